@@ -1,0 +1,86 @@
+//! The command line: one file per command, flags in, exit code out.
+
+mod completions;
+mod export;
+mod reconcile;
+mod render;
+mod sandbox;
+mod session;
+mod template_flags;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::model::{Problem, Problems};
+use crate::output::{Format, Ui};
+
+/// Makes a Kubernetes cluster match a template
+#[derive(Parser)]
+#[command(name = "kubeplan", version, max_term_width = 110)]
+#[command(after_help = "Example:\n  kubeplan sync -f templates/quickstart --sandbox")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The format of the result
+    #[arg(short, long, global = true, value_enum, default_value_t, value_name = "FORMAT", help_heading = "Output")]
+    output: Format,
+    /// When to use colour
+    #[arg(long, global = true, value_enum, default_value_t, value_name = "WHEN", help_heading = "Output")]
+    color: clap::ColorChoice,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Validate(validate::Args),
+    Render(render::Args),
+    Export(export::Args),
+    Reconcile(reconcile::Args),
+    Sandbox(sandbox::Args),
+    Completions(completions::Args),
+}
+
+/// How a command ends. An `Err` of problems is printed, and ends as `Failed`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    ChangesPending = 3,
+    Interrupted = 130,
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let ui = Ui::new(cli.output, cli.color);
+    let result = match tokio::runtime::Runtime::new() {
+        Ok(runtime) => {
+            let result = runtime.block_on(run(cli.command, &ui));
+            // A blocked name lookup or a pending question must not keep the process alive.
+            runtime.shutdown_background();
+            result
+        }
+        Err(error) => Err(Problem::new(format!("cannot start: {error}")).into()),
+    };
+    let mut exit = result.unwrap_or_else(|problems| {
+        problems.0.into_iter().for_each(|problem| ui.error(problem));
+        Exit::Failed
+    });
+    if let Err(error) = ui.finish() {
+        ui.error(Problem::new(format!("cannot write the result: {error}")));
+        exit = Exit::Failed;
+    }
+    ExitCode::from(exit as u8)
+}
+
+async fn run(command: Command, ui: &Ui) -> Result<Exit, Problems> {
+    match command {
+        Command::Validate(args) => validate::run(args, ui).await,
+        Command::Render(args) => render::run(args, ui).await,
+        Command::Export(args) => export::run(args, ui).await,
+        Command::Reconcile(args) => reconcile::run(args, ui).await,
+        Command::Sandbox(args) => sandbox::run(args, ui).await,
+        Command::Completions(args) => completions::run(args, ui).await,
+    }
+}

@@ -1,0 +1,1 @@
+//! The flags that choose a cluster, and the connection made from them.

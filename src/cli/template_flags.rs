@@ -1,0 +1,1 @@
+//! The flags that choose a template.

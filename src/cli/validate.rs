@@ -1,0 +1,12 @@
+//! `kubeplan validate`.
+
+use super::Exit;
+use crate::model::{Problem, Problems};
+use crate::output::Ui;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_args: Args, _ui: &Ui) -> Result<Exit, Problems> {
+    Err(Problem::new("validate is not built yet").into())
+}

@@ -1,0 +1,14 @@
+//! kubeplan makes a Kubernetes cluster match a template. `docs/architecture.md` is the map.
+
+mod cli;
+mod cluster;
+mod model;
+mod output;
+mod reconcile;
+mod sandbox;
+mod schema;
+mod template;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

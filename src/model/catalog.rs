@@ -1,0 +1,79 @@
+//! The kinds that a cluster serves, and the address of an object.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{GroupKind, Gvk, ObjectId};
+
+/// A kind at one version, as the server offers it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Resource {
+    pub gvk: Gvk,
+    pub plural: String,
+    pub namespaced: bool,
+    /// Status is a subresource, so a write to the object ignores it.
+    pub has_status: bool,
+    /// It can be listed and deleted, unlike a review or a metric.
+    pub stored: bool,
+}
+
+impl Resource {
+    /// A namespaced kind that every cluster serves, for use without discovery.
+    pub fn namespaced(api_version: &str, kind: &str, plural: &str) -> Arc<Self> {
+        Self::known(api_version, kind, plural, true)
+    }
+
+    pub fn cluster_scoped(api_version: &str, kind: &str, plural: &str) -> Arc<Self> {
+        Self::known(api_version, kind, plural, false)
+    }
+
+    fn known(api_version: &str, kind: &str, plural: &str, namespaced: bool) -> Arc<Self> {
+        let gvk = Gvk::new(api_version, kind);
+        Arc::new(Self { gvk, plural: plural.into(), namespaced, has_status: false, stored: true })
+    }
+}
+
+/// Where to send a request about one object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub resource: Arc<Resource>,
+    pub id: ObjectId,
+}
+
+impl Target {
+    /// The namespace is dropped if the kind has none.
+    pub fn new(resource: &Arc<Resource>, namespace: Option<&str>, name: &str) -> Self {
+        let id = ObjectId::new(resource.gvk.group_kind(), namespace.filter(|_| resource.namespaced), name);
+        Self { resource: resource.clone(), id }
+    }
+
+    pub fn namespace(name: &str) -> Self {
+        Self::new(&Resource::cluster_scoped("v1", "Namespace", "namespaces"), None, name)
+    }
+}
+
+/// The result of discovery.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    /// Within a group, the preferred version comes first.
+    pub resources: Vec<Arc<Resource>>,
+    /// Groups whose API server does not answer. Their kinds are unknown, never gone.
+    pub stale_groups: BTreeSet<String>,
+}
+
+impl Catalog {
+    pub fn find(&self, gvk: &Gvk) -> Option<&Arc<Resource>> {
+        self.resources.iter().find(|resource| resource.gvk == *gvk)
+    }
+
+    pub fn preferred(&self, kind: &GroupKind) -> Option<&Arc<Resource>> {
+        self.resources.iter().find(|resource| resource.gvk.kind == kind.kind && resource.gvk.group == kind.group)
+    }
+
+    /// Every kind of object that a namespace can hold, once each.
+    pub fn namespace_contents(&self) -> Vec<&Arc<Resource>> {
+        let mut seen = BTreeSet::new();
+        let stored = self.resources.iter().filter(|resource| resource.namespaced && resource.stored);
+        stored.filter(|resource| seen.insert(resource.gvk.group_kind())).collect()
+    }
+}

@@ -1,0 +1,123 @@
+//! One change to one object, as it is shown. Everything in it is already masked.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{ObjectId, Target};
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub action: Action,
+    pub id: ObjectId,
+    pub api_version: String,
+    /// Its place in the order of execution, from 1. The changes of one phase run in parallel.
+    pub phase: usize,
+    pub checked: Checked,
+    pub outcome: Outcome,
+    /// Why it is made, and what else a reviewer should know.
+    pub notes: Vec<String>,
+    /// The edits by others that it undoes.
+    pub edits: Vec<Edit>,
+    /// Always there for an update or a replace; for the rest, only when bodies were asked for.
+    pub delta: Option<Delta>,
+}
+
+impl Change {
+    /// A planned change that the server has not seen.
+    pub fn new(action: Action, target: &Target) -> Self {
+        Self {
+            action,
+            id: target.id.clone(),
+            api_version: target.resource.gvk.api_version(),
+            phase: 1,
+            checked: Checked::None,
+            outcome: Outcome::Planned,
+            notes: Vec::new(),
+            edits: Vec::new(),
+            delta: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Replace,
+    Destroy,
+    /// Leaves the set, and stays in the cluster.
+    Release,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Replace => "replace",
+            Self::Destroy => "destroy",
+            Self::Release => "release",
+        }
+    }
+}
+
+/// Who has confirmed that a change will be accepted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Checked {
+    Server,
+    Schema,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Planned,
+    Done,
+    Failed,
+    Skipped,
+}
+
+/// Fields of the template that another manager changed.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Edit {
+    pub manager: String,
+    pub time: Option<Timestamp>,
+    pub fields: Vec<String>,
+}
+
+/// A difference in both of its forms: for people, and as RFC 6902.
+#[derive(Clone, Debug, Default)]
+pub struct Delta {
+    pub hunks: Vec<Hunk>,
+    pub patch: json_patch::Patch,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hunk {
+    /// The field that holds the lines; empty for the object itself.
+    pub path: String,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Line {
+    pub sign: Sign,
+    pub spans: Vec<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    Removed,
+    Added,
+    Context,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Span {
+    pub text: String,
+    /// These are the words that differ within the line.
+    pub changed: bool,
+}

@@ -1,0 +1,70 @@
+//! Small helpers over JSON values.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use serde_json::{Map, Value};
+
+/// The items of a list; none for anything else.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The entries of a map; none for anything else.
+pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// The text of a string; empty for anything else.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A string, number or boolean as text.
+pub fn scalar_text(value: &Value) -> Option<Cow<'_, str>> {
+    match value {
+        Value::String(text) => Some(text.into()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
+        _ => None,
+    }
+}
+
+/// Sets the field at `keys`, making maps on the way. Unlike indexing, it cannot panic.
+pub fn set(root: &mut Value, keys: &[&str], value: Value) {
+    let Some((key, rest)) = keys.split_first() else { return *root = value };
+    if !root.is_object() {
+        *root = Value::Object(Map::new());
+    }
+    set(&mut root[*key], rest, value);
+}
+
+/// Removes and returns the field at `keys`.
+pub fn remove(root: &mut Value, keys: &[&str]) -> Option<Value> {
+    let (last, parents) = keys.split_last()?;
+    parents.iter().try_fold(root, |node, key| node.get_mut(key))?.as_object_mut()?.remove(*last)
+}
+
+/// Whether a character is changed by YAML, or steers a terminal, although JSON leaves it raw.
+pub fn needs_escape(c: char) -> bool {
+    matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Makes serialised JSON safe to read as YAML, which is how the server reads an apply, and safe to print.
+pub fn escape(json: String) -> String {
+    if !json.contains(needs_escape) {
+        return json;
+    }
+    json.chars().fold(String::with_capacity(json.len()), |mut out, c| {
+        if needs_escape(c) {
+            let _ = write!(out, "\\u{:04x}", u32::from(c));
+        } else {
+            out.push(c);
+        }
+        out
+    })
+}
+
+/// Compact JSON with [`escape`] applied.
+pub fn encode(value: &Value) -> String {
+    escape(serde_json::to_string(value).unwrap_or_default())
+}

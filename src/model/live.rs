@@ -1,0 +1,131 @@
+//! An object as the cluster has it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Gvk, ObjectId, json};
+
+/// Our field manager.
+pub const MANAGER: &str = "kubeplan";
+/// The label that makes an object a member of a set.
+pub const PART_OF: &str = "applyset.kubernetes.io/part-of";
+
+/// A live object. It is cheap to clone, and keeps its body as text, which takes a tenth of the memory of a tree.
+#[derive(Clone, Debug)]
+pub struct Live(Arc<Parsed>);
+
+#[derive(Debug)]
+pub struct Parsed {
+    pub id: ObjectId,
+    pub gvk: Gvk,
+    pub meta: Metadata,
+    raw: Box<str>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    name: String,
+    namespace: Option<String>,
+    pub uid: String,
+    pub resource_version: String,
+    pub generation: Option<i64>,
+    pub creation_timestamp: Option<Timestamp>,
+    pub deletion_timestamp: Option<Timestamp>,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub finalizers: Vec<String>,
+    pub owner_references: Vec<OwnerReference>,
+    pub managed_fields: Vec<ManagedEntry>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct OwnerReference {
+    pub kind: String,
+    pub name: String,
+    pub uid: String,
+}
+
+/// One entry of `metadata.managedFields`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ManagedEntry {
+    pub manager: String,
+    pub operation: String,
+    pub api_version: String,
+    pub subresource: String,
+    pub time: Option<Timestamp>,
+    fields_v1: Option<Box<RawValue>>,
+}
+
+impl ManagedEntry {
+    pub fn is_ours(&self) -> bool {
+        self.manager == MANAGER && self.operation == "Apply" && self.subresource.is_empty()
+    }
+
+    /// The entry's `fieldsV1` tree.
+    pub fn fields(&self) -> Value {
+        self.fields_v1.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    }
+}
+
+impl std::ops::Deref for Live {
+    type Target = Parsed;
+
+    fn deref(&self) -> &Parsed {
+        &self.0
+    }
+}
+
+impl Live {
+    /// The kind is given because the items of a list, and metadata-only replies, do not name theirs.
+    pub fn parse(gvk: &Gvk, text: &str) -> Result<Self, serde_json::Error> {
+        #[derive(Deserialize)]
+        struct Head {
+            metadata: Metadata,
+        }
+        let meta = serde_json::from_str::<Head>(text)?.metadata;
+        let id = ObjectId::new(gvk.group_kind(), meta.namespace.as_deref(), &meta.name);
+        Ok(Self(Arc::new(Parsed { id, gvk: gvk.clone(), meta, raw: text.into() })))
+    }
+
+    /// The whole object. Each call parses it anew.
+    pub fn body(&self) -> Value {
+        let mut body = serde_json::from_str(&self.raw).unwrap_or_default();
+        json::set(&mut body, &["apiVersion"], self.gvk.api_version().into());
+        json::set(&mut body, &["kind"], self.gvk.kind.as_str().into());
+        body
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.meta.labels.get(key).map(String::as_str)
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.meta.annotations.get(key).map(String::as_str)
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.meta.deletion_timestamp.is_some()
+    }
+
+    pub fn our_entry(&self) -> Option<&ManagedEntry> {
+        self.meta.managed_fields.iter().find(|entry| entry.is_ours())
+    }
+
+    /// Controllers copy labels onto what they make, so membership also takes proof that we applied the object.
+    pub fn is_member(&self, set_label: &str) -> bool {
+        self.label(PART_OF) == Some(set_label) && self.our_entry().is_some()
+    }
+
+    #[cfg(test)]
+    pub fn from_json(body: &Value) -> Self {
+        Self::parse(&Gvk::new(json::text(&body["apiVersion"]), json::text(&body["kind"])), &body.to_string()).unwrap()
+    }
+}

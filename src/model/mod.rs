@@ -1,0 +1,25 @@
+//! The plain data that every other module speaks in. Nothing here does I/O.
+
+mod api_error;
+mod catalog;
+mod change;
+mod id;
+pub mod json;
+mod live;
+mod manifest;
+mod path;
+mod problem;
+mod secrets;
+mod source;
+pub mod yaml;
+
+pub use api_error::{ApiError, Cause};
+pub use catalog::{Catalog, Resource, Target};
+pub use change::{Action, Change, Checked, Delta, Edit, Hunk, Line, Outcome, Sign, Span};
+pub use id::{GroupKind, Gvk, ObjectId, SetId};
+pub use live::{Live, MANAGER, ManagedEntry, Metadata, PART_OF};
+pub use manifest::Manifest;
+pub use path::{FieldPath, Segment};
+pub use problem::{Excerpt, Location, Problem, Problems};
+pub use secrets::Secrets;
+pub use source::Origin;

@@ -1,0 +1,156 @@
+//! The path of a field inside an object.
+
+use std::fmt;
+
+use serde_json::Value;
+
+/// A path such as `spec.containers[name=web].ports[0]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FieldPath(pub Vec<Segment>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Segment {
+    Key(String),
+    Index(usize),
+    /// The list item whose `field` has `value`.
+    Item {
+        field: String,
+        value: String,
+    },
+}
+
+impl FieldPath {
+    pub fn root() -> Self {
+        Self::default()
+    }
+
+    pub fn of(keys: &[&str]) -> Self {
+        Self(keys.iter().map(|key| Segment::Key((*key).into())).collect())
+    }
+
+    pub fn child(&self, segment: Segment) -> Self {
+        Self(self.0.iter().cloned().chain([segment]).collect())
+    }
+
+    pub fn key(&self, key: &str) -> Self {
+        self.child(Segment::Key(key.into()))
+    }
+
+    pub fn index(&self, index: usize) -> Self {
+        self.child(Segment::Index(index))
+    }
+
+    /// Reads the forms that the API server uses in errors: `a.b[0]`, `data[a.txt]`, `.a[name="x",port=1]`.
+    pub fn parse(text: &str) -> Self {
+        let mut segments = Vec::new();
+        let mut rest = text;
+        while !rest.is_empty() {
+            if let Some(inner) = rest.strip_prefix('[') {
+                let (inside, after) = inner.split_once(']').unwrap_or((inner, ""));
+                segments.push(Segment::bracketed(inside));
+                rest = after;
+            } else {
+                let name = rest.strip_prefix('.').unwrap_or(rest);
+                let (key, after) = name.split_at(name.find(['.', '[']).unwrap_or(name.len()));
+                segments.extend((!key.is_empty()).then(|| Segment::Key(key.into())));
+                rest = after;
+            }
+        }
+        Self(segments)
+    }
+
+    /// The longest start of this path that `root` has, in keys and indexes only.
+    pub fn resolve(&self, root: &Value) -> Self {
+        let mut found = Vec::new();
+        let mut node = root;
+        for segment in &self.0 {
+            let Some((concrete, child)) = segment.find(node) else { break };
+            found.push(concrete);
+            node = child;
+        }
+        Self(found)
+    }
+
+    pub fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        self.0.iter().try_fold(root, |node, segment| Some(segment.find(node)?.1))
+    }
+
+    pub fn get_mut<'a>(&self, root: &'a mut Value) -> Option<&'a mut Value> {
+        self.0.iter().try_fold(root, |node, segment| match segment.find(node)?.0 {
+            Segment::Key(key) => node.get_mut(key),
+            Segment::Index(index) => node.get_mut(index),
+            Segment::Item { .. } => None,
+        })
+    }
+}
+
+impl Segment {
+    /// Names a list item by its `name` if no other item shares it, else by its place.
+    pub fn of_item(list: &[Value], index: usize) -> Self {
+        let name = list.get(index).and_then(|item| item["name"].as_str());
+        match name.filter(|name| list.iter().filter(|item| item["name"] == *name).count() == 1) {
+            Some(name) => Self::Item { field: "name".into(), value: name.into() },
+            None => Self::Index(index),
+        }
+    }
+
+    fn bracketed(text: &str) -> Self {
+        let first = text.split(',').next().unwrap_or(text);
+        match (text.parse(), first.split_once('=')) {
+            (Ok(index), _) => Self::Index(index),
+            (_, Some((field, value))) => Self::Item { field: field.into(), value: value.trim_matches('"').into() },
+            _ => Self::Key(text.trim_matches('"').into()),
+        }
+    }
+
+    fn find<'a>(&self, node: &'a Value) -> Option<(Self, &'a Value)> {
+        match self {
+            Self::Key(key) => Some((self.clone(), node.get(key)?)),
+            Self::Index(index) if node.is_object() => Self::Key(index.to_string()).find(node),
+            Self::Index(index) => Some((self.clone(), node.get(index)?)),
+            Self::Item { field, value } => {
+                let matches = |item: &Value| super::json::scalar_text(&item[field]).is_some_and(|text| text == *value);
+                let (index, item) = node.as_array()?.iter().enumerate().find(|(_, item)| matches(item))?;
+                Some((Self::Index(index), item))
+            }
+        }
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let is_word = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+        for (place, segment) in self.0.iter().enumerate() {
+            match segment {
+                Segment::Key(key) if is_word(key) => write!(f, "{}{key}", if place == 0 { "" } else { "." })?,
+                Segment::Key(key) => write!(f, "[{key:?}]")?,
+                Segment::Index(index) => write!(f, "[{index}]")?,
+                Segment::Item { field, value } => write!(f, "[{field}={value}]")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn server_paths_resolve_as_far_as_the_object_goes() {
+        let object =
+            json!({"spec": {"c": [{"name": "a"}, {"name": "b", "port": 80}]}, "data": {"a.txt": "", "80": ""}});
+        for (text, resolved) in [
+            ("spec.c[1].port", "spec.c[1].port"),
+            (r#".spec.c[name="b"].image"#, "spec.c[1]"),
+            (r#".spec.c[port=80,protocol="TCP"]"#, "spec.c[1]"),
+            ("data[a.txt]", r#"data["a.txt"]"#),
+            ("data[80]", "data.80"),
+            ("nothing..[", ""),
+        ] {
+            assert_eq!(FieldPath::parse(text).resolve(&object).to_string(), resolved, "{text}");
+        }
+    }
+}

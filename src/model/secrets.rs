@@ -1,0 +1,112 @@
+//! The texts that must never be shown.
+
+use std::collections::BTreeSet;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+
+use super::json;
+
+/// Shorter secrets are matched as whole words only: as substrings they are in nearly every text.
+const SHORTEST_SUBSTRING: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct Secrets {
+    /// Secret variables and what expressions made of them: hidden wherever they land.
+    variables: BTreeSet<String>,
+    /// The values of Secret objects: hidden in those objects and in messages. Elsewhere the same text, such as a
+    /// user name, is in the clear by the author's choice.
+    values: BTreeSet<String>,
+}
+
+impl Secrets {
+    pub const MASK: &str = "(secret)";
+
+    pub fn add_variable(&mut self, text: &str) {
+        self.variables.extend(spellings(text));
+    }
+
+    /// Remembers the `data` and `stringData` of a Secret.
+    pub fn add_object(&mut self, secret: &Value) {
+        for (_, value) in json::entries(&secret["data"]).chain(json::entries(&secret["stringData"])) {
+            let Some(text) = json::scalar_text(value) else { continue };
+            let decoded = STANDARD.decode(text.as_bytes()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+            self.values.extend(spellings(&text).chain(decoded.iter().flat_map(|plain| spellings(plain))));
+        }
+    }
+
+    pub fn has_variables(&self) -> bool {
+        !self.variables.is_empty()
+    }
+
+    pub fn holds_variable(&self, text: &str) -> bool {
+        self.variables.iter().any(|secret| occurrences(text, secret).next().is_some())
+    }
+
+    /// `text` without secret variables.
+    pub fn hide_variables(&self, text: &str) -> String {
+        hide(text, self.variables.iter())
+    }
+
+    /// A message from the server or from a program, without secrets of either sort.
+    pub fn scrub(&self, message: &str) -> String {
+        hide(message, self.variables.iter().chain(&self.values))
+    }
+}
+
+/// The forms in which a value turns up: itself, trimmed, escaped as in JSON, and in base64.
+fn spellings(text: &str) -> impl Iterator<Item = String> + use<> {
+    let quoted = Value::from(text).to_string();
+    let escaped = quoted[1..quoted.len() - 1].to_owned();
+    [text.to_owned(), text.trim().to_owned(), escaped, STANDARD.encode(text)]
+        .into_iter()
+        .filter(|form| !form.trim().is_empty())
+}
+
+fn occurrences<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
+    text.match_indices(secret).map(|(start, _)| start..start + secret.len()).filter(|found| {
+        secret.len() >= SHORTEST_SUBSTRING
+            || !text[..found.start].ends_with(char::is_alphanumeric)
+                && !text[found.end..].starts_with(char::is_alphanumeric)
+    })
+}
+
+fn hide<'a>(text: &str, secrets: impl Iterator<Item = &'a String>) -> String {
+    let mut found: Vec<_> = secrets.flat_map(|secret| occurrences(text, secret).collect::<Vec<_>>()).collect();
+    found.sort_by_key(|range| range.start);
+    let (mut out, mut done) = (String::new(), 0);
+    for range in found {
+        // Overlapping secrets share one mask.
+        if range.start >= done {
+            out.extend([&text[done..range.start], Secrets::MASK]);
+        }
+        done = done.max(range.end);
+    }
+    out + &text[done..]
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_spelling_is_hidden() {
+        let mut secrets = Secrets::default();
+        ["hunter2", "ter2x", "7", "a\"b\nc"].iter().for_each(|text| secrets.add_variable(text));
+        secrets.add_object(&json!({"data": {"pin": "OTE4Mjcz"}}));
+        for (text, scrubbed) in [
+            ("db://u:hunter2@h", "db://u:(secret)@h"),
+            ("aHVudGVyMg==", "(secret)"),
+            ("hunter2x!", "(secret)!"),
+            ("7 of 77", "(secret) of 77"),
+            (r#"got "a\"b\nc""#, r#"got "(secret)""#),
+            ("918273 or OTE4Mjcz", "(secret) or (secret)"),
+        ] {
+            assert_eq!(secrets.scrub(text), scrubbed);
+        }
+        assert_eq!(secrets.hide_variables("918273"), "918273");
+    }
+}

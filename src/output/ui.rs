@@ -1,0 +1,205 @@
+//! The one handle through which a command prints. Results go to stdout; all else to stderr.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::io::{self, ErrorKind, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use anstream::{AutoStream, ColorChoice};
+use indicatif::{MultiProgress, ProgressDrawTarget};
+use serde_json::{Value, json};
+
+use super::diagnostic::{self, Severity};
+use crate::model::{Problem, Secrets, json};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+/// Callers always style their text; colour is stripped here where it is not wanted. Text that comes from a template
+/// or a cluster must pass through [`printable`] before it is styled.
+#[derive(Clone)]
+pub struct Ui {
+    pub format: Format,
+    stdout_colour: ColorChoice,
+    stderr_colour: ColorChoice,
+    pub(super) bars: MultiProgress,
+    state: Arc<Mutex<State>>,
+}
+
+struct State {
+    secrets: Secrets,
+    seen: HashSet<Problem>,
+    warnings: Vec<Problem>,
+    errors: Vec<Problem>,
+    /// The JSON result, held back so that it can carry every warning and error.
+    document: Option<Value>,
+    /// A JSON result has been written in full.
+    streamed: bool,
+    write_error: Option<io::Error>,
+    last_output: Instant,
+}
+
+impl Ui {
+    pub fn new(format: Format, colour: clap::ColorChoice) -> Self {
+        let choose = |detected| match colour {
+            clap::ColorChoice::Auto => detected,
+            clap::ColorChoice::Always => ColorChoice::Always,
+            clap::ColorChoice::Never => ColorChoice::Never,
+        };
+        let state = State {
+            secrets: Secrets::default(),
+            seen: HashSet::new(),
+            warnings: Vec::new(),
+            errors: Vec::new(),
+            document: None,
+            streamed: false,
+            write_error: None,
+            last_output: Instant::now(),
+        };
+        Self {
+            format,
+            stdout_colour: choose(AutoStream::choice(&io::stdout())),
+            stderr_colour: choose(AutoStream::choice(&io::stderr())),
+            bars: MultiProgress::with_draw_target(ProgressDrawTarget::stderr()),
+            state: Arc::new(Mutex::new(state)),
+        }
+    }
+
+    /// From now on these are hidden in everything but [`Ui::verbatim`].
+    pub fn hide(&self, secrets: &Secrets) {
+        self.state().secrets = secrets.clone();
+    }
+
+    /// A result for people. It is dropped under `-o json`, where stdout holds the document alone.
+    pub fn print(&self, styled: &str) {
+        if self.format != Format::Json {
+            let text = self.state().secrets.hide_variables(styled);
+            self.write_stdout(AutoStream::new(io::stdout(), self.stdout_colour), &text);
+        }
+    }
+
+    /// The whole result, as input for other tools: neither masked nor followed by a JSON document.
+    pub fn verbatim(&self, text: &str) {
+        self.state().streamed = true;
+        self.write_stdout(io::stdout(), text);
+    }
+
+    /// The result under `-o json`. It is printed when the command ends, with `formatVersion`, `warnings` and `errors`.
+    pub fn set_document(&self, document: Value) {
+        self.state().document = Some(document);
+    }
+
+    /// Under `-o json`, prints the document now, on one line: for commands that report again and again.
+    pub fn stream_document(&self) {
+        if self.format == Format::Json {
+            self.verbatim(&(json::encode(&self.take_document()) + "\n"));
+        }
+    }
+
+    /// A line of progress.
+    pub fn note(&self, text: &str) {
+        self.say(&format!("{}\n", printable(text)));
+    }
+
+    /// Styled text for stderr.
+    pub fn say(&self, styled: &str) {
+        let text = self.state().secrets.hide_variables(styled);
+        // With stderr closed there is nobody left to tell.
+        let _ = self.bars.suspend(|| AutoStream::new(io::stderr(), self.stderr_colour).write_all(text.as_bytes()));
+        self.state().last_output = Instant::now();
+    }
+
+    /// Prints a warning, unless it was printed before.
+    pub fn warn(&self, problem: Problem) {
+        if self.state().seen.insert(problem.clone()) {
+            let problem = self.report(Severity::Warning, problem);
+            self.state().warnings.push(problem);
+        }
+    }
+
+    pub fn error(&self, problem: Problem) {
+        let problem = self.report(Severity::Error, problem);
+        self.state().errors.push(problem);
+    }
+
+    /// The warnings and the errors so far.
+    pub(super) fn problems(&self) -> (Vec<Problem>, Vec<Problem>) {
+        let state = self.state();
+        (state.warnings.clone(), state.errors.clone())
+    }
+
+    /// Hides secrets in a message from the server or from a program.
+    pub fn scrub(&self, message: &str) -> String {
+        self.state().secrets.scrub(message)
+    }
+
+    pub(super) fn silent_for(&self) -> Duration {
+        self.state().last_output.elapsed()
+    }
+
+    pub(super) fn stderr_has_colour(&self) -> bool {
+        self.stderr_colour != ColorChoice::Never
+    }
+
+    /// Ends the output. An error means that the result did not reach stdout.
+    pub fn finish(&self) -> io::Result<()> {
+        if self.format == Format::Json && !self.state().streamed {
+            self.verbatim(&json::escape(format!("{:#}\n", self.take_document())));
+        }
+        self.state().write_error.take().map_or(Ok(()), Err)
+    }
+
+    fn take_document(&self) -> Value {
+        let mut state = self.state();
+        let mut document = state.document.take().unwrap_or_default();
+        json::set(&mut document, &["warnings"], json!(std::mem::take(&mut state.warnings)));
+        json::set(&mut document, &["errors"], json!(std::mem::take(&mut state.errors)));
+        if state.secrets.has_variables() {
+            hide_in_strings(&mut document, &state.secrets);
+        }
+        json::set(&mut document, &["formatVersion"], 1.into());
+        document
+    }
+
+    fn report(&self, severity: Severity, problem: Problem) -> Problem {
+        let problem = diagnostic::masked(problem, &self.state().secrets);
+        self.say(&diagnostic::render(severity, &problem));
+        problem
+    }
+
+    fn write_stdout(&self, mut stdout: impl Write, text: &str) {
+        let written = self.bars.suspend(|| stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
+        // A reader that has left, such as `head`, must not stop a sync halfway.
+        if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+            self.state().write_error = Some(error);
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn hide_in_strings(value: &mut Value, secrets: &Secrets) {
+    match value {
+        Value::String(text) => *text = secrets.hide_variables(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| hide_in_strings(item, secrets)),
+        Value::Object(map) => map.values_mut().for_each(|item| hide_in_strings(item, secrets)),
+        _ => {}
+    }
+}
+
+/// One line of foreign text, with every character that could steer a terminal spelt out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| c.is_control() && c != '\t' || json::needs_escape(c);
+    if !text.contains(steers) {
+        return text.into();
+    }
+    text.chars().map(|c| if steers(c) { c.escape_default().collect() } else { String::from(c) }).collect()
+}

@@ -1,0 +1,1 @@
+//! Files to validated objects with source positions. Nothing here speaks to a cluster.

@@ -1,12 +1,48 @@
 //! `kubeplan sandbox`.
 
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+
 use super::Exit;
 use crate::model::{Problem, Problems};
-use crate::output::Ui;
+use crate::output::{Format, Ui};
+use crate::sandbox::{Options, Sandbox};
 
+/// Runs the local control plane in the foreground, and prints its kubeconfig's path
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  kubeplan sandbox --reset")]
+pub struct Args {
+    /// Empty the sandbox first
+    #[arg(long)]
+    reset: bool,
+    /// Let it call admission webhooks
+    #[arg(long)]
+    webhooks: bool,
+}
 
-pub async fn run(_args: Args, _ui: &Ui) -> Result<Exit, Problems> {
-    Err(Problem::new("sandbox is not built yet").into())
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let listen = |kind| signal(kind).map_err(|error| Problem::new(format!("cannot listen for signals: {error}")));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut stopped = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
+
+    let say = |text: &str| ui.note(text);
+    let mut sandbox = tokio::select! {
+        sandbox = Sandbox::start(Options { reset: args.reset, webhooks: args.webhooks }, &say) => sandbox?,
+        () = stopped() => return Ok(Exit::Interrupted),
+    };
+    let kubeconfig = sandbox.kubeconfig().display().to_string();
+    if ui.format == Format::Json {
+        ui.set_document(json!({"kubeconfig": kubeconfig}));
+        ui.stream_document();
+    } else {
+        ui.verbatim(&format!("{kubeconfig}\n"));
+    }
+    ui.note("the sandbox is ready: use it with --sandbox, or with the kubeconfig above; Ctrl-C stops it");
+
+    let result = tokio::select! {
+        problem = sandbox.failure() => Err(problem.into()),
+        () = stopped() => Ok(Exit::Interrupted),
+    };
+    sandbox.stop();
+    result
 }

@@ -1,1 +1,3 @@
-//! setup
+//! The sandbox, connecting, the generated files, and the harness itself.
+
+mod harness;

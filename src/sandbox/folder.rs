@@ -1,0 +1,128 @@
+//! The sandbox's folder: its files, which only the user can read, and its two locks.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::{POLL, STOP_DEADLINE, Say, install};
+use crate::model::Problem;
+
+pub const KUBECONFIG: &str = "kubeconfig";
+pub const DATA: &str = "etcd";
+/// Exists once every server has come up.
+pub const READY: &str = "ready";
+/// Locked by a command while it starts, joins or leaves the control plane.
+pub const GATE: &str = "gate.lock";
+/// Locked for as long as any server lives.
+pub const CLAIM: &str = "servers.lock";
+
+/// Long enough for another command to install the programs.
+const GATE_DEADLINE: Duration = Duration::from_secs(20 * 60);
+
+pub struct Folder(PathBuf);
+
+impl Folder {
+    pub fn open() -> Result<Self, Problem> {
+        let path = match install::variable("KUBEPLAN_SANDBOX_DIR") {
+            Some(path) => PathBuf::from(path),
+            None => install::cache().map_err(|error| Problem::new(error.to_string()))?.join("sandbox"),
+        };
+        make_private(&path).map(Self).map_err(|error| {
+            Problem::new(format!("cannot keep the sandbox in {}: {error}", path.display()))
+                .hint("set KUBEPLAN_SANDBOX_DIR to a new or empty folder")
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    pub fn read(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.file(name)).ok()
+    }
+
+    /// A reader sees the old text or the new, never a part.
+    pub fn write(&self, name: &str, text: &str) -> Result<(), Problem> {
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+            file.write_all(text.as_bytes())?;
+            file.persist(self.file(name))?;
+            Ok(())
+        };
+        write().map_err(|error| self.problem(name, &error))
+    }
+
+    pub fn create(&self, name: &str) -> Result<File, Problem> {
+        let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(self.file(name));
+        file.map_err(|error| self.problem(name, &error))
+    }
+
+    pub fn remove(&self, name: &str) -> Result<(), Problem> {
+        let path = self.file(name);
+        match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(self.problem(name, &error)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn try_lock(&self, name: &str) -> Result<Option<File>, Problem> {
+        let file = self.create(name)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(self.problem(name, &error)),
+        }
+    }
+
+    /// Takes the [`GATE`].
+    pub async fn enter(&self, say: Say<'_>) -> Result<File, Problem> {
+        if let Some(gate) = self.lock(GATE, Duration::from_secs(1)).await? {
+            return Ok(gate);
+        }
+        say("waiting for another command to start the sandbox");
+        self.lock(GATE, GATE_DEADLINE).await?.ok_or_else(|| self.busy("another command is still starting the sandbox"))
+    }
+
+    /// Takes the [`CLAIM`], once the servers of an earlier run have ended.
+    pub async fn claim(&self) -> Result<File, Problem> {
+        self.lock(CLAIM, STOP_DEADLINE).await?.ok_or_else(|| self.busy("a sandbox that does not answer is running"))
+    }
+
+    pub fn problem(&self, name: &str, error: &io::Error) -> Problem {
+        Problem::new(format!("cannot write {}: {error}", self.file(name).display()))
+    }
+
+    async fn lock(&self, name: &str, deadline: Duration) -> Result<Option<File>, Problem> {
+        let start = Instant::now();
+        loop {
+            match self.try_lock(name)? {
+                None if start.elapsed() < deadline => tokio::time::sleep(POLL).await,
+                lock => return Ok(lock),
+            }
+        }
+    }
+
+    fn busy(&self, what: &str) -> Problem {
+        Problem::new(format!("{what} in {}", self.0.display()))
+            .hint("end the commands that use it, or set KUBEPLAN_SANDBOX_DIR to another folder")
+    }
+}
+
+/// The sandbox overwrites and deletes files by name, so it takes no folder that holds anything else.
+fn make_private(path: &Path) -> io::Result<PathBuf> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    if path.metadata()?.uid() != rustix::process::geteuid().as_raw() {
+        return Err(io::Error::other("it belongs to another user"));
+    }
+    if path.read_dir()?.next().is_some() && !path.join(GATE).exists() {
+        return Err(io::Error::other("it holds other files"));
+    }
+    fs::set_permissions(path, Permissions::from_mode(0o700))?;
+    std::path::absolute(path)
+}

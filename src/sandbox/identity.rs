@@ -1,0 +1,88 @@
+//! The sandbox's keys, certificates and admin token: random, made once, and kept between runs.
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use ring::rand::SystemRandom;
+
+use super::folder::Folder;
+use crate::model::Problem;
+
+pub const CA: &str = "ca.crt";
+pub const CA_KEY: &str = "ca.key";
+pub const SERVER: &str = "server.crt";
+pub const SERVER_KEY: &str = "server.key";
+pub const ACCOUNTS_KEY: &str = "accounts.key";
+pub const ACCOUNTS_PUBLIC_KEY: &str = "accounts.pub";
+pub const TOKENS: &str = "tokens.csv";
+
+pub struct Identity {
+    ca: String,
+    token: String,
+}
+
+impl Identity {
+    pub fn load_or_create(folder: &Folder) -> Result<Self, Problem> {
+        if let Some(identity) = Self::load(folder) {
+            return Ok(identity);
+        }
+        folder.remove(TOKENS)?;
+        let files = generate().map_err(|error| Problem::new(format!("cannot make the sandbox's keys: {error}")))?;
+        files.iter().try_for_each(|(name, text)| folder.write(name, text))?;
+        Self::load(folder).ok_or_else(|| Problem::new("cannot read back the sandbox's keys"))
+    }
+
+    pub fn kubeconfig(&self, port: u16) -> String {
+        let (ca, token) = (STANDARD.encode(&self.ca), &self.token);
+        format!(
+            r#"apiVersion: v1
+kind: Config
+current-context: sandbox
+contexts:
+  - name: sandbox
+    context: {{cluster: sandbox, user: sandbox}}
+clusters:
+  - name: sandbox
+    cluster:
+      server: https://127.0.0.1:{port}
+      certificate-authority-data: {ca}
+users:
+  - name: sandbox
+    user:
+      token: "{token}"
+"#
+        )
+    }
+
+    fn load(folder: &Folder) -> Option<Self> {
+        let token = folder.read(TOKENS)?.split_once(',')?.0.to_owned();
+        let complete = [CA_KEY, SERVER, SERVER_KEY, ACCOUNTS_KEY, ACCOUNTS_PUBLIC_KEY]
+            .iter()
+            .all(|name| folder.file(name).exists());
+        complete.then_some(Self { ca: folder.read(CA)?, token })
+    }
+}
+
+/// The tokens come last: a set of files without them is made afresh.
+fn generate() -> Result<[(&'static str, String); 7], rcgen::Error> {
+    let mut authority = CertificateParams::default();
+    authority.distinguished_name.push(DnType::CommonName, "kubeplan sandbox CA");
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+
+    let mut server = CertificateParams::new(["127.0.0.1", "localhost", "kubernetes.default.svc"].map(String::from))?;
+    server.distinguished_name.push(DnType::CommonName, "kubeplan sandbox");
+    let server_key = KeyPair::generate()?;
+    let accounts_key = KeyPair::generate()?;
+
+    let token = ring::rand::generate::<[u8; 32]>(&SystemRandom::new()).map_err(|_| rcgen::Error::RingUnspecified)?;
+    Ok([
+        (CA, authority.pem()),
+        (CA_KEY, authority.key().serialize_pem()),
+        (SERVER, server.signed_by(&server_key, &authority)?.pem()),
+        (SERVER_KEY, server_key.serialize_pem()),
+        (ACCOUNTS_KEY, accounts_key.serialize_pem()),
+        (ACCOUNTS_PUBLIC_KEY, accounts_key.public_key_pem()),
+        (TOKENS, format!("{},admin,admin,system:masters\n", URL_SAFE_NO_PAD.encode(token.expose()))),
+    ])
+}

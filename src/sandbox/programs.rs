@@ -1,0 +1,52 @@
+//! Where the servers' programs come from.
+
+use std::path::{Path, PathBuf};
+
+use super::Say;
+use super::install::{self, Bundle};
+use crate::model::Problem;
+
+pub struct Programs {
+    pub etcd: PathBuf,
+    pub api_server: PathBuf,
+    pub controllers: PathBuf,
+}
+
+impl Programs {
+    fn find(locate: impl Fn(&str) -> Option<PathBuf>) -> Result<Self, &'static str> {
+        let find = |name| locate(name).ok_or(name);
+        Ok(Self {
+            etcd: find("etcd")?,
+            api_server: find("kube-apiserver")?,
+            controllers: find("kube-controller-manager")?,
+        })
+    }
+
+    fn in_folder(folder: &Path) -> Result<Self, Problem> {
+        Self::find(|name| install::executable(&folder.join(name))).map_err(|name| {
+            Problem::new(format!("{} holds no program named {name}", folder.display()))
+                .hint("the sandbox needs etcd, kube-apiserver and kube-controller-manager")
+        })
+    }
+}
+
+pub async fn find_or_install(say: Say<'_>) -> Result<Programs, Problem> {
+    if let Some(folder) = install::variable("KUBEPLAN_SANDBOX_BIN") {
+        return Programs::in_folder(Path::new(&folder));
+    }
+    if install::variable(install::VERSION_VARIABLE).is_none()
+        && let Ok(programs) = Programs::find(install::on_path)
+    {
+        return Ok(programs);
+    }
+    let bundle = Bundle::servers().map_err(|error| Problem::new(error.to_string()))?;
+    if !bundle.is_installed() {
+        say(&format!("installing the sandbox's programs, once, into {}", bundle.folder.display()));
+    }
+    let installed = tokio::task::spawn_blocking(move || bundle.install()).await;
+    Programs::in_folder(&installed.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
+        Problem::new(format!("cannot install the sandbox's programs: {error}")).hint(
+            "try again, or set KUBEPLAN_SANDBOX_BIN to a folder with etcd, kube-apiserver and kube-controller-manager",
+        )
+    })?)
+}

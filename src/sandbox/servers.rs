@@ -1,0 +1,183 @@
+//! The three servers: their flags, their start in order, and their end.
+
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use rustix::process::{Pid, Signal};
+
+use super::folder::{self, Folder};
+use super::identity::{ACCOUNTS_KEY, ACCOUNTS_PUBLIC_KEY, CA, CA_KEY, Identity, SERVER, SERVER_KEY, TOKENS};
+use super::lifeline::Tether;
+use super::programs::Programs;
+use super::{POLL, START_DEADLINE};
+use crate::model::Problem;
+
+const PORT: &str = "port";
+
+// etcd has no password, so it listens on sockets inside the private folder. Their names are relative, since a socket's
+// path may have only about 100 bytes, and end in a port, which etcd demands and ignores.
+const ETCD_CLIENTS: &str = "etcd-clients:0";
+const ETCD_PEERS: &str = "etcd-peers:0";
+
+#[derive(Default)]
+pub struct Servers(Vec<Server>);
+
+struct Server {
+    name: String,
+    process: Child,
+    log: PathBuf,
+}
+
+impl Servers {
+    pub async fn start(folder: &Folder, programs: &Programs, tether: &Tether, webhooks: bool) -> Result<Self, Problem> {
+        let mut servers = Self::default();
+        let started = async {
+            let port = choose_port(folder)?;
+            let kubeconfig = Identity::load_or_create(folder)?.kubeconfig(port);
+            folder.write(folder::KUBECONFIG, &kubeconfig)?;
+            let client = client(&kubeconfig).await.map_err(|error| {
+                Problem::new(format!("cannot use the sandbox's keys: {error}"))
+                    .hint(format!("delete {} to have new ones made", folder.file(TOKENS).display()))
+            })?;
+
+            folder.remove(ETCD_CLIENTS)?;
+            servers.spawn(folder, tether, &programs.etcd, &etcd_flags())?;
+            servers.until(async || folder.file(ETCD_CLIENTS).exists()).await?;
+            servers.spawn(folder, tether, &programs.api_server, &api_server_flags(port, webhooks))?;
+            servers.until(async || answers(&client, "/readyz").await).await?;
+            servers.spawn(folder, tether, &programs.controllers, &controller_flags())?;
+            // A Pod is refused until the controllers have made its account.
+            servers.until(async || answers(&client, "/api/v1/namespaces/default/serviceaccounts/default").await).await
+        };
+        started.await.inspect_err(|_| servers.kill())?;
+        Ok(servers)
+    }
+
+    /// Fails if a server has ended.
+    pub fn check(&mut self) -> Result<(), Problem> {
+        self.0.iter_mut().try_for_each(|server| match server.process.try_wait() {
+            Ok(None) => Ok(()),
+            Ok(Some(status)) => Err(server.problem(&format!("stopped ({status})"))),
+            Err(error) => Err(server.problem(&format!("is out of reach ({error})"))),
+        })
+    }
+
+    /// There is no graceful stop: it takes many seconds, and etcd has logged every write that it acknowledged.
+    pub fn kill(&mut self) {
+        // Until a server's guard is killed here, it keeps the group's ID from being reused.
+        for server in self.0.iter().rev() {
+            let _ = rustix::process::kill_process_group(Pid::from_child(&server.process), Signal::KILL);
+        }
+        for mut server in self.0.drain(..) {
+            let _ = server.process.wait();
+        }
+    }
+
+    fn spawn(&mut self, folder: &Folder, tether: &Tether, program: &Path, flags: &str) -> Result<(), Problem> {
+        let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let log = format!("{name}.log");
+        let process = tether.command(program, folder.create(&log)?).and_then(|mut command| {
+            // etcd reads its flags from the environment too. Collecting garbage less often trades memory for speed.
+            command.env_clear().env("GOGC", "400").env("ETCD_UNSUPPORTED_ARCH", super::install::ARCH);
+            command.args(flags.split_whitespace()).current_dir(folder.path()).spawn()
+        });
+        let process = process.map_err(|error| Problem::new(format!("cannot run {}: {error}", program.display())))?;
+        self.0.push(Server { name, process, log: folder.file(&log) });
+        Ok(())
+    }
+
+    /// Waits for the newest server to come up.
+    async fn until(&mut self, ready: impl AsyncFn() -> bool) -> Result<(), Problem> {
+        let start = Instant::now();
+        while !ready().await {
+            self.check()?;
+            if let Some(server) = self.0.last().filter(|_| start.elapsed() > START_DEADLINE) {
+                return Err(server.problem(&format!("was not ready after {} s", START_DEADLINE.as_secs())));
+            }
+            tokio::time::sleep(2 * POLL).await;
+        }
+        Ok(())
+    }
+}
+
+impl Server {
+    fn problem(&self, what: &str) -> Problem {
+        let log = std::fs::read_to_string(&self.log).unwrap_or_default();
+        let last_words = log.lines().rfind(|line| !line.trim().is_empty());
+        let last_words = last_words.map(|line| format!(": {line:.300}")).unwrap_or_default();
+        Problem::new(format!("the sandbox's {} {what}{last_words}", self.name))
+            .hint(format!("see {}; `kubeplan sandbox --reset` starts with no data", self.log.display()))
+    }
+}
+
+pub fn listening(folder: &Folder) -> bool {
+    last_port(folder).is_some_and(|port| TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok())
+}
+
+fn last_port(folder: &Folder) -> Option<u16> {
+    folder.read(PORT)?.trim().parse().ok()
+}
+
+/// The last run's port if it is free, so that copies of the kubeconfig stay good.
+fn choose_port(folder: &Folder) -> Result<u16, Problem> {
+    let try_port = |port| Ok::<_, std::io::Error>(TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.local_addr()?.port());
+    let port = try_port(last_port(folder).unwrap_or(0)).or_else(|_| try_port(0));
+    let port = port.map_err(|error| Problem::new(format!("cannot listen on 127.0.0.1: {error}")))?;
+    folder.write(PORT, &format!("{port}\n"))?;
+    Ok(port)
+}
+
+async fn client(kubeconfig: &str) -> Result<kube::Client, Box<dyn std::error::Error>> {
+    let file = Kubeconfig::from_yaml(kubeconfig)?;
+    let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
+    config.proxy_url = None;
+    config.default_retry = false;
+    let user_agent = http::HeaderValue::from_static(concat!("kubeplan/", env!("CARGO_PKG_VERSION")));
+    config.headers.push((http::header::USER_AGENT, user_agent));
+    Ok(config.try_into()?)
+}
+
+async fn answers(client: &kube::Client, path: &str) -> bool {
+    let Ok(request) = http::Request::get(path).body(Vec::new()) else { return false };
+    matches!(tokio::time::timeout(Duration::from_secs(5), client.request_text(request)).await, Ok(Ok(_)))
+}
+
+/// With a single member there is nobody to hear from before an election, so its timeout is short.
+fn etcd_flags() -> String {
+    format!(
+        "--data-dir={data} --unsafe-no-fsync --enable-grpc-gateway=false
+         --heartbeat-interval=20 --election-timeout=100 --snapshot-count=5000
+         --listen-client-urls=unix://{ETCD_CLIENTS} --advertise-client-urls=unix://{ETCD_CLIENTS}
+         --listen-peer-urls=unix://{ETCD_PEERS} --initial-advertise-peer-urls=unix://{ETCD_PEERS}
+         --initial-cluster=default=unix://{ETCD_PEERS}",
+        data = folder::DATA
+    )
+}
+
+/// Aggregator routing resolves a Service through its endpoints, so no cluster IP is ever dialled on the real network.
+fn api_server_flags(port: u16, webhooks: bool) -> String {
+    let admission =
+        if webhooks { "" } else { "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook" };
+    format!(
+        "--etcd-servers=unix://{ETCD_CLIENTS}
+         --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} --endpoint-reconciler-type=none
+         --tls-cert-file={SERVER} --tls-private-key-file={SERVER_KEY} --client-ca-file={CA}
+         --token-auth-file={TOKENS} --anonymous-auth=false --authorization-mode=RBAC --profiling=false
+         --service-account-key-file={ACCOUNTS_PUBLIC_KEY} --service-account-signing-key-file={ACCOUNTS_KEY}
+         --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16
+         --allow-privileged=true --enable-aggregator-routing=true {admission}"
+    )
+}
+
+fn controller_flags() -> String {
+    format!(
+        "--kubeconfig={kubeconfig} --secure-port=0 --leader-elect=false
+         --service-account-private-key-file={ACCOUNTS_KEY} --root-ca-file={CA}
+         --cluster-signing-cert-file={CA} --cluster-signing-key-file={CA_KEY}
+         --kube-api-qps=1000 --kube-api-burst=2000 --concurrent-namespace-syncs=32",
+        kubeconfig = folder::KUBECONFIG
+    )
+}

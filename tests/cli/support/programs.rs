@@ -1,0 +1,39 @@
+//! The programs that the tests run beside kubeplan, installed on first use.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use super::install::{self, ARCH, Bundle, KUBERNETES, OS, Release};
+
+const HELM: &str = "4.2.0";
+const KUSTOMIZE: &str = "5.8.1";
+
+/// The folder of etcd, kube-apiserver and kube-controller-manager.
+pub static SERVERS: LazyLock<PathBuf> = LazyLock::new(|| match install::variable("KUBEPLAN_SANDBOX_BIN") {
+    Some(folder) => std::path::absolute(folder).unwrap(),
+    None => Bundle::servers().and_then(|bundle| bundle.install()).expect("cannot install the control plane"),
+});
+
+/// The folder of kubectl, Helm and kustomize.
+pub static CLIENTS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let helm = format!("https://get.helm.sh/helm-v{HELM}-{OS}-{ARCH}.tar.gz");
+    let kustomize = format!("https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv{KUSTOMIZE}");
+    let bundle = Bundle {
+        folder: install::cache().unwrap().join(format!("clients-{KUBERNETES}-{HELM}-{KUSTOMIZE}")),
+        conda_packages: vec![
+            format!("kubernetes-client={KUBERNETES}"),
+            format!("kubernetes-helm={HELM}"),
+            format!("kustomize={KUSTOMIZE}"),
+        ],
+        releases: vec![
+            Release::of_kubernetes("kubectl", KUBERNETES),
+            Release { program: "helm", checksums_url: format!("{helm}.sha256sum"), url: helm },
+            Release {
+                program: "kustomize",
+                url: format!("{kustomize}/kustomize_v{KUSTOMIZE}_{OS}_{ARCH}.tar.gz"),
+                checksums_url: format!("{kustomize}/checksums.txt"),
+            },
+        ],
+    };
+    bundle.install().expect("cannot install kubectl, Helm and kustomize")
+});

@@ -158,6 +158,7 @@ fn etcd_flags() -> String {
 }
 
 /// Aggregator routing resolves a Service through its endpoints, so no cluster IP is ever dialled on the real network.
+/// With `WatchList`, a watch that names no version times out on conda-forge's etcd, which cannot report its progress.
 fn api_server_flags(port: u16, webhooks: bool) -> String {
     let admission =
         if webhooks { "" } else { "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook" };
@@ -168,7 +169,7 @@ fn api_server_flags(port: u16, webhooks: bool) -> String {
          --token-auth-file={TOKENS} --anonymous-auth=false --authorization-mode=RBAC --profiling=false
          --service-account-key-file={ACCOUNTS_PUBLIC_KEY} --service-account-signing-key-file={ACCOUNTS_KEY}
          --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16
-         --allow-privileged=true --enable-aggregator-routing=true {admission}"
+         --allow-privileged=true --enable-aggregator-routing=true --feature-gates=WatchList=false {admission}"
     )
 }
 

@@ -15,16 +15,20 @@ mod command;
 #[path = "../../../src/sandbox/install.rs"]
 mod install;
 mod programs;
+mod proxy;
 mod sandbox;
+mod server;
 mod test;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-pub use api::Api;
-pub use command::{Command, Output, Running};
+pub use api::*;
+pub use command::*;
+pub use proxy::*;
 pub use rustix::process::Signal;
+pub use server::*;
 pub use test::Test;
 
 /// How long anything may take before its test fails. Generous, for busy machines.

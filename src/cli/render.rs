@@ -1,12 +1,44 @@
 //! `kubeplan render`.
 
+use serde_json::{Value, json};
+
 use super::Exit;
-use crate::model::{Problem, Problems};
-use crate::output::Ui;
+use super::template_flags::TemplateFlags;
+use crate::model::{Problems, json, yaml};
+use crate::output::{Format, Ui};
 
+/// Prints the template's final objects, Secret values included, with no cluster
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  kubeplan render -f templates/web-app -e dev")]
+pub struct Args {
+    #[command(flatten)]
+    template: TemplateFlags,
+    /// The set's namespace, as expressions and charts see it [default: the Template's, or "default"]
+    #[arg(short, long)]
+    namespace: Option<String>,
+}
 
-pub async fn run(_args: Args, _ui: &Ui) -> Result<Exit, Problems> {
-    Err(Problem::new("render is not built yet").into())
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let source = args.template.open()?;
+    let set = source.set_or_nameless(args.namespace.as_deref(), "default")?;
+    let template = source.render(&set, None)?;
+    template.warnings.into_iter().for_each(|warning| ui.warn(warning));
+    print_objects(template.manifests.into_iter().map(|manifest| manifest.body), ui);
+    Ok(Exit::Done)
+}
+
+/// Prints objects as input for other tools.
+pub fn print_objects(objects: impl Iterator<Item = Value>, ui: &Ui) {
+    if ui.format == Format::Json {
+        let mut list = json!({"apiVersion": "v1", "kind": "List"});
+        list["items"] = objects.collect();
+        return ui.verbatim(&json::escape(format!("{list:#}\n")));
+    }
+    let text = objects.map(|object| yaml::to_string(&object)).collect::<Vec<_>>().join("---\n");
+    if ui.format == Format::Markdown {
+        let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+        let fence = "`".repeat(longest_run.max(2) + 1);
+        return ui.verbatim(&format!("{fence}yaml\n{text}{fence}\n"));
+    }
+    ui.verbatim(&text);
 }

@@ -1,1 +1,64 @@
 //! The flags that choose a template.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use clap::builder::TypedValueParser;
+use clap::error::ErrorKind;
+
+use crate::model::Problems;
+use crate::template::{Options, Source};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Template")]
+pub struct TemplateFlags {
+    /// A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]
+    #[arg(short = 'f', long = "file", alias = "filename", value_name = "PATH")]
+    pub files: Vec<PathBuf>,
+    /// The set's name: needed for plain manifests, and overrides a Template's
+    #[arg(long)]
+    pub name: Option<String>,
+    /// One of the Template's environments
+    #[arg(short, long = "env", value_name = "NAME")]
+    environment: Option<String>,
+    /// Sets a variable; repeatable
+    #[arg(long = "var", value_name = "KEY=VALUE", value_parser = Assignment)]
+    vars: Vec<(String, String)>,
+    /// Sets variables from a YAML or JSON map; repeatable
+    #[arg(long = "var-file", value_name = "FILE")]
+    var_files: Vec<PathBuf>,
+    /// Lets the Template read this folder, although it is outside its repository; repeatable
+    #[arg(long = "allowed-dir", value_name = "FOLDER")]
+    allowed_dirs: Vec<PathBuf>,
+}
+
+impl TemplateFlags {
+    /// Reads the header and chooses the environment.
+    pub fn open(&self) -> Result<Source, Problems> {
+        Source::open(self.options())
+    }
+
+    pub fn options(&self) -> Options {
+        let Self { files, name, environment, vars, var_files, allowed_dirs } = self.clone();
+        Options { files, name, environment, vars, var_files, allowed_dirs }
+    }
+}
+
+/// `KEY=VALUE`. Unlike clap's own parsers it does not repeat a wrong argument, which may be a password.
+#[derive(Clone)]
+struct Assignment;
+
+impl TypedValueParser for Assignment {
+    type Value = (String, String);
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        _: Option<&clap::Arg>,
+        text: &OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        let pair = text.to_str().and_then(|text| text.split_once('=')).filter(|(key, _)| !key.is_empty());
+        pair.map(|(key, value)| (key.into(), value.into()))
+            .ok_or_else(|| command.clone().error(ErrorKind::InvalidValue, "--var takes KEY=VALUE"))
+    }
+}

@@ -22,4 +22,4 @@ pub use manifest::Manifest;
 pub use path::{FieldPath, Segment};
 pub use problem::{Excerpt, Location, Problem, Problems};
 pub use secrets::Secrets;
-pub use source::Origin;
+pub use source::{Extent, Origin, Places, SourceFile};

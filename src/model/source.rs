@@ -1,21 +1,192 @@
 //! Where an object was written.
 
-use super::{FieldPath, Location};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use super::{Excerpt, FieldPath, Location, Problem, Secrets, Segment};
+
+/// Beyond this column a line is machine-written, and quoting it helps nobody.
+const LONGEST_EXCERPT: usize = 2000;
+
+/// A range of bytes in a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Extent {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Extent {
+    /// The limit on input keeps every offset within 32 bits.
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// The text of a file, kept so that a problem can quote it.
+#[derive(Debug)]
+pub struct SourceFile {
+    pub name: String,
+    pub text: String,
+    /// What no excerpt may show: in order, and without overlaps.
+    hidden: Vec<Extent>,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl SourceFile {
+    pub fn new(name: &str, text: String, mut hidden: Vec<Extent>) -> Self {
+        hidden.sort_unstable();
+        hidden.dedup_by(|next, kept| {
+            let overlaps = next.start < kept.end;
+            if overlaps {
+                kept.end = kept.end.max(next.end);
+            }
+            overlaps
+        });
+        Self { name: name.into(), text, hidden, line_starts: OnceLock::new() }
+    }
+
+    pub fn locate(&self, extent: Extent) -> Location {
+        // A parser that runs out of text points past the last line.
+        let start = self.text.floor_char_boundary(extent.range().start.min(self.text.len().saturating_sub(1)));
+        let line_starts = self
+            .line_starts
+            .get_or_init(|| [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        let line = line_starts.partition_point(|line_start| *line_start <= start);
+        let line_start = line_starts[line - 1];
+        let line_end = line_starts.get(line).map_or(self.text.len(), |next| next - 1);
+        Location {
+            file: self.name.clone(),
+            line,
+            column: self.text[line_start..start].chars().count() + 1,
+            excerpt: self.excerpt(line_start..line_end, start..extent.range().end),
+        }
+    }
+
+    /// The line up to its first secret, unless that cuts off the place itself.
+    fn excerpt(&self, line: std::ops::Range<usize>, place: std::ops::Range<usize>) -> Option<Excerpt> {
+        let secret = self.hidden.get(self.hidden.partition_point(|hidden| hidden.range().end <= line.start));
+        let secret = secret.map(|hidden| hidden.range().start).filter(|start| *start <= line.end);
+        let end = self.text.floor_char_boundary(secret.unwrap_or(line.end).min(line.start + LONGEST_EXCERPT));
+        if end < place.start || end == place.start && secret.is_some() {
+            return None;
+        }
+        let underlined = self.text.get(place.start..place.end.min(end)).unwrap_or_default();
+        let text = format!("{}{}", &self.text[line.start..end], secret.map_or("", |_| Secrets::MASK));
+        Some(Excerpt { text, width: underlined.trim_end().chars().count().max(1) })
+    }
+}
+
+impl Problem {
+    /// The problem as it may be shown.
+    pub fn masked(mut self, secrets: &Secrets) -> Self {
+        self.message = secrets.hide_variables(&self.message);
+        self.hint = self.hint.map(|hint| secrets.hide_variables(&hint));
+        if let Some(location) = &mut self.location {
+            location.excerpt.take_if(|excerpt| secrets.holds_variable(&excerpt.text));
+        }
+        self
+    }
+}
+
+/// The extent of every field of a document, parents before their children, at 16 bytes a field.
+#[derive(Debug, Default)]
+pub struct Places(Vec<Place>);
+
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    /// A hash of the field's key.
+    key: u32,
+    descendants: u32,
+    extent: Extent,
+}
+
+impl Places {
+    /// Records a field, and beneath it whatever `children` records. A list item has the empty key.
+    pub fn record<T>(&mut self, key: &str, extent: Extent, children: impl FnOnce(&mut Self) -> T) -> T {
+        let index = self.0.len();
+        self.0.push(Place { key: hash(key), descendants: 0, extent });
+        let result = children(self);
+        self.0[index].descendants = (self.0.len() - index - 1) as u32;
+        result
+    }
+}
+
+fn hash(key: &str) -> u32 {
+    let mut hasher = DefaultHasher::new();
+    key.hash(&mut hasher);
+    hasher.finish() as u32
+}
 
 /// The place of an object, and of its fields, in the user's files.
 #[derive(Clone, Debug)]
 pub struct Origin {
-    start: Location,
+    file: Arc<SourceFile>,
+    places: Arc<[Place]>,
+    root: usize,
+    /// The values that patches wrote, oldest first, each with the path it was written to.
+    patches: Vec<(FieldPath, Origin)>,
 }
 
 impl Origin {
+    /// `places` starts with the object itself.
+    pub fn new(file: &Arc<SourceFile>, places: Places) -> Self {
+        Self { file: file.clone(), places: places.0.into(), root: 0, patches: Vec::new() }
+    }
+
     /// For an object that no file holds.
     pub fn generated(by: &str) -> Self {
-        Self { start: Location { file: by.into(), line: 1, column: 1, excerpt: None } }
+        Self::new(&Arc::new(SourceFile::new(by, String::new(), vec![Extent::new(0, 1)])), Places::default())
     }
 
     /// The place of the deepest part of `path` that the source has. `path` holds only keys and indexes.
-    pub fn locate(&self, _path: &FieldPath) -> Location {
-        self.start.clone()
+    pub fn locate(&self, path: &FieldPath) -> Location {
+        let patches = self.patches.iter().filter_map(|(at, patch)| {
+            let (depth, place) = patch.descend(path.0.strip_prefix(at.0.as_slice())?);
+            Some((at.0.len() + depth, patch, place)).filter(|(depth, ..)| *depth > 0)
+        });
+        let (depth, place) = self.descend(&path.0);
+        // Of equally deep places this takes the last, which is the one whose value stands.
+        let deepest = [(depth, self, place)].into_iter().chain(patches).max_by_key(|(depth, ..)| *depth);
+        let (_, origin, place) = deepest.unwrap_or((depth, self, place));
+        origin.file.locate(origin.places.get(place).map(|place| place.extent).unwrap_or_default())
+    }
+
+    /// The origins of the items of the list at `key`.
+    pub fn items(&self, key: &str) -> impl Iterator<Item = Self> {
+        let (_, list) = self.descend(&[Segment::Key(key.into())]);
+        self.children(list).map(|root| Self { root, ..self.clone() })
+    }
+
+    /// Notes that a patch wrote the value from `origin` at `path`.
+    pub fn patched(&mut self, path: FieldPath, origin: Self) {
+        self.patches.push((path, origin));
+    }
+
+    /// How many of the segments the source has, and the place that they lead to.
+    fn descend(&self, path: &[Segment]) -> (usize, usize) {
+        let mut place = self.root;
+        for (depth, segment) in path.iter().enumerate() {
+            let child = match segment {
+                Segment::Key(key) => {
+                    let key = hash(key);
+                    self.children(place).find(|child| self.places[*child].key == key)
+                }
+                Segment::Index(index) => self.children(place).nth(*index),
+                Segment::Item { .. } => None,
+            };
+            let Some(child) = child else { return (depth, place) };
+            place = child;
+        }
+        (path.len(), place)
+    }
+
+    fn children(&self, parent: usize) -> impl Iterator<Item = usize> {
+        let after = |place: usize| place + 1 + self.places.get(place).map_or(0, |place| place.descendants as usize);
+        let end = after(parent);
+        std::iter::successors(Some(parent + 1), move |child| Some(after(*child))).take_while(move |child| *child < end)
     }
 }

@@ -1,0 +1,152 @@
+//! What every version of Kubernetes refuses. These checks are cheap, and run before any request.
+
+use std::collections::HashMap;
+
+use base64::Engine;
+use base64::alphabet::STANDARD;
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+use serde_json::Value;
+
+use super::{Findings, type_name};
+use crate::model::{FieldPath, GroupKind, Manifest, Problem, json};
+
+/// `namespace` is that of the objects which name none.
+pub fn check_certain(manifests: &[Manifest], namespace: &str) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    let mut seen = HashMap::with_capacity(manifests.len());
+    for manifest in manifests {
+        let kind = manifest.gvk.group_kind();
+        let mut findings = Findings::new(manifest);
+        strings(&mut findings, &["metadata", "labels"]);
+        strings(&mut findings, &["metadata", "annotations"]);
+        if kind.is_secret() {
+            secret(&mut findings);
+        }
+        list_keys(&mut findings, &kind);
+        problems.extend(findings.problems);
+        let id = (kind, manifest.namespace.as_deref().unwrap_or(namespace), &manifest.name);
+        if let Some(first) = seen.insert(id, manifest) {
+            problems.push(defined_twice(first, manifest));
+        }
+    }
+    problems
+}
+
+pub fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {
+    let name = FieldPath::of(&["metadata", "name"]);
+    let (first, again) = (first.locate(&name), second.locate(&name));
+    let hint = match first == again {
+        true => "this file is read more than once: name it once, or with `forEach` put `item` in the name",
+        false => "remove or rename one; to change an object that comes from elsewhere, use a patch",
+    };
+    let message = format!("{} {} is defined twice: at {first} and at {again}", second.gvk.kind, second.name);
+    Problem::new(message).at(again).hint(hint)
+}
+
+/// Checks a map of strings, with no word of its values.
+fn strings(findings: &mut Findings, keys: &[&str]) {
+    let map = keys.iter().fold(&findings.manifest.body, |node, key| &node[key]);
+    if !map.is_object() && !map.is_null() {
+        findings.wrong_type(&FieldPath::of(keys), "a map", map);
+    }
+    for (key, value) in json::entries(map).filter(|(_, value)| !value.is_string() && !value.is_null()) {
+        findings.wrong_type(&FieldPath::of(keys).key(key), "a string", value);
+    }
+}
+
+/// The server would quote these values in its answer.
+fn secret(findings: &mut Findings) {
+    strings(findings, &["data"]);
+    strings(findings, &["stringData"]);
+    for (key, _) in json::entries(&findings.manifest.body["data"]).filter(|(_, value)| !is_base64(json::text(value))) {
+        let path = FieldPath::of(&["data", key]);
+        let hint = "put plain text under `stringData`, or encode it with `| b64encode`";
+        findings.add(&path, format!("`{path}` is not base64"), Some(hint.into()));
+    }
+}
+
+/// As Go reads it: with padding, and with line breaks anywhere.
+fn is_base64(text: &str) -> bool {
+    const LENIENT: GeneralPurpose =
+        GeneralPurpose::new(&STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
+    LENIENT.decode(text.replace(['\r', '\n'], "")).is_ok()
+}
+
+/// Where a built-in kind has its Pod's `metadata` and `spec`.
+pub fn pod_path(kind: &GroupKind) -> Option<&'static [&'static str]> {
+    match kind.parts() {
+        ("", "Pod") => Some(&[]),
+        ("", "PodTemplate") => Some(&["template"]),
+        ("batch", "CronJob") => Some(&["spec", "jobTemplate", "spec", "template"]),
+        ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
+        | ("batch", "Job")
+        | ("", "ReplicationController") => Some(&["spec", "template"]),
+        _ => None,
+    }
+}
+
+/// Server-side apply answers a doubled key with a bare status 500.
+fn list_keys(findings: &mut Findings, kind: &GroupKind) {
+    let body = &findings.manifest.body;
+    let tcp = Value::from("TCP");
+    let mut check = |parent: &Value, path: &dyn Fn() -> FieldPath, list: &str, keys: &[&str]| {
+        let default = |key: &str| (key == "protocol").then_some(&tcp);
+        findings.doubled(json::items(&parent[list]), &|| path().key(list), keys, &default);
+    };
+    if kind.parts() == ("", "Service") {
+        check(&body["spec"], &|| FieldPath::of(&["spec"]), "ports", &["port", "protocol"]);
+    }
+    let Some(keys) = pod_path(kind) else { return };
+    let spec = &keys.iter().fold(body, |node, key| &node[key])["spec"];
+    let spec_path = || FieldPath::of(keys).key("spec");
+    check(spec, &spec_path, "volumes", &["name"]);
+    for list in ["initContainers", "containers"] {
+        check(spec, &spec_path, list, &["name"]);
+        for (index, container) in json::items(&spec[list]).iter().enumerate() {
+            let path = || spec_path().key(list).index(index);
+            check(container, &path, "env", &["name"]);
+            check(container, &path, "ports", &["containerPort", "protocol"]);
+            check(container, &path, "volumeMounts", &["mountPath"]);
+        }
+    }
+}
+
+impl Findings<'_> {
+    /// Reports the items of a list that have the same `keys` as an earlier one.
+    pub(super) fn doubled<'v>(
+        &mut self,
+        items: &'v [Value],
+        path: &dyn Fn() -> FieldPath,
+        keys: &[&str],
+        default: &dyn Fn(&str) -> Option<&'v Value>,
+    ) {
+        if items.len() < 2 {
+            return;
+        }
+        let mut seen = HashMap::new();
+        for (index, item) in items.iter().enumerate() {
+            let value = |key: &&str| item.get(key).filter(|value| !value.is_null()).or_else(|| default(key));
+            let Some(values) = keys.iter().map(value).collect::<Option<Vec<_>>>() else { continue };
+            if let Some(first) = seen.insert(values.clone(), index) {
+                let path = path();
+                let shared: Vec<_> = keys.iter().zip(values).map(|(key, value)| format!("{key} {value}")).collect();
+                let message = format!("`{path}` has two entries with {}", shared.join(" and "));
+                let line = self.manifest.locate(&path.index(first)).line;
+                self.add(&path.index(index), message, Some(format!("remove this one, or the one on line {line}")));
+            }
+        }
+    }
+
+    pub(super) fn wrong_type(&mut self, path: &FieldPath, wanted: &str, found: &Value) {
+        let hint = match found {
+            Value::Number(_) | Value::Bool(_) if wanted.contains("a string") => Some("put it in quotes"),
+            Value::String(text) if text.contains("${{") => Some("expressions work only in a Template and its includes"),
+            Value::String(text) if text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok() => {
+                Some("leave out the quotes; an expression inside quotes needs `| int` or `| bool`")
+            }
+            Value::Object(_) if wanted == "a list" => Some("start each item with `- `"),
+            _ => None,
+        };
+        self.add(path, format!("`{path}` must be {wanted}, not {}", type_name(found)), hint.map(String::from));
+    }
+}

@@ -1,0 +1,149 @@
+//! Reads the fields of a header, noting each mistake and going on.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::read::{Content, Entry, Node};
+use crate::model::{Extent, Location, Origin, Problem, SourceFile};
+use crate::schema::{did_you_mean, type_name};
+
+/// The errors found so far.
+#[derive(Debug, Default)]
+pub struct Errors(RefCell<Vec<Problem>>);
+
+impl Errors {
+    pub fn push(&self, problem: Problem) {
+        self.0.borrow_mut().push(problem);
+    }
+
+    pub fn extend(&self, problems: impl IntoIterator<Item = Problem>) {
+        problems.into_iter().for_each(|problem| self.push(problem));
+    }
+
+    /// The value of `result`, or else its problem is noted.
+    pub fn keep<T>(&self, result: Result<T, Problem>) -> Option<T> {
+        result.map_err(|problem| self.push(problem)).ok()
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.borrow().len()
+    }
+
+    pub fn take(&self) -> Vec<Problem> {
+        self.0.take()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Field<'a> {
+    /// Its key, or that of the list it is in.
+    pub name: &'a str,
+    pub node: &'a Node,
+    extent: Extent,
+    file: &'a Arc<SourceFile>,
+    errors: &'a Errors,
+}
+
+impl<'a> Field<'a> {
+    pub fn new(name: &'a str, node: &'a Node, file: &'a Arc<SourceFile>, errors: &'a Errors) -> Self {
+        Self { name, node, extent: node.extent, file, errors }
+    }
+
+    pub fn location(&self) -> Location {
+        self.file.locate(self.extent)
+    }
+
+    pub fn report(&self, problem: Problem) {
+        self.errors.push(if problem.location.is_some() { problem } else { problem.at(self.location()) });
+    }
+
+    /// The value of `result`, or else its problem is reported here.
+    pub fn keep<T>(&self, result: Result<T, Problem>) -> Option<T> {
+        result.map_err(|problem| self.report(problem)).ok()
+    }
+
+    /// The field at `key`, unless it is absent or null.
+    pub fn get(&self, key: &str) -> Option<Self> {
+        self.get_or_null(key).filter(|field| !field.node.is_null())
+    }
+
+    pub fn get_or_null(&self, key: &str) -> Option<Self> {
+        self.node.entries().iter().find(|entry| entry.key == key).map(|entry| self.child(entry))
+    }
+
+    pub fn require(&self, key: &str) -> Option<Self> {
+        self.keep(self.get(key).ok_or_else(|| Problem::new(format!("`{key}` is missing from `{}`", self.name))))
+    }
+
+    pub fn text(&self) -> Option<&'a str> {
+        self.expect("a string", self.node.as_str())
+    }
+
+    pub fn text_at(&self, key: &str) -> Option<&'a str> {
+        self.get(key)?.text()
+    }
+
+    pub fn flag_at(&self, key: &str) -> Option<bool> {
+        self.get(key)?.flag()
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        let flag = if let Content::Scalar(value) = &self.node.content { value.as_bool() } else { None };
+        self.expect("true or false", flag)
+    }
+
+    pub fn items(&self) -> Vec<Self> {
+        self.expect("a list", matches!(self.node.content, Content::List(_)).then_some(()));
+        self.node.items().iter().map(|node| Self { node, extent: node.extent, ..*self }).collect()
+    }
+
+    pub fn items_at(&self, key: &str) -> Vec<Self> {
+        self.get(key).map(|list| list.items()).unwrap_or_default()
+    }
+
+    /// The entries of a map, in the order in which they were written.
+    pub fn entries(&self) -> Vec<Self> {
+        self.expect("a map", (matches!(self.node.content, Content::Map(_)) || self.node.is_null()).then_some(()));
+        let mut entries: Vec<_> = self.node.entries().iter().map(|entry| self.child(entry)).collect();
+        entries.sort_by_key(|entry| entry.extent);
+        entries
+    }
+
+    pub fn entries_at(&self, key: &str) -> Vec<Self> {
+        self.get(key).map(|map| map.entries()).unwrap_or_default()
+    }
+
+    /// Reports every field of this map that is not among `known`.
+    pub fn only(self, known: &[&str]) -> Self {
+        for entry in self.entries().iter().filter(|entry| !known.contains(&entry.name)) {
+            let hint = did_you_mean(entry.name, known.iter().copied());
+            let hint = hint.unwrap_or_else(|| format!("the fields here are {}", known.join(", ")));
+            entry.report(Problem::new(format!("unknown field `{}` in `{}`", entry.name, self.name)).hint(hint));
+        }
+        self
+    }
+
+    /// The text of a number or a boolean as it was written, where `1.10` is not yet `1.1`.
+    pub fn as_written(&self) -> Option<&'a str> {
+        let typed = matches!(self.node.content, Content::Scalar(Value::Number(_) | Value::Bool(_)));
+        self.file.text.get(self.node.extent.range()).filter(|_| typed)?.split_whitespace().next_back()
+    }
+
+    pub fn split(&self) -> (Value, Origin) {
+        self.node.clone().split(self.file)
+    }
+
+    fn child(&self, entry: &'a Entry) -> Self {
+        Self { name: &entry.key, node: &entry.value, extent: entry.extent(), ..*self }
+    }
+
+    fn expect<T>(&self, wanted: &str, value: Option<T>) -> Option<T> {
+        self.keep(value.ok_or_else(|| {
+            let found = type_name(&self.node.to_value());
+            let problem = Problem::new(format!("`{}` must be {wanted}, not {found}", self.name));
+            if wanted == "a string" && self.as_written().is_some() { problem.hint("put it in quotes") } else { problem }
+        }))
+    }
+}

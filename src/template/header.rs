@@ -1,0 +1,176 @@
+//! The `Template` document.
+
+use std::sync::Arc;
+
+use super::field::{Errors, Field};
+use super::read::{Content, Node};
+use super::vars::Variables;
+use crate::model::{Problem, SourceFile};
+use crate::schema::did_you_mean;
+
+const API_VERSION: &str = "kubeplan.dev/v1";
+
+/// The fields of each part of the document. A test holds the JSON Schema for editors to these.
+pub mod fields {
+    pub const DOCUMENT: &[&str] = &["apiVersion", "kind", "metadata", "spec"];
+    pub const METADATA: &[&str] = &["name", "namespace"];
+    pub const SPEC: &[&str] = &["vars", "include", "patches", "environments"];
+    pub const VARIABLE: &[&str] = &["description", "default", "type", "secret", "fromEnv"];
+    pub const INCLUDE: &[&str] = &["path", "kustomize", "helm", "forEach", "when", "raw"];
+    pub const HELM: &[&str] = &["chart", "repo", "version", "release", "namespace", "values", "valuesFiles"];
+    pub const PATCH: &[&str] = &["target", "merge", "json"];
+    pub const TARGET: &[&str] = &["group", "kind", "namespace", "name", "labelSelector"];
+    pub const ENVIRONMENT: &[&str] = &["context", "namespace", "vars", "patches"];
+}
+
+/// A header with its environment chosen. Its nodes still hold their expressions.
+#[derive(Debug)]
+pub struct Header {
+    pub file: Arc<SourceFile>,
+    pub name: Option<Node>,
+    pub namespace: Option<Node>,
+    pub contexts: Vec<String>,
+    pub includes: Vec<Node>,
+    /// The template's, then the environment's.
+    pub patches: Vec<Node>,
+}
+
+/// Other projects have a kind called `Template` too, so the group decides.
+pub fn is_header(document: &Node) -> bool {
+    match document.text_at("apiVersion") {
+        Some(api_version) => {
+            api_version.split('/').next().is_some_and(|group| ["kubeplan.dev", "kubeplan"].contains(&group))
+        }
+        None => document.text_at("kind") == Some("Template"),
+    }
+}
+
+impl Header {
+    /// Declares the header's variables in `variables`. `None` if the environment cannot be chosen.
+    pub fn read(
+        document: &Node,
+        file: &Arc<SourceFile>,
+        environment: Option<&str>,
+        variables: &mut Variables,
+        errors: &Errors,
+    ) -> Option<Self> {
+        let root = Field::new("Template", document, file, errors).only(fields::DOCUMENT);
+        for (key, wanted) in [("apiVersion", API_VERSION), ("kind", "Template")] {
+            if let Some(field) = root.require(key).filter(|field| field.node.as_str() != Some(wanted)) {
+                field.report(Problem::new(format!("this version of kubeplan reads only `{key}: {wanted}`")));
+            }
+        }
+        let metadata = root.get("metadata").map(|metadata| metadata.only(fields::METADATA));
+        let spec = root.get("spec").map(|spec| spec.only(fields::SPEC));
+        let entries = |key| spec.map(|spec| spec.entries_at(key)).unwrap_or_default();
+        let text = |map: Option<Field>, key| {
+            map?.get(key).filter(|field| field.text().is_some()).map(|field| field.node.clone())
+        };
+
+        entries("vars").into_iter().for_each(|declaration| variables.declare(declaration));
+        let mut header = Self {
+            file: file.clone(),
+            name: text(metadata, "name"),
+            namespace: text(metadata, "namespace"),
+            contexts: Vec::new(),
+            includes: spec.iter().flat_map(|spec| spec.items_at("include")).map(include).collect(),
+            patches: spec.map(patches).unwrap_or_default(),
+        };
+        // Every environment is checked, so that a mistake in one shows before its turn comes.
+        let environments = entries("environments");
+        for field in environments.iter().map(|field| field.only(fields::ENVIRONMENT)) {
+            let (contexts, namespace, patches) = (contexts(field), text(Some(field), "namespace"), patches(field));
+            let chosen = environment == Some(field.name);
+            field.entries_at("vars").into_iter().for_each(|value| variables.give(value, chosen));
+            if chosen {
+                header.contexts = contexts;
+                header.namespace = namespace.or(header.namespace);
+                header.patches.extend(patches);
+            }
+        }
+        let names: Vec<_> = environments.iter().map(|field| field.name).collect();
+        let place = spec.and_then(|spec| spec.get("environments")).unwrap_or(root);
+        place.keep(check_choice(environment, &names)).map(|()| header)
+    }
+}
+
+pub fn check_choice(chosen: Option<&str>, names: &[&str]) -> Result<(), Problem> {
+    let choices = format!("pass -e with one of: {}", names.join(", "));
+    match chosen {
+        None if names.is_empty() => Ok(()),
+        None => Err(Problem::new("the template has environments, and none is chosen").hint(choices)),
+        Some(name) if names.contains(&name) => Ok(()),
+        Some(name) => Err(Problem::new(format!("unknown environment `{name}`")).hint(match names {
+            [] => "the template has no environments: leave out -e".into(),
+            _ => did_you_mean(name, names.iter().copied()).unwrap_or(choices),
+        })),
+    }
+}
+
+fn contexts(environment: Field) -> Vec<String> {
+    let names = match environment.get("context") {
+        Some(list) if matches!(list.node.content, Content::List(_)) => list.items(),
+        one => Vec::from_iter(one),
+    };
+    names.iter().filter_map(Field::text).map(String::from).collect()
+}
+
+fn include(entry: Field) -> Node {
+    if entry.node.as_str().is_none() {
+        check_written(entry.only(fields::INCLUDE).get("helm"), fields::HELM);
+    }
+    entry.node.clone()
+}
+
+fn patches(parent: Field) -> Vec<Node> {
+    let patches = parent.items_at("patches").into_iter();
+    patches
+        .inspect(|patch| {
+            check_written(Some(*patch), fields::PATCH);
+            check_written(patch.get("target"), fields::TARGET);
+        })
+        .map(|patch| patch.node.clone())
+        .collect()
+}
+
+/// Checks the fields of a map now, even if it is never used. One that an expression makes is checked once it is made.
+fn check_written(map: Option<Field>, known: &[&str]) {
+    if let Some(map) = map.filter(|map| map.node.as_str().is_none()) {
+        map.only(known);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use serde_json::Value;
+
+    use super::fields::*;
+    use crate::model::json;
+
+    #[test]
+    fn the_schema_for_editors_has_exactly_the_fields_that_are_read() {
+        let schema: Value = serde_json::from_str(include_str!("../../docs/template.schema.json")).unwrap();
+        let parts = [
+            ("", DOCUMENT),
+            ("/properties/metadata", METADATA),
+            ("/properties/spec", SPEC),
+            ("/definitions/variable", VARIABLE),
+            ("/definitions/include", INCLUDE),
+            ("/definitions/helm", HELM),
+            ("/definitions/patch", PATCH),
+            ("/definitions/target", TARGET),
+            ("/definitions/environment", ENVIRONMENT),
+        ];
+        for (pointer, fields) in parts {
+            let part = schema.pointer(pointer).unwrap();
+            let described: BTreeSet<_> = json::entries(&part["properties"]).map(|(key, _)| key.as_str()).collect();
+            assert_eq!(described, fields.iter().copied().collect(), "{pointer}");
+            assert_eq!(part["additionalProperties"], false, "{pointer}");
+        }
+        let types = json::items(&schema["definitions"]["variable"]["properties"]["type"]["enum"]);
+        let read: Vec<_> = crate::template::vars::TYPES.iter().map(|(name, _)| *name).collect();
+        assert_eq!(types, read);
+    }
+}

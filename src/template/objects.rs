@@ -1,0 +1,121 @@
+//! From a document to the objects in it.
+
+use serde_json::Value;
+
+use crate::model::{FieldPath, Gvk, Manifest, Origin, Problem, json};
+use crate::schema::{did_you_mean, type_name};
+
+/// The objects of a document, with lists flattened, and the problems of those that are not objects.
+pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Manifest, Problem>)) {
+    // Helm announces a chart that it pulled from a registry on standard output, ahead of the manifests.
+    if body.as_object().is_some_and(|map| map.keys().eq(["Digest", "Pulled"])) {
+        return;
+    }
+    if !is_list(&body) {
+        return found(manifest(body, origin));
+    }
+    let items = match json::remove(&mut body, &["items"]).unwrap_or_default() {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        other => {
+            let problem = Problem::new(format!("`items` must be a list, not {}", type_name(&other)));
+            return found(Err(problem.at(origin.locate(&FieldPath::of(&["items"])))));
+        }
+    };
+    let item_kind = json::text(&body["kind"]).strip_suffix("List").filter(|kind| !kind.is_empty());
+    for (mut item, origin) in items.into_iter().zip(origin.items("items")) {
+        if let (Some(map), Some(kind)) = (item.as_object_mut(), item_kind) {
+            map.entry("kind").or_insert_with(|| kind.into());
+            map.entry("apiVersion").or_insert_with(|| body["apiVersion"].clone());
+        }
+        flatten(item, origin, found);
+    }
+}
+
+fn is_list(body: &Value) -> bool {
+    let kind = json::text(&body["kind"]);
+    let listed = body.get("items").is_some();
+    listed && (kind.ends_with("List") || !kind.is_empty() && body["metadata"]["name"].is_null())
+}
+
+/// Checks what every object must have.
+pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
+    let object = Object { body: &body, origin: &origin };
+    if !body.is_object() {
+        let problem = object.problem(&[], format!("a document must be a Kubernetes object, not {}", type_name(&body)));
+        return Err(problem.hint("give it `apiVersion`, `kind` and `metadata`, and separate objects with `---` lines"));
+    }
+    let kind = object.require(&["kind"], "the object", "if this file is not a manifest, move it out of the folder")?;
+    let api_version = object.require(&["apiVersion"], kind, "add one, such as `apiVersion: v1` or `apps/v1`")?;
+    let is_word = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
+    if !api_version.splitn(2, '/').all(is_word) {
+        return Err(object
+            .problem(&["apiVersion"], format!("{api_version:?} is not an apiVersion"))
+            .hint("write VERSION or GROUP/VERSION"));
+    }
+    let hint = if api_version.starts_with("kustomize.config.k8s.io/") {
+        "to build a kustomization, name its folder"
+    } else if body["metadata"]["generateName"].is_string() {
+        "`generateName` would make another object on every sync: name it, and for a Job add `kubeplan.dev/run: always`"
+    } else {
+        "add `metadata: {name: …}`"
+    };
+    let name = object.require(&["metadata", "name"], kind, hint)?;
+    if name.contains(['/', '%']) || name == "." || name == ".." {
+        let problem = object.problem(&["metadata", "name"], format!("{name:?} cannot be the name of an object"));
+        return Err(problem.hint("a name holds no `/` or `%`, and is not `.` or `..`"));
+    }
+    let namespace = object.text(&["metadata", "namespace"])?.map(String::from);
+    let (gvk, name) = (Gvk::new(api_version, kind), name.into());
+    Ok(Manifest { gvk, name, namespace, body, origin, release: None, unstable: false })
+}
+
+struct Object<'a> {
+    body: &'a Value,
+    origin: &'a Origin,
+}
+
+impl<'a> Object<'a> {
+    fn text(&self, keys: &[&str]) -> Result<Option<&'a str>, Problem> {
+        match keys.iter().fold(self.body, |node, key| &node[key]) {
+            Value::Null => Ok(None),
+            Value::String(text) => Ok(Some(text.as_str()).filter(|text| !text.is_empty())),
+            other => {
+                let message = format!("`{}` must be a string, not {}", keys.join("."), type_name(other));
+                Err(self.problem(keys, message).hint("put it in quotes"))
+            }
+        }
+    }
+
+    fn require(&self, keys: &[&str], owner: &str, hint: &str) -> Result<&'a str, Problem> {
+        self.text(keys)?.ok_or_else(|| {
+            let problem = self.problem(keys, format!("{owner} has no `{}`", keys.join("."))).hint(hint);
+            self.misspelt(keys).map_or(problem.clone(), |(path, hint)| problem.at(self.origin.locate(&path)).hint(hint))
+        })
+    }
+
+    /// A key that looks like the first of `keys` that is missing.
+    fn misspelt(&self, keys: &[&str]) -> Option<(FieldPath, String)> {
+        let path = FieldPath::of(keys).resolve(self.body);
+        let wanted = keys.get(path.0.len())?;
+        json::entries(path.get(self.body)?).find_map(|(key, _)| Some((path.key(key), did_you_mean(key, [*wanted])?)))
+    }
+
+    fn problem(&self, keys: &[&str], message: String) -> Problem {
+        Problem::new(message).at(self.origin.locate(&FieldPath::of(keys)))
+    }
+}
+
+/// The hooks of an object that is only for occasions that a sync is not: tests, deletes, rollbacks and failures.
+pub fn idle_hooks(manifest: &Manifest) -> Option<&str> {
+    const HELM: [&str; 5] = ["pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install"];
+    const ARGO: [&str; 4] = ["Skip", "SyncFail", "PreDelete", "PostDelete"];
+    let all = |hooks: &str, test: &dyn Fn(&str) -> bool| hooks.split(',').map(str::trim).all(test);
+    // Argo CD's own annotation overrides Helm's.
+    match manifest.annotation("argocd.argoproj.io/hook") {
+        Some(hooks) => all(hooks, &|hook| ARGO.contains(&hook)).then_some(hooks),
+        None => manifest.annotation("helm.sh/hook").filter(|hooks| {
+            !hooks.trim().is_empty() && all(hooks, &|hook| !HELM.contains(&hook.to_lowercase().as_str()))
+        }),
+    }
+}

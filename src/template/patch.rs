@@ -1,0 +1,152 @@
+//! Patches: changes to objects that come from elsewhere.
+
+use json_patch::PatchOperation;
+use serde_json::Value;
+
+use super::field::Field;
+use super::header::fields;
+use super::selector::Selector;
+use super::{limits, objects};
+use crate::model::{FieldPath, Manifest, Origin, Problem, json};
+use crate::schema::did_you_mean;
+
+struct Target<'a> {
+    group: Option<&'a str>,
+    kind: Option<&'a str>,
+    namespace: Option<&'a str>,
+    name: Option<&'a str>,
+    labels: Selector,
+}
+
+enum Step<'a> {
+    Merge(Value, Origin),
+    /// An operation, where it was written, and the origin of its value.
+    Json(PatchOperation, Field<'a>, Option<Origin>),
+}
+
+/// Applies a patch to every object that it matches. If some objects failed to load, matching none is no mistake.
+pub fn apply(patch: Field, manifests: &mut [Manifest], namespace: &str, all_loaded: bool, budget: &limits::Budget) {
+    let field = patch.only(fields::PATCH).require("target");
+    let (Some(field), Some(target), Some(steps)) = (field, field.and_then(Target::read), steps(patch)) else { return };
+    let size = patch.node.size();
+    let mut matched = false;
+    for manifest in manifests.iter_mut().filter(|manifest| target.matches(manifest, namespace)) {
+        matched = true;
+        let paid = budget.values.spend(size.values).and_then(|()| budget.bytes.spend(size.bytes));
+        if patch.keep(paid.and_then(|()| change(manifest, &steps, budget))).is_none() {
+            return;
+        }
+    }
+    if !matched && all_loaded {
+        field.report(Problem::new("the patch matches no object").hint(target.advice(manifests)));
+    }
+}
+
+fn steps(patch: Field<'_>) -> Option<Vec<Step<'_>>> {
+    match (patch.get("merge"), patch.get("json")) {
+        (Some(merge), None) => {
+            let (value, origin) = merge.split();
+            let refusal = || Problem::new("`merge` must be a map").hint("a list of operations goes under `json`");
+            merge.keep(value.is_object().then(|| vec![Step::Merge(value, origin)]).ok_or_else(refusal))
+        }
+        (None, Some(operations)) => {
+            let steps: Vec<_> = operations.items().into_iter().map(operation).collect();
+            steps.into_iter().collect()
+        }
+        _ => patch.keep(Err(Problem::new("a patch needs either `merge` or `json`"))),
+    }
+}
+
+fn operation(field: Field<'_>) -> Option<Step<'_>> {
+    let operation = serde_json::from_value(field.only(&["op", "path", "from", "value"]).node.to_value());
+    let operation = field.keep(operation.map_err(|_| {
+        Problem::new("this is not a JSON Patch operation").hint(
+            "give `op` (add, remove, replace, move, copy or test), a `path` that starts with `/`, and its `value` or `from`",
+        )
+    }))?;
+    Some(Step::Json(operation, field, field.get("value").map(|value| value.split().1)))
+}
+
+fn change(manifest: &mut Manifest, steps: &[Step], budget: &limits::Budget) -> Result<(), Problem> {
+    for step in steps {
+        match step {
+            Step::Merge(value, origin) => {
+                json_patch::merge(&mut manifest.body, value);
+                manifest.origin.patched(FieldPath::root(), origin.clone());
+            }
+            Step::Json(operation, field, origin) => {
+                if let PatchOperation::Copy(copy) = operation {
+                    // Copying an object into itself doubles it each time.
+                    let (values, bytes) = manifest.body.pointer(copy.from.as_str()).map_or((0, 0), size);
+                    budget.copied_values.spend(values).and_then(|()| budget.copied_bytes.spend(bytes))?;
+                }
+                json_patch::patch_unsafe(&mut manifest.body, std::slice::from_ref(operation)).map_err(|error| {
+                    let (kind, name, path) = (&manifest.gvk.kind, &manifest.name, operation.path());
+                    Problem::new(format!("cannot patch {path} of {kind} {name}: {}", error.kind))
+                        .at(field.location())
+                        .hint("the parent of a path must exist, and a `/` in a key is written `~1`")
+                })?;
+                if depth(&manifest.body) > limits::DEPTH {
+                    return Err(limits::too_deep());
+                }
+                if let Some(origin) = origin.clone().filter(|_| !matches!(operation, PatchOperation::Test(_))) {
+                    manifest.origin.patched(written_path(operation, &manifest.body), origin);
+                }
+            }
+        }
+    }
+    // A patch may rename the object, or break it.
+    let Manifest { gvk, name, namespace, .. } = objects::manifest(manifest.body.clone(), manifest.origin.clone())?;
+    (manifest.gvk, manifest.name, manifest.namespace) = (gvk, name, namespace);
+    Ok(())
+}
+
+fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    json::items(value).iter().chain(json::entries(value).map(|(_, child)| child))
+}
+
+fn depth(value: &Value) -> usize {
+    children(value).map(|child| depth(child) + 1).max().unwrap_or_default()
+}
+
+/// The number of values, and of bytes of text.
+fn size(value: &Value) -> (usize, usize) {
+    let keys: usize = json::entries(value).map(|(key, _)| key.len()).sum();
+    children(value).map(size).fold((1, keys + json::text(value).len()), |sum, child| (sum.0 + child.0, sum.1 + child.1))
+}
+
+/// Where an operation has just written.
+fn written_path(operation: &PatchOperation, body: &Value) -> FieldPath {
+    operation.path().tokens().fold(FieldPath::root(), |path, token| match path.get(body) {
+        Some(Value::Array(items)) => path.index(token.decoded().parse().unwrap_or(items.len().saturating_sub(1))),
+        _ => path.key(&token.decoded()),
+    })
+}
+
+impl<'a> Target<'a> {
+    fn read(field: Field<'a>) -> Option<Self> {
+        let field = field.only(fields::TARGET);
+        let labels = match field.get("labelSelector") {
+            Some(selector) => selector.keep(Selector::parse(selector.text()?))?,
+            None => Selector::default(),
+        };
+        let [group, kind, namespace, name] = ["group", "kind", "namespace", "name"].map(|key| field.text_at(key));
+        Some(Self { group, kind, namespace, name, labels })
+    }
+
+    fn matches(&self, manifest: &Manifest, default_namespace: &str) -> bool {
+        let namespace = manifest.namespace.as_deref().unwrap_or(default_namespace);
+        let gvk = &manifest.gvk;
+        [(self.group, &*gvk.group), (self.kind, &gvk.kind), (self.namespace, namespace), (self.name, &manifest.name)]
+            .iter()
+            .all(|(wanted, found)| wanted.is_none_or(|wanted| wanted == *found))
+            && self.labels.matches(&manifest.body["metadata"]["labels"])
+    }
+
+    fn advice(&self, manifests: &[Manifest]) -> String {
+        let of_kind = manifests.iter().filter(|manifest| self.kind.is_none_or(|kind| kind == manifest.gvk.kind));
+        let name = self.name.and_then(|name| did_you_mean(name, of_kind.map(|manifest| manifest.name.as_str())));
+        let kind = || did_you_mean(self.kind?, manifests.iter().map(|manifest| manifest.gvk.kind.as_str()));
+        name.or_else(kind).unwrap_or_else(|| "`kubeplan render` without this patch shows the objects".into())
+    }
+}

@@ -1,0 +1,102 @@
+//! Runs the user's own programs: with no shell, with a deadline, and with bounded output.
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Read, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::limits;
+use crate::model::Problem;
+
+const DEADLINE_VARIABLE: &str = "KUBEPLAN_PROGRAM_TIMEOUT";
+const DEADLINE: Duration = Duration::from_secs(120);
+const COMPLAINT_LINES: usize = 100;
+
+#[derive(Debug)]
+pub enum Failure {
+    NotInstalled,
+    /// It ran, and this is what it said.
+    Refused(String),
+    Other(Problem),
+}
+
+impl Failure {
+    /// `doing` completes "cannot …".
+    pub fn explain(self, program: &str, doing: &str) -> Problem {
+        match self {
+            Self::NotInstalled => Problem::new(format!("cannot {doing}: {program} is not installed"))
+                .hint(format!("install {program}, and put it on PATH")),
+            Self::Refused(complaint) => Problem::new(format!("cannot {doing}: {program} failed\n{complaint}")),
+            Self::Other(problem) => Problem { message: format!("cannot {doing}: {}", problem.message), ..problem },
+        }
+    }
+}
+
+/// What the program prints when it is given `input`, if it succeeds.
+pub fn run(program: &str, arguments: &[OsString], input: &str) -> Result<Vec<u8>, Failure> {
+    let patience = patience().map_err(Failure::Other)?;
+    let broken = |error: io::Error| match error.kind() {
+        ErrorKind::NotFound => Failure::NotInstalled,
+        _ => Failure::Other(Problem::new(format!("cannot run {program}: {error}"))),
+    };
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = Running(command.spawn().map_err(broken)?);
+    let (stdin, input) = (child.0.stdin.take(), input.to_owned());
+    // A program that does not read its input says why by failing.
+    thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
+    let (stdout, stderr) = (collect(child.0.stdout.take()), collect(child.0.stderr.take()));
+
+    let started = Instant::now();
+    let left = || patience.saturating_sub(started.elapsed());
+    let late = || {
+        let problem = Problem::new(format!("{program} did not finish within {}", humantime::format_duration(patience)));
+        Failure::Other(problem.hint(format!("see whether it can reach what it needs, or set {DEADLINE_VARIABLE}=10m")))
+    };
+    let output = stdout.recv_timeout(left()).map_err(|_| late())?.map_err(broken)?;
+    if output.len() > limits::INPUT_BYTES {
+        return Err(Failure::Other(Problem::new(format!("the output of {program} exceeds the limit of 512 MiB"))));
+    }
+    let status = loop {
+        match child.0.try_wait().map_err(broken)? {
+            Some(status) => break status,
+            None if left().is_zero() => return Err(late()),
+            None => thread::sleep(Duration::from_millis(1)),
+        }
+    };
+    if status.success() {
+        return Ok(output);
+    }
+    let complaint = stderr.recv_timeout(left()).ok().and_then(Result::ok).unwrap_or_default();
+    let complaint = String::from_utf8_lossy(&complaint);
+    let lines: Vec<_> = complaint.lines().filter(|line| !line.trim().is_empty()).take(COMPLAINT_LINES).collect();
+    Err(Failure::Refused(if lines.is_empty() { status.to_string() } else { lines.join("\n") }))
+}
+
+fn patience() -> Result<Duration, Problem> {
+    let Ok(text) = std::env::var(DEADLINE_VARIABLE) else { return Ok(DEADLINE) };
+    humantime::parse_duration(&text)
+        .map_err(|_| Problem::new(format!("{DEADLINE_VARIABLE} is not a duration")).hint("write it as 90s or 10m"))
+}
+
+fn collect(stream: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Vec<u8>>> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let read = stream.map_or(Ok(0), |stream| stream.take(limits::INPUT_BYTES as u64 + 1).read_to_end(&mut bytes));
+        sender.send(read.map(|_| bytes))
+    });
+    receiver
+}
+
+/// A child that does not outlive its use.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}

@@ -1,0 +1,160 @@
+//! From bytes to documents, read exactly as kubectl reads them.
+
+mod json;
+mod node;
+mod private;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod yaml;
+
+use std::sync::Arc;
+
+pub use node::{Content, Entry, Node};
+pub use scalar::number;
+
+use super::limits::Budget;
+use crate::model::{Extent, Problem, SourceFile};
+
+/// A file's documents, without the empty and the broken ones.
+#[derive(Clone, Debug)]
+pub struct Parsed {
+    pub file: Arc<SourceFile>,
+    pub documents: Vec<Node>,
+    pub errors: Vec<Problem>,
+    pub warnings: Vec<Problem>,
+}
+
+/// How much of a file its problems may quote.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quoting {
+    AllButSecrets,
+    Nothing,
+}
+
+/// A problem that has yet to be given its line.
+type Fault = (Extent, Problem);
+
+pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> Parsed {
+    let (text, damage) = decode(bytes);
+    let mut reader = Reader { text: &text, budget, warnings: Vec::from_iter(damage) };
+    let (mut documents, mut errors, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
+    let parts = reader.split();
+    let mut read = budget.objects.foresee(parts.len()).map_err(|problem| (Extent::default(), problem));
+    for part in parts.into_iter().take_while(|_| !budget.is_spent()) {
+        match reader.documents(part) {
+            Ok(found) => documents.extend(found.into_iter().filter(|document| !document.is_null())),
+            Err(fault) if budget.is_spent() => read = Err(fault),
+            Err(fault) => {
+                errors.push(fault);
+                hidden.extend(private::may_be_in(&text[part.range()]).then_some(part));
+            }
+        }
+    }
+    if read.is_err() || quoting == Quoting::Nothing {
+        hidden.push(Extent::new(0, text.len()));
+    }
+    errors.extend(read.err());
+    documents.iter().for_each(|document| private::find(document, &mut hidden));
+    let warnings = reader.warnings;
+    let file = Arc::new(SourceFile::new(name, text, hidden));
+    let place = |faults: Vec<Fault>| faults.into_iter().map(|(at, problem)| problem.at(file.locate(at))).collect();
+    Parsed { errors: place(errors), warnings: place(warnings), documents, file }
+}
+
+/// UTF-8 text in which every line ends in a plain line feed, and a warning if some of it was unreadable.
+fn decode(bytes: Vec<u8>) -> (String, Option<Fault>) {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).map_err(|_| String::from_utf16_lossy(&units))
+    };
+    let decoded = match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => String::from_utf8(bytes).map_err(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+    };
+    let damaged = decoded.is_err();
+    let mut text = decoded.unwrap_or_else(|lossy| lossy);
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
+    if !text.ends_with('\n') {
+        text.push('\n');
+    }
+    let damage = damaged.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten().map(|at| {
+        let problem = Problem::new("this is not UTF-8, and is read as U+FFFD, as kubectl reads it");
+        (Extent::new(at, at), problem.hint("save the file as UTF-8"))
+    });
+    (text, damage)
+}
+
+/// What the JSON and the YAML parser share.
+struct Reader<'a> {
+    text: &'a str,
+    budget: &'a Budget,
+    warnings: Vec<Fault>,
+}
+
+impl Reader<'_> {
+    /// The parts between `---` lines that hold more than comments. One that is broken does not hide the next.
+    fn split(&mut self) -> Vec<Extent> {
+        let is_blank = |text: &str| matches!(text.trim_ascii_start().bytes().next(), None | Some(b'#'));
+        let mut parts = Vec::new();
+        let (mut start, mut end) = (0, 0);
+        let (mut filled, mut closed, mut warned) = (false, false, false);
+        for whole in self.text.split_inclusive('\n') {
+            // Joining files with `cat` leaves their byte order marks in the middle.
+            let line = whole.trim_start_matches('\u{feff}');
+            let line_start = end;
+            end += whole.len();
+            let separates = line.strip_prefix("---").is_some_and(is_blank);
+            if separates || filled && line.strip_prefix("...").is_some_and(is_blank) {
+                parts.extend(filled.then(|| Extent::new(start, line_start)));
+                (filled, closed, warned) = (false, !separates, false);
+            } else if filled || is_blank(line) || line.starts_with("%YAML") {
+                continue;
+            } else if !closed || line.starts_with("--- ") {
+                (start, filled) = (end - line.len(), true);
+            } else if !std::mem::replace(&mut warned, true) {
+                let problem = Problem::new("the text after `...` is ignored, as kubectl ignores it");
+                self.warnings.push((Extent::new(line_start, line_start), problem.hint("start it with a `---` line")));
+            }
+        }
+        parts.extend(filled.then(|| Extent::new(start, end)));
+        parts
+    }
+
+    fn documents(&mut self, part: Extent) -> Result<Vec<Node>, Fault> {
+        let warnings = self.warnings.len();
+        json::documents(self, part).map(Ok).unwrap_or_else(|| {
+            self.warnings.truncate(warnings);
+            yaml::documents(self, part)
+        })
+    }
+
+    /// A map in which the last of equal keys stands.
+    fn map(&mut self, mut entries: Vec<Entry>) -> Content {
+        entries.sort_by(|a, b| a.key.cmp(&b.key));
+        entries.dedup_by(|later, kept| {
+            if later.key != kept.key {
+                return false;
+            }
+            if !kept.merged {
+                let problem = match later.merged {
+                    true => Problem::new(format!("`{}` is overridden by the `<<` after it", kept.key))
+                        .hint("move the `<<` line above it"),
+                    false => Problem::new(format!("`{}` is given again later, so this value is ignored", kept.key))
+                        .hint("remove one of them; if they belong to two objects, put a `---` line between those"),
+                };
+                self.warnings.push((kept.extent(), problem));
+            }
+            std::mem::swap(later, kept);
+            true
+        });
+        entries.shrink_to_fit();
+        Content::Map(entries)
+    }
+}

@@ -1,0 +1,134 @@
+//! A document as it was written: values that know their place.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::{Extent, Origin, Places, SourceFile};
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub extent: Extent,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug)]
+pub enum Content {
+    /// A string with no quotes or tag, where a whole expression keeps its type.
+    Bare(String),
+    Scalar(Value),
+    List(Vec<Node>),
+    /// No key occurs twice.
+    Map(Vec<Entry>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    pub key_start: u32,
+    /// It came from a `<<` key.
+    pub merged: bool,
+    pub value: Node,
+}
+
+impl Entry {
+    /// From the key to the end of the value; the key alone if the value is an alias of something earlier.
+    pub fn extent(&self) -> Extent {
+        let key_end = self.key_start.saturating_add(self.key.len() as u32);
+        Extent { start: self.key_start, end: self.value.extent.end.max(key_end) }
+    }
+}
+
+/// How much there is of a node.
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    pub values: usize,
+    pub bytes: usize,
+    pub depth: usize,
+}
+
+impl Node {
+    /// A value that an expression made, all of it placed at the expression.
+    pub fn from_value(value: Value, extent: Extent) -> Self {
+        let child = |value| Self::from_value(value, extent);
+        let entry = |(key, value)| Entry { key, key_start: extent.start, merged: false, value: child(value) };
+        let content = match value {
+            Value::Array(items) => Content::List(items.into_iter().map(child).collect()),
+            Value::Object(map) => Content::Map(map.into_iter().map(entry).collect()),
+            scalar => Content::Scalar(scalar),
+        };
+        Self { extent, content }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match &self.content {
+            Content::Bare(text) | Content::Scalar(Value::String(text)) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.content, Content::Scalar(Value::Null))
+    }
+
+    /// The items of a list; none for anything else.
+    pub fn items(&self) -> &[Self] {
+        if let Content::List(items) = &self.content { items } else { &[] }
+    }
+
+    /// The entries of a map; none for anything else.
+    pub fn entries(&self) -> &[Entry] {
+        if let Content::Map(entries) = &self.content { entries } else { &[] }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+    }
+
+    pub fn text_at(&self, key: &str) -> Option<&str> {
+        self.get(key)?.as_str()
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Self> {
+        let Content::Map(entries) = &mut self.content else { return None };
+        Some(entries.remove(entries.iter().position(|entry| entry.key == key)?).value)
+    }
+
+    pub fn size(&self) -> Size {
+        let items = self.items().iter().map(|item| (0, item));
+        let children = items.chain(self.entries().iter().map(|entry| (entry.key.len(), &entry.value)));
+        let own = Size { values: 1, bytes: self.as_str().map_or(0, str::len), depth: 0 };
+        children.fold(own, |sum, (key, child)| {
+            let Size { values, bytes, depth } = child.size();
+            Size { values: sum.values + values, bytes: sum.bytes + key + bytes, depth: sum.depth.max(depth + 1) }
+        })
+    }
+
+    pub fn to_value(&self) -> Value {
+        self.clone().unplace(&mut Places::default())
+    }
+
+    /// The plain value, and beside it where its fields were written.
+    pub fn split(self, file: &Arc<SourceFile>) -> (Value, Origin) {
+        let mut places = Places::default();
+        let value = places.record("", self.extent, |places| self.unplace(places));
+        (value, Origin::new(file, places))
+    }
+
+    fn unplace(self, places: &mut Places) -> Value {
+        match self.content {
+            Content::Bare(text) => text.into(),
+            Content::Scalar(value) => value,
+            Content::List(items) => {
+                items.into_iter().map(|item| places.record("", item.extent, |places| item.unplace(places))).collect()
+            }
+            Content::Map(entries) => {
+                let field = |entry: Entry| {
+                    let value = places.record(&entry.key, entry.extent(), |places| entry.value.unplace(places));
+                    (entry.key, value)
+                };
+                Value::Object(entries.into_iter().map(field).collect())
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Finds the parts of a file that no excerpt may show.
+
+use serde_json::Value;
+
+use super::node::{Content, Node};
+use crate::model::Extent;
+
+/// Adds the secrets of one document to `hidden`.
+pub fn find(document: &Node, hidden: &mut Vec<Extent>) {
+    if let Some(items) = document.get("items") {
+        return items.items().iter().for_each(|item| find(item, hidden));
+    }
+    match document.text_at("kind") {
+        Some("Template") => in_header(document, hidden),
+        Some(kind) if !may_be_secret(kind) => {}
+        _ => in_secret(document, hidden),
+    }
+}
+
+/// Whether text that cannot be parsed may hold a secret.
+pub fn may_be_in(text: &str) -> bool {
+    let squeezed: String = text.chars().filter(|c| !" \t\"'".contains(*c)).map(|c| c.to_ascii_lowercase()).collect();
+    ["kind:secret", "kindsecret", "kind:$", "stringdata", "secret:t", "secret:y", "secret:on"]
+        .iter()
+        .any(|sign| squeezed.contains(sign))
+        || squeezed.contains("data:") && !squeezed.contains("kind:")
+}
+
+fn may_be_secret(kind: &str) -> bool {
+    kind.contains("${{") || kind.len() < 9 && strsim::osa_distance(&kind.to_lowercase(), "secret") <= 1
+}
+
+/// Everything but the few fields that are known to be harmless, since `data` may be misspelt or misplaced.
+fn in_secret(object: &Node, hidden: &mut Vec<Extent>) {
+    const HARMLESS: [&str; 7] = ["apiVersion", "kind", "type", "immutable", "name", "namespace", "labels"];
+    if !matches!(object.content, Content::Map(_)) {
+        return values(object, hidden);
+    }
+    for entry in object.entries() {
+        match entry.key.as_str() {
+            "metadata" => in_secret(&entry.value, hidden),
+            key if HARMLESS.contains(&key) => {}
+            _ => values(&entry.value, hidden),
+        }
+    }
+}
+
+fn in_header(header: &Node, hidden: &mut Vec<Extent>) {
+    let Some(spec) = header.get("spec") else { return };
+    let declared = spec.get("vars").map_or(&[][..], Node::entries);
+    let is_public = |name: &str| {
+        let flag = declared.iter().find(|entry| entry.key == name).map(|entry| entry.value.get("secret"));
+        matches!(
+            flag.map(|flag| flag.map(|flag| &flag.content)),
+            Some(None | Some(Content::Scalar(Value::Bool(false))))
+        )
+    };
+    for variable in declared.iter().filter(|variable| !is_public(&variable.key)) {
+        let fields = variable.value.entries().iter();
+        let private = fields.filter(|field| !["secret", "description", "fromEnv", "type"].contains(&&*field.key));
+        private.for_each(|field| values(&field.value, hidden));
+    }
+    let environments = spec.get("environments").map_or(&[][..], Node::entries).iter().map(|entry| &entry.value);
+    for level in environments.clone() {
+        let given = level.get("vars").map_or(&[][..], Node::entries).iter();
+        given.filter(|entry| !is_public(&entry.key)).for_each(|entry| values(&entry.value, hidden));
+    }
+    for patch in environments.chain([spec]).filter_map(|level| level.get("patches")).flat_map(Node::items) {
+        if patch.get("target").and_then(|target| target.text_at("kind")).is_none_or(may_be_secret) {
+            let operations = patch.get("json").map_or(&[][..], Node::items).iter();
+            let written = operations.filter_map(|operation| operation.get("value")).chain(patch.get("merge"));
+            written.for_each(|value| values(value, hidden));
+        }
+    }
+}
+
+/// Every scalar under `node`, except an expression that holds no text of its own.
+fn values(node: &Node, hidden: &mut Vec<Extent>) {
+    let only_refers = |text: &str| {
+        let inside = text.trim().strip_prefix("${{").and_then(|rest| rest.strip_suffix("}}"));
+        inside.is_some_and(|inside| !inside.contains(['"', '\'', '}']))
+    };
+    match &node.content {
+        Content::List(items) => items.iter().for_each(|item| values(item, hidden)),
+        Content::Map(entries) => entries.iter().for_each(|entry| values(&entry.value, hidden)),
+        _ if node.as_str().is_some_and(only_refers) => {}
+        _ => hidden.push(node.extent),
+    }
+}

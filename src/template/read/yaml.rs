@@ -1,0 +1,251 @@
+//! Builds nodes from the events of a YAML parser.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::io::BufReader;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
+use serde_json::Value;
+
+use super::node::{Content, Entry, Node, Size};
+use super::{Fault, Reader, scalar};
+use crate::model::{Extent, Problem};
+use crate::template::limits;
+
+/// The parser widens all that it is given to four bytes a character, so it is fed in pieces.
+const PIECE: usize = 16 << 10;
+
+/// The documents in `part` of the text.
+pub fn documents(reader: &mut Reader, part: Extent) -> Result<Vec<Node>, Fault> {
+    let text = &reader.text[part.range()];
+    let mut parser = Parser::new();
+    parser.set_input(BufReader::with_capacity(text.len().clamp(1, PIECE), text.as_bytes()));
+    let mut builder = Builder { parser, part, last: part.start, anchors: HashMap::new(), reader };
+    without_panic(|| builder.documents()).unwrap_or_else(|| {
+        let problem = Problem::new("invalid YAML").hint("if a comma follows a tag, put a space between them");
+        Err((Extent { start: builder.last, end: builder.last }, problem))
+    })
+}
+
+/// The parser panics on a few malformed inputs, such as `[!!str, a]`.
+fn without_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
+    thread_local!(static PARSING: Cell<bool> = const { Cell::new(false) });
+    static QUIETEN: Once = Once::new();
+    QUIETEN.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !PARSING.get() {
+                report(panic);
+            }
+        }));
+    });
+    PARSING.set(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    PARSING.set(false);
+    result.ok()
+}
+
+struct Builder<'a, 'r> {
+    parser: Parser<BufReader<&'a [u8]>>,
+    part: Extent,
+    /// Where the last event ended.
+    last: u32,
+    anchors: HashMap<String, (Node, Size)>,
+    reader: &'r mut Reader<'a>,
+}
+
+impl Builder<'_, '_> {
+    fn documents(&mut self) -> Result<Vec<Node>, Fault> {
+        let mut documents = Vec::new();
+        loop {
+            let event = self.next()?;
+            match event.data {
+                EventData::StreamEnd => return Ok(documents),
+                EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {}
+                EventData::DocumentEnd { .. } => self.anchors.clear(),
+                _ => documents.push(self.node(event, 0)?),
+            }
+        }
+    }
+
+    fn node(&mut self, event: Event, depth: usize) -> Result<Node, Fault> {
+        let here = self.extent(&event);
+        let fault = |problem| (here, problem);
+        if depth > limits::DEPTH {
+            return Err(fault(limits::too_deep()));
+        }
+        let (anchor, content) = match event.data {
+            EventData::Alias { anchor } => return self.alias(&anchor, depth).map_err(fault),
+            EventData::Scalar { anchor, tag, value, style, .. } => {
+                let content = scalar::resolve(value, tag.as_deref(), style == ScalarStyle::Plain);
+                (anchor, content.map_err(|message| fault(Problem::new(message)))?)
+            }
+            EventData::SequenceStart { anchor, .. } => (anchor, self.list(depth + 1)?),
+            EventData::MappingStart { anchor, .. } => (anchor, self.map(depth + 1)?),
+            _ => return Err(fault(Problem::new("invalid YAML: a value is missing"))),
+        };
+        let node = Node { extent: Extent { start: here.start, end: self.last }, content };
+        if let Some(anchor) = anchor {
+            let size = node.size();
+            self.pay_for_copy(size).map_err(fault)?;
+            self.anchors.insert(anchor, (node.clone(), size));
+        }
+        Ok(node)
+    }
+
+    fn alias(&self, anchor: &str, depth: usize) -> Result<Node, Problem> {
+        // The name is left out: it may be a password that starts with a star.
+        let (node, size) = self.anchors.get(anchor).ok_or_else(|| {
+            Problem::new("this alias has no anchor before it in its document")
+                .hint("if it is text that starts with `*`, quote it")
+        })?;
+        if depth + size.depth > limits::DEPTH {
+            return Err(limits::too_deep());
+        }
+        self.pay_for_copy(*size)?;
+        Ok(node.clone())
+    }
+
+    fn pay_for_copy(&self, size: Size) -> Result<(), Problem> {
+        self.reader.budget.copied_values.spend(size.values)?;
+        self.reader.budget.copied_bytes.spend(size.bytes)
+    }
+
+    fn value(&mut self, event: Event, depth: usize) -> Result<Node, Fault> {
+        self.reader.budget.values.spend(1).map_err(|problem| (self.extent(&event), problem))?;
+        self.node(event, depth)
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Content, Fault> {
+        let mut items = Vec::new();
+        loop {
+            let event = self.next()?;
+            if matches!(event.data, EventData::SequenceEnd) {
+                return Ok(Content::List(items));
+            }
+            items.push(self.value(event, depth)?);
+        }
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Content, Fault> {
+        let mut entries = Vec::new();
+        loop {
+            let event = self.next()?;
+            if matches!(event.data, EventData::MappingEnd) {
+                return Ok(self.reader.map(entries));
+            }
+            let key_start = self.extent(&event).start;
+            let key = self.node(event, depth)?;
+            let merges = matches!(&key.content, Content::Bare(text) if text == "<<");
+            let key = self.key(key)?;
+            let event = self.next()?;
+            let value = self.value(event, depth)?;
+            if merges {
+                merge(value, &mut entries)?;
+            } else {
+                entries.push(Entry { key, key_start, merged: false, value });
+            }
+        }
+    }
+
+    fn key(&mut self, node: Node) -> Result<String, Fault> {
+        let written = self.reader.text.get(node.extent.range()).unwrap_or_default();
+        let key = match node.content {
+            Content::Bare(text) | Content::Scalar(Value::String(text)) => return Ok(text),
+            Content::Scalar(Value::Number(number)) if scalar::is_written_as_float(written) => {
+                number.as_f64().map(scalar::float_key)
+            }
+            Content::Scalar(value) => scalar::key(&value),
+            Content::List(_) | Content::Map(_) => None,
+        };
+        let key = key.ok_or_else(|| {
+            let hint = match self.line_at(node.extent.start).contains("{{") {
+                true => "`{{ … }}` is not substituted: quote it to keep it as text, or write `${{ … }}` in a Template",
+                false => "quote it",
+            };
+            (node.extent, Problem::new("a key must be text").hint(hint))
+        })?;
+        if key != written {
+            let problem = Problem::new(format!("the key `{written}` is read as \"{key}\", as kubectl reads it"));
+            self.reader.warnings.push((node.extent, problem.hint("quote it to keep it as it is")));
+        }
+        Ok(key)
+    }
+
+    fn next(&mut self) -> Result<Event, Fault> {
+        let event = self.parser.parse().map_err(|error| self.explain(&error))?;
+        self.last = self.offset(event.end_mark);
+        Ok(event)
+    }
+
+    fn explain(&self, error: &libyaml_safer::Error) -> Fault {
+        let Some(mark) = error.problem_mark().filter(|_| error.kind() != libyaml_safer::ErrorKind::Reader) else {
+            return self.forbidden_character();
+        };
+        // What is never closed, or never gets its colon, is best shown where it starts.
+        let unfinished = ["found unexpected end of stream", "could not find expected ':'"].contains(&error.problem());
+        let opened = error.context_mark().filter(|_| unfinished || self.offset(mark) >= self.part.end);
+        let start = self.offset(opened.unwrap_or(mark));
+        let context = error.context().filter(|context| !context.is_empty());
+        let context = context.map(|context| format!(" {context}")).unwrap_or_default();
+        let problem = Problem::new(format!("invalid YAML: {}{context}", error.problem()));
+        (Extent { start, end: start }, problem.hint(syntax_hint(self.line_at(start), &context)))
+    }
+
+    fn forbidden_character(&self) -> Fault {
+        let forbidden = |c: char| c.is_control() && !"\t\n\u{85}".contains(c) || c == '\u{fffe}' || c == '\u{ffff}';
+        let found = self.reader.text[self.part.range()].char_indices().find(|(_, c)| forbidden(*c));
+        let (at, character) = found.unwrap_or((0, char::REPLACEMENT_CHARACTER));
+        let start = self.part.range().start + at;
+        let message = format!("invalid YAML: the character U+{:04X} is not allowed", u32::from(character));
+        let hint = "save the file as UTF-8, and write control characters as escapes inside double quotes";
+        (Extent::new(start, start), Problem::new(message).hint(hint))
+    }
+
+    fn line_at(&self, offset: u32) -> &str {
+        let text = self.reader.text;
+        let start = text[..text.floor_char_boundary(offset as usize)].rfind('\n').map_or(0, |newline| newline + 1);
+        text[start..].lines().next().unwrap_or_default()
+    }
+
+    fn offset(&self, mark: Mark) -> u32 {
+        self.part.start + mark.index as u32
+    }
+
+    fn extent(&self, event: &Event) -> Extent {
+        Extent { start: self.offset(event.start_mark), end: self.offset(event.end_mark) }
+    }
+}
+
+fn syntax_hint(line: &str, context: &str) -> &'static str {
+    let indent = &line[..line.len() - line.trim_start().len()];
+    if indent.contains(|c| c != ' ') {
+        "indent with plain spaces, not with tabs or other blanks"
+    } else if line.starts_with("<<<<<<<") || line.starts_with("=======") || line.starts_with(">>>>>>>") {
+        "finish the merge: this is a conflict marker"
+    } else if line.contains("${{") {
+        "inside `{…}` or `[…]`, or if it holds `: `, an expression needs quotes; end it in `| typed` to keep its type"
+    } else if line.contains("{{") {
+        "if this is part of a Helm chart, include the chart with `helm:`; else quote the value"
+    } else if context.contains("quoted") {
+        "close the quotes; inside double quotes, write a backslash twice"
+    } else if context.contains("flow") {
+        "look for a missing comma or closing bracket"
+    } else {
+        "check the indentation here and on the line above, and quote a value that holds `: ` or starts with a symbol"
+    }
+}
+
+/// Adds the entries of a `<<` key. Later entries win, and of several maps the first does.
+fn merge(value: Node, entries: &mut Vec<Entry>) -> Result<(), Fault> {
+    let maps = if let Content::List(items) = value.content { items } else { vec![value] };
+    for map in maps.into_iter().rev() {
+        let Content::Map(merged) = map.content else {
+            return Err((map.extent, Problem::new("`<<` merges a map, or a list of maps")));
+        };
+        entries.extend(merged.into_iter().map(|entry| Entry { merged: true, ..entry }));
+    }
+    Ok(())
+}

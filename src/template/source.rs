@@ -1,0 +1,238 @@
+//! A template that has been opened, and not yet rendered.
+
+use std::collections::HashSet;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::expr::Scope;
+use super::field::{Errors, Field};
+use super::files::{self, Confines, TEMPLATE_FILE};
+use super::header::{self, Header};
+use super::limits::Budget;
+use super::load::{Expressions, Loader};
+use super::read::{self, Node, Parsed, Quoting};
+use super::vars::Variables;
+use super::{ChartCluster, Options, Template, check_namespace, check_set_name, patch};
+use crate::model::{Problem, Problems, Secrets, SetId};
+use crate::schema;
+
+const STDIN: &str = "<stdin>";
+
+/// The header is read and the environment chosen. No include has been followed, and no variable is needed yet.
+pub struct Source {
+    options: Options,
+    inputs: Vec<Input>,
+    header: Option<Header>,
+    variables: Variables,
+    confines: Confines,
+    budget: Arc<Budget>,
+    /// The mistakes that did not stop the reading.
+    errors: Vec<Problem>,
+}
+
+enum Input {
+    File(Parsed, Expressions),
+    Folder(PathBuf),
+}
+
+impl Source {
+    pub fn open(options: Options) -> Result<Self, Problems> {
+        let source = Self::open_leniently(options)?;
+        Problems(source.tidy(source.errors.clone())).or(source)
+    }
+
+    /// Goes on past every mistake that leaves the rest readable. [`Source::load`] then reports them with its own.
+    pub fn open_leniently(options: Options) -> Result<Self, Problems> {
+        let (budget, errors) = (Arc::<Budget>::default(), Errors::default());
+        let paths = if options.files.is_empty() { vec![default_file()?] } else { options.files.clone() };
+        let paths: Vec<_> = paths.into_iter().map(prefer_template).collect();
+        let opened = files::in_parallel(&paths, |path| open_input(path, &budget));
+        let (mut inputs, mut headers, mut usable) = (Vec::new(), Vec::new(), true);
+        for (path, input) in paths.iter().zip(opened) {
+            let Some(mut input) = errors.keep(input) else { continue };
+            if let Input::File(parsed, expressions) = &mut input {
+                let found: Vec<_> = parsed.documents.extract_if(.., |document| header::is_header(document)).collect();
+                if !found.is_empty() {
+                    *expressions = Expressions::Evaluated(None);
+                }
+                // Without its header, all else in the file would be misread.
+                usable &= parsed.errors.is_empty() || !found.is_empty() || !parsed.file.text.contains("kubeplan.dev/v");
+                errors.extend(parsed.errors.drain(..));
+                headers.extend(found.into_iter().map(|document| (document, parsed.file.clone(), path)));
+            }
+            inputs.push(input);
+        }
+        for (document, file, _) in headers.iter().skip(1) {
+            let problem = Problem::new("this is a second Template, and a set has one").at(file.locate(document.extent));
+            errors.push(problem.hint(format!("the first is at {}", headers[0].1.locate(headers[0].0.extent))));
+        }
+        if !usable || inputs.is_empty() || headers.len() > 1 {
+            return Err(Problems(errors.take()));
+        }
+
+        let (mut variables, environment) = (Variables::default(), options.environment.as_deref());
+        let (header, chosen) = match headers.first() {
+            Some((document, file, _)) => {
+                let header = Header::read(document, file, environment, &mut variables, &errors);
+                let chosen = header.is_some();
+                (header, chosen)
+            }
+            None => (None, errors.keep(header::check_choice(environment, &[])).is_some()),
+        };
+        variables.gather(&options.var_files, &options.vars, &budget, &errors);
+        let folder = headers.first().filter(|(.., path)| path.is_file()).and_then(|(.., path)| path.parent());
+        let confines = Confines::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
+        let source = Self { options, inputs, header, variables, confines, budget, errors: errors.take() };
+        if chosen { Ok(source) } else { Err(Problems(source.tidy(source.errors.clone()))) }
+    }
+
+    /// The contexts that the chosen environment is pinned to; none if it may go anywhere.
+    pub fn contexts(&self) -> &[String] {
+        self.header.as_ref().map_or(&[], |header| &header.contexts)
+    }
+
+    pub fn has_charts(&self) -> bool {
+        self.header.iter().flat_map(|header| &header.includes).any(|entry| entry.get("helm").is_some())
+    }
+
+    pub fn set(&self, namespace_flag: Option<&str>, context_namespace: &str) -> Result<SetId, Problems> {
+        let set = self.set_or_nameless(namespace_flag, context_namespace)?;
+        if set.name.is_empty() {
+            let hint = match self.header {
+                Some(_) => "give the Template a `metadata.name`, or pass --name NAME",
+                None => "pass --name NAME: later runs find these objects by it",
+            };
+            return Err(Problem::new("the set has no name").hint(hint).into());
+        }
+        Ok(set)
+    }
+
+    /// For the commands that need no name: it is empty if there is none.
+    pub fn set_or_nameless(&self, namespace_flag: Option<&str>, context_namespace: &str) -> Result<SetId, Problems> {
+        let (scope, errors) = (self.scope(None), Errors::default());
+        type Check = fn(&str) -> Result<(), Problem>;
+        let choose = |flag: Option<&str>, key, written: fn(&Header) -> &Option<Node>, check: Check| {
+            if let Some(text) = flag {
+                return errors.keep(check(text)).map(|()| text.to_owned());
+            }
+            let header = self.header.as_ref()?;
+            let mut node = written(header).clone()?;
+            scope.substitute(&mut node, None, &header.file, &errors).then_some(())?;
+            let field = Field::new(key, &node, &header.file, &errors);
+            let text = field.text()?;
+            field.keep(check(text)).map(|()| text.to_owned())
+        };
+        let name = choose(self.options.name.as_deref(), "name", |header| &header.name, check_set_name);
+        let namespace = choose(namespace_flag, "namespace", |header| &header.namespace, check_namespace);
+        let namespace = namespace.unwrap_or_else(|| {
+            errors.keep(check_namespace(context_namespace));
+            context_namespace.into()
+        });
+        let set = SetId { name: name.unwrap_or_default(), namespace };
+        Problems(tidy(errors.take(), &scope.into_secrets())).or(set)
+    }
+
+    /// The final objects. With a cluster, charts can look things up in it.
+    pub fn render(self, set: &SetId, cluster: Option<&ChartCluster>) -> Result<Template, Problems> {
+        let (template, errors) = self.load(set, cluster);
+        errors.or(template)
+    }
+
+    /// As many of the objects as can be made, and what is wrong.
+    pub fn load(mut self, set: &SetId, cluster: Option<&ChartCluster>) -> (Template, Problems) {
+        let errors = Errors::default();
+        errors.extend(self.errors.drain(..).chain(self.variables.missing()));
+        let inputs = std::mem::take(&mut self.inputs);
+        let (scope, confines, budget) = (self.scope(Some(set)), &self.confines, &*self.budget);
+        let (manifests, warnings) = (Vec::new(), Vec::new());
+        let mut loader = Loader { scope: &scope, set, cluster, confines, budget, errors: &errors, manifests, warnings };
+        for input in inputs {
+            match input {
+                Input::File(parsed, expressions) => loader.file(parsed, &expressions),
+                Input::Folder(path) => loader.folder(&path),
+            }
+        }
+        if let Some(header) = &self.header {
+            header.includes.iter().for_each(|entry| loader.include(entry, header));
+            let all_loaded = errors.count() == 0;
+            for mut patch in header.patches.iter().cloned() {
+                if scope.substitute(&mut patch, None, &header.file, &errors) {
+                    let patch = Field::new("patches", &patch, &header.file, &errors);
+                    patch::apply(patch, &mut loader.manifests, &set.namespace, all_loaded, budget);
+                }
+            }
+        }
+        let Loader { manifests, warnings, .. } = loader;
+        if manifests.is_empty() && errors.count() == 0 {
+            errors.push(self.empty());
+        }
+        errors.extend(schema::check_certain(&manifests, &set.namespace));
+        let mut secrets = scope.into_secrets();
+        for secret in manifests.iter().filter(|manifest| manifest.gvk.kind == "Secret" && manifest.gvk.group.is_empty())
+        {
+            secrets.add_object(&secret.body);
+        }
+        let (errors, warnings) = (tidy(errors.take(), &secrets), tidy(warnings, &secrets));
+        (Template { manifests, secrets, warnings }, Problems(errors))
+    }
+
+    fn empty(&self) -> Problem {
+        let names: Vec<_> = self
+            .options
+            .files
+            .iter()
+            .map(|path| if is_stdin(path) { STDIN.into() } else { path.to_string_lossy() })
+            .collect();
+        let place = if names.is_empty() { TEMPLATE_FILE.into() } else { names.join(", ") };
+        Problem::new(format!("the template is empty: {place} holds no object"))
+            .hint("check what should have made the objects; to remove a whole set, use `kubeplan delete`")
+    }
+
+    fn scope<'a>(&'a self, set: Option<&'a SetId>) -> Scope<'a> {
+        Scope::new(&self.variables, self.options.environment.as_deref(), set, &self.confines, &self.budget)
+    }
+
+    fn tidy(&self, problems: Vec<Problem>) -> Vec<Problem> {
+        if problems.is_empty() { problems } else { tidy(problems, &self.scope(None).into_secrets()) }
+    }
+}
+
+/// Each problem once, in the order of the files, and without secrets.
+pub fn tidy(mut problems: Vec<Problem>, secrets: &Secrets) -> Vec<Problem> {
+    let mut seen = HashSet::new();
+    problems.retain(|problem| seen.insert(problem.clone()));
+    problems.sort_by_cached_key(|problem| problem.location.as_ref().map(|at| (at.file.clone(), at.line, at.column)));
+    problems.into_iter().map(|problem| problem.masked(secrets)).collect()
+}
+
+fn default_file() -> Result<PathBuf, Problem> {
+    Some(PathBuf::from(TEMPLATE_FILE)).filter(|path| path.exists()).ok_or_else(|| {
+        Problem::new(format!("there is no {TEMPLATE_FILE} in this folder"))
+            .hint("name a file or a folder with -f PATH, or read standard input with -f -")
+    })
+}
+
+/// A folder that holds `kubeplan.yaml` means that file.
+fn prefer_template(path: PathBuf) -> PathBuf {
+    Some(path.join(TEMPLATE_FILE)).filter(|template| template.exists()).unwrap_or(path)
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn open_input(path: &Path, budget: &Budget) -> Result<Input, Problem> {
+    let parsed = if is_stdin(path) {
+        if io::stdin().is_terminal() {
+            return Err(Problem::new("`-f -` reads standard input, which is a terminal").hint("pipe the manifests in"));
+        }
+        let bytes = files::read_stream(Path::new(STDIN), io::stdin().lock(), 0, budget)?;
+        read::parse(STDIN, bytes, Quoting::AllButSecrets, budget)
+    } else if path.is_dir() {
+        return Ok(Input::Folder(path.into()));
+    } else {
+        files::parse(path, Quoting::AllButSecrets, budget)?
+    };
+    Ok(Input::File(parsed, Expressions::Kept))
+}

@@ -1,0 +1,223 @@
+//! Variables: their declarations, their types, and where their values come from.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::field::{Errors, Field};
+use super::files;
+use super::header::fields;
+use super::limits::Budget;
+use super::read::{self, Quoting};
+use crate::model::{Location, Problem};
+use crate::schema::{did_you_mean, type_name};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    String,
+    Integer,
+    Number,
+    Boolean,
+    List,
+    Map,
+}
+
+pub const TYPES: [(&str, Type); 11] = [
+    ("string", Type::String),
+    ("int", Type::Integer),
+    ("integer", Type::Integer),
+    ("number", Type::Number),
+    ("float", Type::Number),
+    ("bool", Type::Boolean),
+    ("boolean", Type::Boolean),
+    ("list", Type::List),
+    ("array", Type::List),
+    ("map", Type::Map),
+    ("object", Type::Map),
+];
+
+impl Type {
+    fn of(value: &Value) -> Option<Self> {
+        Some(match value {
+            Value::Null => return None,
+            Value::String(_) => Self::String,
+            Value::Number(number) if number.is_i64() => Self::Integer,
+            Value::Number(_) => Self::Number,
+            Value::Bool(_) => Self::Boolean,
+            Value::Array(_) => Self::List,
+            Value::Object(_) => Self::Map,
+        })
+    }
+
+    fn accepts(self, value: &Value) -> bool {
+        Self::of(value) == Some(self) || self == Self::Number && value.is_number()
+    }
+
+    fn description(self) -> &'static str {
+        match self {
+            Self::String => "a string",
+            Self::Integer => "a whole number",
+            Self::Number => "a number",
+            Self::Boolean => "true or false",
+            Self::List => "a list",
+            Self::Map => "a map",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Variable {
+    pub value: Option<Value>,
+    pub secret: bool,
+    /// `None` takes whatever it is given.
+    kind: Option<Type>,
+    description: Option<String>,
+    from_env: Option<String>,
+    declared: Location,
+}
+
+/// The variables by name. Each value that is given replaces the one before, so the weakest source goes first.
+#[derive(Debug, Default)]
+pub struct Variables(pub BTreeMap<String, Variable>);
+
+impl Variables {
+    pub fn declare(&mut self, declaration: Field) {
+        if declaration.node.entries().is_empty()
+            && Type::of(&declaration.node.to_value()).is_some_and(|kind| kind != Type::Map)
+        {
+            let problem = Problem::new(format!("the variable `{}` must be declared with a map", declaration.name));
+            declaration
+                .report(problem.hint(format!("to give it a default, write `{}: {{default: …}}`", declaration.name)));
+        } else {
+            declaration.only(fields::VARIABLE);
+        }
+        let default = declaration.get_or_null("default");
+        let secret = declaration.get("secret").is_some_and(|flag| flag.flag() != Some(false));
+        let inferred = default.and_then(|default| match Type::of(&default.node.to_value()) {
+            Some(Type::Integer) if default.as_written().is_some_and(|text| text.contains('.')) => Some(Type::Number),
+            kind => kind,
+        });
+        let mut variable = Variable {
+            value: None,
+            secret,
+            kind: declaration.get("type").and_then(named_type).or(inferred),
+            description: declaration.text_at("description").map(String::from),
+            from_env: declaration.text_at("fromEnv").map(String::from),
+            declared: declaration.location(),
+        };
+        variable.value = default.and_then(|default| match default.node.is_null() {
+            true => Some(Value::Null),
+            false => default.keep(variable.read(declaration.name, default)),
+        });
+        self.0.insert(declaration.name.into(), variable);
+    }
+
+    /// Checks a value from an environment or a file, and takes it if it `counts`.
+    pub fn give(&mut self, field: Field, counts: bool) {
+        let Some(variable) = field.keep(self.find(field.name)) else { return };
+        if let Some(value) = field.keep(variable.read(field.name, field)).filter(|_| counts) {
+            variable.value = Some(value);
+        }
+    }
+
+    /// Takes the values from outside the template: `fromEnv`, then files, then flags.
+    pub fn gather(&mut self, var_files: &[PathBuf], flags: &[(String, String)], budget: &Budget, errors: &Errors) {
+        for (name, variable) in &mut self.0 {
+            // CI systems turn a secret that is not set into an empty one, which must not become the password.
+            let text = variable.from_env.as_ref().and_then(|key| std::env::var(key).ok());
+            if let Some(text) = text.filter(|text| !text.is_empty()) {
+                let source = format!("${}", variable.from_env.as_deref().unwrap_or_default());
+                errors.keep(variable.assign(name, &text, &source, budget));
+            }
+        }
+        for parsed in var_files.iter().filter_map(|path| errors.keep(files::parse(path, Quoting::Nothing, budget))) {
+            errors.extend(parsed.errors);
+            // What is only a warning in a manifest, such as a key given twice, leaves a variable in doubt.
+            errors.extend(parsed.warnings);
+            for document in &parsed.documents {
+                let values = Field::new("--var-file", document, &parsed.file, errors).entries();
+                values.into_iter().for_each(|value| self.give(value, true));
+            }
+        }
+        for (name, text) in flags {
+            errors.keep(self.find(name).and_then(|variable| variable.assign(name, text, "--var", budget)));
+        }
+    }
+
+    /// A problem for each required variable that has no value.
+    pub fn missing(&self) -> impl Iterator<Item = Problem> {
+        self.0.iter().filter(|(_, variable)| variable.value.is_none()).map(|(name, variable)| variable.missing(name))
+    }
+
+    pub fn undeclared(&self, name: &str) -> Problem {
+        let hint = did_you_mean(name, self.0.keys().map(String::as_str));
+        Problem::new(format!("the variable `{name}` is not declared"))
+            .hint(hint.unwrap_or_else(|| "declare it under `spec.vars` in a Template".into()))
+    }
+
+    fn find(&mut self, name: &str) -> Result<&mut Variable, Problem> {
+        let undeclared = self.undeclared(name);
+        self.0.get_mut(name).ok_or(undeclared)
+    }
+}
+
+impl Variable {
+    pub fn missing(&self, name: &str) -> Problem {
+        let about = self.description.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
+        let set = self.from_env.as_ref().map(|key| format!("set ${key}, or ")).unwrap_or_default();
+        Problem::new(format!("the variable `{name}`{about} is required"))
+            .at(self.declared.clone())
+            .hint(format!("{set}pass --var {name}=VALUE or --var-file FILE"))
+    }
+
+    /// A value written in YAML. Where a string is wanted, or reading would change it, `1.10` stays the text "1.10".
+    fn read(&self, name: &str, field: Field) -> Result<Value, Problem> {
+        let value = field.node.to_value();
+        let canonical = value.to_string();
+        match (self.kind, field.as_written()) {
+            (Some(Type::String), Some(text)) => Ok(text.into()),
+            (None, Some(text)) if self.secret || text != canonical => Ok(text.into()),
+            (Some(kind), _) if !kind.accepts(&value) => {
+                let (wanted, found) = (kind.description(), type_name(&value));
+                Err(Problem::new(format!("the variable `{name}` must be {wanted}, not {found}")))
+            }
+            _ => Ok(value),
+        }
+    }
+
+    /// Takes a value given as text. A string is taken exactly as it is.
+    fn assign(&mut self, name: &str, text: &str, source: &str, budget: &Budget) -> Result<(), Problem> {
+        let kind = self.kind.unwrap_or(Type::String);
+        let value = match kind {
+            Type::String => Some(text.into()),
+            Type::Integer => text.trim().parse::<i64>().ok().map(Value::from),
+            Type::Number => text.trim().parse().ok().map(read::number),
+            Type::Boolean | Type::List | Type::Map => {
+                let parsed = read::parse(source, text.into(), Quoting::Nothing, budget);
+                let whole = parsed.errors.is_empty() && parsed.documents.len() == 1;
+                parsed.documents.first().filter(|_| whole).map(read::Node::to_value)
+            }
+        };
+        let value = value.filter(|value| kind.accepts(value)).ok_or_else(|| {
+            let given = if self.secret { "something else".into() } else { format!("{text:?}") };
+            let message = format!("the variable `{name}` must be {}, but {source} gives {given}", kind.description());
+            let problem = Problem::new(message).at(self.declared.clone());
+            match kind {
+                Type::List => problem.hint("write a list as `[a, b]`"),
+                Type::Map => problem.hint("write a map as `{key: value}`"),
+                _ => problem,
+            }
+        })?;
+        self.value = Some(value);
+        Ok(())
+    }
+}
+
+fn named_type(field: Field) -> Option<Type> {
+    let name = field.text()?;
+    let known = TYPES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
+    field.keep(known.ok_or_else(|| {
+        Problem::new(format!("unknown type `{name}`")).hint("the types are string, int, number, bool, list and map")
+    }))
+}

@@ -2,6 +2,8 @@
 
 mod cli;
 mod cluster;
+mod diff;
+mod export;
 mod model;
 mod output;
 mod reconcile;

@@ -1,1 +1,139 @@
 //! The flags that choose a cluster, and the connection made from them.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::Exit;
+use crate::cluster::{self, Cluster, Credentials, Notice, Settings};
+use crate::model::Problem;
+use crate::output::{Report, Ui};
+use crate::sandbox::Sandbox;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterFlags {
+    /// The namespace; an object that names another keeps it
+    #[arg(short, long, value_parser = namespace)]
+    pub namespace: Option<String>,
+    /// The kubeconfig context to use
+    #[arg(long)]
+    context: Option<String>,
+    /// The kubeconfig file to use
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The user to impersonate
+    #[arg(long = "as", value_name = "USER")]
+    as_user: Option<String>,
+    /// A group to impersonate; repeatable
+    #[arg(long = "as-group", value_name = "GROUP", requires = "as_user")]
+    as_groups: Vec<String>,
+    /// Use the local control plane, starting it if need be
+    #[arg(long, conflicts_with_all = ["context", "kubeconfig"])]
+    pub sandbox: bool,
+    /// The deadline of each wait
+    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = deadline)]
+    pub timeout: Duration,
+    /// How many requests may be in flight
+    #[arg(long, default_value_t = 32, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    concurrency: u16,
+}
+
+pub struct Session {
+    pub cluster: Cluster,
+    pub credentials: Credentials,
+    pub context: String,
+    pub server: String,
+    /// `-n`, or else the context's.
+    pub namespace: String,
+    /// Cancelled by SIGINT and SIGTERM. From then on only `Cluster::urgent` sends requests.
+    pub stop: CancellationToken,
+    _sandbox: Option<Sandbox>,
+}
+
+impl ClusterFlags {
+    /// `pinned` are the contexts that the template's environment allows; none allows any.
+    pub async fn connect(&self, pinned: &[String], ui: &Ui) -> Result<Session, Problem> {
+        let sandbox = match self.sandbox {
+            true => Some(Sandbox::attach_or_start(&|step| ui.note(step)).await?),
+            false => None,
+        };
+        let credentials = Credentials {
+            kubeconfig: sandbox.as_ref().map(|sandbox| sandbox.kubeconfig().into()).or(self.kubeconfig.clone()),
+            context: if self.sandbox { None } else { self.choose_context(pinned)? },
+            as_user: self.as_user.clone(),
+            as_groups: self.as_groups.clone(),
+        };
+        let connection = cluster::connect(&credentials).await?;
+        let stop = stop_on_signal(ui)?;
+        let listener = ui.clone();
+        let notify = Box::new(move |notice| match notice {
+            Notice::Warning(text) => listener.warn(Problem::new(format!("the server says: {}", listener.scrub(&text)))),
+            Notice::Retrying(reason) => listener.note(&format!("retrying: {}", listener.scrub(&reason))),
+        });
+        let settings =
+            Settings { concurrency: self.concurrency.into(), timeout: self.timeout, stop: stop.clone(), notify };
+        Ok(Session {
+            cluster: Cluster::new(&connection, settings),
+            credentials,
+            context: connection.context,
+            server: connection.server,
+            namespace: self.namespace.clone().unwrap_or(connection.namespace),
+            stop,
+            _sandbox: sandbox,
+        })
+    }
+
+    fn choose_context(&self, pinned: &[String]) -> Result<Option<String>, Problem> {
+        match &self.context {
+            Some(context) if !pinned.is_empty() && !pinned.contains(context) => {
+                Err(Problem::new(format!("this environment is for context {}, not {context}", pinned.join(" or ")))
+                    .hint("drop --context, or choose another environment with -e"))
+            }
+            given => Ok(given.as_ref().or(pinned.first()).cloned()),
+        }
+    }
+}
+
+impl Session {
+    /// An empty report that names this cluster.
+    pub fn report(&self, dry_run: bool) -> Report {
+        Report { context: self.context.clone(), server: self.server.clone(), dry_run, ..Report::default() }
+    }
+}
+
+/// The first signal asks the run to stop; the second ends it.
+fn stop_on_signal(ui: &Ui) -> Result<CancellationToken, Problem> {
+    let listen = |kind| signal(kind).map_err(|error| Problem::new(format!("cannot listen for signals: {error}")));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let stop = CancellationToken::new();
+    let (token, ui) = (stop.clone(), ui.clone());
+    tokio::spawn(async move {
+        loop {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+            if token.is_cancelled() {
+                std::process::exit(Exit::Interrupted as i32);
+            }
+            token.cancel();
+            ui.note("interrupted: finishing the requests in flight (interrupt again to quit at once)");
+        }
+    });
+    Ok(stop)
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    let allowed = text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    let valid = allowed && (1..=63).contains(&text.len()) && text.trim_matches('-') == text;
+    valid.then(|| text.into()).ok_or("a namespace is up to 63 lower-case letters, digits and inner hyphens")
+}
+
+fn deadline(text: &str) -> Result<Duration, &'static str> {
+    let year = Duration::from_secs(365 * 24 * 3600);
+    let duration = humantime::parse_duration(text).ok().filter(|duration| !duration.is_zero() && *duration <= year);
+    duration.ok_or("give a time above zero and within a year, such as 90s or 5m")
+}

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 
-use super::{FieldPath, Problem};
+use super::{FieldPath, Problem, Secrets};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ApiError {
@@ -110,6 +110,14 @@ impl ApiError {
         let named = NAMED.as_ref().and_then(|pattern| pattern.captures(self.message()));
         let named = named.and_then(|found| found.get(1).or(found.get(2))).map(|field| field.as_str());
         FieldPath::parse(named.or(self.causes().first().map(|cause| cause.field.as_str())).unwrap_or_default())
+    }
+
+    /// The same error, fit to be shown.
+    pub fn scrubbed(mut self, secrets: &Secrets) -> Self {
+        if let Self::Refused { message, .. } = &mut self {
+            *message = secrets.scrub(message);
+        }
+        self
     }
 
     /// This error as the reason why `doing` (such as "list Secrets in shop") failed.

@@ -1,6 +1,7 @@
 //! The kinds that a cluster serves, and the address of an object.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::Arc;
 
 use super::{GroupKind, Gvk, ObjectId};
@@ -49,6 +50,51 @@ impl Target {
 
     pub fn namespace(name: &str) -> Self {
         Self::new(&Resource::cluster_scoped("v1", "Namespace", "namespaces"), None, name)
+    }
+}
+
+/// Which objects of a kind to list or watch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Query {
+    pub resource: Arc<Resource>,
+    /// `None` for all namespaces.
+    pub namespace: Option<String>,
+    pub labels: Option<String>,
+    pub fields: Option<String>,
+    pub metadata_only: bool,
+}
+
+impl Query {
+    pub fn new(resource: &Arc<Resource>, namespace: Option<&str>) -> Self {
+        let namespace = namespace.filter(|_| resource.namespaced).map(Into::into);
+        Self { resource: resource.clone(), namespace, labels: None, fields: None, metadata_only: false }
+    }
+
+    /// The one object at `target`.
+    pub fn only(target: &Target) -> Self {
+        Self::new(&target.resource, target.id.namespace.as_deref()).field("metadata.name", &target.id.name)
+    }
+
+    pub fn labels(self, selector: impl Into<String>) -> Self {
+        Self { labels: Some(selector.into()), ..self }
+    }
+
+    pub fn field(self, field: &str, value: &str) -> Self {
+        let value = value.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        Self { fields: Some(format!("{field}={value}")), ..self }
+    }
+
+    pub fn metadata_only(self) -> Self {
+        Self { metadata_only: true, ..self }
+    }
+}
+
+impl fmt::Display for Query {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{} in {namespace}", self.resource.plural),
+            None => f.write_str(&self.resource.plural),
+        }
     }
 }
 

@@ -8,6 +8,10 @@ use serde_json::Value;
 
 use super::json;
 
+/// The annotation that lists the fields of a member that hold secret variables. It keeps them masked after the
+/// variable has changed, or with no template at hand.
+pub const SECRET_FIELDS: &str = "kubeplan.dev/secret-fields";
+
 /// Shorter secrets are matched as whole words only: as substrings they are in nearly every text.
 const SHORTEST_SUBSTRING: usize = 4;
 

@@ -1,0 +1,86 @@
+//! One HTTP request, as data that can be sent again.
+
+use bytes::Bytes;
+use http::Method;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use kube::client::Body;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::model::{Query, Resource, Target};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+const JSON: &str = "application/json";
+
+pub struct Request {
+    method: Method,
+    url: String,
+    accept: &'static str,
+    body: Option<(&'static str, Bytes)>,
+    /// It changes the cluster: it is neither a read nor a dry run.
+    pub writes: bool,
+    pub about_secret: bool,
+}
+
+impl Request {
+    pub fn get(url: &str) -> Self {
+        Self { method: Method::GET, url: url.into(), accept: JSON, body: None, writes: false, about_secret: false }
+    }
+
+    pub fn collection(resource: &Resource, namespace: Option<&str>) -> Self {
+        let gvk = &resource.gvk;
+        let root = if gvk.group.is_empty() { Self::get("/api") } else { Self::get("/apis").segment(&gvk.group) };
+        let mut request = root.segment(&gvk.version);
+        if let Some(namespace) = namespace {
+            request = request.segment("namespaces").segment(namespace);
+        }
+        Self { about_secret: gvk.group_kind().is_secret(), ..request.segment(&resource.plural) }
+    }
+
+    pub fn object(target: &Target) -> Self {
+        Self::collection(&target.resource, target.id.namespace.as_deref()).segment(&target.id.name)
+    }
+
+    pub fn query(query: &Query) -> Self {
+        Self::collection(&query.resource, query.namespace.as_deref())
+            .optional("labelSelector", query.labels.as_deref())
+            .optional("fieldSelector", query.fields.as_deref())
+    }
+
+    pub fn segment(mut self, segment: &str) -> Self {
+        self.url.push('/');
+        self.url.extend(utf8_percent_encode(segment, ESCAPED));
+        self
+    }
+
+    pub fn parameter(mut self, name: &str, value: &str) -> Self {
+        self.url.push(if self.url.contains('?') { '&' } else { '?' });
+        self.url.extend([name, "="].into_iter().chain(utf8_percent_encode(value, ESCAPED)));
+        self
+    }
+
+    pub fn optional(self, name: &str, value: Option<&str>) -> Self {
+        value.into_iter().fold(self, |request, value| request.parameter(name, value))
+    }
+
+    pub fn accept(self, accept: &'static str) -> Self {
+        Self { accept, ..self }
+    }
+
+    /// Asks for one object, or the events of a watch, without anything but metadata.
+    pub fn metadata_only(self) -> Self {
+        self.accept("application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json")
+    }
+
+    pub fn send(self, method: Method, content_type: &'static str, body: String, dry_run: bool) -> Self {
+        let request = Self { method, body: Some((content_type, body.into())), writes: !dry_run, ..self };
+        request.optional("dryRun", dry_run.then_some("All"))
+    }
+
+    pub fn build(&self) -> Result<http::Request<Body>, http::Error> {
+        let builder = http::Request::builder().method(&self.method).uri(&self.url).header(ACCEPT, self.accept);
+        match &self.body {
+            Some((content_type, body)) => builder.header(CONTENT_TYPE, *content_type).body(body.clone().into()),
+            None => builder.body(Body::empty()),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Get, list, create, patch and delete.
+
+use http::Method;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::Cluster;
+use super::request::Request;
+use crate::model::{ApiError, Gvk, Live, MANAGER, Query, Target, json};
+
+const PAGE_SIZE: &str = "1000";
+
+/// How to send a create or a patch.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Write {
+    pub dry_run: bool,
+    /// Refuse unknown fields instead of dropping them.
+    pub strict: bool,
+    /// Write the status subresource.
+    pub status: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Patch<'a> {
+    /// Server-side apply as our manager, taking over the fields that others changed.
+    Apply(&'a Value),
+    /// Server-side apply as another manager, giving way on a conflict.
+    ApplyAs(&'a str, &'a Value),
+    /// RFC 7386.
+    Merge(&'a Value),
+    /// RFC 6902.
+    Json(&'a Value),
+}
+
+/// What the object must still be for a delete to go ahead.
+#[derive(Clone, Copy, Debug)]
+pub struct Precondition<'a> {
+    pub uid: &'a str,
+    pub resource_version: Option<&'a str>,
+}
+
+/// Always sent: by default a Job would leave its Pods behind.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub enum Propagation {
+    Background,
+    Foreground,
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: PageMetadata,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PageMetadata {
+    resource_version: String,
+    r#continue: String,
+}
+
+impl Cluster {
+    /// `None` if the object does not exist.
+    pub async fn get(&self, target: &Target) -> Result<Option<Live>, ApiError> {
+        absent_if_not_found(self.object(target, Request::object(target)).await)
+    }
+
+    /// Like [`Cluster::get`], without fetching anything but metadata.
+    pub async fn get_metadata(&self, target: &Target) -> Result<Option<Live>, ApiError> {
+        absent_if_not_found(self.object(target, Request::object(target).metadata_only()).await)
+    }
+
+    pub async fn list(&self, query: &Query) -> Result<Vec<Live>, ApiError> {
+        Ok(self.snapshot(query).await?.0)
+    }
+
+    /// Every page of a list, and the resource version to watch from.
+    pub(super) async fn snapshot(&self, query: &Query) -> Result<(Vec<Live>, String), ApiError> {
+        let (mut objects, mut token, mut limit) = (Vec::new(), None, Some(PAGE_SIZE));
+        loop {
+            let mut request = Request::query(query).optional("limit", limit).optional("continue", token.as_deref());
+            if query.metadata_only {
+                request =
+                    request.accept("application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json");
+            }
+            let body = match self.fetch(&request).await {
+                // The token expired. Starting again in one piece cannot meet the same fate.
+                Err(error) if error.code() == Some(410) && token.is_some() && limit.is_some() => {
+                    (objects, token, limit) = (Vec::new(), None, None);
+                    continue;
+                }
+                other => other?,
+            };
+            let page: Page = serde_json::from_slice(&body).map_err(malformed)?;
+            for item in page.items.into_iter().flatten() {
+                objects.push(Live::parse(&query.resource.gvk, item.get()).map_err(malformed)?);
+            }
+            if page.metadata.r#continue.is_empty() {
+                return Ok((objects, page.metadata.resource_version));
+            }
+            token = Some(page.metadata.r#continue);
+        }
+    }
+
+    pub async fn create(&self, target: &Target, body: &Value, write: Write) -> Result<Live, ApiError> {
+        let request = Request::collection(&target.resource, target.id.namespace.as_deref());
+        let request = request.send(Method::POST, "application/json", json::encode(body), write.dry_run);
+        self.object(target, with_options(request, MANAGER, write)).await
+    }
+
+    pub async fn patch(&self, target: &Target, patch: Patch<'_>, write: Write) -> Result<Live, ApiError> {
+        let (content_type, manager, body) = match patch {
+            Patch::Apply(body) => ("application/apply-patch+yaml", MANAGER, body),
+            Patch::ApplyAs(manager, body) => ("application/apply-patch+yaml", manager, body),
+            Patch::Merge(body) => ("application/merge-patch+json", MANAGER, body),
+            Patch::Json(body) => ("application/json-patch+json", MANAGER, body),
+        };
+        let request = Request::object(target);
+        let request = (if write.status { request.segment("status") } else { request })
+            .send(Method::PATCH, content_type, json::encode(body), write.dry_run)
+            .optional("force", matches!(patch, Patch::Apply(_)).then_some("true"));
+        self.object(target, with_options(request, manager, write)).await
+    }
+
+    /// Returns the object if it is still there, terminating. One that was already gone is a success.
+    pub async fn delete(
+        &self,
+        target: &Target,
+        precondition: Precondition<'_>,
+        propagation: Propagation,
+        dry_run: bool,
+    ) -> Result<Option<Live>, ApiError> {
+        let options = json!({
+            "preconditions": {"uid": precondition.uid, "resourceVersion": precondition.resource_version},
+            "propagationPolicy": propagation,
+            // With a body, the server reads no option from the URL.
+            "dryRun": if dry_run { &["All"][..] } else { &[] },
+        });
+        let request = Request::object(target).send(Method::DELETE, "application/json", options.to_string(), dry_run);
+        Ok(absent_if_not_found(self.object(target, request).await)?.filter(Live::is_terminating))
+    }
+
+    async fn object(&self, target: &Target, request: Request) -> Result<Live, ApiError> {
+        parse(&target.resource.gvk, &self.fetch(&request).await?)
+    }
+}
+
+fn with_options(request: Request, manager: &str, write: Write) -> Request {
+    request.parameter("fieldManager", manager).optional("fieldValidation", write.strict.then_some("Strict"))
+}
+
+fn absent_if_not_found(result: Result<Live, ApiError>) -> Result<Option<Live>, ApiError> {
+    result.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
+}
+
+fn parse(gvk: &Gvk, body: &[u8]) -> Result<Live, ApiError> {
+    Live::parse(gvk, &String::from_utf8_lossy(body)).map_err(malformed)
+}
+
+/// Gives the place only: serde's own message can quote the text.
+pub(super) fn malformed(error: serde_json::Error) -> ApiError {
+    let (line, column) = (error.line(), error.column());
+    ApiError::Unreachable(format!(
+        "the answer is not what a Kubernetes API server sends (line {line}, column {column})"
+    ))
+}

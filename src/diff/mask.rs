@@ -1,0 +1,102 @@
+//! Hides secrets in both sides of a diff, and still shows which of them change.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde_json::Value;
+
+use crate::model::{FieldPath, SECRET_FIELDS, Secrets, Segment, json};
+
+const OLD: &str = "(old secret)";
+const NEW: &str = "(new secret)";
+
+/// Annotations in which other tools keep a copy of the whole manifest.
+const COPIES: [&str; 3] =
+    ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"];
+
+/// The fields of `object` that hold a secret variable.
+pub fn secret_fields(object: &Value, secrets: &Secrets) -> Vec<FieldPath> {
+    if !secrets.has_variables() {
+        return Vec::new();
+    }
+    scalars(object, &|_, text| secrets.holds_variable(text))
+}
+
+pub fn mask(before: &mut Value, after: &mut Value, secrets: &Secrets) {
+    let mut opaque: BTreeSet<_> = COPIES.iter().map(|key| FieldPath::of(&["metadata", "annotations", key])).collect();
+    let mut mixed = BTreeSet::new();
+    for object in [&*before, &*after] {
+        if object["kind"] == "Secret" && object["apiVersion"] == "v1" {
+            for field in ["data", "stringData"] {
+                opaque.extend(json::entries(&object[field]).map(|(key, _)| FieldPath::of(&[field, key])));
+            }
+        }
+        mixed.extend(secret_fields(object, secrets).into_iter().chain(recorded_fields(object)));
+    }
+    // Every mask is worked out before any is set, since a path may go through a name that is itself masked.
+    let masks: Vec<_> = (opaque.union(&mixed))
+        .map(|path| {
+            let (old, new) = (path.get(before), path.get(after));
+            let partial = new.filter(|_| !opaque.contains(path)).and_then(|new| partial_masks(old, new, secrets));
+            let whole =
+                if old.is_some() && new.is_some() && old != new { (OLD, NEW) } else { (Secrets::MASK, Secrets::MASK) };
+            let (old_mask, new_mask) = partial.unwrap_or((whole.0.into(), whole.1.into()));
+            [old.map(|_| (path.resolve(before), old_mask)), new.map(|_| (path.resolve(after), new_mask))]
+        })
+        .collect();
+    for pair in masks {
+        for (object, (path, mask)) in
+            [&mut *before, &mut *after].into_iter().zip(pair).filter_map(|(o, m)| Some((o, m?)))
+        {
+            path.get_mut(object).into_iter().for_each(|field| *field = mask.as_str().into());
+        }
+    }
+    if secrets.has_variables() {
+        [before, after].into_iter().for_each(|object| mask_keys(object, secrets));
+    }
+}
+
+/// Masks for a text with a secret inside it. The old secret is unknown, so an old line shows only if it is unchanged.
+fn partial_masks(old: Option<&Value>, new: &Value, secrets: &Secrets) -> Option<(String, String)> {
+    let new = secrets.hide_variables(new.as_str().filter(|text| secrets.holds_variable(text))?);
+    let old = secrets.hide_variables(&old.and_then(json::scalar_text).unwrap_or_default());
+    if new == Secrets::MASK {
+        return None;
+    }
+    let kept: HashSet<_> = new.split('\n').collect();
+    let lines: Vec<_> = old.split('\n').map(|line| if kept.contains(line) { line } else { OLD }).collect();
+    Some((lines.join("\n"), new.clone()))
+}
+
+fn recorded_fields(object: &Value) -> Vec<FieldPath> {
+    let record = json::text(&object["metadata"]["annotations"][SECRET_FIELDS]);
+    match serde_json::from_str::<HashSet<String>>(record) {
+        Ok(paths) => scalars(object, &|path, _| paths.contains(&path.to_string())),
+        Err(_) => Vec::new(),
+    }
+}
+
+fn scalars(object: &Value, wanted: &dyn Fn(&FieldPath, &str) -> bool) -> Vec<FieldPath> {
+    let mut found = Vec::new();
+    let mut stack = vec![(FieldPath::root(), object)];
+    while let Some((path, node)) = stack.pop() {
+        let items = json::items(node);
+        stack.extend(json::entries(node).map(|(key, child)| (path.key(key), child)));
+        stack.extend(items.iter().enumerate().map(|(index, item)| (path.child(Segment::of_item(items, index)), item)));
+        if json::scalar_text(node).is_some_and(|text| wanted(&path, &text)) {
+            found.push(path);
+        }
+    }
+    found.sort();
+    found
+}
+
+fn mask_keys(node: &mut Value, secrets: &Secrets) {
+    match node {
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_keys(item, secrets)),
+        Value::Object(map) => {
+            *map = std::mem::take(map).into_iter().map(|(key, child)| (secrets.hide_variables(&key), child)).collect();
+            map.values_mut().for_each(|child| mask_keys(child, secrets));
+        }
+        _ => {}
+    }
+}

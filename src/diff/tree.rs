@@ -1,0 +1,80 @@
+//! Walks two objects side by side, and makes a hunk for each map, list or text that differs.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value, json};
+use similar::DiffTag;
+
+use super::lines::{self, align};
+use crate::model::{FieldPath, Hunk, Line, Segment, yaml};
+
+pub fn hunks(before: &Value, after: &Value) -> Vec<Hunk> {
+    let mut hunks = Vec::new();
+    if !descend(&FieldPath::root(), before, after, &mut hunks) {
+        let text = |object: &Value| if object.is_null() { String::new() } else { yaml::to_string(object) };
+        hunks.push(Hunk { path: String::new(), lines: lines::replaced(&text(before), &text(after)) });
+    }
+    hunks
+}
+
+/// Adds the hunks inside a field, or returns false if the field is better shown whole.
+fn descend(path: &FieldPath, before: &Value, after: &Value, hunks: &mut Vec<Hunk>) -> bool {
+    match (before, after) {
+        _ if before == after => {}
+        (Value::Object(old), Value::Object(new)) => compare_maps(path, old, new, hunks),
+        (Value::Array(old), Value::Array(new)) if old.iter().chain(new).all(Value::is_object) => {
+            compare_lists(path, old, new, hunks);
+        }
+        (Value::Array(old), Value::Array(new)) if !old.is_empty() && !new.is_empty() => {
+            let groups = lines::in_context(&yaml::to_string(before), &yaml::to_string(after));
+            hunks.extend(groups.into_iter().map(|(_, lines)| Hunk { path: path.to_string(), lines }));
+        }
+        (Value::String(old), Value::String(new)) if old.contains('\n') || new.contains('\n') => {
+            let groups = lines::in_context(old, new);
+            hunks.extend(groups.into_iter().map(|(line, lines)| Hunk { path: format!("{path}, line {line}"), lines }));
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn compare_maps(path: &FieldPath, old: &Map<String, Value>, new: &Map<String, Value>, hunks: &mut Vec<Hunk>) {
+    let (place, mut own) = (hunks.len(), Vec::new());
+    for key in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+        let (before, after) = (old.get(key), new.get(key));
+        if !before.zip(after).is_some_and(|(before, after)| descend(&path.key(key), before, after, hunks)) {
+            let text =
+                |value: Option<&Value>| value.map(|value| yaml::to_string(&json!({key: value}))).unwrap_or_default();
+            own.extend(lines::replaced(&text(before), &text(after)));
+        }
+    }
+    insert(hunks, place, path, own);
+}
+
+/// Items are paired by name where they have one, so that an insertion does not look like a change to all that follow.
+fn compare_lists(path: &FieldPath, old: &[Value], new: &[Value], hunks: &mut Vec<Hunk>) {
+    let identity = |item: &Value| item.get("name").unwrap_or(item).to_string();
+    let identities = |list: &[Value]| list.iter().map(identity).collect::<Vec<_>>();
+    let (place, mut own) = (hunks.len(), Vec::new());
+    for op in align(&identities(old), &identities(new)) {
+        let (tag, from, to) = op.as_tag_tuple();
+        let unnamed = old[from.clone()].iter().all(|item| item.get("name").is_none());
+        if tag == DiffTag::Equal || unnamed && from.len() == to.len() {
+            for (before, after) in from.zip(to).filter(|(before, after)| old[*before] != new[*after]) {
+                descend(&path.child(Segment::of_item(new, after)), &old[before], &new[after], hunks);
+            }
+        } else {
+            let text = |items: &[Value]| if items.is_empty() { String::new() } else { yaml::to_string(&items.into()) };
+            own.extend(lines::replaced(&text(&old[from]), &text(&new[to])));
+        }
+    }
+    insert(hunks, place, path, own);
+}
+
+/// A container's own lines go before those of its children.
+fn insert(hunks: &mut Vec<Hunk>, place: usize, path: &FieldPath, lines: Vec<Line>) {
+    if !lines.is_empty() {
+        let path = if path.0.is_empty() { ".".into() } else { path.to_string() };
+        hunks.insert(place, Hunk { path, lines });
+    }
+}

@@ -1,0 +1,151 @@
+//! Reports as a pull request comment.
+
+use std::fmt::Write;
+
+use super::{Report, Ui, printable, text};
+use crate::model::{Action, Change, Outcome, Problem};
+
+/// GitHub's limit is 65,536 characters. Counting bytes is stricter, and the rest is room for a job's own lines.
+const LIMIT: usize = 65_000;
+/// What each list may take, so that no list can crowd out the others.
+const PROBLEMS_LIMIT: usize = 5_000;
+const LOSSES_LIMIT: usize = 25_000;
+/// Room for the closing remark about what was left out.
+const RESERVE: usize = 300;
+
+pub fn report(report: &Report, ui: &Ui) -> String {
+    let (warnings, errors) = ui.problems();
+    render(report, &warnings, &errors)
+}
+
+fn render(report: &Report, warnings: &[Problem], errors: &[Problem]) -> String {
+    let mut out = summary(report, !errors.is_empty());
+    out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", errors.iter().map(problem), PROBLEMS_LIMIT);
+    let losses = report.changes.iter().filter(|change| matches!(change.action, Action::Destroy | Action::Replace));
+    let losses =
+        losses.map(|change| format!("**{}** {}", change.action.name().to_uppercase(), code(&change.id.to_string())));
+    out += &list("> [!CAUTION]\n> **Objects that are deleted**\n", "> - ", losses, LOSSES_LIMIT);
+    out += &list("> [!WARNING]\n", "> - ", warnings.iter().map(problem), PROBLEMS_LIMIT);
+    out += &list("**Findings**\n\n", "- ", report.findings.iter().map(|finding| code(finding)), PROBLEMS_LIMIT * 2);
+    let room = LIMIT.saturating_sub(out.len() + RESERVE);
+    out + &changes(&report.changes, room)
+}
+
+fn summary(report: &Report, failed: bool) -> String {
+    let executed = report.changes.iter().any(|change| change.outcome != Outcome::Planned) && !report.refused;
+    let title = match (executed, failed) {
+        (true, true) => format!("Stopped: {}", report.done()),
+        (true, false) => format!("Done: {}", report.done()),
+        (false, true) => "Failed: nothing is changed".into(),
+        (false, false) if report.changes.is_empty() => format!("No changes: {} unchanged", report.unchanged),
+        (false, false) => format!("Plan: {}", report.planned()),
+    };
+    let mut out = format!("### {title}\n\n");
+    if !report.server.is_empty() {
+        let subject =
+            report.set.as_ref().map_or("Context".into(), |set| format!("Set {} in context", code(&set.to_string())));
+        let _ = writeln!(out, "{subject} {} ({})\n", code(&report.context), code(&report.server));
+    }
+    out
+}
+
+fn problem(problem: &Problem) -> String {
+    let place = problem.location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
+    let hint = problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+    code(&format!("{place}{}{hint}", problem.message.replace('\n', " ")))
+}
+
+fn list(title: &str, bullet: &str, items: impl Iterator<Item = String>, limit: usize) -> String {
+    let (mut out, mut left_out) = (String::new(), 0);
+    for item in items {
+        if out.len() + item.len() > limit {
+            left_out += 1;
+        } else {
+            let _ = writeln!(out, "{bullet}{item}");
+        }
+    }
+    out.extend((left_out > 0).then(|| format!("{bullet}**and {left_out} more, left out to fit a comment**\n")));
+    if out.is_empty() { out } else { format!("{title}{out}\n") }
+}
+
+/// Every change if they fit. Otherwise the longest diffs are shortened first, and then whole changes are left out.
+fn changes(changes: &[Change], room: usize) -> String {
+    let diffs: Vec<_> =
+        changes.iter().map(|change| change.delta.as_ref().map(text::plain_diff).unwrap_or_default()).collect();
+    let entries = |cap: usize| changes.iter().zip(&diffs).map(move |(change, diff)| entry(change, diff, cap));
+    let caps: Vec<usize> = (0..=room).step_by(16).collect();
+    let fitting = caps.partition_point(|cap| entries(*cap).map(|entry| entry.len()).sum::<usize>() <= room);
+    let cap = caps[fitting.saturating_sub(1)];
+    // A reviewer learns least from a plain create, so those are the first to go.
+    let mut entries: Vec<_> = entries(cap).enumerate().collect();
+    entries.sort_by_key(|(place, _)| changes[*place].action != Action::Update);
+    let mut used = 0;
+    entries.retain(|(_, entry)| {
+        used += entry.len();
+        used <= room
+    });
+    entries.sort();
+    let shortened = entries.iter().filter(|(place, _)| diffs[*place].len() > cap).count();
+    let left_out = changes.len() - entries.len();
+    let mut out: String = entries.into_iter().map(|(_, entry)| entry).collect();
+    if shortened + left_out > 0 {
+        let _ = writeln!(
+            out,
+            "\n**Shortened to fit a comment:** {shortened} diffs are cut and {left_out} changes are left out. \
+             `-o text` and `-o json` show everything."
+        );
+    }
+    out
+}
+
+fn entry(change: &Change, diff: &str, cap: usize) -> String {
+    let verb = match change.action {
+        Action::Destroy | Action::Replace => format!("<b>{}</b>", change.action.name().to_uppercase()),
+        action => action.name().into(),
+    };
+    let outcome = match change.outcome {
+        Outcome::Failed => Some("<b>failed</b>"),
+        Outcome::Skipped => Some("not done"),
+        Outcome::Planned => text::caveat(change),
+        Outcome::Done => None,
+    };
+    let title = format!(
+        "{verb} <code>{}</code>{}",
+        html(&change.id.to_string()),
+        outcome.map(|text| format!(" ({text})")).unwrap_or_default()
+    );
+    let mut body: String = text::remarks(change).map(|remark| format!("- {}\n", code(&remark))).collect();
+    if !diff.is_empty() {
+        let end = if diff.len() <= cap {
+            diff.len()
+        } else {
+            diff[..diff.floor_char_boundary(cap)].rfind('\n').map_or(0, |at| at + 1)
+        };
+        let (shown, rest) = diff.split_at(end);
+        let fence = "`".repeat(longest_backticks(shown).max(2) + 1);
+        body.extend((!shown.is_empty()).then(|| format!("\n{fence}diff\n{shown}{fence}\n")));
+        body.extend((!rest.is_empty()).then(|| format!("\n{} more lines are left out.\n", rest.lines().count())));
+    }
+    if body.is_empty() {
+        format!("<div>{title}</div>\n")
+    } else {
+        format!("<details><summary>{title}</summary>\n\n{body}\n</details>\n")
+    }
+}
+
+/// Any text as a code span, in which nothing is markup, a mention or a link.
+pub fn code(text: &str) -> String {
+    let text = printable(text);
+    let ticks = "`".repeat(longest_backticks(&text) + 1);
+    let pad = if text.contains('`') || text.is_empty() { " " } else { "" };
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+fn html(text: &str) -> String {
+    let escape = |c: char| if "&<>\"`|*_[]\\".contains(c) { format!("&#{};", u32::from(c)) } else { c.into() };
+    printable(text).chars().map(escape).collect()
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}

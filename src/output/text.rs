@@ -1,0 +1,154 @@
+//! Reports as coloured lines.
+
+use std::fmt::Write;
+
+use owo_colors::{OwoColorize, Style};
+
+use super::{Report, printable};
+use crate::model::{Action, Change, Checked, Delta, Line, ObjectId, Outcome, Sign};
+
+/// The cluster, every change with its diff, and the summary line.
+pub fn report(report: &Report) -> String {
+    let mut out = format!("{}\n", printable(&heading(report)).dimmed());
+    out.extend(report.changes.iter().map(|change| self::change(change, report.dry_run)));
+    out.extend(report.findings.iter().map(|finding| format!("{}\n", printable(finding))));
+    let _ = match report.changes.is_empty() {
+        _ if report.refused => writeln!(out, "{} The plan has errors, so nothing is changed.", "Refused.".red().bold()),
+        true => writeln!(out, "No changes.\n{} {}.", "Plan:".bold(), report.planned()),
+        false => writeln!(out, "{} {}.", "Plan:".bold(), report.planned()),
+    };
+    out
+}
+
+/// The end of a real run: if it fell short, each change that was and was not made; then the totals.
+pub fn outcome(report: &Report, succeeded: bool) -> String {
+    if succeeded {
+        return format!("{} {}.\n", "Done:".green().bold(), report.done());
+    }
+    let mut out = String::new();
+    for (outcome, title) in [(Outcome::Done, "Done"), (Outcome::Failed, "Failed"), (Outcome::Skipped, "Not done")] {
+        for (place, change) in report.with_outcome(outcome).enumerate() {
+            out.extend((place == 0).then(|| format!("{}\n", format!("{title}:").bold())));
+            let _ = writeln!(out, "  {} {}", change.action.name().style(colour(change.action)), object(&change.id));
+        }
+    }
+    let count = |outcome| report.with_outcome(outcome).count();
+    let (failed, skipped) = (count(Outcome::Failed), count(Outcome::Skipped));
+    out + &format!("{} {}; {failed} failed, {skipped} not done.\n", "Stopped:".red().bold(), report.done())
+}
+
+pub fn heading(report: &Report) -> String {
+    let Report { context, server, .. } = report;
+    match &report.set {
+        Some(set) => format!("Set {set} in context {context} ({server})"),
+        None => format!("Context {context} ({server})"),
+    }
+}
+
+/// One step, its notes and its diff.
+pub fn change(change: &Change, dry_run: bool) -> String {
+    let verb = match change.action {
+        Action::Create => "creating",
+        Action::Update => "updating",
+        Action::Replace => "replacing",
+        Action::Destroy => "tearing down",
+        Action::Release => "releasing",
+    };
+    let mut out = format!(
+        "* {}{} {}",
+        verb.style(colour(change.action)),
+        if dry_run { " (dry run)" } else { "" },
+        object(&change.id)
+    );
+    out.extend(caveat(change).map(|caveat| format!(" {}", format!("({caveat})").dimmed())));
+    out.push('\n');
+    out.extend(remarks(change).map(|remark| format!("    {}\n", format!("# {}", printable(&remark)).yellow())));
+    for hunk in change.delta.iter().flat_map(|delta| &delta.hunks) {
+        if !hunk.path.is_empty() {
+            let _ = writeln!(out, "    {}", format!("@@ {} @@", printable(&hunk.path)).cyan());
+        }
+        out.extend(hunk.lines.iter().map(|line| format!("    {}\n", styled_line(line))));
+    }
+    out
+}
+
+pub fn destroyed(id: &ObjectId) -> String {
+    format!("* {} {}\n", past(Action::Destroy).red(), object(id))
+}
+
+/// What the server could not confirm about a change that sends it a body.
+pub fn caveat(change: &Change) -> Option<&'static str> {
+    match change.checked {
+        _ if matches!(change.action, Action::Destroy | Action::Release) => None,
+        Checked::Server => None,
+        Checked::Schema => Some("only its schema is checked"),
+        Checked::None => Some("not checked by the server"),
+    }
+}
+
+/// The notes of a change, and whose edits it undoes.
+pub fn remarks(change: &Change) -> impl Iterator<Item = String> {
+    let edits = change.edits.iter().map(|edit| {
+        let when = edit.time.map(|time| format!(" at {time}")).unwrap_or_default();
+        format!("undoes an edit by {}{when}: {}", edit.manager, edit.fields.join(", "))
+    });
+    change.notes.iter().cloned().chain(edits)
+}
+
+/// A diff without colour or indentation.
+pub fn plain_diff(delta: &Delta) -> String {
+    let mut out = String::new();
+    for hunk in &delta.hunks {
+        out.extend((!hunk.path.is_empty()).then(|| format!("@@ {} @@\n", printable(&hunk.path))));
+        for line in &hunk.lines {
+            out.push_str(margin(line.sign));
+            out.extend(line.spans.iter().map(|span| printable(&span.text)));
+            out.push('\n');
+        }
+    }
+    out
+}
+
+pub fn past(action: Action) -> &'static str {
+    match action {
+        Action::Create => "created",
+        Action::Update => "updated",
+        Action::Replace => "replaced",
+        Action::Destroy => "destroyed",
+        Action::Release => "released",
+    }
+}
+
+pub fn object(id: &ObjectId) -> String {
+    printable(&id.to_string()).bold().to_string()
+}
+
+fn colour(action: Action) -> Style {
+    match action {
+        Action::Create => Style::new().green(),
+        Action::Update => Style::new().yellow(),
+        Action::Replace => Style::new().magenta(),
+        Action::Destroy => Style::new().red(),
+        Action::Release => Style::new().blue(),
+    }
+}
+
+fn margin(sign: Sign) -> &'static str {
+    match sign {
+        Sign::Removed => "-  ",
+        Sign::Added => "+  ",
+        Sign::Context => "   ",
+    }
+}
+
+fn styled_line(line: &Line) -> String {
+    let style = match line.sign {
+        Sign::Removed => Style::new().red(),
+        Sign::Added => Style::new().green(),
+        Sign::Context => Style::new().dimmed(),
+    };
+    let spans = line.spans.iter().filter(|span| !span.text.is_empty());
+    let spans =
+        spans.map(|span| printable(&span.text).style(if span.changed { style.reversed() } else { style }).to_string());
+    std::iter::once(margin(line.sign).style(style).to_string()).chain(spans).collect()
+}

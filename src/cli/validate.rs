@@ -1,12 +1,57 @@
 //! `kubeplan validate`.
 
+use serde_json::json;
+
 use super::Exit;
-use crate::model::{Problem, Problems};
-use crate::output::Ui;
+use super::template_flags::TemplateFlags;
+use crate::model::Problems;
+use crate::output::{Ui, printable};
+use crate::schema;
+use crate::template::{self, Source};
 
+/// Checks the template with no cluster, and reports every problem at once
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  kubeplan validate -f templates/web-app -e dev")]
+pub struct Args {
+    #[command(flatten)]
+    template: TemplateFlags,
+    /// The set's namespace [default: the Template's, or "default"]
+    #[arg(short, long)]
+    namespace: Option<String>,
+}
 
-pub async fn run(_args: Args, _ui: &Ui) -> Result<Exit, Problems> {
-    Err(Problem::new("validate is not built yet").into())
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    ui.set_document(json!({"valid": false}));
+    let source = Source::open_leniently(args.template.options())?;
+    let set = match source.set_or_nameless(args.namespace.as_deref(), "default") {
+        Ok(set) => set,
+        Err(problems) => return Err(source.with_own_problems(problems)),
+    };
+    let (template, Problems(mut errors)) = source.load(&set, None);
+    let verdict = schema::check_all(&template.manifests);
+    errors.extend(verdict.problems);
+    let errors = template::tidy(errors, &template.secrets);
+
+    ui.hide(&template.secrets);
+    template.warnings.into_iter().for_each(|warning| ui.warn(warning));
+    let (objects, version) = (template.manifests.len(), schema::kubernetes_version());
+    let unchecked: Vec<_> = verdict.unchecked.iter().map(ToString::to_string).collect();
+    ui.set_document(
+        json!({"valid": errors.is_empty(), "objects": objects, "kubernetesVersion": version, "uncheckedKinds": unchecked}),
+    );
+    let summary = match errors.len() {
+        0 => format!("Valid: {}", count(objects, "object")),
+        errors => format!("Not valid: {}", count(errors, "error")),
+    };
+    let exit = if errors.is_empty() { Exit::Done } else { Exit::Failed };
+    errors.into_iter().for_each(|error| ui.error(error));
+    if !unchecked.is_empty() {
+        ui.print(&format!("Not checked, for want of a schema: {}.\n", printable(&unchecked.join(", "))));
+    }
+    ui.print(&format!("{summary}, by the schemas of Kubernetes {version}.\n"));
+    Ok(exit)
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

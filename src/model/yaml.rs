@@ -6,6 +6,9 @@ use serde_json::{Map, Value};
 
 use super::json;
 
+/// YAML looks no further than 1,024 characters for the colon after a key.
+const LONGEST_SIMPLE_KEY: usize = 1000;
+
 /// One document, ending in a newline.
 pub fn to_string(value: &Value) -> String {
     let mut out = String::new();
@@ -27,7 +30,13 @@ fn write_node(out: &mut String, value: &Value, indent: usize) {
         Value::Object(map) if !map.is_empty() => {
             for (place, (key, child)) in ordered(map).into_iter().enumerate() {
                 pad(out, if place == 0 { 0 } else { indent });
-                out.push_str(&inline(key));
+                let key = inline(key);
+                if key.len() > LONGEST_SIMPLE_KEY {
+                    out.extend(["? ", &key, "\n"]);
+                    pad(out, indent);
+                } else {
+                    out.push_str(&key);
+                }
                 out.push(':');
                 write_child(out, child, indent);
             }

@@ -1,9 +1,15 @@
 //! An error or a warning, as a compiler would print it.
 
-use owo_colors::OwoColorize;
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::printable;
-use crate::model::{Problem, Secrets};
+use crate::model::{Location, Problem, Secrets};
+
+/// The width of a log, where there is no terminal to ask.
+const LOG_WIDTH: usize = 140;
+const NARROWEST: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
@@ -12,20 +18,113 @@ pub enum Severity {
 }
 
 /// The problem as it may be shown.
-pub fn masked(mut problem: Problem, secrets: &Secrets) -> Problem {
-    problem.message = secrets.hide_variables(&problem.message);
-    problem.hint = problem.hint.map(|hint| secrets.hide_variables(&hint));
-    problem
+pub fn masked(problem: Problem, secrets: &Secrets) -> Problem {
+    problem.masked(secrets)
 }
 
 pub fn render(severity: Severity, problem: &Problem) -> String {
-    let label = match severity {
-        Severity::Warning => "warning".yellow().bold().to_string(),
-        Severity::Error => "error".red().bold().to_string(),
+    let columns = rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| usize::from(size.ws_col));
+    let text = for_people(severity, problem, if columns == 0 { LOG_WIDTH } else { columns });
+    match std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+        true => disarm(&text) + &annotation(severity, problem),
+        false => text,
+    }
+}
+
+fn for_people(severity: Severity, problem: &Problem, width: usize) -> String {
+    let level = if severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let mut group = Group::with_title(level.primary_title(printable_lines(&problem.message)));
+    if let Some(location) = &problem.location {
+        let file = printable(&location.file);
+        group = match quote(location) {
+            Some((line, span)) => {
+                let snippet = Snippet::source(line).line_start(location.line).path(file);
+                group.element(snippet.annotation(AnnotationKind::Primary.span(span)))
+            }
+            None => group.element(Origin::path(file).line(location.line).char_column(location.column)),
+        };
+    }
+    let group = group.elements(problem.hint.iter().map(|hint| Level::HELP.message(printable_lines(hint))));
+    let gap = if problem.location.is_some() { "\n\n" } else { "\n" };
+    Renderer::styled().term_width(width.max(NARROWEST)).render(&[group]) + gap
+}
+
+/// The printable source line, and the bytes of it to underline.
+fn quote(location: &Location) -> Option<(String, std::ops::Range<usize>)> {
+    let excerpt = location.excerpt.as_ref()?;
+    let mut characters = excerpt.text.chars();
+    let mut take = |count| printable(&characters.by_ref().take(count).collect::<String>()).into_owned();
+    let (before, marked, after) = (take(location.column.saturating_sub(1)), take(excerpt.width), take(usize::MAX));
+    let span = before.len()..before.len() + marked.len();
+    Some(([before, marked, after].concat(), span))
+}
+
+fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// GitHub Actions obeys a line that starts with `::` after any blanks, and `##[` anywhere.
+fn disarm(text: &str) -> String {
+    let line = |line: &str| match anstream::adapter::strip_str(line).to_string().trim_start().starts_with("::") {
+        true => format!(">{line}"),
+        false => line.to_owned(),
     };
-    let lines: Vec<_> = problem.message.lines().map(printable).collect();
-    let mut out = format!("{label}: {}\n", lines.join("\n  "));
-    out.extend(problem.location.iter().map(|location| format!("  --> {}\n", printable(&location.to_string()))));
-    out.extend(problem.hint.iter().map(|hint| format!("  help: {}\n", printable(hint))));
-    out
+    text.split_inclusive('\n').map(line).collect::<String>().replace("##[", "## [")
+}
+
+/// The workflow command that shows the problem beside its line in a pull request.
+fn annotation(severity: Severity, problem: &Problem) -> String {
+    let escape = |text: &str| printable_lines(text).replace('%', "%25").replace('\n', "%0A").replace("##[", "## [");
+    let place = problem.location.as_ref().filter(|location| !location.file.starts_with('<')).map(|location| {
+        let file = escape(&in_workspace(&location.file)).replace(':', "%3A").replace(',', "%2C");
+        format!(" file={file},line={},col={}", location.line, location.column)
+    });
+    let command = if severity == Severity::Error { "error" } else { "warning" };
+    let hint = problem.hint.as_ref().map(|hint| format!("\nhelp: {hint}")).unwrap_or_default();
+    format!("::{command}{}::{}\n", place.unwrap_or_default(), escape(&format!("{}{hint}", problem.message)))
+}
+
+/// GitHub wants a path from the root of the checkout, wherever the step runs.
+fn in_workspace(file: &str) -> String {
+    let relative = || {
+        let workspace = Path::new(&std::env::var_os("GITHUB_WORKSPACE")?).canonicalize().ok()?;
+        Some(Path::new(file).canonicalize().ok()?.strip_prefix(workspace).ok()?.to_string_lossy().into_owned())
+    };
+    relative().unwrap_or_else(|| file.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Excerpt;
+
+    fn located(message: &str, file: &str, text: &str, column: usize, width: usize) -> Problem {
+        let excerpt = Some(Excerpt { text: text.into(), width });
+        Problem::new(message).at(Location { file: file.into(), line: 7, column, excerpt })
+    }
+
+    #[test]
+    fn any_text_renders_at_any_width_and_steers_no_terminal() {
+        let pieces = ["a", " ", "\t", "é", "界", "😀", "\u{301}", "\u{1b}]0;x", "\u{202e}", "\r", "\0", "          "];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let text: String = (0..random.usize(..120)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let problem = located(&text, &text, &text, random.usize(..200), random.usize(..200)).hint(&text);
+            let rendered = for_people(Severity::Error, &problem, random.usize(..150));
+            assert!(!rendered.contains("\u{1b}]") && !rendered.contains(['\r', '\0', '\u{202e}']), "{rendered:?}");
+        }
+    }
+
+    #[test]
+    fn foreign_text_starts_no_workflow_command() {
+        let problem =
+            located("100%\n::add-mask::x\n ##[error]y", "a,b:c.yaml", "::z", 1, 1).hint("h\n::stop-commands::t");
+        let text = anstream::adapter::strip_str(&disarm(&for_people(Severity::Error, &problem, 80))).to_string();
+        assert!(text.contains("::add-mask::x"), "{text}");
+        assert!(text.lines().all(|line| !line.trim_start().starts_with("::") && !line.contains("##[")), "{text}");
+        assert_eq!(
+            annotation(Severity::Error, &problem),
+            "::error file=a%2Cb%3Ac.yaml,line=7,col=1::100%25%0A::add-mask::x%0A ## [error]y%0Ahelp: h%0A::stop-commands::t\n"
+        );
+    }
 }

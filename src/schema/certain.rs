@@ -32,7 +32,7 @@ pub fn check_certain(manifests: &[Manifest], namespace: &str) -> Vec<Problem> {
     problems
 }
 
-pub fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {
+fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {
     let name = FieldPath::of(&["metadata", "name"]);
     let (first, again) = (first.locate(&name), second.locate(&name));
     let hint = match first == again {

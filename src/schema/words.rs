@@ -6,10 +6,14 @@ use serde_json::Value;
 pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let lower = word.to_lowercase();
     let tolerance = (word.len() / 3).clamp(1, 3);
-    let plausible = candidates.into_iter().filter(|candidate| candidate.len().abs_diff(word.len()) <= tolerance);
-    let (distance, nearest) =
-        plausible.map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate)).min()?;
-    (distance <= tolerance && nearest != word).then(|| format!("did you mean `{nearest}`?"))
+    let distance = |candidate: &str| {
+        let edits = (candidate.len().abs_diff(word.len()) <= tolerance)
+            .then(|| strsim::osa_distance(&lower, &candidate.to_lowercase()));
+        let cut_short = word.len() > 3 && candidate.starts_with(word);
+        edits.filter(|edits| *edits <= tolerance).or(cut_short.then_some(candidate.len()))
+    };
+    let (_, nearest) = candidates.into_iter().filter_map(|candidate| Some((distance(candidate)?, candidate))).min()?;
+    (nearest != word).then(|| format!("did you mean `{nearest}`?"))
 }
 
 pub fn type_name(value: &Value) -> &'static str {

@@ -45,6 +45,17 @@ pub fn is_header(document: &Node) -> bool {
     }
 }
 
+/// Removes the headers from among the documents, and from the lists among them.
+pub fn take_headers(documents: &mut Vec<Node>) -> Vec<Node> {
+    let mut headers: Vec<_> = documents.extract_if(.., |document| is_header(document)).collect();
+    for document in documents.iter_mut().filter(|document| document.text_at("kind") == Some("List")) {
+        if let Some(Content::List(items)) = document.get_mut("items").map(|items| &mut items.content) {
+            headers.extend(take_headers(items));
+        }
+    }
+    headers
+}
+
 impl Header {
     /// Declares the header's variables in `variables`. `None` if the environment cannot be chosen.
     pub fn read(

@@ -1,6 +1,7 @@
 //! Renders a chart with the user's `helm template`.
 
 use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -31,6 +32,14 @@ pub struct Chart {
     arguments: Vec<OsString>,
     /// As JSON. They may hold secrets, so they go to standard input.
     values: String,
+}
+
+pub struct Rendering {
+    pub output: Vec<u8>,
+    /// With a cluster, a second rendering, which shows what the chart makes up anew each time.
+    pub again: Option<Vec<u8>>,
+    /// There is a cluster, but the chart could look nothing up in it.
+    pub without_lookup: bool,
 }
 
 impl Chart {
@@ -69,22 +78,32 @@ impl Chart {
         })
     }
 
-    /// The chart's manifests. With a cluster they come twice, which shows what the chart makes up anew each time.
-    pub fn render(&self, cluster: Option<&ChartCluster>) -> Result<(Vec<u8>, Option<Vec<u8>>), Problem> {
+    pub fn render(&self, cluster: Option<&ChartCluster>) -> Result<Rendering, Problem> {
         let rendered = match cluster {
-            None => self.template(&[]).map(|output| (output, None)),
+            None => self.template(&[]).map(|output| Rendering { output, again: None, without_lookup: false }),
             Some(cluster) => self.render_twice(cluster),
         };
         rendered.map_err(|failure| failure.explain("helm", &format!("render the chart {}", self.name)))
     }
 
-    fn render_twice(&self, cluster: &ChartCluster) -> Result<(Vec<u8>, Option<Vec<u8>>), Failure> {
-        let mut flags = cluster.flags();
-        if cluster.set_exists || self.is_installed(cluster)? {
-            flags.push("--is-upgrade".into());
+    fn render_twice(&self, cluster: &ChartCluster) -> Result<Rendering, Failure> {
+        let upgrade =
+            Vec::from_iter((cluster.set_exists || self.is_installed(cluster)?).then(|| "--is-upgrade".into()));
+        let twice = |flags: Vec<OsString>, without_lookup| {
+            let flags = [flags, upgrade.clone()].concat();
+            let (output, again) = std::thread::scope(|scope| {
+                let again = scope.spawn(|| self.template(&flags));
+                (self.template(&flags), again.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            });
+            Ok(Rendering { output: output?, again: Some(again?), without_lookup })
+        };
+        match twice(cluster.dry_run_flags(), false) {
+            // Helm 4 refuses a kind that is not served yet, even if the chart itself brings its CRD.
+            Err(Failure::Refused(complaint)) if complaint.contains("no matches for kind") => {
+                twice(cluster.capabilities()?, true)
+            }
+            result => result,
         }
-        flags.extend(["--dry-run=server".into(), "--take-ownership".into()]);
-        Ok((self.template(&flags)?, Some(self.template(&flags)?)))
     }
 
     fn template(&self, flags: &[OsString]) -> Result<Vec<u8>, Failure> {
@@ -102,6 +121,31 @@ impl Chart {
 }
 
 impl ChartCluster {
+    fn dry_run_flags(&self) -> Vec<OsString> {
+        // The plan validates the objects, and says where they came from.
+        let dry_run = ["--dry-run=server", "--take-ownership", "--disable-openapi-validation"];
+        [self.flags(), dry_run.map(OsString::from).into()].concat()
+    }
+
+    /// The flags that tell a chart, with no cluster, what `.Capabilities` would say with this one.
+    fn capabilities(&self) -> Result<Vec<OsString>, Failure> {
+        const CHART: &str = "{apiVersion: v2, name: capabilities, version: 1.0.0}";
+        const TEMPLATE: &str = "# --kube-version={{ .Capabilities.KubeVersion }}\n\
+                                {{ range .Capabilities.APIVersions }}# --api-versions={{ . }}\n{{ end }}";
+        let write = || {
+            let folder = tempfile::tempdir()?;
+            fs::create_dir(folder.path().join("templates"))?;
+            fs::write(folder.path().join("Chart.yaml"), CHART)?;
+            fs::write(folder.path().join("templates/flags.yaml"), TEMPLATE).map(|()| folder)
+        };
+        let folder =
+            write().map_err(|error| Failure::Other(Problem::new(format!("cannot write a temporary file: {error}"))))?;
+        let command = ["template".into(), "kubeplan-capabilities".into(), folder.path().into()];
+        let output = program::run("helm", &[&command[..], &self.dry_run_flags()].concat(), "")?;
+        let lines = String::from_utf8_lossy(&output);
+        Ok(lines.lines().filter_map(|line| line.strip_prefix("# --")).map(|flag| format!("--{flag}").into()).collect())
+    }
+
     fn flags(&self) -> Vec<OsString> {
         let kubeconfig = self.kubeconfig.iter().map(|path| flag("kubeconfig", path));
         let context = self.context.iter().map(|context| flag("kube-context", context));

@@ -7,7 +7,7 @@ use super::expr::{Item, Scope};
 use super::field::{Errors, Field};
 use super::files::{self, Confines, Found};
 use super::header::{self, Header};
-use super::helm::{Chart, ChartCluster};
+use super::helm::{Chart, ChartCluster, Rendering};
 use super::limits::{self, Budget};
 use super::read::{self, Node, Parsed, Quoting};
 use super::{kustomize, objects};
@@ -145,7 +145,12 @@ impl Loader<'_> {
         let before = self.errors.count();
         let chart = Chart::read(field, &self.set.name, &self.set.namespace, self.confines);
         let chart = chart.filter(|_| self.errors.count() == before)?;
-        let (first, second) = field.keep(chart.render(self.cluster))?;
+        let Rendering { output: first, again: second, without_lookup } = field.keep(chart.render(self.cluster))?;
+        if without_lookup {
+            let message = format!("the chart {} uses a kind that the cluster does not serve yet", chart.name);
+            let hint = "until it does, Helm cannot ask the cluster, and the chart's `lookup` calls find nothing";
+            self.warnings.push(Problem::new(message).at(field.location()).hint(hint));
+        }
         let name = format!("<helm template {} {}>", chart.release, chart.name);
         field.keep(self.budget.bytes.spend(first.len()))?;
         let differing = second.filter(|second| *second != first).map(|second| {

@@ -39,7 +39,7 @@ enum Input {
 impl Source {
     pub fn open(options: Options) -> Result<Self, Problems> {
         let source = Self::open_leniently(options)?;
-        Problems(source.tidy(source.errors.clone())).or(source)
+        source.with_own_problems(Problems::default()).or(source)
     }
 
     /// Goes on past every mistake that leaves the rest readable. [`Source::load`] then reports them with its own.
@@ -52,7 +52,7 @@ impl Source {
         for (path, input) in paths.iter().zip(opened) {
             let Some(mut input) = errors.keep(input) else { continue };
             if let Input::File(parsed, expressions) = &mut input {
-                let found: Vec<_> = parsed.documents.extract_if(.., |document| header::is_header(document)).collect();
+                let found = header::take_headers(&mut parsed.documents);
                 if !found.is_empty() {
                     *expressions = Expressions::Evaluated(None);
                 }
@@ -84,7 +84,7 @@ impl Source {
         let folder = headers.first().filter(|(.., path)| path.is_file()).and_then(|(.., path)| path.parent());
         let confines = Confines::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
         let source = Self { options, inputs, header, variables, confines, budget, errors: errors.take() };
-        if chosen { Ok(source) } else { Err(Problems(source.tidy(source.errors.clone()))) }
+        if chosen { Ok(source) } else { Err(source.with_own_problems(Problems::default())) }
     }
 
     /// The contexts that the chosen environment is pinned to; none if it may go anywhere.
@@ -133,6 +133,12 @@ impl Source {
         Problems(tidy(errors.take(), &scope.into_secrets())).or(set)
     }
 
+    /// `problems`, and the mistakes that were found on opening.
+    pub fn with_own_problems(&self, problems: Problems) -> Problems {
+        let problems = [self.errors.clone(), problems.0].concat();
+        Problems(if problems.is_empty() { problems } else { tidy(problems, &self.scope(None).into_secrets()) })
+    }
+
     /// The final objects. With a cluster, charts can look things up in it.
     pub fn render(self, set: &SetId, cluster: Option<&ChartCluster>) -> Result<Template, Problems> {
         let (template, errors) = self.load(set, cluster);
@@ -165,7 +171,8 @@ impl Source {
         }
         let Loader { manifests, warnings, .. } = loader;
         if manifests.is_empty() && errors.count() == 0 {
-            errors.push(self.empty());
+            let names: Vec<_> = self.options.files.iter().map(|path| path.to_string_lossy()).collect();
+            errors.push(empty(&if names.is_empty() { TEMPLATE_FILE.into() } else { names.join(", ") }));
         }
         errors.extend(schema::check_certain(&manifests, &set.namespace));
         let mut secrets = scope.into_secrets();
@@ -177,24 +184,8 @@ impl Source {
         (Template { manifests, secrets, warnings }, Problems(errors))
     }
 
-    fn empty(&self) -> Problem {
-        let names: Vec<_> = self
-            .options
-            .files
-            .iter()
-            .map(|path| if is_stdin(path) { STDIN.into() } else { path.to_string_lossy() })
-            .collect();
-        let place = if names.is_empty() { TEMPLATE_FILE.into() } else { names.join(", ") };
-        Problem::new(format!("the template is empty: {place} holds no object"))
-            .hint("check what should have made the objects; to remove a whole set, use `kubeplan delete`")
-    }
-
     fn scope<'a>(&'a self, set: Option<&'a SetId>) -> Scope<'a> {
         Scope::new(&self.variables, self.options.environment.as_deref(), set, &self.confines, &self.budget)
-    }
-
-    fn tidy(&self, problems: Vec<Problem>) -> Vec<Problem> {
-        if problems.is_empty() { problems } else { tidy(problems, &self.scope(None).into_secrets()) }
     }
 }
 
@@ -204,6 +195,11 @@ pub fn tidy(mut problems: Vec<Problem>, secrets: &Secrets) -> Vec<Problem> {
     problems.retain(|problem| seen.insert(problem.clone()));
     problems.sort_by_cached_key(|problem| problem.location.as_ref().map(|at| (at.file.clone(), at.line, at.column)));
     problems.into_iter().map(|problem| problem.masked(secrets)).collect()
+}
+
+fn empty(place: &str) -> Problem {
+    Problem::new(format!("the template is empty: {place} holds no object"))
+        .hint("check what should have made the objects; to remove a whole set, use `kubeplan delete`")
 }
 
 fn default_file() -> Result<PathBuf, Problem> {
@@ -228,7 +224,12 @@ fn open_input(path: &Path, budget: &Budget) -> Result<Input, Problem> {
             return Err(Problem::new("`-f -` reads standard input, which is a terminal").hint("pipe the manifests in"));
         }
         let bytes = files::read_stream(Path::new(STDIN), io::stdin().lock(), 0, budget)?;
-        read::parse(STDIN, bytes, Quoting::AllButSecrets, budget)
+        let parsed = read::parse(STDIN, bytes, Quoting::AllButSecrets, budget);
+        // Even beside other files: a program that failed upstream must not get its objects destroyed.
+        if parsed.documents.is_empty() && parsed.errors.is_empty() {
+            return Err(empty(STDIN));
+        }
+        parsed
     } else if path.is_dir() {
         return Ok(Input::Folder(path.into()));
     } else {

@@ -66,12 +66,11 @@ pub fn number(value: f64) -> Value {
     value.to_string().parse::<i64>().map_or(value.into(), Value::from)
 }
 
-/// The text of a scalar that is used as a key.
+/// The text of a boolean or a whole number that is used as a key.
 pub fn key(value: &Value) -> Option<String> {
     match value {
-        Value::String(text) => Some(text.clone()),
         Value::Bool(flag) => Some(flag.to_string()),
-        Value::Number(number) => number.as_i64().map(|whole| whole.to_string()).or(number.as_f64().map(float_key)),
+        Value::Number(number) => number.as_i64().map(|whole| whole.to_string()),
         _ => None,
     }
 }

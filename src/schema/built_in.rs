@@ -1,0 +1,47 @@
+//! The kinds that Kubernetes itself serves.
+//!
+//! `built_in.json` is made from a real API server's OpenAPI by the test in `tests/cli/template/built_in.rs`.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::check::Check;
+use super::{Findings, did_you_mean};
+use crate::model::{FieldPath, json};
+
+static TABLE: LazyLock<Value> =
+    LazyLock::new(|| serde_json::from_str(include_str!("built_in.json")).unwrap_or_default());
+
+/// The version of Kubernetes that the table describes, such as `1.34`.
+pub fn kubernetes_version() -> &'static str {
+    json::text(&TABLE["version"])
+}
+
+/// Checks an object of a built-in group. False for an alpha or beta kind that is not known, but may well exist.
+pub fn check(findings: &mut Findings) -> bool {
+    let gvk = &findings.manifest.gvk;
+    if let Some(schema) = TABLE["kinds"].get(format!("{} {}", gvk.api_version(), gvk.kind)) {
+        Check::new(findings, &TABLE["types"]).object(schema, &["status"]);
+        return true;
+    }
+    let kinds = || json::entries(&TABLE["kinds"]).filter_map(|(name, _)| name.split_once(' '));
+    let served_as = kinds().filter(|(_, kind)| *kind == gvk.kind).last();
+    let (field, hint) = match (served_as, did_you_mean(&gvk.kind, kinds().map(|(_, kind)| kind))) {
+        (Some((api_version, _)), _) => ("apiVersion", format!("use `apiVersion: {api_version}`")),
+        (None, Some(hint)) => ("kind", hint),
+        _ if gvk.group.ends_with(".k8s.io") && (gvk.version.contains("alpha") || gvk.version.contains("beta")) => {
+            return false;
+        }
+        _ => ("kind", "if it is a custom resource, its apiVersion needs its group".into()),
+    };
+    let message = format!("Kubernetes {} does not serve {gvk}", kubernetes_version());
+    findings.add(&FieldPath::of(&[field]), message, Some(hint));
+    true
+}
+
+/// Checks the `metadata` of a custom resource, which is the same for every kind.
+pub fn check_metadata(findings: &mut Findings) {
+    let metadata = &findings.manifest.body["metadata"];
+    Check::new(findings, &TABLE["types"]).field("metadata", metadata, &TABLE["types"]["meta.v1.ObjectMeta"]);
+}

@@ -1,0 +1,196 @@
+//! Plain manifests, as people have them.
+
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+
+use super::{HEADER, config_map, names, rendered, template};
+use crate::support::{Test, test_data};
+
+#[test]
+fn folders_files_and_standard_input_are_read_and_never_substituted() {
+    let t = Test::offline();
+    t.write("app/b.yml", config_map("b") + "data:\n  x: ${{ vars.x }}\n");
+    t.write("app/a/deep.json", r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}"#);
+    t.write("app/README.md", "not: [a manifest");
+    t.write("app/.github/ci.yaml", "on: push");
+    t.write("c.txt", config_map("c"));
+    let objects = rendered(t.kubeplan("render -f app -f c.txt -f -").stdin(config_map("d")));
+    assert_eq!(names(&objects), "ConfigMap/a ConfigMap/b ConfigMap/c ConfigMap/d");
+    assert_eq!(objects[1]["data"]["x"], "${{ vars.x }}");
+}
+
+#[test]
+fn a_folder_with_a_template_means_that_file_alone() {
+    let t = Test::offline();
+    t.write("app/kubeplan.yaml", format!("{HEADER}---\n{}", config_map("${{ set.name }}")));
+    t.write("app/other.yaml", config_map("other"));
+    assert_eq!(names(&rendered(t.kubeplan("render -f app"))), "ConfigMap/app");
+    assert_eq!(names(&rendered(t.kubeplan("render -f app --name mine"))), "ConfigMap/mine");
+    t.run("render -f .").fails().says("app/kubeplan.yaml is a Template, in a folder of plain manifests");
+}
+
+#[test]
+fn bad_input_names_the_place_and_the_next_step() {
+    let t = Test::offline();
+    t.run("render").fails().says("there is no kubeplan.yaml").says("-f PATH");
+    t.write("app.yaml", "");
+    t.run("render -f ap.yaml").fails().says("ap.yaml does not exist").says("did you mean `app.yaml`?");
+    t.write("other.yaml", config_map("a"));
+    t.run("render -f other.yaml -f -").fails().says("<stdin> holds no object");
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n";
+    for (text, message, place) in [
+        ("# nothing".into(), "the template is empty", "kubeplan delete"),
+        ("{apiVersion: v1, kind: List, items: []}".into(), "the template is empty", "app.yaml"),
+        ("a: 1\n\tb: 2".into(), "invalid YAML", "app.yaml:2:1"),
+        ("a: 1\nb: 'x\nc: 3".into(), "close the quotes", "app.yaml:2:4"),
+        ("- a".into(), "must be a Kubernetes object, not a list", "app.yaml:1:1"),
+        ("apiVersion: v1\nKind: Pod".into(), "did you mean `kind`?", "app.yaml:2:1"),
+        ("apiVersion: v1\nkind: Pod\nmetadata: {}".into(), "Pod has no `metadata.name`", "app.yaml:3:1"),
+        (config_map("12"), "`metadata.name` must be a string, not a number", "app.yaml:4:3"),
+        (config_map("a/b"), "cannot be the name of an object", "app.yaml:4:3"),
+        (config_map("a") + "  labels: [x]", "`metadata.labels` must be a map", "app.yaml:5:3"),
+        (config_map("a") + "---\n" + &config_map("a"), "at app.yaml:4:3 and at app.yaml:9:3", "remove or rename"),
+        (format!("{secret}stringData: {{pin: 918273}}"), "`stringData.pin` must be a string", "app.yaml:4:14"),
+        (format!("{secret}data: {{pin: '918273!'}}"), "`data.pin` is not base64", "app.yaml:4:8"),
+    ] {
+        t.write("app.yaml", text);
+        assert_eq!(t.run("render -f app.yaml").fails().says(message).says(place).omits("918273").stdout, "");
+    }
+}
+
+#[test]
+fn cycles_are_errors() {
+    let t = Test::offline();
+    t.write("base/a.yaml", config_map("a"));
+    template(&t, "spec: {include: [.]}");
+    t.run("validate").fails().says("kubeplan.yaml includes itself, which is a cycle");
+    t.write("other.yaml", format!("{HEADER}spec: {{include: [kubeplan.yaml]}}"));
+    template(&t, "spec: {include: [other.yaml]}");
+    t.run("validate").fails().says("one Template cannot include another");
+    symlink(".", t.path("base/again")).unwrap();
+    t.run("validate -f base").fails().says("base/again leads back to");
+}
+
+#[test]
+fn paths_stay_in_the_repository_unless_allowed() {
+    let t = Test::offline();
+    t.write("outside/a.yaml", config_map("a"));
+    t.write("repo/shared/b.yaml", config_map("b"));
+    let include = |entry: &str| t.write("repo/app/kubeplan.yaml", format!("{HEADER}spec: {{include: [{entry}]}}"));
+    include("../shared");
+    t.run("render -f repo/app").fails().says("is outside");
+    t.write("repo/.git/HEAD", "");
+    t.run("render -f repo/app").succeeds();
+
+    symlink(t.path("outside/a.yaml"), t.path("repo/shared/link.yaml")).unwrap();
+    t.write("repo/app/file.yaml", config_map("f") + "data:\n  x: ${{ file('../../outside/a.yaml') }}");
+    for entry in ["../../outside", "../shared", "file.yaml"] {
+        include(entry);
+        t.run("render -f repo/app").fails().says("is outside").says("--allowed-dir");
+        t.run("render -f repo/app --allowed-dir outside").succeeds().prints("name: a");
+    }
+    for entry in ["{kustomize: ../../outside}", "{helm: {chart: ../../outside}}"] {
+        include(entry);
+        t.run("render -f repo/app").fails().says("is outside");
+    }
+}
+
+#[test]
+fn hooks_for_other_occasions_are_left_out_with_a_note() {
+    let t = Test::offline();
+    let hook = |name: &str, annotation: &str| format!("{}  annotations: {{{annotation}}}\n---\n", config_map(name));
+    let piped = [
+        "Pulled: registry.example.com/app:1\nDigest: sha256:0\n---\n".into(),
+        hook("a", "helm.sh/hook: test"),
+        hook("b", "helm.sh/hook: 'pre-delete, pre-upgrade'"),
+        hook("c", "argocd.argoproj.io/hook: PostDelete"),
+    ];
+    let output = t.kubeplan("render -f - -o json").stdin(piped.concat()).run().succeeds();
+    assert_eq!(names(output.json()["items"].as_array().unwrap()), "ConfigMap/b");
+    output.says("ConfigMap a is left out").says("ConfigMap c is left out");
+}
+
+#[test]
+fn kubectl_reads_back_what_render_prints() {
+    let t = Test::offline();
+    let pieces = [
+        "a",
+        "y",
+        "No",
+        "on",
+        "~",
+        "null",
+        "0",
+        "1",
+        "0x",
+        "0o",
+        "e",
+        "m",
+        "Mi",
+        "_",
+        ".",
+        ":",
+        ": ",
+        " ",
+        " #",
+        "\n",
+        "\r",
+        "\t",
+        "-",
+        "- ",
+        "---",
+        "...",
+        "<<",
+        "=",
+        "'",
+        "\"",
+        "\\",
+        "{",
+        "[",
+        ",",
+        "&",
+        "*",
+        "!",
+        "|",
+        "%",
+        "@",
+        "é",
+        "😀",
+        "\u{7f}",
+        "\u{85}",
+        "\u{a0}",
+        "\u{2028}",
+        "\u{feff}",
+        "\0",
+        "2024-01-01",
+        ".inf",
+    ];
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut text = || -> String { (0..random.usize(..5)).map(|_| pieces[random.usize(..pieces.len())]).collect() };
+    let mut values: Vec<_> = (0..3000).map(|_| json!({text(): [text(), {text(): text()}], "z": text()})).collect();
+    values.push(json!([i64::MAX, i64::MIN, 1.5e300, 1e-7, -0.25, null, true, [], {}, [[]], {"k".repeat(2000): [1]}]));
+    t.write(
+        "in.json",
+        json!({"apiVersion": "a.io/v1", "kind": "T", "metadata": {"name": "t"}, "spec": values}).to_string(),
+    );
+    for format in ["text", "json"] {
+        t.write("out", t.run(&format!("render -f in.json -o {format}")).succeeds().stdout);
+        let read = t.kubectl("label --local -f out a=b -o json").succeeds().json();
+        assert_eq!(read["spec"].as_array().unwrap().len(), values.len());
+        read["spec"].as_array().unwrap().iter().zip(&values).for_each(|(read, value)| assert_eq!(read, value));
+    }
+}
+
+#[test]
+#[ignore = "needs KUBEPLAN_TEST_DATA"]
+fn real_bundles_validate_and_pass_through_an_include_unchanged() {
+    let t = Test::offline();
+    for name in ["gateway-api", "ingress-nginx", "kube-prometheus", "microservices-demo"] {
+        let bundle = test_data(&format!("bundles/{name}"));
+        assert_eq!(t.kubeplan("validate -f").arg(&bundle).run().succeeds().prints("Valid: ").stderr, "", "{name}");
+        template(&t, &format!("spec: {{include: [{}]}}", Value::from(bundle.to_str().unwrap())));
+        let included = rendered(t.kubeplan("render --allowed-dir").arg(&bundle));
+        assert!(included.len() > 10 && included == rendered(t.kubeplan("render -f").arg(&bundle)), "{name}");
+    }
+}

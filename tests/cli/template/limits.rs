@@ -1,0 +1,59 @@
+//! Past a limit there is a refusal, not a hang or a crash.
+
+use std::fs::File;
+
+use super::{config_map, template};
+use crate::support::Test;
+
+#[test]
+fn oversized_input_is_refused() {
+    let t = Test::offline();
+    File::create(t.path("huge.yaml")).unwrap().set_len(513 << 20).unwrap();
+    t.run("render -f huge.yaml").fails().says("huge.yaml: the template exceeds the limit of 512 MiB");
+
+    let wide = format!("a: &a [{}]\nb: [{}]", "1,".repeat(10_000), "*a,".repeat(10_000));
+    let long = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a,".repeat(200));
+    let stacked: String = (1..200).map(|level| format!("a{level}: &a{level} [*a{}]\n", level - 1)).collect();
+    for (text, limit) in [
+        ("[".repeat(100_000), "100 levels of nesting"),
+        ("{\"a\":".repeat(100_000), "100 levels of nesting"),
+        (format!("a0: &a0 1\n{stacked}"), "100 levels of nesting"),
+        (wide, "2 million values made by aliases"),
+        (long, "128 MiB of text made by aliases"),
+        ("a: 1\n---\n".repeat(200_001), "200,000 objects"),
+    ] {
+        t.write("app.yaml", text);
+        let output = t.run("render -f app.yaml").fails().says(limit);
+        assert_eq!(output.stderr.matches("error").count(), 1, "{output}");
+    }
+}
+
+#[test]
+fn costly_expressions_and_repeats_are_refused() {
+    let t = Test::offline();
+    for (expression, limit) in [
+        ("'x' * 99999999".into(), "1 million steps"),
+        ("[['x' * 1000000] * 1000] * 1000".into(), "128 MiB of text"),
+        ("[range(10000)] * 10000".into(), "2 million values"),
+        (format!("{}1", "1+".repeat(1001)), "2000 characters"),
+        (format!("{}1{}", "(".repeat(900), ")".repeat(900)), "recursion"),
+    ] {
+        template(&t, &format!("---\n{}data:\n  x: ${{{{ {expression} }}}}", config_map("a")));
+        t.run("render").fails().says(limit);
+    }
+    t.write("many.yaml", (config_map("a${{ item }}") + "---\n").repeat(21));
+    t.write("dear.yaml", config_map("a${{ item }}") + "data:\n  x: ${{ ('x' * 30000000)[0] }}");
+    for (path, count, limit) in
+        [("many", 10_001, "10000 items"), ("many", 10_000, "200,000 objects"), ("dear", 100, "20 million steps")]
+    {
+        template(&t, &format!("spec:\n  include:\n  - path: {path}.yaml\n    forEach: ${{{{ range({count}) }}}}"));
+        t.run("render").fails().says(limit);
+    }
+}
+
+#[test]
+fn a_chain_as_long_as_an_expression_may_be_is_evaluated() {
+    let t = Test::offline();
+    template(&t, &format!("---\n{}data:\n  x: a${{{{ {}1 }}}}", config_map("a"), "1+".repeat(999)));
+    t.run("render").succeeds().prints("x: a1000");
+}

@@ -1,0 +1,113 @@
+//! Credential plugins: programs that print an `ExecCredential`.
+
+use std::io::{ErrorKind, IsTerminal};
+use std::process::Stdio;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::auth::{ClientCertificate, Proof, bearer};
+use super::kubeconfig::{Cluster, Exec, Text};
+use super::tls;
+use crate::model::Problem;
+
+const API_VERSIONS: [&str; 2] = ["client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"];
+const EXTENSION: &str = "client.authentication.k8s.io/exec";
+
+/// Long enough to log in with a browser.
+const DEADLINE: Duration = Duration::from_secs(5 * 60);
+
+pub struct Plugin {
+    exec: Exec,
+    command: String,
+    interactive: bool,
+    /// Its `KUBERNETES_EXEC_INFO`.
+    request: Value,
+}
+
+#[derive(Deserialize)]
+struct ExecCredential {
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    token: Text,
+    client_certificate_data: Text,
+    client_key_data: Text,
+    expiration_timestamp: Option<Timestamp>,
+}
+
+impl Plugin {
+    pub fn new(exec: Exec, cluster: &Cluster) -> Result<Self, Problem> {
+        let command = exec.command.get().ok_or_else(|| Problem::new("the user's exec has no command"))?.to_owned();
+        let api_version = exec.api_version.get().filter(|version| API_VERSIONS.contains(version)).ok_or_else(|| {
+            Problem::new(format!("the user's exec needs the apiVersion {}", API_VERSIONS.join(" or ")))
+                .hint("write the kubeconfig again with a current version of your provider's tool")
+        })?;
+        let interactive = exec.interactive_mode.get() != Some("Never") && std::io::stdin().is_terminal();
+        if !interactive && exec.interactive_mode.get() == Some("Always") {
+            return Err(Problem::new(format!("the credential plugin {command} needs a terminal")));
+        }
+        let mut request =
+            json!({"apiVersion": api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
+        if exec.provide_cluster_info == Some(true) {
+            request["spec"]["cluster"] = cluster_info(cluster)?;
+        }
+        Ok(Self { exec, command, interactive, request })
+    }
+
+    pub async fn run(&self) -> Result<Proof, Problem> {
+        let mut command = tokio::process::Command::new(&self.command);
+        command.args(&self.exec.args.0).envs(self.exec.env.0.iter().map(|variable| (&variable.name, &variable.value)));
+        command.env("KUBERNETES_EXEC_INFO", self.request.to_string()).kill_on_drop(true);
+        // Its stderr is the user's: that is where it says how to log in.
+        command.stdin(if self.interactive { Stdio::inherit() } else { Stdio::null() }).stdout(Stdio::piped());
+        let output = tokio::time::timeout(DEADLINE, async { command.spawn()?.wait_with_output().await }).await;
+        match output.map_err(|_| self.problem(&format!("gave no answer in {} s", DEADLINE.as_secs())))? {
+            Ok(output) if output.status.success() => self.read(&output.stdout),
+            Ok(output) => Err(self.problem(&format!("failed ({})", output.status)).hint("log in again")),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let hint = self.exec.install_hint.get().unwrap_or("install it, or put it on PATH");
+                Err(self.problem("was not found").hint(hint.split_whitespace().collect::<Vec<_>>().join(" ")))
+            }
+            Err(error) => Err(self.problem(&format!("cannot be run: {error}"))),
+        }
+    }
+
+    /// What it printed may hold a credential, so no error quotes it.
+    fn read(&self, output: &[u8]) -> Result<Proof, Problem> {
+        let ExecCredential { status } =
+            serde_yaml::from_slice(output).map_err(|_| self.problem("did not print an ExecCredential"))?;
+        let pair = status.client_certificate_data.get().zip(status.client_key_data.get());
+        let certificate = pair.map(|(chain, key)| ClientCertificate { chain: chain.into(), key: key.into() });
+        let authorization = status.token.get().map(bearer).transpose()?;
+        if certificate.is_none() && authorization.is_none() {
+            return Err(self.problem("gave neither a token nor a certificate and its key"));
+        }
+        Ok(Proof { authorization, certificate, expires: status.expiration_timestamp })
+    }
+
+    fn problem(&self, what: &str) -> Problem {
+        Problem::new(format!("the credential plugin {} {what}", self.command))
+    }
+}
+
+fn cluster_info(cluster: &Cluster) -> Result<Value, Problem> {
+    let extension = cluster.extensions.0.iter().find(|extension| extension.name == EXTENSION);
+    let fields = [
+        ("server", json!(cluster.server.get())),
+        ("tls-server-name", json!(cluster.tls_server_name.get())),
+        ("insecure-skip-tls-verify", json!(cluster.insecure_skip_tls_verify)),
+        ("certificate-authority-data", json!(tls::authority(cluster)?.map(|pem| STANDARD.encode(pem)))),
+        ("proxy-url", json!(cluster.proxy_url.get())),
+        ("disable-compression", json!(cluster.disable_compression)),
+        ("config", json!(extension.map(|extension| &extension.value))),
+    ];
+    Ok(fields.into_iter().filter(|(_, value)| !value.is_null()).collect())
+}

@@ -1,0 +1,137 @@
+//! Sends each request to the server, with our headers and a proof that has not expired.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::header::{AUTHORIZATION, USER_AGENT};
+use http::{HeaderMap, HeaderValue, Request, Uri};
+use jiff::Timestamp;
+use kube::client::Body;
+use tokio::sync::Mutex;
+use tower::BoxError;
+use tower_http::decompression::Decompression;
+
+use super::auth::{self, Authenticator, Proof};
+use super::kubeconfig::{Cluster, User};
+use super::transport::{Pool, Transport};
+use crate::model::Problem;
+
+/// A proof is renewed this long before it expires, but no more often than this.
+const MARGIN: Duration = Duration::from_secs(2);
+
+/// The API server allows 100 streams on a connection, and hyper makes the next one wait. Watches stay open, so without
+/// a limit they would shut everything else out.
+const WATCHES_PER_POOL: usize = 40;
+
+pub struct Sender {
+    /// The URL, with its path prefix and no slash at the end.
+    server: String,
+    headers: HeaderMap,
+    transport: Transport,
+    authenticator: Authenticator,
+    login: Mutex<Login>,
+}
+
+struct Login {
+    proof: Proof,
+    since: Timestamp,
+    pool: Pool,
+    /// At first the same as `pool`.
+    watch_pool: Pool,
+    watches: usize,
+}
+
+impl Login {
+    fn new(proof: Proof, transport: &Transport) -> Result<Self, Problem> {
+        let pool = transport.pool(proof.certificate.as_ref())?;
+        Ok(Self { proof, since: Timestamp::now(), watch_pool: pool.clone(), pool, watches: 0 })
+    }
+
+    fn pool_for(&mut self, url: &Uri, transport: &Transport) -> Result<Pool, Problem> {
+        if !url.query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true")) {
+            return Ok(self.pool.clone());
+        }
+        if self.watches == WATCHES_PER_POOL {
+            (self.watch_pool, self.watches) = (transport.pool(self.proof.certificate.as_ref())?, 0);
+        }
+        self.watches += 1;
+        Ok(self.watch_pool.clone())
+    }
+}
+
+impl Sender {
+    pub async fn new(cluster: Cluster, user: User) -> Result<Self, Problem> {
+        let url = server_url(&cluster, &user)?;
+        let transport = Transport::new(&url, &cluster)?;
+        let mut headers = auth::impersonation(&user)?;
+        headers.insert(USER_AGENT, HeaderValue::from_static(concat!("kubeplan/", env!("CARGO_PKG_VERSION"))));
+        // As in kubectl, credentials never travel unencrypted.
+        let encrypted = url.scheme_str() == Some("https");
+        let authenticator = if encrypted { Authenticator::new(user, &cluster)? } else { Authenticator::default() };
+        let login = Login::new(authenticator.prove().await?, &transport)?;
+        let server = url.to_string().trim_end_matches('/').into();
+        Ok(Self { server, headers, transport, authenticator, login: login.into() })
+    }
+
+    pub fn server(&self) -> &str {
+        &self.server
+    }
+
+    pub fn into_client(self, namespace: &str) -> kube::Client {
+        let compress = self.transport.compress;
+        let sender = Arc::new(self);
+        let service = tower::service_fn(move |request| {
+            let sender = sender.clone();
+            async move {
+                let (request, pool) = sender.prepare(request).await?;
+                Ok::<_, BoxError>(pool.request(request).await?)
+            }
+        });
+        kube::Client::new(Decompression::new(service).gzip(compress), namespace)
+    }
+
+    async fn prepare(&self, mut request: Request<Body>) -> Result<(Request<Body>, Pool), BoxError> {
+        *request.uri_mut() = format!("{}{}", self.server, request.uri()).parse()?;
+        request.headers_mut().extend(self.headers.clone());
+        let mut login = self.login.lock().await;
+        self.renew(&mut login).await.map_err(|problem| problem.message)?;
+        request.headers_mut().extend(login.proof.authorization.clone().map(|header| (AUTHORIZATION, header)));
+        let pool = login.pool_for(request.uri(), &self.transport).map_err(|problem| problem.message)?;
+        Ok((request, pool))
+    }
+
+    async fn renew(&self, login: &mut Login) -> Result<(), Problem> {
+        let now = Timestamp::now();
+        if login.proof.expires.is_none_or(|expires| now + MARGIN < expires) || now < login.since + MARGIN {
+            return Ok(());
+        }
+        let proof = self.authenticator.prove().await?;
+        // A certificate belongs to its connection, so a new one needs new connections.
+        if proof.certificate == login.proof.certificate {
+            (login.proof, login.since) = (proof, Timestamp::now());
+        } else {
+            *login = Login::new(proof, &self.transport)?;
+        }
+        Ok(())
+    }
+}
+
+/// Drops any user and password. As in kubectl, a bare host means HTTPS only if something else speaks of TLS.
+fn server_url(cluster: &Cluster, user: &User) -> Result<Uri, Problem> {
+    let server = cluster.server.get().ok_or_else(|| Problem::new("the cluster has no server"))?;
+    let certificates = [
+        &cluster.certificate_authority,
+        &cluster.certificate_authority_data,
+        &user.client_certificate,
+        &user.client_certificate_data,
+    ];
+    let tls = certificates.iter().any(|field| field.get().is_some()) || cluster.insecure_skip_tls_verify == Some(true);
+    let (scheme, rest) = server.split_once("://").unwrap_or((if tls { "https" } else { "http" }, server));
+    let url = format!("{scheme}://{rest}").parse::<Uri>().ok().and_then(|url| {
+        let (host, scheme) = (url.authority()?.as_str().rsplit('@').next()?, url.scheme_str()?);
+        let port_is_valid = url.port().is_some() || Some(host) == url.host();
+        let valid = matches!(scheme, "http" | "https") && port_is_valid;
+        format!("{scheme}://{host}{}", url.path()).parse().ok().filter(|_| valid)
+    });
+    url.ok_or_else(|| Problem::new("the cluster's server is not an http:// or https:// URL"))
+}

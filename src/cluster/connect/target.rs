@@ -1,0 +1,104 @@
+//! Chooses the cluster and the user. Exactly one source is tried, so a broken one never leads to another cluster.
+
+use std::path::{Path, PathBuf};
+
+use super::kubeconfig::{Cluster, Kubeconfig, List, User};
+use super::{Credentials, variable};
+use crate::model::Problem;
+
+const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+const OR_SANDBOX: &str = "name a kubeconfig with --kubeconfig or KUBECONFIG, or try --sandbox for a local cluster";
+
+pub struct Target {
+    pub context: String,
+    pub namespace: String,
+    pub cluster: Cluster,
+    pub user: User,
+}
+
+impl Target {
+    pub fn choose(credentials: &Credentials) -> Result<Self, Problem> {
+        let context = credentials.context.as_deref().filter(|context| !context.is_empty());
+        let mut target = match (&credentials.kubeconfig, variable("KUBECONFIG")) {
+            (Some(path), _) => Self::from_files(std::slice::from_ref(path), context),
+            (None, Some(list)) => match std::env::split_paths(&list).filter(|path| may_exist(path)).collect::<Vec<_>>()
+            {
+                paths if paths.is_empty() => {
+                    Err(no_kubeconfig(&format!("KUBECONFIG names no file that exists ({list})")))
+                }
+                paths => Self::from_files(&paths, context),
+            },
+            (None, None) => {
+                match std::env::home_dir().map(|home| home.join(".kube/config")).filter(|path| may_exist(path)) {
+                    Some(path) => Self::from_files(&[path], context),
+                    None => Self::in_cluster()
+                        .filter(|_| context.is_none())
+                        .ok_or_else(|| no_kubeconfig("KUBECONFIG is not set, and ~/.kube/config does not exist")),
+                }
+            }
+        }?;
+        if credentials.as_user.is_some() {
+            target.user.as_user = credentials.as_user.clone().into();
+        }
+        if !credentials.as_groups.is_empty() {
+            target.user.as_groups = List(credentials.as_groups.clone());
+        }
+        Ok(target)
+    }
+
+    fn from_files(paths: &[PathBuf], context: Option<&str>) -> Result<Self, Problem> {
+        let Kubeconfig { current_context, contexts, clusters, users, .. } = Kubeconfig::read(paths)?;
+        let files = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
+        let names: Vec<_> = contexts.0.iter().map(|entry| entry.name.as_str()).collect();
+        let choices = match names.as_slice() {
+            [] => OR_SANDBOX.into(),
+            names => format!("choose one with --context: {}", names.join(", ")),
+        };
+        let lacks = |what: &str| Problem::new(format!("the kubeconfig {files} has no {what}"));
+
+        let name = context.or(current_context.get()).ok_or_else(|| lacks("current context").hint(&choices))?;
+        let context = contexts.take(name).ok_or_else(|| lacks(&format!("context {name}")).hint(&choices))?;
+        let dangling = |kind: &str, entry: &str| {
+            lacks(&format!("{kind} {entry:?}, which context {name} names")).hint("mend it, or choose another --context")
+        };
+        let cluster = context.cluster.get().unwrap_or_default();
+        Ok(Self {
+            context: name.into(),
+            namespace: context.namespace.get().unwrap_or("default").into(),
+            cluster: clusters.take(cluster).ok_or_else(|| dangling("cluster", cluster))?,
+            user: match context.user.get() {
+                Some(user) => users.take(user).ok_or_else(|| dangling("user", user))?,
+                None => User::default(),
+            },
+        })
+    }
+
+    /// The Pod's own cluster and ServiceAccount.
+    fn in_cluster() -> Option<Self> {
+        let (host, port) = (variable("KUBERNETES_SERVICE_HOST")?, variable("KUBERNETES_SERVICE_PORT")?);
+        let host = if host.contains(':') { format!("[{host}]") } else { host };
+        let folder = variable("KUBEPLAN_SERVICE_ACCOUNT_DIR").unwrap_or(SERVICE_ACCOUNT.into());
+        let token = Some(format!("{folder}/token")).filter(|token| may_exist(Path::new(token)))?;
+        let namespace =
+            variable("POD_NAMESPACE").or_else(|| std::fs::read_to_string(format!("{folder}/namespace")).ok());
+        Some(Self {
+            context: "in-cluster".into(),
+            namespace: namespace.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("default").into(),
+            cluster: Cluster {
+                server: Some(format!("https://{host}:{port}")).into(),
+                certificate_authority: Some(format!("{folder}/ca.crt")).into(),
+                ..Cluster::default()
+            },
+            user: User { token_file: Some(token).into(), ..User::default() },
+        })
+    }
+}
+
+/// A file that cannot be looked at is an error to report, not a file to skip.
+fn may_exist(path: &Path) -> bool {
+    path.try_exists().unwrap_or(true)
+}
+
+fn no_kubeconfig(why: &str) -> Problem {
+    Problem::new(format!("no kubeconfig: {why}")).hint(OR_SANDBOX)
+}

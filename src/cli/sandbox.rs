@@ -1,5 +1,7 @@
 //! `kubeplan sandbox`.
 
+use std::time::Duration;
+
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -26,10 +28,15 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let mut stopped = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
 
     let say = |text: &str| ui.note(text);
-    let mut sandbox = tokio::select! {
-        sandbox = Sandbox::start(Options { reset: args.reset, webhooks: args.webhooks }, &say) => sandbox?,
+    let started = tokio::select! {
+        started = Sandbox::start(Options { reset: args.reset, webhooks: args.webhooks }, &say) => started,
         () = stopped() => return Ok(Exit::Interrupted),
     };
+    // Ctrl-C also ends an installer, whose failure may be noticed before the signal.
+    if started.is_err() && tokio::time::timeout(Duration::from_millis(100), stopped()).await.is_ok() {
+        return Ok(Exit::Interrupted);
+    }
+    let mut sandbox = started?;
     let kubeconfig = sandbox.kubeconfig().display().to_string();
     if ui.format == Format::Json {
         ui.set_document(json!({"kubeconfig": kubeconfig}));

@@ -181,5 +181,5 @@ fn run(command: &mut Command, lock: &File) -> io::Result<Vec<u8>> {
         return Ok(output.stdout);
     }
     let said = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
-    Err(Error::other(format!("{} failed: {said:.600}", command.get_program().display())))
+    Err(Error::other(format!("{} failed ({}): {said:.600}", command.get_program().display(), output.status)))
 }

@@ -1,6 +1,8 @@
 //! The three servers: their flags, their start in order, and their end.
 
+use std::hash::{BuildHasher, RandomState};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::{Duration, Instant};
@@ -16,6 +18,8 @@ use super::{POLL, START_DEADLINE};
 use crate::model::Problem;
 
 const PORT: &str = "port";
+/// Below the ports that the system hands to outgoing connections, one of which could take ours between two runs.
+const PORTS: Range<u16> = 20000..32000;
 
 // etcd has no password, so it listens on sockets inside the private folder. Their names are relative, since a socket's
 // path may have only about 100 bytes, and end in a port, which etcd demands and ignores.
@@ -123,9 +127,10 @@ fn last_port(folder: &Folder) -> Option<u16> {
 
 /// The last run's port if it is free, so that copies of the kubeconfig stay good.
 fn choose_port(folder: &Folder) -> Result<u16, Problem> {
-    let try_port = |port| Ok::<_, std::io::Error>(TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.local_addr()?.port());
-    let port = try_port(last_port(folder).unwrap_or(0)).or_else(|_| try_port(0));
-    let port = port.map_err(|error| Problem::new(format!("cannot listen on 127.0.0.1: {error}")))?;
+    let start = RandomState::new().hash_one(()) as usize % PORTS.len();
+    let mut candidates = last_port(folder).into_iter().chain(PORTS.cycle().skip(start).take(100));
+    let port = candidates.find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok());
+    let port = port.ok_or_else(|| Problem::new("cannot listen on any port of 127.0.0.1"))?;
     folder.write(PORT, &format!("{port}\n"))?;
     Ok(port)
 }

@@ -1,12 +1,23 @@
 //! `kubeplan completions`.
 
-use super::Exit;
-use crate::model::{Problem, Problems};
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::{Cli, Exit};
+use crate::model::Problems;
 use crate::output::Ui;
 
+/// Prints shell completions
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  kubeplan completions fish > ~/.config/fish/completions/kubeplan.fish")]
+pub struct Args {
+    /// The shell to print them for
+    shell: Shell,
+}
 
-pub async fn run(_args: Args, _ui: &Ui) -> Result<Exit, Problems> {
-    Err(Problem::new("completions is not built yet").into())
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "kubeplan", &mut script);
+    ui.verbatim(&String::from_utf8_lossy(&script));
+    Ok(Exit::Done)
 }

@@ -1,3 +1,10 @@
 //! The sandbox, connecting, the generated files, and the harness itself.
 
+mod credentials;
+mod generated;
 mod harness;
+mod install;
+mod kubeconfig;
+mod network;
+#[cfg(target_os = "linux")]
+mod sandbox;

@@ -45,6 +45,13 @@ impl Command {
         self
     }
 
+    /// Puts a folder at the front of its `PATH`.
+    pub fn path_first(self, folder: impl AsRef<Path>) -> Self {
+        let path = self.inner.get_envs().find_map(|(name, value)| value.filter(|_| name == "PATH")).unwrap();
+        let path = format!("{}:{}", folder.as_ref().display(), path.display());
+        self.env("PATH", path)
+    }
+
     pub fn kubeconfig(self, path: impl AsRef<Path>) -> Self {
         self.env("KUBECONFIG", path.as_ref())
     }

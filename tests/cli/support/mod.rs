@@ -13,7 +13,7 @@
 mod api;
 mod command;
 #[path = "../../../src/sandbox/install.rs"]
-mod install;
+pub mod install;
 mod programs;
 mod proxy;
 mod sandbox;
@@ -21,7 +21,7 @@ mod server;
 mod test;
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 pub use api::*;
@@ -35,6 +35,11 @@ pub use test::Test;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
+
+#[expect(deprecated, reason = "the same provider as kubeplan's")]
+fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
 
 /// Waits until `condition` holds.
 #[track_caller]

@@ -7,33 +7,64 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
+use futures::TryFutureExt;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use serde_json::{Value, json};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{AbortHandle, JoinSet};
-use tokio_rustls::TlsAcceptor;
+use tokio_rustls::{TlsAcceptor, server::TlsStream};
 use tokio_util::either::Either;
 
-use super::{RUNTIME, Test};
+use super::{RUNTIME, Test, crypto};
 
 pub(super) type Body = UnsyncBoxBody<Bytes, io::Error>;
+pub type Stream = Either<TlsStream<TcpStream>, TcpStream>;
 
-/// An HTTP/1.1 server, which stops when it is dropped. A handler's error resets the connection.
+/// It stops when it is dropped.
 pub struct Server {
     pub url: String,
     task: AbortHandle,
 }
 
 impl Server {
+    /// Hands each connection to `serve`.
+    pub fn of_streams<F: Future<Output = io::Result<()>> + Send + 'static>(
+        tls: Option<TlsAcceptor>,
+        serve: impl Fn(Stream) -> F + Send + Sync + 'static,
+    ) -> Self {
+        let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr().unwrap());
+        let serve = Arc::new(serve);
+        let task = RUNTIME.spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((tcp, _)) = listener.accept().await {
+                let (tls, serve) = (tls.clone(), serve.clone());
+                connections.spawn(async move {
+                    tcp.set_nodelay(true)?;
+                    let stream = match tls {
+                        Some(tls) => {
+                            // So that a connection which the proxy drops is reset, not closed.
+                            tcp.set_zero_linger()?;
+                            Either::Left(tls.accept(tcp).await?)
+                        }
+                        None => Either::Right(tcp),
+                    };
+                    serve(stream).await
+                });
+            }
+        });
+        Self { url, task: task.abort_handle() }
+    }
+
+    /// Speaks HTTP/1.1. An error from `handle` drops the connection.
     pub(super) fn start<F: Future<Output = io::Result<Response<Body>>> + Send + 'static>(
         tls: Option<TlsAcceptor>,
         handle: impl Fn(Request<Bytes>) -> F + Send + Sync + 'static,
     ) -> Self {
-        let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr().unwrap());
         let handle = Arc::new(handle);
         let service = hyper::service::service_fn(move |request: Request<hyper::body::Incoming>| {
             let handle = handle.clone();
@@ -42,27 +73,9 @@ impl Server {
                 handle(Request::from_parts(head, body.collect().await.map_err(io::Error::other)?.to_bytes())).await
             }
         });
-        let task = RUNTIME.spawn(async move {
-            let mut connections = JoinSet::new();
-            while let Ok((tcp, _)) = listener.accept().await {
-                let (tls, service) = (tls.clone(), service.clone());
-                connections.spawn(async move {
-                    tcp.set_nodelay(true)?;
-                    let stream = match tls {
-                        Some(tls) => {
-                            tcp.set_zero_linger()?;
-                            Either::Left(tls.accept(tcp).await?)
-                        }
-                        None => Either::Right(tcp),
-                    };
-                    http1::Builder::new()
-                        .serve_connection(TokioIo::new(stream), service)
-                        .await
-                        .map_err(io::Error::other)
-                });
-            }
-        });
-        Self { url, task: task.abort_handle() }
+        Self::of_streams(tls, move |stream| {
+            http1::Builder::new().serve_connection(TokioIo::new(stream), service.clone()).map_err(io::Error::other)
+        })
     }
 
     /// Serves the files of a folder, over plain HTTP.
@@ -132,7 +145,7 @@ impl Test {
     pub fn tls(&self) -> TlsAcceptor {
         let certificate = CertificateDer::from_pem_file(self.sandbox_folder().join("server.crt")).unwrap();
         let key = PrivateKeyDer::from_pem_file(self.sandbox_folder().join("server.key")).unwrap();
-        let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key);
-        Arc::new(config.unwrap()).into()
+        let config = rustls::ServerConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
+        Arc::new(config.unwrap().with_no_client_auth().with_single_cert(vec![certificate], key).unwrap()).into()
     }
 }

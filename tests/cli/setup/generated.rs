@@ -1,0 +1,88 @@
+//! The files made from the command line's definition. `KUBEPLAN_REGENERATE=1 cargo test generated` writes them.
+
+use std::fs;
+
+use crate::support::{Test, repository};
+
+const REFERENCE_HEAD: &str = "# Commands
+
+Every command's `--help`. This page and `completions/` are generated: after a change to the command line, run
+`KUBEPLAN_REGENERATE=1 cargo test generated`.
+";
+
+#[track_caller]
+fn assert_current(path: &str, text: &str) {
+    let file = repository(path);
+    if std::env::var_os("KUBEPLAN_REGENERATE").is_some() {
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, text).unwrap();
+    }
+    let current = fs::read_to_string(file).is_ok_and(|stored| stored == text);
+    assert!(current, "{path} is out of date: run `KUBEPLAN_REGENERATE=1 cargo test generated`");
+}
+
+/// A command and all beneath it, each with its help.
+fn helps(t: &Test, command: &str) -> Vec<(String, String)> {
+    let help = t.run(&format!("{} --help", command.trim_start_matches("kubeplan"))).succeeds().stdout;
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let below =
+        names.filter(|name| !["", "help"].contains(name)).flat_map(|name| helps(t, &format!("{command} {name}")));
+    [(command.to_owned(), help.clone())].into_iter().chain(below).collect()
+}
+
+#[test]
+fn the_command_reference_is_current() {
+    let mut page = REFERENCE_HEAD.to_owned();
+    for (command, help) in helps(&Test::offline(), "kubeplan") {
+        let lines: Vec<_> = help.lines().map(str::trim_end).collect();
+        page += &format!("\n## {command}\n\n```text\n{}\n```\n", lines.join("\n"));
+    }
+    assert_current("docs/commands.md", &page);
+}
+
+#[test]
+fn the_completions_are_current() {
+    let t = Test::offline();
+    let files =
+        [("bash", "kubeplan.bash"), ("zsh", "_kubeplan"), ("fish", "kubeplan.fish"), ("powershell", "_kubeplan.ps1")];
+    for (shell, file) in files {
+        assert_current(&format!("completions/{file}"), &t.run(&format!("completions {shell}")).succeeds().stdout);
+    }
+}
+
+#[test]
+fn bash_completes_commands_and_flags() {
+    let t = Test::offline();
+    t.write("completions", t.run("completions bash").stdout);
+    t.write(
+        "try",
+        r#"
+        source ./completions
+        COMP_WORDS=(kubeplan "$@") COMP_CWORD=$#
+        _kubeplan kubeplan "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"
+        echo "${COMPREPLY[@]}"
+        "#,
+    );
+    assert_eq!(t.program("bash", "try sand").run().stdout, "sandbox\n");
+    assert_eq!(t.program("bash", "try sandbox --re").run().stdout, "--reset\n");
+}
+
+#[test]
+fn every_command_has_an_example_of_itself() {
+    let helps = helps(&Test::offline(), "kubeplan");
+    assert!(helps.iter().any(|(command, _)| command == "kubeplan sandbox"), "the commands were not found");
+    for (command, help) in helps {
+        let example = help.split_once("\nExample").map_or("", |(_, example)| example);
+        assert!(example.contains(&command), "`{command} --help` has no example:\n{help}");
+    }
+}
+
+#[test]
+fn it_works_as_a_kubectl_plugin() {
+    let t = Test::new();
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_kubeplan"), t.path("kubectl-plan")).unwrap();
+    t.write("app.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}");
+    t.program("kubectl", "plan sync -f app.yaml --name shop").path_first(t.path("")).run().succeeds();
+    assert!(t.exists("ConfigMap/settings"));
+}

@@ -1,0 +1,112 @@
+//! The parts of the benchmark. Each prints one table.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::Options;
+use crate::cluster::{Cluster, KUBEPLAN};
+use crate::jobs::{Job, Round, Tool, median};
+use crate::measure::Sample;
+use crate::workload::{self, OBJECTS_PER_APP};
+
+const CHANGES_PENDING: i32 = 3;
+
+pub fn peers(options: &Options, latency: u64) {
+    let runs = |tool| options.peer_runs.filter(|_| tool != Tool::Kubeplan).unwrap_or(options.runs);
+    let mut results: Vec<(Tool, Vec<Round>)> = options.tools.iter().map(|tool| (*tool, Vec::new())).collect();
+    // The tools take turns, so that a slow spell of the machine falls on all of them.
+    for run in 0..runs(Tool::Kubeplan).max(runs(Tool::Helm)) {
+        for (tool, rounds) in results.iter_mut().filter(|(tool, _)| run < runs(*tool)) {
+            rounds.push(tool.round(options.apps, latency));
+        }
+    }
+
+    let names = results.iter().map(|(tool, rounds)| format!("{} (median of {})", tool.name(), rounds.len()));
+    table(
+        &format!("{} objects, {latency} ms added to each round trip", options.apps * OBJECTS_PER_APP),
+        &["Job", &names.collect::<Vec<_>>().join(" | "), "Against the faster peer"],
+        Job::ALL.map(|job| {
+            let fastest = |ours: bool| {
+                let side = results.iter().filter(|(tool, _)| (*tool == Tool::Kubeplan) == ours);
+                side.filter_map(|(_, rounds)| Some(median(rounds, job)?.seconds)).reduce(f64::min)
+            };
+            let ratio = fastest(false).zip(fastest(true)).map(|(peer, ours)| format!("{:.1}×", peer / ours));
+            let cells = results.iter().map(|(_, rounds)| median(rounds, job).map(|sample| sample.to_string()));
+            let cells = cells.chain([ratio]).map(|cell| cell.unwrap_or("–".into()));
+            [job.title().into()].into_iter().chain(cells).collect()
+        }),
+    );
+}
+
+pub fn scale(options: &Options) {
+    let sizes = [options.apps, 10 * options.apps];
+    let [small, large] = sizes.map(|apps| (0..options.runs).map(|_| Tool::Kubeplan.round(apps, 0)).collect::<Vec<_>>());
+    let [few, many] = sizes.map(|apps| format!("{} objects", apps * OBJECTS_PER_APP));
+    table(
+        &format!("Ten times the objects (median of {})", options.runs),
+        &["Job", &few, &many, "Time", "Memory"],
+        Job::ALL.map(|job| {
+            let (small, large) = (median(&small, job).unwrap(), median(&large, job).unwrap());
+            let ratios = [large.seconds / small.seconds, large.megabytes / small.megabytes];
+            let [time, memory] = ratios.map(|ratio| format!("{ratio:.1}×"));
+            vec![job.title().into(), small.to_string(), large.to_string(), time, memory]
+        }),
+    );
+}
+
+pub fn others(options: &Options) {
+    let cluster = Cluster::start(Some(Duration::ZERO));
+    let install = |name: &str| {
+        cluster.write(&format!("{name}.yaml"), &workload::apps(name, options.apps, 0));
+        cluster.prepare(KUBEPLAN, &format!("sync -f {name}.yaml --name {name}"));
+    };
+    let row = |others: usize| {
+        let sample = repeat(options, || cluster.measure(KUBEPLAN, "sync -f app.yaml --name app", 0));
+        vec![others.to_string(), sample.to_string(), sample.bytes.to_string()]
+    };
+    install("app");
+    let alone = row(0);
+    install("other");
+    table(
+        &format!("Sync, nothing changed, beside others' objects (median of {})", options.runs),
+        &["Others' objects in the namespace", "kubeplan", "Bytes received, with TLS"],
+        [alone, row(options.apps * OBJECTS_PER_APP)],
+    );
+}
+
+pub fn kube_prometheus() -> PathBuf {
+    let data = std::env::var_os("KUBEPLAN_TEST_DATA").expect("the bundle part needs KUBEPLAN_TEST_DATA");
+    PathBuf::from(data).join("bundles/kube-prometheus").canonicalize().expect("no bundles/kube-prometheus there")
+}
+
+pub fn bundle(options: &Options) {
+    let cluster = Cluster::start(None);
+    cluster.link("bundle", &kube_prometheus());
+    cluster.prepare(KUBEPLAN, "sync -f bundle --name bundle");
+    let sample = repeat(options, || cluster.measure(KUBEPLAN, "diff -f bundle --name bundle --exit-code", 0));
+    single(options, "Plan of kube-prometheus, nothing changed", sample);
+}
+
+pub fn value(options: &Options) {
+    let cluster = Cluster::start(None);
+    cluster.write("large.yaml", &workload::large_value("before"));
+    cluster.prepare(KUBEPLAN, "sync -f large.yaml --name large");
+    cluster.write("large.yaml", &workload::large_value("after"));
+    let diff = || cluster.measure(KUBEPLAN, "diff -f large.yaml --name large --exit-code", CHANGES_PENDING);
+    single(options, "Plan of a one-line change in a 1 MB value", repeat(options, diff));
+}
+
+fn repeat(options: &Options, measure: impl Fn() -> Sample) -> Sample {
+    Sample::median((0..options.runs).map(|_| measure()).inspect(|sample| eprintln!("kubeplan: {sample}")))
+}
+
+fn single(options: &Options, title: &str, sample: Sample) {
+    table(&format!("{title} (median of {})", options.runs), &["kubeplan"], [vec![sample.to_string()]]);
+}
+
+fn table(title: &str, head: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+    let head = head.join(" | ");
+    println!("### {title}\n\n| {head} |\n|{}", "---|".repeat(head.split('|').count()));
+    rows.into_iter().for_each(|row| println!("| {} |", row.join(" | ")));
+    println!();
+}

@@ -1,0 +1,61 @@
+//! `kubeplan reconcile profiles`.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Exit, RunFlags, ScopeFlags};
+use crate::model::{Problem, Problems};
+use crate::output::Ui;
+use crate::reconcile::profiles::{DEFAULT_PROFILE, Profiles, Subjects};
+
+/// Shows OpenSandbox's assignment profiles, and explains or makes each waiting BatchSandbox's choice of Pool
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubeplan reconcile profiles -n agents --assign")]
+pub struct Args {
+    #[command(flatten)]
+    scope: ScopeFlags,
+    /// Explain the BatchSandboxes in this file, or `-`, instead of the cluster's
+    #[arg(short, long, conflicts_with_all = ["name", "all_namespaces", "assign"])]
+    file: Option<PathBuf>,
+    /// Where the ConfigMap pool-assign-profiles is [default: $POD_NAMESPACE, else opensandbox-system]
+    #[arg(long, value_name = "NAMESPACE", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    profiles_namespace: Option<String>,
+    /// The profile to choose by
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_PROFILE)]
+    profile: String,
+    /// Write the winner to each sandbox whose poolRef is "*"
+    #[arg(long)]
+    assign: bool,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let Args { scope, file, profiles_namespace, profile, assign, flags } = args;
+    let given = file.as_deref().map(documents).transpose()?;
+    let inherited = std::env::var("POD_NAMESPACE").ok().filter(|namespace| !namespace.is_empty());
+    let home = profiles_namespace.or(inherited).unwrap_or("opensandbox-system".into());
+    let build = |namespace: &str| {
+        let subjects = match given {
+            Some((file, documents)) => Subjects::given(&file, documents, namespace)?,
+            None => Subjects::Cluster { scope: scope.resolve(namespace), assign },
+        };
+        Ok(Profiles { namespace: home, profile, subjects })
+    };
+    flags.run(ui, build).await
+}
+
+/// A file's name, as messages give it, and its documents.
+fn documents(path: &Path) -> Result<(String, Vec<Value>), Problem> {
+    let (name, text) = if path == "-" {
+        ("standard input".into(), std::io::read_to_string(std::io::stdin()))
+    } else {
+        (path.display().to_string(), std::fs::read_to_string(path))
+    };
+    let text = text.map_err(|error| Problem::new(format!("cannot read {name}: {error}")))?;
+    let documents: Result<_, _> = serde_yaml::Deserializer::from_str(&text).map(Value::deserialize).collect();
+    let documents = documents.map_err(|error| Problem::new(format!("{name} is not YAML: {error}")))?;
+    Ok((name, documents))
+}

@@ -1,0 +1,105 @@
+//! A trial's conditions.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::api::Api;
+use crate::model::json;
+use crate::reconcile::field::{Field, Malformed};
+
+/// The condition types of a trial, in the order in which they are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    SetupCreated,
+    SetupDeleted,
+    Patched,
+    Ready,
+    Observed,
+    Complete,
+    Failed,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    True,
+    False,
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub struct Condition {
+    stage: Stage,
+    pub status: Status,
+    pub since: Option<Timestamp>,
+    pub message: String,
+    /// As stored, with whatever else it holds.
+    body: Value,
+}
+
+#[derive(Clone, Debug)]
+pub struct Conditions(Vec<Condition>);
+
+impl Conditions {
+    pub fn read(api: Api, list: &Field) -> Result<Self, Malformed> {
+        list.each(|item| Condition::read(api, item)).map(Self)
+    }
+
+    pub fn find(&self, stage: Stage) -> Option<&Condition> {
+        self.0.iter().find(|condition| condition.stage == stage)
+    }
+
+    /// The condition, if it is true.
+    pub fn holding(&self, stage: Stage) -> Option<&Condition> {
+        self.find(stage).filter(|condition| condition.status == Status::True)
+    }
+
+    pub fn holds(&self, stage: Stage) -> bool {
+        self.holding(stage).is_some()
+    }
+
+    /// Makes `complete` true, with no reason or message. It must not be true already.
+    pub fn complete(&mut self, api: Api, now: Timestamp) {
+        let since = Timestamp::from_second(now.as_second()).unwrap_or(now);
+        let place = self.0.iter().position(|condition| condition.stage == Stage::Complete);
+        let mut body = match place {
+            Some(place) => self.0.remove(place).body,
+            None => json!({"type": api.qualify("trial-complete"), "lastProbeTime": since}),
+        };
+        let transition = json!({"status": "True", "lastTransitionTime": since, "reason": null, "message": null});
+        json_patch::merge(&mut body, &transition);
+        let (stage, status, since) = (Stage::Complete, Status::True, Some(since));
+        self.0.insert(place.unwrap_or(self.0.len()), Condition { stage, status, since, message: String::new(), body });
+    }
+
+    pub fn sort(&mut self) {
+        self.0.sort_by_key(|condition| condition.stage);
+    }
+
+    pub fn to_json(&self) -> Value {
+        self.0.iter().map(|condition| condition.body.clone()).collect()
+    }
+}
+
+impl Condition {
+    fn read(api: Api, item: &Field) -> Result<Self, Malformed> {
+        let stage = match api.unqualify(&item.at("type")?.text()?) {
+            Some("trial-setup-created") => Stage::SetupCreated,
+            Some("trial-setup-deleted") => Stage::SetupDeleted,
+            Some("trial-patched") => Stage::Patched,
+            Some("trial-ready") => Stage::Ready,
+            Some("trial-observed") => Stage::Observed,
+            Some("trial-complete") => Stage::Complete,
+            Some("trial-failed") => Stage::Failed,
+            _ => Stage::Other,
+        };
+        let status = match json::text(&item.value["status"]) {
+            "True" => Status::True,
+            "False" => Status::False,
+            "Unknown" => Status::Unknown,
+            _ => return Err(item.at("status")?.malformed(r#"expected "True", "False" or "Unknown""#)),
+        };
+        let (since, message) = (item.at("lastTransitionTime")?.time()?, item.at("message")?.text()?);
+        Ok(Self { stage, status, since, message, body: item.value.clone() })
+    }
+}

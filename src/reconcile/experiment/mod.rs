@@ -1,0 +1,140 @@
+//! Red Sky and StormForge experiments: the finalizer, the phases, completing trials and deleting expired ones.
+
+mod api;
+mod conditions;
+mod status;
+#[cfg(test)]
+mod tests;
+mod trial;
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
+use self::api::Api;
+use self::status::{Experiment, Tally};
+use self::trial::Trial;
+use super::decision::count;
+use super::{Controller, Decision, Operation, Scope, Source, State, Task, Write};
+use crate::model::{Live, ObjectId, Problem};
+
+pub struct Experiments {
+    pub scope: Scope,
+}
+
+impl Controller for Experiments {
+    fn sources(&self, state: &State) -> Vec<Source> {
+        if served(state).next().is_none() {
+            return Api::ALL.map(|api| self.scope.source(api.experiments())).into();
+        }
+        // An experiment may run its trials in any namespace.
+        served(state).flat_map(|api| [self.scope.source(api.experiments()), Source::all(api.trials())]).collect()
+    }
+
+    fn decide(&self, state: &State, now: Timestamp) -> Decision {
+        let mut pass = Pass { now, decision: Decision::default(), updated: HashSet::new(), deleted: HashSet::new() };
+        let mut found = 0;
+        for api in served(state) {
+            let experiments = pass.decision.check(state.list(&self.scope.source(api.experiments())));
+            let trials = pass.decision.check(state.list(&Source::all(api.trials())));
+            let Some((experiments, trials)) = experiments.zip(trials) else { continue };
+            let trials: Vec<_> =
+                trials.into_iter().map(|object| Listed { api, object, trial: OnceCell::new() }).collect();
+            found += experiments.len();
+            for object in experiments {
+                if let Some(experiment) = pass.decision.check(Experiment::read(api, object)) {
+                    pass.reconcile(&experiment, &trials);
+                }
+            }
+        }
+        let mut decision = pass.decision;
+        let named = Api::ALL.map(|api| self.scope.source(api.experiments()));
+        if served(state).next().is_none() {
+            let [old, new] = Api::ALL.map(Api::version);
+            let problem = Problem::new(format!("the cluster serves Experiments in neither {old} nor {new}"));
+            decision.errors.push(problem.hint("install the Experiment and Trial CRDs, or check the --context"));
+        } else if self.scope.name.is_some()
+            && found == 0
+            && decision.errors.is_empty()
+            && named.iter().all(|source| state.last_seen(source).is_none())
+        {
+            decision.warnings.push(Problem::new(format!("{} does not exist", named[0])));
+        }
+        decision
+    }
+}
+
+fn served(state: &State) -> impl Iterator<Item = Api> {
+    Api::ALL.into_iter().filter(|api| state.catalog.find(&api.experiments()).is_some())
+}
+
+/// A trial that is parsed only once an experiment selects it.
+struct Listed<'a> {
+    api: Api,
+    object: &'a Live,
+    trial: OnceCell<Result<Trial, Problem>>,
+}
+
+impl Listed<'_> {
+    fn read(&self) -> Result<&Trial, Problem> {
+        self.trial.get_or_init(|| Trial::read(self.api, self.object)).as_ref().map_err(Problem::clone)
+    }
+}
+
+struct Pass {
+    now: Timestamp,
+    decision: Decision,
+    /// Several experiments may select one trial; it is written once.
+    updated: HashSet<ObjectId>,
+    deleted: HashSet<ObjectId>,
+}
+
+impl Pass {
+    fn reconcile(&mut self, experiment: &Experiment, listed: &[Listed]) {
+        let id = &experiment.object.id;
+        let selected: Vec<_> = listed.iter().filter(|trial| experiment.selects(trial.object)).collect();
+        let readable: Vec<_> = selected.iter().filter_map(|trial| self.decision.check(trial.read())).collect();
+        // A malformed trial may well be running, so it counts as active and holds the finalizer.
+        let malformed = selected.len() - readable.len();
+        let (foreign, trials): (Vec<_>, Vec<_>) = readable.into_iter().partition(|trial| trial.disowns(id));
+        self.decision.warnings.extend(left_out(id, &foreign));
+
+        let active = trials.iter().filter(|trial| trial.counts_as_active()).count();
+        let tally = Tally { all: trials.len() + malformed, active: active + malformed };
+        let (mut updates, mut deletions) = (Vec::new(), Vec::new());
+        for trial in trials {
+            self.decision.examined.push(trial.object.id.clone());
+            let (trial, update) = trial.refreshed(self.now);
+            updates.extend(update.filter(|write| self.updated.insert(write.object.id.clone())));
+            let deletion = self.clean_up(experiment, &trial);
+            deletions.extend(deletion.filter(|write| self.deleted.insert(write.object.id.clone())));
+        }
+        let steps = vec![experiment.refresh(tally).into_iter().collect(), updates, deletions];
+        self.decision.tasks.push(Task { subject: id.clone(), steps });
+        self.decision.findings.push(experiment.finding(tally));
+    }
+
+    fn clean_up(&mut self, experiment: &Experiment, trial: &Trial) -> Option<Write> {
+        let reason = match trial.expiry() {
+            _ if trial.object.is_terminating() => return None,
+            _ if experiment.object.is_terminating() => format!("{} is being deleted", experiment.object.id),
+            Some(expiry) if expiry < self.now => format!("its time to live ended at {expiry}"),
+            expiry => {
+                self.decision.wake_at = self.decision.wake_at.into_iter().chain(expiry).min();
+                return None;
+            }
+        };
+        Some(Write::new(&trial.object, Operation::Delete, vec![reason]))
+    }
+}
+
+fn left_out(experiment: &ObjectId, foreign: &[&Trial]) -> Option<Problem> {
+    let first = &foreign.first()?.object.id;
+    let which = match foreign.len() - 1 {
+        0 => first.to_string(),
+        more => format!("{first} and {}", count(more, "other")),
+    };
+    let message = format!("{experiment} selects {which}, whose spec.experimentRef names another experiment");
+    Some(Problem::new(message).hint("such trials are left out; give the experiment a spec.selector that excludes them"))
+}

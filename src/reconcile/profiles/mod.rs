@@ -1,0 +1,176 @@
+//! OpenSandbox's assignment profiles: which are in force, and which Pool each waiting BatchSandbox gets.
+
+mod api;
+mod choice;
+mod document;
+mod plugins;
+mod set;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use self::api::{Pool, Sandbox};
+use self::choice::{Choice, Offer};
+use self::document::Profile;
+use self::plugins::Pipeline;
+pub use self::set::DEFAULT as DEFAULT_PROFILE;
+use self::set::ProfileSet;
+use super::{Controller, Decision, Operation, Scope, Source, State, Write, decision};
+use crate::model::{Gvk, Live, Problem, json};
+
+/// The `poolRef` that asks for a Pool.
+const WAITING: &str = "*";
+
+pub struct Profiles {
+    /// Where the ConfigMap is.
+    pub namespace: String,
+    pub profile: String,
+    pub subjects: Subjects,
+}
+
+pub enum Subjects {
+    /// The sandboxes that wait for a Pool, or the one named.
+    Cluster { scope: Scope, assign: bool },
+    /// Sandboxes that need not exist.
+    Given(Vec<Live>),
+}
+
+impl Subjects {
+    /// The BatchSandboxes among a file's documents.
+    pub fn given(file: &str, documents: Vec<Value>, namespace: &str) -> Result<Self, Problem> {
+        let gvk = Sandbox::gvk();
+        let is_sandbox = |body: &Value| body["kind"] == gvk.kind && body["apiVersion"] == gvk.api_version();
+        let unpacked =
+            |body: Value| if body["kind"] == "List" { json::items(&body["items"]).into() } else { vec![body] };
+        let sandbox = |mut body: Value| {
+            for (field, default) in [("namespace", namespace), ("name", "(unnamed)")] {
+                if json::text(&body["metadata"][field]).is_empty() {
+                    json::set(&mut body, &["metadata", field], default.into());
+                }
+            }
+            decision::object(&gvk, &body).map_err(|problem| Problem::new(format!("{file}: {}", problem.message)))
+        };
+        let sandboxes: Vec<_> =
+            documents.into_iter().flat_map(unpacked).filter(is_sandbox).map(sandbox).collect::<Result<_, _>>()?;
+        if sandboxes.is_empty() {
+            return Err(Problem::new(format!("{file} holds no {gvk}")));
+        }
+        Ok(Self::Given(sandboxes))
+    }
+}
+
+impl Controller for Profiles {
+    fn sources(&self, _state: &State) -> Vec<Source> {
+        let mut sources = vec![self.config_map()];
+        match &self.subjects {
+            Subjects::Cluster { scope, .. } => sources.extend([sandboxes(scope), pools(scope.namespace.as_deref())]),
+            Subjects::Given(given) => sources.extend(given.iter().map(|it| pools(it.id.namespace.as_deref()))),
+        }
+        sources
+    }
+
+    fn decide(&self, state: &State, _now: Timestamp) -> Decision {
+        let mut decision = Decision::default();
+        let Some(profile) = self.load(state, &mut decision) else { return decision };
+        // A kind that cannot be read fails the run even while no sandbox waits.
+        let unread: Vec<_> = self.sources(state).iter().filter_map(|source| state.list(source).err()).collect();
+        if !unread.is_empty() {
+            decision.errors.extend(unread);
+            return decision;
+        }
+        let mut offers = BTreeMap::new();
+        for (object, assign) in self.chosen(state, &mut decision) {
+            let namespace = object.id.namespace.as_deref();
+            let offers = offers.entry(namespace).or_insert_with(|| read_pools(state, namespace, &mut decision));
+            let winner = choose(&profile, object, offers, &mut decision);
+            if let Some(winner) = decision.check(winner).filter(|_| assign) {
+                let reason = format!("Pool {winner} wins under profile {}", profile.name);
+                decision.write(Write::new(
+                    object,
+                    Operation::Merge(json!({"spec": {"poolRef": winner}})),
+                    vec![reason],
+                ));
+            }
+        }
+        decision
+    }
+}
+
+impl Profiles {
+    fn config_map(&self) -> Source {
+        Source::one(Gvk::new("v1", "ConfigMap"), Some(&self.namespace), "pool-assign-profiles")
+    }
+
+    /// Reports the profiles in force, and returns the one to use.
+    fn load(&self, state: &State, decision: &mut Decision) -> Option<Profile> {
+        let source = self.config_map();
+        let current = decision.check(state.get(&source))?;
+        let deleted = state.last_seen(&source).filter(|_| current.is_none() && state.watching);
+        decision.warnings.extend(deleted.map(|last| {
+            let version = &last.meta.resource_version;
+            Problem::new(format!("{source} was deleted; the profiles of its version {version} stay in force"))
+        }));
+        let set = ProfileSet::load(&source, current.or(deleted));
+        decision.findings.push(set.finding());
+        decision.warnings.extend(set.warnings.iter().cloned());
+        if self.profile != DEFAULT_PROFILE && !set.contains(&self.profile) {
+            let message = format!("there is no profile {:?}, so the built-in one is used", self.profile);
+            decision.warnings.push(Problem::new(message));
+        }
+        Some(set.look_up(&self.profile))
+    }
+
+    /// The sandboxes to explain, and whether to assign each.
+    fn chosen<'a>(&'a self, state: &'a State, decision: &mut Decision) -> Vec<(&'a Live, bool)> {
+        let (scope, assign) = match &self.subjects {
+            Subjects::Given(given) => return given.iter().map(|object| (object, false)).collect(),
+            Subjects::Cluster { scope, assign } => (scope, *assign),
+        };
+        let wanted = scope.source(Sandbox::gvk());
+        let mut objects = decision.check(state.list(&sandboxes(scope))).unwrap_or_default();
+        objects.retain(|object| wanted.covers(object));
+        if objects.is_empty() && scope.name.is_some() {
+            decision.errors.push(Problem::new(format!("{wanted} does not exist")).hint("check the name and -n"));
+        }
+        let chosen = |object| {
+            let is_waiting = decision.check(Sandbox::pool_ref(object))? == WAITING;
+            (is_waiting || scope.name.is_some()).then_some((object, is_waiting && assign))
+        };
+        objects.into_iter().filter_map(chosen).collect()
+    }
+}
+
+/// Even one sandbox is found by listing, so that explaining takes no right to get.
+fn sandboxes(scope: &Scope) -> Source {
+    Source::within(Sandbox::gvk(), scope.namespace.as_deref())
+}
+
+fn pools(namespace: Option<&str>) -> Source {
+    Source::within(Pool::gvk(), namespace)
+}
+
+fn read_pools<'a>(state: &'a State, namespace: Option<&str>, decision: &mut Decision) -> Vec<Offer<'a>> {
+    let objects = decision.check(state.list(&pools(namespace))).unwrap_or_default();
+    let offers: Vec<_> = objects.into_iter().map(|object| (object, Pool::read(object))).collect();
+    for unusable in offers.iter().filter_map(|(_, pool)| pool.as_ref().err()) {
+        let problems = if unusable.is_bad_quantity { &mut decision.warnings } else { &mut decision.errors };
+        problems.push(unusable.problem.clone());
+    }
+    offers
+}
+
+/// Reports the choice for one sandbox, and returns the winner.
+fn choose(profile: &Profile, object: &Live, offers: &[Offer], decision: &mut Decision) -> Result<String, Problem> {
+    let id = &object.id;
+    let pipeline = Pipeline::build(profile)
+        .map_err(|reason| Problem::new(format!("{id} gets no Pool under profile {:?}: {reason}", profile.name)))?;
+    let sandbox = Sandbox::read(object)?;
+    let choice = Choice::make(&pipeline, &sandbox, offers);
+    decision.findings.push(choice.finding(&sandbox, &profile.name));
+    let hint = if offers.is_empty() { "its namespace has no Pools" } else { "add a Pool that passes every predicate" };
+    choice.winner.ok_or_else(|| Problem::new(format!("{id} has no eligible Pool")).hint(hint))
+}

@@ -1,0 +1,178 @@
+//! The predicates and the scorer that a profile can name.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::api::{Expression, Pool, Sandbox};
+use super::document::Profile;
+use crate::model::{Problem, json};
+
+const SCORER: &str = "resbalance";
+
+/// A profile, ready to judge Pools. Unknown plugins are left out.
+pub struct Pipeline {
+    predicates: Vec<(String, Predicate)>,
+    scorers: Vec<(Strategy, i64)>,
+}
+
+enum Predicate {
+    Image,
+    Resource,
+    NodeSelector,
+    LabelSelector { keys: Vec<String> },
+}
+
+#[derive(Clone, Copy)]
+enum Strategy {
+    LeastAllocated,
+    MostAllocated,
+}
+
+#[derive(Serialize)]
+pub struct Verdict {
+    pub name: String,
+    pub passed: bool,
+    /// The values that decided it.
+    pub compared: String,
+}
+
+#[derive(Serialize)]
+pub struct Score {
+    pub name: &'static str,
+    pub score: f64,
+    pub weight: i64,
+}
+
+impl Pipeline {
+    pub fn build(profile: &Profile) -> Result<Self, String> {
+        let predicate = |name: &String| Some((name.clone(), Predicate::named(profile, name)?));
+        let scorers = profile.plugins.score.iter().filter(|scorer| scorer.name == SCORER);
+        Ok(Self {
+            predicates: profile.plugins.predicate.iter().filter_map(predicate).collect(),
+            scorers: scorers
+                .map(|scorer| Ok((Strategy::of(profile)?, scorer.weight)))
+                .collect::<Result<_, String>>()?,
+        })
+    }
+
+    pub fn verdicts(&self, sandbox: &Sandbox, pool: &Pool) -> Vec<Verdict> {
+        let verdict = |(name, predicate): &(String, Predicate)| {
+            let (passed, compared) = predicate.judge(sandbox, pool);
+            Verdict { name: name.clone(), passed, compared }
+        };
+        self.predicates.iter().map(verdict).collect()
+    }
+
+    pub fn scores(&self, pool: &Pool) -> Vec<Score> {
+        let score = |&(strategy, weight): &(Strategy, i64)| Score { name: SCORER, score: strategy.score(pool), weight };
+        self.scorers.iter().map(score).collect()
+    }
+}
+
+/// What is wrong with a profile, whether or not it is used.
+pub fn complaints(profile: &Profile) -> Vec<Problem> {
+    let about = |what: String| Problem::new(format!("profile {:?}: {what}", profile.name));
+    let predicates = profile.plugins.predicate.iter().filter(|name| Predicate::named(profile, name).is_none());
+    let predicates = predicates.map(|name| {
+        about(format!("the unknown predicate {name:?} is skipped"))
+            .hint("the predicates are image, resource, nodeselector and labelselector")
+    });
+    let scorers = profile.plugins.score.iter().filter(|scorer| scorer.name != SCORER).map(|scorer| {
+        about(format!("the unknown scorer {:?} is skipped", scorer.name)).hint("the only scorer is resbalance")
+    });
+    predicates.chain(scorers).chain(Pipeline::build(profile).err().map(about)).collect()
+}
+
+pub fn args<'a>(profile: &'a Profile, plugin: &str) -> Option<&'a Map<String, Value>> {
+    profile.plugin_conf.iter().find(|conf| conf.name == plugin).map(|conf| &conf.args)
+}
+
+impl Strategy {
+    fn of(profile: &Profile) -> Result<Self, String> {
+        match args(profile, SCORER).and_then(|args| args.get("strategy")).map_or("", json::text) {
+            "" | "LeastAllocated" => Ok(Self::LeastAllocated),
+            "MostAllocated" => Ok(Self::MostAllocated),
+            other => Err(format!("unknown strategy {other:?}: {SCORER} has LeastAllocated and MostAllocated")),
+        }
+    }
+
+    fn score(self, pool: &Pool) -> f64 {
+        let ratio = pool.allocated as f64 / pool.total as f64;
+        match self {
+            _ if pool.total == 0 => 0.0,
+            Self::LeastAllocated => 1.0 - ratio,
+            Self::MostAllocated => ratio,
+        }
+    }
+}
+
+/// Whether a check passed, and on which values.
+type Check = (bool, String);
+
+impl Predicate {
+    fn named(profile: &Profile, name: &str) -> Option<Self> {
+        match name {
+            "image" => Some(Self::Image),
+            "resource" => Some(Self::Resource),
+            "nodeselector" => Some(Self::NodeSelector),
+            "labelselector" => {
+                let keys = args(profile, name).and_then(|args| args.get("keys")).map_or(&[][..], json::items);
+                Some(Self::LabelSelector { keys: keys.iter().filter_map(Value::as_str).map(Into::into).collect() })
+            }
+            _ => None,
+        }
+    }
+
+    fn judge(&self, sandbox: &Sandbox, pool: &Pool) -> Check {
+        let checks = match self {
+            Self::Image => image(sandbox, pool).into_iter().collect(),
+            Self::Resource => resources(sandbox, pool),
+            Self::NodeSelector => node_selector(sandbox, pool),
+            Self::LabelSelector { keys } => keys.iter().map(|key| label(key, sandbox, pool)).collect(),
+        };
+        all(checks, "; ")
+    }
+}
+
+fn all(checks: Vec<Check>, separator: &str) -> Check {
+    let (passed, compared): (Vec<_>, Vec<_>) = checks.into_iter().unzip();
+    (!passed.contains(&false), if compared.is_empty() { "asks for nothing".into() } else { compared.join(separator) })
+}
+
+fn image(sandbox: &Sandbox, pool: &Pool) -> Option<Check> {
+    let (wanted, offered) = (&sandbox.pod.images, &pool.pod.images);
+    let has = if offered.is_empty() { "none".into() } else { offered.join(", ") };
+    let passed = wanted.iter().any(|image| offered.contains(image));
+    (!wanted.is_empty()).then(|| (passed, format!("wants {}, has {has}", wanted.join(" or "))))
+}
+
+fn resources(sandbox: &Sandbox, pool: &Pool) -> Vec<Check> {
+    let check = |(name, wanted)| match pool.pod.requests.get(name) {
+        Some(offered) => (offered >= wanted, format!("wants {name} {wanted}, has {offered}")),
+        None => (false, format!("wants {name} {wanted}, has none")),
+    };
+    sandbox.pod.requests.iter().map(check).collect()
+}
+
+fn node_selector(sandbox: &Sandbox, pool: &Pool) -> Vec<Check> {
+    let pair = |(key, wanted): (&String, &String)| {
+        let offered = pool.attribute(key);
+        (offered == Some(wanted), format!("wants {key}={wanted}, has {}", offered.unwrap_or("none")))
+    };
+    let expression = |it: &Expression| {
+        let offered = pool.attribute(&it.key);
+        let wanted = format!("{} {} [{}]", it.key, it.operator, it.values.join(", "));
+        (it.holds(offered), format!("wants {wanted}, has {}", offered.unwrap_or("none")))
+    };
+    let terms = sandbox.terms.iter().map(|term| all(term.iter().map(expression).collect(), " and "));
+    let affinity = terms.reduce(|(either, first), (or, second)| (either || or, format!("{first}; or {second}")));
+    sandbox.pod.node_selector.iter().map(pair).chain(affinity).collect()
+}
+
+fn label(key: &str, sandbox: &Sandbox, pool: &Pool) -> Check {
+    let offered = pool.object.label(key);
+    match sandbox.object.label(key) {
+        Some(wanted) => (offered == Some(wanted), format!("wants {key}={wanted}, has {}", offered.unwrap_or("none"))),
+        None => (false, format!("the sandbox has no label {key}")),
+    }
+}

@@ -1,0 +1,43 @@
+//! Reads sources once, with a get or a list each.
+
+use std::collections::BTreeSet;
+
+use futures::future::join_all;
+
+use super::Runner;
+use crate::model::{Catalog, Live, Problem, Query, Target};
+use crate::reconcile::{Controller, Source, State};
+
+impl Runner {
+    /// Reads whatever the controller wants and the state lacks.
+    pub(super) async fn read(&self, controller: &dyn Controller, state: &mut State) {
+        loop {
+            let wanted: BTreeSet<_> = controller.sources(state).into_iter().filter(|it| !state.has_read(it)).collect();
+            if wanted.is_empty() {
+                return;
+            }
+            let readings = join_all(wanted.iter().map(|source| self.read_source(source, &state.catalog))).await;
+            wanted.iter().zip(readings).for_each(|(source, reading)| state.record(source, reading));
+        }
+    }
+
+    async fn read_source(&self, source: &Source, catalog: &Catalog) -> Result<Vec<Live>, Problem> {
+        let query = query(source, catalog)?;
+        let Some(name) = &source.name else {
+            return self.cluster.list(&query).await.map_err(|error| error.problem(format!("list {query}")));
+        };
+        let target = Target::new(&query.resource, source.namespace.as_deref(), name);
+        let object = match source.metadata_only {
+            _ if !source.is_addressable() => Ok(None),
+            true => self.cluster.get_metadata(&target).await,
+            false => self.cluster.get(&target).await,
+        };
+        object.map(Vec::from_iter).map_err(|error| error.problem(format!("get {source}")))
+    }
+}
+
+pub fn query(source: &Source, catalog: &Catalog) -> Result<Query, Problem> {
+    let resource = catalog.find(&source.gvk).ok_or_else(|| source.unserved())?;
+    let query = Query { metadata_only: source.metadata_only, ..Query::new(resource, source.namespace.as_deref()) };
+    Ok(source.name.iter().fold(query, |query, name| query.field("metadata.name", name)))
+}

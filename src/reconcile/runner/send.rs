@@ -1,0 +1,100 @@
+//! Sends one write, or rehearses it, and sorts out what the answer means.
+
+use serde_json::json;
+
+use super::Runner;
+use super::ledger::Ledger;
+use crate::cluster::{self, Patch, Precondition, Propagation};
+use crate::model::{ApiError, Catalog, Live, Problem, Target, json};
+use crate::reconcile::decision::is_finalised;
+use crate::reconcile::{Operation, Source, Write};
+
+pub enum Answer {
+    Made(Effect),
+    /// The object had gone already.
+    Vanished,
+    /// The object is no longer as it was read.
+    Conflict,
+    Failed(Problem),
+    /// It was not sent: the run was stopped, or an earlier write of its task failed.
+    Skipped,
+}
+
+pub struct Effect {
+    /// `None` if nothing is left of the object.
+    pub after: Option<Live>,
+    /// The server accepted the write, if only as a dry run.
+    pub checked: bool,
+    pub warning: Option<Problem>,
+}
+
+impl Runner {
+    pub(super) async fn send(&self, write: &Write, catalog: &Catalog, ledger: &Ledger) -> Answer {
+        let (gvk, id) = (&write.object.gvk, &write.object.id);
+        let Some(resource) = catalog.find(gvk) else { return Answer::Failed(Source::all(gvk.clone()).unserved()) };
+        if self.dry_run && ledger.has_created(id) {
+            return self.predict(write, false, None);
+        }
+        match self.request(write, &Target { resource: resource.clone(), id: id.clone() }).await {
+            // The server knows nothing of the earlier dry runs, so its answer would undo them.
+            Ok(_) if self.dry_run && (ledger.has(id) || write.operation == Operation::Delete) => {
+                self.predict(write, true, None)
+            }
+            Ok(after) => {
+                Answer::Made(Effect { after: after.filter(|it| !is_finalised(it)), checked: true, warning: None })
+            }
+            Err(ApiError::Stopped) => Answer::Skipped,
+            Err(error) if self.dry_run && error.is_conflict() => self.predict(write, false, None),
+            Err(error) if self.dry_run && error.is_unauthorised() => {
+                let message = format!("this user may not write {}, so those changes are unchecked", resource.plural);
+                self.predict(write, false, Some(Problem::new(message).hint("a real run needs that right")))
+            }
+            Err(error) => refusal(write, &error),
+        }
+    }
+
+    async fn request(&self, write: &Write, target: &Target) -> Result<Option<Live>, ApiError> {
+        let options = cluster::Write { dry_run: self.dry_run, strict: write.strict, status: write.status };
+        let observed = &write.object.meta;
+        match &write.operation {
+            Operation::Create => self.cluster.create(target, &write.object.body(), options).await.map(Some),
+            Operation::Merge(patch) => {
+                let mut patch = patch.clone();
+                json::set(&mut patch, &["metadata", "resourceVersion"], observed.resource_version.as_str().into());
+                self.cluster.patch(target, Patch::Merge(&patch), options).await.map(Some)
+            }
+            Operation::Json(patch) => self.cluster.patch(target, Patch::Json(&json!(patch)), options).await.map(Some),
+            Operation::Delete => {
+                let precondition = Precondition { uid: &observed.uid, resource_version: None };
+                self.cluster.delete(target, precondition, Propagation::Background, self.dry_run).await
+            }
+        }
+    }
+
+    fn predict(&self, write: &Write, checked: bool, warning: Option<Problem>) -> Answer {
+        let effect = |after| Answer::Made(Effect { after, checked, warning });
+        write.predict(self.cluster.now()).map_or_else(Answer::Failed, effect)
+    }
+}
+
+fn refusal(write: &Write, error: &ApiError) -> Answer {
+    let id = &write.object.id;
+    let verb = match write.operation {
+        Operation::Create => "create",
+        Operation::Merge(_) | Operation::Json(_) => "update",
+        Operation::Delete => "delete",
+    };
+    // A JSON patch whose path has gone is refused with no cause, unlike one whose result is invalid.
+    let misses_its_path = matches!(write.operation, Operation::Json(_)) && error.causes().is_empty();
+    match error.code() {
+        Some(409) => Answer::Conflict,
+        Some(404) if write.operation != Operation::Create => Answer::Vanished,
+        Some(400 | 422) if write.strict && error.message().contains("unknown field") => {
+            let (gvk, field) = (&write.object.gvk, error.field());
+            let problem = Problem::new(format!("cannot {verb} {id}: the CRD of {gvk} is unusable: it drops {field}"));
+            Answer::Failed(problem.hint("apply a CRD that keeps that field, as those in kubeplan's templates/ do"))
+        }
+        Some(422) if misses_its_path && !error.is_denied() => Answer::Conflict,
+        _ => Answer::Failed(error.problem(format!("{verb} {id}"))),
+    }
+}

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use ring::rand::SystemRandom;
+use rustls::pki_types::{CertificateDer, pem::PemObject};
 
 use super::folder::Folder;
 use crate::model::Problem;
@@ -52,6 +53,16 @@ users:
       token: "{token}"
 "#
         )
+    }
+
+    /// For asking whether the API server is up.
+    pub fn client(&self, port: u16) -> Result<kube::Client, Box<dyn std::error::Error>> {
+        let mut config = kube::Config::new(format!("https://127.0.0.1:{port}").parse()?);
+        config.root_cert = Some(vec![CertificateDer::from_pem_slice(self.ca.as_bytes())?.to_vec()]);
+        config.auth_info.token = Some(self.token.clone().into());
+        config.headers.push((http::header::USER_AGENT, concat!("kubeplan/", env!("CARGO_PKG_VERSION")).parse()?));
+        config.default_retry = false;
+        Ok(config.try_into()?)
     }
 
     fn load(folder: &Folder) -> Option<Self> {

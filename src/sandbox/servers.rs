@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use rustix::process::{Pid, Signal};
 
 use super::folder::{self, Folder};
@@ -40,9 +39,9 @@ impl Servers {
         let mut servers = Self::default();
         let started = async {
             let port = choose_port(folder)?;
-            let kubeconfig = Identity::load_or_create(folder)?.kubeconfig(port);
-            folder.write(folder::KUBECONFIG, &kubeconfig)?;
-            let client = client(&kubeconfig).await.map_err(|error| {
+            let identity = Identity::load_or_create(folder)?;
+            folder.write(folder::KUBECONFIG, &identity.kubeconfig(port))?;
+            let client = identity.client(port).map_err(|error| {
                 Problem::new(format!("cannot use the sandbox's keys: {error}"))
                     .hint(format!("delete {} to have new ones made", folder.file(TOKENS).display()))
             })?;
@@ -84,8 +83,10 @@ impl Servers {
         let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let log = format!("{name}.log");
         let process = tether.command(program, folder.create(&log)?).and_then(|mut command| {
-            // etcd reads its flags from the environment too. Collecting garbage less often trades memory for speed.
-            command.env_clear().env("GOGC", "400").env("ETCD_UNSUPPORTED_ARCH", super::install::ARCH);
+            // The environment may hold proxies and etcd flags. A version manager's shim needs these two.
+            command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"));
+            // Collecting garbage less often trades memory for speed, and etcd 3.4 wants consent to run on Arm.
+            command.env("GOGC", "400").env("ETCD_UNSUPPORTED_ARCH", super::install::ARCH);
             command.args(flags.split_whitespace()).current_dir(folder.path()).spawn()
         });
         let process = process.map_err(|error| Problem::new(format!("cannot run {}: {error}", program.display())))?;
@@ -133,16 +134,6 @@ fn choose_port(folder: &Folder) -> Result<u16, Problem> {
     let port = port.ok_or_else(|| Problem::new("cannot listen on any port of 127.0.0.1"))?;
     folder.write(PORT, &format!("{port}\n"))?;
     Ok(port)
-}
-
-async fn client(kubeconfig: &str) -> Result<kube::Client, Box<dyn std::error::Error>> {
-    let file = Kubeconfig::from_yaml(kubeconfig)?;
-    let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
-    config.proxy_url = None;
-    config.default_retry = false;
-    let user_agent = http::HeaderValue::from_static(concat!("kubeplan/", env!("CARGO_PKG_VERSION")));
-    config.headers.push((http::header::USER_AGENT, user_agent));
-    Ok(config.try_into()?)
 }
 
 async fn answers(client: &kube::Client, path: &str) -> bool {

@@ -34,6 +34,7 @@ pub struct Sender {
 
 struct Login {
     proof: Proof,
+    /// The last attempt to get a proof.
     since: Timestamp,
     pool: Pool,
     /// At first the same as `pool`.
@@ -105,7 +106,7 @@ impl Sender {
         if login.proof.expires.is_none_or(|expires| now + MARGIN < expires) || now < login.since + MARGIN {
             return Ok(());
         }
-        let proof = self.authenticator.prove().await?;
+        let proof = self.authenticator.prove().await.inspect_err(|_| login.since = Timestamp::now())?;
         // A certificate belongs to its connection, so a new one needs new connections.
         if proof.certificate == login.proof.certificate {
             (login.proof, login.since) = (proof, Timestamp::now());

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use rcgen::{CertificateParams, DnType, Issuer, KeyPair};
 use serde_json::{Value, json};
 
-use crate::support::{Command, Fault, Proxy, Test};
+use crate::support::{Command, Fault, Proxy, Test, eventually};
 
 fn list_as(t: &Test, user: Value) -> Command {
     t.kubeplan("list").kubeconfig(t.kubeconfig_with("user", |file| file["users"][0]["user"] = user))
@@ -103,6 +103,25 @@ fn a_plugin_may_give_a_certificate() {
     let user = plugin(&t, json!({"clientCertificateData": chain, "clientKeyData": key}));
     list_as(&t, user).run().fails().says(r#"User "edsger""#);
     assert_eq!(t.read("runs").lines().count(), 1);
+}
+
+#[test]
+fn a_renewed_certificate_is_used_from_then_on() {
+    let t = Test::new();
+    t.write("held.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [example.com/hold]}}");
+    t.run("sync -f held.yaml --name shop").succeeds();
+    let expired = |(chain, key)| json!({"clientCertificateData": chain, "clientKeyData": key, "expirationTimestamp": "2001-01-01T00:00:00Z"});
+    let user = plugin(&t, expired(certificate(&t, "before", "system:masters")));
+    let kubeconfig = t.kubeconfig_with("user", |file| file["users"][0]["user"] = user);
+    let mut delete = t.kubeplan("delete --name shop").kubeconfig(kubeconfig).spawn();
+    eventually("the delete waits", || t.get("ConfigMap/held")["metadata"]["deletionTimestamp"].is_string());
+
+    fs::rename(t.write("next.json", expired(certificate(&t, "after", "visitors")).to_string()), t.path("status.json"))
+        .unwrap();
+    let runs = t.read("runs");
+    eventually("the plugin has run again", || t.read("runs") != runs);
+    t.patch("ConfigMap/held", json!({"metadata": {"finalizers": null}}));
+    delete.wait().fails().says(r#"User "after""#);
 }
 
 #[test]

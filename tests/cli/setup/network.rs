@@ -169,3 +169,19 @@ fn many_requests_share_few_connections() {
     let connections = tunnel.greetings.lock().unwrap().len();
     assert!((1..10).contains(&connections), "{connections} connections: HTTP/2 needs only those of the first requests");
 }
+
+#[test]
+fn more_watches_than_a_connection_has_streams_do_not_block_a_delete() {
+    let t = Test::new();
+    let namespaces: Vec<_> = (0..110).map(|n| format!("$NS-{n}")).collect();
+    let mut template = String::new();
+    for namespace in &namespaces {
+        t.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}));
+        template +=
+            &format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: one, namespace: {namespace}}}}}\n");
+    }
+    t.write("spread.yaml", template);
+    t.run("sync -f spread.yaml --name spread").succeeds();
+    t.run("delete --name spread").succeeds().omits("retrying");
+    assert!(namespaces.iter().all(|namespace| !t.in_namespace(namespace).exists("ConfigMap/one")));
+}

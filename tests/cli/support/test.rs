@@ -1,8 +1,7 @@
 //! What one test has to itself: a folder, a namespace and an environment.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::ops::Deref;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -86,8 +85,11 @@ impl Test {
 
     /// Writes a shell script that can be run.
     pub fn script(&self, name: &str, body: &str) -> PathBuf {
-        let path = self.write(name, format!("#!/bin/sh\n{}\n", expand(body, &self.ns)));
-        fs::set_permissions(&path, Permissions::from_mode(0o755)).unwrap();
+        let (path, text) = (self.path(name), format!("#!/bin/sh\n{}\n", expand(body, &self.ns)));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        // A file that this process wrote may still be open in another test's fork, and then cannot be run.
+        let write = Command::new("/bin/sh", r#"-c 'cat >"$0" && chmod +x "$0"'"#, &self.ns);
+        write.arg(&path).env("PATH", "/usr/bin:/bin").stdin(text).run().succeeds();
         path
     }
 

@@ -107,7 +107,11 @@ impl<'a> Feeds<'a> {
         if due.iter().any(is_doubtful)
             && let Ok(catalog) = self.runner.cluster.brief().discover().await
         {
-            (self.state.catalog, self.catalog_is_stale) = (catalog, false);
+            // A server that is starting lists only some of its kinds, so none is forgotten: its watch just fails.
+            let old = std::mem::replace(&mut self.state.catalog, catalog).resources.into_iter();
+            let unlisted: Vec<_> = old.filter(|resource| self.state.catalog.find(&resource.gvk).is_none()).collect();
+            self.state.catalog.resources.extend(unlisted);
+            self.catalog_is_stale = false;
         }
         due.iter().for_each(|source| self.open(source));
         !due.is_empty()

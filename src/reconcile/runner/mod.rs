@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use super::{Controller, Finding, State};
 use crate::cluster::Cluster;
-use crate::model::{ApiError, Change, Problem};
+use crate::model::{ApiError, Catalog, Change, Problem};
 
 #[derive(Clone)]
 pub struct Runner {
@@ -38,15 +38,19 @@ pub struct Round {
 
 impl Runner {
     pub async fn once(&self, controller: &dyn Controller) -> Round {
-        match self.discover(false).await {
-            Ok(mut state) => self.settle(controller, &mut state, &mut settle::Echoes::default()).await.round,
+        match self.discover().await {
+            Ok(catalog) => self.once_in(controller, catalog).await,
             Err(round) => *round,
         }
     }
 
-    /// A state in which nothing is read yet, or the round that says why there is none.
-    async fn discover(&self, watching: bool) -> Result<State, Box<Round>> {
-        self.cluster.discover().await.map(|catalog| State::new(catalog, watching)).map_err(|error| {
+    async fn once_in(&self, controller: &dyn Controller, catalog: Catalog) -> Round {
+        self.settle(controller, &mut State::new(catalog, false), &mut settle::Echoes::default()).await.round
+    }
+
+    /// The cluster's kinds, or the round that says why they are unknown.
+    async fn discover(&self) -> Result<Catalog, Box<Round>> {
+        self.cluster.discover().await.map_err(|error| {
             let problem = (error != ApiError::Stopped).then(|| error.problem("discover the cluster's kinds"));
             Box::new(Round { errors: problem.into_iter().collect(), ..Round::default() })
         })

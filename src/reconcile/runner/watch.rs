@@ -9,8 +9,8 @@ use tokio::time::Instant;
 use super::feeds::Feeds;
 use super::settle::Echoes;
 use super::{Backoff, Round, Runner};
-use crate::model::{Change, ObjectId, Outcome, Problem};
-use crate::reconcile::{Controller, Finding};
+use crate::model::{Catalog, Change, ObjectId, Outcome, Problem};
+use crate::reconcile::{Controller, Finding, State};
 
 /// Timers run on the machine's uptime, which drifts from the calendar.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
@@ -24,24 +24,34 @@ impl Runner {
             told.news(round).into_iter().for_each(&mut report);
             succeeded
         };
-        if let Some(opening) = controller.before_watch()
-            && !tell(self.once(&*opening).await)
+        let catalog = match self.discover().await {
+            Ok(catalog) => catalog,
+            Err(round) => return tell(*round),
+        };
+        let opening = controller.before_watch();
+        if let Some(opening) = &opening
+            && !tell(self.once_in(&**opening, catalog.clone()).await)
         {
             return false;
         }
-        let followed = self.follow(controller, &mut tell).await;
+        let followed = self.follow(controller, catalog.clone(), opening.is_some(), &mut tell).await;
         let Some(closing) = controller.after_watch() else { return followed };
-        tell(Self { cluster: self.cluster.urgent(), ..self.clone() }.once(&*closing).await) && followed
+        let urgent = Self { cluster: self.cluster.urgent(), ..self.clone() };
+        tell(urgent.once_in(&*closing, catalog).await) && followed
     }
 
-    async fn follow(&self, controller: &dyn Controller, tell: &mut impl FnMut(Round) -> bool) -> bool {
-        let state = match self.discover(true).await {
-            Ok(state) => state,
-            Err(round) => return tell(*round),
-        };
+    /// Until it has `started`, an essential source that cannot be read ends the watch.
+    async fn follow(
+        &self,
+        controller: &dyn Controller,
+        catalog: Catalog,
+        mut started: bool,
+        tell: &mut impl FnMut(Round) -> bool,
+    ) -> bool {
+        let state = State::new(catalog, true);
         let essential = controller.sources(&state);
         let mut feeds = Feeds::new(self, state);
-        let (mut echoes, mut backoff, mut is_first) = (Echoes::default(), Backoff::default(), true);
+        let (mut echoes, mut backoff) = (Echoes::default(), Backoff::default());
         while self.unless_stopped(feeds.catch_up(controller)).await {
             let settled = if self.dry_run {
                 self.settle(controller, &mut feeds.state.clone(), &mut Echoes::default()).await
@@ -50,10 +60,10 @@ impl Runner {
             };
             tell(settled.round);
             // A user who may list but not watch is found out only after the first round.
-            if essential.iter().any(|it| feeds.is_forbidden(it) || is_first && feeds.state.list(it).is_err()) {
+            if essential.iter().any(|it| feeds.is_forbidden(it) || !started && feeds.state.list(it).is_err()) {
                 return false;
             }
-            is_first = false;
+            started = true;
             if !settled.unfinished {
                 backoff = Backoff::default();
             }

@@ -10,6 +10,7 @@ use super::session::{ClusterFlags, Session};
 use crate::model::{Problem, Problems};
 use crate::output::{Format, Ui, reconcile as output};
 use crate::reconcile::{Controller, Runner, Scope};
+use crate::schema::Naming;
 
 /// Runs a controller by hand, until it has nothing left to do
 #[derive(clap::Args)]
@@ -118,6 +119,14 @@ impl RunFlags {
         let Self { dry_run, verbose, .. } = *self;
         Runner { cluster: session.cluster.clone(), dry_run, verbose, timeout: self.cluster.timeout }
     }
+}
+
+/// A namespace that does not come from `-n`, and so has not been checked yet.
+fn checked_namespace(origin: &str, namespace: String) -> Result<String, Problem> {
+    if Naming::Label.allows(&namespace) {
+        return Ok(namespace);
+    }
+    Err(Problem::new(format!("{origin} is {namespace:?}, which no namespace can be called")).hint(Naming::Label.rule()))
 }
 
 fn usage_error(ui: &Ui, problem: Problem) -> Exit {

@@ -1,6 +1,6 @@
 //! `kubeplan reconcile operator`.
 
-use super::{Exit, RunFlags, usage_error};
+use super::{Exit, RunFlags, checked_namespace, usage_error};
 use crate::model::{Problem, Problems};
 use crate::output::Ui;
 use crate::reconcile::operator::{Host, Operator, Settings, Step};
@@ -45,6 +45,7 @@ pub async fn run(Args { name, stop, flags }: Args, ui: &Ui) -> Result<Exit, Prob
         warnings.into_iter().for_each(|problem| ui.warn(problem));
         if flags.watch { Step::Follow(runner) } else { Step::Start(runner) }
     };
-    let chosen = flags.cluster.namespace.clone().or_else(|| ThisMachine.setting("OPERATOR_NAMESPACE"));
+    let inherited = ThisMachine.setting("OPERATOR_NAMESPACE").filter(|_| flags.cluster.namespace.is_none());
+    let chosen = inherited.map(|namespace| checked_namespace("SYNAPSE_OPERATOR_NAMESPACE", namespace)).transpose()?;
     flags.run(ui, |default| Ok(Operator { namespace: chosen.unwrap_or(default.into()), name, step })).await
 }

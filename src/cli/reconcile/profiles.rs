@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Exit, RunFlags, ScopeFlags};
+use super::{Exit, RunFlags, ScopeFlags, checked_namespace};
 use crate::model::{Problem, Problems};
 use crate::output::Ui;
 use crate::reconcile::profiles::{DEFAULT_PROFILE, Profiles, Subjects};
@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(short, long, conflicts_with_all = ["name", "all_namespaces", "assign"])]
     file: Option<PathBuf>,
     /// Where the ConfigMap pool-assign-profiles is [default: $POD_NAMESPACE, else opensandbox-system]
-    #[arg(long, value_name = "NAMESPACE", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAMESPACE")]
     profiles_namespace: Option<String>,
     /// The profile to choose by
     #[arg(long, value_name = "NAME", default_value = DEFAULT_PROFILE)]
@@ -36,7 +36,11 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { scope, file, profiles_namespace, profile, assign, flags } = args;
     let given = file.as_deref().map(documents).transpose()?;
     let inherited = std::env::var("POD_NAMESPACE").ok().filter(|namespace| !namespace.is_empty());
-    let home = profiles_namespace.or(inherited).unwrap_or("opensandbox-system".into());
+    let home = match (profiles_namespace, inherited) {
+        (Some(namespace), _) => checked_namespace("--profiles-namespace", namespace)?,
+        (None, Some(namespace)) => checked_namespace("POD_NAMESPACE", namespace)?,
+        (None, None) => "opensandbox-system".into(),
+    };
     let build = |namespace: &str| {
         let subjects = match given {
             Some((file, documents)) => Subjects::given(&file, documents, namespace)?,

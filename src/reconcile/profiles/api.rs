@@ -11,6 +11,7 @@ pub type Requests = BTreeMap<String, Quantity>;
 
 pub struct Sandbox<'a> {
     pub object: &'a Live,
+    pub pool_ref: String,
     pub pod: Pod,
     /// The required node selector terms: one of them must hold in full.
     pub terms: Vec<Vec<Expression>>,
@@ -58,7 +59,7 @@ impl<'a> Sandbox<'a> {
             let required = spec.at("affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution")?;
             let terms =
                 required.at("nodeSelectorTerms")?.each(|it| it.at("matchExpressions")?.each(Expression::read))?;
-            Ok(Self { object, pod: Pod::read(&spec)??, terms })
+            Ok(Self { object, pool_ref: root.at("spec.poolRef")?.text()?, pod: Pod::read(&spec)??, terms })
         })
     }
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::json;
 
+use super::WAITING;
 use super::api::{Pool, Sandbox, Unusable};
 use super::plugins::{Pipeline, Score, Verdict};
 use crate::model::Live;
@@ -45,7 +46,12 @@ impl Choice {
             Some(winner) => format!("Pool {winner} wins under profile {profile}"),
             None => format!("no Pool is eligible under profile {profile}"),
         };
-        let data = json!({"profile": profile, "winner": self.winner, "tie": self.tie, "pools": self.pools});
+        let headline = match sandbox.pool_ref.as_str() {
+            WAITING => headline,
+            "" => format!("{headline}; it asks for no Pool"),
+            assigned => format!("{headline}; it is assigned to Pool {assigned}"),
+        };
+        let data = json!({"poolRef": sandbox.pool_ref, "profile": profile, "winner": self.winner, "tie": self.tie, "pools": self.pools});
         let details = self.pools.iter().flat_map(Assessment::lines).collect();
         Finding::new("assignment", Some(&sandbox.object.id), headline, data).detailed(details)
     }

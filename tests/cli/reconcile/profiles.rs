@@ -76,6 +76,7 @@ fn it_explains_without_writing_and_assigns_when_asked(t: &Test) {
     // A choice is explained again, but never reconsidered.
     profiles(t, MOST_ALLOCATED);
     assert_eq!(winner(t.run("reconcile profiles s --assign --profiles-namespace $NS -o json")), "b");
+    t.run("reconcile profiles s").succeeds().prints("it is assigned to Pool a");
     assert_eq!(pool_ref(t, "s"), "a");
     t.run("reconcile profiles absent").fails().says("BatchSandbox $NS/absent does not exist");
 }
@@ -89,6 +90,7 @@ fn the_config_map_is_found_by_flag_then_by_variable(t: &Test) {
     assert_eq!(winner(run("")), "b");
     assert_eq!(winner(run("--profiles-namespace default")), "a");
     assert_eq!(winner(run("--profile other").says(r#"there is no profile "other""#)), "a");
+    run("--profiles-namespace a/b").fails().says("which no namespace can be called");
     t.run("reconcile profiles").succeeds().prints("opensandbox-system/pool-assign-profiles does not exist");
 
     profiles(t, "- name: default");

@@ -75,7 +75,7 @@ impl RunFlags {
     async fn run<C: Controller>(
         &self,
         ui: &Ui,
-        build: impl FnOnce(&str) -> Result<C, Problem>,
+        build: impl FnOnce(&str) -> Result<C, Problems>,
     ) -> Result<Exit, Problems> {
         if self.watch && ui.format == Format::Markdown {
             let problem = Problem::new("-o markdown writes one comment, and --watch has no end");

@@ -1,14 +1,12 @@
 //! `kubeplan reconcile profiles`.
 
-use std::path::{Path, PathBuf};
-
-use serde::Deserialize;
-use serde_json::Value;
+use std::path::PathBuf;
 
 use super::{Exit, RunFlags, ScopeFlags, checked_namespace};
-use crate::model::{Problem, Problems};
+use crate::model::Problems;
 use crate::output::Ui;
 use crate::reconcile::profiles::{DEFAULT_PROFILE, Profiles, Subjects};
+use crate::template::{Options, Source};
 
 /// Shows OpenSandbox's assignment profiles, and explains or makes each waiting BatchSandbox's choice of Pool
 #[derive(clap::Args)]
@@ -16,7 +14,7 @@ use crate::reconcile::profiles::{DEFAULT_PROFILE, Profiles, Subjects};
 pub struct Args {
     #[command(flatten)]
     scope: ScopeFlags,
-    /// Explain the BatchSandboxes in this file, or `-`, instead of the cluster's
+    /// Explain the BatchSandboxes in this file, folder or `-`, instead of the cluster's
     #[arg(short, long, conflicts_with_all = ["name", "all_namespaces", "assign"])]
     file: Option<PathBuf>,
     /// Where the ConfigMap pool-assign-profiles is [default: $POD_NAMESPACE, else opensandbox-system]
@@ -34,7 +32,7 @@ pub struct Args {
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { scope, file, profiles_namespace, profile, assign, flags } = args;
-    let given = file.as_deref().map(documents).transpose()?;
+    let given = file.map(|file| Source::open(Options { files: vec![file], ..Options::default() })).transpose()?;
     let inherited = std::env::var("POD_NAMESPACE").ok().filter(|namespace| !namespace.is_empty());
     let home = match (profiles_namespace, inherited) {
         (Some(namespace), _) => checked_namespace("--profiles-namespace", namespace)?,
@@ -43,23 +41,13 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     };
     let build = |namespace: &str| {
         let subjects = match given {
-            Some((file, documents)) => Subjects::given(&file, documents, namespace)?,
+            Some(source) => {
+                let set = source.set_or_nameless(Some(namespace), namespace)?;
+                Subjects::given(source.render(&set, None)?.manifests, namespace)?
+            }
             None => Subjects::Cluster { scope: scope.resolve(namespace), assign },
         };
         Ok(Profiles { namespace: home, profile, subjects })
     };
     flags.run(ui, build).await
-}
-
-/// A file's name, as messages give it, and its documents.
-fn documents(path: &Path) -> Result<(String, Vec<Value>), Problem> {
-    let (name, text) = if path == "-" {
-        ("standard input".into(), std::io::read_to_string(std::io::stdin()))
-    } else {
-        (path.display().to_string(), std::fs::read_to_string(path))
-    };
-    let text = text.map_err(|error| Problem::new(format!("cannot read {name}: {error}")))?;
-    let documents: Result<_, _> = serde_yaml::Deserializer::from_str(&text).map(Value::deserialize).collect();
-    let documents = documents.map_err(|error| Problem::new(format!("{name} is not YAML: {error}")))?;
-    Ok((name, documents))
 }

@@ -207,3 +207,20 @@ fn a_failed_list_of_trials_releases_nothing() {
     let settled = world.settle(&Experiments { scope: Scope::default() });
     assert_eq!((settled.writes.len(), settled.errors()), (0, vec!["forbidden"]));
 }
+
+#[test]
+fn any_trial_settles_and_only_a_finished_one_is_deleted() {
+    let stages = ["setup-created", "setup-deleted", "patched", "ready", "observed", "complete", "failed"];
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..300 {
+        let statuses = stages.map(|_| random.choice([None, Some("True"), Some("False"), Some("Unknown")]).unwrap());
+        let pairs = stages.iter().zip(statuses).filter_map(|(stage, status)| Some(format!("{stage}={} ", status?)));
+        let conditions: String = pairs.collect();
+        let objects = [experiment(json!({})), trial(&conditions, json!({"spec": {"ttlSecondsAfterFinished": 60}}))];
+        let (world, settled) = settle(Api::StormForge, &objects);
+        let is_over = statuses[5..].contains(&Some("True")) && statuses[1].is_none_or(|status| status == "True");
+        assert_eq!(world.body("Trial", "t").is_null(), is_over, "{conditions}");
+        assert_eq!(world.body("Experiment", "e")["metadata"]["finalizers"].is_null(), is_over, "{conditions}");
+        assert!(settled.writes.len() <= 4, "{conditions}");
+    }
+}

@@ -117,7 +117,9 @@ impl<'a> Eno<'a> {
         let refs = synthesizer.map_or(&[][..], |synthesizer| &synthesizer.refs);
         let id = &composition.object.id;
         let mut revisions = Revisions::of(composition);
-        for input in refs {
+        // Refs that share a key would undo each other's edits on every pass, so the last has its way.
+        let is_last = |(place, input): &(usize, &Ref)| refs[place + 1..].iter().all(|later| later.key != input.key);
+        for (_, input) in refs.iter().enumerate().filter(is_last) {
             if input.implicit.is_some() && composition.binding(&input.key).is_some() {
                 let clash = format!("{id} binds {}, which its Synthesizer binds too; the Synthesizer wins", input.key);
                 let hint = "remove one of the two: Eno's synthesis reads the Composition's binding";

@@ -55,9 +55,7 @@ impl<'a> Revisions<'a> {
     }
 
     pub fn write(self) -> Option<Write> {
-        // Two refs that share a key can undo each other's edits.
-        let facts = |entry: &Entry| (entry.key.clone(), entry.version.clone());
-        if self.entries.iter().map(facts).eq(self.composition.entries.iter().map(facts)) {
+        if self.reasons.is_empty() {
             return None;
         }
         let list: Vec<_> = self.entries.into_iter().map(|entry| entry.body).collect();

@@ -206,3 +206,19 @@ fn changes_are_measured_against_the_latest_synthesis() {
         assert_eq!((&finding["changed"], &finding["changesDisregarded"]), (&changed, &json!(disregarded)), "{status}");
     }
 }
+
+#[test]
+fn any_composition_is_written_at_most_once() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..300 {
+        let mut keys = || (0..random.usize(..5)).map(|_| ["x", "y", "z"][random.usize(..3)]).collect::<Vec<_>>();
+        let (asked, bound, stored) = (keys(), keys(), keys());
+        let mut name = || ["a", "b", "absent", ""][random.usize(..4)];
+        let bindings: Vec<_> = bound.iter().map(|key| format!("{key}=app/{}", name())).collect();
+        let mut extra = || json!({"optional": name() < "b", "resource": {"name": name(), "namespace": "app"}});
+        let refs: Vec<_> = asked.iter().map(|key| input(key, extra())).collect();
+        let composition = composition(&bindings.join(" "), stored.iter().map(|key| entry(key, "1")).collect());
+        let objects = [synthesizer(&refs), composition, config_map("a", &[]), config_map("b", &[])];
+        assert!(settle(world(&objects)).1.writes.len() <= 1, "{objects:#?}");
+    }
+}

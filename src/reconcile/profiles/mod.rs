@@ -11,7 +11,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::api::{Pool, Sandbox};
 use self::choice::{Choice, Offer};
@@ -20,7 +20,7 @@ use self::plugins::Pipeline;
 pub use self::set::DEFAULT as DEFAULT_PROFILE;
 use self::set::ProfileSet;
 use super::{Controller, Decision, Operation, Scope, Source, State, Write, decision};
-use crate::model::{Gvk, Live, Problem, json};
+use crate::model::{Gvk, Live, Manifest, Problem, json};
 
 /// The `poolRef` that asks for a Pool.
 const WAITING: &str = "*";
@@ -40,24 +40,18 @@ pub enum Subjects {
 }
 
 impl Subjects {
-    /// The BatchSandboxes among a file's documents.
-    pub fn given(file: &str, documents: Vec<Value>, namespace: &str) -> Result<Self, Problem> {
+    /// The BatchSandboxes among some manifests. `namespace` is for those that name none.
+    pub fn given(manifests: Vec<Manifest>, namespace: &str) -> Result<Self, Problem> {
         let gvk = Sandbox::gvk();
-        let is_sandbox = |body: &Value| body["kind"] == gvk.kind && body["apiVersion"] == gvk.api_version();
-        let unpacked =
-            |body: Value| if body["kind"] == "List" { json::items(&body["items"]).into() } else { vec![body] };
-        let sandbox = |mut body: Value| {
-            for (field, default) in [("namespace", namespace), ("name", "(unnamed)")] {
-                if json::text(&body["metadata"][field]).is_empty() {
-                    json::set(&mut body, &["metadata", field], default.into());
-                }
-            }
-            decision::object(&gvk, &body).map_err(|problem| Problem::new(format!("{file}: {}", problem.message)))
+        let sandbox = |mut manifest: Manifest| {
+            let namespace = manifest.namespace.as_deref().unwrap_or(namespace);
+            json::set(&mut manifest.body, &["metadata", "namespace"], namespace.into());
+            decision::object(&gvk, &manifest.body)
         };
-        let sandboxes: Vec<_> =
-            documents.into_iter().flat_map(unpacked).filter(is_sandbox).map(sandbox).collect::<Result<_, _>>()?;
+        let sandboxes = manifests.into_iter().filter(|manifest| manifest.gvk == gvk).map(sandbox);
+        let sandboxes: Vec<_> = sandboxes.collect::<Result<_, _>>()?;
         if sandboxes.is_empty() {
-            return Err(Problem::new(format!("{file} holds no {gvk}")));
+            return Err(Problem::new(format!("what -f names holds no {gvk}")));
         }
         Ok(Self::Given(sandboxes))
     }

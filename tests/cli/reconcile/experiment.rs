@@ -1,7 +1,6 @@
 use jiff::Timestamp;
 
 use super::*;
-use crate::support::Api;
 
 pub static SUITE: Suite = Suite {
     crds: || {
@@ -198,7 +197,7 @@ fn requests_grow_with_changes_alone(t: &Test) {
 fn an_interrupt_ends_the_run_with_a_report(t: &Test) {
     t.create(experiment("e", json!({})));
     t.create(trial("late", "e", json!({})));
-    let latch = crate::support::Latch::default();
+    let latch = Latch::default();
     let held = latch.clone();
     let proxy = t.proxy(move |request| if request.is_write() { Fault::Hold(held.clone()) } else { Fault::None });
     let mut run = t.kubeplan("reconcile experiment").kubeconfig(&proxy.kubeconfig).spawn();

@@ -1,5 +1,4 @@
 use super::*;
-use crate::support::Api;
 
 pub static SUITE: Suite = Suite {
     crds: || example_crds("inputs"),
@@ -14,6 +13,8 @@ scenarios![
     a_conflict_reads_the_inputs_again,
     a_deleted_composition_is_no_error,
     a_watch_opens_and_closes_kinds_with_the_synthesizers,
+    a_watch_retries_a_failed_write_and_folds_a_burst,
+    a_dry_watch_shows_each_plan_once,
 ];
 
 /// Refs are given as `key=Kind`, with a `?` after an optional one.
@@ -164,4 +165,37 @@ fn a_watch_opens_and_closes_kinds_with_the_synthesizers(t: &Test) {
     eventually("ConfigMaps are watched again", || watches("/configmaps").len() == 2);
     stop(watch, Signal::INT).omits("hunter2");
     assert!(proxy.requests().iter().all(|request| !request.path().ends_with("/configmaps/a")));
+}
+
+fn a_watch_retries_a_failed_write_and_folds_a_burst(t: &Test) {
+    t.create(synthesizer("s", "x=ConfigMap"));
+    t.create(composition("c", "s", "x=a"));
+    input(t, "x", "ConfigMap/a", 1);
+    let latch = Latch::default();
+    let held = latch.clone();
+    let proxy = t.proxy(move |request| match request.attempt {
+        1 | 2 if request.is_write() => Fault::status(500),
+        3 if request.is_write() => Fault::Hold(held.clone()),
+        _ => Fault::None,
+    });
+    let watch = t.kubeplan("reconcile inputs --watch").kubeconfig(&proxy.kubeconfig).spawn();
+    proxy.wait_for(|request| request.is_write() && request.attempt == 3);
+    (2..=20).for_each(|revision| drop(input(t, "x", "ConfigMap/a", revision)));
+    latch.release();
+    becomes(t, "Composition/c", "/status/inputRevisions/0/revision", json!(20));
+    assert_eq!(stop(watch, Signal::TERM).stderr.matches("injected 500").count(), 1);
+    // The last event of the burst may still be on its way at the first write after it.
+    assert!((4..=5).contains(&proxy.writes().len()), "{:?}", proxy.writes());
+}
+
+fn a_dry_watch_shows_each_plan_once(t: &Test) {
+    t.create(synthesizer("s", "x=ConfigMap"));
+    t.create(composition("c", "s", "x=a"));
+    input(t, "x", "ConfigMap/a", 1);
+    let mut watch = t.kubeplan("reconcile inputs --watch --dry-run").spawn();
+    watch.wait_for("Composition $NS/c: 1 input recorded");
+    t.create(composition("d", "s", "x=a"));
+    watch.wait_for("Composition $NS/d: 1 input recorded");
+    assert_eq!(stop(watch, Signal::INT).stdout.matches("* updating (dry run)").count(), 2);
+    assert_eq!(entries(t), Value::Null);
 }

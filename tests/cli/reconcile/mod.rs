@@ -24,7 +24,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde_json::{Value, json};
 
-use crate::support::{Fault, Output, Proxy, Request, Running, Signal, Test, eventually, repository};
+use crate::support::{Api, Fault, Latch, Output, Proxy, Request, Running, Signal, Test, eventually, repository};
 
 /// The scenarios of one controller. They take turns, because controllers list some kinds in every namespace.
 struct Suite {

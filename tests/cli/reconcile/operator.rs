@@ -1,5 +1,4 @@
 use super::*;
-use crate::support::Api;
 
 pub static SUITE: Suite = Suite {
     crds: || example_crds("operator"),

@@ -1,5 +1,4 @@
 use super::*;
-use crate::support::Api;
 
 pub static SUITE: Suite = Suite {
     crds: || example_crds("profiles"),
@@ -103,11 +102,12 @@ fn the_config_map_is_found_by_flag_then_by_variable(t: &Test) {
 fn a_file_is_explained_and_never_written(t: &Test) {
     two_pools(t);
     let text = merged(sandbox("s", "nginx"), json!({"spec": {"poolRef": null}})).to_string();
-    t.write("sandbox.yaml", format!("kind: Other\n---\n{text}"));
+    let other = "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}";
+    t.write("sandbox.yaml", format!("{other}\n---\n{text}"));
     assert_eq!(winner(t.run("reconcile profiles -f sandbox.yaml -o json")), "a");
     assert_eq!(winner(t.kubeplan("reconcile profiles -f - -o json").stdin(text).run()), "a");
     assert!(!t.exists("BatchSandbox/s"));
-    for (text, error) in [("kind: Other", "holds no BatchSandbox"), ("a: [", "is not YAML")] {
+    for (text, error) in [(other, "holds no BatchSandbox"), ("a: [", "YAML")] {
         t.kubeplan("reconcile profiles -f -").stdin(text).run().fails().says(error);
     }
 }

@@ -6,9 +6,11 @@ mod diff;
 mod export;
 mod model;
 mod output;
+mod plan;
 mod reconcile;
 mod sandbox;
 mod schema;
+mod sync;
 mod template;
 
 fn main() -> std::process::ExitCode {

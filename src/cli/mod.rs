@@ -1,11 +1,18 @@
 //! The command line: one file per command, flags in, exit code out.
 
 mod completions;
+mod converge;
+mod delete;
+mod diff;
 mod export;
+mod list;
 mod reconcile;
 mod render;
 mod sandbox;
 mod session;
+mod status;
+mod subject;
+mod sync;
 mod template_flags;
 mod validate;
 
@@ -35,6 +42,11 @@ struct Cli {
 enum Command {
     Validate(validate::Args),
     Render(render::Args),
+    Diff(diff::Args),
+    Sync(sync::Args),
+    Delete(delete::Args),
+    Status(status::Args),
+    List(list::Args),
     Export(export::Args),
     Reconcile(reconcile::Args),
     Sandbox(sandbox::Args),
@@ -78,6 +90,11 @@ async fn run(command: Command, ui: &Ui) -> Result<Exit, Problems> {
     match command {
         Command::Validate(args) => validate::run(args, ui).await,
         Command::Render(args) => render::run(args, ui).await,
+        Command::Diff(args) => diff::run(args, ui).await,
+        Command::Sync(args) => sync::run(args, ui).await,
+        Command::Delete(args) => delete::run(args, ui).await,
+        Command::Status(args) => status::run(args, ui).await,
+        Command::List(args) => list::run(args, ui).await,
         Command::Export(args) => export::run(args, ui).await,
         Command::Reconcile(args) => reconcile::run(args, ui).await,
         Command::Sandbox(args) => sandbox::run(args, ui).await,

@@ -8,9 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::Exit;
 use crate::cluster::{self, Cluster, Credentials, Notice, Settings};
-use crate::model::Problem;
+use crate::model::{Problem, Problems};
 use crate::output::{Report, Ui};
 use crate::sandbox::Sandbox;
+use crate::sync::Fault;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -60,6 +61,9 @@ impl ClusterFlags {
             true => Some(Sandbox::attach_or_start(&|step| ui.note(step)).await?),
             false => None,
         };
+        if self.sandbox {
+            ui.note("using the sandbox: no Pod runs there, so waits that need one are skipped, and no admission webhook is called");
+        }
         let credentials = Credentials {
             kubeconfig: sandbox.as_ref().map(|sandbox| sandbox.kubeconfig().into()).or(self.kubeconfig.clone()),
             context: if self.sandbox { None } else { self.choose_context(pinned)? },
@@ -98,6 +102,14 @@ impl ClusterFlags {
 }
 
 impl Session {
+    /// How a command ends that met `fault`.
+    pub(super) fn conclude(&self, fault: Fault) -> Result<Exit, Problems> {
+        match fault {
+            Fault::Stopped => Ok(Exit::Interrupted),
+            Fault::Failed(problems) => Err(problems),
+        }
+    }
+
     /// An empty report that names this cluster.
     pub fn report(&self, dry_run: bool) -> Report {
         Report { context: self.context.clone(), server: self.server.clone(), dry_run, ..Report::default() }

@@ -15,11 +15,11 @@ mod selector;
 mod source;
 pub mod yaml;
 
-pub use api_error::{ApiError, Cause};
+pub use api_error::ApiError;
 pub use catalog::{Catalog, Query, Resource, Target};
 pub use change::{Action, Change, Checked, Delta, Edit, Hunk, Line, Outcome, Sign, Span};
 pub use id::{GroupKind, Gvk, ObjectId, SetId};
-pub use live::{Live, MANAGER, ManagedEntry, Metadata, PART_OF};
+pub use live::{Live, MANAGER, ManagedEntry, PART_OF};
 pub use manifest::Manifest;
 pub use path::{FieldPath, Segment};
 pub use problem::{Excerpt, Location, Problem, Problems};

@@ -33,7 +33,7 @@ impl Report {
     pub fn json(&self) -> Value {
         json!({
             "set": self.set,
-            "cluster": (!self.server.is_empty()).then(|| json!({"context": self.context, "server": self.server})),
+            "cluster": self.cluster_json(),
             "dryRun": self.dry_run,
             "summary": {
                 "create": self.count(Action::Create),
@@ -45,6 +45,10 @@ impl Report {
             },
             "changes": self.changes.iter().map(change_json).collect::<Vec<_>>(),
         })
+    }
+
+    pub fn cluster_json(&self) -> Option<Value> {
+        (!self.server.is_empty()).then(|| json!({"context": self.context, "server": self.server}))
     }
 
     pub fn count(&self, action: Action) -> usize {

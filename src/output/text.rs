@@ -72,6 +72,15 @@ pub fn change(change: &Change, dry_run: bool) -> String {
     out
 }
 
+pub fn question(losses: usize, context: &str) -> String {
+    let objects = if losses == 1 { "1 object".into() } else { format!("{losses} objects") };
+    format!(
+        "{} in context {}. Go ahead? [y/N] ",
+        format!("This deletes {objects}").red().bold(),
+        printable(context).bold()
+    )
+}
+
 pub fn destroyed(id: &ObjectId) -> String {
     format!("* {} {}\n", past(Action::Destroy).red(), object(id))
 }

@@ -139,6 +139,22 @@ impl Ui {
         self.state().secrets.scrub(message)
     }
 
+    /// Whether stderr is a terminal that can redraw lines.
+    pub fn is_interactive(&self) -> bool {
+        !self.bars.is_hidden()
+    }
+
+    /// How many lines the terminal has.
+    pub fn height(&self) -> usize {
+        rustix::termios::tcgetwinsize(io::stderr()).map_or(24, |size| size.ws_row.into())
+    }
+
+    /// Styled text as stderr would get it, for lines that are drawn in place.
+    pub(super) fn for_stderr(&self, styled: &str) -> String {
+        let text = self.state().secrets.hide_variables(styled);
+        if self.stderr_has_colour() { text } else { anstream::adapter::strip_str(&text).to_string() }
+    }
+
     pub(super) fn silent_for(&self) -> Duration {
         self.state().last_output.elapsed()
     }

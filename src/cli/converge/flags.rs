@@ -1,0 +1,59 @@
+//! The flags that `diff`, `sync` and `delete` share.
+
+use std::path::PathBuf;
+
+use crate::plan::owner::Claim;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Plan")]
+pub struct PlanFlags {
+    /// Show the plan, and write nothing
+    #[arg(short, long)]
+    pub dry_run: bool,
+    /// Also show the bodies of creates and destroys
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// With a dry run: exit 3 if anything would change
+    #[arg(long)]
+    pub exit_code: bool,
+    /// With a dry run: record the plan, for --plan
+    #[arg(long, value_name = "FILE")]
+    pub save_plan: Option<PathBuf>,
+    /// Go ahead only if the plan is still the one in this file
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<PathBuf>,
+    /// Ask the server about every object, with no shortcut
+    #[arg(long)]
+    pub recheck: bool,
+    /// Delete a Namespace or CRD even if others' objects go with it
+    #[arg(long, help_heading = "Guards")]
+    pub allow_cascade: bool,
+    /// Refuse a plan that deletes more than N objects
+    #[arg(long, value_name = "N", help_heading = "Guards")]
+    pub max_deletes: Option<usize>,
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Guards")]
+pub struct WriteFlags {
+    /// Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable
+    #[arg(long, value_name = "OWNER", num_args = 0..=1, require_equals = true, default_missing_value = "any")]
+    pub adopt: Vec<Claim>,
+    /// Delete and create again an object whose immutable field changed
+    #[arg(long)]
+    pub allow_replace: bool,
+    /// Create the set's namespace if it is missing; it does not become a member
+    #[arg(long, help_heading = "Plan")]
+    pub create_namespace: bool,
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Execution")]
+pub struct RunFlags {
+    /// Do not ask before destroying or replacing; with no terminal nothing asks
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Once the deadline has passed, remove third parties' finalizers from our terminating members
+    #[arg(long)]
+    pub force_finalizers: bool,
+}

@@ -1,0 +1,32 @@
+//! `kubeplan delete`.
+
+use super::Exit;
+use super::converge::{self, Goal, PlanFlags, Request, RunFlags};
+use super::session::ClusterFlags;
+use super::template_flags::TemplateFlags;
+use crate::model::Problems;
+use crate::output::Ui;
+
+/// Destroys a whole set, in phases
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  kubeplan delete --name shop -n shop --dry-run\n  kubeplan delete -f shop/ -e staging"
+)]
+pub struct Args {
+    #[command(flatten)]
+    template: TemplateFlags,
+    #[command(flatten)]
+    plan: PlanFlags,
+    #[command(flatten)]
+    run: RunFlags,
+    /// A delete always waits; the flag is taken for the sake of habit
+    #[arg(long, hide = true)]
+    wait: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let Args { template, plan, run, wait, cluster } = args;
+    converge::run(Request { goal: Goal::Nothing, template, plan, run, wait, cluster }, ui).await
+}

@@ -1,0 +1,35 @@
+//! `kubeplan diff`.
+
+use super::Exit;
+use super::converge::{self, Goal, PlanFlags, Request, RunFlags, WriteFlags};
+use super::session::ClusterFlags;
+use super::template_flags::TemplateFlags;
+use crate::model::Problems;
+use crate::output::Ui;
+
+/// Shows the plan with every diff in full, and writes nothing
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  kubeplan diff -f shop/ --exit-code\n  kubeplan diff -f shop/ -o markdown --save-plan plan.json"
+)]
+#[command(mut_arg("verbose", |flag| flag.hide(true)), mut_arg("dry_run", |flag| flag.hide(true)))]
+pub struct Args {
+    #[command(flatten)]
+    template: TemplateFlags,
+    #[command(flatten)]
+    plan: PlanFlags,
+    #[command(flatten)]
+    write: WriteFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let Args { template, mut plan, write, cluster } = args;
+    (plan.dry_run, plan.verbose) = (true, true);
+    converge::run(
+        Request { goal: Goal::Template(write), template, plan, run: RunFlags::default(), wait: false, cluster },
+        ui,
+    )
+    .await
+}

@@ -1,0 +1,45 @@
+//! `kubeplan list`.
+
+use super::Exit;
+use super::session::ClusterFlags;
+use crate::model::{Live, Problems, SetId};
+use crate::output::Ui;
+use crate::output::status::{self, SetRow};
+use crate::plan::{CHANGED_AT, Inventory};
+use crate::sync;
+
+/// Lists the sets in a namespace, and when each last changed
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubeplan list -A")]
+pub struct Args {
+    /// List the sets of every namespace
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let session = args.cluster.connect(&[], ui).await?;
+    let namespace = (!args.all_namespaces).then_some(session.namespace.as_str());
+    let sets = match sync::list_sets(&session.cluster, namespace).await {
+        Ok(sets) => sets,
+        Err(fault) => return session.conclude(fault),
+    };
+    if sets.is_empty() {
+        ui.note(&namespace.map_or("there are no sets".into(), |name| {
+            format!("there are no sets in namespace {name}; -A looks everywhere")
+        }));
+    }
+    let row = |(set, parent): (SetId, Live)| SetRow {
+        changed_at: parent.annotation(CHANGED_AT).and_then(|time| time.parse().ok()),
+        kinds: Inventory::read(&set, &parent)
+            .iter()
+            .flat_map(|inventory| &inventory.kinds)
+            .map(ToString::to_string)
+            .collect(),
+        set,
+    };
+    status::print_sets(ui, &session.report(false), &sets.into_iter().map(row).collect::<Vec<_>>());
+    Ok(Exit::Done)
+}

@@ -1,0 +1,33 @@
+//! `kubeplan sync`.
+
+use super::Exit;
+use super::converge::{self, Goal, PlanFlags, Request, RunFlags, WriteFlags};
+use super::session::ClusterFlags;
+use super::template_flags::TemplateFlags;
+use crate::model::Problems;
+use crate::output::Ui;
+
+/// Plans, shows the plan, and executes it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  kubeplan sync -f shop/ --dry-run\n  kubeplan sync -f shop/ -e prod --wait\n  \
+    helm template cache charts/redis | kubeplan sync -f - --name cache")]
+pub struct Args {
+    #[command(flatten)]
+    template: TemplateFlags,
+    #[command(flatten)]
+    plan: PlanFlags,
+    #[command(flatten)]
+    write: WriteFlags,
+    #[command(flatten)]
+    run: RunFlags,
+    /// Wait until every member is ready, and destroy only after that
+    #[arg(long, help_heading = "Execution")]
+    wait: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let Args { template, plan, write, run, wait, cluster } = args;
+    converge::run(Request { goal: Goal::Template(write), template, plan, run, wait, cluster }, ui).await
+}

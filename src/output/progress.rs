@@ -1,0 +1,196 @@
+//! A run as it happens: bars at a terminal, plain lines in a pipe.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use tokio::task::JoinHandle;
+
+use super::{Format, Ui, printable, text};
+use crate::model::{Action, ObjectId};
+use crate::sync::{Activity, Event};
+
+/// How many awaited objects get a line of their own.
+const ROWS: usize = 6;
+/// A wait that is over sooner is not worth a line.
+const FIRST_MENTION: Duration = Duration::from_millis(900);
+/// CI systems kill a job that stays silent.
+const HEARTBEAT: Duration = Duration::from_secs(15);
+const FRAME: Duration = Duration::from_millis(100);
+
+pub struct Progress {
+    display: Arc<Mutex<Display>>,
+    clock: JoinHandle<()>,
+}
+
+struct Display {
+    ui: Ui,
+    title: String,
+    done: usize,
+    total: usize,
+    began: Instant,
+    waiting: Vec<(ObjectId, String)>,
+    /// Since when there has been a wait that no line has mentioned.
+    unmentioned: Option<Instant>,
+    /// The bar, then a row for each awaited object.
+    rows: Vec<ProgressBar>,
+    paused: bool,
+}
+
+impl Progress {
+    pub fn start(ui: &Ui) -> Self {
+        let display = Display {
+            ui: ui.clone(),
+            title: "reading the cluster".into(),
+            done: 0,
+            total: 0,
+            began: Instant::now(),
+            waiting: Vec::new(),
+            unmentioned: None,
+            rows: Vec::new(),
+            paused: false,
+        };
+        let display = Arc::new(Mutex::new(display));
+        let shared = display.clone();
+        let clock = tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(FRAME).await;
+                lock(&shared).refresh();
+            }
+        });
+        Self { display, clock }
+    }
+
+    pub fn show(&self, event: Event) {
+        lock(&self.display).show(event);
+    }
+
+    /// Clears the screen for a result or a question, until the next event.
+    pub fn pause(&self) {
+        let mut display = lock(&self.display);
+        display.resize(0);
+        display.paused = true;
+        display.retitle("working".into(), 0);
+    }
+
+    pub fn resume(&self) {
+        lock(&self.display).paused = false;
+    }
+
+    /// Shows these lines in place at a terminal, until the next call or pause. In a pipe they are not shown.
+    pub fn pin(&self, lines: &[String]) {
+        let mut display = lock(&self.display);
+        display.paused = true;
+        display.resize(lines.len());
+        display.rows.iter().zip(lines).for_each(|(row, line)| set_text(row, display.ui.for_stderr(line)));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.clock.abort();
+        self.pause();
+    }
+}
+
+impl Display {
+    fn show(&mut self, event: Event) {
+        self.paused = false;
+        match event {
+            Event::Began { doing, total } => {
+                let objects = if total == 1 { "1 object".into() } else { format!("{total} objects") };
+                let title = match doing {
+                    Activity::Checking => return self.retitle("checking the plan with the server".into(), total),
+                    Activity::Applying { phase, of } => format!("phase {phase} of {of}: applying {objects}"),
+                    Activity::TearingDown { phase, of } => format!("phase {phase} of {of}: tearing down {objects}"),
+                };
+                if !self.ui.is_interactive() {
+                    self.ui.note(&title);
+                }
+                self.retitle(title, total);
+            }
+            Event::Advanced => self.done += 1,
+            Event::Done(action, id) => {
+                self.done += 1;
+                self.waiting.retain(|(other, _)| *other != id);
+                if action == Action::Destroy && self.ui.format == Format::Text {
+                    self.ui.print(&text::destroyed(&id));
+                }
+            }
+            Event::Waiting(waiting) => {
+                if self.waiting.is_empty() {
+                    self.unmentioned = Some(Instant::now());
+                }
+                self.waiting = waiting;
+            }
+            Event::Note(note) => self.ui.note(&note),
+            Event::Warning(problem) => self.ui.warn(problem),
+        }
+    }
+
+    fn retitle(&mut self, title: String, total: usize) {
+        (self.title, self.done, self.total, self.began) = (title, 0, total, Instant::now());
+        self.waiting.clear();
+    }
+
+    fn refresh(&mut self) {
+        if self.paused {
+            return;
+        }
+        let mut lines: Vec<_> =
+            self.waiting.iter().take(ROWS).map(|(id, reason)| format!("waiting for {id}: {reason}")).collect();
+        lines.extend((self.waiting.len() > ROWS).then(|| format!("and for {} more", self.waiting.len() - ROWS)));
+        if self.ui.is_interactive() {
+            return self.draw(&lines);
+        }
+        let is_news = !lines.is_empty() && self.unmentioned.take_if(|since| since.elapsed() >= FIRST_MENTION).is_some();
+        if is_news || self.ui.silent_for() >= HEARTBEAT {
+            lines.extend(
+                lines.is_empty().then(|| format!("still {} ({}s)", self.title, self.began.elapsed().as_secs())),
+            );
+            lines.iter().for_each(|line| self.ui.note(line));
+        }
+    }
+
+    fn draw(&mut self, lines: &[String]) {
+        self.resize(lines.len() + 1);
+        let template = match (self.done < self.total, self.ui.stderr_has_colour()) {
+            (true, true) => "{spinner:.cyan} {bar:20.cyan/blue} {pos}/{len} {wide_msg}",
+            (true, false) => "{spinner} {bar:20} {pos}/{len} {wide_msg}",
+            (false, _) => "{spinner} {wide_msg}",
+        };
+        let title = if self.done < self.total || lines.is_empty() { self.title.clone() } else { "waiting".into() };
+        let [bar, rows @ ..] = &self.rows[..] else { return };
+        bar.set_style(style(template).progress_chars("━╸─"));
+        bar.update(|state| {
+            state.set_len(self.total as u64);
+            state.set_pos(self.done as u64);
+        });
+        bar.set_message(format!("{title} ({}s)", self.began.elapsed().as_secs()));
+        rows.iter()
+            .zip(lines)
+            .for_each(|(row, line)| set_text(row, self.ui.for_stderr(&format!("  {}", printable(line)))));
+    }
+
+    fn resize(&mut self, rows: usize) {
+        for row in self.rows.drain(rows.min(self.rows.len())..) {
+            row.finish_and_clear();
+            self.ui.bars.remove(&row);
+        }
+        self.rows.resize_with(rows, || self.ui.bars.add(ProgressBar::no_length().with_style(style("{wide_msg}"))));
+    }
+}
+
+/// One line, cut to the terminal's width.
+fn set_text(row: &ProgressBar, text: String) {
+    row.set_style(style("{wide_msg}"));
+    row.set_message(text);
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner())
+}
+
+fn lock(display: &Mutex<Display>) -> MutexGuard<'_, Display> {
+    display.lock().unwrap_or_else(PoisonError::into_inner)
+}

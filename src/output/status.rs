@@ -1,0 +1,149 @@
+//! The health of a set's members, and the table of sets.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use owo_colors::{OwoColorize, Style};
+use serde_json::{Value, json};
+
+use super::markdown::code;
+use super::{Format, Report, Ui, printable, text};
+use crate::model::SetId;
+use crate::plan::health::Health;
+use crate::sync::Tracked;
+
+/// One row of `kubeplan list`.
+pub struct SetRow {
+    pub set: SetId,
+    pub changed_at: Option<Timestamp>,
+    pub kinds: Vec<String>,
+}
+
+pub fn print_status(ui: &Ui, report: &Report, members: &[&Tracked]) {
+    match ui.format {
+        Format::Text => ui.print(&(tree(report, members, usize::MAX).join("\n") + "\n")),
+        Format::Markdown => {
+            let item = |member: &&Tracked| {
+                let details: String = member
+                    .reason()
+                    .into_iter()
+                    .chain(member.causes.iter().map(String::as_str))
+                    .map(|text| format!("\n  - {}", code(text)))
+                    .collect();
+                format!("- **{}** {}{details}\n", word(&member.health).0, code(&member.target.id.to_string()))
+            };
+            ui.print(&format!(
+                "### {}\n\n{}\n\n{}",
+                tally(members),
+                code(&text::heading(report)),
+                members.iter().map(item).collect::<String>()
+            ));
+        }
+        Format::Json => {
+            let ready = members.iter().all(|member| member.health == Health::Ready);
+            let members: Vec<_> = members.iter().map(|member| member_json(member)).collect();
+            ui.set_document(
+                json!({"set": report.set, "cluster": report.cluster_json(), "ready": ready, "members": members}),
+            );
+        }
+    }
+}
+
+/// The members by namespace. If that takes more than `height` lines, the ready ones are left out, and then the last.
+pub fn tree(report: &Report, members: &[&Tracked], height: usize) -> Vec<String> {
+    let mut lines = branches(members.iter().copied());
+    if lines.len() + 2 > height {
+        lines = branches(members.iter().copied().filter(|member| member.health != Health::Ready));
+        lines.truncate(height.saturating_sub(2));
+    }
+    lines.insert(0, printable(&text::heading(report)).bold().to_string());
+    lines.push(format!("{}.", tally(members)));
+    lines
+}
+
+pub fn print_sets(ui: &Ui, report: &Report, rows: &[SetRow]) {
+    let changed = |row: &SetRow| row.changed_at.map_or("unknown".into(), |time| time.to_string());
+    match ui.format {
+        Format::Json => {
+            let row = |row: &SetRow| json!({"name": row.set.name, "namespace": row.set.namespace, "changedAt": row.changed_at, "kinds": row.kinds});
+            ui.set_document(
+                json!({"cluster": report.cluster_json(), "sets": rows.iter().map(row).collect::<Vec<_>>()}),
+            );
+        }
+        // The server restricts names, so they cannot hold markup.
+        Format::Markdown => {
+            let lines: String = rows
+                .iter()
+                .map(|row| format!("| `{}` | `{}` | {} |\n", row.set.namespace, row.set.name, changed(row)))
+                .collect();
+            ui.print(&format!("| Namespace | Name | Last changed |\n|---|---|---|\n{lines}"));
+        }
+        Format::Text if rows.is_empty() => {}
+        Format::Text => {
+            let width = |title: &str, cell: fn(&SetRow) -> &String| {
+                rows.iter().map(|row| cell(row).len()).fold(title.len(), usize::max)
+            };
+            let (first, second) = (width("NAMESPACE", |row| &row.set.namespace), width("NAME", |row| &row.set.name));
+            let line = |namespace: &str, name: &str, time: &str| {
+                format!("{:first$}  {:second$}  {time}", printable(namespace), printable(name))
+            };
+            let lines: String =
+                rows.iter().map(|row| line(&row.set.namespace, &row.set.name, &changed(row)) + "\n").collect();
+            ui.print(&format!("{}\n{lines}", line("NAMESPACE", "NAME", "LAST CHANGED").bold()));
+        }
+    }
+}
+
+fn branches<'a>(members: impl Iterator<Item = &'a Tracked>) -> Vec<String> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    members.for_each(|member| groups.entry(member.target.id.namespace.as_deref()).or_default().push(member));
+    let fork = |place: usize, of: usize| if place + 1 == of { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+    let mut lines = Vec::new();
+    for (place, (namespace, members)) in groups.iter().enumerate() {
+        let (branch, trunk) = fork(place, groups.len());
+        lines.push(format!(
+            "{branch}{}",
+            namespace.map_or("cluster-wide".into(), |name| format!("namespace {}", printable(name)))
+        ));
+        for (place, member) in members.iter().enumerate() {
+            let ((branch, stem), (word, style), id) =
+                (fork(place, members.len()), word(&member.health), &member.target.id);
+            let reason = member.reason().map(|reason| format!(": {}", printable(reason))).unwrap_or_default();
+            lines.push(format!(
+                "{trunk}{branch}{} {}{reason}",
+                printable(&format!("{} {}", id.kind.kind, id.name)).bold(),
+                word.style(style)
+            ));
+            let causes = member.causes.iter().enumerate();
+            lines.extend(causes.map(|(place, cause)| {
+                format!("{trunk}{stem}{}{}", fork(place, member.causes.len()).0, printable(cause))
+            }));
+        }
+    }
+    lines
+}
+
+fn word(health: &Health) -> (&'static str, Style) {
+    match health {
+        Health::Ready => ("ready", Style::new().green()),
+        Health::Pending(_) => ("pending", Style::new().yellow()),
+        Health::Failed(_) => ("failed", Style::new().red()),
+    }
+}
+
+fn tally(members: &[&Tracked]) -> String {
+    format!("{} of {} ready", members.iter().filter(|member| member.health == Health::Ready).count(), members.len())
+}
+
+fn member_json(member: &Tracked) -> Value {
+    let id = &member.target.id;
+    json!({
+        "apiVersion": member.target.resource.gvk.api_version(),
+        "kind": id.kind.kind,
+        "namespace": id.namespace,
+        "name": id.name,
+        "health": word(&member.health).0,
+        "reason": member.reason(),
+        "causes": member.causes,
+    })
+}

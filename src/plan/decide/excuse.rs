@@ -1,0 +1,168 @@
+//! Dry runs that fail only because the rest of the plan has not happened yet.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Draft, Planner, Subject};
+use crate::model::{ApiError, GroupKind, ObjectId, json};
+use crate::plan::{Desired, Found, Halt, Operation, is_kept};
+
+const ADMISSION: &str = "admissionregistration.k8s.io";
+
+/// Why a refused dry run does not doom the write, and what has to happen first.
+#[derive(Default)]
+pub struct Excuse {
+    note: Option<String>,
+    after: Vec<usize>,
+    pub blockers: Vec<ObjectId>,
+}
+
+impl Excuse {
+    pub fn attach(self, mut draft: Draft) -> Draft {
+        if let Operation::Apply(apply) = &mut draft.step.operation {
+            apply.needs_grace |= self.note.is_some();
+        }
+        draft.step.change.notes.extend(self.note);
+        Draft { after: self.after, blockers: self.blockers, ..draft }
+    }
+
+    fn blocked_by(blockers: Vec<ObjectId>) -> Option<Self> {
+        let note = format!("needs {} destroyed first", crate::plan::cascade::some_of(&blockers));
+        (!blockers.is_empty()).then(|| Self { note: Some(note), after: Vec::new(), blockers })
+    }
+
+    fn after(place: usize, note: String) -> Option<Self> {
+        Some(Self { note: Some(note), after: vec![place], blockers: Vec::new() })
+    }
+}
+
+/// The admission webhooks of the set, now or to come, each with its configuration.
+pub fn webhooks(desired: &[Desired], members: &[&Found]) -> BTreeMap<String, ObjectId> {
+    let named = |id: &ObjectId, body: &Value| {
+        json::items(&body["webhooks"])
+            .iter()
+            .map(|webhook| (json::text(&webhook["name"]).to_owned(), id.clone()))
+            .collect::<Vec<_>>()
+    };
+    let to_come = desired
+        .iter()
+        .filter(|desired| desired.id().kind.group == ADMISSION)
+        .flat_map(|desired| named(desired.id(), &desired.body));
+    let now = members
+        .iter()
+        .filter(|found| found.live.id.kind.group == ADMISSION)
+        .flat_map(|found| named(&found.live.id, &found.live.body()));
+    to_come.chain(now).collect()
+}
+
+/// The only complaint is that a Service's address or port is taken.
+pub fn is_allocation_clash(error: &ApiError) -> bool {
+    !error.causes().is_empty() && error.causes().iter().all(|cause| cause.message.contains("already allocated"))
+}
+
+impl Planner<'_> {
+    /// The departing members that are deleted, not released.
+    fn doomed(&self) -> impl Iterator<Item = &Found> {
+        self.departing.iter().copied().filter(|found| !is_kept(&found.live))
+    }
+
+    pub(super) fn is_doomed(&self, id: &ObjectId) -> bool {
+        self.doomed().any(|found| found.live.id == *id)
+    }
+
+    /// The webhook configuration, policy or quota of ours that a refusal names.
+    fn gatekeepers(&self, error: &ApiError, namespace: Option<&str>) -> Vec<ObjectId> {
+        let between =
+            |start: &str, end: char| error.message().split_once(start).and_then(|(_, rest)| rest.split(end).next());
+        let named = |group, kind, namespace, name: Option<&str>| {
+            Some(ObjectId::new(GroupKind::new(group, kind), namespace, name?))
+        };
+        let candidates = [
+            between("webhook \"", '"').and_then(|name| self.webhooks.get(name)).cloned(),
+            named(ADMISSION, "ValidatingAdmissionPolicyBinding", None, between("with binding '", '\'')),
+            named(ADMISSION, "ValidatingAdmissionPolicy", None, between("ValidatingAdmissionPolicy '", '\'')),
+            named("", "ResourceQuota", namespace, between("exceeded quota: ", ',')),
+        ];
+        candidates.into_iter().flatten().collect()
+    }
+}
+
+impl Subject<'_> {
+    pub(super) fn excuse(&self, error: &ApiError) -> Result<Option<Excuse>, Halt> {
+        let (planner, id) = (self.planner, self.desired.id());
+        if error.is_unauthorised() {
+            return Ok(planner.inputs.options.dry_run.then(Excuse::default));
+        }
+        for gatekeeper in planner.gatekeepers(error, id.namespace.as_deref()) {
+            match (planner.places.get(&gatekeeper), error.dead_webhook()) {
+                (None, _) if planner.is_doomed(&gatekeeper) => return Ok(Excuse::blocked_by(vec![gatekeeper])),
+                (Some(&place), Some(name)) => {
+                    return Ok(Excuse::after(
+                        place,
+                        format!("webhook {name} does not answer; the write is retried until it does"),
+                    ));
+                }
+                (Some(&place), None) if place != self.place && planner.changes(place)? => {
+                    return Ok(Excuse::after(
+                        place,
+                        format!("{gatekeeper} refuses it as things stand, and is changed first"),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        let rivals = planner.doomed().filter(|found| found.live.id.kind == id.kind && self.is_blocked_by(found, error));
+        Ok(self
+            .missing_prerequisite(error)
+            .or_else(|| Excuse::blocked_by(rivals.map(|found| found.live.id.clone()).collect())))
+    }
+
+    fn missing_prerequisite(&self, error: &ApiError) -> Option<Excuse> {
+        let message = error.message().to_lowercase();
+        if !message.contains("not found") && !message.contains("was found") {
+            return None;
+        }
+        let inputs = self.planner.inputs;
+        let is_named = |id: &ObjectId| {
+            message.contains(&id.kind.kind.to_lowercase())
+                && message.split(|c: char| c.is_whitespace() || "\"'/,".contains(c)).any(|word| word == id.name)
+        };
+        let in_reach = |id: &ObjectId| id.namespace.is_none() || id.namespace == self.desired.id().namespace;
+        let role = &self.body["roleRef"];
+        let is_missing = |id: &ObjectId| !inputs.observed.labelled.contains_key(id) && id != self.desired.id();
+        let supplies = |id: &ObjectId| {
+            is_missing(id)
+                && in_reach(id)
+                && (is_named(id) || role["kind"] == *id.kind.kind && role["name"] == *id.name)
+        };
+        let place = inputs.desired.iter().position(|other| supplies(other.id()))?;
+        Excuse::after(place, format!("needs {}, which is created first", inputs.desired[place].id()))
+    }
+
+    /// Whether a departing member of the same kind holds what this object is refused for.
+    fn is_blocked_by(&self, rival: &Found, error: &ApiError) -> bool {
+        let id = &rival.live.id;
+        if is_allocation_clash(error) {
+            let held = allocations(&rival.live.body());
+            return allocations(&self.body).iter().any(|wanted| held.contains(wanted));
+        }
+        // A claim is never given up on the guess that it makes room.
+        let uses_quota = error.message().contains("exceeded quota") && id.kind.kind != "PersistentVolumeClaim";
+        let qualified = format!("{}/{}", id.namespace.as_deref().unwrap_or_default(), id.name);
+        let is_named =
+            error.message().split(|c: char| c.is_whitespace() || "\"',".contains(c)).any(|word| word == qualified);
+        uses_quota && id.namespace == self.desired.id().namespace || error.is_denied() && is_named
+    }
+}
+
+fn allocations(service: &Value) -> Vec<Value> {
+    let spec = &service["spec"];
+    let ports = json::items(&spec["ports"]).iter().map(|port| &port["nodePort"]).chain([&spec["healthCheckNodePort"]]);
+    ports
+        .chain([&spec["clusterIP"]])
+        .chain(json::items(&spec["clusterIPs"]))
+        .filter(|held| !held.is_null() && *held != "None")
+        .cloned()
+        .collect()
+}

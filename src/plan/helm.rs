@@ -1,0 +1,59 @@
+//! What a Helm release leaves behind when its objects are adopted.
+
+use std::io::Read;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::owner::shell_word;
+use super::{Answers, Desired, Halt, Question};
+use crate::model::{Gvk, Live, ObjectId, Problem, Query, Resource, json};
+
+const LARGEST_RECORD: u64 = 256 << 20;
+
+pub fn leftovers(release: &str, namespace: &str, desired: &[Desired], answers: &Answers) -> Result<Problem, Halt> {
+    let selector = format!("owner=helm,name={release}");
+    let query = Query::new(&Resource::namespaced("v1", "Secret", "secrets"), Some(namespace))
+        .labels(format!("{selector},status!=superseded"));
+    let records = answers.many(Question::List(query))?.unwrap_or_default();
+    let newest =
+        records.iter().max_by_key(|record| record.label("version").and_then(|version| version.parse::<u64>().ok()));
+    let is_adopted = |id: &ObjectId| {
+        let here = |other: &ObjectId| {
+            other.namespace.as_ref().is_none_or(|place| place == id.namespace.as_deref().unwrap_or(namespace))
+        };
+        desired.iter().map(Desired::id).any(|other| other.kind == id.kind && other.name == id.name && here(other))
+    };
+    let left = newest
+        .and_then(objects)
+        .map(|ids| ids.iter().filter(|id| !is_adopted(id)).map(ToString::to_string).collect::<Vec<_>>());
+    let left = match left {
+        Some(left) if left.is_empty() => "it leaves no object behind".into(),
+        Some(left) => format!("it leaves behind, outside this set: {}", left.join(", ")),
+        None => "its record could not be read, so it may leave objects behind".to_owned(),
+    };
+    let message = format!(
+        "Helm still has a record of release {namespace}/{release}, and `helm uninstall` would delete the adopted objects; {left}"
+    );
+    let command = format!("kubectl delete secret -n {} -l {}", shell_word(namespace), shell_word(&selector));
+    Ok(Problem::new(message).hint(format!("after the sync, drop the record alone with: {command}")))
+}
+
+/// A record is JSON, gzipped, and base64-encoded once by Helm and once as Secret data.
+fn objects(record: &Live) -> Option<Vec<ObjectId>> {
+    let packed = STANDARD.decode(STANDARD.decode(json::text(&record.body()["data"]["release"])).ok()?).ok()?;
+    let mut text = Vec::new();
+    flate2::read::GzDecoder::new(&packed[..]).take(LARGEST_RECORD).read_to_end(&mut text).ok()?;
+    let release: Value = serde_json::from_slice(&text).ok()?;
+    let mut ids = Vec::new();
+    for document in serde_yaml::Deserializer::from_str(release["manifest"].as_str()?) {
+        let object = Value::deserialize(document).ok()?;
+        if let Some(name) = object["metadata"]["name"].as_str() {
+            let kind = Gvk::new(json::text(&object["apiVersion"]), json::text(&object["kind"])).group_kind();
+            ids.push(ObjectId::new(kind, object["metadata"]["namespace"].as_str(), name));
+        }
+    }
+    Some(ids)
+}

@@ -1,0 +1,132 @@
+//! The ApplySet parent: which kinds and namespaces may hold members, and which Jobs have run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::model::{GroupKind, Live, ObjectId, Problem, Resource, SetId, Target, json};
+
+const ID: &str = "applyset.kubernetes.io/id";
+pub const TOOLING: &str = "applyset.kubernetes.io/tooling";
+const KINDS: &str = "applyset.kubernetes.io/contains-group-kinds";
+const NAMESPACES: &str = "applyset.kubernetes.io/additional-namespaces";
+const FORMAT: &str = "kubeplan.dev/format";
+pub const CHANGED_AT: &str = "kubeplan.dev/changed-at";
+const CURRENT_FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inventory {
+    pub kinds: BTreeSet<GroupKind>,
+    /// Besides the set's own.
+    pub namespaces: BTreeSet<String>,
+    jobs: BTreeMap<String, JobRecord>,
+}
+
+/// What is known of a Job that may vanish, or of a hook.
+#[derive(Clone, Debug, PartialEq)]
+pub enum JobRecord {
+    /// It has run as this digest describes it.
+    Ran(String),
+    /// It has yet to succeed, and the object with this UID (if any) does not count.
+    Due(String),
+}
+
+impl Inventory {
+    /// The label that every ApplySet parent has, whichever tool made it.
+    pub const PARENT_LABEL: &str = ID;
+
+    pub fn parent(set: &SetId) -> Target {
+        Target::new(&Resource::namespaced("v1", "ConfigMap", "configmaps"), Some(&set.namespace), &set.parent_name())
+    }
+
+    pub fn lease(set: &SetId) -> Target {
+        let leases = Resource::namespaced("coordination.k8s.io/v1", "Lease", "leases");
+        Target::new(&leases, Some(&set.namespace), &set.parent_name())
+    }
+
+    pub fn read(set: &SetId, parent: &Live) -> Result<Self, Problem> {
+        let tool = parent.annotation(TOOLING).map(|tooling| tooling.rsplit_once('/').map_or(tooling, |(tool, _)| tool));
+        if tool != Some("kubeplan") || parent.label(ID) != Some(&set.label()) {
+            let owner = tool
+                .filter(|tool| *tool != "kubeplan")
+                .map(|tool| format!(": it belongs to {tool}"))
+                .unwrap_or_default();
+            let problem =
+                Problem::new(format!("{} exists, and is not kubeplan's record of this set{owner}", parent.id));
+            return Err(problem.hint("choose another --name"));
+        }
+        let format = parent.annotation(FORMAT).unwrap_or("1");
+        if !format.parse().is_ok_and(|format: u32| format <= CURRENT_FORMAT) {
+            let problem = Problem::new(format!(
+                "{} has format {format}, and this kubeplan reads up to {CURRENT_FORMAT}",
+                parent.id
+            ));
+            return Err(problem.hint("upgrade kubeplan"));
+        }
+        let list =
+            |key| parent.annotation(key).unwrap_or_default().split(',').map(str::trim).filter(|item| !item.is_empty());
+        let record = |text: &str| {
+            text.strip_prefix("due:").map_or(JobRecord::Ran(text.into()), |uid| JobRecord::Due(uid.into()))
+        };
+        Ok(Self {
+            kinds: list(KINDS).map(GroupKind::parse).collect(),
+            namespaces: list(NAMESPACES).map(Into::into).collect(),
+            jobs: json::entries(&parent.body()["data"])
+                .map(|(key, value)| (key.clone(), record(json::text(value))))
+                .collect(),
+        })
+    }
+
+    /// The parent to apply.
+    pub fn body(&self, set: &SetId, changed_at: Timestamp) -> Value {
+        let joined = |items: BTreeSet<String>| items.into_iter().collect::<Vec<_>>().join(",");
+        let mut body = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {
+                "name": set.parent_name(),
+                "namespace": set.namespace,
+                "labels": {ID: set.label()},
+                "annotations": {
+                    TOOLING: concat!("kubeplan/", env!("CARGO_PKG_VERSION")),
+                    KINDS: joined(self.kinds.iter().map(ToString::to_string).collect()),
+                    NAMESPACES: joined(self.namespaces.clone()),
+                    FORMAT: CURRENT_FORMAT.to_string(),
+                    CHANGED_AT: format!("{changed_at:.0}"),
+                },
+            },
+        });
+        for (key, record) in &self.jobs {
+            let text = match record {
+                JobRecord::Ran(digest) => digest.clone(),
+                JobRecord::Due(uid) => format!("due:{uid}"),
+            };
+            json::set(&mut body, &["data", key], text.into());
+        }
+        body
+    }
+
+    pub fn add(&mut self, set: &SetId, id: &ObjectId) {
+        self.kinds.insert(id.kind.clone());
+        self.namespaces.extend(id.namespace.clone().filter(|namespace| *namespace != set.namespace));
+    }
+
+    /// Whether a member with this identity would be found.
+    pub fn covers(&self, set: &SetId, id: &ObjectId) -> bool {
+        self.kinds.contains(&id.kind)
+            && id.namespace.as_ref().is_none_or(|name| *name == set.namespace || self.namespaces.contains(name))
+    }
+
+    pub fn job(&self, id: &ObjectId) -> Option<&JobRecord> {
+        self.jobs.get(&job_key(id))
+    }
+
+    pub fn record_job(&mut self, id: &ObjectId, record: JobRecord) {
+        self.jobs.insert(job_key(id), record);
+    }
+}
+
+fn job_key(id: &ObjectId) -> String {
+    format!("{}.{}.{}", id.kind.kind.to_lowercase(), id.namespace.as_deref().unwrap_or_default(), id.name)
+}

@@ -1,0 +1,233 @@
+//! What an object's annotations ask for: ours, and their equivalents from other tools.
+
+use serde_json::Value;
+
+use crate::model::{GroupKind, Live, ObjectId, json};
+
+const WAVE: &str = "kubeplan.dev/wave";
+const RUN: &str = "kubeplan.dev/run";
+const KEEP: &str = "kubeplan.dev/keep";
+const REPLACE: &str = "kubeplan.dev/replace";
+const CREATE_ONLY: &str = "kubeplan.dev/create-only";
+pub const RESTART_ON: &str = "kubeplan.dev/restart-on";
+pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
+const KNOWN: [&str; 7] = [WAVE, RUN, KEEP, REPLACE, CREATE_ONLY, RESTART_ON, crate::model::SECRET_FIELDS];
+
+const KEEP_MARKS: &[(&str, &[&str])] = &[
+    (KEEP, &["true"]),
+    ("helm.sh/resource-policy", &["keep"]),
+    ("cli-utils.sigs.k8s.io/on-remove", &["keep"]),
+    ("client.lifecycle.config.k8s.io/deletion", &["detach"]),
+    ("argocd.argoproj.io/sync-options", &["Prune=false", "Delete=false", "Prune=confirm", "Delete=confirm"]),
+    ("kapp.k14s.io/delete-strategy", &["orphan"]),
+    ("kustomize.toolkit.fluxcd.io/prune", &["disabled"]),
+    ("kluctl.io/skip-delete", &["true"]),
+    ("action.timoni.sh/prune", &["disabled"]),
+];
+
+const REPLACE_MARKS: &[(&str, &[&str])] = &[
+    (REPLACE, &["true"]),
+    ("argocd.argoproj.io/sync-options", &["Replace=true", "Force=true"]),
+    ("kapp.k14s.io/update-strategy", &["fallback-on-replace"]),
+    ("kustomize.toolkit.fluxcd.io/force", &["enabled"]),
+    ("action.timoni.sh/force", &["enabled"]),
+];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Policy {
+    pub replace: bool,
+    pub create_only: bool,
+    pub run: Option<Run>,
+    pub hook: Option<Hook>,
+    wave: Option<Wave>,
+    pub depends_on: Vec<ObjectId>,
+    pub restart_on: Vec<ObjectId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Run {
+    OnChange,
+    Always,
+}
+
+/// When a Helm hook runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hook {
+    pub on_install: Option<Stage>,
+    pub on_upgrade: Option<Stage>,
+    weight: i64,
+}
+
+/// Hooks run just before or after the rest of their wave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Wave {
+    number: i64,
+    stage: Stage,
+    weight: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Before,
+    #[default]
+    Main,
+    After,
+}
+
+impl Wave {
+    /// Before every wave that an annotation can name.
+    pub const FOUNDATION: Self = Self { number: i64::MIN, stage: Stage::Before, weight: i64::MIN };
+}
+
+/// An annotation's key, and what is wrong with it.
+pub type Mistake = (String, String);
+
+impl Policy {
+    /// Reads what it can, and lists the rest.
+    pub fn read(kind: &GroupKind, object: &Value) -> (Self, Vec<Mistake>) {
+        let mut reader = Reader { annotations: &object["metadata"]["annotations"], mistakes: Vec::new() };
+        let can_run = kind.is_job() || kind.parts() == ("", "Pod");
+        for key in [KEEP, REPLACE, CREATE_ONLY] {
+            reader.parse(key, "\"true\" or \"false\"", |text| text.parse::<bool>().ok());
+        }
+        reader.check_spelling();
+        let (tool_stage, tool_run) = reader.tool_hook();
+        let run = reader.parse(RUN, "on-change or always, on a Job", |text| match text {
+            "on-change" if can_run => Some(Run::OnChange),
+            "always" if can_run => Some(Run::Always),
+            _ => None,
+        });
+        let number = reader.integer(WAVE).or(reader.integer("argocd.argoproj.io/sync-wave"));
+        let wave = match tool_stage {
+            Stage::Main => number.map(|number| Wave { number, ..Wave::default() }),
+            stage => Some(Wave {
+                number: if stage == Stage::Before { i64::MIN } else { i64::MAX },
+                stage,
+                weight: number.or(reader.integer("kluctl.io/hook-weight")).unwrap_or(0),
+            }),
+        };
+        let policy = Self {
+            replace: is_marked(REPLACE_MARKS, |key| reader.get(key)),
+            create_only: reader.get(CREATE_ONLY) == Some("true"),
+            run: run.or(tool_run.filter(|_| can_run)),
+            hook: reader.helm_hook().filter(|_| tool_run.is_none()),
+            wave,
+            depends_on: reader.list(
+                DEPENDS_ON,
+                "a list of GROUP/namespaces/NS/KIND/NAME or GROUP/KIND/NAME",
+                dependency,
+            ),
+            restart_on: reader.list(RESTART_ON, "a list of ConfigMap/NAME and Secret/NAME", restart_source),
+        };
+        (policy, reader.mistakes)
+    }
+
+    /// Namespaces precede every wave, and so do CRDs that name none.
+    pub fn wave(&self, kind: &GroupKind, installing: bool) -> Wave {
+        if kind.is_namespace() || kind.is_crd() && self.wave.is_none() {
+            return Wave::FOUNDATION;
+        }
+        let wave = self.wave.unwrap_or_default();
+        let Some(Hook { on_install, on_upgrade, weight }) = self.hook else { return wave };
+        let stage = if installing { on_install.or(on_upgrade) } else { on_upgrade.or(on_install) };
+        Wave { stage: stage.unwrap_or_default(), weight, ..wave }
+    }
+}
+
+/// Whether a live object is released instead of deleted. Flux also takes its mark as a label.
+pub fn is_kept(live: &Live) -> bool {
+    is_marked(KEEP_MARKS, |key| live.annotation(key).or(live.label(key)))
+}
+
+fn is_marked<'a>(marks: &[(&str, &[&str])], get: impl Fn(&str) -> Option<&'a str>) -> bool {
+    let holds =
+        |text: &str, values: &[&str]| words(text).any(|word| values.iter().any(|v| v.eq_ignore_ascii_case(word)));
+    marks.iter().any(|(key, values)| get(key).is_some_and(|text| holds(text, values)))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|word| !word.is_empty())
+}
+
+fn dependency(text: &str) -> Option<ObjectId> {
+    match text.split('/').collect::<Vec<_>>()[..] {
+        [group, "namespaces", namespace, kind, name] => {
+            Some(ObjectId::new(GroupKind::new(group, kind), Some(namespace), name))
+        }
+        [group, kind, name] => Some(ObjectId::new(GroupKind::new(group, kind), None, name)),
+        _ => None,
+    }
+}
+
+fn restart_source(text: &str) -> Option<ObjectId> {
+    let (kind, name) = text.split_once('/').filter(|(kind, _)| matches!(*kind, "ConfigMap" | "Secret"))?;
+    Some(ObjectId::new(GroupKind::new("", kind), None, name))
+}
+
+struct Reader<'a> {
+    annotations: &'a Value,
+    mistakes: Vec<Mistake>,
+}
+
+impl<'a> Reader<'a> {
+    fn get(&self, key: &str) -> Option<&'a str> {
+        self.annotations[key].as_str()
+    }
+
+    fn parse<T>(&mut self, key: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let text = self.get(key)?;
+        let parsed = parse(text);
+        if parsed.is_none() {
+            self.mistakes.push((key.into(), format!("{key} must be {expected}, not {text:?}")));
+        }
+        parsed
+    }
+
+    fn integer(&mut self, key: &str) -> Option<i64> {
+        self.parse(key, "a whole number", |text| text.trim().parse::<i32>().ok().map(i64::from))
+    }
+
+    fn list(&mut self, key: &str, expected: &str, item: fn(&str) -> Option<ObjectId>) -> Vec<ObjectId> {
+        self.parse(key, expected, |text| words(text).map(item).collect()).unwrap_or_default()
+    }
+
+    /// A misspelt `keep` would cost an object, so an unknown annotation of ours is an error.
+    fn check_spelling(&mut self) {
+        for (key, _) in json::entries(self.annotations) {
+            if key.starts_with("kubeplan.dev/") && !KNOWN.contains(&key.as_str()) {
+                let nearest = KNOWN.iter().min_by_key(|known| strsim::levenshtein(known, key)).unwrap_or(&KEEP);
+                self.mistakes.push((key.clone(), format!("unknown annotation {key}; did you mean {nearest}?")));
+            }
+        }
+    }
+
+    fn helm_hook(&mut self) -> Option<Hook> {
+        let events: Vec<_> = words(self.get("helm.sh/hook")?).collect();
+        let stage = |event| {
+            let stages = [("pre", Stage::Before), ("post", Stage::After)];
+            stages
+                .into_iter()
+                .find(|(when, _)| events.contains(&format!("{when}-{event}").as_str()))
+                .map(|(_, stage)| stage)
+        };
+        // Helm reads a weight that is no number as 0.
+        let weight = self.get("helm.sh/hook-weight").and_then(|text| text.trim().parse().ok()).unwrap_or(0);
+        Some(Hook { on_install: stage("install"), on_upgrade: stage("upgrade"), weight })
+            .filter(|hook| hook.on_install.or(hook.on_upgrade).is_some())
+    }
+
+    /// Argo CD's and kluctl's hooks, which stand before or after all waves.
+    fn tool_hook(&self) -> (Stage, Option<Run>) {
+        let events =
+            ["argocd.argoproj.io/hook", "kluctl.io/hook"].into_iter().filter_map(|key| self.get(key)).flat_map(words);
+        let mut stages = events.filter_map(|event| match event {
+            "PreSync" => Some(Stage::Before),
+            "Sync" => Some(Stage::Main),
+            "PostSync" => Some(Stage::After),
+            _ if event.starts_with("pre-deploy") => Some(Stage::Before),
+            _ if event.starts_with("post-deploy") => Some(Stage::After),
+            _ => None,
+        });
+        stages.next().map_or((Stage::Main, None), |stage| (stage, Some(Run::OnChange)))
+    }
+}

@@ -1,0 +1,86 @@
+//! Server-side apply, worked out locally: for when no dry run can show the result.
+
+use serde_json::{Map, Value};
+
+use super::fields::{self, ItemKey};
+use super::spelling::Place;
+use crate::model::{GroupKind, json};
+
+/// Who owns what, as `fieldsV1` trees.
+#[derive(Clone, Copy)]
+pub struct Ownership<'a> {
+    pub ours: &'a Value,
+    pub theirs: &'a Value,
+}
+
+/// The object after `wanted` is applied, without the defaults that the server would add.
+pub fn applied(kind: &GroupKind, live: &Value, wanted: &Value, ownership: Ownership) -> Value {
+    merge_map(Place::root(kind), live, wanted, ownership)
+}
+
+fn merge(place: Place, name: &str, live: Option<&Value>, wanted: Option<&Value>, owners: Ownership) -> Option<Value> {
+    let nodes = || fields::children(owners.ours).chain(fields::children(owners.theirs));
+    let keyed = nodes().any(|(key, _)| !key.starts_with("f:"));
+    let owned = !owners.ours.is_null() || !owners.theirs.is_null();
+    // An empty map in the template is an owned leaf too, yet it keeps its defaults; only a selector is emptied by it.
+    let filled_in = wanted.is_some_and(|wanted| json::entries(wanted).next().is_none()) && !name.ends_with("elector");
+    let granular = nodes().next().is_some() || !owned || filled_in;
+    match (live, wanted) {
+        (_, Some(wanted)) if !granular && place.stores(wanted, live) => live.cloned(),
+        (None, Some(wanted)) if place.stores(wanted, None) => None,
+        (_, Some(Value::Null)) => None,
+        (None, wanted) => wanted.cloned(),
+        (Some(live), None) if owners.ours.is_null() => Some(live.clone()),
+        (Some(_), None) if owners.theirs.is_null() => None,
+        (Some(live @ Value::Object(_)), None | Some(Value::Object(_))) if granular => {
+            Some(merge_map(place, live, wanted.unwrap_or(&Value::Null), owners))
+        }
+        (Some(Value::Array(live)), None | Some(Value::Array(_))) if keyed => {
+            Some(merge_list(place, live, wanted.map_or(&[], json::items), owners).into())
+        }
+        (Some(live), Some(wanted)) if !place.stores(wanted, Some(live)) => Some(wanted.clone()),
+        (Some(live), _) => Some(live.clone()),
+    }
+}
+
+fn merge_map(place: Place, live: &Value, wanted: &Value, owners: Ownership) -> Value {
+    let added = json::entries(wanted).filter(|(name, _)| live.get(name).is_none());
+    let merged = json::entries(live).chain(added).filter_map(|(name, _)| {
+        let inner = Ownership { ours: fields::field(owners.ours, name), theirs: fields::field(owners.theirs, name) };
+        Some((name.clone(), merge(place.child(name), name, live.get(name), wanted.get(name), inner)?))
+    });
+    merged.collect::<Map<_, _>>().into()
+}
+
+/// The template's items come in its order; the items of others keep their places among them.
+fn merge_list(place: Place, live: &[Value], wanted: &[Value], owners: Ownership) -> Vec<Value> {
+    let keys: Vec<_> = fields::children(owners.ours)
+        .chain(fields::children(owners.theirs))
+        .filter_map(|(key, _)| ItemKey::parse(key))
+        .collect();
+    let are_one = |a: &Value, b: &Value| a == b || keys.iter().any(|key| key.matches(a) && key.matches(b));
+    let inner = |item| Ownership { ours: fields::item(owners.ours, item), theirs: fields::item(owners.theirs, item) };
+    let counterpart = |item: &Value| live.iter().find(|stored| are_one(stored, item));
+    let mut upcoming =
+        wanted.iter().map(|item| (counterpart(item), merge(place, "", counterpart(item), Some(item), inner(item))));
+    let mut merged = Vec::new();
+    for stored in live {
+        if wanted.iter().any(|item| are_one(stored, item)) {
+            // New items go in ahead of the next one that was there already.
+            for (existing, item) in upcoming.by_ref() {
+                merged.extend(item);
+                if existing.is_some() {
+                    break;
+                }
+            }
+        } else {
+            let Ownership { ours, theirs } = inner(stored);
+            let held = theirs.get(".").is_some() || theirs.as_object().is_some_and(Map::is_empty);
+            merged.extend(
+                (ours.is_null() || held).then(|| merge(place, "", Some(stored), None, inner(stored))).flatten(),
+            );
+        }
+    }
+    merged.extend(upcoming.filter_map(|(_, item)| item));
+    merged
+}

@@ -1,0 +1,42 @@
+//! `restart-on`: a stamp in the Pod template that changes when a ConfigMap or Secret does.
+//!
+//! The stamp is keyed by the UIDs of its sources. Only those who may read a Secret can learn its UID, so a reader of
+//! the workload cannot test guesses against the stamp.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use ring::hmac;
+use serde_json::{Value, json};
+
+use super::{Desired, pods};
+use crate::model::json;
+
+const STAMP: &str = "kubeplan.dev/inputs";
+
+/// Stamps `body`, the body of `desired[place]`. `uid` gives `None` for a source that is still to be created.
+pub fn stamp(body: &mut Value, desired: &[Desired], place: usize, uid: impl Fn(usize) -> Option<String>) {
+    let sources = &desired[place].links.restart_on;
+    let Some(path) = pods::template_path(body).filter(|_| !sources.is_empty()) else { return };
+    let stamp = sources.iter().map(|source| uid(*source)).collect::<Option<String>>().map(|key| {
+        // What the template says of a create-only source is not what the cluster holds.
+        let updated = sources.iter().map(|source| &desired[*source]).filter(|source| !source.policy.create_only);
+        let content: Value = updated.map(|source| json!([source.body["data"], source.body["binaryData"]])).collect();
+        let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), content.to_string().as_bytes());
+        URL_SAFE_NO_PAD.encode(&tag.as_ref()[..15])
+    });
+    json::set(
+        body,
+        &[path, &["metadata", "annotations", STAMP]].concat(),
+        stamp.as_deref().unwrap_or("(known after the sync)").into(),
+    );
+}
+
+/// Copies the live stamp, for a reader who may not see the sources.
+pub fn keep_stamp(body: &mut Value, live: &Value) {
+    let Some(path) = pods::template_path(body).map(|path| [path, &["metadata", "annotations", STAMP]].concat()) else {
+        return;
+    };
+    if let Some(stamp) = path.iter().try_fold(live, |node, key| node.get(key)) {
+        json::set(body, &path, stamp.clone());
+    }
+}

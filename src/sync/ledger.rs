@@ -1,0 +1,71 @@
+//! What a run has done so far.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::model::{Change, Live, ObjectId, Outcome};
+use crate::plan::{Inventory, JobRecord, Plan, Step};
+
+#[derive(Default)]
+pub struct Ledger(Mutex<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    changes: BTreeMap<ObjectId, Change>,
+    /// What the server answered to each apply.
+    written: HashMap<ObjectId, Live>,
+    /// News of Jobs that the parent does not have yet.
+    jobs: Vec<(ObjectId, JobRecord)>,
+}
+
+impl Ledger {
+    pub fn record(&self, step: &Step, outcome: Outcome, note: Option<&str>) {
+        let mut change = Change { outcome, ..step.change.clone() };
+        change.notes.extend(note.map(Into::into));
+        self.entries().changes.insert(change.id.clone(), change);
+    }
+
+    pub fn is_done(&self, id: &ObjectId) -> bool {
+        self.entries().changes.get(id).is_some_and(|change| change.outcome == Outcome::Done)
+    }
+
+    /// A new plan has a step for this object, so it is to be done again.
+    pub fn reopen(&self, id: &ObjectId) {
+        self.entries().changes.remove(id);
+    }
+
+    pub fn wrote(&self, live: Live) {
+        self.entries().written.insert(live.id.clone(), live);
+    }
+
+    pub fn written(&self, id: &ObjectId) -> Option<Live> {
+        self.entries().written.get(id).cloned()
+    }
+
+    pub fn note_job(&self, id: &ObjectId, record: JobRecord) {
+        self.entries().jobs.push((id.clone(), record));
+    }
+
+    /// `inventory` with the news of Jobs.
+    pub fn updated(&self, inventory: &Inventory) -> Inventory {
+        let mut inventory = inventory.clone();
+        self.entries().jobs.iter().for_each(|(id, record)| inventory.record_job(id, record.clone()));
+        inventory
+    }
+
+    /// Every change of the plan with its outcome, after those that were made under an earlier plan.
+    pub fn changes(&self, plan: &Plan) -> Vec<Change> {
+        let mut recorded = self.entries().changes.clone();
+        let outcome = |step: &Step| {
+            recorded
+                .remove(&step.target.id)
+                .unwrap_or_else(|| Change { outcome: Outcome::Skipped, ..step.change.clone() })
+        };
+        let planned: Vec<_> = plan.steps().map(outcome).collect();
+        recorded.into_values().chain(planned).collect()
+    }
+
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

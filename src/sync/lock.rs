@@ -1,0 +1,213 @@
+//! One writer per set: a Lease that is renewed while the run lives, and expires when it dies.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::{Context, Event, Fault};
+use crate::cluster::{Cluster, Patch, Permission, Precondition, Propagation, Write};
+use crate::model::{ApiError, Live, Problem, Target, json};
+use crate::plan::Inventory;
+
+const DURATION_SECONDS: i64 = 15;
+const RENEW_INTERVAL: Duration = Duration::from_secs(2);
+/// Writes pause this long after the last renewal was sent, well before anyone else may take the lock.
+const VALIDITY: Duration = Duration::from_secs(10);
+const RETRY_INTERVAL: Duration = Duration::from_millis(500);
+
+pub struct Lock {
+    holder: Arc<Holder>,
+    done: CancellationToken,
+    renewer: JoinHandle<Option<Live>>,
+}
+
+struct Holder {
+    cluster: Cluster,
+    target: Target,
+    identity: String,
+    permission: watch::Sender<Permission>,
+}
+
+impl Lock {
+    /// Waits for the lock until the deadline. The inner error is the server's refusal to grant it.
+    pub async fn acquire(context: Context<'_>) -> Result<Result<Self, ApiError>, Fault> {
+        let (permission, _) = watch::channel(Permission::Lost);
+        let holder = Holder {
+            cluster: context.cluster.urgent(),
+            target: Inventory::lease(context.set),
+            identity: identity(),
+            permission,
+        };
+        let (deadline, mut announced, mut known) = (context.deadline(), String::new(), None);
+        loop {
+            let sent = Instant::now();
+            let lease = match holder.claim(context.cluster, known.as_ref()).await {
+                Ok(lease) => lease,
+                Err(error) => return Ok(Err(error)),
+            };
+            if let Some(lease) = lease.clone().filter(|lease| holder.holds(lease)) {
+                (context.emit)(Event::Waiting(Vec::new()));
+                holder.permission.send_replace(Permission::Until(sent + VALIDITY));
+                let (holder, done) = (Arc::new(holder), CancellationToken::new());
+                return Ok(Ok(Self { renewer: tokio::spawn(holder.clone().renew(lease, done.clone())), holder, done }));
+            }
+            if let Some(spec) = lease
+                .as_ref()
+                .map(|lease| lease.body()["spec"].take())
+                .filter(|spec| !is_free(spec, context.cluster.now()))
+            {
+                let held = format!(
+                    "held by {} since {}",
+                    json::text(&spec["holderIdentity"]),
+                    json::text(&spec["acquireTime"])
+                );
+                if Instant::now() >= deadline {
+                    let problem = Problem::new(format!(
+                        "the lock on {} is still {held}, after {}",
+                        context.set,
+                        context.timeout()
+                    ));
+                    return Err(problem
+                        .hint(
+                            "wait for that run to end, or raise --timeout; the lock of a dead run frees itself in 15s",
+                        )
+                        .into());
+                }
+                if std::mem::replace(&mut announced, held.clone()) != held {
+                    (context.emit)(Event::Note(format!("waiting for the lock on {}, {held}", context.set)));
+                }
+                (context.emit)(Event::Waiting(vec![(holder.target.id.clone(), held)]));
+                sleep(RETRY_INTERVAL).await;
+            }
+            known = lease;
+        }
+    }
+
+    /// A handle whose writes stop when the lock is lost.
+    pub fn fence(&self, cluster: &Cluster) -> Cluster {
+        cluster.fenced(self.holder.permission.subscribe())
+    }
+
+    /// Looks now, without waiting for the next renewal, whether somebody has taken the lock away.
+    pub async fn verify(&self) {
+        if self
+            .holder
+            .cluster
+            .get(&self.holder.target)
+            .await
+            .is_ok_and(|lease| !lease.is_some_and(|lease| self.holder.holds(&lease)))
+        {
+            self.holder.permission.send_replace(Permission::Lost);
+        }
+    }
+
+    pub async fn release(self) -> Result<(), ApiError> {
+        self.done.cancel();
+        let Holder { cluster, target, .. } = &*self.holder;
+        let Ok(Some(lease)) = self.renewer.await else { return Ok(()) };
+        let delete = async |lease: &Live| {
+            let precondition =
+                Precondition { uid: &lease.meta.uid, resource_version: Some(&lease.meta.resource_version) };
+            cluster.delete(target, precondition, Propagation::Background, false).await.map(drop)
+        };
+        match delete(&lease).await {
+            // A renewal may have landed although its answer was lost.
+            Err(error) if error.is_conflict() => {
+                match cluster.get(target).await?.filter(|lease| self.holder.holds(lease)) {
+                    Some(lease) => delete(&lease).await,
+                    None => Ok(()),
+                }
+            }
+            result => result,
+        }
+    }
+}
+
+impl Holder {
+    /// One try for the lock, given the Lease as last seen. Returns the Lease as it is now, whoever holds it. An apply
+    /// would lock nothing, since two runs share one field manager.
+    async fn claim(&self, cluster: &Cluster, known: Option<&Live>) -> Result<Option<Live>, ApiError> {
+        let now = micro_time(cluster.now());
+        let spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": DURATION_SECONDS, "acquireTime": now, "renewTime": now});
+        let written = match known {
+            None => {
+                let metadata = json!({"name": self.target.id.name});
+                let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec});
+                cluster.create(&self.target, &lease, Write::default()).await
+            }
+            Some(lease) if is_free(&lease.body()["spec"], cluster.now()) => self.update(cluster, lease, spec).await,
+            Some(_) => return cluster.get(&self.target).await,
+        };
+        match written {
+            Err(error) if error.is_conflict() || error.is_not_found() && known.is_some() => {
+                cluster.get(&self.target).await
+            }
+            written => written.map(Some),
+        }
+    }
+
+    /// Returns the Lease as last written, or `None` once it is lost.
+    async fn renew(self: Arc<Self>, mut lease: Live, done: CancellationToken) -> Option<Live> {
+        while done.run_until_cancelled(sleep(RENEW_INTERVAL)).await.is_some() {
+            let sent = Instant::now();
+            let current =
+                match self.update(&self.cluster, &lease, json!({"renewTime": micro_time(self.cluster.now())})).await {
+                    Ok(renewed) => {
+                        self.permission.send_if_modified(|permission| {
+                            let held = *permission != Permission::Lost;
+                            *permission = if held { Permission::Until(sent + VALIDITY) } else { Permission::Lost };
+                            held
+                        });
+                        Ok(Some(renewed))
+                    }
+                    Err(error) if error.is_conflict() || error.is_not_found() => self.cluster.get(&self.target).await,
+                    Err(error) => Err(error),
+                };
+            match current {
+                Ok(Some(current)) if self.holds(&current) => lease = current,
+                Ok(_) => {
+                    self.permission.send_replace(Permission::Lost);
+                    return None;
+                }
+                // Writes pause by themselves if this goes on.
+                Err(_) => {}
+            }
+        }
+        Some(lease)
+    }
+
+    async fn update(&self, cluster: &Cluster, lease: &Live, spec: Value) -> Result<Live, ApiError> {
+        let patch = json!({"metadata": {"resourceVersion": lease.meta.resource_version}, "spec": spec});
+        cluster.patch(&self.target, Patch::Merge(&patch), Write::default()).await
+    }
+
+    fn holds(&self, lease: &Live) -> bool {
+        lease.body()["spec"]["holderIdentity"] == *self.identity
+    }
+}
+
+fn is_free(spec: &Value, now: Timestamp) -> bool {
+    let renewed =
+        ["renewTime", "acquireTime"].iter().find_map(|field| json::text(&spec[field]).parse::<Timestamp>().ok());
+    let duration = spec["leaseDurationSeconds"].as_i64().unwrap_or(DURATION_SECONDS);
+    json::text(&spec["holderIdentity"]).is_empty()
+        || renewed.is_none_or(|renewed| now.duration_since(renewed).as_secs() >= duration)
+}
+
+fn micro_time(time: Timestamp) -> String {
+    format!("{time:.6}")
+}
+
+/// Tells a person whose run it is. The tag tells apart containers that share a host name and a process id.
+fn identity() -> String {
+    let user = ["GITHUB_ACTOR", "GITLAB_USER_LOGIN", "USER"].iter().find_map(|name| std::env::var(name).ok());
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let tag = Timestamp::now().subsec_nanosecond();
+    format!("{}@{host} (pid {}, run {tag:x})", user.as_deref().unwrap_or("kubeplan"), std::process::id())
+}

@@ -1,0 +1,132 @@
+//! Reads a set: discovery and the parent, then one labelled list per kind, all in parallel.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures::future::try_join_all;
+
+use super::Fault;
+use crate::cluster::Cluster;
+use crate::model::{ApiError, Catalog, Live, PART_OF, Query, Resource, SetId, Target};
+use crate::plan::{Desired, Found, Inventory, Observed, TOOLING};
+
+/// What is known of a set before its template is.
+pub struct Survey {
+    pub catalog: Catalog,
+    /// `None` if the set has no parent.
+    pub inventory: Option<Inventory>,
+}
+
+pub async fn survey(cluster: &Cluster, set: &SetId) -> Result<Survey, Fault> {
+    let target = Inventory::parent(set);
+    let (catalog, parent) = tokio::join!(cluster.discover(), cluster.get(&target));
+    let catalog = catalog.map_err(|error| Fault::of(error, "use the cluster"))?;
+    let parent = parent.map_err(|error| Fault::of(error, format!("read {}", target.id)))?;
+    Ok(Survey { catalog, inventory: parent.map(|parent| Inventory::read(set, &parent)).transpose()? })
+}
+
+/// Looks wherever the parent or `desired` says that a member may be.
+pub async fn observe(cluster: &Cluster, set: &SetId, survey: Survey, desired: &[Desired]) -> Result<Observed, Fault> {
+    let Survey { catalog, inventory } = survey;
+    let searches = searches(set, &catalog, inventory.as_ref(), desired);
+    let lists = try_join_all(searches.iter().map(|(resource, namespaces)| list(cluster, set, resource, namespaces)));
+    // The set's Namespace outlives the parent inside it.
+    let home = Target::namespace(&set.namespace);
+    let namespace = async { Ok(if inventory.is_none() { Some(cluster.get(&home).await) } else { None }) };
+    let (lists, namespace) = tokio::try_join!(lists, namespace)?;
+
+    let mut observed =
+        Observed { namespace_exists: !matches!(namespace, Some(Ok(None))), catalog, inventory, ..Observed::default() };
+    if let Some(Ok(Some(live))) =
+        namespace.filter(|found| matches!(found, Ok(Some(live)) if live.label(PART_OF) == Some(&set.label())))
+    {
+        observed.labelled.insert(home.id.clone(), Found { target: home, live });
+    }
+    let versions: BTreeMap<_, _> = desired.iter().map(|desired| (desired.id(), &desired.target.resource.gvk)).collect();
+    for (query, result) in lists.into_iter().flatten() {
+        match result {
+            Err(error) => observed.forbidden.push((query, error)),
+            Ok(objects) => {
+                for live in objects {
+                    // A kind that the template uses at two versions is listed at both.
+                    if versions.get(&live.id) == Some(&&live.gvk) || !observed.labelled.contains_key(&live.id) {
+                        let target = Target { resource: query.resource.clone(), id: live.id.clone() };
+                        observed.labelled.insert(live.id.clone(), Found { target, live });
+                    }
+                }
+            }
+        }
+    }
+    Ok(observed)
+}
+
+/// The parents of all kubeplan sets in a namespace, or everywhere.
+pub async fn list_sets(cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<(SetId, Live)>, Fault> {
+    let query = Query::new(&Resource::namespaced("v1", "ConfigMap", "configmaps"), namespace)
+        .labels(Inventory::PARENT_LABEL)
+        .metadata_only();
+    let parents = cluster.list(&query).await.map_err(|error| Fault::of(error, format!("list {query}")))?;
+    let set = |parent: Live| {
+        parent.annotation(TOOLING)?.strip_prefix("kubeplan/")?;
+        Some((
+            SetId { name: parent.id.name.strip_prefix("kubeplan.")?.into(), namespace: parent.id.namespace.clone()? },
+            parent,
+        ))
+    };
+    Ok(parents.into_iter().filter_map(set).collect())
+}
+
+/// Each kind to list, and the namespaces to look in. A kind that is no longer served has no members.
+fn searches(
+    set: &SetId,
+    catalog: &Catalog,
+    inventory: Option<&Inventory>,
+    desired: &[Desired],
+) -> BTreeMap<Arc<Resource>, BTreeSet<String>> {
+    let mut wanted: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for Target { resource, id } in desired.iter().map(|desired| &desired.target) {
+        wanted.entry(resource).or_default().extend(&id.namespace);
+    }
+    let mut searches: BTreeMap<Arc<Resource>, BTreeSet<String>> = BTreeMap::new();
+    for (resource, namespaces) in wanted {
+        if let Some(served) = catalog.find(&resource.gvk).or_else(|| catalog.preferred(&resource.gvk.group_kind())) {
+            searches.entry(served.clone()).or_default().extend(namespaces.into_iter().cloned());
+        }
+    }
+    for (inventory, kind) in
+        inventory.into_iter().flat_map(|inventory| inventory.kinds.iter().map(move |kind| (inventory, kind)))
+    {
+        let listed = searches.keys().find(|resource| resource.gvk.group_kind() == *kind);
+        if let Some(resource) = listed.or(catalog.preferred(kind)).cloned() {
+            searches.entry(resource).or_default().extend(inventory.namespaces.iter().chain([&set.namespace]).cloned());
+        }
+    }
+    searches
+}
+
+type Listed = (Query, Result<Vec<Live>, ApiError>);
+
+/// One list for the whole cluster, or one for each namespace where rights demand it.
+async fn list(
+    cluster: &Cluster,
+    set: &SetId,
+    resource: &Arc<Resource>,
+    namespaces: &BTreeSet<String>,
+) -> Result<Vec<Listed>, Fault> {
+    let list_in = async |namespace: Option<&str>| {
+        let query = Query::new(resource, namespace).labels(set.selector());
+        match cluster.list(&query).await {
+            // Its CRD went a moment ago.
+            Err(error) if error.is_not_found() => Ok((query, Ok(Vec::new()))),
+            Err(error) if error.code() != Some(403) => Err(Fault::of(error, format!("list {query}"))),
+            result => Ok((query, result)),
+        }
+    };
+    if !resource.namespaced || namespaces.len() > 1 {
+        let everywhere = list_in(None).await?;
+        if everywhere.1.is_ok() || !resource.namespaced {
+            return Ok(vec![everywhere]);
+        }
+    }
+    try_join_all(namespaces.iter().map(|namespace| list_in(Some(namespace)))).await
+}

@@ -1,0 +1,351 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_kubeplan_global_optspecs
+    string join \n o/output= color= h/help V/version
+end
+
+function __fish_kubeplan_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_kubeplan_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_kubeplan_using_subcommand
+    set -l cmd (__fish_kubeplan_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -s V -l version -d 'Print version'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "diff" -d 'Shows the plan with every diff in full, and writes nothing'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sync" -d 'Plans, shows the plan, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "delete" -d 'Destroys a whole set, in phases'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are ready'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "list" -d 'Lists the sets in a namespace, and when each last changed'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "export"
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "completions" -d 'Prints shell completions'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s n -l namespace -d 'The set\'s namespace [default: the Template\'s, or "default"]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s n -l namespace -d 'The set\'s namespace, as expressions and charts see it [default: the Template\'s, or "default"]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l exit-code -d 'With a dry run: exit 3 if anything would change'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l recheck -d 'Ask the server about every object, with no shortcut'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s d -l dry-run -d 'Show the plan, and write nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s d -l dry-run -d 'Show the plan, and write nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l exit-code -d 'With a dry run: exit 3 if anything would change'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l recheck -d 'Ask the server about every object, with no shortcut'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s y -l yes -d 'Do not ask before destroying or replacing; with no terminal nothing asks'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l force-finalizers -d 'Once the deadline has passed, remove third parties\' finalizers from our terminating members'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l wait -d 'Wait until every member is ready, and destroy only after that'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s d -l dry-run -d 'Show the plan, and write nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l exit-code -d 'With a dry run: exit 3 if anything would change'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l recheck -d 'Ask the server about every object, with no shortcut'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s y -l yes -d 'Do not ask before destroying or replacing; with no terminal nothing asks'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l force-finalizers -d 'Once the deadline has passed, remove third parties\' finalizers from our terminating members'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l wait -d 'A delete always waits; the flag is taken for the sake of habit'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l wait -d 'Keep the tree up to date until all are ready, one fails, or the deadline passes'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s A -l all-namespaces -d 'List the sets of every namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -f -a "experiment" -d 'Updates Red Sky and StormForge experiments and their trials, and deletes expired trials'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -f -a "inputs" -d 'Records the current version of each input in the status of Eno Compositions'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -f -a "profiles" -d 'Shows OpenSandbox\'s assignment profiles, and explains or makes each waiting BatchSandbox\'s choice of Pool'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -f -a "operator" -d 'Registers a Synapse Operator, marks it running or stopped, and shows its runner configuration'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s A -l all-namespaces -d 'Work on every namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s d -l dry-run -d 'Write nothing, and show the settled result'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l exit-code -d 'With --dry-run: exit 3 if anything would change'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s w -l watch -d 'Keep running, and reconcile whenever something changes'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s A -l all-namespaces -d 'Work on every namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s d -l dry-run -d 'Write nothing, and show the settled result'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l exit-code -d 'With --dry-run: exit 3 if anything would change'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s w -l watch -d 'Keep running, and reconcile whenever something changes'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s f -l file -d 'Explain the BatchSandboxes in this file, folder or `-`, instead of the cluster\'s' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l profiles-namespace -d 'Where the ConfigMap pool-assign-profiles is [default: $POD_NAMESPACE, else opensandbox-system]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l profile -d 'The profile to choose by' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s A -l all-namespaces -d 'Work on every namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l assign -d 'Write the winner to each sandbox whose poolRef is "*"'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s d -l dry-run -d 'Write nothing, and show the settled result'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l exit-code -d 'With --dry-run: exit 3 if anything would change'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s w -l watch -d 'Keep running, and reconcile whenever something changes'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l stop -d 'Only mark it stopped'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s d -l dry-run -d 'Write nothing, and show the settled result'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l exit-code -d 'With --dry-run: exit 3 if anything would change'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s w -l watch -d 'Keep running, and reconcile whenever something changes'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from help" -f -a "experiment" -d 'Updates Red Sky and StormForge experiments and their trials, and deletes expired trials'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from help" -f -a "inputs" -d 'Records the current version of each input in the status of Eno Compositions'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from help" -f -a "profiles" -d 'Shows OpenSandbox\'s assignment profiles, and explains or makes each waiting BatchSandbox\'s choice of Pool'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from help" -f -a "operator" -d 'Registers a Synapse Operator, marks it running or stopped, and shows its runner configuration'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sandbox" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sandbox" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sandbox" -l reset -d 'Empty the sandbox first'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sandbox" -l webhooks -d 'Let it call admission webhooks'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sandbox" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with every diff in full, and writes nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, in phases'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are ready'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, and when each last changed'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "export"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "completions" -d 'Prints shell completions'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "experiment" -d 'Updates Red Sky and StormForge experiments and their trials, and deletes expired trials'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "inputs" -d 'Records the current version of each input in the status of Eno Compositions'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "profiles" -d 'Shows OpenSandbox\'s assignment profiles, and explains or makes each waiting BatchSandbox\'s choice of Pool'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "operator" -d 'Registers a Synapse Operator, marks it running or stopped, and shows its runner configuration'

@@ -106,3 +106,30 @@ fn watches_survive_a_restart_of_the_server() {
     inputs.omits("removed x");
     assert_eq!(operator.omits("was deleted").stdout.matches("docker mode").count(), 1);
 }
+
+#[test]
+fn the_examples_work_as_their_pages_say() {
+    let t = Test::private();
+    for (controller, expected) in [
+        ("experiment", &["Running, 1 of 2 trials active", "tearing down Trial default/tuning-expired"][..]),
+        ("inputs", &["added settings", "missing: credentials"]),
+        ("profiles", &["Pool large wins", "labelselector fails", "poolRef: large"]),
+        ("operator", &["creating Operator default/operator-1", "docker mode", "phase stopped"]),
+    ] {
+        let page = std::fs::read_to_string(repository(&format!("docs/reconcile/{controller}.md"))).unwrap();
+        let commands = page.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
+        let run = |line: &str| {
+            let (variable, arguments) = line.split_once("kubeplan ").unwrap();
+            let command = t.kubeplan(arguments).current_dir(repository(""));
+            let variable = variable.trim().split_once('=');
+            variable
+                .into_iter()
+                .fold(command, |command, (name, value)| command.env(name, value))
+                .run()
+                .succeeds()
+                .stdout
+        };
+        let printed: String = commands.lines().map(run).collect();
+        assert!(expected.iter().all(|text| printed.contains(text)), "{printed}");
+    }
+}

@@ -1,12 +1,72 @@
 //! `kubeplan export`.
 
 use super::Exit;
-use crate::model::{Problem, Problems};
+use super::render::print_objects;
+use super::session::{ClusterFlags, Session};
+use crate::model::{Live, Problem, Problems, SetId};
 use crate::output::Ui;
+use crate::sync::{self, Fault};
+use crate::{export, template};
 
+/// Prints a clean template of a set, or of what is in a namespace
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  kubeplan export -n shop -l app=web > kubeplan.yaml")]
+#[command(group = clap::ArgGroup::new("subject").args(["name", "namespace", "selector"]).required(true).multiple(true))]
+pub struct Args {
+    /// The set to export; without it, the namespace is exported
+    #[arg(long)]
+    name: Option<String>,
+    /// Export only the objects with these labels
+    #[arg(short = 'l', long, conflicts_with = "name")]
+    selector: Option<String>,
+    /// Include secret values, instead of required variables in their place
+    #[arg(long)]
+    show_secrets: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
 
-pub async fn run(_args: Args, _ui: &Ui) -> Result<Exit, Problems> {
-    Err(Problem::new("export is not built yet").into())
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let session = args.cluster.connect(&[], ui).await?;
+    let namespace = session.namespace.clone();
+    let set = SetId { name: args.name.clone().unwrap_or(namespace.clone()), namespace };
+    template::check_set(&set)?;
+    let found = match args.name {
+        Some(_) => members(&session, &set).await,
+        None => contents(&session, args.selector.as_deref(), ui).await,
+    };
+    let objects = match found {
+        Ok(objects) => objects,
+        Err(fault) => return session.conclude(fault),
+    };
+    if objects.is_empty() {
+        let problem = Problem::new(format!("there is nothing to export in namespace {}", set.namespace));
+        return Err(problem.hint("check -n and -l; what controllers made is never exported").into());
+    }
+    let export = export::template(&set, objects, args.show_secrets);
+    print_objects(export.documents.into_iter(), ui);
+    if export.variables > 0 {
+        let values = if export.variables == 1 { "value is" } else { "values are" };
+        ui.note(&format!("{} secret {values} left out: see `spec.vars`, or pass --show-secrets", export.variables));
+    }
+    Ok(Exit::Done)
+}
+
+/// A set is exported whole or not at all: syncing part of it would destroy the rest.
+async fn members(session: &Session, set: &SetId) -> Result<Vec<Live>, Fault> {
+    let cluster = &session.cluster;
+    let observed = sync::observe(cluster, set, sync::survey(cluster, set).await?, &[]).await?;
+    if observed.inventory.is_none() && observed.labelled.is_empty() {
+        let problem = Problem::new(format!("the set {set} does not exist"));
+        return Err(problem.hint("`kubeplan list -A` shows the sets; to export a namespace, leave out --name").into());
+    }
+    Problems(observed.blind_spots()).or(())?;
+    Ok(observed.members(set).map(|found| found.live.clone()).filter(|live| !live.is_terminating()).collect())
+}
+
+async fn contents(session: &Session, selector: Option<&str>, ui: &Ui) -> Result<Vec<Live>, Fault> {
+    let found = export::objects_in(&session.cluster, &session.namespace, selector).await;
+    let (objects, warning) = if session.stop.is_cancelled() { return Err(Fault::Stopped) } else { found? };
+    warning.into_iter().for_each(|warning| ui.warn(warning));
+    Ok(objects)
 }

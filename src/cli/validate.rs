@@ -4,10 +4,10 @@ use serde_json::json;
 
 use super::Exit;
 use super::template_flags::TemplateFlags;
-use crate::model::Problems;
+use crate::model::{Problem, Problems};
 use crate::output::{Ui, printable};
-use crate::schema;
 use crate::template::{self, Source};
+use crate::{plan, schema};
 
 /// Checks the template with no cluster, and reports every problem at once
 #[derive(clap::Args)]
@@ -28,8 +28,12 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
         Err(problems) => return Err(source.with_own_problems(problems)),
     };
     let (template, Problems(mut errors)) = source.load(&set, None);
+    let all_loaded = errors.is_empty();
     let verdict = schema::check_all(&template.manifests);
     errors.extend(verdict.problems);
+    // What failed to load would show as missing wherever an annotation names it.
+    let absent = |problem: &Problem| !all_loaded && problem.message.ends_with("is not in the template");
+    errors.extend(plan::check_offline(&template.manifests, &set.namespace).into_iter().filter(|found| !absent(found)));
     let errors = template::tidy(errors, &template.secrets);
 
     ui.hide(&template.secrets);

@@ -138,6 +138,7 @@ impl Origin {
     }
 
     /// For an object that no file holds.
+    #[cfg(test)]
     pub fn generated(by: &str) -> Self {
         Self::new(&Arc::new(SourceFile::new(by, String::new(), vec![Extent::new(0, 1)])), Places::default())
     }

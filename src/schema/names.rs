@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Findings;
+use super::{Findings, quoted};
 use crate::model::{FieldPath, Manifest, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +67,7 @@ pub fn check(findings: &mut Findings) {
     let manifest = findings.manifest;
     let mut require = |naming: Naming, text: &str, path: FieldPath, what: &str| {
         if !naming.allows(text) {
-            findings.add(&path, format!("{text:?} is not a valid {what}"), Some(naming.rule().into()));
+            findings.add(&path, format!("{} is not a valid {what}", quoted(text)), Some(naming.rule().into()));
         }
     };
     if let Some(naming) = Naming::of_kind(manifest) {

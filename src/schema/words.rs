@@ -16,6 +16,11 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str
     (nearest != word).then(|| format!("did you mean `{nearest}`?"))
 }
 
+/// Quoted as JSON quotes, which is a spelling in which secrets are recognised.
+pub fn quoted(text: &str) -> String {
+    Value::from(text).to_string()
+}
+
 pub fn type_name(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",

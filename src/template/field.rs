@@ -131,6 +131,11 @@ impl<'a> Field<'a> {
         self.file.text.get(self.node.extent.range()).filter(|_| typed)?.split_whitespace().next_back()
     }
 
+    /// Whether an expression was written here, rather than the value itself.
+    pub fn was_computed(&self) -> bool {
+        self.file.text.get(self.node.extent.range()).is_some_and(|text| text.contains("${{"))
+    }
+
     pub fn split(&self) -> (Value, Origin) {
         self.node.clone().split(self.file)
     }

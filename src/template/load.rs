@@ -114,7 +114,7 @@ impl Loader<'_> {
         let mut uses = HashMap::<&Found, usize>::new();
         readings.iter().for_each(|reading| *uses.entry(&reading.found).or_default() += 1);
         let (distinct, budget) = (Vec::from_iter(uses), self.budget);
-        let results = files::in_parallel(&distinct, |(found, uses)| Some(read(found, *uses, budget)?));
+        let results = files::in_parallel(&distinct, |(found, uses)| read(found, *uses, budget));
         let mut files: HashMap<_, _> = distinct
             .into_iter()
             .zip(results)
@@ -143,6 +143,13 @@ impl Loader<'_> {
 
     fn chart(&mut self, field: Field) -> Option<()> {
         let before = self.errors.count();
+        for argument in field.entries().iter().filter(|entry| entry.name != "values" && entry.was_computed()) {
+            if self.scope.holds_secret(argument.node) {
+                let problem =
+                    Problem::new(format!("a secret in `{}` would show in the list of processes", argument.name));
+                argument.report(problem.hint("only `values` can take one; for a repository, use `helm repo add`"));
+            }
+        }
         let chart = Chart::read(field, &self.set.name, &self.set.namespace, self.confines);
         let chart = chart.filter(|_| self.errors.count() == before)?;
         let Rendering { output: first, again: second, without_lookup } = field.keep(chart.render(self.cluster))?;

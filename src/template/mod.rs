@@ -22,7 +22,7 @@ pub use helm::ChartCluster;
 pub use source::{Source, tidy};
 
 use crate::model::{Manifest, Problem, Secrets, SetId};
-use crate::schema::Naming;
+use crate::schema::{Naming, quoted};
 
 /// What the user asks of a template.
 #[derive(Clone, Debug, Default)]
@@ -52,7 +52,7 @@ fn check_set_name(name: &str) -> Result<(), Problem> {
     if Naming::Subdomain.allows(name) && name.len() <= 63 {
         return Ok(());
     }
-    Err(Problem::new(format!("{name:?} cannot be the name of a set"))
+    Err(Problem::new(format!("{} cannot be the name of a set", quoted(name)))
         .hint("use at most 63 lower-case letters, digits, `-` and `.`, with a letter or digit at each end"))
 }
 
@@ -60,7 +60,8 @@ fn check_namespace(namespace: &str) -> Result<(), Problem> {
     match Naming::Label.allows(namespace) {
         true => Ok(()),
         false => {
-            Err(Problem::new(format!("{namespace:?} cannot be the name of a namespace")).hint(Naming::Label.rule()))
+            Err(Problem::new(format!("{} cannot be the name of a namespace", quoted(namespace)))
+                .hint(Naming::Label.rule()))
         }
     }
 }

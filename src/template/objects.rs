@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::{FieldPath, Gvk, Manifest, Origin, Problem, json};
-use crate::schema::{did_you_mean, type_name};
+use crate::schema::{did_you_mean, quoted, type_name};
 
 /// The objects of a document, with lists flattened, and the problems of those that are not objects.
 pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Manifest, Problem>)) {
@@ -50,7 +50,7 @@ pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
     let is_word = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
     if !api_version.splitn(2, '/').all(is_word) {
         return Err(object
-            .problem(&["apiVersion"], format!("{api_version:?} is not an apiVersion"))
+            .problem(&["apiVersion"], format!("{} is not an apiVersion", quoted(api_version)))
             .hint("write VERSION or GROUP/VERSION"));
     }
     let hint = if api_version.starts_with("kustomize.config.k8s.io/") {
@@ -62,7 +62,8 @@ pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
     };
     let name = object.require(&["metadata", "name"], kind, hint)?;
     if name.contains(['/', '%']) || name == "." || name == ".." {
-        let problem = object.problem(&["metadata", "name"], format!("{name:?} cannot be the name of an object"));
+        let problem =
+            object.problem(&["metadata", "name"], format!("{} cannot be the name of an object", quoted(name)));
         return Err(problem.hint("a name holds no `/` or `%`, and is not `.` or `..`"));
     }
     let namespace = object.text(&["metadata", "namespace"])?.map(String::from);

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::model::Problem;
+use crate::schema::quoted;
 
 #[derive(Debug, Default)]
 pub struct Selector(Vec<Requirement>);
@@ -24,7 +25,7 @@ impl Selector {
         };
         let parts = text.split(separates).filter(|_| !text.trim().is_empty());
         parts.map(|part| Requirement::parse(part.trim())).collect::<Option<_>>().map(Self).ok_or_else(|| {
-            Problem::new(format!("{text:?} is not a label selector")).hint(
+            Problem::new(format!("{} is not a label selector", quoted(text))).hint(
                 "join with commas any of `key=value`, `key!=value`, `key in (a,b)`, `key notin (a,b)`, `key`, `!key`",
             )
         })

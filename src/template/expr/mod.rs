@@ -110,6 +110,12 @@ impl<'a> Scope<'a> {
         self.secrets.into_inner()
     }
 
+    pub fn holds_secret(&self, node: &Node) -> bool {
+        let (secrets, mut found) = (self.secrets.borrow(), false);
+        for_each_text(&node.to_value(), &mut |text| found |= secrets.holds_variable(text));
+        found
+    }
+
     /// Replaces the expressions under `node`, and tells whether all of them worked. One that did not leaves a null.
     pub fn substitute(&self, node: &mut Node, item: Option<&Item>, file: &SourceFile, errors: &Errors) -> bool {
         let before = errors.count();
@@ -119,13 +125,7 @@ impl<'a> Scope<'a> {
 
     /// The items of the list that `node` holds or makes.
     pub fn items(&self, node: &Node) -> Vec<Item> {
-        let secrets = self.secrets.borrow();
-        let item = |node: &Node| {
-            let value = node.to_value();
-            let mut secret = false;
-            for_each_text(&value, &mut |text| secret |= secrets.holds_variable(text));
-            Item { value: Serde(value).into(), secret }
-        };
+        let item = |node: &Node| Item { value: Serde(node.to_value()).into(), secret: self.holds_secret(node) };
         node.items().iter().map(item).collect()
     }
 

@@ -191,7 +191,9 @@ impl Builder<'_, '_> {
         let context = error.context().filter(|context| !context.is_empty());
         let context = context.map(|context| format!(" {context}")).unwrap_or_default();
         let problem = Problem::new(format!("invalid YAML: {}{context}", error.problem()));
-        (Extent { start, end: start }, problem.hint(syntax_hint(self.line_at(start), &context)))
+        let above = self.reader.text.get(..start as usize).and_then(|before| before.rfind('\n'));
+        let above = above.map_or("", |newline| self.line_at(newline as u32));
+        (Extent { start, end: start }, problem.hint(syntax_hint(self.line_at(start), above, &context)))
     }
 
     fn forbidden_character(&self) -> Fault {
@@ -219,10 +221,16 @@ impl Builder<'_, '_> {
     }
 }
 
-fn syntax_hint(line: &str, context: &str) -> &'static str {
+fn syntax_hint(line: &str, above: &str, context: &str) -> &'static str {
     let indent = &line[..line.len() - line.trim_start().len()];
     if indent.contains(|c| c != ' ') {
         "indent with plain spaces, not with tabs or other blanks"
+    } else if [line, above].iter().any(|line| line.contains('\u{a0}')) {
+        "there is a no-break space on this line or the one above: replace it with a plain space"
+    } else if [line, above].iter().any(|line| line.starts_with("```")) {
+        "remove the Markdown fence"
+    } else if [line, above].iter().any(|line| line.trim_start().starts_with("//")) {
+        "JSON has no comments, and those of YAML start with `#`"
     } else if line.starts_with("<<<<<<<") || line.starts_with("=======") || line.starts_with(">>>>>>>") {
         "finish the merge: this is a conflict marker"
     } else if line.contains("${{") {

@@ -106,6 +106,12 @@ fn a_missing_failing_silent_or_hung_program_is_an_error() {
     t.script("bin/helm", "echo \"$@\" > arguments; /bin/cat >&2; exit 1");
     with_own_programs("render").run().fails().says(r#"{"password":"(secret)"}"#).omits("hunter2");
     assert!(t.read("arguments").starts_with("template ") && !t.read("arguments").contains("hunter2"));
+    t.write(
+        "leak.yaml",
+        t.read("kubeplan.yaml")
+            .replace("values: {password: '${{ vars.password }}'}", "release: '${{ vars.password }}'"),
+    );
+    with_own_programs("render -f leak.yaml").run().fails().says("a secret in `release` would show");
     t.script("bin/helm", "true");
     with_own_programs("render").run().fails().says("the chart chart renders no object");
     t.script("bin/helm", "exec /bin/sleep 600");

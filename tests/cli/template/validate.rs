@@ -85,6 +85,24 @@ fn the_verdict_comes_as_json_too() {
 }
 
 #[test]
+fn annotations_are_checked_offline() {
+    let t = Test::offline();
+    let needs = |name, other| {
+        let annotation = format!("config.kubernetes.io/depends-on: /namespaces/default/ConfigMap/{other}");
+        format!("{}  annotations: {{{annotation}}}\n---\n", config_map(name))
+    };
+    t.write(
+        "a.yaml",
+        needs("a", "b") + &needs("b", "a") + &config_map("c") + "  annotations: {kubeplan.dev/wave: soon}",
+    );
+    t.run("validate -f a.yaml").fails().says("dependency cycle").says("a.yaml:17:17");
+    t.write("a.yaml", needs("a", "b"));
+    t.run("validate -f a.yaml").fails().says("is not in the template");
+    t.write("a.yaml", needs("a", "b") + &config_map("b") + " broken");
+    t.run("validate -f a.yaml").fails().says("invalid YAML").omits("is not in the template");
+}
+
+#[test]
 fn github_actions_gets_annotations_with_paths_from_the_checkout() {
     let t = Test::offline();
     t.write("deploy/a.yaml", config_map("a") + "date: {}");

@@ -1,0 +1,56 @@
+//! Finds what people have put in a namespace.
+
+use futures::future::join_all;
+
+use super::written;
+use crate::cluster::Cluster;
+use crate::model::{Live, Problem, Query};
+
+/// Labels that mark a tool's record of what it installed.
+const RECORDS: [&str; 3] = ["applyset.kubernetes.io/id", "kapp.k14s.io/is-app", "kapp.k14s.io/is-app-change"];
+
+/// The objects, and a warning of what could not be read.
+pub async fn objects_in(
+    cluster: &Cluster,
+    namespace: &str,
+    selector: Option<&str>,
+) -> Result<(Vec<Live>, Option<Problem>), Problem> {
+    let catalog = cluster.discover().await.map_err(|error| error.problem("use the cluster"))?;
+    let mut kinds = catalog.namespace_contents();
+    kinds.retain(|kind| !matches!(kind.gvk.group_kind().parts(), ("", "Event") | ("coordination.k8s.io", "Lease")));
+    let query = |kind| Query { labels: selector.map(String::from), ..Query::new(kind, Some(namespace)) };
+    let queries: Vec<_> = kinds.into_iter().map(query).collect();
+    let lists = join_all(queries.iter().map(|query| cluster.list(query))).await;
+
+    let (mut objects, mut unread) = (Vec::new(), Vec::from_iter(catalog.stale_groups.iter().cloned()));
+    for (query, list) in queries.iter().zip(lists) {
+        let kind = query.resource.gvk.group_kind();
+        match list {
+            Ok(list) => objects.extend(list.into_iter().filter(is_authored)),
+            // The kind was removed after discovery.
+            Err(error) if error.is_not_found() => {}
+            Err(error) if error.is_unauthorised() => unread.push(kind.to_string()),
+            Err(error) => return Err(error.problem(format!("list {query}"))),
+        }
+    }
+    let warning = (!unread.is_empty()).then(|| {
+        Problem::new(format!("the export lacks whatever there is of: {}", unread.join(", ")))
+            .hint("you may not list these, or their API server does not answer")
+    });
+    Ok((objects, warning))
+}
+
+/// Whether a person, or a tool of theirs, made the object.
+fn is_authored(live: &Live) -> bool {
+    let entries = &live.meta.managed_fields;
+    let record = RECORDS.iter().any(|label| live.label(label).is_some())
+        || live.id.kind.is_secret() && live.id.name.starts_with("sh.helm.release.");
+    let authored = if !live.meta.owner_references.is_empty() {
+        entries.iter().any(|entry| written::is_by_known_tool(entry) && entry.operation == "Apply")
+    } else if entries.is_empty() {
+        (live.id.kind.parts(), live.id.name.as_str()) != (("", "ServiceAccount"), "default")
+    } else {
+        entries.iter().any(written::is_intent)
+    };
+    authored && !record && !live.is_terminating()
+}

@@ -1,0 +1,163 @@
+//! The part of a live object that was written by people and their tools, as its `managedFields` tell.
+
+use serde_json::{Value, json};
+
+use super::defaults::{self, Spot};
+use crate::diff;
+use crate::model::{GroupKind, Live, ManagedEntry, PART_OF, SECRET_FIELDS, json};
+
+/// Kubernetes' own programs, and `kubectl rollout restart`, whose mark is an event rather than a setting.
+const NOT_INTENT: [&str; 6] =
+    ["kube-controller-manager", "kube-scheduler", "kube-apiserver", "kubelet", "k3s", "kubectl-rollout"];
+
+/// The starts of the labels and annotations that say who owns an object, or that copy it.
+const MARKERS: [&str; 18] = [
+    PART_OF,
+    SECRET_FIELDS,
+    "argocd.argoproj.io/tracking-id",
+    "config.k8s.io/owning-inventory",
+    "deployment.kubernetes.io/revision",
+    "deprecated.daemonset.template.generation",
+    "helm.toolkit.fluxcd.io/name",
+    "instance.timoni.sh/",
+    "kapp.k14s.io/app",
+    "kapp.k14s.io/association",
+    "kapp.k14s.io/identity",
+    "kapp.k14s.io/original",
+    "kluctl.io/discriminator",
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "kubernetes.io/metadata.name",
+    "kustomize.toolkit.fluxcd.io/name",
+    "meta.helm.sh/",
+    "objectset.rio.cattle.io/",
+];
+
+pub fn is_intent(entry: &ManagedEntry) -> bool {
+    matches!(entry.subresource.as_str(), "" | "scale") && !NOT_INTENT.contains(&entry.manager.as_str())
+}
+
+pub fn is_by_known_tool(entry: &ManagedEntry) -> bool {
+    entry.is_ours() || entry.manager == "helm" || entry.manager.starts_with("kubectl")
+}
+
+/// The object as a template would have it. It names its namespace only if that is not `namespace`.
+pub fn body(live: &Live, namespace: &str) -> Value {
+    let entries: Vec<_> = live.meta.managed_fields.iter().filter(|entry| is_intent(entry)).collect();
+    let trees: Vec<_> = entries.iter().map(|entry| (fields(entry), entry.operation == "Apply")).collect();
+    let owners: Vec<_> = trees.iter().map(|(fields, applied)| Owner { fields, applied: *applied }).collect();
+    // Fields that were written at another version have other paths.
+    let unknown = entries.is_empty() || entries.iter().any(|entry| entry.api_version != live.gvk.api_version());
+    let mut whole = live.body();
+    json::remove(&mut whole, &["status"]);
+    let mut body = Projection { kind: &live.id.kind }.value(&whole, "", &owners, unknown).unwrap_or(json!({}));
+
+    for map in ["labels", "annotations"] {
+        if let Some(map) = body.pointer_mut(&format!("/metadata/{map}")).and_then(Value::as_object_mut) {
+            map.retain(|key, value| !is_marker(key, value));
+        }
+    }
+    drop_restart_stamp(&mut body);
+    diff::strip_bookkeeping(&mut body);
+    for key in ["namespace", "generateName"] {
+        json::remove(&mut body, &["metadata", key]);
+    }
+    if let Some(other) = live.id.namespace.as_deref().filter(|own| *own != namespace) {
+        json::set(&mut body, &["metadata", "namespace"], other.into());
+    }
+    json::set(&mut body, &["metadata", "name"], live.id.name.as_str().into());
+    json::set(&mut body, &["apiVersion"], live.gvk.api_version().into());
+    json::set(&mut body, &["kind"], live.gvk.kind.as_str().into());
+    body
+}
+
+fn fields(entry: &ManagedEntry) -> Value {
+    let mut fields = entry.fields();
+    if !is_by_known_tool(entry) {
+        json::remove(&mut fields, &["f:metadata", "f:finalizers"]);
+        // Left without children, it would stand for all of the metadata.
+        if fields["f:metadata"] == json!({}) {
+            json::remove(&mut fields, &["f:metadata"]);
+        }
+    }
+    fields
+}
+
+fn is_marker(key: &str, value: &Value) -> bool {
+    MARKERS.iter().any(|marker| key.starts_with(marker)) || key == "app.kubernetes.io/managed-by" && value == "Helm"
+}
+
+/// A sync works the stamp of `restart-on` out again.
+fn drop_restart_stamp(body: &mut Value) {
+    for template in ["/spec/template/metadata", "/spec/jobTemplate/spec/template/metadata"] {
+        let Some(metadata) = body.pointer_mut(template) else { continue };
+        if json::remove(metadata, &["annotations", "kubeplan.dev/inputs"]).is_some()
+            && metadata["annotations"] == json!({})
+        {
+            json::remove(metadata, &["annotations"]);
+        }
+    }
+}
+
+/// One manager's `fieldsV1` at some depth.
+#[derive(Clone, Copy)]
+struct Owner<'a> {
+    fields: &'a Value,
+    /// An apply owns just what it spelt out; any other write also owns the defaults that it was given.
+    applied: bool,
+}
+
+impl Owner<'_> {
+    fn has_children(&self) -> bool {
+        json::entries(self.fields).next().is_some()
+    }
+}
+
+struct Projection<'a> {
+    kind: &'a GroupKind,
+}
+
+impl Projection<'_> {
+    /// What `owners` own of `value`, which stands under the key `name`. `whole` is whether they own all above it.
+    fn value(&self, value: &Value, name: &str, owners: &[Owner], whole: bool) -> Option<Value> {
+        if owners.is_empty() && !whole {
+            return None;
+        }
+        let whole = whole || !name.is_empty() && !owners.iter().any(Owner::has_children);
+        Some(match value {
+            Value::Object(map) => {
+                let field = |(key, child): (&String, &Value)| {
+                    let wanted = format!("f:{key}");
+                    let owners = below(owners, |fields| fields.get(&wanted));
+                    let is_leaf = json::entries(child).next().is_none();
+                    let spelt_out = owners.iter().any(|owner| owner.applied && (is_leaf || owner.has_children()));
+                    let spot = Spot { kind: self.kind, parent_key: name, parent: value, key };
+                    let kept = spelt_out || !defaults::is_default(&spot, child);
+                    Some((key.clone(), self.value(child, key, &owners, whole).filter(|_| kept)?))
+                };
+                Value::Object(map.iter().filter_map(field).collect())
+            }
+            Value::Array(items) => {
+                let item =
+                    |item: &Value| self.value(item, name, &below(owners, |fields| item_node(fields, item)), whole);
+                items.iter().filter_map(item).collect()
+            }
+            scalar => scalar.clone(),
+        })
+    }
+}
+
+fn below<'a>(owners: &[Owner<'a>], child: impl Fn(&'a Value) -> Option<&'a Value>) -> Vec<Owner<'a>> {
+    owners.iter().filter_map(|owner| Some(Owner { fields: child(owner.fields)?, ..*owner })).collect()
+}
+
+fn item_node<'a>(fields: &'a Value, item: &Value) -> Option<&'a Value> {
+    json::entries(fields).find(|(key, _)| names_item(key, item)).map(|(_, node)| node)
+}
+
+/// `k:{…}` names a list item by some of its fields, and `v:…` by its value.
+fn names_item(key: &str, item: &Value) -> bool {
+    let Some((sort, text)) = key.split_once(':') else { return false };
+    let named: Value = serde_json::from_str(text).unwrap_or_default();
+    let agrees = |(field, value): (&String, &Value)| item.get(field).map_or(value == "", |given| given == value);
+    if sort == "k" { json::entries(&named).all(agrees) } else { sort == "v" && named == *item }
+}

@@ -44,7 +44,7 @@ fn constant(kind: &str, parent: &str, key: &str) -> Option<&'static str> {
         (_, "httpGet", "scheme") => r#""HTTP""#,
         (_, "fieldRef", "apiVersion") => r#""v1""#,
         (_, "resourceFieldRef", "divisor") => r#""0""#,
-        (_, "hostPath", "type") => r#""""#,
+        (_, "hostPath", "type") | (_, "grpc", "service") => r#""""#,
         (_, "configMap" | "secret" | "projected" | "downwardAPI", "defaultMode") => "420",
         (_, _, "timeoutSeconds" | "successThreshold") if is_probe => "1",
         (_, _, "periodSeconds") if is_probe => "10",

@@ -16,28 +16,39 @@ pub async fn objects_in(
     selector: Option<&str>,
 ) -> Result<(Vec<Live>, Option<Problem>), Problem> {
     let catalog = cluster.discover().await.map_err(|error| error.problem("use the cluster"))?;
-    let mut kinds = catalog.namespace_contents();
-    kinds.retain(|kind| !matches!(kind.gvk.group_kind().parts(), ("", "Event") | ("coordination.k8s.io", "Lease")));
-    let query = |kind| Query { labels: selector.map(String::from), ..Query::new(kind, Some(namespace)) };
-    let queries: Vec<_> = kinds.into_iter().map(query).collect();
-    let lists = join_all(queries.iter().map(|query| cluster.list(query))).await;
+    let kinds = catalog.namespace_contents().into_iter();
+    let kinds =
+        kinds.filter(|kind| !matches!(kind.gvk.group_kind().parts(), ("", "Event") | ("coordination.k8s.io", "Lease")));
+    let queries = kinds.map(|kind| Query { labels: selector.map(String::from), ..Query::new(kind, Some(namespace)) });
+    let (endpoints, others): (Vec<_>, Vec<_>) =
+        queries.partition(|query| query.resource.gvk.group_kind().parts() == ("", "Endpoints"));
 
-    let (mut objects, mut unread) = (Vec::new(), Vec::from_iter(catalog.stale_groups.iter().cloned()));
-    for (query, list) in queries.iter().zip(lists) {
-        let kind = query.resource.gvk.group_kind();
-        match list {
-            Ok(list) => objects.extend(list.into_iter().filter(is_authored)),
-            // The kind was removed after discovery.
-            Err(error) if error.is_not_found() => {}
-            Err(error) if error.is_unauthorised() => unread.push(kind.to_string()),
-            Err(error) => return Err(error.problem(format!("list {query}"))),
-        }
+    let mut unread = Vec::from_iter(catalog.stale_groups.iter().cloned());
+    let mut objects = list(cluster, &others, &mut unread).await?;
+    // People write Endpoints only for a Service with no selector, and listing them earns a deprecation warning.
+    if objects.iter().any(|live| live.id.kind.parts() == ("", "Service") && live.body()["spec"]["selector"].is_null()) {
+        objects.extend(list(cluster, &endpoints, &mut unread).await?);
     }
     let warning = (!unread.is_empty()).then(|| {
         Problem::new(format!("the export lacks whatever there is of: {}", unread.join(", ")))
             .hint("you may not list these, or their API server does not answer")
     });
     Ok((objects, warning))
+}
+
+/// Adds the kinds that may not be listed to `unread`.
+async fn list(cluster: &Cluster, queries: &[Query], unread: &mut Vec<String>) -> Result<Vec<Live>, Problem> {
+    let mut objects = Vec::new();
+    for (query, list) in queries.iter().zip(join_all(queries.iter().map(|query| cluster.list(query))).await) {
+        match list {
+            Ok(list) => objects.extend(list.into_iter().filter(is_authored)),
+            // The kind was removed after discovery.
+            Err(error) if error.is_not_found() => {}
+            Err(error) if error.is_unauthorised() => unread.push(query.resource.gvk.group_kind().to_string()),
+            Err(error) => return Err(error.problem(format!("list {query}"))),
+        }
+    }
+    Ok(objects)
 }
 
 /// Whether a person, or a tool of theirs, made the object.

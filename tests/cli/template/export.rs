@@ -138,6 +138,18 @@ fn a_set_is_exported_without_its_secret_variables() {
 }
 
 #[test]
+fn endpoints_are_exported_where_a_person_wrote_them() {
+    let t = Test::new();
+    t.apply("{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {selector: {a: b}, ports: [{port: 80}]}}");
+    t.run("export -n $NS").succeeds().omits("Endpoints");
+    t.apply("{apiVersion: v1, kind: Service, metadata: {name: b}, spec: {ports: [{port: 80}]}}");
+    t.apply("{apiVersion: v1, kind: Endpoints, metadata: {name: b}, subsets: [{addresses: [{ip: 192.0.2.1}]}]}");
+    eventually("controllers have made theirs", || t.exists("Endpoints/a") && t.list("EndpointSlice").len() == 2);
+    t.write("kubeplan.yaml", t.run("export -n $NS").succeeds().stdout);
+    assert_eq!(names(&rendered(t.kubeplan("render"))), "Endpoints/b Service/a Service/b");
+}
+
+#[test]
 fn helms_marks_and_records_are_left_out() {
     let t = Test::new();
     super::charts::chart(&t, "chart", &(config_map("a") + "data: {a: b}"));

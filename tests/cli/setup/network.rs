@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::support::{Command, Fault, Server, Test};
+use crate::support::{Command, Fault, Server, Test, eventually};
 
 /// A name that no resolver knows: only a proxy of the test's can lead to it.
 const HIDDEN: &str = "cluster.invalid";
@@ -174,14 +174,25 @@ fn many_requests_share_few_connections() {
 fn more_watches_than_a_connection_has_streams_do_not_block_a_delete() {
     let t = Test::new();
     let namespaces: Vec<_> = (0..110).map(|n| format!("$NS-{n}")).collect();
-    let mut template = String::new();
-    for namespace in &namespaces {
+    let held = |namespace: &String| {
         t.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}));
-        template +=
-            &format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: one, namespace: {namespace}}}}}\n");
+        let metadata = json!({"name": "held", "namespace": namespace, "finalizers": ["example.com/hold"]});
+        format!("{}\n", json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}))
+    };
+    t.write("spread.json", namespaces.iter().map(held).collect::<String>());
+    t.run("sync -f spread.json --name spread").succeeds();
+
+    let mut delete = t.kubeplan("delete --name spread").spawn();
+    let places: Vec<_> = namespaces.iter().map(|namespace| t.in_namespace(namespace)).collect();
+    for place in &places {
+        eventually("it is terminating", || place.get("ConfigMap/held")["metadata"]["deletionTimestamp"].is_string());
     }
-    t.write("spread.yaml", template);
-    t.run("sync -f spread.yaml --name spread").succeeds();
-    t.run("delete --name spread").succeeds().omits("retrying");
-    assert!(namespaces.iter().all(|namespace| !t.in_namespace(namespace).exists("ConfigMap/one")));
+    // The lock's renewal is a request that must get past all the watches.
+    let renewed = || t.get("Lease/kubeplan.spread")["spec"]["renewTime"].clone();
+    let before = renewed();
+    eventually("the lock is renewed", || renewed() != before);
+    for place in &places {
+        place.patch("ConfigMap/held", json!({"metadata": {"finalizers": null}}));
+    }
+    delete.wait().succeeds().omits("retrying");
 }

@@ -39,7 +39,7 @@ complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sync" -d 'Plans, 
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "delete" -d 'Destroys a whole set, in phases'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are ready'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "list" -d 'Lists the sets in a namespace, and when each last changed'
-complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "export"
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "completions" -d 'Prints shell completions'
@@ -209,12 +209,23 @@ never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s A -l all-namespaces -d 'List the sets of every namespace'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l name -d 'The set to export; without it, the namespace is exported' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s l -l selector -d 'Export only the objects with these labels' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
 markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l show-secrets -d 'Include secret values, instead of required variables in their place'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -340,7 +351,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_s
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, in phases'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are ready'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, and when each last changed'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "export"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "completions" -d 'Prints shell completions'

@@ -1,1 +1,23 @@
-//! sync
+//! `diff`, `sync`, `delete`, `status` and `list`.
+
+mod adoption;
+mod bad_input;
+mod basics;
+mod bundles;
+mod fixtures;
+mod jobs;
+mod network;
+mod prerequisites;
+mod properties;
+mod pruning;
+mod readiness;
+mod replacing;
+mod rights;
+mod runs;
+mod secrets;
+mod settling;
+mod shortcut;
+mod teardown;
+mod terminal;
+mod webhooks;
+mod workflow;

@@ -1,0 +1,119 @@
+//! Jobs that run, Jobs that vanish, hooks, and workloads that restart.
+
+use super::fixtures::*;
+
+fn release(version: u32) -> [Value; 2] {
+    let migration = job("migrate", image(&format!("migrate:{version}"))).annotated("kubeplan.dev/run", "on-change");
+    [migration.annotated("kubeplan.dev/wave", "-1"), deployment("web", 0, image(&format!("web:{version}")))]
+}
+
+fn web_image(t: &Test) -> Value {
+    t.find("Deployment/web").map_or(Value::Null, |mut web| web["spec"]["template"]["spec"]["containers"][0]["image"].take())
+}
+
+/// Syncs, and ends the one Pod of `image` that the sync waits for.
+#[track_caller]
+fn sync_with_pod(t: &Test, objects: &[Value], flags: &str, image: &str, end: Value) -> Output {
+    let mut run = t.syncing(objects, flags).spawn();
+    t.drive_pod(image, end);
+    run.wait()
+}
+
+#[test]
+fn a_migration_finishes_before_each_rollout_and_stops_it_by_failing() {
+    let t = Test::new();
+    let mut run = t.syncing(&release(1), "").spawn();
+    run.wait_for("waiting for Job $NS/migrate");
+    assert_eq!(web_image(&t), Value::Null);
+    t.drive_pod("migrate:1", succeeded());
+    run.wait().succeeds();
+    t.assert_settled();
+
+    sync_with_pod(&t, &release(2), "--max-deletes 0", "migrate:2", failed()).fails().says("BackoffLimitExceeded").says("exit code 3");
+    assert_eq!(web_image(&t), "web:1");
+    sync_with_pod(&t, &release(2), "", "migrate:2", succeeded()).succeeds().prints("runs again, since it failed");
+    assert_eq!(web_image(&t), "web:2");
+    t.assert_settled();
+}
+
+#[test]
+fn a_migration_left_running_by_an_interrupted_sync_is_awaited_not_restarted() {
+    let t = Test::new();
+    t.syncing(&release(1), "").spawn().wait_for("waiting for Job").signal(Signal::INT).wait().exits(130);
+    let uid = t.uid("Job/migrate");
+    let mut run = t.kubeplan(SYNC).spawn();
+    run.wait_for("waiting for Job");
+    t.drive_pod("migrate:1", succeeded());
+    run.wait().succeeds();
+    assert_eq!(t.uid("Job/migrate"), uid);
+}
+
+#[test]
+fn run_always_runs_on_every_sync() {
+    let t = Test::new();
+    let objects = [job("smoke", json!({})).annotated("kubeplan.dev/run", "always")];
+    sync_with_pod(&t, &objects, "", "app:1", succeeded()).succeeds().prints("1 created");
+    sync_with_pod(&t, &objects, "", "app:1", succeeded()).succeeds().prints("1 replaced");
+}
+
+#[test]
+fn a_job_that_needs_something_from_a_later_wave_is_a_plan_error() {
+    let t = Test::new();
+    let early = job("migrate", json!({"envFrom": [{"secretRef": {"name": "db"}}]})).annotated("kubeplan.dev/wave", "-1");
+    t.sync(&[early, secret("db", json!({"a": "value"}))], "").fails().says("needs Secret $NS/db, which does not exist and comes in a later wave");
+    assert!(!t.exists("Job/migrate"));
+}
+
+#[test]
+fn a_job_that_deletes_itself_runs_again_only_if_it_changed_or_was_seen_to_fail() {
+    let t = Test::new();
+    let fleeting = |name| [job("once", image(name)).with(json!({"spec": {"ttlSecondsAfterFinished": 0}}))];
+    let await_vanishing = || eventually("the Job has deleted itself", || !t.exists("Job/once"));
+    sync_with_pod(&t, &fleeting("app:1"), "", "app:1", succeeded()).succeeds();
+    await_vanishing();
+    t.assert_settled();
+
+    sync_with_pod(&t, &fleeting("app:2"), "--wait", "app:2", failed()).fails().says("Job $NS/once failed");
+    await_vanishing();
+    sync_with_pod(&t, &fleeting("app:2"), "--wait", "app:2", succeeded()).succeeds().prints("1 created");
+    await_vanishing();
+    t.assert_settled();
+}
+
+#[test]
+fn helm_hooks_in_plain_manifests_keep_their_meaning() {
+    let t = Test::new();
+    let hook = |name: &str, events: &str| job(name, image(name)).annotated("helm.sh/hook", events);
+    let chart = |value| [hook("setup", "pre-install"), hook("migrate", "post-upgrade"), config("app", json!({"a": value}))];
+    let installed = sync_with_pod(&t, &chart("1"), "-o json", "setup", succeeded()).succeeds().json();
+    assert_eq!(actions(&installed), ["create Job/setup", "create ConfigMap/app"]);
+    t.assert_settled();
+    for (value, action) in [("2", "create Job/migrate"), ("3", "replace Job/migrate")] {
+        assert_eq!(actions(&sync_with_pod(&t, &chart(value), "-o json", "migrate", succeeded()).succeeds().json()), ["update ConfigMap/app", action]);
+        t.assert_settled();
+    }
+    // The release itself is up to date after this failure, and the hook is still owed.
+    sync_with_pod(&t, &chart("4"), "", "migrate", failed()).fails();
+    assert_eq!(actions(&sync_with_pod(&t, &chart("4"), "-o json", "migrate", succeeded()).succeeds().json()), ["replace Job/migrate"]);
+    t.assert_settled();
+}
+
+#[test]
+fn a_workload_rolls_when_its_sources_change_and_exposes_no_hash_of_them() {
+    let objects = |mode: &str, password: &str, label: &str| {
+        let web = deployment("web", 0, json!({})).annotated("kubeplan.dev/restart-on", "ConfigMap/settings, Secret/db");
+        [web, config("settings", json!({"mode": mode})).annotated("label", label), secret("db", json!({"password": password}))]
+    };
+    let stamp_after = |t: &Test, objects: &[Value]| {
+        t.settle(objects, "");
+        t.get("Deployment/web")["spec"]["template"]["metadata"]["annotations"]["kubeplan.dev/inputs"].as_str().unwrap().to_owned()
+    };
+    let t = Test::new();
+    let first = stamp_after(&t, &objects("a", "first", "1"));
+    assert_eq!(stamp_after(&t, &objects("a", "first", "2")), first);
+    let second = stamp_after(&t, &objects("b", "first", "2"));
+    let third = stamp_after(&t, &objects("b", "second", "2"));
+    assert!(first != second && second != third);
+    // The same content elsewhere gives another stamp, so a guess cannot be tested.
+    assert_ne!(stamp_after(&Test::new(), &objects("a", "first", "1")), first);
+}

@@ -1,0 +1,118 @@
+//! A bad network, played by a proxy in front of the real API server.
+
+use std::time::Instant;
+
+use super::fixtures::*;
+
+fn through(t: &Test, proxy: &Proxy, objects: &[Value], flags: &str) -> Output {
+    t.syncing(objects, flags).kubeconfig(&proxy.kubeconfig).run()
+}
+
+#[test]
+fn every_request_survives_a_transient_fault() {
+    let faults: [fn() -> Fault; 6] =
+        [|| Fault::status(429), || Fault::status(502), || Fault::status(503), || Fault::status(504), || Fault::ResetBefore, || Fault::ResetAfter];
+    for fault in faults {
+        let t = Test::new();
+        t.sync(&[note("changed"), note("old")], "").succeeds();
+        let proxy = t.proxy(move |request| if request.attempt % 2 == 1 { fault() } else { Fault::None });
+        through(&t, &proxy, &[config("changed", json!({"a": "2"})), service("new")], "").succeeds().says("retrying").omits("warning");
+        t.assert_settled();
+        assert!(!t.exists("ConfigMap/old") && !t.exists("Lease/kubeplan.shop"));
+    }
+}
+
+#[test]
+fn retry_after_is_obeyed() {
+    let t = Test::new();
+    let mut refused_at: Option<Instant> = None;
+    let proxy = t.proxy(move |request| match request.path() == "/api" {
+        true if refused_at.is_none() => {
+            refused_at = Some(Instant::now());
+            Fault::status(429).header("retry-after", "1")
+        }
+        true if refused_at.is_some_and(|time| time.elapsed().as_secs() < 1) => Fault::status(400),
+        _ => Fault::None,
+    });
+    through(&t, &proxy, &[note("a")], "").succeeds();
+}
+
+#[test]
+fn a_server_that_never_answers_is_asked_again_and_then_given_up() {
+    let t = Test::new();
+    let once = t.proxy(|request| if request.attempt == 1 && request.is_write() && request.path().ends_with("/a") { Fault::Hang } else { Fault::None });
+    through(&t, &once, &[note("a")], "--timeout 9s").succeeds().says("gave no answer");
+    through(&t, &t.proxy(|_| Fault::Hang), &[note("a")], "--timeout 1s").fails().says("gave no answer");
+    through(&t, &t.proxy(|_| Fault::status(503)), &[note("a")], "--timeout 1s").fails().says("gave up after retrying for 1s");
+}
+
+#[test]
+fn what_is_not_transient_is_not_retried() {
+    let t = Test::new();
+    for code in [400, 403, 422, 500] {
+        let is_create = |request: &Request| request.is_write() && request.path().ends_with("/configmaps/a");
+        let proxy = t.proxy(move |request| if is_create(request) { Fault::status(code) } else { Fault::None });
+        through(&t, &proxy, &[note("a")], "").fails();
+        assert_eq!(proxy.requests().iter().filter(|request| is_create(request)).count(), 1, "{code}");
+    }
+    let portal = t.proxy(|_| Fault::Answer(200, "<html>Sign in</html>".into()));
+    through(&t, &portal, &[note("a")], "").fails().says("not what a Kubernetes API server sends");
+}
+
+#[test]
+fn paged_lists_are_read_whole_even_when_the_token_expires() {
+    let t = Test::new();
+    let objects: Vec<_> = (0..7).map(|n| note(&format!("c{n}"))).collect();
+    t.sync(&objects, "").succeeds();
+    for expires in [false, true] {
+        let proxy = t.proxy(move |request| match request.query("limit") {
+            Some(_) if expires && request.query("continue").is_some() => Fault::status(410),
+            Some(limit) => Fault::Rewrite(request.url.replace(&format!("limit={limit}"), "limit=2")),
+            None => Fault::None,
+        });
+        through(&t, &proxy, &objects[..6], "--dry-run").succeeds().prints("0 to create, 0 to update, 1 to destroy, 6 unchanged");
+        assert!(proxy.requests().iter().any(|request| request.query("continue").is_some()));
+    }
+}
+
+#[test]
+fn a_dropped_watch_is_opened_again() {
+    let t = Test::new();
+    t.sync(&[note("held").with_finalizer()], "").succeeds();
+    let (latch, mut watches) = (Latch::default(), 0);
+    let cut = latch.clone();
+    let proxy = t.proxy(move |request| {
+        watches += usize::from(request.is_watch());
+        if request.is_watch() && watches == 1 { Fault::Cut(cut.clone()) } else { Fault::None }
+    });
+    let mut run = t.kubeplan("delete --name shop").kubeconfig(&proxy.kubeconfig).spawn();
+    proxy.wait_for(|request| request.is_watch() && request.status.is_some());
+    proxy.clear();
+    latch.release();
+    proxy.wait_for(|request| request.is_watch());
+    t.let_go("ConfigMap/held");
+    run.wait().succeeds();
+}
+
+#[test]
+fn a_run_outlives_a_restart_of_the_api_server() {
+    let t = Test::private();
+    t.sync(&[note("held").with_finalizer(), account("later")], "").succeeds();
+    let mut run = t.syncing(&[note("a")], "").spawn();
+    run.wait_for("waiting for ConfigMap $NS/held");
+    t.sandbox().stop();
+    run.wait_for("retrying");
+    t.sandbox().start();
+    t.let_go("ConfigMap/held");
+    run.wait().succeeds();
+    assert!(!t.exists("ServiceAccount/later") && !t.exists("Lease/kubeplan.shop"));
+}
+
+#[test]
+fn each_warning_is_shown_once() {
+    let t = Test::new();
+    let proxy = t.proxy(|_| Fault::None.header("warning", r#"299 - "v0 \"Thing\" is deprecated""#));
+    let output = through(&t, &proxy, &[note("a"), note("b")], "-o json").succeeds();
+    assert_eq!(output.stderr.matches("v0 \"Thing\" is deprecated").count(), 1);
+    assert_eq!(output.json()["warnings"].as_array().unwrap().len(), 1);
+}

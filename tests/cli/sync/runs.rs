@@ -1,0 +1,83 @@
+//! Two runs at once, and runs that are cut short.
+
+use super::fixtures::*;
+
+const LEASE: &str = "Lease/kubeplan.shop";
+
+/// A sync that holds the lock, and waits for `ConfigMap/held` before it deletes `ServiceAccount/later`.
+fn stalled(t: &Test, objects: &[Value]) -> Running {
+    t.sync(&[note("held").with_finalizer(), account("later")], "").succeeds();
+    let mut run = t.syncing(objects, "").spawn();
+    run.wait_for("waiting for ConfigMap $NS/held");
+    run
+}
+
+#[test]
+fn a_second_run_waits_names_the_holder_and_plans_afresh() {
+    let t = Test::new();
+    let mut first = stalled(&t, &[note("first")]);
+    let holder = t.get(LEASE)["spec"]["holderIdentity"].as_str().unwrap().to_owned();
+    t.sync(&[note("second")], "--timeout 1s").fails().says(&format!("still held by {holder}"));
+    let mut second = t.kubeplan(SYNC).spawn();
+    second.wait_for(&format!("waiting for the lock on $NS/shop, held by {holder}"));
+    let renewed = t.get(LEASE)["spec"]["renewTime"].take();
+    eventually("the lock is renewed", || t.get(LEASE)["spec"]["renewTime"] != renewed);
+    assert!(!t.exists("ConfigMap/second"));
+
+    t.let_go("ConfigMap/held");
+    first.wait().succeeds();
+    second.wait().succeeds().says("this is the plan now").prints("Done: 1 created, 0 updated, 1 destroyed");
+    assert!(!t.exists("ConfigMap/first") && !t.exists(LEASE));
+}
+
+#[test]
+fn a_run_that_loses_its_lock_stops_writing() {
+    let t = Test::new();
+    let mut run = stalled(&t, &[note("a")]);
+    t.patch(LEASE, json!({"spec": {"holderIdentity": "another run"}}));
+    t.let_go("ConfigMap/held");
+    run.wait().fails().says("lost its lock");
+    assert!(t.exists("ServiceAccount/later") && t.get(LEASE)["spec"]["holderIdentity"] == "another run");
+}
+
+#[test]
+fn an_interrupt_lets_requests_in_flight_finish_and_says_what_was_done() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let t = Test::new();
+        let latch = Latch::default();
+        let hold = latch.clone();
+        let is_create = |request: &Request| request.is_write() && request.path().ends_with("/configmaps/a");
+        let proxy = t.proxy(move |request| if is_create(request) { Fault::Hold(hold.clone()) } else { Fault::None });
+        let mut run = t.syncing(&[note("a"), deployment("web", 0, json!({}))], "").kubeconfig(&proxy.kubeconfig).spawn();
+        proxy.wait_for(is_create);
+        run.signal(signal).wait_for("interrupted");
+        latch.release();
+        run.wait().exits(130).prints("Done:\n  create ConfigMap $NS/a\nNot done:\n  create Deployment $NS/web\n");
+        assert!(t.exists("ConfigMap/a") && !t.exists("Deployment/web") && !t.exists(LEASE));
+    }
+}
+
+#[test]
+fn the_lock_of_a_killed_run_frees_itself_and_the_rerun_leaks_nothing() {
+    let t = Test::new();
+    stalled(&t, &[service("made")]).signal(Signal::KILL).wait();
+    t.let_go("ConfigMap/held");
+    t.settle(&[note("a")], "").says("waiting for the lock");
+    assert!(!t.exists("Service/made") && !t.exists("ServiceAccount/later") && !t.exists(LEASE));
+    assert_eq!(t.kinds(), "ConfigMap");
+}
+
+#[test]
+fn an_object_that_is_deleted_after_the_plan_is_not_brought_back_by_its_update() {
+    let t = Test::new();
+    t.settle(&[note("a")], "");
+    let api = Api::clone(&t);
+    let proxy = t.proxy(move |request| {
+        if request.is_write() && request.path().ends_with("/configmaps/a") {
+            api.delete("ConfigMap/a");
+        }
+        Fault::None
+    });
+    t.syncing(&[config("a", json!({"a": "2"}))], "").kubeconfig(&proxy.kubeconfig).run().fails().says("since the plan was made, ConfigMap $NS/a was deleted");
+    assert!(!t.exists("ConfigMap/a"));
+}

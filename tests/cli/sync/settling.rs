@@ -1,0 +1,110 @@
+//! Diffs that would never end, and edits by others.
+
+use super::fixtures::*;
+
+#[test]
+fn quantities_and_defaults_are_no_diff_and_invented_values_are_not_shown() {
+    let t = Test::new();
+    let web = |cpu| deployment("web", 0, json!({"resources": {"limits": {"cpu": "1000m", "memory": "1024Mi"}, "requests": {"cpu": cpu}}}));
+    let exposed = service("web").with(json!({"spec": {"type": "NodePort"}}));
+    let shown = t.sync(&[web(0.5), exposed.clone()], "--dry-run -v").succeeds();
+    shown.prints("clusterIP: \"(assigned by the server)\"").prints("nodePort: \"(assigned by the server)\"");
+    t.settle(&[web(0.5), service("web")], "");
+    t.settle(&[web(0.25), exposed], "").prints("-  cpu: 500m\n    +  cpu: 250m").prints("nodePort: \"(assigned by the server)\"").omits("memory");
+}
+
+#[test]
+fn empty_maps_nulls_and_exported_objects_settle() {
+    let t = Test::new();
+    let mut web = deployment("web", 0, json!({"env": []}));
+    web["metadata"]["creationTimestamp"] = Value::Null;
+    web["spec"]["template"]["metadata"]["creationTimestamp"] = Value::Null;
+    web["spec"]["template"]["spec"]["volumes"] = json!([{"name": "scratch", "emptyDir": {}}]);
+    let empty = json!({"metadata": {"labels": {}, "annotations": {}}});
+    let exported = t.create(note("exported"));
+    t.delete("ConfigMap/exported");
+    t.settle(&[crd(&[]), widget("w", json!({})).with(empty.clone()), web.with(empty).with(json!({"status": {"replicas": 9}})), exported], "");
+    let version = t.get("Widget/w")["metadata"]["resourceVersion"].take();
+    t.run(SYNC).succeeds();
+    assert_eq!(t.get("Widget/w")["metadata"]["resourceVersion"], version);
+    assert_eq!(t.get("Deployment/web")["spec"]["template"]["spec"]["volumes"][0]["emptyDir"], json!({}));
+}
+
+#[test]
+fn placeholders_that_a_controller_fills_are_left_to_it() {
+    let t = Test::new();
+    let cluster_role = |name, rest| object("rbac.authorization.k8s.io/v1", "ClusterRole", name, rest);
+    let all = cluster_role("$NS-all", json!({"rules": [], "aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"into": "$NS"}}]}}));
+    let part = cluster_role("$NS-part", json!({"metadata": {"labels": {"into": "$NS"}}, "rules": role("r")["rules"]}));
+    let hook = webhook("Validating", json!({"caBundle": "Cg==", "service": {"namespace": "$NS", "name": "absent"}}), &["podtemplates"]);
+    t.sync(&[all, part, hook], "").succeeds();
+    t.patch("ValidatingWebhookConfiguration/$NS", json!([{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": "Y2E="}]));
+    eventually("the rules are aggregated", || t.get("ClusterRole/$NS-all")["rules"][0].is_object());
+    t.assert_settled();
+}
+
+fn autoscaler(least: u32) -> Value {
+    let spec = json!({"minReplicas": least, "maxReplicas": 9, "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}});
+    object("autoscaling/v2", "HorizontalPodAutoscaler", "web", json!({"spec": spec}))
+}
+
+#[test]
+fn an_autoscaler_is_not_fought() {
+    let t = Test::new();
+    t.sync(&[deployment("web", 1, json!({}))], "").succeeds();
+    t.create(autoscaler(3));
+    eventually("it has scaled", || t.get("Deployment/web")["spec"]["replicas"] == 3);
+    t.assert_settled();
+    t.settle(&[deployment("web", 1, image("app:2"))], "").prints("left to its autoscaler");
+    assert_eq!(t.get("Deployment/web")["spec"]["replicas"], 3);
+}
+
+#[test]
+fn dropping_replicas_scales_down_only_without_an_autoscaler() {
+    let t = Test::new();
+    let unscaled = |name| deployment("web", 0, image(name)).with(json!({"spec": {"replicas": null}}));
+    t.settle(&[deployment("web", 5, json!({}))], "");
+    t.sync(&[unscaled("app:1")], "--dry-run").succeeds().prints("-  replicas: 5\n    +  replicas: 1");
+    t.settle(&[unscaled("app:2"), autoscaler(1)], "").omits("replicas: 1");
+    assert_eq!(t.get("Deployment/web")["spec"]["replicas"], 5);
+}
+
+#[test]
+fn a_key_removed_from_string_data_goes() {
+    let t = Test::new();
+    let both = secret("s", json!({"a": "1", "b": "2"})).with(json!({"data": {"a": "b2xk"}}));
+    t.settle(&[both], "");
+    t.settle(&[secret("s", json!({"a": "1"}))], "").prints("-  b: ");
+    assert_eq!(t.get("Secret/s")["data"], json!({"a": "MQ=="}));
+}
+
+#[test]
+fn edits_to_our_fields_are_named_and_undone_and_additions_stay() {
+    let t = Test::new();
+    t.settle(&[deployment("web", 0, json!({}))], "");
+    t.kubectl("set image deployment/web main=hotfix:1").succeeds();
+    t.patch("Deployment/web", json!({"metadata": {"labels": {"team": "a"}}}));
+    t.run(SYNC).succeeds().prints("undoes an edit by kubectl-set").prints("containers[name=main].image\n").omits("someone-else");
+    let web = t.get("Deployment/web");
+    assert_eq!((&web["spec"]["template"]["spec"]["containers"][0]["image"], &web["metadata"]["labels"]["team"]), (&json!("app:1"), &json!("a")));
+}
+
+#[test]
+fn a_member_whose_field_records_were_wiped_is_reclaimed() {
+    let t = Test::new();
+    t.settle(&[note("a"), note("b")], "");
+    t.patch("ConfigMap/a", json!({"metadata": {"managedFields": [{}]}}));
+    t.settle(&[note("a"), note("b")], "").prints("1 to update");
+    t.settle(&[note("b")], "");
+    assert!(!t.exists("ConfigMap/a"));
+}
+
+#[test]
+fn create_only_objects_are_never_updated() {
+    let t = Test::new();
+    let seed = |name, value| config(name, json!({"a": value})).annotated("kubeplan.dev/create-only", "true");
+    t.create(config("theirs", json!({"a": "0"})));
+    t.settle(&[seed("ours", "1"), seed("theirs", "1")], "--adopt");
+    t.settle(&[seed("ours", "2"), seed("theirs", "2")], "").prints("No changes.");
+    assert_eq!([t.get("ConfigMap/ours")["data"]["a"].take(), t.get("ConfigMap/theirs")["data"]["a"].take()], ["1", "0"]);
+}

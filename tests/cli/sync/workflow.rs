@@ -1,0 +1,103 @@
+//! The pipeline: review a plan, execute exactly that plan, report drift.
+
+use super::fixtures::*;
+
+#[test]
+fn a_reviewed_plan_is_executed_or_refused_and_drift_is_reported() {
+    let t = Test::new();
+    t.settle(&[config("settings", json!({"mode": "a"})), deployment("web", 1, json!({})), note("old")], "");
+    t.declare(&[config("settings", json!({"mode": "b"})), deployment("web", 1, image("app:2")), note("new")]);
+    let review = "diff -f app.yaml --name shop --save-plan plan.json -o markdown";
+    let (execute, drift) = (format!("{SYNC} --plan plan.json"), "diff -f app.yaml --name shop --exit-code");
+    t.run(review).succeeds().prints("**DESTROY** `ConfigMap $NS/old`");
+
+    t.patch("ConfigMap/settings", json!({"data": {"mode": "hotfix"}}));
+    t.run(&execute).fails().says("ConfigMap $NS/settings: the update is not the same").omits("Deployment $NS/web:");
+    assert!(t.exists("ConfigMap/old") && !t.exists("ConfigMap/new"));
+
+    t.run(review).succeeds();
+    t.drive_pod("app:1", running());
+    t.patch("Deployment/web", json!({"metadata": {"annotations": {"example.com/seen": "now"}}}));
+    t.run(&execute).succeeds();
+    t.run(drift).succeeds();
+
+    t.kubectl("scale deployment/web --replicas 0").succeeds();
+    t.run(drift).exits(3).prints("undoes an edit by kubectl");
+    assert_eq!(t.run(&format!("{drift} -o json")).exits(3).json()["changes"][0]["editedBy"][0]["fields"], json!(["spec.replicas"]));
+}
+
+#[test]
+fn a_changed_secret_makes_a_plan_stale_although_the_file_holds_no_hash_of_it() {
+    let t = Test::new();
+    let db = |password| [secret("db", json!({"password": password}))];
+    for (reviewed, other) in [("first", "second"), ("third", "fourth")] {
+        t.sync(&db(reviewed), "--dry-run --save-plan again.json").succeeds();
+        t.sync(&db(reviewed), "--dry-run --save-plan plan.json").succeeds();
+        let seal = |file| serde_json::from_str::<Value>(&t.read(file)).unwrap()["changes"][0]["seal"].take();
+        assert_ne!(seal("plan.json"), seal("again.json"));
+        t.sync(&db(other), "--plan plan.json").fails().says("Secret $NS/db: the");
+        t.settle(&db(reviewed), "--plan plan.json");
+    }
+}
+
+#[test]
+fn a_plan_is_checked_again_under_the_lock() {
+    let t = Test::new();
+    t.settle(&[note("a"), note("b")], "");
+    t.run("delete --name shop --dry-run --save-plan plan.json").succeeds();
+    let api = Api::clone(&t);
+    let proxy = t.proxy(move |request| {
+        if request.method == "POST" && request.path().ends_with("/leases") {
+            api.patch("ConfigMap/b", json!({"data": {"precious": "new"}}));
+        }
+        Fault::None
+    });
+    t.kubeplan("delete --name shop --plan plan.json").kubeconfig(&proxy.kubeconfig).run().fails().says("ConfigMap $NS/b: the destroy is not the same");
+    assert!(t.exists("ConfigMap/a") && !t.exists("Lease/kubeplan.shop"));
+}
+
+#[test]
+fn a_plan_for_something_else_is_refused() {
+    let t = Test::new();
+    t.sync(&[note("a")], "--dry-run --save-plan plan.json").succeeds();
+    let saved: Value = serde_json::from_str(&t.read("plan.json")).unwrap();
+    assert_eq!(saved["formatVersion"], 1);
+    for (edit, complaint) in [
+        (json!({"cluster": {"uid": "another"}}), "for another cluster"),
+        (json!({"set": {"name": "other"}}), "for the set $NS/other"),
+        (json!({"formatVersion": 2}), "upgrade kubeplan"),
+        (json!({"changes": 7}), "not a saved plan"),
+        (json!({"changes": []}), "is now to create, which was not planned"),
+    ] {
+        t.write("edited.json", saved.clone().with(edit).to_string());
+        t.run(&format!("{SYNC} --plan edited.json")).fails().says(complaint);
+    }
+    t.run(&format!("{SYNC} --plan absent.json")).fails().says("absent.json");
+    assert!(!t.exists("ConfigMap/a"));
+}
+
+/// Runs each kubeplan command of a pipeline file, in order, as its shell would.
+fn play(pipeline: &str) {
+    let t = Test::new();
+    let header = object("kubeplan.dev/v1", "Template", "shop", json!({"spec": {"environments": {"prod": {}}}}));
+    t.write("deploy/kubeplan.yaml", format!("---\n{header}\n---\n{}\n", note("a")));
+    let text = std::fs::read_to_string(repository(pipeline)).unwrap();
+    let commands: Vec<_> = text.lines().filter_map(|line| line.trim().trim_start_matches("- ").trim_start_matches("run: ").strip_prefix("kubeplan ")).collect();
+    assert_eq!(commands.len(), 3, "{commands:?}");
+    let run = |command: &str| {
+        let script = t.script("step", &format!("'{}' {command}", env!("CARGO_BIN_EXE_kubeplan")));
+        t.program(script.to_str().unwrap(), "").run()
+    };
+    for command in &commands {
+        run(command).succeeds();
+    }
+    assert!(t.read("plan.md").starts_with("### Plan: 1 to create") && t.exists("ConfigMap/a"));
+    t.patch("ConfigMap/a", json!({"data": {"a": "2"}}));
+    run(commands[2]).exits(3);
+}
+
+#[test]
+fn the_example_pipelines_run() {
+    play("docs/pipelines/github-actions.yaml");
+    play("docs/pipelines/gitlab-ci.yaml");
+}

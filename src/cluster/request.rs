@@ -19,11 +19,21 @@ pub struct Request {
     /// It changes the cluster: it is neither a read nor a dry run.
     pub writes: bool,
     pub about_secret: bool,
+    /// The server's warnings concern a kind that the user did not ask about.
+    pub quiet: bool,
 }
 
 impl Request {
     pub fn get(url: &str) -> Self {
-        Self { method: Method::GET, url: url.into(), accept: JSON, body: None, writes: false, about_secret: false }
+        Self {
+            method: Method::GET,
+            url: url.into(),
+            accept: JSON,
+            body: None,
+            writes: false,
+            about_secret: false,
+            quiet: false,
+        }
     }
 
     pub fn collection(resource: &Resource, namespace: Option<&str>) -> Self {
@@ -41,7 +51,7 @@ impl Request {
     }
 
     pub fn query(query: &Query) -> Self {
-        Self::collection(&query.resource, query.namespace.as_deref())
+        Self { quiet: query.metadata_only, ..Self::collection(&query.resource, query.namespace.as_deref()) }
             .optional("labelSelector", query.labels.as_deref())
             .optional("fieldSelector", query.fields.as_deref())
     }

@@ -84,7 +84,10 @@ impl Cluster {
         let built = request.build().map_err(|error| ApiError::Unreachable(error.to_string()))?;
         let sent = timeout(self.silence_limit(), self.shared.client.send(built)).await;
         let response = sent.map_err(|_| self.silent())?.map_err(|error| self.broken(&error))?;
-        self.read_headers(response.headers());
+        self.note_contact(response.headers());
+        if !request.quiet {
+            self.pass_on_warnings(response.headers());
+        }
         if response.status().is_success() {
             return Ok(response);
         }
@@ -136,7 +139,7 @@ impl Cluster {
         Ok(bytes)
     }
 
-    fn read_headers(&self, headers: &HeaderMap) {
+    fn note_contact(&self, headers: &HeaderMap) {
         let date =
             headers.get(DATE).and_then(|date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok());
         let offset = date.map(|date| date.duration_since(Timestamp::now()));
@@ -144,7 +147,9 @@ impl Cluster {
         contact.answered = true;
         // The header has whole seconds, so a small offset is noise.
         contact.clock_offset = offset.filter(|offset| offset.as_secs().abs() >= 2).unwrap_or_default();
-        drop(contact);
+    }
+
+    fn pass_on_warnings(&self, headers: &HeaderMap) {
         for warning in headers.get_all(WARNING) {
             let warning = String::from_utf8_lossy(warning.as_bytes());
             let quoted = warning.find('"').map_or(&*warning, |start| &warning[start..]);

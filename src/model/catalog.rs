@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{GroupKind, Gvk, ObjectId};
+use serde_json::Value;
+
+use super::{GroupKind, Gvk, ObjectId, json};
 
 /// A kind at one version, as the server offers it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,6 +28,28 @@ impl Resource {
 
     pub fn cluster_scoped(api_version: &str, kind: &str, plural: &str) -> Arc<Self> {
         Self::known(api_version, kind, plural, false)
+    }
+
+    pub fn crds() -> Arc<Self> {
+        Self::cluster_scoped("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
+    }
+
+    /// The kinds that a CustomResourceDefinition serves.
+    pub fn defined_by(crd: &Value) -> Vec<Arc<Self>> {
+        let spec = &crd["spec"];
+        let served = json::items(&spec["versions"]).iter().filter(|version| version["served"] == true);
+        let resource = |version: &Value| Self {
+            gvk: Gvk {
+                group: json::text(&spec["group"]).into(),
+                version: json::text(&version["name"]).into(),
+                kind: json::text(&spec["names"]["kind"]).into(),
+            },
+            plural: json::text(&spec["names"]["plural"]).into(),
+            namespaced: spec["scope"] == "Namespaced",
+            has_status: version["subresources"]["status"].is_object(),
+            stored: true,
+        };
+        served.map(resource).map(Arc::new).collect()
     }
 
     fn known(api_version: &str, kind: &str, plural: &str, namespaced: bool) -> Arc<Self> {

@@ -101,7 +101,7 @@ pub fn resolve(
 /// The address of each object. The template's own CRDs go before the cluster's, which they are about to replace.
 fn place(manifests: &[Manifest], set: &SetId, catalog: &Catalog) -> Result<Vec<Target>, Problems> {
     let crds = manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_crd());
-    let defined: Vec<_> = crds.flat_map(|crd| defined_by(&crd.body)).collect();
+    let defined: Vec<_> = crds.flat_map(|crd| Resource::defined_by(&crd.body)).collect();
     let resources: HashMap<_, _> =
         catalog.resources.iter().chain(&defined).map(|resource| (&resource.gvk, resource)).collect();
     let (label, own) = (set.label(), [Inventory::parent(set).id, Inventory::lease(set).id]);
@@ -133,24 +133,6 @@ fn place(manifests: &[Manifest], set: &SetId, catalog: &Catalog) -> Result<Vec<T
         targets.push(target);
     }
     Problems(problems).or(targets)
-}
-
-/// The kinds that a CustomResourceDefinition serves.
-pub fn defined_by(crd: &Value) -> Vec<Arc<Resource>> {
-    let spec = &crd["spec"];
-    let served = json::items(&spec["versions"]).iter().filter(|version| version["served"] == true);
-    let resource = |version: &Value| Resource {
-        gvk: Gvk {
-            group: json::text(&spec["group"]).into(),
-            version: json::text(&version["name"]).into(),
-            kind: json::text(&spec["names"]["kind"]).into(),
-        },
-        plural: json::text(&spec["names"]["plural"]).into(),
-        namespaced: spec["scope"] == "Namespaced",
-        has_status: version["subresources"]["status"].is_object(),
-        stored: true,
-    };
-    served.map(resource).map(Arc::new).collect()
 }
 
 fn unknown_kind(manifest: &Manifest, catalog: &Catalog, defined: &[Arc<Resource>]) -> Problem {

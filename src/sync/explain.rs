@@ -102,8 +102,7 @@ pub async fn blockers(context: Context<'_>, Found { target, live }: &Found) -> V
 
 /// Whether instances of a custom kind get a status. Without the right to read its CRD, the subresource is the clue.
 pub async fn promises_status(context: Context<'_>, resource: &Resource) -> bool {
-    let crds =
-        Resource::cluster_scoped("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
+    let crds = Resource::crds();
     match context.cluster.get(&Target::new(&crds, None, &format!("{}.{}", resource.plural, resource.gvk.group))).await {
         Ok(Some(crd)) => health::promises_status(&crd.body(), &resource.gvk.version),
         _ => resource.has_status,

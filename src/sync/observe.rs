@@ -7,7 +7,8 @@ use futures::future::try_join_all;
 
 use super::Fault;
 use crate::cluster::Cluster;
-use crate::model::{ApiError, Catalog, Live, PART_OF, Query, Resource, SetId, Target};
+use crate::model::{ApiError, Catalog, GroupKind, Live, PART_OF, Query, Resource, SetId, Target};
+use crate::plan::health::{self, Expectation, Health};
 use crate::plan::{Desired, Found, Inventory, Observed, TOOLING};
 
 /// What is known of a set before its template is.
@@ -20,9 +21,38 @@ pub struct Survey {
 pub async fn survey(cluster: &Cluster, set: &SetId) -> Result<Survey, Fault> {
     let target = Inventory::parent(set);
     let (catalog, parent) = tokio::join!(cluster.discover(), cluster.get(&target));
-    let catalog = catalog.map_err(|error| Fault::of(error, "use the cluster"))?;
+    let mut catalog = catalog.map_err(|error| Fault::of(error, "use the cluster"))?;
     let parent = parent.map_err(|error| Fault::of(error, format!("read {}", target.id)))?;
-    Ok(Survey { catalog, inventory: parent.map(|parent| Inventory::read(set, &parent)).transpose()? })
+    let inventory = parent.map(|parent| Inventory::read(set, &parent)).transpose()?;
+    let missing: Vec<_> = inventory
+        .iter()
+        .flat_map(|inventory| &inventory.kinds)
+        .filter(|kind| catalog.preferred(kind).is_none())
+        .collect();
+    catalog.stale_groups.extend(still_defined(cluster, &missing).await);
+    Ok(Survey { catalog, inventory })
+}
+
+/// The groups of those kinds that discovery lacks although their CRD is established. A server that has just started
+/// is like that for a moment, and to take the kinds for gone would lose their members.
+async fn still_defined(cluster: &Cluster, missing: &[&GroupKind]) -> Vec<String> {
+    if missing.is_empty() {
+        return Vec::new();
+    }
+    let (crds, mut groups) = (Resource::crds(), Vec::new());
+    let all = cluster.list(&Query::new(&crds, None).metadata_only()).await.unwrap_or_default();
+    let is_candidate = |crd: &&Live| {
+        missing.iter().any(|kind| crd.id.name.split_once('.').is_some_and(|(_, group)| group == kind.group))
+    };
+    for candidate in all.iter().filter(is_candidate) {
+        let Ok(Some(crd)) = cluster.get(&Target::new(&crds, None, &candidate.id.name)).await else { continue };
+        let body = crd.body();
+        if health::health(&crd.id.kind, &body, Expectation::default(), cluster.now()) == Health::Ready {
+            let kinds = Resource::defined_by(&body).into_iter().map(|resource| resource.gvk.group_kind());
+            groups.extend(kinds.filter(|kind| missing.contains(&kind)).map(|kind| kind.group));
+        }
+    }
+    groups
 }
 
 /// Looks wherever the parent or `desired` says that a member may be.

@@ -18,10 +18,17 @@ fn the_refusal_names_the_owner_and_only_its_flag_adopts() {
     for (n, (manager, marks, owner, flag)) in owners.into_iter().enumerate() {
         let name = format!("c{n}");
         t.as_manager(manager).create(config(&name, json!({"a": "0", "b": "0"})).with(marks));
-        t.sync(&[note(&name)], "--adopt=helm:other").fails().says(&format!("belongs to {owner}\n")).says(&format!("--adopt={flag},"));
+        t.sync(&[note(&name)], "--adopt=helm:other")
+            .fails()
+            .says(&format!("belongs to {owner}\n"))
+            .says(&format!("--adopt={flag},"));
         t.settle(&[note(&name)], &format!("--adopt={flag}")).prints("-  b: \"0\"");
         let adopted = t.get(&format!("ConfigMap/{name}"));
-        assert_eq!((&adopted["data"], &adopted["metadata"]["annotations"]), (&json!({"a": "1"}), &Value::Null), "{manager}");
+        assert_eq!(
+            (&adopted["data"], &adopted["metadata"]["annotations"]),
+            (&json!({"a": "1"}), &Value::Null),
+            "{manager}"
+        );
     }
 }
 
@@ -36,12 +43,23 @@ fn adoption_from_kubectl_shows_and_removes_what_the_template_lacks() {
     let untouched = || [t.get("Service/web")["spec"].take(), t.get("Deployment/same")["spec"].take()];
     let before = untouched();
 
-    let objects = [deployment("web", 0, env(&["A"])).with(json!({"spec": {"replicas": null}})), deployment("same", 0, env(&["A"])), exposed];
+    let objects = [
+        deployment("web", 0, env(&["A"])).with(json!({"spec": {"replicas": null}})),
+        deployment("same", 0, env(&["A"])),
+        exposed,
+    ];
     let shown = t.sync(&objects, "--adopt --dry-run").succeeds();
-    let shown = shown.prints("-  replicas: 2\n    +  replicas: 1").prints("-  - name: B").omits("progressDeadlineSeconds").omits("restartedAt");
+    let shown = shown
+        .prints("-  replicas: 2\n    +  replicas: 1")
+        .prints("-  - name: B")
+        .omits("progressDeadlineSeconds")
+        .omits("restartedAt");
     assert_eq!(t.settle(&objects, "--adopt").stdout.matches("\n    ").count(), shown.stdout.matches("\n    ").count());
     let web = t.get("Deployment/web");
-    assert_eq!((&web["spec"]["replicas"], &web["spec"]["template"]["spec"]["containers"][0]["env"]), (&json!(1), &env(&["A"])["env"]));
+    assert_eq!(
+        (&web["spec"]["replicas"], &web["spec"]["template"]["spec"]["containers"][0]["env"]),
+        (&json!(1), &env(&["A"])["env"])
+    );
     assert!(!web.to_string().contains("last-applied"));
     assert_eq!(untouched(), before);
 }
@@ -50,9 +68,15 @@ fn adoption_from_kubectl_shows_and_removes_what_the_template_lacks() {
 fn adoption_from_helm_says_what_the_release_leaves_and_how_to_drop_it() {
     let t = Test::new();
     t.write("chart/Chart.yaml", "{apiVersion: v2, name: cache, version: 1.0.0}");
-    t.write("chart/templates/all.yaml", format!("---\n{}\n---\n{}\n", config("taken", json!({"a": "1", "b": "2"})), note("left")));
+    t.write(
+        "chart/templates/all.yaml",
+        format!("---\n{}\n---\n{}\n", config("taken", json!({"a": "1", "b": "2"})), note("left")),
+    );
     t.helm("install cache ./chart").succeeds();
-    let output = t.settle(&[note("taken")], "--adopt=helm:cache").says("helm uninstall").says("outside this set: ConfigMap left\n");
+    let output = t
+        .settle(&[note("taken")], "--adopt=helm:cache")
+        .says("helm uninstall")
+        .says("outside this set: ConfigMap left\n");
     assert_eq!(t.get("ConfigMap/taken")["data"], json!({"a": "1"}));
 
     t.kubectl(output.stderr.split("with: kubectl ").nth(1).unwrap().lines().next().unwrap()).succeeds();
@@ -70,6 +94,10 @@ fn an_object_that_appears_after_the_plan_is_not_overwritten() {
         }
         Fault::None
     });
-    t.syncing(&[note("a")], "").kubeconfig(&proxy.kubeconfig).run().fails().says("has appeared, and belongs to the field manager rival");
+    t.syncing(&[note("a")], "")
+        .kubeconfig(&proxy.kubeconfig)
+        .run()
+        .fails()
+        .says("has appeared, and belongs to the field manager rival");
     assert_eq!(t.get("ConfigMap/a")["data"]["a"], "theirs");
 }

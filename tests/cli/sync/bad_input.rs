@@ -10,7 +10,9 @@ fn mistakes_are_refused_before_any_write() {
     let map = |name: &str| format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n");
     let web = |container: &str| {
         let head = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  selector: {matchLabels: {a: b}}\n  template:\n";
-        format!("{head}    metadata: {{labels: {{a: b}}}}\n    spec:\n      containers:\n      - name: main\n        image: app\n        {container}\n")
+        format!(
+            "{head}    metadata: {{labels: {{a: b}}}}\n    spec:\n      containers:\n      - name: main\n        image: app\n        {container}\n"
+        )
     };
     let noted = |name: &str, annotation: &str| format!("{}  annotations:\n    {annotation}\n", map(name));
     let needs = |name: &str, other: &str| noted(name, &format!("config.kubernetes.io/depends-on: /ConfigMap/{other}"));
@@ -23,7 +25,11 @@ fn mistakes_are_refused_before_any_write() {
         (format!("{}---\n{}", map("a"), map("a")), "app.yaml:6", "app.yaml:1"),
         (format!("{}---\n{}  namespace: $NS\n", map("a"), map("a")), "app.yaml:6", "twice"),
         (map("a").replace("ConfigMap", "ConfigMpa"), "app.yaml:2", "did you mean ConfigMap (v1)?"),
-        (map("a").replace("v1", "example.org/v1").replace("ConfigMap", "Nonesuch"), "app.yaml:2", "CustomResourceDefinition"),
+        (
+            map("a").replace("v1", "example.org/v1").replace("ConfigMap", "Nonesuch"),
+            "app.yaml:2",
+            "CustomResourceDefinition",
+        ),
         (web("").replace("apps/v1", "extensions/v1beta1"), "app.yaml:1", "did you mean apiVersion apps/v1?"),
         (map("kubeplan.shop"), "app.yaml:1", "own record"),
         (format!("{}  namespace: $NS-missing\n", map("a")), "app.yaml:1", "the namespace $NS-missing does not exist"),
@@ -31,7 +37,11 @@ fn mistakes_are_refused_before_any_write() {
         (noted("a", "kubeplan.dev/kep: \"true\""), "app.yaml:6", "did you mean kubeplan.dev/keep?"),
         (noted("a", "kubeplan.dev/wave: first"), "app.yaml:6", "a whole number"),
         (needs("a", "absent"), "app.yaml:6", "not in the template"),
-        (format!("{}---\n{}", needs("a", "b"), needs("b", "a")), "app.yaml:6", "ConfigMap $NS/a -> ConfigMap $NS/b -> ConfigMap $NS/a"),
+        (
+            format!("{}---\n{}", needs("a", "b"), needs("b", "a")),
+            "app.yaml:6",
+            "ConfigMap $NS/a -> ConfigMap $NS/b -> ConfigMap $NS/a",
+        ),
         (web("env: [{name: A}, {name: A}]"), "app.yaml:12", "env"),
         (web("ports: [{containerPort: 80}, {containerPort: 80, protocol: TCP}]"), "app.yaml:12", "port"),
         (web("imagePullPolcy: Always"), "app.yaml:12", "imagePullPolcy"),
@@ -58,15 +68,36 @@ fn a_cluster_that_cannot_be_used_is_a_short_error() {
     let stranger = t.kubeconfig_with("stranger", |file| file["users"][0]["user"]["token"] = "wrong".into());
     t.kubeplan(SYNC).kubeconfig(stranger).run().fails().says("Unauthorized").says("log in again");
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let nowhere = t.kubeconfig_with("nowhere", |file| file["clusters"][0]["cluster"]["server"] = format!("https://{closed}").into());
-    let report = t.kubeplan(&format!("{SYNC} -o json")).kubeconfig(nowhere).run().fails().says(&closed.to_string()).omits("retrying").json();
-    assert_eq!((&report["formatVersion"], &report["changes"], report["errors"].as_array().unwrap().len()), (&json!(1), &json!([]), 1));
+    let nowhere = t.kubeconfig_with("nowhere", |file| {
+        file["clusters"][0]["cluster"]["server"] = format!("https://{closed}").into()
+    });
+    let report = t
+        .kubeplan(&format!("{SYNC} -o json"))
+        .kubeconfig(nowhere)
+        .run()
+        .fails()
+        .says(&closed.to_string())
+        .omits("retrying")
+        .json();
+    assert_eq!(
+        (&report["formatVersion"], &report["changes"], report["errors"].as_array().unwrap().len()),
+        (&json!(1), &json!([]), 1)
+    );
 }
 
 #[test]
 fn wrong_usage_exits_2() {
     let t = Test::offline();
-    for flags in ["--exit-code", "--save-plan p", "--timeout soon", "--timeout 0s", "--concurrency 0", "--adopt=nobody", "-n A/b", "--sandbox --context x"] {
+    for flags in [
+        "--exit-code",
+        "--save-plan p",
+        "--timeout soon",
+        "--timeout 0s",
+        "--concurrency 0",
+        "--adopt=nobody",
+        "-n A/b",
+        "--sandbox --context x",
+    ] {
         t.run(&format!("{SYNC} {flags}")).exits(2);
     }
 }

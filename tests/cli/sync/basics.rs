@@ -6,7 +6,12 @@ use super::fixtures::*;
 
 fn first() -> Vec<Value> {
     let settings = config("settings", json!({"app.conf": "a\nb\nc\nlisten 80\nd\ne\nf\n", "mode": "fast"}));
-    vec![settings, secret("db", json!({"user": "app", "password": "first-secret"})), deployment("web", 0, image("shop:1.4")), service("legacy")]
+    vec![
+        settings,
+        secret("db", json!({"user": "app", "password": "first-secret"})),
+        deployment("web", 0, image("shop:1.4")),
+        service("legacy"),
+    ]
 }
 
 fn second() -> Vec<Value> {
@@ -20,12 +25,16 @@ fn a_plan_reads_well_and_a_sync_does_what_it_showed() {
     let t = Test::new();
     t.settle(&first(), "");
     assert_snapshot!("dry_run", stable(&t.sync(&second(), "--dry-run").succeeds()));
-    assert_snapshot!("diff", stable(&t.run("diff -f app.yaml --name shop").succeeds()).split("* updating").next().unwrap());
+    assert_snapshot!(
+        "diff",
+        stable(&t.run("diff -f app.yaml --name shop").succeeds()).split("* updating").next().unwrap()
+    );
     assert_snapshot!("markdown", stable(&t.sync(&second(), "--dry-run -o markdown").succeeds()));
     assert_snapshot!("json", stable(&t.sync(&second(), "--dry-run -o json").succeeds()));
     assert!(t.exists("Service/legacy") && !t.exists("ServiceAccount/web"));
 
-    t.settle(&second(), "").prints("* destroyed Service $NS/legacy\nDone: 1 created, 3 updated, 1 destroyed, 0 unchanged.\n");
+    t.settle(&second(), "")
+        .prints("* destroyed Service $NS/legacy\nDone: 1 created, 3 updated, 1 destroyed, 0 unchanged.\n");
     assert_eq!(t.get("ConfigMap/settings")["data"], second()[0]["data"]);
     assert!(!t.exists("Service/legacy"));
     assert_eq!(t.kinds(), "ConfigMap,Deployment.apps,Secret,ServiceAccount");
@@ -52,8 +61,14 @@ fn the_inventory_is_a_standard_applyset_and_holds_no_manifest() {
     let annotation = |key: &str| parent["metadata"]["annotations"][key].clone();
     assert_eq!(annotation("applyset.kubernetes.io/tooling"), concat!("kubeplan/", env!("CARGO_PKG_VERSION")));
     assert_eq!(annotation("applyset.kubernetes.io/additional-namespaces"), format!("{}-b", t.ns));
-    assert_eq!((annotation("kubeplan.dev/format"), t.kinds(), &parent["data"]), (json!("1"), json!("ConfigMap,ServiceAccount"), &Value::Null));
-    assert_eq!(t.get("ConfigMap/here")["metadata"]["labels"][PART_OF], parent["metadata"]["labels"]["applyset.kubernetes.io/id"]);
+    assert_eq!(
+        (annotation("kubeplan.dev/format"), t.kinds(), &parent["data"]),
+        (json!("1"), json!("ConfigMap,ServiceAccount"), &Value::Null)
+    );
+    assert_eq!(
+        t.get("ConfigMap/here")["metadata"]["labels"][PART_OF],
+        parent["metadata"]["labels"]["applyset.kubernetes.io/id"]
+    );
     assert!(!t.exists("Lease/kubeplan.shop"));
 
     t.patch("ConfigMap/kubeplan.shop", json!({"metadata": {"annotations": {"kubeplan.dev/format": "2"}}}));
@@ -65,13 +80,20 @@ fn the_inventory_is_a_standard_applyset_and_holds_no_manifest() {
 #[test]
 fn a_template_brings_its_own_namespace_and_delete_leaves_nothing() {
     let t = Test::new();
-    let objects = [namespace("$NS-own"), crd(&["size"]), widget("w", json!({"size": "s"})), note("a"), account("default")];
+    let objects =
+        [namespace("$NS-own"), crd(&["size"]), widget("w", json!({"size": "s"})), note("a"), account("default")];
     let plan = t.sync(&objects, "-n $NS-own --dry-run -o json").succeeds().json();
     assert_eq!(column(&plan, "checked"), json!(["server", "server", "schema", "schema", "schema"]));
     t.sync(&objects, "-n $NS-own").succeeds();
     t.sync(&objects, "-n $NS-own --dry-run --exit-code").succeeds();
     t.run("list -n $NS-own").succeeds().prints("$NS-own  shop  20");
-    assert!(t.run("list -A -o json").json()["sets"].as_array().unwrap().iter().any(|set| set["namespace"] == format!("{}-own", t.ns)));
+    assert!(
+        t.run("list -A -o json").json()["sets"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|set| set["namespace"] == format!("{}-own", t.ns))
+    );
 
     t.run("delete --name shop -n $NS-own").succeeds().prints("* destroyed Namespace $NS-own\nDone:");
     assert!(!t.exists("Namespace/$NS-own") && !t.exists(CRD));
@@ -82,7 +104,9 @@ fn a_template_brings_its_own_namespace_and_delete_leaves_nothing() {
 fn a_missing_namespace_is_created_only_on_request_and_is_no_member() {
     let t = Test::new();
     t.sync(&[note("a")], "-n $NS-new").fails().says("--create-namespace");
-    t.sync(&[note("a")], "-n $NS-new --create-namespace --dry-run").succeeds().prints("The namespace $NS-new is created first");
+    t.sync(&[note("a")], "-n $NS-new --create-namespace --dry-run")
+        .succeeds()
+        .prints("The namespace $NS-new is created first");
     assert!(!t.exists("Namespace/$NS-new"));
     t.sync(&[note("a")], "-n $NS-new --create-namespace").succeeds();
     t.run("delete --name shop -n $NS-new").succeeds();
@@ -96,7 +120,10 @@ fn odd_names_and_text_arrive_as_written() {
     let text = "del\u{7f} nel\u{85} ls \u{2028} ps \u{2029} bom\u{feff} \u{1f600}";
     let escaped: String = text.chars().map(|c| format!("\\U{:08x}", u32::from(c))).collect();
     let odd = role("system:a b?c#d&e=f,g");
-    t.write("app.yaml", format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata: {{t: \"{escaped}\"}}\n---\n{odd}\n"));
+    t.write(
+        "app.yaml",
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata: {{t: \"{escaped}\"}}\n---\n{odd}\n"),
+    );
     t.run(SYNC).succeeds();
     t.assert_settled();
     assert_eq!(t.get("ConfigMap/a")["data"]["t"], text);
@@ -113,8 +140,17 @@ fn an_environment_pins_its_context() {
         file["contexts"] = json!([{"name": "wrong", "context": {"cluster": "none"}}, right]);
         file["current-context"] = "wrong".into();
     });
-    let header = object("kubeplan.dev/v1", "Template", "shop", json!({"spec": {"environments": {"prod": {"context": ["elsewhere", "right"]}}}}));
+    let header = object(
+        "kubeplan.dev/v1",
+        "Template",
+        "shop",
+        json!({"spec": {"environments": {"prod": {"context": ["elsewhere", "right"]}}}}),
+    );
     t.declare(&[header, note("a")]);
-    t.kubeplan("sync -f app.yaml -e prod --context wrong").kubeconfig(&kubeconfig).run().fails().says("is for context elsewhere or right, not wrong");
+    t.kubeplan("sync -f app.yaml -e prod --context wrong")
+        .kubeconfig(&kubeconfig)
+        .run()
+        .fails()
+        .says("is for context elsewhere or right, not wrong");
     t.kubeplan("sync -f app.yaml -e prod").kubeconfig(&kubeconfig).run().succeeds().prints("in context right");
 }

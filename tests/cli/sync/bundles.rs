@@ -7,27 +7,41 @@ use super::fixtures::*;
 fn each_bundle_installs_in_one_sync_and_deletes_without_a_trace() {
     let t = Test::private();
     let proxy = t.proxy(|_| Fault::None);
-    for (name, objects) in [("microservices-demo", 35), ("gateway-api", 15), ("ingress-nginx", 19), ("kube-prometheus", 131)] {
+    for (name, objects) in
+        [("microservices-demo", 35), ("gateway-api", 15), ("ingress-nginx", 19), ("kube-prometheus", 131)]
+    {
         let folder = test_data(&format!("bundles/{name}"));
         let kubeplan = |line: &str| t.kubeplan(&format!("{line} --name {name} -o json -f")).arg(&folder);
 
-        assert_eq!(kubeplan("sync --dry-run").kubeconfig(&proxy.kubeconfig).run().succeeds().json()["summary"]["create"], objects);
+        assert_eq!(
+            kubeplan("sync --dry-run").kubeconfig(&proxy.kubeconfig).run().succeeds().json()["summary"]["create"],
+            objects
+        );
         let installed = kubeplan("sync").run().succeeds().json();
         assert_eq!(column(&installed, "result"), json!(vec!["done"; objects]));
-        assert_eq!(kubeplan("sync").kubeconfig(&proxy.kubeconfig).run().succeeds().json()["summary"]["unchanged"], objects);
+        assert_eq!(
+            kubeplan("sync").kubeconfig(&proxy.kubeconfig).run().succeeds().json()["summary"]["unchanged"],
+            objects
+        );
         assert_eq!(proxy.writes().len(), 0, "{name}: {:?}", proxy.writes());
 
         // As our manager, kubectl would drop whatever we applied beyond the files.
-        let quarrel = t.program("kubectl", "diff --server-side --field-manager kubeplan -R -f").arg(&folder).run().exits(1);
-        let is_change = |line: &&str| line.starts_with(['+', '-']) && !line.starts_with("+++") && !line.starts_with("---");
-        let is_ours = |line: &&str| line.contains(PART_OF) || line.ends_with("  labels:") || line.contains("  generation: ");
+        let quarrel =
+            t.program("kubectl", "diff --server-side --field-manager kubeplan -R -f").arg(&folder).run().exits(1);
+        let is_change =
+            |line: &&str| line.starts_with(['+', '-']) && !line.starts_with("+++") && !line.starts_with("---");
+        let is_ours =
+            |line: &&str| line.contains(PART_OF) || line.ends_with("  labels:") || line.contains("  generation: ");
         let lines: Vec<_> = quarrel.stdout.lines().filter(is_change).filter(|line| !is_ours(line)).collect();
         assert!(lines.is_empty(), "{name}: {lines:#?}");
 
         t.run(&format!("delete --name {name}")).succeeds();
         for change in installed["changes"].as_array().unwrap() {
             let object = format!("{}/{}", change["kind"].as_str().unwrap(), change["name"].as_str().unwrap());
-            assert!(!t.in_namespace(change["namespace"].as_str().unwrap_or("default")).exists(&object), "{object} is left");
+            assert!(
+                !t.in_namespace(change["namespace"].as_str().unwrap_or("default")).exists(&object),
+                "{object} is left"
+            );
         }
         assert!(!t.exists(&format!("ConfigMap/kubeplan.{name}")) && !t.exists(&format!("Lease/kubeplan.{name}")));
     }

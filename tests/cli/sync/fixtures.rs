@@ -56,7 +56,12 @@ pub fn image(name: &str) -> Value {
 }
 
 pub fn role(name: &str) -> Value {
-    object("rbac.authorization.k8s.io/v1", "Role", name, json!({"rules": [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}]}))
+    object(
+        "rbac.authorization.k8s.io/v1",
+        "Role",
+        name,
+        json!({"rules": [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}]}),
+    )
 }
 
 pub fn binding(name: &str, kind: &str, role: &str, account: &str) -> Value {
@@ -71,7 +76,8 @@ pub const CRD: &str = "CustomResourceDefinition/widgets.$NS.example.com";
 
 /// The CRD of Widget, whose spec has these string fields.
 pub fn crd(fields: &[&str]) -> Value {
-    let properties: serde_json::Map<_, _> = fields.iter().map(|field| (field.to_string(), json!({"type": "string"}))).collect();
+    let properties: serde_json::Map<_, _> =
+        fields.iter().map(|field| (field.to_string(), json!({"type": "string"}))).collect();
     let status = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": properties}, "status": status}});
     let spec = json!({
@@ -97,7 +103,12 @@ pub fn webhook(kind: &str, client_config: Value, resources: &[&str]) -> Value {
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "$NS"}},
         "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["*"], "resources": resources}],
     });
-    object("admissionregistration.k8s.io/v1", &format!("{kind}WebhookConfiguration"), "$NS", json!({"webhooks": [webhook]}))
+    object(
+        "admissionregistration.k8s.io/v1",
+        &format!("{kind}WebhookConfiguration"),
+        "$NS",
+        json!({"webhooks": [webhook]}),
+    )
 }
 
 pub trait Adjust {
@@ -175,7 +186,8 @@ impl Test {
     /// The kinds in the inventory.
     #[track_caller]
     pub fn kinds(&self) -> Value {
-        self.get("ConfigMap/kubeplan.shop")["metadata"]["annotations"]["applyset.kubernetes.io/contains-group-kinds"].take()
+        self.get("ConfigMap/kubeplan.shop")["metadata"]["annotations"]["applyset.kubernetes.io/contains-group-kinds"]
+            .take()
     }
 
     pub fn hold(&self, object: &str) {
@@ -190,7 +202,9 @@ impl Test {
     #[track_caller]
     pub fn drive_pod(&self, image: &str, status: Value) -> String {
         let is_fresh = |pod: &Value| {
-            pod["spec"]["containers"][0]["image"] == image && pod["status"]["startTime"].is_null() && pod["metadata"]["deletionTimestamp"].is_null()
+            pod["spec"]["containers"][0]["image"] == image
+                && pod["status"]["startTime"].is_null()
+                && pod["metadata"]["deletionTimestamp"].is_null()
         };
         let mut found = None;
         eventually(&format!("a Pod of {image} appears"), || {
@@ -233,6 +247,13 @@ pub fn column(report: &Value, field: &str) -> Value {
 
 /// What a command printed, without what differs from run to run.
 pub fn stable(output: &Output) -> String {
-    let volatile = [(r"127\.0\.0\.1:\d+", "SERVER"), (r"applyset-[\w-]+-v1", "ID"), (r"\d{4}-\d\d-\d\dT[\d:]+Z", "TIME"), (r"(?m)^waiting for .*\n", "")];
-    volatile.iter().fold(output.transcript(), |text, (pattern, name)| regex::Regex::new(pattern).unwrap().replace_all(&text, *name).into())
+    let volatile = [
+        (r"127\.0\.0\.1:\d+", "SERVER"),
+        (r"applyset-[\w-]+-v1", "ID"),
+        (r"\d{4}-\d\d-\d\dT[\d:]+Z", "TIME"),
+        (r"(?m)^waiting for .*\n", ""),
+    ];
+    volatile.iter().fold(output.transcript(), |text, (pattern, name)| {
+        regex::Regex::new(pattern).unwrap().replace_all(&text, *name).into()
+    })
 }

@@ -8,7 +8,8 @@ fn release(version: u32) -> [Value; 2] {
 }
 
 fn web_image(t: &Test) -> Value {
-    t.find("Deployment/web").map_or(Value::Null, |mut web| web["spec"]["template"]["spec"]["containers"][0]["image"].take())
+    t.find("Deployment/web")
+        .map_or(Value::Null, |mut web| web["spec"]["template"]["spec"]["containers"][0]["image"].take())
 }
 
 /// Syncs, and ends the one Pod of `image` that the sync waits for.
@@ -29,7 +30,10 @@ fn a_migration_finishes_before_each_rollout_and_stops_it_by_failing() {
     run.wait().succeeds();
     t.assert_settled();
 
-    sync_with_pod(&t, &release(2), "--max-deletes 0", "migrate:2", failed()).fails().says("BackoffLimitExceeded").says("exit code 3");
+    sync_with_pod(&t, &release(2), "--max-deletes 0", "migrate:2", failed())
+        .fails()
+        .says("BackoffLimitExceeded")
+        .says("exit code 3");
     assert_eq!(web_image(&t), "web:1");
     sync_with_pod(&t, &release(2), "", "migrate:2", succeeded()).succeeds().prints("runs again, since it failed");
     assert_eq!(web_image(&t), "web:2");
@@ -59,8 +63,11 @@ fn run_always_runs_on_every_sync() {
 #[test]
 fn a_job_that_needs_something_from_a_later_wave_is_a_plan_error() {
     let t = Test::new();
-    let early = job("migrate", json!({"envFrom": [{"secretRef": {"name": "db"}}]})).annotated("kubeplan.dev/wave", "-1");
-    t.sync(&[early, secret("db", json!({"a": "value"}))], "").fails().says("needs Secret $NS/db, which does not exist and comes in a later wave");
+    let early =
+        job("migrate", json!({"envFrom": [{"secretRef": {"name": "db"}}]})).annotated("kubeplan.dev/wave", "-1");
+    t.sync(&[early, secret("db", json!({"a": "value"}))], "")
+        .fails()
+        .says("needs Secret $NS/db, which does not exist and comes in a later wave");
     assert!(!t.exists("Job/migrate"));
 }
 
@@ -84,17 +91,24 @@ fn a_job_that_deletes_itself_runs_again_only_if_it_changed_or_was_seen_to_fail()
 fn helm_hooks_in_plain_manifests_keep_their_meaning() {
     let t = Test::new();
     let hook = |name: &str, events: &str| job(name, image(name)).annotated("helm.sh/hook", events);
-    let chart = |value| [hook("setup", "pre-install"), hook("migrate", "post-upgrade"), config("app", json!({"a": value}))];
+    let chart =
+        |value| [hook("setup", "pre-install"), hook("migrate", "post-upgrade"), config("app", json!({"a": value}))];
     let installed = sync_with_pod(&t, &chart("1"), "-o json", "setup", succeeded()).succeeds().json();
     assert_eq!(actions(&installed), ["create Job/setup", "create ConfigMap/app"]);
     t.assert_settled();
     for (value, action) in [("2", "create Job/migrate"), ("3", "replace Job/migrate")] {
-        assert_eq!(actions(&sync_with_pod(&t, &chart(value), "-o json", "migrate", succeeded()).succeeds().json()), ["update ConfigMap/app", action]);
+        assert_eq!(
+            actions(&sync_with_pod(&t, &chart(value), "-o json", "migrate", succeeded()).succeeds().json()),
+            ["update ConfigMap/app", action]
+        );
         t.assert_settled();
     }
     // The release itself is up to date after this failure, and the hook is still owed.
     sync_with_pod(&t, &chart("4"), "", "migrate", failed()).fails();
-    assert_eq!(actions(&sync_with_pod(&t, &chart("4"), "-o json", "migrate", succeeded()).succeeds().json()), ["replace Job/migrate"]);
+    assert_eq!(
+        actions(&sync_with_pod(&t, &chart("4"), "-o json", "migrate", succeeded()).succeeds().json()),
+        ["replace Job/migrate"]
+    );
     t.assert_settled();
 }
 
@@ -102,11 +116,18 @@ fn helm_hooks_in_plain_manifests_keep_their_meaning() {
 fn a_workload_rolls_when_its_sources_change_and_exposes_no_hash_of_them() {
     let objects = |mode: &str, password: &str, label: &str| {
         let web = deployment("web", 0, json!({})).annotated("kubeplan.dev/restart-on", "ConfigMap/settings, Secret/db");
-        [web, config("settings", json!({"mode": mode})).annotated("label", label), secret("db", json!({"password": password}))]
+        [
+            web,
+            config("settings", json!({"mode": mode})).annotated("label", label),
+            secret("db", json!({"password": password})),
+        ]
     };
     let stamp_after = |t: &Test, objects: &[Value]| {
         t.settle(objects, "");
-        t.get("Deployment/web")["spec"]["template"]["metadata"]["annotations"]["kubeplan.dev/inputs"].as_str().unwrap().to_owned()
+        t.get("Deployment/web")["spec"]["template"]["metadata"]["annotations"]["kubeplan.dev/inputs"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     };
     let t = Test::new();
     let first = stamp_after(&t, &objects("a", "first", "1"));

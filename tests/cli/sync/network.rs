@@ -10,13 +10,22 @@ fn through(t: &Test, proxy: &Proxy, objects: &[Value], flags: &str) -> Output {
 
 #[test]
 fn every_request_survives_a_transient_fault() {
-    let faults: [fn() -> Fault; 6] =
-        [|| Fault::status(429), || Fault::status(502), || Fault::status(503), || Fault::status(504), || Fault::ResetBefore, || Fault::ResetAfter];
+    let faults: [fn() -> Fault; 6] = [
+        || Fault::status(429),
+        || Fault::status(502),
+        || Fault::status(503),
+        || Fault::status(504),
+        || Fault::ResetBefore,
+        || Fault::ResetAfter,
+    ];
     for fault in faults {
         let t = Test::new();
         t.sync(&[note("changed"), note("old")], "").succeeds();
         let proxy = t.proxy(move |request| if request.attempt % 2 == 1 { fault() } else { Fault::None });
-        through(&t, &proxy, &[config("changed", json!({"a": "2"})), service("new")], "").succeeds().says("retrying").omits("warning");
+        through(&t, &proxy, &[config("changed", json!({"a": "2"})), service("new")], "")
+            .succeeds()
+            .says("retrying")
+            .omits("warning");
         t.assert_settled();
         assert!(!t.exists("ConfigMap/old") && !t.exists("Lease/kubeplan.shop"));
     }
@@ -40,10 +49,18 @@ fn retry_after_is_obeyed() {
 #[test]
 fn a_server_that_never_answers_is_asked_again_and_then_given_up() {
     let t = Test::new();
-    let once = t.proxy(|request| if request.attempt == 1 && request.is_write() && request.path().ends_with("/a") { Fault::Hang } else { Fault::None });
+    let once = t.proxy(|request| {
+        if request.attempt == 1 && request.is_write() && request.path().ends_with("/a") {
+            Fault::Hang
+        } else {
+            Fault::None
+        }
+    });
     through(&t, &once, &[note("a")], "--timeout 9s").succeeds().says("gave no answer");
     through(&t, &t.proxy(|_| Fault::Hang), &[note("a")], "--timeout 1s").fails().says("gave no answer");
-    through(&t, &t.proxy(|_| Fault::status(503)), &[note("a")], "--timeout 1s").fails().says("gave up after retrying for 1s");
+    through(&t, &t.proxy(|_| Fault::status(503)), &[note("a")], "--timeout 1s")
+        .fails()
+        .says("gave up after retrying for 1s");
 }
 
 #[test]
@@ -70,7 +87,9 @@ fn paged_lists_are_read_whole_even_when_the_token_expires() {
             Some(limit) => Fault::Rewrite(request.url.replace(&format!("limit={limit}"), "limit=2")),
             None => Fault::None,
         });
-        through(&t, &proxy, &objects[..6], "--dry-run").succeeds().prints("0 to create, 0 to update, 1 to destroy, 6 unchanged");
+        through(&t, &proxy, &objects[..6], "--dry-run")
+            .succeeds()
+            .prints("0 to create, 0 to update, 1 to destroy, 6 unchanged");
         assert!(proxy.requests().iter().any(|request| request.query("continue").is_some()));
     }
 }

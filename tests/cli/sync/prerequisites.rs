@@ -5,10 +5,14 @@ use super::fixtures::*;
 #[test]
 fn a_missing_prerequisite_is_excused_only_if_the_template_supplies_it() {
     let t = Test::new();
-    let pod = object("v1", "Pod", "p", pod_template("p", json!({}))).with(json!({"spec": {"serviceAccountName": "runner"}}));
+    let pod =
+        object("v1", "Pod", "p", pod_template("p", json!({}))).with(json!({"spec": {"serviceAccountName": "runner"}}));
     t.sync(std::slice::from_ref(&pod), "").fails().says("serviceaccount \"runner\" not found");
     let report = t.settle(&[pod, account("runner")], "-o json").json();
-    assert_eq!((actions(&report), column(&report, "checked")), (vec!["create ServiceAccount/runner".into(), "create Pod/p".into()], json!(["server", "none"])));
+    assert_eq!(
+        (actions(&report), column(&report, "checked")),
+        (vec!["create ServiceAccount/runner".into(), "create Pod/p".into()], json!(["server", "none"]))
+    );
 }
 
 #[test]
@@ -29,7 +33,12 @@ fn a_crd_and_its_instance_change_together() {
     t.settle(&[crd(&["a"]), widget("w", json!({"a": "1"}))], "");
     t.sync(&[crd(&["a"]), widget("w", json!({"a": "1", "b": "2"}))], "").fails().says("field not declared in schema");
 
-    let report = t.settle(&[crd(&["a", "b"]), widget("w", json!({"a": "1", "b": "2"})), widget("new", json!({"b": "3"}))], "-o json").json();
+    let report = t
+        .settle(
+            &[crd(&["a", "b"]), widget("w", json!({"a": "1", "b": "2"})), widget("new", json!({"b": "3"}))],
+            "-o json",
+        )
+        .json();
     assert_eq!(column(&report, "checked"), json!(["server", "schema", "schema"]));
     assert_eq!(report["changes"][2]["patch"], json!([{"op": "add", "path": "/spec/b", "value": "2"}]));
 
@@ -48,5 +57,8 @@ fn a_quota_that_the_template_raises_is_raised_first() {
     t.settle(&[quota("0")], "");
     eventually("the quota is in force", || t.get("ResourceQuota/q")["status"]["used"].is_object());
     t.sync(&[quota("0"), service("web")], "").fails().says("exceeded quota");
-    assert_eq!(actions(&t.settle(&[quota("1"), service("web")], "-o json").json()), ["update ResourceQuota/q", "create Service/web"]);
+    assert_eq!(
+        actions(&t.settle(&[quota("1"), service("web")], "-o json").json()),
+        ["update ResourceQuota/q", "create Service/web"]
+    );
 }

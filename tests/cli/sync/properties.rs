@@ -29,10 +29,16 @@ fn random_template(random: &mut Rng) -> Vec<Value> {
             "Secret" => object("v1", kind, name, json!({"data": {"x": if value == "0" { "MA==" } else { "MQ==" }}})),
             "Service" => service(name).with(json!({"spec": {"selector": data}})),
             "ServiceAccount" => account(name).with(json!({"metadata": {"labels": data}})),
-            _ => deployment(name, 0, json!({"image": format!("app:{value}"), "env": [{"name": format!("V{}", random.u8(..2)), "value": "1"}]})),
+            _ => deployment(
+                name,
+                0,
+                json!({"image": format!("app:{value}"), "env": [{"name": format!("V{}", random.u8(..2)), "value": "1"}]}),
+            ),
         };
         let object = object.annotated("mark", "ours").annotated("kubeplan.dev/wave", &random.u8(..2).to_string());
-        objects.extend((random.u8(..4) > 0).then(|| object.in_namespace(if random.u8(..4) == 0 { "$NS-b" } else { "$NS" })));
+        objects.extend(
+            (random.u8(..4) > 0).then(|| object.in_namespace(if random.u8(..4) == 0 { "$NS-b" } else { "$NS" })),
+        );
     }
     objects
 }
@@ -40,12 +46,17 @@ fn random_template(random: &mut Rng) -> Vec<Value> {
 /// Every object of the kinds in play, by kind, namespace and name, without what controllers write.
 fn snapshot(t: &Test) -> BTreeMap<[String; 3], Value> {
     let mut all = BTreeMap::new();
-    for (kind, namespace) in KINDS.into_iter().flat_map(|kind| [t.ns.clone(), format!("{}-b", t.ns)].map(|namespace| (kind, namespace))) {
+    for (kind, namespace) in
+        KINDS.into_iter().flat_map(|kind| [t.ns.clone(), format!("{}-b", t.ns)].map(|namespace| (kind, namespace)))
+    {
         for object in t.in_namespace(&namespace).list(kind) {
             let name = object["metadata"]["name"].as_str().unwrap().to_owned();
             let churn = json!({"resourceVersion": null, "generation": null, "managedFields": null, "annotations": {"deployment.kubernetes.io/revision": null}});
             if !["default", "kube-root-ca.crt", "kubeplan.shop"].contains(&name.as_str()) {
-                all.insert([kind.into(), namespace.clone(), name], object.with(json!({"status": null, "metadata": churn})));
+                all.insert(
+                    [kind.into(), namespace.clone(), name],
+                    object.with(json!({"status": null, "metadata": churn})),
+                );
             }
         }
     }
@@ -53,7 +64,8 @@ fn snapshot(t: &Test) -> BTreeMap<[String; 3], Value> {
 }
 
 fn key(t: &Test, object: &Value, metadata: &Value) -> [String; 3] {
-    [&object["kind"], metadata.get("namespace").unwrap_or(&json!("$NS")), &metadata["name"]].map(|text| text.as_str().unwrap().replace("$NS", &t.ns))
+    [&object["kind"], metadata.get("namespace").unwrap_or(&json!("$NS")), &metadata["name"]]
+        .map(|text| text.as_str().unwrap().replace("$NS", &t.ns))
 }
 
 fn holds(live: &Value, wanted: &Value) -> bool {
@@ -63,7 +75,9 @@ fn holds(live: &Value, wanted: &Value) -> bool {
             "data" => live[name] == *value,
             _ => holds(&live[name], value),
         }),
-        Value::Array(items) => live.as_array().is_some_and(|live| live.len() == items.len() && live.iter().zip(items).all(|(a, b)| holds(a, b))),
+        Value::Array(items) => live
+            .as_array()
+            .is_some_and(|live| live.len() == items.len() && live.iter().zip(items).all(|(a, b)| holds(a, b))),
         _ => live == wanted,
     }
 }
@@ -82,7 +96,12 @@ fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
     // From the chosen write on nothing more gets through, and the run is killed there.
     let writes_left = Arc::new(AtomicIsize::new(0));
     let left = writes_left.clone();
-    let proxy = t.proxy(move |request| if request.is_write() && left.fetch_sub(1, Ordering::SeqCst) <= 0 { Fault::Hang } else { Fault::None });
+    let proxy =
+        t.proxy(
+            move |request| {
+                if request.is_write() && left.fetch_sub(1, Ordering::SeqCst) <= 0 { Fault::Hang } else { Fault::None }
+            },
+        );
 
     for round in 0..rounds(10) {
         if random.bool() {
@@ -90,14 +109,17 @@ fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
             writes_left.store(writes, Ordering::SeqCst);
             proxy.clear();
             t.declare(&random_template(&mut random));
-            let line = if random.u8(..4) == 0 { "delete --name shop".into() } else { format!("{SYNC} --allow-replace") };
+            let line =
+                if random.u8(..4) == 0 { "delete --name shop".into() } else { format!("{SYNC} --allow-replace") };
             let mut run = t.kubeplan(&line).kubeconfig(&proxy.kubeconfig).spawn();
             eventually("the run stalls or ends", || writes_left.load(Ordering::SeqCst) < 0 || !run.is_running());
             if run.is_running() {
                 run.signal(Signal::KILL);
             }
             run.wait();
-            eventually("its writes have landed", || proxy.writes().iter().take(writes as usize).all(|write| write.status.is_some()));
+            eventually("its writes have landed", || {
+                proxy.writes().iter().take(writes as usize).all(|write| write.status.is_some())
+            });
             // Stands for the 15 seconds that its lock would take to expire.
             if t.exists("Lease/kubeplan.shop") {
                 t.patch("Lease/kubeplan.shop", json!({"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}));
@@ -116,10 +138,19 @@ fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
         let shown = t.sync(&template, "--allow-replace --dry-run -o json").succeeds().json();
         assert_eq!(snapshot(&t), before, "round {round}: the dry run wrote");
         let done = t.settle(&template, "--allow-replace -o json").json();
-        assert_eq!((actions(&done), column(&done, "patch")), (actions(&shown), column(&shown, "patch")), "round {round}");
+        assert_eq!(
+            (actions(&done), column(&done, "patch")),
+            (actions(&shown), column(&shown, "patch")),
+            "round {round}"
+        );
 
         let after = snapshot(&t);
-        let planned: BTreeMap<_, _> = shown["changes"].as_array().unwrap().iter().map(|change| (key(&t, change, change), change["action"].clone())).collect();
+        let planned: BTreeMap<_, _> = shown["changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|change| (key(&t, change, change), change["action"].clone()))
+            .collect();
         for key in before.keys().chain(after.keys()) {
             let happened = match (before.get(key), after.get(key)) {
                 (None, _) => Some("create"),
@@ -129,7 +160,10 @@ fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
             };
             assert_eq!(planned.get(key).and_then(Value::as_str), happened, "round {round}: {key:?}");
         }
-        assert!(bystanders.iter().all(|(key, object)| after.get(key) == Some(object)), "round {round}: a bystander changed");
+        assert!(
+            bystanders.iter().all(|(key, object)| after.get(key) == Some(object)),
+            "round {round}: a bystander changed"
+        );
         assert_eq!(after.len(), bystanders.len() + template.len(), "round {round}: {:?}", after.keys());
         for object in &template {
             let live = &after[&key(&t, object, &object["metadata"])];

@@ -6,7 +6,8 @@ use super::fixtures::*;
 fn one_object_under_another_spelling_is_not_deleted() {
     let t = Test::new();
     let scaler = |version: &str| {
-        let spec = json!({"maxReplicas": 3, "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}});
+        let spec =
+            json!({"maxReplicas": 3, "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}});
         object(&format!("autoscaling/{version}"), "HorizontalPodAutoscaler", "web", json!({"spec": spec}))
     };
     let reader = object("rbac.authorization.k8s.io/v1", "ClusterRole", "$NS", json!({}));
@@ -23,7 +24,12 @@ fn one_object_under_another_spelling_is_not_deleted() {
 #[test]
 fn objects_that_only_carry_our_label_are_not_pruned() {
     let t = Test::new();
-    let endpoints = object("v1", "Endpoints", "manual", json!({"subsets": [{"addresses": [{"ip": "192.0.2.1"}], "ports": [{"port": 80}]}]}));
+    let endpoints = object(
+        "v1",
+        "Endpoints",
+        "manual",
+        json!({"subsets": [{"addresses": [{"ip": "192.0.2.1"}], "ports": [{"port": 80}]}]}),
+    );
     t.settle(&[service("web"), endpoints, note("a")], "");
     eventually("the label is copied", || t.exists("Endpoints/web") && t.is_labelled("Endpoints/web"));
     t.create(note("copy").with(json!({"metadata": {"labels": t.get("ConfigMap/a")["metadata"]["labels"]}})));
@@ -42,7 +48,10 @@ fn a_namespace_with_foreign_content_needs_allow_cascade() {
     t.sync(&[note("a")], "--dry-run").succeeds().prints("3 to destroy").omits("deprecated");
 
     old.create(note("theirs"));
-    t.sync(&[note("a")], "").fails().says("also deletes what is not ours: ConfigMap $NS-old/theirs\n").says("--allow-cascade");
+    t.sync(&[note("a")], "")
+        .fails()
+        .says("also deletes what is not ours: ConfigMap $NS-old/theirs\n")
+        .says("--allow-cascade");
     assert!(old.exists("Deployment/web"));
     t.settle(&[note("a")], "--allow-cascade").prints("ConfigMap $NS-old/theirs");
     assert!(!t.exists("Namespace/$NS-old"));
@@ -63,7 +72,10 @@ fn content_that_arrives_after_the_plan_still_protects_its_namespace() {
 #[test]
 fn a_namespace_that_holds_what_stays_is_released() {
     let t = Test::new();
-    let (stays, kept) = (note("stays").in_namespace("$NS-a"), note("kept").in_namespace("$NS-b").annotated("kubeplan.dev/keep", "true"));
+    let (stays, kept) = (
+        note("stays").in_namespace("$NS-a"),
+        note("kept").in_namespace("$NS-b").annotated("kubeplan.dev/keep", "true"),
+    );
     t.settle(&[namespace("$NS"), namespace("$NS-a"), namespace("$NS-b"), stays.clone(), kept], "--adopt");
     let report = t.settle(&[stays], "--allow-cascade -o json").json();
     assert_eq!((&report["summary"]["release"], &report["summary"]["destroy"]), (&json!(4), &json!(0)));
@@ -80,7 +92,8 @@ fn a_crd_with_foreign_instances_needs_allow_cascade() {
     t.in_namespace("$NS-team").create(widget("theirs", json!({})));
     t.sync(&[note("a")], "").fails().says("Widget $NS-team/theirs\n");
 
-    let blind = t.proxy(|request| if request.path().ends_with("/v1/widgets") { Fault::status(403) } else { Fault::None });
+    let blind =
+        t.proxy(|request| if request.path().ends_with("/v1/widgets") { Fault::status(403) } else { Fault::None });
     t.kubeplan(SYNC).kubeconfig(&blind.kubeconfig).run().fails().says("cannot be checked");
     assert!(t.exists("Widget/ours"));
     t.settle(&[note("a")], "--allow-cascade");
@@ -97,7 +110,12 @@ fn kept_objects_lose_only_their_label() {
         ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
         ("kapp.k14s.io/delete-strategy", "orphan"),
     ];
-    let objects: Vec<_> = marks.iter().enumerate().map(|(n, (key, value))| note(&format!("c{n}")).annotated(key, value)).chain([note("c5")]).collect();
+    let objects: Vec<_> = marks
+        .iter()
+        .enumerate()
+        .map(|(n, (key, value))| note(&format!("c{n}")).annotated(key, value))
+        .chain([note("c5")])
+        .collect();
     t.settle(&objects, "");
     t.patch("ConfigMap/c5", json!({"metadata": {"annotations": {"kubeplan.dev/keep": "true"}}}));
     t.run("delete --name shop --max-deletes 0").succeeds().prints("6 released");
@@ -148,6 +166,25 @@ fn a_kind_that_is_gone_leaves_the_inventory_quietly() {
     });
 }
 
+#[test]
+fn a_kind_that_discovery_omits_for_a_moment_is_not_forgotten() {
+    let t = Test::new();
+    t.apply(crd(&[]));
+    t.settle(&[widget("w", json!({})), note("a")], "");
+    let starting =
+        t.proxy(
+            |request| {
+                if request.path() == "/apis" { Fault::Answer(200, r#"{"items":[]}"#.into()) } else { Fault::None }
+            },
+        );
+    t.syncing(&[note("b")], "")
+        .kubeconfig(&starting.kubeconfig)
+        .run()
+        .succeeds()
+        .says("members of kind Widget are unknown");
+    t.run(SYNC).succeeds().prints("destroyed Widget $NS/w");
+}
+
 /// An APIService that is down holds every Namespace of its cluster, hence a cluster of its own.
 #[test]
 fn a_group_that_is_down_is_unknown_and_explains_a_stuck_namespace() {
@@ -159,8 +196,13 @@ fn a_group_that_is_down_is_unknown_and_explains_a_stuck_namespace() {
     });
     t.create(object("apiregistration.k8s.io/v1", "APIService", "v1.down.example.com", json!({"spec": spec})));
     let kinds = "ConfigMap,Namespace,Thing.down.example.com";
-    t.patch("ConfigMap/kubeplan.shop", json!({"metadata": {"annotations": {"applyset.kubernetes.io/contains-group-kinds": kinds}}}));
-    eventually("the group is stale", || t.run(&format!("{SYNC} --dry-run")).stderr.contains("members of kind Thing are unknown"));
+    t.patch(
+        "ConfigMap/kubeplan.shop",
+        json!({"metadata": {"annotations": {"applyset.kubernetes.io/contains-group-kinds": kinds}}}),
+    );
+    eventually("the group is stale", || {
+        t.run(&format!("{SYNC} --dry-run")).stderr.contains("members of kind Thing are unknown")
+    });
 
     t.sync(&[note("b"), namespace("$NS-old")], "").succeeds();
     assert_eq!(t.kinds(), kinds);

@@ -19,11 +19,18 @@ fn an_old_status_is_not_ready_and_an_exceeded_deadline_ends_the_wait_with_its_ca
     let mut run = t.syncing(&[deployment("web", 1, image("app:2"))], "--wait --timeout 1h").spawn();
     let pod = t.drive_pod("app:2", waiting("ImagePullBackOff"));
     let subject = json!({"kind": "Pod", "namespace": "$NS", "name": pod, "uid": t.uid(&format!("Pod/{pod}"))});
-    t.create(object("v1", "Event", "e", json!({"involvedObject": subject, "type": "Warning", "reason": "Failed", "message": "pull denied"})));
+    t.create(object(
+        "v1",
+        "Event",
+        "e",
+        json!({"involvedObject": subject, "type": "Warning", "reason": "Failed", "message": "pull denied"}),
+    ));
     run.wait_for("waiting for Deployment $NS/web");
     t.patch("Deployment/web", json!({"spec": {"progressDeadlineSeconds": 1}}));
     let output = run.wait().fails().says("Deployment $NS/web failed: ProgressDeadlineExceeded");
-    output.says(&format!("Pod $NS/{pod}: container main: ImagePullBackOff")).says("latest warning: Failed: pull denied");
+    output
+        .says(&format!("Pod $NS/{pod}: container main: ImagePullBackOff"))
+        .says("latest warning: Failed: pull denied");
     assert!(t.exists("ConfigMap/old"));
 }
 
@@ -41,7 +48,11 @@ fn an_image_that_can_never_be_had_ends_the_wait_and_its_fix_is_awaited() {
 
 #[test]
 fn a_wave_and_a_dependency_wait_for_readiness_even_of_what_is_unchanged() {
-    for (key, value) in [("kubeplan.dev/wave", "1"), ("argocd.argoproj.io/sync-wave", "1"), ("config.kubernetes.io/depends-on", "apps/namespaces/$NS/Deployment/db")] {
+    for (key, value) in [
+        ("kubeplan.dev/wave", "1"),
+        ("argocd.argoproj.io/sync-wave", "1"),
+        ("config.kubernetes.io/depends-on", "apps/namespaces/$NS/Deployment/db"),
+    ] {
         let t = Test::new();
         let objects = [deployment("db", 1, json!({})), note("later").annotated(key, value)];
         t.sync(&objects, "--timeout 1s").fails().says("Deployment $NS/db is not ready after 1s");
@@ -56,14 +67,21 @@ fn a_wave_and_a_dependency_wait_for_readiness_even_of_what_is_unchanged() {
 #[test]
 fn what_kstatus_passes_too_early_is_awaited_and_what_it_never_passes_is_not() {
     let t = Test::new();
-    let class = object("storage.k8s.io/v1", "StorageClass", "$NS", json!({"provisioner": "example.com/none", "volumeBindingMode": "WaitForFirstConsumer"}));
+    let class = object(
+        "storage.k8s.io/v1",
+        "StorageClass",
+        "$NS",
+        json!({"provisioner": "example.com/none", "volumeBindingMode": "WaitForFirstConsumer"}),
+    );
     let spec = json!({"storageClassName": "$NS", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     let claim = object("v1", "PersistentVolumeClaim", "data", json!({"spec": spec}));
     let balanced = service("lb").with(json!({"spec": {"type": "LoadBalancer"}}));
     let objects = [class, claim, balanced, crd(&[]), widget("w", json!({})), job("once", json!({}))];
     t.sync(&objects, "").succeeds();
     let late = t.sync(&objects, "--wait --timeout 1s").fails().omits("PersistentVolumeClaim");
-    late.says("its load balancer has no address").says("no controller has written its status").says("Job $NS/once is not ready");
+    late.says("its load balancer has no address")
+        .says("no controller has written its status")
+        .says("Job $NS/once is not ready");
 
     let mut run = t.kubeplan("status --name shop --wait").spawn();
     t.set_status("Service/lb", json!({"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}}));
@@ -76,7 +94,15 @@ fn what_kstatus_passes_too_early_is_awaited_and_what_it_never_passes_is_not() {
 fn status_is_a_tree_with_reasons() {
     let t = Test::new();
     t.run("status --name shop").fails().says("does not exist");
-    t.sync(&[deployment("web", 1, json!({})), note("settings"), object("rbac.authorization.k8s.io/v1", "ClusterRole", "$NS", json!({}))], "").succeeds();
+    t.sync(
+        &[
+            deployment("web", 1, json!({})),
+            note("settings"),
+            object("rbac.authorization.k8s.io/v1", "ClusterRole", "$NS", json!({})),
+        ],
+        "",
+    )
+    .succeeds();
     let pod = t.drive_pod("app:1", waiting("ErrImagePull"));
     eventually("the rollout is under way", || t.get("Deployment/web")["status"]["updatedReplicas"] == 1);
     insta::assert_snapshot!(stable(&t.run("status --name shop").fails()).replace(&pod, "POD"));

@@ -3,7 +3,12 @@
 use super::fixtures::*;
 
 fn claim(mode: &str) -> Value {
-    object("v1", "PersistentVolumeClaim", "data", json!({"spec": {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}}))
+    object(
+        "v1",
+        "PersistentVolumeClaim",
+        "data",
+        json!({"spec": {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}}),
+    )
 }
 
 fn node_port(t: &Test, name: &str, offset: u64) -> Value {
@@ -19,14 +24,18 @@ fn the_switch_to_recreate_is_an_update_in_place() {
     let uid = t.uid("Deployment/web");
     let recreate = deployment("web", 0, image("app:2")).with(json!({"spec": {"strategy": {"type": "Recreate"}}}));
     t.settle(&[recreate], "").prints("-  rollingUpdate:").prints("+  type: Recreate").omits("not checked");
-    assert_eq!((t.get("Deployment/web")["spec"]["strategy"].take(), t.uid("Deployment/web")), (json!({"type": "Recreate"}), uid));
+    assert_eq!(
+        (t.get("Deployment/web")["spec"]["strategy"].take(), t.uid("Deployment/web")),
+        (json!({"type": "Recreate"}), uid)
+    );
 }
 
 #[test]
 fn an_immutable_field_takes_an_opt_in_whatever_the_wording() {
     let t = Test::new();
     let objects = |v: &str| {
-        let selected = json!({"spec": {"selector": {"matchLabels": {"v": v}}, "template": {"metadata": {"labels": {"v": v}}}}});
+        let selected =
+            json!({"spec": {"selector": {"matchLabels": {"v": v}}, "template": {"metadata": {"labels": {"v": v}}}}});
         [
             deployment("web", 0, json!({})).with(selected),
             deployment("db", 0, json!({})).with(json!({"kind": "StatefulSet", "spec": {"serviceName": v}})),
@@ -34,7 +43,8 @@ fn an_immutable_field_takes_an_opt_in_whatever_the_wording() {
             binding("b", "Role", v, "default"),
             config("frozen", json!({"a": v})).with(json!({"immutable": true})),
             service("headless").with(json!({"spec": {"clusterIP": (v == "b").then_some("None")}})),
-            node_port(&t, "fixed", 0).with(json!({"spec": {"clusterIP": if v == "a" { "10.96.0.71" } else { "10.96.0.72" }}})),
+            node_port(&t, "fixed", 0)
+                .with(json!({"spec": {"clusterIP": if v == "a" { "10.96.0.71" } else { "10.96.0.72" }}})),
         ]
     };
     t.settle(&objects("a"), "");
@@ -52,7 +62,9 @@ fn an_invalid_successor_never_costs_the_original() {
     t.settle(&[deployment("web", 0, json!({}))], "");
     let uid = t.uid("Deployment/web");
     for spec in [json!({"replicas": -1}), json!({"selector": {"matchLabels": {"app": "unmatched"}}})] {
-        t.sync(&[deployment("web", 0, json!({})).with(json!({"spec": spec}))], "--allow-replace").fails().omits("replacing");
+        t.sync(&[deployment("web", 0, json!({})).with(json!({"spec": spec}))], "--allow-replace")
+            .fails()
+            .omits("replacing");
     }
     assert_eq!(t.uid("Deployment/web"), uid);
 }

@@ -18,7 +18,13 @@ fn a_namespace_admin_can_do_everything_to_a_one_namespace_template() {
     let t = Test::new();
     let admin = user(&t, "admin");
     let run = |line: &str| t.kubeplan(line).kubeconfig(&admin).run();
-    t.declare(&[role("r"), binding("b", "Role", "r", "a"), account("a"), deployment("web", 0, json!({})), secret("s", json!({"a": "value"}))]);
+    t.declare(&[
+        role("r"),
+        binding("b", "Role", "r", "a"),
+        account("a"),
+        deployment("web", 0, json!({})),
+        secret("s", json!({"a": "value"})),
+    ]);
     run(&format!("{SYNC} --wait")).succeeds().prints("needs Role $NS/r");
     t.declare(&[deployment("web", 0, image("app:2"))]);
     run(&format!("{SYNC} --dry-run --save-plan plan.json")).succeeds();
@@ -38,7 +44,9 @@ fn rights_in_each_namespace_do_where_the_whole_cluster_is_forbidden() {
     let admin = user(&t, "admin");
     t.create(namespace("$NS-b"));
     t.in_namespace("$NS-b").create(binding("admin", "ClusterRole", "admin", "admin"));
-    eventually("the sync is allowed", || t.syncing(&[note("a"), note("b").in_namespace("$NS-b")], "").kubeconfig(&admin).run().code == 0);
+    eventually("the sync is allowed", || {
+        t.syncing(&[note("a"), note("b").in_namespace("$NS-b")], "").kubeconfig(&admin).run().code == 0
+    });
     t.syncing(&[note("a")], "").kubeconfig(&admin).run().succeeds().prints("destroyed ConfigMap $NS-b/b");
 }
 
@@ -49,11 +57,23 @@ fn a_read_only_user_gets_a_plan_that_says_what_it_could_not_check() {
     let hidden = secret("s", json!({"a": "value"}));
     t.settle(&[deployment("web", 0, json!({})), note("old"), note("same"), hidden.clone()], "");
     let objects = [deployment("web", 0, image("app:2")), note("new"), note("same"), hidden];
-    let report = t.syncing(&objects, "--dry-run -o json").kubeconfig(&viewer).run().succeeds().says("not checked by the server").json();
+    let report = t
+        .syncing(&objects, "--dry-run -o json")
+        .kubeconfig(&viewer)
+        .run()
+        .succeeds()
+        .says("not checked by the server")
+        .json();
     // A Secret that cannot be listed is unknown, never absent.
-    assert_eq!(actions(&report), ["create ConfigMap/new", "update Secret/s", "update Deployment/web", "destroy ConfigMap/old"]);
+    assert_eq!(
+        actions(&report),
+        ["create ConfigMap/new", "update Secret/s", "update Deployment/web", "destroy ConfigMap/old"]
+    );
     assert_eq!(column(&report, "checked"), json!(vec!["none"; 4]));
-    assert_eq!(report["changes"][2]["patch"], json!([{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "app:2"}]));
+    assert_eq!(
+        report["changes"][2]["patch"],
+        json!([{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "app:2"}])
+    );
     t.kubeplan(SYNC).kubeconfig(&viewer).run().fails().says("cannot list secrets");
 }
 
@@ -63,6 +83,10 @@ fn a_plan_saved_with_read_only_rights_is_executed_with_full_ones() {
     let viewer = user(&t, "view");
     t.settle(&[deployment("web", 0, json!({}))], "");
     let objects = [deployment("web", 0, json!({"ports": [{"containerPort": 80}]})), note("new")];
-    t.syncing(&objects, "--dry-run --save-plan plan.json").kubeconfig(&viewer).run().succeeds().prints("(not checked by the server)");
+    t.syncing(&objects, "--dry-run --save-plan plan.json")
+        .kubeconfig(&viewer)
+        .run()
+        .succeeds()
+        .prints("(not checked by the server)");
     t.settle(&objects, "--plan plan.json");
 }

@@ -48,7 +48,8 @@ fn an_interrupt_lets_requests_in_flight_finish_and_says_what_was_done() {
         let hold = latch.clone();
         let is_create = |request: &Request| request.is_write() && request.path().ends_with("/configmaps/a");
         let proxy = t.proxy(move |request| if is_create(request) { Fault::Hold(hold.clone()) } else { Fault::None });
-        let mut run = t.syncing(&[note("a"), deployment("web", 0, json!({}))], "").kubeconfig(&proxy.kubeconfig).spawn();
+        let mut run =
+            t.syncing(&[note("a"), deployment("web", 0, json!({}))], "").kubeconfig(&proxy.kubeconfig).spawn();
         proxy.wait_for(is_create);
         run.signal(signal).wait_for("interrupted");
         latch.release();
@@ -78,6 +79,10 @@ fn an_object_that_is_deleted_after_the_plan_is_not_brought_back_by_its_update() 
         }
         Fault::None
     });
-    t.syncing(&[config("a", json!({"a": "2"}))], "").kubeconfig(&proxy.kubeconfig).run().fails().says("since the plan was made, ConfigMap $NS/a was deleted");
+    t.syncing(&[config("a", json!({"a": "2"}))], "")
+        .kubeconfig(&proxy.kubeconfig)
+        .run()
+        .fails()
+        .says("since the plan was made, ConfigMap $NS/a was deleted");
     assert!(!t.exists("ConfigMap/a"));
 }

@@ -14,13 +14,21 @@ fn hides(output: Output, values: &[&str]) -> Output {
 fn no_format_shows_a_secret_value_and_each_shows_which_key_changes() {
     let t = Test::new();
     let values = ["old-password", "new-password", "same-value", "dropped-value"];
-    t.declare(&[secret("db", json!({"password": values[0], "same": values[2], "dropped": values[3]})), secret("other", json!({"a": values[0]}))]);
+    t.declare(&[
+        secret("db", json!({"password": values[0], "same": values[2], "dropped": values[3]})),
+        secret("other", json!({"a": values[0]})),
+    ]);
     t.kubectl("apply -f app.yaml").succeeds();
     t.run(&format!("{SYNC} --dry-run")).fails();
-    let next = [secret("db", json!({"password": values[1], "same": values[2]})), secret("new", json!({"a": values[1]}))];
+    let next =
+        [secret("db", json!({"password": values[1], "same": values[2]})), secret("new", json!({"a": values[1]}))];
     for format in ["text", "json", "markdown"] {
-        hides(t.sync(&next, &format!("--adopt -v --dry-run --save-plan plan.json -o {format}")).succeeds(), &values).prints("password").omits("same:");
-        assert!(values.iter().all(|value| !t.read("plan.json").contains(value) && !t.read("plan.json").contains(&STANDARD.encode(value))));
+        hides(t.sync(&next, &format!("--adopt -v --dry-run --save-plan plan.json -o {format}")).succeeds(), &values)
+            .prints("password")
+            .omits("same:");
+        assert!(values.iter().all(
+            |value| !t.read("plan.json").contains(value) && !t.read("plan.json").contains(&STANDARD.encode(value))
+        ));
     }
     hides(t.settle(&next, "--adopt -v"), &values);
     hides(t.run("delete --name shop -v -o json").succeeds(), &values);
@@ -31,7 +39,8 @@ fn errors_that_would_quote_a_secret_do_not() {
     let t = Test::new();
     t.write("app.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {pin: 918273}\n");
     hides(t.run(&format!("{SYNC} -o json")).fails(), &["918273"]).says("app.yaml:4");
-    let broken = secret("s", json!({".dockerconfigjson": "not-json-at-all"})).with(json!({"type": "kubernetes.io/dockerconfigjson"}));
+    let broken = secret("s", json!({".dockerconfigjson": "not-json-at-all"}))
+        .with(json!({"type": "kubernetes.io/dockerconfigjson"}));
     hides(t.sync(&[broken], "-o json").fails(), &["not-json-at-all"]).says("dockerconfigjson");
 
     let with_token = |token| [job("once", json!({"env": [{"name": "TOKEN", "value": token}]}))];
@@ -51,14 +60,27 @@ fn a_webhook_that_echoes_a_secret_is_masked() {
 #[test]
 fn a_secret_variable_stays_masked_after_it_changed_and_without_the_template() {
     let t = Test::new();
-    let header = object("kubeplan.dev/v1", "Template", "shop", json!({"spec": {"vars": {"password": {"secret": true}}}}));
-    let settings = config("settings", json!({"conf": "host db\npassword ${{ vars.password }}\n", "basic": "${{ ('u:' ~ vars.password) | b64encode }}"}));
-    let web = deployment("web", 0, json!({"args": ["--db=pg://u:${{ vars.password }}@db"], "env": [{"name": "P", "value": "${{ vars.password }}"}]}));
+    let header =
+        object("kubeplan.dev/v1", "Template", "shop", json!({"spec": {"vars": {"password": {"secret": true}}}}));
+    let settings = config(
+        "settings",
+        json!({"conf": "host db\npassword ${{ vars.password }}\n", "basic": "${{ ('u:' ~ vars.password) | b64encode }}"}),
+    );
+    let web = deployment(
+        "web",
+        0,
+        json!({"args": ["--db=pg://u:${{ vars.password }}@db"], "env": [{"name": "P", "value": "${{ vars.password }}"}]}),
+    );
     let values = ["first-password", "second-password", "u:first-password", "u:second-password"];
     let objects = [header.clone(), settings, web];
     hides(t.sync(&objects, "-v --var password=first-password").succeeds(), &values);
     hides(t.sync(&objects, "-d -o json --var password=second-password").succeeds(), &values);
-    hides(t.sync(&objects, "--var password=second-password").succeeds(), &values).prints("pg://u:(secret)@db").prints("host db");
+    hides(t.sync(&objects, "--var password=second-password").succeeds(), &values)
+        .prints("pg://u:(secret)@db")
+        .prints("host db");
     hides(t.run("delete --name shop --dry-run -v").succeeds(), &values);
-    hides(t.sync(&[header, config("settings", json!({"conf": "none"}))], "-v --var password=third").succeeds(), &values);
+    hides(
+        t.sync(&[header, config("settings", json!({"conf": "none"}))], "-v --var password=third").succeeds(),
+        &values,
+    );
 }

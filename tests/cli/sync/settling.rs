@@ -5,12 +5,21 @@ use super::fixtures::*;
 #[test]
 fn quantities_and_defaults_are_no_diff_and_invented_values_are_not_shown() {
     let t = Test::new();
-    let web = |cpu| deployment("web", 0, json!({"resources": {"limits": {"cpu": "1000m", "memory": "1024Mi"}, "requests": {"cpu": cpu}}}));
+    let web = |cpu| {
+        deployment(
+            "web",
+            0,
+            json!({"resources": {"limits": {"cpu": "1000m", "memory": "1024Mi"}, "requests": {"cpu": cpu}}}),
+        )
+    };
     let exposed = service("web").with(json!({"spec": {"type": "NodePort"}}));
     let shown = t.sync(&[web(0.5), exposed.clone()], "--dry-run -v").succeeds();
     shown.prints("clusterIP: \"(assigned by the server)\"").prints("nodePort: \"(assigned by the server)\"");
     t.settle(&[web(0.5), service("web")], "");
-    t.settle(&[web(0.25), exposed], "").prints("-  cpu: 500m\n    +  cpu: 250m").prints("nodePort: \"(assigned by the server)\"").omits("memory");
+    t.settle(&[web(0.25), exposed], "")
+        .prints("-  cpu: 500m\n    +  cpu: 250m")
+        .prints("nodePort: \"(assigned by the server)\"")
+        .omits("memory");
 }
 
 #[test]
@@ -23,7 +32,15 @@ fn empty_maps_nulls_and_exported_objects_settle() {
     let empty = json!({"metadata": {"labels": {}, "annotations": {}}});
     let exported = t.create(note("exported"));
     t.delete("ConfigMap/exported");
-    t.settle(&[crd(&[]), widget("w", json!({})).with(empty.clone()), web.with(empty).with(json!({"status": {"replicas": 9}})), exported], "");
+    t.settle(
+        &[
+            crd(&[]),
+            widget("w", json!({})).with(empty.clone()),
+            web.with(empty).with(json!({"status": {"replicas": 9}})),
+            exported,
+        ],
+        "",
+    );
     let version = t.get("Widget/w")["metadata"]["resourceVersion"].take();
     t.run(SYNC).succeeds();
     assert_eq!(t.get("Widget/w")["metadata"]["resourceVersion"], version);
@@ -34,11 +51,21 @@ fn empty_maps_nulls_and_exported_objects_settle() {
 fn placeholders_that_a_controller_fills_are_left_to_it() {
     let t = Test::new();
     let cluster_role = |name, rest| object("rbac.authorization.k8s.io/v1", "ClusterRole", name, rest);
-    let all = cluster_role("$NS-all", json!({"rules": [], "aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"into": "$NS"}}]}}));
+    let all = cluster_role(
+        "$NS-all",
+        json!({"rules": [], "aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"into": "$NS"}}]}}),
+    );
     let part = cluster_role("$NS-part", json!({"metadata": {"labels": {"into": "$NS"}}, "rules": role("r")["rules"]}));
-    let hook = webhook("Validating", json!({"caBundle": "Cg==", "service": {"namespace": "$NS", "name": "absent"}}), &["podtemplates"]);
+    let hook = webhook(
+        "Validating",
+        json!({"caBundle": "Cg==", "service": {"namespace": "$NS", "name": "absent"}}),
+        &["podtemplates"],
+    );
     t.sync(&[all, part, hook], "").succeeds();
-    t.patch("ValidatingWebhookConfiguration/$NS", json!([{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": "Y2E="}]));
+    t.patch(
+        "ValidatingWebhookConfiguration/$NS",
+        json!([{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": "Y2E="}]),
+    );
     eventually("the rules are aggregated", || t.get("ClusterRole/$NS-all")["rules"][0].is_object());
     t.assert_settled();
 }
@@ -84,9 +111,16 @@ fn edits_to_our_fields_are_named_and_undone_and_additions_stay() {
     t.settle(&[deployment("web", 0, json!({}))], "");
     t.kubectl("set image deployment/web main=hotfix:1").succeeds();
     t.patch("Deployment/web", json!({"metadata": {"labels": {"team": "a"}}}));
-    t.run(SYNC).succeeds().prints("undoes an edit by kubectl-set").prints("containers[name=main].image\n").omits("someone-else");
+    t.run(SYNC)
+        .succeeds()
+        .prints("undoes an edit by kubectl-set")
+        .prints("containers[name=main].image\n")
+        .omits("someone-else");
     let web = t.get("Deployment/web");
-    assert_eq!((&web["spec"]["template"]["spec"]["containers"][0]["image"], &web["metadata"]["labels"]["team"]), (&json!("app:1"), &json!("a")));
+    assert_eq!(
+        (&web["spec"]["template"]["spec"]["containers"][0]["image"], &web["metadata"]["labels"]["team"]),
+        (&json!("app:1"), &json!("a"))
+    );
 }
 
 #[test]
@@ -106,5 +140,8 @@ fn create_only_objects_are_never_updated() {
     t.create(config("theirs", json!({"a": "0"})));
     t.settle(&[seed("ours", "1"), seed("theirs", "1")], "--adopt");
     t.settle(&[seed("ours", "2"), seed("theirs", "2")], "").prints("No changes.");
-    assert_eq!([t.get("ConfigMap/ours")["data"]["a"].take(), t.get("ConfigMap/theirs")["data"]["a"].take()], ["1", "0"]);
+    assert_eq!(
+        [t.get("ConfigMap/ours")["data"]["a"].take(), t.get("ConfigMap/theirs")["data"]["a"].take()],
+        ["1", "0"]
+    );
 }

@@ -5,7 +5,10 @@ use super::properties::rounds;
 
 fn app(name: &str, variant: usize) -> Vec<Value> {
     let pick = |options: &[Value]| options[variant % options.len()].clone();
-    let env = [json!({"name": "A", "value": ""}), json!({"name": "B", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}})];
+    let env = [
+        json!({"name": "A", "value": ""}),
+        json!({"name": "B", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}),
+    ];
     let container = json!({
         "args": pick(&[json!(["a", "b"]), json!(["b", "a"]), json!(["a"]), json!([])]),
         "env": pick(&[json!(env), json!([env[1], env[0]]), json!([])]),
@@ -22,7 +25,8 @@ fn app(name: &str, variant: usize) -> Vec<Value> {
         secret(name, pick(&[json!({"a": "first"}), json!({"a": "first", "b": "second"})])),
         service(name).with(json!({"spec": {"selector": pick(&[json!({"tier": "x"}), json!({})])}})),
         object("networking.k8s.io/v1", "NetworkPolicy", name, json!({"spec": policy})),
-        binding(name, "Role", "r", name).with(json!({"subjects": [{"kind": "User", "name": pick(&[json!("a"), json!("b")])}]})),
+        binding(name, "Role", "r", name)
+            .with(json!({"subjects": [{"kind": "User", "name": pick(&[json!("a"), json!("b")])}]})),
     ]
 }
 
@@ -54,7 +58,10 @@ fn edit_unseen(t: &Test, object: &str, patch: Value) {
 fn reverse(t: &Test, list: &str) {
     let pointer = format!("/spec/template/spec/containers/0/{list}");
     let items = t.get("Deployment/app").pointer(&pointer).and_then(Value::as_array).cloned().unwrap_or_default();
-    t.patch("Deployment/app", json!([{"op": "add", "path": pointer, "value": items.into_iter().rev().collect::<Vec<_>>()}]));
+    t.patch(
+        "Deployment/app",
+        json!([{"op": "add", "path": pointer, "value": items.into_iter().rev().collect::<Vec<_>>()}]),
+    );
 }
 
 fn rewrite_in_passing(t: &Test) {
@@ -65,7 +72,8 @@ fn rewrite_in_passing(t: &Test) {
     let mut touches = 0;
     eventually("the webhook rewrites our field", || {
         touches += 1;
-        t.patch("ConfigMap/app", json!({"metadata": {"labels": {"touched": touches.to_string()}}}))["data"]["a"] == "rewritten"
+        t.patch("ConfigMap/app", json!({"metadata": {"labels": {"touched": touches.to_string()}}}))["data"]["a"]
+            == "rewritten"
     });
     t.delete("MutatingWebhookConfiguration/$NS");
 }
@@ -78,7 +86,11 @@ const MEDDLING: &[(&str, fn(&Test))] = &[
     ("patches under our name", |t| drop(t.as_manager("kubeplan").patch("ConfigMap/app", json!({"data": {"a": "z"}})))),
     ("scales", |t| drop(t.kubectl("scale deployment/app --replicas 1").succeeds())),
     ("edits through status", |t| {
-        t.request("PATCH", "/apis/apps/v1/namespaces/$NS/deployments/app/status", Some(&json!({"metadata": {"annotations": {"ours": "x"}}})));
+        t.request(
+            "PATCH",
+            "/apis/apps/v1/namespaces/$NS/deployments/app/status",
+            Some(&json!({"metadata": {"annotations": {"ours": "x"}}})),
+        );
     }),
     ("edits an atomic list", |t| reverse(t, "args")),
     ("edits an atomic map", |t| drop(t.patch("Service/app", json!({"spec": {"selector": {"more": "x"}}})))),
@@ -88,7 +100,9 @@ const MEDDLING: &[(&str, fn(&Test))] = &[
     }),
     ("resets managedFields", |t| drop(t.patch("ConfigMap/app", json!({"metadata": {"managedFields": [{}]}})))),
     ("creates it again from an export", |t| {
-        let export = t.get("Secret/app").with(json!({"metadata": {"managedFields": null, "resourceVersion": null, "uid": null}}));
+        let export = t
+            .get("Secret/app")
+            .with(json!({"metadata": {"managedFields": null, "resourceVersion": null, "uid": null}}));
         t.delete("Secret/app");
         t.create(export);
     }),
@@ -107,18 +121,28 @@ const MEDDLING: &[(&str, fn(&Test))] = &[
     ("applies other values under our name", |t| {
         let live = t.get("ConfigMap/app");
         let same_fields = config("app", live["data"].clone().with(json!({"a": "other", "theirs": null})));
-        t.as_manager("kubeplan").apply(same_fields.with(json!({"metadata": {"labels": {PART_OF: live["metadata"]["labels"][PART_OF]}}})));
+        t.as_manager("kubeplan")
+            .apply(same_fields.with(json!({"metadata": {"labels": {PART_OF: live["metadata"]["labels"][PART_OF]}}})));
     }),
     ("edits unseen", |t| edit_unseen(t, "ConfigMap/app", json!({"data": {"a": "x"}}))),
     ("removes an empty value unseen", |t| edit_unseen(t, "ConfigMap/app", json!({"data": {"b": null}}))),
-    ("fills a selector unseen", |t| edit_unseen(t, "NetworkPolicy/app", json!({"spec": {"podSelector": {"matchLabels": {"x": "y"}}}}))),
-    ("unsets a flag unseen", |t| edit_unseen(t, "Deployment/app", json!({"spec": {"template": {"spec": {"automountServiceAccountToken": null}}}}))),
+    ("fills a selector unseen", |t| {
+        edit_unseen(t, "NetworkPolicy/app", json!({"spec": {"podSelector": {"matchLabels": {"x": "y"}}}}))
+    }),
+    ("unsets a flag unseen", |t| {
+        edit_unseen(
+            t,
+            "Deployment/app",
+            json!({"spec": {"template": {"spec": {"automountServiceAccountToken": null}}}}),
+        )
+    }),
 ];
 
 #[test]
 fn the_shortcut_and_recheck_find_the_same_changes() {
     let t = Test::new();
-    let objects = |variant| app("app", variant).into_iter().map(|object| object.annotated("ours", "1")).collect::<Vec<_>>();
+    let objects =
+        |variant| app("app", variant).into_iter().map(|object| object.annotated("ours", "1")).collect::<Vec<_>>();
     let (mut random, mut variant, mut drifted) = (fastrand::Rng::with_seed(11), 0, 0);
     for round in 0..MEDDLING.len() + rounds(6) {
         t.sync(&objects(variant), "").succeeds();
@@ -126,7 +150,8 @@ fn the_shortcut_and_recheck_find_the_same_changes() {
         let (name, meddle) = MEDDLING.get(round).unwrap_or_else(|| &MEDDLING[random.usize(..MEDDLING.len())]);
         meddle(&t);
         variant = if round < MEDDLING.len() { variant } else { random.usize(..12) };
-        let [quick, thorough] = ["", "--recheck"].map(|flag| actions(&t.sync(&objects(variant), &format!("--dry-run -o json {flag}")).succeeds().json()));
+        let [quick, thorough] = ["", "--recheck"]
+            .map(|flag| actions(&t.sync(&objects(variant), &format!("--dry-run -o json {flag}")).succeeds().json()));
         assert_eq!(quick, thorough, "round {round}: someone {name}");
         drifted += usize::from(!quick.is_empty());
     }

@@ -5,7 +5,8 @@ use super::fixtures::*;
 #[test]
 fn a_held_object_keeps_the_next_phase_from_beginning_and_is_watched() {
     let t = Test::new();
-    let objects = [crd(&[]), widget("w", json!({})), deployment("operator", 1, json!({})), note("settings"), role("operator")];
+    let objects =
+        [crd(&[]), widget("w", json!({})), deployment("operator", 1, json!({})), note("settings"), role("operator")];
     t.settle(&objects, "");
     t.hold("Widget/w");
     let proxy = t.proxy(|_| Fault::None);
@@ -19,8 +20,15 @@ fn a_held_object_keeps_the_next_phase_from_beginning_and_is_watched() {
     proxy.clear();
     t.let_go("Widget/w");
     let output = run.wait().succeeds();
-    assert!(proxy.requests().iter().take_while(|request| request.method != "DELETE").all(|request| !request.path().contains("/widgets")));
-    let order: Vec<_> = output.stdout.lines().filter_map(|line| line.strip_prefix("* destroyed ")?.split(' ').next()).collect();
+    assert!(
+        proxy
+            .requests()
+            .iter()
+            .take_while(|request| request.method != "DELETE")
+            .all(|request| !request.path().contains("/widgets"))
+    );
+    let order: Vec<_> =
+        output.stdout.lines().filter_map(|line| line.strip_prefix("* destroyed ")?.split(' ').next()).collect();
     assert_eq!(order, ["Widget", "Deployment", "ConfigMap", "Role", "CustomResourceDefinition"]);
     assert!(t.list("Pod").is_empty() && !t.exists("ConfigMap/kubeplan.shop"));
 }
@@ -31,12 +39,16 @@ fn at_the_deadline_a_stuck_delete_explains_itself_and_leaves_the_rest() {
     t.settle(&[secret("held", json!({"a": "value"})), deployment("operator", 0, json!({})), note("stays")], "");
     t.hold("Secret/held");
     let stuck = t.sync(&[note("stays")], "--timeout 1s").fails();
-    let stuck = stuck.says("Secret $NS/held is not gone after 1s: held for").says("example.com/hold (added by holder)").says("--force-finalizers");
+    let stuck = stuck
+        .says("Secret $NS/held is not gone after 1s: held for")
+        .says("example.com/hold (added by holder)")
+        .says("--force-finalizers");
     stuck.prints("Failed:\n  destroy Secret $NS/held\nNot done:\n  destroy Deployment $NS/operator\n");
     assert!(!t.is_terminating("Deployment/operator") && !t.exists("Lease/kubeplan.shop"));
     assert_eq!(t.kinds(), "ConfigMap,Deployment.apps,Secret");
 
-    t.settle(&[note("stays")], "--timeout 1s --force-finalizers").says("removed finalizer example.com/hold from Secret $NS/held");
+    t.settle(&[note("stays")], "--timeout 1s --force-finalizers")
+        .says("removed finalizer example.com/hold from Secret $NS/held");
     assert_eq!(t.kinds(), "ConfigMap");
 }
 
@@ -47,7 +59,10 @@ fn a_stuck_namespace_names_its_content_and_nobody_elses_finalizer_is_forced() {
     let own = t.in_namespace("$NS-own");
     own.create(note("theirs").with_finalizer());
     let mut run = t.kubeplan("delete --name shop -n $NS-own --allow-cascade").spawn();
-    eventually("the parent has gone with the namespace", || !own.exists("ConfigMap/kubeplan.shop") && own.is_terminating("ConfigMap/theirs"));
+    eventually("the parent has gone with the namespace", || {
+        !own.exists("ConfigMap/kubeplan.shop")
+            && own.get("ConfigMap/theirs")["metadata"]["deletionTimestamp"].is_string()
+    });
     run.signal(Signal::KILL).wait();
 
     let stuck = t.run("delete --name shop -n $NS-own --timeout 1s --force-finalizers").fails();
@@ -63,7 +78,10 @@ fn volume_protection_is_never_forced_and_names_the_pod() {
     let mounted = json!({"spec": {"nodeName": "node", "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}});
     eventually("Pods can be made", || t.exists("ServiceAccount/default"));
     t.create(object("v1", "Pod", "user", pod_template("user", json!({}))).with(mounted));
-    t.run("delete --name shop --timeout 1s --force-finalizers").fails().says("kubernetes.io/pvc-protection").says("it waits for Pod $NS/user");
+    t.run("delete --name shop --timeout 1s --force-finalizers")
+        .fails()
+        .says("kubernetes.io/pvc-protection")
+        .says("it waits for Pod $NS/user");
     assert!(t.exists("PersistentVolumeClaim/data"));
 }
 
@@ -75,20 +93,29 @@ fn gone_means_that_uid_and_a_successor_is_left_alone() {
     t.hold("ServiceAccount/default");
     // No watch gets through, so the run learns of the end only from a list, which has the successor in it.
     let expired = r#"{"type":"ERROR","object":{"kind":"Status","code":410}}"#;
-    let proxy = t.proxy(move |request| if request.is_watch() { Fault::Answer(200, format!("{expired}\n")) } else { Fault::None });
+    let proxy = t.proxy(
+        move |request| if request.is_watch() { Fault::Answer(200, format!("{expired}\n")) } else { Fault::None },
+    );
     let mut run = t.syncing(&[note("a")], "").kubeconfig(&proxy.kubeconfig).spawn();
     proxy.wait_for(|request| request.is_watch());
     let uid = t.uid("ServiceAccount/default");
     t.let_go("ServiceAccount/default");
     run.wait().succeeds();
-    eventually("the successor exists", || t.find("ServiceAccount/default").is_some_and(|account| account["metadata"]["uid"] != uid));
+    eventually("the successor exists", || {
+        t.find("ServiceAccount/default").is_some_and(|account| account["metadata"]["uid"] != uid)
+    });
 }
 
 #[test]
 fn declared_order_is_reversed() {
     let t = Test::new();
     let needs = |object: Value, other: &str| object.annotated("config.kubernetes.io/depends-on", other);
-    let objects = [needs(note("b"), "/namespaces/$NS/ServiceAccount/a"), account("a"), needs(role("c"), "/ConfigMap/b"), account("d").annotated("kubeplan.dev/wave", "1")];
+    let objects = [
+        needs(note("b"), "/namespaces/$NS/ServiceAccount/a"),
+        account("a"),
+        needs(role("c"), "/ConfigMap/b"),
+        account("d").annotated("kubeplan.dev/wave", "1"),
+    ];
     assert_eq!(column(&t.settle(&objects, "-o json").json(), "name"), json!(["a", "b", "c", "d"]));
     assert_eq!(column(&t.run("delete --name shop -o json").succeeds().json(), "name"), json!(["d", "c", "b", "a"]));
 }

@@ -52,7 +52,9 @@ fn foreign_text_cannot_steer_the_terminal() {
     let objects = [note("a"), config("b", json!({"a": hostile})), role(hostile)];
     for format in ["text", "json", "markdown"] {
         let output = t.sync(&objects, &format!("--dry-run -v --color always -o {format}")).succeeds().prints("owned");
-        ["\u{1b}]", "\u{1b}[2J", "\u{7}", "\r", "\u{9b}", "\u{202e}"].iter().fold(output, |output, control| output.omits(control));
+        ["\u{1b}]", "\u{1b}[2J", "\u{7}", "\r", "\u{9b}", "\u{202e}"]
+            .iter()
+            .fold(output, |output, control| output.omits(control));
     }
 }
 
@@ -61,7 +63,8 @@ fn a_closed_pipe_does_not_abandon_the_sync() {
     let t = Test::new();
     t.sync(&[note("old")], "").succeeds();
     t.declare(&[note("a"), deployment("web", 0, json!({}))]);
-    let script = t.script("closed", &format!("{{ '{}' {SYNC} 2>&1; echo $? >code; }} | true", env!("CARGO_BIN_EXE_kubeplan")));
+    let script =
+        t.script("closed", &format!("{{ '{}' {SYNC} 2>&1; echo $? >code; }} | true", env!("CARGO_BIN_EXE_kubeplan")));
     t.program(script.to_str().unwrap(), "").run().succeeds();
     assert_eq!(t.read("code"), "0\n");
     t.assert_settled();

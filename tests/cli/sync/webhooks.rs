@@ -10,7 +10,9 @@ fn dead(resources: &[&str]) -> Value {
 }
 
 fn await_refusal(t: &Test) {
-    eventually("the webhook is called", || t.request("POST", "/api/v1/namespaces/$NS/configmaps?dryRun=All", Some(&note("probe"))).0 >= 400);
+    eventually("the webhook is called", || {
+        t.request("POST", "/api/v1/namespaces/$NS/configmaps?dryRun=All", Some(&note("probe"))).0 >= 400
+    });
 }
 
 #[test]
@@ -28,10 +30,13 @@ fn a_dead_webhook_of_ours_is_retried_to_the_deadline_and_can_be_repaired() {
     assert_eq!(column(&report, "kind"), json!(["ConfigMap", "Deployment", "ValidatingWebhookConfiguration"]));
     await_refusal(&t);
     let changed = config("a", json!({"a": "2"}));
-    t.sync(&[dead(&["configmaps"]), changed.clone()], "--timeout 2s").fails().says("failed calling webhook \"$NS.example.com\"");
+    t.sync(&[dead(&["configmaps"]), changed.clone()], "--timeout 2s")
+        .fails()
+        .says("failed calling webhook \"$NS.example.com\"");
 
     let server = t.webhook(|_| Verdict::Allow);
-    t.settle(&[webhook("Validating", server.client_config(), &["configmaps"]), changed], "").says("its repair goes first");
+    t.settle(&[webhook("Validating", server.client_config(), &["configmaps"]), changed], "")
+        .says("its repair goes first");
     assert_eq!(t.get("ConfigMap/a")["data"]["a"], "2");
 }
 
@@ -55,13 +60,20 @@ fn no_delete_starts_after_a_failed_write_and_a_rerun_prunes_what_the_failed_run_
     let t = Test::new();
     t.settle(&[note("old"), account("a")], "");
     // It passes the dry run, and refuses the real write.
-    let server = t.webhook(|request| if request["dryRun"] == true && request["name"] != "probe" || request["name"] == "kubeplan.shop" { Verdict::Allow } else { Verdict::Deny("not today".into()) });
+    let server = t.webhook(|request| {
+        if request["dryRun"] == true && request["name"] != "probe" || request["name"] == "kubeplan.shop" {
+            Verdict::Allow
+        } else {
+            Verdict::Deny("not today".into())
+        }
+    });
     t.create(webhook("Validating", server.client_config(), &["configmaps", "serviceaccounts"]));
     await_refusal(&t);
     let proxy = t.proxy(|_| Fault::None);
     for failing in [vec![account("a"), note("new")], vec![account("a").annotated("changed", "yes")]] {
         let objects = [&failing[..], &[service("made"), deployment("later", 0, json!({}))]].concat();
-        let report = t.syncing(&objects, "-o json").kubeconfig(&proxy.kubeconfig).run().fails().says("not today").json();
+        let report =
+            t.syncing(&objects, "-o json").kubeconfig(&proxy.kubeconfig).run().fails().says("not today").json();
         let results = column(&report, "result").to_string();
         assert!(results.contains("failed") && results.ends_with(r#""skipped","skipped"]"#), "{results}");
     }
@@ -89,7 +101,9 @@ fn a_mutating_webhook_shows_in_the_diff_and_a_new_one_takes_recheck() {
     let mut mutating = webhook("Mutating", server.client_config(), &["configmaps"]);
     mutating["webhooks"][0]["objectSelector"] = json!({"matchExpressions": [{"key": PART_OF, "operator": "Exists"}]});
     t.create(mutating);
-    eventually("the webhook is called", || t.run(&format!("{SYNC} --dry-run --recheck")).code == 0 && called.load(Ordering::SeqCst));
+    eventually("the webhook is called", || {
+        t.run(&format!("{SYNC} --dry-run --recheck")).code == 0 && called.load(Ordering::SeqCst)
+    });
     t.run(&format!("{SYNC} --dry-run")).succeeds().prints("No changes.");
     t.settle(&[note("a")], "--recheck").prints("+  injected: \"yes\"");
 }

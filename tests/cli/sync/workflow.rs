@@ -23,7 +23,10 @@ fn a_reviewed_plan_is_executed_or_refused_and_drift_is_reported() {
 
     t.kubectl("scale deployment/web --replicas 0").succeeds();
     t.run(drift).exits(3).prints("undoes an edit by kubectl");
-    assert_eq!(t.run(&format!("{drift} -o json")).exits(3).json()["changes"][0]["editedBy"][0]["fields"], json!(["spec.replicas"]));
+    assert_eq!(
+        t.run(&format!("{drift} -o json")).exits(3).json()["changes"][0]["editedBy"][0]["fields"],
+        json!(["spec.replicas"])
+    );
 }
 
 #[test]
@@ -52,7 +55,11 @@ fn a_plan_is_checked_again_under_the_lock() {
         }
         Fault::None
     });
-    t.kubeplan("delete --name shop --plan plan.json").kubeconfig(&proxy.kubeconfig).run().fails().says("ConfigMap $NS/b: the destroy is not the same");
+    t.kubeplan("delete --name shop --plan plan.json")
+        .kubeconfig(&proxy.kubeconfig)
+        .run()
+        .fails()
+        .says("ConfigMap $NS/b: the destroy is not the same");
     assert!(t.exists("ConfigMap/a") && !t.exists("Lease/kubeplan.shop"));
 }
 
@@ -82,7 +89,10 @@ fn play(pipeline: &str) {
     let header = object("kubeplan.dev/v1", "Template", "shop", json!({"spec": {"environments": {"prod": {}}}}));
     t.write("deploy/kubeplan.yaml", format!("---\n{header}\n---\n{}\n", note("a")));
     let text = std::fs::read_to_string(repository(pipeline)).unwrap();
-    let commands: Vec<_> = text.lines().filter_map(|line| line.trim().trim_start_matches("- ").trim_start_matches("run: ").strip_prefix("kubeplan ")).collect();
+    let commands: Vec<_> = text
+        .lines()
+        .filter_map(|line| line.trim().trim_start_matches("- ").trim_start_matches("run: ").strip_prefix("kubeplan "))
+        .collect();
     assert_eq!(commands.len(), 3, "{commands:?}");
     let run = |command: &str| {
         let script = t.script("step", &format!("'{}' {command}", env!("CARGO_BIN_EXE_kubeplan")));

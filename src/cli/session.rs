@@ -62,15 +62,22 @@ impl ClusterFlags {
             false => None,
         };
         if self.sandbox {
-            ui.note("using the sandbox: no Pod runs there, so waits that need one are skipped, and no admission webhook is called");
+            ui.note("using the sandbox: waits that need a Pod are skipped, and admission webhooks are off by default");
         }
-        let credentials = Credentials {
+        let pinned = if self.sandbox { &[] } else { pinned };
+        self.check_context(pinned)?;
+        let mut credentials = Credentials {
             kubeconfig: sandbox.as_ref().map(|sandbox| sandbox.kubeconfig().into()).or(self.kubeconfig.clone()),
-            context: if self.sandbox { None } else { self.choose_context(pinned)? },
+            context: self.context.clone(),
+            pinned: pinned.into(),
             as_user: self.as_user.clone(),
             as_groups: self.as_groups.clone(),
         };
         let connection = cluster::connect(&credentials).await?;
+        if !pinned.is_empty() {
+            // Helm is given the same choice.
+            credentials.context = Some(connection.context.clone());
+        }
         let stop = stop_on_signal(ui)?;
         let listener = ui.clone();
         let notify = Box::new(move |notice| match notice {
@@ -90,13 +97,13 @@ impl ClusterFlags {
         })
     }
 
-    fn choose_context(&self, pinned: &[String]) -> Result<Option<String>, Problem> {
+    fn check_context(&self, pinned: &[String]) -> Result<(), Problem> {
         match &self.context {
             Some(context) if !pinned.is_empty() && !pinned.contains(context) => {
                 Err(Problem::new(format!("this environment is for context {}, not {context}", pinned.join(" or ")))
                     .hint("drop --context, or choose another environment with -e"))
             }
-            given => Ok(given.as_ref().or(pinned.first()).cloned()),
+            _ => Ok(()),
         }
     }
 }

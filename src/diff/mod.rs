@@ -40,3 +40,6 @@ pub fn strip_bookkeeping(object: &mut Value) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -53,12 +53,12 @@ fn compare_maps(path: &FieldPath, old: &Map<String, Value>, new: &Map<String, Va
 
 /// Items are paired by name where they have one, so that an insertion does not look like a change to all that follow.
 fn compare_lists(path: &FieldPath, old: &[Value], new: &[Value], hunks: &mut Vec<Hunk>) {
-    let identity = |item: &Value| item.get("name").unwrap_or(item).to_string();
+    let identity = |item: &Value| name(item).unwrap_or(item).to_string();
     let identities = |list: &[Value]| list.iter().map(identity).collect::<Vec<_>>();
     let (place, mut own) = (hunks.len(), Vec::new());
     for op in align(&identities(old), &identities(new)) {
         let (tag, from, to) = op.as_tag_tuple();
-        let unnamed = old[from.clone()].iter().all(|item| item.get("name").is_none());
+        let unnamed = old[from.clone()].iter().all(|item| name(item).is_none());
         if tag == DiffTag::Equal || unnamed && from.len() == to.len() {
             for (before, after) in from.zip(to).filter(|(before, after)| old[*before] != new[*after]) {
                 descend(&path.child(Segment::of_item(new, after)), &old[before], &new[after], hunks);
@@ -69,6 +69,10 @@ fn compare_lists(path: &FieldPath, old: &[Value], new: &[Value], hunks: &mut Vec
         }
     }
     insert(hunks, place, path, own);
+}
+
+fn name(item: &Value) -> Option<&Value> {
+    item.get("name").or(item.get("key"))
 }
 
 /// A container's own lines go before those of its children.

@@ -27,6 +27,11 @@ pub struct Secrets {
 impl Secrets {
     pub const MASK: &str = "(secret)";
 
+    /// Whether a secret is long enough to be recognised anywhere, not only as a word of its own.
+    pub fn is_distinctive(secret: &str) -> bool {
+        secret.trim().len() >= SHORTEST_SUBSTRING
+    }
+
     pub fn add_variable(&mut self, text: &str) {
         self.variables.extend(spellings(text));
     }
@@ -53,6 +58,12 @@ impl Secrets {
         hide(text, self.variables.iter())
     }
 
+    /// The last net, under finished output. It spares short secrets, which would also match counts and colour codes;
+    /// bodies and messages have lost those already.
+    pub fn hide_in_output(&self, text: &str) -> String {
+        hide(text, self.variables.iter().filter(|secret| Self::is_distinctive(secret)))
+    }
+
     /// A message from the server or from a program, without secrets of either sort.
     pub fn scrub(&self, message: &str) -> String {
         hide(message, self.variables.iter().chain(&self.values))
@@ -70,7 +81,7 @@ fn spellings(text: &str) -> impl Iterator<Item = String> + use<> {
 
 fn occurrences<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
     text.match_indices(secret).map(|(start, _)| start..start + secret.len()).filter(|found| {
-        secret.len() >= SHORTEST_SUBSTRING
+        Secrets::is_distinctive(secret)
             || !text[..found.start].ends_with(char::is_alphanumeric)
                 && !text[found.end..].starts_with(char::is_alphanumeric)
     })

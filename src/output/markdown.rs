@@ -129,7 +129,7 @@ fn entry(change: &Change, diff: &str, cap: usize) -> String {
     if body.is_empty() {
         format!("<div>{title}</div>\n")
     } else {
-        format!("<details><summary>{title}</summary>\n\n{body}\n</details>\n")
+        format!("<details><summary>{title}</summary>\n\n{}\n</details>\n", body.trim_start())
     }
 }
 
@@ -148,4 +148,56 @@ fn html(text: &str) -> String {
 
 fn longest_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{Resource, Secrets, Target};
+
+    fn change(action: Action, name: &str, text: &str) -> Change {
+        let target = Target::new(&Resource::namespaced("v1", "ConfigMap", "configmaps"), Some("shop"), name);
+        let delta = crate::diff::delta(json!({"v": "\n"}), json!({"v": text}), &Secrets::default());
+        Change { delta: Some(delta), ..Change::new(action, &target) }
+    }
+
+    fn comment(changes: Vec<Change>) -> String {
+        render(&Report { changes, ..Report::default() }, &[], &[])
+    }
+
+    #[test]
+    fn markup_in_names_and_values_stays_text() {
+        insta::assert_snapshot!(comment(vec![change(
+            Action::Replace,
+            "a`b|<img src=x>*c*\n# d",
+            "```\n</details><script>\n| @all |\n"
+        )]));
+    }
+
+    #[test]
+    fn long_diffs_are_cut_before_short_ones_and_it_says_so() {
+        let text = comment(vec![
+            change(Action::Update, "long", &"é line\n".repeat(50_000)),
+            change(Action::Update, "short", "last line\n"),
+        ]);
+        assert!((60_000..=65_536).contains(&text.len()), "{}", text.len());
+        assert!(
+            text.contains("last line")
+                && text.contains("more lines are left out")
+                && text.contains("1 diffs are cut and 0 changes")
+        );
+        assert_eq!(text.matches("```").count(), 4);
+    }
+
+    #[test]
+    fn any_number_of_changes_fits_and_the_destroys_come_first() {
+        let many = |action, count| (0..count).map(move |n| change(action, &format!("object-{n}"), "a\nb\n"));
+        for destroys in [3, 4000] {
+            let text = comment(many(Action::Create, 4000).chain(many(Action::Destroy, destroys)).collect());
+            assert!(text.len() <= 65_536 && text.contains("changes are left out"));
+            assert!(text.find("**DESTROY** `ConfigMap shop/object-2`").is_some_and(|at| at < 400));
+        }
+    }
 }

@@ -162,11 +162,11 @@ impl Display {
         let title = if self.done < self.total || lines.is_empty() { self.title.clone() } else { "waiting".into() };
         let [bar, rows @ ..] = &self.rows[..] else { return };
         bar.set_style(style(template).progress_chars("━╸─"));
+        bar.set_message(format!("{title} ({}s)", self.began.elapsed().as_secs()));
         bar.update(|state| {
             state.set_len(self.total as u64);
             state.set_pos(self.done as u64);
         });
-        bar.set_message(format!("{title} ({}s)", self.began.elapsed().as_secs()));
         rows.iter()
             .zip(lines)
             .for_each(|(row, line)| set_text(row, self.ui.for_stderr(&format!("  {}", printable(line)))));

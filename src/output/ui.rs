@@ -79,7 +79,7 @@ impl Ui {
     /// A result for people. It is dropped under `-o json`, where stdout holds the document alone.
     pub fn print(&self, styled: &str) {
         if self.format != Format::Json {
-            let text = self.state().secrets.hide_variables(styled);
+            let text = self.state().secrets.hide_in_output(styled);
             self.write_stdout(AutoStream::new(io::stdout(), self.stdout_colour), &text);
         }
     }
@@ -109,7 +109,7 @@ impl Ui {
 
     /// Styled text for stderr.
     pub fn say(&self, styled: &str) {
-        let text = self.state().secrets.hide_variables(styled);
+        let text = self.state().secrets.hide_in_output(styled);
         // With stderr closed there is nobody left to tell.
         let _ = self.bars.suspend(|| AutoStream::new(io::stderr(), self.stderr_colour).write_all(text.as_bytes()));
         self.state().last_output = Instant::now();
@@ -151,7 +151,7 @@ impl Ui {
 
     /// Styled text as stderr would get it, for lines that are drawn in place.
     pub(super) fn for_stderr(&self, styled: &str) -> String {
-        let text = self.state().secrets.hide_variables(styled);
+        let text = self.state().secrets.hide_in_output(styled);
         if self.stderr_has_colour() { text } else { anstream::adapter::strip_str(&text).to_string() }
     }
 
@@ -204,7 +204,7 @@ impl Ui {
 
 fn hide_in_strings(value: &mut Value, secrets: &Secrets) {
     match value {
-        Value::String(text) => *text = secrets.hide_variables(text),
+        Value::String(text) => *text = secrets.hide_in_output(text),
         Value::Array(items) => items.iter_mut().for_each(|item| hide_in_strings(item, secrets)),
         Value::Object(map) => map.values_mut().for_each(|item| hide_in_strings(item, secrets)),
         _ => {}

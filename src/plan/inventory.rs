@@ -130,3 +130,37 @@ impl Inventory {
 fn job_key(id: &ObjectId) -> String {
     format!("{}.{}.{}", id.kind.kind.to_lowercase(), id.namespace.as_deref().unwrap_or_default(), id.name)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Format 1 as it stands in clusters. It must keep opening.
+    #[test]
+    fn a_stored_parent_reads_and_writes_back_the_same() {
+        let set = SetId { name: "shop".into(), namespace: "a".into() };
+        let stored = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {
+                "name": "kubeplan.shop",
+                "namespace": "a",
+                "labels": {"applyset.kubernetes.io/id": set.label()},
+                "annotations": {
+                    "applyset.kubernetes.io/tooling": concat!("kubeplan/", env!("CARGO_PKG_VERSION")),
+                    "applyset.kubernetes.io/contains-group-kinds": "ConfigMap,Job.batch",
+                    "applyset.kubernetes.io/additional-namespaces": "b,c",
+                    "kubeplan.dev/format": "1",
+                    "kubeplan.dev/changed-at": "2026-01-01T00:00:00Z",
+                },
+            },
+            "data": {"job.a.done": "digest", "job.b.owed": "due:uid"},
+        });
+        let inventory = Inventory::read(&set, &Live::from_json(&stored)).unwrap();
+        let job = |namespace, name| ObjectId::new(GroupKind::new("batch", "Job"), Some(namespace), name);
+        assert_eq!(inventory.job(&job("a", "done")), Some(&JobRecord::Ran("digest".into())));
+        assert_eq!(inventory.job(&job("b", "owed")), Some(&JobRecord::Due("uid".into())));
+        assert!(inventory.covers(&set, &job("c", "any")) && !inventory.covers(&set, &job("d", "any")));
+        assert_eq!(inventory.body(&set, "2026-01-01T00:00:00.5Z".parse().unwrap()), stored);
+    }
+}

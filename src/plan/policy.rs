@@ -231,3 +231,29 @@ impl<'a> Reader<'a> {
         stages.next().map_or((Stage::Main, None), |stage| (stage, Some(Run::OnChange)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn waves_and_hooks_of_all_tools_fall_into_one_order() {
+        let in_order = [
+            json!({"argocd.argoproj.io/hook": "PreSync", "argocd.argoproj.io/sync-wave": "9"}),
+            json!({"kubeplan.dev/wave": "-5", "argocd.argoproj.io/sync-wave": "7"}),
+            json!({"helm.sh/hook": "pre-install", "helm.sh/hook-weight": "-1"}),
+            json!({"helm.sh/hook": "post-upgrade, pre-install", "helm.sh/hook-weight": "100"}),
+            json!({}),
+            json!({"helm.sh/hook": "post-install", "helm.sh/hook-weight": "-100"}),
+            json!({"argocd.argoproj.io/sync-wave": "1"}),
+            json!({"kluctl.io/hook": "post-deploy"}),
+        ];
+        let job = GroupKind::new("batch", "Job");
+        let waves = in_order.map(|annotations| {
+            Policy::read(&job, &json!({"metadata": {"annotations": annotations}})).0.wave(&job, true)
+        });
+        assert!(Wave::FOUNDATION < waves[0] && waves.is_sorted_by(|a, b| a < b), "{waves:#?}");
+    }
+}

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Desired, pods};
 use crate::model::json;
 
-const STAMP: &str = "kubeplan.dev/inputs";
+pub const STAMP: &str = "kubeplan.dev/inputs";
 
 /// Stamps `body`, the body of `desired[place]`. `uid` gives `None` for a source that is still to be created.
 pub fn stamp(body: &mut Value, desired: &[Desired], place: usize, uid: impl Fn(usize) -> Option<String>) {

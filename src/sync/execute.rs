@@ -61,7 +61,7 @@ impl<'a> Executor<'a> {
         }
         // The parent is narrowed only once every delete was seen to finish, so that a crash leaks nothing.
         let inventory = self.ledger.updated(if result.is_ok() { &self.plan.narrowed } else { &self.plan.widened });
-        if result.is_ok() || progress.stored.is_some() && inventory != self.plan.widened {
+        if result.is_ok() || self.ledger.has_job_news() {
             let cluster = self.lock.map_or(unfenced.urgent(), |lock| lock.fence(&unfenced.urgent()));
             self.tidy_parent(&cluster, &mut progress, inventory).await;
         }

@@ -46,6 +46,10 @@ impl Ledger {
         self.entries().jobs.push((id.clone(), record));
     }
 
+    pub fn has_job_news(&self) -> bool {
+        !self.entries().jobs.is_empty()
+    }
+
     /// `inventory` with the news of Jobs.
     pub fn updated(&self, inventory: &Inventory) -> Inventory {
         let mut inventory = inventory.clone();

@@ -241,7 +241,8 @@ async fn load(
         None => Ok((survey.await?, None)),
         Some(source) if source.has_charts() => {
             let survey = survey.await?;
-            let crate::cluster::Credentials { kubeconfig, context, as_user, as_groups } = session.credentials.clone();
+            let crate::cluster::Credentials { kubeconfig, context, as_user, as_groups, .. } =
+                session.credentials.clone();
             let cluster =
                 ChartCluster { kubeconfig, context, as_user, as_groups, set_exists: survey.inventory.is_some() };
             Ok((survey, Some(render(source, Some(cluster)).await?)))

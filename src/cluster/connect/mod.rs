@@ -21,6 +21,8 @@ use crate::model::Problem;
 pub struct Credentials {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
+    /// Without `context`: the only contexts that may be chosen. Empty allows the current one.
+    pub pinned: Vec<String>,
     pub as_user: Option<String>,
     pub as_groups: Vec<String>,
 }

@@ -19,20 +19,21 @@ pub struct Target {
 impl Target {
     pub fn choose(credentials: &Credentials) -> Result<Self, Problem> {
         let context = credentials.context.as_deref().filter(|context| !context.is_empty());
+        let pinned = &credentials.pinned;
         let mut target = match (&credentials.kubeconfig, variable("KUBECONFIG")) {
-            (Some(path), _) => Self::from_files(std::slice::from_ref(path), context),
+            (Some(path), _) => Self::from_files(std::slice::from_ref(path), context, pinned),
             (None, Some(list)) => match std::env::split_paths(&list).filter(|path| may_exist(path)).collect::<Vec<_>>()
             {
                 paths if paths.is_empty() => {
                     Err(no_kubeconfig(&format!("KUBECONFIG names no file that exists ({list})")))
                 }
-                paths => Self::from_files(&paths, context),
+                paths => Self::from_files(&paths, context, pinned),
             },
             (None, None) => {
                 match std::env::home_dir().map(|home| home.join(".kube/config")).filter(|path| may_exist(path)) {
-                    Some(path) => Self::from_files(&[path], context),
+                    Some(path) => Self::from_files(&[path], context, pinned),
                     None => Self::in_cluster()
-                        .filter(|_| context.is_none())
+                        .filter(|_| context.is_none() && pinned.is_empty())
                         .ok_or_else(|| no_kubeconfig("KUBECONFIG is not set, and ~/.kube/config does not exist")),
                 }
             }
@@ -46,7 +47,7 @@ impl Target {
         Ok(target)
     }
 
-    fn from_files(paths: &[PathBuf], context: Option<&str>) -> Result<Self, Problem> {
+    fn from_files(paths: &[PathBuf], context: Option<&str>, pinned: &[String]) -> Result<Self, Problem> {
         let Kubeconfig { current_context, contexts, clusters, users, .. } = Kubeconfig::read(paths)?;
         let files = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         let names: Vec<_> = contexts.0.iter().map(|entry| entry.name.as_str()).collect();
@@ -56,7 +57,12 @@ impl Target {
         };
         let lacks = |what: &str| Problem::new(format!("the kubeconfig {files} has no {what}"));
 
-        let name = context.or(current_context.get()).ok_or_else(|| lacks("current context").hint(&choices))?;
+        // Of the pinned contexts, the current one, or else the first that this kubeconfig has.
+        let pin = pinned
+            .iter()
+            .map(String::as_str)
+            .min_by_key(|pin| (current_context.get() != Some(pin), !names.contains(pin)));
+        let name = context.or(pin).or(current_context.get()).ok_or_else(|| lacks("current context").hint(&choices))?;
         let context = contexts.take(name).ok_or_else(|| lacks(&format!("context {name}")).hint(&choices))?;
         let dangling = |kind: &str, entry: &str| {
             lacks(&format!("{kind} {entry:?}, which context {name} names")).hint("mend it, or choose another --context")

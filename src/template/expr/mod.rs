@@ -288,7 +288,8 @@ impl Pass<'_> {
         // Collected twice, so that one failure does not hide the next.
         let texts = texts.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?;
         let whole: String = texts.iter().map(|(text, _)| text.as_str()).collect();
-        if texts.len() > 1 && texts.iter().any(|(_, secret)| *secret) {
+        // A short secret cannot be found again inside a longer word, so the whole text is hidden.
+        if texts.len() > 1 && texts.iter().any(|(text, secret)| *secret && !Secrets::is_distinctive(text)) {
             self.scope.secrets.borrow_mut().add_variable(&whole);
         }
         Some(whole.into())

@@ -20,9 +20,9 @@ fn mistakes_are_refused_before_any_write() {
         ("a: [1,\nb: }".into(), "app.yaml:", "error"),
         ("apiVersion: v1\nmetadata: {name: a}".into(), "app.yaml:1", "kind"),
         ("apiVersion: v1\nkind: ConfigMap".into(), "app.yaml:1", "name"),
-        ("# nothing\n".into(), "app.yaml", "no objects"),
-        ("apiVersion: v1\nkind: List\nitems: []".into(), "app.yaml", "no objects"),
-        (format!("{}---\n{}", map("a"), map("a")), "app.yaml:6", "app.yaml:1"),
+        ("# nothing\n".into(), "app.yaml", "is empty"),
+        ("apiVersion: v1\nkind: List\nitems: []".into(), "app.yaml", "is empty"),
+        (format!("{}---\n{}", map("a"), map("a")), "app.yaml:9", "app.yaml:4"),
         (format!("{}---\n{}  namespace: $NS\n", map("a"), map("a")), "app.yaml:6", "twice"),
         (map("a").replace("ConfigMap", "ConfigMpa"), "app.yaml:2", "did you mean ConfigMap (v1)?"),
         (

@@ -12,7 +12,7 @@ fn a_terminal_is_asked_before_anything_is_lost_and_only_then() {
         run
     };
     ask().type_in("\n").wait().fails().prints("not confirmed");
-    ask().signal(Signal::INT).wait().exits(130);
+    ask().type_in("\x03").wait().exits(130);
     assert!(t.exists("ConfigMap/c") && !t.exists("ConfigMap/new"));
     ask().type_in("y\n").wait().succeeds();
     t.syncing(&[note("a")], "--yes").at_terminal().run().succeeds().omits("Go ahead?");

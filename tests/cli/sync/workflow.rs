@@ -21,7 +21,7 @@ fn a_reviewed_plan_is_executed_or_refused_and_drift_is_reported() {
     t.run(&execute).succeeds();
     t.run(drift).succeeds();
 
-    t.kubectl("scale deployment/web --replicas 0").succeeds();
+    t.kubectl("scale deployment/web --replicas 3").succeeds();
     t.run(drift).exits(3).prints("undoes an edit by kubectl");
     assert_eq!(
         t.run(&format!("{drift} -o json")).exits(3).json()["changes"][0]["editedBy"][0]["fields"],

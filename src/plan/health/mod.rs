@@ -300,3 +300,6 @@ fn replicas(object: &Value) -> i64 {
 fn count(status: &Value, field: &str) -> i64 {
     status[field].as_i64().unwrap_or(0)
 }
+
+#[cfg(test)]
+mod tests;

@@ -141,8 +141,3 @@ impl Finding {
         (self.object.clone(), self.topic)
     }
 }
-
-/// "1 trial", "2 trials".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

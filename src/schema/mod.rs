@@ -14,7 +14,7 @@ pub use built_in::kubernetes_version;
 pub use certain::check_certain;
 pub use names::Naming;
 use serde_json::Value;
-pub use words::{did_you_mean, quoted, type_name};
+pub use words::{count, did_you_mean, quoted, type_name};
 
 use self::check::Check;
 use crate::model::{FieldPath, GroupKind, Manifest, Problem, json};

@@ -21,6 +21,11 @@ pub fn quoted(text: &str) -> String {
     Value::from(text).to_string()
 }
 
+/// "1 trial", "2 trials".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 pub fn type_name(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",

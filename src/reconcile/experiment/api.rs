@@ -1,6 +1,7 @@
 //! The two APIs, which differ in their names and in the experiment's phases.
 
 use crate::model::Gvk;
+use crate::reconcile::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
@@ -31,6 +32,12 @@ impl Api {
 
     pub fn trials(self) -> Gvk {
         Gvk::new(self.version(), "Trial")
+    }
+
+    /// The CustomResourceDefinition of its Experiments.
+    pub fn crd(self) -> Source {
+        let name = format!("experiments.{}", self.experiments().group);
+        Source::one(Gvk::new("apiextensions.k8s.io/v1", "CustomResourceDefinition"), None, &name).metadata()
     }
 
     pub fn finalizer(self) -> String {

@@ -15,9 +15,9 @@ use jiff::Timestamp;
 use self::api::Api;
 use self::status::{Experiment, Tally};
 use self::trial::Trial;
-use super::decision::count;
 use super::{Controller, Decision, Operation, Scope, Source, State, Task, Write};
 use crate::model::{Live, ObjectId, Problem};
+use crate::schema::count;
 
 pub struct Experiments {
     pub scope: Scope,
@@ -29,7 +29,18 @@ impl Controller for Experiments {
             return Api::ALL.map(|api| self.scope.source(api.experiments())).into();
         }
         // An experiment may run its trials in any namespace.
-        served(state).flat_map(|api| [self.scope.source(api.experiments()), Source::all(api.trials())]).collect()
+        let both = |api: Api| [self.scope.source(api.experiments()), Source::all(api.trials())];
+        let mut sources: Vec<_> = served(state).flat_map(both).collect();
+        // These come second, so that a watch starts without them.
+        if state.watching && sources.iter().any(|source| state.has_read(source)) {
+            for api in Api::ALL.into_iter().filter(|api| served(state).all(|other| other != *api)) {
+                // Asking for a kind that is not served repeats discovery, so that waits until its CRD may be there.
+                let may_come = state.has_read(&api.crd()) && !matches!(state.get(&api.crd()), Ok(None));
+                sources.push(api.crd());
+                sources.extend(may_come.then(|| self.scope.source(api.experiments())));
+            }
+        }
+        sources
     }
 
     fn decide(&self, state: &State, now: Timestamp) -> Decision {

@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::api::Api;
 use crate::model::{Live, Problem, Selector, json};
-use crate::reconcile::decision::count;
 use crate::reconcile::field::{self, Field};
 use crate::reconcile::{Finding, Operation, Write};
+use crate::schema::count;
 
 pub struct Experiment<'a> {
     api: Api,

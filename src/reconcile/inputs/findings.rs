@@ -6,7 +6,7 @@ use serde_json::json;
 use super::api::{Composition, Ref, Synthesizer};
 use super::entry::{Entry, IGNORE_SIDE_EFFECTS};
 use crate::reconcile::Finding;
-use crate::reconcile::decision::count;
+use crate::schema::count;
 
 #[derive(Serialize)]
 struct Changed<'a> {

@@ -14,9 +14,9 @@ use serde_json::json;
 
 use self::api::{Composition, Ref, Synthesizer};
 use self::revisions::Revisions;
-use super::decision::count;
 use super::{Controller, Decision, Finding, Scope, Source, State};
 use crate::model::{Gvk, Live, Problem};
+use crate::schema::count;
 
 pub struct Inputs {
     pub scope: Scope,

@@ -38,8 +38,26 @@ fn missing_and_unusable_crds_are_explained() {
         assert!(document["errors"].to_string().contains(error));
         t.run(&format!("reconcile {controller} --watch")).fails().says(error);
     }
+    a_watch_notices_an_api_that_is_installed_later(&t);
     a_crd_that_prunes_is_unusable(&t);
     an_older_crd_causes_no_loop(&t);
+}
+
+fn a_watch_notices_an_api_that_is_installed_later(t: &Test) {
+    let new = example_crds("experiment");
+    t.apply(new.replace("optimize.stormforge.io", "redskyops.dev").replace("v1beta2", "v1beta1"));
+    let (open, closed) = (recorder(t), forbidding(t, |request| request.path().contains("customresourcedefinitions")));
+    let mut watches = [&open, &closed]
+        .map(|proxy| t.kubeplan("reconcile experiment --watch --dry-run").kubeconfig(&proxy.kubeconfig).spawn());
+    watches.iter_mut().for_each(|watch| _ = watch.wait_for("No changes."));
+    // With the right to watch the CRD, it waits for that and does not poll.
+    assert_eq!(open.requests().iter().filter(|request| request.path() == "/apis").count(), 1);
+    t.apply(new);
+    t.create(experiment::experiment("late", json!({})));
+    for mut watch in watches {
+        watch.wait_for("Experiment $NS/late");
+        stop(watch, Signal::TERM).omits("forbidden");
+    }
 }
 
 /// Like the definition that Synapse gives its own store.

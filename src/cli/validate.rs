@@ -4,8 +4,9 @@ use serde_json::json;
 
 use super::Exit;
 use super::template_flags::TemplateFlags;
-use crate::model::{Problem, Problems};
+use crate::model::{Manifest, Problems, json};
 use crate::output::{Ui, printable};
+use crate::schema::count;
 use crate::template::{self, Source};
 use crate::{plan, schema};
 
@@ -27,13 +28,14 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
         Ok(set) => set,
         Err(problems) => return Err(source.with_own_problems(problems)),
     };
-    let (template, Problems(mut errors)) = source.load(&set, None);
+    let (mut template, Problems(mut errors)) = source.load(&set, None);
     let all_loaded = errors.is_empty();
     let verdict = schema::check_all(&template.manifests);
     errors.extend(verdict.problems);
-    // What failed to load would show as missing wherever an annotation names it.
-    let absent = |problem: &Problem| !all_loaded && problem.message.ends_with("is not in the template");
-    errors.extend(plan::check_offline(&template.manifests, &set.namespace).into_iter().filter(|found| !absent(found)));
+    if !all_loaded {
+        template.manifests.iter_mut().for_each(forget_links);
+    }
+    errors.extend(plan::check_offline(&template.manifests, &set.namespace));
     let errors = template::tidy(errors, &template.secrets);
 
     ui.hide(&template.secrets);
@@ -56,6 +58,9 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     Ok(exit)
 }
 
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+/// What failed to load would show as missing wherever an annotation names it.
+fn forget_links(manifest: &mut Manifest) {
+    for key in ["config.kubernetes.io/depends-on", "kubeplan.dev/restart-on"] {
+        json::remove(&mut manifest.body, &["metadata", "annotations", key]);
+    }
 }

@@ -137,6 +137,20 @@ fn walk(
     Ok(())
 }
 
+/// Refuses files that are too much together, before any is parsed. Each comes with how often it is used.
+pub fn foresee<'a>(files: impl Iterator<Item = (&'a Path, usize)>, budget: &Budget) -> Result<(), Problem> {
+    // A pipe can be read only once, and what cannot be read is reported when its turn comes.
+    let size = |path: &Path| usize::try_from(path.metadata().ok().filter(fs::Metadata::is_file)?.len()).ok();
+    let files: Vec<_> = files.filter_map(|(path, uses)| Some((path, uses, size(path)?))).collect();
+    // One file is refused as soon on its own, and by name.
+    if files.len() < 2 {
+        return Ok(());
+    }
+    budget.bytes.foresee(files.iter().fold(0, |sum, (.., size)| size.saturating_add(sum)))?;
+    let bytes = files.iter().map(|(_, uses, size)| uses * size).sum();
+    read::foresee_values(bytes, files.iter().filter_map(|(path, uses, _)| Some((fs::read(path).ok()?, *uses))), budget)
+}
+
 pub fn read(path: &Path, budget: &Budget) -> Result<Vec<u8>, Problem> {
     let file = File::open(path).map_err(|error| unreadable(path, &error))?;
     let size = file.metadata().map_or(0, |metadata| usize::try_from(metadata.len()).unwrap_or(usize::MAX));

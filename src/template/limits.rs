@@ -9,6 +9,7 @@ const MIB: usize = 1 << 20;
 pub const INPUT_BYTES: usize = 512 * MIB;
 /// The API server's replies nest a little deeper than the object, and are read to a depth of 128.
 pub const DEPTH: usize = 100;
+pub const OBJECTS: usize = 200_000;
 pub const FOR_EACH_ITEMS: usize = 10_000;
 pub const EXPRESSION_LENGTH: usize = 2000;
 pub const EXPRESSION_STEPS: usize = 1_000_000;
@@ -28,7 +29,7 @@ impl Default for Budget {
     fn default() -> Self {
         Self {
             bytes: Allowance::new(INPUT_BYTES, "512 MiB of input"),
-            objects: Allowance::new(200_000, "200,000 objects"),
+            objects: Allowance::new(OBJECTS, "200,000 objects"),
             values: Allowance::new(20_000_000, "20 million values"),
             copied_values: Allowance::new(2_000_000, "2 million values made by aliases and expressions"),
             copied_bytes: Allowance::new(128 * MIB, "128 MiB of text made by aliases and expressions"),
@@ -64,7 +65,11 @@ impl Allowance {
 
     /// Refuses now what would be refused after much work.
     pub fn foresee(&self, amount: usize) -> Result<(), Problem> {
-        if amount <= self.left.load(Relaxed) { Ok(()) } else { Err(self.refuse()) }
+        if amount <= self.left() { Ok(()) } else { Err(self.refuse()) }
+    }
+
+    pub fn left(&self) -> usize {
+        self.left.load(Relaxed)
     }
 
     fn refuse(&self) -> Problem {

@@ -1,6 +1,6 @@
 //! Gathers the objects of files, includes, kustomizations and charts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::expr::{Item, Scope};
@@ -114,6 +114,13 @@ impl Loader<'_> {
         let mut uses = HashMap::<&Found, usize>::new();
         readings.iter().for_each(|reading| *uses.entry(&reading.found).or_default() += 1);
         let (distinct, budget) = (Vec::from_iter(uses), self.budget);
+        let paths = distinct.iter().filter_map(|(found, uses)| match found {
+            Found::File(path) => Some((path.as_path(), *uses)),
+            Found::Kustomization(_) => None,
+        });
+        if let Err(problem) = files::foresee(paths, budget) {
+            return self.errors.push(Problem { location: readings[0].asked_at.clone().map(Box::new), ..problem });
+        }
         let results = files::in_parallel(&distinct, |(found, uses)| read(found, *uses, budget));
         let mut files: HashMap<_, _> = distinct
             .into_iter()
@@ -152,6 +159,10 @@ impl Loader<'_> {
         }
         let chart = Chart::read(field, &self.set.name, &self.set.namespace, self.confines);
         let chart = chart.filter(|_| self.errors.count() == before)?;
+        let has_secret = field.get("values").is_some_and(|values| self.scope.holds_secret(values.node));
+        if has_secret {
+            self.scope.remember_as_charts_spell();
+        }
         let Rendering { output: first, again: second, without_lookup } = field.keep(chart.render(self.cluster))?;
         if without_lookup {
             let message = format!("the chart {} uses a kind that the cluster does not serve yet", chart.name);
@@ -168,12 +179,19 @@ impl Loader<'_> {
             }
             bodies
         });
-        let parsed = read::parse(&name, first, Quoting::AllButSecrets, self.budget);
+        // There is no telling what a chart makes of a secret, or where it puts that.
+        let quoting = if has_secret { Quoting::Nothing } else { Quoting::AllButSecrets };
+        let parsed = read::parse(&name, first, quoting, self.budget);
         if parsed.documents.is_empty() && parsed.errors.is_empty() {
             let problem = Problem::new(format!("the chart {} renders no object", chart.name));
             return field.keep(Err(problem.hint("check its values, or leave it out with `when`")));
         }
+        let mut crds = HashSet::new();
         for mut manifest in self.objects(parsed, &Expressions::Kept) {
+            // A subchart that is used twice brings its CRDs twice.
+            if manifest.gvk.group_kind().is_crd() && !crds.insert(manifest.body.clone()) {
+                continue;
+            }
             manifest.unstable = differing.as_ref().is_some_and(|bodies| !bodies.contains(&manifest.body));
             manifest.release = Some(chart.release.clone());
             if manifest.namespace.is_none() && chart.namespace != self.set.namespace {

@@ -53,6 +53,15 @@ pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
             .problem(&["apiVersion"], format!("{} is not an apiVersion", quoted(api_version)))
             .hint("write VERSION or GROUP/VERSION"));
     }
+    let gvk = Gvk::new(api_version, kind);
+    if let (Value::Null, Value::String(name)) = (&body["metadata"]["name"], &body["metadata"]["generateName"]) {
+        // A hook that will be left out needs no name of its own.
+        let (gvk, name, body, origin) = (gvk.clone(), name.clone(), body.clone(), origin.clone());
+        let hook = Manifest { gvk, name, namespace: None, body, origin, release: None, unstable: false };
+        if idle_hooks(&hook).is_some() {
+            return Ok(hook);
+        }
+    }
     let hint = if api_version.starts_with("kustomize.config.k8s.io/") {
         "to build a kustomization, name its folder"
     } else if body["metadata"]["generateName"].is_string() {
@@ -67,7 +76,7 @@ pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
         return Err(problem.hint("a name holds no `/` or `%`, and is not `.` or `..`"));
     }
     let namespace = object.text(&["metadata", "namespace"])?.map(String::from);
-    let (gvk, name) = (Gvk::new(api_version, kind), name.into());
+    let name = name.into();
     Ok(Manifest { gvk, name, namespace, body, origin, release: None, unstable: false })
 }
 

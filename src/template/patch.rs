@@ -5,9 +5,8 @@ use serde_json::Value;
 
 use super::field::Field;
 use super::header::fields;
-use super::selector::Selector;
-use super::{limits, objects};
-use crate::model::{FieldPath, Manifest, Origin, Problem, json};
+use super::{limits, objects, selector};
+use crate::model::{FieldPath, Manifest, Origin, Problem, Selector, json};
 use crate::schema::did_you_mean;
 
 struct Target<'a> {
@@ -127,7 +126,7 @@ impl<'a> Target<'a> {
     fn read(field: Field<'a>) -> Option<Self> {
         let field = field.only(fields::TARGET);
         let labels = match field.get("labelSelector") {
-            Some(selector) => selector.keep(Selector::parse(selector.text()?))?,
+            Some(written) => written.keep(selector::parse(written.text()?))?,
             None => Selector::default(),
         };
         let [group, kind, namespace, name] = ["group", "kind", "namespace", "name"].map(|key| field.text_at(key));
@@ -136,11 +135,11 @@ impl<'a> Target<'a> {
 
     fn matches(&self, manifest: &Manifest, default_namespace: &str) -> bool {
         let namespace = manifest.namespace.as_deref().unwrap_or(default_namespace);
-        let gvk = &manifest.gvk;
+        let (gvk, labels) = (&manifest.gvk, json::entries(&manifest.body["metadata"]["labels"]));
         [(self.group, &*gvk.group), (self.kind, &gvk.kind), (self.namespace, namespace), (self.name, &manifest.name)]
             .iter()
             .all(|(wanted, found)| wanted.is_none_or(|wanted| wanted == *found))
-            && self.labels.matches(&manifest.body["metadata"]["labels"])
+            && self.labels.matches(&labels.map(|(key, value)| (key.clone(), json::text(value).into())).collect())
     }
 
     fn advice(&self, manifests: &[Manifest]) -> String {

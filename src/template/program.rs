@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -34,6 +35,9 @@ impl Failure {
     }
 }
 
+/// These would send Helm to another cluster than kubeplan's, or there as another user.
+const OTHER_CLUSTER: &str = "HELM_KUBE";
+
 /// What the program prints when it is given `input`, if it succeeds.
 pub fn run(program: &str, arguments: &[OsString], input: &str) -> Result<Vec<u8>, Failure> {
     let patience = patience().map_err(Failure::Other)?;
@@ -43,11 +47,15 @@ pub fn run(program: &str, arguments: &[OsString], input: &str) -> Result<Vec<u8>
     };
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = Running(command.spawn().map_err(broken)?);
-    let (stdin, input) = (child.0.stdin.take(), input.to_owned());
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(OTHER_CLUSTER)) {
+        command.env_remove(name);
+    }
+    let mut running = Running::start(&mut command).map_err(broken)?;
+    let child = &mut running.child;
+    let (stdin, input) = (child.stdin.take(), input.to_owned());
     // A program that does not read its input says why by failing.
     thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-    let (stdout, stderr) = (collect(child.0.stdout.take()), collect(child.0.stderr.take()));
+    let (stdout, stderr) = (collect(child.stdout.take()), collect(child.stderr.take()));
 
     let started = Instant::now();
     let left = || patience.saturating_sub(started.elapsed());
@@ -60,7 +68,7 @@ pub fn run(program: &str, arguments: &[OsString], input: &str) -> Result<Vec<u8>
         return Err(Failure::Other(Problem::new(format!("the output of {program} exceeds the limit of 512 MiB"))));
     }
     let status = loop {
-        match child.0.try_wait().map_err(broken)? {
+        match child.try_wait().map_err(broken)? {
             Some(status) => break status,
             None if left().is_zero() => return Err(late()),
             None => thread::sleep(Duration::from_millis(1)),
@@ -91,12 +99,29 @@ fn collect(stream: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Ve
     receiver
 }
 
-/// A child that does not outlive its use.
-struct Running(Child);
+/// A child that outlives neither its use nor kubeplan.
+struct Running {
+    child: Child,
+    /// Waits on a pipe from kubeplan, which closes however kubeplan ends, and then kills the child.
+    watchdog: Option<Child>,
+}
+
+impl Running {
+    fn start(command: &mut Command) -> io::Result<Self> {
+        let child = command.spawn()?;
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog.args(["-c", r#"read -r _; kill -9 "$1""#, "sh", &child.id().to_string()]).process_group(0);
+        // An image with no shell still runs its programs.
+        let watchdog = watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok();
+        Ok(Self { child, watchdog })
+    }
+}
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        for process in self.watchdog.iter_mut().chain([&mut self.child]) {
+            let _ = process.kill();
+            let _ = process.wait();
+        }
     }
 }

@@ -1,73 +1,45 @@
-//! Label selectors, as `kubectl -l` takes them.
+//! Reads label selectors as `kubectl -l` takes them.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::model::Problem;
+use crate::model::{Problem, Selector};
 use crate::schema::quoted;
 
-#[derive(Debug, Default)]
-pub struct Selector(Vec<Requirement>);
-
-#[derive(Debug)]
-struct Requirement {
-    key: String,
-    /// `None` asks only whether the label is there.
-    values: Option<Vec<String>>,
-    negated: bool,
+pub fn parse(text: &str) -> Result<Selector, Problem> {
+    let mut in_brackets = false;
+    let separates = |c: char| {
+        in_brackets = c == '(' || in_brackets && c != ')';
+        c == ',' && !in_brackets
+    };
+    let parts = text.split(separates).filter(|_| !text.trim().is_empty());
+    let expressions: Option<Vec<_>> = parts.map(|part| expression(part.trim())).collect();
+    expressions.and_then(|all| Selector::from_json(&json!({"matchExpressions": all})).ok()).ok_or_else(|| {
+        Problem::new(format!("{} is not a label selector", quoted(text)))
+            .hint("join with commas any of `key=value`, `key!=value`, `key in (a,b)`, `key notin (a,b)`, `key`, `!key`")
+    })
 }
 
-impl Selector {
-    pub fn parse(text: &str) -> Result<Self, Problem> {
-        let mut in_brackets = false;
-        let separates = |c: char| {
-            in_brackets = c == '(' || in_brackets && c != ')';
-            c == ',' && !in_brackets
-        };
-        let parts = text.split(separates).filter(|_| !text.trim().is_empty());
-        parts.map(|part| Requirement::parse(part.trim())).collect::<Option<_>>().map(Self).ok_or_else(|| {
-            Problem::new(format!("{} is not a label selector", quoted(text))).hint(
-                "join with commas any of `key=value`, `key!=value`, `key in (a,b)`, `key notin (a,b)`, `key`, `!key`",
-            )
-        })
+/// One requirement, as an item of `matchExpressions`.
+fn expression(text: &str) -> Option<Value> {
+    if let Some(key) = text.strip_prefix('!') {
+        return Some(json!({"key": key.trim_start(), "operator": "DoesNotExist"}));
     }
-
-    pub fn matches(&self, labels: &Value) -> bool {
-        self.0.iter().all(|Requirement { key, values, negated }| {
-            let listed = |label: &str| values.as_ref().is_none_or(|values| values.iter().any(|value| value == label));
-            labels[key].as_str().is_some_and(listed) != *negated
-        })
-    }
-}
-
-impl Requirement {
-    fn parse(text: &str) -> Option<Self> {
-        let is_part_of_word = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
-        let (absent, text) = text.strip_prefix('!').map_or((false, text), |rest| (true, rest.trim_start()));
-        let (key, rest) = text.split_at(text.find(|c| !is_part_of_word(c)).unwrap_or(text.len()));
-        let rest = rest.trim_start();
-        let operator = ["==", "=", "!=", "in", "notin"].into_iter().find(|operator| rest.starts_with(operator));
-        let operand = rest[operator.map_or(0, str::len)..].trim();
-        let values = match operator {
-            None if operand.is_empty() => None,
-            Some("in" | "notin") if !absent => Some(operand.strip_prefix('(')?.strip_suffix(')')?.split(',').collect()),
-            Some(_) if !absent => Some(vec![operand]),
-            _ => return None,
-        };
-        let values: Option<Vec<String>> = values.map(|values| values.iter().map(|value| value.trim().into()).collect());
-        let valid = !key.is_empty() && values.iter().flatten().all(|value| value.chars().all(is_part_of_word));
-        valid.then(|| Self { key: key.into(), values, negated: absent || matches!(operator, Some("!=" | "notin")) })
-    }
+    let Some(end) = text.find([' ', '=', '!']) else { return Some(json!({"key": text, "operator": "Exists"})) };
+    let (key, rest) = text.split_at(end);
+    let signs = [("==", "In"), ("=", "In"), ("!=", "NotIn"), ("in", "In"), ("notin", "NotIn")];
+    let (sign, operator) = signs.into_iter().find(|(sign, _)| rest.trim_start().starts_with(sign))?;
+    let operand = rest.trim_start()[sign.len()..].trim();
+    let values = if sign.ends_with('=') { operand } else { operand.strip_prefix('(')?.strip_suffix(')')? };
+    Some(json!({"key": key, "operator": operator, "values": values.split(',').map(str::trim).collect::<Vec<_>>()}))
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
     fn selectors_match_as_in_kubectl() {
-        let labels = json!({"app": "web", "a.io/tier": "front"});
+        let labels = [("app", "web"), ("a.io/tier", "front")].map(|(key, value)| (key.into(), value.into())).into();
         for (text, matches) in [
             ("", Some(true)),
             ("app=web, a.io/tier == front", Some(true)),
@@ -82,7 +54,7 @@ mod tests {
             ("!app=web", None),
             ("app,", None),
         ] {
-            assert_eq!(Selector::parse(text).ok().map(|selector| selector.matches(&labels)), matches, "{text}");
+            assert_eq!(parse(text).ok().map(|selector| selector.matches(&labels)), matches, "{text}");
         }
     }
 }

@@ -47,6 +47,7 @@ impl Source {
         let (budget, errors) = (Arc::<Budget>::default(), Errors::default());
         let paths = if options.files.is_empty() { vec![default_file()?] } else { options.files.clone() };
         let paths: Vec<_> = paths.into_iter().map(prefer_template).collect();
+        files::foresee(paths.iter().map(|path| (path.as_path(), 1)), &budget)?;
         let opened = files::in_parallel(&paths, |path| open_input(path, &budget));
         let (mut inputs, mut headers, mut usable) = (Vec::new(), Vec::new(), true);
         for (path, input) in paths.iter().zip(opened) {

@@ -20,10 +20,12 @@ use super::limits::{self, Budget};
 use super::read::{Content, Entry, Node};
 use super::vars::Variables;
 use crate::model::{Extent, Problem, Secrets, SetId, SourceFile, json};
-use crate::schema::did_you_mean;
+use crate::schema::{did_you_mean, quoted};
 
 /// The filter that every expression is passed through, to learn what it cost.
 const METER: &str = "_meter";
+/// A shorter line of a secret, such as `}` or `port: 1`, is in many a text that is none.
+const SHORTEST_SECRET_LINE: usize = 8;
 
 /// One item of a `forEach`.
 #[derive(Clone, Debug)]
@@ -114,6 +116,20 @@ impl<'a> Scope<'a> {
         let (secrets, mut found) = (self.secrets.borrow(), false);
         for_each_text(&node.to_value(), &mut |text| found |= secrets.holds_variable(text));
         found
+    }
+
+    /// Charts indent a text line by line, and their `toJson` escapes more than ours.
+    pub fn remember_as_charts_spell(&self) {
+        let mut secrets = self.secrets.borrow_mut();
+        let secret_variables = self.variables.0.values().filter(|variable| variable.secret);
+        for value in secret_variables.filter_map(|variable| variable.value.as_ref()) {
+            for_each_text(value, &mut |text| {
+                let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET_LINE);
+                lines.for_each(|line| secrets.add_variable(line));
+                let escaped = quoted(text).replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026");
+                secrets.add_variable(&escaped[1..escaped.len() - 1]);
+            });
+        }
     }
 
     /// Replaces the expressions under `node`, and tells whether all of them worked. One that did not leaves a null.

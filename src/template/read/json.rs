@@ -12,7 +12,8 @@ use crate::template::limits;
 pub fn documents(reader: &mut Reader, part: Extent) -> Option<Vec<Node>> {
     let mut parser = Parser { text: &reader.text[..part.range().end], at: part.range().start, reader };
     let mut documents = Vec::new();
-    while let Some(next) = parser.peek() {
+    // The caller refuses that many, so there is no point in reading more.
+    while let Some(next) = parser.peek().filter(|_| documents.len() <= limits::OBJECTS) {
         documents.push((next == b'{').then(|| parser.node(0))??);
     }
     Some(documents)

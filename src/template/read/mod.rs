@@ -1,5 +1,6 @@
 //! From bytes to documents, read exactly as kubectl reads them.
 
+mod count;
 mod json;
 mod node;
 mod private;
@@ -13,8 +14,11 @@ use std::sync::Arc;
 pub use node::{Content, Entry, Node};
 pub use scalar::number;
 
-use super::limits::Budget;
+use super::limits::{self, Budget};
 use crate::model::{Extent, Problem, SourceFile};
+
+/// A file with more warnings than this has one mistake many times over.
+const MOST_WARNINGS: usize = 100;
 
 /// A file's documents, without the empty and the broken ones.
 #[derive(Clone, Debug)]
@@ -40,7 +44,9 @@ pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> P
     let mut reader = Reader { text: &text, budget, warnings: Vec::from_iter(damage) };
     let (mut documents, mut errors, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
     let parts = reader.split();
-    let mut read = budget.objects.foresee(parts.len()).map_err(|problem| (Extent::default(), problem));
+    let foreseen = budget.objects.foresee(parts.len());
+    let foreseen = foreseen.and_then(|()| foresee_values(text.len(), [(text.as_bytes(), 1)], budget));
+    let mut read = foreseen.map_err(|problem| (Extent::default(), problem));
     for part in parts.into_iter().take_while(|_| !budget.is_spent()) {
         match reader.documents(part) {
             Ok(found) => documents.extend(found.into_iter().filter(|document| !document.is_null())),
@@ -51,6 +57,13 @@ pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> P
             }
         }
     }
+    if read.is_ok() {
+        let objects = documents.iter().map(|document| match document.text_at("kind") {
+            Some(kind) if kind.ends_with("List") => document.get("items").map_or(1, |items| items.items().len()),
+            _ => 1,
+        });
+        read = budget.objects.foresee(objects.sum()).map_err(|problem| (Extent::default(), problem));
+    }
     if read.is_err() || quoting == Quoting::Nothing {
         hidden.push(Extent::new(0, text.len()));
     }
@@ -60,6 +73,24 @@ pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> P
     let file = Arc::new(SourceFile::new(name, text, hidden));
     let place = |faults: Vec<Fault>| faults.into_iter().map(|(at, problem)| problem.at(file.locate(at))).collect();
     Parsed { errors: place(errors), warnings: place(warnings), documents, file }
+}
+
+/// Refuses texts with too many values before they are parsed. Each comes with how often it is used, and together
+/// they make `bytes`. Unless that is a great many, they are not even looked at.
+pub fn foresee_values(
+    bytes: usize,
+    texts: impl IntoIterator<Item = (impl AsRef<[u8]>, usize)>,
+    budget: &Budget,
+) -> Result<(), Problem> {
+    // A value and its separator take two bytes at least.
+    if bytes / 2 <= budget.values.left() {
+        return Ok(());
+    }
+    let mut values = 0;
+    texts.into_iter().try_for_each(|(text, uses)| {
+        values += count::values(text.as_ref(), budget.values.left() + 1) * uses;
+        budget.values.foresee(values)
+    })
 }
 
 /// UTF-8 text in which every line ends in a plain line feed, and a warning if some of it was unreadable.
@@ -106,6 +137,9 @@ impl Reader<'_> {
         let (mut start, mut end) = (0, 0);
         let (mut filled, mut closed, mut warned) = (false, false, false);
         for whole in self.text.split_inclusive('\n') {
+            if parts.len() > limits::OBJECTS {
+                break;
+            }
             // Joining files with `cat` leaves their byte order marks in the middle.
             let line = whole.trim_start_matches('\u{feff}');
             let line_start = end;
@@ -120,7 +154,7 @@ impl Reader<'_> {
                 (start, filled) = (end - line.len(), true);
             } else if !std::mem::replace(&mut warned, true) {
                 let problem = Problem::new("the text after `...` is ignored, as kubectl ignores it");
-                self.warnings.push((Extent::new(line_start, line_start), problem.hint("start it with a `---` line")));
+                self.warn(Extent::new(line_start, line_start), problem.hint("start it with a `---` line"));
             }
         }
         parts.extend(filled.then(|| Extent::new(start, end)));
@@ -133,6 +167,14 @@ impl Reader<'_> {
             self.warnings.truncate(warnings);
             yaml::documents(self, part)
         })
+    }
+
+    fn warn(&mut self, at: Extent, problem: Problem) {
+        match self.warnings.len() {
+            ..MOST_WARNINGS => self.warnings.push((at, problem)),
+            MOST_WARNINGS => self.warnings.push((at, Problem::new("this file has more warnings, which are not shown"))),
+            _ => {}
+        }
     }
 
     /// A map in which the last of equal keys stands.
@@ -149,7 +191,7 @@ impl Reader<'_> {
                     false => Problem::new(format!("`{}` is given again later, so this value is ignored", kept.key))
                         .hint("remove one of them; if they belong to two objects, put a `---` line between those"),
                 };
-                self.warnings.push((kept.extent(), problem));
+                self.warn(kept.extent(), problem);
             }
             std::mem::swap(later, kept);
             true

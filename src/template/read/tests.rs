@@ -76,6 +76,7 @@ fn damaged_input_never_panics() {
             for _ in 0..random.usize(1..4) {
                 damaged.insert(random.usize(..=damaged.len()), symbols[random.usize(..symbols.len())]);
             }
+            assert!(count::values(&damaged, usize::MAX) <= damaged.len());
             assert!(objects_of(damaged).err().is_none_or(|problem| problem.location.is_some()));
         }
     }
@@ -154,4 +155,34 @@ fn no_excerpt_shows_a_secret() {
     }
     let parsed = read("kind: Secret\ndata:\n  pin: 1234");
     assert_eq!(parsed.file.locate(Extent::new(21, 30)).excerpt.unwrap().text, "  pin: (secret)");
+}
+
+#[test]
+fn values_are_counted_as_the_parser_finds_them() {
+    let parsed = |text: &[u8]| read(text).documents.iter().map(|it| it.size().values - 1).sum::<usize>();
+    for text in [
+        "a: 1\nb:\n- - x\n  - 'y': [1, {c: 2, d: []},]\n-\n---\n- &k !!str z\n",
+        "a: |\n  - x\n\n  b: [1, 2]\nc: >-\n  \"\nd: plain\n  - [1, 2]\ne:\n  text\n  - more\n",
+        "a: \"x, \\\" [1, 2]\n- y\"\nb: 'it''s: [1, 2]' # c: [1, 2]\n# - x\nurl: http://a#b\n",
+        "a: [it's, 'b'',c', !!str \"d,e\", # f, g\n  h]\n",
+        r#"{"a":"1,2","b":[1,2,{}]}{"c":"]"}"#,
+    ] {
+        assert_eq!(
+            (count::values(text.as_bytes(), usize::MAX), true),
+            (parsed(text.as_bytes()), read(text).errors.is_empty()),
+            "{text}"
+        );
+    }
+    for (bytes, case) in cases() {
+        let Parsed { file, errors, warnings, .. } = read(bytes.clone());
+        let counted = count::values(file.text.as_bytes(), usize::MAX);
+        let loses_values = !errors.is_empty() || !warnings.is_empty() || file.text.contains("<<");
+        assert!(loses_values || counted <= parsed(&bytes), "{case}");
+    }
+    assert_eq!(count::values("- 1\n".repeat(100).as_bytes(), 7), 7);
+}
+
+#[test]
+fn one_mistake_many_times_over_gives_few_warnings() {
+    assert_eq!(read(format!("{{{}}}", "a: 1, ".repeat(1000))).warnings.len(), MOST_WARNINGS + 1);
 }

@@ -169,7 +169,7 @@ impl Builder<'_, '_> {
         })?;
         if key != written {
             let problem = Problem::new(format!("the key `{written}` is read as \"{key}\", as kubectl reads it"));
-            self.reader.warnings.push((node.extent, problem.hint("quote it to keep it as it is")));
+            self.reader.warn(node.extent, problem.hint("quote it to keep it as it is"));
         }
         Ok(key)
     }

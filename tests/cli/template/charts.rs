@@ -1,11 +1,15 @@
 //! Helm and kustomize, run for real.
 
+use std::collections::HashMap;
+use std::io;
 use std::os::unix::fs::symlink;
 
-use serde_json::json;
+use http_body_util::Full;
+use hyper_util::rt::TokioIo;
+use serde_json::{Value, json};
 
 use super::{config_map, names, rendered, template};
-use crate::support::{Server, Test};
+use crate::support::{Server, Signal, Test, eventually};
 
 pub fn chart(t: &Test, folder: &str, manifests: &str) {
     t.write(&format!("{folder}/Chart.yaml"), "{apiVersion: v2, name: store, version: 1.2.3}");
@@ -198,4 +202,156 @@ fn piped_helm_output_syncs_with_its_hooks_first() {
     t.kubeplan("sync -f - --name store").stdin(piped).run().succeeds();
     let written = |name| t.get(name)["metadata"]["resourceVersion"].as_str().unwrap().parse::<u64>().unwrap();
     assert!(written("ConfigMap/zz-first") < written("ConfigMap/store"));
+}
+
+#[test]
+fn a_scaffolded_chart_with_a_subchart_used_twice_syncs_and_settles() {
+    let t = Test::new();
+    t.helm("create shop").succeeds();
+    t.helm("create shop/charts/store").succeeds();
+    t.write("shop/charts/store/crds/widget.yaml", CRD);
+    let aliased = |alias| json!({"name": "store", "version": "0.1.0", "alias": alias});
+    t.write(
+        "shop/Chart.yaml",
+        format!("{}dependencies: {}", t.read("shop/Chart.yaml"), json!(["a", "b"].map(aliased))),
+    );
+    let probe = "{apiVersion: v1, kind: Pod, metadata: {generateName: probe-, annotations: {helm.sh/hook: test}}}";
+    t.write("shop/templates/tests/probe.yaml", probe);
+    let values = "{replicaCount: 0, ingress: {enabled: true}, a: {replicaCount: 0}, b: {replicaCount: 0}}";
+    template(&t, &format!("spec: {{include: [helm: {{chart: shop, values: {values}}}]}}"));
+    t.run("validate").succeeds().prints("Valid: 11 objects").says("Pod probe- is left out");
+    t.run("sync").succeeds().prints("11 created");
+    t.run("sync --dry-run --exit-code --recheck").succeeds();
+}
+
+#[test]
+fn hook_jobs_run_in_the_order_of_their_weights_on_install_and_on_upgrade() {
+    let t = Test::new();
+    let hooks = [
+        ("a-migrate", "pre-install,pre-upgrade", 10),
+        ("b-prepare", "pre-install", -5),
+        ("c-back-up", "pre-upgrade", 2),
+        ("d-announce", "post-install,post-upgrade", 0),
+    ];
+    chart(&t, "chart", &(config_map("settings") + "data: {version: v{{ .Values.version }} }"));
+    for (name, events, weight) in hooks {
+        let annotations = json!({"helm.sh/hook": events, "helm.sh/hook-weight": weight.to_string(), "helm.sh/hook-delete-policy": "before-hook-creation,hook-succeeded"});
+        let container = json!({"name": "main", "image": format!("{name}:{{{{ .Values.version }}}}")});
+        let spec = json!({"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}});
+        let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name, "annotations": annotations}, "spec": spec});
+        t.write(&format!("chart/templates/{name}.yaml"), format!("{job:#}"));
+    }
+    let version_now = || t.find("ConfigMap/settings").map_or(Value::Null, |it| it["data"]["version"].clone());
+    for (version, order) in
+        [(1, ["b-prepare", "a-migrate", "d-announce"]), (2, ["c-back-up", "a-migrate", "d-announce"])]
+    {
+        template(&t, &format!("spec: {{include: [helm: {{chart: chart, values: {{version: {version}}}}}]}}"));
+        let mut run = t.kubeplan("sync").spawn();
+        for (place, name) in order.into_iter().enumerate() {
+            let started = || {
+                let images = t
+                    .list("Job")
+                    .into_iter()
+                    .map(|job| job["spec"]["template"]["spec"]["containers"][0]["image"].clone());
+                images.filter(|image| image.as_str().unwrap().ends_with(&format!(":{version}"))).count()
+            };
+            eventually(&format!("{name} starts"), || started() > place);
+            assert_eq!((started(), version_now() == format!("v{version}")), (place + 1, name == "d-announce"));
+            t.drive_pod(&format!("{name}:{version}"), json!({"phase": "Succeeded"}));
+        }
+        run.wait().succeeds();
+        t.run("sync --dry-run --exit-code").succeeds();
+    }
+}
+
+/// An OCI registry that holds one packaged chart, as `charts/store:1.2.3`.
+fn registry(t: &Test, package: Vec<u8>) -> Server {
+    const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+    let digest = |bytes: &[u8]| {
+        let hash = ring::digest::digest(&ring::digest::SHA256, bytes);
+        hash.as_ref().iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+    };
+    let config = br#"{"apiVersion": "v2", "name": "store", "version": "1.2.3"}"#.to_vec();
+    let describe = |sort: &str, bytes: &[u8]| json!({"mediaType": format!("application/vnd.cncf.helm.{sort}"), "digest": digest(bytes), "size": bytes.len()});
+    let layers = [describe("chart.content.v1.tar+gzip", &package)];
+    let manifest = json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": describe("config.v1+json", &config), "layers": layers});
+    let manifest = manifest.to_string().into_bytes();
+    let mut contents = HashMap::from([manifest.clone(), config, package].map(|bytes| (digest(&bytes), bytes)));
+    contents.insert("1.2.3".into(), manifest);
+    let service = hyper::service::service_fn(move |request: http::Request<_>| {
+        let found = contents.get(request.uri().path().rsplit('/').next().unwrap()).cloned();
+        let reply = http::Response::builder().status(if found.is_some() { 200 } else { 404 });
+        let bytes = bytes::Bytes::from(found.unwrap_or_default());
+        let reply = reply.header("content-type", MANIFEST).header("docker-content-digest", digest(&bytes));
+        std::future::ready(reply.header("content-length", bytes.len()).body(Full::new(bytes)))
+    });
+    Server::of_streams(Some(t.tls()), move |stream| {
+        let served = hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service.clone());
+        async { served.await.map_err(io::Error::other) }
+    })
+}
+
+#[test]
+fn a_chart_comes_from_an_oci_registry() {
+    let t = Test::new();
+    chart(&t, "chart", SETTINGS);
+    t.helm("package chart").succeeds();
+    let server = registry(&t, std::fs::read(t.path("store-1.2.3.tgz")).unwrap());
+    let run = |line, version| {
+        let address = server.url.replace("https", "oci");
+        template(&t, &format!("spec: {{include: [helm: {{chart: '{address}/charts/store', version: {version}}}]}}"));
+        t.kubeplan(line).env("SSL_CERT_FILE", t.sandbox_folder().join("ca.crt")).run()
+    };
+    run("sync", "1.2.3").succeeds().prints("ConfigMap $NS/app").prints("1 created");
+    run("render", "9.9.9").fails().says("helm failed").says("9.9.9");
+}
+
+#[test]
+fn helm_sees_the_cluster_that_kubeplan_sees() {
+    let t = Test::new();
+    chart(&t, "chart", PASSWORD);
+    template(&t, "spec: {include: [helm: {chart: chart}]}");
+    t.kubeplan("diff").env("HELM_KUBECONTEXT", "another").env("HELM_KUBEASUSER", "nobody").run().succeeds();
+}
+
+#[test]
+fn a_secret_stays_hidden_as_a_chart_spells_it() {
+    let t = Test::new();
+    template(
+        &t,
+        "spec:\n  vars: {key: {secret: true, fromEnv: KEY}}\n  include: [helm: {chart: chart, values: {key: '${{ vars.key }}'}}]",
+    );
+    for (line, data, said) in [
+        ("validate", "a: {{ fail (toJson .Values.key) }}", "execution error"),
+        ("validate", "a: {{ fail (toYaml .Values) }}", "execution error"),
+        ("validate", "a: {{ upper .Values.key | quote }}\n  a: b", "is given again"),
+        ("diff", "a: {{ toJson .Values | quote }}\n  b: {{ toYaml .Values | quote }}", "(secret)"),
+    ] {
+        chart(&t, "chart", &format!("{}data:\n  {data}", config_map("a")));
+        let shown = t.kubeplan(line).env("KEY", "hunter2&co\nhunter3 too").run().transcript();
+        assert!(shown.contains(said) && !shown.to_lowercase().contains("hunter"), "{shown}");
+    }
+}
+
+#[test]
+fn a_program_ends_with_kubeplan() {
+    let t = Test::new();
+    chart(&t, "chart", SETTINGS);
+    template(&t, "spec: {include: [helm: {chart: chart}]}");
+    // It holds the pipe open, so the pipe ends when it does.
+    t.script("bin/helm", "exec /bin/sleep 600 3> alive");
+    t.program("mkfifo", "alive").run().succeeds();
+    for (line, signal) in [("render", Signal::TERM), ("sync", Signal::TERM), ("sync", Signal::KILL)] {
+        let mut run = t.kubeplan(line).env("PATH", t.path("bin")).spawn();
+        let path = t.path("alive");
+        let (opened, is_open) = std::sync::mpsc::channel();
+        let reader = std::thread::spawn(move || {
+            let pipe = std::fs::File::open(path).unwrap();
+            opened.send(()).unwrap();
+            io::read_to_string(pipe).unwrap()
+        });
+        eventually("helm starts", || is_open.try_recv().is_ok());
+        run.signal(signal);
+        eventually("helm ends", || reader.is_finished());
+    }
 }

@@ -21,11 +21,30 @@ fn oversized_input_is_refused() {
         (wide, "2 million values made by aliases"),
         (long, "128 MiB of text made by aliases"),
         ("a: 1\n---\n".repeat(200_001), "200,000 objects"),
+        ("{}".repeat(200_001), "200,000 objects"),
+        (format!("{{kind: List, items: [{}]}}", "1,".repeat(200_001)), "200,000 objects"),
     ] {
         t.write("app.yaml", text);
         let output = t.run("render -f app.yaml").fails().says(limit);
         assert_eq!(output.stderr.matches("error").count(), 1, "{output}");
     }
+}
+
+#[test]
+fn too_much_is_refused_before_any_of_it_is_parsed() {
+    let t = Test::offline();
+    t.write("sparse/a.yaml", "a: [broken");
+    ["b", "c"]
+        .iter()
+        .for_each(|name| File::create(t.path(&format!("sparse/{name}.yaml"))).unwrap().set_len(300 << 20).unwrap());
+    t.run("render -f sparse").fails().says("512 MiB").omits("invalid YAML");
+
+    let half = format!("a: b: broken\n---\n[{}]\n", "1,".repeat(10_000_001));
+    t.write("dense/a.yaml", "");
+    ["a", "b"].iter().for_each(|name| std::fs::write(t.path(&format!("dense/{name}.yaml")), &half).unwrap());
+    t.run("render -f dense").fails().says("20 million values").omits("invalid YAML");
+    std::fs::write(t.path("whole.yaml"), half.repeat(2)).unwrap();
+    t.run("render -f whole.yaml").fails().says("20 million values").omits("invalid YAML");
 }
 
 #[test]

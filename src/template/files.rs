@@ -47,10 +47,15 @@ impl Confines {
                 .hint(format!("to let the template read it, pass --allowed-dir {}", folder.display())));
         }
         if !target.is_file() && !target.is_dir() {
-            return Err(Problem::new(format!("{} is neither a file nor a folder", path.display())));
+            return Err(special(path));
         }
         Ok(())
     }
+}
+
+/// A pipe or a device, which may never end.
+fn special(path: &Path) -> Problem {
+    Problem::new(format!("{} is neither a file nor a folder", path.display()))
 }
 
 /// The path without its `.` parts.
@@ -128,8 +133,11 @@ fn walk(
         let child = tidy(&entry.path());
         let extension = child.extension().unwrap_or_default();
         if ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known)) || child.is_dir() {
-            if let Some(confines) = confines.filter(|_| !entry.file_type().is_ok_and(|kind| kind.is_file())) {
-                confines.check(&child)?;
+            match confines {
+                _ if entry.file_type().is_ok_and(|kind| kind.is_file()) => {}
+                Some(confines) => confines.check(&child)?,
+                None if child.exists() && !child.is_file() && !child.is_dir() => return Err(special(&child)),
+                None => {}
             }
             walk(&child, confines, visited, found)?;
         }

@@ -92,7 +92,10 @@ impl Header {
         for field in environments.iter().map(|field| field.only(fields::ENVIRONMENT)) {
             let (contexts, namespace, patches) = (contexts(field), text(Some(field), "namespace"), patches(field));
             let chosen = environment == Some(field.name);
-            field.entries_at("vars").into_iter().for_each(|value| variables.give(value, chosen));
+            for value in field.entries_at("vars") {
+                variables.warn_of_expression(value);
+                variables.give(value, chosen);
+            }
             if chosen {
                 header.contexts = contexts;
                 header.namespace = namespace.or(header.namespace);
@@ -123,6 +126,9 @@ fn contexts(environment: Field) -> Vec<String> {
         Some(list) if matches!(list.node.content, Content::List(_)) => list.items(),
         one => Vec::from_iter(one),
     };
+    if let Some(field) = environment.get_or_null("context").filter(|_| names.is_empty()) {
+        field.report(Problem::new("`context` names no context").hint("name one, or remove it to allow any"));
+    }
     names.iter().filter_map(Field::text).map(String::from).collect()
 }
 

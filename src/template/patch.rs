@@ -125,6 +125,11 @@ fn written_path(operation: &PatchOperation, body: &Value) -> FieldPath {
 impl<'a> Target<'a> {
     fn read(field: Field<'a>) -> Option<Self> {
         let field = field.only(fields::TARGET);
+        // An optional variable that is not set must not widen the patch to every object.
+        if let Some(entry) = field.node.entries().iter().find(|entry| entry.value.is_null()) {
+            let problem = Problem::new(format!("`{}` in `target` has no value", entry.key));
+            return field.keep(Err(problem.hint("give it one, or remove it to match any")));
+        }
         let labels = match field.get("labelSelector") {
             Some(written) => written.keep(selector::parse(written.text()?))?,
             None => Selector::default(),

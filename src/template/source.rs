@@ -152,7 +152,7 @@ impl Source {
         errors.extend(self.errors.drain(..).chain(self.variables.missing()));
         let inputs = std::mem::take(&mut self.inputs);
         let (scope, confines, budget) = (self.scope(Some(set)), &self.confines, &*self.budget);
-        let (manifests, warnings) = (Vec::new(), Vec::new());
+        let (manifests, warnings) = (Vec::new(), self.variables.warnings.clone());
         let mut loader = Loader { scope: &scope, set, cluster, confines, budget, errors: &errors, manifests, warnings };
         for input in inputs {
             match input {

@@ -72,6 +72,8 @@ pub struct Variable {
     pub secret: bool,
     /// `None` takes whatever it is given.
     kind: Option<Type>,
+    /// Its type was only inferred from its default.
+    inferred: bool,
     description: Option<String>,
     from_env: Option<String>,
     declared: Location,
@@ -79,7 +81,10 @@ pub struct Variable {
 
 /// The variables by name. Each value that is given replaces the one before, so the weakest source goes first.
 #[derive(Debug, Default)]
-pub struct Variables(pub BTreeMap<String, Variable>);
+pub struct Variables {
+    pub by_name: BTreeMap<String, Variable>,
+    pub warnings: Vec<Problem>,
+}
 
 impl Variables {
     pub fn declare(&mut self, declaration: Field) {
@@ -102,6 +107,7 @@ impl Variables {
             value: None,
             secret,
             kind: declaration.get("type").and_then(named_type).or(inferred),
+            inferred: declaration.get("type").is_none(),
             description: declaration.text_at("description").map(String::from),
             from_env: declaration.text_at("fromEnv").map(String::from),
             declared: declaration.location(),
@@ -110,7 +116,19 @@ impl Variables {
             true => Some(Value::Null),
             false => default.keep(variable.read(declaration.name, default)),
         });
-        self.0.insert(declaration.name.into(), variable);
+        if let Some(default) = default {
+            self.warn_of_expression(default);
+            self.warnings.extend(variable.respelt(declaration.name, default));
+        }
+        self.by_name.insert(declaration.name.into(), variable);
+    }
+
+    /// For a value in the template itself, where one might expect an expression to work.
+    pub fn warn_of_expression(&mut self, value: Field) {
+        if value.node.as_str().is_some_and(|text| text.contains("${{")) {
+            let problem = Problem::new("an expression in the value of a variable stays text").at(value.location());
+            self.warnings.push(problem.hint("write the expression where the variable is used"));
+        }
     }
 
     /// Checks a value from an environment or a file, and takes it if it `counts`.
@@ -118,12 +136,14 @@ impl Variables {
         let Some(variable) = field.keep(self.find(field.name)) else { return };
         if let Some(value) = field.keep(variable.read(field.name, field)).filter(|_| counts) {
             variable.value = Some(value);
+            let warning = variable.respelt(field.name, field);
+            self.warnings.extend(warning);
         }
     }
 
     /// Takes the values from outside the template: `fromEnv`, then files, then flags.
     pub fn gather(&mut self, var_files: &[PathBuf], flags: &[(String, String)], budget: &Budget, errors: &Errors) {
-        for (name, variable) in &mut self.0 {
+        for (name, variable) in &mut self.by_name {
             // CI systems turn a secret that is not set into an empty one, which must not become the password.
             let text = variable.from_env.as_ref().and_then(|key| std::env::var(key).ok());
             if let Some(text) = text.filter(|text| !text.is_empty()) {
@@ -147,18 +167,21 @@ impl Variables {
 
     /// A problem for each required variable that has no value.
     pub fn missing(&self) -> impl Iterator<Item = Problem> {
-        self.0.iter().filter(|(_, variable)| variable.value.is_none()).map(|(name, variable)| variable.missing(name))
+        self.by_name
+            .iter()
+            .filter(|(_, variable)| variable.value.is_none())
+            .map(|(name, variable)| variable.missing(name))
     }
 
     pub fn undeclared(&self, name: &str) -> Problem {
-        let hint = did_you_mean(name, self.0.keys().map(String::as_str));
+        let hint = did_you_mean(name, self.by_name.keys().map(String::as_str));
         Problem::new(format!("the variable `{name}` is not declared"))
             .hint(hint.unwrap_or_else(|| "declare it under `spec.vars` in a Template".into()))
     }
 
     fn find(&mut self, name: &str) -> Result<&mut Variable, Problem> {
         let undeclared = self.undeclared(name);
-        self.0.get_mut(name).ok_or(undeclared)
+        self.by_name.get_mut(name).ok_or(undeclared)
     }
 }
 
@@ -184,6 +207,17 @@ impl Variable {
             }
             _ => Ok(value),
         }
+    }
+
+    /// A warning if the value that was just read is a number only by its looks: `1.10` may well be a version.
+    fn respelt(&self, name: &str, field: Field) -> Option<Problem> {
+        let number =
+            self.value.as_ref().filter(|value| self.inferred && !self.secret && value.is_number())?.to_string();
+        (field.as_written()? != number).then(|| {
+            Problem::new(format!("the variable `{name}` is read as the number {number}"))
+                .at(field.location())
+                .hint("give it `type: string` to keep what is written, or `type: number` if this is meant")
+        })
     }
 
     /// Takes a value given as text. A string is taken exactly as it is.

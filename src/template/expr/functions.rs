@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,6 +11,7 @@ use minijinja::{Environment, Error, ErrorKind, Value as Jinja};
 use ring::digest::{SHA256, digest};
 use serde_json::Value;
 
+use super::Watch;
 use crate::model::{Problem, yaml};
 use crate::template::files::{self, Confines};
 use crate::template::limits::{self, Budget};
@@ -17,7 +19,7 @@ use crate::template::read;
 
 pub const NAMES: [&str; 7] = ["b64encode", "b64decode", "sha256", "tojson", "toyaml", "typed", "file"];
 
-pub fn register(jinja: &mut Environment<'static>, confines: Confines, budget: &Arc<Budget>) {
+pub(super) fn register(jinja: &mut Environment<'static>, confines: Confines, budget: &Arc<Budget>, watch: Arc<Watch>) {
     type Function = fn(&Jinja, &Budget) -> Result<String, Problem>;
     let functions: [(&str, Function); 5] = [
         ("b64encode", |value, budget| Ok(STANDARD.encode(bytes(value, budget)?))),
@@ -36,7 +38,15 @@ pub fn register(jinja: &mut Environment<'static>, confines: Confines, budget: &A
     jinja.add_filter("bool", |value: &Jinja| to_bool(value).map_err(to_error));
     let budget = budget.clone();
     jinja.add_function("file", move |path: &str| {
-        let bytes = confines.resolve(path).and_then(|path| files::read(&path, &budget)).map_err(to_error)?;
+        // A path is tidied before it is shown, and a secret could not be recognised in that.
+        let discreet = |problem| match watch.read_secret.load(Relaxed) && !budget.is_spent() {
+            true => {
+                Problem::new("cannot read the file that a secret names").hint("`file` takes a path, not the content")
+            }
+            false => problem,
+        };
+        let bytes =
+            confines.resolve(path).and_then(|path| files::read(&path, &budget)).map_err(discreet).map_err(to_error)?;
         Ok::<_, Error>(String::from_utf8(bytes).map_or_else(|error| Jinja::from_bytes(error.into_bytes()), Jinja::from))
     });
     // It prints every variable without reading one, which would slip past the tracking of secrets.

@@ -1,6 +1,7 @@
 //! `${{ … }}`: evaluates expressions, inside scalars and once.
 
 mod functions;
+mod pass;
 mod scan;
 
 use std::cell::RefCell;
@@ -13,13 +14,13 @@ use minijinja::value::{Enumerator, Object, Serde};
 use minijinja::{Environment, ErrorKind, State, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
-use self::scan::{OPEN, Piece};
+use self::pass::Pass;
 use super::field::Errors;
 use super::files::Confines;
 use super::limits::{self, Budget};
-use super::read::{Content, Entry, Node};
+use super::read::Node;
 use super::vars::Variables;
-use crate::model::{Extent, Problem, Secrets, SetId, SourceFile, json};
+use crate::model::{Problem, Secrets, SetId, SourceFile, json};
 use crate::schema::{did_you_mean, quoted};
 
 /// The filter that every expression is passed through, to learn what it cost.
@@ -83,7 +84,7 @@ impl<'a> Scope<'a> {
     ) -> Self {
         let watch = Arc::<Watch>::default();
         let (mut values, mut secrets) = (BTreeMap::new(), Secrets::default());
-        for (name, variable) in &variables.0 {
+        for (name, variable) in &variables.by_name {
             let Some(value) = &variable.value else { continue };
             values.insert(name.clone(), (Serde(value).into(), variable.secret));
             if variable.secret {
@@ -94,7 +95,7 @@ impl<'a> Scope<'a> {
         jinja.set_undefined_behavior(UndefinedBehavior::Strict);
         jinja.set_debug(false);
         jinja.set_fuel(Some(limits::EXPRESSION_STEPS as u64));
-        functions::register(&mut jinja, confines.clone(), budget);
+        functions::register(&mut jinja, confines.clone(), budget, watch.clone());
         jinja.add_global("vars", Jinja::from_object(Vars { values, watch: watch.clone() }));
         jinja.add_global("env", environment.unwrap_or_default());
         if let Some(set) = set {
@@ -121,7 +122,7 @@ impl<'a> Scope<'a> {
     /// Charts indent a text line by line, and their `toJson` escapes more than ours.
     pub fn remember_as_charts_spell(&self) {
         let mut secrets = self.secrets.borrow_mut();
-        let secret_variables = self.variables.0.values().filter(|variable| variable.secret);
+        let secret_variables = self.variables.by_name.values().filter(|variable| variable.secret);
         for value in secret_variables.filter_map(|variable| variable.value.as_ref()) {
             for_each_text(value, &mut |text| {
                 let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET_LINE);
@@ -187,7 +188,7 @@ impl<'a> Scope<'a> {
         let mut parts = dotted.split('.');
         let undefined = |name: &str, hint: &str| Err(Problem::new(format!("`{name}` is undefined here")).hint(hint));
         match (parts.next().unwrap_or_default(), parts.next()) {
-            ("vars", Some(name)) => match self.variables.0.get(name) {
+            ("vars", Some(name)) => match self.variables.by_name.get(name) {
                 None => Err(self.variables.undeclared(name)),
                 Some(variable) if variable.value.is_none() => Err(variable.missing(name)),
                 Some(_) => Ok(()),
@@ -205,7 +206,7 @@ impl<'a> Scope<'a> {
                 undefined(dotted, "`env` is the environment's name; for a process variable, declare one with `fromEnv`")
             }
             (name, _) if self.jinja.globals().any(|(global, _)| global == name) => Ok(()),
-            (name, _) if self.variables.0.contains_key(name) => {
+            (name, _) if self.variables.by_name.contains_key(name) => {
                 undefined(name, &format!("did you mean `vars.{name}`?"))
             }
             (name, _) => {
@@ -244,92 +245,5 @@ fn for_each_text(value: &Value, visit: &mut impl FnMut(&str)) {
         Value::Object(map) => map.values().for_each(|item| for_each_text(item, visit)),
         Value::Bool(_) => {}
         scalar => json::scalar_text(scalar).iter().for_each(|text| visit(text)),
-    }
-}
-
-/// One substitution of one document.
-struct Pass<'a> {
-    scope: &'a Scope<'a>,
-    item: Option<&'a Item>,
-    file: &'a SourceFile,
-    errors: &'a Errors,
-}
-
-impl Pass<'_> {
-    fn node(&self, node: &mut Node) {
-        let bare = matches!(node.content, Content::Bare(_));
-        match &mut node.content {
-            Content::List(items) => items.iter_mut().for_each(|item| self.node(item)),
-            Content::Map(entries) => self.entries(entries),
-            Content::Bare(text) | Content::Scalar(Value::String(text)) if text.contains(OPEN) => {
-                let value = self.scalar(text, node.extent, |source| bare || scan::asks_for_type(source));
-                *node = Node::from_value(value.unwrap_or_default(), node.extent);
-            }
-            _ => {}
-        }
-    }
-
-    fn entries(&self, entries: &mut [Entry]) {
-        let mut renamed = false;
-        for entry in entries.iter_mut() {
-            if entry.key.contains(OPEN)
-                && let Some(Value::String(key)) = self.scalar(&entry.key, entry.extent(), |_| false)
-            {
-                (entry.key, renamed) = (key, true);
-            }
-            self.node(&mut entry.value);
-        }
-        let mut keys = HashSet::new();
-        for entry in entries.iter().filter(|entry| renamed && !keys.insert(&entry.key)) {
-            let problem = Problem::new(format!("an expression makes the key `{}` occur twice", entry.key));
-            self.errors.push(problem.at(self.file.locate(entry.extent())));
-        }
-    }
-
-    fn scalar(&self, text: &str, extent: Extent, keeps_type: impl Fn(&str) -> bool) -> Option<Value> {
-        let Some(pieces) = scan::pieces(text) else {
-            let hint = "close it with `}}`, quote a value that holds ` #`, or write `$${{` for a literal `${{`";
-            self.report(Problem::new("the expression is never closed").hint(hint), extent, OPEN);
-            return None;
-        };
-        if let [Piece::Expression { written, source }] = pieces[..]
-            && keeps_type(source)
-        {
-            return self.evaluate(written, source, extent, Ok).map(|(value, _)| value);
-        }
-        let texts = pieces.into_iter().map(|piece| match piece {
-            Piece::Text(text) => Some((text.to_owned(), false)),
-            Piece::Expression { written, source } => self.evaluate(written, source, extent, functions::to_text),
-        });
-        // Collected twice, so that one failure does not hide the next.
-        let texts = texts.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?;
-        let whole: String = texts.iter().map(|(text, _)| text.as_str()).collect();
-        // A short secret cannot be found again inside a longer word, so the whole text is hidden.
-        if texts.len() > 1 && texts.iter().any(|(text, secret)| *secret && !Secrets::is_distinctive(text)) {
-            self.scope.secrets.borrow_mut().add_variable(&whole);
-        }
-        Some(whole.into())
-    }
-
-    fn evaluate<T>(
-        &self,
-        written: &str,
-        source: &str,
-        extent: Extent,
-        convert: fn(Value) -> Result<T, Problem>,
-    ) -> Option<(T, bool)> {
-        if self.scope.budget.is_spent() {
-            return None;
-        }
-        let result = self.scope.evaluate(source, self.item).and_then(|(value, secret)| Ok((convert(value)?, secret)));
-        result.map_err(|problem| self.report(problem, extent, written)).ok()
-    }
-
-    /// Places a problem at the expression itself, which in a long scalar may be many lines down.
-    fn report(&self, problem: Problem, scalar: Extent, written: &str) {
-        let found = self.file.text.get(scalar.range()).and_then(|text| text.find(written));
-        let start = found.map(|offset| scalar.range().start + offset);
-        let extent = start.map_or(scalar, |start| Extent::new(start, start + written.len()));
-        self.errors.push(if problem.location.is_some() { problem } else { problem.at(self.file.locate(extent)) });
     }
 }

@@ -197,3 +197,11 @@ fn real_bundles_validate_and_pass_through_an_include_unchanged() {
         assert!(included.len() > 10 && included == rendered(t.kubeplan("render -f").arg(&bundle)), "{name}");
     }
 }
+
+#[test]
+fn a_pipe_in_a_folder_is_refused_not_awaited() {
+    let t = Test::offline();
+    t.write("app/a.yaml", config_map("a"));
+    t.program("mkfifo", "app/b.yaml").run().succeeds();
+    t.run("render -f app").fails().says("app/b.yaml is neither a file nor a folder");
+}

@@ -235,3 +235,47 @@ fn only_render_prints_a_secret_variable() {
     thing(&t, "password: {secret: true}", &["${{ vars.password }}"]);
     assert_eq!(spec(&t, "--var password=hunter2"), "hunter2");
 }
+
+#[test]
+fn a_value_that_is_not_what_it_looks_like_is_a_warning() {
+    let t = Test::offline();
+    for (declaration, given, warning) in [
+        ("default: 1.10", "", Some("read as the number 1.1")),
+        ("default: 0123", "", Some("read as the number 83")),
+        ("default: 1.9", "v: 1.20", Some("read as the number 1.2")),
+        ("default: '${{ env }}'", "", Some("stays text")),
+        ("default: a", "v: '${{ env }}'", Some("stays text")),
+        ("default: 1.5", "v: 2", None),
+        ("default: 0644, type: int", "", None),
+        ("default: 1.10, type: string", "", None),
+    ] {
+        let spec = format!("{{vars: {{v: {{{declaration}}}}}, environments: {{e: {{vars: {{{given}}}}}}}}}");
+        template(&t, &format!("spec: {spec}\n---\n{}", config_map("a")));
+        let said = t.run("render -e e").succeeds().stderr;
+        assert!(warning.map_or(said.is_empty(), |warning| said.contains(warning)), "{declaration}: {said}");
+    }
+}
+
+#[test]
+fn an_empty_value_does_not_come_to_mean_everything() {
+    let t = Test::offline();
+    for (spec, error) in [
+        (
+            "vars: {k: {default: null}}, patches: [{target: {name: '${{ vars.k | typed }}'}, merge: {}}]",
+            "`name` in `target` has no value",
+        ),
+        ("environments: {e: {context: []}}", "`context` names no context"),
+        ("environments: {e: {context: null}}", "`context` names no context"),
+    ] {
+        template(&t, &format!("spec: {{{spec}}}\n---\n{}", config_map("a")));
+        t.run("render").fails().says(error);
+    }
+}
+
+#[test]
+fn a_secret_that_is_mistaken_for_a_path_is_not_shown() {
+    let t = Test::offline();
+    let spec = "spec: {vars: {key: {secret: true}}}";
+    template(&t, &format!("{spec}\n---\n{}data:\n  a: ${{{{ file(vars.key) }}}}", config_map("a")));
+    t.run("render --var key=hunter//2").fails().says("a secret names").omits("hunter");
+}

@@ -1,17 +1,19 @@
 //! Gathers the objects of files, includes, kustomizations and charts.
 
-use std::collections::{HashMap, HashSet};
+mod chart;
+
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::expr::{Item, Scope};
 use super::field::{Errors, Field};
 use super::files::{self, Confines, Found};
 use super::header::{self, Header};
-use super::helm::{Chart, ChartCluster, Rendering};
+use super::helm::ChartCluster;
 use super::limits::{self, Budget};
 use super::read::{self, Node, Parsed, Quoting};
 use super::{kustomize, objects};
-use crate::model::{FieldPath, Location, Manifest, Problem, SetId, json};
+use crate::model::{FieldPath, Location, Manifest, Problem, SetId};
 
 pub struct Loader<'a> {
     pub scope: &'a Scope<'a>,
@@ -146,61 +148,6 @@ impl Loader<'_> {
                     .push(Problem { location: asked_at.clone().map(Box::new).or(problem.location), ..problem }),
             }
         }
-    }
-
-    fn chart(&mut self, field: Field) -> Option<()> {
-        let before = self.errors.count();
-        for argument in field.entries().iter().filter(|entry| entry.name != "values" && entry.was_computed()) {
-            if self.scope.holds_secret(argument.node) {
-                let problem =
-                    Problem::new(format!("a secret in `{}` would show in the list of processes", argument.name));
-                argument.report(problem.hint("only `values` can take one; for a repository, use `helm repo add`"));
-            }
-        }
-        let chart = Chart::read(field, &self.set.name, &self.set.namespace, self.confines);
-        let chart = chart.filter(|_| self.errors.count() == before)?;
-        let has_secret = field.get("values").is_some_and(|values| self.scope.holds_secret(values.node));
-        if has_secret {
-            self.scope.remember_as_charts_spell();
-        }
-        let Rendering { output: first, again: second, without_lookup } = field.keep(chart.render(self.cluster))?;
-        if without_lookup {
-            let message = format!("the chart {} uses a kind that the cluster does not serve yet", chart.name);
-            let hint = "until it does, Helm cannot ask the cluster, and the chart's `lookup` calls find nothing";
-            self.warnings.push(Problem::new(message).at(field.location()).hint(hint));
-        }
-        let name = format!("<helm template {} {}>", chart.release, chart.name);
-        field.keep(self.budget.bytes.spend(first.len()))?;
-        let differing = second.filter(|second| *second != first).map(|second| {
-            let parsed = read::parse(&name, second, Quoting::Nothing, &Budget::default());
-            let mut bodies = Vec::new();
-            for (body, origin) in parsed.documents.into_iter().map(|document| document.split(&parsed.file)) {
-                objects::flatten(body, origin, &mut |found| bodies.extend(found.map(|manifest| manifest.body)));
-            }
-            bodies
-        });
-        // There is no telling what a chart makes of a secret, or where it puts that.
-        let quoting = if has_secret { Quoting::Nothing } else { Quoting::AllButSecrets };
-        let parsed = read::parse(&name, first, quoting, self.budget);
-        if parsed.documents.is_empty() && parsed.errors.is_empty() {
-            let problem = Problem::new(format!("the chart {} renders no object", chart.name));
-            return field.keep(Err(problem.hint("check its values, or leave it out with `when`")));
-        }
-        let mut crds = HashSet::new();
-        for mut manifest in self.objects(parsed, &Expressions::Kept) {
-            // A subchart that is used twice brings its CRDs twice.
-            if manifest.gvk.group_kind().is_crd() && !crds.insert(manifest.body.clone()) {
-                continue;
-            }
-            manifest.unstable = differing.as_ref().is_some_and(|bodies| !bodies.contains(&manifest.body));
-            manifest.release = Some(chart.release.clone());
-            if manifest.namespace.is_none() && chart.namespace != self.set.namespace {
-                json::set(&mut manifest.body, &["metadata", "namespace"], chart.namespace.as_str().into());
-                manifest.namespace = Some(chart.namespace.clone());
-            }
-            self.manifests.push(manifest);
-        }
-        Some(())
     }
 
     fn objects(&mut self, parsed: Parsed, expressions: &Expressions) -> Vec<Manifest> {

@@ -1,0 +1,98 @@
+//! Walks a document, and puts values in the place of its expressions.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::scan::{self, OPEN, Piece};
+use super::{Item, Scope, functions};
+use crate::model::{Extent, Problem, Secrets, SourceFile};
+use crate::template::field::Errors;
+use crate::template::read::{Content, Entry, Node};
+
+/// One substitution of one document.
+pub struct Pass<'a> {
+    pub scope: &'a Scope<'a>,
+    pub item: Option<&'a Item>,
+    pub file: &'a SourceFile,
+    pub errors: &'a Errors,
+}
+
+impl Pass<'_> {
+    pub fn node(&self, node: &mut Node) {
+        let bare = matches!(node.content, Content::Bare(_));
+        match &mut node.content {
+            Content::List(items) => items.iter_mut().for_each(|item| self.node(item)),
+            Content::Map(entries) => self.entries(entries),
+            Content::Bare(text) | Content::Scalar(Value::String(text)) if text.contains(OPEN) => {
+                let value = self.scalar(text, node.extent, |source| bare || scan::asks_for_type(source));
+                *node = Node::from_value(value.unwrap_or_default(), node.extent);
+            }
+            _ => {}
+        }
+    }
+
+    fn entries(&self, entries: &mut [Entry]) {
+        let mut renamed = false;
+        for entry in entries.iter_mut() {
+            if entry.key.contains(OPEN)
+                && let Some(Value::String(key)) = self.scalar(&entry.key, entry.extent(), |_| false)
+            {
+                (entry.key, renamed) = (key, true);
+            }
+            self.node(&mut entry.value);
+        }
+        let mut keys = HashSet::new();
+        for entry in entries.iter().filter(|entry| renamed && !keys.insert(&entry.key)) {
+            let problem = Problem::new(format!("an expression makes the key `{}` occur twice", entry.key));
+            self.errors.push(problem.at(self.file.locate(entry.extent())));
+        }
+    }
+
+    fn scalar(&self, text: &str, extent: Extent, keeps_type: impl Fn(&str) -> bool) -> Option<Value> {
+        let Some(pieces) = scan::pieces(text) else {
+            let hint = "close it with `}}`, quote a value that holds ` #`, or write `$${{` for a literal `${{`";
+            self.report(Problem::new("the expression is never closed").hint(hint), extent, OPEN);
+            return None;
+        };
+        if let [Piece::Expression { written, source }] = pieces[..]
+            && keeps_type(source)
+        {
+            return self.evaluate(written, source, extent, Ok).map(|(value, _)| value);
+        }
+        let texts = pieces.into_iter().map(|piece| match piece {
+            Piece::Text(text) => Some((text.to_owned(), false)),
+            Piece::Expression { written, source } => self.evaluate(written, source, extent, functions::to_text),
+        });
+        // Collected twice, so that one failure does not hide the next.
+        let texts = texts.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?;
+        let whole: String = texts.iter().map(|(text, _)| text.as_str()).collect();
+        // A short secret cannot be found again inside a longer word, so the whole text is hidden.
+        if texts.len() > 1 && texts.iter().any(|(text, secret)| *secret && !Secrets::is_distinctive(text)) {
+            self.scope.secrets.borrow_mut().add_variable(&whole);
+        }
+        Some(whole.into())
+    }
+
+    fn evaluate<T>(
+        &self,
+        written: &str,
+        source: &str,
+        extent: Extent,
+        convert: fn(Value) -> Result<T, Problem>,
+    ) -> Option<(T, bool)> {
+        if self.scope.budget.is_spent() {
+            return None;
+        }
+        let result = self.scope.evaluate(source, self.item).and_then(|(value, secret)| Ok((convert(value)?, secret)));
+        result.map_err(|problem| self.report(problem, extent, written)).ok()
+    }
+
+    /// Places a problem at the expression itself, which in a long scalar may be many lines down.
+    fn report(&self, problem: Problem, scalar: Extent, written: &str) {
+        let found = self.file.text.get(scalar.range()).and_then(|text| text.find(written));
+        let start = found.map(|offset| scalar.range().start + offset);
+        let extent = start.map_or(scalar, |start| Extent::new(start, start + written.len()));
+        self.errors.push(if problem.location.is_some() { problem } else { problem.at(self.file.locate(extent)) });
+    }
+}

@@ -53,7 +53,7 @@ pub fn body(live: &Live, namespace: &str) -> Value {
 
     for map in ["labels", "annotations"] {
         if let Some(map) = body.pointer_mut(&format!("/metadata/{map}")).and_then(Value::as_object_mut) {
-            map.retain(|key, value| !is_marker(key, value));
+            map.retain(|key, value| !is_marker(key, value, live));
         }
     }
     drop_restart_stamp(&mut body);
@@ -82,8 +82,12 @@ fn fields(entry: &ManagedEntry) -> Value {
     fields
 }
 
-fn is_marker(key: &str, value: &Value) -> bool {
-    MARKERS.iter().any(|marker| key.starts_with(marker)) || key == "app.kubernetes.io/managed-by" && value == "Helm"
+fn is_marker(key: &str, value: &Value, live: &Live) -> bool {
+    // Charts write this label themselves, so outside a release it is a label like any other.
+    let marks_release = key == "app.kubernetes.io/managed-by"
+        && value == "Helm"
+        && live.annotation("meta.helm.sh/release-name").is_some();
+    marks_release || MARKERS.iter().any(|marker| key.starts_with(marker))
 }
 
 /// A sync works the stamp of `restart-on` out again.

@@ -222,6 +222,8 @@ fn a_scaffolded_chart_with_a_subchart_used_twice_syncs_and_settles() {
     t.run("validate").succeeds().prints("Valid: 11 objects").says("Pod probe- is left out");
     t.run("sync").succeeds().prints("11 created");
     t.run("sync --dry-run --exit-code --recheck").succeeds();
+    t.write("export.yaml", t.run("export --name app").succeeds().stdout);
+    t.run("diff -f export.yaml --exit-code").succeeds();
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn mistakes_are_refused_before_any_write() {
         ("# nothing\n".into(), "app.yaml", "is empty"),
         ("apiVersion: v1\nkind: List\nitems: []".into(), "app.yaml", "is empty"),
         (format!("{}---\n{}", map("a"), map("a")), "app.yaml:9", "app.yaml:4"),
-        (format!("{}---\n{}  namespace: $NS\n", map("a"), map("a")), "app.yaml:6", "twice"),
+        (format!("{}---\n{}  namespace: $NS\n", map("a"), map("a")), "app.yaml:9", "twice"),
         (map("a").replace("ConfigMap", "ConfigMpa"), "app.yaml:2", "did you mean ConfigMap (v1)?"),
         (
             map("a").replace("v1", "example.org/v1").replace("ConfigMap", "Nonesuch"),

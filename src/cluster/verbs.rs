@@ -19,6 +19,8 @@ pub struct Write {
     pub strict: bool,
     /// Write the status subresource.
     pub status: bool,
+    /// Answer with metadata only, which spares the server much of its work.
+    pub terse: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -107,7 +109,7 @@ impl Cluster {
     pub async fn create(&self, target: &Target, body: &Value, write: Write) -> Result<Live, ApiError> {
         let request = Request::collection(&target.resource, target.id.namespace.as_deref());
         let request = request.send(Method::POST, "application/json", json::encode(body), write.dry_run);
-        self.object(target, with_options(request, MANAGER, write)).await
+        self.object(target, with_options(request, MANAGER, write, write.strict.then_some("Strict"))).await
     }
 
     pub async fn patch(&self, target: &Target, patch: Patch<'_>, write: Write) -> Result<Live, ApiError> {
@@ -121,7 +123,11 @@ impl Cluster {
         let request = (if write.status { request.segment("status") } else { request })
             .send(Method::PATCH, content_type, json::encode(body), write.dry_run)
             .optional("force", matches!(patch, Patch::Apply(_)).then_some("true"));
-        self.object(target, with_options(request, manager, write)).await
+        // An apply refuses a built-in kind's unknown fields in any case; any validation only parses the body twice.
+        let kind = &target.id.kind;
+        let is_checked = matches!(patch, Patch::Apply(_)) && kind.is_built_in() && !kind.is_crd();
+        let validation = if is_checked { Some("Ignore") } else { write.strict.then_some("Strict") };
+        self.object(target, with_options(request, manager, write, validation)).await
     }
 
     /// Returns the object if it is still there, terminating. One that was already gone is a success.
@@ -147,8 +153,9 @@ impl Cluster {
     }
 }
 
-fn with_options(request: Request, manager: &str, write: Write) -> Request {
-    request.parameter("fieldManager", manager).optional("fieldValidation", write.strict.then_some("Strict"))
+fn with_options(request: Request, manager: &str, write: Write, validation: Option<&str>) -> Request {
+    let request = request.parameter("fieldManager", manager).optional("fieldValidation", validation);
+    if write.terse { request.metadata_only() } else { request }
 }
 
 fn absent_if_not_found(result: Result<Live, ApiError>) -> Result<Option<Live>, ApiError> {

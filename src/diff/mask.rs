@@ -22,8 +22,11 @@ pub fn secret_fields(object: &Value, secrets: &Secrets) -> Vec<FieldPath> {
 }
 
 pub fn mask(before: &mut Value, after: &mut Value, secrets: &Secrets) {
-    let mut opaque: BTreeSet<_> = COPIES.iter().map(|key| FieldPath::of(&["metadata", "annotations", key])).collect();
-    let mut mixed = BTreeSet::new();
+    for path in COPIES.map(|key| FieldPath::of(&["metadata", "annotations", key])) {
+        [path.get_mut(before), path.get_mut(after)].into_iter().flatten().for_each(|copy| *copy = "(not shown)".into());
+    }
+    let shifted = maybe_shifted(before, after, secrets);
+    let (mut opaque, mut mixed) = (BTreeSet::new(), BTreeSet::new());
     for object in [&*before, &*after] {
         if object["kind"] == "Secret" && object["apiVersion"] == "v1" {
             for field in ["data", "stringData"] {
@@ -50,6 +53,9 @@ pub fn mask(before: &mut Value, after: &mut Value, secrets: &Secrets) {
             path.get_mut(object).into_iter().for_each(|field| *field = mask.as_str().into());
         }
     }
+    for path in shifted.iter().filter(|path| !mixed.contains(path)) {
+        path.get_mut(before).into_iter().for_each(|field| *field = OLD.into());
+    }
     if secrets.has_variables() {
         [before, after].into_iter().for_each(|object| mask_keys(object, secrets));
     }
@@ -67,12 +73,31 @@ fn partial_masks(old: Option<&Value>, new: &Value, secrets: &Secrets) -> Option<
     Some((lines.join("\n"), new.clone()))
 }
 
+fn record(object: &Value) -> HashSet<String> {
+    serde_json::from_str(json::text(&object["metadata"]["annotations"][SECRET_FIELDS])).unwrap_or_default()
+}
+
 fn recorded_fields(object: &Value) -> Vec<FieldPath> {
-    let record = json::text(&object["metadata"]["annotations"][SECRET_FIELDS]);
-    match serde_json::from_str::<HashSet<String>>(record) {
-        Ok(paths) => scalars(object, &|path, _| paths.contains(&path.to_string())),
-        Err(_) => Vec::new(),
+    let paths = record(object);
+    if paths.is_empty() { Vec::new() } else { scalars(object, &|path, _| paths.contains(&path.to_string())) }
+}
+
+/// Somebody may have moved a recorded secret within its list, so there only what is known to be harmless shows.
+fn maybe_shifted(before: &Value, after: &Value, secrets: &Secrets) -> Vec<FieldPath> {
+    let shape = |path: &str| {
+        path.split('[').map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit())).collect::<Vec<_>>().join("[")
+    };
+    let shapes: HashSet<_> =
+        record(before).iter().map(|path| shape(path)).filter(|shape| shape.contains("[]")).collect();
+    if shapes.is_empty() {
+        return Vec::new();
     }
+    let is_near = |path: &FieldPath| shapes.contains(&shape(&path.to_string()));
+    let recorded = recorded_fields(after);
+    let harmless =
+        scalars(after, &|path, text| is_near(path) && !recorded.contains(path) && !secrets.holds_variable(text));
+    let harmless: HashSet<_> = harmless.iter().filter_map(|path| json::scalar_text(path.get(after)?)).collect();
+    scalars(before, &|path, text| is_near(path) && !harmless.contains(text))
 }
 
 fn scalars(object: &Value, wanted: &dyn Fn(&FieldPath, &str) -> bool) -> Vec<FieldPath> {

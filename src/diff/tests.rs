@@ -34,7 +34,7 @@ fn each_hunk_is_headed_by_its_path() {
         (json!({"l": [{"port": 80}]}), json!({"l": [{"port": 81}]}), vec!["l[0] |-port: <80> |+port: <81>"]),
         (json!({"l": ["a", "b"]}), json!({"l": ["a", "b", "c"]}), vec!["l |- a |- b |+- c"]),
         (json!({"a.b": "x\ny\n"}), json!({"a.b": "x\ny"}), vec![r#"["a.b"], line 1 |x |y |-"#]),
-        (json!({"v": "1"}), json!({"v": 1}), vec![r#". |-v: <">1<"> |+v: <>1<>"#]),
+        (json!({"v": "1"}), json!({"v": 1}), vec![r#"top level |-v: <">1<"> |+v: <>1<>"#]),
         (json!({"metadata": {"uid": "1", "labels": {}}}), json!({"metadata": {"uid": "2"}}), vec![]),
     ] {
         assert_eq!(outline(before, after, &Secrets::default()), expected);
@@ -56,6 +56,17 @@ fn an_old_secret_is_hidden_although_only_its_place_is_known() {
     let shown = outline(object("host a\nkey old-value\n"), object("host a\nkey new-value\n"), &secrets).concat();
     assert_eq!(shown.replace(['<', '>'], ""), "conf, line 1 |host a |-(old secret) |+key (secret)");
     assert!(!outline(object("key old-value"), Value::Null, &Secrets::default()).concat().contains("old-value"));
+}
+
+#[test]
+fn a_secret_that_was_moved_within_its_list_stays_hidden() {
+    let object = |args: &[&str]| json!({"metadata": {"annotations": {SECRET_FIELDS: r#"["args[0]"]"#}}, "args": args});
+    let edited = object(&["--debug", "--key=old-value", "--plain"]);
+    for after in [object(&["--key=new-value", "--plain"]), Value::Null] {
+        assert!(
+            !outline(edited.clone(), after, &Secrets::default()).concat().replace(['<', '>'], "").contains("-value")
+        );
+    }
 }
 
 fn random_value(random: &mut fastrand::Rng, depth: u8) -> Value {

@@ -78,7 +78,7 @@ fn name(item: &Value) -> Option<&Value> {
 /// A container's own lines go before those of its children.
 fn insert(hunks: &mut Vec<Hunk>, place: usize, path: &FieldPath, lines: Vec<Line>) {
     if !lines.is_empty() {
-        let path = if path.0.is_empty() { ".".into() } else { path.to_string() };
+        let path = if path.0.is_empty() { "top level".into() } else { path.to_string() };
         hunks.insert(place, Hunk { path, lines });
     }
 }

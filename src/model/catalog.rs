@@ -30,6 +30,10 @@ impl Resource {
         Self::known(api_version, kind, plural, false)
     }
 
+    pub fn pods() -> Arc<Self> {
+        Self::namespaced("v1", "Pod", "pods")
+    }
+
     pub fn crds() -> Arc<Self> {
         Self::cluster_scoped("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
     }

@@ -14,6 +14,8 @@ pub struct Change {
     pub phase: usize,
     pub checked: Checked,
     pub outcome: Outcome,
+    /// How far it got, if it was begun and not finished.
+    pub state: Option<String>,
     /// Why it is made, and what else a reviewer should know.
     pub notes: Vec<String>,
     /// The edits by others that it undoes.
@@ -32,6 +34,7 @@ impl Change {
             phase: 1,
             checked: Checked::None,
             outcome: Outcome::Planned,
+            state: None,
             notes: Vec::new(),
             edits: Vec::new(),
             delta: None,

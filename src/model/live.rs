@@ -120,6 +120,11 @@ impl Live {
         self.meta.managed_fields.iter().find(|entry| entry.is_ours())
     }
 
+    /// Whether a controller may have copied its labels from a Service or a workload.
+    pub fn may_inherit_labels(&self) -> bool {
+        !self.meta.owner_references.is_empty() || self.id.kind.parts() == ("", "Endpoints")
+    }
+
     /// Controllers copy labels onto what they make, so membership also takes proof that we applied the object.
     pub fn is_member(&self, set_label: &str) -> bool {
         self.label(PART_OF) == Some(set_label) && self.our_entry().is_some()

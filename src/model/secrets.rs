@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::json;
@@ -33,7 +34,7 @@ impl Secrets {
     }
 
     pub fn add_variable(&mut self, text: &str) {
-        self.variables.extend(spellings(text));
+        self.variables.extend(spellings(text).chain(chart_spellings(text)));
     }
 
     /// Remembers the `data` and `stringData` of a Secret.
@@ -72,11 +73,27 @@ impl Secrets {
 
 /// The forms in which a value turns up: itself, trimmed, escaped as in JSON, and in base64.
 fn spellings(text: &str) -> impl Iterator<Item = String> + use<> {
-    let quoted = Value::from(text).to_string();
-    let escaped = quoted[1..quoted.len() - 1].to_owned();
-    [text.to_owned(), text.trim().to_owned(), escaped, STANDARD.encode(text)]
+    [text.to_owned(), text.trim().to_owned(), json_escaped(text), STANDARD.encode(text)]
         .into_iter()
         .filter(|form| !form.trim().is_empty())
+}
+
+/// What a chart's `urlquery`, `toJson` and `squote` make of a value, and its `b64enc` of a longer text.
+fn chart_spellings(text: &str) -> impl Iterator<Item = String> + use<> {
+    const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    let query = utf8_percent_encode(text, QUERY).to_string();
+    let go_json = json_escaped(text).replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+    // Base64 works in threes, so a part has three forms, by where it starts. Its ends blend with its neighbours.
+    let embedded =
+        (0..3).filter_map(|skip| text.as_bytes().get(skip..)).map(|rest| STANDARD.encode(&rest[..rest.len() / 3 * 3]));
+    let embedded: Vec<_> = embedded.collect();
+    let forms = [query.replace("%20", "+"), query, go_json, text.replace('\'', "''")].into_iter().chain(embedded);
+    forms.filter(move |form| Secrets::is_distinctive(form))
+}
+
+fn json_escaped(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].into()
 }
 
 fn occurrences<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
@@ -110,11 +127,13 @@ mod tests {
     #[test]
     fn every_spelling_is_hidden() {
         let mut secrets = Secrets::default();
-        ["hunter2", "ter2x", "7", "a\"b\nc"].iter().for_each(|text| secrets.add_variable(text));
+        ["hunter2", "ter2x", "7", "a\"b\nc", "pass&2 word"].iter().for_each(|text| secrets.add_variable(text));
         secrets.add_object(&json!({"data": {"pin": "OTE4Mjcz"}}));
         for (text, scrubbed) in [
             ("db://u:hunter2@h", "db://u:(secret)@h"),
             ("aHVudGVyMg==", "(secret)"),
+            ("pass%262+word pass\\u00262 word", "(secret) (secret)"),
+            ("dTpwYXNzJjIgd29yZA==", "dTpw(secret)ZA=="),
             ("hunter2x!", "(secret)!"),
             ("7 of 77", "(secret) of 77"),
             (r#"got "a\"b\nc""#, r#"got "(secret)""#),

@@ -137,12 +137,11 @@ impl Display {
         if self.paused {
             return;
         }
-        let mut lines: Vec<_> =
-            self.waiting.iter().take(ROWS).map(|(id, reason)| format!("waiting for {id}: {reason}")).collect();
-        lines.extend((self.waiting.len() > ROWS).then(|| format!("and for {} more", self.waiting.len() - ROWS)));
         if self.ui.is_interactive() {
-            return self.draw(&lines);
+            // In a row that is cut to the terminal's width, the reason matters more than the long name of a kind.
+            return self.draw(&self.wait_lines(|id| id.to_string().replacen("CustomResourceDefinition", "CRD", 1)));
         }
+        let mut lines = self.wait_lines(|id| format!("waiting for {id}"));
         let is_news = !lines.is_empty() && self.unmentioned.take_if(|since| since.elapsed() >= FIRST_MENTION).is_some();
         if is_news || self.ui.silent_for() >= HEARTBEAT {
             lines.extend(
@@ -152,6 +151,11 @@ impl Display {
         }
     }
 
+    fn wait_lines(&self, name: impl Fn(&ObjectId) -> String) -> Vec<String> {
+        let lines = self.waiting.iter().take(ROWS).map(|(id, reason)| format!("{}: {reason}", name(id)));
+        lines.chain((self.waiting.len() > ROWS).then(|| format!("and {} more", self.waiting.len() - ROWS))).collect()
+    }
+
     fn draw(&mut self, lines: &[String]) {
         self.resize(lines.len() + 1);
         let template = match (self.done < self.total, self.ui.stderr_has_colour()) {
@@ -159,10 +163,14 @@ impl Display {
             (true, false) => "{spinner} {bar:20} {pos}/{len} {wide_msg}",
             (false, _) => "{spinner} {wide_msg}",
         };
-        let title = if self.done < self.total || lines.is_empty() { self.title.clone() } else { "waiting".into() };
+        let title = match (lines.is_empty(), self.done < self.total) {
+            (true, _) => self.title.clone(),
+            (false, true) => format!("{}, waiting for", self.title),
+            (false, false) => "waiting for".into(),
+        };
         let [bar, rows @ ..] = &self.rows[..] else { return };
         bar.set_style(style(template).progress_chars("━╸─"));
-        bar.set_message(format!("{title} ({}s)", self.began.elapsed().as_secs()));
+        bar.set_message(format!("{}s  {title}", self.began.elapsed().as_secs()));
         bar.update(|state| {
             state.set_len(self.total as u64);
             state.set_pos(self.done as u64);

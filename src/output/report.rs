@@ -89,7 +89,7 @@ fn change_json(change: &Change) -> Value {
         "phase": change.phase,
         "checked": change.checked,
         "result": change.outcome,
-        "notes": change.notes,
+        "notes": change.notes.iter().chain(&change.state).collect::<Vec<_>>(),
         "editedBy": change.edits,
         "diff": change.delta.as_ref().map(text::plain_diff).unwrap_or_default(),
         "patch": change.delta.as_ref().map_or(json!([]), |delta| json!(delta.patch)),

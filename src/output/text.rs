@@ -29,12 +29,16 @@ pub fn outcome(report: &Report, succeeded: bool) -> String {
     for (outcome, title) in [(Outcome::Done, "Done"), (Outcome::Failed, "Failed"), (Outcome::Skipped, "Not done")] {
         for (place, change) in report.with_outcome(outcome).enumerate() {
             out.extend((place == 0).then(|| format!("{}\n", format!("{title}:").bold())));
-            let _ = writeln!(out, "  {} {}", change.action.name().style(colour(change.action)), object(&change.id));
+            let state = change.state.as_ref().map(|state| format!(" ({})", printable(state))).unwrap_or_default();
+            let _ =
+                writeln!(out, "  {} {}{state}", change.action.name().style(colour(change.action)), object(&change.id));
         }
     }
-    let count = |outcome| report.with_outcome(outcome).count();
-    let (failed, skipped) = (count(Outcome::Failed), count(Outcome::Skipped));
-    out + &format!("{} {}; {failed} failed, {skipped} not done.\n", "Stopped:".red().bold(), report.done())
+    let rest = [(Outcome::Failed, "failed"), (Outcome::Skipped, "not done")]
+        .map(|(outcome, words)| (report.with_outcome(outcome).count(), words));
+    let rest: String =
+        rest.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("; {count} {words}")).collect();
+    out + &format!("{} {}{rest}.\n", "Stopped:".red().bold(), report.done())
 }
 
 pub fn heading(report: &Report) -> String {
@@ -101,7 +105,7 @@ pub fn remarks(change: &Change) -> impl Iterator<Item = String> {
         let when = edit.time.map(|time| format!(" at {time}")).unwrap_or_default();
         format!("undoes an edit by {}{when}: {}", edit.manager, edit.fields.join(", "))
     });
-    change.notes.iter().cloned().chain(edits)
+    change.notes.iter().chain(&change.state).cloned().chain(edits)
 }
 
 /// A diff without colour or indentation.

@@ -18,8 +18,13 @@ pub enum Question {
     /// A get, asked after this version of the object was seen.
     Latest(Basis),
     List(Query),
-    /// A dry-run apply that creates what is absent, and conflicts with what exists.
-    ApplyNew(Target, Arc<Value>),
+    /// A dry-run apply that creates what is absent, and conflicts with what exists. Without `whole`, the answer
+    /// has only metadata.
+    ApplyNew {
+        target: Target,
+        body: Arc<Value>,
+        whole: bool,
+    },
     ApplyOver(Basis, Arc<Value>),
     /// A dry-run POST.
     Create(Target, Arc<Value>),

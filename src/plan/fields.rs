@@ -19,9 +19,7 @@ pub fn children(tree: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 /// The node of one list item, or null.
 pub fn item<'a>(tree: &'a Value, item: &Value) -> &'a Value {
-    children(tree)
-        .find(|(key, _)| ItemKey::parse(key).is_some_and(|key| key.matches(item)))
-        .map_or(&Value::Null, |(_, node)| node)
+    item_key(tree, item).map_or(&Value::Null, |key| &tree[key])
 }
 
 /// All that some entries own.
@@ -36,6 +34,59 @@ pub fn add(tree: &mut Value, other: &Value) {
     for (key, node) in json::entries(other) {
         add(tree.entry(key).or_insert(json!({})), node);
     }
+}
+
+pub fn subtract(tree: &mut Value, other: &Value) {
+    let Value::Object(tree) = tree else { return };
+    for (key, node) in json::entries(other) {
+        let Some(own) = tree.get_mut(key) else { continue };
+        let was_leaf = is_leaf(own);
+        subtract(own, node);
+        // A node left without children would mean that it is owned whole.
+        if is_leaf(node) || is_leaf(own) && !was_leaf {
+            tree.remove(key);
+        }
+    }
+}
+
+/// A tree that has only `node`, under these field names.
+pub fn nest(names: &[&str], node: Value) -> Value {
+    names.iter().rev().fold(node, |node, name| json!({format!("f:{name}"): node}))
+}
+
+/// The part of `tree` at and below one place of `object`, still from the root.
+pub fn branch(tree: &Value, object: &Value, path: &[Segment]) -> Option<Value> {
+    let (key, inner) = match path.first() {
+        None => return Some(tree.clone()),
+        Some(Segment::Key(name)) => (format!("f:{name}"), &object[name]),
+        Some(Segment::Index(index)) => (item_key(tree, &object[index])?.clone(), &object[index]),
+        Some(Segment::Item { .. }) => return None,
+    };
+    let below = branch(tree.get(&key)?, inner, &path[1..])?;
+    Some(json!({key: below}))
+}
+
+/// The values of `object` that `tree` lists.
+pub fn extract(tree: &Value, object: &Value) -> Value {
+    match object {
+        _ if is_leaf(tree) => object.clone(),
+        Value::Array(items) => {
+            items.iter().filter_map(|one| Some(extract(tree.get(item_key(tree, one)?)?, one))).collect()
+        }
+        Value::Object(map) => map
+            .iter()
+            .filter_map(|(name, value)| Some((name.clone(), extract(tree.get(format!("f:{name}"))?, value))))
+            .collect(),
+        _ => object.clone(),
+    }
+}
+
+fn is_leaf(node: &Value) -> bool {
+    node.as_object().is_some_and(serde_json::Map::is_empty)
+}
+
+fn item_key<'a>(tree: &'a Value, item: &Value) -> Option<&'a String> {
+    children(tree).map(|(key, _)| key).find(|key| ItemKey::parse(key).is_some_and(|key| key.matches(item)))
 }
 
 /// What tells one list item from the others.
@@ -87,7 +138,7 @@ fn changed_leaves(tree: &Value, before: &Value, after: &Value, path: &FieldPath,
     if before == after {
         return;
     }
-    if tree.as_object().is_some_and(serde_json::Map::is_empty) {
+    if is_leaf(tree) {
         return found.push(path.to_string());
     }
     for (key, node) in children(tree) {

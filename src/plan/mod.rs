@@ -1,7 +1,9 @@
 //! Desired and observed state to questions for the server; with the answers, to a plan. Nothing here does I/O.
 
+mod addresses;
 mod ask;
 pub mod cascade;
+mod checks;
 mod decide;
 mod desired;
 mod fields;
@@ -14,6 +16,7 @@ pub mod pods;
 mod policy;
 mod predict;
 mod proof;
+mod quota;
 pub mod restart;
 pub mod saved;
 mod schedule;
@@ -86,6 +89,8 @@ pub struct Plan {
     pub teardown: Vec<Phase>,
     /// Every object that the set holds afterwards.
     pub members: Vec<Member>,
+    /// The members that are awaited even without `--wait`.
+    pub awaited: BTreeSet<ObjectId>,
     pub unchanged: usize,
     /// `--create-namespace` has work to do.
     pub creates_namespace: bool,
@@ -157,6 +162,26 @@ pub enum Prior {
         /// `spec.replicas` goes to a placeholder manager, so that dropping it does not scale down under an autoscaler.
         hands_over_replicas: bool,
     },
+}
+
+impl Operation {
+    /// The member that leaves the set.
+    pub fn leaving(&self) -> Option<&Live> {
+        match self {
+            Self::Destroy(live) | Self::Release(live) => Some(live),
+            Self::Apply(_) => None,
+        }
+    }
+
+    /// The object that is deleted, for good or to be created again.
+    pub fn deleted(&self) -> Option<&Live> {
+        match self {
+            Self::Destroy(live) | Self::Apply(Apply { prior: Prior::Replaced(live) | Prior::EarlierRun(live), .. }) => {
+                Some(live)
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Plan {

@@ -11,7 +11,7 @@ use crate::model::{GroupKind, Live, ObjectId};
 pub enum Rank {
     Foundation,
     Configuration,
-    /// Only an admin may bind a role that does not exist yet.
+    /// Only an admin may bind a role that does not exist yet, and a token without its account is deleted.
     Binding,
     Workload,
     /// After the workloads that serve them.
@@ -33,11 +33,12 @@ pub enum TeardownRank {
     Home,
 }
 
-pub fn rank(kind: &GroupKind) -> Rank {
+pub fn rank(kind: &GroupKind, body: &Value) -> Rank {
     match kind.parts() {
         _ if kind.is_namespace() || kind.is_crd() => Rank::Foundation,
         _ if !kind.is_built_in() => Rank::Custom,
         (_, "RoleBinding" | "ClusterRoleBinding") => Rank::Binding,
+        ("", "Secret") if body["type"] == "kubernetes.io/service-account-token" => Rank::Binding,
         ("apps" | "batch" | "autoscaling", _) | (_, "Pod" | "ReplicationController" | "Ingress") => Rank::Workload,
         ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => Rank::Extension,
         _ => Rank::Configuration,
@@ -47,13 +48,14 @@ pub fn rank(kind: &GroupKind) -> Rank {
 pub fn teardown_rank(live: &Live, body: &Value, home: &str) -> TeardownRank {
     let kind = &live.id.kind;
     let balances_load = kind.kind == "Ingress" || kind.kind == "Service" && body["spec"]["type"] == "LoadBalancer";
-    let finalized_by_others = live.meta.finalizers.iter().any(|finalizer| !stuck::is_kubernetes_own(finalizer));
-    match rank(kind) {
+    match rank(kind, body) {
         Rank::Foundation if kind.is_crd() => TeardownRank::Definition,
         Rank::Foundation if live.id.name == home => TeardownRank::Home,
         Rank::Foundation => TeardownRank::Namespace,
         Rank::Custom => TeardownRank::NeedsController,
-        _ if balances_load || finalized_by_others => TeardownRank::NeedsController,
+        // Whatever else holds them, they are held by their Pods.
+        _ if matches!(kind.kind.as_str(), "PersistentVolume" | "PersistentVolumeClaim") => TeardownRank::Configuration,
+        _ if balances_load || !stuck::forcible(live).is_empty() => TeardownRank::NeedsController,
         Rank::Extension => TeardownRank::Extension,
         Rank::Workload => TeardownRank::Workload,
         _ if kind.group == "rbac.authorization.k8s.io" || kind.kind == "ServiceAccount" => TeardownRank::Access,

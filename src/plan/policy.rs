@@ -139,6 +139,23 @@ pub fn is_kept(live: &Live) -> bool {
     is_marked(KEEP_MARKS, |key| live.annotation(key).or(live.label(key)))
 }
 
+/// Whether an object of the template is marked to be kept.
+pub fn keeps(object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    is_marked(KEEP_MARKS, |key| metadata["annotations"][key].as_str().or(metadata["labels"][key].as_str()))
+}
+
+pub fn copy_keep_marks(from: &Value, to: &mut Value) {
+    for (map, (key, _)) in
+        ["annotations", "labels"].into_iter().flat_map(|map| KEEP_MARKS.iter().map(move |mark| (map, mark)))
+    {
+        json::remove(to, &["metadata", map, key]);
+        if let Some(mark) = from["metadata"][map].get(key) {
+            json::set(to, &["metadata", map, key], mark.clone());
+        }
+    }
+}
+
 fn is_marked<'a>(marks: &[(&str, &[&str])], get: impl Fn(&str) -> Option<&'a str>) -> bool {
     let holds =
         |text: &str, values: &[&str]| words(text).any(|word| values.iter().any(|v| v.eq_ignore_ascii_case(word)));

@@ -1,4 +1,4 @@
-//! Verdicts to a plan: phases, waits, the inventory, and the checks that concern the whole.
+//! Verdicts to a plan: phases, waits, and the inventory.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::decide::{Draft, Planner, Verdict};
 use super::order::{self, Directory, Rank, TeardownRank};
 use super::policy::{Policy, Wave};
-use super::{Inputs, JobRecord, Member, Operation, Phase, Plan, Prior, health, pods};
-use crate::model::{Action, Checked, Live, ObjectId, Problem};
+use super::{Inputs, JobRecord, Member, Phase, Plan, Prior, cascade, checks, health, stuck};
+use crate::model::ObjectId;
 
 /// A desired object's wave and rank, and how many dependencies pushed it further back.
 type Slot = ((Wave, Rank), usize);
@@ -15,7 +15,7 @@ type Slot = ((Wave, Rank), usize);
 pub fn assemble(planner: &mut Planner) -> Plan {
     let slots = slots(planner);
     let mut plan = Plan { webhooks: planner.webhooks.clone(), ..Plan::default() };
-    plan.errors.extend(unmet_needs(planner, &slots));
+    plan.errors.extend(checks::unmet_needs(planner, &slots.iter().map(|((wave, _), _)| *wave).collect::<Vec<_>>()));
     let inputs = planner.inputs;
     let mut verdicts: Vec<_> = std::mem::take(&mut planner.verdicts).into_iter().flatten().collect();
     record(planner, &verdicts, &mut plan);
@@ -37,7 +37,7 @@ pub fn assemble(planner: &mut Planner) -> Plan {
         phase.steps.sort_by(|a, b| (a.change.action, &a.target.id).cmp(&(b.change.action, &b.target.id)));
         phase.steps.iter_mut().for_each(|step| step.change.phase = place + 1);
     }
-    check_whole(inputs, &mut plan);
+    checks::whole(inputs, &mut plan);
     plan
 }
 
@@ -54,7 +54,7 @@ fn slots(planner: &Planner) -> Vec<Slot> {
         let id = desired.id();
         let installing =
             desired.policy.hook.is_some() && planner.is_installing(desired.release.as_deref()).unwrap_or(false);
-        keys.push((desired.policy.wave(&id.kind, installing), order::rank(&id.kind)));
+        keys.push((desired.policy.wave(&id.kind, installing), order::rank(&id.kind, &desired.body)));
         let namespace = id.namespace.as_deref().and_then(|name| planner.places.get(&ObjectId::of_namespace(name)));
         let leaders = (desired.links.depends_on.iter().chain(&desired.links.restart_on))
             .chain(namespace)
@@ -63,39 +63,6 @@ fn slots(planner: &Planner) -> Vec<Slot> {
         follows.push(leaders.copied().collect());
     }
     order::level(&keys, &follows)
-}
-
-/// A wave waits for the Pods of the one before, so those must not need anything that it has yet to create.
-fn unmet_needs(planner: &Planner, slots: &[Slot]) -> Vec<Problem> {
-    let wave = |place: usize| slots[place].0.0;
-    let verdict = |place: usize| planner.verdicts[place].as_ref();
-    let last = (0..slots.len()).map(wave).max();
-    let mut problems = Vec::new();
-    for (place, desired) in planner.inputs.desired.iter().enumerate() {
-        if Some(wave(place)) == last
-            || desired.id().kind.kind == "CronJob"
-            || verdict(place).and_then(Verdict::draft).is_none()
-        {
-            continue;
-        }
-        for need in pods::needs(&desired.body, desired.id().namespace.as_deref())
-            .into_iter()
-            .collect::<std::collections::BTreeSet<_>>()
-        {
-            let is_late = |other: &usize| {
-                wave(*other) > wave(place) && matches!(verdict(*other).and_then(Verdict::prior), Some(Prior::Nothing))
-            };
-            if planner.places.get(&need).is_some_and(is_late)
-                && !planner.inputs.observed.labelled.contains_key(&need)
-                && need.name != "default"
-            {
-                let problem = desired
-                    .problem(format!("{} needs {need}, which does not exist and comes in a later wave", desired.id()));
-                problems.push(problem.hint(format!("give {need} an earlier kubeplan.dev/wave")));
-            }
-        }
-    }
-    problems
 }
 
 /// Works out the parent during and after the run.
@@ -128,6 +95,9 @@ fn record(planner: &Planner, verdicts: &[Verdict], plan: &mut Plan) {
             }
             _ => JobRecord::Ran(digest),
         };
+        if matches!(verdict, Verdict::Dormant) {
+            plan.widened.record_job(id, record.clone());
+        }
         plan.narrowed.record_job(id, record);
     }
 }
@@ -164,6 +134,9 @@ fn order_writes(
         plan.phases.push(Phase { waits_for, steps: drafts.into_iter().map(|(_, draft)| draft.step).collect() });
         awaited_below = wave;
     }
+    let gates = plan.phases.iter().flat_map(|phase| &phase.waits_for).map(|place| &plan.members[*place]);
+    plan.awaited =
+        gates.chain(plan.members.iter().filter(|member| member.runs)).map(|member| member.target.id.clone()).collect();
 }
 
 /// Takes departing members out of their turn, as a phase of their own.
@@ -180,58 +153,28 @@ fn order_teardown(mut departures: Vec<Draft>, home: &str) -> Vec<Phase> {
     let ids: Vec<_> = departures.iter().map(|draft| draft.step.target.id.clone()).collect();
     let directory = Directory::new(&ids);
     let (mut keys, mut follows) = (Vec::new(), vec![Vec::new(); ids.len()]);
-    for (place, draft) in departures.iter().enumerate() {
-        let (Operation::Destroy(live) | Operation::Release(live)) = &draft.step.operation else { continue };
-        let (key, depends_on) = teardown_key(live, home);
-        keys.push(key);
+    for (place, live) in departures.iter().filter_map(|draft| draft.step.operation.leaving()).enumerate() {
+        let body = live.body();
+        let (policy, _) = Policy::read(&live.id.kind, &body);
         // A container goes after its content in any case.
-        let dependencies = depends_on.iter().filter(|_| !super::cascade::is_container(&live.id));
-        dependencies
-            .filter_map(|named| directory.find(named, &live.id))
-            .for_each(|dependency| follows[dependency].push(place));
+        let is_container = cascade::is_container(&live.id);
+        let wave = if is_container { Wave::FOUNDATION } else { policy.wave(&live.id.kind, false) };
+        keys.push((wave, order::teardown_rank(live, &body, home), !stuck::forcible(live).is_empty()));
+        let dependencies =
+            policy.depends_on.iter().filter(|_| !is_container).filter_map(|named| directory.find(named, &live.id));
+        dependencies.for_each(|dependency| follows[dependency].push(place));
     }
+    // Any workload may be the controller that a finalizer waits for, whatever the waves say.
+    let last_workloads =
+        keys.iter().filter(|(_, rank, _)| *rank == TeardownRank::Workload).map(|(wave, ..)| *wave).max();
+    let key = |(wave, rank, is_held): (Wave, TeardownRank, bool)| {
+        let lift = last_workloads.filter(|_| is_held && rank == TeardownRank::NeedsController);
+        (Reverse(wave.max(lift.unwrap_or(wave))), rank, Reverse(wave))
+    };
+    let keys: Vec<_> = keys.into_iter().map(key).collect();
     let mut phases: BTreeMap<_, Phase> = BTreeMap::new();
     for (level, draft) in order::level(&keys, &follows).into_iter().zip(departures) {
         phases.entry(level).or_default().steps.push(draft.step);
     }
     early.into_iter().chain(phases.into_values()).collect()
-}
-
-fn teardown_key(live: &Live, home: &str) -> ((Reverse<Wave>, TeardownRank), Vec<ObjectId>) {
-    let body = live.body();
-    let (policy, _) = Policy::read(&live.id.kind, &body);
-    let wave =
-        if super::cascade::is_container(&live.id) { Wave::FOUNDATION } else { policy.wave(&live.id.kind, false) };
-    ((Reverse(wave), order::teardown_rank(live, &body, home)), policy.depends_on)
-}
-
-fn check_whole(inputs: Inputs, plan: &mut Plan) {
-    let Inputs { set, observed, options, desired, .. } = inputs;
-    let home = ObjectId::of_namespace(&set.namespace);
-    if !observed.namespace_exists && !desired.is_empty() && !desired.iter().any(|desired| *desired.id() == home) {
-        plan.creates_namespace = options.create_namespace;
-        let problem = Problem::new(format!("the namespace {} does not exist", set.namespace));
-        plan.errors.extend(
-            (!options.create_namespace)
-                .then(|| problem.hint("add --create-namespace, or add its Namespace to the template")),
-        );
-    }
-    // A dry run may go on with a partial view. A sync can do without a kind whose server is down, but a delete
-    // would take the parent, and with it the only way to find those members again.
-    let is_fatal = !options.dry_run && (!observed.forbidden.is_empty() || desired.is_empty());
-    if is_fatal { &mut plan.errors } else { &mut plan.warnings }.extend(observed.blind_spots());
-    if let Some(limit) = options.max_deletes.filter(|limit| plan.losses() > *limit) {
-        let problem =
-            Problem::new(format!("the plan would delete {} objects, and --max-deletes is {limit}", plan.losses()));
-        plan.errors.push(problem.hint("check that the template is complete, or raise --max-deletes"));
-    }
-    let unchecked = plan.steps().filter(|step| {
-        step.change.checked == Checked::None
-            && matches!(step.change.action, Action::Create | Action::Update | Action::Replace)
-    });
-    if let count @ 1.. = unchecked.count() {
-        let message =
-            format!("{count} of the changes were not checked by the server; their diffs are computed locally");
-        plan.warnings.push(Problem::new(message));
-    }
 }

@@ -2,23 +2,88 @@
 
 use serde_json::{Value, json};
 
-use super::fields;
-use crate::model::{Live, MANAGER, ManagedEntry, json};
+use super::{fields, pods};
+use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, Segment, json};
 
 /// The manager that holds `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Takeover {
     /// Their entries are merged into ours. Never all managers: a controller's fields must stay its own.
-    pub managers: Vec<&'static str>,
-    /// A Deployment's defaulted `rollingUpdate` belongs to nobody, and would block the switch to Recreate.
-    pub rolling_update: bool,
+    managers: Vec<&'static str>,
+    /// Single fields that are in the template's way, as `fieldsV1` trees.
+    strays: Vec<Value>,
 }
 
 impl Takeover {
+    /// Takes what `managers` own, and the defaults that would outlive the fields that called for them.
+    pub fn new(live: &Live, stored: &Value, wanted: &Value, mut managers: Vec<&'static str>) -> Self {
+        managers.retain(|manager| live.meta.managed_fields.iter().any(|entry| entry.manager == *manager));
+        let mut takeover = Self { managers, strays: Vec::new() };
+        if !live.id.kind.is_built_in() {
+            return takeover;
+        }
+        for field in ["strategy", "updateStrategy"] {
+            let (strategy, rolling) = (&wanted["spec"][field], &stored["spec"][field]["rollingUpdate"]);
+            if matches!(json::text(&strategy["type"]), "Recreate" | "OnDelete")
+                && strategy["rollingUpdate"].is_null()
+                && rolling.is_object()
+            {
+                let parts = json::entries(rolling).map(|(name, _)| format!("f:{name}")).chain([".".into()]);
+                takeover
+                    .strays
+                    .push(fields::nest(&["spec", field, "rollingUpdate"], parts.map(|key| (key, json!({}))).collect()));
+            }
+        }
+        // The server fills a dropped `serviceAccountName` in again from its deprecated twin.
+        if let Some(template) = pods::template_path(wanted)
+            && ["serviceAccountName", "serviceAccount"]
+                .iter()
+                .all(|name| json::text(&pods::spec(wanted)[name]).is_empty())
+            && pods::spec(stored)["serviceAccount"].is_string()
+        {
+            let path = |name| [template, &["spec", name]].concat();
+            let ours = takeover.ours(live);
+            let owns = |name| !path(name).iter().fold(&ours, |node, name| fields::field(node, name)).is_null();
+            if owns("serviceAccountName") || owns("serviceAccount") {
+                takeover
+                    .strays
+                    .extend(["serviceAccountName", "serviceAccount"].map(|name| fields::nest(&path(name), json!({}))));
+            }
+        }
+        takeover
+    }
+
+    /// Also takes what others put where the server finds fault with `merged`: a `value` beside the template's
+    /// `valueFrom`, or their port under the name of ours. `None` if they have nothing there.
+    pub fn with_obstacles(&self, live: &Live, merged: &Value, error: &ApiError) -> Option<Self> {
+        let (theirs, mut wider) = (self.theirs(live), self.clone());
+        for cause in error.causes() {
+            let mut holder = FieldPath::parse(&cause.field).resolve(merged).0;
+            holder.pop_if(|last| matches!(last, Segment::Key(_)));
+            // Above a list item, too much would go with it.
+            let Some(item) = holder.iter().rposition(|segment| matches!(segment, Segment::Index(_))) else { continue };
+            let mut places = vec![FieldPath(holder.clone())];
+            if item + 1 == holder.len() {
+                let (list, name) = (FieldPath(holder[..item].into()), places[0].key("name").get(merged));
+                let namesakes = list
+                    .get(merged)
+                    .map_or(&[][..], json::items)
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, other)| name.is_some() && other.get("name") == name);
+                places.extend(namesakes.map(|(index, _)| list.index(index)));
+            }
+            // A whole container holds much of others' that is not at fault.
+            places.retain(|place| place.key("image").get(merged).is_none());
+            wider.strays.extend(places.iter().filter_map(|place| fields::branch(&theirs, merged, &place.0)));
+        }
+        (wider.strays.len() > self.strays.len()).then_some(wider)
+    }
+
     pub fn is_needed(&self) -> bool {
-        *self != Self::default()
+        !self.managers.is_empty() || !self.strays.is_empty()
     }
 
     pub fn takes(&self, entry: &ManagedEntry) -> bool {
@@ -28,9 +93,12 @@ impl Takeover {
     /// What we own afterwards.
     pub fn ours(&self, live: &Live) -> Value {
         let mut ours = fields::union(live.meta.managed_fields.iter().filter(|entry| self.takes(entry)));
-        if self.rolling_update {
-            let rolling = json!({".": {}, "f:maxSurge": {}, "f:maxUnavailable": {}});
-            fields::add(&mut ours, &json!({"f:spec": {"f:strategy": {"f:rollingUpdate": rolling}}}));
+        self.strays.iter().for_each(|stray| fields::add(&mut ours, stray));
+        // Keys that were applied as `stringData` are stored as `data`, where nobody owns them.
+        if live.id.kind.is_secret()
+            && let Some(keys) = json::remove(&mut ours, &["f:stringData"])
+        {
+            fields::add(&mut ours, &json!({"f:data": keys}));
         }
         ours
     }
@@ -62,14 +130,6 @@ impl Takeover {
     }
 
     fn cede(&self, tree: &mut Value) {
-        let path = ["f:spec", "f:strategy", "f:rollingUpdate"];
-        if self.rolling_update && json::remove(tree, &path).is_some() {
-            // A node left without children would mean that it is owned whole.
-            for depth in [2, 1] {
-                if path[..depth].iter().fold(&*tree, |node, key| &node[key]) == &json!({}) {
-                    json::remove(tree, &path[..depth]);
-                }
-            }
-        }
+        self.strays.iter().for_each(|stray| fields::subtract(tree, stray));
     }
 }

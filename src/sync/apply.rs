@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 use super::execute::{Executor, WEBHOOK_RETRY};
 use super::{Event, Fault, teardown};
 use crate::cluster::{Patch, Write};
-use crate::model::{ApiError, Live, PART_OF, Problem, Target, json};
+use crate::model::{ApiError, Live, Outcome, PART_OF, Problem, Target, json};
 use crate::plan::owner::{self, Owner};
 use crate::plan::takeover::{HANDOVER, Takeover};
 use crate::plan::{Apply, Found, JobRecord, Prior, Step, restart};
@@ -47,6 +47,13 @@ impl Executor<'_> {
             Prior::Replaced(live) | Prior::EarlierRun(live) => self.delete(target, live).await?.lingering(target)?,
             Prior::Nothing | Prior::Updated { .. } => None,
         };
+        if step.operation.deleted().is_some() {
+            self.ledger.record(
+                step,
+                Outcome::Skipped,
+                Some("the old object is deleted, and the new one is not created"),
+            );
+        }
         teardown::await_gone(
             self.context,
             predecessor.map(|live| Found { target: target.clone(), live }).into_iter().collect(),
@@ -168,8 +175,13 @@ impl Executor<'_> {
     }
 
     async fn send(&self, target: &Target, body: &Value, grace: bool) -> Result<Live, ApiError> {
-        let strict = Write { strict: true, ..Write::default() };
-        self.persist(target, grace, || self.context.cluster.patch(target, Patch::Apply(body), strict)).await
+        // Only a wait needs more of the answer than its metadata.
+        let write = Write {
+            strict: true,
+            terse: !self.context.settings.wait && !self.plan.awaited.contains(&target.id),
+            ..Write::default()
+        };
+        self.persist(target, grace, || self.context.cluster.patch(target, Patch::Apply(body), write)).await
     }
 
     /// Repeats a write while its refusal may be the plan's own doing: a webhook of ours that is not serving yet, or

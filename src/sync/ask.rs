@@ -29,18 +29,19 @@ pub async fn ask(context: Context<'_>, questions: Vec<Question>, answers: &mut A
 }
 
 async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, ApiError> {
-    let dry = Write { dry_run: true, strict: true, status: false };
+    let dry = Write { dry_run: true, strict: true, ..Write::default() };
     let found = match question {
         Question::List(query) => return cluster.list(query).await,
         Question::Get(target) => cluster.get(target).await?,
         Question::Latest(basis) => cluster.get(&basis.target).await?,
-        Question::ApplyNew(target, body) => {
+        Question::ApplyNew { target, body, whole } => {
+            let dry = Write { terse: !whole, ..dry };
             Some(cluster.patch(target, Patch::Apply(&with_metadata(body, &[("resourceVersion", ABSENT)])), dry).await?)
         }
         Question::ApplyOver(basis, body) => {
             Some(cluster.patch(&basis.target, Patch::Apply(&with_metadata(body, &[("uid", &basis.uid)])), dry).await?)
         }
-        Question::Create(target, body) => Some(cluster.create(target, body, dry).await?),
+        Question::Create(target, body) => Some(cluster.create(target, body, Write { terse: true, ..dry }).await?),
         Question::Patch(basis, patch) => Some(cluster.patch(&basis.target, Patch::Json(patch), dry).await?),
         Question::Delete(basis) => {
             let precondition = Precondition { uid: &basis.uid, resource_version: None };

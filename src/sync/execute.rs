@@ -150,9 +150,7 @@ impl<'a> Executor<'a> {
         let result = super::teardown::await_gone(context, found, |place| self.complete(steps[place])).await;
         if let Err(Fault::Failed(_)) = result {
             let stuck = steps.iter().filter(|step| !self.ledger.is_done(&step.target.id));
-            stuck.for_each(|step| {
-                self.ledger.record(step, Outcome::Failed, Some("it is deleted, and still terminating"))
-            });
+            stuck.for_each(|step| self.ledger.record(step, Outcome::Failed, None));
         }
         result
     }

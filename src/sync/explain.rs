@@ -37,8 +37,9 @@ pub async fn diagnose(context: Context<'_>, live: &Live) -> Diagnosis {
     let mut diagnosis =
         Diagnosis { hopeless: worst.is_some_and(|(pod, _)| health::is_hopeless(pod, &body)), ..Diagnosis::default() };
     diagnosis.causes.extend(worst.map(|(pod, live)| {
-        let trouble = health::pod_trouble(pod)
-            .unwrap_or_else(|| format!("it is {}, and not ready", json::text(&pod["status"]["phase"])));
+        let trouble = health::pod_trouble(pod).unwrap_or_else(|| {
+            if pod["spec"]["nodeName"].is_string() { "it is not ready" } else { "it has no node yet" }.into()
+        });
         format!("{}: {}", live.id, context.secrets.scrub(&trouble))
     }));
     for subject in worst.map(|(_, pod)| pod).into_iter().chain([live]) {
@@ -63,8 +64,14 @@ pub async fn blockers(context: Context<'_>, Found { target, live }: &Found) -> V
     let (body, mut lines) = (whole.body(), Vec::new());
     let mut inside = pods_of(context, live, &body).await;
     if live.id.kind.parts() == ("", "PersistentVolumeClaim") {
-        inside = list(context, Query::new(&pod_resource(), live.id.namespace.as_deref())).await;
+        inside = list(context, Query::new(&Resource::pods(), live.id.namespace.as_deref())).await;
         inside.retain(|pod| pods::needs(&pod.body(), live.id.namespace.as_deref()).contains(&live.id));
+    }
+    if let Some(claim) = body["spec"]["claimRef"]["name"].as_str().filter(|_| body["status"]["phase"] == "Bound") {
+        lines.push(format!(
+            "it waits for PersistentVolumeClaim {}/{claim}",
+            json::text(&body["spec"]["claimRef"]["namespace"])
+        ));
     }
     if cascade::is_container(&live.id) {
         let queries = cascade::contents(&whole, &cluster.discover().await.unwrap_or_default());
@@ -129,7 +136,7 @@ pub async fn binds_late(context: Context<'_>, live: &Live) -> bool {
 async fn pods_of(context: Context<'_>, workload: &Live, body: &Value) -> Vec<Live> {
     match Selector::from_json(&body["spec"]["selector"]) {
         Ok(selector) if pods::has_pods(&workload.id.kind, body) && selector != Selector::default() => {
-            list(context, Query::new(&pod_resource(), workload.id.namespace.as_deref()).labels(selector.to_string()))
+            list(context, Query::new(&Resource::pods(), workload.id.namespace.as_deref()).labels(selector.to_string()))
                 .await
         }
         _ => Vec::new(),
@@ -138,10 +145,6 @@ async fn pods_of(context: Context<'_>, workload: &Live, body: &Value) -> Vec<Liv
 
 async fn list(context: Context<'_>, query: Query) -> Vec<Live> {
     context.cluster.brief().list(&query).await.unwrap_or_default()
-}
-
-fn pod_resource() -> std::sync::Arc<Resource> {
-    Resource::namespaced("v1", "Pod", "pods")
 }
 
 fn last_seen(event: &Value) -> Option<jiff::Timestamp> {

@@ -19,10 +19,14 @@ struct Entries {
 }
 
 impl Ledger {
-    pub fn record(&self, step: &Step, outcome: Outcome, note: Option<&str>) {
-        let mut change = Change { outcome, ..step.change.clone() };
-        change.notes.extend(note.map(Into::into));
-        self.entries().changes.insert(change.id.clone(), change);
+    /// A `state` says how far an unfinished step got. It stands until the step is done.
+    pub fn record(&self, step: &Step, outcome: Outcome, state: Option<&str>) {
+        let changes = &mut self.entries().changes;
+        let change = changes.entry(step.target.id.clone()).or_insert_with(|| step.change.clone());
+        change.outcome = outcome;
+        if state.is_some() || outcome == Outcome::Done {
+            change.state = state.map(Into::into);
+        }
     }
 
     pub fn is_done(&self, id: &ObjectId) -> bool {

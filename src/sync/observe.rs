@@ -59,7 +59,9 @@ async fn still_defined(cluster: &Cluster, missing: &[&GroupKind]) -> Vec<String>
 pub async fn observe(cluster: &Cluster, set: &SetId, survey: Survey, desired: &[Desired]) -> Result<Observed, Fault> {
     let Survey { catalog, inventory } = survey;
     let searches = searches(set, &catalog, inventory.as_ref(), desired);
-    let lists = try_join_all(searches.iter().map(|(resource, namespaces)| list(cluster, set, resource, namespaces)));
+    let lists = try_join_all(
+        searches.iter().map(|(resource, namespaces)| list_any_version(cluster, set, &catalog, resource, namespaces)),
+    );
     // The set's Namespace outlives the parent inside it.
     let home = Target::namespace(&set.namespace);
     let namespace = async { Ok(if inventory.is_none() { Some(cluster.get(&home).await) } else { None }) };
@@ -136,19 +138,38 @@ fn searches(
 
 type Listed = (Query, Result<Vec<Live>, ApiError>);
 
+/// With a conversion webhook down, a kind can still be read at the version in which it is stored.
+async fn list_any_version(
+    cluster: &Cluster,
+    set: &SetId,
+    catalog: &Catalog,
+    wanted: &Arc<Resource>,
+    namespaces: &BTreeSet<String>,
+) -> Result<Vec<Listed>, Fault> {
+    let mut result = list(cluster, set, wanted, namespaces).await;
+    for other in catalog.resources.iter().filter(|other| {
+        (&other.gvk.group, &other.gvk.kind) == (&wanted.gvk.group, &wanted.gvk.kind) && *other != wanted
+    }) {
+        if matches!(&result, Err((_, error)) if error.message().contains("conversion webhook")) {
+            result = list(cluster, set, other, namespaces).await;
+        }
+    }
+    result.map_err(|(query, error)| Fault::of(error, format!("list {query}")))
+}
+
 /// One list for the whole cluster, or one for each namespace where rights demand it.
 async fn list(
     cluster: &Cluster,
     set: &SetId,
     resource: &Arc<Resource>,
     namespaces: &BTreeSet<String>,
-) -> Result<Vec<Listed>, Fault> {
+) -> Result<Vec<Listed>, (Query, ApiError)> {
     let list_in = async |namespace: Option<&str>| {
         let query = Query::new(resource, namespace).labels(set.selector());
         match cluster.list(&query).await {
             // Its CRD went a moment ago.
             Err(error) if error.is_not_found() => Ok((query, Ok(Vec::new()))),
-            Err(error) if error.code() != Some(403) => Err(Fault::of(error, format!("list {query}"))),
+            Err(error) if error.code() != Some(403) => Err((query, error)),
             result => Ok((query, result)),
         }
     };

@@ -25,6 +25,11 @@ pub struct Planned {
 }
 
 impl Planned {
+    /// Whether the user may list every kind in it.
+    pub fn is_complete(&self) -> bool {
+        self.observed.forbidden.is_empty()
+    }
+
     /// Whether the set has neither a parent nor members.
     pub fn set_is_absent(&self) -> bool {
         self.observed.inventory.is_none() && self.observed.labelled.is_empty()

@@ -45,9 +45,9 @@ impl Executor<'_> {
             Deletion::Gone => self.complete(step),
             Deletion::Terminating(live) => return Ok(Some(Found { target: step.target.clone(), live })),
             Deletion::PassedTo(owner) => {
-                let note = format!("{} is left alone: since the plan was made it has passed to {owner}", live.id);
-                self.ledger.record(step, Outcome::Skipped, Some(&note));
-                (self.context.emit)(Event::Warning(Problem::new(note)));
+                let state = format!("since the plan was made it has passed to {owner}");
+                self.ledger.record(step, Outcome::Skipped, Some(&state));
+                (self.context.emit)(Event::Warning(Problem::new(format!("{} is left alone: {state}", live.id))));
             }
         }
         Ok(None)

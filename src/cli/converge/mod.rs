@@ -102,6 +102,11 @@ impl Command<'_> {
             refuse_differences(&saved.differences(&planned.plan))?;
         }
         if let Some(path) = &request.plan.save_plan {
+            if !planned.is_complete() {
+                let problem =
+                    Problem::new("the plan is not saved: with kinds that it cannot read, no sync would ever match it");
+                return Err(problem.hint("plan with the right to list every kind in the set").into());
+            }
             plan_file::write(path, &planned.plan, set, session).await?;
         }
         if request.plan.dry_run {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::excuse::Excuse;
 use super::{Draft, Subject, Verdict};
 use crate::diff;
 use crate::model::{Action, ApiError, Change, Checked, Live, ObjectId, Target, json};
 use crate::plan::saved::Fingerprint;
-use crate::plan::{Halt, Operation, Prior, Question, Step};
+use crate::plan::{Halt, JobRecord, Operation, Prior, Question, Step, addresses, quota};
 
 impl Subject<'_> {
     /// `leaving` is a member of the same name that is on its way out.
@@ -18,14 +18,19 @@ impl Subject<'_> {
         let prior = leaving.map_or(Prior::Nothing, |live| Prior::Terminating(live.clone()));
         let new_schema = self.changing_definition()?.is_some();
         if self.namespace_is_to_come()? {
-            let checked = if new_schema { Checked::Schema } else { self.check_in_stand_in()? };
-            return Ok(self.creation(prior, checked, None).into());
+            let (checked, excuse) =
+                if new_schema { (Checked::Schema, Excuse::default()) } else { self.check_in_stand_in()? };
+            return Ok(excuse.attach(self.creation(prior, checked, None)).into());
         }
         if let Some(live) = leaving {
             return self.succeed(live);
         }
         let answer = match self.is_served() {
-            true => Some(self.answers.one(Question::ApplyNew(target.clone(), self.body.clone()))?),
+            true => Some(self.answers.one(Question::ApplyNew {
+                target: target.clone(),
+                body: self.body.clone(),
+                whole: self.planner.inputs.options.bodies,
+            })?),
             false => None,
         };
         if let Some(Ok(result)) = answer {
@@ -71,31 +76,24 @@ impl Subject<'_> {
         })
     }
 
-    /// Asks whether the object would be valid if its name were free.
-    pub(super) fn check_as_successor(&self) -> Result<(Checked, Option<Excuse>), Halt> {
+    /// Asks whether the object would be accepted once `predecessor` is gone.
+    pub(super) fn check_as_successor(&self, predecessor: &Live) -> Result<(Checked, Excuse), Halt> {
         if self.changing_definition()?.is_some() {
-            return Ok((Checked::Schema, None));
+            return Ok((Checked::Schema, Excuse::default()));
         }
-        let Err(error) = self.answers.one(Question::Create(self.desired.target.clone(), self.body.clone()))? else {
-            return Ok((Checked::Server, None));
-        };
-        // The predecessor holds its own ports and its share of the quota.
-        if error.is_conflict()
-            || super::excuse::is_allocation_clash(error)
-            || error.message().contains("exceeded quota")
-        {
-            return Ok((Checked::Server, None));
+        let old = predecessor.body();
+        let body = Arc::new(addresses::without_those_of(&self.body, &old));
+        match self.answers.one(Question::Create(self.desired.target.clone(), body))? {
+            Err(error) if !error.is_conflict() && !quota::is_freed_by(&quota::shortfalls(error), &[old]) => {
+                Ok((Checked::None, self.excuse(error)?.ok_or_else(|| self.refusal("create a successor to", error))?))
+            }
+            _ => Ok((Checked::Server, Excuse::default())),
         }
-        let excuse = self.excuse(error)?.ok_or_else(|| self.refusal("create", error))?;
-        Ok((Checked::None, Some(excuse)))
     }
 
     fn succeed(&self, terminating: &Live) -> Result<Verdict, Halt> {
-        let (checked, excuse) = self.check_as_successor()?;
-        Ok(excuse
-            .unwrap_or_default()
-            .attach(self.creation(Prior::Terminating(terminating.clone()), checked, None))
-            .into())
+        let (checked, excuse) = self.check_as_successor(terminating)?;
+        Ok(excuse.attach(self.creation(Prior::Terminating(terminating.clone()), checked, None)).into())
     }
 
     fn look_up(&self) -> Result<Option<&Live>, Halt> {
@@ -109,21 +107,18 @@ impl Subject<'_> {
     }
 
     /// In another namespace only the schema means anything: not its objects, its quota or its admission rules.
-    fn check_in_stand_in(&self) -> Result<Checked, Halt> {
+    fn check_in_stand_in(&self) -> Result<(Checked, Excuse), Halt> {
         const STAND_IN: &str = "default";
         let target = Target::new(&self.desired.target.resource, Some(STAND_IN), &self.desired.id().name);
         let mut body = (*self.body).clone();
         json::set(&mut body, &["metadata", "namespace"], STAND_IN.into());
-        let Err(error) = self.answers.one(Question::Create(target, Arc::new(body)))? else {
-            return Ok(Checked::Schema);
-        };
-        match error.code() {
-            Some(409) => Ok(Checked::Schema),
-            Some(400 | 422) if !error.is_denied() => match self.excuse(error)? {
-                Some(excuse) => Ok(if excuse.blockers.is_empty() { Checked::None } else { Checked::Schema }),
-                None => Err(self.refusal("create", error)),
-            },
-            _ => Ok(Checked::None),
+        match self.answers.one(Question::Create(target, Arc::new(body)))? {
+            // Ports and addresses belong to the whole cluster, so a clash is real.
+            Err(error) if matches!(error.code(), Some(400 | 422)) && !error.is_denied() => {
+                Ok((Checked::Schema, self.excuse(error)?.ok_or_else(|| self.refusal("create", error))?))
+            }
+            Err(error) if !error.is_conflict() => Ok((Checked::None, Excuse::default())),
+            _ => Ok((Checked::Schema, Excuse::default())),
         }
     }
 
@@ -143,39 +138,21 @@ impl Subject<'_> {
         if matches!(prior, Prior::Terminating(_)) {
             change.notes.push("an object of this name is terminating, and is awaited first".into());
         }
+        let record = inputs.observed.inventory.as_ref().and_then(|inventory| inventory.job(&target.id));
+        if self.runs() && matches!(record, Some(JobRecord::Due(_))) {
+            change.notes.push("no earlier run of it was seen to succeed".into());
+        }
         if inputs.options.bodies {
             // For these the server makes up names and selectors that the real create will not repeat.
             let result = result.filter(|_| !matches!(target.id.kind.parts(), ("", "Pod") | ("batch", "Job")));
             let mut shown =
                 result.map_or_else(|| (*self.body).clone(), |result| super::update::content(result, target));
-            hide_invented(&mut shown, &[&self.body]);
+            addresses::hide_invented(&mut shown, &[&self.body]);
             change.delta = Some(diff::delta(Value::Null, shown, inputs.secrets));
         }
         let mut apply = self.apply(prior);
         apply.needs_grace = checked != Checked::Server && self.planner.definitions.contains_key(&target.id.kind);
         let fingerprint = Fingerprint::new(&self.body, &[&self.body]);
         Step { change, target: target.clone(), operation: Operation::Apply(apply), fingerprint }.into()
-    }
-}
-
-/// A dry run makes up the addresses and ports of a Service. Only those that stand in one of `real` are true.
-pub fn hide_invented(result: &mut Value, real: &[&Value]) {
-    if result["kind"] != "Service" || result["apiVersion"] != "v1" {
-        return;
-    }
-    let assigned = json!("(assigned by the server)");
-    for field in ["clusterIP", "clusterIPs", "healthCheckNodePort"] {
-        let given = |service: &&Value| {
-            service["spec"].get(field).or(service["spec"].get(field.trim_end_matches('s'))).is_some()
-        };
-        if result["spec"].get(field).is_some() && !real.iter().any(given) {
-            json::set(result, &["spec", field], assigned.clone());
-        }
-    }
-    let known: Vec<_> =
-        real.iter().flat_map(|service| json::items(&service["spec"]["ports"])).map(|port| &port["nodePort"]).collect();
-    let ports = result.pointer_mut("/spec/ports").and_then(Value::as_array_mut).into_iter().flatten();
-    for number in ports.filter_map(|port| port.get_mut("nodePort")).filter(|number| !known.contains(&&**number)) {
-        *number = assigned.clone();
     }
 }

@@ -5,19 +5,14 @@ use serde_json::Value;
 use super::update::content;
 use super::{Draft, Planner};
 use crate::diff;
-use crate::model::{Action, Change, Checked, Live, json};
+use crate::model::{Action, Change, Checked, Live, Query, Resource, json};
 use crate::plan::ask::Basis;
 use crate::plan::saved::Fingerprint;
-use crate::plan::{Answers, Found, Halt, Operation, Question, Step, cascade, is_kept};
+use crate::plan::{Answers, Desired, Found, Halt, Operation, Question, Step, cascade, is_kept, pods};
 
 /// Up to this many deletes are each rehearsed. Of more, a real run rehearses one for each kind and namespace, which
 /// finds missing rights and dead webhooks without doubling the work.
 const ALWAYS_REHEARSED: usize = 100;
-
-/// Controllers copy the labels of a Service or a workload onto these.
-pub fn may_inherit_labels(live: &Live) -> bool {
-    !live.meta.owner_references.is_empty() || matches!(live.id.kind.parts(), ("", "Endpoints"))
-}
 
 impl Planner<'_> {
     pub(super) fn depart(&self, place: usize, answers: &Answers) -> Result<Draft, Halt> {
@@ -26,7 +21,7 @@ impl Planner<'_> {
         if let Some(reason) = self.reason_to_release(live) {
             return Ok(release(found, reason));
         }
-        let mut change = Change::new(Action::Destroy, target);
+        let (mut change, mut taken_along) = (Change::new(Action::Destroy, target), Vec::new());
         if live.is_terminating() {
             change.notes.push("it is terminating already, and is awaited".into());
         } else if cascade::is_container(&live.id) {
@@ -35,6 +30,15 @@ impl Planner<'_> {
                 return Ok(release(found, format!("it holds {}, which is kept", cascade::some_of(&casualties.kept))));
             }
             change.notes = casualties.guard(&live.id, self.inputs.options.allow_cascade)?;
+            change.notes.extend(self.groups_that_hold(live));
+            taken_along = [casualties.foreign, casualties.kept, casualties.claims]
+                .concat()
+                .iter()
+                .map(ToString::to_string)
+                .collect();
+        } else {
+            self.refuse_claim_in_use(live, answers)?;
+            change.notes.extend(cascade::claims_going_with(live));
         }
         let mut blockers = Vec::new();
         if self.is_rehearsed(place) {
@@ -68,15 +72,54 @@ impl Planner<'_> {
         let marks = serde_json::json!({"kind": body["kind"], "metadata": json::remove(&mut body, &["metadata"])});
         json::remove(&mut body, &["spec", "replicas"]);
         json::remove(&mut body, &["status"]);
-        let taken_along = change
-            .notes
-            .iter()
-            .filter(|_| cascade::is_container(&live.id) && !live.is_terminating())
-            .collect::<Vec<_>>();
         let fingerprint = Fingerprint::new(&(&live.meta.uid, &body, taken_along), &[&marks]);
         Ok(Draft {
             blockers,
             ..Step { change, target: target.clone(), operation: Operation::Destroy(live.clone()), fingerprint }.into()
+        })
+    }
+
+    /// A claim that a running Pod of a staying workload mounts would be terminating for good.
+    pub(super) fn refuse_claim_in_use(&self, claim: &Live, answers: &Answers) -> Result<(), Halt> {
+        let namespace = claim.id.namespace.as_deref();
+        let mounts = |object: &Value| pods::needs(object, namespace).contains(&claim.id);
+        let stays = |desired: &&Desired| {
+            desired.id().namespace == claim.id.namespace
+                && desired.id().kind.group != "batch"
+                && desired.body["spec"]["replicas"] != 0
+        };
+        let is_claim = claim.id.kind.parts() == ("", "PersistentVolumeClaim");
+        let Some(user) =
+            self.inputs.desired.iter().take_while(|_| is_claim).filter(stays).find(|desired| mounts(&desired.body))
+        else {
+            return Ok(());
+        };
+        let pods = answers.many(Question::List(Query::new(&Resource::pods(), namespace)))?.unwrap_or_default();
+        if pods.iter().map(Live::body).any(|pod| pod["spec"]["nodeName"].is_string() && mounts(&pod)) {
+            let problem =
+                user.problem(format!("{} cannot be deleted: {} stays, and its Pods use it", claim.id, user.id()));
+            return Err(problem
+                .hint("scale it to 0 first, or annotate the claim with kubeplan.dev/keep: \"true\" to release it")
+                .into());
+        }
+        Ok(())
+    }
+
+    /// Kubernetes deletes no Namespace while an API server is down, unless that goes first.
+    fn groups_that_hold(&self, container: &Live) -> Option<String> {
+        let goes_first = |group: &&String| {
+            self.departing.iter().any(|found| {
+                found.live.id.kind.kind == "APIService"
+                    && found.live.id.name.split_once('.').is_some_and(|(_, its)| its == *group)
+            })
+        };
+        let down: Vec<_> =
+            self.inputs.observed.catalog.stale_groups.iter().filter(|group| !goes_first(group)).collect();
+        (container.id.kind.is_namespace() && !down.is_empty()).then(|| {
+            format!(
+                "the API server of {} does not answer: what it has here is not checked, and the delete waits for it",
+                cascade::some_of(&down)
+            )
         })
     }
 

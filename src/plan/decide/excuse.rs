@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Draft, Planner, Subject};
 use crate::model::{ApiError, GroupKind, ObjectId, json};
-use crate::plan::{Desired, Found, Halt, Operation, is_kept};
+use crate::plan::{Desired, Found, Halt, Operation, addresses, is_kept, quota};
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
 
@@ -15,7 +15,7 @@ const ADMISSION: &str = "admissionregistration.k8s.io";
 pub struct Excuse {
     note: Option<String>,
     after: Vec<usize>,
-    pub blockers: Vec<ObjectId>,
+    blockers: Vec<ObjectId>,
 }
 
 impl Excuse {
@@ -54,11 +54,6 @@ pub fn webhooks(desired: &[Desired], members: &[&Found]) -> BTreeMap<String, Obj
         .filter(|found| found.live.id.kind.group == ADMISSION)
         .flat_map(|found| named(&found.live.id, &found.live.body()));
     to_come.chain(now).collect()
-}
-
-/// The only complaint is that a Service's address or port is taken.
-pub fn is_allocation_clash(error: &ApiError) -> bool {
-    !error.causes().is_empty() && error.causes().iter().all(|cause| cause.message.contains("already allocated"))
 }
 
 impl Planner<'_> {
@@ -112,10 +107,10 @@ impl Subject<'_> {
                 _ => {}
             }
         }
-        let rivals = planner.doomed().filter(|found| found.live.id.kind == id.kind && self.is_blocked_by(found, error));
         Ok(self
             .missing_prerequisite(error)
-            .or_else(|| Excuse::blocked_by(rivals.map(|found| found.live.id.clone()).collect())))
+            .or_else(|| self.address_given_up(error))
+            .or_else(|| Excuse::blocked_by(self.rivals(error))))
     }
 
     fn missing_prerequisite(&self, error: &ApiError) -> Option<Excuse> {
@@ -140,29 +135,37 @@ impl Subject<'_> {
         Excuse::after(place, format!("needs {}, which is created first", inputs.desired[place].id()))
     }
 
-    /// Whether a departing member of the same kind holds what this object is refused for.
-    fn is_blocked_by(&self, rival: &Found, error: &ApiError) -> bool {
-        let id = &rival.live.id;
-        if is_allocation_clash(error) {
-            let held = allocations(&rival.live.body());
-            return allocations(&self.body).iter().any(|wanted| held.contains(wanted));
-        }
-        // A claim is never given up on the guess that it makes room.
-        let uses_quota = error.message().contains("exceeded quota") && id.kind.kind != "PersistentVolumeClaim";
-        let qualified = format!("{}/{}", id.namespace.as_deref().unwrap_or_default(), id.name);
-        let is_named =
-            error.message().split(|c: char| c.is_whitespace() || "\"',".contains(c)).any(|word| word == qualified);
-        uses_quota && id.namespace == self.desired.id().namespace || error.is_denied() && is_named
+    /// A Service that stays, and gives up the port or address that this one is refused for.
+    fn address_given_up(&self, error: &ApiError) -> Option<Excuse> {
+        let inputs = self.planner.inputs;
+        let gives_up = |other: &Desired| {
+            let live = inputs.observed.labelled.get(other.id()).filter(|_| other.id().kind == self.desired.id().kind);
+            live.is_some_and(|found| addresses::overlap(&self.body, &found.live.body()))
+                && !addresses::overlap(&self.body, &other.body)
+        };
+        let place = inputs.desired.iter().position(|other| addresses::is_clash(error) && gives_up(other))?;
+        Excuse::after(place, format!("takes over a port or address from {}", inputs.desired[place].id()))
     }
-}
 
-fn allocations(service: &Value) -> Vec<Value> {
-    let spec = &service["spec"];
-    let ports = json::items(&spec["ports"]).iter().map(|port| &port["nodePort"]).chain([&spec["healthCheckNodePort"]]);
-    ports
-        .chain([&spec["clusterIP"]])
-        .chain(json::items(&spec["clusterIPs"]))
-        .filter(|held| !held.is_null() && *held != "None")
-        .cloned()
-        .collect()
+    /// The departing members of the same kind that hold what this object is refused for.
+    fn rivals(&self, error: &ApiError) -> Vec<ObjectId> {
+        let (id, shortfalls) = (self.desired.id(), quota::shortfalls(error));
+        let is_named = |other: &ObjectId| {
+            let qualified = format!("{}/{}", other.namespace.as_deref().unwrap_or_default(), other.name);
+            error.message().split(|c: char| c.is_whitespace() || "\"',".contains(c)).any(|word| word == qualified)
+        };
+        // A claim is never given up early to make room.
+        let shares_quota =
+            |other: &ObjectId| other.namespace == id.namespace && id.kind.kind != "PersistentVolumeClaim";
+        let blocks = |(other, body): &(&ObjectId, Value)| {
+            addresses::is_clash(error) && addresses::overlap(&self.body, body)
+                || shares_quota(other) && quota::is_used_by(&shortfalls, body)
+                || error.is_denied() && is_named(other)
+        };
+        let alike = self.planner.doomed().filter(|found| found.live.id.kind == id.kind);
+        let (ids, bodies): (Vec<_>, Vec<_>) =
+            alike.map(|found| (&found.live.id, found.live.body())).filter(blocks).unzip();
+        let helps = shortfalls.is_empty() || quota::is_freed_by(&shortfalls, &bodies);
+        ids.into_iter().filter(|_| helps).cloned().collect()
+    }
 }

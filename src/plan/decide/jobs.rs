@@ -25,8 +25,11 @@ impl Desired {
 impl Planner<'_> {
     /// What the parent remembers of a Job whose absence says nothing: one that deletes itself, or a hook.
     pub(in crate::plan) fn job_digest(&self, desired: &Desired) -> Option<String> {
+        if desired.policy.hook.is_some() && !desired.runs() {
+            return Some("known".into());
+        }
         let deletes_itself = desired.id().kind.is_job() && desired.body["spec"]["ttlSecondsAfterFinished"].is_i64();
-        (deletes_itself || desired.policy.hook.is_some() && desired.runs()).then(|| {
+        (deletes_itself || desired.policy.hook.is_some()).then(|| {
             let sources = desired.links.restart_on.iter().map(|source| &*self.inputs.desired[*source].body);
             let bodies: Vec<_> = std::iter::once(&*desired.body).chain(sources).collect();
             Fingerprint::new(&bodies, &bodies).seal(&self.label).predicted
@@ -72,7 +75,10 @@ impl Subject<'_> {
         Ok(match (policy.run, policy.hook) {
             _ if policy.create_only && live.is_some() => Intent::Apply,
             (Some(Run::Always), _) => Intent::RunAgain("it runs on every sync"),
-            (None, Some(hook)) if !self.runs() => self.hook_support(hook, live)?,
+            (None, Some(hook)) if !self.runs() => {
+                let is_owed = live.is_some() || matches!(record, Some(JobRecord::Due(_)));
+                if is_owed || self.support_is_needed(hook, record.is_none())? { Intent::Apply } else { Intent::Skip }
+            }
             (None, Some(hook)) => match record {
                 Some(JobRecord::Due(_)) if has_failed => Intent::RunAgain("it failed"),
                 Some(JobRecord::Due(stale)) if live.is_some_and(|live| live.meta.uid != *stale) => Intent::Apply,
@@ -96,17 +102,16 @@ impl Subject<'_> {
     }
 
     /// A hook that is no Job, such as the account that one runs as, is made when it is first needed.
-    fn hook_support(&self, hook: Hook, live: Option<&Live>) -> Result<Intent, Halt> {
-        if live.is_some() || self.hook_fires(hook, false)? {
-            return Ok(Intent::Apply);
+    fn support_is_needed(&self, hook: Hook, is_new: bool) -> Result<bool, Halt> {
+        if hook.on_install.and(hook.on_upgrade).is_some() || self.hook_fires(hook, is_new)? {
+            return Ok(true);
         }
         let shares_event =
             |other: Hook| other.on_install.and(hook.on_install).or(other.on_upgrade.and(hook.on_upgrade)).is_some();
         let jobs = self.planner.verdicts_in(self.desired.release.as_deref(), |other| {
             other.runs() && other.policy.hook.is_some_and(shares_event)
         })?;
-        let needed = !self.planner.is_installing(self.desired.release.as_deref())?
-            && jobs.iter().any(|verdict| verdict.draft().is_some());
-        Ok(if needed { Intent::Apply } else { Intent::Skip })
+        Ok(!self.planner.is_installing(self.desired.release.as_deref())?
+            && jobs.iter().any(|verdict| verdict.draft().is_some()))
     }
 }

@@ -15,9 +15,10 @@ use serde_json::Value;
 use self::jobs::Intent;
 use super::owner::{Owner, Tool};
 use super::{
-    Answers, Apply, Desired, Found, Halt, Inputs, Operation, Plan, Prior, Question, Step, helm, restart, schedule,
+    Answers, Apply, Desired, Found, Halt, Inputs, Operation, Plan, Prior, Question, Step, cascade, helm, restart,
+    schedule,
 };
-use crate::model::{ApiError, GroupKind, Live, ObjectId, Problem, json};
+use crate::model::{Action, ApiError, GroupKind, Live, ObjectId, Problem};
 
 pub enum Verdict {
     Unchanged(Live),
@@ -111,13 +112,11 @@ impl<'a> Planner<'a> {
         let departing: Vec<_> =
             members.iter().copied().filter(|found| !staying.contains(&found.live.meta.uid)).collect();
         let crds = inputs.desired.iter().enumerate().filter(|(_, desired)| desired.id().kind.is_crd());
-        let defined =
-            |crd: &Value| GroupKind::new(json::text(&crd["spec"]["group"]), json::text(&crd["spec"]["names"]["kind"]));
         Self {
             inputs,
             label: inputs.set.label(),
             places,
-            definitions: crds.map(|(place, crd)| (defined(&crd.body), place)).collect(),
+            definitions: crds.map(|(place, crd)| (cascade::defined_kind(&crd.body), place)).collect(),
             webhooks: excuse::webhooks(inputs.desired, &members),
             verdicts: std::iter::repeat_with(|| None).take(inputs.desired.len() + departing.len()).collect(),
             departing,
@@ -264,7 +263,7 @@ impl Subject<'_> {
         let id = &live.id;
         // With its managedFields reset, a member has only the label, as does a controller's copy.
         if live.label(crate::model::PART_OF) == Some(label)
-            && (live.our_entry().is_some() || !depart::may_inherit_labels(live))
+            && (live.our_entry().is_some() || !live.may_inherit_labels())
         {
             return Ok(None);
         }
@@ -303,10 +302,16 @@ impl Subject<'_> {
         Ok(())
     }
 
-    /// The place of this object's CRD, if the template creates or changes that.
+    /// The place of this object's CRD, if the template creates that or changes its spec.
     fn changing_definition(&self) -> Result<Option<usize>, Halt> {
         let Some(&crd) = self.planner.definitions.get(&self.desired.id().kind) else { return Ok(None) };
-        Ok(self.planner.changes(crd)?.then_some(crd))
+        let keeps_spec = |draft: &Draft| {
+            let mut edits = draft.step.change.delta.iter().flat_map(|delta| &delta.patch.0);
+            draft.step.change.action == Action::Update
+                && edits.all(|edit| edit.path().as_str().starts_with("/metadata"))
+        };
+        let only_relabelled = self.planner.verdict(crd)?.and_then(Verdict::draft).is_some_and(keeps_spec);
+        Ok((self.planner.changes(crd)? && !only_relabelled).then_some(crd))
     }
 
     fn is_served(&self) -> bool {

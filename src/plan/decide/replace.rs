@@ -40,8 +40,11 @@ impl Subject<'_> {
                 crate::model::Problem::new(format!("{id} cannot be updated in place{why}: {reason}")).hint(hint);
             Err(self.desired.locate(problem, &error.field()).into())
         };
-        let holds_data =
-            cascade::is_container(id) || matches!(id.kind.parts(), ("", "PersistentVolumeClaim" | "PersistentVolume"));
+        let claims = cascade::claims_going_with(live);
+        let holds_data = cascade::is_container(id)
+            || claims.is_some()
+            || matches!(id.kind.parts(), ("", "PersistentVolumeClaim" | "PersistentVolume"));
+        draft.step.change.notes.extend(claims);
         if holds_data && !self.desired.policy.replace {
             return refuse(
                 "",
@@ -57,6 +60,7 @@ impl Subject<'_> {
         if is_kept(live) {
             return refuse(", and is marked to be kept", "remove that mark in one sync, and replace it in the next");
         }
+        self.planner.refuse_claim_in_use(live, self.answers)?;
         if cascade::is_container(id) {
             let holds = cascade::holds(live);
             if inputs.observed.members(inputs.set).any(|found| holds(&found.live.id)) {
@@ -76,7 +80,7 @@ impl Subject<'_> {
     }
 
     fn replacement(&self, live: &Live, prior: Prior, reason: &str) -> Result<Draft, Halt> {
-        let (checked, excuse) = self.check_as_successor()?;
+        let (checked, excuse) = self.check_as_successor(live)?;
         let target = &self.desired.target;
         // Whatever anyone had added goes with the old object.
         let everything = fields::union(live.meta.managed_fields.iter().filter(|entry| entry.subresource != "status"));
@@ -94,7 +98,6 @@ impl Subject<'_> {
         // The old object's share of a quota, or its ports, may be freed a moment after it is gone.
         apply.needs_grace = true;
         Ok(excuse
-            .unwrap_or_default()
             .attach(Step { change, target: target.clone(), operation: Operation::Apply(apply), fingerprint }.into()))
     }
 }

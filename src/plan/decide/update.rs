@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::create::hide_invented;
 use super::excuse::Excuse;
 use super::{Draft, Subject, Verdict, replace};
 use crate::diff;
-use crate::model::{Action, ApiError, Change, Checked, Live, ObjectId, Query, Resource, Target, json};
+use crate::model::{Action, ApiError, Change, Checked, Live, ObjectId, PART_OF, Query, Resource, Target, json};
 use crate::plan::ask::Basis;
 use crate::plan::owner::Owner;
 use crate::plan::predict::{self, Ownership};
 use crate::plan::saved::Fingerprint;
 use crate::plan::takeover::Takeover;
-use crate::plan::{Apply, Halt, Operation, Prior, Question, Step, fields, proof};
+use crate::plan::{Apply, Halt, Operation, Prior, Question, Step, addresses, fields, policy, proof};
 
 /// An update under consideration.
 struct Proposal<'a> {
@@ -29,7 +28,8 @@ impl Subject<'_> {
         let options = self.planner.inputs.options;
         let stored = live.body();
         let may_skip = owner.is_none() && !options.recheck;
-        if self.is_create_only() && owner.is_none() {
+        // A keep mark must reach even an object that is never updated, since it is read from there.
+        if self.is_create_only() && owner.is_none() && policy::keeps(&self.body) == policy::is_kept(live) {
             return Ok(Verdict::Unchanged(live.clone()));
         }
         if self.desired.unstable && !self.is_create_only() {
@@ -45,12 +45,13 @@ impl Subject<'_> {
         if may_skip && proof::is_unchanged(&self.body, live, &stored) {
             return Ok(Verdict::Unchanged(live.clone()));
         }
-        let proposal = self.propose(live, &stored, owner)?;
+        let mut proposal = self.propose(live, &stored, owner)?;
         if may_skip && !Arc::ptr_eq(&proposal.body, &self.body) && proof::is_unchanged(&proposal.body, live, &stored) {
             return Ok(Verdict::Unchanged(live.clone()));
         }
         let new_schema = self.changing_definition()?.is_some();
-        let (result, excuse) = match if self.is_served() { self.rehearse(&proposal)? } else { Ok(None) } {
+        let answer = if self.is_served() { self.rehearse_around_edits(&mut proposal)? } else { Ok(None) };
+        let (result, excuse) = match answer {
             Ok(result) => (result, Excuse::default()),
             Err(error) if replace::is_immutable(error) => return self.replace(live, error),
             Err(_) if new_schema => (None, Excuse::default()),
@@ -64,7 +65,7 @@ impl Subject<'_> {
             None => Checked::None,
         };
         match self.describe(proposal, result, checked)? {
-            Some(_) if self.runs() && owner.is_none() && live.our_entry().is_some() => {
+            Some(_) if self.runs() && !self.is_create_only() && owner.is_none() && live.our_entry().is_some() => {
                 self.run_again(live, "it changed")
             }
             Some(draft) => Ok(excuse.attach(draft).into()),
@@ -74,24 +75,10 @@ impl Subject<'_> {
 
     fn propose<'a>(&self, live: &'a Live, stored: &Value, owner: Option<&Owner>) -> Result<Proposal<'a>, Halt> {
         if self.is_create_only() {
-            // Adopted by its labels and annotations alone.
-            let body = json!({"apiVersion": self.body["apiVersion"], "kind": self.body["kind"], "metadata": self.body["metadata"]});
-            return Ok(Proposal {
-                live,
-                body: Arc::new(body),
-                takeover: Takeover::default(),
-                hands_over_replicas: false,
-            });
+            let body = Arc::new(self.marks_only(live, stored, owner.is_some()));
+            return Ok(Proposal { live, body, takeover: Takeover::default(), hands_over_replicas: false });
         }
-        let strategy = &self.body["spec"]["strategy"];
-        let recreates = live.id.kind.parts() == ("apps", "Deployment")
-            && strategy["type"] == "Recreate"
-            && strategy["rollingUpdate"].is_null();
-        let is_present = |manager: &&str| live.meta.managed_fields.iter().any(|entry| entry.manager == *manager);
-        let takeover = Takeover {
-            managers: owner.into_iter().flat_map(Owner::managers).filter(is_present).collect(),
-            rolling_update: recreates && stored["spec"]["strategy"]["rollingUpdate"].is_object(),
-        };
+        let takeover = Takeover::new(live, stored, &self.body, owner.map(Owner::managers).unwrap_or_default());
         let mut proposal = Proposal { live, body: self.body.clone(), takeover, hands_over_replicas: false };
         let (wanted, current) = (&self.body["spec"]["replicas"], &stored["spec"]["replicas"]);
         // Zero switches an autoscaler off, so to and from zero the template decides.
@@ -108,6 +95,39 @@ impl Subject<'_> {
             }
         }
         Ok(proposal)
+    }
+
+    /// For a create-only object: what we own of it as it stands, with the template's keep marks, or on adoption all
+    /// of its labels and annotations.
+    fn marks_only(&self, live: &Live, stored: &Value, adopting: bool) -> Value {
+        let mut body = live.our_entry().map_or(json!({}), |entry| fields::extract(&entry.fields(), stored));
+        let identity = json!({"name": live.id.name, "labels": {PART_OF: self.planner.label}});
+        let metadata = if adopting { &self.body["metadata"] } else { &identity };
+        json_patch::merge(
+            &mut body,
+            &json!({"apiVersion": self.body["apiVersion"], "kind": self.body["kind"], "metadata": metadata}),
+        );
+        policy::copy_keep_marks(&self.body, &mut body);
+        diff::strip_bookkeeping(&mut body);
+        body
+    }
+
+    /// An edit by another can be invalid beside the template's value. Then it is undone too, if that helps.
+    fn rehearse_around_edits(&self, proposal: &mut Proposal) -> Result<Result<Option<&Live>, &ApiError>, Halt> {
+        let answer = self.rehearse(proposal)?;
+        if let Err(error) = answer
+            && error.code() == Some(422)
+            && !replace::is_immutable(error)
+            && let Some(takeover) =
+                proposal.takeover.with_obstacles(proposal.live, &self.predict(proposal, proposal.live).1, error)
+        {
+            let wider = Proposal { takeover, body: proposal.body.clone(), ..*proposal };
+            if let Ok(result) = self.rehearse(&wider)? {
+                proposal.takeover = wider.takeover;
+                return Ok(Ok(result));
+            }
+        }
+        Ok(answer)
     }
 
     fn is_autoscaled(&self, live: &Live) -> Result<bool, Halt> {
@@ -168,7 +188,7 @@ impl Subject<'_> {
         }
         let (before, predicted) = self.predict(&proposal, live);
         let mut after = result.map_or_else(|| predicted.clone(), |result| content(result, target));
-        hide_invented(&mut after, &[&before, &proposal.body]);
+        addresses::hide_invented(&mut after, &[&before, &proposal.body]);
         if before == after && live.is_member(&self.planner.label) {
             return Ok(None);
         }

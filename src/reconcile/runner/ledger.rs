@@ -70,6 +70,7 @@ impl Ledger {
             // The server dropped all that was new in it.
             let was_void = account.writes == 1 && delta.as_ref().is_some_and(|delta| delta.patch.is_empty());
             (!was_void).then(|| Change {
+                state: None,
                 action: account.action,
                 id,
                 api_version: account.before.gvk.api_version(),

@@ -54,7 +54,8 @@ impl Runner {
     }
 
     async fn request(&self, write: &Write, target: &Target) -> Result<Option<Live>, ApiError> {
-        let options = cluster::Write { dry_run: self.dry_run, strict: write.strict, status: write.status };
+        let options =
+            cluster::Write { dry_run: self.dry_run, strict: write.strict, status: write.status, terse: false };
         let observed = &write.object.meta;
         match &write.operation {
             Operation::Create => self.cluster.create(target, &write.object.body(), options).await.map(Some),

@@ -101,3 +101,11 @@ fn an_object_that_appears_after_the_plan_is_not_overwritten() {
         .says("has appeared, and belongs to the field manager rival");
     assert_eq!(t.get("ConfigMap/a")["data"]["a"], "theirs");
 }
+
+#[test]
+fn keys_that_the_old_owner_applied_as_string_data_go_too() {
+    let t = Test::new();
+    t.as_manager("helm").apply(secret("s", json!({"a": "first", "b": "second"})));
+    t.settle(&[secret("s", json!({"a": "first"}))], "--adopt=helm").prints("-  b: ");
+    assert_eq!(t.get("Secret/s")["data"], json!({"a": "Zmlyc3Q="}));
+}

@@ -138,3 +138,19 @@ fn a_workload_rolls_when_its_sources_change_and_exposes_no_hash_of_them() {
     // The same content elsewhere gives another stamp, so a guess cannot be tested.
     assert_ne!(stamp_after(&Test::new(), &objects("a", "first", "1")), first);
 }
+
+#[test]
+fn a_hook_that_is_no_job_is_made_when_due_even_after_a_failed_run() {
+    let t = Test::new();
+    let hook = |name, events| note(name).annotated("helm.sh/hook", events);
+    let hooks =
+        [hook("both", "post-install,post-upgrade"), hook("install", "post-install"), hook("upgrade", "pre-upgrade")];
+    let chart = |name| [&hooks[..], &[deployment("web", 1, image(name))]].concat();
+    t.sync(&chart("app:1"), "--timeout 1s").fails();
+    sync_with_pod(&t, &chart("app:1"), "", "app:1", running()).succeeds();
+    t.assert_settled();
+    assert!(t.exists("ConfigMap/both") && t.exists("ConfigMap/install") && !t.exists("ConfigMap/upgrade"));
+    t.delete("ConfigMap/both");
+    let plan = t.sync(&chart("app:2"), "--dry-run -o json").succeeds().json();
+    assert_eq!(actions(&plan), ["create ConfigMap/upgrade", "update Deployment/web", "create ConfigMap/both"]);
+}

@@ -62,3 +62,45 @@ fn a_quota_that_the_template_raises_is_raised_first() {
         ["update ResourceQuota/q", "create Service/web"]
     );
 }
+
+#[test]
+fn a_token_comes_after_its_account() {
+    let t = Test::new();
+    let token = object("v1", "Secret", "token", json!({"type": "kubernetes.io/service-account-token"}))
+        .annotated("kubernetes.io/service-account.name", "robot");
+    let report = t.settle(&[token, account("robot")], "-o json").json();
+    assert_eq!(
+        (column(&report, "kind"), column(&report, "phase")),
+        (json!(["ServiceAccount", "Secret"]), json!([1, 2]))
+    );
+}
+
+#[test]
+fn a_crd_that_is_only_relabelled_still_judges_its_instances() {
+    let t = Test::new();
+    let mut strict = crd(&["a"]);
+    strict["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-validations"] =
+        json!([{"rule": "self.spec.a != 'bad'"}]);
+    t.settle(&[strict.clone(), widget("w", json!({"a": "good"}))], "");
+    t.sync(&[strict.annotated("chart", "2"), widget("w", json!({"a": "bad"}))], "--dry-run")
+        .fails()
+        .says("failed rule");
+}
+
+/// Nobody can list a kind whose conversion is broken, hence a cluster of its own.
+#[test]
+fn a_dead_conversion_webhook_does_not_block_its_repair() {
+    let t = Test::private();
+    let mut good = crd(&["a"]);
+    let next = good["spec"]["versions"][0].clone().with(json!({"name": "v2", "storage": false}));
+    good["spec"]["versions"].as_array_mut().unwrap().push(next);
+    let instance = widget("w", json!({"a": "1"})).with(json!({"apiVersion": "$NS.example.com/v2"}));
+    t.settle(&[good.clone(), instance.clone()], "");
+    let hook = json!({"conversionReviewVersions": ["v1"], "clientConfig": {"service": {"namespace": "$NS", "name": "absent"}}});
+    let bad = good.clone().with(json!({"spec": {"conversion": {"strategy": "Webhook", "webhook": hook}}}));
+    t.sync(&[bad, instance.clone()], "").succeeds();
+    eventually("conversion fails", || {
+        t.request("GET", "/apis/$NS.example.com/v2/namespaces/$NS/widgets/w", None).0 == 500
+    });
+    t.settle(&[good, instance], "--timeout 20s");
+}

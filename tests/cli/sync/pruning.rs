@@ -208,6 +208,41 @@ fn a_group_that_is_down_is_unknown_and_explains_a_stuck_namespace() {
     assert_eq!(t.kinds(), kinds);
     t.sync(&[object("down.example.com/v1", "Thing", "t", json!({}))], "").fails().says("does not answer");
     t.run("delete --name shop").fails().says("unknown");
-    t.sync(&[note("b")], "--timeout 6s --force-finalizers").fails().says("APIService v1.down.example.com is down");
+    t.sync(&[note("b")], "--timeout 6s --force-finalizers")
+        .fails()
+        .prints("the delete waits for it")
+        .says("APIService v1.down.example.com is down");
     assert!(t.is_terminating("Namespace/$NS-old"));
+}
+
+#[test]
+fn a_member_that_stays_is_not_left_to_the_garbage_collector() {
+    let t = Test::new();
+    t.settle(&[account("generator")], "");
+    let owner = json!({"apiVersion": "v1", "kind": "ServiceAccount", "name": "generator", "uid": t.uid("ServiceAccount/generator")});
+    t.create(note("child").with(json!({"metadata": {"ownerReferences": [owner]}})));
+    t.sync(&[note("child")], "--adopt").fails().says("would delete it with its owner ServiceAccount $NS/generator");
+    t.patch("ConfigMap/child", json!({"metadata": {"ownerReferences": null}}));
+    t.settle(&[note("child")], "--adopt");
+}
+
+#[test]
+fn a_copy_of_a_member_is_foreign_and_a_kept_claim_keeps_its_namespace() {
+    let t = Test::new();
+    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let claims = json!([{"metadata": {"name": "data", "annotations": {"kubeplan.dev/keep": "true"}}, "spec": claim}]);
+    let db =
+        deployment("db", 1, json!({})).with(json!({"kind": "StatefulSet", "spec": {"volumeClaimTemplates": claims}}));
+    t.sync(&[namespace("$NS-own"), note("a")], "-n $NS-own").succeeds();
+    let own = t.in_namespace("$NS-own");
+    own.create(note("backup").with(json!({"metadata": {"labels": own.get("ConfigMap/a")["metadata"]["labels"]}})));
+    t.run("delete --name shop -n $NS-own")
+        .fails()
+        .says("not ours: ConfigMap $NS-own/backup")
+        .says("kubeplan did not apply it");
+
+    t.sync(&[namespace("$NS-own"), db], "-n $NS-own").succeeds();
+    eventually("the claim is made", || own.exists("PersistentVolumeClaim/data-db-0"));
+    t.run("delete --name shop -n $NS-own").succeeds().prints("releasing Namespace $NS-own");
+    assert!(own.get("PersistentVolumeClaim/data-db-0")["metadata"]["deletionTimestamp"].is_null());
 }

@@ -100,3 +100,101 @@ fn a_terminating_member_is_awaited_and_created_anew() {
     run.wait().succeeds();
     assert!(!t.is_terminating("ConfigMap/a") && t.get("ConfigMap/a")["data"]["a"] == "2");
 }
+
+fn quota(t: &Test, hard: Value) {
+    t.create(object("v1", "ResourceQuota", "q", json!({"spec": {"hard": hard}})));
+    eventually("the quota is in force", || t.get("ResourceQuota/q")["status"]["used"].is_object());
+}
+
+#[test]
+fn a_successor_that_only_its_predecessor_blocks_is_accepted_and_no_other() {
+    let t = Test::new();
+    let sized = |mode, size| {
+        claim(mode)
+            .annotated("kubeplan.dev/replace", "true")
+            .with(json!({"spec": {"resources": {"requests": {"storage": size}}}}))
+    };
+    let fixed = |address| node_port(&t, "web", 2).with(json!({"spec": {"clusterIP": address}}));
+    t.create(service("theirs").with(json!({"spec": {"clusterIP": "10.96.0.74"}})));
+    t.settle(&[sized("ReadWriteOnce", "4Gi"), fixed("10.96.0.73")], "");
+    quota(&t, json!({"requests.storage": "5Gi"}));
+    let uids = [t.uid("PersistentVolumeClaim/data"), t.uid("Service/web")];
+    t.sync(&[sized("ReadWriteMany", "6Gi"), fixed("10.96.0.74")], "--allow-replace")
+        .fails()
+        .says("exceeded quota")
+        .says("already allocated");
+    assert_eq!([t.uid("PersistentVolumeClaim/data"), t.uid("Service/web")], uids);
+    t.sync(&[sized("ReadWriteMany", "5Gi"), fixed("10.96.0.75")], "--allow-replace --dry-run")
+        .succeeds()
+        .prints("2 to replace");
+}
+
+#[test]
+fn members_go_early_for_a_quota_only_if_that_makes_room() {
+    let t = Test::new();
+    let exposed = |name, ports: &[u16]| {
+        let ports: Vec<_> = ports.iter().map(|port| json!({"name": format!("p{port}"), "port": port})).collect();
+        service(name).with(json!({"spec": {"type": "NodePort", "ports": ports}}))
+    };
+    t.settle(&[service("inner"), exposed("old", &[1, 2])], "");
+    quota(&t, json!({"services.nodeports": "2"}));
+    t.sync(&[exposed("new", &[1, 2, 3])], "").fails().says("exceeded quota");
+    assert!(t.exists("Service/inner") && t.exists("Service/old"));
+    let plan = t.sync(&[exposed("new", &[1, 2])], "--dry-run -o json").succeeds().json();
+    assert_eq!(actions(&plan), ["destroy Service/old", "create Service/new", "destroy Service/inner"]);
+}
+
+#[test]
+fn a_port_moves_between_two_services_that_stay() {
+    let t = Test::new();
+    t.settle(&[node_port(&t, "b", 3), service("a")], "");
+    let report = t.settle(&[node_port(&t, "b", 4), node_port(&t, "a", 3)], "-o json").json();
+    assert_eq!(actions(&report), ["update Service/b", "update Service/a"]);
+}
+
+#[test]
+fn a_stateful_set_that_takes_its_claims_along_is_guarded_like_them() {
+    let t = Test::new();
+    let db = |policy| {
+        let claims = json!([{"metadata": {"name": "data"}, "spec": claim("ReadWriteOnce")["spec"]}]);
+        let spec = json!({"podManagementPolicy": policy, "volumeClaimTemplates": claims, "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}});
+        [deployment("db", 0, json!({})).with(json!({"kind": "StatefulSet", "spec": spec}))]
+    };
+    t.settle(&db("OrderedReady"), "");
+    t.sync(&db("Parallel"), "--allow-replace").fails().says("loses its data");
+    t.run("delete --name shop --dry-run").succeeds().prints("also deletes its claims data-db-*");
+}
+
+#[test]
+fn a_claim_that_a_staying_pod_uses_is_not_deleted() {
+    let t = Test::new();
+    let mounted = json!({"spec": {"template": {"spec": {"nodeName": "node", "volumes": [{"name": "d", "persistentVolumeClaim": {"claimName": "data"}}]}}}});
+    let web = deployment("web", 1, json!({})).with(mounted);
+    t.sync(&[claim("ReadWriteOnce"), web.clone()], "").succeeds();
+    eventually("its Pod exists", || !t.list("Pod").is_empty());
+    t.sync(&[claim("ReadWriteMany").annotated("kubeplan.dev/replace", "true"), web.clone()], "")
+        .fails()
+        .says("its Pods use it");
+    t.sync(&[web], "").fails().says("its Pods use it");
+    assert!(!t.is_terminating("PersistentVolumeClaim/data"));
+}
+
+#[test]
+fn defaults_go_with_the_fields_that_called_for_them() {
+    let t = Test::new();
+    let workload = |kind: &str, spec: Value| {
+        deployment(&kind.to_lowercase(), 0, json!({}))
+            .with(json!({"kind": kind, "spec": spec}))
+            .with(json!({"spec": {"replicas": null}}))
+    };
+    let all = |spec: Value| ["StatefulSet", "DaemonSet"].map(|kind| workload(kind, spec.clone()));
+    t.settle(&all(json!({"template": {"spec": {"serviceAccountName": "runner"}}})), "");
+    t.settle(&all(json!({"updateStrategy": {"type": "OnDelete"}})), "").prints("-  serviceAccountName: runner");
+    for object in ["StatefulSet/statefulset", "DaemonSet/daemonset"] {
+        let spec = t.get(object)["spec"].take();
+        assert!(
+            spec["updateStrategy"] == json!({"type": "OnDelete"}) && !spec.to_string().contains("runner"),
+            "{spec}"
+        );
+    }
+}

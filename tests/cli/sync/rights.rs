@@ -74,6 +74,11 @@ fn a_read_only_user_gets_a_plan_that_says_what_it_could_not_check() {
         report["changes"][2]["patch"],
         json!([{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "app:2"}])
     );
+    t.kubeplan(&format!("{SYNC} -d --save-plan plan.json"))
+        .kubeconfig(&viewer)
+        .run()
+        .fails()
+        .says("the plan is not saved");
     t.kubeplan(SYNC).kubeconfig(&viewer).run().fails().says("cannot list secrets");
 }
 

@@ -145,3 +145,35 @@ fn create_only_objects_are_never_updated() {
         ["1", "0"]
     );
 }
+
+#[test]
+fn a_keep_mark_reaches_a_create_only_object_and_nothing_else_does() {
+    let t = Test::new();
+    let seed = |value| secret("seed", json!({"a": value})).annotated("kubeplan.dev/create-only", "true");
+    t.settle(&[seed("first")], "");
+    t.settle(&[seed("second").annotated("kubeplan.dev/keep", "true")], "").prints("1 to update");
+    t.run("delete --name shop --dry-run").succeeds().prints("1 to release");
+    t.settle(&[seed("third")], "").prints("-  kubeplan.dev/keep");
+    assert_eq!(t.get("Secret/seed")["data"]["a"], "Zmlyc3Q=");
+}
+
+#[test]
+fn an_edit_that_is_invalid_beside_the_template_is_undone_too() {
+    let t = Test::new();
+    let web = deployment(
+        "web",
+        0,
+        json!({"env": [{"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}]}),
+    );
+    t.settle(&[web, service("web").with(json!({"spec": {"ports": [{"name": "http", "port": 80}]}}))], "");
+    t.kubectl("set env deployment/web A=debug B=theirs").succeeds();
+    t.patch("Service/web", json!([{"op": "replace", "path": "/spec/ports/0/port", "value": 81}]));
+    t.run(SYNC).succeeds().prints("undoes an edit by kubectl-set").prints("undoes an edit by someone-else");
+    t.assert_settled();
+    let env = t.get("Deployment/web")["spec"]["template"]["spec"]["containers"][0]["env"].take();
+    assert!(env[0]["value"].is_null() && env[1]["value"] == "theirs", "{env}");
+    assert_eq!(
+        t.get("Service/web")["spec"]["ports"].as_array().unwrap().iter().map(|port| &port["port"]).collect::<Vec<_>>(),
+        [80]
+    );
+}

@@ -43,7 +43,7 @@ fn at_the_deadline_a_stuck_delete_explains_itself_and_leaves_the_rest() {
         .says("Secret $NS/held is not gone after 1s: held for")
         .says("example.com/hold (added by holder)")
         .says("--force-finalizers");
-    stuck.prints("Failed:\n  destroy Secret $NS/held\nNot done:\n  destroy Deployment $NS/operator\n");
+    stuck.prints("Failed:\n  destroy Secret $NS/held (it is deleted, and still terminating)\nNot done:\n  destroy Deployment $NS/operator\n");
     assert!(!t.is_terminating("Deployment/operator") && !t.exists("Lease/kubeplan.shop"));
     assert_eq!(t.kinds(), "ConfigMap,Deployment.apps,Secret");
 
@@ -118,4 +118,21 @@ fn declared_order_is_reversed() {
     ];
     assert_eq!(column(&t.settle(&objects, "-o json").json(), "name"), json!(["a", "b", "c", "d"]));
     assert_eq!(column(&t.run("delete --name shop -o json").succeeds().json(), "name"), json!(["d", "c", "b", "a"]));
+}
+
+#[test]
+fn what_has_a_finalizer_goes_before_any_workload_except_for_volumes() {
+    let t = Test::new();
+    let spec = json!({"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "storageClassName": "$NS", "hostPath": {"path": "/data"}});
+    let volume = object("v1", "PersistentVolume", "$NS", json!({"spec": spec})).with_finalizer();
+    t.settle(
+        &[
+            volume,
+            note("early").with_finalizer().annotated("kubeplan.dev/wave", "-1"),
+            deployment("operator", 0, json!({})),
+        ],
+        "",
+    );
+    let plan = t.run("delete --name shop --dry-run -o json").succeeds().json();
+    assert_eq!(column(&plan, "kind"), json!(["ConfigMap", "Deployment", "PersistentVolume"]));
 }

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Exit;
 use crate::cluster::{self, Cluster, Credentials, Notice, Settings};
-use crate::model::{Problem, Problems};
+use crate::model::{Naming, Problem, Problems};
 use crate::output::{Report, Ui};
 use crate::sandbox::Sandbox;
 use crate::sync::Fault;
@@ -146,9 +146,7 @@ fn stop_on_signal(ui: &Ui) -> Result<CancellationToken, Problem> {
 }
 
 fn namespace(text: &str) -> Result<String, &'static str> {
-    let allowed = text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-    let valid = allowed && (1..=63).contains(&text.len()) && text.trim_matches('-') == text;
-    valid.then(|| text.into()).ok_or("a namespace is up to 63 lower-case letters, digits and inner hyphens")
+    Naming::Label.allows(text).then(|| text.into()).ok_or(Naming::Label.rule())
 }
 
 fn deadline(text: &str) -> Result<Duration, &'static str> {

@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::Exit;
 use super::template_flags::TemplateFlags;
-use crate::model::{Manifest, Problems, json};
+use crate::model::Problems;
+use crate::model::words::count;
 use crate::output::{Ui, printable};
-use crate::schema::count;
 use crate::template::{self, Source};
 use crate::{plan, schema};
 
@@ -28,14 +28,11 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
         Ok(set) => set,
         Err(problems) => return Err(source.with_own_problems(problems)),
     };
-    let (mut template, Problems(mut errors)) = source.load(&set, None);
+    let (template, Problems(mut errors)) = source.load(&set, None);
     let all_loaded = errors.is_empty();
     let verdict = schema::check_all(&template.manifests);
     errors.extend(verdict.problems);
-    if !all_loaded {
-        template.manifests.iter_mut().for_each(forget_links);
-    }
-    errors.extend(plan::check_offline(&template.manifests, &set.namespace));
+    errors.extend(plan::check_offline(&template.manifests, &set.namespace, all_loaded));
     let errors = template::tidy(errors, &template.secrets);
 
     ui.hide(&template.secrets);
@@ -56,11 +53,4 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     }
     ui.print(&format!("{summary}, by the schemas of Kubernetes {version}.\n"));
     Ok(exit)
-}
-
-/// What failed to load would show as missing wherever an annotation names it.
-fn forget_links(manifest: &mut Manifest) {
-    for key in ["config.kubernetes.io/depends-on", "kubeplan.dev/restart-on"] {
-        json::remove(&mut manifest.body, &["metadata", "annotations", key]);
-    }
 }

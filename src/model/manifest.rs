@@ -16,8 +16,8 @@ pub struct Manifest {
     pub origin: Origin,
     /// The Helm release that rendered it, if an include did.
     pub release: Option<String>,
-    /// Its chart rendered it differently twice in a row.
-    pub unstable: bool,
+    /// The JSON pointers of the fields that its chart rendered differently twice in a row.
+    pub unstable: Vec<String>,
 }
 
 impl Manifest {
@@ -44,7 +44,7 @@ impl Manifest {
             body,
             origin: Origin::generated("test.yaml"),
             release: None,
-            unstable: false,
+            unstable: Vec::new(),
         }
     }
 }

@@ -7,12 +7,14 @@ mod id;
 pub mod json;
 mod live;
 mod manifest;
+mod naming;
 mod path;
 mod problem;
 mod quantity;
 mod secrets;
 mod selector;
 mod source;
+pub mod words;
 pub mod yaml;
 
 pub use api_error::ApiError;
@@ -21,6 +23,7 @@ pub use change::{Action, Change, Checked, Delta, Edit, Hunk, Line, Outcome, Sign
 pub use id::{GroupKind, Gvk, ObjectId, SetId};
 pub use live::{Live, MANAGER, ManagedEntry, PART_OF};
 pub use manifest::Manifest;
+pub use naming::Naming;
 pub use path::{FieldPath, Segment};
 pub use problem::{Excerpt, Location, Problem, Problems};
 pub use quantity::Quantity;

@@ -6,6 +6,8 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::Naming;
+
 /// A `matchLabels` and `matchExpressions` pair. The empty selector matches everything.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selector(Vec<Requirement>);
@@ -65,16 +67,11 @@ impl Requirement {
     }
 
     fn check(&self) -> Result<(), String> {
-        let is_word = |text: &str, longest| {
-            (1..=longest).contains(&text.len())
-                && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-                && text.trim_matches(['-', '_', '.']) == text
-        };
         let Self { key, operator, .. } = self;
-        if !key.split_once('/').map_or(is_word(key, 63), |(prefix, name)| is_word(prefix, 253) && is_word(name, 63)) {
+        if !Naming::LabelKey.allows(key) {
             return Err(format!("{key:?} is not a label key"));
         }
-        if let Some(value) = self.values().iter().find(|value| !value.is_empty() && !is_word(value, 63)) {
+        if let Some(value) = self.values().iter().find(|value| !Naming::LabelValue.allows(value)) {
             return Err(format!("{value:?} is not a label value"));
         }
         match (matches!(operator, Operator::In | Operator::NotIn), self.values().is_empty()) {

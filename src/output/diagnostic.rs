@@ -5,7 +5,7 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::printable;
-use crate::model::{Location, Problem, Secrets};
+use crate::model::{Location, Problem};
 
 /// The width of a log, where there is no terminal to ask.
 const LOG_WIDTH: usize = 140;
@@ -15,11 +15,6 @@ const NARROWEST: usize = 40;
 pub enum Severity {
     Warning,
     Error,
-}
-
-/// The problem as it may be shown.
-pub fn masked(problem: Problem, secrets: &Secrets) -> Problem {
-    problem.masked(secrets)
 }
 
 pub fn render(severity: Severity, problem: &Problem) -> String {

@@ -7,6 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio::task::JoinHandle;
 
 use super::{Format, Ui, printable, text};
+use crate::model::words::count;
 use crate::model::{Action, ObjectId};
 use crate::sync::{Activity, Event};
 
@@ -98,7 +99,7 @@ impl Display {
         self.paused = false;
         match event {
             Event::Began { doing, total } => {
-                let objects = if total == 1 { "1 object".into() } else { format!("{total} objects") };
+                let objects = count(total, "object");
                 let title = match doing {
                     Activity::Checking => return self.retitle("checking the plan with the server".into(), total),
                     Activity::Applying { phase, of } => format!("phase {phase} of {of}: applying {objects}"),

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use owo_colors::{OwoColorize, Style};
 
 use super::{Report, printable};
-use crate::model::{Action, Change, Checked, Delta, Line, ObjectId, Outcome, Sign};
+use crate::model::{Action, Change, Checked, Delta, Line, ObjectId, Outcome, Sign, words};
 
 /// The cluster, every change with its diff, and the summary line.
 pub fn report(report: &Report) -> String {
@@ -77,7 +77,7 @@ pub fn change(change: &Change, dry_run: bool) -> String {
 }
 
 pub fn question(losses: usize, context: &str) -> String {
-    let objects = if losses == 1 { "1 object".into() } else { format!("{losses} objects") };
+    let objects = words::count(losses, "object");
     format!(
         "{} in context {}. Go ahead? [y/N] ",
         format!("This deletes {objects}").red().bold(),

@@ -184,7 +184,7 @@ impl Ui {
     }
 
     fn report(&self, severity: Severity, problem: Problem) -> Problem {
-        let problem = diagnostic::masked(problem, &self.state().secrets);
+        let problem = problem.masked(&self.state().secrets);
         self.say(&diagnostic::render(severity, &problem));
         problem
     }

@@ -22,7 +22,7 @@ pub struct Desired {
     pub(super) policy: Policy,
     pub(super) links: Links,
     pub(super) release: Option<String>,
-    pub(super) unstable: bool,
+    pub(super) unstable: Vec<String>,
     origin: Origin,
 }
 
@@ -60,17 +60,28 @@ impl Desired {
             body: (*self.body).clone(),
             origin: self.origin.clone(),
             release: self.release.clone(),
-            unstable: self.unstable,
+            unstable: self.unstable.clone(),
         }
     }
 }
 
+/// How far a name that no object bears can be trusted to be a mistake.
+#[derive(Clone, Copy, PartialEq)]
+enum Knowledge {
+    Exact,
+    /// Namespaces are guesses, so a name with one bearer is enough.
+    Offline,
+    /// It may also name an object that failed to load.
+    Partial,
+}
+
 /// The mistakes in annotations that show without a cluster.
-pub fn check_offline(manifests: &[Manifest], namespace: &str) -> Vec<Problem> {
+pub fn check_offline(manifests: &[Manifest], namespace: &str, all_loaded: bool) -> Vec<Problem> {
+    let knowledge = if all_loaded { Knowledge::Offline } else { Knowledge::Partial };
     let id = |manifest: &Manifest| {
         ObjectId::new(manifest.gvk.group_kind(), manifest.namespace.as_deref().or(Some(namespace)), &manifest.name)
     };
-    read_annotations(manifests, &manifests.iter().map(id).collect::<Vec<_>>(), false).err().unwrap_or_default().0
+    read_annotations(manifests, &manifests.iter().map(id).collect::<Vec<_>>(), knowledge).err().unwrap_or_default().0
 }
 
 pub fn resolve(
@@ -82,7 +93,7 @@ pub fn resolve(
     let label = set.label();
     let targets = place(&manifests, set, catalog)?;
     let ids: Vec<_> = targets.iter().map(|target| target.id.clone()).collect();
-    let annotated = read_annotations(&manifests, &ids, true)?;
+    let annotated = read_annotations(&manifests, &ids, Knowledge::Exact)?;
     let desired = manifests.into_iter().zip(targets).zip(annotated).map(|((manifest, target), (policy, links))| {
         let body = Arc::new(normalise(manifest.body, &target, &label, secrets));
         Desired {
@@ -158,8 +169,11 @@ fn unknown_kind(manifest: &Manifest, catalog: &Catalog, defined: &[Arc<Resource>
         .hint(hint)
 }
 
-/// Without `exact`, namespaces are guesses, and a name with one bearer is enough.
-fn read_annotations(manifests: &[Manifest], ids: &[ObjectId], exact: bool) -> Result<Vec<(Policy, Links)>, Problems> {
+fn read_annotations(
+    manifests: &[Manifest],
+    ids: &[ObjectId],
+    knowledge: Knowledge,
+) -> Result<Vec<(Policy, Links)>, Problems> {
     let directory = order::Directory::new(ids);
     let at = |key: &str| FieldPath::of(&["metadata", "annotations", key]);
     let (mut read, mut problems) = (Vec::new(), Vec::new());
@@ -171,10 +185,15 @@ fn read_annotations(manifests: &[Manifest], ids: &[ObjectId], exact: bool) -> Re
         }
         let mut link = |key, named: &[ObjectId]| {
             let mut find = |other: &ObjectId| {
-                let place = directory.find(other, id).or_else(|| directory.only_bearer(other).filter(|_| !exact));
+                let place = directory
+                    .find(other, id)
+                    .or_else(|| directory.only_bearer(other).filter(|_| knowledge != Knowledge::Exact));
                 let problem =
                     || manifest.problem(&at(key), format!("{key} names {other}, which is not in the template"));
-                problems.extend(place.is_none().then(|| problem().hint("add it to the template, or correct the name")));
+                problems.extend(
+                    (place.is_none() && knowledge != Knowledge::Partial)
+                        .then(|| problem().hint("add it to the template, or correct the name")),
+                );
                 place
             };
             named.iter().filter_map(&mut find).collect()

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::model::words::did_you_mean;
 use crate::model::{GroupKind, Live, ObjectId, json};
 
 const WAVE: &str = "kubeplan.dev/wave";
@@ -212,8 +213,8 @@ impl<'a> Reader<'a> {
     fn check_spelling(&mut self) {
         for (key, _) in json::entries(self.annotations) {
             if key.starts_with("kubeplan.dev/") && !KNOWN.contains(&key.as_str()) {
-                let nearest = KNOWN.iter().min_by_key(|known| strsim::levenshtein(known, key)).unwrap_or(&KEEP);
-                self.mistakes.push((key.clone(), format!("unknown annotation {key}; did you mean {nearest}?")));
+                let guess = did_you_mean(key, KNOWN).map(|guess| format!("; {guess}")).unwrap_or_default();
+                self.mistakes.push((key.clone(), format!("unknown annotation {key}{guess}")));
             }
         }
     }

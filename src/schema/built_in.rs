@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+use super::Findings;
 use super::check::Check;
-use super::{Findings, did_you_mean};
+use crate::model::words::did_you_mean;
 use crate::model::{FieldPath, json};
 
 static TABLE: LazyLock<Value> =

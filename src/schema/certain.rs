@@ -7,7 +7,8 @@ use base64::alphabet::STANDARD;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
 
-use super::{Findings, type_name};
+use super::Findings;
+use crate::model::words::type_name;
 use crate::model::{FieldPath, GroupKind, Manifest, Problem, json};
 
 /// `namespace` is that of the objects which name none.

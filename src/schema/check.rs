@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::{Findings, did_you_mean};
+use super::Findings;
+use crate::model::words::did_you_mean;
 use crate::model::{FieldPath, Segment, json};
 
 const QUANTITY: &str = r"^\s*[+-]?[0-9]*\.?[0-9]*([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?\s*$";

@@ -6,17 +6,15 @@ mod check;
 mod names;
 #[cfg(test)]
 mod tests;
-mod words;
 
 use std::collections::{BTreeSet, HashMap};
 
 pub use built_in::kubernetes_version;
 pub use certain::check_certain;
-pub use names::Naming;
 use serde_json::Value;
-pub use words::{count, did_you_mean, quoted, type_name};
 
 use self::check::Check;
+use crate::model::words::did_you_mean;
 use crate::model::{FieldPath, GroupKind, Manifest, Problem, json};
 
 /// What the schemas at hand say of a template.

@@ -1,64 +1,21 @@
-//! The rules for names, labels and keys.
+//! Checks the names, labels and keys in an object.
 
 use serde_json::Value;
 
-use super::{Findings, quoted};
-use crate::model::{FieldPath, Manifest, json};
+use super::Findings;
+use crate::model::words::quoted;
+use crate::model::{FieldPath, Manifest, Naming, json};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Naming {
-    Label,
-    Subdomain,
-    LabelKey,
-    LabelValue,
-    DataKey,
-}
-
-impl Naming {
-    pub fn allows(self, text: &str) -> bool {
-        let word = |text: &str, inside: fn(char) -> bool| {
-            let ends = |c: char| c.is_ascii_alphanumeric();
-            text.starts_with(ends) && text.ends_with(ends) && text.chars().all(inside)
-        };
-        let dns = |text: &str| word(text, |c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-        let loose = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-        match self {
-            Self::Label => text.len() <= 63 && dns(text),
-            Self::Subdomain => text.len() <= 253 && text.split('.').all(dns),
-            Self::LabelValue => text.is_empty() || text.len() <= 63 && word(text, loose),
-            Self::LabelKey => {
-                let (prefix, name) = text.split_once('/').unwrap_or(("x", text));
-                Self::Subdomain.allows(prefix) && !name.is_empty() && Self::LabelValue.allows(name)
-            }
-            Self::DataKey => {
-                (1..=253).contains(&text.len()) && text.chars().all(loose) && text != "." && !text.starts_with("..")
-            }
+/// The rule for the names of a kind, where it is certain.
+fn naming_of(manifest: &Manifest) -> Option<Naming> {
+    let kind = manifest.gvk.group_kind();
+    match kind.parts() {
+        ("", "Namespace" | "Service") | ("apps", "StatefulSet") => Some(Naming::Label),
+        ("", "Event") | ("networking.k8s.io", "IPAddress") | ("policy", _) => None,
+        ("" | "apps" | "batch" | "autoscaling" | "networking.k8s.io" | "apiextensions.k8s.io", _) => {
+            Some(Naming::Subdomain)
         }
-    }
-
-    pub fn rule(self) -> &'static str {
-        match self {
-            Self::Label => "use at most 63 lower-case letters, digits and `-`, with a letter or digit at each end",
-            Self::Subdomain => {
-                "use at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end"
-            }
-            Self::LabelValue => "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end",
-            Self::LabelKey => "after an optional `example.com/`, use at most 63 letters, digits, `-`, `_` and `.`",
-            Self::DataKey => "use at most 253 letters, digits, `-`, `_` and `.`",
-        }
-    }
-
-    /// The rule for the names of a kind, where it is certain.
-    fn of_kind(manifest: &Manifest) -> Option<Self> {
-        let kind = manifest.gvk.group_kind();
-        match kind.parts() {
-            ("", "Namespace" | "Service") | ("apps", "StatefulSet") => Some(Self::Label),
-            ("", "Event") | ("networking.k8s.io", "IPAddress") | ("policy", _) => None,
-            ("" | "apps" | "batch" | "autoscaling" | "networking.k8s.io" | "apiextensions.k8s.io", _) => {
-                Some(Self::Subdomain)
-            }
-            _ => (!kind.is_built_in()).then_some(Self::Subdomain),
-        }
+        _ => (!kind.is_built_in()).then_some(Naming::Subdomain),
     }
 }
 
@@ -70,7 +27,7 @@ pub fn check(findings: &mut Findings) {
             findings.add(&path, format!("{} is not a valid {what}", quoted(text)), Some(naming.rule().into()));
         }
     };
-    if let Some(naming) = Naming::of_kind(manifest) {
+    if let Some(naming) = naming_of(manifest) {
         require(naming, &manifest.name, FieldPath::of(&["metadata", "name"]), "name");
     }
     if let Some(namespace) = &manifest.namespace {

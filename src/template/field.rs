@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::read::{Content, Entry, Node};
+use crate::model::words::{did_you_mean, type_name};
 use crate::model::{Extent, Location, Origin, Problem, SourceFile};
-use crate::schema::{did_you_mean, type_name};
 
 /// The errors found so far.
 #[derive(Debug, Default)]

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::limits::{self, Budget};
 use super::read::{self, Parsed, Quoting};
 use crate::model::Problem;
-use crate::schema::did_you_mean;
+use crate::model::words::did_you_mean;
 
 pub const TEMPLATE_FILE: &str = "kubeplan.yaml";
 const KUSTOMIZATION_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::field::{Errors, Field};
 use super::read::{Content, Node};
 use super::vars::Variables;
+use crate::model::words::did_you_mean;
 use crate::model::{Problem, SourceFile};
-use crate::schema::did_you_mean;
 
 const API_VERSION: &str = "kubeplan.dev/v1";
 

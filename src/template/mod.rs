@@ -21,8 +21,8 @@ use std::path::PathBuf;
 pub use helm::ChartCluster;
 pub use source::{Source, tidy};
 
-use crate::model::{Manifest, Problem, Secrets, SetId};
-use crate::schema::{Naming, quoted};
+use crate::model::words::quoted;
+use crate::model::{Manifest, Naming, Problem, Secrets, SetId};
 
 /// What the user asks of a template.
 #[derive(Clone, Debug, Default)]

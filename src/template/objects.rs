@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use crate::model::words::{did_you_mean, quoted, type_name};
 use crate::model::{FieldPath, Gvk, Manifest, Origin, Problem, json};
-use crate::schema::{did_you_mean, quoted, type_name};
 
 /// The objects of a document, with lists flattened, and the problems of those that are not objects.
 pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Manifest, Problem>)) {
@@ -57,7 +57,7 @@ pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
     if let (Value::Null, Value::String(name)) = (&body["metadata"]["name"], &body["metadata"]["generateName"]) {
         // A hook that will be left out needs no name of its own.
         let (gvk, name, body, origin) = (gvk.clone(), name.clone(), body.clone(), origin.clone());
-        let hook = Manifest { gvk, name, namespace: None, body, origin, release: None, unstable: false };
+        let hook = Manifest { gvk, name, namespace: None, body, origin, release: None, unstable: Vec::new() };
         if idle_hooks(&hook).is_some() {
             return Ok(hook);
         }
@@ -77,7 +77,7 @@ pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
     }
     let namespace = object.text(&["metadata", "namespace"])?.map(String::from);
     let name = name.into();
-    Ok(Manifest { gvk, name, namespace, body, origin, release: None, unstable: false })
+    Ok(Manifest { gvk, name, namespace, body, origin, release: None, unstable: Vec::new() })
 }
 
 struct Object<'a> {

@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::field::Field;
 use super::header::fields;
 use super::{limits, objects, selector};
+use crate::model::words::did_you_mean;
 use crate::model::{FieldPath, Manifest, Origin, Problem, Selector, json};
-use crate::schema::did_you_mean;
 
 struct Target<'a> {
     group: Option<&'a str>,

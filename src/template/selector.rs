@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::model::words::quoted;
 use crate::model::{Problem, Selector};
-use crate::schema::quoted;
 
 pub fn parse(text: &str) -> Result<Selector, Problem> {
     let mut in_brackets = false;

@@ -10,8 +10,8 @@ use super::files;
 use super::header::fields;
 use super::limits::Budget;
 use super::read::{self, Quoting};
+use crate::model::words::{did_you_mean, type_name};
 use crate::model::{Location, Problem};
-use crate::schema::{did_you_mean, type_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {

@@ -7,10 +7,9 @@ mod profiles;
 
 use super::Exit;
 use super::session::{ClusterFlags, Session};
-use crate::model::{Problem, Problems};
+use crate::model::{Naming, Problem, Problems};
 use crate::output::{Format, Ui, reconcile as output};
 use crate::reconcile::{Controller, Runner, Scope};
-use crate::schema::Naming;
 
 /// Runs a controller by hand, until it has nothing left to do
 #[derive(clap::Args)]

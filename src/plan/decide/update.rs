@@ -32,7 +32,7 @@ impl Subject<'_> {
         if self.is_create_only() && owner.is_none() && policy::keeps(&self.body) == policy::is_kept(live) {
             return Ok(Verdict::Unchanged(live.clone()));
         }
-        if self.desired.unstable && !self.is_create_only() {
+        if !self.desired.unstable.is_empty() && !self.is_create_only() {
             let problem = self
                 .desired
                 .problem(format!("the chart renders {} differently each time, so it would never settle", live.id));

@@ -16,8 +16,8 @@ use self::api::Api;
 use self::status::{Experiment, Tally};
 use self::trial::Trial;
 use super::{Controller, Decision, Operation, Scope, Source, State, Task, Write};
+use crate::model::words::count;
 use crate::model::{Live, ObjectId, Problem};
-use crate::schema::count;
 
 pub struct Experiments {
     pub scope: Scope,

@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::api::Api;
+use crate::model::words::count;
 use crate::model::{Live, Problem, Selector, json};
 use crate::reconcile::field::{self, Field};
 use crate::reconcile::{Finding, Operation, Write};
-use crate::schema::count;
 
 pub struct Experiment<'a> {
     api: Api,

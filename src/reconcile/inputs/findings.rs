@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::api::{Composition, Ref, Synthesizer};
 use super::entry::{Entry, IGNORE_SIDE_EFFECTS};
+use crate::model::words::count;
 use crate::reconcile::Finding;
-use crate::schema::count;
 
 #[derive(Serialize)]
 struct Changed<'a> {

@@ -15,8 +15,8 @@ use serde_json::json;
 use self::api::{Composition, Ref, Synthesizer};
 use self::revisions::Revisions;
 use super::{Controller, Decision, Finding, Scope, Source, State};
+use crate::model::words::count;
 use crate::model::{Gvk, Live, Problem};
-use crate::schema::count;
 
 pub struct Inputs {
     pub scope: Scope,

@@ -20,8 +20,8 @@ use super::files::Confines;
 use super::limits::{self, Budget};
 use super::read::Node;
 use super::vars::Variables;
+use crate::model::words::did_you_mean;
 use crate::model::{Problem, Secrets, SetId, SourceFile, json};
-use crate::schema::{did_you_mean, quoted};
 
 /// The filter that every expression is passed through, to learn what it cost.
 const METER: &str = "_meter";
@@ -119,16 +119,14 @@ impl<'a> Scope<'a> {
         found
     }
 
-    /// Charts indent a text line by line, and their `toJson` escapes more than ours.
-    pub fn remember_as_charts_spell(&self) {
+    /// Charts indent a text line by line, so each line is a secret of its own.
+    pub fn remember_line_by_line(&self) {
         let mut secrets = self.secrets.borrow_mut();
         let secret_variables = self.variables.by_name.values().filter(|variable| variable.secret);
         for value in secret_variables.filter_map(|variable| variable.value.as_ref()) {
             for_each_text(value, &mut |text| {
                 let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET_LINE);
                 lines.for_each(|line| secrets.add_variable(line));
-                let escaped = quoted(text).replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026");
-                secrets.add_variable(&escaped[1..escaped.len() - 1]);
             });
         }
     }

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use serde_json::Value;
+
 use super::{Expressions, Loader};
 use crate::model::{Problem, json};
 use crate::template::field::Field;
@@ -24,7 +26,7 @@ impl Loader<'_> {
         let chart = chart.filter(|_| self.errors.count() == before)?;
         let has_secret = field.get("values").is_some_and(|values| self.scope.holds_secret(values.node));
         if has_secret {
-            self.scope.remember_as_charts_spell();
+            self.scope.remember_line_by_line();
         }
         let Rendering { output: first, again: second, without_lookup } = field.keep(chart.render(self.cluster))?;
         if without_lookup {
@@ -55,7 +57,8 @@ impl Loader<'_> {
             if manifest.gvk.group_kind().is_crd() && !crds.insert(manifest.body.clone()) {
                 continue;
             }
-            manifest.unstable = differing.as_ref().is_some_and(|bodies| !bodies.contains(&manifest.body));
+            manifest.unstable =
+                differing.as_ref().map(|bodies| differences(&manifest.body, bodies)).unwrap_or_default();
             manifest.release = Some(chart.release.clone());
             if manifest.namespace.is_none() && chart.namespace != self.set.namespace {
                 json::set(&mut manifest.body, &["metadata", "namespace"], chart.namespace.as_str().into());
@@ -65,4 +68,12 @@ impl Loader<'_> {
         }
         Some(())
     }
+}
+
+/// Where an object differs from its counterpart in another rendering.
+fn differences(body: &Value, others: &[Value]) -> Vec<String> {
+    let identity = ["/kind", "/metadata/name", "/metadata/namespace"];
+    let counterpart =
+        others.iter().find(|other| identity.iter().all(|field| other.pointer(field) == body.pointer(field)));
+    json_patch::diff(body, counterpart.unwrap_or(&Value::Null)).iter().map(|edit| edit.path().to_string()).collect()
 }

@@ -1,4 +1,4 @@
-//! The files made from the command line's definition. `KUBEPLAN_REGENERATE=1 cargo test generated` writes them.
+//! The files made from the command line's definition and output. `KUBEPLAN_REGENERATE=1 cargo test generated` writes them.
 
 use std::fs;
 
@@ -85,4 +85,30 @@ fn it_works_as_a_kubectl_plugin() {
     t.write("app.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}");
     t.program("kubectl", "plan sync -f app.yaml --name shop").path_first(t.path("")).run().succeeds();
     assert!(t.exists("ConfigMap/settings"));
+}
+
+/// The README's picture: a real plan, in which only the test's namespace, port and time are replaced.
+#[test]
+fn the_picture_of_a_plan_is_current() {
+    let t = Test::new();
+    let quickstart = fs::read_to_string(repository("templates/quickstart/kubeplan.yaml")).unwrap();
+    t.write(
+        "kubeplan.yaml",
+        format!("{quickstart}---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: legacy}}}}\n"),
+    );
+    t.run("sync -n $NS-own").succeeds();
+    t.kubectl("scale deployment/web -n $NS-own --replicas 5").succeeds();
+    let edited = quickstart.replace("nginx:1.27", "nginx:1.28");
+    t.write(
+        "kubeplan.yaml",
+        format!("{edited}---\n{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: web}}}}\n"),
+    );
+    let plan = t
+        .run("sync -n $NS-own --dry-run --color always --var 'greeting=Goodbye from kubeplan' --var token=rotated")
+        .succeeds();
+    let text =
+        plan.stdout.replace(&format!("{}-own", t.ns), "quickstart").replace(t.server(), "https://127.0.0.1:6443");
+    let text = regex::Regex::new(r" at 20\S+Z").unwrap().replace_all(&text, "");
+    let svg = anstyle_svg::Term::new().render_svg(&format!("$ kubeplan sync --dry-run\n{text}"));
+    assert_current("docs/plan.svg", &svg);
 }

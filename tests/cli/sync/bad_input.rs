@@ -34,7 +34,7 @@ fn mistakes_are_refused_before_any_write() {
         (map("kubeplan.shop"), "app.yaml:1", "own record"),
         (format!("{}  namespace: $NS-missing\n", map("a")), "app.yaml:1", "the namespace $NS-missing does not exist"),
         (format!("{}  labels: {{{PART_OF}: other}}\n", map("a")), "app.yaml:5", "another set"),
-        (noted("a", "kubeplan.dev/kep: \"true\""), "app.yaml:6", "did you mean kubeplan.dev/keep?"),
+        (noted("a", "kubeplan.dev/kep: \"true\""), "app.yaml:6", "did you mean `kubeplan.dev/keep`?"),
         (noted("a", "kubeplan.dev/wave: first"), "app.yaml:6", "a whole number"),
         (needs("a", "absent"), "app.yaml:6", "not in the template"),
         (

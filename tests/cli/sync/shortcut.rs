@@ -78,8 +78,10 @@ fn rewrite_in_passing(t: &Test) {
     t.delete("MutatingWebhookConfiguration/$NS");
 }
 
-/// What others may do to a member.
-const MEDDLING: &[(&str, fn(&Test))] = &[
+/// Something that others may do to a member.
+type Meddling = (&'static str, fn(&Test));
+
+const MEDDLING: &[Meddling] = &[
     ("changes our field", |t| drop(t.patch("ConfigMap/app", json!({"data": {"a": "x"}})))),
     ("force-applies our field", |t| drop(t.apply(config("app", json!({"a": "y"}))))),
     ("removes our field", |t| drop(t.patch("ConfigMap/app", json!({"data": {"a": null}})))),

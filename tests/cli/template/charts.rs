@@ -166,7 +166,8 @@ fn a_chart_that_invents_a_value_each_time_may_only_create_it() {
         "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: x{{ randAlpha 16 }} }}",
     );
     template(&t, "spec: {include: [helm: {chart: chart}]}");
-    t.run("sync").succeeds();
+    t.run("diff --save-plan plan.json").succeeds();
+    t.run("sync --plan plan.json").succeeds();
     let password = t.get("Secret/db")["data"].clone();
     t.run("sync").fails().says("create-only");
     let patch = "{target: {kind: Secret}, merge: {metadata: {annotations: {kubeplan.dev/create-only: 'true'}}}}";

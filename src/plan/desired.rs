@@ -162,6 +162,9 @@ fn unknown_kind(manifest: &Manifest, catalog: &Catalog, defined: &[Arc<Resource>
             ("apiVersion", format!("did you mean apiVersion {}?", gvk.api_version()))
         }
         Some(gvk) => ("kind", format!("did you mean {gvk}?")),
+        None if wanted.group_kind().is_built_in() => {
+            ("kind", "see `kubectl api-resources`: this cluster's Kubernetes may be too old for it, or too new".into())
+        }
         None => ("kind", "add its CustomResourceDefinition to the template, or install that first".into()),
     };
     manifest

@@ -30,6 +30,7 @@ fn mistakes_are_refused_before_any_write() {
             "app.yaml:2",
             "CustomResourceDefinition",
         ),
+        (map("a").replace("v1", "policy/v1beta1").replace("ConfigMap", "PodSecurityPolicy"), "app.yaml:2", "too new"),
         (web("").replace("apps/v1", "extensions/v1beta1"), "app.yaml:1", "did you mean apiVersion apps/v1?"),
         (map("kubeplan.shop"), "app.yaml:1", "own record"),
         (format!("{}  namespace: $NS-missing\n", map("a")), "app.yaml:1", "the namespace $NS-missing does not exist"),

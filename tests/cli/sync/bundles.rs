@@ -8,7 +8,7 @@ fn each_bundle_installs_in_one_sync_and_deletes_without_a_trace() {
     let t = Test::private();
     let proxy = t.proxy(|_| Fault::None);
     for (name, objects) in
-        [("microservices-demo", 35), ("gateway-api", 15), ("ingress-nginx", 19), ("kube-prometheus", 131)]
+        [("microservices-demo", 35), ("ingress-nginx", 19), ("kube-prometheus", 131), ("gateway-api", 15)]
     {
         let folder = test_data(&format!("bundles/{name}"));
         let kubeplan = |line: &str| t.kubeplan(&format!("{line} --name {name} -o json -f")).arg(&folder);

@@ -18,6 +18,10 @@ pub fn rounds(quick: usize) -> usize {
     setting("KUBEPLAN_TEST_ROUNDS").unwrap_or(quick)
 }
 
+pub fn seeded(usual: usize) -> Rng {
+    Rng::with_seed(setting("KUBEPLAN_TEST_SEED").unwrap_or(usual) as u64)
+}
+
 fn random_template(random: &mut Rng) -> Vec<Value> {
     let mut objects = vec![note("anchor")];
     let kinds: Vec<_> = KINDS.into_iter().filter(|_| random.u8(..4) > 0).collect();
@@ -85,7 +89,7 @@ fn holds(live: &Value, wanted: &Value) -> bool {
 #[test]
 fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
     let t = Test::new();
-    let mut random = Rng::with_seed(setting("KUBEPLAN_TEST_SEED").unwrap_or(1) as u64);
+    let mut random = seeded(1);
     t.create(namespace("$NS-b"));
     for bystander in [note("bystander"), service("bystander"), account("bystander").in_namespace("$NS-b")] {
         t.create(bystander);

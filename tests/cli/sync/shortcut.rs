@@ -1,7 +1,7 @@
 //! The proof that spares a dry run: it costs few requests, and never says "unchanged" where the server would not.
 
 use super::fixtures::*;
-use super::properties::rounds;
+use super::properties::{rounds, seeded};
 
 fn app(name: &str, variant: usize) -> Vec<Value> {
     let pick = |options: &[Value]| options[variant % options.len()].clone();
@@ -145,7 +145,7 @@ fn the_shortcut_and_recheck_find_the_same_changes() {
     let t = Test::new();
     let objects =
         |variant| app("app", variant).into_iter().map(|object| object.annotated("ours", "1")).collect::<Vec<_>>();
-    let (mut random, mut variant, mut drifted) = (fastrand::Rng::with_seed(11), 0, 0);
+    let (mut random, mut variant, mut drifted) = (seeded(11), 0, 0);
     for round in 0..MEDDLING.len() + rounds(6) {
         t.sync(&objects(variant), "").succeeds();
         // First each one alone, then at random along with a new template.

@@ -117,13 +117,14 @@ fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
                 if random.u8(..4) == 0 { "delete --name shop".into() } else { format!("{SYNC} --allow-replace") };
             let mut run = t.kubeplan(&line).kubeconfig(&proxy.kubeconfig).spawn();
             eventually("the run stalls or ends", || writes_left.load(Ordering::SeqCst) < 0 || !run.is_running());
+            // Before the kill, which makes the proxy drop the requests in flight without learning their fate.
+            eventually("its writes have landed", || {
+                proxy.writes().iter().take(writes as usize).all(|write| write.status.is_some())
+            });
             if run.is_running() {
                 run.signal(Signal::KILL);
             }
             run.wait();
-            eventually("its writes have landed", || {
-                proxy.writes().iter().take(writes as usize).all(|write| write.status.is_some())
-            });
             // Stands for the 15 seconds that its lock would take to expire.
             if t.exists("Lease/kubeplan.shop") {
                 t.patch("Lease/kubeplan.shop", json!({"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}));

@@ -97,8 +97,9 @@ impl<'a> Executor<'a> {
     }
 
     async fn phase(&self, phase: &Phase, progress: &mut Progress, unfenced: &Cluster) -> Result<(), Fault> {
-        let steps: Vec<_> = phase.steps.iter().filter(|step| !self.ledger.is_done(&step.target.id)).collect();
-        let Some(first) = steps.first() else { return Ok(()) };
+        let Some(first) = phase.steps.first() else { return Ok(()) };
+        // The set's Namespace, and the repair of a webhook, come before the lock.
+        let (done, steps): (Vec<_>, Vec<_>) = phase.steps.iter().partition(|step| self.ledger.is_done(&step.target.id));
         if let Some(lock) = self.lock.filter(|_| progress.lock_verified.elapsed() > STALE_AFTER) {
             lock.verify().await;
             progress.lock_verified = Instant::now();
@@ -108,7 +109,8 @@ impl<'a> Executor<'a> {
             Operation::Apply(_) => Activity::Applying { phase, of },
             _ => Activity::TearingDown { phase, of },
         };
-        (self.context.emit)(Event::Began { doing, total: steps.len() });
+        (self.context.emit)(Event::Began { doing, total: done.len() + steps.len() });
+        done.iter().for_each(|_| (self.context.emit)(Event::Advanced));
         let (creates, rest) = steps.into_iter().partition(|step| step.change.action == Action::Create);
         self.perform(creates, unfenced).await?;
         self.perform(rest, unfenced).await?;

@@ -24,7 +24,9 @@ metadata:
 data:
   index.html: |
     <!doctype html>
-    <h1>${{ vars.greeting }}</h1>
+    <h1>
+      ${{ vars.greeting }}
+    </h1>
 ---
 apiVersion: v1
 kind: Secret

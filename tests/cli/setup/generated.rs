@@ -109,6 +109,8 @@ fn the_picture_of_a_plan_is_current() {
     let text =
         plan.stdout.replace(&format!("{}-own", t.ns), "quickstart").replace(t.server(), "https://127.0.0.1:6443");
     let text = regex::Regex::new(r" at 20\S+Z").unwrap().replace_all(&text, "");
-    let svg = anstyle_svg::Term::new().render_svg(&format!("$ kubeplan sync --dry-run\n{text}"));
+    // anstyle-svg misplaces a highlight that follows a `<`, so no changed line may have one.
+    let terminal = anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE);
+    let svg = terminal.render_svg(&format!("$ kubeplan sync --dry-run\n{text}"));
     assert_current("docs/plan.svg", &svg);
 }

@@ -30,6 +30,7 @@ fn as_context(t: &Test, name: &str) -> std::path::PathBuf {
 #[test]
 fn the_quickstart_syncs() {
     let t = Test::new();
+    on_example(&t, "quickstart", "sync -n $NS-own").run().succeeds().says("phase 1 of 3: applying 1 object");
     syncs_and_settles(|line| on_example(&t, "quickstart", &format!("{line} -n $NS-own --var replicas=3")));
     assert_eq!(t.in_namespace(&format!("{}-own", t.ns)).get("Deployment/web")["spec"]["replicas"], 3);
 }

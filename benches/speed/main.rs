@@ -22,7 +22,7 @@ use jobs::Tool;
 #[command(after_help = "Example:\n  cargo bench --bench speed -- --parts peers --latency 0 --runs 3")]
 struct Options {
     /// What to measure
-    #[arg(long, value_delimiter = ',', default_value = "peers,scale,others,bundle,value")]
+    #[arg(long, value_delimiter = ',', default_value = "peers,scale,others,bundle,value,trials")]
     parts: Vec<Part>,
     /// The tools to compare
     #[arg(long, value_delimiter = ',', default_value = "kubeplan,kubectl,helm")]
@@ -56,6 +56,8 @@ enum Part {
     Bundle,
     /// A plan of a one-line change in a 1 MB value
     Value,
+    /// A reconcile of one experiment with 2,000 trials
+    Trials,
 }
 
 fn main() {
@@ -75,6 +77,7 @@ fn main() {
             Part::Others => parts::others(&options),
             Part::Bundle => parts::bundle(&options),
             Part::Value => parts::value(&options),
+            Part::Trials => parts::trials(&options),
         }
     }
 }

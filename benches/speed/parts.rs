@@ -96,6 +96,26 @@ pub fn value(options: &Options) {
     single(options, "Plan of a one-line change in a 1 MB value", repeat(options, diff));
 }
 
+pub fn trials(options: &Options) {
+    let round = |_| {
+        let cluster = Cluster::start(None);
+        cluster.write("experiment.yaml", &workload::experiment(2_000));
+        cluster.prepare(KUBEPLAN, "sync -f experiment.yaml --name experiment");
+        let reconcile = |flags, code| cluster.measure(KUBEPLAN, &format!("reconcile experiment {flags}"), code);
+        let samples = [reconcile("--dry-run --exit-code", CHANGES_PENDING), reconcile("", 0), reconcile("", 0)];
+        let phases = cluster.prepare("kubectl", "get trials -o jsonpath={.items[*].status.phase}");
+        assert_eq!(phases.matches("Completed").count(), 2_000);
+        samples
+    };
+    let rounds: Vec<_> = (0..options.runs).map(round).collect();
+    let jobs = ["Dry run", "Complete them all", "Again, with nothing to write"].into_iter().enumerate();
+    table(
+        &format!("One experiment with 2,000 observed trials (median of {})", options.runs),
+        &["Job", "kubeplan"],
+        jobs.map(|(job, title)| vec![title.into(), Sample::median(rounds.iter().map(|round| round[job])).to_string()]),
+    );
+}
+
 fn repeat(options: &Options, measure: impl Fn() -> Sample) -> Sample {
     Sample::median((0..options.runs).map(|_| measure()).inspect(|sample| eprintln!("kubeplan: {sample}")))
 }

@@ -78,3 +78,33 @@ pub fn large_value(word: &str) -> String {
     let lines: String = (0..20_000).map(line).collect();
     format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: large}}\ndata:\n  settings: |\n{lines}")
 }
+
+/// The example's CRDs, and an experiment whose trials are all measured and not yet complete.
+pub fn experiment(trials: usize) -> String {
+    let head = |kind| format!("---\napiVersion: optimize.stormforge.io/v1beta2\nkind: {kind}");
+    let trial = |index| {
+        format!(
+            "{}
+metadata:
+  name: tuning-{index}
+  labels: {{stormforge.io/experiment: tuning}}
+spec:
+  assignments: [{{name: cpu, value: {index}}}]
+  values: [{{name: latency, value: '41.5'}}]
+status:
+  phase: Captured
+  assignments: ''
+  values: ''
+  conditions:
+    - type: stormforge.io/trial-observed
+      status: 'True'
+      lastProbeTime: '2024-01-01T10:00:00Z'
+      lastTransitionTime: '2024-01-01T10:00:00Z'
+",
+            head("Trial")
+        )
+    };
+    let crds = include_str!("../../templates/reconcile-experiment/crd.yaml");
+    let trials: String = (0..trials).map(trial).collect();
+    format!("{crds}{}\nmetadata: {{name: tuning}}\nspec: {{}}\n{trials}", head("Experiment"))
+}

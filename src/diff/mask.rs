@@ -77,7 +77,16 @@ fn record(object: &Value) -> HashSet<String> {
     serde_json::from_str(json::text(&object["metadata"]["annotations"][SECRET_FIELDS])).unwrap_or_default()
 }
 
-fn recorded_fields(object: &Value) -> Vec<FieldPath> {
+/// Notes in `object` which of its fields hold a secret variable.
+pub fn record_fields(object: &mut Value, mut fields: Vec<FieldPath>) {
+    if !fields.is_empty() {
+        fields.sort();
+        let paths: Value = fields.iter().map(ToString::to_string).collect();
+        json::set(object, &["metadata", "annotations", SECRET_FIELDS], paths.to_string().into());
+    }
+}
+
+pub fn recorded_fields(object: &Value) -> Vec<FieldPath> {
     let paths = record(object);
     if paths.is_empty() { Vec::new() } else { scalars(object, &|path, _| paths.contains(&path.to_string())) }
 }
@@ -88,7 +97,7 @@ fn maybe_shifted(before: &Value, after: &Value, secrets: &Secrets) -> Vec<FieldP
         path.split('[').map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit())).collect::<Vec<_>>().join("[")
     };
     let shapes: HashSet<_> =
-        record(before).iter().map(|path| shape(path)).filter(|shape| shape.contains("[]")).collect();
+        record(before).union(&record(after)).map(|path| shape(path)).filter(|shape| shape.contains("[]")).collect();
     if shapes.is_empty() {
         return Vec::new();
     }

@@ -4,7 +4,7 @@ mod lines;
 mod mask;
 mod tree;
 
-pub use mask::secret_fields;
+pub use mask::{record_fields, recorded_fields, secret_fields};
 use serde_json::Value;
 
 use crate::model::{Delta, Secrets, json};

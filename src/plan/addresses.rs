@@ -15,6 +15,31 @@ pub fn overlap(wanted: &Value, holder: &Value) -> bool {
     allocations(wanted).iter().any(|value| held.contains(value))
 }
 
+pub fn asks_for_any(wanted: &Value) -> bool {
+    !allocations(wanted).is_empty()
+}
+
+/// `wanted`, with what the server carries over from `live` when it is left unsaid.
+pub fn after_apply(live: &Value, wanted: &Value) -> Value {
+    let (mut result, old, new) = (wanted.clone(), &live["spec"], &wanted["spec"]);
+    let is_replaced = is_given(&new["clusterIP"]) && new["clusterIP"] != old["clusterIP"];
+    if is_replaced || new["type"] == "ExternalName" {
+        return result;
+    }
+    json::set(&mut result, &["spec", "clusterIPs"], old["clusterIPs"].clone());
+    if new["externalTrafficPolicy"] == "Local" && !is_given(&new["healthCheckNodePort"]) {
+        json::set(&mut result, &["spec", "healthCheckNodePort"], old["healthCheckNodePort"].clone());
+    }
+    let is_exposed = matches!(json::text(&new["type"]), "NodePort" | "LoadBalancer");
+    let ports = result.pointer_mut("/spec/ports").and_then(Value::as_array_mut).into_iter().flatten();
+    for port in ports.filter(|port| is_exposed && !is_given(&port["nodePort"])) {
+        if let Some(namesake) = json::items(&old["ports"]).iter().find(|other| other["name"] == port["name"]) {
+            json::set(port, &["nodePort"], namesake["nodePort"].clone());
+        }
+    }
+    result
+}
+
 /// `wanted` without what `holder` has, so that a dry run finds only the clashes that would remain.
 pub fn without_those_of(wanted: &Value, holder: &Value) -> Value {
     let (mut body, held) = (wanted.clone(), allocations(holder));
@@ -42,7 +67,7 @@ pub fn hide_invented(result: &mut Value, real: &[&Value]) {
     let assigned = json!("(assigned by the server)");
     for field in ["clusterIP", "clusterIPs", "healthCheckNodePort"] {
         let given = |service: &&Value| {
-            service["spec"].get(field).or(service["spec"].get(field.trim_end_matches('s'))).is_some()
+            [field, field.trim_end_matches('s')].iter().any(|field| is_given(&service["spec"][field]))
         };
         if result["spec"].get(field).is_some() && !real.iter().any(given) {
             json::set(result, &["spec", field], assigned.clone());
@@ -56,11 +81,16 @@ pub fn hide_invented(result: &mut Value, real: &[&Value]) {
     }
 }
 
-fn allocations(service: &Value) -> Vec<&Value> {
+/// An empty address and a zero port leave the choice to the server.
+fn is_given(value: &Value) -> bool {
+    !value.is_null() && *value != "" && *value != 0
+}
+
+pub fn allocations(service: &Value) -> Vec<&Value> {
     let spec = if is_service(service) { &service["spec"] } else { &Value::Null };
     let ports = json::items(&spec["ports"]).iter().map(|port| &port["nodePort"]).chain([&spec["healthCheckNodePort"]]);
     let all = ports.chain([&spec["clusterIP"]]).chain(json::items(&spec["clusterIPs"]));
-    all.filter(|held| !held.is_null() && *held != "None").collect()
+    all.filter(|held| is_given(held) && *held != "None").collect()
 }
 
 fn is_service(object: &Value) -> bool {

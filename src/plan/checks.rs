@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::decide::{Planner, Verdict};
 use super::policy::Wave;
-use super::{Desired, Inputs, Operation, Plan, Prior, pods};
+use super::{Desired, Inputs, Operation, Plan, Prior, addresses, cascade, order, pods};
 use crate::model::{Action, Checked, Live, ObjectId, PART_OF, Problem};
 
 /// A wave waits for the Pods of the one before, so those must not need anything that it has yet to create.
@@ -33,6 +33,31 @@ pub fn unmet_needs(planner: &Planner, waves: &[Wave]) -> Vec<Problem> {
                 problems.push(problem.hint(format!("give {need} an earlier kubeplan.dev/wave")));
             }
         }
+    }
+    problems
+}
+
+/// Each Service is checked against those that exist; this checks them against each other.
+pub fn address_clashes(planner: &Planner) -> Vec<Problem> {
+    let desired = planner.inputs.desired;
+    let (mut askers, mut problems) = (HashMap::new(), Vec::new());
+    for one in desired {
+        for address in addresses::allocations(&one.body) {
+            let first: &ObjectId = askers.entry(address).or_insert(one.id());
+            if first != one.id() {
+                let problem = one.problem(format!("{first} and {} both ask for {address}", one.id()));
+                problems.push(problem.hint("give one of them another"));
+            }
+        }
+    }
+    let leaders = |(one, verdict): (&Desired, &Option<Verdict>)| {
+        let draft = verdict.as_ref().and_then(Verdict::draft).filter(|_| addresses::asks_for_any(&one.body));
+        draft.map(|draft| draft.after.clone()).unwrap_or_default()
+    };
+    if let Some(cycle) = order::cycle(&desired.iter().zip(&planner.verdicts).map(leaders).collect::<Vec<_>>()) {
+        let ids: Vec<_> = cycle.iter().map(|place| desired[*place].id()).collect();
+        let message = format!("{} wait for one another's port or address", cascade::some_of(&ids));
+        problems.push(desired[cycle[0]].problem(message).hint("move one of them to a free one in a sync of its own"));
     }
     problems
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::policy::{DEPENDS_ON, Policy, RESTART_ON};
 use super::{Inventory, order, pods};
 use crate::diff;
 use crate::model::{
-    Catalog, FieldPath, Gvk, Manifest, ObjectId, Origin, PART_OF, Problem, Problems, Resource, SECRET_FIELDS, Secrets,
-    SetId, Target, json,
+    Catalog, FieldPath, Gvk, Manifest, ObjectId, Origin, PART_OF, Problem, Problems, Resource, Secrets, SetId, Target,
+    json,
 };
 
 #[derive(Clone, Debug)]
@@ -237,9 +237,9 @@ fn normalise(mut body: Value, target: &Target, label: &str, secrets: &Secrets) -
         }
         _ => {}
     }
-    let secret_fields: Vec<_> = diff::secret_fields(&body, secrets).iter().map(ToString::to_string).collect();
-    if !secret_fields.is_empty() && !target.id.kind.is_secret() {
-        json::set(&mut body, &["metadata", "annotations", SECRET_FIELDS], json!(secret_fields).to_string().into());
+    if !target.id.kind.is_secret() {
+        let fields = diff::secret_fields(&body, secrets);
+        diff::record_fields(&mut body, fields);
     }
     json::set(&mut body, &["metadata", "labels", PART_OF], label.into());
     body

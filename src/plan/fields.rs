@@ -66,6 +66,13 @@ pub fn branch(tree: &Value, object: &Value, path: &[Segment]) -> Option<Value> {
     Some(json!({key: below}))
 }
 
+/// A tree for each single field. List items that `tree` holds whole are left out.
+pub fn leaves(tree: &Value) -> Vec<Value> {
+    let parts = children(tree).filter(|(key, node)| key.starts_with("f:") || node.get(".").is_none());
+    let below = |node| if is_leaf(node) { vec![json!({})] } else { leaves(node) };
+    parts.flat_map(|(key, node)| below(node).into_iter().map(move |leaf| json!({key: leaf}))).collect()
+}
+
 /// The values of `object` that `tree` lists.
 pub fn extract(tree: &Value, object: &Value) -> Value {
     match object {

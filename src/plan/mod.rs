@@ -22,6 +22,7 @@ pub mod saved;
 mod schedule;
 mod spelling;
 pub mod stuck;
+pub mod successor;
 pub mod takeover;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -5,7 +5,17 @@ use std::str::FromStr;
 
 use crate::model::{Live, MANAGER, PART_OF};
 
-const KUBECTL: [&str; 4] = ["kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-last-applied"];
+/// The commands that write whole objects, as opposed to edits such as `scale` and `rollout restart`.
+const KUBECTL: [&str; 8] = [
+    "kubectl",
+    "kubectl-autoscale",
+    "kubectl-client-side-apply",
+    "kubectl-create",
+    "kubectl-expose",
+    "kubectl-last-applied",
+    "kubectl-replace",
+    "kubectl-run",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
@@ -95,14 +105,16 @@ impl Owner {
         Self { tool, name: name.into(), namespace: namespace.map(Into::into) }
     }
 
-    /// The managers whose fields move to us on adoption.
-    pub fn managers(&self) -> Vec<&'static str> {
+    /// The managers whose fields move to us on adoption. An unknown one may be a controller, so it has to be named.
+    pub fn managers(&self, claims: &[Claim]) -> Vec<&str> {
+        let is_named = claims.contains(&Claim::From(Tool::Unknown, Some(self.name.clone())));
         let own: &[&str] = match self.tool {
             Tool::Flux => &["kustomize-controller", "helm-controller"],
             Tool::ArgoCd => &["argocd-controller"],
             Tool::Kapp => &["kapp"],
             Tool::Kluctl => &["kluctl"],
             Tool::Timoni => &["timoni"],
+            Tool::Unknown if is_named => &[&self.name],
             _ => &[],
         };
         [own, &KUBECTL, &["helm"]].concat()

@@ -2,9 +2,10 @@
 
 use serde_json::{Map, Value};
 
+use super::addresses;
 use super::fields::{self, ItemKey};
 use super::spelling::Place;
-use crate::model::{GroupKind, json};
+use crate::model::{GroupKind, Live, json};
 
 /// Who owns what, as `fieldsV1` trees.
 #[derive(Clone, Copy)]
@@ -16,6 +17,23 @@ pub struct Ownership<'a> {
 /// The object after `wanted` is applied, without the defaults that the server would add.
 pub fn applied(kind: &GroupKind, live: &Value, wanted: &Value, ownership: Ownership) -> Value {
     merge_map(Place::root(kind), live, wanted, ownership)
+}
+
+/// The object after `live`, whose content is `before`, is deleted and `wanted` is created.
+pub fn recreated(live: &Live, before: &Value, wanted: &Value) -> Value {
+    let kind = &live.id.kind;
+    // Whatever anyone had added goes with the old object. What nobody owns is mostly a default, and comes back.
+    let everything = fields::union(live.meta.managed_fields.iter().filter(|entry| entry.subresource != "status"));
+    let mut after = applied(kind, before, wanted, Ownership { ours: &everything, theirs: &Value::Null });
+    Place::root(kind).restore_defaults(&mut after, before);
+    if kind.is_built_in() && before["spec"]["replicas"].is_i64() && wanted["spec"]["replicas"].is_null() {
+        json::set(&mut after, &["spec", "replicas"], 1.into());
+    }
+    if after["spec"]["clusterIPs"].is_array() && wanted["spec"]["clusterIPs"].is_null() {
+        json::set(&mut after, &["spec", "clusterIPs"], vec![wanted["spec"]["clusterIP"].clone()].into());
+    }
+    addresses::hide_invented(&mut after, &[wanted]);
+    after
 }
 
 fn merge(place: Place, name: &str, live: Option<&Value>, wanted: Option<&Value>, owners: Ownership) -> Option<Value> {

@@ -8,7 +8,8 @@ use crate::model::{ApiError, Quantity, json};
 /// One resource of a quota that a write would exceed.
 pub struct Shortfall {
     resource: String,
-    needed: Quantity,
+    requested: Quantity,
+    used: Quantity,
     limit: Quantity,
 }
 
@@ -24,7 +25,8 @@ pub fn shortfalls(error: &ApiError) -> Vec<Shortfall> {
         ["requested: ", "used: ", "limited: "].map(|label| amounts(label).unwrap_or_default());
     let shortfall = |(((name, requested), (_, used)), (_, limit)): (((&str, _), (_, _)), (_, _))| Shortfall {
         resource: name.into(),
-        needed: requested + used,
+        requested,
+        used,
         limit,
     };
     requested.into_iter().zip(used).zip(limited).map(shortfall).collect()
@@ -33,7 +35,9 @@ pub fn shortfalls(error: &ApiError) -> Vec<Shortfall> {
 /// Whether it is enough to delete these objects, which are of the refused object's kind.
 pub fn is_freed_by(shortfalls: &[Shortfall], objects: &[Value]) -> bool {
     let room = |short: &Shortfall| objects.iter().fold(short.limit, |room, object| room + short.usage(object));
-    !shortfalls.is_empty() && shortfalls.iter().all(|short| short.needed <= room(short))
+    // `used` can lag behind, and then does not include what these objects would free.
+    let fits = |short: &Shortfall| short.requested + short.used <= room(short) && short.requested <= short.limit;
+    !shortfalls.is_empty() && shortfalls.iter().all(fits)
 }
 
 pub fn is_used_by(shortfalls: &[Shortfall], object: &Value) -> bool {

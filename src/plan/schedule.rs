@@ -16,6 +16,7 @@ pub fn assemble(planner: &mut Planner) -> Plan {
     let slots = slots(planner);
     let mut plan = Plan { webhooks: planner.webhooks.clone(), ..Plan::default() };
     plan.errors.extend(checks::unmet_needs(planner, &slots.iter().map(|((wave, _), _)| *wave).collect::<Vec<_>>()));
+    plan.errors.extend(checks::address_clashes(planner));
     let inputs = planner.inputs;
     let mut verdicts: Vec<_> = std::mem::take(&mut planner.verdicts).into_iter().flatten().collect();
     record(planner, &verdicts, &mut plan);

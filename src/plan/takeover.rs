@@ -7,19 +7,22 @@ use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, Segment, js
 
 /// The manager that holds `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
+/// Each field that is suspected of being in the way costs a dry run.
+const MOST_SUSPECTS: usize = 24;
 
 #[derive(Clone, Debug, Default)]
 pub struct Takeover {
     /// Their entries are merged into ours. Never all managers: a controller's fields must stay its own.
-    managers: Vec<&'static str>,
+    managers: Vec<String>,
     /// Single fields that are in the template's way, as `fieldsV1` trees.
     strays: Vec<Value>,
 }
 
 impl Takeover {
     /// Takes what `managers` own, and the defaults that would outlive the fields that called for them.
-    pub fn new(live: &Live, stored: &Value, wanted: &Value, mut managers: Vec<&'static str>) -> Self {
-        managers.retain(|manager| live.meta.managed_fields.iter().any(|entry| entry.manager == *manager));
+    pub fn new(live: &Live, stored: &Value, wanted: &Value, managers: &[&str]) -> Self {
+        let present = live.meta.managed_fields.iter().map(|entry| entry.manager.clone());
+        let managers = present.filter(|manager| managers.contains(&manager.as_str())).collect();
         let mut takeover = Self { managers, strays: Vec::new() };
         if !live.id.kind.is_built_in() {
             return takeover;
@@ -55,9 +58,19 @@ impl Takeover {
         takeover
     }
 
+    /// Ways to get others' fields out of the template's way, the gentlest first: each field alone, then all that
+    /// they have where the server finds fault.
+    pub fn around_obstacles(&self, live: &Live, merged: &Value, error: &ApiError) -> Vec<Self> {
+        let mut theirs = self.theirs(live);
+        ["f:metadata", "f:status"].iter().for_each(|part| drop(json::remove(&mut theirs, &[part])));
+        let singles = fields::leaves(&theirs).into_iter().take(MOST_SUSPECTS);
+        let singles = singles.map(|leaf| Self { strays: [&self.strays[..], &[leaf]].concat(), ..self.clone() });
+        singles.chain(self.with_obstacles(live, merged, error)).collect()
+    }
+
     /// Also takes what others put where the server finds fault with `merged`: a `value` beside the template's
     /// `valueFrom`, or their port under the name of ours. `None` if they have nothing there.
-    pub fn with_obstacles(&self, live: &Live, merged: &Value, error: &ApiError) -> Option<Self> {
+    fn with_obstacles(&self, live: &Live, merged: &Value, error: &ApiError) -> Option<Self> {
         let (theirs, mut wider) = (self.theirs(live), self.clone());
         for cause in error.causes() {
             let mut holder = FieldPath::parse(&cause.field).resolve(merged).0;
@@ -87,7 +100,7 @@ impl Takeover {
     }
 
     pub fn takes(&self, entry: &ManagedEntry) -> bool {
-        entry.is_ours() || entry.subresource.is_empty() && self.managers.contains(&entry.manager.as_str())
+        entry.is_ours() || entry.subresource.is_empty() && self.managers.contains(&entry.manager)
     }
 
     /// What we own afterwards.

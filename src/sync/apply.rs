@@ -12,7 +12,7 @@ use crate::cluster::{Patch, Write};
 use crate::model::{ApiError, Live, Outcome, PART_OF, Problem, Target, json};
 use crate::plan::owner::{self, Owner};
 use crate::plan::takeover::{HANDOVER, Takeover};
-use crate::plan::{Apply, Found, JobRecord, Prior, Step, restart};
+use crate::plan::{Apply, Found, JobRecord, Prior, Step, restart, successor};
 
 /// With this resource version an apply creates what is absent, and conflicts with whatever exists.
 pub const ABSENT: &str = "1";
@@ -42,6 +42,18 @@ impl From<ApiError> for Setback {
 impl Executor<'_> {
     pub(super) async fn apply(&self, step: &Step, apply: &Apply) -> Result<(), Fault> {
         let (target, desired) = (&step.target, &self.inputs.desired[apply.desired]);
+        let body = self.stamped(apply);
+        let refusal = |error: ApiError, verb: &str| match error {
+            ApiError::Stopped => Fault::Stopped,
+            error => {
+                let problem = error.clone().scrubbed(self.context.secrets).problem(format!("{verb} {}", target.id));
+                desired.locate(problem, &error.field()).into()
+            }
+        };
+        if let Prior::Replaced(live) = &apply.prior {
+            let accepted = self.rehearse_successor(target, &body, live).await;
+            accepted.map_err(|error| refusal(error, "create a successor to"))?;
+        }
         let predecessor = match &apply.prior {
             Prior::Terminating(live) => Some(live.clone()),
             Prior::Replaced(live) | Prior::EarlierRun(live) => self.delete(target, live).await?.lingering(target)?,
@@ -60,7 +72,6 @@ impl Executor<'_> {
             |_| {},
         )
         .await?;
-        let body = self.stamped(apply);
         let written = match &apply.prior {
             Prior::Updated { live, takeover, hands_over_replicas } => {
                 self.update(target, &body, live, takeover, *hands_over_replicas, apply.needs_grace).await
@@ -69,16 +80,7 @@ impl Executor<'_> {
         };
         match written {
             Ok(live) => self.ledger.wrote(live),
-            Err(Setback::Refused(ApiError::Stopped)) => return Err(Fault::Stopped),
-            Err(Setback::Refused(error)) => {
-                let field = error.field();
-                let problem = error.scrubbed(self.context.secrets).problem(format!(
-                    "{} {}",
-                    step.change.action.name(),
-                    target.id
-                ));
-                return Err(desired.locate(problem, &field).into());
-            }
+            Err(Setback::Refused(error)) => return Err(refusal(error, step.change.action.name())),
             Err(Setback::Stale(what)) => return Err(stale(target, &what)),
         }
         // A Job that nobody awaits counts as run once it exists.
@@ -88,6 +90,19 @@ impl Executor<'_> {
             member.digest.iter().for_each(|digest| self.ledger.note_job(&target.id, JobRecord::Ran(digest.clone())));
         }
         Ok(())
+    }
+
+    /// The plan could not ask about a successor that needs its earlier steps, and minutes may have passed since.
+    async fn rehearse_successor(&self, target: &Target, body: &Value, predecessor: &Live) -> Result<(), ApiError> {
+        let body = successor::rehearsal(body, predecessor);
+        let write = Write { dry_run: true, strict: true, terse: true, ..Write::default() };
+        let rehearse = || async {
+            match self.context.cluster.create(target, &body, write).await {
+                Err(error) if !successor::is_only_blocked_by(predecessor, &error) => Err(error),
+                _ => Ok(()),
+            }
+        };
+        self.persist(target, true, rehearse).await
     }
 
     /// The body with its restart stamp, now that every source has a UID.

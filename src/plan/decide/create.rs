@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::excuse::Excuse;
 use super::{Draft, Subject, Verdict};
 use crate::diff;
-use crate::model::{Action, ApiError, Change, Checked, Live, ObjectId, Query, Target, json};
+use crate::model::{Action, ApiError, Change, Checked, Live, ObjectId, Target, json};
 use crate::plan::saved::Fingerprint;
-use crate::plan::{Halt, JobRecord, Operation, Prior, Question, Step, addresses, quota};
+use crate::plan::{Halt, JobRecord, Operation, Prior, Question, Step, addresses, successor};
 
 impl Subject<'_> {
     /// `leaving` is a member of the same name that is on its way out.
@@ -81,40 +81,13 @@ impl Subject<'_> {
         if self.changing_definition()?.is_some() {
             return Ok((Checked::Schema, Excuse::default()));
         }
-        let old = predecessor.body();
-        let body = Arc::new(addresses::without_those_of(&self.body, &old));
-        self.refuse_taken_address(&body)?;
+        let body = Arc::new(successor::rehearsal(&self.body, predecessor));
         match self.answers.one(Question::Create(self.desired.target.clone(), body))? {
-            Err(error) if !error.is_conflict() && !quota::is_freed_by(&quota::shortfalls(error), &[old]) => {
+            Err(error) if !successor::is_only_blocked_by(predecessor, error) => {
                 Ok((Checked::None, self.excuse(error)?.ok_or_else(|| self.refusal("create a successor to", error))?))
             }
             _ => Ok((Checked::Server, Excuse::default())),
         }
-    }
-
-    /// A dry run passes a cluster IP that is taken, and by the real create the predecessor would be gone.
-    fn refuse_taken_address(&self, body: &Value) -> Result<(), Halt> {
-        for namespace in
-            [None, self.desired.id().namespace.as_deref()].into_iter().filter(|_| addresses::overlap(body, body))
-        {
-            let Ok(services) =
-                self.answers.many(Question::List(Query::new(&self.desired.target.resource, namespace)))?
-            else {
-                continue;
-            };
-            return match services.iter().find(|service| addresses::overlap(body, &service.body())) {
-                Some(holder) => Err(self
-                    .desired
-                    .problem(format!(
-                        "{} asks for an address or port that is already allocated to {}",
-                        self.desired.id(),
-                        holder.id
-                    ))
-                    .into()),
-                None => Ok(()),
-            };
-        }
-        Ok(())
     }
 
     fn succeed(&self, terminating: &Live) -> Result<Verdict, Halt> {

@@ -24,15 +24,17 @@ impl Excuse {
             apply.needs_grace |= self.note.is_some();
         }
         draft.step.change.notes.extend(self.note);
-        Draft { after: self.after, blockers: self.blockers, ..draft }
+        draft.after.extend(self.after);
+        draft.blockers.extend(self.blockers);
+        draft
     }
 
-    fn blocked_by(blockers: Vec<ObjectId>) -> Option<Self> {
+    pub fn blocked_by(blockers: Vec<ObjectId>) -> Option<Self> {
         let note = format!("needs {} destroyed first", crate::plan::cascade::some_of(&blockers));
         (!blockers.is_empty()).then(|| Self { note: Some(note), after: Vec::new(), blockers })
     }
 
-    fn after(place: usize, note: String) -> Option<Self> {
+    pub fn after(place: usize, note: String) -> Option<Self> {
         Some(Self { note: Some(note), after: vec![place], blockers: Vec::new() })
     }
 }
@@ -107,10 +109,11 @@ impl Subject<'_> {
                 _ => {}
             }
         }
-        Ok(self
-            .missing_prerequisite(error)
-            .or_else(|| self.address_given_up(error))
-            .or_else(|| Excuse::blocked_by(self.rivals(error))))
+        // `make_way` goes on to see whether they let go.
+        if addresses::is_clash(error) && !self.address_holders()?.is_empty() {
+            return Ok(Some(Excuse::default()));
+        }
+        Ok(self.missing_prerequisite(error).or_else(|| Excuse::blocked_by(self.rivals(error))))
     }
 
     fn missing_prerequisite(&self, error: &ApiError) -> Option<Excuse> {
@@ -135,18 +138,6 @@ impl Subject<'_> {
         Excuse::after(place, format!("needs {}, which is created first", inputs.desired[place].id()))
     }
 
-    /// A Service that stays, and gives up the port or address that this one is refused for.
-    fn address_given_up(&self, error: &ApiError) -> Option<Excuse> {
-        let inputs = self.planner.inputs;
-        let gives_up = |other: &Desired| {
-            let live = inputs.observed.labelled.get(other.id()).filter(|_| other.id().kind == self.desired.id().kind);
-            live.is_some_and(|found| addresses::overlap(&self.body, &found.live.body()))
-                && !addresses::overlap(&self.body, &other.body)
-        };
-        let place = inputs.desired.iter().position(|other| addresses::is_clash(error) && gives_up(other))?;
-        Excuse::after(place, format!("takes over a port or address from {}", inputs.desired[place].id()))
-    }
-
     /// The departing members of the same kind that hold what this object is refused for.
     fn rivals(&self, error: &ApiError) -> Vec<ObjectId> {
         let (id, shortfalls) = (self.desired.id(), quota::shortfalls(error));
@@ -158,9 +149,7 @@ impl Subject<'_> {
         let shares_quota =
             |other: &ObjectId| other.namespace == id.namespace && id.kind.kind != "PersistentVolumeClaim";
         let blocks = |(other, body): &(&ObjectId, Value)| {
-            addresses::is_clash(error) && addresses::overlap(&self.body, body)
-                || shares_quota(other) && quota::is_used_by(&shortfalls, body)
-                || error.is_denied() && is_named(other)
+            shares_quota(other) && quota::is_used_by(&shortfalls, body) || error.is_denied() && is_named(other)
         };
         let alike = self.planner.doomed().filter(|found| found.live.id.kind == id.kind);
         let (ids, bodies): (Vec<_>, Vec<_>) =

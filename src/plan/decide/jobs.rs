@@ -2,7 +2,7 @@
 
 use super::{Planner, Subject, Verdict};
 use crate::model::Live;
-use crate::plan::policy::{Hook, Run};
+use crate::plan::policy::{Hook, Policy, Run};
 use crate::plan::saved::Fingerprint;
 use crate::plan::{Desired, Halt, JobRecord, Prior, cascade, health};
 
@@ -36,12 +36,23 @@ impl Planner<'_> {
         })
     }
 
-    /// Whether all of a release's ordinary objects are new. Plain manifests count as one release.
+    /// Whether a release has only new objects, hooks aside. Plain manifests count as one release.
     pub(in crate::plan) fn is_installing(&self, release: Option<&str>) -> Result<bool, Halt> {
         let verdicts =
             self.verdicts_in(release, |desired| desired.policy.hook.is_none() && !cascade::is_container(desired.id()))?;
         let is_new = |verdict: &&Verdict| matches!(verdict.prior(), Some(Prior::Nothing | Prior::Terminating(_)));
-        Ok(if verdicts.is_empty() { self.inputs.observed.inventory.is_none() } else { verdicts.iter().all(is_new) })
+        let all_new =
+            if verdicts.is_empty() { self.inputs.observed.inventory.is_none() } else { verdicts.iter().all(is_new) };
+        Ok(all_new && !self.loses_objects(release))
+    }
+
+    /// Whether an ordinary object leaves a release. Among several releases, only its labels tell whose it was.
+    fn loses_objects(&self, release: Option<&str>) -> bool {
+        let is_alone = self.inputs.desired.iter().all(|desired| desired.release.as_deref() == release);
+        let belongs =
+            |live: &&Live| is_alone || live.label("app.kubernetes.io/instance").or(live.label("release")) == release;
+        let departing = self.departing.iter().map(|found| &found.live);
+        departing.filter(belongs).any(|live| Policy::read(&live.id.kind, &live.body()).0.hook.is_none())
     }
 
     fn verdicts_in(&self, release: Option<&str>, wanted: impl Fn(&Desired) -> bool) -> Result<Vec<&Verdict>, Halt> {
@@ -98,7 +109,8 @@ impl Subject<'_> {
             return Ok(hook.on_install.is_some());
         }
         let ordinary = self.planner.verdicts_in(release, |desired| desired.policy.hook.is_none())?;
-        Ok(hook.on_upgrade.is_some() && (itself_changed || ordinary.iter().any(|verdict| verdict.draft().is_some())))
+        let changes = ordinary.iter().any(|verdict| verdict.draft().is_some()) || self.planner.loses_objects(release);
+        Ok(hook.on_upgrade.is_some() && (itself_changed || changes))
     }
 
     /// A hook that is no Job, such as the account that one runs as, is made when it is first needed.

@@ -4,6 +4,7 @@ mod create;
 mod depart;
 mod excuse;
 mod jobs;
+mod make_way;
 mod replace;
 mod update;
 
@@ -235,11 +236,12 @@ impl Subject<'_> {
         }
         let live = inputs.observed.labelled.get(self.desired.id()).map(|found| &found.live);
         let doomed = self.namespace_is_to_come()?;
-        match live.filter(|live| !live.is_terminating() && !doomed) {
-            Some(live) => self.existing(live),
-            None if self.intent(None)? == Intent::Skip => Ok(Verdict::Dormant),
-            None => self.create(live),
-        }
+        let verdict = match live.filter(|live| !live.is_terminating() && !doomed) {
+            Some(live) => self.existing(live)?,
+            None if self.intent(None)? == Intent::Skip => Verdict::Dormant,
+            None => self.create(live)?,
+        };
+        Ok(if let Verdict::Change(draft) = verdict { self.make_way(*draft)?.into() } else { verdict })
     }
 
     /// The object exists, as a member or as somebody else's.

@@ -5,10 +5,9 @@ use serde_json::Value;
 use super::update::content;
 use super::{Draft, Subject, Verdict};
 use crate::diff;
-use crate::model::{Action, ApiError, Change, Live};
-use crate::plan::predict::{self, Ownership};
+use crate::model::{Action, ApiError, Change, Live, json};
 use crate::plan::saved::Fingerprint;
-use crate::plan::{Halt, Operation, Prior, Step, cascade, fields, is_kept};
+use crate::plan::{Halt, Operation, Prior, Step, cascade, is_kept, predict};
 
 /// The server has no one word for it. A match alone replaces nothing: the new object must also be valid.
 const IMMUTABLE: [&str; 9] = [
@@ -27,7 +26,22 @@ pub fn is_immutable(error: &ApiError) -> bool {
     error.code() == Some(422) && !error.is_denied() && IMMUTABLE.iter().any(|words| error.message().contains(words))
 }
 
+/// The validation rules of a CRD that compare a field with its old value.
+fn transition_rules(node: &Value) -> Vec<&Value> {
+    let own = json::items(&node["x-kubernetes-validations"]).iter().map(|validation| &validation["rule"]);
+    let children = json::entries(node).map(|(_, child)| child).chain(json::items(node));
+    own.filter(|rule| json::text(rule).contains("oldSelf")).chain(children.flat_map(transition_rules)).collect()
+}
+
 impl Subject<'_> {
+    /// Whether the plan first drops or rewrites a rule of this object's CRD that makes a field immutable.
+    pub(super) fn may_become_mutable(&self) -> Result<bool, Halt> {
+        let Some(crd) = self.changing_definition()? else { return Ok(false) };
+        let stored = self.planner.verdict(crd)?.and_then(Verdict::survivor).map(Live::body).unwrap_or_default();
+        let (old, new) = (transition_rules(&stored), transition_rules(&self.planner.inputs.desired[crd].body));
+        Ok(new.len() < old.len() || old.iter().any(|rule| !new.contains(rule)))
+    }
+
     pub(super) fn replace(&self, live: &Live, error: &ApiError) -> Result<Verdict, Halt> {
         if self.runs() {
             return self.run_again(live, "it changed");
@@ -82,11 +96,8 @@ impl Subject<'_> {
     fn replacement(&self, live: &Live, prior: Prior, reason: &str) -> Result<Draft, Halt> {
         let (checked, excuse) = self.check_as_successor(live)?;
         let target = &self.desired.target;
-        // Whatever anyone had added goes with the old object.
-        let everything = fields::union(live.meta.managed_fields.iter().filter(|entry| entry.subresource != "status"));
         let before = content(live, target);
-        let after =
-            predict::applied(&live.id.kind, &before, &self.body, Ownership { ours: &everything, theirs: &Value::Null });
+        let after = predict::recreated(live, &before, &self.body);
         let fingerprint = Fingerprint::of_edit(live, &before, &after);
         let change = Change {
             checked,

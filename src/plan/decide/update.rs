@@ -53,7 +53,9 @@ impl Subject<'_> {
         let answer = if self.is_served() { self.rehearse_around_edits(&mut proposal)? } else { Ok(None) };
         let (result, excuse) = match answer {
             Ok(result) => (result, Excuse::default()),
-            Err(error) if replace::is_immutable(error) => return self.replace(live, error),
+            Err(error) if replace::is_immutable(error) && !self.may_become_mutable()? => {
+                return self.replace(live, error);
+            }
             Err(_) if new_schema => (None, Excuse::default()),
             // It was deleted since it was listed.
             Err(error) if error.is_conflict() && self.read_again(live)?.is_none() => return self.create(None),
@@ -78,8 +80,18 @@ impl Subject<'_> {
             let body = Arc::new(self.marks_only(live, stored, owner.is_some()));
             return Ok(Proposal { live, body, takeover: Takeover::default(), hands_over_replicas: false });
         }
-        let takeover = Takeover::new(live, stored, &self.body, owner.map(Owner::managers).unwrap_or_default());
+        let managers = owner.map(|owner| owner.managers(&self.planner.inputs.options.adopt)).unwrap_or_default();
+        let takeover = Takeover::new(live, stored, &self.body, &managers);
         let mut proposal = Proposal { live, body: self.body.clone(), takeover, hands_over_replicas: false };
+        // A field that once held a secret variable may live on as another's, as after a rollback.
+        let mut outlasting = diff::recorded_fields(stored);
+        outlasting.retain(|path| path.get(&self.body).is_none());
+        if !outlasting.is_empty() {
+            let after = self.predict(&proposal, live).1;
+            outlasting.retain(|path| path.get(&after).is_some());
+            outlasting.extend(diff::recorded_fields(&self.body));
+            diff::record_fields(Arc::make_mut(&mut proposal.body), outlasting);
+        }
         let (wanted, current) = (&self.body["spec"]["replicas"], &stored["spec"]["replicas"]);
         // Zero switches an autoscaler off, so to and from zero the template decides.
         if current.is_i64() && *current != 0 && *wanted != 0 {
@@ -118,13 +130,14 @@ impl Subject<'_> {
         if let Err(error) = answer
             && error.code() == Some(422)
             && !replace::is_immutable(error)
-            && let Some(takeover) =
-                proposal.takeover.with_obstacles(proposal.live, &self.predict(proposal, proposal.live).1, error)
         {
-            let wider = Proposal { takeover, body: proposal.body.clone(), ..*proposal };
-            if let Ok(result) = self.rehearse(&wider)? {
-                proposal.takeover = wider.takeover;
-                return Ok(Ok(result));
+            let merged = self.predict(proposal, proposal.live).1;
+            for takeover in proposal.takeover.around_obstacles(proposal.live, &merged, error) {
+                let wider = Proposal { takeover, body: proposal.body.clone(), ..*proposal };
+                if let Ok(result) = self.rehearse(&wider)? {
+                    proposal.takeover = wider.takeover;
+                    return Ok(Ok(result));
+                }
             }
         }
         Ok(answer)

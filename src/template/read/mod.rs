@@ -41,9 +41,9 @@ type Fault = (Extent, Problem);
 
 pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> Parsed {
     let (text, damage) = decode(bytes);
-    let mut reader = Reader { text: &text, budget, warnings: Vec::from_iter(damage) };
-    let (mut documents, mut errors, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
+    let mut reader = Reader { text: &text, budget, warnings: Vec::from_iter(damage), ignored: Vec::new() };
     let parts = reader.split();
+    let (mut documents, mut errors, mut hidden) = (Vec::new(), Vec::new(), std::mem::take(&mut reader.ignored));
     let foreseen = budget.objects.foresee(parts.len());
     let foreseen = foreseen.and_then(|()| foresee_values(text.len(), [(text.as_bytes(), 1)], budget));
     let mut read = foreseen.map_err(|problem| (Extent::default(), problem));
@@ -55,6 +55,10 @@ pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> P
                 errors.push(fault);
                 hidden.extend(private::may_be_in(&text[part.range()]).then_some(part));
             }
+        }
+        let ignored = std::mem::take(&mut reader.ignored);
+        if !ignored.is_empty() && private::may_be_in(&text[part.range()]) {
+            hidden.extend(ignored);
         }
     }
     if read.is_ok() {
@@ -127,6 +131,8 @@ struct Reader<'a> {
     text: &'a str,
     budget: &'a Budget,
     warnings: Vec<Fault>,
+    /// Text that is in no document, so that a secret in it would not be found there.
+    ignored: Vec<Extent>,
 }
 
 impl Reader<'_> {
@@ -155,6 +161,7 @@ impl Reader<'_> {
             } else if !std::mem::replace(&mut warned, true) {
                 let problem = Problem::new("the text after `...` is ignored, as kubectl ignores it");
                 self.warn(Extent::new(line_start, line_start), problem.hint("start it with a `---` line"));
+                self.ignored.push(Extent::new(line_start, end - 1));
             }
         }
         parts.extend(filled.then(|| Extent::new(start, end)));
@@ -192,6 +199,7 @@ impl Reader<'_> {
                         .hint("remove one of them; if they belong to two objects, put a `---` line between those"),
                 };
                 self.warn(kept.extent(), problem);
+                self.ignored.push(kept.value.extent);
             }
             std::mem::swap(later, kept);
             true

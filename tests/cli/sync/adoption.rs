@@ -14,6 +14,8 @@ fn the_refusal_names_the_owner_and_only_its_flag_adopts() {
         ("kapp", labelled("kapp.k14s.io/app", "17"), "kapp (17)", "kapp:17"),
         ("helm", helm, "Helm release $NS/cache", "helm:cache"),
         ("kubectl-create", json!({}), "kubectl", "kubectl"),
+        ("kubectl-expose", json!({}), "kubectl", "kubectl"),
+        ("Terraform", json!({}), "the field manager Terraform", "manager:Terraform"),
     ];
     for (n, (manager, marks, owner, flag)) in owners.into_iter().enumerate() {
         let name = format!("c{n}");

@@ -110,6 +110,12 @@ fn helm_hooks_in_plain_manifests_keep_their_meaning() {
         ["replace Job/migrate"]
     );
     t.assert_settled();
+    // Neither renaming all of the release nor dropping a part of it is an install.
+    let [setup, migrate, _] = chart("4");
+    let renamed = t.sync(&[setup.clone(), migrate.clone(), note("renamed")], "--dry-run -o json").succeeds().json();
+    assert_eq!(actions(&renamed), ["create ConfigMap/renamed", "replace Job/migrate", "destroy ConfigMap/app"]);
+    let dropped = t.sync(&[setup, migrate], "--dry-run -o json").succeeds().json();
+    assert_eq!(actions(&dropped), ["replace Job/migrate", "destroy ConfigMap/app"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `diff`, `sync`, `delete`, `status` and `list`.
 
+mod addresses;
 mod adoption;
 mod bad_input;
 mod basics;

@@ -1,5 +1,6 @@
 //! Changes that an apply alone cannot make.
 
+use super::addresses::node_port;
 use super::fixtures::*;
 
 fn claim(mode: &str) -> Value {
@@ -9,12 +10,6 @@ fn claim(mode: &str) -> Value {
         "data",
         json!({"spec": {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}}),
     )
-}
-
-fn node_port(t: &Test, name: &str, offset: u64) -> Value {
-    // The server allocates from the top of the range, and leaves these for fixed numbers.
-    let spec = json!({"type": "NodePort", "ports": [{"port": 80, "nodePort": 30_001 + offset}]});
-    service(name).with(json!({"spec": spec})).in_namespace(&t.ns)
 }
 
 #[test]
@@ -80,14 +75,6 @@ fn a_claim_needs_its_own_annotation_and_a_kept_object_is_never_replaced() {
 }
 
 #[test]
-fn a_departing_member_that_blocks_a_write_goes_first() {
-    let t = Test::new();
-    t.settle(&[node_port(&t, "old", 1), note("other")], "");
-    let report = t.settle(&[node_port(&t, "new", 1)], "-o json").json();
-    assert_eq!(actions(&report), ["destroy Service/old", "create Service/new", "destroy ConfigMap/other"]);
-}
-
-#[test]
 fn a_terminating_member_is_awaited_and_created_anew() {
     let t = Test::new();
     t.settle(&[note("a")], "");
@@ -145,14 +132,6 @@ fn members_go_early_for_a_quota_only_if_that_makes_room() {
 }
 
 #[test]
-fn a_port_moves_between_two_services_that_stay() {
-    let t = Test::new();
-    t.settle(&[node_port(&t, "b", 3), service("a")], "");
-    let report = t.settle(&[node_port(&t, "b", 4), node_port(&t, "a", 3)], "-o json").json();
-    assert_eq!(actions(&report), ["update Service/b", "update Service/a"]);
-}
-
-#[test]
 fn a_stateful_set_that_takes_its_claims_along_is_guarded_like_them() {
     let t = Test::new();
     let db = |policy| {
@@ -197,4 +176,89 @@ fn defaults_go_with_the_fields_that_called_for_them() {
             "{spec}"
         );
     }
+}
+
+#[test]
+fn a_successor_that_the_plan_could_not_check_is_checked_before_the_delete() {
+    let t = Test::new();
+    let pod = |container: Value| object("v1", "Pod", "p", json!({"spec": pod_template("p", container)["spec"]}));
+    t.sync(&[account("first"), pod(json!({})).with(json!({"spec": {"serviceAccountName": "first"}}))], "").succeeds();
+    let uid = t.uid("Pod/p");
+    let broken = pod(json!({"volumeMounts": [{"name": "nope", "mountPath": "/nope"}]}))
+        .with(json!({"spec": {"serviceAccountName": "second"}}));
+    t.sync(&[account("first"), account("second"), broken], "--allow-replace --timeout 2s")
+        .fails()
+        .prints("not checked by the server")
+        .says("cannot create a successor to Pod $NS/p");
+    assert!(t.uid("Pod/p") == uid && !t.is_terminating("Pod/p"));
+}
+
+#[test]
+fn a_quota_whose_count_lags_frees_no_more_than_it_has_counted() {
+    let t = Test::new();
+    let sized = |mode, size| {
+        claim(mode)
+            .annotated("kubeplan.dev/replace", "true")
+            .with(json!({"spec": {"resources": {"requests": {"storage": size}}}}))
+    };
+    t.settle(&[sized("ReadWriteOnce", "5Gi")], "");
+    let message =
+        "exceeded quota: q, requested: requests.storage=10Gi, used: requests.storage=0, limited: requests.storage=5Gi";
+    let refusal = json!({"kind": "Status", "code": 403, "reason": "Forbidden", "message": message}).to_string();
+    let proxy = t
+        .proxy(move |request| if request.method == "POST" { Fault::Answer(403, refusal.clone()) } else { Fault::None });
+    t.syncing(&[sized("ReadWriteMany", "10Gi")], "--dry-run")
+        .kubeconfig(&proxy.kubeconfig)
+        .run()
+        .fails()
+        .says("exceeded quota");
+}
+
+#[test]
+fn the_diff_of_a_replace_shows_what_is_lost_and_no_defaults() {
+    let t = Test::new();
+    let objects = |size: &str, address: &str| {
+        let storage = claim("ReadWriteOnce").with(json!({"spec": {"resources": {"requests": {"storage": size}}}}));
+        let claims = json!([{"metadata": {"name": "data"}, "spec": storage["spec"]}]);
+        [
+            deployment("db", 0, json!({}))
+                .with(json!({"kind": "StatefulSet", "spec": {"replicas": null, "volumeClaimTemplates": claims}})),
+            service("web").with(json!({"spec": {"type": "NodePort", "clusterIP": address}})),
+        ]
+    };
+    t.settle(&objects("1Gi", "10.96.0.76"), "");
+    t.kubectl("scale statefulset/db --replicas 0").succeeds();
+    let report = t.settle(&objects("2Gi", "10.96.0.77"), "--allow-replace -o json").json();
+    let edit = |path: &str, value: Value| json!({"op": "replace", "path": path, "value": value});
+    assert_eq!(
+        column(&report, "patch"),
+        json!([
+            [
+                edit("/spec/clusterIP", json!("10.96.0.77")),
+                edit("/spec/clusterIPs/0", json!("10.96.0.77")),
+                edit("/spec/ports/0/nodePort", json!("(assigned by the server)")),
+            ],
+            [
+                edit("/spec/replicas", json!(1)),
+                edit("/spec/volumeClaimTemplates/0/spec/resources/requests/storage", json!("2Gi")),
+            ],
+        ])
+    );
+    assert_eq!(t.get("StatefulSet/db")["spec"]["replicas"], 1);
+}
+
+#[test]
+fn a_field_that_the_new_crd_makes_mutable_is_updated_in_place() {
+    let t = Test::new();
+    let frozen = |fields: &[&str]| {
+        let mut crd = crd(fields);
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["a"]["x-kubernetes-validations"] =
+            json!([{"rule": "self == oldSelf", "message": "a is immutable"}]);
+        crd
+    };
+    t.settle(&[frozen(&["a"]), widget("w", json!({"a": "1"}))], "");
+    let uid = t.uid("Widget/w");
+    t.sync(&[frozen(&["a", "b"]), widget("w", json!({"a": "2"}))], "").fails().says("--allow-replace");
+    t.settle(&[crd(&["a"]), widget("w", json!({"a": "2"}))], "");
+    assert_eq!(t.uid("Widget/w"), uid);
 }

@@ -39,6 +39,15 @@ fn errors_that_would_quote_a_secret_do_not() {
     let t = Test::new();
     t.write("app.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {pin: 918273}\n");
     hides(t.run(&format!("{SYNC} -o json")).fails(), &["918273"]).says("app.yaml:4");
+    for doubled in [
+        "stringData:\n  pin: first-pin\n  pin: second-pin",
+        "stringData: {pin: first-pin}\nstringData: {pin: second-pin}",
+        "stringData: {pin: first-pin}\napiVersion: v1\nkind: ConfigMap\nstringData: null",
+        "stringData: {pin: second-pin}\n...\n  pin: first-pin",
+    ] {
+        t.write("app.yaml", format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\n{doubled}\n"));
+        hides(t.run("validate -f app.yaml"), &["first-pin", "second-pin"]).says("is ignored");
+    }
     let broken = secret("s", json!({".dockerconfigjson": "not-json-at-all"}))
         .with(json!({"type": "kubernetes.io/dockerconfigjson"}));
     hides(t.sync(&[broken], "-o json").fails(), &["not-json-at-all"]).says("dockerconfigjson");
@@ -83,4 +92,35 @@ fn a_secret_variable_stays_masked_after_it_changed_and_without_the_template() {
         t.sync(&[header, config("settings", json!({"conf": "none"}))], "-v --var password=third").succeeds(),
         &values,
     );
+}
+
+#[test]
+fn a_secret_variable_stays_masked_when_it_moves_or_a_rollback_revives_it() {
+    let t = Test::new();
+    let header =
+        object("kubeplan.dev/v1", "Template", "shop", json!({"spec": {"vars": {"password": {"secret": true}}}}));
+    let values = ["zeroth-password", "first-password", "second-password"];
+    let template = |name: &str| {
+        let (args, env) =
+            (json!(["-v", "--pw=${{ vars.password }}"]), json!([{"name": name, "value": "${{ vars.password }}"}]));
+        [header.clone(), deployment("web", 0, json!({"args": args, "env": env}))]
+    };
+    t.as_manager("kubectl-create").create(deployment("web", 0, json!({"args": ["--pw=zeroth-password"]})));
+    let revision = |number: &str| {
+        let deployment = || t.get("Deployment/web");
+        eventually("it rolls", || {
+            deployment()["metadata"]["annotations"]["deployment.kubernetes.io/revision"] == number
+        })
+    };
+    revision("1");
+    hides(t.sync(&template("P"), "--adopt --var password=first-password").succeeds(), &values);
+    revision("2");
+    t.sync(&template("Q"), "--var password=second-password").succeeds();
+    revision("3");
+    t.kubectl("rollout undo deployment/web").succeeds();
+    hides(t.sync(&template("Q"), "--var password=second-password").succeeds(), &values);
+    assert!(t.get("Deployment/web").to_string().contains("first-password"));
+    t.sync(&template("Q"), "--var password=second-password --dry-run --exit-code --recheck").succeeds();
+    hides(t.run("delete --name shop --dry-run -v").succeeds(), &values);
+    hides(t.run("export --name shop").succeeds(), &values);
 }

@@ -177,3 +177,21 @@ fn an_edit_that_is_invalid_beside_the_template_is_undone_too() {
         [80]
     );
 }
+
+#[test]
+fn of_an_edit_that_is_in_the_way_only_the_field_at_fault_goes() {
+    let t = Test::new();
+    let budget = object("policy/v1", "PodDisruptionBudget", "web", json!({"spec": {"minAvailable": 1}}));
+    let objects =
+        |cpu: &str| [budget.clone(), note("a"), deployment("web", 0, json!({"resources": {"limits": {"cpu": cpu}}}))];
+    t.settle(&objects("4"), "");
+    t.patch("PodDisruptionBudget/web", json!({"spec": {"minAvailable": null, "maxUnavailable": 1}}));
+    t.patch("ConfigMap/a", json!({"data": null, "binaryData": {"a": "MQ==", "b": "MQ=="}}));
+    t.kubectl("set resources deployment/web --requests cpu=2,memory=1Mi").succeeds();
+    t.settle(&objects("1"), "").prints("-  maxUnavailable: 1");
+    assert_eq!(t.get("ConfigMap/a")["binaryData"], json!({"b": "MQ=="}));
+    assert_eq!(
+        t.get("Deployment/web")["spec"]["template"]["spec"]["containers"][0]["resources"],
+        json!({"limits": {"cpu": "1"}, "requests": {"memory": "1Mi"}})
+    );
+}

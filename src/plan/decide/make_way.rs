@@ -1,0 +1,51 @@
+//! A Service that asks for an address or port that another one has.
+
+use super::excuse::Excuse;
+use super::{Draft, Subject};
+use crate::model::{Live, Query};
+use crate::plan::{Halt, Question, addresses};
+
+impl Subject<'_> {
+    /// Puts the write after whatever has to let go, and refuses it if something does not. A dry run cannot be left
+    /// to find these: it passes a cluster IP that is taken.
+    pub(super) fn make_way(&self, mut draft: Draft) -> Result<Draft, Halt> {
+        let planner = self.planner;
+        for holder in self.address_holders()? {
+            let id = &holder.id;
+            let gives_up = |place: &&usize| {
+                let other = &planner.inputs.desired[**place];
+                !other.policy.create_only
+                    && !addresses::overlap(&self.body, &addresses::after_apply(&holder.body(), &other.body))
+            };
+            let excuse = match planner.places.get(id).filter(gives_up) {
+                Some(&place) => Excuse::after(place, format!("takes over a port or address from {id}")),
+                None if planner.is_doomed(id) => Excuse::blocked_by(vec![id.clone()]),
+                None => None,
+            };
+            draft = excuse.map(|excuse| excuse.attach(draft)).ok_or_else(|| {
+                let message =
+                    format!("{} asks for an address or port that is already allocated to {id}", self.desired.id());
+                self.desired.problem(message).hint("choose another, or first give that Service another")
+            })?;
+        }
+        Ok(draft)
+    }
+
+    /// The other Services that have what this one asks for, as far as the user may see them.
+    pub(super) fn address_holders(&self) -> Result<Vec<&Live>, Halt> {
+        let (id, labelled) = (self.desired.id(), &self.planner.inputs.observed.labelled);
+        if !addresses::asks_for_any(&self.body) {
+            return Ok(Vec::new());
+        }
+        let own = labelled.get(id).map(|found| found.live.body()).unwrap_or_default();
+        let wanted = addresses::without_those_of(&self.body, &own);
+        for namespace in [None, id.namespace.as_deref()].into_iter().filter(|_| addresses::asks_for_any(&wanted)) {
+            let query = Query::new(&self.desired.target.resource, namespace);
+            if let Ok(services) = self.answers.many(Question::List(query))? {
+                let holds = |other: &&Live| other.id != *id && addresses::overlap(&wanted, &other.body());
+                return Ok(services.iter().filter(holds).collect());
+            }
+        }
+        Ok(Vec::new())
+    }
+}

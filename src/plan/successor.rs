@@ -1,0 +1,16 @@
+//! Whether an object would be accepted once its predecessor of the same name is gone.
+
+use serde_json::Value;
+
+use super::{addresses, quota};
+use crate::model::{ApiError, Live};
+
+/// The body for a dry-run create: without the addresses for which it would clash with `predecessor`.
+pub fn rehearsal(body: &Value, predecessor: &Live) -> Value {
+    addresses::without_those_of(body, &predecessor.body())
+}
+
+/// Whether that dry run was refused only for the name, or the share of a quota, that `predecessor` holds.
+pub fn is_only_blocked_by(predecessor: &Live, error: &ApiError) -> bool {
+    error.is_conflict() || quota::is_freed_by(&quota::shortfalls(error), &[predecessor.body()])
+}

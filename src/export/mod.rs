@@ -1,6 +1,5 @@
 //! From live objects back to a template.
 
-mod defaults;
 mod namespace;
 mod variables;
 mod written;

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::defaults::{self, Spot};
 use crate::diff;
+use crate::model::defaults::{self, Spot};
 use crate::model::{GroupKind, Live, ManagedEntry, PART_OF, SECRET_FIELDS, json};
 
 /// Kubernetes' own programs, and `kubectl rollout restart`, whose mark is an event rather than a setting.

@@ -88,6 +88,11 @@ impl ApiError {
         self.code() == Some(409)
     }
 
+    /// The object breaks a rule of its kind. The server reports one such mistake as a fault of its own.
+    pub fn is_invalid(&self) -> bool {
+        self.code() == Some(422) || self.code() == Some(500) && self.message().contains("duplicate nodePort")
+    }
+
     /// The user lacks the right, as opposed to admission refusing the object with the same code.
     pub fn is_unauthorised(&self) -> bool {
         self.code() == Some(403) && self.message().contains(" cannot ") && self.message().contains(" resource \"")

@@ -3,6 +3,7 @@
 mod api_error;
 mod catalog;
 mod change;
+pub mod defaults;
 mod id;
 pub mod json;
 mod live;

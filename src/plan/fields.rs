@@ -66,11 +66,19 @@ pub fn branch(tree: &Value, object: &Value, path: &[Segment]) -> Option<Value> {
     Some(json!({key: below}))
 }
 
-/// A tree for each single field. List items that `tree` holds whole are left out.
-pub fn leaves(tree: &Value) -> Vec<Value> {
-    let parts = children(tree).filter(|(key, node)| key.starts_with("f:") || node.get(".").is_none());
-    let below = |node| if is_leaf(node) { vec![json!({})] } else { leaves(node) };
-    parts.flat_map(|(key, node)| below(node).into_iter().map(move |leaf| json!({key: leaf}))).collect()
+/// A single field or a whole list item, as a tree from the root.
+pub struct Part {
+    pub tree: Value,
+    pub is_item: bool,
+}
+
+pub fn parts(tree: &Value) -> Vec<Part> {
+    let of_child = |(key, node): (&String, &Value)| {
+        let is_item = !key.starts_with("f:") && node.get(".").is_some();
+        let below = if is_item || is_leaf(node) { vec![Part { tree: node.clone(), is_item }] } else { parts(node) };
+        below.into_iter().map(|part| Part { tree: json!({key: part.tree}), ..part }).collect::<Vec<_>>()
+    };
+    children(tree).flat_map(of_child).collect()
 }
 
 /// The values of `object` that `tree` lists.

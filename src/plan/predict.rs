@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::addresses;
 use super::fields::{self, ItemKey};
 use super::spelling::Place;
+use crate::model::defaults::{self, Spot};
 use crate::model::{GroupKind, Live, json};
 
 /// Who owns what, as `fieldsV1` trees.
@@ -25,7 +26,7 @@ pub fn recreated(live: &Live, before: &Value, wanted: &Value) -> Value {
     // Whatever anyone had added goes with the old object. What nobody owns is mostly a default, and comes back.
     let everything = fields::union(live.meta.managed_fields.iter().filter(|entry| entry.subresource != "status"));
     let mut after = applied(kind, before, wanted, Ownership { ours: &everything, theirs: &Value::Null });
-    Place::root(kind).restore_defaults(&mut after, before);
+    restore_defaults(kind, "", &mut after, before);
     if kind.is_built_in() && before["spec"]["replicas"].is_i64() && wanted["spec"]["replicas"].is_null() {
         json::set(&mut after, &["spec", "replicas"], 1.into());
     }
@@ -34,6 +35,20 @@ pub fn recreated(live: &Live, before: &Value, wanted: &Value) -> Value {
     }
     addresses::hide_invented(&mut after, &[wanted]);
     after
+}
+
+/// Gives `new` the defaults that `old` has, and that the server would fill in again.
+fn restore_defaults(kind: &GroupKind, parent_key: &str, new: &mut Value, old: &Value) {
+    for (item, stored) in new.as_array_mut().into_iter().flatten().zip(json::items(old)) {
+        restore_defaults(kind, parent_key, item, stored);
+    }
+    for (key, stored) in json::entries(old) {
+        if let Some(value) = new.get_mut(key) {
+            restore_defaults(kind, key, value, stored);
+        } else if defaults::is_default(&Spot { kind, parent_key, parent: new, key }, stored) {
+            json::set(new, &[key], stored.clone());
+        }
+    }
 }
 
 fn merge(place: Place, name: &str, live: Option<&Value>, wanted: Option<&Value>, owners: Ownership) -> Option<Value> {

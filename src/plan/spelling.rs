@@ -67,28 +67,6 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// Gives `wanted` the defaults that `live` has, and that the server would fill in again.
-    pub fn restore_defaults(self, wanted: &mut Value, live: &Value) {
-        match wanted {
-            Value::Array(items) => {
-                items.iter_mut().zip(json::items(live)).for_each(|(item, stored)| self.restore_defaults(item, stored))
-            }
-            // A subject's default group depends on its kind.
-            Value::Object(fields) if fields.get("kind").is_none_or(|kind| *kind == live["kind"]) => {
-                for (name, stored) in json::entries(live) {
-                    match fields.get_mut(name) {
-                        Some(value) => self.child(name).restore_defaults(value, stored),
-                        None if self.child(name).is_default(stored) => {
-                            drop(fields.insert(name.clone(), stored.clone()))
-                        }
-                        None => {}
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-
     /// Zero values that are not stored. Only fields that cannot tell zero from unset are listed.
     fn is_omitted(self, wanted: &Value) -> bool {
         match wanted {

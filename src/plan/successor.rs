@@ -10,7 +10,10 @@ pub fn rehearsal(body: &Value, predecessor: &Live) -> Value {
     addresses::without_those_of(body, &predecessor.body())
 }
 
-/// Whether that dry run was refused only for the name, or the share of a quota, that `predecessor` holds.
+/// Whether that dry run was refused only for what `predecessor` holds: the name, a share of a quota, or the place of
+/// the default PriorityClass.
 pub fn is_only_blocked_by(predecessor: &Live, error: &ApiError) -> bool {
-    error.is_conflict() || quota::is_freed_by(&quota::shortfalls(error), &[predecessor.body()])
+    error.is_conflict()
+        || error.message().contains(&format!("PriorityClass {} is already marked as default", predecessor.id.name))
+        || quota::is_freed_by(&quota::shortfalls(error), &[predecessor.body()])
 }

@@ -58,14 +58,17 @@ impl Takeover {
         takeover
     }
 
-    /// Ways to get others' fields out of the template's way, the gentlest first: each field alone, then all that
-    /// they have where the server finds fault.
+    /// Ways to get others' fields out of the template's way, the gentlest first: each field alone, all that they have
+    /// where the server finds fault, and each list item that they added.
     pub fn around_obstacles(&self, live: &Live, merged: &Value, error: &ApiError) -> Vec<Self> {
         let mut theirs = self.theirs(live);
         ["f:metadata", "f:status"].iter().for_each(|part| drop(json::remove(&mut theirs, &[part])));
-        let singles = fields::leaves(&theirs).into_iter().take(MOST_SUSPECTS);
-        let singles = singles.map(|leaf| Self { strays: [&self.strays[..], &[leaf]].concat(), ..self.clone() });
-        singles.chain(self.with_obstacles(live, merged, error)).collect()
+        let (items, singles): (Vec<_>, Vec<_>) = fields::parts(&theirs).into_iter().partition(|part| part.is_item);
+        let each = |parts: Vec<fields::Part>| {
+            let widen = |part: fields::Part| Self { strays: [&self.strays[..], &[part.tree]].concat(), ..self.clone() };
+            parts.into_iter().take(MOST_SUSPECTS).map(widen)
+        };
+        each(singles).chain(self.with_obstacles(live, merged, error)).chain(each(items)).collect()
     }
 
     /// Also takes what others put where the server finds fault with `merged`: a `value` beside the template's

@@ -109,9 +109,8 @@ impl Subject<'_> {
                 _ => {}
             }
         }
-        // `make_way` goes on to see whether they let go.
-        if addresses::is_clash(error) && !self.address_holders()?.is_empty() {
-            return Ok(Some(Excuse::default()));
+        if addresses::is_clash(error) {
+            return self.excuse_clash();
         }
         Ok(self.missing_prerequisite(error).or_else(|| Excuse::blocked_by(self.rivals(error))))
     }

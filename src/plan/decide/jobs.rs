@@ -43,16 +43,29 @@ impl Planner<'_> {
         let is_new = |verdict: &&Verdict| matches!(verdict.prior(), Some(Prior::Nothing | Prior::Terminating(_)));
         let all_new =
             if verdicts.is_empty() { self.inputs.observed.inventory.is_none() } else { verdicts.iter().all(is_new) };
-        Ok(all_new && !self.loses_objects(release))
+        Ok(all_new && !self.is_renamed(release))
     }
 
-    /// Whether an ordinary object leaves a release. Among several releases, only its labels tell whose it was.
+    /// Whether a release was installed before, with objects that now all have other names.
+    fn is_renamed(&self, release: Option<&str>) -> bool {
+        let is_known = |hook: &Desired| {
+            let record = self.inputs.observed.inventory.as_ref().and_then(|inventory| inventory.job(hook.id()));
+            hook.release.as_deref() == release && matches!(record, Some(JobRecord::Ran(_)))
+        };
+        self.inputs.desired.iter().filter(|desired| desired.policy.hook.is_some()).any(is_known)
+            && self.departing_releases().any(|label| release.is_none() || label.is_none() || label == release)
+    }
+
     fn loses_objects(&self, release: Option<&str>) -> bool {
-        let is_alone = self.inputs.desired.iter().all(|desired| desired.release.as_deref() == release);
-        let belongs =
-            |live: &&Live| is_alone || live.label("app.kubernetes.io/instance").or(live.label("release")) == release;
-        let departing = self.departing.iter().map(|found| &found.live);
-        departing.filter(belongs).any(|live| Policy::read(&live.id.kind, &live.body()).0.hook.is_none())
+        let has_no_charts = self.inputs.desired.iter().all(|desired| desired.release.is_none());
+        self.departing_releases().any(|label| has_no_charts || label == release)
+    }
+
+    /// The release of each ordinary object that begins to leave, which only its labels can tell.
+    fn departing_releases(&self) -> impl Iterator<Item = Option<&str>> {
+        let leaving = self.departing.iter().map(|found| &found.live).filter(|live| !live.is_terminating());
+        let ordinary = leaving.filter(|live| Policy::read(&live.id.kind, &live.body()).0.hook.is_none());
+        ordinary.map(|live| live.label("app.kubernetes.io/instance").or(live.label("release")))
     }
 
     fn verdicts_in(&self, release: Option<&str>, wanted: impl Fn(&Desired) -> bool) -> Result<Vec<&Verdict>, Halt> {

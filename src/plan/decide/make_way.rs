@@ -31,8 +31,26 @@ impl Subject<'_> {
         Ok(draft)
     }
 
+    /// A clash hides any other mistake, and its holder may be destroyed for this Service, so the server is asked again
+    /// without it. Whether the holder lets go is for `make_way` to see.
+    pub(super) fn excuse_clash(&self) -> Result<Option<Excuse>, Halt> {
+        let holders = self.address_holders()?;
+        if holders.is_empty() {
+            return Ok(None);
+        }
+        let own = self.planner.inputs.observed.labelled.get(self.desired.id()).map(|found| &found.live);
+        let without = |body, holder: &Live| addresses::without_those_of(&body, &holder.body());
+        let body = holders.into_iter().chain(own).fold((*self.body).clone(), without);
+        match self.answers.one(Question::Create(self.desired.target.clone(), body.into()))? {
+            Err(error) if (error.is_invalid() || error.is_denied()) && !addresses::is_clash(error) => {
+                self.excuse(error)?.map(Some).ok_or_else(|| self.refusal("apply", error))
+            }
+            _ => Ok(Some(Excuse::default())),
+        }
+    }
+
     /// The other Services that have what this one asks for, as far as the user may see them.
-    pub(super) fn address_holders(&self) -> Result<Vec<&Live>, Halt> {
+    fn address_holders(&self) -> Result<Vec<&Live>, Halt> {
         let (id, labelled) = (self.desired.id(), &self.planner.inputs.observed.labelled);
         if !addresses::asks_for_any(&self.body) {
             return Ok(Vec::new());

@@ -128,7 +128,7 @@ impl Subject<'_> {
     fn rehearse_around_edits(&self, proposal: &mut Proposal) -> Result<Result<Option<&Live>, &ApiError>, Halt> {
         let answer = self.rehearse(proposal)?;
         if let Err(error) = answer
-            && error.code() == Some(422)
+            && error.is_invalid()
             && !replace::is_immutable(error)
         {
             let merged = self.predict(proposal, proposal.live).1;
@@ -179,7 +179,7 @@ impl Subject<'_> {
         let patch = Question::Patch(basis, json!(json_patch::diff(&before, &after)));
         self.answers.require([apply.clone(), patch.clone()])?;
         match self.answers.one(apply)? {
-            Err(error) if error.code() == Some(500) => Ok(Err(error)),
+            Err(error) if error.code() == Some(500) && !error.is_invalid() => Ok(Err(error)),
             _ => self.answers.one(patch),
         }
     }

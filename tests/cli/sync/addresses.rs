@@ -51,6 +51,7 @@ fn an_address_that_nobody_gives_up_is_refused_in_the_plan() {
         (vec![port("x", 7), port("y", 7)], "both ask for 30008"),
         (vec![at("a", 84), at("b", 83)], "wait for one another's"),
         (vec![port("p", 6), port("q", 5)], "wait for one another's"),
+        (vec![port("new", 5).with(json!({"spec": {"externalTrafficPolicy": "local"}}))], "Unsupported value"),
         (vec![unsaid, port("new", 5)], "already allocated to Service $NS/p"),
     ] {
         t.sync(&objects, "--allow-replace --dry-run").fails().says(complaint);
@@ -62,4 +63,14 @@ fn an_empty_address_leaves_the_choice_to_the_server() {
     let t = Test::new();
     let open = |name| service(name).with(json!({"spec": {"clusterIP": ""}}));
     t.sync(&[open("a"), open("b")], "-v").succeeds().prints("clusterIP: \"(assigned by the server)\"");
+}
+
+#[test]
+fn an_edit_of_the_port_behind_a_fixed_node_port_is_undone() {
+    let t = Test::new();
+    t.settle(&[node_port(&t, "web", 8)], "");
+    t.patch("Service/web", json!([{"op": "replace", "path": "/spec/ports/0/port", "value": 8080}]));
+    t.settle(&[node_port(&t, "web", 8)], "").prints("undoes an edit by someone-else");
+    let ports = json!([{"port": 80, "targetPort": 80, "nodePort": 30_009, "protocol": "TCP"}]);
+    assert_eq!(t.get("Service/web")["spec"]["ports"], ports);
 }

@@ -119,6 +119,16 @@ fn helm_hooks_in_plain_manifests_keep_their_meaning() {
 }
 
 #[test]
+fn a_new_release_is_an_install_whatever_else_leaves_the_set() {
+    let t = Test::new();
+    t.settle(&[note("old")], "");
+    let hook = |name: &str, events: &str| job(name, image(name)).annotated("helm.sh/hook", events);
+    let chart = [hook("setup", "pre-install"), hook("migrate", "pre-upgrade"), note("app")];
+    let plan = t.sync(&chart, "--dry-run -o json").succeeds().json();
+    assert_eq!(actions(&plan), ["create Job/setup", "create ConfigMap/app", "destroy ConfigMap/old"]);
+}
+
+#[test]
 fn a_workload_rolls_when_its_sources_change_and_exposes_no_hash_of_them() {
     let objects = |mode: &str, password: &str, label: &str| {
         let web = deployment("web", 0, json!({})).annotated("kubeplan.dev/restart-on", "ConfigMap/settings, Secret/db");

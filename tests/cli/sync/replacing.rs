@@ -248,6 +248,28 @@ fn the_diff_of_a_replace_shows_what_is_lost_and_no_defaults() {
 }
 
 #[test]
+fn defaults_that_the_old_owner_held_are_not_shown_as_lost() {
+    let t = Test::new();
+    t.kubectl("create deployment web --image app:1 --replicas 0").succeeds();
+    let labels = json!({"matchLabels": {"v": "2"}});
+    let web = deployment("web", 0, json!({"name": "app"}))
+        .with(json!({"spec": {"selector": labels, "template": {"metadata": {"labels": {"v": "2"}}}}}));
+    let report = t.settle(&[web], "--adopt --allow-replace -o json").json();
+    let edits = report["changes"][0]["patch"].as_array().unwrap().iter().filter(|edit| edit["op"] != "add");
+    assert_eq!(edits.map(|edit| &edit["path"]).collect::<Vec<_>>(), ["/metadata/labels/app"]);
+}
+
+#[test]
+fn the_default_priority_class_does_not_block_its_own_successor() {
+    let t = Test::private();
+    let class = |value: u32| {
+        object("scheduling.k8s.io/v1", "PriorityClass", "usual", json!({"value": value, "globalDefault": true}))
+    };
+    t.settle(&[class(1)], "");
+    t.settle(&[class(2)], "--allow-replace").prints("1 replaced");
+}
+
+#[test]
 fn a_field_that_the_new_crd_makes_mutable_is_updated_in_place() {
     let t = Test::new();
     let frozen = |fields: &[&str]| {

@@ -39,6 +39,7 @@ fn expressions_keep_their_type_only_when_whole_and_unquoted() {
         ("${{ vars.none }}", json!(null)),
         ("${{ 'a' | b64encode }} ${{ 'YQ==' | b64decode }} ${{ ('a' | sha256)[:8] }}", json!("YQ== a ca978112")),
         ("${{ file('note.txt') }}", json!("${{ kept }}\n")),
+        ("${{ 'p@ss w:rd' | urlencode }}", json!("p%40ss%20w%3Ard")),
         ("${{ file('logo.bin') | b64encode }}", json!("/wA=")),
         ("${{ set.name }}.${{ set.namespace }}${{ env }}", json!("app.default")),
         ("$${{ a }} $$${{ b }} {{ c }} ${D} $(E) $$", json!("${{ a }} $${{ b }} {{ c }} ${D} $(E) $$")),

@@ -56,7 +56,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 async fn members(session: &Session, set: &SetId) -> Result<Vec<Live>, Fault> {
     let cluster = &session.cluster;
     let observed = sync::observe(cluster, set, sync::survey(cluster, set).await?, &[]).await?;
-    if observed.inventory.is_none() && observed.labelled.is_empty() {
+    if observed.set_is_absent() {
         let problem = Problem::new(format!("the set {set} does not exist"));
         return Err(problem.hint("`kubeplan list -A` shows the sets; to export a namespace, leave out --name").into());
     }

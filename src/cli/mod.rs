@@ -10,6 +10,7 @@ mod reconcile;
 mod render;
 mod sandbox;
 mod session;
+mod signals;
 mod status;
 mod subject;
 mod sync;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Exit;
 use super::template_flags::TemplateFlags;
 use crate::model::{Problems, json, yaml};
-use crate::output::{Format, Ui};
+use crate::output::{Format, Ui, markdown};
 
 /// Prints the template's final objects, Secret values included, with no cluster
 #[derive(clap::Args)]
@@ -36,9 +36,7 @@ pub fn print_objects(objects: impl Iterator<Item = Value>, ui: &Ui) {
     }
     let text = objects.map(|object| yaml::to_string(&object)).collect::<Vec<_>>().join("---\n");
     if ui.format == Format::Markdown {
-        let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-        let fence = "`".repeat(longest_run.max(2) + 1);
-        return ui.verbatim(&format!("{fence}yaml\n{text}{fence}\n"));
+        return ui.verbatim(&markdown::fenced("yaml", &text));
     }
     ui.verbatim(&text);
 }

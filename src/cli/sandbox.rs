@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::Exit;
-use crate::model::{Problem, Problems};
+use super::signals::Signals;
+use crate::model::Problems;
 use crate::output::{Format, Ui};
 use crate::sandbox::{Options, Sandbox};
 
@@ -23,17 +23,15 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let listen = |kind| signal(kind).map_err(|error| Problem::new(format!("cannot listen for signals: {error}")));
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    let mut stopped = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
+    let mut signals = Signals::listen()?;
 
     let say = |text: &str| ui.note(text);
     let started = tokio::select! {
         started = Sandbox::start(Options { reset: args.reset, webhooks: args.webhooks }, &say) => started,
-        () = stopped() => return Ok(Exit::Interrupted),
+        () = signals.next() => return Ok(Exit::Interrupted),
     };
     // Ctrl-C also ends an installer, whose failure may be noticed before the signal.
-    if started.is_err() && tokio::time::timeout(Duration::from_millis(100), stopped()).await.is_ok() {
+    if started.is_err() && tokio::time::timeout(Duration::from_millis(100), signals.next()).await.is_ok() {
         return Ok(Exit::Interrupted);
     }
     let mut sandbox = started?;
@@ -48,7 +46,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 
     let result = tokio::select! {
         problem = sandbox.failure() => Err(problem.into()),
-        () = stopped() => Ok(Exit::Interrupted),
+        () = signals.next() => Ok(Exit::Interrupted),
     };
     sandbox.stop();
     result

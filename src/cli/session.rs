@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::Exit;
+use super::signals::Signals;
 use crate::cluster::{self, Cluster, Credentials, Notice, Settings};
 use crate::model::{Naming, Problem, Problems};
 use crate::output::{Report, Ui};
@@ -125,16 +125,12 @@ impl Session {
 
 /// The first signal asks the run to stop; the second ends it.
 fn stop_on_signal(ui: &Ui) -> Result<CancellationToken, Problem> {
-    let listen = |kind| signal(kind).map_err(|error| Problem::new(format!("cannot listen for signals: {error}")));
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut signals = Signals::listen()?;
     let stop = CancellationToken::new();
     let (token, ui) = (stop.clone(), ui.clone());
     tokio::spawn(async move {
         loop {
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-            }
+            signals.next().await;
             if token.is_cancelled() {
                 std::process::exit(Exit::Interrupted as i32);
             }

@@ -30,7 +30,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 async fn show(args: &Args, session: &Session, set: &SetId, ui: &Ui) -> Result<Exit, Fault> {
     let (cluster, progress) = (&session.cluster, Progress::start(ui));
     let observed = sync::observe(cluster, set, sync::survey(cluster, set).await?, &[]).await?;
-    if observed.inventory.is_none() && observed.labelled.is_empty() {
+    if observed.set_is_absent() {
         return Err(Problem::new(format!("the set {set} does not exist"))
             .hint("`kubeplan list -A` shows the sets")
             .into());

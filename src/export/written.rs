@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::diff;
 use crate::model::defaults::{self, Spot};
 use crate::model::{GroupKind, Live, ManagedEntry, PART_OF, SECRET_FIELDS, json};
+use crate::plan::fields;
 
 /// Kubernetes' own programs, and `kubectl rollout restart`, whose mark is an event rather than a setting.
 const NOT_INTENT: [&str; 6] =
@@ -43,7 +44,7 @@ pub fn is_by_known_tool(entry: &ManagedEntry) -> bool {
 /// The object as a template would have it. It names its namespace only if that is not `namespace`.
 pub fn body(live: &Live, namespace: &str) -> Value {
     let entries: Vec<_> = live.meta.managed_fields.iter().filter(|entry| is_intent(entry)).collect();
-    let trees: Vec<_> = entries.iter().map(|entry| (fields(entry), entry.operation == "Apply")).collect();
+    let trees: Vec<_> = entries.iter().map(|entry| (written_fields(entry), entry.operation == "Apply")).collect();
     let owners: Vec<_> = trees.iter().map(|(fields, applied)| Owner { fields, applied: *applied }).collect();
     // Fields that were written at another version have other paths.
     let unknown = entries.is_empty() || entries.iter().any(|entry| entry.api_version != live.gvk.api_version());
@@ -70,7 +71,7 @@ pub fn body(live: &Live, namespace: &str) -> Value {
     body
 }
 
-fn fields(entry: &ManagedEntry) -> Value {
+fn written_fields(entry: &ManagedEntry) -> Value {
     let mut fields = entry.fields();
     if !is_by_known_tool(entry) {
         json::remove(&mut fields, &["f:metadata", "f:finalizers"]);
@@ -141,8 +142,14 @@ impl Projection<'_> {
                 Value::Object(map.iter().filter_map(field).collect())
             }
             Value::Array(items) => {
-                let item =
-                    |item: &Value| self.value(item, name, &below(owners, |fields| item_node(fields, item)), whole);
+                let item = |item: &Value| {
+                    self.value(
+                        item,
+                        name,
+                        &below(owners, |tree| Some(fields::item(tree, item)).filter(|node| !node.is_null())),
+                        whole,
+                    )
+                };
                 items.iter().filter_map(item).collect()
             }
             scalar => scalar.clone(),
@@ -152,16 +159,4 @@ impl Projection<'_> {
 
 fn below<'a>(owners: &[Owner<'a>], child: impl Fn(&'a Value) -> Option<&'a Value>) -> Vec<Owner<'a>> {
     owners.iter().filter_map(|owner| Some(Owner { fields: child(owner.fields)?, ..*owner })).collect()
-}
-
-fn item_node<'a>(fields: &'a Value, item: &Value) -> Option<&'a Value> {
-    json::entries(fields).find(|(key, _)| names_item(key, item)).map(|(_, node)| node)
-}
-
-/// `k:{…}` names a list item by some of its fields, and `v:…` by its value.
-fn names_item(key: &str, item: &Value) -> bool {
-    let Some((sort, text)) = key.split_once(':') else { return false };
-    let named: Value = serde_json::from_str(text).unwrap_or_default();
-    let agrees = |(field, value): (&String, &Value)| item.get(field).map_or(value == "", |given| given == value);
-    if sort == "k" { json::entries(&named).all(agrees) } else { sort == "v" && named == *item }
 }

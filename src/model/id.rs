@@ -6,6 +6,9 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::json;
 
 /// A kind, whatever its version. The core group is empty.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,6 +28,11 @@ impl GroupKind {
     pub fn parse(text: &str) -> Self {
         let (kind, group) = text.split_once('.').unwrap_or((text, ""));
         Self::new(group, kind)
+    }
+
+    /// The kind that a CRD defines.
+    pub fn defined_by(crd: &Value) -> Self {
+        Self::new(json::text(&crd["spec"]["group"]), json::text(&crd["spec"]["names"]["kind"]))
     }
 
     /// The group and the kind, for `match`.

@@ -15,6 +15,16 @@ pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
+/// The items of a list, or the values of a map.
+pub fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    items(value).iter().chain(entries(value).map(|(_, child)| child))
+}
+
+/// The value under these keys, or null.
+pub fn at<'a>(root: &'a Value, keys: &[&str]) -> &'a Value {
+    keys.iter().fold(root, |node, key| &node[key])
+}
+
 /// The text of a string; empty for anything else.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()

@@ -43,6 +43,11 @@ impl Problem {
         self
     }
 
+    /// The same problem, with what it concerns ahead of its message.
+    pub fn about(self, subject: impl fmt::Display) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self

@@ -122,8 +122,7 @@ fn entry(change: &Change, diff: &str, cap: usize) -> String {
             diff[..diff.floor_char_boundary(cap)].rfind('\n').map_or(0, |at| at + 1)
         };
         let (shown, rest) = diff.split_at(end);
-        let fence = "`".repeat(longest_backticks(shown).max(2) + 1);
-        body.extend((!shown.is_empty()).then(|| format!("\n{fence}diff\n{shown}{fence}\n")));
+        body.extend((!shown.is_empty()).then(|| format!("\n{}", fenced("diff", shown))));
         body.extend((!rest.is_empty()).then(|| format!("\n{} more lines are left out.\n", rest.lines().count())));
     }
     if body.is_empty() {
@@ -131,6 +130,12 @@ fn entry(change: &Change, diff: &str, cap: usize) -> String {
     } else {
         format!("<details><summary>{title}</summary>\n\n{}\n</details>\n", body.trim_start())
     }
+}
+
+/// Whole lines as a code block that none of them can close.
+pub fn fenced(language: &str, lines: &str) -> String {
+    let fence = "`".repeat(longest_backticks(lines).max(2) + 1);
+    format!("{fence}{language}\n{lines}{fence}\n")
 }
 
 /// Any text as a code span, in which nothing is markup, a mention or a link.

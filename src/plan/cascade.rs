@@ -41,11 +41,6 @@ impl Casualties {
     }
 }
 
-/// The kind that a CRD defines.
-pub fn defined_kind(crd: &Value) -> GroupKind {
-    GroupKind::new(json::text(&crd["spec"]["group"]), json::text(&crd["spec"]["names"]["kind"]))
-}
-
 /// A word of warning, if this is a StatefulSet that takes its claims with it.
 pub fn claims_going_with(live: &Live) -> Option<String> {
     let body = (live.id.kind.parts() == ("apps", "StatefulSet")).then(|| live.body())?;
@@ -67,7 +62,7 @@ pub fn is_container(id: &ObjectId) -> bool {
 
 /// A test for the objects that go when `container` does.
 pub fn holds(container: &Live) -> impl Fn(&ObjectId) -> bool {
-    let kind = container.id.kind.is_crd().then(|| defined_kind(&container.body()));
+    let kind = container.id.kind.is_crd().then(|| GroupKind::defined_by(&container.body()));
     move |id| kind.as_ref().map_or(id.namespace.as_ref() == Some(&container.id.name), |kind| id.kind == *kind)
 }
 
@@ -75,7 +70,7 @@ pub fn holds(container: &Live) -> impl Fn(&ObjectId) -> bool {
 pub fn contents(container: &Live, catalog: &Catalog) -> Vec<Query> {
     let queries: Vec<_> = if container.id.kind.is_crd() {
         catalog
-            .preferred(&defined_kind(&container.body()))
+            .preferred(&GroupKind::defined_by(&container.body()))
             .map(|resource| Query::new(resource, None))
             .into_iter()
             .collect()

@@ -6,7 +6,7 @@ pub mod cascade;
 mod checks;
 mod decide;
 mod desired;
-mod fields;
+pub mod fields;
 pub mod health;
 mod helm;
 mod inventory;
@@ -204,6 +204,11 @@ impl Plan {
 }
 
 impl Observed {
+    /// Whether the set has neither a parent nor members.
+    pub fn set_is_absent(&self) -> bool {
+        self.inventory.is_none() && self.labelled.is_empty()
+    }
+
     /// Why there may be members that were not seen.
     pub fn blind_spots(&self) -> Vec<Problem> {
         let forbidden = self

@@ -6,12 +6,12 @@ use crate::model::{GroupKind, ObjectId, json};
 
 pub fn template_path(workload: &Value) -> Option<&'static [&'static str]> {
     let paths: [&[&str]; 2] = [&["spec", "template"], &["spec", "jobTemplate", "spec", "template"]];
-    paths.into_iter().find(|path| at(workload, path).is_object())
+    paths.into_iter().find(|path| json::at(workload, path).is_object())
 }
 
 /// The spec of a Pod, or of the Pods that a workload makes.
 pub fn spec(object: &Value) -> &Value {
-    &template_path(object).map_or(object, |path| at(object, path))["spec"]
+    &template_path(object).map_or(object, |path| json::at(object, path))["spec"]
 }
 
 pub fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
@@ -58,8 +58,4 @@ pub fn has_pods(kind: &GroupKind, body: &Value) -> bool {
         }
         _ => false,
     }
-}
-
-fn at<'a>(object: &'a Value, path: &[&str]) -> &'a Value {
-    path.iter().fold(object, |node, key| &node[key])
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::decide::{Draft, Planner, Verdict};
 use super::order::{self, Directory, Rank, TeardownRank};
 use super::policy::{Policy, Wave};
-use super::{Inputs, JobRecord, Member, Phase, Plan, Prior, cascade, checks, health, stuck};
+use super::{Desired, Inputs, JobRecord, Member, Phase, Plan, Prior, cascade, checks, health, stuck};
 use crate::model::ObjectId;
 
 /// A desired object's wave and rank, and how many dependencies pushed it further back.
@@ -19,7 +19,9 @@ pub fn assemble(planner: &mut Planner) -> Plan {
     plan.errors.extend(checks::address_clashes(planner));
     let inputs = planner.inputs;
     let mut verdicts: Vec<_> = std::mem::take(&mut planner.verdicts).into_iter().flatten().collect();
-    record(planner, &verdicts, &mut plan);
+    // With a secret in it, a digest is slow on purpose.
+    let digests: Vec<_> = inputs.desired.iter().map(|desired| planner.job_digest(desired)).collect();
+    record(planner, &verdicts, &digests, &mut plan);
     let mut seen = HashSet::new();
     for verdict in &mut verdicts {
         match verdict {
@@ -32,7 +34,7 @@ pub fn assemble(planner: &mut Planner) -> Plan {
     }
     let departures = verdicts.split_off(inputs.desired.len());
     let mut departures: Vec<_> = departures.into_iter().filter_map(into_draft).collect();
-    order_writes(planner, verdicts, &slots, &mut departures, &mut plan);
+    order_writes(inputs.desired, verdicts, &digests, &slots, &mut departures, &mut plan);
     plan.teardown = order_teardown(departures, &inputs.set.namespace);
     for (place, phase) in plan.phases.iter_mut().chain(&mut plan.teardown).enumerate() {
         phase.steps.sort_by(|a, b| (a.change.action, &a.target.id).cmp(&(b.change.action, &b.target.id)));
@@ -67,7 +69,7 @@ fn slots(planner: &Planner) -> Vec<Slot> {
 }
 
 /// Works out the parent during and after the run.
-fn record(planner: &Planner, verdicts: &[Verdict], plan: &mut Plan) {
+fn record(planner: &Planner, verdicts: &[Verdict], digests: &[Option<String>], plan: &mut Plan) {
     let Inputs { set, observed, desired, .. } = planner.inputs;
     let stored = observed.inventory.clone().unwrap_or_default();
     plan.widened = stored.clone();
@@ -76,11 +78,11 @@ fn record(planner: &Planner, verdicts: &[Verdict], plan: &mut Plan) {
         plan.narrowed.kinds.insert(kind.clone());
         plan.narrowed.namespaces.clone_from(&stored.namespaces);
     }
-    for (desired, verdict) in desired.iter().zip(verdicts) {
+    for ((desired, verdict), digest) in desired.iter().zip(verdicts).zip(digests) {
         let id = desired.id();
         plan.widened.add(set, id);
         plan.narrowed.add(set, id);
-        let Some(digest) = planner.job_digest(desired) else { continue };
+        let Some(digest) = digest.clone() else { continue };
         let earlier = match verdict.prior() {
             Some(Prior::EarlierRun(live) | Prior::Replaced(live) | Prior::Terminating(live)) => {
                 Some(live.meta.uid.clone())
@@ -104,25 +106,20 @@ fn record(planner: &Planner, verdicts: &[Verdict], plan: &mut Plan) {
 }
 
 fn order_writes(
-    planner: &Planner,
+    desired: &[Desired],
     verdicts: Vec<Verdict>,
+    digests: &[Option<String>],
     slots: &[Slot],
     departures: &mut Vec<Draft>,
     plan: &mut Plan,
 ) {
-    let desired = planner.inputs.desired;
     let mut member_places = HashMap::new();
     let mut by_slot: BTreeMap<Slot, Vec<(usize, Draft)>> = BTreeMap::new();
     for (place, verdict) in verdicts.into_iter().enumerate().filter(|(_, verdict)| !matches!(verdict, Verdict::Dormant))
     {
         member_places.insert(place, plan.members.len());
         let (target, runs) = (desired[place].target.clone(), desired[place].runs());
-        plan.members.push(Member {
-            target,
-            runs,
-            live: verdict.survivor().cloned(),
-            digest: planner.job_digest(&desired[place]),
-        });
+        plan.members.push(Member { target, runs, live: verdict.survivor().cloned(), digest: digests[place].clone() });
         into_draft(verdict).into_iter().for_each(|draft| by_slot.entry(slots[place]).or_default().push((place, draft)));
     }
     let mut awaited_below = Wave::FOUNDATION;

@@ -46,7 +46,7 @@ fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {
 
 /// Checks a map of strings, with no word of its values.
 fn strings(findings: &mut Findings, keys: &[&str]) {
-    let map = keys.iter().fold(&findings.manifest.body, |node, key| &node[key]);
+    let map = json::at(&findings.manifest.body, keys);
     if !map.is_object() && !map.is_null() {
         findings.wrong_type(&FieldPath::of(keys), "a map", map);
     }
@@ -98,7 +98,7 @@ fn list_keys(findings: &mut Findings, kind: &GroupKind) {
         check(&body["spec"], &|| FieldPath::of(&["spec"]), "ports", &["port", "protocol"]);
     }
     let Some(keys) = pod_path(kind) else { return };
-    let spec = &keys.iter().fold(body, |node, key| &node[key])["spec"];
+    let spec = &json::at(body, keys)["spec"];
     let spec_path = || FieldPath::of(keys).key("spec");
     check(spec, &spec_path, "volumes", &["name"]);
     for list in ["initContainers", "containers"] {

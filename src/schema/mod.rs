@@ -28,9 +28,7 @@ pub struct Verdict {
 /// Checks names and labels, built-in kinds against Kubernetes' schemas, and custom ones against the CRDs among them.
 pub fn check_all(manifests: &[Manifest]) -> Verdict {
     let crds = manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_crd()).map(|crd| &crd.body);
-    let defines =
-        |crd: &Value| GroupKind::new(json::text(&crd["spec"]["group"]), json::text(&crd["spec"]["names"]["kind"]));
-    let crds: HashMap<_, _> = crds.map(|crd| (defines(crd), crd)).collect();
+    let crds: HashMap<_, _> = crds.map(|crd| (GroupKind::defined_by(crd), crd)).collect();
     let mut verdict = Verdict::default();
     for manifest in manifests {
         let kind = manifest.gvk.group_kind();

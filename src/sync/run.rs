@@ -30,9 +30,8 @@ impl Planned {
         self.observed.forbidden.is_empty()
     }
 
-    /// Whether the set has neither a parent nor members.
     pub fn set_is_absent(&self) -> bool {
-        self.observed.inventory.is_none() && self.observed.labelled.is_empty()
+        self.observed.set_is_absent()
     }
 }
 

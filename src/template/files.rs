@@ -167,7 +167,7 @@ pub fn read(path: &Path, budget: &Budget) -> Result<Vec<u8>, Problem> {
 
 /// All that `stream` has, which is expected to be `size` bytes.
 pub fn read_stream(name: &Path, stream: impl Read, size: usize, budget: &Budget) -> Result<Vec<u8>, Problem> {
-    let named = |problem: Problem| Problem { message: format!("{}: {}", name.display(), problem.message), ..problem };
+    let named = |problem: Problem| problem.about(name.display());
     budget.bytes.foresee(size).map_err(named)?;
     let mut bytes = Vec::with_capacity(size + 1);
     stream.take(limits::INPUT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;

@@ -87,7 +87,7 @@ struct Object<'a> {
 
 impl<'a> Object<'a> {
     fn text(&self, keys: &[&str]) -> Result<Option<&'a str>, Problem> {
-        match keys.iter().fold(self.body, |node, key| &node[key]) {
+        match json::at(self.body, keys) {
             Value::Null => Ok(None),
             Value::String(text) => Ok(Some(text.as_str()).filter(|text| !text.is_empty())),
             other => {

@@ -100,18 +100,16 @@ fn change(manifest: &mut Manifest, steps: &[Step], budget: &limits::Budget) -> R
     Ok(())
 }
 
-fn children(value: &Value) -> impl Iterator<Item = &Value> {
-    json::items(value).iter().chain(json::entries(value).map(|(_, child)| child))
-}
-
 fn depth(value: &Value) -> usize {
-    children(value).map(|child| depth(child) + 1).max().unwrap_or_default()
+    json::children(value).map(|child| depth(child) + 1).max().unwrap_or_default()
 }
 
 /// The number of values, and of bytes of text.
 fn size(value: &Value) -> (usize, usize) {
     let keys: usize = json::entries(value).map(|(key, _)| key.len()).sum();
-    children(value).map(size).fold((1, keys + json::text(value).len()), |sum, child| (sum.0 + child.0, sum.1 + child.1))
+    json::children(value)
+        .map(size)
+        .fold((1, keys + json::text(value).len()), |sum, child| (sum.0 + child.0, sum.1 + child.1))
 }
 
 /// Where an operation has just written.

@@ -30,7 +30,7 @@ impl Failure {
             Self::NotInstalled => Problem::new(format!("cannot {doing}: {program} is not installed"))
                 .hint(format!("install {program}, and put it on PATH")),
             Self::Refused(complaint) => Problem::new(format!("cannot {doing}: {program} failed\n{complaint}")),
-            Self::Other(problem) => Problem { message: format!("cannot {doing}: {}", problem.message), ..problem },
+            Self::Other(problem) => problem.about(format!("cannot {doing}")),
         }
     }
 }

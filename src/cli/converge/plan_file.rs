@@ -13,10 +13,7 @@ use crate::plan::saved::{ClusterId, SavedPlan};
 pub fn read(path: &Path) -> Result<SavedPlan, Problem> {
     let missing = |error: std::io::Error| Problem::new(error.to_string()).hint("make one with `diff --save-plan FILE`");
     let read = std::fs::read(path).map_err(missing).and_then(|text| SavedPlan::parse(&text));
-    read.map_err(|problem| Problem {
-        message: format!("cannot use the plan {}: {}", path.display(), problem.message),
-        ..problem
-    })
+    read.map_err(|problem| problem.about(format!("cannot use the plan {}", path.display())))
 }
 
 pub async fn write(path: &Path, plan: &Plan, set: &SetId, session: &Session) -> Result<(), Problem> {

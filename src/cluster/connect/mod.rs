@@ -40,9 +40,7 @@ pub struct Connection {
 /// Reads the credentials, running their plugin if they have one. It sends no request.
 pub async fn connect(credentials: &Credentials) -> Result<Connection, Problem> {
     let Target { context, namespace, cluster, user } = Target::choose(credentials)?;
-    let sender = Sender::new(cluster, user)
-        .await
-        .map_err(|problem| Problem { message: format!("context {context}: {}", problem.message), ..problem })?;
+    let sender = Sender::new(cluster, user).await.map_err(|problem| problem.about(format!("context {context}")))?;
     Ok(Connection { server: sender.server().into(), client: sender.into_client(&namespace), context, namespace })
 }
 

@@ -16,8 +16,7 @@ use serde_json::Value;
 use self::jobs::Intent;
 use super::owner::{Owner, Tool};
 use super::{
-    Answers, Apply, Desired, Found, Halt, Inputs, Operation, Plan, Prior, Question, Step, cascade, helm, restart,
-    schedule,
+    Answers, Apply, Desired, Found, Halt, Inputs, Operation, Plan, Prior, Question, Step, helm, restart, schedule,
 };
 use crate::model::{Action, ApiError, GroupKind, Live, ObjectId, Problem};
 
@@ -117,7 +116,7 @@ impl<'a> Planner<'a> {
             inputs,
             label: inputs.set.label(),
             places,
-            definitions: crds.map(|(place, crd)| (cascade::defined_kind(&crd.body), place)).collect(),
+            definitions: crds.map(|(place, crd)| (GroupKind::defined_by(&crd.body), place)).collect(),
             webhooks: excuse::webhooks(inputs.desired, &members),
             verdicts: std::iter::repeat_with(|| None).take(inputs.desired.len() + departing.len()).collect(),
             departing,

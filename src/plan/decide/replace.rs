@@ -29,8 +29,9 @@ pub fn is_immutable(error: &ApiError) -> bool {
 /// The validation rules of a CRD that compare a field with its old value.
 fn transition_rules(node: &Value) -> Vec<&Value> {
     let own = json::items(&node["x-kubernetes-validations"]).iter().map(|validation| &validation["rule"]);
-    let children = json::entries(node).map(|(_, child)| child).chain(json::items(node));
-    own.filter(|rule| json::text(rule).contains("oldSelf")).chain(children.flat_map(transition_rules)).collect()
+    own.filter(|rule| json::text(rule).contains("oldSelf"))
+        .chain(json::children(node).flat_map(transition_rules))
+        .collect()
 }
 
 impl Subject<'_> {

@@ -130,7 +130,7 @@ impl<'a> Eno<'a> {
                 Resolved::Impossible => revisions.record(input, None),
                 Resolved::Object(source) => match self.state.get(&source) {
                     Ok(target) => revisions.record(input, target),
-                    Err(problem) => decision.errors.push(about(format!("{id}, input {}", input.key), problem)),
+                    Err(problem) => decision.errors.push(problem.about(format!("{id}, input {}", input.key))),
                 },
             }
         }
@@ -155,7 +155,7 @@ impl<'a> Eno<'a> {
             } else {
                 return None;
             };
-            Some(about(format!("{}, ref {}", synthesizer.object.id, input.key), problem))
+            Some(problem.about(format!("{}, ref {}", synthesizer.object.id, input.key)))
         };
         synthesizer.refs.iter().filter_map(problem).collect()
     }
@@ -166,8 +166,4 @@ impl<'a> Eno<'a> {
         let data = json!({"kinds": self.watch_set.iter().map(triple).collect::<Vec<_>>()});
         Finding::new("watchSet", None, headline, data).detailed(self.watch_set.iter().map(Gvk::to_string).collect())
     }
-}
-
-fn about(subject: String, problem: Problem) -> Problem {
-    Problem { message: format!("{subject}: {}", problem.message), ..problem }
 }

@@ -4,12 +4,15 @@ mod cli;
 mod cluster;
 mod diff;
 mod export;
+mod health;
+mod kinds;
 mod model;
 mod output;
 mod plan;
 mod reconcile;
 mod sandbox;
 mod schema;
+mod ssa;
 mod sync;
 mod template;
 

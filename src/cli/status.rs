@@ -4,9 +4,9 @@ use super::Exit;
 use super::session::{ClusterFlags, Session};
 use super::subject::Subject;
 use super::template_flags::TemplateFlags;
+use crate::health::Health;
 use crate::model::{Problem, Problems, Secrets, SetId};
 use crate::output::{Progress, Report, Ui, status};
-use crate::plan::health::Health;
 use crate::sync::{self, Context, Event, Fault, Readiness, Settings, Tracked};
 
 /// Shows the members of a set as a tree, with their health; exits 1 unless all are ready

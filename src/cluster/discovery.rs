@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::Cluster;
 use super::request::Request;
 use super::verbs::malformed;
-use crate::model::{ApiError, Catalog, Gvk, Resource};
+use crate::model::{ApiError, Discovery, Gvk, Resource};
 
 /// Kubernetes 1.29 has only the beta.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -60,21 +60,21 @@ struct Subresource {
 }
 
 impl Cluster {
-    pub async fn discover(&self) -> Result<Catalog, ApiError> {
+    pub async fn discover(&self) -> Result<Discovery, ApiError> {
         let (core, named) = tokio::try_join!(self.groups("/api"), self.groups("/apis"))?;
-        let mut catalog = Catalog::default();
+        let mut discovery = Discovery::default();
         for Group { metadata: GroupName { name: group }, versions } in core.into_iter().chain(named) {
             for Version { version, freshness, resources } in versions {
                 if freshness == "Stale" {
-                    catalog.stale_groups.insert(group.clone());
+                    discovery.stale_groups.insert(group.clone());
                 } else {
-                    catalog
+                    discovery
                         .resources
                         .extend(resources.into_iter().filter_map(|entry| entry.into_resource(&group, &version)));
                 }
             }
         }
-        Ok(catalog)
+        Ok(discovery)
     }
 
     async fn groups(&self, root: &str) -> Result<Vec<Group>, ApiError> {

@@ -17,16 +17,16 @@ use tokio::sync::{Semaphore, watch::Receiver};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 pub use verbs::{Patch, Precondition, Propagation, Write};
-pub use watch::Sighting;
+pub use watch::WatchEvent;
 
 /// A handle on one API server. Every request is bounded in number and in time, and retried if its failure is transient.
 #[derive(Clone)]
 pub struct Cluster {
     shared: Arc<Shared>,
     /// How long a request is retried.
-    patience: Duration,
+    retry_timeout: Duration,
     /// Waits for no free slot, and goes ahead after an interrupt.
-    urgent: bool,
+    uncancellable: bool,
     permission: Option<Receiver<Permission>>,
 }
 
@@ -74,17 +74,17 @@ impl Cluster {
             notify: settings.notify,
             contact: Mutex::default(),
         };
-        Self { shared: Arc::new(shared), patience: settings.timeout, urgent: false, permission: None }
+        Self { shared: Arc::new(shared), retry_timeout: settings.timeout, uncancellable: false, permission: None }
     }
 
     /// A handle that gives up soon: for requests that the run can do without.
-    pub fn brief(&self) -> Self {
-        Self { patience: self.patience.min(Duration::from_secs(3)), ..self.clone() }
+    pub fn best_effort(&self) -> Self {
+        Self { retry_timeout: self.retry_timeout.min(Duration::from_secs(3)), ..self.clone() }
     }
 
     /// A brief handle that jumps the queue and still works after an interrupt: for locks and for cleaning up.
-    pub fn urgent(&self) -> Self {
-        Self { urgent: true, permission: None, ..self.brief() }
+    pub fn uncancellable(&self) -> Self {
+        Self { uncancellable: true, permission: None, ..self.best_effort() }
     }
 
     /// A handle that writes only while it has permission.
@@ -109,7 +109,7 @@ impl Cluster {
             }
         };
         tokio::select! {
-            () = self.shared.stop.cancelled(), if !self.urgent => {}
+            () = self.shared.stop.cancelled(), if !self.uncancellable => {}
             () = lost => {}
         }
     }

@@ -54,9 +54,10 @@ impl Cluster {
         let mut deadline = None;
         let mut backoff = Duration::from_millis(50);
         loop {
-            let _slot = if self.urgent { None } else { self.unless_stopped(self.shared.slots.acquire()).await?.ok() };
+            let _slot =
+                if self.uncancellable { None } else { self.unless_stopped(self.shared.slots.acquire()).await?.ok() };
             // Time in the queue does not count.
-            let deadline = *deadline.get_or_insert_with(|| Instant::now() + self.patience);
+            let deadline = *deadline.get_or_insert_with(|| Instant::now() + self.retry_timeout);
             let attempt = async { self.read_body(self.open(request).await?.into_body()).await };
             let result = if request.writes {
                 self.unless_stopped(self.await_permission(deadline)).await??;
@@ -70,8 +71,8 @@ impl Cluster {
                 Err(Failure { error, retry_after: Some(pause) }) => (error, pause.max(backoff)),
             };
             if Instant::now() + pause >= deadline {
-                let patience = humantime::format_duration(self.patience);
-                return Err(ApiError::Unreachable(format!("{error} (gave up after retrying for {patience})")));
+                let retry_timeout = humantime::format_duration(self.retry_timeout);
+                return Err(ApiError::Unreachable(format!("{error} (gave up after retrying for {retry_timeout})")));
             }
             self.announce_retry(&error);
             self.unless_stopped(sleep(pause)).await?;
@@ -118,7 +119,7 @@ impl Cluster {
 
     /// How long the server may say nothing: long enough for the slowest webhook, short enough for another attempt.
     pub(super) fn silence_limit(&self) -> Duration {
-        (self.patience / 3).clamp(Duration::from_secs(3), Duration::from_secs(35))
+        (self.retry_timeout / 3).clamp(Duration::from_secs(3), Duration::from_secs(35))
     }
 
     async fn await_permission(&self, deadline: Instant) -> Result<(), ApiError> {
@@ -194,6 +195,6 @@ fn is_transient(error: &ApiError, warming_up: bool) -> bool {
         Some(429 | 502..=504) => true,
         Some(500) => error.message().starts_with("etcdserver:") || error.message().starts_with("rpc error:"),
         Some(401) => warming_up,
-        _ => warming_up && error.is_unauthorised(),
+        _ => warming_up && error.is_forbidden(),
     }
 }

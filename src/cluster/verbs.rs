@@ -20,7 +20,7 @@ pub struct Write {
     /// Write the status subresource.
     pub status: bool,
     /// Answer with metadata only, which spares the server much of its work.
-    pub terse: bool,
+    pub metadata_only: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -155,7 +155,7 @@ impl Cluster {
 
 fn with_options(request: Request, manager: &str, write: Write, validation: Option<&str>) -> Request {
     let request = request.parameter("fieldManager", manager).optional("fieldValidation", validation);
-    if write.terse { request.metadata_only() } else { request }
+    if write.metadata_only { request.metadata_only() } else { request }
 }
 
 fn absent_if_not_found(result: Result<Live, ApiError>) -> Result<Option<Live>, ApiError> {

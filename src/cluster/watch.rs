@@ -21,7 +21,7 @@ use crate::model::{ApiError, Live, Query};
 /// The least time between two watches, so that a server that drops them at once is not hammered.
 const REOPEN_INTERVAL: Duration = Duration::from_millis(250);
 
-pub enum Sighting {
+pub enum WatchEvent {
     /// Everything that matches now. Whatever is missing from it is gone.
     All(Vec<Live>),
     Changed(Live),
@@ -36,7 +36,7 @@ struct Event<'a> {
     object: &'a RawValue,
 }
 
-type Sender = UnboundedSender<Result<Sighting, ApiError>>;
+type Sender = UnboundedSender<Result<WatchEvent, ApiError>>;
 
 impl Cluster {
     /// What happens to the objects of `query` after the resource version `since`, or else from a list on. Dropped and
@@ -45,7 +45,7 @@ impl Cluster {
         &self,
         query: Query,
         since: Option<String>,
-    ) -> impl Stream<Item = Result<Sighting, ApiError>> + Send + use<> {
+    ) -> impl Stream<Item = Result<WatchEvent, ApiError>> + Send + use<> {
         let (sender, receiver) = mpsc::unbounded();
         let cluster = self.clone();
         let driver = async move {
@@ -69,7 +69,7 @@ impl Cluster {
                     other => other.map(|(objects, version)| (objects, Some(version)))?,
                 };
                 version = listed_at;
-                let _ = sender.unbounded_send(Ok(Sighting::All(objects)));
+                let _ = sender.unbounded_send(Ok(WatchEvent::All(objects)));
             }
             let mut reopen = Instant::now() + REOPEN_INTERVAL;
             match self.unless_stopped(self.stream_events(query, &mut version, sender)).await? {
@@ -117,8 +117,8 @@ impl Cluster {
                 *version = Some(object.meta.resource_version.clone());
                 let _ = match event.r#type {
                     "BOOKMARK" => continue,
-                    "DELETED" => sender.unbounded_send(Ok(Sighting::Deleted(object))),
-                    _ => sender.unbounded_send(Ok(Sighting::Changed(object))),
+                    "DELETED" => sender.unbounded_send(Ok(WatchEvent::Deleted(object))),
+                    _ => sender.unbounded_send(Ok(WatchEvent::Changed(object))),
                 };
             }
             pending.drain(..complete);

@@ -15,15 +15,15 @@ pub async fn objects_in(
     namespace: &str,
     selector: Option<&str>,
 ) -> Result<(Vec<Live>, Option<Problem>), Problem> {
-    let catalog = cluster.discover().await.map_err(|error| error.problem("use the cluster"))?;
-    let kinds = catalog.namespace_contents().into_iter();
+    let discovery = cluster.discover().await.map_err(|error| error.problem("use the cluster"))?;
+    let kinds = discovery.namespace_contents().into_iter();
     let kinds =
         kinds.filter(|kind| !matches!(kind.gvk.group_kind().parts(), ("", "Event") | ("coordination.k8s.io", "Lease")));
     let queries = kinds.map(|kind| Query { labels: selector.map(String::from), ..Query::new(kind, Some(namespace)) });
     let (endpoints, others): (Vec<_>, Vec<_>) =
         queries.partition(|query| query.resource.gvk.group_kind().parts() == ("", "Endpoints"));
 
-    let mut unread = Vec::from_iter(catalog.stale_groups.iter().cloned());
+    let mut unread = Vec::from_iter(discovery.stale_groups.iter().cloned());
     let mut objects = list(cluster, &others, &mut unread).await?;
     // People write Endpoints only for a Service with no selector, and listing them earns a deprecation warning.
     if objects.iter().any(|live| live.id.kind.parts() == ("", "Service") && live.body()["spec"]["selector"].is_null()) {
@@ -44,7 +44,7 @@ async fn list(cluster: &Cluster, queries: &[Query], unread: &mut Vec<String>) ->
             Ok(list) => objects.extend(list.into_iter().filter(is_authored)),
             // The kind was removed after discovery.
             Err(error) if error.is_not_found() => {}
-            Err(error) if error.is_unauthorised() => unread.push(query.resource.gvk.group_kind().to_string()),
+            Err(error) if error.is_forbidden() => unread.push(query.resource.gvk.group_kind().to_string()),
             Err(error) => return Err(error.problem(format!("list {query}"))),
         }
     }

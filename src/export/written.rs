@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::diff;
-use crate::model::defaults::{self, Spot};
+use crate::kinds::defaults::{self, Spot};
 use crate::model::{GroupKind, Live, ManagedEntry, PART_OF, SECRET_FIELDS, json};
-use crate::plan::fields;
+use crate::ssa::field_set;
 
 /// Kubernetes' own programs, and `kubectl rollout restart`, whose mark is an event rather than a setting.
 const NOT_INTENT: [&str; 6] =
@@ -146,7 +146,7 @@ impl Projection<'_> {
                     self.value(
                         item,
                         name,
-                        &below(owners, |tree| Some(fields::item(tree, item)).filter(|node| !node.is_null())),
+                        &below(owners, |tree| Some(field_set::item(tree, item)).filter(|node| !node.is_null())),
                         whole,
                     )
                 };

@@ -94,7 +94,7 @@ impl ApiError {
     }
 
     /// The user lacks the right, as opposed to admission refusing the object with the same code.
-    pub fn is_unauthorised(&self) -> bool {
+    pub fn is_forbidden(&self) -> bool {
         self.code() == Some(403) && self.message().contains(" cannot ") && self.message().contains(" resource \"")
     }
 
@@ -133,7 +133,7 @@ impl ApiError {
             _ if self.code() == Some(401) => {
                 problem.hint("the credentials were refused: log in again, or use another --context")
             }
-            _ if self.is_unauthorised() => problem.hint("ask for that right, or use a --context that has it"),
+            _ if self.is_forbidden() => problem.hint("ask for that right, or use a --context that has it"),
             _ if self.dead_webhook().is_some() => {
                 problem.hint("repair that webhook's backend, or remove its configuration")
             }

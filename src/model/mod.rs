@@ -1,9 +1,8 @@
 //! The plain data that every other module speaks in. Nothing here does I/O.
 
 mod api_error;
-mod catalog;
 mod change;
-pub mod defaults;
+mod discovery;
 mod id;
 pub mod json;
 mod live;
@@ -19,8 +18,8 @@ pub mod words;
 pub mod yaml;
 
 pub use api_error::ApiError;
-pub use catalog::{Catalog, Query, Resource, Target};
 pub use change::{Action, Change, Checked, Delta, Edit, Hunk, Line, Outcome, Sign, Span};
+pub use discovery::{Discovery, Query, Resource, Target};
 pub use id::{GroupKind, Gvk, ObjectId, SetId};
 pub use live::{Live, MANAGER, ManagedEntry, PART_OF};
 pub use manifest::Manifest;

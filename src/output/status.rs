@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::markdown::code;
 use super::{Format, Report, Ui, printable, text};
+use crate::health::Health;
 use crate::model::SetId;
-use crate::plan::health::Health;
 use crate::sync::Tracked;
 
 /// One row of `kubeplan list`.

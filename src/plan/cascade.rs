@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::owner::is_stock;
 use super::{Answers, Found, Halt, Inputs, Inventory, Question, is_kept};
-use crate::model::{Catalog, GroupKind, Gvk, Live, ObjectId, PART_OF, Problem, Query, Target, json};
+use crate::model::{Discovery, GroupKind, Gvk, Live, ObjectId, PART_OF, Problem, Query, Target, json};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Casualties {
@@ -67,15 +67,15 @@ pub fn holds(container: &Live) -> impl Fn(&ObjectId) -> bool {
 }
 
 /// The lists that show everything inside a Namespace, or every instance of a CRD.
-pub fn contents(container: &Live, catalog: &Catalog) -> Vec<Query> {
+pub fn contents(container: &Live, discovery: &Discovery) -> Vec<Query> {
     let queries: Vec<_> = if container.id.kind.is_crd() {
-        catalog
+        discovery
             .preferred(&GroupKind::defined_by(&container.body()))
             .map(|resource| Query::new(resource, None))
             .into_iter()
             .collect()
     } else {
-        let kinds = catalog
+        let kinds = discovery
             .namespace_contents()
             .into_iter()
             .filter(|resource| resource.gvk.group_kind() != GroupKind::new("", "Event"));
@@ -85,7 +85,7 @@ pub fn contents(container: &Live, catalog: &Catalog) -> Vec<Query> {
 }
 
 pub fn casualties(inputs: Inputs, container: &Live, answers: &Answers) -> Result<Casualties, Halt> {
-    let queries = contents(container, &inputs.observed.catalog);
+    let queries = contents(container, &inputs.observed.discovery);
     answers.require(queries.iter().cloned().map(Question::List))?;
     let mut casualties = Casualties::default();
     if container.id.kind.is_crd()
@@ -133,7 +133,7 @@ struct Family<'a> {
     /// The namespace, and the name up to the ordinal, of each claim that a StatefulSet makes.
     claim_stems: HashSet<(Option<&'a str>, String)>,
     content: HashMap<&'a str, &'a Live>,
-    catalog: &'a Catalog,
+    discovery: &'a Discovery,
     answers: &'a Answers,
 }
 
@@ -155,7 +155,7 @@ impl<'a> Family<'a> {
             uids: members.iter().map(|found| found.live.meta.uid.as_str()).collect(),
             ids: members.iter().map(|found| &found.live.id).collect(),
             claim_stems,
-            catalog: &inputs.observed.catalog,
+            discovery: &inputs.observed.discovery,
             answers,
             content: content.iter().map(|live| (live.meta.uid.as_str(), *live)).collect(),
         }
@@ -175,7 +175,7 @@ impl<'a> Family<'a> {
             return Ok(true);
         }
         for reference in live.meta.owner_references.iter().filter(|_| depth < Self::DEEPEST) {
-            let resource = self.catalog.preferred(&Gvk::new(&reference.api_version, &reference.kind).group_kind());
+            let resource = self.discovery.preferred(&Gvk::new(&reference.api_version, &reference.kind).group_kind());
             let owner = match (self.content.get(reference.uid.as_str()), resource) {
                 _ if self.uids.contains(reference.uid.as_str()) => return Ok(true),
                 (Some(owner), _) => Ok(Some(*owner)),

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::annotations::Wave;
 use super::decide::{Planner, Verdict};
-use super::policy::Wave;
-use super::{Desired, Inputs, Operation, Plan, Prior, addresses, cascade, order, pods};
+use super::{Desired, Inputs, Operation, Plan, Prior, cascade, order};
+use crate::kinds::service;
+use crate::kinds::workload;
 use crate::model::{Action, Checked, Live, ObjectId, PART_OF, Problem};
 
 /// A wave waits for the Pods of the one before, so those must not need anything that it has yet to create.
@@ -20,7 +22,9 @@ pub fn unmet_needs(planner: &Planner, waves: &[Wave]) -> Vec<Problem> {
         {
             continue;
         }
-        for need in pods::needs(&desired.body, desired.id().namespace.as_deref()).into_iter().collect::<BTreeSet<_>>() {
+        for need in
+            workload::needs(&desired.body, desired.id().namespace.as_deref()).into_iter().collect::<BTreeSet<_>>()
+        {
             let is_late = |other: &usize| {
                 wave(*other) > wave(place) && matches!(verdict(*other).and_then(Verdict::prior), Some(Prior::Nothing))
             };
@@ -42,7 +46,7 @@ pub fn address_clashes(planner: &Planner) -> Vec<Problem> {
     let desired = planner.inputs.desired;
     let (mut askers, mut problems) = (HashMap::new(), Vec::new());
     for one in desired {
-        for address in addresses::allocations(&one.body) {
+        for address in service::allocations(&one.body) {
             let first: &ObjectId = askers.entry(address).or_insert(one.id());
             if first != one.id() {
                 let problem = one.problem(format!("{first} and {} both ask for {address}", one.id()));
@@ -51,7 +55,7 @@ pub fn address_clashes(planner: &Planner) -> Vec<Problem> {
         }
     }
     let leaders = |(one, verdict): (&Desired, &Option<Verdict>)| {
-        let draft = verdict.as_ref().and_then(Verdict::draft).filter(|_| addresses::asks_for_any(&one.body));
+        let draft = verdict.as_ref().and_then(Verdict::draft).filter(|_| service::asks_for_any(&one.body));
         draft.map(|draft| draft.after.clone()).unwrap_or_default()
     };
     if let Some(cycle) = order::cycle(&desired.iter().zip(&planner.verdicts).map(leaders).collect::<Vec<_>>()) {

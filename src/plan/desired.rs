@@ -7,12 +7,13 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use super::policy::{DEPENDS_ON, Policy, RESTART_ON};
-use super::{Inventory, order, pods};
+use super::annotations::{DEPENDS_ON, Policy, RESTART_ON};
+use super::{Inventory, order};
 use crate::diff;
+use crate::kinds::workload;
 use crate::model::{
-    Catalog, FieldPath, Gvk, Manifest, ObjectId, Origin, PART_OF, Problem, Problems, Resource, Secrets, SetId, Target,
-    json,
+    Discovery, FieldPath, Gvk, Manifest, ObjectId, Origin, PART_OF, Problem, Problems, Resource, Secrets, SetId,
+    Target, json,
 };
 
 #[derive(Clone, Debug)]
@@ -87,11 +88,11 @@ pub fn check_offline(manifests: &[Manifest], namespace: &str, all_loaded: bool) 
 pub fn resolve(
     manifests: Vec<Manifest>,
     set: &SetId,
-    catalog: &Catalog,
+    discovery: &Discovery,
     secrets: &Secrets,
 ) -> Result<Vec<Desired>, Problems> {
     let label = set.label();
-    let targets = place(&manifests, set, catalog)?;
+    let targets = place(&manifests, set, discovery)?;
     let ids: Vec<_> = targets.iter().map(|target| target.id.clone()).collect();
     let annotated = read_annotations(&manifests, &ids, Knowledge::Exact)?;
     let desired = manifests.into_iter().zip(targets).zip(annotated).map(|((manifest, target), (policy, links))| {
@@ -110,16 +111,16 @@ pub fn resolve(
 }
 
 /// The address of each object. The template's own CRDs go before the cluster's, which they are about to replace.
-fn place(manifests: &[Manifest], set: &SetId, catalog: &Catalog) -> Result<Vec<Target>, Problems> {
+fn place(manifests: &[Manifest], set: &SetId, discovery: &Discovery) -> Result<Vec<Target>, Problems> {
     let crds = manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_crd());
     let defined: Vec<_> = crds.flat_map(|crd| Resource::defined_by(&crd.body)).collect();
     let resources: HashMap<_, _> =
-        catalog.resources.iter().chain(&defined).map(|resource| (&resource.gvk, resource)).collect();
+        discovery.resources.iter().chain(&defined).map(|resource| (&resource.gvk, resource)).collect();
     let (label, own) = (set.label(), [Inventory::parent(set).id, Inventory::lease(set).id]);
     let (mut targets, mut problems, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
     for manifest in manifests {
         let Some(resource) = resources.get(&manifest.gvk) else {
-            problems.push(unknown_kind(manifest, catalog, &defined));
+            problems.push(unknown_kind(manifest, discovery, &defined));
             continue;
         };
         let namespace = manifest.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or(&set.namespace);
@@ -146,9 +147,9 @@ fn place(manifests: &[Manifest], set: &SetId, catalog: &Catalog) -> Result<Vec<T
     Problems(problems).or(targets)
 }
 
-fn unknown_kind(manifest: &Manifest, catalog: &Catalog, defined: &[Arc<Resource>]) -> Problem {
+fn unknown_kind(manifest: &Manifest, discovery: &Discovery, defined: &[Arc<Resource>]) -> Problem {
     let wanted = &manifest.gvk;
-    if catalog.stale_groups.contains(&wanted.group) {
+    if discovery.stale_groups.contains(&wanted.group) {
         let problem = manifest
             .problem(&FieldPath::of(&["apiVersion"]), format!("the API server of {} does not answer", wanted.group));
         return problem.hint("see `kubectl get apiservices`, and repair the one that is not available");
@@ -156,7 +157,7 @@ fn unknown_kind(manifest: &Manifest, catalog: &Catalog, defined: &[Arc<Resource>
     let distance = |gvk: &&Gvk| {
         (strsim::levenshtein(&gvk.kind.to_lowercase(), &wanted.kind.to_lowercase()), gvk.group != wanted.group)
     };
-    let nearest = defined.iter().chain(&catalog.resources).map(|resource| &resource.gvk).min_by_key(distance);
+    let nearest = defined.iter().chain(&discovery.resources).map(|resource| &resource.gvk).min_by_key(distance);
     let (field, hint) = match nearest.filter(|gvk| distance(gvk).0 <= wanted.kind.len() / 4) {
         Some(gvk) if gvk.kind == wanted.kind => {
             ("apiVersion", format!("did you mean apiVersion {}?", gvk.api_version()))
@@ -183,7 +184,7 @@ fn read_annotations(
     for (manifest, id) in manifests.iter().zip(ids) {
         let (policy, mistakes) = Policy::read(&id.kind, &manifest.body);
         problems.extend(mistakes.into_iter().map(|(key, message)| manifest.problem(&at(&key), message)));
-        if !policy.restart_on.is_empty() && pods::template_path(&manifest.body).is_none() {
+        if !policy.restart_on.is_empty() && workload::template_path(&manifest.body).is_none() {
             problems.push(manifest.problem(&at(RESTART_ON), format!("{id} has no Pod template to restart")));
         }
         let mut link = |key, named: &[ObjectId]| {

@@ -1,41 +1,33 @@
 //! Desired and observed state to questions for the server; with the answers, to a plan. Nothing here does I/O.
 
-mod addresses;
-mod ask;
+mod annotations;
 pub mod cascade;
 mod checks;
 mod decide;
 mod desired;
-pub mod fields;
-pub mod health;
+pub mod finalizers;
 mod helm;
 mod inventory;
 mod order;
 pub mod owner;
-pub mod pods;
-mod policy;
-mod predict;
-mod proof;
-mod quota;
+mod question;
+pub mod recreate;
 pub mod restart;
 pub mod saved;
 mod schedule;
-mod spelling;
-pub mod stuck;
-pub mod successor;
-pub mod takeover;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use ask::{Answers, Halt, Question};
+pub use annotations::is_kept;
 pub use decide::Planner;
 pub use desired::{Desired, check_offline, resolve};
 pub use inventory::{CHANGED_AT, Inventory, JobRecord, TOOLING};
-pub use policy::is_kept;
+pub use question::{Answers, Halt, Question};
 use serde_json::Value;
 
-use crate::model::{ApiError, Catalog, Change, GroupKind, Live, ObjectId, Problem, Query, Secrets, SetId, Target};
+use crate::model::{ApiError, Change, Discovery, GroupKind, Live, ObjectId, Problem, Query, Secrets, SetId, Target};
+use crate::ssa::takeover;
 
 /// Everything that a plan is made from, apart from the server's answers.
 #[derive(Clone, Copy)]
@@ -56,7 +48,7 @@ pub struct Options {
     pub bodies: bool,
     pub recheck: bool,
     pub create_namespace: bool,
-    pub adopt: Vec<owner::Claim>,
+    pub adopt: Vec<owner::AdoptFrom>,
     pub allow_replace: bool,
     pub allow_cascade: bool,
     pub max_deletes: Option<usize>,
@@ -65,7 +57,7 @@ pub struct Options {
 /// A set as the cluster has it.
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
-    pub catalog: Catalog,
+    pub discovery: Discovery,
     /// `None` if the set has no parent.
     pub inventory: Option<Inventory>,
     pub namespace_exists: bool,
@@ -226,7 +218,7 @@ impl Observed {
 
     /// Whether the API server behind a kind is down, so that its members are unknown.
     pub fn is_out_of_reach(&self, kind: &GroupKind) -> bool {
-        self.catalog.stale_groups.contains(&kind.group) && self.catalog.preferred(kind).is_none()
+        self.discovery.stale_groups.contains(&kind.group) && self.discovery.preferred(kind).is_none()
     }
 
     pub fn members<'a>(&'a self, set: &SetId) -> impl Iterator<Item = &'a Found> + use<'a> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::stuck;
+use super::finalizers;
 use crate::model::{GroupKind, Live, ObjectId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +55,7 @@ pub fn teardown_rank(live: &Live, body: &Value, home: &str) -> TeardownRank {
         Rank::Custom => TeardownRank::NeedsController,
         // Whatever else holds them, they are held by their Pods.
         _ if matches!(kind.kind.as_str(), "PersistentVolume" | "PersistentVolumeClaim") => TeardownRank::Configuration,
-        _ if balances_load || !stuck::forcible(live).is_empty() => TeardownRank::NeedsController,
+        _ if balances_load || !finalizers::forcible(live).is_empty() => TeardownRank::NeedsController,
         Rank::Extension => TeardownRank::Extension,
         Rank::Workload => TeardownRank::Workload,
         _ if kind.group == "rbac.authorization.k8s.io" || kind.kind == "ServiceAccount" => TeardownRank::Access,

@@ -55,7 +55,7 @@ pub struct Owner {
 
 /// One value of `--adopt`.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Claim {
+pub enum AdoptFrom {
     Anything,
     From(Tool, Option<String>),
 }
@@ -106,8 +106,8 @@ impl Owner {
     }
 
     /// The managers whose fields move to us on adoption. An unknown one may be a controller, so it has to be named.
-    pub fn managers(&self, claims: &[Claim]) -> Vec<&str> {
-        let is_named = claims.contains(&Claim::From(Tool::Unknown, Some(self.name.clone())));
+    pub fn managers(&self, claims: &[AdoptFrom]) -> Vec<&str> {
+        let is_named = claims.contains(&AdoptFrom::From(Tool::Unknown, Some(self.name.clone())));
         let own: &[&str] = match self.tool {
             Tool::Flux => &["kustomize-controller", "helm-controller"],
             Tool::ArgoCd => &["argocd-controller"],
@@ -149,7 +149,7 @@ impl fmt::Display for Owner {
     }
 }
 
-impl Claim {
+impl AdoptFrom {
     pub fn covers(&self, owner: &Owner) -> bool {
         let Self::From(tool, name) = self else { return true };
         let qualified = owner.namespace.as_ref().map(|namespace| format!("{namespace}/{}", owner.name));
@@ -157,7 +157,7 @@ impl Claim {
     }
 }
 
-impl FromStr for Claim {
+impl FromStr for AdoptFrom {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {

@@ -8,7 +8,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ring::hmac;
 use serde_json::{Value, json};
 
-use super::{Desired, pods};
+use super::Desired;
+use crate::kinds::workload;
 use crate::model::json;
 
 pub const STAMP: &str = "kubeplan.dev/inputs";
@@ -16,7 +17,7 @@ pub const STAMP: &str = "kubeplan.dev/inputs";
 /// Stamps `body`, the body of `desired[place]`. `uid` gives `None` for a source that is still to be created.
 pub fn stamp(body: &mut Value, desired: &[Desired], place: usize, uid: impl Fn(usize) -> Option<String>) {
     let sources = &desired[place].links.restart_on;
-    let Some(path) = pods::template_path(body).filter(|_| !sources.is_empty()) else { return };
+    let Some(path) = workload::template_path(body).filter(|_| !sources.is_empty()) else { return };
     let stamp = sources.iter().map(|source| uid(*source)).collect::<Option<String>>().map(|key| {
         // What the template says of a create-only source is not what the cluster holds.
         let updated = sources.iter().map(|source| &desired[*source]).filter(|source| !source.policy.create_only);
@@ -33,7 +34,8 @@ pub fn stamp(body: &mut Value, desired: &[Desired], place: usize, uid: impl Fn(u
 
 /// Copies the live stamp, for a reader who may not see the sources.
 pub fn keep_stamp(body: &mut Value, live: &Value) {
-    let Some(path) = pods::template_path(body).map(|path| [path, &["metadata", "annotations", STAMP]].concat()) else {
+    let Some(path) = workload::template_path(body).map(|path| [path, &["metadata", "annotations", STAMP]].concat())
+    else {
         return;
     };
     if let Some(stamp) = path.iter().try_fold(live, |node, key| node.get(key)) {

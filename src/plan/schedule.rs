@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::annotations::{Policy, Wave};
 use super::decide::{Draft, Planner, Verdict};
 use super::order::{self, Directory, Rank, TeardownRank};
-use super::policy::{Policy, Wave};
-use super::{Desired, Inputs, JobRecord, Member, Phase, Plan, Prior, cascade, checks, health, stuck};
+use super::{Desired, Inputs, JobRecord, Member, Phase, Plan, Prior, cascade, checks, finalizers};
+use crate::health;
 use crate::model::ObjectId;
 
 /// A desired object's wave and rank, and how many dependencies pushed it further back.
@@ -157,7 +158,7 @@ fn order_teardown(mut departures: Vec<Draft>, home: &str) -> Vec<Phase> {
         // A container goes after its content in any case.
         let is_container = cascade::is_container(&live.id);
         let wave = if is_container { Wave::FOUNDATION } else { policy.wave(&live.id.kind, false) };
-        keys.push((wave, order::teardown_rank(live, &body, home), !stuck::forcible(live).is_empty()));
+        keys.push((wave, order::teardown_rank(live, &body, home), !finalizers::forcible(live).is_empty()));
         let dependencies =
             policy.depends_on.iter().filter(|_| !is_container).filter_map(|named| directory.find(named, &live.id));
         dependencies.for_each(|dependency| follows[dependency].push(place));

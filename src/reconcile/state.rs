@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::model::{Catalog, Gvk, Live, ObjectId, Problem};
+use crate::model::{Discovery, Gvk, Live, ObjectId, Problem};
 
 /// The objects that a command was pointed at.
 #[derive(Clone, Debug, Default)]
@@ -88,7 +88,7 @@ type Objects = BTreeMap<ObjectId, Live>;
 /// Everything a controller knows. A read that failed stays a failure: it never looks like an empty list.
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    pub catalog: Catalog,
+    pub discovery: Discovery,
     /// The run is a watch.
     pub watching: bool,
     readings: BTreeMap<Source, Result<Objects, Problem>>,
@@ -99,8 +99,8 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(catalog: Catalog, watching: bool) -> Self {
-        Self { catalog, watching, ..Self::default() }
+    pub fn new(discovery: Discovery, watching: bool) -> Self {
+        Self { discovery, watching, ..Self::default() }
     }
 
     /// The objects of a source, by namespace and name.
@@ -125,7 +125,7 @@ impl State {
 
     /// Fails unless the kind is served with a status subresource.
     pub fn require_status(&self, gvk: &Gvk) -> Result<(), Problem> {
-        match self.catalog.find(gvk) {
+        match self.discovery.find(gvk) {
             Some(resource) if resource.has_status => Ok(()),
             Some(_) => Err(Problem::new(format!("the CRD of {gvk} is unusable: it has no status subresource"))
                 .hint("give its version `subresources: {status: {}}`")),

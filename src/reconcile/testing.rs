@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Controller, Decision, Finding, State, Write};
-use crate::model::{Catalog, Gvk, Live, Problem, Resource, json};
+use crate::model::{Discovery, Gvk, Live, Problem, Resource, json};
 
 pub const NOW: &str = "2026-01-01T12:00:00Z";
 
@@ -22,7 +22,7 @@ pub fn merged(mut base: Value, patch: Value) -> Value {
 
 #[derive(Default)]
 pub struct World {
-    catalog: Catalog,
+    discovery: Discovery,
     objects: Vec<Live>,
     /// The kinds that cannot be read.
     pub forbidden: Vec<&'static str>,
@@ -43,14 +43,14 @@ impl World {
             let gvk = Gvk::new(api_version, kind);
             Arc::new(Resource { gvk, plural: String::new(), namespaced, has_status: true, stored: true })
         };
-        let catalog = Catalog { resources: kinds.iter().map(resource).collect(), ..Catalog::default() };
-        Self { catalog, objects: objects.iter().map(Live::from_json).collect(), forbidden: Vec::new() }
+        let discovery = Discovery { resources: kinds.iter().map(resource).collect(), ..Discovery::default() };
+        Self { discovery, objects: objects.iter().map(Live::from_json).collect(), forbidden: Vec::new() }
     }
 
     pub fn state(&self, controller: &dyn Controller) -> State {
-        let mut state = State::new(self.catalog.clone(), false);
+        let mut state = State::new(self.discovery.clone(), false);
         while let Some(source) = controller.sources(&state).into_iter().find(|source| !state.has_read(source)) {
-            let reading = match self.catalog.find(&source.gvk) {
+            let reading = match self.discovery.find(&source.gvk) {
                 None => Err(source.unserved()),
                 Some(_) if self.forbidden.contains(&source.gvk.kind.as_str()) => Err(Problem::new("forbidden")),
                 Some(_) => Ok(self.objects.iter().filter(|object| source.covers(object)).cloned().collect()),

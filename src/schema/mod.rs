@@ -1,16 +1,16 @@
 //! Checks objects against schemas, with no cluster.
 
 mod built_in;
-mod certain;
 mod check;
 mod names;
+mod preflight;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 
 pub use built_in::kubernetes_version;
-pub use certain::check_certain;
+pub use preflight::preflight;
 use serde_json::Value;
 
 use self::check::Check;

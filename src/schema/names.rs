@@ -35,7 +35,7 @@ pub fn check(findings: &mut Findings) {
     }
     let kind = manifest.gvk.group_kind();
     let entries = |path: &FieldPath| path.get(&manifest.body).into_iter().flat_map(json::entries);
-    let pod = super::certain::pod_path(&kind);
+    let pod = super::preflight::pod_path(&kind);
     let mut labels = vec![FieldPath::of(&["metadata", "labels"])];
     let mut annotations = vec![FieldPath::of(&["metadata", "annotations"])];
     if let Some(pod) = pod.map(FieldPath::of) {

@@ -74,7 +74,7 @@ fn a_port_is_doubled_only_with_the_same_protocol() {
     let check = |ports: Value| {
         let spec = json!({"containers": [{"name": "a", "ports": ports}]});
         let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec});
-        messages(check_certain(&[Manifest::from_json(pod)], "default"))
+        messages(preflight(&[Manifest::from_json(pod)], "default"))
     };
     assert_eq!(check(json!([{"containerPort": 53}, {"containerPort": 53, "protocol": "UDP"}])), [""; 0]);
     assert_eq!(

@@ -11,8 +11,8 @@ use super::{Event, Fault, teardown};
 use crate::cluster::{Patch, Write};
 use crate::model::{ApiError, Live, Outcome, PART_OF, Problem, Target, json};
 use crate::plan::owner::{self, Owner};
-use crate::plan::takeover::{HANDOVER, Takeover};
-use crate::plan::{Apply, Found, JobRecord, Prior, Step, restart, successor};
+use crate::plan::{Apply, Found, JobRecord, Prior, Step, recreate, restart};
+use crate::ssa::takeover::{HANDOVER, Takeover};
 
 /// With this resource version an apply creates what is absent, and conflicts with whatever exists.
 pub const ABSENT: &str = "1";
@@ -27,13 +27,13 @@ pub fn with_metadata(body: &Value, fields: &[(&str, &str)]) -> Value {
 }
 
 /// Why a write did not happen.
-enum Setback {
+enum ApplyError {
     Refused(ApiError),
     /// The object is no longer what the plan saw.
     Stale(String),
 }
 
-impl From<ApiError> for Setback {
+impl From<ApiError> for ApplyError {
     fn from(error: ApiError) -> Self {
         Self::Refused(error)
     }
@@ -60,7 +60,7 @@ impl Executor<'_> {
             Prior::Nothing | Prior::Updated { .. } => None,
         };
         if step.operation.deleted().is_some() {
-            self.ledger.record(
+            self.state.record(
                 step,
                 Outcome::Skipped,
                 Some("the old object is deleted, and the new one is not created"),
@@ -79,26 +79,26 @@ impl Executor<'_> {
             _ => self.create(target, &body, apply.needs_grace).await,
         };
         match written {
-            Ok(live) => self.ledger.wrote(live),
-            Err(Setback::Refused(error)) => return Err(refusal(error, step.change.action.name())),
-            Err(Setback::Stale(what)) => return Err(stale(target, &what)),
+            Ok(live) => self.state.wrote(live),
+            Err(ApplyError::Refused(error)) => return Err(refusal(error, step.change.action.name())),
+            Err(ApplyError::Stale(what)) => return Err(stale(target, &what)),
         }
         // A Job that nobody awaits counts as run once it exists.
         if target.id.kind.is_job()
             && let Some(member) = self.plan.members.iter().find(|member| member.target.id == target.id && !member.runs)
         {
-            member.digest.iter().for_each(|digest| self.ledger.note_job(&target.id, JobRecord::Ran(digest.clone())));
+            member.digest.iter().for_each(|digest| self.state.note_job(&target.id, JobRecord::Ran(digest.clone())));
         }
         Ok(())
     }
 
     /// The plan could not ask about a successor that needs its earlier steps, and minutes may have passed since.
     async fn rehearse_successor(&self, target: &Target, body: &Value, predecessor: &Live) -> Result<(), ApiError> {
-        let body = successor::rehearsal(body, predecessor);
-        let write = Write { dry_run: true, strict: true, terse: true, ..Write::default() };
+        let body = recreate::rehearsal(body, predecessor);
+        let write = Write { dry_run: true, strict: true, metadata_only: true, ..Write::default() };
         let rehearse = || async {
             match self.context.cluster.create(target, &body, write).await {
-                Err(error) if !successor::is_only_blocked_by(predecessor, &error) => Err(error),
+                Err(error) if !recreate::is_only_blocked_by(predecessor, &error) => Err(error),
                 _ => Ok(()),
             }
         };
@@ -113,7 +113,7 @@ impl Executor<'_> {
         }
         let uid = |source: usize| {
             let id = desired[source].id();
-            let live = self.ledger.written(id).or_else(|| Some(self.inputs.observed.labelled.get(id)?.live.clone()));
+            let live = self.state.written(id).or_else(|| Some(self.inputs.observed.labelled.get(id)?.live.clone()));
             live.map(|live| live.meta.uid.clone())
         };
         let mut body = (*apply.body).clone();
@@ -121,7 +121,7 @@ impl Executor<'_> {
         Cow::Owned(body)
     }
 
-    async fn create(&self, target: &Target, body: &Value, grace: bool) -> Result<Live, Setback> {
+    async fn create(&self, target: &Target, body: &Value, grace: bool) -> Result<Live, ApplyError> {
         let error = match self.send(target, &with_metadata(body, &[("resourceVersion", ABSENT)]), grace).await {
             Err(error) if error.is_conflict() => error,
             result => return Ok(result?),
@@ -133,7 +133,7 @@ impl Executor<'_> {
         {
             return Ok(self.send(target, &with_metadata(body, &[("uid", &existing.meta.uid)]), grace).await?);
         }
-        Err(Setback::Stale(format!("has appeared, and belongs to {}", Owner::of(&existing))))
+        Err(ApplyError::Stale(format!("has appeared, and belongs to {}", Owner::of(&existing))))
     }
 
     async fn update(
@@ -144,7 +144,7 @@ impl Executor<'_> {
         takeover: &Takeover,
         hands_over: bool,
         grace: bool,
-    ) -> Result<Live, Setback> {
+    ) -> Result<Live, ApplyError> {
         let cluster = self.context.cluster;
         let mut body = Cow::Borrowed(body);
         if hands_over {
@@ -177,23 +177,23 @@ impl Executor<'_> {
                 .await?
                 .filter(|now| now.meta.uid == planned.meta.uid && !now.is_terminating())
             {
-                None => return Err(Setback::Stale("was deleted".into())),
+                None => return Err(ApplyError::Stale("was deleted".into())),
                 Some(now)
                     if now.label(PART_OF) != planned.label(PART_OF) && !now.is_member(&self.context.set.label()) =>
                 {
-                    return Err(Setback::Stale(format!("has passed to {}", Owner::of(&now))));
+                    return Err(ApplyError::Stale(format!("has passed to {}", Owner::of(&now))));
                 }
                 Some(now) => now,
             };
         }
-        Err(Setback::Stale("keeps changing".into()))
+        Err(ApplyError::Stale("keeps changing".into()))
     }
 
     async fn send(&self, target: &Target, body: &Value, grace: bool) -> Result<Live, ApiError> {
         // Only a wait needs more of the answer than its metadata.
         let write = Write {
             strict: true,
-            terse: !self.context.settings.wait && !self.plan.awaited.contains(&target.id),
+            metadata_only: !self.context.settings.wait && !self.plan.awaited.contains(&target.id),
             ..Write::default()
         };
         self.persist(target, grace, || self.context.cluster.patch(target, Patch::Apply(body), write)).await

@@ -7,13 +7,13 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-use super::ledger::Ledger;
 use super::lock::Lock;
 use super::readiness::{Readiness, Tracked};
+use super::run_state::RunState;
 use super::{Activity, Context, Event, Fault};
 use crate::cluster::{Cluster, Patch, Precondition, Propagation, Write};
+use crate::health::Health;
 use crate::model::{Action, ApiError, Checked, ObjectId, Outcome, Problems};
-use crate::plan::health::Health;
 use crate::plan::{Found, Inputs, Inventory, JobRecord, Member, Operation, Phase, Plan, Step};
 
 /// After a phase or a wait this long, the lock is looked at before anything more is written.
@@ -25,7 +25,7 @@ pub struct Executor<'a> {
     pub context: Context<'a>,
     pub inputs: Inputs<'a>,
     pub plan: &'a Plan,
-    pub ledger: &'a Ledger,
+    pub state: &'a RunState,
     lock: Option<&'a Lock>,
 }
 
@@ -43,10 +43,10 @@ impl<'a> Executor<'a> {
         context: Context<'a>,
         inputs: Inputs<'a>,
         plan: &'a Plan,
-        ledger: &'a Ledger,
+        state: &'a RunState,
         lock: Option<&'a Lock>,
     ) -> Self {
-        Self { context, inputs, plan, ledger, lock }
+        Self { context, inputs, plan, state, lock }
     }
 
     /// `unfenced` outlasts the lock, which goes with the set's own namespace.
@@ -60,9 +60,9 @@ impl<'a> Executor<'a> {
             };
         }
         // The parent is narrowed only once every delete was seen to finish, so that a crash leaks nothing.
-        let inventory = self.ledger.updated(if result.is_ok() { &self.plan.narrowed } else { &self.plan.widened });
-        if result.is_ok() || self.ledger.has_job_news() {
-            let cluster = self.lock.map_or(unfenced.urgent(), |lock| lock.fence(&unfenced.urgent()));
+        let inventory = self.state.updated(if result.is_ok() { &self.plan.narrowed } else { &self.plan.widened });
+        if result.is_ok() || self.state.has_job_news() {
+            let cluster = self.lock.map_or(unfenced.uncancellable(), |lock| lock.fence(&unfenced.uncancellable()));
             self.tidy_parent(&cluster, &mut progress, inventory).await;
         }
         result
@@ -99,7 +99,7 @@ impl<'a> Executor<'a> {
     async fn phase(&self, phase: &Phase, progress: &mut Progress, unfenced: &Cluster) -> Result<(), Fault> {
         let Some(first) = phase.steps.first() else { return Ok(()) };
         // The set's Namespace, and the repair of a webhook, come before the lock.
-        let (done, steps): (Vec<_>, Vec<_>) = phase.steps.iter().partition(|step| self.ledger.is_done(&step.target.id));
+        let (done, steps): (Vec<_>, Vec<_>) = phase.steps.iter().partition(|step| self.state.is_done(&step.target.id));
         if let Some(lock) = self.lock.filter(|_| progress.lock_verified.elapsed() > STALE_AFTER) {
             lock.verify().await;
             progress.lock_verified = Instant::now();
@@ -125,7 +125,7 @@ impl<'a> Executor<'a> {
             let result = if failed.load(Ordering::Relaxed) { Err(Fault::Stopped) } else { self.step(step).await };
             if let Err(Fault::Failed(_)) = result {
                 failed.store(true, Ordering::Relaxed);
-                self.ledger.record(step, Outcome::Failed, None);
+                self.state.record(step, Outcome::Failed, None);
             }
             result.map(|lingering| lingering.map(|found| (step, found)))
         };
@@ -140,7 +140,7 @@ impl<'a> Executor<'a> {
             }
         }
         lingering.iter().for_each(|(step, _)| {
-            self.ledger.record(step, Outcome::Skipped, Some("it is deleted, and still terminating"))
+            self.state.record(step, Outcome::Skipped, Some("it is deleted, and still terminating"))
         });
         Problems(problems).or(())?;
         if stopped {
@@ -151,8 +151,8 @@ impl<'a> Executor<'a> {
         let (steps, found): (Vec<_>, Vec<_>) = lingering.into_iter().unzip();
         let result = super::teardown::await_gone(context, found, |place| self.complete(steps[place])).await;
         if let Err(Fault::Failed(_)) = result {
-            let stuck = steps.iter().filter(|step| !self.ledger.is_done(&step.target.id));
-            stuck.for_each(|step| self.ledger.record(step, Outcome::Failed, None));
+            let stuck = steps.iter().filter(|step| !self.state.is_done(&step.target.id));
+            stuck.for_each(|step| self.state.record(step, Outcome::Failed, None));
         }
         result
     }
@@ -169,7 +169,7 @@ impl<'a> Executor<'a> {
     }
 
     pub fn complete(&self, step: &Step) {
-        self.ledger.record(step, Outcome::Done, None);
+        self.state.record(step, Outcome::Done, None);
         (self.context.emit)(Event::Done(step.change.action, step.target.id.clone()));
     }
 
@@ -183,7 +183,7 @@ impl<'a> Executor<'a> {
         let track = |member: &&Member| {
             Some(Tracked::new(
                 member.target.clone(),
-                self.ledger.written(&member.target.id).or(member.live.clone())?,
+                self.state.written(&member.target.id).or(member.live.clone())?,
                 member.runs,
             ))
         };
@@ -193,8 +193,8 @@ impl<'a> Executor<'a> {
         for (member, digest) in members.iter().filter_map(|member| Some((member, member.digest.clone()?))) {
             let id = &member.target.id;
             match readiness.health(id) {
-                Some(Health::Ready) => self.ledger.note_job(id, JobRecord::Ran(digest)),
-                Some(Health::Failed(_)) => self.ledger.note_job(id, JobRecord::Due(String::new())),
+                Some(Health::Ready) => self.state.note_job(id, JobRecord::Ran(digest)),
+                Some(Health::Failed(_)) => self.state.note_job(id, JobRecord::Due(String::new())),
                 _ => {}
             }
         }
@@ -212,7 +212,7 @@ impl<'a> Executor<'a> {
     /// A Job that deletes itself must be on record before a crash can lose the only sign that it ran.
     async fn remember_jobs(&self, progress: &mut Progress) {
         if !self.inputs.desired.is_empty() {
-            self.tidy_parent(self.context.cluster, progress, self.ledger.updated(&self.plan.widened)).await;
+            self.tidy_parent(self.context.cluster, progress, self.state.updated(&self.plan.widened)).await;
         }
     }
 
@@ -294,7 +294,7 @@ impl<'a> Executor<'a> {
             step.change.checked == Checked::Server && matches!(step.change.action, Action::Create | Action::Update)
         };
         let backends = self.plan.steps().filter(is_safe).filter(is_covered).filter(|_| own_step.is_none());
-        for step in own_step.into_iter().chain(backends).filter(|step| !self.ledger.is_done(&step.target.id)) {
+        for step in own_step.into_iter().chain(backends).filter(|step| !self.state.is_done(&step.target.id)) {
             self.perform(vec![step], self.context.cluster).await?;
         }
         Ok(())

@@ -4,10 +4,11 @@ use futures::future::join_all;
 use serde_json::Value;
 
 use super::Context;
+use crate::health::{self, Expectation, Health};
+use crate::kinds::workload;
 use crate::model::{Live, Query, Resource, Selector, Target, json};
 use crate::plan::cascade::{self, some_of};
-use crate::plan::health::{self, Expectation, Health};
-use crate::plan::{Found, pods, stuck};
+use crate::plan::{Found, finalizers};
 
 /// How many objects are looked into at a time.
 pub const MOST: usize = 25;
@@ -59,13 +60,13 @@ pub async fn diagnose(context: Context<'_>, live: &Live) -> Diagnosis {
 
 /// What keeps a terminating object, beyond the names of its finalizers.
 pub async fn blockers(context: Context<'_>, Found { target, live }: &Found) -> Vec<String> {
-    let cluster = context.cluster.brief();
+    let cluster = context.cluster.best_effort();
     let Ok(Some(whole)) = cluster.get(target).await else { return Vec::new() };
     let (body, mut lines) = (whole.body(), Vec::new());
     let mut inside = pods_of(context, live, &body).await;
     if live.id.kind.parts() == ("", "PersistentVolumeClaim") {
         inside = list(context, Query::new(&Resource::pods(), live.id.namespace.as_deref())).await;
-        inside.retain(|pod| pods::needs(&pod.body(), live.id.namespace.as_deref()).contains(&live.id));
+        inside.retain(|pod| workload::needs(&pod.body(), live.id.namespace.as_deref()).contains(&live.id));
     }
     if let Some(claim) = body["spec"]["claimRef"]["name"].as_str().filter(|_| body["status"]["phase"] == "Bound") {
         lines.push(format!(
@@ -80,7 +81,7 @@ pub async fn blockers(context: Context<'_>, Found { target, live }: &Found) -> V
     if !inside.is_empty() {
         let describe = |other: &Live| match other.meta.finalizers.is_empty() {
             true => other.id.to_string(),
-            false => format!("{} ({})", other.id, stuck::held_by(other, cluster.now())),
+            false => format!("{} ({})", other.id, finalizers::held_by(other, cluster.now())),
         };
         lines.push(format!("it waits for {}", some_of(&inside.iter().map(describe).collect::<Vec<_>>())));
     }
@@ -101,7 +102,7 @@ pub async fn blockers(context: Context<'_>, Found { target, live }: &Found) -> V
             }
         }
         if lines.is_empty() {
-            lines = stuck::namespace_conditions(&body);
+            lines = finalizers::namespace_conditions(&body);
         }
     }
     lines
@@ -135,7 +136,7 @@ pub async fn binds_late(context: Context<'_>, live: &Live) -> bool {
 
 async fn pods_of(context: Context<'_>, workload: &Live, body: &Value) -> Vec<Live> {
     match Selector::from_json(&body["spec"]["selector"]) {
-        Ok(selector) if pods::has_pods(&workload.id.kind, body) && selector != Selector::default() => {
+        Ok(selector) if workload::has_pods(&workload.id.kind, body) && selector != Selector::default() => {
             list(context, Query::new(&Resource::pods(), workload.id.namespace.as_deref()).labels(selector.to_string()))
                 .await
         }
@@ -144,7 +145,7 @@ async fn pods_of(context: Context<'_>, workload: &Live, body: &Value) -> Vec<Liv
 }
 
 async fn list(context: Context<'_>, query: Query) -> Vec<Live> {
-    context.cluster.brief().list(&query).await.unwrap_or_default()
+    context.cluster.best_effort().list(&query).await.unwrap_or_default()
 }
 
 fn last_seen(event: &Value) -> Option<jiff::Timestamp> {

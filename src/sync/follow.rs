@@ -7,7 +7,7 @@ use futures::StreamExt;
 use futures::stream::{BoxStream, SelectAll};
 use tokio::time::{Instant, sleep_until};
 
-use crate::cluster::{Cluster, Sighting};
+use crate::cluster::{Cluster, WatchEvent};
 use crate::model::{ApiError, Live, ObjectId, Query, Target};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -16,14 +16,14 @@ const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Follower {
-    watches: SelectAll<BoxStream<'static, (usize, Result<Sighting, ApiError>)>>,
+    watches: SelectAll<BoxStream<'static, (usize, Result<WatchEvent, ApiError>)>>,
     /// For each watch, the objects that it is for.
     expected: Vec<Vec<ObjectId>>,
     next_tick: Option<Instant>,
     last_report: Option<Instant>,
 }
 
-pub enum Turn {
+pub enum WaitEvent {
     /// It may include objects that nobody asked about.
     Saw(Vec<(ObjectId, Seen)>),
     Tick,
@@ -59,21 +59,21 @@ impl Follower {
         self.open(cluster, Query::only(target), Some(known.meta.resource_version.clone()), vec![target.id.clone()]);
     }
 
-    pub async fn next(&mut self, deadline: Instant) -> Result<Turn, ApiError> {
+    pub async fn next(&mut self, deadline: Instant) -> Result<WaitEvent, ApiError> {
         let tick = *self.next_tick.get_or_insert_with(|| Instant::now() + TICK);
         let (watch, sighting) = tokio::select! {
             biased;
-            () = sleep_until(deadline) => return Ok(Turn::Deadline),
+            () = sleep_until(deadline) => return Ok(WaitEvent::Deadline),
             () = sleep_until(tick) => {
                 self.next_tick = None;
-                return Ok(Turn::Tick);
+                return Ok(WaitEvent::Tick);
             }
             Some(event) = self.watches.next() => event,
         };
-        Ok(Turn::Saw(match sighting? {
-            Sighting::Changed(live) => vec![(live.id.clone(), Seen::Present(live))],
-            Sighting::Deleted(live) => vec![(live.id.clone(), Seen::Gone(Some(live)))],
-            Sighting::All(objects) => {
+        Ok(WaitEvent::Saw(match sighting? {
+            WatchEvent::Changed(live) => vec![(live.id.clone(), Seen::Present(live))],
+            WatchEvent::Deleted(live) => vec![(live.id.clone(), Seen::Gone(Some(live)))],
+            WatchEvent::All(objects) => {
                 let mut present: HashMap<_, _> = objects.into_iter().map(|live| (live.id.clone(), live)).collect();
                 self.expected[watch]
                     .iter()

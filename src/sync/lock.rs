@@ -39,7 +39,7 @@ impl Lock {
     pub async fn acquire(context: Context<'_>) -> Result<Result<Self, ApiError>, Fault> {
         let (permission, _) = watch::channel(Permission::Lost);
         let holder = Holder {
-            cluster: context.cluster.urgent(),
+            cluster: context.cluster.uncancellable(),
             target: Inventory::lease(context.set),
             identity: identity(),
             permission,

@@ -1,23 +1,23 @@
 //! Observes a set, asks the planner's questions, executes the plan and tears down. It emits events and prints nothing.
 
 mod apply;
-mod ask;
 mod execute;
 mod explain;
 mod follow;
-mod ledger;
 mod lock;
 mod observe;
+mod probe;
 mod readiness;
-mod run;
+mod run_state;
+mod set_run;
 mod teardown;
 
 use std::fmt::Display;
 use std::time::Duration;
 
-pub use observe::{Survey, list_sets, observe, survey};
+pub use observe::{SetHeader, list_sets, observe, survey};
 pub use readiness::{Readiness, Tracked};
-pub use run::Run;
+pub use set_run::Run;
 
 use crate::cluster::Cluster;
 use crate::model::{Action, ApiError, ObjectId, Problem, Problems, Secrets, SetId};

@@ -7,30 +7,30 @@ use futures::future::try_join_all;
 
 use super::Fault;
 use crate::cluster::Cluster;
-use crate::model::{ApiError, Catalog, GroupKind, Live, PART_OF, Query, Resource, SetId, Target};
-use crate::plan::health::{self, Expectation, Health};
+use crate::health::{self, Expectation, Health};
+use crate::model::{ApiError, Discovery, GroupKind, Live, PART_OF, Query, Resource, SetId, Target};
 use crate::plan::{Desired, Found, Inventory, Observed, TOOLING};
 
 /// What is known of a set before its template is.
-pub struct Survey {
-    pub catalog: Catalog,
+pub struct SetHeader {
+    pub discovery: Discovery,
     /// `None` if the set has no parent.
     pub inventory: Option<Inventory>,
 }
 
-pub async fn survey(cluster: &Cluster, set: &SetId) -> Result<Survey, Fault> {
+pub async fn survey(cluster: &Cluster, set: &SetId) -> Result<SetHeader, Fault> {
     let target = Inventory::parent(set);
-    let (catalog, parent) = tokio::join!(cluster.discover(), cluster.get(&target));
-    let mut catalog = catalog.map_err(|error| Fault::of(error, "use the cluster"))?;
+    let (discovery, parent) = tokio::join!(cluster.discover(), cluster.get(&target));
+    let mut discovery = discovery.map_err(|error| Fault::of(error, "use the cluster"))?;
     let parent = parent.map_err(|error| Fault::of(error, format!("read {}", target.id)))?;
     let inventory = parent.map(|parent| Inventory::read(set, &parent)).transpose()?;
     let missing: Vec<_> = inventory
         .iter()
         .flat_map(|inventory| &inventory.kinds)
-        .filter(|kind| catalog.preferred(kind).is_none())
+        .filter(|kind| discovery.preferred(kind).is_none())
         .collect();
-    catalog.stale_groups.extend(still_defined(cluster, &missing).await);
-    Ok(Survey { catalog, inventory })
+    discovery.stale_groups.extend(still_defined(cluster, &missing).await);
+    Ok(SetHeader { discovery, inventory })
 }
 
 /// The groups of those kinds that discovery lacks although their CRD is established. A server that has just started
@@ -56,19 +56,28 @@ async fn still_defined(cluster: &Cluster, missing: &[&GroupKind]) -> Vec<String>
 }
 
 /// Looks wherever the parent or `desired` says that a member may be.
-pub async fn observe(cluster: &Cluster, set: &SetId, survey: Survey, desired: &[Desired]) -> Result<Observed, Fault> {
-    let Survey { catalog, inventory } = survey;
-    let searches = searches(set, &catalog, inventory.as_ref(), desired);
+pub async fn observe(
+    cluster: &Cluster,
+    set: &SetId,
+    survey: SetHeader,
+    desired: &[Desired],
+) -> Result<Observed, Fault> {
+    let SetHeader { discovery, inventory } = survey;
+    let searches = searches(set, &discovery, inventory.as_ref(), desired);
     let lists = try_join_all(
-        searches.iter().map(|(resource, namespaces)| list_any_version(cluster, set, &catalog, resource, namespaces)),
+        searches.iter().map(|(resource, namespaces)| list_any_version(cluster, set, &discovery, resource, namespaces)),
     );
     // The set's Namespace outlives the parent inside it.
     let home = Target::namespace(&set.namespace);
     let namespace = async { Ok(if inventory.is_none() { Some(cluster.get(&home).await) } else { None }) };
     let (lists, namespace) = tokio::try_join!(lists, namespace)?;
 
-    let mut observed =
-        Observed { namespace_exists: !matches!(namespace, Some(Ok(None))), catalog, inventory, ..Observed::default() };
+    let mut observed = Observed {
+        namespace_exists: !matches!(namespace, Some(Ok(None))),
+        discovery,
+        inventory,
+        ..Observed::default()
+    };
     if let Some(Ok(Some(live))) =
         namespace.filter(|found| matches!(found, Ok(Some(live)) if live.label(PART_OF) == Some(&set.label())))
     {
@@ -111,7 +120,7 @@ pub async fn list_sets(cluster: &Cluster, namespace: Option<&str>) -> Result<Vec
 /// Each kind to list, and the namespaces to look in. A kind that is no longer served has no members.
 fn searches(
     set: &SetId,
-    catalog: &Catalog,
+    discovery: &Discovery,
     inventory: Option<&Inventory>,
     desired: &[Desired],
 ) -> BTreeMap<Arc<Resource>, BTreeSet<String>> {
@@ -121,7 +130,8 @@ fn searches(
     }
     let mut searches: BTreeMap<Arc<Resource>, BTreeSet<String>> = BTreeMap::new();
     for (resource, namespaces) in wanted {
-        if let Some(served) = catalog.find(&resource.gvk).or_else(|| catalog.preferred(&resource.gvk.group_kind())) {
+        if let Some(served) = discovery.find(&resource.gvk).or_else(|| discovery.preferred(&resource.gvk.group_kind()))
+        {
             searches.entry(served.clone()).or_default().extend(namespaces.into_iter().cloned());
         }
     }
@@ -129,7 +139,7 @@ fn searches(
         inventory.into_iter().flat_map(|inventory| inventory.kinds.iter().map(move |kind| (inventory, kind)))
     {
         let listed = searches.keys().find(|resource| resource.gvk.group_kind() == *kind);
-        if let Some(resource) = listed.or(catalog.preferred(kind)).cloned() {
+        if let Some(resource) = listed.or(discovery.preferred(kind)).cloned() {
             searches.entry(resource).or_default().extend(inventory.namespaces.iter().chain([&set.namespace]).cloned());
         }
     }
@@ -142,12 +152,12 @@ type Listed = (Query, Result<Vec<Live>, ApiError>);
 async fn list_any_version(
     cluster: &Cluster,
     set: &SetId,
-    catalog: &Catalog,
+    discovery: &Discovery,
     wanted: &Arc<Resource>,
     namespaces: &BTreeSet<String>,
 ) -> Result<Vec<Listed>, Fault> {
     let mut result = list(cluster, set, wanted, namespaces).await;
-    for other in catalog.resources.iter().filter(|other| {
+    for other in discovery.resources.iter().filter(|other| {
         (&other.gvk.group, &other.gvk.kind) == (&wanted.gvk.group, &wanted.gvk.kind) && *other != wanted
     }) {
         if matches!(&result, Err((_, error)) if error.message().contains("conversion webhook")) {

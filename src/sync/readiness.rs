@@ -6,10 +6,10 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::time::Instant;
 
-use super::follow::{Follower, Seen, Turn};
+use super::follow::{Follower, Seen, WaitEvent};
 use super::{Context, Event, Fault, explain};
+use crate::health::{self, Expectation, Health};
 use crate::model::{Gvk, Live, ObjectId, Problem, Problems, Target};
-use crate::plan::health::{self, Expectation, Health};
 
 const INQUIRY_INTERVAL: Duration = Duration::from_secs(4);
 
@@ -156,7 +156,7 @@ impl<'a> Readiness<'a> {
                 report(self);
             }
             match follower.next(deadline).await.map_err(|error| context.fault(error, "watch for readiness"))? {
-                Turn::Saw(sightings) => {
+                WaitEvent::Saw(sightings) => {
                     for (id, seen) in sightings {
                         if let Some(one) = self.tracked.get_mut(&id).filter(|one| one.is_waiting()) {
                             one.see(seen, context);
@@ -165,14 +165,14 @@ impl<'a> Readiness<'a> {
                         }
                     }
                 }
-                Turn::Tick if Instant::now() >= inquiry => {
+                WaitEvent::Tick if Instant::now() >= inquiry => {
                     self.inquire().await;
                     inquiry = Instant::now() + INQUIRY_INTERVAL;
                     waiting = self.objects().filter(|one| one.is_waiting()).count();
                     failed = self.objects().any(Tracked::has_failed);
                 }
-                Turn::Tick => {}
-                Turn::Deadline => break,
+                WaitEvent::Tick => {}
+                WaitEvent::Deadline => break,
             }
         }
         self.inquire().await;

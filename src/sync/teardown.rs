@@ -9,12 +9,13 @@ use tokio::time::Instant;
 
 use super::apply::{CONFLICT_RETRIES, stale};
 use super::execute::Executor;
-use super::follow::{Follower, Seen, Turn};
-use super::{Context, Event, Fault, ask, explain};
+use super::follow::{Follower, Seen, WaitEvent};
+use super::{Context, Event, Fault, explain, probe};
 use crate::cluster::{Patch, Precondition, Propagation, Write};
+use crate::kinds::workload;
 use crate::model::{Live, ObjectId, Outcome, PART_OF, Problem, Problems, Query, Target};
 use crate::plan::owner::Owner;
-use crate::plan::{Answers, Found, Halt, Step, cascade, is_kept, pods, stuck};
+use crate::plan::{Answers, Found, Halt, Step, cascade, finalizers, is_kept};
 
 /// An empty Namespace takes five seconds, so there is nothing to look into before that.
 const FIRST_INQUIRY: Duration = Duration::from_secs(7);
@@ -46,7 +47,7 @@ impl Executor<'_> {
             Deletion::Terminating(live) => return Ok(Some(Found { target: step.target.clone(), live })),
             Deletion::PassedTo(owner) => {
                 let state = format!("since the plan was made it has passed to {owner}");
-                self.ledger.record(step, Outcome::Skipped, Some(&state));
+                self.state.record(step, Outcome::Skipped, Some(&state));
                 (self.context.emit)(Event::Warning(Problem::new(format!("{} is left alone: {state}", live.id))));
             }
         }
@@ -61,7 +62,7 @@ impl Executor<'_> {
         self.guard_content_again(planned).await?;
         let cluster = self.context.cluster;
         let fault = |error| self.context.fault(error, format!("delete {}", target.id));
-        let propagation = if pods::has_pods(&planned.id.kind, &planned.body()) {
+        let propagation = if workload::has_pods(&planned.id.kind, &planned.body()) {
             Propagation::Foreground
         } else {
             Propagation::Background
@@ -120,7 +121,7 @@ impl Executor<'_> {
         loop {
             match cascade::casualties(self.inputs, live, &answers) {
                 Ok(casualties) => return Ok(casualties.guard(&live.id, false).map(drop)?),
-                Err(Halt::Ask(questions)) => ask::ask(quiet, questions, &mut answers).await?,
+                Err(Halt::Ask(questions)) => probe::ask(quiet, questions, &mut answers).await?,
                 Err(Halt::Refuse(problems)) => return Err(Problems(problems).into()),
             }
         }
@@ -155,7 +156,7 @@ pub async fn await_gone(
         (context.deadline(), Instant::now() + FIRST_INQUIRY, context.settings.force_finalizers);
     while !held.is_empty() {
         match follower.next(deadline).await.map_err(|error| context.fault(error, "watch the teardown"))? {
-            Turn::Saw(sightings) => {
+            WaitEvent::Saw(sightings) => {
                 for (id, seen) in sightings {
                     match (held.get_mut(&id), seen) {
                         (Some(one), Seen::Present(live)) if live.meta.uid == one.found.live.meta.uid => {
@@ -165,15 +166,15 @@ pub async fn await_gone(
                     }
                 }
             }
-            Turn::Tick if Instant::now() >= inquiry => {
+            WaitEvent::Tick if Instant::now() >= inquiry => {
                 inquire(context, &mut held).await;
                 inquiry = Instant::now() + INQUIRY_INTERVAL;
             }
-            Turn::Tick => {}
-            Turn::Deadline if std::mem::take(&mut may_force) && force(context, &held).await? => {
+            WaitEvent::Tick => {}
+            WaitEvent::Deadline if std::mem::take(&mut may_force) && force(context, &held).await? => {
                 deadline = context.deadline()
             }
-            Turn::Deadline => {
+            WaitEvent::Deadline => {
                 inquire(context, &mut held).await;
                 (context.emit)(Event::Waiting(Vec::new()));
                 return Err(Problems(held.values().map(|one| one.problem(context)).collect()).into());
@@ -190,7 +191,7 @@ pub async fn await_gone(
 
 impl Held {
     fn reasons(&self, context: Context) -> Vec<String> {
-        std::iter::once(stuck::held_by(&self.found.live, context.cluster.now()))
+        std::iter::once(finalizers::held_by(&self.found.live, context.cluster.now()))
             .chain(self.blockers.iter().cloned())
             .collect()
     }
@@ -199,7 +200,7 @@ impl Held {
         let live = &self.found.live;
         let message =
             format!("{} is not gone after {}: {}", live.id, context.timeout(), self.reasons(context).join("\n"));
-        Problem::new(message).hint(stuck::way_out(live))
+        Problem::new(message).hint(finalizers::way_out(live))
     }
 }
 
@@ -215,26 +216,28 @@ async fn inquire(context: Context<'_>, held: &mut BTreeMap<ObjectId, Held>) {
 async fn force(context: Context<'_>, held: &BTreeMap<ObjectId, Held>) -> Result<bool, Fault> {
     let label = context.set.label();
     let ours = held.values().map(|one| &one.found).filter(|found| found.live.is_member(&label));
-    let forced = ours.filter(|found| !stuck::forcible(&found.live).is_empty()).map(async |Found { target, live }| {
-        let kept: Vec<_> =
-            live.meta.finalizers.iter().filter(|finalizer| stuck::is_kubernetes_own(finalizer)).collect();
-        let patch = json!([
-            {"op": "test", "path": "/metadata/uid", "value": live.meta.uid},
-            {"op": "test", "path": "/metadata/finalizers", "value": live.meta.finalizers},
-            {"op": "replace", "path": "/metadata/finalizers", "value": kept},
-        ]);
-        match context.cluster.patch(target, Patch::Json(&patch), Write::default()).await {
-            Ok(_) => {
-                let message = format!("removed finalizer {} from {}", stuck::forcible(live).join(", "), live.id);
-                (context.emit)(Event::Warning(
-                    Problem::new(message).hint("whatever it was to clean up may be left behind"),
-                ));
-                Ok(())
+    let forced =
+        ours.filter(|found| !finalizers::forcible(&found.live).is_empty()).map(async |Found { target, live }| {
+            let kept: Vec<_> =
+                live.meta.finalizers.iter().filter(|finalizer| finalizers::is_kubernetes_own(finalizer)).collect();
+            let patch = json!([
+                {"op": "test", "path": "/metadata/uid", "value": live.meta.uid},
+                {"op": "test", "path": "/metadata/finalizers", "value": live.meta.finalizers},
+                {"op": "replace", "path": "/metadata/finalizers", "value": kept},
+            ]);
+            match context.cluster.patch(target, Patch::Json(&patch), Write::default()).await {
+                Ok(_) => {
+                    let message =
+                        format!("removed finalizer {} from {}", finalizers::forcible(live).join(", "), live.id);
+                    (context.emit)(Event::Warning(
+                        Problem::new(message).hint("whatever it was to clean up may be left behind"),
+                    ));
+                    Ok(())
+                }
+                // Its controller has come back, or it is gone.
+                Err(error) if matches!(error.code(), Some(404 | 422)) && !error.is_denied() => Ok(()),
+                Err(error) => Err(context.fault(error, format!("remove the finalizers of {}", live.id))),
             }
-            // Its controller has come back, or it is gone.
-            Err(error) if matches!(error.code(), Some(404 | 422)) && !error.is_denied() => Ok(()),
-            Err(error) => Err(context.fault(error, format!("remove the finalizers of {}", live.id))),
-        }
-    });
+        });
     Ok(!futures::future::try_join_all(forced).await?.is_empty())
 }

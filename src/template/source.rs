@@ -175,7 +175,7 @@ impl Source {
             let names: Vec<_> = self.options.files.iter().map(|path| path.to_string_lossy()).collect();
             errors.push(empty(&if names.is_empty() { TEMPLATE_FILE.into() } else { names.join(", ") }));
         }
-        errors.extend(schema::check_certain(&manifests, &set.namespace));
+        errors.extend(schema::preflight(&manifests, &set.namespace));
         let mut secrets = scope.into_secrets();
         for secret in manifests.iter().filter(|manifest| manifest.gvk.kind == "Secret" && manifest.gvk.group.is_empty())
         {

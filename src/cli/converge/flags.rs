@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::plan::owner::Claim;
+use crate::plan::owner::AdoptFrom;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plan")]
@@ -38,7 +38,7 @@ pub struct PlanFlags {
 pub struct WriteFlags {
     /// Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable
     #[arg(long, value_name = "OWNER", num_args = 0..=1, require_equals = true, default_missing_value = "any")]
-    pub adopt: Vec<Claim>,
+    pub adopt: Vec<AdoptFrom>,
     /// Delete and create again an object whose immutable field changed
     #[arg(long)]
     pub allow_replace: bool,

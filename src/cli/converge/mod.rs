@@ -86,7 +86,7 @@ impl Command<'_> {
                 warnings.into_iter().for_each(|warning| ui.warn(warning));
                 (manifests, secrets)
             });
-        let desired = plan::resolve(manifests, set, &survey.catalog, &secrets)?;
+        let desired = plan::resolve(manifests, set, &survey.discovery, &secrets)?;
         let (options, emit) = (request.options(), |event| progress.show(event));
         let context =
             Context { cluster: &session.cluster, set, secrets: &secrets, settings: request.settings(), emit: &emit };
@@ -232,7 +232,7 @@ async fn load(
     session: &Session,
     set: &SetId,
     source: Option<Source>,
-) -> Result<(sync::Survey, Option<Template>), Fault> {
+) -> Result<(sync::SetHeader, Option<Template>), Fault> {
     let survey = sync::survey(&session.cluster, set);
     let render = async |source: Source, cluster: Option<ChartCluster>| {
         let set = set.clone();

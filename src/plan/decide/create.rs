@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::excuse::Excuse;
+use super::prerequisite::Excuse;
 use super::{Draft, Subject, Verdict};
 use crate::diff;
+use crate::kinds::service;
 use crate::model::{Action, ApiError, Change, Checked, Live, ObjectId, Target, json};
 use crate::plan::saved::Fingerprint;
-use crate::plan::{Halt, JobRecord, Operation, Prior, Question, Step, addresses, successor};
+use crate::plan::{Halt, JobRecord, Operation, Prior, Question, Step, recreate};
 
 impl Subject<'_> {
     /// `leaving` is a member of the same name that is on its way out.
@@ -81,9 +82,9 @@ impl Subject<'_> {
         if self.changing_definition()?.is_some() {
             return Ok((Checked::Schema, Excuse::default()));
         }
-        let body = Arc::new(successor::rehearsal(&self.body, predecessor));
+        let body = Arc::new(recreate::rehearsal(&self.body, predecessor));
         match self.answers.one(Question::Create(self.desired.target.clone(), body))? {
-            Err(error) if !successor::is_only_blocked_by(predecessor, error) => {
+            Err(error) if !recreate::is_only_blocked_by(predecessor, error) => {
                 Ok((Checked::None, self.excuse(error)?.ok_or_else(|| self.refusal("create a successor to", error))?))
             }
             _ => Ok((Checked::Server, Excuse::default())),
@@ -97,7 +98,7 @@ impl Subject<'_> {
 
     fn look_up(&self) -> Result<Option<&Live>, Halt> {
         let id = self.desired.id();
-        let any_version = self.planner.inputs.observed.catalog.preferred(&id.kind);
+        let any_version = self.planner.inputs.observed.discovery.preferred(&id.kind);
         let Some(resource) = (if self.is_served() { Some(&self.desired.target.resource) } else { any_version }) else {
             return Ok(None);
         };
@@ -146,7 +147,7 @@ impl Subject<'_> {
             let result = result.filter(|_| !matches!(target.id.kind.parts(), ("", "Pod") | ("batch", "Job")));
             let mut shown =
                 result.map_or_else(|| (*self.body).clone(), |result| super::update::content(result, target));
-            addresses::hide_invented(&mut shown, &[&self.body]);
+            service::hide_invented(&mut shown, &[&self.body]);
             change.delta = Some(diff::delta(Value::Null, shown, inputs.secrets));
         }
         let mut apply = self.apply(prior);

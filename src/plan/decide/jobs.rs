@@ -1,10 +1,11 @@
 //! When a Job or a hook runs.
 
 use super::{Planner, Subject, Verdict};
+use crate::health;
 use crate::model::Live;
-use crate::plan::policy::{Hook, Policy, Run};
+use crate::plan::annotations::{Hook, Policy, Run};
 use crate::plan::saved::Fingerprint;
-use crate::plan::{Desired, Halt, JobRecord, Prior, cascade, health};
+use crate::plan::{Desired, Halt, JobRecord, Prior, cascade};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Intent {

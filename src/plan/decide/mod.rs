@@ -1,11 +1,11 @@
 //! A verdict on each object, reached in rounds of questions.
 
 mod create;
-mod depart;
-mod excuse;
 mod jobs;
-mod make_way;
+mod prerequisite;
+mod prune;
 mod replace;
+mod service_conflicts;
 mod update;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -117,7 +117,7 @@ impl<'a> Planner<'a> {
             label: inputs.set.label(),
             places,
             definitions: crds.map(|(place, crd)| (GroupKind::defined_by(&crd.body), place)).collect(),
-            webhooks: excuse::webhooks(inputs.desired, &members),
+            webhooks: prerequisite::webhooks(inputs.desired, &members),
             verdicts: std::iter::repeat_with(|| None).take(inputs.desired.len() + departing.len()).collect(),
             departing,
             deadlocked: false,
@@ -317,7 +317,7 @@ impl Subject<'_> {
 
     fn is_served(&self) -> bool {
         !self.planner.definitions.contains_key(&self.desired.id().kind)
-            || self.planner.inputs.observed.catalog.find(&self.desired.target.resource.gvk).is_some()
+            || self.planner.inputs.observed.discovery.find(&self.desired.target.resource.gvk).is_some()
     }
 
     /// The server's refusal, traced to the line that caused it.

@@ -7,7 +7,8 @@ use super::{Draft, Subject, Verdict};
 use crate::diff;
 use crate::model::{Action, ApiError, Change, Live, json};
 use crate::plan::saved::Fingerprint;
-use crate::plan::{Halt, Operation, Prior, Step, cascade, is_kept, predict};
+use crate::plan::{Halt, Operation, Prior, Step, cascade, is_kept};
+use crate::ssa::merge;
 
 /// The server has no one word for it. A match alone replaces nothing: the new object must also be valid.
 const IMMUTABLE: [&str; 9] = [
@@ -98,7 +99,7 @@ impl Subject<'_> {
         let (checked, excuse) = self.check_as_successor(live)?;
         let target = &self.desired.target;
         let before = content(live, target);
-        let after = predict::recreated(live, &before, &self.body);
+        let after = merge::recreated(live, &before, &self.body);
         let fingerprint = Fingerprint::of_edit(live, &before, &after);
         let change = Change {
             checked,

@@ -4,16 +4,19 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::excuse::Excuse;
+use super::prerequisite::Excuse;
 use super::{Draft, Subject, Verdict, replace};
 use crate::diff;
+use crate::kinds::service;
 use crate::model::{Action, ApiError, Change, Checked, Live, ObjectId, PART_OF, Query, Resource, Target, json};
-use crate::plan::ask::Basis;
 use crate::plan::owner::Owner;
-use crate::plan::predict::{self, Ownership};
+use crate::plan::question::Basis;
 use crate::plan::saved::Fingerprint;
-use crate::plan::takeover::Takeover;
-use crate::plan::{Apply, Halt, Operation, Prior, Question, Step, addresses, fields, policy, proof};
+use crate::plan::{Apply, Halt, Operation, Prior, Question, Step, annotations};
+use crate::ssa::field_set;
+use crate::ssa::merge::{self, Ownership};
+use crate::ssa::takeover::Takeover;
+use crate::ssa::unchanged;
 
 /// An update under consideration.
 struct Proposal<'a> {
@@ -29,7 +32,7 @@ impl Subject<'_> {
         let stored = live.body();
         let may_skip = owner.is_none() && !options.recheck;
         // A keep mark must reach even an object that is never updated, since it is read from there.
-        if self.is_create_only() && owner.is_none() && policy::keeps(&self.body) == policy::is_kept(live) {
+        if self.is_create_only() && owner.is_none() && annotations::keeps(&self.body) == annotations::is_kept(live) {
             return Ok(Verdict::Unchanged(live.clone()));
         }
         if !self.desired.unstable.is_empty() && !self.is_create_only() {
@@ -42,11 +45,14 @@ impl Subject<'_> {
                 )
                 .into());
         }
-        if may_skip && proof::is_unchanged(&self.body, live, &stored) {
+        if may_skip && unchanged::is_unchanged(&self.body, live, &stored) {
             return Ok(Verdict::Unchanged(live.clone()));
         }
         let mut proposal = self.propose(live, &stored, owner)?;
-        if may_skip && !Arc::ptr_eq(&proposal.body, &self.body) && proof::is_unchanged(&proposal.body, live, &stored) {
+        if may_skip
+            && !Arc::ptr_eq(&proposal.body, &self.body)
+            && unchanged::is_unchanged(&proposal.body, live, &stored)
+        {
             return Ok(Verdict::Unchanged(live.clone()));
         }
         let new_schema = self.changing_definition()?.is_some();
@@ -112,14 +118,14 @@ impl Subject<'_> {
     /// For a create-only object: what we own of it as it stands, with the template's keep marks, or on adoption all
     /// of its labels and annotations.
     fn marks_only(&self, live: &Live, stored: &Value, adopting: bool) -> Value {
-        let mut body = live.our_entry().map_or(json!({}), |entry| fields::extract(&entry.fields(), stored));
+        let mut body = live.our_entry().map_or(json!({}), |entry| field_set::extract(&entry.fields(), stored));
         let identity = json!({"name": live.id.name, "labels": {PART_OF: self.planner.label}});
         let metadata = if adopting { &self.body["metadata"] } else { &identity };
         json_patch::merge(
             &mut body,
             &json!({"apiVersion": self.body["apiVersion"], "kind": self.body["kind"], "metadata": metadata}),
         );
-        policy::copy_keep_marks(&self.body, &mut body);
+        annotations::copy_keep_marks(&self.body, &mut body);
         diff::strip_bookkeeping(&mut body);
         body
     }
@@ -187,7 +193,7 @@ impl Subject<'_> {
     fn predict(&self, proposal: &Proposal, live: &Live) -> (Value, Value) {
         let before = content(live, &self.desired.target);
         let ownership = Ownership { ours: &proposal.takeover.ours(live), theirs: &proposal.takeover.theirs(live) };
-        let mut after = predict::applied(&live.id.kind, &before, &proposal.body, ownership);
+        let mut after = merge::applied(&live.id.kind, &before, &proposal.body, ownership);
         diff::strip_bookkeeping(&mut after);
         (before, after)
     }
@@ -201,12 +207,12 @@ impl Subject<'_> {
         }
         let (before, predicted) = self.predict(&proposal, live);
         let mut after = result.map_or_else(|| predicted.clone(), |result| content(result, target));
-        addresses::hide_invented(&mut after, &[&before, &proposal.body]);
+        service::hide_invented(&mut after, &[&before, &proposal.body]);
         if before == after && live.is_member(&self.planner.label) {
             return Ok(None);
         }
         let mut change = Change { checked, ..Change::new(Action::Update, target) };
-        change.edits = fields::undone_edits(live, &before, &after, |entry| proposal.takeover.takes(entry));
+        change.edits = field_set::undone_edits(live, &before, &after, |entry| proposal.takeover.takes(entry));
         if before == after {
             change.notes.push("its record of kubeplan's fields was lost, and is written again".into());
         }

@@ -77,7 +77,7 @@ impl Controller for Experiments {
 }
 
 fn served(state: &State) -> impl Iterator<Item = Api> {
-    Api::ALL.into_iter().filter(|api| state.catalog.find(&api.experiments()).is_some())
+    Api::ALL.into_iter().filter(|api| state.discovery.find(&api.experiments()).is_some())
 }
 
 /// A trial that is parsed only once an experiment selects it.

@@ -101,7 +101,7 @@ impl<'a> Eno<'a> {
     }
 
     fn resolve(&self, composition: &Composition, input: &Ref) -> Resolved {
-        let resource = self.state.catalog.find(&input.gvk).filter(|_| self.watch_set.contains(&input.gvk));
+        let resource = self.state.discovery.find(&input.gvk).filter(|_| self.watch_set.contains(&input.gvk));
         match resource.zip(input.implicit.as_ref().or(composition.binding(&input.key))) {
             None => Resolved::Skipped,
             Some((resource, address)) if resource.namespaced != address.namespace.is_some() => Resolved::Impossible,
@@ -150,7 +150,7 @@ impl<'a> Eno<'a> {
         let problem = |input: &Ref| {
             let problem = if input.gvk.version.is_empty() && !synthesizer.object.is_terminating() {
                 Problem::new("it has no version").hint("set resource.version on that ref")
-            } else if self.watch_set.contains(&input.gvk) && self.state.catalog.find(&input.gvk).is_none() {
+            } else if self.watch_set.contains(&input.gvk) && self.state.discovery.find(&input.gvk).is_none() {
                 Source::all(input.gvk.clone()).unserved()
             } else {
                 return None;

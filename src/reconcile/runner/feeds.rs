@@ -27,7 +27,7 @@ pub struct Feeds<'a> {
     feeds: BTreeMap<Source, Feed>,
     events: SelectAll<BoxStream<'static, (Source, Changed)>>,
     /// A kind has gone from the server since the last discovery.
-    catalog_is_stale: bool,
+    discovery_is_stale: bool,
 }
 
 struct Feed {
@@ -53,7 +53,7 @@ impl Drop for Link {
 impl<'a> Feeds<'a> {
     pub fn new(runner: &'a Runner, state: State) -> Self {
         let (wanted, feeds, events) = Default::default();
-        Self { runner, state, wanted, feeds, events, catalog_is_stale: false }
+        Self { runner, state, wanted, feeds, events, discovery_is_stale: false }
     }
 
     pub fn is_forbidden(&self, source: &Source) -> bool {
@@ -103,15 +103,15 @@ impl<'a> Feeds<'a> {
 
         let is_due = |feed: &Feed| feed.retry_at().is_some_and(|time| time <= Instant::now());
         let due: Vec<_> = watched.into_iter().filter(|source| self.feeds.get(source).is_none_or(is_due)).collect();
-        let is_doubtful = |source: &Source| self.catalog_is_stale || self.state.catalog.find(&source.gvk).is_none();
+        let is_doubtful = |source: &Source| self.discovery_is_stale || self.state.discovery.find(&source.gvk).is_none();
         if due.iter().any(is_doubtful)
-            && let Ok(catalog) = self.runner.cluster.brief().discover().await
+            && let Ok(discovery) = self.runner.cluster.best_effort().discover().await
         {
             // A server that is starting lists only some of its kinds, so none is forgotten: its watch just fails.
-            let old = std::mem::replace(&mut self.state.catalog, catalog).resources.into_iter();
-            let unlisted: Vec<_> = old.filter(|resource| self.state.catalog.find(&resource.gvk).is_none()).collect();
-            self.state.catalog.resources.extend(unlisted);
-            self.catalog_is_stale = false;
+            let old = std::mem::replace(&mut self.state.discovery, discovery).resources.into_iter();
+            let unlisted: Vec<_> = old.filter(|resource| self.state.discovery.find(&resource.gvk).is_none()).collect();
+            self.state.discovery.resources.extend(unlisted);
+            self.discovery_is_stale = false;
         }
         due.iter().for_each(|source| self.open(source));
         !due.is_empty()
@@ -119,7 +119,7 @@ impl<'a> Feeds<'a> {
 
     fn open(&mut self, source: &Source) {
         let mut backoff = self.feeds.get(source).map(|feed| feed.backoff).unwrap_or_default();
-        let link = match read::query(source, &self.state.catalog) {
+        let link = match read::query(source, &self.state.discovery) {
             Ok(query) => {
                 let (changes, handle) = stream::abortable(self.runner.cluster.changes(&query));
                 let source = source.clone();
@@ -171,12 +171,12 @@ impl<'a> Feeds<'a> {
     fn break_off(&mut self, source: &Source, error: &ApiError) {
         let Some(feed) = self.feeds.get_mut(source) else { return };
         let was_sound = matches!(feed.link, Link::Open { since, .. } if since.elapsed() > SOUND);
-        feed.forbidden = error.is_unauthorised() && feed.backoff.failures == 0 && !was_sound;
+        feed.forbidden = error.is_forbidden() && feed.backoff.failures == 0 && !was_sound;
         if was_sound {
             feed.backoff = Backoff::default();
         }
         feed.link = Link::Broken { retry_at: Instant::now() + feed.backoff.next() };
-        self.catalog_is_stale |= error.is_not_found();
+        self.discovery_is_stale |= error.is_not_found();
         self.state.record(source, Err(unwatched(source, error)));
     }
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use super::{Controller, Finding, State};
 use crate::cluster::Cluster;
-use crate::model::{ApiError, Catalog, Change, Problem};
+use crate::model::{ApiError, Change, Discovery, Problem};
 
 #[derive(Clone)]
 pub struct Runner {
@@ -39,17 +39,17 @@ pub struct Round {
 impl Runner {
     pub async fn once(&self, controller: &dyn Controller) -> Round {
         match self.discover().await {
-            Ok(catalog) => self.once_in(controller, catalog).await,
+            Ok(discovery) => self.once_in(controller, discovery).await,
             Err(round) => *round,
         }
     }
 
-    async fn once_in(&self, controller: &dyn Controller, catalog: Catalog) -> Round {
-        self.settle(controller, &mut State::new(catalog, false), &mut settle::Echoes::default()).await.round
+    async fn once_in(&self, controller: &dyn Controller, discovery: Discovery) -> Round {
+        self.settle(controller, &mut State::new(discovery, false), &mut settle::Echoes::default()).await.round
     }
 
     /// The cluster's kinds, or the round that says why they are unknown.
-    async fn discover(&self) -> Result<Catalog, Box<Round>> {
+    async fn discover(&self) -> Result<Discovery, Box<Round>> {
         self.cluster.discover().await.map_err(|error| {
             let problem = (error != ApiError::Stopped).then(|| error.problem("discover the cluster's kinds"));
             Box::new(Round { errors: problem.into_iter().collect(), ..Round::default() })

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::future::join_all;
 
 use super::Runner;
-use crate::model::{Catalog, Live, Problem, Query, Target};
+use crate::model::{Discovery, Live, Problem, Query, Target};
 use crate::reconcile::{Controller, Source, State};
 
 impl Runner {
@@ -16,13 +16,13 @@ impl Runner {
             if wanted.is_empty() {
                 return;
             }
-            let readings = join_all(wanted.iter().map(|source| self.read_source(source, &state.catalog))).await;
+            let readings = join_all(wanted.iter().map(|source| self.read_source(source, &state.discovery))).await;
             wanted.iter().zip(readings).for_each(|(source, reading)| state.record(source, reading));
         }
     }
 
-    async fn read_source(&self, source: &Source, catalog: &Catalog) -> Result<Vec<Live>, Problem> {
-        let query = query(source, catalog)?;
+    async fn read_source(&self, source: &Source, discovery: &Discovery) -> Result<Vec<Live>, Problem> {
+        let query = query(source, discovery)?;
         let Some(name) = &source.name else {
             return self.cluster.list(&query).await.map_err(|error| error.problem(format!("list {query}")));
         };
@@ -36,8 +36,8 @@ impl Runner {
     }
 }
 
-pub fn query(source: &Source, catalog: &Catalog) -> Result<Query, Problem> {
-    let resource = catalog.find(&source.gvk).ok_or_else(|| source.unserved())?;
+pub fn query(source: &Source, discovery: &Discovery) -> Result<Query, Problem> {
+    let resource = discovery.find(&source.gvk).ok_or_else(|| source.unserved())?;
     let query = Query { metadata_only: source.metadata_only, ..Query::new(resource, source.namespace.as_deref()) };
     Ok(source.name.iter().fold(query, |query, name| query.field("metadata.name", name)))
 }

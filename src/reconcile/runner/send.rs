@@ -5,7 +5,7 @@ use serde_json::json;
 use super::Runner;
 use super::ledger::Ledger;
 use crate::cluster::{self, Patch, Precondition, Propagation};
-use crate::model::{ApiError, Catalog, Live, Problem, Target, json};
+use crate::model::{ApiError, Discovery, Live, Problem, Target, json};
 use crate::reconcile::decision::is_finalised;
 use crate::reconcile::{Operation, Source, Write};
 
@@ -29,9 +29,9 @@ pub struct Effect {
 }
 
 impl Runner {
-    pub(super) async fn send(&self, write: &Write, catalog: &Catalog, ledger: &Ledger) -> Answer {
+    pub(super) async fn send(&self, write: &Write, discovery: &Discovery, ledger: &Ledger) -> Answer {
         let (gvk, id) = (&write.object.gvk, &write.object.id);
-        let Some(resource) = catalog.find(gvk) else { return Answer::Failed(Source::all(gvk.clone()).unserved()) };
+        let Some(resource) = discovery.find(gvk) else { return Answer::Failed(Source::all(gvk.clone()).unserved()) };
         if self.dry_run && ledger.has_created(id) {
             return self.predict(write, false, None);
         }
@@ -45,7 +45,7 @@ impl Runner {
             }
             Err(ApiError::Stopped) => Answer::Skipped,
             Err(error) if self.dry_run && error.is_conflict() => self.predict(write, false, None),
-            Err(error) if self.dry_run && error.is_unauthorised() => {
+            Err(error) if self.dry_run && error.is_forbidden() => {
                 let message = format!("this user may not write {}, so those changes are unchecked", resource.plural);
                 self.predict(write, false, Some(Problem::new(message).hint("a real run needs that right")))
             }
@@ -55,7 +55,7 @@ impl Runner {
 
     async fn request(&self, write: &Write, target: &Target) -> Result<Option<Live>, ApiError> {
         let options =
-            cluster::Write { dry_run: self.dry_run, strict: write.strict, status: write.status, terse: false };
+            cluster::Write { dry_run: self.dry_run, strict: write.strict, status: write.status, metadata_only: false };
         let observed = &write.object.meta;
         match &write.operation {
             Operation::Create => self.cluster.create(target, &write.object.body(), options).await.map(Some),

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::ledger::Ledger;
 use super::send::Answer;
 use super::{Round, Runner};
-use crate::model::{Catalog, Live, ObjectId, Problem};
+use crate::model::{Discovery, Live, ObjectId, Problem};
 use crate::reconcile::{Controller, Decision, Finding, Operation, State, Task, Write};
 
 /// Settling takes three passes at most; the rest are for conflicts.
@@ -73,7 +73,8 @@ impl Runner {
                 progress.dropped.extend(tasks.into_iter().map(|task| task.subject));
                 break;
             }
-            let answers = join_all(tasks.iter().map(|task| self.perform(task, &state.catalog, &progress.ledger))).await;
+            let answers =
+                join_all(tasks.iter().map(|task| self.perform(task, &state.discovery, &progress.ledger))).await;
             let (mut conflicted, mut thinned) = (false, BTreeSet::new());
             for (task, answers) in tasks.iter().zip(answers) {
                 for (step, write, answer) in answers {
@@ -95,7 +96,12 @@ impl Runner {
     }
 
     /// The answer to each write, with its step.
-    async fn perform<'a>(&self, task: &'a Task, catalog: &Catalog, ledger: &Ledger) -> Vec<(usize, &'a Write, Answer)> {
+    async fn perform<'a>(
+        &self,
+        task: &'a Task,
+        discovery: &Discovery,
+        ledger: &Ledger,
+    ) -> Vec<(usize, &'a Write, Answer)> {
         let mut answers = Vec::new();
         for (step, writes) in task.steps.iter().enumerate() {
             let any = |wanted: fn(&Answer) -> bool| answers.iter().any(|(_, _, answer)| wanted(answer));
@@ -104,7 +110,7 @@ impl Runner {
             } else if any(|answer| matches!(answer, Answer::Conflict | Answer::Vanished)) {
                 break;
             } else {
-                join_all(writes.iter().map(|write| self.send(write, catalog, ledger))).await
+                join_all(writes.iter().map(|write| self.send(write, discovery, ledger))).await
             };
             answers.extend(writes.iter().zip(sent).map(|(write, answer)| (step, write, answer)));
         }

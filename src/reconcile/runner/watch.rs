@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::feeds::Feeds;
 use super::settle::Echoes;
 use super::{Backoff, Round, Runner};
-use crate::model::{Catalog, Change, ObjectId, Outcome, Problem};
+use crate::model::{Change, Discovery, ObjectId, Outcome, Problem};
 use crate::reconcile::{Controller, Finding, State};
 
 /// Timers run on the machine's uptime, which drifts from the calendar.
@@ -24,31 +24,31 @@ impl Runner {
             told.news(round).into_iter().for_each(&mut report);
             succeeded
         };
-        let catalog = match self.discover().await {
-            Ok(catalog) => catalog,
+        let discovery = match self.discover().await {
+            Ok(discovery) => discovery,
             Err(round) => return tell(*round),
         };
         let opening = controller.before_watch();
         if let Some(opening) = &opening
-            && !tell(self.once_in(&**opening, catalog.clone()).await)
+            && !tell(self.once_in(&**opening, discovery.clone()).await)
         {
             return false;
         }
-        let followed = self.follow(controller, catalog.clone(), opening.is_some(), &mut tell).await;
+        let followed = self.follow(controller, discovery.clone(), opening.is_some(), &mut tell).await;
         let Some(closing) = controller.after_watch() else { return followed };
-        let urgent = Self { cluster: self.cluster.urgent(), ..self.clone() };
-        tell(urgent.once_in(&*closing, catalog).await) && followed
+        let urgent = Self { cluster: self.cluster.uncancellable(), ..self.clone() };
+        tell(urgent.once_in(&*closing, discovery).await) && followed
     }
 
     /// Until it has `started`, an essential source that cannot be read ends the watch.
     async fn follow(
         &self,
         controller: &dyn Controller,
-        catalog: Catalog,
+        discovery: Discovery,
         mut started: bool,
         tell: &mut impl FnMut(Round) -> bool,
     ) -> bool {
-        let state = State::new(catalog, true);
+        let state = State::new(discovery, true);
         let essential = controller.sources(&state);
         let mut feeds = Feeds::new(self, state);
         let (mut echoes, mut backoff) = (Echoes::default(), Backoff::default());

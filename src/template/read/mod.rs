@@ -3,7 +3,7 @@
 mod count;
 mod json;
 mod node;
-mod private;
+mod redact;
 mod scalar;
 #[cfg(test)]
 mod tests;
@@ -53,11 +53,11 @@ pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> P
             Err(fault) if budget.is_spent() => read = Err(fault),
             Err(fault) => {
                 errors.push(fault);
-                hidden.extend(private::may_be_in(&text[part.range()]).then_some(part));
+                hidden.extend(redact::may_be_in(&text[part.range()]).then_some(part));
             }
         }
         let ignored = std::mem::take(&mut reader.ignored);
-        if !ignored.is_empty() && private::may_be_in(&text[part.range()]) {
+        if !ignored.is_empty() && redact::may_be_in(&text[part.range()]) {
             hidden.extend(ignored);
         }
     }
@@ -72,7 +72,7 @@ pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> P
         hidden.push(Extent::new(0, text.len()));
     }
     errors.extend(read.err());
-    documents.iter().for_each(|document| private::find(document, &mut hidden));
+    documents.iter().for_each(|document| redact::find(document, &mut hidden));
     let warnings = reader.warnings;
     let file = Arc::new(SourceFile::new(name, text, hidden));
     let place = |faults: Vec<Fault>| faults.into_iter().map(|(at, problem)| problem.at(file.locate(at))).collect();

@@ -35,13 +35,15 @@ async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, Api
         Question::Get(target) => cluster.get(target).await?,
         Question::Latest(basis) => cluster.get(&basis.target).await?,
         Question::ApplyNew { target, body, whole } => {
-            let dry = Write { terse: !whole, ..dry };
+            let dry = Write { metadata_only: !whole, ..dry };
             Some(cluster.patch(target, Patch::Apply(&with_metadata(body, &[("resourceVersion", ABSENT)])), dry).await?)
         }
         Question::ApplyOver(basis, body) => {
             Some(cluster.patch(&basis.target, Patch::Apply(&with_metadata(body, &[("uid", &basis.uid)])), dry).await?)
         }
-        Question::Create(target, body) => Some(cluster.create(target, body, Write { terse: true, ..dry }).await?),
+        Question::Create(target, body) => {
+            Some(cluster.create(target, body, Write { metadata_only: true, ..dry }).await?)
+        }
         Question::Patch(basis, patch) => Some(cluster.patch(&basis.target, Patch::Json(patch), dry).await?),
         Question::Delete(basis) => {
             let precondition = Precondition { uid: &basis.uid, resource_version: None };

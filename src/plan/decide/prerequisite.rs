@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{Draft, Planner, Subject};
+use crate::kinds::quota;
+use crate::kinds::service;
 use crate::model::{ApiError, GroupKind, ObjectId, json};
-use crate::plan::{Desired, Found, Halt, Operation, addresses, is_kept, quota};
+use crate::plan::{Desired, Found, Halt, Operation, is_kept};
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
 
@@ -88,7 +90,7 @@ impl Planner<'_> {
 impl Subject<'_> {
     pub(super) fn excuse(&self, error: &ApiError) -> Result<Option<Excuse>, Halt> {
         let (planner, id) = (self.planner, self.desired.id());
-        if error.is_unauthorised() {
+        if error.is_forbidden() {
             return Ok(planner.inputs.options.dry_run.then(Excuse::default));
         }
         for gatekeeper in planner.gatekeepers(error, id.namespace.as_deref()) {
@@ -109,7 +111,7 @@ impl Subject<'_> {
                 _ => {}
             }
         }
-        if addresses::is_clash(error) {
+        if service::is_clash(error) {
             return self.excuse_clash();
         }
         Ok(self.missing_prerequisite(error).or_else(|| Excuse::blocked_by(self.rivals(error))))

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::fields;
 use super::owner::shell_word;
 use crate::model::{Live, ObjectId, json};
+use crate::ssa::field_set;
 
 /// Kubernetes' own finalizers guard data or dependents, so they are never forced.
 pub fn is_kubernetes_own(finalizer: &str) -> bool {
@@ -26,7 +26,7 @@ pub fn forcible(live: &Live) -> Vec<&str> {
 pub fn held_by(live: &Live, now: Timestamp) -> String {
     let describe = |finalizer: &String| {
         let added =
-            |tree: &Value| !fields::item(&tree["f:metadata"]["f:finalizers"], &finalizer.as_str().into()).is_null();
+            |tree: &Value| !field_set::item(&tree["f:metadata"]["f:finalizers"], &finalizer.as_str().into()).is_null();
         match live.meta.managed_fields.iter().find(|entry| added(&entry.fields())) {
             Some(entry) => format!("finalizer {finalizer} (added by {})", entry.manager),
             None => format!("finalizer {finalizer}"),

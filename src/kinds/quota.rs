@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::pods;
+use crate::kinds::workload;
 use crate::model::{ApiError, Quantity, json};
 
 /// One resource of a quota that a write would exceed.
@@ -68,7 +68,7 @@ impl Shortfall {
                     .split_once('.')
                     .filter(|(side, _)| matches!(*side, "requests" | "limits"))
                     .unwrap_or(("requests", name));
-                let amounts = json::items(&pods::spec(object)["containers"])
+                let amounts = json::items(&workload::spec(object)["containers"])
                     .iter()
                     .filter_map(|container| Quantity::from_json(&container["resources"][side][name]));
                 amounts.fold(count(0), |sum, amount| sum + amount)

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::execute::Executor;
-use super::ledger::Ledger;
 use super::lock::Lock;
-use super::{Activity, Context, Event, Fault, Survey, ask, observe, survey};
+use super::run_state::RunState;
+use super::{Activity, Context, Event, Fault, SetHeader, observe, probe, survey};
 use crate::cluster::Write;
 use crate::model::{Action, ApiError, Change, Problem, Target};
 use crate::plan::{Answers, Desired, Inputs, Inventory, Observed, Options, Plan, Planner, saved};
@@ -15,7 +15,7 @@ pub struct Run<'a> {
     desired: &'a [Desired],
     options: &'a Options,
     answers: Answers,
-    ledger: Ledger,
+    state: RunState,
 }
 
 /// A plan, and the state that it was made from.
@@ -38,11 +38,11 @@ impl Planned {
 impl<'a> Run<'a> {
     /// With nothing desired, the run deletes the set.
     pub fn new(context: Context<'a>, desired: &'a [Desired], options: &'a Options) -> Self {
-        Self { context, desired, options, answers: Answers::default(), ledger: Ledger::default() }
+        Self { context, desired, options, answers: Answers::default(), state: RunState::default() }
     }
 
     /// Writes nothing.
-    pub async fn plan(&mut self, survey: Survey) -> Result<Planned, Fault> {
+    pub async fn plan(&mut self, survey: SetHeader) -> Result<Planned, Fault> {
         let observed = observe(self.context.cluster, self.context.set, survey, self.desired).await?;
         self.plan_from(observed).await
     }
@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
 
     /// Every change with its outcome.
     pub fn changes(&self, planned: &Planned) -> Vec<Change> {
-        self.ledger.changes(&planned.plan)
+        self.state.changes(&planned.plan)
     }
 
     async fn plan_from(&mut self, observed: Observed) -> Result<Planned, Fault> {
@@ -92,7 +92,7 @@ impl<'a> Run<'a> {
                 Ok(plan) => break plan,
                 Err(questions) => {
                     (self.context.emit)(Event::Began { doing: Activity::Checking, total: questions.len() });
-                    ask::ask(self.context, questions, &mut self.answers).await?;
+                    probe::ask(self.context, questions, &mut self.answers).await?;
                 }
             }
         };
@@ -162,8 +162,8 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         let fresh = self.plan_from(observed).await?;
-        fresh.plan.steps().for_each(|step| self.ledger.reopen(&step.target.id));
-        let differences = saved::differences(&planned.plan, &fresh.plan, |id| self.ledger.is_done(id));
+        fresh.plan.steps().for_each(|step| self.state.reopen(&step.target.id));
+        let differences = saved::differences(&planned.plan, &fresh.plan, |id| self.state.is_done(id));
         *planned = fresh;
         if differences.is_empty() && planned.plan.errors.is_empty() {
             Ok(())
@@ -174,7 +174,7 @@ impl<'a> Run<'a> {
 
     /// The version of each member that this run has not touched.
     fn versions<'o>(&'o self, observed: &'o Observed) -> impl Iterator<Item = (&'o str, &'o str)> {
-        let untouched = observed.labelled.values().filter(|found| !self.ledger.is_done(&found.live.id));
+        let untouched = observed.labelled.values().filter(|found| !self.state.is_done(&found.live.id));
         untouched.map(|found| (found.live.meta.uid.as_str(), found.live.meta.resource_version.as_str()))
     }
 
@@ -186,7 +186,7 @@ impl<'a> Run<'a> {
             options: self.options,
             secrets: context.secrets,
         };
-        Executor::new(context, inputs, &planned.plan, &self.ledger, lock)
+        Executor::new(context, inputs, &planned.plan, &self.state, lock)
     }
 }
 

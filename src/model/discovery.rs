@@ -128,14 +128,14 @@ impl fmt::Display for Query {
 
 /// The result of discovery.
 #[derive(Clone, Debug, Default)]
-pub struct Catalog {
+pub struct Discovery {
     /// Within a group, the preferred version comes first.
     pub resources: Vec<Arc<Resource>>,
     /// Groups whose API server does not answer. Their kinds are unknown, never gone.
     pub stale_groups: BTreeSet<String>,
 }
 
-impl Catalog {
+impl Discovery {
     pub fn find(&self, gvk: &Gvk) -> Option<&Arc<Resource>> {
         self.resources.iter().find(|resource| resource.gvk == *gvk)
     }

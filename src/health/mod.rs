@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::pods;
+use crate::kinds::workload;
 use crate::model::{GroupKind, json};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +49,7 @@ pub fn has_succeeded(object: &Value) -> bool {
 /// Whether an object can become ready where no Pod ever runs.
 pub fn needs_no_pod(kind: &GroupKind, object: &Value) -> bool {
     match kind.parts() {
-        ("apps", _) => !pods::has_pods(kind, object),
+        ("apps", _) => !workload::has_pods(kind, object),
         ("", "Service") => object["spec"]["type"] != "LoadBalancer",
         (_, "Job" | "Pod" | "PersistentVolumeClaim" | "APIService") => false,
         _ => kind.is_built_in(),
@@ -99,7 +99,7 @@ pub fn pod_trouble(pod: &Value) -> Option<String> {
 /// fail a workload through its own deadline.
 pub fn is_hopeless(pod: &Value, workload: &Value) -> bool {
     let image = |object, name| {
-        pods::containers(pods::spec(object))
+        workload::containers(workload::spec(object))
             .find(|container| container["name"] == name)
             .map(|container| &container["image"])
     };

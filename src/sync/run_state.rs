@@ -7,7 +7,7 @@ use crate::model::{Change, Live, ObjectId, Outcome};
 use crate::plan::{Inventory, JobRecord, Plan, Step};
 
 #[derive(Default)]
-pub struct Ledger(Mutex<Entries>);
+pub struct RunState(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
@@ -18,7 +18,7 @@ struct Entries {
     jobs: Vec<(ObjectId, JobRecord)>,
 }
 
-impl Ledger {
+impl RunState {
     /// A `state` says how far an unfinished step got. It stands until the step is done.
     pub fn record(&self, step: &Step, outcome: Outcome, state: Option<&str>) {
         let changes = &mut self.entries().changes;

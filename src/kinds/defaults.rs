@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{GroupKind, json};
+use crate::model::{GroupKind, json};
 
 /// A field, with enough of its surroundings to know its default.
 pub struct Spot<'a> {

@@ -12,7 +12,7 @@ use crate::model::words::type_name;
 use crate::model::{FieldPath, GroupKind, Manifest, Problem, json};
 
 /// `namespace` is that of the objects which name none.
-pub fn check_certain(manifests: &[Manifest], namespace: &str) -> Vec<Problem> {
+pub fn preflight(manifests: &[Manifest], namespace: &str) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut seen = HashMap::with_capacity(manifests.len());
     for manifest in manifests {

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{fields, pods};
+use crate::kinds::workload;
 use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, Segment, json};
+use crate::ssa::field_set;
 
 /// The manager that holds `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
@@ -34,25 +35,26 @@ impl Takeover {
                 && rolling.is_object()
             {
                 let parts = json::entries(rolling).map(|(name, _)| format!("f:{name}")).chain([".".into()]);
-                takeover
-                    .strays
-                    .push(fields::nest(&["spec", field, "rollingUpdate"], parts.map(|key| (key, json!({}))).collect()));
+                takeover.strays.push(field_set::nest(
+                    &["spec", field, "rollingUpdate"],
+                    parts.map(|key| (key, json!({}))).collect(),
+                ));
             }
         }
         // The server fills a dropped `serviceAccountName` in again from its deprecated twin.
-        if let Some(template) = pods::template_path(wanted)
+        if let Some(template) = workload::template_path(wanted)
             && ["serviceAccountName", "serviceAccount"]
                 .iter()
-                .all(|name| json::text(&pods::spec(wanted)[name]).is_empty())
-            && pods::spec(stored)["serviceAccount"].is_string()
+                .all(|name| json::text(&workload::spec(wanted)[name]).is_empty())
+            && workload::spec(stored)["serviceAccount"].is_string()
         {
             let path = |name| [template, &["spec", name]].concat();
             let ours = takeover.ours(live);
-            let owns = |name| !path(name).iter().fold(&ours, |node, name| fields::field(node, name)).is_null();
+            let owns = |name| !path(name).iter().fold(&ours, |node, name| field_set::field(node, name)).is_null();
             if owns("serviceAccountName") || owns("serviceAccount") {
-                takeover
-                    .strays
-                    .extend(["serviceAccountName", "serviceAccount"].map(|name| fields::nest(&path(name), json!({}))));
+                takeover.strays.extend(
+                    ["serviceAccountName", "serviceAccount"].map(|name| field_set::nest(&path(name), json!({}))),
+                );
             }
         }
         takeover
@@ -63,9 +65,10 @@ impl Takeover {
     pub fn around_obstacles(&self, live: &Live, merged: &Value, error: &ApiError) -> Vec<Self> {
         let mut theirs = self.theirs(live);
         ["f:metadata", "f:status"].iter().for_each(|part| drop(json::remove(&mut theirs, &[part])));
-        let (items, singles): (Vec<_>, Vec<_>) = fields::parts(&theirs).into_iter().partition(|part| part.is_item);
-        let each = |parts: Vec<fields::Part>| {
-            let widen = |part: fields::Part| Self { strays: [&self.strays[..], &[part.tree]].concat(), ..self.clone() };
+        let (items, singles): (Vec<_>, Vec<_>) = field_set::parts(&theirs).into_iter().partition(|part| part.is_item);
+        let each = |parts: Vec<field_set::Part>| {
+            let widen =
+                |part: field_set::Part| Self { strays: [&self.strays[..], &[part.tree]].concat(), ..self.clone() };
             parts.into_iter().take(MOST_SUSPECTS).map(widen)
         };
         each(singles).chain(self.with_obstacles(live, merged, error)).chain(each(items)).collect()
@@ -93,7 +96,7 @@ impl Takeover {
             }
             // A whole container holds much of others' that is not at fault.
             places.retain(|place| place.key("image").get(merged).is_none());
-            wider.strays.extend(places.iter().filter_map(|place| fields::branch(&theirs, merged, &place.0)));
+            wider.strays.extend(places.iter().filter_map(|place| field_set::branch(&theirs, merged, &place.0)));
         }
         (wider.strays.len() > self.strays.len()).then_some(wider)
     }
@@ -108,20 +111,20 @@ impl Takeover {
 
     /// What we own afterwards.
     pub fn ours(&self, live: &Live) -> Value {
-        let mut ours = fields::union(live.meta.managed_fields.iter().filter(|entry| self.takes(entry)));
-        self.strays.iter().for_each(|stray| fields::add(&mut ours, stray));
+        let mut ours = field_set::union(live.meta.managed_fields.iter().filter(|entry| self.takes(entry)));
+        self.strays.iter().for_each(|stray| field_set::add(&mut ours, stray));
         // Keys that were applied as `stringData` are stored as `data`, where nobody owns them.
         if live.id.kind.is_secret()
             && let Some(keys) = json::remove(&mut ours, &["f:stringData"])
         {
-            fields::add(&mut ours, &json!({"f:data": keys}));
+            field_set::add(&mut ours, &json!({"f:data": keys}));
         }
         ours
     }
 
     /// What the others own afterwards.
     pub fn theirs(&self, live: &Live) -> Value {
-        let mut theirs = fields::union(live.meta.managed_fields.iter().filter(|entry| !self.takes(entry)));
+        let mut theirs = field_set::union(live.meta.managed_fields.iter().filter(|entry| !self.takes(entry)));
         self.cede(&mut theirs);
         theirs
     }
@@ -146,6 +149,6 @@ impl Takeover {
     }
 
     fn cede(&self, tree: &mut Value) {
-        self.strays.iter().for_each(|stray| fields::subtract(tree, stray));
+        self.strays.iter().for_each(|stray| field_set::subtract(tree, stray));
     }
 }

@@ -5,10 +5,11 @@ use serde_json::Value;
 use super::update::content;
 use super::{Draft, Planner};
 use crate::diff;
+use crate::kinds::workload;
 use crate::model::{Action, Change, Checked, Live, Query, Resource, json};
-use crate::plan::ask::Basis;
+use crate::plan::question::Basis;
 use crate::plan::saved::Fingerprint;
-use crate::plan::{Answers, Desired, Found, Halt, Operation, Question, Step, cascade, is_kept, pods};
+use crate::plan::{Answers, Desired, Found, Halt, Operation, Question, Step, cascade, is_kept};
 
 /// Up to this many deletes are each rehearsed. Of more, a real run rehearses one for each kind and namespace, which
 /// finds missing rights and dead webhooks without doubling the work.
@@ -44,7 +45,7 @@ impl Planner<'_> {
         if self.is_rehearsed(place) {
             match answers.one(Question::Delete(Basis::new(target, live)))? {
                 Ok(_) => change.checked = Checked::Server,
-                Err(error) if error.is_conflict() || error.is_unauthorised() && self.inputs.options.dry_run => {}
+                Err(error) if error.is_conflict() || error.is_forbidden() && self.inputs.options.dry_run => {}
                 Err(error) => match error.dead_webhook().and_then(|name| self.webhooks.get(name)) {
                     Some(configuration) if self.is_doomed(configuration) => blockers.push(configuration.clone()),
                     // The earlier phases may well change admission's mind.
@@ -82,7 +83,7 @@ impl Planner<'_> {
     /// A claim that a running Pod of a staying workload mounts would be terminating for good.
     pub(super) fn refuse_claim_in_use(&self, claim: &Live, answers: &Answers) -> Result<(), Halt> {
         let namespace = claim.id.namespace.as_deref();
-        let mounts = |object: &Value| pods::needs(object, namespace).contains(&claim.id);
+        let mounts = |object: &Value| workload::needs(object, namespace).contains(&claim.id);
         let stays = |desired: &&Desired| {
             desired.id().namespace == claim.id.namespace
                 && desired.id().kind.group != "batch"
@@ -114,7 +115,7 @@ impl Planner<'_> {
             })
         };
         let down: Vec<_> =
-            self.inputs.observed.catalog.stale_groups.iter().filter(|group| !goes_first(group)).collect();
+            self.inputs.observed.discovery.stale_groups.iter().filter(|group| !goes_first(group)).collect();
         (container.id.kind.is_namespace() && !down.is_empty()).then(|| {
             format!(
                 "the API server of {} does not answer: what it has here is not checked, and the delete waits for it",

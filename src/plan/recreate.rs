@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use super::{addresses, quota};
+use crate::kinds::quota;
+use crate::kinds::service;
 use crate::model::{ApiError, Live};
 
 /// The body for a dry-run create: without the addresses for which it would clash with `predecessor`.
 pub fn rehearsal(body: &Value, predecessor: &Live) -> Value {
-    addresses::without_those_of(body, &predecessor.body())
+    service::without_those_of(body, &predecessor.body())
 }
 
 /// Whether that dry run was refused only for what `predecessor` holds: the name, a share of a quota, or the place of

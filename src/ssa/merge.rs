@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use super::addresses;
-use super::fields::{self, ItemKey};
-use super::spelling::Place;
-use crate::model::defaults::{self, Spot};
+use crate::kinds::defaults::{self, Spot};
+use crate::kinds::service;
 use crate::model::{GroupKind, Live, json};
+use crate::ssa::field_set::{self, ItemKey};
+use crate::ssa::normalize::Place;
 
 /// Who owns what, as `fieldsV1` trees.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ pub fn applied(kind: &GroupKind, live: &Value, wanted: &Value, ownership: Owners
 pub fn recreated(live: &Live, before: &Value, wanted: &Value) -> Value {
     let kind = &live.id.kind;
     // Whatever anyone had added goes with the old object. What nobody owns is mostly a default, and comes back.
-    let everything = fields::union(live.meta.managed_fields.iter().filter(|entry| entry.subresource != "status"));
+    let everything = field_set::union(live.meta.managed_fields.iter().filter(|entry| entry.subresource != "status"));
     let mut after = applied(kind, before, wanted, Ownership { ours: &everything, theirs: &Value::Null });
     restore_defaults(kind, "", &mut after, before);
     if kind.is_built_in() && before["spec"]["replicas"].is_i64() && wanted["spec"]["replicas"].is_null() {
@@ -33,7 +33,7 @@ pub fn recreated(live: &Live, before: &Value, wanted: &Value) -> Value {
     if after["spec"]["clusterIPs"].is_array() && wanted["spec"]["clusterIPs"].is_null() {
         json::set(&mut after, &["spec", "clusterIPs"], vec![wanted["spec"]["clusterIP"].clone()].into());
     }
-    addresses::hide_invented(&mut after, &[wanted]);
+    service::hide_invented(&mut after, &[wanted]);
     after
 }
 
@@ -52,7 +52,7 @@ fn restore_defaults(kind: &GroupKind, parent_key: &str, new: &mut Value, old: &V
 }
 
 fn merge(place: Place, name: &str, live: Option<&Value>, wanted: Option<&Value>, owners: Ownership) -> Option<Value> {
-    let nodes = || fields::children(owners.ours).chain(fields::children(owners.theirs));
+    let nodes = || field_set::children(owners.ours).chain(field_set::children(owners.theirs));
     let keyed = nodes().any(|(key, _)| !key.starts_with("f:"));
     let owned = !owners.ours.is_null() || !owners.theirs.is_null();
     // An empty map in the template is an owned leaf too, yet it keeps its defaults; only a selector is emptied by it.
@@ -79,7 +79,8 @@ fn merge(place: Place, name: &str, live: Option<&Value>, wanted: Option<&Value>,
 fn merge_map(place: Place, live: &Value, wanted: &Value, owners: Ownership) -> Value {
     let added = json::entries(wanted).filter(|(name, _)| live.get(name).is_none());
     let merged = json::entries(live).chain(added).filter_map(|(name, _)| {
-        let inner = Ownership { ours: fields::field(owners.ours, name), theirs: fields::field(owners.theirs, name) };
+        let inner =
+            Ownership { ours: field_set::field(owners.ours, name), theirs: field_set::field(owners.theirs, name) };
         Some((name.clone(), merge(place.child(name), name, live.get(name), wanted.get(name), inner)?))
     });
     merged.collect::<Map<_, _>>().into()
@@ -87,12 +88,13 @@ fn merge_map(place: Place, live: &Value, wanted: &Value, owners: Ownership) -> V
 
 /// The template's items come in its order; the items of others keep their places among them.
 fn merge_list(place: Place, live: &[Value], wanted: &[Value], owners: Ownership) -> Vec<Value> {
-    let keys: Vec<_> = fields::children(owners.ours)
-        .chain(fields::children(owners.theirs))
+    let keys: Vec<_> = field_set::children(owners.ours)
+        .chain(field_set::children(owners.theirs))
         .filter_map(|(key, _)| ItemKey::parse(key))
         .collect();
     let are_one = |a: &Value, b: &Value| a == b || keys.iter().any(|key| key.matches(a) && key.matches(b));
-    let inner = |item| Ownership { ours: fields::item(owners.ours, item), theirs: fields::item(owners.theirs, item) };
+    let inner =
+        |item| Ownership { ours: field_set::item(owners.ours, item), theirs: field_set::item(owners.theirs, item) };
     let counterpart = |item: &Value| live.iter().find(|stored| are_one(stored, item));
     let mut upcoming =
         wanted.iter().map(|item| (counterpart(item), merge(place, "", counterpart(item), Some(item), inner(item))));

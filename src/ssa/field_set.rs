@@ -5,8 +5,8 @@
 
 use serde_json::{Value, json};
 
-use super::takeover::HANDOVER;
 use crate::model::{Edit, FieldPath, Live, ManagedEntry, Segment, json};
+use crate::ssa::takeover::HANDOVER;
 
 pub fn field<'a>(tree: &'a Value, name: &str) -> &'a Value {
     &tree[format!("f:{name}")]

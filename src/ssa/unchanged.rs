@@ -5,9 +5,9 @@
 
 use serde_json::Value;
 
-use super::fields::{self, ItemKey};
-use super::spelling::Place;
 use crate::model::{Live, json};
+use crate::ssa::field_set::{self, ItemKey};
+use crate::ssa::normalize::Place;
 
 pub fn is_unchanged(wanted: &Value, live: &Live, body: &Value) -> bool {
     let Some(entry) = live.our_entry() else { return false };
@@ -20,7 +20,7 @@ pub fn is_unchanged(wanted: &Value, live: &Live, body: &Value) -> bool {
 fn same(place: Place, path: &[&str], wanted: &Value, owned: &Value, live: Option<&Value>) -> bool {
     match live {
         // An owned leaf compares whole: an empty selector and a full one have the same entry.
-        _ if fields::children(owned).next().is_none() => place.stores(wanted, live),
+        _ if field_set::children(owned).next().is_none() => place.stores(wanted, live),
         Some(live) if wanted.is_object() => same_map(place, path, wanted, owned, live),
         Some(live) if wanted.is_array() => same_list(place, json::items(wanted), owned, json::items(live)),
         _ => false,
@@ -36,7 +36,7 @@ fn same_map(place: Place, path: &[&str], wanted: &Value, owned: &Value, live: &V
             ([], "metadata") => &["metadata"],
             _ => &[""],
         };
-        let node = fields::field(owned, name);
+        let node = field_set::field(owned, name);
         if node.is_null() {
             // An empty keyed list leaves no trace in the entry.
             return value.as_array().is_some_and(Vec::is_empty)
@@ -46,14 +46,15 @@ fn same_map(place: Place, path: &[&str], wanted: &Value, owned: &Value, live: &V
         matched += 1;
         same(place.child(name), inner, value, node, live.get(name))
     });
-    all_same && matched == fields::children(owned).count()
+    all_same && matched == field_set::children(owned).count()
 }
 
 fn same_list(place: Place, wanted: &[Value], owned: &Value, live: &[Value]) -> bool {
-    let keys: Vec<_> = fields::children(owned).filter_map(|(key, node)| Some((ItemKey::parse(key)?, node))).collect();
+    let keys: Vec<_> =
+        field_set::children(owned).filter_map(|(key, node)| Some((ItemKey::parse(key)?, node))).collect();
     let ours: Vec<_> =
         live.iter().filter_map(|item| Some((item, keys.iter().find(|(key, _)| key.matches(item))?.1))).collect();
-    [ours.len(), keys.len(), fields::children(owned).count()] == [wanted.len(); 3]
+    [ours.len(), keys.len(), field_set::children(owned).count()] == [wanted.len(); 3]
         && wanted.iter().zip(ours).all(|(wanted, (live, node))| same(place, &[""], wanted, node, Some(live)))
 }
 

@@ -3,7 +3,7 @@
 use super::Exit;
 use super::render::print_objects;
 use super::session::{ClusterFlags, Session};
-use crate::model::{Live, Problem, Problems, SetId};
+use crate::model::{Code, Live, Problem, Problems, SetId};
 use crate::output::Ui;
 use crate::sync::{self, Fault};
 use crate::{export, template};
@@ -40,7 +40,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
         Err(fault) => return session.conclude(fault),
     };
     if objects.is_empty() {
-        let problem = Problem::new(format!("there is nothing to export in namespace {}", set.namespace));
+        let problem = Problem::new(Code::Usage, format!("there is nothing to export in namespace {}", set.namespace));
         return Err(problem.hint("check -n and -l; what controllers made is never exported").into());
     }
     let export = export::template(&set, objects, args.show_secrets);
@@ -57,7 +57,7 @@ async fn members(session: &Session, set: &SetId) -> Result<Vec<Live>, Fault> {
     let cluster = &session.cluster;
     let observed = sync::observe(cluster, set, sync::survey(cluster, set).await?, &[]).await?;
     if observed.set_is_absent() {
-        let problem = Problem::new(format!("the set {set} does not exist"));
+        let problem = Problem::new(Code::Usage, format!("the set {set} does not exist"));
         return Err(problem.hint("`kubeplan list -A` shows the sets; to export a namespace, leave out --name").into());
     }
     Problems(observed.blind_spots()).or(())?;

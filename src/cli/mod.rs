@@ -21,8 +21,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::model::{Problem, Problems};
-use crate::output::{Format, Ui};
+use crate::model::{Code, Problem, Problems};
+use crate::output::{Format, Ui, debug};
 
 /// Makes a Kubernetes cluster match a template
 #[derive(Parser)]
@@ -37,6 +37,9 @@ struct Cli {
     /// When to use colour
     #[arg(long, global = true, value_enum, default_value_t, value_name = "WHEN", help_heading = "Output")]
     color: clap::ColorChoice,
+    /// Log each request and each program that is run, on stderr
+    #[arg(long, global = true, help_heading = "Output")]
+    debug: bool,
 }
 
 #[derive(Subcommand)]
@@ -67,6 +70,9 @@ enum Exit {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let ui = Ui::new(cli.output, cli.color);
+    if cli.debug {
+        debug::enable(&ui);
+    }
     let result = match tokio::runtime::Runtime::new() {
         Ok(runtime) => {
             let result = runtime.block_on(run(cli.command, &ui));
@@ -74,14 +80,14 @@ pub fn main() -> ExitCode {
             runtime.shutdown_background();
             result
         }
-        Err(error) => Err(Problem::new(format!("cannot start: {error}")).into()),
+        Err(error) => Err(Problem::new(Code::Usage, format!("cannot start: {error}")).into()),
     };
     let mut exit = result.unwrap_or_else(|problems| {
         problems.0.into_iter().for_each(|problem| ui.error(problem));
         Exit::Failed
     });
     if let Err(error) = ui.finish() {
-        ui.error(Problem::new(format!("cannot write the result: {error}")));
+        ui.error(Problem::new(Code::Usage, format!("cannot write the result: {error}")));
         exit = Exit::Failed;
     }
     ExitCode::from(exit as u8)

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::Exit;
 use super::signals::Signals;
 use crate::cluster::{self, Cluster, Credentials, Notice, Settings};
-use crate::model::{Naming, Problem, Problems};
+use crate::model::{Code, Naming, Problem, Problems};
 use crate::output::{Report, Ui};
 use crate::sandbox::Sandbox;
 use crate::sync::Fault;
@@ -81,7 +81,9 @@ impl ClusterFlags {
         let stop = stop_on_signal(ui)?;
         let listener = ui.clone();
         let notify = Box::new(move |notice| match notice {
-            Notice::Warning(text) => listener.warn(Problem::new(format!("the server says: {}", listener.scrub(&text)))),
+            Notice::Warning(text) => {
+                listener.warn(Problem::new(Code::Usage, format!("the server says: {}", listener.scrub(&text))))
+            }
             Notice::Retrying(reason) => listener.note(&format!("retrying: {}", listener.scrub(&reason))),
         });
         let settings =
@@ -99,10 +101,11 @@ impl ClusterFlags {
 
     fn check_context(&self, pinned: &[String]) -> Result<(), Problem> {
         match &self.context {
-            Some(context) if !pinned.is_empty() && !pinned.contains(context) => {
-                Err(Problem::new(format!("this environment is for context {}, not {context}", pinned.join(" or ")))
-                    .hint("drop --context, or choose another environment with -e"))
-            }
+            Some(context) if !pinned.is_empty() && !pinned.contains(context) => Err(Problem::new(
+                Code::Usage,
+                format!("this environment is for context {}, not {context}", pinned.join(" or ")),
+            )
+            .hint("drop --context, or choose another environment with -e")),
             _ => Ok(()),
         }
     }

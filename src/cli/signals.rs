@@ -2,7 +2,7 @@
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 pub struct Signals {
     interrupt: Signal,
@@ -11,7 +11,9 @@ pub struct Signals {
 
 impl Signals {
     pub fn listen() -> Result<Self, Problem> {
-        let listen = |kind| signal(kind).map_err(|error| Problem::new(format!("cannot listen for signals: {error}")));
+        let listen = |kind| {
+            signal(kind).map_err(|error| Problem::new(Code::Usage, format!("cannot listen for signals: {error}")))
+        };
         Ok(Self { interrupt: listen(SignalKind::interrupt())?, terminate: listen(SignalKind::terminate())? })
     }
 

@@ -5,7 +5,7 @@ use super::session::{ClusterFlags, Session};
 use super::subject::Subject;
 use super::template_flags::TemplateFlags;
 use crate::health::Health;
-use crate::model::{Problem, Problems, Secrets, SetId};
+use crate::model::{Code, Problem, Problems, Secrets, SetId};
 use crate::output::{Progress, Report, Ui, status};
 use crate::sync::{self, Context, Event, Fault, Readiness, Settings, Tracked};
 
@@ -31,7 +31,7 @@ async fn show(args: &Args, session: &Session, set: &SetId, ui: &Ui) -> Result<Ex
     let (cluster, progress) = (&session.cluster, Progress::start(ui));
     let observed = sync::observe(cluster, set, sync::survey(cluster, set).await?, &[]).await?;
     if observed.set_is_absent() {
-        return Err(Problem::new(format!("the set {set} does not exist"))
+        return Err(Problem::new(Code::Usage, format!("the set {set} does not exist"))
             .hint("`kubeplan list -A` shows the sets")
             .into());
     }

@@ -2,7 +2,7 @@
 
 use super::session::{ClusterFlags, Session};
 use super::template_flags::TemplateFlags;
-use crate::model::{Problem, Problems, SetId};
+use crate::model::{Code, Problem, Problems, SetId};
 use crate::output::Ui;
 use crate::template::{self, Source};
 
@@ -19,7 +19,7 @@ impl Subject {
                 Ok(Self::Named(name.clone()))
             }
             None if flags.files.is_empty() && !std::path::Path::new("kubeplan.yaml").exists() => {
-                Err(Problem::new("no set is named, and there is no ./kubeplan.yaml")
+                Err(Problem::new(Code::Usage, "no set is named, and there is no ./kubeplan.yaml")
                     .hint("give --name NAME or -f PATH; `kubeplan list` shows the sets")
                     .into())
             }

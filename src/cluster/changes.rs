@@ -72,7 +72,7 @@ impl Cluster {
                 Ok(Event::Apply(object)) => live(object).map(Changed::Applied).map(Some),
                 Ok(Event::Delete(object)) => live(object).map(Changed::Deleted).map(Some),
                 // An expired watch is routine, and a new list follows.
-                Err(error) => Some(api_error(error)).filter(|error| error.code() != Some(410)).map_or(Ok(None), Err),
+                Err(error) => Some(api_error(error)).filter(|error| error.status() != Some(410)).map_or(Ok(None), Err),
             };
             std::future::ready(change.unwrap_or_else(|error| Some(Changed::Failed(error))))
         });
@@ -86,9 +86,7 @@ fn api_error(error: watcher::Error) -> ApiError {
         InitialListFailed(kube::Error::Api(status))
         | WatchStartFailed(kube::Error::Api(status))
         | WatchFailed(kube::Error::Api(status))
-        | WatchError(status) => {
-            ApiError::Refused { code: status.code, reason: status.reason, message: status.message, causes: Vec::new() }
-        }
+        | WatchError(status) => ApiError::Refused { status: status.code, message: status.message, causes: Vec::new() },
         other => ApiError::Unreachable(other.to_string()),
     }
 }

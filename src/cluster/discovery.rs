@@ -60,6 +60,20 @@ struct Subresource {
 }
 
 impl Cluster {
+    /// The last answer, which all runs on this cluster share. Only the first to ask makes the requests.
+    pub async fn cached_discovery(&self) -> Result<Discovery, ApiError> {
+        let mut cache = self.shared.discovery.lock().await;
+        match &*cache {
+            Some(discovery) => Ok(discovery.clone()),
+            None => Ok(cache.insert(self.discover().await?).clone()),
+        }
+    }
+
+    /// For when the cluster's kinds may have changed.
+    pub async fn forget_discovery(&self) {
+        *self.shared.discovery.lock().await = None;
+    }
+
     pub async fn discover(&self) -> Result<Discovery, ApiError> {
         let (core, named) = tokio::try_join!(self.groups("/api"), self.groups("/apis"))?;
         let mut discovery = Discovery::default();

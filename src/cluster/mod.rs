@@ -13,11 +13,14 @@ use std::time::Duration;
 
 pub use changes::Changed;
 pub use connect::{Connection, Credentials, connect};
+pub use request::Mode;
 use tokio::sync::{Semaphore, watch::Receiver};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 pub use verbs::{Patch, Precondition, Propagation, Write};
 pub use watch::WatchEvent;
+
+use crate::model::Discovery;
 
 /// A handle on one API server. Every request is bounded in number and in time, and retried if its failure is transient.
 #[derive(Clone)]
@@ -38,6 +41,7 @@ struct Shared {
     stop: CancellationToken,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
     contact: Mutex<retry::Contact>,
+    discovery: tokio::sync::Mutex<Option<Discovery>>,
 }
 
 pub struct Settings {
@@ -73,6 +77,7 @@ impl Cluster {
             stop: settings.stop,
             notify: settings.notify,
             contact: Mutex::default(),
+            discovery: None.into(),
         };
         Self { shared: Arc::new(shared), retry_timeout: settings.timeout, uncancellable: false, permission: None }
     }

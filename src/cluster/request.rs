@@ -6,10 +6,19 @@ use http::header::{ACCEPT, CONTENT_TYPE};
 use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::model::rejection::QuotedValues;
 use crate::model::{Query, Resource, Target};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 const JSON: &str = "application/json";
+
+/// Whether a write is made, or only checked by the server.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Mode {
+    #[default]
+    Real,
+    DryRun,
+}
 
 pub struct Request {
     method: Method,
@@ -18,7 +27,7 @@ pub struct Request {
     body: Option<(&'static str, Bytes)>,
     /// It changes the cluster: it is neither a read nor a dry run.
     pub writes: bool,
-    pub about_secret: bool,
+    pub quoted_values: QuotedValues,
     /// The server's warnings concern a kind that the user did not ask about.
     pub quiet: bool,
 }
@@ -31,7 +40,7 @@ impl Request {
             accept: JSON,
             body: None,
             writes: false,
-            about_secret: false,
+            quoted_values: QuotedValues::KeepShort,
             quiet: false,
         }
     }
@@ -43,7 +52,10 @@ impl Request {
         if let Some(namespace) = namespace {
             request = request.segment("namespaces").segment(namespace);
         }
-        Self { about_secret: gvk.group_kind().is_secret(), ..request.segment(&resource.plural) }
+        if gvk.group_kind().is_secret() {
+            request.quoted_values = QuotedValues::DropAll;
+        }
+        request.segment(&resource.plural)
     }
 
     pub fn object(target: &Target) -> Self {
@@ -81,7 +93,8 @@ impl Request {
         self.accept("application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json")
     }
 
-    pub fn send(self, method: Method, content_type: &'static str, body: String, dry_run: bool) -> Self {
+    pub fn send(self, method: Method, content_type: &'static str, body: String, mode: Mode) -> Self {
+        let dry_run = mode == Mode::DryRun;
         let request = Self { method, body: Some((content_type, body.into())), writes: !dry_run, ..self };
         request.optional("dryRun", dry_run.then_some("All"))
     }

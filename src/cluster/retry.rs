@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::request::Request;
 use super::{Cluster, Notice, Permission};
-use crate::model::ApiError;
+use crate::model::{ApiError, Rejection};
 
 /// A server that has just restarted refuses known users until its caches have filled.
 const WARM_UP: Duration = Duration::from_secs(10);
@@ -93,7 +93,7 @@ impl Cluster {
             return Ok(response);
         }
         let (head, body) = response.into_parts();
-        let error = ApiError::from_response(head.status.as_u16(), &self.read_body(body).await?, request.about_secret);
+        let error = ApiError::from_response(head.status.as_u16(), &self.read_body(body).await?, request.quoted_values);
         let warming_up = self.contact().last_outage.is_some_and(|outage| outage.elapsed() < WARM_UP);
         let asked = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
         let retry_after = is_transient(&error, warming_up).then(|| Duration::from_secs(asked.unwrap_or(0).into()));
@@ -191,9 +191,9 @@ impl Cluster {
 
 /// A 500 is usually a mistake in the object, so only the storage layer's own count.
 fn is_transient(error: &ApiError, warming_up: bool) -> bool {
-    match error.code() {
+    match error.status() {
         Some(429 | 502..=504) => true,
-        Some(500) => error.message().starts_with("etcdserver:") || error.message().starts_with("rpc error:"),
+        Some(500) => error.rejection() == Rejection::StorageFailure,
         Some(401) => warming_up,
         _ => warming_up && error.is_forbidden(),
     }

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Cluster;
-use super::request::Request;
+use super::request::{Mode, Request};
 use crate::model::{ApiError, Gvk, Live, MANAGER, Query, Target, json};
 
 const PAGE_SIZE: &str = "1000";
@@ -14,7 +14,7 @@ const PAGE_SIZE: &str = "1000";
 /// How to send a create or a patch.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Write {
-    pub dry_run: bool,
+    pub mode: Mode,
     /// Refuse unknown fields instead of dropping them.
     pub strict: bool,
     /// Write the status subresource.
@@ -89,7 +89,7 @@ impl Cluster {
             }
             let body = match self.fetch(&request).await {
                 // The token expired. Starting again in one piece cannot meet the same fate.
-                Err(error) if error.code() == Some(410) && token.is_some() && limit.is_some() => {
+                Err(error) if error.status() == Some(410) && token.is_some() && limit.is_some() => {
                     (objects, token, limit) = (Vec::new(), None, None);
                     continue;
                 }
@@ -108,7 +108,7 @@ impl Cluster {
 
     pub async fn create(&self, target: &Target, body: &Value, write: Write) -> Result<Live, ApiError> {
         let request = Request::collection(&target.resource, target.id.namespace.as_deref());
-        let request = request.send(Method::POST, "application/json", json::encode(body), write.dry_run);
+        let request = request.send(Method::POST, "application/json", json::encode(body), write.mode);
         self.object(target, with_options(request, MANAGER, write, write.strict.then_some("Strict"))).await
     }
 
@@ -121,7 +121,7 @@ impl Cluster {
         };
         let request = Request::object(target);
         let request = (if write.status { request.segment("status") } else { request })
-            .send(Method::PATCH, content_type, json::encode(body), write.dry_run)
+            .send(Method::PATCH, content_type, json::encode(body), write.mode)
             .optional("force", matches!(patch, Patch::Apply(_)).then_some("true"));
         // An apply refuses a built-in kind's unknown fields in any case; any validation only parses the body twice.
         let kind = &target.id.kind;
@@ -136,15 +136,15 @@ impl Cluster {
         target: &Target,
         precondition: Precondition<'_>,
         propagation: Propagation,
-        dry_run: bool,
+        mode: Mode,
     ) -> Result<Option<Live>, ApiError> {
         let options = json!({
             "preconditions": {"uid": precondition.uid, "resourceVersion": precondition.resource_version},
             "propagationPolicy": propagation,
             // With a body, the server reads no option from the URL.
-            "dryRun": if dry_run { &["All"][..] } else { &[] },
+            "dryRun": if mode == Mode::DryRun { &["All"][..] } else { &[] },
         });
-        let request = Request::object(target).send(Method::DELETE, "application/json", options.to_string(), dry_run);
+        let request = Request::object(target).send(Method::DELETE, "application/json", options.to_string(), mode);
         Ok(absent_if_not_found(self.object(target, request).await)?.filter(Live::is_terminating))
     }
 

@@ -74,7 +74,7 @@ impl Cluster {
             let mut reopen = Instant::now() + REOPEN_INTERVAL;
             match self.unless_stopped(self.stream_events(query, &mut version, sender)).await? {
                 Ok(()) => {}
-                Err(Failure { error, .. }) if matches!(error.code(), Some(404 | 410)) => version = None,
+                Err(Failure { error, .. }) if matches!(error.status(), Some(404 | 410)) => version = None,
                 Err(Failure { error, retry_after: Some(pause) }) => {
                     self.announce_retry(&error);
                     reopen = Instant::now() + pause.max(REOPEN_INTERVAL * 2);

@@ -4,7 +4,7 @@ use futures::future::join_all;
 
 use super::written;
 use crate::cluster::Cluster;
-use crate::model::{Live, Problem, Query};
+use crate::model::{Code, Live, Problem, Query};
 
 /// Labels that mark a tool's record of what it installed.
 const RECORDS: [&str; 3] = ["applyset.kubernetes.io/id", "kapp.k14s.io/is-app", "kapp.k14s.io/is-app-change"];
@@ -30,7 +30,7 @@ pub async fn objects_in(
         objects.extend(list(cluster, &endpoints, &mut unread).await?);
     }
     let warning = (!unread.is_empty()).then(|| {
-        Problem::new(format!("the export lacks whatever there is of: {}", unread.join(", ")))
+        Problem::new(Code::Forbidden, format!("the export lacks whatever there is of: {}", unread.join(", ")))
             .hint("you may not list these, or their API server does not answer")
     });
     Ok((objects, warning))

@@ -1,35 +1,25 @@
 //! A request that failed, as plain data.
 
 use std::fmt;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
 use serde::Deserialize;
 
-use super::{FieldPath, Problem, Secrets};
+use super::rejection::{self, Cause, QuotedValues, Rejection};
+use super::{Code, FieldPath, ObjectId, Problem, Secrets};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ApiError {
     /// The server answered with an error.
-    Refused { code: u16, reason: String, message: String, causes: Vec<Cause> },
+    Refused { status: u16, message: String, causes: Vec<Cause> },
     /// No usable answer came, even after retries.
     Unreachable(String),
     /// The request was not sent: the run was interrupted, or lost its lock.
     Stopped,
 }
 
-/// One field's share of a refusal.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Cause {
-    pub field: String,
-    pub message: String,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Status {
-    reason: String,
     message: String,
     details: Details,
 }
@@ -41,27 +31,26 @@ struct Details {
 }
 
 impl ApiError {
-    /// Reads an error response. Whole objects that the server quotes back are dropped here, so that no later code
-    /// can print them; for a Secret, so is every quoted value.
-    pub fn from_response(code: u16, body: &[u8], about_secret: bool) -> Self {
-        let status = serde_json::from_slice(body).unwrap_or_else(|_| Status {
-            message: String::from_utf8_lossy(body).trim().chars().take(200).collect(),
-            ..Status::default()
+    /// Reads an error response. What the server quotes back is dropped here, so that no later code can print it.
+    pub fn from_response(status: u16, body: &[u8], values: QuotedValues) -> Self {
+        let Status { message, details: Details { mut causes } } = serde_json::from_slice(body).unwrap_or_else(|_| {
+            Status { message: String::from_utf8_lossy(body).trim().chars().take(200).collect(), ..Status::default() }
         });
-        let causes = status.details.causes.into_iter();
-        let causes: Vec<_> =
-            causes.map(|cause| Cause { message: without_payload(&cause.message, about_secret), ..cause }).collect();
+        for cause in &mut causes {
+            cause.message = rejection::without_payload(&cause.message, values);
+        }
         let message = match causes.as_slice() {
-            [_, ..] if code == 422 => causes.iter().map(Cause::to_string).collect::<Vec<_>>().join("; "),
-            _ if status.message.is_empty() => format!("the server answered {code}"),
-            _ => without_payload(&status.message, about_secret),
+            [_, ..] if status == 422 => causes.iter().map(Cause::to_string).collect::<Vec<_>>().join("; "),
+            _ if message.is_empty() => format!("the server answered {status}"),
+            _ => rejection::without_payload(&message, values),
         };
-        Self::Refused { code, reason: status.reason, message, causes }
+        Self::Refused { status, message, causes }
     }
 
-    pub fn code(&self) -> Option<u16> {
+    /// The HTTP status, if the server answered.
+    pub fn status(&self) -> Option<u16> {
         match self {
-            Self::Refused { code, .. } => Some(*code),
+            Self::Refused { status, .. } => Some(*status),
             _ => None,
         }
     }
@@ -80,126 +69,111 @@ impl ApiError {
         }
     }
 
+    pub fn rejection(&self) -> Rejection<'_> {
+        match self {
+            Self::Refused { status, message, causes } => Rejection::classify(*status, message, causes),
+            _ => Rejection::Other,
+        }
+    }
+
     pub fn is_not_found(&self) -> bool {
-        self.code() == Some(404)
+        self.status() == Some(404)
     }
 
     pub fn is_conflict(&self) -> bool {
-        self.code() == Some(409)
+        self.status() == Some(409)
     }
 
-    /// The object breaks a rule of its kind. The server reports one such mistake as a fault of its own.
+    /// The object breaks a rule of its kind, whichever.
     pub fn is_invalid(&self) -> bool {
-        self.code() == Some(422) || self.code() == Some(500) && self.message().contains("duplicate nodePort")
+        self.status() == Some(422) || self.rejection() == Rejection::Invalid
     }
 
-    /// The user lacks the right, as opposed to admission refusing the object with the same code.
     pub fn is_forbidden(&self) -> bool {
-        self.code() == Some(403) && self.message().contains(" cannot ") && self.message().contains(" resource \"")
+        self.rejection() == Rejection::Forbidden
     }
 
     /// An admission webhook or policy said no.
     pub fn is_denied(&self) -> bool {
-        self.message().contains("denied the request") || self.message().contains("denied request")
+        matches!(self.rejection(), Rejection::DeniedByWebhook(_) | Rejection::DeniedByPolicy { .. })
     }
 
     /// The admission webhook that the server could not reach.
     pub fn dead_webhook(&self) -> Option<&str> {
-        self.message().split_once("failed calling webhook \"")?.1.split('"').next()
+        match self.rejection() {
+            Rejection::WebhookDown(name) => Some(name),
+            _ => None,
+        }
     }
 
     /// The first field that the server complains of.
     pub fn field(&self) -> FieldPath {
-        static NAMED: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r#"unknown field "([^"]+)"|(?:^|\s)(\.[a-zA-Z]\S*): "#).ok());
-        let named = NAMED.as_ref().and_then(|pattern| pattern.captures(self.message()));
-        let named = named.and_then(|found| found.get(1).or(found.get(2))).map(|field| field.as_str());
-        FieldPath::parse(named.or(self.causes().first().map(|cause| cause.field.as_str())).unwrap_or_default())
+        rejection::field_at_fault(self.message(), self.causes())
     }
 
     /// The same error, fit to be shown.
-    pub fn scrubbed(mut self, secrets: &Secrets) -> Self {
-        if let Self::Refused { message, .. } = &mut self {
-            *message = secrets.scrub(message);
-        }
-        self
+    pub fn scrubbed(&self, secrets: &Secrets) -> Scrubbed<'_> {
+        let message = if self.status().is_some() { secrets.scrub(self.message()) } else { self.message().into() };
+        Scrubbed { error: self, message }
     }
 
-    /// This error as the reason why `doing` (such as "list Secrets in shop") failed.
+    /// This error as the reason why `doing` (such as "list secrets in shop") failed.
     pub fn problem(&self, doing: impl fmt::Display) -> Problem {
-        let problem = Problem::new(format!("cannot {doing}: {}", self.message()));
-        match self {
-            Self::Unreachable(_) => problem.hint("check the network, and that the context names the right server"),
-            _ if self.code() == Some(401) => {
-                problem.hint("the credentials were refused: log in again, or use another --context")
-            }
-            _ if self.is_forbidden() => problem.hint("ask for that right, or use a --context that has it"),
-            _ if self.dead_webhook().is_some() => {
+        self.scrubbed(&Secrets::default()).problem(doing)
+    }
+
+    /// This error as the reason why `verb` (such as "delete") failed on one object.
+    pub fn problem_with(&self, verb: &str, id: &ObjectId) -> Problem {
+        self.scrubbed(&Secrets::default()).problem_with(verb, id)
+    }
+
+    fn code(&self) -> Code {
+        let status = match self {
+            Self::Refused { status, .. } => *status,
+            Self::Unreachable(_) => return Code::Unreachable,
+            Self::Stopped => return Code::Interrupted,
+        };
+        match self.rejection() {
+            Rejection::Forbidden => Code::Forbidden,
+            Rejection::DeniedByWebhook(_) | Rejection::DeniedByPolicy { .. } => Code::AdmissionDenied,
+            Rejection::WebhookDown(_) | Rejection::ConversionWebhookDown => Code::WebhookUnavailable,
+            Rejection::QuotaExceeded { .. } => Code::QuotaExceeded,
+            Rejection::AddressTaken => Code::AddressConflict,
+            Rejection::NamespaceMissing => Code::NamespaceMissing,
+            Rejection::StorageFailure | Rejection::Other if status == 429 || status >= 500 => Code::ServerError,
+            _ if status == 401 => Code::Unauthorized,
+            _ => Code::Rejected,
+        }
+    }
+}
+
+/// An error with a message that holds no secret. It is still classified by the server's own words.
+pub struct Scrubbed<'a> {
+    error: &'a ApiError,
+    message: String,
+}
+
+impl Scrubbed<'_> {
+    pub fn problem(&self, doing: impl fmt::Display) -> Problem {
+        let problem = Problem::new(self.error.code(), format!("cannot {doing}: {}", self.message));
+        match problem.code {
+            Code::Unreachable => problem.hint("check the network, and that the context names the right server"),
+            Code::Unauthorized => problem.hint("the credentials were refused: log in again, or use another --context"),
+            Code::Forbidden => problem.hint("ask for that permission, or use a --context that has it"),
+            _ if self.error.dead_webhook().is_some() => {
                 problem.hint("repair that webhook's backend, or remove its configuration")
             }
             _ => problem,
         }
+    }
+
+    pub fn problem_with(&self, verb: &str, id: &ObjectId) -> Problem {
+        self.problem(format!("{verb} {id}")).object(id)
     }
 }
 
 impl fmt::Display for ApiError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.message())
-    }
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.field.as_str() {
-            "" | "<nil>" => f.write_str(&self.message),
-            field => write!(f, "{field}: {}", self.message),
-        }
-    }
-}
-
-fn without_payload(message: &str, about_secret: bool) -> String {
-    static PAYLOAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(concat!(
-            r#"(?s)(?<quoted>Invalid value: "(?:[^"\\]|\\.)*")"#,
-            r#"|Invalid value: (?:[\w.&*\[\]]*\{.*\}|\[.*\])"#,
-            r#"|, got &.*|\n.*@@ .*|\n\s*core\.PodSpec\{.*"#,
-        ))
-        .ok()
-    });
-    let Some(pattern) = PAYLOAD.as_ref() else { return String::new() };
-    let shorten = |found: &Captures| match found.name("quoted").map(|quoted| quoted.as_str()) {
-        Some(quoted) if !about_secret && quoted.len() < 120 && !quoted.contains('{') => quoted.to_owned(),
-        _ if found[0].starts_with("Invalid value") => "Invalid value".to_owned(),
-        _ => String::new(),
-    };
-    pattern.replace_all(message, shorten).into_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn quoted_objects_and_secret_values_are_dropped() {
-        for (message, about_secret, kept) in [
-            (r#"Invalid value: "A_b": not a name"#, false, r#"Invalid value: "A_b": not a name"#),
-            (r#"Invalid value: "hunter2": not JSON"#, true, "Invalid value: not JSON"),
-            (
-                r#"Invalid value: {"env":[{"value":"x"}]}: field is immutable"#,
-                false,
-                "Invalid value: field is immutable",
-            ),
-            (r#"Invalid value: core.PodSpec{Env:"x"}: field is immutable"#, false, "Invalid value: field is immutable"),
-            (r#"Invalid value: "{\"data\":\"x\"}": strict decoding"#, false, "Invalid value: strict decoding"),
-            ("Invalid value: -1: must be positive", false, "Invalid value: -1: must be positive"),
-            (
-                ".data.pin: expected string, got &value.valueUnstructured{Value:9182}",
-                true,
-                ".data.pin: expected string",
-            ),
-            ("pod updates may not change fields\n@@ -1 +1 @@\n- \"x\"", false, "pod updates may not change fields"),
-        ] {
-            assert_eq!(without_payload(message, about_secret), kept);
-        }
     }
 }

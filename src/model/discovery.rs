@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{GroupKind, Gvk, ObjectId, json};
+use super::{GroupKind, Gvk, KindRef, ObjectId, json, kind};
 
 /// A kind at one version, as the server offers it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -21,23 +21,6 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// A namespaced kind that every cluster serves, for use without discovery.
-    pub fn namespaced(api_version: &str, kind: &str, plural: &str) -> Arc<Self> {
-        Self::known(api_version, kind, plural, true)
-    }
-
-    pub fn cluster_scoped(api_version: &str, kind: &str, plural: &str) -> Arc<Self> {
-        Self::known(api_version, kind, plural, false)
-    }
-
-    pub fn pods() -> Arc<Self> {
-        Self::namespaced("v1", "Pod", "pods")
-    }
-
-    pub fn crds() -> Arc<Self> {
-        Self::cluster_scoped("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
-    }
-
     /// The kinds that a CustomResourceDefinition serves.
     pub fn defined_by(crd: &Value) -> Vec<Arc<Self>> {
         let spec = &crd["spec"];
@@ -55,10 +38,57 @@ impl Resource {
         };
         served.map(resource).map(Arc::new).collect()
     }
+}
 
-    fn known(api_version: &str, kind: &str, plural: &str, namespaced: bool) -> Arc<Self> {
-        let gvk = Gvk::new(api_version, kind);
-        Arc::new(Self { gvk, plural: plural.into(), namespaced, has_status: false, stored: true })
+/// The kinds that every cluster serves, for use without discovery.
+impl Resource {
+    pub fn api_services() -> Arc<Self> {
+        Self::cluster_scoped(kind::API_SERVICE, "v1", "apiservices").into()
+    }
+
+    pub fn autoscalers() -> Arc<Self> {
+        Self::namespaced(kind::HPA, "v2", "horizontalpodautoscalers").into()
+    }
+
+    pub fn config_maps() -> Arc<Self> {
+        Self::namespaced(kind::CONFIG_MAP, "v1", "configmaps").into()
+    }
+
+    pub fn crds() -> Arc<Self> {
+        Self::cluster_scoped(kind::CRD, "v1", "customresourcedefinitions").into()
+    }
+
+    pub fn events() -> Arc<Self> {
+        Self::namespaced(kind::EVENT, "v1", "events").into()
+    }
+
+    pub fn leases() -> Arc<Self> {
+        Self::namespaced(kind::LEASE, "v1", "leases").into()
+    }
+
+    pub fn namespaces() -> Arc<Self> {
+        Self::cluster_scoped(kind::NAMESPACE, "v1", "namespaces").into()
+    }
+
+    pub fn pods() -> Arc<Self> {
+        Self::namespaced(kind::POD, "v1", "pods").into()
+    }
+
+    pub fn secrets() -> Arc<Self> {
+        Self::namespaced(kind::SECRET, "v1", "secrets").into()
+    }
+
+    pub fn storage_classes() -> Arc<Self> {
+        Self::cluster_scoped(kind::STORAGE_CLASS, "v1", "storageclasses").into()
+    }
+
+    fn namespaced(kind: KindRef, version: &str, plural: &str) -> Self {
+        Self { namespaced: true, ..Self::cluster_scoped(kind, version, plural) }
+    }
+
+    fn cluster_scoped(kind: KindRef, version: &str, plural: &str) -> Self {
+        let gvk = Gvk { group: kind.group.into(), version: version.into(), kind: kind.name.into() };
+        Self { gvk, plural: plural.into(), namespaced: false, has_status: false, stored: true }
     }
 }
 
@@ -77,7 +107,7 @@ impl Target {
     }
 
     pub fn namespace(name: &str) -> Self {
-        Self::new(&Resource::cluster_scoped("v1", "Namespace", "namespaces"), None, name)
+        Self::new(&Resource::namespaces(), None, name)
     }
 }
 

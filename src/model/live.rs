@@ -8,12 +8,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Gvk, ObjectId, json};
+use super::kind::ENDPOINTS;
+use super::{Gvk, ObjectId, PART_OF, json};
 
 /// Our field manager.
 pub const MANAGER: &str = "kubeplan";
-/// The label that makes an object a member of a set.
-pub const PART_OF: &str = "applyset.kubernetes.io/part-of";
 
 /// A live object. It is cheap to clone, and keeps its body as text, which takes a tenth of the memory of a tree.
 #[derive(Clone, Debug)]
@@ -122,16 +121,16 @@ impl Live {
 
     /// Whether a controller may have copied its labels from a Service or a workload.
     pub fn may_inherit_labels(&self) -> bool {
-        !self.meta.owner_references.is_empty() || self.id.kind.parts() == ("", "Endpoints")
+        !self.meta.owner_references.is_empty() || self.id.kind == ENDPOINTS
     }
 
-    /// Controllers copy labels onto what they make, so membership also takes proof that we applied the object.
+    /// Controllers copy labels onto what they make, so a member must also have been applied by us.
     pub fn is_member(&self, set_label: &str) -> bool {
         self.label(PART_OF) == Some(set_label) && self.our_entry().is_some()
     }
 
     #[cfg(test)]
     pub fn from_json(body: &Value) -> Self {
-        Self::parse(&Gvk::new(json::text(&body["apiVersion"]), json::text(&body["kind"])), &body.to_string()).unwrap()
+        Self::parse(&Gvk::of(body), &body.to_string()).unwrap()
     }
 }

@@ -1,11 +1,12 @@
 //! An object as the template wants it.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FieldPath, Gvk, Location, Origin, Problem};
+use super::{Code, FieldPath, Gvk, Location, ObjectId, Origin, Problem};
 
 /// One final object of a template.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub gvk: Gvk,
     pub name: String,
@@ -21,13 +22,18 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// With the namespace as it is written.
+    pub fn id(&self) -> ObjectId {
+        ObjectId::new(self.gvk.group_kind(), self.namespace.as_deref(), &self.name)
+    }
+
     pub fn locate(&self, path: &FieldPath) -> Location {
         self.origin.locate(&path.resolve(&self.body))
     }
 
     /// A problem with this object, placed at one of its fields (or at the object, for the empty path).
-    pub fn problem(&self, path: &FieldPath, message: impl Into<String>) -> Problem {
-        Problem::new(message).at(self.locate(path))
+    pub fn problem(&self, code: Code, path: &FieldPath, message: impl Into<String>) -> Problem {
+        Problem::new(code, message).object(&self.id()).at(self.locate(path))
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
@@ -38,11 +44,11 @@ impl Manifest {
     pub fn from_json(body: Value) -> Self {
         let text = |value: &Value| value.as_str().map(String::from);
         Self {
-            gvk: Gvk::new(body["apiVersion"].as_str().unwrap(), body["kind"].as_str().unwrap()),
+            gvk: Gvk::of(&body),
             name: text(&body["metadata"]["name"]).unwrap(),
             namespace: text(&body["metadata"]["namespace"]),
             body,
-            origin: Origin::generated("test.yaml"),
+            origin: Location { file: "test.yaml".into(), line: 1, column: 1, excerpt: None }.into(),
             release: None,
             unstable: Vec::new(),
         }

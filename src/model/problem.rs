@@ -2,12 +2,17 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use super::{Code, ObjectId, Secrets};
 
 /// One error or warning. Messages and hints start in lower case and end without a full stop.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Problem {
+    pub code: Code,
     pub message: String,
+    /// The one object that it concerns, if there is one.
+    pub object: Option<Box<ObjectId>>,
     #[serde(flatten)]
     pub location: Option<Box<Location>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -15,7 +20,7 @@ pub struct Problem {
 }
 
 /// A place in a file. Lines and columns count from 1.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Location {
     pub file: String,
     pub line: usize,
@@ -34,8 +39,8 @@ pub struct Excerpt {
 }
 
 impl Problem {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), location: None, hint: None }
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), object: None, location: None, hint: None }
     }
 
     pub fn at(mut self, location: Location) -> Self {
@@ -43,13 +48,34 @@ impl Problem {
         self
     }
 
-    /// The same problem, with what it concerns ahead of its message.
+    /// Names the object for programs. People learn it from the message.
+    pub fn object(mut self, id: &ObjectId) -> Self {
+        self.object = Some(Box::new(id.clone()));
+        self
+    }
+
+    /// The same problem, with `subject` ahead of its message.
     pub fn about(self, subject: impl fmt::Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
+        self
+    }
+
+    /// The problem as it may be shown.
+    pub fn masked(mut self, secrets: &Secrets) -> Self {
+        self.message = secrets.hide_variables(&self.message);
+        self.hint = self.hint.map(|hint| secrets.hide_variables(&hint));
+        if let Some(id) = &mut self.object {
+            for text in [&mut id.kind.group, &mut id.kind.kind, &mut id.name].into_iter().chain(&mut id.namespace) {
+                *text = secrets.hide_variables(text);
+            }
+        }
+        if let Some(location) = &mut self.location {
+            location.excerpt.take_if(|excerpt| secrets.holds_variable(&excerpt.text));
+        }
         self
     }
 }

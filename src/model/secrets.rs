@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json;
@@ -16,7 +17,7 @@ pub const SECRET_FIELDS: &str = "kubeplan.dev/secret-fields";
 /// Shorter secrets are matched as whole words only: as substrings they are in nearly every text.
 const SHORTEST_SUBSTRING: usize = 4;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Secrets {
     /// Secret variables and what expressions made of them: hidden wherever they land.
     variables: BTreeSet<String>,
@@ -34,7 +35,7 @@ impl Secrets {
     }
 
     pub fn add_variable(&mut self, text: &str) {
-        self.variables.extend(spellings(text).chain(chart_spellings(text)));
+        self.variables.extend(encodings(text).chain(chart_encodings(text)));
     }
 
     /// Remembers the `data` and `stringData` of a Secret.
@@ -42,8 +43,13 @@ impl Secrets {
         for (_, value) in json::entries(&secret["data"]).chain(json::entries(&secret["stringData"])) {
             let Some(text) = json::scalar_text(value) else { continue };
             let decoded = STANDARD.decode(text.as_bytes()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-            self.values.extend(spellings(&text).chain(decoded.iter().flat_map(|plain| spellings(plain))));
+            self.values.extend(encodings(&text).chain(decoded.iter().flat_map(|plain| encodings(plain))));
         }
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        self.variables.extend(other.variables.iter().cloned());
+        self.values.extend(other.values.iter().cloned());
     }
 
     pub fn has_variables(&self) -> bool {
@@ -72,14 +78,14 @@ impl Secrets {
 }
 
 /// The forms in which a value turns up: itself, trimmed, escaped as in JSON, and in base64.
-fn spellings(text: &str) -> impl Iterator<Item = String> + use<> {
+fn encodings(text: &str) -> impl Iterator<Item = String> + use<> {
     [text.to_owned(), text.trim().to_owned(), json_escaped(text), STANDARD.encode(text)]
         .into_iter()
         .filter(|form| !form.trim().is_empty())
 }
 
 /// What a chart's `urlquery`, `toJson` and `squote` make of a value, and its `b64enc` of a longer text.
-fn chart_spellings(text: &str) -> impl Iterator<Item = String> + use<> {
+fn chart_encodings(text: &str) -> impl Iterator<Item = String> + use<> {
     const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
     let query = utf8_percent_encode(text, QUERY).to_string();
     let go_json = json_escaped(text).replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
@@ -125,7 +131,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_spelling_is_hidden() {
+    fn every_encoding_is_hidden() {
         let mut secrets = Secrets::default();
         ["hunter2", "ter2x", "7", "a\"b\nc", "pass&2 word"].iter().for_each(|text| secrets.add_variable(text));
         secrets.add_object(&json!({"data": {"pin": "OTE4Mjcz"}}));

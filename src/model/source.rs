@@ -3,7 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
-use super::{Excerpt, FieldPath, Location, Problem, Secrets, Segment};
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{Excerpt, FieldPath, Location, Secrets, Segment};
 
 /// Beyond this column a line is machine-written, and quoting it helps nobody.
 const LONGEST_EXCERPT: usize = 2000;
@@ -80,18 +82,6 @@ impl SourceFile {
     }
 }
 
-impl Problem {
-    /// The problem as it may be shown.
-    pub fn masked(mut self, secrets: &Secrets) -> Self {
-        self.message = secrets.hide_variables(&self.message);
-        self.hint = self.hint.map(|hint| secrets.hide_variables(&hint));
-        if let Some(location) = &mut self.location {
-            location.excerpt.take_if(|excerpt| secrets.holds_variable(&excerpt.text));
-        }
-        self
-    }
-}
-
 /// The extent of every field of a document, parents before their children, at 16 bytes a field.
 #[derive(Debug, Default)]
 pub struct Places(Vec<Place>);
@@ -122,29 +112,67 @@ fn hash(key: &str) -> u32 {
 }
 
 /// The place of an object, and of its fields, in the user's files.
-#[derive(Clone, Debug)]
-pub struct Origin {
-    file: Arc<SourceFile>,
-    places: Arc<[Place]>,
-    root: usize,
-    /// The values that patches wrote, oldest first, each with the path it was written to.
-    patches: Vec<(FieldPath, Origin)>,
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Location")]
+pub enum Origin {
+    Parsed(Fields),
+    /// Only the place of the object itself is stored: the text of a file is large, and may hold secrets.
+    Stored(Location),
 }
 
 impl Origin {
     /// `places` starts with the object itself.
     pub fn new(file: &Arc<SourceFile>, places: Places) -> Self {
-        Self { file: file.clone(), places: places.0.into(), root: 0, patches: Vec::new() }
-    }
-
-    /// For an object that no file holds.
-    #[cfg(test)]
-    pub fn generated(by: &str) -> Self {
-        Self::new(&Arc::new(SourceFile::new(by, String::new(), vec![Extent::new(0, 1)])), Places::default())
+        Self::Parsed(Fields { file: file.clone(), places: places.0.into(), root: 0, patches: Vec::new() })
     }
 
     /// The place of the deepest part of `path` that the source has. `path` holds only keys and indexes.
     pub fn locate(&self, path: &FieldPath) -> Location {
+        match self {
+            Self::Parsed(fields) => fields.locate(path),
+            Self::Stored(location) => location.clone(),
+        }
+    }
+
+    /// The origins of the items of the list at `key`.
+    pub fn items(&self, key: &str) -> Vec<Self> {
+        let Self::Parsed(fields) = self else { return Vec::new() };
+        let (_, list) = fields.descend(&[Segment::Key(key.into())]);
+        fields.children(list).map(|root| Self::Parsed(Fields { root, ..fields.clone() })).collect()
+    }
+
+    /// Notes that a patch wrote the value from `origin` at `path`.
+    pub fn patched(&mut self, path: FieldPath, origin: Self) {
+        if let (Self::Parsed(fields), Self::Parsed(patch)) = (self, origin) {
+            fields.patches.push((path, patch));
+        }
+    }
+}
+
+impl From<Location> for Origin {
+    fn from(location: Location) -> Self {
+        Self::Stored(location)
+    }
+}
+
+impl Serialize for Origin {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.locate(&FieldPath::root()).serialize(serializer)
+    }
+}
+
+/// Where each field of one object stands in its file.
+#[derive(Clone, Debug)]
+pub struct Fields {
+    file: Arc<SourceFile>,
+    places: Arc<[Place]>,
+    root: usize,
+    /// The values that patches wrote, oldest first, each with the path it was written to.
+    patches: Vec<(FieldPath, Fields)>,
+}
+
+impl Fields {
+    fn locate(&self, path: &FieldPath) -> Location {
         let patches = self.patches.iter().filter_map(|(at, patch)| {
             let (depth, place) = patch.descend(path.0.strip_prefix(at.0.as_slice())?);
             Some((at.0.len() + depth, patch, place)).filter(|(depth, ..)| *depth > 0)
@@ -154,17 +182,6 @@ impl Origin {
         let deepest = [(depth, self, place)].into_iter().chain(patches).max_by_key(|(depth, ..)| *depth);
         let (_, origin, place) = deepest.unwrap_or((depth, self, place));
         origin.file.locate(origin.places.get(place).map(|place| place.extent).unwrap_or_default())
-    }
-
-    /// The origins of the items of the list at `key`.
-    pub fn items(&self, key: &str) -> impl Iterator<Item = Self> {
-        let (_, list) = self.descend(&[Segment::Key(key.into())]);
-        self.children(list).map(|root| Self { root, ..self.clone() })
-    }
-
-    /// Notes that a patch wrote the value from `origin` at `path`.
-    pub fn patched(&mut self, path: FieldPath, origin: Self) {
-        self.patches.push((path, origin));
     }
 
     /// How many of the segments the source has, and the place that they lead to.

@@ -16,7 +16,7 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str
     (nearest != word).then(|| format!("did you mean `{nearest}`?"))
 }
 
-/// Quoted as JSON quotes, which is a spelling in which secrets are recognised.
+/// Quoted as JSON quotes, which is a form in which secrets are recognised.
 pub fn quoted(text: &str) -> String {
     Value::from(text).to_string()
 }
@@ -24,6 +24,22 @@ pub fn quoted(text: &str) -> String {
 /// "1 trial", "2 trials".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few names, and how many more there are.
+pub fn some_of<T: ToString>(items: &[T]) -> String {
+    const SHOWN: usize = 10;
+    let names = items.iter().take(SHOWN).map(T::to_string).collect::<Vec<_>>().join(", ");
+    if items.len() > SHOWN { format!("{names} and {} more", items.len() - SHOWN) } else { names }
+}
+
+/// Text as one word of a command that the user may copy.
+pub fn shell_word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=,:".contains(c)) {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }
 
 pub fn type_name(value: &Value) -> &'static str {

@@ -91,11 +91,11 @@ fn in_workspace(file: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Excerpt;
+    use crate::model::{Code, Excerpt};
 
     fn located(message: &str, file: &str, text: &str, column: usize, width: usize) -> Problem {
         let excerpt = Some(Excerpt { text: text.into(), width });
-        Problem::new(message).at(Location { file: file.into(), line: 7, column, excerpt })
+        Problem::new(Code::Usage, message).at(Location { file: file.into(), line: 7, column, excerpt })
     }
 
     #[test]

@@ -163,7 +163,7 @@ mod tests {
     use crate::model::{Resource, Secrets, Target};
 
     fn change(action: Action, name: &str, text: &str) -> Change {
-        let target = Target::new(&Resource::namespaced("v1", "ConfigMap", "configmaps"), Some("shop"), name);
+        let target = Target::new(&Resource::config_maps(), Some("shop"), name);
         let delta = crate::diff::delta(json!({"v": "\n"}), json!({"v": text}), &Secrets::default());
         Change { delta: Some(delta), ..Change::new(action, &target) }
     }

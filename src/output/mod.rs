@@ -1,5 +1,6 @@
 //! Everything that reaches the terminal: text, progress, JSON and Markdown.
 
+pub mod debug;
 mod diagnostic;
 pub mod markdown;
 mod progress;

@@ -71,9 +71,9 @@ impl Ui {
         }
     }
 
-    /// From now on these are hidden in everything but [`Ui::verbatim`].
+    /// From now on these too are hidden in everything but [`Ui::verbatim`].
     pub fn hide(&self, secrets: &Secrets) {
-        self.state().secrets = secrets.clone();
+        self.state().secrets.add_all(secrets);
     }
 
     /// A result for people. It is dropped under `-o json`, where stdout holds the document alone.

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::owner::is_stock;
 use super::{Answers, Found, Halt, Inputs, Inventory, Question, is_kept};
-use crate::model::{Discovery, GroupKind, Gvk, Live, ObjectId, PART_OF, Problem, Query, Target, json};
+pub use crate::model::words::some_of;
+use crate::model::{Code, Discovery, GroupKind, Gvk, Live, ObjectId, PART_OF, Problem, Query, Target, json};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Casualties {
@@ -33,7 +34,7 @@ impl Casualties {
         };
         if let Some(danger) = danger.as_ref().filter(|_| !allowed) {
             let hint = "add --allow-cascade to go ahead, or annotate it with kubeplan.dev/keep: \"true\" to release it instead";
-            return Err(Problem::new(format!("deleting {container} {danger}")).hint(hint));
+            return Err(Problem::new(Code::Rejected, format!("deleting {container} {danger}")).hint(hint));
         }
         let claims = (!self.claims.is_empty())
             .then(|| format!("also deletes the claims of our StatefulSets: {}", some_of(&self.claims)));
@@ -199,11 +200,4 @@ impl<'a> Family<'a> {
         id.kind.parts() == ("", "PersistentVolumeClaim")
             && stem.is_some_and(|(stem, _)| self.claim_stems.contains(&(id.namespace.as_deref(), stem.into())))
     }
-}
-
-/// Some names, and how many more there are.
-pub fn some_of<T: ToString>(items: &[T]) -> String {
-    const SHOWN: usize = 10;
-    let names = items.iter().take(SHOWN).map(T::to_string).collect::<Vec<_>>().join(", ");
-    if items.len() > SHOWN { format!("{names} and {} more", items.len() - SHOWN) } else { names }
 }

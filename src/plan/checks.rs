@@ -7,7 +7,7 @@ use super::decide::{Planner, Verdict};
 use super::{Desired, Inputs, Operation, Plan, Prior, cascade, order};
 use crate::kinds::service;
 use crate::kinds::workload;
-use crate::model::{Action, Checked, Live, ObjectId, PART_OF, Problem};
+use crate::model::{Action, Checked, Code, Live, ObjectId, PART_OF, Problem};
 
 /// A wave waits for the Pods of the one before, so those must not need anything that it has yet to create.
 pub fn unmet_needs(planner: &Planner, waves: &[Wave]) -> Vec<Problem> {
@@ -71,7 +71,7 @@ pub fn whole(inputs: Inputs, plan: &mut Plan) {
     let home = ObjectId::of_namespace(&set.namespace);
     if !observed.namespace_exists && !desired.is_empty() && !desired.iter().any(|desired| *desired.id() == home) {
         plan.creates_namespace = options.create_namespace;
-        let problem = Problem::new(format!("the namespace {} does not exist", set.namespace));
+        let problem = Problem::new(Code::Rejected, format!("the namespace {} does not exist", set.namespace));
         plan.errors.extend(
             (!options.create_namespace)
                 .then(|| problem.hint("add --create-namespace, or add its Namespace to the template")),
@@ -84,8 +84,10 @@ pub fn whole(inputs: Inputs, plan: &mut Plan) {
     plan.errors.extend(collected_with_their_owners(plan));
     plan.warnings.extend(unproven(inputs));
     if let Some(limit) = options.max_deletes.filter(|limit| plan.losses() > *limit) {
-        let problem =
-            Problem::new(format!("the plan would delete {} objects, and --max-deletes is {limit}", plan.losses()));
+        let problem = Problem::new(
+            Code::Rejected,
+            format!("the plan would delete {} objects, and --max-deletes is {limit}", plan.losses()),
+        );
         plan.errors.push(problem.hint("check that the template is complete, or raise --max-deletes"));
     }
     let unchecked = plan.steps().filter(|step| {
@@ -95,7 +97,7 @@ pub fn whole(inputs: Inputs, plan: &mut Plan) {
     if let count @ 1.. = unchecked.count() {
         let message =
             format!("{count} of the changes were not checked by the server; their diffs are computed locally");
-        plan.warnings.push(Problem::new(message));
+        plan.warnings.push(Problem::new(Code::Rejected, message));
     }
 }
 
@@ -123,7 +125,10 @@ fn collected_with_their_owners(plan: &Plan) -> Vec<Problem> {
             live.id,
             owners.first().filter(|_| !edits_owners(&live.id))?
         );
-        Some(Problem::new(message).hint("remove its metadata.ownerReferences first, for example with `kubectl edit`"))
+        Some(
+            Problem::new(Code::Rejected, message)
+                .hint("remove its metadata.ownerReferences first, for example with `kubectl edit`"),
+        )
     };
     plan.members.iter().filter_map(|member| member.live.as_ref()).chain(released).filter_map(problem).collect()
 }
@@ -135,10 +140,10 @@ fn unproven(Inputs { observed, desired, .. }: Inputs) -> Vec<Problem> {
     let strays =
         labelled.filter(|live| live.our_entry().is_none() && !live.may_inherit_labels() && !desired.contains(&live.id));
     let warning = |live: &Live| {
-        let problem = Problem::new(format!(
-            "{} has this set's label, but kubeplan did not apply it, so it is left alone",
-            live.id
-        ));
+        let problem = Problem::new(
+            Code::Rejected,
+            format!("{} has this set's label, but kubeplan did not apply it, so it is left alone", live.id),
+        );
         problem.hint(format!("delete it yourself, remove its label {PART_OF}, or add it to the template"))
     };
     strays.map(warning).collect()

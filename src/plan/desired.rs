@@ -12,7 +12,7 @@ use super::{Inventory, order};
 use crate::diff;
 use crate::kinds::workload;
 use crate::model::{
-    Discovery, FieldPath, Gvk, Manifest, ObjectId, Origin, PART_OF, Problem, Problems, Resource, Secrets, SetId,
+    Code, Discovery, FieldPath, Gvk, Manifest, ObjectId, Origin, PART_OF, Problem, Problems, Resource, Secrets, SetId,
     Target, json,
 };
 
@@ -50,7 +50,7 @@ impl Desired {
     }
 
     pub(super) fn problem(&self, message: impl Into<String>) -> Problem {
-        self.locate(Problem::new(message), &FieldPath::root())
+        self.locate(Problem::new(Code::Rejected, message), &FieldPath::root())
     }
 
     pub(super) fn manifest(&self) -> Manifest {
@@ -128,15 +128,19 @@ fn place(manifests: &[Manifest], set: &SetId, discovery: &Discovery) -> Result<V
         let (id, root) = (&target.id, FieldPath::root());
         if let Some(first) = seen.insert(id.clone(), manifest) {
             let message = format!("{id} is defined twice; the first is at {}", first.locate(&root));
-            problems.push(manifest.problem(&root, message).hint("remove or rename one of them"));
+            problems.push(manifest.problem(Code::InvalidObject, &root, message).hint("remove or rename one of them"));
         } else if own.contains(id) {
-            problems
-                .push(manifest.problem(&root, format!("{id} is kubeplan's own record of this set")).hint("rename it"));
+            problems.push(
+                manifest
+                    .problem(Code::InvalidObject, &root, format!("{id} is kubeplan's own record of this set"))
+                    .hint("rename it"),
+            );
         } else if !resource.stored {
             let message = format!("the cluster does not store objects of kind {}", manifest.gvk);
-            problems.push(manifest.problem(&root, message).hint("remove it from the template"));
+            problems.push(manifest.problem(Code::InvalidObject, &root, message).hint("remove it from the template"));
         } else if manifest.body["metadata"]["labels"][PART_OF].as_str().is_some_and(|other| other != label) {
             let problem = manifest.problem(
+                Code::InvalidObject,
                 &FieldPath::of(&["metadata", "labels", PART_OF]),
                 format!("{id} carries the label of another set"),
             );
@@ -150,8 +154,11 @@ fn place(manifests: &[Manifest], set: &SetId, discovery: &Discovery) -> Result<V
 fn unknown_kind(manifest: &Manifest, discovery: &Discovery, defined: &[Arc<Resource>]) -> Problem {
     let wanted = &manifest.gvk;
     if discovery.stale_groups.contains(&wanted.group) {
-        let problem = manifest
-            .problem(&FieldPath::of(&["apiVersion"]), format!("the API server of {} does not answer", wanted.group));
+        let problem = manifest.problem(
+            Code::InvalidObject,
+            &FieldPath::of(&["apiVersion"]),
+            format!("the API server of {} does not answer", wanted.group),
+        );
         return problem.hint("see `kubectl get apiservices`, and repair the one that is not available");
     }
     let distance = |gvk: &&Gvk| {
@@ -169,7 +176,11 @@ fn unknown_kind(manifest: &Manifest, discovery: &Discovery, defined: &[Arc<Resou
         None => ("kind", "add its CustomResourceDefinition to the template, or install that first".into()),
     };
     manifest
-        .problem(&FieldPath::of(&[field]), format!("unknown kind {wanted}: the cluster does not serve it"))
+        .problem(
+            Code::InvalidObject,
+            &FieldPath::of(&[field]),
+            format!("unknown kind {wanted}: the cluster does not serve it"),
+        )
         .hint(hint)
 }
 
@@ -183,17 +194,28 @@ fn read_annotations(
     let (mut read, mut problems) = (Vec::new(), Vec::new());
     for (manifest, id) in manifests.iter().zip(ids) {
         let (policy, mistakes) = Policy::read(&id.kind, &manifest.body);
-        problems.extend(mistakes.into_iter().map(|(key, message)| manifest.problem(&at(&key), message)));
+        problems.extend(
+            mistakes.into_iter().map(|(key, message)| manifest.problem(Code::InvalidObject, &at(&key), message)),
+        );
         if !policy.restart_on.is_empty() && workload::template_path(&manifest.body).is_none() {
-            problems.push(manifest.problem(&at(RESTART_ON), format!("{id} has no Pod template to restart")));
+            problems.push(manifest.problem(
+                Code::InvalidObject,
+                &at(RESTART_ON),
+                format!("{id} has no Pod template to restart"),
+            ));
         }
         let mut link = |key, named: &[ObjectId]| {
             let mut find = |other: &ObjectId| {
                 let place = directory
                     .find(other, id)
                     .or_else(|| directory.only_bearer(other).filter(|_| knowledge != Knowledge::Exact));
-                let problem =
-                    || manifest.problem(&at(key), format!("{key} names {other}, which is not in the template"));
+                let problem = || {
+                    manifest.problem(
+                        Code::InvalidObject,
+                        &at(key),
+                        format!("{key} names {other}, which is not in the template"),
+                    )
+                };
                 problems.extend(
                     (place.is_none() && knowledge != Knowledge::Partial)
                         .then(|| problem().hint("add it to the template, or correct the name")),
@@ -211,7 +233,11 @@ fn read_annotations(
     let edges: Vec<_> = read.iter().map(|(_, links)| [&links.depends_on[..], &links.restart_on].concat()).collect();
     if let Some(cycle) = order::cycle(&edges) {
         let names: Vec<_> = cycle.iter().chain(cycle.first()).map(|place| ids[*place].to_string()).collect();
-        let problem = manifests[cycle[0]].problem(&at(DEPENDS_ON), format!("dependency cycle: {}", names.join(" -> ")));
+        let problem = manifests[cycle[0]].problem(
+            Code::InvalidObject,
+            &at(DEPENDS_ON),
+            format!("dependency cycle: {}", names.join(" -> ")),
+        );
         problems.push(problem.hint("remove one of these dependencies"));
     }
     Problems(problems).or(read)

@@ -9,14 +9,13 @@ use serde_json::Value;
 
 use super::owner::shell_word;
 use super::{Answers, Desired, Halt, Question};
-use crate::model::{Gvk, Live, ObjectId, Problem, Query, Resource, json};
+use crate::model::{Code, Gvk, Live, ObjectId, Problem, Query, Resource, json};
 
 const LARGEST_RECORD: u64 = 256 << 20;
 
 pub fn leftovers(release: &str, namespace: &str, desired: &[Desired], answers: &Answers) -> Result<Problem, Halt> {
     let selector = format!("owner=helm,name={release}");
-    let query = Query::new(&Resource::namespaced("v1", "Secret", "secrets"), Some(namespace))
-        .labels(format!("{selector},status!=superseded"));
+    let query = Query::new(&Resource::secrets(), Some(namespace)).labels(format!("{selector},status!=superseded"));
     let records = answers.many(Question::List(query))?.unwrap_or_default();
     let newest =
         records.iter().max_by_key(|record| record.label("version").and_then(|version| version.parse::<u64>().ok()));
@@ -38,7 +37,7 @@ pub fn leftovers(release: &str, namespace: &str, desired: &[Desired], answers: &
         "Helm still has a record of release {namespace}/{release}, and `helm uninstall` would delete the adopted objects; {left}"
     );
     let command = format!("kubectl delete secret -n {} -l {}", shell_word(namespace), shell_word(&selector));
-    Ok(Problem::new(message).hint(format!("after the sync, drop the record alone with: {command}")))
+    Ok(Problem::new(Code::Rejected, message).hint(format!("after the sync, drop the record alone with: {command}")))
 }
 
 /// A record is JSON, gzipped, and base64-encoded once by Helm and once as Secret data.

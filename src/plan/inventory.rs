@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::model::{GroupKind, Live, ObjectId, Problem, Resource, SetId, Target, json};
+use crate::model::{Code, GroupKind, Live, ObjectId, Problem, Resource, SetId, Target, json};
 
 const ID: &str = "applyset.kubernetes.io/id";
 pub const TOOLING: &str = "applyset.kubernetes.io/tooling";
@@ -37,12 +37,12 @@ impl Inventory {
     pub const PARENT_LABEL: &str = ID;
 
     pub fn parent(set: &SetId) -> Target {
-        Target::new(&Resource::namespaced("v1", "ConfigMap", "configmaps"), Some(&set.namespace), &set.parent_name())
+        Target::new(&Resource::config_maps(), Some(&set.namespace), &set.inventory_name())
     }
 
     pub fn lease(set: &SetId) -> Target {
-        let leases = Resource::namespaced("coordination.k8s.io/v1", "Lease", "leases");
-        Target::new(&leases, Some(&set.namespace), &set.parent_name())
+        let leases = Resource::leases();
+        Target::new(&leases, Some(&set.namespace), &set.inventory_name())
     }
 
     pub fn read(set: &SetId, parent: &Live) -> Result<Self, Problem> {
@@ -52,16 +52,18 @@ impl Inventory {
                 .filter(|tool| *tool != "kubeplan")
                 .map(|tool| format!(": it belongs to {tool}"))
                 .unwrap_or_default();
-            let problem =
-                Problem::new(format!("{} exists, and is not kubeplan's record of this set{owner}", parent.id));
+            let problem = Problem::new(
+                Code::Rejected,
+                format!("{} exists, and is not kubeplan's record of this set{owner}", parent.id),
+            );
             return Err(problem.hint("choose another --name"));
         }
         let format = parent.annotation(FORMAT).unwrap_or("1");
         if !format.parse().is_ok_and(|format: u32| format <= CURRENT_FORMAT) {
-            let problem = Problem::new(format!(
-                "{} has format {format}, and this kubeplan reads up to {CURRENT_FORMAT}",
-                parent.id
-            ));
+            let problem = Problem::new(
+                Code::Rejected,
+                format!("{} has format {format}, and this kubeplan reads up to {CURRENT_FORMAT}", parent.id),
+            );
             return Err(problem.hint("upgrade kubeplan"));
         }
         let list =
@@ -85,7 +87,7 @@ impl Inventory {
             "apiVersion": "v1",
             "kind": "ConfigMap",
             "metadata": {
-                "name": set.parent_name(),
+                "name": set.inventory_name(),
                 "namespace": set.namespace,
                 "labels": {ID: set.label()},
                 "annotations": {

@@ -26,7 +26,9 @@ pub use inventory::{CHANGED_AT, Inventory, JobRecord, TOOLING};
 pub use question::{Answers, Halt, Question};
 use serde_json::Value;
 
-use crate::model::{ApiError, Change, Discovery, GroupKind, Live, ObjectId, Problem, Query, Secrets, SetId, Target};
+use crate::model::{
+    ApiError, Change, Code, Discovery, GroupKind, Live, ObjectId, Problem, Query, Secrets, SetId, Target,
+};
 use crate::ssa::takeover;
 
 /// Everything that a plan is made from, apart from the server's answers.
@@ -210,8 +212,11 @@ impl Observed {
         let kinds =
             self.inventory.iter().flat_map(|inventory| &inventory.kinds).filter(|kind| self.is_out_of_reach(kind));
         let down = kinds.map(|GroupKind { group, kind }| {
-            Problem::new(format!("the API server of {group} does not answer, so members of kind {kind} are unknown"))
-                .hint("see `kubectl get apiservices`, and repair or delete the one that is not available")
+            Problem::new(
+                Code::Rejected,
+                format!("the API server of {group} does not answer, so members of kind {kind} are unknown"),
+            )
+            .hint("see `kubectl get apiservices`, and repair or delete the one that is not available")
         });
         forbidden.chain(down).collect()
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+pub use crate::model::words::shell_word;
 use crate::model::{Live, MANAGER, PART_OF};
 
 /// The commands that write whole objects, as opposed to edits such as `scale` and `rollout restart`.
@@ -182,14 +183,5 @@ pub fn is_stock(live: &Live) -> bool {
             matches!(live.id.name.as_str(), "kube-root-ca.crt" | "openshift-service-ca.crt" | "istio-ca-root-cert")
         }
         _ => false,
-    }
-}
-
-/// Text as one word of a command that the user may copy.
-pub fn shell_word(text: &str) -> String {
-    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=,:".contains(c)) {
-        text.into()
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Plan, Step};
-use crate::model::{Action, GroupKind, Live, ObjectId, Problem, SECRET_FIELDS, SetId};
+use crate::model::{Action, Code, GroupKind, Live, ObjectId, Problem, SECRET_FIELDS, SetId};
 
 const FORMAT: u32 = 1;
 /// Slows the guessing of a secret from a seal. Changing it would make every saved plan stale.
@@ -120,14 +120,16 @@ impl SavedPlan {
 
     pub fn parse(text: &[u8]) -> Result<Self, Problem> {
         let broken = |error| {
-            Problem::new(format!("it is not a saved plan: {error}")).hint("make one with `diff --save-plan FILE`")
+            Problem::new(Code::Rejected, format!("it is not a saved plan: {error}"))
+                .hint("make one with `diff --save-plan FILE`")
         };
         let value: Value = serde_json::from_slice(text).map_err(broken)?;
         match value["formatVersion"].as_u64() {
-            Some(format) if format > FORMAT.into() => {
-                Err(Problem::new(format!("it has format {format}, and this kubeplan reads up to {FORMAT}"))
-                    .hint("upgrade kubeplan"))
-            }
+            Some(format) if format > FORMAT.into() => Err(Problem::new(
+                Code::Rejected,
+                format!("it has format {format}, and this kubeplan reads up to {FORMAT}"),
+            )
+            .hint("upgrade kubeplan")),
             _ => serde_json::from_value(value).map_err(broken),
         }
     }
@@ -144,7 +146,7 @@ impl SavedPlan {
         } else {
             return Ok(());
         };
-        Err(Problem::new(message).hint("check --context, --name and -n, or plan again"))
+        Err(Problem::new(Code::Rejected, message).hint("check --context, --name and -n, or plan again"))
     }
 
     pub fn differences(&self, plan: &Plan) -> Vec<String> {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::model::{Gvk, Live, ObjectId, Problem, json};
+use crate::model::{Code, Gvk, Live, ObjectId, Problem, json};
 
 #[derive(Debug, Default)]
 pub struct Decision {
@@ -79,8 +79,9 @@ impl Write {
         match &self.operation {
             Operation::Create | Operation::Delete => {}
             Operation::Merge(patch) => json_patch::merge(&mut body, patch),
-            Operation::Json(patch) => json_patch::patch(&mut body, patch)
-                .map_err(|error| Problem::new(format!("cannot patch {}: {error}", self.object.id)))?,
+            Operation::Json(patch) => json_patch::patch(&mut body, patch).map_err(|error| {
+                Problem::new(Code::CannotReconcile, format!("cannot patch {}: {error}", self.object.id))
+            })?,
         }
         object(&self.object.gvk, &body)
     }
@@ -107,7 +108,7 @@ pub fn is_finalised(object: &Live) -> bool {
 /// An object that did not come from the cluster.
 pub fn object(gvk: &Gvk, body: &Value) -> Result<Live, Problem> {
     Live::parse(gvk, &body.to_string())
-        .map_err(|error| Problem::new(format!("a {} has malformed metadata: {error}", gvk.kind)))
+        .map_err(|error| Problem::new(Code::CannotReconcile, format!("a {} has malformed metadata: {error}", gvk.kind)))
 }
 
 /// Something that a controller has to tell, and does not write.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::model::{FieldPath, Live, ObjectId, Problem};
+use crate::model::{Code, FieldPath, Live, ObjectId, Problem};
 
 #[derive(Clone, Debug)]
 pub struct Malformed {
@@ -15,7 +15,8 @@ pub struct Malformed {
 
 impl Malformed {
     pub fn of(&self, id: &ObjectId) -> Problem {
-        Problem::new(format!("{id} is malformed: {}", self.describe())).hint("correct that field, then run again")
+        Problem::new(Code::CannotReconcile, format!("{id} is malformed: {}", self.describe()))
+            .hint("correct that field, then run again")
     }
 
     pub fn describe(&self) -> String {

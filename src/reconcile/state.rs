@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::model::{Discovery, Gvk, Live, ObjectId, Problem};
+use crate::model::{Code, Discovery, Gvk, Live, ObjectId, Problem};
 
 /// The objects that a command was pointed at.
 #[derive(Clone, Debug, Default)]
@@ -63,7 +63,7 @@ impl Source {
     }
 
     pub fn unserved(&self) -> Problem {
-        Problem::new(format!("the cluster does not serve {}", self.gvk))
+        Problem::new(Code::CannotReconcile, format!("the cluster does not serve {}", self.gvk))
             .hint("install its CustomResourceDefinition, or check the --context")
     }
 
@@ -106,7 +106,8 @@ impl State {
     /// The objects of a source, by namespace and name.
     pub fn list(&self, source: &Source) -> Result<Vec<&Live>, Problem> {
         let reading = self.readings.get(source).or_else(|| self.readings.get(&source.widened()));
-        let reading = reading.ok_or_else(|| Problem::new(format!("{source} has not been read")))?;
+        let reading =
+            reading.ok_or_else(|| Problem::new(Code::CannotReconcile, format!("{source} has not been read")))?;
         let objects = reading.as_ref().map_err(Problem::clone)?;
         Ok(match source.id() {
             Some(id) => objects.get(&id).into_iter().collect(),
@@ -127,8 +128,11 @@ impl State {
     pub fn require_status(&self, gvk: &Gvk) -> Result<(), Problem> {
         match self.discovery.find(gvk) {
             Some(resource) if resource.has_status => Ok(()),
-            Some(_) => Err(Problem::new(format!("the CRD of {gvk} is unusable: it has no status subresource"))
-                .hint("give its version `subresources: {status: {}}`")),
+            Some(_) => Err(Problem::new(
+                Code::CannotReconcile,
+                format!("the CRD of {gvk} is unusable: it has no status subresource"),
+            )
+            .hint("give its version `subresources: {status: {}}`")),
             None => Err(Source::all(gvk.clone()).unserved()),
         }
     }
@@ -231,7 +235,7 @@ mod tests {
         let source = Source::one(Gvk::new("v1", "ConfigMap"), Some("app"), "a");
         let mut state = State::default();
         assert!(state.get(&source).is_err());
-        state.record(&source.widened(), Err(Problem::new("forbidden")));
+        state.record(&source.widened(), Err(Problem::new(Code::CannotReconcile, "forbidden")));
         assert_eq!(state.get(&source).unwrap_err().message, "forbidden");
         state.record(&source.widened(), Ok(vec![config_map("first", "1")]));
         assert!(state.get(&source).unwrap().is_some());

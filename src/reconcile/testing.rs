@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Controller, Decision, Finding, State, Write};
-use crate::model::{Discovery, Gvk, Live, Problem, Resource, json};
+use crate::model::{Code, Discovery, Gvk, Live, Problem, Resource, json};
 
 pub const NOW: &str = "2026-01-01T12:00:00Z";
 
@@ -52,7 +52,9 @@ impl World {
         while let Some(source) = controller.sources(&state).into_iter().find(|source| !state.has_read(source)) {
             let reading = match self.discovery.find(&source.gvk) {
                 None => Err(source.unserved()),
-                Some(_) if self.forbidden.contains(&source.gvk.kind.as_str()) => Err(Problem::new("forbidden")),
+                Some(_) if self.forbidden.contains(&source.gvk.kind.as_str()) => {
+                    Err(Problem::new(Code::CannotReconcile, "forbidden"))
+                }
                 Some(_) => Ok(self.objects.iter().filter(|object| source.covers(object)).cloned().collect()),
             };
             state.record(&source, reading);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{POLL, STOP_DEADLINE, Say, install};
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 pub const KUBECONFIG: &str = "kubeconfig";
 pub const DATA: &str = "etcd";
@@ -27,10 +27,12 @@ impl Folder {
     pub fn open() -> Result<Self, Problem> {
         let path = match install::variable("KUBEPLAN_SANDBOX_DIR") {
             Some(path) => PathBuf::from(path),
-            None => install::cache().map_err(|error| Problem::new(error.to_string()))?.join("sandbox"),
+            None => {
+                install::cache().map_err(|error| Problem::new(Code::SandboxFailed, error.to_string()))?.join("sandbox")
+            }
         };
         make_private(&path).map(Self).map_err(|error| {
-            Problem::new(format!("cannot keep the sandbox in {}: {error}", path.display()))
+            Problem::new(Code::SandboxFailed, format!("cannot keep the sandbox in {}: {error}", path.display()))
                 .hint("set KUBEPLAN_SANDBOX_DIR to a new or empty folder")
         })
     }
@@ -95,7 +97,7 @@ impl Folder {
     }
 
     pub fn problem(&self, name: &str, error: &io::Error) -> Problem {
-        Problem::new(format!("cannot write {}: {error}", self.file(name).display()))
+        Problem::new(Code::SandboxFailed, format!("cannot write {}: {error}", self.file(name).display()))
     }
 
     async fn lock(&self, name: &str, deadline: Duration) -> Result<Option<File>, Problem> {
@@ -109,7 +111,7 @@ impl Folder {
     }
 
     fn busy(&self, what: &str) -> Problem {
-        Problem::new(format!("{what} in {}", self.0.display()))
+        Problem::new(Code::SandboxFailed, format!("{what} in {}", self.0.display()))
             .hint("end the commands that use it, or set KUBEPLAN_SANDBOX_DIR to another folder")
     }
 }

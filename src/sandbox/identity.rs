@@ -7,7 +7,7 @@ use ring::rand::SystemRandom;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
 use super::folder::Folder;
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 pub const CA: &str = "ca.crt";
 pub const CA_KEY: &str = "ca.key";
@@ -28,9 +28,10 @@ impl Identity {
             return Ok(identity);
         }
         folder.remove(TOKENS)?;
-        let files = generate().map_err(|error| Problem::new(format!("cannot make the sandbox's keys: {error}")))?;
+        let files = generate()
+            .map_err(|error| Problem::new(Code::SandboxFailed, format!("cannot make the sandbox's keys: {error}")))?;
         files.iter().try_for_each(|(name, text)| folder.write(name, text))?;
-        Self::load(folder).ok_or_else(|| Problem::new("cannot read back the sandbox's keys"))
+        Self::load(folder).ok_or_else(|| Problem::new(Code::SandboxFailed, "cannot read back the sandbox's keys"))
     }
 
     pub fn kubeconfig(&self, port: u16) -> String {

@@ -14,7 +14,7 @@ use folder::Folder;
 use lifeline::Lifeline;
 use servers::Servers;
 
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 const POLL: Duration = Duration::from_millis(20);
 const START_DEADLINE: Duration = Duration::from_secs(180);
@@ -57,8 +57,11 @@ impl Sandbox {
         let folder = Folder::open()?;
         let _gate = folder.enter(say).await?;
         if join(&folder).is_some() {
-            return Err(Problem::new(format!("a sandbox is already running in {}", folder.path().display()))
-                .hint("use it with --sandbox, stop it first, or set KUBEPLAN_SANDBOX_DIR to run another"));
+            return Err(Problem::new(
+                Code::SandboxFailed,
+                format!("a sandbox is already running in {}", folder.path().display()),
+            )
+            .hint("use it with --sandbox, stop it first, or set KUBEPLAN_SANDBOX_DIR to run another"));
         }
         Self::launch(folder, options, say).await
     }

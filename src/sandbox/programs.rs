@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Say;
 use super::install::{self, Bundle};
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 pub struct Programs {
     pub etcd: PathBuf,
@@ -24,7 +24,7 @@ impl Programs {
 
     fn in_folder(folder: &Path) -> Result<Self, Problem> {
         Self::find(|name| install::executable(&folder.join(name))).map_err(|name| {
-            Problem::new(format!("{} holds no program named {name}", folder.display()))
+            Problem::new(Code::SandboxFailed, format!("{} holds no program named {name}", folder.display()))
                 .hint("the sandbox needs etcd, kube-apiserver and kube-controller-manager")
         })
     }
@@ -39,13 +39,13 @@ pub async fn find_or_install(say: Say<'_>) -> Result<Programs, Problem> {
     {
         return Ok(programs);
     }
-    let bundle = Bundle::servers().map_err(|error| Problem::new(error.to_string()))?;
+    let bundle = Bundle::servers().map_err(|error| Problem::new(Code::SandboxFailed, error.to_string()))?;
     if !bundle.is_installed() {
         say(&format!("installing the sandbox's programs, once, into {}", bundle.folder.display()));
     }
     let installed = tokio::task::spawn_blocking(move || bundle.install()).await;
     Programs::in_folder(&installed.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
-        Problem::new(format!("cannot install the sandbox's programs: {error}")).hint(
+        Problem::new(Code::SandboxFailed, format!("cannot install the sandbox's programs: {error}")).hint(
             "try again, or set KUBEPLAN_SANDBOX_BIN to a folder with etcd, kube-apiserver and kube-controller-manager",
         )
     })?)

@@ -14,7 +14,7 @@ use super::identity::{ACCOUNTS_KEY, ACCOUNTS_PUBLIC_KEY, CA, CA_KEY, Identity, S
 use super::lifeline::Tether;
 use super::programs::Programs;
 use super::{POLL, START_DEADLINE};
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 const PORT: &str = "port";
 /// Below the ports that the system hands to outgoing connections, one of which could take ours between two runs.
@@ -42,7 +42,7 @@ impl Servers {
             let identity = Identity::load_or_create(folder)?;
             folder.write(folder::KUBECONFIG, &identity.kubeconfig(port))?;
             let client = identity.client(port).map_err(|error| {
-                Problem::new(format!("cannot use the sandbox's keys: {error}"))
+                Problem::new(Code::SandboxFailed, format!("cannot use the sandbox's keys: {error}"))
                     .hint(format!("delete {} to have new ones made", folder.file(TOKENS).display()))
             })?;
 
@@ -89,7 +89,8 @@ impl Servers {
             command.env("GOGC", "400").env("ETCD_UNSUPPORTED_ARCH", super::install::ARCH);
             command.args(flags.split_whitespace()).current_dir(folder.path()).spawn()
         });
-        let process = process.map_err(|error| Problem::new(format!("cannot run {}: {error}", program.display())))?;
+        let process = process
+            .map_err(|error| Problem::new(Code::SandboxFailed, format!("cannot run {}: {error}", program.display())))?;
         self.0.push(Server { name, process, log: folder.file(&log) });
         Ok(())
     }
@@ -113,7 +114,7 @@ impl Server {
         let log = std::fs::read_to_string(&self.log).unwrap_or_default();
         let last_words = log.lines().rfind(|line| !line.trim().is_empty());
         let last_words = last_words.map(|line| format!(": {line:.300}")).unwrap_or_default();
-        Problem::new(format!("the sandbox's {} {what}{last_words}", self.name))
+        Problem::new(Code::SandboxFailed, format!("the sandbox's {} {what}{last_words}", self.name))
             .hint(format!("see {}; `kubeplan sandbox --reset` starts with no data", self.log.display()))
     }
 }
@@ -131,7 +132,7 @@ fn choose_port(folder: &Folder) -> Result<u16, Problem> {
     let start = RandomState::new().hash_one(()) as usize % PORTS.len();
     let mut candidates = last_port(folder).into_iter().chain(PORTS.cycle().skip(start).take(100));
     let port = candidates.find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok());
-    let port = port.ok_or_else(|| Problem::new("cannot listen on any port of 127.0.0.1"))?;
+    let port = port.ok_or_else(|| Problem::new(Code::SandboxFailed, "cannot listen on any port of 127.0.0.1"))?;
     folder.write(PORT, &format!("{port}\n"))?;
     Ok(port)
 }

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use self::check::Check;
 use crate::model::words::did_you_mean;
-use crate::model::{FieldPath, GroupKind, Manifest, Problem, json};
+use crate::model::{Code, FieldPath, GroupKind, Manifest, Problem, json};
 
 /// What the schemas at hand say of a template.
 #[derive(Debug, Default)]
@@ -83,6 +83,6 @@ impl<'a> Findings<'a> {
 
     fn add(&mut self, path: &FieldPath, message: String, hint: Option<String>) {
         let message = format!("{} {}: {message}", self.manifest.gvk.kind, self.manifest.name);
-        self.problems.push(Problem { hint, ..self.manifest.problem(path, message) });
+        self.problems.push(Problem { hint, ..self.manifest.problem(Code::InvalidObject, path, message) });
     }
 }

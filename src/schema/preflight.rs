@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Findings;
 use crate::model::words::type_name;
-use crate::model::{FieldPath, GroupKind, Manifest, Problem, json};
+use crate::model::{Code, FieldPath, GroupKind, Manifest, Problem, json};
 
 /// `namespace` is that of the objects which name none.
 pub fn preflight(manifests: &[Manifest], namespace: &str) -> Vec<Problem> {
@@ -41,7 +41,7 @@ fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {
         false => "remove or rename one; to change an object that comes from elsewhere, use a patch",
     };
     let message = format!("{} {} is defined twice: at {first} and at {again}", second.gvk.kind, second.name);
-    Problem::new(message).at(again).hint(hint)
+    Problem::new(Code::InvalidObject, message).at(again).hint(hint)
 }
 
 /// Checks a map of strings, with no word of its values.

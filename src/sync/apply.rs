@@ -8,8 +8,8 @@ use tokio::time::{Instant, sleep};
 
 use super::execute::{Executor, WEBHOOK_RETRY};
 use super::{Event, Fault, teardown};
-use crate::cluster::{Patch, Write};
-use crate::model::{ApiError, Live, Outcome, PART_OF, Problem, Target, json};
+use crate::cluster::{Mode, Patch, Write};
+use crate::model::{ApiError, Code, Live, Outcome, PART_OF, Problem, Target, json};
 use crate::plan::owner::{self, Owner};
 use crate::plan::{Apply, Found, JobRecord, Prior, Step, recreate, restart};
 use crate::ssa::takeover::{HANDOVER, Takeover};
@@ -46,7 +46,7 @@ impl Executor<'_> {
         let refusal = |error: ApiError, verb: &str| match error {
             ApiError::Stopped => Fault::Stopped,
             error => {
-                let problem = error.clone().scrubbed(self.context.secrets).problem(format!("{verb} {}", target.id));
+                let problem = error.scrubbed(self.context.secrets).problem(format!("{verb} {}", target.id));
                 desired.locate(problem, &error.field()).into()
             }
         };
@@ -95,7 +95,7 @@ impl Executor<'_> {
     /// The plan could not ask about a successor that needs its earlier steps, and minutes may have passed since.
     async fn rehearse_successor(&self, target: &Target, body: &Value, predecessor: &Live) -> Result<(), ApiError> {
         let body = recreate::rehearsal(body, predecessor);
-        let write = Write { dry_run: true, strict: true, metadata_only: true, ..Write::default() };
+        let write = Write { mode: Mode::DryRun, strict: true, metadata_only: true, ..Write::default() };
         let rehearse = || async {
             match self.context.cluster.create(target, &body, write).await {
                 Err(error) if !recreate::is_only_blocked_by(predecessor, &error) => Err(error),
@@ -209,7 +209,7 @@ impl Executor<'_> {
         let (began, mut pause) = (Instant::now(), Duration::from_millis(25));
         loop {
             let error = match write().await {
-                Err(error) if error.code().is_some() && !error.is_conflict() => error,
+                Err(error) if error.status().is_some() && !error.is_conflict() => error,
                 result => return result,
             };
             let patience = match self.our_dead_webhook(&error) {
@@ -231,5 +231,7 @@ impl Executor<'_> {
 
 /// The object changed between the plan and its turn.
 pub fn stale(target: &Target, what: &str) -> Fault {
-    Problem::new(format!("since the plan was made, {} {what}", target.id)).hint("run again, to plan afresh").into()
+    Problem::new(Code::Rejected, format!("since the plan was made, {} {what}", target.id))
+        .hint("run again, to plan afresh")
+        .into()
 }

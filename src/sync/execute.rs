@@ -11,7 +11,7 @@ use super::lock::Lock;
 use super::readiness::{Readiness, Tracked};
 use super::run_state::RunState;
 use super::{Activity, Context, Event, Fault};
-use crate::cluster::{Cluster, Patch, Precondition, Propagation, Write};
+use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
 use crate::health::Health;
 use crate::model::{Action, ApiError, Checked, ObjectId, Outcome, Problems};
 use crate::plan::{Found, Inputs, Inventory, JobRecord, Member, Operation, Phase, Plan, Step};
@@ -254,7 +254,7 @@ impl<'a> Executor<'a> {
                     &target,
                     Precondition { uid: &parent.meta.uid, resource_version: None },
                     Propagation::Background,
-                    false,
+                    Mode::Real,
                 )
                 .await
         };

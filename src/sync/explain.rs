@@ -44,7 +44,7 @@ pub async fn diagnose(context: Context<'_>, live: &Live) -> Diagnosis {
         format!("{}: {}", live.id, context.secrets.scrub(&trouble))
     }));
     for subject in worst.map(|(_, pod)| pod).into_iter().chain([live]) {
-        let query = Query::new(&Resource::namespaced("v1", "Event", "events"), subject.id.namespace.as_deref());
+        let query = Query::new(&Resource::events(), subject.id.namespace.as_deref());
         let events: Vec<_> =
             list(context, query.field("involvedObject.uid", &subject.meta.uid)).await.iter().map(Live::body).collect();
         diagnosis.binds_late |= events.iter().any(|event| event["reason"] == "WaitForFirstConsumer");
@@ -86,11 +86,7 @@ pub async fn blockers(context: Context<'_>, Found { target, live }: &Found) -> V
         lines.push(format!("it waits for {}", some_of(&inside.iter().map(describe).collect::<Vec<_>>())));
     }
     if live.id.kind.is_namespace() {
-        let services = list(
-            context,
-            Query::new(&Resource::cluster_scoped("apiregistration.k8s.io/v1", "APIService", "apiservices"), None),
-        )
-        .await;
+        let services = list(context, Query::new(&Resource::api_services(), None)).await;
         for service in services {
             if let Health::Pending(reason) =
                 health::health(&service.id.kind, &service.body(), Expectation::default(), cluster.now())
@@ -129,8 +125,7 @@ pub async fn binds_late(context: Context<'_>, live: &Live) -> bool {
     else {
         return false;
     };
-    let target =
-        Target::new(&Resource::cluster_scoped("storage.k8s.io/v1", "StorageClass", "storageclasses"), None, class);
+    let target = Target::new(&Resource::storage_classes(), None, class);
     matches!(context.cluster.get(&target).await, Ok(Some(class)) if class.body()["volumeBindingMode"] == "WaitForFirstConsumer")
 }
 

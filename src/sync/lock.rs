@@ -11,8 +11,8 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{Context, Event, Fault};
-use crate::cluster::{Cluster, Patch, Permission, Precondition, Propagation, Write};
-use crate::model::{ApiError, Live, Problem, Target, json};
+use crate::cluster::{Cluster, Mode, Patch, Permission, Precondition, Propagation, Write};
+use crate::model::{ApiError, Code, Live, Problem, Target, json};
 use crate::plan::Inventory;
 
 const DURATION_SECONDS: i64 = 15;
@@ -68,11 +68,10 @@ impl Lock {
                     json::text(&spec["acquireTime"])
                 );
                 if Instant::now() >= deadline {
-                    let problem = Problem::new(format!(
-                        "the lock on {} is still {held}, after {}",
-                        context.set,
-                        context.timeout()
-                    ));
+                    let problem = Problem::new(
+                        Code::Rejected,
+                        format!("the lock on {} is still {held}, after {}", context.set, context.timeout()),
+                    );
                     return Err(problem
                         .hint(
                             "wait for that run to end, or raise --timeout; the lock of a dead run frees itself in 15s",
@@ -114,7 +113,7 @@ impl Lock {
         let delete = async |lease: &Live| {
             let precondition =
                 Precondition { uid: &lease.meta.uid, resource_version: Some(&lease.meta.resource_version) };
-            cluster.delete(target, precondition, Propagation::Background, false).await.map(drop)
+            cluster.delete(target, precondition, Propagation::Background, Mode::Real).await.map(drop)
         };
         match delete(&lease).await {
             // A renewal may have landed although its answer was lost.

@@ -96,7 +96,10 @@ impl Fault {
 
 impl Context<'_> {
     fn fault(&self, error: ApiError, doing: impl Display) -> Fault {
-        Fault::of(error.scrubbed(self.secrets), doing)
+        match error {
+            ApiError::Stopped => Fault::Stopped,
+            error => error.scrubbed(self.secrets).problem(doing).into(),
+        }
     }
 
     fn deadline(&self) -> tokio::time::Instant {

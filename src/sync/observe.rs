@@ -103,9 +103,7 @@ pub async fn observe(
 
 /// The parents of all kubeplan sets in a namespace, or everywhere.
 pub async fn list_sets(cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<(SetId, Live)>, Fault> {
-    let query = Query::new(&Resource::namespaced("v1", "ConfigMap", "configmaps"), namespace)
-        .labels(Inventory::PARENT_LABEL)
-        .metadata_only();
+    let query = Query::new(&Resource::config_maps(), namespace).labels(Inventory::PARENT_LABEL).metadata_only();
     let parents = cluster.list(&query).await.map_err(|error| Fault::of(error, format!("list {query}")))?;
     let set = |parent: Live| {
         parent.annotation(TOOLING)?.strip_prefix("kubeplan/")?;
@@ -179,7 +177,7 @@ async fn list(
         match cluster.list(&query).await {
             // Its CRD went a moment ago.
             Err(error) if error.is_not_found() => Ok((query, Ok(Vec::new()))),
-            Err(error) if error.code() != Some(403) => Err((query, error)),
+            Err(error) if error.status() != Some(403) => Err((query, error)),
             result => Ok((query, result)),
         }
     };

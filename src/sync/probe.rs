@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 
 use super::apply::{ABSENT, with_metadata};
 use super::{Context, Event, Fault};
-use crate::cluster::{Cluster, Patch, Precondition, Propagation, Write};
+use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
 use crate::model::{ApiError, Live};
 use crate::plan::{Answers, Question};
 
@@ -18,7 +18,7 @@ pub async fn ask(context: Context<'_>, questions: Vec<Question>, answers: &mut A
     let mut replies = stream::iter(questions).map(ask).buffer_unordered(context.cluster.concurrency());
     while let Some((question, reply)) = replies.next().await {
         match reply {
-            Err(error) if matches!(error.code(), None | Some(401)) => {
+            Err(error) if matches!(error.status(), None | Some(401)) => {
                 return Err(context.fault(error, "check the plan"));
             }
             reply => answers.insert(question.clone(), reply),
@@ -29,7 +29,7 @@ pub async fn ask(context: Context<'_>, questions: Vec<Question>, answers: &mut A
 }
 
 async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, ApiError> {
-    let dry = Write { dry_run: true, strict: true, ..Write::default() };
+    let dry = Write { mode: Mode::DryRun, strict: true, ..Write::default() };
     let found = match question {
         Question::List(query) => return cluster.list(query).await,
         Question::Get(target) => cluster.get(target).await?,
@@ -47,7 +47,7 @@ async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, Api
         Question::Patch(basis, patch) => Some(cluster.patch(&basis.target, Patch::Json(patch), dry).await?),
         Question::Delete(basis) => {
             let precondition = Precondition { uid: &basis.uid, resource_version: None };
-            cluster.delete(&basis.target, precondition, Propagation::Background, true).await?
+            cluster.delete(&basis.target, precondition, Propagation::Background, Mode::DryRun).await?
         }
     };
     Ok(found.into_iter().collect())

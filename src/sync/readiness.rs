@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::follow::{Follower, Seen, WaitEvent};
 use super::{Context, Event, Fault, explain};
 use crate::health::{self, Expectation, Health};
-use crate::model::{Gvk, Live, ObjectId, Problem, Problems, Target};
+use crate::model::{Code, Gvk, Live, ObjectId, Problem, Problems, Target};
 
 const INQUIRY_INTERVAL: Duration = Duration::from_secs(4);
 
@@ -215,10 +215,10 @@ impl<'a> Readiness<'a> {
         let problem = |one: &Tracked| {
             let (id, details) = (&one.target.id, one.details().join("\n"));
             if any_failed {
-                Problem::new(format!("{id} failed: {details}"))
+                Problem::new(Code::Rejected, format!("{id} failed: {details}"))
                     .hint("fix the cause and run again; nothing is rolled back")
             } else {
-                Problem::new(format!("{id} is not ready after {}: {details}", self.context.timeout()))
+                Problem::new(Code::Rejected, format!("{id} is not ready after {}: {details}", self.context.timeout()))
                     .hint("fix the cause, or raise --timeout, and run again")
             }
         };

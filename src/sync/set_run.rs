@@ -7,7 +7,7 @@ use super::lock::Lock;
 use super::run_state::RunState;
 use super::{Activity, Context, Event, Fault, SetHeader, observe, probe, survey};
 use crate::cluster::Write;
-use crate::model::{Action, ApiError, Change, Problem, Target};
+use crate::model::{Action, ApiError, Change, Code, Problem, Target};
 use crate::plan::{Answers, Desired, Inputs, Inventory, Observed, Options, Plan, Planner, saved};
 
 pub struct Run<'a> {
@@ -196,10 +196,10 @@ impl Fault {
         match self {
             Self::Failed(problems) => problems.0,
             Self::Stopped if interrupted => {
-                vec![Problem::new("interrupted").hint("run the same command again to finish")]
+                vec![Problem::new(Code::Rejected, "interrupted").hint("run the same command again to finish")]
             }
             Self::Stopped => vec![
-                Problem::new("this run lost its lock, and stopped writing")
+                Problem::new(Code::Rejected, "this run lost its lock, and stopped writing")
                     .hint("see whether another run took over, then run again"),
             ],
         }

@@ -11,9 +11,9 @@ use super::apply::{CONFLICT_RETRIES, stale};
 use super::execute::Executor;
 use super::follow::{Follower, Seen, WaitEvent};
 use super::{Context, Event, Fault, explain, probe};
-use crate::cluster::{Patch, Precondition, Propagation, Write};
+use crate::cluster::{Mode, Patch, Precondition, Propagation, Write};
 use crate::kinds::workload;
-use crate::model::{Live, ObjectId, Outcome, PART_OF, Problem, Problems, Query, Target};
+use crate::model::{Code, Live, ObjectId, Outcome, PART_OF, Problem, Problems, Query, Target};
 use crate::plan::owner::Owner;
 use crate::plan::{Answers, Found, Halt, Step, cascade, finalizers, is_kept};
 
@@ -48,7 +48,10 @@ impl Executor<'_> {
             Deletion::PassedTo(owner) => {
                 let state = format!("since the plan was made it has passed to {owner}");
                 self.state.record(step, Outcome::Skipped, Some(&state));
-                (self.context.emit)(Event::Warning(Problem::new(format!("{} is left alone: {state}", live.id))));
+                (self.context.emit)(Event::Warning(Problem::new(
+                    Code::Rejected,
+                    format!("{} is left alone: {state}", live.id),
+                )));
             }
         }
         Ok(None)
@@ -71,7 +74,7 @@ impl Executor<'_> {
         for _ in 0..CONFLICT_RETRIES {
             let precondition =
                 Precondition { uid: &live.meta.uid, resource_version: Some(&live.meta.resource_version) };
-            match self.persist(target, false, || cluster.delete(target, precondition, propagation, false)).await {
+            match self.persist(target, false, || cluster.delete(target, precondition, propagation, Mode::Real)).await {
                 Err(error) if error.is_conflict() => {}
                 result => return Ok(result.map_err(fault)?.map_or(Deletion::Gone, Deletion::Terminating)),
             }
@@ -200,7 +203,7 @@ impl Held {
         let live = &self.found.live;
         let message =
             format!("{} is not gone after {}: {}", live.id, context.timeout(), self.reasons(context).join("\n"));
-        Problem::new(message).hint(finalizers::way_out(live))
+        Problem::new(Code::Rejected, message).hint(finalizers::way_out(live))
     }
 }
 
@@ -230,12 +233,12 @@ async fn force(context: Context<'_>, held: &BTreeMap<ObjectId, Held>) -> Result<
                     let message =
                         format!("removed finalizer {} from {}", finalizers::forcible(live).join(", "), live.id);
                     (context.emit)(Event::Warning(
-                        Problem::new(message).hint("whatever it was to clean up may be left behind"),
+                        Problem::new(Code::Rejected, message).hint("whatever it was to clean up may be left behind"),
                     ));
                     Ok(())
                 }
                 // Its controller has come back, or it is gone.
-                Err(error) if matches!(error.code(), Some(404 | 422)) && !error.is_denied() => Ok(()),
+                Err(error) if matches!(error.status(), Some(404 | 422)) && !error.is_denied() => Ok(()),
                 Err(error) => Err(context.fault(error, format!("remove the finalizers of {}", live.id))),
             }
         });

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::read::{Content, Entry, Node};
 use crate::model::words::{did_you_mean, type_name};
-use crate::model::{Extent, Location, Origin, Problem, SourceFile};
+use crate::model::{Code, Extent, Location, Origin, Problem, SourceFile};
 
 /// The errors found so far.
 #[derive(Debug, Default)]
@@ -74,7 +74,10 @@ impl<'a> Field<'a> {
     }
 
     pub fn require(&self, key: &str) -> Option<Self> {
-        self.keep(self.get(key).ok_or_else(|| Problem::new(format!("`{key}` is missing from `{}`", self.name))))
+        self.keep(
+            self.get(key)
+                .ok_or_else(|| Problem::new(Code::InvalidTemplate, format!("`{key}` is missing from `{}`", self.name))),
+        )
     }
 
     pub fn text(&self) -> Option<&'a str> {
@@ -120,7 +123,10 @@ impl<'a> Field<'a> {
         for entry in self.entries().iter().filter(|entry| !known.contains(&entry.name)) {
             let hint = did_you_mean(entry.name, known.iter().copied());
             let hint = hint.unwrap_or_else(|| format!("the fields here are {}", known.join(", ")));
-            entry.report(Problem::new(format!("unknown field `{}` in `{}`", entry.name, self.name)).hint(hint));
+            entry.report(
+                Problem::new(Code::InvalidTemplate, format!("unknown field `{}` in `{}`", entry.name, self.name))
+                    .hint(hint),
+            );
         }
         self
     }
@@ -147,7 +153,7 @@ impl<'a> Field<'a> {
     fn expect<T>(&self, wanted: &str, value: Option<T>) -> Option<T> {
         self.keep(value.ok_or_else(|| {
             let found = type_name(&self.node.to_value());
-            let problem = Problem::new(format!("`{}` must be {wanted}, not {found}", self.name));
+            let problem = Problem::new(Code::InvalidTemplate, format!("`{}` must be {wanted}, not {found}", self.name));
             if wanted == "a string" && self.as_written().is_some() { problem.hint("put it in quotes") } else { problem }
         }))
     }

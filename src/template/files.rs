@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::limits::{self, Budget};
 use super::read::{self, Parsed, Quoting};
-use crate::model::Problem;
 use crate::model::words::did_you_mean;
+use crate::model::{Code, Problem};
 
 pub const TEMPLATE_FILE: &str = "kubeplan.yaml";
 const KUSTOMIZATION_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -43,8 +43,11 @@ impl Confines {
         let target = real(path)?;
         if !self.allowed.iter().any(|allowed| target.starts_with(allowed)) {
             let folder = if target.is_dir() { &target } else { target.parent().unwrap_or(&target) };
-            return Err(Problem::new(format!("{} is outside {}", path.display(), self.allowed[0].display()))
-                .hint(format!("to let the template read it, pass --allowed-dir {}", folder.display())));
+            return Err(Problem::new(
+                Code::UnreadableFile,
+                format!("{} is outside {}", path.display(), self.allowed[0].display()),
+            )
+            .hint(format!("to let the template read it, pass --allowed-dir {}", folder.display())));
         }
         if !target.is_file() && !target.is_dir() {
             return Err(special(path));
@@ -55,7 +58,7 @@ impl Confines {
 
 /// A pipe or a device, which may never end.
 fn special(path: &Path) -> Problem {
-    Problem::new(format!("{} is neither a file nor a folder", path.display()))
+    Problem::new(Code::UnreadableFile, format!("{} is neither a file nor a folder", path.display()))
 }
 
 /// The path without its `.` parts.
@@ -70,7 +73,7 @@ fn real(path: &Path) -> Result<PathBuf, Problem> {
 
 fn unreadable(path: &Path, error: &io::Error) -> Problem {
     if error.kind() != ErrorKind::NotFound {
-        return Problem::new(format!("cannot read {}: {error}", path.display()));
+        return Problem::new(Code::UnreadableFile, format!("cannot read {}: {error}", path.display()));
     }
     let folder = tidy(path.parent().unwrap_or(path));
     let siblings = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -81,7 +84,7 @@ fn unreadable(path: &Path, error: &io::Error) -> Problem {
         text if text.contains('*') => "patterns are not expanded: name the folder instead".into(),
         _ => did_you_mean(&name, siblings.iter().map(String::as_str)).unwrap_or_else(|| "check the path".into()),
     };
-    Problem::new(format!("{} does not exist", path.display())).hint(hint)
+    Problem::new(Code::UnreadableFile, format!("{} does not exist", path.display())).hint(hint)
 }
 
 /// Something that yields objects.
@@ -117,13 +120,19 @@ fn walk(
         return Ok(());
     }
     if path.join("Chart.yaml").is_file() {
-        return Err(Problem::new(format!("{} is a Helm chart, not a folder of manifests", path.display()))
-            .hint("include it in a Template with `helm:`, or pipe `helm template` to `-f -`"));
+        return Err(Problem::new(
+            Code::UnreadableFile,
+            format!("{} is a Helm chart, not a folder of manifests", path.display()),
+        )
+        .hint("include it in a Template with `helm:`, or pipe `helm template` to `-f -`"));
     }
     let folder = real(path)?;
     if visited.contains(&folder) {
-        return Err(Problem::new(format!("{} leads back to {}, which is a cycle", path.display(), folder.display()))
-            .hint("remove the symbolic link"));
+        return Err(Problem::new(
+            Code::UnreadableFile,
+            format!("{} leads back to {}, which is a cycle", path.display(), folder.display()),
+        )
+        .hint("remove the symbolic link"));
     }
     visited.push(folder);
     let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);

@@ -6,7 +6,7 @@ use super::field::{Errors, Field};
 use super::read::{Content, Node};
 use super::vars::Variables;
 use crate::model::words::did_you_mean;
-use crate::model::{Problem, SourceFile};
+use crate::model::{Code, Problem, SourceFile};
 
 const API_VERSION: &str = "kubeplan.dev/v1";
 
@@ -68,7 +68,10 @@ impl Header {
         let root = Field::new("Template", document, file, errors).only(fields::DOCUMENT);
         for (key, wanted) in [("apiVersion", API_VERSION), ("kind", "Template")] {
             if let Some(field) = root.require(key).filter(|field| field.node.as_str() != Some(wanted)) {
-                field.report(Problem::new(format!("this version of kubeplan reads only `{key}: {wanted}`")));
+                field.report(Problem::new(
+                    Code::InvalidTemplate,
+                    format!("this version of kubeplan reads only `{key}: {wanted}`"),
+                ));
             }
         }
         let metadata = root.get("metadata").map(|metadata| metadata.only(fields::METADATA));
@@ -112,12 +115,16 @@ pub fn check_choice(chosen: Option<&str>, names: &[&str]) -> Result<(), Problem>
     let choices = format!("pass -e with one of: {}", names.join(", "));
     match chosen {
         None if names.is_empty() => Ok(()),
-        None => Err(Problem::new("the template has environments, and none is chosen").hint(choices)),
+        None => {
+            Err(Problem::new(Code::InvalidTemplate, "the template has environments, and none is chosen").hint(choices))
+        }
         Some(name) if names.contains(&name) => Ok(()),
-        Some(name) => Err(Problem::new(format!("unknown environment `{name}`")).hint(match names {
-            [] => "the template has no environments: leave out -e".into(),
-            _ => did_you_mean(name, names.iter().copied()).unwrap_or(choices),
-        })),
+        Some(name) => {
+            Err(Problem::new(Code::InvalidTemplate, format!("unknown environment `{name}`")).hint(match names {
+                [] => "the template has no environments: leave out -e".into(),
+                _ => did_you_mean(name, names.iter().copied()).unwrap_or(choices),
+            }))
+        }
     }
 }
 
@@ -127,7 +134,10 @@ fn contexts(environment: Field) -> Vec<String> {
         one => Vec::from_iter(one),
     };
     if let Some(field) = environment.get_or_null("context").filter(|_| names.is_empty()) {
-        field.report(Problem::new("`context` names no context").hint("name one, or remove it to allow any"));
+        field.report(
+            Problem::new(Code::InvalidTemplate, "`context` names no context")
+                .hint("name one, or remove it to allow any"),
+        );
     }
     names.iter().filter_map(Field::text).map(String::from).collect()
 }

@@ -10,7 +10,7 @@ use super::field::Field;
 use super::files::Confines;
 use super::header::fields;
 use super::program::{self, Failure};
-use crate::model::{Problem, json};
+use crate::model::{Code, Problem, json};
 
 /// The cluster that charts may look things up in.
 #[derive(Clone, Debug, Default)]
@@ -56,17 +56,22 @@ impl Chart {
         arguments.extend(version.map(|version| flag("version", version)));
         let remote = repo.is_some() || name.starts_with("oci://") || version.is_some() && !confines.has(name);
         if remote && field.get("version").is_none() && !name.contains("@sha256:") {
-            let problem = Problem::new(format!("the chart {name} is remote, so it needs a `version`"));
+            let problem =
+                Problem::new(Code::InvalidTemplate, format!("the chart {name} is remote, so it needs a `version`"));
             return chart.keep(Err(problem.hint("without one, the same template would give other objects tomorrow")));
         }
         if field.text_at("repo").into_iter().chain([name]).any(has_password) {
-            let problem = Problem::new("a password in a chart's address would show in the list of processes");
+            let problem = Problem::new(
+                Code::InvalidTemplate,
+                "a password in a chart's address would show in the list of processes",
+            );
             return field
                 .keep(Err(problem.hint("use `helm repo add` or `helm registry login`, and leave it out here")));
         }
         arguments.extend(["--values=-".into(), "--".into()]);
         let release = field.text_at("release").or(Some(set_name).filter(|name| !name.is_empty()));
-        let release = field.keep(release.ok_or_else(|| Problem::new("`release` is missing from `helm`")))?;
+        let release = field
+            .keep(release.ok_or_else(|| Problem::new(Code::InvalidTemplate, "`release` is missing from `helm`")))?;
         arguments.extend([release.into(), if remote { name.into() } else { local(chart)?.into_os_string() }]);
         let values = field.get("values").filter(|values| !values.entries().is_empty());
         Some(Self {
@@ -138,8 +143,9 @@ impl ChartCluster {
             fs::write(folder.path().join("Chart.yaml"), CHART)?;
             fs::write(folder.path().join("templates/flags.yaml"), TEMPLATE).map(|()| folder)
         };
-        let folder =
-            write().map_err(|error| Failure::Other(Problem::new(format!("cannot write a temporary file: {error}"))))?;
+        let folder = write().map_err(|error| {
+            Failure::Other(Problem::new(Code::InvalidTemplate, format!("cannot write a temporary file: {error}")))
+        })?;
         let command = ["template".into(), "kubeplan-capabilities".into(), folder.path().into()];
         let output = program::run("helm", &[&command[..], &self.dry_run_flags()].concat(), "")?;
         let lines = String::from_utf8_lossy(&output);

@@ -4,12 +4,15 @@ use std::path::Path;
 
 use super::files;
 use super::program::{self, Failure};
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 pub fn build(folder: &Path) -> Result<Vec<u8>, Problem> {
     if !files::is_kustomization(folder) {
-        return Err(Problem::new(format!("{} is not a folder with a kustomization.yaml", folder.display()))
-            .hint("for plain manifests, use `path:`"));
+        return Err(Problem::new(
+            Code::InvalidTemplate,
+            format!("{} is not a folder with a kustomization.yaml", folder.display()),
+        )
+        .hint("for plain manifests, use `path:`"));
     }
     let doing = format!("build {}", folder.display());
     // With the dot, a name can be taken neither for a flag nor for a repository.

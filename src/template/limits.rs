@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 const MIB: usize = 1 << 20;
 
@@ -74,11 +74,11 @@ impl Allowance {
 
     fn refuse(&self) -> Problem {
         self.exceeded.store(true, Relaxed);
-        Problem::new(format!("the template exceeds the limit of {}", self.limit))
+        Problem::new(Code::LimitExceeded, format!("the template exceeds the limit of {}", self.limit))
             .hint("look for something that repeats by mistake, or split the template into several sets")
     }
 }
 
 pub fn too_deep() -> Problem {
-    Problem::new(format!("this exceeds the limit of {DEPTH} levels of nesting"))
+    Problem::new(Code::LimitExceeded, format!("this exceeds the limit of {DEPTH} levels of nesting"))
 }

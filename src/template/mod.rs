@@ -22,7 +22,7 @@ pub use helm::ChartCluster;
 pub use source::{Source, tidy};
 
 use crate::model::words::quoted;
-use crate::model::{Manifest, Naming, Problem, Secrets, SetId};
+use crate::model::{Code, Naming, Problem, SetId};
 
 /// What the user asks of a template.
 #[derive(Clone, Debug, Default)]
@@ -35,14 +35,6 @@ pub struct Options {
     pub allowed_dirs: Vec<PathBuf>,
 }
 
-/// The final objects of a template.
-#[derive(Debug, Default)]
-pub struct Template {
-    pub manifests: Vec<Manifest>,
-    pub secrets: Secrets,
-    pub warnings: Vec<Problem>,
-}
-
 /// Whether a set can have this name and namespace.
 pub fn check_set(set: &SetId) -> Result<(), Problem> {
     check_set_name(&set.name).and_then(|()| check_namespace(&set.namespace))
@@ -52,7 +44,7 @@ fn check_set_name(name: &str) -> Result<(), Problem> {
     if Naming::Subdomain.allows(name) && name.len() <= 63 {
         return Ok(());
     }
-    Err(Problem::new(format!("{} cannot be the name of a set", quoted(name)))
+    Err(Problem::new(Code::InvalidTemplate, format!("{} cannot be the name of a set", quoted(name)))
         .hint("use at most 63 lower-case letters, digits, `-` and `.`, with a letter or digit at each end"))
 }
 
@@ -60,7 +52,7 @@ fn check_namespace(namespace: &str) -> Result<(), Problem> {
     match Naming::Label.allows(namespace) {
         true => Ok(()),
         false => {
-            Err(Problem::new(format!("{} cannot be the name of a namespace", quoted(namespace)))
+            Err(Problem::new(Code::InvalidTemplate, format!("{} cannot be the name of a namespace", quoted(namespace)))
                 .hint(Naming::Label.rule()))
         }
     }

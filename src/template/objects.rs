@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::words::{did_you_mean, quoted, type_name};
-use crate::model::{FieldPath, Gvk, Manifest, Origin, Problem, json};
+use crate::model::{Code, FieldPath, Gvk, Manifest, Origin, Problem, json};
 
 /// The objects of a document, with lists flattened, and the problems of those that are not objects.
 pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Manifest, Problem>)) {
@@ -18,7 +18,8 @@ pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Ma
         Value::Array(items) => items,
         Value::Null => Vec::new(),
         other => {
-            let problem = Problem::new(format!("`items` must be a list, not {}", type_name(&other)));
+            let problem =
+                Problem::new(Code::InvalidObject, format!("`items` must be a list, not {}", type_name(&other)));
             return found(Err(problem.at(origin.locate(&FieldPath::of(&["items"])))));
         }
     };
@@ -112,7 +113,7 @@ impl<'a> Object<'a> {
     }
 
     fn problem(&self, keys: &[&str], message: String) -> Problem {
-        Problem::new(message).at(self.origin.locate(&FieldPath::of(keys)))
+        Problem::new(Code::InvalidObject, message).at(self.origin.locate(&FieldPath::of(keys)))
     }
 }
 

@@ -7,7 +7,7 @@ use super::field::Field;
 use super::header::fields;
 use super::{limits, objects, selector};
 use crate::model::words::did_you_mean;
-use crate::model::{FieldPath, Manifest, Origin, Problem, Selector, json};
+use crate::model::{Code, FieldPath, Manifest, Origin, Problem, Selector, json};
 
 struct Target<'a> {
     group: Option<&'a str>,
@@ -37,7 +37,7 @@ pub fn apply(patch: Field, manifests: &mut [Manifest], namespace: &str, all_load
         }
     }
     if !matched && all_loaded {
-        field.report(Problem::new("the patch matches no object").hint(target.advice(manifests)));
+        field.report(Problem::new(Code::InvalidPatch, "the patch matches no object").hint(target.advice(manifests)));
     }
 }
 
@@ -45,21 +45,23 @@ fn steps(patch: Field<'_>) -> Option<Vec<Step<'_>>> {
     match (patch.get("merge"), patch.get("json")) {
         (Some(merge), None) => {
             let (value, origin) = merge.split();
-            let refusal = || Problem::new("`merge` must be a map").hint("a list of operations goes under `json`");
+            let refusal = || {
+                Problem::new(Code::InvalidPatch, "`merge` must be a map").hint("a list of operations goes under `json`")
+            };
             merge.keep(value.is_object().then(|| vec![Step::Merge(value, origin)]).ok_or_else(refusal))
         }
         (None, Some(operations)) => {
             let steps: Vec<_> = operations.items().into_iter().map(operation).collect();
             steps.into_iter().collect()
         }
-        _ => patch.keep(Err(Problem::new("a patch needs either `merge` or `json`"))),
+        _ => patch.keep(Err(Problem::new(Code::InvalidPatch, "a patch needs either `merge` or `json`"))),
     }
 }
 
 fn operation(field: Field<'_>) -> Option<Step<'_>> {
     let operation = serde_json::from_value(field.only(&["op", "path", "from", "value"]).node.to_value());
     let operation = field.keep(operation.map_err(|_| {
-        Problem::new("this is not a JSON Patch operation").hint(
+        Problem::new(Code::InvalidPatch, "this is not a JSON Patch operation").hint(
             "give `op` (add, remove, replace, move, copy or test), a `path` that starts with `/`, and its `value` or `from`",
         )
     }))?;
@@ -81,7 +83,7 @@ fn change(manifest: &mut Manifest, steps: &[Step], budget: &limits::Budget) -> R
                 }
                 json_patch::patch_unsafe(&mut manifest.body, std::slice::from_ref(operation)).map_err(|error| {
                     let (kind, name, path) = (&manifest.gvk.kind, &manifest.name, operation.path());
-                    Problem::new(format!("cannot patch {path} of {kind} {name}: {}", error.kind))
+                    Problem::new(Code::InvalidPatch, format!("cannot patch {path} of {kind} {name}: {}", error.kind))
                         .at(field.location())
                         .hint("the parent of a path must exist, and a `/` in a key is written `~1`")
                 })?;
@@ -125,7 +127,7 @@ impl<'a> Target<'a> {
         let field = field.only(fields::TARGET);
         // An optional variable that is not set must not widen the patch to every object.
         if let Some(entry) = field.node.entries().iter().find(|entry| entry.value.is_null()) {
-            let problem = Problem::new(format!("`{}` in `target` has no value", entry.key));
+            let problem = Problem::new(Code::InvalidPatch, format!("`{}` in `target` has no value", entry.key));
             return field.keep(Err(problem.hint("give it one, or remove it to match any")));
         }
         let labels = match field.get("labelSelector") {

@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::limits;
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 const DEADLINE_VARIABLE: &str = "KUBEPLAN_PROGRAM_TIMEOUT";
 const DEADLINE: Duration = Duration::from_secs(120);
@@ -27,9 +27,13 @@ impl Failure {
     /// `doing` completes "cannot …".
     pub fn explain(self, program: &str, doing: &str) -> Problem {
         match self {
-            Self::NotInstalled => Problem::new(format!("cannot {doing}: {program} is not installed"))
-                .hint(format!("install {program}, and put it on PATH")),
-            Self::Refused(complaint) => Problem::new(format!("cannot {doing}: {program} failed\n{complaint}")),
+            Self::NotInstalled => {
+                Problem::new(Code::ProgramFailed, format!("cannot {doing}: {program} is not installed"))
+                    .hint(format!("install {program}, and put it on PATH"))
+            }
+            Self::Refused(complaint) => {
+                Problem::new(Code::ProgramFailed, format!("cannot {doing}: {program} failed\n{complaint}"))
+            }
             Self::Other(problem) => problem.about(format!("cannot {doing}")),
         }
     }
@@ -43,7 +47,7 @@ pub fn run(program: &str, arguments: &[OsString], input: &str) -> Result<Vec<u8>
     let patience = patience().map_err(Failure::Other)?;
     let broken = |error: io::Error| match error.kind() {
         ErrorKind::NotFound => Failure::NotInstalled,
-        _ => Failure::Other(Problem::new(format!("cannot run {program}: {error}"))),
+        _ => Failure::Other(Problem::new(Code::ProgramFailed, format!("cannot run {program}: {error}"))),
     };
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -60,12 +64,18 @@ pub fn run(program: &str, arguments: &[OsString], input: &str) -> Result<Vec<u8>
     let started = Instant::now();
     let left = || patience.saturating_sub(started.elapsed());
     let late = || {
-        let problem = Problem::new(format!("{program} did not finish within {}", humantime::format_duration(patience)));
+        let problem = Problem::new(
+            Code::ProgramFailed,
+            format!("{program} did not finish within {}", humantime::format_duration(patience)),
+        );
         Failure::Other(problem.hint(format!("see whether it can reach what it needs, or set {DEADLINE_VARIABLE}=10m")))
     };
     let output = stdout.recv_timeout(left()).map_err(|_| late())?.map_err(broken)?;
     if output.len() > limits::INPUT_BYTES {
-        return Err(Failure::Other(Problem::new(format!("the output of {program} exceeds the limit of 512 MiB"))));
+        return Err(Failure::Other(Problem::new(
+            Code::ProgramFailed,
+            format!("the output of {program} exceeds the limit of 512 MiB"),
+        )));
     }
     let status = loop {
         match child.try_wait().map_err(broken)? {
@@ -85,8 +95,10 @@ pub fn run(program: &str, arguments: &[OsString], input: &str) -> Result<Vec<u8>
 
 fn patience() -> Result<Duration, Problem> {
     let Ok(text) = std::env::var(DEADLINE_VARIABLE) else { return Ok(DEADLINE) };
-    humantime::parse_duration(&text)
-        .map_err(|_| Problem::new(format!("{DEADLINE_VARIABLE} is not a duration")).hint("write it as 90s or 10m"))
+    humantime::parse_duration(&text).map_err(|_| {
+        Problem::new(Code::ProgramFailed, format!("{DEADLINE_VARIABLE} is not a duration"))
+            .hint("write it as 90s or 10m")
+    })
 }
 
 fn collect(stream: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Vec<u8>>> {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::model::words::quoted;
-use crate::model::{Problem, Selector};
+use crate::model::{Code, Problem, Selector};
 
 pub fn parse(text: &str) -> Result<Selector, Problem> {
     let mut in_brackets = false;
@@ -14,7 +14,7 @@ pub fn parse(text: &str) -> Result<Selector, Problem> {
     let parts = text.split(separates).filter(|_| !text.trim().is_empty());
     let expressions: Option<Vec<_>> = parts.map(|part| expression(part.trim())).collect();
     expressions.and_then(|all| Selector::from_json(&json!({"matchExpressions": all})).ok()).ok_or_else(|| {
-        Problem::new(format!("{} is not a label selector", quoted(text)))
+        Problem::new(Code::InvalidTemplate, format!("{} is not a label selector", quoted(text)))
             .hint("join with commas any of `key=value`, `key!=value`, `key in (a,b)`, `key notin (a,b)`, `key`, `!key`")
     })
 }

@@ -13,8 +13,8 @@ use super::limits::Budget;
 use super::load::{Expressions, Loader};
 use super::read::{self, Node, Parsed, Quoting};
 use super::vars::Variables;
-use super::{ChartCluster, Options, Template, check_namespace, check_set_name, patch};
-use crate::model::{Problem, Problems, Secrets, SetId};
+use super::{ChartCluster, Options, check_namespace, check_set_name, patch};
+use crate::model::{Code, Problem, Problems, Rendered, Secrets, SetId};
 use crate::schema;
 
 const STDIN: &str = "<stdin>";
@@ -65,7 +65,8 @@ impl Source {
             inputs.push(input);
         }
         for (document, file, _) in headers.iter().skip(1) {
-            let problem = Problem::new("this is a second Template, and a set has one").at(file.locate(document.extent));
+            let problem = Problem::new(Code::InvalidTemplate, "this is a second Template, and a set has one")
+                .at(file.locate(document.extent));
             errors.push(problem.hint(format!("the first is at {}", headers[0].1.locate(headers[0].0.extent))));
         }
         if !usable || inputs.is_empty() || headers.len() > 1 {
@@ -104,7 +105,7 @@ impl Source {
                 Some(_) => "give the Template a `metadata.name`, or pass --name NAME",
                 None => "pass --name NAME: later runs find these objects by it",
             };
-            return Err(Problem::new("the set has no name").hint(hint).into());
+            return Err(Problem::new(Code::InvalidTemplate, "the set has no name").hint(hint).into());
         }
         Ok(set)
     }
@@ -141,13 +142,13 @@ impl Source {
     }
 
     /// The final objects. With a cluster, charts can look things up in it.
-    pub fn render(self, set: &SetId, cluster: Option<&ChartCluster>) -> Result<Template, Problems> {
+    pub fn render(self, set: &SetId, cluster: Option<&ChartCluster>) -> Result<Rendered, Problems> {
         let (template, errors) = self.load(set, cluster);
         errors.or(template)
     }
 
     /// As many of the objects as can be made, and what is wrong.
-    pub fn load(mut self, set: &SetId, cluster: Option<&ChartCluster>) -> (Template, Problems) {
+    pub fn load(mut self, set: &SetId, cluster: Option<&ChartCluster>) -> (Rendered, Problems) {
         let errors = Errors::default();
         errors.extend(self.errors.drain(..).chain(self.variables.missing()));
         let inputs = std::mem::take(&mut self.inputs);
@@ -182,7 +183,7 @@ impl Source {
             secrets.add_object(&secret.body);
         }
         let (errors, warnings) = (tidy(errors.take(), &secrets), tidy(warnings, &secrets));
-        (Template { manifests, secrets, warnings }, Problems(errors))
+        (Rendered { manifests, secrets, warnings }, Problems(errors))
     }
 
     fn scope<'a>(&'a self, set: Option<&'a SetId>) -> Scope<'a> {
@@ -199,13 +200,13 @@ pub fn tidy(mut problems: Vec<Problem>, secrets: &Secrets) -> Vec<Problem> {
 }
 
 fn empty(place: &str) -> Problem {
-    Problem::new(format!("the template is empty: {place} holds no object"))
+    Problem::new(Code::InvalidTemplate, format!("the template is empty: {place} holds no object"))
         .hint("check what should have made the objects; to remove a whole set, use `kubeplan delete`")
 }
 
 fn default_file() -> Result<PathBuf, Problem> {
     Some(PathBuf::from(TEMPLATE_FILE)).filter(|path| path.exists()).ok_or_else(|| {
-        Problem::new(format!("there is no {TEMPLATE_FILE} in this folder"))
+        Problem::new(Code::InvalidTemplate, format!("there is no {TEMPLATE_FILE} in this folder"))
             .hint("name a file or a folder with -f PATH, or read standard input with -f -")
     })
 }
@@ -222,7 +223,8 @@ fn is_stdin(path: &Path) -> bool {
 fn open_input(path: &Path, budget: &Budget) -> Result<Input, Problem> {
     let parsed = if is_stdin(path) {
         if io::stdin().is_terminal() {
-            return Err(Problem::new("`-f -` reads standard input, which is a terminal").hint("pipe the manifests in"));
+            return Err(Problem::new(Code::InvalidTemplate, "`-f -` reads standard input, which is a terminal")
+                .hint("pipe the manifests in"));
         }
         let bytes = files::read_stream(Path::new(STDIN), io::stdin().lock(), 0, budget)?;
         let parsed = read::parse(STDIN, bytes, Quoting::AllButSecrets, budget);

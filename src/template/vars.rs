@@ -11,7 +11,7 @@ use super::header::fields;
 use super::limits::Budget;
 use super::read::{self, Quoting};
 use crate::model::words::{did_you_mean, type_name};
-use crate::model::{Location, Problem};
+use crate::model::{Code, Location, Problem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -91,7 +91,10 @@ impl Variables {
         if declaration.node.entries().is_empty()
             && Type::of(&declaration.node.to_value()).is_some_and(|kind| kind != Type::Map)
         {
-            let problem = Problem::new(format!("the variable `{}` must be declared with a map", declaration.name));
+            let problem = Problem::new(
+                Code::InvalidVariable,
+                format!("the variable `{}` must be declared with a map", declaration.name),
+            );
             declaration
                 .report(problem.hint(format!("to give it a default, write `{}: {{default: …}}`", declaration.name)));
         } else {
@@ -126,7 +129,8 @@ impl Variables {
     /// For a value in the template itself, where one might expect an expression to work.
     pub fn warn_of_expression(&mut self, value: Field) {
         if value.node.as_str().is_some_and(|text| text.contains("${{")) {
-            let problem = Problem::new("an expression in the value of a variable stays text").at(value.location());
+            let problem = Problem::new(Code::InvalidVariable, "an expression in the value of a variable stays text")
+                .at(value.location());
             self.warnings.push(problem.hint("write the expression where the variable is used"));
         }
     }
@@ -175,7 +179,7 @@ impl Variables {
 
     pub fn undeclared(&self, name: &str) -> Problem {
         let hint = did_you_mean(name, self.by_name.keys().map(String::as_str));
-        Problem::new(format!("the variable `{name}` is not declared"))
+        Problem::new(Code::InvalidVariable, format!("the variable `{name}` is not declared"))
             .hint(hint.unwrap_or_else(|| "declare it under `spec.vars` in a Template".into()))
     }
 
@@ -189,7 +193,7 @@ impl Variable {
     pub fn missing(&self, name: &str) -> Problem {
         let about = self.description.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
         let set = self.from_env.as_ref().map(|key| format!("set ${key}, or ")).unwrap_or_default();
-        Problem::new(format!("the variable `{name}`{about} is required"))
+        Problem::new(Code::InvalidVariable, format!("the variable `{name}`{about} is required"))
             .at(self.declared.clone())
             .hint(format!("{set}pass --var {name}=VALUE or --var-file FILE"))
     }
@@ -203,7 +207,7 @@ impl Variable {
             (None, Some(text)) if self.secret || text != canonical => Ok(text.into()),
             (Some(kind), _) if !kind.accepts(&value) => {
                 let (wanted, found) = (kind.description(), type_name(&value));
-                Err(Problem::new(format!("the variable `{name}` must be {wanted}, not {found}")))
+                Err(Problem::new(Code::InvalidVariable, format!("the variable `{name}` must be {wanted}, not {found}")))
             }
             _ => Ok(value),
         }
@@ -214,7 +218,7 @@ impl Variable {
         let number =
             self.value.as_ref().filter(|value| self.inferred && !self.secret && value.is_number())?.to_string();
         (field.as_written()? != number).then(|| {
-            Problem::new(format!("the variable `{name}` is read as the number {number}"))
+            Problem::new(Code::InvalidVariable, format!("the variable `{name}` is read as the number {number}"))
                 .at(field.location())
                 .hint("give it `type: string` to keep what is written, or `type: number` if this is meant")
         })
@@ -236,7 +240,7 @@ impl Variable {
         let value = value.filter(|value| kind.accepts(value)).ok_or_else(|| {
             let given = if self.secret { "something else".into() } else { format!("{text:?}") };
             let message = format!("the variable `{name}` must be {}, but {source} gives {given}", kind.description());
-            let problem = Problem::new(message).at(self.declared.clone());
+            let problem = Problem::new(Code::InvalidVariable, message).at(self.declared.clone());
             match kind {
                 Type::List => problem.hint("write a list as `[a, b]`"),
                 Type::Map => problem.hint("write a map as `{key: value}`"),
@@ -252,6 +256,7 @@ fn named_type(field: Field) -> Option<Type> {
     let name = field.text()?;
     let known = TYPES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
     field.keep(known.ok_or_else(|| {
-        Problem::new(format!("unknown type `{name}`")).hint("the types are string, int, number, bool, list and map")
+        Problem::new(Code::InvalidVariable, format!("unknown type `{name}`"))
+            .hint("the types are string, int, number, bool, list and map")
     }))
 }

@@ -10,12 +10,12 @@ use super::Exit;
 use super::session::{ClusterFlags, Session};
 use super::subject::Subject;
 use super::template_flags::TemplateFlags;
-use crate::model::{Outcome, Problem, Problems, Secrets, SetId};
+use crate::model::{Code, Outcome, Problem, Problems, Rendered, Secrets, SetId};
 use crate::output::{Format, Progress, Report, Ui, text};
 use crate::plan::saved::SavedPlan;
 use crate::plan::{self, Options, Plan};
 use crate::sync::{self, Context, Fault, Run, Settings};
-use crate::template::{ChartCluster, Source, Template};
+use crate::template::{ChartCluster, Source};
 
 pub enum Goal {
     Template(WriteFlags),
@@ -45,7 +45,7 @@ struct Command<'a> {
 pub async fn run(request: Request, ui: &Ui) -> Result<Exit, Problems> {
     let flags = &request.plan;
     if !flags.dry_run && (flags.exit_code || flags.save_plan.is_some()) {
-        ui.error(Problem::new("--exit-code and --save-plan are for dry runs").hint("add --dry-run"));
+        ui.error(Problem::new(Code::Usage, "--exit-code and --save-plan are for dry runs").hint("add --dry-run"));
         return Ok(Exit::Usage);
     }
     let report = Report { dry_run: flags.dry_run, ..Report::default() };
@@ -81,7 +81,7 @@ impl Command<'_> {
         let progress = Progress::start(ui);
         let (survey, template) = load(session, set, source).await?;
         let (manifests, secrets) =
-            template.map_or((Vec::new(), Secrets::default()), |Template { manifests, secrets, warnings }| {
+            template.map_or((Vec::new(), Secrets::default()), |Rendered { manifests, secrets, warnings }| {
                 ui.hide(&secrets);
                 warnings.into_iter().for_each(|warning| ui.warn(warning));
                 (manifests, secrets)
@@ -103,8 +103,10 @@ impl Command<'_> {
         }
         if let Some(path) = &request.plan.save_plan {
             if !planned.is_complete() {
-                let problem =
-                    Problem::new("the plan is not saved: with kinds that it cannot read, no sync would ever match it");
+                let problem = Problem::new(
+                    Code::Usage,
+                    "the plan is not saved: with kinds that it cannot read, no sync would ever match it",
+                );
                 return Err(problem.hint("plan with the right to list every kind in the set").into());
             }
             plan_file::write(path, &planned.plan, set, session).await?;
@@ -167,9 +169,9 @@ impl Command<'_> {
         match session.stop.run_until_cancelled(answer).await {
             None => Err(Fault::Stopped),
             Some(Ok(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes") => Ok(()),
-            Some(_) => {
-                Err(Problem::new("not confirmed, so the plan is not executed").hint("answer y, or add --yes").into())
-            }
+            Some(_) => Err(Problem::new(Code::Usage, "not confirmed, so the plan is not executed")
+                .hint("answer y, or add --yes")
+                .into()),
         }
     }
 
@@ -232,7 +234,7 @@ async fn load(
     session: &Session,
     set: &SetId,
     source: Option<Source>,
-) -> Result<(sync::SetHeader, Option<Template>), Fault> {
+) -> Result<(sync::SetHeader, Option<Rendered>), Fault> {
     let survey = sync::survey(&session.cluster, set);
     let render = async |source: Source, cluster: Option<ChartCluster>| {
         let set = set.clone();
@@ -240,7 +242,9 @@ async fn load(
             .stop
             .run_until_cancelled(tokio::task::spawn_blocking(move || source.render(&set, cluster.as_ref())));
         let rendered = rendering.await.ok_or(Fault::Stopped)?;
-        Ok::<_, Fault>(rendered.map_err(|error| Problem::new(format!("cannot render the template: {error}")))??)
+        Ok::<_, Fault>(
+            rendered.map_err(|error| Problem::new(Code::Usage, format!("cannot render the template: {error}")))??,
+        )
     };
     match source {
         None => Ok((survey.await?, None)),

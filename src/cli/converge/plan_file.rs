@@ -6,19 +6,22 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use crate::cli::session::Session;
-use crate::model::{Problem, SetId, Target};
+use crate::model::{Code, Problem, SetId, Target};
 use crate::plan::Plan;
 use crate::plan::saved::{ClusterId, SavedPlan};
 
 pub fn read(path: &Path) -> Result<SavedPlan, Problem> {
-    let missing = |error: std::io::Error| Problem::new(error.to_string()).hint("make one with `diff --save-plan FILE`");
+    let missing = |error: std::io::Error| {
+        Problem::new(Code::Usage, error.to_string()).hint("make one with `diff --save-plan FILE`")
+    };
     let read = std::fs::read(path).map_err(missing).and_then(|text| SavedPlan::parse(&text));
     read.map_err(|problem| problem.about(format!("cannot use the plan {}", path.display())))
 }
 
 pub async fn write(path: &Path, plan: &Plan, set: &SetId, session: &Session) -> Result<(), Problem> {
     let failed = |reason: String| {
-        Problem::new(format!("cannot save the plan to {}: {reason}", path.display())).hint("choose another --save-plan")
+        Problem::new(Code::Usage, format!("cannot save the plan to {}: {reason}", path.display()))
+            .hint("choose another --save-plan")
     };
     let salt: [u8; 16] = ring::rand::generate(&ring::rand::SystemRandom::new())
         .map_err(|_| failed("no source of randomness".into()))?
@@ -36,5 +39,5 @@ pub async fn identify(session: &Session) -> ClusterId {
 
 pub fn stale(differences: &[String]) -> Problem {
     let message = format!("the plan is no longer the saved one:\n{}", differences.join("\n"));
-    Problem::new(message).hint("plan again with --save-plan, and review the new plan")
+    Problem::new(Code::Usage, message).hint("plan again with --save-plan, and review the new plan")
 }

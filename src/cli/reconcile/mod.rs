@@ -7,7 +7,7 @@ mod profiles;
 
 use super::Exit;
 use super::session::{ClusterFlags, Session};
-use crate::model::{Naming, Problem, Problems};
+use crate::model::{Code, Naming, Problem, Problems};
 use crate::output::{Format, Ui, reconcile as output};
 use crate::reconcile::{Controller, Runner, Scope};
 
@@ -77,7 +77,7 @@ impl RunFlags {
         build: impl FnOnce(&str) -> Result<C, Problems>,
     ) -> Result<Exit, Problems> {
         if self.watch && ui.format == Format::Markdown {
-            let problem = Problem::new("-o markdown writes one comment, and --watch has no end");
+            let problem = Problem::new(Code::Usage, "-o markdown writes one comment, and --watch has no end");
             return Ok(usage_error(ui, problem.hint("use -o text or -o json, or drop --watch")));
         }
         let session = self.cluster.connect(&[], ui).await?;
@@ -93,7 +93,9 @@ impl RunFlags {
     async fn once(&self, controller: &dyn Controller, session: &Session, ui: &Ui) -> Exit {
         let mut round = self.runner(session).once(controller).await;
         let exit = if session.stop.is_cancelled() {
-            round.errors.push(Problem::new("interrupted before it had settled").hint("run it again to finish"));
+            round
+                .errors
+                .push(Problem::new(Code::Usage, "interrupted before it had settled").hint("run it again to finish"));
             Exit::Interrupted
         } else if !round.errors.is_empty() {
             Exit::Failed
@@ -125,7 +127,8 @@ fn checked_namespace(origin: &str, namespace: String) -> Result<String, Problem>
     if Naming::Label.allows(&namespace) {
         return Ok(namespace);
     }
-    Err(Problem::new(format!("{origin} is {namespace:?}, which no namespace can be called")).hint(Naming::Label.rule()))
+    Err(Problem::new(Code::Usage, format!("{origin} is {namespace:?}, which no namespace can be called"))
+        .hint(Naming::Label.rule()))
 }
 
 fn usage_error(ui: &Ui, problem: Problem) -> Exit {

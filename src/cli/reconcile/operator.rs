@@ -1,7 +1,7 @@
 //! `kubeplan reconcile operator`.
 
 use super::{Exit, RunFlags, checked_namespace, usage_error};
-use crate::model::{Problem, Problems};
+use crate::model::{Code, Problem, Problems};
 use crate::output::Ui;
 use crate::reconcile::operator::{Host, Operator, Settings, Step};
 
@@ -35,7 +35,8 @@ impl Host for ThisMachine {
 
 pub async fn run(Args { name, stop, flags }: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Some(name) = name.filter(|name| !name.is_empty()).or_else(|| ThisMachine.setting("OPERATOR_NAME")) else {
-        let problem = Problem::new("the Operator has no name").hint("give one, or set SYNAPSE_OPERATOR_NAME");
+        let problem =
+            Problem::new(Code::Usage, "the Operator has no name").hint("give one, or set SYNAPSE_OPERATOR_NAME");
         return Ok(usage_error(ui, problem));
     };
     let step = if stop {

@@ -15,7 +15,7 @@ use tower::{BoxError, Layer, ServiceExt};
 
 use super::exec::Plugin;
 use super::kubeconfig::{Cluster, User, inline_or_file, read_file};
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 /// How often to look for a token that something else renews.
 const REREAD: Duration = Duration::from_secs(5);
@@ -58,7 +58,12 @@ impl Authenticator {
         let key = inline_or_file("client-key", &user.client_key_data, &user.client_key)?;
         let certificate = match (chain, key) {
             (Some(chain), Some(key)) => Some(ClientCertificate { chain, key }),
-            (Some(_), None) => return Err(Problem::new("the user has a client-certificate but no client-key")),
+            (Some(_), None) => {
+                return Err(Problem::new(
+                    Code::InvalidKubeconfig,
+                    "the user has a client-certificate but no client-key",
+                ));
+            }
             (None, _) => None,
         };
         let source = if let Some(path) = user.token_file.get() {
@@ -96,21 +101,25 @@ impl Authenticator {
 
 pub fn bearer(token: &str) -> Result<HeaderValue, Problem> {
     match token.trim() {
-        "" => Err(Problem::new("the token is empty")),
+        "" => Err(Problem::new(Code::InvalidKubeconfig, "the token is empty")),
         token => sensitive(&format!("Bearer {token}")),
     }
 }
 
 fn sensitive(text: &str) -> Result<HeaderValue, Problem> {
-    let mut value = HeaderValue::from_str(text).map_err(|_| Problem::new("the token holds a control character"))?;
+    let mut value = HeaderValue::from_str(text)
+        .map_err(|_| Problem::new(Code::InvalidKubeconfig, "the token holds a control character"))?;
     value.set_sensitive(true);
     Ok(value)
 }
 
 fn oidc(provider: AuthProviderConfig) -> Result<Source, Problem> {
     if provider.name != "oidc" {
-        return Err(Problem::new(format!("the auth-provider {} is not supported, here or by kubectl", provider.name))
-            .hint("use the provider's exec plugin, such as gke-gcloud-auth-plugin or kubelogin"));
+        return Err(Problem::new(
+            Code::InvalidKubeconfig,
+            format!("the auth-provider {} is not supported, here or by kubectl", provider.name),
+        )
+        .hint("use the provider's exec plugin, such as gke-gcloud-auth-plugin or kubelogin"));
     }
     let mut config = kube::Config::new(http::Uri::default());
     config.auth_info.auth_provider = Some(provider);
@@ -121,7 +130,7 @@ fn oidc(provider: AuthProviderConfig) -> Result<Source, Problem> {
 }
 
 fn oidc_problem(error: &dyn std::fmt::Display) -> Problem {
-    Problem::new(format!("cannot get an OIDC token: {error}")).hint("log in again")
+    Problem::new(Code::InvalidKubeconfig, format!("cannot get an OIDC token: {error}")).hint("log in again")
 }
 
 /// The headers that ask the server to act as another user.
@@ -136,11 +145,12 @@ pub fn impersonation(user: &User) -> Result<HeaderMap, Problem> {
         fields.extend(values.iter().map(|value| (name.clone(), value.as_str())));
     }
     if user.as_user.get().is_none() && !fields.is_empty() {
-        return Err(Problem::new("a group or UID cannot be impersonated without a user").hint("name one with --as"));
+        return Err(Problem::new(Code::InvalidKubeconfig, "a group or UID cannot be impersonated without a user")
+            .hint("name one with --as"));
     }
     let header = |(field, value): (String, &str)| {
         let header = HeaderName::try_from(format!("impersonate-{field}")).ok().zip(HeaderValue::from_str(value).ok());
-        header.ok_or_else(|| Problem::new(format!("cannot impersonate the {field} {value:?}")))
+        header.ok_or_else(|| Problem::new(Code::InvalidKubeconfig, format!("cannot impersonate the {field} {value:?}")))
     };
     fields.into_iter().map(header).collect()
 }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::auth::{ClientCertificate, Proof, bearer};
 use super::kubeconfig::{Cluster, Exec, Text};
 use super::tls;
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 const API_VERSIONS: [&str; 2] = ["client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"];
 const EXTENSION: &str = "client.authentication.k8s.io/exec";
@@ -45,14 +45,24 @@ struct Status {
 
 impl Plugin {
     pub fn new(exec: Exec, cluster: &Cluster) -> Result<Self, Problem> {
-        let command = exec.command.get().ok_or_else(|| Problem::new("the user's exec has no command"))?.to_owned();
+        let command = exec
+            .command
+            .get()
+            .ok_or_else(|| Problem::new(Code::InvalidKubeconfig, "the user's exec has no command"))?
+            .to_owned();
         let api_version = exec.api_version.get().filter(|version| API_VERSIONS.contains(version)).ok_or_else(|| {
-            Problem::new(format!("the user's exec needs the apiVersion {}", API_VERSIONS.join(" or ")))
-                .hint("write the kubeconfig again with a current version of your provider's tool")
+            Problem::new(
+                Code::InvalidKubeconfig,
+                format!("the user's exec needs the apiVersion {}", API_VERSIONS.join(" or ")),
+            )
+            .hint("write the kubeconfig again with a current version of your provider's tool")
         })?;
         let interactive = exec.interactive_mode.get() != Some("Never") && std::io::stdin().is_terminal();
         if !interactive && exec.interactive_mode.get() == Some("Always") {
-            return Err(Problem::new(format!("the credential plugin {command} needs a terminal")));
+            return Err(Problem::new(
+                Code::InvalidKubeconfig,
+                format!("the credential plugin {command} needs a terminal"),
+            ));
         }
         let mut request =
             json!({"apiVersion": api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
@@ -94,7 +104,7 @@ impl Plugin {
     }
 
     fn problem(&self, what: &str) -> Problem {
-        Problem::new(format!("the credential plugin {} {what}", self.command))
+        Problem::new(Code::InvalidKubeconfig, format!("the credential plugin {} {what}", self.command))
     }
 }
 

@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer};
 
-use crate::model::{Location, Problem};
+use crate::model::{Code, Location, Problem};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -148,7 +148,7 @@ impl Kubeconfig {
 
     fn read_one(path: &Path) -> Result<Self, Problem> {
         let unreadable = |error| {
-            Problem::new(format!("cannot read the kubeconfig {}: {error}", path.display()))
+            Problem::new(Code::InvalidKubeconfig, format!("cannot read the kubeconfig {}: {error}", path.display()))
                 .hint("name another with --kubeconfig, or try --sandbox for a local cluster")
         };
         let bytes = std::fs::read(path).map_err(unreadable)?;
@@ -156,7 +156,10 @@ impl Kubeconfig {
         let file = first.map(Option::<Self>::deserialize).transpose().map_err(|error| malformed(path, &error))?;
         let mut file = file.flatten().unwrap_or_default();
         if let Some(kind) = file.kind.get().filter(|kind| *kind != "Config") {
-            return Err(Problem::new(format!("{} is a {kind}, not a kubeconfig", path.display())));
+            return Err(Problem::new(
+                Code::InvalidKubeconfig,
+                format!("{} is a {kind}, not a kubeconfig", path.display()),
+            ));
         }
         file.resolve_paths(std::path::absolute(path).map_err(unreadable)?.parent().unwrap_or(path));
         Ok(file)
@@ -178,7 +181,7 @@ impl Kubeconfig {
 
 /// The parser's own message may quote a value, which may be a credential.
 fn malformed(path: &Path, error: &serde_yaml::Error) -> Problem {
-    let problem = Problem::new(format!("the kubeconfig {} is malformed", path.display()))
+    let problem = Problem::new(Code::InvalidKubeconfig, format!("the kubeconfig {} is malformed", path.display()))
         .hint("mend it, or name another with --kubeconfig");
     let Some(at) = error.location() else { return problem };
     problem.at(Location { file: path.display().to_string(), line: at.line(), column: at.column(), excerpt: None })
@@ -188,7 +191,9 @@ fn malformed(path: &Path, error: &serde_yaml::Error) -> Problem {
 pub fn inline_or_file(field: &str, data: &Text, path: &Text) -> Result<Option<Vec<u8>>, Problem> {
     if let Some(data) = data.get() {
         let decoded = STANDARD.decode(data.split_whitespace().collect::<String>());
-        return decoded.map(Some).map_err(|_| Problem::new(format!("{field}-data is not valid base64")));
+        return decoded
+            .map(Some)
+            .map_err(|_| Problem::new(Code::InvalidKubeconfig, format!("{field}-data is not valid base64")));
     }
     path.get().map(|path| read_file(field, path)).transpose()
 }
@@ -197,6 +202,6 @@ pub fn read_file(field: &str, path: &str) -> Result<Vec<u8>, Problem> {
     std::fs::read(path).map_err(|error| {
         // A very long "path" is the credential itself, put in the wrong field.
         let path = if path.len() < 200 { path } else { "file" };
-        Problem::new(format!("cannot read the {field} {path}: {error}"))
+        Problem::new(Code::InvalidKubeconfig, format!("cannot read the {field} {path}: {error}"))
     })
 }

@@ -14,7 +14,7 @@ use tower_http::decompression::Decompression;
 use super::auth::{self, Authenticator, Proof};
 use super::kubeconfig::{Cluster, User};
 use super::transport::{Pool, Transport};
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 /// A proof is renewed this long before it expires, but no more often than this.
 const MARGIN: Duration = Duration::from_secs(2);
@@ -119,7 +119,8 @@ impl Sender {
 
 /// Drops any user and password. As in kubectl, a bare host means HTTPS only if something else speaks of TLS.
 fn server_url(cluster: &Cluster, user: &User) -> Result<Uri, Problem> {
-    let server = cluster.server.get().ok_or_else(|| Problem::new("the cluster has no server"))?;
+    let server =
+        cluster.server.get().ok_or_else(|| Problem::new(Code::InvalidKubeconfig, "the cluster has no server"))?;
     let certificates = [
         &cluster.certificate_authority,
         &cluster.certificate_authority_data,
@@ -134,5 +135,5 @@ fn server_url(cluster: &Cluster, user: &User) -> Result<Uri, Problem> {
         let valid = matches!(scheme, "http" | "https") && port_is_valid;
         format!("{scheme}://{host}{}", url.path()).parse().ok().filter(|_| valid)
     });
-    url.ok_or_else(|| Problem::new("the cluster's server is not an http:// or https:// URL"))
+    url.ok_or_else(|| Problem::new(Code::InvalidKubeconfig, "the cluster's server is not an http:// or https:// URL"))
 }

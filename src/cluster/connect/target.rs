@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::kubeconfig::{Cluster, Kubeconfig, List, User};
 use super::{Credentials, variable};
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const OR_SANDBOX: &str = "name a kubeconfig with --kubeconfig or KUBECONFIG, or try --sandbox for a local cluster";
@@ -55,7 +55,7 @@ impl Target {
             [] => OR_SANDBOX.into(),
             names => format!("choose one with --context: {}", names.join(", ")),
         };
-        let lacks = |what: &str| Problem::new(format!("the kubeconfig {files} has no {what}"));
+        let lacks = |what: &str| Problem::new(Code::InvalidKubeconfig, format!("the kubeconfig {files} has no {what}"));
 
         // Of the pinned contexts, the current one, or else the first that this kubeconfig has.
         let pin = pinned
@@ -106,5 +106,5 @@ fn may_exist(path: &Path) -> bool {
 }
 
 fn no_kubeconfig(why: &str) -> Problem {
-    Problem::new(format!("no kubeconfig: {why}")).hint(OR_SANDBOX)
+    Problem::new(Code::InvalidKubeconfig, format!("no kubeconfig: {why}")).hint(OR_SANDBOX)
 }

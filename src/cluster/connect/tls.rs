@@ -13,7 +13,7 @@ use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, Signatur
 
 use super::auth::ClientCertificate;
 use super::kubeconfig::{Cluster, inline_or_file};
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 #[derive(Debug)]
 pub struct Trust {
@@ -32,10 +32,11 @@ impl Trust {
     /// The system's roots are slow to load, and only for a cluster that names no authority.
     pub fn of(cluster: &Cluster) -> Result<Self, Problem> {
         match (authority(cluster)?, cluster.insecure_skip_tls_verify == Some(true)) {
-            (Some(_), true) => {
-                Err(Problem::new("the cluster has both a certificate-authority and insecure-skip-tls-verify")
-                    .hint("remove insecure-skip-tls-verify"))
-            }
+            (Some(_), true) => Err(Problem::new(
+                Code::InvalidKubeconfig,
+                "the cluster has both a certificate-authority and insecure-skip-tls-verify",
+            )
+            .hint("remove insecure-skip-tls-verify")),
             (Some(pem), false) => Ok(Self::new(certificates("certificate-authority", &pem)?)),
             (None, true) => Ok(Self { skip_verification: true, ..Self::new(Vec::new()) }),
             (None, false) => Ok(Self::new(rustls_native_certs::load_native_certs().certs)),
@@ -50,12 +51,17 @@ impl Trust {
 
     pub fn client_config(self: Arc<Self>, certificate: Option<&ClientCertificate>) -> Result<ClientConfig, Problem> {
         let builder = ClientConfig::builder_with_provider(self.provider.clone()).with_safe_default_protocol_versions();
-        let builder = builder.map_err(|error| Problem::new(format!("cannot set up TLS: {error}")))?;
+        let builder =
+            builder.map_err(|error| Problem::new(Code::InvalidKubeconfig, format!("cannot set up TLS: {error}")))?;
         let builder = builder.dangerous().with_custom_certificate_verifier(self);
         let Some(ClientCertificate { chain, key }) = certificate else { return Ok(builder.with_no_client_auth()) };
         let key = PrivateKeyDer::from_pem_slice(key).ok().and_then(|key| ring::sign::any_supported_type(&key).ok());
-        let key =
-            key.ok_or_else(|| Problem::new("the client-key is not an unencrypted RSA, P-256, P-384 or Ed25519 key"))?;
+        let key = key.ok_or_else(|| {
+            Problem::new(
+                Code::InvalidKubeconfig,
+                "the client-key is not an unencrypted RSA, P-256, P-384 or Ed25519 key",
+            )
+        })?;
         // Unchecked, since rustls cannot parse the version 1 certificates that `openssl x509 -req` makes.
         let certified = CertifiedKey::new(certificates("client-certificate", chain)?, key);
         Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(certified))))
@@ -72,7 +78,9 @@ impl Trust {
 
 fn certificates(field: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Problem> {
     let found: Option<Vec<_>> = CertificateDer::pem_slice_iter(pem).map(Result::ok).collect();
-    found.filter(|found| !found.is_empty()).ok_or_else(|| Problem::new(format!("the {field} is not a PEM certificate")))
+    found
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| Problem::new(Code::InvalidKubeconfig, format!("the {field} is not a PEM certificate")))
 }
 
 impl ServerCertVerifier for Trust {

@@ -19,7 +19,7 @@ use super::auth::ClientCertificate;
 use super::kubeconfig::Cluster;
 use super::tls::Trust;
 use super::{proxy, variable};
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A connection that answers no ping is dropped, so that a retry gets a new one.
@@ -46,8 +46,9 @@ impl Transport {
         let trust = Trust::of(cluster)?;
         let proxy = proxy::choose(server, cluster.proxy_url.get(), variable)?;
         let server_name = cluster.tls_server_name.get().map(|name| {
-            ServerName::try_from(name.to_owned())
-                .map_err(|_| Problem::new(format!("the tls-server-name {name:?} is not a host name")))
+            ServerName::try_from(name.to_owned()).map_err(|_| {
+                Problem::new(Code::InvalidKubeconfig, format!("the tls-server-name {name:?} is not a host name"))
+            })
         });
         Ok(Self {
             compress: cluster.disable_compression != Some(true) && (proxy.is_some() || !proxy::is_loopback(server)),

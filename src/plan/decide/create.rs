@@ -114,7 +114,7 @@ impl Subject<'_> {
         json::set(&mut body, &["metadata", "namespace"], STAND_IN.into());
         match self.answers.one(Question::Create(target, Arc::new(body)))? {
             // Ports and addresses belong to the whole cluster, so a clash is real.
-            Err(error) if matches!(error.code(), Some(400 | 422)) && !error.is_denied() => {
+            Err(error) if matches!(error.status(), Some(400 | 422)) && !error.is_denied() => {
                 Ok((Checked::Schema, self.excuse(error)?.ok_or_else(|| self.refusal("create", error))?))
             }
             Err(error) if !error.is_conflict() => Ok((Checked::None, Excuse::default())),

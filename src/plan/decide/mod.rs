@@ -322,8 +322,7 @@ impl Subject<'_> {
 
     /// The server's refusal, traced to the line that caused it.
     fn refusal(&self, verb: &str, error: &ApiError) -> Halt {
-        let problem =
-            error.clone().scrubbed(self.planner.inputs.secrets).problem(format!("{verb} {}", self.desired.id()));
+        let problem = error.scrubbed(self.planner.inputs.secrets).problem(format!("{verb} {}", self.desired.id()));
         self.desired.locate(problem, &error.field()).into()
     }
 

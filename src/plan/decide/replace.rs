@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::update::content;
 use super::{Draft, Subject, Verdict};
 use crate::diff;
-use crate::model::{Action, ApiError, Change, Live, json};
+use crate::model::{Action, ApiError, Change, Code, Live, json};
 use crate::plan::saved::Fingerprint;
 use crate::plan::{Halt, Operation, Prior, Step, cascade, is_kept};
 use crate::ssa::merge;
@@ -24,7 +24,7 @@ const IMMUTABLE: [&str; 9] = [
 ];
 
 pub fn is_immutable(error: &ApiError) -> bool {
-    error.code() == Some(422) && !error.is_denied() && IMMUTABLE.iter().any(|words| error.message().contains(words))
+    error.status() == Some(422) && !error.is_denied() && IMMUTABLE.iter().any(|words| error.message().contains(words))
 }
 
 /// The validation rules of a CRD that compare a field with its old value.
@@ -53,7 +53,8 @@ impl Subject<'_> {
         let mut draft = self.replacement(live, Prior::Replaced(live.clone()), &reason)?;
         let refuse = |why: &str, hint: &str| {
             let problem =
-                crate::model::Problem::new(format!("{id} cannot be updated in place{why}: {reason}")).hint(hint);
+                crate::model::Problem::new(Code::Rejected, format!("{id} cannot be updated in place{why}: {reason}"))
+                    .hint(hint);
             Err(self.desired.locate(problem, &error.field()).into())
         };
         let claims = cascade::claims_going_with(live);

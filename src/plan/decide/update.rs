@@ -150,7 +150,7 @@ impl Subject<'_> {
     }
 
     fn is_autoscaled(&self, live: &Live) -> Result<bool, Halt> {
-        let scalers = Resource::namespaced("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers");
+        let scalers = Resource::autoscalers();
         let (id, kind) = (&live.id, scalers.gvk.group_kind());
         let scales_it = |scaler: &Value| {
             let target = &scaler["spec"]["scaleTargetRef"];
@@ -185,7 +185,7 @@ impl Subject<'_> {
         let patch = Question::Patch(basis, json!(json_patch::diff(&before, &after)));
         self.answers.require([apply.clone(), patch.clone()])?;
         match self.answers.one(apply)? {
-            Err(error) if error.code() == Some(500) && !error.is_invalid() => Ok(Err(error)),
+            Err(error) if error.status() == Some(500) && !error.is_invalid() => Ok(Err(error)),
             _ => self.answers.one(patch),
         }
     }

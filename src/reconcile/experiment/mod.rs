@@ -17,7 +17,7 @@ use self::status::{Experiment, Tally};
 use self::trial::Trial;
 use super::{Controller, Decision, Operation, Scope, Source, State, Task, Write};
 use crate::model::words::count;
-use crate::model::{Live, ObjectId, Problem};
+use crate::model::{Code, Live, ObjectId, Problem};
 
 pub struct Experiments {
     pub scope: Scope,
@@ -63,14 +63,17 @@ impl Controller for Experiments {
         let named = Api::ALL.map(|api| self.scope.source(api.experiments()));
         if served(state).next().is_none() {
             let [old, new] = Api::ALL.map(Api::version);
-            let problem = Problem::new(format!("the cluster serves Experiments in neither {old} nor {new}"));
+            let problem = Problem::new(
+                Code::CannotReconcile,
+                format!("the cluster serves Experiments in neither {old} nor {new}"),
+            );
             decision.errors.push(problem.hint("install the Experiment and Trial CRDs, or check the --context"));
         } else if self.scope.name.is_some()
             && found == 0
             && decision.errors.is_empty()
             && named.iter().all(|source| state.last_seen(source).is_none())
         {
-            decision.warnings.push(Problem::new(format!("{} does not exist", named[0])));
+            decision.warnings.push(Problem::new(Code::CannotReconcile, format!("{} does not exist", named[0])));
         }
         decision
     }
@@ -147,5 +150,8 @@ fn left_out(experiment: &ObjectId, foreign: &[&Trial]) -> Option<Problem> {
         more => format!("{first} and {}", count(more, "other")),
     };
     let message = format!("{experiment} selects {which}, whose spec.experimentRef names another experiment");
-    Some(Problem::new(message).hint("such trials are left out; give the experiment a spec.selector that excludes them"))
+    Some(
+        Problem::new(Code::CannotReconcile, message)
+            .hint("such trials are left out; give the experiment a spec.selector that excludes them"),
+    )
 }

@@ -16,7 +16,7 @@ use self::api::{Composition, Ref, Synthesizer};
 use self::revisions::Revisions;
 use super::{Controller, Decision, Finding, Scope, Source, State};
 use crate::model::words::count;
-use crate::model::{Gvk, Live, Problem};
+use crate::model::{Code, Gvk, Live, Problem};
 
 pub struct Inputs {
     pub scope: Scope,
@@ -49,7 +49,9 @@ impl Controller for Inputs {
             return decision;
         }
         if objects.is_empty() && self.scope.name.is_some() {
-            decision.warnings.push(Problem::new(format!("{} does not exist", self.compositions())));
+            decision
+                .warnings
+                .push(Problem::new(Code::CannotReconcile, format!("{} does not exist", self.compositions())));
         }
         decision.findings.push(eno.watch_set_finding());
         let compositions: Vec<_> = objects.into_iter().filter_map(|it| decision.check(Composition::read(it))).collect();
@@ -123,7 +125,7 @@ impl<'a> Eno<'a> {
             if input.implicit.is_some() && composition.binding(&input.key).is_some() {
                 let clash = format!("{id} binds {}, which its Synthesizer binds too; the Synthesizer wins", input.key);
                 let hint = "remove one of the two: Eno's synthesis reads the Composition's binding";
-                decision.warnings.push(Problem::new(clash).hint(hint));
+                decision.warnings.push(Problem::new(Code::CannotReconcile, clash).hint(hint));
             }
             match self.resolve(composition, input) {
                 Resolved::Skipped => {}
@@ -149,7 +151,7 @@ impl<'a> Eno<'a> {
         };
         let problem = |input: &Ref| {
             let problem = if input.gvk.version.is_empty() && !synthesizer.object.is_terminating() {
-                Problem::new("it has no version").hint("set resource.version on that ref")
+                Problem::new(Code::CannotReconcile, "it has no version").hint("set resource.version on that ref")
             } else if self.watch_set.contains(&input.gvk) && self.state.discovery.find(&input.gvk).is_none() {
                 Source::all(input.gvk.clone()).unserved()
             } else {

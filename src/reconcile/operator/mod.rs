@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 pub use self::settings::{Host, Settings};
 use super::{Controller, Decision, Finding, Operation, Source, State, Write, decision};
-use crate::model::{Gvk, Live, Problem};
+use crate::model::{Code, Gvk, Live, Problem};
 
 const API_VERSION: &str = "synapse.io/v1";
 const KIND: &str = "Operator";
@@ -62,7 +62,7 @@ impl Controller for Operator {
                     None => format!("{source} does not exist"),
                 };
                 let hint = "its last configuration stays in force; the next start registers it again";
-                decision.warnings.push(Problem::new(message).hint(hint));
+                decision.warnings.push(Problem::new(Code::CannotReconcile, message).hint(hint));
             }
             (Step::Stop, Some(operator)) => set_phase(operator, "stopped", &mut decision),
             (Step::Stop, None) => {

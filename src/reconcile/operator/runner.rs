@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Live, Problem, Secrets, yaml};
+use crate::model::{Code, Live, Problem, Secrets, yaml};
 use crate::reconcile::{Decision, Finding};
 
 /// Reports `operator`'s configuration, and whatever would keep runners from starting.
@@ -11,11 +11,13 @@ pub fn report(operator: &Live, local: &Value, decision: &mut Decision) {
     let stored = operator.body()["spec"]["runner"].clone();
     let mode = mode(&stored);
     if mode.is_none() {
-        let problem = Problem::new(format!("{id} has no runtime mode, so Synapse could start no runner"));
+        let problem =
+            Problem::new(Code::CannotReconcile, format!("{id} has no runtime mode, so Synapse could start no runner"));
         decision.warnings.push(problem.hint("give spec.runner.runtime a block: docker, kubernetes or native"));
     }
     if stored["api"]["uri"].as_str().is_none_or(str::is_empty) {
-        let problem = Problem::new(format!("{id} has no spec.runner.api.uri, which runners need"));
+        let problem =
+            Problem::new(Code::CannotReconcile, format!("{id} has no spec.runner.api.uri, which runners need"));
         decision.warnings.push(problem.hint("set that field; SYNAPSE_RUNNER_API supplies it on registration only"));
     }
 

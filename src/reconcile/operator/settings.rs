@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 
 use serde_json::{Value, json};
 
-use crate::model::{Problem, Problems, json};
+use crate::model::{Code, Problem, Problems, json};
 
 /// The variables and files of the machine that the command runs on.
 pub trait Host {
@@ -75,11 +75,14 @@ impl Settings {
         match host.setting("RUNNER_API") {
             Some(uri) if is_absolute_uri(uri.trim()) => json::set(&mut self.runner, &["api", "uri"], uri.trim().into()),
             Some(_) => {
-                let problem = Problem::new("SYNAPSE_RUNNER_API is not an absolute URI");
+                let problem = Problem::new(Code::CannotReconcile, "SYNAPSE_RUNNER_API is not an absolute URI");
                 return Err(problem.hint("give it a scheme and a host, as in http://api:8080"));
             }
             None if host.setting("OPERATOR_RUNNER_API").is_some() => {
-                let problem = Problem::new("SYNAPSE_OPERATOR_RUNNER_API is set, but the operator does not read it");
+                let problem = Problem::new(
+                    Code::CannotReconcile,
+                    "SYNAPSE_OPERATOR_RUNNER_API is set, but the operator does not read it",
+                );
                 self.warnings.push(problem.hint("set SYNAPSE_RUNNER_API"));
             }
             None => {}
@@ -94,7 +97,10 @@ impl Settings {
             "kubernetes" => KUBERNETES,
             "native" => NATIVE,
             _ => {
-                let problem = Problem::new(format!("SYNAPSE_RUNTIME_MODE is {mode:?}, which is no runtime mode"));
+                let problem = Problem::new(
+                    Code::CannotReconcile,
+                    format!("SYNAPSE_RUNTIME_MODE is {mode:?}, which is no runtime mode"),
+                );
                 return vec![problem.hint("set it to docker, kubernetes or native")];
             }
         };
@@ -117,7 +123,9 @@ impl Settings {
 
     /// Null if the file does not exist.
     fn read_file(&mut self, host: &impl Host, variable: &str, path: &str) -> Result<Value, Problem> {
-        let about = |what: &str| Problem::new(format!("SYNAPSE_{variable} names the file {path}, which {what}"));
+        let about = |what: &str| {
+            Problem::new(Code::CannotReconcile, format!("SYNAPSE_{variable} names the file {path}, which {what}"))
+        };
         let text = match host.file(path) {
             Ok(text) => text,
             Err(error) if error.kind() == ErrorKind::NotFound => {

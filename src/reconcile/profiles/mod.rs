@@ -20,7 +20,7 @@ use self::plugins::Pipeline;
 pub use self::set::DEFAULT as DEFAULT_PROFILE;
 use self::set::ProfileSet;
 use super::{Controller, Decision, Operation, Scope, Source, State, Write, decision};
-use crate::model::{Gvk, Live, Manifest, Problem, json};
+use crate::model::{Code, Gvk, Live, Manifest, Problem, json};
 
 /// The `poolRef` that asks for a Pool.
 const WAITING: &str = "*";
@@ -51,7 +51,7 @@ impl Subjects {
         let sandboxes = manifests.into_iter().filter(|manifest| manifest.gvk == gvk).map(sandbox);
         let sandboxes: Vec<_> = sandboxes.collect::<Result<_, _>>()?;
         if sandboxes.is_empty() {
-            return Err(Problem::new(format!("what -f names holds no {gvk}")));
+            return Err(Problem::new(Code::CannotReconcile, format!("what -f names holds no {gvk}")));
         }
         Ok(Self::Given(sandboxes))
     }
@@ -106,14 +106,17 @@ impl Profiles {
         let deleted = state.last_seen(&source).filter(|_| current.is_none() && state.watching);
         decision.warnings.extend(deleted.map(|last| {
             let version = &last.meta.resource_version;
-            Problem::new(format!("{source} was deleted; the profiles of its version {version} stay in force"))
+            Problem::new(
+                Code::CannotReconcile,
+                format!("{source} was deleted; the profiles of its version {version} stay in force"),
+            )
         }));
         let set = ProfileSet::load(&source, current.or(deleted));
         decision.findings.push(set.finding());
         decision.warnings.extend(set.warnings.iter().cloned());
         if self.profile != DEFAULT_PROFILE && !set.contains(&self.profile) {
             let message = format!("there is no profile {:?}, so the built-in one is used", self.profile);
-            decision.warnings.push(Problem::new(message));
+            decision.warnings.push(Problem::new(Code::CannotReconcile, message));
         }
         Some(set.look_up(&self.profile))
     }
@@ -128,7 +131,9 @@ impl Profiles {
         let mut objects = decision.check(state.list(&sandboxes(scope))).unwrap_or_default();
         objects.retain(|object| wanted.covers(object));
         if objects.is_empty() && scope.name.is_some() {
-            decision.errors.push(Problem::new(format!("{wanted} does not exist")).hint("check the name and -n"));
+            decision.errors.push(
+                Problem::new(Code::CannotReconcile, format!("{wanted} does not exist")).hint("check the name and -n"),
+            );
         }
         let chosen = |object| {
             let is_waiting = decision.check(Sandbox::pool_ref(object))? == WAITING;
@@ -160,11 +165,12 @@ fn read_pools<'a>(state: &'a State, namespace: Option<&str>, decision: &mut Deci
 /// Reports the choice for one sandbox, and returns the winner.
 fn choose(profile: &Profile, object: &Live, offers: &[Offer], decision: &mut Decision) -> Result<String, Problem> {
     let id = &object.id;
-    let pipeline = Pipeline::build(profile)
-        .map_err(|reason| Problem::new(format!("{id} gets no Pool under profile {:?}: {reason}", profile.name)))?;
+    let pipeline = Pipeline::build(profile).map_err(|reason| {
+        Problem::new(Code::CannotReconcile, format!("{id} gets no Pool under profile {:?}: {reason}", profile.name))
+    })?;
     let sandbox = Sandbox::read(object)?;
     let choice = Choice::make(&pipeline, &sandbox, offers);
     decision.findings.push(choice.finding(&sandbox, &profile.name));
     let hint = if offers.is_empty() { "its namespace has no Pools" } else { "add a Pool that passes every predicate" };
-    choice.winner.ok_or_else(|| Problem::new(format!("{id} has no eligible Pool")).hint(hint))
+    choice.winner.ok_or_else(|| Problem::new(Code::CannotReconcile, format!("{id} has no eligible Pool")).hint(hint))
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::api::{Expression, Pool, Sandbox};
 use super::document::Profile;
-use crate::model::{Problem, json};
+use crate::model::{Code, Problem, json};
 
 const SCORER: &str = "resbalance";
 
@@ -71,7 +71,7 @@ impl Pipeline {
 
 /// What is wrong with a profile, whether or not it is used.
 pub fn complaints(profile: &Profile) -> Vec<Problem> {
-    let about = |what: String| Problem::new(format!("profile {:?}: {what}", profile.name));
+    let about = |what: String| Problem::new(Code::CannotReconcile, format!("profile {:?}: {what}", profile.name));
     let predicates = profile.plugins.predicate.iter().filter(|name| Predicate::named(profile, name).is_none());
     let predicates = predicates.map(|name| {
         about(format!("the unknown predicate {name:?} is skipped"))

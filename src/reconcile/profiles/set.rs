@@ -6,7 +6,7 @@ use serde_json::{Map, json};
 
 use super::document::{self, PluginConf, Plugins, Profile, Weighted};
 use super::plugins;
-use crate::model::{Live, Problem, json};
+use crate::model::{Code, Live, Problem, json};
 use crate::reconcile::{Finding, Source};
 
 pub const DEFAULT: &str = "default";
@@ -29,7 +29,10 @@ impl ProfileSet {
             Some(Some("")) => Err(format!("data.profiles of {source} is empty")),
             Some(Some(text)) => document::parse(text).map_err(|reason| {
                 let reason = format!("data.profiles of {source} is dropped whole: {reason}");
-                warnings.push(Problem::new(&reason).hint("correct it; until then the built-in profile is in force"));
+                warnings.push(
+                    Problem::new(Code::CannotReconcile, &reason)
+                        .hint("correct it; until then the built-in profile is in force"),
+                );
                 reason
             }),
         };

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::Runner;
 use super::ledger::Ledger;
-use crate::cluster::{self, Patch, Precondition, Propagation};
-use crate::model::{ApiError, Discovery, Live, Problem, Target, json};
+use crate::cluster::{self, Mode, Patch, Precondition, Propagation};
+use crate::model::{ApiError, Code, Discovery, Live, Problem, Rejection, Target, json};
 use crate::reconcile::decision::is_finalised;
 use crate::reconcile::{Operation, Source, Write};
 
@@ -47,15 +47,19 @@ impl Runner {
             Err(error) if self.dry_run && error.is_conflict() => self.predict(write, false, None),
             Err(error) if self.dry_run && error.is_forbidden() => {
                 let message = format!("this user may not write {}, so those changes are unchecked", resource.plural);
-                self.predict(write, false, Some(Problem::new(message).hint("a real run needs that right")))
+                self.predict(
+                    write,
+                    false,
+                    Some(Problem::new(Code::CannotReconcile, message).hint("a real run needs that right")),
+                )
             }
             Err(error) => refusal(write, &error),
         }
     }
 
     async fn request(&self, write: &Write, target: &Target) -> Result<Option<Live>, ApiError> {
-        let options =
-            cluster::Write { dry_run: self.dry_run, strict: write.strict, status: write.status, metadata_only: false };
+        let mode = if self.dry_run { Mode::DryRun } else { Mode::Real };
+        let options = cluster::Write { mode, strict: write.strict, status: write.status, metadata_only: false };
         let observed = &write.object.meta;
         match &write.operation {
             Operation::Create => self.cluster.create(target, &write.object.body(), options).await.map(Some),
@@ -67,7 +71,7 @@ impl Runner {
             Operation::Json(patch) => self.cluster.patch(target, Patch::Json(&json!(patch)), options).await.map(Some),
             Operation::Delete => {
                 let precondition = Precondition { uid: &observed.uid, resource_version: None };
-                self.cluster.delete(target, precondition, Propagation::Background, self.dry_run).await
+                self.cluster.delete(target, precondition, Propagation::Background, mode).await
             }
         }
     }
@@ -87,15 +91,18 @@ fn refusal(write: &Write, error: &ApiError) -> Answer {
     };
     // A JSON patch whose path has gone is refused with no cause, unlike one whose result is invalid.
     let misses_its_path = matches!(write.operation, Operation::Json(_)) && error.causes().is_empty();
-    match error.code() {
+    match error.status() {
         Some(409) => Answer::Conflict,
         Some(404) if write.operation != Operation::Create => Answer::Vanished,
-        Some(400 | 422) if write.strict && error.message().contains("unknown field") => {
+        _ if write.strict && error.rejection() == Rejection::UnknownField => {
             let (gvk, field) = (&write.object.gvk, error.field());
-            let problem = Problem::new(format!("cannot {verb} {id}: the CRD of {gvk} is unusable: it drops {field}"));
+            let problem = Problem::new(
+                Code::CannotReconcile,
+                format!("cannot {verb} {id}: the CRD of {gvk} is unusable: it drops {field}"),
+            );
             Answer::Failed(problem.hint("apply a CRD that keeps that field, as those in kubeplan's templates/ do"))
         }
         Some(422) if misses_its_path && !error.is_denied() => Answer::Conflict,
-        _ => Answer::Failed(error.problem(format!("{verb} {id}"))),
+        _ => Answer::Failed(error.problem_with(verb, id)),
     }
 }

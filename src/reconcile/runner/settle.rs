@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::ledger::Ledger;
 use super::send::Answer;
 use super::{Round, Runner};
-use crate::model::{Discovery, Live, ObjectId, Problem};
+use crate::model::{Code, Discovery, Live, ObjectId, Problem};
 use crate::reconcile::{Controller, Decision, Finding, Operation, State, Task, Write};
 
 /// Settling takes three passes at most; the rest are for conflicts.
@@ -126,7 +126,10 @@ impl Progress {
         let mut tasks = std::mem::take(&mut decision.tasks);
         for step in tasks.iter_mut().flat_map(|task| &mut task.steps) {
             for Write { object, .. } in step.extract_if(.., |write| echoes.repeats(write)) {
-                let problem = Problem::new(format!("the server does not keep all that is written to {}", object.id));
+                let problem = Problem::new(
+                    Code::CannotReconcile,
+                    format!("the server does not keep all that is written to {}", object.id),
+                );
                 self.warnings.push(problem.hint("its CRD may be too old for some fields, or a webhook undoes them"));
                 self.futile.insert(object.id.clone());
             }
@@ -177,7 +180,7 @@ impl Progress {
 }
 
 fn unsettled(task: &Task) -> Problem {
-    Problem::new(format!("{} has not settled after {MAX_PASSES} passes", task.subject))
+    Problem::new(Code::CannotReconcile, format!("{} has not settled after {MAX_PASSES} passes", task.subject))
         .hint("something else keeps changing it; run again when that is quiet")
 }
 

@@ -12,7 +12,7 @@ use ring::digest::{SHA256, digest};
 use serde_json::Value;
 
 use super::Watch;
-use crate::model::{Problem, yaml};
+use crate::model::{Code, Problem, yaml};
 use crate::template::files::{self, Confines};
 use crate::template::limits::{self, Budget};
 use crate::template::read;
@@ -40,9 +40,8 @@ pub(super) fn register(jinja: &mut Environment<'static>, confines: Confines, bud
     jinja.add_function("file", move |path: &str| {
         // A path is tidied before it is shown, and a secret could not be recognised in that.
         let discreet = |problem| match watch.read_secret.load(Relaxed) && !budget.is_spent() {
-            true => {
-                Problem::new("cannot read the file that a secret names").hint("`file` takes a path, not the content")
-            }
+            true => Problem::new(Code::InvalidExpression, "cannot read the file that a secret names")
+                .hint("`file` takes a path, not the content"),
             false => problem,
         };
         let bytes =
@@ -74,7 +73,9 @@ fn b64decode(value: &Jinja, budget: &Budget) -> Result<String, Problem> {
     let mut encoded = bytes(value, budget)?;
     encoded.retain(|byte| !byte.is_ascii_whitespace());
     let text = STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    text.ok_or_else(|| Problem::new("b64decode was given something that is not text in base64"))
+    text.ok_or_else(|| {
+        Problem::new(Code::InvalidExpression, "b64decode was given something that is not text in base64")
+    })
 }
 
 fn sha256(value: &Jinja, budget: &Budget) -> Result<String, Problem> {
@@ -100,12 +101,12 @@ fn to_bool(value: &Jinja) -> Result<bool, Problem> {
         None => Ok(value.is_true()),
         Some("true" | "yes" | "on" | "1") => Ok(true),
         Some("false" | "no" | "off" | "0" | "") => Ok(false),
-        Some(_) => Err(Problem::new("`bool` was given text that is neither true nor false")),
+        Some(_) => Err(Problem::new(Code::InvalidExpression, "`bool` was given text that is neither true nor false")),
     }
 }
 
 pub fn undefined() -> Problem {
-    Problem::new("the expression uses something that is undefined")
+    Problem::new(Code::InvalidExpression, "the expression uses something that is undefined")
         .hint("check the names of its keys, give every `if` an `else`, or add `| default(…)`")
 }
 
@@ -113,9 +114,10 @@ pub fn undefined() -> Problem {
 pub fn to_text(value: Value) -> Result<String, Problem> {
     match value {
         Value::String(text) => Ok(text),
-        Value::Null => Err(Problem::new("the expression gives null where text is needed").hint("add `or \"\"`")),
+        Value::Null => Err(Problem::new(Code::InvalidExpression, "the expression gives null where text is needed")
+            .hint("add `or \"\"`")),
         Value::Array(_) | Value::Object(_) => {
-            Err(Problem::new("the expression gives a list or a map where text is needed")
+            Err(Problem::new(Code::InvalidExpression, "the expression gives a list or a map where text is needed")
                 .hint("for text, add `| tojson` or `| toyaml`; to keep its type inside quotes, end it in `| typed`"))
         }
         scalar => Ok(scalar.to_string()),
@@ -132,7 +134,7 @@ fn convert(value: &Jinja, budget: &Budget, depth: usize) -> Result<Value, Proble
         return Err(limits::too_deep());
     }
     budget.copied_values.spend(usize::from(depth > 0))?;
-    let unfit = || Problem::new("the expression gives something that YAML cannot hold");
+    let unfit = || Problem::new(Code::InvalidExpression, "the expression gives something that YAML cannot hold");
     let child = |value: &Jinja| convert(value, budget, depth + 1);
     match value.kind() {
         ValueKind::Undefined => Err(undefined()),
@@ -146,7 +148,9 @@ fn convert(value: &Jinja, budget: &Budget, depth: usize) -> Result<Value, Proble
             let text = value.as_str().unwrap_or_default();
             budget.copied_bytes.spend(text.len()).map(|()| text.into())
         }
-        ValueKind::Bytes => Err(Problem::new("the file is not UTF-8 text").hint("add `| b64encode`")),
+        ValueKind::Bytes => {
+            Err(Problem::new(Code::InvalidExpression, "the file is not UTF-8 text").hint("add `| b64encode`"))
+        }
         ValueKind::Seq | ValueKind::Iterable => {
             value.try_iter().map_err(|_| unfit())?.map(|item| child(&item)).collect()
         }

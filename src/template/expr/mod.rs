@@ -21,7 +21,7 @@ use super::limits::{self, Budget};
 use super::read::Node;
 use super::vars::Variables;
 use crate::model::words::did_you_mean;
-use crate::model::{Problem, Secrets, SetId, SourceFile, json};
+use crate::model::{Code, Problem, Secrets, SetId, SourceFile, json};
 
 /// The filter that every expression is passed through, to learn what it cost.
 const METER: &str = "_meter";
@@ -168,7 +168,10 @@ impl<'a> Scope<'a> {
     fn check_names(&self, source: &str, has_item: bool) -> Result<(), Problem> {
         if source.len() > limits::EXPRESSION_LENGTH {
             let limit = limits::EXPRESSION_LENGTH;
-            return Err(Problem::new(format!("the expression exceeds the limit of {limit} characters")));
+            return Err(Problem::new(
+                Code::InvalidExpression,
+                format!("the expression exceeds the limit of {limit} characters"),
+            ));
         }
         let key = (source.to_owned(), has_item);
         if !self.checked.borrow().contains(&key) {
@@ -184,7 +187,9 @@ impl<'a> Scope<'a> {
 
     fn check_name(&self, dotted: &str, has_item: bool) -> Result<(), Problem> {
         let mut parts = dotted.split('.');
-        let undefined = |name: &str, hint: &str| Err(Problem::new(format!("`{name}` is undefined here")).hint(hint));
+        let undefined = |name: &str, hint: &str| {
+            Err(Problem::new(Code::InvalidExpression, format!("`{name}` is undefined here")).hint(hint))
+        };
         match (parts.next().unwrap_or_default(), parts.next()) {
             ("vars", Some(name)) => match self.variables.by_name.get(name) {
                 None => Err(self.variables.undeclared(name)),
@@ -222,10 +227,12 @@ fn explain(error: &minijinja::Error, secret: bool) -> Problem {
     match (carried, error.kind()) {
         (Some(carried), _) => carried.0.clone(),
         (_, ErrorKind::UndefinedError) => functions::undefined(),
-        (_, ErrorKind::OutOfFuel) => Problem::new("the expression exceeds the limit of 1 million steps"),
+        (_, ErrorKind::OutOfFuel) => {
+            Problem::new(Code::InvalidExpression, "the expression exceeds the limit of 1 million steps")
+        }
         (_, kind) => {
             let detail = error.detail().filter(|_| !secret).map(|detail| format!(": {detail}")).unwrap_or_default();
-            let problem = Problem::new(format!("{kind} in the expression{detail}"));
+            let problem = Problem::new(Code::InvalidExpression, format!("{kind} in the expression{detail}"));
             let unknown = detail.split_whitespace().nth(2).filter(|_| kind == ErrorKind::UnknownFilter);
             Problem { hint: unknown.and_then(|name| did_you_mean(name, functions::NAMES)), ..problem }
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::scan::{self, OPEN, Piece};
 use super::{Item, Scope, functions};
-use crate::model::{Extent, Problem, Secrets, SourceFile};
+use crate::model::{Code, Extent, Problem, Secrets, SourceFile};
 use crate::template::field::Errors;
 use crate::template::read::{Content, Entry, Node};
 
@@ -44,7 +44,10 @@ impl Pass<'_> {
         }
         let mut keys = HashSet::new();
         for entry in entries.iter().filter(|entry| renamed && !keys.insert(&entry.key)) {
-            let problem = Problem::new(format!("an expression makes the key `{}` occur twice", entry.key));
+            let problem = Problem::new(
+                Code::InvalidExpression,
+                format!("an expression makes the key `{}` occur twice", entry.key),
+            );
             self.errors.push(problem.at(self.file.locate(entry.extent())));
         }
     }
@@ -52,7 +55,11 @@ impl Pass<'_> {
     fn scalar(&self, text: &str, extent: Extent, keeps_type: impl Fn(&str) -> bool) -> Option<Value> {
         let Some(pieces) = scan::pieces(text) else {
             let hint = "close it with `}}`, quote a value that holds ` #`, or write `$${{` for a literal `${{`";
-            self.report(Problem::new("the expression is never closed").hint(hint), extent, OPEN);
+            self.report(
+                Problem::new(Code::InvalidExpression, "the expression is never closed").hint(hint),
+                extent,
+                OPEN,
+            );
             return None;
         };
         if let [Piece::Expression { written, source }] = pieces[..]

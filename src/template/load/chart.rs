@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{Expressions, Loader};
-use crate::model::{Problem, json};
+use crate::model::{Code, Problem, json};
 use crate::template::field::Field;
 use crate::template::helm::{Chart, Rendering};
 use crate::template::limits::Budget;
@@ -17,8 +17,10 @@ impl Loader<'_> {
         let before = self.errors.count();
         for argument in field.entries().iter().filter(|entry| entry.name != "values" && entry.was_computed()) {
             if self.scope.holds_secret(argument.node) {
-                let problem =
-                    Problem::new(format!("a secret in `{}` would show in the list of processes", argument.name));
+                let problem = Problem::new(
+                    Code::InvalidTemplate,
+                    format!("a secret in `{}` would show in the list of processes", argument.name),
+                );
                 argument.report(problem.hint("only `values` can take one; for a repository, use `helm repo add`"));
             }
         }
@@ -32,7 +34,7 @@ impl Loader<'_> {
         if without_lookup {
             let message = format!("the chart {} uses a kind that the cluster does not serve yet", chart.name);
             let hint = "until it does, Helm cannot ask the cluster, and the chart's `lookup` calls find nothing";
-            self.warnings.push(Problem::new(message).at(field.location()).hint(hint));
+            self.warnings.push(Problem::new(Code::InvalidTemplate, message).at(field.location()).hint(hint));
         }
         let name = format!("<helm template {} {}>", chart.release, chart.name);
         field.keep(self.budget.bytes.spend(first.len()))?;
@@ -48,7 +50,7 @@ impl Loader<'_> {
         let quoting = if has_secret { Quoting::Nothing } else { Quoting::AllButSecrets };
         let parsed = read::parse(&name, first, quoting, self.budget);
         if parsed.documents.is_empty() && parsed.errors.is_empty() {
-            let problem = Problem::new(format!("the chart {} renders no object", chart.name));
+            let problem = Problem::new(Code::InvalidTemplate, format!("the chart {} renders no object", chart.name));
             return field.keep(Err(problem.hint("check its values, or leave it out with `when`")));
         }
         let mut crds = HashSet::new();

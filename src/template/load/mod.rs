@@ -13,7 +13,7 @@ use super::helm::ChartCluster;
 use super::limits::{self, Budget};
 use super::read::{self, Node, Parsed, Quoting};
 use super::{kustomize, objects};
-use crate::model::{FieldPath, Location, Manifest, Problem, SetId};
+use crate::model::{Code, FieldPath, Location, Manifest, Problem, SetId};
 
 pub struct Loader<'a> {
     pub scope: &'a Scope<'a>,
@@ -85,7 +85,10 @@ impl Loader<'_> {
         }
         let field = Field::new("forEach", &list, &header.file, self.errors);
         if field.items().len() > limits::FOR_EACH_ITEMS {
-            field.report(Problem::new(format!("`forEach` exceeds the limit of {} items", limits::FOR_EACH_ITEMS)));
+            field.report(Problem::new(
+                Code::InvalidTemplate,
+                format!("`forEach` exceeds the limit of {} items", limits::FOR_EACH_ITEMS),
+            ));
             return Vec::new();
         }
         self.scope.items(&list)
@@ -100,7 +103,10 @@ impl Loader<'_> {
             (None, Some(folder), None) => (folder, vec![Found::Kustomization(resolve(folder)?)]),
             (None, None, Some(chart)) => return self.chart(chart).map(|()| Vec::new()),
             _ => {
-                return entry.keep(Err(Problem::new("an include needs exactly one of `path`, `kustomize` and `helm`")));
+                return entry.keep(Err(Problem::new(
+                    Code::InvalidTemplate,
+                    "an include needs exactly one of `path`, `kustomize` and `helm`",
+                )));
             }
         };
         let expressions =
@@ -182,7 +188,10 @@ impl Loader<'_> {
             .keep(self.budget.objects.spend(1).map_err(|problem| problem.at(manifest.locate(&FieldPath::root()))))?;
         let Some(hooks) = objects::idle_hooks(&manifest) else { return Some(manifest) };
         let (kind, name) = (&manifest.gvk.kind, &manifest.name);
-        self.warnings.push(Problem::new(format!("{kind} {name} is left out: kubeplan does not run {hooks} hooks")));
+        self.warnings.push(Problem::new(
+            Code::InvalidTemplate,
+            format!("{kind} {name} is left out: kubeplan does not run {hooks} hooks"),
+        ));
         None
     }
 }
@@ -190,7 +199,7 @@ impl Loader<'_> {
 /// An include that finds nothing is a mistake, and would destroy whatever it found before.
 fn find_some(path: &Path, confines: &Confines) -> Result<Vec<Found>, Problem> {
     Some(files::find(path, Some(confines))?).filter(|found| !found.is_empty()).ok_or_else(|| {
-        Problem::new(format!("{} holds no .yaml, .yml or .json file", path.display()))
+        Problem::new(Code::InvalidTemplate, format!("{} holds no .yaml, .yml or .json file", path.display()))
             .hint("if it is meant to be empty, remove the include")
     })
 }
@@ -207,7 +216,9 @@ fn read(found: &Found, uses: usize, budget: &Budget) -> Option<Result<Parsed, Pr
             let name = format!("<kustomize build {}>", folder.display());
             let parsed = read::parse(&name, output, Quoting::AllButSecrets, budget);
             let empty = parsed.documents.is_empty() && parsed.errors.is_empty();
-            let refusal = || Problem::new(format!("the kustomization {} builds no object", folder.display()));
+            let refusal = || {
+                Problem::new(Code::InvalidTemplate, format!("the kustomization {} builds no object", folder.display()))
+            };
             if empty { Err(refusal().hint("check its `resources`")) } else { Ok(parsed) }
         }),
     };
@@ -230,12 +241,15 @@ fn refuse_header(parsed: Parsed, includer: Option<&Header>) -> Result<Parsed, Pr
     let name = &parsed.file.name;
     let problem = match includer {
         Some(header) if header.file.text == parsed.file.text => {
-            Problem::new(format!("{name} includes itself, which is a cycle"))
+            Problem::new(Code::InvalidTemplate, format!("{name} includes itself, which is a cycle"))
                 .hint("name the files to include, or move them into a folder of their own")
         }
-        Some(_) => Problem::new(format!("{name} is a Template, and one Template cannot include another"))
-            .hint("include the files that it includes, or sync it as a set of its own"),
-        None => Problem::new(format!("{name} is a Template, in a folder of plain manifests"))
+        Some(_) => Problem::new(
+            Code::InvalidTemplate,
+            format!("{name} is a Template, and one Template cannot include another"),
+        )
+        .hint("include the files that it includes, or sync it as a set of its own"),
+        None => Problem::new(Code::InvalidTemplate, format!("{name} is a Template, in a folder of plain manifests"))
             .hint(format!("pass it to -f itself, or make it the folder's {}", files::TEMPLATE_FILE)),
     };
     Err(problem.at(parsed.file.locate(document.extent)))

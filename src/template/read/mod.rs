@@ -15,7 +15,7 @@ pub use node::{Content, Entry, Node};
 pub use scalar::number;
 
 use super::limits::{self, Budget};
-use crate::model::{Extent, Problem, SourceFile};
+use crate::model::{Code, Extent, Problem, SourceFile};
 
 /// A file with more warnings than this has one mistake many times over.
 const MOST_WARNINGS: usize = 100;
@@ -120,7 +120,7 @@ fn decode(bytes: Vec<u8>) -> (String, Option<Fault>) {
         text.push('\n');
     }
     let damage = damaged.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten().map(|at| {
-        let problem = Problem::new("this is not UTF-8, and is read as U+FFFD, as kubectl reads it");
+        let problem = Problem::new(Code::InvalidYaml, "this is not UTF-8, and is read as U+FFFD, as kubectl reads it");
         (Extent::new(at, at), problem.hint("save the file as UTF-8"))
     });
     (text, damage)
@@ -159,7 +159,7 @@ impl Reader<'_> {
             } else if !closed || line.starts_with("--- ") {
                 (start, filled) = (end - line.len(), true);
             } else if !std::mem::replace(&mut warned, true) {
-                let problem = Problem::new("the text after `...` is ignored, as kubectl ignores it");
+                let problem = Problem::new(Code::InvalidYaml, "the text after `...` is ignored, as kubectl ignores it");
                 self.warn(Extent::new(line_start, line_start), problem.hint("start it with a `---` line"));
                 self.ignored.push(Extent::new(line_start, end - 1));
             }
@@ -179,7 +179,9 @@ impl Reader<'_> {
     fn warn(&mut self, at: Extent, problem: Problem) {
         match self.warnings.len() {
             ..MOST_WARNINGS => self.warnings.push((at, problem)),
-            MOST_WARNINGS => self.warnings.push((at, Problem::new("this file has more warnings, which are not shown"))),
+            MOST_WARNINGS => self
+                .warnings
+                .push((at, Problem::new(Code::InvalidYaml, "this file has more warnings, which are not shown"))),
             _ => {}
         }
     }
@@ -193,10 +195,15 @@ impl Reader<'_> {
             }
             if !kept.merged {
                 let problem = match later.merged {
-                    true => Problem::new(format!("`{}` is overridden by the `<<` after it", kept.key))
-                        .hint("move the `<<` line above it"),
-                    false => Problem::new(format!("`{}` is given again later, so this value is ignored", kept.key))
-                        .hint("remove one of them; if they belong to two objects, put a `---` line between those"),
+                    true => {
+                        Problem::new(Code::InvalidYaml, format!("`{}` is overridden by the `<<` after it", kept.key))
+                            .hint("move the `<<` line above it")
+                    }
+                    false => Problem::new(
+                        Code::InvalidYaml,
+                        format!("`{}` is given again later, so this value is ignored", kept.key),
+                    )
+                    .hint("remove one of them; if they belong to two objects, put a `---` line between those"),
                 };
                 self.warn(kept.extent(), problem);
                 self.ignored.push(kept.value.extent);

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::node::{Content, Entry, Node, Size};
 use super::{Fault, Reader, scalar};
-use crate::model::{Extent, Problem};
+use crate::model::{Code, Extent, Problem};
 use crate::template::limits;
 
 /// The parser widens all that it is given to four bytes a character, so it is fed in pieces.
@@ -24,7 +24,8 @@ pub fn documents(reader: &mut Reader, part: Extent) -> Result<Vec<Node>, Fault> 
     parser.set_input(BufReader::with_capacity(text.len().clamp(1, PIECE), text.as_bytes()));
     let mut builder = Builder { parser, part, last: part.start, anchors: HashMap::new(), reader };
     without_panic(|| builder.documents()).unwrap_or_else(|| {
-        let problem = Problem::new("invalid YAML").hint("if a comma follows a tag, put a space between them");
+        let problem =
+            Problem::new(Code::InvalidYaml, "invalid YAML").hint("if a comma follows a tag, put a space between them");
         Err((Extent { start: builder.last, end: builder.last }, problem))
     })
 }
@@ -80,11 +81,11 @@ impl Builder<'_, '_> {
             EventData::Alias { anchor } => return self.alias(&anchor, depth).map_err(fault),
             EventData::Scalar { anchor, tag, value, style, .. } => {
                 let content = scalar::resolve(value, tag.as_deref(), style == ScalarStyle::Plain);
-                (anchor, content.map_err(|message| fault(Problem::new(message)))?)
+                (anchor, content.map_err(|message| fault(Problem::new(Code::InvalidYaml, message)))?)
             }
             EventData::SequenceStart { anchor, .. } => (anchor, self.list(depth + 1)?),
             EventData::MappingStart { anchor, .. } => (anchor, self.map(depth + 1)?),
-            _ => return Err(fault(Problem::new("invalid YAML: a value is missing"))),
+            _ => return Err(fault(Problem::new(Code::InvalidYaml, "invalid YAML: a value is missing"))),
         };
         let node = Node { extent: Extent { start: here.start, end: self.last }, content };
         if let Some(anchor) = anchor {
@@ -98,7 +99,7 @@ impl Builder<'_, '_> {
     fn alias(&self, anchor: &str, depth: usize) -> Result<Node, Problem> {
         // The name is left out: it may be a password that starts with a star.
         let (node, size) = self.anchors.get(anchor).ok_or_else(|| {
-            Problem::new("this alias has no anchor before it in its document")
+            Problem::new(Code::InvalidYaml, "this alias has no anchor before it in its document")
                 .hint("if it is text that starts with `*`, quote it")
         })?;
         if depth + size.depth > limits::DEPTH {
@@ -165,10 +166,13 @@ impl Builder<'_, '_> {
                 true => "`{{ … }}` is not substituted: quote it to keep it as text, or write `${{ … }}` in a Template",
                 false => "quote it",
             };
-            (node.extent, Problem::new("a key must be text").hint(hint))
+            (node.extent, Problem::new(Code::InvalidYaml, "a key must be text").hint(hint))
         })?;
         if key != written {
-            let problem = Problem::new(format!("the key `{written}` is read as \"{key}\", as kubectl reads it"));
+            let problem = Problem::new(
+                Code::InvalidYaml,
+                format!("the key `{written}` is read as \"{key}\", as kubectl reads it"),
+            );
             self.reader.warn(node.extent, problem.hint("quote it to keep it as it is"));
         }
         Ok(key)
@@ -190,7 +194,7 @@ impl Builder<'_, '_> {
         let start = self.offset(opened.unwrap_or(mark));
         let context = error.context().filter(|context| !context.is_empty());
         let context = context.map(|context| format!(" {context}")).unwrap_or_default();
-        let problem = Problem::new(format!("invalid YAML: {}{context}", error.problem()));
+        let problem = Problem::new(Code::InvalidYaml, format!("invalid YAML: {}{context}", error.problem()));
         let above = self.reader.text.get(..start as usize).and_then(|before| before.rfind('\n'));
         let above = above.map_or("", |newline| self.line_at(newline as u32));
         (Extent { start, end: start }, problem.hint(syntax_hint(self.line_at(start), above, &context)))
@@ -203,7 +207,7 @@ impl Builder<'_, '_> {
         let start = self.part.range().start + at;
         let message = format!("invalid YAML: the character U+{:04X} is not allowed", u32::from(character));
         let hint = "save the file as UTF-8, and write control characters as escapes inside double quotes";
-        (Extent::new(start, start), Problem::new(message).hint(hint))
+        (Extent::new(start, start), Problem::new(Code::InvalidYaml, message).hint(hint))
     }
 
     fn line_at(&self, offset: u32) -> &str {
@@ -251,7 +255,7 @@ fn merge(value: Node, entries: &mut Vec<Entry>) -> Result<(), Fault> {
     let maps = if let Content::List(items) = value.content { items } else { vec![value] };
     for map in maps.into_iter().rev() {
         let Content::Map(merged) = map.content else {
-            return Err((map.extent, Problem::new("`<<` merges a map, or a list of maps")));
+            return Err((map.extent, Problem::new(Code::InvalidYaml, "`<<` merges a map, or a list of maps")));
         };
         entries.extend(merged.into_iter().map(|entry| Entry { merged: true, ..entry }));
     }

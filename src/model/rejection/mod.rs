@@ -1,0 +1,203 @@
+//! Why the API server refused a request. Often only its wording tells, and this is the one place that matches it.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde::Deserialize;
+
+use super::{FieldPath, ObjectId, Quantity};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rejection<'a> {
+    /// The user lacks an RBAC permission, as opposed to admission refusing the object with the same status.
+    Forbidden,
+    /// The admission webhook of this name said no.
+    DeniedByWebhook(&'a str),
+    DeniedByPolicy {
+        policy: &'a str,
+        binding: Option<&'a str>,
+    },
+    /// The server could not reach the admission webhook of this name.
+    WebhookDown(&'a str),
+    /// The admission webhook of this name has side effects.
+    WebhookRefusesDryRun(&'a str),
+    ConversionWebhookDown,
+    QuotaExceeded {
+        quota: &'a str,
+        shortfalls: Vec<Shortfall>,
+    },
+    /// The only complaint is that a Service's address or node port is taken.
+    AddressTaken,
+    /// A field cannot be changed in place. The object may be invalid in other ways too.
+    Immutable,
+    /// Strict field validation found a field that the schema lacks.
+    UnknownField,
+    /// An apply does not fit the types of its kind. The server reports that as a fault of its own.
+    SchemaMismatch,
+    /// The object breaks another rule of its kind.
+    Invalid,
+    NamespaceMissing,
+    NamespaceTerminating,
+    /// Controllers have yet to give a new namespace its ServiceAccount, or a quota its status.
+    NamespaceNotReady,
+    /// The PriorityClass of this name is the default already.
+    SecondDefaultPriorityClass(&'a str),
+    /// etcd failed, which may pass.
+    StorageFailure,
+    Other,
+}
+
+/// One field's share of a refusal.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Cause {
+    pub field: String,
+    pub message: String,
+}
+
+/// One resource of a ResourceQuota that a write would exceed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shortfall {
+    pub resource: String,
+    pub requested: Quantity,
+    pub used: Quantity,
+    pub limit: Quantity,
+}
+
+/// The server has no one word for it.
+const IMMUTABLE: [&str; 9] = [
+    "immutable",
+    "updates to",
+    "cannot change",
+    "may not change",
+    "may not be changed",
+    "cannot be changed",
+    "can't be changed",
+    "cannot be modified",
+    "may not be updated",
+];
+
+impl<'a> Rejection<'a> {
+    /// Admission comes first, because a webhook or a policy can say anything, with any status.
+    pub fn classify(status: u16, message: &'a str, causes: &[Cause]) -> Self {
+        let says = |words: &str| message.contains(words);
+        let between = |start: &str, end: &str| message.split_once(start).and_then(|(_, rest)| rest.split(end).next());
+        let webhook = between("webhook \"", "\"").unwrap_or_default();
+        if says("denied the request") || says("denied request") {
+            return match between("ValidatingAdmissionPolicy '", "'") {
+                Some(policy) => Self::DeniedByPolicy { policy, binding: between("with binding '", "'") },
+                None => Self::DeniedByWebhook(webhook),
+            };
+        }
+        if let Some(quota) = between("exceeded quota: ", ",") {
+            return Self::QuotaExceeded { quota, shortfalls: shortfalls(message).unwrap_or_default() };
+        }
+        if let Some((before, _)) = message.split_once(" is already marked as default") {
+            return Self::SecondDefaultPriorityClass(before.rsplit(' ').next().unwrap_or_default());
+        }
+        let all_taken = !causes.is_empty() && causes.iter().all(|cause| cause.message.contains("already allocated"));
+        match status {
+            _ if says("failed calling webhook \"") => Self::WebhookDown(webhook),
+            _ if says("\" does not support dry run") => Self::WebhookRefusesDryRun(webhook),
+            _ if says("conversion webhook") => Self::ConversionWebhookDown,
+            _ if says("being terminated") => Self::NamespaceTerminating,
+            _ if says("serviceaccount \"default\" not found") || says("status unknown for quota") => {
+                Self::NamespaceNotReady
+            }
+            _ if all_taken => Self::AddressTaken,
+            403 if says(" cannot ") && says(" resource \"") => Self::Forbidden,
+            404 if message.starts_with("namespaces ") => Self::NamespaceMissing,
+            422 if IMMUTABLE.into_iter().any(says) => Self::Immutable,
+            400 | 422 if says("unknown field") => Self::UnknownField,
+            422 => Self::Invalid,
+            500 if says("duplicate nodePort") => Self::Invalid,
+            500 if says("failed to create typed patch object") => Self::SchemaMismatch,
+            500 if message.starts_with("etcdserver:") || message.starts_with("rpc error:") => Self::StorageFailure,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Reads `requested: a=1,b=2, used: a=3,b=4, limited: a=3,b=5`.
+fn shortfalls(message: &str) -> Option<Vec<Shortfall>> {
+    let amounts = |label: &str| -> Option<Vec<(&str, Quantity)>> {
+        let list = message.split_once(label)?.1.split(", ").next()?;
+        let amount = |(name, amount)| Some((name, Quantity::parse(amount)?));
+        list.split(',').map(|pair| pair.split_once('=').and_then(amount)).collect()
+    };
+    let (requested, used, limited) = (amounts(", requested: ")?, amounts(", used: ")?, amounts(", limited: ")?);
+    let mut shortfalls = Vec::new();
+    for (((name, requested), (_, used)), (_, limit)) in requested.into_iter().zip(used).zip(limited) {
+        shortfalls.push(Shortfall { resource: name.into(), requested, used, limit });
+    }
+    Some(shortfalls)
+}
+
+/// Whether a refusal, whoever worded it, says that something does not exist.
+pub fn says_not_found(message: &str) -> bool {
+    let message = message.to_lowercase();
+    message.contains("not found") || message.contains("was found")
+}
+
+/// Whether a refusal holds the kind and the name of an object.
+pub fn mentions_kind_and_name(message: &str, id: &ObjectId) -> bool {
+    let message = message.to_lowercase();
+    let mut words = message.split(|c: char| c.is_whitespace() || "\"'/,".contains(c));
+    message.contains(&id.kind.kind.to_lowercase()) && words.any(|word| word == id.name)
+}
+
+/// Whether a refusal holds `NAMESPACE/NAME`, as those of ingress controllers do.
+pub fn mentions_namespace_and_name(message: &str, id: &ObjectId) -> bool {
+    let qualified = format!("{}/{}", id.namespace.as_deref().unwrap_or_default(), id.name);
+    message.split(|c: char| c.is_whitespace() || "\"',".contains(c)).any(|word| word == qualified)
+}
+
+/// The first field that the server complains of.
+pub(super) fn field_at_fault(message: &str, causes: &[Cause]) -> FieldPath {
+    static NAMED: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#"unknown field "([^"]+)"|(?:^|\s)(\.[a-zA-Z]\S*): "#).ok());
+    let named = NAMED.as_ref().and_then(|pattern| pattern.captures(message));
+    let named = named.and_then(|found| found.get(1).or(found.get(2))).map(|field| field.as_str());
+    FieldPath::parse(named.or(causes.first().map(|cause| cause.field.as_str())).unwrap_or_default())
+}
+
+/// Which of the values that the server quotes back may be shown. Whole objects never are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum QuotedValues {
+    KeepShort,
+    /// For a Secret.
+    DropAll,
+}
+
+pub(super) fn without_payload(message: &str, values: QuotedValues) -> String {
+    static PAYLOAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(concat!(
+            r#"(?s)(?<quoted>Invalid value: "(?:[^"\\]|\\.)*")"#,
+            r#"|Invalid value: (?:[\w.&*\[\]]*\{.*\}|\[.*\])"#,
+            r#"|, got &.*|\n.*@@ .*|\n\s*core\.PodSpec\{.*"#,
+        ))
+        .ok()
+    });
+    let Some(pattern) = PAYLOAD.as_ref() else { return String::new() };
+    let shorten = |found: &Captures| match found.name("quoted").map(|quoted| quoted.as_str()) {
+        Some(quoted) if values == QuotedValues::KeepShort && quoted.len() < 120 && !quoted.contains('{') => {
+            quoted.to_owned()
+        }
+        _ if found[0].starts_with("Invalid value") => "Invalid value".to_owned(),
+        _ => String::new(),
+    };
+    pattern.replace_all(message, shorten).into_owned()
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.field.as_str() {
+            "" | "<nil>" => f.write_str(&self.message),
+            field => write!(f, "{field}: {}", self.message),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

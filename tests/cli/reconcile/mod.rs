@@ -24,7 +24,9 @@ use std::sync::{Mutex, PoisonError};
 
 use serde_json::{Value, json};
 
-use crate::support::{Api, Fault, Latch, Output, Proxy, Request, Running, Signal, Test, eventually, repository};
+use crate::support::{
+    Api, Fault, Latch, Output, Printed, Proxy, Request, Running, Signal, Test, eventually, repository,
+};
 
 /// The scenarios of one controller. They take turns, because controllers list some kinds in every namespace.
 struct Suite {
@@ -56,8 +58,12 @@ impl Suite {
                 let metadata = &object["metadata"];
                 let scope = metadata["namespace"].as_str().map(|it| format!("/namespaces/{it}")).unwrap_or_default();
                 let path = format!("{root}{scope}/{plural}/{}", metadata["name"].as_str().unwrap());
-                t.request("PATCH", &path, Some(&json!({"metadata": {"finalizers": null}})));
-                t.request("DELETE", &path, None);
+                let release = json!({"metadata": {"finalizers": null}});
+                for (method, body) in [("PATCH", Some(&release)), ("DELETE", None)] {
+                    let (status, reply) = t.request(method, &path, body);
+                    // One that was terminating goes with its finalizers.
+                    assert!(status < 300 || status == 404, "{method} {path}: {reply}");
+                }
             }
         }
     }
@@ -128,7 +134,7 @@ fn becomes(t: &Test, object: &str, pointer: &str, value: Value) {
 
 /// Stops a watch, which must end well.
 #[track_caller]
-fn stop(mut watch: Running, signal: Signal) -> Output {
+fn stop(mut watch: Running, signal: Signal) -> Printed {
     watch.signal(signal).wait().succeeds()
 }
 
@@ -138,12 +144,12 @@ fn findings(document: &Value, topic: &str) -> Vec<Value> {
 }
 
 /// The documents of `--watch -o json`.
-fn documents(output: &Output) -> Vec<Value> {
+fn documents(output: &Printed) -> Vec<Value> {
     output.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 /// A transcript without the server's port.
-fn transcript(output: &Output) -> String {
+fn transcript(output: &Printed) -> String {
     regex::Regex::new(r"https://127\.0\.0\.1:\d+").unwrap().replace_all(&output.transcript(), "SERVER").into_owned()
 }
 

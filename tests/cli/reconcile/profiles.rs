@@ -55,8 +55,8 @@ fn pool_ref(t: &Test, sandbox: &str) -> Value {
     t.get(&format!("BatchSandbox/{sandbox}"))["spec"]["poolRef"].clone()
 }
 
-fn winner(output: Output) -> Value {
-    findings(&output.succeeds().json(), "assignment")[0]["winner"].clone()
+fn winner(output: Printed) -> Value {
+    findings(&output.json(), "assignment")[0]["winner"].clone()
 }
 
 fn it_explains_without_writing_and_assigns_when_asked(t: &Test) {
@@ -74,7 +74,7 @@ fn it_explains_without_writing_and_assigns_when_asked(t: &Test) {
 
     // A choice is explained again, but never reconsidered.
     profiles(t, MOST_ALLOCATED);
-    assert_eq!(winner(t.run("reconcile profiles s --assign --profiles-namespace $NS -o json")), "b");
+    assert_eq!(winner(t.run("reconcile profiles s --assign --profiles-namespace $NS -o json").succeeds()), "b");
     t.run("reconcile profiles s").succeeds().prints("it is assigned to Pool a");
     assert_eq!(pool_ref(t, "s"), "a");
     t.run("reconcile profiles absent").fails().says("BatchSandbox $NS/absent does not exist");
@@ -86,14 +86,14 @@ fn the_config_map_is_found_by_flag_then_by_variable(t: &Test) {
     profiles(t, MOST_ALLOCATED);
     let run =
         |flags: &str| t.kubeplan(&format!("reconcile profiles -o json {flags}")).env("POD_NAMESPACE", &t.ns).run();
-    assert_eq!(winner(run("")), "b");
-    assert_eq!(winner(run("--profiles-namespace default")), "a");
-    assert_eq!(winner(run("--profile other").says(r#"there is no profile "other""#)), "a");
+    assert_eq!(winner(run("").succeeds()), "b");
+    assert_eq!(winner(run("--profiles-namespace default").succeeds()), "a");
+    assert_eq!(winner(run("--profile other").succeeds().says(r#"there is no profile "other""#)), "a");
     run("--profiles-namespace a/b").fails().says("which no namespace can be called");
     t.run("reconcile profiles").succeeds().prints("opensandbox-system/pool-assign-profiles does not exist");
 
     profiles(t, "- name: default");
-    assert_eq!(winner(run("").says("is dropped whole: it is not JSON")), "a");
+    assert_eq!(winner(run("").succeeds().says("is dropped whole: it is not JSON")), "a");
     let proxy = forbidding(t, |request| request.path().contains("/configmaps"));
     through(t, &proxy, "reconcile profiles --assign").fails().says("cannot get ConfigMap").omits("built-in");
     assert_eq!(pool_ref(t, "s"), "*");
@@ -104,8 +104,8 @@ fn a_file_is_explained_and_never_written(t: &Test) {
     let text = merged(sandbox("s", "nginx"), json!({"spec": {"poolRef": null}})).to_string();
     let other = "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}";
     t.write("sandbox.yaml", format!("{other}\n---\n{text}"));
-    assert_eq!(winner(t.run("reconcile profiles -f sandbox.yaml -o json")), "a");
-    assert_eq!(winner(t.kubeplan("reconcile profiles -f - -o json").stdin(text).run()), "a");
+    assert_eq!(winner(t.run("reconcile profiles -f sandbox.yaml -o json").succeeds()), "a");
+    assert_eq!(winner(t.kubeplan("reconcile profiles -f - -o json").stdin(text).run().succeeds()), "a");
     assert!(!t.exists("BatchSandbox/s"));
     for (text, error) in [(other, "holds no BatchSandbox"), ("a: [", "YAML")] {
         t.kubeplan("reconcile profiles -f -").stdin(text).run().fails().says(error);

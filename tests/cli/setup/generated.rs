@@ -54,7 +54,7 @@ fn the_completions_are_current() {
 #[test]
 fn bash_completes_commands_and_flags() {
     let t = Test::offline();
-    t.write("completions", t.run("completions bash").stdout);
+    t.write("completions", t.run("completions bash").succeeds().stdout);
     t.write(
         "try",
         r#"
@@ -64,8 +64,8 @@ fn bash_completes_commands_and_flags() {
         echo "${COMPREPLY[@]}"
         "#,
     );
-    assert_eq!(t.program("bash", "try sand").run().stdout, "sandbox\n");
-    assert_eq!(t.program("bash", "try sandbox --re").run().stdout, "--reset\n");
+    assert_eq!(t.program("bash", "try sand").run().succeeds().stdout, "sandbox\n");
+    assert_eq!(t.program("bash", "try sandbox --re").run().succeeds().stdout, "--reset\n");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::Pid;
 
-use crate::support::{Signal, Test, eventually};
+use crate::support::{KILLED, Signal, Test, eventually};
 
 /// The `/proc` entries of the servers and their guards, which all run in the sandbox's folder.
 fn processes(folder: &Path) -> Vec<PathBuf> {
@@ -57,7 +57,7 @@ fn it_is_private_keeps_its_data_and_leaves_no_process() {
     );
     kubectl("create -f webhook.yaml").succeeds();
     sandbox("--reset").run().fails().says("already running");
-    running.signal(Signal::KILL).wait();
+    running.signal(Signal::KILL).wait().exits(KILLED);
     eventually("no process is left", || processes(&folder).is_empty());
 
     let mut running = sandbox("").spawn();

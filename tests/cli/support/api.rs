@@ -143,6 +143,7 @@ impl Api {
     }
 
     /// Any request, as the admin. A reply that is not JSON comes as a string.
+    #[must_use = "check the status"]
     pub fn request(&self, method: &str, path: &str, body: Option<&Value>) -> (u16, Value) {
         let content_type = match body {
             Some(Value::Array(_)) => "application/json-patch+json",

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fmt;
 use std::io::{Read, Write};
+use std::ops::Deref;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{self, Child, Stdio};
@@ -14,6 +15,9 @@ use serde_json::Value;
 
 use super::comes_true;
 use super::test::expand;
+
+/// The exit code of a run that `Signal::KILL` ended.
+pub const KILLED: i32 = 128 + 9;
 
 #[must_use]
 pub struct Command {
@@ -126,11 +130,11 @@ impl Running {
     }
 
     /// What it has printed until now. The code is -1 while it runs.
-    pub fn so_far(&mut self) -> Output {
+    pub fn so_far(&mut self) -> Printed {
         let status = self.child.try_wait().unwrap();
         let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
         let (stdout, stderr) = (self.stdout.text(), self.stderr.text());
-        Output { code: code.unwrap_or(-1), stdout, stderr, line: self.line.clone(), ns: self.ns.clone() }
+        Printed { code: code.unwrap_or(-1), stdout, stderr, line: self.line.clone(), ns: self.ns.clone() }
     }
 
     pub fn is_running(&mut self) -> bool {
@@ -154,7 +158,7 @@ impl Running {
     pub fn wait(&mut self) -> Output {
         let ended = comes_true(|| !self.is_running() && self.has_closed_its_output());
         assert!(ended, "it did not end\n{}", self.so_far());
-        self.so_far()
+        Output(self.so_far())
     }
 
     fn has_closed_its_output(&self) -> bool {
@@ -191,9 +195,46 @@ impl Capture {
     }
 }
 
-/// Every check returns the output, for the next check; one that fails prints all of it.
+/// A run that has ended. Checking its exit code gives what it printed, for further checks.
+#[must_use = "check the exit code, with `succeeds`, `fails` or `exits`"]
+pub struct Output(Printed);
+
+impl Output {
+    #[track_caller]
+    pub fn succeeds(self) -> Printed {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn fails(self) -> Printed {
+        self.exits(1)
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Printed {
+        assert!(self.code == code, "expected exit code {code}\n{self}");
+        self.0
+    }
+}
+
+/// For a test that allows several exit codes.
+impl Deref for Output {
+    type Target = Printed;
+
+    fn deref(&self) -> &Printed {
+        &self.0
+    }
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Every check returns it, for the next check; one that fails prints all of it.
 #[derive(Clone)]
-pub struct Output {
+pub struct Printed {
     /// The exit code, or 128 plus the signal that killed it.
     pub code: i32,
     pub stdout: String,
@@ -202,23 +243,7 @@ pub struct Output {
     ns: String,
 }
 
-impl Output {
-    #[track_caller]
-    pub fn succeeds(self) -> Self {
-        self.exits(0)
-    }
-
-    #[track_caller]
-    pub fn fails(self) -> Self {
-        self.exits(1)
-    }
-
-    #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert!(self.code == code, "expected exit code {code}\n{self}");
-        self
-    }
-
+impl Printed {
     /// stdout holds `text`.
     #[track_caller]
     pub fn prints(self, text: &str) -> Self {
@@ -255,7 +280,7 @@ impl Output {
     }
 }
 
-impl fmt::Display for Output {
+impl fmt::Display for Printed {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { line, code, stdout, stderr, .. } = self;
         write!(f, "$ {line}\n--- exit code {code}\n--- stdout\n{stdout}--- stderr\n{stderr}")

@@ -88,7 +88,7 @@ fn a_template_brings_its_own_namespace_and_delete_leaves_nothing() {
     t.sync(&objects, "-n $NS-own --dry-run --exit-code").succeeds();
     t.run("list -n $NS-own").succeeds().prints("$NS-own  shop  20");
     assert!(
-        t.run("list -A -o json").json()["sets"]
+        t.run("list -A -o json").succeeds().json()["sets"]
             .as_array()
             .unwrap()
             .iter()

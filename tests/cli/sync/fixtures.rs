@@ -156,7 +156,7 @@ impl Test {
 
     /// Syncs, and checks that nothing is left to do, with and without the shortcut.
     #[track_caller]
-    pub fn settle(&self, objects: &[Value], flags: &str) -> Output {
+    pub fn settle(&self, objects: &[Value], flags: &str) -> Printed {
         let output = self.sync(objects, flags).succeeds();
         self.assert_settled();
         output
@@ -246,7 +246,7 @@ pub fn column(report: &Value, field: &str) -> Value {
 }
 
 /// What a command printed, without what differs from run to run.
-pub fn stable(output: &Output) -> String {
+pub fn stable(output: &Printed) -> String {
     let volatile = [
         (r"127\.0\.0\.1:\d+", "SERVER"),
         (r"applyset-[\w-]+-v1", "ID"),

@@ -121,10 +121,8 @@ fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
             eventually("its writes have landed", || {
                 proxy.writes().iter().take(writes as usize).all(|write| write.status.is_some())
             });
-            if run.is_running() {
-                run.signal(Signal::KILL);
-            }
-            run.wait();
+            let ended = run.signal(Signal::KILL).wait();
+            assert!([0, KILLED].contains(&ended.code), "round {round}: it failed by itself\n{ended}");
             // Stands for the 15 seconds that its lock would take to expire.
             if t.exists("Lease/kubeplan.shop") {
                 t.patch("Lease/kubeplan.shop", json!({"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}));

@@ -61,7 +61,7 @@ fn an_interrupt_lets_requests_in_flight_finish_and_says_what_was_done() {
 #[test]
 fn the_lock_of_a_killed_run_frees_itself_and_the_rerun_leaks_nothing() {
     let t = Test::new();
-    stalled(&t, &[service("made")]).signal(Signal::KILL).wait();
+    stalled(&t, &[service("made")]).signal(Signal::KILL).wait().exits(KILLED);
     t.let_go("ConfigMap/held");
     t.settle(&[note("a")], "").says("waiting for the lock");
     assert!(!t.exists("Service/made") && !t.exists("ServiceAccount/later") && !t.exists(LEASE));

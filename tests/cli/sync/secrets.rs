@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::fixtures::*;
 
 #[track_caller]
-fn hides(output: Output, values: &[&str]) -> Output {
+fn hides(output: Printed, values: &[&str]) -> Printed {
     values.iter().fold(output, |output, value| output.omits(value).omits(STANDARD.encode(value).trim_end_matches('=')))
 }
 
@@ -46,7 +46,7 @@ fn errors_that_would_quote_a_secret_do_not() {
         "stringData: {pin: second-pin}\n...\n  pin: first-pin",
     ] {
         t.write("app.yaml", format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\n{doubled}\n"));
-        hides(t.run("validate -f app.yaml"), &["first-pin", "second-pin"]).says("is ignored");
+        hides(t.run("validate -f app.yaml").succeeds(), &["first-pin", "second-pin"]).says("is ignored");
     }
     let broken = secret("s", json!({".dockerconfigjson": "not-json-at-all"}))
         .with(json!({"type": "kubernetes.io/dockerconfigjson"}));

@@ -64,6 +64,24 @@ fn reverse(t: &Test, list: &str) {
     );
 }
 
+fn edit_through_status(t: &Test) {
+    let edit = json!({"metadata": {"annotations": {"ours": "x"}}});
+    let (_, reply) = t.request("PATCH", "/apis/apps/v1/namespaces/$NS/deployments/app/status", Some(&edit));
+    assert_eq!(reply["metadata"]["annotations"]["ours"], "x", "{reply:#}");
+}
+
+fn undo_a_rollout(t: &Test) {
+    for (line, image) in [("set image deployment/app main=app:0", "app:0"), ("rollout undo deployment/app", "app:1")] {
+        // A revision can be returned to only if the controller has seen it.
+        eventually("the controller has seen the Deployment", || {
+            let live = t.get("Deployment/app");
+            live["status"]["observedGeneration"] == live["metadata"]["generation"]
+        });
+        t.kubectl(line).succeeds();
+        assert_eq!(t.get("Deployment/app")["spec"]["template"]["spec"]["containers"][0]["image"], image);
+    }
+}
+
 fn rewrite_in_passing(t: &Test) {
     let server = t.webhook(|_| Verdict::Patch(json!([{"op": "add", "path": "/data/a", "value": "rewritten"}])));
     let mut mutating = webhook("Mutating", server.client_config(), &["configmaps"]);
@@ -87,19 +105,10 @@ const MEDDLING: &[Meddling] = &[
     ("removes our field", |t| drop(t.patch("ConfigMap/app", json!({"data": {"a": null}})))),
     ("patches under our name", |t| drop(t.as_manager("kubeplan").patch("ConfigMap/app", json!({"data": {"a": "z"}})))),
     ("scales", |t| drop(t.kubectl("scale deployment/app --replicas 1").succeeds())),
-    ("edits through status", |t| {
-        t.request(
-            "PATCH",
-            "/apis/apps/v1/namespaces/$NS/deployments/app/status",
-            Some(&json!({"metadata": {"annotations": {"ours": "x"}}})),
-        );
-    }),
+    ("edits through status", edit_through_status),
     ("edits an atomic list", |t| reverse(t, "args")),
     ("edits an atomic map", |t| drop(t.patch("Service/app", json!({"spec": {"selector": {"more": "x"}}})))),
-    ("undoes a rollout", |t| {
-        t.kubectl("set image deployment/app main=app:0").succeeds();
-        t.kubectl("rollout undo deployment/app");
-    }),
+    ("undoes a rollout", undo_a_rollout),
     ("resets managedFields", |t| drop(t.patch("ConfigMap/app", json!({"metadata": {"managedFields": [{}]}})))),
     ("creates it again from an export", |t| {
         let export = t

@@ -63,7 +63,7 @@ fn a_stuck_namespace_names_its_content_and_nobody_elses_finalizer_is_forced() {
         !own.exists("ConfigMap/kubeplan.shop")
             && own.get("ConfigMap/theirs")["metadata"]["deletionTimestamp"].is_string()
     });
-    run.signal(Signal::KILL).wait();
+    run.signal(Signal::KILL).wait().exits(KILLED);
 
     let stuck = t.run("delete --name shop -n $NS-own --timeout 1s --force-finalizers").fails();
     stuck.says("it waits for ConfigMap $NS-own/theirs (held for").says("leaves Kubernetes' own finalizers alone");

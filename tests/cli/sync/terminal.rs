@@ -36,11 +36,11 @@ fn colour_follows_the_terminal_the_flag_and_no_color() {
     t.sync(&[config("a", json!({"image": "web:1.4 fast"}))], "").succeeds();
     let diff = |flags: &str| t.syncing(&[config("a", json!({"image": "web:1.5 fast"}))], &format!("--dry-run {flags}"));
     let changed_word = "\x1b[32;7m5\x1b[0m";
-    diff("").run().omits("\x1b");
-    diff("--color always").run().prints(changed_word);
-    diff("").env("TERM", "xterm").at_terminal().run().prints(changed_word);
-    diff("").env("TERM", "xterm").env("NO_COLOR", "1").at_terminal().run().omits("\x1b[3");
-    diff("--color never").env("TERM", "xterm").at_terminal().run().omits("\x1b[3");
+    diff("").run().succeeds().omits("\x1b");
+    diff("--color always").run().succeeds().prints(changed_word);
+    diff("").env("TERM", "xterm").at_terminal().run().succeeds().prints(changed_word);
+    diff("").env("TERM", "xterm").env("NO_COLOR", "1").at_terminal().run().succeeds().omits("\x1b[3");
+    diff("--color never").env("TERM", "xterm").at_terminal().run().succeeds().omits("\x1b[3");
 }
 
 #[test]

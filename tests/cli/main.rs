@@ -1,6 +1,7 @@
 //! The built binary, run as a user would run it, against a real control plane.
 
 mod reconcile;
+mod released;
 mod setup;
 mod support;
 mod sync;

@@ -12,6 +12,7 @@
 
 mod api;
 mod command;
+mod etcd;
 #[path = "../../../src/sandbox/install.rs"]
 pub mod install;
 mod programs;

@@ -26,12 +26,17 @@ pub struct Test {
 impl Test {
     /// A fresh namespace on the sandbox that all tests share.
     pub fn new() -> Self {
-        Self::on(SHARED.clone())
+        Self::offline().on(SHARED.clone())
     }
 
     /// A fresh namespace on an empty cluster. It costs several seconds.
     pub fn private() -> Self {
-        Self::on(Arc::new(Sandbox::new()))
+        Self::offline().on(Arc::new(Sandbox::new()))
+    }
+
+    /// Like [`Test::private`], with a namespace whose name is the same in every run.
+    pub fn private_in(namespace: &str) -> Self {
+        Self { ns: namespace.into(), ..Self::offline() }.on(Arc::new(Sandbox::new()))
     }
 
     /// No cluster and no kubeconfig. `--sandbox` starts a control plane of the test's own.
@@ -44,14 +49,13 @@ impl Test {
         Self { ns: format!("test-{:04}", COUNT.fetch_add(1, Ordering::Relaxed)), root, cluster: None }
     }
 
-    fn on(sandbox: Arc<Sandbox>) -> Self {
-        let mut test = Self::offline();
-        let api = Api::new(&sandbox.folder().join("kubeconfig"), &test.ns);
+    fn on(mut self, sandbox: Arc<Sandbox>) -> Self {
+        let api = Api::new(&sandbox.folder().join("kubeconfig"), &self.ns);
         api.apply("{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}");
         eventually("the namespace has its account", || api.exists("ServiceAccount/default"));
-        fs::write(test.kubeconfig(), api.kubeconfig_document().to_string()).unwrap();
-        test.cluster = Some((sandbox, api));
-        test
+        fs::write(self.kubeconfig(), api.kubeconfig_document().to_string()).unwrap();
+        self.cluster = Some((sandbox, api));
+        self
     }
 
     /// The test's sandbox, to stop and start again. Only for [`Test::private`].

@@ -1,0 +1,103 @@
+//! Commands, flags, their values and their defaults.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::release::{Facts, Release, TODAY};
+use crate::support::Test;
+
+#[test]
+fn every_command_and_flag_is_still_offered() {
+    let t = Test::offline();
+    for release in Release::all() {
+        release.assert_still_true("command-line.txt", |binary| {
+            let mut facts = Facts::new();
+            read_help(&t, binary, "kubeplan", &mut facts);
+            facts
+        });
+    }
+}
+
+#[test]
+fn what_the_help_leaves_out_is_still_accepted() {
+    let t = Test::offline();
+    for release in Release::all() {
+        let lines = release.read("inputs/unlisted.txt");
+        for binary in release.to_record.as_deref().into_iter().chain([TODAY]) {
+            for line in lines.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+                // Arguments are parsed in order, so the help appears only if all before it are accepted.
+                t.program(binary, &format!("{line} --help")).run().succeeds();
+            }
+        }
+    }
+}
+
+/// Adds the facts of a command and of all beneath it.
+fn read_help(t: &Test, binary: &str, command: &str, facts: &mut Facts) {
+    let help = t.program(binary, &format!("{} -h", command.trim_start_matches("kubeplan"))).run().succeeds().stdout;
+    facts.insert(command.into());
+    let mut position = 0;
+    for (heading, entry) in entries(&help) {
+        if heading == "Commands:" {
+            let name = entry.split(' ').next().unwrap();
+            if name != "help" {
+                read_help(t, binary, &format!("{command} {name}"), facts);
+            }
+        } else if heading == "Arguments:" {
+            position += 1;
+            let argument = format!("{command} argument {position}");
+            if entry.starts_with('[') {
+                facts.insert(format!("{argument} is optional"));
+            }
+            read_values(&argument, &entry, facts);
+        } else if entry.starts_with('-') {
+            read_flag(command, &entry, facts);
+        }
+    }
+}
+
+/// The entries of a help, each with its heading and with its wrapped lines joined.
+fn entries(help: &str) -> Vec<(&str, String)> {
+    let (mut heading, mut entries) = ("", Vec::<(&str, String)>::new());
+    for line in help.lines() {
+        match line.find(|c| c != ' ') {
+            None => {}
+            Some(0) => heading = line,
+            Some(..=6) => entries.push((heading, line.trim().into())),
+            Some(_) => entries.last_mut().unwrap().1 += &format!(" {}", line.trim()),
+        }
+    }
+    entries
+}
+
+fn read_flag(command: &str, entry: &str, facts: &mut Facts) {
+    static FLAG: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(?:(?<short>-\w), )?(?<long>--?[\w-]+)(?<value> <| ?\[=?<)?").unwrap());
+    let parts = FLAG.captures(entry).unwrap();
+    let flag = format!("{command} {}", &parts["long"]);
+    if let Some(short) = parts.name("short") {
+        facts.insert(format!("{flag} is also {}", short.as_str()));
+    }
+    let value = parts.name("value").map(|value| value.as_str());
+    if value != Some(" <") {
+        facts.insert(format!("{flag} stands alone"));
+    }
+    if value.is_some() {
+        read_values(&flag, entry, facts);
+    }
+}
+
+fn read_values(subject: &str, entry: &str, facts: &mut Facts) {
+    let note = |label: &str| Some(entry.split_once(label)?.1.split_once(']')?.0);
+    facts.insert(format!("{subject} takes a value"));
+    // A default of several words is a description, which may be reworded.
+    if let Some(default) = note("[default: ").filter(|default| !default.contains(' ')) {
+        facts.insert(format!("{subject} defaults to {default}"));
+    }
+    if let Some(values) = note("[possible values: ") {
+        for value in values.split(", ") {
+            facts.insert(format!("{subject} may be {value}"));
+        }
+    }
+}

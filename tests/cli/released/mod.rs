@@ -1,0 +1,9 @@
+//! What each release offered, which today's binary must still offer. Each folder here is a release: `inputs/` is
+//! written for it, and the other files are recorded from its binary. See docs/sandbox.md.
+
+mod command_line;
+mod json;
+mod release;
+mod shop;
+mod state;
+mod template;

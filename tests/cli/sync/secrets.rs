@@ -39,14 +39,14 @@ fn errors_that_would_quote_a_secret_do_not() {
     let t = Test::new();
     t.write("app.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {pin: 918273}\n");
     hides(t.run(&format!("{SYNC} -o json")).fails(), &["918273"]).says("app.yaml:4");
-    for doubled in [
-        "stringData:\n  pin: first-pin\n  pin: second-pin",
-        "stringData: {pin: first-pin}\nstringData: {pin: second-pin}",
-        "stringData: {pin: first-pin}\napiVersion: v1\nkind: ConfigMap\nstringData: null",
-        "stringData: {pin: second-pin}\n...\n  pin: first-pin",
+    for (doubled, code) in [
+        ("stringData:\n  pin: first-pin\n  pin: second-pin", 0),
+        ("stringData: {pin: first-pin}\nstringData: {pin: second-pin}", 0),
+        ("stringData: {pin: first-pin}\napiVersion: v1\nkind: ConfigMap\nstringData: null", 1),
+        ("stringData: {pin: second-pin}\n...\n  pin: first-pin", 0),
     ] {
         t.write("app.yaml", format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\n{doubled}\n"));
-        hides(t.run("validate -f app.yaml").succeeds(), &["first-pin", "second-pin"]).says("is ignored");
+        hides(t.run("validate -f app.yaml").exits(code), &["first-pin", "second-pin"]).says("is ignored");
     }
     let broken = secret("s", json!({".dockerconfigjson": "not-json-at-all"}))
         .with(json!({"type": "kubernetes.io/dockerconfigjson"}));

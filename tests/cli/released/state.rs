@@ -15,10 +15,12 @@ const KINDS: [&str; 7] = ["ConfigMap", "Secret", "ServiceAccount", "Role", "Clus
 fn a_released_set_has_nothing_to_change_and_can_be_deleted() {
     for release in recorded_releases() {
         let t = restore(&release);
+        let inventory = t.get("ConfigMap/kubeplan.shop");
         for command in ["diff", "diff --recheck", "sync"] {
             let report = t.run(&format!("{command} -f shop -e old -o json")).succeeds().json();
             assert_eq!(report["changes"], json!([]), "{command}, after {}", release.name);
         }
+        assert_eq!(t.get("ConfigMap/kubeplan.shop"), inventory, "the sync had to repair the inventory");
         assert_eq!(t.run("list -o json").succeeds().json()["sets"][0]["name"], "shop");
 
         // With no template, only the cluster tells what the members are, and which of their values are secret.

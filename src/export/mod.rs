@@ -7,7 +7,7 @@ mod written;
 pub use namespace::objects_in;
 use serde_json::{Value, json};
 
-use self::variables::Variables;
+use self::variables::{SecretValues, Variables};
 use crate::model::{Live, SetId};
 
 /// The documents of a template: its header, then the objects.
@@ -19,7 +19,7 @@ pub struct Export {
 
 pub fn template(set: &SetId, mut objects: Vec<Live>, show_secrets: bool) -> Export {
     objects.sort_by(|a, b| a.id.cmp(&b.id));
-    let mut variables = Variables::new(show_secrets);
+    let mut variables = Variables::new(if show_secrets { SecretValues::Shown } else { SecretValues::Replaced });
     let bodies: Vec<_> =
         objects.iter().map(|live| variables.extract(written::body(live, &set.namespace), live)).collect();
     let mut header = json!({"apiVersion": "kubeplan.dev/v1", "kind": "Template", "metadata": set});

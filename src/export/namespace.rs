@@ -4,10 +4,11 @@ use futures::future::join_all;
 
 use super::written;
 use crate::cluster::Cluster;
+use crate::model::kind::{ENDPOINTS, EVENT, LEASE, SERVICE, SERVICE_ACCOUNT};
 use crate::model::{Code, Live, Problem, Query};
 
-/// Labels that mark a tool's record of what it installed.
-const RECORDS: [&str; 3] = ["applyset.kubernetes.io/id", "kapp.k14s.io/is-app", "kapp.k14s.io/is-app-change"];
+/// Labels that mark a tool's inventory of what it installed.
+const INVENTORY_LABELS: [&str; 3] = ["applyset.kubernetes.io/id", "kapp.k14s.io/is-app", "kapp.k14s.io/is-app-change"];
 
 /// The objects, and a warning of what could not be read.
 pub async fn objects_in(
@@ -17,20 +18,19 @@ pub async fn objects_in(
 ) -> Result<(Vec<Live>, Option<Problem>), Problem> {
     let discovery = cluster.discover().await.map_err(|error| error.problem("use the cluster"))?;
     let kinds = discovery.namespace_contents().into_iter();
-    let kinds =
-        kinds.filter(|kind| !matches!(kind.gvk.group_kind().parts(), ("", "Event") | ("coordination.k8s.io", "Lease")));
+    let kinds = kinds.filter(|kind| !matches!(kind.gvk.group_kind().to_ref(), EVENT | LEASE));
     let queries = kinds.map(|kind| Query { labels: selector.map(String::from), ..Query::new(kind, Some(namespace)) });
-    let (endpoints, others): (Vec<_>, Vec<_>) =
-        queries.partition(|query| query.resource.gvk.group_kind().parts() == ("", "Endpoints"));
+    let (endpoints, others): (Vec<_>, Vec<_>) = queries.partition(|query| query.resource.gvk.group_kind() == ENDPOINTS);
 
     let mut unread = Vec::from_iter(discovery.stale_groups.iter().cloned());
     let mut objects = list(cluster, &others, &mut unread).await?;
     // People write Endpoints only for a Service with no selector, and listing them earns a deprecation warning.
-    if objects.iter().any(|live| live.id.kind.parts() == ("", "Service") && live.body()["spec"]["selector"].is_null()) {
+    if objects.iter().any(|live| live.id.kind == SERVICE && live.body()["spec"]["selector"].is_null()) {
         objects.extend(list(cluster, &endpoints, &mut unread).await?);
     }
+    let code = if unread.len() > discovery.stale_groups.len() { Code::Forbidden } else { Code::ApiUnavailable };
     let warning = (!unread.is_empty()).then(|| {
-        Problem::new(Code::Forbidden, format!("the export lacks whatever there is of: {}", unread.join(", ")))
+        Problem::new(code, format!("the export lacks whatever there is of: {}", unread.join(", ")))
             .hint("you may not list these, or their API server does not answer")
     });
     Ok((objects, warning))
@@ -54,14 +54,14 @@ async fn list(cluster: &Cluster, queries: &[Query], unread: &mut Vec<String>) ->
 /// Whether a person, or a tool of theirs, made the object.
 fn is_authored(live: &Live) -> bool {
     let entries = &live.meta.managed_fields;
-    let record = RECORDS.iter().any(|label| live.label(label).is_some())
+    let is_inventory = INVENTORY_LABELS.iter().any(|label| live.label(label).is_some())
         || live.id.kind.is_secret() && live.id.name.starts_with("sh.helm.release.");
     let authored = if !live.meta.owner_references.is_empty() {
         entries.iter().any(|entry| written::is_by_known_tool(entry) && entry.operation == "Apply")
     } else if entries.is_empty() {
-        (live.id.kind.parts(), live.id.name.as_str()) != (("", "ServiceAccount"), "default")
+        !(live.id.kind == SERVICE_ACCOUNT && live.id.name == "default")
     } else {
         entries.iter().any(written::is_intent)
     };
-    authored && !record && !live.is_terminating()
+    authored && !is_inventory && !live.is_terminating()
 }

@@ -1,4 +1,4 @@
-//! Puts variables in the place of secrets, and keeps all other text from being read as an expression.
+//! Replaces secrets with variables, and keeps all other text from being read as an expression.
 
 use std::collections::HashSet;
 
@@ -8,22 +8,32 @@ use serde_json::{Map, Value, json};
 
 use crate::model::{FieldPath, Live, SECRET_FIELDS, Segment, json};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SecretValues {
+    Shown,
+    /// Each becomes a required secret variable.
+    Replaced,
+}
+
 pub struct Variables {
-    show_secrets: bool,
+    secret_values: SecretValues,
     pub declared: Map<String, Value>,
 }
 
 impl Variables {
-    pub fn new(show_secrets: bool) -> Self {
-        Self { show_secrets, declared: Map::new() }
+    pub fn new(secret_values: SecretValues) -> Self {
+        Self { secret_values, declared: Map::new() }
     }
 
     /// `body`, which is what there is to export of `live`, as the text of a template.
     pub fn extract(&mut self, body: Value, live: &Live) -> Value {
-        let record = live.annotation(SECRET_FIELDS).filter(|_| !self.show_secrets);
-        let recorded = record.and_then(|record| serde_json::from_str(record).ok()).unwrap_or_default();
-        let mut body = self.rewrite(&body, &FieldPath::root(), &recorded, live);
-        if live.id.kind.is_secret() && !self.show_secrets {
+        if self.secret_values == SecretValues::Shown {
+            return self.rewrite(&body, &FieldPath::root(), &HashSet::new(), live);
+        }
+        let annotation = live.annotation(SECRET_FIELDS);
+        let secret_paths = annotation.and_then(|paths| serde_json::from_str(paths).ok()).unwrap_or_default();
+        let mut body = self.rewrite(&body, &FieldPath::root(), &secret_paths, live);
+        if live.id.kind.is_secret() {
             let data = json::remove(&mut body, &["data"]).unwrap_or_default();
             for (key, encoded) in json::entries(&data) {
                 let is_text = STANDARD.decode(json::text(encoded)).is_ok_and(|bytes| str::from_utf8(&bytes).is_ok());
@@ -35,25 +45,25 @@ impl Variables {
         body
     }
 
-    fn rewrite(&mut self, value: &Value, path: &FieldPath, recorded: &HashSet<String>, live: &Live) -> Value {
+    fn rewrite(&mut self, value: &Value, path: &FieldPath, secret_paths: &HashSet<String>, live: &Live) -> Value {
         match value {
             Value::Object(map) => {
                 let entry =
-                    |(key, child): (&String, _)| (escape(key), self.rewrite(child, &path.key(key), recorded, live));
+                    |(key, child): (&String, _)| (escape(key), self.rewrite(child, &path.key(key), secret_paths, live));
                 Value::Object(map.iter().map(entry).collect())
             }
             Value::Array(items) => {
                 let item =
-                    |(index, item)| self.rewrite(item, &path.child(Segment::of_item(items, index)), recorded, live);
+                    |(index, item)| self.rewrite(item, &path.child(Segment::of_item(items, index)), secret_paths, live);
                 items.iter().enumerate().map(item).collect()
             }
-            scalar if !recorded.is_empty() && recorded.contains(&path.to_string()) => {
+            scalar if !secret_paths.is_empty() && secret_paths.contains(&path.to_string()) => {
                 let (kind, filter) = match scalar {
                     Value::Number(_) => ("number", " | typed"),
                     Value::Bool(_) => ("bool", " | typed"),
                     _ => ("string", ""),
                 };
-                let name = self.declare(live, telling_part(path), kind, format!("{path} of {}", live.id));
+                let name = self.declare(live, descriptive_part(path), kind, format!("{path} of {}", live.id));
                 format!("${{{{ vars.{name}{filter} }}}}").into()
             }
             Value::String(text) => escape(text).into(),
@@ -78,7 +88,7 @@ fn escape(text: &str) -> String {
 }
 
 /// `TOKEN` for `env[name=TOKEN].value`, and `url` for `data.url`.
-fn telling_part(path: &FieldPath) -> &str {
+fn descriptive_part(path: &FieldPath) -> &str {
     let part = path.0.iter().rev().find_map(|segment| match segment {
         Segment::Key(key) if key != "value" => Some(key),
         Segment::Item { value, .. } => Some(value),

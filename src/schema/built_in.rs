@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::Findings;
 use super::check::Check;
+use super::findings::Findings;
 use crate::model::words::did_you_mean;
-use crate::model::{FieldPath, json};
+use crate::model::{Gvk, json};
 
 static TABLE: LazyLock<Value> =
     LazyLock::new(|| serde_json::from_str(include_str!("built_in.json")).unwrap_or_default());
@@ -31,14 +31,17 @@ pub fn check(findings: &mut Findings) -> bool {
     let (field, hint) = match (served_as, did_you_mean(&gvk.kind, kinds().map(|(_, kind)| kind))) {
         (Some((api_version, _)), _) => ("apiVersion", format!("use `apiVersion: {api_version}`")),
         (None, Some(hint)) => ("kind", hint),
-        _ if gvk.group.ends_with(".k8s.io") && (gvk.version.contains("alpha") || gvk.version.contains("beta")) => {
-            return false;
-        }
+        _ if is_prerelease(gvk) => return false,
         _ => ("kind", "if it is a custom resource, its apiVersion needs its group".into()),
     };
     let message = format!("Kubernetes {} does not serve {gvk}", kubernetes_version());
-    findings.add(&FieldPath::of(&[field]), message, Some(hint));
+    findings.unknown_kind(field, message, Some(hint));
     true
+}
+
+/// An alpha or beta API, which the table lacks because it is off by default.
+fn is_prerelease(gvk: &Gvk) -> bool {
+    gvk.group.ends_with(".k8s.io") && (gvk.version.contains("alpha") || gvk.version.contains("beta"))
 }
 
 /// Checks the `metadata` of a custom resource, which is the same for every kind.

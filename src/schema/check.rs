@@ -6,11 +6,18 @@ use std::collections::HashMap;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::Findings;
+use super::findings::Findings;
 use crate::model::words::did_you_mean;
 use crate::model::{FieldPath, Segment, json};
 
 const QUANTITY: &str = r"^\s*[+-]?[0-9]*\.?[0-9]*([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?\s*$";
+
+/// What becomes of a field that the schema does not name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum UnknownFields {
+    Refused,
+    Allowed,
+}
 
 pub struct Check<'a, 'm> {
     findings: &'a mut Findings<'m>,
@@ -27,16 +34,16 @@ impl<'a, 'm> Check<'a, 'm> {
     /// Checks a whole object, apart from the fields in `skipped`.
     pub fn object(&mut self, schema: &'a Value, skipped: &[&str]) {
         if let Some(map) = self.findings.manifest.body.as_object() {
-            self.map(map, self.resolve(schema), skipped, false);
+            self.map(map, self.resolve(schema), skipped, UnknownFields::Refused);
         }
     }
 
     pub fn field(&mut self, key: &str, value: &'a Value, schema: &'a Value) {
-        self.under(Segment::Key(key.into()), |check| check.value(value, schema, false));
+        self.under(Segment::Key(key.into()), |check| check.value(value, schema, UnknownFields::Refused));
     }
 
-    /// `open` is whether a list above has allowed its items any field.
-    fn value(&mut self, value: &'a Value, schema: &'a Value, open: bool) {
+    /// `unknown` comes from the list above, which may allow its items any field.
+    fn value(&mut self, value: &'a Value, schema: &'a Value, unknown: UnknownFields) {
         let schema = self.resolve(schema);
         // The server drops a null, or puts the default in its place.
         if value.is_null() {
@@ -49,35 +56,37 @@ impl<'a, 'm> Check<'a, 'm> {
         match value {
             Value::Object(map) => {
                 let embedded = schema["x-kubernetes-embedded-resource"] == true;
-                self.map(map, schema, if embedded { &["apiVersion", "kind", "metadata"] } else { &[] }, open);
+                self.map(map, schema, if embedded { &["apiVersion", "kind", "metadata"] } else { &[] }, unknown);
             }
-            Value::Array(items) => self.list(items, schema, open),
+            Value::Array(items) => self.list(items, schema, unknown),
             Value::String(text) => self.text(text, schema),
             Value::Number(number) => self.number(number.as_f64().unwrap_or_default(), schema),
             _ => {}
         }
     }
 
-    fn map(&mut self, map: &'a Map<String, Value>, schema: &'a Value, skipped: &[&str], open: bool) {
+    fn map(&mut self, map: &'a Map<String, Value>, schema: &'a Value, skipped: &[&str], unknown: UnknownFields) {
         let properties = &schema["properties"];
-        let open = open || preserves_unknown(schema) || json::entries(properties).next().is_none();
+        let allows_any = unknown == UnknownFields::Allowed
+            || preserves_unknown(schema)
+            || json::entries(properties).next().is_none();
         let mut suggested = Vec::new();
         for (key, value) in map.iter().filter(|(key, _)| !skipped.contains(&key.as_str())) {
             match properties.get(key).or(schema.get("additionalProperties").filter(|others| **others != false)) {
                 Some(schema) => self.field(key, value, schema),
-                None if open => {}
+                None if allows_any => {}
                 None => suggested.extend(self.unknown(key, properties)),
             }
         }
         for key in json::items(&schema["required"]).iter().map(json::text).filter(|key| !skipped.contains(key)) {
             let misspelt = suggested.iter().any(|hint| hint.contains(&format!("`{key}`")));
             if !map.contains_key(key) && properties[key]["default"].is_null() && !misspelt {
-                self.findings.add(&self.path, format!("`{}` is required", self.path.key(key)), None);
+                self.findings.invalid(&self.path, format!("`{}` is required", self.path.key(key)), None);
             }
         }
     }
 
-    /// Reports a field that the schema lacks, and returns the advice it gave.
+    /// Reports a field that the schema lacks, and returns the hint that it gave.
     fn unknown(&mut self, key: &str, properties: &'a Value) -> Option<String> {
         let holds_it = |schema: &'a Value| {
             let schema = self.resolve(schema);
@@ -92,21 +101,21 @@ impl<'a, 'm> Check<'a, 'm> {
                 .then(|| format!("check its indentation: it is a field of {}", parents.join(" and of ")))
         });
         let path = self.path.key(key);
-        self.findings.add(&path, format!("unknown field `{path}`"), hint.clone());
+        self.findings.invalid(&path, format!("unknown field `{path}`"), hint.clone());
         hint
     }
 
-    fn list(&mut self, items: &'a [Value], schema: &'a Value, open: bool) {
+    fn list(&mut self, items: &'a [Value], schema: &'a Value, unknown: UnknownFields) {
         self.count(items.len(), schema, ["minItems", "maxItems"], "items");
         let item_schema = self.resolve(&schema["items"]);
         let keys: Vec<_> = json::items(&schema["x-kubernetes-list-map-keys"]).iter().map(json::text).collect();
         if !keys.is_empty() {
             let default = |key: &str| item_schema["properties"][key].get("default");
-            self.findings.doubled(items, &|| self.path.clone(), &keys, &default);
+            self.findings.duplicates(items, &|| self.path.clone(), &keys, &default);
         }
-        let open = open || preserves_unknown(schema);
+        let unknown = if preserves_unknown(schema) { UnknownFields::Allowed } else { unknown };
         for (index, item) in items.iter().enumerate() {
-            self.under(Segment::Index(index), |check| check.value(item, item_schema, open));
+            self.under(Segment::Index(index), |check| check.value(item, item_schema, unknown));
         }
     }
 
@@ -127,10 +136,10 @@ impl<'a, 'm> Check<'a, 'm> {
 
     fn text(&mut self, text: &str, schema: &Value) {
         self.count(text.chars().count(), schema, ["minLength", "maxLength"], "characters");
-        if schema["format"] == "quantity" && breaks(QUANTITY, text) {
+        if schema["format"] == "quantity" && fails_pattern(QUANTITY, text) {
             self.add("is not a quantity".into(), Some("write it as 250m, 2, 512Mi or 1G".into()));
         }
-        if let Some(pattern) = schema["pattern"].as_str().filter(|pattern| breaks(pattern, text)) {
+        if let Some(pattern) = schema["pattern"].as_str().filter(|pattern| fails_pattern(pattern, text)) {
             self.add(format!("must match {pattern}"), None);
         }
     }
@@ -158,8 +167,8 @@ impl<'a, 'm> Check<'a, 'm> {
         }
     }
 
-    fn add(&mut self, complaint: String, hint: Option<String>) {
-        self.findings.add(&self.path, format!("`{}` {complaint}", self.path), hint);
+    fn add(&mut self, message: String, hint: Option<String>) {
+        self.findings.invalid(&self.path, format!("`{}` {message}", self.path), hint);
     }
 
     fn under(&mut self, segment: Segment, check: impl FnOnce(&mut Self)) {
@@ -194,12 +203,12 @@ fn type_wanted(value: &Value, schema: &Value) -> Option<&'static str> {
     (!fits).then_some(wanted)
 }
 
-/// Whether `text` surely fails the pattern as Go reads it. The two dialects part on Unicode and on a few symbols.
-fn breaks(pattern: &str, text: &str) -> bool {
+/// Whether `text` surely fails the pattern as Go reads it. The two dialects differ on Unicode and on a few symbols.
+fn fails_pattern(pattern: &str, text: &str) -> bool {
     thread_local!(static COMPILED: RefCell<HashMap<String, Option<Regex>>> = RefCell::default());
     let compile = || {
-        let alike = !["&&", "--", "~~", r"\<", r"\>"].iter().any(|symbol| pattern.contains(symbol));
-        Regex::new(pattern).ok().filter(|_| alike)
+        let differs_in_go = ["&&", "--", "~~", r"\<", r"\>"].iter().any(|symbol| pattern.contains(symbol));
+        if differs_in_go { None } else { Regex::new(pattern).ok() }
     };
     text.is_ascii()
         && COMPILED.with_borrow_mut(|compiled| {

@@ -2,20 +2,28 @@
 
 use serde_json::Value;
 
-use super::Findings;
+use super::findings::Findings;
+use super::pod::pod_path;
+use crate::model::kind::{
+    API_EXTENSIONS, APPS, AUTOSCALING, BATCH, CONFIG_MAP, CORE, EVENT, NAMESPACE, SECRET, SERVICE, STATEFUL_SET,
+};
 use crate::model::words::quoted;
-use crate::model::{FieldPath, Manifest, Naming, json};
+use crate::model::{FieldPath, KindRef, Manifest, Naming, json};
 
-/// The rule for the names of a kind, where it is certain.
+const NETWORKING: &str = "networking.k8s.io";
+const IP_ADDRESS: KindRef = KindRef { group: NETWORKING, name: "IPAddress" };
+
+/// The rule for the names of a kind, where it is known.
 fn naming_of(manifest: &Manifest) -> Option<Naming> {
     let kind = manifest.gvk.group_kind();
-    match kind.parts() {
-        ("", "Namespace" | "Service") | ("apps", "StatefulSet") => Some(Naming::Label),
-        ("", "Event") | ("networking.k8s.io", "IPAddress") | ("policy", _) => None,
-        ("" | "apps" | "batch" | "autoscaling" | "networking.k8s.io" | "apiextensions.k8s.io", _) => {
+    match kind.to_ref() {
+        NAMESPACE | SERVICE | STATEFUL_SET => Some(Naming::Label),
+        EVENT | IP_ADDRESS => None,
+        KindRef { group: CORE | APPS | BATCH | AUTOSCALING | NETWORKING | API_EXTENSIONS, .. } => {
             Some(Naming::Subdomain)
         }
-        _ => (!kind.is_built_in()).then_some(Naming::Subdomain),
+        _ if kind.is_built_in() => None,
+        _ => Some(Naming::Subdomain),
     }
 }
 
@@ -24,7 +32,7 @@ pub fn check(findings: &mut Findings) {
     let manifest = findings.manifest;
     let mut require = |naming: Naming, text: &str, path: FieldPath, what: &str| {
         if !naming.allows(text) {
-            findings.add(&path, format!("{} is not a valid {what}", quoted(text)), Some(naming.rule().into()));
+            findings.invalid(&path, format!("{} is not a valid {what}", quoted(text)), Some(naming.rule().into()));
         }
     };
     if let Some(naming) = naming_of(manifest) {
@@ -35,7 +43,7 @@ pub fn check(findings: &mut Findings) {
     }
     let kind = manifest.gvk.group_kind();
     let entries = |path: &FieldPath| path.get(&manifest.body).into_iter().flat_map(json::entries);
-    let pod = super::preflight::pod_path(&kind);
+    let pod = pod_path(&kind);
     let mut labels = vec![FieldPath::of(&["metadata", "labels"])];
     let mut annotations = vec![FieldPath::of(&["metadata", "annotations"])];
     if let Some(pod) = pod.map(FieldPath::of) {
@@ -48,7 +56,9 @@ pub fn check(findings: &mut Findings) {
             }
         }
     }
-    labels.extend((kind.parts() == ("", "Service")).then(|| FieldPath::of(&["spec", "selector"])));
+    if kind == SERVICE {
+        labels.push(FieldPath::of(&["spec", "selector"]));
+    }
     for path in &labels {
         for (key, value) in entries(path) {
             require(Naming::LabelKey, key, path.key(key), "label key");
@@ -56,12 +66,15 @@ pub fn check(findings: &mut Findings) {
         }
     }
     for path in &annotations {
-        entries(path)
-            .for_each(|(key, _)| require(Naming::LabelKey, &key.to_lowercase(), path.key(key), "annotation key"));
+        for (key, _) in entries(path) {
+            require(Naming::LabelKey, &key.to_lowercase(), path.key(key), "annotation key");
+        }
     }
-    if matches!(kind.parts(), ("", "ConfigMap" | "Secret")) {
+    if matches!(kind.to_ref(), CONFIG_MAP | SECRET) {
         for path in ["data", "stringData", "binaryData"].map(|key| FieldPath::of(&[key])) {
-            entries(&path).for_each(|(key, _)| require(Naming::DataKey, key, path.key(key), "key"));
+            for (key, _) in entries(&path) {
+                require(Naming::DataKey, key, path.key(key), "key");
+            }
         }
     }
 }

@@ -7,8 +7,9 @@ use base64::alphabet::STANDARD;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
 
-use super::Findings;
-use crate::model::words::type_name;
+use super::findings::Findings;
+use super::pod::pod_path;
+use crate::model::kind::SERVICE;
 use crate::model::{Code, FieldPath, GroupKind, Manifest, Problem, json};
 
 /// `namespace` is that of the objects which name none.
@@ -41,10 +42,10 @@ fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {
         false => "remove or rename one; to change an object that comes from elsewhere, use a patch",
     };
     let message = format!("{} {} is defined twice: at {first} and at {again}", second.gvk.kind, second.name);
-    Problem::new(Code::InvalidObject, message).at(again).hint(hint)
+    Problem::new(Code::DuplicateObject, message).object(&second.id()).at(again).hint(hint)
 }
 
-/// Checks a map of strings, with no word of its values.
+/// Checks a map of strings, without quoting its values.
 fn strings(findings: &mut Findings, keys: &[&str]) {
     let map = json::at(&findings.manifest.body, keys);
     if !map.is_object() && !map.is_null() {
@@ -62,7 +63,7 @@ fn secret(findings: &mut Findings) {
     for (key, _) in json::entries(&findings.manifest.body["data"]).filter(|(_, value)| !is_base64(json::text(value))) {
         let path = FieldPath::of(&["data", key]);
         let hint = "put plain text under `stringData`, or encode it with `| b64encode`";
-        findings.add(&path, format!("`{path}` is not base64"), Some(hint.into()));
+        findings.invalid(&path, format!("`{path}` is not base64"), Some(hint.into()));
     }
 }
 
@@ -73,28 +74,15 @@ fn is_base64(text: &str) -> bool {
     LENIENT.decode(text.replace(['\r', '\n'], "")).is_ok()
 }
 
-/// Where a built-in kind has its Pod's `metadata` and `spec`.
-pub fn pod_path(kind: &GroupKind) -> Option<&'static [&'static str]> {
-    match kind.parts() {
-        ("", "Pod") => Some(&[]),
-        ("", "PodTemplate") => Some(&["template"]),
-        ("batch", "CronJob") => Some(&["spec", "jobTemplate", "spec", "template"]),
-        ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
-        | ("batch", "Job")
-        | ("", "ReplicationController") => Some(&["spec", "template"]),
-        _ => None,
-    }
-}
-
-/// Server-side apply answers a doubled key with a bare status 500.
+/// Server-side apply answers a duplicate key with a bare status 500.
 fn list_keys(findings: &mut Findings, kind: &GroupKind) {
     let body = &findings.manifest.body;
     let tcp = Value::from("TCP");
     let mut check = |parent: &Value, path: &dyn Fn() -> FieldPath, list: &str, keys: &[&str]| {
         let default = |key: &str| (key == "protocol").then_some(&tcp);
-        findings.doubled(json::items(&parent[list]), &|| path().key(list), keys, &default);
+        findings.duplicates(json::items(&parent[list]), &|| path().key(list), keys, &default);
     };
-    if kind.parts() == ("", "Service") {
+    if *kind == SERVICE {
         check(&body["spec"], &|| FieldPath::of(&["spec"]), "ports", &["port", "protocol"]);
     }
     let Some(keys) = pod_path(kind) else { return };
@@ -109,45 +97,5 @@ fn list_keys(findings: &mut Findings, kind: &GroupKind) {
             check(container, &path, "ports", &["containerPort", "protocol"]);
             check(container, &path, "volumeMounts", &["mountPath"]);
         }
-    }
-}
-
-impl Findings<'_> {
-    /// Reports the items of a list that have the same `keys` as an earlier one.
-    pub(super) fn doubled<'v>(
-        &mut self,
-        items: &'v [Value],
-        path: &dyn Fn() -> FieldPath,
-        keys: &[&str],
-        default: &dyn Fn(&str) -> Option<&'v Value>,
-    ) {
-        if items.len() < 2 {
-            return;
-        }
-        let mut seen = HashMap::new();
-        for (index, item) in items.iter().enumerate() {
-            let value = |key: &&str| item.get(key).filter(|value| !value.is_null()).or_else(|| default(key));
-            let Some(values) = keys.iter().map(value).collect::<Option<Vec<_>>>() else { continue };
-            if let Some(first) = seen.insert(values.clone(), index) {
-                let path = path();
-                let shared: Vec<_> = keys.iter().zip(values).map(|(key, value)| format!("{key} {value}")).collect();
-                let message = format!("`{path}` has two entries with {}", shared.join(" and "));
-                let line = self.manifest.locate(&path.index(first)).line;
-                self.add(&path.index(index), message, Some(format!("remove this one, or the one on line {line}")));
-            }
-        }
-    }
-
-    pub(super) fn wrong_type(&mut self, path: &FieldPath, wanted: &str, found: &Value) {
-        let hint = match found {
-            Value::Number(_) | Value::Bool(_) if wanted.contains("a string") => Some("put it in quotes"),
-            Value::String(text) if text.contains("${{") => Some("expressions work only in a Template and its includes"),
-            Value::String(text) if text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok() => {
-                Some("leave out the quotes; an expression inside quotes needs `| int` or `| bool`")
-            }
-            Value::Object(_) if wanted == "a list" => Some("start each item with `- `"),
-            _ => None,
-        };
-        self.add(path, format!("`{path}` must be {wanted}, not {}", type_name(found)), hint.map(String::from));
     }
 }

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::model::{Manifest, Problem};
 
 fn messages(problems: Vec<Problem>) -> Vec<String> {
     problems.into_iter().map(|problem| problem.message.split_once(": ").unwrap().1.to_owned()).collect()
@@ -70,7 +71,7 @@ fn a_version_must_be_served() {
 }
 
 #[test]
-fn a_port_is_doubled_only_with_the_same_protocol() {
+fn a_port_is_a_duplicate_only_with_the_same_protocol() {
     let check = |ports: Value| {
         let spec = json!({"containers": [{"name": "a", "ports": ports}]});
         let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec});

@@ -1,0 +1,72 @@
+//! Collects the problems of one object.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::model::words::type_name;
+use crate::model::{Code, FieldPath, Manifest, Problem};
+
+pub struct Findings<'a> {
+    pub manifest: &'a Manifest,
+    pub problems: Vec<Problem>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(manifest: &'a Manifest) -> Self {
+        Self { manifest, problems: Vec::new() }
+    }
+
+    /// Reports a field that breaks a rule.
+    pub fn invalid(&mut self, path: &FieldPath, message: String, hint: Option<String>) {
+        self.push(Code::InvalidObject, path, message, hint);
+    }
+
+    /// Reports that the object's kind is not served. `key` is the field to correct.
+    pub fn unknown_kind(&mut self, key: &str, message: String, hint: Option<String>) {
+        self.push(Code::UnknownKind, &FieldPath::of(&[key]), message, hint);
+    }
+
+    /// Reports the items of a list that have the same `keys` as an earlier one.
+    pub fn duplicates<'v>(
+        &mut self,
+        items: &'v [Value],
+        path: &dyn Fn() -> FieldPath,
+        keys: &[&str],
+        default: &dyn Fn(&str) -> Option<&'v Value>,
+    ) {
+        if items.len() < 2 {
+            return;
+        }
+        let mut seen = HashMap::new();
+        for (index, item) in items.iter().enumerate() {
+            let value = |key: &&str| item.get(key).filter(|value| !value.is_null()).or_else(|| default(key));
+            let Some(values) = keys.iter().map(value).collect::<Option<Vec<_>>>() else { continue };
+            if let Some(first) = seen.insert(values.clone(), index) {
+                let path = path();
+                let shared: Vec<_> = keys.iter().zip(values).map(|(key, value)| format!("{key} {value}")).collect();
+                let message = format!("`{path}` has two entries with {}", shared.join(" and "));
+                let line = self.manifest.locate(&path.index(first)).line;
+                self.invalid(&path.index(index), message, Some(format!("remove this one, or the one on line {line}")));
+            }
+        }
+    }
+
+    pub fn wrong_type(&mut self, path: &FieldPath, wanted: &str, found: &Value) {
+        let hint = match found {
+            Value::Number(_) | Value::Bool(_) if wanted.contains("a string") => Some("put it in quotes"),
+            Value::String(text) if text.contains("${{") => Some("expressions work only in a Template and its includes"),
+            Value::String(text) if text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok() => {
+                Some("leave out the quotes; an expression inside quotes needs `| int` or `| bool`")
+            }
+            Value::Object(_) if wanted == "a list" => Some("start each item with `- `"),
+            _ => None,
+        };
+        self.invalid(path, format!("`{path}` must be {wanted}, not {}", type_name(found)), hint.map(String::from));
+    }
+
+    fn push(&mut self, code: Code, path: &FieldPath, message: String, hint: Option<String>) {
+        let message = format!("{} {}: {message}", self.manifest.gvk.kind, self.manifest.name);
+        self.problems.push(Problem { hint, ..self.manifest.problem(code, path, message) });
+    }
+}

@@ -1,0 +1,21 @@
+//! Where the built-in kinds describe a Pod.
+
+use crate::model::kind::{
+    CORE, CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, REPLICA_SET, REPLICATION_CONTROLLER, STATEFUL_SET,
+};
+use crate::model::{GroupKind, KindRef};
+
+const POD_TEMPLATE: KindRef = KindRef { group: CORE, name: "PodTemplate" };
+
+/// The path to the map that holds the Pod's `metadata` and `spec`.
+pub fn pod_path(kind: &GroupKind) -> Option<&'static [&'static str]> {
+    match kind.to_ref() {
+        POD => Some(&[]),
+        POD_TEMPLATE => Some(&["template"]),
+        CRON_JOB => Some(&["spec", "jobTemplate", "spec", "template"]),
+        DEPLOYMENT | STATEFUL_SET | DAEMON_SET | REPLICA_SET | JOB | REPLICATION_CONTROLLER => {
+            Some(&["spec", "template"])
+        }
+        _ => None,
+    }
+}

@@ -19,11 +19,11 @@ impl Errors {
     }
 
     pub fn extend(&self, problems: impl IntoIterator<Item = Problem>) {
-        problems.into_iter().for_each(|problem| self.push(problem));
+        self.0.borrow_mut().extend(problems);
     }
 
     /// The value of `result`, or else its problem is noted.
-    pub fn keep<T>(&self, result: Result<T, Problem>) -> Option<T> {
+    pub fn or_report<T>(&self, result: Result<T, Problem>) -> Option<T> {
         result.map_err(|problem| self.push(problem)).ok()
     }
 
@@ -42,13 +42,19 @@ pub struct Field<'a> {
     pub name: &'a str,
     pub node: &'a Node,
     extent: Extent,
+    /// The code of a missing, unknown or mistyped field, here and below.
+    code: Code,
     file: &'a Arc<SourceFile>,
     errors: &'a Errors,
 }
 
 impl<'a> Field<'a> {
     pub fn new(name: &'a str, node: &'a Node, file: &'a Arc<SourceFile>, errors: &'a Errors) -> Self {
-        Self { name, node, extent: node.extent, file, errors }
+        Self { name, node, extent: node.extent, code: Code::InvalidTemplate, file, errors }
+    }
+
+    pub fn with_code(self, code: Code) -> Self {
+        Self { code, ..self }
     }
 
     pub fn location(&self) -> Location {
@@ -60,7 +66,7 @@ impl<'a> Field<'a> {
     }
 
     /// The value of `result`, or else its problem is reported here.
-    pub fn keep<T>(&self, result: Result<T, Problem>) -> Option<T> {
+    pub fn or_report<T>(&self, result: Result<T, Problem>) -> Option<T> {
         result.map_err(|problem| self.report(problem)).ok()
     }
 
@@ -74,9 +80,8 @@ impl<'a> Field<'a> {
     }
 
     pub fn require(&self, key: &str) -> Option<Self> {
-        self.keep(
-            self.get(key)
-                .ok_or_else(|| Problem::new(Code::InvalidTemplate, format!("`{key}` is missing from `{}`", self.name))),
+        self.or_report(
+            self.get(key).ok_or_else(|| Problem::new(self.code, format!("`{key}` is missing from `{}`", self.name))),
         )
     }
 
@@ -124,8 +129,7 @@ impl<'a> Field<'a> {
             let hint = did_you_mean(entry.name, known.iter().copied());
             let hint = hint.unwrap_or_else(|| format!("the fields here are {}", known.join(", ")));
             entry.report(
-                Problem::new(Code::InvalidTemplate, format!("unknown field `{}` in `{}`", entry.name, self.name))
-                    .hint(hint),
+                Problem::new(self.code, format!("unknown field `{}` in `{}`", entry.name, self.name)).hint(hint),
             );
         }
         self
@@ -133,8 +137,10 @@ impl<'a> Field<'a> {
 
     /// The text of a number or a boolean as it was written, where `1.10` is not yet `1.1`.
     pub fn as_written(&self) -> Option<&'a str> {
-        let typed = matches!(self.node.content, Content::Scalar(Value::Number(_) | Value::Bool(_)));
-        self.file.text.get(self.node.extent.range()).filter(|_| typed)?.split_whitespace().next_back()
+        if !matches!(self.node.content, Content::Scalar(Value::Number(_) | Value::Bool(_))) {
+            return None;
+        }
+        self.file.text.get(self.node.extent.range())?.split_whitespace().next_back()
     }
 
     /// Whether an expression was written here, rather than the value itself.
@@ -151,9 +157,9 @@ impl<'a> Field<'a> {
     }
 
     fn expect<T>(&self, wanted: &str, value: Option<T>) -> Option<T> {
-        self.keep(value.ok_or_else(|| {
+        self.or_report(value.ok_or_else(|| {
             let found = type_name(&self.node.to_value());
-            let problem = Problem::new(Code::InvalidTemplate, format!("`{}` must be {wanted}, not {found}", self.name));
+            let problem = Problem::new(self.code, format!("`{}` must be {wanted}, not {found}", self.name));
             if wanted == "a string" && self.as_written().is_some() { problem.hint("put it in quotes") } else { problem }
         }))
     }

@@ -3,25 +3,14 @@
 use std::sync::Arc;
 
 use super::field::{Errors, Field};
+use super::known_fields;
+use super::objects::LIST;
 use super::read::{Content, Node};
 use super::vars::Variables;
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem, SourceFile};
 
 const API_VERSION: &str = "kubeplan.dev/v1";
-
-/// The fields of each part of the document. A test holds the JSON Schema for editors to these.
-pub mod fields {
-    pub const DOCUMENT: &[&str] = &["apiVersion", "kind", "metadata", "spec"];
-    pub const METADATA: &[&str] = &["name", "namespace"];
-    pub const SPEC: &[&str] = &["vars", "include", "patches", "environments"];
-    pub const VARIABLE: &[&str] = &["description", "default", "type", "secret", "fromEnv"];
-    pub const INCLUDE: &[&str] = &["path", "kustomize", "helm", "forEach", "when", "raw"];
-    pub const HELM: &[&str] = &["chart", "repo", "version", "release", "namespace", "values", "valuesFiles"];
-    pub const PATCH: &[&str] = &["target", "merge", "json"];
-    pub const TARGET: &[&str] = &["group", "kind", "namespace", "name", "labelSelector"];
-    pub const ENVIRONMENT: &[&str] = &["context", "namespace", "vars", "patches"];
-}
 
 /// A header with its environment chosen. Its nodes still hold their expressions.
 #[derive(Debug)]
@@ -48,7 +37,7 @@ pub fn is_header(document: &Node) -> bool {
 /// Removes the headers from among the documents, and from the lists among them.
 pub fn take_headers(documents: &mut Vec<Node>) -> Vec<Node> {
     let mut headers: Vec<_> = documents.extract_if(.., |document| is_header(document)).collect();
-    for document in documents.iter_mut().filter(|document| document.text_at("kind") == Some("List")) {
+    for document in documents.iter_mut().filter(|document| document.text_at("kind") == Some(LIST.name)) {
         if let Some(Content::List(items)) = document.get_mut("items").map(|items| &mut items.content) {
             headers.extend(take_headers(items));
         }
@@ -65,7 +54,7 @@ impl Header {
         variables: &mut Variables,
         errors: &Errors,
     ) -> Option<Self> {
-        let root = Field::new("Template", document, file, errors).only(fields::DOCUMENT);
+        let root = Field::new("Template", document, file, errors).only(known_fields::DOCUMENT);
         for (key, wanted) in [("apiVersion", API_VERSION), ("kind", "Template")] {
             if let Some(field) = root.require(key).filter(|field| field.node.as_str() != Some(wanted)) {
                 field.report(Problem::new(
@@ -74,14 +63,16 @@ impl Header {
                 ));
             }
         }
-        let metadata = root.get("metadata").map(|metadata| metadata.only(fields::METADATA));
-        let spec = root.get("spec").map(|spec| spec.only(fields::SPEC));
+        let metadata = root.get("metadata").map(|metadata| metadata.only(known_fields::METADATA));
+        let spec = root.get("spec").map(|spec| spec.only(known_fields::SPEC));
         let entries = |key| spec.map(|spec| spec.entries_at(key)).unwrap_or_default();
         let text = |map: Option<Field>, key| {
             map?.get(key).filter(|field| field.text().is_some()).map(|field| field.node.clone())
         };
 
-        entries("vars").into_iter().for_each(|declaration| variables.declare(declaration));
+        for declaration in entries("vars") {
+            variables.declare(declaration);
+        }
         let mut header = Self {
             file: file.clone(),
             name: text(metadata, "name"),
@@ -92,12 +83,16 @@ impl Header {
         };
         // Every environment is checked, so that a mistake in one shows before its turn comes.
         let environments = entries("environments");
-        for field in environments.iter().map(|field| field.only(fields::ENVIRONMENT)) {
+        for field in environments.iter().map(|field| field.only(known_fields::ENVIRONMENT)) {
             let (contexts, namespace, patches) = (contexts(field), text(Some(field), "namespace"), patches(field));
             let chosen = environment == Some(field.name);
             for value in field.entries_at("vars") {
                 variables.warn_of_expression(value);
-                variables.give(value, chosen);
+                if chosen {
+                    variables.set(value);
+                } else {
+                    variables.check(value);
+                }
             }
             if chosen {
                 header.contexts = contexts;
@@ -106,8 +101,8 @@ impl Header {
             }
         }
         let names: Vec<_> = environments.iter().map(|field| field.name).collect();
-        let place = spec.and_then(|spec| spec.get("environments")).unwrap_or(root);
-        place.keep(check_choice(environment, &names)).map(|()| header)
+        let field = spec.and_then(|spec| spec.get("environments")).unwrap_or(root);
+        field.or_report(check_choice(environment, &names)).map(|()| header)
     }
 }
 
@@ -115,16 +110,12 @@ pub fn check_choice(chosen: Option<&str>, names: &[&str]) -> Result<(), Problem>
     let choices = format!("pass -e with one of: {}", names.join(", "));
     match chosen {
         None if names.is_empty() => Ok(()),
-        None => {
-            Err(Problem::new(Code::InvalidTemplate, "the template has environments, and none is chosen").hint(choices))
-        }
+        None => Err(Problem::new(Code::Usage, "the template has environments, and none is chosen").hint(choices)),
         Some(name) if names.contains(&name) => Ok(()),
-        Some(name) => {
-            Err(Problem::new(Code::InvalidTemplate, format!("unknown environment `{name}`")).hint(match names {
-                [] => "the template has no environments: leave out -e".into(),
-                _ => did_you_mean(name, names.iter().copied()).unwrap_or(choices),
-            }))
-        }
+        Some(name) => Err(Problem::new(Code::Usage, format!("unknown environment `{name}`")).hint(match names {
+            [] => "the template has no environments: leave out -e".into(),
+            _ => did_you_mean(name, names.iter().copied()).unwrap_or(choices),
+        })),
     }
 }
 
@@ -133,7 +124,9 @@ fn contexts(environment: Field) -> Vec<String> {
         Some(list) if matches!(list.node.content, Content::List(_)) => list.items(),
         one => Vec::from_iter(one),
     };
-    if let Some(field) = environment.get_or_null("context").filter(|_| names.is_empty()) {
+    if names.is_empty()
+        && let Some(field) = environment.get_or_null("context")
+    {
         field.report(
             Problem::new(Code::InvalidTemplate, "`context` names no context")
                 .hint("name one, or remove it to allow any"),
@@ -144,20 +137,21 @@ fn contexts(environment: Field) -> Vec<String> {
 
 fn include(entry: Field) -> Node {
     if entry.node.as_str().is_none() {
-        check_written(entry.only(fields::INCLUDE).get("helm"), fields::HELM);
+        check_written(entry.only(known_fields::INCLUDE).get("helm"), known_fields::HELM);
     }
     entry.node.clone()
 }
 
-fn patches(parent: Field) -> Vec<Node> {
-    let patches = parent.items_at("patches").into_iter();
-    patches
-        .inspect(|patch| {
-            check_written(Some(*patch), fields::PATCH);
-            check_written(patch.get("target"), fields::TARGET);
-        })
-        .map(|patch| patch.node.clone())
-        .collect()
+/// The `patches` of the `spec`, or of an environment.
+fn patches(owner: Field) -> Vec<Node> {
+    let mut nodes = Vec::new();
+    for patch in owner.items_at("patches") {
+        let patch = patch.with_code(Code::InvalidPatch);
+        check_written(Some(patch), known_fields::PATCH);
+        check_written(patch.get("target"), known_fields::TARGET);
+        nodes.push(patch.node.clone());
+    }
+    nodes
 }
 
 /// Checks the fields of a map now, even if it is never used. One that an expression makes is checked once it is made.
@@ -173,7 +167,7 @@ mod tests {
 
     use serde_json::Value;
 
-    use super::fields::*;
+    use super::known_fields::*;
     use crate::model::json;
 
     #[test]

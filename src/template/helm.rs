@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::field::Field;
-use super::files::Confines;
-use super::header::fields;
+use super::files::AllowedPaths;
+use super::known_fields;
 use super::program::{self, Failure};
-use crate::model::{Code, Problem, json};
+use super::read;
+use crate::model::{Code, Problem, Secrets, json};
 
 /// The cluster that charts may look things up in.
 #[derive(Clone, Debug, Default)]
@@ -43,35 +44,37 @@ pub struct Rendering {
 }
 
 impl Chart {
-    pub fn read(field: Field, set_name: &str, set_namespace: &str, confines: &Confines) -> Option<Self> {
-        let chart = field.only(fields::HELM).require("chart")?;
+    pub fn read(field: Field, set_name: &str, set_namespace: &str, allowed: &AllowedPaths) -> Option<Self> {
+        let chart = field.only(known_fields::HELM).require("chart")?;
         let name = chart.text()?;
         let (repo, version) = (field.text_at("repo"), field.text_at("version"));
-        let local = |field: Field| Some(Path::new(".").join(field.keep(confines.resolve(field.text()?))?));
+        let local = |field: Field| Some(Path::new(".").join(field.or_report(allowed.resolve(field.text()?))?));
         let mut arguments = Vec::new();
         for file in field.items_at("valuesFiles") {
             arguments.push(flag("values", as_csv(&local(file)?)));
         }
         arguments.extend(repo.map(|repo| flag("repo", repo)));
         arguments.extend(version.map(|version| flag("version", version)));
-        let remote = repo.is_some() || name.starts_with("oci://") || version.is_some() && !confines.has(name);
+        let remote = repo.is_some() || name.starts_with("oci://") || version.is_some() && !allowed.has(name);
         if remote && field.get("version").is_none() && !name.contains("@sha256:") {
             let problem =
                 Problem::new(Code::InvalidTemplate, format!("the chart {name} is remote, so it needs a `version`"));
-            return chart.keep(Err(problem.hint("without one, the same template would give other objects tomorrow")));
+            return chart
+                .or_report(Err(problem.hint("without one, the same template would give other objects tomorrow")));
         }
         if field.text_at("repo").into_iter().chain([name]).any(has_password) {
             let problem = Problem::new(
-                Code::InvalidTemplate,
+                Code::SecretExposed,
                 "a password in a chart's address would show in the list of processes",
             );
             return field
-                .keep(Err(problem.hint("use `helm repo add` or `helm registry login`, and leave it out here")));
+                .or_report(Err(problem.hint("use `helm repo add` or `helm registry login`, and leave it out here")));
         }
         arguments.extend(["--values=-".into(), "--".into()]);
         let release = field.text_at("release").or(Some(set_name).filter(|name| !name.is_empty()));
-        let release = field
-            .keep(release.ok_or_else(|| Problem::new(Code::InvalidTemplate, "`release` is missing from `helm`")))?;
+        let release = field.or_report(
+            release.ok_or_else(|| Problem::new(Code::InvalidTemplate, "`release` is missing from `helm`")),
+        )?;
         arguments.extend([release.into(), if remote { name.into() } else { local(chart)?.into_os_string() }]);
         let values = field.get("values").filter(|values| !values.entries().is_empty());
         Some(Self {
@@ -83,43 +86,46 @@ impl Chart {
         })
     }
 
-    pub fn render(&self, cluster: Option<&ChartCluster>) -> Result<Rendering, Problem> {
+    pub fn render(&self, cluster: Option<&ChartCluster>, secrets: &Secrets) -> Result<Rendering, Problem> {
         let rendered = match cluster {
-            None => self.template(&[]).map(|output| Rendering { output, again: None, without_lookup: false }),
-            Some(cluster) => self.render_twice(cluster),
+            None => self.template(&[], secrets).map(|output| Rendering { output, again: None, without_lookup: false }),
+            Some(cluster) => self.render_against(cluster, secrets),
         };
         rendered.map_err(|failure| failure.explain("helm", &format!("render the chart {}", self.name)))
     }
 
-    fn render_twice(&self, cluster: &ChartCluster) -> Result<Rendering, Failure> {
-        let upgrade =
-            Vec::from_iter((cluster.set_exists || self.is_installed(cluster)?).then(|| "--is-upgrade".into()));
-        let twice = |flags: Vec<OsString>, without_lookup| {
-            let flags = [flags, upgrade.clone()].concat();
-            let (output, again) = std::thread::scope(|scope| {
-                let again = scope.spawn(|| self.template(&flags));
-                (self.template(&flags), again.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            });
-            Ok(Rendering { output: output?, again: Some(again?), without_lookup })
-        };
-        match twice(cluster.dry_run_flags(), false) {
+    fn render_against(&self, cluster: &ChartCluster, secrets: &Secrets) -> Result<Rendering, Failure> {
+        let mut upgrade = Vec::new();
+        if cluster.set_exists || self.is_installed(cluster, secrets)? {
+            upgrade.push("--is-upgrade".into());
+        }
+        let twice = |flags: Vec<OsString>| self.render_twice(&[flags, upgrade.clone()].concat(), secrets);
+        match twice(cluster.dry_run_flags()) {
             // Helm 4 refuses a kind that is not served yet, even if the chart itself brings its CRD.
-            Err(Failure::Refused(complaint)) if complaint.contains("no matches for kind") => {
-                twice(cluster.capabilities()?, true)
+            Err(Failure::Exited(stderr)) if stderr.contains("no matches for kind") => {
+                Ok(Rendering { without_lookup: true, ..twice(cluster.capabilities(secrets)?)? })
             }
             result => result,
         }
     }
 
-    fn template(&self, flags: &[OsString]) -> Result<Vec<u8>, Failure> {
-        let command = ["template".into(), "--include-crds".into(), flag("namespace", &self.namespace)];
-        program::run("helm", &[&command, flags, &self.arguments].concat(), &self.values)
+    fn render_twice(&self, flags: &[OsString], secrets: &Secrets) -> Result<Rendering, Failure> {
+        let (output, again) = std::thread::scope(|scope| {
+            let again = scope.spawn(|| self.template(flags, secrets));
+            (self.template(flags, secrets), again.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        Ok(Rendering { output: output?, again: Some(again?), without_lookup: false })
     }
 
-    fn is_installed(&self, cluster: &ChartCluster) -> Result<bool, Failure> {
+    fn template(&self, flags: &[OsString], secrets: &Secrets) -> Result<Vec<u8>, Failure> {
+        let command = ["template".into(), "--include-crds".into(), flag("namespace", &self.namespace)];
+        program::run("helm", &[&command, flags, &self.arguments].concat(), &self.values, secrets)
+    }
+
+    fn is_installed(&self, cluster: &ChartCluster, secrets: &Secrets) -> Result<bool, Failure> {
         let filter = flag("filter", format!("^{}$", regex::escape(&self.release)));
         let command = ["list".into(), "--output=json".into(), filter, flag("namespace", &self.namespace)];
-        let releases = program::run("helm", &[&command[..], &cluster.flags()].concat(), "")?;
+        let releases = program::run("helm", &[&command[..], &cluster.flags()].concat(), "", secrets)?;
         let releases: Value = serde_json::from_slice(&releases).unwrap_or_default();
         Ok(json::items(&releases).iter().any(|release| release["status"] != "uninstalled"))
     }
@@ -133,7 +139,7 @@ impl ChartCluster {
     }
 
     /// The flags that tell a chart, with no cluster, what `.Capabilities` would say with this one.
-    fn capabilities(&self) -> Result<Vec<OsString>, Failure> {
+    fn capabilities(&self, secrets: &Secrets) -> Result<Vec<OsString>, Failure> {
         const CHART: &str = "{apiVersion: v2, name: capabilities, version: 1.0.0}";
         const TEMPLATE: &str = "# --kube-version={{ .Capabilities.KubeVersion }}\n\
                                 {{ range .Capabilities.APIVersions }}# --api-versions={{ . }}\n{{ end }}";
@@ -144,12 +150,12 @@ impl ChartCluster {
             fs::write(folder.path().join("templates/flags.yaml"), TEMPLATE).map(|()| folder)
         };
         let folder = write().map_err(|error| {
-            Failure::Other(Problem::new(Code::InvalidTemplate, format!("cannot write a temporary file: {error}")))
+            Failure::Other(Problem::new(Code::SystemError, format!("cannot write a temporary file: {error}")))
         })?;
         let command = ["template".into(), "kubeplan-capabilities".into(), folder.path().into()];
-        let output = program::run("helm", &[&command[..], &self.dry_run_flags()].concat(), "")?;
-        let lines = String::from_utf8_lossy(&output);
-        Ok(lines.lines().filter_map(|line| line.strip_prefix("# --")).map(|flag| format!("--{flag}").into()).collect())
+        let output = program::run("helm", &[&command[..], &self.dry_run_flags()].concat(), "", secrets)?;
+        let text = read::decode(output).text;
+        Ok(text.lines().filter_map(|line| line.strip_prefix("# --")).map(|flag| format!("--{flag}").into()).collect())
     }
 
     fn flags(&self) -> Vec<OsString> {

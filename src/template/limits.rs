@@ -10,6 +10,7 @@ pub const INPUT_BYTES: usize = 512 * MIB;
 /// The API server's replies nest a little deeper than the object, and are read to a depth of 128.
 pub const DEPTH: usize = 100;
 pub const OBJECTS: usize = 200_000;
+pub const VALUES: usize = 20_000_000;
 pub const FOR_EACH_ITEMS: usize = 10_000;
 pub const EXPRESSION_LENGTH: usize = 2000;
 pub const EXPRESSION_STEPS: usize = 1_000_000;
@@ -30,7 +31,7 @@ impl Default for Budget {
         Self {
             bytes: Allowance::new(INPUT_BYTES, "512 MiB of input"),
             objects: Allowance::new(OBJECTS, "200,000 objects"),
-            values: Allowance::new(20_000_000, "20 million values"),
+            values: Allowance::new(VALUES, "20 million values"),
             copied_values: Allowance::new(2_000_000, "2 million values made by aliases and expressions"),
             copied_bytes: Allowance::new(128 * MIB, "128 MiB of text made by aliases and expressions"),
             steps: Allowance::new(20_000_000, "20 million steps in all its expressions"),
@@ -40,7 +41,7 @@ impl Default for Budget {
 
 impl Budget {
     /// Once a limit is passed, loading stops: whatever came next would only say so again.
-    pub fn is_spent(&self) -> bool {
+    pub fn is_exceeded(&self) -> bool {
         [&self.bytes, &self.objects, &self.values, &self.copied_values, &self.copied_bytes, &self.steps]
             .iter()
             .any(|allowance| allowance.exceeded.load(Relaxed))
@@ -63,13 +64,9 @@ impl Allowance {
         self.left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(amount)).map(drop).map_err(|_| self.refuse())
     }
 
-    /// Refuses now what would be refused after much work.
-    pub fn foresee(&self, amount: usize) -> Result<(), Problem> {
-        if amount <= self.left() { Ok(()) } else { Err(self.refuse()) }
-    }
-
-    pub fn left(&self) -> usize {
-        self.left.load(Relaxed)
+    /// Fails if `amount` is more than is left, without spending it. That refuses the work before it is done.
+    pub fn check(&self, amount: usize) -> Result<(), Problem> {
+        if amount <= self.left.load(Relaxed) { Ok(()) } else { Err(self.refuse()) }
     }
 
     fn refuse(&self) -> Problem {

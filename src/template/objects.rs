@@ -2,8 +2,12 @@
 
 use serde_json::Value;
 
+use crate::model::kind::CORE;
 use crate::model::words::{did_you_mean, quoted, type_name};
-use crate::model::{Code, FieldPath, Gvk, Manifest, Origin, Problem, json};
+use crate::model::{Code, FieldPath, Gvk, KindRef, Manifest, Origin, Problem, json};
+
+/// A list of any objects. The kind of a list of one kind, such as `RoleList`, ends in its name.
+pub const LIST: KindRef = KindRef { group: CORE, name: "List" };
 
 /// The objects of a document, with lists flattened, and the problems of those that are not objects.
 pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Manifest, Problem>)) {
@@ -23,7 +27,7 @@ pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Ma
             return found(Err(problem.at(origin.locate(&FieldPath::of(&["items"])))));
         }
     };
-    let item_kind = json::text(&body["kind"]).strip_suffix("List").filter(|kind| !kind.is_empty());
+    let item_kind = json::text(&body["kind"]).strip_suffix(LIST.name).filter(|kind| !kind.is_empty());
     for (mut item, origin) in items.into_iter().zip(origin.items("items")) {
         if let (Some(map), Some(kind)) = (item.as_object_mut(), item_kind) {
             map.entry("kind").or_insert_with(|| kind.into());
@@ -36,7 +40,7 @@ pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Ma
 fn is_list(body: &Value) -> bool {
     let kind = json::text(&body["kind"]);
     let listed = body.get("items").is_some();
-    listed && (kind.ends_with("List") || !kind.is_empty() && body["metadata"]["name"].is_null())
+    listed && (kind.ends_with(LIST.name) || !kind.is_empty() && body["metadata"]["name"].is_null())
 }
 
 /// Checks what every object must have.
@@ -59,7 +63,7 @@ pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
         // A hook that will be left out needs no name of its own.
         let (gvk, name, body, origin) = (gvk.clone(), name.clone(), body.clone(), origin.clone());
         let hook = Manifest { gvk, name, namespace: None, body, origin, release: None, unstable: Vec::new() };
-        if idle_hooks(&hook).is_some() {
+        if unsupported_hooks(&hook).is_some() {
             return Ok(hook);
         }
     }
@@ -118,7 +122,7 @@ impl<'a> Object<'a> {
 }
 
 /// The hooks of an object that is only for occasions that a sync is not: tests, deletes, rollbacks and failures.
-pub fn idle_hooks(manifest: &Manifest) -> Option<&str> {
+pub fn unsupported_hooks(manifest: &Manifest) -> Option<&str> {
     const HELM: [&str; 5] = ["pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install"];
     const ARGO: [&str; 4] = ["Skip", "SyncFail", "PreDelete", "PostDelete"];
     let all = |hooks: &str, test: &dyn Fn(&str) -> bool| hooks.split(',').map(str::trim).all(test);

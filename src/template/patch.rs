@@ -4,8 +4,8 @@ use json_patch::PatchOperation;
 use serde_json::Value;
 
 use super::field::Field;
-use super::header::fields;
-use super::{limits, objects, selector};
+
+use super::{known_fields, limits, objects, selector};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, FieldPath, Manifest, Origin, Problem, Selector, json};
 
@@ -23,21 +23,31 @@ enum Step<'a> {
     Json(PatchOperation, Field<'a>, Option<Origin>),
 }
 
-/// Applies a patch to every object that it matches. If some objects failed to load, matching none is no mistake.
-pub fn apply(patch: Field, manifests: &mut [Manifest], namespace: &str, all_loaded: bool, budget: &limits::Budget) {
-    let field = patch.only(fields::PATCH).require("target");
+/// Whether every object of the template could be loaded. If not, a patch that matches none may be right.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loaded {
+    All,
+    Partly,
+}
+
+/// Applies a patch to every object that it matches.
+pub fn apply(patch: Field, manifests: &mut [Manifest], namespace: &str, loaded: Loaded, budget: &limits::Budget) {
+    let patch = patch.with_code(Code::InvalidPatch);
+    let field = patch.only(known_fields::PATCH).require("target");
     let (Some(field), Some(target), Some(steps)) = (field, field.and_then(Target::read), steps(patch)) else { return };
     let size = patch.node.size();
     let mut matched = false;
     for manifest in manifests.iter_mut().filter(|manifest| target.matches(manifest, namespace)) {
         matched = true;
-        let paid = budget.values.spend(size.values).and_then(|()| budget.bytes.spend(size.bytes));
-        if patch.keep(paid.and_then(|()| change(manifest, &steps, budget))).is_none() {
-            return;
+        let charged = budget.values.spend(size.values).and_then(|()| budget.bytes.spend(size.bytes));
+        let changed =
+            charged.and_then(|()| change(manifest, &steps, budget).map_err(|problem| problem.object(&manifest.id())));
+        if let Err(problem) = changed {
+            return patch.report(problem);
         }
     }
-    if !matched && all_loaded {
-        field.report(Problem::new(Code::InvalidPatch, "the patch matches no object").hint(target.advice(manifests)));
+    if !matched && loaded == Loaded::All {
+        field.report(Problem::new(Code::InvalidPatch, "the patch matches no object").hint(target.hint(manifests)));
     }
 }
 
@@ -48,19 +58,19 @@ fn steps(patch: Field<'_>) -> Option<Vec<Step<'_>>> {
             let refusal = || {
                 Problem::new(Code::InvalidPatch, "`merge` must be a map").hint("a list of operations goes under `json`")
             };
-            merge.keep(value.is_object().then(|| vec![Step::Merge(value, origin)]).ok_or_else(refusal))
+            merge.or_report(value.is_object().then(|| vec![Step::Merge(value, origin)]).ok_or_else(refusal))
         }
         (None, Some(operations)) => {
             let steps: Vec<_> = operations.items().into_iter().map(operation).collect();
             steps.into_iter().collect()
         }
-        _ => patch.keep(Err(Problem::new(Code::InvalidPatch, "a patch needs either `merge` or `json`"))),
+        _ => patch.or_report(Err(Problem::new(Code::InvalidPatch, "a patch needs either `merge` or `json`"))),
     }
 }
 
 fn operation(field: Field<'_>) -> Option<Step<'_>> {
     let operation = serde_json::from_value(field.only(&["op", "path", "from", "value"]).node.to_value());
-    let operation = field.keep(operation.map_err(|_| {
+    let operation = field.or_report(operation.map_err(|_| {
         Problem::new(Code::InvalidPatch, "this is not a JSON Patch operation").hint(
             "give `op` (add, remove, replace, move, copy or test), a `path` that starts with `/`, and its `value` or `from`",
         )
@@ -90,8 +100,10 @@ fn change(manifest: &mut Manifest, steps: &[Step], budget: &limits::Budget) -> R
                 if depth(&manifest.body) > limits::DEPTH {
                     return Err(limits::too_deep());
                 }
-                if let Some(origin) = origin.clone().filter(|_| !matches!(operation, PatchOperation::Test(_))) {
-                    manifest.origin.patched(written_path(operation, &manifest.body), origin);
+                if let Some(origin) = origin
+                    && !matches!(operation, PatchOperation::Test(_))
+                {
+                    manifest.origin.patched(written_path(operation, &manifest.body), origin.clone());
                 }
             }
         }
@@ -124,14 +136,14 @@ fn written_path(operation: &PatchOperation, body: &Value) -> FieldPath {
 
 impl<'a> Target<'a> {
     fn read(field: Field<'a>) -> Option<Self> {
-        let field = field.only(fields::TARGET);
+        let field = field.only(known_fields::TARGET);
         // An optional variable that is not set must not widen the patch to every object.
         if let Some(entry) = field.node.entries().iter().find(|entry| entry.value.is_null()) {
             let problem = Problem::new(Code::InvalidPatch, format!("`{}` in `target` has no value", entry.key));
-            return field.keep(Err(problem.hint("give it one, or remove it to match any")));
+            return field.or_report(Err(problem.hint("give it one, or remove it to match any")));
         }
         let labels = match field.get("labelSelector") {
-            Some(written) => written.keep(selector::parse(written.text()?))?,
+            Some(written) => written.or_report(selector::parse(written.text()?))?,
             None => Selector::default(),
         };
         let [group, kind, namespace, name] = ["group", "kind", "namespace", "name"].map(|key| field.text_at(key));
@@ -147,7 +159,7 @@ impl<'a> Target<'a> {
             && self.labels.matches(&labels.map(|(key, value)| (key.clone(), json::text(value).into())).collect())
     }
 
-    fn advice(&self, manifests: &[Manifest]) -> String {
+    fn hint(&self, manifests: &[Manifest]) -> String {
         let of_kind = manifests.iter().filter(|manifest| self.kind.is_none_or(|kind| kind == manifest.gvk.kind));
         let name = self.name.and_then(|name| did_you_mean(name, of_kind.map(|manifest| manifest.name.as_str())));
         let kind = || did_you_mean(self.kind?, manifests.iter().map(|manifest| manifest.gvk.kind.as_str()));

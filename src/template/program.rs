@@ -3,23 +3,24 @@
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::limits;
-use crate::model::{Code, Problem};
+use super::command_line::command_line;
+use super::{limits, read};
+use crate::model::{Code, Problem, Secrets};
 
-const DEADLINE_VARIABLE: &str = "KUBEPLAN_PROGRAM_TIMEOUT";
-const DEADLINE: Duration = Duration::from_secs(120);
-const COMPLAINT_LINES: usize = 100;
+const TIMEOUT_VARIABLE: &str = "KUBEPLAN_PROGRAM_TIMEOUT";
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_STDERR_LINES: usize = 100;
 
 #[derive(Debug)]
 pub enum Failure {
     NotInstalled,
-    /// It ran, and this is what it said.
-    Refused(String),
+    /// It ran and failed, with this on its standard error.
+    Exited(String),
     Other(Problem),
 }
 
@@ -31,30 +32,79 @@ impl Failure {
                 Problem::new(Code::ProgramFailed, format!("cannot {doing}: {program} is not installed"))
                     .hint(format!("install {program}, and put it on PATH"))
             }
-            Self::Refused(complaint) => {
-                Problem::new(Code::ProgramFailed, format!("cannot {doing}: {program} failed\n{complaint}"))
+            Self::Exited(stderr) => {
+                Problem::new(Code::ProgramFailed, format!("cannot {doing}: {program} failed\n{stderr}"))
             }
             Self::Other(problem) => problem.about(format!("cannot {doing}")),
         }
     }
 }
 
-/// These would send Helm to another cluster than kubeplan's, or there as another user.
-const OTHER_CLUSTER: &str = "HELM_KUBE";
+/// Variables that start with this would send Helm to another cluster than kubeplan's, or there as another user.
+const HELM_CLUSTER_PREFIX: &str = "HELM_KUBE";
 
-/// What the program prints when it is given `input`, if it succeeds.
-pub fn run(program: &str, arguments: &[OsString], input: &str) -> Result<Vec<u8>, Failure> {
-    let patience = patience().map_err(Failure::Other)?;
-    let broken = |error: io::Error| match error.kind() {
-        ErrorKind::NotFound => Failure::NotInstalled,
-        _ => Failure::Other(Problem::new(Code::ProgramFailed, format!("cannot run {program}: {error}"))),
-    };
+/// What the program prints when it is given `input`, if it succeeds. `secrets` are kept out of the debug log.
+pub fn run(program: &str, arguments: &[OsString], input: &str, secrets: &Secrets) -> Result<Vec<u8>, Failure> {
+    let timeout = timeout().map_err(Failure::Other)?;
+    let started = Instant::now();
+    let result = execute(program, arguments, input, timeout);
+    log::debug!(
+        "run {}: {} in {}ms",
+        command_line(program, arguments, secrets),
+        result.as_ref().map_or_else(Unfinished::to_string, |finished| finished.status.to_string()),
+        started.elapsed().as_millis()
+    );
+    let Finished { status, stdout, stderr } = result.map_err(|unfinished| unfinished.into_failure(program))?;
+    if status.success() {
+        return Ok(stdout);
+    }
+    let stderr = read::decode(stderr).text;
+    let lines: Vec<_> = stderr.lines().filter(|line| !line.trim().is_empty()).take(MAX_STDERR_LINES).collect();
+    Err(Failure::Exited(if lines.is_empty() { status.to_string() } else { lines.join("\n") }))
+}
+
+struct Finished {
+    status: ExitStatus,
+    stdout: Vec<u8>,
+    /// Empty if it succeeded.
+    stderr: Vec<u8>,
+}
+
+/// Why a program has no exit status, in the words of the debug log.
+#[derive(Debug, thiserror::Error)]
+enum Unfinished {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("timed out")]
+    TimedOut(Duration),
+    #[error("too much output")]
+    TooMuchOutput,
+}
+
+impl Unfinished {
+    fn into_failure(self, program: &str) -> Failure {
+        Failure::Other(match self {
+            Self::Io(error) if error.kind() == ErrorKind::NotFound => return Failure::NotInstalled,
+            Self::Io(error) => Problem::new(Code::ProgramFailed, format!("cannot run {program}: {error}")),
+            Self::TimedOut(timeout) => {
+                let message = format!("{program} did not finish within {}", humantime::format_duration(timeout));
+                Problem::new(Code::ProgramFailed, message)
+                    .hint(format!("see whether it can reach what it needs, or set {TIMEOUT_VARIABLE}=10m"))
+            }
+            Self::TooMuchOutput => {
+                Problem::new(Code::LimitExceeded, format!("the output of {program} exceeds the limit of 512 MiB"))
+            }
+        })
+    }
+}
+
+fn execute(program: &str, arguments: &[OsString], input: &str, timeout: Duration) -> Result<Finished, Unfinished> {
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(OTHER_CLUSTER)) {
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(HELM_CLUSTER_PREFIX)) {
         command.env_remove(name);
     }
-    let mut running = Running::start(&mut command).map_err(broken)?;
+    let mut running = Running::start(&mut command)?;
     let child = &mut running.child;
     let (stdin, input) = (child.stdin.take(), input.to_owned());
     // A program that does not read its input says why by failing.
@@ -62,42 +112,31 @@ pub fn run(program: &str, arguments: &[OsString], input: &str) -> Result<Vec<u8>
     let (stdout, stderr) = (collect(child.stdout.take()), collect(child.stderr.take()));
 
     let started = Instant::now();
-    let left = || patience.saturating_sub(started.elapsed());
-    let late = || {
-        let problem = Problem::new(
-            Code::ProgramFailed,
-            format!("{program} did not finish within {}", humantime::format_duration(patience)),
-        );
-        Failure::Other(problem.hint(format!("see whether it can reach what it needs, or set {DEADLINE_VARIABLE}=10m")))
-    };
-    let output = stdout.recv_timeout(left()).map_err(|_| late())?.map_err(broken)?;
-    if output.len() > limits::INPUT_BYTES {
-        return Err(Failure::Other(Problem::new(
-            Code::ProgramFailed,
-            format!("the output of {program} exceeds the limit of 512 MiB"),
-        )));
+    let time_left = || timeout.saturating_sub(started.elapsed());
+    let stdout = stdout.recv_timeout(time_left()).map_err(|_| Unfinished::TimedOut(timeout))??;
+    if stdout.len() > limits::INPUT_BYTES {
+        return Err(Unfinished::TooMuchOutput);
     }
     let status = loop {
-        match child.try_wait().map_err(broken)? {
-            Some(status) => break status,
-            None if left().is_zero() => return Err(late()),
-            None => thread::sleep(Duration::from_millis(1)),
+        if let Some(status) = child.try_wait()? {
+            break status;
         }
+        if time_left().is_zero() {
+            return Err(Unfinished::TimedOut(timeout));
+        }
+        thread::sleep(Duration::from_millis(1));
     };
     if status.success() {
-        return Ok(output);
+        return Ok(Finished { status, stdout, stderr: Vec::new() });
     }
-    let complaint = stderr.recv_timeout(left()).ok().and_then(Result::ok).unwrap_or_default();
-    let complaint = String::from_utf8_lossy(&complaint);
-    let lines: Vec<_> = complaint.lines().filter(|line| !line.trim().is_empty()).take(COMPLAINT_LINES).collect();
-    Err(Failure::Refused(if lines.is_empty() { status.to_string() } else { lines.join("\n") }))
+    let stderr = stderr.recv_timeout(time_left()).ok().and_then(Result::ok).unwrap_or_default();
+    Ok(Finished { status, stdout, stderr })
 }
 
-fn patience() -> Result<Duration, Problem> {
-    let Ok(text) = std::env::var(DEADLINE_VARIABLE) else { return Ok(DEADLINE) };
+fn timeout() -> Result<Duration, Problem> {
+    let Ok(text) = std::env::var(TIMEOUT_VARIABLE) else { return Ok(DEFAULT_TIMEOUT) };
     humantime::parse_duration(&text).map_err(|_| {
-        Problem::new(Code::ProgramFailed, format!("{DEADLINE_VARIABLE} is not a duration"))
-            .hint("write it as 90s or 10m")
+        Problem::new(Code::Usage, format!("{TIMEOUT_VARIABLE} is not a duration")).hint("write it as 90s or 10m")
     })
 }
 

@@ -6,15 +6,18 @@ use crate::model::words::quoted;
 use crate::model::{Code, Problem, Selector};
 
 pub fn parse(text: &str) -> Result<Selector, Problem> {
+    if text.trim().is_empty() {
+        return Ok(Selector::default());
+    }
     let mut in_brackets = false;
     let separates = |c: char| {
         in_brackets = c == '(' || in_brackets && c != ')';
         c == ',' && !in_brackets
     };
-    let parts = text.split(separates).filter(|_| !text.trim().is_empty());
-    let expressions: Option<Vec<_>> = parts.map(|part| expression(part.trim())).collect();
+
+    let expressions: Option<Vec<_>> = text.split(separates).map(|part| expression(part.trim())).collect();
     expressions.and_then(|all| Selector::from_json(&json!({"matchExpressions": all})).ok()).ok_or_else(|| {
-        Problem::new(Code::InvalidTemplate, format!("{} is not a label selector", quoted(text)))
+        Problem::new(Code::InvalidPatch, format!("{} is not a label selector", quoted(text)))
             .hint("join with commas any of `key=value`, `key!=value`, `key in (a,b)`, `key notin (a,b)`, `key`, `!key`")
     })
 }

@@ -5,15 +5,18 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::expr::Scope;
+use super::expr::{Scope, substitute};
 use super::field::{Errors, Field};
-use super::files::{self, Confines, TEMPLATE_FILE};
+use super::files::{self, AllowedPaths, TEMPLATE_FILE};
 use super::header::{self, Header};
+use super::helm::ChartCluster;
 use super::limits::Budget;
 use super::load::{Expressions, Loader};
+use super::options::Options;
+use super::patch::{self, Loaded};
 use super::read::{self, Node, Parsed, Quoting};
 use super::vars::Variables;
-use super::{ChartCluster, Options, check_namespace, check_set_name, patch};
+use super::{parallel, set_id};
 use crate::model::{Code, Problem, Problems, Rendered, Secrets, SetId};
 use crate::schema;
 
@@ -25,7 +28,7 @@ pub struct Source {
     inputs: Vec<Input>,
     header: Option<Header>,
     variables: Variables,
-    confines: Confines,
+    allowed: AllowedPaths,
     budget: Arc<Budget>,
     /// The mistakes that did not stop the reading.
     errors: Vec<Problem>,
@@ -47,11 +50,11 @@ impl Source {
         let (budget, errors) = (Arc::<Budget>::default(), Errors::default());
         let paths = if options.files.is_empty() { vec![default_file()?] } else { options.files.clone() };
         let paths: Vec<_> = paths.into_iter().map(prefer_template).collect();
-        files::foresee(paths.iter().map(|path| (path.as_path(), 1)), &budget)?;
-        let opened = files::in_parallel(&paths, |path| open_input(path, &budget));
+        files::check_total_size(paths.iter().map(PathBuf::as_path), &budget)?;
+        let opened = parallel::map(&paths, |path| open_input(path, &budget));
         let (mut inputs, mut headers, mut usable) = (Vec::new(), Vec::new(), true);
         for (path, input) in paths.iter().zip(opened) {
-            let Some(mut input) = errors.keep(input) else { continue };
+            let Some(mut input) = errors.or_report(input) else { continue };
             if let Input::File(parsed, expressions) = &mut input {
                 let found = header::take_headers(&mut parsed.documents);
                 if !found.is_empty() {
@@ -80,12 +83,12 @@ impl Source {
                 let chosen = header.is_some();
                 (header, chosen)
             }
-            None => (None, errors.keep(header::check_choice(environment, &[])).is_some()),
+            None => (None, errors.or_report(header::check_choice(environment, &[])).is_some()),
         };
         variables.gather(&options.var_files, &options.vars, &budget, &errors);
         let folder = headers.first().filter(|(.., path)| path.is_file()).and_then(|(.., path)| path.parent());
-        let confines = Confines::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
-        let source = Self { options, inputs, header, variables, confines, budget, errors: errors.take() };
+        let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
+        let source = Self { options, inputs, header, variables, allowed, budget, errors: errors.take() };
         if chosen { Ok(source) } else { Err(source.with_own_problems(Problems::default())) }
     }
 
@@ -105,7 +108,7 @@ impl Source {
                 Some(_) => "give the Template a `metadata.name`, or pass --name NAME",
                 None => "pass --name NAME: later runs find these objects by it",
             };
-            return Err(Problem::new(Code::InvalidTemplate, "the set has no name").hint(hint).into());
+            return Err(Problem::new(Code::Usage, "the set has no name").hint(hint).into());
         }
         Ok(set)
     }
@@ -113,22 +116,24 @@ impl Source {
     /// For the commands that need no name: it is empty if there is none.
     pub fn set_or_nameless(&self, namespace_flag: Option<&str>, context_namespace: &str) -> Result<SetId, Problems> {
         let (scope, errors) = (self.scope(None), Errors::default());
-        type Check = fn(&str) -> Result<(), Problem>;
+        type Check = fn(&str, Code) -> Result<(), Problem>;
         let choose = |flag: Option<&str>, key, written: fn(&Header) -> &Option<Node>, check: Check| {
             if let Some(text) = flag {
-                return errors.keep(check(text)).map(|()| text.to_owned());
+                return errors.or_report(check(text, Code::Usage)).map(|()| text.to_owned());
             }
             let header = self.header.as_ref()?;
             let mut node = written(header).clone()?;
-            scope.substitute(&mut node, None, &header.file, &errors).then_some(())?;
+            if !substitute(&scope, &mut node, None, &header.file, &errors) {
+                return None;
+            }
             let field = Field::new(key, &node, &header.file, &errors);
             let text = field.text()?;
-            field.keep(check(text)).map(|()| text.to_owned())
+            field.or_report(check(text, Code::InvalidTemplate)).map(|()| text.to_owned())
         };
-        let name = choose(self.options.name.as_deref(), "name", |header| &header.name, check_set_name);
-        let namespace = choose(namespace_flag, "namespace", |header| &header.namespace, check_namespace);
+        let name = choose(self.options.name.as_deref(), "name", |header| &header.name, set_id::check_name);
+        let namespace = choose(namespace_flag, "namespace", |header| &header.namespace, set_id::check_namespace);
         let namespace = namespace.unwrap_or_else(|| {
-            errors.keep(check_namespace(context_namespace));
+            errors.or_report(set_id::check_namespace(context_namespace, Code::Usage));
             context_namespace.into()
         });
         let set = SetId { name: name.unwrap_or_default(), namespace };
@@ -152,9 +157,9 @@ impl Source {
         let errors = Errors::default();
         errors.extend(self.errors.drain(..).chain(self.variables.missing()));
         let inputs = std::mem::take(&mut self.inputs);
-        let (scope, confines, budget) = (self.scope(Some(set)), &self.confines, &*self.budget);
+        let (scope, allowed, budget) = (self.scope(Some(set)), &self.allowed, &*self.budget);
         let (manifests, warnings) = (Vec::new(), self.variables.warnings.clone());
-        let mut loader = Loader { scope: &scope, set, cluster, confines, budget, errors: &errors, manifests, warnings };
+        let mut loader = Loader { scope: &scope, set, cluster, allowed, budget, errors: &errors, manifests, warnings };
         for input in inputs {
             match input {
                 Input::File(parsed, expressions) => loader.file(parsed, &expressions),
@@ -162,12 +167,14 @@ impl Source {
             }
         }
         if let Some(header) = &self.header {
-            header.includes.iter().for_each(|entry| loader.include(entry, header));
-            let all_loaded = errors.count() == 0;
+            for entry in &header.includes {
+                loader.include(entry, header);
+            }
+            let loaded = if errors.count() == 0 { Loaded::All } else { Loaded::Partly };
             for mut patch in header.patches.iter().cloned() {
-                if scope.substitute(&mut patch, None, &header.file, &errors) {
+                if substitute(&scope, &mut patch, None, &header.file, &errors) {
                     let patch = Field::new("patches", &patch, &header.file, &errors);
-                    patch::apply(patch, &mut loader.manifests, &set.namespace, all_loaded, budget);
+                    patch::apply(patch, &mut loader.manifests, &set.namespace, loaded, budget);
                 }
             }
         }
@@ -178,8 +185,7 @@ impl Source {
         }
         errors.extend(schema::preflight(&manifests, &set.namespace));
         let mut secrets = scope.into_secrets();
-        for secret in manifests.iter().filter(|manifest| manifest.gvk.kind == "Secret" && manifest.gvk.group.is_empty())
-        {
+        for secret in manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_secret()) {
             secrets.add_object(&secret.body);
         }
         let (errors, warnings) = (tidy(errors.take(), &secrets), tidy(warnings, &secrets));
@@ -187,7 +193,7 @@ impl Source {
     }
 
     fn scope<'a>(&'a self, set: Option<&'a SetId>) -> Scope<'a> {
-        Scope::new(&self.variables, self.options.environment.as_deref(), set, &self.confines, &self.budget)
+        Scope::new(&self.variables, self.options.environment.as_deref(), set, &self.allowed, &self.budget)
     }
 }
 
@@ -199,14 +205,14 @@ pub fn tidy(mut problems: Vec<Problem>, secrets: &Secrets) -> Vec<Problem> {
     problems.into_iter().map(|problem| problem.masked(secrets)).collect()
 }
 
-fn empty(place: &str) -> Problem {
-    Problem::new(Code::InvalidTemplate, format!("the template is empty: {place} holds no object"))
+fn empty(input: &str) -> Problem {
+    Problem::new(Code::EmptyTemplate, format!("the template is empty: {input} holds no object"))
         .hint("check what should have made the objects; to remove a whole set, use `kubeplan delete`")
 }
 
 fn default_file() -> Result<PathBuf, Problem> {
     Some(PathBuf::from(TEMPLATE_FILE)).filter(|path| path.exists()).ok_or_else(|| {
-        Problem::new(Code::InvalidTemplate, format!("there is no {TEMPLATE_FILE} in this folder"))
+        Problem::new(Code::UnreadableFile, format!("there is no {TEMPLATE_FILE} in this folder"))
             .hint("name a file or a folder with -f PATH, or read standard input with -f -")
     })
 }
@@ -223,13 +229,13 @@ fn is_stdin(path: &Path) -> bool {
 fn open_input(path: &Path, budget: &Budget) -> Result<Input, Problem> {
     let parsed = if is_stdin(path) {
         if io::stdin().is_terminal() {
-            return Err(Problem::new(Code::InvalidTemplate, "`-f -` reads standard input, which is a terminal")
+            return Err(Problem::new(Code::Usage, "`-f -` reads standard input, which is a terminal")
                 .hint("pipe the manifests in"));
         }
         let bytes = files::read_stream(Path::new(STDIN), io::stdin().lock(), 0, budget)?;
         let parsed = read::parse(STDIN, bytes, Quoting::AllButSecrets, budget);
-        // Even beside other files: a program that failed upstream must not get its objects destroyed.
-        if parsed.documents.is_empty() && parsed.errors.is_empty() {
+        // Even beside other files: a program that failed upstream must not get its objects pruned.
+        if parsed.is_empty() {
             return Err(empty(STDIN));
         }
         parsed

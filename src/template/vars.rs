@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::field::{Errors, Field};
 use super::files;
-use super::header::fields;
+use super::known_fields;
 use super::limits::Budget;
 use super::read::{self, Quoting};
 use crate::model::words::{did_you_mean, type_name};
@@ -88,6 +88,7 @@ pub struct Variables {
 
 impl Variables {
     pub fn declare(&mut self, declaration: Field) {
+        let declaration = declaration.with_code(Code::InvalidVariable);
         if declaration.node.entries().is_empty()
             && Type::of(&declaration.node.to_value()).is_some_and(|kind| kind != Type::Map)
         {
@@ -98,7 +99,7 @@ impl Variables {
             declaration
                 .report(problem.hint(format!("to give it a default, write `{}: {{default: …}}`", declaration.name)));
         } else {
-            declaration.only(fields::VARIABLE);
+            declaration.only(known_fields::VARIABLE);
         }
         let default = declaration.get_or_null("default");
         let secret = declaration.get("secret").is_some_and(|flag| flag.flag() != Some(false));
@@ -117,11 +118,11 @@ impl Variables {
         };
         variable.value = default.and_then(|default| match default.node.is_null() {
             true => Some(Value::Null),
-            false => default.keep(variable.read(declaration.name, default)),
+            false => default.or_report(variable.read(declaration.name, default)),
         });
         if let Some(default) = default {
             self.warn_of_expression(default);
-            self.warnings.extend(variable.respelt(declaration.name, default));
+            self.warnings.extend(variable.number_warning(declaration.name, default));
         }
         self.by_name.insert(declaration.name.into(), variable);
     }
@@ -129,19 +130,25 @@ impl Variables {
     /// For a value in the template itself, where one might expect an expression to work.
     pub fn warn_of_expression(&mut self, value: Field) {
         if value.node.as_str().is_some_and(|text| text.contains("${{")) {
-            let problem = Problem::new(Code::InvalidVariable, "an expression in the value of a variable stays text")
+            let problem = Problem::new(Code::AmbiguousInput, "an expression in the value of a variable stays text")
                 .at(value.location());
             self.warnings.push(problem.hint("write the expression where the variable is used"));
         }
     }
 
-    /// Checks a value from an environment or a file, and takes it if it `counts`.
-    pub fn give(&mut self, field: Field, counts: bool) {
-        let Some(variable) = field.keep(self.find(field.name)) else { return };
-        if let Some(value) = field.keep(variable.read(field.name, field)).filter(|_| counts) {
+    /// Checks a value from an environment or a file, and returns it if the variable can take it.
+    pub fn check(&mut self, field: Field) -> Option<Value> {
+        let variable = field.or_report(self.find(field.name))?;
+        field.or_report(variable.read(field.name, field))
+    }
+
+    /// Takes a value from an environment or a file.
+    pub fn set(&mut self, field: Field) {
+        if let Some(value) = self.check(field)
+            && let Some(variable) = self.by_name.get_mut(field.name)
+        {
             variable.value = Some(value);
-            let warning = variable.respelt(field.name, field);
-            self.warnings.extend(warning);
+            self.warnings.extend(variable.number_warning(field.name, field));
         }
     }
 
@@ -152,20 +159,23 @@ impl Variables {
             let text = variable.from_env.as_ref().and_then(|key| std::env::var(key).ok());
             if let Some(text) = text.filter(|text| !text.is_empty()) {
                 let source = format!("${}", variable.from_env.as_deref().unwrap_or_default());
-                errors.keep(variable.assign(name, &text, &source, budget));
+                errors.or_report(variable.assign(name, &text, &source, budget));
             }
         }
-        for parsed in var_files.iter().filter_map(|path| errors.keep(files::parse(path, Quoting::Nothing, budget))) {
+        for parsed in var_files.iter().filter_map(|path| errors.or_report(files::parse(path, Quoting::Nothing, budget)))
+        {
             errors.extend(parsed.errors);
             // What is only a warning in a manifest, such as a key given twice, leaves a variable in doubt.
             errors.extend(parsed.warnings);
             for document in &parsed.documents {
-                let values = Field::new("--var-file", document, &parsed.file, errors).entries();
-                values.into_iter().for_each(|value| self.give(value, true));
+                let values = Field::new("--var-file", document, &parsed.file, errors).with_code(Code::InvalidVariable);
+                for value in values.entries() {
+                    self.set(value);
+                }
             }
         }
         for (name, text) in flags {
-            errors.keep(self.find(name).and_then(|variable| variable.assign(name, text, "--var", budget)));
+            errors.or_report(self.find(name).and_then(|variable| variable.assign(name, text, "--var", budget)));
         }
     }
 
@@ -214,11 +224,13 @@ impl Variable {
     }
 
     /// A warning if the value that was just read is a number only by its looks: `1.10` may well be a version.
-    fn respelt(&self, name: &str, field: Field) -> Option<Problem> {
-        let number =
-            self.value.as_ref().filter(|value| self.inferred && !self.secret && value.is_number())?.to_string();
+    fn number_warning(&self, name: &str, field: Field) -> Option<Problem> {
+        if !self.inferred || self.secret {
+            return None;
+        }
+        let number = self.value.as_ref()?.as_number()?.to_string();
         (field.as_written()? != number).then(|| {
-            Problem::new(Code::InvalidVariable, format!("the variable `{name}` is read as the number {number}"))
+            Problem::new(Code::AmbiguousInput, format!("the variable `{name}` is read as the number {number}"))
                 .at(field.location())
                 .hint("give it `type: string` to keep what is written, or `type: number` if this is meant")
         })
@@ -233,8 +245,10 @@ impl Variable {
             Type::Number => text.trim().parse().ok().map(read::number),
             Type::Boolean | Type::List | Type::Map => {
                 let parsed = read::parse(source, text.into(), Quoting::Nothing, budget);
-                let whole = parsed.errors.is_empty() && parsed.documents.len() == 1;
-                parsed.documents.first().filter(|_| whole).map(read::Node::to_value)
+                match (&parsed.documents[..], &parsed.errors[..]) {
+                    ([document], []) => Some(document.to_value()),
+                    _ => None,
+                }
             }
         };
         let value = value.filter(|value| kind.accepts(value)).ok_or_else(|| {
@@ -255,7 +269,7 @@ impl Variable {
 fn named_type(field: Field) -> Option<Type> {
     let name = field.text()?;
     let known = TYPES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
-    field.keep(known.ok_or_else(|| {
+    field.or_report(known.ok_or_else(|| {
         Problem::new(Code::InvalidVariable, format!("unknown type `{name}`"))
             .hint("the types are string, int, number, bool, list and map")
     }))

@@ -11,15 +11,15 @@ use minijinja::{Environment, Error, ErrorKind, Value as Jinja};
 use ring::digest::{SHA256, digest};
 use serde_json::Value;
 
-use super::Watch;
+use super::trace::Trace;
 use crate::model::{Code, Problem, yaml};
-use crate::template::files::{self, Confines};
+use crate::template::files::{self, AllowedPaths};
 use crate::template::limits::{self, Budget};
 use crate::template::read;
 
 pub const NAMES: [&str; 7] = ["b64encode", "b64decode", "sha256", "tojson", "toyaml", "typed", "file"];
 
-pub(super) fn register(jinja: &mut Environment<'static>, confines: Confines, budget: &Arc<Budget>, watch: Arc<Watch>) {
+pub fn register(jinja: &mut Environment<'static>, allowed: AllowedPaths, budget: &Arc<Budget>, trace: Arc<Trace>) {
     type Function = fn(&Jinja, &Budget) -> Result<String, Problem>;
     let functions: [(&str, Function); 5] = [
         ("b64encode", |value, budget| Ok(STANDARD.encode(bytes(value, budget)?))),
@@ -38,14 +38,18 @@ pub(super) fn register(jinja: &mut Environment<'static>, confines: Confines, bud
     jinja.add_filter("bool", |value: &Jinja| to_bool(value).map_err(to_error));
     let budget = budget.clone();
     jinja.add_function("file", move |path: &str| {
-        // A path is tidied before it is shown, and a secret could not be recognised in that.
-        let discreet = |problem| match watch.read_secret.load(Relaxed) && !budget.is_spent() {
-            true => Problem::new(Code::InvalidExpression, "cannot read the file that a secret names")
+        // A path is normalized before it is shown, and a secret could not be recognised in that.
+        let hide_secret_path = |problem| match trace.read_secret.load(Relaxed) && !budget.is_exceeded() {
+            true => Problem::new(Code::UnreadableFile, "cannot read the file that a secret names")
                 .hint("`file` takes a path, not the content"),
             false => problem,
         };
-        let bytes =
-            confines.resolve(path).and_then(|path| files::read(&path, &budget)).map_err(discreet).map_err(to_error)?;
+        let bytes = allowed
+            .resolve(path)
+            .and_then(|path| files::read(&path, &budget))
+            .map_err(hide_secret_path)
+            .map_err(to_error)?;
+        // Not decoded: `b64encode` and `sha256` must see the exact bytes, with any byte order mark.
         Ok::<_, Error>(String::from_utf8(bytes).map_or_else(|error| Jinja::from_bytes(error.into_bytes()), Jinja::from))
     });
     // It prints every variable without reading one, which would slip past the tracking of secrets.
@@ -55,10 +59,10 @@ pub(super) fn register(jinja: &mut Environment<'static>, confines: Confines, bud
 /// A problem on its way through Jinja.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.message)]
-pub struct Carried(pub Problem);
+pub struct WrappedProblem(pub Problem);
 
 fn to_error(problem: Problem) -> Error {
-    Error::from(ErrorKind::InvalidOperation).with_source(Carried(problem))
+    Error::from(ErrorKind::InvalidOperation).with_source(WrappedProblem(problem))
 }
 
 fn bytes(value: &Jinja, budget: &Budget) -> Result<Vec<u8>, Problem> {
@@ -124,7 +128,7 @@ pub fn to_text(value: Value) -> Result<String, Problem> {
     }
 }
 
-/// Jinja's lists are lazy, so this is where a huge one costs, and where it is paid for.
+/// Jinja's lists are lazy, so this is where a huge one costs, and where it is charged.
 pub fn to_json(value: &Jinja, budget: &Budget) -> Result<Value, Problem> {
     convert(value, budget, 0)
 }
@@ -134,7 +138,7 @@ fn convert(value: &Jinja, budget: &Budget, depth: usize) -> Result<Value, Proble
         return Err(limits::too_deep());
     }
     budget.copied_values.spend(usize::from(depth > 0))?;
-    let unfit = || Problem::new(Code::InvalidExpression, "the expression gives something that YAML cannot hold");
+    let not_yaml = || Problem::new(Code::InvalidExpression, "the expression gives something that YAML cannot hold");
     let child = |value: &Jinja| convert(value, budget, depth + 1);
     match value.kind() {
         ValueKind::Undefined => Err(undefined()),
@@ -142,7 +146,7 @@ fn convert(value: &Jinja, budget: &Budget, depth: usize) -> Result<Value, Proble
         ValueKind::Bool => Ok(value.is_true().into()),
         ValueKind::Number => {
             let float = || f64::try_from(value.clone()).ok().filter(|float| float.is_finite()).map(read::number);
-            value.as_i64().map(Value::from).or_else(float).ok_or_else(unfit)
+            value.as_i64().map(Value::from).or_else(float).ok_or_else(not_yaml)
         }
         ValueKind::String => {
             let text = value.as_str().unwrap_or_default();
@@ -152,12 +156,13 @@ fn convert(value: &Jinja, budget: &Budget, depth: usize) -> Result<Value, Proble
             Err(Problem::new(Code::InvalidExpression, "the file is not UTF-8 text").hint("add `| b64encode`"))
         }
         ValueKind::Seq | ValueKind::Iterable => {
-            value.try_iter().map_err(|_| unfit())?.map(|item| child(&item)).collect()
+            value.try_iter().map_err(|_| not_yaml())?.map(|item| child(&item)).collect()
         }
         ValueKind::Map => {
-            let entry = |key: Jinja| Ok((to_text(child(&key)?)?, child(&value.get_item(&key).map_err(|_| unfit())?)?));
-            value.try_iter().map_err(|_| unfit())?.map(entry).collect::<Result<_, _>>().map(Value::Object)
+            let entry =
+                |key: Jinja| Ok((to_text(child(&key)?)?, child(&value.get_item(&key).map_err(|_| not_yaml())?)?));
+            value.try_iter().map_err(|_| not_yaml())?.map(entry).collect::<Result<_, _>>().map(Value::Object)
         }
-        _ => Err(unfit()),
+        _ => Err(not_yaml()),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Expressions, Loader};
+use super::loader::{Expressions, Loader};
 use crate::model::{Code, Problem, json};
 use crate::template::field::Field;
 use crate::template::helm::{Chart, Rendering};
@@ -18,26 +18,29 @@ impl Loader<'_> {
         for argument in field.entries().iter().filter(|entry| entry.name != "values" && entry.was_computed()) {
             if self.scope.holds_secret(argument.node) {
                 let problem = Problem::new(
-                    Code::InvalidTemplate,
+                    Code::SecretExposed,
                     format!("a secret in `{}` would show in the list of processes", argument.name),
                 );
                 argument.report(problem.hint("only `values` can take one; for a repository, use `helm repo add`"));
             }
         }
-        let chart = Chart::read(field, &self.set.name, &self.set.namespace, self.confines);
-        let chart = chart.filter(|_| self.errors.count() == before)?;
+        let chart = Chart::read(field, &self.set.name, &self.set.namespace, self.allowed)?;
+        if self.errors.count() > before {
+            return None;
+        }
         let has_secret = field.get("values").is_some_and(|values| self.scope.holds_secret(values.node));
         if has_secret {
             self.scope.remember_line_by_line();
         }
-        let Rendering { output: first, again: second, without_lookup } = field.keep(chart.render(self.cluster))?;
+        let rendering = chart.render(self.cluster, &self.scope.secrets());
+        let Rendering { output: first, again: second, without_lookup } = field.or_report(rendering)?;
         if without_lookup {
             let message = format!("the chart {} uses a kind that the cluster does not serve yet", chart.name);
             let hint = "until it does, Helm cannot ask the cluster, and the chart's `lookup` calls find nothing";
-            self.warnings.push(Problem::new(Code::InvalidTemplate, message).at(field.location()).hint(hint));
+            self.warnings.push(Problem::new(Code::UnknownKind, message).at(field.location()).hint(hint));
         }
         let name = format!("<helm template {} {}>", chart.release, chart.name);
-        field.keep(self.budget.bytes.spend(first.len()))?;
+        field.or_report(self.budget.bytes.spend(first.len()))?;
         let differing = second.filter(|second| *second != first).map(|second| {
             let parsed = read::parse(&name, second, Quoting::Nothing, &Budget::default());
             let mut bodies = Vec::new();
@@ -49,9 +52,9 @@ impl Loader<'_> {
         // There is no telling what a chart makes of a secret, or where it puts that.
         let quoting = if has_secret { Quoting::Nothing } else { Quoting::AllButSecrets };
         let parsed = read::parse(&name, first, quoting, self.budget);
-        if parsed.documents.is_empty() && parsed.errors.is_empty() {
-            let problem = Problem::new(Code::InvalidTemplate, format!("the chart {} renders no object", chart.name));
-            return field.keep(Err(problem.hint("check its values, or leave it out with `when`")));
+        if parsed.is_empty() {
+            let problem = Problem::new(Code::EmptyTemplate, format!("the chart {} renders no object", chart.name));
+            return field.or_report(Err(problem.hint("check its values, or leave it out with `when`")));
         }
         let mut crds = HashSet::new();
         for mut manifest in self.objects(parsed, &Expressions::Kept) {

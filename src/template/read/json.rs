@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::node::{Content, Entry, Node};
-use super::{Reader, scalar};
+use super::reader::Reader;
+use super::scalar;
 use crate::model::Extent;
 use crate::template::limits;
 
@@ -13,8 +14,12 @@ pub fn documents(reader: &mut Reader, part: Extent) -> Option<Vec<Node>> {
     let mut parser = Parser { text: &reader.text[..part.range().end], at: part.range().start, reader };
     let mut documents = Vec::new();
     // The caller refuses that many, so there is no point in reading more.
-    while let Some(next) = parser.peek().filter(|_| documents.len() <= limits::OBJECTS) {
-        documents.push((next == b'{').then(|| parser.node(0))??);
+    while documents.len() <= limits::OBJECTS {
+        match parser.peek() {
+            Some(b'{') => documents.push(parser.node(0)?),
+            Some(_) => return None,
+            None => break,
+        }
     }
     Some(documents)
 }
@@ -27,7 +32,10 @@ struct Parser<'a, 'r> {
 
 impl Parser<'_, '_> {
     fn node(&mut self, depth: usize) -> Option<Node> {
-        let first = self.peek().filter(|_| depth <= limits::DEPTH)?;
+        if depth > limits::DEPTH {
+            return None;
+        }
+        let first = self.peek()?;
         self.reader.budget.values.spend(1).ok()?;
         let start = self.at;
         let content = match first {
@@ -72,7 +80,11 @@ impl Parser<'_, '_> {
     }
 
     fn take(&mut self, byte: u8) -> Option<()> {
-        (self.peek()? == byte).then(|| self.at += 1)
+        if self.peek()? != byte {
+            return None;
+        }
+        self.at += 1;
+        Some(())
     }
 
     fn peek(&mut self) -> Option<u8> {

@@ -1,4 +1,4 @@
-//! A document as it was written: values that know their place.
+//! A document as it was written: values that know their position.
 
 use std::sync::Arc;
 
@@ -48,7 +48,7 @@ pub struct Size {
 }
 
 impl Node {
-    /// A value that an expression made, all of it placed at the expression.
+    /// A value that an expression made, all of it located at the expression.
     pub fn from_value(value: Value, extent: Extent) -> Self {
         let child = |value| Self::from_value(value, extent);
         let entry = |(key, value)| Entry { key, key_start: extent.start, merged: false, value: child(value) };
@@ -110,26 +110,26 @@ impl Node {
     }
 
     pub fn to_value(&self) -> Value {
-        self.clone().unplace(&mut Places::default())
+        self.clone().into_value(&mut Places::default())
     }
 
     /// The plain value, and beside it where its fields were written.
     pub fn split(self, file: &Arc<SourceFile>) -> (Value, Origin) {
         let mut places = Places::default();
-        let value = places.record("", self.extent, |places| self.unplace(places));
+        let value = places.record("", self.extent, |places| self.into_value(places));
         (value, Origin::new(file, places))
     }
 
-    fn unplace(self, places: &mut Places) -> Value {
+    fn into_value(self, places: &mut Places) -> Value {
         match self.content {
             Content::Bare(text) => text.into(),
             Content::Scalar(value) => value,
             Content::List(items) => {
-                items.into_iter().map(|item| places.record("", item.extent, |places| item.unplace(places))).collect()
+                items.into_iter().map(|item| places.record("", item.extent, |places| item.into_value(places))).collect()
             }
             Content::Map(entries) => {
                 let field = |entry: Entry| {
-                    let value = places.record(&entry.key, entry.extent(), |places| entry.value.unplace(places));
+                    let value = places.record(&entry.key, entry.extent(), |places| entry.value.into_value(places));
                     (entry.key, value)
                 };
                 Value::Object(entries.into_iter().map(field).collect())

@@ -4,11 +4,15 @@ use serde_json::Value;
 
 use super::node::{Content, Node};
 use crate::model::Extent;
+use crate::model::kind::SECRET;
 
 /// Adds the secrets of one document to `hidden`.
 pub fn find(document: &Node, hidden: &mut Vec<Extent>) {
     if let Some(items) = document.get("items") {
-        return items.items().iter().for_each(|item| find(item, hidden));
+        for item in items.items() {
+            find(item, hidden);
+        }
+        return;
     }
     match document.text_at("kind") {
         Some("Template") => in_header(document, hidden),
@@ -27,7 +31,8 @@ pub fn may_be_in(text: &str) -> bool {
 }
 
 fn may_be_secret(kind: &str) -> bool {
-    kind.contains("${{") || kind.len() < 9 && strsim::osa_distance(&kind.to_lowercase(), "secret") <= 1
+    let is_near = || strsim::osa_distance(&kind.to_lowercase(), &SECRET.name.to_lowercase()) <= 1;
+    kind.contains("${{") || kind.len() < 9 && is_near()
 }
 
 /// Everything but the few fields that are known to be harmless, since `data` may be misspelt or misplaced.
@@ -56,20 +61,26 @@ fn in_header(header: &Node, hidden: &mut Vec<Extent>) {
         )
     };
     for variable in declared.iter().filter(|variable| !is_public(&variable.key)) {
-        let fields = variable.value.entries().iter();
-        let private = fields.filter(|field| !["secret", "description", "fromEnv", "type"].contains(&&*field.key));
-        private.for_each(|field| values(&field.value, hidden));
+        for field in variable.value.entries() {
+            if !["secret", "description", "fromEnv", "type"].contains(&field.key.as_str()) {
+                values(&field.value, hidden);
+            }
+        }
     }
     let environments = spec.get("environments").map_or(&[][..], Node::entries).iter().map(|entry| &entry.value);
     for level in environments.clone() {
         let given = level.get("vars").map_or(&[][..], Node::entries).iter();
-        given.filter(|entry| !is_public(&entry.key)).for_each(|entry| values(&entry.value, hidden));
+        for entry in given.filter(|entry| !is_public(&entry.key)) {
+            values(&entry.value, hidden);
+        }
     }
     for patch in environments.chain([spec]).filter_map(|level| level.get("patches")).flat_map(Node::items) {
         if patch.get("target").and_then(|target| target.text_at("kind")).is_none_or(may_be_secret) {
             let operations = patch.get("json").map_or(&[][..], Node::items).iter();
             let written = operations.filter_map(|operation| operation.get("value")).chain(patch.get("merge"));
-            written.for_each(|value| values(value, hidden));
+            for value in written {
+                values(value, hidden);
+            }
         }
     }
 }
@@ -81,8 +92,16 @@ fn values(node: &Node, hidden: &mut Vec<Extent>) {
         inside.is_some_and(|inside| !inside.contains(['"', '\'', '}']))
     };
     match &node.content {
-        Content::List(items) => items.iter().for_each(|item| values(item, hidden)),
-        Content::Map(entries) => entries.iter().for_each(|entry| values(&entry.value, hidden)),
+        Content::List(items) => {
+            for item in items {
+                values(item, hidden);
+            }
+        }
+        Content::Map(entries) => {
+            for entry in entries {
+                values(&entry.value, hidden);
+            }
+        }
         _ if node.as_str().is_some_and(only_refers) => {}
         _ => hidden.push(node.extent),
     }

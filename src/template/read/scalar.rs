@@ -2,14 +2,15 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use libyaml_safer::ScalarStyle;
 use serde_json::Value;
 
 use super::node::Content;
 
-/// The meaning of a scalar. `bare` is whether it has neither quotes nor a block style.
-pub fn resolve(text: String, tag: Option<&str>, bare: bool) -> Result<Content, String> {
+/// The meaning of a scalar.
+pub fn resolve(text: String, tag: Option<&str>, style: ScalarStyle) -> Result<Content, String> {
     let value = match tag.map(|tag| tag.strip_prefix("tag:yaml.org,2002:")) {
-        None if bare => return Ok(typed(&text)?.map_or(Content::Bare(text), Content::Scalar)),
+        None if style == ScalarStyle::Plain => return Ok(typed(&text)?.map_or(Content::Bare(text), Content::Scalar)),
         Some(Some("binary")) => {
             let bytes = STANDARD.decode(text.replace(char::is_whitespace, ""));
             String::from_utf8_lossy(&bytes.map_err(|_| "this !!binary value is not base64")?).into()
@@ -51,7 +52,10 @@ fn integer(text: &str) -> Option<Value> {
         [b'0', ..] => (8, unsigned),
         _ => (10, unsigned),
     };
-    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
+    if digits.starts_with('+') {
+        return None;
+    }
+    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
     let value = if text.starts_with('-') { -magnitude } else { magnitude };
     Some(i64::try_from(value).map_or_else(|_| number(value as f64), Value::from))
 }

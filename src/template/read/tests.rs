@@ -2,8 +2,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
+use super::reader::MAX_WARNINGS;
 use super::*;
-use crate::model::{FieldPath, json, yaml};
+use crate::model::{Code, Extent, FieldPath, Problem, json, yaml};
+use crate::template::limits::{self, Budget};
 use crate::template::objects;
 
 fn read(text: impl Into<Vec<u8>>) -> Parsed {
@@ -76,7 +78,7 @@ fn damaged_input_never_panics() {
             for _ in 0..random.usize(1..4) {
                 damaged.insert(random.usize(..=damaged.len()), symbols[random.usize(..symbols.len())]);
             }
-            assert!(count::values(&damaged, usize::MAX) <= damaged.len());
+
             assert!(objects_of(damaged).err().is_none_or(|problem| problem.location.is_some()));
         }
     }
@@ -110,6 +112,7 @@ fn what_kubectl_loses_in_silence_is_a_warning() {
     ] {
         let parsed = read(text);
         assert_eq!((parsed.warnings.len(), parsed.documents.len()), (1, 1), "{warning}");
+        assert_eq!(parsed.warnings[0].code, Code::AmbiguousInput);
         assert!(parsed.warnings[0].message.starts_with(warning), "{:?}", parsed.warnings);
         assert_eq!(parsed.warnings[0].location.as_ref().unwrap().line, line, "{warning}");
     }
@@ -120,7 +123,7 @@ fn what_kubectl_loses_in_silence_is_a_warning() {
 fn fields_are_found_in_any_document_and_encoding() {
     let yaml = "\u{feff}# é\r\na: 1\r\n---\r\nkind: T\r\nspec:\r\n  list:\r\n  - é: {x: 1, z: 22}\r\n";
     let json = "{\"a\": 1}\n{\"kind\": \"T\",\n \"spec\": {\"list\": [{\"é\": {\"z\": 22}}]}}";
-    for (text, path, place, width) in [
+    for (text, path, position, width) in [
         (yaml, "spec.list[0].é.z", "t.yaml:7:15", 5),
         (yaml, "spec.list[3].x", "t.yaml:6:3", 5),
         (yaml, "", "t.yaml:4:1", 7),
@@ -128,7 +131,7 @@ fn fields_are_found_in_any_document_and_encoding() {
     ] {
         let mut parsed = read(text);
         let location = parsed.documents.remove(1).split(&parsed.file).1.locate(&FieldPath::parse(path));
-        assert_eq!((location.to_string().as_str(), location.excerpt.unwrap().width), (place, width), "{path}");
+        assert_eq!((location.to_string().as_str(), location.excerpt.unwrap().width), (position, width), "{path}");
     }
 }
 
@@ -158,31 +161,33 @@ fn no_excerpt_shows_a_secret() {
 }
 
 #[test]
-fn values_are_counted_as_the_parser_finds_them() {
-    let parsed = |text: &[u8]| read(text).documents.iter().map(|it| it.size().values - 1).sum::<usize>();
-    for text in [
-        "a: 1\nb:\n- - x\n  - 'y': [1, {c: 2, d: []},]\n-\n---\n- &k !!str z\n",
-        "a: |\n  - x\n\n  b: [1, 2]\nc: >-\n  \"\nd: plain\n  - [1, 2]\ne:\n  text\n  - more\n",
-        "a: \"x, \\\" [1, 2]\n- y\"\nb: 'it''s: [1, 2]' # c: [1, 2]\n# - x\nurl: http://a#b\n",
-        "a: [it's, 'b'',c', !!str \"d,e\", # f, g\n  h]\n",
-        r#"{"a":"1,2","b":[1,2,{}]}{"c":"]"}"#,
+fn parsing_stops_at_the_value_that_passes_the_limit() {
+    let with_three_values_left = |text: &str| {
+        let budget = Budget::default();
+        budget.values.spend(limits::VALUES - 3).unwrap();
+        parse("t.yaml", text.into(), Quoting::AllButSecrets, &budget).errors
+    };
+    assert_eq!(with_three_values_left("a: [1, 2]"), []);
+    for (text, line) in [
+        ("- 1\n- 2\n- 3\n- 4\n- b: c: broken", 4),
+        ("a: 1\nb: 2\n---\nc: 3\nd: 4\n---\nb: c: broken", 5),
+        (r#"{"a": [1, 2, 3, broken}"#, 1),
     ] {
-        assert_eq!(
-            (count::values(text.as_bytes(), usize::MAX), true),
-            (parsed(text.as_bytes()), read(text).errors.is_empty()),
-            "{text}"
-        );
+        let errors = with_three_values_left(text);
+        let found: Vec<_> = errors.iter().map(|error| (error.code, error.location.as_ref().unwrap().line)).collect();
+        assert_eq!(found, [(Code::LimitExceeded, line)], "{text}");
     }
-    for (bytes, case) in cases() {
-        let Parsed { file, errors, warnings, .. } = read(bytes.clone());
-        let counted = count::values(file.text.as_bytes(), usize::MAX);
-        let loses_values = !errors.is_empty() || !warnings.is_empty() || file.text.contains("<<");
-        assert!(loses_values || counted <= parsed(&bytes), "{case}");
+}
+
+#[test]
+fn utf_16_is_read_by_its_byte_order_mark() {
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        let parsed = read(Vec::from_iter("\u{feff}a: é😀\r\n".encode_utf16().flat_map(unit)));
+        assert_eq!((parsed.documents[0].to_value(), parsed.warnings), (json!({"a": "é😀"}), vec![]));
     }
-    assert_eq!(count::values("- 1\n".repeat(100).as_bytes(), 7), 7);
 }
 
 #[test]
 fn one_mistake_many_times_over_gives_few_warnings() {
-    assert_eq!(read(format!("{{{}}}", "a: 1, ".repeat(1000))).warnings.len(), MOST_WARNINGS + 1);
+    assert_eq!(read(format!("{{{}}}", "a: 1, ".repeat(1000))).warnings.len(), MAX_WARNINGS + 1);
 }

@@ -1,4 +1,4 @@
-//! Builds nodes from the events of a YAML parser.
+//! Builds nodes from the events of a YAML parser. Each value is charged to the budget before it is built.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -6,22 +6,23 @@ use std::io::BufReader;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
+use libyaml_safer::{Event, EventData, Mark, Parser};
 use serde_json::Value;
 
 use super::node::{Content, Entry, Node, Size};
-use super::{Fault, Reader, scalar};
+use super::reader::{RawProblem, Reader};
+use super::scalar;
 use crate::model::{Code, Extent, Problem};
 use crate::template::limits;
 
 /// The parser widens all that it is given to four bytes a character, so it is fed in pieces.
-const PIECE: usize = 16 << 10;
+const BUFFER_SIZE: usize = 16 << 10;
 
 /// The documents in `part` of the text.
-pub fn documents(reader: &mut Reader, part: Extent) -> Result<Vec<Node>, Fault> {
+pub fn documents(reader: &mut Reader, part: Extent) -> Result<Vec<Node>, RawProblem> {
     let text = &reader.text[part.range()];
     let mut parser = Parser::new();
-    parser.set_input(BufReader::with_capacity(text.len().clamp(1, PIECE), text.as_bytes()));
+    parser.set_input(BufReader::with_capacity(text.len().clamp(1, BUFFER_SIZE), text.as_bytes()));
     let mut builder = Builder { parser, part, last: part.start, anchors: HashMap::new(), reader };
     without_panic(|| builder.documents()).unwrap_or_else(|| {
         let problem =
@@ -33,8 +34,8 @@ pub fn documents(reader: &mut Reader, part: Extent) -> Result<Vec<Node>, Fault> 
 /// The parser panics on a few malformed inputs, such as `[!!str, a]`.
 fn without_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
     thread_local!(static PARSING: Cell<bool> = const { Cell::new(false) });
-    static QUIETEN: Once = Once::new();
-    QUIETEN.call_once(|| {
+    static INSTALL_HOOK: Once = Once::new();
+    INSTALL_HOOK.call_once(|| {
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
             if !PARSING.get() {
@@ -58,7 +59,7 @@ struct Builder<'a, 'r> {
 }
 
 impl Builder<'_, '_> {
-    fn documents(&mut self) -> Result<Vec<Node>, Fault> {
+    fn documents(&mut self) -> Result<Vec<Node>, RawProblem> {
         let mut documents = Vec::new();
         loop {
             let event = self.next()?;
@@ -71,26 +72,26 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn node(&mut self, event: Event, depth: usize) -> Result<Node, Fault> {
+    fn node(&mut self, event: Event, depth: usize) -> Result<Node, RawProblem> {
         let here = self.extent(&event);
-        let fault = |problem| (here, problem);
+        let at_event = |problem| (here, problem);
         if depth > limits::DEPTH {
-            return Err(fault(limits::too_deep()));
+            return Err(at_event(limits::too_deep()));
         }
         let (anchor, content) = match event.data {
-            EventData::Alias { anchor } => return self.alias(&anchor, depth).map_err(fault),
+            EventData::Alias { anchor } => return self.alias(&anchor, depth).map_err(at_event),
             EventData::Scalar { anchor, tag, value, style, .. } => {
-                let content = scalar::resolve(value, tag.as_deref(), style == ScalarStyle::Plain);
-                (anchor, content.map_err(|message| fault(Problem::new(Code::InvalidYaml, message)))?)
+                let content = scalar::resolve(value, tag.as_deref(), style);
+                (anchor, content.map_err(|message| at_event(Problem::new(Code::InvalidYaml, message)))?)
             }
             EventData::SequenceStart { anchor, .. } => (anchor, self.list(depth + 1)?),
             EventData::MappingStart { anchor, .. } => (anchor, self.map(depth + 1)?),
-            _ => return Err(fault(Problem::new(Code::InvalidYaml, "invalid YAML: a value is missing"))),
+            _ => return Err(at_event(Problem::new(Code::InvalidYaml, "invalid YAML: a value is missing"))),
         };
         let node = Node { extent: Extent { start: here.start, end: self.last }, content };
         if let Some(anchor) = anchor {
             let size = node.size();
-            self.pay_for_copy(size).map_err(fault)?;
+            self.charge_copy(size).map_err(at_event)?;
             self.anchors.insert(anchor, (node.clone(), size));
         }
         Ok(node)
@@ -105,32 +106,33 @@ impl Builder<'_, '_> {
         if depth + size.depth > limits::DEPTH {
             return Err(limits::too_deep());
         }
-        self.pay_for_copy(*size)?;
+        self.charge_copy(*size)?;
         Ok(node.clone())
     }
 
-    fn pay_for_copy(&self, size: Size) -> Result<(), Problem> {
+    fn charge_copy(&self, size: Size) -> Result<(), Problem> {
         self.reader.budget.copied_values.spend(size.values)?;
         self.reader.budget.copied_bytes.spend(size.bytes)
     }
 
-    fn value(&mut self, event: Event, depth: usize) -> Result<Node, Fault> {
+    fn value(&mut self, event: Event, depth: usize) -> Result<Node, RawProblem> {
         self.reader.budget.values.spend(1).map_err(|problem| (self.extent(&event), problem))?;
         self.node(event, depth)
     }
 
-    fn list(&mut self, depth: usize) -> Result<Content, Fault> {
+    fn list(&mut self, depth: usize) -> Result<Content, RawProblem> {
         let mut items = Vec::new();
         loop {
             let event = self.next()?;
             if matches!(event.data, EventData::SequenceEnd) {
+                items.shrink_to_fit();
                 return Ok(Content::List(items));
             }
             items.push(self.value(event, depth)?);
         }
     }
 
-    fn map(&mut self, depth: usize) -> Result<Content, Fault> {
+    fn map(&mut self, depth: usize) -> Result<Content, RawProblem> {
         let mut entries = Vec::new();
         loop {
             let event = self.next()?;
@@ -151,7 +153,7 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn key(&mut self, node: Node) -> Result<String, Fault> {
+    fn key(&mut self, node: Node) -> Result<String, RawProblem> {
         let written = self.reader.text.get(node.extent.range()).unwrap_or_default();
         let key = match node.content {
             Content::Bare(text) | Content::Scalar(Value::String(text)) => return Ok(text),
@@ -169,29 +171,27 @@ impl Builder<'_, '_> {
             (node.extent, Problem::new(Code::InvalidYaml, "a key must be text").hint(hint))
         })?;
         if key != written {
-            let problem = Problem::new(
-                Code::InvalidYaml,
-                format!("the key `{written}` is read as \"{key}\", as kubectl reads it"),
-            );
-            self.reader.warn(node.extent, problem.hint("quote it to keep it as it is"));
+            let message = format!("the key `{written}` is read as \"{key}\", as kubectl reads it");
+            self.reader.warn(node.extent, message, "quote it to keep it as it is");
         }
         Ok(key)
     }
 
-    fn next(&mut self) -> Result<Event, Fault> {
+    fn next(&mut self) -> Result<Event, RawProblem> {
         let event = self.parser.parse().map_err(|error| self.explain(&error))?;
         self.last = self.offset(event.end_mark);
         Ok(event)
     }
 
-    fn explain(&self, error: &libyaml_safer::Error) -> Fault {
-        let Some(mark) = error.problem_mark().filter(|_| error.kind() != libyaml_safer::ErrorKind::Reader) else {
+    fn explain(&self, error: &libyaml_safer::Error) -> RawProblem {
+        if error.kind() == libyaml_safer::ErrorKind::Reader {
             return self.forbidden_character();
-        };
+        }
+        let Some(mark) = error.problem_mark() else { return self.forbidden_character() };
         // What is never closed, or never gets its colon, is best shown where it starts.
         let unfinished = ["found unexpected end of stream", "could not find expected ':'"].contains(&error.problem());
-        let opened = error.context_mark().filter(|_| unfinished || self.offset(mark) >= self.part.end);
-        let start = self.offset(opened.unwrap_or(mark));
+        let unfinished = unfinished || self.offset(mark) >= self.part.end;
+        let start = self.offset(if unfinished { error.context_mark().unwrap_or(mark) } else { mark });
         let context = error.context().filter(|context| !context.is_empty());
         let context = context.map(|context| format!(" {context}")).unwrap_or_default();
         let problem = Problem::new(Code::InvalidYaml, format!("invalid YAML: {}{context}", error.problem()));
@@ -200,7 +200,7 @@ impl Builder<'_, '_> {
         (Extent { start, end: start }, problem.hint(syntax_hint(self.line_at(start), above, &context)))
     }
 
-    fn forbidden_character(&self) -> Fault {
+    fn forbidden_character(&self) -> RawProblem {
         let forbidden = |c: char| c.is_control() && !"\t\n\u{85}".contains(c) || c == '\u{fffe}' || c == '\u{ffff}';
         let found = self.reader.text[self.part.range()].char_indices().find(|(_, c)| forbidden(*c));
         let (at, character) = found.unwrap_or((0, char::REPLACEMENT_CHARACTER));
@@ -251,7 +251,7 @@ fn syntax_hint(line: &str, above: &str, context: &str) -> &'static str {
 }
 
 /// Adds the entries of a `<<` key. Later entries win, and of several maps the first does.
-fn merge(value: Node, entries: &mut Vec<Entry>) -> Result<(), Fault> {
+fn merge(value: Node, entries: &mut Vec<Entry>) -> Result<(), RawProblem> {
     let maps = if let Content::List(items) = value.content { items } else { vec![value] };
     for map in maps.into_iter().rev() {
         let Content::Map(merged) = map.content else {

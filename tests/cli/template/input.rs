@@ -31,7 +31,7 @@ fn a_folder_with_a_template_means_that_file_alone() {
 }
 
 #[test]
-fn bad_input_names_the_place_and_the_next_step() {
+fn bad_input_names_the_position_and_the_next_step() {
     let t = Test::offline();
     t.run("render").fails().says("there is no kubeplan.yaml").says("-f PATH");
     t.write("app.yaml", "");
@@ -39,7 +39,7 @@ fn bad_input_names_the_place_and_the_next_step() {
     t.write("other.yaml", config_map("a"));
     t.run("render -f other.yaml -f -").fails().says("<stdin> holds no object");
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n";
-    for (text, message, place) in [
+    for (text, message, position) in [
         ("# nothing".into(), "the template is empty", "kubeplan delete"),
         ("{apiVersion: v1, kind: List, items: []}".into(), "the template is empty", "app.yaml"),
         ("a: 1\n\tb: 2".into(), "invalid YAML", "app.yaml:2:1"),
@@ -58,7 +58,34 @@ fn bad_input_names_the_place_and_the_next_step() {
         (format!("{secret}data: {{pin: '918273!'}}"), "`data.pin` is not base64", "app.yaml:4:8"),
     ] {
         t.write("app.yaml", text);
-        assert_eq!(t.run("render -f app.yaml").fails().says(message).says(place).omits("918273").stdout, "");
+        assert_eq!(t.run("render -f app.yaml").fails().says(message).says(position).omits("918273").stdout, "");
+    }
+}
+
+#[test]
+fn a_problem_has_a_code_and_names_its_object() {
+    let t = Test::offline();
+    let with_object = |spec: &str| format!("spec: {spec}\n---\n{}", config_map("a"));
+    let secret = "spec: {vars: {p: {secret: true, default: hunter2}}}\n---\n";
+    for (rest, code, object) in [
+        ("".into(), "empty-template", None),
+        (with_object("{}") + "data: [", "invalid-yaml", None),
+        (with_object("{nope: 1}"), "invalid-template", None),
+        (with_object("{environments: {dev: {}}}"), "usage", None),
+        (with_object("{include: [absent.yaml]}"), "unreadable-file", None),
+        (with_object("{vars: {v: {}}}"), "invalid-variable", None),
+        (with_object("{}") + "data:\n  x: ${{ nope }}", "invalid-expression", None),
+        (with_object("{patches: [{target: {}, merge: {}, nope: 1}]}"), "invalid-patch", None),
+        (with_object("{patches: [{target: {}, json: [{op: remove, path: /x}]}]}"), "invalid-patch", Some("a")),
+        (with_object("{}") + "---\n" + &config_map("a"), "duplicate-object", Some("a")),
+        (with_object("{}").replace("ConfigMap", "ConfigMop"), "unknown-kind", Some("a")),
+        (format!("{secret}{}nope: 1", config_map("${{ vars.p }}")), "invalid-object", Some("(secret)")),
+    ] {
+        template(&t, &rest);
+        let output = t.run("validate -o json").fails().omits("hunter2");
+        let errors = output.json()["errors"].as_array().unwrap().clone();
+        let found: Vec<_> = errors.iter().map(|it| (it["code"].as_str(), it["object"]["name"].as_str())).collect();
+        assert_eq!(found, [(Some(code), object)], "{output}");
     }
 }
 
@@ -181,7 +208,9 @@ fn kubectl_reads_back_what_render_prints() {
         t.write("out", t.run(&format!("render -f in.json -o {format}")).succeeds().stdout);
         let read = t.kubectl("label --local -f out a=b -o json").succeeds().json();
         assert_eq!(read["spec"].as_array().unwrap().len(), values.len());
-        read["spec"].as_array().unwrap().iter().zip(&values).for_each(|(read, value)| assert_eq!(read, value));
+        for (read, value) in read["spec"].as_array().unwrap().iter().zip(&values) {
+            assert_eq!(read, value);
+        }
     }
 }
 

@@ -31,20 +31,21 @@ fn oversized_input_is_refused() {
 }
 
 #[test]
-fn too_much_is_refused_before_any_of_it_is_parsed() {
+fn files_that_are_too_large_together_are_refused_before_any_is_parsed() {
     let t = Test::offline();
     t.write("sparse/a.yaml", "a: [broken");
-    ["b", "c"]
-        .iter()
-        .for_each(|name| File::create(t.path(&format!("sparse/{name}.yaml"))).unwrap().set_len(300 << 20).unwrap());
+    for name in ["sparse/b.yaml", "sparse/c.yaml"] {
+        File::create(t.path(name)).unwrap().set_len(300 << 20).unwrap();
+    }
     t.run("render -f sparse").fails().says("512 MiB").omits("invalid YAML");
+}
 
-    let half = format!("a: b: broken\n---\n[{}]\n", "1,".repeat(10_000_001));
-    t.write("dense/a.yaml", "");
-    ["a", "b"].iter().for_each(|name| std::fs::write(t.path(&format!("dense/{name}.yaml")), &half).unwrap());
-    t.run("render -f dense").fails().says("20 million values").omits("invalid YAML");
-    std::fs::write(t.path("whole.yaml"), half.repeat(2)).unwrap();
-    t.run("render -f whole.yaml").fails().says("20 million values").omits("invalid YAML");
+#[test]
+fn too_many_values_are_refused_before_a_file_is_repeated() {
+    let t = Test::offline();
+    t.write("repeated.yaml", format!("a: b: broken\n---\n[{}]", "1,".repeat(2001)));
+    template(&t, "spec:\n  include:\n  - path: repeated.yaml\n    forEach: ${{ range(10000) }}");
+    t.run("render").fails().says("20 million values").omits("invalid YAML");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod charts;
+mod debug;
 mod examples;
 mod export;
 mod input;

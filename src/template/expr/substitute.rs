@@ -1,28 +1,39 @@
-//! Walks a document, and puts values in the place of its expressions.
+//! Walks a document, and replaces its expressions with their values.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::functions;
 use super::scan::{self, OPEN, Piece};
-use super::{Item, Scope, functions};
+use super::scope::{Item, Scope};
 use crate::model::{Code, Extent, Problem, Secrets, SourceFile};
 use crate::template::field::Errors;
 use crate::template::read::{Content, Entry, Node};
 
-/// One substitution of one document.
-pub struct Pass<'a> {
-    pub scope: &'a Scope<'a>,
-    pub item: Option<&'a Item>,
-    pub file: &'a SourceFile,
-    pub errors: &'a Errors,
+/// Replaces the expressions under `node`, and tells whether all of them worked. One that did not leaves a null.
+pub fn substitute(scope: &Scope, node: &mut Node, item: Option<&Item>, file: &SourceFile, errors: &Errors) -> bool {
+    let before = errors.count();
+    Substitution { scope, item, file, errors }.node(node);
+    errors.count() == before && !scope.budget.is_exceeded()
 }
 
-impl Pass<'_> {
-    pub fn node(&self, node: &mut Node) {
+struct Substitution<'a> {
+    scope: &'a Scope<'a>,
+    item: Option<&'a Item>,
+    file: &'a SourceFile,
+    errors: &'a Errors,
+}
+
+impl Substitution<'_> {
+    fn node(&self, node: &mut Node) {
         let bare = matches!(node.content, Content::Bare(_));
         match &mut node.content {
-            Content::List(items) => items.iter_mut().for_each(|item| self.node(item)),
+            Content::List(items) => {
+                for item in items {
+                    self.node(item);
+                }
+            }
             Content::Map(entries) => self.entries(entries),
             Content::Bare(text) | Content::Scalar(Value::String(text)) if text.contains(OPEN) => {
                 let value = self.scalar(text, node.extent, |source| bare || scan::asks_for_type(source));
@@ -42,8 +53,14 @@ impl Pass<'_> {
             }
             self.node(&mut entry.value);
         }
+        if !renamed {
+            return;
+        }
         let mut keys = HashSet::new();
-        for entry in entries.iter().filter(|entry| renamed && !keys.insert(&entry.key)) {
+        for entry in entries.iter() {
+            if keys.insert(&entry.key) {
+                continue;
+            }
             let problem = Problem::new(
                 Code::InvalidExpression,
                 format!("an expression makes the key `{}` occur twice", entry.key),
@@ -76,7 +93,7 @@ impl Pass<'_> {
         let whole: String = texts.iter().map(|(text, _)| text.as_str()).collect();
         // A short secret cannot be found again inside a longer word, so the whole text is hidden.
         if texts.len() > 1 && texts.iter().any(|(text, secret)| *secret && !Secrets::is_distinctive(text)) {
-            self.scope.secrets.borrow_mut().add_variable(&whole);
+            self.scope.add_secret(&whole);
         }
         Some(whole.into())
     }
@@ -88,14 +105,14 @@ impl Pass<'_> {
         extent: Extent,
         convert: fn(Value) -> Result<T, Problem>,
     ) -> Option<(T, bool)> {
-        if self.scope.budget.is_spent() {
+        if self.scope.budget.is_exceeded() {
             return None;
         }
         let result = self.scope.evaluate(source, self.item).and_then(|(value, secret)| Ok((convert(value)?, secret)));
         result.map_err(|problem| self.report(problem, extent, written)).ok()
     }
 
-    /// Places a problem at the expression itself, which in a long scalar may be many lines down.
+    /// Reports a problem at the expression itself, which in a long scalar may be many lines down.
     fn report(&self, problem: Problem, scalar: Extent, written: &str) {
         let found = self.file.text.get(scalar.range()).and_then(|text| text.find(written));
         let start = found.map(|offset| scalar.range().start + offset);

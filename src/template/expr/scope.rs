@@ -1,0 +1,249 @@
+//! What expressions can see, and the value of one expression.
+
+use std::borrow::Cow;
+use std::cell::{Ref, RefCell};
+use std::collections::{BTreeMap, HashSet};
+use std::error::Error as _;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use minijinja::value::{Enumerator, Object, Serde};
+use minijinja::{Environment, ErrorKind, State, UndefinedBehavior, Value as Jinja};
+use serde_json::Value;
+
+use super::functions;
+use super::trace::Trace;
+use crate::model::words::did_you_mean;
+use crate::model::{Code, Problem, Secrets, SetId, json};
+use crate::template::files::AllowedPaths;
+use crate::template::limits::{self, Budget};
+use crate::template::read::Node;
+use crate::template::vars::Variables;
+
+/// The filter that every expression is passed through, to learn what it cost.
+const METER: &str = "_meter";
+/// A shorter line of a secret, such as `}` or `port: 1`, is in many a text that is none.
+const SHORTEST_SECRET_LINE: usize = 8;
+
+/// One item of a `forEach`.
+#[derive(Clone, Debug)]
+pub struct Item {
+    value: Jinja,
+    secret: bool,
+}
+
+/// Everything that expressions can see. It learns the secrets that they make.
+pub struct Scope<'a> {
+    jinja: Environment<'static>,
+    variables: &'a Variables,
+    pub budget: &'a Budget,
+    set: Option<&'a SetId>,
+    trace: Arc<Trace>,
+    /// The expressions whose names are known to be defined, each with whether it had an item.
+    checked: RefCell<HashSet<(String, bool)>>,
+    secrets: RefCell<Secrets>,
+}
+
+/// `vars`, which notices when a secret is read.
+#[derive(Debug)]
+struct Vars {
+    values: BTreeMap<String, (Jinja, bool)>,
+    trace: Arc<Trace>,
+}
+
+impl Object for Vars {
+    fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
+        let (value, secret) = self.values.get(key.as_str()?)?;
+        self.trace.read_secret.fetch_or(*secret, Relaxed);
+        Some(value.clone())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(self.values.keys().map(Jinja::from).collect())
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// `set` is absent while the set's own name and namespace are worked out.
+    pub fn new(
+        variables: &'a Variables,
+        environment: Option<&str>,
+        set: Option<&'a SetId>,
+        allowed: &AllowedPaths,
+        budget: &'a Arc<Budget>,
+    ) -> Self {
+        let trace = Arc::<Trace>::default();
+        let (mut values, mut secrets) = (BTreeMap::new(), Secrets::default());
+        for (name, variable) in &variables.by_name {
+            let Some(value) = &variable.value else { continue };
+            values.insert(name.clone(), (Serde(value).into(), variable.secret));
+            if variable.secret {
+                remember(value, &mut secrets);
+            }
+        }
+        let mut jinja = Environment::new();
+        jinja.set_undefined_behavior(UndefinedBehavior::Strict);
+        jinja.set_debug(false);
+        jinja.set_fuel(Some(limits::EXPRESSION_STEPS as u64));
+        functions::register(&mut jinja, allowed.clone(), budget, trace.clone());
+        jinja.add_global("vars", Jinja::from_object(Vars { values, trace: trace.clone() }));
+        jinja.add_global("env", environment.unwrap_or_default());
+        if let Some(set) = set {
+            jinja.add_global("set", Serde(set));
+        }
+        let meter = trace.clone();
+        jinja.add_filter(METER, move |state: &State, value: Jinja| {
+            meter.steps.store(state.fuel_levels().map_or(0, |(used, _)| used), Relaxed);
+            value
+        });
+        Self { jinja, variables, budget, set, trace, checked: RefCell::default(), secrets: secrets.into() }
+    }
+
+    /// The secrets so far. No expression can be evaluated while they are borrowed.
+    pub fn secrets(&self) -> Ref<'_, Secrets> {
+        self.secrets.borrow()
+    }
+
+    pub fn add_secret(&self, text: &str) {
+        self.secrets.borrow_mut().add_variable(text);
+    }
+
+    pub fn into_secrets(self) -> Secrets {
+        self.secrets.into_inner()
+    }
+
+    pub fn holds_secret(&self, node: &Node) -> bool {
+        texts(&node.to_value()).iter().any(|text| self.secrets().holds_variable(text))
+    }
+
+    /// Charts indent a text line by line, so each line is a secret of its own.
+    pub fn remember_line_by_line(&self) {
+        let secret_variables = self.variables.by_name.values().filter(|variable| variable.secret);
+        for text in secret_variables.filter_map(|variable| variable.value.as_ref()).flat_map(texts) {
+            for line in text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET_LINE) {
+                self.add_secret(line);
+            }
+        }
+    }
+
+    /// The items of the list that `node` holds or makes.
+    pub fn items(&self, node: &Node) -> Vec<Item> {
+        let item = |node: &Node| Item { value: Serde(node.to_value()).into(), secret: self.holds_secret(node) };
+        node.items().iter().map(item).collect()
+    }
+
+    /// The value of one expression, and whether a secret went into it.
+    pub fn evaluate(&self, source: &str, item: Option<&Item>) -> Result<(Value, bool), Problem> {
+        self.check_names(source, item)?;
+        self.trace.read_secret.store(item.is_some_and(|item| item.secret) && source.contains("item"), Relaxed);
+        self.trace.steps.store(limits::EXPRESSION_STEPS as u64, Relaxed);
+        let context = Jinja::from_pairs(item.map(|item| ("item", item.value.clone())));
+        let expression = self.jinja.compile_expression_owned(format!("({source})|{METER}"));
+        let result = expression.and_then(|expression| expression.eval(context));
+        let secret = self.trace.read_secret.load(Relaxed);
+        let result = result.map_err(|error| explain(&error, if secret { None } else { error.detail() }));
+        // A failure does not say what it cost, so it counts as a small share of the most that it can have.
+        let steps = self.trace.steps.load(Relaxed) as usize / if result.is_ok() { 1 } else { 100 };
+        self.budget.steps.spend(steps)?;
+        let value = functions::to_json(&result?, self.budget)?;
+        let secret = self.trace.read_secret.load(Relaxed);
+        if secret {
+            remember(&value, &mut self.secrets.borrow_mut());
+        }
+        Ok((value, secret))
+    }
+
+    /// Finds a wrong name even in a branch that is not taken, or behind a `default`.
+    fn check_names(&self, source: &str, item: Option<&Item>) -> Result<(), Problem> {
+        if source.len() > limits::EXPRESSION_LENGTH {
+            let limit = limits::EXPRESSION_LENGTH;
+            return Err(Problem::new(
+                Code::LimitExceeded,
+                format!("the expression exceeds the limit of {limit} characters"),
+            ));
+        }
+        let key = (source.to_owned(), item.is_some());
+        if !self.checked.borrow().contains(&key) {
+            let expression = self.jinja.compile_expression_owned(source.to_owned());
+            let mut names =
+                Vec::from_iter(expression.map_err(|error| explain(&error, error.detail()))?.undeclared_variables(true));
+            names.sort();
+            for name in &names {
+                self.check_name(name, item)?;
+            }
+            self.checked.borrow_mut().insert(key);
+        }
+        Ok(())
+    }
+
+    fn check_name(&self, dotted: &str, item: Option<&Item>) -> Result<(), Problem> {
+        let mut parts = dotted.split('.');
+        let undefined = |name: &str, hint: &str| {
+            Err(Problem::new(Code::InvalidExpression, format!("`{name}` is undefined here")).hint(hint))
+        };
+        match (parts.next().unwrap_or_default(), parts.next()) {
+            ("vars", Some(name)) => match self.variables.by_name.get(name) {
+                None => Err(self.variables.undeclared(name)),
+                Some(variable) if variable.value.is_none() => Err(variable.missing(name)),
+                Some(_) => Ok(()),
+            },
+            ("item", _) if item.is_some() => Ok(()),
+            ("item", _) => undefined("item", "only an include with `forEach` has an item"),
+            ("set", _) if self.set.is_none() => undefined("set", "a set's name and namespace can use `vars` and `env`"),
+            ("set", Some("name")) if self.set.is_some_and(|set| set.name.is_empty()) => {
+                undefined(dotted, "give the Template a `metadata.name`, or pass --name")
+            }
+            ("set", Some(field)) if !["name", "namespace"].contains(&field) => {
+                undefined(dotted, "a set has a `name` and a `namespace`")
+            }
+            ("env", Some(_)) => {
+                undefined(dotted, "`env` is the environment's name; for a process variable, declare one with `fromEnv`")
+            }
+            (name, _) if self.jinja.globals().any(|(global, _)| global == name) => Ok(()),
+            (name, _) if self.variables.by_name.contains_key(name) => {
+                undefined(name, &format!("did you mean `vars.{name}`?"))
+            }
+            (name, _) => {
+                let hint = did_you_mean(name, ["vars", "env", "item", "set"].into_iter().chain(functions::NAMES));
+                let escape = "expressions see `vars`, `env`, `item` and `set`; for a literal `${{`, write `$${{`";
+                undefined(name, hint.as_deref().unwrap_or(escape))
+            }
+        }
+    }
+}
+
+/// Jinja's `detail` quotes values, so it must be left out once a secret has been read.
+fn explain(error: &minijinja::Error, detail: Option<&str>) -> Problem {
+    let wrapped = error.source().and_then(|source| source.downcast_ref::<functions::WrappedProblem>());
+    match (wrapped, error.kind()) {
+        (Some(wrapped), _) => wrapped.0.clone(),
+        (_, ErrorKind::UndefinedError) => functions::undefined(),
+        (_, ErrorKind::OutOfFuel) => {
+            Problem::new(Code::LimitExceeded, "the expression exceeds the limit of 1 million steps")
+        }
+        (_, kind) => {
+            let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
+            let problem = Problem::new(Code::InvalidExpression, format!("{kind} in the expression{detail}"));
+            if kind != ErrorKind::UnknownFilter {
+                return problem;
+            }
+            let filter = detail.split_whitespace().nth(2);
+            Problem { hint: filter.and_then(|name| did_you_mean(name, functions::NAMES)), ..problem }
+        }
+    }
+}
+
+fn remember(value: &Value, secrets: &mut Secrets) {
+    for text in texts(value) {
+        secrets.add_variable(&text);
+    }
+}
+
+/// The scalars under `value`. Booleans are left out: as secrets they would hide `true` and `false` everywhere.
+fn texts(value: &Value) -> Vec<Cow<'_, str>> {
+    match value {
+        Value::Array(_) | Value::Object(_) => json::children(value).flat_map(texts).collect(),
+        Value::Bool(_) => Vec::new(),
+        scalar => Vec::from_iter(json::scalar_text(scalar)),
+    }
+}

@@ -1,0 +1,11 @@
+//! The fields of each part of the `Template` document. A test holds the JSON Schema for editors to these.
+
+pub const DOCUMENT: &[&str] = &["apiVersion", "kind", "metadata", "spec"];
+pub const METADATA: &[&str] = &["name", "namespace"];
+pub const SPEC: &[&str] = &["vars", "include", "patches", "environments"];
+pub const VARIABLE: &[&str] = &["description", "default", "type", "secret", "fromEnv"];
+pub const INCLUDE: &[&str] = &["path", "kustomize", "helm", "forEach", "when", "raw"];
+pub const HELM: &[&str] = &["chart", "repo", "version", "release", "namespace", "values", "valuesFiles"];
+pub const PATCH: &[&str] = &["target", "merge", "json"];
+pub const TARGET: &[&str] = &["group", "kind", "namespace", "name", "labelSelector"];
+pub const ENVIRONMENT: &[&str] = &["context", "namespace", "vars", "patches"];

@@ -1,0 +1,142 @@
+//! Reads the files and kustomizations of one folder or include: each once, and all in parallel.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::loader::{Expressions, Loader};
+use crate::model::{Code, Location, Problem, Secrets};
+use crate::template::files::{self, Found};
+use crate::template::header::{self, Header};
+use crate::template::limits::Budget;
+use crate::template::read::{self, Node, Parsed, Quoting};
+use crate::template::{kustomize, parallel};
+
+/// One use of one file or kustomization.
+pub struct Request {
+    pub found: Found,
+    pub expressions: Expressions,
+    pub included_at: Option<Location>,
+}
+
+impl Request {
+    /// A problem is shown at the include, if there is one.
+    fn locate(&self, problem: Problem) -> Problem {
+        match &self.included_at {
+            Some(location) => problem.at(location.clone()),
+            None => problem,
+        }
+    }
+}
+
+impl Loader<'_> {
+    /// Adds a folder of plain manifests.
+    pub fn folder(&mut self, path: &Path) {
+        let found = self.errors.or_report(files::find(path, None)).unwrap_or_default();
+        let request = |found| Request { found, expressions: Expressions::Kept, included_at: None };
+        self.read_all(&Vec::from_iter(found.into_iter().map(request)), None);
+    }
+
+    /// Adds the objects of each file as often as it is asked for.
+    pub(super) fn read_all(&mut self, requests: &[Request], header: Option<&Header>) {
+        let Some(first) = requests.first() else { return };
+        let mut files = match parse_each_once(requests, self.budget, &self.scope.secrets()) {
+            Ok(files) => files,
+            Err(problem) => return self.errors.push(first.locate(problem)),
+        };
+        for request in requests {
+            let result = match files.get_mut(&request.found) {
+                Some((uses @ 2.., Ok(parsed))) => {
+                    *uses -= 1;
+                    Ok(parsed.clone())
+                }
+                _ => match files.remove(&request.found) {
+                    Some((_, result)) => result,
+                    None => continue,
+                },
+            };
+            let expressions = match request.found {
+                Found::File(_) => &request.expressions,
+                Found::Kustomization(_) => &Expressions::Kept,
+            };
+            match result.and_then(|parsed| refuse_header(parsed, header)) {
+                Ok(parsed) => self.file(parsed, expressions),
+                Err(problem) => self.errors.push(request.locate(problem)),
+            }
+        }
+    }
+}
+
+/// Each file with the number of its uses. Those whose turn came after a limit was passed are missing.
+type ParsedFiles<'a> = HashMap<&'a Found, (usize, Result<Parsed, Problem>)>;
+
+fn parse_each_once<'a>(
+    requests: &'a [Request],
+    budget: &Budget,
+    secrets: &Secrets,
+) -> Result<ParsedFiles<'a>, Problem> {
+    let mut uses = HashMap::<&Found, usize>::new();
+    for request in requests {
+        *uses.entry(&request.found).or_default() += 1;
+    }
+    let paths = uses.keys().filter_map(|found| match found {
+        Found::File(path) => Some(path.as_path()),
+        Found::Kustomization(_) => None,
+    });
+    files::check_total_size(paths, budget)?;
+    let results = parallel::map(&Vec::from_iter(uses), |&(found, uses)| {
+        if budget.is_exceeded() {
+            return None;
+        }
+        Some((found, (uses, parse(found, uses, budget, secrets))))
+    });
+    Ok(results.into_iter().flatten().collect())
+}
+
+/// Parses something that will be used `uses` times, and charges all of them before any copy is made.
+fn parse(found: &Found, uses: usize, budget: &Budget, secrets: &Secrets) -> Result<Parsed, Problem> {
+    let parsed = match found {
+        Found::File(path) => files::parse(path, Quoting::AllButSecrets, budget)?,
+        Found::Kustomization(folder) => build(folder, budget, secrets)?,
+    };
+    if uses > 1 {
+        let sizes = parsed.documents.iter().map(Node::size);
+        let (values, bytes) = sizes.fold((0, 0), |sum, size| (sum.0 + size.values, sum.1 + size.bytes));
+        budget.objects.check(parsed.documents.len() * uses)?;
+        budget.values.spend(values * (uses - 1))?;
+        budget.bytes.spend(bytes * (uses - 1))?;
+    }
+    Ok(parsed)
+}
+
+fn build(folder: &Path, budget: &Budget, secrets: &Secrets) -> Result<Parsed, Problem> {
+    let output = kustomize::build(folder, secrets)?;
+    budget.bytes.spend(output.len())?;
+    let parsed =
+        read::parse(&format!("<kustomize build {}>", folder.display()), output, Quoting::AllButSecrets, budget);
+    if parsed.is_empty() {
+        let message = format!("the kustomization {} builds no object", folder.display());
+        return Err(Problem::new(Code::EmptyTemplate, message).hint("check its `resources`"));
+    }
+    Ok(parsed)
+}
+
+fn refuse_header(parsed: Parsed, includer: Option<&Header>) -> Result<Parsed, Problem> {
+    let Some(document) = parsed.documents.iter().find(|document| header::is_header(document)) else {
+        return Ok(parsed);
+    };
+    let name = &parsed.file.name;
+    let problem = match includer {
+        Some(header) if header.file.text == parsed.file.text => {
+            Problem::new(Code::InvalidTemplate, format!("{name} includes itself, which is a cycle"))
+                .hint("name the files to include, or move them into a folder of their own")
+        }
+        Some(_) => Problem::new(
+            Code::InvalidTemplate,
+            format!("{name} is a Template, and one Template cannot include another"),
+        )
+        .hint("include the files that it includes, or sync it as a set of its own"),
+        None => Problem::new(Code::Usage, format!("{name} is a Template, in a folder of plain manifests"))
+            .hint(format!("pass it to -f itself, or make it the folder's {}", files::TEMPLATE_FILE)),
+    };
+    Err(problem.at(parsed.file.locate(document.extent)))
+}

@@ -1,0 +1,96 @@
+//! Follows one entry of `include`.
+
+use std::path::Path;
+
+use super::batch::Request;
+use super::loader::{Expressions, Loader};
+use crate::model::{Code, Problem};
+use crate::template::expr::{Item, substitute};
+use crate::template::field::Field;
+use crate::template::files::{self, AllowedPaths, Found};
+use crate::template::header::Header;
+use crate::template::read::Node;
+use crate::template::{known_fields, limits};
+
+impl Loader<'_> {
+    /// Adds what one entry of `include` names.
+    pub fn include(&mut self, entry: &Node, header: &Header) {
+        let mut entry = entry.clone();
+        let items = match entry.remove("forEach") {
+            Some(list) => self.items(&list, header).into_iter().map(Some).collect(),
+            None => vec![None],
+        };
+        let when = entry.remove("when");
+        let mut requests = Vec::new();
+        for item in items {
+            if self.budget.is_exceeded() {
+                break;
+            }
+            if let Some(when) = &when
+                && self.condition(when, item.as_ref(), header) != Some(true)
+            {
+                continue;
+            }
+            let Some(entry) = self.evaluate(&entry, item.as_ref(), header) else { continue };
+            let entry = Field::new("include", &entry, &header.file, self.errors);
+            requests.extend(self.entry(entry, item).unwrap_or_default());
+        }
+        self.read_all(&requests, Some(header));
+    }
+
+    fn evaluate(&self, node: &Node, item: Option<&Item>, header: &Header) -> Option<Node> {
+        let mut node = node.clone();
+        substitute(self.scope, &mut node, item, &header.file, self.errors).then_some(node)
+    }
+
+    fn condition(&self, when: &Node, item: Option<&Item>, header: &Header) -> Option<bool> {
+        Field::new("when", &self.evaluate(when, item, header)?, &header.file, self.errors).flag()
+    }
+
+    fn items(&self, list: &Node, header: &Header) -> Vec<Item> {
+        let Some(list) = self.evaluate(list, None, header) else { return Vec::new() };
+        let field = Field::new("forEach", &list, &header.file, self.errors);
+        if field.items().len() > limits::FOR_EACH_ITEMS {
+            let message = format!("`forEach` exceeds the limit of {} items", limits::FOR_EACH_ITEMS);
+            field.report(Problem::new(Code::LimitExceeded, message));
+            return Vec::new();
+        }
+        self.scope.items(&list)
+    }
+
+    /// The files that an entry asks for. A chart is rendered at once.
+    fn entry(&mut self, entry: Field, item: Option<Item>) -> Option<Vec<Request>> {
+        let path =
+            if entry.node.as_str().is_some() { Some(entry) } else { entry.only(known_fields::INCLUDE).get("path") };
+        let resolve = |field: Field| field.or_report(self.allowed.resolve(field.text()?));
+        let (field, found) = match (path, entry.get("kustomize"), entry.get("helm")) {
+            (Some(path), None, None) => (path, path.or_report(find_some(&resolve(path)?, self.allowed))?),
+            (None, Some(folder), None) => (folder, vec![Found::Kustomization(resolve(folder)?)]),
+            (None, None, Some(chart)) => return self.chart(chart).map(|()| Vec::new()),
+            _ => {
+                let message = "an include needs exactly one of `path`, `kustomize` and `helm`";
+                entry.report(Problem::new(Code::InvalidTemplate, message));
+                return None;
+            }
+        };
+        let expressions =
+            if entry.flag_at("raw") == Some(true) { Expressions::Kept } else { Expressions::Evaluated(item) };
+        let included_at = Some(field.location());
+        let request = |found| Request { found, expressions: expressions.clone(), included_at: included_at.clone() };
+        entry.or_report(self.budget.objects.check(found.len()))?;
+        Some(found.into_iter().map(request).collect())
+    }
+}
+
+/// An include that finds nothing is a mistake, and would prune whatever it found before.
+fn find_some(path: &Path, allowed: &AllowedPaths) -> Result<Vec<Found>, Problem> {
+    let found = files::find(path, Some(allowed))?;
+    if found.is_empty() {
+        return Err(Problem::new(
+            Code::EmptyTemplate,
+            format!("{} holds no .yaml, .yml or .json file", path.display()),
+        )
+        .hint("if it is meant to be empty, remove the include"));
+    }
+    Ok(found)
+}

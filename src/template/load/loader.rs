@@ -1,0 +1,80 @@
+//! Turns parsed documents into the objects of the set.
+
+use crate::model::{Code, FieldPath, Manifest, Problem, SetId};
+use crate::template::expr::{Item, Scope, substitute};
+use crate::template::field::Errors;
+use crate::template::files::AllowedPaths;
+use crate::template::helm::ChartCluster;
+use crate::template::limits::{self, Budget};
+use crate::template::objects;
+use crate::template::read::Parsed;
+
+pub struct Loader<'a> {
+    pub scope: &'a Scope<'a>,
+    pub set: &'a SetId,
+    pub cluster: Option<&'a ChartCluster>,
+    pub allowed: &'a AllowedPaths,
+    pub budget: &'a Budget,
+    pub errors: &'a Errors,
+    pub manifests: Vec<Manifest>,
+    pub warnings: Vec<Problem>,
+}
+
+/// What becomes of the expressions in a file.
+#[derive(Clone)]
+pub enum Expressions {
+    Kept,
+    Evaluated(Option<Item>),
+}
+
+impl Loader<'_> {
+    /// Adds the objects of a file.
+    pub fn file(&mut self, parsed: Parsed, expressions: &Expressions) {
+        let manifests = self.objects(parsed, expressions);
+        self.manifests.extend(manifests);
+    }
+
+    pub(super) fn objects(&mut self, parsed: Parsed, expressions: &Expressions) -> Vec<Manifest> {
+        let Parsed { file, documents, errors, warnings } = parsed;
+        self.errors.extend(errors);
+        self.warnings.extend(warnings);
+        let mut manifests = Vec::new();
+        for mut document in documents {
+            if self.budget.is_exceeded() {
+                break;
+            }
+            let mut complete = true;
+            if let Expressions::Evaluated(item) = expressions {
+                complete = substitute(self.scope, &mut document, item.as_ref(), &file, self.errors);
+                if document.size().depth > limits::DEPTH {
+                    self.errors.push(limits::too_deep().at(file.locate(document.extent)));
+                    continue;
+                }
+            }
+            let (body, origin) = document.split(&file);
+            objects::flatten(body, origin, &mut |found| match found {
+                Ok(manifest) => manifests.extend(self.accept(manifest)),
+                Err(problem) if complete => self.errors.push(problem),
+                // An expression that failed has been reported, and the null that it left is no second mistake.
+                Err(_) => {}
+            });
+        }
+        manifests
+    }
+
+    /// The object, unless it is past the limit or a hook that is never run.
+    fn accept(&mut self, manifest: Manifest) -> Option<Manifest> {
+        if self.budget.is_exceeded() {
+            return None;
+        }
+        if let Err(problem) = self.budget.objects.spend(1) {
+            self.errors.push(problem.at(manifest.locate(&FieldPath::root())));
+            return None;
+        }
+        let Some(hooks) = objects::unsupported_hooks(&manifest) else { return Some(manifest) };
+        let message =
+            format!("{} {} is left out: kubeplan does not run {hooks} hooks", manifest.gvk.kind, manifest.name);
+        self.warnings.push(Problem::new(Code::UnsupportedHook, message).object(&manifest.id()));
+        None
+    }
+}

@@ -1,8 +1,10 @@
-//! Label selectors.
+//! Label selectors: kube's, with the checks that the API server makes and kube does not.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use kube::core::{Expression, SelectorExt};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -10,91 +12,57 @@ use super::Naming;
 
 /// A `matchLabels` and `matchExpressions` pair. The empty selector matches everything.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Selector(Vec<Requirement>);
-
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-struct Requirement {
-    key: String,
-    operator: Operator,
-    values: Option<Vec<String>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-enum Operator {
-    In,
-    NotIn,
-    Exists,
-    DoesNotExist,
-}
+pub struct Selector(kube::core::Selector);
 
 impl Selector {
     pub fn equals(key: &str, value: &str) -> Self {
-        Self(vec![Requirement { key: key.into(), operator: Operator::In, values: Some(vec![value.into()]) }])
+        Self(Expression::Equal(key.into(), value.into()).into())
     }
 
     /// Reads a selector, or says why Kubernetes would refuse it.
     pub fn from_json(value: &Value) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Fields {
-            match_labels: Option<BTreeMap<String, String>>,
-            match_expressions: Option<Vec<Requirement>>,
+        let selector = LabelSelector::deserialize(value).map_err(|error| error.to_string())?;
+        for (key, value) in selector.match_labels.iter().flatten() {
+            check_label(key, std::slice::from_ref(value))?;
         }
-        let fields = Fields::deserialize(value).map_err(|error| error.to_string())?;
-        let labels = fields.match_labels.into_iter().flatten().flat_map(|(key, value)| Self::equals(&key, &value).0);
-        let requirements: Vec<_> = labels.chain(fields.match_expressions.into_iter().flatten()).collect();
-        requirements.iter().try_for_each(Requirement::check)?;
-        Ok(Self(requirements))
+        for requirement in selector.match_expressions.iter().flatten() {
+            check_requirement(requirement)?;
+        }
+        kube::core::Selector::try_from(selector).map(Self).map_err(|error| error.0)
     }
 
     pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
-        self.0.iter().all(|requirement| {
-            let value = labels.get(&requirement.key);
-            let listed = value.is_some_and(|value| requirement.values().contains(value));
-            match requirement.operator {
-                Operator::In => listed,
-                Operator::NotIn => !listed,
-                Operator::Exists => value.is_some(),
-                Operator::DoesNotExist => value.is_none(),
-            }
-        })
+        self.0.matches(labels)
     }
 }
 
-impl Requirement {
-    fn values(&self) -> &[String] {
-        self.values.as_deref().unwrap_or_default()
+fn check_label(key: &str, values: &[String]) -> Result<(), String> {
+    if !Naming::LabelKey.allows(key) {
+        return Err(format!("{key:?} is not a label key"));
     }
+    match values.iter().find(|value| !Naming::LabelValue.allows(value)) {
+        Some(value) => Err(format!("{value:?} is not a label value")),
+        None => Ok(()),
+    }
+}
 
-    fn check(&self) -> Result<(), String> {
-        let Self { key, operator, .. } = self;
-        if !Naming::LabelKey.allows(key) {
-            return Err(format!("{key:?} is not a label key"));
-        }
-        if let Some(value) = self.values().iter().find(|value| !Naming::LabelValue.allows(value)) {
-            return Err(format!("{value:?} is not a label value"));
-        }
-        match (matches!(operator, Operator::In | Operator::NotIn), self.values().is_empty()) {
-            (true, true) => Err(format!("{operator:?} on {key:?} needs values")),
-            (false, false) => Err(format!("{operator:?} on {key:?} takes no values")),
-            _ => Ok(()),
-        }
+fn check_requirement(
+    LabelSelectorRequirement { key, operator, values }: &LabelSelectorRequirement,
+) -> Result<(), String> {
+    let values = values.as_deref().unwrap_or_default();
+    check_label(key, values)?;
+    match (operator.as_str(), values) {
+        ("In" | "NotIn", [_, ..]) | ("Exists" | "DoesNotExist", []) => Ok(()),
+        ("In" | "NotIn", _) => Err(format!("{operator} on {key:?} needs values")),
+        ("Exists" | "DoesNotExist", _) => Err(format!("{operator} on {key:?} takes no values")),
+        _ => Err(format!("the operator {operator:?} is not In, NotIn, Exists or DoesNotExist")),
     }
 }
 
 /// The form that a `labelSelector` parameter takes.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let terms = self.0.iter().map(|requirement| {
-            let (key, values) = (&requirement.key, requirement.values().join(","));
-            match requirement.operator {
-                Operator::In => format!("{key} in ({values})"),
-                Operator::NotIn => format!("{key} notin ({values})"),
-                Operator::Exists => key.clone(),
-                Operator::DoesNotExist => format!("!{key}"),
-            }
-        });
-        f.write_str(&terms.collect::<Vec<_>>().join(","))
+        self.0.fmt(f)
     }
 }
 

@@ -6,7 +6,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{POLL, STOP_DEADLINE, Say, install};
+use super::install;
+use super::waiting::{POLL, STOP_DEADLINE, Say};
 use crate::model::{Code, Problem};
 
 pub const KUBECONFIG: &str = "kubeconfig";
@@ -14,12 +15,12 @@ pub const DATA: &str = "etcd";
 /// Exists once every server has come up.
 pub const READY: &str = "ready";
 /// Locked by a command while it starts, joins or leaves the control plane.
-pub const GATE: &str = "gate.lock";
+pub const COMMAND_LOCK: &str = "gate.lock";
 /// Locked for as long as any server lives.
-pub const CLAIM: &str = "servers.lock";
+pub const SERVERS_LOCK: &str = "servers.lock";
 
 /// Long enough for another command to install the programs.
-const GATE_DEADLINE: Duration = Duration::from_secs(20 * 60);
+const COMMAND_LOCK_DEADLINE: Duration = Duration::from_secs(20 * 60);
 
 pub struct Folder(PathBuf);
 
@@ -82,22 +83,26 @@ impl Folder {
         }
     }
 
-    /// Takes the [`GATE`].
-    pub async fn enter(&self, say: Say<'_>) -> Result<File, Problem> {
-        if let Some(gate) = self.lock(GATE, Duration::from_secs(1)).await? {
-            return Ok(gate);
+    /// Takes the [`COMMAND_LOCK`].
+    pub async fn lock_commands(&self, say: Say<'_>) -> Result<File, Problem> {
+        if let Some(command_lock) = self.lock(COMMAND_LOCK, Duration::from_secs(1)).await? {
+            return Ok(command_lock);
         }
         say("waiting for another command to start the sandbox");
-        self.lock(GATE, GATE_DEADLINE).await?.ok_or_else(|| self.busy("another command is still starting the sandbox"))
+        self.lock(COMMAND_LOCK, COMMAND_LOCK_DEADLINE)
+            .await?
+            .ok_or_else(|| self.busy("another command is still starting the sandbox"))
     }
 
-    /// Takes the [`CLAIM`], once the servers of an earlier run have ended.
-    pub async fn claim(&self) -> Result<File, Problem> {
-        self.lock(CLAIM, STOP_DEADLINE).await?.ok_or_else(|| self.busy("a sandbox that does not answer is running"))
+    /// Takes the [`SERVERS_LOCK`], once the servers of an earlier run have ended.
+    pub async fn lock_servers(&self) -> Result<File, Problem> {
+        self.lock(SERVERS_LOCK, STOP_DEADLINE)
+            .await?
+            .ok_or_else(|| self.busy("a sandbox that does not answer is running"))
     }
 
     pub fn problem(&self, name: &str, error: &io::Error) -> Problem {
-        Problem::new(Code::SandboxFailed, format!("cannot write {}: {error}", self.file(name).display()))
+        Problem::new(Code::SystemError, format!("cannot write {}: {error}", self.file(name).display()))
     }
 
     async fn lock(&self, name: &str, deadline: Duration) -> Result<Option<File>, Problem> {
@@ -122,7 +127,7 @@ fn make_private(path: &Path) -> io::Result<PathBuf> {
     if path.metadata()?.uid() != rustix::process::geteuid().as_raw() {
         return Err(io::Error::other("it belongs to another user"));
     }
-    if path.read_dir()?.next().is_some() && !path.join(GATE).exists() {
+    if path.read_dir()?.next().is_some() && !path.join(COMMAND_LOCK).exists() {
         return Err(io::Error::other("it holds other files"));
     }
     fs::set_permissions(path, Permissions::from_mode(0o700))?;

@@ -30,7 +30,9 @@ impl Identity {
         folder.remove(TOKENS)?;
         let files = generate()
             .map_err(|error| Problem::new(Code::SandboxFailed, format!("cannot make the sandbox's keys: {error}")))?;
-        files.iter().try_for_each(|(name, text)| folder.write(name, text))?;
+        for (name, text) in &files {
+            folder.write(name, text)?;
+        }
         Self::load(folder).ok_or_else(|| Problem::new(Code::SandboxFailed, "cannot read back the sandbox's keys"))
     }
 

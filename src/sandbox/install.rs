@@ -2,13 +2,14 @@
 //!
 //! The tests include this file to install kubectl, Helm and kustomize, so it uses nothing else of the crate.
 
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Error};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, str};
+use std::time::Instant;
 
 pub const VERSION_VARIABLE: &str = "KUBEPLAN_SANDBOX_VERSION";
 pub const KUBERNETES: &str = "1.34.3";
@@ -93,10 +94,13 @@ impl Bundle {
         if let Some(conda) = ["micromamba", "mamba", "conda"].into_iter().find_map(on_path) {
             let mut command = Command::new(conda);
             command.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
-            run(command.arg(&self.folder).args(&self.conda_packages), &lock)?;
+            let summary = format!("create ... {}", self.conda_packages.join(" "));
+            run(command.arg(&self.folder).args(&self.conda_packages), &summary, &lock)?;
         } else {
             fs::create_dir_all(&bin)?;
-            self.releases.iter().try_for_each(|release| download(release, &bin, &lock))?;
+            for release in &self.releases {
+                download(release, &bin, &lock)?;
+            }
         }
         File::create(self.folder.join(COMPLETE))?;
         Ok(bin)
@@ -120,13 +124,14 @@ pub fn on_path(name: &str) -> Option<PathBuf> {
 
 pub fn executable(path: &Path) -> Option<PathBuf> {
     let runs = path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    std::path::absolute(path).ok().filter(|_| runs)
+    if runs { std::path::absolute(path).ok() } else { None }
 }
 
 fn download(release: &Release, bin: &Path, lock: &File) -> io::Result<()> {
     let checksums = fetch(&release.checksums_url, lock)?;
+    let checksums = String::from_utf8_lossy(&checksums);
     let name = release.url.rsplit('/').next().unwrap_or_default();
-    let expected = published_digest(str::from_utf8(&checksums).unwrap_or_default(), name)
+    let expected = published_digest(&checksums, name)
         .ok_or_else(|| Error::other(format!("{} has no checksum for {name}", release.checksums_url)))?;
     let bytes = fetch(&release.url, lock)?;
     let digest = ring::digest::digest(&ring::digest::SHA256, &bytes);
@@ -163,6 +168,8 @@ fn extract(archive: &[u8], program: &str, target: &Path) -> io::Result<()> {
 
 /// curl knows the machine's proxies and certificate authorities.
 fn fetch(url: &str, lock: &File) -> io::Result<Vec<u8>> {
+    // A mirror's URL can hold a password, so only the file's name is logged.
+    let summary = format!("... {}", url.rsplit('/').next().unwrap_or_default());
     let url = match variable("KUBEPLAN_SANDBOX_MIRROR") {
         Some(mirror) => url.replacen("https:/", mirror.to_string_lossy().trim_end_matches('/'), 1),
         None => url.into(),
@@ -171,12 +178,24 @@ fn fetch(url: &str, lock: &File) -> io::Result<Vec<u8>> {
     let mut command = Command::new(curl);
     command.args(["--fail", "--silent", "--show-error", "--location", "--proto-redir", "=https"]);
     command.args(["--connect-timeout", "20", "--speed-time", "60", "--url", &url]);
-    run(&mut command, lock).map_err(|error| Error::other(format!("{url}: {error}")))
+    run(&mut command, &summary, lock).map_err(|error| Error::other(format!("{}: {error}", without_userinfo(&url))))
+}
+
+fn without_userinfo(url: &str) -> String {
+    let start = url.find("://").map_or(0, |index| index + "://".len());
+    let authority = url[start..].split('/').next().unwrap_or_default();
+    let host = start + authority.rfind('@').map_or(0, |index| index + 1);
+    format!("{}{}", &url[..start], &url[host..])
 }
 
 /// The program gets the lock as its stdin, so that the next install waits for it even if this process is killed.
-fn run(command: &mut Command, lock: &File) -> io::Result<Vec<u8>> {
-    let output = command.stdin(lock.try_clone()?).output()?;
+/// `summary` stands for its arguments in the debug log.
+fn run(command: &mut Command, summary: &str, lock: &File) -> io::Result<Vec<u8>> {
+    let started = Instant::now();
+    let output = command.stdin(lock.try_clone()?).output();
+    let outcome = output.as_ref().map_or("failed".into(), |output| output.status.to_string());
+    log::debug!("run {} {summary}: {outcome} in {}ms", command.get_program().display(), started.elapsed().as_millis());
+    let output = output?;
     if output.status.success() {
         return Ok(output.stdout);
     }

@@ -17,7 +17,7 @@ use crate::model::Problem;
 
 const PIPE: &str = "lifeline";
 
-/// Arrives with the pipe as stdin, the claim as stdout and the log as stderr. The server inherits the claim.
+/// Arrives with the pipe as stdin, the servers' lock as stdout and the log as stderr. The server inherits the lock.
 const GUARD: &str = r#"exec 3<&0 4>&1 </dev/null >&2; (read -r _ <&3; kill -9 0) & exec "$@" 3<&-"#;
 
 /// Keeps the servers alive.
@@ -26,20 +26,20 @@ pub struct Lifeline {
 }
 
 /// The servers' end of the lifeline.
-pub struct Tether {
+pub struct ServerEnd {
     reader: File,
-    claim: File,
+    servers_lock: File,
 }
 
 impl Lifeline {
-    pub fn create(folder: &Folder, claim: File) -> Result<(Self, Tether), Problem> {
+    pub fn create(folder: &Folder, servers_lock: File) -> Result<(Self, ServerEnd), Problem> {
         folder.remove(PIPE)?;
         let create = || {
             make_pipe(&folder.file(PIPE))?;
             let reader = open(folder, OpenOptions::new().read(true))?;
             let writer = open(folder, OpenOptions::new().write(true))?;
             rustix::fs::fcntl_setfl(&reader, OFlags::empty())?;
-            Ok((Self { _writer: writer }, Tether { reader, claim }))
+            Ok((Self { _writer: writer }, ServerEnd { reader, servers_lock }))
         };
         create().map_err(|error| folder.problem(PIPE, &error))
     }
@@ -56,12 +56,12 @@ impl Lifeline {
     }
 }
 
-impl Tether {
+impl ServerEnd {
     /// A command for `program`, in a process group of its own, which Ctrl-C at the terminal does not reach.
     pub fn command(&self, program: &Path, log: File) -> io::Result<Command> {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", GUARD, "sh"]).arg(program).process_group(0);
-        command.stdin(self.reader.try_clone()?).stdout(self.claim.try_clone()?).stderr(log);
+        command.stdin(self.reader.try_clone()?).stdout(self.servers_lock.try_clone()?).stderr(log);
         Ok(command)
     }
 }
@@ -78,6 +78,8 @@ fn make_pipe(path: &Path) -> io::Result<()> {
 
 #[cfg(target_vendor = "apple")]
 fn make_pipe(path: &Path) -> io::Result<()> {
+    let started = std::time::Instant::now();
     let status = Command::new("/usr/bin/mkfifo").args(["-m", "600"]).arg(path).status()?;
+    log::debug!("run mkfifo ...: {status} in {}ms", started.elapsed().as_millis());
     if status.success() { Ok(()) } else { Err(io::Error::other("mkfifo failed")) }
 }

@@ -6,29 +6,17 @@ mod install;
 mod lifeline;
 mod programs;
 mod servers;
+mod waiting;
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use folder::Folder;
 use lifeline::Lifeline;
+pub use servers::Options;
 use servers::Servers;
+use waiting::{POLL, Say, retry_blocking};
 
 use crate::model::{Code, Problem};
-
-const POLL: Duration = Duration::from_millis(20);
-const START_DEADLINE: Duration = Duration::from_secs(180);
-const STOP_DEADLINE: Duration = Duration::from_secs(10);
-
-type Say<'a> = &'a (dyn Fn(&str) + Sync);
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Start with no data.
-    pub reset: bool,
-    /// Call admission webhooks.
-    pub webhooks: bool,
-}
 
 /// A control plane in use. Its servers end when the last command that uses them drops this, or dies.
 pub struct Sandbox {
@@ -43,19 +31,19 @@ impl Sandbox {
     /// Uses the running `kubeplan sandbox`, or else starts one. `say` reports slow steps.
     pub async fn attach_or_start(say: &(dyn Fn(&str) + Sync)) -> Result<Self, Problem> {
         let folder = Folder::open()?;
-        let gate = folder.enter(say).await?;
+        let command_lock = folder.lock_commands(say).await?;
         let sandbox = match join(&folder) {
             Some(lifeline) => Self::new(folder, lifeline, Servers::default()),
             None => Self::launch(folder, Options::default(), say).await?,
         };
-        drop(gate);
+        drop(command_lock);
         Ok(sandbox)
     }
 
     /// Starts a control plane, and refuses if one is running in the same folder.
     pub async fn start(options: Options, say: &(dyn Fn(&str) + Sync)) -> Result<Self, Problem> {
         let folder = Folder::open()?;
-        let _gate = folder.enter(say).await?;
+        let _command_lock = folder.lock_commands(say).await?;
         if join(&folder).is_some() {
             return Err(Problem::new(
                 Code::SandboxFailed,
@@ -91,14 +79,14 @@ impl Sandbox {
 
     async fn launch(folder: Folder, options: Options, say: Say<'_>) -> Result<Self, Problem> {
         let programs = programs::find_or_install(say).await?;
-        let claim = folder.claim().await?;
+        let servers_lock = folder.lock_servers().await?;
         folder.remove(folder::READY)?;
         if options.reset {
             folder.remove(folder::DATA)?;
         }
         say("starting the sandbox");
-        let (lifeline, tether) = Lifeline::create(&folder, claim)?;
-        let servers = Servers::start(&folder, &programs, &tether, options.webhooks).await?;
+        let (lifeline, server_end) = Lifeline::create(&folder, servers_lock)?;
+        let servers = Servers::start(&folder, &programs, &server_end, options).await?;
         folder.write(folder::READY, "")?;
         Ok(Self::new(folder, lifeline, servers))
     }
@@ -106,27 +94,19 @@ impl Sandbox {
 
 /// Takes hold of a control plane that is up. One whose starter died halfway is let go again.
 fn join(folder: &Folder) -> Option<Lifeline> {
-    Lifeline::hold(folder).filter(|_| folder.file(folder::READY).exists() && servers::listening(folder))
+    let lifeline = Lifeline::hold(folder)?;
+    let is_up = folder.file(folder::READY).exists() && servers::listening(folder);
+    is_up.then_some(lifeline)
 }
 
 impl Drop for Sandbox {
     /// The last command to leave returns only once the servers are gone.
     fn drop(&mut self) {
-        let gate = patiently(|| self.folder.try_lock(folder::GATE).ok().flatten());
+        let command_lock = retry_blocking(|| self.folder.try_lock(folder::COMMAND_LOCK).ok().flatten());
         self.lifeline = None;
-        if gate.is_some() && !Lifeline::is_held(&self.folder) {
+        if command_lock.is_some() && !Lifeline::is_held(&self.folder) {
             self.servers.kill();
-            patiently(|| self.folder.try_lock(folder::CLAIM).ok().flatten());
-        }
-    }
-}
-
-fn patiently<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    let start = Instant::now();
-    loop {
-        match attempt() {
-            None if start.elapsed() < STOP_DEADLINE => std::thread::sleep(POLL / 4),
-            result => return result,
+            retry_blocking(|| self.folder.try_lock(folder::SERVERS_LOCK).ok().flatten());
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Say;
 use super::install::{self, Bundle};
+use super::waiting::Say;
 use crate::model::{Code, Problem};
 
 pub struct Programs {

@@ -11,11 +11,12 @@ use rustix::process::{Pid, Signal};
 
 use super::folder::{self, Folder};
 use super::identity::{ACCOUNTS_KEY, ACCOUNTS_PUBLIC_KEY, CA, CA_KEY, Identity, SERVER, SERVER_KEY, TOKENS};
-use super::lifeline::Tether;
+use super::lifeline::ServerEnd;
 use super::programs::Programs;
-use super::{POLL, START_DEADLINE};
+use super::waiting::POLL;
 use crate::model::{Code, Problem};
 
+const START_DEADLINE: Duration = Duration::from_secs(180);
 const PORT: &str = "port";
 /// Below the ports that the system hands to outgoing connections, one of which could take ours between two runs.
 const PORTS: Range<u16> = 20000..32000;
@@ -25,17 +26,31 @@ const PORTS: Range<u16> = 20000..32000;
 const ETCD_CLIENTS: &str = "etcd-clients:0";
 const ETCD_PEERS: &str = "etcd-peers:0";
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Start with no data.
+    pub reset: bool,
+    /// Call admission webhooks.
+    pub webhooks: bool,
+}
+
 #[derive(Default)]
 pub struct Servers(Vec<Server>);
 
 struct Server {
     name: String,
+    program: PathBuf,
     process: Child,
     log: PathBuf,
 }
 
 impl Servers {
-    pub async fn start(folder: &Folder, programs: &Programs, tether: &Tether, webhooks: bool) -> Result<Self, Problem> {
+    pub async fn start(
+        folder: &Folder,
+        programs: &Programs,
+        server_end: &ServerEnd,
+        options: Options,
+    ) -> Result<Self, Problem> {
         let mut servers = Self::default();
         let started = async {
             let port = choose_port(folder)?;
@@ -47,11 +62,11 @@ impl Servers {
             })?;
 
             folder.remove(ETCD_CLIENTS)?;
-            servers.spawn(folder, tether, &programs.etcd, &etcd_flags())?;
+            servers.spawn(folder, server_end, &programs.etcd, &etcd_flags())?;
             servers.until(async || folder.file(ETCD_CLIENTS).exists()).await?;
-            servers.spawn(folder, tether, &programs.api_server, &api_server_flags(port, webhooks))?;
+            servers.spawn(folder, server_end, &programs.api_server, &api_server_flags(port, options))?;
             servers.until(async || answers(&client, "/readyz").await).await?;
-            servers.spawn(folder, tether, &programs.controllers, &controller_flags())?;
+            servers.spawn(folder, server_end, &programs.controllers, &controller_flags())?;
             // A Pod is refused until the controllers have made its account.
             servers.until(async || answers(&client, "/api/v1/namespaces/default/serviceaccounts/default").await).await
         };
@@ -61,11 +76,14 @@ impl Servers {
 
     /// Fails if a server has ended.
     pub fn check(&mut self) -> Result<(), Problem> {
-        self.0.iter_mut().try_for_each(|server| match server.process.try_wait() {
-            Ok(None) => Ok(()),
-            Ok(Some(status)) => Err(server.problem(&format!("stopped ({status})"))),
-            Err(error) => Err(server.problem(&format!("is out of reach ({error})"))),
-        })
+        for server in &mut self.0 {
+            match server.process.try_wait() {
+                Ok(None) => {}
+                Ok(Some(status)) => return Err(server.problem(&format!("stopped ({status})"))),
+                Err(error) => return Err(server.problem(&format!("is out of reach ({error})"))),
+            }
+        }
+        Ok(())
     }
 
     /// There is no graceful stop: it takes many seconds, and etcd has logged every write that it acknowledged.
@@ -79,10 +97,10 @@ impl Servers {
         }
     }
 
-    fn spawn(&mut self, folder: &Folder, tether: &Tether, program: &Path, flags: &str) -> Result<(), Problem> {
+    fn spawn(&mut self, folder: &Folder, server_end: &ServerEnd, program: &Path, flags: &str) -> Result<(), Problem> {
         let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let log = format!("{name}.log");
-        let process = tether.command(program, folder.create(&log)?).and_then(|mut command| {
+        let process = server_end.command(program, folder.create(&log)?).and_then(|mut command| {
             // The environment may hold proxies and etcd flags. A version manager's shim needs these two.
             command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"));
             // Collecting garbage less often trades memory for speed, and etcd 3.4 wants consent to run on Arm.
@@ -91,7 +109,8 @@ impl Servers {
         });
         let process = process
             .map_err(|error| Problem::new(Code::SandboxFailed, format!("cannot run {}: {error}", program.display())))?;
-        self.0.push(Server { name, process, log: folder.file(&log) });
+        log::debug!("run {} ...: started as process {}", program.display(), process.id());
+        self.0.push(Server { name, program: program.into(), process, log: folder.file(&log) });
         Ok(())
     }
 
@@ -100,10 +119,15 @@ impl Servers {
         let start = Instant::now();
         while !ready().await {
             self.check()?;
-            if let Some(server) = self.0.last().filter(|_| start.elapsed() > START_DEADLINE) {
+            if let Some(server) = self.0.last()
+                && start.elapsed() > START_DEADLINE
+            {
                 return Err(server.problem(&format!("was not ready after {} s", START_DEADLINE.as_secs())));
             }
             tokio::time::sleep(2 * POLL).await;
+        }
+        if let Some(server) = self.0.last() {
+            log::debug!("run {} ...: ready in {}ms", server.program.display(), start.elapsed().as_millis());
         }
         Ok(())
     }
@@ -112,9 +136,9 @@ impl Servers {
 impl Server {
     fn problem(&self, what: &str) -> Problem {
         let log = std::fs::read_to_string(&self.log).unwrap_or_default();
-        let last_words = log.lines().rfind(|line| !line.trim().is_empty());
-        let last_words = last_words.map(|line| format!(": {line:.300}")).unwrap_or_default();
-        Problem::new(Code::SandboxFailed, format!("the sandbox's {} {what}{last_words}", self.name))
+        let last_line = log.lines().rfind(|line| !line.trim().is_empty());
+        let last_line = last_line.map(|line| format!(": {line:.300}")).unwrap_or_default();
+        Problem::new(Code::SandboxFailed, format!("the sandbox's {} {what}{last_line}", self.name))
             .hint(format!("see {}; `kubeplan sandbox --reset` starts with no data", self.log.display()))
     }
 }
@@ -156,9 +180,12 @@ fn etcd_flags() -> String {
 
 /// Aggregator routing resolves a Service through its endpoints, so no cluster IP is ever dialled on the real network.
 /// With `WatchList`, a watch that names no version times out on conda-forge's etcd, which cannot report its progress.
-fn api_server_flags(port: u16, webhooks: bool) -> String {
-    let admission =
-        if webhooks { "" } else { "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook" };
+fn api_server_flags(port: u16, options: Options) -> String {
+    let admission = if options.webhooks {
+        ""
+    } else {
+        "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
+    };
     format!(
         "--etcd-servers=unix://{ETCD_CLIENTS}
          --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} --endpoint-reconciler-type=none

@@ -1,5 +1,7 @@
 //! One HTTP request, as data that can be sent again.
 
+use std::fmt;
+
 use bytes::Bytes;
 use http::Method;
 use http::header::{ACCEPT, CONTENT_TYPE};
@@ -7,9 +9,10 @@ use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::model::rejection::QuotedValues;
-use crate::model::{Query, Resource, Target};
+use crate::model::{Query, Resource, Target, kind};
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+/// The same as a chart's `urlquery` escapes, so that a secret variable in a logged URL is recognised and masked.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const JSON: &str = "application/json";
 
 /// Whether a write is made, or only checked by the server.
@@ -47,12 +50,12 @@ impl Request {
 
     pub fn collection(resource: &Resource, namespace: Option<&str>) -> Self {
         let gvk = &resource.gvk;
-        let root = if gvk.group.is_empty() { Self::get("/api") } else { Self::get("/apis").segment(&gvk.group) };
+        let root = if gvk.group == kind::CORE { Self::get("/api") } else { Self::get("/apis").segment(&gvk.group) };
         let mut request = root.segment(&gvk.version);
         if let Some(namespace) = namespace {
             request = request.segment("namespaces").segment(namespace);
         }
-        if gvk.group_kind().is_secret() {
+        if gvk.group_kind() == kind::SECRET {
             request.quoted_values = QuotedValues::DropAll;
         }
         request.segment(&resource.plural)
@@ -81,7 +84,10 @@ impl Request {
     }
 
     pub fn optional(self, name: &str, value: Option<&str>) -> Self {
-        value.into_iter().fold(self, |request, value| request.parameter(name, value))
+        match value {
+            Some(value) => self.parameter(name, value),
+            None => self,
+        }
     }
 
     pub fn accept(self, accept: &'static str) -> Self {
@@ -104,6 +110,19 @@ impl Request {
         match &self.body {
             Some((content_type, body)) => builder.header(CONTENT_TYPE, *content_type).body(body.clone().into()),
             None => builder.body(Body::empty()),
+        }
+    }
+}
+
+/// The verb and the URL, without the `continue` token, which is long and tells a reader nothing.
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let shorten = |pair| if str::starts_with(pair, "continue=") { "continue=..." } else { pair };
+        match self.url.split_once('?') {
+            Some((path, query)) => {
+                write!(f, "{} {path}?{}", self.method, query.split('&').map(shorten).collect::<Vec<_>>().join("&"))
+            }
+            None => write!(f, "{} {}", self.method, self.url),
         }
     }
 }

@@ -5,9 +5,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::Cluster;
+use super::handle::Cluster;
 use super::request::{Mode, Request};
-use crate::model::{ApiError, Gvk, Live, MANAGER, Query, Target, json};
+use super::retry::Attempts;
+use crate::model::{ApiError, Gvk, Live, MANAGER, Query, Target, json, kind};
 
 const PAGE_SIZE: &str = "1000";
 
@@ -75,11 +76,11 @@ impl Cluster {
     }
 
     pub async fn list(&self, query: &Query) -> Result<Vec<Live>, ApiError> {
-        Ok(self.snapshot(query).await?.0)
+        Ok(self.snapshot(query, Attempts::UntilTimeout).await?.0)
     }
 
     /// Every page of a list, and the resource version to watch from.
-    pub(super) async fn snapshot(&self, query: &Query) -> Result<(Vec<Live>, String), ApiError> {
+    pub(super) async fn snapshot(&self, query: &Query, attempts: Attempts) -> Result<(Vec<Live>, String), ApiError> {
         let (mut objects, mut token, mut limit) = (Vec::new(), None, Some(PAGE_SIZE));
         loop {
             let mut request = Request::query(query).optional("limit", limit).optional("continue", token.as_deref());
@@ -87,8 +88,12 @@ impl Cluster {
                 request =
                     request.accept("application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json");
             }
-            let body = match self.fetch(&request).await {
-                // The token expired. Starting again in one piece cannot meet the same fate.
+            let answer = match attempts {
+                Attempts::UntilTimeout => self.fetch(&request).await,
+                Attempts::One => self.fetch_once(&request).await,
+            };
+            let body = match answer {
+                // The token expired. A list without pages needs no token, so it cannot fail in the same way.
                 Err(error) if error.status() == Some(410) && token.is_some() && limit.is_some() => {
                     (objects, token, limit) = (Vec::new(), None, None);
                     continue;
@@ -124,8 +129,9 @@ impl Cluster {
             .send(Method::PATCH, content_type, json::encode(body), write.mode)
             .optional("force", matches!(patch, Patch::Apply(_)).then_some("true"));
         // An apply refuses a built-in kind's unknown fields in any case; any validation only parses the body twice.
-        let kind = &target.id.kind;
-        let is_checked = matches!(patch, Patch::Apply(_)) && kind.is_built_in() && !kind.is_crd();
+
+        let is_checked =
+            matches!(patch, Patch::Apply(_)) && target.id.kind.is_built_in() && target.id.kind != kind::CRD;
         let validation = if is_checked { Some("Ignore") } else { write.strict.then_some("Strict") };
         self.object(target, with_options(request, manager, write, validation)).await
     }
@@ -166,7 +172,7 @@ fn parse(gvk: &Gvk, body: &[u8]) -> Result<Live, ApiError> {
     Live::parse(gvk, &String::from_utf8_lossy(body)).map_err(malformed)
 }
 
-/// Gives the place only: serde's own message can quote the text.
+/// Gives the position only: serde's own message can quote the text.
 pub(super) fn malformed(error: serde_json::Error) -> ApiError {
     let (line, column) = (error.line(), error.column());
     ApiError::Unreachable(format!(

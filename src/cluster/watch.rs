@@ -1,25 +1,31 @@
-//! Follows objects for the length of one wait.
+//! Follows objects as they change, for waits and for controllers.
 //!
 //! kube's watcher always begins with a list. A wait must be able to begin at the version that a write returned, or it
 //! would miss the end of a Job that deletes itself.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
-use futures::channel::mpsc::{self, UnboundedSender};
-use futures::{FutureExt, Stream, StreamExt, stream};
-use http_body_util::BodyExt;
+use futures::{Stream, stream};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
 
-use super::Cluster;
+use super::handle::Cluster;
 use super::request::Request;
-use super::retry::Failure;
+use super::retry::Attempts;
+use super::server::Failure;
 use super::verbs::malformed;
 use crate::model::{ApiError, Live, Query};
 
 /// The least time between two watches, so that a server that drops them at once is not hammered.
 const REOPEN_INTERVAL: Duration = Duration::from_millis(250);
+/// A controller runs for days, so it renews its watches seldom.
+const CONTROLLER_LIFETIME: Duration = Duration::from_secs(290);
+/// The status of a watch whose resource version is too old. That is routine, and a new list follows.
+const EXPIRED: u16 = 410;
 
 pub enum WatchEvent {
     /// Everything that matches now. Whatever is missing from it is gone.
@@ -36,94 +42,175 @@ struct Event<'a> {
     object: &'a RawValue,
 }
 
-type Sender = UnboundedSender<Result<WatchEvent, ApiError>>;
+#[derive(Deserialize)]
+struct Status {
+    code: Option<u16>,
+}
+
+/// Why a watch request ended early.
+enum WatchError {
+    /// The server did not start it, or sent something that is not an event.
+    Failed(Failure),
+    /// It had started, and then events may have been lost.
+    Interrupted(ApiError),
+}
+
+/// The state of one stream, across its lists and watch requests.
+struct Watcher {
+    cluster: Cluster,
+    query: Query,
+    /// Where to go on; `None` if a list is needed.
+    version: Option<String>,
+    attempts: Attempts,
+    /// The server ends each request after this long, which exposes a connection that died silently.
+    lifetime: Duration,
+    events: UnboundedSender<Result<WatchEvent, ApiError>>,
+}
 
 impl Cluster {
     /// What happens to the objects of `query` after the resource version `since`, or else from a list on. Dropped and
-    /// expired watches are mended; the stream ends only after an error that is final.
+    /// expired watches are reopened; the stream ends only after an error that is final.
     pub fn watch(
         &self,
         query: Query,
         since: Option<String>,
     ) -> impl Stream<Item = Result<WatchEvent, ApiError>> + Send + use<> {
-        let (sender, receiver) = mpsc::unbounded();
-        let cluster = self.clone();
-        let driver = async move {
-            let Err(error) = cluster.follow(&query, since, &sender).await;
-            let _ = sender.unbounded_send(Err(error));
-        };
-        stream::select(receiver, driver.into_stream().filter_map(|()| async { None }))
+        self.start_watcher(query, since, Attempts::UntilTimeout, self.silence_limit())
     }
 
-    async fn follow(
+    /// Like [`Cluster::watch`] from a list, but any failure ends the stream: a controller must know that its view is
+    /// out of date. A kind that is not served is a failure too.
+    pub fn watch_until_failure(&self, query: Query) -> impl Stream<Item = Result<WatchEvent, ApiError>> + Send + use<> {
+        self.start_watcher(query, None, Attempts::One, CONTROLLER_LIFETIME)
+    }
+
+    fn start_watcher(
         &self,
-        query: &Query,
-        mut version: Option<String>,
-        sender: &Sender,
-    ) -> Result<std::convert::Infallible, ApiError> {
+        query: Query,
+        version: Option<String>,
+        attempts: Attempts,
+        lifetime: Duration,
+    ) -> impl Stream<Item = Result<WatchEvent, ApiError>> + Send + use<> {
+        let (events, receiver) = mpsc::unbounded_channel();
+        let mut watcher = Watcher { cluster: self.clone(), query, version, attempts, lifetime, events };
+        // A task of its own, so that its timeouts do not expire while the reader is busy. It ends with the stream.
+        let mut task = JoinSet::new();
+        task.spawn(async move {
+            let Err(error) = watcher.run().await;
+            watcher.emit(Err(error));
+        });
+        stream::unfold((receiver, task), |(mut receiver, task)| async {
+            Some((receiver.recv().await?, (receiver, task)))
+        })
+    }
+}
+
+impl Watcher {
+    async fn run(&mut self) -> Result<Infallible, ApiError> {
+        let cluster = self.cluster.clone();
         loop {
-            if version.is_none() {
-                let (objects, listed_at) = match self.snapshot(query).await {
-                    // The kind went with its CRD.
-                    Err(error) if error.is_not_found() => (Vec::new(), None),
-                    other => other.map(|(objects, version)| (objects, Some(version)))?,
-                };
-                version = listed_at;
-                let _ = sender.unbounded_send(Ok(WatchEvent::All(objects)));
+            if self.version.is_none() {
+                self.list().await?;
             }
-            let mut reopen = Instant::now() + REOPEN_INTERVAL;
-            match self.unless_stopped(self.stream_events(query, &mut version, sender)).await? {
-                Ok(()) => {}
-                Err(Failure { error, .. }) if matches!(error.status(), Some(404 | 410)) => version = None,
-                Err(Failure { error, retry_after: Some(pause) }) => {
-                    self.announce_retry(&error);
-                    reopen = Instant::now() + pause.max(REOPEN_INTERVAL * 2);
-                    // Where watches never get through, lists still make progress.
-                    version = None;
-                }
-                Err(Failure { error, retry_after: None }) => return Err(error),
+            let mut reopen_at = Instant::now() + REOPEN_INTERVAL;
+            if let Err(error) = cluster.unless_stopped(self.stream_events()).await? {
+                reopen_at = reopen_at.max(Instant::now() + self.pause_after(error)?);
+                // Where watches never get through, lists still make progress.
+                self.version = None;
             }
-            sleep_until(reopen).await;
+            sleep_until(reopen_at).await;
         }
     }
 
-    /// One watch, until it ends. Leaves in `version` where to go on, or `None` if a list is needed.
-    async fn stream_events(&self, query: &Query, version: &mut Option<String>, sender: &Sender) -> Result<(), Failure> {
-        // The server ends each watch soon, so a connection that died silently is noticed soon.
-        let lifetime = self.silence_limit();
-        let request = Request::query(query)
+    async fn list(&mut self) -> Result<(), ApiError> {
+        let objects = match self.cluster.snapshot(&self.query, self.attempts).await {
+            Ok((objects, version)) => {
+                self.version = Some(version);
+                objects
+            }
+            // The kind went with its CRD.
+            Err(error) if error.is_not_found() && self.attempts == Attempts::UntilTimeout => Vec::new(),
+            Err(error) => return Err(error),
+        };
+        self.emit(Ok(WatchEvent::All(objects)));
+        Ok(())
+    }
+
+    /// How long to wait before listing again, or the error that ends the stream.
+    fn pause_after(&self, error: WatchError) -> Result<Duration, ApiError> {
+        let (WatchError::Failed(Failure { error: cause, .. }) | WatchError::Interrupted(cause)) = &error;
+        if cause.status() == Some(EXPIRED) {
+            return Ok(Duration::ZERO);
+        }
+        if self.attempts == Attempts::One {
+            return Err(cause.clone());
+        }
+        match error {
+            WatchError::Interrupted(_) => Ok(Duration::ZERO),
+            WatchError::Failed(Failure { error, .. }) if error.is_not_found() => Ok(Duration::ZERO),
+            WatchError::Failed(Failure { error, retry_after: None }) => Err(error),
+            WatchError::Failed(Failure { error, retry_after: Some(pause) }) => {
+                self.cluster.shared.server.announce_retry(&error);
+                Ok(pause.max(REOPEN_INTERVAL * 2))
+            }
+        }
+    }
+
+    /// One watch request, until it ends.
+    async fn stream_events(&mut self) -> Result<(), WatchError> {
+        let mut request = Request::query(&self.query)
             .parameter("watch", "true")
             .parameter("allowWatchBookmarks", "true")
-            .parameter("timeoutSeconds", &lifetime.as_secs().to_string())
-            .optional("resourceVersion", version.as_deref());
-        let mut body =
-            self.open(&if query.metadata_only { request.metadata_only() } else { request }).await?.into_body();
+            .parameter("timeoutSeconds", &self.lifetime.as_secs().to_string())
+            .optional("resourceVersion", self.version.as_deref());
+        if self.query.metadata_only {
+            request = request.metadata_only();
+        }
+        let shared = self.cluster.shared.clone();
+        let mut body = shared.server.open(&request, self.cluster.silence_limit()).await.map_err(WatchError::Failed)?;
         let mut pending = Vec::new();
         loop {
-            let frame = match timeout(lifetime + Duration::from_secs(2), body.frame()).await {
-                Ok(Some(Ok(frame))) => frame,
-                Ok(None) if pending.is_empty() => return Ok(()),
-                _ => break,
-            };
-            pending.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
+            let chunk = shared.server.read_chunk(&mut body, self.lifetime + Duration::from_secs(2)).await;
+            let Some(chunk) = chunk.map_err(|failure| WatchError::Interrupted(failure.error))? else { break };
+            pending.extend_from_slice(&chunk);
             let complete = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
             for line in pending[..complete].split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
-                let event: Event = serde_json::from_slice(line).map_err(malformed)?;
-                if event.r#type == "ERROR" {
-                    *version = None;
-                    return Ok(());
-                }
-                let object = Live::parse(&query.resource.gvk, event.object.get()).map_err(malformed)?;
-                *version = Some(object.meta.resource_version.clone());
-                let _ = match event.r#type {
-                    "BOOKMARK" => continue,
-                    "DELETED" => sender.unbounded_send(Ok(WatchEvent::Deleted(object))),
-                    _ => sender.unbounded_send(Ok(WatchEvent::Changed(object))),
-                };
+                self.handle_event(line, &request)?;
             }
             pending.drain(..complete);
         }
-        *version = None;
+        if !pending.is_empty() {
+            return Err(WatchError::Interrupted(ApiError::Unreachable(
+                "the watch ended in the middle of an event".into(),
+            )));
+        }
         Ok(())
+    }
+
+    fn handle_event(&mut self, line: &[u8], request: &Request) -> Result<(), WatchError> {
+        let unreadable = |error| WatchError::Failed(malformed(error).into());
+        let event: Event = serde_json::from_slice(line).map_err(unreadable)?;
+        let text = event.object.get();
+        if event.r#type == "ERROR" {
+            let status = serde_json::from_str(text).ok().and_then(|Status { code }| code).unwrap_or(500);
+            return Err(WatchError::Interrupted(ApiError::from_response(
+                status,
+                text.as_bytes(),
+                request.quoted_values,
+            )));
+        }
+        let object = Live::parse(&self.query.resource.gvk, text).map_err(unreadable)?;
+        self.version = Some(object.meta.resource_version.clone());
+        match event.r#type {
+            "BOOKMARK" => {}
+            "DELETED" => self.emit(Ok(WatchEvent::Deleted(object))),
+            _ => self.emit(Ok(WatchEvent::Changed(object))),
+        }
+        Ok(())
+    }
+
+    fn emit(&self, event: Result<WatchEvent, ApiError>) {
+        // It fails only once the stream is dropped, and this watcher with it.
+        let _ = self.events.send(event);
     }
 }

@@ -81,6 +81,7 @@ impl Write {
             Operation::Merge(patch) => json_patch::merge(&mut body, patch),
             Operation::Json(patch) => json_patch::patch(&mut body, patch).map_err(|error| {
                 Problem::new(Code::CannotReconcile, format!("cannot patch {}: {error}", self.object.id))
+                    .object(&self.object.id)
             })?,
         }
         object(&self.object.gvk, &body)
@@ -108,7 +109,7 @@ pub fn is_finalised(object: &Live) -> bool {
 /// An object that did not come from the cluster.
 pub fn object(gvk: &Gvk, body: &Value) -> Result<Live, Problem> {
     Live::parse(gvk, &body.to_string())
-        .map_err(|error| Problem::new(Code::CannotReconcile, format!("a {} has malformed metadata: {error}", gvk.kind)))
+        .map_err(|error| Problem::new(Code::InvalidObject, format!("a {} has malformed metadata: {error}", gvk.kind)))
 }
 
 /// Something that a controller has to tell, and does not write.

@@ -15,8 +15,9 @@ pub struct Malformed {
 
 impl Malformed {
     pub fn of(&self, id: &ObjectId) -> Problem {
-        Problem::new(Code::CannotReconcile, format!("{id} is malformed: {}", self.describe()))
+        Problem::new(Code::InvalidObject, format!("{id} is malformed: {}", self.describe()))
             .hint("correct that field, then run again")
+            .object(id)
     }
 
     pub fn describe(&self) -> String {

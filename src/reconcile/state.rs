@@ -46,7 +46,7 @@ impl Source {
     }
 
     /// The source of the whole kind. Where that is read, it answers for this one too.
-    pub fn widened(&self) -> Self {
+    pub fn whole_kind(&self) -> Self {
         Self { namespace: None, name: None, ..self.clone() }
     }
 
@@ -63,8 +63,20 @@ impl Source {
     }
 
     pub fn unserved(&self) -> Problem {
-        Problem::new(Code::CannotReconcile, format!("the cluster does not serve {}", self.gvk))
+        Problem::new(Code::UnknownKind, format!("the cluster does not serve {}", self.gvk))
             .hint("install its CustomResourceDefinition, or check the --context")
+    }
+
+    pub fn not_found(&self) -> Problem {
+        self.concerning(Problem::new(Code::NotFound, format!("{self} does not exist")))
+    }
+
+    /// `problem`, with the object that this source names, if it names one.
+    pub fn concerning(&self, problem: Problem) -> Problem {
+        match self.id() {
+            Some(id) => problem.object(&id),
+            None => problem,
+        }
     }
 
     /// The object that it names, if it names one.
@@ -95,17 +107,21 @@ pub struct State {
     /// The latest object of each source that names one, which outlasts its deletion.
     last_seen: BTreeMap<Source, Live>,
     /// The UIDs that our writes removed, until a watch confirms it.
-    buried: BTreeSet<String>,
+    deleted_uids: BTreeSet<String>,
 }
 
 impl State {
-    pub fn new(discovery: Discovery, watching: bool) -> Self {
-        Self { discovery, watching, ..Self::default() }
+    pub fn new(discovery: Discovery) -> Self {
+        Self { discovery, ..Self::default() }
+    }
+
+    pub fn for_watch(discovery: Discovery) -> Self {
+        Self { watching: true, ..Self::new(discovery) }
     }
 
     /// The objects of a source, by namespace and name.
     pub fn list(&self, source: &Source) -> Result<Vec<&Live>, Problem> {
-        let reading = self.readings.get(source).or_else(|| self.readings.get(&source.widened()));
+        let reading = self.readings.get(source).or_else(|| self.readings.get(&source.whole_kind()));
         let reading =
             reading.ok_or_else(|| Problem::new(Code::CannotReconcile, format!("{source} has not been read")))?;
         let objects = reading.as_ref().map_err(Problem::clone)?;
@@ -129,7 +145,7 @@ impl State {
         match self.discovery.find(gvk) {
             Some(resource) if resource.has_status => Ok(()),
             Some(_) => Err(Problem::new(
-                Code::CannotReconcile,
+                Code::UnusableCrd,
                 format!("the CRD of {gvk} is unusable: it has no status subresource"),
             )
             .hint("give its version `subresources: {status: {}}`")),
@@ -142,7 +158,9 @@ impl State {
     }
 
     pub(super) fn record(&mut self, source: &Source, reading: Result<Vec<Live>, Problem>) {
-        reading.iter().flatten().for_each(|object| remember(&mut self.last_seen, source, object));
+        for object in reading.iter().flatten() {
+            remember(&mut self.last_seen, source, object);
+        }
         let by_id = |objects: Vec<Live>| objects.into_iter().map(|object| (object.id.clone(), object)).collect();
         self.readings.insert(source.clone(), reading.map(by_id));
     }
@@ -152,17 +170,17 @@ impl State {
         self.readings.retain(|source, _| !unwanted(source));
     }
 
-    /// Takes in a version of an object, unless a later one is known: a watch echoes our writes after their replies.
-    /// Returns whether it was news.
+    /// Takes in a version of an object, unless a later one is known: a watch delivers our own writes after their
+    /// replies. Returns whether it was new.
     pub(super) fn update(&mut self, source: &Source, object: &Live) -> bool {
         let Some(Ok(objects)) = self.readings.get_mut(source) else { return false };
-        let is_news = !self.buried.contains(&object.meta.uid)
+        let is_new = !self.deleted_uids.contains(&object.meta.uid)
             && objects.get(&object.id).is_none_or(|known| !supersedes(known, object));
-        if is_news {
+        if is_new {
             objects.insert(object.id.clone(), object.clone());
             remember(&mut self.last_seen, source, object);
         }
-        is_news
+        is_new
     }
 
     /// Takes in the result of a write.
@@ -179,14 +197,14 @@ impl State {
     }
 
     /// Takes in a write that left nothing of the object.
-    pub(super) fn bury(&mut self, object: &Live) {
+    pub(super) fn record_deletion(&mut self, object: &Live) {
         self.remove(object);
-        self.buried.insert(object.meta.uid.clone());
+        self.deleted_uids.insert(object.meta.uid.clone());
     }
 
-    /// Returns whether the object was known. A successor of the same name stays.
+    /// Returns whether the object was known. A recreated object of the same name stays.
     pub(super) fn remove(&mut self, object: &Live) -> bool {
-        self.buried.remove(&object.meta.uid);
+        self.deleted_uids.remove(&object.meta.uid);
         let holders = self.readings.values_mut().flatten();
         let holders = holders.filter(|objects| objects.get(&object.id).is_some_and(|o| o.meta.uid == object.meta.uid));
         holders.filter_map(|objects| objects.remove(&object.id)).count() > 0
@@ -209,15 +227,16 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::model::{Resource, kind};
 
     fn config_map(uid: &str, version: &str) -> Live {
         let metadata = json!({"name": "a", "namespace": "app", "uid": uid, "resourceVersion": version});
-        Live::from_json(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}))
+        Live::from_json(&json!({"apiVersion": "v1", "kind": kind::CONFIG_MAP.name, "metadata": metadata}))
     }
 
     #[test]
-    fn late_echoes_do_not_undo_what_is_known() {
-        let source = Source::all(Gvk::new("v1", "ConfigMap"));
+    fn late_events_do_not_undo_what_is_known() {
+        let source = Source::all(Resource::config_maps().gvk.clone());
         let mut state = State::default();
         state.record(&source, Ok(vec![config_map("first", "10")]));
         assert!(!state.update(&source, &config_map("first", "9")));
@@ -225,19 +244,19 @@ mod tests {
         assert!(state.update(&source, &config_map("second", "12")));
         assert!(!state.remove(&config_map("first", "11")));
         assert_eq!(state.list(&source).unwrap()[0].meta.uid, "second");
-        state.bury(&config_map("second", "13"));
+        state.record_deletion(&config_map("second", "13"));
         assert!(!state.update(&source, &config_map("second", "13")));
         assert!(state.list(&source).unwrap().is_empty());
     }
 
     #[test]
     fn what_was_not_read_is_not_empty() {
-        let source = Source::one(Gvk::new("v1", "ConfigMap"), Some("app"), "a");
+        let source = Source::one(Resource::config_maps().gvk.clone(), Some("app"), "a");
         let mut state = State::default();
         assert!(state.get(&source).is_err());
-        state.record(&source.widened(), Err(Problem::new(Code::CannotReconcile, "forbidden")));
+        state.record(&source.whole_kind(), Err(Problem::new(Code::Forbidden, "forbidden")));
         assert_eq!(state.get(&source).unwrap_err().message, "forbidden");
-        state.record(&source.widened(), Ok(vec![config_map("first", "1")]));
+        state.record(&source.whole_kind(), Ok(vec![config_map("first", "1")]));
         assert!(state.get(&source).unwrap().is_some());
     }
 }

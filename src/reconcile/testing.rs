@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Controller, Decision, Finding, State, Write};
+use crate::model::kind::NAMESPACE;
 use crate::model::{Code, Discovery, Gvk, Live, Problem, Resource, json};
 
 pub const NOW: &str = "2026-01-01T12:00:00Z";
@@ -39,7 +40,7 @@ pub struct Settled {
 impl World {
     pub fn serving(kinds: &[(&str, &str)], objects: &[Value]) -> Self {
         let resource = |(api_version, kind): &(&str, &str)| {
-            let namespaced = !["Synthesizer", "Namespace"].contains(kind);
+            let namespaced = !["Synthesizer", NAMESPACE.name].contains(kind);
             let gvk = Gvk::new(api_version, kind);
             Arc::new(Resource { gvk, plural: String::new(), namespaced, has_status: true, stored: true })
         };
@@ -48,12 +49,12 @@ impl World {
     }
 
     pub fn state(&self, controller: &dyn Controller) -> State {
-        let mut state = State::new(self.discovery.clone(), false);
+        let mut state = State::new(self.discovery.clone());
         while let Some(source) = controller.sources(&state).into_iter().find(|source| !state.has_read(source)) {
             let reading = match self.discovery.find(&source.gvk) {
                 None => Err(source.unserved()),
                 Some(_) if self.forbidden.contains(&source.gvk.kind.as_str()) => {
-                    Err(Problem::new(Code::CannotReconcile, "forbidden"))
+                    Err(Problem::new(Code::Forbidden, "forbidden"))
                 }
                 Some(_) => Ok(self.objects.iter().filter(|object| source.covers(object)).cloned().collect()),
             };

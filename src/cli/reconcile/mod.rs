@@ -1,15 +1,14 @@
-//! `kubeplan reconcile`: the flags that all controllers share, and one file for each controller's own.
+//! `kubeplan reconcile`: one subcommand for each controller.
 
 mod experiment;
+mod flags;
 mod inputs;
 mod operator;
 mod profiles;
 
 use super::Exit;
-use super::session::{ClusterFlags, Session};
-use crate::model::{Code, Naming, Problem, Problems};
-use crate::output::{Format, Ui, reconcile as output};
-use crate::reconcile::{Controller, Runner, Scope};
+use crate::model::Problems;
+use crate::output::Ui;
 
 /// Runs a controller by hand, until it has nothing left to do
 #[derive(clap::Args)]
@@ -34,104 +33,4 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
         Choice::Profiles(args) => profiles::run(args, ui).await,
         Choice::Operator(args) => operator::run(args, ui).await,
     }
-}
-
-#[derive(clap::Args)]
-struct ScopeFlags {
-    /// The one object to work on; by default, all in the namespace
-    name: Option<String>,
-    /// Work on every namespace
-    #[arg(short = 'A', long, conflicts_with_all = ["name", "namespace"])]
-    all_namespaces: bool,
-}
-
-impl ScopeFlags {
-    fn resolve(self, namespace: &str) -> Scope {
-        Scope { namespace: (!self.all_namespaces).then(|| namespace.into()), name: self.name }
-    }
-}
-
-#[derive(clap::Args)]
-struct RunFlags {
-    /// Write nothing, and show the settled result
-    #[arg(short, long)]
-    dry_run: bool,
-    /// With --dry-run: exit 3 if anything would change
-    #[arg(long, requires = "dry_run", conflicts_with = "watch")]
-    exit_code: bool,
-    /// Also show the bodies of creates and destroys
-    #[arg(short, long)]
-    verbose: bool,
-    /// Keep running, and reconcile whenever something changes
-    #[arg(short, long)]
-    watch: bool,
-    #[command(flatten)]
-    cluster: ClusterFlags,
-}
-
-impl RunFlags {
-    /// Connects, and runs the controller that `build` makes for the session's namespace.
-    async fn run<C: Controller>(
-        &self,
-        ui: &Ui,
-        build: impl FnOnce(&str) -> Result<C, Problems>,
-    ) -> Result<Exit, Problems> {
-        if self.watch && ui.format == Format::Markdown {
-            let problem = Problem::new(Code::Usage, "-o markdown writes one comment, and --watch has no end");
-            return Ok(usage_error(ui, problem.hint("use -o text or -o json, or drop --watch")));
-        }
-        let session = self.cluster.connect(&[], ui).await?;
-        let controller = build(&session.namespace)?;
-        output::print_heading(ui, &session.report(self.dry_run));
-        Ok(if self.watch {
-            self.follow(&controller, &session, ui).await
-        } else {
-            self.once(&controller, &session, ui).await
-        })
-    }
-
-    async fn once(&self, controller: &dyn Controller, session: &Session, ui: &Ui) -> Exit {
-        let mut round = self.runner(session).once(controller).await;
-        let exit = if session.stop.is_cancelled() {
-            round
-                .errors
-                .push(Problem::new(Code::Usage, "interrupted before it had settled").hint("run it again to finish"));
-            Exit::Interrupted
-        } else if !round.errors.is_empty() {
-            Exit::Failed
-        } else if self.exit_code && !round.changes.is_empty() {
-            Exit::ChangesPending
-        } else {
-            Exit::Done
-        };
-        output::print(ui, session.report(self.dry_run), round);
-        exit
-    }
-
-    async fn follow(&self, controller: &dyn Controller, session: &Session, ui: &Ui) -> Exit {
-        let print = |round| {
-            output::print(ui, session.report(self.dry_run), round);
-            ui.stream_document();
-        };
-        if self.runner(session).watch(controller, print).await { Exit::Done } else { Exit::Failed }
-    }
-
-    fn runner(&self, session: &Session) -> Runner {
-        let Self { dry_run, verbose, .. } = *self;
-        Runner { cluster: session.cluster.clone(), dry_run, verbose, timeout: self.cluster.timeout }
-    }
-}
-
-/// A namespace that does not come from `-n`, and so has not been checked yet.
-fn checked_namespace(origin: &str, namespace: String) -> Result<String, Problem> {
-    if Naming::Label.allows(&namespace) {
-        return Ok(namespace);
-    }
-    Err(Problem::new(Code::Usage, format!("{origin} is {namespace:?}, which no namespace can be called"))
-        .hint(Naming::Label.rule()))
-}
-
-fn usage_error(ui: &Ui, problem: Problem) -> Exit {
-    ui.error(problem);
-    Exit::Usage
 }

@@ -1,6 +1,7 @@
 //! `kubeplan reconcile operator`.
 
-use super::{Exit, RunFlags, checked_namespace, usage_error};
+use super::flags::{RunFlags, checked_namespace, usage_error};
+use crate::cli::Exit;
 use crate::model::{Code, Problem, Problems};
 use crate::output::Ui;
 use crate::reconcile::operator::{Host, Operator, Settings, Step};
@@ -43,10 +44,16 @@ pub async fn run(Args { name, stop, flags }: Args, ui: &Ui) -> Result<Exit, Prob
         Step::Stop
     } else {
         let Settings { runner, warnings } = Settings::read(&ThisMachine)?;
-        warnings.into_iter().for_each(|problem| ui.warn(problem));
+        for problem in warnings {
+            ui.warn(problem);
+        }
         if flags.watch { Step::Follow(runner) } else { Step::Start(runner) }
     };
-    let inherited = ThisMachine.setting("OPERATOR_NAMESPACE").filter(|_| flags.cluster.namespace.is_none());
-    let chosen = inherited.map(|namespace| checked_namespace("SYNAPSE_OPERATOR_NAMESPACE", namespace)).transpose()?;
+    let chosen = match (&flags.cluster.namespace, ThisMachine.setting("OPERATOR_NAMESPACE")) {
+        (None, Some(namespace)) => {
+            Some(checked_namespace("SYNAPSE_OPERATOR_NAMESPACE", namespace, Code::InvalidSetting)?)
+        }
+        _ => None,
+    };
     flags.run(ui, |default| Ok(Operator { namespace: chosen.unwrap_or(default.into()), name, step })).await
 }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{Exit, RunFlags, ScopeFlags, checked_namespace};
-use crate::model::Problems;
+use super::flags::{RunFlags, ScopeFlags, checked_namespace};
+use crate::cli::Exit;
+use crate::model::{Code, Problems};
 use crate::output::Ui;
 use crate::reconcile::profiles::{DEFAULT_PROFILE, Profiles, Subjects};
 use crate::template::{Options, Source};
@@ -35,8 +36,8 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let given = file.map(|file| Source::open(Options { files: vec![file], ..Options::default() })).transpose()?;
     let inherited = std::env::var("POD_NAMESPACE").ok().filter(|namespace| !namespace.is_empty());
     let home = match (profiles_namespace, inherited) {
-        (Some(namespace), _) => checked_namespace("--profiles-namespace", namespace)?,
-        (None, Some(namespace)) => checked_namespace("POD_NAMESPACE", namespace)?,
+        (Some(namespace), _) => checked_namespace("--profiles-namespace", namespace, Code::Usage)?,
+        (None, Some(namespace)) => checked_namespace("POD_NAMESPACE", namespace, Code::InvalidSetting)?,
         (None, None) => "opensandbox-system".into(),
     };
     let build = |namespace: &str| {

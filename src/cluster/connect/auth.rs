@@ -1,9 +1,7 @@
-//! Who we are: the proof that goes with each request, and where a fresh one comes from.
+//! Gets a fresh credential from whichever source the kubeconfig's user names.
 
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response};
 use jiff::Timestamp;
@@ -13,26 +11,13 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, Layer, ServiceExt};
 
+use super::credential::{ClientCertificate, Credential, basic, bearer};
 use super::exec::Plugin;
 use super::kubeconfig::{Cluster, User, inline_or_file, read_file};
 use crate::model::{Code, Problem};
 
 /// How often to look for a token that something else renews.
-const REREAD: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Default)]
-pub struct Proof {
-    pub authorization: Option<HeaderValue>,
-    pub certificate: Option<ClientCertificate>,
-    pub expires: Option<Timestamp>,
-}
-
-/// Both in PEM.
-#[derive(Clone, PartialEq)]
-pub struct ClientCertificate {
-    pub chain: Vec<u8>,
-    pub key: Vec<u8>,
-}
+const REREAD_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Authenticator {
@@ -69,13 +54,14 @@ impl Authenticator {
         let source = if let Some(path) = user.token_file.get() {
             Source::TokenFile(path.into())
         } else if let Some(token) = user.token.get() {
-            Source::Fixed(bearer(token)?)
+            Source::Fixed(bearer(token, Code::InvalidKubeconfig)?)
         } else if let Some(name) = user.username.get() {
-            let pair = format!("{name}:{}", user.password.get().unwrap_or_default());
-            Source::Fixed(sensitive(&format!("Basic {}", STANDARD.encode(pair)))?)
+            Source::Fixed(basic(name, user.password.get().unwrap_or_default())?)
         } else if let Some(provider) = user.auth_provider {
             oidc(provider)?
-        } else if let Some(exec) = user.exec.filter(|_| certificate.is_none()) {
+        } else if let Some(exec) = user.exec
+            && certificate.is_none()
+        {
             Source::Plugin(Plugin::new(exec, cluster)?.into())
         } else {
             Source::None
@@ -83,34 +69,24 @@ impl Authenticator {
         Ok(Self { certificate, source })
     }
 
-    pub async fn prove(&self) -> Result<Proof, Problem> {
-        let soon = Timestamp::now().checked_add(REREAD).ok();
+    pub async fn credential(&self) -> Result<Credential, Problem> {
+        let soon = Timestamp::now().checked_add(REREAD_INTERVAL).ok();
         let (authorization, expires) = match &self.source {
             Source::None => (None, None),
             Source::Fixed(header) => (Some(header.clone()), None),
-            Source::TokenFile(path) => (Some(bearer(&String::from_utf8_lossy(&read_file("tokenFile", path)?))?), soon),
+            Source::TokenFile(path) => {
+                let bytes =
+                    read_file("tokenFile", path).map_err(|problem| Problem { code: Code::LoginFailed, ..problem })?;
+                (Some(bearer(&String::from_utf8_lossy(&bytes), Code::LoginFailed)?), soon)
+            }
             Source::Plugin(plugin) => return plugin.run().await,
             Source::Oidc(service) => {
                 let response = service.clone().oneshot(Request::new(Body::empty())).await;
                 (response.map_err(|error| oidc_problem(&error))?.into_body(), soon)
             }
         };
-        Ok(Proof { authorization, certificate: self.certificate.clone(), expires })
+        Ok(Credential { authorization, certificate: self.certificate.clone(), expires })
     }
-}
-
-pub fn bearer(token: &str) -> Result<HeaderValue, Problem> {
-    match token.trim() {
-        "" => Err(Problem::new(Code::InvalidKubeconfig, "the token is empty")),
-        token => sensitive(&format!("Bearer {token}")),
-    }
-}
-
-fn sensitive(text: &str) -> Result<HeaderValue, Problem> {
-    let mut value = HeaderValue::from_str(text)
-        .map_err(|_| Problem::new(Code::InvalidKubeconfig, "the token holds a control character"))?;
-    value.set_sensitive(true);
-    Ok(value)
 }
 
 fn oidc(provider: AuthProviderConfig) -> Result<Source, Problem> {
@@ -130,7 +106,7 @@ fn oidc(provider: AuthProviderConfig) -> Result<Source, Problem> {
 }
 
 fn oidc_problem(error: &dyn std::fmt::Display) -> Problem {
-    Problem::new(Code::InvalidKubeconfig, format!("cannot get an OIDC token: {error}")).hint("log in again")
+    Problem::new(Code::LoginFailed, format!("cannot get an OIDC token: {error}")).hint("log in again")
 }
 
 /// The headers that ask the server to act as another user.

@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, IsTerminal};
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::auth::{ClientCertificate, Proof, bearer};
+use super::credential::{ClientCertificate, Credential, bearer};
 use super::kubeconfig::{Cluster, Exec, Text};
 use super::tls;
 use crate::model::{Code, Problem};
@@ -59,10 +59,7 @@ impl Plugin {
         })?;
         let interactive = exec.interactive_mode.get() != Some("Never") && std::io::stdin().is_terminal();
         if !interactive && exec.interactive_mode.get() == Some("Always") {
-            return Err(Problem::new(
-                Code::InvalidKubeconfig,
-                format!("the credential plugin {command} needs a terminal"),
-            ));
+            return Err(Problem::new(Code::LoginFailed, format!("the credential plugin {command} needs a terminal")));
         }
         let mut request =
             json!({"apiVersion": api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
@@ -72,13 +69,20 @@ impl Plugin {
         Ok(Self { exec, command, interactive, request })
     }
 
-    pub async fn run(&self) -> Result<Proof, Problem> {
+    pub async fn run(&self) -> Result<Credential, Problem> {
         let mut command = tokio::process::Command::new(&self.command);
         command.args(&self.exec.args.0).envs(self.exec.env.0.iter().map(|variable| (&variable.name, &variable.value)));
         command.env("KUBERNETES_EXEC_INFO", self.request.to_string()).kill_on_drop(true);
         // Its stderr is the user's: that is where it says how to log in.
         command.stdin(if self.interactive { Stdio::inherit() } else { Stdio::null() }).stdout(Stdio::piped());
+        let started = Instant::now();
         let output = tokio::time::timeout(DEADLINE, async { command.spawn()?.wait_with_output().await }).await;
+        let outcome = match &output {
+            Ok(Ok(output)) => output.status.to_string(),
+            Ok(Err(_)) | Err(_) => "failed".into(),
+        };
+        // Its arguments and its environment can hold secrets, such as `--oidc-client-secret`.
+        log::debug!("run {} ...: {outcome} in {}ms", self.command, started.elapsed().as_millis());
         match output.map_err(|_| self.problem(&format!("gave no answer in {} s", DEADLINE.as_secs())))? {
             Ok(output) if output.status.success() => self.read(&output.stdout),
             Ok(output) => Err(self.problem(&format!("failed ({})", output.status)).hint("log in again")),
@@ -91,20 +95,20 @@ impl Plugin {
     }
 
     /// What it printed may hold a credential, so no error quotes it.
-    fn read(&self, output: &[u8]) -> Result<Proof, Problem> {
+    fn read(&self, output: &[u8]) -> Result<Credential, Problem> {
         let ExecCredential { status } =
             serde_yaml::from_slice(output).map_err(|_| self.problem("did not print an ExecCredential"))?;
         let pair = status.client_certificate_data.get().zip(status.client_key_data.get());
         let certificate = pair.map(|(chain, key)| ClientCertificate { chain: chain.into(), key: key.into() });
-        let authorization = status.token.get().map(bearer).transpose()?;
+        let authorization = status.token.get().map(|token| bearer(token, Code::LoginFailed)).transpose()?;
         if certificate.is_none() && authorization.is_none() {
             return Err(self.problem("gave neither a token nor a certificate and its key"));
         }
-        Ok(Proof { authorization, certificate, expires: status.expiration_timestamp })
+        Ok(Credential { authorization, certificate, expires: status.expiration_timestamp })
     }
 
     fn problem(&self, what: &str) -> Problem {
-        Problem::new(Code::InvalidKubeconfig, format!("the credential plugin {} {what}", self.command))
+        Problem::new(Code::LoginFailed, format!("the credential plugin {} {what}", self.command))
     }
 }
 

@@ -1,4 +1,5 @@
 //! The kubeconfig format. As in kubectl, an empty or null field is an absent one.
+//! kube's types refuse such files: a context with no cluster, `interactiveMode: ""`, an extension with no body.
 //!
 //! These types hold credentials, so none is `Debug`, and no error quotes the file.
 
@@ -148,11 +149,12 @@ impl Kubeconfig {
 
     fn read_one(path: &Path) -> Result<Self, Problem> {
         let unreadable = |error| {
-            Problem::new(Code::InvalidKubeconfig, format!("cannot read the kubeconfig {}: {error}", path.display()))
+            Problem::new(Code::UnreadableFile, format!("cannot read the kubeconfig {}: {error}", path.display()))
                 .hint("name another with --kubeconfig, or try --sandbox for a local cluster")
         };
         let bytes = std::fs::read(path).map_err(unreadable)?;
-        let first = serde_yaml::Deserializer::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).next();
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let first = serde_yaml::Deserializer::from_str(&text).next();
         let file = first.map(Option::<Self>::deserialize).transpose().map_err(|error| malformed(path, &error))?;
         let mut file = file.flatten().unwrap_or_default();
         if let Some(kind) = file.kind.get().filter(|kind| *kind != "Config") {
@@ -174,7 +176,9 @@ impl Kubeconfig {
             let command = user.exec.as_mut().map(|exec| &mut exec.command);
             let command = command.filter(|command| command.get().is_some_and(|command| command.contains('/')));
             let files = [&mut user.client_certificate, &mut user.client_key, &mut user.token_file];
-            files.into_iter().chain(command).for_each(|path| path.resolve(folder));
+            for path in files.into_iter().chain(command) {
+                path.resolve(folder);
+            }
         }
     }
 }
@@ -182,7 +186,7 @@ impl Kubeconfig {
 /// The parser's own message may quote a value, which may be a credential.
 fn malformed(path: &Path, error: &serde_yaml::Error) -> Problem {
     let problem = Problem::new(Code::InvalidKubeconfig, format!("the kubeconfig {} is malformed", path.display()))
-        .hint("mend it, or name another with --kubeconfig");
+        .hint("correct it, or name another with --kubeconfig");
     let Some(at) = error.location() else { return problem };
     problem.at(Location { file: path.display().to_string(), line: at.line(), column: at.column(), excerpt: None })
 }
@@ -202,6 +206,24 @@ pub fn read_file(field: &str, path: &str) -> Result<Vec<u8>, Problem> {
     std::fs::read(path).map_err(|error| {
         // A very long "path" is the credential itself, put in the wrong field.
         let path = if path.len() < 200 { path } else { "file" };
-        Problem::new(Code::InvalidKubeconfig, format!("cannot read the {field} {path}: {error}"))
+        Problem::new(Code::UnreadableFile, format!("cannot read the {field} {path}: {error}"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_that_kubes_types_refuse_are_read() {
+        for text in [
+            "contexts: [{name: a, context: {namespace: shop}}]",
+            "users: [{name: a, user: {exec: {command: login, interactiveMode: ''}}}]",
+            "users: [{name: a, user: {exec: {command: login, provideClusterInfo: null}}}]",
+            "clusters: [{name: a, cluster: {extensions: [{name: note}]}}]",
+        ] {
+            assert!(serde_yaml::from_str::<Kubeconfig>(text).is_ok(), "{text}");
+            assert!(serde_yaml::from_str::<kube::config::Kubeconfig>(text).is_err(), "kube now reads {text}");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Sends each request to the server, with our headers and a proof that has not expired.
+//! Sends each request to the server, with our headers and a credential that has not expired.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,13 +11,14 @@ use tokio::sync::Mutex;
 use tower::BoxError;
 use tower_http::decompression::Decompression;
 
-use super::auth::{self, Authenticator, Proof};
+use super::auth::{self, Authenticator};
+use super::credential::Credential;
 use super::kubeconfig::{Cluster, User};
 use super::transport::{Pool, Transport};
 use crate::model::{Code, Problem};
 
-/// A proof is renewed this long before it expires, but no more often than this.
-const MARGIN: Duration = Duration::from_secs(2);
+/// A credential is renewed this long before it expires, but no more often than this.
+const RENEWAL_MARGIN: Duration = Duration::from_secs(2);
 
 /// The API server allows 100 streams on a connection, and hyper makes the next one wait. Watches stay open, so without
 /// a limit they would shut everything else out.
@@ -33,9 +34,9 @@ pub struct Sender {
 }
 
 struct Login {
-    proof: Proof,
-    /// The last attempt to get a proof.
-    since: Timestamp,
+    credential: Credential,
+    /// When a credential was last asked for.
+    last_attempt: Timestamp,
     pool: Pool,
     /// At first the same as `pool`.
     watch_pool: Pool,
@@ -43,9 +44,9 @@ struct Login {
 }
 
 impl Login {
-    fn new(proof: Proof, transport: &Transport) -> Result<Self, Problem> {
-        let pool = transport.pool(proof.certificate.as_ref())?;
-        Ok(Self { proof, since: Timestamp::now(), watch_pool: pool.clone(), pool, watches: 0 })
+    fn new(credential: Credential, transport: &Transport) -> Result<Self, Problem> {
+        let pool = transport.pool(credential.certificate.as_ref())?;
+        Ok(Self { credential, last_attempt: Timestamp::now(), watch_pool: pool.clone(), pool, watches: 0 })
     }
 
     fn pool_for(&mut self, url: &Uri, transport: &Transport) -> Result<Pool, Problem> {
@@ -53,7 +54,7 @@ impl Login {
             return Ok(self.pool.clone());
         }
         if self.watches == WATCHES_PER_POOL {
-            (self.watch_pool, self.watches) = (transport.pool(self.proof.certificate.as_ref())?, 0);
+            (self.watch_pool, self.watches) = (transport.pool(self.credential.certificate.as_ref())?, 0);
         }
         self.watches += 1;
         Ok(self.watch_pool.clone())
@@ -69,7 +70,7 @@ impl Sender {
         // As in kubectl, credentials never travel unencrypted.
         let encrypted = url.scheme_str() == Some("https");
         let authenticator = if encrypted { Authenticator::new(user, &cluster)? } else { Authenticator::default() };
-        let login = Login::new(authenticator.prove().await?, &transport)?;
+        let login = Login::new(authenticator.credential().await?, &transport)?;
         let server = url.to_string().trim_end_matches('/').into();
         Ok(Self { server, headers, transport, authenticator, login: login.into() })
     }
@@ -96,28 +97,33 @@ impl Sender {
         request.headers_mut().extend(self.headers.clone());
         let mut login = self.login.lock().await;
         self.renew(&mut login).await.map_err(|problem| problem.message)?;
-        request.headers_mut().extend(login.proof.authorization.clone().map(|header| (AUTHORIZATION, header)));
+        if let Some(header) = &login.credential.authorization {
+            request.headers_mut().insert(AUTHORIZATION, header.clone());
+        }
         let pool = login.pool_for(request.uri(), &self.transport).map_err(|problem| problem.message)?;
         Ok((request, pool))
     }
 
     async fn renew(&self, login: &mut Login) -> Result<(), Problem> {
         let now = Timestamp::now();
-        if login.proof.expires.is_none_or(|expires| now + MARGIN < expires) || now < login.since + MARGIN {
+        if login.credential.expires.is_none_or(|expires| now + RENEWAL_MARGIN < expires)
+            || now < login.last_attempt + RENEWAL_MARGIN
+        {
             return Ok(());
         }
-        let proof = self.authenticator.prove().await.inspect_err(|_| login.since = Timestamp::now())?;
+        let credential =
+            self.authenticator.credential().await.inspect_err(|_| login.last_attempt = Timestamp::now())?;
         // A certificate belongs to its connection, so a new one needs new connections.
-        if proof.certificate == login.proof.certificate {
-            (login.proof, login.since) = (proof, Timestamp::now());
+        if credential.certificate == login.credential.certificate {
+            (login.credential, login.last_attempt) = (credential, Timestamp::now());
         } else {
-            *login = Login::new(proof, &self.transport)?;
+            *login = Login::new(credential, &self.transport)?;
         }
         Ok(())
     }
 }
 
-/// Drops any user and password. As in kubectl, a bare host means HTTPS only if something else speaks of TLS.
+/// Drops any user and password. As in kubectl, a bare host means HTTPS only if the kubeconfig has a TLS setting.
 fn server_url(cluster: &Cluster, user: &User) -> Result<Uri, Problem> {
     let server =
         cluster.server.get().ok_or_else(|| Problem::new(Code::InvalidKubeconfig, "the cluster has no server"))?;
@@ -132,8 +138,10 @@ fn server_url(cluster: &Cluster, user: &User) -> Result<Uri, Problem> {
     let url = format!("{scheme}://{rest}").parse::<Uri>().ok().and_then(|url| {
         let (host, scheme) = (url.authority()?.as_str().rsplit('@').next()?, url.scheme_str()?);
         let port_is_valid = url.port().is_some() || Some(host) == url.host();
-        let valid = matches!(scheme, "http" | "https") && port_is_valid;
-        format!("{scheme}://{host}{}", url.path()).parse().ok().filter(|_| valid)
+        if !matches!(scheme, "http" | "https") || !port_is_valid {
+            return None;
+        }
+        format!("{scheme}://{host}{}", url.path()).parse().ok()
     });
     url.ok_or_else(|| Problem::new(Code::InvalidKubeconfig, "the cluster's server is not an http:// or https:// URL"))
 }

@@ -2,12 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
+use super::environment::variable;
 use super::kubeconfig::{Cluster, Kubeconfig, List, User};
-use super::{Credentials, variable};
 use crate::model::{Code, Problem};
 
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const OR_SANDBOX: &str = "name a kubeconfig with --kubeconfig or KUBECONFIG, or try --sandbox for a local cluster";
+
+/// Which cluster to use, and as whom.
+#[derive(Clone, Debug, Default)]
+pub struct Credentials {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    /// Without `context`: the only contexts that may be chosen. Empty allows the current one.
+    pub pinned: Vec<String>,
+    pub as_user: Option<String>,
+    pub as_groups: Vec<String>,
+}
 
 pub struct Target {
     pub context: String,
@@ -18,26 +29,7 @@ pub struct Target {
 
 impl Target {
     pub fn choose(credentials: &Credentials) -> Result<Self, Problem> {
-        let context = credentials.context.as_deref().filter(|context| !context.is_empty());
-        let pinned = &credentials.pinned;
-        let mut target = match (&credentials.kubeconfig, variable("KUBECONFIG")) {
-            (Some(path), _) => Self::from_files(std::slice::from_ref(path), context, pinned),
-            (None, Some(list)) => match std::env::split_paths(&list).filter(|path| may_exist(path)).collect::<Vec<_>>()
-            {
-                paths if paths.is_empty() => {
-                    Err(no_kubeconfig(&format!("KUBECONFIG names no file that exists ({list})")))
-                }
-                paths => Self::from_files(&paths, context, pinned),
-            },
-            (None, None) => {
-                match std::env::home_dir().map(|home| home.join(".kube/config")).filter(|path| may_exist(path)) {
-                    Some(path) => Self::from_files(&[path], context, pinned),
-                    None => Self::in_cluster()
-                        .filter(|_| context.is_none() && pinned.is_empty())
-                        .ok_or_else(|| no_kubeconfig("KUBECONFIG is not set, and ~/.kube/config does not exist")),
-                }
-            }
-        }?;
+        let mut target = Self::from_first_source(credentials)?;
         if credentials.as_user.is_some() {
             target.user.as_user = credentials.as_user.clone().into();
         }
@@ -45,6 +37,31 @@ impl Target {
             target.user.as_groups = List(credentials.as_groups.clone());
         }
         Ok(target)
+    }
+
+    fn from_first_source(credentials: &Credentials) -> Result<Self, Problem> {
+        let context = credentials.context.as_deref().filter(|context| !context.is_empty());
+        let pinned = &credentials.pinned;
+        if let Some(path) = &credentials.kubeconfig {
+            return Self::from_files(std::slice::from_ref(path), context, pinned);
+        }
+        if let Some(list) = variable("KUBECONFIG") {
+            let paths: Vec<_> = std::env::split_paths(&list).filter(|path| may_exist(path)).collect();
+            if paths.is_empty() {
+                return Err(no_kubeconfig(&format!("KUBECONFIG names no file that exists ({list})")));
+            }
+            return Self::from_files(&paths, context, pinned);
+        }
+        if let Some(path) = std::env::home_dir().map(|home| home.join(".kube/config")).filter(|path| may_exist(path)) {
+            return Self::from_files(&[path], context, pinned);
+        }
+        if context.is_none()
+            && pinned.is_empty()
+            && let Some(target) = Self::in_cluster()
+        {
+            return Ok(target);
+        }
+        Err(no_kubeconfig("KUBECONFIG is not set, and ~/.kube/config does not exist"))
     }
 
     fn from_files(paths: &[PathBuf], context: Option<&str>, pinned: &[String]) -> Result<Self, Problem> {
@@ -65,7 +82,8 @@ impl Target {
         let name = context.or(pin).or(current_context.get()).ok_or_else(|| lacks("current context").hint(&choices))?;
         let context = contexts.take(name).ok_or_else(|| lacks(&format!("context {name}")).hint(&choices))?;
         let dangling = |kind: &str, entry: &str| {
-            lacks(&format!("{kind} {entry:?}, which context {name} names")).hint("mend it, or choose another --context")
+            lacks(&format!("{kind} {entry:?}, which context {name} names"))
+                .hint("correct it, or choose another --context")
         };
         let cluster = context.cluster.get().unwrap_or_default();
         Ok(Self {

@@ -2,25 +2,22 @@
 
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{CryptoProvider, ring, verify_tls12_signature, verify_tls13_signature};
+use http::Uri;
+use rustls::crypto::ring;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{ClientConfig, RootCertStore};
 
-use super::auth::ClientCertificate;
+use super::credential::ClientCertificate;
 use super::kubeconfig::{Cluster, inline_or_file};
+use super::verifier::{self, Verifier};
 use crate::model::{Code, Problem};
 
-#[derive(Debug)]
-pub struct Trust {
-    certificates: Vec<CertificateDer<'static>>,
-    roots: RootCertStore,
-    skip_verification: bool,
-    provider: Arc<CryptoProvider>,
+pub enum Trust {
+    Authorities(Vec<CertificateDer<'static>>),
+    /// `insecure-skip-tls-verify`.
+    Anyone,
 }
 
 /// The cluster's certificate authority, in PEM.
@@ -37,43 +34,67 @@ impl Trust {
                 "the cluster has both a certificate-authority and insecure-skip-tls-verify",
             )
             .hint("remove insecure-skip-tls-verify")),
-            (Some(pem), false) => Ok(Self::new(certificates("certificate-authority", &pem)?)),
-            (None, true) => Ok(Self { skip_verification: true, ..Self::new(Vec::new()) }),
-            (None, false) => Ok(Self::new(rustls_native_certs::load_native_certs().certs)),
+            (Some(pem), false) => Ok(Self::Authorities(certificates("certificate-authority", &pem)?)),
+            (None, true) => Ok(Self::Anyone),
+            (None, false) => Ok(Self::Authorities(rustls_native_certs::load_native_certs().certs)),
         }
     }
 
-    /// An HTTPS proxy may be vouched for by the cluster's authority, or by the system's.
+    /// An HTTPS proxy's certificate may be signed by the cluster's authority, or by the system's.
     pub fn with_system_roots(&self) -> Self {
-        let certificates = [self.certificates.clone(), rustls_native_certs::load_native_certs().certs].concat();
-        Self { skip_verification: self.skip_verification, ..Self::new(certificates) }
+        match self {
+            Self::Authorities(own) => {
+                Self::Authorities([own.clone(), rustls_native_certs::load_native_certs().certs].concat())
+            }
+            Self::Anyone => Self::Anyone,
+        }
     }
 
-    pub fn client_config(self: Arc<Self>, certificate: Option<&ClientCertificate>) -> Result<ClientConfig, Problem> {
-        let builder = ClientConfig::builder_with_provider(self.provider.clone()).with_safe_default_protocol_versions();
-        let builder =
-            builder.map_err(|error| Problem::new(Code::InvalidKubeconfig, format!("cannot set up TLS: {error}")))?;
-        let builder = builder.dangerous().with_custom_certificate_verifier(self);
-        let Some(ClientCertificate { chain, key }) = certificate else { return Ok(builder.with_no_client_auth()) };
-        let key = PrivateKeyDer::from_pem_slice(key).ok().and_then(|key| ring::sign::any_supported_type(&key).ok());
-        let key = key.ok_or_else(|| {
-            Problem::new(
-                Code::InvalidKubeconfig,
-                "the client-key is not an unencrypted RSA, P-256, P-384 or Ed25519 key",
-            )
-        })?;
-        // Unchecked, since rustls cannot parse the version 1 certificates that `openssl x509 -req` makes.
-        let certified = CertifiedKey::new(certificates("client-certificate", chain)?, key);
-        Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(certified))))
+    /// For connections to the server called `name`, with no client certificate.
+    pub fn client_config(&self, name: Option<&ServerName>) -> Result<ClientConfig, Problem> {
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc is far slower to build")]
+        let provider = Arc::new(ring::default_provider());
+        let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions();
+        let builder = builder.map_err(|error| setup_problem(&error))?;
+        let verifier = match self {
+            Self::Anyone => Verifier::accepting_anyone(&provider),
+            Self::Authorities(authorities) => {
+                let mut roots = RootCertStore::empty();
+                roots.add_parsable_certificates(authorities.iter().cloned());
+                // An authority can be the server's own certificate only if it bears the server's name, which is rare.
+                let names_server =
+                    |it: &&CertificateDer| name.is_some_and(|name| verifier::check_name(it, name).is_ok());
+                let pinned: Vec<_> = authorities.iter().filter(names_server).cloned().collect();
+                if pinned.is_empty() {
+                    return Ok(builder.with_root_certificates(roots).with_no_client_auth());
+                }
+                Verifier::pinning(pinned, roots, &provider).map_err(|error| setup_problem(&error))?
+            }
+        };
+        Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
     }
+}
 
-    fn new(certificates: Vec<CertificateDer<'static>>) -> Self {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates.iter().cloned());
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but its rival is far slower to build")]
-        let provider = ring::default_provider().into();
-        Self { certificates, roots, skip_verification: false, provider }
-    }
+/// Makes the connections of `config` show a client certificate.
+pub fn set_client_certificate(config: &mut ClientConfig, certificate: &ClientCertificate) -> Result<(), Problem> {
+    let key =
+        PrivateKeyDer::from_pem_slice(&certificate.key).ok().and_then(|key| ring::sign::any_supported_type(&key).ok());
+    let key = key.ok_or_else(|| {
+        Problem::new(Code::InvalidKubeconfig, "the client-key is not an unencrypted RSA, P-256, P-384 or Ed25519 key")
+    })?;
+    // Unchecked, since rustls cannot parse the version 1 certificates that `openssl x509 -req` makes.
+    let certified = CertifiedKey::new(certificates("client-certificate", &certificate.chain)?, key);
+    config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certified));
+    Ok(())
+}
+
+/// The name that the certificate of the server at `url` must bear.
+pub fn host_name(url: &Uri) -> Option<ServerName<'static>> {
+    ServerName::try_from(url.host()?.trim_matches(['[', ']']).to_owned()).ok()
+}
+
+fn setup_problem(error: &dyn std::error::Error) -> Problem {
+    Problem::new(Code::InvalidKubeconfig, format!("cannot set up TLS: {error}"))
 }
 
 fn certificates(field: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Problem> {
@@ -81,53 +102,4 @@ fn certificates(field: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>,
     found
         .filter(|found| !found.is_empty())
         .ok_or_else(|| Problem::new(Code::InvalidKubeconfig, format!("the {field} is not a PEM certificate")))
-}
-
-impl ServerCertVerifier for Trust {
-    fn verify_server_cert(
-        &self,
-        leaf: &CertificateDer,
-        intermediates: &[CertificateDer],
-        name: &ServerName,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        if !self.skip_verification {
-            let parsed = ParsedCertificate::try_from(leaf)?;
-            // kubectl accepts a server whose certificate is itself the named authority; rustls alone would not.
-            if !self.certificates.contains(leaf) {
-                verify_server_cert_signed_by_trust_anchor(
-                    &parsed,
-                    &self.roots,
-                    intermediates,
-                    now,
-                    self.provider.signature_verification_algorithms.all,
-                )?;
-            }
-            verify_server_name(&parsed, name)?;
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        leaf: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, leaf, signature, &self.provider.signature_verification_algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        leaf: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, leaf, signature, &self.provider.signature_verification_algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.provider.signature_verification_algorithms.supported_schemes()
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::io::{self, ErrorKind};
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use http::Uri;
@@ -11,14 +11,17 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use rustls::ClientConfig;
+use rustls::client::Resumption;
 use rustls::pki_types::ServerName;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt};
 
-use super::auth::ClientCertificate;
+use super::credential::ClientCertificate;
+use super::environment::variable;
 use super::kubeconfig::Cluster;
-use super::tls::Trust;
-use super::{proxy, variable};
+use super::proxy;
+use super::tls::{self, Trust};
 use crate::model::{Code, Problem};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,14 +31,15 @@ const PING_INTERVAL: Duration = Duration::from_secs(10);
 const STREAM_WINDOW: u32 = 16 << 20;
 const CONNECTION_WINDOW: u32 = 128 << 20;
 
-type Dialler<Stream> = BoxCloneSyncService<Uri, Stream, BoxError>;
+type Connector<Stream> = BoxCloneSyncService<Uri, Stream, BoxError>;
 /// To the server, or through a proxy: encrypted only if that proxy is.
-type Pipe = MaybeHttpsStream<TokioIo<tokio::net::TcpStream>>;
-pub type Pool = hyper_util::client::legacy::Client<Dialler<MaybeHttpsStream<Pipe>>, kube::client::Body>;
+type Route = MaybeHttpsStream<TokioIo<tokio::net::TcpStream>>;
+pub type Pool = hyper_util::client::legacy::Client<Connector<MaybeHttpsStream<Route>>, kube::client::Body>;
 
 pub struct Transport {
-    pipe: Dialler<Pipe>,
-    trust: Arc<Trust>,
+    route: Connector<Route>,
+    /// Without a client certificate.
+    tls: ClientConfig,
     server_name: Option<ServerName<'static>>,
     /// On loopback, gzip costs more than it saves.
     pub compress: bool,
@@ -50,23 +54,29 @@ impl Transport {
                 Problem::new(Code::InvalidKubeconfig, format!("the tls-server-name {name:?} is not a host name"))
             })
         });
+        let server_name = server_name.transpose()?;
         Ok(Self {
             compress: cluster.disable_compression != Some(true) && (proxy.is_some() || !proxy::is_loopback(server)),
-            pipe: proxy.map_or_else(|| Ok(direct()), |proxy| through(&proxy, &trust))?,
-            trust: trust.into(),
-            server_name: server_name.transpose()?,
+            route: proxy.map_or_else(|| Ok(direct()), |proxy| through(&proxy, &trust))?,
+            tls: trust.client_config(server_name.clone().or_else(|| tls::host_name(server)).as_ref())?,
+            server_name,
         })
     }
 
     /// A pool of connections that show `certificate`.
     pub fn pool(&self, certificate: Option<&ClientCertificate>) -> Result<Pool, Problem> {
-        let tls = self.trust.clone().client_config(certificate)?;
-        let mut tls = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
+        let mut config = self.tls.clone();
+        // A resumed session would keep the identity of the certificate that began it.
+        config.resumption = Resumption::default();
+        if let Some(certificate) = certificate {
+            tls::set_client_certificate(&mut config, certificate)?;
+        }
+        let mut tls = HttpsConnectorBuilder::new().with_tls_config(config).https_or_http();
         if let Some(name) = &self.server_name {
             tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name.clone()));
         }
-        let tls = tls.enable_all_versions().wrap_connector(self.pipe.clone());
-        let dialler = tls.map_future(|connecting| async {
+        let tls = tls.enable_all_versions().wrap_connector(self.route.clone());
+        let connector = tls.map_future(|connecting| async {
             tokio::time::timeout(CONNECT_TIMEOUT, connecting).await.unwrap_or_else(|_| {
                 Err(io::Error::new(ErrorKind::TimedOut, format!("no connection after {CONNECT_TIMEOUT:?}")).into())
             })
@@ -78,7 +88,7 @@ impl Transport {
             .http2_keep_alive_timeout(PING_INTERVAL)
             .http2_initial_stream_window_size(STREAM_WINDOW)
             .http2_initial_connection_window_size(CONNECTION_WINDOW)
-            .build(Dialler::new(dialler)))
+            .build(Connector::new(connector)))
     }
 }
 
@@ -90,24 +100,24 @@ fn tcp() -> HttpConnector {
     tcp
 }
 
-fn direct() -> Dialler<Pipe> {
-    Dialler::new(tcp().map_response(MaybeHttpsStream::Http).map_err(BoxError::from))
+fn direct() -> Connector<Route> {
+    Connector::new(tcp().map_response(MaybeHttpsStream::Http).map_err(BoxError::from))
 }
 
-fn through(proxy: &Intercept, trust: &Trust) -> Result<Dialler<Pipe>, Problem> {
+fn through(proxy: &Intercept, trust: &Trust) -> Result<Connector<Route>, Problem> {
     let address = proxy.uri().clone();
-    let blame = {
+    let name_proxy = {
         let address = address.clone();
         move |error: BoxError| {
             let root = std::iter::successors(Some(&*error as &dyn Error), |&cause| cause.source()).last();
             BoxError::from(format!("the proxy {address}: {}", root.unwrap_or(&*error)))
         }
     };
-    let hop = match address.scheme_str() {
+    let to_proxy = match address.scheme_str() {
         Some("http") => direct(),
         Some("https") => {
-            let tls = Arc::new(trust.with_system_roots()).client_config(None)?;
-            Dialler::new(
+            let tls = trust.with_system_roots().client_config(tls::host_name(&address).as_ref())?;
+            Connector::new(
                 HttpsConnectorBuilder::new().with_tls_config(tls).https_only().enable_http1().wrap_connector(tcp()),
             )
         }
@@ -120,12 +130,12 @@ fn through(proxy: &Intercept, trust: &Trust) -> Result<Dialler<Pipe>, Problem> {
             if let Some((user, password)) = proxy.raw_auth() {
                 socks = socks.with_auth(user.into(), password.into());
             }
-            return Ok(Dialler::new(socks.map_err(move |error| blame(error.into()))));
+            return Ok(Connector::new(socks.map_err(move |error| name_proxy(error.into()))));
         }
     };
-    let mut tunnel = Tunnel::new(address, hop);
+    let mut tunnel = Tunnel::new(address, to_proxy);
     if let Some(header) = proxy.basic_auth() {
         tunnel = tunnel.with_auth(header.clone());
     }
-    Ok(Dialler::new(tunnel.map_err(move |error| blame(error.into()))))
+    Ok(Connector::new(tunnel.map_err(move |error| name_proxy(error.into()))))
 }

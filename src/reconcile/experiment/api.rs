@@ -1,6 +1,6 @@
 //! The two APIs, which differ in their names and in the experiment's phases.
 
-use crate::model::Gvk;
+use crate::model::{Gvk, Resource};
 use crate::reconcile::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Api {
     /// The CustomResourceDefinition of its Experiments.
     pub fn crd(self) -> Source {
         let name = format!("experiments.{}", self.experiments().group);
-        Source::one(Gvk::new("apiextensions.k8s.io/v1", "CustomResourceDefinition"), None, &name).metadata()
+        Source::one(Resource::crds().gvk.clone(), None, &name).metadata()
     }
 
     pub fn finalizer(self) -> String {

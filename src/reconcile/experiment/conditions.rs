@@ -61,15 +61,15 @@ impl Conditions {
     /// Makes `complete` true, with no reason or message. It must not be true already.
     pub fn complete(&mut self, api: Api, now: Timestamp) {
         let since = Timestamp::from_second(now.as_second()).unwrap_or(now);
-        let place = self.0.iter().position(|condition| condition.stage == Stage::Complete);
-        let mut body = match place {
-            Some(place) => self.0.remove(place).body,
+        let index = self.0.iter().position(|condition| condition.stage == Stage::Complete);
+        let mut body = match index {
+            Some(index) => self.0.remove(index).body,
             None => json!({"type": api.qualify("trial-complete"), "lastProbeTime": since}),
         };
         let transition = json!({"status": "True", "lastTransitionTime": since, "reason": null, "message": null});
         json_patch::merge(&mut body, &transition);
         let (stage, status, since) = (Stage::Complete, Status::True, Some(since));
-        self.0.insert(place.unwrap_or(self.0.len()), Condition { stage, status, since, message: String::new(), body });
+        self.0.insert(index.unwrap_or(self.0.len()), Condition { stage, status, since, message: String::new(), body });
     }
 
     pub fn sort(&mut self) {

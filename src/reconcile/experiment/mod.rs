@@ -13,7 +13,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use self::api::Api;
-use self::status::{Experiment, Tally};
+use self::status::{Experiment, TrialCounts};
 use self::trial::Trial;
 use super::{Controller, Decision, Operation, Scope, Source, State, Task, Write};
 use crate::model::words::count;
@@ -37,7 +37,9 @@ impl Controller for Experiments {
                 // Asking for a kind that is not served repeats discovery, so that waits until its CRD may be there.
                 let may_come = state.has_read(&api.crd()) && !matches!(state.get(&api.crd()), Ok(None));
                 sources.push(api.crd());
-                sources.extend(may_come.then(|| self.scope.source(api.experiments())));
+                if may_come {
+                    sources.push(self.scope.source(api.experiments()));
+                }
             }
         }
         sources
@@ -63,17 +65,15 @@ impl Controller for Experiments {
         let named = Api::ALL.map(|api| self.scope.source(api.experiments()));
         if served(state).next().is_none() {
             let [old, new] = Api::ALL.map(Api::version);
-            let problem = Problem::new(
-                Code::CannotReconcile,
-                format!("the cluster serves Experiments in neither {old} nor {new}"),
-            );
+            let problem =
+                Problem::new(Code::UnknownKind, format!("the cluster serves Experiments in neither {old} nor {new}"));
             decision.errors.push(problem.hint("install the Experiment and Trial CRDs, or check the --context"));
         } else if self.scope.name.is_some()
             && found == 0
             && decision.errors.is_empty()
             && named.iter().all(|source| state.last_seen(source).is_none())
         {
-            decision.warnings.push(Problem::new(Code::CannotReconcile, format!("{} does not exist", named[0])));
+            decision.warnings.push(named[0].not_found());
         }
         decision
     }
@@ -111,27 +111,36 @@ impl Pass {
         let readable: Vec<_> = selected.iter().filter_map(|trial| self.decision.check(trial.read())).collect();
         // A malformed trial may well be running, so it counts as active and holds the finalizer.
         let malformed = selected.len() - readable.len();
-        let (foreign, trials): (Vec<_>, Vec<_>) = readable.into_iter().partition(|trial| trial.disowns(id));
+        let (foreign, trials): (Vec<_>, Vec<_>) = readable.into_iter().partition(|trial| trial.belongs_elsewhere(id));
         self.decision.warnings.extend(left_out(id, &foreign));
 
         let active = trials.iter().filter(|trial| trial.counts_as_active()).count();
-        let tally = Tally { all: trials.len() + malformed, active: active + malformed };
+        let counts = TrialCounts { all: trials.len() + malformed, active: active + malformed };
         let (mut updates, mut deletions) = (Vec::new(), Vec::new());
         for trial in trials {
             self.decision.examined.push(trial.object.id.clone());
             let (trial, update) = trial.refreshed(self.now);
-            updates.extend(update.filter(|write| self.updated.insert(write.object.id.clone())));
-            let deletion = self.clean_up(experiment, &trial);
-            deletions.extend(deletion.filter(|write| self.deleted.insert(write.object.id.clone())));
+            if let Some(write) = update
+                && self.updated.insert(write.object.id.clone())
+            {
+                updates.push(write);
+            }
+            if let Some(write) = self.clean_up(experiment, &trial)
+                && self.deleted.insert(write.object.id.clone())
+            {
+                deletions.push(write);
+            }
         }
-        let steps = vec![experiment.refresh(tally).into_iter().collect(), updates, deletions];
+        let steps = vec![experiment.refresh(counts).into_iter().collect(), updates, deletions];
         self.decision.tasks.push(Task { subject: id.clone(), steps });
-        self.decision.findings.push(experiment.finding(tally));
+        self.decision.findings.push(experiment.finding(counts));
     }
 
     fn clean_up(&mut self, experiment: &Experiment, trial: &Trial) -> Option<Write> {
+        if trial.object.is_terminating() {
+            return None;
+        }
         let reason = match trial.expiry() {
-            _ if trial.object.is_terminating() => return None,
             _ if experiment.object.is_terminating() => format!("{} is being deleted", experiment.object.id),
             Some(expiry) if expiry < self.now => format!("its time to live ended at {expiry}"),
             expiry => {
@@ -152,6 +161,7 @@ fn left_out(experiment: &ObjectId, foreign: &[&Trial]) -> Option<Problem> {
     let message = format!("{experiment} selects {which}, whose spec.experimentRef names another experiment");
     Some(
         Problem::new(Code::CannotReconcile, message)
-            .hint("such trials are left out; give the experiment a spec.selector that excludes them"),
+            .hint("such trials are left out; give the experiment a spec.selector that excludes them")
+            .object(experiment),
     )
 }

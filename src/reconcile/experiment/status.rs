@@ -14,14 +14,14 @@ pub struct Experiment<'a> {
     selector: Selector,
     paused: bool,
     /// The phase that its conditions dictate.
-    verdict: Option<&'static str>,
+    final_phase: Option<&'static str>,
     stored_phase: String,
     stored_active: i64,
 }
 
 /// How many trials an experiment has.
 #[derive(Clone, Copy)]
-pub struct Tally {
+pub struct TrialCounts {
     pub all: usize,
     pub active: usize,
 }
@@ -35,11 +35,11 @@ impl<'a> Experiment<'a> {
             } else {
                 Selector::equals(&api.qualify("experiment"), &object.id.name)
             };
-            let verdict = |condition: &Field| {
+            let final_phase = |condition: &Field| {
                 let holds = condition.at("status")?.text()? == "True";
-                Ok(match api.unqualify(&condition.at("type")?.text()?).filter(|_| holds) {
-                    Some("experiment-failed") => Some("Failed"),
-                    Some("experiment-complete") if api == Api::StormForge => Some("Completed"),
+                Ok(match api.unqualify(&condition.at("type")?.text()?) {
+                    Some("experiment-failed") if holds => Some("Failed"),
+                    Some("experiment-complete") if holds && api == Api::StormForge => Some("Completed"),
                     _ => None,
                 })
             };
@@ -48,7 +48,7 @@ impl<'a> Experiment<'a> {
                 object,
                 selector,
                 paused: root.at("spec.replicas")?.integer()? == Some(0),
-                verdict: root.at("status.conditions")?.each(verdict)?.into_iter().flatten().next(),
+                final_phase: root.at("status.conditions")?.each(final_phase)?.into_iter().flatten().next(),
                 stored_phase: root.at("status.phase")?.text()?,
                 stored_active: root.at("status.activeTrials")?.integer()?.unwrap_or(0),
             })
@@ -60,7 +60,7 @@ impl<'a> Experiment<'a> {
     }
 
     /// The one write for the finalizer and the status, if either differs.
-    pub fn refresh(&self, trials: Tally) -> Option<Write> {
+    pub fn refresh(&self, trials: TrialCounts) -> Option<Write> {
         let phase = self.phase(trials);
         let mut patch = json!({"status": {"phase": phase, "activeTrials": trials.active}});
         let mut reasons = Vec::new();
@@ -74,7 +74,7 @@ impl<'a> Experiment<'a> {
         (!reasons.is_empty()).then(|| Write::new(self.object, Operation::Merge(patch), reasons))
     }
 
-    pub fn finding(&self, trials: Tally) -> Finding {
+    pub fn finding(&self, trials: TrialCounts) -> Finding {
         let phase = self.phase(trials);
         let headline = format!("{phase}, {} of {} active", trials.active, count(trials.all, "trial"));
         let data = json!({"phase": phase, "trials": trials.all, "activeTrials": trials.active});
@@ -82,7 +82,7 @@ impl<'a> Experiment<'a> {
     }
 
     /// The new list and why, if it changes.
-    fn finalizers(&self, trials: Tally) -> Option<(Vec<String>, &'static str)> {
+    fn finalizers(&self, trials: TrialCounts) -> Option<(Vec<String>, &'static str)> {
         let ours = self.api.finalizer();
         let mut finalizers = self.object.meta.finalizers.clone();
         match (finalizers.contains(&ours), trials.all) {
@@ -98,12 +98,12 @@ impl<'a> Experiment<'a> {
         }
     }
 
-    fn phase(&self, trials: Tally) -> &'static str {
+    fn phase(&self, trials: TrialCounts) -> &'static str {
         let has = |name| self.object.annotation(&self.api.qualify(name)).is_some_and(|url| !url.is_empty());
         let exhausted = self.api == Api::RedSky && has("experiment-url") && !has("next-trial-url");
-        match self.verdict {
+        match self.final_phase {
             _ if self.object.is_terminating() => "Deleted",
-            Some(verdict) => verdict,
+            Some(final_phase) => final_phase,
             None if trials.active > 0 => "Running",
             None if self.paused && exhausted => "Completed",
             None if self.paused => "Paused",

@@ -58,7 +58,7 @@ impl Trial {
     }
 
     /// Whether its `experimentRef` rules this experiment out.
-    pub fn disowns(&self, experiment: &ObjectId) -> bool {
+    pub fn belongs_elsewhere(&self, experiment: &ObjectId) -> bool {
         let differs = |named: &str, actual: &str| !named.is_empty() && named != actual;
         differs(&self.owner_name, &experiment.name)
             || differs(&self.owner_namespace, experiment.namespace.as_deref().unwrap_or_default())
@@ -105,7 +105,11 @@ impl Trial {
         }
         let endings = [Stage::Complete, Stage::Failed, Stage::SetupDeleted].into_iter();
         let finished = endings.filter_map(|stage| self.conditions.holding(stage)?.since).max()?;
-        let ttl = self.ttl_after_failure.filter(|_| self.conditions.holds(Stage::Failed)).or(self.ttl_after_finish);
+        let ttl = if self.conditions.holds(Stage::Failed) {
+            self.ttl_after_failure.or(self.ttl_after_finish)
+        } else {
+            self.ttl_after_finish
+        };
         finished.checked_add(SignedDuration::from_secs(ttl.filter(|seconds| *seconds >= 0)?)).ok()
     }
 

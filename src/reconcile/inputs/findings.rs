@@ -27,12 +27,12 @@ pub fn assess(
     stale.retain(|key| absent.contains(key));
     let mismatched = mismatched(composition, synthesizer, entries);
     let changed = changed(composition, refs, entries);
-    let insists = |entry: &Entry| {
+    let forces_synthesis = |entry: &Entry| {
         entry.version.ignore_side_effects == Some(false) && changed.iter().any(|change| change.key == entry.key)
     };
     let disregarded = composition.object.annotation(IGNORE_SIDE_EFFECTS) == Some("true")
         && !changed.is_empty()
-        && !entries.iter().any(insists);
+        && !entries.iter().any(forces_synthesis);
 
     let mut details = Vec::new();
     details.extend(missing.iter().map(|key| format!("missing: {key} has no entry, so Eno holds synthesis back")));
@@ -42,7 +42,9 @@ pub fn assess(
         let when = if change.deferred { "deferred" } else { "immediate" };
         format!("changed: {} since the last synthesis ({when})", change.key)
     }));
-    details.extend(disregarded.then(|| "Eno disregards these changes: the Composition ignores side effects".into()));
+    if disregarded {
+        details.push("Eno disregards these changes: the Composition ignores side effects".into());
+    }
     let recorded = format!("{} recorded", count(entries.len(), "input"));
     let headline = match (synthesizer, composition.synthesizer.as_str()) {
         (Some(_), _) => recorded,

@@ -49,9 +49,7 @@ impl Controller for Inputs {
             return decision;
         }
         if objects.is_empty() && self.scope.name.is_some() {
-            decision
-                .warnings
-                .push(Problem::new(Code::CannotReconcile, format!("{} does not exist", self.compositions())));
+            decision.warnings.push(self.compositions().not_found());
         }
         decision.findings.push(eno.watch_set_finding());
         let compositions: Vec<_> = objects.into_iter().filter_map(|it| decision.check(Composition::read(it))).collect();
@@ -60,7 +58,9 @@ impl Controller for Inputs {
             let is_used = compositions.iter().any(|composition| composition.synthesizer == *name);
             (if is_used { &mut decision.errors } else { &mut decision.warnings }).extend(eno.problems_of(name));
         }
-        compositions.iter().for_each(|composition| eno.reconcile(composition, &mut decision));
+        for composition in &compositions {
+            eno.reconcile(composition, &mut decision);
+        }
         decision
     }
 }
@@ -103,7 +103,10 @@ impl<'a> Eno<'a> {
     }
 
     fn resolve(&self, composition: &Composition, input: &Ref) -> Resolved {
-        let resource = self.state.discovery.find(&input.gvk).filter(|_| self.watch_set.contains(&input.gvk));
+        if !self.watch_set.contains(&input.gvk) {
+            return Resolved::Skipped;
+        }
+        let resource = self.state.discovery.find(&input.gvk);
         match resource.zip(input.implicit.as_ref().or(composition.binding(&input.key))) {
             None => Resolved::Skipped,
             Some((resource, address)) if resource.namespaced != address.namespace.is_some() => Resolved::Impossible,
@@ -119,20 +122,22 @@ impl<'a> Eno<'a> {
         let refs = synthesizer.map_or(&[][..], |synthesizer| &synthesizer.refs);
         let id = &composition.object.id;
         let mut revisions = Revisions::of(composition);
-        // Refs that share a key would undo each other's edits on every pass, so the last has its way.
-        let is_last = |(place, input): &(usize, &Ref)| refs[place + 1..].iter().all(|later| later.key != input.key);
+        // Refs that share a key would undo each other's edits on every pass, so only the last counts.
+        let is_last = |(index, input): &(usize, &Ref)| refs[index + 1..].iter().all(|later| later.key != input.key);
         for (_, input) in refs.iter().enumerate().filter(is_last) {
             if input.implicit.is_some() && composition.binding(&input.key).is_some() {
                 let clash = format!("{id} binds {}, which its Synthesizer binds too; the Synthesizer wins", input.key);
                 let hint = "remove one of the two: Eno's synthesis reads the Composition's binding";
-                decision.warnings.push(Problem::new(Code::CannotReconcile, clash).hint(hint));
+                decision.warnings.push(Problem::new(Code::InvalidObject, clash).hint(hint).object(id));
             }
             match self.resolve(composition, input) {
                 Resolved::Skipped => {}
                 Resolved::Impossible => revisions.record(input, None),
                 Resolved::Object(source) => match self.state.get(&source) {
                     Ok(target) => revisions.record(input, target),
-                    Err(problem) => decision.errors.push(problem.about(format!("{id}, input {}", input.key))),
+                    Err(problem) => {
+                        decision.errors.push(problem.about(format!("{id}, input {}", input.key)).object(id))
+                    }
                 },
             }
         }
@@ -151,13 +156,13 @@ impl<'a> Eno<'a> {
         };
         let problem = |input: &Ref| {
             let problem = if input.gvk.version.is_empty() && !synthesizer.object.is_terminating() {
-                Problem::new(Code::CannotReconcile, "it has no version").hint("set resource.version on that ref")
+                Problem::new(Code::InvalidObject, "it has no version").hint("set resource.version on that ref")
             } else if self.watch_set.contains(&input.gvk) && self.state.discovery.find(&input.gvk).is_none() {
                 Source::all(input.gvk.clone()).unserved()
             } else {
                 return None;
             };
-            Some(problem.about(format!("{}, ref {}", synthesizer.object.id, input.key)))
+            Some(problem.about(format!("{}, ref {}", synthesizer.object.id, input.key)).object(&synthesizer.object.id))
         };
         synthesizer.refs.iter().filter_map(problem).collect()
     }

@@ -22,20 +22,20 @@ impl<'a> Revisions<'a> {
 
     pub fn record(&mut self, input: &'a Ref, target: Option<&Live>) {
         let key = &input.key;
-        let place = self.entries.iter().position(|entry| entry.key == *key);
+        let index = self.entries.iter().position(|entry| entry.key == *key);
         let Some(target) = target else {
             self.absent.push(key);
-            if input.optional && place.is_some() {
+            if input.optional && index.is_some() {
                 self.entries.retain(|entry| entry.key != *key);
                 self.reasons.push(format!("removed {key}: it is optional, and its object does not exist"));
             }
             return;
         };
         let entry = Entry::of(key, target);
-        let verb = match place {
-            Some(place) if self.entries[place].version == entry.version => return,
-            Some(place) => {
-                self.entries[place] = entry;
+        let verb = match index {
+            Some(index) if self.entries[index].version == entry.version => return,
+            Some(index) => {
+                self.entries[index] = entry;
                 "updated"
             }
             None => {

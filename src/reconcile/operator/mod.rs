@@ -62,7 +62,7 @@ impl Controller for Operator {
                     None => format!("{source} does not exist"),
                 };
                 let hint = "its last configuration stays in force; the next start registers it again";
-                decision.warnings.push(Problem::new(Code::CannotReconcile, message).hint(hint));
+                decision.warnings.push(source.concerning(Problem::new(Code::NotFound, message).hint(hint)));
             }
             (Step::Stop, Some(operator)) => set_phase(operator, "stopped", &mut decision),
             (Step::Stop, None) => {

@@ -12,13 +12,16 @@ pub fn report(operator: &Live, local: &Value, decision: &mut Decision) {
     let mode = mode(&stored);
     if mode.is_none() {
         let problem =
-            Problem::new(Code::CannotReconcile, format!("{id} has no runtime mode, so Synapse could start no runner"));
-        decision.warnings.push(problem.hint("give spec.runner.runtime a block: docker, kubernetes or native"));
+            Problem::new(Code::InvalidObject, format!("{id} has no runtime mode, so Synapse could start no runner"));
+        decision
+            .warnings
+            .push(problem.hint("give spec.runner.runtime a block: docker, kubernetes or native").object(id));
     }
     if stored["api"]["uri"].as_str().is_none_or(str::is_empty) {
-        let problem =
-            Problem::new(Code::CannotReconcile, format!("{id} has no spec.runner.api.uri, which runners need"));
-        decision.warnings.push(problem.hint("set that field; SYNAPSE_RUNNER_API supplies it on registration only"));
+        let problem = Problem::new(Code::InvalidObject, format!("{id} has no spec.runner.api.uri, which runners need"));
+        decision
+            .warnings
+            .push(problem.hint("set that field; SYNAPSE_RUNNER_API supplies it on registration only").object(id));
     }
 
     let overridden = stored != *local;

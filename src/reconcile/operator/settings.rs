@@ -75,12 +75,12 @@ impl Settings {
         match host.setting("RUNNER_API") {
             Some(uri) if is_absolute_uri(uri.trim()) => json::set(&mut self.runner, &["api", "uri"], uri.trim().into()),
             Some(_) => {
-                let problem = Problem::new(Code::CannotReconcile, "SYNAPSE_RUNNER_API is not an absolute URI");
+                let problem = Problem::new(Code::InvalidSetting, "SYNAPSE_RUNNER_API is not an absolute URI");
                 return Err(problem.hint("give it a scheme and a host, as in http://api:8080"));
             }
             None if host.setting("OPERATOR_RUNNER_API").is_some() => {
                 let problem = Problem::new(
-                    Code::CannotReconcile,
+                    Code::InvalidSetting,
                     "SYNAPSE_OPERATOR_RUNNER_API is set, but the operator does not read it",
                 );
                 self.warnings.push(problem.hint("set SYNAPSE_RUNNER_API"));
@@ -98,7 +98,7 @@ impl Settings {
             "native" => NATIVE,
             _ => {
                 let problem = Problem::new(
-                    Code::CannotReconcile,
+                    Code::InvalidSetting,
                     format!("SYNAPSE_RUNTIME_MODE is {mode:?}, which is no runtime mode"),
                 );
                 return vec![problem.hint("set it to docker, kubernetes or native")];
@@ -124,7 +124,7 @@ impl Settings {
     /// Null if the file does not exist.
     fn read_file(&mut self, host: &impl Host, variable: &str, path: &str) -> Result<Value, Problem> {
         let about = |what: &str| {
-            Problem::new(Code::CannotReconcile, format!("SYNAPSE_{variable} names the file {path}, which {what}"))
+            Problem::new(Code::InvalidSetting, format!("SYNAPSE_{variable} names the file {path}, which {what}"))
         };
         let text = match host.file(path) {
             Ok(text) => text,
@@ -132,7 +132,9 @@ impl Settings {
                 self.warnings.push(about("does not exist, so it counts as unset"));
                 return Ok(Value::Null);
             }
-            Err(error) => return Err(about(&format!("cannot be read: {error}"))),
+            Err(error) => {
+                return Err(Problem { code: Code::UnreadableFile, ..about(&format!("cannot be read: {error}")) });
+            }
         };
         match serde_yaml::from_str(&text) {
             Ok(value @ (Value::Object(_) | Value::Null)) => Ok(value),

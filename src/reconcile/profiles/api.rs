@@ -7,6 +7,9 @@ use crate::reconcile::field::{self, Field, Malformed};
 
 const API_VERSION: &str = "sandbox.opensandbox.io/v1alpha1";
 
+/// The `poolRef` that asks for a Pool.
+pub const WAITING: &str = "*";
+
 pub type Requests = BTreeMap<String, Quantity>;
 
 pub struct Sandbox<'a> {

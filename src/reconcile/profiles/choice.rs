@@ -3,8 +3,7 @@
 use serde::Serialize;
 use serde_json::json;
 
-use super::WAITING;
-use super::api::{Pool, Sandbox, Unusable};
+use super::api::{Pool, Sandbox, Unusable, WAITING};
 use super::plugins::{Pipeline, Score, Verdict};
 use crate::model::Live;
 use crate::reconcile::Finding;

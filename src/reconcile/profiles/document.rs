@@ -87,9 +87,9 @@ impl<'a> Node<'a> {
         })
     }
 
-    fn store<T: Deserialize<'a>>(&self, place: &mut T, expected: &str) -> Result<(), String> {
+    fn store<T: Deserialize<'a>>(&self, target: &mut T, expected: &str) -> Result<(), String> {
         if let Some(value) = self.read(expected)? {
-            *place = value;
+            *target = value;
         }
         Ok(())
     }

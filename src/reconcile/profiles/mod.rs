@@ -13,17 +13,14 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::json;
 
-use self::api::{Pool, Sandbox};
+use self::api::{Pool, Sandbox, WAITING};
 use self::choice::{Choice, Offer};
 use self::document::Profile;
 use self::plugins::Pipeline;
 pub use self::set::DEFAULT as DEFAULT_PROFILE;
 use self::set::ProfileSet;
 use super::{Controller, Decision, Operation, Scope, Source, State, Write, decision};
-use crate::model::{Code, Gvk, Live, Manifest, Problem, json};
-
-/// The `poolRef` that asks for a Pool.
-const WAITING: &str = "*";
+use crate::model::{Code, Live, Manifest, Problem, Resource, json};
 
 pub struct Profiles {
     /// Where the ConfigMap is.
@@ -51,7 +48,7 @@ impl Subjects {
         let sandboxes = manifests.into_iter().filter(|manifest| manifest.gvk == gvk).map(sandbox);
         let sandboxes: Vec<_> = sandboxes.collect::<Result<_, _>>()?;
         if sandboxes.is_empty() {
-            return Err(Problem::new(Code::CannotReconcile, format!("what -f names holds no {gvk}")));
+            return Err(Problem::new(Code::Usage, format!("what -f names holds no {gvk}")));
         }
         Ok(Self::Given(sandboxes))
     }
@@ -81,7 +78,9 @@ impl Controller for Profiles {
             let namespace = object.id.namespace.as_deref();
             let offers = offers.entry(namespace).or_insert_with(|| read_pools(state, namespace, &mut decision));
             let winner = choose(&profile, object, offers, &mut decision);
-            if let Some(winner) = decision.check(winner).filter(|_| assign) {
+            if let Some(winner) = decision.check(winner)
+                && assign
+            {
                 let reason = format!("Pool {winner} wins under profile {}", profile.name);
                 decision.write(Write::new(
                     object,
@@ -96,27 +95,25 @@ impl Controller for Profiles {
 
 impl Profiles {
     fn config_map(&self) -> Source {
-        Source::one(Gvk::new("v1", "ConfigMap"), Some(&self.namespace), "pool-assign-profiles")
+        Source::one(Resource::config_maps().gvk.clone(), Some(&self.namespace), "pool-assign-profiles")
     }
 
     /// Reports the profiles in force, and returns the one to use.
     fn load(&self, state: &State, decision: &mut Decision) -> Option<Profile> {
         let source = self.config_map();
         let current = decision.check(state.get(&source))?;
-        let deleted = state.last_seen(&source).filter(|_| current.is_none() && state.watching);
-        decision.warnings.extend(deleted.map(|last| {
+        let deleted = if current.is_none() && state.watching { state.last_seen(&source) } else { None };
+        if let Some(last) = deleted {
             let version = &last.meta.resource_version;
-            Problem::new(
-                Code::CannotReconcile,
-                format!("{source} was deleted; the profiles of its version {version} stay in force"),
-            )
-        }));
+            let message = format!("{source} was deleted; the profiles of its version {version} stay in force");
+            decision.warnings.push(Problem::new(Code::NotFound, message).object(&last.id));
+        }
         let set = ProfileSet::load(&source, current.or(deleted));
         decision.findings.push(set.finding());
         decision.warnings.extend(set.warnings.iter().cloned());
         if self.profile != DEFAULT_PROFILE && !set.contains(&self.profile) {
             let message = format!("there is no profile {:?}, so the built-in one is used", self.profile);
-            decision.warnings.push(Problem::new(Code::CannotReconcile, message));
+            decision.warnings.push(Problem::new(Code::InvalidSetting, message));
         }
         Some(set.look_up(&self.profile))
     }
@@ -131,9 +128,7 @@ impl Profiles {
         let mut objects = decision.check(state.list(&sandboxes(scope))).unwrap_or_default();
         objects.retain(|object| wanted.covers(object));
         if objects.is_empty() && scope.name.is_some() {
-            decision.errors.push(
-                Problem::new(Code::CannotReconcile, format!("{wanted} does not exist")).hint("check the name and -n"),
-            );
+            decision.errors.push(wanted.not_found().hint("check the name and -n"));
         }
         let chosen = |object| {
             let is_waiting = decision.check(Sandbox::pool_ref(object))? == WAITING;
@@ -166,11 +161,14 @@ fn read_pools<'a>(state: &'a State, namespace: Option<&str>, decision: &mut Deci
 fn choose(profile: &Profile, object: &Live, offers: &[Offer], decision: &mut Decision) -> Result<String, Problem> {
     let id = &object.id;
     let pipeline = Pipeline::build(profile).map_err(|reason| {
-        Problem::new(Code::CannotReconcile, format!("{id} gets no Pool under profile {:?}: {reason}", profile.name))
+        Problem::new(Code::InvalidSetting, format!("{id} gets no Pool under profile {:?}: {reason}", profile.name))
+            .object(id)
     })?;
     let sandbox = Sandbox::read(object)?;
     let choice = Choice::make(&pipeline, &sandbox, offers);
     decision.findings.push(choice.finding(&sandbox, &profile.name));
     let hint = if offers.is_empty() { "its namespace has no Pools" } else { "add a Pool that passes every predicate" };
-    choice.winner.ok_or_else(|| Problem::new(Code::CannotReconcile, format!("{id} has no eligible Pool")).hint(hint))
+    choice
+        .winner
+        .ok_or_else(|| Problem::new(Code::CannotReconcile, format!("{id} has no eligible Pool")).hint(hint).object(id))
 }

@@ -70,8 +70,8 @@ impl Pipeline {
 }
 
 /// What is wrong with a profile, whether or not it is used.
-pub fn complaints(profile: &Profile) -> Vec<Problem> {
-    let about = |what: String| Problem::new(Code::CannotReconcile, format!("profile {:?}: {what}", profile.name));
+pub fn problems(profile: &Profile) -> Vec<Problem> {
+    let about = |what: String| Problem::new(Code::InvalidSetting, format!("profile {:?}: {what}", profile.name));
     let predicates = profile.plugins.predicate.iter().filter(|name| Predicate::named(profile, name).is_none());
     let predicates = predicates.map(|name| {
         about(format!("the unknown predicate {name:?} is skipped"))

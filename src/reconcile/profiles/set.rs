@@ -29,17 +29,15 @@ impl ProfileSet {
             Some(Some("")) => Err(format!("data.profiles of {source} is empty")),
             Some(Some(text)) => document::parse(text).map_err(|reason| {
                 let reason = format!("data.profiles of {source} is dropped whole: {reason}");
-                warnings.push(
-                    Problem::new(Code::CannotReconcile, &reason)
-                        .hint("correct it; until then the built-in profile is in force"),
-                );
+                let problem = source.concerning(Problem::new(Code::InvalidSetting, &reason));
+                warnings.push(problem.hint("correct it; until then the built-in profile is in force"));
                 reason
             }),
         };
         let fallback = loaded.as_ref().err().cloned();
         let profiles = loaded.unwrap_or_else(|_| vec![built_in()]);
         let profiles: BTreeMap<_, _> = profiles.into_iter().map(|profile| (profile.name.clone(), profile)).collect();
-        warnings.extend(profiles.values().flat_map(plugins::complaints));
+        warnings.extend(profiles.values().flat_map(plugins::problems).map(|problem| source.concerning(problem)));
         Self { profiles, origin: source.to_string(), fallback, warnings }
     }
 
@@ -58,7 +56,9 @@ impl ProfileSet {
             None => format!("Profiles: from {}", self.origin),
         };
         let mut details: Vec<_> = self.profiles.values().map(describe).collect();
-        details.extend((!self.contains(DEFAULT)).then(|| format!("(built-in) {}", describe(&built_in()))));
+        if !self.contains(DEFAULT) {
+            details.push(format!("(built-in) {}", describe(&built_in())));
+        }
         let origin = if self.fallback.is_some() { "builtIn" } else { "configMap" };
         let profiles: Vec<_> = self.profiles.values().collect();
         let data = json!({"origin": origin, "reason": self.fallback, "profiles": profiles});

@@ -7,42 +7,44 @@ use futures::StreamExt;
 use futures::stream::{self, AbortHandle, BoxStream, SelectAll};
 use tokio::time::{Instant, timeout_at};
 
-use super::{Backoff, Runner, read};
-use crate::cluster::Changed;
+use super::backoff::Backoff;
+use super::handle::Runner;
+use super::read;
+use crate::cluster::WatchEvent;
 use crate::model::{ApiError, Live, Problem};
 use crate::reconcile::{Controller, Source, State};
 
 /// A burst of events ends after this much quiet, or else after `LONGEST_BURST`.
-const QUIET: Duration = Duration::from_millis(100);
+const QUIET_PERIOD: Duration = Duration::from_millis(100);
 const LONGEST_BURST: Duration = Duration::from_secs(2);
 /// One silent kind holds up the others for no longer than this.
 const LONGEST_FIRST_LIST: Duration = Duration::from_secs(30);
-/// A watch that lasted this long was sound, and its failure starts the backoff afresh.
-const SOUND: Duration = Duration::from_secs(30);
+/// A watch that lasted this long was healthy, and its failure starts the backoff afresh.
+const HEALTHY_AFTER: Duration = Duration::from_secs(30);
 
 pub struct Feeds<'a> {
     runner: &'a Runner,
     pub state: State,
     wanted: BTreeSet<Source>,
     feeds: BTreeMap<Source, Feed>,
-    events: SelectAll<BoxStream<'static, (Source, Changed)>>,
+    events: SelectAll<BoxStream<'static, (Source, Result<WatchEvent, ApiError>)>>,
     /// A kind has gone from the server since the last discovery.
     discovery_is_stale: bool,
 }
 
 struct Feed {
-    link: Link,
+    watch: Watch,
     backoff: Backoff,
     /// Its first attempt was refused for lack of rights.
     forbidden: bool,
 }
 
-enum Link {
+enum Watch {
     Open { since: Instant, handle: AbortHandle },
     Broken { retry_at: Instant },
 }
 
-impl Drop for Link {
+impl Drop for Watch {
     fn drop(&mut self) {
         if let Self::Open { handle, .. } = self {
             handle.abort();
@@ -62,20 +64,20 @@ impl<'a> Feeds<'a> {
 
     /// Opens and closes watches until every source that the controller wants is read, or has failed.
     pub async fn catch_up(&mut self, controller: &dyn Controller) {
-        let patience = self.runner.timeout.min(LONGEST_FIRST_LIST);
-        while self.align(controller).await {
-            let deadline = Instant::now() + patience;
+        let list_timeout = self.runner.timeout.min(LONGEST_FIRST_LIST);
+        while self.update_watches(controller).await {
+            let deadline = Instant::now() + list_timeout;
             while let Some(source) = self.feeds.keys().find(|source| !self.state.has_read(source)).cloned() {
                 if self.next_event(Some(deadline)).await.is_none() {
-                    let waited = humantime::format_duration(patience);
+                    let waited = humantime::format_duration(list_timeout);
                     let silence = ApiError::Unreachable(format!("no list has come in {waited}"));
-                    self.state.record(&source, Err(silence.problem(format!("watch {source}"))));
+                    self.state.record(&source, Err(source.concerning(silence.problem(format!("watch {source}")))));
                 }
             }
         }
     }
 
-    /// Returns once there has been news and then quiet, or at `deadline`, or when a broken watch is due.
+    /// Returns at the end of a burst of changes, or at `deadline`, or when a broken watch is due.
     pub async fn wait(&mut self, deadline: Option<Instant>) {
         let deadline = self.feeds.values().filter_map(Feed::retry_at).chain(deadline).min();
         loop {
@@ -85,26 +87,28 @@ impl<'a> Feeds<'a> {
                 Some(false) => {}
             }
         }
-        let (latest, mut quiet_at) = (Instant::now() + LONGEST_BURST, Instant::now() + QUIET);
-        while let Some(is_news) = self.next_event(Some(quiet_at.min(latest))).await {
-            if is_news {
-                quiet_at = Instant::now() + QUIET;
+        let (latest, mut quiet_at) = (Instant::now() + LONGEST_BURST, Instant::now() + QUIET_PERIOD);
+        while let Some(changed) = self.next_event(Some(quiet_at.min(latest))).await {
+            if changed {
+                quiet_at = Instant::now() + QUIET_PERIOD;
             }
         }
     }
 
     /// Closes the watches that are no longer wanted, and opens those that are due. Returns whether there were any.
-    async fn align(&mut self, controller: &dyn Controller) -> bool {
+    async fn update_watches(&mut self, controller: &dyn Controller) -> bool {
         self.wanted = controller.sources(&self.state).into_iter().collect();
-        let is_widest = |source: &&Source| **source == source.widened() || !self.wanted.contains(&source.widened());
+        let is_widest =
+            |source: &&Source| **source == source.whole_kind() || !self.wanted.contains(&source.whole_kind());
         let watched: BTreeSet<_> = self.wanted.iter().filter(is_widest).cloned().collect();
         self.feeds.retain(|source, _| watched.contains(source));
         self.state.forget(|source| !watched.contains(source));
 
         let is_due = |feed: &Feed| feed.retry_at().is_some_and(|time| time <= Instant::now());
         let due: Vec<_> = watched.into_iter().filter(|source| self.feeds.get(source).is_none_or(is_due)).collect();
-        let is_doubtful = |source: &Source| self.discovery_is_stale || self.state.discovery.find(&source.gvk).is_none();
-        if due.iter().any(is_doubtful)
+        let needs_discovery =
+            |source: &Source| self.discovery_is_stale || self.state.discovery.find(&source.gvk).is_none();
+        if due.iter().any(needs_discovery)
             && let Ok(discovery) = self.runner.cluster.best_effort().discover().await
         {
             // A server that is starting lists only some of its kinds, so none is forgotten: its watch just fails.
@@ -113,28 +117,30 @@ impl<'a> Feeds<'a> {
             self.state.discovery.resources.extend(unlisted);
             self.discovery_is_stale = false;
         }
-        due.iter().for_each(|source| self.open(source));
+        for source in &due {
+            self.open(source);
+        }
         !due.is_empty()
     }
 
     fn open(&mut self, source: &Source) {
         let mut backoff = self.feeds.get(source).map(|feed| feed.backoff).unwrap_or_default();
-        let link = match read::query(source, &self.state.discovery) {
+        let watch = match read::query(source, &self.state.discovery) {
             Ok(query) => {
-                let (changes, handle) = stream::abortable(self.runner.cluster.changes(&query));
+                let (changes, handle) = stream::abortable(self.runner.cluster.watch_until_failure(query));
                 let source = source.clone();
                 self.events.push(changes.map(move |change| (source.clone(), change)).boxed());
-                Link::Open { since: Instant::now(), handle }
+                Watch::Open { since: Instant::now(), handle }
             }
             Err(problem) => {
                 self.state.record(source, Err(problem));
-                Link::Broken { retry_at: Instant::now() + backoff.next() }
+                Watch::Broken { retry_at: Instant::now() + backoff.next() }
             }
         };
-        self.feeds.insert(source.clone(), Feed { link, backoff, forbidden: false });
+        self.feeds.insert(source.clone(), Feed { watch, backoff, forbidden: false });
     }
 
-    /// Takes in one event, and returns whether it was news; `None` at the deadline.
+    /// Takes in one event, and returns whether it changed anything that matters; `None` at the deadline.
     async fn next_event(&mut self, deadline: Option<Instant>) -> Option<bool> {
         let next = async {
             match self.events.next().await {
@@ -148,14 +154,15 @@ impl<'a> Feeds<'a> {
             None => next.await,
         };
         Some(match change {
-            Changed::Applied(object) => self.state.update(&source, &object) && self.matters(&source, &object),
-            Changed::Deleted(object) => self.state.remove(&object) && self.matters(&source, &object),
-            Changed::All(objects) => {
+            Ok(WatchEvent::Changed(object)) => self.state.update(&source, &object) && self.matters(&source, &object),
+            Ok(WatchEvent::Deleted(object)) => self.state.remove(&object) && self.matters(&source, &object),
+            Ok(WatchEvent::All(objects)) => {
                 self.state.record(&source, Ok(objects));
                 true
             }
-            Changed::Failed(error) => {
-                self.break_off(&source, &error);
+            Err(ApiError::Stopped) => false,
+            Err(error) => {
+                self.mark_broken(&source, &error);
                 true
             }
         })
@@ -167,31 +174,31 @@ impl<'a> Feeds<'a> {
         !source.metadata_only || self.wanted.contains(&named)
     }
 
-    /// kube's watcher would resume in silence. A new one starts with a list, which shows when the state is good again.
-    fn break_off(&mut self, source: &Source, error: &ApiError) {
+    /// The source counts as unreadable until the list that starts its next watch.
+    fn mark_broken(&mut self, source: &Source, error: &ApiError) {
         let Some(feed) = self.feeds.get_mut(source) else { return };
-        let was_sound = matches!(feed.link, Link::Open { since, .. } if since.elapsed() > SOUND);
-        feed.forbidden = error.is_forbidden() && feed.backoff.failures == 0 && !was_sound;
-        if was_sound {
+        let was_healthy = matches!(feed.watch, Watch::Open { since, .. } if since.elapsed() > HEALTHY_AFTER);
+        feed.forbidden = error.is_forbidden() && feed.backoff.failures == 0 && !was_healthy;
+        if was_healthy {
             feed.backoff = Backoff::default();
         }
-        feed.link = Link::Broken { retry_at: Instant::now() + feed.backoff.next() };
+        feed.watch = Watch::Broken { retry_at: Instant::now() + feed.backoff.next() };
         self.discovery_is_stale |= error.is_not_found();
-        self.state.record(source, Err(unwatched(source, error)));
+        self.state.record(source, Err(watch_problem(source, error)));
     }
 }
 
 impl Feed {
     fn retry_at(&self) -> Option<Instant> {
-        match self.link {
-            Link::Broken { retry_at } => Some(retry_at),
-            Link::Open { .. } => None,
+        match self.watch {
+            Watch::Broken { retry_at } => Some(retry_at),
+            Watch::Open { .. } => None,
         }
     }
 }
 
-fn unwatched(source: &Source, error: &ApiError) -> Problem {
-    let problem = error.problem(format!("watch {source}"));
+fn watch_problem(source: &Source, error: &ApiError) -> Problem {
+    let problem = source.concerning(error.problem(format!("watch {source}")));
     match error {
         ApiError::Unreachable(_) => problem.hint("the watch is opened again once the server answers"),
         _ => problem,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 
-use super::Runner;
+use super::handle::Runner;
 use crate::model::{Discovery, Live, Problem, Query, Target};
 use crate::reconcile::{Controller, Source, State};
 
@@ -17,7 +17,9 @@ impl Runner {
                 return;
             }
             let readings = join_all(wanted.iter().map(|source| self.read_source(source, &state.discovery))).await;
-            wanted.iter().zip(readings).for_each(|(source, reading)| state.record(source, reading));
+            for (source, reading) in wanted.iter().zip(readings) {
+                state.record(source, reading);
+            }
         }
     }
 
@@ -27,17 +29,23 @@ impl Runner {
             return self.cluster.list(&query).await.map_err(|error| error.problem(format!("list {query}")));
         };
         let target = Target::new(&query.resource, source.namespace.as_deref(), name);
-        let object = match source.metadata_only {
-            _ if !source.is_addressable() => Ok(None),
-            true => self.cluster.get_metadata(&target).await,
-            false => self.cluster.get(&target).await,
+        if !source.is_addressable() {
+            return Ok(Vec::new());
+        }
+        let object = if source.metadata_only {
+            self.cluster.get_metadata(&target).await
+        } else {
+            self.cluster.get(&target).await
         };
-        object.map(Vec::from_iter).map_err(|error| error.problem(format!("get {source}")))
+        object.map(Vec::from_iter).map_err(|error| source.concerning(error.problem(format!("get {source}"))))
     }
 }
 
 pub fn query(source: &Source, discovery: &Discovery) -> Result<Query, Problem> {
     let resource = discovery.find(&source.gvk).ok_or_else(|| source.unserved())?;
     let query = Query { metadata_only: source.metadata_only, ..Query::new(resource, source.namespace.as_deref()) };
-    Ok(source.name.iter().fold(query, |query, name| query.field("metadata.name", name)))
+    Ok(match &source.name {
+        Some(name) => query.field("metadata.name", name),
+        None => query,
+    })
 }

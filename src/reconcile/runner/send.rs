@@ -1,56 +1,42 @@
-//! Sends one write, or rehearses it, and sorts out what the answer means.
+//! Sends one write, or its dry run, and sorts out what the answer means.
 
 use serde_json::json;
 
-use super::Runner;
-use super::ledger::Ledger;
+use super::answer::{Answer, Effect};
+use super::handle::Runner;
+use super::run_state::RunState;
 use crate::cluster::{self, Mode, Patch, Precondition, Propagation};
-use crate::model::{ApiError, Code, Discovery, Live, Problem, Rejection, Target, json};
+use crate::model::{ApiError, Checked, Code, Discovery, Live, Problem, Rejection, Target, json};
 use crate::reconcile::decision::is_finalised;
 use crate::reconcile::{Operation, Source, Write};
 
-pub enum Answer {
-    Made(Effect),
-    /// The object had gone already.
-    Vanished,
-    /// The object is no longer as it was read.
-    Conflict,
-    Failed(Problem),
-    /// It was not sent: the run was stopped, or an earlier write of its task failed.
-    Skipped,
-}
-
-pub struct Effect {
-    /// `None` if nothing is left of the object.
-    pub after: Option<Live>,
-    /// The server accepted the write, if only as a dry run.
-    pub checked: bool,
-    pub warning: Option<Problem>,
-}
-
 impl Runner {
-    pub(super) async fn send(&self, write: &Write, discovery: &Discovery, ledger: &Ledger) -> Answer {
+    pub(super) async fn send(&self, write: &Write, discovery: &Discovery, run_state: &RunState) -> Answer {
         let (gvk, id) = (&write.object.gvk, &write.object.id);
-        let Some(resource) = discovery.find(gvk) else { return Answer::Failed(Source::all(gvk.clone()).unserved()) };
-        if self.dry_run && ledger.has_created(id) {
-            return self.predict(write, false, None);
+        let Some(resource) = discovery.find(gvk) else {
+            return Answer::Failed(Source::all(gvk.clone()).unserved().object(id));
+        };
+        if self.dry_run && run_state.has_created(id) {
+            return self.predict(write, Checked::None, None);
         }
         match self.request(write, &Target { resource: resource.clone(), id: id.clone() }).await {
             // The server knows nothing of the earlier dry runs, so its answer would undo them.
-            Ok(_) if self.dry_run && (ledger.has(id) || write.operation == Operation::Delete) => {
-                self.predict(write, true, None)
+            Ok(_) if self.dry_run && (run_state.has(id) || write.operation == Operation::Delete) => {
+                self.predict(write, Checked::Server, None)
             }
-            Ok(after) => {
-                Answer::Made(Effect { after: after.filter(|it| !is_finalised(it)), checked: true, warning: None })
-            }
+            Ok(after) => Answer::Made(Effect {
+                after: after.filter(|it| !is_finalised(it)),
+                checked: Checked::Server,
+                warning: None,
+            }),
             Err(ApiError::Stopped) => Answer::Skipped,
-            Err(error) if self.dry_run && error.is_conflict() => self.predict(write, false, None),
+            Err(error) if self.dry_run && error.is_conflict() => self.predict(write, Checked::None, None),
             Err(error) if self.dry_run && error.is_forbidden() => {
                 let message = format!("this user may not write {}, so those changes are unchecked", resource.plural);
                 self.predict(
                     write,
-                    false,
-                    Some(Problem::new(Code::CannotReconcile, message).hint("a real run needs that right")),
+                    Checked::None,
+                    Some(Problem::new(Code::Unchecked, message).hint("a real run needs that right")),
                 )
             }
             Err(error) => refusal(write, &error),
@@ -76,7 +62,7 @@ impl Runner {
         }
     }
 
-    fn predict(&self, write: &Write, checked: bool, warning: Option<Problem>) -> Answer {
+    fn predict(&self, write: &Write, checked: Checked, warning: Option<Problem>) -> Answer {
         let effect = |after| Answer::Made(Effect { after, checked, warning });
         write.predict(self.cluster.now()).map_or_else(Answer::Failed, effect)
     }
@@ -97,10 +83,12 @@ fn refusal(write: &Write, error: &ApiError) -> Answer {
         _ if write.strict && error.rejection() == Rejection::UnknownField => {
             let (gvk, field) = (&write.object.gvk, error.field());
             let problem = Problem::new(
-                Code::CannotReconcile,
+                Code::UnusableCrd,
                 format!("cannot {verb} {id}: the CRD of {gvk} is unusable: it drops {field}"),
             );
-            Answer::Failed(problem.hint("apply a CRD that keeps that field, as those in kubeplan's templates/ do"))
+            Answer::Failed(
+                problem.hint("apply a CRD that keeps that field, as those in kubeplan's templates/ do").object(id),
+            )
         }
         Some(422) if misses_its_path && !error.is_denied() => Answer::Conflict,
         _ => Answer::Failed(error.problem_with(verb, id)),

@@ -1,15 +1,17 @@
 //! Repeats a controller's pass until it has nothing left to write.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
 
-use super::ledger::Ledger;
-use super::send::Answer;
-use super::{Round, Runner};
-use crate::model::{Code, Discovery, Live, ObjectId, Problem};
+use super::answer::Answer;
+use super::handle::Runner;
+use super::last_writes::LastWrites;
+use super::round::Round;
+use super::run_state::RunState;
+use crate::model::{Code, Discovery, ObjectId, Problem};
 use crate::reconcile::{Controller, Decision, Finding, Operation, State, Task, Write};
 
 /// Settling takes three passes at most; the rest are for conflicts.
@@ -23,40 +25,27 @@ pub struct Settled {
     pub unfinished: bool,
 }
 
-/// The last write to each object, and the version that it left.
-///
-/// A controller that asks for the same write on that version did not get what it sent, as happens when an older CRD
-/// drops fields. Sending it again would never end.
-#[derive(Default)]
-pub struct Echoes(HashMap<ObjectId, (String, Operation)>);
-
-impl Echoes {
-    fn note(&mut self, write: &Write, after: &Live) {
-        self.0.insert(after.id.clone(), (after.meta.resource_version.clone(), write.operation.clone()));
-    }
-
-    fn repeats(&self, write: &Write) -> bool {
-        let last = self.0.get(&write.object.id);
-        last.is_some_and(|(version, sent)| *version == write.object.meta.resource_version && *sent == write.operation)
-    }
-}
-
 /// What the passes so far have produced.
 #[derive(Default)]
 struct Progress {
-    ledger: Ledger,
+    run_state: RunState,
     /// A later pass may no longer see an object, so each finding stays until it is superseded.
     findings: BTreeMap<(Option<ObjectId>, &'static str), Finding>,
     warnings: Vec<Problem>,
     errors: Vec<Problem>,
     /// The subjects whose tasks are not tried again in this round.
-    dropped: HashSet<ObjectId>,
+    given_up: HashSet<ObjectId>,
     /// The objects whose writes were withheld as repeats.
-    futile: HashSet<ObjectId>,
+    not_kept: HashSet<ObjectId>,
 }
 
 impl Runner {
-    pub(super) async fn settle(&self, controller: &dyn Controller, state: &mut State, echoes: &mut Echoes) -> Settled {
+    pub(super) async fn settle(
+        &self,
+        controller: &dyn Controller,
+        state: &mut State,
+        last_writes: &mut LastWrites,
+    ) -> Settled {
         let mut progress = Progress::default();
         let mut last = Decision::default();
         for pass in 0..=MAX_PASSES {
@@ -67,31 +56,35 @@ impl Runner {
                 break;
             }
             last = controller.decide(state, self.cluster.now());
-            let tasks = progress.take_in(&mut last, echoes);
+            let tasks = progress.record_decision(&mut last, last_writes);
             if tasks.is_empty() || pass == MAX_PASSES {
                 progress.errors.extend(tasks.iter().map(unsettled));
-                progress.dropped.extend(tasks.into_iter().map(|task| task.subject));
+                progress.given_up.extend(tasks.into_iter().map(|task| task.subject));
                 break;
             }
             let answers =
-                join_all(tasks.iter().map(|task| self.perform(task, &state.discovery, &progress.ledger))).await;
-            let (mut conflicted, mut thinned) = (false, BTreeSet::new());
+                join_all(tasks.iter().map(|task| self.perform(task, &state.discovery, &progress.run_state))).await;
+            let (mut conflicted, mut kinds_with_deletes) = (false, BTreeSet::new());
             for (task, answers) in tasks.iter().zip(answers) {
                 for (step, write, answer) in answers {
                     conflicted |= matches!(answer, Answer::Conflict);
-                    thinned.extend((write.operation == Operation::Delete).then_some(&write.object.gvk));
-                    progress.ledger.record((pass, step), write, &answer);
-                    progress.absorb(task, write, answer, state, echoes);
+                    if write.operation == Operation::Delete {
+                        kinds_with_deletes.insert(&write.object.gvk);
+                    }
+                    progress.run_state.record((pass, step), write, &answer);
+                    progress.record_answer(task, write, answer, state, last_writes);
                 }
             }
             // A watch keeps the state fresh by itself, and a dry run's state holds writes that the cluster lacks.
             if !state.watching && !self.dry_run {
-                // That none of a kind is left must rest on a fresh list: it can release a finalizer.
-                state.forget(|source| conflicted || thinned.contains(&source.gvk));
-                tokio::time::sleep(CONFLICT_PAUSE * u32::from(conflicted) * pass as u32).await;
+                // Only a fresh list may show that no object of a kind is left, since that can release a finalizer.
+                state.forget(|source| conflicted || kinds_with_deletes.contains(&source.gvk));
+                if conflicted {
+                    tokio::time::sleep(CONFLICT_PAUSE * pass as u32).await;
+                }
             }
         }
-        echoes.0.retain(|id, _| progress.futile.contains(id));
+        last_writes.keep_only(&progress.not_kept);
         progress.finish(last, self)
     }
 
@@ -100,7 +93,7 @@ impl Runner {
         &self,
         task: &'a Task,
         discovery: &Discovery,
-        ledger: &Ledger,
+        run_state: &RunState,
     ) -> Vec<(usize, &'a Write, Answer)> {
         let mut answers = Vec::new();
         for (step, writes) in task.steps.iter().enumerate() {
@@ -110,7 +103,7 @@ impl Runner {
             } else if any(|answer| matches!(answer, Answer::Conflict | Answer::Vanished)) {
                 break;
             } else {
-                join_all(writes.iter().map(|write| self.send(write, discovery, ledger))).await
+                join_all(writes.iter().map(|write| self.send(write, discovery, run_state))).await
             };
             answers.extend(writes.iter().zip(sent).map(|(write, answer)| (step, write, answer)));
         }
@@ -120,48 +113,59 @@ impl Runner {
 
 impl Progress {
     /// Notes what a decision has to say, and returns the tasks that are worth performing.
-    fn take_in(&mut self, decision: &mut Decision, echoes: &Echoes) -> Vec<Task> {
+    fn record_decision(&mut self, decision: &mut Decision, last_writes: &LastWrites) -> Vec<Task> {
         self.findings.extend(decision.findings.iter().map(|finding| (finding.key(), finding.clone())));
         self.warnings.append(&mut decision.warnings);
         let mut tasks = std::mem::take(&mut decision.tasks);
         for step in tasks.iter_mut().flat_map(|task| &mut task.steps) {
-            for Write { object, .. } in step.extract_if(.., |write| echoes.repeats(write)) {
+            for Write { object, .. } in step.extract_if(.., |write| last_writes.is_repeated_by(write)) {
                 let problem = Problem::new(
-                    Code::CannotReconcile,
+                    Code::UnusableCrd,
                     format!("the server does not keep all that is written to {}", object.id),
                 );
-                self.warnings.push(problem.hint("its CRD may be too old for some fields, or a webhook undoes them"));
-                self.futile.insert(object.id.clone());
+                self.warnings.push(
+                    problem.hint("its CRD may be too old for some fields, or a webhook undoes them").object(&object.id),
+                );
+                self.not_kept.insert(object.id.clone());
             }
         }
-        tasks.retain(|task| !self.dropped.contains(&task.subject) && task.steps.iter().any(|step| !step.is_empty()));
+        tasks.retain(|task| !self.given_up.contains(&task.subject) && task.steps.iter().any(|step| !step.is_empty()));
         tasks
     }
 
-    fn absorb(&mut self, task: &Task, write: &Write, answer: Answer, state: &mut State, echoes: &mut Echoes) {
+    fn record_answer(
+        &mut self,
+        task: &Task,
+        write: &Write,
+        answer: Answer,
+        state: &mut State,
+        last_writes: &mut LastWrites,
+    ) {
         match answer {
             Answer::Made(effect) => {
                 self.warnings.extend(effect.warning);
-                let Some(after) = effect.after else { return state.bury(&write.object) };
-                echoes.note(write, &after);
+                let Some(after) = effect.after else { return state.record_deletion(&write.object) };
+                last_writes.record(write, &after);
                 state.put(&after);
             }
-            Answer::Vanished => state.bury(&write.object),
+            Answer::Vanished => state.record_deletion(&write.object),
             Answer::Conflict => {
                 self.findings.retain(|(object, _), _| object.as_ref() != Some(&task.subject));
                 // The event that a watch has yet to deliver starts the next round.
-                self.dropped.extend(state.watching.then(|| task.subject.clone()));
+                if state.watching {
+                    self.given_up.insert(task.subject.clone());
+                }
             }
             Answer::Failed(problem) => {
                 self.errors.push(problem);
-                self.dropped.insert(task.subject.clone());
+                self.given_up.insert(task.subject.clone());
             }
             Answer::Skipped => {}
         }
     }
 
     fn finish(self, last: Decision, runner: &Runner) -> Settled {
-        let changes = self.ledger.into_changes(runner.dry_run, runner.verbose);
+        let changes = self.run_state.into_changes(runner);
         let mut unchanged: HashSet<_> = last.examined.iter().collect();
         unchanged.extend(last.findings.iter().filter_map(|finding| finding.object.as_ref()));
         for change in &changes {
@@ -175,13 +179,14 @@ impl Progress {
             errors: distinct(last.errors.into_iter().chain(self.errors).collect()),
             recovered: false,
         };
-        Settled { round, wake_at: last.wake_at, unfinished: !self.dropped.is_empty() }
+        Settled { round, wake_at: last.wake_at, unfinished: !self.given_up.is_empty() }
     }
 }
 
 fn unsettled(task: &Task) -> Problem {
-    Problem::new(Code::CannotReconcile, format!("{} has not settled after {MAX_PASSES} passes", task.subject))
+    Problem::new(Code::NotSettled, format!("{} has not settled after {MAX_PASSES} passes", task.subject))
         .hint("something else keeps changing it; run again when that is quiet")
+        .object(&task.subject)
 }
 
 fn distinct(mut problems: Vec<Problem>) -> Vec<Problem> {

@@ -1,64 +1,68 @@
 //! Settles a controller again whenever something changes, and reports only what is new.
 
-use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::Instant;
 
+use super::backoff::Backoff;
 use super::feeds::Feeds;
-use super::settle::Echoes;
-use super::{Backoff, Round, Runner};
-use crate::model::{Change, Discovery, ObjectId, Outcome, Problem};
-use crate::reconcile::{Controller, Finding, State};
+use super::handle::Runner;
+use super::last_writes::LastWrites;
+use super::reported::Reported;
+use super::round::Round;
+use crate::model::Discovery;
+use crate::reconcile::{Controller, State};
 
 /// Timers run on the machine's uptime, which drifts from the calendar.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 
 impl Runner {
-    /// Runs until the cluster handle is stopped. Returns false if it could not start, or could not part properly.
+    /// Runs until the cluster handle is stopped. Returns false if it could not start, or if its last step failed.
     pub async fn watch(&self, controller: &dyn Controller, mut report: impl FnMut(Round)) -> bool {
-        let mut told = Told::default();
-        let mut tell = |round: Round| {
+        let mut reported = Reported::default();
+        let mut report_new = |round: Round| {
             let succeeded = round.errors.is_empty();
-            told.news(round).into_iter().for_each(&mut report);
+            if let Some(round) = reported.only_new(round) {
+                report(round);
+            }
             succeeded
         };
         let discovery = match self.discover().await {
             Ok(discovery) => discovery,
-            Err(round) => return tell(*round),
+            Err(round) => return report_new(*round),
         };
-        let opening = controller.before_watch();
-        if let Some(opening) = &opening
-            && !tell(self.once_in(&**opening, discovery.clone()).await)
+        if let Some(first_step) = controller.before_watch()
+            && !report_new(self.once_with(&*first_step, discovery.clone()).await)
         {
             return false;
         }
-        let followed = self.follow(controller, discovery.clone(), opening.is_some(), &mut tell).await;
-        let Some(closing) = controller.after_watch() else { return followed };
-        let urgent = Self { cluster: self.cluster.uncancellable(), ..self.clone() };
-        tell(urgent.once_in(&*closing, discovery).await) && followed
+        let followed = self.follow(controller, discovery.clone(), &mut report_new).await;
+        let Some(last_step) = controller.after_watch() else { return followed };
+        let uncancellable = Self { cluster: self.cluster.uncancellable(), ..self.clone() };
+        report_new(uncancellable.once_with(&*last_step, discovery).await) && followed
     }
 
-    /// Until it has `started`, an essential source that cannot be read ends the watch.
+    /// An essential source that cannot be read at the start ends the watch, unless the controller's first step ran.
     async fn follow(
         &self,
         controller: &dyn Controller,
         discovery: Discovery,
-        mut started: bool,
-        tell: &mut impl FnMut(Round) -> bool,
+
+        report_new: &mut impl FnMut(Round) -> bool,
     ) -> bool {
-        let state = State::new(discovery, true);
+        let mut started = controller.before_watch().is_some();
+        let state = State::for_watch(discovery);
         let essential = controller.sources(&state);
         let mut feeds = Feeds::new(self, state);
-        let (mut echoes, mut backoff) = (Echoes::default(), Backoff::default());
+        let (mut last_writes, mut backoff) = (LastWrites::default(), Backoff::default());
         while self.unless_stopped(feeds.catch_up(controller)).await {
             let settled = if self.dry_run {
-                self.settle(controller, &mut feeds.state.clone(), &mut Echoes::default()).await
+                self.settle(controller, &mut feeds.state.clone(), &mut LastWrites::default()).await
             } else {
-                self.settle(controller, &mut feeds.state, &mut echoes).await
+                self.settle(controller, &mut feeds.state, &mut last_writes).await
             };
-            tell(settled.round);
+            report_new(settled.round);
             // A user who may list but not watch is found out only after the first round.
             if essential.iter().any(|it| feeds.is_forbidden(it) || !started && feeds.state.list(it).is_err()) {
                 return false;
@@ -86,42 +90,5 @@ impl Runner {
             () = self.cluster.stopped() => false,
             () = work => true,
         }
-    }
-}
-
-/// What the rounds so far have reported, and is still so.
-#[derive(Default)]
-struct Told {
-    anything: bool,
-    /// The changes that were not made, and so come up again.
-    pending: HashSet<(ObjectId, Vec<String>)>,
-    findings: BTreeMap<(Option<ObjectId>, &'static str), Finding>,
-    warnings: HashSet<Problem>,
-    errors: HashSet<Problem>,
-}
-
-impl Told {
-    /// The part of a round that has not been told yet, if there is any. The first round is always told.
-    fn news(&mut self, mut round: Round) -> Option<Round> {
-        let key = |change: &Change| (change.id.clone(), change.notes.clone());
-        let pending = round.changes.iter().filter(|change| change.outcome != Outcome::Done).map(key).collect();
-        let before = std::mem::replace(&mut self.pending, pending);
-        round.changes.retain(|change| change.outcome == Outcome::Done || !before.contains(&key(change)));
-
-        let mut findings: BTreeMap<_, _> = round.findings.iter().map(|it| (it.key(), it.clone())).collect();
-        round.findings.retain(|finding| self.findings.get(&finding.key()) != Some(finding));
-        // A finding that is absent because of an outage has not ceased to hold.
-        if round.errors.is_empty() {
-            self.findings.clear();
-        }
-        self.findings.append(&mut findings);
-
-        round.recovered = round.errors.is_empty() && !self.errors.is_empty();
-        for (problems, told) in [(&mut round.warnings, &mut self.warnings), (&mut round.errors, &mut self.errors)] {
-            let before = std::mem::replace(told, problems.iter().cloned().collect());
-            problems.retain(|problem| !before.contains(problem));
-        }
-        let size = round.changes.len() + round.findings.len() + round.warnings.len() + round.errors.len();
-        (!std::mem::replace(&mut self.anything, true) || size > 0 || round.recovered).then_some(round)
     }
 }

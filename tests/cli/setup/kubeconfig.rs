@@ -121,6 +121,31 @@ fn a_mistake_is_named_and_no_credential_is_printed() {
 }
 
 #[test]
+fn a_kubeconfig_may_start_with_a_byte_order_mark() {
+    let t = Test::new();
+    let text = format!("\u{feff}{}", fs::read_to_string(t.kubeconfig()).unwrap());
+    for bytes in [text.clone().into_bytes(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+        fs::write(t.path("marked"), bytes).unwrap();
+        t.kubeplan("list").kubeconfig(t.path("marked")).run().succeeds();
+    }
+}
+
+#[test]
+fn each_sort_of_mistake_has_its_code() {
+    let t = Test::new();
+    let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "false"});
+    for (user, code) in [
+        (json!({"as-groups": ["staff"]}), "invalid-kubeconfig"),
+        (json!({"client-certificate": "gone"}), "unreadable-file"),
+        (json!({"tokenFile": "gone"}), "login-failed"),
+        (json!({"exec": exec}), "login-failed"),
+    ] {
+        let kubeconfig = t.kubeconfig_with("mistaken", |file| file["users"][0]["user"] = user);
+        assert_eq!(t.kubeplan("list -o json").kubeconfig(kubeconfig).run().fails().json()["errors"][0]["code"], code);
+    }
+}
+
+#[test]
 fn the_server_may_have_a_path_prefix() {
     let t = Test::new();
     let proxy = t.proxy(|request| match request.url.strip_prefix("/k8s/clusters/one") {

@@ -1,6 +1,7 @@
 //! The sandbox, connecting, the generated files, and the harness itself.
 
 mod credentials;
+mod debug;
 mod generated;
 mod harness;
 mod install;

@@ -5,11 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, date_time_ymd};
+use rustls::pki_types::PrivateKeyDer;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::support::{Command, Fault, Server, Test, eventually};
+use crate::support::{Command, Fault, Server, Signal, Test, eventually, repository};
 
 /// A name that no resolver knows: only a proxy of the test's can lead to it.
 const HIDDEN: &str = "cluster.invalid";
@@ -115,6 +117,52 @@ fn the_servers_certificate_is_verified_unless_the_kubeconfig_says_not_to() {
     system().env("SSL_CERT_FILE", t.sandbox_folder().join("ca.crt")).run().succeeds();
 }
 
+/// A server with a self-signed certificate for these years, which answers 401; and that certificate in PEM.
+fn self_signed_server(from: i32, until: i32, is_ca: IsCa) -> (Server, String) {
+    let mut params = CertificateParams::new(["127.0.0.1".into()]).unwrap();
+    (params.not_before, params.not_after) = (date_time_ymd(from, 1, 1), date_time_ymd(until, 1, 1));
+    params.is_ca = is_ca;
+    let key = KeyPair::generate().unwrap();
+    let certificate = params.self_signed(&key).unwrap();
+    let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    #[expect(deprecated, reason = "the same provider as kubeplan's")]
+    let config =
+        rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key);
+    let server = Server::of_streams(Some(Arc::new(config.unwrap()).into()), |mut client| async move {
+        let mut head = Vec::new();
+        while !head.ends_with(b"\r\n\r\n") {
+            head.push(client.read_u8().await?);
+        }
+        client.write_all(b"HTTP/1.1 401 Unauthorized\r\ncontent-length: 7\r\n\r\nreached").await?;
+        tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop)
+    });
+    (server, certificate.pem())
+}
+
+#[test]
+fn a_pinned_certificate_is_accepted_only_within_its_validity_period() {
+    let t = Test::new();
+    for is_ca in [IsCa::NoCa, IsCa::Ca(BasicConstraints::Unconstrained)] {
+        for (from, until, verdict) in
+            [(2000, 2999, "reached"), (2000, 2001, "certificate expired"), (2998, 2999, "certificate not valid yet")]
+        {
+            let (server, pem) = self_signed_server(from, until, is_ca);
+            let mut cluster = json!({"server": server.url, "certificate-authority-data": STANDARD.encode(pem)});
+            list_on(&t, cluster.clone()).run().fails().says(verdict);
+            cluster["tls-server-name"] = json!("other.invalid");
+            list_on(&t, cluster).run().fails().says("invalid peer certificate");
+        }
+    }
+}
+
+#[test]
+fn a_pinned_certificate_does_not_displace_the_other_authorities() {
+    let t = Test::new();
+    let (_, pinned) = self_signed_server(2000, 2999, IsCa::NoCa);
+    let both = pinned + &std::fs::read_to_string(t.sandbox_folder().join("ca.crt")).unwrap();
+    list_on(&t, json!({"certificate-authority-data": STANDARD.encode(both)})).run().succeeds();
+}
+
 #[test]
 fn large_answers_are_compressed_except_on_loopback() {
     let t = Test::new();
@@ -195,4 +243,40 @@ fn more_watches_than_a_connection_has_streams_do_not_block_a_delete() {
         place.patch("ConfigMap/held", json!({"metadata": {"finalizers": null}}));
     }
     delete.wait().succeeds().omits("retrying");
+}
+
+#[test]
+fn a_controller_reports_a_failed_watch_but_not_an_expired_one() {
+    let t = Test::private();
+    t.apply(std::fs::read_to_string(repository("templates/reconcile-operator/crd.yaml")).unwrap());
+    for (code, is_reported) in [(410, false), (500, true)] {
+        let mut watches = 0;
+        let proxy = t.proxy(move |request| {
+            watches += usize::from(request.is_watch());
+            let event = json!({"type": "ERROR", "object": {"kind": "Status", "code": code, "message": "injected"}});
+            if request.is_watch() && watches == 1 { Fault::Answer(200, format!("{event}\n")) } else { Fault::None }
+        });
+        let mut run = t.kubeplan("reconcile operator o --watch").kubeconfig(&proxy.kubeconfig).spawn();
+        eventually("it watches again", || proxy.requests().iter().filter(|request| request.is_watch()).count() == 2);
+        if is_reported {
+            run.wait_for("the errors above have cleared");
+        }
+        assert_eq!(run.signal(Signal::TERM).wait().succeeds().stderr.contains("injected"), is_reported);
+    }
+}
+
+#[test]
+fn a_controller_that_may_not_list_or_watch_does_not_start() {
+    let t = Test::private();
+    t.apply(std::fs::read_to_string(repository("templates/reconcile-experiment/crd.yaml")).unwrap());
+    let refusal = json!({"message": r#"User "u" cannot do that to resource "trials""#});
+    for refuses_watch in [false, true] {
+        let refusal = refusal.to_string();
+        let proxy = t.proxy(move |request| {
+            let is_refused = request.path().ends_with("/trials") && request.is_watch() == refuses_watch;
+            if is_refused { Fault::Answer(403, refusal.clone()) } else { Fault::None }
+        });
+        let reconcile = t.kubeplan("reconcile experiment --watch").kubeconfig(&proxy.kubeconfig);
+        reconcile.run().fails().says("cannot watch every Trial");
+    }
 }

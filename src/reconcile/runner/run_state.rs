@@ -4,80 +4,84 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::send::{Answer, Effect};
+use super::answer::{Answer, Effect};
+use super::handle::Runner;
 use crate::diff;
 use crate::model::{Action, Change, Checked, Delta, Live, ObjectId, Outcome, Secrets};
 use crate::reconcile::{Operation, Write};
 
 /// When a write was sent: its pass, and its step within its task.
-pub type Moment = (usize, usize);
+pub type WriteOrder = (usize, usize);
 
 #[derive(Default)]
-pub struct Ledger(BTreeMap<ObjectId, Account>);
+pub struct RunState(BTreeMap<ObjectId, ObjectHistory>);
 
-struct Account {
+/// The writes to one object.
+struct ObjectHistory {
     before: Live,
     after: Option<Live>,
     action: Action,
-    moment: Moment,
+    order: WriteOrder,
     writes: usize,
-    checked: bool,
+    checked: Checked,
     /// `Failed` or `Skipped`, if a write was.
-    shortfall: Option<Outcome>,
+    failure: Option<Outcome>,
     notes: Vec<String>,
 }
 
-impl Ledger {
+impl RunState {
     pub fn has(&self, id: &ObjectId) -> bool {
         self.0.contains_key(id)
     }
 
     pub fn has_created(&self, id: &ObjectId) -> bool {
-        self.0.get(id).is_some_and(|account| account.action == Action::Create)
+        self.0.get(id).is_some_and(|history| history.action == Action::Create)
     }
 
-    pub fn record(&mut self, moment: Moment, write: &Write, answer: &Answer) {
-        let (effect, shortfall) = match answer {
+    pub fn record(&mut self, order: WriteOrder, write: &Write, answer: &Answer) {
+        let (effect, failure) = match answer {
             Answer::Made(effect) => (Some(effect), None),
             Answer::Failed(_) => (None, Some(Outcome::Failed)),
             Answer::Skipped => (None, Some(Outcome::Skipped)),
             Answer::Vanished | Answer::Conflict => return,
         };
-        let account = self.0.entry(write.object.id.clone()).or_insert_with(|| Account {
+        let history = self.0.entry(write.object.id.clone()).or_insert_with(|| ObjectHistory {
             before: write.object.clone(),
             after: None,
             action: if write.operation == Operation::Create { Action::Create } else { Action::Update },
-            moment,
+            order,
             writes: 0,
-            checked: effect.is_none_or(|effect| effect.checked),
-            shortfall: None,
+            checked: effect.map_or(Checked::Server, |effect| effect.checked),
+            failure: None,
             notes: Vec::new(),
         });
         if write.operation == Operation::Delete {
-            (account.action, account.moment) = (Action::Destroy, moment);
+            (history.action, history.order) = (Action::Destroy, order);
         }
-        account.writes += 1;
-        account.shortfall = account.shortfall.or(shortfall);
-        account.notes.extend(notes(write, effect, account.checked));
-        account.after = effect.and_then(|effect| effect.after.clone()).or_else(|| write.intended().ok());
+        history.writes += 1;
+        history.failure = history.failure.or(failure);
+        history.notes.extend(notes(write, effect, history.checked));
+        history.after = effect.and_then(|effect| effect.after.clone()).or_else(|| write.intended().ok());
     }
 
     /// The changes, in the order in which they began.
-    pub fn into_changes(self, dry_run: bool, verbose: bool) -> Vec<Change> {
-        let moments: Vec<_> = self.0.values().map(|it| it.moment).collect::<BTreeSet<_>>().into_iter().collect();
-        let change = |(id, account): (ObjectId, Account)| {
-            let delta = (verbose || account.action == Action::Update).then(|| account.delta());
+    pub fn into_changes(self, runner: &Runner) -> Vec<Change> {
+        let orders: Vec<_> = self.0.values().map(|it| it.order).collect::<BTreeSet<_>>().into_iter().collect();
+        let change = |(id, history): (ObjectId, ObjectHistory)| {
+            let delta = (runner.verbose || history.action == Action::Update).then(|| history.delta());
             // The server dropped all that was new in it.
-            let was_void = account.writes == 1 && delta.as_ref().is_some_and(|delta| delta.patch.is_empty());
-            (!was_void).then(|| Change {
+            if history.writes == 1 && delta.as_ref().is_some_and(|delta| delta.patch.is_empty()) {
+                return None;
+            }
+            Some(Change {
                 state: None,
-                action: account.action,
+                action: history.action,
                 id,
-                api_version: account.before.gvk.api_version(),
-                phase: moments.partition_point(|moment| *moment <= account.moment),
-                checked: if account.checked { Checked::Server } else { Checked::None },
-                outcome: account.shortfall.unwrap_or(if dry_run { Outcome::Planned } else { Outcome::Done }),
-                notes: account.notes,
+                api_version: history.before.gvk.api_version(),
+                phase: orders.partition_point(|order| *order <= history.order),
+                checked: history.checked,
+                outcome: history.failure.unwrap_or(if runner.dry_run { Outcome::Planned } else { Outcome::Done }),
+                notes: history.notes,
                 edits: Vec::new(),
                 delta,
             })
@@ -88,10 +92,13 @@ impl Ledger {
     }
 }
 
-impl Account {
+impl ObjectHistory {
     fn delta(&self) -> Delta {
         let mut before = if self.action == Action::Create { Value::Null } else { self.before.body() };
-        let mut after = self.after.as_ref().filter(|_| self.action != Action::Destroy).map_or(Value::Null, Live::body);
+        let mut after = match &self.after {
+            Some(after) if self.action != Action::Destroy => after.body(),
+            _ => Value::Null,
+        };
         // Sections that stayed the same must not turn up as context: a spec can hold credentials.
         if let (Value::Object(before), Value::Object(after)) = (&mut before, &mut after) {
             before.retain(|section, old| after.get(section) != Some(old) || after.remove(section).is_none());
@@ -100,8 +107,8 @@ impl Account {
     }
 }
 
-fn notes(write: &Write, effect: Option<&Effect>, shown_as_checked: bool) -> Vec<String> {
-    let is_exception = shown_as_checked && effect.is_some_and(|effect| !effect.checked);
+fn notes(write: &Write, effect: Option<&Effect>, shown_as: Checked) -> Vec<String> {
+    let is_exception = shown_as == Checked::Server && effect.is_some_and(|effect| effect.checked != Checked::Server);
     let caveat = if is_exception { " (not checked by the server)" } else { "" };
     let ending = effect.and_then(|effect| match (&effect.after, write.operation == Operation::Delete) {
         (Some(after), true) => {

@@ -1,0 +1,197 @@
+//! Makes one attempt at a request, and judges whether another is worthwhile.
+
+use std::error::Error;
+use std::io::ErrorKind;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::HeaderMap;
+use http::header::{DATE, RETRY_AFTER, WARNING};
+use http_body_util::BodyExt;
+use jiff::{SignedDuration, Timestamp};
+use kube::client::Body;
+use tokio::time::{Instant, timeout};
+
+use super::Connection;
+use super::request::Request;
+use super::request_log::{Outcome, RequestLog};
+use crate::model::{ApiError, Rejection};
+
+/// A server that has just restarted refuses known users until its caches have filled.
+const WARM_UP: Duration = Duration::from_secs(10);
+const NOTICE_INTERVAL: Duration = Duration::from_secs(10);
+
+pub struct Server {
+    client: kube::Client,
+    url: String,
+    notify: Box<dyn Fn(Notice) + Send + Sync>,
+    history: Mutex<History>,
+}
+
+/// Something the user should hear of, although no request has failed.
+pub enum Notice {
+    /// A `Warning` header.
+    Warning(String),
+    Retrying(String),
+}
+
+/// What the requests so far have shown of the server.
+#[derive(Default)]
+struct History {
+    answered: bool,
+    last_outage: Option<Instant>,
+    last_notice: Option<Instant>,
+    clock_offset: SignedDuration,
+}
+
+/// A failed attempt.
+pub struct Failure {
+    pub error: ApiError,
+    /// The least pause before another attempt; `None` if there is no point in one.
+    pub retry_after: Option<Duration>,
+}
+
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        Self { error, retry_after: None }
+    }
+}
+
+impl Server {
+    pub fn new(connection: &Connection, notify: Box<dyn Fn(Notice) + Send + Sync>) -> Self {
+        Self { client: connection.client.clone(), url: connection.server.clone(), notify, history: Mutex::default() }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        let now = Timestamp::now();
+        now.checked_add(self.history().clock_offset).unwrap_or(now)
+    }
+
+    /// The whole body of a successful response.
+    pub async fn fetch(&self, request: &Request, silence_limit: Duration) -> Result<Vec<u8>, Failure> {
+        let mut log = RequestLog::start(request);
+        let body = self.send(request, silence_limit, &mut log).await?;
+        self.read_body(body, silence_limit).await.inspect_err(|_| log.outcome = Outcome::Failed)
+    }
+
+    /// The body of a successful response, still to be read.
+    pub async fn open(&self, request: &Request, silence_limit: Duration) -> Result<Body, Failure> {
+        self.send(request, silence_limit, &mut RequestLog::start(request)).await
+    }
+
+    /// The next piece of a body; `None` at its end.
+    pub async fn read_chunk(&self, body: &mut Body, silence_limit: Duration) -> Result<Option<Bytes>, Failure> {
+        let frame = self.within(silence_limit, async { body.frame().await.transpose() }).await?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+    }
+
+    pub fn announce_retry(&self, reason: &ApiError) {
+        let mut history = self.history();
+        if history.last_notice.is_none_or(|last| last.elapsed() > NOTICE_INTERVAL) {
+            history.last_notice = Some(Instant::now());
+            drop(history);
+            (self.notify)(Notice::Retrying(reason.to_string()));
+        }
+    }
+
+    async fn send(
+        &self,
+        request: &Request,
+        silence_limit: Duration,
+        log: &mut RequestLog<'_>,
+    ) -> Result<Body, Failure> {
+        let sent = match request.build() {
+            Ok(built) => self.within(silence_limit, self.client.send(built)).await,
+            Err(error) => Err(ApiError::Unreachable(error.to_string()).into()),
+        };
+        let (head, body) = sent.inspect_err(|_| log.outcome = Outcome::Failed)?.into_parts();
+        log.outcome = Outcome::Answered(head.status);
+        self.record_answer(&head.headers);
+        if !request.quiet {
+            self.pass_on_warnings(&head.headers);
+        }
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let body = self.read_body(body, silence_limit).await?;
+        let error = ApiError::from_response(head.status.as_u16(), &body, request.quoted_values);
+        if !self.is_transient(&error) {
+            return Err(error.into());
+        }
+        let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
+        Err(Failure { error, retry_after: Some(Duration::from_secs(seconds.unwrap_or(0).into())) })
+    }
+
+    async fn read_body(&self, mut body: Body, silence_limit: Duration) -> Result<Vec<u8>, Failure> {
+        let mut bytes = Vec::new();
+        while let Some(chunk) = self.read_chunk(&mut body, silence_limit).await? {
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(bytes)
+    }
+
+    async fn within<T>(&self, limit: Duration, work: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
+        match timeout(limit, work).await {
+            Ok(result) => result.map_err(|error| self.connection_failure(&error)),
+            Err(_) => {
+                let message = format!("{} gave no answer for {}s", self.url, limit.as_secs());
+                Err(Failure { error: ApiError::Unreachable(message), retry_after: Some(Duration::ZERO) })
+            }
+        }
+    }
+
+    fn record_answer(&self, headers: &HeaderMap) {
+        let date =
+            headers.get(DATE).and_then(|date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok());
+        let offset = date.map(|date| date.duration_since(Timestamp::now()));
+        let mut history = self.history();
+        history.answered = true;
+        // The header has whole seconds, so a small offset is noise.
+        history.clock_offset = offset.filter(|offset| offset.as_secs().abs() >= 2).unwrap_or_default();
+    }
+
+    fn pass_on_warnings(&self, headers: &HeaderMap) {
+        for warning in headers.get_all(WARNING) {
+            let warning = String::from_utf8_lossy(warning.as_bytes());
+            let quoted = warning.find('"').map_or(&*warning, |start| &warning[start..]);
+            (self.notify)(Notice::Warning(serde_json::from_str(quoted).unwrap_or_else(|_| quoted.to_owned())));
+        }
+    }
+
+    fn connection_failure(&self, error: &kube::Error) -> Failure {
+        let causes: Vec<&dyn Error> =
+            std::iter::successors(Some(error as &dyn Error), |&cause| cause.source()).collect();
+        let io_kind = causes.iter().rev().find_map(|cause| Some(cause.downcast_ref::<std::io::Error>()?.kind()));
+        let connecting = causes.iter().any(|cause| {
+            cause.downcast_ref::<hyper_util::client::legacy::Error>().is_some_and(|error| error.is_connect())
+        });
+        let cut =
+            matches!(io_kind, Some(ErrorKind::ConnectionReset | ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe));
+        let from_transport = causes.iter().any(|cause| cause.is::<hyper_util::client::legacy::Error>());
+        let mut history = self.history();
+        if connecting {
+            history.last_outage = Some(Instant::now());
+        }
+        // A server that was never reached is more likely misnamed than restarting.
+        let transient = history.answered || cut || from_transport && !connecting;
+        let root = causes.last().map(ToString::to_string).unwrap_or_default();
+        let error = ApiError::Unreachable(format!("the connection to {} failed: {root}", self.url));
+        Failure { error, retry_after: transient.then_some(Duration::ZERO) }
+    }
+
+    /// A 500 is usually a mistake in the object, so it is retried only if it comes from etcd.
+    fn is_transient(&self, error: &ApiError) -> bool {
+        let warming_up = self.history().last_outage.is_some_and(|outage| outage.elapsed() < WARM_UP);
+        match error.status() {
+            Some(429 | 502..=504) => true,
+            Some(500) => error.rejection() == Rejection::StorageFailure,
+            Some(401) => warming_up,
+            _ => warming_up && error.is_forbidden(),
+        }
+    }
+
+    fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

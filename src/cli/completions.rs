@@ -1,9 +1,8 @@
 //! `kubeplan completions`.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Exit};
+use super::Exit;
 use crate::model::Problems;
 use crate::output::Ui;
 
@@ -15,9 +14,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+pub fn run(args: Args, mut cli: clap::Command, ui: &Ui) -> Result<Exit, Problems> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "kubeplan", &mut script);
+    clap_complete::generate(args.shell, &mut cli, "kubeplan", &mut script);
     ui.verbatim(&String::from_utf8_lossy(&script));
     Ok(Exit::Done)
 }

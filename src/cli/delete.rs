@@ -1,7 +1,7 @@
 //! `kubeplan delete`.
 
 use super::Exit;
-use super::converge::{self, Goal, PlanFlags, Request, RunFlags};
+use super::converge::{self, PlanFlags, Request, RunFlags, Verb, WriteFlags};
 use super::session::ClusterFlags;
 use super::template_flags::TemplateFlags;
 use crate::model::Problems;
@@ -27,6 +27,6 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let Args { template, plan, run, wait, cluster } = args;
-    converge::run(Request { goal: Goal::Nothing, template, plan, run, wait, cluster }, ui).await
+    let Args { template, plan, run, wait: _, cluster } = args;
+    converge::run(Request::new(Verb::Delete, template, plan, WriteFlags::default(), run, cluster), ui).await
 }

@@ -1,7 +1,7 @@
 //! `kubeplan diff`.
 
 use super::Exit;
-use super::converge::{self, Goal, PlanFlags, Request, RunFlags, WriteFlags};
+use super::converge::{self, PlanFlags, Request, RunFlags, Verb, WriteFlags};
 use super::session::ClusterFlags;
 use super::template_flags::TemplateFlags;
 use crate::model::Problems;
@@ -27,9 +27,5 @@ pub struct Args {
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { template, mut plan, write, cluster } = args;
     (plan.dry_run, plan.verbose) = (true, true);
-    converge::run(
-        Request { goal: Goal::Template(write), template, plan, run: RunFlags::default(), wait: false, cluster },
-        ui,
-    )
-    .await
+    converge::run(Request::new(Verb::Sync, template, plan, write, RunFlags::default(), cluster), ui).await
 }

@@ -5,7 +5,7 @@ use super::render::print_objects;
 use super::session::{ClusterFlags, Session};
 use crate::model::{Code, Live, Problem, Problems, SetId};
 use crate::output::Ui;
-use crate::sync::{self, Fault};
+use crate::sync::Fault;
 use crate::{export, template};
 
 /// Prints a clean template of a set, or of what is in a namespace
@@ -40,7 +40,8 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
         Err(fault) => return session.conclude(fault),
     };
     if objects.is_empty() {
-        let problem = Problem::new(Code::Usage, format!("there is nothing to export in namespace {}", set.namespace));
+        let problem =
+            Problem::new(Code::NotFound, format!("there is nothing to export in namespace {}", set.namespace));
         return Err(problem.hint("check -n and -l; what controllers made is never exported").into());
     }
     let export = export::template(&set, objects, args.show_secrets);
@@ -54,19 +55,15 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 
 /// A set is exported whole or not at all: syncing part of it would destroy the rest.
 async fn members(session: &Session, set: &SetId) -> Result<Vec<Live>, Fault> {
-    let cluster = &session.cluster;
-    let observed = sync::observe(cluster, set, sync::survey(cluster, set).await?, &[]).await?;
-    if observed.set_is_absent() {
-        let problem = Problem::new(Code::Usage, format!("the set {set} does not exist"));
-        return Err(problem.hint("`kubeplan list -A` shows the sets; to export a namespace, leave out --name").into());
-    }
-    Problems(observed.blind_spots()).or(())?;
-    Ok(observed.members(set).map(|found| found.live.clone()).filter(|live| !live.is_terminating()).collect())
+    let hint = "`kubeplan list -A` shows the sets; to export a namespace, leave out --name";
+    let observed = session.observe_existing(set, hint).await?;
+    Problems(observed.unknown_members()).or(())?;
+    Ok(observed.members().map(|found| found.live.clone()).filter(|live| !live.is_terminating()).collect())
 }
 
 async fn contents(session: &Session, selector: Option<&str>, ui: &Ui) -> Result<Vec<Live>, Fault> {
     let found = export::objects_in(&session.cluster, &session.namespace, selector).await;
     let (objects, warning) = if session.stop.is_cancelled() { return Err(Fault::Stopped) } else { found? };
-    warning.into_iter().for_each(|warning| ui.warn(warning));
+    ui.warn_all(warning);
     Ok(objects)
 }

@@ -3,8 +3,8 @@
 use super::Exit;
 use super::session::ClusterFlags;
 use crate::model::{Live, Problems, SetId};
-use crate::output::Ui;
-use crate::output::status::{self, SetRow};
+use crate::output::document::SetRow;
+use crate::output::{Ui, status};
 use crate::plan::{CHANGED_AT, Inventory};
 use crate::sync;
 
@@ -31,9 +31,9 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
             format!("there are no sets in namespace {name}; -A looks everywhere")
         }));
     }
-    let row = |(set, parent): (SetId, Live)| SetRow {
-        changed_at: parent.annotation(CHANGED_AT).and_then(|time| time.parse().ok()),
-        kinds: Inventory::read(&set, &parent)
+    let row = |(set, stored): (SetId, Live)| SetRow {
+        changed_at: stored.annotation(CHANGED_AT).and_then(|time| time.parse().ok()),
+        kinds: Inventory::read(&set, &stored)
             .iter()
             .flat_map(|inventory| &inventory.kinds)
             .map(ToString::to_string)

@@ -4,6 +4,7 @@ mod completions;
 mod converge;
 mod delete;
 mod diff;
+mod exit;
 mod export;
 mod list;
 mod reconcile;
@@ -19,8 +20,9 @@ mod validate;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use self::exit::Exit;
 use crate::model::{Code, Problem, Problems};
 use crate::output::{Format, Ui, debug};
 
@@ -57,16 +59,6 @@ enum Command {
     Completions(completions::Args),
 }
 
-/// How a command ends. An `Err` of problems is printed, and ends as `Failed`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Exit {
-    Done = 0,
-    Failed = 1,
-    Usage = 2,
-    ChangesPending = 3,
-    Interrupted = 130,
-}
-
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let ui = Ui::new(cli.output, cli.color);
@@ -80,14 +72,14 @@ pub fn main() -> ExitCode {
             runtime.shutdown_background();
             result
         }
-        Err(error) => Err(Problem::new(Code::Usage, format!("cannot start: {error}")).into()),
+        Err(error) => Err(Problem::new(Code::SystemError, format!("cannot start: {error}")).into()),
     };
     let mut exit = result.unwrap_or_else(|problems| {
-        problems.0.into_iter().for_each(|problem| ui.error(problem));
+        ui.error_all(problems.0);
         Exit::Failed
     });
     if let Err(error) = ui.finish() {
-        ui.error(Problem::new(Code::Usage, format!("cannot write the result: {error}")));
+        ui.error(Problem::new(Code::SystemError, format!("cannot write the result: {error}")));
         exit = Exit::Failed;
     }
     ExitCode::from(exit as u8)
@@ -105,6 +97,6 @@ async fn run(command: Command, ui: &Ui) -> Result<Exit, Problems> {
         Command::Export(args) => export::run(args, ui).await,
         Command::Reconcile(args) => reconcile::run(args, ui).await,
         Command::Sandbox(args) => sandbox::run(args, ui).await,
-        Command::Completions(args) => completions::run(args, ui).await,
+        Command::Completions(args) => completions::run(args, Cli::command(), ui),
     }
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Exit;
 use super::template_flags::TemplateFlags;
+use crate::model::kind::LIST;
 use crate::model::{Problems, json, yaml};
 use crate::output::{Format, Ui, markdown};
 
@@ -21,16 +22,16 @@ pub struct Args {
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let source = args.template.open()?;
     let set = source.set_or_nameless(args.namespace.as_deref(), "default")?;
-    let template = source.render(&set, None)?;
-    template.warnings.into_iter().for_each(|warning| ui.warn(warning));
-    print_objects(template.manifests.into_iter().map(|manifest| manifest.body), ui);
+    let rendered = source.render(&set, None)?;
+    ui.warn_all(rendered.warnings);
+    print_objects(rendered.manifests.into_iter().map(|manifest| manifest.body), ui);
     Ok(Exit::Done)
 }
 
 /// Prints objects as input for other tools.
 pub fn print_objects(objects: impl Iterator<Item = Value>, ui: &Ui) {
     if ui.format == Format::Json {
-        let mut list = json!({"apiVersion": "v1", "kind": "List"});
+        let mut list = json!({"apiVersion": "v1", "kind": LIST.name});
         list["items"] = objects.collect();
         return ui.verbatim(&json::escape(format!("{list:#}\n")));
     }

@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
 use super::Exit;
 use super::signals::Signals;
 use crate::model::Problems;
-use crate::output::{Format, Ui};
+use crate::output::{Format, Ui, document};
 use crate::sandbox::{Options, Sandbox};
 
 /// Runs the local control plane in the foreground, and prints its kubeconfig's path
@@ -37,7 +35,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let mut sandbox = started?;
     let kubeconfig = sandbox.kubeconfig().display().to_string();
     if ui.format == Format::Json {
-        ui.set_document(json!({"kubeconfig": kubeconfig}));
+        ui.set_document(document::Sandbox { kubeconfig: &kubeconfig });
         ui.stream_document();
     } else {
         ui.verbatim(&format!("{kubeconfig}\n"));

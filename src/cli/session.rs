@@ -6,12 +6,13 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::Exit;
-use super::signals::Signals;
+use super::signals;
 use crate::cluster::{self, Cluster, Credentials, Notice, Settings};
-use crate::model::{Code, Naming, Problem, Problems};
+use crate::model::{Code, Naming, Problem, Problems, SetId};
 use crate::output::{Report, Ui};
+use crate::plan::{DesiredObjects, Observed};
 use crate::sandbox::Sandbox;
-use crate::sync::Fault;
+use crate::sync::{self, Fault, SetHeader};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -33,7 +34,7 @@ pub struct ClusterFlags {
     as_groups: Vec<String>,
     /// Use the local control plane, starting it if need be
     #[arg(long, conflicts_with_all = ["context", "kubeconfig"])]
-    pub sandbox: bool,
+    sandbox: bool,
     /// The deadline of each wait
     #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = deadline)]
     pub timeout: Duration,
@@ -49,7 +50,7 @@ pub struct Session {
     pub server: String,
     /// `-n`, or else the context's.
     pub namespace: String,
-    /// Cancelled by SIGINT and SIGTERM. From then on only `Cluster::urgent` sends requests.
+    /// Cancelled by SIGINT and SIGTERM. From then on only `Cluster::uncancellable` sends requests.
     pub stop: CancellationToken,
     _sandbox: Option<Sandbox>,
 }
@@ -78,11 +79,11 @@ impl ClusterFlags {
             // Helm is given the same choice.
             credentials.context = Some(connection.context.clone());
         }
-        let stop = stop_on_signal(ui)?;
+        let stop = signals::stop_on_signal(ui)?;
         let listener = ui.clone();
         let notify = Box::new(move |notice| match notice {
             Notice::Warning(text) => {
-                listener.warn(Problem::new(Code::Usage, format!("the server says: {}", listener.scrub(&text))))
+                listener.warn(Problem::new(Code::ServerWarning, format!("the server says: {}", listener.scrub(&text))))
             }
             Notice::Retrying(reason) => listener.note(&format!("retrying: {}", listener.scrub(&reason))),
         });
@@ -97,6 +98,11 @@ impl ClusterFlags {
             stop,
             _sandbox: sandbox,
         })
+    }
+
+    /// The settings of a run that has no flags of its own.
+    pub fn settings(&self) -> sync::Settings {
+        sync::Settings { timeout: self.timeout, wait: false, force_finalizers: false, pods_run: !self.sandbox }
     }
 
     fn check_context(&self, pinned: &[String]) -> Result<(), Problem> {
@@ -120,32 +126,24 @@ impl Session {
         }
     }
 
+    /// A set as the cluster has it, with no template. `hint` is for when it does not exist.
+    pub async fn observe_existing(&self, set: &SetId, hint: &str) -> Result<Observed, Fault> {
+        let header = SetHeader::read(&self.cluster, set).await?;
+        let observed = sync::observe(&self.cluster, set, header, &DesiredObjects::default()).await?;
+        if observed.set_is_absent() {
+            return Err(Problem::new(Code::NotFound, format!("the set {set} does not exist")).hint(hint).into());
+        }
+        Ok(observed)
+    }
+
     /// An empty report that names this cluster.
     pub fn report(&self, dry_run: bool) -> Report {
         Report { context: self.context.clone(), server: self.server.clone(), dry_run, ..Report::default() }
     }
 }
 
-/// The first signal asks the run to stop; the second ends it.
-fn stop_on_signal(ui: &Ui) -> Result<CancellationToken, Problem> {
-    let mut signals = Signals::listen()?;
-    let stop = CancellationToken::new();
-    let (token, ui) = (stop.clone(), ui.clone());
-    tokio::spawn(async move {
-        loop {
-            signals.next().await;
-            if token.is_cancelled() {
-                std::process::exit(Exit::Interrupted as i32);
-            }
-            token.cancel();
-            ui.note("interrupted: finishing the requests in flight (interrupt again to quit at once)");
-        }
-    });
-    Ok(stop)
-}
-
 fn namespace(text: &str) -> Result<String, &'static str> {
-    Naming::Label.allows(text).then(|| text.into()).ok_or(Naming::Label.rule())
+    if Naming::Label.allows(text) { Ok(text.into()) } else { Err(Naming::Label.rule()) }
 }
 
 fn deadline(text: &str) -> Result<Duration, &'static str> {

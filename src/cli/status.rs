@@ -4,10 +4,10 @@ use super::Exit;
 use super::session::{ClusterFlags, Session};
 use super::subject::Subject;
 use super::template_flags::TemplateFlags;
-use crate::health::Health;
-use crate::model::{Code, Problem, Problems, Secrets, SetId};
+use crate::health::{Expectation, Health};
+use crate::model::{Found, Problems, Secrets, SetId};
 use crate::output::{Progress, Report, Ui, status};
-use crate::sync::{self, Context, Event, Fault, Readiness, Settings, Tracked};
+use crate::sync::{Event, Fault, Readiness, RunContext, Settings, Tracked};
 
 /// Shows the members of a set as a tree, with their health; exits 1 unless all are ready
 #[derive(clap::Args)]
@@ -28,27 +28,19 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 }
 
 async fn show(args: &Args, session: &Session, set: &SetId, ui: &Ui) -> Result<Exit, Fault> {
-    let (cluster, progress) = (&session.cluster, Progress::start(ui));
-    let observed = sync::observe(cluster, set, sync::survey(cluster, set).await?, &[]).await?;
-    if observed.set_is_absent() {
-        return Err(Problem::new(Code::Usage, format!("the set {set} does not exist"))
-            .hint("`kubeplan list -A` shows the sets")
-            .into());
+    let progress = Progress::start(ui);
+    let observed = session.observe_existing(set, "`kubeplan list -A` shows the sets").await?;
+    let (mut secrets, mut members) = (Secrets::default(), Vec::new());
+    for Found { target, live } in observed.members() {
+        if live.id.kind.is_secret() {
+            secrets.add_object(&live.body());
+        }
+        members.push(Tracked::new(target.clone(), live.clone(), Expectation::default()));
     }
-    let mut secrets = Secrets::default();
-    observed
-        .members(set)
-        .filter(|found| found.live.id.kind.is_secret())
-        .for_each(|found| secrets.add_object(&found.live.body()));
-    let settings = Settings {
-        timeout: args.cluster.timeout,
-        wait: args.wait,
-        force_finalizers: false,
-        pods_run: !args.cluster.sandbox,
-    };
-    let context = Context { cluster, set, secrets: &secrets, settings, emit: &|event| progress.show(event) };
-    let members = observed.members(set).map(|found| Tracked::new(found.target.clone(), found.live.clone(), false));
-    let mut readiness = Readiness::new(context, members.collect()).await;
+    let settings = Settings { wait: args.wait, ..args.cluster.settings() };
+    let mut context = RunContext::new(session.cluster.clone(), set.clone(), settings, progress.listener());
+    context.secrets = secrets.into();
+    let mut readiness = Readiness::new(&context, members).await;
     let report = Report { set: Some(set.clone()), ..session.report(false) };
     let mut waited = Ok(());
     if args.wait {
@@ -60,11 +52,11 @@ async fn show(args: &Args, session: &Session, set: &SetId, ui: &Ui) -> Result<Ex
         };
         waited = readiness.wait(update).await;
     } else {
-        readiness.inquire().await;
+        readiness.diagnose().await;
     }
     progress.pause();
     status::print_status(ui, &report, &readiness.objects().collect::<Vec<_>>());
     waited?;
-    Problems(observed.blind_spots()).or(())?;
+    Problems(observed.unknown_members()).or(())?;
     Ok(if readiness.objects().all(|member| member.health == Health::Ready) { Exit::Done } else { Exit::Failed })
 }

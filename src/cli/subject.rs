@@ -42,11 +42,4 @@ impl Subject {
         let set = set(&session.namespace)?;
         Ok((session, set))
     }
-
-    pub fn into_source(self) -> Option<Source> {
-        match self {
-            Self::Template(source) => Some(*source),
-            Self::Named(_) => None,
-        }
-    }
 }

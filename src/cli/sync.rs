@@ -1,7 +1,7 @@
 //! `kubeplan sync`.
 
 use super::Exit;
-use super::converge::{self, Goal, PlanFlags, Request, RunFlags, WriteFlags};
+use super::converge::{self, PlanFlags, Request, RunFlags, Verb, WriteFlags};
 use super::session::ClusterFlags;
 use super::template_flags::TemplateFlags;
 use crate::model::Problems;
@@ -29,5 +29,7 @@ pub struct Args {
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { template, plan, write, run, wait, cluster } = args;
-    converge::run(Request { goal: Goal::Template(write), template, plan, run, wait, cluster }, ui).await
+    let mut request = Request::new(Verb::Sync, template, plan, write, run, cluster);
+    request.settings.wait = wait;
+    converge::run(request, ui).await
 }

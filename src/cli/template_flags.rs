@@ -38,6 +38,10 @@ impl TemplateFlags {
         Source::open(self.options())
     }
 
+    pub fn reads_stdin(&self) -> bool {
+        self.files.iter().any(|file| file.as_os_str() == "-")
+    }
+
     pub fn options(&self) -> Options {
         let Self { files, name, environment, vars, var_files, allowed_dirs } = self.clone();
         Options { files, name, environment, vars, var_files, allowed_dirs }

@@ -1,12 +1,12 @@
 //! `kubeplan validate`.
 
-use serde_json::json;
-
 use super::Exit;
 use super::template_flags::TemplateFlags;
 use crate::model::Problems;
 use crate::model::words::count;
+use crate::output::document::{Validate, Validated};
 use crate::output::{Ui, printable};
+use crate::plan::Known;
 use crate::template::{self, Source};
 use crate::{plan, schema};
 
@@ -22,32 +22,31 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    ui.set_document(json!({"valid": false}));
+    ui.set_document(Validate { valid: false, checked: None });
     let source = Source::open_leniently(args.template.options())?;
     let set = match source.set_or_nameless(args.namespace.as_deref(), "default") {
         Ok(set) => set,
         Err(problems) => return Err(source.with_own_problems(problems)),
     };
-    let (template, Problems(mut errors)) = source.load(&set, None);
-    let all_loaded = errors.is_empty();
-    let verdict = schema::check_all(&template.manifests);
+    let (rendered, Problems(mut errors)) = source.load(&set, None);
+    let known = if errors.is_empty() { Known::AllButScopes } else { Known::SomeObjects };
+    let verdict = schema::check_all(&rendered.manifests);
     errors.extend(verdict.problems);
-    errors.extend(plan::check_offline(&template.manifests, &set.namespace, all_loaded));
-    let errors = template::tidy(errors, &template.secrets);
+    errors.extend(plan::check_offline(&rendered.manifests, &set.namespace, known));
+    let errors = template::tidy(errors, &rendered.secrets);
 
-    ui.hide(&template.secrets);
-    template.warnings.into_iter().for_each(|warning| ui.warn(warning));
-    let (objects, version) = (template.manifests.len(), schema::kubernetes_version());
+    ui.hide(&rendered.secrets);
+    ui.warn_all(rendered.warnings);
+    let (objects, version) = (rendered.manifests.len(), schema::kubernetes_version());
     let unchecked: Vec<_> = verdict.unchecked.iter().map(ToString::to_string).collect();
-    ui.set_document(
-        json!({"valid": errors.is_empty(), "objects": objects, "kubernetesVersion": version, "uncheckedKinds": unchecked}),
-    );
+    let checked = Validated { objects, kubernetes_version: version.into(), unchecked_kinds: unchecked.clone() };
+    ui.set_document(Validate { valid: errors.is_empty(), checked: Some(checked) });
     let summary = match errors.len() {
         0 => format!("Valid: {}", count(objects, "object")),
         errors => format!("Not valid: {}", count(errors, "error")),
     };
     let exit = if errors.is_empty() { Exit::Done } else { Exit::Failed };
-    errors.into_iter().for_each(|error| ui.error(error));
+    ui.error_all(errors);
     if !unchecked.is_empty() {
         ui.print(&format!("Not checked, for want of a schema: {}.\n", printable(&unchecked.join(", "))));
     }

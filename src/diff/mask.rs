@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
-use crate::model::{FieldPath, SECRET_FIELDS, Secrets, Segment, json};
+use crate::model::{FieldPath, GroupKind, SECRET_FIELDS, Secrets, Segment, json};
 
 const OLD: &str = "(old secret)";
 const NEW: &str = "(new secret)";
@@ -28,7 +28,7 @@ pub fn mask(before: &mut Value, after: &mut Value, secrets: &Secrets) {
     let shifted = maybe_shifted(before, after, secrets);
     let (mut opaque, mut mixed) = (BTreeSet::new(), BTreeSet::new());
     for object in [&*before, &*after] {
-        if object["kind"] == "Secret" && object["apiVersion"] == "v1" {
+        if GroupKind::of(object).is_secret() {
             for field in ["data", "stringData"] {
                 opaque.extend(json::entries(&object[field]).map(|(key, _)| FieldPath::of(&[field, key])));
             }

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::diff;
-use crate::kinds::defaults::{self, Spot};
+use crate::kinds::defaults::{self, Field};
 use crate::model::{GroupKind, Live, ManagedEntry, PART_OF, SECRET_FIELDS, json};
-use crate::ssa::field_set;
+use crate::ssa::FieldSet;
 
 /// Kubernetes' own programs, and `kubectl rollout restart`, whose mark is an event rather than a setting.
 const NOT_INTENT: [&str; 6] =
@@ -71,14 +71,10 @@ pub fn body(live: &Live, namespace: &str) -> Value {
     body
 }
 
-fn written_fields(entry: &ManagedEntry) -> Value {
-    let mut fields = entry.fields();
+fn written_fields(entry: &ManagedEntry) -> FieldSet {
+    let mut fields = FieldSet::of(entry);
     if !is_by_known_tool(entry) {
-        json::remove(&mut fields, &["f:metadata", "f:finalizers"]);
-        // Left without children, it would stand for all of the metadata.
-        if fields["f:metadata"] == json!({}) {
-            json::remove(&mut fields, &["f:metadata"]);
-        }
+        fields.subtract(&FieldSet::leaf_at(&["metadata", "finalizers"]));
     }
     fields
 }
@@ -106,14 +102,14 @@ fn drop_restart_stamp(body: &mut Value) {
 /// One manager's `fieldsV1` at some depth.
 #[derive(Clone, Copy)]
 struct Owner<'a> {
-    fields: &'a Value,
+    fields: &'a FieldSet,
     /// An apply owns just what it spelt out; any other write also owns the defaults that it was given.
     applied: bool,
 }
 
 impl Owner<'_> {
     fn has_children(&self) -> bool {
-        json::entries(self.fields).next().is_some()
+        !self.fields.is_leaf()
     }
 }
 
@@ -130,26 +126,20 @@ impl Projection<'_> {
         let whole = whole || !name.is_empty() && !owners.iter().any(Owner::has_children);
         Some(match value {
             Value::Object(map) => {
-                let field = |(key, child): (&String, &Value)| {
-                    let wanted = format!("f:{key}");
-                    let owners = below(owners, |fields| fields.get(&wanted));
+                let entry = |(key, child): (&String, &Value)| {
+                    let owners = below(owners, |fields| fields.field(key));
                     let is_leaf = json::entries(child).next().is_none();
                     let spelt_out = owners.iter().any(|owner| owner.applied && (is_leaf || owner.has_children()));
-                    let spot = Spot { kind: self.kind, parent_key: name, parent: value, key };
-                    let kept = spelt_out || !defaults::is_default(&spot, child);
-                    Some((key.clone(), self.value(child, key, &owners, whole).filter(|_| kept)?))
+                    let field = Field { kind: self.kind, parent_key: name, parent: value, key };
+                    if !spelt_out && defaults::is_default(&field, child) {
+                        return None;
+                    }
+                    Some((key.clone(), self.value(child, key, &owners, whole)?))
                 };
-                Value::Object(map.iter().filter_map(field).collect())
+                Value::Object(map.iter().filter_map(entry).collect())
             }
             Value::Array(items) => {
-                let item = |item: &Value| {
-                    self.value(
-                        item,
-                        name,
-                        &below(owners, |tree| Some(field_set::item(tree, item)).filter(|node| !node.is_null())),
-                        whole,
-                    )
-                };
+                let item = |item: &Value| self.value(item, name, &below(owners, |fields| fields.item(item)), whole);
                 items.iter().filter_map(item).collect()
             }
             scalar => scalar.clone(),
@@ -157,6 +147,6 @@ impl Projection<'_> {
     }
 }
 
-fn below<'a>(owners: &[Owner<'a>], child: impl Fn(&'a Value) -> Option<&'a Value>) -> Vec<Owner<'a>> {
+fn below<'a>(owners: &[Owner<'a>], child: impl Fn(&'a FieldSet) -> Option<&'a FieldSet>) -> Vec<Owner<'a>> {
     owners.iter().filter_map(|owner| Some(Owner { fields: child(owner.fields)?, ..*owner })).collect()
 }

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::model::GroupKind;
 
 fn verdict(kind: &str, spec: Value, status: Value, expectation: Expectation) -> &'static str {
     let object = json!({"metadata": {"generation": 2, "creationTimestamp": "2026-01-01T00:00:00Z"}, "spec": spec, "status": status});

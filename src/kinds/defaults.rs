@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use crate::model::{GroupKind, json};
+use crate::model::kind::{CRD, CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, SECRET, SERVICE, STATEFUL_SET};
+use crate::model::{GroupKind, KindRef, json};
 
 /// A field, with enough of its surroundings to know its default.
-pub struct Spot<'a> {
+pub struct Field<'a> {
     pub kind: &'a GroupKind,
     /// For a field of a list's item, the key of the list.
     pub parent_key: &'a str,
@@ -13,28 +14,28 @@ pub struct Spot<'a> {
     pub key: &'a str,
 }
 
-pub fn is_default(spot: &Spot, value: &Value) -> bool {
-    let Spot { kind, parent_key, parent, key } = *spot;
+pub fn is_default(field: &Field, value: &Value) -> bool {
+    let Field { kind, parent_key, parent, key } = *field;
     if !kind.is_built_in() || kind.is_crd() && parent_key != "spec" {
         return false;
     }
-    match (kind.kind.as_str(), parent_key, key) {
+    match (kind.to_ref(), parent_key, key) {
         (_, "metadata", "creationTimestamp") => true,
         (_, "volumeClaimTemplates", "apiVersion" | "kind" | "status") => true,
         (_, "containers" | "initContainers", "imagePullPolicy") => value == pull_policy(json::text(&parent["image"])),
         (_, "spec", "serviceAccount") => *value == parent["serviceAccountName"],
-        ("Service", "ports", "targetPort") => *value == parent["port"],
-        ("Job", "spec", "completions" | "parallelism") => parent["completions"] == 1 && parent["parallelism"] == 1,
-        ("CronJob", "spec", "suspend") => value == false && parent["schedule"].is_string(),
-        ("Job", "spec", "podReplacementPolicy") => value == "TerminatingOrFailed",
-        ("Job", "spec", "backoffLimit") => value == 6 && parent["backoffLimitPerIndex"].is_null(),
+        (SERVICE, "ports", "targetPort") => *value == parent["port"],
+        (JOB, "spec", "completions" | "parallelism") => parent["completions"] == 1 && parent["parallelism"] == 1,
+        (CRON_JOB, "spec", "suspend") => value == false && parent["schedule"].is_string(),
+        (JOB, "spec", "podReplacementPolicy") => value == "TerminatingOrFailed",
+        (JOB, "spec", "backoffLimit") => value == 6 && parent["backoffLimitPerIndex"].is_null(),
         (kind, parent, key) => constant(kind, parent, key)
             .is_some_and(|text| serde_json::from_str(text).is_ok_and(|it: Value| it == *value)),
     }
 }
 
 /// As JSON.
-fn constant(kind: &str, parent: &str, key: &str) -> Option<&'static str> {
+fn constant(kind: KindRef, parent: &str, key: &str) -> Option<&'static str> {
     let is_probe = matches!(parent, "livenessProbe" | "readinessProbe" | "startupProbe");
     Some(match (kind, parent, key) {
         (_, "containers" | "initContainers", "terminationMessagePath") => r#""/dev/termination-log""#,
@@ -54,30 +55,30 @@ fn constant(kind: &str, parent: &str, key: &str) -> Option<&'static str> {
         (_, "spec", "schedulerName") => r#""default-scheduler""#,
         (_, "spec", "terminationGracePeriodSeconds") => "30",
         (_, "spec", "volumeMode") => r#""Filesystem""#,
-        ("Pod", "spec", "enableServiceLinks") | ("Service", "spec", "allocateLoadBalancerNodePorts") => "true",
-        ("Deployment" | "StatefulSet" | "DaemonSet", "spec", "revisionHistoryLimit") => "10",
-        ("Deployment", "spec", "progressDeadlineSeconds") => "600",
-        ("Deployment", "spec", "strategy") => {
+        (POD, "spec", "enableServiceLinks") | (SERVICE, "spec", "allocateLoadBalancerNodePorts") => "true",
+        (DEPLOYMENT | STATEFUL_SET | DAEMON_SET, "spec", "revisionHistoryLimit") => "10",
+        (DEPLOYMENT, "spec", "progressDeadlineSeconds") => "600",
+        (DEPLOYMENT, "spec", "strategy") => {
             r#"{"type": "RollingUpdate", "rollingUpdate": {"maxSurge": "25%", "maxUnavailable": "25%"}}"#
         }
-        ("DaemonSet", "spec", "updateStrategy") => {
+        (DAEMON_SET, "spec", "updateStrategy") => {
             r#"{"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}"#
         }
-        ("StatefulSet", "spec", "updateStrategy") => r#"{"type": "RollingUpdate", "rollingUpdate": {"partition": 0}}"#,
-        ("StatefulSet", "spec", "podManagementPolicy") => r#""OrderedReady""#,
-        ("StatefulSet", "spec", "persistentVolumeClaimRetentionPolicy") => {
+        (STATEFUL_SET, "spec", "updateStrategy") => r#"{"type": "RollingUpdate", "rollingUpdate": {"partition": 0}}"#,
+        (STATEFUL_SET, "spec", "podManagementPolicy") => r#""OrderedReady""#,
+        (STATEFUL_SET, "spec", "persistentVolumeClaimRetentionPolicy") => {
             r#"{"whenDeleted": "Retain", "whenScaled": "Retain"}"#
         }
-        ("Job", "spec", "completionMode") => r#""NonIndexed""#,
-        ("Job", "spec", "suspend" | "manualSelector") => "false",
-        ("CronJob", "spec", "concurrencyPolicy") => r#""Allow""#,
-        ("CronJob", "spec", "successfulJobsHistoryLimit") => "3",
-        ("CronJob", "spec", "failedJobsHistoryLimit") => "1",
-        ("Service", "spec", "type") => r#""ClusterIP""#,
-        ("Service", "spec", "sessionAffinity") => r#""None""#,
-        ("Service", "spec", "internalTrafficPolicy" | "externalTrafficPolicy") => r#""Cluster""#,
-        ("Secret", "", "type") => r#""Opaque""#,
-        ("CustomResourceDefinition", "spec", "conversion") => r#"{"strategy": "None"}"#,
+        (JOB, "spec", "completionMode") => r#""NonIndexed""#,
+        (JOB, "spec", "suspend" | "manualSelector") => "false",
+        (CRON_JOB, "spec", "concurrencyPolicy") => r#""Allow""#,
+        (CRON_JOB, "spec", "successfulJobsHistoryLimit") => "3",
+        (CRON_JOB, "spec", "failedJobsHistoryLimit") => "1",
+        (SERVICE, "spec", "type") => r#""ClusterIP""#,
+        (SERVICE, "spec", "sessionAffinity") => r#""None""#,
+        (SERVICE, "spec", "internalTrafficPolicy" | "externalTrafficPolicy") => r#""Cluster""#,
+        (SECRET, "", "type") => r#""Opaque""#,
+        (CRD, "spec", "conversion") => r#"{"strategy": "None"}"#,
         _ => return None,
     })
 }

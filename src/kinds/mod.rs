@@ -1,6 +1,15 @@
 //! What is known about built-in kinds, one file for each family.
 
+pub mod admission;
+pub mod cascade;
+pub mod crd;
 pub mod defaults;
+pub mod finalizers;
+pub mod namespace;
+pub mod order;
 pub mod quota;
+pub mod rbac;
+pub mod secret;
 pub mod service;
+pub mod storage;
 pub mod workload;

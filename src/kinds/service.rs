@@ -1,12 +1,12 @@
-//! The addresses and ports that the server allocates to Services.
+//! Services, and the addresses and ports that the server allocates to them.
 
 use serde_json::{Value, json};
 
-use crate::model::{ApiError, json};
+use crate::model::kind::SERVICE;
+use crate::model::{GroupKind, json};
 
-/// The only complaint is that an address or port is taken.
-pub fn is_clash(error: &ApiError) -> bool {
-    !error.causes().is_empty() && error.causes().iter().all(|cause| cause.message.contains("already allocated"))
+pub fn is_load_balancer(kind: &GroupKind, body: &Value) -> bool {
+    *kind == SERVICE && body["spec"]["type"] == "LoadBalancer"
 }
 
 /// Whether `holder` has an address or port that `wanted` asks for.
@@ -33,8 +33,8 @@ pub fn after_apply(live: &Value, wanted: &Value) -> Value {
     let is_exposed = matches!(json::text(&new["type"]), "NodePort" | "LoadBalancer");
     let ports = result.pointer_mut("/spec/ports").and_then(Value::as_array_mut).into_iter().flatten();
     for port in ports.filter(|port| is_exposed && !is_given(&port["nodePort"])) {
-        if let Some(namesake) = json::items(&old["ports"]).iter().find(|other| other["name"] == port["name"]) {
-            json::set(port, &["nodePort"], namesake["nodePort"].clone());
+        if let Some(same_name) = json::items(&old["ports"]).iter().find(|other| other["name"] == port["name"]) {
+            json::set(port, &["nodePort"], same_name["nodePort"].clone());
         }
     }
     result
@@ -48,19 +48,19 @@ pub fn without_those_of(wanted: &Value, holder: &Value) -> Value {
             json::remove(map, &[field]);
         }
     };
-    if let Some(spec) = body.get_mut("spec").filter(|_| !held.is_empty()) {
-        ["clusterIP", "clusterIPs", "healthCheckNodePort"].into_iter().for_each(|field| clear(spec, field));
-        spec.get_mut("ports")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .for_each(|port| clear(port, "nodePort"));
+    if let Some(spec) = body.get_mut("spec") {
+        for field in ["clusterIP", "clusterIPs", "healthCheckNodePort"] {
+            clear(spec, field);
+        }
+        for port in spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
+            clear(port, "nodePort");
+        }
     }
     body
 }
 
 /// A dry run makes up the addresses and ports of a Service. Only those that stand in one of `real` are true.
-pub fn hide_invented(result: &mut Value, real: &[&Value]) {
+pub fn hide_dry_run_addresses(result: &mut Value, real: &[&Value]) {
     if !is_service(result) {
         return;
     }
@@ -94,5 +94,5 @@ pub fn allocations(service: &Value) -> Vec<&Value> {
 }
 
 fn is_service(object: &Value) -> bool {
-    object["kind"] == "Service" && object["apiVersion"] == "v1"
+    GroupKind::of(object) == SERVICE
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ObjectId, Target};
+use super::{Note, ObjectId, Target};
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -15,11 +15,11 @@ pub struct Change {
     pub checked: Checked,
     pub outcome: Outcome,
     /// How far it got, if it was begun and not finished.
-    pub state: Option<String>,
+    pub unfinished: Option<Note>,
     /// Why it is made, and what else a reviewer should know.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// The edits by others that it undoes.
-    pub edits: Vec<Edit>,
+    pub drift: Vec<Drift>,
     /// Always there for an update or a replace; for the rest, only when bodies were asked for.
     pub delta: Option<Delta>,
 }
@@ -34,11 +34,16 @@ impl Change {
             phase: 1,
             checked: Checked::None,
             outcome: Outcome::Planned,
-            state: None,
+            unfinished: None,
             notes: Vec::new(),
-            edits: Vec::new(),
+            drift: Vec::new(),
             delta: None,
         }
+    }
+
+    /// The JSON pointer of each field that it changes.
+    pub fn edited_paths(&self) -> impl Iterator<Item = &str> {
+        self.delta.iter().flat_map(|delta| &delta.patch.0).map(|edit| edit.path().as_str())
     }
 }
 
@@ -63,6 +68,16 @@ impl Action {
             Self::Release => "release",
         }
     }
+
+    pub fn past(self) -> &'static str {
+        match self {
+            Self::Create => "created",
+            Self::Update => "updated",
+            Self::Replace => "replaced",
+            Self::Destroy => "destroyed",
+            Self::Release => "released",
+        }
+    }
 }
 
 /// Who has confirmed that a change will be accepted.
@@ -83,9 +98,9 @@ pub enum Outcome {
     Skipped,
 }
 
-/// Fields of the template that another manager changed.
+/// Fields of the template that another field manager changed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Edit {
+pub struct Drift {
     pub manager: String,
     pub time: Option<Timestamp>,
     pub fields: Vec<String>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{GroupKind, Gvk, KindRef, ObjectId, json, kind};
+use super::{GroupKind, Gvk, KindRef, Live, ObjectId, json, kind};
 
 /// A kind at one version, as the server offers it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -21,6 +21,10 @@ pub struct Resource {
 }
 
 impl Resource {
+    fn scope<'a>(&self, namespace: Option<&'a str>) -> Option<&'a str> {
+        if self.namespaced { namespace } else { None }
+    }
+
     /// The kinds that a CustomResourceDefinition serves.
     pub fn defined_by(crd: &Value) -> Vec<Arc<Self>> {
         let spec = &crd["spec"];
@@ -102,13 +106,20 @@ pub struct Target {
 impl Target {
     /// The namespace is dropped if the kind has none.
     pub fn new(resource: &Arc<Resource>, namespace: Option<&str>, name: &str) -> Self {
-        let id = ObjectId::new(resource.gvk.group_kind(), namespace.filter(|_| resource.namespaced), name);
+        let id = ObjectId::new(resource.gvk.group_kind(), resource.scope(namespace), name);
         Self { resource: resource.clone(), id }
     }
 
     pub fn namespace(name: &str) -> Self {
         Self::new(&Resource::namespaces(), None, name)
     }
+}
+
+/// A live object, and where to reach it.
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub target: Target,
+    pub live: Live,
 }
 
 /// Which objects of a kind to list or watch.
@@ -124,7 +135,7 @@ pub struct Query {
 
 impl Query {
     pub fn new(resource: &Arc<Resource>, namespace: Option<&str>) -> Self {
-        let namespace = namespace.filter(|_| resource.namespaced).map(Into::into);
+        let namespace = resource.scope(namespace).map(Into::into);
         Self { resource: resource.clone(), namespace, labels: None, fields: None, metadata_only: false }
     }
 

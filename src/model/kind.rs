@@ -25,13 +25,16 @@ pub const API_REGISTRATION: &str = "apiregistration.k8s.io";
 pub const APPS: &str = "apps";
 pub const AUTOSCALING: &str = "autoscaling";
 pub const BATCH: &str = "batch";
+pub const NETWORKING: &str = "networking.k8s.io";
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub const CONFIG_MAP: KindRef = kind(CORE, "ConfigMap");
 pub const ENDPOINTS: KindRef = kind(CORE, "Endpoints");
 pub const EVENT: KindRef = kind(CORE, "Event");
+pub const LIST: KindRef = kind(CORE, "List");
 pub const NAMESPACE: KindRef = kind(CORE, "Namespace");
 pub const POD: KindRef = kind(CORE, "Pod");
+pub const POD_TEMPLATE: KindRef = kind(CORE, "PodTemplate");
 pub const PV: KindRef = kind(CORE, "PersistentVolume");
 pub const PVC: KindRef = kind(CORE, "PersistentVolumeClaim");
 pub const REPLICATION_CONTROLLER: KindRef = kind(CORE, "ReplicationController");
@@ -57,7 +60,8 @@ pub const ADMISSION_POLICY: KindRef = kind(ADMISSION, "ValidatingAdmissionPolicy
 pub const ADMISSION_POLICY_BINDING: KindRef = kind(ADMISSION, "ValidatingAdmissionPolicyBinding");
 pub const API_SERVICE: KindRef = kind(API_REGISTRATION, "APIService");
 pub const CRD: KindRef = kind(API_EXTENSIONS, "CustomResourceDefinition");
-pub const INGRESS: KindRef = kind("networking.k8s.io", "Ingress");
+pub const INGRESS: KindRef = kind(NETWORKING, "Ingress");
+pub const IP_ADDRESS: KindRef = kind(NETWORKING, "IPAddress");
 pub const LEASE: KindRef = kind("coordination.k8s.io", "Lease");
 pub const STORAGE_CLASS: KindRef = kind("storage.k8s.io", "StorageClass");
 
@@ -94,10 +98,6 @@ impl GroupKind {
     /// For a `match` on the constants above.
     pub fn to_ref(&self) -> KindRef<'_> {
         KindRef { group: &self.group, name: &self.kind }
-    }
-
-    pub fn parts(&self) -> (&str, &str) {
-        (&self.group, &self.kind)
     }
 
     pub fn is_namespace(&self) -> bool {

@@ -69,9 +69,9 @@ impl ManagedEntry {
         self.manager == MANAGER && self.operation == "Apply" && self.subresource.is_empty()
     }
 
-    /// The entry's `fieldsV1` tree.
-    pub fn fields(&self) -> Value {
-        self.fields_v1.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    /// The entry's `fieldsV1`, as JSON text.
+    pub fn fields_v1(&self) -> &str {
+        self.fields_v1.as_ref().map_or("{}", |raw| raw.get())
     }
 }
 

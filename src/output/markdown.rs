@@ -64,7 +64,9 @@ fn list(title: &str, bullet: &str, items: impl Iterator<Item = String>, limit: u
             let _ = writeln!(out, "{bullet}{item}");
         }
     }
-    out.extend((left_out > 0).then(|| format!("{bullet}**and {left_out} more, left out to fit a comment**\n")));
+    if left_out > 0 {
+        let _ = writeln!(out, "{bullet}**and {left_out} more, left out to fit a comment**");
+    }
     if out.is_empty() { out } else { format!("{title}{out}\n") }
 }
 
@@ -78,14 +80,14 @@ fn changes(changes: &[Change], room: usize) -> String {
     let cap = caps[fitting.saturating_sub(1)];
     // A reviewer learns least from a plain create, so those are the first to go.
     let mut entries: Vec<_> = entries(cap).enumerate().collect();
-    entries.sort_by_key(|(place, _)| changes[*place].action != Action::Update);
+    entries.sort_by_key(|(index, _)| changes[*index].action != Action::Update);
     let mut used = 0;
     entries.retain(|(_, entry)| {
         used += entry.len();
         used <= room
     });
     entries.sort();
-    let shortened = entries.iter().filter(|(place, _)| diffs[*place].len() > cap).count();
+    let shortened = entries.iter().filter(|(index, _)| diffs[*index].len() > cap).count();
     let left_out = changes.len() - entries.len();
     let mut out: String = entries.into_iter().map(|(_, entry)| entry).collect();
     if shortened + left_out > 0 {
@@ -122,8 +124,12 @@ fn entry(change: &Change, diff: &str, cap: usize) -> String {
             diff[..diff.floor_char_boundary(cap)].rfind('\n').map_or(0, |at| at + 1)
         };
         let (shown, rest) = diff.split_at(end);
-        body.extend((!shown.is_empty()).then(|| format!("\n{}", fenced("diff", shown))));
-        body.extend((!rest.is_empty()).then(|| format!("\n{} more lines are left out.\n", rest.lines().count())));
+        if !shown.is_empty() {
+            let _ = write!(body, "\n{}", fenced("diff", shown));
+        }
+        if !rest.is_empty() {
+            let _ = writeln!(body, "\n{} more lines are left out.", rest.lines().count());
+        }
     }
     if body.is_empty() {
         format!("<div>{title}</div>\n")

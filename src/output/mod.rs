@@ -2,14 +2,19 @@
 
 pub mod debug;
 mod diagnostic;
+pub mod document;
 pub mod markdown;
+mod print;
+mod printable;
 mod progress;
+pub mod prompt;
 pub mod reconcile;
 mod report;
 pub mod status;
 pub mod text;
 mod ui;
 
+pub use printable::printable;
 pub use progress::Progress;
 pub use report::Report;
-pub use ui::{Format, Ui, printable};
+pub use ui::{Format, Ui};

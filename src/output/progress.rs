@@ -7,9 +7,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio::task::JoinHandle;
 
 use super::{Format, Ui, printable, text};
+use crate::model::kind::CRD;
 use crate::model::words::count;
 use crate::model::{Action, ObjectId};
-use crate::sync::{Activity, Event};
+use crate::sync::{Activity, Event, Listener};
 
 /// How many awaited objects get a line of their own.
 const ROWS: usize = 6;
@@ -66,6 +67,12 @@ impl Progress {
         lock(&self.display).show(event);
     }
 
+    /// For a run to send its events to.
+    pub fn listener(&self) -> Listener {
+        let display = self.display.clone();
+        Arc::new(move |event| lock(&display).show(event))
+    }
+
     /// Clears the screen for a result or a question, until the next event.
     pub fn pause(&self) {
         let mut display = lock(&self.display);
@@ -83,7 +90,9 @@ impl Progress {
         let mut display = lock(&self.display);
         display.paused = true;
         display.resize(lines.len());
-        display.rows.iter().zip(lines).for_each(|(row, line)| set_text(row, display.ui.for_stderr(line)));
+        for (row, line) in display.rows.iter().zip(lines) {
+            set_text(row, display.ui.for_stderr(line));
+        }
     }
 }
 
@@ -140,15 +149,17 @@ impl Display {
         }
         if self.ui.is_interactive() {
             // In a row that is cut to the terminal's width, the reason matters more than the long name of a kind.
-            return self.draw(&self.wait_lines(|id| id.to_string().replacen("CustomResourceDefinition", "CRD", 1)));
+            return self.draw(&self.wait_lines(|id| id.to_string().replacen(CRD.name, "CRD", 1)));
         }
         let mut lines = self.wait_lines(|id| format!("waiting for {id}"));
         let is_news = !lines.is_empty() && self.unmentioned.take_if(|since| since.elapsed() >= FIRST_MENTION).is_some();
         if is_news || self.ui.silent_for() >= HEARTBEAT {
-            lines.extend(
-                lines.is_empty().then(|| format!("still {} ({}s)", self.title, self.began.elapsed().as_secs())),
-            );
-            lines.iter().for_each(|line| self.ui.note(line));
+            if lines.is_empty() {
+                lines.push(format!("still {} ({}s)", self.title, self.began.elapsed().as_secs()));
+            }
+            for line in lines {
+                self.ui.note(&line);
+            }
         }
     }
 
@@ -176,9 +187,9 @@ impl Display {
             state.set_len(self.total as u64);
             state.set_pos(self.done as u64);
         });
-        rows.iter()
-            .zip(lines)
-            .for_each(|(row, line)| set_text(row, self.ui.for_stderr(&format!("  {}", printable(line)))));
+        for (row, line) in rows.iter().zip(lines) {
+            set_text(row, self.ui.for_stderr(&format!("  {}", printable(line))));
+        }
     }
 
     fn resize(&mut self, rows: usize) {

@@ -3,31 +3,29 @@
 use std::fmt::Write;
 
 use owo_colors::OwoColorize;
-use serde_json::Value;
 
-use super::{Format, Report, Ui, printable, text};
-use crate::model::{Outcome, json};
+use super::{Format, Report, Ui, document, printable, text};
+use crate::model::Outcome;
 use crate::reconcile::{Finding, Round};
 
 /// Prints a round in the chosen format. `report` names the cluster.
 pub fn print(ui: &Ui, report: Report, round: Round) {
     let Round { changes, unchanged, findings, warnings, errors, recovered } = round;
     let report = Report { changes, unchanged, ..report };
-    let failed = !errors.is_empty();
+    let summary = if report.changes.is_empty() && !errors.is_empty() { String::new() } else { summary(&report) };
     if ui.format == Format::Text {
         ui.print(&body(&report, &findings));
     }
-    warnings.into_iter().for_each(|problem| ui.warn(problem));
-    errors.into_iter().for_each(|problem| ui.error(problem));
+    ui.warn_all(warnings);
+    ui.error_all(errors);
     if recovered {
         ui.note("the errors above have cleared");
     }
     match ui.format {
-        Format::Text => ui.print(&summary(&report, failed)),
+        Format::Text => ui.print(&summary),
         Format::Json => {
-            let mut document = report.json();
-            json::set(&mut document, &["findings"], findings.iter().map(finding_json).collect());
-            ui.set_document(document);
+            let findings = findings.iter().map(finding_document).collect();
+            ui.set_document(document::Reconcile { plan: report.document(), findings });
         }
         Format::Markdown => Report { findings: findings.iter().flat_map(finding_lines).collect(), ..report }.print(ui),
     }
@@ -41,7 +39,7 @@ pub fn print_heading(ui: &Ui, report: &Report) {
 }
 
 fn body(report: &Report, findings: &[Finding]) -> String {
-    let mut out: String = report.changes.iter().map(|change| text::change(change, report.dry_run)).collect();
+    let mut out: String = report.changes.iter().map(|change| text::change(change, report)).collect();
     for finding in findings {
         out.extend(finding.object.iter().map(|id| format!("{}: ", text::object(id))));
         let _ = writeln!(out, "{}", printable(&finding.headline));
@@ -50,12 +48,15 @@ fn body(report: &Report, findings: &[Finding]) -> String {
     out
 }
 
-fn summary(report: &Report, failed: bool) -> String {
-    match (report.changes.is_empty(), report.dry_run) {
-        (true, _) if failed => String::new(),
-        (true, _) => "No changes.\n".into(),
-        (false, true) => format!("{} {}.\n", "Plan:".bold(), report.planned()),
-        (false, false) => text::outcome(report, report.changes.iter().all(|change| change.outcome == Outcome::Done)),
+fn summary(report: &Report) -> String {
+    if report.changes.is_empty() {
+        "No changes.\n".into()
+    } else if report.dry_run {
+        format!("{} {}.\n", "Plan:".bold(), report.planned())
+    } else if report.changes.iter().all(|change| change.outcome == Outcome::Done) {
+        text::done(report)
+    } else {
+        text::stopped(report)
     }
 }
 
@@ -64,13 +65,6 @@ fn finding_lines(finding: &Finding) -> impl Iterator<Item = String> {
     std::iter::once(subject + &finding.headline).chain(finding.details.iter().map(|detail| format!("  {detail}")))
 }
 
-fn finding_json(finding: &Finding) -> Value {
-    let mut value = finding.data.clone();
-    json::set(&mut value, &["type"], finding.topic.into());
-    if let Some(id) = &finding.object {
-        json::set(&mut value, &["kind"], id.kind.kind.as_str().into());
-        json::set(&mut value, &["namespace"], id.namespace.as_deref().into());
-        json::set(&mut value, &["name"], id.name.as_str().into());
-    }
-    value
+fn finding_document(finding: &Finding) -> document::Finding<'_> {
+    document::Finding { data: &finding.data, r#type: finding.topic, object: finding.object.as_ref().map(Into::into) }
 }

@@ -1,8 +1,5 @@
-//! What a command planned or did, and its JSON form.
+//! What a command planned or did.
 
-use serde_json::{Value, json};
-
-use super::{Format, Ui, markdown, text};
 use crate::model::{Action, Change, Outcome, SetId};
 
 #[derive(Clone, Debug, Default)]
@@ -21,36 +18,6 @@ pub struct Report {
 }
 
 impl Report {
-    /// Prints the whole report in the chosen format. Markdown includes the warnings and errors so far.
-    pub fn print(&self, ui: &Ui) {
-        match ui.format {
-            Format::Text => ui.print(&text::report(self)),
-            Format::Json => ui.set_document(self.json()),
-            Format::Markdown => ui.print(&markdown::report(self, ui)),
-        }
-    }
-
-    pub fn json(&self) -> Value {
-        json!({
-            "set": self.set,
-            "cluster": self.cluster_json(),
-            "dryRun": self.dry_run,
-            "summary": {
-                "create": self.count(Action::Create),
-                "update": self.count(Action::Update),
-                "replace": self.count(Action::Replace),
-                "destroy": self.count(Action::Destroy),
-                "release": self.count(Action::Release),
-                "unchanged": self.unchanged,
-            },
-            "changes": self.changes.iter().map(change_json).collect::<Vec<_>>(),
-        })
-    }
-
-    pub fn cluster_json(&self) -> Option<Value> {
-        (!self.server.is_empty()).then(|| json!({"context": self.context, "server": self.server}))
-    }
-
     pub fn count(&self, action: Action) -> usize {
         self.changes.iter().filter(|change| change.action == action).count()
     }
@@ -62,7 +29,7 @@ impl Report {
 
     /// `1 created, 1 updated, 0 destroyed, 12 unchanged`, counting what was done.
     pub fn done(&self) -> String {
-        self.tally(|action, count| format!("{count} {}", text::past(action)), |change| change.outcome == Outcome::Done)
+        self.tally(|action, count| format!("{count} {}", action.past()), |change| change.outcome == Outcome::Done)
     }
 
     pub fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = &Change> {
@@ -77,21 +44,4 @@ impl Report {
         });
         parts.chain([format!("{} unchanged", self.unchanged)]).collect::<Vec<_>>().join(", ")
     }
-}
-
-fn change_json(change: &Change) -> Value {
-    json!({
-        "action": change.action,
-        "apiVersion": change.api_version,
-        "kind": change.id.kind.kind,
-        "namespace": change.id.namespace,
-        "name": change.id.name,
-        "phase": change.phase,
-        "checked": change.checked,
-        "result": change.outcome,
-        "notes": change.notes.iter().chain(&change.state).collect::<Vec<_>>(),
-        "editedBy": change.edits,
-        "diff": change.delta.as_ref().map(text::plain_diff).unwrap_or_default(),
-        "patch": change.delta.as_ref().map_or(json!([]), |delta| json!(delta.patch)),
-    })
 }

@@ -2,22 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use owo_colors::{OwoColorize, Style};
-use serde_json::{Value, json};
 
+use super::document::{self, SetRow};
 use super::markdown::code;
 use super::{Format, Report, Ui, printable, text};
 use crate::health::Health;
-use crate::model::SetId;
 use crate::sync::Tracked;
-
-/// One row of `kubeplan list`.
-pub struct SetRow {
-    pub set: SetId,
-    pub changed_at: Option<Timestamp>,
-    pub kinds: Vec<String>,
-}
 
 pub fn print_status(ui: &Ui, report: &Report, members: &[&Tracked]) {
     match ui.format {
@@ -41,10 +32,8 @@ pub fn print_status(ui: &Ui, report: &Report, members: &[&Tracked]) {
         }
         Format::Json => {
             let ready = members.iter().all(|member| member.health == Health::Ready);
-            let members: Vec<_> = members.iter().map(|member| member_json(member)).collect();
-            ui.set_document(
-                json!({"set": report.set, "cluster": report.cluster_json(), "ready": ready, "members": members}),
-            );
+            let members = members.iter().map(|member| member_document(member)).collect();
+            ui.set_document(document::Status { set: report.set.as_ref(), cluster: report.cluster(), ready, members });
         }
     }
 }
@@ -64,12 +53,7 @@ pub fn tree(report: &Report, members: &[&Tracked], height: usize) -> Vec<String>
 pub fn print_sets(ui: &Ui, report: &Report, rows: &[SetRow]) {
     let changed = |row: &SetRow| row.changed_at.map_or("unknown".into(), |time| time.to_string());
     match ui.format {
-        Format::Json => {
-            let row = |row: &SetRow| json!({"name": row.set.name, "namespace": row.set.namespace, "changedAt": row.changed_at, "kinds": row.kinds});
-            ui.set_document(
-                json!({"cluster": report.cluster_json(), "sets": rows.iter().map(row).collect::<Vec<_>>()}),
-            );
-        }
+        Format::Json => ui.set_document(document::List { cluster: report.cluster(), sets: rows }),
         // The server restricts names, so they cannot hold markup.
         Format::Markdown => {
             let lines: String = rows
@@ -96,18 +80,20 @@ pub fn print_sets(ui: &Ui, report: &Report, rows: &[SetRow]) {
 
 fn branches<'a>(members: impl Iterator<Item = &'a Tracked>) -> Vec<String> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    members.for_each(|member| groups.entry(member.target.id.namespace.as_deref()).or_default().push(member));
-    let fork = |place: usize, of: usize| if place + 1 == of { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+    for member in members {
+        groups.entry(member.target.id.namespace.as_deref()).or_default().push(member);
+    }
+    let fork = |index: usize, of: usize| if index + 1 == of { ("└─ ", "   ") } else { ("├─ ", "│  ") };
     let mut lines = Vec::new();
-    for (place, (namespace, members)) in groups.iter().enumerate() {
-        let (branch, trunk) = fork(place, groups.len());
+    for (index, (namespace, members)) in groups.iter().enumerate() {
+        let (branch, trunk) = fork(index, groups.len());
         lines.push(format!(
             "{branch}{}",
             namespace.map_or("cluster-wide".into(), |name| format!("namespace {}", printable(name)))
         ));
-        for (place, member) in members.iter().enumerate() {
+        for (index, member) in members.iter().enumerate() {
             let ((branch, stem), (word, style), id) =
-                (fork(place, members.len()), word(&member.health), &member.target.id);
+                (fork(index, members.len()), word(&member.health), &member.target.id);
             let reason = member.reason().map(|reason| format!(": {}", printable(reason))).unwrap_or_default();
             lines.push(format!(
                 "{trunk}{branch}{} {}{reason}",
@@ -115,8 +101,8 @@ fn branches<'a>(members: impl Iterator<Item = &'a Tracked>) -> Vec<String> {
                 word.style(style)
             ));
             let causes = member.causes.iter().enumerate();
-            lines.extend(causes.map(|(place, cause)| {
-                format!("{trunk}{stem}{}{}", fork(place, member.causes.len()).0, printable(cause))
+            lines.extend(causes.map(|(index, cause)| {
+                format!("{trunk}{stem}{}{}", fork(index, member.causes.len()).0, printable(cause))
             }));
         }
     }
@@ -135,15 +121,12 @@ fn tally(members: &[&Tracked]) -> String {
     format!("{} of {} ready", members.iter().filter(|member| member.health == Health::Ready).count(), members.len())
 }
 
-fn member_json(member: &Tracked) -> Value {
-    let id = &member.target.id;
-    json!({
-        "apiVersion": member.target.resource.gvk.api_version(),
-        "kind": id.kind.kind,
-        "namespace": id.namespace,
-        "name": id.name,
-        "health": word(&member.health).0,
-        "reason": member.reason(),
-        "causes": member.causes,
-    })
+fn member_document(member: &Tracked) -> document::Member<'_> {
+    document::Member {
+        api_version: member.target.resource.gvk.api_version(),
+        object: (&member.target.id).into(),
+        health: word(&member.health).0,
+        reason: member.reason(),
+        causes: &member.causes,
+    }
 }

@@ -10,7 +10,7 @@ use crate::model::{Action, Change, Checked, Delta, Line, ObjectId, Outcome, Sign
 /// The cluster, every change with its diff, and the summary line.
 pub fn report(report: &Report) -> String {
     let mut out = format!("{}\n", printable(&heading(report)).dimmed());
-    out.extend(report.changes.iter().map(|change| self::change(change, report.dry_run)));
+    out.extend(report.changes.iter().map(|change| self::change(change, report)));
     out.extend(report.findings.iter().map(|finding| format!("{}\n", printable(finding))));
     let _ = match report.changes.is_empty() {
         _ if report.refused => writeln!(out, "{} The plan has errors, so nothing is changed.", "Refused.".red().bold()),
@@ -20,18 +20,23 @@ pub fn report(report: &Report) -> String {
     out
 }
 
-/// The end of a real run: if it fell short, each change that was and was not made; then the totals.
-pub fn outcome(report: &Report, succeeded: bool) -> String {
-    if succeeded {
-        return format!("{} {}.\n", "Done:".green().bold(), report.done());
-    }
+/// The end of a real run that succeeded.
+pub fn done(report: &Report) -> String {
+    format!("{} {}.\n", "Done:".green().bold(), report.done())
+}
+
+/// The end of a real run that fell short: each change that was and was not made, and then the totals.
+pub fn stopped(report: &Report) -> String {
     let mut out = String::new();
-    for (outcome, title) in [(Outcome::Done, "Done"), (Outcome::Failed, "Failed"), (Outcome::Skipped, "Not done")] {
-        for (place, change) in report.with_outcome(outcome).enumerate() {
-            out.extend((place == 0).then(|| format!("{}\n", format!("{title}:").bold())));
-            let state = change.state.as_ref().map(|state| format!(" ({})", printable(state))).unwrap_or_default();
+    for (outcome, title) in [(Outcome::Done, "Done:"), (Outcome::Failed, "Failed:"), (Outcome::Skipped, "Not done:")] {
+        if report.with_outcome(outcome).next().is_some() {
+            let _ = writeln!(out, "{}", title.bold());
+        }
+        for change in report.with_outcome(outcome) {
+            let how_far = change.unfinished.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+            let verb = change.action.name();
             let _ =
-                writeln!(out, "  {} {}{state}", change.action.name().style(colour(change.action)), object(&change.id));
+                writeln!(out, "  {} {}{}", verb.style(colour(change.action)), object(&change.id), printable(&how_far));
         }
     }
     let rest = [(Outcome::Failed, "failed"), (Outcome::Skipped, "not done")]
@@ -50,7 +55,7 @@ pub fn heading(report: &Report) -> String {
 }
 
 /// One step, its notes and its diff.
-pub fn change(change: &Change, dry_run: bool) -> String {
+pub fn change(change: &Change, report: &Report) -> String {
     let verb = match change.action {
         Action::Create => "creating",
         Action::Update => "updating",
@@ -61,7 +66,7 @@ pub fn change(change: &Change, dry_run: bool) -> String {
     let mut out = format!(
         "* {}{} {}",
         verb.style(colour(change.action)),
-        if dry_run { " (dry run)" } else { "" },
+        if report.dry_run { " (dry run)" } else { "" },
         object(&change.id)
     );
     out.extend(caveat(change).map(|caveat| format!(" {}", format!("({caveat})").dimmed())));
@@ -86,7 +91,7 @@ pub fn question(losses: usize, context: &str) -> String {
 }
 
 pub fn destroyed(id: &ObjectId) -> String {
-    format!("* {} {}\n", past(Action::Destroy).red(), object(id))
+    format!("* {} {}\n", Action::Destroy.past().red(), object(id))
 }
 
 /// What the server could not confirm about a change that sends it a body.
@@ -99,20 +104,22 @@ pub fn caveat(change: &Change) -> Option<&'static str> {
     }
 }
 
-/// The notes of a change, and whose edits it undoes.
+/// The notes of a change, and the drift that it undoes.
 pub fn remarks(change: &Change) -> impl Iterator<Item = String> {
-    let edits = change.edits.iter().map(|edit| {
+    let drift = change.drift.iter().map(|edit| {
         let when = edit.time.map(|time| format!(" at {time}")).unwrap_or_default();
         format!("undoes an edit by {}{when}: {}", edit.manager, edit.fields.join(", "))
     });
-    change.notes.iter().chain(&change.state).cloned().chain(edits)
+    change.notes.iter().chain(&change.unfinished).map(ToString::to_string).chain(drift)
 }
 
 /// A diff without colour or indentation.
 pub fn plain_diff(delta: &Delta) -> String {
     let mut out = String::new();
     for hunk in &delta.hunks {
-        out.extend((!hunk.path.is_empty()).then(|| format!("@@ {} @@\n", printable(&hunk.path))));
+        if !hunk.path.is_empty() {
+            let _ = writeln!(out, "@@ {} @@", printable(&hunk.path));
+        }
         for line in &hunk.lines {
             out.push_str(margin(line.sign));
             out.extend(line.spans.iter().map(|span| printable(&span.text)));
@@ -120,16 +127,6 @@ pub fn plain_diff(delta: &Delta) -> String {
         }
     }
     out
-}
-
-pub fn past(action: Action) -> &'static str {
-    match action {
-        Action::Create => "created",
-        Action::Update => "updated",
-        Action::Replace => "replaced",
-        Action::Destroy => "destroyed",
-        Action::Release => "released",
-    }
 }
 
 pub fn object(id: &ObjectId) -> String {

@@ -1,6 +1,5 @@
 //! The one handle through which a command prints. Results go to stdout; all else to stderr.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, ErrorKind, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,9 +7,12 @@ use std::time::{Duration, Instant};
 
 use anstream::{AutoStream, ColorChoice};
 use indicatif::{MultiProgress, ProgressDrawTarget};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::diagnostic::{self, Severity};
+use super::document::{Envelope, FORMAT_VERSION};
+use super::printable;
 use crate::model::{Problem, Secrets, json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -91,8 +93,8 @@ impl Ui {
     }
 
     /// The result under `-o json`. It is printed when the command ends, with `formatVersion`, `warnings` and `errors`.
-    pub fn set_document(&self, document: Value) {
-        self.state().document = Some(document);
+    pub fn set_document(&self, document: impl Serialize) {
+        self.state().document = Some(json!(document));
     }
 
     /// Under `-o json`, prints the document now, on one line: for commands that report again and again.
@@ -126,6 +128,18 @@ impl Ui {
     pub fn error(&self, problem: Problem) {
         let problem = self.report(Severity::Error, problem);
         self.state().errors.push(problem);
+    }
+
+    pub fn warn_all(&self, problems: impl IntoIterator<Item = Problem>) {
+        for problem in problems {
+            self.warn(problem);
+        }
+    }
+
+    pub fn error_all(&self, problems: impl IntoIterator<Item = Problem>) {
+        for problem in problems {
+            self.error(problem);
+        }
     }
 
     /// The warnings and the errors so far.
@@ -173,13 +187,12 @@ impl Ui {
 
     fn take_document(&self) -> Value {
         let mut state = self.state();
-        let mut document = state.document.take().unwrap_or_default();
-        json::set(&mut document, &["warnings"], json!(std::mem::take(&mut state.warnings)));
-        json::set(&mut document, &["errors"], json!(std::mem::take(&mut state.errors)));
+        let (warnings, errors) = (std::mem::take(&mut state.warnings), std::mem::take(&mut state.errors));
+        let mut document =
+            json!(Envelope { format_version: FORMAT_VERSION, warnings, errors, result: state.document.take() });
         if state.secrets.has_variables() {
             hide_in_strings(&mut document, &state.secrets);
         }
-        json::set(&mut document, &["formatVersion"], 1.into());
         document
     }
 
@@ -205,17 +218,16 @@ impl Ui {
 fn hide_in_strings(value: &mut Value, secrets: &Secrets) {
     match value {
         Value::String(text) => *text = secrets.hide_in_output(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| hide_in_strings(item, secrets)),
-        Value::Object(map) => map.values_mut().for_each(|item| hide_in_strings(item, secrets)),
+        Value::Array(items) => {
+            for item in items {
+                hide_in_strings(item, secrets);
+            }
+        }
+        Value::Object(map) => {
+            for item in map.values_mut() {
+                hide_in_strings(item, secrets);
+            }
+        }
         _ => {}
     }
-}
-
-/// One line of foreign text, with every character that could steer a terminal spelt out.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| c.is_control() && c != '\t' || json::needs_escape(c);
-    if !text.contains(steers) {
-        return text.into();
-    }
-    text.chars().map(|c| if steers(c) { c.escape_default().collect() } else { String::from(c) }).collect()
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::kinds::workload;
+use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::words::did_you_mean;
 use crate::model::{GroupKind, Live, ObjectId, json};
 
@@ -35,7 +37,7 @@ const REPLACE_MARKS: &[(&str, &[&str])] = &[
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Policy {
+pub struct Annotations {
     pub replace: bool,
     pub create_only: bool,
     pub run: Option<Run>,
@@ -80,18 +82,28 @@ impl Wave {
     pub const FOUNDATION: Self = Self { number: i64::MIN, stage: Stage::Before, weight: i64::MIN };
 }
 
-/// An annotation's key, and what is wrong with it.
-pub type Mistake = (String, String);
+/// What a sync does to a Helm release, which decides which of its hooks run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ReleaseEvent {
+    Install,
+    Upgrade,
+}
 
-impl Policy {
+/// What is wrong with one annotation.
+pub struct Mistake {
+    pub key: String,
+    pub message: String,
+}
+
+impl Annotations {
     /// Reads what it can, and lists the rest.
     pub fn read(kind: &GroupKind, object: &Value) -> (Self, Vec<Mistake>) {
         let mut reader = Reader { annotations: &object["metadata"]["annotations"], mistakes: Vec::new() };
-        let can_run = kind.is_job() || kind.parts() == ("", "Pod");
+        let can_run = workload::can_complete(kind);
         for key in [KEEP, REPLACE, CREATE_ONLY] {
             reader.parse(key, "\"true\" or \"false\"", |text| text.parse::<bool>().ok());
         }
-        reader.check_spelling();
+        reader.refuse_unknown_keys();
         let (tool_stage, tool_run) = reader.tool_hook();
         let run = reader.parse(RUN, "on-change or always, on a Job", |text| match text {
             "on-change" if can_run => Some(Run::OnChange),
@@ -107,11 +119,11 @@ impl Policy {
                 weight: number.or(reader.integer("kluctl.io/hook-weight")).unwrap_or(0),
             }),
         };
-        let policy = Self {
+        let annotations = Self {
             replace: is_marked(REPLACE_MARKS, |key| reader.get(key)),
             create_only: reader.get(CREATE_ONLY) == Some("true"),
-            run: run.or(tool_run.filter(|_| can_run)),
-            hook: reader.helm_hook().filter(|_| tool_run.is_none()),
+            run: if can_run { run.or(tool_run) } else { None },
+            hook: if tool_run.is_none() { reader.helm_hook() } else { None },
             wave,
             depends_on: reader.list(
                 DEPENDS_ON,
@@ -120,17 +132,20 @@ impl Policy {
             ),
             restart_on: reader.list(RESTART_ON, "a list of ConfigMap/NAME and Secret/NAME", restart_source),
         };
-        (policy, reader.mistakes)
+        (annotations, reader.mistakes)
     }
 
     /// Namespaces precede every wave, and so do CRDs that name none.
-    pub fn wave(&self, kind: &GroupKind, installing: bool) -> Wave {
+    pub fn wave(&self, kind: &GroupKind, event: ReleaseEvent) -> Wave {
         if kind.is_namespace() || kind.is_crd() && self.wave.is_none() {
             return Wave::FOUNDATION;
         }
         let wave = self.wave.unwrap_or_default();
         let Some(Hook { on_install, on_upgrade, weight }) = self.hook else { return wave };
-        let stage = if installing { on_install.or(on_upgrade) } else { on_upgrade.or(on_install) };
+        let stage = match event {
+            ReleaseEvent::Install => on_install.or(on_upgrade),
+            ReleaseEvent::Upgrade => on_upgrade.or(on_install),
+        };
         Wave { stage: stage.unwrap_or_default(), weight, ..wave }
     }
 }
@@ -147,12 +162,12 @@ pub fn keeps(object: &Value) -> bool {
 }
 
 pub fn copy_keep_marks(from: &Value, to: &mut Value) {
-    for (map, (key, _)) in
-        ["annotations", "labels"].into_iter().flat_map(|map| KEEP_MARKS.iter().map(move |mark| (map, mark)))
-    {
-        json::remove(to, &["metadata", map, key]);
-        if let Some(mark) = from["metadata"][map].get(key) {
-            json::set(to, &["metadata", map, key], mark.clone());
+    for map in ["annotations", "labels"] {
+        for (key, _) in KEEP_MARKS {
+            json::remove(to, &["metadata", map, key]);
+            if let Some(mark) = from["metadata"][map].get(key) {
+                json::set(to, &["metadata", map, key], mark.clone());
+            }
         }
     }
 }
@@ -178,8 +193,9 @@ fn dependency(text: &str) -> Option<ObjectId> {
 }
 
 fn restart_source(text: &str) -> Option<ObjectId> {
-    let (kind, name) = text.split_once('/').filter(|(kind, _)| matches!(*kind, "ConfigMap" | "Secret"))?;
-    Some(ObjectId::new(GroupKind::new("", kind), None, name))
+    let (kind, name) = text.split_once('/')?;
+    let kind = [CONFIG_MAP, SECRET].into_iter().find(|source| source.name == kind)?;
+    Some(ObjectId::new(kind, None, name))
 }
 
 struct Reader<'a> {
@@ -196,7 +212,7 @@ impl<'a> Reader<'a> {
         let text = self.get(key)?;
         let parsed = parse(text);
         if parsed.is_none() {
-            self.mistakes.push((key.into(), format!("{key} must be {expected}, not {text:?}")));
+            self.mistakes.push(Mistake { key: key.into(), message: format!("{key} must be {expected}, not {text:?}") });
         }
         parsed
     }
@@ -210,16 +226,16 @@ impl<'a> Reader<'a> {
     }
 
     /// A misspelt `keep` would cost an object, so an unknown annotation of ours is an error.
-    fn check_spelling(&mut self) {
+    fn refuse_unknown_keys(&mut self) {
         for (key, _) in json::entries(self.annotations) {
             if key.starts_with("kubeplan.dev/") && !KNOWN.contains(&key.as_str()) {
                 let guess = did_you_mean(key, KNOWN).map(|guess| format!("; {guess}")).unwrap_or_default();
-                self.mistakes.push((key.clone(), format!("unknown annotation {key}{guess}")));
+                self.mistakes.push(Mistake { key: key.clone(), message: format!("unknown annotation {key}{guess}") });
             }
         }
     }
 
-    fn helm_hook(&mut self) -> Option<Hook> {
+    fn helm_hook(&self) -> Option<Hook> {
         let events: Vec<_> = words(self.get("helm.sh/hook")?).collect();
         let stage = |event| {
             let stages = [("pre", Stage::Before), ("post", Stage::After)];
@@ -268,9 +284,11 @@ mod tests {
             json!({"argocd.argoproj.io/sync-wave": "1"}),
             json!({"kluctl.io/hook": "post-deploy"}),
         ];
-        let job = GroupKind::new("batch", "Job");
+        let job = crate::model::kind::JOB.into();
         let waves = in_order.map(|annotations| {
-            Policy::read(&job, &json!({"metadata": {"annotations": annotations}})).0.wave(&job, true)
+            Annotations::read(&job, &json!({"metadata": {"annotations": annotations}}))
+                .0
+                .wave(&job, ReleaseEvent::Install)
         });
         assert!(Wave::FOUNDATION < waves[0] && waves.is_sorted_by(|a, b| a < b), "{waves:#?}");
     }

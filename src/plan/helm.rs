@@ -7,13 +7,13 @@ use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::owner::shell_word;
-use super::{Answers, Desired, Halt, Question};
-use crate::model::{Code, Gvk, Live, ObjectId, Problem, Query, Resource, json};
+use super::{Answers, DesiredObjects, Halt, Question};
+use crate::model::words::shell_word;
+use crate::model::{Code, GroupKind, Live, ObjectId, Problem, Query, Resource, json};
 
 const LARGEST_RECORD: u64 = 256 << 20;
 
-pub fn leftovers(release: &str, namespace: &str, desired: &[Desired], answers: &Answers) -> Result<Problem, Halt> {
+pub fn leftovers(release: &str, namespace: &str, desired: &DesiredObjects, answers: &Answers) -> Result<Problem, Halt> {
     let selector = format!("owner=helm,name={release}");
     let query = Query::new(&Resource::secrets(), Some(namespace)).labels(format!("{selector},status!=superseded"));
     let records = answers.many(Question::List(query))?.unwrap_or_default();
@@ -21,9 +21,12 @@ pub fn leftovers(release: &str, namespace: &str, desired: &[Desired], answers: &
         records.iter().max_by_key(|record| record.label("version").and_then(|version| version.parse::<u64>().ok()));
     let is_adopted = |id: &ObjectId| {
         let here = |other: &ObjectId| {
-            other.namespace.as_ref().is_none_or(|place| place == id.namespace.as_deref().unwrap_or(namespace))
+            other.namespace.as_ref().is_none_or(|other| other == id.namespace.as_deref().unwrap_or(namespace))
         };
-        desired.iter().map(Desired::id).any(|other| other.kind == id.kind && other.name == id.name && here(other))
+        desired
+            .iter()
+            .map(|desired| desired.id())
+            .any(|other| other.kind == id.kind && other.name == id.name && here(other))
     };
     let left = newest
         .and_then(objects)
@@ -37,7 +40,8 @@ pub fn leftovers(release: &str, namespace: &str, desired: &[Desired], answers: &
         "Helm still has a record of release {namespace}/{release}, and `helm uninstall` would delete the adopted objects; {left}"
     );
     let command = format!("kubectl delete secret -n {} -l {}", shell_word(namespace), shell_word(&selector));
-    Ok(Problem::new(Code::Rejected, message).hint(format!("after the sync, drop the record alone with: {command}")))
+    Ok(Problem::new(Code::HelmReleaseRemains, message)
+        .hint(format!("after the sync, drop the record alone with: {command}")))
 }
 
 /// A record is JSON, gzipped, and base64-encoded once by Helm and once as Secret data.
@@ -50,7 +54,7 @@ fn objects(record: &Live) -> Option<Vec<ObjectId>> {
     for document in serde_yaml::Deserializer::from_str(release["manifest"].as_str()?) {
         let object = Value::deserialize(document).ok()?;
         if let Some(name) = object["metadata"]["name"].as_str() {
-            let kind = Gvk::new(json::text(&object["apiVersion"]), json::text(&object["kind"])).group_kind();
+            let kind = GroupKind::of(&object);
             ids.push(ObjectId::new(kind, object["metadata"]["namespace"].as_str(), name));
         }
     }

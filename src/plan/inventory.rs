@@ -1,14 +1,15 @@
-//! The ApplySet parent: which kinds and namespaces may hold members, and which Jobs have run.
+//! The inventory, a ConfigMap that is the ApplySet's parent: which kinds and namespaces may hold members, and which Jobs have run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::model::kind::CONFIG_MAP;
 use crate::model::{Code, GroupKind, Live, ObjectId, Problem, Resource, SetId, Target, json};
 
 const ID: &str = "applyset.kubernetes.io/id";
-pub const TOOLING: &str = "applyset.kubernetes.io/tooling";
+const TOOLING: &str = "applyset.kubernetes.io/tooling";
 const KINDS: &str = "applyset.kubernetes.io/contains-group-kinds";
 const NAMESPACES: &str = "applyset.kubernetes.io/additional-namespaces";
 const FORMAT: &str = "kubeplan.dev/format";
@@ -29,63 +30,72 @@ pub enum JobRecord {
     /// It has run as this digest describes it.
     Ran(String),
     /// It has yet to succeed, and the object with this UID (if any) does not count.
-    Due(String),
+    Due(Option<String>),
 }
 
 impl Inventory {
-    /// The label that every ApplySet parent has, whichever tool made it.
-    pub const PARENT_LABEL: &str = ID;
+    /// The label that the inventory of every ApplySet has, whichever tool made it.
+    pub const LABEL: &str = ID;
 
-    pub fn parent(set: &SetId) -> Target {
+    pub fn target(set: &SetId) -> Target {
         Target::new(&Resource::config_maps(), Some(&set.namespace), &set.inventory_name())
     }
 
     pub fn lease(set: &SetId) -> Target {
-        let leases = Resource::leases();
-        Target::new(&leases, Some(&set.namespace), &set.inventory_name())
+        Target::new(&Resource::leases(), Some(&set.namespace), &set.inventory_name())
     }
 
-    pub fn read(set: &SetId, parent: &Live) -> Result<Self, Problem> {
-        let tool = parent.annotation(TOOLING).map(|tooling| tooling.rsplit_once('/').map_or(tooling, |(tool, _)| tool));
-        if tool != Some("kubeplan") || parent.label(ID) != Some(&set.label()) {
+    /// The objects that kubeplan keeps for a set, which are not its members.
+    pub fn own_objects(set: &SetId) -> [ObjectId; 2] {
+        [Self::target(set).id, Self::lease(set).id]
+    }
+
+    /// The set that a ConfigMap is the inventory of, if kubeplan made it.
+    pub fn set_of(stored: &Live) -> Option<SetId> {
+        stored.annotation(TOOLING)?.strip_prefix("kubeplan/")?;
+        let name = stored.id.name.strip_prefix(SetId::INVENTORY_PREFIX)?;
+        Some(SetId { name: name.into(), namespace: stored.id.namespace.clone()? })
+    }
+
+    pub fn read(set: &SetId, stored: &Live) -> Result<Self, Problem> {
+        let refuse =
+            |what: String| Problem::new(Code::InvalidInventory, format!("{} {what}", stored.id)).object(&stored.id);
+        let tool = stored.annotation(TOOLING).map(|tooling| tooling.rsplit_once('/').map_or(tooling, |(tool, _)| tool));
+        if tool != Some("kubeplan") || stored.label(ID) != Some(&set.label()) {
             let owner = tool
                 .filter(|tool| *tool != "kubeplan")
                 .map(|tool| format!(": it belongs to {tool}"))
                 .unwrap_or_default();
-            let problem = Problem::new(
-                Code::Rejected,
-                format!("{} exists, and is not kubeplan's record of this set{owner}", parent.id),
-            );
+            let problem = refuse(format!("exists, and is not kubeplan's inventory of this set{owner}"));
             return Err(problem.hint("choose another --name"));
         }
-        let format = parent.annotation(FORMAT).unwrap_or("1");
+        let format = stored.annotation(FORMAT).unwrap_or("1");
         if !format.parse().is_ok_and(|format: u32| format <= CURRENT_FORMAT) {
-            let problem = Problem::new(
-                Code::Rejected,
-                format!("{} has format {format}, and this kubeplan reads up to {CURRENT_FORMAT}", parent.id),
-            );
+            let problem = refuse(format!("has format {format}, and this kubeplan reads up to {CURRENT_FORMAT}"));
             return Err(problem.hint("upgrade kubeplan"));
         }
         let list =
-            |key| parent.annotation(key).unwrap_or_default().split(',').map(str::trim).filter(|item| !item.is_empty());
-        let record = |text: &str| {
-            text.strip_prefix("due:").map_or(JobRecord::Ran(text.into()), |uid| JobRecord::Due(uid.into()))
+            |key| stored.annotation(key).unwrap_or_default().split(',').map(str::trim).filter(|item| !item.is_empty());
+        let record = |text: &str| match text.strip_prefix("due:") {
+            Some("") => JobRecord::Due(None),
+            Some(uid) => JobRecord::Due(Some(uid.into())),
+            None => JobRecord::Ran(text.into()),
         };
         Ok(Self {
             kinds: list(KINDS).map(GroupKind::parse).collect(),
             namespaces: list(NAMESPACES).map(Into::into).collect(),
-            jobs: json::entries(&parent.body()["data"])
+            jobs: json::entries(&stored.body()["data"])
                 .map(|(key, value)| (key.clone(), record(json::text(value))))
                 .collect(),
         })
     }
 
-    /// The parent to apply.
+    /// The ConfigMap to apply.
     pub fn body(&self, set: &SetId, changed_at: Timestamp) -> Value {
         let joined = |items: BTreeSet<String>| items.into_iter().collect::<Vec<_>>().join(",");
         let mut body = json!({
             "apiVersion": "v1",
-            "kind": "ConfigMap",
+            "kind": CONFIG_MAP.name,
             "metadata": {
                 "name": set.inventory_name(),
                 "namespace": set.namespace,
@@ -102,7 +112,7 @@ impl Inventory {
         for (key, record) in &self.jobs {
             let text = match record {
                 JobRecord::Ran(digest) => digest.clone(),
-                JobRecord::Due(uid) => format!("due:{uid}"),
+                JobRecord::Due(uid) => format!("due:{}", uid.as_deref().unwrap_or_default()),
             };
             json::set(&mut body, &["data", key], text.into());
         }
@@ -139,7 +149,7 @@ mod tests {
 
     /// Format 1 as it stands in clusters. It must keep opening.
     #[test]
-    fn a_stored_parent_reads_and_writes_back_the_same() {
+    fn a_stored_inventory_reads_and_writes_back_the_same() {
         let set = SetId { name: "shop".into(), namespace: "a".into() };
         let stored = json!({
             "apiVersion": "v1",
@@ -156,12 +166,13 @@ mod tests {
                     "kubeplan.dev/changed-at": "2026-01-01T00:00:00Z",
                 },
             },
-            "data": {"job.a.done": "digest", "job.b.owed": "due:uid"},
+            "data": {"job.a.done": "digest", "job.b.failed": "due:", "job.b.owed": "due:uid"},
         });
         let inventory = Inventory::read(&set, &Live::from_json(&stored)).unwrap();
-        let job = |namespace, name| ObjectId::new(GroupKind::new("batch", "Job"), Some(namespace), name);
+        let job = |namespace, name| ObjectId::new(crate::model::kind::JOB, Some(namespace), name);
         assert_eq!(inventory.job(&job("a", "done")), Some(&JobRecord::Ran("digest".into())));
-        assert_eq!(inventory.job(&job("b", "owed")), Some(&JobRecord::Due("uid".into())));
+        assert_eq!(inventory.job(&job("b", "owed")), Some(&JobRecord::Due(Some("uid".into()))));
+        assert_eq!(inventory.job(&job("b", "failed")), Some(&JobRecord::Due(None)));
         assert!(inventory.covers(&set, &job("c", "any")) && !inventory.covers(&set, &job("d", "any")));
         assert_eq!(inventory.body(&set, "2026-01-01T00:00:00.5Z".parse().unwrap()), stored);
     }

@@ -16,7 +16,7 @@ use crate::model::{ApiError, Live, Problem, Query, Target};
 pub enum Question {
     Get(Target),
     /// A get, asked after this version of the object was seen.
-    Latest(Basis),
+    Latest(SeenVersion),
     List(Query),
     /// A dry-run apply that creates what is absent, and conflicts with what exists. Without `whole`, the answer
     /// has only metadata.
@@ -25,22 +25,23 @@ pub enum Question {
         body: Arc<Value>,
         whole: bool,
     },
-    ApplyOver(Basis, Arc<Value>),
+    ApplyOver(SeenVersion, Arc<Value>),
     /// A dry-run POST.
     Create(Target, Arc<Value>),
     /// A dry-run JSON patch.
-    Patch(Basis, Value),
-    Delete(Basis),
+    Patch(SeenVersion, Value),
+    Delete(SeenVersion),
 }
 
+/// An object as it was when it was read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Basis {
+pub struct SeenVersion {
     pub target: Target,
     pub uid: String,
     resource_version: String,
 }
 
-impl Basis {
+impl SeenVersion {
     pub fn new(target: &Target, live: &Live) -> Self {
         Self {
             target: target.clone(),

@@ -8,19 +8,24 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ring::hmac;
 use serde_json::{Value, json};
 
-use super::Desired;
+use super::{DesiredIndex, DesiredObjects};
 use crate::kinds::workload;
 use crate::model::json;
 
 pub const STAMP: &str = "kubeplan.dev/inputs";
 
-/// Stamps `body`, the body of `desired[place]`. `uid` gives `None` for a source that is still to be created.
-pub fn stamp(body: &mut Value, desired: &[Desired], place: usize, uid: impl Fn(usize) -> Option<String>) {
-    let sources = &desired[place].links.restart_on;
-    let Some(path) = workload::template_path(body).filter(|_| !sources.is_empty()) else { return };
+/// Stamps `body`, the body of `desired[index]`. `uid` gives `None` for a source that is still to be created.
+pub fn stamp(
+    body: &mut Value,
+    desired: &DesiredObjects,
+    index: DesiredIndex,
+    uid: impl Fn(DesiredIndex) -> Option<String>,
+) {
+    let sources = &desired[index].links.restart_on;
+    let Some(path) = workload::template_path(body) else { return };
     let stamp = sources.iter().map(|source| uid(*source)).collect::<Option<String>>().map(|key| {
         // What the template says of a create-only source is not what the cluster holds.
-        let updated = sources.iter().map(|source| &desired[*source]).filter(|source| !source.policy.create_only);
+        let updated = sources.iter().map(|source| &desired[*source]).filter(|source| !source.annotations.create_only);
         let content: Value = updated.map(|source| json!([source.body["data"], source.body["binaryData"]])).collect();
         let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), content.to_string().as_bytes());
         URL_SAFE_NO_PAD.encode(&tag.as_ref()[..15])

@@ -5,13 +5,11 @@ use serde_json::Value;
 use super::findings::Findings;
 use super::pod::pod_path;
 use crate::model::kind::{
-    API_EXTENSIONS, APPS, AUTOSCALING, BATCH, CONFIG_MAP, CORE, EVENT, NAMESPACE, SECRET, SERVICE, STATEFUL_SET,
+    API_EXTENSIONS, APPS, AUTOSCALING, BATCH, CONFIG_MAP, CORE, EVENT, IP_ADDRESS, NAMESPACE, NETWORKING, SECRET,
+    SERVICE, STATEFUL_SET,
 };
 use crate::model::words::quoted;
 use crate::model::{FieldPath, KindRef, Manifest, Naming, json};
-
-const NETWORKING: &str = "networking.k8s.io";
-const IP_ADDRESS: KindRef = KindRef { group: NETWORKING, name: "IPAddress" };
 
 /// The rule for the names of a kind, where it is known.
 fn naming_of(manifest: &Manifest) -> Option<Naming> {

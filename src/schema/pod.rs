@@ -1,11 +1,9 @@
 //! Where the built-in kinds describe a Pod.
 
+use crate::model::GroupKind;
 use crate::model::kind::{
-    CORE, CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, REPLICA_SET, REPLICATION_CONTROLLER, STATEFUL_SET,
+    CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, POD_TEMPLATE, REPLICA_SET, REPLICATION_CONTROLLER, STATEFUL_SET,
 };
-use crate::model::{GroupKind, KindRef};
-
-const POD_TEMPLATE: KindRef = KindRef { group: CORE, name: "PodTemplate" };
 
 /// The path to the map that holds the Pod's `metadata` and `spec`.
 pub fn pod_path(kind: &GroupKind) -> Option<&'static [&'static str]> {

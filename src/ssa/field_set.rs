@@ -1,107 +1,195 @@
-//! The `fieldsV1` trees of `managedFields`.
-//!
-//! A key is `f:NAME` for a field of a map, `k:{…}` for the list item with those keys, `v:VALUE` for an item of a set,
-//! or `.` for the container itself. A node with no children is owned whole.
+//! The fields that a field manager owns: the `fieldsV1` of a `managedFields` entry.
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
-use crate::model::{Edit, FieldPath, Live, ManagedEntry, Segment, json};
-use crate::ssa::takeover::HANDOVER;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-pub fn field<'a>(tree: &'a Value, name: &str) -> &'a Value {
-    &tree[format!("f:{name}")]
+use crate::model::{FieldPath, ManagedEntry, Segment, json};
+
+/// The key that stands for the map or list item itself.
+const ITSELF: &str = ".";
+
+/// A tree. A key is `f:NAME` for a field of a map, `k:{…}` for the list item with those keys, or `v:VALUE` for an item
+/// of a set. A node with no key at all is a leaf, and is owned whole.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct FieldSet(BTreeMap<String, FieldSet>);
+
+/// One field or one whole list item, as a set from the root.
+pub enum Part {
+    Field(FieldSet),
+    Item(FieldSet),
 }
 
-/// The children of a node, without `.`.
-pub fn children(tree: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    json::entries(tree).filter(|(key, _)| *key != ".")
-}
-
-/// The node of one list item, or null.
-pub fn item<'a>(tree: &'a Value, item: &Value) -> &'a Value {
-    item_key(tree, item).map_or(&Value::Null, |key| &tree[key])
-}
-
-/// All that some entries own.
-pub fn union<'a>(entries: impl Iterator<Item = &'a ManagedEntry>) -> Value {
-    let mut all = json!({});
-    entries.for_each(|entry| add(&mut all, &entry.fields()));
-    all
-}
-
-pub fn add(tree: &mut Value, other: &Value) {
-    let Value::Object(tree) = tree else { return };
-    for (key, node) in json::entries(other) {
-        add(tree.entry(key).or_insert(json!({})), node);
+impl FieldSet {
+    pub fn of(entry: &ManagedEntry) -> Self {
+        serde_json::from_str(entry.fields_v1()).unwrap_or_default()
     }
-}
 
-pub fn subtract(tree: &mut Value, other: &Value) {
-    let Value::Object(tree) = tree else { return };
-    for (key, node) in json::entries(other) {
-        let Some(own) = tree.get_mut(key) else { continue };
-        let was_leaf = is_leaf(own);
-        subtract(own, node);
-        // A node left without children would mean that it is owned whole.
-        if is_leaf(node) || is_leaf(own) && !was_leaf {
-            tree.remove(key);
+    /// All that some entries own.
+    pub fn union<'a>(entries: impl Iterator<Item = &'a ManagedEntry>) -> Self {
+        let mut all = Self::default();
+        for entry in entries {
+            all.add(&Self::of(entry));
+        }
+        all
+    }
+
+    /// Only the field at this path.
+    pub fn leaf_at(path: &[&str]) -> Self {
+        Self::default().under(path)
+    }
+
+    /// A map and each of its fields.
+    pub fn whole_map(map: &Value) -> Self {
+        let keys = json::entries(map).map(|(name, _)| field_key(name)).chain([ITSELF.into()]);
+        Self(keys.map(|key| (key, Self::default())).collect())
+    }
+
+    /// This set, moved down to the field at `path`.
+    pub fn under(self, path: &[&str]) -> Self {
+        path.iter().rev().fold(self, |inner, name| Self::single(field_key(name), inner))
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        self.0.get(&field_key(name))
+    }
+
+    pub fn at(&self, path: &[&str]) -> Option<&Self> {
+        path.iter().try_fold(self, |node, name| node.field(name))
+    }
+
+    /// What is owned of one item of a list.
+    pub fn item(&self, item: &Value) -> Option<&Self> {
+        self.item_entry(item).map(|(_, node)| node)
+    }
+
+    /// The owned items of a list.
+    pub fn items(&self) -> impl Iterator<Item = (ItemKey, &Self)> {
+        self.children().filter_map(|(key, node)| Some((ItemKey::parse(key)?, node)))
+    }
+
+    /// How many fields or items are owned at this level.
+    pub fn child_count(&self) -> usize {
+        self.children().count()
+    }
+
+    /// Whether this is a list whose items are owned one by one.
+    pub fn has_items(&self) -> bool {
+        self.children().any(|(key, _)| field_name(key).is_none())
+    }
+
+    pub fn is_leaf(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether the map or list item itself is owned, and not only fields within it.
+    pub fn owns_itself(&self) -> bool {
+        self.is_leaf() || self.0.contains_key(ITSELF)
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for (key, node) in &other.0 {
+            self.0.entry(key.clone()).or_default().add(node);
         }
     }
-}
 
-/// A tree that has only `node`, under these field names.
-pub fn nest(names: &[&str], node: Value) -> Value {
-    names.iter().rev().fold(node, |node, name| json!({format!("f:{name}"): node}))
-}
-
-/// The part of `tree` at and below one place of `object`, still from the root.
-pub fn branch(tree: &Value, object: &Value, path: &[Segment]) -> Option<Value> {
-    let (key, inner) = match path.first() {
-        None => return Some(tree.clone()),
-        Some(Segment::Key(name)) => (format!("f:{name}"), &object[name]),
-        Some(Segment::Index(index)) => (item_key(tree, &object[index])?.clone(), &object[index]),
-        Some(Segment::Item { .. }) => return None,
-    };
-    let below = branch(tree.get(&key)?, inner, &path[1..])?;
-    Some(json!({key: below}))
-}
-
-/// A single field or a whole list item, as a tree from the root.
-pub struct Part {
-    pub tree: Value,
-    pub is_item: bool,
-}
-
-pub fn parts(tree: &Value) -> Vec<Part> {
-    let of_child = |(key, node): (&String, &Value)| {
-        let is_item = !key.starts_with("f:") && node.get(".").is_some();
-        let below = if is_item || is_leaf(node) { vec![Part { tree: node.clone(), is_item }] } else { parts(node) };
-        below.into_iter().map(|part| Part { tree: json!({key: part.tree}), ..part }).collect::<Vec<_>>()
-    };
-    children(tree).flat_map(of_child).collect()
-}
-
-/// The values of `object` that `tree` lists.
-pub fn extract(tree: &Value, object: &Value) -> Value {
-    match object {
-        _ if is_leaf(tree) => object.clone(),
-        Value::Array(items) => {
-            items.iter().filter_map(|one| Some(extract(tree.get(item_key(tree, one)?)?, one))).collect()
+    pub fn subtract(&mut self, other: &Self) {
+        for (key, node) in &other.0 {
+            let Some(own) = self.0.get_mut(key) else { continue };
+            let was_leaf = own.is_leaf();
+            own.subtract(node);
+            // A node left without children would mean that it is owned whole.
+            if node.is_leaf() || own.is_leaf() && !was_leaf {
+                self.0.remove(key);
+            }
         }
-        Value::Object(map) => map
-            .iter()
-            .filter_map(|(name, value)| Some((name.clone(), extract(tree.get(format!("f:{name}"))?, value))))
-            .collect(),
-        _ => object.clone(),
+    }
+
+    pub fn remove_field(&mut self, name: &str) -> Option<Self> {
+        self.0.remove(&field_key(name))
+    }
+
+    /// The part of this set at and below one path of `object`, still from the root.
+    pub fn branch(&self, object: &Value, path: &[Segment]) -> Option<Self> {
+        let ((key, node), inner) = match path.first() {
+            None => return Some(self.clone()),
+            Some(Segment::Key(name)) => (self.0.get_key_value(&field_key(name))?, &object[name]),
+            Some(Segment::Index(index)) => (self.item_entry(&object[index])?, &object[index]),
+            Some(Segment::Item { .. }) => return None,
+        };
+        Some(Self::single(key.clone(), node.branch(inner, &path[1..])?))
+    }
+
+    pub fn parts(&self) -> Vec<Part> {
+        let mut parts = Vec::new();
+        for (key, node) in self.children() {
+            let wrap = |inner| Self::single(key.clone(), inner);
+            if field_name(key).is_none() && node.0.contains_key(ITSELF) {
+                parts.push(Part::Item(wrap(node.clone())));
+            } else if node.is_leaf() {
+                parts.push(Part::Field(wrap(node.clone())));
+            } else {
+                parts.extend(node.parts().into_iter().map(|part| match part {
+                    Part::Field(inner) => Part::Field(wrap(inner)),
+                    Part::Item(inner) => Part::Item(wrap(inner)),
+                }));
+            }
+        }
+        parts
+    }
+
+    /// The owned values of `object`.
+    pub fn extract(&self, object: &Value) -> Value {
+        match object {
+            _ if self.is_leaf() => object.clone(),
+            Value::Array(items) => items.iter().filter_map(|item| Some(self.item(item)?.extract(item))).collect(),
+            Value::Object(map) => {
+                map.iter().filter_map(|(name, value)| Some((name.clone(), self.field(name)?.extract(value)))).collect()
+            }
+            _ => object.clone(),
+        }
+    }
+
+    /// The owned fields at and below `path` whose value differs between two states.
+    pub fn changed(&self, path: &FieldPath, before: &Value, after: &Value) -> Vec<FieldPath> {
+        if before == after {
+            return Vec::new();
+        }
+        if self.is_leaf() {
+            return vec![path.clone()];
+        }
+        let mut changed = Vec::new();
+        for (key, node) in self.children() {
+            if let Some(name) = field_name(key) {
+                changed.extend(node.changed(&path.key(name), &before[name], &after[name]));
+            } else if let Some(key) = ItemKey::parse(key) {
+                changed.extend(node.changed(&path.child(key.segment()), key.find(before), key.find(after)));
+            }
+        }
+        changed
+    }
+
+    fn single(key: String, node: Self) -> Self {
+        Self([(key, node)].into())
+    }
+
+    fn children(&self) -> impl Iterator<Item = (&String, &Self)> {
+        self.0.iter().filter(|(key, _)| *key != ITSELF)
+    }
+
+    fn item_entry(&self, item: &Value) -> Option<(&String, &Self)> {
+        self.children().find(|(key, _)| ItemKey::parse(key).is_some_and(|key| key.matches(item)))
     }
 }
 
-fn is_leaf(node: &Value) -> bool {
-    node.as_object().is_some_and(serde_json::Map::is_empty)
+fn field_key(name: &str) -> String {
+    format!("f:{name}")
 }
 
-fn item_key<'a>(tree: &'a Value, item: &Value) -> Option<&'a String> {
-    children(tree).map(|(key, _)| key).find(|key| ItemKey::parse(key).is_some_and(|key| key.matches(item)))
+fn field_name(key: &str) -> Option<&str> {
+    key.strip_prefix("f:")
 }
 
 /// What tells one list item from the others.
@@ -111,7 +199,7 @@ pub enum ItemKey {
 }
 
 impl ItemKey {
-    pub fn parse(key: &str) -> Option<Self> {
+    fn parse(key: &str) -> Option<Self> {
         match key.split_at_checked(2)? {
             ("k:", fields) => serde_json::from_str(fields).ok().map(Self::Fields),
             ("v:", value) => serde_json::from_str(value).ok().map(Self::Value),
@@ -128,41 +216,16 @@ impl ItemKey {
         }
     }
 
+    /// This item in a list, or null.
+    fn find<'a>(&self, list: &'a Value) -> &'a Value {
+        json::items(list).iter().find(|item| self.matches(item)).unwrap_or(&Value::Null)
+    }
+
     fn segment(&self) -> Segment {
         let (field, value) = match self {
             Self::Fields(fields) => json::entries(fields).next().map_or(("", fields), |(name, value)| (name, value)),
             Self::Value(value) => ("value", value),
         };
         Segment::Item { field: field.into(), value: json::scalar_text(value).unwrap_or_default().into() }
-    }
-}
-
-/// The fields of others whose value a write changes, by manager.
-pub fn undone_edits(live: &Live, before: &Value, after: &Value, spared: impl Fn(&ManagedEntry) -> bool) -> Vec<Edit> {
-    let others =
-        live.meta.managed_fields.iter().filter(|entry| !entry.is_ours() && entry.manager != HANDOVER && !spared(entry));
-    let edit = |entry: &ManagedEntry| {
-        let mut fields = Vec::new();
-        changed_leaves(&entry.fields(), before, after, &FieldPath::root(), &mut fields);
-        Edit { manager: entry.manager.clone(), time: entry.time, fields }
-    };
-    others.map(edit).filter(|edit| !edit.fields.is_empty()).collect()
-}
-
-fn changed_leaves(tree: &Value, before: &Value, after: &Value, path: &FieldPath, found: &mut Vec<String>) {
-    if before == after {
-        return;
-    }
-    if is_leaf(tree) {
-        return found.push(path.to_string());
-    }
-    for (key, node) in children(tree) {
-        if let Some(name) = key.strip_prefix("f:") {
-            changed_leaves(node, &before[name], &after[name], &path.key(name), found);
-        } else if let Some(key) = ItemKey::parse(key) {
-            let [before, after] = [before, after]
-                .map(|list| json::items(list).iter().find(|item| key.matches(item)).unwrap_or(&Value::Null));
-            changed_leaves(node, before, after, &path.child(key.segment()), found);
-        }
     }
 }

@@ -1,7 +1,15 @@
 //! Server-side apply, worked out locally.
 
-pub mod field_set;
+mod content;
+mod drift;
+mod field_set;
 pub mod merge;
-pub mod normalize;
-pub mod takeover;
-pub mod unchanged;
+mod normalize;
+mod takeover;
+mod unchanged;
+
+pub use content::content;
+pub use drift::drift;
+pub use field_set::FieldSet;
+pub use takeover::{HANDOVER, Takeover};
+pub use unchanged::is_unchanged;

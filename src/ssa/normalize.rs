@@ -1,9 +1,10 @@
-//! The ways in which the server respells a value of a built-in kind without changing it.
+//! The ways in which the server normalizes a value of a built-in kind without changing it.
 //!
 //! Each rule says that applying one value stores exactly another. A missing rule costs a dry run and nothing else.
 
 use serde_json::{Value, json};
 
+use crate::model::kind::{PVC, RBAC};
 use crate::model::{GroupKind, Quantity, json};
 
 /// Maps whose keys are the user's own, so no key in them has a meaning.
@@ -24,23 +25,23 @@ const QUANTITY_MAPS: [&str; 9] =
 
 /// Where a value stands: the name of its field, and of the field around that.
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
+pub struct Position<'a> {
     /// False where keys are arbitrary, and only equality counts.
     typed: bool,
     parent: &'a str,
     name: &'a str,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Position<'a> {
     pub fn root(kind: &GroupKind) -> Self {
         Self { typed: kind.is_built_in() && !kind.is_crd(), parent: "", name: "" }
     }
 
-    pub fn child<'b>(self, name: &'b str) -> Place<'b>
+    pub fn child<'b>(self, name: &'b str) -> Position<'b>
     where
         'a: 'b,
     {
-        Place { typed: self.typed && !FREE_MAPS.contains(&self.name), parent: self.name, name }
+        Position { typed: self.typed && !FREE_MAPS.contains(&self.name), parent: self.name, name }
     }
 
     /// Whether applying `wanted` as a whole stores `live`.
@@ -102,11 +103,11 @@ impl<'a> Place<'a> {
             && match (self.parent, self.name) {
                 ("fieldRef" | "volumeClaimTemplates", "apiVersion") => value == "v1",
                 ("resourceFieldRef", "divisor") => value == "0",
-                ("subjects" | "roleRef", "apiGroup") => value == "rbac.authorization.k8s.io",
+                ("subjects" | "roleRef", "apiGroup") => value == RBAC,
                 ("ports", "protocol") => value == "TCP",
                 ("rules", "scope") => value == "*",
                 ("serviceAccountToken", "expirationSeconds") => value == 3600,
-                ("volumeClaimTemplates", "kind") => value == "PersistentVolumeClaim",
+                ("volumeClaimTemplates", "kind") => value == PVC.name,
                 ("volumeClaimTemplates", "status") => *value == json!({"phase": "Pending"}),
                 ("spec", "volumeMode") => value == "Filesystem",
                 ("metadata", "creationTimestamp") => value.is_null(),

@@ -2,21 +2,21 @@
 
 use serde_json::{Value, json};
 
+use super::field_set::{FieldSet, Part};
 use crate::kinds::workload;
 use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, Segment, json};
-use crate::ssa::field_set;
 
-/// The manager that holds `spec.replicas` until an autoscaler first writes it.
+/// The field manager that holds `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
-/// Each field that is suspected of being in the way costs a dry run.
-const MOST_SUSPECTS: usize = 24;
+/// Each field that may conflict with the template costs a dry run.
+const MOST_CANDIDATES: usize = 24;
 
 #[derive(Clone, Debug, Default)]
 pub struct Takeover {
     /// Their entries are merged into ours. Never all managers: a controller's fields must stay its own.
     managers: Vec<String>,
-    /// Single fields that are in the template's way, as `fieldsV1` trees.
-    strays: Vec<Value>,
+    /// Single fields that the server would refuse, or bring back, beside the template's.
+    conflicting_fields: Vec<FieldSet>,
 }
 
 impl Takeover {
@@ -24,85 +24,95 @@ impl Takeover {
     pub fn new(live: &Live, stored: &Value, wanted: &Value, managers: &[&str]) -> Self {
         let present = live.meta.managed_fields.iter().map(|entry| entry.manager.clone());
         let managers = present.filter(|manager| managers.contains(&manager.as_str())).collect();
-        let mut takeover = Self { managers, strays: Vec::new() };
-        if !live.id.kind.is_built_in() {
-            return takeover;
+        let mut takeover = Self { managers, conflicting_fields: Vec::new() };
+        if live.id.kind.is_built_in() {
+            takeover.take_rolling_update(stored, wanted);
+            takeover.take_service_account(live, stored, wanted);
         }
+        takeover
+    }
+
+    /// The server refuses a defaulted `rollingUpdate` beside another strategy.
+    fn take_rolling_update(&mut self, stored: &Value, wanted: &Value) {
         for field in ["strategy", "updateStrategy"] {
             let (strategy, rolling) = (&wanted["spec"][field], &stored["spec"][field]["rollingUpdate"]);
             if matches!(json::text(&strategy["type"]), "Recreate" | "OnDelete")
                 && strategy["rollingUpdate"].is_null()
                 && rolling.is_object()
             {
-                let parts = json::entries(rolling).map(|(name, _)| format!("f:{name}")).chain([".".into()]);
-                takeover.strays.push(field_set::nest(
-                    &["spec", field, "rollingUpdate"],
-                    parts.map(|key| (key, json!({}))).collect(),
-                ));
+                self.conflicting_fields.push(FieldSet::whole_map(rolling).under(&["spec", field, "rollingUpdate"]));
             }
         }
-        // The server fills a dropped `serviceAccountName` in again from its deprecated twin.
-        if let Some(template) = workload::template_path(wanted)
-            && ["serviceAccountName", "serviceAccount"]
-                .iter()
-                .all(|name| json::text(&workload::spec(wanted)[name]).is_empty())
-            && workload::spec(stored)["serviceAccount"].is_string()
-        {
-            let path = |name| [template, &["spec", name]].concat();
-            let ours = takeover.ours(live);
-            let owns = |name| !path(name).iter().fold(&ours, |node, name| field_set::field(node, name)).is_null();
-            if owns("serviceAccountName") || owns("serviceAccount") {
-                takeover.strays.extend(
-                    ["serviceAccountName", "serviceAccount"].map(|name| field_set::nest(&path(name), json!({}))),
-                );
-            }
-        }
-        takeover
     }
 
-    /// Ways to get others' fields out of the template's way, the gentlest first: each field alone, all that they have
+    /// The server fills a dropped `serviceAccountName` in again from its deprecated twin.
+    fn take_service_account(&mut self, live: &Live, stored: &Value, wanted: &Value) {
+        const TWINS: [&str; 2] = ["serviceAccountName", "serviceAccount"];
+        let Some(template) = workload::template_path(wanted) else { return };
+        let is_wanted = TWINS.iter().any(|name| !json::text(&workload::pod_spec(wanted)[name]).is_empty());
+        if is_wanted || !workload::pod_spec(stored)["serviceAccount"].is_string() {
+            return;
+        }
+        let (ours, paths) = (self.ours(live), TWINS.map(|name| [template, &["spec", name]].concat()));
+        if paths.iter().any(|path| ours.at(path).is_some()) {
+            self.conflicting_fields.extend(paths.iter().map(|path| FieldSet::leaf_at(path)));
+        }
+    }
+
+    /// Wider takeovers that may end `error`, the smallest first: each of the others' fields alone, all that they have
     /// where the server finds fault, and each list item that they added.
-    pub fn around_obstacles(&self, live: &Live, merged: &Value, error: &ApiError) -> Vec<Self> {
+    pub fn candidates(&self, live: &Live, merged: &Value, error: &ApiError) -> Vec<Self> {
         let mut theirs = self.theirs(live);
-        ["f:metadata", "f:status"].iter().for_each(|part| drop(json::remove(&mut theirs, &[part])));
-        let (items, singles): (Vec<_>, Vec<_>) = field_set::parts(&theirs).into_iter().partition(|part| part.is_item);
-        let each = |parts: Vec<field_set::Part>| {
-            let widen =
-                |part: field_set::Part| Self { strays: [&self.strays[..], &[part.tree]].concat(), ..self.clone() };
-            parts.into_iter().take(MOST_SUSPECTS).map(widen)
-        };
-        each(singles).chain(self.with_obstacles(live, merged, error)).chain(each(items)).collect()
+        theirs.remove_field("metadata");
+        theirs.remove_field("status");
+        let (mut fields, mut items) = (Vec::new(), Vec::new());
+        for part in theirs.parts() {
+            match part {
+                Part::Field(field) => fields.push(field),
+                Part::Item(item) => items.push(item),
+            }
+        }
+        let each = |parts: Vec<FieldSet>| parts.into_iter().take(MOST_CANDIDATES).map(|part| self.with(vec![part]));
+        let at_fault = self.fields_at_fault(live, merged, error);
+        let all_at_fault = if at_fault.is_empty() { None } else { Some(self.with(at_fault)) };
+        each(fields).chain(all_at_fault).chain(each(items)).collect()
     }
 
-    /// Also takes what others put where the server finds fault with `merged`: a `value` beside the template's
-    /// `valueFrom`, or their port under the name of ours. `None` if they have nothing there.
-    fn with_obstacles(&self, live: &Live, merged: &Value, error: &ApiError) -> Option<Self> {
-        let (theirs, mut wider) = (self.theirs(live), self.clone());
+    fn with(&self, more: Vec<FieldSet>) -> Self {
+        let mut wider = self.clone();
+        wider.conflicting_fields.extend(more);
+        wider
+    }
+
+    /// What others put where the server finds fault with `merged`: a `value` beside the template's `valueFrom`, or
+    /// their port under the name of ours.
+    fn fields_at_fault(&self, live: &Live, merged: &Value, error: &ApiError) -> Vec<FieldSet> {
+        let (theirs, mut found) = (self.theirs(live), Vec::new());
         for cause in error.causes() {
             let mut holder = FieldPath::parse(&cause.field).resolve(merged).0;
             holder.pop_if(|last| matches!(last, Segment::Key(_)));
             // Above a list item, too much would go with it.
             let Some(item) = holder.iter().rposition(|segment| matches!(segment, Segment::Index(_))) else { continue };
-            let mut places = vec![FieldPath(holder.clone())];
-            if item + 1 == holder.len() {
-                let (list, name) = (FieldPath(holder[..item].into()), places[0].key("name").get(merged));
-                let namesakes = list
-                    .get(merged)
-                    .map_or(&[][..], json::items)
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, other)| name.is_some() && other.get("name") == name);
-                places.extend(namesakes.map(|(index, _)| list.index(index)));
+            let mut paths = vec![FieldPath(holder.clone())];
+            if item + 1 == holder.len()
+                && let Some(name) = paths[0].key("name").get(merged)
+            {
+                let list = FieldPath(holder[..item].into());
+                for (index, other) in list.get(merged).map_or(&[][..], json::items).iter().enumerate() {
+                    if other.get("name") == Some(name) {
+                        paths.push(list.index(index));
+                    }
+                }
             }
             // A whole container holds much of others' that is not at fault.
-            places.retain(|place| place.key("image").get(merged).is_none());
-            wider.strays.extend(places.iter().filter_map(|place| field_set::branch(&theirs, merged, &place.0)));
+            paths.retain(|path| path.key("image").get(merged).is_none());
+            found.extend(paths.iter().filter_map(|path| theirs.branch(merged, &path.0)));
         }
-        (wider.strays.len() > self.strays.len()).then_some(wider)
+        found
     }
 
     pub fn is_needed(&self) -> bool {
-        !self.managers.is_empty() || !self.strays.is_empty()
+        !self.managers.is_empty() || !self.conflicting_fields.is_empty()
     }
 
     pub fn takes(&self, entry: &ManagedEntry) -> bool {
@@ -110,31 +120,39 @@ impl Takeover {
     }
 
     /// What we own afterwards.
-    pub fn ours(&self, live: &Live) -> Value {
-        let mut ours = field_set::union(live.meta.managed_fields.iter().filter(|entry| self.takes(entry)));
-        self.strays.iter().for_each(|stray| field_set::add(&mut ours, stray));
+    pub fn ours(&self, live: &Live) -> FieldSet {
+        let mut ours = FieldSet::union(live.meta.managed_fields.iter().filter(|entry| self.takes(entry)));
+        for field in &self.conflicting_fields {
+            ours.add(field);
+        }
         // Keys that were applied as `stringData` are stored as `data`, where nobody owns them.
         if live.id.kind.is_secret()
-            && let Some(keys) = json::remove(&mut ours, &["f:stringData"])
+            && let Some(keys) = ours.remove_field("stringData")
         {
-            field_set::add(&mut ours, &json!({"f:data": keys}));
+            ours.add(&keys.under(&["data"]));
         }
         ours
     }
 
     /// What the others own afterwards.
-    pub fn theirs(&self, live: &Live) -> Value {
-        let mut theirs = field_set::union(live.meta.managed_fields.iter().filter(|entry| !self.takes(entry)));
-        self.cede(&mut theirs);
-        theirs
+    pub fn theirs(&self, live: &Live) -> FieldSet {
+        self.without_conflicts(FieldSet::union(live.meta.managed_fields.iter().filter(|entry| !self.takes(entry))))
     }
 
     /// The JSON patch that does it. It conflicts if the object has changed since it was read.
     pub fn patch(&self, live: &Live) -> Value {
-        let body = live.body();
-        let entries = json::items(&body["metadata"]["managedFields"]).iter().zip(&live.meta.managed_fields);
-        let mut entries: Vec<_> = entries.filter(|(_, entry)| !self.takes(entry)).map(|(raw, _)| raw.clone()).collect();
-        entries.iter_mut().filter_map(|entry| entry.get_mut("fieldsV1")).for_each(|tree| self.cede(tree));
+        let mut entries = Vec::new();
+        for (raw, entry) in json::items(&live.body()["metadata"]["managedFields"]).iter().zip(&live.meta.managed_fields)
+        {
+            if self.takes(entry) {
+                continue;
+            }
+            let mut raw = raw.clone();
+            if let Some(fields) = raw.get_mut("fieldsV1") {
+                *fields = json!(self.without_conflicts(FieldSet::of(entry)));
+            }
+            entries.push(raw);
+        }
         entries.push(json!({
             "manager": MANAGER,
             "operation": "Apply",
@@ -148,7 +166,10 @@ impl Takeover {
         ])
     }
 
-    fn cede(&self, tree: &mut Value) {
-        self.strays.iter().for_each(|stray| field_set::subtract(tree, stray));
+    fn without_conflicts(&self, mut fields: FieldSet) -> FieldSet {
+        for field in &self.conflicting_fields {
+            fields.subtract(field);
+        }
+        fields
     }
 }

@@ -10,8 +10,9 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Context, Event, Fault};
+use super::{Event, Fault, RunContext};
 use crate::cluster::{Cluster, Mode, Patch, Permission, Precondition, Propagation, Write};
+use crate::model::kind::LEASE;
 use crate::model::{ApiError, Code, Live, Problem, Target, json};
 use crate::plan::Inventory;
 
@@ -36,52 +37,45 @@ struct Holder {
 
 impl Lock {
     /// Waits for the lock until the deadline. The inner error is the server's refusal to grant it.
-    pub async fn acquire(context: Context<'_>) -> Result<Result<Self, ApiError>, Fault> {
+    pub async fn acquire(context: &RunContext) -> Result<Result<Self, ApiError>, Fault> {
         let (permission, _) = watch::channel(Permission::Lost);
         let holder = Holder {
             cluster: context.cluster.uncancellable(),
-            target: Inventory::lease(context.set),
+            target: Inventory::lease(&context.set),
             identity: identity(),
             permission,
         };
         let (deadline, mut announced, mut known) = (context.deadline(), String::new(), None);
         loop {
             let sent = Instant::now();
-            let lease = match holder.claim(context.cluster, known.as_ref()).await {
+            let lease = match holder.try_to_take(&context.cluster, known.as_ref()).await {
                 Ok(lease) => lease,
                 Err(error) => return Ok(Err(error)),
             };
             if let Some(lease) = lease.clone().filter(|lease| holder.holds(lease)) {
-                (context.emit)(Event::Waiting(Vec::new()));
+                context.emit(Event::Waiting(Vec::new()));
                 holder.permission.send_replace(Permission::Until(sent + VALIDITY));
                 let (holder, done) = (Arc::new(holder), CancellationToken::new());
                 return Ok(Ok(Self { renewer: tokio::spawn(holder.clone().renew(lease, done.clone())), holder, done }));
             }
-            if let Some(spec) = lease
-                .as_ref()
-                .map(|lease| lease.body()["spec"].take())
-                .filter(|spec| !is_free(spec, context.cluster.now()))
-            {
+            let spec = lease.as_ref().map(|lease| lease.body()["spec"].take()).unwrap_or_default();
+            if !is_free(&spec, context.cluster.now()) {
                 let held = format!(
                     "held by {} since {}",
                     json::text(&spec["holderIdentity"]),
                     json::text(&spec["acquireTime"])
                 );
                 if Instant::now() >= deadline {
-                    let problem = Problem::new(
-                        Code::Rejected,
-                        format!("the lock on {} is still {held}, after {}", context.set, context.timeout()),
-                    );
-                    return Err(problem
-                        .hint(
-                            "wait for that run to end, or raise --timeout; the lock of a dead run frees itself in 15s",
-                        )
-                        .into());
+                    let message = format!("the lock on {} is still {held}, after {}", context.set, context.timeout());
+                    let hint =
+                        "wait for that run to end, or raise --timeout; the lock of a dead run frees itself in 15s";
+                    return Err(Problem::new(Code::LockHeld, message).object(&holder.target.id).hint(hint).into());
                 }
-                if std::mem::replace(&mut announced, held.clone()) != held {
-                    (context.emit)(Event::Note(format!("waiting for the lock on {}, {held}", context.set)));
+                if announced != held {
+                    context.emit(Event::Note(format!("waiting for the lock on {}, {held}", context.set)));
+                    announced.clone_from(&held);
                 }
-                (context.emit)(Event::Waiting(vec![(holder.target.id.clone(), held)]));
+                context.emit(Event::Waiting(vec![(holder.target.id.clone(), held)]));
                 sleep(RETRY_INTERVAL).await;
             }
             known = lease;
@@ -95,13 +89,8 @@ impl Lock {
 
     /// Looks now, without waiting for the next renewal, whether somebody has taken the lock away.
     pub async fn verify(&self) {
-        if self
-            .holder
-            .cluster
-            .get(&self.holder.target)
-            .await
-            .is_ok_and(|lease| !lease.is_some_and(|lease| self.holder.holds(&lease)))
-        {
+        let Ok(lease) = self.holder.cluster.get(&self.holder.target).await else { return };
+        if !lease.is_some_and(|lease| self.holder.holds(&lease)) {
             self.holder.permission.send_replace(Permission::Lost);
         }
     }
@@ -110,16 +99,11 @@ impl Lock {
         self.done.cancel();
         let Holder { cluster, target, .. } = &*self.holder;
         let Ok(Some(lease)) = self.renewer.await else { return Ok(()) };
-        let delete = async |lease: &Live| {
-            let precondition =
-                Precondition { uid: &lease.meta.uid, resource_version: Some(&lease.meta.resource_version) };
-            cluster.delete(target, precondition, Propagation::Background, Mode::Real).await.map(drop)
-        };
-        match delete(&lease).await {
+        match self.holder.delete(&lease).await {
             // A renewal may have landed although its answer was lost.
             Err(error) if error.is_conflict() => {
                 match cluster.get(target).await?.filter(|lease| self.holder.holds(lease)) {
-                    Some(lease) => delete(&lease).await,
+                    Some(lease) => self.holder.delete(&lease).await,
                     None => Ok(()),
                 }
             }
@@ -131,13 +115,13 @@ impl Lock {
 impl Holder {
     /// One try for the lock, given the Lease as last seen. Returns the Lease as it is now, whoever holds it. An apply
     /// would lock nothing, since two runs share one field manager.
-    async fn claim(&self, cluster: &Cluster, known: Option<&Live>) -> Result<Option<Live>, ApiError> {
+    async fn try_to_take(&self, cluster: &Cluster, known: Option<&Live>) -> Result<Option<Live>, ApiError> {
         let now = micro_time(cluster.now());
         let spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": DURATION_SECONDS, "acquireTime": now, "renewTime": now});
         let written = match known {
             None => {
                 let metadata = json!({"name": self.target.id.name});
-                let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec});
+                let lease = json!({"apiVersion": self.target.resource.gvk.api_version(), "kind": LEASE.name, "metadata": metadata, "spec": spec});
                 cluster.create(&self.target, &lease, Write::default()).await
             }
             Some(lease) if is_free(&lease.body()["spec"], cluster.now()) => self.update(cluster, lease, spec).await,
@@ -184,6 +168,11 @@ impl Holder {
     async fn update(&self, cluster: &Cluster, lease: &Live, spec: Value) -> Result<Live, ApiError> {
         let patch = json!({"metadata": {"resourceVersion": lease.meta.resource_version}, "spec": spec});
         cluster.patch(&self.target, Patch::Merge(&patch), Write::default()).await
+    }
+
+    async fn delete(&self, lease: &Live) -> Result<(), ApiError> {
+        let precondition = Precondition { uid: &lease.meta.uid, resource_version: Some(&lease.meta.resource_version) };
+        self.cluster.delete(&self.target, precondition, Propagation::Background, Mode::Real).await.map(drop)
     }
 
     fn holds(&self, lease: &Live) -> bool {

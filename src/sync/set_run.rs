@@ -1,79 +1,87 @@
-//! A whole run: plan, lock, plan again, execute, unlock.
+//! One run on one set: plan, lock, plan again, execute, unlock.
+
+use std::sync::Arc;
 
 use serde_json::json;
 
-use super::execute::Executor;
+use super::execute::{self, Execution, RunState, WebhookRepair};
 use super::lock::Lock;
-use super::run_state::RunState;
-use super::{Activity, Context, Event, Fault, SetHeader, observe, probe, survey};
+use super::{Activity, Event, Fault, RunContext, SetHeader, observe, probe};
 use crate::cluster::Write;
-use crate::model::{Action, ApiError, Change, Code, Problem, Target};
-use crate::plan::{Answers, Desired, Inputs, Inventory, Observed, Options, Plan, Planner, saved};
+use crate::model::kind::NAMESPACE;
+use crate::model::{Action, ApiError, Change, Problems, Rejection, Rendered, Target};
+use crate::plan::guards::stale_plan;
+use crate::plan::{self, Answers, Goal, Inputs, Inventory, Observed, Options, Plan, Planner};
 
-pub struct Run<'a> {
-    context: Context<'a>,
-    desired: &'a [Desired],
-    options: &'a Options,
-    answers: Answers,
+/// It knows no flags, terminal or signals, and borrows nothing, so any number can exist and run at once.
+pub struct SetRun {
+    context: RunContext,
+    goal: Goal,
+    options: Options,
+    /// For the first plan. A later one reads it again.
+    header: Option<SetHeader>,
     state: RunState,
 }
 
-/// A plan, and the state that it was made from.
+/// A plan, and what it was made from.
 pub struct Planned {
     pub plan: Plan,
-    observed: Observed,
+    pub observed: Observed,
+    answers: Answers,
 }
 
-impl Planned {
-    /// Whether the user may list every kind in it.
-    pub fn is_complete(&self) -> bool {
-        self.observed.forbidden.is_empty()
+impl SetRun {
+    /// A run that makes the set hold the objects of `rendered`.
+    pub fn sync(
+        mut context: RunContext,
+        header: SetHeader,
+        rendered: Rendered,
+        options: Options,
+    ) -> Result<Self, Problems> {
+        Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
+        let desired = plan::resolve(rendered.manifests, &context.set, &header.discovery, &context.secrets)?;
+        Ok(Self::new(context, Goal::Sync(desired), header, options))
     }
 
-    pub fn set_is_absent(&self) -> bool {
-        self.observed.set_is_absent()
-    }
-}
-
-impl<'a> Run<'a> {
-    /// With nothing desired, the run deletes the set.
-    pub fn new(context: Context<'a>, desired: &'a [Desired], options: &'a Options) -> Self {
-        Self { context, desired, options, answers: Answers::default(), state: RunState::default() }
+    /// A run that removes the whole set.
+    pub fn delete(context: RunContext, header: SetHeader, options: Options) -> Self {
+        Self::new(context, Goal::Delete, header, options)
     }
 
-    /// Writes nothing.
-    pub async fn plan(&mut self, survey: SetHeader) -> Result<Planned, Fault> {
-        let observed = observe(self.context.cluster, self.context.set, survey, self.desired).await?;
-        self.plan_from(observed).await
+    fn new(context: RunContext, goal: Goal, header: SetHeader, options: Options) -> Self {
+        Self { context, goal, options, header: Some(header), state: RunState::default() }
     }
 
-    /// Executes `planned`. If the plan is another one under the lock, it replaces `planned`, and `review` is given
-    /// the differences and must agree to it.
+    /// Plans from the cluster as it is now. It writes nothing.
+    pub async fn plan(&mut self) -> Result<Planned, Fault> {
+        self.state = RunState::default();
+        let header = self.header.take();
+        let (observed, mut answers) = (self.observe(header).await?, Answers::default());
+        let plan = self.plan_from(&observed, &mut answers).await?;
+        Ok(Planned { plan, observed, answers })
+    }
+
+    /// Executes `planned`, unless it has errors. If the plan is another one under the lock, that replaces `planned`,
+    /// and `review` is given the differences and must agree to it.
     pub async fn execute(
         &mut self,
         planned: &mut Planned,
         review: impl AsyncFnOnce(&Plan, Vec<String>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
+        refuse_errors(&planned.plan)?;
         if planned.plan.is_empty() && !self.needs_tidying(planned).await {
-            return self.executor(self.context, planned, None).finish_waiting().await;
+            return execute::finish_waiting(self.execution(planned)).await;
         }
-        self.prepare_namespace(planned).await?;
+        self.create_namespace(planned).await?;
         let lock = self.lock(planned).await?;
-        let result = async {
-            self.replan(planned, review).await?;
-            let cluster = lock.as_ref().map_or(self.context.cluster.clone(), |lock| lock.fence(self.context.cluster));
-            let executor = self.executor(Context { cluster: &cluster, ..self.context }, planned, lock.as_ref());
-            // An empty plan only tidies the parent, which is not worth failing for when the lock is refused.
-            if planned.plan.is_empty() && lock.is_none() && !self.desired.is_empty() {
-                return executor.finish_waiting().await;
-            }
-            executor.execute(self.context.cluster).await
-        }
-        .await;
+        let result = self.execute_locked(planned, lock.as_ref(), review).await;
+        // The run may have added or removed kinds, which the next one on this cluster has to see.
+        self.context.cluster.forget_discovery().await;
         if let Some(lock) = lock
             && let Err(error) = lock.release().await
         {
-            (self.context.emit)(Event::Warning(error.problem("release the lock").hint("it frees itself in 15s")));
+            let problem = error.problem_with("release the lock", &Inventory::lease(&self.context.set).id);
+            self.context.emit(Event::Warning(problem.hint("it frees itself in 15s")));
         }
         result
     }
@@ -83,125 +91,129 @@ impl<'a> Run<'a> {
         self.state.changes(&planned.plan)
     }
 
-    async fn plan_from(&mut self, observed: Observed) -> Result<Planned, Fault> {
-        let Context { set, secrets, .. } = self.context;
-        let mut planner =
-            Planner::new(Inputs { set, desired: self.desired, observed: &observed, options: self.options, secrets });
-        let plan = loop {
-            match planner.advance(&self.answers) {
-                Ok(plan) => break plan,
-                Err(questions) => {
-                    (self.context.emit)(Event::Began { doing: Activity::Checking, total: questions.len() });
-                    probe::ask(self.context, questions, &mut self.answers).await?;
-                }
-            }
-        };
-        Ok(Planned { plan, observed })
+    async fn execute_locked(
+        &self,
+        planned: &mut Planned,
+        lock: Option<&Lock>,
+        review: impl AsyncFnOnce(&Plan, Vec<String>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let differences = self.plan_again(planned).await?;
+        if !differences.is_empty() || !planned.plan.errors.is_empty() {
+            review(&planned.plan, differences).await?;
+            refuse_errors(&planned.plan)?;
+        }
+        // An empty plan only tidies the inventory, which is not worth failing for when the lock is refused.
+        if planned.plan.is_empty() && lock.is_none() && !self.goal.is_delete() {
+            return execute::finish_waiting(self.execution(planned)).await;
+        }
+        execute::execute(self.execution(planned), lock).await
     }
 
-    /// Whether a run that was killed has left the parent too wide, or a deleted set has left its lock.
-    async fn needs_tidying(&self, Planned { plan, observed }: &Planned) -> bool {
-        match &observed.inventory {
-            Some(inventory) => self.desired.is_empty() || *inventory != plan.narrowed,
-            None if self.desired.is_empty() => {
-                matches!(self.context.cluster.get(&Inventory::lease(self.context.set)).await, Ok(Some(_)))
+    async fn observe(&self, header: Option<SetHeader>) -> Result<Observed, Fault> {
+        let RunContext { cluster, set, .. } = &self.context;
+        let header = match header {
+            Some(header) => header,
+            None => SetHeader::read(cluster, set).await?,
+        };
+        observe(cluster, set, header, self.goal.desired()).await
+    }
+
+    async fn plan_from(&self, observed: &Observed, answers: &mut Answers) -> Result<Plan, Fault> {
+        let mut planner = Planner::new(self.inputs(observed));
+        loop {
+            match planner.advance(answers) {
+                Ok(plan) => return Ok(plan),
+                Err(questions) => {
+                    self.context.emit(Event::Began { doing: Activity::Checking, total: questions.len() });
+                    probe::ask(&self.context, questions, answers).await?;
+                }
             }
-            None => true,
         }
     }
 
-    /// The lock and the parent live in the set's namespace, so that comes before either.
-    async fn prepare_namespace(&self, planned: &Planned) -> Result<(), Fault> {
-        let home = Target::namespace(&self.context.set.namespace);
+    /// Whether a run that was killed has left the inventory too wide, or a deleted set has left its lock.
+    async fn needs_tidying(&self, planned: &Planned) -> bool {
+        match (&self.goal, &planned.observed.inventory) {
+            (Goal::Sync(_), stored) => stored.as_ref() != Some(&planned.plan.inventory_after),
+            (Goal::Delete, Some(_)) => true,
+            (Goal::Delete, None) => {
+                matches!(self.context.cluster.get(&Inventory::lease(&self.context.set)).await, Ok(Some(_)))
+            }
+        }
+    }
+
+    /// The lock and the inventory live in the set's namespace, so that comes before either.
+    async fn create_namespace(&self, planned: &Planned) -> Result<(), Fault> {
+        let target = Target::namespace(&self.context.set.namespace);
         if planned.plan.creates_namespace {
-            let body = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": home.id.name}});
-            match self.context.cluster.create(&home, &body, Write::default()).await {
-                Err(error) if !error.is_conflict() => {
-                    return Err(self.context.fault(error, format!("create {}", home.id)));
-                }
-                _ => {}
+            let body = json!({"apiVersion": "v1", "kind": NAMESPACE.name, "metadata": {"name": target.id.name}});
+            if let Err(error) = self.context.cluster.create(&target, &body, Write::default()).await
+                && !error.is_conflict()
+            {
+                return Err(self.context.fault_with(error, "create", &target.id));
             }
         }
         let creation =
-            planned.plan.steps().filter(|step| step.target.id == home.id && step.change.action == Action::Create);
-        self.executor(self.context, planned, None).perform(creation.collect(), self.context.cluster).await
+            planned.plan.steps().find(|step| step.target.id == target.id && step.change.action == Action::Create);
+        execute::perform(self.execution(planned), creation.as_slice()).await
     }
 
     /// `None` where there can be no lock and none is needed.
     async fn lock(&self, planned: &Planned) -> Result<Option<Lock>, Fault> {
-        let executor = self.executor(self.context, planned, None);
-        let (deadline, mut repaired) = (self.context.deadline(), false);
+        let (mut repair, lease) = (WebhookRepair::new(self.execution(planned)), Inventory::lease(&self.context.set).id);
         loop {
-            let error = match Lock::acquire(self.context).await? {
+            let error = match Lock::acquire(&self.context).await? {
                 Ok(lock) => return Ok(Some(lock)),
                 Err(error) => error,
             };
             // No other run can write in a namespace that is being deleted.
-            if self.desired.is_empty() && error.message().contains("being terminated") {
+            if self.goal.is_delete() && error.rejection() == Rejection::NamespaceTerminating {
                 return Ok(None);
             }
-            if planned.plan.is_empty() && !self.desired.is_empty() && error != ApiError::Stopped {
-                (self.context.emit)(Event::Warning(error.problem("take the lock to tidy the set's record")));
+            if planned.plan.is_empty() && !self.goal.is_delete() && error != ApiError::Stopped {
+                let problem = error.problem("take the lock to tidy the set's inventory").object(&lease);
+                self.context.emit(Event::Warning(problem));
                 return Ok(None);
             }
-            executor.get_past_webhook(error, "take the lock", deadline, &mut repaired).await?;
+            repair.get_past(error, "take the lock", &lease).await?;
         }
     }
 
-    /// Another run may have finished, or somebody may have made an edit, since the plan was shown.
-    async fn replan(
-        &mut self,
-        planned: &mut Planned,
-        review: impl AsyncFnOnce(&Plan, Vec<String>) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        let Context { cluster, set, .. } = self.context;
-        let observed = observe(cluster, set, survey(cluster, set).await?, self.desired).await?;
+    /// Another run may have finished, or somebody may have made an edit, since the plan was shown. Returns how the plan
+    /// differs now.
+    async fn plan_again(&self, planned: &mut Planned) -> Result<Vec<String>, Fault> {
+        self.context.cluster.forget_discovery().await;
+        let observed = self.observe(None).await?;
         if observed.inventory == planned.observed.inventory
             && self.versions(&observed).eq(self.versions(&planned.observed))
         {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let fresh = self.plan_from(observed).await?;
-        fresh.plan.steps().for_each(|step| self.state.reopen(&step.target.id));
-        let differences = saved::differences(&planned.plan, &fresh.plan, |id| self.state.is_done(id));
-        *planned = fresh;
-        if differences.is_empty() && planned.plan.errors.is_empty() {
-            Ok(())
-        } else {
-            review(&planned.plan, differences).await
+        let plan = self.plan_from(&observed, &mut planned.answers).await?;
+        for step in plan.steps() {
+            self.state.reopen(&step.target.id);
         }
+        let differences = stale_plan::differences(&planned.plan, &plan, |id| self.state.is_done(id));
+        (planned.plan, planned.observed) = (plan, observed);
+        Ok(differences)
     }
 
     /// The version of each member that this run has not touched.
-    fn versions<'o>(&'o self, observed: &'o Observed) -> impl Iterator<Item = (&'o str, &'o str)> {
+    fn versions<'a>(&'a self, observed: &'a Observed) -> impl Iterator<Item = (&'a str, &'a str)> {
         let untouched = observed.labelled.values().filter(|found| !self.state.is_done(&found.live.id));
         untouched.map(|found| (found.live.meta.uid.as_str(), found.live.meta.resource_version.as_str()))
     }
 
-    fn executor<'e>(&'e self, context: Context<'e>, planned: &'e Planned, lock: Option<&'e Lock>) -> Executor<'e> {
-        let inputs = Inputs {
-            set: context.set,
-            desired: self.desired,
-            observed: &planned.observed,
-            options: self.options,
-            secrets: context.secrets,
-        };
-        Executor::new(context, inputs, &planned.plan, &self.state, lock)
+    fn inputs<'a>(&'a self, observed: &'a Observed) -> Inputs<'a> {
+        let RunContext { set, secrets, .. } = &self.context;
+        Inputs { set, goal: &self.goal, observed, options: &self.options, secrets }
+    }
+
+    fn execution<'a>(&'a self, planned: &'a Planned) -> Execution<'a> {
+        Execution::new(&self.context, self.inputs(&planned.observed), &planned.plan, &self.state)
     }
 }
 
-impl Fault {
-    /// The problems to report. `interrupted` tells a signal from a lost lock.
-    pub fn into_problems(self, interrupted: bool) -> Vec<Problem> {
-        match self {
-            Self::Failed(problems) => problems.0,
-            Self::Stopped if interrupted => {
-                vec![Problem::new(Code::Rejected, "interrupted").hint("run the same command again to finish")]
-            }
-            Self::Stopped => vec![
-                Problem::new(Code::Rejected, "this run lost its lock, and stopped writing")
-                    .hint("see whether another run took over, then run again"),
-            ],
-        }
-    }
+fn refuse_errors(plan: &Plan) -> Result<(), Problems> {
+    Problems(plan.errors.clone()).or(())
 }

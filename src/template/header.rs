@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::field::{Errors, Field};
 use super::known_fields;
-use super::objects::LIST;
 use super::read::{Content, Node};
 use super::vars::Variables;
+use crate::model::kind::LIST;
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem, SourceFile};
 

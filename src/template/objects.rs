@@ -2,12 +2,9 @@
 
 use serde_json::Value;
 
-use crate::model::kind::CORE;
+use crate::model::kind::LIST;
 use crate::model::words::{did_you_mean, quoted, type_name};
-use crate::model::{Code, FieldPath, Gvk, KindRef, Manifest, Origin, Problem, json};
-
-/// A list of any objects. The kind of a list of one kind, such as `RoleList`, ends in its name.
-pub const LIST: KindRef = KindRef { group: CORE, name: "List" };
+use crate::model::{Code, FieldPath, Gvk, Manifest, Origin, Problem, json};
 
 /// The objects of a document, with lists flattened, and the problems of those that are not objects.
 pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Manifest, Problem>)) {

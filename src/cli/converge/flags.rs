@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::plan::owner::AdoptFrom;
+use crate::model::AdoptFrom;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plan")]

@@ -7,12 +7,11 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use crate::cli::session::Session;
 use crate::model::{Code, Problem, SetId, Target};
-use crate::plan::Plan;
-use crate::plan::saved::{ClusterId, SavedPlan};
+use crate::plan::{ClusterId, Plan, SavedPlan};
 
 pub fn read(path: &Path) -> Result<SavedPlan, Problem> {
     let missing = |error: std::io::Error| {
-        Problem::new(Code::Usage, error.to_string()).hint("make one with `diff --save-plan FILE`")
+        Problem::new(Code::UnreadableFile, error.to_string()).hint("make one with `diff --save-plan FILE`")
     };
     let read = std::fs::read(path).map_err(missing).and_then(|text| SavedPlan::parse(&text));
     read.map_err(|problem| problem.about(format!("cannot use the plan {}", path.display())))
@@ -20,7 +19,7 @@ pub fn read(path: &Path) -> Result<SavedPlan, Problem> {
 
 pub async fn write(path: &Path, plan: &Plan, set: &SetId, session: &Session) -> Result<(), Problem> {
     let failed = |reason: String| {
-        Problem::new(Code::Usage, format!("cannot save the plan to {}: {reason}", path.display()))
+        Problem::new(Code::SystemError, format!("cannot save the plan to {}: {reason}", path.display()))
             .hint("choose another --save-plan")
     };
     let salt: [u8; 16] = ring::rand::generate(&ring::rand::SystemRandom::new())
@@ -35,9 +34,4 @@ pub async fn identify(session: &Session) -> ClusterId {
     let system = session.cluster.get_metadata(&Target::namespace("kube-system")).await;
     let uid = system.ok().flatten().map(|namespace| namespace.meta.uid.clone());
     ClusterId { context: session.context.clone(), server: session.server.clone(), uid }
-}
-
-pub fn stale(differences: &[String]) -> Problem {
-    let message = format!("the plan is no longer the saved one:\n{}", differences.join("\n"));
-    Problem::new(Code::Usage, message).hint("plan again with --save-plan, and review the new plan")
 }

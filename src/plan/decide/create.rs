@@ -4,160 +4,139 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::prerequisite::Excuse;
-use super::{Draft, Subject, Verdict};
-use crate::diff;
-use crate::kinds::service;
-use crate::model::{Action, ApiError, Change, Checked, Live, ObjectId, Target, json};
-use crate::plan::saved::Fingerprint;
-use crate::plan::{Halt, JobRecord, Operation, Prior, Question, Step, recreate};
+use super::prerequisite;
+use super::subject::Subject;
+use super::verdict::{Draft, Prerequisite};
+use crate::kinds::{service, workload};
+use crate::model::{Action, Change, Checked, Live, Note, Target, json};
+use crate::plan::fingerprint::Fingerprint;
+use crate::plan::{Grace, Halt, JobRecord, Prior, Question, recreate};
+use crate::{diff, ssa};
 
-impl Subject<'_> {
-    /// `leaving` is a member of the same name that is on its way out.
-    pub(super) fn create(&self, leaving: Option<&Live>) -> Result<Verdict, Halt> {
-        let target = &self.desired.target;
-        let prior = leaving.map_or(Prior::Nothing, |live| Prior::Terminating(live.clone()));
-        let new_schema = self.changing_definition()?.is_some();
-        if self.namespace_is_to_come()? {
-            let (checked, excuse) =
-                if new_schema { (Checked::Schema, Excuse::default()) } else { self.check_in_stand_in()? };
-            return Ok(excuse.attach(self.creation(prior, checked, None)).into());
+pub enum Creation<'a> {
+    Planned(Box<Draft>),
+    /// An object of that name exists without the set's label.
+    NameTaken(&'a Live),
+}
+
+/// How far a dry run could check a create, and what it has to wait for.
+pub struct DryRun {
+    pub checked: Checked,
+    pub prerequisite: Option<Prerequisite>,
+}
+
+impl From<Checked> for DryRun {
+    fn from(checked: Checked) -> Self {
+        Self { checked, prerequisite: None }
+    }
+}
+
+/// `terminating` is a member of the same name that is on its way out.
+pub fn decide<'a>(subject: &Subject<'a>, terminating: Option<&Live>) -> Result<Creation<'a>, Halt> {
+    let planned = |old, dry_run, result| Ok(Creation::Planned(Box::new(draft(subject, old, dry_run, result))));
+    let new_schema = subject.changing_crd()?.is_some();
+    let unless_new_schema = |checked| DryRun::from(if new_schema { Checked::Schema } else { checked });
+    if subject.namespace_is_to_come()? {
+        let dry_run = if new_schema { Checked::Schema.into() } else { dry_run_elsewhere(subject)? };
+        return planned(terminating, dry_run, None);
+    }
+    if let Some(old) = terminating {
+        return planned(Some(old), dry_run_recreate(subject, old)?, None);
+    }
+    let mut refusal = None;
+    if subject.is_served() {
+        let (target, body, whole) = (subject.target().clone(), subject.body.clone(), subject.inputs.options.bodies);
+        match subject.answers.one(Question::ApplyNew { target, body, whole })? {
+            Ok(result) => return planned(None, unless_new_schema(Checked::Server), result),
+            Err(error) => refusal = Some(error),
         }
-        if let Some(live) = leaving {
-            return self.succeed(live);
+    }
+    // Admission can refuse before the server notices that the name is taken, so any refusal leaves that open.
+    match (look_up(subject)?, refusal) {
+        (Some(old), _) if old.is_terminating() => planned(Some(old), dry_run_recreate(subject, old)?, None),
+        (Some(live), _) => Ok(Creation::NameTaken(live)),
+        (None, Some(error)) if !new_schema && !error.is_conflict() => {
+            let prerequisite = prerequisite::find(subject, "create", error)?;
+            planned(None, DryRun { checked: Checked::None, prerequisite }, None)
         }
-        let answer = match self.is_served() {
-            true => Some(self.answers.one(Question::ApplyNew {
-                target: target.clone(),
-                body: self.body.clone(),
-                whole: self.planner.inputs.options.bodies,
-            })?),
-            false => None,
+        (None, _) => planned(None, unless_new_schema(Checked::None), None),
+    }
+}
+
+/// The plan for an object that the user may not read.
+pub fn unreadable(subject: &Subject) -> Draft {
+    let mut draft = draft(subject, None, Checked::None.into(), None);
+    draft.step.change.action = Action::Update;
+    draft.step.change.delta = None;
+    draft.step.change.notes.push(Note::Unreadable);
+    draft
+}
+
+/// Asks whether the object would be accepted once `old` is gone.
+pub fn dry_run_recreate(subject: &Subject, old: &Live) -> Result<DryRun, Halt> {
+    if subject.changing_crd()?.is_some() {
+        return Ok(Checked::Schema.into());
+    }
+    let body = Arc::new(recreate::dry_run_body(&subject.body, old));
+    match subject.answers.one(Question::Create(subject.target().clone(), body))? {
+        Err(error) if !recreate::is_only_blocked_by(old, error) => {
+            Ok(DryRun { checked: Checked::None, prerequisite: prerequisite::find(subject, "recreate", error)? })
+        }
+        _ => Ok(Checked::Server.into()),
+    }
+}
+
+/// In another namespace only the schema means anything: not its objects, its quota or its admission rules.
+fn dry_run_elsewhere(subject: &Subject) -> Result<DryRun, Halt> {
+    const ELSEWHERE: &str = "default";
+    let target = Target::new(&subject.target().resource, Some(ELSEWHERE), &subject.id().name);
+    let mut body = (*subject.body).clone();
+    json::set(&mut body, &["metadata", "namespace"], ELSEWHERE.into());
+    match subject.answers.one(Question::Create(target, Arc::new(body)))? {
+        // Ports and addresses belong to the whole cluster, so a conflict over one is real.
+        Err(error) if matches!(error.status(), Some(400 | 422)) && !error.is_denied() => {
+            Ok(DryRun { checked: Checked::Schema, prerequisite: prerequisite::find(subject, "create", error)? })
+        }
+        Err(error) if !error.is_conflict() => Ok(Checked::None.into()),
+        _ => Ok(Checked::Schema.into()),
+    }
+}
+
+fn look_up<'a>(subject: &Subject<'a>) -> Result<Option<&'a Live>, Halt> {
+    let any_version = subject.inputs.observed.discovery.preferred(&subject.id().kind);
+    let Some(resource) = (if subject.is_served() { Some(&subject.target().resource) } else { any_version }) else {
+        return Ok(None);
+    };
+    let target = Target { resource: resource.clone(), id: subject.id().clone() };
+    subject.answers.one(Question::Get(target))?.map_err(|error| subject.refusal("read", error))
+}
+
+/// `result` is the object as a dry run returned it.
+fn draft(subject: &Subject, terminating: Option<&Live>, dry_run: DryRun, result: Option<&Live>) -> Draft {
+    let (inputs, target, body) = (subject.inputs, subject.target(), &subject.body);
+    let mut change = Change { checked: dry_run.checked, ..Change::new(Action::Create, target) };
+    if terminating.is_some() {
+        change.notes.push(Note::AwaitsTerminating);
+    }
+    if subject.desired.runs() && matches!(inputs.observed.job_record(&target.id), Some(JobRecord::Due(_))) {
+        change.notes.push(Note::NeverSucceeded);
+    }
+    if inputs.options.bodies {
+        let mut shown = match result {
+            // For Jobs and Pods the server makes up names and selectors that the real create will not repeat.
+            Some(result) if !workload::can_complete(&target.id.kind) => ssa::content(result, target),
+            _ => (**body).clone(),
         };
-        if let Some(Ok(result)) = answer {
-            let checked = if new_schema { Checked::Schema } else { Checked::Server };
-            return Ok(self.creation(prior, checked, result).into());
-        }
-        // Admission can refuse before the server notices that the name is taken, so any refusal leaves that open.
-        match (self.look_up()?, answer.and_then(Result::err)) {
-            (Some(live), _) if live.is_terminating() => self.succeed(live),
-            (Some(live), _) => self.existing(live),
-            (None, Some(error)) if !new_schema && !error.is_conflict() => match self.excuse(error)? {
-                Some(excuse) => Ok(excuse.attach(self.creation(prior, Checked::None, None)).into()),
-                None => Err(self.explain_refused_create(error)),
-            },
-            (None, _) => {
-                Ok(self.creation(prior, if new_schema { Checked::Schema } else { Checked::None }, None).into())
-            }
-        }
+        service::hide_dry_run_addresses(&mut shown, &[body]);
+        change.delta = Some(diff::delta(Value::Null, shown, inputs.secrets));
     }
-
-    /// The plan for an object that the user may not read.
-    pub(super) fn unreadable(&self) -> Verdict {
-        let mut draft = self.creation(Prior::Nothing, Checked::None, None);
-        draft.step.change.action = Action::Update;
-        draft.step.change.delta = None;
-        draft.step.change.notes.push("it cannot be read with these rights: it may be new, changed or unchanged".into());
-        draft.into()
+    // What a chart invents, such as a first password, differs between any two plans.
+    let mut stable = body.clone();
+    for pointer in &subject.desired.unstable {
+        Arc::make_mut(&mut stable).pointer_mut(&pointer.replace("/stringData/", "/data/")).map(Value::take);
     }
-
-    /// Whether the namespace is created, or created again, before this object is.
-    pub(super) fn namespace_is_to_come(&self) -> Result<bool, Halt> {
-        let Some(name) = &self.desired.id().namespace else { return Ok(false) };
-        let (inputs, id) = (self.planner.inputs, ObjectId::of_namespace(name));
-        let is_desired = self.planner.places.contains_key(&id);
-        Ok(match inputs.observed.labelled.get(&id) {
-            Some(found) => is_desired && found.live.is_terminating(),
-            None if *name == inputs.set.namespace && !inputs.observed.namespace_exists => true,
-            None if is_desired => {
-                let answer = self.answers.one(Question::Get(Target::namespace(name)))?;
-                answer.is_ok_and(|namespace| namespace.is_none_or(Live::is_terminating))
-            }
-            None => false,
-        })
-    }
-
-    /// Asks whether the object would be accepted once `predecessor` is gone.
-    pub(super) fn check_as_successor(&self, predecessor: &Live) -> Result<(Checked, Excuse), Halt> {
-        if self.changing_definition()?.is_some() {
-            return Ok((Checked::Schema, Excuse::default()));
-        }
-        let body = Arc::new(recreate::rehearsal(&self.body, predecessor));
-        match self.answers.one(Question::Create(self.desired.target.clone(), body))? {
-            Err(error) if !recreate::is_only_blocked_by(predecessor, error) => {
-                Ok((Checked::None, self.excuse(error)?.ok_or_else(|| self.refusal("create a successor to", error))?))
-            }
-            _ => Ok((Checked::Server, Excuse::default())),
-        }
-    }
-
-    fn succeed(&self, terminating: &Live) -> Result<Verdict, Halt> {
-        let (checked, excuse) = self.check_as_successor(terminating)?;
-        Ok(excuse.attach(self.creation(Prior::Terminating(terminating.clone()), checked, None)).into())
-    }
-
-    fn look_up(&self) -> Result<Option<&Live>, Halt> {
-        let id = self.desired.id();
-        let any_version = self.planner.inputs.observed.discovery.preferred(&id.kind);
-        let Some(resource) = (if self.is_served() { Some(&self.desired.target.resource) } else { any_version }) else {
-            return Ok(None);
-        };
-        let target = Target { resource: resource.clone(), id: id.clone() };
-        self.answers.one(Question::Get(target))?.map_err(|error| self.refusal("read", error))
-    }
-
-    /// In another namespace only the schema means anything: not its objects, its quota or its admission rules.
-    fn check_in_stand_in(&self) -> Result<(Checked, Excuse), Halt> {
-        const STAND_IN: &str = "default";
-        let target = Target::new(&self.desired.target.resource, Some(STAND_IN), &self.desired.id().name);
-        let mut body = (*self.body).clone();
-        json::set(&mut body, &["metadata", "namespace"], STAND_IN.into());
-        match self.answers.one(Question::Create(target, Arc::new(body)))? {
-            // Ports and addresses belong to the whole cluster, so a clash is real.
-            Err(error) if matches!(error.status(), Some(400 | 422)) && !error.is_denied() => {
-                Ok((Checked::Schema, self.excuse(error)?.ok_or_else(|| self.refusal("create", error))?))
-            }
-            Err(error) if !error.is_conflict() => Ok((Checked::None, Excuse::default())),
-            _ => Ok((Checked::Schema, Excuse::default())),
-        }
-    }
-
-    fn explain_refused_create(&self, error: &ApiError) -> Halt {
-        match &self.desired.id().namespace {
-            Some(name) if error.is_not_found() && error.message().starts_with("namespaces ") => {
-                let problem = self.desired.problem(format!("the namespace {name} does not exist"));
-                problem.hint("add its Namespace to the template, or create it first").into()
-            }
-            _ => self.refusal("create", error),
-        }
-    }
-
-    fn creation(&self, prior: Prior, checked: Checked, result: Option<&Live>) -> Draft {
-        let (inputs, target) = (self.planner.inputs, &self.desired.target);
-        let mut change = Change { checked, ..Change::new(Action::Create, target) };
-        if matches!(prior, Prior::Terminating(_)) {
-            change.notes.push("an object of this name is terminating, and is awaited first".into());
-        }
-        let record = inputs.observed.inventory.as_ref().and_then(|inventory| inventory.job(&target.id));
-        if self.runs() && matches!(record, Some(JobRecord::Due(_))) {
-            change.notes.push("no earlier run of it was seen to succeed".into());
-        }
-        if inputs.options.bodies {
-            // For these the server makes up names and selectors that the real create will not repeat.
-            let result = result.filter(|_| !matches!(target.id.kind.parts(), ("", "Pod") | ("batch", "Job")));
-            let mut shown =
-                result.map_or_else(|| (*self.body).clone(), |result| super::update::content(result, target));
-            service::hide_invented(&mut shown, &[&self.body]);
-            change.delta = Some(diff::delta(Value::Null, shown, inputs.secrets));
-        }
-        let mut apply = self.apply(prior);
-        apply.needs_grace = checked != Checked::Server && self.planner.definitions.contains_key(&target.id.kind);
-        // What a chart invents, such as a first password, differs between any two plans.
-        let mut stable = self.body.clone();
-        for pointer in &self.desired.unstable {
-            Arc::make_mut(&mut stable).pointer_mut(&pointer.replace("/stringData/", "/data/")).map(Value::take);
-        }
-        let fingerprint = Fingerprint::new(&stable, &[&self.body]);
-        Step { change, target: target.clone(), operation: Operation::Apply(apply), fingerprint }.into()
-    }
+    let awaits_crd = dry_run.checked != Checked::Server && inputs.desired().crd_of(&target.id.kind).is_some();
+    let prior = terminating.cloned().map_or(Prior::Nothing, Prior::Terminating);
+    let apply = subject.apply(prior, if awaits_crd { Grace::ForCaches } else { Grace::None });
+    subject.draft(change, apply, Fingerprint::new(&stable, &[body])).with(dry_run.prerequisite)
 }

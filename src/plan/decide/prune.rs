@@ -1,166 +1,129 @@
-//! A member that the template no longer has: destroyed, or released.
+//! Pruning: a member that the template no longer has is destroyed, or released.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::update::content;
-use super::{Draft, Planner};
-use crate::diff;
-use crate::kinds::workload;
-use crate::model::{Action, Change, Checked, Live, Query, Resource, json};
-use crate::plan::question::Basis;
-use crate::plan::saved::Fingerprint;
-use crate::plan::{Answers, Desired, Found, Halt, Operation, Question, Step, cascade, is_kept};
+use super::state::State;
+use super::verdict::Draft;
+use crate::kinds::cascade::Contents;
+use crate::kinds::{crd, namespace, storage};
+use crate::model::kind::API_SERVICE;
+use crate::model::{Action, Change, Checked, Found, Live, Note, ObjectId, Release, json};
+use crate::plan::fingerprint::Fingerprint;
+use crate::plan::guards::cascade_delete::{self, CascadeImpact};
+use crate::plan::guards::pvc_in_use;
+use crate::plan::question::SeenVersion;
+use crate::plan::{Answers, Halt, Operation, Question, Step, is_kept};
+use crate::{diff, ssa};
 
-/// Up to this many deletes are each rehearsed. Of more, a real run rehearses one for each kind and namespace, which
-/// finds missing rights and dead webhooks without doubling the work.
-const ALWAYS_REHEARSED: usize = 100;
+/// Up to this many deletes each get a dry run. Of more, a real run dry-runs one for each kind and namespace, which
+/// finds missing permissions and dead webhooks without doubling the work.
+const ALWAYS_DRY_RUN: usize = 100;
 
-impl Planner<'_> {
-    pub(super) fn depart(&self, place: usize, answers: &Answers) -> Result<Draft, Halt> {
-        let found = self.departing[place];
-        let Found { target, live } = found;
-        if let Some(reason) = self.reason_to_release(live) {
-            return Ok(release(found, reason));
-        }
-        let (mut change, mut taken_along) = (Change::new(Action::Destroy, target), Vec::new());
-        if live.is_terminating() {
-            change.notes.push("it is terminating already, and is awaited".into());
-        } else if cascade::is_container(&live.id) {
-            let casualties = cascade::casualties(self.inputs, live, answers)?;
-            if !casualties.kept.is_empty() && !self.inputs.options.allow_cascade {
-                return Ok(release(found, format!("it holds {}, which is kept", cascade::some_of(&casualties.kept))));
-            }
-            change.notes = casualties.guard(&live.id, self.inputs.options.allow_cascade)?;
-            change.notes.extend(self.groups_that_hold(live));
-            taken_along = [casualties.foreign, casualties.kept, casualties.claims]
-                .concat()
-                .iter()
-                .map(ToString::to_string)
-                .collect();
-        } else {
-            self.refuse_claim_in_use(live, answers)?;
-            change.notes.extend(cascade::claims_going_with(live));
-        }
-        let mut blockers = Vec::new();
-        if self.is_rehearsed(place) {
-            match answers.one(Question::Delete(Basis::new(target, live)))? {
-                Ok(_) => change.checked = Checked::Server,
-                Err(error) if error.is_conflict() || error.is_forbidden() && self.inputs.options.dry_run => {}
-                Err(error) => match error.dead_webhook().and_then(|name| self.webhooks.get(name)) {
-                    Some(configuration) if self.is_doomed(configuration) => blockers.push(configuration.clone()),
-                    // The earlier phases may well change admission's mind.
-                    ours if ours.is_some() || error.is_denied() => {
-                        change.notes.push(format!(
-                            "as things stand the server refuses this: {}",
-                            self.inputs.secrets.scrub(error.message())
-                        ));
-                    }
-                    _ => {
-                        return Err(error
-                            .clone()
-                            .scrubbed(self.inputs.secrets)
-                            .problem(format!("delete {}", live.id))
-                            .into());
-                    }
-                },
-            }
-        }
-        let mut body = content(live, target);
-        if self.inputs.options.bodies {
-            change.delta = Some(diff::delta(body.clone(), Value::Null, self.inputs.secrets));
-        }
-        // Controllers churn metadata and scale; the rest is what the reviewer agreed to lose.
-        let marks = serde_json::json!({"kind": body["kind"], "metadata": json::remove(&mut body, &["metadata"])});
-        json::remove(&mut body, &["spec", "replicas"]);
-        json::remove(&mut body, &["status"]);
-        let fingerprint = Fingerprint::new(&(&live.meta.uid, &body, taken_along), &[&marks]);
-        Ok(Draft {
-            blockers,
-            ..Step { change, target: target.clone(), operation: Operation::Destroy(live.clone()), fingerprint }.into()
-        })
+pub fn decide(state: &State, member: &Found, answers: &Answers) -> Result<Draft, Halt> {
+    let (inputs, live) = (state.inputs, &member.live);
+    if live.is_terminating() {
+        return Ok(destroy(state, member, vec![Note::AlreadyTerminating], CascadeImpact::default()));
     }
-
-    /// A claim that a running Pod of a staying workload mounts would be terminating for good.
-    pub(super) fn refuse_claim_in_use(&self, claim: &Live, answers: &Answers) -> Result<(), Halt> {
-        let namespace = claim.id.namespace.as_deref();
-        let mounts = |object: &Value| workload::needs(object, namespace).contains(&claim.id);
-        let stays = |desired: &&Desired| {
-            desired.id().namespace == claim.id.namespace
-                && desired.id().kind.group != "batch"
-                && desired.body["spec"]["replicas"] != 0
-        };
-        let is_claim = claim.id.kind.parts() == ("", "PersistentVolumeClaim");
-        let Some(user) =
-            self.inputs.desired.iter().take_while(|_| is_claim).filter(stays).find(|desired| mounts(&desired.body))
-        else {
-            return Ok(());
-        };
-        let pods = answers.many(Question::List(Query::new(&Resource::pods(), namespace)))?.unwrap_or_default();
-        if pods.iter().map(Live::body).any(|pod| pod["spec"]["nodeName"].is_string() && mounts(&pod)) {
-            let problem =
-                user.problem(format!("{} cannot be deleted: {} stays, and its Pods use it", claim.id, user.id()));
-            return Err(problem
-                .hint("scale it to 0 first, or annotate the claim with kubeplan.dev/keep: \"true\" to release it")
-                .into());
-        }
-        Ok(())
+    if let Some(reason) = reason_to_release(state, live) {
+        return Ok(release(member, reason));
     }
-
-    /// Kubernetes deletes no Namespace while an API server is down, unless that goes first.
-    fn groups_that_hold(&self, container: &Live) -> Option<String> {
-        let goes_first = |group: &&String| {
-            self.departing.iter().any(|found| {
-                found.live.id.kind.kind == "APIService"
-                    && found.live.id.name.split_once('.').is_some_and(|(_, its)| its == *group)
-            })
-        };
-        let down: Vec<_> =
-            self.inputs.observed.discovery.stale_groups.iter().filter(|group| !goes_first(group)).collect();
-        (container.id.kind.is_namespace() && !down.is_empty()).then(|| {
-            format!(
-                "the API server of {} does not answer: what it has here is not checked, and the delete waits for it",
-                cascade::some_of(&down)
-            )
-        })
+    let impact = CascadeImpact::of(live, inputs, answers)?;
+    if !impact.kept.is_empty() && !inputs.options.allow_cascade {
+        return Ok(release(member, Release::HoldsKept(impact.kept)));
     }
-
-    fn reason_to_release(&self, live: &Live) -> Option<String> {
-        if live.is_terminating() {
-            return None;
-        }
-        if is_kept(live) {
-            return Some("it is marked to be kept".into());
-        }
-        if !cascade::is_container(&live.id) {
-            return None;
-        }
-        let (holds, inputs) = (cascade::holds(live), self.inputs);
-        let kept = self.departing.iter().map(|found| &found.live).filter(|other| is_kept(other)).map(|other| &other.id);
-        if let Some(staying) = inputs.desired.iter().map(|desired| desired.id()).chain(kept).find(|id| holds(id)) {
-            return Some(format!("deleting it would delete {staying}, which stays"));
-        }
-        let name = live.id.kind.is_namespace().then_some(live.id.name.as_str())?;
-        if name == inputs.set.namespace && !inputs.desired.is_empty() {
-            return Some("it holds the record of this set".into());
-        }
-        matches!(name, "default" | "kube-system" | "kube-public")
-            .then(|| "Kubernetes does not let it be deleted".into())
+    let mut notes = cascade_delete::check(&live.id, &impact, inputs.options)?;
+    pvc_in_use::check(inputs, live, answers)?;
+    notes.extend(unavailable_apis(state, &live.id));
+    notes.extend(storage::pvcs_deleted_with(live).map(Note::DeletesPvcs));
+    let dry_run = if needs_dry_run(state, &live.id) { dry_run(state, member, answers)? } else { DryRun::Unchecked };
+    let mut draft = destroy(state, member, notes, impact);
+    match dry_run {
+        DryRun::Accepted => draft.step.change.checked = Checked::Server,
+        DryRun::Unchecked => {}
+        DryRun::BlockedBy(configuration) => draft.blockers.push(configuration),
+        DryRun::RefusedForNow(message) => draft.step.change.notes.push(Note::RefusedForNow(message)),
     }
+    Ok(draft)
+}
 
-    fn is_rehearsed(&self, place: usize) -> bool {
-        let (options, live) = (self.inputs.options, &self.departing[place].live);
-        // Departing members are sorted by kind and namespace.
-        let alike =
-            |other: &&Found| (&other.live.id.kind, &other.live.id.namespace) == (&live.id.kind, &live.id.namespace);
-        let is_first = !self.departing[..place].last().is_some_and(alike);
-        !live.is_terminating()
-            && (options.dry_run || options.recheck || self.departing.len() <= ALWAYS_REHEARSED || is_first)
+enum DryRun {
+    Accepted,
+    Unchecked,
+    /// A dead webhook whose configuration is pruned too.
+    BlockedBy(ObjectId),
+    /// The earlier phases may well change admission's mind.
+    RefusedForNow(String),
+}
+
+fn dry_run(state: &State, Found { target, live }: &Found, answers: &Answers) -> Result<DryRun, Halt> {
+    let inputs = state.inputs;
+    let Err(error) = answers.one(Question::Delete(SeenVersion::new(target, live)))? else {
+        return Ok(DryRun::Accepted);
+    };
+    if error.is_conflict() || error.is_forbidden() && inputs.options.dry_run {
+        return Ok(DryRun::Unchecked);
+    }
+    match error.dead_webhook().and_then(|name| state.webhooks.get(name)) {
+        Some(configuration) if state.deletes(configuration) => Ok(DryRun::BlockedBy(configuration.clone())),
+        None if !error.is_denied() => Err(error.scrubbed(inputs.secrets).problem_with("delete", &live.id).into()),
+        _ => Ok(DryRun::RefusedForNow(inputs.secrets.scrub(error.message()))),
     }
 }
 
-fn release(Found { target, live }: &Found, reason: String) -> Draft {
-    let change =
-        Change { notes: vec![format!("stays in the cluster: {reason}")], ..Change::new(Action::Release, target) };
+fn needs_dry_run(state: &State, id: &ObjectId) -> bool {
+    let (options, pruned) = (state.inputs.options, &state.pruned);
+    let previous = pruned[..pruned.partition_point(|other| other.live.id < *id)].last().map(|other| &other.live.id);
+    let is_first_of_its_sort = previous.is_none_or(|other| other.kind != id.kind || other.namespace != id.namespace);
+    options.dry_run || options.recheck || pruned.len() <= ALWAYS_DRY_RUN || is_first_of_its_sort
+}
+
+/// Kubernetes deletes no Namespace while an API server is down, unless its APIService goes first.
+fn unavailable_apis(state: &State, id: &ObjectId) -> Option<Note> {
+    if !id.kind.is_namespace() {
+        return None;
+    }
+    let api_services = || state.pruned.iter().map(|found| &found.live.id).filter(|id| id.kind == API_SERVICE);
+    let goes_first = |group: &str| api_services().any(|id| crd::served_group(id) == Some(group));
+    let stale = &state.inputs.observed.discovery.stale_groups;
+    let down: Vec<_> = stale.iter().filter(|group| !goes_first(group)).cloned().collect();
+    if down.is_empty() { None } else { Some(Note::ApiUnavailable(down)) }
+}
+
+fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
+    if is_kept(live) {
+        return Some(Release::Kept);
+    }
+    let (contents, inputs) = (Contents::of(live)?, state.inputs);
+    let kept = state.pruned.iter().map(|found| &found.live).filter(|other| is_kept(other)).map(|other| &other.id);
+    if let Some(staying) =
+        inputs.desired().iter().map(|desired| desired.id()).chain(kept).find(|id| contents.include(id))
+    {
+        return Some(Release::HoldsStaying(staying.clone()));
+    }
+    if live.id == ObjectId::of_namespace(&inputs.set.namespace) && !inputs.goal.is_delete() {
+        return Some(Release::HoldsInventory);
+    }
+    namespace::is_protected(&live.id).then_some(Release::Protected)
+}
+
+fn destroy(state: &State, Found { target, live }: &Found, notes: Vec<Note>, impact: CascadeImpact) -> Draft {
+    let mut change = Change { notes, ..Change::new(Action::Destroy, target) };
+    let mut body = ssa::content(live, target);
+    if state.inputs.options.bodies {
+        change.delta = Some(diff::delta(body.clone(), Value::Null, state.inputs.secrets));
+    }
+    // Controllers churn metadata and scale; the rest is what the reviewer agreed to lose.
+    let marks = json!({"kind": body["kind"], "metadata": json::remove(&mut body, &["metadata"])});
+    json::remove(&mut body, &["spec", "replicas"]);
+    json::remove(&mut body, &["status"]);
+    let cascades_to: Vec<_> =
+        [impact.foreign, impact.kept, impact.pvcs].iter().flatten().map(ToString::to_string).collect();
+    let fingerprint = Fingerprint::new(&(&live.meta.uid, &body, cascades_to), &[&marks]);
+    Step { change, target: target.clone(), operation: Operation::Destroy(live.clone()), fingerprint }.into()
+}
+
+fn release(Found { target, live }: &Found, reason: Release) -> Draft {
+    let change = Change { notes: vec![Note::Released(reason)], ..Change::new(Action::Release, target) };
     let fingerprint = Fingerprint::new(&live.meta.uid, &[]);
     Step { change, target: target.clone(), operation: Operation::Release(live.clone()), fingerprint }.into()
 }

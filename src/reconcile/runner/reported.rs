@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::round::Round;
-use crate::model::{Change, ObjectId, Outcome, Problem};
+use crate::model::{Change, Note, ObjectId, Outcome, Problem};
 use crate::reconcile::Finding;
 
 /// What the rounds so far have reported, and is still so.
@@ -11,7 +11,7 @@ use crate::reconcile::Finding;
 pub struct Reported {
     anything: bool,
     /// The changes that were not made, and so come up again.
-    pending: HashSet<(ObjectId, Vec<String>)>,
+    pending: HashSet<(ObjectId, Vec<Note>)>,
     findings: BTreeMap<(Option<ObjectId>, &'static str), Finding>,
     warnings: HashSet<Problem>,
     errors: HashSet<Problem>,

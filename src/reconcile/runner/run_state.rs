@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::answer::{Answer, Effect};
 use super::handle::Runner;
 use crate::diff;
-use crate::model::{Action, Change, Checked, Delta, Live, ObjectId, Outcome, Secrets};
+use crate::model::{Action, Change, Checked, Delta, Live, Note, ObjectId, Outcome, Secrets};
 use crate::reconcile::{Operation, Write};
 
 /// When a write was sent: its pass, and its step within its task.
@@ -74,15 +74,15 @@ impl RunState {
                 return None;
             }
             Some(Change {
-                state: None,
+                unfinished: None,
                 action: history.action,
                 id,
                 api_version: history.before.gvk.api_version(),
                 phase: orders.partition_point(|order| *order <= history.order),
                 checked: history.checked,
                 outcome: history.failure.unwrap_or(if runner.dry_run { Outcome::Planned } else { Outcome::Done }),
-                notes: history.notes,
-                edits: Vec::new(),
+                notes: history.notes.into_iter().map(Note::Controller).collect(),
+                drift: Vec::new(),
                 delta,
             })
         };

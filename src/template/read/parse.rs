@@ -6,9 +6,9 @@ use super::node::Node;
 use super::reader::{RawProblem, Reader};
 use super::text::{self, Decoded};
 use super::{json, redact, split, yaml};
+use crate::model::kind::LIST;
 use crate::model::{Extent, Problem, SourceFile};
 use crate::template::limits::Budget;
-use crate::template::objects::LIST;
 
 /// A file's documents, without the empty and the broken ones.
 #[derive(Clone, Debug)]

@@ -133,7 +133,7 @@ fn a_forbidden_list_of_trials_releases_nothing(t: &Test) {
             .run()
             .fails()
             .says(r#"cannot list resource "trials""#)
-            .says("ask for that right");
+            .says("ask for that permission");
     }
     assert_eq!(t.get(EXPERIMENT)["metadata"]["finalizers"], json!([FINALIZER]));
 

@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::json;
 
 use crate::support::install::on_path;
-use crate::support::{Fault, Output, Request, Server, Test};
+use crate::support::{Fault, Printed, Request, Server, Test};
 
 const TEMPLATE: &str = "
 apiVersion: kubeplan.dev/v1
@@ -24,7 +24,7 @@ stringData: {password: secret-value}
 ";
 
 /// `VERB URL OUTCOME` of each request in the log, sorted.
-fn logged_requests(output: &Output) -> Vec<String> {
+fn logged_requests(output: &Printed) -> Vec<String> {
     let line = Regex::new(r"(?m)^debug: ([A-Z]+ /\S* \w+) in \d+ms$").unwrap();
     let mut requests: Vec<_> = line.captures_iter(&output.stderr).map(|found| found[1].to_owned()).collect();
     requests.sort();

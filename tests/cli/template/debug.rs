@@ -4,10 +4,10 @@ use regex::Regex;
 
 use super::charts::chart;
 use super::{config_map, template};
-use crate::support::{Output, Server, Test};
+use crate::support::{Printed, Server, Test};
 
 /// The logged programs, without their durations.
-fn runs(output: &Output) -> Vec<String> {
+fn runs(output: &Printed) -> Vec<String> {
     let line = Regex::new(r"(?m)^debug: run (.*) in \d+ms$").unwrap();
     line.captures_iter(&output.stderr).map(|found| found[1].to_owned()).collect()
 }

@@ -6,12 +6,15 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::time::Instant;
 
+use super::diagnose;
 use super::follow::{Follower, Seen, WaitEvent};
-use super::{Context, Event, Fault, explain};
 use crate::health::{self, Expectation, Health};
+use crate::kinds::workload;
+use crate::model::words::some_of;
 use crate::model::{Code, Gvk, Live, ObjectId, Problem, Problems, Target};
+use crate::sync::{Event, Fault, RunContext};
 
-const INQUIRY_INTERVAL: Duration = Duration::from_secs(4);
+const DIAGNOSIS_INTERVAL: Duration = Duration::from_secs(4);
 
 pub struct Tracked {
     pub target: Target,
@@ -23,15 +26,8 @@ pub struct Tracked {
 }
 
 impl Tracked {
-    /// With `runs`, it is ready only once it has run to a successful end.
-    pub fn new(target: Target, live: Live, runs: bool) -> Self {
-        Self {
-            target,
-            live,
-            health: Health::Ready,
-            causes: Vec::new(),
-            expectation: Expectation { runs, ..Expectation::default() },
-        }
+    pub fn new(target: Target, live: Live, expectation: Expectation) -> Self {
+        Self { target, live, health: Health::Ready, causes: Vec::new(), expectation }
     }
 
     pub fn reason(&self) -> Option<&str> {
@@ -41,7 +37,7 @@ impl Tracked {
         }
     }
 
-    fn assess(&mut self, context: Context) {
+    fn assess(&mut self, context: &RunContext) {
         self.health =
             match health::health(&self.target.id.kind, &self.live.body(), self.expectation, context.cluster.now()) {
                 Health::Pending(reason) => Health::Pending(context.secrets.scrub(&reason)),
@@ -53,7 +49,7 @@ impl Tracked {
             };
     }
 
-    fn see(&mut self, seen: Seen, context: Context) {
+    fn see(&mut self, seen: Seen, context: &RunContext) {
         let (state, is_gone) = match seen {
             Seen::Present(live) => (Some(live), false),
             Seen::Gone(last) => (last, true),
@@ -64,6 +60,19 @@ impl Tracked {
         }
         if is_gone && matches!(self.health, Health::Pending(_)) {
             self.health = Health::Failed("it was deleted, or left the set, before it was seen to be ready".into());
+        }
+    }
+
+    async fn diagnose(&mut self, context: &RunContext) {
+        let diagnosis = diagnose::diagnose(context, &self.live).await;
+        self.causes = diagnosis.causes;
+        self.expectation.binds_late |= diagnosis.binds_late;
+        // Some verdicts change with time alone.
+        if !self.has_failed() {
+            self.assess(context);
+        }
+        if diagnosis.pods_can_never_start && !self.has_failed() {
+            self.health = Health::Failed("its Pods can never start".into());
         }
     }
 
@@ -81,13 +90,13 @@ impl Tracked {
 }
 
 pub struct Readiness<'a> {
-    context: Context<'a>,
+    context: &'a RunContext,
     tracked: BTreeMap<ObjectId, Tracked>,
 }
 
 impl<'a> Readiness<'a> {
     /// Judges each object by its known state.
-    pub async fn new(context: Context<'a>, objects: Vec<Tracked>) -> Self {
+    pub async fn new(context: &'a RunContext, objects: Vec<Tracked>) -> Self {
         let mut promises: HashMap<Gvk, bool> = HashMap::new();
         let mut tracked = BTreeMap::new();
         for mut one in objects {
@@ -95,11 +104,11 @@ impl<'a> Readiness<'a> {
             if !one.target.id.kind.is_built_in() {
                 one.expectation.reports_status = match promises.get(&resource.gvk) {
                     Some(known) => *known,
-                    None => explain::promises_status(context, &resource).await,
+                    None => diagnose::promises_status(context, &resource).await,
                 };
                 promises.insert(resource.gvk.clone(), one.expectation.reports_status);
             }
-            one.expectation.binds_late = explain::binds_late(context, &one.live).await;
+            one.expectation.binds_late = diagnose::binds_late(context, &one.live).await;
             one.assess(context);
             tracked.insert(one.target.id.clone(), one);
         }
@@ -123,23 +132,14 @@ impl<'a> Readiness<'a> {
     }
 
     /// Looks behind the objects that are not ready, failed ones first.
-    pub async fn inquire(&mut self) {
-        let context = self.context;
+    pub async fn diagnose(&mut self) {
         let mut waiting: Vec<_> = self.tracked.values_mut().filter(|one| one.is_waiting()).collect();
         waiting.sort_by_key(|one| !one.has_failed());
-        let inquiries = waiting.into_iter().take(explain::MOST).map(async |one| {
-            let diagnosis = explain::diagnose(context, &one.live).await;
-            one.causes = diagnosis.causes;
-            one.expectation.binds_late |= diagnosis.binds_late;
-            // Some verdicts ripen with time alone.
-            if !one.has_failed() {
-                one.assess(context);
-            }
-            if diagnosis.hopeless && !one.has_failed() {
-                one.health = Health::Failed("its Pods can never start".into());
-            }
-        });
-        join_all(inquiries).await;
+        let mut diagnoses = Vec::new();
+        for one in waiting.into_iter().take(diagnose::MOST) {
+            diagnoses.push(one.diagnose(self.context));
+        }
+        join_all(diagnoses).await;
     }
 
     /// Ends when all are ready, when one has failed for good, or at the deadline. An object that was seen ready stays so.
@@ -147,7 +147,7 @@ impl<'a> Readiness<'a> {
         let context = self.context;
         self.skip_what_needs_pods();
         let mut follower = self.follower();
-        let (deadline, mut inquiry) = (context.deadline(), Instant::now());
+        let (deadline, mut next_diagnosis) = (context.deadline(), Instant::now());
         let mut waiting = self.objects().filter(|one| one.is_waiting()).count();
         // The known state of a Job is its last word; anything else that looks failed gets a fresh look first.
         let mut failed = self.objects().any(|one| one.has_failed() && one.target.id.kind.is_job());
@@ -156,8 +156,8 @@ impl<'a> Readiness<'a> {
                 report(self);
             }
             match follower.next(deadline).await.map_err(|error| context.fault(error, "watch for readiness"))? {
-                WaitEvent::Saw(sightings) => {
-                    for (id, seen) in sightings {
+                WaitEvent::Saw(states) => {
+                    for (id, seen) in states {
                         if let Some(one) = self.tracked.get_mut(&id).filter(|one| one.is_waiting()) {
                             one.see(seen, context);
                             waiting -= usize::from(!one.is_waiting());
@@ -165,9 +165,9 @@ impl<'a> Readiness<'a> {
                         }
                     }
                 }
-                WaitEvent::Tick if Instant::now() >= inquiry => {
-                    self.inquire().await;
-                    inquiry = Instant::now() + INQUIRY_INTERVAL;
+                WaitEvent::Tick if Instant::now() >= next_diagnosis => {
+                    self.diagnose().await;
+                    next_diagnosis = Instant::now() + DIAGNOSIS_INTERVAL;
                     waiting = self.objects().filter(|one| one.is_waiting()).count();
                     failed = self.objects().any(Tracked::has_failed);
                 }
@@ -175,18 +175,19 @@ impl<'a> Readiness<'a> {
                 WaitEvent::Deadline => break,
             }
         }
-        self.inquire().await;
+        self.diagnose().await;
         Ok(Problems(self.problems()).or(())?)
     }
 
     fn follower(&self) -> Follower {
-        let Context { cluster, set, .. } = self.context;
-        let may_vanish =
-            |one: &&Tracked| one.target.id.kind.is_job() && one.live.body()["spec"]["ttlSecondsAfterFinished"].is_i64();
+        let RunContext { cluster, set, .. } = self.context;
+        let may_vanish = |one: &&Tracked| workload::deletes_itself(&one.target.id.kind, &one.live.body());
         let (fleeting, lasting): (Vec<_>, Vec<_>) = self.objects().filter(|one| one.is_waiting()).partition(may_vanish);
         let mut follower = Follower::default();
         follower.follow(cluster, lasting.iter().map(|one| &one.target), |query| query.labels(set.selector()));
-        fleeting.iter().for_each(|one| follower.follow_from(cluster, &one.target, &one.live));
+        for one in fleeting {
+            follower.follow_from(cluster, &one.target, &one.live);
+        }
         follower
     }
 
@@ -194,18 +195,18 @@ impl<'a> Readiness<'a> {
         if self.context.settings.pods_run {
             return;
         }
-        let hopeless = |one: &&mut Tracked| {
+        let needs_pods = |one: &&mut Tracked| {
             matches!(one.health, Health::Pending(_)) && !health::needs_no_pod(&one.target.id.kind, &one.live.body())
         };
         let mut skipped = Vec::new();
-        for one in self.tracked.values_mut().filter(hopeless) {
+        for one in self.tracked.values_mut().filter(needs_pods) {
             one.health = Health::Ready;
             one.causes = vec!["not awaited: no Pod runs in the sandbox".into()];
             skipped.push(one.target.id.clone());
         }
         if !skipped.is_empty() {
-            let names = crate::plan::cascade::some_of(&skipped);
-            (self.context.emit)(Event::Note(format!("not waiting for {names}: no Pod runs in the sandbox")));
+            let names = some_of(&skipped);
+            self.context.emit(Event::Note(format!("not waiting for {names}: no Pod runs in the sandbox")));
         }
     }
 
@@ -215,10 +216,12 @@ impl<'a> Readiness<'a> {
         let problem = |one: &Tracked| {
             let (id, details) = (&one.target.id, one.details().join("\n"));
             if any_failed {
-                Problem::new(Code::Rejected, format!("{id} failed: {details}"))
-                    .hint("fix the cause and run again; nothing is rolled back")
+                let problem = Problem::new(Code::ObjectFailed, format!("{id} failed: {details}"));
+                problem.object(id).hint("fix the cause and run again; nothing is rolled back")
             } else {
-                Problem::new(Code::Rejected, format!("{id} is not ready after {}: {details}", self.context.timeout()))
+                let message = format!("{id} is not ready after {}: {details}", self.context.timeout());
+                Problem::new(Code::NotReady, message)
+                    .object(id)
                     .hint("fix the cause, or raise --timeout, and run again")
             }
         };

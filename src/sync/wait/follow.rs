@@ -45,9 +45,9 @@ impl Follower {
         narrow: impl Fn(Query) -> Query,
     ) {
         let mut groups: BTreeMap<_, Vec<&Target>> = BTreeMap::new();
-        targets.for_each(|target| {
-            groups.entry((&target.resource, target.id.namespace.as_deref())).or_default().push(target)
-        });
+        for target in targets {
+            groups.entry((&target.resource, target.id.namespace.as_deref())).or_default().push(target);
+        }
         for ((resource, namespace), targets) in groups {
             let query = if let [only] = targets[..] { Query::only(only) } else { Query::new(resource, namespace) };
             self.open(cluster, narrow(query), None, targets.iter().map(|target| target.id.clone()).collect());
@@ -61,7 +61,7 @@ impl Follower {
 
     pub async fn next(&mut self, deadline: Instant) -> Result<WaitEvent, ApiError> {
         let tick = *self.next_tick.get_or_insert_with(|| Instant::now() + TICK);
-        let (watch, sighting) = tokio::select! {
+        let (watch, event) = tokio::select! {
             biased;
             () = sleep_until(deadline) => return Ok(WaitEvent::Deadline),
             () = sleep_until(tick) => {
@@ -70,7 +70,7 @@ impl Follower {
             }
             Some(event) = self.watches.next() => event,
         };
-        Ok(WaitEvent::Saw(match sighting? {
+        Ok(WaitEvent::Saw(match event? {
             WatchEvent::Changed(live) => vec![(live.id.clone(), Seen::Present(live))],
             WatchEvent::Deleted(live) => vec![(live.id.clone(), Seen::Gone(Some(live)))],
             WatchEvent::All(objects) => {
@@ -85,13 +85,15 @@ impl Follower {
 
     pub fn is_due_to_report(&mut self) -> bool {
         let due = self.last_report.is_none_or(|last| last.elapsed() >= REPORT_INTERVAL);
-        self.last_report = if due { Some(Instant::now()) } else { self.last_report };
+        if due {
+            self.last_report = Some(Instant::now());
+        }
         due
     }
 
     fn open(&mut self, cluster: &Cluster, query: Query, since: Option<String>, expected: Vec<ObjectId>) {
         let watch = self.expected.len();
         self.expected.push(expected);
-        self.watches.push(cluster.watch(query, since).map(move |sighting| (watch, sighting)).boxed());
+        self.watches.push(cluster.watch(query, since).map(move |event| (watch, event)).boxed());
     }
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-pub use crate::model::words::shell_word;
-use crate::model::{Live, MANAGER, PART_OF};
+use super::words::shell_word;
+use super::{Live, MANAGER, PART_OF};
 
 /// The commands that write whole objects, as opposed to edits such as `scale` and `rollout restart`.
 const KUBECTL: [&str; 8] = [
@@ -18,7 +18,7 @@ const KUBECTL: [&str; 8] = [
     "kubectl-run",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Tool {
     Set,
     Flux,
@@ -46,7 +46,7 @@ const TOOLS: [(Tool, &str, &str); 10] = [
     (Tool::Unknown, "manager", "the field manager"),
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Owner {
     pub tool: Tool,
     /// The release, application or set; empty if the object does not say.
@@ -57,8 +57,8 @@ pub struct Owner {
 /// One value of `--adopt`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum AdoptFrom {
-    Anything,
-    From(Tool, Option<String>),
+    Anyone,
+    Tool(Tool, Option<String>),
 }
 
 impl Owner {
@@ -73,9 +73,8 @@ impl Owner {
         let tracked =
             live.annotation("argocd.argoproj.io/tracking-id").filter(|id| id.ends_with(&format!("/{}", live.id.name)));
         let argo = tracked.and_then(|id| id.split(':').next());
-        let argo = argo
-            .or(managed_by(&["argocd-controller"])
-                .map(|_| live.label("app.kubernetes.io/instance").unwrap_or_default()));
+        let instance = live.label("app.kubernetes.io/instance").unwrap_or_default();
+        let argo = argo.or(managed_by(&["argocd-controller"]).and(Some(instance)));
         let marks = [
             (Tool::Set, live.label(PART_OF)),
             (Tool::Flux, flux),
@@ -88,7 +87,7 @@ impl Owner {
             (
                 Tool::Kubectl,
                 live.annotation("kubectl.kubernetes.io/last-applied-configuration")
-                    .map(|_| "")
+                    .and(Some(""))
                     .or(managed_by(&KUBECTL)),
             ),
         ];
@@ -102,13 +101,13 @@ impl Owner {
             .into_iter()
             .find_map(|(tool, name)| Some((tool, name?)))
             .unwrap_or((Tool::Unknown, first_manager.unwrap_or_default()));
-        let namespace = live.annotation("meta.helm.sh/release-namespace").filter(|_| tool == Tool::Helm);
+        let namespace = if tool == Tool::Helm { live.annotation("meta.helm.sh/release-namespace") } else { None };
         Self { tool, name: name.into(), namespace: namespace.map(Into::into) }
     }
 
     /// The managers whose fields move to us on adoption. An unknown one may be a controller, so it has to be named.
-    pub fn managers(&self, claims: &[AdoptFrom]) -> Vec<&str> {
-        let is_named = claims.contains(&AdoptFrom::From(Tool::Unknown, Some(self.name.clone())));
+    pub fn managers(&self, adopt: &[AdoptFrom]) -> Vec<&str> {
+        let is_named = adopt.contains(&AdoptFrom::Tool(Tool::Unknown, Some(self.name.clone())));
         let own: &[&str] = match self.tool {
             Tool::Flux => &["kustomize-controller", "helm-controller"],
             Tool::ArgoCd => &["argocd-controller"],
@@ -152,7 +151,7 @@ impl fmt::Display for Owner {
 
 impl AdoptFrom {
     pub fn covers(&self, owner: &Owner) -> bool {
-        let Self::From(tool, name) = self else { return true };
+        let Self::Tool(tool, name) = self else { return true };
         let qualified = owner.namespace.as_ref().map(|namespace| format!("{namespace}/{}", owner.name));
         *tool == owner.tool && name.as_ref().is_none_or(|name| *name == owner.name || Some(name) == qualified.as_ref())
     }
@@ -165,23 +164,12 @@ impl FromStr for AdoptFrom {
         let (tool, name) = text.split_once(':').map_or((text, None), |(tool, name)| (tool, Some(name.to_owned())));
         let tool = if tool == "kubeplan" { "set" } else { tool };
         match TOOLS.iter().find(|(_, flag, _)| *flag == tool) {
-            Some((tool, ..)) => Ok(Self::From(*tool, name)),
-            None if text == "any" => Ok(Self::Anything),
+            Some((tool, ..)) => Ok(Self::Tool(*tool, name)),
+            None if text == "any" => Ok(Self::Anyone),
             None => Err(format!(
                 "an owner is TOOL or TOOL:NAME, where TOOL is one of {}",
                 TOOLS.map(|(_, flag, _)| flag).join(", ")
             )),
         }
-    }
-}
-
-/// What controllers put in every namespace.
-pub fn is_stock(live: &Live) -> bool {
-    match live.id.kind.parts() {
-        ("", "ServiceAccount") => live.id.name == "default",
-        ("", "ConfigMap") => {
-            matches!(live.id.name.as_str(), "kube-root-ca.crt" | "openshift-service-ca.crt" | "istio-ca-root-cert")
-        }
-        _ => false,
     }
 }

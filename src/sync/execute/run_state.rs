@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::model::{Change, Live, ObjectId, Outcome};
+use crate::model::{Change, Live, Note, ObjectId, Outcome};
 use crate::plan::{Inventory, JobRecord, Plan, Step};
 
 #[derive(Default)]
@@ -14,18 +14,18 @@ struct Entries {
     changes: BTreeMap<ObjectId, Change>,
     /// What the server answered to each apply.
     written: HashMap<ObjectId, Live>,
-    /// News of Jobs that the parent does not have yet.
+    /// What has become known of Jobs since the plan was made.
     jobs: Vec<(ObjectId, JobRecord)>,
 }
 
 impl RunState {
-    /// A `state` says how far an unfinished step got. It stands until the step is done.
-    pub fn record(&self, step: &Step, outcome: Outcome, state: Option<&str>) {
+    /// `unfinished` says how far the step got. It stands until the step is done.
+    pub fn record(&self, step: &Step, outcome: Outcome, unfinished: Option<Note>) {
         let changes = &mut self.entries().changes;
         let change = changes.entry(step.target.id.clone()).or_insert_with(|| step.change.clone());
         change.outcome = outcome;
-        if state.is_some() || outcome == Outcome::Done {
-            change.state = state.map(Into::into);
+        if unfinished.is_some() || outcome == Outcome::Done {
+            change.unfinished = unfinished;
         }
     }
 
@@ -46,18 +46,19 @@ impl RunState {
         self.entries().written.get(id).cloned()
     }
 
-    pub fn note_job(&self, id: &ObjectId, record: JobRecord) {
+    pub fn record_job(&self, id: &ObjectId, record: JobRecord) {
         self.entries().jobs.push((id.clone(), record));
     }
 
-    pub fn has_job_news(&self) -> bool {
+    pub fn has_job_records(&self) -> bool {
         !self.entries().jobs.is_empty()
     }
 
-    /// `inventory` with the news of Jobs.
-    pub fn updated(&self, inventory: &Inventory) -> Inventory {
+    pub fn with_job_records(&self, inventory: &Inventory) -> Inventory {
         let mut inventory = inventory.clone();
-        self.entries().jobs.iter().for_each(|(id, record)| inventory.record_job(id, record.clone()));
+        for (id, record) in &self.entries().jobs {
+            inventory.record_job(id, record.clone());
+        }
         inventory
     }
 

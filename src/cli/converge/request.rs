@@ -1,0 +1,62 @@
+//! The flags of `diff`, `sync` or `delete`, resolved once.
+
+use std::path::PathBuf;
+
+use super::{PlanFlags, RunFlags, WriteFlags};
+use crate::cli::session::ClusterFlags;
+use crate::cli::template_flags::TemplateFlags;
+use crate::plan::Options;
+use crate::sync::Settings;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verb {
+    Sync,
+    Delete,
+}
+
+pub struct Request {
+    pub verb: Verb,
+    pub template: TemplateFlags,
+    pub cluster: ClusterFlags,
+    pub options: Options,
+    pub settings: Settings,
+    /// The saved plan that the run must match.
+    pub expected_plan: Option<PathBuf>,
+    pub save_plan: Option<PathBuf>,
+    pub exit_code: bool,
+    /// Do not ask before anything is lost.
+    pub confirmed: bool,
+}
+
+impl Request {
+    pub fn new(
+        verb: Verb,
+        template: TemplateFlags,
+        plan: PlanFlags,
+        write: WriteFlags,
+        run: RunFlags,
+        cluster: ClusterFlags,
+    ) -> Self {
+        let options = Options {
+            dry_run: plan.dry_run,
+            bodies: plan.verbose,
+            recheck: plan.recheck,
+            create_namespace: write.create_namespace,
+            adopt: write.adopt,
+            allow_replace: write.allow_replace,
+            allow_cascade: plan.allow_cascade,
+            max_deletes: plan.max_deletes,
+        };
+        Self {
+            verb,
+            template,
+            options,
+            settings: Settings { force_finalizers: run.force_finalizers, ..cluster.settings() },
+            cluster,
+            expected_plan: plan.plan,
+            save_plan: plan.save_plan,
+            exit_code: plan.exit_code,
+            confirmed: run.yes,
+        }
+    }
+}

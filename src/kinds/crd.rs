@@ -1,0 +1,33 @@
+//! CustomResourceDefinitions and APIServices, which add kinds to a cluster.
+
+use serde_json::Value;
+
+use crate::model::{ObjectId, json};
+
+/// The group that a CRD or an APIService serves, which its name ends with.
+pub fn served_group(id: &ObjectId) -> Option<&str> {
+    id.name.split_once('.').map(|(_, group)| group)
+}
+
+pub fn serves_any_version(crd: &Value) -> bool {
+    json::items(&crd["spec"]["versions"]).iter().any(|version| version["served"] == true)
+}
+
+/// The validation rules of a CRD that compare a field with its old value.
+pub fn transition_rules(node: &Value) -> Vec<&Value> {
+    let own = json::items(&node["x-kubernetes-validations"]).iter().map(|validation| &validation["rule"]);
+    own.filter(|rule| json::text(rule).contains("oldSelf"))
+        .chain(json::children(node).flat_map(transition_rules))
+        .collect()
+}
+
+/// Whether a CRD leads one to expect a status on each instance.
+pub fn promises_status(crd: &Value, version: &str) -> bool {
+    json::items(&crd["spec"]["versions"]).iter().filter(|entry| entry["name"] == version).any(|entry| {
+        let fields = &entry["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"];
+        let reports = |field: &&str| fields.get(field).is_some();
+        fields.get("conditions").is_some()
+            || entry["subresources"]["status"].is_object()
+                && (fields.is_null() || ["observedGeneration", "phase", "ready", "state"].iter().any(reports))
+    })
+}

@@ -1,0 +1,23 @@
+//! Secrets.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+
+use crate::model::{GroupKind, json};
+
+pub fn is_service_account_token(kind: &GroupKind, body: &Value) -> bool {
+    kind.is_secret() && body["type"] == "kubernetes.io/service-account-token"
+}
+
+/// Nobody owns a key that was applied as `stringData`, so it could never be removed.
+pub fn fold_string_data(secret: &mut Value) {
+    let plain = json::remove(secret, &["stringData"]).unwrap_or_default();
+    for (key, value) in json::entries(&plain) {
+        json::set(
+            secret,
+            &["data", key],
+            STANDARD.encode(json::scalar_text(value).unwrap_or_default().as_bytes()).into(),
+        );
+    }
+}

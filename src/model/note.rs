@@ -1,0 +1,151 @@
+//! Why a change is made, and what else a reviewer should know of it.
+
+use std::fmt;
+
+use super::words::some_of;
+use super::{ObjectId, Owner};
+
+/// Any text in it is already masked.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Note {
+    // Creates, updates and replaces.
+    Adopted(Owner),
+    AwaitsTerminating,
+    /// The server's words for why the object cannot be updated in place.
+    Immutable(String),
+    ManagedFieldsLost,
+    NeverSucceeded,
+    ReplicasLeftToAutoscaler,
+    RunsAgain(Rerun),
+    Unreadable,
+
+    // Prerequisites.
+    AdmissionChangesFirst(ObjectId),
+    NeedsCreated(ObjectId),
+    NeedsDestroyed(Vec<ObjectId>),
+    TakesAddressFrom(ObjectId),
+    WebhookRetried(String),
+
+    // Deletes and releases.
+    AlreadyTerminating,
+    /// The groups whose API server is down.
+    ApiUnavailable(Vec<String>),
+    Cascades(CascadeRisk),
+    CascadesToPvcs(Vec<ObjectId>),
+    /// The names of a StatefulSet's PVCs, up to the ordinal.
+    DeletesPvcs(Vec<String>),
+    GoesEarly,
+    /// The server's words for why it refused a dry run of the delete.
+    RefusedForNow(String),
+    Released(Release),
+
+    // How far an unfinished step got.
+    OldObjectDeleted,
+    PassedTo(Owner),
+    StillTerminating,
+
+    /// A controller's own account of a write.
+    Controller(String),
+}
+
+/// Why a Job is deleted and run again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Rerun {
+    Always,
+    Changed,
+    Failed,
+    NeverSucceeded,
+    ReleaseChanges,
+}
+
+/// Why a pruned member stays in the cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Release {
+    Kept,
+    HoldsInventory,
+    HoldsKept(Vec<ObjectId>),
+    HoldsStaying(ObjectId),
+    Protected,
+}
+
+/// What a Namespace or a CRD would take with it that is not the set's to lose.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum CascadeRisk {
+    Foreign(Vec<ObjectId>),
+    /// Why some of its content cannot be listed.
+    Unknown(String),
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Adopted(owner) => write!(f, "adopted from {owner}"),
+            Self::AwaitsTerminating => f.write_str("an object of this name is terminating, and is awaited first"),
+            Self::Immutable(text) | Self::Controller(text) => f.write_str(text),
+            Self::ManagedFieldsLost => {
+                f.write_str("its managedFields entry for kubeplan was lost, and is written again")
+            }
+            Self::NeverSucceeded => f.write_str("no earlier run of it was seen to succeed"),
+            Self::ReplicasLeftToAutoscaler => f.write_str("spec.replicas is left to its autoscaler"),
+            Self::RunsAgain(reason) => write!(f, "runs again, since {reason}"),
+            Self::Unreadable => f.write_str("this user may not read it: it may be new, changed or unchanged"),
+            Self::AdmissionChangesFirst(id) => write!(f, "{id} refuses it as things stand, and is changed first"),
+            Self::NeedsCreated(id) => write!(f, "needs {id}, which is created first"),
+            Self::NeedsDestroyed(ids) => write!(f, "needs {} destroyed first", some_of(ids)),
+            Self::TakesAddressFrom(id) => write!(f, "takes over a port or address from {id}"),
+            Self::WebhookRetried(name) => {
+                write!(f, "webhook {name} does not answer; the write is retried until it does")
+            }
+            Self::AlreadyTerminating => f.write_str("it is terminating already, and is awaited"),
+            Self::ApiUnavailable(groups) => write!(
+                f,
+                "the API server of {} does not answer: what it has here is not checked, and the delete waits for it",
+                some_of(groups)
+            ),
+            Self::Cascades(risk) => risk.fmt(f),
+            Self::CascadesToPvcs(ids) => write!(f, "also deletes the PVCs of our StatefulSets: {}", some_of(ids)),
+            Self::DeletesPvcs(prefixes) => {
+                write!(f, "also deletes its PVCs {}-*, by its retention policy", prefixes.join("-*, "))
+            }
+            Self::GoesEarly => f.write_str("goes early, since it blocks another change"),
+            Self::RefusedForNow(text) => write!(f, "as things stand the server refuses this: {text}"),
+            Self::Released(reason) => write!(f, "stays in the cluster: {reason}"),
+            Self::OldObjectDeleted => f.write_str("the old object is deleted, and the new one is not created"),
+            Self::PassedTo(owner) => write!(f, "since the plan was made it has passed to {owner}"),
+            Self::StillTerminating => f.write_str("it is deleted, and still terminating"),
+        }
+    }
+}
+
+impl fmt::Display for Rerun {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Always => "it runs on every sync",
+            Self::Changed => "it changed",
+            Self::Failed => "it failed",
+            Self::NeverSucceeded => "it has yet to succeed",
+            Self::ReleaseChanges => "its release changes",
+        })
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Kept => f.write_str("it is marked to be kept"),
+            Self::HoldsInventory => f.write_str("it holds the inventory of this set"),
+            Self::HoldsKept(ids) => write!(f, "it holds {}, which is kept", some_of(ids)),
+            Self::HoldsStaying(id) => write!(f, "deleting it would delete {id}, which stays"),
+            Self::Protected => f.write_str("Kubernetes does not let it be deleted"),
+        }
+    }
+}
+
+impl fmt::Display for CascadeRisk {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Foreign(ids) => write!(f, "also deletes what is not ours: {}", some_of(ids)),
+            Self::Unknown(reason) => write!(f, "may also delete what is not ours, which cannot be checked: {reason}"),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The JSON document of each command, as `docs/output.md` describes it. A released field keeps its name and its type.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::model::{Action, Checked, Drift, ObjectId, Outcome, Problem, SetId};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// What every document has, around the fields of its command.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Envelope {
+    pub format_version: u32,
+    pub warnings: Vec<Problem>,
+    pub errors: Vec<Problem>,
+    #[serde(flatten)]
+    pub result: Option<Value>,
+}
+
+#[derive(Serialize)]
+pub struct Cluster<'a> {
+    pub context: &'a str,
+    pub server: &'a str,
+}
+
+/// `diff`, `sync` and `delete`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan<'a> {
+    pub set: Option<&'a SetId>,
+    pub cluster: Option<Cluster<'a>>,
+    pub dry_run: bool,
+    pub summary: Summary,
+    pub changes: Vec<Change<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub create: usize,
+    pub update: usize,
+    pub replace: usize,
+    pub destroy: usize,
+    pub release: usize,
+    pub unchanged: usize,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change<'a> {
+    pub action: Action,
+    pub api_version: &'a str,
+    #[serde(flatten)]
+    pub object: Object<'a>,
+    pub phase: usize,
+    pub checked: Checked,
+    pub result: Outcome,
+    pub notes: Vec<String>,
+    pub edited_by: &'a [Drift],
+    pub diff: String,
+    pub patch: &'a [json_patch::PatchOperation],
+}
+
+#[derive(Serialize)]
+pub struct Object<'a> {
+    kind: &'a str,
+    namespace: Option<&'a str>,
+    name: &'a str,
+}
+
+impl<'a> From<&'a ObjectId> for Object<'a> {
+    fn from(id: &'a ObjectId) -> Self {
+        Self { kind: &id.kind.kind, namespace: id.namespace.as_deref(), name: &id.name }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Reconcile<'a> {
+    #[serde(flatten)]
+    pub plan: Plan<'a>,
+    pub findings: Vec<Finding<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Finding<'a> {
+    /// Each controller has its own fields.
+    #[serde(flatten)]
+    pub data: &'a Value,
+    pub r#type: &'a str,
+    #[serde(flatten)]
+    pub object: Option<Object<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Status<'a> {
+    pub set: Option<&'a SetId>,
+    pub cluster: Option<Cluster<'a>>,
+    pub ready: bool,
+    pub members: Vec<Member<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Member<'a> {
+    pub api_version: String,
+    #[serde(flatten)]
+    pub object: Object<'a>,
+    pub health: &'a str,
+    pub reason: Option<&'a str>,
+    pub causes: &'a [String],
+}
+
+#[derive(Serialize)]
+pub struct List<'a> {
+    pub cluster: Option<Cluster<'a>>,
+    pub sets: &'a [SetRow],
+}
+
+/// One row of `kubeplan list`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetRow {
+    #[serde(flatten)]
+    pub set: SetId,
+    pub changed_at: Option<Timestamp>,
+    pub kinds: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Validate {
+    pub valid: bool,
+    /// Absent if the template could not be opened.
+    #[serde(flatten)]
+    pub checked: Option<Validated>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Validated {
+    pub objects: usize,
+    pub kubernetes_version: String,
+    pub unchecked_kinds: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Sandbox<'a> {
+    pub kubeconfig: &'a str,
+}

@@ -1,0 +1,80 @@
+//! The verdict on one object of the template: whether to create, update or replace it, or to leave it.
+
+use super::create::{self, Creation};
+use super::jobs::{self, Intent};
+use super::state::State;
+use super::subject::Subject;
+use super::update::{self, InPlace};
+use super::verdict::Verdict;
+use super::{replace, service_conflicts};
+use crate::model::{Code, Live, Note, Rerun};
+use crate::plan::guards::foreign_object;
+use crate::plan::{Answers, DesiredIndex, Halt};
+use crate::schema;
+
+pub fn decide(state: &State, index: DesiredIndex, answers: &Answers) -> Result<Verdict, Halt> {
+    let subject = &Subject::new(state, index, answers)?;
+    let observed = subject.inputs.observed;
+    if observed.is_forbidden(subject.id()) {
+        return Ok(create::unreadable(subject).into());
+    }
+    if let Some(crd) = subject.changing_crd()? {
+        let problems = schema::check_custom(&subject.desired.manifest(), &subject.inputs.desired()[crd].body);
+        if !problems.is_empty() {
+            return Err(Halt::Refuse(problems));
+        }
+    }
+    let goes_with_namespace = subject.namespace_is_to_come()?;
+    let verdict = match observed.live(subject.id()) {
+        Some(live) if !live.is_terminating() && !goes_with_namespace => existing(subject, live)?,
+        terminating => absent(subject, terminating)?,
+    };
+    match verdict {
+        Verdict::Change(draft) => Ok(service_conflicts::order_after_holders(subject, *draft)?.into()),
+        verdict => Ok(verdict),
+    }
+}
+
+/// The set does not hold the object, or holds one that is on its way out.
+fn absent(subject: &Subject, terminating: Option<&Live>) -> Result<Verdict, Halt> {
+    if jobs::intent(subject, None)? == Intent::Skip {
+        return Ok(Verdict::Dormant);
+    }
+    match create::decide(subject, terminating)? {
+        Creation::Planned(draft) => Ok(Verdict::Change(draft)),
+        Creation::NameTaken(live) => existing(subject, live),
+    }
+}
+
+/// The object exists, as a member or as somebody else's.
+fn existing(subject: &Subject, live: &Live) -> Result<Verdict, Halt> {
+    let owner = foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?;
+    let mut verdict = match jobs::intent(subject, Some(live))? {
+        Intent::Skip => Verdict::Dormant,
+        Intent::RunAgain(reason) => replace::run_again(subject, live, reason)?.into(),
+        Intent::Apply => match update::decide(subject, live, owner.as_ref())? {
+            InPlace::Unchanged => Verdict::Unchanged(live.clone()),
+            InPlace::Update(draft) => Verdict::Change(draft),
+            InPlace::Immutable(error) if !subject.desired.runs() => replace::decide(subject, live, error)?.into(),
+            InPlace::Immutable(_) | InPlace::JobChanged => replace::run_again(subject, live, Rerun::Changed)?.into(),
+            InPlace::Vanished => vanished(subject, live)?,
+        },
+    };
+    if let (Verdict::Change(draft), Some(owner)) = (&mut verdict, owner) {
+        draft.step.change.notes.insert(0, Note::Adopted(owner));
+    }
+    Ok(verdict)
+}
+
+/// The object was deleted after it had been read.
+fn vanished(subject: &Subject, deleted: &Live) -> Result<Verdict, Halt> {
+    match create::decide(subject, None)? {
+        Creation::Planned(draft) => Ok(Verdict::Change(draft)),
+        Creation::NameTaken(live) if live.meta.uid != deleted.meta.uid => existing(subject, live),
+        // The answers so far are of the deleted object, and would lead here again.
+        Creation::NameTaken(_) => {
+            let message = format!("{} was deleted while the plan was made", deleted.id);
+            Err(subject.desired.problem(Code::ObjectChanged, message).hint("run again, to plan afresh").into())
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What every decision may consult: the inputs, and the verdicts so far.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::Value;
+
+use super::verdict::Verdict;
+use crate::kinds::{admission, workload};
+use crate::model::{Found, ObjectId};
+use crate::plan::desired::{Desired, PerDesired};
+use crate::plan::fingerprint::Fingerprint;
+use crate::plan::{DesiredIndex, Halt, Inputs, is_kept};
+
+pub struct State<'a> {
+    pub inputs: Inputs<'a>,
+    /// The members that the template no longer has, sorted by identity.
+    pub pruned: Vec<&'a Found>,
+    /// The admission webhooks of the set, now or to come, each with its configuration.
+    pub webhooks: BTreeMap<String, ObjectId>,
+    /// Worked out once: with a secret in it, a digest is slow on purpose.
+    pub job_digests: PerDesired<Option<String>>,
+    pub verdicts: PerDesired<Option<Verdict>>,
+    /// Decisions wait for one another in a circle, so each must assume that the other changes.
+    pub deadlocked: bool,
+}
+
+impl<'a> State<'a> {
+    pub fn new(inputs: Inputs<'a>) -> Self {
+        let (objects, observed) = (inputs.desired(), inputs.observed);
+        // One object can have two identities, so what counts is the UID that the template still resolves to.
+        let staying: HashSet<_> =
+            observed.members().filter(|found| objects.has(&found.live.id)).map(|found| &found.live.meta.uid).collect();
+        Self {
+            inputs,
+            pruned: observed.members().filter(|found| !staying.contains(&found.live.meta.uid)).collect(),
+            webhooks: webhooks(inputs),
+            job_digests: objects.iter().map(|desired| job_digest(inputs, desired)).collect(),
+            verdicts: objects.iter().map(|_| None).collect(),
+            deadlocked: false,
+        }
+    }
+
+    /// Another object's verdict. It halts until there is one, unless that would be for ever.
+    pub fn verdict(&self, index: DesiredIndex) -> Result<Option<&Verdict>, Halt> {
+        match &self.verdicts[index] {
+            None if !self.deadlocked => Err(Halt::Ask(Vec::new())),
+            verdict => Ok(verdict.as_ref()),
+        }
+    }
+
+    pub fn changes(&self, index: DesiredIndex) -> Result<bool, Halt> {
+        Ok(!matches!(self.verdict(index)?, Some(Verdict::Unchanged(_) | Verdict::Dormant)))
+    }
+
+    /// The pruned members that are not marked to be kept.
+    pub fn to_delete(&self) -> impl Iterator<Item = &Found> {
+        self.pruned.iter().copied().filter(|found| !is_kept(&found.live))
+    }
+
+    pub fn deletes(&self, id: &ObjectId) -> bool {
+        self.to_delete().any(|found| found.live.id == *id)
+    }
+}
+
+fn webhooks(inputs: Inputs) -> BTreeMap<String, ObjectId> {
+    let mut webhooks = BTreeMap::new();
+    let mut add = |id: &ObjectId, configuration: &Value| {
+        webhooks.extend(admission::webhook_names(configuration).map(|name| (name.to_owned(), id.clone())));
+    };
+    for desired in inputs.desired().iter().filter(|desired| admission::is_admission(&desired.id().kind)) {
+        add(desired.id(), &desired.body);
+    }
+    for Found { live, .. } in inputs.observed.members().filter(|found| admission::is_admission(&found.live.id.kind)) {
+        add(&live.id, &live.body());
+    }
+    webhooks
+}
+
+/// What the inventory remembers of a Job whose absence says nothing: one that deletes itself, or a hook.
+fn job_digest(inputs: Inputs, desired: &Desired) -> Option<String> {
+    if desired.is_hook() && !desired.runs() {
+        return Some("known".into());
+    }
+    if !desired.is_hook() && !workload::deletes_itself(&desired.id().kind, &desired.body) {
+        return None;
+    }
+    let sources = desired.links.restart_on.iter().map(|source| &*inputs.desired()[*source].body);
+    let bodies: Vec<_> = std::iter::once(&*desired.body).chain(sources).collect();
+    Some(Fingerprint::new(&bodies, &bodies).seal(&inputs.observed.label).predicted)
+}

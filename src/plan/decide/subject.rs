@@ -1,0 +1,111 @@
+//! One desired object under decision.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::state::State;
+use super::verdict::{Draft, Verdict};
+use crate::model::{Action, ApiError, Change, Code, Live, ObjectId, Rejection, Target};
+use crate::plan::desired::Desired;
+use crate::plan::fingerprint::Fingerprint;
+use crate::plan::{Answers, Apply, DesiredIndex, Grace, Halt, Inputs, Operation, Prior, Question, Step, restart};
+
+pub struct Subject<'a> {
+    pub state: &'a State<'a>,
+    pub inputs: Inputs<'a>,
+    pub answers: &'a Answers,
+    pub index: DesiredIndex,
+    pub desired: &'a Desired,
+    /// The desired body, with its restart stamp.
+    pub body: Arc<Value>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(state: &'a State<'a>, index: DesiredIndex, answers: &'a Answers) -> Result<Self, Halt> {
+        let inputs = state.inputs;
+        Ok(Self { state, inputs, answers, index, desired: &inputs.desired()[index], body: stamped_body(state, index)? })
+    }
+
+    pub fn id(&self) -> &'a ObjectId {
+        self.desired.id()
+    }
+
+    pub fn target(&self) -> &'a Target {
+        &self.desired.target
+    }
+
+    /// This object's CRD, if the template creates that or changes its spec.
+    pub fn changing_crd(&self) -> Result<Option<DesiredIndex>, Halt> {
+        let Some(crd) = self.inputs.desired().crd_of(&self.id().kind) else { return Ok(None) };
+        let keeps_spec = |Draft { step, .. }: &Draft| {
+            step.change.action == Action::Update && step.change.edited_paths().all(|path| path.starts_with("/metadata"))
+        };
+        let only_relabelled = self.state.verdict(crd)?.and_then(Verdict::draft).is_some_and(keeps_spec);
+        Ok((self.state.changes(crd)? && !only_relabelled).then_some(crd))
+    }
+
+    /// Whether the cluster serves its kind at its version now, and not only once the template's CRD is applied.
+    pub fn is_served(&self) -> bool {
+        self.inputs.desired().crd_of(&self.id().kind).is_none()
+            || self.inputs.observed.discovery.find(&self.target().resource.gvk).is_some()
+    }
+
+    /// Whether its namespace is created, or created again, before it is.
+    pub fn namespace_is_to_come(&self) -> Result<bool, Halt> {
+        let Some(name) = &self.id().namespace else { return Ok(false) };
+        let (inputs, id) = (self.inputs, ObjectId::of_namespace(name));
+        let is_desired = inputs.desired().has(&id);
+        Ok(match inputs.observed.live(&id) {
+            Some(namespace) => is_desired && namespace.is_terminating(),
+            None if *name == inputs.set.namespace && !inputs.observed.namespace_exists => true,
+            None if is_desired => {
+                let answer = self.answers.one(Question::Get(Target::namespace(name)))?;
+                answer.is_ok_and(|namespace| namespace.is_none_or(Live::is_terminating))
+            }
+            None => false,
+        })
+    }
+
+    /// The server's refusal, traced to the line that caused it.
+    pub fn refusal(&self, verb: &str, error: &ApiError) -> Halt {
+        if let (Rejection::NamespaceMissing, Some(name)) = (error.rejection(), &self.id().namespace) {
+            let problem = self.desired.problem(Code::NamespaceMissing, format!("the namespace {name} does not exist"));
+            let hint = "add its Namespace to the template, or create it first";
+            return problem.object(&ObjectId::of_namespace(name)).hint(hint).into();
+        }
+        self.desired.locate(error.scrubbed(self.inputs.secrets).problem_with(verb, self.id()), &error.field()).into()
+    }
+
+    pub fn apply(&self, prior: Prior, grace: Grace) -> Apply {
+        Apply { desired: self.index, body: self.body.clone(), prior, grace }
+    }
+
+    pub fn draft(&self, change: Change, apply: Apply, fingerprint: Fingerprint) -> Draft {
+        Step { change, target: self.target().clone(), operation: Operation::Apply(apply), fingerprint }.into()
+    }
+}
+
+fn stamped_body(state: &State, index: DesiredIndex) -> Result<Arc<Value>, Halt> {
+    let (objects, observed) = (state.inputs.desired(), state.inputs.observed);
+    let desired = &objects[index];
+    if !desired.restarts() {
+        return Ok(desired.body.clone());
+    }
+    let sources = &desired.links.restart_on;
+    let mut uids = HashMap::new();
+    for &source in sources {
+        if let Some(live) = state.verdict(source)?.and_then(Verdict::staying) {
+            uids.insert(source, live.meta.uid.clone());
+        }
+    }
+    let mut body = (*desired.body).clone();
+    restart::stamp(&mut body, objects, index, |source| uids.get(&source).cloned());
+    if let Some(live) = observed.live(desired.id())
+        && sources.iter().any(|source| observed.is_forbidden(objects[*source].id()))
+    {
+        restart::keep_stamp(&mut body, &live.body());
+    }
+    Ok(Arc::new(body))
+}

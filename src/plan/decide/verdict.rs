@@ -1,0 +1,113 @@
+//! What has been decided of each object.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Live, Note, ObjectId, Owner, Problem};
+use crate::plan::annotations::Wave;
+use crate::plan::desired::PerDesired;
+use crate::plan::{Apply, DesiredIndex, Grace, Operation, Prior, Step};
+
+pub struct Decisions {
+    pub desired: PerDesired<Decision>,
+    /// The destroys and releases of the members that the template no longer has.
+    pub pruned: Vec<Draft>,
+    /// Our admission webhooks by name, each with its configuration.
+    pub webhooks: BTreeMap<String, ObjectId>,
+    pub refusals: Vec<Problem>,
+    pub helm_leftovers: Vec<Problem>,
+}
+
+pub struct Decision {
+    pub verdict: Verdict,
+    pub wave: Wave,
+    /// What the inventory remembers of a Job once it has run.
+    pub job_digest: Option<String>,
+}
+
+pub enum Verdict {
+    Unchanged(Live),
+    /// A Job that has run and gone, or a hook that is not due: neither made nor awaited.
+    Dormant,
+    Change(Box<Draft>),
+    Refused,
+}
+
+/// A step, before it has a place in the order.
+pub struct Draft {
+    pub step: Step,
+    /// Desired objects that must be applied first, although the order of kinds does not say so.
+    pub after: Vec<DesiredIndex>,
+    /// Pruned members that must be gone first.
+    pub blockers: Vec<ObjectId>,
+}
+
+/// Another step of the plan, without which the server would refuse a write.
+pub enum Prerequisite {
+    Applied(DesiredIndex, Note),
+    Destroyed(Vec<ObjectId>),
+}
+
+impl Draft {
+    pub fn with(mut self, prerequisite: Option<Prerequisite>) -> Self {
+        let note = match prerequisite {
+            None => return self,
+            Some(Prerequisite::Applied(index, note)) => {
+                self.after.push(index);
+                note
+            }
+            Some(Prerequisite::Destroyed(ids)) => {
+                self.blockers.extend(ids.iter().cloned());
+                Note::NeedsDestroyed(ids)
+            }
+        };
+        self.step.change.notes.push(note);
+        if let Operation::Apply(apply) = &mut self.step.operation {
+            apply.grace = Grace::ForCaches;
+        }
+        self
+    }
+
+    pub fn adopted_from(&self) -> Option<&Owner> {
+        self.step.change.notes.iter().find_map(|note| match note {
+            Note::Adopted(owner) => Some(owner),
+            _ => None,
+        })
+    }
+}
+
+impl From<Step> for Draft {
+    fn from(step: Step) -> Self {
+        Self { step, after: Vec::new(), blockers: Vec::new() }
+    }
+}
+
+impl From<Draft> for Verdict {
+    fn from(draft: Draft) -> Self {
+        Self::Change(Box::new(draft))
+    }
+}
+
+impl Verdict {
+    pub fn draft(&self) -> Option<&Draft> {
+        match self {
+            Self::Change(draft) => Some(draft),
+            _ => None,
+        }
+    }
+
+    pub fn prior(&self) -> Option<&Prior> {
+        match &self.draft()?.step.operation {
+            Operation::Apply(Apply { prior, .. }) => Some(prior),
+            _ => None,
+        }
+    }
+
+    /// The live object, if it is neither deleted nor replaced.
+    pub fn staying(&self) -> Option<&Live> {
+        match (self, self.prior()) {
+            (Self::Unchanged(live), _) => Some(live),
+            (_, Some(Prior::Updated(update))) => Some(&update.live),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What every part of a run needs.
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Event, Fault, Listener};
+use crate::cluster::Cluster;
+use crate::model::{ApiError, ObjectId, Secrets, SetId};
+
+#[derive(Clone)]
+pub struct RunContext {
+    /// Clones of one handle share its connection and its discovery.
+    pub cluster: Cluster,
+    pub set: SetId,
+    pub secrets: Arc<Secrets>,
+    pub settings: Settings,
+    pub listener: Listener,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// The deadline of each wait.
+    pub timeout: Duration,
+    /// Wait for every member to be ready, and destroy only after that.
+    pub wait: bool,
+    pub force_finalizers: bool,
+    /// False in the sandbox, where waits that need a Pod are skipped.
+    pub pods_run: bool,
+}
+
+impl RunContext {
+    pub fn new(cluster: Cluster, set: SetId, settings: Settings, listener: Listener) -> Self {
+        Self { cluster, set, secrets: Arc::default(), settings, listener }
+    }
+
+    pub(super) fn emit(&self, event: Event) {
+        (self.listener)(event);
+    }
+
+    /// Says that the run waits for one object, because of the server's `error`.
+    pub(super) fn emit_retry(&self, id: &ObjectId, error: &ApiError) {
+        self.emit(Event::Waiting(vec![(id.clone(), self.secrets.scrub(error.message()))]));
+    }
+
+    pub(super) fn with_cluster(&self, cluster: Cluster) -> Self {
+        Self { cluster, ..self.clone() }
+    }
+
+    pub(super) fn fault(&self, error: ApiError, doing: impl Display) -> Fault {
+        Fault::unless_stopped(&error, error.scrubbed(&self.secrets).problem(doing))
+    }
+
+    /// `error` as the reason why `verb` failed on one object.
+    pub(super) fn fault_with(&self, error: ApiError, verb: &str, id: &ObjectId) -> Fault {
+        Fault::unless_stopped(&error, error.scrubbed(&self.secrets).problem_with(verb, id))
+    }
+
+    pub(super) fn deadline(&self) -> Instant {
+        Instant::now() + self.settings.timeout
+    }
+
+    pub(super) fn timeout(&self) -> impl Display {
+        humantime::format_duration(self.settings.timeout)
+    }
+}

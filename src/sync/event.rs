@@ -1,0 +1,29 @@
+//! What a run tells of itself as it goes.
+
+use std::sync::Arc;
+
+use crate::model::{Action, ObjectId, Problem};
+
+pub type Listener = Arc<dyn Fn(Event) + Send + Sync>;
+
+pub enum Event {
+    /// A batch of requests begins.
+    Began {
+        doing: Activity,
+        total: usize,
+    },
+    /// One request of the batch has its answer.
+    Advanced,
+    Done(Action, ObjectId),
+    /// All that is being waited for now, each with the reason. It replaces the last such event.
+    Waiting(Vec<(ObjectId, String)>),
+    Note(String),
+    Warning(Problem),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Activity {
+    Checking,
+    Applying { phase: usize, of: usize },
+    TearingDown { phase: usize, of: usize },
+}

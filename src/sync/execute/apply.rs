@@ -1,0 +1,188 @@
+//! The writes of one create, update or replace.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+
+use super::Execution;
+use super::delete::{self, Deletion};
+use crate::cluster::{Mode, Patch, Write};
+use crate::kinds::namespace;
+use crate::model::{ApiError, Found, Live, Note, Outcome, Owner, PART_OF, Target, json};
+use crate::plan::{Apply, Grace, JobRecord, Prior, Step, Update, recreate, restart};
+use crate::ssa::HANDOVER;
+use crate::sync::Fault;
+use crate::sync::precondition::{CONFLICT_RETRIES, if_absent, if_same_object, if_same_version};
+use crate::sync::wait::gone::await_gone;
+
+/// Why a write did not happen.
+enum ApplyError {
+    Refused(ApiError),
+    /// How the object is no longer what the plan saw.
+    Changed(String),
+}
+
+impl From<ApiError> for ApplyError {
+    fn from(error: ApiError) -> Self {
+        Self::Refused(error)
+    }
+}
+
+pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(), Fault> {
+    let (target, body) = (&step.target, stamped(run, apply));
+    let writer = Writer { run, target, apply };
+    if let Prior::Replaced(old) = &apply.prior {
+        writer.dry_run_recreate(&body, old).await.map_err(|error| writer.refusal("recreate", &error))?;
+    }
+    remove_old_object(run, step, &apply.prior).await?;
+    let written = match &apply.prior {
+        Prior::Updated(update) => writer.update(body, update).await,
+        _ => writer.create(&body).await,
+    };
+    match written {
+        Ok(live) => run.state.wrote(live),
+        Err(ApplyError::Refused(error)) => return Err(writer.refusal(step.change.action.name(), &error)),
+        Err(ApplyError::Changed(how)) => return Err(Fault::object_changed(&target.id, &how)),
+    }
+    // A Job that nobody awaits counts as run once it exists.
+    if let Some(member) = run.plan.members.get(&apply.desired)
+        && let Some(digest) = &member.job_digest
+        && target.id.kind.is_job()
+        && !member.runs
+    {
+        run.state.record_job(&target.id, JobRecord::Ran(digest.clone()));
+    }
+    run.complete(step);
+    Ok(())
+}
+
+/// The body with its restart stamp, now that every source has a UID.
+fn stamped<'a>(run: Execution, apply: &'a Apply) -> Cow<'a, Value> {
+    let desired = run.inputs.desired();
+    if !desired[apply.desired].restarts() {
+        return Cow::Borrowed(&apply.body);
+    }
+    let mut body = (*apply.body).clone();
+    restart::stamp(&mut body, desired, apply.desired, |source| {
+        let id = desired[source].id();
+        let live = run.state.written(id).or_else(|| run.inputs.observed.live(id).cloned())?;
+        Some(live.meta.uid.clone())
+    });
+    Cow::Owned(body)
+}
+
+/// Ends when the name is free.
+async fn remove_old_object(run: Execution<'_>, step: &Step, prior: &Prior) -> Result<(), Fault> {
+    let target = &step.target;
+    let live = match prior {
+        Prior::Nothing | Prior::Updated(_) => return Ok(()),
+        Prior::Terminating(live) => live.clone(),
+        Prior::Replaced(old) | Prior::EarlierRun(old) => {
+            let terminating = match delete::delete(run, target, old).await? {
+                Deletion::Gone => None,
+                Deletion::Terminating(live) => Some(live),
+                Deletion::PassedTo(owner) => {
+                    return Err(Fault::object_changed(&target.id, &format!("has passed to {owner}")));
+                }
+            };
+            run.state.record(step, Outcome::Skipped, Some(Note::OldObjectDeleted));
+            let Some(live) = terminating else { return Ok(()) };
+            live
+        }
+    };
+    await_gone(run.context, vec![((), Found { target: target.clone(), live })], drop).await
+}
+
+/// The requests about one object.
+#[derive(Clone, Copy)]
+struct Writer<'a> {
+    run: Execution<'a>,
+    target: &'a Target,
+    apply: &'a Apply,
+}
+
+impl Writer<'_> {
+    /// The plan could not check a new object that needs its earlier steps, and minutes may have passed since.
+    async fn dry_run_recreate(self, body: &Value, old: &Live) -> Result<(), ApiError> {
+        let body = recreate::dry_run_body(body, old);
+        let write = Write { mode: Mode::DryRun, strict: true, metadata_only: true, ..Write::default() };
+        let dry_run = || async {
+            match self.run.context.cluster.create(self.target, &body, write).await {
+                Err(error) if !recreate::is_only_blocked_by(old, &error) => Err(error),
+                _ => Ok(()),
+            }
+        };
+        self.run.retry_write(&self.target.id, Grace::ForCaches, dry_run).await
+    }
+
+    async fn create(self, body: &Value) -> Result<Live, ApplyError> {
+        let error = match self.send(&if_absent(body)).await {
+            Err(error) if error.is_conflict() => error,
+            result => return Ok(result?),
+        };
+        let existing = self.run.context.cluster.get(self.target).await?.ok_or(error)?;
+        // It is ours if the answer to an earlier attempt was lost, or if it came with a namespace that we just made.
+        if existing.is_member(&self.run.inputs.observed.label)
+            || namespace::is_in_every_namespace(&existing.id) && existing.label(PART_OF).is_none()
+        {
+            return Ok(self.send(&if_same_object(body, &existing.meta.uid)).await?);
+        }
+        Err(ApplyError::Changed(format!("has appeared, and belongs to {}", Owner::of(&existing))))
+    }
+
+    async fn update(self, mut body: Cow<'_, Value>, update: &Update) -> Result<Live, ApplyError> {
+        if update.hands_over_replicas {
+            json::remove(body.to_mut(), &["spec", "replicas"]);
+        }
+        let (planned, mut live) = (&update.live, update.live.clone());
+        for _ in 0..CONFLICT_RETRIES {
+            match self.update_version(&body, update, live).await {
+                Err(error)
+                    if error.is_conflict() || error.is_not_found() || error.field().to_string() == "metadata.uid" => {}
+                result => return Ok(result?),
+            }
+            // Usually a controller has only written its status.
+            live = match self.run.context.cluster.get(self.target).await? {
+                Some(now) if now.meta.uid == planned.meta.uid && !now.is_terminating() => now,
+                _ => return Err(ApplyError::Changed("was deleted".into())),
+            };
+            if live.label(PART_OF) != planned.label(PART_OF) && !live.is_member(&self.run.inputs.observed.label) {
+                return Err(ApplyError::Changed(format!("has passed to {}", Owner::of(&live))));
+            }
+        }
+        Err(ApplyError::Changed("keeps changing".into()))
+    }
+
+    /// One attempt, which conflicts if the object is no longer as `live` has it.
+    async fn update_version(self, body: &Value, update: &Update, mut live: Live) -> Result<Live, ApiError> {
+        let (cluster, target) = (&self.run.context.cluster, self.target);
+        if update.takeover.is_needed() {
+            live = cluster.patch(target, Patch::Json(&update.takeover.patch(&live)), Write::default()).await?;
+        }
+        if update.hands_over_replicas {
+            let replicas = json!({
+                "apiVersion": body["apiVersion"],
+                "kind": body["kind"],
+                "metadata": {"name": target.id.name},
+                "spec": {"replicas": live.body()["spec"]["replicas"]},
+            });
+            let replicas = if_same_version(&replicas, &live);
+            live = cluster.patch(target, Patch::ApplyAs(HANDOVER, &replicas), Write::default()).await?;
+        }
+        self.send(&if_same_version(body, &live)).await
+    }
+
+    async fn send(self, body: &Value) -> Result<Live, ApiError> {
+        let Self { run, target, apply } = self;
+        // Only a wait needs more of the answer than its metadata.
+        let is_awaited = run.context.settings.wait || run.plan.awaited.contains(&apply.desired);
+        let write = Write { strict: true, metadata_only: !is_awaited, ..Write::default() };
+        run.retry_write(&target.id, apply.grace, || run.context.cluster.patch(target, Patch::Apply(body), write)).await
+    }
+
+    /// The server's refusal, traced to the line that caused it.
+    fn refusal(self, verb: &str, error: &ApiError) -> Fault {
+        let problem = error.scrubbed(&self.run.context.secrets).problem_with(verb, &self.target.id);
+        Fault::unless_stopped(error, self.run.inputs.desired()[self.apply.desired].locate(problem, &error.field()))
+    }
+}

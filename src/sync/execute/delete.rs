@@ -1,0 +1,113 @@
+//! The writes that prune a member: a destroy, or a release.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::Execution;
+use crate::cluster::{Mode, Patch, Precondition, Propagation, Write};
+use crate::kinds::workload;
+use crate::model::{Code, Found, Live, Note, Outcome, Owner, PART_OF, Problem, Problems, Target};
+use crate::plan::guards::cascade_delete::{self, CascadeImpact};
+use crate::plan::{Answers, Grace, Halt, Step, is_kept};
+use crate::sync::precondition::CONFLICT_RETRIES;
+use crate::sync::{Event, Fault, RunContext, probe};
+
+pub enum Deletion {
+    Gone,
+    Terminating(Live),
+    /// It left the set after the plan was made.
+    PassedTo(Owner),
+}
+
+/// Returns the object if it is still there.
+pub async fn destroy(run: Execution<'_>, step: &Step, live: &Live) -> Result<Option<Found>, Fault> {
+    match delete(run, &step.target, live).await? {
+        Deletion::Gone => run.complete(step),
+        Deletion::Terminating(live) => return Ok(Some(Found { target: step.target.clone(), live })),
+        Deletion::PassedTo(owner) => {
+            let note = Note::PassedTo(owner);
+            let warning = Problem::new(Code::ObjectChanged, format!("{} is left alone: {note}", live.id));
+            run.state.record(step, Outcome::Skipped, Some(note));
+            run.context.emit(Event::Warning(warning.object(&live.id)));
+        }
+    }
+    Ok(None)
+}
+
+/// Deletes the very object that the plan saw, if it is still ours to delete.
+pub async fn delete(run: Execution<'_>, target: &Target, planned: &Live) -> Result<Deletion, Fault> {
+    if planned.is_terminating() {
+        return Ok(Deletion::Terminating(planned.clone()));
+    }
+    check_cascade_again(run, planned).await?;
+    let cluster = &run.context.cluster;
+    let fault = |error| run.context.fault_with(error, "delete", &target.id);
+    let has_pods = workload::has_pods(&planned.id.kind, &planned.body());
+    let propagation = if has_pods { Propagation::Foreground } else { Propagation::Background };
+    let mut live = planned.clone();
+    for _ in 0..CONFLICT_RETRIES {
+        let precondition = Precondition { uid: &live.meta.uid, resource_version: Some(&live.meta.resource_version) };
+        let delete = || cluster.delete(target, precondition, propagation, Mode::Real);
+        match run.retry_write(&target.id, Grace::None, delete).await {
+            Err(error) if error.is_conflict() => {}
+            result => return Ok(result.map_err(fault)?.map_or(Deletion::Gone, Deletion::Terminating)),
+        }
+        live = match cluster.get_metadata(target).await.map_err(fault)? {
+            Some(now) if now.meta.uid == planned.meta.uid => now,
+            _ => return Ok(Deletion::Gone),
+        };
+        if live.is_terminating() {
+            return Ok(Deletion::Terminating(live));
+        }
+        if live.label(PART_OF) != planned.label(PART_OF) {
+            return Ok(Deletion::PassedTo(Owner::of(&live)));
+        }
+        if is_kept(&live) && !is_kept(planned) {
+            return Err(Fault::object_changed(&target.id, "was marked to be kept"));
+        }
+    }
+    Err(Fault::object_changed(&target.id, "keeps changing"))
+}
+
+/// Only the label goes: an empty apply would erase every field that we own.
+pub async fn release(run: Execution<'_>, step: &Step, live: &Live) -> Result<(), Fault> {
+    let (cluster, target) = (&run.context.cluster, &step.target);
+    let label = format!("/metadata/labels/{}", PART_OF.replace('/', "~1"));
+    let patch = json!([
+        {"op": "test", "path": "/metadata/uid", "value": live.meta.uid},
+        {"op": "test", "path": label, "value": live.label(PART_OF)},
+        {"op": "remove", "path": label},
+    ]);
+    let remove_label = || cluster.patch(target, Patch::Json(&patch), Write::default());
+    if let Err(error) = run.retry_write(&target.id, Grace::None, remove_label).await {
+        let now = cluster.get_metadata(target).await;
+        let has_left = now.is_ok_and(|now| now.is_none_or(|now| now.label(PART_OF) != live.label(PART_OF)));
+        if !has_left {
+            return Err(run.context.fault_with(error, "release", &target.id));
+        }
+    }
+    run.complete(step);
+    Ok(())
+}
+
+/// Minutes may have passed since the plan looked inside a Namespace or a CRD.
+async fn check_cascade_again(run: Execution<'_>, live: &Live) -> Result<(), Fault> {
+    if run.inputs.options.allow_cascade {
+        return Ok(());
+    }
+    let mut answers = Answers::default();
+    let impact = loop {
+        match CascadeImpact::of(live, run.inputs, &answers) {
+            Ok(impact) => break impact,
+            Err(Halt::Refuse(problems)) => return Err(Problems(problems).into()),
+            Err(Halt::Ask(questions)) => {
+                // These requests are no progress of the phase.
+                let quiet = RunContext { listener: Arc::new(drop), ..run.context.clone() };
+                probe::ask(&quiet, questions, &mut answers).await?;
+            }
+        }
+    };
+    cascade_delete::check(&live.id, &impact, run.inputs.options)?;
+    Ok(())
+}

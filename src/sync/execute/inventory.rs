@@ -1,0 +1,65 @@
+//! Writes and deletes the inventory ConfigMap.
+
+use super::{Execution, WebhookRepair};
+use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
+use crate::model::{Action, ApiError, Target};
+use crate::plan::Inventory;
+use crate::sync::{Event, Fault};
+
+const UPDATE: &str = "update the inventory";
+
+pub struct StoredInventory<'a> {
+    run: Execution<'a>,
+    target: Target,
+    /// As it is in the cluster.
+    stored: Option<Inventory>,
+}
+
+impl<'a> StoredInventory<'a> {
+    pub fn new(run: Execution<'a>) -> Self {
+        Self { run, target: Inventory::target(run.inputs.set), stored: run.inputs.observed.inventory.clone() }
+    }
+
+    /// Makes it cover all that the plan writes. No member may be written before that.
+    pub async fn cover_plan(&mut self) -> Result<(), Fault> {
+        let run = self.run;
+        let mut repair = WebhookRepair::new(run);
+        while let Err(error) = self.write(&run.context.cluster, run.plan.inventory_during.clone()).await {
+            repair.get_past(error, UPDATE, &self.target.id).await?;
+        }
+        Ok(())
+    }
+
+    /// Stores `inventory` with the Jobs that have run since. One that covers too much costs a list and loses nothing,
+    /// so a failure only warns.
+    pub async fn try_to_update(&mut self, cluster: &Cluster, inventory: &Inventory) {
+        let inventory = self.run.state.with_job_records(inventory);
+        if self.stored.as_ref() != Some(&inventory)
+            && let Err(error) = self.write(cluster, inventory).await
+            && error != ApiError::Stopped
+        {
+            let problem = error.problem_with(UPDATE, &self.target.id).hint("the next sync tries again");
+            self.run.context.emit(Event::Warning(problem));
+        }
+    }
+
+    pub async fn delete(&self) -> Result<(), Fault> {
+        let (run, cluster, target) = (self.run, &self.run.context.cluster, &self.target);
+        if run.plan.steps().any(|step| run.is_set_namespace(&step.target.id) && step.change.action == Action::Destroy) {
+            return Ok(());
+        }
+        let fault = |error| run.context.fault_with(error, "delete", &target.id);
+        if let Some(stored) = cluster.get_metadata(target).await.map_err(fault)? {
+            let precondition = Precondition { uid: &stored.meta.uid, resource_version: None };
+            cluster.delete(target, precondition, Propagation::Background, Mode::Real).await.map_err(fault)?;
+        }
+        Ok(())
+    }
+
+    async fn write(&mut self, cluster: &Cluster, inventory: Inventory) -> Result<(), ApiError> {
+        let body = inventory.body(self.run.inputs.set, cluster.now());
+        cluster.patch(&self.target, Patch::Apply(&body), Write::default()).await?;
+        self.stored = Some(inventory);
+        Ok(())
+    }
+}

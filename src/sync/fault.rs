@@ -1,0 +1,35 @@
+//! Why a run ends early.
+
+use crate::model::{ApiError, Code, ObjectId, Problem, Problems};
+
+#[derive(Debug)]
+pub enum Fault {
+    /// It was interrupted, or lost its lock.
+    Stopped,
+    Failed(Problems),
+}
+
+impl Fault {
+    /// `problem` describes `error`.
+    pub(super) fn unless_stopped(error: &ApiError, problem: Problem) -> Self {
+        if *error == ApiError::Stopped { Self::Stopped } else { problem.into() }
+    }
+
+    /// The object changed between the plan and its turn. `how` completes "the object …".
+    pub(super) fn object_changed(id: &ObjectId, how: &str) -> Self {
+        let problem = Problem::new(Code::ObjectChanged, format!("since the plan was made, {id} {how}"));
+        problem.object(id).hint("run again, to plan afresh").into()
+    }
+}
+
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Self {
+        Self::Failed(problem.into())
+    }
+}
+
+impl From<Problems> for Fault {
+    fn from(problems: Problems) -> Self {
+        Self::Failed(problems)
+    }
+}

@@ -1,0 +1,163 @@
+//! The extra reads that explain a wait. They give up soon, and one that fails only leaves the explanation shorter.
+
+use futures::future::join_all;
+use serde_json::Value;
+
+use super::finalizers;
+use crate::health::{self, Expectation, Health};
+use crate::kinds::cascade::Contents;
+use crate::kinds::{crd, workload};
+use crate::model::kind::PVC;
+use crate::model::words::some_of;
+use crate::model::{Found, Live, Query, Resource, Selector, Target, json};
+use crate::sync::RunContext;
+
+/// How many objects are looked into at a time.
+pub const MOST: usize = 25;
+
+#[derive(Default)]
+pub struct Diagnosis {
+    pub causes: Vec<String>,
+    pub pods_can_never_start: bool,
+    pub binds_late: bool,
+}
+
+/// Why an object is not ready: its most troubled Pod, and the latest warning.
+pub async fn diagnose(context: &RunContext, live: &Live) -> Diagnosis {
+    let (body, mut diagnosis) = (live.body(), Diagnosis::default());
+    let mut unready = Vec::new();
+    for pod in pods_of(context, live, &body).await {
+        if !pod.is_terminating() && health_of(context, &pod) != Health::Ready {
+            unready.push((pod.body(), pod));
+        }
+    }
+    let worst = unready.into_iter().max_by_key(|(pod, live)| {
+        (health::can_never_start(pod, &body), health::pod_trouble(pod).is_some(), live.meta.creation_timestamp)
+    });
+    let mut subjects = vec![live];
+    if let Some((pod, live)) = &worst {
+        let no_reason = if pod["spec"]["nodeName"].is_string() { "it is not ready" } else { "it has no node yet" };
+        let trouble = health::pod_trouble(pod).unwrap_or(no_reason.into());
+        diagnosis.causes.push(format!("{}: {}", live.id, context.secrets.scrub(&trouble)));
+        diagnosis.pods_can_never_start = health::can_never_start(pod, &body);
+        subjects.insert(0, live);
+    }
+    for subject in subjects {
+        let query = Query::new(&Resource::events(), subject.id.namespace.as_deref());
+        let events: Vec<_> =
+            list(context, query.field("involvedObject.uid", &subject.meta.uid)).await.iter().map(Live::body).collect();
+        diagnosis.binds_late |= events.iter().any(|event| event["reason"] == "WaitForFirstConsumer");
+        if let Some(latest) =
+            events.iter().filter(|event| event["type"] == "Warning").max_by_key(|event| last_seen(event))
+        {
+            diagnosis.causes.push(format!("latest warning: {}", context.secrets.scrub(&health::explanation(latest))));
+            break;
+        }
+    }
+    diagnosis
+}
+
+/// What keeps a terminating object, beyond the names of its finalizers.
+pub async fn blockers(context: &RunContext, Found { target, .. }: &Found) -> Vec<String> {
+    let Ok(Some(live)) = context.cluster.best_effort().get(target).await else { return Vec::new() };
+    let (body, mut lines) = (live.body(), Vec::new());
+    let claim = &body["spec"]["claimRef"];
+    if claim["name"].is_string() && body["status"]["phase"] == "Bound" {
+        lines.push(format!(
+            "it waits for {} {}/{}",
+            PVC.name,
+            json::text(&claim["namespace"]),
+            json::text(&claim["name"])
+        ));
+    }
+    let describe = |other: &Live| match other.meta.finalizers.is_empty() {
+        true => other.id.to_string(),
+        false => format!("{} ({})", other.id, finalizers::held_by(other, context.cluster.now())),
+    };
+    let dependents: Vec<_> = dependents(context, &live, &body).await.iter().map(describe).collect();
+    if !dependents.is_empty() {
+        lines.push(format!("it waits for {}", some_of(&dependents)));
+    }
+    if live.id.kind.is_namespace() {
+        for service in list(context, Query::new(&Resource::api_services(), None)).await {
+            if let Health::Pending(reason) = health_of(context, &service) {
+                let id = &service.id;
+                lines.push(format!(
+                    "{id} is down, which holds every Namespace until it is repaired or deleted ({reason})"
+                ));
+            }
+        }
+        if lines.is_empty() {
+            let raised =
+                json::items(&body["status"]["conditions"]).iter().filter(|condition| condition["status"] == "True");
+            lines.extend(raised.map(|condition| json::text(&condition["message"]).to_owned()));
+        }
+    }
+    lines
+}
+
+/// The objects that have to go before `live` can.
+async fn dependents(context: &RunContext, live: &Live, body: &Value) -> Vec<Live> {
+    if let Some(contents) = Contents::of(live) {
+        let discovery = context.cluster.best_effort().discover().await.unwrap_or_default();
+        return join_all(contents.queries(&discovery).into_iter().map(|query| list(context, query))).await.concat();
+    }
+    if live.id.kind == PVC {
+        let namespace = live.id.namespace.as_deref();
+        let mut pods = list(context, Query::new(&Resource::pods(), namespace)).await;
+        pods.retain(|pod| workload::needs(&pod.body(), namespace).contains(&live.id));
+        return pods;
+    }
+    pods_of(context, live, body).await
+}
+
+/// Whether instances of a custom kind get a status. Without permission to read its CRD, the subresource is the clue.
+pub async fn promises_status(context: &RunContext, resource: &Resource) -> bool {
+    let target = Target::new(&Resource::crds(), None, &format!("{}.{}", resource.plural, resource.gvk.group));
+    match context.cluster.get(&target).await {
+        Ok(Some(found)) => crd::promises_status(&found.body(), &resource.gvk.version),
+        _ => resource.has_status,
+    }
+}
+
+/// Whether this is a PVC whose StorageClass binds it only when a Pod uses it.
+pub async fn binds_late(context: &RunContext, live: &Live) -> bool {
+    if live.id.kind != PVC {
+        return false;
+    }
+    let body = live.body();
+    let class = json::text(&body["spec"]["storageClassName"]);
+    if class.is_empty() || body["status"]["phase"] == "Bound" {
+        return false;
+    }
+    let class = context.cluster.get(&Target::new(&Resource::storage_classes(), None, class)).await;
+    matches!(class, Ok(Some(class)) if class.body()["volumeBindingMode"] == "WaitForFirstConsumer")
+}
+
+async fn pods_of(context: &RunContext, owner: &Live, body: &Value) -> Vec<Live> {
+    match Selector::from_json(&body["spec"]["selector"]) {
+        Ok(selector) if workload::has_pods(&owner.id.kind, body) && selector != Selector::default() => {
+            list(context, Query::new(&Resource::pods(), owner.id.namespace.as_deref()).labels(selector.to_string()))
+                .await
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn health_of(context: &RunContext, live: &Live) -> Health {
+    health::health(&live.id.kind, &live.body(), Expectation::default(), context.cluster.now())
+}
+
+async fn list(context: &RunContext, query: Query) -> Vec<Live> {
+    context.cluster.best_effort().list(&query).await.unwrap_or_default()
+}
+
+fn last_seen(event: &Value) -> Option<jiff::Timestamp> {
+    let times = [
+        &event["series"]["lastObservedTime"],
+        &event["lastTimestamp"],
+        &event["eventTime"],
+        &event["metadata"]["creationTimestamp"],
+    ];
+    times.into_iter().find_map(|time| time.as_str()?.parse().ok())
+}

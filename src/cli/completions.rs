@@ -2,7 +2,7 @@
 
 use clap_complete::Shell;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::model::Problems;
 use crate::output::Ui;
 

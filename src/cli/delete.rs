@@ -1,7 +1,7 @@
 //! `kubeplan delete`.
 
-use super::Exit;
 use super::converge::{self, PlanFlags, Request, RunFlags, Verb, WriteFlags};
+use super::exit::Exit;
 use super::session::ClusterFlags;
 use super::template_flags::TemplateFlags;
 use crate::model::Problems;

@@ -1,8 +1,9 @@
 //! `kubeplan export`.
 
-use super::Exit;
+use super::exit::Exit;
 use super::render::print_objects;
 use super::session::{ClusterFlags, Session};
+use crate::export::SecretValues;
 use crate::model::{Code, Live, Problem, Problems, SetId};
 use crate::output::Ui;
 use crate::sync::Fault;
@@ -44,7 +45,8 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
             Problem::new(Code::NotFound, format!("there is nothing to export in namespace {}", set.namespace));
         return Err(problem.hint("check -n and -l; what controllers made is never exported").into());
     }
-    let export = export::template(&set, objects, args.show_secrets);
+    let secret_values = if args.show_secrets { SecretValues::Shown } else { SecretValues::Replaced };
+    let export = export::template(&set, objects, secret_values);
     print_objects(export.documents.into_iter(), ui);
     if export.variables > 0 {
         let values = if export.variables == 1 { "value is" } else { "values are" };

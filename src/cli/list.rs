@@ -1,6 +1,6 @@
 //! `kubeplan list`.
 
-use super::Exit;
+use super::exit::Exit;
 use super::session::ClusterFlags;
 use crate::model::{Live, Problems, SetId};
 use crate::output::document::SetRow;
@@ -40,6 +40,6 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
             .collect(),
         set,
     };
-    status::print_sets(ui, &session.report(false), &sets.into_iter().map(row).collect::<Vec<_>>());
+    status::print_sets(ui, &session.report(), &sets.into_iter().map(row).collect::<Vec<_>>());
     Ok(Exit::Done)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Exit;
+use super::exit::Exit;
 use super::template_flags::TemplateFlags;
 use crate::model::kind::LIST;
 use crate::model::{Problems, json, yaml};

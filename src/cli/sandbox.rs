@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Exit;
+use super::exit::Exit;
 use super::signals::Signals;
 use crate::model::Problems;
 use crate::output::{Format, Ui, document};

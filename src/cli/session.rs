@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::Exit;
+use super::exit::Exit;
 use super::signals;
 use crate::cluster::{self, Cluster, Credentials, Notice, Settings};
 use crate::model::{Code, Naming, Problem, Problems, SetId};
@@ -137,8 +137,8 @@ impl Session {
     }
 
     /// An empty report that names this cluster.
-    pub fn report(&self, dry_run: bool) -> Report {
-        Report { context: self.context.clone(), server: self.server.clone(), dry_run, ..Report::default() }
+    pub fn report(&self) -> Report {
+        Report { context: self.context.clone(), server: self.server.clone(), ..Report::default() }
     }
 }
 

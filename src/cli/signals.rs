@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::model::{Code, Problem};
 use crate::output::Ui;
 

@@ -1,6 +1,6 @@
 //! `kubeplan status`.
 
-use super::Exit;
+use super::exit::Exit;
 use super::session::{ClusterFlags, Session};
 use super::subject::Subject;
 use super::template_flags::TemplateFlags;
@@ -41,7 +41,7 @@ async fn show(args: &Args, session: &Session, set: &SetId, ui: &Ui) -> Result<Ex
     let mut context = RunContext::new(session.cluster.clone(), set.clone(), settings, progress.listener());
     context.secrets = secrets.into();
     let mut readiness = Readiness::new(&context, members).await;
-    let report = Report { set: Some(set.clone()), ..session.report(false) };
+    let report = Report { set: Some(set.clone()), ..session.report() };
     let mut waited = Ok(());
     if args.wait {
         let update = |now: &Readiness| match ui.is_interactive() {

@@ -1,6 +1,6 @@
 //! `kubeplan validate`.
 
-use super::Exit;
+use super::exit::Exit;
 use super::template_flags::TemplateFlags;
 use crate::model::Problems;
 use crate::model::words::count;

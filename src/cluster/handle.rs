@@ -54,7 +54,6 @@ impl Cluster {
             concurrency: settings.concurrency,
             slots: Semaphore::new(settings.concurrency),
             stop: settings.stop,
-
             discovery: None.into(),
         };
         Self { shared: Arc::new(shared), retry_timeout: settings.timeout, uncancellable: false, permission: None }

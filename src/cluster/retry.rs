@@ -9,6 +9,9 @@ use super::request::Request;
 use super::server::Failure;
 use crate::model::ApiError;
 
+/// A controller runs for days, so it renews its watches seldom, and lets a slow list arrive.
+pub const CONTROLLER_REQUEST_LIMIT: Duration = Duration::from_secs(290);
+
 /// How often a request may be sent.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Attempts {
@@ -19,7 +22,7 @@ pub enum Attempts {
 impl Cluster {
     /// For the list that starts a controller's watch. Like the watch itself, it waits for no free slot.
     pub(super) async fn fetch_once(&self, request: &Request) -> Result<Vec<u8>, ApiError> {
-        let attempt = self.shared.server.fetch(request, self.silence_limit());
+        let attempt = self.shared.server.fetch(request, CONTROLLER_REQUEST_LIMIT);
         self.unless_stopped(attempt).await?.map_err(|failure| failure.error)
     }
 

@@ -15,15 +15,13 @@ use tokio::time::{Instant, sleep_until};
 
 use super::handle::Cluster;
 use super::request::Request;
-use super::retry::Attempts;
+use super::retry::{Attempts, CONTROLLER_REQUEST_LIMIT};
 use super::server::Failure;
 use super::verbs::malformed;
 use crate::model::{ApiError, Live, Query};
 
 /// The least time between two watches, so that a server that drops them at once is not hammered.
 const REOPEN_INTERVAL: Duration = Duration::from_millis(250);
-/// A controller runs for days, so it renews its watches seldom.
-const CONTROLLER_LIFETIME: Duration = Duration::from_secs(290);
 /// The status of a watch whose resource version is too old. That is routine, and a new list follows.
 const EXPIRED: u16 = 410;
 
@@ -47,11 +45,18 @@ struct Status {
     code: Option<u16>,
 }
 
-/// Why a watch request ended early.
+/// How the connection of a watch request ended.
+enum End {
+    Closed,
+    /// It broke or fell silent. The events up to the last whole one have arrived.
+    Cut,
+}
+
+/// Why a watch request failed.
 enum WatchError {
     /// The server did not start it, or sent something that is not an event.
     Failed(Failure),
-    /// It had started, and then events may have been lost.
+    /// The server started it, and then ended it with an error.
     Interrupted(ApiError),
 }
 
@@ -81,7 +86,7 @@ impl Cluster {
     /// Like [`Cluster::watch`] from a list, but any failure ends the stream: a controller must know that its view is
     /// out of date. A kind that is not served is a failure too.
     pub fn watch_until_failure(&self, query: Query) -> impl Stream<Item = Result<WatchEvent, ApiError>> + Send + use<> {
-        self.start_watcher(query, None, Attempts::One, CONTROLLER_LIFETIME)
+        self.start_watcher(query, None, Attempts::One, CONTROLLER_REQUEST_LIMIT)
     }
 
     fn start_watcher(
@@ -113,10 +118,16 @@ impl Watcher {
                 self.list().await?;
             }
             let mut reopen_at = Instant::now() + REOPEN_INTERVAL;
-            if let Err(error) = cluster.unless_stopped(self.stream_events()).await? {
-                reopen_at = reopen_at.max(Instant::now() + self.pause_after(error)?);
+            match cluster.unless_stopped(self.stream_events()).await? {
+                Ok(End::Closed) => {}
+                // Load balancers cut idle connections. If the server is gone too, the next request shows it.
+                Ok(End::Cut) if self.attempts == Attempts::One => {}
                 // Where watches never get through, lists still make progress.
-                self.version = None;
+                Ok(End::Cut) => self.version = None,
+                Err(error) => {
+                    reopen_at = reopen_at.max(Instant::now() + self.pause_after(error)?);
+                    self.version = None;
+                }
             }
             sleep_until(reopen_at).await;
         }
@@ -157,7 +168,7 @@ impl Watcher {
     }
 
     /// One watch request, until it ends.
-    async fn stream_events(&mut self) -> Result<(), WatchError> {
+    async fn stream_events(&mut self) -> Result<End, WatchError> {
         let mut request = Request::query(&self.query)
             .parameter("watch", "true")
             .parameter("allowWatchBookmarks", "true")
@@ -170,8 +181,11 @@ impl Watcher {
         let mut body = shared.server.open(&request, self.cluster.silence_limit()).await.map_err(WatchError::Failed)?;
         let mut pending = Vec::new();
         loop {
-            let chunk = shared.server.read_chunk(&mut body, self.lifetime + Duration::from_secs(2)).await;
-            let Some(chunk) = chunk.map_err(|failure| WatchError::Interrupted(failure.error))? else { break };
+            let chunk = match shared.server.read_chunk(&mut body, self.lifetime + Duration::from_secs(2)).await {
+                Ok(Some(chunk)) => chunk,
+                Ok(None) if pending.is_empty() => return Ok(End::Closed),
+                _ => return Ok(End::Cut),
+            };
             pending.extend_from_slice(&chunk);
             let complete = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
             for line in pending[..complete].split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
@@ -179,12 +193,6 @@ impl Watcher {
             }
             pending.drain(..complete);
         }
-        if !pending.is_empty() {
-            return Err(WatchError::Interrupted(ApiError::Unreachable(
-                "the watch ended in the middle of an event".into(),
-            )));
-        }
-        Ok(())
     }
 
     fn handle_event(&mut self, line: &[u8], request: &Request) -> Result<(), WatchError> {

@@ -38,9 +38,9 @@ pub fn in_context(old: &str, new: &str) -> Vec<(usize, Vec<Line>)> {
 fn swap(old: &[&str], new: &[&str]) -> Vec<Line> {
     let mut removed: Vec<_> = old.iter().map(|text| whole(Sign::Removed, text)).collect();
     let mut added: Vec<_> = new.iter().map(|text| whole(Sign::Added, text)).collect();
-    for (place, (before, after)) in old.iter().zip(new).enumerate() {
+    for (index, (before, after)) in old.iter().zip(new).enumerate() {
         if let Some(spans) = changed_words(before, after) {
-            (removed[place].spans, added[place].spans) = spans;
+            (removed[index].spans, added[index].spans) = spans;
         }
     }
     removed.append(&mut added);

@@ -23,7 +23,8 @@ pub fn secret_fields(object: &Value, secrets: &Secrets) -> Vec<FieldPath> {
 
 pub fn mask(before: &mut Value, after: &mut Value, secrets: &Secrets) {
     for path in COPIES.map(|key| FieldPath::of(&["metadata", "annotations", key])) {
-        [path.get_mut(before), path.get_mut(after)].into_iter().flatten().for_each(|copy| *copy = "(not shown)".into());
+        overwrite(before, &path, "(not shown)");
+        overwrite(after, &path, "(not shown)");
     }
     let shifted = maybe_shifted(before, after, secrets);
     let (mut opaque, mut mixed) = (BTreeSet::new(), BTreeSet::new());
@@ -36,28 +37,42 @@ pub fn mask(before: &mut Value, after: &mut Value, secrets: &Secrets) {
         mixed.extend(secret_fields(object, secrets).into_iter().chain(recorded_fields(object)));
     }
     // Every mask is worked out before any is set, since a path may go through a name that is itself masked.
-    let masks: Vec<_> = (opaque.union(&mixed))
-        .map(|path| {
-            let (old, new) = (path.get(before), path.get(after));
-            let partial = new.filter(|_| !opaque.contains(path)).and_then(|new| partial_masks(old, new, secrets));
-            let whole =
-                if old.is_some() && new.is_some() && old != new { (OLD, NEW) } else { (Secrets::MASK, Secrets::MASK) };
-            let (old_mask, new_mask) = partial.unwrap_or((whole.0.into(), whole.1.into()));
-            [old.map(|_| (path.resolve(before), old_mask)), new.map(|_| (path.resolve(after), new_mask))]
-        })
-        .collect();
-    for pair in masks {
-        for (object, (path, mask)) in
-            [&mut *before, &mut *after].into_iter().zip(pair).filter_map(|(o, m)| Some((o, m?)))
-        {
-            path.get_mut(object).into_iter().for_each(|field| *field = mask.as_str().into());
+    let (mut old_masks, mut new_masks) = (Vec::new(), Vec::new());
+    for path in opaque.union(&mixed) {
+        let (old, new) = (path.get(before), path.get(after));
+        let partial = match new {
+            Some(new) if !opaque.contains(path) => partial_masks(old, new, secrets),
+            _ => None,
+        };
+        let whole =
+            if old.is_some() && new.is_some() && old != new { (OLD, NEW) } else { (Secrets::MASK, Secrets::MASK) };
+        let (old_mask, new_mask) = partial.unwrap_or((whole.0.into(), whole.1.into()));
+        if old.is_some() {
+            old_masks.push((path.resolve(before), old_mask));
+        }
+        if new.is_some() {
+            new_masks.push((path.resolve(after), new_mask));
         }
     }
+    for (path, mask) in old_masks {
+        overwrite(before, &path, &mask);
+    }
+    for (path, mask) in new_masks {
+        overwrite(after, &path, &mask);
+    }
     for path in shifted.iter().filter(|path| !mixed.contains(path)) {
-        path.get_mut(before).into_iter().for_each(|field| *field = OLD.into());
+        overwrite(before, path, OLD);
     }
     if secrets.has_variables() {
-        [before, after].into_iter().for_each(|object| mask_keys(object, secrets));
+        mask_keys(before, secrets);
+        mask_keys(after, secrets);
+    }
+}
+
+/// Does nothing if the object has no such field.
+fn overwrite(object: &mut Value, path: &FieldPath, mask: &str) {
+    if let Some(field) = path.get_mut(object) {
+        *field = mask.into();
     }
 }
 
@@ -126,10 +141,16 @@ fn scalars(object: &Value, wanted: &dyn Fn(&FieldPath, &str) -> bool) -> Vec<Fie
 
 fn mask_keys(node: &mut Value, secrets: &Secrets) {
     match node {
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_keys(item, secrets)),
+        Value::Array(items) => {
+            for item in items {
+                mask_keys(item, secrets);
+            }
+        }
         Value::Object(map) => {
             *map = std::mem::take(map).into_iter().map(|(key, child)| (secrets.hide_variables(&key), child)).collect();
-            map.values_mut().for_each(|child| mask_keys(child, secrets));
+            for child in map.values_mut() {
+                mask_keys(child, secrets);
+            }
         }
         _ => {}
     }

@@ -39,7 +39,7 @@ fn descend(path: &FieldPath, before: &Value, after: &Value, hunks: &mut Vec<Hunk
 }
 
 fn compare_maps(path: &FieldPath, old: &Map<String, Value>, new: &Map<String, Value>, hunks: &mut Vec<Hunk>) {
-    let (place, mut own) = (hunks.len(), Vec::new());
+    let (index, mut own) = (hunks.len(), Vec::new());
     for key in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
         let (before, after) = (old.get(key), new.get(key));
         if !before.zip(after).is_some_and(|(before, after)| descend(&path.key(key), before, after, hunks)) {
@@ -48,14 +48,14 @@ fn compare_maps(path: &FieldPath, old: &Map<String, Value>, new: &Map<String, Va
             own.extend(lines::replaced(&text(before), &text(after)));
         }
     }
-    insert(hunks, place, path, own);
+    insert(hunks, index, path, own);
 }
 
 /// Items are paired by name where they have one, so that an insertion does not look like a change to all that follow.
 fn compare_lists(path: &FieldPath, old: &[Value], new: &[Value], hunks: &mut Vec<Hunk>) {
     let identity = |item: &Value| name(item).unwrap_or(item).to_string();
     let identities = |list: &[Value]| list.iter().map(identity).collect::<Vec<_>>();
-    let (place, mut own) = (hunks.len(), Vec::new());
+    let (index, mut own) = (hunks.len(), Vec::new());
     for op in align(&identities(old), &identities(new)) {
         let (tag, from, to) = op.as_tag_tuple();
         let unnamed = old[from.clone()].iter().all(|item| name(item).is_none());
@@ -68,7 +68,7 @@ fn compare_lists(path: &FieldPath, old: &[Value], new: &[Value], hunks: &mut Vec
             own.extend(lines::replaced(&text(&old[from]), &text(&new[to])));
         }
     }
-    insert(hunks, place, path, own);
+    insert(hunks, index, path, own);
 }
 
 fn name(item: &Value) -> Option<&Value> {
@@ -76,9 +76,9 @@ fn name(item: &Value) -> Option<&Value> {
 }
 
 /// A container's own lines go before those of its children.
-fn insert(hunks: &mut Vec<Hunk>, place: usize, path: &FieldPath, lines: Vec<Line>) {
+fn insert(hunks: &mut Vec<Hunk>, index: usize, path: &FieldPath, lines: Vec<Line>) {
     if !lines.is_empty() {
         let path = if path.0.is_empty() { "top level".into() } else { path.to_string() };
-        hunks.insert(place, Hunk { path, lines });
+        hunks.insert(index, Hunk { path, lines });
     }
 }

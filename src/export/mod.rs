@@ -7,7 +7,8 @@ mod written;
 pub use namespace::objects_in;
 use serde_json::{Value, json};
 
-use self::variables::{SecretValues, Variables};
+pub use self::variables::SecretValues;
+use self::variables::Variables;
 use crate::model::{Live, SetId};
 
 /// The documents of a template: its header, then the objects.
@@ -17,9 +18,9 @@ pub struct Export {
     pub variables: usize,
 }
 
-pub fn template(set: &SetId, mut objects: Vec<Live>, show_secrets: bool) -> Export {
+pub fn template(set: &SetId, mut objects: Vec<Live>, secret_values: SecretValues) -> Export {
     objects.sort_by(|a, b| a.id.cmp(&b.id));
-    let mut variables = Variables::new(if show_secrets { SecretValues::Shown } else { SecretValues::Replaced });
+    let mut variables = Variables::new(secret_values);
     let bodies: Vec<_> =
         objects.iter().map(|live| variables.extract(written::body(live, &set.namespace), live)).collect();
     let mut header = json!({"apiVersion": "kubeplan.dev/v1", "kind": "Template", "metadata": set});

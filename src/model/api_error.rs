@@ -72,7 +72,9 @@ impl ApiError {
     pub fn rejection(&self) -> Rejection<'_> {
         match self {
             Self::Refused { status, message, causes } => Rejection::classify(*status, message, causes),
-            _ => Rejection::Other,
+            // After retries, it quotes the last answer.
+            Self::Unreachable(message) => Rejection::classify(0, message, &[]),
+            Self::Stopped => Rejection::Other,
         }
     }
 

@@ -72,8 +72,9 @@ pub enum Release {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum CascadeRisk {
     Foreign(Vec<ObjectId>),
-    /// Why some of its content cannot be listed.
-    Unknown(String),
+    /// The server's words for why some of its content cannot be listed.
+    ListFailed(String),
+    NoServedVersion,
 }
 
 impl fmt::Display for Note {
@@ -143,9 +144,11 @@ impl fmt::Display for Release {
 
 impl fmt::Display for CascadeRisk {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const UNKNOWN: &str = "may also delete what is not ours, which cannot be checked";
         match self {
             Self::Foreign(ids) => write!(f, "also deletes what is not ours: {}", some_of(ids)),
-            Self::Unknown(reason) => write!(f, "may also delete what is not ours, which cannot be checked: {reason}"),
+            Self::ListFailed(reason) => write!(f, "{UNKNOWN}: {reason}"),
+            Self::NoServedVersion => write!(f, "{UNKNOWN}: it serves no version, so its instances cannot be listed"),
         }
     }
 }

@@ -52,7 +52,9 @@ impl FieldPath {
             } else {
                 let name = rest.strip_prefix('.').unwrap_or(rest);
                 let (key, after) = name.split_at(name.find(['.', '[']).unwrap_or(name.len()));
-                segments.extend((!key.is_empty()).then(|| Segment::Key(key.into())));
+                if !key.is_empty() {
+                    segments.push(Segment::Key(key.into()));
+                }
                 rest = after;
             }
         }
@@ -85,7 +87,7 @@ impl FieldPath {
 }
 
 impl Segment {
-    /// Names a list item by its `name` if no other item shares it, else by its place.
+    /// Names a list item by its `name` if no other item shares it, else by its index.
     pub fn of_item(list: &[Value], index: usize) -> Self {
         let name = list.get(index).and_then(|item| item["name"].as_str());
         match name.filter(|name| list.iter().filter(|item| item["name"] == *name).count() == 1) {
@@ -120,11 +122,11 @@ impl Segment {
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let is_word = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-        for (place, segment) in self.0.iter().enumerate() {
+        for (index, segment) in self.0.iter().enumerate() {
             match segment {
-                Segment::Key(key) if is_word(key) => write!(f, "{}{key}", if place == 0 { "" } else { "." })?,
+                Segment::Key(key) if is_word(key) => write!(f, "{}{key}", if index == 0 { "" } else { "." })?,
                 Segment::Key(key) => write!(f, "[{key:?}]")?,
-                Segment::Index(index) => write!(f, "[{index}]")?,
+                Segment::Index(item) => write!(f, "[{item}]")?,
                 Segment::Item { field, value } => write!(f, "[{field}={value}]")?,
             }
         }

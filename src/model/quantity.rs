@@ -36,8 +36,8 @@ impl Quantity {
             unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let digits: i128 = format!("{whole}{fraction}").parse().ok()?;
-        let place = |units: &[&str]| units.iter().position(|unit| *unit == suffix).and_then(|at| u8::try_from(at).ok());
-        let (digits, exponent, notation) = match (place(&DECIMAL), place(&BINARY)) {
+        let power = |units: &[&str]| units.iter().position(|unit| *unit == suffix).and_then(|at| u8::try_from(at).ok());
+        let (digits, exponent, notation) = match (power(&DECIMAL), power(&BINARY)) {
             (Some(at), _) => (digits, i32::from(at) * 3, Notation::Decimal),
             (_, Some(at)) => (digits.checked_mul(1 << (10 * at))?, 9, Notation::Binary),
             _ => (digits, i32::from(suffix.strip_prefix(['e', 'E'])?.parse::<i16>().ok()?) + 9, Notation::Exponent),
@@ -91,14 +91,14 @@ impl fmt::Display for Quantity {
         let binary = self.notation == Notation::Binary && self.nanos % NANOS == 0 && (self.nanos / NANOS).abs() >= 1024;
         let (mut amount, step, units) =
             if binary { (self.nanos / NANOS, 1024, &BINARY[..]) } else { (self.nanos, 1000, &DECIMAL[..]) };
-        let mut place = 0;
-        while amount % step == 0 && place + 1 < units.len() {
+        let mut power = 0;
+        while amount % step == 0 && power + 1 < units.len() {
             amount /= step;
-            place += 1;
+            power += 1;
         }
-        match units[place] {
+        match units[power] {
             unit if self.notation != Notation::Exponent || unit.is_empty() => write!(f, "{amount}{unit}"),
-            _ => write!(f, "{amount}e{}", place as i32 * 3 - 9),
+            _ => write!(f, "{amount}e{}", power as i32 * 3 - 9),
         }
     }
 }

@@ -14,3 +14,35 @@ pub struct Rendered {
     #[serde(skip)]
     pub warnings: Vec<Problem>,
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{Extent, FieldPath, Origin, Places, SourceFile};
+
+    #[test]
+    fn it_is_stored_with_its_secrets_and_its_places_but_not_the_text_of_its_files() {
+        let file = Arc::new(SourceFile::new("app.yaml", "# a comment\nkind: Secret\n".into(), Vec::new()));
+        let mut places = Places::default();
+        places.record("", Extent::new(12, 24), |_| {});
+        let body = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}});
+        let manifest = Manifest {
+            origin: Origin::new(&file, places),
+            release: Some("web".into()),
+            ..Manifest::from_json(body.clone())
+        };
+        let mut rendered = Rendered { manifests: vec![manifest], ..Rendered::default() };
+        rendered.secrets.add_variable("hunter2");
+
+        let stored = serde_json::to_string(&rendered).unwrap();
+        let Rendered { manifests, secrets, .. } = serde_json::from_str(&stored).unwrap();
+        assert!(!stored.contains("a comment") && !stored.contains("kind: Secret"), "{stored}");
+        assert_eq!((&manifests[0].body, manifests[0].release.as_deref()), (&body, Some("web")));
+        assert_eq!(manifests[0].locate(&FieldPath::of(&["kind"])).to_string(), "app.yaml:2:1");
+        assert_eq!(secrets.scrub("key hunter2"), "key (secret)");
+    }
+}

@@ -28,8 +28,8 @@ pub fn ordered(map: &Map<String, Value>) -> Vec<(&String, &Value)> {
 fn write_node(out: &mut String, value: &Value, indent: usize) {
     match value {
         Value::Object(map) if !map.is_empty() => {
-            for (place, (key, child)) in ordered(map).into_iter().enumerate() {
-                pad(out, if place == 0 { 0 } else { indent });
+            for (index, (key, child)) in ordered(map).into_iter().enumerate() {
+                pad(out, if index == 0 { 0 } else { indent });
                 let key = inline(key);
                 if key.len() > LONGEST_SIMPLE_KEY {
                     out.extend(["? ", &key, "\n"]);
@@ -42,8 +42,8 @@ fn write_node(out: &mut String, value: &Value, indent: usize) {
             }
         }
         Value::Array(items) if !items.is_empty() => {
-            for (place, item) in items.iter().enumerate() {
-                pad(out, if place == 0 { 0 } else { indent });
+            for (index, item) in items.iter().enumerate() {
+                pad(out, if index == 0 { 0 } else { indent });
                 out.push_str("- ");
                 write_node(out, item, indent + 2);
             }

@@ -19,7 +19,7 @@ pub fn report(report: &Report, ui: &Ui) -> String {
 }
 
 fn render(report: &Report, warnings: &[Problem], errors: &[Problem]) -> String {
-    let mut out = summary(report, !errors.is_empty());
+    let mut out = summary(report, errors);
     out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", errors.iter().map(problem), PROBLEMS_LIMIT);
     let losses = report.changes.iter().filter(|change| matches!(change.action, Action::Destroy | Action::Replace));
     let losses =
@@ -31,7 +31,8 @@ fn render(report: &Report, warnings: &[Problem], errors: &[Problem]) -> String {
     out + &changes(&report.changes, room)
 }
 
-fn summary(report: &Report, failed: bool) -> String {
+fn summary(report: &Report, errors: &[Problem]) -> String {
+    let failed = !errors.is_empty();
     let executed = report.changes.iter().any(|change| change.outcome != Outcome::Planned) && !report.refused;
     let title = match (executed, failed) {
         (true, true) => format!("Stopped: {}", report.done()),

@@ -231,3 +231,19 @@ fn hide_in_strings(value: &mut Value, secrets: &Secrets) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_to_mask_add_up() {
+        let ui = Ui::new(Format::Text, clap::ColorChoice::Never);
+        for value in ["first-secret", "second-secret"] {
+            let mut secrets = Secrets::default();
+            secrets.add_variable(value);
+            ui.hide(&secrets);
+        }
+        assert_eq!(ui.scrub("first-secret second-secret"), "(secret) (secret)");
+    }
+}

@@ -35,3 +35,6 @@ pub use question::{Answers, Halt, Question};
 pub use resolve::resolve;
 pub use saved::{ClusterId, SavedPlan};
 pub use steps::{Apply, Grace, Operation, Phase, Plan, Prior, Step, Update};
+
+#[cfg(test)]
+mod tests;

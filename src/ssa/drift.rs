@@ -9,10 +9,11 @@ use crate::model::{Drift, FieldPath, Live};
 pub fn drift(live: &Live, before: &Value, after: &Value, takeover: &Takeover) -> Vec<Drift> {
     let mut drift = Vec::new();
     for entry in &live.meta.managed_fields {
-        if takeover.takes(entry) || entry.manager == HANDOVER {
+        let owned = FieldSet::of(entry);
+        if takeover.takes(entry) || entry.manager == HANDOVER || owned.is_empty() {
             continue;
         }
-        let changed = FieldSet::of(entry).changed(&FieldPath::root(), before, after);
+        let changed = owned.changed(&FieldPath::root(), before, after);
         if !changed.is_empty() {
             let fields = changed.iter().map(ToString::to_string).collect();
             drift.push(Drift { manager: entry.manager.clone(), time: entry.time, fields });

@@ -80,6 +80,11 @@ impl FieldSet {
         self.children().any(|(key, _)| field_name(key).is_none())
     }
 
+    /// For a whole entry, where no key means that nothing is owned.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn is_leaf(&self) -> bool {
         self.0.is_empty()
     }

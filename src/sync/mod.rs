@@ -17,3 +17,6 @@ pub use fault::Fault;
 pub use observe::{SetHeader, list_sets, observe};
 pub use set_run::SetRun;
 pub use wait::ready::{Readiness, Tracked};
+
+#[cfg(test)]
+mod tests;

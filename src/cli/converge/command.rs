@@ -4,7 +4,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::load::load;
 use super::{Request, Verb, plan_file};
-use crate::cli::Exit;
+use crate::cli::exit::Exit;
 use crate::cli::session::Session;
 use crate::cli::subject::Subject;
 use crate::model::{Code, Outcome, Problem, Problems, SetId};
@@ -45,7 +45,7 @@ impl Command<'_> {
             Verb::Delete => Subject::named_or_template(&request.template)?,
         };
         let (session, set) = subject.connect(&request.cluster, self.ui).await?;
-        self.report = Report { set: Some(set.clone()), ..session.report(request.options.dry_run) };
+        self.report = Report { set: Some(set.clone()), dry_run: request.options.dry_run, ..session.report() };
         let result = self.converge(&session, &set, subject, saved).await;
         self.interrupted = session.stop.is_cancelled();
         result

@@ -1,7 +1,7 @@
 //! `kubeplan reconcile experiment`.
 
 use super::flags::{RunFlags, ScopeFlags};
-use crate::cli::Exit;
+use crate::cli::exit::Exit;
 use crate::model::Problems;
 use crate::output::Ui;
 use crate::reconcile::experiment::Experiments;

@@ -1,9 +1,9 @@
 //! The flags that all controllers share, and the run that they describe.
 
-use crate::cli::Exit;
+use crate::cli::exit::Exit;
 use crate::cli::session::{ClusterFlags, Session};
 use crate::model::{Code, Naming, Problem, Problems};
-use crate::output::{Format, Ui, reconcile as output};
+use crate::output::{Format, Report, Ui, reconcile as output};
 use crate::reconcile::{Controller, Runner, Scope};
 
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ impl RunFlags {
         }
         let session = self.cluster.connect(&[], ui).await?;
         let controller = build(&session.namespace)?;
-        output::print_heading(ui, &session.report(self.dry_run));
+        output::print_heading(ui, &self.report(&session));
         Ok(if self.watch {
             self.follow(&controller, &session, ui).await
         } else {
@@ -74,16 +74,20 @@ impl RunFlags {
         } else {
             Exit::Done
         };
-        output::print(ui, session.report(self.dry_run), round);
+        output::print(ui, self.report(session), round);
         exit
     }
 
     async fn follow(&self, controller: &dyn Controller, session: &Session, ui: &Ui) -> Exit {
         let print = |round| {
-            output::print(ui, session.report(self.dry_run), round);
+            output::print(ui, self.report(session), round);
             ui.stream_document();
         };
         if self.runner(session).watch(controller, print).await { Exit::Done } else { Exit::Failed }
+    }
+
+    fn report(&self, session: &Session) -> Report {
+        Report { dry_run: self.dry_run, ..session.report() }
     }
 
     fn runner(&self, session: &Session) -> Runner {

@@ -1,7 +1,7 @@
 //! `kubeplan reconcile inputs`.
 
 use super::flags::{RunFlags, ScopeFlags};
-use crate::cli::Exit;
+use crate::cli::exit::Exit;
 use crate::model::Problems;
 use crate::output::Ui;
 use crate::reconcile::inputs::Inputs;

@@ -6,7 +6,7 @@ mod inputs;
 mod operator;
 mod profiles;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::model::Problems;
 use crate::output::Ui;
 

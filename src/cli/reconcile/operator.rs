@@ -1,7 +1,7 @@
 //! `kubeplan reconcile operator`.
 
 use super::flags::{RunFlags, checked_namespace, usage_error};
-use crate::cli::Exit;
+use crate::cli::exit::Exit;
 use crate::model::{Code, Problem, Problems};
 use crate::output::Ui;
 use crate::reconcile::operator::{Host, Operator, Settings, Step};

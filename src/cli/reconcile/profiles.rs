@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::flags::{RunFlags, ScopeFlags, checked_namespace};
-use crate::cli::Exit;
+use crate::cli::exit::Exit;
 use crate::model::{Code, Problems};
 use crate::output::Ui;
 use crate::reconcile::profiles::{DEFAULT_PROFILE, Profiles, Subjects};
@@ -35,7 +35,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { scope, file, profiles_namespace, profile, assign, flags } = args;
     let given = file.map(|file| Source::open(Options { files: vec![file], ..Options::default() })).transpose()?;
     let inherited = std::env::var("POD_NAMESPACE").ok().filter(|namespace| !namespace.is_empty());
-    let home = match (profiles_namespace, inherited) {
+    let source_namespace = match (profiles_namespace, inherited) {
         (Some(namespace), _) => checked_namespace("--profiles-namespace", namespace, Code::Usage)?,
         (None, Some(namespace)) => checked_namespace("POD_NAMESPACE", namespace, Code::InvalidSetting)?,
         (None, None) => "opensandbox-system".into(),
@@ -48,7 +48,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
             }
             None => Subjects::Cluster { scope: scope.resolve(namespace), assign },
         };
-        Ok(Profiles { namespace: home, profile, subjects })
+        Ok(Profiles { namespace: source_namespace, profile, subjects })
     };
     flags.run(ui, build).await
 }

@@ -88,7 +88,8 @@ impl<'a> Proposal<'a> {
 /// labels and annotations.
 fn marks_only(subject: &Subject, live: &Live, stored: &Value, adopted_from: Option<&Owner>) -> Value {
     let wanted = &subject.body;
-    let mut body = live.our_entry().map_or(json!({}), |entry| FieldSet::of(entry).extract(stored));
+    let owned = live.our_entry().map(FieldSet::of).unwrap_or_default();
+    let mut body = if owned.is_empty() { json!({}) } else { owned.extract(stored) };
     let identity = json!({"name": live.id.name, "labels": {PART_OF: subject.inputs.observed.label}});
     let metadata = if adopted_from.is_some() { &wanted["metadata"] } else { &identity };
     json_patch::merge(

@@ -18,7 +18,7 @@ pub struct CascadeImpact {
     /// PVCs that our StatefulSets made: not foreign, but worth a word.
     pub pvcs: Vec<ObjectId>,
     /// Why some of the content could not be listed.
-    unknown: Vec<String>,
+    unknown: Vec<CascadeRisk>,
 }
 
 /// Returns what a reviewer should know if the delete may go ahead.
@@ -47,33 +47,32 @@ impl CascadeImpact {
         let queries = contents.queries(&inputs.observed.discovery);
         answers.require(queries.iter().cloned().map(Question::List))?;
         if to_delete.id.kind.is_crd() && queries.is_empty() && !crd::serves_any_version(&to_delete.body()) {
-            impact.unknown.push("it serves no version, so its instances cannot be listed".into());
+            impact.unknown.push(CascadeRisk::NoServedVersion);
         }
         let mut content = Vec::new();
         for query in queries {
             match answers.many(Question::List(query))? {
                 Ok(objects) => content.extend(objects),
                 Err(error) if error.is_not_found() => {}
-                Err(error) => impact.unknown.push(inputs.secrets.scrub(error.message())),
+                Err(error) => impact.unknown.push(CascadeRisk::ListFailed(inputs.secrets.scrub(error.message()))),
             }
         }
         let owned = OwnedObjects::new(inputs, &content, answers);
         let mut questions = Vec::new();
         for live in content.iter().filter(|live| !live.is_terminating()) {
+            if owned.is_our_pvc(&live.id) {
+                let list = if is_kept(live) { &mut impact.kept } else { &mut impact.pvcs };
+                list.push(live.id.clone());
+                continue;
+            }
             let was_released = is_kept(live) && live.our_entry().is_some() && live.label(PART_OF).is_none();
-            let list = match owned.includes(live, 0) {
-                _ if owned.is_our_pvc(&live.id) && is_kept(live) => &mut impact.kept,
-                _ if owned.is_our_pvc(&live.id) => &mut impact.pvcs,
-                Ok(true) => continue,
-                Ok(false) if was_released => &mut impact.kept,
-                Ok(false) => &mut impact.foreign,
-                Err(Halt::Ask(more)) => {
-                    questions.extend(more);
-                    continue;
-                }
+            match owned.includes(live, 0) {
+                Ok(true) => {}
+                Ok(false) if was_released => impact.kept.push(live.id.clone()),
+                Ok(false) => impact.foreign.push(live.id.clone()),
+                Err(Halt::Ask(more)) => questions.extend(more),
                 Err(refusal) => return Err(refusal),
-            };
-            list.push(live.id.clone());
+            }
         }
         answers.require(questions)?;
         Ok(impact)
@@ -81,11 +80,7 @@ impl CascadeImpact {
 
     fn risk(&self) -> Option<CascadeRisk> {
         let others = [&self.foreign[..], &self.kept].concat();
-        if others.is_empty() {
-            self.unknown.first().cloned().map(CascadeRisk::Unknown)
-        } else {
-            Some(CascadeRisk::Foreign(others))
-        }
+        if others.is_empty() { self.unknown.first().cloned() } else { Some(CascadeRisk::Foreign(others)) }
     }
 }
 

@@ -14,7 +14,7 @@ impl Runner {
     pub(super) async fn send(&self, write: &Write, discovery: &Discovery, run_state: &RunState) -> Answer {
         let (gvk, id) = (&write.object.gvk, &write.object.id);
         let Some(resource) = discovery.find(gvk) else {
-            return Answer::Failed(Source::all(gvk.clone()).unserved().object(id));
+            return Answer::Failed(Source::all(gvk.clone()).unserved());
         };
         if self.dry_run && run_state.has_created(id) {
             return self.predict(write, Checked::None, None);
@@ -36,7 +36,7 @@ impl Runner {
                 self.predict(
                     write,
                     Checked::None,
-                    Some(Problem::new(Code::Unchecked, message).hint("a real run needs that right")),
+                    Some(Problem::new(Code::Unchecked, message).hint("a real run needs that permission")),
                 )
             }
             Err(error) => refusal(write, &error),

@@ -182,10 +182,11 @@ impl<'a> Readiness<'a> {
     fn follower(&self) -> Follower {
         let RunContext { cluster, set, .. } = self.context;
         let may_vanish = |one: &&Tracked| workload::deletes_itself(&one.target.id.kind, &one.live.body());
-        let (fleeting, lasting): (Vec<_>, Vec<_>) = self.objects().filter(|one| one.is_waiting()).partition(may_vanish);
+        let (self_deleting, others): (Vec<_>, Vec<_>) =
+            self.objects().filter(|one| one.is_waiting()).partition(may_vanish);
         let mut follower = Follower::default();
-        follower.follow(cluster, lasting.iter().map(|one| &one.target), |query| query.labels(set.selector()));
-        for one in fleeting {
+        follower.follow(cluster, others.iter().map(|one| &one.target), |query| query.labels(set.selector()));
+        for one in self_deleting {
             follower.follow_from(cluster, &one.target, &one.live);
         }
         follower

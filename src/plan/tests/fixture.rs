@@ -1,0 +1,202 @@
+//! A template, a cluster and canned answers, and the plan that comes of them as one line.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::objects::{Edit, applied, set};
+use crate::model::rejection::QuotedValues;
+use crate::model::{
+    ApiError, Discovery, Found, Gvk, Live, Manifest, ObjectId, PART_OF, Problem, Problems, Query, Resource, Secrets,
+    Target,
+};
+use crate::plan::{Answers, Goal, Inputs, Inventory, JobRecord, Observed, Options, Plan, Planner, Question, resolve};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verb {
+    List,
+    Create,
+    Update,
+    Delete,
+}
+
+#[derive(Clone, Default)]
+pub struct Case {
+    /// `None` deletes the set.
+    template: Option<Vec<Value>>,
+    live: Vec<Value>,
+    options: Options,
+    /// The verb, the name of the object (or for a list, the plural), and the answer.
+    refusals: Vec<(Verb, &'static str, ApiError)>,
+    jobs: Vec<(ObjectId, JobRecord)>,
+}
+
+pub fn sync(template: impl IntoIterator<Item = Value>) -> Case {
+    Case { template: Some(template.into_iter().collect()), ..Case::default() }
+}
+
+pub fn delete() -> Case {
+    Case::default()
+}
+
+/// Each row is a name, a case and its [`Case::outline`].
+#[track_caller]
+pub fn check<const N: usize>(table: [(&str, Case, &str); N]) {
+    for (name, case, expected) in table {
+        assert_eq!(case.outline(), expected, "{name}");
+    }
+}
+
+impl Case {
+    /// Objects that an earlier sync of the set applied.
+    pub fn members(self, objects: impl IntoIterator<Item = Value>) -> Self {
+        self.others(objects.into_iter().map(applied))
+    }
+
+    /// Objects in the cluster, just as they are given.
+    pub fn others(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
+        self.live.extend(objects);
+        self
+    }
+
+    pub fn options(mut self, edit: impl FnOnce(&mut Options)) -> Self {
+        edit(&mut self.options);
+        self
+    }
+
+    pub fn refusing(mut self, verb: Verb, name: &'static str, status: u16, message: &str) -> Self {
+        self.refusals.push((verb, name, error(status, message)));
+        self
+    }
+
+    /// The server does not let `name` be updated in place.
+    pub fn immutable(self, name: &'static str) -> Self {
+        self.refusing(Verb::Update, name, 422, "spec: field is immutable")
+    }
+
+    pub fn job_record(mut self, job: &Value, record: JobRecord) -> Self {
+        self.jobs.push((Live::from_json(job).id.clone(), record));
+        self
+    }
+
+    /// The phases, as in `create a, update b | destroy c`, or else the errors, as in `refused: max-deletes`.
+    pub fn outline(&self) -> String {
+        let plan = self.plan();
+        if !plan.errors.is_empty() {
+            return format!("refused: {}", plan.errors.iter().map(code_and_name).collect::<Vec<_>>().join(", "));
+        }
+        let mut phases = Vec::new();
+        for phase in plan.phases.iter().chain(&plan.teardown) {
+            let awaited = phase.waits_for.iter().map(|index| format!("await {}", plan.members[index].target.id.name));
+            let steps = phase.steps.iter().map(|step| format!("{} {}", step.change.action.name(), step.target.id.name));
+            phases.push(awaited.chain(steps).collect::<Vec<_>>().join(", "));
+        }
+        phases.join(" | ")
+    }
+
+    pub fn plan(&self) -> Plan {
+        let (set, secrets, observed) = (set(), Secrets::default(), self.observed());
+        let manifests = self.template.clone().map(|template| template.into_iter().map(Manifest::from_json).collect());
+        let goal = match manifests.map(|manifests| resolve(manifests, &set, &observed.discovery, &secrets)) {
+            None => Goal::Delete,
+            Some(Ok(desired)) => Goal::Sync(desired),
+            Some(Err(Problems(errors))) => return Plan { errors, ..Plan::default() },
+        };
+        let mut planner = Planner::new(Inputs {
+            set: &set,
+            goal: &goal,
+            observed: &observed,
+            options: &self.options,
+            secrets: &secrets,
+        });
+        let mut answers = Answers::default();
+        loop {
+            let questions = match planner.advance(&answers) {
+                Ok(plan) => return plan,
+                Err(questions) => questions,
+            };
+            for question in questions {
+                let answer = self.answer(&question);
+                answers.insert(question, answer);
+            }
+        }
+    }
+
+    /// The cluster serves the kinds that the case speaks of.
+    fn observed(&self) -> Observed {
+        let (set, label) = (set(), set().label());
+        let objects = self.template.iter().flatten().chain(&self.live);
+        let discovery = Discovery { resources: objects.map(resource).collect(), ..Discovery::default() };
+        let mut observed = Observed {
+            label,
+            discovery,
+            inventory: None,
+            namespace_exists: true,
+            labelled: [].into(),
+            forbidden: Vec::new(),
+        };
+        for object in self.live.iter().filter(|object| object["metadata"]["labels"][PART_OF] == *set.label()) {
+            let live = Live::from_json(object);
+            let target = Target { resource: resource(object), id: live.id.clone() };
+            observed.inventory.get_or_insert_with(Inventory::default).add(&set, &live.id);
+            observed.labelled.insert(live.id.clone(), Found { target, live });
+        }
+        for (id, record) in &self.jobs {
+            observed.inventory.get_or_insert_with(Inventory::default).record_job(id, record.clone());
+        }
+        observed
+    }
+
+    fn answer(&self, question: &Question) -> Result<Vec<Live>, ApiError> {
+        let find = |target: &Target| self.live.iter().map(Live::from_json).find(|live| live.id == target.id);
+        match question {
+            Question::Get(target) => Ok(Vec::from_iter(find(target))),
+            Question::Latest(seen) => Ok(Vec::from_iter(find(&seen.target))),
+            Question::List(query) => self.list(query),
+            Question::ApplyNew { target, body, .. } | Question::Create(target, body) => {
+                self.refusal(Verb::Create, &target.id.name)?;
+                if find(target).is_some() { Err(error(409, "it exists")) } else { Ok(vec![Live::from_json(body)]) }
+            }
+            Question::ApplyOver(seen, body) => {
+                self.refusal(Verb::Update, &seen.target.id.name)?;
+                Ok(vec![Live::from_json(&(**body).clone().with(json!({"metadata": {"uid": seen.uid}})))])
+            }
+            Question::Patch(seen, patch) => {
+                let mut body = find(&seen.target).unwrap().body();
+                json_patch::patch(&mut body, &serde_json::from_value::<json_patch::Patch>(patch.clone()).unwrap())
+                    .unwrap();
+                Ok(vec![Live::from_json(&body)])
+            }
+            Question::Delete(seen) => self.refusal(Verb::Delete, &seen.target.id.name).map(|()| Vec::new()),
+        }
+    }
+
+    fn list(&self, query: &Query) -> Result<Vec<Live>, ApiError> {
+        self.refusal(Verb::List, &query.resource.plural)?;
+        let matches = |live: &Live| {
+            live.gvk == query.resource.gvk && (query.namespace.is_none() || query.namespace == live.id.namespace)
+        };
+        Ok(self.live.iter().map(Live::from_json).filter(matches).collect())
+    }
+
+    fn refusal(&self, verb: Verb, name: &str) -> Result<(), ApiError> {
+        match self.refusals.iter().find(|refusal| refusal.0 == verb && refusal.1 == name) {
+            Some((.., error)) => Err(error.clone()),
+            None => Ok(()),
+        }
+    }
+}
+
+fn resource(object: &Value) -> Arc<Resource> {
+    let (gvk, namespaced) = (Gvk::of(object), object["metadata"]["namespace"].is_string());
+    Arc::new(Resource { plural: gvk.kind.to_lowercase() + "s", gvk, namespaced, has_status: true, stored: true })
+}
+
+fn error(status: u16, message: &str) -> ApiError {
+    ApiError::from_response(status, json!({"message": message}).to_string().as_bytes(), QuotedValues::KeepShort)
+}
+
+fn code_and_name(problem: &Problem) -> String {
+    let code = json!(problem.code).as_str().unwrap().to_owned();
+    problem.object.as_ref().map_or(code.clone(), |id| format!("{code} {}", id.name))
+}

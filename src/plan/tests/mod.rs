@@ -1,0 +1,9 @@
+//! Tables for the planner. What the API server really answers is tested in `tests/cli`; here the answers are canned.
+
+mod fixture;
+mod guards;
+mod jobs;
+mod objects;
+mod ordering;
+mod pruning;
+mod replacing;

@@ -3,7 +3,7 @@
 #   kubeplan delete -f templates/operator --sandbox
 #
 # The operator puts a finalizer on every Greeting, and only the operator takes it off. So a delete removes the
-# Greetings first and waits for them, and only then the operator, its rights, the CRD and the Namespace.
+# Greetings first and waits for them, and only then the operator, its RBAC, the CRD and the Namespace.
 apiVersion: kubeplan.dev/v1
 kind: Template
 metadata:

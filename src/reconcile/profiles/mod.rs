@@ -138,7 +138,7 @@ impl Profiles {
     }
 }
 
-/// Even one sandbox is found by listing, so that explaining takes no right to get.
+/// Even one sandbox is found by listing, so that explaining needs no permission to get.
 fn sandboxes(scope: &Scope) -> Source {
     Source::within(Sandbox::gvk(), scope.namespace.as_deref())
 }

@@ -35,7 +35,7 @@ pub struct Feeds<'a> {
 struct Feed {
     watch: Watch,
     backoff: Backoff,
-    /// Its first attempt was refused for lack of rights.
+    /// Its first attempt was refused for lack of permission.
     forbidden: bool,
 }
 

@@ -137,7 +137,7 @@ _kubeplan() {
 
     case "${cmd}" in
         kubeplan)
-            opts="-o -h -V --output --color --help --version validate render diff sync delete status list export reconcile sandbox completions help"
+            opts="-o -h -V --output --color --debug --help --version validate render diff sync delete status list export reconcile sandbox completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -163,7 +163,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__completions)
-            opts="-o -h --output --color --help bash elvish fish powershell zsh"
+            opts="-o -h --output --color --debug --help bash elvish fish powershell zsh"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -189,7 +189,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__delete)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --exit-code --save-plan --plan --recheck --allow-cascade --max-deletes --yes --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --exit-code --save-plan --plan --recheck --allow-cascade --max-deletes --yes --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -291,7 +291,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__diff)
-            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --exit-code --save-plan --plan --recheck --allow-cascade --max-deletes --adopt --allow-replace --create-namespace --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --verbose --dry-run --output --color --help"
+            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --exit-code --save-plan --plan --recheck --allow-cascade --max-deletes --adopt --allow-replace --create-namespace --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --verbose --dry-run --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -397,7 +397,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__export)
-            opts="-l -n -o -h --name --selector --show-secrets --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --help"
+            opts="-l -n -o -h --name --selector --show-secrets --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -705,7 +705,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__list)
-            opts="-A -n -o -h --all-namespaces --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --help"
+            opts="-A -n -o -h --all-namespaces --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -763,7 +763,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__reconcile)
-            opts="-o -h --output --color --help experiment inputs profiles operator help"
+            opts="-o -h --output --color --debug --help experiment inputs profiles operator help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -789,7 +789,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__reconcile__subcmd__experiment)
-            opts="-A -d -v -w -n -o -h --all-namespaces --dry-run --exit-code --verbose --watch --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --help"
+            opts="-A -d -v -w -n -o -h --all-namespaces --dry-run --exit-code --verbose --watch --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -931,7 +931,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__reconcile__subcmd__inputs)
-            opts="-A -d -v -w -n -o -h --all-namespaces --dry-run --exit-code --verbose --watch --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --help"
+            opts="-A -d -v -w -n -o -h --all-namespaces --dry-run --exit-code --verbose --watch --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -989,7 +989,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__reconcile__subcmd__operator)
-            opts="-d -v -w -n -o -h --stop --dry-run --exit-code --verbose --watch --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --help"
+            opts="-d -v -w -n -o -h --stop --dry-run --exit-code --verbose --watch --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1047,7 +1047,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__reconcile__subcmd__profiles)
-            opts="-A -f -d -v -w -n -o -h --all-namespaces --file --profiles-namespace --profile --assign --dry-run --exit-code --verbose --watch --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --help"
+            opts="-A -f -d -v -w -n -o -h --all-namespaces --file --profiles-namespace --profile --assign --dry-run --exit-code --verbose --watch --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1121,7 +1121,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__render)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --namespace --output --color --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --namespace --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1187,7 +1187,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__sandbox)
-            opts="-o -h --reset --webhooks --output --color --help"
+            opts="-o -h --reset --webhooks --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1213,7 +1213,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__status)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1303,7 +1303,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__sync)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --exit-code --save-plan --plan --recheck --allow-cascade --max-deletes --adopt --allow-replace --create-namespace --yes --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --exit-code --save-plan --plan --recheck --allow-cascade --max-deletes --adopt --allow-replace --create-namespace --yes --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1409,7 +1409,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__validate)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --namespace --output --color --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --namespace --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_kubeplan_global_optspecs
-    string join \n o/output= color= h/help V/version
+    string join \n o/output= color= debug h/help V/version
 end
 
 function __fish_kubeplan_needs_command
@@ -30,6 +30,7 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -s V -l version -d 'Print version'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
@@ -57,6 +58,7 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
@@ -71,6 +73,7 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
@@ -103,6 +106,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l create-namesp
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s d -l dry-run -d 'Show the plan, and write nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
@@ -138,6 +142,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s y -l yes -d '
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l force-finalizers -d 'Once the deadline has passed, remove third parties\' finalizers from our terminating members'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l wait -d 'Wait until every member is ready, and destroy only after that'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
@@ -170,6 +175,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s y -l yes -d
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l force-finalizers -d 'Once the deadline has passed, remove third parties\' finalizers from our terminating members'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l wait -d 'A delete always waits; the flag is taken for the sake of habit'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
@@ -192,6 +198,7 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l wait -d 'Keep the tree up to date until all are ready, one fails, or the deadline passes'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l context -d 'The kubeconfig context to use' -r
@@ -208,6 +215,7 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s A -l all-namespaces -d 'List the sets of every namespace'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l name -d 'The set to export; without it, the namespace is exported' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s l -l selector -d 'Export only the objects with these labels' -r
@@ -226,6 +234,7 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l show-secrets -d 'Include secret values, instead of required variables in their place'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -233,6 +242,7 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -f -a "experiment" -d 'Updates Red Sky and StormForge experiments and their trials, and deletes expired trials'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and not __fish_seen_subcommand_from experiment inputs profiles operator help" -f -a "inputs" -d 'Records the current version of each input in the status of Eno Compositions'
@@ -258,6 +268,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s w -l watch -d 'Keep running, and reconcile whenever something changes'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l context -d 'The kubeconfig context to use' -r
@@ -278,6 +289,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s w -l watch -d 'Keep running, and reconcile whenever something changes'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s f -l file -d 'Explain the BatchSandboxes in this file, folder or `-`, instead of the cluster\'s' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l profiles-namespace -d 'Where the ConfigMap pool-assign-profiles is [default: $POD_NAMESPACE, else opensandbox-system]' -r
@@ -302,6 +314,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s w -l watch -d 'Keep running, and reconcile whenever something changes'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l context -d 'The kubeconfig context to use' -r
@@ -322,6 +335,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s w -l watch -d 'Keep running, and reconcile whenever something changes'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from help" -f -a "experiment" -d 'Updates Red Sky and StormForge experiments and their trials, and deletes expired trials'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from help" -f -a "inputs" -d 'Records the current version of each input in the status of Eno Compositions'
@@ -336,6 +350,7 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sandbox" -l reset -d 'Empty the sandbox first'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sandbox" -l webhooks -d 'Let it call admission webhooks'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sandbox" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sandbox" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -343,6 +358,7 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'

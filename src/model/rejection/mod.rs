@@ -1,5 +1,6 @@
 //! Why the API server refused a request. Often only its wording tells, and this is the one place that matches it.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -35,7 +36,7 @@ pub enum Rejection<'a> {
     UnknownField,
     /// An apply does not fit the types of its kind. The server reports that as a fault of its own.
     SchemaMismatch,
-    /// The object breaks another rule of its kind.
+    /// The object breaks another rule of its kind, or is too large to store.
     Invalid,
     NamespaceMissing,
     NamespaceTerminating,
@@ -66,7 +67,7 @@ pub struct Shortfall {
 }
 
 /// The server has no one word for it.
-const IMMUTABLE: [&str; 9] = [
+const IMMUTABLE: [&str; 10] = [
     "immutable",
     "updates to",
     "cannot change",
@@ -76,12 +77,14 @@ const IMMUTABLE: [&str; 9] = [
     "can't be changed",
     "cannot be modified",
     "may not be updated",
+    "failed rule: self == oldSelf",
 ];
 
 impl<'a> Rejection<'a> {
     /// Admission comes first, because a webhook or a policy can say anything, with any status.
     pub fn classify(status: u16, message: &'a str, causes: &[Cause]) -> Self {
-        let says = |words: &str| message.contains(words);
+        let wording = without_user_values(message);
+        let says = |words: &str| wording.contains(words);
         let between = |start: &str, end: &str| message.split_once(start).and_then(|(_, rest)| rest.split(end).next());
         let webhook = between("webhook \"", "\"").unwrap_or_default();
         if says("denied the request") || says("denied request") {
@@ -112,11 +115,19 @@ impl<'a> Rejection<'a> {
             400 | 422 if says("unknown field") => Self::UnknownField,
             422 => Self::Invalid,
             500 if says("duplicate nodePort") => Self::Invalid,
+            // These come from etcd too, but no retry makes an object smaller.
+            500 if says("request is too large") || says("trying to send message larger than max") => Self::Invalid,
             500 if says("failed to create typed patch object") => Self::SchemaMismatch,
             500 if message.starts_with("etcdserver:") || message.starts_with("rpc error:") => Self::StorageFailure,
             _ => Self::Other,
         }
     }
+}
+
+/// A value that the server quotes back is the user's text, and says nothing about the reason.
+fn without_user_values(message: &str) -> Cow<'_, str> {
+    static VALUE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#" value: "(?:[^"\\]|\\.)*""#).ok());
+    VALUE.as_ref().map_or(message.into(), |pattern| pattern.replace_all(message, " value"))
 }
 
 /// Reads `requested: a=1,b=2, used: a=3,b=4, limited: a=3,b=5`.

@@ -34,7 +34,8 @@ fn missing_and_unusable_crds_are_explained() {
         ("profiles", "does not serve Pool (sandbox.opensandbox.io/v1alpha1)"),
         ("operator o", "templates/reconcile-operator/crd.yaml"),
     ] {
-        let document = t.run(&format!("reconcile {controller} -o json")).fails().says(error).json();
+        let document =
+            t.run(&format!("reconcile {controller} -o json")).fails().error("unknown-kind", None).says(error).json();
         assert!(document["errors"].to_string().contains(error));
         t.run(&format!("reconcile {controller} --watch")).fails().says(error);
     }
@@ -50,7 +51,7 @@ fn a_watch_notices_an_api_that_is_installed_later(t: &Test) {
     let mut watches = [&open, &closed]
         .map(|proxy| t.kubeplan("reconcile experiment --watch --dry-run").kubeconfig(&proxy.kubeconfig).spawn());
     watches.iter_mut().for_each(|watch| _ = watch.wait_for("No changes."));
-    // With the right to watch the CRD, it waits for that and does not poll.
+    // With permission to watch the CRD, it waits for that and does not poll.
     assert_eq!(open.requests().iter().filter(|request| request.path() == "/apis").count(), 1);
     t.apply(new);
     t.create(experiment::experiment("late", json!({})));
@@ -64,9 +65,16 @@ fn a_watch_notices_an_api_that_is_installed_later(t: &Test) {
 fn a_crd_that_prunes_is_unusable(t: &Test) {
     let crd = example_crds("operator").replace("phase: {type: string}", "other: {type: string}");
     t.apply(crd.replace("x-kubernetes-preserve-unknown-fields: true", "properties: {token: {type: string}}"));
-    t.run("reconcile operator new").fails().says("the CRD of Operator (synapse.io/v1) is unusable: it drops spec.");
+    t.run("reconcile operator new -o json")
+        .fails()
+        .error("unusable-crd", "Operator.synapse.io $NS/new")
+        .says("it drops spec.");
     t.create("{apiVersion: synapse.io/v1, kind: Operator, metadata: {name: old}, spec: {token: hunter2}}");
-    t.run("reconcile operator old").fails().says("is unusable: it drops status.phase").omits("hunter2");
+    t.run("reconcile operator old -o json")
+        .fails()
+        .error("unusable-crd", "Operator.synapse.io $NS/old")
+        .says("it drops status.phase")
+        .omits("hunter2");
     assert!(!t.exists("Operator/new"));
 }
 
@@ -80,7 +88,7 @@ fn an_older_crd_causes_no_loop(t: &Test) {
     t.create(inputs::composition("c", "s", "x=a"));
     inputs::input(t, "x", "ConfigMap/a", 1);
     let proxy = recorder(t);
-    through(t, &proxy, "reconcile inputs").succeeds().says("does not keep all that is written to Composition $NS/c");
+    through(t, &proxy, "reconcile inputs -o json").succeeds().warning("unusable-crd", "Composition.eno.azure.io $NS/c");
     assert_eq!(proxy.writes().len(), 1);
     t.run("reconcile inputs --dry-run --exit-code").succeeds().prints("No changes.");
 

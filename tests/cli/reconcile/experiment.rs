@@ -144,7 +144,9 @@ fn a_forbidden_list_of_trials_releases_nothing(t: &Test) {
 fn a_conflict_is_decided_again_and_endless_ones_are_not(t: &Test) {
     t.create(experiment("e", json!({})));
     let endless = t.proxy(|request| if request.is_write() { Fault::status(409) } else { Fault::None });
-    through(t, &endless, "reconcile experiment").fails().says("Experiment $NS/e has not settled after 10 passes");
+    through(t, &endless, "reconcile experiment -o json")
+        .fails()
+        .error("not-settled", "Experiment.optimize.stormforge.io $NS/e");
     assert_eq!(endless.writes().len(), 10);
 
     let api = Api::clone(t);
@@ -162,8 +164,10 @@ fn one_failure_does_not_stop_the_others(t: &Test) {
     t.create(experiment("e", json!({})));
     let proxy = forbidding(t, |request| request.path().ends_with("/denied"));
     let output = through(t, &proxy, "reconcile experiment -o json").fails();
-    let output =
-        output.says("Experiment $NS/bad is malformed: spec.selector").says("cannot update Experiment $NS/denied");
+    let output = output
+        .error("invalid-object", "Experiment.optimize.stormforge.io $NS/bad")
+        .says("spec.selector")
+        .error("forbidden", "Experiment.optimize.stormforge.io $NS/denied");
     let changes = output.json()["changes"].as_array().unwrap().clone();
     let results: Value = changes.iter().map(|change| json!([change["name"], change["result"]])).collect();
     assert_eq!(results, json!([["denied", "failed"], ["e", "done"], ["after-denied", "skipped"]]));

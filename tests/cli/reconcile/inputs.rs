@@ -95,9 +95,11 @@ fn a_bad_ref_fails_the_run_after_the_rest(t: &Test) {
     t.set_status("Composition/c", json!({"inputRevisions": kept}));
     let fine = input(t, "fine", "ConfigMap/a", 1);
     let proxy = forbidding(t, |request| request.path().contains("/secrets"));
-    through(t, &proxy, "reconcile inputs")
+    through(t, &proxy, "reconcile inputs -o json")
         .fails()
+        .error("unknown-kind", "Synthesizer.eno.azure.io s")
         .says("Synthesizer s, ref unserved: the cluster does not serve Nothing (example.com/v1)")
+        .error("forbidden", "Composition.eno.azure.io $NS/c")
         .says("Composition $NS/c, input secret: cannot get Secret $NS/a");
     assert_eq!(entries(t), json!([kept[0], kept[1], fine]));
 }

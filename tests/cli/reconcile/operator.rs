@@ -75,14 +75,16 @@ fn the_stored_spec_wins_and_its_credentials_stay_hidden(t: &Test) {
 
 fn bad_settings_end_the_run_before_any_request(t: &Test) {
     let proxy = recorder(t);
-    let command = t.kubeplan("reconcile operator o").env("SYNAPSE_RUNTIME_MODE", "podman");
-    command.kubeconfig(&proxy.kubeconfig).run().fails().says("SYNAPSE_RUNTIME_MODE");
+    let command = t.kubeplan("reconcile operator o -o json").env("SYNAPSE_RUNTIME_MODE", "podman");
+    command.kubeconfig(&proxy.kubeconfig).run().fails().error("invalid-setting", None).says("SYNAPSE_RUNTIME_MODE");
     assert_eq!(proxy.requests().len(), 0);
 
     let proxy = forbidding(t, |request| request.path().ends_with("/operators/o"));
-    through(t, &proxy, "reconcile operator o").fails().says("cannot get Operator $NS/o");
+    through(t, &proxy, "reconcile operator o -o json").fails().error("forbidden", "Operator.synapse.io $NS/o");
     assert_eq!(proxy.writes().len(), 0);
-    t.run("reconcile operator o -n $NS-absent").fails().says("cannot create Operator $NS-absent/o");
+    t.run("reconcile operator o -n $NS-absent -o json")
+        .fails()
+        .error("namespace-missing", "Operator.synapse.io $NS-absent/o");
 }
 
 fn a_lost_race_to_register_goes_on(t: &Test) {

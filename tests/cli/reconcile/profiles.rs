@@ -77,7 +77,9 @@ fn it_explains_without_writing_and_assigns_when_asked(t: &Test) {
     assert_eq!(winner(t.run("reconcile profiles s --assign --profiles-namespace $NS -o json").succeeds()), "b");
     t.run("reconcile profiles s").succeeds().prints("it is assigned to Pool a");
     assert_eq!(pool_ref(t, "s"), "a");
-    t.run("reconcile profiles absent").fails().says("BatchSandbox $NS/absent does not exist");
+    t.run("reconcile profiles absent -o json")
+        .fails()
+        .error("not-found", "BatchSandbox.sandbox.opensandbox.io $NS/absent");
 }
 
 fn the_config_map_is_found_by_flag_then_by_variable(t: &Test) {
@@ -88,12 +90,25 @@ fn the_config_map_is_found_by_flag_then_by_variable(t: &Test) {
         |flags: &str| t.kubeplan(&format!("reconcile profiles -o json {flags}")).env("POD_NAMESPACE", &t.ns).run();
     assert_eq!(winner(run("").succeeds()), "b");
     assert_eq!(winner(run("--profiles-namespace default").succeeds()), "a");
-    assert_eq!(winner(run("--profile other").succeeds().says(r#"there is no profile "other""#)), "a");
-    run("--profiles-namespace a/b").fails().says("which no namespace can be called");
+    assert_eq!(
+        winner(
+            run("--profile other").succeeds().warning("invalid-setting", None).says(r#"there is no profile "other""#)
+        ),
+        "a"
+    );
+    run("--profiles-namespace a/b").fails().error("usage", None).says("which no namespace can be called");
     t.run("reconcile profiles").succeeds().prints("opensandbox-system/pool-assign-profiles does not exist");
 
     profiles(t, "- name: default");
-    assert_eq!(winner(run("").succeeds().says("is dropped whole: it is not JSON")), "a");
+    assert_eq!(
+        winner(
+            run("")
+                .succeeds()
+                .warning("invalid-setting", "ConfigMap $NS/pool-assign-profiles")
+                .says("is dropped whole: it is not JSON")
+        ),
+        "a"
+    );
     let proxy = forbidding(t, |request| request.path().contains("/configmaps"));
     through(t, &proxy, "reconcile profiles --assign").fails().says("cannot get ConfigMap").omits("built-in");
     assert_eq!(pool_ref(t, "s"), "*");
@@ -117,8 +132,8 @@ fn a_sandbox_with_no_pool_fails_the_run_after_the_others(t: &Test) {
     t.create(sandbox("odd", "redis\u{1b}[2J"));
     t.create(merged(sandbox("greedy", ""), json!({"spec": {"template": template("nginx", "lots")}})));
     t.create(sandbox("s", "nginx"));
-    let output = t.run("reconcile profiles --assign").fails().omits("\u{1b}");
-    output.says("BatchSandbox $NS/odd has no eligible Pool").says(r#""lots" is not a quantity"#);
+    let output = t.run("reconcile profiles --assign -o json").fails().omits("\u{1b}");
+    output.error("cannot-reconcile", "BatchSandbox.sandbox.opensandbox.io $NS/odd").says(r#""lots" is not a quantity"#);
     assert_eq!(["odd", "greedy", "s"].map(|name| pool_ref(t, name)), ["*", "*", "a"]);
 }
 

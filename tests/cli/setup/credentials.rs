@@ -1,4 +1,4 @@
-//! Who the server takes us for. A user without rights is refused by name, which shows who that is.
+//! Who the server takes us for. A user without permissions is refused by name, which shows who that is.
 
 use std::fs;
 use std::path::PathBuf;
@@ -162,7 +162,7 @@ fn an_oidc_token_and_a_password_are_sent_as_they_are() {
 #[test]
 fn impersonation_comes_from_flags_or_the_kubeconfig() {
     let t = Test::new();
-    t.run("list --as ada").fails().says(r#"User "ada""#);
+    t.run("list --as ada -o json").fails().error("forbidden", None).says(r#"User "ada""#);
     t.run("list --as ada --as-group visitors --as-group system:masters").succeeds();
 
     let proxy = t.proxy(|_| Fault::None);

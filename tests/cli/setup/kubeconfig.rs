@@ -24,7 +24,7 @@ fn in_pod(t: &Test, command: Command) -> Command {
 #[test]
 fn with_no_kubeconfig_it_suggests_the_sandbox_and_does_not_start_it() {
     let t = Test::offline();
-    t.run("list").fails().says("no kubeconfig").says("--sandbox");
+    t.run("list -o json").fails().error("invalid-kubeconfig", None).says("no kubeconfig").says("--sandbox");
     t.kubeplan("list").kubeconfig("gone:also-gone").run().fails().says("gone:also-gone").says("--sandbox");
     assert!(!t.sandbox_folder().exists());
 }
@@ -63,7 +63,7 @@ fn flags_beat_the_variable_which_beats_the_home_folder() {
     t.kubeplan("list --context sandbox").kubeconfig(&two).run().succeeds();
     t.kubeplan("list --context typo").kubeconfig(&two).run().fails().says("no context typo").says("sandbox, broken");
     t.kubeplan("list --kubeconfig").arg(t.kubeconfig()).kubeconfig(&two).run().succeeds();
-    t.run("list --kubeconfig missing").fails().says("cannot read the kubeconfig missing");
+    t.run("list --kubeconfig missing -o json").fails().error("unreadable-file", None).says("kubeconfig missing");
 }
 
 #[test]
@@ -141,7 +141,7 @@ fn each_sort_of_mistake_has_its_code() {
         (json!({"exec": exec}), "login-failed"),
     ] {
         let kubeconfig = t.kubeconfig_with("mistaken", |file| file["users"][0]["user"] = user);
-        assert_eq!(t.kubeplan("list -o json").kubeconfig(kubeconfig).run().fails().json()["errors"][0]["code"], code);
+        t.kubeplan("list -o json").kubeconfig(kubeconfig).run().fails().error(code, None);
     }
 }
 

@@ -110,6 +110,11 @@ fn commands_share_it_and_the_last_to_leave_stops_it() {
 fn it_does_not_move_into_a_folder_of_other_files() {
     let t = Test::offline();
     t.write("mine/kubeconfig", "precious");
-    t.kubeplan("sandbox --reset").env("KUBEPLAN_SANDBOX_DIR", "mine").run().fails().says("it holds other files");
+    t.kubeplan("sandbox --reset -o json")
+        .env("KUBEPLAN_SANDBOX_DIR", "mine")
+        .run()
+        .fails()
+        .error("sandbox-failed", None)
+        .says("it holds other files");
     assert_eq!(t.read("mine/kubeconfig"), "precious");
 }

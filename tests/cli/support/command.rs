@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use rustix::process::{Pid, Signal};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::comes_true;
 use super::test::expand;
@@ -258,6 +258,18 @@ impl Printed {
         self
     }
 
+    /// The document of `-o json` has an error with this code, about this object: `Kind[.group] [namespace/]name`.
+    #[track_caller]
+    pub fn error<'a>(self, code: &str, object: impl Into<Option<&'a str>>) -> Self {
+        self.reports("errors", code, object.into())
+    }
+
+    /// Like [`Printed::error`], for a warning.
+    #[track_caller]
+    pub fn warning<'a>(self, code: &str, object: impl Into<Option<&'a str>>) -> Self {
+        self.reports("warnings", code, object.into())
+    }
+
     /// Neither stdout nor stderr holds `text`.
     #[track_caller]
     pub fn omits(self, text: &str) -> Self {
@@ -275,6 +287,15 @@ impl Printed {
         self.all().replace(&self.ns, "$NS")
     }
 
+    #[track_caller]
+    fn reports(self, list: &str, code: &str, object: Option<&str>) -> Self {
+        let object = object.map_or(Value::Null, |object| object_id(&object.replace("$NS", &self.ns)));
+        let is_it = |problem: &Value| problem["code"] == code && problem.get("object") == Some(&object);
+        let found = self.json()[list].as_array().is_some_and(|problems| problems.iter().any(is_it));
+        assert!(found, "expected {code} about {object} in {list}\n{self}");
+        self
+    }
+
     fn all(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)
     }
@@ -285,6 +306,13 @@ impl fmt::Display for Printed {
         let Self { line, code, stdout, stderr, .. } = self;
         write!(f, "$ {line}\n--- exit code {code}\n--- stdout\n{stdout}--- stderr\n{stderr}")
     }
+}
+
+fn object_id(object: &str) -> Value {
+    let (kind, name) = object.split_once(' ').expect("an object is named by its kind and its name");
+    let (kind, group) = kind.split_once('.').unwrap_or((kind, ""));
+    let (namespace, name) = name.split_once('/').map_or((None, name), |(namespace, name)| (Some(namespace), name));
+    json!({"group": group, "kind": kind, "namespace": namespace, "name": name})
 }
 
 fn words(line: &str) -> Vec<String> {

@@ -7,6 +7,9 @@
 //! assert!(t.exists("ConfigMap/settings"));
 //! ```
 //!
+//! To tell which error or warning happened, run with `-o json` and check its code and object:
+//! `.error("foreign-object", "ConfigMap $NS/settings")`. Use `.says` where the wording itself matters.
+//!
 //! `$NS` stands for the test's namespace in files, command lines, objects, object names and expected output. It also
 //! keeps the names of cluster-wide things apart: `group: $NS.example.com`.
 
@@ -33,7 +36,7 @@ pub use server::*;
 pub use test::Test;
 
 /// How long anything may take before its test fails. Generous, for busy machines.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 
@@ -51,7 +54,7 @@ pub fn eventually(what: &str, condition: impl FnMut() -> bool) {
 fn comes_true(mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
-        if start.elapsed() > PATIENCE {
+        if start.elapsed() > TIMEOUT {
             return false;
         }
         std::thread::sleep((start.elapsed() / 10).clamp(Duration::from_millis(2), Duration::from_millis(100)));

@@ -148,8 +148,8 @@ impl Test {
         path
     }
 
-    /// The kubeconfig of the new ServiceAccount `name`, whose only rights are `rules` (a Role's, in YAML) in the
-    /// test's namespace.
+    /// The kubeconfig of the new ServiceAccount `name`, whose only permissions are `rules` (a Role's, in YAML) in
+    /// the test's namespace.
     pub fn limited_user(&self, name: &str, rules: &str) -> PathBuf {
         let rules: Value = serde_yaml::from_str(&expand(rules, &self.ns)).unwrap();
         self.apply(format!(

@@ -13,7 +13,7 @@ fn at(name: &str, host: u8) -> Value {
 }
 
 #[test]
-fn a_departing_member_that_blocks_a_write_goes_first() {
+fn a_member_that_blocks_a_write_is_pruned_first() {
     let t = Test::new();
     t.settle(&[node_port(&t, "old", 1), note("other")], "");
     let report = t.settle(&[node_port(&t, "new", 1)], "-o json").json();
@@ -45,16 +45,29 @@ fn an_address_that_nobody_gives_up_is_refused_in_the_plan() {
     let port = |name, offset| node_port(&t, name, offset);
     let unsaid = service("p").with(json!({"spec": {"type": "NodePort"}}));
     t.settle(&[at("a", 83), at("b", 84), port("p", 5), port("q", 6)], "");
-    for (objects, complaint) in [
-        (vec![at("new", 82)], "already allocated to Service $NS/theirs"),
-        (vec![at("a", 85), at("b", 85)], "Service $NS/a and Service $NS/b both ask for \"10.96.0.85\""),
-        (vec![port("x", 7), port("y", 7)], "both ask for 30008"),
-        (vec![at("a", 84), at("b", 83)], "wait for one another's"),
-        (vec![port("p", 6), port("q", 5)], "wait for one another's"),
-        (vec![port("new", 5).with(json!({"spec": {"externalTrafficPolicy": "local"}}))], "Unsupported value"),
-        (vec![unsaid, port("new", 5)], "already allocated to Service $NS/p"),
+    for (objects, code, name, complaint) in [
+        (vec![at("new", 82)], "address-conflict", "new", "already allocated to Service $NS/theirs"),
+        (
+            vec![at("a", 85), at("b", 85)],
+            "address-conflict",
+            "b",
+            "Service $NS/a and Service $NS/b both ask for \"10.96.0.85\"",
+        ),
+        (vec![port("x", 7), port("y", 7)], "address-conflict", "y", "both ask for 30008"),
+        (vec![at("a", 84), at("b", 83)], "address-conflict", "a", "wait for one another's"),
+        (vec![port("p", 6), port("q", 5)], "address-conflict", "p", "wait for one another's"),
+        (
+            vec![port("new", 5).with(json!({"spec": {"externalTrafficPolicy": "local"}}))],
+            "rejected",
+            "new",
+            "Unsupported value",
+        ),
+        (vec![unsaid, port("new", 5)], "address-conflict", "new", "already allocated to Service $NS/p"),
     ] {
-        t.sync(&objects, "--allow-replace --dry-run").fails().says(complaint);
+        t.sync(&objects, "--allow-replace --dry-run -o json")
+            .fails()
+            .error(code, &*format!("Service $NS/{name}"))
+            .says(complaint);
     }
 }
 

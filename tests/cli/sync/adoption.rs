@@ -20,8 +20,9 @@ fn the_refusal_names_the_owner_and_only_its_flag_adopts() {
     for (n, (manager, marks, owner, flag)) in owners.into_iter().enumerate() {
         let name = format!("c{n}");
         t.as_manager(manager).create(config(&name, json!({"a": "0", "b": "0"})).with(marks));
-        t.sync(&[note(&name)], "--adopt=helm:other")
+        t.sync(&[note(&name)], "--adopt=helm:other -o json")
             .fails()
+            .error("foreign-object", &*format!("ConfigMap $NS/{name}"))
             .says(&format!("belongs to {owner}\n"))
             .says(&format!("--adopt={flag},"));
         t.settle(&[note(&name)], &format!("--adopt={flag}")).prints("-  b: \"0\"");
@@ -76,7 +77,8 @@ fn adoption_from_helm_says_what_the_release_leaves_and_how_to_drop_it() {
     );
     t.helm("install cache ./chart").succeeds();
     let output = t
-        .settle(&[note("taken")], "--adopt=helm:cache")
+        .settle(&[note("taken")], "--adopt=helm:cache -o json")
+        .warning("helm-release-remains", None)
         .says("helm uninstall")
         .says("outside this set: ConfigMap left\n");
     assert_eq!(t.get("ConfigMap/taken")["data"], json!({"a": "1"}));
@@ -89,18 +91,19 @@ fn adoption_from_helm_says_what_the_release_leaves_and_how_to_drop_it() {
 #[test]
 fn an_object_that_appears_after_the_plan_is_not_overwritten() {
     let t = Test::new();
-    let api = t.as_manager("rival");
+    let api = t.as_manager("other");
     let proxy = t.proxy(move |request| {
         if request.is_write() && request.path().ends_with("/configmaps/a") {
             api.apply(config("a", json!({"a": "theirs"})));
         }
         Fault::None
     });
-    t.syncing(&[note("a")], "")
+    t.syncing(&[note("a")], "-o json")
         .kubeconfig(&proxy.kubeconfig)
         .run()
         .fails()
-        .says("has appeared, and belongs to the field manager rival");
+        .error("object-changed", "ConfigMap $NS/a")
+        .says("belongs to the field manager other");
     assert_eq!(t.get("ConfigMap/a")["data"]["a"], "theirs");
 }
 

@@ -57,24 +57,28 @@ fn the_inventory_is_a_standard_applyset_and_holds_no_manifest() {
     let t = Test::new();
     t.create(namespace("$NS-b"));
     t.settle(&[note("here"), account("there").in_namespace("$NS-b")], "");
-    let parent = t.get("ConfigMap/kubeplan.shop");
-    let annotation = |key: &str| parent["metadata"]["annotations"][key].clone();
+    let inventory = t.get("ConfigMap/kubeplan.shop");
+    let annotation = |key: &str| inventory["metadata"]["annotations"][key].clone();
     assert_eq!(annotation("applyset.kubernetes.io/tooling"), concat!("kubeplan/", env!("CARGO_PKG_VERSION")));
     assert_eq!(annotation("applyset.kubernetes.io/additional-namespaces"), format!("{}-b", t.ns));
     assert_eq!(
-        (annotation("kubeplan.dev/format"), t.kinds(), &parent["data"]),
+        (annotation("kubeplan.dev/format"), t.kinds(), &inventory["data"]),
         (json!("1"), json!("ConfigMap,ServiceAccount"), &Value::Null)
     );
     assert_eq!(
         t.get("ConfigMap/here")["metadata"]["labels"][PART_OF],
-        parent["metadata"]["labels"]["applyset.kubernetes.io/id"]
+        inventory["metadata"]["labels"]["applyset.kubernetes.io/id"]
     );
     assert!(!t.exists("Lease/kubeplan.shop"));
 
     t.patch("ConfigMap/kubeplan.shop", json!({"metadata": {"annotations": {"kubeplan.dev/format": "2"}}}));
-    t.run(SYNC).fails().says("has format 2").says("upgrade kubeplan");
+    t.run(&format!("{SYNC} -o json"))
+        .fails()
+        .error("invalid-inventory", "ConfigMap $NS/kubeplan.shop")
+        .says("format 2")
+        .says("upgrade kubeplan");
     t.create(note("kubeplan.other"));
-    t.run("sync -f app.yaml --name other").fails().says("is not kubeplan's record");
+    t.run("sync -f app.yaml --name other -o json").fails().error("invalid-inventory", "ConfigMap $NS/kubeplan.other");
 }
 
 #[test]
@@ -103,7 +107,10 @@ fn a_template_brings_its_own_namespace_and_delete_leaves_nothing() {
 #[test]
 fn a_missing_namespace_is_created_only_on_request_and_is_no_member() {
     let t = Test::new();
-    t.sync(&[note("a")], "-n $NS-new").fails().says("--create-namespace");
+    t.sync(&[note("a")], "-n $NS-new -o json")
+        .fails()
+        .error("namespace-missing", "Namespace $NS-new")
+        .says("--create-namespace");
     t.sync(&[note("a")], "-n $NS-new --create-namespace --dry-run")
         .succeeds()
         .prints("The namespace $NS-new is created first");
@@ -147,10 +154,11 @@ fn an_environment_pins_its_context() {
         json!({"spec": {"environments": {"prod": {"context": ["elsewhere", "right"]}}}}),
     );
     t.declare(&[header, note("a")]);
-    t.kubeplan("sync -f app.yaml -e prod --context wrong")
+    t.kubeplan("sync -f app.yaml -e prod --context wrong -o json")
         .kubeconfig(&kubeconfig)
         .run()
         .fails()
+        .error("usage", None)
         .says("is for context elsewhere or right, not wrong");
     t.kubeplan("sync -f app.yaml -e prod").kubeconfig(&kubeconfig).run().succeeds().prints("in context right");
 }

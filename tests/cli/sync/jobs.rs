@@ -30,8 +30,9 @@ fn a_migration_finishes_before_each_rollout_and_stops_it_by_failing() {
     run.wait().succeeds();
     t.assert_settled();
 
-    sync_with_pod(&t, &release(2), "--max-deletes 0", "migrate:2", failed())
+    sync_with_pod(&t, &release(2), "--max-deletes 0 -o json", "migrate:2", failed())
         .fails()
+        .error("object-failed", "Job.batch $NS/migrate")
         .says("BackoffLimitExceeded")
         .says("exit code 3");
     assert_eq!(web_image(&t), "web:1");
@@ -43,7 +44,13 @@ fn a_migration_finishes_before_each_rollout_and_stops_it_by_failing() {
 #[test]
 fn a_migration_left_running_by_an_interrupted_sync_is_awaited_not_restarted() {
     let t = Test::new();
-    t.syncing(&release(1), "").spawn().wait_for("waiting for Job").signal(Signal::INT).wait().exits(130);
+    t.syncing(&release(1), "-o json")
+        .spawn()
+        .wait_for("waiting for Job")
+        .signal(Signal::INT)
+        .wait()
+        .exits(130)
+        .error("interrupted", None);
     let uid = t.uid("Job/migrate");
     let mut run = t.kubeplan(SYNC).spawn();
     run.wait_for("waiting for Job");
@@ -65,9 +72,10 @@ fn a_job_that_needs_something_from_a_later_wave_is_a_plan_error() {
     let t = Test::new();
     let early =
         job("migrate", json!({"envFrom": [{"secretRef": {"name": "db"}}]})).annotated("kubeplan.dev/wave", "-1");
-    t.sync(&[early, secret("db", json!({"a": "value"}))], "")
+    t.sync(&[early, secret("db", json!({"a": "value"}))], "-o json")
         .fails()
-        .says("needs Secret $NS/db, which does not exist and comes in a later wave");
+        .error("unmet-dependency", "Job.batch $NS/migrate")
+        .says("needs Secret $NS/db");
     assert!(!t.exists("Job/migrate"));
 }
 
@@ -80,7 +88,9 @@ fn a_job_that_deletes_itself_runs_again_only_if_it_changed_or_was_seen_to_fail()
     await_vanishing();
     t.assert_settled();
 
-    sync_with_pod(&t, &fleeting("app:2"), "--wait", "app:2", failed()).fails().says("Job $NS/once failed");
+    sync_with_pod(&t, &fleeting("app:2"), "--wait -o json", "app:2", failed())
+        .fails()
+        .error("object-failed", "Job.batch $NS/once");
     await_vanishing();
     sync_with_pod(&t, &fleeting("app:2"), "--wait", "app:2", succeeded()).succeeds().prints("1 created");
     await_vanishing();

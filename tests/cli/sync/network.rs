@@ -57,23 +57,30 @@ fn a_server_that_never_answers_is_asked_again_and_then_given_up() {
         }
     });
     through(&t, &once, &[note("a")], "--timeout 9s").succeeds().says("gave no answer");
-    through(&t, &t.proxy(|_| Fault::Hang), &[note("a")], "--timeout 1s").fails().says("gave no answer");
-    through(&t, &t.proxy(|_| Fault::status(503)), &[note("a")], "--timeout 1s")
+    through(&t, &t.proxy(|_| Fault::Hang), &[note("a")], "--timeout 1s -o json")
         .fails()
+        .error("unreachable", None)
+        .says("gave no answer");
+    through(&t, &t.proxy(|_| Fault::status(503)), &[note("a")], "--timeout 1s -o json")
+        .fails()
+        .error("unreachable", None)
         .says("gave up after retrying for 1s");
 }
 
 #[test]
 fn what_is_not_transient_is_not_retried() {
     let t = Test::new();
-    for code in [400, 403, 422, 500] {
+    for (status, code) in [(400, "rejected"), (403, "rejected"), (422, "rejected"), (500, "server-error")] {
         let is_create = |request: &Request| request.is_write() && request.path().ends_with("/configmaps/a");
-        let proxy = t.proxy(move |request| if is_create(request) { Fault::status(code) } else { Fault::None });
-        through(&t, &proxy, &[note("a")], "").fails();
-        assert_eq!(proxy.requests().iter().filter(|request| is_create(request)).count(), 1, "{code}");
+        let proxy = t.proxy(move |request| if is_create(request) { Fault::status(status) } else { Fault::None });
+        through(&t, &proxy, &[note("a")], "-o json").fails().error(code, "ConfigMap $NS/a");
+        assert_eq!(proxy.requests().iter().filter(|request| is_create(request)).count(), 1, "{status}");
     }
     let portal = t.proxy(|_| Fault::Answer(200, "<html>Sign in</html>".into()));
-    through(&t, &portal, &[note("a")], "").fails().says("not what a Kubernetes API server sends");
+    through(&t, &portal, &[note("a")], "-o json")
+        .fails()
+        .error("unreachable", None)
+        .says("not what a Kubernetes API server sends");
 }
 
 #[test]
@@ -131,7 +138,7 @@ fn a_run_outlives_a_restart_of_the_api_server() {
 fn each_warning_is_shown_once() {
     let t = Test::new();
     let proxy = t.proxy(|_| Fault::None.header("warning", r#"299 - "v0 \"Thing\" is deprecated""#));
-    let output = through(&t, &proxy, &[note("a"), note("b")], "-o json").succeeds();
+    let output = through(&t, &proxy, &[note("a"), note("b")], "-o json").succeeds().warning("server-warning", None);
     assert_eq!(output.stderr.matches("v0 \"Thing\" is deprecated").count(), 1);
     assert_eq!(output.json()["warnings"].as_array().unwrap().len(), 1);
 }

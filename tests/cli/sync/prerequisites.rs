@@ -3,11 +3,14 @@
 use super::fixtures::*;
 
 #[test]
-fn a_missing_prerequisite_is_excused_only_if_the_template_supplies_it() {
+fn a_missing_prerequisite_is_accepted_only_if_the_template_supplies_it() {
     let t = Test::new();
     let pod =
         object("v1", "Pod", "p", pod_template("p", json!({}))).with(json!({"spec": {"serviceAccountName": "runner"}}));
-    t.sync(std::slice::from_ref(&pod), "").fails().says("serviceaccount \"runner\" not found");
+    t.sync(std::slice::from_ref(&pod), "-o json")
+        .fails()
+        .error("rejected", "Pod $NS/p")
+        .says("serviceaccount \"runner\" not found");
     let report = t.settle(&[pod, account("runner")], "-o json").json();
     assert_eq!(
         (actions(&report), column(&report, "checked")),
@@ -31,7 +34,10 @@ fn a_crd_and_its_instance_change_together() {
     t.sync(&[crd(&["a"]), widget("w", json!({"b": "1"}))], "").fails().says("app.yaml:");
     assert!(!t.exists(CRD));
     t.settle(&[crd(&["a"]), widget("w", json!({"a": "1"}))], "");
-    t.sync(&[crd(&["a"]), widget("w", json!({"a": "1", "b": "2"}))], "").fails().says("field not declared in schema");
+    t.sync(&[crd(&["a"]), widget("w", json!({"a": "1", "b": "2"}))], "-o json")
+        .fails()
+        .error("rejected", "Widget.$NS.example.com $NS/w")
+        .says("field not declared in schema");
 
     let report = t
         .settle(
@@ -56,7 +62,7 @@ fn a_quota_that_the_template_raises_is_raised_first() {
     let quota = |count: &str| object("v1", "ResourceQuota", "q", json!({"spec": {"hard": {"services": count}}}));
     t.settle(&[quota("0")], "");
     eventually("the quota is in force", || t.get("ResourceQuota/q")["status"]["used"].is_object());
-    t.sync(&[quota("0"), service("web")], "").fails().says("exceeded quota");
+    t.sync(&[quota("0"), service("web")], "-o json").fails().error("quota-exceeded", "Service $NS/web");
     assert_eq!(
         actions(&t.settle(&[quota("1"), service("web")], "-o json").json()),
         ["update ResourceQuota/q", "create Service/web"]
@@ -82,8 +88,9 @@ fn a_crd_that_is_only_relabelled_still_judges_its_instances() {
     strict["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-validations"] =
         json!([{"rule": "self.spec.a != 'bad'"}]);
     t.settle(&[strict.clone(), widget("w", json!({"a": "good"}))], "");
-    t.sync(&[strict.annotated("chart", "2"), widget("w", json!({"a": "bad"}))], "--dry-run")
+    t.sync(&[strict.annotated("chart", "2"), widget("w", json!({"a": "bad"}))], "--dry-run -o json")
         .fails()
+        .error("rejected", "Widget.$NS.example.com $NS/w")
         .says("failed rule");
 }
 

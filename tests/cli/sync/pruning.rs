@@ -3,7 +3,7 @@
 use super::fixtures::*;
 
 #[test]
-fn one_object_under_another_spelling_is_not_deleted() {
+fn one_object_under_another_api_or_namespace_is_not_deleted() {
     let t = Test::new();
     let scaler = |version: &str| {
         let spec =
@@ -14,7 +14,7 @@ fn one_object_under_another_spelling_is_not_deleted() {
     let subject = json!({"kind": "Pod", "namespace": "$NS", "name": "p"});
     let old_event = object("v1", "Event", "e", json!({"involvedObject": subject}));
     let new_event = object("events.k8s.io/v1", "Event", "e", json!({"regarding": subject}));
-    t.settle(&[scaler("v1"), reader.clone().in_namespace("stray"), old_event], "");
+    t.settle(&[scaler("v1"), reader.clone().in_namespace("ignored"), old_event], "");
     let uids = || ["HorizontalPodAutoscaler/web", "ClusterRole/$NS", "Event/e"].map(|object| t.uid(object));
     let before = uids();
     t.settle(&[scaler("v2"), reader, new_event], "").prints("0 to destroy");
@@ -48,8 +48,9 @@ fn a_namespace_with_foreign_content_needs_allow_cascade() {
     t.sync(&[note("a")], "--dry-run").succeeds().prints("3 to destroy").omits("deprecated");
 
     old.create(note("theirs"));
-    t.sync(&[note("a")], "")
+    t.sync(&[note("a")], "-o json")
         .fails()
+        .error("cascade-delete", "Namespace $NS-old")
         .says("also deletes what is not ours: ConfigMap $NS-old/theirs\n")
         .says("--allow-cascade");
     assert!(old.exists("Deployment/web"));
@@ -61,11 +62,11 @@ fn a_namespace_with_foreign_content_needs_allow_cascade() {
 fn content_that_arrives_after_the_plan_still_protects_its_namespace() {
     let t = Test::new();
     t.sync(&[namespace("$NS-old"), note("held").with_finalizer()], "").succeeds();
-    let mut run = t.kubeplan("delete --name shop").spawn();
+    let mut run = t.kubeplan("delete --name shop -o json").spawn();
     run.wait_for("waiting for ConfigMap");
     t.in_namespace("$NS-old").create(note("late"));
     t.let_go("ConfigMap/held");
-    run.wait().fails().says("ConfigMap $NS-old/late");
+    run.wait().fails().error("cascade-delete", "Namespace $NS-old").says("ConfigMap $NS-old/late");
     assert!(!t.is_terminating("Namespace/$NS-old"));
 }
 
@@ -90,11 +91,19 @@ fn a_crd_with_foreign_instances_needs_allow_cascade() {
     t.settle(&[crd(&[]), widget("ours", json!({})), note("a")], "");
     t.create(namespace("$NS-team"));
     t.in_namespace("$NS-team").create(widget("theirs", json!({})));
-    t.sync(&[note("a")], "").fails().says("Widget $NS-team/theirs\n");
+    t.sync(&[note("a")], "-o json")
+        .fails()
+        .error("cascade-delete", "CustomResourceDefinition.apiextensions.k8s.io widgets.$NS.example.com")
+        .says("Widget $NS-team/theirs\n");
 
     let blind =
         t.proxy(|request| if request.path().ends_with("/v1/widgets") { Fault::status(403) } else { Fault::None });
-    t.kubeplan(SYNC).kubeconfig(&blind.kubeconfig).run().fails().says("cannot be checked");
+    t.kubeplan(&format!("{SYNC} -o json"))
+        .kubeconfig(&blind.kubeconfig)
+        .run()
+        .fails()
+        .error("cascade-delete", "CustomResourceDefinition.apiextensions.k8s.io widgets.$NS.example.com")
+        .says("cannot be checked");
     assert!(t.exists("Widget/ours"));
     t.settle(&[note("a")], "--allow-cascade");
     assert!(!t.exists(CRD));
@@ -128,7 +137,7 @@ fn kept_objects_lose_only_their_label() {
 fn max_deletes_refuses_the_whole_plan() {
     let t = Test::new();
     t.settle(&[note("a"), note("b"), note("c")], "");
-    t.sync(&[note("new")], "--max-deletes 2").fails().says("would delete 3 objects");
+    t.sync(&[note("new")], "--max-deletes 2 -o json").fails().error("max-deletes", None).says("3 objects");
     assert!(t.exists("ConfigMap/a") && !t.exists("ConfigMap/new"));
     t.settle(&[note("new")], "--max-deletes 3");
 }
@@ -138,14 +147,18 @@ fn an_object_that_moves_to_another_set_is_left_to_it() {
     let t = Test::new();
     t.settle(&[note("moved"), note("early").with_finalizer(), note("a")], "");
     t.write("b.yaml", note("moved").to_string());
-    t.run("sync -f b.yaml --name b").fails().says("belongs to the set $NS/shop").says("--adopt=set:shop");
+    t.run("sync -f b.yaml --name b -o json")
+        .fails()
+        .error("foreign-object", "ConfigMap $NS/moved")
+        .says("belongs to the set $NS/shop")
+        .says("--adopt=set:shop");
 
     // The move happens after the first set has planned to delete the object.
-    let mut run = t.syncing(&[note("a")], "").spawn();
+    let mut run = t.syncing(&[note("a")], "-o json").spawn();
     run.wait_for("waiting for ConfigMap $NS/early");
     t.run("sync -f b.yaml --name b --adopt=set:shop").succeeds();
     t.let_go("ConfigMap/early");
-    run.wait().succeeds().says("ConfigMap $NS/moved is left alone");
+    run.wait().succeeds().warning("object-changed", "ConfigMap $NS/moved");
     t.assert_settled();
     t.run("diff -f b.yaml --name b --exit-code").succeeds();
 
@@ -177,11 +190,12 @@ fn a_kind_that_discovery_omits_for_a_moment_is_not_forgotten() {
                 if request.path() == "/apis" { Fault::Answer(200, r#"{"items":[]}"#.into()) } else { Fault::None }
             },
         );
-    t.syncing(&[note("b")], "")
+    t.syncing(&[note("b")], "-o json")
         .kubeconfig(&starting.kubeconfig)
         .run()
         .succeeds()
-        .says("members of kind Widget are unknown");
+        .warning("api-unavailable", None)
+        .says("kind Widget");
     t.run(SYNC).succeeds().prints("destroyed Widget $NS/w");
 }
 
@@ -206,8 +220,10 @@ fn a_group_that_is_down_is_unknown_and_explains_a_stuck_namespace() {
 
     t.sync(&[note("b"), namespace("$NS-old")], "").succeeds();
     assert_eq!(t.kinds(), kinds);
-    t.sync(&[object("down.example.com/v1", "Thing", "t", json!({}))], "").fails().says("does not answer");
-    t.run("delete --name shop").fails().says("unknown");
+    t.sync(&[object("down.example.com/v1", "Thing", "t", json!({}))], "-o json")
+        .fails()
+        .error("api-unavailable", "Thing.down.example.com t");
+    t.run("delete --name shop -o json").fails().error("api-unavailable", None);
     t.sync(&[note("b")], "--timeout 6s --force-finalizers")
         .fails()
         .prints("the delete waits for it")
@@ -221,28 +237,32 @@ fn a_member_that_stays_is_not_left_to_the_garbage_collector() {
     t.settle(&[account("generator")], "");
     let owner = json!({"apiVersion": "v1", "kind": "ServiceAccount", "name": "generator", "uid": t.uid("ServiceAccount/generator")});
     t.create(note("child").with(json!({"metadata": {"ownerReferences": [owner]}})));
-    t.sync(&[note("child")], "--adopt").fails().says("would delete it with its owner ServiceAccount $NS/generator");
+    t.sync(&[note("child")], "--adopt -o json")
+        .fails()
+        .error("garbage-collection", "ConfigMap $NS/child")
+        .says("owner ServiceAccount $NS/generator");
     t.patch("ConfigMap/child", json!({"metadata": {"ownerReferences": null}}));
     t.settle(&[note("child")], "--adopt");
 }
 
 #[test]
-fn a_copy_of_a_member_is_foreign_and_a_kept_claim_keeps_its_namespace() {
+fn a_copy_of_a_member_is_foreign_and_a_kept_pvc_keeps_its_namespace() {
     let t = Test::new();
-    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    let claims = json!([{"metadata": {"name": "data", "annotations": {"kubeplan.dev/keep": "true"}}, "spec": claim}]);
+    let pvc = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let pvcs = json!([{"metadata": {"name": "data", "annotations": {"kubeplan.dev/keep": "true"}}, "spec": pvc}]);
     let db =
-        deployment("db", 1, json!({})).with(json!({"kind": "StatefulSet", "spec": {"volumeClaimTemplates": claims}}));
+        deployment("db", 1, json!({})).with(json!({"kind": "StatefulSet", "spec": {"volumeClaimTemplates": pvcs}}));
     t.sync(&[namespace("$NS-own"), note("a")], "-n $NS-own").succeeds();
     let own = t.in_namespace("$NS-own");
     own.create(note("backup").with(json!({"metadata": {"labels": own.get("ConfigMap/a")["metadata"]["labels"]}})));
-    t.run("delete --name shop -n $NS-own")
+    t.run("delete --name shop -n $NS-own -o json")
         .fails()
+        .error("cascade-delete", "Namespace $NS-own")
         .says("not ours: ConfigMap $NS-own/backup")
-        .says("kubeplan did not apply it");
+        .warning("not-a-member", "ConfigMap $NS-own/backup");
 
     t.sync(&[namespace("$NS-own"), db], "-n $NS-own").succeeds();
-    eventually("the claim is made", || own.exists("PersistentVolumeClaim/data-db-0"));
+    eventually("the PVC is made", || own.exists("PersistentVolumeClaim/data-db-0"));
     t.run("delete --name shop -n $NS-own").succeeds().prints("releasing Namespace $NS-own");
     assert!(own.get("PersistentVolumeClaim/data-db-0")["metadata"]["deletionTimestamp"].is_null());
 }

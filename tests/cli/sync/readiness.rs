@@ -16,7 +16,7 @@ fn install_ready(t: &Test, objects: &[Value]) {
 fn an_old_status_is_not_ready_and_an_exceeded_deadline_ends_the_wait_with_its_cause() {
     let t = Test::new();
     install_ready(&t, &[deployment("web", 1, json!({})), note("old")]);
-    let mut run = t.syncing(&[deployment("web", 1, image("app:2"))], "--wait --timeout 1h").spawn();
+    let mut run = t.syncing(&[deployment("web", 1, image("app:2"))], "--wait --timeout 1h -o json").spawn();
     let pod = t.drive_pod("app:2", waiting("ImagePullBackOff"));
     let subject = json!({"kind": "Pod", "namespace": "$NS", "name": pod, "uid": t.uid(&format!("Pod/{pod}"))});
     t.create(object(
@@ -27,7 +27,7 @@ fn an_old_status_is_not_ready_and_an_exceeded_deadline_ends_the_wait_with_its_ca
     ));
     run.wait_for("waiting for Deployment $NS/web");
     t.patch("Deployment/web", json!({"spec": {"progressDeadlineSeconds": 1}}));
-    let output = run.wait().fails().says("Deployment $NS/web failed: ProgressDeadlineExceeded");
+    let output = run.wait().fails().error("object-failed", "Deployment.apps $NS/web").says("ProgressDeadlineExceeded");
     output
         .says(&format!("Pod $NS/{pod}: container main: ImagePullBackOff"))
         .says("latest warning: Failed: pull denied");
@@ -37,9 +37,9 @@ fn an_old_status_is_not_ready_and_an_exceeded_deadline_ends_the_wait_with_its_ca
 #[test]
 fn an_image_that_can_never_be_had_ends_the_wait_and_its_fix_is_awaited() {
     let t = Test::new();
-    let mut run = t.syncing(&[deployment("web", 1, image("BAD"))], "--wait --timeout 1h").spawn();
+    let mut run = t.syncing(&[deployment("web", 1, image("BAD"))], "--wait --timeout 1h -o json").spawn();
     t.drive_pod("BAD", waiting("InvalidImageName"));
-    run.wait().fails().says("InvalidImageName");
+    run.wait().fails().error("object-failed", "Deployment.apps $NS/web").says("InvalidImageName");
     let mut run = t.syncing(&[deployment("web", 1, json!({}))], "--wait").spawn();
     run.wait_for("waiting for Deployment");
     t.drive_pod("app:1", running());
@@ -55,7 +55,7 @@ fn a_wave_and_a_dependency_wait_for_readiness_even_of_what_is_unchanged() {
     ] {
         let t = Test::new();
         let objects = [deployment("db", 1, json!({})), note("later").annotated(key, value)];
-        t.sync(&objects, "--timeout 1s").fails().says("Deployment $NS/db is not ready after 1s");
+        t.sync(&objects, "--timeout 1s -o json").fails().error("not-ready", "Deployment.apps $NS/db").says("after 1s");
         let mut run = t.kubeplan(SYNC).spawn();
         run.wait_for("waiting for Deployment $NS/db");
         assert!(!t.exists("ConfigMap/later"), "{key}");
@@ -74,14 +74,14 @@ fn what_kstatus_passes_too_early_is_awaited_and_what_it_never_passes_is_not() {
         json!({"provisioner": "example.com/none", "volumeBindingMode": "WaitForFirstConsumer"}),
     );
     let spec = json!({"storageClassName": "$NS", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    let claim = object("v1", "PersistentVolumeClaim", "data", json!({"spec": spec}));
+    let pvc = object("v1", "PersistentVolumeClaim", "data", json!({"spec": spec}));
     let balanced = service("lb").with(json!({"spec": {"type": "LoadBalancer"}}));
-    let objects = [class, claim, balanced, crd(&[]), widget("w", json!({})), job("once", json!({}))];
+    let objects = [class, pvc, balanced, crd(&[]), widget("w", json!({})), job("once", json!({}))];
     t.sync(&objects, "").succeeds();
-    let late = t.sync(&objects, "--wait --timeout 1s").fails().omits("PersistentVolumeClaim");
+    let late = t.sync(&objects, "--wait --timeout 1s -o json").fails().omits("PersistentVolumeClaim");
     late.says("its load balancer has no address")
         .says("no controller has written its status")
-        .says("Job $NS/once is not ready");
+        .error("not-ready", "Job.batch $NS/once");
 
     let mut run = t.kubeplan("status --name shop --wait").spawn();
     t.set_status("Service/lb", json!({"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}}));
@@ -93,7 +93,7 @@ fn what_kstatus_passes_too_early_is_awaited_and_what_it_never_passes_is_not() {
 #[test]
 fn status_is_a_tree_with_reasons() {
     let t = Test::new();
-    t.run("status --name shop").fails().says("does not exist");
+    t.run("status --name shop -o json").fails().error("not-found", None);
     t.sync(
         &[
             deployment("web", 1, json!({})),

@@ -3,7 +3,7 @@
 use super::addresses::node_port;
 use super::fixtures::*;
 
-fn claim(mode: &str) -> Value {
+fn pvc(mode: &str) -> Value {
     object(
         "v1",
         "PersistentVolumeClaim",
@@ -44,15 +44,16 @@ fn an_immutable_field_takes_an_opt_in_whatever_the_wording() {
     };
     t.settle(&objects("a"), "");
     let uid = t.uid("Deployment/web");
-    assert_eq!(t.sync(&objects("b"), "").fails().stderr.matches("add --allow-replace").count(), 7);
-    t.sync(&objects("b"), "--allow-replace --max-deletes 6").fails().says("--max-deletes");
+    let refused = t.sync(&objects("b"), "-o json").fails().error("immutable-field", "Deployment.apps $NS/web");
+    assert_eq!(refused.stderr.matches("add --allow-replace").count(), 7);
+    t.sync(&objects("b"), "--allow-replace --max-deletes 6 -o json").fails().error("max-deletes", None);
     assert_eq!(t.uid("Deployment/web"), uid);
     t.settle(&objects("b"), "--allow-replace").prints("7 replaced");
     assert_ne!(t.uid("Deployment/web"), uid);
 }
 
 #[test]
-fn an_invalid_successor_never_costs_the_original() {
+fn an_object_is_not_deleted_if_it_cannot_be_recreated() {
     let t = Test::new();
     t.settle(&[deployment("web", 0, json!({}))], "");
     let uid = t.uid("Deployment/web");
@@ -65,13 +66,19 @@ fn an_invalid_successor_never_costs_the_original() {
 }
 
 #[test]
-fn a_claim_needs_its_own_annotation_and_a_kept_object_is_never_replaced() {
+fn a_pvc_needs_its_own_annotation_and_a_kept_object_is_never_replaced() {
     let t = Test::new();
-    t.settle(&[claim("ReadWriteOnce")], "");
-    t.sync(&[claim("ReadWriteMany")], "--allow-replace").fails().says("loses its data");
-    t.settle(&[claim("ReadWriteMany").annotated("kubeplan.dev/replace", "true")], "").prints("1 replaced");
+    t.settle(&[pvc("ReadWriteOnce")], "");
+    t.sync(&[pvc("ReadWriteMany")], "--allow-replace -o json")
+        .fails()
+        .error("immutable-field", "PersistentVolumeClaim $NS/data")
+        .says("loses its data");
+    t.settle(&[pvc("ReadWriteMany").annotated("kubeplan.dev/replace", "true")], "").prints("1 replaced");
     t.patch("PersistentVolumeClaim/data", json!({"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}}));
-    t.sync(&[claim("ReadWriteOnce").annotated("kubeplan.dev/replace", "true")], "").fails().says("marked to be kept");
+    t.sync(&[pvc("ReadWriteOnce").annotated("kubeplan.dev/replace", "true")], "-o json")
+        .fails()
+        .error("immutable-field", "PersistentVolumeClaim $NS/data")
+        .says("marked to be kept");
 }
 
 #[test]
@@ -94,10 +101,10 @@ fn quota(t: &Test, hard: Value) {
 }
 
 #[test]
-fn a_successor_that_only_its_predecessor_blocks_is_accepted_and_no_other() {
+fn a_recreate_is_accepted_if_only_the_old_object_blocks_it() {
     let t = Test::new();
     let sized = |mode, size| {
-        claim(mode)
+        pvc(mode)
             .annotated("kubeplan.dev/replace", "true")
             .with(json!({"spec": {"resources": {"requests": {"storage": size}}}}))
     };
@@ -106,10 +113,10 @@ fn a_successor_that_only_its_predecessor_blocks_is_accepted_and_no_other() {
     t.settle(&[sized("ReadWriteOnce", "4Gi"), fixed("10.96.0.73")], "");
     quota(&t, json!({"requests.storage": "5Gi"}));
     let uids = [t.uid("PersistentVolumeClaim/data"), t.uid("Service/web")];
-    t.sync(&[sized("ReadWriteMany", "6Gi"), fixed("10.96.0.74")], "--allow-replace")
+    t.sync(&[sized("ReadWriteMany", "6Gi"), fixed("10.96.0.74")], "--allow-replace -o json")
         .fails()
-        .says("exceeded quota")
-        .says("already allocated");
+        .error("quota-exceeded", "PersistentVolumeClaim $NS/data")
+        .error("address-conflict", "Service $NS/web");
     assert_eq!([t.uid("PersistentVolumeClaim/data"), t.uid("Service/web")], uids);
     t.sync(&[sized("ReadWriteMany", "5Gi"), fixed("10.96.0.75")], "--allow-replace --dry-run")
         .succeeds()
@@ -125,36 +132,39 @@ fn members_go_early_for_a_quota_only_if_that_makes_room() {
     };
     t.settle(&[service("inner"), exposed("old", &[1, 2])], "");
     quota(&t, json!({"services.nodeports": "2"}));
-    t.sync(&[exposed("new", &[1, 2, 3])], "").fails().says("exceeded quota");
+    t.sync(&[exposed("new", &[1, 2, 3])], "-o json").fails().error("quota-exceeded", "Service $NS/new");
     assert!(t.exists("Service/inner") && t.exists("Service/old"));
     let plan = t.sync(&[exposed("new", &[1, 2])], "--dry-run -o json").succeeds().json();
     assert_eq!(actions(&plan), ["destroy Service/old", "create Service/new", "destroy Service/inner"]);
 }
 
 #[test]
-fn a_stateful_set_that_takes_its_claims_along_is_guarded_like_them() {
+fn a_stateful_set_that_takes_its_pvcs_along_is_guarded_like_them() {
     let t = Test::new();
     let db = |policy| {
-        let claims = json!([{"metadata": {"name": "data"}, "spec": claim("ReadWriteOnce")["spec"]}]);
-        let spec = json!({"podManagementPolicy": policy, "volumeClaimTemplates": claims, "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}});
+        let pvcs = json!([{"metadata": {"name": "data"}, "spec": pvc("ReadWriteOnce")["spec"]}]);
+        let spec = json!({"podManagementPolicy": policy, "volumeClaimTemplates": pvcs, "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}});
         [deployment("db", 0, json!({})).with(json!({"kind": "StatefulSet", "spec": spec}))]
     };
     t.settle(&db("OrderedReady"), "");
-    t.sync(&db("Parallel"), "--allow-replace").fails().says("loses its data");
-    t.run("delete --name shop --dry-run").succeeds().prints("also deletes its claims data-db-*");
+    t.sync(&db("Parallel"), "--allow-replace -o json")
+        .fails()
+        .error("immutable-field", "StatefulSet.apps $NS/db")
+        .says("loses its data");
+    t.run("delete --name shop --dry-run").succeeds().prints("also deletes its PVCs data-db-*");
 }
 
 #[test]
-fn a_claim_that_a_staying_pod_uses_is_not_deleted() {
+fn a_pvc_that_a_workload_in_the_template_mounts_is_not_deleted() {
     let t = Test::new();
     let mounted = json!({"spec": {"template": {"spec": {"nodeName": "node", "volumes": [{"name": "d", "persistentVolumeClaim": {"claimName": "data"}}]}}}});
     let web = deployment("web", 1, json!({})).with(mounted);
-    t.sync(&[claim("ReadWriteOnce"), web.clone()], "").succeeds();
+    t.sync(&[pvc("ReadWriteOnce"), web.clone()], "").succeeds();
     eventually("its Pod exists", || !t.list("Pod").is_empty());
-    t.sync(&[claim("ReadWriteMany").annotated("kubeplan.dev/replace", "true"), web.clone()], "")
+    t.sync(&[pvc("ReadWriteMany").annotated("kubeplan.dev/replace", "true"), web.clone()], "-o json")
         .fails()
-        .says("its Pods use it");
-    t.sync(&[web], "").fails().says("its Pods use it");
+        .error("pvc-in-use", "PersistentVolumeClaim $NS/data");
+    t.sync(&[web], "-o json").fails().error("pvc-in-use", "PersistentVolumeClaim $NS/data");
     assert!(!t.is_terminating("PersistentVolumeClaim/data"));
 }
 
@@ -179,7 +189,7 @@ fn defaults_go_with_the_fields_that_called_for_them() {
 }
 
 #[test]
-fn a_successor_that_the_plan_could_not_check_is_checked_before_the_delete() {
+fn a_recreate_that_the_plan_could_not_check_is_checked_before_the_delete() {
     let t = Test::new();
     let pod = |container: Value| object("v1", "Pod", "p", json!({"spec": pod_template("p", container)["spec"]}));
     t.sync(&[account("first"), pod(json!({})).with(json!({"spec": {"serviceAccountName": "first"}}))], "").succeeds();
@@ -189,7 +199,7 @@ fn a_successor_that_the_plan_could_not_check_is_checked_before_the_delete() {
     t.sync(&[account("first"), account("second"), broken], "--allow-replace --timeout 2s")
         .fails()
         .prints("not checked by the server")
-        .says("cannot create a successor to Pod $NS/p");
+        .says("cannot recreate Pod $NS/p");
     assert!(t.uid("Pod/p") == uid && !t.is_terminating("Pod/p"));
 }
 
@@ -197,7 +207,7 @@ fn a_successor_that_the_plan_could_not_check_is_checked_before_the_delete() {
 fn a_quota_whose_count_lags_frees_no_more_than_it_has_counted() {
     let t = Test::new();
     let sized = |mode, size| {
-        claim(mode)
+        pvc(mode)
             .annotated("kubeplan.dev/replace", "true")
             .with(json!({"spec": {"resources": {"requests": {"storage": size}}}}))
     };
@@ -207,22 +217,22 @@ fn a_quota_whose_count_lags_frees_no_more_than_it_has_counted() {
     let refusal = json!({"kind": "Status", "code": 403, "reason": "Forbidden", "message": message}).to_string();
     let proxy = t
         .proxy(move |request| if request.method == "POST" { Fault::Answer(403, refusal.clone()) } else { Fault::None });
-    t.syncing(&[sized("ReadWriteMany", "10Gi")], "--dry-run")
+    t.syncing(&[sized("ReadWriteMany", "10Gi")], "--dry-run -o json")
         .kubeconfig(&proxy.kubeconfig)
         .run()
         .fails()
-        .says("exceeded quota");
+        .error("quota-exceeded", "PersistentVolumeClaim $NS/data");
 }
 
 #[test]
 fn the_diff_of_a_replace_shows_what_is_lost_and_no_defaults() {
     let t = Test::new();
     let objects = |size: &str, address: &str| {
-        let storage = claim("ReadWriteOnce").with(json!({"spec": {"resources": {"requests": {"storage": size}}}}));
-        let claims = json!([{"metadata": {"name": "data"}, "spec": storage["spec"]}]);
+        let storage = pvc("ReadWriteOnce").with(json!({"spec": {"resources": {"requests": {"storage": size}}}}));
+        let pvcs = json!([{"metadata": {"name": "data"}, "spec": storage["spec"]}]);
         [
             deployment("db", 0, json!({}))
-                .with(json!({"kind": "StatefulSet", "spec": {"replicas": null, "volumeClaimTemplates": claims}})),
+                .with(json!({"kind": "StatefulSet", "spec": {"replicas": null, "volumeClaimTemplates": pvcs}})),
             service("web").with(json!({"spec": {"type": "NodePort", "clusterIP": address}})),
         ]
     };
@@ -260,7 +270,7 @@ fn defaults_that_the_old_owner_held_are_not_shown_as_lost() {
 }
 
 #[test]
-fn the_default_priority_class_does_not_block_its_own_successor() {
+fn the_default_priority_class_does_not_block_its_own_recreation() {
     let t = Test::private();
     let class = |value: u32| {
         object("scheduling.k8s.io/v1", "PriorityClass", "usual", json!({"value": value, "globalDefault": true}))
@@ -280,7 +290,10 @@ fn a_field_that_the_new_crd_makes_mutable_is_updated_in_place() {
     };
     t.settle(&[frozen(&["a"]), widget("w", json!({"a": "1"}))], "");
     let uid = t.uid("Widget/w");
-    t.sync(&[frozen(&["a", "b"]), widget("w", json!({"a": "2"}))], "").fails().says("--allow-replace");
+    t.sync(&[frozen(&["a", "b"]), widget("w", json!({"a": "2"}))], "-o json")
+        .fails()
+        .error("immutable-field", "Widget.$NS.example.com $NS/w")
+        .says("--allow-replace");
     t.settle(&[crd(&["a"]), widget("w", json!({"a": "2"}))], "");
     assert_eq!(t.uid("Widget/w"), uid);
 }

@@ -5,9 +5,9 @@ use super::fixtures::*;
 const LEASE: &str = "Lease/kubeplan.shop";
 
 /// A sync that holds the lock, and waits for `ConfigMap/held` before it deletes `ServiceAccount/later`.
-fn stalled(t: &Test, objects: &[Value]) -> Running {
+fn stalled(t: &Test, objects: &[Value], flags: &str) -> Running {
     t.sync(&[note("held").with_finalizer(), account("later")], "").succeeds();
-    let mut run = t.syncing(objects, "").spawn();
+    let mut run = t.syncing(objects, flags).spawn();
     run.wait_for("waiting for ConfigMap $NS/held");
     run
 }
@@ -15,9 +15,12 @@ fn stalled(t: &Test, objects: &[Value]) -> Running {
 #[test]
 fn a_second_run_waits_names_the_holder_and_plans_afresh() {
     let t = Test::new();
-    let mut first = stalled(&t, &[note("first")]);
+    let mut first = stalled(&t, &[note("first")], "");
     let holder = t.get(LEASE)["spec"]["holderIdentity"].as_str().unwrap().to_owned();
-    t.sync(&[note("second")], "--timeout 1s").fails().says(&format!("still held by {holder}"));
+    t.sync(&[note("second")], "--timeout 1s -o json")
+        .fails()
+        .error("lock-held", "Lease.coordination.k8s.io $NS/kubeplan.shop")
+        .says(&format!("still held by {holder}"));
     let mut second = t.kubeplan(SYNC).spawn();
     second.wait_for(&format!("waiting for the lock on $NS/shop, held by {holder}"));
     let renewed = t.get(LEASE)["spec"]["renewTime"].take();
@@ -33,10 +36,10 @@ fn a_second_run_waits_names_the_holder_and_plans_afresh() {
 #[test]
 fn a_run_that_loses_its_lock_stops_writing() {
     let t = Test::new();
-    let mut run = stalled(&t, &[note("a")]);
+    let mut run = stalled(&t, &[note("a")], "-o json");
     t.patch(LEASE, json!({"spec": {"holderIdentity": "another run"}}));
     t.let_go("ConfigMap/held");
-    run.wait().fails().says("lost its lock");
+    run.wait().fails().error("lock-lost", None);
     assert!(t.exists("ServiceAccount/later") && t.get(LEASE)["spec"]["holderIdentity"] == "another run");
 }
 
@@ -61,7 +64,7 @@ fn an_interrupt_lets_requests_in_flight_finish_and_says_what_was_done() {
 #[test]
 fn the_lock_of_a_killed_run_frees_itself_and_the_rerun_leaks_nothing() {
     let t = Test::new();
-    stalled(&t, &[service("made")]).signal(Signal::KILL).wait().exits(KILLED);
+    stalled(&t, &[service("made")], "").signal(Signal::KILL).wait().exits(KILLED);
     t.let_go("ConfigMap/held");
     t.settle(&[note("a")], "").says("waiting for the lock");
     assert!(!t.exists("Service/made") && !t.exists("ServiceAccount/later") && !t.exists(LEASE));
@@ -79,10 +82,11 @@ fn an_object_that_is_deleted_after_the_plan_is_not_brought_back_by_its_update() 
         }
         Fault::None
     });
-    t.syncing(&[config("a", json!({"a": "2"}))], "")
+    t.syncing(&[config("a", json!({"a": "2"}))], "-o json")
         .kubeconfig(&proxy.kubeconfig)
         .run()
         .fails()
-        .says("since the plan was made, ConfigMap $NS/a was deleted");
+        .error("object-changed", "ConfigMap $NS/a")
+        .says("was deleted");
     assert!(!t.exists("ConfigMap/a"));
 }

@@ -54,7 +54,8 @@ fn errors_that_would_quote_a_secret_do_not() {
 
     let with_token = |token| [job("once", json!({"env": [{"name": "TOKEN", "value": token}]}))];
     t.sync(&with_token("first-token"), "").succeeds();
-    hides(t.sync(&with_token("second-token"), "").fails(), &["first-token", "second-token"]).says("immutable");
+    hides(t.sync(&with_token("second-token"), "-o json").fails(), &["first-token", "second-token"])
+        .error("immutable-field", "Job.batch $NS/once");
 }
 
 #[test]
@@ -63,7 +64,9 @@ fn a_webhook_that_echoes_a_secret_is_masked() {
     let server = t.webhook(|request| Verdict::Deny(format!("bad: {}", request["object"]["data"])));
     t.create(webhook("Validating", server.client_config(), &["secrets"]));
     eventually("the webhook is called", || t.sync(&[secret("s", json!({"a": "echoed-value"}))], "--dry-run").code == 1);
-    hides(t.run(&format!("{SYNC} -o json")).fails(), &["echoed-value"]).says("bad: {\"a\":\"(secret)\"}");
+    hides(t.run(&format!("{SYNC} -o json")).fails(), &["echoed-value"])
+        .error("admission-denied", "Secret $NS/s")
+        .says("bad: {\"a\":\"(secret)\"}");
 }
 
 #[test]
@@ -123,4 +126,23 @@ fn a_secret_variable_stays_masked_when_it_moves_or_a_rollback_revives_it() {
     t.sync(&template("Q"), "--var password=second-password --dry-run --exit-code --recheck").succeeds();
     hides(t.run("delete --name shop --dry-run -v").succeeds(), &values);
     hides(t.run("export --name shop").succeeds(), &values);
+}
+
+#[test]
+fn a_secret_variable_in_a_name_is_masked_in_the_object_of_an_error() {
+    let t = Test::new();
+    let header = object("kubeplan.dev/v1", "Template", "shop", json!({"spec": {"vars": {"key": {"secret": true}}}}));
+    t.create(namespace("$NS-hunter2"));
+    t.in_namespace("$NS-hunter2").create(note("db-hunter2"));
+    for (leaky, code, masked) in [
+        (
+            note("db-${{ vars.key }}").in_namespace("$NS-${{ vars.key }}"),
+            "foreign-object",
+            "ConfigMap $NS-(secret)/db-(secret)",
+        ),
+        (note("a").in_namespace("${{ vars.key }}"), "namespace-missing", "Namespace (secret)"),
+    ] {
+        let output = t.sync(&[header.clone(), leaky], "--var key=hunter2 -o json").fails();
+        hides(output, &["hunter2"]).error(code, masked);
+    }
 }

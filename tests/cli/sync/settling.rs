@@ -124,7 +124,7 @@ fn edits_to_our_fields_are_named_and_undone_and_additions_stay() {
 }
 
 #[test]
-fn a_member_whose_field_records_were_wiped_is_reclaimed() {
+fn a_member_whose_managed_fields_were_wiped_is_still_ours() {
     let t = Test::new();
     t.settle(&[note("a"), note("b")], "");
     t.patch("ConfigMap/a", json!({"metadata": {"managedFields": [{}]}}));

@@ -1,4 +1,4 @@
-//! The proof that spares a dry run: it costs few requests, and never says "unchanged" where the server would not.
+//! The shortcut that spares a dry run: it costs few requests, and never says "unchanged" where the server would not.
 
 use super::fixtures::*;
 use super::properties::{rounds, seeded};

@@ -47,8 +47,9 @@ fn at_the_deadline_a_stuck_delete_explains_itself_and_leaves_the_rest() {
     assert!(!t.is_terminating("Deployment/operator") && !t.exists("Lease/kubeplan.shop"));
     assert_eq!(t.kinds(), "ConfigMap,Deployment.apps,Secret");
 
-    t.settle(&[note("stays")], "--timeout 1s --force-finalizers")
-        .says("removed finalizer example.com/hold from Secret $NS/held");
+    t.settle(&[note("stays")], "--timeout 1s --force-finalizers -o json")
+        .warning("finalizer-removed", "Secret $NS/held")
+        .says("example.com/hold");
     assert_eq!(t.kinds(), "ConfigMap");
 }
 
@@ -59,14 +60,17 @@ fn a_stuck_namespace_names_its_content_and_nobody_elses_finalizer_is_forced() {
     let own = t.in_namespace("$NS-own");
     own.create(note("theirs").with_finalizer());
     let mut run = t.kubeplan("delete --name shop -n $NS-own --allow-cascade").spawn();
-    eventually("the parent has gone with the namespace", || {
+    eventually("the inventory has gone with the namespace", || {
         !own.exists("ConfigMap/kubeplan.shop")
             && own.get("ConfigMap/theirs")["metadata"]["deletionTimestamp"].is_string()
     });
     run.signal(Signal::KILL).wait().exits(KILLED);
 
-    let stuck = t.run("delete --name shop -n $NS-own --timeout 1s --force-finalizers").fails();
-    stuck.says("it waits for ConfigMap $NS-own/theirs (held for").says("leaves Kubernetes' own finalizers alone");
+    let stuck = t.run("delete --name shop -n $NS-own --timeout 1s --force-finalizers -o json").fails();
+    stuck
+        .error("delete-stuck", "Namespace $NS-own")
+        .says("it waits for ConfigMap $NS-own/theirs (held for")
+        .says("leaves Kubernetes' own finalizers alone");
     assert!(own.exists("ConfigMap/theirs"));
 }
 
@@ -78,20 +82,21 @@ fn volume_protection_is_never_forced_and_names_the_pod() {
     let mounted = json!({"spec": {"nodeName": "node", "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}});
     eventually("Pods can be made", || t.exists("ServiceAccount/default"));
     t.create(object("v1", "Pod", "user", pod_template("user", json!({}))).with(mounted));
-    t.run("delete --name shop --timeout 1s --force-finalizers")
+    t.run("delete --name shop --timeout 1s --force-finalizers -o json")
         .fails()
+        .error("delete-stuck", "PersistentVolumeClaim $NS/data")
         .says("kubernetes.io/pvc-protection")
         .says("it waits for Pod $NS/user");
     assert!(t.exists("PersistentVolumeClaim/data"));
 }
 
 #[test]
-fn gone_means_that_uid_and_a_successor_is_left_alone() {
+fn gone_means_that_uid_and_a_recreated_object_is_left_alone() {
     let t = Test::new();
     eventually("the default account exists", || t.exists("ServiceAccount/default"));
     t.settle(&[account("default"), note("a")], "--adopt");
     t.hold("ServiceAccount/default");
-    // No watch gets through, so the run learns of the end only from a list, which has the successor in it.
+    // No watch gets through, so the run learns of the end only from a list, which has the new account in it.
     let expired = r#"{"type":"ERROR","object":{"kind":"Status","code":410}}"#;
     let proxy = t.proxy(
         move |request| if request.is_watch() { Fault::Answer(200, format!("{expired}\n")) } else { Fault::None },
@@ -101,7 +106,7 @@ fn gone_means_that_uid_and_a_successor_is_left_alone() {
     let uid = t.uid("ServiceAccount/default");
     t.let_go("ServiceAccount/default");
     run.wait().succeeds();
-    eventually("the successor exists", || {
+    eventually("the account is recreated", || {
         t.find("ServiceAccount/default").is_some_and(|account| account["metadata"]["uid"] != uid)
     });
 }

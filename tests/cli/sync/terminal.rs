@@ -79,3 +79,15 @@ fn a_long_wait_in_a_pipe_has_a_heartbeat() {
     t.let_go("ConfigMap/held");
     run.wait().succeeds().omits("\r");
 }
+
+#[test]
+fn a_plan_that_is_declined_has_its_code() {
+    let t = Test::new();
+    t.sync(&[note("a")], "").succeeds();
+    let mut run = t.kubeplan("delete --name shop -o json").at_terminal().spawn();
+    let mut declined = run.wait_for("Go ahead? [y/N]").type_in("n\n").wait().fails();
+    // A terminal mixes stderr into stdout, and the document comes last.
+    declined.stdout.drain(..declined.stdout.rfind("{\r\n  \"").unwrap());
+    declined.error("not-confirmed", None);
+    assert!(t.exists("ConfigMap/a"));
+}

@@ -20,7 +20,11 @@ fn a_dead_webhook_of_others_fails_the_plan_by_name() {
     let t = Test::new();
     t.create(dead(&["configmaps"]));
     await_refusal(&t);
-    t.sync(&[note("a")], "").fails().says("failed calling webhook \"$NS.example.com\"").omits("retrying");
+    t.sync(&[note("a")], "-o json")
+        .fails()
+        .error("webhook-unavailable", "ConfigMap $NS/a")
+        .says("failed calling webhook \"$NS.example.com\"")
+        .omits("retrying");
 }
 
 #[test]
@@ -30,8 +34,9 @@ fn a_dead_webhook_of_ours_is_retried_to_the_deadline_and_can_be_repaired() {
     assert_eq!(column(&report, "kind"), json!(["ConfigMap", "Deployment", "ValidatingWebhookConfiguration"]));
     await_refusal(&t);
     let changed = config("a", json!({"a": "2"}));
-    t.sync(&[dead(&["configmaps"]), changed.clone()], "--timeout 2s")
+    t.sync(&[dead(&["configmaps"]), changed.clone()], "--timeout 2s -o json")
         .fails()
+        .error("webhook-unavailable", "ConfigMap $NS/kubeplan.shop")
         .says("failed calling webhook \"$NS.example.com\"");
 
     let server = t.webhook(|_| Verdict::Allow);
@@ -70,10 +75,18 @@ fn no_delete_starts_after_a_failed_write_and_a_rerun_prunes_what_the_failed_run_
     t.create(webhook("Validating", server.client_config(), &["configmaps", "serviceaccounts"]));
     await_refusal(&t);
     let proxy = t.proxy(|_| Fault::None);
-    for failing in [vec![account("a"), note("new")], vec![account("a").annotated("changed", "yes")]] {
+    for (failing, denied) in [
+        (vec![account("a"), note("new")], "ConfigMap $NS/new"),
+        (vec![account("a").annotated("changed", "yes")], "ServiceAccount $NS/a"),
+    ] {
         let objects = [&failing[..], &[service("made"), deployment("later", 0, json!({}))]].concat();
-        let report =
-            t.syncing(&objects, "-o json").kubeconfig(&proxy.kubeconfig).run().fails().says("not today").json();
+        let report = t
+            .syncing(&objects, "-o json")
+            .kubeconfig(&proxy.kubeconfig)
+            .run()
+            .fails()
+            .error("admission-denied", denied)
+            .json();
         let results = column(&report, "result").to_string();
         assert!(results.contains("failed") && results.ends_with(r#""skipped","skipped"]"#), "{results}");
     }
@@ -81,7 +94,7 @@ fn no_delete_starts_after_a_failed_write_and_a_rerun_prunes_what_the_failed_run_
     assert!(t.exists("Service/made") && t.exists("ConfigMap/old"));
 
     // The delete of `old` is denied, and so it stays in the inventory.
-    t.sync(&[account("a")], "").fails().says("not today");
+    t.sync(&[account("a")], "-o json").fails().error("admission-denied", "ConfigMap $NS/old").says("not today");
     assert!(!t.exists("Service/made") && t.kinds().as_str().unwrap().contains("ConfigMap"));
     t.delete("ValidatingWebhookConfiguration/$NS");
     eventually("the rerun succeeds", || t.run(SYNC).code == 0);

@@ -12,7 +12,11 @@ fn a_reviewed_plan_is_executed_or_refused_and_drift_is_reported() {
     t.run(review).succeeds().prints("**DESTROY** `ConfigMap $NS/old`");
 
     t.patch("ConfigMap/settings", json!({"data": {"mode": "hotfix"}}));
-    t.run(&execute).fails().says("ConfigMap $NS/settings: the update is not the same").omits("Deployment $NS/web:");
+    t.run(&format!("{execute} -o json"))
+        .fails()
+        .error("stale-plan", None)
+        .says("ConfigMap $NS/settings: the update is not the same")
+        .omits("Deployment $NS/web:");
     assert!(t.exists("ConfigMap/old") && !t.exists("ConfigMap/new"));
 
     t.run(review).succeeds();
@@ -38,7 +42,7 @@ fn a_changed_secret_makes_a_plan_stale_although_the_file_holds_no_hash_of_it() {
         t.sync(&db(reviewed), "--dry-run --save-plan plan.json").succeeds();
         let seal = |file| serde_json::from_str::<Value>(&t.read(file)).unwrap()["changes"][0]["seal"].take();
         assert_ne!(seal("plan.json"), seal("again.json"));
-        t.sync(&db(other), "--plan plan.json").fails().says("Secret $NS/db: the");
+        t.sync(&db(other), "--plan plan.json -o json").fails().error("stale-plan", None).says("Secret $NS/db: the");
         t.settle(&db(reviewed), "--plan plan.json");
     }
 }
@@ -55,10 +59,11 @@ fn a_plan_is_checked_again_under_the_lock() {
         }
         Fault::None
     });
-    t.kubeplan("delete --name shop --plan plan.json")
+    t.kubeplan("delete --name shop --plan plan.json -o json")
         .kubeconfig(&proxy.kubeconfig)
         .run()
         .fails()
+        .error("stale-plan", None)
         .says("ConfigMap $NS/b: the destroy is not the same");
     assert!(t.exists("ConfigMap/a") && !t.exists("Lease/kubeplan.shop"));
 }
@@ -69,17 +74,17 @@ fn a_plan_for_something_else_is_refused() {
     t.sync(&[note("a")], "--dry-run --save-plan plan.json").succeeds();
     let saved: Value = serde_json::from_str(&t.read("plan.json")).unwrap();
     assert_eq!(saved["formatVersion"], 1);
-    for (edit, complaint) in [
-        (json!({"cluster": {"uid": "another"}}), "for another cluster"),
-        (json!({"set": {"name": "other"}}), "for the set $NS/other"),
-        (json!({"formatVersion": 2}), "upgrade kubeplan"),
-        (json!({"changes": 7}), "not a saved plan"),
-        (json!({"changes": []}), "is now to create, which was not planned"),
+    for (edit, code, complaint) in [
+        (json!({"cluster": {"uid": "another"}}), "stale-plan", "for another cluster"),
+        (json!({"set": {"name": "other"}}), "stale-plan", "for the set $NS/other"),
+        (json!({"formatVersion": 2}), "invalid-plan-file", "upgrade kubeplan"),
+        (json!({"changes": 7}), "invalid-plan-file", "not a saved plan"),
+        (json!({"changes": []}), "stale-plan", "is now to create, which was not planned"),
     ] {
         t.write("edited.json", saved.clone().with(edit).to_string());
-        t.run(&format!("{SYNC} --plan edited.json")).fails().says(complaint);
+        t.run(&format!("{SYNC} --plan edited.json -o json")).fails().error(code, None).says(complaint);
     }
-    t.run(&format!("{SYNC} --plan absent.json")).fails().says("absent.json");
+    t.run(&format!("{SYNC} --plan absent.json -o json")).fails().error("unreadable-file", None).says("absent.json");
     assert!(!t.exists("ConfigMap/a"));
 }
 
@@ -110,4 +115,13 @@ fn play(pipeline: &str) {
 fn the_example_pipelines_run() {
     play("docs/pipelines/github-actions.yaml");
     play("docs/pipelines/gitlab-ci.yaml");
+}
+
+#[test]
+fn a_plan_that_cannot_be_saved_fails_the_run() {
+    let t = Test::new();
+    t.sync(&[note("a")], "--dry-run --save-plan absent/plan.json -o json")
+        .fails()
+        .error("system-error", None)
+        .says("absent/plan.json");
 }

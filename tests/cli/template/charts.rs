@@ -83,9 +83,9 @@ fn a_remote_chart_is_fetched_at_its_version() {
     include(", version: 1.2.3");
     assert_eq!(names(&rendered(t.kubeplan("render"))), "ConfigMap/app");
     include(", version: 9.9.9");
-    t.run("render").fails().says("cannot render the chart store: helm failed").says("9.9.9");
+    t.run("render -o json").fails().error("program-failed", None).says("chart store").says("9.9.9");
     include("");
-    t.run("render").fails().says("needs a `version`");
+    t.run("render -o json").fails().error("invalid-template", None).says("needs a `version`");
 }
 
 #[test]
@@ -93,7 +93,11 @@ fn a_missing_failing_silent_or_hung_program_is_an_error() {
     let t = Test::offline();
     chart(&t, "chart", SETTINGS);
     t.write("overlay/kustomization.yaml", "resources: [absent.yaml]");
-    t.run("render -f overlay").fails().says("cannot build overlay: kustomize failed").says("absent.yaml");
+    t.run("render -f overlay -o json")
+        .fails()
+        .error("program-failed", None)
+        .says("overlay: kustomize failed")
+        .says("absent.yaml");
     template(
         &t,
         "
@@ -104,8 +108,17 @@ fn a_missing_failing_silent_or_hung_program_is_an_error() {
         ",
     );
     let with_own_programs = |line| t.kubeplan(line).env("PATH", t.path("bin"));
-    with_own_programs("render").run().fails().says("helm is not installed").says("kubeplan.yaml:7:7");
-    with_own_programs("render -f overlay").run().fails().says("kustomize is not installed");
+    with_own_programs("render -o json")
+        .run()
+        .fails()
+        .error("program-failed", None)
+        .says("helm is not installed")
+        .says("kubeplan.yaml:7:7");
+    with_own_programs("render -f overlay -o json")
+        .run()
+        .fails()
+        .error("program-failed", None)
+        .says("kustomize is not installed");
 
     t.script("bin/helm", "echo \"$@\" > arguments; /bin/cat >&2; exit 1");
     with_own_programs("render").run().fails().says(r#"{"password":"(secret)"}"#).omits("hunter2");
@@ -115,14 +128,15 @@ fn a_missing_failing_silent_or_hung_program_is_an_error() {
         t.read("kubeplan.yaml")
             .replace("values: {password: '${{ vars.password }}'}", "release: '${{ vars.password }}'"),
     );
-    with_own_programs("render -f leak.yaml").run().fails().says("a secret in `release` would show");
+    with_own_programs("render -f leak.yaml -o json").run().fails().error("secret-exposed", None).says("`release`");
     t.script("bin/helm", "true");
-    with_own_programs("render").run().fails().says("the chart chart renders no object");
+    with_own_programs("render -o json").run().fails().error("empty-template", None).says("the chart chart");
     t.script("bin/helm", "exec /bin/sleep 600");
-    with_own_programs("render")
+    with_own_programs("render -o json")
         .env("KUBEPLAN_PROGRAM_TIMEOUT", "100ms")
         .run()
         .fails()
+        .error("program-failed", None)
         .says("did not finish within 100ms");
 }
 
@@ -169,7 +183,7 @@ fn a_chart_that_invents_a_value_each_time_may_only_create_it() {
     t.run("diff --save-plan plan.json").succeeds();
     t.run("sync --plan plan.json").succeeds();
     let password = t.get("Secret/db")["data"].clone();
-    t.run("sync").fails().says("create-only");
+    t.run("sync -o json").fails().error("unstable-chart", "Secret $NS/db").says("create-only");
     let patch = "{target: {kind: Secret}, merge: {metadata: {annotations: {kubeplan.dev/create-only: 'true'}}}}";
     template(&t, &format!("spec: {{include: [helm: {{chart: chart}}], patches: [{patch}]}}"));
     t.run("sync").succeeds();
@@ -250,7 +264,7 @@ fn hook_jobs_run_in_the_order_of_their_weights_on_install_and_on_upgrade() {
     {
         template(&t, &format!("spec: {{include: [helm: {{chart: chart, values: {{version: {version}}}}}]}}"));
         let mut run = t.kubeplan("sync").spawn();
-        for (place, name) in order.into_iter().enumerate() {
+        for (index, name) in order.into_iter().enumerate() {
             let started = || {
                 let images = t
                     .list("Job")
@@ -258,8 +272,8 @@ fn hook_jobs_run_in_the_order_of_their_weights_on_install_and_on_upgrade() {
                     .map(|job| job["spec"]["template"]["spec"]["containers"][0]["image"].clone());
                 images.filter(|image| image.as_str().unwrap().ends_with(&format!(":{version}"))).count()
             };
-            eventually(&format!("{name} starts"), || started() > place);
-            assert_eq!((started(), version_now() == format!("v{version}")), (place + 1, name == "d-announce"));
+            eventually(&format!("{name} starts"), || started() > index);
+            assert_eq!((started(), version_now() == format!("v{version}")), (index + 1, name == "d-announce"));
             t.drive_pod(&format!("{name}:{version}"), json!({"phase": "Succeeded"}));
         }
         run.wait().succeeds();
@@ -318,7 +332,7 @@ fn helm_sees_the_cluster_that_kubeplan_sees() {
 }
 
 #[test]
-fn a_secret_stays_hidden_as_a_chart_spells_it() {
+fn a_secret_stays_hidden_as_a_chart_encodes_it() {
     let t = Test::new();
     template(
         &t,

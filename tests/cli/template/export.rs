@@ -158,11 +158,11 @@ fn helms_marks_and_records_are_left_out() {
 }
 
 #[test]
-fn nothing_to_export_is_an_error_and_missing_rights_a_warning() {
+fn nothing_to_export_is_an_error_and_missing_permissions_a_warning() {
     let t = Test::new();
-    t.run("export --name absent").fails().says("the set $NS/absent does not exist");
-    t.run("export -n $NS").fails().says("nothing to export");
-    t.run("export -n $NS -l 'a b'").fails().says("cannot list");
+    t.run("export --name absent -o json").fails().error("not-found", None).says("$NS/absent");
+    t.run("export -n $NS -o json").fails().error("not-found", None).says("nothing to export");
+    t.run("export -n $NS -l 'a b' -o json").fails().error("rejected", None).says("cannot list");
     t.run("export").exits(2);
     t.apply(config_map("a") + "data: {a: b}");
     let kubeconfig = t.limited_user("reader", "[{apiGroups: [''], resources: [configmaps], verbs: [list]}]");

@@ -27,17 +27,24 @@ fn a_folder_with_a_template_means_that_file_alone() {
     t.write("app/other.yaml", config_map("other"));
     assert_eq!(names(&rendered(t.kubeplan("render -f app"))), "ConfigMap/app");
     assert_eq!(names(&rendered(t.kubeplan("render -f app --name mine"))), "ConfigMap/mine");
-    t.run("render -f .").fails().says("app/kubeplan.yaml is a Template, in a folder of plain manifests");
+    t.run("render -f . -o json")
+        .fails()
+        .error("usage", None)
+        .says("app/kubeplan.yaml is a Template, in a folder of plain manifests");
 }
 
 #[test]
 fn bad_input_names_the_position_and_the_next_step() {
     let t = Test::offline();
-    t.run("render").fails().says("there is no kubeplan.yaml").says("-f PATH");
+    t.run("render -o json").fails().error("unreadable-file", None).says("kubeplan.yaml").says("-f PATH");
     t.write("app.yaml", "");
-    t.run("render -f ap.yaml").fails().says("ap.yaml does not exist").says("did you mean `app.yaml`?");
+    t.run("render -f ap.yaml -o json")
+        .fails()
+        .error("unreadable-file", None)
+        .says("ap.yaml does not exist")
+        .says("did you mean `app.yaml`?");
     t.write("other.yaml", config_map("a"));
-    t.run("render -f other.yaml -f -").fails().says("<stdin> holds no object");
+    t.run("render -f other.yaml -f - -o json").fails().error("empty-template", None).says("<stdin>");
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n";
     for (text, message, position) in [
         ("# nothing".into(), "the template is empty", "kubeplan delete"),
@@ -94,12 +101,15 @@ fn cycles_are_errors() {
     let t = Test::offline();
     t.write("base/a.yaml", config_map("a"));
     template(&t, "spec: {include: [.]}");
-    t.run("validate").fails().says("kubeplan.yaml includes itself, which is a cycle");
+    t.run("validate -o json")
+        .fails()
+        .error("invalid-template", None)
+        .says("kubeplan.yaml includes itself, which is a cycle");
     t.write("other.yaml", format!("{HEADER}spec: {{include: [kubeplan.yaml]}}"));
     template(&t, "spec: {include: [other.yaml]}");
-    t.run("validate").fails().says("one Template cannot include another");
+    t.run("validate -o json").fails().error("invalid-template", None).says("one Template cannot include another");
     symlink(".", t.path("base/again")).unwrap();
-    t.run("validate -f base").fails().says("base/again leads back to");
+    t.run("validate -f base -o json").fails().error("unreadable-file", None).says("base/again leads back to");
 }
 
 #[test]
@@ -139,6 +149,8 @@ fn hooks_for_other_occasions_are_left_out_with_a_note() {
     let output = t.kubeplan("render -f - -o json").stdin(piped.concat()).run().succeeds();
     assert_eq!(names(output.json()["items"].as_array().unwrap()), "ConfigMap/b");
     output.says("ConfigMap a is left out").says("ConfigMap c is left out");
+    let validated = t.kubeplan("validate -f - -o json").stdin(piped.concat()).run().succeeds();
+    validated.warning("unsupported-hook", "ConfigMap a").warning("unsupported-hook", "ConfigMap c");
 }
 
 #[test]
@@ -232,5 +244,8 @@ fn a_pipe_in_a_folder_is_refused_not_awaited() {
     let t = Test::offline();
     t.write("app/a.yaml", config_map("a"));
     t.program("mkfifo", "app/b.yaml").run().succeeds();
-    t.run("render -f app").fails().says("app/b.yaml is neither a file nor a folder");
+    t.run("render -f app -o json")
+        .fails()
+        .error("unreadable-file", None)
+        .says("app/b.yaml is neither a file nor a folder");
 }

@@ -65,9 +65,9 @@ fn a_value_never_becomes_structure_or_another_expression() {
 }
 
 #[test]
-fn a_wrong_expression_is_placed_and_explained() {
+fn a_wrong_expression_is_located_and_explained() {
     let t = Test::offline();
-    for (line, message, place) in [
+    for (line, message, position) in [
         ("a: ${{ vars.cuont }}", "did you mean `count`?", ":10:6"),
         ("a: ${{ vars.nope | default(1) if false else 1 }}", "the variable `nope` is not declared", ":10:6"),
         ("a: |\n  one\n  two ${{ count }}", "did you mean `vars.count`?", ":12:9"),
@@ -83,7 +83,7 @@ fn a_wrong_expression_is_placed_and_explained() {
         ("k2: a\nk${{ vars.count }}: b", "the key `k2` occur twice", "kubeplan.yaml:1"),
     ] {
         thing(&t, "count: {default: 2}, list: {default: []}", &[line]);
-        t.run("render").fails().says(message).says(place);
+        t.run("render").fails().says(message).says(position);
     }
 }
 
@@ -104,9 +104,12 @@ fn the_nearest_source_of_a_variable_wins() {
     ] {
         assert_eq!(rendered(t.kubeplan(&format!("render {flags}")).env("V", variable))[0]["spec"], value);
     }
-    t.run("render").fails().says("none is chosen").says("pass -e with one of: a, b");
-    t.run("render -e prod").fails().says("unknown environment `prod`");
-    t.run("render -e a --var w=1").fails().says("the variable `w` is not declared");
+    t.run("render -o json").fails().error("usage", None).says("pass -e with one of: a, b");
+    t.run("render -e prod -o json").fails().error("usage", None).says("unknown environment `prod`");
+    t.run("render -e a --var w=1 -o json")
+        .fails()
+        .error("invalid-variable", None)
+        .says("the variable `w` is not declared");
     t.run("render -e a --var hunter2").exits(2).says("KEY=VALUE").omits("hunter2");
 }
 
@@ -124,7 +127,11 @@ fn variables_have_types() {
         json!({"i": 3, "b": true, "l": [], "s": "1.10", "f": 1, "any": "1.20"})
     );
 
-    t.run("render").fails().says("the variable `i` is required").says("--var i=VALUE");
+    t.run("render -o json")
+        .fails()
+        .error("invalid-variable", None)
+        .says("the variable `i` is required")
+        .says("--var i=VALUE");
     t.run("render --var i=two").fails().says("`i` must be a whole number, but --var gives \"two\"").omits("required");
     t.run("render --var i=1 --var l=a,b").fails().says("write a list as `[a, b]`");
     t.write("vars.yaml", "i: 1\nb: maybe");
@@ -197,7 +204,12 @@ fn patches_apply_in_order_and_must_match() {
     let objects = rendered(t.kubeplan("render -e dev"));
     assert_eq!(names(&objects), "ConfigMap/dev ConfigMap/b");
     assert_eq!((&objects[0]["data"], &objects[1]["data"]), (&json!({"new": "dev"}), &Value::Null));
-    let output = t.run("validate -e typo").fails().says("the patch matches no object").says("did you mean `a`?");
+    let output = t
+        .run("validate -e typo -o json")
+        .fails()
+        .error("invalid-patch", None)
+        .says("the patch matches no object")
+        .says("did you mean `a`?");
     output.says("cannot patch /data/x of ConfigMap b").says("`data.port` must be a string").says("kubeplan.yaml:18:46");
 }
 
@@ -252,8 +264,11 @@ fn a_value_that_is_not_what_it_looks_like_is_a_warning() {
     ] {
         let spec = format!("{{vars: {{v: {{{declaration}}}}}, environments: {{e: {{vars: {{{given}}}}}}}}}");
         template(&t, &format!("spec: {spec}\n---\n{}", config_map("a")));
-        let said = t.run("render -e e").succeeds().stderr;
-        assert!(warning.map_or(said.is_empty(), |warning| said.contains(warning)), "{declaration}: {said}");
+        let output = t.run("validate -e e -o json").succeeds();
+        match warning {
+            Some(warning) => _ = output.warning("ambiguous-input", None).says(warning),
+            None => assert_eq!(output.stderr, "", "{declaration}"),
+        }
     }
 }
 
@@ -278,5 +293,9 @@ fn a_secret_that_is_mistaken_for_a_path_is_not_shown() {
     let t = Test::offline();
     let spec = "spec: {vars: {key: {secret: true}}}";
     template(&t, &format!("{spec}\n---\n{}data:\n  a: ${{{{ file(vars.key) }}}}", config_map("a")));
-    t.run("render --var key=hunter//2").fails().says("a secret names").omits("hunter");
+    t.run("render --var key=hunter//2 -o json")
+        .fails()
+        .error("unreadable-file", None)
+        .says("a secret names")
+        .omits("hunter");
 }

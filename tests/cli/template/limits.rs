@@ -9,7 +9,10 @@ use crate::support::Test;
 fn oversized_input_is_refused() {
     let t = Test::offline();
     File::create(t.path("huge.yaml")).unwrap().set_len(513 << 20).unwrap();
-    t.run("render -f huge.yaml").fails().says("huge.yaml: the template exceeds the limit of 512 MiB");
+    t.run("render -f huge.yaml -o json")
+        .fails()
+        .error("limit-exceeded", None)
+        .says("huge.yaml: the template exceeds the limit of 512 MiB");
 
     let wide = format!("a: &a [{}]\nb: [{}]", "1,".repeat(10_000), "*a,".repeat(10_000));
     let long = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a,".repeat(200));
@@ -37,7 +40,7 @@ fn files_that_are_too_large_together_are_refused_before_any_is_parsed() {
     for name in ["sparse/b.yaml", "sparse/c.yaml"] {
         File::create(t.path(name)).unwrap().set_len(300 << 20).unwrap();
     }
-    t.run("render -f sparse").fails().says("512 MiB").omits("invalid YAML");
+    t.run("render -f sparse -o json").fails().error("limit-exceeded", None).says("512 MiB").omits("invalid-yaml");
 }
 
 #[test]
@@ -45,7 +48,7 @@ fn too_many_values_are_refused_before_a_file_is_repeated() {
     let t = Test::offline();
     t.write("repeated.yaml", format!("a: b: broken\n---\n[{}]", "1,".repeat(2001)));
     template(&t, "spec:\n  include:\n  - path: repeated.yaml\n    forEach: ${{ range(10000) }}");
-    t.run("render").fails().says("20 million values").omits("invalid YAML");
+    t.run("render -o json").fails().error("limit-exceeded", None).says("20 million values").omits("invalid-yaml");
 }
 
 #[test]

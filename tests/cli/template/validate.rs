@@ -79,6 +79,7 @@ fn the_verdict_comes_as_json_too() {
     t.write("a.yaml", config_map("a") + "date: {}");
     let document = t.run("validate -f a.yaml -o json").fails().json();
     let error = json!({
+        "code": "invalid-object", "object": {"group": "", "kind": "ConfigMap", "namespace": null, "name": "a"},
         "message": "ConfigMap a: unknown field `date`", "hint": "did you mean `data`?", "file": "a.yaml", "line": 5, "column": 1,
     });
     assert_eq!((&document["valid"], &document["errors"]), (&json!(false), &json!([error])));
@@ -95,11 +96,11 @@ fn annotations_are_checked_offline() {
         "a.yaml",
         needs("a", "b") + &needs("b", "a") + &config_map("c") + "  annotations: {kubeplan.dev/wave: soon}",
     );
-    t.run("validate -f a.yaml").fails().says("dependency cycle").says("a.yaml:17:17");
+    t.run("validate -f a.yaml -o json").fails().error("dependency-cycle", "ConfigMap default/a").says("a.yaml:17:17");
     t.write("a.yaml", needs("a", "b"));
-    t.run("validate -f a.yaml").fails().says("is not in the template");
+    t.run("validate -f a.yaml -o json").fails().error("unmet-dependency", "ConfigMap default/a");
     t.write("a.yaml", needs("a", "b") + &config_map("b") + " broken");
-    t.run("validate -f a.yaml").fails().says("invalid YAML").omits("is not in the template");
+    t.run("validate -f a.yaml -o json").fails().error("invalid-yaml", None).omits("unmet-dependency");
 }
 
 #[test]
@@ -116,5 +117,9 @@ fn a_rejection_by_the_server_is_traced_to_its_line() {
     let t = Test::new();
     t.write("a.yaml", "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n  ports:\n    - port: 99999\n");
     t.run("validate -f a.yaml").succeeds();
-    t.run("sync -f a.yaml --name app").fails().says("a.yaml:6:7").says("- port: 99999");
+    t.run("sync -f a.yaml --name app -o json")
+        .fails()
+        .error("rejected", "Service $NS/web")
+        .says("a.yaml:6:7")
+        .says("- port: 99999");
 }

@@ -1,4 +1,4 @@
-//! Users with few rights.
+//! Users with few permissions.
 
 use std::path::PathBuf;
 
@@ -33,13 +33,13 @@ fn a_namespace_admin_can_do_everything_to_a_one_namespace_template() {
     run("list").succeeds().prints("shop");
 
     t.declare(&[deployment("web", 0, json!({})), namespace("$NS-other")]);
-    run(SYNC).fails().says("cannot list namespaces");
+    run(&format!("{SYNC} -o json")).fails().error("forbidden", None).says("cannot list namespaces");
     run("delete --name shop").succeeds();
     assert!(!t.exists("Deployment/web") && !t.exists("ConfigMap/kubeplan.shop"));
 }
 
 #[test]
-fn rights_in_each_namespace_do_where_the_whole_cluster_is_forbidden() {
+fn permissions_in_each_namespace_do_where_the_whole_cluster_is_forbidden() {
     let t = Test::new();
     let admin = user(&t, "admin");
     t.create(namespace("$NS-b"));
@@ -57,13 +57,8 @@ fn a_read_only_user_gets_a_plan_that_says_what_it_could_not_check() {
     let hidden = secret("s", json!({"a": "value"}));
     t.settle(&[deployment("web", 0, json!({})), note("old"), note("same"), hidden.clone()], "");
     let objects = [deployment("web", 0, image("app:2")), note("new"), note("same"), hidden];
-    let report = t
-        .syncing(&objects, "--dry-run -o json")
-        .kubeconfig(&viewer)
-        .run()
-        .succeeds()
-        .says("not checked by the server")
-        .json();
+    let report =
+        t.syncing(&objects, "--dry-run -o json").kubeconfig(&viewer).run().succeeds().warning("unchecked", None).json();
     // A Secret that cannot be listed is unknown, never absent.
     assert_eq!(
         actions(&report),
@@ -74,16 +69,22 @@ fn a_read_only_user_gets_a_plan_that_says_what_it_could_not_check() {
         report["changes"][2]["patch"],
         json!([{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "app:2"}])
     );
-    t.kubeplan(&format!("{SYNC} -d --save-plan plan.json"))
+    t.kubeplan(&format!("{SYNC} -d --save-plan plan.json -o json"))
         .kubeconfig(&viewer)
         .run()
         .fails()
+        .error("forbidden", None)
         .says("the plan is not saved");
-    t.kubeplan(SYNC).kubeconfig(&viewer).run().fails().says("cannot list secrets");
+    t.kubeplan(&format!("{SYNC} -o json"))
+        .kubeconfig(&viewer)
+        .run()
+        .fails()
+        .error("forbidden", None)
+        .says("cannot list secrets");
 }
 
 #[test]
-fn a_plan_saved_with_read_only_rights_is_executed_with_full_ones() {
+fn a_plan_saved_with_read_only_permissions_is_executed_with_full_ones() {
     let t = Test::new();
     let viewer = user(&t, "view");
     t.settle(&[deployment("web", 0, json!({}))], "");

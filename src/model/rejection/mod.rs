@@ -67,7 +67,7 @@ pub struct Shortfall {
 }
 
 /// The server has no one word for it.
-const IMMUTABLE: [&str; 10] = [
+const IMMUTABLE: [&str; 9] = [
     "immutable",
     "updates to",
     "cannot change",
@@ -77,7 +77,6 @@ const IMMUTABLE: [&str; 10] = [
     "can't be changed",
     "cannot be modified",
     "may not be updated",
-    "failed rule: self == oldSelf",
 ];
 
 impl<'a> Rejection<'a> {

@@ -73,7 +73,8 @@ impl Controller for Experiments {
             && decision.errors.is_empty()
             && named.iter().all(|source| state.last_seen(source).is_none())
         {
-            decision.warnings.push(named[0].not_found());
+            // It is missing from every API, so no one of them is the object.
+            decision.warnings.push(Problem { object: None, ..named[0].not_found() });
         }
         decision
     }

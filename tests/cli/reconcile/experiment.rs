@@ -27,6 +27,7 @@ scenarios![
     requests_grow_with_changes_alone,
     an_interrupt_ends_the_run_with_a_report,
     a_watch_follows_trials_and_expiry_and_then_idles,
+    a_watch_that_is_cut_goes_on_with_no_error_and_no_list,
 ];
 
 const LONG_AGO: &str = "2024-01-01T00:00:00Z";
@@ -232,4 +233,26 @@ fn a_watch_follows_trials_and_expiry_and_then_idles(t: &Test) {
     assert!(proxy.requests().iter().all(|it| it.is_write() && it.status == Some(200)), "{:?}", proxy.requests());
     assert!(proxy.writes().len() <= 6, "{:?}", proxy.writes());
     assert_eq!(documents(&output).iter().filter(|document| document["summary"]["destroy"] == 1).count(), 1);
+}
+
+fn a_watch_that_is_cut_goes_on_with_no_error_and_no_list(t: &Test) {
+    t.create(experiment("e", json!({})));
+    let (latch, mut watches) = (Latch::default(), 0);
+    let cut = latch.clone();
+    let proxy = t.proxy(move |request| {
+        watches += usize::from(request.is_watch());
+        if request.is_watch() && watches <= 4 { Fault::Cut(cut.clone()) } else { Fault::None }
+    });
+    let open_watches = || proxy.requests().iter().filter(|it| it.is_watch() && it.status.is_some()).count();
+    let mut watch = t.kubeplan("reconcile experiment --watch").kubeconfig(&proxy.kubeconfig).spawn();
+    watch.wait_for("Never run");
+    eventually("all four kinds are watched", || open_watches() == 4);
+    proxy.clear();
+    latch.release();
+    eventually("they are watched again", || open_watches() == 4);
+
+    t.create(trial("t", "e", json!({})));
+    becomes(t, &named("t"), "/status/phase", json!("Created"));
+    stop(watch, Signal::TERM).omits("error");
+    assert!(proxy.requests().iter().all(|it| it.is_watch() || it.is_write()), "{:?}", proxy.requests());
 }

@@ -111,3 +111,21 @@ fn a_dead_conversion_webhook_does_not_block_its_repair() {
     });
     t.settle(&[good, instance], "--timeout 20s");
 }
+
+/// A server whose cache cannot fill for want of the webhook answers 429, which is retried first.
+#[test]
+fn a_kind_is_read_at_another_version_when_its_conversion_keeps_failing() {
+    let t = Test::new();
+    let mut definition = crd(&["a"]);
+    let next = definition["spec"]["versions"][0].clone().with(json!({"name": "v2", "storage": false}));
+    definition["spec"]["versions"].as_array_mut().unwrap().push(next);
+    t.settle(&[definition, widget("w", json!({"a": "1"}))], "");
+    let status =
+        json!({"message": "storage is (re)initializing: failed to list: conversion webhook for Widget failed"});
+    let proxy = t.proxy(move |request| {
+        if request.path().contains(".example.com/v2/") { Fault::Answer(429, status.to_string()) } else { Fault::None }
+    });
+    let export = t.kubeplan("export --name shop --timeout 3s").kubeconfig(&proxy.kubeconfig).run();
+    export.succeeds().prints("apiVersion: $NS.example.com/v1\nkind: Widget");
+    assert!(proxy.requests().iter().any(|request| request.status == Some(429)));
+}

@@ -29,6 +29,8 @@ pub struct Case {
     /// The verb, the name of the object (or for a list, the plural), and the answer.
     refusals: Vec<(Verb, &'static str, ApiError)>,
     jobs: Vec<(ObjectId, JobRecord)>,
+    /// The name of an object that is gone when it is read a second time.
+    vanishing: Option<&'static str>,
 }
 
 pub fn sync(template: impl IntoIterator<Item = Value>) -> Case {
@@ -72,6 +74,11 @@ impl Case {
     /// The server does not let `name` be updated in place.
     pub fn immutable(self, name: &'static str) -> Self {
         self.refusing(Verb::Update, name, 422, "spec: field is immutable")
+    }
+
+    /// Somebody deletes `name` between its first read and its dry run.
+    pub fn vanishing(self, name: &'static str) -> Self {
+        Self { vanishing: Some(name), ..self.refusing(Verb::Update, name, 409, "uid mismatch") }
     }
 
     pub fn job_record(mut self, job: &Value, record: JobRecord) -> Self {
@@ -151,6 +158,7 @@ impl Case {
         let find = |target: &Target| self.live.iter().map(Live::from_json).find(|live| live.id == target.id);
         match question {
             Question::Get(target) => Ok(Vec::from_iter(find(target))),
+            Question::Latest(seen) if self.vanishing == Some(&seen.target.id.name) => Ok(Vec::new()),
             Question::Latest(seen) => Ok(Vec::from_iter(find(&seen.target))),
             Question::List(query) => self.list(query),
             Question::ApplyNew { target, body, .. } | Question::Create(target, body) => {

@@ -1,6 +1,6 @@
 use super::fixture::{Case, Verb, check, sync};
 use super::objects::*;
-use crate::model::Checked;
+use crate::model::{AdoptFrom, Checked};
 
 fn changed() -> Case {
     sync([deployment("web").changed()]).members([deployment("web")]).options(|options| options.allow_replace = true)
@@ -38,4 +38,13 @@ fn the_old_object_may_hold_the_quota_that_the_new_one_needs() {
     };
     check([("just its share", quota(1), "replace web"), ("more", quota(2), "refused: quota-exceeded web")]);
     assert!(quota(1).plan().steps().all(|step| step.change.checked == Checked::Server));
+}
+
+#[test]
+fn an_object_that_vanishes_while_it_is_being_adopted_ends_the_plan() {
+    let adopting = sync([config("a")]).others([config("a")]).options(|options| options.adopt = vec![AdoptFrom::Anyone]);
+    check([
+        ("it stays", adopting.clone(), "update a"),
+        ("it goes", adopting.vanishing("a"), "refused: object-changed a"),
+    ]);
 }

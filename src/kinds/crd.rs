@@ -9,10 +9,6 @@ pub fn served_group(id: &ObjectId) -> Option<&str> {
     id.name.split_once('.').map(|(_, group)| group)
 }
 
-pub fn serves_any_version(crd: &Value) -> bool {
-    json::items(&crd["spec"]["versions"]).iter().any(|version| version["served"] == true)
-}
-
 /// The validation rules of a CRD that compare a field with its old value.
 pub fn transition_rules(node: &Value) -> Vec<&Value> {
     let own = json::items(&node["x-kubernetes-validations"]).iter().map(|validation| &validation["rule"]);

@@ -43,6 +43,7 @@ impl Fingerprint {
         predicted.copy_from_slice(
             digest::digest(&digest::SHA256, &serde_json::to_vec(content).unwrap_or_default()).as_ref(),
         );
+        // By name, whatever the group: stored seals depend on which objects count.
         let is_sensitive = |object: &&Value| {
             object["kind"] == SECRET.name || object["metadata"]["annotations"][SECRET_FIELDS].is_string()
         };

@@ -9,8 +9,11 @@ use crate::model::{Drift, FieldPath, Live};
 pub fn drift(live: &Live, before: &Value, after: &Value, takeover: &Takeover) -> Vec<Drift> {
     let mut drift = Vec::new();
     for entry in &live.meta.managed_fields {
+        if takeover.takes(entry) || entry.manager == HANDOVER {
+            continue;
+        }
         let owned = FieldSet::of(entry);
-        if takeover.takes(entry) || entry.manager == HANDOVER || owned.is_empty() {
+        if owned.is_empty() {
             continue;
         }
         let changed = owned.changed(&FieldPath::root(), before, after);

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::kinds::cascade::Contents;
-use crate::kinds::{crd, namespace, storage};
+use crate::kinds::{namespace, storage};
 use crate::model::kind::{ENDPOINTS, SERVICE, STATEFUL_SET};
-use crate::model::{CascadeRisk, Code, Gvk, Live, Note, ObjectId, PART_OF, Problem, Target};
+use crate::model::{CascadeRisk, Code, Gvk, Live, Note, ObjectId, PART_OF, Problem, Resource, Target};
 use crate::plan::{Answers, Halt, Inputs, Inventory, Options, Question, is_kept};
 
 /// What deleting an object would take with it.
@@ -46,7 +46,7 @@ impl CascadeImpact {
         let Some(contents) = Contents::of(to_delete) else { return Ok(impact) };
         let queries = contents.queries(&inputs.observed.discovery);
         answers.require(queries.iter().cloned().map(Question::List))?;
-        if to_delete.id.kind.is_crd() && queries.is_empty() && !crd::serves_any_version(&to_delete.body()) {
+        if to_delete.id.kind.is_crd() && queries.is_empty() && Resource::defined_by(&to_delete.body()).is_empty() {
             impact.unknown.push(CascadeRisk::NoServedVersion);
         }
         let mut content = Vec::new();

@@ -105,6 +105,12 @@ impl Request {
         request.optional("dryRun", dry_run.then_some("All"))
     }
 
+    /// Whether the object that it addresses is a quota of this name.
+    pub fn is_for_quota(&self, name: &str) -> bool {
+        let (_, rest) = self.url.rsplit_once("resourcequotas/").unwrap_or_default();
+        rest.split(['/', '?']).next() == Some(name)
+    }
+
     pub fn build(&self) -> Result<http::Request<Body>, http::Error> {
         let builder = http::Request::builder().method(&self.method).uri(&self.url).header(ACCEPT, self.accept);
         match &self.body {

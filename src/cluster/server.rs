@@ -6,8 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::HeaderMap;
 use http::header::{DATE, RETRY_AFTER, WARNING};
+use http::{HeaderMap, HeaderValue};
 use http_body_util::BodyExt;
 use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
@@ -116,11 +116,12 @@ impl Server {
         }
         let body = self.read_body(body, silence_limit).await?;
         let error = ApiError::from_response(head.status.as_u16(), &body, request.quoted_values);
-        if !self.is_transient(&error) {
+        let pause = self.retry_after(&head.headers);
+        let is_invited = head.status.is_server_error() && pause.is_some();
+        if !is_invited && !self.is_transient(request, &error) {
             return Err(error.into());
         }
-        let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
-        Err(Failure { error, retry_after: Some(Duration::from_secs(seconds.unwrap_or(0).into())) })
+        Err(Failure { error, retry_after: Some(pause.unwrap_or_default()) })
     }
 
     async fn read_body(&self, mut body: Body, silence_limit: Duration) -> Result<Vec<u8>, Failure> {
@@ -142,9 +143,7 @@ impl Server {
     }
 
     fn record_answer(&self, headers: &HeaderMap) {
-        let date =
-            headers.get(DATE).and_then(|date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok());
-        let offset = date.map(|date| date.duration_since(Timestamp::now()));
+        let offset = headers.get(DATE).and_then(parse_date).map(|date| date.duration_since(Timestamp::now()));
         let mut history = self.history();
         history.answered = true;
         // The header has whole seconds, so a small offset is noise.
@@ -180,18 +179,32 @@ impl Server {
         Failure { error, retry_after: transient.then_some(Duration::ZERO) }
     }
 
-    /// A 500 is usually a mistake in the object, so it is retried only if it comes from etcd.
-    fn is_transient(&self, error: &ApiError) -> bool {
+    /// The header holds seconds or a date.
+    fn retry_after(&self, headers: &HeaderMap) -> Option<Duration> {
+        let value = headers.get(RETRY_AFTER)?;
+        match parse_date(value) {
+            Some(date) => Some(date.duration_since(self.now()).try_into().unwrap_or_default()),
+            None => Some(Duration::from_secs(value.to_str().ok()?.parse::<u32>().ok()?.into())),
+        }
+    }
+
+    /// A 500 is usually a mistake in the object, and a 409 a precondition that failed, so those need a known cause.
+    fn is_transient(&self, request: &Request, error: &ApiError) -> bool {
         let warming_up = self.history().last_outage.is_some_and(|outage| outage.elapsed() < WARM_UP);
-        match error.status() {
-            Some(429 | 502..=504) => true,
-            Some(500) => error.rejection() == Rejection::StorageFailure,
-            Some(401) => warming_up,
-            _ => warming_up && error.is_forbidden(),
+        match (error.status(), error.rejection()) {
+            (Some(429 | 502..=504), _) => true,
+            (Some(500), Rejection::StorageFailure | Rejection::QuotaTimedOut) => true,
+            (Some(409), Rejection::QuotaChanged(quota)) => !request.is_for_quota(quota),
+            (Some(401), _) | (_, Rejection::Forbidden) => warming_up,
+            _ => false,
         }
     }
 
     fn history(&self) -> MutexGuard<'_, History> {
         self.history.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn parse_date(value: &HeaderValue) -> Option<Timestamp> {
+    jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()
 }

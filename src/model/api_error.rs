@@ -142,7 +142,11 @@ impl ApiError {
             Rejection::QuotaExceeded { .. } => Code::QuotaExceeded,
             Rejection::AddressTaken => Code::AddressConflict,
             Rejection::NamespaceMissing => Code::NamespaceMissing,
-            Rejection::StorageFailure | Rejection::Other if status == 429 || status >= 500 => Code::ServerError,
+            Rejection::StorageFailure | Rejection::QuotaTimedOut | Rejection::Other
+                if status == 429 || status >= 500 =>
+            {
+                Code::ServerError
+            }
             _ if status == 401 => Code::Unauthorized,
             _ => Code::Rejected,
         }
@@ -159,6 +163,11 @@ impl Scrubbed<'_> {
     pub fn problem(&self, doing: impl fmt::Display) -> Problem {
         let problem = Problem::new(self.error.code(), format!("cannot {doing}: {}", self.message));
         match problem.code {
+            Code::Unreachable
+                if matches!(self.error.rejection(), Rejection::QuotaChanged(_) | Rejection::QuotaTimedOut) =>
+            {
+                problem.hint("too many writes compete for the quota: run again, with a lower --concurrency")
+            }
             Code::Unreachable => problem.hint("check the network, and that the context names the right server"),
             Code::Unauthorized => problem.hint("the credentials were refused: log in again, or use another --context"),
             Code::Forbidden => problem.hint("ask for that permission, or use a --context that has it"),

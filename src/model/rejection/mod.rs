@@ -28,6 +28,10 @@ pub enum Rejection<'a> {
         quota: &'a str,
         shortfalls: Vec<Shortfall>,
     },
+    /// The quota of this name changed meanwhile. For a write to any other object, admission lost a race to charge it.
+    QuotaChanged(&'a str),
+    /// Admission did not get round to checking the quotas.
+    QuotaTimedOut,
     /// The only complaint is that a Service's address or node port is taken.
     AddressTaken,
     /// A field cannot be changed in place. The object may be invalid in other ways too.
@@ -79,6 +83,10 @@ const IMMUTABLE: [&str; 9] = [
     "may not be updated",
 ];
 
+/// What comes before the quota's name: in Kubernetes, and for OpenShift's quotas that span namespaces.
+const CONFLICT_ON_QUOTA: [&str; 2] =
+    ["cannot be fulfilled on resourcequotas \"", "cannot be fulfilled on clusterresourcequotas.quota.openshift.io \""];
+
 impl<'a> Rejection<'a> {
     /// Admission comes first, because a webhook or a policy can say anything, with any status.
     pub fn classify(status: u16, message: &'a str, causes: &[Cause]) -> Self {
@@ -95,6 +103,11 @@ impl<'a> Rejection<'a> {
         if let Some(quota) = between("exceeded quota: ", ",") {
             return Self::QuotaExceeded { quota, shortfalls: shortfalls(message).unwrap_or_default() };
         }
+        if let Some(quota) =
+            CONFLICT_ON_QUOTA.into_iter().find(|start| says(start)).and_then(|start| between(start, "\""))
+        {
+            return Self::QuotaChanged(quota);
+        }
         if let Some((before, _)) = message.split_once(" is already marked as default") {
             return Self::SecondDefaultPriorityClass(before.rsplit(' ').next().unwrap_or_default());
         }
@@ -107,6 +120,7 @@ impl<'a> Rejection<'a> {
             _ if says("serviceaccount \"default\" not found") || says("status unknown for quota") => {
                 Self::NamespaceNotReady
             }
+            _ if says("resource quota evaluation timed out") => Self::QuotaTimedOut,
             _ if all_taken => Self::AddressTaken,
             403 if says(" cannot ") && says(" resource \"") => Self::Forbidden,
             404 if message.starts_with("namespaces ") => Self::NamespaceMissing,
@@ -117,7 +131,9 @@ impl<'a> Rejection<'a> {
             // These come from etcd too, but no retry makes an object smaller.
             500 if says("request is too large") || says("trying to send message larger than max") => Self::Invalid,
             500 if says("failed to create typed patch object") => Self::SchemaMismatch,
-            500 if message.starts_with("etcdserver:") || message.starts_with("rpc error:") => Self::StorageFailure,
+            500 if message.starts_with("rpc error:") || says("etcdserver:") || says("raft proposal dropped") => {
+                Self::StorageFailure
+            }
             _ => Self::Other,
         }
     }

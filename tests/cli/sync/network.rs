@@ -8,9 +8,20 @@ fn through(t: &Test, proxy: &Proxy, objects: &[Value], flags: &str) -> Output {
     t.syncing(objects, flags).kubeconfig(&proxy.kubeconfig).run()
 }
 
+fn refusal(code: u16, message: &str) -> Fault {
+    Fault::Answer(code, json!({"kind": "Status", "status": "Failure", "code": code, "message": message}).to_string())
+}
+
+fn quota_conflict() -> Fault {
+    refusal(409, r#"Operation cannot be fulfilled on resourcequotas "limits": the object has been modified"#)
+}
+
 #[test]
 fn every_request_survives_a_transient_fault() {
-    let faults: [fn() -> Fault; 6] = [
+    let faults: [fn() -> Fault; 9] = [
+        || Fault::status(500).header("retry-after", "0"),
+        || Fault::status(507).header("retry-after", "Mon, 01 Jan 2001 00:00:00 GMT"),
+        || refusal(500, "Internal error occurred: etcdserver: leader changed"),
         || Fault::status(429),
         || Fault::status(502),
         || Fault::status(503),
@@ -29,6 +40,41 @@ fn every_request_survives_a_transient_fault() {
         t.assert_settled();
         assert!(!t.exists("ConfigMap/old") && !t.exists("Lease/kubeplan.shop"));
     }
+}
+
+#[test]
+fn every_write_and_dry_run_survives_a_busy_quota() {
+    for fault in [quota_conflict, || refusal(500, "Internal error occurred: resource quota evaluation timed out")] {
+        let t = Test::new();
+        let is_refused = |request: &Request| request.method != "GET" && request.attempt % 2 == 1;
+        let proxy = t.proxy(move |request| if is_refused(request) { fault() } else { Fault::None });
+        let plan = through(&t, &proxy, &[note("a")], "--dry-run -o json").succeeds().json();
+        assert_eq!(column(&plan, "checked"), json!(["server"]));
+        through(&t, &proxy, &[note("a")], "").succeeds().omits("warning");
+        t.assert_settled();
+    }
+}
+
+#[test]
+fn a_quota_that_stays_busy_is_not_taken_for_an_object_that_exists() {
+    let t = Test::new();
+    let is_create = |request: &Request| request.is_write() && request.path().ends_with("/configmaps/a");
+    let proxy = t.proxy(move |request| if is_create(request) { quota_conflict() } else { Fault::None });
+    through(&t, &proxy, &[note("a")], "--timeout 1s -o json")
+        .fails()
+        .error("unreachable", "ConfigMap $NS/a")
+        .says("compete for the quota");
+}
+
+#[test]
+fn a_conflict_on_the_quota_that_is_being_written_is_not_retried() {
+    let t = Test::new();
+    let quota = object("v1", "ResourceQuota", "limits", json!({"spec": {"hard": {"pods": "1"}}}));
+    t.create(&quota);
+    t.sync(&[quota], "--timeout 5s -o json")
+        .fails()
+        .error("foreign-object", "ResourceQuota $NS/limits")
+        .omits("retrying");
 }
 
 #[test]

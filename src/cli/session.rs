@@ -74,7 +74,7 @@ impl ClusterFlags {
             as_user: self.as_user.clone(),
             as_groups: self.as_groups.clone(),
         };
-        let connection = cluster::connect(&credentials).await?;
+        let connection = cluster::connect(&credentials, &|step| ui.note(step)).await?;
         if !pinned.is_empty() {
             // Helm is given the same choice.
             credentials.context = Some(connection.context.clone());

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{DATE, RETRY_AFTER, WARNING};
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use http_body_util::BodyExt;
 use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
 use tokio::time::{Instant, timeout};
 
-use super::Connection;
+use super::connect::{Connection, Login, LoginFailure};
 use super::request::Request;
 use super::request_log::{Outcome, RequestLog};
 use crate::model::{ApiError, Rejection};
@@ -24,6 +24,7 @@ const NOTICE_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Server {
     client: kube::Client,
+    login: Login,
     url: String,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
     history: Mutex<History>,
@@ -60,12 +61,21 @@ impl From<ApiError> for Failure {
 
 impl Server {
     pub fn new(connection: &Connection, notify: Box<dyn Fn(Notice) + Send + Sync>) -> Self {
-        Self { client: connection.client.clone(), url: connection.server.clone(), notify, history: Mutex::default() }
+        let Connection { client, login, server, .. } = connection;
+        Self { client: client.clone(), login: login.clone(), url: server.clone(), notify, history: Mutex::default() }
     }
 
     pub fn now(&self) -> Timestamp {
         let now = Timestamp::now();
         now.checked_add(self.history().clock_offset).unwrap_or(now)
+    }
+
+    /// Waits until there is a valid credential. It comes before each attempt, and takes none of that attempt's time.
+    pub async fn log_in(&self, limit: Duration) -> Result<(), Failure> {
+        self.login.ensure_valid(limit).await.map_err(|LoginFailure { problem, may_pass }| Failure {
+            error: ApiError::LoginFailed(problem.into()),
+            retry_after: may_pass.then_some(Duration::ZERO),
+        })
     }
 
     /// The whole body of a successful response.
@@ -101,6 +111,7 @@ impl Server {
         silence_limit: Duration,
         log: &mut RequestLog<'_>,
     ) -> Result<Body, Failure> {
+        let is_at_expiry = self.login.is_at_expiry();
         let sent = match request.build() {
             Ok(built) => self.within(silence_limit, self.client.send(built)).await,
             Err(error) => Err(ApiError::Unreachable(error.to_string()).into()),
@@ -118,7 +129,8 @@ impl Server {
         let error = ApiError::from_response(head.status.as_u16(), &body, request.quoted_values);
         let pause = self.retry_after(&head.headers);
         let is_invited = head.status.is_server_error() && pause.is_some();
-        if !is_invited && !self.is_transient(request, &error) {
+        let has_just_expired = head.status == StatusCode::UNAUTHORIZED && is_at_expiry;
+        if !is_invited && !has_just_expired && !self.is_transient(request, &error) {
             return Err(error.into());
         }
         Err(Failure { error, retry_after: Some(pause.unwrap_or_default()) })

@@ -178,6 +178,7 @@ impl Watcher {
             request = request.metadata_only();
         }
         let shared = self.cluster.shared.clone();
+        shared.server.log_in(self.cluster.silence_limit()).await.map_err(WatchError::Failed)?;
         let mut body = shared.server.open(&request, self.cluster.silence_limit()).await.map_err(WatchError::Failed)?;
         let mut pending = Vec::new();
         loop {

@@ -13,6 +13,8 @@ pub enum ApiError {
     Refused { status: u16, message: String, causes: Vec<Cause> },
     /// No usable answer came, even after retries.
     Unreachable(String),
+    /// The request was not sent: the credential has expired, and no new one came.
+    LoginFailed(Box<Problem>),
     /// The request was not sent: the run was interrupted, or lost its lock.
     Stopped,
 }
@@ -58,6 +60,7 @@ impl ApiError {
     pub fn message(&self) -> &str {
         match self {
             Self::Refused { message, .. } | Self::Unreachable(message) => message,
+            Self::LoginFailed(problem) => &problem.message,
             Self::Stopped => "the run was stopped",
         }
     }
@@ -74,7 +77,7 @@ impl ApiError {
             Self::Refused { status, message, causes } => Rejection::classify(*status, message, causes),
             // After retries, it quotes the last answer.
             Self::Unreachable(message) => Rejection::classify(0, message, &[]),
-            Self::Stopped => Rejection::Other,
+            Self::LoginFailed(_) | Self::Stopped => Rejection::Other,
         }
     }
 
@@ -133,6 +136,7 @@ impl ApiError {
         let status = match self {
             Self::Refused { status, .. } => *status,
             Self::Unreachable(_) => return Code::Unreachable,
+            Self::LoginFailed(_) => return Code::LoginFailed,
             Self::Stopped => return Code::Interrupted,
         };
         match self.rejection() {
@@ -162,6 +166,9 @@ pub struct Scrubbed<'a> {
 impl Scrubbed<'_> {
     pub fn problem(&self, doing: impl fmt::Display) -> Problem {
         let problem = Problem::new(self.error.code(), format!("cannot {doing}: {}", self.message));
+        if let ApiError::LoginFailed(cause) = self.error {
+            return Problem { hint: cause.hint.clone(), ..problem };
+        }
         match problem.code {
             Code::Unreachable
                 if matches!(self.error.rejection(), Rejection::QuotaChanged(_) | Rejection::QuotaTimedOut) =>

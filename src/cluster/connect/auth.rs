@@ -1,23 +1,20 @@
 //! Gets a fresh credential from whichever source the kubeconfig's user names.
 
+use std::fmt;
 use std::time::Duration;
 
-use http::header::AUTHORIZATION;
-use http::{HeaderMap, HeaderName, HeaderValue, Request, Response};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use jiff::Timestamp;
-use kube::client::{Body, ConfigExt};
-use kube::config::AuthProviderConfig;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use tower::util::BoxCloneSyncService;
-use tower::{BoxError, Layer, ServiceExt};
 
 use super::credential::{ClientCertificate, Credential, basic, bearer};
 use super::exec::Plugin;
-use super::kubeconfig::{Cluster, User, inline_or_file, read_file};
+use super::kubeconfig::{AuthProvider, Cluster, User, inline_or_file, read_file};
+use super::oidc::Oidc;
 use crate::model::{Code, Problem};
 
-/// How often to look for a token that something else renews.
-const REREAD_INTERVAL: Duration = Duration::from_secs(5);
+/// How long the token in a file is taken to last, since something else renews it.
+const TOKEN_FILE_LIFETIME: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Authenticator {
@@ -30,10 +27,13 @@ enum Source {
     #[default]
     None,
     Fixed(HeaderValue),
-    TokenFile(String),
+    /// `last` serves while the file cannot be read. At first it is the user's `token`.
+    TokenFile {
+        path: String,
+        last: Option<HeaderValue>,
+    },
     Plugin(Box<Plugin>),
-    /// Answers any request with the header that kube's OIDC layer gave it.
-    Oidc(BoxCloneSyncService<Request<Body>, Response<Option<HeaderValue>>, BoxError>),
+    Oidc(Box<Oidc>),
 }
 
 impl Authenticator {
@@ -52,7 +52,8 @@ impl Authenticator {
             (None, _) => None,
         };
         let source = if let Some(path) = user.token_file.get() {
-            Source::TokenFile(path.into())
+            let last = user.token.get().and_then(|token| bearer(token, Code::InvalidKubeconfig).ok());
+            Source::TokenFile { path: path.into(), last }
         } else if let Some(token) = user.token.get() {
             Source::Fixed(bearer(token, Code::InvalidKubeconfig)?)
         } else if let Some(name) = user.username.get() {
@@ -69,44 +70,47 @@ impl Authenticator {
         Ok(Self { certificate, source })
     }
 
-    pub async fn credential(&self) -> Result<Credential, Problem> {
-        let soon = Timestamp::now().checked_add(REREAD_INTERVAL).ok();
-        let (authorization, expires) = match &self.source {
-            Source::None => (None, None),
-            Source::Fixed(header) => (Some(header.clone()), None),
-            Source::TokenFile(path) => {
-                let bytes =
-                    read_file("tokenFile", path).map_err(|problem| Problem { code: Code::LoginFailed, ..problem })?;
-                (Some(bearer(&String::from_utf8_lossy(&bytes), Code::LoginFailed)?), soon)
+    pub async fn credential(&mut self) -> Result<Credential, Problem> {
+        let credential = match &mut self.source {
+            Source::None => Credential::default(),
+            Source::Fixed(header) => Credential { authorization: Some(header.clone()), ..Credential::default() },
+            Source::TokenFile { path, last } => {
+                *last = Some(read_token(path).or_else(|problem| last.clone().ok_or(problem))?);
+                let expires = Timestamp::now().checked_add(TOKEN_FILE_LIFETIME).ok();
+                Credential { authorization: last.clone(), certificate: None, expires }
             }
             Source::Plugin(plugin) => return plugin.run().await,
-            Source::Oidc(service) => {
-                let response = service.clone().oneshot(Request::new(Body::empty())).await;
-                (response.map_err(|error| oidc_problem(&error))?.into_body(), soon)
-            }
+            Source::Oidc(provider) => provider.credential().await?,
         };
-        Ok(Credential { authorization, certificate: self.certificate.clone(), expires })
+        Ok(Credential { certificate: self.certificate.clone(), ..credential })
     }
 }
 
-fn oidc(provider: AuthProviderConfig) -> Result<Source, Problem> {
-    if provider.name != "oidc" {
-        return Err(Problem::new(
+impl fmt::Display for Authenticator {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.source {
+            Source::None | Source::Fixed(_) => f.write_str("the kubeconfig"),
+            Source::TokenFile { .. } => f.write_str("the tokenFile"),
+            Source::Plugin(plugin) => plugin.fmt(f),
+            Source::Oidc(_) => f.write_str("the OIDC provider"),
+        }
+    }
+}
+
+fn read_token(path: &str) -> Result<HeaderValue, Problem> {
+    let bytes = read_file("tokenFile", path).map_err(|problem| Problem { code: Code::LoginFailed, ..problem })?;
+    bearer(&String::from_utf8_lossy(&bytes), Code::LoginFailed)
+}
+
+fn oidc(provider: AuthProvider) -> Result<Source, Problem> {
+    match provider.name.get().unwrap_or("with no name") {
+        "oidc" => Ok(Source::Oidc(Oidc::new(provider.config.unwrap_or_default()).into())),
+        name => Err(Problem::new(
             Code::InvalidKubeconfig,
-            format!("the auth-provider {} is not supported, here or by kubectl", provider.name),
+            format!("the auth-provider {name} is not supported, here or by kubectl"),
         )
-        .hint("use the provider's exec plugin, such as gke-gcloud-auth-plugin or kubelogin"));
+        .hint("use the provider's exec plugin, such as gke-gcloud-auth-plugin or kubelogin")),
     }
-    let mut config = kube::Config::new(http::Uri::default());
-    config.auth_info.auth_provider = Some(provider);
-    let Some(layer) = config.auth_layer().map_err(|error| oidc_problem(&error))? else { return Ok(Source::None) };
-    let echo =
-        async |request: Request<Body>| Ok::<_, BoxError>(Response::new(request.headers().get(AUTHORIZATION).cloned()));
-    Ok(Source::Oidc(BoxCloneSyncService::new(layer.layer(tower::service_fn(echo)))))
-}
-
-fn oidc_problem(error: &dyn std::fmt::Display) -> Problem {
-    Problem::new(Code::LoginFailed, format!("cannot get an OIDC token: {error}")).hint("log in again")
 }
 
 /// The headers that ask the server to act as another user.

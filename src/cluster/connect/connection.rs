@@ -1,5 +1,6 @@
 //! Puts the chosen cluster, the credentials and the transport together.
 
+use super::login::Login;
 use super::sender::Sender;
 use super::target::{Credentials, Target};
 use crate::model::Problem;
@@ -8,15 +9,19 @@ use crate::model::Problem;
 pub struct Connection {
     /// Sends each request once: retries and deadlines are the caller's.
     pub client: kube::Client,
+    /// The client sends whichever credential this has. It is for the caller to see that it is valid.
+    pub login: Login,
     pub context: String,
     pub server: String,
     /// The context's namespace.
     pub namespace: String,
 }
 
-/// Reads the credentials, running their plugin if they have one. It sends no request.
-pub async fn connect(credentials: &Credentials) -> Result<Connection, Problem> {
+/// Reads the credentials, running their plugin if they have one. It sends no request. `say` reports a slow plugin.
+pub async fn connect(credentials: &Credentials, say: &(dyn Fn(&str) + Sync)) -> Result<Connection, Problem> {
     let Target { context, namespace, cluster, user } = Target::choose(credentials)?;
-    let sender = Sender::new(cluster, user).await.map_err(|problem| problem.about(format!("context {context}")))?;
-    Ok(Connection { server: sender.server().into(), client: sender.into_client(&namespace), context, namespace })
+    let sender =
+        Sender::new(cluster, user, say).await.map_err(|problem| problem.about(format!("context {context}")))?;
+    let (server, login) = (sender.server.clone(), sender.login.clone());
+    Ok(Connection { client: sender.into_client(&namespace), login, context, server, namespace })
 }

@@ -1,5 +1,6 @@
 //! Credential plugins: programs that print an `ExecCredential`.
 
+use std::fmt;
 use std::io::{ErrorKind, IsTerminal};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -83,7 +84,8 @@ impl Plugin {
         };
         // Its arguments and its environment can hold secrets, such as `--oidc-client-secret`.
         log::debug!("run {} ...: {outcome} in {}ms", self.command, started.elapsed().as_millis());
-        match output.map_err(|_| self.problem(&format!("gave no answer in {} s", DEADLINE.as_secs())))? {
+        let late = |_| self.problem(&format!("gave no answer in {} s", DEADLINE.as_secs())).hint("log in again");
+        match output.map_err(late)? {
             Ok(output) if output.status.success() => self.read(&output.stdout),
             Ok(output) => Err(self.problem(&format!("failed ({})", output.status)).hint("log in again")),
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -104,11 +106,20 @@ impl Plugin {
         if certificate.is_none() && authorization.is_none() {
             return Err(self.problem("gave neither a token nor a certificate and its key"));
         }
+        if let Some(Err(problem)) = certificate.as_ref().map(tls::certified_key) {
+            return Err(self.problem(&format!("gave an unusable certificate: {}", problem.message)));
+        }
         Ok(Credential { authorization, certificate, expires: status.expiration_timestamp })
     }
 
     fn problem(&self, what: &str) -> Problem {
-        Problem::new(Code::LoginFailed, format!("the credential plugin {} {what}", self.command))
+        Problem::new(Code::LoginFailed, format!("{self} {what}"))
+    }
+}
+
+impl fmt::Display for Plugin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "the credential plugin {}", self.command)
     }
 }
 

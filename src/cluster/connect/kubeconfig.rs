@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, Deserializer};
+use serde::de::{DeserializeOwned, Deserializer, Error};
 
+use super::plain_yaml::PlainYaml;
 use crate::model::{Code, Location, Problem};
 
 #[derive(Default, Deserialize)]
@@ -25,6 +26,7 @@ pub struct Kubeconfig {
 
 #[derive(Deserialize)]
 pub struct Named<T: Default> {
+    #[serde(default)]
     pub name: String,
     #[serde(default, rename = "context", alias = "cluster", alias = "user", alias = "extension")]
     pub value: Option<T>,
@@ -43,10 +45,12 @@ pub struct Context {
 pub struct Cluster {
     pub server: Text,
     pub tls_server_name: Text,
+    #[serde(deserialize_with = "flag")]
     pub insecure_skip_tls_verify: Option<bool>,
     pub certificate_authority: Text,
     pub certificate_authority_data: Text,
     pub proxy_url: Text,
+    #[serde(deserialize_with = "flag")]
     pub disable_compression: Option<bool>,
     pub extensions: List<Named<serde_json::Value>>,
 }
@@ -64,12 +68,19 @@ pub struct User {
     pub username: Text,
     pub password: Text,
     pub exec: Option<Exec>,
-    pub auth_provider: Option<kube::config::AuthProviderConfig>,
+    pub auth_provider: Option<AuthProvider>,
     #[serde(rename = "as")]
     pub as_user: Text,
     pub as_uid: Text,
     pub as_groups: List<String>,
     pub as_user_extra: Option<BTreeMap<String, Vec<String>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct AuthProvider {
+    pub name: Text,
+    pub config: Option<BTreeMap<String, Text>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -81,6 +92,7 @@ pub struct Exec {
     pub env: List<Variable>,
     pub install_hint: Text,
     pub interactive_mode: Text,
+    #[serde(deserialize_with = "flag")]
     pub provide_cluster_info: Option<bool>,
 }
 
@@ -154,9 +166,7 @@ impl Kubeconfig {
         };
         let bytes = std::fs::read(path).map_err(unreadable)?;
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        let first = serde_yaml::Deserializer::from_str(&text).next();
-        let file = first.map(Option::<Self>::deserialize).transpose().map_err(|error| malformed(path, &error))?;
-        let mut file = file.flatten().unwrap_or_default();
+        let mut file = Self::parse(&text).map_err(|error| malformed(path, &error))?;
         if let Some(kind) = file.kind.get().filter(|kind| *kind != "Config") {
             return Err(Problem::new(
                 Code::InvalidKubeconfig,
@@ -165,6 +175,17 @@ impl Kubeconfig {
         }
         file.resolve_paths(std::path::absolute(path).map_err(unreadable)?.parent().unwrap_or(path));
         Ok(file)
+    }
+
+    fn parse(text: &str) -> Result<Self, serde_yaml::Error> {
+        let first_document = || serde_yaml::Deserializer::from_str(text).next();
+        if let Some(Ok(PlainYaml(plain))) = first_document().map(PlainYaml::deserialize)
+            && let Ok(file) = Self::deserialize(plain)
+        {
+            return Ok(file);
+        }
+        // Read from the text, a mistake has a position, and a number serves as a string.
+        Ok(first_document().map(Option::<Self>::deserialize).transpose()?.flatten().unwrap_or_default())
     }
 
     fn resolve_paths(&mut self, folder: &Path) {
@@ -180,6 +201,16 @@ impl Kubeconfig {
                 path.resolve(folder);
             }
         }
+    }
+}
+
+/// A boolean in any of YAML 1.1's spellings.
+fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<bool>, D::Error> {
+    let value = serde_json::Value::deserialize(deserializer)?;
+    match value.as_str().map(str::to_ascii_lowercase).as_deref() {
+        Some("y" | "yes" | "on") => Ok(Some(true)),
+        Some("n" | "no" | "off") => Ok(Some(false)),
+        _ => Option::deserialize(value).map_err(D::Error::custom),
     }
 }
 

@@ -6,6 +6,9 @@ mod credential;
 mod environment;
 mod exec;
 mod kubeconfig;
+mod login;
+mod oidc;
+mod plain_yaml;
 mod proxy;
 mod sender;
 mod target;
@@ -14,4 +17,5 @@ mod transport;
 mod verifier;
 
 pub use connection::{Connection, connect};
+pub use login::{Login, LoginFailure};
 pub use target::Credentials;

@@ -1,24 +1,19 @@
-//! Sends each request to the server, with our headers and a credential that has not expired.
+//! Sends each request to the server, with our headers and the current credential.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use http::header::{AUTHORIZATION, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Request, Uri};
-use jiff::Timestamp;
 use kube::client::Body;
-use tokio::sync::Mutex;
 use tower::BoxError;
 use tower_http::decompression::Decompression;
 
 use super::auth::{self, Authenticator};
-use super::credential::Credential;
+use super::credential::{ClientCertificate, Credential};
 use super::kubeconfig::{Cluster, User};
+use super::login::Login;
 use super::transport::{Pool, Transport};
 use crate::model::{Code, Problem};
-
-/// A credential is renewed this long before it expires, but no more often than this.
-const RENEWAL_MARGIN: Duration = Duration::from_secs(2);
 
 /// The API server allows 100 streams on a connection, and hyper makes the next one wait. Watches stay open, so without
 /// a limit they would shut everything else out.
@@ -26,27 +21,26 @@ const WATCHES_PER_POOL: usize = 40;
 
 pub struct Sender {
     /// The URL, with its path prefix and no slash at the end.
-    server: String,
+    pub server: String,
+    pub login: Login,
     headers: HeaderMap,
     transport: Transport,
-    authenticator: Authenticator,
-    login: Mutex<Login>,
+    pools: Mutex<Pools>,
 }
 
-struct Login {
-    credential: Credential,
-    /// When a credential was last asked for.
-    last_attempt: Timestamp,
+/// The connections that show one certificate.
+struct Pools {
+    certificate: Option<ClientCertificate>,
     pool: Pool,
     /// At first the same as `pool`.
     watch_pool: Pool,
     watches: usize,
 }
 
-impl Login {
-    fn new(credential: Credential, transport: &Transport) -> Result<Self, Problem> {
-        let pool = transport.pool(credential.certificate.as_ref())?;
-        Ok(Self { credential, last_attempt: Timestamp::now(), watch_pool: pool.clone(), pool, watches: 0 })
+impl Pools {
+    fn new(certificate: Option<ClientCertificate>, transport: &Transport) -> Result<Self, Problem> {
+        let pool = transport.pool(certificate.as_ref())?;
+        Ok(Self { certificate, watch_pool: pool.clone(), pool, watches: 0 })
     }
 
     fn pool_for(&mut self, url: &Uri, transport: &Transport) -> Result<Pool, Problem> {
@@ -54,7 +48,7 @@ impl Login {
             return Ok(self.pool.clone());
         }
         if self.watches == WATCHES_PER_POOL {
-            (self.watch_pool, self.watches) = (transport.pool(self.credential.certificate.as_ref())?, 0);
+            (self.watch_pool, self.watches) = (transport.pool(self.certificate.as_ref())?, 0);
         }
         self.watches += 1;
         Ok(self.watch_pool.clone())
@@ -62,7 +56,7 @@ impl Login {
 }
 
 impl Sender {
-    pub async fn new(cluster: Cluster, user: User) -> Result<Self, Problem> {
+    pub async fn new(cluster: Cluster, user: User, say: &(dyn Fn(&str) + Sync)) -> Result<Self, Problem> {
         let url = server_url(&cluster, &user)?;
         let transport = Transport::new(&url, &cluster)?;
         let mut headers = auth::impersonation(&user)?;
@@ -70,13 +64,10 @@ impl Sender {
         // As in kubectl, credentials never travel unencrypted.
         let encrypted = url.scheme_str() == Some("https");
         let authenticator = if encrypted { Authenticator::new(user, &cluster)? } else { Authenticator::default() };
-        let login = Login::new(authenticator.credential().await?, &transport)?;
+        let login = Login::start(authenticator, say).await?;
+        let pools = Pools::new(login.credential().certificate, &transport)?.into();
         let server = url.to_string().trim_end_matches('/').into();
-        Ok(Self { server, headers, transport, authenticator, login: login.into() })
-    }
-
-    pub fn server(&self) -> &str {
-        &self.server
+        Ok(Self { server, login, headers, transport, pools })
     }
 
     pub fn into_client(self, namespace: &str) -> kube::Client {
@@ -85,41 +76,27 @@ impl Sender {
         let service = tower::service_fn(move |request| {
             let sender = sender.clone();
             async move {
-                let (request, pool) = sender.prepare(request).await?;
+                let (request, pool) = sender.prepare(request)?;
                 Ok::<_, BoxError>(pool.request(request).await?)
             }
         });
         kube::Client::new(Decompression::new(service).gzip(compress), namespace)
     }
 
-    async fn prepare(&self, mut request: Request<Body>) -> Result<(Request<Body>, Pool), BoxError> {
+    fn prepare(&self, mut request: Request<Body>) -> Result<(Request<Body>, Pool), BoxError> {
         *request.uri_mut() = format!("{}{}", self.server, request.uri()).parse()?;
         request.headers_mut().extend(self.headers.clone());
-        let mut login = self.login.lock().await;
-        self.renew(&mut login).await.map_err(|problem| problem.message)?;
-        if let Some(header) = &login.credential.authorization {
-            request.headers_mut().insert(AUTHORIZATION, header.clone());
+        let Credential { authorization, certificate, .. } = self.login.credential();
+        if let Some(header) = authorization {
+            request.headers_mut().insert(AUTHORIZATION, header);
         }
-        let pool = login.pool_for(request.uri(), &self.transport).map_err(|problem| problem.message)?;
-        Ok((request, pool))
-    }
-
-    async fn renew(&self, login: &mut Login) -> Result<(), Problem> {
-        let now = Timestamp::now();
-        if login.credential.expires.is_none_or(|expires| now + RENEWAL_MARGIN < expires)
-            || now < login.last_attempt + RENEWAL_MARGIN
-        {
-            return Ok(());
-        }
-        let credential =
-            self.authenticator.credential().await.inspect_err(|_| login.last_attempt = Timestamp::now())?;
+        let mut pools = self.pools.lock().unwrap_or_else(PoisonError::into_inner);
         // A certificate belongs to its connection, so a new one needs new connections.
-        if credential.certificate == login.credential.certificate {
-            (login.credential, login.last_attempt) = (credential, Timestamp::now());
-        } else {
-            *login = Login::new(credential, &self.transport)?;
+        if pools.certificate != certificate {
+            *pools = Pools::new(certificate, &self.transport).map_err(|problem| problem.message)?;
         }
-        Ok(())
+        let pool = pools.pool_for(request.uri(), &self.transport).map_err(|problem| problem.message)?;
+        Ok((request, pool))
     }
 }
 

@@ -77,15 +77,18 @@ impl Trust {
 
 /// Makes the connections of `config` show a client certificate.
 pub fn set_client_certificate(config: &mut ClientConfig, certificate: &ClientCertificate) -> Result<(), Problem> {
+    config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certified_key(certificate)?));
+    Ok(())
+}
+
+pub fn certified_key(certificate: &ClientCertificate) -> Result<CertifiedKey, Problem> {
     let key =
         PrivateKeyDer::from_pem_slice(&certificate.key).ok().and_then(|key| ring::sign::any_supported_type(&key).ok());
     let key = key.ok_or_else(|| {
         Problem::new(Code::InvalidKubeconfig, "the client-key is not an unencrypted RSA, P-256, P-384 or Ed25519 key")
     })?;
     // Unchecked, since rustls cannot parse the version 1 certificates that `openssl x509 -req` makes.
-    let certified = CertifiedKey::new(certificates("client-certificate", &certificate.chain)?, key);
-    config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certified));
-    Ok(())
+    Ok(CertifiedKey::new(certificates("client-certificate", &certificate.chain)?, key))
 }
 
 /// The name that the certificate of the server at `url` must bear.

@@ -7,5 +7,7 @@ mod harness;
 mod install;
 mod kubeconfig;
 mod network;
+mod oidc;
+mod renewal;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -32,7 +32,13 @@ fn stub_cluster() -> (Cluster, Requests) {
         }
     });
     let client = kube::Client::new(service, "a");
-    let connection = Connection { client, context: "stub".into(), server: "stub".into(), namespace: "a".into() };
+    let connection = Connection {
+        client,
+        login: Default::default(),
+        context: "stub".into(),
+        server: "stub".into(),
+        namespace: "a".into(),
+    };
     let settings =
         cluster::Settings { concurrency: 4, timeout: TIMEOUT, stop: CancellationToken::new(), notify: Box::new(drop) };
     (Cluster::new(&connection, settings), requests)

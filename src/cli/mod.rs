@@ -68,8 +68,8 @@ pub fn main() -> ExitCode {
     let result = match tokio::runtime::Runtime::new() {
         Ok(runtime) => {
             let result = runtime.block_on(run(cli.command, &ui));
-            // A blocked name lookup or a pending question must not keep the process alive.
-            runtime.shutdown_background();
+            // Long enough to end a credential plugin. A blocked name lookup or a pending question is left behind.
+            runtime.shutdown_timeout(std::time::Duration::from_millis(100));
             result
         }
         Err(error) => Err(Problem::new(Code::SystemError, format!("cannot start: {error}")).into()),

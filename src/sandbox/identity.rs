@@ -44,7 +44,7 @@ kind: Config
 current-context: sandbox
 contexts:
   - name: sandbox
-    context: {{cluster: sandbox, user: sandbox}}
+    context: {{cluster: sandbox, user: sandbox, namespace: default}}
 clusters:
   - name: sandbox
     cluster:

@@ -88,7 +88,7 @@ impl Target {
         let cluster = context.cluster.get().unwrap_or_default();
         Ok(Self {
             context: name.into(),
-            namespace: context.namespace.get().unwrap_or("default").into(),
+            namespace: context.namespace.get().map_or_else(default_namespace, Into::into),
             cluster: clusters.take(cluster).ok_or_else(|| dangling("cluster", cluster))?,
             user: match context.user.get() {
                 Some(user) => users.take(user).ok_or_else(|| dangling("user", user))?,
@@ -99,23 +99,46 @@ impl Target {
 
     /// The Pod's own cluster and ServiceAccount.
     fn in_cluster() -> Option<Self> {
-        let (host, port) = (variable("KUBERNETES_SERVICE_HOST")?, variable("KUBERNETES_SERVICE_PORT")?);
+        let Pod { host, port, folder } = Pod::detect()?;
         let host = if host.contains(':') { format!("[{host}]") } else { host };
-        let folder = variable("KUBEPLAN_SERVICE_ACCOUNT_DIR").unwrap_or(SERVICE_ACCOUNT.into());
-        let token = Some(format!("{folder}/token")).filter(|token| may_exist(Path::new(token)))?;
-        let namespace =
-            variable("POD_NAMESPACE").or_else(|| std::fs::read_to_string(format!("{folder}/namespace")).ok());
         Some(Self {
             context: "in-cluster".into(),
-            namespace: namespace.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("default").into(),
+            namespace: default_namespace(),
             cluster: Cluster {
                 server: Some(format!("https://{host}:{port}")).into(),
                 certificate_authority: Some(format!("{folder}/ca.crt")).into(),
                 ..Cluster::default()
             },
-            user: User { token_file: Some(token).into(), ..User::default() },
+            user: User { token_file: Some(format!("{folder}/token")).into(), ..User::default() },
         })
     }
+}
+
+/// What Kubernetes tells a process that runs in a Pod.
+struct Pod {
+    host: String,
+    port: String,
+    /// The ServiceAccount's files.
+    folder: String,
+}
+
+impl Pod {
+    fn detect() -> Option<Self> {
+        let (host, port) = (variable("KUBERNETES_SERVICE_HOST")?, variable("KUBERNETES_SERVICE_PORT")?);
+        let folder = variable("KUBEPLAN_SERVICE_ACCOUNT_DIR").unwrap_or(SERVICE_ACCOUNT.into());
+        may_exist(&Path::new(&folder).join("token")).then_some(Self { host, port, folder })
+    }
+
+    fn namespace(self) -> Option<String> {
+        let text =
+            variable("POD_NAMESPACE").or_else(|| std::fs::read_to_string(format!("{}/namespace", self.folder)).ok())?;
+        Some(text.trim().to_owned()).filter(|name| !name.is_empty())
+    }
+}
+
+/// As in kubectl, a Pod's namespace applies even to a kubeconfig for another cluster.
+fn default_namespace() -> String {
+    Pod::detect().and_then(Pod::namespace).unwrap_or("default".into())
 }
 
 /// A file that cannot be looked at is an error to report, not a file to skip.

@@ -91,7 +91,7 @@ fn a_mistake_is_named_and_no_credential_is_printed() {
         (user, json!({"exec": SECRET}), "is malformed"),
         (user, json!({"token": "hunter2\nmore"}), "control character"),
         (user, json!({"token": SECRET}), "Unauthorized"),
-        (user, json!({"tokenFile": "gone"}), "cannot read the tokenFile"),
+        (user, json!({"token": "", "tokenFile": "gone"}), "cannot read the tokenFile"),
         (user, json!({"client-key-data": "hunter2!"}), "client-key-data is not valid base64"),
         (user, json!({"client-certificate-data": "aHVudGVyMg=="}), "no client-key"),
         (
@@ -159,4 +159,51 @@ fn the_server_may_have_a_path_prefix() {
     for request in proxy.requests() {
         assert_eq!(request.headers["user-agent"], concat!("kubeplan/", env!("CARGO_PKG_VERSION")));
     }
+}
+
+#[test]
+fn what_kubectl_reads_means_the_same() {
+    let t = Test::new();
+    t.write("authority", fs::read_to_string(t.sandbox_folder().join("ca.crt")).unwrap());
+    t.write("blank", "");
+    t.kubeplan(SYNC).stdin(SETTINGS).run().succeeds();
+    let usual = "
+current-context: c
+clusters: [{name: c, cluster: {server: SERVER, certificate-authority: authority}}]
+contexts: [{name: c, context: {cluster: c, user: u, namespace: $NS}}]
+users:
+- {name: u, user: {token: TOKEN}}
+";
+    for ending in [
+        "- {name: other, user: {auth-provider: {name: oidc, config: null}}}",
+        "- {name: other, user: {auth-provider: {config: {id-token: null}}, as-user-extra: {reason: null}}}",
+        "- {user: {exec: {args: [null], env: [{name: A, value: null}], provideClusterInfo: yes}}}",
+        "- null",
+        "users: [{name: u, user: {token: TOKEN, tokenFile: gone}}]",
+        "users: [{name: u, user: {token: TOKEN, tokenFile: blank}}]",
+        "users: [{name: u, user: {token: stale, token: TOKEN}}]",
+        "clusters: [{name: c, cluster: {server: SERVER, insecure-skip-tls-verify: on}}]",
+        "contexts: [{name: b, context: &b {user: x, namespace: $NS}}, {name: c, context: {<<: *b, cluster: c, user: u}}]",
+    ] {
+        let text =
+            format!("{usual}{ending}").replace("SERVER", t.server()).replace("TOKEN", &json!(t.token()).to_string());
+        let kubeconfig = t.write("odd", text);
+        t.program("kubectl", "get configmap settings").kubeconfig(&kubeconfig).run().succeeds();
+        t.kubeplan("status --name shop").kubeconfig(&kubeconfig).run().succeeds();
+    }
+}
+
+#[test]
+fn in_a_pod_a_context_with_no_namespace_has_that_of_the_pod() {
+    let t = Test::new();
+    let plan = |namespace: Value| {
+        let kubeconfig = t.kubeconfig_with("pod", |file| file["contexts"][0]["context"]["namespace"] = namespace);
+        in_pod(&t, t.kubeplan("diff -f - --name shop -o json").stdin(SETTINGS)).kubeconfig(kubeconfig)
+    };
+    let namespace = |command: Command| command.run().succeeds().json()["set"]["namespace"].take();
+    assert_eq!(namespace(plan(Value::Null)), t.ns);
+    assert_eq!(namespace(plan(Value::Null).env("POD_NAMESPACE", "kube-public")), "kube-public");
+    assert_eq!(namespace(plan(Value::Null).without_env("KUBERNETES_SERVICE_HOST")), "default");
+    assert_eq!(namespace(plan(json!("default"))), "default");
+    assert_eq!(namespace(plan(Value::Null).arg("--sandbox")), "default");
 }

@@ -6,9 +6,11 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::install;
 use super::waiting::{POLL, STOP_DEADLINE, Say};
+use super::{disk, install};
 use crate::model::{Code, Problem};
+
+pub const VARIABLE: &str = "KUBEPLAN_SANDBOX_DIR";
 
 pub const KUBECONFIG: &str = "kubeconfig";
 pub const DATA: &str = "etcd";
@@ -26,13 +28,16 @@ pub struct Folder(PathBuf);
 
 impl Folder {
     pub fn open() -> Result<Self, Problem> {
-        let path = match install::variable("KUBEPLAN_SANDBOX_DIR") {
+        let path = match install::variable(VARIABLE) {
             Some(path) => PathBuf::from(path),
             None => {
                 install::cache().map_err(|error| Problem::new(Code::SandboxFailed, error.to_string()))?.join("sandbox")
             }
         };
         make_private(&path).map(Self).map_err(|error| {
+            if disk::is_full(&path, &error.to_string()) {
+                return disk::full(Code::SandboxFailed, "cannot make the sandbox's folder", &path, VARIABLE);
+            }
             Problem::new(Code::SandboxFailed, format!("cannot keep the sandbox in {}: {error}", path.display()))
                 .hint("set KUBEPLAN_SANDBOX_DIR to a new or empty folder")
         })
@@ -102,6 +107,9 @@ impl Folder {
     }
 
     pub fn problem(&self, name: &str, error: &io::Error) -> Problem {
+        if disk::is_full(&self.0, &error.to_string()) {
+            return disk::full(Code::SystemError, &format!("cannot write the sandbox's {name}"), &self.0, VARIABLE);
+        }
         Problem::new(Code::SystemError, format!("cannot write {}: {error}", self.file(name).display()))
     }
 

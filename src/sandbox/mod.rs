@@ -1,5 +1,7 @@
 //! The local control plane: a real etcd, kube-apiserver and kube-controller-manager on loopback.
 
+mod data;
+mod disk;
 mod folder;
 mod identity;
 mod install;
@@ -80,14 +82,11 @@ impl Sandbox {
     async fn launch(folder: Folder, options: Options, say: Say<'_>) -> Result<Self, Problem> {
         let programs = programs::find_or_install(say).await?;
         let servers_lock = folder.lock_servers().await?;
-        folder.remove(folder::READY)?;
-        if options.reset {
-            folder.remove(folder::DATA)?;
-        }
+        data::prepare(&folder, options.reset)?;
         say("starting the sandbox");
         let (lifeline, server_end) = Lifeline::create(&folder, servers_lock)?;
         let servers = Servers::start(&folder, &programs, &server_end, options).await?;
-        folder.write(folder::READY, "")?;
+        data::mark_ready(&folder)?;
         Ok(Self::new(folder, lifeline, servers))
     }
 }

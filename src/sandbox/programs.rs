@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::disk;
 use super::install::{self, Bundle};
 use super::waiting::Say;
 use crate::model::{Code, Problem};
@@ -43,9 +44,14 @@ pub async fn find_or_install(say: Say<'_>) -> Result<Programs, Problem> {
     if !bundle.is_installed() {
         say(&format!("installing the sandbox's programs, once, into {}", bundle.folder.display()));
     }
+    let folder = bundle.folder.clone();
     let installed = tokio::task::spawn_blocking(move || bundle.install()).await;
     Programs::in_folder(&installed.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
-        Problem::new(Code::SandboxFailed, format!("cannot install the sandbox's programs: {error}")).hint(
+        let what = "cannot install the sandbox's programs";
+        if disk::is_full(&folder, &error.to_string()) {
+            return disk::full(Code::SandboxFailed, what, &folder, "XDG_CACHE_HOME");
+        }
+        Problem::new(Code::SandboxFailed, format!("{what}: {error}")).hint(
             "try again, or set KUBEPLAN_SANDBOX_BIN to a folder with etcd, kube-apiserver and kube-controller-manager",
         )
     })?)

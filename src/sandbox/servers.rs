@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
 
+use super::disk;
 use super::folder::{self, Folder};
 use super::identity::{ACCOUNTS_KEY, ACCOUNTS_PUBLIC_KEY, CA, CA_KEY, Identity, SERVER, SERVER_KEY, TOKENS};
 use super::lifeline::ServerEnd;
@@ -136,6 +137,16 @@ impl Servers {
 impl Server {
     fn problem(&self, what: &str) -> Problem {
         let log = std::fs::read_to_string(&self.log).unwrap_or_default();
+        if let Some(folder) = self.log.parent()
+            && disk::is_full(folder, &log)
+        {
+            return disk::full(
+                Code::SandboxFailed,
+                &format!("the sandbox's {} {what}", self.name),
+                folder,
+                folder::VARIABLE,
+            );
+        }
         let last_line = log.lines().rfind(|line| !line.trim().is_empty());
         let last_line = last_line.map(|line| format!(": {line:.300}")).unwrap_or_default();
         Problem::new(Code::SandboxFailed, format!("the sandbox's {} {what}{last_line}", self.name))

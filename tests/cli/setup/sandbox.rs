@@ -118,3 +118,38 @@ fn it_does_not_move_into_a_folder_of_other_files() {
         .says("it holds other files");
     assert_eq!(t.read("mine/kubeconfig"), "precious");
 }
+
+#[test]
+fn only_the_data_of_a_first_start_that_was_cut_short_is_discarded() {
+    let t = Test::offline();
+    let folder = t.sandbox_folder();
+    // An etcd that has begun a file that the real one cannot read.
+    t.script("cut/etcd", "mkdir -p etcd/member/wal; echo torn >etcd/member/wal/0000000000000000-0000000000000000.wal; echo >halfway; exec sleep 600");
+    t.script("early/etcd", "echo >halfway; exec sleep 600");
+    let kill_halfway = |programs: &str| {
+        for program in ["kube-apiserver", "kube-controller-manager"] {
+            t.script(&format!("{programs}/{program}"), "exit 1");
+        }
+        let mut running = t.kubeplan("sandbox").env("KUBEPLAN_SANDBOX_BIN", t.path(programs)).spawn();
+        eventually("etcd is starting", || fs::remove_file(folder.join("halfway")).is_ok());
+        running.signal(Signal::KILL).wait().exits(KILLED);
+    };
+    kill_halfway("cut");
+    let sync = t.kubeplan("sync -f - --name kept --sandbox");
+    sync.stdin("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}").run().succeeds();
+    kill_halfway("early");
+    t.run("status --name kept --sandbox").succeeds();
+}
+
+#[test]
+fn a_full_disk_is_named_and_no_reset_is_advised() {
+    let t = Test::offline();
+    for program in ["etcd", "kube-apiserver", "kube-controller-manager"] {
+        t.script(
+            &format!("bin/{program}"),
+            "echo 'failed to preallocate: no space left on device'; echo main.go:31; exit 2",
+        );
+    }
+    let sandbox = t.kubeplan("sandbox -o json").env("KUBEPLAN_SANDBOX_BIN", t.path("bin"));
+    sandbox.run().fails().error("sandbox-failed", None).says("is full").omits("--reset");
+}

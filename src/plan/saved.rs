@@ -1,7 +1,6 @@
 //! The file that records a plan.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::fingerprint::Digests;
 use super::{Plan, Step};
@@ -17,6 +16,12 @@ pub struct SavedPlan {
     pub(super) set: SetId,
     pub(super) salt: String,
     changes: Vec<SavedChange>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Version {
+    format_version: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,14 +64,14 @@ impl SavedPlan {
             Problem::new(Code::InvalidPlanFile, format!("it is not a saved plan: {error}"))
                 .hint("make one with `diff --save-plan FILE`")
         };
-        let value: Value = serde_json::from_slice(text).map_err(broken)?;
-        match value["formatVersion"].as_u64() {
-            Some(format) if format > FORMAT.into() => Err(Problem::new(
+        // A tree of a large file that is no plan would take gigabytes.
+        match serde_json::from_slice::<Version>(text).map_err(broken)?.format_version {
+            format if format > FORMAT.into() => Err(Problem::new(
                 Code::InvalidPlanFile,
                 format!("it has format {format}, and this kubeplan reads up to {FORMAT}"),
             )
             .hint("upgrade kubeplan")),
-            _ => serde_json::from_value(value).map_err(broken),
+            _ => serde_json::from_slice(text).map_err(broken),
         }
     }
 

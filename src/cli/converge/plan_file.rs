@@ -1,5 +1,7 @@
 //! Reads and writes the file of `--save-plan` and `--plan`.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use base64::Engine;
@@ -9,11 +11,18 @@ use crate::cli::session::Session;
 use crate::model::{Code, Problem, SetId, Target};
 use crate::plan::{ClusterId, Plan, SavedPlan};
 
+/// `docs/pipelines/README.md` states it.
+const MOST_MIB: u64 = 128;
+const MOST_BYTES: u64 = MOST_MIB << 20;
+
 pub fn read(path: &Path) -> Result<SavedPlan, Problem> {
     let missing = |error: std::io::Error| {
         Problem::new(Code::UnreadableFile, error.to_string()).hint("make one with `diff --save-plan FILE`")
     };
-    let read = std::fs::read(path).map_err(missing).and_then(|text| SavedPlan::parse(&text));
+    // A pipe or a device tells its size only by ending.
+    let mut text = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut text));
+    let read = read.map_err(missing).and_then(|_| parse(&text));
     read.map_err(|problem| problem.about(format!("cannot use the plan {}", path.display())))
 }
 
@@ -26,8 +35,22 @@ pub async fn write(path: &Path, plan: &Plan, set: &SetId, session: &Session) -> 
         .map_err(|_| failed("no source of randomness".into()))?
         .expose();
     let saved = SavedPlan::new(plan, identify(session).await, set, URL_SAFE_NO_PAD.encode(salt));
-    let text = serde_json::to_string_pretty(&saved).map_err(|error| failed(error.to_string()))?;
-    std::fs::write(path, text + "\n").map_err(|error| failed(error.to_string()))
+    let text = serde_json::to_string_pretty(&saved).map_err(|error| failed(error.to_string()))? + "\n";
+    if let Err(problem) = parse(text.as_bytes()) {
+        let hint =
+            "save it with `sync --dry-run` and no --verbose, which leaves out the bodies of creates and destroys";
+        return Err(problem.about(format!("cannot save the plan to {}", path.display())).hint(hint));
+    }
+    std::fs::write(path, text).map_err(|error| failed(error.to_string()))
+}
+
+fn parse(text: &[u8]) -> Result<SavedPlan, Problem> {
+    if text.len() as u64 > MOST_BYTES {
+        let problem =
+            Problem::new(Code::LimitExceeded, format!("it is larger than {MOST_MIB} MiB, the limit for a saved plan"));
+        return Err(problem.hint("name a file that --save-plan wrote"));
+    }
+    SavedPlan::parse(text)
 }
 
 pub async fn identify(session: &Session) -> ClusterId {

@@ -8,6 +8,7 @@ mod install;
 mod kubeconfig;
 mod network;
 mod oidc;
+mod plan_file;
 mod renewal;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -13,6 +13,7 @@ mod reconcile;
 mod sandbox;
 mod schema;
 mod ssa;
+mod status;
 mod sync;
 mod template;
 

@@ -98,6 +98,20 @@ pub struct Status<'a> {
     pub cluster: Option<Cluster<'a>>,
     pub ready: bool,
     pub members: Vec<Member<'a>>,
+    pub missing: Vec<Gap<'a>>,
+    pub unknown: Vec<Gap<'a>>,
+}
+
+/// An object of the template that is not known to be a member.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Gap<'a> {
+    pub api_version: String,
+    #[serde(flatten)]
+    pub object: Object<'a>,
+    /// Null if that is unknown.
+    pub exists: Option<bool>,
+    pub reason: &'a str,
 }
 
 #[derive(Serialize)]

@@ -7,6 +7,7 @@ mod annotations;
 mod checks;
 mod decide;
 mod desired;
+mod expected;
 mod fingerprint;
 mod graph;
 pub mod guards;

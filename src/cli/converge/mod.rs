@@ -8,4 +8,5 @@ mod request;
 
 pub use command::run;
 pub use flags::{PlanFlags, RunFlags, WriteFlags};
+pub use load::load;
 pub use request::{Request, Verb};

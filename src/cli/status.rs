@@ -1,15 +1,26 @@
 //! `kubeplan status`.
 
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
+use super::converge;
 use super::exit::Exit;
 use super::session::{ClusterFlags, Session};
 use super::subject::Subject;
 use super::template_flags::TemplateFlags;
-use crate::health::{Expectation, Health};
-use crate::model::{Found, Problems, Secrets, SetId};
+use crate::model::words::some_of;
+use crate::model::{Code, Problem, Problems, Secrets, SetId};
 use crate::output::{Progress, Report, Ui, status};
-use crate::sync::{Event, Fault, Readiness, RunContext, Settings, Tracked};
+use crate::plan::{DesiredObjects, Observed};
+use crate::status::{Row, Survey, resolve};
+use crate::sync::{Event, Fault, Readiness, RunContext, Settings};
+use crate::template::Source;
 
-/// Shows the members of a set as a tree, with their health; exits 1 unless all are ready
+/// The least pause between two looks for objects that are missing.
+const POLL: Duration = Duration::from_secs(1);
+
+/// Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  kubeplan status --name shop -n shop\n  kubeplan status -f shop/ -e prod --wait")]
 pub struct Args {
@@ -22,41 +33,149 @@ pub struct Args {
     cluster: ClusterFlags,
 }
 
-pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let (session, set) = Subject::named_or_template(&args.template)?.connect(&args.cluster, ui).await?;
-    show(&args, &session, &set, ui).await.or_else(|fault| session.conclude(fault))
+/// What every look at the set needs.
+struct Status<'a> {
+    session: &'a Session,
+    ui: &'a Ui,
+    progress: Progress,
+    context: RunContext,
+    report: Report,
+    /// Empty without a template.
+    desired: DesiredObjects,
 }
 
-async fn show(args: &Args, session: &Session, set: &SetId, ui: &Ui) -> Result<Exit, Fault> {
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let subject = Subject::named_or_template(&args.template)?;
+    let (session, set) = subject.connect(&args.cluster, ui).await?;
+    show(&args, subject, &session, set, ui).await.or_else(|fault| session.conclude(fault))
+}
+
+async fn show(args: &Args, subject: Subject, session: &Session, set: SetId, ui: &Ui) -> Result<Exit, Fault> {
     let progress = Progress::start(ui);
-    let observed = session.observe_existing(set, "`kubeplan list -A` shows the sets").await?;
-    let (mut secrets, mut members) = (Secrets::default(), Vec::new());
-    for Found { target, live } in observed.members() {
-        if live.id.kind.is_secret() {
-            secrets.add_object(&live.body());
-        }
-        members.push(Tracked::new(target.clone(), live.clone(), Expectation::default()));
-    }
+    let observed = observe(session, &set).await?;
+    let desired = match subject {
+        Subject::Template(source) => template_objects(session, &set, *source, ui).await?,
+        Subject::Named(_) => DesiredObjects::default(),
+    };
     let settings = Settings { wait: args.wait, ..args.cluster.settings() };
     let mut context = RunContext::new(session.cluster.clone(), set.clone(), settings, progress.listener());
-    context.secrets = secrets.into();
-    let mut readiness = Readiness::new(&context, members).await;
-    let report = Report { set: Some(set.clone()), ..session.report() };
-    let mut waited = Ok(());
+    context.secrets = secrets_of(&observed).into();
+    let survey = Survey::take(&session.cluster, observed, &desired).await;
+    let status =
+        Status { session, ui, progress, context, report: Report { set: Some(set), ..session.report() }, desired };
     if args.wait {
-        let update = |now: &Readiness| match ui.is_interactive() {
-            true => {
-                progress.pin(&status::tree(&report, &now.objects().collect::<Vec<_>>(), ui.height().saturating_sub(1)))
-            }
-            false => progress.show(Event::Waiting(now.summaries())),
-        };
-        waited = readiness.wait(update).await;
-    } else {
-        readiness.diagnose().await;
+        return status.wait(survey).await;
     }
-    progress.pause();
-    status::print_status(ui, &report, &readiness.objects().collect::<Vec<_>>());
-    waited?;
-    Problems(observed.unknown_members()).or(())?;
-    Ok(if readiness.objects().all(|member| member.health == Health::Ready) { Exit::Done } else { Exit::Failed })
+    let mut readiness = survey.readiness(&status.context).await;
+    readiness.diagnose().await;
+    status.conclude(&survey, &survey.rows(&readiness), Ok(()))
+}
+
+async fn observe(session: &Session, set: &SetId) -> Result<Observed, Fault> {
+    session.observe_existing(set, "`kubeplan list -A` shows the sets").await
+}
+
+/// A template that cannot be rendered, as for want of a secret variable, still names the set.
+async fn template_objects(session: &Session, set: &SetId, source: Source, ui: &Ui) -> Result<DesiredObjects, Fault> {
+    let resolved = match converge::load(session, set, source).await {
+        Ok((header, rendered)) => {
+            ui.hide(&rendered.secrets);
+            resolve(rendered, set, header.discovery)
+        }
+        Err(Fault::Failed(problems)) => Err(problems),
+        Err(Fault::Stopped) => return Err(Fault::Stopped),
+    };
+    Ok(resolved.unwrap_or_else(|Problems(problems)| {
+        let reasons = some_of(&problems.iter().map(|problem| &problem.message).collect::<Vec<_>>());
+        let message = format!("cannot check whether objects of the template are missing: {reasons}");
+        let hint = problems.into_iter().find_map(|problem| problem.hint);
+        ui.warn(Problem { hint, ..Problem::new(Code::Unchecked, message) });
+        DesiredObjects::default()
+    }))
+}
+
+fn secrets_of(observed: &Observed) -> Secrets {
+    let mut secrets = Secrets::default();
+    for secret in observed.members().filter(|found| found.live.id.kind.is_secret()) {
+        secrets.add_object(&secret.live.body());
+    }
+    secrets
+}
+
+impl Status<'_> {
+    /// Waits for the missing objects, which a sync may be creating, and then for all to be ready.
+    async fn wait(mut self, mut survey: Survey) -> Result<Exit, Fault> {
+        let (deadline, mut pause) = (Instant::now() + self.context.settings.timeout, POLL);
+        loop {
+            let mut readiness = survey.readiness(&self.context).await;
+            let rows = survey.rows(&readiness);
+            if !rows.iter().any(Row::may_arrive) && !survey.has_vanishing_members() {
+                return self.wait_until_ready(survey, readiness).await;
+            }
+            if rows.iter().any(Row::has_failed) || Instant::now() >= deadline {
+                readiness.diagnose().await;
+                let rows = survey.rows(&readiness);
+                return self.conclude(&survey, &rows, failures(&rows));
+            }
+            self.update(&rows);
+            self.session.stop.run_until_cancelled(sleep_until(deadline.min(Instant::now() + pause))).await;
+            let began = Instant::now();
+            survey = self.survey().await?;
+            self.context.secrets = secrets_of(&survey.observed).into();
+            // A large set is not listed without a break.
+            pause = POLL.max(began.elapsed() * 4);
+        }
+    }
+
+    async fn wait_until_ready(&self, mut survey: Survey, mut readiness: Readiness<'_>) -> Result<Exit, Fault> {
+        let must_wait = !survey.rows(&readiness).iter().all(Row::is_ready);
+        let waited = readiness.wait(|now| self.update(&survey.rows(now))).await;
+        if waited.is_err() {
+            return self.conclude(&survey, &survey.rows(&readiness), waited);
+        }
+        // What was ready at first has not been watched since.
+        if must_wait {
+            survey = self.survey().await?;
+        }
+        let rows = survey.rows(&readiness);
+        self.conclude(&survey, &rows, failures(&rows))
+    }
+
+    async fn survey(&self) -> Result<Survey, Fault> {
+        let cluster = &self.session.cluster;
+        cluster.forget_discovery().await;
+        Ok(Survey::take(cluster, observe(self.session, &self.context.set).await?, &self.desired).await)
+    }
+
+    fn update(&self, rows: &[Row]) {
+        if self.ui.is_interactive() {
+            return self.progress.pin(&status::tree(&self.report, rows, self.ui.height().saturating_sub(1)));
+        }
+        let mut waiting = Vec::new();
+        for row in rows {
+            waiting.extend(row.details("; ").map(|details| (row.target.id.clone(), details)));
+        }
+        self.progress.show(Event::Waiting(waiting));
+    }
+
+    fn conclude(&self, survey: &Survey, rows: &[Row], waited: Result<(), Fault>) -> Result<Exit, Fault> {
+        self.progress.pause();
+        if self.session.stop.is_cancelled() && waited.is_ok() {
+            return Err(Fault::Stopped);
+        }
+        let unknown = survey.observed.unknown_members();
+        let ready = unknown.is_empty() && rows.iter().all(Row::is_ready);
+        status::print_status(self.ui, &self.report, rows, ready);
+        self.ui.warn_all(survey.warnings().to_vec());
+        waited?;
+        Problems(unknown).or(())?;
+        Ok(if ready { Exit::Done } else { Exit::Failed })
+    }
+}
+
+/// The failures, or if there are none, all that is not ready.
+fn failures(rows: &[Row]) -> Result<(), Fault> {
+    let any_failed = rows.iter().any(Row::has_failed);
+    let culprits = rows.iter().filter(|row| row.has_failed() || !any_failed);
+    Ok(Problems(culprits.filter_map(Row::problem).collect()).or(())?)
 }

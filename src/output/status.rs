@@ -4,24 +4,24 @@ use std::collections::BTreeMap;
 
 use owo_colors::{OwoColorize, Style};
 
-use super::document::{self, SetRow};
+use super::document::{self, Gap, SetRow};
 use super::markdown::code;
 use super::{Format, Report, Ui, printable, text};
 use crate::health::Health;
-use crate::sync::Tracked;
+use crate::status::{Row, State};
 
-pub fn print_status(ui: &Ui, report: &Report, members: &[&Tracked]) {
+pub fn print_status(ui: &Ui, report: &Report, members: &[Row], ready: bool) {
     match ui.format {
         Format::Text => ui.print(&(tree(report, members, usize::MAX).join("\n") + "\n")),
         Format::Markdown => {
-            let item = |member: &&Tracked| {
+            let item = |member: &Row| {
                 let details: String = member
                     .reason()
                     .into_iter()
                     .chain(member.causes.iter().map(String::as_str))
                     .map(|text| format!("\n  - {}", code(text)))
                     .collect();
-                format!("- **{}** {}{details}\n", word(&member.health).0, code(&member.target.id.to_string()))
+                format!("- **{}** {}{details}\n", word(&member.state).0, code(&member.target.id.to_string()))
             };
             ui.print(&format!(
                 "### {}\n\n{}\n\n{}",
@@ -30,19 +30,15 @@ pub fn print_status(ui: &Ui, report: &Report, members: &[&Tracked]) {
                 members.iter().map(item).collect::<String>()
             ));
         }
-        Format::Json => {
-            let ready = members.iter().all(|member| member.health == Health::Ready);
-            let members = members.iter().map(|member| member_document(member)).collect();
-            ui.set_document(document::Status { set: report.set.as_ref(), cluster: report.cluster(), ready, members });
-        }
+        Format::Json => ui.set_document(status_document(report, members, ready)),
     }
 }
 
 /// The members by namespace. If that takes more than `height` lines, the ready ones are left out, and then the last.
-pub fn tree(report: &Report, members: &[&Tracked], height: usize) -> Vec<String> {
-    let mut lines = branches(members.iter().copied());
+pub fn tree(report: &Report, members: &[Row], height: usize) -> Vec<String> {
+    let mut lines = branches(members.iter());
     if lines.len() + 2 > height {
-        lines = branches(members.iter().copied().filter(|member| member.health != Health::Ready));
+        lines = branches(members.iter().filter(|member| !member.is_ready()));
         lines.truncate(height.saturating_sub(2));
     }
     lines.insert(0, printable(&text::heading(report)).bold().to_string());
@@ -78,7 +74,7 @@ pub fn print_sets(ui: &Ui, report: &Report, rows: &[SetRow]) {
     }
 }
 
-fn branches<'a>(members: impl Iterator<Item = &'a Tracked>) -> Vec<String> {
+fn branches<'a>(members: impl Iterator<Item = &'a Row>) -> Vec<String> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for member in members {
         groups.entry(member.target.id.namespace.as_deref()).or_default().push(member);
@@ -93,7 +89,7 @@ fn branches<'a>(members: impl Iterator<Item = &'a Tracked>) -> Vec<String> {
         ));
         for (index, member) in members.iter().enumerate() {
             let ((branch, stem), (word, style), id) =
-                (fork(index, members.len()), word(&member.health), &member.target.id);
+                (fork(index, members.len()), word(&member.state), &member.target.id);
             let reason = member.reason().map(|reason| format!(": {}", printable(reason))).unwrap_or_default();
             lines.push(format!(
                 "{trunk}{branch}{} {}{reason}",
@@ -109,24 +105,34 @@ fn branches<'a>(members: impl Iterator<Item = &'a Tracked>) -> Vec<String> {
     lines
 }
 
-fn word(health: &Health) -> (&'static str, Style) {
-    match health {
-        Health::Ready => ("ready", Style::new().green()),
-        Health::Pending(_) => ("pending", Style::new().yellow()),
-        Health::Failed(_) => ("failed", Style::new().red()),
+fn word(state: &State) -> (&'static str, Style) {
+    match state {
+        State::Member(Health::Ready) => ("ready", Style::new().green()),
+        State::Member(Health::Pending(_)) => ("pending", Style::new().yellow()),
+        State::Member(Health::Failed(_)) => ("failed", Style::new().red()),
+        State::Missing(_) => ("missing", Style::new().red()),
+        State::NotInSet(_) => ("not in the set", Style::new().red()),
+        State::Unknown(_) => ("unknown", Style::new().yellow()),
     }
 }
 
-fn tally(members: &[&Tracked]) -> String {
-    format!("{} of {} ready", members.iter().filter(|member| member.health == Health::Ready).count(), members.len())
+fn tally(rows: &[Row]) -> String {
+    format!("{} of {} ready", rows.iter().filter(|row| row.is_ready()).count(), rows.len())
 }
 
-fn member_document(member: &Tracked) -> document::Member<'_> {
-    document::Member {
-        api_version: member.target.resource.gvk.api_version(),
-        object: (&member.target.id).into(),
-        health: word(&member.health).0,
-        reason: member.reason(),
-        causes: &member.causes,
+fn status_document<'a>(report: &'a Report, rows: &'a [Row], ready: bool) -> document::Status<'a> {
+    let (mut members, mut missing, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+    for row in rows {
+        let (api_version, object) = (row.target.resource.gvk.api_version(), (&row.target.id).into());
+        match &row.state {
+            State::Member(_) => {
+                let (health, reason) = (word(&row.state).0, row.reason());
+                members.push(document::Member { api_version, object, health, reason, causes: &row.causes });
+            }
+            State::Missing(reason) => missing.push(Gap { api_version, object, exists: Some(false), reason }),
+            State::NotInSet(reason) => missing.push(Gap { api_version, object, exists: Some(true), reason }),
+            State::Unknown(reason) => unknown.push(Gap { api_version, object, exists: None, reason }),
+        }
     }
+    document::Status { set: report.set.as_ref(), cluster: report.cluster(), ready, members, missing, unknown }
 }

@@ -18,6 +18,7 @@ mod runs;
 mod secrets;
 mod settling;
 mod shortcut;
+mod status;
 mod teardown;
 mod terminal;
 mod webhooks;

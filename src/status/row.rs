@@ -1,0 +1,70 @@
+//! One object in the report of `status`.
+
+use crate::health::Health;
+use crate::model::{Code, Problem, Target};
+
+#[derive(Clone)]
+pub struct Row {
+    pub target: Target,
+    pub state: State,
+    /// What lies behind a state that is not ready: a Pod, a container, an Event.
+    pub causes: Vec<String>,
+}
+
+/// All but `Member` are for objects of the template, and hold the reason.
+#[derive(Clone, PartialEq)]
+pub enum State {
+    Member(Health),
+    Missing(String),
+    NotInSet(String),
+    Unknown(String),
+}
+
+impl Row {
+    pub fn new(target: &Target, state: State) -> Self {
+        Self { target: target.clone(), state, causes: Vec::new() }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.state == State::Member(Health::Ready)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.state, State::Member(Health::Failed(_)))
+    }
+
+    /// Whether a sync that is under way may yet make it a member.
+    pub fn may_arrive(&self) -> bool {
+        matches!(self.state, State::Missing(_) | State::NotInSet(_))
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        match &self.state {
+            State::Member(Health::Ready) => None,
+            State::Member(Health::Pending(reason) | Health::Failed(reason))
+            | State::Missing(reason)
+            | State::NotInSet(reason)
+            | State::Unknown(reason) => Some(reason),
+        }
+    }
+
+    /// The reason and the causes.
+    pub fn details(&self, separator: &str) -> Option<String> {
+        let causes = self.causes.iter().map(String::as_str);
+        Some([self.reason()?].into_iter().chain(causes).collect::<Vec<_>>().join(separator))
+    }
+
+    /// The error for a wait that ends with the object in this state. An unknown one is the fault of a read.
+    pub fn problem(&self) -> Option<Problem> {
+        let (id, reason) = (&self.target.id, self.details("\n")?);
+        let problem = match self.state {
+            State::Unknown(_) => return None,
+            State::Member(Health::Failed(_)) => {
+                Problem::new(Code::ObjectFailed, format!("{id} failed: {reason}")).hint("fix the cause, and sync again")
+            }
+            _ => Problem::new(Code::NotReady, format!("{id} is not ready: {reason}"))
+                .hint("`kubeplan diff` shows what a sync would do about it"),
+        };
+        Some(problem.object(id))
+    }
+}

@@ -14,6 +14,7 @@ pub const VALUES: usize = 20_000_000;
 pub const FOR_EACH_ITEMS: usize = 10_000;
 pub const EXPRESSION_LENGTH: usize = 2000;
 pub const EXPRESSION_STEPS: usize = 1_000_000;
+pub const EXPRESSION_VISITS: usize = 4_000_000;
 
 /// What a whole template may use up, whichever files and threads it is spread over.
 #[derive(Debug)]
@@ -24,6 +25,7 @@ pub struct Budget {
     pub copied_values: Allowance,
     pub copied_bytes: Allowance,
     pub steps: Allowance,
+    pub visits: Allowance,
 }
 
 impl Default for Budget {
@@ -35,6 +37,7 @@ impl Default for Budget {
             copied_values: Allowance::new(2_000_000, "2 million values made by aliases and expressions"),
             copied_bytes: Allowance::new(128 * MIB, "128 MiB of text made by aliases and expressions"),
             steps: Allowance::new(20_000_000, "20 million steps in all its expressions"),
+            visits: Allowance::new(40_000_000, "40 million values that all its expressions visit"),
         }
     }
 }
@@ -42,7 +45,7 @@ impl Default for Budget {
 impl Budget {
     /// Once a limit is passed, loading stops: whatever came next would only say so again.
     pub fn is_exceeded(&self) -> bool {
-        [&self.bytes, &self.objects, &self.values, &self.copied_values, &self.copied_bytes, &self.steps]
+        [&self.bytes, &self.objects, &self.values, &self.copied_values, &self.copied_bytes, &self.steps, &self.visits]
             .iter()
             .any(|allowance| allowance.exceeded.load(Relaxed))
     }

@@ -61,7 +61,7 @@ pub fn register(jinja: &mut Environment<'static>, allowed: AllowedPaths, budget:
 #[error("{}", .0.message)]
 pub struct WrappedProblem(pub Problem);
 
-fn to_error(problem: Problem) -> Error {
+pub fn to_error(problem: Problem) -> Error {
     Error::from(ErrorKind::InvalidOperation).with_source(WrappedProblem(problem))
 }
 

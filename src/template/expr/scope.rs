@@ -2,17 +2,18 @@
 
 use std::borrow::Cow;
 use std::cell::{Ref, RefCell};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use minijinja::value::{Enumerator, Object, Serde};
-use minijinja::{Environment, ErrorKind, State, UndefinedBehavior, Value as Jinja};
+use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
-use super::functions;
+use super::compile::Compiled;
 use super::trace::Trace;
+use super::{functions, weight};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem, Secrets, SetId, json};
 use crate::template::files::AllowedPaths;
@@ -20,8 +21,6 @@ use crate::template::limits::{self, Budget};
 use crate::template::read::Node;
 use crate::template::vars::Variables;
 
-/// The filter that every expression is passed through, to learn what it cost.
-const METER: &str = "_meter";
 /// A shorter line of a secret, such as `}` or `port: 1`, is in many a text that is none.
 const SHORTEST_SECRET_LINE: usize = 8;
 
@@ -39,8 +38,6 @@ pub struct Scope<'a> {
     pub budget: &'a Budget,
     set: Option<&'a SetId>,
     trace: Arc<Trace>,
-    /// The expressions whose names are known to be defined, each with whether it had an item.
-    checked: RefCell<HashSet<(String, bool)>>,
     secrets: RefCell<Secrets>,
 }
 
@@ -91,12 +88,8 @@ impl<'a> Scope<'a> {
         if let Some(set) = set {
             jinja.add_global("set", Serde(set));
         }
-        let meter = trace.clone();
-        jinja.add_filter(METER, move |state: &State, value: Jinja| {
-            meter.steps.store(state.fuel_levels().map_or(0, |(used, _)| used), Relaxed);
-            value
-        });
-        Self { jinja, variables, budget, set, trace, checked: RefCell::default(), secrets: secrets.into() }
+        weight::register(&mut jinja, budget, &trace);
+        Self { jinja, variables, budget, set, trace, secrets: secrets.into() }
     }
 
     /// The secrets so far. No expression can be evaluated while they are borrowed.
@@ -134,18 +127,15 @@ impl<'a> Scope<'a> {
 
     /// The value of one expression, and whether a secret went into it.
     pub fn evaluate(&self, source: &str, item: Option<&Item>) -> Result<(Value, bool), Problem> {
-        self.check_names(source, item)?;
+        let expression = self.compile(source, item)?;
+        self.trace.reset();
         self.trace.read_secret.store(item.is_some_and(|item| item.secret) && source.contains("item"), Relaxed);
-        self.trace.steps.store(limits::EXPRESSION_STEPS as u64, Relaxed);
-        let context = Jinja::from_pairs(item.map(|item| ("item", item.value.clone())));
-        let expression = self.jinja.compile_expression_owned(format!("({source})|{METER}"));
-        let result = expression.and_then(|expression| expression.eval(context));
+        let result = expression.evaluate(&self.jinja, Jinja::from_pairs(item.map(|item| ("item", item.value.clone()))));
         let secret = self.trace.read_secret.load(Relaxed);
         let result = result.map_err(|error| explain(&error, if secret { None } else { error.detail() }));
         // A failure does not say what it cost, so it counts as a small share of the most that it can have.
-        let steps = self.trace.steps.load(Relaxed) as usize / if result.is_ok() { 1 } else { 100 };
-        self.budget.steps.spend(steps)?;
-        let value = functions::to_json(&result?, self.budget)?;
+        self.budget.steps.spend(result.as_ref().map_or(limits::EXPRESSION_STEPS / 100, |(_, steps)| *steps))?;
+        let value = functions::to_json(&result?.0, self.budget)?;
         let secret = self.trace.read_secret.load(Relaxed);
         if secret {
             remember(&value, &mut self.secrets.borrow_mut());
@@ -154,7 +144,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Finds a wrong name even in a branch that is not taken, or behind a `default`.
-    fn check_names(&self, source: &str, item: Option<&Item>) -> Result<(), Problem> {
+    fn compile<'s>(&self, source: &'s str, item: Option<&Item>) -> Result<Compiled<'s>, Problem> {
         if source.len() > limits::EXPRESSION_LENGTH {
             let limit = limits::EXPRESSION_LENGTH;
             return Err(Problem::new(
@@ -162,18 +152,11 @@ impl<'a> Scope<'a> {
                 format!("the expression exceeds the limit of {limit} characters"),
             ));
         }
-        let key = (source.to_owned(), item.is_some());
-        if !self.checked.borrow().contains(&key) {
-            let expression = self.jinja.compile_expression_owned(source.to_owned());
-            let mut names =
-                Vec::from_iter(expression.map_err(|error| explain(&error, error.detail()))?.undeclared_variables(true));
-            names.sort();
-            for name in &names {
-                self.check_name(name, item)?;
-            }
-            self.checked.borrow_mut().insert(key);
+        let expression = Compiled::new(source).map_err(|error| explain(&error, error.detail()))?;
+        for name in &expression.names {
+            self.check_name(name, item)?;
         }
-        Ok(())
+        Ok(expression)
     }
 
     fn check_name(&self, dotted: &str, item: Option<&Item>) -> Result<(), Problem> {

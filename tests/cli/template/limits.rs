@@ -75,8 +75,56 @@ fn costly_expressions_and_repeats_are_refused() {
 }
 
 #[test]
+fn no_operation_visits_a_huge_repeated_list() {
+    let t = Test::offline();
+    let operations = [
+        "X == X",
+        "X < X <= X",
+        "X in [X]",
+        "X ~ ''",
+        "X is eq(X)",
+        "X|string",
+        "X|pprint",
+        "X|join",
+        "[X, X]|sort",
+        "[X, X]|unique",
+        "[X, X]|max",
+        "X|upper",
+        "X|tojson",
+        "X|sum",
+        "'%s'|format(X)",
+        "'a'|replace('a', X)",
+        "{X: 1, X: 2}",
+        "{X: 1}[X]",
+        "X|map('string')",
+        "[1]|map('default', X)",
+        "dict(a=X)|items|string",
+    ];
+    let lists = ["([[[1]*9999]*9999]*9999)", "([range(99999)]*99999)"];
+    let repeated = lists.iter().flat_map(|list| operations.map(|operation| operation.replace('X', list)));
+    let others = [
+        "([1]*99999999)[99999998:]*9999",
+        "range(9999)|map('chain', range(9999))|string",
+        "range(9999)|select('startingwith', 'x' * 9999999)",
+        "[1]|batch(9999, range(99999))|string",
+        "(['x' * 9999999] * 9999)|string",
+    ];
+    for expression in repeated.chain(others.map(String::from)) {
+        template(&t, &format!("---\n{}data:\n  x: |\n    ${{{{ {expression} }}}}", config_map("a")));
+        t.run("render -o json").fails().error("limit-exceeded", None).says("4 million values");
+    }
+}
+
+#[test]
 fn a_chain_as_long_as_an_expression_may_be_is_evaluated() {
     let t = Test::offline();
-    template(&t, &format!("---\n{}data:\n  x: a${{{{ {}1 }}}}", config_map("a"), "1+".repeat(999)));
-    t.run("render").succeeds().prints("x: a1000");
+    for (chain, value) in [
+        ("1+".repeat(999) + "1", "a1000"),
+        ("1*".repeat(999) + "1", "a1"),
+        ("1".to_owned() + &"|abs".repeat(499), "a1"),
+        ("'b'".to_owned() + &"[:]".repeat(665), "ab"),
+    ] {
+        template(&t, &format!("---\n{}data:\n  x: a${{{{ {chain} }}}}", config_map("a")));
+        t.run("render").succeeds().prints(&format!("x: {value}\n"));
+    }
 }

@@ -1,0 +1,207 @@
+//! Compiles an expression with a call to [`weight`] wherever Jinja could do more work than it counts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, Expr, Spanned, UnaryOpKind};
+use minijinja::machinery::{self, CodeGenerator, Instructions, Span};
+use minijinja::{AutoEscape, Environment, Error, Value as Jinja};
+
+use super::weight;
+
+/// Filters that never look inside the items of a list.
+const SHALLOW: [&str; 6] = ["count", "d", "default", "first", "length", "typed"];
+/// Filters that use their arguments once for each item.
+const PER_ITEM: [&str; 5] = ["map", "reject", "rejectattr", "select", "selectattr"];
+/// Filters that compare each item many times.
+const SORTING: [&str; 4] = ["dictsort", "groupby", "sort", "unique"];
+
+pub struct Compiled<'a> {
+    instructions: Instructions<'a>,
+    /// The names that it reads, each with its attributes: `vars.db.host`.
+    pub names: BTreeSet<String>,
+}
+
+impl<'a> Compiled<'a> {
+    pub fn new(source: &'a str) -> Result<Self, Error> {
+        let mut rewriter = Rewriter::default();
+        let mut generator = CodeGenerator::new("<expression>", source);
+        generator.compile_expr(&rewriter.copy(&machinery::parse_expr(source)?));
+        Ok(Self { instructions: generator.finish().0, names: rewriter.names })
+    }
+
+    /// The value, and the steps that it took.
+    pub fn evaluate(&self, jinja: &Environment<'a>, context: Jinja) -> Result<(Jinja, usize), Error> {
+        let (blocks, mut nothing) = (BTreeMap::new(), String::new());
+        let mut output = machinery::make_string_output(&mut nothing);
+        let (value, state) =
+            machinery::eval(jinja, &self.instructions, context, &blocks, &mut output, AutoEscape::None)?;
+        Ok((value.unwrap_or_default(), state.fuel_levels().map_or(0, |(used, _)| used as usize)))
+    }
+}
+
+#[derive(Default)]
+struct Rewriter {
+    names: BTreeSet<String>,
+}
+
+impl Rewriter {
+    fn copy<'a>(&mut self, expr: &Expr<'a>) -> Expr<'a> {
+        if let Some(name) = dotted_name(expr) {
+            self.names.insert(name);
+            return Self::default().copy_parts(expr);
+        }
+        self.copy_parts(expr)
+    }
+
+    fn copy_parts<'a>(&mut self, expr: &Expr<'a>) -> Expr<'a> {
+        match expr {
+            Expr::Var(it) => Expr::Var(node(ast::Var { id: it.id })),
+            Expr::Const(it) => constant(it.value.clone()),
+            Expr::Slice(it) => self.slice(it),
+            Expr::UnaryOp(it) => {
+                let op = if matches!(it.op, UnaryOpKind::Not) { UnaryOpKind::Not } else { UnaryOpKind::Neg };
+                Expr::UnaryOp(node(ast::UnaryOp { op, expr: self.copy(&it.expr) }))
+            }
+            Expr::BinOp(it) => self.operator(it),
+            Expr::Compare(it) => self.comparison(it),
+            Expr::IfExpr(it) => self.condition(it),
+            Expr::Filter(it) => self.filter(it),
+            Expr::Test(it) => self.test(it),
+            Expr::GetAttr(it) => Expr::GetAttr(node(ast::GetAttr { expr: self.copy(&it.expr), name: it.name })),
+            Expr::GetItem(it) => item(self.copy(&it.expr), self.weighed(&it.subscript_expr)),
+            Expr::Call(it) => self.call(it),
+            Expr::List(it) => Expr::List(node(ast::List { items: self.each(&it.items, Self::copy) })),
+            Expr::Tuple(it) => Expr::Tuple(node(ast::Tuple { items: self.each(&it.items, Self::copy) })),
+            Expr::Map(it) => self.map(it),
+        }
+    }
+
+    /// A copy whose value is charged in full, for an operation that may visit all of it.
+    fn weighed<'a>(&mut self, expr: &Expr<'a>) -> Expr<'a> {
+        let copy = self.copy(expr);
+        if may_be_huge(expr) { through(weight::ONCE, copy) } else { copy }
+    }
+
+    fn each<'a>(&mut self, items: &[Expr<'a>], copy: fn(&mut Self, &Expr<'a>) -> Expr<'a>) -> Vec<Expr<'a>> {
+        items.iter().map(|item| copy(self, item)).collect()
+    }
+
+    fn slice<'a>(&mut self, it: &ast::Slice<'a>) -> Expr<'a> {
+        let [start, stop, step] = [&it.start, &it.stop, &it.step].map(|bound| bound.as_ref().map(|it| self.copy(it)));
+        through(weight::COLLECT, Expr::Slice(node(ast::Slice { expr: self.copy(&it.expr), start, stop, step })))
+    }
+
+    fn operator<'a>(&mut self, it: &ast::BinOp<'a>) -> Expr<'a> {
+        let copy = if matches!(it.op, BinOpKind::ScAnd | BinOpKind::ScOr | BinOpKind::Mul | BinOpKind::Add) {
+            Self::copy
+        } else {
+            Self::weighed
+        };
+        let result =
+            Expr::BinOp(node(ast::BinOp { op: it.op, left: copy(self, &it.left), right: copy(self, &it.right) }));
+        let is_lazy = matches!(it.op, BinOpKind::Mul | BinOpKind::Add) && may_be_huge(&result);
+        if is_lazy { through(weight::COLLECT, result) } else { result }
+    }
+
+    fn comparison<'a>(&mut self, it: &ast::Compare<'a>) -> Expr<'a> {
+        let step = |op: CompareOpKind, expr| ast::CompareOp { op, expr };
+        let ops = it.ops.iter().map(|it| step(it.op, self.weighed(&it.expr))).collect();
+        Expr::Compare(node(ast::Compare { expr: self.weighed(&it.expr), ops }))
+    }
+
+    fn condition<'a>(&mut self, it: &ast::IfExpr<'a>) -> Expr<'a> {
+        Expr::IfExpr(node(ast::IfExpr {
+            test_expr: self.copy(&it.test_expr),
+            true_expr: self.copy(&it.true_expr),
+            false_expr: it.false_expr.as_ref().map(|it| self.copy(it)),
+        }))
+    }
+
+    fn filter<'a>(&mut self, it: &ast::Filter<'a>) -> Expr<'a> {
+        let repeats_arguments = PER_ITEM.contains(&it.name);
+        let expr = it.expr.as_ref().map(|input| {
+            if SHALLOW.contains(&it.name) {
+                self.copy(input)
+            } else if SORTING.contains(&it.name) && may_be_huge(input) {
+                through(weight::SORTED, self.copy(input))
+            } else if repeats_arguments {
+                through(weight::COUNT_ITEMS, self.weighed(input))
+            } else {
+                self.weighed(input)
+            }
+        });
+        let args = if repeats_arguments {
+            self.arguments(&it.args, |this, argument| through(weight::PER_ITEM, this.copy(argument)))
+        } else {
+            self.arguments(&it.args, Self::weighed)
+        };
+        Expr::Filter(node(ast::Filter { name: it.name, expr, args }))
+    }
+
+    fn test<'a>(&mut self, it: &ast::Test<'a>) -> Expr<'a> {
+        let (expr, args) = (self.weighed(&it.expr), self.arguments(&it.args, Self::weighed));
+        Expr::Test(node(ast::Test { name: it.name, expr, args }))
+    }
+
+    fn call<'a>(&mut self, it: &ast::Call<'a>) -> Expr<'a> {
+        Expr::Call(node(ast::Call { expr: self.copy(&it.expr), args: self.arguments(&it.args, Self::weighed) }))
+    }
+
+    fn map<'a>(&mut self, it: &ast::Map<'a>) -> Expr<'a> {
+        Expr::Map(node(ast::Map {
+            keys: self.each(&it.keys, Self::weighed),
+            values: self.each(&it.values, Self::copy),
+        }))
+    }
+
+    fn arguments<'a>(&mut self, all: &[CallArg<'a>], copy: fn(&mut Self, &Expr<'a>) -> Expr<'a>) -> Vec<CallArg<'a>> {
+        let argument = |argument: &CallArg<'a>| match argument {
+            CallArg::Pos(expr) => CallArg::Pos(copy(self, expr)),
+            CallArg::Kwarg(name, expr) => CallArg::Kwarg(name, copy(self, expr)),
+            CallArg::PosSplat(expr) => CallArg::PosSplat(copy(self, expr)),
+            CallArg::KwargSplat(expr) => CallArg::KwargSplat(copy(self, expr)),
+        };
+        all.iter().map(argument).collect()
+    }
+}
+
+fn dotted_name(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::Var(it) => Some(it.id.into()),
+        Expr::GetAttr(it) => Some(format!("{}.{}", dotted_name(&it.expr)?, it.name)),
+        _ => None,
+    }
+}
+
+/// Whether it may give a list or a map that is larger than the template. A variable is not, and Jinja counts text.
+fn may_be_huge(expr: &Expr) -> bool {
+    match expr {
+        Expr::Var(_) | Expr::Const(_) | Expr::UnaryOp(_) | Expr::Compare(_) | Expr::Test(_) => false,
+        Expr::GetAttr(it) => may_be_huge(&it.expr),
+        Expr::GetItem(it) => may_be_huge(&it.expr),
+        Expr::BinOp(it) => match it.op {
+            // Only a list can be added to a list.
+            BinOpKind::Add => ![&it.left, &it.right].iter().any(|side| matches!(side, Expr::Const(_))),
+            op => matches!(op, BinOpKind::Mul | BinOpKind::ScAnd | BinOpKind::ScOr),
+        },
+        _ => true,
+    }
+}
+
+/// `([expr] | filter)[0]`. Without the list, Jinja would charge a text twice more for passing through the filter.
+fn through<'a>(filter: &'static str, expr: Expr<'a>) -> Expr<'a> {
+    let list = Expr::List(node(ast::List { items: vec![expr] }));
+    item(Expr::Filter(node(ast::Filter { name: filter, expr: Some(list), args: Vec::new() })), constant(0.into()))
+}
+
+fn item<'a>(expr: Expr<'a>, subscript_expr: Expr<'a>) -> Expr<'a> {
+    Expr::GetItem(node(ast::GetItem { expr, subscript_expr }))
+}
+
+fn constant<'a>(value: Jinja) -> Expr<'a> {
+    Expr::Const(node(ast::Const { value }))
+}
+
+fn node<T>(content: T) -> Spanned<T> {
+    Spanned::new(content, Span::default())
+}

@@ -1,0 +1,114 @@
+//! Counts the values that an expression visits.
+//!
+//! Jinja counts only the top level of a list. But `*` and some filters repeat a list without copying it, so a short
+//! expression can make one that takes hours to compare or print.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use minijinja::value::ValueKind;
+use minijinja::{Environment, Error, Value as Jinja};
+
+use super::functions::to_error;
+use super::trace::Trace;
+use crate::model::{Code, Problem};
+use crate::template::limits::{self, Budget};
+
+/// The filters below. Each takes and gives a list of one value, and has a name that no template can spell.
+pub const ONCE: &str = "(once)";
+pub const SORTED: &str = "(sorted)";
+pub const COUNT_ITEMS: &str = "(count)";
+pub const PER_ITEM: &str = "(per-item)";
+pub const COLLECT: &str = "(collect)";
+
+/// About how often sorting compares an item.
+const COMPARISONS: usize = 8;
+const BYTES_PER_VALUE: usize = 8;
+
+pub fn register(jinja: &mut Environment<'static>, budget: &Arc<Budget>, trace: &Arc<Trace>) {
+    type Filter = fn(&Scale, Jinja) -> Result<Jinja, Problem>;
+    let filters: [(&str, Filter); 5] = [
+        (ONCE, |scale, value| scale.weigh_unless_text(value, 1)),
+        (SORTED, |scale, value| scale.weigh_unless_text(value, COMPARISONS)),
+        (COUNT_ITEMS, Scale::count_items),
+        (PER_ITEM, |scale, value| scale.weigh(&value, scale.trace.items.load(Relaxed).max(1)).map(|()| value)),
+        (COLLECT, Scale::collect),
+    ];
+    for (name, filter) in filters {
+        let scale = Scale { budget: budget.clone(), trace: trace.clone() };
+        jinja.add_filter(name, move |list: &Jinja| {
+            let value = filter(&scale, list.get_item_by_index(0)?).map_err(to_error)?;
+            Ok::<_, Error>(Jinja::from(vec![value]))
+        });
+    }
+}
+
+struct Scale {
+    budget: Arc<Budget>,
+    trace: Arc<Trace>,
+}
+
+impl Scale {
+    fn weigh_unless_text(&self, value: Jinja, times: usize) -> Result<Jinja, Problem> {
+        if value.as_object().is_some() {
+            self.weigh(&value, times)?;
+        }
+        Ok(value)
+    }
+
+    fn weigh(&self, value: &Jinja, times: usize) -> Result<(), Problem> {
+        let left = limits::EXPRESSION_VISITS.saturating_sub(self.trace.visits.load(Relaxed));
+        self.spend(weight(value, left / times).saturating_mul(times))
+    }
+
+    fn count_items(&self, value: Jinja) -> Result<Jinja, Problem> {
+        let count = value.len().or_else(|| value.try_iter().ok().map(Iterator::count));
+        self.trace.items.fetch_max(count.unwrap_or_default(), Relaxed);
+        Ok(value)
+    }
+
+    /// A lazy list does its work again each time it is read, however few items that gives. This does it once.
+    fn collect(&self, value: Jinja) -> Result<Jinja, Problem> {
+        if value.kind() != ValueKind::Iterable {
+            return Ok(value);
+        }
+        let Ok(items) = value.try_iter() else { return Ok(value) };
+        self.spend(value.len().unwrap_or_else(|| value.try_iter().map_or(0, Iterator::count)))?;
+        Ok(Jinja::make_object_iterable(Vec::from_iter(items), |items| Box::new(items.iter().cloned())))
+    }
+
+    fn spend(&self, amount: usize) -> Result<(), Problem> {
+        let amount = amount.min(limits::EXPRESSION_VISITS + 1);
+        self.budget.visits.spend(amount)?;
+        if self.trace.visits.fetch_add(amount, Relaxed) + amount > limits::EXPRESSION_VISITS {
+            let message = "the expression exceeds the limit of 4 million values that it visits";
+            return Err(Problem::new(Code::LimitExceeded, message).hint("look for a list that repeats by mistake"));
+        }
+        Ok(())
+    }
+}
+
+/// How many values there are under `value`, or any number above `limit`.
+fn weight(value: &Jinja, limit: usize) -> usize {
+    if value.as_object().is_none() {
+        return value.as_bytes().map_or(0, |text| text.len() / BYTES_PER_VALUE);
+    }
+    let (is_map, mut total) = (value.kind() == ValueKind::Map, 0);
+    let mut previous = (Jinja::UNDEFINED, 0);
+    for item in value.try_iter().into_iter().flatten() {
+        let left = limit - total;
+        if is_map {
+            total += value.get_item(&item).map_or(0, |child| weight(&child, left));
+        }
+        // A list that is repeated is weighed once.
+        if item.as_object().is_none() || !minijinja::tests::is_sameas(&item, &previous.0) {
+            previous.1 = weight(&item, left);
+            previous.0 = item;
+        }
+        total += 1 + previous.1;
+        if total > limit {
+            break;
+        }
+    }
+    total
+}

@@ -11,8 +11,13 @@ const LONGEST_SIMPLE_KEY: usize = 1000;
 
 /// One document, ending in a newline.
 pub fn to_string(value: &Value) -> String {
+    to_string_quoting(value, |_| false)
+}
+
+/// The same, but a text that `must_quote` picks is never written as a block.
+pub fn to_string_quoting(value: &Value, must_quote: fn(&str) -> bool) -> String {
     let mut out = String::new();
-    write_node(&mut out, value, 0);
+    write_node(&mut out, value, 0, must_quote);
     out
 }
 
@@ -25,7 +30,7 @@ pub fn ordered(map: &Map<String, Value>) -> Vec<(&String, &Value)> {
 }
 
 /// Writes `value` from the cursor on; its further lines are indented by `indent`.
-fn write_node(out: &mut String, value: &Value, indent: usize) {
+fn write_node(out: &mut String, value: &Value, indent: usize, must_quote: fn(&str) -> bool) {
     match value {
         Value::Object(map) if !map.is_empty() => {
             for (index, (key, child)) in ordered(map).into_iter().enumerate() {
@@ -38,17 +43,17 @@ fn write_node(out: &mut String, value: &Value, indent: usize) {
                     out.push_str(&key);
                 }
                 out.push(':');
-                write_child(out, child, indent);
+                write_child(out, child, indent, must_quote);
             }
         }
         Value::Array(items) if !items.is_empty() => {
             for (index, item) in items.iter().enumerate() {
                 pad(out, if index == 0 { 0 } else { indent });
                 out.push_str("- ");
-                write_node(out, item, indent + 2);
+                write_node(out, item, indent + 2, must_quote);
             }
         }
-        Value::String(text) if fits_a_block(text) => {
+        Value::String(text) if fits_a_block(text) && !must_quote(text) => {
             out.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
             for line in text.lines() {
                 pad(out, if line.is_empty() { 0 } else { indent.max(2) });
@@ -61,18 +66,18 @@ fn write_node(out: &mut String, value: &Value, indent: usize) {
     }
 }
 
-fn write_child(out: &mut String, child: &Value, indent: usize) {
+fn write_child(out: &mut String, child: &Value, indent: usize, must_quote: fn(&str) -> bool) {
     let nested = match child {
         Value::Object(map) if !map.is_empty() => indent + 2,
         Value::Array(items) if !items.is_empty() => indent,
         _ => {
             out.push(' ');
-            return write_node(out, child, indent + 2);
+            return write_node(out, child, indent + 2, must_quote);
         }
     };
     out.push('\n');
     pad(out, nested);
-    write_node(out, child, nested);
+    write_node(out, child, nested, must_quote);
 }
 
 fn pad(out: &mut String, width: usize) {

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::exit::Exit;
 use super::template_flags::TemplateFlags;
 use crate::model::kind::LIST;
-use crate::model::{Problems, json, yaml};
-use crate::output::{Format, Ui, markdown};
+use crate::model::{Problems, json};
+use crate::output::{Format, Ui, markdown, workflow};
 
 /// Prints the template's final objects, Secret values included, with no cluster
 #[derive(clap::Args)]
@@ -33,9 +33,10 @@ pub fn print_objects(objects: impl Iterator<Item = Value>, ui: &Ui) {
     if ui.format == Format::Json {
         let mut list = json!({"apiVersion": "v1", "kind": LIST.name});
         list["items"] = objects.collect();
-        return ui.verbatim(&json::escape(format!("{list:#}\n")));
+        return ui.verbatim(&workflow::disarm_data(&json::escape(format!("{list:#}\n"))));
     }
-    let text = objects.map(|object| yaml::to_string(&object)).collect::<Vec<_>>().join("---\n");
+    let text = objects.map(|object| workflow::to_yaml(&object)).collect::<Vec<_>>().join("---\n");
+    let text = workflow::disarm_data(&text);
     if ui.format == Format::Markdown {
         return ui.verbatim(&markdown::fenced("yaml", &text));
     }

@@ -19,11 +19,7 @@ pub enum Severity {
 
 pub fn render(severity: Severity, problem: &Problem) -> String {
     let columns = rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| usize::from(size.ws_col));
-    let text = for_people(severity, problem, if columns == 0 { LOG_WIDTH } else { columns });
-    match std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
-        true => disarm(&text) + &annotation(severity, problem),
-        false => text,
-    }
+    for_people(severity, problem, if columns == 0 { LOG_WIDTH } else { columns })
 }
 
 fn for_people(severity: Severity, problem: &Problem, width: usize) -> String {
@@ -58,17 +54,8 @@ fn printable_lines(text: &str) -> String {
     text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
-/// GitHub Actions obeys a line that starts with `::` after any blanks, and `##[` anywhere.
-fn disarm(text: &str) -> String {
-    let line = |line: &str| match anstream::adapter::strip_str(line).to_string().trim_start().starts_with("::") {
-        true => format!(">{line}"),
-        false => line.to_owned(),
-    };
-    text.split_inclusive('\n').map(line).collect::<String>().replace("##[", "## [")
-}
-
 /// The workflow command that shows the problem beside its line in a pull request.
-fn annotation(severity: Severity, problem: &Problem) -> String {
+pub fn annotation(severity: Severity, problem: &Problem) -> String {
     let escape = |text: &str| printable_lines(text).replace('%', "%25").replace('\n', "%0A").replace("##[", "## [");
     let place = problem.location.as_ref().filter(|location| !location.file.starts_with('<')).map(|location| {
         let file = escape(&in_workspace(&location.file)).replace(':', "%3A").replace(',', "%2C");
@@ -92,6 +79,7 @@ fn in_workspace(file: &str) -> String {
 mod tests {
     use super::*;
     use crate::model::{Code, Excerpt};
+    use crate::output::workflow::disarm;
 
     fn located(message: &str, file: &str, text: &str, column: usize, width: usize) -> Problem {
         let excerpt = Some(Excerpt { text: text.into(), width });

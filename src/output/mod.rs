@@ -13,6 +13,7 @@ mod report;
 pub mod status;
 pub mod text;
 mod ui;
+pub mod workflow;
 
 pub use printable::printable;
 pub use progress::Progress;

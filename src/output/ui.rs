@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::diagnostic::{self, Severity};
 use super::document::{Envelope, FORMAT_VERSION};
-use super::printable;
+use super::{printable, workflow};
 use crate::model::{Problem, Secrets, json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -81,8 +81,7 @@ impl Ui {
     /// A result for people. It is dropped under `-o json`, where stdout holds the document alone.
     pub fn print(&self, styled: &str) {
         if self.format != Format::Json {
-            let text = self.state().secrets.hide_in_output(styled);
-            self.write_stdout(AutoStream::new(io::stdout(), self.stdout_colour), &text);
+            self.write_stdout(AutoStream::new(io::stdout(), self.stdout_colour), &self.for_people(styled));
         }
     }
 
@@ -100,7 +99,7 @@ impl Ui {
     /// Under `-o json`, prints the document now, on one line: for commands that report again and again.
     pub fn stream_document(&self) {
         if self.format == Format::Json {
-            self.verbatim(&(json::encode(&self.take_document()) + "\n"));
+            self.verbatim(&workflow::disarm_data(&(json::encode(&self.take_document()) + "\n")));
         }
     }
 
@@ -111,7 +110,15 @@ impl Ui {
 
     /// Styled text for stderr.
     pub fn say(&self, styled: &str) {
+        self.write_stderr(&self.for_people(styled));
+    }
+
+    fn for_people(&self, styled: &str) -> String {
         let text = self.state().secrets.hide_in_output(styled);
+        if workflow::is_github_actions() { workflow::disarm(&text) } else { text }
+    }
+
+    fn write_stderr(&self, text: &str) {
         // With stderr closed there is nobody left to tell.
         let _ = self.bars.suspend(|| AutoStream::new(io::stderr(), self.stderr_colour).write_all(text.as_bytes()));
         self.state().last_output = Instant::now();
@@ -165,7 +172,7 @@ impl Ui {
 
     /// Styled text as stderr would get it, for lines that are drawn in place.
     pub(super) fn for_stderr(&self, styled: &str) -> String {
-        let text = self.state().secrets.hide_in_output(styled);
+        let text = self.for_people(styled);
         if self.stderr_has_colour() { text } else { anstream::adapter::strip_str(&text).to_string() }
     }
 
@@ -180,7 +187,7 @@ impl Ui {
     /// Ends the output. An error means that the result did not reach stdout.
     pub fn finish(&self) -> io::Result<()> {
         if self.format == Format::Json && !self.state().streamed {
-            self.verbatim(&json::escape(format!("{:#}\n", self.take_document())));
+            self.verbatim(&workflow::disarm_data(&json::escape(format!("{:#}\n", self.take_document()))));
         }
         self.state().write_error.take().map_or(Ok(()), Err)
     }
@@ -199,6 +206,9 @@ impl Ui {
     fn report(&self, severity: Severity, problem: Problem) -> Problem {
         let problem = problem.masked(&self.state().secrets);
         self.say(&diagnostic::render(severity, &problem));
+        if workflow::is_github_actions() {
+            self.write_stderr(&diagnostic::annotation(severity, &problem));
+        }
         problem
     }
 
@@ -215,7 +225,9 @@ impl Ui {
     }
 }
 
+/// Spares the words of the format itself, which a name may equal.
 fn hide_in_strings(value: &mut Value, secrets: &Secrets) {
+    const FIXED: [&str; 6] = ["action", "checked", "code", "health", "op", "result"];
     match value {
         Value::String(text) => *text = secrets.hide_in_output(text),
         Value::Array(items) => {
@@ -224,7 +236,7 @@ fn hide_in_strings(value: &mut Value, secrets: &Secrets) {
             }
         }
         Value::Object(map) => {
-            for item in map.values_mut() {
+            for (_, item) in map.iter_mut().filter(|(key, item)| !(item.is_string() && FIXED.contains(&key.as_str()))) {
                 hide_in_strings(item, secrets);
             }
         }

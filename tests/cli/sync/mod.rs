@@ -23,3 +23,4 @@ mod teardown;
 mod terminal;
 mod webhooks;
 mod workflow;
+mod workflow_commands;

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use owo_colors::OwoColorize;
 
 use super::{Format, Report, Ui, document, printable, text};
-use crate::model::Outcome;
-use crate::reconcile::{Finding, Round};
+use crate::model::{Outcome, Problem};
+use crate::reconcile::{Finding, Round, credentials};
 
 /// Prints a round in the chosen format. `report` names the cluster.
 pub fn print(ui: &Ui, report: Report, round: Round) {
@@ -16,8 +16,9 @@ pub fn print(ui: &Ui, report: Report, round: Round) {
     if ui.format == Format::Text {
         ui.print(&body(&report, &findings));
     }
-    ui.warn_all(warnings);
-    ui.error_all(errors);
+    let masked = |problem: Problem| Problem { message: credentials::hide_in_text(&problem.message), ..problem };
+    ui.warn_all(warnings.into_iter().map(masked));
+    ui.error_all(errors.into_iter().map(masked));
     if recovered {
         ui.note("the errors above have cleared");
     }

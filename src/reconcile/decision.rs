@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::credentials;
 use crate::model::{Code, Gvk, Live, ObjectId, Problem, json};
 
 #[derive(Debug, Default)]
@@ -127,12 +128,14 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(super) fn new(topic: &'static str, object: Option<&ObjectId>, headline: String, data: Value) -> Self {
+    pub(super) fn new(topic: &'static str, object: Option<&ObjectId>, headline: String, mut data: Value) -> Self {
+        credentials::hide(&mut data);
+        let headline = credentials::hide_in_text(&headline);
         Self { topic, object: object.cloned(), headline, details: Vec::new(), data, concealed: Value::Null }
     }
 
     pub(super) fn detailed(self, details: Vec<String>) -> Self {
-        Self { details, ..self }
+        Self { details: details.iter().map(|line| credentials::hide_in_text(line)).collect(), ..self }
     }
 
     pub(super) fn concealing(self, concealed: Value) -> Self {

@@ -2,6 +2,7 @@
 //! [`Runner`] does the reading, writing, retrying and watching for all of them.
 
 mod controller;
+pub mod credentials;
 mod decision;
 pub mod experiment;
 mod field;

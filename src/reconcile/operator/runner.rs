@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::model::{Code, Live, Problem, Secrets, yaml};
-use crate::reconcile::{Decision, Finding};
+use crate::reconcile::{Decision, Finding, credentials};
 
 /// Reports `operator`'s configuration, and whatever would keep runners from starting.
 pub fn report(operator: &Live, local: &Value, decision: &mut Decision) {
@@ -29,6 +29,7 @@ pub fn report(operator: &Live, local: &Value, decision: &mut Decision) {
     if let Some(authentication) = shown.pointer_mut("/api/authentication") {
         *authentication = Secrets::MASK.into();
     }
+    credentials::hide(&mut shown);
     let mut headline = mode.map_or("no runtime mode".into(), |mode| format!("runners run in {mode} mode"));
     if overridden {
         headline += "; the stored configuration overrides the local settings";

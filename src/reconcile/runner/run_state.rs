@@ -8,7 +8,7 @@ use super::answer::{Answer, Effect};
 use super::handle::Runner;
 use crate::diff;
 use crate::model::{Action, Change, Checked, Delta, Live, Note, ObjectId, Outcome, Secrets};
-use crate::reconcile::{Operation, Write};
+use crate::reconcile::{Operation, Write, credentials};
 
 /// When a write was sent: its pass, and its step within its task.
 pub type WriteOrder = (usize, usize);
@@ -81,7 +81,7 @@ impl RunState {
                 phase: orders.partition_point(|order| *order <= history.order),
                 checked: history.checked,
                 outcome: history.failure.unwrap_or(if runner.dry_run { Outcome::Planned } else { Outcome::Done }),
-                notes: history.notes.into_iter().map(Note::Controller).collect(),
+                notes: history.notes.iter().map(|note| Note::Controller(credentials::hide_in_text(note))).collect(),
                 drift: Vec::new(),
                 delta,
             })
@@ -103,6 +103,8 @@ impl ObjectHistory {
         if let (Value::Object(before), Value::Object(after)) = (&mut before, &mut after) {
             before.retain(|section, old| after.get(section) != Some(old) || after.remove(section).is_none());
         }
+        credentials::hide(&mut before);
+        credentials::hide(&mut after);
         diff::delta(before, after, &Secrets::default())
     }
 }

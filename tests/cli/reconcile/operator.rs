@@ -9,6 +9,7 @@ pub static SUITE: Suite = Suite {
 scenarios![
     it_registers_starts_and_stops,
     the_stored_spec_wins_and_its_credentials_stay_hidden,
+    tokens_and_passwords_in_settings_stay_hidden,
     bad_settings_end_the_run_before_any_request,
     a_lost_race_to_register_goes_on,
     a_status_that_vanishes_is_added_again,
@@ -55,6 +56,16 @@ fn it_registers_starts_and_stops(t: &Test) {
     elsewhere("").prints("Operator default/o: does not exist");
     elsewhere("-n $NS").prints("Operator $NS/o: registered, phase stopped");
     settles(t, "reconcile operator fresh");
+}
+
+fn tokens_and_passwords_in_settings_stay_hidden(t: &Test) {
+    t.write("pod.yaml", "spec: {containers: [{name: runner, env: [{name: API_TOKEN, value: hunter2}]}]}");
+    for flags in ["-d -v", "-d -v -o json", "-d -v -o markdown", "-v --debug", ""] {
+        let command = t.kubeplan(&format!("reconcile operator o {flags}")).env("SYNAPSE_RUNTIME_MODE", "kubernetes");
+        let command = command.env("SYNAPSE_RUNNER_API", "http://me:hunter2@api:8080/?token=hunter2");
+        command.env("SYNAPSE_RUNTIME_K8S_POD", "pod.yaml").run().succeeds().prints("@api:8080").omits("hunter2");
+    }
+    assert_eq!(t.get("Operator/o")["spec"]["runner"]["api"]["uri"], "http://me:hunter2@api:8080/?token=hunter2");
 }
 
 fn the_stored_spec_wins_and_its_credentials_stay_hidden(t: &Test) {

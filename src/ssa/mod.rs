@@ -8,7 +8,7 @@ mod normalize;
 mod takeover;
 mod unchanged;
 
-pub use content::content;
+pub use content::{applied, content};
 pub use drift::drift;
 pub use field_set::FieldSet;
 pub use takeover::{HANDOVER, Takeover};

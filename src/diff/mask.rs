@@ -1,10 +1,11 @@
 //! Hides secrets in both sides of a diff, and still shows which of them change.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::model::{FieldPath, GroupKind, SECRET_FIELDS, Secrets, Segment, json};
+use super::exposure::{Exposure, Side};
+use crate::model::{Drift, FieldPath, GroupKind, SECRET_FIELDS, Scalar, SecretField, SecretFields, Secrets, json};
 
 const OLD: &str = "(old secret)";
 const NEW: &str = "(new secret)";
@@ -13,145 +14,165 @@ const NEW: &str = "(new secret)";
 const COPIES: [&str; 3] =
     ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"];
 
-/// The fields of `object` that hold a secret variable.
-pub fn secret_fields(object: &Value, secrets: &Secrets) -> Vec<FieldPath> {
-    if !secrets.has_variables() {
-        return Vec::new();
+/// `applied` is the part of `before` that kubeplan wrote, if `after` cannot tell.
+pub fn mask(before: &mut Value, after: &mut Value, applied: &Value, secrets: &Secrets) {
+    for object in [&mut *before, &mut *after] {
+        for key in COPIES {
+            edit_annotation(object, key, |_| "(not shown)".into());
+        }
     }
-    scalars(object, &|_, text| secrets.holds_variable(text))
-}
-
-pub fn mask(before: &mut Value, after: &mut Value, secrets: &Secrets) {
-    for path in COPIES.map(|key| FieldPath::of(&["metadata", "annotations", key])) {
-        overwrite(before, &path, "(not shown)");
-        overwrite(after, &path, "(not shown)");
+    let is_secret = GroupKind::of(before).is_secret() || GroupKind::of(after).is_secret();
+    let has_record = !SecretFields::of(before).is_empty() || !SecretFields::of(after).is_empty();
+    if !is_secret && !has_record && !secrets.has_variables() {
+        return;
     }
-    let shifted = maybe_shifted(before, after, secrets);
-    let (mut opaque, mut mixed) = (BTreeSet::new(), BTreeSet::new());
-    for object in [&*before, &*after] {
-        if GroupKind::of(object).is_secret() {
-            for field in ["data", "stringData"] {
-                opaque.extend(json::entries(&object[field]).map(|(key, _)| FieldPath::of(&[field, key])));
+    let (old, new) = (Side::new(before), Side::new(after));
+    let exposure = Exposure::between(&old, &new, applied, secrets);
+    let masker = Masker { exposure: &exposure, old: old.texts(), new: new.texts(), is_secret, secrets, after };
+    // Every mask is worked out before any is set, since a path may go through a name that is itself masked.
+    let old_masks: Vec<_> = old.scalars.iter().map(|scalar| masker.old_mask(scalar)).collect();
+    let new_masks: Vec<_> = new.scalars.iter().map(|scalar| masker.new_mask(scalar)).collect();
+    let labels = key_labels(&exposure, before, after, secrets);
+    for (object, masks) in [(before, old_masks), (after, new_masks)] {
+        for (value, mask) in Scalar::values_in(object).into_iter().zip(masks) {
+            if let Some(mask) = mask {
+                *value = mask.into();
             }
         }
-        mixed.extend(secret_fields(object, secrets).into_iter().chain(recorded_fields(object)));
+        edit_annotation(object, SECRET_FIELDS, |text| SecretFields::without_digests(text, Secrets::MASK));
+        if !labels.is_empty() {
+            rename_keys(object, &labels);
+        }
     }
-    // Every mask is worked out before any is set, since a path may go through a name that is itself masked.
-    let (mut old_masks, mut new_masks) = (Vec::new(), Vec::new());
-    for path in opaque.union(&mixed) {
-        let (old, new) = (path.get(before), path.get(after));
-        let partial = match new {
-            Some(new) if !opaque.contains(path) => partial_masks(old, new, secrets),
-            _ => None,
+}
+
+/// Hides the secret keys and names that the paths of drifted fields go through.
+pub fn mask_drift(mut drift: Vec<Drift>, before: &Value, after: &Value, secrets: &Secrets) -> Vec<Drift> {
+    if drift.is_empty() {
+        return drift;
+    }
+    let (old, new) = (Side::new(before), Side::new(after));
+    let exposure = Exposure::between(&old, &new, &Value::Null, secrets);
+    let is_secret = |it: &&Scalar| exposure.fields.contains(&it.field) || exposure.old_fields.contains(&it.field);
+    let mut hidden = Secrets::default();
+    for text in old.scalars.iter().chain(&new.scalars).filter(is_secret).map(|it| &it.text).chain(&exposure.keys) {
+        hidden.add_variable(text);
+    }
+    for field in drift.iter_mut().flat_map(|edit| &mut edit.fields) {
+        *field = hidden.hide_variables(field);
+    }
+    drift
+}
+
+struct Masker<'a> {
+    exposure: &'a Exposure,
+    /// The text of each field on either side.
+    old: HashMap<&'a str, &'a str>,
+    new: HashMap<&'a str, &'a str>,
+    is_secret: bool,
+    secrets: &'a Secrets,
+    after: &'a Value,
+}
+
+impl Masker<'_> {
+    fn old_mask(&self, scalar: &Scalar) -> Option<String> {
+        if let Some((old, _)) = self.partial_masks(scalar) {
+            return Some(old);
+        }
+        let is_hidden = self.is_hidden(scalar) || self.exposure.old_fields.contains(&scalar.field);
+        is_hidden.then(|| self.whole_mask(scalar, &self.new, OLD))
+    }
+
+    fn new_mask(&self, scalar: &Scalar) -> Option<String> {
+        if let Some((_, new)) = self.partial_masks(scalar) {
+            return Some(new);
+        }
+        self.is_hidden(scalar).then(|| self.whole_mask(scalar, &self.old, NEW))
+    }
+
+    fn is_hidden(&self, scalar: &Scalar) -> bool {
+        self.is_payload(scalar) || self.exposure.fields.contains(&scalar.field)
+    }
+
+    fn is_payload(&self, scalar: &Scalar) -> bool {
+        self.is_secret && (scalar.is_under("data") || scalar.is_under("stringData"))
+    }
+
+    fn whole_mask(&self, scalar: &Scalar, other_side: &HashMap<&str, &str>, if_changed: &str) -> String {
+        let has_changed = match other_side.get(scalar.field.as_str()) {
+            Some(text) => *text != scalar.text,
+            // An item with another name has another path, and its mask must not hide that it changed.
+            None => !other_side.is_empty() && scalar.field.ends_with("].name"),
         };
-        let whole =
-            if old.is_some() && new.is_some() && old != new { (OLD, NEW) } else { (Secrets::MASK, Secrets::MASK) };
-        let (old_mask, new_mask) = partial.unwrap_or((whole.0.into(), whole.1.into()));
-        if old.is_some() {
-            old_masks.push((path.resolve(before), old_mask));
+        if has_changed { if_changed } else { Secrets::MASK }.into()
+    }
+
+    /// Masks for a text with a secret inside it. The old secret is unknown, so an old line shows only if it is unchanged.
+    fn partial_masks(&self, scalar: &Scalar) -> Option<(String, String)> {
+        let field = scalar.field.as_str();
+        if !self.exposure.fields.contains(field) || self.is_payload(scalar) {
+            return None;
         }
-        if new.is_some() {
-            new_masks.push((path.resolve(after), new_mask));
+        let SecretField { text, shown } = self.secrets.places(self.after)?.fields.get(field)?;
+        if self.new.get(field) != Some(&text.as_str()) || shown.lines().all(|line| line == Secrets::MASK) {
+            return None;
         }
-    }
-    for (path, mask) in old_masks {
-        overwrite(before, &path, &mask);
-    }
-    for (path, mask) in new_masks {
-        overwrite(after, &path, &mask);
-    }
-    for path in shifted.iter().filter(|path| !mixed.contains(path)) {
-        overwrite(before, path, OLD);
-    }
-    if secrets.has_variables() {
-        mask_keys(before, secrets);
-        mask_keys(after, secrets);
+        let old = self.old.get(field).copied().unwrap_or_default();
+        let kept: HashMap<_, _> = text.split('\n').zip(shown.split('\n')).collect();
+        let old_mask = join_lines(old.split('\n').map(|line| kept.get(line).copied().unwrap_or(OLD)));
+        let new_mask = join_lines(shown.split('\n'));
+        (old == text || old_mask != new_mask).then_some((old_mask, new_mask))
     }
 }
 
-/// Does nothing if the object has no such field.
-fn overwrite(object: &mut Value, path: &FieldPath, mask: &str) {
-    if let Some(field) = path.get_mut(object) {
-        *field = mask.into();
+/// A secret of many lines gets one mask.
+fn join_lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    let mut lines = Vec::from_iter(lines);
+    lines.dedup_by(|next, kept| next == kept && [OLD, Secrets::MASK].contains(next));
+    lines.join("\n")
+}
+
+/// What to show for each secret key. No two are the same, or one entry would hide another.
+fn key_labels(exposure: &Exposure, before: &Value, after: &Value, secrets: &Secrets) -> BTreeMap<String, String> {
+    let (mut labels, mut uses) = (BTreeMap::new(), HashMap::<String, usize>::new());
+    if exposure.keys.is_empty() {
+        return labels;
     }
-}
-
-/// Masks for a text with a secret inside it. The old secret is unknown, so an old line shows only if it is unchanged.
-fn partial_masks(old: Option<&Value>, new: &Value, secrets: &Secrets) -> Option<(String, String)> {
-    let new = secrets.hide_variables(new.as_str().filter(|text| secrets.holds_variable(text))?);
-    let old = secrets.hide_variables(&old.and_then(json::scalar_text).unwrap_or_default());
-    if new == Secrets::MASK {
-        return None;
+    let [old, new] = [before, after].map(|object| json::keys(object).into_iter().collect::<HashSet<_>>());
+    for key in &exposure.keys {
+        let shown = secrets.places(after).and_then(|places| places.keys.get(key)).map_or(Secrets::MASK, String::as_str);
+        let label = match (old.contains(key.as_str()), new.contains(key.as_str())) {
+            (true, false) if !after.is_null() => OLD.into(),
+            (false, true) if !before.is_null() => shown.replace(Secrets::MASK, NEW),
+            _ => shown.to_owned(),
+        };
+        let count = uses.entry(label.clone()).or_default();
+        *count += 1;
+        labels.insert(key.clone(), if *count == 1 { label } else { format!("{label} {count}") });
     }
-    let kept: HashSet<_> = new.split('\n').collect();
-    let lines: Vec<_> = old.split('\n').map(|line| if kept.contains(line) { line } else { OLD }).collect();
-    Some((lines.join("\n"), new.clone()))
+    labels
 }
 
-fn record(object: &Value) -> HashSet<String> {
-    serde_json::from_str(json::text(&object["metadata"]["annotations"][SECRET_FIELDS])).unwrap_or_default()
-}
-
-/// Notes in `object` which of its fields hold a secret variable.
-pub fn record_fields(object: &mut Value, mut fields: Vec<FieldPath>) {
-    if !fields.is_empty() {
-        fields.sort();
-        let paths: Value = fields.iter().map(ToString::to_string).collect();
-        json::set(object, &["metadata", "annotations", SECRET_FIELDS], paths.to_string().into());
-    }
-}
-
-pub fn recorded_fields(object: &Value) -> Vec<FieldPath> {
-    let paths = record(object);
-    if paths.is_empty() { Vec::new() } else { scalars(object, &|path, _| paths.contains(&path.to_string())) }
-}
-
-/// Somebody may have moved a recorded secret within its list, so there only what is known to be harmless shows.
-fn maybe_shifted(before: &Value, after: &Value, secrets: &Secrets) -> Vec<FieldPath> {
-    let shape = |path: &str| {
-        path.split('[').map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit())).collect::<Vec<_>>().join("[")
-    };
-    let shapes: HashSet<_> =
-        record(before).union(&record(after)).map(|path| shape(path)).filter(|shape| shape.contains("[]")).collect();
-    if shapes.is_empty() {
-        return Vec::new();
-    }
-    let is_near = |path: &FieldPath| shapes.contains(&shape(&path.to_string()));
-    let recorded = recorded_fields(after);
-    let harmless =
-        scalars(after, &|path, text| is_near(path) && !recorded.contains(path) && !secrets.holds_variable(text));
-    let harmless: HashSet<_> = harmless.iter().filter_map(|path| json::scalar_text(path.get(after)?)).collect();
-    scalars(before, &|path, text| is_near(path) && !harmless.contains(text))
-}
-
-fn scalars(object: &Value, wanted: &dyn Fn(&FieldPath, &str) -> bool) -> Vec<FieldPath> {
-    let mut found = Vec::new();
-    let mut stack = vec![(FieldPath::root(), object)];
-    while let Some((path, node)) = stack.pop() {
-        let items = json::items(node);
-        stack.extend(json::entries(node).map(|(key, child)| (path.key(key), child)));
-        stack.extend(items.iter().enumerate().map(|(index, item)| (path.child(Segment::of_item(items, index)), item)));
-        if json::scalar_text(node).is_some_and(|text| wanted(&path, &text)) {
-            found.push(path);
-        }
-    }
-    found.sort();
-    found
-}
-
-fn mask_keys(node: &mut Value, secrets: &Secrets) {
+fn rename_keys(node: &mut Value, labels: &BTreeMap<String, String>) {
     match node {
         Value::Array(items) => {
             for item in items {
-                mask_keys(item, secrets);
+                rename_keys(item, labels);
             }
         }
         Value::Object(map) => {
-            *map = std::mem::take(map).into_iter().map(|(key, child)| (secrets.hide_variables(&key), child)).collect();
-            for child in map.values_mut() {
-                mask_keys(child, secrets);
+            for (key, mut child) in std::mem::take(map) {
+                rename_keys(&mut child, labels);
+                map.insert(labels.get(&key).cloned().unwrap_or(key), child);
             }
         }
         _ => {}
+    }
+}
+
+/// Does nothing if the object has no such annotation.
+fn edit_annotation(object: &mut Value, key: &str, edit: impl Fn(&str) -> String) {
+    if let Some(value) = FieldPath::of(&["metadata", "annotations", key]).get_mut(object) {
+        *value = edit(json::text(value)).into();
     }
 }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::delta;
-use crate::model::{SECRET_FIELDS, Secrets, Sign};
+use crate::model::{SECRET_FIELDS, SecretField, SecretPlaces, Secrets, Sign};
 
 /// Each hunk on one line, with changed words in angle brackets.
 fn outline(before: Value, after: Value, secrets: &Secrets) -> Vec<String> {
@@ -51,7 +51,9 @@ fn a_small_change_in_a_huge_line_stays_small() {
 #[test]
 fn an_old_secret_is_hidden_although_only_its_place_is_known() {
     let mut secrets = Secrets::default();
-    secrets.add_variable("new-value");
+    let field = SecretField { text: "host a\nkey new-value\n".into(), shown: "host a\nkey (secret)\n".into() };
+    let places = SecretPlaces { fields: [("conf".into(), field)].into(), ..SecretPlaces::default() };
+    secrets.add_places(&json!({}), "", places);
     let object = |conf: &str| json!({"metadata": {"annotations": {SECRET_FIELDS: r#"["conf"]"#}}, "conf": conf});
     let shown = outline(object("host a\nkey old-value\n"), object("host a\nkey new-value\n"), &secrets).concat();
     assert_eq!(shown.replace(['<', '>'], ""), "conf, line 1 |host a |-(old secret) |+key (secret)");

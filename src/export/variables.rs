@@ -1,18 +1,25 @@
 //! Replaces secrets with variables, and keeps all other text from being read as an expression.
 
-use std::collections::HashSet;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value, json};
 
-use crate::model::{FieldPath, Live, SECRET_FIELDS, Segment, json};
+use crate::diff::Exposure;
+use crate::model::{FieldPath, Live, SECRET_FIELDS, Secrets, Segment, json};
+use crate::ssa;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SecretValues {
     Shown,
     /// Each becomes a required secret variable.
     Replaced,
+}
+
+/// The path of a field, and the same path without the secrets that it goes through.
+#[derive(Default)]
+struct Place {
+    path: FieldPath,
+    shown: FieldPath,
 }
 
 pub struct Variables {
@@ -28,41 +35,58 @@ impl Variables {
     /// `body`, which is what there is to export of `live`, as the text of a template.
     pub fn extract(&mut self, body: Value, live: &Live) -> Value {
         if self.secret_values == SecretValues::Shown {
-            return self.rewrite(&body, &FieldPath::root(), &HashSet::new(), live);
+            return self.rewrite(&body, &Place::default(), &Exposure::default(), live);
         }
-        let annotation = live.annotation(SECRET_FIELDS);
-        let secret_paths = annotation.and_then(|paths| serde_json::from_str(paths).ok()).unwrap_or_default();
-        let mut body = self.rewrite(&body, &FieldPath::root(), &secret_paths, live);
+        let mut annotated = body.clone();
+        json::set(&mut annotated, &["metadata", "annotations", SECRET_FIELDS], live.annotation(SECRET_FIELDS).into());
+        let mut body = self.rewrite(&body, &Place::default(), &Exposure::of(&annotated, &ssa::applied(live)), live);
         if live.id.kind.is_secret() {
             let data = json::remove(&mut body, &["data"]).unwrap_or_default();
             for (key, encoded) in json::entries(&data) {
                 let is_text = STANDARD.decode(json::text(encoded)).is_ok_and(|bytes| str::from_utf8(&bytes).is_ok());
                 let (field, form) = if is_text { ("stringData", "") } else { ("data", ", in base64") };
-                let name = self.declare(live, key, "string", format!("{key} of {}{form}", live.id));
+                let shown = if key.starts_with("${{") { "value" } else { key };
+                let name = self.declare(live, shown, "string", format!("{shown} of {}{form}", live.id));
                 json::set(&mut body, &[field, key], format!("${{{{ vars.{name} }}}}").into());
             }
         }
         body
     }
 
-    fn rewrite(&mut self, value: &Value, path: &FieldPath, secret_paths: &HashSet<String>, live: &Live) -> Value {
+    fn rewrite(&mut self, value: &Value, place: &Place, secret: &Exposure, live: &Live) -> Value {
         match value {
             Value::Object(map) => {
-                let entry =
-                    |(key, child): (&String, _)| (escape(key), self.rewrite(child, &path.key(key), secret_paths, live));
-                Value::Object(map.iter().map(entry).collect())
+                let mut rewritten = Map::new();
+                for (key, child) in map {
+                    let is_secret = secret.keys.contains(key);
+                    let mut written = escape(key);
+                    if is_secret {
+                        let name =
+                            self.declare(live, "key", "string", format!("a key in {} of {}", place.shown, live.id));
+                        written = format!("${{{{ vars.{name} }}}}");
+                    }
+                    let shown = place.shown.key(if is_secret { Secrets::MASK } else { key });
+                    let child = self.rewrite(child, &Place { path: place.path.key(key), shown }, secret, live);
+                    rewritten.insert(written, child);
+                }
+                rewritten.into()
             }
             Value::Array(items) => {
-                let item =
-                    |(index, item)| self.rewrite(item, &path.child(Segment::of_item(items, index)), secret_paths, live);
-                items.iter().enumerate().map(item).collect()
+                let mut rewritten = Vec::new();
+                for (index, (item, segment)) in items.iter().zip(Segment::of_items(items)).enumerate() {
+                    let path = place.path.child(segment.clone());
+                    let shown = if secret.has(&path.key("name")) { Segment::Index(index) } else { segment };
+                    rewritten.push(self.rewrite(item, &Place { path, shown: place.shown.child(shown) }, secret, live));
+                }
+                rewritten.into()
             }
-            scalar if !secret_paths.is_empty() && secret_paths.contains(&path.to_string()) => {
+            scalar if secret.has(&place.path) => {
                 let (kind, filter) = match scalar {
                     Value::Number(_) => ("number", " | typed"),
                     Value::Bool(_) => ("bool", " | typed"),
                     _ => ("string", ""),
                 };
+                let path = &place.shown;
                 let name = self.declare(live, descriptive_part(path), kind, format!("{path} of {}", live.id));
                 format!("${{{{ vars.{name}{filter} }}}}").into()
             }

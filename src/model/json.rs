@@ -20,6 +20,11 @@ pub fn children(value: &Value) -> impl Iterator<Item = &Value> {
     items(value).iter().chain(entries(value).map(|(_, child)| child))
 }
 
+/// The keys of every map in a value, at any depth.
+pub fn keys(value: &Value) -> Vec<&str> {
+    entries(value).map(|(key, _)| key.as_str()).chain(children(value).flat_map(keys)).collect()
+}
+
 /// The value under these keys, or null.
 pub fn at<'a>(root: &'a Value, keys: &[&str]) -> &'a Value {
     keys.iter().fold(root, |node, key| &node[key])

@@ -1,5 +1,6 @@
 //! The path of a field inside an object.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use serde_json::Value;
@@ -94,6 +95,19 @@ impl Segment {
             Some(name) => Self::Item { field: "name".into(), value: name.into() },
             None => Self::Index(index),
         }
+    }
+
+    /// [`Segment::of_item`] for a whole list, in linear time.
+    pub fn of_items(list: &[Value]) -> Vec<Self> {
+        let mut uses = HashMap::<&str, usize>::new();
+        for name in list.iter().filter_map(|item| item["name"].as_str()) {
+            *uses.entry(name).or_default() += 1;
+        }
+        let segment = |(index, item): (usize, &Value)| match item["name"].as_str() {
+            Some(name) if uses.get(name) == Some(&1) => Self::Item { field: "name".into(), value: name.into() },
+            _ => Self::Index(index),
+        };
+        list.iter().enumerate().map(segment).collect()
     }
 
     fn bracketed(text: &str) -> Self {

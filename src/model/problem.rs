@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, ObjectId, Secrets};
+use super::secret_texts::Search;
+use super::{Code, Live, ObjectId, Secrets};
 
 /// One error or warning. Messages and hints start in lower case and end without a full stop.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -64,17 +65,37 @@ impl Problem {
         self
     }
 
+    /// The problem without the secrets of a live object, which may be older than the template's.
+    pub fn without_secrets_of(mut self, live: Option<&Live>) -> Self {
+        let Some(live) = live else { return self };
+        let mut secrets = Secrets::default();
+        secrets.add_object(&live.body());
+        let id = live.id.to_string();
+        self.message = self.message.split(&id).map(|part| secrets.scrub(part)).collect::<Vec<_>>().join(&id);
+        self
+    }
+
     /// The problem as it may be shown.
     pub fn masked(mut self, secrets: &Secrets) -> Self {
-        self.message = secrets.hide_variables(&self.message);
-        self.hint = self.hint.map(|hint| secrets.hide_variables(&hint));
+        // A name that only happens to equal a secret must show, or its mask would give the secret away.
+        let own = self.object.as_ref().map(ToString::to_string);
+        let hide = |text: &str| match &own {
+            Some(own) => {
+                let rest: Vec<_> = text.split(own).map(|part| secrets.hide_variables(part)).collect();
+                rest.join(&secrets.hide_names(own))
+            }
+            None => secrets.hide_variables(text),
+        };
+        self.message = hide(&self.message);
+        self.hint = self.hint.as_deref().map(hide);
         if let Some(id) = &mut self.object {
-            for text in [&mut id.kind.group, &mut id.kind.kind, &mut id.name].into_iter().chain(&mut id.namespace) {
-                *text = secrets.hide_variables(text);
+            for text in [&mut id.kind.kind, &mut id.name].into_iter().chain(&mut id.namespace) {
+                *text = secrets.hide_names(text);
             }
         }
         if let Some(location) = &mut self.location {
-            location.excerpt.take_if(|excerpt| secrets.holds_variable(&excerpt.text));
+            location.file = secrets.hide_names(&location.file);
+            location.excerpt.take_if(|excerpt| secrets.holds_variable(&excerpt.text, Search::Possible));
         }
         self
     }

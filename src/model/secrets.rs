@@ -1,125 +1,184 @@
-//! The texts that must never be shown.
+//! What must never be shown: where secrets went, and their texts for where that is unknown.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::json;
-
-/// The annotation that lists the fields of a member that hold secret variables. It keeps them masked after the
-/// variable has changed, or with no template at hand.
-pub const SECRET_FIELDS: &str = "kubeplan.dev/secret-fields";
-
-/// Shorter secrets are matched as whole words only: as substrings they are in nearly every text.
-const SHORTEST_SUBSTRING: usize = 4;
+use super::secret_texts::{Patterns, Search, SecretTexts, is_distinctive, is_plain_word, is_whole_word};
+use super::{GroupKind, SecretFields, json};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Secrets {
-    /// Secret variables and what expressions made of them: hidden wherever they land.
-    variables: BTreeSet<String>,
-    /// The values of Secret objects: hidden in those objects and in messages. Elsewhere the same text, such as a
-    /// user name, is in the clear by the author's choice.
-    values: BTreeSet<String>,
+    /// Secret variables, and what expressions and charts made of them.
+    variables: SecretTexts,
+    /// The values of Secret objects. They are hidden in those objects and in the server's messages. Elsewhere the same
+    /// text, such as a user name, is in the clear by the author's choice.
+    values: SecretTexts,
+    /// The objects that variables went into: by kind and name, and then by namespace.
+    objects: BTreeMap<String, BTreeMap<String, Arc<SecretPlaces>>>,
+    /// The names of objects and files that a variable went into, each with what is shown in its place.
+    names: BTreeMap<String, String>,
+    #[serde(skip)]
+    name_patterns: OnceLock<Patterns>,
+}
+
+/// Where secret variables went in one object of a template. Fields are named by their paths.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SecretPlaces {
+    pub fields: BTreeMap<String, SecretField>,
+    /// The other fields that the template sets.
+    pub public: BTreeSet<String>,
+    /// Map keys, each with what is shown in its place.
+    pub keys: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SecretField {
+    pub text: String,
+    /// The text, line for line, with its secret parts masked.
+    pub shown: String,
 }
 
 impl Secrets {
     pub const MASK: &str = "(secret)";
 
-    /// Whether a secret is long enough to be recognised anywhere, not only as a word of its own.
-    pub fn is_distinctive(secret: &str) -> bool {
-        secret.trim().len() >= SHORTEST_SUBSTRING
-    }
-
     pub fn add_variable(&mut self, text: &str) {
-        self.variables.extend(encodings(text).chain(chart_encodings(text)));
+        self.variables.add(text);
     }
 
-    /// Remembers the `data` and `stringData` of a Secret.
-    pub fn add_object(&mut self, secret: &Value) {
-        for (_, value) in json::entries(&secret["data"]).chain(json::entries(&secret["stringData"])) {
-            let Some(text) = json::scalar_text(value) else { continue };
-            let decoded = STANDARD.decode(text.as_bytes()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-            self.values.extend(encodings(&text).chain(decoded.iter().flat_map(|plain| encodings(plain))));
+    /// Remembers the `data` and `stringData` of a Secret, and whatever any object's annotation lists as secret.
+    pub fn add_object(&mut self, object: &Value) {
+        if GroupKind::of(object).is_secret() {
+            for (_, value) in json::entries(&object["stringData"]) {
+                self.values.add(&json::scalar_text(value).unwrap_or_default());
+            }
+            for encoded in json::entries(&object["data"]).filter_map(|(_, value)| json::scalar_text(value)) {
+                // A search for the text finds its base64 too.
+                self.values.add(decoded(&encoded).as_deref().unwrap_or(&encoded));
+            }
+        }
+        let record = SecretFields::of(object);
+        if record.is_empty() {
+            return;
+        }
+        for value in record.fields_in(object).iter().filter_map(|path| json::scalar_text(path.get(object)?)) {
+            self.values.add(&value);
+        }
+        for key in record.keys_in(object) {
+            self.values.add(&key);
         }
     }
 
+    pub fn add_places(&mut self, object: &Value, namespace: &str, places: SecretPlaces) {
+        self.objects.entry(kind_and_name(object)).or_default().insert(namespace.into(), places.into());
+    }
+
+    pub fn add_name(&mut self, name: &str, shown: &str) {
+        self.names.insert(name.into(), shown.into());
+        self.name_patterns.take();
+    }
+
     pub fn add_all(&mut self, other: &Self) {
-        self.variables.extend(other.variables.iter().cloned());
-        self.values.extend(other.values.iter().cloned());
+        for (own, texts) in [(&mut self.variables, &other.variables), (&mut self.values, &other.values)] {
+            for text in texts.iter() {
+                own.add(text);
+            }
+        }
+        for (key, namespaces) in &other.objects {
+            self.objects.entry(key.clone()).or_default().extend(namespaces.clone());
+        }
+        for (name, shown) in &other.names {
+            self.add_name(name, shown);
+        }
+    }
+
+    /// Where the template put secrets in this object, which has a namespace if its kind does.
+    pub fn places(&self, object: &Value) -> Option<&SecretPlaces> {
+        let namespaces = self.objects.get(&kind_and_name(object))?;
+        let places = match object["metadata"]["namespace"].as_str() {
+            Some(namespace) => namespaces.get(namespace),
+            None => namespaces.values().next(),
+        };
+        places.map(Arc::as_ref)
     }
 
     pub fn has_variables(&self) -> bool {
-        !self.variables.is_empty()
+        self.variables.iter().next().is_some()
     }
 
-    pub fn holds_variable(&self, text: &str) -> bool {
-        self.variables.iter().any(|secret| occurrences(text, secret).next().is_some())
+    pub fn has_plain_word(&self) -> bool {
+        self.variables.iter().any(is_plain_word)
     }
 
-    /// `text` without secret variables.
-    pub fn hide_variables(&self, text: &str) -> String {
-        hide(text, self.variables.iter())
+    pub fn has_names(&self) -> bool {
+        !self.names.is_empty()
     }
 
-    /// The last net, under finished output. It spares short secrets, which would also match counts and colour codes;
-    /// bodies and messages have lost those already.
-    pub fn hide_in_output(&self, text: &str) -> String {
-        hide(text, self.variables.iter().filter(|secret| Self::is_distinctive(secret)))
+    pub fn find_variables(&self, text: &str, search: Search) -> Vec<Range<usize>> {
+        self.variables.find(text, search)
+    }
+
+    pub fn holds_variable(&self, text: &str, search: Search) -> bool {
+        !self.find_variables(text, search).is_empty()
+    }
+
+    /// A message without secret variables.
+    pub fn hide_variables(&self, message: &str) -> String {
+        replace(message, self.find_variables(message, Search::Possible), |_| Self::MASK.into())
     }
 
     /// A message from the server or from a program, without secrets of either sort.
     pub fn scrub(&self, message: &str) -> String {
-        hide(message, self.variables.iter().chain(&self.values))
+        let found = [&self.variables, &self.values].map(|texts| texts.find(message, Search::Possible));
+        replace(message, found.concat(), |_| Self::MASK.into())
+    }
+
+    /// Any output without the names that hold a secret. Short ones are spared, since they would also match counts.
+    pub fn hide_names(&self, text: &str) -> String {
+        let patterns = || Patterns::new(self.names.keys().filter(|name| is_distinctive(name)).cloned());
+        let mut found = self.name_patterns.get_or_init(patterns).find(text);
+        found.retain(|at| is_whole_word(text, at));
+        replace(text, found, |name| self.names.get(name).map_or(Self::MASK, String::as_str).into())
+    }
+
+    /// `text` with a mask on each line of these ranges, so that it keeps its lines.
+    pub fn mask_lines(text: &str, ranges: Vec<Range<usize>>) -> String {
+        let end = |line: &str| if line.ends_with('\n') { "\n" } else { "" };
+        replace(text, ranges, |secret| match secret {
+            "" => Self::MASK.into(),
+            _ => secret.split_inclusive('\n').flat_map(|line| [Self::MASK, end(line)]).collect(),
+        })
     }
 }
 
-/// The forms in which a value turns up: itself, trimmed, escaped as in JSON, and in base64.
-fn encodings(text: &str) -> impl Iterator<Item = String> + use<> {
-    [text.to_owned(), text.trim().to_owned(), json_escaped(text), STANDARD.encode(text)]
-        .into_iter()
-        .filter(|form| !form.trim().is_empty())
+fn kind_and_name(object: &Value) -> String {
+    format!("{} {}", GroupKind::of(object), json::text(&object["metadata"]["name"]))
 }
 
-/// What a chart's `urlquery`, `toJson` and `squote` make of a value, and its `b64enc` of a longer text.
-fn chart_encodings(text: &str) -> impl Iterator<Item = String> + use<> {
-    const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-    let query = utf8_percent_encode(text, QUERY).to_string();
-    let go_json = json_escaped(text).replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
-    // Base64 works in threes, so a part has three forms, by where it starts. Its ends blend with its neighbours.
-    let embedded =
-        (0..3).filter_map(|skip| text.as_bytes().get(skip..)).map(|rest| STANDARD.encode(&rest[..rest.len() / 3 * 3]));
-    let embedded: Vec<_> = embedded.collect();
-    let forms = [query.replace("%20", "+"), query, go_json, text.replace('\'', "''")].into_iter().chain(embedded);
-    forms.filter(move |form| Secrets::is_distinctive(form))
+fn decoded(text: &str) -> Option<String> {
+    String::from_utf8(STANDARD.decode(text).ok()?).ok()
 }
 
-fn json_escaped(text: &str) -> String {
-    let quoted = Value::from(text).to_string();
-    quoted[1..quoted.len() - 1].into()
-}
-
-fn occurrences<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
-    text.match_indices(secret).map(|(start, _)| start..start + secret.len()).filter(|found| {
-        Secrets::is_distinctive(secret)
-            || !text[..found.start].ends_with(char::is_alphanumeric)
-                && !text[found.end..].starts_with(char::is_alphanumeric)
-    })
-}
-
-fn hide<'a>(text: &str, secrets: impl Iterator<Item = &'a String>) -> String {
-    let mut found: Vec<_> = secrets.flat_map(|secret| occurrences(text, secret).collect::<Vec<_>>()).collect();
-    found.sort_by_key(|range| range.start);
-    let (mut out, mut done) = (String::new(), 0);
-    for range in found {
-        // Overlapping secrets share one mask.
-        if range.start >= done {
-            out.extend([&text[done..range.start], Secrets::MASK]);
+/// Ranges that overlap are replaced as one.
+fn replace(text: &str, mut ranges: Vec<Range<usize>>, mask: impl Fn(&str) -> String) -> String {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let overlaps = next.start < kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
         }
-        done = done.max(range.end);
+        overlaps
+    });
+    let (mut out, mut done) = (String::new(), 0);
+    for range in ranges {
+        out += &text[done..range.start];
+        done = range.end;
+        out += &mask(&text[range]);
     }
     out + &text[done..]
 }
@@ -133,20 +192,32 @@ mod tests {
     #[test]
     fn every_encoding_is_hidden() {
         let mut secrets = Secrets::default();
-        ["hunter2", "ter2x", "7", "a\"b\nc", "pass&2 word"].iter().for_each(|text| secrets.add_variable(text));
-        secrets.add_object(&json!({"data": {"pin": "OTE4Mjcz"}}));
+        for text in ["hunter2", "ter2x", "7", "a\"b\nc", "pass&2 word", "it's <é> a long one"] {
+            secrets.add_variable(text);
+        }
+        secrets.add_object(&json!({"apiVersion": "v1", "kind": "Secret", "data": {"pin": "OTE4Mjcz"}}));
         for (text, scrubbed) in [
             ("db://u:hunter2@h", "db://u:(secret)@h"),
-            ("aHVudGVyMg==", "(secret)"),
+            ("aHVudGVyMg== HUNTER2", "(secret) (secret)"),
             ("pass%262+word pass\\u00262 word", "(secret) (secret)"),
             ("dTpwYXNzJjIgd29yZA==", "dTpw(secret)ZA=="),
             ("hunter2x!", "(secret)!"),
             ("7 of 77", "(secret) of 77"),
             (r#"got "a\"b\nc""#, r#"got "(secret)""#),
             ("918273 or OTE4Mjcz", "(secret) or (secret)"),
+            ("k: 'it''s <é> a\n    long one'", "k: '(secret)'"),
+            (r#""it's \\u003c\xE9\\u003e a\n  long one""#, r#""(secret)""#),
+            ("it&#39;s &lt;é&gt; a\n long one", "(secret)"),
         ] {
             assert_eq!(secrets.scrub(text), scrubbed);
         }
         assert_eq!(secrets.hide_variables("918273"), "918273");
+    }
+
+    #[test]
+    fn only_whole_names_are_hidden() {
+        let mut secrets = Secrets::default();
+        secrets.add_name("db-postgres", "db-(secret)");
+        assert_eq!(secrets.hide_names("a/db-postgres postgres db-postgresql"), "a/db-(secret) postgres db-postgresql");
     }
 }

@@ -18,7 +18,7 @@ impl log::Log for Logger {
 
     fn log(&self, record: &log::Record) {
         if self.enabled(record.metadata()) {
-            self.0.note(&format!("debug: {}", record.args()));
+            self.0.note(&format!("debug: {}", self.0.hide_variables(&record.args().to_string())));
         }
     }
 

@@ -73,7 +73,7 @@ impl Ui {
         }
     }
 
-    /// From now on these too are hidden in everything but [`Ui::verbatim`].
+    /// From now on these too are hidden in errors and warnings, and their names in all but [`Ui::verbatim`].
     pub fn hide(&self, secrets: &Secrets) {
         self.state().secrets.add_all(secrets);
     }
@@ -114,7 +114,7 @@ impl Ui {
     }
 
     fn for_people(&self, styled: &str) -> String {
-        let text = self.state().secrets.hide_in_output(styled);
+        let text = self.state().secrets.hide_names(styled);
         if workflow::is_github_actions() { workflow::disarm(&text) } else { text }
     }
 
@@ -160,6 +160,10 @@ impl Ui {
         self.state().secrets.scrub(message)
     }
 
+    pub(super) fn hide_variables(&self, message: &str) -> String {
+        self.state().secrets.hide_variables(message)
+    }
+
     /// Whether stderr is a terminal that can redraw lines.
     pub fn is_interactive(&self) -> bool {
         !self.bars.is_hidden()
@@ -197,7 +201,7 @@ impl Ui {
         let (warnings, errors) = (std::mem::take(&mut state.warnings), std::mem::take(&mut state.errors));
         let mut document =
             json!(Envelope { format_version: FORMAT_VERSION, warnings, errors, result: state.document.take() });
-        if state.secrets.has_variables() {
+        if state.secrets.has_names() {
             hide_in_strings(&mut document, &state.secrets);
         }
         document
@@ -229,7 +233,7 @@ impl Ui {
 fn hide_in_strings(value: &mut Value, secrets: &Secrets) {
     const FIXED: [&str; 6] = ["action", "checked", "code", "health", "op", "result"];
     match value {
-        Value::String(text) => *text = secrets.hide_in_output(text),
+        Value::String(text) => *text = secrets.hide_names(text),
         Value::Array(items) => {
             for item in items {
                 hide_in_strings(item, secrets);

@@ -12,7 +12,8 @@ use super::links::{Known, read_annotations};
 use crate::diff;
 use crate::kinds::{admission, rbac, secret};
 use crate::model::{
-    Code, Discovery, FieldPath, Gvk, Manifest, PART_OF, Problem, Problems, Resource, Secrets, SetId, Target, json,
+    Code, Discovery, FieldPath, Gvk, Manifest, PART_OF, Problem, Problems, Resource, Scalar, SecretFields, Secrets,
+    SetId, Target, json,
 };
 
 pub fn resolve(
@@ -123,12 +124,23 @@ fn as_sent(mut body: Value, target: &Target, label: &str, secrets: &Secrets) -> 
     if admission::has_ca_bundles(kind) {
         admission::drop_ca_placeholders(&mut body);
     }
+    record_secrets(&mut body, kind.is_secret(), secrets);
     if kind.is_secret() {
         secret::fold_string_data(&mut body);
-    } else {
-        let fields = diff::secret_fields(&body, secrets);
-        diff::record_fields(&mut body, fields);
     }
     json::set(&mut body, &["metadata", "labels", PART_OF], label.into());
     body
+}
+
+fn record_secrets(body: &mut Value, is_secret: bool, secrets: &Secrets) {
+    let Some(places) = secrets.places(body) else { return };
+    let mut scalars = Scalar::all_in(body);
+    scalars.retain(|scalar| places.fields.contains_key(&scalar.field));
+    if is_secret {
+        // Its values are always masked, and its name never changes.
+        scalars.retain(|scalar| !scalar.is_under("data") && !scalar.is_under("stringData"));
+        scalars.retain(|scalar| !["metadata.name", "metadata.namespace"].contains(&scalar.field.as_str()));
+    }
+    let fields: Vec<_> = scalars.into_iter().map(|scalar| scalar.path).collect();
+    SecretFields::write(body, &fields, &places.keys.keys().cloned().collect());
 }

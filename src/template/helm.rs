@@ -33,12 +33,16 @@ pub struct Chart {
     arguments: Vec<OsString>,
     /// As JSON. They may hold secrets, so they go to standard input.
     values: String,
+    /// The same, with look-alikes for the secrets.
+    pub decoy_values: Option<String>,
 }
 
 pub struct Rendering {
     pub output: Vec<u8>,
     /// With a cluster, a second rendering, which shows what the chart makes up anew each time.
     pub again: Option<Vec<u8>>,
+    /// A rendering with the look-alikes, if the chart accepts them.
+    pub decoy: Option<Vec<u8>>,
     /// There is a cluster, but the chart could look nothing up in it.
     pub without_lookup: bool,
 }
@@ -83,12 +87,13 @@ impl Chart {
             namespace: field.text_at("namespace").unwrap_or(set_namespace).into(),
             arguments,
             values: values.map_or_else(|| "{}".into(), |values| json::encode(&values.node.to_value())),
+            decoy_values: None,
         })
     }
 
     pub fn render(&self, cluster: Option<&ChartCluster>, secrets: &Secrets) -> Result<Rendering, Problem> {
         let rendered = match cluster {
-            None => self.template(&[], secrets).map(|output| Rendering { output, again: None, without_lookup: false }),
+            None => self.render_all(&[], None, secrets),
             Some(cluster) => self.render_against(cluster, secrets),
         };
         rendered.map_err(|failure| failure.explain("helm", &format!("render the chart {}", self.name)))
@@ -99,7 +104,8 @@ impl Chart {
         if cluster.set_exists || self.is_installed(cluster, secrets)? {
             upgrade.push("--is-upgrade".into());
         }
-        let twice = |flags: Vec<OsString>| self.render_twice(&[flags, upgrade.clone()].concat(), secrets);
+        let twice =
+            |flags: Vec<OsString>| self.render_all(&[flags, upgrade.clone()].concat(), Some(&self.values), secrets);
         match twice(cluster.dry_run_flags()) {
             // Helm 4 refuses a kind that is not served yet, even if the chart itself brings its CRD.
             Err(Failure::Exited(stderr)) if stderr.contains("no matches for kind") => {
@@ -109,17 +115,25 @@ impl Chart {
         }
     }
 
-    fn render_twice(&self, flags: &[OsString], secrets: &Secrets) -> Result<Rendering, Failure> {
-        let (output, again) = std::thread::scope(|scope| {
-            let again = scope.spawn(|| self.template(flags, secrets));
-            (self.template(flags, secrets), again.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    /// Renders with the values, with those for `again`, and with the decoys, all at once.
+    fn render_all(&self, flags: &[OsString], again: Option<&str>, secrets: &Secrets) -> Result<Rendering, Failure> {
+        let (output, [again, decoy]) = std::thread::scope(|scope| {
+            let others = [again, self.decoy_values.as_deref()]
+                .map(|values| values.map(|values| scope.spawn(move || self.template(flags, values, secrets))));
+            let output = self.template(flags, &self.values, secrets);
+            (output, others.map(|thread| Some(thread?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))))
         });
-        Ok(Rendering { output: output?, again: Some(again?), without_lookup: false })
+        Ok(Rendering {
+            output: output?,
+            again: again.transpose()?,
+            decoy: decoy.and_then(Result::ok),
+            without_lookup: false,
+        })
     }
 
-    fn template(&self, flags: &[OsString], secrets: &Secrets) -> Result<Vec<u8>, Failure> {
+    fn template(&self, flags: &[OsString], values: &str, secrets: &Secrets) -> Result<Vec<u8>, Failure> {
         let command = ["template".into(), "--include-crds".into(), flag("namespace", &self.namespace)];
-        program::run("helm", &[&command, flags, &self.arguments].concat(), &self.values, secrets)
+        program::run("helm", &[&command, flags, &self.arguments].concat(), values, secrets)
     }
 
     fn is_installed(&self, cluster: &ChartCluster, secrets: &Secrets) -> Result<bool, Failure> {

@@ -1,6 +1,7 @@
 //! From files to validated objects that know where they were written. Nothing here speaks to a cluster.
 
 mod command_line;
+mod decoy;
 mod expr;
 mod field;
 mod files;
@@ -10,6 +11,7 @@ mod known_fields;
 mod kustomize;
 mod limits;
 mod load;
+mod masked;
 mod objects;
 mod options;
 mod parallel;

@@ -6,14 +6,20 @@ use crate::model::kind::LIST;
 use crate::model::words::{did_you_mean, quoted, type_name};
 use crate::model::{Code, FieldPath, Gvk, Manifest, Origin, Problem, json};
 
-/// The objects of a document, with lists flattened, and the problems of those that are not objects.
-pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Manifest, Problem>)) {
+/// The objects of a document, with lists flattened, and the problems of those that are not objects. Each object
+/// comes with its part of `twin`, a value of the document's shape.
+pub fn flatten(
+    mut body: Value,
+    twin: &Value,
+    origin: Origin,
+    found: &mut impl FnMut(Result<(Manifest, &Value), Problem>),
+) {
     // Helm announces a chart that it pulled from a registry on standard output, ahead of the manifests.
     if body.as_object().is_some_and(|map| map.keys().eq(["Digest", "Pulled"])) {
         return;
     }
     if !is_list(&body) {
-        return found(manifest(body, origin));
+        return found(manifest(body, origin).map(|manifest| (manifest, twin)));
     }
     let items = match json::remove(&mut body, &["items"]).unwrap_or_default() {
         Value::Array(items) => items,
@@ -25,12 +31,12 @@ pub fn flatten(mut body: Value, origin: Origin, found: &mut impl FnMut(Result<Ma
         }
     };
     let item_kind = json::text(&body["kind"]).strip_suffix(LIST.name).filter(|kind| !kind.is_empty());
-    for (mut item, origin) in items.into_iter().zip(origin.items("items")) {
+    for (index, (mut item, origin)) in items.into_iter().zip(origin.items("items")).enumerate() {
         if let (Some(map), Some(kind)) = (item.as_object_mut(), item_kind) {
             map.entry("kind").or_insert_with(|| kind.into());
             map.entry("apiVersion").or_insert_with(|| body["apiVersion"].clone());
         }
-        flatten(item, origin, found);
+        flatten(item, &twin["items"][index], origin, found);
     }
 }
 

@@ -4,10 +4,10 @@ use json_patch::PatchOperation;
 use serde_json::Value;
 
 use super::field::Field;
-
+use super::masked::{Masked, Object};
 use super::{known_fields, limits, objects, selector};
 use crate::model::words::did_you_mean;
-use crate::model::{Code, FieldPath, Manifest, Origin, Problem, Selector, json};
+use crate::model::{Code, FieldPath, Manifest, Origin, Problem, Secrets, Selector, json};
 
 struct Target<'a> {
     group: Option<&'a str>,
@@ -30,24 +30,37 @@ pub enum Loaded {
     Partly,
 }
 
-/// Applies a patch to every object that it matches.
-pub fn apply(patch: Field, manifests: &mut [Manifest], namespace: &str, loaded: Loaded, budget: &limits::Budget) {
+/// Applies a patch to every object that it matches. `masked` is its twin, if it holds a secret.
+pub fn apply(
+    patch: Field,
+    masked: Option<&Masked>,
+    objects: &mut [Object],
+    namespace: &str,
+    loaded: Loaded,
+    budget: &limits::Budget,
+) {
     let patch = patch.with_code(Code::InvalidPatch);
     let field = patch.only(known_fields::PATCH).require("target");
     let (Some(field), Some(target), Some(steps)) = (field, field.and_then(Target::read), steps(patch)) else { return };
     let size = patch.node.size();
     let mut matched = false;
-    for manifest in manifests.iter_mut().filter(|manifest| target.matches(manifest, namespace)) {
+    for Object { manifest, masked: twin } in objects.iter_mut().filter(|it| target.matches(&it.manifest, namespace)) {
         matched = true;
+        if masked.is_some() {
+            twin.get_or_insert_with(|| Masked { value: manifest.body.clone(), ..Masked::default() });
+        }
         let charged = budget.values.spend(size.values).and_then(|()| budget.bytes.spend(size.bytes));
         let changed =
             charged.and_then(|()| change(manifest, &steps, budget).map_err(|problem| problem.object(&manifest.id())));
         if let Err(problem) = changed {
             return patch.report(problem);
         }
+        if let Some(twin) = twin {
+            change_twin(twin, &steps, masked);
+        }
     }
     if !matched && loaded == Loaded::All {
-        field.report(Problem::new(Code::InvalidPatch, "the patch matches no object").hint(target.hint(manifests)));
+        field.report(Problem::new(Code::InvalidPatch, "the patch matches no object").hint(target.hint(objects)));
     }
 }
 
@@ -114,6 +127,33 @@ fn change(manifest: &mut Manifest, steps: &[Step], budget: &limits::Budget) -> R
     Ok(())
 }
 
+/// Does to an object's twin what the steps have done to the object, with the masked values of the `patch`.
+fn change_twin(twin: &mut Masked, steps: &[Step], patch: Option<&Masked>) {
+    twin.keys.extend(patch.into_iter().flat_map(|patch| patch.keys.clone()));
+    for (index, step) in steps.iter().enumerate() {
+        let mut operation = match step {
+            Step::Json(operation, ..) => operation.clone(),
+            Step::Merge(value, _) => {
+                json_patch::merge(&mut twin.value, patch.map_or(value, |patch| &patch.value["merge"]));
+                continue;
+            }
+        };
+        if let Some(masked) = patch.map(|patch| &patch.value["json"][index]) {
+            let is_public = |token: &str| json::text(&masked["path"]).split('/').any(|shown| shown == token);
+            for token in operation.path().tokens().filter(|token| !is_public(token.encoded())) {
+                twin.keys.insert(token.decoded().into(), Secrets::MASK.into());
+            }
+            match &mut operation {
+                PatchOperation::Add(add) => add.value = masked["value"].clone(),
+                PatchOperation::Replace(replace) => replace.value = masked["value"].clone(),
+                _ => {}
+            }
+        }
+        // It has worked on the object. Here a `test` of a secret fails, and changes nothing.
+        let _ = json_patch::patch_unsafe(&mut twin.value, &[operation]);
+    }
+}
+
 fn depth(value: &Value) -> usize {
     json::children(value).map(|child| depth(child) + 1).max().unwrap_or_default()
 }
@@ -159,10 +199,11 @@ impl<'a> Target<'a> {
             && self.labels.matches(&labels.map(|(key, value)| (key.clone(), json::text(value).into())).collect())
     }
 
-    fn hint(&self, manifests: &[Manifest]) -> String {
-        let of_kind = manifests.iter().filter(|manifest| self.kind.is_none_or(|kind| kind == manifest.gvk.kind));
+    fn hint(&self, objects: &[Object]) -> String {
+        let manifests = || objects.iter().map(|object| &object.manifest);
+        let of_kind = manifests().filter(|manifest| self.kind.is_none_or(|kind| kind == manifest.gvk.kind));
         let name = self.name.and_then(|name| did_you_mean(name, of_kind.map(|manifest| manifest.name.as_str())));
-        let kind = || did_you_mean(self.kind?, manifests.iter().map(|manifest| manifest.gvk.kind.as_str()));
+        let kind = || did_you_mean(self.kind?, manifests().map(|manifest| manifest.gvk.kind.as_str()));
         name.or_else(kind).unwrap_or_else(|| "`kubeplan render` without this patch shows the objects".into())
     }
 }

@@ -12,12 +12,13 @@ use super::header::{self, Header};
 use super::helm::ChartCluster;
 use super::limits::Budget;
 use super::load::{Expressions, Loader};
+use super::masked::public_name;
 use super::options::Options;
 use super::patch::{self, Loaded};
 use super::read::{self, Node, Parsed, Quoting};
 use super::vars::Variables;
 use super::{parallel, set_id};
-use crate::model::{Code, Problem, Problems, Rendered, Secrets, SetId};
+use crate::model::{Code, Problem, Problems, Rendered, Secrets, SetId, json};
 use crate::schema;
 
 const STDIN: &str = "<stdin>";
@@ -123,7 +124,7 @@ impl Source {
             }
             let header = self.header.as_ref()?;
             let mut node = written(header).clone()?;
-            if !substitute(&scope, &mut node, None, &header.file, &errors) {
+            if !substitute(&scope, &mut node, None, &header.file, &errors).complete {
                 return None;
             }
             let field = Field::new(key, &node, &header.file, &errors);
@@ -158,8 +159,9 @@ impl Source {
         errors.extend(self.errors.drain(..).chain(self.variables.missing()));
         let inputs = std::mem::take(&mut self.inputs);
         let (scope, allowed, budget) = (self.scope(Some(set)), &self.allowed, &*self.budget);
-        let (manifests, warnings) = (Vec::new(), self.variables.warnings.clone());
-        let mut loader = Loader { scope: &scope, set, cluster, allowed, budget, errors: &errors, manifests, warnings };
+        let (objects, mut warnings) = (Vec::new(), self.variables.warnings.clone());
+        warnings.extend(self.secrets_in_set_name(set, &scope));
+        let mut loader = Loader { scope: &scope, set, cluster, allowed, budget, errors: &errors, objects, warnings };
         for input in inputs {
             match input {
                 Input::File(parsed, expressions) => loader.file(parsed, &expressions),
@@ -172,24 +174,44 @@ impl Source {
             }
             let loaded = if errors.count() == 0 { Loaded::All } else { Loaded::Partly };
             for mut patch in header.patches.iter().cloned() {
-                if substitute(&scope, &mut patch, None, &header.file, &errors) {
+                let result = substitute(&scope, &mut patch, None, &header.file, &errors);
+                if result.complete {
                     let patch = Field::new("patches", &patch, &header.file, &errors);
-                    patch::apply(patch, &mut loader.manifests, &set.namespace, loaded, budget);
+                    patch::apply(patch, result.masked.as_ref(), &mut loader.objects, &set.namespace, loaded, budget);
                 }
             }
         }
-        let Loader { manifests, warnings, .. } = loader;
+        let Loader { objects, mut warnings, .. } = loader;
+        let mut secrets = scope.into_secrets();
+        warnings.extend(objects.iter().filter_map(|object| object.record(&set.namespace, &mut secrets)));
+        let manifests: Vec<_> = objects.into_iter().map(|object| object.manifest).collect();
         if manifests.is_empty() && errors.count() == 0 {
             let names: Vec<_> = self.options.files.iter().map(|path| path.to_string_lossy()).collect();
             errors.push(empty(&if names.is_empty() { TEMPLATE_FILE.into() } else { names.join(", ") }));
         }
         errors.extend(schema::preflight(&manifests, &set.namespace));
-        let mut secrets = scope.into_secrets();
         for secret in manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_secret()) {
             secrets.add_object(&secret.body);
         }
         let (errors, warnings) = (tidy(errors.take(), &secrets), tidy(warnings, &secrets));
         (Rendered { manifests, secrets, warnings }, Problems(errors))
+    }
+
+    /// Masks the set's name and namespace if a secret went into them, and warns of it.
+    fn secrets_in_set_name(&self, set: &SetId, scope: &Scope) -> Vec<Problem> {
+        let Some(header) = &self.header else { return Vec::new() };
+        let mut warnings = Vec::new();
+        for (what, written, chosen) in
+            [("name", &header.name, &set.name), ("namespace", &header.namespace, &set.namespace)]
+        {
+            let Some(mut node) = written.clone() else { continue };
+            let masked = substitute(scope, &mut node, None, &header.file, &Errors::default()).masked;
+            if let Some(masked) = masked.filter(|_| node.as_str() == Some(chosen)) {
+                scope.secrets_mut().add_name(chosen, json::text(&masked.value));
+                warnings.push(public_name(&format!("the set's {what}")).at(header.file.locate(node.extent)));
+            }
+        }
+        warnings
     }
 
     fn scope<'a>(&'a self, set: Option<&'a SetId>) -> Scope<'a> {

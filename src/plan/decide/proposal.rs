@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::subject::Subject;
-use crate::diff;
+use crate::diff::{self, Exposure};
 use crate::kinds::workload;
 use crate::model::kind::HPA;
-use crate::model::{Live, ManagedEntry, Owner, PART_OF, Query, Resource, Target, json};
+use crate::model::{Live, ManagedEntry, Owner, PART_OF, Query, Resource, Scalar, SecretFields, Target, json};
 use crate::plan::desired::Desired;
 use crate::plan::{Halt, Question, annotations, is_kept};
 use crate::ssa::merge::{self, Ownership};
@@ -50,17 +50,25 @@ impl<'a> Proposal<'a> {
         Prediction { before, after }
     }
 
-    /// A field that once held a secret variable may live on as another's, as after a rollback.
+    /// A field that once held a secret variable may live on as another's, as after a rollback. So may the server's
+    /// copy of a secret that now changes.
     fn keep_secret_fields_masked(&mut self, subject: &Subject, stored: &Value) {
-        let mut fields = diff::recorded_fields(stored);
-        fields.retain(|path| path.get(&subject.body).is_none());
-        if fields.is_empty() {
+        let (old, new) = (SecretFields::of(stored), SecretFields::of(&subject.body));
+        if old.is_empty() {
             return;
         }
         let after = self.predict(self.live, subject.target()).after;
-        fields.retain(|path| path.get(&after).is_some());
-        fields.extend(diff::recorded_fields(&subject.body));
-        diff::record_fields(Arc::make_mut(&mut self.body), fields);
+        let (was, still) = (Exposure::of(stored, &ssa::applied(self.live)), Exposure::of(&after, &Value::Null));
+        let mut fields: Vec<_> = Scalar::all_in(&after).into_iter().map(|scalar| scalar.path).collect();
+        fields.retain(|path| (old.has(path) || was.has(path) && !still.has(path)) && path.get(&subject.body).is_none());
+        let mut keys = old.keys_in(&after);
+        keys.retain(|key| !json::keys(&subject.body).contains(&key.as_str()));
+        if fields.is_empty() && keys.is_empty() {
+            return;
+        }
+        fields.extend(new.fields_in(&subject.body));
+        keys.extend(new.keys_in(&subject.body));
+        SecretFields::write(Arc::make_mut(&mut self.body), &fields, &keys);
     }
 
     fn leave_replicas_to_autoscaler(&mut self, subject: &Subject, stored: &Value) -> Result<(), Halt> {

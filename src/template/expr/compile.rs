@@ -17,8 +17,9 @@ const SORTING: [&str; 4] = ["dictsort", "groupby", "sort", "unique"];
 
 pub struct Compiled<'a> {
     instructions: Instructions<'a>,
-    /// The names that it reads, each with its attributes: `vars.db.host`.
+    /// The names that must be defined, each with its attributes: `vars.db.host`.
     pub names: BTreeSet<String>,
+    pub reads_item: bool,
 }
 
 impl<'a> Compiled<'a> {
@@ -26,7 +27,7 @@ impl<'a> Compiled<'a> {
         let mut rewriter = Rewriter::default();
         let mut generator = CodeGenerator::new("<expression>", source);
         generator.compile_expr(&rewriter.copy(&machinery::parse_expr(source)?));
-        Ok(Self { instructions: generator.finish().0, names: rewriter.names })
+        Ok(Self { instructions: generator.finish().0, names: rewriter.names, reads_item: rewriter.reads_item })
     }
 
     /// The value, and the steps that it took.
@@ -41,12 +42,14 @@ impl<'a> Compiled<'a> {
 
 #[derive(Default)]
 struct Rewriter {
+    reads_item: bool,
     names: BTreeSet<String>,
 }
 
 impl Rewriter {
     fn copy<'a>(&mut self, expr: &Expr<'a>) -> Expr<'a> {
         if let Some(name) = dotted_name(expr) {
+            self.reads_item |= name.split('.').next() == Some("item");
             self.names.insert(name);
             return Self::default().copy_parts(expr);
         }
@@ -88,7 +91,11 @@ impl Rewriter {
 
     fn slice<'a>(&mut self, it: &ast::Slice<'a>) -> Expr<'a> {
         let [start, stop, step] = [&it.start, &it.stop, &it.step].map(|bound| bound.as_ref().map(|it| self.copy(it)));
-        through(weight::COLLECT, Expr::Slice(node(ast::Slice { expr: self.copy(&it.expr), start, stop, step })))
+        // Templates may rely on a `default` for an undeclared name inside what is sliced.
+        let checked = self.names.clone();
+        let expr = self.copy(&it.expr);
+        self.names = checked;
+        through(weight::COLLECT, Expr::Slice(node(ast::Slice { expr, start, stop, step })))
     }
 
     fn operator<'a>(&mut self, it: &ast::BinOp<'a>) -> Expr<'a> {

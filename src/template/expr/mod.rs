@@ -9,4 +9,4 @@ mod trace;
 mod weight;
 
 pub use scope::{Item, Scope};
-pub use substitute::substitute;
+pub use substitute::{Substituted, substitute};

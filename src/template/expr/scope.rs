@@ -1,8 +1,8 @@
 //! What expressions can see, and the value of one expression.
 
 use std::borrow::Cow;
-use std::cell::{Ref, RefCell};
-use std::collections::BTreeMap;
+use std::cell::{Ref, RefCell, RefMut};
+use std::collections::{BTreeMap, HashMap};
 use std::error::Error as _;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,11 +14,12 @@ use serde_json::Value;
 use super::compile::Compiled;
 use super::trace::Trace;
 use super::{functions, weight};
+use crate::model::secret_texts::is_plain_word;
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem, Secrets, SetId, json};
 use crate::template::files::AllowedPaths;
 use crate::template::limits::{self, Budget};
-use crate::template::read::Node;
+use crate::template::masked::Masked;
 use crate::template::vars::Variables;
 
 /// A shorter line of a secret, such as `}` or `port: 1`, is in many a text that is none.
@@ -28,6 +29,7 @@ const SHORTEST_SECRET_LINE: usize = 8;
 #[derive(Clone, Debug)]
 pub struct Item {
     value: Jinja,
+    /// All of it is secret. A map with some secret values notices by itself when one is read.
     secret: bool,
 }
 
@@ -39,9 +41,11 @@ pub struct Scope<'a> {
     set: Option<&'a SetId>,
     trace: Arc<Trace>,
     secrets: RefCell<Secrets>,
+    /// The keys in variables and items, each with whether only secret variables have it.
+    given_keys: RefCell<HashMap<String, bool>>,
 }
 
-/// `vars`, which notices when a secret is read.
+/// `vars` or an `item`, which notices when a secret is read.
 #[derive(Debug)]
 struct Vars {
     values: BTreeMap<String, (Jinja, bool)>,
@@ -70,12 +74,15 @@ impl<'a> Scope<'a> {
         budget: &'a Arc<Budget>,
     ) -> Self {
         let trace = Arc::<Trace>::default();
-        let (mut values, mut secrets) = (BTreeMap::new(), Secrets::default());
+        let (mut values, mut secrets, mut given_keys) = (BTreeMap::new(), Secrets::default(), HashMap::new());
         for (name, variable) in &variables.by_name {
             let Some(value) = &variable.value else { continue };
             values.insert(name.clone(), (Serde(value).into(), variable.secret));
             if variable.secret {
                 remember(value, &mut secrets);
+            }
+            for key in json::keys(value).into_iter().chain([name.as_str()]) {
+                *given_keys.entry(key.to_owned()).or_insert(true) &= variable.secret && key != name;
             }
         }
         let mut jinja = Environment::new();
@@ -89,12 +96,16 @@ impl<'a> Scope<'a> {
             jinja.add_global("set", Serde(set));
         }
         weight::register(&mut jinja, budget, &trace);
-        Self { jinja, variables, budget, set, trace, secrets: secrets.into() }
+        Self { jinja, variables, budget, set, trace, secrets: secrets.into(), given_keys: given_keys.into() }
     }
 
     /// The secrets so far. No expression can be evaluated while they are borrowed.
     pub fn secrets(&self) -> Ref<'_, Secrets> {
         self.secrets.borrow()
+    }
+
+    pub fn secrets_mut(&self) -> RefMut<'_, Secrets> {
+        self.secrets.borrow_mut()
     }
 
     pub fn add_secret(&self, text: &str) {
@@ -103,10 +114,6 @@ impl<'a> Scope<'a> {
 
     pub fn into_secrets(self) -> Secrets {
         self.secrets.into_inner()
-    }
-
-    pub fn holds_secret(&self, node: &Node) -> bool {
-        texts(&node.to_value()).iter().any(|text| self.secrets().holds_variable(text))
     }
 
     /// Charts indent a text line by line, so each line is a secret of its own.
@@ -119,17 +126,46 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// The items of the list that `node` holds or makes.
-    pub fn items(&self, node: &Node) -> Vec<Item> {
-        let item = |node: &Node| Item { value: Serde(node.to_value()).into(), secret: self.holds_secret(node) };
-        node.items().iter().map(item).collect()
+    pub fn items(&self, list: &Value, masked: Option<&Masked>) -> Vec<Item> {
+        let Some(masked) = masked else {
+            return json::items(list).iter().map(|item| Item { value: Serde(item).into(), secret: false }).collect();
+        };
+        for key in json::keys(list).into_iter().filter(|key| !masked.keys.contains_key(*key)) {
+            self.given_keys.borrow_mut().insert(key.into(), false);
+        }
+        let item = |(item, twin): (&Value, &Value)| {
+            if !item.is_object() || json::entries(item).any(|(key, _)| masked.keys.contains_key(key)) {
+                return Item { value: Serde(item).into(), secret: masked.covers(item, twin) };
+            }
+            let field = |(key, value): (&String, &Value)| {
+                (key.clone(), (Serde(value).into(), masked.covers(value, &twin[key])))
+            };
+            let fields = Vars { values: json::entries(item).map(field).collect(), trace: self.trace.clone() };
+            Item { value: Jinja::from_object(fields), secret: false }
+        };
+        json::items(list).iter().zip(json::items(&masked.value)).map(item).collect()
+    }
+
+    /// The secret keys in the `value` of an expression that read a secret. A plain word in a secret map, such as
+    /// `password`, names a field.
+    pub fn secret_keys(&self, value: &Value, source: &str) -> Vec<String> {
+        let mut found = Vec::new();
+        for key in json::keys(value).into_iter().filter(|key| !source.contains(key)) {
+            match self.given_keys.borrow().get(key) {
+                None => self.add_secret(key),
+                Some(true) if !is_plain_word(key) => {}
+                Some(_) => continue,
+            }
+            found.push(key.into());
+        }
+        found
     }
 
     /// The value of one expression, and whether a secret went into it.
     pub fn evaluate(&self, source: &str, item: Option<&Item>) -> Result<(Value, bool), Problem> {
         let expression = self.compile(source, item)?;
         self.trace.reset();
-        self.trace.read_secret.store(item.is_some_and(|item| item.secret) && source.contains("item"), Relaxed);
+        self.trace.read_secret.store(item.is_some_and(|item| item.secret) && expression.reads_item, Relaxed);
         let result = expression.evaluate(&self.jinja, Jinja::from_pairs(item.map(|item| ("item", item.value.clone()))));
         let secret = self.trace.read_secret.load(Relaxed);
         let result = result.map_err(|error| explain(&error, if secret { None } else { error.detail() }));

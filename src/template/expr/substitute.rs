@@ -1,21 +1,38 @@
 //! Walks a document, and replaces its expressions with their values.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
 use super::functions;
 use super::scan::{self, OPEN, Piece};
 use super::scope::{Item, Scope};
-use crate::model::{Code, Extent, Problem, Secrets, SourceFile};
+use crate::model::secret_texts::is_distinctive;
+use crate::model::{Code, Extent, FieldPath, Problem, Scalar, Secrets, Segment, SourceFile, json};
 use crate::template::field::Errors;
+use crate::template::masked::Masked;
 use crate::template::read::{Content, Entry, Node};
 
-/// Replaces the expressions under `node`, and tells whether all of them worked. One that did not leaves a null.
-pub fn substitute(scope: &Scope, node: &mut Node, item: Option<&Item>, file: &SourceFile, errors: &Errors) -> bool {
+pub struct Substituted {
+    /// Every expression worked. One that did not has left a null.
+    pub complete: bool,
+    /// `None` if no secret went in.
+    pub masked: Option<Masked>,
+}
+
+/// Replaces the expressions under `node`.
+pub fn substitute(
+    scope: &Scope,
+    node: &mut Node,
+    item: Option<&Item>,
+    file: &SourceFile,
+    errors: &Errors,
+) -> Substituted {
     let before = errors.count();
-    Substitution { scope, item, file, errors }.node(node);
-    errors.count() == before && !scope.budget.is_exceeded()
+    let (path, twins, keys) = Default::default();
+    let mut substitution = Substitution { scope, item, file, errors, path, twins, keys };
+    substitution.node(node);
+    Substituted { complete: errors.count() == before && !scope.budget.is_exceeded(), masked: substitution.masked(node) }
 }
 
 struct Substitution<'a> {
@@ -23,35 +40,62 @@ struct Substitution<'a> {
     item: Option<&'a Item>,
     file: &'a SourceFile,
     errors: &'a Errors,
+    /// Of the node at hand.
+    path: FieldPath,
+    /// The masked form of each value that a secret went into.
+    twins: Vec<(FieldPath, Value)>,
+    keys: BTreeMap<String, String>,
 }
 
 impl Substitution<'_> {
-    fn node(&self, node: &mut Node) {
+    fn masked(self, node: &Node) -> Option<Masked> {
+        if self.twins.is_empty() && self.keys.is_empty() {
+            return None;
+        }
+        let mut value = node.to_value();
+        for (path, twin) in self.twins {
+            if let Some(field) = path.get_mut(&mut value) {
+                *field = twin;
+            }
+        }
+        Some(Masked { value, keys: self.keys })
+    }
+
+    fn child(&mut self, segment: Segment, node: &mut Node) {
+        self.path.0.push(segment);
+        self.node(node);
+        self.path.0.pop();
+    }
+
+    fn node(&mut self, node: &mut Node) {
         let bare = matches!(node.content, Content::Bare(_));
         match &mut node.content {
             Content::List(items) => {
-                for item in items {
-                    self.node(item);
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.child(Segment::Index(index), item);
                 }
             }
             Content::Map(entries) => self.entries(entries),
             Content::Bare(text) | Content::Scalar(Value::String(text)) if text.contains(OPEN) => {
-                let value = self.scalar(text, node.extent, |source| bare || scan::asks_for_type(source));
-                *node = Node::from_value(value.unwrap_or_default(), node.extent);
+                let result = self.scalar(text, node.extent, |source| bare || scan::asks_for_type(source));
+                let (value, twin) = result.unwrap_or_default();
+                self.twins.extend(twin.filter(|twin| *twin != value).map(|twin| (self.path.clone(), twin)));
+                *node = Node::from_value(value, node.extent);
             }
             _ => {}
         }
     }
 
-    fn entries(&self, entries: &mut [Entry]) {
+    fn entries(&mut self, entries: &mut [Entry]) {
         let mut renamed = false;
         for entry in entries.iter_mut() {
             if entry.key.contains(OPEN)
-                && let Some(Value::String(key)) = self.scalar(&entry.key, entry.extent(), |_| false)
+                && let Some((Value::String(key), twin)) = self.scalar(&entry.key, entry.extent(), |_| false)
             {
+                self.keys.extend(twin.map(|twin| (key.clone(), json::text(&twin).into())));
                 (entry.key, renamed) = (key, true);
             }
-            self.node(&mut entry.value);
+            self.child(Segment::Key(entry.key.clone()), &mut entry.value);
         }
         if !renamed {
             return;
@@ -69,7 +113,13 @@ impl Substitution<'_> {
         }
     }
 
-    fn scalar(&self, text: &str, extent: Extent, keeps_type: impl Fn(&str) -> bool) -> Option<Value> {
+    /// The value, and its masked form if a secret went into it.
+    fn scalar(
+        &mut self,
+        text: &str,
+        extent: Extent,
+        keeps_type: impl Fn(&str) -> bool,
+    ) -> Option<(Value, Option<Value>)> {
         let Some(pieces) = scan::pieces(text) else {
             let hint = "close it with `}}`, quote a value that holds ` #`, or write `$${{` for a literal `${{`";
             self.report(
@@ -82,20 +132,33 @@ impl Substitution<'_> {
         if let [Piece::Expression { written, source }] = pieces[..]
             && keeps_type(source)
         {
-            return self.evaluate(written, source, extent, Ok).map(|(value, _)| value);
+            let (value, secret) = self.evaluate(written, source, extent, Ok)?;
+            if !secret {
+                return Some((value, None));
+            }
+            self.keys.extend(self.scope.secret_keys(&value, source).into_iter().map(|key| (key, Secrets::MASK.into())));
+            return Some((value.clone(), Some(masked_whole(value))));
         }
         let texts = pieces.into_iter().map(|piece| match piece {
             Piece::Text(text) => Some((text.to_owned(), false)),
-            Piece::Expression { written, source } => self.evaluate(written, source, extent, functions::to_text),
+            Piece::Expression { written, source } => {
+                let convert = |value: Value| Ok((value.is_boolean(), functions::to_text(value)?));
+                let ((is_boolean, text), secret) = self.evaluate(written, source, extent, convert)?;
+                Some((text, secret && !is_boolean))
+            }
         });
         // Collected twice, so that one failure does not hide the next.
         let texts = texts.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?;
         let whole: String = texts.iter().map(|(text, _)| text.as_str()).collect();
-        // A short secret cannot be found again inside a longer word, so the whole text is hidden.
-        if texts.len() > 1 && texts.iter().any(|(text, secret)| *secret && !Secrets::is_distinctive(text)) {
+        if whole.is_empty() || texts.iter().all(|(_, secret)| !secret) {
+            return Some((whole.into(), None));
+        }
+        // A short secret cannot be found again inside a longer word, so messages hide the whole text.
+        if texts.len() > 1 && texts.iter().any(|(text, secret)| *secret && !is_distinctive(text)) {
             self.scope.add_secret(&whole);
         }
-        Some(whole.into())
+        let shown: String = texts.into_iter().map(|(text, secret)| if secret { mask(&text) } else { text }).collect();
+        Some((whole.into(), Some(shown.into())))
     }
 
     fn evaluate<T>(
@@ -119,4 +182,18 @@ impl Substitution<'_> {
         let extent = start.map_or(scalar, |start| Extent::new(start, start + written.len()));
         self.errors.push(if problem.location.is_some() { problem } else { problem.at(self.file.locate(extent)) });
     }
+}
+
+/// A boolean or an empty text, such as an optional secret that is not set, has nothing to hide.
+fn masked_whole(mut value: Value) -> Value {
+    for scalar in Scalar::values_in(&mut value) {
+        if !scalar.is_boolean() && *scalar != "" {
+            *scalar = mask(&json::scalar_text(scalar).unwrap_or_default()).into();
+        }
+    }
+    value
+}
+
+fn mask(text: &str) -> String {
+    Secrets::mask_lines(text, std::iter::once(0..text.len()).collect())
 }

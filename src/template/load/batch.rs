@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::loader::{Expressions, Loader};
+use super::search::{Others, OutputSearch};
+use crate::model::secret_texts::Search;
 use crate::model::{Code, Location, Problem, Secrets};
 use crate::template::files::{self, Found};
 use crate::template::header::{self, Header};
@@ -54,14 +56,21 @@ impl Loader<'_> {
                     None => continue,
                 },
             };
-            let expressions = match request.found {
-                Found::File(_) => &request.expressions,
-                Found::Kustomization(_) => &Expressions::Kept,
-            };
             match result.and_then(|parsed| refuse_header(parsed, header)) {
-                Ok(parsed) => self.file(parsed, expressions),
+                Ok(parsed) if matches!(request.found, Found::Kustomization(_)) => self.kustomization(parsed),
+                Ok(parsed) => self.file(parsed, &request.expressions),
                 Err(problem) => self.errors.push(request.locate(problem)),
             }
+        }
+    }
+
+    /// kustomize is given no secret, but its generators may read the same one from a file or the environment.
+    fn kustomization(&mut self, parsed: Parsed) {
+        for mut object in self.objects(parsed, &Expressions::Kept) {
+            let secrets = self.scope.secrets();
+            object.masked =
+                OutputSearch::new(&secrets, Search::Certain).object(&object.manifest.body, Others::default());
+            self.objects.push(object);
         }
     }
 }

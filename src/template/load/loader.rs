@@ -1,11 +1,14 @@
 //! Turns parsed documents into the objects of the set.
 
-use crate::model::{Code, FieldPath, Manifest, Problem, SetId};
-use crate::template::expr::{Item, Scope, substitute};
+use serde_json::Value;
+
+use crate::model::{Code, FieldPath, Problem, SetId};
+use crate::template::expr::{Item, Scope, Substituted, substitute};
 use crate::template::field::Errors;
 use crate::template::files::AllowedPaths;
 use crate::template::helm::ChartCluster;
 use crate::template::limits::{self, Budget};
+use crate::template::masked::{Masked, Object};
 use crate::template::objects;
 use crate::template::read::Parsed;
 
@@ -16,7 +19,7 @@ pub struct Loader<'a> {
     pub allowed: &'a AllowedPaths,
     pub budget: &'a Budget,
     pub errors: &'a Errors,
-    pub manifests: Vec<Manifest>,
+    pub objects: Vec<Object>,
     pub warnings: Vec<Problem>,
 }
 
@@ -30,40 +33,46 @@ pub enum Expressions {
 impl Loader<'_> {
     /// Adds the objects of a file.
     pub fn file(&mut self, parsed: Parsed, expressions: &Expressions) {
-        let manifests = self.objects(parsed, expressions);
-        self.manifests.extend(manifests);
+        let objects = self.objects(parsed, expressions);
+        self.objects.extend(objects);
     }
 
-    pub(super) fn objects(&mut self, parsed: Parsed, expressions: &Expressions) -> Vec<Manifest> {
+    pub(super) fn objects(&mut self, parsed: Parsed, expressions: &Expressions) -> Vec<Object> {
         let Parsed { file, documents, errors, warnings } = parsed;
         self.errors.extend(errors);
         self.warnings.extend(warnings);
-        let mut manifests = Vec::new();
+        let mut accepted = Vec::new();
         for mut document in documents {
             if self.budget.is_exceeded() {
                 break;
             }
-            let mut complete = true;
+            let (mut complete, mut masked) = (true, None);
             if let Expressions::Evaluated(item) = expressions {
-                complete = substitute(self.scope, &mut document, item.as_ref(), &file, self.errors);
+                Substituted { complete, masked } =
+                    substitute(self.scope, &mut document, item.as_ref(), &file, self.errors);
                 if document.size().depth > limits::DEPTH {
                     self.errors.push(limits::too_deep().at(file.locate(document.extent)));
                     continue;
                 }
             }
             let (body, origin) = document.split(&file);
-            objects::flatten(body, origin, &mut |found| match found {
-                Ok(manifest) => manifests.extend(self.accept(manifest)),
+            let twin = masked.as_ref().map_or(&Value::Null, |masked| &masked.value);
+            objects::flatten(body, twin, origin, &mut |found| match found {
+                Ok((manifest, twin)) => {
+                    let masked = masked.as_ref().map(|all| Masked { value: twin.clone(), keys: all.keys.clone() });
+                    accepted.extend(self.accept(Object { manifest, masked }));
+                }
                 Err(problem) if complete => self.errors.push(problem),
                 // An expression that failed has been reported, and the null that it left is no second mistake.
                 Err(_) => {}
             });
         }
-        manifests
+        accepted
     }
 
     /// The object, unless it is past the limit or a hook that is never run.
-    fn accept(&mut self, manifest: Manifest) -> Option<Manifest> {
+    fn accept(&mut self, object: Object) -> Option<Object> {
+        let manifest = &object.manifest;
         if self.budget.is_exceeded() {
             return None;
         }
@@ -71,7 +80,8 @@ impl Loader<'_> {
             self.errors.push(problem.at(manifest.locate(&FieldPath::root())));
             return None;
         }
-        let Some(hooks) = objects::unsupported_hooks(&manifest) else { return Some(manifest) };
+        let Some(hooks) = objects::unsupported_hooks(manifest) else { return Some(object) };
+        self.scope.secrets_mut().add_all(&object.names());
         let message =
             format!("{} {} is left out: kubeplan does not run {hooks} hooks", manifest.gvk.kind, manifest.name);
         self.warnings.push(Problem::new(Code::UnsupportedHook, message).object(&manifest.id()));

@@ -4,5 +4,6 @@ mod batch;
 mod chart;
 mod include;
 mod loader;
+mod search;
 
 pub use loader::{Expressions, Loader};

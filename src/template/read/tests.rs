@@ -26,8 +26,8 @@ fn objects_of(bytes: Vec<u8>) -> Result<Vec<Value>, Problem> {
     let Parsed { file, documents, errors, .. } = read(bytes);
     let mut found: Vec<_> = errors.into_iter().map(Err).collect();
     for (body, origin) in documents.into_iter().map(|document| document.split(&file)) {
-        objects::flatten(body, origin, &mut |manifest| {
-            found.push(manifest.map(|it| json!({"kind": it.gvk.kind, "name": it.name, "spec": it.body["spec"]})));
+        objects::flatten(body, &Value::Null, origin, &mut |manifest| {
+            found.push(manifest.map(|(it, _)| json!({"kind": it.gvk.kind, "name": it.name, "spec": it.body["spec"]})));
         });
     }
     found.into_iter().collect()

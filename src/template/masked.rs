@@ -1,0 +1,103 @@
+//! Follows secrets from the expressions that read them to the fields where they end up.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::model::secret_texts::Search;
+use crate::model::{Code, FieldPath, Manifest, Problem, Scalar, SecretField, SecretPlaces, Secrets, json};
+
+/// The twin of a value that holds secrets. It has the same shape and keys, so whatever moves a field of the one can
+/// move the same field of the other.
+#[derive(Clone, Debug, Default)]
+pub struct Masked {
+    /// Each secret scalar is text here, with masks for its secret parts.
+    pub value: Value,
+    /// The keys that are secret, each with what is shown in its place.
+    pub keys: BTreeMap<String, String>,
+}
+
+impl Masked {
+    /// Whether there is a secret in `real`, a part of the value whose twin is `twin`.
+    pub fn covers(&self, real: &Value, twin: &Value) -> bool {
+        real != twin || json::keys(real).iter().any(|key| self.keys.contains_key(*key))
+    }
+}
+
+/// An object on its way through the template.
+pub struct Object {
+    pub manifest: Manifest,
+    /// `None` while no secret has gone into it.
+    pub masked: Option<Masked>,
+}
+
+impl Object {
+    /// The names of this object that hold a secret.
+    pub fn names(&self) -> Secrets {
+        let mut names = Secrets::default();
+        for (_, name, shown) in self.secret_names() {
+            names.add_name(name, shown);
+        }
+        names
+    }
+
+    fn secret_names(&self) -> Vec<(FieldPath, &str, &str)> {
+        let name = |keys: &[&str]| {
+            let name = json::at(&self.manifest.body, keys).as_str()?;
+            let shown = json::at(&self.masked.as_ref()?.value, keys).as_str()?;
+            (name != shown).then(|| (FieldPath::of(keys), name, shown))
+        };
+        [&["metadata", "name"][..], &["metadata", "namespace"], &["kind"]].into_iter().filter_map(name).collect()
+    }
+
+    /// Tells `secrets` where they are in this object. Returns a warning if one is in its name.
+    pub fn record(&self, default_namespace: &str, secrets: &mut Secrets) -> Option<Problem> {
+        let (manifest, masked) = (&self.manifest, self.masked.as_ref()?);
+        let places = places(manifest, masked, secrets);
+        secrets.add_places(&manifest.body, manifest.namespace.as_deref().unwrap_or(default_namespace), places);
+        secrets.add_all(&self.names());
+        let (path, ..) = self.secret_names().into_iter().next()?;
+        let warning = public_name(&format!("`{path}` of {}", manifest.id()));
+        Some(warning.object(&manifest.id()).at(manifest.locate(&path)))
+    }
+}
+
+pub fn public_name(place: &str) -> Problem {
+    Problem::new(Code::SecretExposed, format!("{place} holds a secret, but names are public"))
+        .hint("they show in lists, events, logs and saved plans: make the name from a variable that is not secret")
+}
+
+fn places(manifest: &Manifest, masked: &Masked, secrets: &Secrets) -> SecretPlaces {
+    let mut places = SecretPlaces::default();
+    let mut shown = Vec::new();
+    pair(&manifest.body, &masked.value, &mut shown);
+    for (Scalar { field, text, .. }, shown) in Scalar::all_in(&manifest.body).into_iter().zip(shown) {
+        if let Some(shown) = shown {
+            places.fields.insert(field, SecretField { text, shown: shown.into() });
+        } else {
+            places.public.insert(field);
+        }
+    }
+    let is_secret = manifest.gvk.group_kind().is_secret();
+    for (key, shown) in json::keys(&manifest.body).into_iter().filter_map(|key| masked.keys.get_key_value(key)) {
+        // A Secret's keys say which of its values change, also when they come from a secret map.
+        let names_a_value = is_secret && ["data", "stringData"].iter().any(|map| manifest.body[map].get(key).is_some());
+        if !names_a_value || secrets.holds_variable(key, Search::Possible) {
+            places.keys.insert(key.clone(), shown.clone());
+        }
+    }
+    places
+}
+
+/// For each scalar of `real` in order, its twin if that is masked.
+fn pair<'a>(real: &Value, twin: &'a Value, found: &mut Vec<Option<&'a str>>) {
+    if json::scalar_text(real).is_some() {
+        return found.push(twin.as_str().filter(|shown| twin != real && shown.contains(Secrets::MASK)));
+    }
+    for (index, item) in json::items(real).iter().enumerate() {
+        pair(item, &twin[index], found);
+    }
+    for (key, child) in json::entries(real) {
+        pair(child, &twin[key], found);
+    }
+}

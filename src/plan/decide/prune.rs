@@ -1,6 +1,6 @@
 //! Pruning: a member that the template no longer has is destroyed, or released.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::state::State;
 use super::verdict::Draft;
@@ -65,7 +65,9 @@ fn dry_run(state: &State, Found { target, live }: &Found, answers: &Answers) -> 
     }
     match error.dead_webhook().and_then(|name| state.webhooks.get(name)) {
         Some(configuration) if state.deletes(configuration) => Ok(DryRun::BlockedBy(configuration.clone())),
-        None if !error.is_denied() => Err(error.scrubbed(inputs.secrets).problem_with("delete", &live.id).into()),
+        None if !error.is_denied() => {
+            Err(error.scrubbed(inputs.secrets).problem_with("delete", &live.id).without_secrets_of(Some(live)).into())
+        }
         _ => Ok(DryRun::RefusedForNow(inputs.secrets.scrub(error.message()))),
     }
 }
@@ -110,7 +112,7 @@ fn destroy(state: &State, Found { target, live }: &Found, notes: Vec<Note>, impa
     let mut change = Change { notes, ..Change::new(Action::Destroy, target) };
     let mut body = ssa::content(live, target);
     if state.inputs.options.bodies {
-        change.delta = Some(diff::delta(body.clone(), Value::Null, state.inputs.secrets));
+        change.delta = Some(diff::removal(body.clone(), &ssa::applied(live), state.inputs.secrets));
     }
     // Controllers churn metadata and scale; the rest is what the reviewer agreed to lose.
     let marks = json!({"kind": body["kind"], "metadata": json::remove(&mut body, &["metadata"])});

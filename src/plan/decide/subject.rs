@@ -75,7 +75,8 @@ impl<'a> Subject<'a> {
             let hint = "add its Namespace to the template, or create it first";
             return problem.object(&ObjectId::of_namespace(name)).hint(hint).into();
         }
-        self.desired.locate(error.scrubbed(self.inputs.secrets).problem_with(verb, self.id()), &error.field()).into()
+        let problem = error.scrubbed(self.inputs.secrets).problem_with(verb, self.id());
+        self.desired.locate(problem.without_secrets_of(self.inputs.observed.live(self.id())), &error.field()).into()
     }
 
     pub fn apply(&self, prior: Prior, grace: Grace) -> Apply {

@@ -140,7 +140,8 @@ fn draft(
     }
     let Proposal { body, takeover, hands_over_replicas, .. } = proposal;
     let mut change = Change { checked, ..Change::new(Action::Update, target) };
-    change.drift = ssa::drift(live, &before, &after, &takeover);
+    change.drift =
+        diff::mask_drift(ssa::drift(live, &before, &after, &takeover), &before, &after, subject.inputs.secrets);
     if before == after {
         change.notes.push(Note::ManagedFieldsLost);
     }

@@ -15,6 +15,7 @@ mod pruning;
 mod readiness;
 mod replacing;
 mod runs;
+mod secret_paths;
 mod secrets;
 mod settling;
 mod shortcut;

@@ -146,3 +146,69 @@ fn a_secret_variable_in_a_name_is_masked_in_the_object_of_an_error() {
         hides(output, &["hunter2"]).error(code, masked);
     }
 }
+
+fn with_password() -> Value {
+    object("kubeplan.dev/v1", "Template", "shop", json!({"spec": {"vars": {"password": {"secret": true}}}}))
+}
+
+#[test]
+fn a_common_word_is_masked_only_where_it_went() {
+    let t = Test::new();
+    let env = json!([{"name": "URL", "value": "postgres://u:${{ vars.password }}@db"}, {"name": "P", "value": "${{ vars.password }}"}]);
+    let objects = [with_password(), deployment("postgres", 0, json!({"image": "postgres:16", "env": env}))];
+    for word in ["create", "add", "postgres"] {
+        let report = t.sync(&objects, &format!("-d -v -o json --var password={word}")).succeeds().json();
+        let change = &report["changes"][0];
+        assert_eq!([&change["action"], &change["name"]], ["create", "postgres"]);
+        assert_eq!(report["warnings"], json!([]));
+    }
+    let created = t.sync(&objects, "-v --var password=postgres").succeeds().prints("postgres://u:(secret)@db");
+    for output in [created, t.run("delete --name shop -d -v").succeeds()] {
+        output.prints("$NS/postgres").prints("image: postgres:16").prints("app: postgres").omits("value: postgres\n");
+    }
+}
+
+#[test]
+fn a_chart_shows_a_name_that_equals_its_password() {
+    let t = Test::new();
+    t.write("chart/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}");
+    let data = json!({"image": "postgres:16", "url": "postgres://u:{{ .Values.password }}@db"});
+    t.write("chart/templates/all.yaml", config("postgres", data).to_string());
+    let include = json!([{"helm": {"chart": "chart", "values": {"password": "${{ vars.password }}"}}}]);
+    let output =
+        t.sync(&[with_password().with(json!({"spec": {"include": include}}))], "-d -v --var password=postgres");
+    output.succeeds().prints("$NS/postgres").prints("postgres:16").prints("postgres://u:(secret)@db").omits("warning");
+    t.run("validate -f app.yaml --var password=postgres").succeeds().omits("warning");
+}
+
+#[test]
+fn a_secret_in_a_name_gets_a_warning() {
+    let t = Test::new();
+    let output = t.sync(&[with_password(), note("db-${{ vars.password }}")], "-v -o json --var password=hunter2");
+    hides(output.succeeds(), &["hunter2"]).warning("secret-exposed", "ConfigMap db-(secret)").says("names are public");
+}
+
+#[test]
+fn a_rotated_key_shows_as_a_change_and_drift_does_not_name_it() {
+    let t = Test::new();
+    let objects = [with_password(), config("keys", json!({"${{ vars.password }}": "admin", "plain": "text"}))];
+    t.sync(&objects, "--var password=first-key").succeeds();
+    assert!(!t.get("ConfigMap/keys")["metadata"]["annotations"].to_string().contains("first-key"));
+    t.as_manager("editor").patch("ConfigMap/keys", json!({"data": {"first-key": "root"}}));
+    hides(t.sync(&objects, "--var password=first-key").succeeds(), &["first-key"]).prints("undoes an edit by editor");
+    let output = hides(t.sync(&objects, "--var password=second-key").succeeds(), &["first-key", "second-key"]);
+    output.prints(r#"-  "(old secret)": admin"#).prints(r#"+  "(new secret)": admin"#);
+    hides(t.run("export --name shop").succeeds(), &["second-key"]).prints("plain: text").prints("vars.keys_key");
+}
+
+#[test]
+fn a_webhook_that_echoes_the_old_object_is_masked() {
+    let t = Test::new();
+    let objects = [with_password(), config("c", json!({"a": "${{ vars.password }}"}))];
+    t.sync(&objects, "--var password=first-value").succeeds();
+    let server = t.webhook(|request| Verdict::Deny(format!("was: {}", request["oldObject"]["data"])));
+    t.create(webhook("Validating", server.client_config(), &["configmaps"]));
+    let change = || t.sync(&objects, "-d --var password=second-value");
+    eventually("the webhook is called", || change().code == 1);
+    hides(change().fails(), &["first-value"]).says(r#"was: {"a":"(secret)"}"#);
+}

@@ -10,7 +10,7 @@ use super::session::{ClusterFlags, Session};
 use super::subject::Subject;
 use super::template_flags::TemplateFlags;
 use crate::model::words::some_of;
-use crate::model::{Code, Problem, Problems, Secrets, SetId};
+use crate::model::{Code, KindNames, Problem, Problems, Secrets, SetId};
 use crate::output::{Progress, Report, Ui, status};
 use crate::plan::{DesiredObjects, Observed};
 use crate::status::{Row, Survey, resolve};
@@ -60,9 +60,11 @@ async fn show(args: &Args, subject: Subject, session: &Session, set: SetId, ui: 
     let settings = Settings { wait: args.wait, ..args.cluster.settings() };
     let mut context = RunContext::new(session.cluster.clone(), set.clone(), settings, progress.listener());
     context.secrets = secrets_of(&observed).into();
+    let names = KindNames::among(observed.labelled.keys().chain(desired.iter().map(|it| it.id())).map(|id| &id.kind));
+    progress.use_names(&names);
     let survey = Survey::take(&session.cluster, observed, &desired).await;
-    let status =
-        Status { session, ui, progress, context, report: Report { set: Some(set), ..session.report() }, desired };
+    let report = Report { set: Some(set), names, ..session.report() };
+    let status = Status { session, ui, progress, context, report, desired };
     if args.wait {
         return status.wait(survey).await;
     }

@@ -1,16 +1,21 @@
 //! Aggregated discovery: every kind in two requests, sent side by side.
 
+use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures::future::try_join_all;
 use kube::core::discovery::v2::{
     ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscovery, APIGroupDiscoveryList, APIResourceDiscovery,
 };
 use serde_json::Value;
+use tokio::time::{Instant, sleep};
 
 use super::handle::Cluster;
 use super::request::Request;
 use super::verbs::malformed;
-use crate::model::{ApiError, Discovery, Gvk, Resource};
+use crate::kinds::crd;
+use crate::model::{ApiError, Completeness, Discovery, GroupKind, Gvk, Live, Query, Resource, Target};
 
 impl Cluster {
     /// The last answer, which all runs on this cluster share. Only the first to ask makes the requests.
@@ -20,6 +25,17 @@ impl Cluster {
             Some(discovery) => Ok(discovery.clone()),
             None => Ok(cache.insert(self.discover().await?).clone()),
         }
+    }
+
+    /// Like [`Cluster::cached_discovery`], for a caller that must not take a kind that is missing for one that is gone.
+    pub async fn complete_discovery(&self) -> Result<Discovery, ApiError> {
+        let mut cache = self.shared.discovery.lock().await;
+        let discovery = match cache.clone() {
+            Some(discovery) if discovery.completeness != Completeness::Unchecked => return Ok(discovery),
+            Some(discovery) => discovery,
+            None => self.discover().await?,
+        };
+        Ok(cache.insert(self.complete(discovery).await?).clone())
     }
 
     /// For when the cluster's kinds may have changed.
@@ -32,6 +48,7 @@ impl Cluster {
         let mut discovery = Discovery::default();
         for group in core.into_iter().chain(named) {
             let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+            discovery.groups.insert(name.clone());
             for served in group.versions {
                 if served.freshness.as_deref() == Some("Stale") {
                     discovery.stale_groups.insert(name.clone());
@@ -42,6 +59,58 @@ impl Cluster {
             }
         }
         Ok(discovery)
+    }
+
+    /// A server that has just started omits kinds, but its CRDs and APIServices come straight from storage. For a user
+    /// who may not list those, discovery is complete once the server says that it is ready.
+    async fn complete(&self, mut discovery: Discovery) -> Result<Discovery, ApiError> {
+        let (crds, api_services) =
+            tokio::try_join!(self.list_if_allowed(Resource::crds()), self.list_if_allowed(Resource::api_services()))?;
+        if crds.is_none() || api_services.is_none() {
+            self.await_ready().await?;
+            discovery = self.discover().await?;
+        }
+        for api_service in api_services.iter().flatten().filter(|api_service| !crd::is_for_crds(api_service)) {
+            let missing = crd::served_group(&api_service.id).filter(|group| !discovery.groups.contains(*group));
+            discovery.stale_groups.extend(missing.map(String::from));
+        }
+        let served: HashSet<_> = discovery.resources.iter().map(|resource| resource.crd_name()).collect();
+        let mut missing = Vec::new();
+        for crd in crds.iter().flatten().filter(|crd| !served.contains(&crd.id.name)) {
+            missing.push(Query::only(&Target::new(&Resource::crds(), None, &crd.id.name)));
+        }
+        let missing = try_join_all(missing.iter().map(|query| self.list(query))).await?;
+        for crd in missing.iter().flatten().map(Live::body).filter(crd::is_established) {
+            let resources = Resource::defined_by(&crd);
+            if resources.is_empty() {
+                discovery.unserved_kinds.insert(GroupKind::defined_by(&crd));
+            }
+            discovery.resources.extend(resources);
+        }
+        discovery.completeness = if crds.is_some() { Completeness::AllKinds } else { Completeness::ServedKinds };
+        Ok(discovery)
+    }
+
+    async fn list_if_allowed(&self, resource: Arc<Resource>) -> Result<Option<Vec<Live>>, ApiError> {
+        match self.list(&Query::new(&resource, None).metadata_only()).await {
+            Err(error) if error.status() == Some(403) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    async fn await_ready(&self) -> Result<(), ApiError> {
+        let deadline = Instant::now() + self.retry_timeout;
+        let not_ready = ApiError::Unreachable("the API server does not report that it is ready".into());
+        loop {
+            match self.fetch(&Request::get("/readyz")).await {
+                Err(error) if error.status() == Some(500) => self.shared.server.announce_retry(&not_ready),
+                result => return result.map(drop),
+            }
+            if Instant::now() >= deadline {
+                return Err(not_ready);
+            }
+            self.unless_stopped(sleep(Duration::from_millis(250))).await?;
+        }
     }
 
     async fn groups(&self, root: &str) -> Result<Vec<APIGroupDiscovery>, ApiError> {

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::handle::Cluster;
 use super::request::{Mode, Request};
 use super::retry::Attempts;
-use crate::model::{ApiError, Gvk, Live, MANAGER, Query, Target, json, kind};
+use crate::kinds::crd;
+use crate::model::{ApiError, Gvk, Live, MANAGER, Query, Resource, Target, json, kind};
 
 const PAGE_SIZE: &str = "1000";
 
@@ -67,12 +68,12 @@ struct PageMetadata {
 impl Cluster {
     /// `None` if the object does not exist.
     pub async fn get(&self, target: &Target) -> Result<Option<Live>, ApiError> {
-        absent_if_not_found(self.object(target, Request::object(target)).await)
+        self.object_if_any(target, Request::object(target)).await
     }
 
     /// Like [`Cluster::get`], without fetching anything but metadata.
     pub async fn get_metadata(&self, target: &Target) -> Result<Option<Live>, ApiError> {
-        absent_if_not_found(self.object(target, Request::object(target).metadata_only()).await)
+        self.object_if_any(target, Request::object(target).metadata_only()).await
     }
 
     pub async fn list(&self, query: &Query) -> Result<Vec<Live>, ApiError> {
@@ -151,7 +152,31 @@ impl Cluster {
             "dryRun": if mode == Mode::DryRun { &["All"][..] } else { &[] },
         });
         let request = Request::object(target).send(Method::DELETE, "application/json", options.to_string(), mode);
-        Ok(absent_if_not_found(self.object(target, request).await)?.filter(Live::is_terminating))
+        Ok(self.object_if_any(target, request).await?.filter(Live::is_terminating))
+    }
+
+    /// Passes on `error` unless it proves absence. A 404 that names no object also comes from a proxy that has lost its
+    /// backend, and for a version that is no longer served. It proves absence only if the kind has no CRD either.
+    pub(super) async fn confirm_absence(&self, resource: &Resource, error: ApiError) -> Result<(), ApiError> {
+        if error.is_object_not_found() {
+            return Ok(());
+        }
+        if !error.is_not_found() || resource.gvk.group_kind().is_built_in() {
+            return Err(error);
+        }
+        let definition = Target::new(&Resource::crds(), None, &resource.crd_name());
+        match self.object(&definition, Request::object(&definition)).await {
+            Ok(definition) if !crd::is_established(&definition.body()) => Ok(()),
+            Err(missing) if missing.is_object_not_found() => Ok(()),
+            _ => Err(error),
+        }
+    }
+
+    async fn object_if_any(&self, target: &Target, request: Request) -> Result<Option<Live>, ApiError> {
+        match self.object(target, request).await {
+            Ok(live) => Ok(Some(live)),
+            Err(error) => self.confirm_absence(&target.resource, error).await.map(|()| None),
+        }
     }
 
     async fn object(&self, target: &Target, request: Request) -> Result<Live, ApiError> {
@@ -162,10 +187,6 @@ impl Cluster {
 fn with_options(request: Request, manager: &str, write: Write, validation: Option<&str>) -> Request {
     let request = request.parameter("fieldManager", manager).optional("fieldValidation", validation);
     if write.metadata_only { request.metadata_only() } else { request }
-}
-
-fn absent_if_not_found(result: Result<Live, ApiError>) -> Result<Option<Live>, ApiError> {
-    result.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
 }
 
 fn parse(gvk: &Gvk, body: &[u8]) -> Result<Live, ApiError> {

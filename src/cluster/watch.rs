@@ -139,9 +139,9 @@ impl Watcher {
                 self.version = Some(version);
                 objects
             }
-            // The kind went with its CRD.
-            Err(error) if error.is_not_found() && self.attempts == Attempts::UntilTimeout => Vec::new(),
-            Err(error) => return Err(error),
+            Err(error) if self.attempts == Attempts::One => return Err(error),
+            // The kind may have gone with its CRD.
+            Err(error) => self.cluster.confirm_absence(&self.query.resource, error).await.map(|()| Vec::new())?,
         };
         self.emit(Ok(WatchEvent::All(objects)));
         Ok(())

@@ -1,7 +1,17 @@
-//! Namespaces and CRDs, whose delete takes other objects with it.
+//! Deletes that take other objects with them, as those of Namespaces and CRDs do.
 
-use crate::model::kind::EVENT;
+use crate::model::kind::{
+    CONTROLLER_REVISION, CSI_STORAGE_CAPACITY, ENDPOINT_SLICE, ENDPOINTS, EVENT, POD, REPLICA_SET,
+};
 use crate::model::{Discovery, GroupKind, Live, ObjectId, Query};
+
+/// Whether Kubernetes itself makes and replaces objects of this kind all the time, so that losing one loses nothing.
+pub fn is_disposable(kind: &GroupKind) -> bool {
+    matches!(
+        kind.to_ref(),
+        POD | REPLICA_SET | CONTROLLER_REVISION | ENDPOINTS | ENDPOINT_SLICE | EVENT | CSI_STORAGE_CAPACITY
+    )
+}
 
 pub fn cascades_on_delete(kind: &GroupKind) -> bool {
     kind.is_namespace() || kind.is_crd()
@@ -31,18 +41,10 @@ impl Contents {
             Self::OfKind(kind) => id.kind == *kind,
         }
     }
+}
 
-    /// The lists that show all of it, Events aside.
-    pub fn queries(&self, discovery: &Discovery) -> Vec<Query> {
-        match self {
-            Self::InNamespace(name) => {
-                let resources = discovery.namespace_contents().into_iter();
-                let resources = resources.filter(|resource| resource.gvk.group_kind() != EVENT);
-                resources.map(|resource| Query::new(resource, Some(name)).metadata_only()).collect()
-            }
-            Self::OfKind(kind) => {
-                Vec::from_iter(discovery.preferred(kind).map(|resource| Query::new(resource, None).metadata_only()))
-            }
-        }
-    }
+/// The lists that show all that a namespace holds, Events aside.
+pub fn namespace_queries(name: &str, discovery: &Discovery) -> Vec<Query> {
+    let resources = discovery.namespace_contents().into_iter().filter(|resource| resource.gvk.group_kind() != EVENT);
+    resources.map(|resource| Query::new(resource, Some(name)).metadata_only()).collect()
 }

@@ -2,11 +2,21 @@
 
 use serde_json::Value;
 
-use crate::model::{ObjectId, json};
+use crate::model::{Live, ObjectId, json};
 
 /// The group that a CRD or an APIService serves, which its name ends with.
 pub fn served_group(id: &ObjectId) -> Option<&str> {
     id.name.split_once('.').map(|(_, group)| group)
+}
+
+/// Only then can a CRD have instances.
+pub fn is_established(crd: &Value) -> bool {
+    json::items(&crd["status"]["conditions"]).iter().any(|it| it["type"] == "Established" && it["status"] == "True")
+}
+
+/// Whether Kubernetes made this APIService for the group of a CRD.
+pub fn is_for_crds(api_service: &Live) -> bool {
+    api_service.label("kube-aggregator.kubernetes.io/automanaged") == Some("true")
 }
 
 /// The validation rules of a CRD that compare a field with its old value.

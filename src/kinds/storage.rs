@@ -1,9 +1,11 @@
 //! PVCs and PVs, and the PVCs that a StatefulSet makes.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 use crate::model::kind::{PV, PVC, STATEFUL_SET};
-use crate::model::{GroupKind, Live, ObjectId, json};
+use crate::model::{GroupKind, ObjectId, json};
 
 pub fn is_pvc_or_pv(kind: &GroupKind) -> bool {
     matches!(kind.to_ref(), PVC | PV)
@@ -16,19 +18,41 @@ pub fn pvc_prefixes(stateful_set: &Value) -> Vec<String> {
     templates.iter().map(|template| format!("{}-{name}", json::text(&template["metadata"]["name"]))).collect()
 }
 
-/// The name of a PVC without its ordinal, if a StatefulSet may have made it.
-pub fn pvc_prefix(id: &ObjectId) -> Option<&str> {
-    let (prefix, ordinal) = id.name.rsplit_once('-')?;
-    (id.kind == PVC && ordinal.parse::<u32>().is_ok()).then_some(prefix)
+/// The name of a PVC without its ordinal, and that ordinal, if a StatefulSet may have made it.
+pub fn split_pvc_name(id: &ObjectId) -> Option<(&str, u64)> {
+    let (prefix, digits) = id.name.rsplit_once('-').filter(|_| id.kind == PVC)?;
+    let ordinal = digits.parse::<u64>().ok()?;
+    (ordinal.to_string() == digits).then_some((prefix, ordinal))
 }
 
-/// The prefixes of the PVCs that go with this object, if it is a StatefulSet whose retention policy says so.
-pub fn pvcs_deleted_with(live: &Live) -> Option<Vec<String>> {
-    if live.id.kind != STATEFUL_SET {
-        return None;
-    }
-    let body = live.body();
-    let prefixes = pvc_prefixes(&body);
-    let deletes = body["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete";
-    (deletes && !prefixes.is_empty()).then_some(prefixes)
+/// The ordinal of a PVC that has the name of one of this StatefulSet's.
+pub fn ordinal_in(stateful_set: &Value, pvc: &ObjectId) -> Option<u64> {
+    let (prefix, ordinal) = split_pvc_name(pvc)?;
+    let is_beside = stateful_set["metadata"]["namespace"].as_str() == pvc.namespace.as_deref();
+    (is_beside && pvc_prefixes(stateful_set).iter().any(|own| own == prefix)).then_some(ordinal)
+}
+
+/// The ordinals of the Pods that a StatefulSet asks for.
+pub fn ordinals(stateful_set: &Value) -> Range<u64> {
+    let spec = &stateful_set["spec"];
+    let start = spec["ordinals"]["start"].as_u64().unwrap_or(0);
+    start..start.saturating_add(spec["replicas"].as_u64().unwrap_or(1))
+}
+
+/// The two halves of a StatefulSet's `persistentVolumeClaimRetentionPolicy`.
+#[derive(Clone, Copy)]
+pub enum When {
+    Deleted,
+    Scaled,
+}
+
+/// Whether `object` is a StatefulSet that has PVCs, and deletes them on this occasion.
+pub fn deletes_pvcs(object: &Value, when: When) -> bool {
+    let field = match when {
+        When::Deleted => "whenDeleted",
+        When::Scaled => "whenScaled",
+    };
+    object["spec"]["persistentVolumeClaimRetentionPolicy"][field] == "Delete"
+        && GroupKind::of(object) == STATEFUL_SET
+        && !pvc_prefixes(object).is_empty()
 }

@@ -60,6 +60,43 @@ pub fn can_complete(kind: &GroupKind) -> bool {
     matches!(kind.to_ref(), JOB | POD)
 }
 
+/// Whether a Job or a Pod has succeeded or failed.
+pub fn has_finished(kind: &GroupKind, body: &Value) -> bool {
+    let is_end = |it: &Value| matches!(json::text(&it["type"]), "Complete" | "Failed") && it["status"] == "True";
+    if kind.is_job() {
+        json::items(&body["status"]["conditions"]).iter().any(is_end)
+    } else {
+        matches!(json::text(&body["status"]["phase"]), "Succeeded" | "Failed")
+    }
+}
+
+/// Whether a Job or a Pod may be at work now.
+pub fn is_running(kind: &GroupKind, body: &Value) -> bool {
+    let status = &body["status"];
+    let is_about_to_start = status["startTime"].is_null() && body["spec"]["suspend"] != true;
+    let has_pods = status["active"].as_i64().is_some_and(|active| active > 0);
+    !has_finished(kind, body) && if kind.is_job() { has_pods || is_about_to_start } else { !cannot_start(body) }
+}
+
+/// Whether nothing runs in a Pod, and nothing will until somebody fixes its image, its configuration or its nodes.
+fn cannot_start(pod: &Value) -> bool {
+    const STUCK: [&str; 6] = [
+        "CrashLoopBackOff",
+        "CreateContainerConfigError",
+        "ErrImageNeverPull",
+        "ErrImagePull",
+        "ImagePullBackOff",
+        "InvalidImageName",
+    ];
+    let status = &pod["status"];
+    let containers =
+        json::items(&status["initContainerStatuses"]).iter().chain(json::items(&status["containerStatuses"]));
+    let states: Vec<_> = containers.map(|container| &container["state"]).collect();
+    let is_stuck = states.iter().any(|state| STUCK.contains(&json::text(&state["waiting"]["reason"])));
+    let has_no_node = json::items(&status["conditions"]).iter().any(|it| it["reason"] == "Unschedulable");
+    has_no_node || is_stuck && states.iter().all(|state| state["running"].is_null())
+}
+
 /// A Job that Kubernetes removes once it has finished.
 pub fn deletes_itself(kind: &GroupKind, body: &Value) -> bool {
     kind.is_job() && body["spec"]["ttlSecondsAfterFinished"].is_i64()

@@ -85,6 +85,11 @@ impl ApiError {
         self.status() == Some(404)
     }
 
+    /// The server knows the kind, and has no object of that name.
+    pub fn is_object_not_found(&self) -> bool {
+        self.is_not_found() && rejection::names_missing_object(self.message())
+    }
+
     pub fn is_conflict(&self) -> bool {
         self.status() == Some(409)
     }

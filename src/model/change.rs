@@ -41,6 +41,11 @@ impl Change {
         }
     }
 
+    /// The objects that controllers delete because of it.
+    pub fn also_deleted(&self) -> impl Iterator<Item = &ObjectId> {
+        self.notes.iter().flat_map(Note::deleted)
+    }
+
     /// The JSON pointer of each field that it changes.
     pub fn edited_paths(&self) -> impl Iterator<Item = &str> {
         self.delta.iter().flat_map(|delta| &delta.patch.0).map(|edit| edit.path().as_str())

@@ -46,6 +46,7 @@ pub enum Code {
     Unchecked,
     NotAMember,
     HelmReleaseRemains,
+    OwnAccess,
 
     // The cluster.
     InvalidKubeconfig,

@@ -25,10 +25,16 @@ impl Resource {
         if self.namespaced { namespace } else { None }
     }
 
-    /// The kinds that a CustomResourceDefinition serves.
+    /// The name of its CRD, if it has one.
+    pub fn crd_name(&self) -> String {
+        format!("{}.{}", self.plural, self.gvk.group)
+    }
+
+    /// The kinds that a CustomResourceDefinition serves. The stored version is first, since it needs no conversion.
     pub fn defined_by(crd: &Value) -> Vec<Arc<Self>> {
         let spec = &crd["spec"];
-        let served = json::items(&spec["versions"]).iter().filter(|version| version["served"] == true);
+        let mut served: Vec<_> = json::items(&spec["versions"]).iter().filter(|it| it["served"] == true).collect();
+        served.sort_by_key(|version| version["storage"] != true);
         let resource = |version: &Value| Self {
             gvk: Gvk {
                 group: json::text(&spec["group"]).into(),
@@ -40,7 +46,7 @@ impl Resource {
             has_status: version["subresources"]["status"].is_object(),
             stored: true,
         };
-        served.map(resource).map(Arc::new).collect()
+        served.into_iter().map(resource).map(Arc::new).collect()
     }
 }
 
@@ -76,6 +82,14 @@ impl Resource {
 
     pub fn pods() -> Arc<Self> {
         Self::namespaced(kind::POD, "v1", "pods").into()
+    }
+
+    pub fn pvcs() -> Arc<Self> {
+        Self::namespaced(kind::PVC, "v1", "persistentvolumeclaims").into()
+    }
+
+    pub fn self_subject_reviews() -> Arc<Self> {
+        Self { stored: false, ..Self::cluster_scoped(kind::SELF_SUBJECT_REVIEW, "v1", "selfsubjectreviews") }.into()
     }
 
     pub fn secrets() -> Arc<Self> {
@@ -168,12 +182,38 @@ impl fmt::Display for Query {
 }
 
 /// The result of discovery.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Discovery {
     /// Within a group, the preferred version comes first.
     pub resources: Vec<Arc<Resource>>,
+    /// Every group that the server named, even one with no kinds.
+    pub groups: BTreeSet<String>,
     /// Groups whose API server does not answer. Their kinds are unknown, never gone.
     pub stale_groups: BTreeSet<String>,
+    /// Kinds whose CRD serves no version. Their objects are still stored.
+    pub unserved_kinds: BTreeSet<GroupKind>,
+    pub completeness: Completeness,
+}
+
+/// What it means that a kind is missing from discovery.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Completeness {
+    /// Nothing: a server that has just started omits custom kinds.
+    #[default]
+    Unchecked,
+    /// The server does not serve it, but its CRD may exist. The user may not list CRDs.
+    ServedKinds,
+    /// It has no CRD either.
+    AllKinds,
+}
+
+/// Why the objects of a kind cannot be listed, although some may exist.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unlistable {
+    ApiDown,
+    NoServedVersion,
+    /// Most likely its CRD is gone, but the user may not look.
+    CrdUnknown,
 }
 
 impl Discovery {
@@ -185,10 +225,34 @@ impl Discovery {
         self.resources.iter().find(|resource| resource.gvk.kind == kind.kind && resource.gvk.group == kind.group)
     }
 
+    /// `None` if the kind is served, or gone for good.
+    pub fn unlistable(&self, kind: &GroupKind) -> Option<Unlistable> {
+        if self.preferred(kind).is_some() {
+            None
+        } else if self.stale_groups.contains(&kind.group) {
+            Some(Unlistable::ApiDown)
+        } else if self.unserved_kinds.contains(kind) {
+            Some(Unlistable::NoServedVersion)
+        } else if self.completeness != Completeness::AllKinds && !kind.is_built_in() {
+            Some(Unlistable::CrdUnknown)
+        } else {
+            None
+        }
+    }
+
+    /// The groups that are down and may hold objects, which those of metrics never do.
+    pub fn stale_storage_groups(&self) -> impl Iterator<Item = &String> {
+        self.stale_groups.iter().filter(|group| !group.ends_with(kind::METRICS))
+    }
+
+    /// Every kind of which the cluster stores objects, once each.
+    pub fn stored_kinds(&self) -> impl Iterator<Item = &Arc<Resource>> {
+        let mut seen = BTreeSet::new();
+        self.resources.iter().filter(move |resource| resource.stored && seen.insert(resource.gvk.group_kind()))
+    }
+
     /// Every kind of object that a namespace can hold, once each.
     pub fn namespace_contents(&self) -> Vec<&Arc<Resource>> {
-        let mut seen = BTreeSet::new();
-        let stored = self.resources.iter().filter(|resource| resource.namespaced && resource.stored);
-        stored.filter(|resource| seen.insert(resource.gvk.group_kind())).collect()
+        self.stored_kinds().filter(|resource| resource.namespaced).collect()
     }
 }

@@ -25,6 +25,7 @@ pub const API_REGISTRATION: &str = "apiregistration.k8s.io";
 pub const APPS: &str = "apps";
 pub const AUTOSCALING: &str = "autoscaling";
 pub const BATCH: &str = "batch";
+pub const METRICS: &str = "metrics.k8s.io";
 pub const NETWORKING: &str = "networking.k8s.io";
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -60,9 +61,13 @@ pub const ADMISSION_POLICY: KindRef = kind(ADMISSION, "ValidatingAdmissionPolicy
 pub const ADMISSION_POLICY_BINDING: KindRef = kind(ADMISSION, "ValidatingAdmissionPolicyBinding");
 pub const API_SERVICE: KindRef = kind(API_REGISTRATION, "APIService");
 pub const CRD: KindRef = kind(API_EXTENSIONS, "CustomResourceDefinition");
+pub const CSI_STORAGE_CAPACITY: KindRef = kind("storage.k8s.io", "CSIStorageCapacity");
+pub const ENDPOINT_SLICE: KindRef = kind("discovery.k8s.io", "EndpointSlice");
 pub const INGRESS: KindRef = kind(NETWORKING, "Ingress");
 pub const IP_ADDRESS: KindRef = kind(NETWORKING, "IPAddress");
 pub const LEASE: KindRef = kind("coordination.k8s.io", "Lease");
+pub const OPENSHIFT_ROLE_BINDING: KindRef = kind("authorization.openshift.io", "RoleBinding");
+pub const SELF_SUBJECT_REVIEW: KindRef = kind("authentication.k8s.io", "SelfSubjectReview");
 pub const STORAGE_CLASS: KindRef = kind("storage.k8s.io", "StorageClass");
 
 /// A kind, whatever its version. The core group is empty.

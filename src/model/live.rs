@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::kind::ENDPOINTS;
-use super::{Gvk, ObjectId, PART_OF, json};
+use super::{GroupKind, Gvk, ObjectId, PART_OF, json};
 
 /// Our field manager.
 pub const MANAGER: &str = "kubeplan";
@@ -43,13 +43,23 @@ pub struct Metadata {
     pub managed_fields: Vec<ManagedEntry>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OwnerReference {
     pub api_version: String,
     pub kind: String,
     pub name: String,
     pub uid: String,
+}
+
+impl OwnerReference {
+    pub fn all_of(object: &Value) -> Vec<Self> {
+        Vec::deserialize(&object["metadata"]["ownerReferences"]).unwrap_or_default()
+    }
+
+    pub fn group_kind(&self) -> GroupKind {
+        Gvk::new(&self.api_version, &self.kind).group_kind()
+    }
 }
 
 /// One entry of `metadata.managedFields`.

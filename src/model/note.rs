@@ -10,6 +10,7 @@ use super::{ObjectId, Owner};
 pub enum Note {
     // Creates, updates and replaces.
     Adopted(Owner),
+    AwaitsRunning,
     AwaitsTerminating,
     /// The server's words for why the object cannot be updated in place.
     Immutable(String),
@@ -32,8 +33,10 @@ pub enum Note {
     ApiUnavailable(Vec<String>),
     Cascades(CascadeRisk),
     CascadesToPvcs(Vec<ObjectId>),
-    /// The names of a StatefulSet's PVCs, up to the ordinal.
-    DeletesPvcs(Vec<String>),
+    /// What the garbage collector takes, because all its owners go.
+    DeletesDependents(Vec<ObjectId>),
+    /// What a StatefulSet's retention policy takes.
+    DeletesPvcs(Vec<ObjectId>),
     GoesEarly,
     /// The server's words for why it refused a dry run of the delete.
     RefusedForNow(String),
@@ -62,25 +65,43 @@ pub enum Rerun {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Release {
     Kept,
+    /// The annotation of this name may be meant as `keep`.
+    UnclearKeep(String),
     HoldsInventory,
     HoldsKept(Vec<ObjectId>),
     HoldsStaying(ObjectId),
     Protected,
 }
 
-/// What a Namespace or a CRD would take with it that is not the set's to lose.
+/// What a step would take with it that is not the set's to lose.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum CascadeRisk {
+    /// The groups whose API server is down.
+    ApiDown(Vec<String>),
     Foreign(Vec<ObjectId>),
     /// The server's words for why some of its content cannot be listed.
     ListFailed(String),
     NoServedVersion,
 }
 
+impl Note {
+    /// The objects that controllers delete because of the change.
+    pub fn deleted(&self) -> &[ObjectId] {
+        match self {
+            Self::Cascades(CascadeRisk::Foreign(ids))
+            | Self::CascadesToPvcs(ids)
+            | Self::DeletesDependents(ids)
+            | Self::DeletesPvcs(ids) => ids,
+            _ => &[],
+        }
+    }
+}
+
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Adopted(owner) => write!(f, "adopted from {owner}"),
+            Self::AwaitsRunning => f.write_str("its last run has not finished, and is awaited first"),
             Self::AwaitsTerminating => f.write_str("an object of this name is terminating, and is awaited first"),
             Self::Immutable(text) | Self::Controller(text) => f.write_str(text),
             Self::ManagedFieldsLost => {
@@ -98,16 +119,13 @@ impl fmt::Display for Note {
                 write!(f, "webhook {name} does not answer; the write is retried until it does")
             }
             Self::AlreadyTerminating => f.write_str("it is terminating already, and is awaited"),
-            Self::ApiUnavailable(groups) => write!(
-                f,
-                "the API server of {} does not answer: what it has here is not checked, and the delete waits for it",
-                some_of(groups)
-            ),
-            Self::Cascades(risk) => risk.fmt(f),
-            Self::CascadesToPvcs(ids) => write!(f, "also deletes the PVCs of our StatefulSets: {}", some_of(ids)),
-            Self::DeletesPvcs(prefixes) => {
-                write!(f, "also deletes its PVCs {}-*, by its retention policy", prefixes.join("-*, "))
+            Self::ApiUnavailable(groups) => {
+                write!(f, "the API server of {} does not answer, and the delete waits for it", some_of(groups))
             }
+            Self::Cascades(risk) => risk.fmt(f),
+            Self::CascadesToPvcs(ids) => write!(f, "also deletes the PVCs of our StatefulSets: {}", all_of(ids)),
+            Self::DeletesDependents(ids) => write!(f, "also deletes, by ownerReference: {}", all_of(ids)),
+            Self::DeletesPvcs(ids) => write!(f, "also deletes, by its PVC retention policy: {}", all_of(ids)),
             Self::GoesEarly => f.write_str("goes early, since it blocks another change"),
             Self::RefusedForNow(text) => write!(f, "as things stand the server refuses this: {text}"),
             Self::Released(reason) => write!(f, "stays in the cluster: {reason}"),
@@ -134,6 +152,7 @@ impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Kept => f.write_str("it is marked to be kept"),
+            Self::UnclearKeep(key) => write!(f, "its annotation {key} is unclear, and is taken to mean keep"),
             Self::HoldsInventory => f.write_str("it holds the inventory of this set"),
             Self::HoldsKept(ids) => write!(f, "it holds {}, which is kept", some_of(ids)),
             Self::HoldsStaying(id) => write!(f, "deleting it would delete {id}, which stays"),
@@ -146,9 +165,15 @@ impl fmt::Display for CascadeRisk {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         const UNKNOWN: &str = "may also delete what is not ours, which cannot be checked";
         match self {
+            Self::ApiDown(groups) => write!(f, "{UNKNOWN}: the API server of {} does not answer", some_of(groups)),
             Self::Foreign(ids) => write!(f, "also deletes what is not ours: {}", some_of(ids)),
             Self::ListFailed(reason) => write!(f, "{UNKNOWN}: {reason}"),
             Self::NoServedVersion => write!(f, "{UNKNOWN}: it serves no version, so its instances cannot be listed"),
         }
     }
+}
+
+/// What is lost is named in full, however much it is.
+fn all_of(ids: &[ObjectId]) -> String {
+    ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }

@@ -86,8 +86,9 @@ impl Problem {
             }
             None => secrets.hide_variables(text),
         };
-        self.message = hide(&self.message);
-        self.hint = self.hint.as_deref().map(hide);
+        for text in std::iter::once(&mut self.message).chain(&mut self.hint) {
+            *text = hide(text);
+        }
         if let Some(id) = &mut self.object {
             for text in [&mut id.kind.kind, &mut id.name].into_iter().chain(&mut id.namespace) {
                 *text = secrets.hide_names(text);

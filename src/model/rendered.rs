@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Manifest, Problem, Secrets};
+use super::{Code, Manifest, Problem, Secrets};
 
 /// It needs no file, variable or chart any more, so it can be stored and planned later. Its serialised form holds the
 /// secrets in the clear, like the objects themselves.
@@ -13,6 +13,13 @@ pub struct Rendered {
     /// They concern the files, so they are shown once and not stored.
     #[serde(skip)]
     pub warnings: Vec<Problem>,
+}
+
+impl Rendered {
+    /// The warnings of files and folders that yielded nothing, so that objects may be missing by accident.
+    pub fn empty_inputs(&self) -> Vec<Problem> {
+        self.warnings.iter().filter(|warning| warning.code == Code::EmptyTemplate).cloned().collect()
+    }
 }
 
 #[cfg(test)]

@@ -57,6 +57,7 @@ pub struct Change<'a> {
     pub checked: Checked,
     pub result: Outcome,
     pub notes: Vec<String>,
+    pub also_deletes: Vec<&'a ObjectId>,
     pub edited_by: &'a [Drift],
     pub diff: String,
     pub patch: &'a [json_patch::PatchOperation],

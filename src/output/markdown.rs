@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{Report, Ui, printable, text};
-use crate::model::{Action, Change, Outcome, Problem};
+use crate::model::{Action, Change, KindNames, Outcome, Problem};
 
 /// GitHub's limit is 65,536 characters. Counting bytes is stricter, and the rest is room for a job's own lines.
 const LIMIT: usize = 65_000;
@@ -21,14 +21,23 @@ pub fn report(report: &Report, ui: &Ui) -> String {
 fn render(report: &Report, warnings: &[Problem], errors: &[Problem]) -> String {
     let mut out = summary(report, errors);
     out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", errors.iter().map(problem), PROBLEMS_LIMIT);
-    let losses = report.changes.iter().filter(|change| matches!(change.action, Action::Destroy | Action::Replace));
-    let losses =
-        losses.map(|change| format!("**{}** {}", change.action.name().to_uppercase(), code(&change.id.to_string())));
-    out += &list("> [!CAUTION]\n> **Objects that are deleted**\n", "> - ", losses, LOSSES_LIMIT);
+    out += &list("> [!CAUTION]\n> **Objects that are deleted**\n", "> - ", losses(report).into_iter(), LOSSES_LIMIT);
     out += &list("> [!WARNING]\n", "> - ", warnings.iter().map(problem), PROBLEMS_LIMIT);
     out += &list("**Findings**\n\n", "- ", report.findings.iter().map(|finding| code(finding)), PROBLEMS_LIMIT * 2);
     let room = LIMIT.saturating_sub(out.len() + RESERVE);
-    out + &changes(&report.changes, room)
+    out + &changes(report, room)
+}
+
+fn losses(report: &Report) -> Vec<String> {
+    let (mut losses, name) = (Vec::new(), |id| code(&report.names.object(id)));
+    for change in &report.changes {
+        if matches!(change.action, Action::Destroy | Action::Replace) {
+            losses.push(format!("**{}** {}", change.action.name().to_uppercase(), name(&change.id)));
+        }
+        let cause = format!("with the {} of {}", change.action.name(), name(&change.id));
+        losses.extend(change.also_deleted().map(|id| format!("**DELETED** {}, {cause}", name(id))));
+    }
+    losses
 }
 
 fn summary(report: &Report, errors: &[Problem]) -> String {
@@ -72,10 +81,10 @@ fn list(title: &str, bullet: &str, items: impl Iterator<Item = String>, limit: u
 }
 
 /// Every change if they fit. Otherwise the longest diffs are shortened first, and then whole changes are left out.
-fn changes(changes: &[Change], room: usize) -> String {
+fn changes(Report { changes, names, .. }: &Report, room: usize) -> String {
     let diffs: Vec<_> =
         changes.iter().map(|change| change.delta.as_ref().map(text::plain_diff).unwrap_or_default()).collect();
-    let entries = |cap: usize| changes.iter().zip(&diffs).map(move |(change, diff)| entry(change, diff, cap));
+    let entries = |cap: usize| changes.iter().zip(&diffs).map(move |(change, diff)| entry(change, names, diff, cap));
     let caps: Vec<usize> = (0..=room).step_by(16).collect();
     let fitting = caps.partition_point(|cap| entries(*cap).map(|entry| entry.len()).sum::<usize>() <= room);
     let cap = caps[fitting.saturating_sub(1)];
@@ -101,7 +110,7 @@ fn changes(changes: &[Change], room: usize) -> String {
     out
 }
 
-fn entry(change: &Change, diff: &str, cap: usize) -> String {
+fn entry(change: &Change, names: &KindNames, diff: &str, cap: usize) -> String {
     let verb = match change.action {
         Action::Destroy | Action::Replace => format!("<b>{}</b>", change.action.name().to_uppercase()),
         action => action.name().into(),
@@ -114,7 +123,7 @@ fn entry(change: &Change, diff: &str, cap: usize) -> String {
     };
     let title = format!(
         "{verb} <code>{}</code>{}",
-        html(&change.id.to_string()),
+        html(&names.object(&change.id)),
         outcome.map(|text| format!(" ({text})")).unwrap_or_default()
     );
     let mut body: String = text::remarks(change).map(|remark| format!("- {}\n", code(&remark))).collect();

@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 use super::{Format, Ui, printable, text};
 use crate::model::kind::CRD;
 use crate::model::words::count;
-use crate::model::{Action, ObjectId};
+use crate::model::{Action, KindNames, ObjectId};
 use crate::sync::{Activity, Event, Listener};
 
 /// How many awaited objects get a line of their own.
@@ -27,6 +27,7 @@ pub struct Progress {
 
 struct Display {
     ui: Ui,
+    names: KindNames,
     title: String,
     done: usize,
     total: usize,
@@ -43,6 +44,7 @@ impl Progress {
     pub fn start(ui: &Ui) -> Self {
         let display = Display {
             ui: ui.clone(),
+            names: KindNames::default(),
             title: "reading the cluster".into(),
             done: 0,
             total: 0,
@@ -65,6 +67,10 @@ impl Progress {
 
     pub fn show(&self, event: Event) {
         lock(&self.display).show(event);
+    }
+
+    pub fn use_names(&self, names: &KindNames) {
+        lock(&self.display).names = names.clone();
     }
 
     /// For a run to send its events to.
@@ -124,7 +130,7 @@ impl Display {
                 self.done += 1;
                 self.waiting.retain(|(other, _)| *other != id);
                 if action == Action::Destroy && self.ui.format == Format::Text {
-                    self.ui.print(&text::destroyed(&id));
+                    self.ui.print(&text::destroyed(&id, &self.names));
                 }
             }
             Event::Waiting(waiting) => {
@@ -149,9 +155,9 @@ impl Display {
         }
         if self.ui.is_interactive() {
             // In a row that is cut to the terminal's width, the reason matters more than the long name of a kind.
-            return self.draw(&self.wait_lines(|id| id.to_string().replacen(CRD.name, "CRD", 1)));
+            return self.draw(&self.wait_lines(|object| object.replacen(CRD.name, "CRD", 1)));
         }
-        let mut lines = self.wait_lines(|id| format!("waiting for {id}"));
+        let mut lines = self.wait_lines(|object| format!("waiting for {object}"));
         let is_news = !lines.is_empty() && self.unmentioned.take_if(|since| since.elapsed() >= FIRST_MENTION).is_some();
         if is_news || self.ui.silent_for() >= HEARTBEAT {
             if lines.is_empty() {
@@ -163,8 +169,9 @@ impl Display {
         }
     }
 
-    fn wait_lines(&self, name: impl Fn(&ObjectId) -> String) -> Vec<String> {
-        let lines = self.waiting.iter().take(ROWS).map(|(id, reason)| format!("{}: {reason}", name(id)));
+    fn wait_lines(&self, label: impl Fn(&str) -> String) -> Vec<String> {
+        let lines =
+            self.waiting.iter().take(ROWS).map(|(id, reason)| format!("{}: {reason}", label(&self.names.object(id))));
         lines.chain((self.waiting.len() > ROWS).then(|| format!("and {} more", self.waiting.len() - ROWS))).collect()
     }
 

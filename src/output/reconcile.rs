@@ -42,7 +42,7 @@ pub fn print_heading(ui: &Ui, report: &Report) {
 fn body(report: &Report, findings: &[Finding]) -> String {
     let mut out: String = report.changes.iter().map(|change| text::change(change, report)).collect();
     for finding in findings {
-        out.extend(finding.object.iter().map(|id| format!("{}: ", text::object(id))));
+        out.extend(finding.object.iter().map(|id| format!("{}: ", text::object(id, &report.names))));
         let _ = writeln!(out, "{}", printable(&finding.headline));
         out.extend(finding.details.iter().map(|detail| format!("    {}\n", printable(detail))));
     }

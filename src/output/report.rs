@@ -1,6 +1,6 @@
 //! What a command planned or did.
 
-use crate::model::{Action, Change, Outcome, SetId};
+use crate::model::{Action, Change, KindNames, Outcome, SetId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -13,6 +13,7 @@ pub struct Report {
     pub refused: bool,
     pub changes: Vec<Change>,
     pub unchanged: usize,
+    pub names: KindNames,
     /// Remarks that are neither changes nor problems, for the text and Markdown forms.
     pub findings: Vec<String>,
 }

@@ -8,6 +8,7 @@ use super::document::{self, Gap, SetRow};
 use super::markdown::code;
 use super::{Format, Report, Ui, printable, text};
 use crate::health::Health;
+use crate::model::KindNames;
 use crate::status::{Row, State};
 
 pub fn print_status(ui: &Ui, report: &Report, members: &[Row], ready: bool) {
@@ -21,7 +22,7 @@ pub fn print_status(ui: &Ui, report: &Report, members: &[Row], ready: bool) {
                     .chain(member.causes.iter().map(String::as_str))
                     .map(|text| format!("\n  - {}", code(text)))
                     .collect();
-                format!("- **{}** {}{details}\n", word(&member.state).0, code(&member.target.id.to_string()))
+                format!("- **{}** {}{details}\n", word(&member.state).0, code(&report.names.object(&member.target.id)))
             };
             ui.print(&format!(
                 "### {}\n\n{}\n\n{}",
@@ -36,9 +37,9 @@ pub fn print_status(ui: &Ui, report: &Report, members: &[Row], ready: bool) {
 
 /// The members by namespace. If that takes more than `height` lines, the ready ones are left out, and then the last.
 pub fn tree(report: &Report, members: &[Row], height: usize) -> Vec<String> {
-    let mut lines = branches(members.iter());
+    let mut lines = branches(members.iter(), &report.names);
     if lines.len() + 2 > height {
-        lines = branches(members.iter().filter(|member| !member.is_ready()));
+        lines = branches(members.iter().filter(|member| !member.is_ready()), &report.names);
         lines.truncate(height.saturating_sub(2));
     }
     lines.insert(0, printable(&text::heading(report)).bold().to_string());
@@ -74,7 +75,7 @@ pub fn print_sets(ui: &Ui, report: &Report, rows: &[SetRow]) {
     }
 }
 
-fn branches<'a>(members: impl Iterator<Item = &'a Row>) -> Vec<String> {
+fn branches<'a>(members: impl Iterator<Item = &'a Row>, names: &KindNames) -> Vec<String> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for member in members {
         groups.entry(member.target.id.namespace.as_deref()).or_default().push(member);
@@ -93,7 +94,7 @@ fn branches<'a>(members: impl Iterator<Item = &'a Row>) -> Vec<String> {
             let reason = member.reason().map(|reason| format!(": {}", printable(reason))).unwrap_or_default();
             lines.push(format!(
                 "{trunk}{branch}{} {}{reason}",
-                printable(&format!("{} {}", id.kind.kind, id.name)).bold(),
+                printable(&format!("{} {}", names.kind(&id.kind), id.name)).bold(),
                 word.style(style)
             ));
             let causes = member.causes.iter().enumerate();

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use owo_colors::{OwoColorize, Style};
 
 use super::{Report, printable};
-use crate::model::{Action, Change, Checked, Delta, Line, ObjectId, Outcome, Sign, words};
+use crate::model::{Action, Change, Checked, Delta, KindNames, Line, ObjectId, Outcome, Sign, words};
 
 /// The cluster, every change with its diff, and the summary line.
 pub fn report(report: &Report) -> String {
@@ -35,8 +35,13 @@ pub fn stopped(report: &Report) -> String {
         for change in report.with_outcome(outcome) {
             let how_far = change.unfinished.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
             let verb = change.action.name();
-            let _ =
-                writeln!(out, "  {} {}{}", verb.style(colour(change.action)), object(&change.id), printable(&how_far));
+            let _ = writeln!(
+                out,
+                "  {} {}{}",
+                verb.style(colour(change.action)),
+                object(&change.id, &report.names),
+                printable(&how_far)
+            );
         }
     }
     let rest = [(Outcome::Failed, "failed"), (Outcome::Skipped, "not done")]
@@ -67,7 +72,7 @@ pub fn change(change: &Change, report: &Report) -> String {
         "* {}{} {}",
         verb.style(colour(change.action)),
         if report.dry_run { " (dry run)" } else { "" },
-        object(&change.id)
+        object(&change.id, &report.names)
     );
     out.extend(caveat(change).map(|caveat| format!(" {}", format!("({caveat})").dimmed())));
     out.push('\n');
@@ -90,8 +95,8 @@ pub fn question(losses: usize, context: &str) -> String {
     )
 }
 
-pub fn destroyed(id: &ObjectId) -> String {
-    format!("* {} {}\n", Action::Destroy.past().red(), object(id))
+pub fn destroyed(id: &ObjectId, names: &KindNames) -> String {
+    format!("* {} {}\n", Action::Destroy.past().red(), object(id, names))
 }
 
 /// What the server could not confirm about a change that sends it a body.
@@ -129,8 +134,8 @@ pub fn plain_diff(delta: &Delta) -> String {
     out
 }
 
-pub fn object(id: &ObjectId) -> String {
-    printable(&id.to_string()).bold().to_string()
+pub fn object(id: &ObjectId, names: &KindNames) -> String {
+    printable(&names.object(id)).bold().to_string()
 }
 
 fn colour(action: Action) -> Style {

@@ -14,23 +14,22 @@ const REPLACE: &str = "kubeplan.dev/replace";
 const CREATE_ONLY: &str = "kubeplan.dev/create-only";
 pub const RESTART_ON: &str = "kubeplan.dev/restart-on";
 pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
+const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 const KNOWN: [&str; 7] = [WAVE, RUN, KEEP, REPLACE, CREATE_ONLY, RESTART_ON, crate::model::SECRET_FIELDS];
 
+/// Other tools' equivalents of [`KEEP`].
 const KEEP_MARKS: &[(&str, &[&str])] = &[
-    (KEEP, &["true"]),
     ("helm.sh/resource-policy", &["keep"]),
     ("cli-utils.sigs.k8s.io/on-remove", &["keep"]),
     ("client.lifecycle.config.k8s.io/deletion", &["detach"]),
-    ("argocd.argoproj.io/sync-options", &["Prune=false", "Delete=false", "Prune=confirm", "Delete=confirm"]),
+    (ARGO_OPTIONS, &["Prune=false", "Delete=false", "Prune=confirm", "Delete=confirm"]),
     ("kapp.k14s.io/delete-strategy", &["orphan"]),
     ("kustomize.toolkit.fluxcd.io/prune", &["disabled"]),
-    ("kluctl.io/skip-delete", &["true"]),
+    ("kluctl.io/skip-delete", &["true", "t", "1"]),
     ("action.timoni.sh/prune", &["disabled"]),
 ];
 
 const REPLACE_MARKS: &[(&str, &[&str])] = &[
-    (REPLACE, &["true"]),
-    ("argocd.argoproj.io/sync-options", &["Replace=true", "Force=true"]),
     ("kapp.k14s.io/update-strategy", &["fallback-on-replace"]),
     ("kustomize.toolkit.fluxcd.io/force", &["enabled"]),
     ("action.timoni.sh/force", &["enabled"]),
@@ -38,13 +37,20 @@ const REPLACE_MARKS: &[(&str, &[&str])] = &[
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Annotations {
-    pub replace: bool,
+    pub replace: Option<Replace>,
     pub create_only: bool,
     pub run: Option<Run>,
     pub hook: Option<Hook>,
     wave: Option<Wave>,
     pub depends_on: Vec<ObjectId>,
     pub restart_on: Vec<ObjectId>,
+}
+
+/// Whose annotation allows the object to be replaced.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Replace {
+    Ours,
+    OtherTools,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -120,7 +126,7 @@ impl Annotations {
             }),
         };
         let annotations = Self {
-            replace: is_marked(REPLACE_MARKS, |key| reader.get(key)),
+            replace: reader.replace(),
             create_only: reader.get(CREATE_ONLY) == Some("true"),
             run: if can_run { run.or(tool_run) } else { None },
             hook: if tool_run.is_none() { reader.helm_hook() } else { None },
@@ -152,18 +158,34 @@ impl Annotations {
 
 /// Whether a live object is released instead of deleted. Flux also takes its mark as a label.
 pub fn is_kept(live: &Live) -> bool {
-    is_marked(KEEP_MARKS, |key| live.annotation(key).or(live.label(key)))
+    has_keep_mark(|key| live.annotation(key)) || has_keep_mark(|key| live.label(key)) || unclear_keep(live).is_some()
 }
 
 /// Whether an object of the template is marked to be kept.
 pub fn keeps(object: &Value) -> bool {
-    let metadata = &object["metadata"];
-    is_marked(KEEP_MARKS, |key| metadata["annotations"][key].as_str().or(metadata["labels"][key].as_str()))
+    ["annotations", "labels"].iter().any(|map| has_keep_mark(|key| object["metadata"][map][key].as_str()))
+}
+
+/// An annotation that somebody may have meant as `keep`. No validation sees those that are put on a live object.
+pub fn unclear_keep(live: &Live) -> Option<&str> {
+    let is_unclear = |key: &str, value: &str| {
+        let is_clear = is_false(value) || key == KEEP && value == "true";
+        key.starts_with("kubeplan.") && strsim::osa_distance(&key.to_lowercase(), KEEP) <= 1 && !is_clear
+    };
+    live.meta.annotations.iter().find(|(key, value)| is_unclear(key, value)).map(|(key, _)| key.as_str())
+}
+
+fn has_keep_mark<'a>(get: impl Fn(&str) -> Option<&'a str>) -> bool {
+    get(KEEP).is_some_and(|value| !is_false(value)) || is_marked(KEEP_MARKS, get)
+}
+
+fn is_false(value: &str) -> bool {
+    value.trim().eq_ignore_ascii_case("false")
 }
 
 pub fn copy_keep_marks(from: &Value, to: &mut Value) {
     for map in ["annotations", "labels"] {
-        for (key, _) in KEEP_MARKS {
+        for key in KEEP_MARKS.iter().map(|(key, _)| *key).chain([KEEP]) {
             json::remove(to, &["metadata", map, key]);
             if let Some(mark) = from["metadata"][map].get(key) {
                 json::set(to, &["metadata", map, key], mark.clone());
@@ -232,6 +254,18 @@ impl<'a> Reader<'a> {
                 let guess = did_you_mean(key, KNOWN).map(|guess| format!("; {guess}")).unwrap_or_default();
                 self.mistakes.push(Mistake { key: key.clone(), message: format!("unknown annotation {key}{guess}") });
             }
+        }
+    }
+
+    fn replace(&self) -> Option<Replace> {
+        // Alone, Argo CD's `Replace=true` is an update by PUT.
+        let argo_has = |option| is_marked(&[(ARGO_OPTIONS, &[option])], |key| self.get(key));
+        if self.get(REPLACE) == Some("true") {
+            Some(Replace::Ours)
+        } else if argo_has("Replace=true") && argo_has("Force=true") || is_marked(REPLACE_MARKS, |key| self.get(key)) {
+            Some(Replace::OtherTools)
+        } else {
+            None
         }
     }
 

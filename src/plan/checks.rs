@@ -9,7 +9,7 @@ use super::{DesiredObjects, Inputs, Operation, Plan, Prior, graph};
 use crate::kinds::{service, workload};
 use crate::model::kind::CRON_JOB;
 use crate::model::words::some_of;
-use crate::model::{Checked, Code, ObjectId, PART_OF, Problem};
+use crate::model::{Checked, Code, GroupKind, Live, ObjectId, PART_OF, Problem, Unlistable};
 
 /// A wave waits for the Pods of the one before, so those must not need anything that it has yet to create.
 pub fn unmet_needs(inputs: Inputs, decisions: &PerDesired<Decision>, slots: &PerDesired<Slot>) -> Vec<Problem> {
@@ -70,6 +70,34 @@ pub fn missing_namespace(inputs: Inputs) -> Option<Problem> {
     }
     let problem = Problem::new(Code::NamespaceMissing, format!("the namespace {} does not exist", id.name));
     Some(problem.object(&id).hint("add --create-namespace, or add its Namespace to the template"))
+}
+
+/// What is in a terminating Namespace is about to vanish, however healthy it looks.
+pub fn terminating_namespaces(inputs: Inputs) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for name in &inputs.observed.terminating_namespaces {
+        let message = format!("the namespace {name} is terminating, and the template's objects go with it");
+        let hint = "wait until it is gone, create it again, and run again";
+        problems.push(Problem::new(Code::NamespaceMissing, message).object(&ObjectId::of_namespace(name)).hint(hint));
+    }
+    problems
+}
+
+/// A dry run may go on with a partial view, and a sync can do without a kind that is not served for now. A delete
+/// cannot, since it takes the inventory, and with it the only way to find those members again.
+pub fn unknown_members(inputs: Inputs, plan: &mut Plan) {
+    let Inputs { goal, observed, options, .. } = inputs;
+    let forbidden = if options.dry_run { &mut plan.warnings } else { &mut plan.errors };
+    forbidden.extend(observed.forbidden_kinds());
+    for (kind, why) in observed.unlistable_kinds() {
+        let defines_it = |live: &Live| live.id.kind.is_crd() && GroupKind::defined_by(&live.body()) == *kind;
+        if plan.steps().filter_map(|step| step.operation.deleted()).any(defines_it) {
+            continue;
+        }
+        let is_error = goal.is_delete() && !options.dry_run && why != Unlistable::CrdUnknown;
+        let problems = if is_error { &mut plan.errors } else { &mut plan.warnings };
+        problems.push(super::observed::unlistable(kind, why));
+    }
 }
 
 /// Objects with our label that we did not apply, such as one restored from a backup. They are never pruned.

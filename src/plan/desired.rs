@@ -24,6 +24,8 @@ pub struct DesiredObjects {
     by_id: HashMap<ObjectId, DesiredIndex>,
     /// The CRDs, by the kind that they define.
     crds: HashMap<GroupKind, DesiredIndex>,
+    /// Why more objects may have been meant.
+    pub empty_inputs: Vec<Problem>,
 }
 
 #[derive(Debug)]
@@ -53,7 +55,7 @@ impl DesiredObjects {
                 crds.insert(GroupKind::defined_by(&desired.body), index);
             }
         }
-        Self { objects, by_id, crds }
+        Self { objects, by_id, crds, empty_inputs: Vec::new() }
     }
 
     pub fn find(&self, id: &ObjectId) -> Option<DesiredIndex> {

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::{DesiredObjects, Observed};
-use crate::model::{AdoptFrom, Secrets, SetId};
+use super::{DesiredObjects, Observed, is_kept};
+use crate::model::{AdoptFrom, Live, Secrets, SetId, Unlistable};
 
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
@@ -53,5 +53,15 @@ impl Goal {
 impl<'a> Inputs<'a> {
     pub fn desired(&self) -> &'a DesiredObjects {
         self.goal.desired()
+    }
+
+    /// Whether the run ends by deleting the inventory. That is the only way to members that may still turn up.
+    pub fn deletes_inventory(&self) -> bool {
+        self.goal.is_delete() && self.observed.unlistable_kinds().all(|(_, why)| why != Unlistable::CrdUnknown)
+    }
+
+    /// Whether a member leaves the cluster, as opposed to staying in the template or being released.
+    pub(super) fn prunes(&self, member: &Live) -> bool {
+        !self.desired().has(&member.id) && !is_kept(member)
     }
 }

@@ -22,6 +22,15 @@ pub struct Inventory {
     /// Besides the set's own.
     pub namespaces: BTreeSet<String>,
     jobs: BTreeMap<String, JobRecord>,
+    /// What somebody removed from the stored ConfigMap. A search has to make up for it.
+    pub lost: Lost,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Lost {
+    pub kinds: bool,
+    pub namespaces: bool,
+    tooling: bool,
 }
 
 /// What is known of a Job that may vanish, or of a hook.
@@ -45,6 +54,12 @@ impl Inventory {
         Target::new(&Resource::leases(), Some(&set.namespace), &set.inventory_name())
     }
 
+    pub fn lease_body(set: &SetId, spec: Value) -> Value {
+        let Target { resource, id } = Self::lease(set);
+        let gvk = &resource.gvk;
+        json!({"apiVersion": gvk.api_version(), "kind": gvk.kind, "metadata": {"name": id.name}, "spec": spec})
+    }
+
     /// The objects that kubeplan keeps for a set, which are not its members.
     pub fn own_objects(set: &SetId) -> [ObjectId; 2] {
         [Self::target(set).id, Self::lease(set).id]
@@ -52,16 +67,19 @@ impl Inventory {
 
     /// The set that a ConfigMap is the inventory of, if kubeplan made it.
     pub fn set_of(stored: &Live) -> Option<SetId> {
-        stored.annotation(TOOLING)?.strip_prefix("kubeplan/")?;
         let name = stored.id.name.strip_prefix(SetId::INVENTORY_PREFIX)?;
-        Some(SetId { name: name.into(), namespace: stored.id.namespace.clone()? })
+        let set = SetId { name: name.into(), namespace: stored.id.namespace.clone()? };
+        match stored.annotation(TOOLING) {
+            Some(tooling) => tooling.starts_with("kubeplan/").then_some(set),
+            None => (stored.label(ID) == Some(&set.label())).then_some(set),
+        }
     }
 
     pub fn read(set: &SetId, stored: &Live) -> Result<Self, Problem> {
         let refuse =
             |what: String| Problem::new(Code::InvalidInventory, format!("{} {what}", stored.id)).object(&stored.id);
         let tool = stored.annotation(TOOLING).map(|tooling| tooling.rsplit_once('/').map_or(tooling, |(tool, _)| tool));
-        if tool != Some("kubeplan") || stored.label(ID) != Some(&set.label()) {
+        if tool.is_some_and(|tool| tool != "kubeplan") || stored.label(ID) != Some(&set.label()) {
             let owner = tool
                 .filter(|tool| *tool != "kubeplan")
                 .map(|tool| format!(": it belongs to {tool}"))
@@ -87,7 +105,38 @@ impl Inventory {
             jobs: json::entries(&stored.body()["data"])
                 .map(|(key, value)| (key.clone(), record(json::text(value))))
                 .collect(),
+            // Every version writes all three, and no set is without a kind.
+            lost: Lost {
+                kinds: list(KINDS).next().is_none(),
+                namespaces: stored.annotation(NAMESPACES).is_none(),
+                tooling: tool.is_none(),
+            },
         })
+    }
+
+    /// The warning for an inventory that has lost annotations.
+    pub fn damage(&self, set: &SetId) -> Option<Problem> {
+        let Lost { kinds, namespaces, tooling } = self.lost;
+        let keys = [(KINDS, kinds), (NAMESPACES, namespaces), (TOOLING, tooling)];
+        let lost: Vec<_> = keys.into_iter().filter(|(_, is_lost)| *is_lost).map(|(key, _)| key).collect();
+        if lost.is_empty() {
+            return None;
+        }
+        let id = Self::target(set).id;
+        let message = format!("the inventory {id} has lost its annotation {}", lost.join(" and "));
+        let hint = "kubeplan finds the members by their label instead, and a sync repairs the inventory";
+        Some(Problem::new(Code::InvalidInventory, message).object(&id).hint(hint))
+    }
+
+    /// The error for one that has lost annotations, when the search for its members fails for `reason`.
+    pub fn beyond_repair(set: &SetId, reason: &str) -> Problem {
+        let id = Self::target(set).id;
+        let message = format!("the inventory {id} has lost annotations, and its members cannot be found: {reason}");
+        let hint = format!(
+            "run a sync as a user who may list everything; or annotate it with {KINDS}=KIND.GROUP,... and \
+             {NAMESPACES}=NAMESPACE,... yourself, where the second may be empty"
+        );
+        Problem::new(Code::InvalidInventory, message).object(&id).hint(hint)
     }
 
     /// The ConfigMap to apply.

@@ -4,8 +4,10 @@
 //! `guards/`.
 
 mod annotations;
+mod bookkeeping;
 mod checks;
 mod decide;
+mod dependents;
 mod desired;
 mod expected;
 mod fingerprint;
@@ -16,6 +18,7 @@ mod inputs;
 mod inventory;
 mod links;
 mod observed;
+mod own_access;
 mod planner;
 mod question;
 pub mod recreate;

@@ -1,9 +1,9 @@
 //! A set as the cluster has it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Inventory, JobRecord};
-use crate::model::{ApiError, Code, Discovery, Found, GroupKind, Live, ObjectId, Problem, Query};
+use crate::model::{ApiError, Code, Discovery, Found, GroupKind, Live, ObjectId, Problem, Query, Unlistable};
 
 #[derive(Clone, Debug)]
 pub struct Observed {
@@ -12,6 +12,8 @@ pub struct Observed {
     pub discovery: Discovery,
     pub inventory: Option<Inventory>,
     pub namespace_exists: bool,
+    /// Those of the namespaces that the template uses without defining them.
+    pub terminating_namespaces: BTreeSet<String>,
     /// Whatever carries the set's label.
     pub labelled: BTreeMap<ObjectId, Found>,
     /// The lists that the user may not make. What they would show is unknown, never absent.
@@ -37,6 +39,16 @@ impl Observed {
         self.inventory.is_none() && self.labelled.is_empty()
     }
 
+    /// Whether a plan would come out the same, given the same answers.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        fn version(found: &Found) -> (&str, &str) {
+            (&found.live.meta.uid, &found.live.meta.resource_version)
+        }
+        (&self.inventory, &self.discovery, &self.forbidden) == (&other.inventory, &other.discovery, &other.forbidden)
+            && self.terminating_namespaces == other.terminating_namespaces
+            && self.labelled.values().map(version).eq(other.labelled.values().map(version))
+    }
+
     /// Whether the user may not list what would show this object.
     pub fn is_forbidden(&self, id: &ObjectId) -> bool {
         self.forbidden
@@ -44,25 +56,40 @@ impl Observed {
             .any(|(query, _)| query.resource.gvk.group_kind() == id.kind && query.namespace == id.namespace)
     }
 
-    /// The kinds of the inventory whose API server is down, so that their members are unknown.
-    pub fn unavailable_kinds(&self) -> impl Iterator<Item = &GroupKind> {
+    /// The kinds of the inventory that the cluster does not serve for now, so that their members are unknown.
+    pub fn unlistable_kinds(&self) -> impl Iterator<Item = (&GroupKind, Unlistable)> {
         let kinds = self.inventory.iter().flat_map(|inventory| &inventory.kinds);
-        kinds.filter(|kind| {
-            self.discovery.stale_groups.contains(&kind.group) && self.discovery.preferred(kind).is_none()
-        })
+        kinds.filter_map(|kind| Some((kind, self.discovery.unlistable(kind)?)))
     }
 
     /// Why there may be members that were not seen.
     pub fn unknown_members(&self) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        for (query, error) in &self.forbidden {
-            problems.push(error.problem(format!("list {query}, so members of that kind are unknown")));
-        }
-        for GroupKind { group, kind } in self.unavailable_kinds() {
-            let message = format!("the API server of {group} does not answer, so members of kind {kind} are unknown");
-            let hint = "see `kubectl get apiservices`, and repair or delete the one that is not available";
-            problems.push(Problem::new(Code::ApiUnavailable, message).hint(hint));
-        }
-        problems
+        let served = self.unlistable_kinds().filter(|(_, why)| *why != Unlistable::CrdUnknown);
+        self.forbidden_kinds().into_iter().chain(served.map(|(kind, why)| unlistable(kind, why))).collect()
     }
+
+    pub(super) fn forbidden_kinds(&self) -> Vec<Problem> {
+        let problem = |(query, error): &(Query, ApiError)| {
+            error.problem(format!("list {query}, so members of that kind are unknown"))
+        };
+        self.forbidden.iter().map(problem).collect()
+    }
+}
+
+pub(super) fn unlistable(GroupKind { group, kind }: &GroupKind, why: Unlistable) -> Problem {
+    let (cause, hint) = match why {
+        Unlistable::ApiDown => (
+            format!("the API server of {group} does not answer"),
+            "see `kubectl get apiservices`, and repair or delete the one that is not available",
+        ),
+        Unlistable::NoServedVersion => (
+            format!("the CRD of {kind}.{group} serves no version"),
+            "set `served: true` on one of its versions, and run again",
+        ),
+        Unlistable::CrdUnknown => (
+            format!("the cluster does not serve {kind}.{group}, and you may not check that its CRD is gone"),
+            "the inventory keeps that kind until a user who may list CRDs runs this command",
+        ),
+    };
+    Problem::new(Code::ApiUnavailable, format!("{cause}, so members of kind {kind} are unknown")).hint(hint)
 }

@@ -1,52 +1,97 @@
 //! The whole of planning: decide, schedule, and check the result.
 
 use super::decide::{Decider, Decisions};
-use super::guards::{garbage_collection, max_deletes};
-use super::{Answers, Inputs, Plan, Question, checks, schedule};
+use super::dependents::Dependents;
+use super::guards::{empty_template, garbage_collection, max_deletes};
+use super::{Answers, Halt, Inputs, Plan, Question, bookkeeping, checks, own_access, schedule};
+use crate::model::Problem;
 
 pub struct Planner<'a> {
     inputs: Inputs<'a>,
     decider: Decider<'a>,
+    /// The plan once it has all its steps, while the checks of the whole are still asking.
+    scheduled: Option<Plan>,
 }
 
 impl<'a> Planner<'a> {
     pub fn new(inputs: Inputs<'a>) -> Self {
-        Self { inputs, decider: Decider::new(inputs) }
+        Self { inputs, decider: Decider::new(inputs), scheduled: None }
     }
 
     /// The plan, or the questions that stand in its way. Call it again with their answers, until it gives the plan.
     pub fn advance(&mut self, answers: &Answers) -> Result<Plan, Vec<Question>> {
-        Ok(assemble(self.inputs, self.decider.advance(answers)?))
+        let mut plan = match self.scheduled.take() {
+            Some(plan) => plan,
+            None => assemble(self.inputs, self.decider.advance(answers)?),
+        };
+        match check_whole(self.inputs, &mut plan, answers) {
+            Ok(()) => Ok(plan),
+            Err(questions) => {
+                self.scheduled = Some(plan);
+                Err(questions)
+            }
+        }
     }
 }
 
 fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
-    let Inputs { goal, observed, options, .. } = inputs;
     let Decisions { desired, pruned, webhooks, refusals, helm_leftovers } = decisions;
     let slots = schedule::slots(inputs.desired(), &desired);
     let mut errors = checks::unmet_needs(inputs, &desired, &slots);
     errors.extend(checks::address_conflicts(inputs.desired(), &desired));
     errors.extend(refusals);
+    errors.extend(checks::terminating_namespaces(inputs));
 
     let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &slots) };
     if let Some(problem) = checks::missing_namespace(inputs) {
-        if options.create_namespace {
+        if inputs.options.create_namespace {
             plan.creates_namespace = true;
         } else {
             plan.errors.push(problem);
         }
     }
-    // A dry run may go on with a partial view. A sync can do without a kind whose server is down, but a delete
-    // would take the inventory, and with it the only way to find those members again.
-    if !options.dry_run && (!observed.forbidden.is_empty() || goal.is_delete()) {
-        plan.errors.extend(observed.unknown_members());
-    } else {
-        plan.warnings.extend(observed.unknown_members());
-    }
-    plan.errors.extend(garbage_collection::check(&plan));
-    plan.errors.extend(max_deletes::check(&plan, options).err());
+    plan.errors.extend(empty_template::check_inputs(inputs.desired(), &plan));
+    checks::unknown_members(inputs, &mut plan);
+    plan.warnings.extend(inputs.observed.inventory.as_ref().and_then(|inventory| inventory.damage(inputs.set)));
     plan.warnings.extend(checks::labelled_by_others(inputs));
     plan.warnings.extend(checks::unchecked_changes(&plan));
     plan.warnings.extend(helm_leftovers);
     plan
+}
+
+/// The checks that need all the steps and the server's answers. They ask side by side, and change the plan only once
+/// none has a question left.
+fn check_whole(inputs: Inputs, plan: &mut Plan, answers: &Answers) -> Result<(), Vec<Question>> {
+    let mut halts = Halts::default();
+    let dependents = halts.take(Dependents::find(inputs, plan, answers));
+    let collected = halts.take(garbage_collection::check(inputs, plan, &dependents, answers));
+    let lost_access = halts.take(own_access::warnings(inputs, plan, answers));
+    let unwritable =
+        if plan.errors.is_empty() { halts.take(bookkeeping::dry_run(inputs, plan, answers)) } else { None };
+    if !halts.questions.is_empty() {
+        return Err(halts.questions);
+    }
+    dependents.add_to(plan);
+    plan.errors.extend(collected.into_iter().chain(halts.refusals));
+    plan.errors.extend(max_deletes::check(plan, inputs.options).err());
+    plan.warnings.extend(lost_access.into_iter().chain(unwritable));
+    Ok(())
+}
+
+#[derive(Default)]
+struct Halts {
+    questions: Vec<Question>,
+    refusals: Vec<Problem>,
+}
+
+impl Halts {
+    /// The result of a check, or an empty one if it halted.
+    fn take<T: Default>(&mut self, result: Result<T, Halt>) -> T {
+        match result {
+            Ok(value) => return value,
+            Err(Halt::Ask(questions)) => self.questions.extend(questions),
+            Err(Halt::Refuse(problems)) => self.refusals.extend(problems),
+        }
+        T::default()
+    }
 }

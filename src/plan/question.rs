@@ -3,21 +3,30 @@
 //! A decision looks its question up in [`Answers`]. If the answer is not there yet, `?` halts the decision with the
 //! question; the caller asks all such questions in parallel, and runs the decision again.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{ApiError, Live, Problem, Query, Target};
+use crate::kinds::crd;
+use crate::model::{ApiError, Discovery, Live, ObjectId, Problem, Query, Resource, Target};
 
-/// A read or a dry run. A question about a live object names its resource version, so an answer is never reused for
-/// an object that has changed.
+/// A read or a dry run. A dry run of a live object names its resource version, so its answer is never reused for an
+/// object that has changed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Question {
     Get(Target),
     /// A get, asked after this version of the object was seen.
     Latest(SeenVersion),
     List(Query),
+    /// A list, of which only the objects with an ownerReference are kept.
+    Dependents(Query),
+    /// The cluster's kinds, checked to be complete.
+    Discovery,
+    /// A SelfSubjectReview.
+    User,
+    /// A dry-run apply, whether the object exists or not.
+    Apply(Target, Arc<Value>),
     /// A dry-run apply that creates what is absent, and conflicts with what exists. Without `whole`, the answer
     /// has only metadata.
     ApplyNew {
@@ -31,6 +40,12 @@ pub enum Question {
     /// A dry-run JSON patch.
     Patch(SeenVersion, Value),
     Delete(SeenVersion),
+}
+
+impl Question {
+    fn is_read(&self) -> bool {
+        matches!(self, Self::Get(_) | Self::Latest(_) | Self::List(_) | Self::Dependents(_) | Self::Discovery)
+    }
 }
 
 /// An object as it was when it was read.
@@ -65,16 +80,33 @@ impl From<Problem> for Halt {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum NotFound {
+    /// Neither a CRD nor an APIService stands behind it, so it has no objects.
+    KindIsGone,
+    /// Its objects are stored, and out of any controller's reach.
+    NoServedVersion,
+    Unexplained,
+}
+
 #[derive(Default)]
-pub struct Answers(HashMap<Question, Result<Vec<Live>, ApiError>>);
+pub struct Answers {
+    objects: HashMap<Question, Result<Vec<Live>, ApiError>>,
+    discovery: Option<Discovery>,
+}
 
 impl Answers {
     pub fn insert(&mut self, question: Question, answer: Result<Vec<Live>, ApiError>) {
-        self.0.insert(question, answer);
+        self.objects.insert(question, answer);
+    }
+
+    pub fn insert_discovery(&mut self, discovery: Discovery) {
+        self.insert(Question::Discovery, Ok(Vec::new()));
+        self.discovery = Some(discovery);
     }
 
     pub fn many(&self, question: Question) -> Result<Result<&[Live], &ApiError>, Halt> {
-        self.0.get(&question).map(Result::as_deref).ok_or_else(|| Halt::Ask(vec![question]))
+        self.objects.get(&question).map(Result::as_deref).ok_or_else(|| Halt::Ask(vec![question]))
     }
 
     /// The answer to a question about one object; `None` if it is absent.
@@ -82,9 +114,56 @@ impl Answers {
         Ok(self.many(question)?.map(<[Live]>::first))
     }
 
+    pub fn discovery(&self) -> Result<&Discovery, Halt> {
+        self.discovery.as_ref().ok_or_else(|| Halt::Ask(vec![Question::Discovery]))
+    }
+
+    /// Why a list of this kind was answered with a 404.
+    pub fn why_not_found(&self, resource: &Resource) -> Result<NotFound, Halt> {
+        if resource.gvk.group_kind().is_built_in() {
+            return Ok(NotFound::Unexplained);
+        }
+        let get = |kind, name: String| Question::Get(Target::new(&kind, None, &name));
+        let crd = get(Resource::crds(), resource.crd_name());
+        let api_service = get(Resource::api_services(), format!("{}.{}", resource.gvk.version, resource.gvk.group));
+        self.require([crd.clone(), api_service.clone()])?;
+        let has_no_server = match self.one(api_service)? {
+            Ok(api_service) => api_service.is_none_or(crd::is_for_crds),
+            Err(error) => error.is_forbidden(),
+        };
+        Ok(match self.one(crd)?.map(|crd| crd.map(Live::body).filter(crd::is_established)) {
+            Ok(None) if has_no_server => NotFound::KindIsGone,
+            Ok(Some(crd)) if Resource::defined_by(&crd).is_empty() => NotFound::NoServedVersion,
+            _ => NotFound::Unexplained,
+        })
+    }
+
     /// Halts until all of these are answered, so that they are asked side by side.
     pub fn require(&self, questions: impl IntoIterator<Item = Question>) -> Result<(), Halt> {
-        let open: Vec<_> = questions.into_iter().filter(|question| !self.0.contains_key(question)).collect();
+        let open: Vec<_> = questions.into_iter().filter(|question| !self.objects.contains_key(question)).collect();
         if open.is_empty() { Ok(()) } else { Err(Halt::Ask(open)) }
+    }
+
+    pub fn count(&self) -> usize {
+        self.objects.len()
+    }
+
+    /// Forgets every read and every refusal.
+    pub fn keep_accepted_dry_runs(&mut self) {
+        self.objects.retain(|question, answer| !question.is_read() && answer.is_ok());
+        self.discovery = None;
+    }
+
+    /// The objects of which a dry run found that their name is free.
+    pub fn new_objects(&self) -> impl Iterator<Item = &Target> {
+        self.objects.keys().filter_map(|question| match question {
+            Question::ApplyNew { target, .. } => Some(target),
+            _ => None,
+        })
+    }
+
+    pub fn forget_new_objects(&mut self, ids: &HashSet<ObjectId>) {
+        self.objects
+            .retain(|question, _| !matches!(question, Question::ApplyNew { target, .. } if ids.contains(&target.id)));
     }
 }

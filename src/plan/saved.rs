@@ -1,5 +1,7 @@
 //! The file that records a plan.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint::Digests;
@@ -16,6 +18,9 @@ pub struct SavedPlan {
     pub(super) set: SetId,
     pub(super) salt: String,
     changes: Vec<SavedChange>,
+    /// What controllers delete because of the changes. Absent if that was not known in full.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) also_deletes: Option<BTreeSet<String>>,
 }
 
 #[derive(Deserialize)]
@@ -56,7 +61,8 @@ impl SavedPlan {
             seal: step.fingerprint.seal(&salt),
         };
         let changes = plan.steps().map(change).collect();
-        Self { format_version: FORMAT, cluster, set: set.clone(), salt, changes }
+        let also_deletes = (!plan.has_unknown_dependents).then(|| plan.also_deleted().map(full_name).collect());
+        Self { format_version: FORMAT, cluster, set: set.clone(), salt, changes, also_deletes }
     }
 
     pub fn parse(text: &[u8]) -> Result<Self, Problem> {
@@ -82,4 +88,8 @@ impl SavedPlan {
             (id, (change.action, change.seal.clone()))
         })
     }
+}
+
+pub(super) fn full_name(id: &ObjectId) -> String {
+    format!("{}/{}/{}", id.kind, id.namespace.as_deref().unwrap_or_default(), id.name)
 }

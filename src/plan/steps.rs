@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::fingerprint::Fingerprint;
 use super::{DesiredIndex, Inventory};
-use crate::model::{Change, Live, ObjectId, Problem, Target};
+use crate::kinds::cascade;
+use crate::model::{Change, Live, ObjectId, OwnerReference, Problem, Target};
 use crate::ssa::Takeover;
 
 #[derive(Debug, Default)]
@@ -29,6 +30,8 @@ pub struct Plan {
     pub inventory_after: Inventory,
     /// Our admission webhooks by name, each with its configuration.
     pub webhooks: BTreeMap<String, ObjectId>,
+    /// Some kinds could not be searched for what the garbage collector deletes.
+    pub has_unknown_dependents: bool,
     pub warnings: Vec<Problem>,
     pub errors: Vec<Problem>,
 }
@@ -101,6 +104,8 @@ pub struct Update {
     pub takeover: Takeover,
     /// `spec.replicas` goes to a placeholder manager, so that dropping it does not scale down under an autoscaler.
     pub hands_over_replicas: bool,
+    /// Its ownerReferences afterwards.
+    pub owners: Vec<OwnerReference>,
 }
 
 impl Operation {
@@ -128,15 +133,50 @@ impl Plan {
         self.phases.iter().chain(&self.teardown).flat_map(|phase| &phase.steps)
     }
 
+    pub fn steps_mut(&mut self) -> impl Iterator<Item = &mut Step> {
+        self.phases.iter_mut().chain(&mut self.teardown).flat_map(|phase| &mut phase.steps)
+    }
+
+    pub fn last_phase(&self) -> usize {
+        self.steps().last().map_or(0, |step| step.change.phase)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.steps().next().is_none()
     }
 
-    /// How many objects are lost: those destroyed, and those replaced, apart from Jobs that run again.
+    /// What controllers delete because of the steps, apart from Pods and the like.
+    pub fn also_deleted(&self) -> impl Iterator<Item = &ObjectId> {
+        self.steps().flat_map(|step| step.change.also_deleted()).filter(|id| !cascade::is_disposable(&id.kind))
+    }
+
+    /// How many objects are lost: those destroyed or replaced, and what controllers delete because of the plan. A Job
+    /// that runs again is no loss.
     pub fn losses(&self) -> usize {
-        let loses = |step: &&Step| {
-            matches!(step.operation, Operation::Destroy(_) | Operation::Apply(Apply { prior: Prior::Replaced(_), .. }))
-        };
-        self.steps().filter(loses).count()
+        let mut lost: BTreeSet<_> = self.also_deleted().collect();
+        for Step { operation, target, .. } in self.steps() {
+            if let Operation::Destroy(_) | Operation::Apply(Apply { prior: Prior::Replaced(_), .. }) = operation {
+                lost.insert(&target.id);
+            }
+        }
+        lost.len()
+    }
+
+    /// Each object that stays, in the set or released from it, with the ownerReferences that it has after the plan.
+    pub(super) fn owners_afterwards(&self) -> BTreeMap<&ObjectId, Vec<OwnerReference>> {
+        let mut owners = BTreeMap::new();
+        for live in self.members.values().filter_map(|member| member.live.as_ref()) {
+            owners.insert(&live.id, live.meta.owner_references.clone());
+        }
+        for step in self.steps() {
+            let references = match &step.operation {
+                Operation::Apply(Apply { prior: Prior::Updated(update), .. }) => update.owners.clone(),
+                Operation::Apply(apply) => OwnerReference::all_of(&apply.body),
+                Operation::Release(live) => live.meta.owner_references.clone(),
+                Operation::Destroy(_) => continue,
+            };
+            owners.insert(&step.target.id, references);
+        }
+        owners
     }
 }

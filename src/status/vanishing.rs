@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::look_up::{LookedUp, look_up};
 use crate::cluster::Cluster;
 use crate::model::words::some_of;
-use crate::model::{Code, Discovery, Found, Gvk, ObjectId, Problem, Resource, Target};
+use crate::model::{Code, Discovery, Found, ObjectId, Problem, Resource, Target};
 use crate::plan::Observed;
 
 #[derive(Default)]
@@ -50,11 +50,10 @@ impl<'a> Supports<'a> {
         let namespace = target.id.namespace.as_deref();
         let mut containers: Vec<_> = namespace.map(Target::namespace).into_iter().collect();
         if !target.id.kind.is_built_in() {
-            let name = format!("{}.{}", target.resource.plural, target.id.kind.group);
-            containers.push(Target::new(&Resource::crds(), None, &name));
+            containers.push(Target::new(&Resource::crds(), None, &target.resource.crd_name()));
         }
         let owners = live.meta.owner_references.iter().map(|owner| {
-            let resource = discovery.preferred(&Gvk::new(&owner.api_version, &owner.kind).group_kind())?;
+            let resource = discovery.preferred(&owner.group_kind())?;
             let resolves = namespace.is_some() || !resource.namespaced;
             resolves.then(|| (Target::new(resource, namespace, &owner.name), owner.uid.as_str()))
         });

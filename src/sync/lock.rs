@@ -12,8 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Event, Fault, RunContext};
 use crate::cluster::{Cluster, Mode, Patch, Permission, Precondition, Propagation, Write};
-use crate::model::kind::LEASE;
-use crate::model::{ApiError, Code, Live, Problem, Target, json};
+use crate::model::{ApiError, Code, Live, Problem, SetId, Target, json};
 use crate::plan::Inventory;
 
 const DURATION_SECONDS: i64 = 15;
@@ -30,6 +29,7 @@ pub struct Lock {
 
 struct Holder {
     cluster: Cluster,
+    set: SetId,
     target: Target,
     identity: String,
     permission: watch::Sender<Permission>,
@@ -41,6 +41,7 @@ impl Lock {
         let (permission, _) = watch::channel(Permission::Lost);
         let holder = Holder {
             cluster: context.cluster.uncancellable(),
+            set: context.set.clone(),
             target: Inventory::lease(&context.set),
             identity: identity(),
             permission,
@@ -119,11 +120,7 @@ impl Holder {
         let now = micro_time(cluster.now());
         let spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": DURATION_SECONDS, "acquireTime": now, "renewTime": now});
         let written = match known {
-            None => {
-                let metadata = json!({"name": self.target.id.name});
-                let lease = json!({"apiVersion": self.target.resource.gvk.api_version(), "kind": LEASE.name, "metadata": metadata, "spec": spec});
-                cluster.create(&self.target, &lease, Write::default()).await
-            }
+            None => cluster.create(&self.target, &Inventory::lease_body(&self.set, spec), Write::default()).await,
             Some(lease) if is_free(&lease.body()["spec"], cluster.now()) => self.update(cluster, lease, spec).await,
             Some(_) => return cluster.get(&self.target).await,
         };

@@ -4,6 +4,7 @@ mod context;
 mod event;
 mod execute;
 mod fault;
+mod header;
 mod lock;
 mod observe;
 mod precondition;
@@ -14,7 +15,8 @@ mod wait;
 pub use context::{RunContext, Settings};
 pub use event::{Activity, Event, Listener};
 pub use fault::Fault;
-pub use observe::{SetHeader, list_sets, observe};
+pub use header::SetHeader;
+pub use observe::{list_sets, observe};
 pub use set_run::SetRun;
 pub use wait::ready::{Readiness, Tracked};
 

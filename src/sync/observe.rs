@@ -1,80 +1,62 @@
-//! Reads a set: discovery and the inventory, then one labelled list per kind, all in parallel.
+//! Reads a set's members: one labelled list per kind, all in parallel.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::try_join_all;
 
-use super::Fault;
+use super::{Fault, SetHeader};
 use crate::cluster::Cluster;
-use crate::health::{self, Expectation, Health};
-use crate::kinds::crd;
-use crate::model::{ApiError, Discovery, Found, GroupKind, Live, PART_OF, Query, Rejection, Resource, SetId, Target};
+use crate::model::{ApiError, Discovery, Found, Live, ObjectId, PART_OF, Query, Rejection, Resource, SetId, Target};
 use crate::plan::{DesiredIndex, DesiredObjects, Inventory, Observed};
 
-/// What is known of a set before its template is.
-pub struct SetHeader {
-    pub discovery: Discovery,
-    pub inventory: Option<Inventory>,
-}
+/// How often discovery is read again while it names a kind that the server does not find, and after what pause.
+const REDISCOVERIES: usize = 8;
+const REDISCOVERY_PAUSE: Duration = Duration::from_millis(250);
 
-impl SetHeader {
-    pub async fn read(cluster: &Cluster, set: &SetId) -> Result<Self, Fault> {
-        let target = Inventory::target(set);
-        let (discovery, stored) = tokio::join!(cluster.cached_discovery(), cluster.get(&target));
-        let mut discovery =
-            discovery.map_err(|error| Fault::unless_stopped(&error, error.problem("use the cluster")))?;
-        let stored = stored.map_err(|error| Fault::unless_stopped(&error, error.problem_with("read", &target.id)))?;
-        let inventory = stored.map(|stored| Inventory::read(set, &stored)).transpose()?;
-        if let Some(inventory) = &inventory {
-            let missing: Vec<_> = inventory.kinds.iter().filter(|kind| discovery.preferred(kind).is_none()).collect();
-            discovery.stale_groups.extend(still_defined(cluster, &missing).await);
-        }
-        Ok(Self { discovery, inventory })
-    }
-}
-
-/// The groups of those kinds that discovery lacks although their CRD is established. A server that has just started
-/// is like that for a moment, and to take the kinds for gone would lose their members.
-async fn still_defined(cluster: &Cluster, missing: &[&GroupKind]) -> Vec<String> {
-    if missing.is_empty() {
-        return Vec::new();
-    }
-    let (crds, mut groups) = (Resource::crds(), Vec::new());
-    for candidate in cluster.list(&Query::new(&crds, None).metadata_only()).await.unwrap_or_default() {
-        if !missing.iter().any(|kind| crd::served_group(&candidate.id) == Some(&kind.group)) {
-            continue;
-        }
-        let Ok(Some(crd)) = cluster.get(&Target::new(&crds, None, &candidate.id.name)).await else { continue };
-        let body = crd.body();
-        if health::health(&crd.id.kind, &body, Expectation::default(), cluster.now()) == Health::Ready {
-            let kinds = Resource::defined_by(&body).into_iter().map(|resource| resource.gvk.group_kind());
-            groups.extend(kinds.filter(|kind| missing.contains(&kind)).map(|kind| kind.group));
-        }
-    }
-    groups
-}
+/// A list that failed.
+type Failure = (Query, ApiError);
 
 /// Looks wherever the inventory or `desired` says that a member may be.
 pub async fn observe(
     cluster: &Cluster,
     set: &SetId,
-    header: SetHeader,
+    mut header: SetHeader,
     desired: &DesiredObjects,
 ) -> Result<Observed, Fault> {
-    let SetHeader { discovery, inventory } = header;
+    let mut rediscoveries = 0;
+    loop {
+        match observe_once(cluster, set, header, desired).await {
+            // Its CRD may have gone a moment ago. Only discovery can confirm that.
+            Err((_, error)) if error.is_not_found() && rediscoveries < REDISCOVERIES => rediscoveries += 1,
+            result => return result.map_err(|(query, error)| list_fault(&query, &error)),
+        }
+        tokio::time::sleep(REDISCOVERY_PAUSE).await;
+        cluster.forget_discovery().await;
+        header = SetHeader::read(cluster, set).await?;
+    }
+}
+
+async fn observe_once(
+    cluster: &Cluster,
+    set: &SetId,
+    SetHeader { discovery, inventory }: SetHeader,
+    desired: &DesiredObjects,
+) -> Result<Observed, Failure> {
     let mut lists = Vec::new();
     for (resource, namespaces) in searches(set, &discovery, inventory.as_ref(), desired) {
         lists.push(list_any_version(cluster, set, &discovery, resource, namespaces));
     }
     // The set's Namespace outlives the inventory inside it.
     let target = Target::namespace(&set.namespace);
-    let namespace = async { Ok(if inventory.is_none() { Some(cluster.get(&target).await) } else { None }) };
-    let (lists, namespace) = tokio::try_join!(try_join_all(lists), namespace)?;
+    let namespace = async { if inventory.is_none() { get_if_allowed(cluster, &target).await } else { Ok(None) } };
+    let (lists, namespace, terminating_namespaces) =
+        tokio::try_join!(try_join_all(lists), namespace, terminating_namespaces(cluster, desired))?;
 
     let (label, mut labelled, mut forbidden) = (set.label(), BTreeMap::new(), Vec::new());
-    let namespace_exists = !matches!(namespace, Some(Ok(None)));
-    if let Some(Ok(Some(live))) = namespace
+    let namespace_exists = !matches!(namespace, Some(None));
+    if let Some(Some(live)) = namespace
         && live.label(PART_OF) == Some(&label)
     {
         labelled.insert(target.id.clone(), Found { target, live });
@@ -96,7 +78,36 @@ pub async fn observe(
             }
         }
     }
-    Ok(Observed { label, discovery, inventory, namespace_exists, labelled, forbidden })
+    Ok(Observed { label, discovery, inventory, namespace_exists, terminating_namespaces, labelled, forbidden })
+}
+
+/// An object looks healthy for some seconds after its Namespace was deleted. Those in the template are listed anyway.
+async fn terminating_namespaces(cluster: &Cluster, desired: &DesiredObjects) -> Result<BTreeSet<String>, Failure> {
+    let mut names: BTreeSet<_> = desired.iter().filter_map(|desired| desired.id().namespace.as_deref()).collect();
+    names.retain(|name| !desired.has(&ObjectId::of_namespace(name)));
+    let mut found = None;
+    if names.len() > 1 {
+        let query = Query::new(&Resource::namespaces(), None).field("status.phase", "Terminating").metadata_only();
+        found = list_once(cluster, query).await?.1.ok();
+    }
+    let found = match found {
+        Some(found) => found,
+        None => {
+            let targets: Vec<_> = names.iter().map(|name| Target::namespace(name)).collect();
+            let answers = try_join_all(targets.iter().map(|target| get_if_allowed(cluster, target))).await?;
+            answers.into_iter().flatten().flatten().collect()
+        }
+    };
+    let terminating = found.iter().filter(|live| live.is_terminating() && names.contains(live.id.name.as_str()));
+    Ok(terminating.map(|live| live.id.name.clone()).collect())
+}
+
+/// `None` if the user may not get it.
+async fn get_if_allowed(cluster: &Cluster, target: &Target) -> Result<Option<Option<Live>>, Failure> {
+    match cluster.get(target).await {
+        Err(error) if error.status() == Some(403) => Ok(None),
+        result => result.map(Some).map_err(|error| (Query::only(target), error)),
+    }
 }
 
 /// All kubeplan sets in a namespace, or everywhere, each with the metadata of its inventory.
@@ -106,7 +117,7 @@ pub async fn list_sets(cluster: &Cluster, namespace: Option<&str>) -> Result<Vec
     Ok(inventories.into_iter().filter_map(|stored| Some((Inventory::set_of(&stored)?, stored))).collect())
 }
 
-/// Each kind to list, and the namespaces to look in. A kind that is no longer served has no members.
+/// Each kind to list, and the namespaces to look in. A kind that is not served is gone, or `Observed` calls it unlistable.
 fn searches(
     set: &SetId,
     discovery: &Discovery,
@@ -144,7 +155,7 @@ async fn list_any_version(
     discovery: &Discovery,
     wanted: Arc<Resource>,
     namespaces: BTreeSet<String>,
-) -> Result<Vec<Listed>, Fault> {
+) -> Result<Vec<Listed>, Failure> {
     let mut result = list(cluster, set, &wanted, &namespaces).await;
     for other in &discovery.resources {
         if !matches!(&result, Err((_, error)) if error.rejection() == Rejection::ConversionWebhookDown) {
@@ -154,7 +165,7 @@ async fn list_any_version(
             result = list(cluster, set, other, &namespaces).await;
         }
     }
-    result.map_err(|(query, error)| list_fault(&query, &error))
+    result
 }
 
 /// One list for the whole cluster, or one for each namespace where permissions demand it.
@@ -163,7 +174,7 @@ async fn list(
     set: &SetId,
     resource: &Arc<Resource>,
     namespaces: &BTreeSet<String>,
-) -> Result<Vec<Listed>, (Query, ApiError)> {
+) -> Result<Vec<Listed>, Failure> {
     if !resource.namespaced || namespaces.len() > 1 {
         let everywhere = list_once(cluster, Query::new(resource, None).labels(set.selector())).await?;
         if everywhere.1.is_ok() || !resource.namespaced {
@@ -177,10 +188,8 @@ async fn list(
     try_join_all(lists).await
 }
 
-async fn list_once(cluster: &Cluster, query: Query) -> Result<Listed, (Query, ApiError)> {
+async fn list_once(cluster: &Cluster, query: Query) -> Result<Listed, Failure> {
     match cluster.list(&query).await {
-        // Its CRD went a moment ago.
-        Err(error) if error.is_not_found() => Ok((query, Ok(Vec::new()))),
         Err(error) if error.status() != Some(403) => Err((query, error)),
         result => Ok((query, result)),
     }

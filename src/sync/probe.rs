@@ -1,14 +1,20 @@
 //! Puts the planner's questions to the server: reads and dry runs. None of them writes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
 
+use futures::future::join_all;
 use futures::{StreamExt, stream};
+use serde_json::json;
 
 use super::precondition::{if_absent, if_same_object};
 use super::{Event, Fault, RunContext};
 use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
-use crate::model::{ApiError, Live};
+use crate::model::{ApiError, Live, ObjectId, Query, Resource, Target};
 use crate::plan::{Answers, Question};
+
+/// Up to this many creates of one kind in one namespace, their dry runs are cheaper than a list.
+const FEW: usize = 8;
 
 /// Asks each question once, side by side. Refusals are answers; a server that cannot be reached is a fault.
 pub async fn ask(context: &RunContext, questions: Vec<Question>, answers: &mut Answers) -> Result<(), Fault> {
@@ -16,10 +22,15 @@ pub async fn ask(context: &RunContext, questions: Vec<Question>, answers: &mut A
     let questions: Vec<_> = questions.iter().filter(|question| seen.insert(*question)).cloned().collect();
     let ask = |question| async move { (answer(&context.cluster, &question).await, question) };
     let mut replies = stream::iter(questions).map(ask).buffer_unordered(context.cluster.concurrency());
+    let fault = |error| context.fault(error, "check the plan");
     while let Some((reply, question)) = replies.next().await {
         match reply {
-            Err(error) if matches!(error.status(), None | Some(401)) => {
-                return Err(context.fault(error, "check the plan"));
+            Err(error) if matches!(error.status(), None | Some(401)) || question == Question::Discovery => {
+                return Err(fault(error));
+            }
+            // It has just been read, so this makes no request.
+            _ if question == Question::Discovery => {
+                answers.insert_discovery(context.cluster.complete_discovery().await.map_err(fault)?);
             }
             reply => answers.insert(question, reply),
         }
@@ -28,10 +39,50 @@ pub async fn ask(context: &RunContext, questions: Vec<Question>, answers: &mut A
     Ok(())
 }
 
+/// Forgets the dry run of each create, unless a list shows that its name is still free.
+pub async fn forget_taken_names(cluster: &Cluster, answers: &mut Answers) {
+    let mut groups: BTreeMap<_, HashSet<ObjectId>> = BTreeMap::new();
+    for Target { resource, id } in answers.new_objects() {
+        groups.entry((resource.clone(), id.namespace.clone())).or_default().insert(id.clone());
+    }
+    let doubtful = groups.into_iter().map(async |((resource, namespace), ids)| {
+        if ids.len() > FEW
+            && let Ok(existing) = cluster.list(&Query::new(&resource, namespace.as_deref()).metadata_only()).await
+        {
+            return existing.iter().map(|live| live.id.clone()).filter(|id| ids.contains(id)).collect();
+        }
+        ids
+    });
+    answers.forget_new_objects(&join_all(doubtful).await.into_iter().flatten().collect());
+}
+
+/// For a moment after a CRD changes, discovery and the server's handlers may disagree.
+async fn list(cluster: &Cluster, query: &Query) -> Result<Vec<Live>, ApiError> {
+    match cluster.list(query).await {
+        Err(error) if error.is_not_found() => tokio::time::sleep(Duration::from_millis(250)).await,
+        result => return result,
+    }
+    cluster.list(query).await
+}
+
 async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, ApiError> {
     let dry_run = Write { mode: Mode::DryRun, strict: true, ..Write::default() };
     let found = match question {
-        Question::List(query) => return cluster.list(query).await,
+        Question::List(query) => return list(cluster, query).await,
+        Question::Dependents(query) => {
+            let mut objects = list(cluster, query).await?;
+            objects.retain(|live| !live.meta.owner_references.is_empty());
+            return Ok(objects);
+        }
+        Question::Discovery => cluster.complete_discovery().await.map(|_| None)?,
+        Question::User => {
+            let target = Target::new(&Resource::self_subject_reviews(), None, "");
+            let review = json!({"apiVersion": target.resource.gvk.api_version(), "kind": target.id.kind.kind});
+            Some(cluster.create(&target, &review, dry_run).await?)
+        }
+        Question::Apply(target, body) => {
+            Some(cluster.patch(target, Patch::Apply(body), Write { metadata_only: true, ..dry_run }).await?)
+        }
         Question::Get(target) => cluster.get(target).await?,
         Question::Latest(seen) => cluster.get(&seen.target).await?,
         Question::ApplyNew { target, body, whole } => {

@@ -1,8 +1,10 @@
 //! One run on one set: plan, lock, plan again, execute, unlock.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::execute::{self, Execution, RunState, WebhookRepair};
 use super::lock::Lock;
@@ -11,7 +13,10 @@ use crate::cluster::Write;
 use crate::model::kind::NAMESPACE;
 use crate::model::{Action, ApiError, Change, Problems, Rejection, Rendered, Target};
 use crate::plan::guards::stale_plan;
-use crate::plan::{self, Answers, Goal, Inputs, Inventory, Observed, Options, Plan, Planner};
+use crate::plan::{self, Answers, Goal, Inputs, Inventory, Observed, Options, Phase, Plan, Planner};
+
+/// If the lock comes this soon after the plan, an accepted dry run is as fresh as a second one would be at its write.
+const AT_ONCE: Duration = Duration::from_secs(1);
 
 /// It knows no flags, terminal or signals, and borrows nothing, so any number can exist and run at once.
 pub struct SetRun {
@@ -28,6 +33,14 @@ pub struct Planned {
     pub plan: Plan,
     pub observed: Observed,
     answers: Answers,
+    made_at: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum SetNamespace {
+    Existed,
+    /// By this run, a moment ago.
+    Created,
 }
 
 impl SetRun {
@@ -39,7 +52,9 @@ impl SetRun {
         options: Options,
     ) -> Result<Self, Problems> {
         Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
-        let desired = plan::resolve(rendered.manifests, &context.set, &header.discovery, &context.secrets)?;
+        let empty_inputs = rendered.empty_inputs();
+        let mut desired = plan::resolve(rendered.manifests, &context.set, &header.discovery, &context.secrets)?;
+        desired.empty_inputs = empty_inputs;
         Ok(Self::new(context, Goal::Sync(desired), header, options))
     }
 
@@ -58,7 +73,7 @@ impl SetRun {
         let header = self.header.take();
         let (observed, mut answers) = (self.observe(header).await?, Answers::default());
         let plan = self.plan_from(&observed, &mut answers).await?;
-        Ok(Planned { plan, observed, answers })
+        Ok(Planned { plan, observed, answers, made_at: Instant::now() })
     }
 
     /// Executes `planned`, unless it has errors. If the plan is another one under the lock, that replaces `planned`,
@@ -72,9 +87,9 @@ impl SetRun {
         if planned.plan.is_empty() && !self.needs_tidying(planned).await {
             return execute::finish_waiting(self.execution(planned)).await;
         }
-        self.create_namespace(planned).await?;
+        let home = self.create_namespace(planned).await?;
         let lock = self.lock(planned).await?;
-        let result = self.execute_locked(planned, lock.as_ref(), review).await;
+        let result = self.execute_locked(planned, home, lock.as_ref(), review).await;
         // The run may have added or removed kinds, which the next one on this cluster has to see.
         self.context.cluster.forget_discovery().await;
         if let Some(lock) = lock
@@ -94,10 +109,11 @@ impl SetRun {
     async fn execute_locked(
         &self,
         planned: &mut Planned,
+        home: SetNamespace,
         lock: Option<&Lock>,
         review: impl AsyncFnOnce(&Plan, Vec<String>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let differences = self.plan_again(planned).await?;
+        let differences = self.plan_again(planned, home).await?;
         if !differences.is_empty() || !planned.plan.errors.is_empty() {
             review(&planned.plan, differences).await?;
             refuse_errors(&planned.plan)?;
@@ -143,19 +159,23 @@ impl SetRun {
     }
 
     /// The lock and the inventory live in the set's namespace, so that comes before either.
-    async fn create_namespace(&self, planned: &Planned) -> Result<(), Fault> {
+    async fn create_namespace(&self, planned: &Planned) -> Result<SetNamespace, Fault> {
         let target = Target::namespace(&self.context.set.namespace);
         if planned.plan.creates_namespace {
             let body = json!({"apiVersion": "v1", "kind": NAMESPACE.name, "metadata": {"name": target.id.name}});
-            if let Err(error) = self.context.cluster.create(&target, &body, Write::default()).await
-                && !error.is_conflict()
-            {
-                return Err(self.context.fault_with(error, "create", &target.id));
-            }
+            return match self.context.cluster.create(&target, &body, Write::default()).await {
+                Ok(_) => Ok(SetNamespace::Created),
+                Err(error) if error.is_conflict() => Ok(SetNamespace::Existed),
+                Err(error) => Err(self.context.fault_with(error, "create", &target.id)),
+            };
         }
         let creation =
             planned.plan.steps().find(|step| step.target.id == target.id && step.change.action == Action::Create);
-        execute::perform(self.execution(planned), creation.as_slice()).await
+        let Some(step) = creation else { return Ok(SetNamespace::Existed) };
+        let doing = Activity::Applying { phase: step.change.phase, of: planned.plan.last_phase() };
+        self.context.emit(Event::Began { doing, total: 1 });
+        execute::perform(self.execution(planned), &[step]).await?;
+        Ok(SetNamespace::Created)
     }
 
     /// `None` where there can be no lock and none is needed.
@@ -181,27 +201,35 @@ impl SetRun {
 
     /// Another run may have finished, or somebody may have made an edit, since the plan was shown. Returns how the plan
     /// differs now.
-    async fn plan_again(&self, planned: &mut Planned) -> Result<Vec<String>, Fault> {
-        self.context.cluster.forget_discovery().await;
-        let observed = self.observe(None).await?;
-        if observed.inventory == planned.observed.inventory
-            && self.versions(&observed).eq(self.versions(&planned.observed))
-        {
+    async fn plan_again(&self, planned: &mut Planned, home: SetNamespace) -> Result<Vec<String>, Fault> {
+        let (cluster, answered) = (&self.context.cluster, planned.answers.count());
+        if planned.made_at.elapsed() > AT_ONCE {
+            planned.answers = Answers::default();
+        }
+        planned.answers.keep_accepted_dry_runs();
+        cluster.forget_discovery().await;
+        let (observed, ()) = tokio::join!(self.observe(None), probe::forget_taken_names(cluster, &mut planned.answers));
+        let mut observed = observed?;
+        // It holds nothing to learn from, and until controllers have filled it, it would refuse some dry runs.
+        if home == SetNamespace::Created && observed.inventory.is_none() {
+            observed.namespace_exists = false;
+        }
+        if planned.answers.count() == answered && observed.is_same_as(&planned.observed) {
             return Ok(Vec::new());
         }
-        let plan = self.plan_from(&observed, &mut planned.answers).await?;
+        let mut plan = self.plan_from(&observed, &mut planned.answers).await?;
         for step in plan.steps() {
             self.state.reopen(&step.target.id);
+        }
+        // The set's Namespace may have had a phase to itself.
+        let is_done = |phase: &&Phase| phase.steps.iter().all(|step| self.state.is_done(&step.target.id));
+        let phases_done = planned.plan.phases.iter().take_while(is_done).count();
+        for step in plan.steps_mut() {
+            step.change.phase += phases_done;
         }
         let differences = stale_plan::differences(&planned.plan, &plan, |id| self.state.is_done(id));
         (planned.plan, planned.observed) = (plan, observed);
         Ok(differences)
-    }
-
-    /// The version of each member that this run has not touched.
-    fn versions<'a>(&'a self, observed: &'a Observed) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let untouched = observed.labelled.values().filter(|found| !self.state.is_done(&found.live.id));
-        untouched.map(|found| (found.live.meta.uid.as_str(), found.live.meta.resource_version.as_str()))
     }
 
     fn inputs<'a>(&'a self, observed: &'a Observed) -> Inputs<'a> {

@@ -52,11 +52,11 @@ async fn answer(request: Request<Body>) -> (u16, Value) {
             (200, groups(json!([{"metadata": {}, "versions": [{"version": "v1", "resources": [config_maps]}]}])))
         }
         (&Method::GET, "/apis") => (200, groups(json!([]))),
-        (&Method::GET, "/api/v1/namespaces/a" | "/api/v1/namespaces/a/configmaps") => (200, json!({"metadata": {}})),
+        (&Method::GET, path) if path.ends_with("/a") || path.ends_with("/configmaps") => (200, json!({"metadata": {}})),
         (&Method::POST | &Method::PATCH, _) => {
             (200, serde_json::from_slice(&request.into_body().collect_bytes().await.unwrap()).unwrap())
         }
-        _ => (404, json!({})),
+        (_, path) => (404, json!({"message": format!("{path:?} not found")})),
     }
 }
 

@@ -92,6 +92,24 @@ fn unreadable(path: &Path, error: &io::Error) -> Problem {
 pub enum Found {
     File(PathBuf),
     Kustomization(PathBuf),
+    /// The warning for a place that should have yielded some.
+    Nothing(Problem),
+}
+
+impl Found {
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Self::Nothing(_))
+    }
+}
+
+/// What a failed generator leaves behind. The `empty-template` guard goes by this warning's code.
+fn empty_input(path: &Path, what: &str, hint: &str) -> Problem {
+    Problem::new(Code::EmptyTemplate, format!("{} {what}", without_dots(path).display())).hint(hint)
+}
+
+pub fn empty_folder(path: &Path) -> Problem {
+    let hint = "check what should have filled it; if it is meant to be empty, add a .yaml file with only a comment";
+    empty_input(path, "holds no .yaml, .yml or .json file", hint)
 }
 
 pub fn is_kustomization(folder: &Path) -> bool {
@@ -137,7 +155,11 @@ fn walk(
     let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let mut entries = entries.map_err(|error| unreadable(path, &error))?;
     entries.sort_by_cached_key(fs::DirEntry::file_name);
-    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    if entries.is_empty() {
+        found.push(Found::Nothing(empty_folder(path)));
+    }
+    for entry in entries {
         let child = without_dots(&entry.path());
         let extension = child.extension().unwrap_or_default();
         if ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known)) || child.is_dir() {
@@ -149,6 +171,9 @@ fn walk(
                 }
             }
             walk(&child, allowed, visited, found)?;
+        } else if !child.exists() {
+            let hint = "restore what it points to, or remove the link";
+            found.push(Found::Nothing(empty_input(&child, "is a symbolic link to nothing", hint)));
         }
     }
     Ok(())
@@ -183,5 +208,16 @@ pub fn read_stream(name: &Path, stream: impl Read, size: usize, budget: &Budget)
 }
 
 pub fn parse(path: &Path, quoting: Quoting, budget: &Budget) -> Result<Parsed, Problem> {
-    Ok(read::parse(&without_dots(path).to_string_lossy(), read(path, budget)?, quoting, budget))
+    let mut parsed = read::parse(&without_dots(path).to_string_lossy(), read(path, budget)?, quoting, budget);
+    if parsed.is_empty() && !parsed.file.text.contains('#') {
+        let hint = "check what should have written it; if it is meant to be empty, put a comment in it";
+        parsed.warnings.push(empty_input(path, "is empty", hint));
+    }
+    Ok(parsed)
+}
+
+/// The warning for an empty file that another program is to read.
+pub fn check_not_empty(path: &Path) -> Option<Problem> {
+    let warnings = parse(path, Quoting::Nothing, &Budget::default()).ok()?.warnings;
+    warnings.into_iter().find(|warning| warning.code == Code::EmptyTemplate)
 }

@@ -29,6 +29,7 @@ pub struct Chart {
     pub name: String,
     pub release: String,
     pub namespace: String,
+    pub values_files: Vec<PathBuf>,
     /// The arguments that choose the chart and its values.
     arguments: Vec<OsString>,
     /// As JSON. They may hold secrets, so they go to standard input.
@@ -53,10 +54,8 @@ impl Chart {
         let name = chart.text()?;
         let (repo, version) = (field.text_at("repo"), field.text_at("version"));
         let local = |field: Field| Some(Path::new(".").join(field.or_report(allowed.resolve(field.text()?))?));
-        let mut arguments = Vec::new();
-        for file in field.items_at("valuesFiles") {
-            arguments.push(flag("values", as_csv(&local(file)?)));
-        }
+        let values_files: Vec<_> = field.items_at("valuesFiles").into_iter().map(local).collect::<Option<_>>()?;
+        let mut arguments: Vec<_> = values_files.iter().map(|file| flag("values", as_csv(file))).collect();
         arguments.extend(repo.map(|repo| flag("repo", repo)));
         arguments.extend(version.map(|version| flag("version", version)));
         let remote = repo.is_some() || name.starts_with("oci://") || version.is_some() && !allowed.has(name);
@@ -85,6 +84,7 @@ impl Chart {
             name: name.into(),
             release: release.into(),
             namespace: field.text_at("namespace").unwrap_or(set_namespace).into(),
+            values_files,
             arguments,
             values: values.map_or_else(|| "{}".into(), |values| json::encode(&values.node.to_value())),
             decoy_values: None,

@@ -165,8 +165,10 @@ impl Variables {
         for parsed in var_files.iter().filter_map(|path| errors.or_report(files::parse(path, Quoting::Nothing, budget)))
         {
             errors.extend(parsed.errors);
-            // What is only a warning in a manifest, such as a key given twice, leaves a variable in doubt.
-            errors.extend(parsed.warnings);
+            for warning in parsed.warnings {
+                // What is only a warning in a manifest, such as a key given twice, leaves a variable in doubt.
+                if warning.code == Code::EmptyTemplate { self.warnings.push(warning) } else { errors.push(warning) }
+            }
             for document in &parsed.documents {
                 let values = Field::new("--var-file", document, &parsed.file, errors).with_code(Code::InvalidVariable);
                 for value in values.entries() {

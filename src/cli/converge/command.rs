@@ -7,7 +7,7 @@ use super::{Request, Verb, plan_file};
 use crate::cli::exit::Exit;
 use crate::cli::session::Session;
 use crate::cli::subject::Subject;
-use crate::model::{Code, Outcome, Problem, Problems, SetId};
+use crate::model::{Code, KindNames, Outcome, Problem, Problems, SetId};
 use crate::output::prompt::{self, Keyboard};
 use crate::output::{Format, Progress, Report, Ui, text};
 use crate::plan::guards::stale_plan;
@@ -68,8 +68,9 @@ impl Command<'_> {
             ui.note(&format!("the set {set} does not exist"));
         }
         self.present(&planned.plan)?;
+        progress.use_names(&self.report.names);
         if let Some(saved) = &saved {
-            stale_plan::check(saved, &plan_file::identify(session).await, set, &planned.plan)?;
+            stale_plan::check(saved, &plan_file::identify(session).await?, set, &planned.plan)?;
         }
         if let Some(path) = &request.save_plan {
             if !planned.observed.forbidden.is_empty() {
@@ -116,6 +117,7 @@ impl Command<'_> {
         let report = &mut self.report;
         report.changes = plan.steps().map(|step| step.change.clone()).collect();
         (report.unchanged, report.refused) = (plan.unchanged, !plan.errors.is_empty());
+        report.names = KindNames::among(&plan.inventory_during.kinds);
         report.findings.clear();
         if let Some(set) = &report.set
             && plan.creates_namespace
@@ -155,6 +157,15 @@ impl Command<'_> {
             Ok(()) if self.request.exit_code && !self.report.changes.is_empty() => Exit::ChangesPending,
             Ok(()) => Exit::Done,
         };
+        if !self.executed && !self.report.dry_run {
+            for change in &mut self.report.changes {
+                change.outcome = Outcome::Skipped;
+            }
+        }
+        // In a terminal or a log, the last lines are the ones that are read.
+        if ui.format == Format::Text && self.executed && !self.report.changes.is_empty() {
+            ui.print(&if exit == Exit::Done { text::done(&self.report) } else { text::stopped(&self.report) });
+        }
         match result {
             Ok(()) => {}
             Err(Fault::Failed(problems)) => ui.error_all(problems.0),
@@ -166,16 +177,8 @@ impl Command<'_> {
                 ui.error(problem.hint("see whether another run took over, then run again"));
             }
         }
-        if !self.executed && !self.report.dry_run {
-            for change in &mut self.report.changes {
-                change.outcome = Outcome::Skipped;
-            }
-        }
-        match ui.format {
-            Format::Text if !self.executed || self.report.changes.is_empty() => {}
-            Format::Text if exit == Exit::Done => ui.print(&text::done(&self.report)),
-            Format::Text => ui.print(&text::stopped(&self.report)),
-            Format::Json | Format::Markdown => self.report.print(ui),
+        if ui.format != Format::Text {
+            self.report.print(ui);
         }
         exit
     }

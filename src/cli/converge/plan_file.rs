@@ -34,7 +34,7 @@ pub async fn write(path: &Path, plan: &Plan, set: &SetId, session: &Session) -> 
     let salt: [u8; 16] = ring::rand::generate(&ring::rand::SystemRandom::new())
         .map_err(|_| failed("no source of randomness".into()))?
         .expose();
-    let saved = SavedPlan::new(plan, identify(session).await, set, URL_SAFE_NO_PAD.encode(salt));
+    let saved = SavedPlan::new(plan, identify(session).await?, set, URL_SAFE_NO_PAD.encode(salt));
     let text = serde_json::to_string_pretty(&saved).map_err(|error| failed(error.to_string()))? + "\n";
     if let Err(problem) = parse(text.as_bytes()) {
         let hint =
@@ -53,8 +53,12 @@ fn parse(text: &[u8]) -> Result<SavedPlan, Problem> {
     SavedPlan::parse(text)
 }
 
-pub async fn identify(session: &Session) -> ClusterId {
-    let system = session.cluster.get_metadata(&Target::namespace("kube-system")).await;
-    let uid = system.ok().flatten().map(|namespace| namespace.meta.uid.clone());
-    ClusterId { context: session.context.clone(), server: session.server.clone(), uid }
+pub async fn identify(session: &Session) -> Result<ClusterId, Problem> {
+    let system = Target::namespace("kube-system");
+    let uid = match session.cluster.get_metadata(&system).await {
+        Ok(namespace) => namespace.map(|namespace| namespace.meta.uid.clone()),
+        Err(error) if error.status() == Some(403) => None,
+        Err(error) => return Err(error.problem(format!("read {}, which identifies the cluster", system.id))),
+    };
+    Ok(ClusterId { context: session.context.clone(), server: session.server.clone(), uid })
 }

@@ -21,7 +21,7 @@ pub enum Rejection<'a> {
     },
     /// The server could not reach the admission webhook of this name.
     WebhookDown(&'a str),
-    /// The admission webhook of this name has side effects.
+    /// The admission webhook of this name has side effects, or says that it cannot handle a dry run.
     WebhookRefusesDryRun(&'a str),
     ConversionWebhookDown,
     QuotaExceeded {
@@ -97,6 +97,7 @@ impl<'a> Rejection<'a> {
         if says("denied the request") || says("denied request") {
             return match between("ValidatingAdmissionPolicy '", "'") {
                 Some(policy) => Self::DeniedByPolicy { policy, binding: between("with binding '", "'") },
+                None if refuses_dry_runs(&wording) => Self::WebhookRefusesDryRun(webhook),
                 None => Self::DeniedByWebhook(webhook),
             };
         }
@@ -164,6 +165,20 @@ fn shortfalls(message: &str) -> Option<Vec<Shortfall>> {
 pub fn says_not_found(message: &str) -> bool {
     let message = message.to_lowercase();
     message.contains("not found") || message.contains("was found")
+}
+
+/// Whether a 404 is about an object, and not about the path that led to it.
+pub(super) fn names_missing_object(message: &str) -> bool {
+    message.contains("\" not found")
+}
+
+/// Whether a webhook's own words say that it cannot handle a dry run.
+fn refuses_dry_runs(message: &str) -> bool {
+    static WORDING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let (no, dry_run) = (r"(?:not |un)(?:support|allow|permit|handle)", r"\bdry.?runs?\b");
+        Regex::new(&format!(r"(?i){no}\w* (?:\w+ ){{0,2}}{dry_run}|{dry_run} (?:\w+ ){{0,2}}{no}")).ok()
+    });
+    WORDING.as_ref().is_some_and(|wording| wording.is_match(message))
 }
 
 /// Whether a refusal holds the kind and the name of an object.

@@ -110,3 +110,19 @@ fn quoted_objects_and_secret_values_are_dropped() {
         assert_eq!(without_payload(message, values), kept);
     }
 }
+
+#[test]
+fn a_webhook_that_cannot_handle_a_dry_run_is_told_from_one_that_says_no() {
+    for (reason, refuses_dry_run) in [
+        ("dry run is not supported", true),
+        ("this webhook does not support dry-run requests", true),
+        ("DryRun requests are not allowed", true),
+        ("image is not allowed", false),
+        ("[dryrun] privileged containers are not allowed", false),
+    ] {
+        let message = format!("admission webhook \"x\" denied the request: {reason}");
+        let expected =
+            if refuses_dry_run { Rejection::WebhookRefusesDryRun("x") } else { Rejection::DeniedByWebhook("x") };
+        assert_eq!(Rejection::classify(400, &message, &[]), expected, "{reason}");
+    }
+}

@@ -8,7 +8,7 @@ use super::prerequisite;
 use super::subject::Subject;
 use super::verdict::{Draft, Prerequisite};
 use crate::kinds::{service, workload};
-use crate::model::{Action, Change, Checked, Live, Note, Target, json};
+use crate::model::{Action, ApiError, Change, Checked, Live, Note, Rejection, Target, json};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::{Grace, Halt, JobRecord, Prior, Question, recreate};
 use crate::{diff, ssa};
@@ -47,7 +47,14 @@ pub fn decide<'a>(subject: &Subject<'a>, terminating: Option<&Live>) -> Result<C
     if subject.is_served() {
         let (target, body, whole) = (subject.target().clone(), subject.body.clone(), subject.inputs.options.bodies);
         match subject.answers.one(Question::ApplyNew { target, body, whole })? {
-            Ok(result) => return planned(None, unless_new_schema(Checked::Server), result),
+            Ok(result) => {
+                // An aggregated API server may ignore the precondition, and answer with an object that it has stored.
+                let is_stored = result.is_some_and(|result| !matches!(&*result.meta.resource_version, "" | "1"));
+                if is_stored && let Some(live) = look_up(subject)? {
+                    return Ok(Creation::NameTaken(live));
+                }
+                return planned(None, unless_new_schema(Checked::Server), result);
+            }
             Err(error) => refusal = Some(error),
         }
     }
@@ -55,12 +62,21 @@ pub fn decide<'a>(subject: &Subject<'a>, terminating: Option<&Live>) -> Result<C
     match (look_up(subject)?, refusal) {
         (Some(old), _) if old.is_terminating() => planned(Some(old), dry_run_recreate(subject, old)?, None),
         (Some(live), _) => Ok(Creation::NameTaken(live)),
-        (None, Some(error)) if !new_schema && !error.is_conflict() => {
-            let prerequisite = prerequisite::find(subject, "create", error)?;
-            planned(None, DryRun { checked: Checked::None, prerequisite }, None)
-        }
+        (None, Some(error)) if !new_schema => planned(None, after_refusal(subject, error)?, None),
         (None, _) => planned(None, unless_new_schema(Checked::None), None),
     }
+}
+
+/// The server refused to apply an object that does not exist.
+fn after_refusal<'a>(subject: &Subject<'a>, mut error: &'a ApiError) -> Result<DryRun, Halt> {
+    if recreate::may_need_post(&subject.id().kind, error) {
+        match subject.answers.one(Question::Create(subject.target().clone(), subject.body.clone()))? {
+            Ok(_) => return Ok(Checked::Server.into()),
+            Err(refusal) => error = refusal,
+        }
+    }
+    let prerequisite = if error.is_conflict() { None } else { prerequisite::find(subject, "create", error)? };
+    Ok(DryRun { checked: Checked::None, prerequisite })
 }
 
 /// The plan for an object that the user may not read.
@@ -94,12 +110,16 @@ fn dry_run_elsewhere(subject: &Subject) -> Result<DryRun, Halt> {
     json::set(&mut body, &["metadata", "namespace"], ELSEWHERE.into());
     match subject.answers.one(Question::Create(target, Arc::new(body)))? {
         // Ports and addresses belong to the whole cluster, so a conflict over one is real.
-        Err(error) if matches!(error.status(), Some(400 | 422)) && !error.is_denied() => {
+        Err(error) if matches!(error.status(), Some(400 | 422)) && !is_by_admission(error) => {
             Ok(DryRun { checked: Checked::Schema, prerequisite: prerequisite::find(subject, "create", error)? })
         }
         Err(error) if !error.is_conflict() => Ok(Checked::None.into()),
         _ => Ok(Checked::Schema.into()),
     }
+}
+
+fn is_by_admission(error: &ApiError) -> bool {
+    error.is_denied() || matches!(error.rejection(), Rejection::WebhookRefusesDryRun(_))
 }
 
 fn look_up<'a>(subject: &Subject<'a>) -> Result<Option<&'a Live>, Halt> {

@@ -8,6 +8,7 @@ mod prerequisite;
 mod proposal;
 mod prune;
 mod replace;
+mod retention;
 mod service_conflicts;
 mod state;
 mod subject;

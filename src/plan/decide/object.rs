@@ -24,9 +24,9 @@ pub fn decide(state: &State, index: DesiredIndex, answers: &Answers) -> Result<V
             return Err(Halt::Refuse(problems));
         }
     }
-    let goes_with_namespace = subject.namespace_is_to_come()?;
+    let is_taken_along = subject.namespace_is_to_come()? || subject.crd_is_to_come();
     let verdict = match observed.live(subject.id()) {
-        Some(live) if !live.is_terminating() && !goes_with_namespace => existing(subject, live)?,
+        Some(live) if !live.is_terminating() && !is_taken_along => existing(subject, live)?,
         terminating => absent(subject, terminating)?,
     };
     match verdict {

@@ -21,6 +21,9 @@ pub fn find(subject: &Subject, verb: &str, error: &ApiError) -> Result<Option<Pr
         let body = service_conflicts::body_without_conflicts(subject)?.ok_or_else(refusal)?;
         return behind_address_conflict(subject, body);
     }
+    if let Rejection::WebhookRefusesDryRun(_) = error.rejection() {
+        return Ok(None);
+    }
     let found = admission_change(subject, error)?.or_else(|| missing_object(subject, error));
     found.or_else(|| blocking_members(subject, error)).map(Some).ok_or_else(refusal)
 }
@@ -58,7 +61,7 @@ fn admission_change(subject: &Subject, error: &ApiError) -> Result<Option<Prereq
 /// The objects that a refusal names as its source. Of webhook configurations, only the set's own are known.
 fn rejecting_admission(subject: &Subject, error: &ApiError) -> Vec<ObjectId> {
     match error.rejection() {
-        Rejection::DeniedByWebhook(name) | Rejection::WebhookDown(name) | Rejection::WebhookRefusesDryRun(name) => {
+        Rejection::DeniedByWebhook(name) | Rejection::WebhookDown(name) => {
             Vec::from_iter(subject.state.webhooks.get(name).cloned())
         }
         Rejection::DeniedByPolicy { policy, binding } => {

@@ -121,10 +121,10 @@ fn is_autoscaled(subject: &Subject, live: &Live) -> Result<bool, Halt> {
     let stays = |autoscaler: &&Live| !autoscaler.is_member(&subject.inputs.observed.label) || is_kept(autoscaler);
     let is_by_autoscaler =
         |entry: &ManagedEntry| entry.subresource == "scale" && entry.manager == "kube-controller-manager";
-    Ok(match subject.answers.many(Question::List(Query::new(&Resource::autoscalers(), id.namespace.as_deref())))? {
-        Ok(autoscalers) => {
-            autoscalers.iter().filter(stays).any(|autoscaler| workload::is_scaled_by(id, &autoscaler.body()))
-        }
-        Err(_) => live.meta.managed_fields.iter().any(is_by_autoscaler),
-    })
+    let query = Query::new(&Resource::autoscalers(), id.namespace.as_deref());
+    match subject.answers.many(Question::List(query.clone()))? {
+        Ok(autoscalers) => Ok(autoscalers.iter().filter(stays).any(|it| workload::is_scaled_by(id, &it.body()))),
+        Err(error) if error.status() == Some(403) => Ok(live.meta.managed_fields.iter().any(is_by_autoscaler)),
+        Err(error) => Err(error.problem(format!("list {query}, to see whether one of them scales {id}")).into()),
+    }
 }

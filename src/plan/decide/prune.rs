@@ -2,17 +2,17 @@
 
 use serde_json::json;
 
+use super::retention;
 use super::state::State;
 use super::verdict::Draft;
 use crate::kinds::cascade::Contents;
-use crate::kinds::{crd, namespace, storage};
-use crate::model::kind::API_SERVICE;
-use crate::model::{Action, Change, Checked, Found, Live, Note, ObjectId, Release, json};
+use crate::kinds::namespace;
+use crate::model::{Action, Change, Checked, Found, Live, Note, ObjectId, Rejection, Release, json};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::pvc_in_use;
 use crate::plan::question::SeenVersion;
-use crate::plan::{Answers, Halt, Operation, Question, Step, is_kept};
+use crate::plan::{Answers, Halt, Operation, Question, Step, annotations, is_kept};
 use crate::{diff, ssa};
 
 /// Up to this many deletes each get a dry run. Of more, a real run dry-runs one for each kind and namespace, which
@@ -34,7 +34,7 @@ pub fn decide(state: &State, member: &Found, answers: &Answers) -> Result<Draft,
     let mut notes = cascade_delete::check(&live.id, &impact, inputs.options)?;
     pvc_in_use::check(inputs, live, answers)?;
     notes.extend(unavailable_apis(state, &live.id));
-    notes.extend(storage::pvcs_deleted_with(live).map(Note::DeletesPvcs));
+    notes.extend(retention::on_delete(inputs, live, answers)?);
     let dry_run = if needs_dry_run(state, &live.id) { dry_run(state, member, answers)? } else { DryRun::Unchecked };
     let mut draft = destroy(state, member, notes, impact);
     match dry_run {
@@ -60,7 +60,8 @@ fn dry_run(state: &State, Found { target, live }: &Found, answers: &Answers) -> 
     let Err(error) = answers.one(Question::Delete(SeenVersion::new(target, live)))? else {
         return Ok(DryRun::Accepted);
     };
-    if error.is_conflict() || error.is_forbidden() && inputs.options.dry_run {
+    let refuses_dry_runs = matches!(error.rejection(), Rejection::WebhookRefusesDryRun(_));
+    if error.is_conflict() || refuses_dry_runs || error.is_forbidden() && inputs.options.dry_run {
         return Ok(DryRun::Unchecked);
     }
     match error.dead_webhook().and_then(|name| state.webhooks.get(name)) {
@@ -84,16 +85,14 @@ fn unavailable_apis(state: &State, id: &ObjectId) -> Option<Note> {
     if !id.kind.is_namespace() {
         return None;
     }
-    let api_services = || state.pruned.iter().map(|found| &found.live.id).filter(|id| id.kind == API_SERVICE);
-    let goes_first = |group: &str| api_services().any(|id| crd::served_group(id) == Some(group));
     let stale = &state.inputs.observed.discovery.stale_groups;
-    let down: Vec<_> = stale.iter().filter(|group| !goes_first(group)).cloned().collect();
+    let down: Vec<_> = stale.iter().filter(|group| !cascade_delete::prunes_api(state.inputs, group)).cloned().collect();
     if down.is_empty() { None } else { Some(Note::ApiUnavailable(down)) }
 }
 
 fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
     if is_kept(live) {
-        return Some(Release::Kept);
+        return Some(annotations::unclear_keep(live).map_or(Release::Kept, |key| Release::UnclearKeep(key.into())));
     }
     let (contents, inputs) = (Contents::of(live)?, state.inputs);
     let kept = state.pruned.iter().map(|found| &found.live).filter(|other| is_kept(other)).map(|other| &other.id);
@@ -102,7 +101,7 @@ fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
     {
         return Some(Release::HoldsStaying(staying.clone()));
     }
-    if live.id == ObjectId::of_namespace(&inputs.set.namespace) && !inputs.goal.is_delete() {
+    if live.id == ObjectId::of_namespace(&inputs.set.namespace) && !inputs.deletes_inventory() {
         return Some(Release::HoldsInventory);
     }
     namespace::is_protected(&live.id).then_some(Release::Protected)

@@ -58,9 +58,12 @@ fn holders<'a>(subject: &Subject<'a>) -> Result<Vec<&'a Live>, Halt> {
         return Ok(Vec::new());
     }
     for namespace in [None, id.namespace.as_deref()] {
-        if let Ok(services) = subject.answers.many(Question::List(Query::new(&subject.target().resource, namespace)))? {
-            let holds = |other: &&Live| other.id != *id && service::overlap(&wanted, &other.body());
-            return Ok(services.iter().filter(holds).collect());
+        let query = Query::new(&subject.target().resource, namespace);
+        let holds = |other: &&Live| other.id != *id && service::overlap(&wanted, &other.body());
+        match subject.answers.many(Question::List(query.clone()))? {
+            Ok(services) => return Ok(services.iter().filter(holds).collect()),
+            Err(error) if error.is_forbidden() => {}
+            Err(error) => return Err(error.problem(format!("list {query}, to see which addresses are free")).into()),
         }
     }
     Ok(Vec::new())

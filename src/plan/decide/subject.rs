@@ -56,16 +56,24 @@ impl<'a> Subject<'a> {
     pub fn namespace_is_to_come(&self) -> Result<bool, Halt> {
         let Some(name) = &self.id().namespace else { return Ok(false) };
         let (inputs, id) = (self.inputs, ObjectId::of_namespace(name));
+        if *name == inputs.set.namespace && !inputs.observed.namespace_exists {
+            return Ok(true);
+        }
         let is_desired = inputs.desired().has(&id);
         Ok(match inputs.observed.live(&id) {
             Some(namespace) => is_desired && namespace.is_terminating(),
-            None if *name == inputs.set.namespace && !inputs.observed.namespace_exists => true,
             None if is_desired => {
                 let answer = self.answers.one(Question::Get(Target::namespace(name)))?;
                 answer.is_ok_and(|namespace| namespace.is_none_or(Live::is_terminating))
             }
             None => false,
         })
+    }
+
+    /// Whether its CRD is terminating, and takes it along before it is created again.
+    pub fn crd_is_to_come(&self) -> bool {
+        let crd = self.inputs.desired().crd_of(&self.id().kind).map(|index| self.inputs.desired()[index].id());
+        crd.and_then(|id| self.inputs.observed.live(id)).is_some_and(Live::is_terminating)
     }
 
     /// The server's refusal, traced to the line that caused it.

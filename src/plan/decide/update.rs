@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::prerequisite;
 use super::proposal::{Prediction, Proposal};
 use super::subject::Subject;
 use super::verdict::{Draft, Verdict};
+use super::{prerequisite, retention};
 use crate::kinds::{crd, service};
-use crate::model::{Action, ApiError, Change, Checked, Code, Live, Note, Owner, Rejection};
+use crate::model::{Action, ApiError, Change, Checked, Code, Live, Note, Owner, OwnerReference, Rejection};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::question::SeenVersion;
 use crate::plan::{Apply, Grace, Halt, Prior, Question, Update, annotations};
@@ -148,12 +148,14 @@ fn draft(
     if body["spec"]["replicas"] != subject.body["spec"]["replicas"] && !subject.desired.is_create_only() {
         change.notes.push(Note::ReplicasLeftToAutoscaler);
     }
+    change.notes.extend(retention::on_update(subject.inputs, live, &after, subject.answers)?);
+    let owners = OwnerReference::all_of(&after);
     let mut fingerprint = Fingerprint::of_edit(live, &before, &predicted);
     if result.is_some() {
         fingerprint = fingerprint.confirmed_by(Fingerprint::of_edit(live, &before, &after));
     }
     change.delta = Some(diff::delta(before, after, subject.inputs.secrets));
-    let prior = Prior::Updated(Update { live: live.clone(), takeover, hands_over_replicas });
+    let prior = Prior::Updated(Update { live: live.clone(), takeover, hands_over_replicas, owners });
     let grace = if checked == Checked::Schema { Grace::ForCaches } else { Grace::None };
     Ok(Some(subject.draft(change, Apply { body, ..subject.apply(prior, grace) }, fingerprint)))
 }

@@ -2,10 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::kinds::cascade::Contents;
-use crate::kinds::{namespace, storage};
-use crate::model::kind::{ENDPOINTS, SERVICE, STATEFUL_SET};
-use crate::model::{CascadeRisk, Code, Gvk, Live, Note, ObjectId, PART_OF, Problem, Resource, Target};
+use serde_json::Value;
+
+use crate::kinds::{cascade, crd, namespace, storage};
+use crate::model::kind::{API_SERVICE, ENDPOINTS, POD, SERVICE, STATEFUL_SET};
+use crate::model::{
+    CascadeRisk, Code, Discovery, Live, Note, ObjectId, Owner, OwnerReference, PART_OF, Problem, Query, Resource,
+    Target, Tool, json,
+};
+use crate::plan::question::NotFound;
 use crate::plan::{Answers, Halt, Inputs, Inventory, Options, Question, is_kept};
 
 /// What deleting an object would take with it.
@@ -26,7 +31,12 @@ pub fn check(to_delete: &ObjectId, impact: &CascadeImpact, options: &Options) ->
     let mut notes = Vec::new();
     if let Some(risk) = impact.risk() {
         if !options.allow_cascade {
-            let hint = "add --allow-cascade to go ahead, or annotate it with kubeplan.dev/keep: \"true\" to release it instead";
+            let hint = match risk {
+                CascadeRisk::Foreign(_) => {
+                    "annotate it with kubeplan.dev/keep: \"true\" to release it instead, or add --allow-cascade to go ahead"
+                }
+                _ => "run again once its content can be listed, or add --allow-cascade to delete whatever is in it",
+            };
             return Err(Problem::new(Code::CascadeDelete, format!("deleting {to_delete} {risk}"))
                 .object(to_delete)
                 .hint(hint));
@@ -43,24 +53,29 @@ impl CascadeImpact {
     /// Empty for anything but a Namespace or a CRD.
     pub fn of(to_delete: &Live, inputs: Inputs, answers: &Answers) -> Result<Self, Halt> {
         let mut impact = Self::default();
-        let Some(contents) = Contents::of(to_delete) else { return Ok(impact) };
-        let queries = contents.queries(&inputs.observed.discovery);
-        answers.require(queries.iter().cloned().map(Question::List))?;
-        if to_delete.id.kind.is_crd() && queries.is_empty() && Resource::defined_by(&to_delete.body()).is_empty() {
-            impact.unknown.push(CascadeRisk::NoServedVersion);
+        if !cascade::cascades_on_delete(&to_delete.id.kind) {
+            return Ok(impact);
         }
+        let discovery = answers.discovery()?;
+        let queries = impact.queries(to_delete, inputs, discovery);
+        answers.require(queries.iter().cloned().map(Question::List))?;
+        let is_unaffected =
+            |why| why == NotFound::KindIsGone || why == NotFound::NoServedVersion && to_delete.id.kind.is_namespace();
         let mut content = Vec::new();
         for query in queries {
-            match answers.many(Question::List(query))? {
+            match answers.many(Question::List(query.clone()))? {
                 Ok(objects) => content.extend(objects),
-                Err(error) if error.is_not_found() => {}
-                Err(error) => impact.unknown.push(CascadeRisk::ListFailed(inputs.secrets.scrub(error.message()))),
+                Err(error) if error.is_not_found() && is_unaffected(answers.why_not_found(&query.resource)?) => {}
+                Err(error) => {
+                    let reason = format!("cannot list {query}: {}", inputs.secrets.scrub(error.message()));
+                    impact.unknown.push(CascadeRisk::ListFailed(reason));
+                }
             }
         }
-        let owned = OwnedObjects::new(inputs, &content, answers);
+        let owned = OwnedObjects::new(inputs, discovery, &content, answers);
         let mut questions = Vec::new();
         for live in content.iter().filter(|live| !live.is_terminating()) {
-            if owned.is_our_pvc(&live.id) {
+            if owned.is_our_pvc(live) {
                 let list = if is_kept(live) { &mut impact.kept } else { &mut impact.pvcs };
                 list.push(live.id.clone());
                 continue;
@@ -78,21 +93,43 @@ impl CascadeImpact {
         Ok(impact)
     }
 
+    /// The lists that show its content. What no list can show is noted as unknown.
+    fn queries(&mut self, to_delete: &Live, inputs: Inputs, discovery: &Discovery) -> Vec<Query> {
+        if to_delete.id.kind.is_namespace() {
+            let down: Vec<_> = discovery.stale_storage_groups().filter(|it| !prunes_api(inputs, it)).cloned().collect();
+            if !down.is_empty() {
+                self.unknown.push(CascadeRisk::ApiDown(down));
+            }
+            return cascade::namespace_queries(&to_delete.id.name, discovery);
+        }
+        let served = Resource::defined_by(&to_delete.body());
+        if served.is_empty() {
+            self.unknown.push(CascadeRisk::NoServedVersion);
+        }
+        Vec::from_iter(served.first().map(|resource| Query::new(resource, None).metadata_only()))
+    }
+
     fn risk(&self) -> Option<CascadeRisk> {
         let others = [&self.foreign[..], &self.kept].concat();
         if others.is_empty() { self.unknown.first().cloned() } else { Some(CascadeRisk::Foreign(others)) }
     }
 }
 
+/// Whether the plan deletes the APIService of a group, which it does before any Namespace.
+pub fn prunes_api(inputs: Inputs, group: &str) -> bool {
+    let mut members = inputs.observed.members().map(|found| &found.live);
+    members.any(|live| live.id.kind == API_SERVICE && crd::served_group(&live.id) == Some(group) && inputs.prunes(live))
+}
+
 /// The members of a set, and what they generated.
 struct OwnedObjects<'a> {
     inputs: Inputs<'a>,
+    discovery: &'a Discovery,
     answers: &'a Answers,
     inventory_and_lease: [ObjectId; 2],
     member_uids: HashSet<&'a str>,
     member_ids: HashSet<&'a ObjectId>,
-    /// The namespace, and the name up to the ordinal, of each PVC that a StatefulSet makes.
-    pvc_prefixes: HashSet<(Option<&'a str>, String)>,
+    stateful_sets: Vec<Value>,
     content_by_uid: HashMap<&'a str, &'a Live>,
 }
 
@@ -100,21 +137,16 @@ impl<'a> OwnedObjects<'a> {
     /// ownerReferences can form a loop.
     const DEEPEST: usize = 16;
 
-    fn new(inputs: Inputs<'a>, content: &[&'a Live], answers: &'a Answers) -> Self {
+    fn new(inputs: Inputs<'a>, discovery: &'a Discovery, content: &[&'a Live], answers: &'a Answers) -> Self {
         let members: Vec<_> = inputs.observed.members().map(|found| &found.live).collect();
-        let mut pvc_prefixes = HashSet::new();
-        for stateful_set in members.iter().filter(|live| live.id.kind == STATEFUL_SET) {
-            for prefix in storage::pvc_prefixes(&stateful_set.body()) {
-                pvc_prefixes.insert((stateful_set.id.namespace.as_deref(), prefix));
-            }
-        }
         Self {
             inputs,
+            discovery,
             answers,
             inventory_and_lease: Inventory::own_objects(inputs.set),
             member_uids: members.iter().map(|live| live.meta.uid.as_str()).collect(),
             member_ids: members.iter().map(|live| &live.id).collect(),
-            pvc_prefixes,
+            stateful_sets: members.iter().filter(|it| it.id.kind == STATEFUL_SET).map(|it| it.body()).collect(),
             content_by_uid: content.iter().map(|live| (live.meta.uid.as_str(), *live)).collect(),
         }
     }
@@ -126,9 +158,11 @@ impl<'a> OwnedObjects<'a> {
             return Ok(label == observed.label && (live.our_entry().is_some() || live.may_inherit_labels()));
         }
         let namespace = live.id.namespace.as_deref();
+        let is_of_our_service =
+            live.id.kind == ENDPOINTS && self.member_ids.contains(&ObjectId::new(SERVICE, namespace, &live.id.name));
         if self.inventory_and_lease.contains(&live.id)
-            || namespace::is_in_every_namespace(&live.id)
-            || live.id.kind == ENDPOINTS && self.member_ids.contains(&ObjectId::new(SERVICE, namespace, &live.id.name))
+            || namespace::is_in_every_namespace(live, self.discovery)
+            || is_of_our_service && self.has_no_others_mark(live)
         {
             return Ok(true);
         }
@@ -139,8 +173,7 @@ impl<'a> OwnedObjects<'a> {
             if self.member_uids.contains(reference.uid.as_str()) {
                 return Ok(true);
             }
-            let resource =
-                observed.discovery.preferred(&Gvk::new(&reference.api_version, &reference.kind).group_kind());
+            let resource = self.discovery.preferred(&reference.group_kind());
             let owner = match (self.content_by_uid.get(reference.uid.as_str()), resource) {
                 (Some(owner), _) => Ok(Some(*owner)),
                 (None, Some(resource)) => {
@@ -149,9 +182,9 @@ impl<'a> OwnedObjects<'a> {
                 (None, None) => continue,
             };
             let is_ours = match owner {
-                Ok(Some(owner)) => self.includes(owner, depth + 1)?,
+                Ok(Some(owner)) if owner.meta.uid == reference.uid => self.includes(owner, depth + 1)?,
                 // The garbage collector is about to take it.
-                Ok(None) => live.meta.owner_references.len() == 1,
+                Ok(_) => live.meta.owner_references.len() == 1,
                 Err(_) => false,
             };
             if is_ours {
@@ -161,8 +194,22 @@ impl<'a> OwnedObjects<'a> {
         Ok(false)
     }
 
-    fn is_our_pvc(&self, id: &ObjectId) -> bool {
-        storage::pvc_prefix(id)
-            .is_some_and(|prefix| self.pvc_prefixes.contains(&(id.namespace.as_deref(), prefix.into())))
+    /// A StatefulSet gives its PVCs their names, and the labels of its selector.
+    fn is_our_pvc(&self, live: &Live) -> bool {
+        let is_made_by = |stateful_set: &Value| {
+            let mut selector = json::entries(&stateful_set["spec"]["selector"]["matchLabels"]);
+            storage::ordinal_in(stateful_set, &live.id).is_some()
+                && (selector.all(|(key, value)| live.label(key) == value.as_str())
+                    || self.member_ids.contains(&live.id))
+        };
+        self.stateful_sets.iter().any(is_made_by) && self.has_no_others_mark(live)
+    }
+
+    /// Only then does a name say that an object is ours.
+    fn has_no_others_mark(&self, live: &Live) -> bool {
+        let owner = Owner::of(live);
+        let is_ours = |it: &OwnerReference| self.member_uids.contains(it.uid.as_str()) || it.group_kind() == POD;
+        (owner.tool == Tool::Unknown || owner.tool == Tool::Set && owner.name == self.inputs.observed.label)
+            && live.meta.owner_references.iter().all(is_ours)
     }
 }

@@ -1,8 +1,10 @@
-//! A template with no object must not prune the whole set.
+//! A template with no object must not prune the whole set, nor an empty file what it used to hold.
 //!
 //! Rendering refuses an empty input too, and can say which file it was. This guard holds wherever the objects come from.
 
+use crate::model::words::some_of;
 use crate::model::{Code, Manifest, Problem};
+use crate::plan::{DesiredObjects, Plan};
 
 pub fn check(manifests: &[Manifest]) -> Result<(), Problem> {
     if !manifests.is_empty() {
@@ -10,4 +12,18 @@ pub fn check(manifests: &[Manifest]) -> Result<(), Problem> {
     }
     let hint = "check what should have made the objects; to remove a whole set, use `kubeplan delete`";
     Err(Problem::new(Code::EmptyTemplate, "the template is empty").hint(hint))
+}
+
+/// Nothing records which file a member came from, so any prune may be the empty input's doing.
+pub fn check_inputs(desired: &DesiredObjects, plan: &Plan) -> Vec<Problem> {
+    let pruned = plan.steps().filter_map(|step| step.operation.pruned()).filter(|live| !live.is_terminating());
+    let ids: Vec<_> = pruned.map(|live| &live.id).collect();
+    if ids.is_empty() {
+        return Vec::new();
+    }
+    let refusal = |input: &Problem| {
+        let message = format!("{}, and the plan would prune {}", input.message, some_of(&ids));
+        Problem { message, ..input.clone() }
+    };
+    desired.empty_inputs.iter().map(refusal).collect()
 }

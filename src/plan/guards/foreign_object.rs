@@ -16,7 +16,7 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, answers: &Answers) 
     let in_our_namespace =
         id.namespace.as_ref().is_some_and(|name| observed.live(&ObjectId::of_namespace(name)).is_some());
     match owner.tool {
-        Tool::Unknown if in_our_namespace && namespace::is_in_every_namespace(id) => return Ok(Some(owner)),
+        _ if in_our_namespace && namespace::is_in_every_namespace(live, &observed.discovery) => return Ok(Some(owner)),
         // A hook carries no mark of its release.
         Tool::Helm if owner.name.is_empty() => owner.name = desired.release.clone().unwrap_or_default(),
         Tool::Set => name_set(&mut owner, id, answers)?,

@@ -1,8 +1,11 @@
 //! An object whose immutable field changed must not be deleted and created again without permission.
 
+use serde_json::Value;
+
 use crate::kinds::cascade::Contents;
-use crate::kinds::storage;
+use crate::kinds::storage::{self, When};
 use crate::model::{ApiError, Code, Live, Problem};
+use crate::plan::annotations::Replace;
 use crate::plan::desired::Desired;
 use crate::plan::{Inputs, is_kept};
 
@@ -13,15 +16,16 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, error: &ApiError) -
         Err(desired.locate(Problem::new(Code::ImmutableField, message).hint(hint), &error.field()))
     };
     let contents = Contents::of(live);
-    let holds_data =
-        contents.is_some() || storage::is_pvc_or_pv(&live.id.kind) || storage::pvcs_deleted_with(live).is_some();
-    if !desired.annotations.replace && holds_data {
+    let holds_data = contents.is_some()
+        || storage::is_pvc_or_pv(&live.id.kind)
+        || storage::deletes_pvcs(&live.body(), When::Deleted);
+    if desired.annotations.replace != Some(Replace::Ours) && holds_data {
         return refuse(
             "",
             "replacing it loses its data; to do so all the same, annotate it with kubeplan.dev/replace: \"true\"",
         );
     }
-    if !desired.annotations.replace && !inputs.options.allow_replace {
+    if desired.annotations.replace.is_none() && !inputs.options.allow_replace {
         return refuse(
             "",
             "to delete it and create it again, add --allow-replace, or annotate it with kubeplan.dev/replace: \"true\"",
@@ -37,4 +41,34 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, error: &ApiError) -
         );
     }
     Ok(())
+}
+
+/// Refuses a replace after which the same fields would differ again, so that every sync would repeat it.
+///
+/// `before` is the live object, `updated` is what the refused update asked for, and `created` is what the server would
+/// make of a new object. Admission can set a field of a new object, and so overrule the template.
+pub fn check_settles(
+    desired: &Desired,
+    error: &ApiError,
+    [before, updated, created]: [&Value; 3],
+) -> Result<(), Problem> {
+    let edits = json_patch::diff(before, updated);
+    let mut paths: Vec<_> = edits.iter().map(|edit| edit.path().as_str()).collect();
+    paths.retain(|path| !path.starts_with("/metadata"));
+    let as_pointer = |field: &str| format!("/{}", field.replace(['.', '['], "/").replace(']', ""));
+    let is_at_fault = |path: &&str| error.causes().iter().any(|cause| path.starts_with(&as_pointer(&cause.field)));
+    if paths.iter().any(is_at_fault) {
+        paths.retain(is_at_fault);
+    }
+    if paths.is_empty() || paths.iter().any(|path| created.pointer(path) != before.pointer(path)) {
+        return Ok(());
+    }
+    let fields: Vec<_> = paths.iter().map(|path| path.trim_start_matches('/').replace('/', ".")).collect();
+    let message = format!(
+        "{} cannot be updated in place, and replacing it would not help: the server gives a new object the same {}",
+        desired.id(),
+        fields.join(", ")
+    );
+    let hint = "make the template say what the cluster has there, or change the default or the webhook that sets it";
+    Err(desired.locate(Problem::new(Code::ImmutableField, message).hint(hint), &error.field()))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::kinds::workload;
+use crate::kinds::{storage, workload};
 use crate::model::kind::{BATCH, PVC};
 use crate::model::{Code, Live, Query, Resource};
 use crate::plan::desired::Desired;
@@ -16,11 +16,20 @@ pub fn check(inputs: Inputs, to_delete: &Live, answers: &Answers) -> Result<(), 
     let namespace = pvc.namespace.as_deref();
     let mounts = |object: &Value| workload::needs(object, namespace).contains(pvc);
     let keeps_running = |desired: &Desired| desired.id().kind.group != BATCH && desired.body["spec"]["replicas"] != 0;
-    let uses =
-        |desired: &&Desired| desired.id().namespace == pvc.namespace && keeps_running(desired) && mounts(&desired.body);
+    let uses = |desired: &&Desired| {
+        let is_from_template = storage::ordinal_in(&desired.body, pvc)
+            .is_some_and(|ordinal| storage::ordinals(&desired.body).contains(&ordinal));
+        desired.id().namespace == pvc.namespace && keeps_running(desired) && (mounts(&desired.body) || is_from_template)
+    };
     let Some(user) = inputs.desired().iter().find(uses) else { return Ok(()) };
-    let pods = answers.many(Question::List(Query::new(&Resource::pods(), namespace)))?.unwrap_or_default();
-    if !pods.iter().map(Live::body).any(|pod| pod["spec"]["nodeName"].is_string() && mounts(&pod)) {
+    let query = Query::new(&Resource::pods(), namespace);
+    let is_in_use = match answers.many(Question::List(query.clone()))? {
+        Ok(pods) => pods.iter().map(Live::body).any(|pod| pod["spec"]["nodeName"].is_string() && mounts(&pod)),
+        // Without a view of its Pods, a workload that exists is taken to run some.
+        Err(error) if error.is_forbidden() => inputs.observed.live(user.id()).is_some(),
+        Err(error) => return Err(error.problem(format!("list {query}, to see whether {pvc} is in use")).into()),
+    };
+    if !is_in_use {
         return Ok(());
     }
     let message = format!("{pvc} cannot be deleted: {} stays, and its Pods use it", user.id());

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Action, Code, ObjectId, Problem, SetId};
 use crate::plan::fingerprint::Fingerprint;
+use crate::plan::saved::full_name;
 use crate::plan::{ClusterId, Plan, SavedPlan};
 
 pub fn check(saved: &SavedPlan, cluster: &ClusterId, set: &SetId, plan: &Plan) -> Result<(), Problem> {
@@ -17,7 +18,11 @@ pub fn check(saved: &SavedPlan, cluster: &ClusterId, set: &SetId, plan: &Plan) -
     if saved.set != *set {
         return wrong_subject(format!("the saved plan is for the set {}, not {set}", saved.set));
     }
-    refuse_any(&compare(saved.seals().collect(), summarise(plan, |fingerprint| fingerprint.seal(&saved.salt))))
+    let mut differences = compare(saved.seals().collect(), summarise(plan, |it| it.seal(&saved.salt)));
+    if let Some(reviewed) = &saved.also_deletes {
+        differences.extend(further_losses(plan, reviewed));
+    }
+    refuse_any(&differences)
 }
 
 pub fn refuse_any(differences: &[String]) -> Result<(), Problem> {
@@ -30,9 +35,14 @@ pub fn refuse_any(differences: &[String]) -> Result<(), Problem> {
 
 /// How the changes of `new` differ from those of `old` that are not done yet, one line each.
 pub fn differences(old: &Plan, new: &Plan, is_done: impl Fn(&ObjectId) -> bool) -> Vec<String> {
-    let [mut old, new] = [old, new].map(|plan| summarise(plan, |fingerprint| fingerprint.hashes));
-    old.retain(|id, _| !is_done(id));
-    compare(old, new)
+    let [mut old_steps, new_steps] = [old, new].map(|plan| summarise(plan, |fingerprint| fingerprint.hashes));
+    old_steps.retain(|id, _| !is_done(id));
+    [compare(old_steps, new_steps), further_losses(new, &old.also_deleted().map(full_name).collect())].concat()
+}
+
+fn further_losses(plan: &Plan, reviewed: &BTreeSet<String>) -> Vec<String> {
+    let further = plan.also_deleted().filter(|id| !reviewed.contains(&full_name(id)));
+    further.map(|id| format!("{id}: would now be deleted too, which was not planned")).collect()
 }
 
 fn summarise<T>(plan: &Plan, digest: impl Fn(&Fingerprint) -> T) -> BTreeMap<ObjectId, (Action, T)> {

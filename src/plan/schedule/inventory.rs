@@ -31,7 +31,7 @@ pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]
 pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>) -> Inventory {
     let observed = inputs.observed;
     let mut inventory = Inventory::default();
-    inventory.kinds.extend(observed.unavailable_kinds().cloned());
+    inventory.kinds.extend(observed.unlistable_kinds().map(|(kind, _)| kind.clone()));
     if let Some(stored) = &observed.inventory
         && !inventory.kinds.is_empty()
     {

@@ -123,8 +123,12 @@ impl Case {
                 Err(questions) => questions,
             };
             for question in questions {
-                let answer = self.answer(&question);
-                answers.insert(question, answer);
+                if question == Question::Discovery {
+                    answers.insert_discovery(observed.discovery.clone());
+                } else {
+                    let answer = self.answer(&question);
+                    answers.insert(question, answer);
+                }
             }
         }
     }
@@ -133,12 +137,15 @@ impl Case {
     fn observed(&self) -> Observed {
         let (set, label) = (set(), set().label());
         let objects = self.template.iter().flatten().chain(&self.live);
-        let discovery = Discovery { resources: objects.map(resource).collect(), ..Discovery::default() };
+        let resources: Vec<_> = objects.map(resource).collect();
+        let groups = resources.iter().map(|resource| resource.gvk.group.clone()).collect();
+        let discovery = Discovery { resources, groups, ..Discovery::default() };
         let mut observed = Observed {
             label,
             discovery,
             inventory: None,
             namespace_exists: true,
+            terminating_namespaces: [].into(),
             labelled: [].into(),
             forbidden: Vec::new(),
         };
@@ -160,7 +167,9 @@ impl Case {
             Question::Get(target) => Ok(Vec::from_iter(find(target))),
             Question::Latest(seen) if self.vanishing == Some(&seen.target.id.name) => Ok(Vec::new()),
             Question::Latest(seen) => Ok(Vec::from_iter(find(&seen.target))),
-            Question::List(query) => self.list(query),
+            Question::List(query) | Question::Dependents(query) => self.list(query),
+            Question::Discovery | Question::User => Ok(Vec::new()),
+            Question::Apply(target, _) => self.refusal(Verb::Update, &target.id.name).map(|()| Vec::new()),
             Question::ApplyNew { target, body, .. } | Question::Create(target, body) => {
                 self.refusal(Verb::Create, &target.id.name)?;
                 if find(target).is_some() { Err(error(409, "it exists")) } else { Ok(vec![Live::from_json(body)]) }

@@ -41,6 +41,7 @@ fn immutable_field() {
     let marked = |object: Value| changed(object.annotated("kubeplan.dev/replace", "true"));
     let deletes_pvcs =
         || stateful_set("x").with(json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}}}));
+    let argo = |object: Value, options| object.annotated("argocd.argoproj.io/sync-options", options);
     let refused = "refused: immutable-field x";
     check([
         ("no permission", changed(deployment("x")), refused),
@@ -49,6 +50,11 @@ fn immutable_field() {
         ("a PVC, with the flag", allowed(pvc("x")), refused),
         ("a PVC, with the annotation", marked(pvc("x")), "replace x"),
         ("a CRD, with the flag", allowed(crd("x")), refused),
+        ("Argo CD's update by PUT", changed(argo(deployment("x"), "Replace=true")), refused),
+        ("Argo CD's Force alone", changed(argo(deployment("x"), "Force=true")), refused),
+        ("Argo CD's delete and create", changed(argo(deployment("x"), "Force=true,Replace=true")), "replace x"),
+        ("the same for a PVC", changed(argo(pvc("x"), "Force=true,Replace=true")), refused),
+        ("Flux's for a CRD", changed(crd("x").annotated("kustomize.toolkit.fluxcd.io/force", "enabled")), refused),
         ("a StatefulSet that keeps its PVCs", allowed(stateful_set("x")), "replace x"),
         ("a StatefulSet that deletes them", allowed(deletes_pvcs()), refused),
         ("a kept object", marked(deployment("x").kept()), refused),
@@ -65,6 +71,10 @@ fn cascade_delete() {
     let pod = || object("v1", "Pod", "pod").owned_by(&[&replicas]);
     let unlistable = || holding(config("kube-root-ca.crt")).refusing(Verb::List, "configmaps", 403, "forbidden");
     let allow = |case: Case| case.options(|options| options.allow_cascade = true);
+    let of_other_set = |object: Value| object.with(json!({"metadata": {"labels": {PART_OF: "other"}}}));
+    let of_helm = |object: Value| object.annotated("meta.helm.sh/release-name", "web");
+    let account = |name| object("v1", "ServiceAccount", name);
+    let openshift = object("authorization.openshift.io/v1", "RoleBinding", "system:image-pullers").in_namespace("old");
     let refused = "refused: cascade-delete old";
     check([
         ("others' object", holding(config("theirs")), refused),
@@ -80,6 +90,11 @@ fn cascade_delete() {
         ("our StatefulSet's PVC", holding(pvc("data-db-0")).members([db.clone()]), "destroy db | destroy old"),
         ("the same, kept", holding(pvc("data-db-0").kept()).members([db.clone()]), "destroy db | release old"),
         ("another PVC", holding(pvc("data-db-backup")).members([db.clone()]), refused),
+        ("our name on another set's PVC", holding(of_other_set(pvc("data-db-0"))).members([db.clone()]), refused),
+        ("our name on Helm's PVC", holding(of_helm(pvc("data-db-0"))).members([db.clone()]), refused),
+        ("a default's name on Helm's object", holding(of_helm(config("kube-root-ca.crt"))), refused),
+        ("OpenShift's account", holding(account("builder")).others([openshift.clone()]), "destroy old"),
+        ("the same name elsewhere", holding(account("builder")), refused),
         ("a kind that cannot be listed", unlistable(), refused),
         ("the same, with --allow-cascade", allow(unlistable()), "destroy old"),
         ("others' instance of a CRD", delete().members([crd("old")]).others([widget("w")]), refused),
@@ -141,9 +156,19 @@ fn garbage_collection() {
         ),
         (
             "another owner stays",
-            sync([config("child")]).members([child(&[&owner, &other]), owner.clone()]),
+            sync([config("child")]).members([child(&[&owner, &other]), owner.clone()]).others([other.clone()]),
             "destroy owner",
         ),
+        ("another owner is gone", sync([config("child")]).members([child(&[&owner, &other]), owner.clone()]), refused),
+        ("others' kept object", delete().members([owner.clone()]).others([child(&[&owner]).kept()]), refused),
+        (
+            "others' kept object, further down",
+            delete().members([owner.clone()]).others([other.clone().owned_by(&[&owner]), child(&[&other]).kept()]),
+            refused,
+        ),
+        ("the template names an owner that exists", sync([child(&[&other])]).others([other.clone()]), "create child"),
+        ("the template names an owner that does not", sync([child(&[&other]), owner.clone()]), refused),
+        ("its owner is terminating", sync([child(&[&other])]).others([other.clone().terminating()]), refused),
         ("it goes too", delete().members([child(&[&owner]), owner.clone()]), "destroy owner | destroy child"),
     ]);
 }

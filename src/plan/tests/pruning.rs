@@ -35,6 +35,9 @@ fn what_must_stay_is_released() {
             delete().members([config("a").annotated("kubeplan.dev/keep", "false")]),
             "destroy a",
         ),
+        ("an unclear value", delete().members([config("a").annotated("kubeplan.dev/keep", "yes")]), "release a"),
+        ("no value", delete().members([config("a").annotated("kubeplan.dev/keep", "")]), "release a"),
+        ("a misspelt key", delete().members([config("a").annotated("kubeplan.dev/Keep", "true")]), "release a"),
         ("kept, but going already", delete().members([config("a").kept().terminating()]), "destroy a"),
         ("it holds an object of the template", sync([inside()]).members([namespace("old"), inside()]), "release old"),
         (

@@ -8,11 +8,14 @@ use super::Execution;
 use super::delete::{self, Deletion};
 use crate::cluster::{Mode, Patch, Write};
 use crate::kinds::namespace;
-use crate::model::{ApiError, Found, Live, Note, Outcome, Owner, PART_OF, Target, json};
+use crate::model::{
+    ApiError, Found, Live, MANAGER, ManagedEntry, Note, Outcome, Owner, PART_OF, Rejection, Target, json,
+};
 use crate::plan::{Apply, Grace, JobRecord, Prior, Step, Update, recreate, restart};
 use crate::ssa::HANDOVER;
 use crate::sync::Fault;
 use crate::sync::precondition::{CONFLICT_RETRIES, if_absent, if_same_object, if_same_version};
+use crate::sync::wait::finished::await_finished;
 use crate::sync::wait::gone::await_gone;
 
 /// Why a write did not happen.
@@ -33,6 +36,9 @@ pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(),
     let writer = Writer { run, target, apply };
     if let Prior::Replaced(old) = &apply.prior {
         writer.dry_run_recreate(&body, old).await.map_err(|error| writer.refusal("recreate", &error))?;
+    }
+    if let Prior::EarlierRun(old) = &apply.prior {
+        await_finished(run.context, target, old).await?;
     }
     remove_old_object(run, step, &apply.prior).await?;
     let written = match &apply.prior {
@@ -108,6 +114,7 @@ impl Writer<'_> {
         let write = Write { mode: Mode::DryRun, strict: true, metadata_only: true, ..Write::default() };
         let dry_run = || async {
             match self.run.context.cluster.create(self.target, &body, write).await {
+                Err(error) if matches!(error.rejection(), Rejection::WebhookRefusesDryRun(_)) => Ok(()),
                 Err(error) if !recreate::is_only_blocked_by(old, &error) => Err(error),
                 _ => Ok(()),
             }
@@ -116,18 +123,45 @@ impl Writer<'_> {
     }
 
     async fn create(self, body: &Value) -> Result<Live, ApplyError> {
-        let error = match self.send(&if_absent(body)).await {
-            Err(error) if error.is_conflict() => error,
-            result => return Ok(result?),
+        let (cluster, observed) = (&self.run.context.cluster, self.run.inputs.observed);
+        let mut error = match self.send(&if_absent(body)).await {
+            Ok(live) => return Ok(live),
+            Err(error) => error,
         };
-        let existing = self.run.context.cluster.get(self.target).await?.ok_or(error)?;
+        let by_post = recreate::may_need_post(&self.target.id.kind, &error);
+        if by_post {
+            let write = Write { strict: true, ..Write::default() };
+            match cluster.create(self.target, body, write).await {
+                Ok(posted) => return Ok(self.apply_over_post(body, &posted).await?),
+                Err(refusal) => error = refusal,
+            }
+        }
+        if !error.is_conflict() {
+            return Err(error.into());
+        }
+        let existing = cluster.get(self.target).await?.ok_or(error)?;
         // It is ours if the answer to an earlier attempt was lost, or if it came with a namespace that we just made.
-        if existing.is_member(&self.run.inputs.observed.label)
-            || namespace::is_in_every_namespace(&existing.id) && existing.label(PART_OF).is_none()
-        {
+        if existing.is_member(&observed.label) || namespace::is_in_every_namespace(&existing, &observed.discovery) {
             return Ok(self.send(&if_same_object(body, &existing.meta.uid)).await?);
         }
+        if by_post && existing.label(PART_OF) == Some(&observed.label) && !existing.may_inherit_labels() {
+            return Ok(self.apply_over_post(body, &existing).await?);
+        }
         Err(ApplyError::Changed(format!("has appeared, and belongs to {}", Owner::of(&existing))))
+    }
+
+    /// A POST gives its fields to an entry of its own, which would keep those that the template drops later.
+    async fn apply_over_post(self, body: &Value, posted: &Live) -> Result<Live, ApiError> {
+        let applied = self.send(&if_same_object(body, &posted.meta.uid)).await?;
+        let is_of_post = |entry: &ManagedEntry| entry.manager == MANAGER && !entry.is_ours();
+        let Some(index) = applied.meta.managed_fields.iter().position(is_of_post) else { return Ok(applied) };
+        let entry = format!("/metadata/managedFields/{index}");
+        let patch = json!([
+            {"op": "test", "path": format!("{entry}/manager"), "value": MANAGER},
+            {"op": "test", "path": format!("{entry}/operation"), "value": "Update"},
+            {"op": "remove", "path": entry},
+        ]);
+        self.run.context.cluster.patch(self.target, Patch::Json(&patch), Write::default()).await
     }
 
     async fn update(self, mut body: Cow<'_, Value>, update: &Update) -> Result<Live, ApplyError> {

@@ -38,7 +38,7 @@ pub async fn execute(run: Execution<'_>, lock: Option<&Lock>) -> Result<(), Faul
     let result = phases.run_all().await;
     if run.inputs.goal.is_delete() {
         result?;
-        return phases.inventory.delete().await;
+        return if run.inputs.deletes_inventory() { phases.inventory.delete().await } else { Ok(()) };
     }
     if result.is_ok() || run.state.has_job_records() {
         let inventory = if result.is_ok() { &run.plan.inventory_after } else { &run.plan.inventory_during };
@@ -82,7 +82,7 @@ impl<'a> Phases<'a> {
             lock.verify().await;
             self.lock_verified = Instant::now();
         }
-        let (number, of) = (first.change.phase, run.plan.phases.len() + run.plan.teardown.len());
+        let (number, of) = (first.change.phase, run.plan.last_phase());
         let doing = match first.operation {
             Operation::Apply(_) => Activity::Applying { phase: number, of },
             _ => Activity::TearingDown { phase: number, of },

@@ -12,6 +12,10 @@ use crate::sync::wait::gone::await_gone;
 
 /// Runs steps side by side, and then waits for what they deleted to be gone. After a failure no further step begins.
 pub async fn perform(run: Execution<'_>, steps: &[&Step]) -> Result<(), Fault> {
+    // What a Namespace holds is checked again before its delete, and that must cover the kinds that are new.
+    if steps.iter().any(|step| step.operation.deleted().is_some_and(|live| live.id.kind.is_namespace())) {
+        run.context.cluster.forget_discovery().await;
+    }
     let failed = &AtomicBool::new(false);
     let begin = |index: usize| async move { (steps[index], perform_one(run, steps[index], failed).await) };
     let results: Vec<_> =

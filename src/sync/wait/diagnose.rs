@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::finalizers;
 use crate::health::{self, Expectation, Health};
-use crate::kinds::cascade::Contents;
+use crate::kinds::cascade::{self, Contents};
 use crate::kinds::{crd, workload};
 use crate::model::kind::PVC;
 use crate::model::words::some_of;
@@ -100,7 +100,13 @@ pub async fn blockers(context: &RunContext, Found { target, .. }: &Found) -> Vec
 async fn dependents(context: &RunContext, live: &Live, body: &Value) -> Vec<Live> {
     if let Some(contents) = Contents::of(live) {
         let discovery = context.cluster.best_effort().discover().await.unwrap_or_default();
-        return join_all(contents.queries(&discovery).into_iter().map(|query| list(context, query))).await.concat();
+        let queries = match contents {
+            Contents::InNamespace(name) => cascade::namespace_queries(&name, &discovery),
+            Contents::OfKind(kind) => {
+                Vec::from_iter(discovery.preferred(&kind).map(|resource| Query::new(resource, None).metadata_only()))
+            }
+        };
+        return join_all(queries.into_iter().map(|query| list(context, query))).await.concat();
     }
     if live.id.kind == PVC {
         let namespace = live.id.namespace.as_deref();

@@ -1,7 +1,8 @@
-//! The two waits of a run, for objects to be ready and to be gone, and what explains them.
+//! The waits of a run, for objects to be ready, to finish and to be gone, and what explains them.
 
 mod diagnose;
 mod finalizers;
+pub mod finished;
 mod follow;
 pub mod gone;
 pub mod ready;

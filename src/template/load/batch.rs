@@ -33,7 +33,10 @@ impl Request {
 impl Loader<'_> {
     /// Adds a folder of plain manifests.
     pub fn folder(&mut self, path: &Path) {
-        let found = self.errors.or_report(files::find(path, None)).unwrap_or_default();
+        let Some(mut found) = self.errors.or_report(files::find(path, None)) else { return };
+        if found.is_empty() {
+            found.push(Found::Nothing(files::empty_folder(path)));
+        }
         let request = |found| Request { found, expressions: Expressions::Kept, included_at: None };
         self.read_all(&Vec::from_iter(found.into_iter().map(request)), None);
     }
@@ -89,7 +92,7 @@ fn parse_each_once<'a>(
     }
     let paths = uses.keys().filter_map(|found| match found {
         Found::File(path) => Some(path.as_path()),
-        Found::Kustomization(_) => None,
+        Found::Kustomization(_) | Found::Nothing(_) => None,
     });
     files::check_total_size(paths, budget)?;
     let results = parallel::map(&Vec::from_iter(uses), |&(found, uses)| {
@@ -106,6 +109,9 @@ fn parse(found: &Found, uses: usize, budget: &Budget, secrets: &Secrets) -> Resu
     let parsed = match found {
         Found::File(path) => files::parse(path, Quoting::AllButSecrets, budget)?,
         Found::Kustomization(folder) => build(folder, budget, secrets)?,
+        Found::Nothing(warning) => {
+            Parsed { warnings: vec![warning.clone()], ..read::parse("", Vec::new(), Quoting::Nothing, budget) }
+        }
     };
     if uses > 1 {
         let sizes = parsed.documents.iter().map(Node::size);

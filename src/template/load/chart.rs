@@ -13,7 +13,7 @@ use crate::template::helm::{Chart, Rendering};
 use crate::template::limits::Budget;
 use crate::template::masked::Masked;
 use crate::template::read::{self, Quoting};
-use crate::template::{decoy, objects};
+use crate::template::{decoy, files, objects};
 
 impl Loader<'_> {
     /// `masked` is the twin of the whole include.
@@ -34,6 +34,7 @@ impl Loader<'_> {
         if self.errors.count() > before {
             return None;
         }
+        self.warnings.extend(chart.values_files.iter().filter_map(|path| files::check_not_empty(path)));
         let secret_values = field.get("values").filter(holds_secret).zip(masked);
         if let Some((values, masked)) = secret_values {
             self.scope.remember_line_by_line();

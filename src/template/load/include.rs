@@ -93,12 +93,8 @@ impl Loader<'_> {
 /// An include that finds nothing is a mistake, and would prune whatever it found before.
 fn find_some(path: &Path, allowed: &AllowedPaths) -> Result<Vec<Found>, Problem> {
     let found = files::find(path, Some(allowed))?;
-    if found.is_empty() {
-        return Err(Problem::new(
-            Code::EmptyTemplate,
-            format!("{} holds no .yaml, .yml or .json file", path.display()),
-        )
-        .hint("if it is meant to be empty, remove the include"));
+    if found.iter().all(Found::is_nothing) {
+        return Err(files::empty_folder(path).hint("if it is meant to be empty, remove the include"));
     }
     Ok(found)
 }

@@ -42,6 +42,21 @@ pub fn deployment(name: &str, replicas: u32, container: Value) -> Value {
     object("apps/v1", "Deployment", name, json!({"spec": spec}))
 }
 
+pub fn pvc(name: &str) -> Value {
+    let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    object("v1", "PersistentVolumeClaim", name, json!({"spec": spec}))
+}
+
+/// Its PVCs are called `data-NAME-N`. `retention` is its `persistentVolumeClaimRetentionPolicy`.
+pub fn stateful_set(name: &str, replicas: u32, retention: Value) -> Value {
+    let spec = json!({
+        "podManagementPolicy": "Parallel",
+        "persistentVolumeClaimRetentionPolicy": retention,
+        "volumeClaimTemplates": [pvc("data")],
+    });
+    deployment(name, replicas, json!({})).with(json!({"kind": "StatefulSet", "spec": spec}))
+}
+
 pub fn job(name: &str, container: Value) -> Value {
     let template = pod_template(name, container).with(json!({"spec": {"restartPolicy": "Never"}}));
     object("batch/v1", "Job", name, json!({"spec": {"backoffLimit": 0, "template": template}}))
@@ -117,6 +132,9 @@ pub trait Adjust {
     fn annotated(self, key: &str, value: &str) -> Value;
     fn in_namespace(self, name: &str) -> Value;
     fn with_finalizer(self) -> Value;
+    fn kept(self) -> Value;
+    /// `owner` is as the server stores it.
+    fn owned_by(self, owner: &Value) -> Value;
 }
 
 impl Adjust for Value {
@@ -135,6 +153,16 @@ impl Adjust for Value {
 
     fn with_finalizer(self) -> Value {
         self.with(json!({"metadata": {"finalizers": ["example.com/hold"]}}))
+    }
+
+    fn kept(self) -> Value {
+        self.annotated("kubeplan.dev/keep", "true")
+    }
+
+    fn owned_by(self, owner: &Value) -> Value {
+        let (name, uid) = (&owner["metadata"]["name"], &owner["metadata"]["uid"]);
+        let reference = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid});
+        self.with(json!({"metadata": {"ownerReferences": [reference]}}))
     }
 }
 

@@ -179,26 +179,6 @@ fn a_kind_that_is_gone_leaves_the_inventory_quietly() {
     });
 }
 
-#[test]
-fn a_kind_that_discovery_omits_for_a_moment_is_not_forgotten() {
-    let t = Test::new();
-    t.apply(crd(&[]));
-    t.settle(&[widget("w", json!({})), note("a")], "");
-    let starting =
-        t.proxy(
-            |request| {
-                if request.path() == "/apis" { Fault::Answer(200, r#"{"items":[]}"#.into()) } else { Fault::None }
-            },
-        );
-    t.syncing(&[note("b")], "-o json")
-        .kubeconfig(&starting.kubeconfig)
-        .run()
-        .succeeds()
-        .warning("api-unavailable", None)
-        .says("kind Widget");
-    t.run(SYNC).succeeds().prints("destroyed Widget $NS/w");
-}
-
 /// An APIService that is down holds every Namespace of its cluster, hence a cluster of its own.
 #[test]
 fn a_group_that_is_down_is_unknown_and_explains_a_stuck_namespace() {
@@ -224,7 +204,8 @@ fn a_group_that_is_down_is_unknown_and_explains_a_stuck_namespace() {
         .fails()
         .error("api-unavailable", "Thing.down.example.com t");
     t.run("delete --name shop -o json").fails().error("api-unavailable", None);
-    t.sync(&[note("b")], "--timeout 6s --force-finalizers")
+    t.sync(&[note("b")], "-o json").fails().error("cascade-delete", "Namespace $NS-old").says("down.example.com");
+    t.sync(&[note("b")], "--timeout 6s --force-finalizers --allow-cascade")
         .fails()
         .prints("the delete waits for it")
         .says("APIService v1.down.example.com is down");

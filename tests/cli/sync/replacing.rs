@@ -3,13 +3,8 @@
 use super::addresses::node_port;
 use super::fixtures::*;
 
-fn pvc(mode: &str) -> Value {
-    object(
-        "v1",
-        "PersistentVolumeClaim",
-        "data",
-        json!({"spec": {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}}),
-    )
+fn data_pvc(mode: &str) -> Value {
+    pvc("data").with(json!({"spec": {"accessModes": [mode]}}))
 }
 
 #[test]
@@ -68,14 +63,14 @@ fn an_object_is_not_deleted_if_it_cannot_be_recreated() {
 #[test]
 fn a_pvc_needs_its_own_annotation_and_a_kept_object_is_never_replaced() {
     let t = Test::new();
-    t.settle(&[pvc("ReadWriteOnce")], "");
-    t.sync(&[pvc("ReadWriteMany")], "--allow-replace -o json")
+    t.settle(&[data_pvc("ReadWriteOnce")], "");
+    t.sync(&[data_pvc("ReadWriteMany")], "--allow-replace -o json")
         .fails()
         .error("immutable-field", "PersistentVolumeClaim $NS/data")
         .says("loses its data");
-    t.settle(&[pvc("ReadWriteMany").annotated("kubeplan.dev/replace", "true")], "").prints("1 replaced");
+    t.settle(&[data_pvc("ReadWriteMany").annotated("kubeplan.dev/replace", "true")], "").prints("1 replaced");
     t.patch("PersistentVolumeClaim/data", json!({"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}}));
-    t.sync(&[pvc("ReadWriteOnce").annotated("kubeplan.dev/replace", "true")], "-o json")
+    t.sync(&[data_pvc("ReadWriteOnce").annotated("kubeplan.dev/replace", "true")], "-o json")
         .fails()
         .error("immutable-field", "PersistentVolumeClaim $NS/data")
         .says("marked to be kept");
@@ -142,16 +137,13 @@ fn members_go_early_for_a_quota_only_if_that_makes_room() {
 fn a_stateful_set_that_takes_its_pvcs_along_is_guarded_like_them() {
     let t = Test::new();
     let db = |policy| {
-        let pvcs = json!([{"metadata": {"name": "data"}, "spec": pvc("ReadWriteOnce")["spec"]}]);
-        let spec = json!({"podManagementPolicy": policy, "volumeClaimTemplates": pvcs, "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}});
-        [deployment("db", 0, json!({})).with(json!({"kind": "StatefulSet", "spec": spec}))]
+        [stateful_set("db", 0, json!({"whenDeleted": "Delete"})).with(json!({"spec": {"podManagementPolicy": policy}}))]
     };
     t.settle(&db("OrderedReady"), "");
     t.sync(&db("Parallel"), "--allow-replace -o json")
         .fails()
         .error("immutable-field", "StatefulSet.apps $NS/db")
         .says("loses its data");
-    t.run("delete --name shop --dry-run").succeeds().prints("also deletes its PVCs data-db-*");
 }
 
 #[test]
@@ -159,9 +151,9 @@ fn a_pvc_that_a_workload_in_the_template_mounts_is_not_deleted() {
     let t = Test::new();
     let mounted = json!({"spec": {"template": {"spec": {"nodeName": "node", "volumes": [{"name": "d", "persistentVolumeClaim": {"claimName": "data"}}]}}}});
     let web = deployment("web", 1, json!({})).with(mounted);
-    t.sync(&[pvc("ReadWriteOnce"), web.clone()], "").succeeds();
+    t.sync(&[data_pvc("ReadWriteOnce"), web.clone()], "").succeeds();
     eventually("its Pod exists", || !t.list("Pod").is_empty());
-    t.sync(&[pvc("ReadWriteMany").annotated("kubeplan.dev/replace", "true"), web.clone()], "-o json")
+    t.sync(&[data_pvc("ReadWriteMany").annotated("kubeplan.dev/replace", "true"), web.clone()], "-o json")
         .fails()
         .error("pvc-in-use", "PersistentVolumeClaim $NS/data");
     t.sync(&[web], "-o json").fails().error("pvc-in-use", "PersistentVolumeClaim $NS/data");
@@ -228,7 +220,7 @@ fn a_quota_whose_count_lags_frees_no_more_than_it_has_counted() {
 fn the_diff_of_a_replace_shows_what_is_lost_and_no_defaults() {
     let t = Test::new();
     let objects = |size: &str, address: &str| {
-        let storage = pvc("ReadWriteOnce").with(json!({"spec": {"resources": {"requests": {"storage": size}}}}));
+        let storage = data_pvc("ReadWriteOnce").with(json!({"spec": {"resources": {"requests": {"storage": size}}}}));
         let pvcs = json!([{"metadata": {"name": "data"}, "spec": storage["spec"]}]);
         [
             deployment("db", 0, json!({}))

@@ -39,7 +39,7 @@ fn a_no_op_takes_one_list_per_kind_whatever_else_the_namespace_holds() {
         proxy.clear();
         t.kubeplan(SYNC).kubeconfig(&proxy.kubeconfig).run().succeeds().prints("84 unchanged");
         let requests = proxy.requests();
-        assert!(requests.len() == 10 && requests.iter().all(|request| request.method == "GET"), "{requests:#?}");
+        assert!(requests.len() == 11 && requests.iter().all(|request| request.method == "GET"), "{requests:#?}");
         requests.iter().find(|request| request.path().ends_with("/configmaps")).unwrap().response_size
     };
     let alone = no_op();

@@ -1,0 +1,31 @@
+//! Tells apart kinds that share a name, such as the `Gateway` of Istio and that of Gateway API.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{GroupKind, ObjectId};
+
+#[derive(Clone, Debug, Default)]
+pub struct KindNames {
+    shared: BTreeSet<String>,
+}
+
+impl KindNames {
+    pub fn among<'a>(kinds: impl IntoIterator<Item = &'a GroupKind>) -> Self {
+        let (mut groups, mut shared) = (BTreeMap::new(), BTreeSet::new());
+        for GroupKind { kind, group } in kinds {
+            if *groups.entry(kind).or_insert(group) != group {
+                shared.insert(kind.clone());
+            }
+        }
+        Self { shared }
+    }
+
+    /// With its group, if the name alone is not enough.
+    pub fn kind(&self, kind: &GroupKind) -> String {
+        if self.shared.contains(&kind.kind) { kind.to_string() } else { kind.kind.clone() }
+    }
+
+    pub fn object(&self, id: &ObjectId) -> String {
+        id.to_string().replacen(&id.kind.kind, &self.kind(&id.kind), 1)
+    }
+}

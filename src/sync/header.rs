@@ -1,0 +1,66 @@
+//! Reads what is known of a set before its template is: the cluster's kinds, and the inventory.
+
+use futures::future::join_all;
+
+use super::Fault;
+use crate::cluster::Cluster;
+use crate::model::{ApiError, Discovery, Query, SetId};
+use crate::plan::Inventory;
+
+pub struct SetHeader {
+    /// If it lacks a kind of the inventory, that has been checked.
+    pub discovery: Discovery,
+    pub inventory: Option<Inventory>,
+}
+
+impl SetHeader {
+    pub async fn read(cluster: &Cluster, set: &SetId) -> Result<Self, Fault> {
+        let target = Inventory::target(set);
+        let unusable = |error: ApiError| Fault::unless_stopped(&error, error.problem("use the cluster"));
+        let (discovery, stored) = tokio::join!(cluster.cached_discovery(), cluster.get(&target));
+        let mut discovery = discovery.map_err(unusable)?;
+        let stored = stored.map_err(|error| Fault::unless_stopped(&error, error.problem_with("read", &target.id)))?;
+        let Some(stored) = stored else { return Ok(Self { discovery, inventory: None }) };
+        let mut inventory = Inventory::read(set, &stored)?;
+        if inventory.lost.kinds || inventory.kinds.iter().any(|kind| discovery.preferred(kind).is_none()) {
+            discovery = cluster.complete_discovery().await.map_err(unusable)?;
+        }
+        if inventory.lost.kinds || inventory.lost.namespaces {
+            search_for_members(cluster, set, &discovery, &mut inventory).await?;
+        }
+        Ok(Self { discovery, inventory: Some(inventory) })
+    }
+}
+
+/// Makes up for lost annotations, by looking for the set's label in the whole cluster.
+async fn search_for_members(
+    cluster: &Cluster,
+    set: &SetId,
+    discovery: &Discovery,
+    inventory: &mut Inventory,
+) -> Result<(), Fault> {
+    let lost_kinds = inventory.lost.kinds;
+    let may_hold_members = |group: &&String| lost_kinds || inventory.kinds.iter().any(|kind| kind.group == **group);
+    if let Some(group) = discovery.stale_storage_groups().find(may_hold_members) {
+        return Err(Inventory::beyond_repair(set, &format!("the API server of {group} does not answer")).into());
+    }
+    let mut queries = Vec::new();
+    for resource in discovery.stored_kinds() {
+        if lost_kinds || inventory.kinds.contains(&resource.gvk.group_kind()) {
+            queries.push(Query::new(resource, None).labels(set.selector()).metadata_only());
+        }
+    }
+    if lost_kinds {
+        inventory.kinds.extend(discovery.unserved_kinds.iter().cloned());
+    }
+    let label = set.label();
+    for (query, result) in queries.iter().zip(join_all(queries.iter().map(|query| cluster.list(query))).await) {
+        let labelled = result.map_err(|error| {
+            Fault::unless_stopped(&error, Inventory::beyond_repair(set, &format!("cannot list {query}: {error}")))
+        })?;
+        for member in labelled.iter().filter(|live| live.is_member(&label)) {
+            inventory.add(set, &member.id);
+        }
+    }
+    Ok(())
+}

@@ -153,6 +153,11 @@ impl Api {
         self.send(method, path, ("content-type", content_type), body)
     }
 
+    /// The aggregated discovery document at `/api` or `/apis`.
+    pub fn discovery(&self, path: &str) -> Value {
+        accepted(path, self.send("GET", path, ("accept", DISCOVERY), None))
+    }
+
     #[track_caller]
     fn change(&self, method: &str, object: &str, subresource: &str, body: Option<&Value>) -> Value {
         let path = self.path_of(object).unwrap_or_else(|| panic!("the server has no kind for {object}"));
@@ -215,7 +220,7 @@ impl Api {
 
     fn discover(&self, path: &str) -> Vec<Resource> {
         let mut resources = Vec::new();
-        for group in items(&accepted(path, self.send("GET", path, ("accept", DISCOVERY), None))["items"]) {
+        for group in items(&self.discovery(path)["items"]) {
             let name = text(&group["metadata"]["name"]);
             for version in items(&group["versions"]) {
                 resources.extend(items(&version["resources"]).iter().map(|resource| Resource {

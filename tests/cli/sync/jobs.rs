@@ -60,6 +60,32 @@ fn a_migration_left_running_by_an_interrupted_sync_is_awaited_not_restarted() {
 }
 
 #[test]
+fn a_migration_that_still_runs_is_awaited_before_the_next_one_replaces_it() {
+    let t = Test::new();
+    sync_with_pod(&t, &release(1), "--timeout 2s", "migrate:1", running()).fails();
+    let (uid, pod) = (t.uid("Job/migrate"), t.list("Pod")[0]["metadata"]["name"].take());
+    t.sync(&release(2), "--timeout 2s -o json")
+        .fails()
+        .error("not-ready", "Job.batch $NS/migrate")
+        .says("kubectl delete job -n $NS migrate");
+    assert!(t.uid("Job/migrate") == uid && !t.is_terminating("Job/migrate"));
+
+    let mut run = t.kubeplan(SYNC).spawn();
+    run.wait_for("waiting for Job $NS/migrate: its last run has not finished");
+    t.set_status(&format!("Pod/{}", pod.as_str().unwrap()), succeeded());
+    t.drive_pod("migrate:2", succeeded());
+    run.wait().succeeds();
+}
+
+#[test]
+fn a_migration_that_cannot_start_is_replaced_by_its_fix_at_once() {
+    let t = Test::new();
+    let stuck = in_state("Pending", json!({"waiting": {"reason": "ImagePullBackOff"}}));
+    sync_with_pod(&t, &release(1), "--timeout 2s", "migrate:1", stuck).fails();
+    sync_with_pod(&t, &release(2), "", "migrate:2", succeeded()).succeeds();
+}
+
+#[test]
 fn run_always_runs_on_every_sync() {
     let t = Test::new();
     let objects = [job("smoke", json!({})).annotated("kubeplan.dev/run", "always")];

@@ -2,9 +2,13 @@
 
 mod addresses;
 mod adoption;
+mod aggregated;
 mod bad_input;
 mod basics;
 mod bundles;
+mod dependents;
+mod empty_inputs;
+mod failed_reads;
 mod fixtures;
 mod jobs;
 mod network;
@@ -22,6 +26,8 @@ mod shortcut;
 mod status;
 mod teardown;
 mod terminal;
+mod truthful;
+mod unknown;
 mod webhooks;
 mod workflow;
 mod workflow_commands;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Code, FieldPath, Gvk, Location, ObjectId, Origin, Problem};
+use super::{Code, FieldPath, Gvk, Hook, Location, ObjectId, Origin, Problem, ReleaseId};
 
 /// One final object of a template.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,7 +16,9 @@ pub struct Manifest {
     pub body: Value,
     pub origin: Origin,
     /// The Helm release that rendered it, if an include did.
-    pub release: Option<String>,
+    pub release: Option<ReleaseId>,
+    /// The name of the include that it came from, if that has a name or `needs`.
+    pub include: Option<String>,
     /// The JSON pointers of the fields that its chart rendered differently twice in a row.
     pub unstable: Vec<String>,
 }
@@ -36,8 +38,13 @@ impl Manifest {
         Problem::new(code, message).object(&self.id()).at(self.locate(path))
     }
 
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.body["metadata"]["annotations"][key].as_str()
+    pub fn hook(&self) -> Option<Hook> {
+        Hook::of(&self.body, self.release.is_some())
+    }
+
+    /// Whether it is a hook that no sync runs.
+    pub fn is_only_for_deletes(&self) -> bool {
+        self.hook().is_some_and(|hook| hook.runs_on_delete() && !hook.runs_on_sync())
     }
 
     #[cfg(test)]
@@ -50,6 +57,7 @@ impl Manifest {
             body,
             origin: Location { file: "test.yaml".into(), line: 1, column: 1, excerpt: None }.into(),
             release: None,
+            include: None,
             unstable: Vec::new(),
         }
     }

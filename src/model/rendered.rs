@@ -1,14 +1,21 @@
 //! What a template comes to, and all that a plan needs of it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Manifest, Problem, Secrets};
+use super::{Code, HelmRelease, Manifest, Problem, Secrets};
 
 /// It needs no file, variable or chart any more, so it can be stored and planned later. Its serialised form holds the
 /// secrets in the clear, like the objects themselves.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Rendered {
     pub manifests: Vec<Manifest>,
+    /// The hooks that only a delete runs. They are no part of `manifests`.
+    pub delete_hooks: Vec<Manifest>,
+    pub releases: Vec<HelmRelease>,
+    /// For each include that has `needs`, the names of those that must be ready first. There is no cycle.
+    pub needs: BTreeMap<String, BTreeSet<String>>,
     pub secrets: Secrets,
     /// They concern the files, so they are shown once and not stored.
     #[serde(skip)]
@@ -39,7 +46,7 @@ mod tests {
         let body = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}});
         let manifest = Manifest {
             origin: Origin::new(&file, places),
-            release: Some("web".into()),
+            include: Some("web".into()),
             ..Manifest::from_json(body.clone())
         };
         let mut rendered = Rendered { manifests: vec![manifest], ..Rendered::default() };
@@ -48,7 +55,7 @@ mod tests {
         let stored = serde_json::to_string(&rendered).unwrap();
         let Rendered { manifests, secrets, .. } = serde_json::from_str(&stored).unwrap();
         assert!(!stored.contains("a comment") && !stored.contains("kind: Secret"), "{stored}");
-        assert_eq!((&manifests[0].body, manifests[0].release.as_deref()), (&body, Some("web")));
+        assert_eq!((&manifests[0].body, manifests[0].include.as_deref()), (&body, Some("web")));
         assert_eq!(manifests[0].locate(&FieldPath::of(&["kind"])).to_string(), "app.yaml:2:1");
         assert_eq!(secrets.scrub("key hunter2"), "key (secret)");
     }

@@ -120,7 +120,8 @@ impl Desired {
             namespace: self.id().namespace.clone(),
             body: (*self.body).clone(),
             origin: self.origin.clone(),
-            release: self.release.clone(),
+            release: None,
+            include: None,
             unstable: self.unstable.clone(),
         }
     }

@@ -1,12 +1,14 @@
-//! The inventory, a ConfigMap that is the ApplySet's parent: which kinds and namespaces may hold members, and which Jobs have run.
+//! The inventory, a ConfigMap that is the ApplySet's parent: which kinds and namespaces may hold members, and which Jobs
+//! and hooks have run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::release_record::{ReleaseKey, ReleaseRecord};
 use crate::model::kind::CONFIG_MAP;
-use crate::model::{Code, GroupKind, Live, ObjectId, Problem, Resource, SetId, Target, json};
+use crate::model::{Code, GroupKind, Live, ObjectId, Problem, ReleaseId, Resource, SetId, Target, json};
 
 const ID: &str = "applyset.kubernetes.io/id";
 const TOOLING: &str = "applyset.kubernetes.io/tooling";
@@ -14,6 +16,8 @@ const KINDS: &str = "applyset.kubernetes.io/contains-group-kinds";
 const NAMESPACES: &str = "applyset.kubernetes.io/additional-namespaces";
 const FORMAT: &str = "kubeplan.dev/format";
 pub const CHANGED_AT: &str = "kubeplan.dev/changed-at";
+/// A key of `data`. No kind starts with an underscore, so no Job has it.
+const RELEASES: &str = "_releases";
 const CURRENT_FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,6 +26,8 @@ pub struct Inventory {
     /// Besides the set's own.
     pub namespaces: BTreeSet<String>,
     jobs: BTreeMap<String, JobRecord>,
+    /// By the text of their `ReleaseKey`. `None` if the last writer kept no such records, as the first version did not.
+    pub releases: Option<BTreeMap<String, ReleaseRecord>>,
     /// What somebody removed from the stored ConfigMap. A search has to make up for it.
     pub lost: Lost,
 }
@@ -99,12 +105,14 @@ impl Inventory {
             Some(uid) => JobRecord::Due(Some(uid.into())),
             None => JobRecord::Ran(text.into()),
         };
+        let mut data = stored.body()["data"].take();
+        let releases =
+            json::remove(&mut data, &[RELEASES]).and_then(|text| serde_json::from_str(json::text(&text)).ok());
         Ok(Self {
+            releases,
             kinds: list(KINDS).map(GroupKind::parse).collect(),
             namespaces: list(NAMESPACES).map(Into::into).collect(),
-            jobs: json::entries(&stored.body()["data"])
-                .map(|(key, value)| (key.clone(), record(json::text(value))))
-                .collect(),
+            jobs: json::entries(&data).map(|(key, value)| (key.clone(), record(json::text(value)))).collect(),
             // Every version writes all three, and no set is without a kind.
             lost: Lost {
                 kinds: list(KINDS).next().is_none(),
@@ -165,6 +173,9 @@ impl Inventory {
             };
             json::set(&mut body, &["data", key], text.into());
         }
+        if let Some(releases) = &self.releases {
+            json::set(&mut body, &["data", RELEASES], json!(releases).to_string().into());
+        }
         body
     }
 
@@ -177,6 +188,19 @@ impl Inventory {
     pub fn covers(&self, set: &SetId, id: &ObjectId) -> bool {
         self.kinds.contains(&id.kind)
             && id.namespace.as_ref().is_none_or(|name| *name == set.namespace || self.namespaces.contains(name))
+    }
+
+    pub fn release(&self, key: &ReleaseKey) -> Option<&ReleaseRecord> {
+        self.releases.as_ref()?.get(&key.to_string())
+    }
+
+    pub fn record_release(&mut self, key: &ReleaseKey, record: ReleaseRecord) {
+        self.releases.get_or_insert_default().insert(key.to_string(), record);
+    }
+
+    /// Whether a first install of this release has succeeded. `None` if there is no record of it.
+    pub fn is_installed(&self, release: &ReleaseId) -> Option<bool> {
+        Some(self.release(&ReleaseKey::Chart(release.clone()))?.installed)
     }
 
     pub fn job(&self, id: &ObjectId) -> Option<&JobRecord> {

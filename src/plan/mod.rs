@@ -22,6 +22,7 @@ mod own_access;
 mod planner;
 mod question;
 pub mod recreate;
+mod release_record;
 mod resolve;
 pub mod restart;
 mod saved;

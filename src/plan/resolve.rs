@@ -31,7 +31,7 @@ pub fn resolve(
         manifests.into_iter().zip(targets).zip(annotated).map(|((manifest, target), (annotations, links))| {
             let Manifest { body, release, unstable, origin, .. } = manifest;
             let body = Arc::new(as_sent(body, &target, &label, secrets));
-            Desired { target, body, annotations, links, release, unstable, origin }
+            Desired { target, body, annotations, links, release: release.map(|id| id.name), unstable, origin }
         });
     Ok(DesiredObjects::new(desired.collect()))
 }

@@ -1,10 +1,11 @@
 //! From a document to the objects in it.
 
+use ring::digest::{SHA256, digest};
 use serde_json::Value;
 
 use crate::model::kind::LIST;
 use crate::model::words::{did_you_mean, quoted, type_name};
-use crate::model::{Code, FieldPath, Gvk, Manifest, Origin, Problem, json};
+use crate::model::{Code, FieldPath, Gvk, Hook, Manifest, Origin, Problem, json};
 
 /// The objects of a document, with lists flattened, and the problems of those that are not objects. Each object
 /// comes with its part of `twin`, a value of the document's shape.
@@ -47,7 +48,8 @@ fn is_list(body: &Value) -> bool {
 }
 
 /// Checks what every object must have.
-pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
+pub fn manifest(mut body: Value, origin: Origin) -> Result<Manifest, Problem> {
+    name_hook(&mut body);
     let object = Object { body: &body, origin: &origin };
     if !body.is_object() {
         let problem = object.problem(&[], format!("a document must be a Kubernetes object, not {}", type_name(&body)));
@@ -62,14 +64,6 @@ pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
             .hint("write VERSION or GROUP/VERSION"));
     }
     let gvk = Gvk::new(api_version, kind);
-    if let (Value::Null, Value::String(name)) = (&body["metadata"]["name"], &body["metadata"]["generateName"]) {
-        // A hook that will be left out needs no name of its own.
-        let (gvk, name, body, origin) = (gvk.clone(), name.clone(), body.clone(), origin.clone());
-        let hook = Manifest { gvk, name, namespace: None, body, origin, release: None, unstable: Vec::new() };
-        if unsupported_hooks(&hook).is_some() {
-            return Ok(hook);
-        }
-    }
     let hint = if api_version.starts_with("kustomize.config.k8s.io/") {
         "to build a kustomization, name its folder"
     } else if body["metadata"]["generateName"].is_string() {
@@ -85,7 +79,7 @@ pub fn manifest(body: Value, origin: Origin) -> Result<Manifest, Problem> {
     }
     let namespace = object.text(&["metadata", "namespace"])?.map(String::from);
     let name = name.into();
-    Ok(Manifest { gvk, name, namespace, body, origin, release: None, unstable: Vec::new() })
+    Ok(Manifest { gvk, name, namespace, body, origin, release: None, include: None, unstable: Vec::new() })
 }
 
 struct Object<'a> {
@@ -124,16 +118,16 @@ impl<'a> Object<'a> {
     }
 }
 
-/// The hooks of an object that is only for occasions that a sync is not: tests, deletes, rollbacks and failures.
-pub fn unsupported_hooks(manifest: &Manifest) -> Option<&str> {
-    const HELM: [&str; 5] = ["pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install"];
-    const ARGO: [&str; 4] = ["Skip", "SyncFail", "PreDelete", "PostDelete"];
-    let all = |hooks: &str, test: &dyn Fn(&str) -> bool| hooks.split(',').map(str::trim).all(test);
-    // Argo CD's own annotation overrides Helm's.
-    match manifest.annotation("argocd.argoproj.io/hook") {
-        Some(hooks) => all(hooks, &|hook| ARGO.contains(&hook)).then_some(hooks),
-        None => manifest.annotation("helm.sh/hook").filter(|hooks| {
-            !hooks.trim().is_empty() && all(hooks, &|hook| !HELM.contains(&hook.to_lowercase().as_str()))
-        }),
-    }
+/// A hook with `generateName` gets the same name every time, so that a plan can name it and a run replaces the last.
+fn name_hook(body: &mut Value) {
+    const LONGEST_PREFIX: usize = 58;
+    let (Value::Null, Some(prefix)) = (&body["metadata"]["name"], body["metadata"]["generateName"].as_str()) else {
+        return;
+    };
+    let Some(hook) = Hook::of(body, true) else { return };
+    let hash = digest(&SHA256, format!("{prefix} {} {}", hook.written, hook.weight).as_bytes());
+    let suffix: String = hash.as_ref()[..5].iter().map(|byte| char::from(b'a' + byte % 26)).collect();
+    let name =
+        prefix.chars().take(LONGEST_PREFIX).collect::<String>() + if hook.events.is_empty() { "" } else { &suffix };
+    json::set(body, &["metadata", "name"], name.into());
 }

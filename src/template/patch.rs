@@ -50,10 +50,16 @@ pub fn apply(
             twin.get_or_insert_with(|| Masked { value: manifest.body.clone(), ..Masked::default() });
         }
         let charged = budget.values.spend(size.values).and_then(|()| budget.bytes.spend(size.bytes));
+        let unpatched = manifest.is_only_for_deletes().then(|| manifest.clone());
         let changed =
             charged.and_then(|()| change(manifest, &steps, budget).map_err(|problem| problem.object(&manifest.id())));
         if let Err(problem) = changed {
-            return patch.report(problem);
+            // `render` does not show a delete hook, so a patch that does not fit one was not meant for it.
+            let Some(unpatched) = unpatched.filter(|_| problem.code == Code::InvalidPatch) else {
+                return patch.report(problem);
+            };
+            *manifest = unpatched;
+            continue;
         }
         if let Some(twin) = twin {
             change_twin(twin, &steps, masked);

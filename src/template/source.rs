@@ -18,7 +18,7 @@ use super::patch::{self, Loaded};
 use super::read::{self, Node, Parsed, Quoting};
 use super::vars::Variables;
 use super::{parallel, set_id};
-use crate::model::{Code, Problem, Problems, Rendered, Secrets, SetId, json};
+use crate::model::{Code, Manifest, Problem, Problems, Rendered, Secrets, SetId, json};
 use crate::schema;
 
 const STDIN: &str = "<stdin>";
@@ -161,7 +161,9 @@ impl Source {
         let (scope, allowed, budget) = (self.scope(Some(set)), &self.allowed, &*self.budget);
         let (objects, mut warnings) = (Vec::new(), self.variables.warnings.clone());
         warnings.extend(self.secrets_in_set_name(set, &scope));
-        let mut loader = Loader { scope: &scope, set, cluster, allowed, budget, errors: &errors, objects, warnings };
+        let releases = Vec::new();
+        let mut loader =
+            Loader { scope: &scope, set, cluster, allowed, budget, errors: &errors, objects, releases, warnings };
         for input in inputs {
             match input {
                 Input::File(parsed, expressions) => loader.file(parsed, &expressions),
@@ -181,20 +183,21 @@ impl Source {
                 }
             }
         }
-        let Loader { objects, mut warnings, .. } = loader;
+        let Loader { objects, releases, mut warnings, .. } = loader;
         let mut secrets = scope.into_secrets();
         warnings.extend(objects.iter().filter_map(|object| object.record(&set.namespace, &mut secrets)));
-        let manifests: Vec<_> = objects.into_iter().map(|object| object.manifest).collect();
+        let (delete_hooks, manifests): (Vec<_>, Vec<_>) =
+            objects.into_iter().map(|object| object.manifest).partition(Manifest::is_only_for_deletes);
         if manifests.is_empty() && errors.count() == 0 {
             let names: Vec<_> = self.options.files.iter().map(|path| path.to_string_lossy()).collect();
             errors.push(empty(&if names.is_empty() { TEMPLATE_FILE.into() } else { names.join(", ") }));
         }
         errors.extend(schema::preflight(&manifests, &set.namespace));
-        for secret in manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_secret()) {
+        for secret in manifests.iter().chain(&delete_hooks).filter(|manifest| manifest.gvk.group_kind().is_secret()) {
             secrets.add_object(&secret.body);
         }
         let (errors, warnings) = (tidy(errors.take(), &secrets), tidy(warnings, &secrets));
-        (Rendered { manifests, secrets, warnings }, Problems(errors))
+        (Rendered { manifests, delete_hooks, releases, needs: [].into(), secrets, warnings }, Problems(errors))
     }
 
     /// Masks the set's name and namespace if a secret went into them, and warns of it.

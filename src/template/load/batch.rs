@@ -69,7 +69,7 @@ impl Loader<'_> {
 
     /// kustomize is given no secret, but its generators may read the same one from a file or the environment.
     fn kustomization(&mut self, parsed: Parsed) {
-        for mut object in self.objects(parsed, &Expressions::Kept) {
+        for mut object in self.objects(parsed, &Expressions::Kept, None) {
             let secrets = self.scope.secrets();
             object.masked =
                 OutputSearch::new(&secrets, Search::Certain).object(&object.manifest.body, Others::default());

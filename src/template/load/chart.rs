@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::loader::{Expressions, Loader};
 use super::search::{Others, OutputSearch};
 use crate::model::secret_texts::Search;
-use crate::model::{Code, ObjectId, Problem, json};
+use crate::model::{Code, HelmRelease, ObjectId, Problem, ReleaseId, json};
 use crate::template::field::Field;
 use crate::template::helm::{Chart, Rendering};
 use crate::template::limits::Budget;
@@ -66,7 +66,10 @@ impl Loader<'_> {
             let problem = Problem::new(Code::EmptyTemplate, format!("the chart {} renders no object", chart.name));
             return field.or_report(Err(problem.hint("check its values, or leave it out with `when`")));
         }
-        let (mut crds, mut objects) = (HashSet::new(), self.objects(parsed, &Expressions::Kept));
+        let id = ReleaseId { namespace: chart.namespace.clone(), name: chart.release.clone() };
+        let (mut crds, mut objects) = (HashSet::new(), self.objects(parsed, &Expressions::Kept, Some(&id)));
+        let is_install = self.cluster.is_none_or(|cluster| !cluster.set_exists);
+        self.releases.push(HelmRelease { id, is_install, inputs: String::new() });
         // A subchart that is used twice brings its CRDs twice.
         objects.retain(|it| !it.manifest.gvk.group_kind().is_crd() || crds.insert(it.manifest.body.clone()));
         let secrets = self.scope.secrets();
@@ -78,7 +81,6 @@ impl Loader<'_> {
             object.masked = search.object(&manifest.body, others);
             let manifest = &mut object.manifest;
             manifest.unstable = again.map(|again| differences(&manifest.body, again)).unwrap_or_default();
-            manifest.release = Some(chart.release.clone());
             if manifest.namespace.is_none() && chart.namespace != self.set.namespace {
                 json::set(&mut manifest.body, &["metadata", "namespace"], chart.namespace.as_str().into());
                 manifest.namespace = Some(chart.namespace.clone());

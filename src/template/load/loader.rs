@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Code, FieldPath, Problem, SetId};
+use crate::model::{Code, FieldPath, HelmRelease, Hook, Manifest, Problem, ReleaseId, SetId};
 use crate::template::expr::{Item, Scope, Substituted, substitute};
 use crate::template::field::Errors;
 use crate::template::files::AllowedPaths;
@@ -20,6 +20,7 @@ pub struct Loader<'a> {
     pub budget: &'a Budget,
     pub errors: &'a Errors,
     pub objects: Vec<Object>,
+    pub releases: Vec<HelmRelease>,
     pub warnings: Vec<Problem>,
 }
 
@@ -33,11 +34,16 @@ pub enum Expressions {
 impl Loader<'_> {
     /// Adds the objects of a file.
     pub fn file(&mut self, parsed: Parsed, expressions: &Expressions) {
-        let objects = self.objects(parsed, expressions);
+        let objects = self.objects(parsed, expressions, None);
         self.objects.extend(objects);
     }
 
-    pub(super) fn objects(&mut self, parsed: Parsed, expressions: &Expressions) -> Vec<Object> {
+    pub(super) fn objects(
+        &mut self,
+        parsed: Parsed,
+        expressions: &Expressions,
+        release: Option<&ReleaseId>,
+    ) -> Vec<Object> {
         let Parsed { file, documents, errors, warnings } = parsed;
         self.errors.extend(errors);
         self.warnings.extend(warnings);
@@ -60,6 +66,7 @@ impl Loader<'_> {
             objects::flatten(body, twin, origin, &mut |found| match found {
                 Ok((manifest, twin)) => {
                     let masked = masked.as_ref().map(|all| Masked { value: twin.clone(), keys: all.keys.clone() });
+                    let manifest = Manifest { release: release.cloned(), ..manifest };
                     accepted.extend(self.accept(Object { manifest, masked }));
                 }
                 Err(problem) if complete => self.errors.push(problem),
@@ -80,7 +87,9 @@ impl Loader<'_> {
             self.errors.push(problem.at(manifest.locate(&FieldPath::root())));
             return None;
         }
-        let Some(hooks) = objects::unsupported_hooks(manifest) else { return Some(object) };
+        let Some(Hook { written: hooks, .. }) = manifest.hook().filter(|hook| hook.events.is_empty()) else {
+            return Some(object);
+        };
         self.scope.secrets_mut().add_all(&object.names());
         let message =
             format!("{} {} is left out: kubeplan does not run {hooks} hooks", manifest.gvk.kind, manifest.name);

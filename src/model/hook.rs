@@ -1,0 +1,183 @@
+//! What the hook annotations of Helm, Argo CD and kluctl say.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+const HELM: &str = "helm.sh/hook";
+const ARGO: &str = "argocd.argoproj.io/hook";
+const KLUCTL: &str = "kluctl.io/hook";
+
+/// In the order in which they happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum HookEvent {
+    PreSync,
+    PreInstall,
+    PreUpgrade,
+    Sync,
+    PostInstall,
+    PostUpgrade,
+    PostSync,
+    PreDelete,
+    PostDelete,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hook {
+    /// Empty if it is only for occasions that kubeplan does not have, such as a test.
+    pub events: Vec<HookEvent>,
+    /// The annotation's value.
+    pub written: String,
+    pub weight: i64,
+    pub cleanup: Cleanup,
+}
+
+/// When a hook's object is deleted after it has run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Cleanup {
+    pub on_success: bool,
+    pub on_failure: bool,
+}
+
+impl Hook {
+    /// In a chart Helm's annotation wins, since Helm reads no other. Elsewhere Argo CD's does, as it does in Argo CD.
+    pub fn of(object: &Value, is_in_chart: bool) -> Option<Self> {
+        let get = |key: &str| object["metadata"]["annotations"][key].as_str();
+        let order = if is_in_chart { [HELM, ARGO, KLUCTL] } else { [ARGO, KLUCTL, HELM] };
+        let (key, written) =
+            order.into_iter().find_map(|key| Some((key, get(key).filter(|it| !it.trim().is_empty())?)))?;
+        let names: Vec<_> = words(written).collect();
+        let mut events: Vec<_> = names.iter().filter_map(|name| event(key, name)).collect();
+        events.sort();
+        events.dedup();
+        let is_ordinary = match key {
+            HELM => names.iter().any(|name| name == "crd-install"),
+            ARGO => !names.iter().any(|name| name == "skip" || name == "syncfail"),
+            _ => !names.iter().any(|name| name.ends_with("-rollback")),
+        };
+        if events.is_empty() && is_ordinary {
+            return None;
+        }
+        // Argo CD and kluctl read Helm's settings too.
+        let settings = |suffix: &str| [key, HELM].map(|key| get(&format!("{key}-{suffix}"))).into_iter().flatten();
+        let has_policy = |name: &str| settings("delete-policy").flat_map(words).any(|it| it.replace('-', "") == name);
+        Some(Self {
+            events,
+            written: written.into(),
+            // Helm reads a weight that is no number as 0.
+            weight: settings("weight").next().and_then(|text| text.parse().ok()).unwrap_or(0),
+            cleanup: Cleanup { on_success: has_policy("hooksucceeded"), on_failure: has_policy("hookfailed") },
+        })
+    }
+
+    pub fn runs_on_sync(&self) -> bool {
+        self.events.iter().any(|event| !event.is_delete())
+    }
+
+    pub fn runs_on_delete(&self) -> bool {
+        self.events.iter().any(|event| event.is_delete())
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(',').map(|word| word.trim().to_lowercase())
+}
+
+fn event(key: &str, name: &str) -> Option<HookEvent> {
+    Some(match (key, name) {
+        (HELM, "pre-install") | (KLUCTL, "pre-deploy-initial") => HookEvent::PreInstall,
+        (HELM, "post-install") | (KLUCTL, "post-deploy-initial") => HookEvent::PostInstall,
+        (HELM, "pre-upgrade") | (KLUCTL, "pre-deploy-upgrade") => HookEvent::PreUpgrade,
+        (HELM, "post-upgrade") | (KLUCTL, "post-deploy-upgrade") => HookEvent::PostUpgrade,
+        (HELM, "pre-delete") | (ARGO, "predelete") => HookEvent::PreDelete,
+        (HELM, "post-delete") | (ARGO, "postdelete") => HookEvent::PostDelete,
+        (ARGO, "presync") | (KLUCTL, "pre-deploy") => HookEvent::PreSync,
+        (ARGO, "sync") => HookEvent::Sync,
+        (ARGO, "postsync") | (KLUCTL, "post-deploy") => HookEvent::PostSync,
+        _ => return None,
+    })
+}
+
+impl HookEvent {
+    pub fn is_delete(self) -> bool {
+        matches!(self, Self::PreDelete | Self::PostDelete)
+    }
+
+    /// Whether it concerns the whole set, as Argo CD's do, and not one release.
+    pub fn is_sync(self) -> bool {
+        matches!(self, Self::PreSync | Self::Sync | Self::PostSync)
+    }
+
+    pub fn is_install(self) -> bool {
+        matches!(self, Self::PreInstall | Self::PostInstall)
+    }
+
+    pub fn is_pre(self) -> bool {
+        matches!(self, Self::PreSync | Self::PreInstall | Self::PreUpgrade | Self::PreDelete)
+    }
+}
+
+impl fmt::Display for HookEvent {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::PreSync => "PreSync",
+            Self::PreInstall => "pre-install",
+            Self::PreUpgrade => "pre-upgrade",
+            Self::Sync => "Sync",
+            Self::PostInstall => "post-install",
+            Self::PostUpgrade => "post-upgrade",
+            Self::PostSync => "PostSync",
+            Self::PreDelete => "pre-delete",
+            Self::PostDelete => "post-delete",
+        })
+    }
+}
+
+impl Serialize for HookEvent {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(annotations: Value, is_in_chart: bool) -> Option<Hook> {
+        Hook::of(&json!({"metadata": {"annotations": annotations}}), is_in_chart)
+    }
+
+    #[test]
+    fn each_tool_names_its_events_in_its_own_way() {
+        let both = json!({HELM: "post-install", ARGO: "PreSync"});
+        for (annotations, is_in_chart, expected) in [
+            (json!({HELM: " Post-Upgrade,PRE-INSTALL, pre-install"}), true, Some("pre-install post-upgrade")),
+            (json!({HELM: "test,pre-delete"}), true, Some("pre-delete")),
+            (json!({HELM: "test"}), true, Some("")),
+            (json!({HELM: "crd-install"}), false, None),
+            (json!({HELM: ""}), true, None),
+            (both.clone(), true, Some("post-install")),
+            (both, false, Some("PreSync")),
+            (json!({HELM: "pre-install", ARGO: "Skip"}), false, Some("")),
+            (json!({ARGO: "PostSync,PostDelete"}), true, Some("PostSync post-delete")),
+            (json!({KLUCTL: "pre-deploy-initial,post-deploy"}), false, Some("pre-install PostSync")),
+        ] {
+            let events = |hook: Hook| Vec::from_iter(hook.events.iter().map(ToString::to_string)).join(" ");
+            assert_eq!(read(annotations.clone(), is_in_chart).map(events).as_deref(), expected, "{annotations}");
+        }
+    }
+
+    #[test]
+    fn a_chart_reads_only_helms_delete_policy() {
+        let annotations = json!({
+            HELM: "pre-install", "helm.sh/hook-delete-policy": "before-hook-creation, Hook-Failed",
+            ARGO: "PreSync", "argocd.argoproj.io/hook-delete-policy": "HookSucceeded",
+        });
+        let cleanup = |is_in_chart| read(annotations.clone(), is_in_chart).unwrap().cleanup;
+        assert_eq!(cleanup(true), Cleanup { on_success: false, on_failure: true });
+        assert_eq!(cleanup(false), Cleanup { on_success: true, on_failure: true });
+    }
+}

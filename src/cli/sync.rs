@@ -30,6 +30,6 @@ pub struct Args {
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { template, plan, write, run, wait, cluster } = args;
     let mut request = Request::new(Verb::Sync, template, plan, write, run, cluster);
-    request.settings.wait = wait;
+    (request.settings.wait, request.options.wait) = (wait, wait);
     converge::run(request, ui).await
 }

@@ -4,11 +4,17 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+use super::cascade::cascades_on_delete;
 use crate::model::kind::{PV, PVC, STATEFUL_SET};
 use crate::model::{GroupKind, ObjectId, json};
 
 pub fn is_pvc_or_pv(kind: &GroupKind) -> bool {
     matches!(kind.to_ref(), PVC | PV)
+}
+
+/// Whether deleting this object deletes data that no template can bring back.
+pub fn holds_data(kind: &GroupKind, body: &Value) -> bool {
+    cascades_on_delete(kind) || is_pvc_or_pv(kind) || deletes_pvcs(body, When::Deleted)
 }
 
 /// The names of a StatefulSet's PVCs, up to the ordinal.

@@ -75,7 +75,9 @@ pub fn is_running(kind: &GroupKind, body: &Value) -> bool {
     let status = &body["status"];
     let is_about_to_start = status["startTime"].is_null() && body["spec"]["suspend"] != true;
     let has_pods = status["active"].as_i64().is_some_and(|active| active > 0);
-    !has_finished(kind, body) && if kind.is_job() { has_pods || is_about_to_start } else { !cannot_start(body) }
+    can_complete(kind)
+        && !has_finished(kind, body)
+        && if kind.is_job() { has_pods || is_about_to_start } else { !cannot_start(body) }
 }
 
 /// Whether nothing runs in a Pod, and nothing will until somebody fixes its image, its configuration or its nodes.

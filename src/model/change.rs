@@ -3,12 +3,14 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Note, ObjectId, Target};
+use super::{HookEvent, Note, ObjectId, Target};
 
 #[derive(Clone, Debug)]
 pub struct Change {
     pub action: Action,
     pub id: ObjectId,
+    /// The event for which it runs a hook.
+    pub hook: Option<HookEvent>,
     pub api_version: String,
     /// Its place in the order of execution, from 1. The changes of one phase run in parallel.
     pub phase: usize,
@@ -30,6 +32,7 @@ impl Change {
         Self {
             action,
             id: target.id.clone(),
+            hook: None,
             api_version: target.resource.gvk.api_version(),
             phase: 1,
             checked: Checked::None,
@@ -39,6 +42,12 @@ impl Change {
             drift: Vec::new(),
             delta: None,
         }
+    }
+
+    /// Whether it loses its object. A Job or a hook that runs again is no loss.
+    pub fn is_loss(&self) -> bool {
+        let is_immutable = self.notes.iter().any(|note| matches!(note, Note::Immutable(_)));
+        self.action == Action::Destroy || self.action == Action::Replace && is_immutable
     }
 
     /// The objects that controllers delete because of it.

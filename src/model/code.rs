@@ -47,6 +47,7 @@ pub enum Code {
     NotAMember,
     HelmReleaseRemains,
     OwnAccess,
+    HooksSkipped,
 
     // The cluster.
     InvalidKubeconfig,

@@ -25,6 +25,11 @@ impl Resource {
         if self.namespaced { namespace } else { None }
     }
 
+    /// A stand-in for a kind that the cluster does not serve. No request can be made for it.
+    pub fn unserved(gvk: &Gvk) -> Arc<Self> {
+        Self { gvk: gvk.clone(), plural: String::new(), namespaced: true, has_status: false, stored: true }.into()
+    }
+
     /// The name of its CRD, if it has one.
     pub fn crd_name(&self) -> String {
         format!("{}.{}", self.plural, self.gvk.group)

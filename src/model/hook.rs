@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::Live;
+
 const HELM: &str = "helm.sh/hook";
 const ARGO: &str = "argocd.argoproj.io/hook";
 const KLUCTL: &str = "kluctl.io/hook";
@@ -69,6 +71,10 @@ impl Hook {
             weight: settings("weight").next().and_then(|text| text.parse().ok()).unwrap_or(0),
             cleanup: Cleanup { on_success: has_policy("hooksucceeded"), on_failure: has_policy("hookfailed") },
         })
+    }
+
+    pub fn is_helm_hook(live: &Live) -> bool {
+        live.annotation(HELM).is_some()
     }
 
     pub fn runs_on_sync(&self) -> bool {

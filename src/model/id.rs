@@ -30,6 +30,11 @@ impl ObjectId {
     pub fn of_namespace(name: &str) -> Self {
         Self::new(NAMESPACE, None, name)
     }
+
+    /// `KIND.GROUP/NAMESPACE/NAME`, as it is stored in saved plans and in the inventory.
+    pub fn full_name(&self) -> String {
+        format!("{}/{}/{}", self.kind, self.namespace.as_deref().unwrap_or_default(), self.name)
+    }
 }
 
 impl fmt::Display for ObjectId {

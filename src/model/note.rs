@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::words::some_of;
-use super::{ObjectId, Owner};
+use super::{Cleanup, ObjectId, Owner};
 
 /// Any text in it is already masked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,6 +19,12 @@ pub enum Note {
     ReplicasLeftToAutoscaler,
     RunsAgain(Rerun),
     Unreadable,
+    KindToCome,
+
+    // Hooks.
+    CleanedUp(Cleanup),
+    NotCleanedUp,
+    RestoredAfterHook,
 
     // Prerequisites.
     AdmissionChangesFirst(ObjectId),
@@ -45,6 +51,7 @@ pub enum Note {
     // How far an unfinished step got.
     OldObjectDeleted,
     PassedTo(Owner),
+    StillRunning,
     StillTerminating,
 
     /// A controller's own account of a write.
@@ -57,8 +64,6 @@ pub enum Rerun {
     Always,
     Changed,
     Failed,
-    NeverSucceeded,
-    ReleaseChanges,
 }
 
 /// Why a pruned member stays in the cluster.
@@ -111,6 +116,14 @@ impl fmt::Display for Note {
             Self::ReplicasLeftToAutoscaler => f.write_str("spec.replicas is left to its autoscaler"),
             Self::RunsAgain(reason) => write!(f, "runs again, since {reason}"),
             Self::Unreadable => f.write_str("this user may not read it: it may be new, changed or unchanged"),
+            Self::KindToCome => f.write_str("the cluster does not serve its kind; an earlier hook Job may install it"),
+            Self::CleanedUp(Cleanup { on_success, on_failure }) => f.write_str(match (on_success, on_failure) {
+                (true, true) => "it is deleted afterwards, even if it fails",
+                (true, false) => "it is deleted afterwards",
+                _ => "it is deleted if it fails",
+            }),
+            Self::NotCleanedUp => f.write_str("it stays in spite of its delete policy, since it holds data or is kept"),
+            Self::RestoredAfterHook => f.write_str("a hook of the same name overwrites it, so it is applied again"),
             Self::AdmissionChangesFirst(id) => write!(f, "{id} refuses it as things stand, and is changed first"),
             Self::NeedsCreated(id) => write!(f, "needs {id}, which is created first"),
             Self::NeedsDestroyed(ids) => write!(f, "needs {} destroyed first", some_of(ids)),
@@ -131,6 +144,7 @@ impl fmt::Display for Note {
             Self::Released(reason) => write!(f, "stays in the cluster: {reason}"),
             Self::OldObjectDeleted => f.write_str("the old object is deleted, and the new one is not created"),
             Self::PassedTo(owner) => write!(f, "since the plan was made it has passed to {owner}"),
+            Self::StillRunning => f.write_str("it has started, and was not seen to succeed"),
             Self::StillTerminating => f.write_str("it is deleted, and still terminating"),
         }
     }
@@ -142,8 +156,6 @@ impl fmt::Display for Rerun {
             Self::Always => "it runs on every sync",
             Self::Changed => "it changed",
             Self::Failed => "it failed",
-            Self::NeverSucceeded => "it has yet to succeed",
-            Self::ReleaseChanges => "its release changes",
         })
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{Action, Checked, Drift, ObjectId, Outcome, Problem, SetId};
+use crate::model::{Action, Checked, Drift, HookEvent, ObjectId, Outcome, Problem, SetId};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -43,6 +43,7 @@ pub struct Summary {
     pub replace: usize,
     pub destroy: usize,
     pub release: usize,
+    pub hooks: usize,
     pub unchanged: usize,
 }
 
@@ -50,6 +51,7 @@ pub struct Summary {
 #[serde(rename_all = "camelCase")]
 pub struct Change<'a> {
     pub action: Action,
+    pub hook: Option<HookEvent>,
     pub api_version: &'a str,
     #[serde(flatten)]
     pub object: Object<'a>,

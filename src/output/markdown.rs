@@ -31,7 +31,7 @@ fn render(report: &Report, warnings: &[Problem], errors: &[Problem]) -> String {
 fn losses(report: &Report) -> Vec<String> {
     let (mut losses, name) = (Vec::new(), |id| code(&report.names.object(id)));
     for change in &report.changes {
-        if matches!(change.action, Action::Destroy | Action::Replace) {
+        if change.is_loss() {
             losses.push(format!("**{}** {}", change.action.name().to_uppercase(), name(&change.id)));
         }
         let cause = format!("with the {} of {}", change.action.name(), name(&change.id));
@@ -111,9 +111,10 @@ fn changes(Report { changes, names, .. }: &Report, room: usize) -> String {
 }
 
 fn entry(change: &Change, names: &KindNames, diff: &str, cap: usize) -> String {
-    let verb = match change.action {
-        Action::Destroy | Action::Replace => format!("<b>{}</b>", change.action.name().to_uppercase()),
-        action => action.name().into(),
+    let verb = match change.hook {
+        _ if change.is_loss() => format!("<b>{}</b>", change.action.name().to_uppercase()),
+        Some(event) => format!("{event} hook"),
+        None => change.action.name().into(),
     };
     let outcome = match change.outcome {
         Outcome::Failed => Some("<b>failed</b>"),
@@ -176,12 +177,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::model::{Resource, Secrets, Target};
+    use crate::model::{Note, Resource, Secrets, Target};
 
     fn change(action: Action, name: &str, text: &str) -> Change {
         let target = Target::new(&Resource::config_maps(), Some("shop"), name);
         let delta = crate::diff::delta(json!({"v": "\n"}), json!({"v": text}), &Secrets::default());
-        Change { delta: Some(delta), ..Change::new(action, &target) }
+        let notes = Vec::from_iter((action == Action::Replace).then(|| Note::Immutable("it is immutable".into())));
+        Change { delta: Some(delta), notes, ..Change::new(action, &target) }
     }
 
     fn comment(changes: Vec<Change>) -> String {

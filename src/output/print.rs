@@ -24,6 +24,7 @@ impl Report {
                 replace: self.count(Action::Replace),
                 destroy: self.count(Action::Destroy),
                 release: self.count(Action::Release),
+                hooks: self.hooks(),
                 unchanged: self.unchanged,
             },
             changes: self.changes.iter().map(change).collect(),
@@ -39,6 +40,7 @@ impl Report {
 fn change(change: &Change) -> document::Change<'_> {
     document::Change {
         action: change.action,
+        hook: change.hook,
         api_version: &change.api_version,
         object: (&change.id).into(),
         phase: change.phase,

@@ -118,6 +118,12 @@ impl Display {
                 let title = match doing {
                     Activity::Checking => return self.retitle("checking the plan with the server".into(), total),
                     Activity::Applying { phase, of } => format!("phase {phase} of {of}: applying {objects}"),
+                    Activity::Hook { phase, of, event, id } => {
+                        format!(
+                            "phase {phase} of {of}: running the {event} hook {}",
+                            printable(&self.names.object(&id))
+                        )
+                    }
                     Activity::TearingDown { phase, of } => format!("phase {phase} of {of}: tearing down {objects}"),
                 };
                 if !self.ui.is_interactive() {

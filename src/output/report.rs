@@ -1,6 +1,6 @@
 //! What a command planned or did.
 
-use crate::model::{Action, Change, KindNames, Outcome, SetId};
+use crate::model::{Action, Change, KindNames, Outcome, SetId, words};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -19,30 +19,43 @@ pub struct Report {
 }
 
 impl Report {
+    /// Hooks aside.
     pub fn count(&self, action: Action) -> usize {
-        self.changes.iter().filter(|change| change.action == action).count()
+        self.changes.iter().filter(|change| change.action == action && change.hook.is_none()).count()
     }
 
-    /// `1 to create, 1 to update, 0 to destroy, 12 unchanged`. Replaces and releases show only if there are some.
+    pub fn hooks(&self) -> usize {
+        self.changes.iter().filter(|change| change.hook.is_some()).count()
+    }
+
+    /// `1 to create, 1 to update, 0 to destroy, 12 unchanged`. Replaces, releases and hooks show only if there are some.
     pub fn planned(&self) -> String {
-        self.tally(|action, count| format!("{count} to {}", action.name()), |_| true)
+        self.tally(|action| format!("to {}", action.name()), "to run", |_| true)
     }
 
     /// `1 created, 1 updated, 0 destroyed, 12 unchanged`, counting what was done.
     pub fn done(&self) -> String {
-        self.tally(|action, count| format!("{count} {}", action.past()), |change| change.outcome == Outcome::Done)
+        self.tally(|action| action.past().into(), "run", |change| change.outcome == Outcome::Done)
     }
 
     pub fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = &Change> {
         self.changes.iter().filter(move |change| change.outcome == outcome)
     }
 
-    fn tally(&self, phrase: impl Fn(Action, usize) -> String, counts: impl Fn(&Change) -> bool) -> String {
-        let actions = [Action::Create, Action::Update, Action::Replace, Action::Destroy, Action::Release];
-        let parts = actions.into_iter().filter_map(|action| {
-            let count = self.changes.iter().filter(|change| change.action == action && counts(change)).count();
-            (count > 0 || !matches!(action, Action::Replace | Action::Release)).then(|| phrase(action, count))
-        });
-        parts.chain([format!("{} unchanged", self.unchanged)]).collect::<Vec<_>>().join(", ")
+    fn tally(&self, verb: impl Fn(Action) -> String, run: &str, counts: impl Fn(&Change) -> bool) -> String {
+        let (hooks, others): (Vec<_>, Vec<_>) =
+            self.changes.iter().filter(|it| counts(it)).partition(|it| it.hook.is_some());
+        let mut parts = Vec::new();
+        for action in [Action::Create, Action::Update, Action::Replace, Action::Destroy, Action::Release] {
+            let count = others.iter().filter(|change| change.action == action).count();
+            if count > 0 || !matches!(action, Action::Replace | Action::Release) {
+                parts.push(format!("{count} {}", verb(action)));
+            }
+        }
+        if !hooks.is_empty() {
+            parts.push(format!("{} {run}", words::count(hooks.len(), "hook")));
+        }
+        parts.push(format!("{} unchanged", self.unchanged));
+        parts.join(", ")
     }
 }

@@ -34,11 +34,11 @@ pub fn stopped(report: &Report) -> String {
         }
         for change in report.with_outcome(outcome) {
             let how_far = change.unfinished.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
-            let verb = change.action.name();
+            let verb = change.hook.map_or(change.action.name().into(), |event| format!("{event} hook"));
             let _ = writeln!(
                 out,
                 "  {} {}{}",
-                verb.style(colour(change.action)),
+                verb.style(colour(change)),
                 object(&change.id, &report.names),
                 printable(&how_far)
             );
@@ -61,16 +61,17 @@ pub fn heading(report: &Report) -> String {
 
 /// One step, its notes and its diff.
 pub fn change(change: &Change, report: &Report) -> String {
-    let verb = match change.action {
+    let hook = change.hook.map(|event| format!("running {event} hook"));
+    let verb = hook.as_deref().unwrap_or(match change.action {
         Action::Create => "creating",
         Action::Update => "updating",
         Action::Replace => "replacing",
         Action::Destroy => "tearing down",
         Action::Release => "releasing",
-    };
+    });
     let mut out = format!(
         "* {}{} {}",
-        verb.style(colour(change.action)),
+        verb.style(colour(change)),
         if report.dry_run { " (dry run)" } else { "" },
         object(&change.id, &report.names)
     );
@@ -138,8 +139,9 @@ pub fn object(id: &ObjectId, names: &KindNames) -> String {
     printable(&names.object(id)).bold().to_string()
 }
 
-fn colour(action: Action) -> Style {
-    match action {
+fn colour(change: &Change) -> Style {
+    match change.action {
+        _ if change.hook.is_some() => Style::new().cyan(),
         Action::Create => Style::new().green(),
         Action::Update => Style::new().yellow(),
         Action::Replace => Style::new().magenta(),

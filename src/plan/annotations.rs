@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::kinds::workload;
 use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::words::did_you_mean;
-use crate::model::{GroupKind, Live, ObjectId, json};
+use crate::model::{GroupKind, HookEvent, Live, ObjectId, json};
 
 const WAVE: &str = "kubeplan.dev/wave";
 const RUN: &str = "kubeplan.dev/run";
@@ -35,13 +35,16 @@ const REPLACE_MARKS: &[(&str, &[&str])] = &[
     ("action.timoni.sh/force", &["enabled"]),
 ];
 
+const CREATE_ONLY_MARKS: &[(&str, &[&str])] = &[("kustomize.toolkit.fluxcd.io/ssa", &["IfNotPresent"])];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Annotations {
     pub replace: Option<Replace>,
     pub create_only: bool,
     pub run: Option<Run>,
-    pub hook: Option<Hook>,
-    wave: Option<Wave>,
+    pub wave: Option<i64>,
+    /// Argo CD's, which counts where there is none of ours.
+    sync_wave: Option<i64>,
     pub depends_on: Vec<ObjectId>,
     pub restart_on: Vec<ObjectId>,
 }
@@ -59,15 +62,7 @@ pub enum Run {
     Always,
 }
 
-/// When a Helm hook runs.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Hook {
-    pub on_install: Option<Stage>,
-    pub on_upgrade: Option<Stage>,
-    weight: i64,
-}
-
-/// Hooks run just before or after the rest of their wave.
+/// Objects are applied once all those of lower waves are ready.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Wave {
     number: i64,
@@ -76,7 +71,7 @@ pub struct Wave {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+enum Stage {
     Before,
     #[default]
     Main,
@@ -86,13 +81,18 @@ pub enum Stage {
 impl Wave {
     /// Before every wave that an annotation can name.
     pub const FOUNDATION: Self = Self { number: i64::MIN, stage: Stage::Before, weight: i64::MIN };
-}
 
-/// What a sync does to a Helm release, which decides which of its hooks run.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ReleaseEvent {
-    Install,
-    Upgrade,
+    /// For what runs at `event` and is awaited by the whole set: Argo CD's hooks stand before or after all waves,
+    /// and a `run` Job with a Helm annotation just before or after its own.
+    pub fn at(self, event: HookEvent, weight: i64) -> Self {
+        let in_phase = if self.number == 0 { weight } else { self.number };
+        match event {
+            HookEvent::Sync => self,
+            HookEvent::PreSync => Self { number: i64::MIN, stage: Stage::Before, weight: in_phase },
+            HookEvent::PostSync => Self { number: i64::MAX, stage: Stage::After, weight: in_phase },
+            _ => Self { stage: if event.is_pre() { Stage::Before } else { Stage::After }, weight, ..self },
+        }
+    }
 }
 
 /// What is wrong with one annotation.
@@ -110,27 +110,17 @@ impl Annotations {
             reader.parse(key, "\"true\" or \"false\"", |text| text.parse::<bool>().ok());
         }
         reader.refuse_unknown_keys();
-        let (tool_stage, tool_run) = reader.tool_hook();
         let run = reader.parse(RUN, "on-change or always, on a Job", |text| match text {
             "on-change" if can_run => Some(Run::OnChange),
             "always" if can_run => Some(Run::Always),
             _ => None,
         });
-        let number = reader.integer(WAVE).or(reader.integer("argocd.argoproj.io/sync-wave"));
-        let wave = match tool_stage {
-            Stage::Main => number.map(|number| Wave { number, ..Wave::default() }),
-            stage => Some(Wave {
-                number: if stage == Stage::Before { i64::MIN } else { i64::MAX },
-                stage,
-                weight: number.or(reader.integer("kluctl.io/hook-weight")).unwrap_or(0),
-            }),
-        };
         let annotations = Self {
             replace: reader.replace(),
-            create_only: reader.get(CREATE_ONLY) == Some("true"),
-            run: if can_run { run.or(tool_run) } else { None },
-            hook: if tool_run.is_none() { reader.helm_hook() } else { None },
-            wave,
+            create_only: reader.get(CREATE_ONLY) == Some("true") || is_marked(CREATE_ONLY_MARKS, |key| reader.get(key)),
+            run,
+            wave: reader.integer(WAVE),
+            sync_wave: reader.integer("argocd.argoproj.io/sync-wave"),
             depends_on: reader.list(
                 DEPENDS_ON,
                 "a list of GROUP/namespaces/NS/KIND/NAME or GROUP/KIND/NAME",
@@ -142,18 +132,17 @@ impl Annotations {
     }
 
     /// Namespaces precede every wave, and so do CRDs that name none.
-    pub fn wave(&self, kind: &GroupKind, event: ReleaseEvent) -> Wave {
-        if kind.is_namespace() || kind.is_crd() && self.wave.is_none() {
+    pub fn wave(&self, kind: &GroupKind) -> Wave {
+        let number = self.wave.or(self.sync_wave);
+        if kind.is_namespace() || kind.is_crd() && number.is_none() {
             return Wave::FOUNDATION;
         }
-        let wave = self.wave.unwrap_or_default();
-        let Some(Hook { on_install, on_upgrade, weight }) = self.hook else { return wave };
-        let stage = match event {
-            ReleaseEvent::Install => on_install.or(on_upgrade),
-            ReleaseEvent::Upgrade => on_upgrade.or(on_install),
-        };
-        Wave { stage: stage.unwrap_or_default(), weight, ..wave }
+        Wave { number: number.unwrap_or(0), ..Wave::default() }
     }
+}
+
+pub fn has_run(object: &Value) -> bool {
+    object["metadata"]["annotations"][RUN].is_string()
 }
 
 /// Whether a live object is released instead of deleted. Flux also takes its mark as a label.
@@ -267,63 +256,5 @@ impl<'a> Reader<'a> {
         } else {
             None
         }
-    }
-
-    fn helm_hook(&self) -> Option<Hook> {
-        let events: Vec<_> = words(self.get("helm.sh/hook")?).collect();
-        let stage = |event| {
-            let stages = [("pre", Stage::Before), ("post", Stage::After)];
-            stages
-                .into_iter()
-                .find(|(when, _)| events.contains(&format!("{when}-{event}").as_str()))
-                .map(|(_, stage)| stage)
-        };
-        // Helm reads a weight that is no number as 0.
-        let weight = self.get("helm.sh/hook-weight").and_then(|text| text.trim().parse().ok()).unwrap_or(0);
-        Some(Hook { on_install: stage("install"), on_upgrade: stage("upgrade"), weight })
-            .filter(|hook| hook.on_install.or(hook.on_upgrade).is_some())
-    }
-
-    /// Argo CD's and kluctl's hooks, which stand before or after all waves.
-    fn tool_hook(&self) -> (Stage, Option<Run>) {
-        let events =
-            ["argocd.argoproj.io/hook", "kluctl.io/hook"].into_iter().filter_map(|key| self.get(key)).flat_map(words);
-        let mut stages = events.filter_map(|event| match event {
-            "PreSync" => Some(Stage::Before),
-            "Sync" => Some(Stage::Main),
-            "PostSync" => Some(Stage::After),
-            _ if event.starts_with("pre-deploy") => Some(Stage::Before),
-            _ if event.starts_with("post-deploy") => Some(Stage::After),
-            _ => None,
-        });
-        stages.next().map_or((Stage::Main, None), |stage| (stage, Some(Run::OnChange)))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn waves_and_hooks_of_all_tools_fall_into_one_order() {
-        let in_order = [
-            json!({"argocd.argoproj.io/hook": "PreSync", "argocd.argoproj.io/sync-wave": "9"}),
-            json!({"kubeplan.dev/wave": "-5", "argocd.argoproj.io/sync-wave": "7"}),
-            json!({"helm.sh/hook": "pre-install", "helm.sh/hook-weight": "-1"}),
-            json!({"helm.sh/hook": "post-upgrade, pre-install", "helm.sh/hook-weight": "100"}),
-            json!({}),
-            json!({"helm.sh/hook": "post-install", "helm.sh/hook-weight": "-100"}),
-            json!({"argocd.argoproj.io/sync-wave": "1"}),
-            json!({"kluctl.io/hook": "post-deploy"}),
-        ];
-        let job = crate::model::kind::JOB.into();
-        let waves = in_order.map(|annotations| {
-            Annotations::read(&job, &json!({"metadata": {"annotations": annotations}}))
-                .0
-                .wave(&job, ReleaseEvent::Install)
-        });
-        assert!(Wave::FOUNDATION < waves[0] && waves.is_sorted_by(|a, b| a < b), "{waves:#?}");
     }
 }

@@ -4,36 +4,70 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::decide::Decision;
 use super::desired::PerDesired;
-use super::schedule::Slot;
-use super::{DesiredObjects, Inputs, Operation, Plan, Prior, graph};
+use super::schedule::{Order, Stage};
+use super::{DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, graph};
 use crate::kinds::{service, workload};
 use crate::model::kind::CRON_JOB;
 use crate::model::words::some_of;
 use crate::model::{Checked, Code, GroupKind, Live, ObjectId, PART_OF, Problem, Unlistable};
 
-/// A wave waits for the Pods of the one before, so those must not need anything that it has yet to create.
-pub fn unmet_needs(inputs: Inputs, decisions: &PerDesired<Decision>, slots: &PerDesired<Slot>) -> Vec<Problem> {
+/// A wave waits for the Pods of the one before, and a release for those of its pre hooks. So those Pods must not need
+/// anything that is created after that wait.
+pub fn unmet_needs(inputs: Inputs, decisions: &PerDesired<Decision>, order: &Order) -> Vec<Problem> {
+    let (objects, slots) = (inputs.desired(), &order.slots);
     let last = slots.iter().map(|slot| slot.wave).max();
     let mut problems = Vec::new();
-    for (index, desired) in inputs.desired().iter_enumerated() {
-        let (id, wave) = (desired.id(), slots[index].wave);
+    for (index, desired) in objects.iter_enumerated() {
+        let (id, slot) = (desired.id(), slots[index]);
+        let is_pre_hook = matches!(slot.stage, Stage::PreHook(_)) && desired.runs();
         // By name alone: an operator's own CronJob starts no Pod at once either.
-        if Some(wave) == last || id.kind.kind == CRON_JOB.name || decisions[index].verdict.draft().is_none() {
+        let is_awaited = is_pre_hook || Some(slot.wave) != last && (desired.runs() || !desired.is_hook());
+        if !is_awaited || id.kind.kind == CRON_JOB.name || decisions[index].verdict.draft().is_none() {
             continue;
         }
         for need in BTreeSet::from_iter(workload::needs(&desired.body, id.namespace.as_deref())) {
-            let Some(other) = inputs.desired().find(&need) else { continue };
+            let Some(other) = objects.find(&need) else { continue };
             let is_new = matches!(decisions[other].verdict.prior(), Some(Prior::Nothing))
                 && inputs.observed.live(&need).is_none()
+                && objects.hooks_named(&need).is_empty()
                 && need.name != "default";
-            if is_new && slots[other].wave > wave {
-                let message = format!("{id} needs {need}, which does not exist and comes in a later wave");
+            let follows_hook = is_pre_hook && objects[other].is_part_of(&desired.release_key()) && slots[other] > slot;
+            if is_new && (slots[other].wave > slot.wave || follows_hook) {
+                let when = if follows_hook { "after this hook" } else { "in a later wave" };
+                let message = format!("{id} needs {need}, which does not exist and comes {when}");
                 let hint = format!("give {need} an earlier kubeplan.dev/wave");
                 problems.push(desired.problem(Code::UnmetDependency, message).hint(hint));
             }
         }
     }
     problems
+}
+
+/// A kind that the cluster does not serve is a mistake, unless a hook Job runs before its object is applied.
+pub fn unknown_kinds(inputs: Inputs, decisions: &PerDesired<Decision>, order: &Order) -> Vec<Problem> {
+    let steps =
+        || inputs.desired().iter().zip(&order.slots).zip(decisions).filter(|(_, it)| it.verdict.draft().is_some());
+    let first_job = steps().filter(|((it, _), _)| it.is_hook() && it.runs()).map(|((_, slot), _)| slot).min();
+    let too_early = steps().filter(|((_, slot), _)| first_job.is_none_or(|job| job >= slot));
+    too_early.filter_map(|((desired, _), _)| desired.unknown_kind.clone()).collect()
+}
+
+/// A release that goes without its template cannot run its delete hooks.
+pub fn missing_delete_hooks(inputs: Inputs) -> Vec<Problem> {
+    let known: BTreeSet<_> = inputs.desired().releases.keys().map(ToString::to_string).collect();
+    let records = inputs.observed.inventory.iter().flat_map(|inventory| inventory.releases.iter().flatten());
+    let mut warnings = Vec::new();
+    for (name, _) in records.filter(|(name, record)| record.has_delete_hooks && !known.contains(*name)) {
+        // Plain manifests stay in the set without their hooks.
+        let is_leaving = inputs.goal.is_delete() || *name != ReleaseKey::Manifests.to_string();
+        if is_leaving && !inputs.options.no_hooks {
+            let message =
+                format!("the delete hooks of the release {name} are skipped, since only its template has them");
+            let hint = "they run in `kubeplan delete -f TEMPLATE`; to run one by hand, take it from `helm template`";
+            warnings.push(Problem::new(Code::HooksSkipped, message).hint(hint));
+        }
+    }
+    warnings
 }
 
 /// Each Service is checked against those that exist; this checks them against each other.
@@ -104,7 +138,7 @@ pub fn unknown_members(inputs: Inputs, plan: &mut Plan) {
 pub fn labelled_by_others(inputs: Inputs) -> Vec<Problem> {
     let mut warnings = Vec::new();
     for (id, found) in &inputs.observed.labelled {
-        if found.live.our_entry().is_none() && !found.live.may_inherit_labels() && !inputs.desired().has(id) {
+        if found.live.our_entry().is_none() && !found.live.may_inherit_labels() && !inputs.stays(&found.live) {
             let message = format!("{id} has this set's label, but kubeplan did not apply it, so it is left alone");
             let hint = format!("delete it yourself, remove its label {PART_OF}, or add it to the template");
             warnings.push(Problem::new(Code::NotAMember, message).object(id).hint(hint));

@@ -1,15 +1,18 @@
 //! A template's objects as they are sent.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Deref;
 use std::sync::Arc;
 
 use serde_json::Value;
 use typed_index_collections::TiVec;
 
-use super::annotations::Annotations;
-use crate::kinds::workload;
-use crate::model::{Code, FieldPath, GroupKind, Manifest, ObjectId, Origin, Problem, Target};
+use super::annotations::{Annotations, Wave};
+use super::release_record::ReleaseKey;
+use crate::kinds::{order, workload};
+use crate::model::{
+    Cleanup, Code, FieldPath, GroupKind, HelmRelease, HookEvent, Manifest, ObjectId, Origin, Problem, ReleaseId, Target,
+};
 
 /// Which object of the template.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -18,25 +21,50 @@ pub struct DesiredIndex(usize);
 /// One `T` for each object of the template.
 pub type PerDesired<T> = TiVec<DesiredIndex, T>;
 
+/// The ordinary objects, and then each hook once for each of its events.
 #[derive(Debug, Default)]
 pub struct DesiredObjects {
     objects: PerDesired<Desired>,
     by_id: HashMap<ObjectId, DesiredIndex>,
+    hooks_by_id: HashMap<ObjectId, Vec<DesiredIndex>>,
     /// The CRDs, by the kind that they define.
     crds: HashMap<GroupKind, DesiredIndex>,
+    /// Every chart, and whatever else has hooks.
+    pub(super) releases: BTreeMap<ReleaseKey, DesiredRelease>,
+    /// For an include, the names of those that must be ready before it.
+    pub(super) needs: BTreeMap<String, BTreeSet<String>>,
     /// Why more objects may have been meant.
-    pub empty_inputs: Vec<Problem>,
+    pub(super) empty_inputs: Vec<Problem>,
+}
+
+#[derive(Debug, Default)]
+pub struct DesiredRelease {
+    pub chart: Option<HelmRelease>,
+    pub has_delete_hooks: bool,
 }
 
 #[derive(Debug)]
 pub struct Desired {
     pub target: Target,
     pub body: Arc<Value>,
+    pub hook: Option<HookUse>,
+    /// The error for its kind, unless a hook Job installs that. Until then `target` is a guess.
+    pub unknown_kind: Option<Problem>,
     pub(super) annotations: Annotations,
     pub(super) links: Links,
-    pub(super) release: Option<String>,
+    pub(super) wave: Wave,
+    pub(super) release: Option<ReleaseId>,
+    pub(super) include: Option<String>,
     pub(super) unstable: Vec<String>,
     pub(super) origin: Origin,
+}
+
+/// A hook at one of its events.
+#[derive(Clone, Copy, Debug)]
+pub struct HookUse {
+    pub event: HookEvent,
+    pub weight: i64,
+    pub cleanup: Cleanup,
 }
 
 /// The objects that its annotations name.
@@ -48,16 +76,30 @@ pub struct Links {
 
 impl DesiredObjects {
     pub(super) fn new(objects: PerDesired<Desired>) -> Self {
-        let (mut by_id, mut crds) = (HashMap::new(), HashMap::new());
+        let mut all = Self::default();
         for (index, desired) in objects.iter_enumerated() {
-            by_id.insert(desired.id().clone(), index);
+            if desired.is_hook() {
+                all.hooks_by_id.entry(desired.id().clone()).or_default().push(index);
+                continue;
+            }
+            all.by_id.insert(desired.id().clone(), index);
             if desired.id().kind.is_crd() {
-                crds.insert(GroupKind::defined_by(&desired.body), index);
+                all.crds.insert(GroupKind::defined_by(&desired.body), index);
             }
         }
-        Self { objects, by_id, crds, empty_inputs: Vec::new() }
+        Self { objects, ..all }
     }
 
+    /// All but the hooks.
+    pub fn ordinary(&self) -> impl Iterator<Item = &Desired> {
+        self.iter().filter(|desired| !desired.is_hook())
+    }
+
+    pub fn hooks_named(&self, id: &ObjectId) -> &[DesiredIndex] {
+        self.hooks_by_id.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// The ordinary object of this name.
     pub fn find(&self, id: &ObjectId) -> Option<DesiredIndex> {
         self.by_id.get(id).copied()
     }
@@ -95,13 +137,44 @@ impl Desired {
     }
 
     pub fn is_hook(&self) -> bool {
-        self.annotations.hook.is_some()
+        self.hook.is_some()
     }
 
-    /// A hook for installs only, such as a generated password, is never touched again either.
-    pub fn is_create_only(&self) -> bool {
-        self.annotations.create_only
-            || self.annotations.hook.is_some_and(|hook| hook.on_upgrade.is_none()) && !self.runs()
+    pub fn event(&self) -> Option<HookEvent> {
+        self.hook.map(|hook| hook.event)
+    }
+
+    pub(super) fn release_key(&self) -> ReleaseKey {
+        match &self.release {
+            _ if self.event().is_some_and(HookEvent::is_sync) => ReleaseKey::Set,
+            Some(id) => ReleaseKey::Chart(id.clone()),
+            None => ReleaseKey::Manifests,
+        }
+    }
+
+    /// Whether it is one of the ordinary objects whose change sets off the hooks of `release`.
+    pub(super) fn is_part_of(&self, release: &ReleaseKey) -> bool {
+        !self.is_hook()
+            && match release {
+                ReleaseKey::Chart(id) => self.release.as_ref() == Some(id),
+                ReleaseKey::Manifests => self.release.is_none(),
+                ReleaseKey::Set => true,
+            }
+    }
+
+    /// Helm's order among the hooks of one release. It sorts them by kind before it prints them.
+    pub(super) fn hook_order(&self) -> impl Ord {
+        let rank = order::rank(&self.id().kind, &self.body);
+        (self.event(), self.hook.map(|hook| hook.weight), &self.id().name, rank)
+    }
+
+    /// `body` without what its chart invents, such as a first password, which differs between any two plans.
+    pub(super) fn without_unstable(&self, body: &Arc<Value>) -> Arc<Value> {
+        let mut stable = body.clone();
+        for pointer in &self.unstable {
+            Arc::make_mut(&mut stable).pointer_mut(&pointer.replace("/stringData/", "/data/")).map(Value::take);
+        }
+        stable
     }
 
     /// Places a problem at one of the object's fields, or at the object for the empty path.
@@ -120,8 +193,8 @@ impl Desired {
             namespace: self.id().namespace.clone(),
             body: (*self.body).clone(),
             origin: self.origin.clone(),
-            release: None,
-            include: None,
+            release: self.release.clone(),
+            include: self.include.clone(),
             unstable: self.unstable.clone(),
         }
     }

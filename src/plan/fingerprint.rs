@@ -50,6 +50,11 @@ impl Fingerprint {
         Self { hashes: Digests { predicted, confirmed: None }, sensitive: objects.iter().any(is_sensitive) }
     }
 
+    /// For content that may hold a secret anywhere.
+    pub(super) fn of_secret(content: &impl Serialize) -> Self {
+        Self { sensitive: true, ..Self::new(content, &[]) }
+    }
+
     /// Covers the old and the new value of each field that changes, and nothing that does not.
     pub(super) fn of_edit(live: &Live, before: &Value, after: &Value) -> Self {
         Self::new(&(&live.meta.uid, json_patch::diff(before, after), json_patch::diff(after, before)), &[before, after])

@@ -1,9 +1,7 @@
 //! Everything that a plan is made from, apart from the server's answers.
 
-use std::sync::LazyLock;
-
-use super::{DesiredObjects, Observed, is_kept};
-use crate::model::{AdoptFrom, Live, Secrets, SetId, Unlistable};
+use super::{DesiredObjects, Observed, ReleaseKey, is_kept};
+use crate::model::{AdoptFrom, Hook, Live, Secrets, SetId, Unlistable};
 
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
@@ -17,8 +15,8 @@ pub struct Inputs<'a> {
 pub enum Goal {
     /// The set is to hold these objects and no others.
     Sync(DesiredObjects),
-    /// The whole set is to go, and its inventory with it.
-    Delete,
+    /// The whole set is to go, and its inventory with it. These are its delete hooks.
+    Delete(DesiredObjects),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -28,6 +26,9 @@ pub struct Options {
     /// Also show the bodies of creates and destroys.
     pub bodies: bool,
     pub recheck: bool,
+    /// Post hooks wait until the objects of their release are ready.
+    pub wait: bool,
+    pub no_hooks: bool,
     pub create_namespace: bool,
     pub adopt: Vec<AdoptFrom>,
     pub allow_replace: bool,
@@ -37,16 +38,13 @@ pub struct Options {
 
 impl Goal {
     pub fn is_delete(&self) -> bool {
-        matches!(self, Self::Delete)
+        matches!(self, Self::Delete(_))
     }
 
-    /// The objects that the set holds afterwards.
+    /// What the run may apply.
     pub fn desired(&self) -> &DesiredObjects {
-        static NONE: LazyLock<DesiredObjects> = LazyLock::new(DesiredObjects::default);
-        match self {
-            Self::Sync(desired) => desired,
-            Self::Delete => &NONE,
-        }
+        let (Self::Sync(desired) | Self::Delete(desired)) = self;
+        desired
     }
 }
 
@@ -60,8 +58,35 @@ impl<'a> Inputs<'a> {
         self.goal.is_delete() && self.observed.unlistable_kinds().all(|(_, why)| why != Unlistable::CrdUnknown)
     }
 
-    /// Whether a member leaves the cluster, as opposed to staying in the template or being released.
+    /// Whether a member leaves the cluster, as opposed to staying in the set or being released.
     pub(super) fn prunes(&self, member: &Live) -> bool {
-        !self.desired().has(&member.id) && !is_kept(member)
+        !self.stays(member) && !is_kept(member)
     }
+
+    pub(super) fn stays(&self, member: &Live) -> bool {
+        self.desired().has(&member.id) || self.release_of_hook(member).is_some()
+    }
+
+    /// The release that a member stays with because a hook left it. A chart may render a hook only once, such as one
+    /// with a generated password, so its object lasts as long as the release.
+    pub(super) fn release_of_hook(&self, member: &Live) -> Option<ReleaseKey> {
+        let Goal::Sync(desired) = self.goal else { return None };
+        if let Some(hook) = desired.hooks_named(&member.id).first() {
+            return Some(desired[*hook].release_key());
+        }
+        let inventory = self.observed.inventory.as_ref().filter(|_| Hook::is_helm_hook(member))?;
+        let is_of = |key: &&ReleaseKey| match (key, inventory.release(key)) {
+            (ReleaseKey::Chart(_), Some(record)) => record.hook_objects.contains(&member.id.full_name()),
+            (ReleaseKey::Chart(id), None) => {
+                inventory.releases.is_none() && release_label(member).is_none_or(|name| name == id.name)
+            }
+            _ => false,
+        };
+        desired.releases.keys().find(is_of).cloned()
+    }
+}
+
+/// The name of the release that an object belongs to, if its chart follows the convention.
+pub(super) fn release_label(live: &Live) -> Option<&str> {
+    live.label("app.kubernetes.io/instance").or(live.label("release"))
 }

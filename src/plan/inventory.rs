@@ -203,6 +203,10 @@ impl Inventory {
         Some(self.release(&ReleaseKey::Chart(release.clone()))?.installed)
     }
 
+    pub fn may_have_delete_hooks(&self) -> bool {
+        self.releases.as_ref().is_none_or(|releases| releases.values().any(|record| record.has_delete_hooks))
+    }
+
     pub fn job(&self, id: &ObjectId) -> Option<&JobRecord> {
         self.jobs.get(&job_key(id))
     }

@@ -3,6 +3,7 @@
 //! `resolve` turns a rendered template into desired objects. The `Planner` then goes through `decide/`, `schedule/` and
 //! `guards/`.
 
+mod addresses;
 mod annotations;
 mod bookkeeping;
 mod checks;
@@ -37,9 +38,10 @@ pub use links::{Known, check_offline};
 pub use observed::Observed;
 pub use planner::Planner;
 pub use question::{Answers, Halt, Question};
-pub use resolve::resolve;
+pub use release_record::{ReleaseKey, ReleaseRecord};
+pub use resolve::{resolve, resolve_delete_hooks};
 pub use saved::{ClusterId, SavedPlan};
-pub use steps::{Apply, Grace, Operation, Phase, Plan, Prior, Step, Update};
+pub use steps::{Apply, Grace, Operation, Phase, Plan, Prior, Step, StepKey, Update};
 
 #[cfg(test)]
 mod tests;

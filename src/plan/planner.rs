@@ -3,6 +3,7 @@
 use super::decide::{Decider, Decisions};
 use super::dependents::Dependents;
 use super::guards::{empty_template, garbage_collection, max_deletes};
+use super::schedule::Order;
 use super::{Answers, Halt, Inputs, Plan, Question, bookkeeping, checks, own_access, schedule};
 use crate::model::Problem;
 
@@ -35,14 +36,15 @@ impl<'a> Planner<'a> {
 }
 
 fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
-    let Decisions { desired, pruned, webhooks, refusals, helm_leftovers } = decisions;
-    let slots = schedule::slots(inputs.desired(), &desired);
-    let mut errors = checks::unmet_needs(inputs, &desired, &slots);
+    let Decisions { desired, pruned, releases, webhooks, refusals, warnings } = decisions;
+    let order = Order::new(inputs.desired(), &desired);
+    let mut errors = checks::unmet_needs(inputs, &desired, &order);
+    errors.extend(checks::unknown_kinds(inputs, &desired, &order));
     errors.extend(checks::address_conflicts(inputs.desired(), &desired));
     errors.extend(refusals);
     errors.extend(checks::terminating_namespaces(inputs));
 
-    let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &slots) };
+    let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &releases, &order) };
     if let Some(problem) = checks::missing_namespace(inputs) {
         if inputs.options.create_namespace {
             plan.creates_namespace = true;
@@ -55,7 +57,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     plan.warnings.extend(inputs.observed.inventory.as_ref().and_then(|inventory| inventory.damage(inputs.set)));
     plan.warnings.extend(checks::labelled_by_others(inputs));
     plan.warnings.extend(checks::unchecked_changes(&plan));
-    plan.warnings.extend(helm_leftovers);
+    plan.warnings.extend(checks::missing_delete_hooks(inputs).into_iter().chain(warnings));
     plan
 }
 

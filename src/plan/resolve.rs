@@ -1,110 +1,116 @@
 //! Gives each object of a template its address, its label, and a body that the server stores as it is sent.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Inventory;
-use super::desired::{Desired, DesiredObjects};
+use super::addresses::targets;
+use super::annotations;
+use super::desired::{Desired, DesiredObjects, DesiredRelease, HookUse, PerDesired};
 use super::guards::empty_template;
 use super::links::{Known, read_annotations};
+use super::release_record::ReleaseKey;
 use crate::diff;
+use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::{admission, rbac, secret};
 use crate::model::{
-    Code, Discovery, FieldPath, Gvk, Manifest, PART_OF, Problem, Problems, Resource, Scalar, SecretFields, Secrets,
-    SetId, Target, json,
+    Discovery, Hook, HookEvent, Manifest, PART_OF, Problems, Rendered, Scalar, SecretFields, Secrets, SetId, Target,
+    json,
 };
 
-pub fn resolve(
-    manifests: Vec<Manifest>,
+/// What a sync applies.
+pub fn resolve(rendered: Rendered, set: &SetId, discovery: &Discovery) -> Result<DesiredObjects, Problems> {
+    empty_template::check(&rendered.manifests)?;
+    resolve_for(|event| event.is_none_or(|event| !event.is_delete()), rendered, set, discovery)
+}
+
+/// What a delete applies.
+pub fn resolve_delete_hooks(
+    rendered: Rendered,
     set: &SetId,
     discovery: &Discovery,
-    secrets: &Secrets,
 ) -> Result<DesiredObjects, Problems> {
-    empty_template::check(&manifests)?;
-    let label = set.label();
-    let targets = targets(&manifests, set, discovery)?;
-    let ids = targets.iter().map(|target| target.id.clone()).collect();
-    let annotated = read_annotations(&manifests, &ids, Known::Everything)?;
-    let desired =
-        manifests.into_iter().zip(targets).zip(annotated).map(|((manifest, target), (annotations, links))| {
-            let Manifest { body, release, unstable, origin, .. } = manifest;
-            let body = Arc::new(as_sent(body, &target, &label, secrets));
-            Desired { target, body, annotations, links, release: release.map(|id| id.name), unstable, origin }
-        });
-    Ok(DesiredObjects::new(desired.collect()))
+    resolve_for(|event| event.is_some_and(HookEvent::is_delete), rendered, set, discovery)
 }
 
-/// The address of each object. The template's own CRDs go before the cluster's, which they are about to replace.
-fn targets(manifests: &[Manifest], set: &SetId, discovery: &Discovery) -> Result<Vec<Target>, Problems> {
-    let crds = manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_crd());
-    let defined: Vec<_> = crds.flat_map(|crd| Resource::defined_by(&crd.body)).collect();
-    let resources: HashMap<_, _> =
-        discovery.resources.iter().chain(&defined).map(|resource| (&resource.gvk, resource)).collect();
-    let (label, reserved) = (set.label(), Inventory::own_objects(set));
-    let (mut targets, mut problems, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
-    for manifest in manifests {
-        let Some(resource) = resources.get(&manifest.gvk) else {
-            problems.push(unknown_kind(manifest, discovery, &defined));
-            continue;
-        };
-        let namespace = manifest.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or(&set.namespace);
-        let target = Target::new(resource, Some(namespace), &manifest.name);
-        let (id, root) = (&target.id, FieldPath::root());
-        let mut refuse = |code, path: &FieldPath, message: String, hint: &str| {
-            problems.push(manifest.problem(code, path, message).object(id).hint(hint));
-        };
-        if let Some(first) = seen.insert(id.clone(), manifest) {
-            let message = format!("{id} is defined twice; the first is at {}", first.locate(&root));
-            refuse(Code::DuplicateObject, &root, message, "remove or rename one of them");
-        } else if reserved.contains(id) {
-            let message = format!("{id} has the name of this set's own inventory and lock");
-            refuse(Code::InvalidObject, &root, message, "rename it");
-        } else if !resource.stored {
-            let message = format!("the cluster does not store objects of kind {}", manifest.gvk);
-            refuse(Code::InvalidObject, &root, message, "remove it from the template");
-        } else if manifest.body["metadata"]["labels"][PART_OF].as_str().is_some_and(|other| other != label) {
-            let message = format!("{id} carries the label of another set");
-            let hint = format!("remove {PART_OF}: kubeplan sets it");
-            refuse(Code::InvalidObject, &FieldPath::of(&["metadata", "labels", PART_OF]), message, &hint);
+/// `is_wanted` is given each event of each hook, and `None` for an ordinary object.
+fn resolve_for(
+    is_wanted: fn(Option<HookEvent>) -> bool,
+    rendered: Rendered,
+    set: &SetId,
+    discovery: &Discovery,
+) -> Result<DesiredObjects, Problems> {
+    let (mut releases, empty_inputs, label) = (releases(&rendered), rendered.empty_inputs(), set.label());
+    let Rendered { manifests, delete_hooks, needs, secrets, .. } = rendered;
+    let (mut ordinary, mut hooks) = (Vec::new(), Vec::new());
+    for manifest in manifests.into_iter().chain(delete_hooks) {
+        match hook_to_run(&manifest) {
+            Some(Hook { events, weight, cleanup, .. }) => {
+                let events = events.into_iter().filter(|event| is_wanted(Some(*event)));
+                hooks.extend(events.map(|event| (manifest.clone(), Some(HookUse { event, weight, cleanup }))));
+            }
+            None if is_wanted(None) && !manifest.is_only_for_deletes() => ordinary.push((manifest, None)),
+            None => {}
         }
-        targets.push(target);
     }
-    Problems(problems).or(targets)
+    let (manifests, hooks): (Vec<_>, Vec<_>) = ordinary.into_iter().chain(hooks).unzip();
+    let addresses = targets(&manifests, &hooks, &needs, set, discovery)?;
+    let ids = addresses.iter().map(|(target, _)| target.id.clone()).collect();
+    // With only some of the objects, a dependency may well be missing.
+    let annotated =
+        read_annotations(&manifests, &ids, if is_wanted(None) { Known::Everything } else { Known::SomeObjects })?;
+    let mut objects = PerDesired::new();
+    for (((manifest, hook), (target, unknown_kind)), (mut annotations, links)) in
+        manifests.into_iter().zip(hooks).zip(addresses).zip(annotated)
+    {
+        let mut wave = annotations.wave(&target.id.kind);
+        match (hook, manifest.hook()) {
+            (Some(HookUse { event, weight, .. }), _) if event.is_sync() => wave = wave.at(event, weight),
+            (None, Some(Hook { events, .. })) if cascades_on_delete(&target.id.kind) => {
+                annotations.create_only |= events.iter().all(|event| event.is_install());
+            }
+            (None, Some(Hook { events, weight, .. })) => wave = events.first().map_or(wave, |it| wave.at(*it, weight)),
+            _ => {}
+        }
+        let Manifest { body, release, include, unstable, origin, .. } = manifest;
+        let body = Arc::new(as_sent(body, &target, &label, &secrets));
+        let desired =
+            Desired { target, body, hook, unknown_kind, annotations, links, wave, release, include, unstable, origin };
+        if desired.is_hook() {
+            releases.entry(desired.release_key()).or_default();
+        }
+        objects.push(desired);
+    }
+    let mut objects = DesiredObjects::new(objects);
+    (objects.releases, objects.needs, objects.empty_inputs) = (releases, needs, empty_inputs);
+    Ok(objects)
 }
 
-fn unknown_kind(manifest: &Manifest, discovery: &Discovery, defined: &[Arc<Resource>]) -> Problem {
-    let wanted = &manifest.gvk;
-    if discovery.stale_groups.contains(&wanted.group) {
-        let problem = manifest.problem(
-            Code::ApiUnavailable,
-            &FieldPath::of(&["apiVersion"]),
-            format!("the API server of {} does not answer", wanted.group),
-        );
-        return problem.hint("see `kubectl get apiservices`, and repair the one that is not available");
+/// A Namespace or a CRD is an ordinary object even as a hook, since all else needs it and it is never run again. So is
+/// a Job that says by `kubeplan.dev/run` when it runs.
+fn hook_to_run(manifest: &Manifest) -> Option<Hook> {
+    let is_ordinary = cascades_on_delete(&manifest.gvk.group_kind()) || annotations::has_run(&manifest.body);
+    if is_ordinary { None } else { manifest.hook() }
+}
+
+/// Every chart, and the plain manifests if they have delete hooks.
+fn releases(rendered: &Rendered) -> BTreeMap<ReleaseKey, DesiredRelease> {
+    let mut releases: BTreeMap<_, DesiredRelease> = BTreeMap::new();
+    for chart in &rendered.releases {
+        match &mut releases.entry(ReleaseKey::Chart(chart.id.clone())).or_default().chart {
+            // Two charts may be given one release name.
+            Some(first) => first.inputs += &chart.inputs,
+            none => *none = Some(chart.clone()),
+        }
     }
-    let distance = |gvk: &&Gvk| {
-        (strsim::levenshtein(&gvk.kind.to_lowercase(), &wanted.kind.to_lowercase()), gvk.group != wanted.group)
-    };
-    let nearest = defined.iter().chain(&discovery.resources).map(|resource| &resource.gvk).min_by_key(distance);
-    let (field, hint) = match nearest.filter(|gvk| distance(gvk).0 <= wanted.kind.len() / 4) {
-        Some(gvk) if gvk.kind == wanted.kind => {
-            ("apiVersion", format!("did you mean apiVersion {}?", gvk.api_version()))
+    for manifest in rendered.manifests.iter().chain(&rendered.delete_hooks) {
+        if hook_to_run(manifest).is_some_and(|hook| hook.runs_on_delete()) {
+            let key = manifest.release.clone().map_or(ReleaseKey::Manifests, ReleaseKey::Chart);
+            releases.entry(key).or_default().has_delete_hooks = true;
         }
-        Some(gvk) => ("kind", format!("did you mean {gvk}?")),
-        None if wanted.group_kind().is_built_in() => {
-            ("kind", "see `kubectl api-resources`: this cluster's Kubernetes may be too old for it, or too new".into())
-        }
-        None => ("kind", "add its CustomResourceDefinition to the template, or install that first".into()),
-    };
-    manifest
-        .problem(
-            Code::UnknownKind,
-            &FieldPath::of(&[field]),
-            format!("unknown kind {wanted}: the cluster does not serve it"),
-        )
-        .hint(hint)
+    }
+    releases
 }
 
 fn as_sent(mut body: Value, target: &Target, label: &str, secrets: &Secrets) -> Value {

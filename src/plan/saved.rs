@@ -61,7 +61,8 @@ impl SavedPlan {
             seal: step.fingerprint.seal(&salt),
         };
         let changes = plan.steps().map(change).collect();
-        let also_deletes = (!plan.has_unknown_dependents).then(|| plan.also_deleted().map(full_name).collect());
+        let also_deletes =
+            (!plan.has_unknown_dependents).then(|| plan.also_deleted().map(ObjectId::full_name).collect());
         Self { format_version: FORMAT, cluster, set: set.clone(), salt, changes, also_deletes }
     }
 
@@ -88,8 +89,4 @@ impl SavedPlan {
             (id, (change.action, change.seal.clone()))
         })
     }
-}
-
-pub(super) fn full_name(id: &ObjectId) -> String {
-    format!("{}/{}/{}", id.kind, id.namespace.as_deref().unwrap_or_default(), id.name)
 }

@@ -6,18 +6,19 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::fingerprint::Fingerprint;
-use super::{DesiredIndex, Inventory};
+use super::{DesiredIndex, Inventory, ReleaseKey, ReleaseRecord};
 use crate::kinds::cascade;
-use crate::model::{Change, Live, ObjectId, OwnerReference, Problem, Target};
+use crate::model::{Change, Cleanup, HookEvent, Live, ObjectId, OwnerReference, Problem, Target};
 use crate::ssa::Takeover;
 
 #[derive(Debug, Default)]
 pub struct Plan {
-    /// Creates, updates and replaces, and the destroys that they cannot do without.
+    /// Creates, updates and replaces, and the destroys that they cannot do without. Each follows only some of the
+    /// earlier ones, so that releases do not wait for each other.
     pub phases: Vec<Phase>,
-    /// The destroys and releases of pruned members: last, and only if all else succeeded.
+    /// The destroys and releases of pruned members, and delete hooks: last, in order, and only if all else succeeded.
     pub teardown: Vec<Phase>,
-    /// Every object that the set holds afterwards.
+    /// Every ordinary object that the set holds afterwards, and the hooks that can be awaited.
     pub members: BTreeMap<DesiredIndex, Member>,
     /// The members that are awaited even without `--wait`.
     pub awaited: BTreeSet<DesiredIndex>,
@@ -38,9 +39,15 @@ pub struct Plan {
 
 #[derive(Debug, Default)]
 pub struct Phase {
-    /// The members that must be ready before it begins.
+    /// The phases that must have ended before it begins, by their index.
+    pub follows: BTreeSet<usize>,
+    /// The members that must be ready then.
     pub waits_for: BTreeSet<DesiredIndex>,
     pub steps: Vec<Step>,
+    /// The objects of hooks that are deleted when it has succeeded.
+    pub cleans_up: Vec<ObjectId>,
+    /// How far releases have come then.
+    pub records: Vec<(ReleaseKey, ReleaseRecord)>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +69,9 @@ pub struct Step {
     pub fingerprint: Fingerprint,
 }
 
+/// Tells the steps of a plan apart. Only hooks can give an object more than one.
+pub type StepKey = (ObjectId, Option<DesiredIndex>);
+
 #[derive(Clone, Debug)]
 pub enum Operation {
     Apply(Apply),
@@ -75,6 +85,7 @@ pub struct Apply {
     pub body: Arc<Value>,
     pub prior: Prior,
     pub grace: Grace,
+    pub cleanup: Cleanup,
 }
 
 /// Whether a write that the server refuses is tried again for a moment.
@@ -93,7 +104,7 @@ pub enum Prior {
     Terminating(Live),
     /// Deleted and awaited first.
     Replaced(Live),
-    /// A finished or outdated Job: like `Replaced`, but no guard applies.
+    /// A Job or a hook that runs again: like `Replaced`, but no guard applies.
     EarlierRun(Live),
     Updated(Update),
 }
@@ -106,6 +117,20 @@ pub struct Update {
     pub hands_over_replicas: bool,
     /// Its ownerReferences afterwards.
     pub owners: Vec<OwnerReference>,
+}
+
+impl Step {
+    pub fn key(&self) -> StepKey {
+        (self.target.id.clone(), self.hook().map(|apply| apply.desired))
+    }
+
+    /// Its write, if it runs a hook.
+    pub fn hook(&self) -> Option<&Apply> {
+        match &self.operation {
+            Operation::Apply(apply) if self.change.hook.is_some() => Some(apply),
+            _ => None,
+        }
+    }
 }
 
 impl Operation {
@@ -150,16 +175,10 @@ impl Plan {
         self.steps().flat_map(|step| step.change.also_deleted()).filter(|id| !cascade::is_disposable(&id.kind))
     }
 
-    /// How many objects are lost: those destroyed or replaced, and what controllers delete because of the plan. A Job
-    /// that runs again is no loss.
+    /// How many objects are lost: those destroyed or replaced, and what controllers delete because of the plan.
     pub fn losses(&self) -> usize {
-        let mut lost: BTreeSet<_> = self.also_deleted().collect();
-        for Step { operation, target, .. } in self.steps() {
-            if let Operation::Destroy(_) | Operation::Apply(Apply { prior: Prior::Replaced(_), .. }) = operation {
-                lost.insert(&target.id);
-            }
-        }
-        lost.len()
+        let own = self.steps().filter(|step| step.change.is_loss()).map(|step| &step.target.id);
+        own.chain(self.also_deleted()).collect::<BTreeSet<_>>().len()
     }
 
     /// Each object that stays, in the set or released from it, with the ownerReferences that it has after the plan.
@@ -170,6 +189,7 @@ impl Plan {
         }
         for step in self.steps() {
             let references = match &step.operation {
+                _ if step.change.hook.is_some_and(HookEvent::is_delete) => continue,
                 Operation::Apply(Apply { prior: Prior::Updated(update), .. }) => update.owners.clone(),
                 Operation::Apply(apply) => OwnerReference::all_of(&apply.body),
                 Operation::Release(live) => live.meta.owner_references.clone(),

@@ -27,11 +27,18 @@ pub fn preflight(manifests: &[Manifest], namespace: &str) -> Vec<Problem> {
         list_keys(&mut findings, &kind);
         problems.extend(findings.problems);
         let id = (kind, manifest.namespace.as_deref().unwrap_or(namespace), &manifest.name);
-        if let Some(first) = seen.insert(id, manifest) {
+        let namesakes: &mut Vec<&Manifest> = seen.entry(id).or_default();
+        if let Some(first) = namesakes.iter().rfind(|other| !may_share_a_name(other, manifest)) {
             problems.push(defined_twice(first, manifest));
         }
+        namesakes.push(manifest);
     }
     problems
+}
+
+/// A hook takes its turn with the other objects of its release.
+fn may_share_a_name(a: &Manifest, b: &Manifest) -> bool {
+    a.release == b.release && a.body != b.body && (a.hook().is_some() || b.hook().is_some())
 }
 
 fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {

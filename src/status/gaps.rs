@@ -14,16 +14,15 @@ pub fn resolve(rendered: Rendered, set: &SetId, mut discovery: Discovery) -> Res
         let gvk = manifest.gvk.clone();
         if discovery.find(&gvk).is_none() {
             let namespaced = discovery.preferred(&gvk.group_kind()).is_none_or(|served| served.namespaced);
-            let resource = Resource { gvk, plural: String::new(), namespaced, has_status: false, stored: true };
-            discovery.resources.push(Arc::new(resource));
+            discovery.resources.push(Arc::new(Resource { namespaced, ..(*Resource::unserved(&gvk)).clone() }));
         }
     }
-    plan::resolve(rendered.manifests, set, &discovery, &rendered.secrets)
+    plan::resolve(rendered, set, &discovery)
 }
 
 pub async fn find(cluster: &Cluster, desired: &DesiredObjects, observed: &Observed) -> Vec<Row> {
     let (mut rows, mut to_read) = (Vec::new(), Vec::new());
-    for object in desired.iter() {
+    for object in desired.ordinary() {
         let Target { id, .. } = &object.target;
         if observed.live(id).is_some_and(|live| live.is_member(&observed.label)) || !object.must_exist(observed) {
             continue;

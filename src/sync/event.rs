@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Action, ObjectId, Problem};
+use crate::model::{Action, HookEvent, ObjectId, Problem};
 
 pub type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
@@ -21,9 +21,10 @@ pub enum Event {
     Warning(Problem),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Activity {
     Checking,
     Applying { phase: usize, of: usize },
+    Hook { phase: usize, of: usize, event: HookEvent, id: ObjectId },
     TearingDown { phase: usize, of: usize },
 }

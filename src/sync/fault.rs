@@ -15,6 +15,19 @@ impl Fault {
         if *error == ApiError::Stopped { Self::Stopped } else { problem.into() }
     }
 
+    /// The faults of work that ran side by side, as one. A failure says more than a stop, which it may have caused.
+    pub(super) fn any(faults: impl IntoIterator<Item = Self>) -> Result<(), Self> {
+        let (mut problems, mut stopped) = (Vec::new(), false);
+        for fault in faults {
+            match fault {
+                Self::Failed(more) => problems.extend(more.0),
+                Self::Stopped => stopped = true,
+            }
+        }
+        Problems(problems).or(())?;
+        if stopped { Err(Self::Stopped) } else { Ok(()) }
+    }
+
     /// The object changed between the plan and its turn. `how` completes "the object …".
     pub(super) fn object_changed(id: &ObjectId, how: &str) -> Self {
         let problem = Problem::new(Code::ObjectChanged, format!("since the plan was made, {id} {how}"));

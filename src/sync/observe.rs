@@ -83,7 +83,7 @@ async fn observe_once(
 
 /// An object looks healthy for some seconds after its Namespace was deleted. Those in the template are listed anyway.
 async fn terminating_namespaces(cluster: &Cluster, desired: &DesiredObjects) -> Result<BTreeSet<String>, Failure> {
-    let mut names: BTreeSet<_> = desired.iter().filter_map(|desired| desired.id().namespace.as_deref()).collect();
+    let mut names: BTreeSet<_> = desired.ordinary().filter_map(|desired| desired.id().namespace.as_deref()).collect();
     names.retain(|name| !desired.has(&ObjectId::of_namespace(name)));
     let mut found = None;
     if names.len() > 1 {
@@ -125,7 +125,8 @@ fn searches(
     desired: &DesiredObjects,
 ) -> BTreeMap<Arc<Resource>, BTreeSet<String>> {
     let mut wanted: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for Target { resource, id } in desired.iter().map(|desired| &desired.target) {
+    // What a hook has left is in the inventory.
+    for Target { resource, id } in desired.ordinary().map(|desired| &desired.target) {
         wanted.entry(resource).or_default().extend(&id.namespace);
     }
     let mut searches: BTreeMap<Arc<Resource>, BTreeSet<String>> = BTreeMap::new();

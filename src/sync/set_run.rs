@@ -11,9 +11,9 @@ use super::lock::Lock;
 use super::{Activity, Event, Fault, RunContext, SetHeader, observe, probe};
 use crate::cluster::Write;
 use crate::model::kind::NAMESPACE;
-use crate::model::{Action, ApiError, Change, Problems, Rejection, Rendered, Target};
+use crate::model::{Action, ApiError, Change, Code, Problem, Problems, Rejection, Rendered, Target};
 use crate::plan::guards::stale_plan;
-use crate::plan::{self, Answers, Goal, Inputs, Inventory, Observed, Options, Phase, Plan, Planner};
+use crate::plan::{self, Answers, DesiredObjects, Goal, Inputs, Inventory, Observed, Options, Phase, Plan, Planner};
 
 /// If the lock comes this soon after the plan, an accepted dry run is as fresh as a second one would be at its write.
 const AT_ONCE: Duration = Duration::from_secs(1);
@@ -52,15 +52,22 @@ impl SetRun {
         options: Options,
     ) -> Result<Self, Problems> {
         Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
-        let empty_inputs = rendered.empty_inputs();
-        let mut desired = plan::resolve(rendered.manifests, &context.set, &header.discovery, &context.secrets)?;
-        desired.empty_inputs = empty_inputs;
+        let desired = plan::resolve(rendered, &context.set, &header.discovery)?;
         Ok(Self::new(context, Goal::Sync(desired), header, options))
     }
 
-    /// A run that removes the whole set.
-    pub fn delete(context: RunContext, header: SetHeader, options: Options) -> Self {
-        Self::new(context, Goal::Delete, header, options)
+    /// A run that removes the whole set, with the delete hooks of `rendered`.
+    pub fn delete(mut context: RunContext, header: SetHeader, rendered: Rendered, options: Options) -> Self {
+        Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
+        let hooks = plan::resolve_delete_hooks(rendered, &context.set, &header.discovery).unwrap_or_else(|problems| {
+            for problem in problems.0 {
+                context.emit(Event::Warning(
+                    Problem { code: Code::HooksSkipped, ..problem }.about("delete hooks are skipped"),
+                ));
+            }
+            DesiredObjects::default()
+        });
+        Self::new(context, Goal::Delete(hooks), header, options)
     }
 
     fn new(context: RunContext, goal: Goal, header: SetHeader, options: Options) -> Self {
@@ -151,8 +158,8 @@ impl SetRun {
     async fn needs_tidying(&self, planned: &Planned) -> bool {
         match (&self.goal, &planned.observed.inventory) {
             (Goal::Sync(_), stored) => stored.as_ref() != Some(&planned.plan.inventory_after),
-            (Goal::Delete, Some(_)) => true,
-            (Goal::Delete, None) => {
+            (Goal::Delete(_), Some(_)) => true,
+            (Goal::Delete(_), None) => {
                 matches!(self.context.cluster.get(&Inventory::lease(&self.context.set)).await, Ok(Some(_)))
             }
         }
@@ -219,15 +226,15 @@ impl SetRun {
         }
         let mut plan = self.plan_from(&observed, &mut planned.answers).await?;
         for step in plan.steps() {
-            self.state.reopen(&step.target.id);
+            self.state.reopen(step);
         }
         // The set's Namespace may have had a phase to itself.
-        let is_done = |phase: &&Phase| phase.steps.iter().all(|step| self.state.is_done(&step.target.id));
+        let is_done = |phase: &&Phase| phase.steps.iter().all(|step| self.state.is_done(step));
         let phases_done = planned.plan.phases.iter().take_while(is_done).count();
         for step in plan.steps_mut() {
             step.change.phase += phases_done;
         }
-        let differences = stale_plan::differences(&planned.plan, &plan, |id| self.state.is_done(id));
+        let differences = stale_plan::differences(&planned.plan, &plan, |step| self.state.is_done(step));
         (planned.plan, planned.observed) = (plan, observed);
         Ok(differences)
     }

@@ -7,11 +7,11 @@ use super::{Request, Verb, plan_file};
 use crate::cli::exit::Exit;
 use crate::cli::session::Session;
 use crate::cli::subject::Subject;
-use crate::model::{Code, KindNames, Outcome, Problem, Problems, SetId};
+use crate::model::{Code, KindNames, Outcome, Problem, Problems, Rendered, SetId};
 use crate::output::prompt::{self, Keyboard};
 use crate::output::{Format, Progress, Report, Ui, text};
 use crate::plan::guards::stale_plan;
-use crate::plan::{Plan, SavedPlan};
+use crate::plan::{Inventory, Plan, SavedPlan};
 use crate::sync::{Fault, RunContext, SetHeader, SetRun};
 
 /// A request on its way, and what there is to say about it.
@@ -102,14 +102,44 @@ impl Command<'_> {
 
     async fn set_run(&self, session: &Session, context: RunContext, subject: Subject) -> Result<SetRun, Fault> {
         let options = self.request.options.clone();
-        let (Verb::Sync, Subject::Template(source)) = (self.request.verb, subject) else {
-            let header = SetHeader::read(&context.cluster, &context.set).await?;
-            return Ok(SetRun::delete(context, header, options));
+        let source = match (self.request.verb, subject) {
+            (Verb::Sync, Subject::Template(source)) => source,
+            (_, subject) => {
+                let header = SetHeader::read(&context.cluster, &context.set).await?;
+                let rendered = self.delete_hooks(session, &context.set, &header, subject).await?;
+                return Ok(SetRun::delete(context, header, rendered, options));
+            }
         };
         let (header, rendered) = load(session, &context.set, *source).await?;
         self.ui.hide(&rendered.secrets);
         self.ui.warn_all(rendered.warnings.clone());
         Ok(SetRun::sync(context, header, rendered, options)?)
+    }
+
+    /// A delete needs no template, so one that cannot be rendered only costs its hooks.
+    async fn delete_hooks(
+        &self,
+        session: &Session,
+        set: &SetId,
+        header: &SetHeader,
+        subject: Subject,
+    ) -> Result<Rendered, Fault> {
+        let is_wanted =
+            !self.request.options.no_hooks && header.inventory.as_ref().is_some_and(Inventory::may_have_delete_hooks);
+        let (Subject::Template(source), true) = (subject, is_wanted) else { return Ok(Rendered::default()) };
+        match load(session, set, *source).await {
+            Ok((_, rendered)) => {
+                self.ui.hide(&rendered.secrets);
+                Ok(rendered)
+            }
+            Err(Fault::Failed(Problems(problems))) => {
+                let skipped =
+                    |problem| Problem { code: Code::HooksSkipped, ..problem }.about("cannot look for delete hooks");
+                self.ui.warn_all(problems.into_iter().take(1).map(skipped));
+                Ok(Rendered::default())
+            }
+            Err(Fault::Stopped) => Err(Fault::Stopped),
+        }
     }
 
     /// Shows a plan, and refuses one with errors.

@@ -25,6 +25,9 @@ pub struct PlanFlags {
     /// Ask the server about every object, with no shortcut
     #[arg(long)]
     pub recheck: bool,
+    /// Run no hook of Helm, Argo CD or kluctl
+    #[arg(long)]
+    pub no_hooks: bool,
     /// Delete a Namespace or CRD even if others' objects go with it
     #[arg(long, help_heading = "Guards")]
     pub allow_cascade: bool,

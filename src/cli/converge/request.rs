@@ -41,6 +41,8 @@ impl Request {
             dry_run: plan.dry_run,
             bodies: plan.verbose,
             recheck: plan.recheck,
+            wait: false,
+            no_hooks: plan.no_hooks,
             create_namespace: write.create_namespace,
             adopt: write.adopt,
             allow_replace: write.allow_replace,

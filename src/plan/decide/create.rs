@@ -88,6 +88,37 @@ pub fn unreadable(subject: &Subject) -> Draft {
     draft
 }
 
+/// The plan for an object whose kind a hook Job may install.
+pub fn of_unknown_kind(subject: &Subject) -> Draft {
+    let mut draft = draft(subject, None, Checked::None.into(), None);
+    draft.step.change.notes.push(Note::KindToCome);
+    draft
+}
+
+/// The plan for an object that a hook has written earlier in the run. The executor deals with what that has left.
+pub fn after_hook(subject: &Subject, action: Action, dry_run: DryRun) -> Draft {
+    let mut draft = draft(subject, None, dry_run, None);
+    draft.step.change.action = action;
+    draft
+}
+
+/// Asks whether the object would be accepted, whatever has its name now.
+pub fn dry_run_again(subject: &Subject) -> Result<DryRun, Halt> {
+    if subject.namespace_is_to_come()? {
+        return dry_run_elsewhere(subject);
+    }
+    if subject.changing_crd()?.is_some() {
+        return Ok(Checked::Schema.into());
+    }
+    match look_up(subject)? {
+        Some(old) => dry_run_recreate(subject, old),
+        None => match subject.answers.one(Question::Create(subject.target().clone(), subject.body.clone()))? {
+            Ok(_) => Ok(Checked::Server.into()),
+            Err(error) => after_refusal(subject, error),
+        },
+    }
+}
+
 /// Asks whether the object would be accepted once `old` is gone.
 pub fn dry_run_recreate(subject: &Subject, old: &Live) -> Result<DryRun, Halt> {
     if subject.changing_crd()?.is_some() {
@@ -122,7 +153,7 @@ fn is_by_admission(error: &ApiError) -> bool {
     error.is_denied() || matches!(error.rejection(), Rejection::WebhookRefusesDryRun(_))
 }
 
-fn look_up<'a>(subject: &Subject<'a>) -> Result<Option<&'a Live>, Halt> {
+pub fn look_up<'a>(subject: &Subject<'a>) -> Result<Option<&'a Live>, Halt> {
     let any_version = subject.inputs.observed.discovery.preferred(&subject.id().kind);
     let Some(resource) = (if subject.is_served() { Some(&subject.target().resource) } else { any_version }) else {
         return Ok(None);
@@ -150,11 +181,7 @@ fn draft(subject: &Subject, terminating: Option<&Live>, dry_run: DryRun, result:
         service::hide_dry_run_addresses(&mut shown, &[body]);
         change.delta = Some(diff::delta(Value::Null, shown, inputs.secrets));
     }
-    // What a chart invents, such as a first password, differs between any two plans.
-    let mut stable = body.clone();
-    for pointer in &subject.desired.unstable {
-        Arc::make_mut(&mut stable).pointer_mut(&pointer.replace("/stringData/", "/data/")).map(Value::take);
-    }
+    let stable = subject.desired.without_unstable(body);
     let awaits_crd = dry_run.checked != Checked::Server && inputs.desired().crd_of(&target.id.kind).is_some();
     let prior = terminating.cloned().map_or(Prior::Nothing, Prior::Terminating);
     let apply = subject.apply(prior, if awaits_crd { Grace::ForCaches } else { Grace::None });

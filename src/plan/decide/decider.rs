@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::state::State;
+use super::subject::Subject;
 use super::verdict::{Decision, Decisions, Draft, Verdict};
-use super::{jobs, object, prune};
-use crate::model::{Problem, Tool};
-use crate::plan::annotations::ReleaseEvent;
+use super::{hooks, object, prune, releases};
+use crate::model::{Code, Problem, Rejection, Tool};
 use crate::plan::desired::PerDesired;
-use crate::plan::{Answers, Halt, Inputs, Question, helm};
+use crate::plan::{Answers, DesiredIndex, Halt, Inputs, Question, helm};
 
 pub struct Decider<'a> {
     state: State<'a>,
@@ -37,8 +37,13 @@ impl<'a> Decider<'a> {
                 still_open => self.state.deadlocked = still_open == open,
             }
         }
-        let helm_leftovers = self.helm_leftovers(answers)?;
-        Ok(self.finish(helm_leftovers))
+        let mut warnings = self.helm_leftovers(answers)?;
+        self.decide_releases();
+        self.restore_after_hooks(answers);
+        if self.state.inputs.goal.is_delete() {
+            warnings.extend(self.skip_impossible_delete_hooks());
+        }
+        Ok(self.finish(warnings))
     }
 
     fn open_decisions(&self) -> usize {
@@ -48,9 +53,13 @@ impl<'a> Decider<'a> {
 
     fn decide_all(&mut self, answers: &Answers) -> Vec<Question> {
         let mut questions = Vec::new();
-        for index in self.state.inputs.desired().keys() {
+        for (index, desired) in self.state.inputs.desired().iter_enumerated() {
             if self.state.verdicts[index].is_some() {
                 continue;
+            }
+            // Hooks come last, and this is the first of them that is still open.
+            if desired.is_hook() && !self.decide_releases() {
+                break;
             }
             match object::decide(&self.state, index, answers) {
                 Ok(verdict) => self.state.verdicts[index] = Some(verdict),
@@ -71,6 +80,56 @@ impl<'a> Decider<'a> {
         questions
     }
 
+    /// Returns whether that could be done, which needs a verdict on every ordinary object.
+    fn decide_releases(&mut self) -> bool {
+        let state = &mut self.state;
+        let mut verdicts = state.inputs.desired().iter().zip(&state.verdicts);
+        if state.releases.is_none() && verdicts.all(|(desired, verdict)| desired.is_hook() || verdict.is_some()) {
+            state.releases = Some(releases::decide(state));
+        }
+        state.releases.is_some()
+    }
+
+    /// An unchanged object gets a step if a hook of the same name has one.
+    fn restore_after_hooks(&mut self, answers: &Answers) {
+        let objects = self.state.inputs.desired();
+        for (index, desired) in objects.iter_enumerated() {
+            let verdicts = &self.state.verdicts;
+            let has_step = |hook: &DesiredIndex| matches!(verdicts[*hook], Some(Verdict::Change(_)));
+            if matches!(verdicts[index], Some(Verdict::Unchanged(_)))
+                && objects.hooks_named(desired.id()).iter().any(has_step)
+                && let Ok(subject) = Subject::new(&self.state, index, answers)
+            {
+                self.state.verdicts[index] = Some(hooks::restore(&subject).into());
+            }
+        }
+    }
+
+    /// A delete needs no rights beyond its own, and no namespace that takes new objects. Without them it goes on, and
+    /// runs none of that release's hooks. Returns the warnings.
+    fn skip_impossible_delete_hooks(&mut self) -> Vec<Problem> {
+        let objects = self.state.inputs.desired();
+        let (mut impossible, mut warnings) = (BTreeSet::new(), Vec::new());
+        for (desired, problems) in objects.iter().zip(&mut self.refusals) {
+            for problem in problems {
+                let is_terminating = Rejection::classify(0, &problem.message, &[]) == Rejection::NamespaceTerminating;
+                if !is_terminating && !matches!(problem.code, Code::Forbidden | Code::NamespaceMissing) {
+                    problem.hint = Some("fix the cause, or add --no-hooks to delete without any hook".into());
+                } else if impossible.insert(desired.release_key()) {
+                    warnings.push(
+                        Problem { code: Code::HooksSkipped, ..problem.clone() }.about("delete hooks are skipped"),
+                    );
+                }
+            }
+        }
+        for (index, desired) in objects.iter_enumerated() {
+            if impossible.contains(&desired.release_key()) {
+                (self.state.verdicts[index], self.refusals[index]) = (Some(Verdict::Dormant), Vec::new());
+            }
+        }
+        warnings
+    }
+
     fn helm_leftovers(&self, answers: &Answers) -> Result<Vec<Problem>, Vec<Question>> {
         let owners = self.state.verdicts.iter().flatten().filter_map(|verdict| verdict.draft()?.adopted_from());
         let releases: BTreeSet<_> = owners
@@ -88,20 +147,13 @@ impl<'a> Decider<'a> {
         Ok(warnings)
     }
 
-    fn finish(&mut self, helm_leftovers: Vec<Problem>) -> Decisions {
+    fn finish(&mut self, warnings: Vec<Problem>) -> Decisions {
         let state = &mut self.state;
-        let mut waves = Vec::new();
-        for desired in state.inputs.desired().iter() {
-            let installs = desired.is_hook() && jobs::is_installing(state, desired.release.as_deref()).unwrap_or(false);
-            let event = if installs { ReleaseEvent::Install } else { ReleaseEvent::Upgrade };
-            waves.push(desired.annotations.wave(&desired.id().kind, event));
-        }
         let mut desired = PerDesired::new();
-        for ((verdict, job_digest), wave) in
-            state.verdicts.drain(..).flatten().zip(state.job_digests.drain(..)).zip(waves)
-        {
-            desired.push(Decision { verdict, wave, job_digest });
+        for (verdict, job_digest) in state.verdicts.drain(..).flatten().zip(state.job_digests.drain(..)) {
+            desired.push(Decision { verdict, job_digest });
         }
+        let releases = state.releases.take().unwrap_or_default();
         let (mut pruned, mut refusals) = (Vec::new(), Vec::from_iter(self.refusals.drain(..).flatten()));
         for result in self.prunes.drain(..).flatten() {
             match result {
@@ -109,9 +161,10 @@ impl<'a> Decider<'a> {
                 Err(problems) => refusals.extend(problems),
             }
         }
+        refusals.extend(releases.values().filter_map(|run| run.refusal.clone()));
         // Many objects can fail for one cause, such as a missing namespace.
         let mut seen = HashSet::new();
         refusals.retain(|problem| seen.insert(problem.message.clone()));
-        Decisions { desired, pruned, webhooks: std::mem::take(&mut state.webhooks), refusals, helm_leftovers }
+        Decisions { desired, pruned, releases, webhooks: std::mem::take(&mut state.webhooks), refusals, warnings }
     }
 }

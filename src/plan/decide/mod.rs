@@ -2,11 +2,13 @@
 
 mod create;
 mod decider;
+mod hooks;
 mod jobs;
 mod object;
 mod prerequisite;
 mod proposal;
 mod prune;
+mod releases;
 mod replace;
 mod retention;
 mod service_conflicts;
@@ -16,4 +18,4 @@ mod update;
 mod verdict;
 
 pub use decider::Decider;
-pub use verdict::{Decision, Decisions, Draft, Verdict};
+pub use verdict::{Decision, Decisions, Draft, ReleaseRuns, Verdict};

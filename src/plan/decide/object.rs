@@ -6,7 +6,7 @@ use super::state::State;
 use super::subject::Subject;
 use super::update::{self, InPlace};
 use super::verdict::Verdict;
-use super::{replace, service_conflicts};
+use super::{hooks, replace, service_conflicts};
 use crate::model::{Code, Live, Note, Rerun};
 use crate::plan::guards::foreign_object;
 use crate::plan::{Answers, DesiredIndex, Halt};
@@ -14,6 +14,12 @@ use crate::schema;
 
 pub fn decide(state: &State, index: DesiredIndex, answers: &Answers) -> Result<Verdict, Halt> {
     let subject = &Subject::new(state, index, answers)?;
+    if let Some(hook) = subject.desired.hook {
+        return hooks::decide(subject, hook);
+    }
+    if subject.desired.unknown_kind.is_some() {
+        return Ok(create::of_unknown_kind(subject).into());
+    }
     let observed = subject.inputs.observed;
     if observed.is_forbidden(subject.id()) {
         return Ok(create::unreadable(subject).into());
@@ -37,7 +43,7 @@ pub fn decide(state: &State, index: DesiredIndex, answers: &Answers) -> Result<V
 
 /// The set does not hold the object, or holds one that is on its way out.
 fn absent(subject: &Subject, terminating: Option<&Live>) -> Result<Verdict, Halt> {
-    if jobs::intent(subject, None)? == Intent::Skip {
+    if jobs::intent(subject, None) == Intent::Skip {
         return Ok(Verdict::Dormant);
     }
     match create::decide(subject, terminating)? {
@@ -49,14 +55,16 @@ fn absent(subject: &Subject, terminating: Option<&Live>) -> Result<Verdict, Halt
 /// The object exists, as a member or as somebody else's.
 fn existing(subject: &Subject, live: &Live) -> Result<Verdict, Halt> {
     let owner = foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?;
-    let mut verdict = match jobs::intent(subject, Some(live))? {
+    let mut verdict = match jobs::intent(subject, Some(live)) {
         Intent::Skip => Verdict::Dormant,
-        Intent::RunAgain(reason) => replace::run_again(subject, live, reason)?.into(),
+        Intent::RunAgain(reason) => replace::run_again(subject, live, Some(reason))?.into(),
         Intent::Apply => match update::decide(subject, live, owner.as_ref())? {
             InPlace::Unchanged => Verdict::Unchanged(live.clone()),
             InPlace::Update(draft) => Verdict::Change(draft),
             InPlace::Immutable(error) if !subject.desired.runs() => replace::decide(subject, live, error)?.into(),
-            InPlace::Immutable(_) | InPlace::JobChanged => replace::run_again(subject, live, Rerun::Changed)?.into(),
+            InPlace::Immutable(_) | InPlace::JobChanged => {
+                replace::run_again(subject, live, Some(Rerun::Changed))?.into()
+            }
             InPlace::Vanished => vanished(subject, live)?,
         },
     };

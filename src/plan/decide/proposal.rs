@@ -30,7 +30,7 @@ pub struct Prediction {
 impl<'a> Proposal<'a> {
     /// `stored` is the body of `live`, and `owner` is who it is being adopted from.
     pub fn new(subject: &Subject, live: &'a Live, stored: &Value, owner: Option<&Owner>) -> Result<Self, Halt> {
-        if subject.desired.is_create_only() {
+        if subject.is_create_only() {
             let body = Arc::new(marks_only(subject, live, stored, owner));
             return Ok(Self { live, body, takeover: Takeover::default(), hands_over_replicas: false });
         }
@@ -114,7 +114,7 @@ fn is_autoscaled(subject: &Subject, live: &Live) -> Result<bool, Halt> {
     let scales_it = |other: &Desired| {
         other.id().kind == HPA && other.id().namespace == id.namespace && workload::is_scaled_by(id, &other.body)
     };
-    if subject.inputs.desired().iter().any(scales_it) {
+    if subject.inputs.desired().ordinary().any(scales_it) {
         return Ok(true);
     }
     // One of our own that the template does not have is about to be pruned.

@@ -7,7 +7,7 @@ use super::state::State;
 use super::verdict::Draft;
 use crate::kinds::cascade::Contents;
 use crate::kinds::namespace;
-use crate::model::{Action, Change, Checked, Found, Live, Note, ObjectId, Rejection, Release, json};
+use crate::model::{Action, Change, Checked, Found, HookEvent, Live, Note, ObjectId, Rejection, Release, json};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::pvc_in_use;
@@ -95,10 +95,10 @@ fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
         return Some(annotations::unclear_keep(live).map_or(Release::Kept, |key| Release::UnclearKeep(key.into())));
     }
     let (contents, inputs) = (Contents::of(live)?, state.inputs);
-    let kept = state.pruned.iter().map(|found| &found.live).filter(|other| is_kept(other)).map(|other| &other.id);
-    if let Some(staying) =
-        inputs.desired().iter().map(|desired| desired.id()).chain(kept).find(|id| contents.include(id))
-    {
+    let members = inputs.observed.members().map(|found| &found.live);
+    let kept = members.filter(|other| !inputs.prunes(other)).map(|other| &other.id);
+    let applied = inputs.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)).map(|it| it.id());
+    if let Some(staying) = applied.chain(kept).find(|id| contents.include(id)) {
         return Some(Release::HoldsStaying(staying.clone()));
     }
     if live.id == ObjectId::of_namespace(&inputs.set.namespace) && !inputs.deletes_inventory() {

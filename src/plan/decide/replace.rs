@@ -16,7 +16,7 @@ use crate::{diff, ssa};
 pub fn decide(subject: &Subject, live: &Live, error: &ApiError) -> Result<Draft, Halt> {
     let Subject { inputs, answers, .. } = *subject;
     let reason = Note::Immutable(inputs.secrets.scrub(error.message()));
-    let mut draft = replacement(subject, live, Prior::Replaced(live.clone()), reason)?;
+    let mut draft = replacement(subject, live, Prior::Replaced(live.clone()), Some(reason))?;
     check_settles(subject, live, error)?;
     immutable_field::check(inputs, subject.desired, live, error)?;
     pvc_in_use::check(inputs, live, answers)?;
@@ -26,8 +26,9 @@ pub fn decide(subject: &Subject, live: &Live, error: &ApiError) -> Result<Draft,
     Ok(draft)
 }
 
-pub fn run_again(subject: &Subject, live: &Live, reason: Rerun) -> Result<Draft, Halt> {
-    let mut draft = replacement(subject, live, Prior::EarlierRun(live.clone()), Note::RunsAgain(reason))?;
+/// A hook needs no `reason`.
+pub fn run_again(subject: &Subject, live: &Live, reason: Option<Rerun>) -> Result<Draft, Halt> {
+    let mut draft = replacement(subject, live, Prior::EarlierRun(live.clone()), reason.map(Note::RunsAgain))?;
     if workload::is_running(&live.id.kind, &live.body()) {
         draft.step.change.notes.push(Note::AwaitsRunning);
     }
@@ -49,14 +50,14 @@ fn check_settles(subject: &Subject, live: &Live, error: &ApiError) -> Result<(),
     Ok(immutable_field::check_settles(subject.desired, error, [&before, &after, &created.body()])?)
 }
 
-fn replacement(subject: &Subject, live: &Live, prior: Prior, reason: Note) -> Result<Draft, Halt> {
+fn replacement(subject: &Subject, live: &Live, prior: Prior, reason: Option<Note>) -> Result<Draft, Halt> {
     let dry_run = create::dry_run_recreate(subject, live)?;
     let before = ssa::content(live, subject.target());
     let after = ssa::merge::recreated(live, &before, &subject.body);
     let fingerprint = Fingerprint::of_edit(live, &before, &after);
     let change = Change {
         checked: dry_run.checked,
-        notes: vec![reason],
+        notes: Vec::from_iter(reason),
         delta: Some(diff::delta(before, after, subject.inputs.secrets)),
         ..Change::new(Action::Replace, subject.target())
     };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
-use super::verdict::Verdict;
+use super::verdict::{ReleaseRuns, Verdict};
 use crate::kinds::{admission, workload};
 use crate::model::{Found, ObjectId};
 use crate::plan::desired::{Desired, PerDesired};
@@ -20,6 +20,8 @@ pub struct State<'a> {
     /// Worked out once: with a secret in it, a digest is slow on purpose.
     pub job_digests: PerDesired<Option<String>>,
     pub verdicts: PerDesired<Option<Verdict>>,
+    /// Known once the ordinary objects have their verdicts.
+    pub releases: Option<ReleaseRuns>,
     /// Decisions wait for one another in a circle, so each must assume that the other changes.
     pub deadlocked: bool,
 }
@@ -29,12 +31,13 @@ impl<'a> State<'a> {
         let (objects, observed) = (inputs.desired(), inputs.observed);
         // One object can have two identities, so what counts is the UID that the template still resolves to.
         let staying: HashSet<_> =
-            observed.members().filter(|found| objects.has(&found.live.id)).map(|found| &found.live.meta.uid).collect();
+            observed.members().filter(|found| inputs.stays(&found.live)).map(|found| &found.live.meta.uid).collect();
         Self {
             inputs,
             pruned: observed.members().filter(|found| !staying.contains(&found.live.meta.uid)).collect(),
             webhooks: webhooks(inputs),
-            job_digests: objects.iter().map(|desired| job_digest(inputs, desired)).collect(),
+            job_digests: objects.iter().map(|it| is_recorded(it).then(|| job_digest(inputs, it))).collect(),
+            releases: None,
             verdicts: objects.iter().map(|_| None).collect(),
             deadlocked: false,
         }
@@ -46,6 +49,12 @@ impl<'a> State<'a> {
             None if !self.deadlocked => Err(Halt::Ask(Vec::new())),
             verdict => Ok(verdict.as_ref()),
         }
+    }
+
+    /// Whether the event of a hook happens in this run. It halts until that is known.
+    pub fn is_due(&self, index: DesiredIndex) -> Result<bool, Halt> {
+        let (releases, hook) = (self.releases.as_ref().ok_or(Halt::Ask(Vec::new()))?, &self.inputs.desired()[index]);
+        Ok(releases.get(&hook.release_key()).zip(hook.event()).is_some_and(|(run, event)| run.events.contains(&event)))
     }
 
     pub fn changes(&self, index: DesiredIndex) -> Result<bool, Halt> {
@@ -76,15 +85,13 @@ fn webhooks(inputs: Inputs) -> BTreeMap<String, ObjectId> {
     webhooks
 }
 
-/// What the inventory remembers of a Job whose absence says nothing: one that deletes itself, or a hook.
-fn job_digest(inputs: Inputs, desired: &Desired) -> Option<String> {
-    if desired.is_hook() && !desired.runs() {
-        return Some("known".into());
-    }
-    if !desired.is_hook() && !workload::deletes_itself(&desired.id().kind, &desired.body) {
-        return None;
-    }
+/// The inventory remembers a Job whose absence says nothing. A hook is covered by the record of its release.
+fn is_recorded(desired: &Desired) -> bool {
+    !desired.is_hook() && workload::deletes_itself(&desired.id().kind, &desired.body)
+}
+
+pub fn job_digest(inputs: Inputs, desired: &Desired) -> String {
     let sources = desired.links.restart_on.iter().map(|source| &*inputs.desired()[*source].body);
     let bodies: Vec<_> = std::iter::once(&*desired.body).chain(sources).collect();
-    Some(Fingerprint::new(&bodies, &bodies).seal(&inputs.observed.label).predicted)
+    Fingerprint::new(&bodies, &bodies).seal(&inputs.observed.label).predicted
 }

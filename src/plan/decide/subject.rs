@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::state::State;
 use super::verdict::{Draft, Verdict};
-use crate::model::{Action, ApiError, Change, Code, Live, ObjectId, Rejection, Target};
+use crate::model::{Action, ApiError, Change, Cleanup, Code, Live, ObjectId, Rejection, Target};
 use crate::plan::desired::Desired;
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::{Answers, Apply, DesiredIndex, Grace, Halt, Inputs, Operation, Prior, Question, Step, restart};
@@ -20,12 +20,23 @@ pub struct Subject<'a> {
     pub desired: &'a Desired,
     /// The desired body, with its restart stamp.
     pub body: Arc<Value>,
+    /// An object that exists gets only our marks.
+    is_create_only: bool,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(state: &'a State<'a>, index: DesiredIndex, answers: &'a Answers) -> Result<Self, Halt> {
         let inputs = state.inputs;
-        Ok(Self { state, inputs, answers, index, desired: &inputs.desired()[index], body: stamped_body(state, index)? })
+        let (desired, body) = (&inputs.desired()[index], stamped_body(state, index)?);
+        Ok(Self { state, inputs, answers, index, desired, body, is_create_only: desired.annotations.create_only })
+    }
+
+    pub fn is_create_only(&self) -> bool {
+        self.is_create_only
+    }
+
+    pub fn create_only(&self, is_create_only: bool) -> Self {
+        Self { is_create_only, body: self.body.clone(), ..*self }
     }
 
     pub fn id(&self) -> &'a ObjectId {
@@ -88,7 +99,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn apply(&self, prior: Prior, grace: Grace) -> Apply {
-        Apply { desired: self.index, body: self.body.clone(), prior, grace }
+        Apply { desired: self.index, body: self.body.clone(), prior, grace, cleanup: Cleanup::default() }
     }
 
     pub fn draft(&self, change: Change, apply: Apply, fingerprint: Fingerprint) -> Draft {

@@ -9,7 +9,10 @@ use super::subject::Subject;
 use super::verdict::{Draft, Verdict};
 use super::{prerequisite, retention};
 use crate::kinds::{crd, service};
-use crate::model::{Action, ApiError, Change, Checked, Code, Live, Note, Owner, OwnerReference, Rejection};
+use crate::model::kind::CONFIG_MAP;
+use crate::model::words::some_of;
+use crate::model::{Action, ApiError, Change, Checked, Code, Live, Note, Owner, OwnerReference, Problem, Rejection};
+use crate::plan::desired::Desired;
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::question::SeenVersion;
 use crate::plan::{Apply, Grace, Halt, Prior, Question, Update, annotations};
@@ -32,13 +35,12 @@ type Answer<'a> = Result<Option<&'a Live>, &'a ApiError>;
 pub fn decide<'a>(subject: &Subject<'a>, live: &Live, owner: Option<&Owner>) -> Result<InPlace<'a>, Halt> {
     let desired = subject.desired;
     // A keep mark must reach even an object that is never updated, since it is read from there.
-    if desired.is_create_only() && owner.is_none() && annotations::keeps(&subject.body) == annotations::is_kept(live) {
+    if subject.is_create_only() && owner.is_none() && annotations::keeps(&subject.body) == annotations::is_kept(live) {
         return Ok(InPlace::Unchanged);
     }
-    if !desired.unstable.is_empty() && !desired.is_create_only() {
-        let message = format!("the chart renders {} differently each time, so it would never settle", live.id);
-        let hint = "patch it with the annotation kubeplan.dev/create-only: \"true\", or give the chart a fixed value";
-        return Err(desired.problem(Code::UnstableChart, message).hint(hint).into());
+    // A hook is only written when its release changes anyway.
+    if !desired.unstable.is_empty() && !subject.is_create_only() && !desired.is_hook() {
+        return Err(unstable(desired).into());
     }
     let stored = live.body();
     let may_skip = owner.is_none() && !subject.inputs.options.recheck;
@@ -70,10 +72,30 @@ pub fn decide<'a>(subject: &Subject<'a>, live: &Live, owner: Option<&Owner>) -> 
         None => Checked::None,
     };
     let Some(draft) = draft(subject, proposal, result, checked)? else { return Ok(InPlace::Unchanged) };
-    if desired.runs() && !desired.is_create_only() && owner.is_none() && live.our_entry().is_some() {
+    if desired.runs() && !subject.is_create_only() && owner.is_none() && live.our_entry().is_some() {
         return Ok(InPlace::JobChanged);
     }
     Ok(InPlace::Update(Box::new(draft.with(prerequisite))))
+}
+
+fn unstable(desired: &Desired) -> Problem {
+    let (id, first) = (desired.id(), desired.unstable.first().map_or("", String::as_str));
+    let name =
+        |pointer: &String| pointer.trim_start_matches('/').replace('/', ".").replace("~1", "/").replace("~0", "~");
+    let fields =
+        if first.is_empty() { "its name".into() } else { some_of(&Vec::from_iter(desired.unstable.iter().map(name))) };
+    let message = format!("the chart renders {id} differently each time, so it would never settle: {fields}");
+    // Frozen, a workload or a webhook would miss every later upgrade.
+    let hint = if id.kind.is_secret() || id.kind == CONFIG_MAP {
+        "give the chart a fixed value, or keep the first one: patch the object with the annotation \
+         kubeplan.dev/create-only: \"true\""
+            .into()
+    } else {
+        format!(
+            "give the chart a fixed value, or patch that field to one: json: [{{op: replace, path: {first:?}, value: …}}]"
+        )
+    };
+    desired.problem(Code::UnstableChart, message).hint(hint)
 }
 
 /// Whether the plan first drops or rewrites a rule of this object's CRD that makes a field immutable.
@@ -145,7 +167,7 @@ fn draft(
     if before == after {
         change.notes.push(Note::ManagedFieldsLost);
     }
-    if body["spec"]["replicas"] != subject.body["spec"]["replicas"] && !subject.desired.is_create_only() {
+    if body["spec"]["replicas"] != subject.body["spec"]["replicas"] && !subject.is_create_only() {
         change.notes.push(Note::ReplicasLeftToAutoscaler);
     }
     change.notes.extend(retention::on_update(subject.inputs, live, &after, subject.answers)?);

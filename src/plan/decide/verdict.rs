@@ -2,31 +2,49 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Live, Note, ObjectId, Owner, Problem};
-use crate::plan::annotations::Wave;
+use crate::model::{HookEvent, Live, Note, ObjectId, Owner, Problem};
 use crate::plan::desired::PerDesired;
+use crate::plan::release_record::{Progress, ReleaseKey, ReleaseRecord};
 use crate::plan::{Apply, DesiredIndex, Grace, Operation, Prior, Step};
 
 pub struct Decisions {
     pub desired: PerDesired<Decision>,
     /// The destroys and releases of the members that the template no longer has.
     pub pruned: Vec<Draft>,
+    pub releases: ReleaseRuns,
     /// Our admission webhooks by name, each with its configuration.
     pub webhooks: BTreeMap<String, ObjectId>,
     pub refusals: Vec<Problem>,
-    pub helm_leftovers: Vec<Problem>,
+    pub warnings: Vec<Problem>,
 }
 
 pub struct Decision {
     pub verdict: Verdict,
-    pub wave: Wave,
     /// What the inventory remembers of a Job once it has run.
     pub job_digest: Option<String>,
 }
 
+pub type ReleaseRuns = BTreeMap<ReleaseKey, ReleaseRun>;
+
+#[derive(Default)]
+pub struct ReleaseRun {
+    /// Its hooks for these events run.
+    pub events: Vec<HookEvent>,
+    /// Its record while the plan runs.
+    pub during: ReleaseRecord,
+    pub refusal: Option<Problem>,
+}
+
+impl ReleaseRun {
+    /// Its record once all its steps have succeeded.
+    pub fn after(&self) -> ReleaseRecord {
+        ReleaseRecord { installed: true, progress: Progress::Done, ..self.during.clone() }
+    }
+}
+
 pub enum Verdict {
     Unchanged(Live),
-    /// A Job that has run and gone, or a hook that is not due: neither made nor awaited.
+    /// A Job that has run and gone, or a hook with nothing to do: neither made nor awaited.
     Dormant,
     Change(Box<Draft>),
     Refused,

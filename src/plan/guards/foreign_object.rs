@@ -18,7 +18,7 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, answers: &Answers) 
     match owner.tool {
         _ if in_our_namespace && namespace::is_in_every_namespace(live, &observed.discovery) => return Ok(Some(owner)),
         // A hook carries no mark of its release.
-        Tool::Helm if owner.name.is_empty() => owner.name = desired.release.clone().unwrap_or_default(),
+        Tool::Helm if owner.name.is_empty() => owner.name.extend(desired.release.iter().map(|id| &*id.name)),
         Tool::Set => name_set(&mut owner, id, answers)?,
         _ => {}
     }

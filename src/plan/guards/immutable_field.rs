@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::kinds::cascade::Contents;
-use crate::kinds::storage::{self, When};
+use crate::kinds::storage;
 use crate::model::{ApiError, Code, Live, Problem};
 use crate::plan::annotations::Replace;
 use crate::plan::desired::Desired;
@@ -15,11 +15,7 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, error: &ApiError) -
         let message = format!("{} cannot be updated in place{why}: {}", live.id, inputs.secrets.scrub(error.message()));
         Err(desired.locate(Problem::new(Code::ImmutableField, message).hint(hint), &error.field()))
     };
-    let contents = Contents::of(live);
-    let holds_data = contents.is_some()
-        || storage::is_pvc_or_pv(&live.id.kind)
-        || storage::deletes_pvcs(&live.body(), When::Deleted);
-    if desired.annotations.replace != Some(Replace::Ours) && holds_data {
+    if desired.annotations.replace != Some(Replace::Ours) && storage::holds_data(&live.id.kind, &live.body()) {
         return refuse(
             "",
             "replacing it loses its data; to do so all the same, annotate it with kubeplan.dev/replace: \"true\"",
@@ -34,6 +30,7 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, error: &ApiError) -
     if is_kept(live) {
         return refuse(", and is marked to be kept", "remove that mark in one sync, and replace it in the next");
     }
+    let contents = Contents::of(live);
     if contents.is_some_and(|contents| inputs.observed.members().any(|member| contents.include(&member.live.id))) {
         return refuse(
             ", and replacing it would delete members of this set",

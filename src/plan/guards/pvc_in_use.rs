@@ -21,7 +21,7 @@ pub fn check(inputs: Inputs, to_delete: &Live, answers: &Answers) -> Result<(), 
             .is_some_and(|ordinal| storage::ordinals(&desired.body).contains(&ordinal));
         desired.id().namespace == pvc.namespace && keeps_running(desired) && (mounts(&desired.body) || is_from_template)
     };
-    let Some(user) = inputs.desired().iter().find(uses) else { return Ok(()) };
+    let Some(user) = inputs.desired().ordinary().find(uses) else { return Ok(()) };
     let query = Query::new(&Resource::pods(), namespace);
     let is_in_use = match answers.many(Question::List(query.clone()))? {
         Ok(pods) => pods.iter().map(Live::body).any(|pod| pod["spec"]["nodeName"].is_string() && mounts(&pod)),

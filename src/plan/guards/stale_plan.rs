@@ -1,11 +1,10 @@
 //! A sync with `--plan` must make the changes that were saved, and no others.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::model::{Action, Code, ObjectId, Problem, SetId};
 use crate::plan::fingerprint::Fingerprint;
-use crate::plan::saved::full_name;
-use crate::plan::{ClusterId, Plan, SavedPlan};
+use crate::plan::{ClusterId, Plan, SavedPlan, Step};
 
 pub fn check(saved: &SavedPlan, cluster: &ClusterId, set: &SetId, plan: &Plan) -> Result<(), Problem> {
     let wrong_subject =
@@ -18,7 +17,7 @@ pub fn check(saved: &SavedPlan, cluster: &ClusterId, set: &SetId, plan: &Plan) -
     if saved.set != *set {
         return wrong_subject(format!("the saved plan is for the set {}, not {set}", saved.set));
     }
-    let mut differences = compare(saved.seals().collect(), summarise(plan, |it| it.seal(&saved.salt)));
+    let mut differences = compare(numbered(saved.seals()), summarise(plan.steps(), |it| it.seal(&saved.salt)));
     if let Some(reviewed) = &saved.also_deletes {
         differences.extend(further_losses(plan, reviewed));
     }
@@ -34,24 +33,37 @@ pub fn refuse_any(differences: &[String]) -> Result<(), Problem> {
 }
 
 /// How the changes of `new` differ from those of `old` that are not done yet, one line each.
-pub fn differences(old: &Plan, new: &Plan, is_done: impl Fn(&ObjectId) -> bool) -> Vec<String> {
-    let [mut old_steps, new_steps] = [old, new].map(|plan| summarise(plan, |fingerprint| fingerprint.hashes));
-    old_steps.retain(|id, _| !is_done(id));
-    [compare(old_steps, new_steps), further_losses(new, &old.also_deleted().map(full_name).collect())].concat()
+pub fn differences(old: &Plan, new: &Plan, is_done: impl Fn(&Step) -> bool) -> Vec<String> {
+    let old_steps = summarise(old.steps().filter(|step| !is_done(step)), |fingerprint| fingerprint.hashes);
+    let new_steps = summarise(new.steps(), |fingerprint| fingerprint.hashes);
+    [compare(old_steps, new_steps), further_losses(new, &old.also_deleted().map(ObjectId::full_name).collect())]
+        .concat()
 }
 
 fn further_losses(plan: &Plan, reviewed: &BTreeSet<String>) -> Vec<String> {
-    let further = plan.also_deleted().filter(|id| !reviewed.contains(&full_name(id)));
+    let further = plan.also_deleted().filter(|id| !reviewed.contains(&id.full_name()));
     further.map(|id| format!("{id}: would now be deleted too, which was not planned")).collect()
 }
 
-fn summarise<T>(plan: &Plan, digest: impl Fn(&Fingerprint) -> T) -> BTreeMap<ObjectId, (Action, T)> {
-    plan.steps().map(|step| (step.target.id.clone(), (step.change.action, digest(&step.fingerprint)))).collect()
+/// Hooks can give one object several steps, so each has its number among those.
+type Summary<T> = BTreeMap<(ObjectId, usize), (Action, T)>;
+
+fn summarise<'a, T>(steps: impl Iterator<Item = &'a Step>, digest: impl Fn(&Fingerprint) -> T) -> Summary<T> {
+    numbered(steps.map(|step| (step.target.id.clone(), (step.change.action, digest(&step.fingerprint)))))
 }
 
-fn compare<T: PartialEq>(old: BTreeMap<ObjectId, (Action, T)>, new: BTreeMap<ObjectId, (Action, T)>) -> Vec<String> {
+fn numbered<T>(steps: impl Iterator<Item = (ObjectId, (Action, T))>) -> Summary<T> {
+    let (mut summary, mut counts) = (Summary::new(), HashMap::new());
+    for (id, step) in steps {
+        let number = *counts.entry(id.clone()).and_modify(|count| *count += 1).or_insert(0);
+        summary.insert((id, number), step);
+    }
+    summary
+}
+
+fn compare<T: PartialEq>(old: Summary<T>, new: Summary<T>) -> Vec<String> {
     let ids: BTreeSet<_> = old.keys().chain(new.keys()).collect();
-    let describe = |id| match (old.get(id), new.get(id)) {
+    let describe = |key @ (id, _): &(ObjectId, usize)| match (old.get(key), new.get(key)) {
         (old, new) if old == new => None,
         (Some((old, _)), Some((new, _))) if old == new => Some(format!("{id}: the {} is not the same", new.name())),
         (Some((old, _)), Some((new, _))) => Some(format!("{id}: was to {}, is now to {}", old.name(), new.name())),

@@ -1,18 +1,24 @@
 //! What the inventory holds while a plan runs, and after it.
 
 use crate::health;
-use crate::plan::decide::{Decision, Draft, Verdict};
+use crate::plan::decide::{Decision, Draft, ReleaseRuns, Verdict};
 use crate::plan::desired::PerDesired;
 use crate::plan::{Inputs, Inventory, JobRecord, Prior};
 
 /// It covers every object that may exist at any point of the run, and each Job that is to run is due.
-pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]) -> Inventory {
+pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
     let mut inventory = inputs.observed.inventory.clone().unwrap_or_default();
+    inventory.releases.get_or_insert_default();
+    for (key, run) in releases {
+        inventory.record_release(key, run.during.clone());
+    }
     for draft in pruned {
         inventory.add(inputs.set, &draft.step.target.id);
     }
-    for (desired, Decision { verdict, job_digest, .. }) in inputs.desired().iter().zip(decisions) {
-        inventory.add(inputs.set, desired.id());
+    for (desired, Decision { verdict, job_digest }) in inputs.desired().iter().zip(decisions) {
+        if !desired.is_hook() || verdict.draft().is_some() {
+            inventory.add(inputs.set, desired.id());
+        }
         let Some(digest) = job_digest else { continue };
         let record = match (verdict, verdict.prior()) {
             (Verdict::Dormant, _) if inventory.job(desired.id()).is_none() => JobRecord::Ran(digest.clone()),
@@ -27,8 +33,8 @@ pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]
     inventory
 }
 
-/// It covers the template's objects, and the kinds whose members could not be seen.
-pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>) -> Inventory {
+/// It covers the template's objects, what hooks have left, and the kinds whose members could not be seen.
+pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
     let observed = inputs.observed;
     let mut inventory = Inventory::default();
     inventory.kinds.extend(observed.unlistable_kinds().map(|(kind, _)| kind.clone()));
@@ -37,8 +43,24 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>) -> Inventory {
     {
         inventory.namespaces.clone_from(&stored.namespaces);
     }
-    for (desired, Decision { verdict, job_digest, .. }) in inputs.desired().iter().zip(decisions) {
-        inventory.add(inputs.set, desired.id());
+    for member in observed.members().filter(|found| inputs.release_of_hook(&found.live).is_some()) {
+        inventory.add(inputs.set, &member.live.id);
+    }
+    // An inventory from before there were records of releases gets them with the first plan that writes anyway.
+    let writes = !pruned.is_empty() || decisions.iter().any(|decision| decision.verdict.draft().is_some());
+    let keeps_records = writes || observed.inventory.as_ref().is_none_or(|stored| stored.releases.is_some());
+    if keeps_records {
+        inventory.releases = Some(releases.iter().map(|(key, run)| (key.to_string(), run.after())).collect());
+    }
+    for (desired, Decision { verdict, job_digest }) in inputs.desired().iter().zip(decisions) {
+        let id = desired.id();
+        let is_covered = observed.inventory.as_ref().is_some_and(|stored| stored.covers(inputs.set, id));
+        if !desired.is_hook() || verdict.draft().is_some() || is_covered && desired.unknown_kind.is_none() {
+            inventory.add(inputs.set, id);
+        }
+        if let Some(record) = observed.job_record(id).filter(|_| job_digest.is_none() && !keeps_records) {
+            inventory.record_job(id, record.clone());
+        }
         let Some(digest) = job_digest else { continue };
         let record = match (verdict, observed.job_record(desired.id())) {
             (Verdict::Dormant, Some(record)) => record.clone(),

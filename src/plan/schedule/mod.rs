@@ -1,39 +1,57 @@
 //! Decisions to a plan: its phases, its waits, and its inventory.
 
+mod hooks;
 mod inventory;
+mod slots;
 mod teardown;
 mod writes;
 
-pub use writes::{Slot, slots};
+pub use slots::{Order, Stage};
 
-use super::decide::{Decision, Draft, Verdict};
+use super::decide::{Decision, Draft, ReleaseRuns, Verdict};
 use super::desired::PerDesired;
 use super::steps::Member;
 use super::{Inputs, Plan};
+use crate::model::HookEvent;
 
 /// A plan with no errors or warnings yet.
-pub fn plan(inputs: Inputs, decisions: PerDesired<Decision>, mut pruned: Vec<Draft>, slots: &PerDesired<Slot>) -> Plan {
+pub fn plan(
+    inputs: Inputs,
+    decisions: PerDesired<Decision>,
+    mut pruned: Vec<Draft>,
+    releases: &ReleaseRuns,
+    order: &Order,
+) -> Plan {
     let mut plan = Plan {
-        inventory_during: inventory::during(inputs, &decisions, &pruned),
-        inventory_after: inventory::after(inputs, &decisions),
+        inventory_during: inventory::during(inputs, &decisions, &pruned, releases),
+        inventory_after: inventory::after(inputs, &decisions, &pruned, releases),
         ..Plan::default()
     };
-    let mut drafts = Vec::new();
-    for (index, Decision { verdict, job_digest, .. }) in decisions.into_iter_enumerated() {
+    let (mut drafts, mut delete_hooks) = (Vec::new(), Vec::new());
+    for (index, Decision { verdict, job_digest }) in decisions.into_iter_enumerated() {
         let desired = &inputs.desired()[index];
-        if !matches!(verdict, Verdict::Dormant) {
+        let is_member = match verdict.draft().and_then(|draft| draft.step.change.hook) {
+            Some(event) => desired.runs() || event.is_sync(),
+            None => !desired.is_hook() && !matches!(verdict, Verdict::Dormant),
+        };
+        if is_member {
             let live = verdict.staying().cloned();
             plan.members
                 .insert(index, Member { target: desired.target.clone(), runs: desired.runs(), live, job_digest });
         }
         match verdict {
+            Verdict::Change(draft) if desired.event().is_some_and(HookEvent::is_delete) => {
+                delete_hooks.push((index, *draft))
+            }
             Verdict::Change(draft) => drafts.push((index, *draft)),
-            Verdict::Unchanged(_) | Verdict::Dormant => plan.unchanged += 1,
-            Verdict::Refused => {}
+            Verdict::Unchanged(_) | Verdict::Dormant if !desired.is_hook() => plan.unchanged += 1,
+            _ => {}
         }
     }
-    plan.phases = writes::phases(inputs.desired(), drafts, slots, &mut pruned);
-    plan.teardown = teardown::phases(pruned, &inputs.set.namespace);
+    plan.phases = writes::phases(inputs, drafts, order, &mut pruned);
+    plan.teardown =
+        hooks::around_teardown(inputs, delete_hooks, pruned, |pruned| teardown::phases(pruned, &inputs.set.namespace));
+    hooks::end_events(inputs, &mut plan, releases);
     for (number, phase) in (1..).zip(plan.phases.iter_mut().chain(&mut plan.teardown)) {
         phase.waits_for.retain(|index| plan.members.contains_key(index));
         plan.awaited.extend(&phase.waits_for);

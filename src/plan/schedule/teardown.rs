@@ -9,7 +9,7 @@ use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::finalizers;
 use crate::kinds::order::{self, TeardownRank};
 use crate::model::{Note, ObjectId};
-use crate::plan::annotations::{Annotations, ReleaseEvent, Wave};
+use crate::plan::annotations::{Annotations, Wave};
 use crate::plan::decide::Draft;
 use crate::plan::links::Names;
 use crate::plan::{Phase, graph};
@@ -43,7 +43,7 @@ pub fn phases(mut pruned: Vec<Draft>, set_namespace: &str) -> Vec<Phase> {
         let mut wave = Wave::FOUNDATION;
         if !cascades_on_delete(&live.id.kind) {
             let (annotations, _) = Annotations::read(&live.id.kind, &body);
-            wave = annotations.wave(&live.id.kind, ReleaseEvent::Upgrade);
+            wave = annotations.wave(&live.id.kind);
             for dependency in annotations.depends_on.iter().filter_map(|named| names.find(named, &live.id)) {
                 follows[dependency].push(index);
             }

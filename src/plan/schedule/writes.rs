@@ -1,58 +1,77 @@
-//! The order of creates, updates and replaces.
+//! The phases of creates, updates and replaces, and what each has to wait for.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::slots::{Lane, Order, Slot, Stage, is_of_release};
 use super::teardown;
-use crate::kinds::order::{self, Rank};
-use crate::model::ObjectId;
-use crate::plan::annotations::Wave;
-use crate::plan::decide::{Decision, Draft};
-use crate::plan::desired::PerDesired;
-use crate::plan::{DesiredIndex, DesiredObjects, Phase, graph};
-
-/// When an object is applied. Those with equal slots share a phase.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Slot {
-    pub wave: Wave,
-    rank: Rank,
-    /// How many dependencies pushed it further back.
-    depth: usize,
-}
-
-pub fn slots(objects: &DesiredObjects, decisions: &PerDesired<Decision>) -> PerDesired<Slot> {
-    let (mut keys, mut follows) = (PerDesired::new(), PerDesired::new());
-    for (desired, decision) in objects.iter().zip(decisions) {
-        let id = desired.id();
-        keys.push((decision.wave, order::rank(&id.kind, &desired.body)));
-        let mut leaders = [&desired.links.depends_on[..], &desired.links.restart_on].concat();
-        leaders.extend(id.namespace.as_deref().and_then(|name| objects.find(&ObjectId::of_namespace(name))));
-        leaders.extend(objects.crd_of(&id.kind));
-        leaders.extend(decision.verdict.draft().into_iter().flat_map(|draft| &draft.after));
-        follows.push(leaders);
-    }
-    graph::level(&keys, &follows).into_iter().map(|((wave, rank), depth)| Slot { wave, rank, depth }).collect()
-}
+use crate::kinds::order::Rank;
+use crate::plan::decide::Draft;
+use crate::plan::{DesiredIndex, Inputs, Phase};
 
 /// Takes out of `pruned` the members that must be gone before a write.
 pub fn phases(
-    objects: &DesiredObjects,
+    inputs: Inputs,
     drafts: Vec<(DesiredIndex, Draft)>,
-    slots: &PerDesired<Slot>,
+    order: &Order,
     pruned: &mut Vec<Draft>,
 ) -> Vec<Phase> {
-    let mut by_slot: BTreeMap<Slot, Vec<_>> = BTreeMap::new();
+    let objects = inputs.desired();
+    let mut groups: BTreeMap<(Slot, Lane), Vec<_>> = BTreeMap::new();
     for (index, draft) in drafts {
-        by_slot.entry(slots[index]).or_default().push((index, draft));
+        groups.entry((order.slots[index], order.lane(objects, &objects[index]))).or_default().push((index, draft));
     }
-    let (mut phases, mut awaited_below) = (Vec::new(), Wave::FOUNDATION);
-    for (Slot { wave, .. }, drafts) in by_slot {
-        let blockers: HashSet<_> = drafts.iter().flat_map(|(_, draft)| draft.blockers.clone()).collect();
-        phases.extend(teardown::early_phase(pruned, &blockers));
-        let earlier_waves = slots.keys().filter(|index| (awaited_below..wave).contains(&slots[*index].wave));
-        let dependencies = drafts.iter().flat_map(|(index, _)| objects[*index].links.depends_on.iter().copied());
-        let waits_for = earlier_waves.chain(dependencies).collect();
-        phases.push(Phase { waits_for, steps: drafts.into_iter().map(|(_, draft)| draft.step).collect() });
-        awaited_below = wave;
+    let mut phases = Vec::new();
+    let (mut phase_of, mut awaited) = (HashMap::new(), HashMap::<Lane, HashSet<_>>::new());
+    // For each lane: its last phase, and its last one that is neither a hook nor of custom resources.
+    let (mut last, mut last_built_in) = (HashMap::new(), HashMap::new());
+    for ((slot, lane), drafts) in groups {
+        let indexes: Vec<_> = drafts.iter().map(|(index, _)| *index).collect();
+        let mut follows =
+            BTreeSet::from_iter([last.get(&lane), last_built_in.get(&Lane::Shared)].into_iter().flatten().copied());
+        let mut waits_for = must_be_ready(inputs, order, slot, &indexes);
+        waits_for.retain(|index| awaited.entry(lane.clone()).or_default().insert(*index));
+        let leaders = indexes.iter().flat_map(|index| &order.leaders[*index]);
+        follows.extend(waits_for.iter().chain(leaders).filter_map(|index| phase_of.get(index)));
+        for desired in indexes.iter().map(|index| &objects[*index]) {
+            // A custom resource comes after the operator and the webhooks that came with its CRD.
+            if let Some(crd) = objects.crd_of(&desired.id().kind).filter(|_| slot.stage == Stage::Main) {
+                follows.extend(last_built_in.get(&order.lane_of_release(objects, &objects[crd])));
+            }
+        }
+        let blockers = drafts.iter().flat_map(|(_, draft)| draft.blockers.clone()).collect();
+        if let Some(early) = teardown::early_phase(pruned, &blockers) {
+            phases.push(Phase { follows, ..early });
+            follows = [phases.len() - 1].into();
+        }
+        phase_of.extend(indexes.iter().map(|index| (*index, phases.len())));
+        if slot.rank < Rank::Custom && matches!(slot.stage, Stage::Configuration | Stage::Main) {
+            last_built_in.insert(lane.clone(), phases.len());
+        }
+        last.insert(lane, phases.len());
+        let steps = drafts.into_iter().map(|(_, draft)| draft.step).collect();
+        phases.push(Phase { follows, waits_for, steps, ..Phase::default() });
     }
     phases
+}
+
+/// What must be ready before the objects `indexes` are applied, which share `slot`.
+fn must_be_ready(inputs: Inputs, order: &Order, slot: Slot, indexes: &[DesiredIndex]) -> BTreeSet<DesiredIndex> {
+    let objects = inputs.desired();
+    let own = || indexes.iter().map(|index| &objects[*index]);
+    let includes: HashSet<_> = own().filter_map(|desired| desired.include.as_ref()).filter(|_| slot.tier > 0).collect();
+    let needed: HashSet<_> = includes.iter().filter_map(|name| objects.needs.get(*name)).flatten().collect();
+    let follows_release = inputs.options.wait && matches!(slot.stage, Stage::PostHook(_));
+    let release = own().next().filter(|_| follows_release).map(|hook| hook.release_key());
+    let mut ready: BTreeSet<_> = own().flat_map(|desired| desired.links.depends_on.iter().copied()).collect();
+    for ((index, other), theirs) in objects.iter_enumerated().zip(&order.slots) {
+        let include = other.include.as_ref();
+        let is_awaited = theirs.wave < slot.wave
+            || include.is_some_and(|name| needed.contains(name)) && is_of_release(other)
+            || include.is_some_and(|name| includes.contains(name)) && theirs.own_wave < slot.own_wave
+            || release.as_ref().is_some_and(|release| other.is_part_of(release));
+        if is_awaited && *theirs < slot {
+            ready.insert(index);
+        }
+    }
+    ready
 }

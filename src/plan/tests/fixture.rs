@@ -1,5 +1,6 @@
 //! A template, a cluster and canned answers, and the plan that comes of them as one line.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -7,10 +8,13 @@ use serde_json::{Value, json};
 use super::objects::{Edit, applied, set};
 use crate::model::rejection::QuotedValues;
 use crate::model::{
-    ApiError, Discovery, Found, Gvk, Live, Manifest, ObjectId, PART_OF, Problem, Problems, Query, Resource, Secrets,
-    Target,
+    ApiError, Change, Discovery, Found, Gvk, HelmRelease, Live, Manifest, ObjectId, PART_OF, Problem, Problems, Query,
+    ReleaseId, Rendered, Resource, Secrets, Target,
 };
-use crate::plan::{Answers, Goal, Inputs, Inventory, JobRecord, Observed, Options, Plan, Planner, Question, resolve};
+use crate::plan::{
+    Answers, Goal, Inputs, Inventory, JobRecord, Observed, Options, Plan, Planner, Question, resolve,
+    resolve_delete_hooks,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
@@ -22,8 +26,12 @@ pub enum Verb {
 
 #[derive(Clone, Default)]
 pub struct Case {
-    /// `None` deletes the set.
-    template: Option<Vec<Value>>,
+    template: Vec<Value>,
+    deletes: bool,
+    needs: BTreeMap<String, BTreeSet<String>>,
+    /// The chart and the values of every release.
+    inputs: &'static str,
+    inventory: Option<Inventory>,
     live: Vec<Value>,
     options: Options,
     /// The verb, the name of the object (or for a list, the plural), and the answer.
@@ -34,11 +42,11 @@ pub struct Case {
 }
 
 pub fn sync(template: impl IntoIterator<Item = Value>) -> Case {
-    Case { template: Some(template.into_iter().collect()), ..Case::default() }
+    Case { template: template.into_iter().collect(), ..Case::default() }
 }
 
 pub fn delete() -> Case {
-    Case::default()
+    sync([]).deleting()
 }
 
 /// Each row is a name, a case and its [`Case::outline`].
@@ -59,6 +67,24 @@ impl Case {
     pub fn others(mut self, objects: impl IntoIterator<Item = Value>) -> Self {
         self.live.extend(objects);
         self
+    }
+
+    /// Deletes the set, with the delete hooks of the template.
+    pub fn deleting(self) -> Self {
+        Self { deletes: true, ..self }
+    }
+
+    pub fn needing(mut self, include: &str, needed: &str) -> Self {
+        self.needs.entry(include.into()).or_default().insert(needed.into());
+        self
+    }
+
+    pub fn with_inputs(self, inputs: &'static str) -> Self {
+        Self { inputs, ..self }
+    }
+
+    pub fn with_inventory(self, inventory: Inventory) -> Self {
+        Self { inventory: Some(inventory), ..self }
     }
 
     pub fn options(mut self, edit: impl FnOnce(&mut Options)) -> Self {
@@ -95,19 +121,19 @@ impl Case {
         let mut phases = Vec::new();
         for phase in plan.phases.iter().chain(&plan.teardown) {
             let awaited = phase.waits_for.iter().map(|index| format!("await {}", plan.members[index].target.id.name));
-            let steps = phase.steps.iter().map(|step| format!("{} {}", step.change.action.name(), step.target.id.name));
-            phases.push(awaited.chain(steps).collect::<Vec<_>>().join(", "));
+            let verb = |change: &Change| change.hook.map_or(change.action.name().into(), |event| event.to_string());
+            let steps = phase.steps.iter().map(|step| format!("{} {}", verb(&step.change), step.target.id.name));
+            let cleaned = phase.cleans_up.iter().map(|id| format!("clean {}", id.name));
+            phases.push(awaited.chain(steps).chain(cleaned).collect::<Vec<_>>().join(", "));
         }
         phases.join(" | ")
     }
 
     pub fn plan(&self) -> Plan {
         let (set, secrets, observed) = (set(), Secrets::default(), self.observed());
-        let manifests = self.template.clone().map(|template| template.into_iter().map(Manifest::from_json).collect());
-        let goal = match manifests.map(|manifests| resolve(manifests, &set, &observed.discovery, &secrets)) {
-            None => Goal::Delete,
-            Some(Ok(desired)) => Goal::Sync(desired),
-            Some(Err(Problems(errors))) => return Plan { errors, ..Plan::default() },
+        let goal = match self.goal(&observed.discovery) {
+            Ok(goal) => goal,
+            Err(Problems(errors)) => return Plan { errors, ..Plan::default() },
         };
         let mut planner = Planner::new(Inputs {
             set: &set,
@@ -133,17 +159,37 @@ impl Case {
         }
     }
 
+    /// An object belongs to the chart that its label `chart` names, and to the include of that name.
+    fn goal(&self, discovery: &Discovery) -> Result<Goal, Problems> {
+        let mut rendered = Rendered { needs: self.needs.clone(), ..Rendered::default() };
+        for body in &self.template {
+            let include = body["metadata"]["labels"]["chart"].as_str().map(String::from);
+            let release = include.clone().map(|name| ReleaseId { namespace: set().namespace, name });
+            if let Some(id) = release.clone().filter(|id| rendered.releases.iter().all(|other| other.id != *id)) {
+                let exists = self.live.iter().any(|live| live["metadata"]["labels"]["chart"] == *id.name);
+                let installed = self.inventory.as_ref().and_then(|inventory| inventory.is_installed(&id));
+                let inputs = self.inputs.into();
+                rendered.releases.push(HelmRelease { id, is_install: !installed.unwrap_or(exists), inputs });
+            }
+            rendered.manifests.push(Manifest { release, include, ..Manifest::from_json(body.clone()) });
+        }
+        if self.deletes {
+            return resolve_delete_hooks(rendered, &set(), discovery).map(Goal::Delete);
+        }
+        resolve(rendered, &set(), discovery).map(Goal::Sync)
+    }
+
     /// The cluster serves the kinds that the case speaks of.
     fn observed(&self) -> Observed {
         let (set, label) = (set(), set().label());
-        let objects = self.template.iter().flatten().chain(&self.live);
+        let objects = self.template.iter().filter(|object| object["kind"] != "Unserved").chain(&self.live);
         let resources: Vec<_> = objects.map(resource).collect();
         let groups = resources.iter().map(|resource| resource.gvk.group.clone()).collect();
         let discovery = Discovery { resources, groups, ..Discovery::default() };
         let mut observed = Observed {
             label,
             discovery,
-            inventory: None,
+            inventory: self.inventory.clone(),
             namespace_exists: true,
             terminating_namespaces: [].into(),
             labelled: [].into(),

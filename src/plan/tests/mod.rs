@@ -3,6 +3,7 @@
 mod dependents;
 mod fixture;
 mod guards;
+mod hooks;
 mod jobs;
 mod objects;
 mod ordering;

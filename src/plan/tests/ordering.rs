@@ -15,7 +15,6 @@ fn writes_follow_kinds_waves_and_dependencies() {
     let after =
         |name: &str, other: &str| config(name).annotated(DEPENDS_ON, &format!("/namespaces/home/ConfigMap/{other}"));
     let reader = job("j").with(json!({"spec": {"template": {"spec": {"volumes": [{"configMap": {"name": "a"}}]}}}}));
-    let hook = |event| job("j").annotated("helm.sh/hook", event);
     check([
         (
             "kinds",
@@ -30,9 +29,6 @@ fn writes_follow_kinds_waves_and_dependencies() {
             "await j, create a",
         ),
         ("a dependency", sync([after("a", "b"), config("b"), config("c")]), "create b, create c | await b, create a"),
-        ("a hook before", sync([config("a"), hook("pre-install")]), "create j | await j, create a"),
-        ("a hook after", sync([deployment("web"), hook("post-install")]), "create web | await web, create j"),
-        ("a hook that is not due", sync([config("a"), hook("pre-upgrade")]), "create a"),
         ("a cycle", sync([after("a", "b"), after("b", "a")]), "refused: dependency-cycle a"),
         ("a dependency that is not there", sync([after("a", "b")]), "refused: unmet-dependency a"),
         ("a Pod needs a later wave", sync([reader.wave(-1), config("a")]), "refused: unmet-dependency j"),

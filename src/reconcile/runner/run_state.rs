@@ -74,6 +74,7 @@ impl RunState {
                 return None;
             }
             Some(Change {
+                hook: None,
                 unfinished: None,
                 action: history.action,
                 id,

@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 
 use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
 
 use super::Execution;
 use super::delete::{self, Deletion};
+use super::execution::{GRACE, LONGEST_PAUSE};
 use crate::cluster::{Mode, Patch, Write};
-use crate::kinds::namespace;
+use crate::kinds::{namespace, workload};
 use crate::model::{
     ApiError, Found, Live, MANAGER, ManagedEntry, Note, Outcome, Owner, PART_OF, Rejection, Target, json,
 };
@@ -32,21 +34,29 @@ impl From<ApiError> for ApplyError {
 }
 
 pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(), Fault> {
-    let (target, body) = (&step.target, stamped(run, apply));
+    let (desired, mut body) = (&run.inputs.desired()[apply.desired], stamped(run, apply));
+    let mut target = Cow::Borrowed(&step.target);
+    if let Some(problem) = &desired.unknown_kind {
+        target = Cow::Owned(look_up_kind(run, &step.target).await?.ok_or(problem.clone())?);
+        if target.id.namespace.is_none() {
+            json::remove(body.to_mut(), &["metadata", "namespace"]);
+        }
+    }
+    let (target, prior) = (&*target, prior_now(run, step, apply));
     let writer = Writer { run, target, apply };
-    if let Prior::Replaced(old) = &apply.prior {
+    if let Prior::Replaced(old) = &prior {
         writer.dry_run_recreate(&body, old).await.map_err(|error| writer.refusal("recreate", &error))?;
     }
-    if let Prior::EarlierRun(old) = &apply.prior {
+    if let Prior::EarlierRun(old) = &prior {
         await_finished(run.context, target, old).await?;
     }
-    remove_old_object(run, step, &apply.prior).await?;
-    let written = match &apply.prior {
+    remove_old_object(run, step, &prior).await?;
+    let written = match &prior {
         Prior::Updated(update) => writer.update(body, update).await,
         _ => writer.create(&body).await,
     };
     match written {
-        Ok(live) => run.state.wrote(live),
+        Ok(live) => run.state.wrote(&step.target.id, Found { target: target.clone(), live }),
         Err(ApplyError::Refused(error)) => return Err(writer.refusal(step.change.action.name(), &error)),
         Err(ApplyError::Changed(how)) => return Err(Fault::object_changed(&target.id, &how)),
     }
@@ -58,8 +68,38 @@ pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(),
     {
         run.state.record_job(&target.id, JobRecord::Ran(digest.clone()));
     }
-    run.complete(step);
+    if step.hook().is_some() && desired.runs() {
+        run.state.record(step, Outcome::Skipped, Some(Note::StillRunning));
+    } else {
+        run.complete(step);
+    }
     Ok(())
+}
+
+/// A Job that a hook of the same name has left earlier in the run must make way. Anything else is applied over.
+fn prior_now(run: Execution, step: &Step, apply: &Apply) -> Prior {
+    let id = &step.target.id;
+    match run.state.written(id) {
+        Some(earlier) if workload::can_complete(&id.kind) => Prior::EarlierRun(earlier.live),
+        _ => apply.prior.clone(),
+    }
+}
+
+/// The real address of an object whose kind a hook Job was to install. `None` if it did not.
+async fn look_up_kind(run: Execution<'_>, guess: &Target) -> Result<Option<Target>, Fault> {
+    let (cluster, began) = (&run.context.cluster, Instant::now());
+    loop {
+        let discovery =
+            cluster.cached_discovery().await.map_err(|error| run.context.fault(error, "use the cluster"))?;
+        if let Some(resource) = discovery.find(&guess.resource.gvk) {
+            return Ok(Some(Target::new(resource, guess.id.namespace.as_deref(), &guess.id.name)));
+        }
+        if began.elapsed() > GRACE {
+            return Ok(None);
+        }
+        cluster.forget_discovery().await;
+        sleep(LONGEST_PAUSE / 2).await;
+    }
 }
 
 /// The body with its restart stamp, now that every source has a UID.
@@ -71,7 +111,7 @@ fn stamped<'a>(run: Execution, apply: &'a Apply) -> Cow<'a, Value> {
     let mut body = (*apply.body).clone();
     restart::stamp(&mut body, desired, apply.desired, |source| {
         let id = desired[source].id();
-        let live = run.state.written(id).or_else(|| run.inputs.observed.live(id).cloned())?;
+        let live = run.state.written(id).map(|found| found.live).or_else(|| run.inputs.observed.live(id).cloned())?;
         Some(live.meta.uid.clone())
     });
     Cow::Owned(body)

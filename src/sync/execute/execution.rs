@@ -10,7 +10,7 @@ use crate::plan::{Grace, Inputs, Plan, Step};
 use crate::sync::{Event, RunContext};
 
 /// How long the server's caches get to catch up with a CRD, a ServiceAccount or a quota.
-const GRACE: Duration = Duration::from_secs(8);
+pub const GRACE: Duration = Duration::from_secs(8);
 pub const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]

@@ -30,10 +30,8 @@ impl<'a> StoredInventory<'a> {
         Ok(())
     }
 
-    /// Stores `inventory` with the Jobs that have run since. One that covers too much costs a list and loses nothing,
-    /// so a failure only warns.
-    pub async fn try_to_update(&mut self, cluster: &Cluster, inventory: &Inventory) {
-        let inventory = self.run.state.with_job_records(inventory);
+    /// One that covers too much costs a list and loses nothing, so a failure only warns.
+    pub async fn try_to_update(&mut self, cluster: &Cluster, inventory: Inventory) {
         if self.stored.as_ref() != Some(&inventory)
             && let Err(error) = self.write(cluster, inventory).await
             && error != ApiError::Stopped

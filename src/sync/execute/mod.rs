@@ -1,12 +1,14 @@
 //! Carries out a plan.
 
 mod apply;
+mod cleanup;
 mod delete;
 mod execution;
 mod inventory;
 mod phases;
 mod run_state;
 mod steps;
+mod waits;
 mod webhook_repair;
 
 pub use execution::Execution;

@@ -1,16 +1,20 @@
-//! Goes through a plan phase by phase, waiting where it says so.
+//! Goes through the phases of a plan, waiting where it says so.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use futures::future::join_all;
+use tokio::sync::Mutex;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::inventory::StoredInventory;
-use super::{Execution, perform};
+use super::waits::Waits;
+use super::{Execution, cleanup, perform};
 use crate::cluster::Cluster;
 use crate::health::{Expectation, Health};
-use crate::model::Action;
-use crate::plan::{DesiredIndex, JobRecord, Operation, Phase};
+use crate::model::{Action, Found, Outcome};
+use crate::plan::{DesiredIndex, JobRecord, Operation, Phase, Step};
 use crate::sync::lock::Lock;
 use crate::sync::{Activity, Event, Fault, Readiness, Tracked};
 
@@ -21,9 +25,15 @@ const STALE_AFTER: Duration = Duration::from_millis(250);
 struct Phases<'a> {
     run: Execution<'a>,
     lock: Option<&'a Lock>,
-    lock_verified: Instant,
-    inventory: StoredInventory<'a>,
-    awaited: HashSet<DesiredIndex>,
+    lock_verified: Mutex<Instant>,
+    inventory: Mutex<StoredInventory<'a>>,
+    /// The members that were seen to be ready.
+    ready: Mutex<HashSet<DesiredIndex>>,
+    hooks: HashMap<DesiredIndex, &'a Step>,
+    /// One for each phase of writes, cancelled when that has succeeded.
+    ended: Vec<CancellationToken>,
+    failed: CancellationToken,
+    waits: Waits,
 }
 
 /// The inventory covers every object that may exist from before the first write until the last delete is seen to
@@ -34,15 +44,21 @@ pub async fn execute(run: Execution<'_>, lock: Option<&Lock>) -> Result<(), Faul
         None => cluster,
     };
     let context = &run.unfenced.with_cluster(fence(run.unfenced.cluster.clone()));
-    let mut phases = Phases::new(Execution { context, ..run }, lock);
-    let result = phases.run_all().await;
+    let phases = Phases::new(Execution { context, ..run }, lock);
+    let mut result = phases.run_all().await;
+    if !matches!(result, Err(Fault::Stopped)) {
+        result = result.and(cleanup::clean_up(phases.run, &cleanup::due_at_end(run)).await);
+    }
+    let mut inventory = phases.inventory.into_inner();
     if run.inputs.goal.is_delete() {
         result?;
-        return if run.inputs.deletes_inventory() { phases.inventory.delete().await } else { Ok(()) };
+        return if run.inputs.deletes_inventory() { inventory.delete().await } else { Ok(()) };
     }
-    if result.is_ok() || run.state.has_job_records() {
-        let inventory = if result.is_ok() { &run.plan.inventory_after } else { &run.plan.inventory_during };
-        phases.inventory.try_to_update(&fence(run.unfenced.cluster.uncancellable()), inventory).await;
+    let cluster = fence(run.unfenced.cluster.uncancellable());
+    if result.is_ok() {
+        inventory.try_to_update(&cluster, run.state.with_job_records(&run.plan.inventory_after)).await;
+    } else if run.state.has_records() {
+        inventory.try_to_update(&cluster, run.state.progress(&run.plan.inventory_during)).await;
     }
     result
 }
@@ -54,44 +70,76 @@ pub async fn finish_waiting(run: Execution<'_>) -> Result<(), Fault> {
 
 impl<'a> Phases<'a> {
     fn new(run: Execution<'a>, lock: Option<&'a Lock>) -> Self {
-        Self { run, lock, lock_verified: Instant::now(), inventory: StoredInventory::new(run), awaited: HashSet::new() }
+        Self {
+            run,
+            lock,
+            lock_verified: Instant::now().into(),
+            inventory: StoredInventory::new(run).into(),
+            ready: Mutex::default(),
+            hooks: run.plan.steps().filter_map(|step| Some((step.hook()?.desired, step))).collect(),
+            ended: run.plan.phases.iter().map(|_| CancellationToken::new()).collect(),
+            failed: CancellationToken::new(),
+            waits: Waits::default(),
+        }
     }
 
-    async fn run_all(&mut self) -> Result<(), Fault> {
-        let plan = self.run.plan;
-        if !self.run.inputs.goal.is_delete() && !plan.is_empty() {
-            self.inventory.cover_plan().await?;
+    async fn run_all(&self) -> Result<(), Fault> {
+        let (run, plan) = (self.run, self.run.plan);
+        if run.inputs.goal.is_delete() {
+            // A delete may lack the right to write the inventory.
+            if !self.hooks.is_empty() {
+                self.store_progress().await;
+            }
+        } else if !plan.is_empty() {
+            self.inventory.lock().await.cover_plan().await?;
         }
-        for phase in &plan.phases {
-            self.await_members(Vec::from_iter(phase.waits_for.clone())).await?;
-            self.run_phase(phase).await?;
+        let mut phases = Vec::new();
+        for index in 0..plan.phases.len() {
+            phases.push(self.run_in_turn(index));
         }
+        Fault::any(join_all(phases).await.into_iter().filter_map(Result::err))?;
         self.await_last().await?;
         for phase in &plan.teardown {
-            self.run_phase(phase).await?;
+            self.run_phase(run, phase).await?;
         }
         Ok(())
     }
 
-    async fn run_phase(&mut self, phase: &Phase) -> Result<(), Fault> {
-        let run = self.run;
+    /// Once any phase has failed, this one does not begin.
+    async fn run_in_turn(&self, index: usize) -> Result<(), Fault> {
+        let (phase, context) = (&self.run.plan.phases[index], &self.waits.context(self.run.context, index));
+        let run = Execution { context, ..self.run };
+        let turn = async {
+            for earlier in &phase.follows {
+                self.ended[*earlier].cancelled().await;
+            }
+            self.await_members(run, Vec::from_iter(phase.waits_for.clone())).await
+        };
+        let result = match self.failed.run_until_cancelled(turn).await {
+            Some(Ok(())) if !self.failed.is_cancelled() => self.run_phase(run, phase).await,
+            Some(Err(fault)) => Err(fault),
+            _ => Err(Fault::Stopped),
+        };
+        context.emit(Event::Waiting(Vec::new()));
+        if result.is_ok() { &self.ended[index] } else { &self.failed }.cancel();
+        result
+    }
+
+    async fn run_phase(&self, run: Execution<'_>, phase: &Phase) -> Result<(), Fault> {
         let Some(first) = phase.steps.first() else { return Ok(()) };
-        if let Some(lock) = self.lock
-            && self.lock_verified.elapsed() > STALE_AFTER
-        {
-            lock.verify().await;
-            self.lock_verified = Instant::now();
-        }
+        self.verify_lock().await;
         let (number, of) = (first.change.phase, run.plan.last_phase());
-        let doing = match first.operation {
-            Operation::Apply(_) => Activity::Applying { phase: number, of },
+        let hook = first.change.hook.filter(|event| !event.is_sync());
+        let doing = match (&first.operation, hook) {
+            (_, Some(event)) => Activity::Hook { phase: number, of, event, id: first.target.id.clone() },
+            (Operation::Apply(_), None) => Activity::Applying { phase: number, of },
             _ => Activity::TearingDown { phase: number, of },
         };
         run.context.emit(Event::Began { doing, total: phase.steps.len() });
         let (mut creates, mut rest) = (Vec::new(), Vec::new());
         for step in &phase.steps {
             // The set's Namespace, and the repair of a webhook, come before the lock.
-            if run.state.is_done(&step.target.id) {
+            if run.state.is_done(step) {
                 run.context.emit(Event::Advanced);
             } else if step.change.action == Action::Create {
                 creates.push(step);
@@ -101,41 +149,73 @@ impl<'a> Phases<'a> {
         }
         perform(run, &creates).await?;
         perform(run, &rest).await?;
+        if hook.is_some() {
+            self.await_members(run, Vec::from_iter(first.hook().map(|apply| apply.desired))).await?;
+            self.verify_lock().await;
+        }
+        cleanup::clean_up(run, &phase.cleans_up).await?;
+        run.state.record_releases(&phase.records);
         // A Job that deletes itself must be on record before a crash can lose the only sign that it ran.
-        if !run.inputs.goal.is_delete() {
-            self.inventory.try_to_update(&run.context.cluster, &run.plan.inventory_during).await;
+        if !run.inputs.goal.is_delete() || !phase.records.is_empty() {
+            self.store_progress().await;
         }
         Ok(())
     }
 
-    /// After the last write: the members that run to completion, or with `--wait`, all of them.
-    async fn await_last(&mut self) -> Result<(), Fault> {
-        let wait = self.run.context.settings.wait;
-        let members = self.run.plan.members.iter().filter(|(_, member)| wait || member.runs);
-        let indexes = members.map(|(index, _)| *index).collect();
-        self.await_members(indexes).await
+    async fn verify_lock(&self) {
+        let mut verified = self.lock_verified.lock().await;
+        if let Some(lock) = self.lock
+            && verified.elapsed() > STALE_AFTER
+        {
+            lock.verify().await;
+            *verified = Instant::now();
+        }
     }
 
-    async fn await_members(&mut self, mut indexes: Vec<DesiredIndex>) -> Result<(), Fault> {
-        let Execution { context, plan, state, .. } = self.run;
-        indexes.retain(|index| self.awaited.insert(*index));
-        let members: Vec<_> = indexes.iter().filter_map(|index| plan.members.get(index)).collect();
-        let mut tracked = Vec::new();
-        for member in &members {
-            if let Some(live) = state.written(&member.target.id).or(member.live.clone()) {
-                let expectation = Expectation { runs: member.runs, ..Expectation::default() };
-                tracked.push(Tracked::new(member.target.clone(), live, expectation));
+    async fn store_progress(&self) {
+        let (run, mut inventory) = (self.run, self.inventory.lock().await);
+        inventory.try_to_update(&run.context.cluster, run.state.progress(&run.plan.inventory_during)).await;
+    }
+
+    /// After the last write: the members that run to completion, or with `--wait`, all of them.
+    async fn await_last(&self) -> Result<(), Fault> {
+        let wait = self.run.context.settings.wait;
+        let members = self.run.plan.members.iter().filter(|(_, member)| wait || member.runs);
+        self.await_members(self.run, members.map(|(index, _)| *index).collect()).await
+    }
+
+    async fn await_members(&self, run: Execution<'_>, indexes: Vec<DesiredIndex>) -> Result<(), Fault> {
+        let Execution { context, plan, state, .. } = run;
+        let (mut members, mut tracked) = (Vec::new(), Vec::new());
+        let ready = self.ready.lock().await;
+        for index in indexes.into_iter().filter(|index| !ready.contains(index)) {
+            let Some(member) = plan.members.get(&index) else { continue };
+            let observed = member.live.clone().map(|live| Found { target: member.target.clone(), live });
+            if let Some(Found { target, live }) = state.written(&member.target.id).or(observed) {
+                members.push((index, member, target.id.clone()));
+                tracked.push(Tracked::new(target, live, Expectation { runs: member.runs, ..Expectation::default() }));
             }
         }
+        drop(ready);
         let mut readiness = Readiness::new(context, tracked).await;
-        let result = readiness.wait(|waiting| context.emit(Event::Waiting(waiting.summaries()))).await;
+        let mut result = readiness.wait(|waiting| context.emit(Event::Waiting(waiting.summaries()))).await;
         context.emit(Event::Waiting(Vec::new()));
-        for member in members {
-            let (id, Some(digest)) = (&member.target.id, &member.job_digest) else { continue };
-            match readiness.health(id) {
-                Some(Health::Ready) => state.record_job(id, JobRecord::Ran(digest.clone())),
-                Some(Health::Failed(_)) => state.record_job(id, JobRecord::Due(None)),
+        for (index, member, id) in members {
+            let (health, hook) = (readiness.health(&id), self.hooks.get(&index).filter(|_| member.runs));
+            if health == Some(&Health::Ready) {
+                self.ready.lock().await.insert(index);
+            }
+            match (health, &member.job_digest, hook) {
+                (Some(Health::Ready), Some(digest), _) => state.record_job(&id, JobRecord::Ran(digest.clone())),
+                (Some(Health::Failed(_)), Some(_), _) => state.record_job(&id, JobRecord::Due(None)),
+                (Some(Health::Ready), _, Some(step)) => run.complete(step),
+                (Some(Health::Failed(_)), _, Some(step)) => state.record(step, Outcome::Failed, None),
                 _ => {}
+            }
+            if let (Err(Fault::Failed(problems)), Some(_)) = (&mut result, hook) {
+                for problem in problems.0.iter_mut().filter(|problem| problem.object.as_deref() == Some(&id)) {
+                    problem.hint = problem.hint.take().map(|hint| hint + "; --no-hooks goes ahead without any hook");
+                }
             }
         }
         result

@@ -3,55 +3,71 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::model::{Change, Live, Note, ObjectId, Outcome};
-use crate::plan::{Inventory, JobRecord, Plan, Step};
+use crate::model::{Change, Found, Note, ObjectId, Outcome};
+use crate::plan::{Inventory, JobRecord, Plan, ReleaseKey, ReleaseRecord, Step, StepKey};
 
 #[derive(Default)]
 pub struct RunState(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    changes: BTreeMap<ObjectId, Change>,
-    /// What the server answered to each apply.
-    written: HashMap<ObjectId, Live>,
+    changes: BTreeMap<StepKey, Change>,
+    /// What the server answered to each apply, by the name that the plan has for the object.
+    written: HashMap<ObjectId, Found>,
     /// What has become known of Jobs since the plan was made.
     jobs: Vec<(ObjectId, JobRecord)>,
+    releases: Vec<(ReleaseKey, ReleaseRecord)>,
 }
 
 impl RunState {
     /// `unfinished` says how far the step got. It stands until the step is done.
     pub fn record(&self, step: &Step, outcome: Outcome, unfinished: Option<Note>) {
         let changes = &mut self.entries().changes;
-        let change = changes.entry(step.target.id.clone()).or_insert_with(|| step.change.clone());
+        let change = changes.entry(step.key()).or_insert_with(|| step.change.clone());
         change.outcome = outcome;
         if unfinished.is_some() || outcome == Outcome::Done {
             change.unfinished = unfinished;
         }
     }
 
-    pub fn is_done(&self, id: &ObjectId) -> bool {
-        self.entries().changes.get(id).is_some_and(|change| change.outcome == Outcome::Done)
+    /// `None` if it has not begun.
+    pub fn outcome(&self, step: &Step) -> Option<Outcome> {
+        self.entries().changes.get(&step.key()).map(|change| change.outcome)
     }
 
-    /// A new plan has a step for this object, so it is to be done again.
-    pub fn reopen(&self, id: &ObjectId) {
-        self.entries().changes.remove(id);
+    pub fn is_done(&self, step: &Step) -> bool {
+        self.outcome(step) == Some(Outcome::Done)
     }
 
-    pub fn wrote(&self, live: Live) {
-        self.entries().written.insert(live.id.clone(), live);
+    /// A new plan has this step, so it is to be done again.
+    pub fn reopen(&self, step: &Step) {
+        self.entries().changes.remove(&step.key());
     }
 
-    pub fn written(&self, id: &ObjectId) -> Option<Live> {
+    pub fn wrote(&self, id: &ObjectId, found: Found) {
+        self.entries().written.insert(id.clone(), found);
+    }
+
+    pub fn written(&self, id: &ObjectId) -> Option<Found> {
         self.entries().written.get(id).cloned()
+    }
+
+    /// For a caller that deletes it.
+    pub fn take_written(&self, id: &ObjectId) -> Option<Found> {
+        self.entries().written.remove(id)
+    }
+
+    pub fn record_releases(&self, records: &[(ReleaseKey, ReleaseRecord)]) {
+        self.entries().releases.extend_from_slice(records);
     }
 
     pub fn record_job(&self, id: &ObjectId, record: JobRecord) {
         self.entries().jobs.push((id.clone(), record));
     }
 
-    pub fn has_job_records(&self) -> bool {
-        !self.entries().jobs.is_empty()
+    pub fn has_records(&self) -> bool {
+        let entries = self.entries();
+        !entries.jobs.is_empty() || !entries.releases.is_empty()
     }
 
     pub fn with_job_records(&self, inventory: &Inventory) -> Inventory {
@@ -62,13 +78,20 @@ impl RunState {
         inventory
     }
 
+    /// `during`, with how far the Jobs and the releases have come.
+    pub fn progress(&self, during: &Inventory) -> Inventory {
+        let mut inventory = self.with_job_records(during);
+        for (key, record) in &self.entries().releases {
+            inventory.record_release(key, record.clone());
+        }
+        inventory
+    }
+
     /// Every change of the plan with its outcome, after those that were made under an earlier plan.
     pub fn changes(&self, plan: &Plan) -> Vec<Change> {
         let mut recorded = self.entries().changes.clone();
         let outcome = |step: &Step| {
-            recorded
-                .remove(&step.target.id)
-                .unwrap_or_else(|| Change { outcome: Outcome::Skipped, ..step.change.clone() })
+            recorded.remove(&step.key()).unwrap_or_else(|| Change { outcome: Outcome::Skipped, ..step.change.clone() })
         };
         let planned: Vec<_> = plan.steps().map(outcome).collect();
         recorded.into_values().chain(planned).collect()

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures::{StreamExt, stream};
 
 use super::{Execution, apply, delete};
-use crate::model::{Found, Note, Outcome, Problems};
+use crate::model::{Found, Note, Outcome};
 use crate::plan::{Operation, Step};
 use crate::sync::Fault;
 use crate::sync::wait::gone::await_gone;
@@ -20,7 +20,7 @@ pub async fn perform(run: Execution<'_>, steps: &[&Step]) -> Result<(), Fault> {
     let begin = |index: usize| async move { (steps[index], perform_one(run, steps[index], failed).await) };
     let results: Vec<_> =
         stream::iter(0..steps.len()).map(begin).buffer_unordered(run.context.cluster.concurrency()).collect().await;
-    let (mut terminating, mut problems, mut stopped) = (Vec::new(), Vec::new(), false);
+    let (mut terminating, mut faults) = (Vec::new(), Vec::new());
     for (step, result) in results {
         match result {
             Ok(None) => {}
@@ -28,20 +28,16 @@ pub async fn perform(run: Execution<'_>, steps: &[&Step]) -> Result<(), Fault> {
                 run.state.record(step, Outcome::Skipped, Some(Note::StillTerminating));
                 terminating.push((step, found));
             }
-            Err(Fault::Failed(more)) => problems.extend(more.0),
-            Err(Fault::Stopped) => stopped = true,
+            Err(fault) => faults.push(fault),
         }
     }
-    Problems(problems).or(())?;
-    if stopped {
-        return Err(Fault::Stopped);
-    }
+    Fault::any(faults)?;
     let deleted: Vec<_> = terminating.iter().map(|(step, _)| *step).collect();
     let takes_lock = deleted.iter().any(|step| run.is_set_namespace(&step.target.id));
     let context = if takes_lock { run.unfenced } else { run.context };
     let result = await_gone(context, terminating, |step| run.complete(step)).await;
     if let Err(Fault::Failed(_)) = result {
-        for step in deleted.into_iter().filter(|step| !run.state.is_done(&step.target.id)) {
+        for step in deleted.into_iter().filter(|step| !run.state.is_done(step)) {
             run.state.record(step, Outcome::Failed, None);
         }
     }

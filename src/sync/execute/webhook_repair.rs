@@ -35,7 +35,7 @@ impl<'a> WebhookRepair<'a> {
         let note = format!("a webhook in {configuration} does not answer and blocks {id}, so its repair goes first");
         context.emit(Event::Note(note));
         for step in self.steps(configuration) {
-            if !run.state.is_done(&step.target.id) {
+            if !run.state.is_done(step) {
                 perform(run, &[step]).await?;
             }
         }
@@ -52,6 +52,7 @@ impl<'a> WebhookRepair<'a> {
         let Some(stored) = &inputs.observed.inventory else { return Vec::new() };
         let is_safe = |step: &&Step| {
             step.change.checked == Checked::Server
+                && step.change.hook.is_none()
                 && matches!(step.change.action, Action::Create | Action::Update)
                 && stored.covers(inputs.set, &step.target.id)
         };

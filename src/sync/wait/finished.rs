@@ -10,7 +10,10 @@ use crate::sync::{Event, Fault, RunContext};
 pub async fn await_finished(context: &RunContext, target: &Target, earlier: &Live) -> Result<(), Fault> {
     let (id, deadline) = (&target.id, context.deadline());
     let has_ended = |live: &Live| live.is_terminating() || !workload::is_running(&id.kind, &live.body());
-    if !context.settings.pods_run || workload::has_finished(&id.kind, &earlier.body()) {
+    if !context.settings.pods_run
+        || !workload::can_complete(&id.kind)
+        || workload::has_finished(&id.kind, &earlier.body())
+    {
         return Ok(());
     }
     let mut follower = Follower::default();

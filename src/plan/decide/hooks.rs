@@ -1,0 +1,131 @@
+//! The verdict on one hook at one of its events.
+
+use super::create::{self, Creation};
+use super::replace;
+use super::subject::Subject;
+use super::update::{self, InPlace};
+use super::verdict::{Draft, Verdict};
+use crate::kinds::storage;
+use crate::model::{Action, Checked, Cleanup, Note};
+use crate::plan::desired::HookUse;
+use crate::plan::fingerprint::Fingerprint;
+use crate::plan::guards::foreign_object;
+use crate::plan::{DesiredIndex, Halt, Operation, annotations, is_kept};
+
+pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
+    let (state, objects, desired) = (subject.state, subject.inputs.desired(), subject.desired);
+    let mut running = Vec::new();
+    for &index in objects.hooks_named(subject.id()) {
+        if state.is_due(index)? {
+            running.push(index);
+        }
+    }
+    let has_ordinary_twin = objects.has(subject.id());
+    if !running.contains(&subject.index) {
+        let is_first = objects.hooks_named(subject.id()).first() == Some(&subject.index);
+        return if is_first && running.is_empty() && !has_ordinary_twin {
+            adopt(subject)
+        } else {
+            Ok(Verdict::Dormant)
+        };
+    }
+    let order = |index: &DesiredIndex| (objects[*index].hook_order(), *index);
+    let previous = running.into_iter().filter(|other| order(other) < order(&subject.index)).max_by_key(order);
+    let follows_twin = has_ordinary_twin && !hook.event.is_pre();
+    let live = subject.inputs.observed.live(subject.id());
+    let is_precious = storage::holds_data(&subject.id().kind, &desired.body)
+        || annotations::keeps(&desired.body)
+        || live.is_some_and(is_kept);
+    let cleanup = if is_precious || has_ordinary_twin { Cleanup::default() } else { hook.cleanup };
+    // Only a Job or a Pod does anything by being made again.
+    let is_in_place =
+        follows_twin || previous.is_some_and(|it| objects[it].body == desired.body && !cleanup.on_success);
+    if is_in_place && !desired.runs() {
+        return Ok(Verdict::Dormant);
+    }
+    let draft = if desired.unknown_kind.is_some() {
+        Some(create::of_unknown_kind(subject))
+    } else if subject.inputs.observed.is_forbidden(subject.id()) {
+        Some(create::unreadable(subject))
+    } else if previous.is_some() || follows_twin {
+        Some(create::after_hook(subject, Action::Create, create::dry_run_again(subject)?))
+    } else {
+        first_use(subject, hook, cleanup)?
+    };
+    let Some(mut draft) = draft else { return Ok(Verdict::Dormant) };
+    let step = &mut draft.step;
+    step.change.hook = Some(hook.event);
+    if cleanup != Cleanup::default() {
+        step.change.notes.push(Note::CleanedUp(cleanup));
+    } else if is_precious && hook.cleanup.on_success {
+        step.change.notes.push(Note::NotCleanedUp);
+    }
+    if let Operation::Apply(apply) = &mut step.operation {
+        apply.cleanup = cleanup;
+    }
+    if !desired.unstable.is_empty() {
+        step.fingerprint = Fingerprint::new(&desired.without_unstable(&subject.body), &[&subject.body]);
+    }
+    Ok(draft.into())
+}
+
+/// No earlier step of the plan has touched its object. `None` if that is as it should be.
+fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Option<Draft>, Halt> {
+    let live = match subject.inputs.observed.live(subject.id()) {
+        Some(live) if !live.is_terminating() && !subject.namespace_is_to_come()? => live,
+        terminating => match create::decide(subject, terminating)? {
+            Creation::Planned(draft) => return Ok(Some(*draft)),
+            Creation::NameTaken(live) => live,
+        },
+    };
+    let (desired, owner) =
+        (subject.desired, foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?);
+    // A second try at an install must not make up another password.
+    let is_frozen =
+        subject.is_create_only() || hook.event.is_install() && !desired.runs() && !desired.unstable.is_empty();
+    let is_precious = storage::holds_data(&live.id.kind, &live.body()) || is_kept(live);
+    let mut draft = if desired.runs() && !is_frozen || cleanup.on_success {
+        replace::run_again(subject, live, None)?
+    } else {
+        match update::decide(&subject.create_only(is_frozen), live, owner.as_ref())? {
+            InPlace::Unchanged => return Ok(None),
+            InPlace::Update(draft) => *draft,
+            InPlace::Immutable(error) if is_precious || subject.inputs.desired().has(&live.id) => {
+                replace::decide(subject, live, error)?
+            }
+            InPlace::Immutable(_) | InPlace::JobChanged | InPlace::Vanished => replace::run_again(subject, live, None)?,
+        }
+    };
+    draft.step.change.notes.extend(owner.map(Note::Adopted));
+    Ok(Some(draft))
+}
+
+/// Takes over what an earlier run of the hook under another tool has left, without running it. The next upgrade would
+/// find it in its way.
+fn adopt(subject: &Subject) -> Result<Verdict, Halt> {
+    let (inputs, desired) = (subject.inputs, subject.desired);
+    if inputs.options.adopt.is_empty() || desired.unknown_kind.is_some() || inputs.observed.live(subject.id()).is_some()
+    {
+        return Ok(Verdict::Dormant);
+    }
+    let Some(live) = create::look_up(subject)?.filter(|live| !live.is_terminating()) else {
+        return Ok(Verdict::Dormant);
+    };
+    let owner = match foreign_object::check(inputs, desired, live, subject.answers) {
+        Ok(Some(owner)) => owner,
+        Ok(None) | Err(Halt::Refuse(_)) => return Ok(Verdict::Dormant),
+        Err(questions) => return Err(questions),
+    };
+    let InPlace::Update(mut draft) = update::decide(&subject.create_only(true), live, Some(&owner))? else {
+        return Ok(Verdict::Dormant);
+    };
+    draft.step.change.notes.push(Note::Adopted(owner));
+    Ok(Verdict::Change(draft))
+}
+
+/// The step that puts an unchanged object back after a hook of the same name.
+pub fn restore(subject: &Subject) -> Draft {
+    let mut draft = create::after_hook(subject, Action::Update, Checked::Server.into());
+    draft.step.change.notes.push(Note::RestoredAfterHook);
+    draft
+}

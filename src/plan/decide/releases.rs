@@ -1,0 +1,199 @@
+//! What a run is for each release: an install, an upgrade, a delete or nothing. That says which hooks run.
+
+use std::collections::BTreeSet;
+
+use json_patch::PatchOperation;
+
+use super::state::{State, job_digest};
+use super::verdict::{Draft, ReleaseRun, ReleaseRuns, Verdict};
+use crate::kinds::cascade::cascades_on_delete;
+use crate::kinds::workload;
+use crate::model::{Code, Hook, HookEvent, Problem};
+use crate::plan::desired::{Desired, DesiredRelease};
+use crate::plan::fingerprint::Fingerprint;
+use crate::plan::inputs::release_label;
+use crate::plan::release_record::{Progress, ReleaseKey, ReleaseRecord};
+use crate::plan::{JobRecord, Prior};
+use crate::ssa;
+
+/// Needs the verdicts on all ordinary objects.
+pub fn decide(state: &State) -> ReleaseRuns {
+    let mut runs = ReleaseRuns::new();
+    for (key, desired) in &state.inputs.desired().releases {
+        let stored = state.inputs.observed.inventory.as_ref().and_then(|inventory| inventory.release(key));
+        let release = Release { state, key, desired, stored };
+        let mut run = if state.inputs.goal.is_delete() { release.delete() } else { release.sync() };
+        if state.inputs.options.no_hooks {
+            run.events.clear();
+        }
+        runs.insert(key.clone(), run);
+    }
+    runs
+}
+
+struct Release<'a> {
+    state: &'a State<'a>,
+    key: &'a ReleaseKey,
+    desired: &'a DesiredRelease,
+    stored: Option<&'a ReleaseRecord>,
+}
+
+impl Release<'_> {
+    fn sync(&self) -> ReleaseRun {
+        let wanted = self.record();
+        let new_inputs = self.stored.is_some_and(|stored| stored.inputs != wanted.inputs);
+        let objects_change = self.drafts().any(|draft| !only_changes_owner(draft)) || self.loses_objects(new_inputs);
+        let owed = self.owed_hooks();
+        let hooks_change = match self.stored {
+            // A chart may render its hooks differently once it is installed, which is no change of the user's.
+            Some(stored) => stored.hooks != wanted.hooks && (new_inputs || self.desired.chart.is_none()),
+            None if self.has_no_records() => owed.iter().any(|event| event.is_pre()),
+            None => self.desired.chart.is_none() && !self.drafts().any(|draft| draft.adopted_from().is_some()),
+        };
+        let was_installed = self.stored.is_some_and(|stored| stored.installed);
+        let is_install = !was_installed && (self.is_new() || !owed.is_empty() && owed.iter().all(|it| it.is_install()));
+        let progress = match self.stored {
+            Some(stored) => stored.progress,
+            None if owed.is_empty() || self.is_new() => Progress::Done,
+            None => Progress::PreHooksDone,
+        };
+        if !is_install && !objects_change && !hooks_change && progress == Progress::Done {
+            let stored = self.stored.cloned().unwrap_or(wanted);
+            let during = ReleaseRecord { installed: true, has_delete_hooks: self.desired.has_delete_hooks, ..stored };
+            return ReleaseRun { during, ..ReleaseRun::default() };
+        }
+        let mut events = match self.key {
+            ReleaseKey::Set => vec![HookEvent::PreSync, HookEvent::Sync, HookEvent::PostSync],
+            _ if is_install => vec![HookEvent::PreInstall, HookEvent::PostInstall],
+            _ => vec![HookEvent::PreUpgrade, HookEvent::PostUpgrade],
+        };
+        let resumes = progress == Progress::PreHooksDone && !objects_change && !hooks_change;
+        if resumes {
+            events.retain(|event| !event.is_pre());
+        }
+        let progress = if resumes { Progress::PreHooksDone } else { Progress::Begun };
+        let refusal = (was_installed && self.is_new() && objects_change).then(|| {
+            let message = format!("another run installed the release {} after its chart was rendered", self.key);
+            Problem::new(Code::ObjectChanged, message).hint("run again, to plan afresh")
+        });
+        ReleaseRun { events, during: ReleaseRecord { installed: !is_install, progress, ..wanted }, refusal }
+    }
+
+    fn delete(&self) -> ReleaseRun {
+        let was_synced = self.stored.is_some() || self.has_no_records() && !self.is_new();
+        let during = self.stored.cloned().unwrap_or(ReleaseRecord { installed: true, ..self.record() });
+        let events = match during.progress {
+            _ if !was_synced => Vec::new(),
+            // What they need may be gone by now.
+            Progress::PreDeleteHooksDone => vec![HookEvent::PostDelete],
+            _ => vec![HookEvent::PreDelete, HookEvent::PostDelete],
+        };
+        ReleaseRun { events, during, refusal: None }
+    }
+
+    /// Whether the set was last synced by a version that kept no records of releases.
+    fn has_no_records(&self) -> bool {
+        self.state.inputs.observed.inventory.as_ref().is_some_and(|inventory| inventory.releases.is_none())
+    }
+
+    fn is_new(&self) -> bool {
+        if let Some(chart) = &self.desired.chart {
+            return chart.is_install;
+        }
+        if let Some(stored) = self.stored {
+            return !stored.installed;
+        }
+        let mut objects = self.objects().filter(|(desired, _)| !cascades_on_delete(&desired.id().kind)).peekable();
+        let has_run = self.hooks().any(|hook| matches!(self.job_record(hook), Some(JobRecord::Ran(_))));
+        if objects.peek().is_none() || has_run {
+            return self.state.inputs.observed.inventory.is_none();
+        }
+        objects.all(|(_, verdict)| matches!(verdict.prior(), Some(Prior::Nothing | Prior::Terminating(_))))
+    }
+
+    /// Only their labels tell which release the pruned objects came from.
+    fn loses_objects(&self, new_inputs: bool) -> bool {
+        let releases = &self.state.inputs.desired().releases;
+        let is_chart = |name: &str| releases.keys().any(|key| matches!(key, ReleaseKey::Chart(id) if id.name == name));
+        let mut pruned = self.state.pruned.iter().map(|found| &found.live);
+        pruned.any(|live| {
+            let is_ours = match (self.key, release_label(live)) {
+                (ReleaseKey::Chart(id), label) => label.map_or(new_inputs, |name| name == id.name),
+                (ReleaseKey::Manifests, label) => !label.is_some_and(is_chart),
+                (ReleaseKey::Set, _) => true,
+            };
+            is_ours && !live.is_terminating() && !Hook::is_helm_hook(live)
+        })
+    }
+
+    /// In a set with no records of releases: the events of the hooks that changed or have yet to succeed.
+    fn owed_hooks(&self) -> Vec<HookEvent> {
+        if !self.has_no_records() {
+            return Vec::new();
+        }
+        let inputs = self.state.inputs;
+        let is_owed = |hook: &&Desired| match (self.job_record(hook), inputs.observed.live(hook.id())) {
+            (Some(JobRecord::Due(_)), _) => true,
+            _ if hook.event().is_some_and(HookEvent::is_install) => false,
+            (Some(JobRecord::Ran(digest)), _) => hook.runs() && *digest != job_digest(inputs, hook),
+            (None, Some(live)) => hook.unstable.is_empty() && !ssa::is_unchanged(&hook.body, live, &live.body()),
+            // It may be one that a chart renders only for upgrades.
+            (None, None) => hook.release.is_none() && !workload::deletes_itself(&hook.id().kind, &hook.body),
+        };
+        self.hooks().filter(is_owed).filter_map(Desired::event).collect()
+    }
+
+    /// Its record as the template has it.
+    fn record(&self) -> ReleaseRecord {
+        let inputs = self.state.inputs;
+        let seal = |fingerprint: Fingerprint| fingerprint.seal(&inputs.observed.label).predicted;
+        let mut bodies = Vec::new();
+        for hook in self.hooks().filter(|hook| !hook.event().is_some_and(HookEvent::is_install)) {
+            let sources = hook.links.restart_on.iter().map(|source| &inputs.desired()[*source]);
+            bodies.extend(std::iter::once(hook).chain(sources).map(|it| it.without_unstable(&it.body)));
+        }
+        let is_hook =
+            |desired: &&Desired| desired.release_key() == *self.key && Hook::of(&desired.body, true).is_some();
+        let mut hook_objects: BTreeSet<_> =
+            inputs.desired().iter().filter(is_hook).map(|it| it.id().full_name()).collect();
+        for member in inputs.observed.members().map(|found| &found.live) {
+            if inputs.release_of_hook(member).as_ref() == Some(self.key) {
+                hook_objects.insert(member.id.full_name());
+            }
+        }
+        ReleaseRecord {
+            inputs: self.desired.chart.iter().map(|chart| seal(Fingerprint::of_secret(&chart.inputs))).collect(),
+            hooks: seal(Fingerprint::new(&bodies, &Vec::from_iter(bodies.iter().map(|body| &**body)))),
+            hook_objects,
+            has_delete_hooks: self.desired.has_delete_hooks,
+            ..ReleaseRecord::default()
+        }
+    }
+
+    fn hooks(&self) -> impl Iterator<Item = &Desired> {
+        self.state.inputs.desired().iter().filter(|desired| desired.is_hook() && desired.release_key() == *self.key)
+    }
+
+    fn objects(&self) -> impl Iterator<Item = (&Desired, &Verdict)> {
+        let all = self.state.inputs.desired().iter().zip(&self.state.verdicts);
+        all.filter(|(desired, _)| desired.is_part_of(self.key))
+            .filter_map(|(it, verdict)| Some((it, verdict.as_ref()?)))
+    }
+
+    fn drafts(&self) -> impl Iterator<Item = &Draft> {
+        self.objects().filter_map(|(_, verdict)| verdict.draft())
+    }
+
+    fn job_record(&self, hook: &Desired) -> Option<&JobRecord> {
+        self.state.inputs.observed.job_record(hook.id())
+    }
+}
+
+/// Whether all that a step does is to swap another tool's labels and annotations for ours.
+fn only_changes_owner(draft: &Draft) -> bool {
+    let mut edits = draft.step.change.delta.iter().flat_map(|delta| &delta.patch.0);
+    let is_of_marks = |edit: &PatchOperation| {
+        edit.path().as_str().starts_with("/metadata/") && !matches!(edit, PatchOperation::Replace(_))
+    };
+    draft.adopted_from().is_some() && edits.all(is_of_marks)
+}

@@ -1,0 +1,77 @@
+//! What happens when the hooks of an event are over, and where delete hooks go.
+
+use std::collections::HashMap;
+
+use crate::kinds::cascade::cascades_on_delete;
+use crate::kinds::storage;
+use crate::model::{Hook, HookEvent};
+use crate::plan::decide::{Draft, ReleaseRuns};
+use crate::plan::release_record::{Progress, ReleaseRecord};
+use crate::plan::{DesiredIndex, Inputs, Operation, Phase, Plan, ReleaseKey, annotations};
+
+/// Like Helm, deletes no hook's object before the last hook of its event has succeeded. Those of Argo CD stay until
+/// the run ends.
+pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
+    let objects = inputs.desired();
+    let mut phases: Vec<_> = plan.phases.iter_mut().chain(&mut plan.teardown).collect();
+    let (mut events, mut last_of_release) = (HashMap::new(), HashMap::new());
+    for (number, phase) in phases.iter().enumerate() {
+        for step in &phase.steps {
+            let Operation::Apply(apply) = &step.operation else { continue };
+            let release = objects[apply.desired].release_key();
+            if objects[apply.desired].wave != annotations::Wave::FOUNDATION {
+                last_of_release.insert(release.clone(), number);
+            }
+            if let Some(event) = step.change.hook.filter(|event| !event.is_sync()) {
+                let (last, ids): &mut (_, Vec<_>) = events.entry((release, event)).or_default();
+                *last = number;
+                ids.extend(apply.cleanup.on_success.then(|| step.target.id.clone()));
+            }
+        }
+    }
+    for ((release, event), (last, ids)) in &events {
+        phases[*last].cleans_up.extend(ids.iter().cloned());
+        if let Some(run) = releases.get(release).filter(|_| event.is_pre()) {
+            let progress = if event.is_delete() { Progress::PreDeleteHooksDone } else { Progress::PreHooksDone };
+            phases[*last].records.push((release.clone(), ReleaseRecord { progress, ..run.during.clone() }));
+        }
+    }
+    for (release, run) in releases.iter().filter(|(key, _)| **key != ReleaseKey::Set && !inputs.goal.is_delete()) {
+        // With --wait, it has not succeeded before its objects are ready, which only a post hook has awaited by now.
+        let has_post_hook = events.keys().any(|(key, event)| key == release && !event.is_pre());
+        if let Some(last) = last_of_release.get(release).filter(|_| has_post_hook || !inputs.options.wait) {
+            phases[*last].records.push((release.clone(), run.after()));
+        }
+    }
+}
+
+/// The teardown with its delete hooks. Post hooks may use what other hooks have left, and need their Namespace and
+/// CRDs, so those go after them.
+pub fn around_teardown(
+    inputs: Inputs,
+    mut hooks: Vec<(DesiredIndex, Draft)>,
+    mut pruned: Vec<Draft>,
+    teardown: impl Fn(Vec<Draft>) -> Vec<Phase>,
+) -> Vec<Phase> {
+    let objects = inputs.desired();
+    hooks.sort_by_cached_key(|(index, _)| (objects[*index].release_key(), objects[*index].hook_order()));
+    let mut leftovers = Vec::new();
+    let (mut before, mut after) = (Vec::new(), Vec::new());
+    for (index, Draft { step, .. }) in hooks {
+        let (id, body) = (&step.target.id, &objects[index].body);
+        if !storage::holds_data(&id.kind, body) && !annotations::keeps(body) {
+            leftovers.push(id.clone());
+        }
+        let phases = if step.change.hook == Some(HookEvent::PreDelete) { &mut before } else { &mut after };
+        phases.push(Phase { steps: vec![step], ..Phase::default() });
+    }
+    if let Some(last) = after.last_mut().or(before.last_mut()) {
+        last.cleans_up = leftovers;
+    }
+    let goes_last = |draft: &mut Draft| {
+        let live = draft.step.operation.pruned();
+        !after.is_empty() && live.is_some_and(|live| cascades_on_delete(&live.id.kind) || Hook::is_helm_hook(live))
+    };
+    let last = pruned.extract_if(.., goes_last).collect();
+    [before, teardown(pruned), after, teardown(last)].into_iter().flatten().collect()
+}

@@ -1,7 +1,7 @@
 //! Deletes that take other objects with them, as those of Namespaces and CRDs do.
 
 use crate::model::kind::{
-    CONTROLLER_REVISION, CSI_STORAGE_CAPACITY, ENDPOINT_SLICE, ENDPOINTS, EVENT, POD, REPLICA_SET,
+    CONTROLLER_REVISION, CSI_STORAGE_CAPACITY, ENDPOINT_SLICE, ENDPOINTS, EVENT, POD, PV, PVC, REPLICA_SET, SERVICE,
 };
 use crate::model::{Discovery, GroupKind, Live, ObjectId, Query};
 
@@ -47,4 +47,19 @@ impl Contents {
 pub fn namespace_queries(name: &str, discovery: &Discovery) -> Vec<Query> {
     let resources = discovery.namespace_contents().into_iter().filter(|resource| resource.gvk.group_kind() != EVENT);
     resources.map(|resource| Query::new(resource, Some(name)).metadata_only()).collect()
+}
+
+/// What a controller may delete with this object, although no ownerReference says so: the Endpoints that somebody
+/// wrote for a Service, or the volume of a PVC.
+pub fn companion(live: &Live) -> Option<ObjectId> {
+    let spec = || live.body()["spec"].take();
+    match live.id.kind.to_ref() {
+        SERVICE if spec()["selector"].is_null() => Some(ObjectId { kind: ENDPOINTS.into(), ..live.id.clone() }),
+        PVC => Some(ObjectId::new(PV, None, spec()["volumeName"].as_str()?)),
+        _ => None,
+    }
+}
+
+pub fn goes_with_companion(live: &Live) -> bool {
+    live.id.kind != PV || live.body()["spec"]["persistentVolumeReclaimPolicy"] == "Delete"
 }

@@ -4,7 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use crate::model::{GroupKind, json};
+use crate::model::kind::SERVICE_ACCOUNT;
+use crate::model::{GroupKind, ObjectId, json};
 
 pub fn is_service_account_token(kind: &GroupKind, body: &Value) -> bool {
     kind.is_secret() && body["type"] == "kubernetes.io/service-account-token"
@@ -20,4 +21,13 @@ pub fn fold_string_data(secret: &mut Value) {
             STANDARD.encode(json::scalar_text(value).unwrap_or_default().as_bytes()).into(),
         );
     }
+}
+
+/// On a token Secret, the name of its ServiceAccount.
+pub const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
+
+pub fn account_of_token(id: &ObjectId, body: &Value) -> Option<ObjectId> {
+    let name =
+        body["metadata"]["annotations"][ACCOUNT_NAME].as_str().filter(|_| is_service_account_token(&id.kind, body))?;
+    Some(ObjectId::new(SERVICE_ACCOUNT, id.namespace.as_deref(), name))
 }

@@ -28,4 +28,16 @@ impl KindNames {
     pub fn object(&self, id: &ObjectId) -> String {
         id.to_string().replacen(&id.kind.kind, &self.kind(&id.kind), 1)
     }
+
+    /// `text`, which names the objects `ids` in this order, with their groups where those are needed.
+    pub fn qualify<'a>(&self, text: &str, ids: impl IntoIterator<Item = &'a ObjectId>) -> String {
+        let (mut done, mut rest) = (String::new(), text);
+        for id in ids {
+            if let Some((before, after)) = rest.split_once(&id.to_string()) {
+                done += &(before.to_owned() + &self.object(id));
+                rest = after;
+            }
+        }
+        done + rest
+    }
 }

@@ -137,7 +137,7 @@ impl fmt::Display for Note {
             }
             Self::Cascades(risk) => risk.fmt(f),
             Self::CascadesToPvcs(ids) => write!(f, "also deletes the PVCs of our StatefulSets: {}", all_of(ids)),
-            Self::DeletesDependents(ids) => write!(f, "also deletes, by ownerReference: {}", all_of(ids)),
+            Self::DeletesDependents(ids) => write!(f, "also deletes what it owns: {}", all_of(ids)),
             Self::DeletesPvcs(ids) => write!(f, "also deletes, by its PVC retention policy: {}", all_of(ids)),
             Self::GoesEarly => f.write_str("goes early, since it blocks another change"),
             Self::RefusedForNow(text) => write!(f, "as things stand the server refuses this: {text}"),

@@ -127,7 +127,7 @@ fn entry(change: &Change, names: &KindNames, diff: &str, cap: usize) -> String {
         html(&names.object(&change.id)),
         outcome.map(|text| format!(" ({text})")).unwrap_or_default()
     );
-    let mut body: String = text::remarks(change).map(|remark| format!("- {}\n", code(&remark))).collect();
+    let mut body: String = text::remarks(change, names).map(|remark| format!("- {}\n", code(&remark))).collect();
     if !diff.is_empty() {
         let end = if diff.len() <= cap {
             diff.len()

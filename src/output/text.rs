@@ -77,7 +77,9 @@ pub fn change(change: &Change, report: &Report) -> String {
     );
     out.extend(caveat(change).map(|caveat| format!(" {}", format!("({caveat})").dimmed())));
     out.push('\n');
-    out.extend(remarks(change).map(|remark| format!("    {}\n", format!("# {}", printable(&remark)).yellow())));
+    out.extend(
+        remarks(change, &report.names).map(|remark| format!("    {}\n", format!("# {}", printable(&remark)).yellow())),
+    );
     for hunk in change.delta.iter().flat_map(|delta| &delta.hunks) {
         if !hunk.path.is_empty() {
             let _ = writeln!(out, "    {}", format!("@@ {} @@", printable(&hunk.path)).cyan());
@@ -111,12 +113,17 @@ pub fn caveat(change: &Change) -> Option<&'static str> {
 }
 
 /// The notes of a change, and the drift that it undoes.
-pub fn remarks(change: &Change) -> impl Iterator<Item = String> {
+pub fn remarks(change: &Change, names: &KindNames) -> impl Iterator<Item = String> {
     let drift = change.drift.iter().map(|edit| {
         let when = edit.time.map(|time| format!(" at {time}")).unwrap_or_default();
         format!("undoes an edit by {}{when}: {}", edit.manager, edit.fields.join(", "))
     });
-    change.notes.iter().chain(&change.unfinished).map(ToString::to_string).chain(drift)
+    change
+        .notes
+        .iter()
+        .chain(&change.unfinished)
+        .map(|note| names.qualify(&note.to_string(), note.deleted()))
+        .chain(drift)
 }
 
 /// A diff without colour or indentation.

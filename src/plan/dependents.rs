@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::question::NotFound;
-use super::{Answers, Halt, Inputs, Plan, Question};
-use crate::kinds::cascade;
-use crate::model::kind::{CRON_JOB, POD_TEMPLATE};
+use super::{Answers, Halt, Inputs, Plan, Question, owners};
+use crate::kinds::{cascade, secret};
+use crate::model::kind::{CRON_JOB, POD_TEMPLATE, SERVICE_ACCOUNT};
 use crate::model::words::some_of;
 use crate::model::{Code, Live, Note, ObjectId, Problem, Query, Rejection};
 
@@ -31,24 +31,29 @@ impl Dependents {
         }
         found.deleted.extend(roots.iter().map(|live| (live.meta.uid.clone(), live.id.clone())));
         let staying = plan.owners_afterwards();
-        let mut by_owner: HashMap<&str, Vec<&Live>> = HashMap::new();
+        let mut by_owner: HashMap<ObjectId, Vec<&Live>> = HashMap::new();
         for live in found.search(&roots, inputs, answers)? {
             // Those that stay are for the guard, which knows how the plan changes their ownerReferences.
-            if !live.is_terminating() && !staying.contains_key(&live.id) && !is_run_of_cron_job(live) {
-                for owner in &live.meta.owner_references {
-                    by_owner.entry(&owner.uid).or_default().push(live);
+            let is_released_token = live.meta.owner_references.is_empty() && !inputs.desired().has(&live.id);
+            if !live.is_terminating() && (is_released_token || !staying.contains_key(&live.id)) {
+                for owner in owners_of(inputs, live) {
+                    by_owner.entry(owner).or_default().push(live);
                 }
             }
         }
-        for root in roots {
-            let mut owners = vec![root];
-            while let Some(owner) = owners.pop() {
-                for &live in by_owner.get(owner.meta.uid.as_str()).into_iter().flatten() {
-                    let is_orphan = live.meta.owner_references.iter().all(|it| found.deleted.contains_key(&it.uid));
-                    if is_orphan && !found.deleted.contains_key(&live.meta.uid) {
+        // What a step takes with it in other ways, such as the instances of a CRD, can be an owner too.
+        let mut gone: HashSet<_> = plan.steps().flat_map(|step| step.change.also_deleted()).collect();
+        gone.extend(roots.iter().map(|live| &live.id));
+        for step in plan.steps() {
+            let mut queue: Vec<_> = step.operation.deleted().map(|live| &live.id).into_iter().collect();
+            queue.extend(step.change.also_deleted());
+            while let Some(owner) = queue.pop() {
+                for &live in by_owner.get(owner).into_iter().flatten() {
+                    if !found.deleted.contains_key(&live.meta.uid) && is_orphan(inputs, live, &gone, answers)? {
                         found.deleted.insert(live.meta.uid.clone(), live.id.clone());
-                        found.by_step.entry(root.id.clone()).or_default().push(live.clone());
-                        owners.push(live);
+                        found.by_step.entry(step.target.id.clone()).or_default().push(live.clone());
+                        gone.insert(&live.id);
+                        queue.push(&live.id);
                     }
                 }
             }
@@ -69,14 +74,16 @@ impl Dependents {
     pub fn add_to(&self, plan: &mut Plan) {
         let named: HashSet<_> = plan.steps().flat_map(|step| step.change.also_deleted()).cloned().collect();
         for step in plan.steps_mut() {
-            let dependents = self.by_step.get(&step.target.id).into_iter().flatten().map(|live| live.id.clone());
-            let ids: BTreeSet<_> = dependents.filter(|id| !named.contains(id)).collect();
+            let dependents = self.by_step.get(&step.target.id).into_iter().flatten();
+            let lasting = dependents.filter(|live| !cascade::is_disposable(&live.id.kind) && !is_run_of_cron_job(live));
+            let ids: BTreeSet<_> = lasting.map(|live| live.id.clone()).filter(|id| !named.contains(id)).collect();
             if !ids.is_empty() {
                 step.change.notes.push(Note::DeletesDependents(ids.into_iter().collect()));
             }
         }
         plan.has_unknown_dependents = !self.unlisted.is_empty();
-        if plan.has_unknown_dependents {
+        // The rerun of a Job is routine, and not worth a warning that most users can do nothing about.
+        if plan.has_unknown_dependents && plan.losses() > 0 {
             let message = format!(
                 "the garbage collector may delete more than the plan shows, since these could not be listed: {}",
                 some_of(&Vec::from_iter(&self.unlisted))
@@ -86,7 +93,8 @@ impl Dependents {
         }
     }
 
-    /// The objects with an ownerReference, wherever `roots` can own any.
+    /// The objects with an owner, wherever `roots` can own any. Pods and the like are many, so they are listed only
+    /// where something else names one as its owner.
     fn search<'a>(&mut self, roots: &[&Live], inputs: Inputs, answers: &'a Answers) -> Result<Vec<&'a Live>, Halt> {
         let discovery = answers.discovery()?;
         self.unlisted.extend(discovery.stale_storage_groups().cloned());
@@ -104,13 +112,15 @@ impl Dependents {
                 queries.extend(namespaces.iter().map(|name| Query::new(resource, Some(name)).metadata_only()));
             }
         }
-        let mut objects = Vec::new();
+        let (mut objects, mut links) = (Vec::new(), HashSet::new());
         while !queries.is_empty() {
             answers.require(queries.iter().cloned().map(Question::Dependents))?;
             for query in std::mem::take(&mut queries) {
                 let error = match answers.many(Question::Dependents(query.clone()))? {
                     Ok(found) => {
                         objects.extend(found);
+                        let owners = found.iter().flat_map(|live| disposable_owners(inputs, live));
+                        queries.extend(owners.filter(|query| links.insert(query.clone())));
                         continue;
                     }
                     Err(error) => error,
@@ -137,6 +147,38 @@ impl Dependents {
         }
         Ok(objects)
     }
+}
+
+fn owners_of(inputs: Inputs, live: &Live) -> Vec<ObjectId> {
+    let named = live.meta.owner_references.iter().filter_map(|reference| owners::target(inputs, &live.id, reference));
+    named.map(|target| target.id).chain(account_of_token(live)).collect()
+}
+
+fn account_of_token(live: &Live) -> Option<ObjectId> {
+    let name = live.annotation(secret::ACCOUNT_NAME).filter(|_| live.id.kind.is_secret())?;
+    Some(ObjectId::new(SERVICE_ACCOUNT, live.id.namespace.as_deref(), name))
+}
+
+/// The lists that show its owners among the Pods and the like.
+fn disposable_owners(inputs: Inputs, live: &Live) -> Vec<Query> {
+    let mut named: Vec<_> =
+        live.meta.owner_references.iter().filter_map(|it| owners::target(inputs, &live.id, it)).collect();
+    named.retain(|owner| cascade::is_disposable(&owner.id.kind));
+    named.iter().map(|owner| Query::new(&owner.resource, owner.id.namespace.as_deref()).metadata_only()).collect()
+}
+
+/// Whether nothing holds it once the objects `gone` are.
+fn is_orphan(inputs: Inputs, live: &Live, gone: &HashSet<&ObjectId>, answers: &Answers) -> Result<bool, Halt> {
+    if account_of_token(live).is_some_and(|account| gone.contains(&account)) {
+        return Ok(true);
+    }
+    for reference in &live.meta.owner_references {
+        let is_gone = owners::target(inputs, &live.id, reference).is_some_and(|owner| gone.contains(&owner.id));
+        if !is_gone && owners::lost(inputs, &live.id, reference, answers)?.is_none() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn is_run_of_cron_job(live: &Live) -> bool {

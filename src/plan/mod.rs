@@ -20,6 +20,7 @@ mod inventory;
 mod links;
 mod observed;
 mod own_access;
+mod owners;
 mod planner;
 mod question;
 pub mod recreate;

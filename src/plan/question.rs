@@ -19,7 +19,7 @@ pub enum Question {
     /// A get, asked after this version of the object was seen.
     Latest(SeenVersion),
     List(Query),
-    /// A list, of which only the objects with an ownerReference are kept.
+    /// A list, of which only the objects that name an owner or a ServiceAccount are kept.
     Dependents(Query),
     /// The cluster's kinds, checked to be complete.
     Discovery,

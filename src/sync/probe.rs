@@ -10,6 +10,7 @@ use serde_json::json;
 use super::precondition::{if_absent, if_same_object};
 use super::{Event, Fault, RunContext};
 use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
+use crate::kinds::secret;
 use crate::model::{ApiError, Live, ObjectId, Query, Resource, Target};
 use crate::plan::{Answers, Question};
 
@@ -71,7 +72,9 @@ async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, Api
         Question::List(query) => return list(cluster, query).await,
         Question::Dependents(query) => {
             let mut objects = list(cluster, query).await?;
-            objects.retain(|live| !live.meta.owner_references.is_empty());
+            objects.retain(|live| {
+                !live.meta.owner_references.is_empty() || live.annotation(secret::ACCOUNT_NAME).is_some()
+            });
             return Ok(objects);
         }
         Question::Discovery => cluster.complete_discovery().await.map(|_| None)?,

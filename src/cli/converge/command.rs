@@ -147,7 +147,8 @@ impl Command<'_> {
         let report = &mut self.report;
         report.changes = plan.steps().map(|step| step.change.clone()).collect();
         (report.unchanged, report.refused) = (plan.unchanged, !plan.errors.is_empty());
-        report.names = KindNames::among(&plan.inventory_during.kinds);
+        report.names =
+            KindNames::among(plan.inventory_during.kinds.iter().chain(plan.also_deleted().map(|id| &id.kind)));
         report.findings.clear();
         if let Some(set) = &report.set
             && plan.creates_namespace
@@ -198,7 +199,12 @@ impl Command<'_> {
         }
         match result {
             Ok(()) => {}
-            Err(Fault::Failed(problems)) => ui.error_all(problems.0),
+            Err(Fault::Failed(Problems(mut problems))) => {
+                for Problem { message, object, .. } in &mut problems {
+                    *message = self.report.names.qualify(message, object.as_deref());
+                }
+                ui.error_all(problems);
+            }
             Err(Fault::Stopped) if self.interrupted => {
                 ui.error(Problem::new(Code::Interrupted, "interrupted").hint("run the same command again to finish"));
             }

@@ -1,7 +1,11 @@
-//! An object that is to stay must not be left for the garbage collector to delete.
+//! An object that is to stay must not be left for the garbage collector, or another controller of Kubernetes, to delete.
 
-use crate::model::{Code, Live, ObjectId, OwnerReference, Problem, Target};
+use std::collections::HashSet;
+
+use crate::kinds::{cascade, secret};
+use crate::model::{Code, Live, OwnerReference, Problem, Target};
 use crate::plan::dependents::Dependents;
+use crate::plan::owners::{self, LostOwner};
 use crate::plan::{Answers, Halt, Inputs, Plan, Question, is_kept};
 
 /// Refuses to lose an object that a controller would delete because of the plan. `cause` completes "would delete it".
@@ -27,12 +31,15 @@ pub fn check(inputs: Inputs, plan: &Plan, dependents: &Dependents, answers: &Ans
         problems.extend(check_dependent(inputs, dependent, &format!("with its owner {owner}"), HINT).err());
     }
     let staying = plan.owners_afterwards();
-    let unseen = staying.iter().flat_map(|(id, owners)| owners.iter().filter_map(|it| unseen_owner(inputs, id, it)));
-    answers.require(unseen.map(Question::Get))?;
-    for (id, owners) in staying {
+    let unseen = staying.iter().flat_map(|(id, all)| all.iter().filter_map(|it| owners::question(inputs, id, it)));
+    answers.require(unseen)?;
+    for (id, references) in staying {
         let mut fates = Vec::new();
-        for owner in &owners {
-            fates.push(fate(inputs, id, owner, dependents, answers)?);
+        for reference in &references {
+            fates.push(match dependents.deleted(&reference.uid) {
+                Some(owner) => Some(LostOwner::Deleted(owner.clone())),
+                None => owners::lost(inputs, id, reference, answers)?,
+            });
         }
         let Some(Some(fate)) = fates.iter().min() else { continue };
         let message = format!("{id} is to stay, but Kubernetes would delete it {fate}");
@@ -44,53 +51,47 @@ pub fn check(inputs: Inputs, plan: &Plan, dependents: &Dependents, answers: &Ans
             None => Problem::new(Code::GarbageCollection, message).object(id).hint(HINT),
         });
     }
+    problems.extend(check_companions(inputs, plan, answers)?);
+    problems.extend(check_tokens(inputs, plan, answers)?);
     Ok(problems)
 }
 
-/// Why an owner does not hold its dependent, to complete "would delete it". `None` if it does.
-fn fate(
-    inputs: Inputs,
-    dependent: &ObjectId,
-    reference: &OwnerReference,
-    dependents: &Dependents,
-    answers: &Answers,
-) -> Result<Option<String>, Halt> {
-    if let Some(owner) = dependents.deleted(&reference.uid) {
-        return Ok(Some(format!("with its owner {owner}")));
+/// Controllers delete a Service's Endpoints and a PVC's volume, with no ownerReference.
+fn check_companions(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Vec<Problem>, Halt> {
+    let mut companions = Vec::new();
+    for deleted in plan.steps().filter_map(|step| step.operation.deleted()) {
+        let Some(id) = cascade::companion(deleted) else { continue };
+        let Some(resource) = inputs.observed.discovery.preferred(&id.kind) else { continue };
+        companions.push((deleted, Target { resource: resource.clone(), id }));
     }
-    let kind = reference.group_kind();
-    let absent =
-        format!("at once: its owner, the {} {} with UID {}, does not exist", kind.kind, reference.name, reference.uid);
-    // The garbage collector leaves alone what it cannot look up.
-    let Some(target) = owner_target(inputs, dependent, reference) else {
-        let is_new_kind =
-            inputs.observed.discovery.preferred(&kind).is_none() && inputs.desired().crd_of(&kind).is_some();
-        return Ok(is_new_kind.then_some(absent));
-    };
-    let owner = match inputs.observed.live(&target.id) {
-        Some(member) => Some(member),
-        None => match answers.one(Question::Get(target.clone()))? {
-            Ok(owner) => owner,
-            Err(error) if error.is_forbidden() => return Ok(None),
-            Err(error) => return Err(error.problem(format!("read {}, which owns {dependent}", target.id)).into()),
-        },
-    };
-    Ok(match owner.filter(|owner| owner.meta.uid == reference.uid) {
-        None => Some(absent),
-        Some(owner) if owner.is_terminating() && !owner.meta.finalizers.iter().any(|name| name == "orphan") => {
-            Some(format!("with its owner {}, which is terminating", owner.id))
+    answers.require(companions.iter().map(|(_, target)| Question::Get(target.clone())))?;
+    let mut problems = Vec::new();
+    for (deleted, target) in companions {
+        match answers.one(Question::Get(target.clone()))? {
+            Ok(Some(live)) if cascade::goes_with_companion(live) => {
+                let hint = "keep both or neither; a volume also stays with persistentVolumeReclaimPolicy: Retain";
+                problems.extend(check_dependent(inputs, live, &format!("with {}", deleted.id), hint).err());
+            }
+            Err(error) if !error.is_forbidden() => problems.push(error.problem_with("read", &target.id)),
+            _ => {}
         }
-        Some(_) => None,
-    })
+    }
+    Ok(problems)
 }
 
-fn unseen_owner(inputs: Inputs, dependent: &ObjectId, reference: &OwnerReference) -> Option<Target> {
-    owner_target(inputs, dependent, reference).filter(|target| inputs.observed.live(&target.id).is_none())
-}
-
-/// An owner is in its dependent's namespace, or in none.
-fn owner_target(inputs: Inputs, dependent: &ObjectId, reference: &OwnerReference) -> Option<Target> {
-    let resource = inputs.observed.discovery.preferred(&reference.group_kind())?;
-    let namespace = dependent.namespace.as_deref();
-    (namespace.is_some() || !resource.namespaced).then(|| Target::new(resource, namespace, &reference.name))
+/// The token controller deletes a token Secret whose ServiceAccount does not exist.
+fn check_tokens(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Vec<Problem>, Halt> {
+    let deleted: HashSet<_> = plan.steps().filter(|step| step.change.is_loss()).map(|step| &step.target.id).collect();
+    let mut problems = Vec::new();
+    for token in inputs.desired().ordinary() {
+        let Some(account) = secret::account_of_token(token.id(), &token.body) else { continue };
+        let Some(resource) = inputs.observed.discovery.preferred(&account.kind) else { continue };
+        let is_provided = inputs.desired().has(&account) || account.name == "default";
+        let question = Question::Get(Target { resource: resource.clone(), id: account.clone() });
+        if deleted.contains(&account) || !is_provided && matches!(answers.one(question)?, Ok(None)) {
+            let message = format!("{} is to stay, but Kubernetes would delete it without {account}", token.id());
+            problems.push(token.problem(Code::GarbageCollection, message).hint("put both in the template, or neither"));
+        }
+    }
+    Ok(problems)
 }

@@ -66,6 +66,7 @@ fn those_pvcs_are_guarded_like_our_own_deletes() {
 fn the_garbage_collector_takes_what_loses_all_its_owners() {
     let (a, b, theirs) = (widget("a"), widget("b"), widget("theirs"));
     let deleting = |objects: Vec<Value>| delete().members([a.clone(), b.clone()]).others(objects);
+    let pod = object("v1", "Pod", "pod");
     let child = |owners: &[&Value]| config("child").owned_by(owners);
     check_losses([
         ("one owner", deleting(vec![child(&[&a])]), "child"),
@@ -74,6 +75,22 @@ fn the_garbage_collector_takes_what_loses_all_its_owners() {
         ("a grandchild", deleting(vec![child(&[&a]), pvc("data").owned_by(&[&config("child")])]), "child data"),
         ("what is going already", deleting(vec![child(&[&a]).terminating()]), ""),
         ("a Pod", deleting(vec![object("v1", "Pod", "pod").owned_by(&[&a])]), ""),
+        (
+            "a co-owner that is going already",
+            deleting(vec![child(&[&a, &theirs]), theirs.clone().terminating()]),
+            "child",
+        ),
+        ("a co-owner that is gone", deleting(vec![child(&[&a, &theirs])]), "child"),
+        ("what a Pod owns", deleting(vec![pod.clone().owned_by(&[&a]), child(&[&pod])]), "child"),
+        (
+            "what the instance of a CRD owns",
+            delete()
+                .members([crd("crd")])
+                .others([theirs.clone(), child(&[&theirs])])
+                .options(|it| it.allow_cascade = true),
+            "theirs child",
+        ),
+        ("the token of a ServiceAccount", delete().members([account()]).others([token()]), "token"),
         ("a released owner", delete().members([a.clone().kept()]).others([child(&[&a])]), ""),
     ]);
 }
@@ -90,4 +107,41 @@ fn a_failed_search_for_dependents_refuses_and_a_forbidden_one_warns() {
     ]);
     let warnings = searching(403, FORBIDDEN).plan().warnings;
     assert_eq!(Vec::from_iter(warnings.iter().map(|warning| warning.code)), [Code::Unchecked]);
+}
+
+fn account() -> Value {
+    object("v1", "ServiceAccount", "robot")
+}
+
+fn token() -> Value {
+    let secret = object("v1", "Secret", "token").with(json!({"type": "kubernetes.io/service-account-token"}));
+    secret.annotated("kubernetes.io/service-account.name", "robot")
+}
+
+#[test]
+fn what_is_to_stay_is_guarded_however_its_controller_would_come_to_delete_it() {
+    let (web, cron) = (deployment("web"), object("batch/v1", "CronJob", "cron"));
+    let replicas = object("apps/v1", "ReplicaSet", "replicas").owned_by(&[&web]);
+    let (service, endpoints) =
+        (object("v1", "Service", "x"), object("v1", "Endpoints", "x").with(json!({"metadata": {"uid": "e"}})));
+    let bound = |policy: &str| {
+        let volume = cluster_object("v1", "PersistentVolume", "x")
+            .with(json!({"spec": {"persistentVolumeReclaimPolicy": policy}}));
+        delete().members([pvc("data").with(json!({"spec": {"volumeName": "x"}}))]).others([volume.kept()])
+    };
+    let (refused, token_refused) = ("refused: garbage-collection x", "refused: garbage-collection token");
+    check([
+        (
+            "through a ReplicaSet",
+            sync([config("x")]).members([web, config("x").owned_by(&[&replicas])]).others([replicas]),
+            refused,
+        ),
+        ("a CronJob's Job", delete().members([cron.clone()]).others([job("x").owned_by(&[&cron]).kept()]), refused),
+        ("a Service's Endpoints", sync([endpoints.clone()]).members([service, endpoints]), refused),
+        ("a PVC's volume", bound("Delete"), refused),
+        ("one that is retained", bound("Retain"), "destroy data"),
+        ("a token", sync([token()]).members([account(), token()]), token_refused),
+        ("a released token", delete().members([account(), token().kept()]), token_refused),
+        ("a token of nobody", sync([token(), object("v1", "ServiceAccount", "other")]), token_refused),
+    ]);
 }

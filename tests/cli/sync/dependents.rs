@@ -57,7 +57,7 @@ fn what_the_garbage_collector_takes_is_named_counted_and_part_of_a_saved_plan() 
     let t = Test::new();
     t.settle(&[account("owner"), note("a")], "");
     let child = t.create(secret("child", json!({})).owned_by(&t.get("ServiceAccount/owner")));
-    t.sync(&[note("a")], "--dry-run --save-plan plan.json").succeeds().prints("by ownerReference: Secret $NS/child");
+    t.sync(&[note("a")], "--dry-run --save-plan plan.json").succeeds().prints("what it owns: Secret $NS/child");
     t.create(note("grandchild").owned_by(&child));
     t.sync(&[note("a")], "--plan plan.json -o json").fails().error("stale-plan", None).says("ConfigMap $NS/grandchild");
     t.sync(&[note("a")], "--max-deletes 2 -o json").fails().error("max-deletes", None);

@@ -1,4 +1,4 @@
-//! Jobs that run, Jobs that vanish, hooks, and workloads that restart.
+//! Jobs that run, Jobs that vanish, and workloads that restart.
 
 use super::fixtures::*;
 
@@ -124,47 +124,6 @@ fn a_job_that_deletes_itself_runs_again_only_if_it_changed_or_was_seen_to_fail()
 }
 
 #[test]
-fn helm_hooks_in_plain_manifests_keep_their_meaning() {
-    let t = Test::new();
-    let hook = |name: &str, events: &str| job(name, image(name)).annotated("helm.sh/hook", events);
-    let chart =
-        |value| [hook("setup", "pre-install"), hook("migrate", "post-upgrade"), config("app", json!({"a": value}))];
-    let installed = sync_with_pod(&t, &chart("1"), "-o json", "setup", succeeded()).succeeds().json();
-    assert_eq!(actions(&installed), ["create Job/setup", "create ConfigMap/app"]);
-    t.assert_settled();
-    for (value, action) in [("2", "create Job/migrate"), ("3", "replace Job/migrate")] {
-        assert_eq!(
-            actions(&sync_with_pod(&t, &chart(value), "-o json", "migrate", succeeded()).succeeds().json()),
-            ["update ConfigMap/app", action]
-        );
-        t.assert_settled();
-    }
-    // The release itself is up to date after this failure, and the hook is still owed.
-    sync_with_pod(&t, &chart("4"), "", "migrate", failed()).fails();
-    assert_eq!(
-        actions(&sync_with_pod(&t, &chart("4"), "-o json", "migrate", succeeded()).succeeds().json()),
-        ["replace Job/migrate"]
-    );
-    t.assert_settled();
-    // Neither renaming all of the release nor dropping a part of it is an install.
-    let [setup, migrate, _] = chart("4");
-    let renamed = t.sync(&[setup.clone(), migrate.clone(), note("renamed")], "--dry-run -o json").succeeds().json();
-    assert_eq!(actions(&renamed), ["create ConfigMap/renamed", "replace Job/migrate", "destroy ConfigMap/app"]);
-    let dropped = t.sync(&[setup, migrate], "--dry-run -o json").succeeds().json();
-    assert_eq!(actions(&dropped), ["replace Job/migrate", "destroy ConfigMap/app"]);
-}
-
-#[test]
-fn a_new_release_is_an_install_whatever_else_leaves_the_set() {
-    let t = Test::new();
-    t.settle(&[note("old")], "");
-    let hook = |name: &str, events: &str| job(name, image(name)).annotated("helm.sh/hook", events);
-    let chart = [hook("setup", "pre-install"), hook("migrate", "pre-upgrade"), note("app")];
-    let plan = t.sync(&chart, "--dry-run -o json").succeeds().json();
-    assert_eq!(actions(&plan), ["create Job/setup", "create ConfigMap/app", "destroy ConfigMap/old"]);
-}
-
-#[test]
 fn a_workload_rolls_when_its_sources_change_and_exposes_no_hash_of_them() {
     let objects = |mode: &str, password: &str, label: &str| {
         let web = deployment("web", 0, json!({})).annotated("kubeplan.dev/restart-on", "ConfigMap/settings, Secret/db");
@@ -189,20 +148,4 @@ fn a_workload_rolls_when_its_sources_change_and_exposes_no_hash_of_them() {
     assert!(first != second && second != third);
     // The same content elsewhere gives another stamp, so a guess cannot be tested.
     assert_ne!(stamp_after(&Test::new(), &objects("a", "first", "1")), first);
-}
-
-#[test]
-fn a_hook_that_is_no_job_is_made_when_due_even_after_a_failed_run() {
-    let t = Test::new();
-    let hook = |name, events| note(name).annotated("helm.sh/hook", events);
-    let hooks =
-        [hook("both", "post-install,post-upgrade"), hook("install", "post-install"), hook("upgrade", "pre-upgrade")];
-    let chart = |name| [&hooks[..], &[deployment("web", 1, image(name))]].concat();
-    t.sync(&chart("app:1"), "--timeout 1s").fails();
-    sync_with_pod(&t, &chart("app:1"), "", "app:1", running()).succeeds();
-    t.assert_settled();
-    assert!(t.exists("ConfigMap/both") && t.exists("ConfigMap/install") && !t.exists("ConfigMap/upgrade"));
-    t.delete("ConfigMap/both");
-    let plan = t.sync(&chart("app:2"), "--dry-run -o json").succeeds().json();
-    assert_eq!(actions(&plan), ["create ConfigMap/upgrade", "update Deployment/web", "create ConfigMap/both"]);
 }

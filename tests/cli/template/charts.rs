@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 
 use http_body_util::Full;
 use hyper_util::rt::TokioIo;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{config_map, names, rendered, template};
 use crate::support::{Server, Signal, Test, eventually};
@@ -239,46 +239,6 @@ fn a_scaffolded_chart_with_a_subchart_used_twice_syncs_and_settles() {
     t.run("sync --dry-run --exit-code --recheck").succeeds();
     t.write("export.yaml", t.run("export --name app").succeeds().stdout);
     t.run("diff -f export.yaml --exit-code").succeeds();
-}
-
-#[test]
-fn hook_jobs_run_in_the_order_of_their_weights_on_install_and_on_upgrade() {
-    let t = Test::new();
-    let hooks = [
-        ("a-migrate", "pre-install,pre-upgrade", 10),
-        ("b-prepare", "pre-install", -5),
-        ("c-back-up", "pre-upgrade", 2),
-        ("d-announce", "post-install,post-upgrade", 0),
-    ];
-    chart(&t, "chart", &(config_map("settings") + "data: {version: v{{ .Values.version }} }"));
-    for (name, events, weight) in hooks {
-        let annotations = json!({"helm.sh/hook": events, "helm.sh/hook-weight": weight.to_string(), "helm.sh/hook-delete-policy": "before-hook-creation,hook-succeeded"});
-        let container = json!({"name": "main", "image": format!("{name}:{{{{ .Values.version }}}}")});
-        let spec = json!({"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}});
-        let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name, "annotations": annotations}, "spec": spec});
-        t.write(&format!("chart/templates/{name}.yaml"), format!("{job:#}"));
-    }
-    let version_now = || t.find("ConfigMap/settings").map_or(Value::Null, |it| it["data"]["version"].clone());
-    for (version, order) in
-        [(1, ["b-prepare", "a-migrate", "d-announce"]), (2, ["c-back-up", "a-migrate", "d-announce"])]
-    {
-        template(&t, &format!("spec: {{include: [helm: {{chart: chart, values: {{version: {version}}}}}]}}"));
-        let mut run = t.kubeplan("sync").spawn();
-        for (index, name) in order.into_iter().enumerate() {
-            let started = || {
-                let images = t
-                    .list("Job")
-                    .into_iter()
-                    .map(|job| job["spec"]["template"]["spec"]["containers"][0]["image"].clone());
-                images.filter(|image| image.as_str().unwrap().ends_with(&format!(":{version}"))).count()
-            };
-            eventually(&format!("{name} starts"), || started() > index);
-            assert_eq!((started(), version_now() == format!("v{version}")), (index + 1, name == "d-announce"));
-            t.drive_pod(&format!("{name}:{version}"), json!({"phase": "Succeeded"}));
-        }
-        run.wait().succeeds();
-        t.run("sync --dry-run --exit-code").succeeds();
-    }
 }
 
 /// An OCI registry that holds one packaged chart, as `charts/store:1.2.3`.

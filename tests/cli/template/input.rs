@@ -144,7 +144,8 @@ fn hooks_for_other_occasions_are_left_out_with_a_note() {
         "Pulled: registry.example.com/app:1\nDigest: sha256:0\n---\n".into(),
         hook("a", "helm.sh/hook: test"),
         hook("b", "helm.sh/hook: 'pre-delete, pre-upgrade'"),
-        hook("c", "argocd.argoproj.io/hook: PostDelete"),
+        hook("c", "argocd.argoproj.io/hook: SyncFail"),
+        hook("d", "argocd.argoproj.io/hook: PostDelete"),
     ];
     let output = t.kubeplan("render -f - -o json").stdin(piped.concat()).run().succeeds();
     assert_eq!(names(output.json()["items"].as_array().unwrap()), "ConfigMap/b");

@@ -45,10 +45,13 @@ pub struct Cleanup {
 impl Hook {
     /// In a chart Helm's annotation wins, since Helm reads no other. Elsewhere Argo CD's does, as it does in Argo CD.
     pub fn of(object: &Value, is_in_chart: bool) -> Option<Self> {
-        let get = |key: &str| object["metadata"]["annotations"][key].as_str();
         let order = if is_in_chart { [HELM, ARGO, KLUCTL] } else { [ARGO, KLUCTL, HELM] };
-        let (key, written) =
-            order.into_iter().find_map(|key| Some((key, get(key).filter(|it| !it.trim().is_empty())?)))?;
+        order.into_iter().find_map(|key| Self::by(key, object))
+    }
+
+    fn by(key: &str, object: &Value) -> Option<Self> {
+        let get = |key: &str| object["metadata"]["annotations"][key].as_str();
+        let written = get(key).filter(|text| !text.trim().is_empty())?;
         let names: Vec<_> = words(written).collect();
         let mut events: Vec<_> = names.iter().filter_map(|name| event(key, name)).collect();
         events.sort();
@@ -168,6 +171,7 @@ mod tests {
             (both.clone(), true, Some("post-install")),
             (both, false, Some("PreSync")),
             (json!({HELM: "pre-install", ARGO: "Skip"}), false, Some("")),
+            (json!({HELM: "pre-install", ARGO: "Unknown"}), false, Some("pre-install")),
             (json!({ARGO: "PostSync,PostDelete"}), true, Some("PostSync post-delete")),
             (json!({KLUCTL: "pre-deploy-initial,post-deploy"}), false, Some("pre-install PostSync")),
         ] {

@@ -14,6 +14,7 @@ const REPLACE: &str = "kubeplan.dev/replace";
 const CREATE_ONLY: &str = "kubeplan.dev/create-only";
 pub const RESTART_ON: &str = "kubeplan.dev/restart-on";
 pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
+const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 const KNOWN: [&str; 7] = [WAVE, RUN, KEEP, REPLACE, CREATE_ONLY, RESTART_ON, crate::model::SECRET_FIELDS];
 
@@ -104,7 +105,9 @@ pub struct Mistake {
 impl Annotations {
     /// Reads what it can, and lists the rest.
     pub fn read(kind: &GroupKind, object: &Value) -> (Self, Vec<Mistake>) {
-        let mut reader = Reader { annotations: &object["metadata"]["annotations"], mistakes: Vec::new() };
+        let metadata = &object["metadata"];
+        let mut reader =
+            Reader { annotations: &metadata["annotations"], labels: &metadata["labels"], mistakes: Vec::new() };
         let can_run = workload::can_complete(kind);
         for key in [KEEP, REPLACE, CREATE_ONLY] {
             reader.parse(key, "\"true\" or \"false\"", |text| text.parse::<bool>().ok());
@@ -117,10 +120,11 @@ impl Annotations {
         });
         let annotations = Self {
             replace: reader.replace(),
-            create_only: reader.get(CREATE_ONLY) == Some("true") || is_marked(CREATE_ONLY_MARKS, |key| reader.get(key)),
+            create_only: reader.get(CREATE_ONLY) == Some("true") || reader.has_any(CREATE_ONLY_MARKS),
             run,
             wave: reader.integer(WAVE),
-            sync_wave: reader.integer("argocd.argoproj.io/sync-wave"),
+            // Argo CD ignores one that is no number.
+            sync_wave: reader.get(SYNC_WAVE).and_then(|text| text.trim().parse::<i32>().ok()).map(i64::from),
             depends_on: reader.list(
                 DEPENDS_ON,
                 "a list of GROUP/namespaces/NS/KIND/NAME or GROUP/KIND/NAME",
@@ -211,12 +215,18 @@ fn restart_source(text: &str) -> Option<ObjectId> {
 
 struct Reader<'a> {
     annotations: &'a Value,
+    labels: &'a Value,
     mistakes: Vec<Mistake>,
 }
 
 impl<'a> Reader<'a> {
     fn get(&self, key: &str) -> Option<&'a str> {
         self.annotations[key].as_str()
+    }
+
+    /// Flux and timoni also take their marks as labels.
+    fn has_any(&self, marks: &[(&str, &[&str])]) -> bool {
+        [self.annotations, self.labels].iter().any(|map| is_marked(marks, |key| map[key].as_str()))
     }
 
     fn parse<T>(&mut self, key: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
@@ -251,7 +261,7 @@ impl<'a> Reader<'a> {
         let argo_has = |option| is_marked(&[(ARGO_OPTIONS, &[option])], |key| self.get(key));
         if self.get(REPLACE) == Some("true") {
             Some(Replace::Ours)
-        } else if argo_has("Replace=true") && argo_has("Force=true") || is_marked(REPLACE_MARKS, |key| self.get(key)) {
+        } else if argo_has("Replace=true") && argo_has("Force=true") || self.has_any(REPLACE_MARKS) {
             Some(Replace::OtherTools)
         } else {
             None

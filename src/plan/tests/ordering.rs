@@ -29,6 +29,11 @@ fn writes_follow_kinds_waves_and_dependencies() {
             "await j, create a",
         ),
         ("a dependency", sync([after("a", "b"), config("b"), config("c")]), "create b, create c | await b, create a"),
+        (
+            "a sync-wave that is no number",
+            sync([config("a").annotated("argocd.argoproj.io/sync-wave", "")]),
+            "create a",
+        ),
         ("a cycle", sync([after("a", "b"), after("b", "a")]), "refused: dependency-cycle a"),
         ("a dependency that is not there", sync([after("a", "b")]), "refused: unmet-dependency a"),
         ("a Pod needs a later wave", sync([reader.wave(-1), config("a")]), "refused: unmet-dependency j"),

@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use super::fixture::{Case, Verb, check, sync};
 use super::objects::*;
 use crate::model::{AdoptFrom, Checked};
@@ -47,4 +49,20 @@ fn an_object_that_vanishes_while_it_is_being_adopted_ends_the_plan() {
         ("it stays", adopting.clone(), "update a"),
         ("it goes", adopting.vanishing("a"), "refused: object-changed a"),
     ]);
+}
+
+#[test]
+fn the_marks_of_flux_count_as_annotations_and_as_labels() {
+    let marked = |map: &str, key: &str, value: &str| {
+        let object =
+            config("a").with(json!({"metadata": {map: {format!("kustomize.toolkit.fluxcd.io/{key}"): value}}}));
+        sync([object.clone().changed()]).members([object]).immutable("a")
+    };
+    for map in ["annotations", "labels"] {
+        check([
+            ("IfNotPresent", marked(map, "ssa", "IfNotPresent"), ""),
+            ("Merge", marked(map, "ssa", "Merge"), "refused: immutable-field a"),
+            ("force", marked(map, "force", "Enabled"), "replace a"),
+        ]);
+    }
 }

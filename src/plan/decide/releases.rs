@@ -13,8 +13,8 @@ use crate::plan::desired::{Desired, DesiredRelease};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::inputs::release_label;
 use crate::plan::release_record::{Progress, ReleaseKey, ReleaseRecord};
-use crate::plan::{JobRecord, Prior};
-use crate::ssa;
+use crate::plan::{Goal, JobRecord, Prior};
+use crate::{health, ssa};
 
 /// Needs the verdicts on all ordinary objects.
 pub fn decide(state: &State) -> ReleaseRuns {
@@ -22,7 +22,11 @@ pub fn decide(state: &State) -> ReleaseRuns {
     for (key, desired) in &state.inputs.desired().releases {
         let stored = state.inputs.observed.inventory.as_ref().and_then(|inventory| inventory.release(key));
         let release = Release { state, key, desired, stored };
-        let mut run = if state.inputs.goal.is_delete() { release.delete() } else { release.sync() };
+        let mut run = match state.inputs.goal {
+            Goal::Sync(_) => release.sync(),
+            Goal::Delete(_) if stored.is_some() || release.has_no_records() && !release.is_new() => release.delete(),
+            Goal::Delete(_) => continue,
+        };
         if state.inputs.options.no_hooks {
             run.events.clear();
         }
@@ -80,10 +84,8 @@ impl Release<'_> {
     }
 
     fn delete(&self) -> ReleaseRun {
-        let was_synced = self.stored.is_some() || self.has_no_records() && !self.is_new();
         let during = self.stored.cloned().unwrap_or(ReleaseRecord { installed: true, ..self.record() });
         let events = match during.progress {
-            _ if !was_synced => Vec::new(),
             // What they need may be gone by now.
             Progress::PreDeleteHooksDone => vec![HookEvent::PostDelete],
             _ => vec![HookEvent::PreDelete, HookEvent::PostDelete],
@@ -136,6 +138,7 @@ impl Release<'_> {
             (Some(JobRecord::Due(_)), _) => true,
             _ if hook.event().is_some_and(HookEvent::is_install) => false,
             (Some(JobRecord::Ran(digest)), _) => hook.runs() && *digest != job_digest(inputs, hook),
+            (None, Some(live)) if health::has_failed(&live.body()) => true,
             (None, Some(live)) => hook.unstable.is_empty() && !ssa::is_unchanged(&hook.body, live, &live.body()),
             // It may be one that a chart renders only for upgrades.
             (None, None) => hook.release.is_none() && !workload::deletes_itself(&hook.id().kind, &hook.body),

@@ -116,7 +116,13 @@ fn stamped_body(state: &State, index: DesiredIndex) -> Result<Arc<Value>, Halt> 
     let sources = &desired.links.restart_on;
     let mut uids = HashMap::new();
     for &source in sources {
-        if let Some(live) = state.verdict(source)?.and_then(Verdict::staying) {
+        // The verdict on a hook depends on this one.
+        let live = if objects[source].is_hook() {
+            observed.live(objects[source].id())
+        } else {
+            state.verdict(source)?.and_then(Verdict::staying)
+        };
+        if let Some(live) = live {
             uids.insert(source, live.meta.uid.clone());
         }
     }

@@ -55,7 +55,9 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
     for (desired, Decision { verdict, job_digest }) in inputs.desired().iter().zip(decisions) {
         let id = desired.id();
         let is_covered = observed.inventory.as_ref().is_some_and(|stored| stored.covers(inputs.set, id));
-        if !desired.is_hook() || verdict.draft().is_some() || is_covered && desired.unknown_kind.is_none() {
+        // An inventory with no kind at all would look damaged.
+        let stays_listed = is_covered && desired.unknown_kind.is_none() || inventory.kinds.is_empty();
+        if !desired.is_hook() || verdict.draft().is_some() || stays_listed {
             inventory.add(inputs.set, id);
         }
         if let Some(record) = observed.job_record(id).filter(|_| job_digest.is_none() && !keeps_records) {

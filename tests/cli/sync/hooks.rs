@@ -125,6 +125,16 @@ fn a_generated_password_lasts_as_long_as_its_release_and_a_pvc_outlasts_its_poli
 }
 
 #[test]
+fn a_workload_may_restart_on_what_a_hook_made() {
+    let t = Test::new();
+    for value in ["1", "2"] {
+        let settings = supporting(config("settings", json!({"a": value})), "pre-install,pre-upgrade");
+        let web = deployment("web", 0, json!({})).annotated("kubeplan.dev/restart-on", "ConfigMap/settings");
+        t.settle(&[settings, web], "").prints("Deployment $NS/web");
+    }
+}
+
+#[test]
 fn a_hook_may_have_a_generated_name() {
     let t = Test::new();
     let nameless = |tool: &str, event: &str| {

@@ -45,7 +45,6 @@ pub struct ClusterFlags {
 
 pub struct Session {
     pub cluster: Cluster,
-    pub credentials: Credentials,
     pub context: String,
     pub server: String,
     /// `-n`, or else the context's.
@@ -67,7 +66,7 @@ impl ClusterFlags {
         }
         let pinned = if self.sandbox { &[] } else { pinned };
         self.check_context(pinned)?;
-        let mut credentials = Credentials {
+        let credentials = Credentials {
             kubeconfig: sandbox.as_ref().map(|sandbox| sandbox.kubeconfig().into()).or(self.kubeconfig.clone()),
             context: self.context.clone(),
             pinned: pinned.into(),
@@ -75,10 +74,6 @@ impl ClusterFlags {
             as_groups: self.as_groups.clone(),
         };
         let connection = cluster::connect(&credentials, &|step| ui.note(step)).await?;
-        if !pinned.is_empty() {
-            // Helm is given the same choice.
-            credentials.context = Some(connection.context.clone());
-        }
         let stop = signals::stop_on_signal(ui)?;
         let listener = ui.clone();
         let notify = Box::new(move |notice| match notice {
@@ -91,7 +86,6 @@ impl ClusterFlags {
             Settings { concurrency: self.concurrency.into(), timeout: self.timeout, stop: stop.clone(), notify };
         Ok(Session {
             cluster: Cluster::new(&connection, settings),
-            credentials,
             context: connection.context,
             server: connection.server,
             namespace: self.namespace.clone().unwrap_or(connection.namespace),

@@ -113,7 +113,7 @@ impl Cluster {
         }
     }
 
-    async fn groups(&self, root: &str) -> Result<Vec<APIGroupDiscovery>, ApiError> {
+    pub(super) async fn groups(&self, root: &str) -> Result<Vec<APIGroupDiscovery>, ApiError> {
         parse_groups(&self.fetch(&Request::get(root).accept(ACCEPT_AGGREGATED_DISCOVERY_V2)).await?)
     }
 }

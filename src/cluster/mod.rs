@@ -1,8 +1,10 @@
 //! The only code that speaks to the API server.
 
+mod capabilities;
 mod connect;
 mod discovery;
 mod handle;
+mod relay;
 mod request;
 mod request_log;
 mod retry;
@@ -12,6 +14,7 @@ mod watch;
 
 pub use connect::{Connection, Credentials, connect};
 pub use handle::{Cluster, Permission, Settings};
+pub use relay::Relay;
 pub use request::Mode;
 pub use server::Notice;
 pub use verbs::{Patch, Precondition, Propagation, Write};

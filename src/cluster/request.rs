@@ -26,6 +26,8 @@ pub enum Mode {
 pub struct Request {
     method: Method,
     url: String,
+    /// What the log shows instead of the URL.
+    shown: Option<String>,
     accept: &'static str,
     body: Option<(&'static str, Bytes)>,
     /// It changes the cluster: it is neither a read nor a dry run.
@@ -40,6 +42,7 @@ impl Request {
         Self {
             method: Method::GET,
             url: url.into(),
+            shown: None,
             accept: JSON,
             body: None,
             writes: false,
@@ -69,6 +72,17 @@ impl Request {
         Self { quiet: query.metadata_only, ..Self::collection(&query.resource, query.namespace.as_deref()) }
             .optional("labelSelector", query.labels.as_deref())
             .optional("fieldSelector", query.fields.as_deref())
+    }
+
+    /// A read of one object or a list. The chart may have made the names from a secret, so they are not logged.
+    pub fn for_chart(resource: &Resource, namespace: Option<&str>, name: Option<&str>) -> Self {
+        let request = name.into_iter().fold(Self::collection(resource, namespace), Self::segment);
+        let shown = format!("{} (for a chart)", Self::collection(resource, None).url);
+        Self { shown: Some(shown), quiet: true, ..request }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
     }
 
     pub fn segment(mut self, segment: &str) -> Self {
@@ -128,7 +142,7 @@ impl fmt::Display for Request {
             Some((path, query)) => {
                 write!(f, "{} {path}?{}", self.method, query.split('&').map(shorten).collect::<Vec<_>>().join("&"))
             }
-            None => write!(f, "{} {}", self.method, self.url),
+            None => write!(f, "{} {}", self.method, self.shown.as_ref().unwrap_or(&self.url)),
         }
     }
 }

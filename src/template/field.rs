@@ -102,6 +102,15 @@ impl<'a> Field<'a> {
         self.expect("true or false", flag)
     }
 
+    /// What the word in this field stands for.
+    pub fn one_of<T: Copy>(&self, choices: &[(&str, T)]) -> Option<T> {
+        let text = self.text()?;
+        self.or_report(choices.iter().find(|(word, _)| *word == text).map(|(_, choice)| *choice).ok_or_else(|| {
+            let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+            Problem::new(self.code, format!("`{}` must be one of {}", self.name, words.join(", ")))
+        }))
+    }
+
     pub fn items(&self) -> Vec<Self> {
         self.expect("a list", matches!(self.node.content, Content::List(_)).then_some(()));
         self.node.items().iter().map(|node| Self { node, extent: node.extent, ..*self }).collect()

@@ -91,9 +91,17 @@ fn unreadable(path: &Path, error: &io::Error) -> Problem {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Found {
     File(PathBuf),
-    Kustomization(PathBuf),
+    Kustomization(Kustomization),
     /// The warning for a place that should have yielded some.
     Nothing(Problem),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Kustomization {
+    pub folder: PathBuf,
+    pub enable_helm: bool,
+    /// It may read files outside its folder.
+    pub loads_from_anywhere: bool,
 }
 
 impl Found {
@@ -112,8 +120,8 @@ pub fn empty_folder(path: &Path) -> Problem {
     empty_input(path, "holds no .yaml, .yml or .json file", hint)
 }
 
-pub fn is_kustomization(folder: &Path) -> bool {
-    KUSTOMIZATION_FILES.iter().any(|name| folder.join(name).is_file())
+pub fn kustomization_file(folder: &Path) -> Option<PathBuf> {
+    KUSTOMIZATION_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
 
 /// A file itself, or what a folder holds at any depth, in the order of their names.
@@ -133,8 +141,8 @@ fn walk(
         found.push(Found::File(path.into()));
         return Ok(());
     }
-    if is_kustomization(path) {
-        found.push(Found::Kustomization(path.into()));
+    if kustomization_file(path).is_some() {
+        found.push(Found::Kustomization(Kustomization { folder: path.into(), ..Kustomization::default() }));
         return Ok(());
     }
     if path.join("Chart.yaml").is_file() {

@@ -138,6 +138,7 @@ fn contexts(environment: Field) -> Vec<String> {
 fn include(entry: Field) -> Node {
     if entry.node.as_str().is_none() {
         check_written(entry.only(known_fields::INCLUDE).get("helm"), known_fields::HELM);
+        check_written(entry.get("kustomize"), known_fields::KUSTOMIZE);
     }
     entry.node.clone()
 }
@@ -180,6 +181,7 @@ mod tests {
             ("/definitions/variable", VARIABLE),
             ("/definitions/include", INCLUDE),
             ("/definitions/helm", HELM),
+            ("/definitions/kustomize", KUSTOMIZE),
             ("/definitions/patch", PATCH),
             ("/definitions/target", TARGET),
             ("/definitions/environment", ENVIRONMENT),

@@ -1,29 +1,72 @@
 //! Builds a kustomization with the user's kustomize, or with the one inside kubectl.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
-use super::files;
+use super::files::{self, Kustomization};
+use super::limits::Budget;
 use super::program::{self, Failure};
+use super::read::{Node, Quoting};
 use crate::model::{Code, Problem, Secrets};
 
-pub fn build(folder: &Path, secrets: &Secrets) -> Result<Vec<u8>, Problem> {
-    if !files::is_kustomization(folder) {
+pub fn build(kustomization: &Kustomization, secrets: &Secrets) -> Result<Vec<u8>, Problem> {
+    let folder = &kustomization.folder;
+    if files::kustomization_file(folder).is_none() {
         return Err(Problem::new(
             Code::InvalidTemplate,
             format!("{} is not a folder with a kustomization.yaml", folder.display()),
         )
         .hint("for plain manifests, use `path:`"));
     }
-    let doing = format!("build {}", folder.display());
-    // With the dot, a name can be taken neither for a flag nor for a repository.
-    let path = Path::new(".").join(folder).into_os_string();
-    match program::run("kustomize", &["build".into(), path.clone()], "", secrets) {
-        Err(Failure::NotInstalled) => {
-            program::run("kubectl", &["kustomize".into(), path], "", secrets).map_err(|failure| {
-                let program = if matches!(failure, Failure::NotInstalled) { "kustomize" } else { "kubectl" };
-                failure.explain(program, &doing)
-            })
-        }
-        result => result.map_err(|failure| failure.explain("kustomize", &doing)),
+    let run = |program, command: &str| {
+        // With the dot, a name can be taken neither for a flag nor for a repository.
+        let mut arguments: Vec<OsString> = vec![command.into(), Path::new(".").join(folder).into()];
+        arguments.extend(kustomization.enable_helm.then(|| "--enable-helm".into()));
+        arguments.extend(kustomization.loads_from_anywhere.then(|| "--load-restrictor=LoadRestrictionsNone".into()));
+        program::run(program, &arguments, "", secrets)
+    };
+    match run("kustomize", "build") {
+        Err(Failure::NotInstalled) => run("kubectl", "kustomize").map_err(|failure| {
+            let program = if matches!(failure, Failure::NotInstalled) { "kustomize" } else { "kubectl" };
+            explain(failure, program, folder)
+        }),
+        result => result.map_err(|failure| explain(failure, "kustomize", folder)),
     }
+}
+
+fn explain(failure: Failure, program: &str, folder: &Path) -> Problem {
+    let problem = failure.explain(program, &format!("build {}", folder.display()));
+    let option = if problem.message.contains("must specify --enable-helm") {
+        "enableHelm: true"
+    } else if problem.message.contains("is not in or below") {
+        "loadRestrictor: LoadRestrictionsNone"
+    } else {
+        return problem;
+    };
+    problem.hint(format!("if you trust it, include it in a Template with `kustomize: {{path: FOLDER, {option}}}`"))
+}
+
+/// The warnings for the empty files among the local `resources` of a kustomization, and of those that it builds on.
+pub fn empty_resources(folder: &Path) -> Vec<Problem> {
+    let (mut warnings, mut visited, mut paths) = (Vec::new(), HashSet::new(), vec![folder.to_owned()]);
+    while let Some(path) = paths.pop() {
+        // What does not exist here is a URL.
+        if !path.canonicalize().is_ok_and(|path| visited.insert(path)) {
+            continue;
+        }
+        if path.is_file() {
+            warnings.extend(files::check_not_empty(&path));
+        } else {
+            paths.extend(resources(&path).unwrap_or_default());
+        }
+    }
+    warnings
+}
+
+fn resources(folder: &Path) -> Option<Vec<PathBuf>> {
+    let parsed = files::parse(&files::kustomization_file(folder)?, Quoting::Nothing, &Budget::default()).ok()?;
+    let document = parsed.documents.first()?;
+    let lists = ["resources", "bases", "components"].into_iter().filter_map(|key| document.get(key));
+    Some(lists.flat_map(Node::items).filter_map(Node::as_str).map(|path| folder.join(path)).collect())
 }

@@ -29,9 +29,31 @@ pub struct Object {
     pub manifest: Manifest,
     /// `None` while no secret has gone into it.
     pub masked: Option<Masked>,
+    /// Its body in a second rendering of its chart, if the two renderings differ. Null if it was missing there.
+    pub again: Option<Value>,
 }
 
 impl Object {
+    /// Sets a field to a text that is neither secret nor random.
+    pub fn set(&mut self, keys: &[&str], text: &str) {
+        let twin = self.masked.as_mut().map(|twin| &mut twin.value);
+        let again = self.again.as_mut().filter(|again| !again.is_null());
+        for body in [Some(&mut self.manifest.body), twin, again].into_iter().flatten() {
+            json::set(body, keys, text.into());
+        }
+    }
+
+    pub fn into_manifest(self) -> Manifest {
+        let unstable = match &self.again {
+            None => Vec::new(),
+            Some(Value::Null) => vec!["/metadata/name".into()],
+            Some(again) => {
+                json_patch::diff(&self.manifest.body, again).iter().map(|it| it.path().to_string()).collect()
+            }
+        };
+        Manifest { unstable, ..self.manifest }
+    }
+
     /// The names of this object that hold a secret.
     pub fn names(&self) -> Secrets {
         let mut names = Secrets::default();

@@ -2,6 +2,7 @@
 
 mod command_line;
 mod decoy;
+mod digest;
 mod expr;
 mod field;
 mod files;
@@ -21,9 +22,11 @@ mod read;
 mod selector;
 mod set_id;
 mod source;
+#[cfg(test)]
+mod tests;
 mod vars;
 
-pub use helm::ChartCluster;
+pub use helm::{ChartCluster, Installed};
 pub use options::Options;
 pub use set_id::check_set;
 pub use source::{Source, tidy};

@@ -44,7 +44,9 @@ pub fn apply(
     let (Some(field), Some(target), Some(steps)) = (field, field.and_then(Target::read), steps(patch)) else { return };
     let size = patch.node.size();
     let mut matched = false;
-    for Object { manifest, masked: twin } in objects.iter_mut().filter(|it| target.matches(&it.manifest, namespace)) {
+    for Object { manifest, masked: twin, again } in
+        objects.iter_mut().filter(|it| target.matches(&it.manifest, namespace))
+    {
         matched = true;
         if masked.is_some() {
             twin.get_or_insert_with(|| Masked { value: manifest.body.clone(), ..Masked::default() });
@@ -63,6 +65,9 @@ pub fn apply(
         }
         if let Some(twin) = twin {
             change_twin(twin, &steps, masked);
+        }
+        if let Some(again) = again.as_mut().filter(|again| !again.is_null()) {
+            change_second_rendering(again, &steps);
         }
     }
     if !matched && loaded == Loaded::All {
@@ -157,6 +162,17 @@ fn change_twin(twin: &mut Masked, steps: &[Step], patch: Option<&Masked>) {
         }
         // It has worked on the object. Here a `test` of a secret fails, and changes nothing.
         let _ = json_patch::patch_unsafe(&mut twin.value, &[operation]);
+    }
+}
+
+/// What the steps overwrite or remove is then no longer random.
+fn change_second_rendering(body: &mut Value, steps: &[Step]) {
+    for step in steps {
+        match step {
+            Step::Merge(value, _) => json_patch::merge(body, value),
+            // One that does not fit leaves a difference, which is right.
+            Step::Json(operation, ..) => drop(json_patch::patch_unsafe(body, std::slice::from_ref(operation))),
+        }
     }
 }
 

@@ -16,7 +16,7 @@ const TIMEOUT_VARIABLE: &str = "KUBEPLAN_PROGRAM_TIMEOUT";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_STDERR_LINES: usize = 100;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Failure {
     NotInstalled,
     /// It ran and failed, with this on its standard error.
@@ -45,9 +45,20 @@ const HELM_CLUSTER_PREFIX: &str = "HELM_KUBE";
 
 /// What the program prints when it is given `input`, if it succeeds. `secrets` are kept out of the debug log.
 pub fn run(program: &str, arguments: &[OsString], input: &str, secrets: &Secrets) -> Result<Vec<u8>, Failure> {
+    run_with(program, arguments, &[], input, secrets)
+}
+
+/// Like [`run`], with more environment variables. Unlike arguments, they are hidden from other users.
+pub fn run_with(
+    program: &str,
+    arguments: &[OsString],
+    environment: &[(&str, String)],
+    input: &str,
+    secrets: &Secrets,
+) -> Result<Vec<u8>, Failure> {
     let timeout = timeout().map_err(Failure::Other)?;
     let started = Instant::now();
-    let result = execute(program, arguments, input, timeout);
+    let result = execute(program, arguments, environment, input, timeout);
     log::debug!(
         "run {}: {} in {}ms",
         command_line(program, arguments, secrets),
@@ -98,12 +109,19 @@ impl Unfinished {
     }
 }
 
-fn execute(program: &str, arguments: &[OsString], input: &str, timeout: Duration) -> Result<Finished, Unfinished> {
+fn execute(
+    program: &str,
+    arguments: &[OsString],
+    environment: &[(&str, String)],
+    input: &str,
+    timeout: Duration,
+) -> Result<Finished, Unfinished> {
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(HELM_CLUSTER_PREFIX)) {
         command.env_remove(name);
     }
+    command.envs(environment.iter().cloned());
     let mut running = Running::start(&mut command)?;
     let child = &mut running.child;
     let (stdin, input) = (child.stdin.take(), input.to_owned());

@@ -9,12 +9,11 @@ use super::expr::{Scope, substitute};
 use super::field::{Errors, Field};
 use super::files::{self, AllowedPaths, TEMPLATE_FILE};
 use super::header::{self, Header};
-use super::helm::ChartCluster;
+use super::helm::{self, ChartCluster};
 use super::limits::Budget;
 use super::load::{Expressions, Loader};
-use super::masked::public_name;
+use super::masked::{Object, public_name};
 use super::options::Options;
-use super::patch::{self, Loaded};
 use super::read::{self, Node, Parsed, Quoting};
 use super::vars::Variables;
 use super::{parallel, set_id};
@@ -98,10 +97,6 @@ impl Source {
         self.header.as_ref().map_or(&[], |header| &header.contexts)
     }
 
-    pub fn has_charts(&self) -> bool {
-        self.header.iter().flat_map(|header| &header.includes).any(|entry| entry.get("helm").is_some())
-    }
-
     pub fn set(&self, namespace_flag: Option<&str>, context_namespace: &str) -> Result<SetId, Problems> {
         let set = self.set_or_nameless(namespace_flag, context_namespace)?;
         if set.name.is_empty() {
@@ -148,46 +143,35 @@ impl Source {
     }
 
     /// The final objects. With a cluster, charts can look things up in it.
-    pub fn render(self, set: &SetId, cluster: Option<&ChartCluster>) -> Result<Rendered, Problems> {
+    pub fn render(self, set: &SetId, cluster: Option<&dyn ChartCluster>) -> Result<Rendered, Problems> {
         let (template, errors) = self.load(set, cluster);
         errors.or(template)
     }
 
     /// As many of the objects as can be made, and what is wrong.
-    pub fn load(mut self, set: &SetId, cluster: Option<&ChartCluster>) -> (Rendered, Problems) {
+    pub fn load(mut self, set: &SetId, cluster: Option<&dyn ChartCluster>) -> (Rendered, Problems) {
         let errors = Errors::default();
         errors.extend(self.errors.drain(..).chain(self.variables.missing()));
         let inputs = std::mem::take(&mut self.inputs);
         let (scope, allowed, budget) = (self.scope(Some(set)), &self.allowed, &*self.budget);
         let (objects, mut warnings) = (Vec::new(), self.variables.warnings.clone());
         warnings.extend(self.secrets_in_set_name(set, &scope));
-        let releases = Vec::new();
+        let (charts, needs) = Default::default();
         let mut loader =
-            Loader { scope: &scope, set, cluster, allowed, budget, errors: &errors, objects, releases, warnings };
+            Loader { scope: &scope, set, cluster, allowed, budget, errors: &errors, objects, charts, needs, warnings };
         for input in inputs {
             match input {
                 Input::File(parsed, expressions) => loader.file(parsed, &expressions),
                 Input::Folder(path) => loader.folder(&path),
             }
         }
-        if let Some(header) = &self.header {
-            for entry in &header.includes {
-                loader.include(entry, header);
-            }
-            let loaded = if errors.count() == 0 { Loaded::All } else { Loaded::Partly };
-            for mut patch in header.patches.iter().cloned() {
-                let result = substitute(&scope, &mut patch, None, &header.file, &errors);
-                if result.complete {
-                    let patch = Field::new("patches", &patch, &header.file, &errors);
-                    patch::apply(patch, result.masked.as_ref(), &mut loader.objects, &set.namespace, loaded, budget);
-                }
-            }
-        }
-        let Loader { objects, releases, mut warnings, .. } = loader;
+        let releases = self.header.as_ref().map(|header| loader.header(header)).unwrap_or_default();
+        let Loader { objects, needs, mut warnings, .. } = loader;
+        let needs = needs.check(&errors);
         let mut secrets = scope.into_secrets();
         warnings.extend(objects.iter().filter_map(|object| object.record(&set.namespace, &mut secrets)));
         let (delete_hooks, manifests): (Vec<_>, Vec<_>) =
-            objects.into_iter().map(|object| object.manifest).partition(Manifest::is_only_for_deletes);
+            objects.into_iter().map(Object::into_manifest).partition(Manifest::is_only_for_deletes);
         if manifests.is_empty() && errors.count() == 0 {
             let names: Vec<_> = self.options.files.iter().map(|path| path.to_string_lossy()).collect();
             errors.push(empty(&if names.is_empty() { TEMPLATE_FILE.into() } else { names.join(", ") }));
@@ -197,7 +181,7 @@ impl Source {
             secrets.add_object(&secret.body);
         }
         let (errors, warnings) = (tidy(errors.take(), &secrets), tidy(warnings, &secrets));
-        (Rendered { manifests, delete_hooks, releases, needs: [].into(), secrets, warnings }, Problems(errors))
+        (Rendered { manifests, delete_hooks, releases, needs, secrets, warnings }, Problems(errors))
     }
 
     /// Masks the set's name and namespace if a secret went into them, and warns of it.
@@ -258,7 +242,7 @@ fn open_input(path: &Path, budget: &Budget) -> Result<Input, Problem> {
                 .hint("pipe the manifests in"));
         }
         let bytes = files::read_stream(Path::new(STDIN), io::stdin().lock(), 0, budget)?;
-        let parsed = read::parse(STDIN, bytes, Quoting::AllButSecrets, budget);
+        let parsed = read::parse(STDIN, helm::without_prose(bytes), Quoting::AllButSecrets, budget);
         // Even beside other files: a program that failed upstream must not get its objects pruned.
         if parsed.is_empty() {
             return Err(empty(STDIN));

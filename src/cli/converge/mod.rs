@@ -1,5 +1,6 @@
 //! What `diff`, `sync` and `delete` have in common: load, plan, show, ask, execute, report.
 
+mod charts;
 mod command;
 mod flags;
 mod load;

@@ -7,7 +7,7 @@ use super::loader::{Expressions, Loader};
 use super::search::{Others, OutputSearch};
 use crate::model::secret_texts::Search;
 use crate::model::{Code, Location, Problem, Secrets};
-use crate::template::files::{self, Found};
+use crate::template::files::{self, Found, Kustomization};
 use crate::template::header::{self, Header};
 use crate::template::limits::Budget;
 use crate::template::read::{self, Node, Parsed, Quoting};
@@ -18,6 +18,8 @@ pub struct Request {
     pub found: Found,
     pub expressions: Expressions,
     pub included_at: Option<Location>,
+    /// The name of the include.
+    pub include: Option<String>,
 }
 
 impl Request {
@@ -37,7 +39,7 @@ impl Loader<'_> {
         if found.is_empty() {
             found.push(Found::Nothing(files::empty_folder(path)));
         }
-        let request = |found| Request { found, expressions: Expressions::Kept, included_at: None };
+        let request = |found| Request { found, expressions: Expressions::Kept, included_at: None, include: None };
         self.read_all(&Vec::from_iter(found.into_iter().map(request)), None);
     }
 
@@ -59,10 +61,14 @@ impl Loader<'_> {
                     None => continue,
                 },
             };
+            let first_new = self.objects.len();
             match result.and_then(|parsed| refuse_header(parsed, header)) {
                 Ok(parsed) if matches!(request.found, Found::Kustomization(_)) => self.kustomization(parsed),
                 Ok(parsed) => self.file(parsed, &request.expressions),
                 Err(problem) => self.errors.push(request.locate(problem)),
+            }
+            for object in &mut self.objects[first_new..] {
+                object.manifest.include = request.include.clone();
             }
         }
     }
@@ -108,7 +114,7 @@ fn parse_each_once<'a>(
 fn parse(found: &Found, uses: usize, budget: &Budget, secrets: &Secrets) -> Result<Parsed, Problem> {
     let parsed = match found {
         Found::File(path) => files::parse(path, Quoting::AllButSecrets, budget)?,
-        Found::Kustomization(folder) => build(folder, budget, secrets)?,
+        Found::Kustomization(kustomization) => build(kustomization, budget, secrets)?,
         Found::Nothing(warning) => {
             Parsed { warnings: vec![warning.clone()], ..read::parse("", Vec::new(), Quoting::Nothing, budget) }
         }
@@ -123,15 +129,16 @@ fn parse(found: &Found, uses: usize, budget: &Budget, secrets: &Secrets) -> Resu
     Ok(parsed)
 }
 
-fn build(folder: &Path, budget: &Budget, secrets: &Secrets) -> Result<Parsed, Problem> {
-    let output = kustomize::build(folder, secrets)?;
+fn build(kustomization: &Kustomization, budget: &Budget, secrets: &Secrets) -> Result<Parsed, Problem> {
+    let (folder, output) = (&kustomization.folder, kustomize::build(kustomization, secrets)?);
     budget.bytes.spend(output.len())?;
-    let parsed =
+    let mut parsed =
         read::parse(&format!("<kustomize build {}>", folder.display()), output, Quoting::AllButSecrets, budget);
     if parsed.is_empty() {
         let message = format!("the kustomization {} builds no object", folder.display());
         return Err(Problem::new(Code::EmptyTemplate, message).hint("check its `resources`"));
     }
+    parsed.warnings.extend(kustomize::empty_resources(folder));
     Ok(parsed)
 }
 

@@ -1,23 +1,35 @@
-//! Makes a chart's output into members of the set.
+//! Makes the output of charts into members of the set.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::counterparts::{Counterpart, Counterparts};
 use super::loader::{Expressions, Loader};
 use super::search::{Others, OutputSearch};
 use crate::model::secret_texts::Search;
-use crate::model::{Code, HelmRelease, ObjectId, Problem, ReleaseId, json};
+use crate::model::{Code, HelmRelease, Location, Problem, json};
 use crate::template::field::Field;
-use crate::template::helm::{Chart, Rendering};
-use crate::template::limits::Budget;
-use crate::template::masked::Masked;
+use crate::template::helm::{self, Chart, Crds, Helm, Outcome, Rendering};
+use crate::template::masked::{Masked, Object};
 use crate::template::read::{self, Quoting};
-use crate::template::{decoy, files, objects};
+use crate::template::{decoy, digest, files};
+
+const KEEP: [&str; 3] = ["metadata", "annotations", "kubeplan.dev/keep"];
+
+/// A chart that waits until the rest of the set is known.
+pub struct IncludedChart {
+    chart: Chart,
+    include: Option<String>,
+    has_secret: bool,
+    location: Location,
+    /// How many other objects come before its own.
+    position: usize,
+}
 
 impl Loader<'_> {
     /// `masked` is the twin of the whole include.
-    pub(super) fn chart(&mut self, field: Field, masked: Option<&Masked>) -> Option<()> {
+    pub(super) fn chart(&mut self, field: Field, masked: Option<&Masked>, include: Option<String>) -> Option<()> {
         let holds_secret =
             |it: &Field| masked.is_some_and(|all| all.covers(&it.node.to_value(), &all.value["helm"][it.name]));
         let before = self.errors.count();
@@ -30,7 +42,7 @@ impl Loader<'_> {
                 argument.report(problem.hint("only `values` can take one; for a repository, use `helm repo add`"));
             }
         }
-        let mut chart = Chart::read(field, &self.set.name, &self.set.namespace, self.allowed)?;
+        let mut chart = Chart::read(field, self.set, self.allowed)?;
         if self.errors.count() > before {
             return None;
         }
@@ -44,46 +56,73 @@ impl Loader<'_> {
                 chart.decoy_values = Some(json::encode(&decoys));
             }
         }
-        let rendering = chart.render(self.cluster, &self.scope.secrets());
-        let Rendering { output: first, again: second, decoy, without_lookup } = field.or_report(rendering)?;
-        if without_lookup {
-            let message = format!("the chart {} uses a kind that the cluster does not serve yet", chart.name);
-            let hint = "until it does, Helm cannot ask the cluster, and the chart's `lookup` calls find nothing";
-            self.warnings.push(Problem::new(Code::UnknownKind, message).at(field.location()).hint(hint));
+        let (has_secret, location, position) = (secret_values.is_some(), field.location(), self.objects.len());
+        self.charts.push(IncludedChart { chart, include, has_secret, location, position });
+        Some(())
+    }
+
+    /// Renders the charts, and puts the objects of each where it was included.
+    pub(super) fn render_charts(&mut self) -> Vec<HelmRelease> {
+        let included = std::mem::take(&mut self.charts);
+        if included.is_empty() || self.budget.is_exceeded() {
+            return Vec::new();
         }
-        let name = format!("<helm template {} {}>", chart.release, chart.name);
-        field.or_report(self.budget.bytes.spend(first.len()))?;
+        let charts: Vec<_> = included.iter().map(|it| &it.chart).collect();
+        let others = self.objects.iter().map(|object| &object.manifest);
+        let outcomes = helm::render_all(Helm::new(self.cluster, &self.scope.secrets()), &charts, others);
+        let (mut releases, mut inserted) = (Vec::new(), 0);
+        for (included, outcome) in included.iter().zip(outcomes) {
+            let objects = outcome.and_then(|Outcome { rendering, is_install }| {
+                add_release(&mut releases, &included.chart, is_install)?;
+                self.chart_objects(included, rendering)
+            });
+            let objects = self.errors.or_report(objects.map_err(|problem| problem.at(included.location.clone())));
+            let (position, objects) = (included.position + inserted, objects.unwrap_or_default());
+            inserted += objects.len();
+            self.objects.splice(position..position, objects);
+        }
+        share_crds(&mut self.objects);
+        releases
+    }
+
+    fn chart_objects(&mut self, included: &IncludedChart, rendering: Rendering) -> Result<Vec<Object>, Problem> {
+        let (chart, Rendering { output: first, again: second, decoy }) = (&included.chart, rendering);
+        self.budget.bytes.spend(first.len())?;
         let is_stable = second.as_ref() == Some(&first);
-        let differing = second.filter(|_| !is_stable).map(bodies);
-        let decoys = decoy.map(bodies).unwrap_or_default();
+        let mut differing = second.filter(|_| !is_stable).map(Counterparts::new);
+        let mut decoys = decoy.map(Counterparts::new);
         // There is no telling what a chart makes of a secret, or where it puts that.
-        let (quoting, search) = match secret_values {
-            Some(_) => (Quoting::Nothing, Search::Possible),
-            None => (Quoting::AllButSecrets, Search::Certain),
+        let (quoting, search) = match included.has_secret {
+            true => (Quoting::Nothing, Search::Possible),
+            false => (Quoting::AllButSecrets, Search::Certain),
         };
+        let name = format!("<helm template {} {}>", chart.release.name, chart.name);
         let parsed = read::parse(&name, first, quoting, self.budget);
         if parsed.is_empty() {
             let problem = Problem::new(Code::EmptyTemplate, format!("the chart {} renders no object", chart.name));
-            return field.or_report(Err(problem.hint("check its values, or leave it out with `when`")));
+            return Err(problem.hint("check its values, or leave it out with `when`"));
         }
-        let id = ReleaseId { namespace: chart.namespace.clone(), name: chart.release.clone() };
-        let (mut crds, mut objects) = (HashSet::new(), self.objects(parsed, &Expressions::Kept, Some(&id)));
-        let is_install = self.cluster.is_none_or(|cluster| !cluster.set_exists);
-        self.releases.push(HelmRelease { id, is_install, inputs: String::new() });
-        // A subchart that is used twice brings its CRDs twice.
-        objects.retain(|it| !it.manifest.gvk.group_kind().is_crd() || crds.insert(it.manifest.body.clone()));
+        let mut objects = self.objects(parsed, &Expressions::Kept, Some(&chart.release));
+        objects.retain(|object| chart.crds != Crds::Skip || !is_crd(object));
         let secrets = self.scope.secrets();
         let mut search = OutputSearch::new(&secrets, search);
         for object in &mut objects {
-            let (manifest, id) = (&object.manifest, object.manifest.id());
-            let again = differing.as_ref().map(|bodies| bodies.get(&id).unwrap_or(&Value::Null));
-            let others = Others { decoy: decoys.get(&id), again: if is_stable { Some(&manifest.body) } else { again } };
-            object.masked = search.object(&manifest.body, others);
-            let manifest = &mut object.manifest;
-            manifest.unstable = again.map(|again| differences(&manifest.body, again)).unwrap_or_default();
-            if manifest.namespace.is_none() && chart.namespace != self.set.namespace {
-                json::set(&mut manifest.body, &["metadata", "namespace"], chart.namespace.as_str().into());
-                manifest.namespace = Some(chart.namespace.clone());
+            let manifest = &object.manifest;
+            let decoy = decoys.as_mut().and_then(|decoys| decoys.next(manifest)?.if_same_name());
+            let mut again = is_stable.then_some(&manifest.body);
+            if let Some(differing) = &mut differing {
+                let counterpart = differing.next(manifest);
+                again = Some(counterpart.as_ref().and_then(Counterpart::if_same_name).unwrap_or(&Value::Null));
+                object.again = Some(counterpart.map_or(Value::Null, |it| it.body.clone()));
+            }
+            object.masked = search.object(&manifest.body, Others { decoy, again });
+            object.manifest.include = included.include.clone();
+            if object.manifest.namespace.is_none() && chart.release.namespace != self.set.namespace {
+                object.set(&["metadata", "namespace"], &chart.release.namespace);
+                object.manifest.namespace = Some(chart.release.namespace.clone());
+            }
+            if chart.crds == Crds::Keep && is_crd(object) {
+                object.set(&KEEP, "true");
             }
         }
         let derived = search.derived;
@@ -91,26 +130,43 @@ impl Loader<'_> {
         for text in &derived {
             self.scope.add_secret(text);
         }
-        self.objects.extend(objects);
-        Some(())
+        Ok(objects)
     }
 }
 
-/// The objects of a rendering that is only compared with.
-fn bodies(output: Vec<u8>) -> HashMap<ObjectId, Value> {
-    let parsed = read::parse("", output, Quoting::Nothing, &Budget::default());
-    let mut bodies = HashMap::new();
-    for (body, origin) in parsed.documents.into_iter().map(|document| document.split(&parsed.file)) {
-        objects::flatten(body, &Value::Null, origin, &mut |found| {
-            if let Ok((manifest, _)) = found {
-                bodies.entry(manifest.id()).or_insert(manifest.body);
+/// Charts with the same release name and namespace are one release.
+fn add_release(releases: &mut Vec<HelmRelease>, chart: &Chart, is_install: bool) -> Result<(), Problem> {
+    let inputs = chart.digest()?;
+    match releases.iter_mut().find(|release| release.id == chart.release) {
+        Some(release) => release.inputs = digest::of_json(&json!([release.inputs, inputs])),
+        None => releases.push(HelmRelease { id: chart.release.clone(), is_install, inputs }),
+    }
+    Ok(())
+}
+
+fn is_crd(object: &Object) -> bool {
+    object.manifest.gvk.group_kind().is_crd()
+}
+
+/// Leaves the first of the identical CRDs that several charts or subcharts bring. It is kept if any of them is.
+fn share_crds(objects: &mut Vec<Object>) {
+    let content = |object: &Object| {
+        let mut body = object.manifest.body.clone();
+        json::remove(&mut body, &["metadata", "namespace"]);
+        json::set(&mut body, &KEEP, Value::Null);
+        body
+    };
+    let mut first_by_name = HashMap::new();
+    for object in std::mem::take(objects) {
+        if object.manifest.release.is_some() && is_crd(&object) {
+            let index = *first_by_name.entry(object.manifest.name.clone()).or_insert(objects.len());
+            if let Some(first) = objects.get_mut(index).filter(|first| content(first) == content(&object)) {
+                if json::at(&object.manifest.body, &KEEP) == "true" {
+                    first.set(&KEEP, "true");
+                }
+                continue;
             }
-        });
+        }
+        objects.push(object);
     }
-    bodies
-}
-
-/// Where an object differs from its counterpart in another rendering.
-fn differences(body: &Value, counterpart: &Value) -> Vec<String> {
-    json_patch::diff(body, counterpart).iter().map(|edit| edit.path().to_string()).collect()
 }

@@ -1,42 +1,97 @@
-//! Follows one entry of `include`.
+//! Follows the entries of `include`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
 
 use super::batch::Request;
 use super::loader::{Expressions, Loader};
-use crate::model::{Code, Problem, json};
+use crate::model::{Code, HelmRelease, Problem, json};
 use crate::template::expr::{Item, substitute};
-use crate::template::field::Field;
-use crate::template::files::{self, AllowedPaths, Found};
+use crate::template::field::{Errors, Field};
+use crate::template::files::{self, AllowedPaths, Found, Kustomization};
 use crate::template::header::Header;
 use crate::template::masked::Masked;
-use crate::template::read::Node;
-use crate::template::{known_fields, limits};
+use crate::template::patch::{self, Loaded};
+use crate::template::read::{Content, Node};
+use crate::template::{digest, known_fields, limits};
 
 impl Loader<'_> {
-    /// Adds what one entry of `include` names.
-    pub fn include(&mut self, entry: &Node, header: &Header) {
+    /// Adds all that a header includes, and applies its patches.
+    pub fn header(&mut self, header: &Header) -> Vec<HelmRelease> {
+        for (index, entry) in header.includes.iter().enumerate() {
+            self.include(index, entry, header);
+        }
+        let mut releases = self.render_charts();
+        let loaded = if self.errors.count() == 0 { Loaded::All } else { Loaded::Partly };
+        for patch in &header.patches {
+            let Some((patch, masked)) = self.evaluate(patch, None, header) else { continue };
+            for release in &mut releases {
+                release.inputs = digest::of_json(&json!([release.inputs, patch.to_value()]));
+            }
+            let patch = Field::new("patches", &patch, &header.file, self.errors);
+            patch::apply(patch, masked.as_ref(), &mut self.objects, &self.set.namespace, loaded, self.budget);
+        }
+        releases
+    }
+
+    /// Adds what one entry of `include` names. `index` is its place in the list.
+    fn include(&mut self, index: usize, entry: &Node, header: &Header) {
         let mut entry = entry.clone();
         let items = match entry.remove("forEach") {
             Some(list) => self.items(&list, header).into_iter().map(Some).collect(),
             None => vec![None],
         };
         let when = entry.remove("when");
+        if items.is_empty() {
+            self.leave_out(&entry, None, header);
+        }
         let mut requests = Vec::new();
         for item in items {
             if self.budget.is_exceeded() {
                 break;
             }
-            if let Some(when) = &when
-                && self.condition(when, item.as_ref(), header) != Some(true)
-            {
+            let is_on = when.as_ref().is_none_or(|when| self.condition(when, item.as_ref(), header) == Some(true));
+            let evaluated = if is_on { self.evaluate(&entry, item.as_ref(), header) } else { None };
+            let Some((entry, masked)) = evaluated else {
+                self.leave_out(&entry, item.as_ref(), header);
                 continue;
-            }
-            let Some((entry, masked)) = self.evaluate(&entry, item.as_ref(), header) else { continue };
+            };
             let entry = Field::new("include", &entry, &header.file, self.errors);
-            requests.extend(self.entry(entry, masked, item).unwrap_or_default());
+            let name = self.name(index, entry, masked.as_ref());
+            requests.extend(self.entry(entry, masked, item, name).unwrap_or_default());
         }
         self.read_all(&requests, Some(header));
+    }
+
+    /// Notes the name and the `needs` of an entry. One that has only `needs` is named by its place.
+    fn name(&mut self, index: usize, entry: Field, masked: Option<&Masked>) -> Option<String> {
+        let written = entry.text_at("name");
+        if let Some((name, shown)) = written.zip(masked.and_then(|masked| masked.value["name"].as_str()))
+            && name != shown
+        {
+            self.scope.secrets_mut().add_name(name, shown);
+        }
+        let needs = entry.items_at("needs");
+        let name = written.or(entry.node.get("helm").map(|helm| helm.text_at("release").unwrap_or(&self.set.name)));
+        let name = name.map(String::from).or((!needs.is_empty()).then(|| format!("include[{index}]")))?;
+        self.needs.add(&name, needs.iter().filter_map(|need| Some((need.text()?.into(), need.location()))));
+        Some(name)
+    }
+
+    /// Notes the name of an entry that is not followed. The rest of it need not make sense, so it is not evaluated.
+    fn leave_out(&mut self, entry: &Node, item: Option<&Item>, header: &Header) {
+        let evaluate = |node: &Node| {
+            let mut node = node.clone();
+            substitute(self.scope, &mut node, item, &header.file, &Errors::default()).complete.then_some(node)
+        };
+        let text = |node: &Node| Some(evaluate(node)?.as_str()?.to_owned());
+        let release = |helm: &Node| match helm.as_str() {
+            Some(_) => Some(evaluate(helm)?.text_at("release").unwrap_or(&self.set.name).to_owned()),
+            None => helm.get("release").map_or(Some(self.set.name.clone()), text),
+        };
+        let name = entry.get("name").map_or_else(|| entry.get("helm").and_then(release), text);
+        self.needs.leave_out(name);
     }
 
     fn evaluate(&self, node: &Node, item: Option<&Item>, header: &Header) -> Option<(Node, Option<Masked>)> {
@@ -60,23 +115,31 @@ impl Loader<'_> {
         self.scope.items(&list.to_value(), masked.as_ref())
     }
 
-    /// The files that an entry asks for. A chart is rendered at once.
-    fn entry(&mut self, entry: Field, masked: Option<Masked>, item: Option<Item>) -> Option<Vec<Request>> {
+    /// The files that an entry asks for. A chart is put aside for later.
+    fn entry(
+        &mut self,
+        entry: Field,
+        masked: Option<Masked>,
+        item: Option<Item>,
+        include: Option<String>,
+    ) -> Option<Vec<Request>> {
         let path =
             if entry.node.as_str().is_some() { Some(entry) } else { entry.only(known_fields::INCLUDE).get("path") };
         let resolve = |field: Field| field.or_report(self.allowed.resolve(field.text()?));
         let (field, found) = match (path, entry.get("kustomize"), entry.get("helm")) {
             (Some(path), None, None) => (path, path.or_report(find_some(&resolve(path)?, self.allowed))?),
-            (None, Some(folder), None) => (folder, vec![Found::Kustomization(resolve(folder)?)]),
-            (None, None, Some(chart)) => return self.chart(chart, masked.as_ref()).map(|()| Vec::new()),
+            (None, Some(field), None) => (field, vec![Found::Kustomization(kustomization(field, resolve)?)]),
+            (None, None, Some(chart)) => return self.chart(chart, masked.as_ref(), include).map(|()| Vec::new()),
             _ => {
                 let message = "an include needs exactly one of `path`, `kustomize` and `helm`";
                 entry.report(Problem::new(Code::InvalidTemplate, message));
                 return None;
             }
         };
-        if let (Some(path), Some(Masked { value, .. })) = (field.node.as_str(), &masked) {
-            let shown = json::text(value.get(field.name).unwrap_or(value));
+        if let (Some(path), Some(Masked { value, .. })) = (field.node.as_str().or(field.node.text_at("path")), &masked)
+        {
+            let twin = value.get(field.name).unwrap_or(value);
+            let shown = json::text(twin.get("path").unwrap_or(twin));
             if shown != path {
                 self.scope.secrets_mut().add_name(path.trim_start_matches("./"), shown);
             }
@@ -84,10 +147,28 @@ impl Loader<'_> {
         let expressions =
             if entry.flag_at("raw") == Some(true) { Expressions::Kept } else { Expressions::Evaluated(item) };
         let included_at = Some(field.location());
-        let request = |found| Request { found, expressions: expressions.clone(), included_at: included_at.clone() };
+        let request = |found| Request {
+            found,
+            expressions: expressions.clone(),
+            included_at: included_at.clone(),
+            include: include.clone(),
+        };
         entry.or_report(self.budget.objects.check(found.len()))?;
         Some(found.into_iter().map(request).collect())
     }
+}
+
+/// `kustomize` is a folder, or a map with options.
+fn kustomization(field: Field, resolve: impl Fn(Field) -> Option<PathBuf>) -> Option<Kustomization> {
+    if !matches!(field.node.content, Content::Map(_)) {
+        return Some(Kustomization { folder: resolve(field)?, ..Kustomization::default() });
+    }
+    let restrictors = [("LoadRestrictionsRootOnly", false), ("LoadRestrictionsNone", true), ("none", true)];
+    Some(Kustomization {
+        folder: resolve(field.only(known_fields::KUSTOMIZE).require("path")?)?,
+        enable_helm: field.get("enableHelm").map_or(Some(false), |it| it.flag())?,
+        loads_from_anywhere: field.get("loadRestrictor").map_or(Some(false), |it| it.one_of(&restrictors))?,
+    })
 }
 
 /// An include that finds nothing is a mistake, and would prune whatever it found before.

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::model::{Code, FieldPath, HelmRelease, Hook, Manifest, Problem, ReleaseId, SetId};
+use super::chart::IncludedChart;
+use super::needs::Needs;
+use crate::model::{Code, FieldPath, Hook, Manifest, Problem, ReleaseId, SetId};
 use crate::template::expr::{Item, Scope, Substituted, substitute};
 use crate::template::field::Errors;
 use crate::template::files::AllowedPaths;
@@ -15,12 +17,13 @@ use crate::template::read::Parsed;
 pub struct Loader<'a> {
     pub scope: &'a Scope<'a>,
     pub set: &'a SetId,
-    pub cluster: Option<&'a ChartCluster>,
+    pub cluster: Option<&'a dyn ChartCluster>,
     pub allowed: &'a AllowedPaths,
     pub budget: &'a Budget,
     pub errors: &'a Errors,
     pub objects: Vec<Object>,
-    pub releases: Vec<HelmRelease>,
+    pub charts: Vec<IncludedChart>,
+    pub needs: Needs,
     pub warnings: Vec<Problem>,
 }
 
@@ -67,7 +70,7 @@ impl Loader<'_> {
                 Ok((manifest, twin)) => {
                     let masked = masked.as_ref().map(|all| Masked { value: twin.clone(), keys: all.keys.clone() });
                     let manifest = Manifest { release: release.cloned(), ..manifest };
-                    accepted.extend(self.accept(Object { manifest, masked }));
+                    accepted.extend(self.accept(Object { manifest, masked, again: None }));
                 }
                 Err(problem) if complete => self.errors.push(problem),
                 // An expression that failed has been reported, and the null that it left is no second mistake.

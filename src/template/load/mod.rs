@@ -2,8 +2,10 @@
 
 mod batch;
 mod chart;
+mod counterparts;
 mod include;
 mod loader;
+mod needs;
 mod search;
 
 pub use loader::{Expressions, Loader};

@@ -18,7 +18,7 @@ mod command;
 mod etcd;
 #[path = "../../../src/sandbox/install.rs"]
 pub mod install;
-mod programs;
+pub mod programs;
 mod proxy;
 mod sandbox;
 mod server;

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use super::install::{self, ARCH, Bundle, KUBERNETES, OS, Release};
 
 const HELM: &str = "4.2.0";
+const OLD_HELM: &str = "3.19.0";
 const KUSTOMIZE: &str = "5.8.1";
 
 /// The folder of etcd, kube-apiserver and kube-controller-manager.
@@ -16,7 +17,6 @@ pub static SERVERS: LazyLock<PathBuf> = LazyLock::new(|| match install::variable
 
 /// The folder of kubectl, Helm and kustomize.
 pub static CLIENTS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let helm = format!("https://get.helm.sh/helm-v{HELM}-{OS}-{ARCH}.tar.gz");
     let kustomize = format!("https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv{KUSTOMIZE}");
     let bundle = Bundle {
         folder: install::cache().unwrap().join(format!("clients-{KUBERNETES}-{HELM}-{KUSTOMIZE}")),
@@ -27,7 +27,7 @@ pub static CLIENTS: LazyLock<PathBuf> = LazyLock::new(|| {
         ],
         releases: vec![
             Release::of_kubernetes("kubectl", KUBERNETES),
-            Release { program: "helm", checksums_url: format!("{helm}.sha256sum"), url: helm },
+            helm(HELM),
             Release {
                 program: "kustomize",
                 url: format!("{kustomize}/kustomize_v{KUSTOMIZE}_{OS}_{ARCH}.tar.gz"),
@@ -37,3 +37,18 @@ pub static CLIENTS: LazyLock<PathBuf> = LazyLock::new(|| {
     };
     bundle.install().expect("cannot install kubectl, Helm and kustomize")
 });
+
+/// The folder of Helm 3.
+pub static HELM_3: LazyLock<PathBuf> = LazyLock::new(|| {
+    let bundle = Bundle {
+        folder: install::cache().unwrap().join(format!("helm-{OLD_HELM}")),
+        conda_packages: vec![format!("kubernetes-helm={OLD_HELM}")],
+        releases: vec![helm(OLD_HELM)],
+    };
+    bundle.install().expect("cannot install Helm 3")
+});
+
+fn helm(version: &str) -> Release {
+    let url = format!("https://get.helm.sh/helm-v{version}-{OS}-{ARCH}.tar.gz");
+    Release { program: "helm", checksums_url: format!("{url}.sha256sum"), url }
+}

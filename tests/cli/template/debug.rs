@@ -60,11 +60,9 @@ fn only_the_host_of_a_repository_is_logged() {
     let server = Server::of_files(t.path("repo"));
     let helm = format!("{{chart: store, version: 1.2.3, namespace: shop, repo: '{}/token?key=token'}}", server.url);
     template(&t, &format!("spec: {{include: [helm: {helm}]}}"));
-    let arguments = format!("--namespace=shop --repo={}/... --version=1.2.3 --values=- -- app store", server.url);
-    assert_eq!(
-        runs(&t.run("render --debug").fails()),
-        [format!("helm template --include-crds {arguments}: exit status: 1")]
-    );
+    let runs = runs(&t.run("render --debug").fails());
+    let end = format!(" --repo={}/... --version=1.2.3 -- store: exit status: 1", server.url);
+    assert!(matches!(&runs[..], [run] if run.starts_with("helm pull ") && run.ends_with(&end)), "{runs:?}");
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Templates: loading, the language, `validate`, `render` and `export`.
 
 mod built_in;
+mod capabilities;
 mod charts;
 mod debug;
 mod examples;
 mod export;
+mod includes;
 mod input;
 mod language;
 mod limits;

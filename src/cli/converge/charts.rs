@@ -1,0 +1,116 @@
+//! Answers the questions of charts from the cluster. Nothing is asked until a chart is rendered.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use tokio::runtime::Handle;
+use tokio::sync::OnceCell;
+
+use crate::cluster::{Cluster, Relay};
+use crate::model::{ApiError, Code, Gvk, ObjectId, Problem, Query, ReleaseId, Resource, SetId};
+use crate::sync::{Fault, SetHeader};
+use crate::template::{ChartCluster, Installed};
+
+pub struct ClusterForCharts {
+    cluster: Cluster,
+    set: SetId,
+    runtime: Handle,
+    header: OnceCell<Result<SetHeader, Fault>>,
+    relay: OnceCell<Result<Relay, Fault>>,
+}
+
+impl ClusterForCharts {
+    pub fn new(cluster: &Cluster, set: &SetId) -> Self {
+        let (header, relay) = Default::default();
+        Self { cluster: cluster.clone(), set: set.clone(), runtime: Handle::current(), header, relay }
+    }
+
+    pub async fn header(&self) -> Result<&SetHeader, Fault> {
+        self.header.get_or_init(|| SetHeader::read(&self.cluster, &self.set)).await.as_ref().map_err(copy)
+    }
+
+    /// Why charts could not use the cluster, if one has tried.
+    pub fn fault(&self) -> Option<Fault> {
+        self.relay.get()?.as_ref().err().map(copy)
+    }
+
+    fn relay(&self) -> Result<&Relay, Problem> {
+        let relay = self.runtime.block_on(self.relay.get_or_init(|| self.start_relay()));
+        relay.as_ref().map_err(|_| Problem::new(Code::Unreachable, "cannot use the cluster"))
+    }
+
+    async fn start_relay(&self) -> Result<Relay, Fault> {
+        let unusable = |error| match error {
+            ApiError::Stopped => Fault::Stopped,
+            error => error.problem("use the cluster").into(),
+        };
+        let (header, capabilities) = tokio::join!(self.header(), self.cluster.capabilities());
+        let (header, mut capabilities) = (header?, capabilities.map_err(unusable)?);
+        let mut discovery = header.discovery.clone();
+        // A chart that missed a kind would render less, and the rest would be pruned.
+        if header.inventory.is_some() {
+            match self.cluster.complete_discovery().await {
+                Err(error) if error.is_forbidden() => {}
+                complete => discovery = complete.map_err(unusable)?,
+            }
+        }
+        for resource in &discovery.resources {
+            capabilities.add(resource);
+        }
+        Ok(Relay::start(&self.cluster, discovery, capabilities).await.map_err(cannot_serve)?)
+    }
+
+    async fn has_helm_record(&self, release: &ReleaseId) -> bool {
+        let labels = format!("owner=helm,name={},status!=uninstalled", release.name);
+        let query = Query::new(&Resource::secrets(), Some(&release.namespace)).labels(labels).metadata_only();
+        self.cluster.best_effort().list(&query).await.is_ok_and(|records| !records.is_empty())
+    }
+}
+
+impl ChartCluster for ClusterForCharts {
+    fn serves(&self, gvk: &Gvk) -> bool {
+        self.relay().is_ok_and(|relay| relay.discovery().find(gvk).is_some())
+    }
+
+    fn address(&self, added: &[Arc<Resource>], tolerated: &[Gvk]) -> Result<String, Problem> {
+        self.relay()?.address(added, tolerated).map_err(cannot_serve)
+    }
+
+    fn is_installed(&self, release: &ReleaseId) -> Installed {
+        self.runtime.block_on(async {
+            let inventory = self.header().await.ok().and_then(|header| header.inventory.as_ref());
+            if let Some(installed) = inventory.and_then(|inventory| inventory.is_installed(release)) {
+                return Installed::Recorded(installed);
+            }
+            let predates_records = inventory.is_some_and(|inventory| inventory.releases.is_none());
+            Installed::Guessed(predates_records || self.has_helm_record(release).await)
+        })
+    }
+
+    fn has_any(&self, objects: &[ObjectId]) -> Result<Option<bool>, Problem> {
+        let relay = self.relay()?;
+        let exists = async |id: &ObjectId| {
+            let Some(resource) = relay.discovery().preferred(&id.kind) else {
+                return Ok((!relay.discovery().stale_groups.contains(&id.kind.group)).then_some(false));
+            };
+            match relay.exists(resource, id.namespace.as_deref().unwrap_or(&self.set.namespace), &id.name).await {
+                Err(error) if error.is_forbidden() => Ok(None),
+                result => result.map(Some).map_err(|error| error.problem("tell whether the release is installed")),
+            }
+        };
+        let answers: Result<Vec<_>, _> =
+            self.runtime.block_on(join_all(objects.iter().map(exists))).into_iter().collect();
+        Ok(answers?.into_iter().flatten().max())
+    }
+}
+
+fn cannot_serve(error: std::io::Error) -> Problem {
+    Problem::new(Code::SystemError, format!("cannot serve Helm on 127.0.0.1: {error}"))
+}
+
+fn copy(fault: &Fault) -> Fault {
+    match fault {
+        Fault::Stopped => Fault::Stopped,
+        Fault::Failed(problems) => Fault::Failed(problems.clone()),
+    }
+}

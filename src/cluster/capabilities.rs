@@ -1,0 +1,104 @@
+//! What a chart's `.Capabilities` is made from, and the discovery documents that tell it to Helm.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+
+use super::handle::Cluster;
+use super::request::Request;
+use crate::model::{ApiError, Gvk, Resource, kind};
+
+/// Unlike a `Discovery`, it has the kinds of subresources and the versions whose API server is down.
+#[derive(Clone, Default)]
+pub struct Capabilities {
+    /// The server's answer for `/version`.
+    pub(super) version: Bytes,
+    /// By group and version.
+    kinds: BTreeMap<String, BTreeMap<String, Vec<Kind>>>,
+    down: BTreeSet<(String, String)>,
+}
+
+#[derive(Clone)]
+struct Kind {
+    name: String,
+    /// For a subresource, `PLURAL/SUBRESOURCE`.
+    plural: String,
+    namespaced: bool,
+}
+
+impl Cluster {
+    pub async fn capabilities(&self) -> Result<Capabilities, ApiError> {
+        let request = Request::get("/version");
+        let (version, core, named) = tokio::try_join!(self.fetch(&request), self.groups("/api"), self.groups("/apis"))?;
+        let mut capabilities = Capabilities { version: version.into(), ..Capabilities::default() };
+        for group in core.into_iter().chain(named) {
+            let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+            for served in group.versions {
+                let version = served.version.unwrap_or_default();
+                if served.freshness.as_deref() == Some("Stale") {
+                    capabilities.down.insert((name.clone(), version.clone()));
+                }
+                let kinds = capabilities.kinds.entry(name.clone()).or_default().entry(version).or_default();
+                for entry in served.resources {
+                    let (plural, namespaced) =
+                        (entry.resource.unwrap_or_default(), entry.scope.as_deref() == Some("Namespaced"));
+                    let subresources = entry
+                        .subresources
+                        .into_iter()
+                        .map(|it| (it.response_kind, format!("{plural}/{}", it.subresource.unwrap_or_default())));
+                    for (gvk, plural) in [(entry.response_kind, plural.clone())].into_iter().chain(subresources) {
+                        let name = gvk.and_then(|gvk| gvk.kind).filter(|name| !name.is_empty());
+                        kinds.extend(name.map(|name| Kind { name, plural, namespaced }));
+                    }
+                }
+            }
+        }
+        Ok(capabilities)
+    }
+}
+
+impl Capabilities {
+    pub fn add(&mut self, resource: &Resource) {
+        self.add_kind(&resource.gvk, &resource.plural, resource.namespaced);
+    }
+
+    pub(super) fn add_kind(&mut self, gvk: &Gvk, plural: &str, namespaced: bool) {
+        let kinds = self.kinds.entry(gvk.group.clone()).or_default().entry(gvk.version.clone()).or_default();
+        if !kinds.iter().any(|kind| kind.name == gvk.kind && kind.plural == plural) {
+            kinds.push(Kind { name: gvk.kind.clone(), plural: plural.into(), namespaced });
+        }
+    }
+
+    pub(super) fn is_down(&self, group: &str, version: &str) -> bool {
+        self.down.contains(&(group.into(), version.into()))
+    }
+
+    /// Aggregated discovery of the core group or of all others, with its content type.
+    ///
+    /// Before an install Helm asks whether each object exists, at the plural that it finds here. These plurals are
+    /// made up, so those requests never reach the cluster. `lookup` reads [`Capabilities::resources`] instead.
+    pub(super) fn groups(&self, core: bool, accept: &str) -> (&'static str, Value) {
+        let resource = |kind: &Kind| {
+            let scope = if kind.namespaced { "Namespaced" } else { "Cluster" };
+            json!({"resource": format!("unasked.{}", kind.plural), "responseKind": {"kind": kind.name}, "scope": scope})
+        };
+        let version = |(version, kinds): (&String, &Vec<Kind>)| json!({"version": version, "resources": Value::from_iter(kinds.iter().map(resource))});
+        let groups = self.kinds.iter().filter(|(name, _)| (*name == kind::CORE) == core).map(|(name, versions)| {
+            json!({"metadata": {"name": name}, "versions": Value::from_iter(versions.iter().map(version))})
+        });
+        // Helm before 3.15 knows only the beta, which has the same fields.
+        let content_type = match accept.contains("v=v2;") {
+            true => "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList",
+            false => "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList",
+        };
+        (content_type, json!({"items": Value::from_iter(groups)}))
+    }
+
+    /// The discovery of one version of one group.
+    pub(super) fn resources(&self, group: &str, version: &str) -> Option<Value> {
+        let resource = |kind: &Kind| json!({"name": kind.plural, "kind": kind.name, "namespaced": kind.namespaced});
+        let resources = Value::from_iter(self.kinds.get(group)?.get(version)?.iter().map(resource));
+        Some(json!({"apiVersion": "v1", "kind": "APIResourceList", "resources": resources}))
+    }
+}

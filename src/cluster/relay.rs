@@ -1,0 +1,206 @@
+//! The cluster as Helm sees it: a read-only server on loopback. It answers discovery itself, with kinds added, and
+//! passes on only a chart's `lookup` calls, each once.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::io;
+use std::net::Ipv4Addr;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{HeaderValue, Method, Response, StatusCode};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper_util::rt::TokioIo;
+use percent_encoding::percent_decode_str;
+use ring::rand::SystemRandom;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::sync::OnceCell;
+use tokio::task::JoinSet;
+
+use super::capabilities::Capabilities;
+use super::handle::Cluster;
+use super::request::Request;
+use crate::model::{ApiError, Discovery, Gvk, Resource, kind};
+
+const JSON: &str = "application/json";
+
+/// It serves until it is dropped.
+pub struct Relay {
+    shared: Arc<Shared>,
+    port: u16,
+    _server: JoinSet<()>,
+}
+
+struct Shared {
+    cluster: Cluster,
+    discovery: Discovery,
+    capabilities: Capabilities,
+    /// By their tokens.
+    clients: Mutex<HashMap<String, Client>>,
+    /// By their URLs. All renderings get the same answer, so they differ only where a chart makes something up.
+    answers: Mutex<HashMap<String, Arc<OnceCell<Answer>>>>,
+}
+
+/// `None` if there is no such object.
+type Answer = Result<Option<Bytes>, ApiError>;
+
+/// One run of Helm. It discovers the cluster twice: for `.Capabilities`, and then to check what the chart rendered.
+struct Client {
+    capabilities: Arc<Capabilities>,
+    /// What replaces them after the first discovery.
+    for_checking: Arc<Capabilities>,
+}
+
+impl Relay {
+    pub async fn start(cluster: &Cluster, discovery: Discovery, capabilities: Capabilities) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let port = listener.local_addr()?.port();
+        let (clients, answers) = Default::default();
+        let shared = Arc::new(Shared { cluster: cluster.clone(), discovery, capabilities, clients, answers });
+        let mut server = JoinSet::new();
+        server.spawn(serve(listener, shared.clone()));
+        Ok(Self { shared, port, _server: server })
+    }
+
+    pub fn discovery(&self) -> &Discovery {
+        &self.shared.discovery
+    }
+
+    /// A secret address for one run of Helm. The chart sees the `added` kinds. Helm accepts objects of the `tolerated`
+    /// kinds, but the chart does not see those.
+    pub fn address(&self, added: &[Arc<Resource>], tolerated: &[Gvk]) -> io::Result<String> {
+        let random = ring::rand::generate::<[u8; 32]>(&SystemRandom::new());
+        let token = URL_SAFE_NO_PAD.encode(random.map_err(|_| io::Error::other("no random numbers"))?.expose());
+        let mut capabilities = self.shared.capabilities.clone();
+        for resource in added {
+            capabilities.add(resource);
+        }
+        let mut for_checking = capabilities.clone();
+        for gvk in tolerated {
+            for_checking.add_kind(gvk, &gvk.kind.to_lowercase(), true);
+        }
+        let client = Client { capabilities: capabilities.into(), for_checking: for_checking.into() };
+        self.shared.clients.lock().unwrap_or_else(PoisonError::into_inner).insert(token.clone(), client);
+        // The token is in the path, because Helm sends credentials only over TLS.
+        Ok(format!("http://{}:{}/{token}", Ipv4Addr::LOCALHOST, self.port))
+    }
+
+    pub async fn exists(&self, resource: &Resource, namespace: &str, name: &str) -> Result<bool, ApiError> {
+        Ok(self.shared.read(resource, resource.namespaced.then_some(namespace), Some(name)).await?.is_some())
+    }
+}
+
+async fn serve(listener: TcpListener, shared: Arc<Shared>) {
+    let mut connections = JoinSet::new();
+    while let Ok((stream, _)) = listener.accept().await {
+        let shared = shared.clone();
+        let service = hyper::service::service_fn(move |request| {
+            let shared = shared.clone();
+            async move { Ok::<_, Infallible>(shared.respond(request).await) }
+        });
+        connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+        while connections.try_join_next().is_some() {}
+    }
+}
+
+impl Shared {
+    async fn respond(&self, request: http::Request<Incoming>) -> Response<Full<Bytes>> {
+        let decode = |segment| percent_decode_str(segment).decode_utf8_lossy();
+        let segments: Vec<_> = request.uri().path().split('/').skip(1).map(decode).collect();
+        let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
+        let Some((capabilities, path)) =
+            segments.split_first().and_then(|(token, path)| Some((self.capabilities_of(token, path)?, path)))
+        else {
+            return refusal(401, "the token is wrong");
+        };
+        if request.method() != Method::GET {
+            return refusal(405, "a chart may only read the cluster");
+        }
+        let (group, version, rest) = match *path {
+            ["version"] => return response(JSON, capabilities.version.clone()),
+            [root @ ("api" | "apis")] => {
+                let accept = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
+                let (content_type, groups) = capabilities.groups(root == "api", accept.unwrap_or_default());
+                return response(content_type, groups.to_string());
+            }
+            ["api", version, ref rest @ ..] => (kind::CORE, version, rest),
+            ["apis", group, version, ref rest @ ..] => (group, version, rest),
+            _ => return not_found(),
+        };
+        let (namespace, plural, name) = match *rest {
+            [] if capabilities.is_down(group, version) => {
+                return refusal(503, &format!("the API server of {group} does not answer"));
+            }
+            [] => return capabilities.resources(group, version).map_or_else(not_found, |list| document(&list)),
+            [plural] => (None, plural, None),
+            [plural, name] => (None, plural, Some(name)),
+            ["namespaces", namespace, plural] => (Some(namespace), plural, None),
+            ["namespaces", namespace, plural, name] => (Some(namespace), plural, Some(name)),
+            _ => return not_found(),
+        };
+        let is_meant = |it: &&Arc<Resource>| it.plural == plural && it.gvk.group == group && it.gvk.version == version;
+        let Some(resource) = self.discovery.resources.iter().find(is_meant) else { return not_found() };
+        match self.read(resource, namespace, name).await {
+            Ok(Some(body)) => response(JSON, body),
+            Ok(None) => not_found(),
+            // Helm would take any 404 for absence.
+            Err(error) => refusal(error.status().filter(|status| *status != 404).unwrap_or(503), error.message()),
+        }
+    }
+
+    fn capabilities_of(&self, token: &str, path: &[&str]) -> Option<Arc<Capabilities>> {
+        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        let client = clients.get_mut(token)?;
+        let capabilities = client.capabilities.clone();
+        // A discovery ends with this path.
+        if path == ["apis"] {
+            client.capabilities = client.for_checking.clone();
+        }
+        Some(capabilities)
+    }
+
+    async fn read(&self, resource: &Resource, namespace: Option<&str>, name: Option<&str>) -> Answer {
+        let request = Request::for_chart(resource, namespace, name);
+        let answer = self
+            .answers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(request.url().into())
+            .or_default()
+            .clone();
+        let ask = || async {
+            match self.cluster.fetch(&request).await {
+                Ok(body) => Ok(Some(body.into())),
+                Err(error) => self.cluster.confirm_absence(resource, error).await.map(|()| None),
+            }
+        };
+        answer.get_or_init(ask).await.clone()
+    }
+}
+
+fn response(content_type: &'static str, body: impl Into<Bytes>) -> Response<Full<Bytes>> {
+    let mut response = Response::new(Full::new(body.into()));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+fn document(body: &Value) -> Response<Full<Bytes>> {
+    response(JSON, body.to_string())
+}
+
+fn refusal(code: u16, message: &str) -> Response<Full<Bytes>> {
+    let status = json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "message": message});
+    let mut response = document(&status);
+    *response.status_mut() = StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY);
+    response
+}
+
+fn not_found() -> Response<Full<Bytes>> {
+    refusal(404, "the server could not find the requested resource")
+}

@@ -1,0 +1,106 @@
+//! The `helm` field of an include.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::contents;
+use crate::model::{Code, Problem, ReleaseId, SetId, json};
+use crate::template::field::Field;
+use crate::template::files::{self, AllowedPaths};
+use crate::template::limits::Budget;
+use crate::template::{digest, known_fields};
+
+#[derive(Debug)]
+pub struct Chart {
+    /// As the template names it.
+    pub name: String,
+    pub release: ReleaseId,
+    pub(super) source: ChartSource,
+    pub values_files: Vec<PathBuf>,
+    /// As JSON. They may hold secrets, so they go to standard input.
+    pub(super) values: String,
+    /// The same, with look-alikes for the secrets.
+    pub decoy_values: Option<String>,
+    pub crds: Crds,
+    /// What stands in for the cluster when there is none.
+    pub(super) api_versions: Vec<String>,
+    pub(super) kube_version: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum ChartSource {
+    Local(PathBuf),
+    Remote { name: String, repo: Option<String>, version: Option<String> },
+}
+
+/// What becomes of a chart's CRDs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Crds {
+    Manage,
+    Keep,
+    Skip,
+}
+
+impl Chart {
+    pub fn read(field: Field, set: &SetId, allowed: &AllowedPaths) -> Option<Self> {
+        let chart = field.only(known_fields::HELM).require("chart")?;
+        let name = chart.text()?;
+        let text = |key| field.text_at(key).map(String::from);
+        let (repo, version) = (text("repo"), text("version"));
+        let local = |field: Field| Some(Path::new(".").join(field.or_report(allowed.resolve(field.text()?))?));
+        let values_files = field.items_at("valuesFiles").into_iter().map(local).collect::<Option<_>>()?;
+        let remote = repo.is_some() || name.starts_with("oci://") || version.is_some() && !allowed.has(name);
+        if remote && field.get("version").is_none() && !name.contains("@sha256:") {
+            let problem =
+                Problem::new(Code::InvalidTemplate, format!("the chart {name} is remote, so it needs a `version`"));
+            return chart
+                .or_report(Err(problem.hint("without one, the same template would give other objects tomorrow")));
+        }
+        if repo.as_deref().into_iter().chain([name]).any(has_password) {
+            let problem = Problem::new(
+                Code::SecretExposed,
+                "a password in a chart's address would show in the list of processes",
+            );
+            return field
+                .or_report(Err(problem.hint("use `helm repo add` or `helm registry login`, and leave it out here")));
+        }
+        let release = field.text_at("release").or(Some(&*set.name).filter(|name| !name.is_empty()));
+        let release = field.or_report(
+            release.ok_or_else(|| Problem::new(Code::InvalidTemplate, "`release` is missing from `helm`")),
+        )?;
+        let values = field.get("values").filter(|values| !values.entries().is_empty());
+        let modes = [("manage", Crds::Manage), ("keep", Crds::Keep), ("skip", Crds::Skip)];
+        Some(Self {
+            name: name.into(),
+            release: ReleaseId { namespace: text("namespace").unwrap_or(set.namespace.clone()), name: release.into() },
+            source: match remote {
+                true => ChartSource::Remote { name: name.into(), repo, version },
+                false => ChartSource::Local(local(chart)?),
+            },
+            values_files,
+            values: values.map_or_else(|| "{}".into(), |values| json::encode(&values.node.to_value())),
+            decoy_values: None,
+            crds: field.get("crds").map_or(Some(Crds::Manage), |crds| crds.one_of(&modes))?,
+            api_versions: field.items_at("apiVersions").iter().filter_map(Field::text).map(String::from).collect(),
+            kube_version: text("kubeVersion"),
+        })
+    }
+
+    /// A digest of the chart and its values. No path goes into it, so it is the same in every checkout.
+    pub fn digest(&self) -> Result<String, Problem> {
+        let chart = match &self.source {
+            ChartSource::Remote { name, repo, version } => json!([name, repo, version]),
+            ChartSource::Local(path) => {
+                Value::from_iter(contents::read(path)?.into_iter().map(|(name, bytes)| (name, digest::of(&bytes))))
+            }
+        };
+        let read = |path: &PathBuf| files::read(path, &Budget::default()).map(|bytes| digest::of(&bytes));
+        let values_files: Vec<_> = self.values_files.iter().map(read).collect::<Result<_, _>>()?;
+        Ok(digest::of_json(&json!([chart, values_files, self.values])))
+    }
+}
+
+fn has_password(address: &str) -> bool {
+    address.split_once("://").and_then(|(_, rest)| rest.split('/').next()).is_some_and(|host| host.contains('@'))
+}

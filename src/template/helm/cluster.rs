@@ -1,0 +1,25 @@
+//! What rendering a chart needs to know of a cluster.
+
+use std::sync::Arc;
+
+use crate::model::{Gvk, ObjectId, Problem, ReleaseId, Resource};
+
+/// The calls block.
+pub trait ChartCluster: Sync {
+    fn serves(&self, gvk: &Gvk) -> bool;
+
+    /// The address of the API server for one run of Helm. There the chart sees the `added` kinds too, and Helm accepts
+    /// objects of the `tolerated` kinds.
+    fn address(&self, added: &[Arc<Resource>], tolerated: &[Gvk]) -> Result<String, Problem>;
+
+    fn is_installed(&self, release: &ReleaseId) -> Installed;
+
+    /// Whether one of the objects exists. `None` if the user can read none of them.
+    fn has_any(&self, objects: &[ObjectId]) -> Result<Option<bool>, Problem>;
+}
+
+pub enum Installed {
+    Recorded(bool),
+    /// There is no record, so the release is installed if some of its objects exist.
+    Guessed(bool),
+}

@@ -1,0 +1,204 @@
+//! Renders a set's charts until each has seen the truth: which CRDs the run brings, and whether it is an install.
+//! Both depend on what the charts render, so a chart is rendered again if either turns out otherwise.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::chart::{Chart, Crds};
+use super::cluster::Installed;
+use super::contents::{self, is_in_crds_folder};
+use super::output::{self, Defined, Kinds};
+use super::run::{Conditions, Helm, Rendering};
+use crate::model::{Code, Manifest, ObjectId, Problem, ReleaseId, kind};
+use crate::template::program::Failure;
+
+/// How many objects are read to tell whether a release is installed.
+const SAMPLE_SIZE: usize = 6;
+
+pub struct Outcome {
+    pub rendering: Rendering,
+    pub is_install: bool,
+}
+
+/// The outcome of each chart. `others` are the objects of the set that no chart renders.
+pub fn render_all<'a>(
+    mut helm: Helm,
+    charts: &[&Chart],
+    others: impl Iterator<Item = &'a Manifest>,
+) -> Vec<Result<Outcome, Problem>> {
+    let states = charts.iter().map(|chart| State::new(chart, helm.pull(chart).err())).collect();
+    let mut set = Charts { helm: &helm, states, plain: output::kinds_defined_by(others) };
+    let mut guesses = Vec::new();
+    if let Some(cluster) = helm.cluster {
+        for (index, release) in charts.iter().map(|chart| &chart.release).enumerate() {
+            if charts[..index].iter().any(|earlier| earlier.release == *release) {
+                continue;
+            }
+            let installed = cluster.is_installed(release);
+            let (Installed::Recorded(is_upgrade) | Installed::Guessed(is_upgrade)) = installed;
+            set.assume(release, is_upgrade);
+            guesses.extend(matches!(installed, Installed::Guessed(_)).then_some((release, is_upgrade)));
+        }
+    }
+    set.settle();
+    for (release, guess) in guesses {
+        set.check_guess(release, guess);
+    }
+    set.states.into_iter().map(State::into_outcome).collect()
+}
+
+struct Charts<'a> {
+    helm: &'a Helm<'a>,
+    states: Vec<State<'a>>,
+    /// The kinds that the other objects define.
+    plain: Kinds,
+}
+
+struct State<'a> {
+    chart: &'a Chart,
+    conditions: Conditions,
+    renderings: HashMap<Conditions, Result<(Rendering, Defined), Failure>>,
+    defined: Defined,
+    /// A failure that no other conditions can cure.
+    failure: Option<Failure>,
+}
+
+impl Charts<'_> {
+    fn assume(&mut self, release: &ReleaseId, is_upgrade: bool) {
+        for state in self.states.iter_mut().filter(|state| state.chart.release == *release) {
+            state.conditions.is_upgrade = is_upgrade;
+        }
+    }
+
+    fn settle(&mut self) {
+        // That is enough for a chain of charts that each need the CRDs of the next, and for their own.
+        for _ in 0..2 * self.states.len() + 2 {
+            let mut changed = false;
+            for index in 0..self.states.len() {
+                let added = self.kinds_for(&self.states[index]);
+                changed |= self.states[index].render(self.helm, added);
+            }
+            if !changed {
+                return;
+            }
+        }
+        for index in 0..self.states.len() {
+            if self.kinds_for(&self.states[index]).iter().ne(&self.states[index].conditions.added) {
+                let message = "its CRDs come and go with `.Capabilities`, so its objects never settle";
+                let problem = Problem::new(Code::UnstableChart, message);
+                let problem = problem.hint("set `crds: skip`, and include the CRDs as plain manifests");
+                self.states[index].failure.get_or_insert(Failure::Other(problem));
+            }
+        }
+    }
+
+    /// As under Helm, a chart does not see the CRDs in its own templates: it may render them only if they are missing.
+    fn kinds_for(&self, state: &State) -> Kinds {
+        let defined = self.states.iter().flat_map(|it| it.defined.in_crds_folder.union(&it.defined.in_templates));
+        let of_charts = defined.filter(|kind| !state.defined.in_templates.contains(*kind));
+        let all = of_charts.chain(&self.plain).cloned();
+        all.filter(|kind| self.helm.cluster.is_none_or(|cluster| !cluster.serves(&kind.gvk))).collect()
+    }
+
+    fn check_guess(&mut self, release: &ReleaseId, guess: bool) {
+        // A chart may refuse to upgrade what was never installed, or the other way round.
+        let objects = self.objects(release).or_else(|| {
+            self.assume(release, !guess);
+            self.settle();
+            self.objects(release)
+        });
+        let exists = objects.zip(self.helm.cluster).map_or(Ok(None), |(objects, it)| it.has_any(&sample(objects)));
+        match exists {
+            Ok(exists) => self.assume(release, exists.unwrap_or(guess)),
+            Err(problem) => {
+                for state in self.states.iter_mut().filter(|state| state.chart.release == *release) {
+                    state.failure = Some(Failure::Other(problem.clone()));
+                }
+            }
+        }
+        self.settle();
+    }
+
+    /// The objects that show whether a release is installed. `None` if one of its charts failed.
+    fn objects(&self, release: &ReleaseId) -> Option<Vec<ObjectId>> {
+        let mut objects = Vec::new();
+        for state in self.states.iter().filter(|state| state.chart.release == *release) {
+            let (rendering, _) = state.renderings.get(&state.conditions)?.as_ref().ok()?;
+            for mut manifest in output::manifests(rendering.output.clone()).into_iter().filter(is_evidence) {
+                manifest.namespace.get_or_insert_with(|| release.namespace.clone());
+                objects.push(manifest.id());
+            }
+        }
+        Some(objects)
+    }
+}
+
+impl<'a> State<'a> {
+    fn new(chart: &'a Chart, failure: Option<Failure>) -> Self {
+        let conditions = Conditions { added: Vec::new(), is_upgrade: false };
+        Self { chart, conditions, renderings: HashMap::new(), defined: Defined::default(), failure }
+    }
+
+    /// Returns whether the kinds that the chart defines have changed.
+    fn render(&mut self, helm: &Helm, added: Kinds) -> bool {
+        if self.failure.is_some() {
+            return false;
+        }
+        self.conditions.added = added.into_iter().collect();
+        let is_first = self.renderings.is_empty();
+        let result = self.renderings.entry(self.conditions.clone()).or_insert_with(|| {
+            let rendering = helm.render(self.chart, &self.conditions)?;
+            let defined = Defined::by(&rendering.output);
+            Ok((rendering, defined))
+        });
+        let defined = match result {
+            Err(failure @ (Failure::NotInstalled | Failure::Other(_))) => {
+                self.failure = Some(failure.clone());
+                return false;
+            }
+            _ if self.chart.crds == Crds::Skip => return false,
+            Ok((_, defined)) => defined.clone(),
+            // It may insist on its own CRDs. Only its output tells which subcharts are enabled, so this comes second.
+            Err(_) if is_first => Defined { in_crds_folder: crds_folder(helm, self.chart), ..Defined::default() },
+            Err(_) => return false,
+        };
+        std::mem::replace(&mut self.defined, defined) != self.defined
+    }
+
+    fn into_outcome(mut self) -> Result<Outcome, Problem> {
+        let result = match (self.failure, self.renderings.remove(&self.conditions)) {
+            (None, Some(result)) => result,
+            (failure, _) => Err(failure.unwrap_or(Failure::NotInstalled)),
+        };
+        let (rendering, _) =
+            result.map_err(|it| it.explain("helm", &format!("render the chart {}", self.chart.name)))?;
+        Ok(Outcome { rendering, is_install: !self.conditions.is_upgrade })
+    }
+}
+
+fn crds_folder(helm: &Helm, chart: &Chart) -> Kinds {
+    let files = helm.path(chart).and_then(|path| contents::read(path).ok()).unwrap_or_default();
+    let crds = files.iter().filter(|(path, _)| is_in_crds_folder(path));
+    crds.flat_map(|(_, bytes)| output::kinds_defined_in(&String::from_utf8_lossy(bytes))).collect()
+}
+
+/// The others may well be there before the release is.
+fn is_evidence(manifest: &Manifest) -> bool {
+    let kind = manifest.gvk.group_kind();
+    let is_default_account = kind == kind::SERVICE_ACCOUNT && manifest.name == "default";
+    manifest.hook().is_none() && !kind.is_namespace() && !kind.is_crd() && !is_default_account
+}
+
+/// A few of the objects: one of each kind before a second of any, and first those that a `view` user can read.
+fn sample(objects: Vec<ObjectId>) -> Vec<ObjectId> {
+    let mut seen = BTreeMap::new();
+    let mut ranked: Vec<_> = objects
+        .into_iter()
+        .map(|id| {
+            let is_restricted =
+                id.kind.is_secret() || ![kind::CORE, kind::APPS, kind::BATCH].contains(&&*id.kind.group);
+            (*seen.entry(id.kind.clone()).and_modify(|count| *count += 1).or_insert(0), is_restricted, id)
+        })
+        .collect();
+    ranked.sort();
+    ranked.into_iter().take(SAMPLE_SIZE).map(|(.., id)| id).collect()
+}

@@ -1,0 +1,72 @@
+//! The names of includes, and which of them wait for which.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::words::did_you_mean;
+use crate::model::{Code, Location, Problem};
+use crate::template::field::Errors;
+
+#[derive(Default)]
+pub struct Needs {
+    /// For each include, the names that it needs and where it says so.
+    included: BTreeMap<String, BTreeMap<String, Location>>,
+    /// The names of the includes that were switched off.
+    left_out: BTreeSet<String>,
+}
+
+impl Needs {
+    pub fn add(&mut self, name: &str, needs: impl IntoIterator<Item = (String, Location)>) {
+        self.included.entry(name.into()).or_default().extend(needs);
+    }
+
+    pub fn leave_out(&mut self, name: Option<String>) {
+        self.left_out.extend(name);
+    }
+
+    /// Reports unknown names and cycles. What was switched off is not waited for.
+    pub fn check(&self, errors: &Errors) -> BTreeMap<String, BTreeSet<String>> {
+        let mut graph = BTreeMap::<_, BTreeSet<_>>::new();
+        for (name, needs) in &self.included {
+            for (needed, location) in needs.iter().filter(|(needed, _)| !self.is_left_out(needed)) {
+                let problem = if !self.included.contains_key(needed) {
+                    self.unknown(needed)
+                } else if let Some(way) = way(&graph, needed, name, &mut BTreeSet::new()) {
+                    let message = format!("these includes wait for each other: {name} needs {}", way.join(" needs "));
+                    Problem::new(Code::InvalidTemplate, message).hint("remove one of these `needs`")
+                } else {
+                    graph.entry(name.clone()).or_default().insert(needed.clone());
+                    continue;
+                };
+                errors.push(problem.at(location.clone()));
+            }
+        }
+        graph
+    }
+
+    fn is_left_out(&self, name: &str) -> bool {
+        self.left_out.contains(name) && !self.included.contains_key(name)
+    }
+
+    fn unknown(&self, name: &str) -> Problem {
+        let hint = did_you_mean(name, self.included.keys().chain(&self.left_out).map(String::as_str));
+        Problem::new(Code::InvalidTemplate, format!("no include is named `{name}`"))
+            .hint(hint.unwrap_or_else(|| "give the include a `name`; a chart's is its release by default".into()))
+    }
+}
+
+/// The includes through which `from` waits for `to`, with both ends.
+fn way<'a>(
+    graph: &'a BTreeMap<String, BTreeSet<String>>,
+    from: &'a str,
+    to: &str,
+    visited: &mut BTreeSet<&'a str>,
+) -> Option<Vec<&'a str>> {
+    if from == to {
+        return Some(vec![from]);
+    }
+    if !visited.insert(from) {
+        return None;
+    }
+    let rest = graph.get(from)?.iter().find_map(|next| way(graph, next, to, visited))?;
+    Some([vec![from], rest].concat())
+}

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::handle::Cluster;
 use super::request::Request;
-use crate::model::{ApiError, Gvk, Resource, kind};
+use crate::model::{ApiError, Resource, kind};
 
 /// Unlike a `Discovery`, it has the kinds of subresources and the versions whose API server is down.
 #[derive(Clone, Default)]
@@ -60,13 +60,10 @@ impl Cluster {
 
 impl Capabilities {
     pub fn add(&mut self, resource: &Resource) {
-        self.add_kind(&resource.gvk, &resource.plural, resource.namespaced);
-    }
-
-    pub(super) fn add_kind(&mut self, gvk: &Gvk, plural: &str, namespaced: bool) {
+        let Resource { gvk, plural, namespaced, .. } = resource;
         let kinds = self.kinds.entry(gvk.group.clone()).or_default().entry(gvk.version.clone()).or_default();
-        if !kinds.iter().any(|kind| kind.name == gvk.kind && kind.plural == plural) {
-            kinds.push(Kind { name: gvk.kind.clone(), plural: plural.into(), namespaced });
+        if !kinds.iter().any(|kind| kind.name == gvk.kind && kind.plural == *plural) {
+            kinds.push(Kind { name: gvk.kind.clone(), plural: plural.clone(), namespaced: *namespaced });
         }
     }
 
@@ -75,13 +72,10 @@ impl Capabilities {
     }
 
     /// Aggregated discovery of the core group or of all others, with its content type.
-    ///
-    /// Before an install Helm asks whether each object exists, at the plural that it finds here. These plurals are
-    /// made up, so those requests never reach the cluster. `lookup` reads [`Capabilities::resources`] instead.
     pub(super) fn groups(&self, core: bool, accept: &str) -> (&'static str, Value) {
         let resource = |kind: &Kind| {
             let scope = if kind.namespaced { "Namespaced" } else { "Cluster" };
-            json!({"resource": format!("unasked.{}", kind.plural), "responseKind": {"kind": kind.name}, "scope": scope})
+            json!({"resource": kind.plural, "responseKind": {"kind": kind.name}, "scope": scope})
         };
         let version = |(version, kinds): (&String, &Vec<Kind>)| json!({"version": version, "resources": Value::from_iter(kinds.iter().map(resource))});
         let groups = self.kinds.iter().filter(|(name, _)| (*name == kind::CORE) == core).map(|(name, versions)| {
@@ -95,7 +89,7 @@ impl Capabilities {
         (content_type, json!({"items": Value::from_iter(groups)}))
     }
 
-    /// The discovery of one version of one group.
+    /// The discovery of one version of one group, which `lookup` reads.
     pub(super) fn resources(&self, group: &str, version: &str) -> Option<Value> {
         let resource = |kind: &Kind| json!({"name": kind.plural, "kind": kind.name, "namespaced": kind.namespaced});
         let resources = Value::from_iter(self.kinds.get(group)?.get(version)?.iter().map(resource));

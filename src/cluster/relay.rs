@@ -26,7 +26,7 @@ use tokio::task::JoinSet;
 use super::capabilities::Capabilities;
 use super::handle::Cluster;
 use super::request::Request;
-use crate::model::{ApiError, Discovery, Gvk, Resource, kind};
+use crate::model::{ApiError, Discovery, Resource, kind};
 
 const JSON: &str = "application/json";
 
@@ -41,21 +41,14 @@ struct Shared {
     cluster: Cluster,
     discovery: Discovery,
     capabilities: Capabilities,
-    /// By their tokens.
-    clients: Mutex<HashMap<String, Client>>,
+    /// What each run of Helm is told, by its token.
+    clients: Mutex<HashMap<String, Arc<Capabilities>>>,
     /// By their URLs. All renderings get the same answer, so they differ only where a chart makes something up.
     answers: Mutex<HashMap<String, Arc<OnceCell<Answer>>>>,
 }
 
 /// `None` if there is no such object.
 type Answer = Result<Option<Bytes>, ApiError>;
-
-/// One run of Helm. It discovers the cluster twice: for `.Capabilities`, and then to check what the chart rendered.
-struct Client {
-    capabilities: Arc<Capabilities>,
-    /// What replaces them after the first discovery.
-    for_checking: Arc<Capabilities>,
-}
 
 impl Relay {
     pub async fn start(cluster: &Cluster, discovery: Discovery, capabilities: Capabilities) -> io::Result<Self> {
@@ -72,21 +65,15 @@ impl Relay {
         &self.shared.discovery
     }
 
-    /// A secret address for one run of Helm. The chart sees the `added` kinds. Helm accepts objects of the `tolerated`
-    /// kinds, but the chart does not see those.
-    pub fn address(&self, added: &[Arc<Resource>], tolerated: &[Gvk]) -> io::Result<String> {
+    /// A secret address for one run of Helm, at which the cluster has the `added` kinds too.
+    pub fn address(&self, added: &[Arc<Resource>]) -> io::Result<String> {
         let random = ring::rand::generate::<[u8; 32]>(&SystemRandom::new());
         let token = URL_SAFE_NO_PAD.encode(random.map_err(|_| io::Error::other("no random numbers"))?.expose());
         let mut capabilities = self.shared.capabilities.clone();
         for resource in added {
             capabilities.add(resource);
         }
-        let mut for_checking = capabilities.clone();
-        for gvk in tolerated {
-            for_checking.add_kind(gvk, &gvk.kind.to_lowercase(), true);
-        }
-        let client = Client { capabilities: capabilities.into(), for_checking: for_checking.into() };
-        self.shared.clients.lock().unwrap_or_else(PoisonError::into_inner).insert(token.clone(), client);
+        self.shared.clients.lock().unwrap_or_else(PoisonError::into_inner).insert(token.clone(), capabilities.into());
         // The token is in the path, because Helm sends credentials only over TLS.
         Ok(format!("http://{}:{}/{token}", Ipv4Addr::LOCALHOST, self.port))
     }
@@ -115,7 +102,7 @@ impl Shared {
         let segments: Vec<_> = request.uri().path().split('/').skip(1).map(decode).collect();
         let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
         let Some((capabilities, path)) =
-            segments.split_first().and_then(|(token, path)| Some((self.capabilities_of(token, path)?, path)))
+            segments.split_first().and_then(|(token, path)| Some((self.capabilities_of(token)?, path)))
         else {
             return refusal(401, "the token is wrong");
         };
@@ -154,15 +141,8 @@ impl Shared {
         }
     }
 
-    fn capabilities_of(&self, token: &str, path: &[&str]) -> Option<Arc<Capabilities>> {
-        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
-        let client = clients.get_mut(token)?;
-        let capabilities = client.capabilities.clone();
-        // A discovery ends with this path.
-        if path == ["apis"] {
-            client.capabilities = client.for_checking.clone();
-        }
-        Some(capabilities)
+    fn capabilities_of(&self, token: &str) -> Option<Arc<Capabilities>> {
+        self.clients.lock().unwrap_or_else(PoisonError::into_inner).get(token).cloned()
     }
 
     async fn read(&self, resource: &Resource, namespace: Option<&str>, name: Option<&str>) -> Answer {

@@ -52,7 +52,7 @@ pub fn run(program: &str, arguments: &[OsString], input: &str, secrets: &Secrets
 pub fn run_with(
     program: &str,
     arguments: &[OsString],
-    environment: &[(&str, String)],
+    environment: &[(&str, &str)],
     input: &str,
     secrets: &Secrets,
 ) -> Result<Vec<u8>, Failure> {
@@ -112,7 +112,7 @@ impl Unfinished {
 fn execute(
     program: &str,
     arguments: &[OsString],
-    environment: &[(&str, String)],
+    environment: &[(&str, &str)],
     input: &str,
     timeout: Duration,
 ) -> Result<Finished, Unfinished> {
@@ -121,7 +121,7 @@ fn execute(
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(HELM_CLUSTER_PREFIX)) {
         command.env_remove(name);
     }
-    command.envs(environment.iter().cloned());
+    command.envs(environment.iter().copied());
     let mut running = Running::start(&mut command)?;
     let child = &mut running.child;
     let (stdin, input) = (child.stdin.take(), input.to_owned());

@@ -72,8 +72,8 @@ impl ChartCluster for ClusterForCharts {
         self.relay().is_ok_and(|relay| relay.discovery().find(gvk).is_some())
     }
 
-    fn address(&self, added: &[Arc<Resource>], tolerated: &[Gvk]) -> Result<String, Problem> {
-        self.relay()?.address(added, tolerated).map_err(cannot_serve)
+    fn address(&self, added: &[Arc<Resource>]) -> Result<String, Problem> {
+        self.relay()?.address(added).map_err(cannot_serve)
     }
 
     fn is_installed(&self, release: &ReleaseId) -> Installed {

@@ -8,9 +8,8 @@ use crate::model::{Gvk, ObjectId, Problem, ReleaseId, Resource};
 pub trait ChartCluster: Sync {
     fn serves(&self, gvk: &Gvk) -> bool;
 
-    /// The address of the API server for one run of Helm. There the chart sees the `added` kinds too, and Helm accepts
-    /// objects of the `tolerated` kinds.
-    fn address(&self, added: &[Arc<Resource>], tolerated: &[Gvk]) -> Result<String, Problem>;
+    /// The address of an API server for Helm, at which a chart sees the `added` kinds too.
+    fn address(&self, added: &[Arc<Resource>]) -> Result<String, Problem>;
 
     fn is_installed(&self, release: &ReleaseId) -> Installed;
 

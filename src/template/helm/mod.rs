@@ -4,6 +4,7 @@ mod chart;
 mod cluster;
 mod contents;
 mod output;
+mod output_folder;
 mod run;
 mod settle;
 

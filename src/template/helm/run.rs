@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use regex::Regex;
 use tempfile::TempDir;
 
 use super::chart::{Chart, ChartSource, Crds};
 use super::cluster::ChartCluster;
 use super::output::without_prose;
-use crate::model::{Code, Gvk, Problem, Resource, Secrets};
+use super::output_folder::OutputFolder;
+use crate::model::{Code, Problem, Resource, Secrets};
 use crate::template::program::{self, Failure};
 
 /// The first with `--dry-run=server`, without which `lookup` finds nothing.
@@ -68,25 +68,15 @@ impl<'a> Helm<'a> {
         }
     }
 
-    /// Helm refuses a kind that the cluster does not serve, although the chart or one of its hooks may install it.
-    /// That is for the plan to judge, so Helm is run again with those kinds tolerated.
-    pub(super) fn render(&self, chart: &Chart, conditions: &Conditions) -> Result<Rendering, Failure> {
-        let mut tolerated = Vec::new();
-        loop {
-            let result = self.render_each_way(chart, conditions, &tolerated);
-            let (Some(_), Err(Failure::Exited(stderr))) = (self.cluster, &result) else { return result };
-            let refused: Vec<_> = refused_kinds(stderr).filter(|gvk| !tolerated.contains(gvk)).collect();
-            // A chart that makes up a kind each time would never end.
-            if refused.is_empty() || tolerated.len() > 1000 {
-                return result;
-            }
-            tolerated.extend(refused);
-        }
-    }
-
     /// Renders with the values, with them again, and with the decoys, all at once.
-    fn render_each_way(&self, chart: &Chart, conditions: &Conditions, tolerated: &[Gvk]) -> Result<Rendering, Failure> {
-        let template = |values: &String| self.template(chart, conditions, tolerated, values);
+    pub(super) fn render(&self, chart: &Chart, conditions: &Conditions) -> Result<Rendering, Failure> {
+        let template = |values: &String| match self.cluster {
+            Some(cluster) => self.template_against(cluster, chart, conditions, values),
+            None => {
+                let arguments = self.arguments(chart, conditions, offline_flags(chart, &conditions.added));
+                program::run("helm", &arguments, values, self.secrets).map(without_prose)
+            }
+        };
         let (output, [again, decoy]) = std::thread::scope(|scope| {
             let others = [self.cluster.and(Some(&chart.values)), chart.decoy_values.as_ref()]
                 .map(|values| values.map(|values| scope.spawn(|| template(values))));
@@ -96,45 +86,49 @@ impl<'a> Helm<'a> {
         Ok(Rendering { output: output?, again: again.transpose()?, decoy: decoy.and_then(Result::ok) })
     }
 
-    fn template(
+    fn template_against(
+        &self,
+        cluster: &dyn ChartCluster,
+        chart: &Chart,
+        conditions: &Conditions,
+        values: &str,
+    ) -> Result<Vec<u8>, Failure> {
+        let major_version = self.major_version.get_or_init(|| self.check_version()).clone()?;
+        let address = cluster.address(&conditions.added).map_err(Failure::Other)?;
+        // Helm needs no credentials, and must neither use nor fill the user's cache of discovery.
+        let environment =
+            [("HELM_KUBEAPISERVER", &*address), ("KUBECONFIG", "/dev/null"), ("KUBECACHEDIR", "/dev/null")];
+        let unusable =
+            |error| Failure::Other(Problem::new(Code::SystemError, format!("cannot use a temporary folder: {error}")));
+        let folder = OutputFolder::new().map_err(unusable)?;
+        let mut flags =
+            vec!["--dry-run=server".into(), "--disable-openapi-validation".into(), flag("output-dir", folder.path())];
+        // Without it Helm 3 makes up the capabilities. Helm 4 refuses it.
+        flags.extend((major_version == 3).then(|| "--validate".into()));
+        let arguments = self.arguments(chart, conditions, flags.into_iter());
+        let log = program::run_with("helm", &arguments, &environment, values, self.secrets)?;
+        folder.collect(&log).map_err(unusable)
+    }
+
+    /// The arguments of `helm template`, with more `flags`.
+    fn arguments(
         &self,
         chart: &Chart,
         conditions: &Conditions,
-        tolerated: &[Gvk],
-        values: &str,
-    ) -> Result<Vec<u8>, Failure> {
+        flags: impl Iterator<Item = OsString>,
+    ) -> Vec<OsString> {
         let mut arguments = vec!["template".into()];
         arguments.extend((chart.crds != Crds::Skip).then(|| "--include-crds".into()));
         arguments.push(flag("namespace", &chart.release.namespace));
         arguments.extend(conditions.is_upgrade.then(|| "--is-upgrade".into()));
-        let mut environment = Vec::new();
-        if let Some(cluster) = self.cluster {
-            arguments.extend(self.cluster_flags()?);
-            let address = cluster.address(&conditions.added, tolerated).map_err(Failure::Other)?;
-            // Helm needs no credentials, and must neither use nor fill the user's cache of discovery.
-            environment.extend([("KUBECONFIG", "/dev/null".into()), ("KUBECACHEDIR", "/dev/null".into())]);
-            environment.push(("HELM_KUBEAPISERVER", address));
-        } else {
-            arguments.extend(offline_flags(chart, &conditions.added));
-        }
-        arguments.extend(chart.values_files.iter().map(|file| flag("values", as_csv(file))));
+        arguments.extend(flags.chain(chart.values_files.iter().map(|file| flag("values", as_csv(file)))));
         let path = self.path(chart);
         if path.is_none() {
             arguments.extend(remote_flags(&chart.source));
         }
         arguments.extend(["--values=-", "--", &chart.release.name].map(OsString::from));
         arguments.push(path.map_or(chart.name.as_ref(), Path::as_os_str).into());
-        program::run_with("helm", &arguments, &environment, values, self.secrets).map(without_prose)
-    }
-
-    fn cluster_flags(&self) -> Result<Vec<OsString>, Failure> {
-        // The plan validates the objects, and says where they came from.
-        let mut flags = vec!["--dry-run=server".into(), "--disable-openapi-validation".into()];
-        // Without it Helm 3 makes up the capabilities. Helm 4 refuses it.
-        if self.major_version.get_or_init(|| self.check_version()).clone()? == 3 {
-            flags.push("--validate".into());
-        }
-        Ok(flags)
+        arguments
     }
 
     fn check_version(&self) -> Result<u32, Failure> {
@@ -164,12 +158,6 @@ fn offline_flags(chart: &Chart, added: &[Arc<Resource>]) -> impl Iterator<Item =
     let added = added.iter().flat_map(|it| [it.gvk.api_version(), format!("{}/{}", it.gvk.api_version(), it.gvk.kind)]);
     let api_versions = chart.api_versions.iter().cloned().chain(added).map(|version| flag("api-versions", version));
     chart.kube_version.iter().map(|version| flag("kube-version", version)).chain(api_versions)
-}
-
-fn refused_kinds(stderr: &str) -> impl Iterator<Item = Gvk> {
-    static REFUSAL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"no matches for kind "([^"]+)" in version "([^"]+)""#).expect("it is valid"));
-    REFUSAL.captures_iter(stderr).map(|found| Gvk::new(&found[2], &found[1]))
 }
 
 /// In one argument, so that no value can pass for a flag.

@@ -39,6 +39,7 @@ pub static CLIENTS: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 /// The folder of Helm 3.
+#[allow(dead_code, reason = "the benchmarks share this file")]
 pub static HELM_3: LazyLock<PathBuf> = LazyLock::new(|| {
     let bundle = Bundle {
         folder: install::cache().unwrap().join(format!("helm-{OLD_HELM}")),

@@ -67,6 +67,24 @@ fn helm_3_and_4_see_the_same_cluster() {
 }
 
 #[test]
+fn with_a_cluster_the_objects_are_those_that_helm_prints() {
+    for (t, helm) in each_helm() {
+        let hook = config_map("hook") + "  annotations: {helm.sh/hook: pre-install}";
+        let secret = "{apiVersion: v1, kind: Secret, metadata: {name: s}}";
+        chart(&t, "chart", &[config_map("a"), hook, secret.into(), config_map("b")].join("\n---\n"));
+        t.write("chart/templates/more.yaml", config_map("c") + "data:\n  text: |\n    ---\n    # Source: x\n");
+        t.write("chart/crds/both.yaml", format!("---\n{}---\n{}", crd("Widget"), crd("Gadget")));
+        template(&t, "spec: {include: [helm: {chart: chart}]}");
+        let printed = rendered(t.kubeplan("render").path_first(&helm));
+        t.kubeplan("sync").path_first(&helm).run().succeeds();
+        assert_eq!(printed.len(), 7);
+        for object in printed {
+            assert_eq!(t.get(&names(std::slice::from_ref(&object)))["data"], object["data"]);
+        }
+    }
+}
+
+#[test]
 fn a_chart_sees_the_crds_of_its_set_in_any_order() {
     for (t, helm) in each_helm() {
         let kinds = ["Plain", "Own", "Later"];

@@ -98,11 +98,7 @@ fn hook_to_run(manifest: &Manifest) -> Option<Hook> {
 fn releases(rendered: &Rendered) -> BTreeMap<ReleaseKey, DesiredRelease> {
     let mut releases: BTreeMap<_, DesiredRelease> = BTreeMap::new();
     for chart in &rendered.releases {
-        match &mut releases.entry(ReleaseKey::Chart(chart.id.clone())).or_default().chart {
-            // Two charts may be given one release name.
-            Some(first) => first.inputs += &chart.inputs,
-            none => *none = Some(chart.clone()),
-        }
+        releases.entry(ReleaseKey::Chart(chart.id.clone())).or_default().chart = Some(chart.clone());
     }
     for manifest in rendered.manifests.iter().chain(&rendered.delete_hooks) {
         if hook_to_run(manifest).is_some_and(|hook| hook.runs_on_delete()) {

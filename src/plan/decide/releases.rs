@@ -8,12 +8,12 @@ use super::state::{State, job_digest};
 use super::verdict::{Draft, ReleaseRun, ReleaseRuns, Verdict};
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::workload;
-use crate::model::{Code, Hook, HookEvent, Problem};
+use crate::model::{Code, Hook, HookEvent, ObjectId, Problem};
 use crate::plan::desired::{Desired, DesiredRelease};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::inputs::release_label;
 use crate::plan::release_record::{Progress, ReleaseKey, ReleaseRecord};
-use crate::plan::{Goal, JobRecord, Prior};
+use crate::plan::{Goal, JobRecord};
 use crate::{health, ssa};
 
 /// Needs the verdicts on all ordinary objects.
@@ -99,18 +99,17 @@ impl Release<'_> {
     }
 
     fn is_new(&self) -> bool {
-        if let Some(chart) = &self.desired.chart {
-            return chart.is_install;
-        }
-        if let Some(stored) = self.stored {
-            return !stored.installed;
-        }
-        let mut objects = self.objects().filter(|(desired, _)| !cascades_on_delete(&desired.id().kind)).peekable();
+        let is_evidence = |id: &ObjectId| !cascades_on_delete(&id.kind) && id.name != "default";
+        let mut objects = self.objects().filter(|(desired, _)| is_evidence(desired.id())).peekable();
         let has_run = self.hooks().any(|hook| matches!(self.job_record(hook), Some(JobRecord::Ran(_))));
-        if objects.peek().is_none() || has_run {
-            return self.state.inputs.observed.inventory.is_none();
+        match (&self.desired.chart, self.stored) {
+            (Some(chart), Some(_)) => chart.is_install,
+            // Rendering looked for its objects before patches could rename them.
+            (Some(chart), None) => chart.is_install && objects.all(|(_, verdict)| verdict.staying().is_none()),
+            (None, Some(stored)) => !stored.installed,
+            (None, None) if has_run || objects.peek().is_none() => self.state.inputs.observed.inventory.is_none(),
+            (None, None) => objects.all(|(_, verdict)| verdict.staying().is_none()),
         }
-        objects.all(|(_, verdict)| matches!(verdict.prior(), Some(Prior::Nothing | Prior::Terminating(_))))
     }
 
     /// Only their labels tell which release the pruned objects came from.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use minijinja::value::ValueKind;
-use minijinja::{Environment, Error, Value as Jinja};
+use minijinja::{Environment, Error, State, Value as Jinja};
 
 use super::functions::to_error;
 use super::trace::Trace;
@@ -41,6 +41,10 @@ pub fn register(jinja: &mut Environment<'static>, budget: &Arc<Budget>, trace: &
             Ok::<_, Error>(Jinja::from(vec![value]))
         });
     }
+    let scale = Scale { budget: budget.clone(), trace: trace.clone() };
+    jinja.add_filter("batch", move |state: &State, list: Jinja, size: usize, filler: Option<Jinja>| {
+        scale.batch(state, list, size, filler)
+    });
 }
 
 struct Scale {
@@ -62,9 +66,20 @@ impl Scale {
     }
 
     fn count_items(&self, value: Jinja) -> Result<Jinja, Problem> {
-        let count = value.len().or_else(|| value.try_iter().ok().map(Iterator::count));
-        self.trace.items.fetch_max(count.unwrap_or_default(), Relaxed);
+        self.trace.items.fetch_max(length(&value), Relaxed);
         Ok(value)
+    }
+
+    /// Jinja charges only the top level of a result, and `batch` alone makes inner lists that outgrow its input. It
+    /// is charged here and not where it is written, because `map` calls it by name.
+    fn batch(&self, state: &State, list: Jinja, size: usize, filler: Option<Jinja>) -> Result<Jinja, Error> {
+        if filler.is_some() {
+            self.spend(size).map_err(to_error)?;
+            return minijinja::filters::batch(state, list, size, filler);
+        }
+        // Room for a whole batch is reserved even if it stays empty.
+        let size = size.min(length(&list).max(1));
+        minijinja::filters::batch(state, list, size, None)
     }
 
     /// A lazy list does its work again each time it is read, however few items that gives. This does it once.
@@ -73,7 +88,7 @@ impl Scale {
             return Ok(value);
         }
         let Ok(items) = value.try_iter() else { return Ok(value) };
-        self.spend(value.len().unwrap_or_else(|| value.try_iter().map_or(0, Iterator::count)))?;
+        self.spend(length(&value))?;
         Ok(Jinja::make_object_iterable(Vec::from_iter(items), |items| Box::new(items.iter().cloned())))
     }
 
@@ -86,6 +101,10 @@ impl Scale {
         }
         Ok(())
     }
+}
+
+fn length(value: &Jinja) -> usize {
+    value.len().unwrap_or_else(|| value.try_iter().map_or(0, Iterator::count))
 }
 
 /// How many values there are under `value`, or any number above `limit`.

@@ -108,11 +108,21 @@ fn no_operation_visits_a_huge_repeated_list() {
         "range(9999)|select('startingwith', 'x' * 9999999)",
         "[1]|batch(9999, range(99999))|string",
         "(['x' * 9999999] * 9999)|string",
+        "([[1]]*999)|map('batch',99999,0)|list|string",
+        "([[[1]]]*999)|map('map','batch',99999,0)|length",
     ];
     for expression in repeated.chain(others.map(String::from)) {
         template(&t, &format!("---\n{}data:\n  x: |\n    ${{{{ {expression} }}}}", config_map("a")));
         t.run("render -o json").fails().error("limit-exceeded", None).says("4 million values");
     }
+}
+
+#[test]
+fn a_batch_may_be_longer_than_its_list() {
+    let t = Test::offline();
+    let batches = "[[1, 2]|batch(99999999), [1, 2, 3]|batch(2, 0), []|batch(2)]|tojson";
+    template(&t, &format!("---\n{}data:\n  x: a${{{{ {batches} }}}}", config_map("a")));
+    t.run("render").succeeds().prints("a[[[1,2]],[[1,2],[3,0]],[]]");
 }
 
 #[test]

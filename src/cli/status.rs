@@ -1,5 +1,6 @@
 //! `kubeplan status`.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
@@ -10,7 +11,7 @@ use super::session::{ClusterFlags, Session};
 use super::subject::Subject;
 use super::template_flags::TemplateFlags;
 use crate::model::words::some_of;
-use crate::model::{Code, KindNames, Problem, Problems, Secrets, SetId};
+use crate::model::{Code, KindNames, Problem, Problems, SetId};
 use crate::output::{Progress, Report, Ui, status};
 use crate::plan::{DesiredObjects, Observed};
 use crate::status::{Row, Survey, resolve};
@@ -53,13 +54,13 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 async fn show(args: &Args, subject: Subject, session: &Session, set: SetId, ui: &Ui) -> Result<Exit, Fault> {
     let progress = Progress::start(ui);
     let observed = observe(session, &set).await?;
-    let desired = match subject {
-        Subject::Template(source) => template_objects(session, &set, *source, ui).await?,
-        Subject::Named(_) => DesiredObjects::default(),
-    };
     let settings = Settings { wait: args.wait, ..args.cluster.settings() };
     let mut context = RunContext::new(session.cluster.clone(), set.clone(), settings, progress.listener());
-    context.secrets = secrets_of(&observed).into();
+    let desired = match subject {
+        Subject::Template(source) => template_objects(session, &mut context, *source, ui).await?,
+        Subject::Named(_) => DesiredObjects::default(),
+    };
+    learn_secrets(&mut context, &observed);
     let names = KindNames::among(observed.labelled.keys().chain(desired.iter().map(|it| it.id())).map(|id| &id.kind));
     progress.use_names(&names);
     let survey = Survey::take(&session.cluster, observed, &desired).await;
@@ -78,11 +79,17 @@ async fn observe(session: &Session, set: &SetId) -> Result<Observed, Fault> {
 }
 
 /// A template that cannot be rendered, as for want of a secret variable, still names the set.
-async fn template_objects(session: &Session, set: &SetId, source: Source, ui: &Ui) -> Result<DesiredObjects, Fault> {
-    let resolved = match converge::load(session, set, source).await {
+async fn template_objects(
+    session: &Session,
+    context: &mut RunContext,
+    source: Source,
+    ui: &Ui,
+) -> Result<DesiredObjects, Fault> {
+    let resolved = match converge::load(session, &context.set, source).await {
         Ok((header, rendered)) => {
             ui.hide(&rendered.secrets);
-            resolve(rendered, set, header.discovery)
+            Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
+            resolve(rendered, &context.set, header.discovery)
         }
         Err(Fault::Failed(problems)) => Err(problems),
         Err(Fault::Stopped) => return Err(Fault::Stopped),
@@ -96,12 +103,9 @@ async fn template_objects(session: &Session, set: &SetId, source: Source, ui: &U
     }))
 }
 
-fn secrets_of(observed: &Observed) -> Secrets {
-    let mut secrets = Secrets::default();
-    for secret in observed.members().filter(|found| found.live.id.kind.is_secret()) {
-        secrets.add_object(&secret.live.body());
-    }
-    secrets
+/// Those known so far stay, since an Event may quote a value that has changed.
+fn learn_secrets(context: &mut RunContext, observed: &Observed) {
+    Arc::make_mut(&mut context.secrets).add_live(observed.members().map(|found| &found.live));
 }
 
 impl Status<'_> {
@@ -123,7 +127,7 @@ impl Status<'_> {
             self.session.stop.run_until_cancelled(sleep_until(deadline.min(Instant::now() + pause))).await;
             let began = Instant::now();
             survey = self.survey().await?;
-            self.context.secrets = secrets_of(&survey.observed).into();
+            learn_secrets(&mut self.context, &survey.observed);
             // A large set is not listed without a break.
             pause = POLL.max(began.elapsed() * 4);
         }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::model::secret_texts::{Search, is_distinctive};
+use crate::model::secret_texts::{Search, is_plain_word};
 use crate::model::{FieldPath, SECRET_FIELDS, Scalar, SecretFields, SecretPlaces, Secrets, json};
 
 const IDENTITY: [&str; 4] = ["apiVersion", "kind", "metadata.name", "metadata.namespace"];
@@ -53,7 +53,7 @@ impl Exposure {
 
     pub(super) fn between(before: &Side, after: &Side, applied: &Value, secrets: &Secrets) -> Self {
         let places = secrets.places(after.object);
-        let mut exposure = Self::known(before, after, places);
+        let mut exposure = Self::known(before, after, places.as_deref());
         let annotation = FieldPath::of(&["metadata", "annotations", SECRET_FIELDS]).to_string();
         if let Some(places) = places {
             // What the template did not set came from the server or a webhook, which may have copied a secret.
@@ -108,7 +108,8 @@ impl Exposure {
         if self.fields.contains(&scalar.field) || IDENTITY.contains(&scalar.field.as_str()) {
             return false;
         }
-        let is_in = |secret: &String| scalar.text == *secret || is_distinctive(secret) && scalar.text.contains(secret);
+        // The password `postgres` is not copied into the image `postgres:17`.
+        let is_in = |secret: &String| scalar.text == *secret || !is_plain_word(secret) && scalar.text.contains(secret);
         self.texts.iter().any(is_in) || secrets.holds_variable(&scalar.text, Search::Certain)
     }
 }

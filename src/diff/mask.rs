@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde_json::Value;
 
 use super::exposure::{Exposure, Side};
-use crate::model::{Drift, FieldPath, GroupKind, SECRET_FIELDS, Scalar, SecretField, SecretFields, Secrets, json};
+use crate::model::secret_texts::is_plain_word;
+use crate::model::{
+    Drift, FieldPath, GroupKind, SECRET_FIELDS, Scalar, SecretField, SecretFields, Secrets, Segment, json,
+};
 
 const OLD: &str = "(old secret)";
 const NEW: &str = "(new secret)";
@@ -54,12 +57,24 @@ pub fn mask_drift(mut drift: Vec<Drift>, before: &Value, after: &Value, secrets:
     let (old, new) = (Side::new(before), Side::new(after));
     let exposure = Exposure::between(&old, &new, &Value::Null, secrets);
     let is_secret = |it: &&Scalar| exposure.fields.contains(&it.field) || exposure.old_fields.contains(&it.field);
-    let mut hidden = Secrets::default();
-    for text in old.scalars.iter().chain(&new.scalars).filter(is_secret).map(|it| &it.text).chain(&exposure.keys) {
-        hidden.add_variable(text);
+    let (mut hidden, mut items) = (Secrets::default(), BTreeMap::new());
+    for key in &exposure.keys {
+        hidden.add_variable(key);
+    }
+    for Scalar { path, text, .. } in old.scalars.iter().chain(&new.scalars).filter(is_secret) {
+        // A plain word is only hidden where it identifies its own list item.
+        match &path.0[..] {
+            [.., list, Segment::Index(_) | Segment::Item { .. }, Segment::Key(field)] if is_plain_word(text) => {
+                let item = |value: &str| Segment::Item { field: field.clone(), value: value.into() };
+                let spell = |value| FieldPath(vec![list.clone(), item(value)]).to_string();
+                items.insert(spell(text), spell(Secrets::MASK));
+            }
+            [.., Segment::Key(_)] if is_plain_word(text) => {}
+            _ => hidden.add_variable(text),
+        }
     }
     for field in drift.iter_mut().flat_map(|edit| &mut edit.fields) {
-        *field = hidden.hide_variables(field);
+        *field = items.iter().fold(hidden.hide_variables(field), |field, (item, shown)| field.replace(item, shown));
     }
     drift
 }
@@ -113,7 +128,8 @@ impl Masker<'_> {
         if !self.exposure.fields.contains(field) || self.is_payload(scalar) {
             return None;
         }
-        let SecretField { text, shown } = self.secrets.places(self.after)?.fields.get(field)?;
+        let places = self.secrets.places(self.after)?;
+        let SecretField { text, shown } = places.fields.get(field)?;
         if self.new.get(field) != Some(&text.as_str()) || shown.lines().all(|line| line == Secrets::MASK) {
             return None;
         }
@@ -139,8 +155,9 @@ fn key_labels(exposure: &Exposure, before: &Value, after: &Value, secrets: &Secr
         return labels;
     }
     let [old, new] = [before, after].map(|object| json::keys(object).into_iter().collect::<HashSet<_>>());
+    let places = secrets.places(after);
     for key in &exposure.keys {
-        let shown = secrets.places(after).and_then(|places| places.keys.get(key)).map_or(Secrets::MASK, String::as_str);
+        let shown = places.as_ref().and_then(|places| places.keys.get(key)).map_or(Secrets::MASK, String::as_str);
         let label = match (old.contains(key.as_str()), new.contains(key.as_str())) {
             (true, false) if !after.is_null() => OLD.into(),
             (false, true) if !before.is_null() => shown.replace(Secrets::MASK, NEW),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::secret_texts::{Patterns, Search, SecretTexts, is_distinctive, is_plain_word, is_whole_word};
-use super::{GroupKind, SecretFields, json};
+use super::{GroupKind, Live, SECRET_FIELDS, SecretFields, json};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Secrets {
@@ -44,6 +44,17 @@ pub struct SecretField {
     pub shown: String,
 }
 
+impl SecretPlaces {
+    fn union(mut self: Arc<Self>, other: &Arc<Self>) -> Arc<Self> {
+        let all = Arc::make_mut(&mut self);
+        all.fields.extend(other.fields.clone());
+        all.keys.extend(other.keys.clone());
+        // What only one of them sets may be the server's copy of a secret in the other.
+        all.public.retain(|field| other.public.contains(field));
+        self
+    }
+}
+
 impl Secrets {
     pub const MASK: &str = "(secret)";
 
@@ -74,8 +85,20 @@ impl Secrets {
         }
     }
 
+    /// [`Secrets::add_object`] for live objects. Only those that can hold a secret are parsed.
+    pub fn add_live<'a>(&mut self, objects: impl IntoIterator<Item = &'a Live>) {
+        for live in objects {
+            if live.id.kind.is_secret() || live.annotation(SECRET_FIELDS).is_some() {
+                self.add_object(&live.body());
+            }
+        }
+    }
+
+    /// A hook may share its name with another object. What is secret in either is then masked in both.
     pub fn add_places(&mut self, object: &Value, namespace: &str, places: SecretPlaces) {
-        self.objects.entry(kind_and_name(object)).or_default().insert(namespace.into(), places.into());
+        let namespaces = self.objects.entry(kind_and_name(object)).or_default();
+        let namesake = namespaces.remove(namespace);
+        namespaces.insert(namespace.into(), namesake.iter().fold(places.into(), SecretPlaces::union));
     }
 
     pub fn add_name(&mut self, name: &str, shown: &str) {
@@ -98,13 +121,12 @@ impl Secrets {
     }
 
     /// Where the template put secrets in this object, which has a namespace if its kind does.
-    pub fn places(&self, object: &Value) -> Option<&SecretPlaces> {
+    pub fn places(&self, object: &Value) -> Option<Arc<SecretPlaces>> {
         let namespaces = self.objects.get(&kind_and_name(object))?;
-        let places = match object["metadata"]["namespace"].as_str() {
-            Some(namespace) => namespaces.get(namespace),
-            None => namespaces.values().next(),
-        };
-        places.map(Arc::as_ref)
+        match object["metadata"]["namespace"].as_str() {
+            Some(namespace) => namespaces.get(namespace).cloned(),
+            None => namespaces.values().cloned().reduce(|all, one| all.union(&one)),
+        }
     }
 
     pub fn has_variables(&self) -> bool {
@@ -142,7 +164,9 @@ impl Secrets {
     pub fn hide_names(&self, text: &str) -> String {
         let patterns = || Patterns::new(self.names.keys().filter(|name| is_distinctive(name)).cloned());
         let mut found = self.name_patterns.get_or_init(patterns).find(text);
-        found.retain(|at| is_whole_word(text, at));
+        found.retain(|at| {
+            is_whole_word(text, at) && !(is_plain_word(&text[at.clone()]) && ends_in_count(&text[..at.start]))
+        });
         replace(text, found, |name| self.names.get(name).map_or(Self::MASK, String::as_str).into())
     }
 
@@ -158,6 +182,12 @@ impl Secrets {
 
 fn kind_and_name(object: &Value) -> String {
     format!("{} {}", GroupKind::of(object), json::text(&object["metadata"]["name"]))
+}
+
+/// Whether the next word belongs to a total, as in `1 to create` or `2 unchanged`, and so is no name.
+fn ends_in_count(text: &str) -> bool {
+    let rest = text.strip_suffix(" to ").or_else(|| text.strip_suffix(' '));
+    rest.and_then(|rest| rest.rsplit(' ').next()).is_some_and(|word| word.parse::<usize>().is_ok())
 }
 
 fn decoded(text: &str) -> Option<String> {
@@ -219,5 +249,20 @@ mod tests {
         let mut secrets = Secrets::default();
         secrets.add_name("db-postgres", "db-(secret)");
         assert_eq!(secrets.hide_names("a/db-postgres postgres db-postgresql"), "a/db-(secret) postgres db-postgresql");
+        secrets.add_name("create", Secrets::MASK);
+        assert_eq!(
+            secrets.hide_names("Role a/create, S3 create: 1 to create"),
+            "Role a/(secret), S3 (secret): 1 to create"
+        );
+    }
+
+    #[test]
+    fn namesakes_of_a_kind_without_namespaces_share_their_places() {
+        let (mut secrets, object) = (Secrets::default(), json!({"kind": "ClusterRole", "metadata": {"name": "a"}}));
+        for key in ["one", "two"] {
+            let keys = [(key.into(), Secrets::MASK.into())].into();
+            secrets.add_places(&object, key, SecretPlaces { keys, ..SecretPlaces::default() });
+        }
+        assert_eq!(secrets.places(&object).unwrap().keys.len(), 2);
     }
 }

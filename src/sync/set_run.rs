@@ -79,6 +79,8 @@ impl SetRun {
         self.state = RunState::default();
         let header = self.header.take();
         let (observed, mut answers) = (self.observe(header).await?, Answers::default());
+        // Messages may quote secrets that the template no longer has, and a delete may have no template.
+        Arc::make_mut(&mut self.context.secrets).add_live(observed.members().map(|found| &found.live));
         let plan = self.plan_from(&observed, &mut answers).await?;
         Ok(Planned { plan, observed, answers, made_at: Instant::now() })
     }

@@ -3,20 +3,31 @@
 use serde_json::Value;
 
 use super::masked::Masked;
+use crate::model::secret_texts::Search;
 use crate::model::{Secrets, json};
 
 /// `real`, with a look-alike for each part that its `twin` masks.
-pub fn values(real: &Value, twin: &Value, masked: &Masked) -> Value {
+pub fn values(real: &Value, twin: &Value, masked: &Masked, secrets: &Secrets) -> Value {
     match real {
-        Value::Array(items) => items.iter().enumerate().map(|(at, item)| values(item, &twin[at], masked)).collect(),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(at, item)| values(item, &twin[at], masked, secrets)).collect()
+        }
         Value::Object(_) => {
-            let key = |key: &String| masked.keys.get(key).map_or(key.clone(), |shown| text(key, shown));
-            json::entries(real).map(|(name, child)| (key(name), values(child, &twin[name], masked))).collect()
+            let key = |key: &String| match masked.keys.get(key) {
+                Some(shown) if !names_a_field(key, secrets) => text(key, shown),
+                _ => key.clone(),
+            };
+            json::entries(real).map(|(name, child)| (key(name), values(child, &twin[name], masked, secrets))).collect()
         }
         _ if real == twin => real.clone(),
         Value::String(secret) => text(secret, json::text(twin)).into(),
         _ => real.as_i64().map_or_else(|| (real.as_f64().unwrap_or_default() + 1.0).into(), |it| (it ^ 1).into()),
     }
+}
+
+/// Whether a key is one like `adminPassword`. It gets no look-alike, since a chart finds the value by it.
+pub fn names_a_field(key: &str, secrets: &Secrets) -> bool {
+    key.chars().all(|c| c.is_ascii_alphabetic() || "_-".contains(c)) && !secrets.holds_variable(key, Search::Possible)
 }
 
 fn text(real: &str, shown: &str) -> String {

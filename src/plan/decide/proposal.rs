@@ -8,7 +8,9 @@ use super::subject::Subject;
 use crate::diff::{self, Exposure};
 use crate::kinds::workload;
 use crate::model::kind::HPA;
-use crate::model::{Live, ManagedEntry, Owner, PART_OF, Query, Resource, Scalar, SecretFields, Target, json};
+use crate::model::{
+    FieldPath, Live, ManagedEntry, Owner, PART_OF, Query, Resource, Scalar, SecretFields, Target, json,
+};
 use crate::plan::desired::Desired;
 use crate::plan::{Halt, Question, annotations, is_kept};
 use crate::ssa::merge::{self, Ownership};
@@ -51,7 +53,8 @@ impl<'a> Proposal<'a> {
     }
 
     /// A field that once held a secret variable may live on as another's, as after a rollback. So may the server's
-    /// copy of a secret that now changes.
+    /// copy of a secret that now changes. And a chart that reads its secret back by `lookup` writes it again
+    /// with no variable in it.
     fn keep_secret_fields_masked(&mut self, subject: &Subject, stored: &Value) {
         let (old, new) = (SecretFields::of(stored), SecretFields::of(&subject.body));
         if old.is_empty() {
@@ -60,14 +63,22 @@ impl<'a> Proposal<'a> {
         let after = self.predict(self.live, subject.target()).after;
         let (was, still) = (Exposure::of(stored, &ssa::applied(self.live)), Exposure::of(&after, &Value::Null));
         let mut fields: Vec<_> = Scalar::all_in(&after).into_iter().map(|scalar| scalar.path).collect();
-        fields.retain(|path| (old.has(path) || was.has(path) && !still.has(path)) && path.get(&subject.body).is_none());
+        let is_still_secret = |path: &FieldPath| {
+            let text = path.get(&after).map_or("", json::text);
+            path.get(&after) == path.get(stored) || subject.inputs.secrets.scrub(text) != text
+        };
+        fields.retain(|path| match path.get(&subject.body) {
+            Some(_) => old.has(path) && !new.has(path) && is_still_secret(path),
+            None => old.has(path) || was.has(path) && !still.has(path),
+        });
         let mut keys = old.keys_in(&after);
-        keys.retain(|key| !json::keys(&subject.body).contains(&key.as_str()));
+        let new_keys = new.keys_in(&subject.body);
+        keys.retain(|key| !new_keys.contains(key));
         if fields.is_empty() && keys.is_empty() {
             return;
         }
         fields.extend(new.fields_in(&subject.body));
-        keys.extend(new.keys_in(&subject.body));
+        keys.extend(new_keys);
         SecretFields::write(Arc::make_mut(&mut self.body), &fields, &keys);
     }
 

@@ -81,7 +81,7 @@ pub async fn blockers(context: &RunContext, Found { target, .. }: &Found) -> Vec
     if live.id.kind.is_namespace() {
         for service in list(context, Query::new(&Resource::api_services(), None)).await {
             if let Health::Pending(reason) = health_of(context, &service) {
-                let id = &service.id;
+                let (id, reason) = (&service.id, context.secrets.scrub(&reason));
                 lines.push(format!(
                     "{id} is down, which holds every Namespace until it is repaired or deleted ({reason})"
                 ));
@@ -90,7 +90,7 @@ pub async fn blockers(context: &RunContext, Found { target, .. }: &Found) -> Vec
         if lines.is_empty() {
             let raised =
                 json::items(&body["status"]["conditions"]).iter().filter(|condition| condition["status"] == "True");
-            lines.extend(raised.map(|condition| json::text(&condition["message"]).to_owned()));
+            lines.extend(raised.map(|condition| context.secrets.scrub(json::text(&condition["message"]))));
         }
     }
     lines

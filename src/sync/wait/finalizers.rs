@@ -57,7 +57,8 @@ pub async fn force(context: &RunContext, Found { target, live }: &Found) -> Resu
     ]);
     match context.cluster.patch(target, Patch::Json(&patch), Write::default()).await {
         Ok(_) => {
-            let message = format!("removed finalizer {} from {}", third_party(live).join(", "), live.id);
+            let removed = context.secrets.scrub(&third_party(live).join(", "));
+            let message = format!("removed finalizer {removed} from {}", live.id);
             let warning = Problem::new(Code::FinalizerRemoved, message).object(&live.id);
             context.emit(Event::Warning(warning.hint("whatever it was to clean up may be left behind")));
             Ok(())

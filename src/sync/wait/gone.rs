@@ -79,7 +79,7 @@ pub async fn await_gone<T>(
 
 impl<T> Terminating<T> {
     fn reasons(&self, context: &RunContext) -> Vec<String> {
-        let held = finalizers::held_by(&self.found.live, context.cluster.now());
+        let held = context.secrets.scrub(&finalizers::held_by(&self.found.live, context.cluster.now()));
         std::iter::once(held).chain(self.blockers.iter().cloned()).collect()
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::counterparts::{Counterpart, Counterparts};
+use super::counterparts::counterparts;
 use super::loader::{Expressions, Loader};
 use super::search::{Others, OutputSearch};
 use crate::model::secret_texts::Search;
@@ -21,7 +21,8 @@ const KEEP: [&str; 3] = ["metadata", "annotations", "kubeplan.dev/keep"];
 pub struct IncludedChart {
     chart: Chart,
     include: Option<String>,
-    has_secret: bool,
+    /// The twin of the include, if its values hold a secret.
+    secret_values: Option<Masked>,
     location: Location,
     /// How many other objects come before its own.
     position: usize,
@@ -52,12 +53,18 @@ impl Loader<'_> {
             self.scope.remember_line_by_line();
             // With no cluster there is no diff to mask, and it only has to tell a name from a secret that equals it.
             if self.cluster.is_some() || self.scope.secrets().has_plain_word() {
-                let decoys = decoy::values(&values.node.to_value(), &masked.value["helm"]["values"], masked);
+                let decoys = decoy::values(
+                    &values.node.to_value(),
+                    &masked.value["helm"]["values"],
+                    masked,
+                    &self.scope.secrets(),
+                );
                 chart.decoy_values = Some(json::encode(&decoys));
             }
         }
-        let (has_secret, location, position) = (secret_values.is_some(), field.location(), self.objects.len());
-        self.charts.push(IncludedChart { chart, include, has_secret, location, position });
+        let secret_values = secret_values.map(|(_, masked)| masked.clone());
+        let (location, position) = (field.location(), self.objects.len());
+        self.charts.push(IncludedChart { chart, include, secret_values, location, position });
         Some(())
     }
 
@@ -89,12 +96,10 @@ impl Loader<'_> {
         let (chart, Rendering { output: first, again: second, decoy }) = (&included.chart, rendering);
         self.budget.bytes.spend(first.len())?;
         let is_stable = second.as_ref() == Some(&first);
-        let mut differing = second.filter(|_| !is_stable).map(Counterparts::new);
-        let mut decoys = decoy.map(Counterparts::new);
         // There is no telling what a chart makes of a secret, or where it puts that.
-        let (quoting, search) = match included.has_secret {
-            true => (Quoting::Nothing, Search::Possible),
-            false => (Quoting::AllButSecrets, Search::Certain),
+        let (quoting, search) = match included.secret_values {
+            Some(_) => (Quoting::Nothing, Search::Possible),
+            None => (Quoting::AllButSecrets, Search::Certain),
         };
         let name = format!("<helm template {} {}>", chart.release.name, chart.name);
         let parsed = read::parse(&name, first, quoting, self.budget);
@@ -105,17 +110,13 @@ impl Loader<'_> {
         let mut objects = self.objects(parsed, &Expressions::Kept, Some(&chart.release));
         objects.retain(|object| chart.crds != Crds::Skip || !is_crd(object));
         let secrets = self.scope.secrets();
-        let mut search = OutputSearch::new(&secrets, search);
-        for object in &mut objects {
-            let manifest = &object.manifest;
-            let decoy = decoys.as_mut().and_then(|decoys| decoys.next(manifest)?.if_same_name());
-            let mut again = is_stable.then_some(&manifest.body);
-            if let Some(differing) = &mut differing {
-                let counterpart = differing.next(manifest);
-                again = Some(counterpart.as_ref().and_then(Counterpart::if_same_name).unwrap_or(&Value::Null));
-                object.again = Some(counterpart.map_or(Value::Null, |it| it.body.clone()));
-            }
-            object.masked = search.object(&manifest.body, Others { decoy, again });
+        let mut search = OutputSearch::new(&secrets, search).with_keys_of(included.secret_values.as_ref());
+        let others = [second.filter(|_| !is_stable), decoy].map(|output| Some(counterparts(&objects, output?)));
+        for (index, object) in objects.iter_mut().enumerate() {
+            let body = &object.manifest.body;
+            let [again, decoy] = others.each_ref().map(|bodies| bodies.as_ref()?.get(index));
+            object.masked = search.object(body, Others { decoy, again: if is_stable { Some(body) } else { again } });
+            object.again = again.cloned();
             object.manifest.include = included.include.clone();
             if object.manifest.namespace.is_none() && chart.release.namespace != self.set.namespace {
                 object.set(&["metadata", "namespace"], &chart.release.namespace);

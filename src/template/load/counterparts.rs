@@ -1,52 +1,31 @@
-//! Finds an object again in another rendering of its chart.
+//! Finds each object again in another rendering of its chart.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use serde_json::Value;
 
-use crate::model::{GroupKind, Hook, Manifest};
+use crate::model::{Hook, Manifest};
 use crate::template::helm;
+use crate::template::masked::Object;
 
-/// A hook may share its name with other objects, so hooks are told apart by their annotation.
-type Group = (GroupKind, Option<String>);
-
-pub struct Counterparts {
-    /// The objects of each group, and how many of them have been asked for.
-    groups: HashMap<Group, (Vec<Manifest>, usize)>,
-}
-
-pub struct Counterpart<'a> {
-    pub body: &'a Value,
-    /// If not, it only stands in the same place.
-    pub has_same_name: bool,
-}
-
-impl Counterparts {
-    pub fn new(output: Vec<u8>) -> Self {
-        let mut groups = HashMap::<_, (Vec<_>, _)>::new();
-        for manifest in helm::manifests(output) {
-            groups.entry(group(&manifest)).or_default().0.push(manifest);
+/// For each object, its body in the `output` of another rendering, or null. Namesakes are paired in order. So is what is
+/// then left of each kind, since a name may be random or made from a secret.
+pub fn counterparts(objects: &[Object], output: Vec<u8>) -> Vec<Value> {
+    let mut others = helm::manifests(output);
+    let mut paired = vec![Value::Null; objects.len()];
+    for by_name in [true, false] {
+        let key = |it: &Manifest| {
+            (it.gvk.group_kind(), by_name.then(|| it.id()), Hook::of(&it.body, true).map(|hook| hook.written))
+        };
+        let mut unpaired = HashMap::<_, VecDeque<_>>::new();
+        for (index, other) in others.iter().enumerate().filter(|(_, other)| !other.body.is_null()) {
+            unpaired.entry(key(other)).or_default().push_back(index);
         }
-        Self { groups }
+        for (object, body) in objects.iter().zip(&mut paired).filter(|(_, body)| body.is_null()) {
+            if let Some(index) = unpaired.get_mut(&key(&object.manifest)).and_then(VecDeque::pop_front) {
+                *body = others[index].body.take();
+            }
+        }
     }
-
-    /// To be called for each object of the first rendering, in order.
-    pub fn next(&mut self, manifest: &Manifest) -> Option<Counterpart<'_>> {
-        let (others, asked) = self.groups.get_mut(&group(manifest))?;
-        let in_same_place = others.get(*asked);
-        *asked += 1;
-        let is_same = |other: &&Manifest| other.name == manifest.name && other.namespace == manifest.namespace;
-        let named = in_same_place.into_iter().chain(others.iter()).find(is_same);
-        Some(Counterpart { body: &named.or(in_same_place)?.body, has_same_name: named.is_some() })
-    }
-}
-
-impl<'a> Counterpart<'a> {
-    pub fn if_same_name(&self) -> Option<&'a Value> {
-        self.has_same_name.then_some(self.body)
-    }
-}
-
-fn group(manifest: &Manifest) -> Group {
-    (manifest.gvk.group_kind(), Hook::of(&manifest.body, true).map(|hook| hook.written))
+    paired
 }

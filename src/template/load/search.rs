@@ -1,20 +1,22 @@
 //! Finds the secrets in an object that a program printed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::model::secret_texts::{Search, is_plain_word};
+use crate::model::secret_texts::{Search, SecretTexts, is_plain_word};
 use crate::model::{Secrets, json};
+use crate::template::decoy;
 use crate::template::masked::Masked;
 
-/// The same part of an object in the other renderings of its chart, where they have it.
+/// The same part of an object in the other renderings of its chart: `None` if there is no such rendering, and null if
+/// that lacks the part.
 #[derive(Clone, Copy, Default)]
 pub struct Others<'a> {
     /// With look-alikes for the secrets.
     pub decoy: Option<&'a Value>,
-    /// With the same values. A field that differs here too is random, so its decoy proves nothing.
+    /// With the same values. A line that differs here too is random, so its decoy proves nothing.
     pub again: Option<&'a Value>,
 }
 
@@ -22,6 +24,8 @@ pub struct OutputSearch<'a> {
     secrets: &'a Secrets,
     /// For where no decoy tells better.
     search: Search,
+    /// The secret keys that a decoy has too, so that only a search finds them.
+    kept_keys: SecretTexts,
     keys: BTreeMap<String, String>,
     /// What the program made of secrets, which messages may quote.
     pub derived: Vec<String>,
@@ -29,28 +33,53 @@ pub struct OutputSearch<'a> {
 
 impl<'a> OutputSearch<'a> {
     pub fn new(secrets: &'a Secrets, search: Search) -> Self {
-        Self { secrets, search, keys: BTreeMap::new(), derived: Vec::new() }
+        Self { secrets, search, kept_keys: SecretTexts::default(), keys: BTreeMap::new(), derived: Vec::new() }
+    }
+
+    /// `input` is the twin of what the program was given.
+    pub fn with_keys_of(mut self, input: Option<&Masked>) -> Self {
+        for key in input.iter().flat_map(|masked| masked.keys.keys()) {
+            if decoy::names_a_field(key, self.secrets) {
+                self.kept_keys.add(key);
+            }
+        }
+        self
     }
 
     pub fn object(&mut self, body: &Value, others: Others) -> Option<Masked> {
         if !self.secrets.has_variables() {
             return None;
         }
-        let masked = Masked { value: self.twin(body, others), keys: std::mem::take(&mut self.keys) };
+        let mut value = self.twin(body, others);
+        if others.decoy.is_some_and(Value::is_null) {
+            // The plan must still say which object this is.
+            for keys in [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]] {
+                if json::at(body, keys).is_string() {
+                    json::set(&mut value, keys, self.twin(json::at(body, keys), Others::default()));
+                }
+            }
+        }
+        let masked = Masked { value, keys: std::mem::take(&mut self.keys) };
         masked.covers(body, &masked.value).then_some(masked)
     }
 
     fn twin(&mut self, real: &Value, others: Others) -> Value {
         if let Some(text) = json::scalar_text(real) {
-            let decoy = others.decoy.and_then(json::scalar_text);
-            return self.mask(&text, decoy.as_deref(), others.again == Some(real)).map_or(real.clone(), Value::from);
+            let (decoy, again) = (others.decoy.map(json::scalar_text), others.again.and_then(json::scalar_text));
+            let shown = match decoy {
+                Some(Some(decoy)) => self.compare(&text, &decoy, again.as_deref()),
+                Some(None) if !real.is_boolean() => {
+                    self.mask(&text, stable_lines(&text, again.as_deref()), self.search)
+                }
+                _ => self.mask(&text, Vec::new(), self.search),
+            };
+            return shown.map_or(real.clone(), Value::from);
         }
         match real {
             Value::Array(items) => {
-                let decoy = others.decoy.filter(|decoy| json::items(decoy).len() == items.len());
-                let at = |at: usize| Others {
-                    decoy: decoy.and_then(|list| list.get(at)),
-                    again: others.again.and_then(|list| list.get(at)),
+                let at = |index| Others {
+                    decoy: others.decoy.map(|list| same_item(items, index, json::items(list))),
+                    again: others.again.map(|list| &list[index]),
                 };
                 items.iter().enumerate().map(|(index, item)| self.twin(item, at(index))).collect()
             }
@@ -66,31 +95,80 @@ impl<'a> OutputSearch<'a> {
         for (key, child) in json::entries(real) {
             let counterpart = decoy.get(key).map(|value| (key, value)).or_else(|| renamed.next());
             let again = others.again.and_then(|map| map.get(key));
-            if let Some(shown) = self.mask(key, counterpart.map(|(key, _)| key.as_str()), again.is_some()) {
-                self.keys.insert(key.clone(), shown);
-            }
+            let key_again = again.and(Some(key.as_str()));
+            let shown = match counterpart {
+                Some((other, _)) => self.compare(key, other, key_again),
+                None if others.decoy.is_some() && !decoy::names_a_field(key, self.secrets) => {
+                    self.mask(key, stable_lines(key, key_again), self.search)
+                }
+                None => self.mask(key, Vec::new(), self.search),
+            };
+            self.keys.extend(shown.map(|shown| (key.clone(), shown)));
             // A checksum of a Secret is there to restart Pods, and charts show it by design.
             let again = again.filter(|_| !key.contains("checksum"));
-            twin.insert(key.clone(), self.twin(child, Others { decoy: counterpart.map(|(_, value)| value), again }));
+            let decoy = others.decoy.and(Some(counterpart.map_or(&Value::Null, |(_, value)| value)));
+            twin.insert(key.clone(), self.twin(child, Others { decoy, again }));
         }
         twin.into()
     }
 
-    /// `None` if there is no secret in `text`.
-    fn mask(&mut self, text: &str, decoy: Option<&str>, is_stable: bool) -> Option<String> {
-        let find = |search| self.secrets.find_variables(text, search);
-        let ranges = match decoy {
-            Some(decoy) if decoy == text => find(Search::Certain),
-            Some(decoy) if is_stable => {
-                let made = differing_parts(text, decoy, &find(Search::Possible));
-                let ranges = [made.clone(), find(Search::Certain)].concat();
-                self.derived.extend(made.into_iter().map(|at| text[at].to_owned()).filter(|it| !is_plain_word(it)));
-                ranges
-            }
-            _ => find(self.search),
-        };
-        (!ranges.is_empty()).then(|| Secrets::mask_lines(text, ranges))
+    /// [`Self::mask`] for a text that has a counterpart.
+    fn compare(&mut self, text: &str, decoy: &str, again: Option<&str>) -> Option<String> {
+        if decoy == text {
+            return self.mask(text, Vec::new(), Search::Certain);
+        }
+        let mut made = differing_parts(text, decoy, &self.secrets.find_variables(text, Search::Possible));
+        let is_stable = again == Some(text);
+        if !is_stable {
+            let shared: HashSet<_> = decoy.split('\n').collect();
+            let mut lines = stable_lines(text, again);
+            lines.retain(|line| !shared.contains(&text[line.clone()]));
+            made = overlaps(&made, &lines);
+        }
+        self.derived.extend(made.iter().map(|at| text[at.clone()].to_owned()).filter(|it| !is_plain_word(it)));
+        self.mask(text, made, if is_stable { Search::Certain } else { self.search })
     }
+
+    /// `text` without these parts and what a search finds. `None` if there is no secret in it.
+    fn mask(&self, text: &str, mut parts: Vec<Range<usize>>, search: Search) -> Option<String> {
+        parts.extend(self.secrets.find_variables(text, search));
+        parts.extend(self.kept_keys.find(text, Search::Certain));
+        (!parts.is_empty()).then(|| Secrets::mask_lines(text, parts))
+    }
+}
+
+/// The counterpart of an item, or null. If the lists differ in length, that is an equal item or one of the same name.
+fn same_item<'a>(items: &[Value], index: usize, others: &'a [Value]) -> &'a Value {
+    if others.len() == items.len() {
+        return &others[index];
+    }
+    let item = &items[index];
+    let is_same = |other: &&Value| *other == item || item["name"].is_string() && other["name"] == item["name"];
+    others.iter().find(is_same).unwrap_or(&Value::Null)
+}
+
+/// The lines of `text` that are known not to be random, apart from empty ones.
+fn stable_lines(text: &str, again: Option<&str>) -> Vec<Range<usize>> {
+    let repeated: HashSet<_> = again.unwrap_or_default().split('\n').collect();
+    let (mut lines, mut offset) = (Vec::new(), 0);
+    for line in text.split('\n') {
+        if !line.is_empty() && repeated.contains(line) {
+            lines.push(offset..offset + line.len());
+        }
+        offset += line.len() + 1;
+    }
+    lines
+}
+
+/// What the `parts` cover of the `lines`, which are in order.
+fn overlaps(parts: &[Range<usize>], lines: &[Range<usize>]) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for part in parts {
+        let rest = &lines[lines.partition_point(|line| line.end < part.start)..];
+        let touched = rest.iter().take_while(|line| line.start <= part.end);
+        found.extend(touched.map(|line| line.start.max(part.start)..line.end.min(part.end)));
+    }
+    found
 }
 
 /// On each line, what lies between the first and the last difference. That is widened to a `recognised` secret that

@@ -77,6 +77,7 @@ impl Tour<'_> {
         self.run("sync", "-f shop -e new --dry-run --exit-code", 3);
         self.note("sync", shop::upgrade(t, self.binary, "", "Failed"), 1);
         self.run("status", "--name shop", 1);
+        t.patch("ConfigMap/settings", json!({"data": {"version": "edited again"}}));
         self.note("sync", shop::upgrade(t, self.binary, "", "Succeeded"), 0);
 
         self.run("delete", "--name shop --dry-run --exit-code --verbose", 3);

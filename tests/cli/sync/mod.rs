@@ -22,6 +22,7 @@ mod readiness;
 mod releases;
 mod replacing;
 mod runs;
+mod secret_charts;
 mod secret_paths;
 mod secrets;
 mod settling;

@@ -212,3 +212,46 @@ fn a_webhook_that_echoes_the_old_object_is_masked() {
     eventually("the webhook is called", || change().code == 1);
     hides(change().fails(), &["first-value"]).says(r#"was: {"a":"(secret)"}"#);
 }
+
+#[test]
+fn status_hides_a_secret_variable_that_a_controller_quotes() {
+    let t = Test::new();
+    let pod = json!({"spec": {"template": {"spec": {"serviceAccountName": "${{ vars.password }}"}}}});
+    t.sync(&[with_password(), deployment("web", 1, json!({})).with(pod)], "--var password=hunter2secret9").succeeds();
+    eventually("a Pod is refused", || t.get("Deployment/web")["status"].to_string().contains("hunter2secret9"));
+    for flags in [
+        "--name shop",
+        "--name shop -o json",
+        "--name shop --wait --timeout 1s",
+        "-f app.yaml --var password=hunter2secret9 -o markdown",
+        "-f app.yaml --var password=rotated",
+    ] {
+        let shown = t.run(&format!("status {flags}")).fails().omits("hunter2").transcript();
+        assert!(shown.contains("secret"), "{shown}");
+    }
+}
+
+#[test]
+fn the_wait_of_a_delete_hides_secrets_without_the_template() {
+    let t = Test::new();
+    let held = note("held").with(json!({"metadata": {"finalizers": ["example.com/${{ vars.password }}"]}}));
+    t.sync(&[with_password(), held], "--var password=hunter2").succeeds();
+    t.run("delete --name shop --timeout 1s").fails().says("finalizer (secret)").omits("hunter2");
+    t.run("delete --name shop --timeout 1s --force-finalizers").succeeds().omits("hunter2");
+}
+
+#[test]
+fn an_edit_that_holds_a_common_word_is_no_copy_of_the_password() {
+    let t = Test::new();
+    let env = json!([{"name": "P", "value": "${{ vars.password }}"}, {"name": "${{ vars.password }}", "value": "a"}]);
+    let container = json!({"name": "postgres", "image": "postgres:16", "env": env});
+    let objects = [with_password(), deployment("postgres", 0, container)];
+    t.sync(&objects, "--var password=postgres").succeeds();
+    t.kubectl("set image deployment/postgres postgres=postgres:17").succeeds();
+    t.kubectl("set env deployment/postgres postgres=b").succeeds();
+    t.kubectl("annotate deployment/postgres owner=postgres-team").succeeds();
+    let diff = t.sync(&objects, "-d --var password=postgres").succeeds();
+    diff.prints("image: postgres:17").prints("containers[name=postgres].image").omits("env[name=postgres]");
+    let export = t.run("export --name shop").succeeds();
+    export.prints("image: postgres:17").prints("owner: postgres-team").omits("value: postgres\n");
+}

@@ -63,7 +63,7 @@ fn the_inventory_is_a_standard_applyset_and_holds_no_manifest() {
     assert_eq!(annotation("applyset.kubernetes.io/additional-namespaces"), format!("{}-b", t.ns));
     assert_eq!(
         (annotation("kubeplan.dev/format"), t.kinds(), &inventory["data"]),
-        (json!("1"), json!("ConfigMap,ServiceAccount"), &Value::Null)
+        (json!("1"), json!("ConfigMap,ServiceAccount"), &json!({"_releases": "{}"}))
     );
     assert_eq!(
         t.get("ConfigMap/here")["metadata"]["labels"][PART_OF],

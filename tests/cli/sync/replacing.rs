@@ -99,7 +99,7 @@ fn quota(t: &Test, hard: Value) {
 fn a_recreate_is_accepted_if_only_the_old_object_blocks_it() {
     let t = Test::new();
     let sized = |mode, size| {
-        pvc(mode)
+        data_pvc(mode)
             .annotated("kubeplan.dev/replace", "true")
             .with(json!({"spec": {"resources": {"requests": {"storage": size}}}}))
     };
@@ -199,7 +199,7 @@ fn a_recreate_that_the_plan_could_not_check_is_checked_before_the_delete() {
 fn a_quota_whose_count_lags_frees_no_more_than_it_has_counted() {
     let t = Test::new();
     let sized = |mode, size| {
-        pvc(mode)
+        data_pvc(mode)
             .annotated("kubeplan.dev/replace", "true")
             .with(json!({"spec": {"resources": {"requests": {"storage": size}}}}))
     };

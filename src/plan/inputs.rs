@@ -1,6 +1,8 @@
 //! Everything that a plan is made from, apart from the server's answers.
 
+use super::release_record::Progress;
 use super::{DesiredObjects, Observed, ReleaseKey, is_kept};
+use crate::kinds::{storage, workload};
 use crate::model::{AdoptFrom, Hook, Live, Secrets, SetId, Unlistable};
 
 #[derive(Clone, Copy)]
@@ -64,7 +66,20 @@ impl<'a> Inputs<'a> {
     }
 
     pub(super) fn stays(&self, member: &Live) -> bool {
-        self.desired().has(&member.id) || self.release_of_hook(member).is_some()
+        self.desired().has(&member.id)
+            || self.release_of_hook(member).is_some_and(|it| !self.missed_cleanup(member, &it))
+    }
+
+    /// Whether an unfinished run did not get to delete this object by its policy, and no hook of this run will.
+    fn missed_cleanup(&self, member: &Live, release: &ReleaseKey) -> bool {
+        let record = self.observed.inventory.as_ref().and_then(|inventory| inventory.release(release));
+        let runs_again = !self.options.no_hooks && !self.desired().hooks_named(&member.id).is_empty();
+        if runs_again || record.is_none_or(|record| record.progress == Progress::Done) {
+            return false;
+        }
+        let (kind, body) = (&member.id.kind, member.body());
+        let is_due = Hook::of(&body, matches!(release, ReleaseKey::Chart(_))).is_some_and(|it| it.cleanup.on_success);
+        is_due && !is_kept(member) && !storage::holds_data(kind, &body) && !workload::is_running(kind, &body)
     }
 
     /// The release that a member stays with because a hook left it. A chart may render a hook only once, such as one

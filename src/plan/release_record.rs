@@ -23,7 +23,7 @@ pub struct ReleaseRecord {
     /// False until its first install has succeeded.
     pub installed: bool,
     pub progress: Progress,
-    /// Salted digests: of its chart and values, and of the hooks that an upgrade runs.
+    /// Salted digests: of its chart and values (with no chart, of its install hooks), and of the hooks that an upgrade runs.
     pub inputs: String,
     pub hooks: String,
     /// What its hooks may have left in the cluster, each as `KIND.GROUP/NAMESPACE/NAME`.

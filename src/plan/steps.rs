@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::fingerprint::Fingerprint;
 use super::{DesiredIndex, Inventory, ReleaseKey, ReleaseRecord};
 use crate::kinds::cascade;
-use crate::model::{Change, Cleanup, HookEvent, Live, ObjectId, OwnerReference, Problem, Target};
+use crate::model::{Change, Cleanup, Found, HookEvent, Live, ObjectId, OwnerReference, Problem, Target};
 use crate::ssa::Takeover;
 
 #[derive(Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Plan {
     pub members: BTreeMap<DesiredIndex, Member>,
     /// The members that are awaited even without `--wait`.
     pub awaited: BTreeSet<DesiredIndex>,
+    /// With `--wait`, a release has succeeded once these members are ready, whatever becomes of the others.
+    pub records_once_ready: Vec<(Vec<DesiredIndex>, (ReleaseKey, ReleaseRecord))>,
     pub unchanged: usize,
     /// `--create-namespace` has work to do.
     pub creates_namespace: bool,
@@ -43,6 +45,8 @@ pub struct Phase {
     pub follows: BTreeSet<usize>,
     /// The members that must be ready then.
     pub waits_for: BTreeSet<DesiredIndex>,
+    /// The Jobs of hooks that were left running.
+    pub awaits_end_of: Vec<Found>,
     pub steps: Vec<Step>,
     /// The objects of hooks that are deleted when it has succeeded.
     pub cleans_up: Vec<ObjectId>,

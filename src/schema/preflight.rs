@@ -36,9 +36,13 @@ pub fn preflight(manifests: &[Manifest], namespace: &str) -> Vec<Problem> {
     problems
 }
 
-/// A hook takes its turn with the other objects of its release.
+/// Hooks take turns with each other, and with the other objects of their release.
 fn may_share_a_name(a: &Manifest, b: &Manifest) -> bool {
-    a.release == b.release && a.body != b.body && (a.hook().is_some() || b.hook().is_some())
+    match (a.hook().is_some(), b.hook().is_some()) {
+        (true, true) => a.release != b.release || a.body != b.body,
+        (false, false) => false,
+        _ => a.release == b.release,
+    }
 }
 
 fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {

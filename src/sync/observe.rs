@@ -8,7 +8,9 @@ use futures::future::try_join_all;
 
 use super::{Fault, SetHeader};
 use crate::cluster::Cluster;
-use crate::model::{ApiError, Discovery, Found, Live, ObjectId, PART_OF, Query, Rejection, Resource, SetId, Target};
+use crate::model::{
+    ApiError, Discovery, Found, HookEvent, Live, ObjectId, PART_OF, Query, Rejection, Resource, SetId, Target,
+};
 use crate::plan::{DesiredIndex, DesiredObjects, Inventory, Observed};
 
 /// How often discovery is read again while it names a kind that the server does not find, and after what pause.
@@ -125,8 +127,9 @@ fn searches(
     desired: &DesiredObjects,
 ) -> BTreeMap<Arc<Resource>, BTreeSet<String>> {
     let mut wanted: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    // What a hook has left is in the inventory.
-    for Target { resource, id } in desired.ordinary().map(|desired| &desired.target) {
+    // A delete must not need the right to list the kinds of its hooks.
+    let applied = desired.iter().filter(|desired| !desired.event().is_some_and(HookEvent::is_delete));
+    for Target { resource, id } in applied.map(|desired| &desired.target) {
         wanted.entry(resource).or_default().extend(&id.namespace);
     }
     let mut searches: BTreeMap<Arc<Resource>, BTreeSet<String>> = BTreeMap::new();

@@ -6,7 +6,7 @@ use super::subject::Subject;
 use super::update::{self, InPlace};
 use super::verdict::{Draft, Verdict};
 use crate::kinds::storage;
-use crate::model::{Action, Checked, Cleanup, Note};
+use crate::model::{Action, Checked, Cleanup, Hook, HookEvent, Note};
 use crate::plan::desired::HookUse;
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::foreign_object;
@@ -29,7 +29,10 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
             Ok(Verdict::Dormant)
         };
     }
-    let order = |index: &DesiredIndex| (objects[*index].hook_order(), *index);
+    let order = |&index: &DesiredIndex| {
+        let other = &objects[index];
+        (!other.event().is_some_and(HookEvent::is_pre), other.release_key(), other.hook_order(), index)
+    };
     let previous = running.into_iter().filter(|other| order(other) < order(&subject.index)).max_by_key(order);
     let follows_twin = has_ordinary_twin && !hook.event.is_pre();
     let live = subject.inputs.observed.live(subject.id());
@@ -43,11 +46,12 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
     if is_in_place && !desired.runs() {
         return Ok(Verdict::Dormant);
     }
+    let is_torn_down = hook.event == HookEvent::PostDelete && live.is_some_and(|live| !Hook::is_helm_hook(live));
     let draft = if desired.unknown_kind.is_some() {
         Some(create::of_unknown_kind(subject))
     } else if subject.inputs.observed.is_forbidden(subject.id()) {
         Some(create::unreadable(subject))
-    } else if previous.is_some() || follows_twin {
+    } else if previous.is_some() || follows_twin || is_torn_down {
         Some(create::after_hook(subject, Action::Create, create::dry_run_again(subject)?))
     } else {
         first_use(subject, hook, cleanup)?

@@ -71,7 +71,7 @@ impl Release<'_> {
             _ if is_install => vec![HookEvent::PreInstall, HookEvent::PostInstall],
             _ => vec![HookEvent::PreUpgrade, HookEvent::PostUpgrade],
         };
-        let resumes = progress == Progress::PreHooksDone && !objects_change && !hooks_change;
+        let resumes = progress == Progress::PreHooksDone && !objects_change && !hooks_change && !new_inputs;
         if resumes {
             events.retain(|event| !event.is_pre());
         }
@@ -149,11 +149,14 @@ impl Release<'_> {
     fn record(&self) -> ReleaseRecord {
         let inputs = self.state.inputs;
         let seal = |fingerprint: Fingerprint| fingerprint.seal(&inputs.observed.label).predicted;
-        let mut bodies = Vec::new();
-        for hook in self.hooks().filter(|hook| !hook.event().is_some_and(HookEvent::is_install)) {
-            let sources = hook.links.restart_on.iter().map(|source| &inputs.desired()[*source]);
-            bodies.extend(std::iter::once(hook).chain(sources).map(|it| it.without_unstable(&it.body)));
-        }
+        let digest = |of_install: bool| {
+            let mut bodies = Vec::new();
+            for hook in self.hooks().filter(|hook| hook.event().is_some_and(HookEvent::is_install) == of_install) {
+                let sources = hook.links.restart_on.iter().map(|source| &inputs.desired()[*source]);
+                bodies.extend(std::iter::once(hook).chain(sources).map(|it| it.without_unstable(&it.body)));
+            }
+            seal(Fingerprint::new(&bodies, &Vec::from_iter(bodies.iter().map(|body| &**body))))
+        };
         let is_hook =
             |desired: &&Desired| desired.release_key() == *self.key && Hook::of(&desired.body, true).is_some();
         let mut hook_objects: BTreeSet<_> =
@@ -164,8 +167,11 @@ impl Release<'_> {
             }
         }
         ReleaseRecord {
-            inputs: self.desired.chart.iter().map(|chart| seal(Fingerprint::of_secret(&chart.inputs))).collect(),
-            hooks: seal(Fingerprint::new(&bodies, &Vec::from_iter(bodies.iter().map(|body| &**body)))),
+            inputs: match &self.desired.chart {
+                Some(chart) => seal(Fingerprint::of_secret(&chart.inputs)),
+                None => digest(true),
+            },
+            hooks: digest(false),
             hook_objects,
             has_delete_hooks: self.desired.has_delete_hooks,
             ..ReleaseRecord::default()

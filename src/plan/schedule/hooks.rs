@@ -1,13 +1,13 @@
-//! What happens when the hooks of an event are over, and where delete hooks go.
+//! What happens before and after the hooks of an event, and where delete hooks go.
 
 use std::collections::HashMap;
 
 use crate::kinds::cascade::cascades_on_delete;
-use crate::kinds::storage;
+use crate::kinds::{storage, workload};
 use crate::model::{Hook, HookEvent};
 use crate::plan::decide::{Draft, ReleaseRuns};
 use crate::plan::release_record::{Progress, ReleaseRecord};
-use crate::plan::{DesiredIndex, Inputs, Operation, Phase, Plan, ReleaseKey, annotations};
+use crate::plan::{DesiredIndex, Inputs, Operation, Phase, Plan, ReleaseKey, Step, annotations};
 
 /// Like Helm, deletes no hook's object before the last hook of its event has succeeded. Those of Argo CD stay until
 /// the run ends.
@@ -39,8 +39,30 @@ pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
     for (release, run) in releases.iter().filter(|(key, _)| **key != ReleaseKey::Set && !inputs.goal.is_delete()) {
         // With --wait, it has not succeeded before its objects are ready, which only a post hook has awaited by now.
         let has_post_hook = events.keys().any(|(key, event)| key == release && !event.is_pre());
-        if let Some(last) = last_of_release.get(release).filter(|_| has_post_hook || !inputs.options.wait) {
+        if inputs.options.wait && !has_post_hook {
+            let members = plan.members.keys().copied().filter(|index| objects[*index].is_part_of(release));
+            plan.records_once_ready.push((members.collect(), (release.clone(), run.after())));
+        } else if let Some(last) = last_of_release.get(release) {
             phases[*last].records.push((release.clone(), run.after()));
+        }
+    }
+}
+
+/// Hooks run one at a time, so each first waits for those that an earlier run of its release has left running.
+pub fn await_earlier_runs(inputs: Inputs, plan: &mut Plan) {
+    let mut running: HashMap<_, Vec<_>> = HashMap::new();
+    for found in inputs.observed.members().filter(|found| workload::can_complete(&found.live.id.kind)) {
+        if let Some(release) = inputs.release_of_hook(&found.live).filter(|_| !inputs.desired().has(&found.live.id))
+            && workload::is_running(&found.live.id.kind, &found.live.body())
+        {
+            running.entry(release).or_default().push(found.clone());
+        }
+    }
+    for phase in &mut plan.phases {
+        for apply in phase.steps.iter().filter_map(Step::hook) {
+            phase
+                .awaits_end_of
+                .extend(running.remove(&inputs.desired()[apply.desired].release_key()).unwrap_or_default());
         }
     }
 }
@@ -59,7 +81,8 @@ pub fn around_teardown(
     let (mut before, mut after) = (Vec::new(), Vec::new());
     for (index, Draft { step, .. }) in hooks {
         let (id, body) = (&step.target.id, &objects[index].body);
-        if !storage::holds_data(&id.kind, body) && !annotations::keeps(body) {
+        let is_kept = annotations::keeps(body) || inputs.observed.live(id).is_some_and(annotations::is_kept);
+        if !is_kept && !storage::holds_data(&id.kind, body) {
             leftovers.push(id.clone());
         }
         let phases = if step.change.hook == Some(HookEvent::PreDelete) { &mut before } else { &mut after };

@@ -43,7 +43,8 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
     {
         inventory.namespaces.clone_from(&stored.namespaces);
     }
-    for member in observed.members().filter(|found| inputs.release_of_hook(&found.live).is_some()) {
+    for member in observed.members().filter(|found| inputs.stays(&found.live) && !inputs.desired().has(&found.live.id))
+    {
         inventory.add(inputs.set, &member.live.id);
     }
     // An inventory from before there were records of releases gets them with the first plan that writes anyway.

@@ -1,6 +1,6 @@
 //! When each object of the template is applied, and beside which others.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use crate::kinds::order::{self, Rank};
 use crate::model::{HookEvent, ObjectId};
@@ -38,6 +38,8 @@ pub enum Stage {
 pub enum Lane {
     Shared,
     Hooks(ReleaseKey),
+    /// Releases whose hooks share a name take turns.
+    SharedHooks,
     Needs(String),
 }
 
@@ -45,7 +47,8 @@ pub struct Order {
     pub slots: PerDesired<Slot>,
     /// What each object must be applied after.
     pub leaders: PerDesired<Vec<DesiredIndex>>,
-    releases_with_hooks: HashSet<ReleaseKey>,
+    /// Of the releases that run hooks.
+    lanes: HashMap<ReleaseKey, Lane>,
 }
 
 impl Order {
@@ -55,8 +58,15 @@ impl Order {
         let mut hooks: Vec<_> =
             objects.keys().filter(|index| has_step(*index) && is_of_release(&objects[*index])).collect();
         hooks.sort_by_cached_key(|index| (objects[*index].release_key(), objects[*index].hook_order()));
-        let releases_with_hooks = hooks.iter().map(|index| objects[*index].release_key()).collect();
-        let mut order = Self { slots: PerDesired::new(), leaders: PerDesired::new(), releases_with_hooks };
+        let mut lanes = HashMap::new();
+        for hook in hooks.iter().map(|index| &objects[*index]) {
+            let release = hook.release_key();
+            let lane = lanes.entry(release.clone()).or_insert(Lane::Hooks(release.clone()));
+            if objects.hooks_named(hook.id()).iter().any(|other| objects[*other].release_key() != release) {
+                *lane = Lane::SharedHooks;
+            }
+        }
+        let mut order = Self { slots: PerDesired::new(), leaders: PerDesired::new(), lanes };
 
         let mut waves: PerDesired<_> = objects.iter().map(|desired| desired.wave).collect();
         let mut stages = PerDesired::from(vec![None; objects.len()]);
@@ -94,10 +104,9 @@ impl Order {
 
     /// Where the objects go that came with this one, even if it is a CRD or a Namespace, which go first.
     pub fn lane_of_release(&self, objects: &DesiredObjects, desired: &Desired) -> Lane {
-        let release = desired.release_key();
-        match &desired.include {
-            _ if self.releases_with_hooks.contains(&release) => Lane::Hooks(release),
-            Some(name) if objects.needs.contains_key(name) => Lane::Needs(name.clone()),
+        match (self.lanes.get(&desired.release_key()), &desired.include) {
+            (Some(lane), _) => lane.clone(),
+            (None, Some(name)) if objects.needs.contains_key(name) => Lane::Needs(name.clone()),
             _ => Lane::Shared,
         }
     }

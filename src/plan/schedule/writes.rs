@@ -59,7 +59,11 @@ fn must_be_ready(inputs: Inputs, order: &Order, slot: Slot, indexes: &[DesiredIn
     let objects = inputs.desired();
     let own = || indexes.iter().map(|index| &objects[*index]);
     let includes: HashSet<_> = own().filter_map(|desired| desired.include.as_ref()).filter(|_| slot.tier > 0).collect();
-    let needed: HashSet<_> = includes.iter().filter_map(|name| objects.needs.get(*name)).flatten().collect();
+    // An include with nothing to do must not let through what needs it, while its own needs are not ready.
+    let (mut needed, mut open) = (HashSet::new(), Vec::from_iter(includes.iter().copied()));
+    while let Some(name) = open.pop() {
+        open.extend(objects.needs.get(name).into_iter().flatten().filter(|other| needed.insert(*other)));
+    }
     let follows_release = inputs.options.wait && matches!(slot.stage, Stage::PostHook(_));
     let release = own().next().filter(|_| follows_release).map(|hook| hook.release_key());
     let mut ready: BTreeSet<_> = own().flat_map(|desired| desired.links.depends_on.iter().copied()).collect();

@@ -127,6 +127,7 @@ fn a_failed_install_is_tried_again_as_an_install_from_where_it_can_be() {
         ("in its pre hook", retry(0, &template[..1]), "pre-install pre | create app | post-install post"),
         ("in its objects", retry(1, &[]), "pre-install pre | create app | post-install post"),
         ("in its post hook", retry(2, &[app()]), "post-install post"),
+        ("the same, with new values", retry(2, &[app()]).with_inputs("new"), "pre-install pre | post-install post"),
         ("elsewhere in the set", retry(3, &[app()]), ""),
     ]);
 }
@@ -192,7 +193,7 @@ fn a_release_waits_for_another_only_if_it_needs_it() {
     check([(
         "its own waves still count",
         sync(waved).needing("b", "a").needing("c", "b"),
-        "create app | await app, create b | await b, create late | await late, await b, create c",
+        "create app | await app, create b | await b, create late | await app, await late, await b, create c",
     )]);
 }
 
@@ -243,4 +244,24 @@ fn delete_hooks_stand_around_the_teardown() {
     {
         assert_eq!(Vec::from_iter(case.plan().warnings.iter().map(|warning| warning.code)), [Code::HooksSkipped]);
     }
+}
+
+#[test]
+fn what_an_interrupted_run_did_not_clean_up_is_pruned_unless_a_hook_runs_again() {
+    let role = fleeting(hook(config("role"), "pre-install"));
+    let interrupted = stopped_after(&sync([role.clone(), app()]).plan(), 0);
+    let next = |template: Vec<Value>| sync(template).members([role.clone()]).with_inventory(interrupted.clone());
+    check([
+        ("it runs again", next(vec![role.clone(), app()]), "pre-install role, clean role | create app"),
+        ("the chart dropped it", next(vec![app()]), "create app | destroy role"),
+        ("--no-hooks", next(vec![role.clone(), app()]).options(|it| it.no_hooks = true), "create app | destroy role"),
+    ]);
+}
+
+#[test]
+fn a_chain_of_needs_holds_through_an_include_with_nothing_to_do() {
+    let idle = of("m", config("m"));
+    let chain =
+        sync([app(), idle.clone(), of("z", deployment("z"))]).members([idle]).needing("a", "m").needing("m", "z");
+    check([("a needs m needs z", chain, "create z | await m, await z, create app")]);
 }

@@ -9,11 +9,11 @@ use super::Execution;
 use super::delete::{self, Deletion};
 use super::execution::{GRACE, LONGEST_PAUSE};
 use crate::cluster::{Mode, Patch, Write};
-use crate::kinds::{namespace, workload};
+use crate::kinds::{namespace, storage, workload};
 use crate::model::{
     ApiError, Found, Live, MANAGER, ManagedEntry, Note, Outcome, Owner, PART_OF, Rejection, Target, json,
 };
-use crate::plan::{Apply, Grace, JobRecord, Prior, Step, Update, recreate, restart};
+use crate::plan::{Apply, Grace, JobRecord, Prior, Step, Update, is_kept, recreate, restart};
 use crate::ssa::HANDOVER;
 use crate::sync::Fault;
 use crate::sync::precondition::{CONFLICT_RETRIES, if_absent, if_same_object, if_same_version};
@@ -76,11 +76,14 @@ pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(),
     Ok(())
 }
 
-/// A Job that a hook of the same name has left earlier in the run must make way. Anything else is applied over.
+/// What a hook of the same name has left must make way. An ordinary object, or one that holds data, is applied over.
 fn prior_now(run: Execution, step: &Step, apply: &Apply) -> Prior {
     let id = &step.target.id;
-    match run.state.written(id) {
-        Some(earlier) if workload::can_complete(&id.kind) => Prior::EarlierRun(earlier.live),
+    let is_later_hook = step.hook().is_some() && matches!(apply.prior, Prior::Nothing) && !run.inputs.desired().has(id);
+    let observed = run.inputs.observed.live(id).filter(|live| is_later_hook && live.our_entry().is_some()).cloned();
+    let is_disposable = |live: &Live| is_later_hook && !is_kept(live) && !storage::holds_data(&id.kind, &live.body());
+    match run.state.written(id).map(|found| found.live).or(observed) {
+        Some(earlier) if workload::can_complete(&id.kind) || is_disposable(&earlier) => Prior::EarlierRun(earlier),
         _ => apply.prior.clone(),
     }
 }

@@ -16,6 +16,7 @@ use crate::health::{Expectation, Health};
 use crate::model::{Action, Found, Outcome};
 use crate::plan::{DesiredIndex, JobRecord, Operation, Phase, Step};
 use crate::sync::lock::Lock;
+use crate::sync::wait::finished::await_finished;
 use crate::sync::{Activity, Event, Fault, Readiness, Tracked};
 
 /// After a phase or a wait this long, the lock is looked at before anything more is written.
@@ -98,7 +99,14 @@ impl<'a> Phases<'a> {
             phases.push(self.run_in_turn(index));
         }
         Fault::any(join_all(phases).await.into_iter().filter_map(Result::err))?;
-        self.await_last().await?;
+        let waited = self.await_last().await;
+        let ready = self.ready.lock().await.clone();
+        for (members, record) in &plan.records_once_ready {
+            if members.iter().all(|index| ready.contains(index)) {
+                run.state.record_releases(std::slice::from_ref(record));
+            }
+        }
+        waited?;
         for phase in &plan.teardown {
             self.run_phase(run, phase).await?;
         }
@@ -112,6 +120,9 @@ impl<'a> Phases<'a> {
         let turn = async {
             for earlier in &phase.follows {
                 self.ended[*earlier].cancelled().await;
+            }
+            for Found { target, live } in &phase.awaits_end_of {
+                await_finished(context, target, live).await?;
             }
             self.await_members(run, Vec::from_iter(phase.waits_for.clone())).await
         };

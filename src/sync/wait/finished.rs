@@ -34,7 +34,7 @@ pub async fn await_finished(context: &RunContext, target: &Target, earlier: &Liv
         context.emit(Event::Waiting(vec![(id.clone(), "its last run has not finished".into())]));
     }
     context.emit(Event::Waiting(Vec::new()));
-    let message = format!("{id} is still running after {}, so it is not replaced", context.timeout());
+    let message = format!("{id} is still running after {}, so the next run does not start", context.timeout());
     let (namespace, name) = (shell_word(id.namespace.as_deref().unwrap_or_default()), shell_word(&id.name));
     let hint = format!(
         "let it finish and run again, or raise --timeout; to stop it on purpose: kubectl delete {} -n {namespace} {name}",

@@ -93,16 +93,38 @@ fn a_failed_first_install_cleans_up_and_is_still_an_install() {
     output.fails().error("object-failed", "Job.batch $NS/announce").says("exit code 3").says("--no-hooks");
     assert!(jobs == "setup bad" && !t.exists("Role/privileged") && !t.exists("Job/announce"), "{jobs}");
     one_chart(&t, &chart("good"));
-    assert_eq!(t.jobs_of("sync"), "good");
+    assert_eq!(t.jobs_of("sync"), "setup good");
     assert!(t.get("ConfigMap/facts")["data"]["install"] == "true" && !t.exists("Role/privileged"));
 }
 
 #[test]
-fn a_hook_that_still_runs_at_the_deadline_is_not_deleted() {
+fn a_hook_that_still_runs_at_the_deadline_is_not_deleted_and_no_other_runs_beside_it() {
     let t = Test::new();
     one_chart(&t, &[with_policy(hook("slow", "pre-install"), "hook-failed,hook-succeeded"), note("app")]);
     t.run("sync --timeout 2s").fails().prints("pre-install hook Job $NS/slow (it has started");
     assert!(!t.is_terminating("Job/slow") && !t.exists("ConfigMap/app"));
+    one_chart(&t, &[hook("renamed", "pre-install"), note("app")]);
+    t.run("sync --timeout 2s").fails().says("Job $NS/slow is still running");
+    assert!(!t.exists("Job/renamed"));
+}
+
+#[test]
+fn namesakes_make_way_for_each_other_whatever_their_kind() {
+    let t = Test::new();
+    let bound = |role, event| supporting(binding("b", "Role", role, "app"), event);
+    one_chart(
+        &t,
+        &[
+            bound("first", "pre-install"),
+            bound("second", "post-install"),
+            account("app"),
+            supporting(account("app"), "post-delete"),
+        ],
+    );
+    t.run("sync").succeeds();
+    assert_eq!(t.get("RoleBinding/b")["roleRef"]["name"], "second");
+    t.run("delete").succeeds().prints("1 hook run");
+    assert!(!t.exists("ServiceAccount/app") && !t.exists("RoleBinding/b"));
 }
 
 #[test]

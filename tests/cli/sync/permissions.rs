@@ -96,3 +96,17 @@ fn a_plan_saved_with_read_only_permissions_is_executed_with_full_ones() {
         .prints("(not checked by the server)");
     t.settle(&objects, "--plan plan.json");
 }
+
+#[test]
+fn a_read_only_user_can_plan_a_new_chart_whose_hooks_it_may_not_read() {
+    let t = Test::new();
+    let viewer = user(&t, "view");
+    let hooks = [role("r"), secret("s", json!({"a": "value"}))].map(|it| it.annotated("helm.sh/hook", "pre-install"));
+    t.chart("app", &[&hooks[..], &[note("a")]].concat());
+    t.include(json!([{"helm": {"chart": "app"}}]));
+    t.kubeplan("diff")
+        .kubeconfig(&viewer)
+        .run()
+        .succeeds()
+        .prints("1 to create, 0 to update, 0 to destroy, 2 hooks to run");
+}

@@ -1,7 +1,7 @@
 //! Several releases in one set.
 
 use super::fixtures::*;
-use super::kubelet::hook;
+use super::kubelet::{hook, with_policy};
 
 fn chart(name: &str, more: Value) -> Value {
     json!({"helm": {"chart": name, "release": name}}).with(more)
@@ -81,5 +81,34 @@ fn following_the_hint_for_a_random_field_lets_a_workload_be_updated() {
     let template: Value = serde_json::from_str(&t.read("kubeplan.yaml")).unwrap();
     t.write("kubeplan.yaml", template.with(json!({"spec": {"patches": [patch]}})).to_string());
     t.run("sync").succeeds().prints("app:2");
+    t.run("diff --exit-code").succeeds();
+}
+
+#[test]
+fn a_release_that_became_ready_is_installed_although_another_did_not() {
+    let t = Test::new();
+    let app = |value: &str| {
+        [hook("setup", "pre-install"), hook("migrate", "pre-upgrade"), config("app", json!({"a": value}))]
+    };
+    t.chart("app", &app("1"));
+    t.chart("stuck", &[deployment("stuck", 1, image("in valid"))]);
+    t.include(json!([chart("app", json!({})), chart("stuck", json!({}))]));
+    let mut run = t.kubeplan("sync --wait").spawn();
+    t.drive_pod("setup", succeeded());
+    t.drive_pod("in valid", in_state("Pending", json!({"waiting": {"reason": "InvalidImageName"}})));
+    run.wait().fails();
+    t.chart("app", &app("2"));
+    assert_eq!(t.jobs_of("sync"), "migrate");
+}
+
+#[test]
+fn releases_whose_hooks_share_a_name_take_turns() {
+    let t = Test::new();
+    let check = job("check", image("{{ .Release.Name }}")).annotated("helm.sh/hook", "pre-install");
+    let helper = with_policy(account("a-helper").annotated("helm.sh/hook", "pre-install"), "hook-succeeded");
+    t.chart("app", &[check, helper, note("{{ .Release.Name }}")]);
+    t.include(Value::from_iter(["one", "two"].map(|release| json!({"helm": {"chart": "app", "release": release}}))));
+    assert_eq!(t.jobs_of("sync"), "one two");
+    assert!(!t.exists("ServiceAccount/a-helper"));
     t.run("diff --exit-code").succeeds();
 }

@@ -26,7 +26,7 @@ use tokio::task::JoinSet;
 use super::capabilities::Capabilities;
 use super::handle::Cluster;
 use super::request::Request;
-use crate::model::{ApiError, Discovery, Resource, kind};
+use crate::model::{ApiError, Discovery, HelmMarks, ReleaseId, Resource, kind};
 
 const JSON: &str = "application/json";
 
@@ -41,10 +41,17 @@ struct Shared {
     cluster: Cluster,
     discovery: Discovery,
     capabilities: Capabilities,
-    /// What each run of Helm is told, by its token.
-    clients: Mutex<HashMap<String, Arc<Capabilities>>>,
+    /// By their tokens.
+    clients: Mutex<HashMap<String, Arc<Client>>>,
     /// By their URLs. All renderings get the same answer, so they differ only where a chart makes something up.
     answers: Mutex<HashMap<String, Arc<OnceCell<Answer>>>>,
+}
+
+/// One run of Helm.
+struct Client {
+    release: ReleaseId,
+    capabilities: Capabilities,
+    marks: Arc<HelmMarks>,
 }
 
 /// `None` if there is no such object.
@@ -66,14 +73,15 @@ impl Relay {
     }
 
     /// A secret address for one run of Helm, at which the cluster has the `added` kinds too.
-    pub fn address(&self, added: &[Arc<Resource>]) -> io::Result<String> {
+    pub fn address(&self, release: &ReleaseId, added: &[Arc<Resource>], marks: &Arc<HelmMarks>) -> io::Result<String> {
         let random = ring::rand::generate::<[u8; 32]>(&SystemRandom::new());
         let token = URL_SAFE_NO_PAD.encode(random.map_err(|_| io::Error::other("no random numbers"))?.expose());
         let mut capabilities = self.shared.capabilities.clone();
         for resource in added {
             capabilities.add(resource);
         }
-        self.shared.clients.lock().unwrap_or_else(PoisonError::into_inner).insert(token.clone(), capabilities.into());
+        let client = Client { release: release.clone(), capabilities, marks: marks.clone() };
+        self.shared.clients.lock().unwrap_or_else(PoisonError::into_inner).insert(token.clone(), client.into());
         // The token is in the path, because Helm sends credentials only over TLS.
         Ok(format!("http://{}:{}/{token}", Ipv4Addr::LOCALHOST, self.port))
     }
@@ -101,14 +109,14 @@ impl Shared {
         let decode = |segment| percent_decode_str(segment).decode_utf8_lossy();
         let segments: Vec<_> = request.uri().path().split('/').skip(1).map(decode).collect();
         let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
-        let Some((capabilities, path)) =
-            segments.split_first().and_then(|(token, path)| Some((self.capabilities_of(token)?, path)))
+        let Some((client, path)) = segments.split_first().and_then(|(token, path)| Some((self.client(token)?, path)))
         else {
             return refusal(401, "the token is wrong");
         };
         if request.method() != Method::GET {
             return refusal(405, "a chart may only read the cluster");
         }
+        let capabilities = &client.capabilities;
         let (group, version, rest) = match *path {
             ["version"] => return response(JSON, capabilities.version.clone()),
             [root @ ("api" | "apis")] => {
@@ -134,14 +142,17 @@ impl Shared {
         let is_meant = |it: &&Arc<Resource>| it.plural == plural && it.gvk.group == group && it.gvk.version == version;
         let Some(resource) = self.discovery.resources.iter().find(is_meant) else { return not_found() };
         match self.read(resource, namespace, name).await {
-            Ok(Some(body)) => response(JSON, body),
+            Ok(Some(body)) => match serde_json::from_slice(&body) {
+                Ok(found) => document(&client.with_marks(resource, found, name.is_none())),
+                Err(error) => refusal(502, &format!("the server's answer is not JSON: {error}")),
+            },
             Ok(None) => not_found(),
             // Helm would take any 404 for absence.
             Err(error) => refusal(error.status().filter(|status| *status != 404).unwrap_or(503), error.message()),
         }
     }
 
-    fn capabilities_of(&self, token: &str) -> Option<Arc<Capabilities>> {
+    fn client(&self, token: &str) -> Option<Arc<Client>> {
         self.clients.lock().unwrap_or_else(PoisonError::into_inner).get(token).cloned()
     }
 
@@ -161,6 +172,21 @@ impl Shared {
             }
         };
         answer.get_or_init(ask).await.clone()
+    }
+}
+
+impl Client {
+    fn with_marks(&self, resource: &Resource, mut found: Value, is_list: bool) -> Value {
+        let kind = resource.gvk.group_kind();
+        match found.get_mut("items") {
+            Some(Value::Array(items)) if is_list => {
+                for item in items {
+                    self.marks.add(&kind, item, &self.release);
+                }
+            }
+            _ => self.marks.add(&kind, &mut found, &self.release),
+        }
+        found
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::diff;
 use crate::kinds::defaults::{self, Field};
-use crate::model::{GroupKind, Live, ManagedEntry, PART_OF, SECRET_FIELDS, json};
+use crate::model::{GroupKind, Live, ManagedEntry, PART_OF, SECRET_FIELDS, helm_marks, json};
 use crate::ssa::FieldSet;
 
 /// Kubernetes' own programs, and `kubectl rollout restart`, whose mark is an event rather than a setting.
@@ -81,9 +81,8 @@ fn written_fields(entry: &ManagedEntry) -> FieldSet {
 
 fn is_marker(key: &str, value: &Value, live: &Live) -> bool {
     // Charts write this label themselves, so outside a release it is a label like any other.
-    let marks_release = key == "app.kubernetes.io/managed-by"
-        && value == "Helm"
-        && live.annotation("meta.helm.sh/release-name").is_some();
+    let marks_release =
+        key == "app.kubernetes.io/managed-by" && value == "Helm" && live.annotation(helm_marks::RELEASE_NAME).is_some();
     marks_release || MARKERS.iter().any(|marker| key.starts_with(marker))
 }
 

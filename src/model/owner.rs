@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::helm_marks::{RELEASE_NAME, RELEASE_NAMESPACE};
 use super::words::shell_word;
 use super::{Live, MANAGER, PART_OF};
 
@@ -83,7 +84,7 @@ impl Owner {
             (Tool::Kluctl, live.label("kluctl.io/discriminator")),
             (Tool::Timoni, live.label("instance.timoni.sh/name")),
             (Tool::Kpt, live.annotation("config.k8s.io/owning-inventory")),
-            (Tool::Helm, live.annotation("meta.helm.sh/release-name").or(managed_by(&["helm"]))),
+            (Tool::Helm, live.annotation(RELEASE_NAME).or(managed_by(&["helm"]))),
             (
                 Tool::Kubectl,
                 live.annotation("kubectl.kubernetes.io/last-applied-configuration")
@@ -101,7 +102,7 @@ impl Owner {
             .into_iter()
             .find_map(|(tool, name)| Some((tool, name?)))
             .unwrap_or((Tool::Unknown, first_manager.unwrap_or_default()));
-        let namespace = if tool == Tool::Helm { live.annotation("meta.helm.sh/release-namespace") } else { None };
+        let namespace = if tool == Tool::Helm { live.annotation(RELEASE_NAMESPACE) } else { None };
         Self { tool, name: name.into(), namespace: namespace.map(Into::into) }
     }
 

@@ -3,6 +3,7 @@
 use super::release_record::Progress;
 use super::{DesiredObjects, Observed, ReleaseKey, is_kept};
 use crate::kinds::{storage, workload};
+use crate::model::helm_marks::RELEASE_LABELS;
 use crate::model::{AdoptFrom, Hook, Live, Secrets, SetId, Unlistable};
 
 #[derive(Clone, Copy)]
@@ -103,5 +104,5 @@ impl<'a> Inputs<'a> {
 
 /// The name of the release that an object belongs to, if its chart follows the convention.
 pub(super) fn release_label(live: &Live) -> Option<&str> {
-    live.label("app.kubernetes.io/instance").or(live.label("release"))
+    RELEASE_LABELS.iter().find_map(|key| live.label(key))
 }

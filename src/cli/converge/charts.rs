@@ -7,7 +7,7 @@ use tokio::runtime::Handle;
 use tokio::sync::OnceCell;
 
 use crate::cluster::{Cluster, Relay};
-use crate::model::{ApiError, Code, Gvk, ObjectId, Problem, Query, ReleaseId, Resource, SetId};
+use crate::model::{ApiError, Code, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, SetId};
 use crate::sync::{Fault, SetHeader};
 use crate::template::{ChartCluster, Installed};
 
@@ -72,8 +72,8 @@ impl ChartCluster for ClusterForCharts {
         self.relay().is_ok_and(|relay| relay.discovery().find(gvk).is_some())
     }
 
-    fn address(&self, added: &[Arc<Resource>]) -> Result<String, Problem> {
-        self.relay()?.address(added).map_err(cannot_serve)
+    fn address(&self, release: &ReleaseId, added: &[Arc<Resource>], marks: &Arc<HelmMarks>) -> Result<String, Problem> {
+        self.relay()?.address(release, added, marks).map_err(cannot_serve)
     }
 
     fn is_installed(&self, release: &ReleaseId) -> Installed {

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use crate::model::{Gvk, ObjectId, Problem, ReleaseId, Resource};
+use crate::model::{Gvk, HelmMarks, ObjectId, Problem, ReleaseId, Resource};
 
 /// The calls block.
 pub trait ChartCluster: Sync {
     fn serves(&self, gvk: &Gvk) -> bool;
 
-    /// The address of an API server for Helm, at which a chart sees the `added` kinds too.
-    fn address(&self, added: &[Arc<Resource>]) -> Result<String, Problem>;
+    /// The address of an API server for Helm, at which a chart of `release` sees the `added` kinds too, and the
+    /// `marks` on what it looks up.
+    fn address(&self, release: &ReleaseId, added: &[Arc<Resource>], marks: &Arc<HelmMarks>) -> Result<String, Problem>;
 
     fn is_installed(&self, release: &ReleaseId) -> Installed;
 

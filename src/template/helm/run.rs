@@ -12,7 +12,7 @@ use super::chart::{Chart, ChartSource, Crds};
 use super::cluster::ChartCluster;
 use super::output::without_prose;
 use super::output_folder::OutputFolder;
-use crate::model::{Code, Problem, Resource, Secrets};
+use crate::model::{Code, HelmMarks, Problem, Resource, Secrets};
 use crate::template::program::{self, Failure};
 
 /// The first with `--dry-run=server`, without which `lookup` finds nothing.
@@ -20,6 +20,7 @@ const OLDEST: (u32, u32) = (3, 13);
 
 pub struct Helm<'a> {
     pub(super) cluster: Option<&'a dyn ChartCluster>,
+    marks: Arc<HelmMarks>,
     secrets: &'a Secrets,
     major_version: OnceLock<Result<u32, Failure>>,
     /// Each remote chart's package, in a folder of its own.
@@ -43,8 +44,8 @@ pub struct Rendering {
 }
 
 impl<'a> Helm<'a> {
-    pub fn new(cluster: Option<&'a dyn ChartCluster>, secrets: &'a Secrets) -> Self {
-        Self { cluster, secrets, major_version: OnceLock::new(), pulled: HashMap::new() }
+    pub fn new(cluster: Option<&'a dyn ChartCluster>, marks: HelmMarks, secrets: &'a Secrets) -> Self {
+        Self { cluster, marks: marks.into(), secrets, major_version: OnceLock::new(), pulled: HashMap::new() }
     }
 
     /// Downloads a remote chart, so that no rendering has to. With nowhere to put it, each of them does.
@@ -94,7 +95,7 @@ impl<'a> Helm<'a> {
         values: &str,
     ) -> Result<Vec<u8>, Failure> {
         let major_version = self.major_version.get_or_init(|| self.check_version()).clone()?;
-        let address = cluster.address(&conditions.added).map_err(Failure::Other)?;
+        let address = cluster.address(&chart.release, &conditions.added, &self.marks).map_err(Failure::Other)?;
         // Helm needs no credentials, and must neither use nor fill the user's cache of discovery.
         let environment =
             [("HELM_KUBEAPISERVER", &*address), ("KUBECONFIG", "/dev/null"), ("KUBECACHEDIR", "/dev/null")];

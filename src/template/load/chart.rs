@@ -8,7 +8,7 @@ use super::counterparts::counterparts;
 use super::loader::{Expressions, Loader};
 use super::search::{Others, OutputSearch};
 use crate::model::secret_texts::Search;
-use crate::model::{Code, HelmRelease, Location, Problem, json};
+use crate::model::{Code, HelmMarks, HelmRelease, Location, Problem, json};
 use crate::template::field::Field;
 use crate::template::helm::{self, Chart, Crds, Helm, Outcome, Rendering};
 use crate::template::masked::{Masked, Object};
@@ -75,8 +75,10 @@ impl Loader<'_> {
             return Vec::new();
         }
         let charts: Vec<_> = included.iter().map(|it| &it.chart).collect();
-        let others = self.objects.iter().map(|object| &object.manifest);
-        let outcomes = helm::render_all(Helm::new(self.cluster, &self.scope.secrets()), &charts, others);
+        let others = Vec::from_iter(self.objects.iter().map(|object| &object.manifest));
+        let marks = HelmMarks::new(self.set.label(), charts.iter().map(|it| it.release.clone()).collect(), &others);
+        let outcomes =
+            helm::render_all(Helm::new(self.cluster, marks, &self.scope.secrets()), &charts, others.into_iter());
         let (mut releases, mut inserted) = (Vec::new(), 0);
         for (included, outcome) in included.iter().zip(outcomes) {
             let objects = outcome.and_then(|Outcome { rendering, is_install }| {

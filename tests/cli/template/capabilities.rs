@@ -135,6 +135,27 @@ fn the_requests_do_not_grow_with_the_chart() {
 }
 
 #[test]
+fn a_chart_that_renders_only_what_is_absent_or_its_own_settles() {
+    for (t, helm) in each_helm() {
+        let if_own = |name: &str, lookup: &str| {
+            let owner = r#"dig "metadata" "annotations" "meta.helm.sh/release-name" "" $it"#;
+            let condition = format!("or (not $it) (eq .Release.Name ({owner}))");
+            format!("{{{{ $it := {lookup} }}}}{{{{ if {condition} }}}}{}{{{{ end }}}}\n---\n", config_map(name))
+        };
+        let by_name = |name: &str| if_own(name, &format!(r#"lookup "v1" "ConfigMap" "$NS" "{name}""#));
+        let listed = if_own("listed", r#"first (lookup "v1" "LimitRange" "$NS" "").items"#);
+        let limits = "{apiVersion: v1, kind: LimitRange, metadata: {name: limits}, spec: {limits: []}}";
+        chart(&t, "chart", &(["own", "adopted", "foreign"].map(by_name).concat() + &listed + limits));
+        template(&t, "spec: {include: [helm: {chart: chart}]}");
+        t.create(config_map("foreign"));
+        t.create(config_map("adopted") + "  annotations: {meta.helm.sh/release-name: app}");
+        t.kubeplan("sync --adopt=helm:app").path_first(&helm).run().succeeds().prints("3 created, 1 updated");
+        t.kubeplan("diff --exit-code").path_first(&helm).run().succeeds().prints("4 unchanged");
+        assert_eq!(t.get("ConfigMap/own")["metadata"]["annotations"], json!(null));
+    }
+}
+
+#[test]
 fn a_lookup_that_fails_is_not_taken_for_absence() {
     let t = Test::new();
     chart(&t, "chart", &(config_map("a") + r#"data: {a: "{{ len (lookup "v1" "Secret" "$NS" .Values.key) }}"}"#));

@@ -25,6 +25,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod vars;
+mod watchdog;
 
 pub use helm::{ChartCluster, Installed};
 pub use options::Options;

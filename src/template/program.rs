@@ -2,13 +2,13 @@
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::command_line::command_line;
+use super::watchdog::Watchdog;
 use super::{limits, read};
 use crate::model::{Code, Problem, Secrets};
 
@@ -171,26 +171,19 @@ fn collect(stream: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Ve
 /// A child that outlives neither its use nor kubeplan.
 struct Running {
     child: Child,
-    /// Waits on a pipe from kubeplan, which closes however kubeplan ends, and then kills the child.
-    watchdog: Option<Child>,
+    _watchdog: Watchdog,
 }
 
 impl Running {
     fn start(command: &mut Command) -> io::Result<Self> {
         let child = command.spawn()?;
-        let mut watchdog = Command::new("/bin/sh");
-        watchdog.args(["-c", r#"read -r _; kill -9 "$1""#, "sh", &child.id().to_string()]).process_group(0);
-        // An image with no shell still runs its programs.
-        let watchdog = watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok();
-        Ok(Self { child, watchdog })
+        Ok(Self { _watchdog: Watchdog::start(r#"kill -9 "$1""#, child.id().to_string()), child })
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        for process in self.watchdog.iter_mut().chain([&mut self.child]) {
-            let _ = process.kill();
-            let _ = process.wait();
-        }
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }

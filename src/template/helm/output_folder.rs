@@ -11,19 +11,27 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-/// Removed when it is dropped.
-pub struct OutputFolder(TempDir);
+use crate::template::watchdog::Watchdog;
+
+/// Removed when it is dropped, or when kubeplan ends.
+pub struct OutputFolder {
+    folder: TempDir,
+    _watchdog: Watchdog,
+}
 
 impl OutputFolder {
     /// It will hold Secrets, so it is private, and in memory where that is possible.
     pub fn new() -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         builder.prefix("kubeplan-").permissions(Permissions::from_mode(0o700));
-        builder.tempdir_in("/dev/shm").or_else(|_| builder.tempdir()).map(Self)
+        let folder = builder.tempdir_in("/dev/shm").or_else(|_| builder.tempdir())?;
+        // The pause lets Helm be killed first, which would make the folder again.
+        let _watchdog = Watchdog::start(r#"command -p sleep 1; command -p rm -rf -- "$1""#, folder.path());
+        Ok(Self { folder, _watchdog })
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
     }
 
     /// What Helm would have printed. Its `log` has a line for each document that it appended to a file.

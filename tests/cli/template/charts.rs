@@ -332,3 +332,27 @@ fn a_program_ends_with_kubeplan() {
         eventually("helm ends", || reader.is_finished());
     }
 }
+
+#[test]
+fn helms_output_does_not_outlast_a_run_that_is_killed() {
+    let t = Test::new();
+    chart(&t, "chart", SETTINGS);
+    template(&t, "spec: {include: [helm: {chart: chart}]}");
+    t.script(
+        "bin/helm",
+        r#"[ "$1" = version ] && echo v4.2.0 && exit
+        for argument; do case $argument in --output-dir=*) folder=${argument#*=};; esac; done
+        echo password > "$folder/secret.yaml"
+        echo "$folder" >> folders
+        exec /bin/sleep 600"#,
+    );
+    for signal in [Signal::INT, Signal::KILL] {
+        t.write("folders", "");
+        let folders = || std::fs::read_to_string(t.path("folders")).unwrap();
+        let remaining = || folders().lines().filter(|folder| std::path::Path::new(folder).exists()).count();
+        let mut run = t.kubeplan("diff").env("PATH", t.path("bin")).spawn();
+        eventually("both renderings have begun", || remaining() == 2);
+        run.signal(signal);
+        eventually("their folders are gone", || remaining() == 0);
+    }
+}

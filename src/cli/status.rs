@@ -85,7 +85,7 @@ async fn template_objects(
     source: Source,
     ui: &Ui,
 ) -> Result<DesiredObjects, Fault> {
-    let resolved = match converge::load(session, &context.set, source).await {
+    let resolved = match converge::load(session, &context.set, source, false).await {
         Ok((header, rendered)) => {
             ui.hide(&rendered.secrets);
             Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);

@@ -14,7 +14,7 @@ mod watch;
 
 pub use connect::{Connection, Credentials, connect};
 pub use handle::{Cluster, Permission, Settings};
-pub use relay::Relay;
+pub use relay::{ForbiddenLookup, Relay};
 pub use request::Mode;
 pub use server::Notice;
 pub use verbs::{Patch, Precondition, Propagation, Write};

@@ -1,7 +1,7 @@
 //! The cluster as Helm sees it: a read-only server on loopback. It answers discovery itself, with kinds added, and
 //! passes on only a chart's `lookup` calls, each once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::io;
 use std::net::Ipv4Addr;
@@ -26,7 +26,7 @@ use tokio::task::JoinSet;
 use super::capabilities::Capabilities;
 use super::handle::Cluster;
 use super::request::Request;
-use crate::model::{ApiError, Discovery, HelmMarks, ReleaseId, Resource, kind};
+use crate::model::{ApiError, Discovery, GroupKind, HelmMarks, ReleaseId, Resource, kind};
 
 const JSON: &str = "application/json";
 
@@ -37,10 +37,19 @@ pub struct Relay {
     _server: JoinSet<()>,
 }
 
+/// What comes of a `lookup` that the user has no right to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ForbiddenLookup {
+    Fails,
+    FindsNothing,
+}
+
 struct Shared {
     cluster: Cluster,
     discovery: Discovery,
     capabilities: Capabilities,
+    forbidden_lookup: ForbiddenLookup,
+    forbidden_kinds: Mutex<BTreeSet<GroupKind>>,
     /// By their tokens.
     clients: Mutex<HashMap<String, Arc<Client>>>,
     /// By their URLs. All renderings get the same answer, so they differ only where a chart makes something up.
@@ -58,11 +67,24 @@ struct Client {
 type Answer = Result<Option<Bytes>, ApiError>;
 
 impl Relay {
-    pub async fn start(cluster: &Cluster, discovery: Discovery, capabilities: Capabilities) -> io::Result<Self> {
+    pub async fn start(
+        cluster: &Cluster,
+        discovery: Discovery,
+        capabilities: Capabilities,
+        forbidden_lookup: ForbiddenLookup,
+    ) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let port = listener.local_addr()?.port();
-        let (clients, answers) = Default::default();
-        let shared = Arc::new(Shared { cluster: cluster.clone(), discovery, capabilities, clients, answers });
+        let (forbidden_kinds, clients, answers) = Default::default();
+        let shared = Arc::new(Shared {
+            cluster: cluster.clone(),
+            discovery,
+            capabilities,
+            forbidden_lookup,
+            forbidden_kinds,
+            clients,
+            answers,
+        });
         let mut server = JoinSet::new();
         server.spawn(serve(listener, shared.clone()));
         Ok(Self { shared, port, _server: server })
@@ -70,6 +92,11 @@ impl Relay {
 
     pub fn discovery(&self) -> &Discovery {
         &self.shared.discovery
+    }
+
+    /// Those that a chart has looked up, and the user may not read.
+    pub fn forbidden_kinds(&self) -> Vec<GroupKind> {
+        self.shared.forbidden_kinds.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
     /// A secret address for one run of Helm, at which the cluster has the `added` kinds too.
@@ -141,7 +168,25 @@ impl Shared {
         };
         let is_meant = |it: &&Arc<Resource>| it.plural == plural && it.gvk.group == group && it.gvk.version == version;
         let Some(resource) = self.discovery.resources.iter().find(is_meant) else { return not_found() };
-        match self.read(resource, namespace, name).await {
+        self.look_up(&client, resource, namespace, name).await
+    }
+
+    async fn look_up(
+        &self,
+        client: &Client,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: Option<&str>,
+    ) -> Response<Full<Bytes>> {
+        let answer = self.read(resource, namespace, name).await;
+        if answer.as_ref().is_err_and(ApiError::is_forbidden) {
+            self.forbidden_kinds.lock().unwrap_or_else(PoisonError::into_inner).insert(resource.gvk.group_kind());
+            if self.forbidden_lookup == ForbiddenLookup::FindsNothing {
+                let empty_list = json!({"apiVersion": "v1", "kind": "List", "items": []});
+                return if name.is_some() { not_found() } else { document(&empty_list) };
+            }
+        }
+        match answer {
             Ok(Some(body)) => match serde_json::from_slice(&body) {
                 Ok(found) => document(&client.with_marks(resource, found, name.is_none())),
                 Err(error) => refusal(502, &format!("the server's answer is not JSON: {error}")),

@@ -6,23 +6,25 @@ use futures::future::join_all;
 use tokio::runtime::Handle;
 use tokio::sync::OnceCell;
 
-use crate::cluster::{Cluster, Relay};
-use crate::model::{ApiError, Code, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, SetId};
+use crate::cluster::{Cluster, ForbiddenLookup, Relay};
+use crate::model::{ApiError, Code, GroupKind, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, SetId};
 use crate::sync::{Fault, SetHeader};
 use crate::template::{ChartCluster, Installed};
 
 pub struct ClusterForCharts {
     cluster: Cluster,
     set: SetId,
+    /// Whether the objects are for a dry run.
+    is_preview: bool,
     runtime: Handle,
     header: OnceCell<Result<SetHeader, Fault>>,
     relay: OnceCell<Result<Relay, Fault>>,
 }
 
 impl ClusterForCharts {
-    pub fn new(cluster: &Cluster, set: &SetId) -> Self {
+    pub fn new(cluster: &Cluster, set: &SetId, is_preview: bool) -> Self {
         let (header, relay) = Default::default();
-        Self { cluster: cluster.clone(), set: set.clone(), runtime: Handle::current(), header, relay }
+        Self { cluster: cluster.clone(), set: set.clone(), is_preview, runtime: Handle::current(), header, relay }
     }
 
     pub async fn header(&self) -> Result<&SetHeader, Fault> {
@@ -32,6 +34,11 @@ impl ClusterForCharts {
     /// Why charts could not use the cluster, if one has tried.
     pub fn fault(&self) -> Option<Fault> {
         self.relay.get()?.as_ref().err().map(copy)
+    }
+
+    /// The kinds that charts have looked up in vain, for want of rights.
+    pub fn forbidden_kinds(&self) -> Vec<GroupKind> {
+        self.relay.get().and_then(|relay| relay.as_ref().ok()).map(Relay::forbidden_kinds).unwrap_or_default()
     }
 
     fn relay(&self) -> Result<&Relay, Problem> {
@@ -57,7 +64,10 @@ impl ClusterForCharts {
         for resource in &discovery.resources {
             capabilities.add(resource);
         }
-        Ok(Relay::start(&self.cluster, discovery, capabilities).await.map_err(cannot_serve)?)
+        // A chart that is blind makes up new passwords and drops objects. A preview of a new set can lose nothing by that.
+        let is_harmless = self.is_preview && header.inventory.is_none();
+        let forbidden_lookup = if is_harmless { ForbiddenLookup::FindsNothing } else { ForbiddenLookup::Fails };
+        Ok(Relay::start(&self.cluster, discovery, capabilities, forbidden_lookup).await.map_err(cannot_serve)?)
     }
 
     async fn has_helm_record(&self, release: &ReleaseId) -> bool {

@@ -110,7 +110,7 @@ impl Command<'_> {
                 return Ok(SetRun::delete(context, header, rendered, options));
             }
         };
-        let (header, rendered) = load(session, &context.set, *source).await?;
+        let (header, rendered) = load(session, &context.set, *source, options.dry_run).await?;
         self.ui.hide(&rendered.secrets);
         self.ui.warn_all(rendered.warnings.clone());
         Ok(SetRun::sync(context, header, rendered, options)?)
@@ -127,7 +127,7 @@ impl Command<'_> {
         let is_wanted =
             !self.request.options.no_hooks && header.inventory.as_ref().is_some_and(Inventory::may_have_delete_hooks);
         let (Subject::Template(source), true) = (subject, is_wanted) else { return Ok(Rendered::default()) };
-        match load(session, set, *source).await {
+        match load(session, set, *source, self.request.options.dry_run).await {
             Ok((_, rendered)) => {
                 self.ui.hide(&rendered.secrets);
                 Ok(rendered)

@@ -4,12 +4,19 @@ use std::sync::Arc;
 
 use super::charts::ClusterForCharts;
 use crate::cli::session::Session;
-use crate::model::{Code, Problem, Rendered, SetId};
+use crate::model::words::some_of;
+use crate::model::{Code, GroupKind, Problem, Problems, Rendered, SetId};
 use crate::sync::{Fault, SetHeader};
 use crate::template::Source;
 
-pub async fn load(session: &Session, set: &SetId, source: Source) -> Result<(SetHeader, Rendered), Fault> {
-    let cluster = Arc::new(ClusterForCharts::new(&session.cluster, set));
+/// `is_preview` says that the objects are for a dry run.
+pub async fn load(
+    session: &Session,
+    set: &SetId,
+    source: Source,
+    is_preview: bool,
+) -> Result<(SetHeader, Rendered), Fault> {
+    let cluster = Arc::new(ClusterForCharts::new(&session.cluster, set, is_preview));
     // A mistake in the template is reported even if the cluster is down.
     let (rendered, header) =
         tokio::try_join!(render(session, set, source, cluster.clone()), async { Ok(cluster.header().await) })?;
@@ -25,11 +32,36 @@ async fn render(
 ) -> Result<Rendered, Fault> {
     let set = set.clone();
     let rendering = tokio::task::spawn_blocking(move || {
-        source.render(&set, Some(&*cluster)).map_err(|problems| cluster.fault().unwrap_or(problems.into()))
+        let result = source.render(&set, Some(&*cluster));
+        explain_forbidden_lookups(result, &cluster.forbidden_kinds())
+            .map_err(|problems| cluster.fault().unwrap_or(problems.into()))
     });
     match session.stop.run_until_cancelled(rendering).await {
         None => Err(Fault::Stopped),
         Some(Err(error)) => Err(Problem::new(Code::SystemError, format!("cannot render the template: {error}")).into()),
         Some(Ok(rendered)) => rendered,
     }
+}
+
+fn explain_forbidden_lookups(
+    mut result: Result<Rendered, Problems>,
+    kinds: &[GroupKind],
+) -> Result<Rendered, Problems> {
+    if kinds.is_empty() {
+        return result;
+    }
+    let cause = format!("a chart looks up a kind that you may not read: {}", some_of(kinds));
+    let remedy = "ask for that permission, or use a --context that has it";
+    match &mut result {
+        Ok(rendered) => {
+            let message = format!("{cause}; it was told that there are none, so a sync may render other objects");
+            rendered.warnings.push(Problem::new(Code::Unchecked, message).hint(remedy));
+        }
+        Err(Problems(problems)) => {
+            for problem in problems.iter_mut().filter(|problem| problem.code == Code::ProgramFailed) {
+                problem.hint.get_or_insert_with(|| format!("{cause}; {remedy}"));
+            }
+        }
+    }
+    result
 }

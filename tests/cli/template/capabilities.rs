@@ -164,16 +164,11 @@ fn a_lookup_that_fails_is_not_taken_for_absence() {
         "spec:\n  vars: {key: {secret: true, default: hunter2}}\n  include: [helm: {chart: chart, values: {key: '${{ vars.key }}'}}]",
     );
     t.run("diff --debug").succeeds().says("secrets (for a chart)").omits("hunter2");
-    for status in [403, 404] {
+    for (line, status) in [("sync -o json", 403), ("diff -o json", 404)] {
         let proxy = t.proxy(
             move |request| if request.path().contains("/secrets/") { Fault::status(status) } else { Fault::None },
         );
-        t.kubeplan("diff -o json")
-            .kubeconfig(&proxy.kubeconfig)
-            .run()
-            .fails()
-            .error("program-failed", None)
-            .says("lookup");
+        t.kubeplan(line).kubeconfig(&proxy.kubeconfig).run().fails().error("program-failed", None).says("lookup");
     }
 }
 
@@ -228,6 +223,25 @@ fn a_user_who_may_not_read_secrets_plans_a_new_chart() {
     template(&t, "spec: {include: [helm: {chart: chart}]}");
     let viewer = t.limited_user("viewer", "[{apiGroups: [''], resources: [configmaps], verbs: [get, list, watch]}]");
     t.kubeplan("diff").kubeconfig(viewer).run().succeeds().prints("install: \"true\"");
+}
+
+#[test]
+fn a_forbidden_lookup_finds_nothing_only_in_a_dry_run_of_a_new_set() {
+    for (t, helm) in each_helm() {
+        let lookups = r#"{{ len (lookup "v1" "Secret" "$NS" "s") }} {{ len (lookup "v1" "Secret" "$NS" "").items }}"#;
+        chart(&t, "chart", &format!("{FACTS}  found: {lookups}"));
+        template(&t, "spec: {include: [helm: {chart: chart}]}");
+        let user = t.limited_user(
+            "user",
+            "[{apiGroups: ['', coordination.k8s.io], resources: [configmaps, leases], verbs: ['*']}]",
+        );
+        let run = |line| t.kubeplan(line).kubeconfig(&user).path_first(&helm).run();
+        let cause = "a chart looks up a kind that you may not read: Secret";
+        run("diff").succeeds().prints("found: \"0 0\"").says(cause).says("a sync may render other objects");
+        run("sync").fails().says(cause);
+        t.run("sync").succeeds();
+        run("diff").fails().says(cause);
+    }
 }
 
 #[test]

@@ -104,11 +104,13 @@ impl<'a> Field<'a> {
 
     /// What the word in this field stands for.
     pub fn one_of<T: Copy>(&self, choices: &[(&str, T)]) -> Option<T> {
-        let text = self.text()?;
-        self.or_report(choices.iter().find(|(word, _)| *word == text).map(|(_, choice)| *choice).ok_or_else(|| {
-            let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
-            Problem::new(self.code, format!("`{}` must be one of {}", self.name, words.join(", ")))
-        }))
+        let text = self.node.as_str();
+        self.or_report(choices.iter().find(|(word, _)| text == Some(word)).map(|(_, choice)| *choice).ok_or_else(
+            || {
+                let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+                Problem::new(self.code, format!("`{}` must be one of {}", self.name, words.join(", ")))
+            },
+        ))
     }
 
     pub fn items(&self) -> Vec<Self> {

@@ -29,7 +29,7 @@ impl Needs {
         for (name, needs) in &self.included {
             for (needed, location) in needs.iter().filter(|(needed, _)| !self.is_left_out(needed)) {
                 let problem = if !self.included.contains_key(needed) {
-                    self.unknown(needed)
+                    self.unknown(needed, name)
                 } else if let Some(way) = way(&graph, needed, name, &mut BTreeSet::new()) {
                     let message = format!("these includes wait for each other: {name} needs {}", way.join(" needs "));
                     Problem::new(Code::InvalidTemplate, message).hint("remove one of these `needs`")
@@ -47,8 +47,9 @@ impl Needs {
         self.left_out.contains(name) && !self.included.contains_key(name)
     }
 
-    fn unknown(&self, name: &str) -> Problem {
-        let hint = did_you_mean(name, self.included.keys().chain(&self.left_out).map(String::as_str));
+    fn unknown(&self, name: &str, needed_by: &str) -> Problem {
+        let others = self.included.keys().chain(&self.left_out).filter(|other| *other != needed_by);
+        let hint = did_you_mean(name, others.map(String::as_str));
         Problem::new(Code::InvalidTemplate, format!("no include is named `{name}`"))
             .hint(hint.unwrap_or_else(|| "give the include a `name`; a chart's is its release by default".into()))
     }

@@ -33,6 +33,7 @@ fn needs_name_includes_and_make_no_cycle() {
     };
     validate("").succeeds();
     validate("wbe").fails().says("no include is named `wbe`").says("`web`").says("kubeplan.yaml:6:");
+    validate("dbb").fails().says("give the include a `name`").omits("did you mean");
     validate("web").fails().says("web needs db needs web").says("kubeplan.yaml:7:");
     validate("db").fails().says("db needs db");
 }
@@ -52,8 +53,10 @@ fn crds_are_kept_skipped_or_shared() {
     assert_eq!(kept("manage", "manage"), [false, false]);
     assert_eq!(kept("manage", "keep"), [true, true]);
     assert!(kept("skip", "skip").is_empty());
-    template(&t, "spec: {include: [helm: {chart: chart, crds: never}]}");
-    t.run("validate").fails().says("`crds` must be one of manage, keep, skip");
+    for wrong in ["never", "false"] {
+        template(&t, &format!("spec: {{include: [helm: {{chart: chart, crds: {wrong}}}]}}"));
+        t.run("validate").fails().says("`crds` must be one of manage, keep, skip");
+    }
 }
 
 #[test]

@@ -104,13 +104,14 @@ impl<'a> Field<'a> {
 
     /// What the word in this field stands for.
     pub fn one_of<T: Copy>(&self, choices: &[(&str, T)]) -> Option<T> {
-        let text = self.node.as_str();
-        self.or_report(choices.iter().find(|(word, _)| text == Some(word)).map(|(_, choice)| *choice).ok_or_else(
-            || {
-                let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
-                Problem::new(self.code, format!("`{}` must be one of {}", self.name, words.join(", ")))
-            },
-        ))
+        for (word, choice) in choices {
+            if self.node.as_str() == Some(word) {
+                return Some(*choice);
+            }
+        }
+        let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+        self.report(Problem::new(self.code, format!("`{}` must be one of {}", self.name, words.join(", "))));
+        None
     }
 
     pub fn items(&self) -> Vec<Self> {

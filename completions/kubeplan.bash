@@ -189,7 +189,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__delete)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --yes --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --yes --logs --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1213,7 +1213,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__status)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --wait --logs --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1303,7 +1303,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__sync)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --adopt --allow-replace --create-namespace --yes --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --adopt --allow-replace --create-namespace --yes --logs --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -141,6 +141,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-cascade
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s y -l yes -d 'Do not ask before destroying or replacing; with no terminal nothing asks'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l logs -d 'Stream the logs of the Jobs and hooks that are awaited'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l force-finalizers -d 'Once the deadline has passed, remove third parties\' finalizers from our terminating members'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l wait -d 'Wait until every member is ready, and destroy only after that'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l sandbox -d 'Use the local control plane, starting it if need be'
@@ -175,6 +176,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l recheck -d 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s y -l yes -d 'Do not ask before destroying or replacing; with no terminal nothing asks'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l logs -d 'Stream the logs of the Jobs and hooks that are awaited'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l force-finalizers -d 'Once the deadline has passed, remove third parties\' finalizers from our terminating members'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l wait -d 'A delete always waits; the flag is taken for the sake of habit'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l sandbox -d 'Use the local control plane, starting it if need be'
@@ -200,6 +202,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l color -d 'W
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l wait -d 'Keep the tree up to date until all are ready, one fails, or the deadline passes'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l logs -d 'Stream the logs of the Jobs that are awaited'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s h -l help -d 'Print help'

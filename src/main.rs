@@ -4,6 +4,7 @@ mod cli;
 mod cluster;
 mod diff;
 mod export;
+mod expr;
 mod health;
 mod kinds;
 mod model;

@@ -30,6 +30,9 @@ pub struct Args {
     /// Keep the tree up to date until all are ready, one fails, or the deadline passes
     #[arg(long)]
     wait: bool,
+    /// Stream the logs of the Jobs that are awaited
+    #[arg(long, requires = "wait")]
+    logs: bool,
     #[command(flatten)]
     cluster: ClusterFlags,
 }
@@ -54,7 +57,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 async fn show(args: &Args, subject: Subject, session: &Session, set: SetId, ui: &Ui) -> Result<Exit, Fault> {
     let progress = Progress::start(ui);
     let observed = observe(session, &set).await?;
-    let settings = Settings { wait: args.wait, ..args.cluster.settings() };
+    let settings = Settings { wait: args.wait, logs: args.logs, ..args.cluster.settings() };
     let mut context = RunContext::new(session.cluster.clone(), set.clone(), settings, progress.listener());
     let desired = match subject {
         Subject::Template(source) => template_objects(session, &mut context, *source, ui).await?,
@@ -173,6 +176,9 @@ impl Status<'_> {
         let ready = unknown.is_empty() && rows.iter().all(Row::is_ready);
         status::print_status(self.ui, &self.report, rows, ready);
         self.ui.warn_all(survey.warnings().to_vec());
+        if let Err(Fault::Failed(problems)) = &waited {
+            status::print_logs(self.ui, &problems.0);
+        }
         waited?;
         Problems(unknown).or(())?;
         Ok(if ready { Exit::Done } else { Exit::Failed })

@@ -4,6 +4,7 @@ mod capabilities;
 mod connect;
 mod discovery;
 mod handle;
+mod logs;
 mod relay;
 mod request;
 mod request_log;
@@ -14,6 +15,7 @@ mod watch;
 
 pub use connect::{Connection, Credentials, connect};
 pub use handle::{Cluster, Permission, Settings};
+pub use logs::LogRange;
 pub use relay::{ForbiddenLookup, Relay};
 pub use request::Mode;
 pub use server::Notice;

@@ -15,15 +15,10 @@ pub fn has_succeeded(object: &Value) -> bool {
     is_true(object, "Complete") || object["status"]["phase"] == "Succeeded"
 }
 
-/// Fails if the condition is there and is false, unknown, or about an older generation.
+/// Fails if the condition is there and is false or unknown.
 pub fn met(object: &Value, name: &str) -> Check {
     let Some(found) = condition(object, name) else { return Ok(()) };
-    require(found["status"] == "True", &format!("{name} is {}: {}", json::text(&found["status"]), explanation(found)))?;
-    let generation = object["metadata"]["generation"].as_i64();
-    require(
-        found["observedGeneration"].as_i64().is_none_or(|seen| Some(seen) >= generation),
-        "its controller has not seen the latest change",
-    )
+    require(found["status"] == "True", &format!("{name} is {}: {}", json::text(&found["status"]), explanation(found)))
 }
 
 /// Fails with `verdict` if the condition is true.

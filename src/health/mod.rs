@@ -1,12 +1,24 @@
-//! Whether an object is ready: kstatus's rules, made stricter where they pass what is not ready.
+//! Whether an object is ready. `docs/readiness.md` has the rules in words.
 
+mod annotations;
 mod conditions;
+mod containers;
+mod conventions;
+mod generation;
+mod operators;
+mod pause;
 mod pod;
 mod rollout;
 mod rules;
+mod signs;
+mod values;
 mod verdict;
+mod wording;
 
+pub use annotations::{FAILED_WHEN, READY_WHEN, WAIT, opts_out};
 pub use conditions::{explanation, has_failed};
+pub use containers::{Suspicion, started_containers, suspect_container};
+pub use generation::is_stated as states_generation;
 pub use pod::{can_never_start, pod_trouble};
 pub use rules::{health, needs_no_pod};
 pub use verdict::{Expectation, Health};

@@ -4,6 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::conditions::{condition, explanation, has_failed, has_succeeded, is_true};
+use super::containers;
 use super::verdict::{Check, Expectation, Health};
 use crate::kinds::workload;
 use crate::model::json;
@@ -32,9 +33,7 @@ struct Trouble<'a> {
 }
 
 fn container_troubles(pod: &Value) -> Vec<Trouble<'_>> {
-    let statuses =
-        ["initContainerStatuses", "containerStatuses"].into_iter().flat_map(|field| json::items(&pod["status"][field]));
-    let troubles = statuses.filter_map(|status| {
+    let troubles = containers::statuses(pod).filter_map(|status| {
         let ended = status["state"].get("terminated").filter(|state| state["exitCode"] != 0);
         let state = status["state"].get("waiting").or(ended)?;
         let (container, reason) = (json::text(&status["name"]), json::text(&state["reason"]));

@@ -28,12 +28,11 @@ pub fn deployment(object: &Value) -> Check {
 
 pub fn stateful_set(object: &Value) -> Check {
     let (strategy, status) = (&object["spec"]["updateStrategy"], &object["status"]);
-    if strategy["type"] == "OnDelete" {
-        return Ok(());
-    }
     at_least(status, replicas(object), &[("replicas", "created"), ("readyReplicas", "ready")])?;
     none_left_over(object)?;
     match count(&strategy["rollingUpdate"], "partition") {
+        // Its controller never moves `currentRevision` on.
+        _ if strategy["type"] == "OnDelete" => at_least(status, replicas(object), &[("updatedReplicas", "updated")]),
         0 => {
             at_least(status, replicas(object), &[("updatedReplicas", "updated")])?;
             require(status["currentRevision"] == status["updateRevision"], "its rollout has not finished")

@@ -5,17 +5,13 @@ use serde_json::Value;
 
 use super::conditions::{condition, explanation, has_succeeded, is_true, met, raised};
 use super::verdict::{Check, Expectation, Health, require};
-use super::{pod, rollout};
+use super::{annotations, conventions, generation, operators, pause, pod, rollout};
 use crate::kinds::{service, workload};
 use crate::model::kind::{
-    API_SERVICE, APPS, CONTROLLER_REVISION, CRD, DAEMON_SET, DEPLOYMENT, JOB, POD, PVC, REPLICA_SET,
-    REPLICATION_CONTROLLER, SERVICE, STATEFUL_SET,
+    API_SERVICE, APPS, CRD, DAEMON_SET, DEPLOYMENT, JOB, POD, PVC, REPLICA_SET, REPLICATION_CONTROLLER, SERVICE,
+    STATEFUL_SET,
 };
 use crate::model::{GroupKind, KindRef, json};
-
-/// Conditions that mean "working" in custom resources that have no `Ready`.
-const SIGNS_OF_HEALTH: [&str; 7] =
-    ["Available", "Programmed", "Accepted", "Established", "Reconciled", "Synced", "Healthy"];
 
 pub fn health(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timestamp) -> Health {
     match check(kind, object, expectation, now) {
@@ -35,23 +31,47 @@ pub fn needs_no_pod(kind: &GroupKind, object: &Value) -> bool {
 }
 
 fn check(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timestamp) -> Check {
-    let status = &object["status"];
     require(object["metadata"]["deletionTimestamp"].is_null(), "it is terminating")?;
-    let counts_generations =
-        kind.group == APPS && *kind != CONTROLLER_REVISION || status["observedGeneration"].is_i64();
-    // A Pod's observed generation waits for the kubelet.
-    let is_current =
-        !counts_generations || *kind == POD || status["observedGeneration"] == object["metadata"]["generation"];
-    require(is_current, "its controller has not seen the latest change")?;
-    raised(object, "Stalled", Health::Failed)?;
-    raised(object, "Reconciling", Health::Pending)?;
+    if annotations::opts_out(object) && !expectation.cannot_opt_out {
+        return Err(Health::NotAwaited(format!("{} is false", annotations::WAIT)));
+    }
+    let (rule, is_stale) = (operators::rule_for(kind), generation::is_stale(kind, object));
+    let verdict = require(!is_stale, generation::STALE).and_then(|()| {
+        let by_rules = if kind.is_built_in() {
+            built_in(kind, object, expectation, now)
+        } else {
+            let expectation = if rule.may_lack_status(object) { Expectation::default() } else { expectation };
+            rule.check(object, conventions::check(kind, object, expectation))
+        };
+        match annotations::overrule(kind, object, by_rules) {
+            // The change may be the fix, or may have lifted the pause.
+            Err(Health::Failed(reason)) if expectation.status_is_old => Err(Health::Failing(reason)),
+            Err(Health::NotAwaited(reason)) if expectation.status_is_old => Err(Health::Pending(reason)),
+            verdict => verdict,
+        }
+    });
+    // Later steps rely on the end of what runs, and on what its author calls ready.
+    let may_pause = !expectation.runs && !annotations::defines_ready(object);
+    if may_pause
+        && matches!(verdict, Err(Health::Pending(_) | Health::Failing(_)))
+        && let Some(reason) =
+            pause::ordered(kind, object).or_else(|| rule.pause(object, is_stale || expectation.status_is_old))
+    {
+        return Err(Health::NotAwaited(reason));
+    }
+    verdict
+}
+
+/// kstatus's rules, made stricter where they pass what is not ready.
+fn built_in(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timestamp) -> Check {
+    let status = &object["status"];
     match kind.to_ref() {
         DEPLOYMENT => rollout::deployment(object),
         STATEFUL_SET => rollout::stateful_set(object),
         DAEMON_SET => rollout::daemon_set(object),
         REPLICA_SET | REPLICATION_CONTROLLER => rollout::replica_set(object),
         POD => pod::check(object, expectation, now),
-        JOB => job(object, expectation),
+        JOB => job(object),
         PVC => {
             let unused = object["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].is_null();
             require(status["phase"] == "Bound" || expectation.binds_late && unused, "it is not bound")
@@ -62,20 +82,15 @@ fn check(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timest
         SERVICE => Ok(()),
         CRD => crd(object),
         API_SERVICE => met(object, "Available").and(require(is_true(object, "Available"), "it is not available")),
-        _ if condition(object, "Ready").is_some() => met(object, "Ready"),
-        _ if kind.is_built_in() => Ok(()),
-        _ => custom_resource(object, expectation),
+        _ => met(object, "Ready"),
     }
 }
 
-fn job(object: &Value, expectation: Expectation) -> Check {
+fn job(object: &Value) -> Check {
     raised(object, "Failed", Health::Failed)?;
     raised(object, "FailureTarget", Health::Failed)?;
-    let suspended = object["spec"]["suspend"] == true;
-    require(
-        has_succeeded(object) || suspended && !expectation.runs,
-        if suspended { "it is suspended" } else { "it has not finished" },
-    )
+    let is_suspended = object["spec"]["suspend"] == true;
+    require(has_succeeded(object), if is_suspended { "it is suspended" } else { "it has not finished" })
 }
 
 fn crd(object: &Value) -> Check {
@@ -88,10 +103,4 @@ fn crd(object: &Value) -> Check {
         }
     }
     require(is_true(object, "Established"), "it is not established")
-}
-
-fn custom_resource(object: &Value, expectation: Expectation) -> Check {
-    let has_status = json::entries(&object["status"]).next().is_some();
-    require(has_status || !expectation.reports_status, "no controller has written its status")?;
-    SIGNS_OF_HEALTH.iter().try_for_each(|name| met(object, name))
 }

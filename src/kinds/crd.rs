@@ -27,6 +27,14 @@ pub fn transition_rules(node: &Value) -> Vec<&Value> {
         .collect()
 }
 
+/// Whether `kubectl get` has a column for the `Ready` condition of each instance.
+pub fn prints_ready(crd: &Value, version: &str) -> bool {
+    let entry = json::items(&crd["spec"]["versions"]).iter().find(|entry| entry["name"] == version);
+    json::items(&entry.unwrap_or(&Value::Null)["additionalPrinterColumns"]).iter().any(|column| {
+        json::text(&column["jsonPath"]).replace([' ', '"', '\''], "") == ".status.conditions[?(@.type==Ready)].status"
+    })
+}
+
 /// Whether a CRD leads one to expect a status on each instance.
 pub fn promises_status(crd: &Value, version: &str) -> bool {
     json::items(&crd["spec"]["versions"]).iter().filter(|entry| entry["name"] == version).any(|entry| {

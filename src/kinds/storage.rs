@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::cascade::cascades_on_delete;
 use crate::model::kind::{PV, PVC, STATEFUL_SET};
-use crate::model::{GroupKind, ObjectId, json};
+use crate::model::{GroupKind, Live, ObjectId, json};
 
 pub fn is_pvc_or_pv(kind: &GroupKind) -> bool {
     matches!(kind.to_ref(), PVC | PV)
@@ -15,6 +15,13 @@ pub fn is_pvc_or_pv(kind: &GroupKind) -> bool {
 /// Whether deleting this object deletes data that no template can bring back.
 pub fn holds_data(kind: &GroupKind, body: &Value) -> bool {
     cascades_on_delete(kind) || is_pvc_or_pv(kind) || deletes_pvcs(body, When::Deleted)
+}
+
+/// The StorageClass of a PVC that is not bound.
+pub fn awaited_class(live: &Live) -> Option<String> {
+    let body = (live.id.kind == PVC).then(|| live.body())?;
+    let class = json::text(&body["spec"]["storageClassName"]);
+    (!class.is_empty() && body["status"]["phase"] != "Bound").then(|| class.into())
 }
 
 /// The names of a StatefulSet's PVCs, up to the ordinal.

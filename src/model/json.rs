@@ -44,6 +44,11 @@ pub fn scalar_text(value: &Value) -> Option<Cow<'_, str>> {
     }
 }
 
+/// A whole number loses its fraction on the way to the server: `1.0` is `1`.
+pub fn number(value: f64) -> Value {
+    value.to_string().parse::<i64>().map_or(value.into(), Value::from)
+}
+
 /// Sets the field at `keys`, making maps on the way. Unlike indexing, it cannot panic.
 pub fn set(root: &mut Value, keys: &[&str], value: Value) {
     let Some((key, rest)) = keys.split_first() else { return *root = value };

@@ -122,7 +122,9 @@ impl fmt::Display for Note {
                 (true, false) => "it is deleted afterwards",
                 _ => "it is deleted if it fails",
             }),
-            Self::NotCleanedUp => f.write_str("it stays in spite of its delete policy, since it holds data or is kept"),
+            Self::NotCleanedUp => {
+                f.write_str("it stays in spite of its delete policy, since it holds data, is kept or is not awaited")
+            }
             Self::RestoredAfterHook => f.write_str("a hook of the same name overwrites it, so it is applied again"),
             Self::AdmissionChangesFirst(id) => write!(f, "{id} refuses it as things stand, and is changed first"),
             Self::NeedsCreated(id) => write!(f, "needs {id}, which is created first"),

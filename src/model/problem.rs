@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::secret_texts::Search;
-use super::{Code, Live, ObjectId, Secrets};
+use super::{Code, Live, Logs, ObjectId, Secrets};
 
 /// One error or warning. Messages and hints start in lower case and end without a full stop.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -18,6 +18,8 @@ pub struct Problem {
     pub location: Option<Box<Location>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logs: Option<Box<Logs>>,
 }
 
 /// A place in a file. Lines and columns count from 1.
@@ -41,7 +43,7 @@ pub struct Excerpt {
 
 impl Problem {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), object: None, location: None, hint: None }
+        Self { code, message: message.into(), object: None, location: None, hint: None, logs: None }
     }
 
     pub fn at(mut self, location: Location) -> Self {

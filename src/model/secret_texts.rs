@@ -17,6 +17,7 @@ use super::words::quoted;
 const SHORTEST_SUBSTRING: usize = 4;
 /// Fewer letters and digits than this identify no secret without the characters between them.
 const SHORTEST_SKELETON: usize = 6;
+const SHORTEST_LINE: usize = 8;
 const LONGEST_PLAIN_WORD: usize = 11;
 /// Only so much of a text goes into the automaton, which takes far more memory than the text.
 const INDEXED_BYTES: usize = 32;
@@ -123,6 +124,11 @@ impl Patterns {
 /// Whether a secret is long enough to be recognised anywhere, not only as a word of its own.
 pub fn is_distinctive(secret: &str) -> bool {
     secret.trim().len() >= SHORTEST_SUBSTRING
+}
+
+/// The lines by which a secret can be recognised. A shorter one, such as `}` or `port: 1`, is in many a text that is none.
+pub fn distinctive_lines(secret: &str) -> impl Iterator<Item = &str> {
+    secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE)
 }
 
 /// Whether a text, such as `postgres` or `5432`, may well occur where no secret was put.

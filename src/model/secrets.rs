@@ -9,7 +9,9 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::secret_texts::{Patterns, Search, SecretTexts, is_distinctive, is_plain_word, is_whole_word};
+use super::secret_texts::{
+    Patterns, Search, SecretTexts, distinctive_lines, is_distinctive, is_plain_word, is_whole_word,
+};
 use super::{GroupKind, Live, SECRET_FIELDS, SecretFields, json};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -118,6 +120,15 @@ impl Secrets {
         for (name, shown) in &other.names {
             self.add_name(name, shown);
         }
+    }
+
+    /// These secrets, and each of their lines as one more: for text that is read a line at a time.
+    pub fn line_by_line(&self) -> Self {
+        let mut all = self.clone();
+        for line in self.variables.iter().chain(self.values.iter()).flat_map(distinctive_lines) {
+            all.values.add(line);
+        }
+        all
     }
 
     /// Where the template put secrets in this object, which has a namespace if its kind does.

@@ -35,6 +35,10 @@ fn for_people(severity: Severity, problem: &Problem, width: usize) -> String {
             None => group.element(Origin::path(file).line(location.line).char_column(location.column)),
         };
     }
+    if let Some(logs) = &problem.logs {
+        let lines: String = logs.lines.iter().map(|line| format!("\n| {line}")).collect();
+        group = group.element(Level::NOTE.message(printable_lines(&(logs.title() + &lines))));
+    }
     let group = group.elements(problem.hint.iter().map(|hint| Level::HELP.message(printable_lines(hint))));
     let gap = if problem.location.is_some() { "\n\n" } else { "\n" };
     Renderer::styled().term_width(width.max(NARROWEST)).render(&[group]) + gap

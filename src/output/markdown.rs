@@ -9,6 +9,7 @@ use crate::model::{Action, Change, KindNames, Outcome, Problem};
 const LIMIT: usize = 65_000;
 /// What each list may take, so that no list can crowd out the others.
 const PROBLEMS_LIMIT: usize = 5_000;
+const LOGS_LIMIT: usize = 10_000;
 const LOSSES_LIMIT: usize = 25_000;
 /// Room for the closing remark about what was left out.
 const RESERVE: usize = 300;
@@ -21,6 +22,7 @@ pub fn report(report: &Report, ui: &Ui) -> String {
 fn render(report: &Report, warnings: &[Problem], errors: &[Problem]) -> String {
     let mut out = summary(report, errors);
     out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", errors.iter().map(problem), PROBLEMS_LIMIT);
+    out += &logs(errors);
     out += &list("> [!CAUTION]\n> **Objects that are deleted**\n", "> - ", losses(report).into_iter(), LOSSES_LIMIT);
     out += &list("> [!WARNING]\n", "> - ", warnings.iter().map(problem), PROBLEMS_LIMIT);
     out += &list("**Findings**\n\n", "- ", report.findings.iter().map(|finding| code(finding)), PROBLEMS_LIMIT * 2);
@@ -63,6 +65,23 @@ fn problem(problem: &Problem) -> String {
     let place = problem.location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
     let hint = problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
     code(&format!("{place}{}{hint}", problem.message.replace('\n', " ")))
+}
+
+/// The logs that come with errors. Where they do not fit, the first lines are left out.
+pub fn logs(errors: &[Problem]) -> String {
+    let mut out = String::new();
+    for logs in errors.iter().filter_map(|problem| problem.logs.as_deref()) {
+        let title = code(&logs.title());
+        for skipped in 0..logs.lines.len().max(1) {
+            let lines: String = logs.lines[skipped..].iter().map(|line| format!("{}\n", printable(line))).collect();
+            let block = if lines.is_empty() { lines } else { fenced("text", &lines) + "\n" };
+            if out.len() + title.len() + block.len() <= LOGS_LIMIT {
+                let _ = write!(out, "{title}\n\n{block}");
+                break;
+            }
+        }
+    }
+    out
 }
 
 fn list(title: &str, bullet: &str, items: impl Iterator<Item = String>, limit: usize) -> String {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use owo_colors::{OwoColorize, Style};
 
 use super::document::{self, Gap, SetRow};
-use super::markdown::code;
+use super::markdown::{self, code};
 use super::{Format, Report, Ui, printable, text};
 use crate::health::Health;
-use crate::model::KindNames;
+use crate::model::{KindNames, Problem};
 use crate::status::{Row, State};
 
 pub fn print_status(ui: &Ui, report: &Report, members: &[Row], ready: bool) {
@@ -45,6 +45,13 @@ pub fn tree(report: &Report, members: &[Row], height: usize) -> Vec<String> {
     lines.insert(0, printable(&text::heading(report)).bold().to_string());
     lines.push(format!("{}.", tally(members)));
     lines
+}
+
+/// The other formats show logs with their errors.
+pub fn print_logs(ui: &Ui, errors: &[Problem]) {
+    if ui.format == Format::Markdown && errors.iter().any(|problem| problem.logs.is_some()) {
+        ui.print(&format!("\n{}", markdown::logs(errors)));
+    }
 }
 
 pub fn print_sets(ui: &Ui, report: &Report, rows: &[SetRow]) {
@@ -108,9 +115,9 @@ fn branches<'a>(members: impl Iterator<Item = &'a Row>, names: &KindNames) -> Ve
 
 fn word(state: &State) -> (&'static str, Style) {
     match state {
-        State::Member(Health::Ready) => ("ready", Style::new().green()),
+        State::Member(Health::Ready | Health::NotAwaited(_)) => ("ready", Style::new().green()),
         State::Member(Health::Pending(_)) => ("pending", Style::new().yellow()),
-        State::Member(Health::Failed(_)) => ("failed", Style::new().red()),
+        State::Member(Health::Failing(_) | Health::Failed(_)) => ("failed", Style::new().red()),
         State::Missing(_) => ("missing", Style::new().red()),
         State::NotInSet(_) => ("not in the set", Style::new().red()),
         State::Unknown(_) => ("unknown", Style::new().yellow()),

@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
+use crate::expr::Predicate;
+use crate::health::{FAILED_WHEN, READY_WHEN, WAIT};
 use crate::kinds::workload;
 use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::words::did_you_mean;
-use crate::model::{GroupKind, HookEvent, Live, ObjectId, json};
+use crate::model::{GroupKind, HookEvent, Live, ObjectId, SECRET_FIELDS, json};
 
 const WAVE: &str = "kubeplan.dev/wave";
 const RUN: &str = "kubeplan.dev/run";
@@ -16,7 +18,8 @@ pub const RESTART_ON: &str = "kubeplan.dev/restart-on";
 pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
 const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
-const KNOWN: [&str; 7] = [WAVE, RUN, KEEP, REPLACE, CREATE_ONLY, RESTART_ON, crate::model::SECRET_FIELDS];
+const KNOWN: &[&str] =
+    &[WAVE, RUN, KEEP, REPLACE, CREATE_ONLY, RESTART_ON, READY_WHEN, FAILED_WHEN, WAIT, SECRET_FIELDS];
 
 /// Other tools' equivalents of [`KEEP`].
 const KEEP_MARKS: &[(&str, &[&str])] = &[
@@ -100,6 +103,7 @@ impl Wave {
 pub struct Mistake {
     pub key: String,
     pub message: String,
+    pub hint: Option<String>,
 }
 
 impl Annotations {
@@ -109,10 +113,13 @@ impl Annotations {
         let mut reader =
             Reader { annotations: &metadata["annotations"], labels: &metadata["labels"], mistakes: Vec::new() };
         let can_run = workload::can_complete(kind);
-        for key in [KEEP, REPLACE, CREATE_ONLY] {
+        for key in [KEEP, REPLACE, CREATE_ONLY, WAIT] {
             reader.parse(key, "\"true\" or \"false\"", |text| text.parse::<bool>().ok());
         }
         reader.refuse_unknown_keys();
+        for key in [READY_WHEN, FAILED_WHEN] {
+            reader.check_predicate(key, object);
+        }
         let run = reader.parse(RUN, "on-change or always, on a Job", |text| match text {
             "on-change" if can_run => Some(Run::OnChange),
             "always" if can_run => Some(Run::Always),
@@ -233,9 +240,19 @@ impl<'a> Reader<'a> {
         let text = self.get(key)?;
         let parsed = parse(text);
         if parsed.is_none() {
-            self.mistakes.push(Mistake { key: key.into(), message: format!("{key} must be {expected}, not {text:?}") });
+            self.refuse(key, format!("{key} must be {expected}, not {text:?}"), None);
         }
         parsed
+    }
+
+    fn refuse(&mut self, key: &str, message: String, hint: Option<String>) {
+        self.mistakes.push(Mistake { key: key.into(), message, hint });
+    }
+
+    fn check_predicate(&mut self, key: &str, object: &Value) {
+        if let Some(Err(problem)) = self.get(key).map(|source| Predicate::new(source)?.check(object)) {
+            self.refuse(key, format!("{key}: {}", problem.message), problem.hint);
+        }
     }
 
     fn integer(&mut self, key: &str) -> Option<i64> {
@@ -250,8 +267,9 @@ impl<'a> Reader<'a> {
     fn refuse_unknown_keys(&mut self) {
         for (key, _) in json::entries(self.annotations) {
             if key.starts_with("kubeplan.dev/") && !KNOWN.contains(&key.as_str()) {
-                let guess = did_you_mean(key, KNOWN).map(|guess| format!("; {guess}")).unwrap_or_default();
-                self.mistakes.push(Mistake { key: key.clone(), message: format!("unknown annotation {key}{guess}") });
+                let guess =
+                    did_you_mean(key, KNOWN.iter().copied()).map(|guess| format!("; {guess}")).unwrap_or_default();
+                self.refuse(key, format!("unknown annotation {key}{guess}"), None);
             }
         }
     }

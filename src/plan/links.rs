@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use typed_index_collections::TiSlice;
 
-use super::annotations::{Annotations, DEPENDS_ON, RESTART_ON};
+use super::annotations::{Annotations, DEPENDS_ON, Mistake, RESTART_ON};
 use super::desired::{DesiredIndex, Links, PerDesired};
 use super::graph;
 use crate::kinds::workload;
@@ -42,8 +42,8 @@ pub fn read_annotations(
     for (index, id) in ids.iter_enumerated() {
         let body = &manifests[index].body;
         let (annotations, mistakes) = Annotations::read(&id.kind, body);
-        for mistake in mistakes {
-            problems.push(problem(index, Code::InvalidAnnotation, &mistake.key, mistake.message));
+        for Mistake { key, message, hint } in mistakes {
+            problems.push(Problem { hint, ..problem(index, Code::InvalidAnnotation, &key, message) });
         }
         if !annotations.restart_on.is_empty() && workload::template_path(body).is_none() {
             let message = format!("{id} has no Pod template to restart");

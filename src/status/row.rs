@@ -26,7 +26,7 @@ impl Row {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.state == State::Member(Health::Ready)
+        matches!(&self.state, State::Member(health) if health.is_ready())
     }
 
     pub fn has_failed(&self) -> bool {
@@ -40,11 +40,8 @@ impl Row {
 
     pub fn reason(&self) -> Option<&str> {
         match &self.state {
-            State::Member(Health::Ready) => None,
-            State::Member(Health::Pending(reason) | Health::Failed(reason))
-            | State::Missing(reason)
-            | State::NotInSet(reason)
-            | State::Unknown(reason) => Some(reason),
+            State::Member(health) => health.reason(),
+            State::Missing(reason) | State::NotInSet(reason) | State::Unknown(reason) => Some(reason),
         }
     }
 
@@ -59,7 +56,7 @@ impl Row {
         let (id, reason) = (&self.target.id, self.details("\n")?);
         let problem = match self.state {
             State::Unknown(_) => return None,
-            State::Member(Health::Failed(_)) => {
+            State::Member(Health::Failing(_) | Health::Failed(_)) => {
                 Problem::new(Code::ObjectFailed, format!("{id} failed: {reason}")).hint("fix the cause, and sync again")
             }
             _ => Problem::new(Code::NotReady, format!("{id} is not ready: {reason}"))

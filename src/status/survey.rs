@@ -39,17 +39,21 @@ impl Survey {
     pub fn rows(&self, readiness: &Readiness) -> Vec<Row> {
         let mut rows = self.gaps.clone();
         // A Job that was seen to succeed may have deleted itself before the sync could record that.
-        rows.retain(|gap| !gap.target.id.kind.is_job() || readiness.health(&gap.target.id) != Some(&Health::Ready));
+        rows.retain(|gap| {
+            !gap.target.id.kind.is_job() || !readiness.health(&gap.target.id).is_some_and(Health::is_ready)
+        });
         for member in readiness.objects() {
             let id = &member.target.id;
             let health = match (&member.health, self.vanishing.reasons.get(id)) {
                 (_, Some(reason)) => Health::Failed(reason.clone()),
-                (Health::Ready, None) if self.observed.live(id).is_some_and(|live| live.is_terminating()) => {
+                (health, None)
+                    if health.is_ready() && self.observed.live(id).is_some_and(|live| live.is_terminating()) =>
+                {
                     Health::Pending("it is terminating".into())
                 }
                 (health, None) => health.clone(),
             };
-            rows.push(Row { causes: member.causes.clone(), ..Row::new(&member.target, State::Member(health)) });
+            rows.push(Row { causes: member.causes(), ..Row::new(&member.target, State::Member(health)) });
         }
         rows.sort_by(|a, b| a.target.id.cmp(&b.target.id));
         rows.dedup_by(|later, earlier| later.target.id == earlier.target.id);

@@ -26,6 +26,8 @@ pub struct Settings {
     pub timeout: Duration,
     /// Wait for every member to be ready, and destroy only after that.
     pub wait: bool,
+    /// Stream the logs of awaited Jobs.
+    pub logs: bool,
     pub force_finalizers: bool,
     /// False in the sandbox, where waits that need a Pod are skipped.
     pub pods_run: bool,

@@ -18,7 +18,8 @@ pub use fault::Fault;
 pub use header::SetHeader;
 pub use observe::{list_sets, observe};
 pub use set_run::SetRun;
-pub use wait::ready::{Readiness, Tracked};
+pub use wait::ready::Readiness;
+pub use wait::tracked::Tracked;
 
 #[cfg(test)]
 mod tests;

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
-use super::limits::{self, Budget};
 use super::read::{self, Parsed, Quoting};
+use crate::model::limits::{self, Budget};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem};
 

@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::files::{self, Kustomization};
-use super::limits::Budget;
 use super::program::{self, Failure};
 use super::read::{Node, Quoting};
+use crate::model::limits::Budget;
 use crate::model::{Code, Problem, Secrets};
 
 pub fn build(kustomization: &Kustomization, secrets: &Secrets) -> Result<Vec<u8>, Problem> {

@@ -10,7 +10,6 @@ mod header;
 mod helm;
 mod known_fields;
 mod kustomize;
-mod limits;
 mod load;
 mod masked;
 mod objects;

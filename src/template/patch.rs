@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::field::Field;
 use super::masked::{Masked, Object};
-use super::{known_fields, limits, objects, selector};
+use super::{known_fields, objects, selector};
+use crate::model::limits;
 use crate::model::words::did_you_mean;
 use crate::model::{Code, FieldPath, Manifest, Origin, Problem, Secrets, Selector, json};
 

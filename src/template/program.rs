@@ -8,8 +8,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::command_line::command_line;
+use super::read;
 use super::watchdog::Watchdog;
-use super::{limits, read};
+use crate::model::limits;
 use crate::model::{Code, Problem, Secrets};
 
 const TIMEOUT_VARIABLE: &str = "KUBEPLAN_PROGRAM_TIMEOUT";

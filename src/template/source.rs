@@ -10,13 +10,13 @@ use super::field::{Errors, Field};
 use super::files::{self, AllowedPaths, TEMPLATE_FILE};
 use super::header::{self, Header};
 use super::helm::{self, ChartCluster};
-use super::limits::Budget;
 use super::load::{Expressions, Loader};
 use super::masked::{Object, public_name};
 use super::options::Options;
 use super::read::{self, Node, Parsed, Quoting};
 use super::vars::Variables;
 use super::{parallel, set_id};
+use crate::model::limits::Budget;
 use crate::model::{Code, Manifest, Problem, Problems, Rendered, Secrets, SetId, json};
 use crate::schema;
 

@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::field::{Errors, Field};
 use super::files;
 use super::known_fields;
-use super::limits::Budget;
 use super::read::{self, Quoting};
+use crate::model::limits::Budget;
 use crate::model::words::{did_you_mean, type_name};
-use crate::model::{Code, Location, Problem};
+use crate::model::{Code, Location, Problem, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -244,7 +244,7 @@ impl Variable {
         let value = match kind {
             Type::String => Some(text.into()),
             Type::Integer => text.trim().parse::<i64>().ok().map(Value::from),
-            Type::Number => text.trim().parse().ok().map(read::number),
+            Type::Number => text.trim().parse().ok().map(json::number),
             Type::Boolean | Type::List | Type::Map => {
                 let parsed = read::parse(source, text.into(), Quoting::Nothing, budget);
                 match (&parsed.documents[..], &parsed.errors[..]) {

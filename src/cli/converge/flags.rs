@@ -56,6 +56,9 @@ pub struct RunFlags {
     /// Do not ask before destroying or replacing; with no terminal nothing asks
     #[arg(short, long)]
     pub yes: bool,
+    /// Stream the logs of the Jobs and hooks that are awaited
+    #[arg(long)]
+    pub logs: bool,
     /// Once the deadline has passed, remove third parties' finalizers from our terminating members
     #[arg(long)]
     pub force_finalizers: bool,

@@ -53,7 +53,7 @@ impl Request {
             verb,
             template,
             options,
-            settings: Settings { force_finalizers: run.force_finalizers, ..cluster.settings() },
+            settings: Settings { logs: run.logs, force_finalizers: run.force_finalizers, ..cluster.settings() },
             cluster,
             expected_plan: plan.plan,
             save_plan: plan.save_plan,

@@ -5,6 +5,7 @@ use super::replace;
 use super::subject::Subject;
 use super::update::{self, InPlace};
 use super::verdict::{Draft, Verdict};
+use crate::health;
 use crate::kinds::storage;
 use crate::model::{Action, Checked, Cleanup, Hook, HookEvent, Note};
 use crate::plan::desired::HookUse;
@@ -39,7 +40,9 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
     let is_precious = storage::holds_data(&subject.id().kind, &desired.body)
         || annotations::keeps(&desired.body)
         || live.is_some_and(is_kept);
-    let cleanup = if is_precious || has_ordinary_twin { Cleanup::default() } else { hook.cleanup };
+    // Deleting it would cut its run short.
+    let is_left_running = desired.runs() && health::opts_out(&desired.body) && !hook.event.is_delete();
+    let cleanup = if is_precious || is_left_running || has_ordinary_twin { Cleanup::default() } else { hook.cleanup };
     // Only a Job or a Pod does anything by being made again.
     let is_in_place =
         follows_twin || previous.is_some_and(|it| objects[it].body == desired.body && !cleanup.on_success);
@@ -61,7 +64,7 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
     step.change.hook = Some(hook.event);
     if cleanup != Cleanup::default() {
         step.change.notes.push(Note::CleanedUp(cleanup));
-    } else if is_precious && hook.cleanup.on_success {
+    } else if (is_precious || is_left_running) && hook.cleanup.on_success {
         step.change.notes.push(Note::NotCleanedUp);
     }
     if let Operation::Apply(apply) = &mut step.operation {

@@ -204,7 +204,9 @@ impl<'a> Phases<'a> {
             let observed = member.live.clone().map(|live| Found { target: member.target.clone(), live });
             if let Some(Found { target, live }) = state.written(&member.target.id).or(observed) {
                 members.push((index, member, target.id.clone()));
-                tracked.push(Tracked::new(target, live, Expectation { runs: member.runs, ..Expectation::default() }));
+                let cannot_opt_out = run.inputs.goal.is_delete();
+                let expectation = Expectation { runs: member.runs, cannot_opt_out, ..Expectation::default() };
+                tracked.push(Tracked::new(target, live, expectation).updated_from(member.live.as_ref()));
             }
         }
         drop(ready);
@@ -213,13 +215,15 @@ impl<'a> Phases<'a> {
         context.emit(Event::Waiting(Vec::new()));
         for (index, member, id) in members {
             let (health, hook) = (readiness.health(&id), self.hooks.get(&index).filter(|_| member.runs));
-            if health == Some(&Health::Ready) {
+            if health.is_some_and(Health::is_ready) {
                 self.ready.lock().await.insert(index);
             }
             match (health, &member.job_digest, hook) {
-                (Some(Health::Ready), Some(digest), _) => state.record_job(&id, JobRecord::Ran(digest.clone())),
+                (Some(health), Some(digest), _) if health.is_ready() => {
+                    state.record_job(&id, JobRecord::Ran(digest.clone()))
+                }
                 (Some(Health::Failed(_)), Some(_), _) => state.record_job(&id, JobRecord::Due(None)),
-                (Some(Health::Ready), _, Some(step)) => run.complete(step),
+                (Some(health), _, Some(step)) if health.is_ready() => run.complete(step),
                 (Some(Health::Failed(_)), _, Some(step)) => state.record(step, Outcome::Failed, None),
                 _ => {}
             }

@@ -4,12 +4,12 @@ use futures::future::join_all;
 use serde_json::Value;
 
 use super::finalizers;
-use crate::health::{self, Expectation, Health};
+use crate::health::{self, Expectation, Health, Suspicion};
 use crate::kinds::cascade::{self, Contents};
-use crate::kinds::{crd, workload};
-use crate::model::kind::PVC;
+use crate::kinds::workload;
+use crate::model::kind::{POD, PVC};
 use crate::model::words::some_of;
-use crate::model::{Found, Live, Query, Resource, Selector, Target, json};
+use crate::model::{ApiError, Container, Found, Live, Query, Resource, Selector, json};
 use crate::sync::RunContext;
 
 /// How many objects are looked into at a time.
@@ -20,20 +20,44 @@ pub struct Diagnosis {
     pub causes: Vec<String>,
     pub pods_can_never_start: bool,
     pub binds_late: bool,
+    pub suspect: Suspect,
+}
+
+/// The container whose logs would explain most.
+#[derive(Default)]
+pub enum Suspect {
+    #[default]
+    None,
+    Found(Container, Suspicion),
+    /// The Pods could not be listed.
+    Unknown(ApiError),
 }
 
 /// Why an object is not ready: its most troubled Pod, and the latest warning.
 pub async fn diagnose(context: &RunContext, live: &Live) -> Diagnosis {
     let (body, mut diagnosis) = (live.body(), Diagnosis::default());
+    let pods = pods_of(context, live, &body).await.unwrap_or_else(|error| {
+        diagnosis.suspect = Suspect::Unknown(error);
+        Vec::new()
+    });
     let mut unready = Vec::new();
-    for pod in pods_of(context, live, &body).await {
-        if !pod.is_terminating() && health_of(context, &pod) != Health::Ready {
-            unready.push((pod.body(), pod));
-        }
+    for pod in pods.iter().filter(|pod| !pod.is_terminating() && health_of(context, pod) != Health::Ready) {
+        unready.push((pod.body(), pod));
     }
-    let worst = unready.into_iter().max_by_key(|(pod, live)| {
+    unready.sort_by_key(|(pod, live)| {
         (health::can_never_start(pod, &body), health::pod_trouble(pod).is_some(), live.meta.creation_timestamp)
     });
+    let worst = unready.pop();
+    let suspects = match &worst {
+        _ if live.id.kind == POD => vec![live],
+        _ if live.id.kind.is_job() => pods.iter().collect(),
+        worst => Vec::from_iter(worst.as_ref().map(|(_, pod)| *pod)),
+    };
+    let suspects = suspects.into_iter().filter_map(|pod| Some((health::suspect_container(&pod.body())?, pod)));
+    if let Some(((container, suspicion), _)) = suspects.max_by_key(|((_, it), pod)| (*it, pod.meta.creation_timestamp))
+    {
+        diagnosis.suspect = Suspect::Found(container, suspicion);
+    }
     let mut subjects = vec![live];
     if let Some((pod, live)) = &worst {
         let no_reason = if pod["spec"]["nodeName"].is_string() { "it is not ready" } else { "it has no node yet" };
@@ -114,39 +138,20 @@ async fn dependents(context: &RunContext, live: &Live, body: &Value) -> Vec<Live
         pods.retain(|pod| workload::needs(&pod.body(), namespace).contains(&live.id));
         return pods;
     }
-    pods_of(context, live, body).await
+    pods_of(context, live, body).await.unwrap_or_default()
 }
 
-/// Whether instances of a custom kind get a status. Without permission to read its CRD, the subresource is the clue.
-pub async fn promises_status(context: &RunContext, resource: &Resource) -> bool {
-    let target = Target::new(&Resource::crds(), None, &format!("{}.{}", resource.plural, resource.gvk.group));
-    match context.cluster.get(&target).await {
-        Ok(Some(found)) => crd::promises_status(&found.body(), &resource.gvk.version),
-        _ => resource.has_status,
-    }
-}
-
-/// Whether this is a PVC whose StorageClass binds it only when a Pod uses it.
-pub async fn binds_late(context: &RunContext, live: &Live) -> bool {
-    if live.id.kind != PVC {
-        return false;
-    }
-    let body = live.body();
-    let class = json::text(&body["spec"]["storageClassName"]);
-    if class.is_empty() || body["status"]["phase"] == "Bound" {
-        return false;
-    }
-    let class = context.cluster.get(&Target::new(&Resource::storage_classes(), None, class)).await;
-    matches!(class, Ok(Some(class)) if class.body()["volumeBindingMode"] == "WaitForFirstConsumer")
-}
-
-async fn pods_of(context: &RunContext, owner: &Live, body: &Value) -> Vec<Live> {
+async fn pods_of(context: &RunContext, owner: &Live, body: &Value) -> Result<Vec<Live>, ApiError> {
+    // Such as a Rollout of Argo.
+    let is_custom_workload = !owner.id.kind.is_built_in()
+        && (workload::template_path(body).is_some() || body["spec"]["workloadRef"].is_object());
+    let has_pods = workload::has_pods(&owner.id.kind, body) || is_custom_workload && owner.id.namespace.is_some();
     match Selector::from_json(&body["spec"]["selector"]) {
-        Ok(selector) if workload::has_pods(&owner.id.kind, body) && selector != Selector::default() => {
-            list(context, Query::new(&Resource::pods(), owner.id.namespace.as_deref()).labels(selector.to_string()))
-                .await
+        Ok(selector) if has_pods && selector != Selector::default() => {
+            let query = Query::new(&Resource::pods(), owner.id.namespace.as_deref()).labels(selector.to_string());
+            context.cluster.best_effort().list(&query).await
         }
-        _ => Vec::new(),
+        _ => Ok(Vec::new()),
     }
 }
 

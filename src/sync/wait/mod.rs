@@ -1,8 +1,12 @@
 //! The waits of a run, for objects to be ready, to finish and to be gone, and what explains them.
 
 mod diagnose;
+mod expectations;
 mod finalizers;
 pub mod finished;
 mod follow;
 pub mod gone;
+mod log_stream;
+mod logs;
 pub mod ready;
+pub mod tracked;

@@ -3,27 +3,22 @@
 use std::borrow::Cow;
 use std::cell::{Ref, RefCell, RefMut};
 use std::collections::{BTreeMap, HashMap};
-use std::error::Error as _;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use minijinja::value::{Enumerator, Object, Serde};
-use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value as Jinja};
+use minijinja::{Environment, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
-use super::compile::Compiled;
-use super::trace::Trace;
-use super::{functions, weight};
-use crate::model::secret_texts::is_plain_word;
+use super::file;
+use crate::expr::{self, Compiled, Trace, explain};
+use crate::model::limits::{self, Budget};
+use crate::model::secret_texts::{distinctive_lines, is_plain_word};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem, Secrets, SetId, json};
 use crate::template::files::AllowedPaths;
-use crate::template::limits::{self, Budget};
 use crate::template::masked::Masked;
 use crate::template::vars::Variables;
-
-/// A shorter line of a secret, such as `}` or `port: 1`, is in many a text that is none.
-const SHORTEST_SECRET_LINE: usize = 8;
 
 /// One item of a `forEach`.
 #[derive(Clone, Debug)]
@@ -85,17 +80,13 @@ impl<'a> Scope<'a> {
                 *given_keys.entry(key.to_owned()).or_insert(true) &= variable.secret && key != name;
             }
         }
-        let mut jinja = Environment::new();
-        jinja.set_undefined_behavior(UndefinedBehavior::Strict);
-        jinja.set_debug(false);
-        jinja.set_fuel(Some(limits::EXPRESSION_STEPS as u64));
-        functions::register(&mut jinja, allowed.clone(), budget, trace.clone());
+        let mut jinja = expr::environment(UndefinedBehavior::Strict, budget, &trace);
+        file::register(&mut jinja, allowed.clone(), budget, trace.clone());
         jinja.add_global("vars", Jinja::from_object(Vars { values, trace: trace.clone() }));
         jinja.add_global("env", environment.unwrap_or_default());
         if let Some(set) = set {
             jinja.add_global("set", Serde(set));
         }
-        weight::register(&mut jinja, budget, &trace);
         Self { jinja, variables, budget, set, trace, secrets: secrets.into(), given_keys: given_keys.into() }
     }
 
@@ -120,7 +111,7 @@ impl<'a> Scope<'a> {
     pub fn remember_line_by_line(&self) {
         let secret_variables = self.variables.by_name.values().filter(|variable| variable.secret);
         for text in secret_variables.filter_map(|variable| variable.value.as_ref()).flat_map(texts) {
-            for line in text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET_LINE) {
+            for line in distinctive_lines(&text) {
                 self.add_secret(line);
             }
         }
@@ -171,7 +162,7 @@ impl<'a> Scope<'a> {
         let result = result.map_err(|error| explain(&error, if secret { None } else { error.detail() }));
         // A failure does not say what it cost, so it counts as a small share of the most that it can have.
         self.budget.steps.spend(result.as_ref().map_or(limits::EXPRESSION_STEPS / 100, |(_, steps)| *steps))?;
-        let value = functions::to_json(&result?.0, self.budget)?;
+        let value = expr::to_json(&result?.0, self.budget)?;
         let secret = self.trace.read_secret.load(Relaxed);
         if secret {
             remember(&value, &mut self.secrets.borrow_mut());
@@ -181,14 +172,7 @@ impl<'a> Scope<'a> {
 
     /// Finds a wrong name even in a branch that is not taken, or behind a `default`.
     fn compile<'s>(&self, source: &'s str, item: Option<&Item>) -> Result<Compiled<'s>, Problem> {
-        if source.len() > limits::EXPRESSION_LENGTH {
-            let limit = limits::EXPRESSION_LENGTH;
-            return Err(Problem::new(
-                Code::LimitExceeded,
-                format!("the expression exceeds the limit of {limit} characters"),
-            ));
-        }
-        let expression = Compiled::new(source).map_err(|error| explain(&error, error.detail()))?;
+        let expression = expr::compile(source)?;
         for name in &expression.names {
             self.check_name(name, item)?;
         }
@@ -223,31 +207,10 @@ impl<'a> Scope<'a> {
                 undefined(name, &format!("did you mean `vars.{name}`?"))
             }
             (name, _) => {
-                let hint = did_you_mean(name, ["vars", "env", "item", "set"].into_iter().chain(functions::NAMES));
+                let hint = did_you_mean(name, ["vars", "env", "item", "set"].into_iter().chain(expr::FUNCTIONS));
                 let escape = "expressions see `vars`, `env`, `item` and `set`; for a literal `${{`, write `$${{`";
                 undefined(name, hint.as_deref().unwrap_or(escape))
             }
-        }
-    }
-}
-
-/// Jinja's `detail` quotes values, so it must be left out once a secret has been read.
-fn explain(error: &minijinja::Error, detail: Option<&str>) -> Problem {
-    let wrapped = error.source().and_then(|source| source.downcast_ref::<functions::WrappedProblem>());
-    match (wrapped, error.kind()) {
-        (Some(wrapped), _) => wrapped.0.clone(),
-        (_, ErrorKind::UndefinedError) => functions::undefined(),
-        (_, ErrorKind::OutOfFuel) => {
-            Problem::new(Code::LimitExceeded, "the expression exceeds the limit of 1 million steps")
-        }
-        (_, kind) => {
-            let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
-            let problem = Problem::new(Code::InvalidExpression, format!("{kind} in the expression{detail}"));
-            if kind != ErrorKind::UnknownFilter {
-                return problem;
-            }
-            let filter = detail.split_whitespace().nth(2);
-            Problem { hint: filter.and_then(|name| did_you_mean(name, functions::NAMES)), ..problem }
         }
     }
 }

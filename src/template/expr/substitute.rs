@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
-use super::functions;
 use super::scan::{self, OPEN, Piece};
 use super::scope::{Item, Scope};
+use crate::expr;
 use crate::model::secret_texts::is_distinctive;
 use crate::model::{Code, Extent, FieldPath, Problem, Scalar, Secrets, Segment, SourceFile, json};
 use crate::template::field::Errors;
@@ -142,7 +142,7 @@ impl Substitution<'_> {
         let texts = pieces.into_iter().map(|piece| match piece {
             Piece::Text(text) => Some((text.to_owned(), false)),
             Piece::Expression { written, source } => {
-                let convert = |value: Value| Ok((value.is_boolean(), functions::to_text(value)?));
+                let convert = |value: Value| Ok((value.is_boolean(), expr::to_text(value)?));
                 let ((is_boolean, text), secret) = self.evaluate(written, source, extent, convert)?;
                 Some((text, secret && !is_boolean))
             }

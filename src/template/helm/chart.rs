@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::contents;
+use crate::model::limits::Budget;
 use crate::model::{Code, Problem, ReleaseId, SetId, json};
 use crate::template::field::Field;
 use crate::template::files::{self, AllowedPaths};
-use crate::template::limits::Budget;
 use crate::template::{digest, known_fields};
 
 #[derive(Debug)]

@@ -8,9 +8,9 @@ use std::path::Path;
 use flate2::read::GzDecoder;
 use glob::{MatchOptions, Pattern};
 
+use crate::model::limits;
 use crate::model::{Code, Problem};
 use crate::template::files::TEMPLATE_FILE;
-use crate::template::limits;
 
 /// What a chart consists of, besides the files that its templates read.
 const PARTS: [&str; 6] = ["Chart.yaml", "values.yaml", "values.schema.json", "templates", "crds", "charts"];

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::contents::is_in_crds_folder;
+use crate::model::limits::Budget;
 use crate::model::{Manifest, Resource, kind};
-use crate::template::limits::Budget;
 use crate::template::objects;
 use crate::template::read::{self, Quoting};
 

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use super::loader::{Expressions, Loader};
 use super::search::{Others, OutputSearch};
+use crate::model::limits::Budget;
 use crate::model::secret_texts::Search;
 use crate::model::{Code, Location, Problem, Secrets};
 use crate::template::files::{self, Found, Kustomization};
 use crate::template::header::{self, Header};
-use crate::template::limits::Budget;
 use crate::template::read::{self, Node, Parsed, Quoting};
 use crate::template::{kustomize, parallel};
 

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::batch::Request;
 use super::loader::{Expressions, Loader};
+use crate::model::limits;
 use crate::model::{Code, HelmRelease, Problem, json};
 use crate::template::expr::{Item, substitute};
 use crate::template::field::{Errors, Field};
@@ -14,7 +15,7 @@ use crate::template::header::Header;
 use crate::template::masked::Masked;
 use crate::template::patch::{self, Loaded};
 use crate::template::read::{Content, Node};
-use crate::template::{digest, known_fields, limits};
+use crate::template::{digest, known_fields};
 
 impl Loader<'_> {
     /// Adds all that a header includes, and applies its patches.

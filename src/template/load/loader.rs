@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use super::chart::IncludedChart;
 use super::needs::Needs;
+use crate::model::limits::{self, Budget};
 use crate::model::{Code, FieldPath, Hook, Manifest, Problem, ReleaseId, SetId};
 use crate::template::expr::{Item, Scope, Substituted, substitute};
 use crate::template::field::Errors;
 use crate::template::files::AllowedPaths;
 use crate::template::helm::ChartCluster;
-use crate::template::limits::{self, Budget};
 use crate::template::masked::{Masked, Object};
 use crate::template::objects;
 use crate::template::read::Parsed;

@@ -5,9 +5,7 @@ use serde_json::Value;
 
 use super::node::{Content, Entry, Node};
 use super::reader::Reader;
-use super::scalar;
-use crate::model::Extent;
-use crate::template::limits;
+use crate::model::{Extent, json, limits};
 
 /// The documents in `part` of the text, or `None` if that is not JSON. The YAML parser then says what is wrong.
 pub fn documents(reader: &mut Reader, part: Extent) -> Option<Vec<Node>> {
@@ -45,7 +43,7 @@ impl Parser<'_, '_> {
                 self.reader.map(entries)
             }
             _ => Content::Scalar(match self.token()? {
-                Value::Number(number) if !number.is_i64() => scalar::number(number.as_f64()?),
+                Value::Number(number) if !number.is_i64() => json::number(number.as_f64()?),
                 other => other,
             }),
         };

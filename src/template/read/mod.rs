@@ -14,5 +14,4 @@ mod yaml;
 
 pub use node::{Content, Entry, Node};
 pub use parse::{Parsed, Quoting, parse};
-pub use scalar::number;
 pub use text::decode;

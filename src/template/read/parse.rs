@@ -7,8 +7,8 @@ use super::reader::{RawProblem, Reader};
 use super::text::{self, Decoded};
 use super::{json, redact, split, yaml};
 use crate::model::kind::LIST;
+use crate::model::limits::Budget;
 use crate::model::{Extent, Problem, SourceFile};
-use crate::template::limits::Budget;
 
 /// A file's documents, without the empty and the broken ones.
 #[derive(Clone, Debug)]

@@ -1,8 +1,8 @@
 //! What the JSON and the YAML parser share.
 
 use super::node::{Content, Entry};
+use crate::model::limits::Budget;
 use crate::model::{Code, Extent, Problem};
-use crate::template::limits::Budget;
 
 /// A file with more warnings than this has one mistake many times over.
 pub const MAX_WARNINGS: usize = 100;

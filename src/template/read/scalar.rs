@@ -6,6 +6,7 @@ use libyaml_safer::ScalarStyle;
 use serde_json::Value;
 
 use super::node::Content;
+use crate::model::json;
 
 /// The meaning of a scalar.
 pub fn resolve(text: String, tag: Option<&str>, style: ScalarStyle) -> Result<Content, String> {
@@ -57,17 +58,12 @@ fn integer(text: &str) -> Option<Value> {
     }
     let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
     let value = if text.starts_with('-') { -magnitude } else { magnitude };
-    Some(i64::try_from(value).map_or_else(|_| number(value as f64), Value::from))
+    Some(i64::try_from(value).map_or_else(|_| json::number(value as f64), Value::from))
 }
 
 pub fn float(text: &str) -> Option<Value> {
     // Rust also reads words such as `-infinity`, none of which is finite.
-    text.parse().ok().filter(|value: &f64| value.is_finite()).map(number)
-}
-
-/// A whole number loses its fraction on the way to the server: `1.0` is `1`.
-pub fn number(value: f64) -> Value {
-    value.to_string().parse::<i64>().map_or(value.into(), Value::from)
+    text.parse().ok().filter(|value: &f64| value.is_finite()).map(json::number)
 }
 
 /// The text of a boolean or a whole number that is used as a key.

@@ -2,7 +2,7 @@
 
 use super::reader::Reader;
 use crate::model::Extent;
-use crate::template::limits;
+use crate::model::limits;
 
 /// The parts that hold more than comments.
 pub fn parts(reader: &mut Reader) -> Vec<Extent> {

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::reader::MAX_WARNINGS;
 use super::*;
+use crate::model::limits::{self, Budget};
 use crate::model::{Code, Extent, FieldPath, Problem, json, yaml};
-use crate::template::limits::{self, Budget};
 use crate::template::objects;
 
 fn read(text: impl Into<Vec<u8>>) -> Parsed {

@@ -12,8 +12,8 @@ use serde_json::Value;
 use super::node::{Content, Entry, Node, Size};
 use super::reader::{RawProblem, Reader};
 use super::scalar;
+use crate::model::limits;
 use crate::model::{Code, Extent, Problem};
-use crate::template::limits;
 
 /// The parser widens all that it is given to four bytes a character, so it is fed in pieces.
 const BUFFER_SIZE: usize = 16 << 10;

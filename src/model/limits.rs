@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use crate::model::{Code, Problem};
+use super::{Code, Problem};
 
 const MIB: usize = 1 << 20;
 

@@ -11,8 +11,8 @@ use minijinja::{Environment, Error, State, Value as Jinja};
 
 use super::functions::to_error;
 use super::trace::Trace;
+use crate::model::limits::{self, Budget};
 use crate::model::{Code, Problem};
-use crate::template::limits::{self, Budget};
 
 /// The filters below. Each takes and gives a list of one value, and has a name that no template can spell.
 pub const ONCE: &str = "(once)";

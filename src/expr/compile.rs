@@ -6,6 +6,7 @@ use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, Expr, S
 use minijinja::machinery::{self, CodeGenerator, Instructions, Span};
 use minijinja::{AutoEscape, Environment, Error, Value as Jinja};
 
+use super::uses::Uses;
 use super::weight;
 
 /// Filters that never look inside the items of a list.
@@ -20,6 +21,7 @@ pub struct Compiled<'a> {
     /// The names that must be defined, each with its attributes: `vars.db.host`.
     pub names: BTreeSet<String>,
     pub reads_item: bool,
+    pub(super) uses: Uses,
 }
 
 impl<'a> Compiled<'a> {
@@ -27,7 +29,8 @@ impl<'a> Compiled<'a> {
         let mut rewriter = Rewriter::default();
         let mut generator = CodeGenerator::new("<expression>", source);
         generator.compile_expr(&rewriter.copy(&machinery::parse_expr(source)?));
-        Ok(Self { instructions: generator.finish().0, names: rewriter.names, reads_item: rewriter.reads_item })
+        let Rewriter { reads_item, names, uses } = rewriter;
+        Ok(Self { instructions: generator.finish().0, names, reads_item, uses })
     }
 
     /// The value, and the steps that it took.
@@ -44,10 +47,12 @@ impl<'a> Compiled<'a> {
 struct Rewriter {
     reads_item: bool,
     names: BTreeSet<String>,
+    uses: Uses,
 }
 
 impl Rewriter {
     fn copy<'a>(&mut self, expr: &Expr<'a>) -> Expr<'a> {
+        self.uses.note(expr);
         if let Some(name) = dotted_name(expr) {
             self.reads_item |= name.split('.').next() == Some("item");
             self.names.insert(name);

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -11,15 +10,12 @@ use minijinja::{Environment, Error, ErrorKind, Value as Jinja};
 use ring::digest::{SHA256, digest};
 use serde_json::Value;
 
-use super::trace::Trace;
-use crate::model::{Code, Problem, yaml};
-use crate::template::files::{self, AllowedPaths};
-use crate::template::limits::{self, Budget};
-use crate::template::read;
+use crate::model::limits::{self, Budget};
+use crate::model::{Code, Problem, json, yaml};
 
 pub const NAMES: [&str; 7] = ["b64encode", "b64decode", "sha256", "tojson", "toyaml", "typed", "file"];
 
-pub fn register(jinja: &mut Environment<'static>, allowed: AllowedPaths, budget: &Arc<Budget>, trace: Arc<Trace>) {
+pub fn register(jinja: &mut Environment<'static>, budget: &Arc<Budget>) {
     type Function = fn(&Jinja, &Budget) -> Result<String, Problem>;
     let functions: [(&str, Function); 5] = [
         ("b64encode", |value, budget| Ok(STANDARD.encode(bytes(value, budget)?))),
@@ -36,22 +32,6 @@ pub fn register(jinja: &mut Environment<'static>, allowed: AllowedPaths, budget:
     }
     jinja.add_filter("typed", |value: Jinja| value);
     jinja.add_filter("bool", |value: &Jinja| to_bool(value).map_err(to_error));
-    let budget = budget.clone();
-    jinja.add_function("file", move |path: &str| {
-        // A path is normalized before it is shown, and a secret could not be recognised in that.
-        let hide_secret_path = |problem| match trace.read_secret.load(Relaxed) && !budget.is_exceeded() {
-            true => Problem::new(Code::UnreadableFile, "cannot read the file that a secret names")
-                .hint("`file` takes a path, not the content"),
-            false => problem,
-        };
-        let bytes = allowed
-            .resolve(path)
-            .and_then(|path| files::read(&path, &budget))
-            .map_err(hide_secret_path)
-            .map_err(to_error)?;
-        // Not decoded: `b64encode` and `sha256` must see the exact bytes, with any byte order mark.
-        Ok::<_, Error>(String::from_utf8(bytes).map_or_else(|error| Jinja::from_bytes(error.into_bytes()), Jinja::from))
-    });
     // It prints every variable without reading one, which would slip past the tracking of secrets.
     jinja.remove_global("debug");
 }
@@ -145,7 +125,7 @@ fn convert(value: &Jinja, budget: &Budget, depth: usize) -> Result<Value, Proble
         ValueKind::None => Ok(Value::Null),
         ValueKind::Bool => Ok(value.is_true().into()),
         ValueKind::Number => {
-            let float = || f64::try_from(value.clone()).ok().filter(|float| float.is_finite()).map(read::number);
+            let float = || f64::try_from(value.clone()).ok().filter(|float| float.is_finite()).map(json::number);
             value.as_i64().map(Value::from).or_else(float).ok_or_else(not_yaml)
         }
         ValueKind::String => {

@@ -1,0 +1,15 @@
+//! The one expression language: Jinja's expressions, with a bound on their work. Nothing here does I/O.
+
+mod compile;
+mod functions;
+mod language;
+mod predicate;
+mod trace;
+mod uses;
+mod weight;
+
+pub use compile::Compiled;
+pub use functions::{NAMES as FUNCTIONS, to_error, to_json, to_text};
+pub use language::{compile, environment, explain};
+pub use predicate::Predicate;
+pub use trace::Trace;

@@ -2,6 +2,7 @@
 
 mod capabilities;
 mod connect;
+mod definition;
 mod discovery;
 mod handle;
 mod logs;

@@ -12,8 +12,9 @@ const NOT_INTENT: [&str; 6] =
     ["kube-controller-manager", "kube-scheduler", "kube-apiserver", "kubelet", "k3s", "kubectl-rollout"];
 
 /// The starts of the labels and annotations that say who owns an object, or that copy it.
-const MARKERS: [&str; 18] = [
+const MARKERS: [&str; 19] = [
     PART_OF,
+    crate::plan::PULL_SECRETS,
     SECRET_FIELDS,
     "argocd.argoproj.io/tracking-id",
     "config.k8s.io/owning-inventory",
@@ -38,7 +39,7 @@ pub fn is_intent(entry: &ManagedEntry) -> bool {
 }
 
 pub fn is_by_known_tool(entry: &ManagedEntry) -> bool {
-    entry.is_ours() || entry.manager == "helm" || entry.manager.starts_with("kubectl")
+    entry.is_ours() || entry.manager == "helm" || entry.is_kubectl()
 }
 
 /// The object as a template would have it. It names its namespace only if that is not `namespace`.

@@ -1,8 +1,10 @@
 //! The values that the API server fills in. Leaving one out must change nothing, so each is listed only where it is sure.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::model::kind::{CRD, CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, SECRET, SERVICE, STATEFUL_SET};
+use crate::model::kind::{
+    CRD, CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, NETWORK_POLICY, POD, SECRET, SERVICE, STATEFUL_SET,
+};
 use crate::model::{GroupKind, KindRef, json};
 
 /// A field, with enough of its surroundings to know its default.
@@ -32,6 +34,22 @@ pub fn is_default(field: &Field, value: &Value) -> bool {
         (kind, parent, key) => constant(kind, parent, key)
             .is_some_and(|text| serde_json::from_str(text).is_ok_and(|it: Value| it == *value)),
     }
+}
+
+/// The default of a field that depends on its neighbours, where null is none. The server chooses it once, and does not
+/// choose again when those change.
+pub fn derived(field: &Field) -> Option<Value> {
+    let Field { kind, parent_key, parent, key } = *field;
+    Some(match (kind.to_ref(), parent_key, key) {
+        _ if !kind.is_built_in() => return None,
+        (_, "containers" | "initContainers", "imagePullPolicy") => pull_policy(json::text(&parent["image"])).into(),
+        (_, "image", "pullPolicy") => pull_policy(json::text(&parent["reference"])).into(),
+        (_, "volumes", "emptyDir") if json::entries(parent).all(|(name, _)| name == "name" || name == key) => json!({}),
+        (_, "volumes", "emptyDir") => Value::Null,
+        (NETWORK_POLICY, "spec", "policyTypes") if json::items(&parent["egress"]).is_empty() => json!(["Ingress"]),
+        (NETWORK_POLICY, "spec", "policyTypes") => json!(["Ingress", "Egress"]),
+        _ => return None,
+    })
 }
 
 /// As JSON.

@@ -1,10 +1,12 @@
 //! What is known about built-in kinds, one file for each family.
 
 pub mod admission;
+pub mod annotations;
 pub mod cascade;
 pub mod crd;
 pub mod defaults;
 pub mod finalizers;
+pub mod immutable;
 pub mod namespace;
 pub mod order;
 pub mod quota;

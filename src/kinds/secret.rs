@@ -14,7 +14,7 @@ pub fn is_service_account_token(kind: &GroupKind, body: &Value) -> bool {
 /// Nobody owns a key that was applied as `stringData`, so it could never be removed.
 pub fn fold_string_data(secret: &mut Value) {
     let plain = json::remove(secret, &["stringData"]).unwrap_or_default();
-    for (key, value) in json::entries(&plain) {
+    for (key, value) in json::entries(&plain).filter(|(_, value)| !value.is_null()) {
         json::set(
             secret,
             &["data", key],

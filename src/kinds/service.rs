@@ -3,10 +3,42 @@
 use serde_json::{Value, json};
 
 use crate::model::kind::SERVICE;
-use crate::model::{GroupKind, json};
+use crate::model::{FieldPath, GroupKind, Live, json};
 
 pub fn is_load_balancer(kind: &GroupKind, body: &Value) -> bool {
     *kind == SERVICE && body["spec"]["type"] == "LoadBalancer"
+}
+
+/// The key that Argo Rollouts keeps in the selector of a Service, if this is such a Service.
+pub fn rollout_hash(live: &Live) -> Option<FieldPath> {
+    let is_managed = live.annotation("argo-rollouts.argoproj.io/managed-by-rollouts").is_some()
+        || live.meta.managed_fields.iter().any(|entry| entry.manager == "rollouts-controller");
+    (live.id.kind == SERVICE && is_managed).then(|| FieldPath::of(&["spec", "selector", "rollouts-pod-template-hash"]))
+}
+
+/// Whether `live` is headless, and would stay so although a new Service made from `wanted` gets an address.
+pub fn stays_headless(live: &Live, wanted: &Value) -> bool {
+    let spec = &wanted["spec"];
+    live.id.kind == SERVICE
+        && !is_given(&spec["clusterIP"])
+        && !is_given(&spec["clusterIPs"][0])
+        && spec["type"] != "ExternalName"
+        && live.body()["spec"]["clusterIP"] == "None"
+}
+
+/// Whether a Service of this type cannot be headless.
+pub fn is_exposed(service: &Value) -> bool {
+    matches!(json::text(&service["spec"]["type"]), "NodePort" | "LoadBalancer")
+}
+
+/// The `ipFamilyPolicy` of a new Service that names none. An update that names none keeps the old one instead.
+pub fn default_family_policy(wanted: &Value) -> Option<&'static str> {
+    let spec = &wanted["spec"];
+    let is_bare = spec["clusterIP"] == "None" && json::entries(&spec["selector"]).next().is_none();
+    let names_two = ["ipFamilies", "clusterIPs"].iter().any(|field| json::items(&spec[field]).len() > 1);
+    let is_open =
+        is_service(wanted) && spec["ipFamilyPolicy"].is_null() && spec["type"] != "ExternalName" && !names_two;
+    is_open.then_some(if is_bare { "RequireDualStack" } else { "SingleStack" })
 }
 
 /// Whether `holder` has an address or port that `wanted` asks for.
@@ -30,9 +62,8 @@ pub fn after_apply(live: &Value, wanted: &Value) -> Value {
     if new["externalTrafficPolicy"] == "Local" && !is_given(&new["healthCheckNodePort"]) {
         json::set(&mut result, &["spec", "healthCheckNodePort"], old["healthCheckNodePort"].clone());
     }
-    let is_exposed = matches!(json::text(&new["type"]), "NodePort" | "LoadBalancer");
     let ports = result.pointer_mut("/spec/ports").and_then(Value::as_array_mut).into_iter().flatten();
-    for port in ports.filter(|port| is_exposed && !is_given(&port["nodePort"])) {
+    for port in ports.filter(|port| is_exposed(wanted) && !is_given(&port["nodePort"])) {
         if let Some(same_name) = json::items(&old["ports"]).iter().find(|other| other["name"] == port["name"]) {
             json::set(port, &["nodePort"], same_name["nodePort"].clone());
         }

@@ -17,6 +17,11 @@ pub fn holds_data(kind: &GroupKind, body: &Value) -> bool {
     cascades_on_delete(kind) || is_pvc_or_pv(kind) || deletes_pvcs(body, When::Deleted)
 }
 
+/// Whether this PVC has an empty `volumeName`, which would be refused as a change once it is bound.
+pub fn leaves_volume_open(kind: &GroupKind, body: &Value) -> bool {
+    *kind == PVC && body["spec"]["volumeName"] == ""
+}
+
 /// The StorageClass of a PVC that is not bound.
 pub fn awaited_class(live: &Live) -> Option<String> {
     let body = (live.id.kind == PVC).then(|| live.body())?;

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::model::kind::{APPS, BATCH, CONFIG_MAP, JOB, POD, PVC, REPLICATION_CONTROLLER, SECRET, SERVICE_ACCOUNT};
+use crate::model::kind::{
+    APPS, BATCH, CONFIG_MAP, DEPLOYMENT, JOB, POD, PVC, REPLICATION_CONTROLLER, SECRET, SERVICE_ACCOUNT,
+};
 use crate::model::{GroupKind, KindRef, ObjectId, json};
 
 pub fn template_path(workload: &Value) -> Option<&'static [&'static str]> {
@@ -104,8 +106,9 @@ pub fn deletes_itself(kind: &GroupKind, body: &Value) -> bool {
     kind.is_job() && body["spec"]["ttlSecondsAfterFinished"].is_i64()
 }
 
-/// Whether a HorizontalPodAutoscaler targets this workload of its namespace.
+/// Whether a HorizontalPodAutoscaler or a ScaledObject targets this workload of its namespace.
 pub fn is_scaled_by(workload: &ObjectId, autoscaler: &Value) -> bool {
     let target = &autoscaler["spec"]["scaleTargetRef"];
-    target["kind"] == *workload.kind.kind && target["name"] == *workload.name
+    // Only a ScaledObject may leave the kind out.
+    target["kind"].as_str().unwrap_or(DEPLOYMENT.name) == workload.kind.kind && target["name"] == *workload.name
 }

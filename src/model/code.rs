@@ -48,6 +48,8 @@ pub enum Code {
     HelmReleaseRemains,
     OwnAccess,
     HooksSkipped,
+    ManualEdit,
+    DiffersFromNew,
 
     // The cluster.
     InvalidKubeconfig,

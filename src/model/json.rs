@@ -20,6 +20,10 @@ pub fn children(value: &Value) -> impl Iterator<Item = &Value> {
     items(value).iter().chain(entries(value).map(|(_, child)| child))
 }
 
+pub fn has_null(value: &Value) -> bool {
+    value.is_null() || children(value).any(has_null)
+}
+
 /// The keys of every map in a value, at any depth.
 pub fn keys(value: &Value) -> Vec<&str> {
     entries(value).map(|(key, _)| key.as_str()).chain(children(value).flat_map(keys)).collect()

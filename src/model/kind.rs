@@ -67,6 +67,8 @@ pub const INGRESS: KindRef = kind(NETWORKING, "Ingress");
 pub const IP_ADDRESS: KindRef = kind(NETWORKING, "IPAddress");
 pub const LEASE: KindRef = kind("coordination.k8s.io", "Lease");
 pub const OPENSHIFT_ROLE_BINDING: KindRef = kind("authorization.openshift.io", "RoleBinding");
+pub const NETWORK_POLICY: KindRef = kind(NETWORKING, "NetworkPolicy");
+pub const SCALED_OBJECT: KindRef = kind("keda.sh", "ScaledObject");
 pub const SELF_SUBJECT_REVIEW: KindRef = kind("authentication.k8s.io", "SelfSubjectReview");
 pub const STORAGE_CLASS: KindRef = kind("storage.k8s.io", "StorageClass");
 

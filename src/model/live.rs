@@ -79,6 +79,10 @@ impl ManagedEntry {
         self.manager == MANAGER && self.operation == "Apply" && self.subresource.is_empty()
     }
 
+    pub fn is_kubectl(&self) -> bool {
+        self.manager == "kubectl" || self.manager.starts_with("kubectl-")
+    }
+
     /// The entry's `fieldsV1`, as JSON text.
     pub fn fields_v1(&self) -> &str {
         self.fields_v1.as_ref().map_or("{}", |raw| raw.get())

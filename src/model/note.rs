@@ -12,10 +12,13 @@ pub enum Note {
     Adopted(Owner),
     AwaitsRunning,
     AwaitsTerminating,
-    /// The server's words for why the object cannot be updated in place.
+    /// Why the object cannot be updated in place.
     Immutable(String),
     ManagedFieldsLost,
+    ManagedFieldsRepaired,
     NeverSucceeded,
+    /// The field manager, and the fields that it stops co-owning.
+    Reclaimed(String, Vec<String>),
     ReplicasLeftToAutoscaler,
     RunsAgain(Rerun),
     Unreadable,
@@ -112,6 +115,10 @@ impl fmt::Display for Note {
             Self::ManagedFieldsLost => {
                 f.write_str("its managedFields entry for kubeplan was lost, and is written again")
             }
+            Self::ManagedFieldsRepaired => {
+                f.write_str("its managedFields name a version that its CRD no longer has, and are repaired")
+            }
+            Self::Reclaimed(manager, fields) => write!(f, "{manager} stops co-owning {}", some_of(fields)),
             Self::NeverSucceeded => f.write_str("no earlier run of it was seen to succeed"),
             Self::ReplicasLeftToAutoscaler => f.write_str("spec.replicas is left to its autoscaler"),
             Self::RunsAgain(reason) => write!(f, "runs again, since {reason}"),

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::helm_marks::{RELEASE_NAME, RELEASE_NAMESPACE};
 use super::words::shell_word;
-use super::{Live, MANAGER, PART_OF};
+use super::{Live, MANAGER, ManagedEntry, PART_OF};
 
 /// The commands that write whole objects, as opposed to edits such as `scale` and `rollout restart`.
 const KUBECTL: [&str; 8] = [
@@ -60,6 +60,14 @@ pub struct Owner {
 pub enum AdoptFrom {
     Anyone,
     Tool(Tool, Option<String>),
+}
+
+/// One value of `--reclaim`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reclaim {
+    /// All of its field managers, of which each command has its own.
+    Kubectl,
+    Manager(String),
 }
 
 impl Owner {
@@ -155,6 +163,27 @@ impl AdoptFrom {
         let Self::Tool(tool, name) = self else { return true };
         let qualified = owner.namespace.as_ref().map(|namespace| format!("{namespace}/{}", owner.name));
         *tool == owner.tool && name.as_ref().is_none_or(|name| *name == owner.name || Some(name) == qualified.as_ref())
+    }
+}
+
+impl Reclaim {
+    pub fn covers(&self, entry: &ManagedEntry) -> bool {
+        match self {
+            Self::Kubectl => entry.is_kubectl(),
+            Self::Manager(name) => entry.manager == *name,
+        }
+    }
+}
+
+impl FromStr for Reclaim {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "" => Err("name a field manager, or leave out the `=`"),
+            "kubectl" => Ok(Self::Kubectl),
+            name => Ok(Self::Manager(name.into())),
+        }
     }
 }
 

@@ -41,6 +41,19 @@ impl FieldPath {
         self.child(Segment::Index(index))
     }
 
+    pub fn parent(&self) -> Self {
+        Self(self.0.split_last().map_or(&[][..], |(_, above)| above).into())
+    }
+
+    /// The key of the map that holds its last field, or of the list that this map is an item of.
+    pub fn parent_key(&self) -> &str {
+        let above = self.0.iter().rev().skip(1);
+        above
+            .filter_map(|segment| if let Segment::Key(key) = segment { Some(key.as_str()) } else { None })
+            .next()
+            .unwrap_or_default()
+    }
+
     /// Reads the forms that the API server uses in errors: `a.b[0]`, `data[a.txt]`, `.a[name="x",port=1]`.
     pub fn parse(text: &str) -> Self {
         let mut segments = Vec::new();
@@ -110,6 +123,18 @@ impl Segment {
         list.iter().enumerate().map(segment).collect()
     }
 
+    /// Whether it names this item of a list. An item of a set of scalars is its own `value`.
+    pub fn selects(&self, index: usize, item: &Value) -> bool {
+        match self {
+            Self::Key(_) => false,
+            Self::Index(own) => *own == index,
+            Self::Item { field, value } => {
+                let named = if field == "value" && !item.is_object() { item } else { &item[field] };
+                super::json::scalar_text(named).is_some_and(|text| text == *value)
+            }
+        }
+    }
+
     fn bracketed(text: &str) -> Self {
         let first = text.split(',').next().unwrap_or(text);
         match (text.parse(), first.split_once('=')) {
@@ -124,9 +149,8 @@ impl Segment {
             Self::Key(key) => Some((self.clone(), node.get(key)?)),
             Self::Index(index) if node.is_object() => Self::Key(index.to_string()).find(node),
             Self::Index(index) => Some((self.clone(), node.get(index)?)),
-            Self::Item { field, value } => {
-                let matches = |item: &Value| super::json::scalar_text(&item[field]).is_some_and(|text| text == *value);
-                let (index, item) = node.as_array()?.iter().enumerate().find(|(_, item)| matches(item))?;
+            Self::Item { .. } => {
+                let (index, item) = node.as_array()?.iter().enumerate().find(|(at, item)| self.selects(*at, item))?;
                 Some((Self::Index(index), item))
             }
         }

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
+use super::pull_secrets;
 use crate::expr::Predicate;
 use crate::health::{FAILED_WHEN, READY_WHEN, WAIT};
 use crate::kinds::workload;
 use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::words::did_you_mean;
-use crate::model::{GroupKind, HookEvent, Live, ObjectId, SECRET_FIELDS, json};
+use crate::model::{FieldPath, GroupKind, HookEvent, Live, ObjectId, SECRET_FIELDS, json};
 
 const WAVE: &str = "kubeplan.dev/wave";
 const RUN: &str = "kubeplan.dev/run";
@@ -15,11 +16,24 @@ const KEEP: &str = "kubeplan.dev/keep";
 const REPLACE: &str = "kubeplan.dev/replace";
 const CREATE_ONLY: &str = "kubeplan.dev/create-only";
 pub const RESTART_ON: &str = "kubeplan.dev/restart-on";
+pub const IGNORE_FIELDS: &str = "kubeplan.dev/ignore-fields";
 pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
 const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
-const KNOWN: &[&str] =
-    &[WAVE, RUN, KEEP, REPLACE, CREATE_ONLY, RESTART_ON, READY_WHEN, FAILED_WHEN, WAIT, SECRET_FIELDS];
+const KNOWN: &[&str] = &[
+    WAVE,
+    RUN,
+    KEEP,
+    REPLACE,
+    CREATE_ONLY,
+    RESTART_ON,
+    READY_WHEN,
+    FAILED_WHEN,
+    WAIT,
+    IGNORE_FIELDS,
+    SECRET_FIELDS,
+    pull_secrets::RECORD,
+];
 
 /// Other tools' equivalents of [`KEEP`].
 const KEEP_MARKS: &[(&str, &[&str])] = &[
@@ -51,6 +65,8 @@ pub struct Annotations {
     sync_wave: Option<i64>,
     pub depends_on: Vec<ObjectId>,
     pub restart_on: Vec<ObjectId>,
+    /// Filled in by `links`, which has the schemas.
+    pub ignore_fields: Vec<FieldPath>,
 }
 
 /// Whose annotation allows the object to be replaced.
@@ -138,6 +154,7 @@ impl Annotations {
                 dependency,
             ),
             restart_on: reader.list(RESTART_ON, "a list of ConfigMap/NAME and Secret/NAME", restart_source),
+            ignore_fields: Vec::new(),
         };
         (annotations, reader.mistakes)
     }
@@ -150,6 +167,16 @@ impl Annotations {
         }
         Wave { number: number.unwrap_or(0), ..Wave::default() }
     }
+}
+
+/// Whether the key of an annotation is one of kubeplan's, or may be meant as one.
+pub fn is_ours(key: &str) -> bool {
+    key.starts_with("kubeplan.")
+}
+
+/// Whether it is the key of another tool's `keep`.
+pub fn is_keep_mark(key: &str) -> bool {
+    KEEP_MARKS.iter().any(|(mark, _)| *mark == key)
 }
 
 pub fn has_run(object: &Value) -> bool {
@@ -170,7 +197,7 @@ pub fn keeps(object: &Value) -> bool {
 pub fn unclear_keep(live: &Live) -> Option<&str> {
     let is_unclear = |key: &str, value: &str| {
         let is_clear = is_false(value) || key == KEEP && value == "true";
-        key.starts_with("kubeplan.") && strsim::osa_distance(&key.to_lowercase(), KEEP) <= 1 && !is_clear
+        is_ours(key) && strsim::osa_distance(&key.to_lowercase(), KEEP) <= 1 && !is_clear
     };
     live.meta.annotations.iter().find(|(key, value)| is_unclear(key, value)).map(|(key, _)| key.as_str())
 }

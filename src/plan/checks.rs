@@ -5,11 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use super::decide::Decision;
 use super::desired::PerDesired;
 use super::schedule::{Order, Stage};
-use super::{DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, graph};
+use super::{DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, graph, headless, manual_edits};
 use crate::kinds::{service, workload};
 use crate::model::kind::CRON_JOB;
 use crate::model::words::some_of;
 use crate::model::{Checked, Code, GroupKind, Live, ObjectId, PART_OF, Problem, Unlistable};
+use crate::ssa::Takeover;
 
 /// A wave waits for the Pods of the one before, and a release for those of its pre hooks. So those Pods must not need
 /// anything that is created after that wait.
@@ -157,4 +158,16 @@ pub fn unchecked_changes(plan: &Plan) -> Option<Problem> {
             Some(Problem::new(Code::Unchecked, message))
         }
     }
+}
+
+/// How the members that stay will still differ from a fresh install of the template.
+pub fn lasting_differences(inputs: Inputs, decisions: &PerDesired<Decision>) -> Vec<Problem> {
+    let (mut warnings, nothing) = (Vec::new(), Takeover::default());
+    for (desired, Decision { verdict, .. }) in inputs.desired().iter().zip(decisions).filter(|(it, _)| !it.is_hook()) {
+        let Some(live) = verdict.staying() else { continue };
+        let takeover = if let Some(Prior::Updated(update)) = verdict.prior() { &update.takeover } else { &nothing };
+        warnings.extend(manual_edits::warnings(desired, live, takeover, inputs.secrets));
+        warnings.extend(headless::warning(desired, live));
+    }
+    warnings
 }

@@ -4,7 +4,7 @@ use super::release_record::Progress;
 use super::{DesiredObjects, Observed, ReleaseKey, is_kept};
 use crate::kinds::{storage, workload};
 use crate::model::helm_marks::RELEASE_LABELS;
-use crate::model::{AdoptFrom, Hook, Live, Secrets, SetId, Unlistable};
+use crate::model::{AdoptFrom, Hook, Live, Reclaim, Secrets, SetId, Unlistable};
 
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
@@ -34,6 +34,7 @@ pub struct Options {
     pub no_hooks: bool,
     pub create_namespace: bool,
     pub adopt: Vec<AdoptFrom>,
+    pub reclaim: Vec<Reclaim>,
     pub allow_replace: bool,
     pub allow_cascade: bool,
     pub max_deletes: Option<usize>,

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
+use serde_json::Value;
 use typed_index_collections::TiSlice;
 
-use super::annotations::{Annotations, DEPENDS_ON, Mistake, RESTART_ON};
+use super::annotations::{Annotations, DEPENDS_ON, IGNORE_FIELDS, Mistake, RESTART_ON};
 use super::desired::{DesiredIndex, Links, PerDesired};
-use super::graph;
+use super::{graph, ignore_fields};
 use crate::kinds::workload;
 use crate::model::{Code, FieldPath, GroupKind, Manifest, ObjectId, Problem, Problems};
+use crate::schema::Schema;
 
 /// How much is known of the template's objects, and so whether a name that matches none is a mistake.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,10 +40,20 @@ pub fn read_annotations(
         manifests[index].problem(code, &FieldPath::of(&["metadata", "annotations", key]), message).object(&ids[index])
     };
     let names = Names::new(ids.iter_enumerated());
+    let crds = manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_crd());
+    let crds: HashMap<_, _> = crds.map(|crd| (GroupKind::defined_by(&crd.body), &crd.body)).collect();
     let (mut read, mut problems) = (PerDesired::new(), Vec::new());
     for (index, id) in ids.iter_enumerated() {
         let body = &manifests[index].body;
-        let (annotations, mistakes) = Annotations::read(&id.kind, body);
+        let (mut annotations, mut mistakes) = Annotations::read(&id.kind, body);
+        if let Some(text) = body["metadata"]["annotations"][IGNORE_FIELDS].as_str() {
+            let schema = Schema::of(&manifests[index].gvk, crds.get(&id.kind).unwrap_or(&&Value::Null));
+            match ignore_fields::read(&id.kind, text) {
+                Ok(paths) => annotations.ignore_fields = paths,
+                Err(mistake) => mistakes.push(mistake),
+            }
+            mistakes.extend(ignore_fields::check(&annotations.ignore_fields, body, schema).err());
+        }
         for Mistake { key, message, hint } in mistakes {
             problems.push(Problem { hint, ..problem(index, Code::InvalidAnnotation, &key, message) });
         }

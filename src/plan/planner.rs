@@ -44,6 +44,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     errors.extend(refusals);
     errors.extend(checks::terminating_namespaces(inputs));
 
+    let differences = checks::lasting_differences(inputs, &desired);
     let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &releases, &order) };
     if let Some(problem) = checks::missing_namespace(inputs) {
         if inputs.options.create_namespace {
@@ -57,7 +58,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     plan.warnings.extend(inputs.observed.inventory.as_ref().and_then(|inventory| inventory.damage(inputs.set)));
     plan.warnings.extend(checks::labelled_by_others(inputs));
     plan.warnings.extend(checks::unchecked_changes(&plan));
-    plan.warnings.extend(checks::missing_delete_hooks(inputs).into_iter().chain(warnings));
+    plan.warnings.extend(checks::missing_delete_hooks(inputs).into_iter().chain(warnings).chain(differences));
     plan
 }
 

@@ -23,6 +23,8 @@ pub enum Question {
     Dependents(Query),
     /// The cluster's kinds, checked to be complete.
     Discovery,
+    /// The CRD of a kind, for its schema.
+    Definition(Arc<Resource>),
     /// A SelfSubjectReview.
     User,
     /// A dry-run apply, whether the object exists or not.
@@ -44,7 +46,15 @@ pub enum Question {
 
 impl Question {
     fn is_read(&self) -> bool {
-        matches!(self, Self::Get(_) | Self::Latest(_) | Self::List(_) | Self::Dependents(_) | Self::Discovery)
+        matches!(
+            self,
+            Self::Get(_)
+                | Self::Latest(_)
+                | Self::List(_)
+                | Self::Dependents(_)
+                | Self::Discovery
+                | Self::Definition(_)
+        )
     }
 }
 

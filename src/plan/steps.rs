@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::fingerprint::Fingerprint;
+use super::others::LeftToOthers;
 use super::{DesiredIndex, Inventory, ReleaseKey, ReleaseRecord};
 use crate::kinds::cascade;
 use crate::model::{Change, Cleanup, Found, HookEvent, Live, ObjectId, OwnerReference, Problem, Target};
@@ -117,6 +118,7 @@ pub enum Prior {
 pub struct Update {
     pub live: Live,
     pub takeover: Takeover,
+    pub left_to_others: LeftToOthers,
     /// `spec.replicas` goes to a placeholder manager, so that dropping it does not scale down under an autoscaler.
     pub hands_over_replicas: bool,
     /// Its ownerReferences afterwards.

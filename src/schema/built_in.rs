@@ -19,10 +19,23 @@ pub fn kubernetes_version() -> &'static str {
     json::text(&TABLE["version"])
 }
 
+/// The name of a kind's schema, or null.
+pub fn schema_name(gvk: &Gvk) -> &'static Value {
+    &TABLE["kinds"][format!("{} {}", gvk.api_version(), gvk.kind)]
+}
+
+pub fn named(name: &str) -> &'static Value {
+    &TABLE["types"][name]
+}
+
+pub fn metadata() -> &'static Value {
+    named("meta.v1.ObjectMeta")
+}
+
 /// Checks an object of a built-in group. False for an alpha or beta kind that is not known, but may well exist.
 pub fn check(findings: &mut Findings) -> bool {
     let gvk = &findings.manifest.gvk;
-    if let Some(schema) = TABLE["kinds"].get(format!("{} {}", gvk.api_version(), gvk.kind)) {
+    if let schema @ Value::String(_) = schema_name(gvk) {
         Check::new(findings, &TABLE["types"]).object(schema, &["status"]);
         return true;
     }
@@ -46,6 +59,6 @@ fn is_prerelease(gvk: &Gvk) -> bool {
 
 /// Checks the `metadata` of a custom resource, which is the same for every kind.
 pub fn check_metadata(findings: &mut Findings) {
-    let metadata = &findings.manifest.body["metadata"];
-    Check::new(findings, &TABLE["types"]).field("metadata", metadata, &TABLE["types"]["meta.v1.ObjectMeta"]);
+    let value = &findings.manifest.body["metadata"];
+    Check::new(findings, &TABLE["types"]).field("metadata", value, metadata());
 }

@@ -45,7 +45,7 @@ impl<'a, 'm> Check<'a, 'm> {
     /// `unknown` comes from the list above, which may allow its items any field.
     fn value(&mut self, value: &'a Value, schema: &'a Value, unknown: UnknownFields) {
         let schema = self.resolve(schema);
-        // The server drops a null, or puts the default in its place.
+        // A null means absent.
         if value.is_null() {
             return;
         }
@@ -74,13 +74,14 @@ impl<'a, 'm> Check<'a, 'm> {
         for (key, value) in map.iter().filter(|(key, _)| !skipped.contains(&key.as_str())) {
             match properties.get(key).or(schema.get("additionalProperties").filter(|others| **others != false)) {
                 Some(schema) => self.field(key, value, schema),
-                None if allows_any => {}
+                None if allows_any || value.is_null() => {}
                 None => suggested.extend(self.unknown(key, properties)),
             }
         }
         for key in json::items(&schema["required"]).iter().map(json::text).filter(|key| !skipped.contains(key)) {
             let misspelt = suggested.iter().any(|hint| hint.contains(&format!("`{key}`")));
-            if !map.contains_key(key) && properties[key]["default"].is_null() && !misspelt {
+            let is_given = map.get(key).is_some_and(|value| !value.is_null() || properties[key]["nullable"] == true);
+            if !is_given && properties[key]["default"].is_null() && !misspelt {
                 self.findings.invalid(&self.path, format!("`{}` is required", self.path.key(key)), None);
             }
         }
@@ -114,7 +115,20 @@ impl<'a, 'm> Check<'a, 'm> {
             self.findings.duplicates(items, &|| self.path.clone(), &keys, &default);
         }
         let unknown = if preserves_unknown(schema) { UnknownFields::Allowed } else { unknown };
+        // A built-in kind reads a null item as an empty one.
+        let takes_null = !self.named.is_null()
+            || !keys.is_empty()
+            || item_schema["nullable"] == true
+            || item_schema["type"].is_null();
         for (index, item) in items.iter().enumerate() {
+            if item.is_null() && !takes_null {
+                let path = self.path.index(index);
+                self.findings.invalid(
+                    &path,
+                    format!("`{path}` is empty"),
+                    Some("fill the item in, or remove it".into()),
+                );
+            }
             self.under(Segment::Index(index), |check| check.value(item, item_schema, unknown));
         }
     }

@@ -6,6 +6,7 @@ mod check;
 mod custom;
 mod findings;
 mod names;
+mod node;
 mod pod;
 mod preflight;
 #[cfg(test)]
@@ -14,4 +15,5 @@ mod tests;
 pub use all::check_all;
 pub use built_in::kubernetes_version;
 pub use custom::check_custom;
+pub use node::Schema;
 pub use preflight::preflight;

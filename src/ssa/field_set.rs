@@ -67,17 +67,30 @@ impl FieldSet {
 
     /// The owned items of a list.
     pub fn items(&self) -> impl Iterator<Item = (ItemKey, &Self)> {
-        self.children().filter_map(|(key, node)| Some((ItemKey::parse(key)?, node)))
+        self.keyed().filter_map(|(key, node)| Some((ItemKey::parse(key)?, node)))
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = Child<'_>> {
+        self.keyed().map(|(key, owned)| Child { key, owned })
+    }
+
+    /// Makes `owned` what this set has of a child of another.
+    pub fn insert(&mut self, child: &Child, owned: Self) {
+        self.0.insert(child.key.into(), owned);
+    }
+
+    pub fn own_itself(&mut self) {
+        self.0.insert(ITSELF.into(), Self::default());
     }
 
     /// How many fields or items are owned at this level.
     pub fn child_count(&self) -> usize {
-        self.children().count()
+        self.keyed().count()
     }
 
     /// Whether this is a list whose items are owned one by one.
     pub fn has_items(&self) -> bool {
-        self.children().any(|(key, _)| field_name(key).is_none())
+        self.keyed().any(|(key, _)| field_name(key).is_none())
     }
 
     /// For a whole entry, where no key means that nothing is owned.
@@ -129,7 +142,7 @@ impl FieldSet {
 
     pub fn parts(&self) -> Vec<Part> {
         let mut parts = Vec::new();
-        for (key, node) in self.children() {
+        for (key, node) in self.keyed() {
             let wrap = |inner| Self::single(key.clone(), inner);
             if field_name(key).is_none() && node.0.contains_key(ITSELF) {
                 parts.push(Part::Item(wrap(node.clone())));
@@ -166,7 +179,7 @@ impl FieldSet {
             return vec![path.clone()];
         }
         let mut changed = Vec::new();
-        for (key, node) in self.children() {
+        for (key, node) in self.keyed() {
             if let Some(name) = field_name(key) {
                 changed.extend(node.changed(&path.key(name), &before[name], &after[name]));
             } else if let Some(key) = ItemKey::parse(key) {
@@ -180,12 +193,40 @@ impl FieldSet {
         Self([(key, node)].into())
     }
 
-    fn children(&self) -> impl Iterator<Item = (&String, &Self)> {
+    fn keyed(&self) -> impl Iterator<Item = (&String, &Self)> {
         self.0.iter().filter(|(key, _)| *key != ITSELF)
     }
 
     fn item_entry(&self, item: &Value) -> Option<(&String, &Self)> {
-        self.children().find(|(key, _)| ItemKey::parse(key).is_some_and(|key| key.matches(item)))
+        self.keyed().find(|(key, _)| ItemKey::parse(key).is_some_and(|key| key.matches(item)))
+    }
+}
+
+/// One field or item of a set.
+pub struct Child<'a> {
+    key: &'a str,
+    pub owned: &'a FieldSet,
+}
+
+impl Child<'_> {
+    /// Its value in the map or list `parent`, with its key or index there.
+    pub fn find<'v>(&self, parent: &'v Value) -> Option<(Segment, &'v Value)> {
+        if let Some(name) = field_name(self.key) {
+            return Some((Segment::Key(name.into()), parent.get(name)?));
+        }
+        let key = ItemKey::parse(self.key)?;
+        json::items(parent).iter().enumerate().find(|(_, it)| key.matches(it)).map(|(at, it)| (Segment::Index(at), it))
+    }
+
+    /// What another set has of it.
+    pub fn within<'s>(&self, parent: &'s FieldSet) -> Option<&'s FieldSet> {
+        parent.0.get(self.key)
+    }
+
+    /// As diffs print it.
+    pub fn segment(&self) -> Segment {
+        let name = || Segment::Key(field_name(self.key).unwrap_or(self.key).into());
+        ItemKey::parse(self.key).map_or_else(name, |key| key.segment())
     }
 }
 

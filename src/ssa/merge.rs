@@ -15,12 +15,23 @@ pub struct Ownership<'a> {
     pub theirs: Option<&'a FieldSet>,
 }
 
+impl<'a> From<(&'a FieldSet, &'a FieldSet)> for Ownership<'a> {
+    fn from((ours, theirs): (&'a FieldSet, &'a FieldSet)) -> Self {
+        Self { ours: Some(ours), theirs: Some(theirs) }
+    }
+}
+
 impl<'a> Ownership<'a> {
-    fn sets(self) -> impl Iterator<Item = &'a FieldSet> {
+    /// Whether the fields or items of the value are owned one by one.
+    pub(super) fn is_granular(self) -> bool {
+        self.sets().any(|set| set.child_count() > 0)
+    }
+
+    pub(super) fn sets(self) -> impl Iterator<Item = &'a FieldSet> {
         self.ours.into_iter().chain(self.theirs)
     }
 
-    fn descend(self, child: impl Fn(&'a FieldSet) -> Option<&'a FieldSet>) -> Self {
+    pub(super) fn descend(self, child: impl Fn(&'a FieldSet) -> Option<&'a FieldSet>) -> Self {
         Self { ours: self.ours.and_then(&child), theirs: self.theirs.and_then(&child) }
     }
 }
@@ -48,7 +59,7 @@ pub fn recreated(live: &Live, before: &Value, wanted: &Value) -> Value {
 }
 
 /// Gives `new` the defaults that `old` has, and that the server would fill in again.
-fn restore_defaults(kind: &GroupKind, parent_key: &str, new: &mut Value, old: &Value) {
+pub fn restore_defaults(kind: &GroupKind, parent_key: &str, new: &mut Value, old: &Value) {
     for (item, stored) in new.as_array_mut().into_iter().flatten().zip(json::items(old)) {
         restore_defaults(kind, parent_key, item, stored);
     }
@@ -66,11 +77,10 @@ fn merge(at: Position, name: &str, live: Option<&Value>, wanted: Option<&Value>,
     let owned = owners.sets().next().is_some();
     // An empty map in the template is an owned leaf too, yet it keeps its defaults; only a selector is emptied by it.
     let filled_in = wanted.is_some_and(|wanted| json::entries(wanted).next().is_none()) && !name.ends_with("elector");
-    let granular = owners.sets().any(|set| set.child_count() > 0) || !owned || filled_in;
+    let granular = owners.is_granular() || !owned || filled_in;
     match (live, wanted) {
         (_, Some(wanted)) if !granular && at.stores(wanted, live) => live.cloned(),
         (None, Some(wanted)) if at.stores(wanted, None) => None,
-        (_, Some(Value::Null)) => None,
         (None, wanted) => wanted.cloned(),
         (Some(live), None) if owners.ours.is_none() => Some(live.clone()),
         (Some(_), None) if owners.theirs.is_none() => None,

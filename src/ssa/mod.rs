@@ -2,14 +2,17 @@
 
 mod content;
 mod drift;
+pub mod edits;
 mod field_set;
+pub mod ignore;
 pub mod merge;
 mod normalize;
 mod takeover;
 mod unchanged;
+mod unowned;
 
 pub use content::{applied, content};
 pub use drift::drift;
 pub use field_set::FieldSet;
 pub use takeover::{HANDOVER, Takeover};
-pub use unchanged::is_unchanged;
+pub use unchanged::{is_unchanged, is_unchanged_beside};

@@ -1,10 +1,13 @@
 //! Moves fields into our `managedFields` entry, so that an apply which leaves them out removes them.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::field_set::{FieldSet, Part};
+use super::unowned::{Unowned, unowned};
+use crate::kinds::defaults::{self, Field};
 use crate::kinds::workload;
-use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, Segment, json};
+use crate::model::{ApiError, Discovery, FieldPath, Gvk, Live, MANAGER, ManagedEntry, Segment, json};
 
 /// The field manager that holds `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
@@ -17,6 +20,10 @@ pub struct Takeover {
     managers: Vec<String>,
     /// Single fields that the server would refuse, or bring back, beside the template's.
     conflicting_fields: Vec<FieldSet>,
+    /// Fields that we take from one manager alone, by its name.
+    reclaimed: Vec<(String, FieldSet)>,
+    /// API versions that the CRD no longer has. While an entry names one, the server refuses every apply.
+    removed_versions: Vec<String>,
 }
 
 impl Takeover {
@@ -24,7 +31,7 @@ impl Takeover {
     pub fn new(live: &Live, stored: &Value, wanted: &Value, managers: &[&str]) -> Self {
         let present = live.meta.managed_fields.iter().map(|entry| entry.manager.clone());
         let managers = present.filter(|manager| managers.contains(&manager.as_str())).collect();
-        let mut takeover = Self { managers, conflicting_fields: Vec::new() };
+        let mut takeover = Self { managers, ..Self::default() };
         if live.id.kind.is_built_in() {
             takeover.take_rolling_update(stored, wanted);
             takeover.take_service_account(live, stored, wanted);
@@ -59,12 +66,56 @@ impl Takeover {
         }
     }
 
-    /// Wider takeovers that may end `error`, the smallest first: each of the others' fields alone, all that they have
-    /// where the server finds fault, and each list item that they added.
+    /// Takes the defaults that would not be chosen for the object as it is `after` the apply, so that they are chosen again.
+    pub fn take_outdated_defaults(
+        &mut self,
+        live: &Live,
+        stored: &Value,
+        after: &Value,
+        is_spared: impl Fn(&FieldPath) -> bool,
+    ) {
+        for Unowned { path, field } in unowned(live, stored) {
+            let default_in = |object: &Value| {
+                let [.., Segment::Key(key)] = &path.0[..] else { return None };
+                let parent = path.parent().get(object)?;
+                defaults::derived(&Field { kind: &live.id.kind, parent_key: path.parent_key(), parent, key })
+            };
+            let value = path.get(stored);
+            let is_outdated =
+                default_in(stored).as_ref() == value && default_in(after).is_some_and(|it| Some(&it) != value);
+            if is_outdated && path.get(after) == value && !is_spared(&path) {
+                self.conflicting_fields.push(field);
+            }
+        }
+    }
+
+    pub fn reclaim(&mut self, manager: &str, fields: FieldSet) {
+        self.reclaimed.push((manager.into(), fields));
+    }
+
+    /// `named` is the version that the server complains of. It names only one, so all that it does not serve are moved.
+    pub fn repair_versions(&mut self, live: &Live, named: &str, discovery: &Discovery) {
+        let is_removed =
+            |version: &String| version == named || discovery.find(&Gvk::new(version, &live.gvk.kind)).is_none();
+        self.removed_versions =
+            live.meta.managed_fields.iter().map(|it| it.api_version.clone()).filter(is_removed).collect();
+    }
+
+    pub fn repairs_versions(&self) -> bool {
+        !self.removed_versions.is_empty()
+    }
+
+    /// Wider takeovers that may end `error`, the smallest first: each default where the server finds fault, each of the
+    /// others' fields alone, all that they have where the server finds fault, and each list item that they added.
     pub fn candidates(&self, live: &Live, merged: &Value, error: &ApiError) -> Vec<Self> {
         let mut theirs = self.theirs(live);
         theirs.remove_field("metadata");
         theirs.remove_field("status");
+        let is_at_fault = |it: &Unowned| {
+            let mut places = error.causes().iter().map(|cause| FieldPath::parse(&cause.field).resolve(merged));
+            places.any(|place| [place.parent(), place].contains(&it.path.parent().resolve(merged)))
+        };
+        let defaults = unowned(live, &live.body()).into_iter().filter(is_at_fault).map(|it| it.field).collect();
         let (mut fields, mut items) = (Vec::new(), Vec::new());
         for part in theirs.parts() {
             match part {
@@ -75,7 +126,7 @@ impl Takeover {
         let each = |parts: Vec<FieldSet>| parts.into_iter().take(MOST_CANDIDATES).map(|part| self.with(vec![part]));
         let at_fault = self.fields_at_fault(live, merged, error);
         let all_at_fault = if at_fault.is_empty() { None } else { Some(self.with(at_fault)) };
-        each(fields).chain(all_at_fault).chain(each(items)).collect()
+        each(defaults).chain(each(fields)).chain(all_at_fault).chain(each(items)).collect()
     }
 
     fn with(&self, more: Vec<FieldSet>) -> Self {
@@ -112,7 +163,10 @@ impl Takeover {
     }
 
     pub fn is_needed(&self) -> bool {
-        !self.managers.is_empty() || !self.conflicting_fields.is_empty()
+        !self.managers.is_empty()
+            || !self.conflicting_fields.is_empty()
+            || !self.reclaimed.is_empty()
+            || self.repairs_versions()
     }
 
     pub fn takes(&self, entry: &ManagedEntry) -> bool {
@@ -122,7 +176,7 @@ impl Takeover {
     /// What we own afterwards.
     pub fn ours(&self, live: &Live) -> FieldSet {
         let mut ours = FieldSet::union(live.meta.managed_fields.iter().filter(|entry| self.takes(entry)));
-        for field in &self.conflicting_fields {
+        for field in self.conflicting_fields.iter().chain(self.reclaimed.iter().map(|(_, fields)| fields)) {
             ours.add(field);
         }
         // Keys that were applied as `stringData` are stored as `data`, where nobody owns them.
@@ -136,20 +190,34 @@ impl Takeover {
 
     /// What the others own afterwards.
     pub fn theirs(&self, live: &Live) -> FieldSet {
-        self.without_conflicts(FieldSet::union(live.meta.managed_fields.iter().filter(|entry| !self.takes(entry))))
+        let mut theirs = FieldSet::default();
+        for entry in live.meta.managed_fields.iter().filter(|entry| !self.takes(entry)) {
+            theirs.add(&self.left_to(entry));
+        }
+        theirs
     }
 
     /// The JSON patch that does it. It conflicts if the object has changed since it was read.
     pub fn patch(&self, live: &Live) -> Value {
-        let mut entries = Vec::new();
+        let mut entries: Vec<Value> = Vec::new();
         for (raw, entry) in json::items(&live.body()["metadata"]["managedFields"]).iter().zip(&live.meta.managed_fields)
         {
             if self.takes(entry) {
                 continue;
             }
-            let mut raw = raw.clone();
-            if let Some(fields) = raw.get_mut("fieldsV1") {
-                *fields = json!(self.without_conflicts(FieldSet::of(entry)));
+            let (mut raw, mut fields) = (raw.clone(), self.left_to(entry));
+            if self.removed_versions.contains(&entry.api_version) {
+                json::set(&mut raw, &["apiVersion"], live.gvk.api_version().into());
+            }
+            // Of two entries that now have the same identity, the server would keep only one.
+            let is_twin = |other: &Value| {
+                ["manager", "operation", "apiVersion", "subresource"].iter().all(|key| other[key] == raw[key])
+            };
+            if let Some(twin) = entries.iter().position(is_twin) {
+                fields.add(&FieldSet::deserialize(&entries.remove(twin)["fieldsV1"]).unwrap_or_default());
+            }
+            if let Some(stored) = raw.get_mut("fieldsV1") {
+                *stored = json!(fields);
             }
             entries.push(raw);
         }
@@ -166,8 +234,12 @@ impl Takeover {
         ])
     }
 
-    fn without_conflicts(&self, mut fields: FieldSet) -> FieldSet {
-        for field in &self.conflicting_fields {
+    /// What an entry that is not merged into ours owns afterwards.
+    pub fn left_to(&self, entry: &ManagedEntry) -> FieldSet {
+        let reclaimed =
+            self.reclaimed.iter().filter(|(manager, _)| *manager == entry.manager && entry.subresource.is_empty());
+        let mut fields = FieldSet::of(entry);
+        for field in self.conflicting_fields.iter().chain(reclaimed.map(|(_, fields)| fields)) {
             fields.subtract(field);
         }
         fields

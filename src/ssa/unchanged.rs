@@ -10,11 +10,16 @@ use super::normalize::Position;
 use crate::model::{Live, json};
 
 pub fn is_unchanged(wanted: &Value, live: &Live, body: &Value) -> bool {
+    is_unchanged_beside(wanted, live, body, &FieldSet::default())
+}
+
+/// Knowing what the others own, it also finds an empty map of ours unchanged that they have filled.
+pub fn is_unchanged_beside(wanted: &Value, live: &Live, body: &Value, theirs: &FieldSet) -> bool {
     let Some(entry) = live.our_entry() else { return false };
     let version = &wanted["apiVersion"];
     *version == entry.api_version
         && *version == body["apiVersion"]
-        && same_map(Position::root(&live.id.kind), Depth::Root, wanted, &FieldSet::of(entry), body)
+        && same_map(Position::root(&live.id.kind), Depth::Root, wanted, &FieldSet::of(entry), Some(theirs), body)
 }
 
 /// No entry lists the fields that identify an object, which are at these two levels.
@@ -25,17 +30,33 @@ enum Depth {
     Other,
 }
 
-fn same(at: Position, depth: Depth, wanted: &Value, owned: &FieldSet, live: Option<&Value>) -> bool {
+fn same(
+    at: Position,
+    depth: Depth,
+    wanted: &Value,
+    owned: &FieldSet,
+    theirs: Option<&FieldSet>,
+    live: Option<&Value>,
+) -> bool {
+    let is_filled_by_them = theirs.is_some_and(|theirs| theirs.child_count() > 0);
     match live {
+        Some(_) if owned.child_count() == 0 && is_filled_by_them => json::children(wanted).next().is_none(),
         // An owned leaf compares whole: an empty selector and a full one have the same entry.
         _ if owned.child_count() == 0 => at.stores(wanted, live),
-        Some(live) if wanted.is_object() => same_map(at, depth, wanted, owned, live),
-        Some(live) if wanted.is_array() => same_list(at, json::items(wanted), owned, json::items(live)),
+        Some(live) if wanted.is_object() => same_map(at, depth, wanted, owned, theirs, live),
+        Some(live) if wanted.is_array() => same_list(at, json::items(wanted), owned, theirs, json::items(live)),
         _ => false,
     }
 }
 
-fn same_map(at: Position, depth: Depth, wanted: &Value, owned: &FieldSet, live: &Value) -> bool {
+fn same_map(
+    at: Position,
+    depth: Depth,
+    wanted: &Value,
+    owned: &FieldSet,
+    theirs: Option<&FieldSet>,
+    live: &Value,
+) -> bool {
     let mut matched = 0;
     for (name, value) in json::entries(wanted) {
         let inner = match (depth, name.as_str()) {
@@ -46,13 +67,13 @@ fn same_map(at: Position, depth: Depth, wanted: &Value, owned: &FieldSet, live: 
         let is_same = match owned.field(name) {
             Some(node) => {
                 matched += 1;
-                same(at.child(name), inner, value, node, live.get(name))
+                same(at.child(name), inner, value, node, theirs.and_then(|theirs| theirs.field(name)), live.get(name))
             }
             // An empty keyed list leaves no trace in the entry.
             None => {
+                let has_their_items = theirs.and_then(|theirs| theirs.field(name)).is_some_and(FieldSet::has_items);
                 value.as_array().is_some_and(Vec::is_empty)
-                    && live.get(name).is_none()
-                    && at.child(name).stores(value, None)
+                    && (has_their_items || live.get(name).is_none() && at.child(name).stores(value, None))
             }
         };
         if !is_same {
@@ -62,12 +83,14 @@ fn same_map(at: Position, depth: Depth, wanted: &Value, owned: &FieldSet, live: 
     matched == owned.child_count()
 }
 
-fn same_list(at: Position, wanted: &[Value], owned: &FieldSet, live: &[Value]) -> bool {
+fn same_list(at: Position, wanted: &[Value], owned: &FieldSet, theirs: Option<&FieldSet>, live: &[Value]) -> bool {
     let keys: Vec<_> = owned.items().collect();
     let ours: Vec<_> =
         live.iter().filter_map(|item| Some((item, keys.iter().find(|(key, _)| key.matches(item))?.1))).collect();
     [ours.len(), keys.len(), owned.child_count()] == [wanted.len(); 3]
-        && wanted.iter().zip(ours).all(|(wanted, (live, node))| same(at, Depth::Other, wanted, node, Some(live)))
+        && wanted.iter().zip(ours).all(|(wanted, (live, node))| {
+            same(at, Depth::Other, wanted, node, theirs.and_then(|it| it.item(live)), Some(live))
+        })
 }
 
 #[cfg(test)]

@@ -78,6 +78,7 @@ async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, Api
             return Ok(objects);
         }
         Question::Discovery => cluster.complete_discovery().await.map(|_| None)?,
+        Question::Definition(resource) => cluster.definition(resource).await?,
         Question::User => {
             let target = Target::new(&Resource::self_subject_reviews(), None, "");
             let review = json!({"apiVersion": target.resource.gvk.api_version(), "kind": target.id.kind.kind});

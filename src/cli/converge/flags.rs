@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::model::AdoptFrom;
+use crate::model::{AdoptFrom, Reclaim};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plan")]
@@ -45,6 +45,9 @@ pub struct WriteFlags {
     /// Delete and create again an object whose immutable field changed
     #[arg(long)]
     pub allow_replace: bool,
+    /// Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template's; repeatable
+    #[arg(long, value_name = "MANAGER", num_args = 0..=1, require_equals = true, default_missing_value = "kubectl")]
+    pub reclaim: Vec<Reclaim>,
     /// Create the set's namespace if it is missing; it does not become a member
     #[arg(long, help_heading = "Plan")]
     pub create_namespace: bool,

@@ -45,6 +45,7 @@ impl Request {
             no_hooks: plan.no_hooks,
             create_namespace: write.create_namespace,
             adopt: write.adopt,
+            reclaim: write.reclaim,
             allow_replace: write.allow_replace,
             allow_cascade: plan.allow_cascade,
             max_deletes: plan.max_deletes,

@@ -48,6 +48,8 @@ pub enum Rejection<'a> {
     NamespaceNotReady,
     /// The PriorityClass of this name is the default already.
     SecondDefaultPriorityClass(&'a str),
+    /// An entry of `managedFields` is of this API version, which the CRD no longer has.
+    RemovedVersion(&'a str),
     /// etcd failed, which may pass.
     StorageFailure,
     Other,
@@ -111,6 +113,9 @@ impl<'a> Rejection<'a> {
         }
         if let Some((before, _)) = message.split_once(" is already marked as default") {
             return Self::SecondDefaultPriorityClass(before.rsplit(' ').next().unwrap_or_default());
+        }
+        if let Some(version) = between("convert CR to an invalid group/version: ", " ") {
+            return Self::RemovedVersion(version);
         }
         let all_taken = !causes.is_empty() && causes.iter().all(|cause| cause.message.contains("already allocated"));
         match status {

@@ -133,6 +133,17 @@ pub fn dry_run_recreate(subject: &Subject, old: &Live) -> Result<DryRun, Halt> {
     }
 }
 
+/// What the server would make of the object if `old` were not there. It shows that only under a free name, so this is
+/// `None` if it does not accept that name.
+pub fn as_new(subject: &Subject, old: &Live) -> Result<Option<Value>, Halt> {
+    let name = format!("{}x-kubeplan", old.id.name.chars().take(40).collect::<String>());
+    let mut body = recreate::dry_run_body(&subject.body, old);
+    json::set(&mut body, &["metadata", "name"], name.as_str().into());
+    let target = Target::new(&subject.target().resource, old.id.namespace.as_deref(), &name);
+    let answer = subject.answers.one(Question::ApplyNew { target, body: body.into(), whole: true })?;
+    Ok(answer.ok().flatten().map(Live::body))
+}
+
 /// In another namespace only the schema means anything: not its objects, its quota or its admission rules.
 fn dry_run_elsewhere(subject: &Subject) -> Result<DryRun, Halt> {
     const ELSEWHERE: &str = "default";
@@ -181,7 +192,7 @@ fn draft(subject: &Subject, terminating: Option<&Live>, dry_run: DryRun, result:
         service::hide_dry_run_addresses(&mut shown, &[body]);
         change.delta = Some(diff::delta(Value::Null, shown, inputs.secrets));
     }
-    let stable = subject.desired.without_unstable(body);
+    let stable = subject.desired.without_unstable(&subject.written);
     let awaits_crd = dry_run.checked != Checked::Server && inputs.desired().crd_of(&target.id.kind).is_some();
     let prior = terminating.cloned().map_or(Prior::Nothing, Prior::Terminating);
     let apply = subject.apply(prior, if awaits_crd { Grace::ForCaches } else { Grace::None });

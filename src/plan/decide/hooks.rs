@@ -71,7 +71,7 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
         apply.cleanup = cleanup;
     }
     if !desired.unstable.is_empty() {
-        step.fingerprint = Fingerprint::new(&desired.without_unstable(&subject.body), &[&subject.body]);
+        step.fingerprint = Fingerprint::new(&desired.without_unstable(&subject.written), &[&subject.body]);
     }
     Ok(draft.into())
 }
@@ -97,8 +97,8 @@ fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Optio
         match update::decide(&subject.create_only(is_frozen), live, owner.as_ref())? {
             InPlace::Unchanged => return Ok(None),
             InPlace::Update(draft) => *draft,
-            InPlace::Immutable(error) if is_precious || subject.inputs.desired().has(&live.id) => {
-                replace::decide(subject, live, error)?
+            InPlace::Immutable(change) if is_precious || subject.inputs.desired().has(&live.id) => {
+                replace::decide(subject, live, &change)?
             }
             InPlace::Immutable(_) | InPlace::JobChanged | InPlace::Vanished => replace::run_again(subject, live, None)?,
         }

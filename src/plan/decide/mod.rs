@@ -1,5 +1,7 @@
 //! A verdict on each object, reached in rounds of questions.
 
+mod autoscaler;
+mod body;
 mod create;
 mod decider;
 mod hooks;

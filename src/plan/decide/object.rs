@@ -6,11 +6,12 @@ use super::state::State;
 use super::subject::Subject;
 use super::update::{self, InPlace};
 use super::verdict::Verdict;
-use super::{hooks, replace, service_conflicts};
-use crate::model::{Code, Live, Note, Rerun};
+use super::{body, hooks, replace, service_conflicts};
+use crate::model::{Code, FieldPath, Live, Note, Problem, Rerun};
+use crate::plan::annotations::Mistake;
 use crate::plan::guards::foreign_object;
-use crate::plan::{Answers, DesiredIndex, Halt};
-use crate::schema;
+use crate::plan::{Answers, DesiredIndex, Halt, ignore_fields};
+use crate::schema::{self, Schema};
 
 pub fn decide(state: &State, index: DesiredIndex, answers: &Answers) -> Result<Verdict, Halt> {
     let subject = &Subject::new(state, index, answers)?;
@@ -36,9 +37,26 @@ pub fn decide(state: &State, index: DesiredIndex, answers: &Answers) -> Result<V
         terminating => absent(subject, terminating)?,
     };
     match verdict {
-        Verdict::Change(draft) => Ok(service_conflicts::order_after_holders(subject, *draft)?.into()),
+        Verdict::Change(draft) => {
+            check_ignored_fields(subject)?;
+            Ok(service_conflicts::order_after_holders(subject, *draft)?.into())
+        }
         verdict => Ok(verdict),
     }
+}
+
+/// The cluster's CRD is read only for an object that changes, as it does when its annotation is new.
+fn check_ignored_fields(subject: &Subject) -> Result<(), Halt> {
+    let (desired, paths) = (subject.desired, &subject.desired.annotations.ignore_fields);
+    if paths.iter().all(|path| path.get(&desired.body).is_some()) {
+        return Ok(());
+    }
+    let crd = body::definition(subject.inputs, desired, subject.answers)?;
+    let checked = ignore_fields::check(paths, &desired.body, Schema::of(&desired.target.resource.gvk, &crd));
+    checked.map_err(|Mistake { key, message, hint }| {
+        let problem = Problem { hint, ..Problem::new(Code::InvalidAnnotation, message).about(desired.id()) };
+        desired.locate(problem, &FieldPath::of(&["metadata", "annotations", &key])).into()
+    })
 }
 
 /// The set does not hold the object, or holds one that is on its way out.
@@ -61,7 +79,7 @@ fn existing(subject: &Subject, live: &Live) -> Result<Verdict, Halt> {
         Intent::Apply => match update::decide(subject, live, owner.as_ref())? {
             InPlace::Unchanged => Verdict::Unchanged(live.clone()),
             InPlace::Update(draft) => Verdict::Change(draft),
-            InPlace::Immutable(error) if !subject.desired.runs() => replace::decide(subject, live, error)?.into(),
+            InPlace::Immutable(change) if !subject.desired.runs() => replace::decide(subject, live, &change)?.into(),
             InPlace::Immutable(_) | InPlace::JobChanged => {
                 replace::run_again(subject, live, Some(Rerun::Changed))?.into()
             }

@@ -1,26 +1,32 @@
 //! What an update sends: the template's body, less what is left to others, and the fields to take over first.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::autoscaler;
 use super::subject::Subject;
 use crate::diff::{self, Exposure};
-use crate::kinds::workload;
-use crate::model::kind::HPA;
-use crate::model::{
-    FieldPath, Live, ManagedEntry, Owner, PART_OF, Query, Resource, Scalar, SecretFields, Target, json,
-};
-use crate::plan::desired::Desired;
-use crate::plan::{Halt, Question, annotations, is_kept};
+use crate::kinds::service;
+use crate::model::{FieldPath, Live, ManagedEntry, Note, Owner, PART_OF, Scalar, SecretFields, Target, json};
+use crate::plan::others::LeftToOthers;
+use crate::plan::{Halt, annotations, manual_edits};
 use crate::ssa::merge::{self, Ownership};
 use crate::ssa::{self, FieldSet, Takeover};
 
+#[derive(Clone)]
 pub struct Proposal<'a> {
     pub live: &'a Live,
+    /// Before anything is left to others. The write does that again, for the object as it is by then.
+    pub wanted: Arc<Value>,
     pub body: Arc<Value>,
     pub takeover: Takeover,
+    pub left_to_others: LeftToOthers,
     pub hands_over_replicas: bool,
+    pub leaves_replicas: bool,
+    /// What `--reclaim` does that no diff shows.
+    pub notes: Vec<Note>,
 }
 
 /// The content of an object on either side of the update, worked out locally.
@@ -32,16 +38,39 @@ pub struct Prediction {
 impl<'a> Proposal<'a> {
     /// `stored` is the body of `live`, and `owner` is who it is being adopted from.
     pub fn new(subject: &Subject, live: &'a Live, stored: &Value, owner: Option<&Owner>) -> Result<Self, Halt> {
+        let mut proposal = Self {
+            live,
+            wanted: subject.body.clone(),
+            body: subject.body.clone(),
+            takeover: Takeover::default(),
+            left_to_others: LeftToOthers::default(),
+            hands_over_replicas: false,
+            leaves_replicas: false,
+            notes: Vec::new(),
+        };
         if subject.is_create_only() {
             let body = Arc::new(marks_only(subject, live, stored, owner));
-            return Ok(Self { live, body, takeover: Takeover::default(), hands_over_replicas: false });
+            return Ok(Self { wanted: body.clone(), body, ..proposal });
         }
         let managers = owner.map(|owner| owner.managers(&subject.inputs.options.adopt)).unwrap_or_default();
-        let takeover = Takeover::new(live, stored, &subject.body, &managers);
-        let mut proposal = Self { live, body: subject.body.clone(), takeover, hands_over_replicas: false };
+        proposal.takeover = Takeover::new(live, stored, &subject.body, &managers);
+        proposal.left_to_others = LeftToOthers::new(subject.desired, live);
+        proposal.reclaim(subject);
+        proposal.reset_family_policy();
+        proposal.spare_others();
+        proposal.choose_defaults_again(subject, stored);
         proposal.keep_secret_fields_masked(subject, stored);
         proposal.leave_replicas_to_autoscaler(subject, stored)?;
+        proposal.spare_others();
         Ok(proposal)
+    }
+
+    /// The same, with more fields left as they are.
+    pub fn sparing(&self, paths: Vec<FieldPath>) -> Self {
+        let mut proposal = self.clone();
+        proposal.left_to_others.paths.extend(paths);
+        proposal.spare_others();
+        proposal
     }
 
     pub fn predict(&self, live: &Live, target: &Target) -> Prediction {
@@ -50,6 +79,52 @@ impl<'a> Proposal<'a> {
         let mut after = merge::applied(&live.id.kind, &before, &self.body, ownership);
         diff::strip_bookkeeping(&mut after);
         Prediction { before, after }
+    }
+
+    /// Whether its takeover would remove a field that is left to others.
+    pub fn removes_what_is_left(&self, subject: &Subject) -> bool {
+        let Prediction { before, after } = self.predict(self.live, subject.target());
+        let is_removed = |path: &FieldPath| path.get(&before).is_some() && path.get(&after).is_none();
+        self.left_to_others.paths.iter().any(is_removed)
+    }
+
+    fn reclaim(&mut self, subject: &Subject) {
+        let is_reclaimed = |entry: &ManagedEntry| subject.inputs.options.reclaim.iter().any(|it| it.covers(entry));
+        for (entry, edits) in
+            manual_edits::find(self.live, &self.body, &self.left_to_others, &self.takeover, is_reclaimed)
+        {
+            if !edits.shared.is_empty() {
+                let fields = manual_edits::masked(&edits.shared, self.live, subject.inputs.secrets);
+                self.notes.push(Note::Reclaimed(entry.manager.clone(), fields));
+            }
+            self.takeover.reclaim(&entry.manager, edits.fields);
+        }
+    }
+
+    /// The server would keep a policy that the template drops.
+    fn reset_family_policy(&mut self) {
+        const POLICY: &[&str] = &["spec", "ipFamilyPolicy"];
+        if let Some(policy) = service::default_family_policy(&self.body)
+            && self.takeover.ours(self.live).at(POLICY).is_some()
+        {
+            json::set(Arc::make_mut(&mut self.wanted), POLICY, policy.into());
+        }
+    }
+
+    fn spare_others(&mut self) {
+        self.body = match self.left_to_others.spare(&self.wanted, self.live, &self.takeover) {
+            Cow::Borrowed(_) => self.wanted.clone(),
+            Cow::Owned(spared) => Arc::new(spared),
+        };
+    }
+
+    fn choose_defaults_again(&mut self, subject: &Subject, stored: &Value) {
+        if self.live.id.kind.is_built_in() {
+            let after = self.predict(self.live, subject.target()).after;
+            let is_settled =
+                |path: &FieldPath| path.get(&self.body).is_some() || self.left_to_others.cover(path, stored);
+            self.takeover.take_outdated_defaults(self.live, stored, &after, is_settled);
+        }
     }
 
     /// A field that once held a secret variable may live on as another's, as after a rollback. So may the server's
@@ -79,25 +154,26 @@ impl<'a> Proposal<'a> {
         }
         fields.extend(new.fields_in(&subject.body));
         keys.extend(new_keys);
-        SecretFields::write(Arc::make_mut(&mut self.body), &fields, &keys);
+        SecretFields::write(Arc::make_mut(&mut self.wanted), &fields, &keys);
     }
 
     fn leave_replicas_to_autoscaler(&mut self, subject: &Subject, stored: &Value) -> Result<(), Halt> {
         const REPLICAS: &[&str] = &["spec", "replicas"];
-        let (wanted, current) = (json::at(&subject.body, REPLICAS), json::at(stored, REPLICAS));
-        // Zero switches an autoscaler off, so to and from zero the template decides.
-        if !current.is_i64() || *current == 0 || *wanted == 0 {
-            return Ok(());
-        }
+        let (wanted, current) = (json::at(&self.body, REPLICAS), json::at(stored, REPLICAS));
         let owned = self.takeover.ours(self.live).at(REPLICAS).is_some();
         let at_stake = if owned { wanted != current } else { !wanted.is_null() };
-        if at_stake && is_autoscaled(subject, self.live)? {
-            let body = Arc::make_mut(&mut self.body);
+        if !current.is_i64() || !at_stake {
+            return Ok(());
+        }
+        // Zero switches a HorizontalPodAutoscaler off, so to and from zero the template decides.
+        let hpa_is_on = *current != 0 && *wanted != 0;
+        if hpa_is_on && autoscaler::has_hpa(subject, self.live)? || autoscaler::has_keda(subject, self.live)? {
+            let body = Arc::make_mut(&mut self.wanted);
             json::remove(body, REPLICAS);
             if owned {
                 json::set(body, REPLICAS, current.clone());
             }
-            self.hands_over_replicas = owned;
+            (self.hands_over_replicas, self.leaves_replicas) = (owned, true);
         }
         Ok(())
     }
@@ -118,24 +194,4 @@ fn marks_only(subject: &Subject, live: &Live, stored: &Value, adopted_from: Opti
     annotations::copy_keep_marks(wanted, &mut body);
     diff::strip_bookkeeping(&mut body);
     body
-}
-
-fn is_autoscaled(subject: &Subject, live: &Live) -> Result<bool, Halt> {
-    let id = &live.id;
-    let scales_it = |other: &Desired| {
-        other.id().kind == HPA && other.id().namespace == id.namespace && workload::is_scaled_by(id, &other.body)
-    };
-    if subject.inputs.desired().ordinary().any(scales_it) {
-        return Ok(true);
-    }
-    // One of our own that the template does not have is about to be pruned.
-    let stays = |autoscaler: &&Live| !autoscaler.is_member(&subject.inputs.observed.label) || is_kept(autoscaler);
-    let is_by_autoscaler =
-        |entry: &ManagedEntry| entry.subresource == "scale" && entry.manager == "kube-controller-manager";
-    let query = Query::new(&Resource::autoscalers(), id.namespace.as_deref());
-    match subject.answers.many(Question::List(query.clone()))? {
-        Ok(autoscalers) => Ok(autoscalers.iter().filter(stays).any(|it| workload::is_scaled_by(id, &it.body()))),
-        Err(error) if error.status() == Some(403) => Ok(live.meta.managed_fields.iter().any(is_by_autoscaler)),
-        Err(error) => Err(error.problem(format!("list {query}, to see whether one of them scales {id}")).into()),
-    }
 }

@@ -1,24 +1,31 @@
 //! An object that has to be deleted and created again.
 
-use super::proposal::{Prediction, Proposal};
 use super::subject::Subject;
 use super::verdict::Draft;
 use super::{create, retention};
 use crate::kinds::workload;
-use crate::model::{Action, ApiError, Change, Live, Note, Rerun, Target, json};
+use crate::model::words::some_of;
+use crate::model::{Action, Change, Live, Note, Rerun};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::{immutable_field, pvc_in_use};
-use crate::plan::{Grace, Halt, Prior, Question, recreate};
+use crate::plan::immutable::Immutable;
+use crate::plan::{Grace, Halt, Prior, manual_edits};
 use crate::{diff, ssa};
 
-/// `error` says that a field is immutable. That alone replaces nothing: the new object must also be valid.
-pub fn decide(subject: &Subject, live: &Live, error: &ApiError) -> Result<Draft, Halt> {
+/// A change to an immutable field alone replaces nothing: the new object must also be valid.
+pub fn decide(subject: &Subject, live: &Live, change: &Immutable) -> Result<Draft, Halt> {
     let Subject { inputs, answers, .. } = *subject;
-    let reason = Note::Immutable(inputs.secrets.scrub(error.message()));
-    let mut draft = replacement(subject, live, Prior::Replaced(live.clone()), Some(reason))?;
-    check_settles(subject, live, error)?;
-    immutable_field::check(inputs, subject.desired, live, error)?;
+    let mut reason = inputs.secrets.scrub(&change.reason);
+    if !change.names_fields() {
+        reason =
+            format!("{} would change: {reason}", some_of(&manual_edits::masked(&change.fields, live, inputs.secrets)));
+    }
+    let mut draft = replacement(subject, live, Prior::Replaced(live.clone()), Some(Note::Immutable(reason.clone())))?;
+    if let Some(new) = create::as_new(subject, live)? {
+        immutable_field::check_settles(subject.desired, change, &live.body(), &new)?;
+    }
+    immutable_field::check(inputs, subject.desired, live, &reason, change.place())?;
     pvc_in_use::check(inputs, live, answers)?;
     let notes = &mut draft.step.change.notes;
     notes.extend(retention::on_delete(inputs, live, answers)?);
@@ -33,21 +40,6 @@ pub fn run_again(subject: &Subject, live: &Live, reason: Option<Rerun>) -> Resul
         draft.step.change.notes.push(Note::AwaitsRunning);
     }
     Ok(draft)
-}
-
-/// Only under a free name does the server show what it would make of the new object. If it does not accept that name,
-/// there is nothing to compare.
-fn check_settles(subject: &Subject, live: &Live, error: &ApiError) -> Result<(), Halt> {
-    let (id, stored) = (subject.id(), live.body());
-    let name = format!("{}x-kubeplan", id.name.chars().take(40).collect::<String>());
-    let mut body = recreate::dry_run_body(&subject.body, live);
-    json::set(&mut body, &["metadata", "name"], name.as_str().into());
-    let target = Target::new(&subject.target().resource, id.namespace.as_deref(), &name);
-    let Ok(Some(created)) = subject.answers.one(Question::ApplyNew { target, body: body.into(), whole: true })? else {
-        return Ok(());
-    };
-    let Prediction { before, after } = Proposal::new(subject, live, &stored, None)?.predict(live, subject.target());
-    Ok(immutable_field::check_settles(subject.desired, error, [&before, &after, &created.body()])?)
 }
 
 fn replacement(subject: &Subject, live: &Live, prior: Prior, reason: Option<Note>) -> Result<Draft, Halt> {

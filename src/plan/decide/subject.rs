@@ -1,16 +1,16 @@
 //! One desired object under decision.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::body;
 use super::state::State;
 use super::verdict::{Draft, Verdict};
 use crate::model::{Action, ApiError, Change, Cleanup, Code, Live, ObjectId, Rejection, Target};
 use crate::plan::desired::Desired;
 use crate::plan::fingerprint::Fingerprint;
-use crate::plan::{Answers, Apply, DesiredIndex, Grace, Halt, Inputs, Operation, Prior, Question, Step, restart};
+use crate::plan::{Answers, Apply, DesiredIndex, Grace, Halt, Inputs, Operation, Prior, Question, Step};
 
 pub struct Subject<'a> {
     pub state: &'a State<'a>,
@@ -18,7 +18,9 @@ pub struct Subject<'a> {
     pub answers: &'a Answers,
     pub index: DesiredIndex,
     pub desired: &'a Desired,
-    /// The desired body, with its restart stamp.
+    /// The desired body, with its restart stamp. Saved plans hold digests of it.
+    pub written: Arc<Value>,
+    /// What a create sends.
     pub body: Arc<Value>,
     /// An object that exists gets only our marks.
     is_create_only: bool,
@@ -27,8 +29,18 @@ pub struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub fn new(state: &'a State<'a>, index: DesiredIndex, answers: &'a Answers) -> Result<Self, Halt> {
         let inputs = state.inputs;
-        let (desired, body) = (&inputs.desired()[index], stamped_body(state, index)?);
-        Ok(Self { state, inputs, answers, index, desired, body, is_create_only: desired.annotations.create_only })
+        let (desired, written) = (&inputs.desired()[index], body::stamped(state, index)?);
+        let body = body::to_send(inputs, desired, &written, answers)?;
+        Ok(Self {
+            state,
+            inputs,
+            answers,
+            index,
+            desired,
+            written,
+            body,
+            is_create_only: desired.annotations.create_only,
+        })
     }
 
     pub fn is_create_only(&self) -> bool {
@@ -36,7 +48,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn create_only(&self, is_create_only: bool) -> Self {
-        Self { is_create_only, body: self.body.clone(), ..*self }
+        Self { is_create_only, written: self.written.clone(), body: self.body.clone(), ..*self }
     }
 
     pub fn id(&self) -> &'a ObjectId {
@@ -105,33 +117,4 @@ impl<'a> Subject<'a> {
     pub fn draft(&self, change: Change, apply: Apply, fingerprint: Fingerprint) -> Draft {
         Step { change, target: self.target().clone(), operation: Operation::Apply(apply), fingerprint }.into()
     }
-}
-
-fn stamped_body(state: &State, index: DesiredIndex) -> Result<Arc<Value>, Halt> {
-    let (objects, observed) = (state.inputs.desired(), state.inputs.observed);
-    let desired = &objects[index];
-    if !desired.restarts() {
-        return Ok(desired.body.clone());
-    }
-    let sources = &desired.links.restart_on;
-    let mut uids = HashMap::new();
-    for &source in sources {
-        // The verdict on a hook depends on this one.
-        let live = if objects[source].is_hook() {
-            observed.live(objects[source].id())
-        } else {
-            state.verdict(source)?.and_then(Verdict::staying)
-        };
-        if let Some(live) = live {
-            uids.insert(source, live.meta.uid.clone());
-        }
-    }
-    let mut body = (*desired.body).clone();
-    restart::stamp(&mut body, objects, index, |source| uids.get(&source).cloned());
-    if let Some(live) = observed.live(desired.id())
-        && sources.iter().any(|source| observed.is_forbidden(objects[*source].id()))
-    {
-        restart::keep_stamp(&mut body, &live.body());
-    }
-    Ok(Arc::new(body))
 }

@@ -2,27 +2,30 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::proposal::{Prediction, Proposal};
 use super::subject::Subject;
 use super::verdict::{Draft, Verdict};
-use super::{prerequisite, retention};
+use super::{create, prerequisite, retention};
 use crate::kinds::{crd, service};
 use crate::model::kind::CONFIG_MAP;
 use crate::model::words::some_of;
-use crate::model::{Action, ApiError, Change, Checked, Code, Live, Note, Owner, OwnerReference, Problem, Rejection};
+use crate::model::{
+    Action, ApiError, Change, Checked, Code, FieldPath, Live, Note, Owner, OwnerReference, Problem, Rejection,
+};
 use crate::plan::desired::Desired;
 use crate::plan::fingerprint::Fingerprint;
+use crate::plan::immutable::Immutable;
 use crate::plan::question::SeenVersion;
-use crate::plan::{Apply, Grace, Halt, Prior, Question, Update, annotations};
+use crate::plan::{Apply, Grace, Halt, Prior, Question, Update, annotations, headless};
 use crate::{diff, ssa};
 
 /// What comes of applying the template to the object as it stands.
-pub enum InPlace<'a> {
+pub enum InPlace {
     Unchanged,
     Update(Box<Draft>),
-    Immutable(&'a ApiError),
+    Immutable(Immutable),
     /// It runs to completion, so a change means another run.
     JobChanged,
     /// It was deleted since it was read.
@@ -32,7 +35,7 @@ pub enum InPlace<'a> {
 type Answer<'a> = Result<Option<&'a Live>, &'a ApiError>;
 
 /// `owner` is who it is being adopted from.
-pub fn decide<'a>(subject: &Subject<'a>, live: &Live, owner: Option<&Owner>) -> Result<InPlace<'a>, Halt> {
+pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<InPlace, Halt> {
     let desired = subject.desired;
     // A keep mark must reach even an object that is never updated, since it is read from there.
     if subject.is_create_only() && owner.is_none() && annotations::keeps(&subject.body) == annotations::is_kept(live) {
@@ -42,21 +45,26 @@ pub fn decide<'a>(subject: &Subject<'a>, live: &Live, owner: Option<&Owner>) -> 
     if !desired.unstable.is_empty() && !subject.is_create_only() && !desired.is_hook() {
         return Err(unstable(desired).into());
     }
-    let stored = live.body();
-    let may_skip = owner.is_none() && !subject.inputs.options.recheck;
-    if may_skip && ssa::is_unchanged(&subject.body, live, &stored) {
+    if !subject.is_create_only() && headless::is_replaced(subject.inputs, desired, live) {
+        return Ok(InPlace::Immutable(headless::change()));
+    }
+    let (stored, options) = (live.body(), subject.inputs.options);
+    let may_skip = owner.is_none() && !options.recheck;
+    let is_reclaimed = live.meta.managed_fields.iter().any(|entry| options.reclaim.iter().any(|it| it.covers(entry)));
+    if may_skip && !is_reclaimed && is_as_applied(subject, live, &stored) {
         return Ok(InPlace::Unchanged);
     }
     let mut proposal = Proposal::new(subject, live, &stored, owner)?;
-    if may_skip && !Arc::ptr_eq(&proposal.body, &subject.body) && ssa::is_unchanged(&proposal.body, live, &stored) {
+    let theirs = proposal.takeover.theirs(live);
+    if may_skip && !proposal.takeover.is_needed() && ssa::is_unchanged_beside(&proposal.body, live, &stored, &theirs) {
         return Ok(InPlace::Unchanged);
     }
     let new_schema = subject.changing_crd()?.is_some();
-    let answer = if subject.is_served() { dry_run_around_conflicts(subject, &mut proposal)? } else { Ok(None) };
+    let answer = if subject.is_served() { dry_run_around_obstacles(subject, &mut proposal)? } else { Ok(None) };
     let mut prerequisite = None;
     if let Err(error) = answer {
         if error.rejection() == Rejection::Immutable && !may_become_mutable(subject)? {
-            return Ok(InPlace::Immutable(error));
+            return Ok(InPlace::Immutable(immutable(subject, &proposal, error)));
         }
         if !new_schema {
             if error.is_conflict() && read_again(subject, live)?.is_none() {
@@ -76,6 +84,19 @@ pub fn decide<'a>(subject: &Subject<'a>, live: &Live, owner: Option<&Owner>) -> 
         return Ok(InPlace::JobChanged);
     }
     Ok(InPlace::Update(Box::new(draft.with(prerequisite))))
+}
+
+/// An object may also have been applied with the nulls in its template.
+fn is_as_applied(subject: &Subject, live: &Live, stored: &Value) -> bool {
+    let differs = live.id.kind.is_built_in() && !Arc::ptr_eq(&subject.body, &subject.written);
+    ssa::is_unchanged(&subject.body, live, stored) || differs && ssa::is_unchanged(&subject.written, live, stored)
+}
+
+fn immutable(subject: &Subject, proposal: &Proposal, error: &ApiError) -> Immutable {
+    let (kind, Prediction { before, mut after }) =
+        (&subject.id().kind, proposal.predict(proposal.live, subject.target()));
+    ssa::merge::restore_defaults(kind, "", &mut after, &before);
+    Immutable::of_refusal(kind, error, &before, &after)
 }
 
 fn unstable(desired: &Desired) -> Problem {
@@ -106,23 +127,46 @@ fn may_become_mutable(subject: &Subject) -> Result<bool, Halt> {
     Ok(new.len() < old.len() || old.iter().any(|rule| !new.contains(rule)))
 }
 
-/// A field that another manager added can be invalid beside the template's. Then it is removed too, if that helps.
-fn dry_run_around_conflicts<'a>(subject: &Subject<'a>, proposal: &mut Proposal) -> Result<Answer<'a>, Halt> {
-    let answer = dry_run(subject, proposal)?;
-    if let Err(error) = answer
-        && error.is_invalid()
-        && error.rejection() != Rejection::Immutable
-    {
+/// What the server refuses may be no fault of the template's. Then the proposal is widened, if that helps.
+fn dry_run_around_obstacles<'a>(subject: &Subject<'a>, proposal: &mut Proposal) -> Result<Answer<'a>, Halt> {
+    let mut answer = dry_run(subject, proposal)?;
+    if let Err(Rejection::RemovedVersion(version)) = answer.map_err(ApiError::rejection) {
+        proposal.takeover.repair_versions(proposal.live, version, &subject.inputs.observed.discovery);
+        answer = dry_run(subject, proposal)?;
+    }
+    let Err(error) = answer else { return Ok(answer) };
+    if error.rejection() == Rejection::Immutable {
+        let chosen = chosen_again(subject, proposal, error)?;
+        if !chosen.is_empty() {
+            *proposal = proposal.sparing(chosen);
+            return dry_run(subject, proposal);
+        }
+    } else if error.is_invalid() {
+        // A default, or a field that another manager added, can be invalid beside the template's.
         let merged = proposal.predict(proposal.live, subject.target()).after;
         for takeover in proposal.takeover.candidates(proposal.live, &merged, error) {
-            let wider = Proposal { takeover, body: proposal.body.clone(), ..*proposal };
-            if let Ok(result) = dry_run(subject, &wider)? {
+            let wider = Proposal { takeover, ..proposal.clone() };
+            if !wider.removes_what_is_left(subject)
+                && let Ok(result) = dry_run(subject, &wider)?
+            {
                 *proposal = wider;
                 return Ok(Ok(result));
             }
         }
     }
     Ok(answer)
+}
+
+/// The immutable fields that the template drops, and for which a new object would get the same value anyway.
+fn chosen_again(subject: &Subject, proposal: &Proposal, error: &ApiError) -> Result<Vec<FieldPath>, Halt> {
+    let mut dropped = immutable(subject, proposal, error).fields;
+    dropped.retain(|path| path.get(&subject.body).is_none());
+    if dropped.is_empty() {
+        return Ok(dropped);
+    }
+    let (stored, new) = (proposal.live.body(), create::as_new(subject, proposal.live)?.unwrap_or_default());
+    dropped.retain(|path| path.get(&new).is_some() && path.get(&new) == path.get(&stored));
+    Ok(dropped)
 }
 
 /// The server's version of the result. An apply cannot dry-run a takeover, since the fields are not ours yet, so there
@@ -135,6 +179,9 @@ fn dry_run<'a>(subject: &Subject<'a>, proposal: &Proposal) -> Result<Answer<'a>,
     }
     let Prediction { before, after } = proposal.predict(proposal.live, subject.target());
     let patch = Question::Patch(version, json!(json_patch::diff(&before, &after)));
+    if proposal.takeover.repairs_versions() {
+        return answers.one(patch);
+    }
     answers.require([apply.clone(), patch.clone()])?;
     match answers.one(apply)? {
         Err(error) if error.status() == Some(500) && !error.is_invalid() => Ok(Err(error)),
@@ -154,20 +201,28 @@ fn draft(
     if let Some(result) = result.filter(|result| result.meta.resource_version != live.meta.resource_version) {
         live = read_again(subject, result)?.filter(|latest| latest.meta.uid == live.meta.uid).unwrap_or(live);
     }
-    let Prediction { before, after: predicted } = proposal.predict(live, target);
+    let Prediction { before, after: mut predicted } = proposal.predict(live, target);
     let mut after = result.map_or_else(|| predicted.clone(), |result| ssa::content(result, target));
     service::hide_dry_run_addresses(&mut after, &[&before, &proposal.body]);
-    if before == after && live.is_member(&subject.inputs.observed.label) {
+    if live.meta.resource_version != proposal.live.meta.resource_version {
+        for state in [&mut after, &mut predicted] {
+            *state = proposal.left_to_others.hide_race(live, &before, state);
+        }
+    }
+    let Proposal { wanted, takeover, left_to_others, hands_over_replicas, leaves_replicas, mut notes, .. } = proposal;
+    if takeover.repairs_versions() {
+        notes.push(Note::ManagedFieldsRepaired);
+    }
+    if before == after && !live.is_member(&subject.inputs.observed.label) {
+        notes.push(Note::ManagedFieldsLost);
+    }
+    if before == after && notes.is_empty() {
         return Ok(None);
     }
-    let Proposal { body, takeover, hands_over_replicas, .. } = proposal;
-    let mut change = Change { checked, ..Change::new(Action::Update, target) };
+    let mut change = Change { checked, notes, ..Change::new(Action::Update, target) };
     change.drift =
         diff::mask_drift(ssa::drift(live, &before, &after, &takeover), &before, &after, subject.inputs.secrets);
-    if before == after {
-        change.notes.push(Note::ManagedFieldsLost);
-    }
-    if body["spec"]["replicas"] != subject.body["spec"]["replicas"] && !subject.is_create_only() {
+    if leaves_replicas {
         change.notes.push(Note::ReplicasLeftToAutoscaler);
     }
     change.notes.extend(retention::on_update(subject.inputs, live, &after, subject.answers)?);
@@ -177,9 +232,9 @@ fn draft(
         fingerprint = fingerprint.confirmed_by(Fingerprint::of_edit(live, &before, &after));
     }
     change.delta = Some(diff::delta(before, after, subject.inputs.secrets));
-    let prior = Prior::Updated(Update { live: live.clone(), takeover, hands_over_replicas, owners });
+    let prior = Prior::Updated(Update { live: live.clone(), takeover, left_to_others, hands_over_replicas, owners });
     let grace = if checked == Checked::Schema { Grace::ForCaches } else { Grace::None };
-    Ok(Some(subject.draft(change, Apply { body, ..subject.apply(prior, grace) }, fingerprint)))
+    Ok(Some(subject.draft(change, Apply { body: wanted, ..subject.apply(prior, grace) }, fingerprint)))
 }
 
 /// The object as it is now, given that it is no older than `known`.

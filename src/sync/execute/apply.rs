@@ -52,7 +52,7 @@ pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(),
     }
     remove_old_object(run, step, &prior).await?;
     let written = match &prior {
-        Prior::Updated(update) => writer.update(body, update).await,
+        Prior::Updated(update) => writer.update(&body, update).await,
         _ => writer.create(&body).await,
     };
     match written {
@@ -207,13 +207,19 @@ impl Writer<'_> {
         self.run.context.cluster.patch(self.target, Patch::Json(&patch), Write::default()).await
     }
 
-    async fn update(self, mut body: Cow<'_, Value>, update: &Update) -> Result<Live, ApplyError> {
-        if update.hands_over_replicas {
-            json::remove(body.to_mut(), &["spec", "replicas"]);
-        }
-        let (planned, mut live) = (&update.live, update.live.clone());
+    async fn update(self, body: &Value, update: &Update) -> Result<Live, ApplyError> {
+        let (planned, mut live, mut update) = (&update.live, update.live.clone(), Cow::Borrowed(update));
         for _ in 0..CONFLICT_RETRIES {
-            match self.update_version(&body, update, live).await {
+            match self.update_version(body, &update, live.clone()).await {
+                // This very run may have dropped the version from the CRD.
+                Err(ref error)
+                    if let Rejection::RemovedVersion(version) = error.rejection()
+                        && !update.takeover.repairs_versions() =>
+                {
+                    self.run.context.cluster.forget_discovery().await;
+                    let discovery = self.run.context.cluster.cached_discovery().await?;
+                    update.to_mut().takeover.repair_versions(&live, version, &discovery);
+                }
                 Err(error)
                     if error.is_conflict() || error.is_not_found() || error.field().to_string() == "metadata.uid" => {}
                 result => return Ok(result?),
@@ -233,10 +239,12 @@ impl Writer<'_> {
     /// One attempt, which conflicts if the object is no longer as `live` has it.
     async fn update_version(self, body: &Value, update: &Update, mut live: Live) -> Result<Live, ApiError> {
         let (cluster, target) = (&self.run.context.cluster, self.target);
+        let mut body = update.left_to_others.spare(body, &live, &update.takeover);
         if update.takeover.is_needed() {
             live = cluster.patch(target, Patch::Json(&update.takeover.patch(&live)), Write::default()).await?;
         }
         if update.hands_over_replicas {
+            json::remove(body.to_mut(), &["spec", "replicas"]);
             let replicas = json!({
                 "apiVersion": body["apiVersion"],
                 "kind": body["kind"],
@@ -246,7 +254,7 @@ impl Writer<'_> {
             let replicas = if_same_version(&replicas, &live);
             live = cluster.patch(target, Patch::ApplyAs(HANDOVER, &replicas), Write::default()).await?;
         }
-        self.send(&if_same_version(body, &live)).await
+        self.send(&if_same_version(&body, &live)).await
     }
 
     async fn send(self, body: &Value) -> Result<Live, ApiError> {

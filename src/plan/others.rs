@@ -1,0 +1,78 @@
+//! The fields of an object that are left to others: those of `ignore-fields`, and those of known controllers.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::desired::Desired;
+use super::{annotations, pull_secrets};
+use crate::diff;
+use crate::kinds::annotations::{OF_CONTROLLERS, SET_AT_FIRST};
+use crate::kinds::{service, workload};
+use crate::model::kind::SERVICE_ACCOUNT;
+use crate::model::{FieldPath, Live, PART_OF, json};
+use crate::ssa::{Takeover, ignore};
+
+#[derive(Clone, Debug, Default)]
+pub struct LeftToOthers {
+    pub paths: Vec<FieldPath>,
+    pull_secrets: bool,
+}
+
+impl LeftToOthers {
+    pub fn new(desired: &Desired, live: &Live) -> Self {
+        let mut paths = desired.annotations.ignore_fields.clone();
+        for key in OF_CONTROLLERS.into_iter().chain(SET_AT_FIRST).filter(|key| live.annotation(key).is_some()) {
+            paths.push(FieldPath::of(&["metadata", "annotations", key]));
+        }
+        paths.extend(service::rollout_hash(live));
+        Self { paths, pull_secrets: live.id.kind == SERVICE_ACCOUNT }
+    }
+
+    /// `body`, changed so that its apply leaves those fields as `live` has them.
+    pub fn spare<'a>(&self, body: &'a Value, live: &Live, takeover: &Takeover) -> Cow<'a, Value> {
+        if self.paths.is_empty() && !self.pull_secrets {
+            return Cow::Borrowed(body);
+        }
+        let (stored, ours, theirs) = (live.body(), takeover.ours(live), takeover.theirs(live));
+        let body = if self.pull_secrets { &pull_secrets::merge(body, live, &stored, &ours) } else { body };
+        let mut spared = ignore::leave_alone(&live.id.kind, &self.paths, body, &stored, (&ours, &theirs).into());
+        restore_marks(body, &mut spared);
+        Cow::Owned(spared)
+    }
+
+    /// For the result of a dry run that was made while another changed one of those fields.
+    pub fn hide_race(&self, live: &Live, before: &Value, after: &Value) -> Value {
+        let mut hidden = ignore::overlay(&live.id.kind, &self.paths, after, before);
+        restore_marks(after, &mut hidden);
+        hidden
+    }
+
+    pub fn cover(&self, path: &FieldPath, object: &Value) -> bool {
+        self.exact_paths(object).any(|ignored| path.resolve(object).0.starts_with(&ignored.0))
+    }
+
+    /// Those that `object` has, in keys and indexes.
+    pub fn exact_paths(&self, object: &Value) -> impl Iterator<Item = FieldPath> {
+        self.paths.iter().filter(|path| path.get(object).is_some()).map(|path| path.resolve(object))
+    }
+}
+
+/// What kubeplan reads from a live object must get there, even where all labels or annotations are ignored.
+fn restore_marks(from: &Value, to: &mut Value) {
+    let of_pods = workload::template_path(from).map(|path| [path, &["metadata", "annotations"]].concat());
+    for map in [vec!["metadata", "labels"], vec!["metadata", "annotations"]].into_iter().chain(of_pods) {
+        let keys =
+            [from, &*to].into_iter().flat_map(|object| json::entries(json::at(object, &map))).map(|(key, _)| key);
+        let marks: Vec<_> = keys.filter(|key| *key == PART_OF || annotations::is_ours(key)).cloned().collect();
+        for key in &marks {
+            let path = [&map[..], &[key]].concat();
+            match json::at(from, &path) {
+                Value::Null => drop(json::remove(to, &path)),
+                mark => json::set(to, &path, mark.clone()),
+            }
+        }
+    }
+    annotations::copy_keep_marks(from, to);
+    diff::strip_bookkeeping(to);
+}

@@ -1,0 +1,102 @@
+//! Manual edits that an apply does not undo: fields that the template lacks, and those that it only co-owns.
+
+use serde_json::Value;
+
+use super::FieldSet;
+use crate::kinds::defaults::{self, Field};
+use crate::model::{FieldPath, GroupKind, Segment};
+
+/// The share of one `managedFields` entry.
+#[derive(Default)]
+pub struct Edits {
+    pub added: Vec<FieldPath>,
+    /// The template sets these too, so dropping one from it would not remove it.
+    pub shared: Vec<FieldPath>,
+    /// Once these are ours alone, the next apply ends both.
+    pub fields: FieldSet,
+}
+
+/// One value of an object, and who has a claim to it.
+#[derive(Clone, Copy)]
+pub struct Claims<'a> {
+    pub stored: &'a Value,
+    pub wanted: Option<&'a Value>,
+    pub ours: Option<&'a FieldSet>,
+    /// Those of the managers who are no editors. What they own would stay in any case.
+    pub others: Option<&'a FieldSet>,
+}
+
+/// `spared` holds paths of keys and indexes into the stored object.
+pub fn edits(kind: &GroupKind, editor: &FieldSet, claims: Claims, spared: &[FieldPath]) -> Edits {
+    Search { kind, spared }.below(editor, claims, &Paths::default())
+}
+
+struct Search<'a> {
+    kind: &'a GroupKind,
+    spared: &'a [FieldPath],
+}
+
+/// Two ways to one value: with the names of list items, and with their indexes.
+#[derive(Default)]
+struct Paths {
+    shown: FieldPath,
+    exact: FieldPath,
+}
+
+impl Search<'_> {
+    fn below(&self, editor: &FieldSet, parent: Claims, above: &Paths) -> Edits {
+        let (mut edits, mut takes_all) = (Edits::default(), true);
+        for child in editor.children() {
+            let Some((step, stored)) = child.find(parent.stored) else { continue };
+            let paths = Paths { shown: above.shown.child(child.segment()), exact: above.exact.child(step) };
+            let claims = Claims {
+                stored,
+                wanted: parent.wanted.and_then(|wanted| Some(child.find(wanted)?.1)),
+                ours: parent.ours.and_then(|set| child.within(set)),
+                others: parent.others.and_then(|set| child.within(set)),
+            };
+            let Some(mut found) = self.at(child.owned, claims, &paths) else {
+                takes_all = false;
+                continue;
+            };
+            // An update also owns the defaults that it was given.
+            if self.is_default(&paths.exact, parent.stored, stored) {
+                found.added.clear();
+            }
+            edits.added.extend(found.added);
+            edits.shared.extend(found.shared);
+            edits.fields.insert(&child, found.fields);
+        }
+        if !edits.fields.is_empty() && editor.owns_itself() && (takes_all || parent.wanted.is_some()) {
+            edits.fields.own_itself();
+        }
+        edits
+    }
+
+    /// `None` if nothing is to be taken there.
+    fn at(&self, editor: &FieldSet, claims: Claims, paths: &Paths) -> Option<Edits> {
+        let Paths { shown, exact } = paths;
+        if self.spared.iter().any(|spared| exact.0.starts_with(&spared.0)) {
+            return None;
+        }
+        let is_added_item =
+            claims.wanted.is_none() && editor.owns_itself() && matches!(exact.0.last(), Some(Segment::Index(_)));
+        if !editor.is_leaf() && !is_added_item {
+            return Some(self.below(editor, claims, paths)).filter(|edits| !edits.fields.is_empty());
+        }
+        let whole = Edits { fields: editor.clone(), ..Edits::default() };
+        let is_granular = claims.ours.is_some_and(|ours| !ours.is_leaf());
+        match claims.wanted {
+            Some(_) if claims.ours.is_some() && !is_granular => Some(Edits { shared: vec![shown.clone()], ..whole }),
+            None if claims.others.is_none() && !self.spared.iter().any(|spared| spared.0.starts_with(&exact.0)) => {
+                (is_added_item || !is_granular).then(|| Edits { added: vec![shown.clone()], ..whole })
+            }
+            _ => None,
+        }
+    }
+
+    fn is_default(&self, path: &FieldPath, parent: &Value, value: &Value) -> bool {
+        let [.., Segment::Key(key)] = &path.0[..] else { return false };
+        defaults::is_default(&Field { kind: self.kind, parent_key: path.parent_key(), parent, key }, value)
+    }
+}

@@ -291,7 +291,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__diff)
-            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --adopt --allow-replace --create-namespace --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --verbose --dry-run --output --color --debug --help"
+            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --adopt --allow-replace --reclaim --create-namespace --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --verbose --dry-run --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -342,6 +342,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --adopt)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --reclaim)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1303,7 +1307,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__sync)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --adopt --allow-replace --create-namespace --yes --logs --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --adopt --allow-replace --reclaim --create-namespace --yes --logs --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1354,6 +1358,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --adopt)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --reclaim)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -85,6 +85,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l save-plan -d 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l kubeconfig -d 'The kubeconfig file to use' -r -F
@@ -119,6 +120,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l save-plan -d 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l kubeconfig -d 'The kubeconfig file to use' -r -F

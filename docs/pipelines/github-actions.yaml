@@ -72,4 +72,4 @@ jobs:
           CONTENT: ${{ secrets.KUBECONFIG }}
         run: cargo install --locked --git "$KUBEPLAN_GIT" && printenv CONTENT > "$KUBECONFIG"
       - name: Fail on drift
-        run: kubeplan diff -f deploy -e prod --exit-code --recheck
+        run: kubeplan diff -f deploy -e prod --exit-code --recheck --reclaim

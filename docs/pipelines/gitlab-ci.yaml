@@ -36,4 +36,4 @@ drift:
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"
   script:
-    - kubeplan diff -f deploy -e prod --exit-code --recheck
+    - kubeplan diff -f deploy -e prod --exit-code --recheck --reclaim

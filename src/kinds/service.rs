@@ -32,13 +32,20 @@ pub fn is_exposed(service: &Value) -> bool {
 }
 
 /// The `ipFamilyPolicy` of a new Service that names none. An update that names none keeps the old one instead.
-pub fn default_family_policy(wanted: &Value) -> Option<&'static str> {
+pub fn default_family_policy(service: &Value) -> &'static str {
+    let is_bare =
+        service["spec"]["clusterIP"] == "None" && json::entries(&service["spec"]["selector"]).next().is_none();
+    if is_bare { "RequireDualStack" } else { "SingleStack" }
+}
+
+pub fn leaves_family_policy_open(wanted: &Value) -> bool {
     let spec = &wanted["spec"];
-    let is_bare = spec["clusterIP"] == "None" && json::entries(&spec["selector"]).next().is_none();
     let names_two = ["ipFamilies", "clusterIPs"].iter().any(|field| json::items(&spec[field]).len() > 1);
-    let is_open =
-        is_service(wanted) && spec["ipFamilyPolicy"].is_null() && spec["type"] != "ExternalName" && !names_two;
-    is_open.then_some(if is_bare { "RequireDualStack" } else { "SingleStack" })
+    is_service(wanted) && spec["ipFamilyPolicy"].is_null() && spec["type"] != "ExternalName" && !names_two
+}
+
+pub fn gets_node_ports(service: &Value) -> bool {
+    is_exposed(service) && service["spec"]["allocateLoadBalancerNodePorts"] != false
 }
 
 /// Whether `holder` has an address or port that `wanted` asks for.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::model::kind::{
     APPS, BATCH, CONFIG_MAP, DEPLOYMENT, JOB, POD, PVC, REPLICATION_CONTROLLER, SECRET, SERVICE_ACCOUNT,
 };
-use crate::model::{GroupKind, KindRef, ObjectId, json};
+use crate::model::{GroupKind, KindRef, Live, ObjectId, json};
 
 pub fn template_path(workload: &Value) -> Option<&'static [&'static str]> {
     let paths: [&[&str]; 2] = [&["spec", "template"], &["spec", "jobTemplate", "spec", "template"]];
@@ -99,6 +99,15 @@ fn cannot_start(pod: &Value) -> bool {
     let is_stuck = states.iter().any(|state| STUCK.contains(&json::text(&state["waiting"]["reason"])));
     let has_no_node = json::items(&status["conditions"]).iter().any(|it| it["reason"] == "Unschedulable");
     has_no_node || is_stuck && states.iter().all(|state| state["running"].is_null())
+}
+
+/// Whether a Job has the one completion that it got by default, although a new one made from `wanted` would not.
+pub fn keeps_one_completion(live: &Live, wanted: &Value) -> bool {
+    let is_parallel = wanted["spec"]["parallelism"].as_i64().is_some_and(|pods| pods > 1);
+    live.id.kind.is_job()
+        && is_parallel
+        && wanted["spec"]["completions"].is_null()
+        && live.body()["spec"]["completions"] == 1
 }
 
 /// A Job that Kubernetes removes once it has finished.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::decide::Decision;
 use super::desired::PerDesired;
 use super::schedule::{Order, Stage};
-use super::{DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, graph, headless, manual_edits};
+use super::{DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, graph, lasting, manual_edits};
 use crate::kinds::{service, workload};
 use crate::model::kind::CRON_JOB;
 use crate::model::words::some_of;
@@ -167,7 +167,7 @@ pub fn lasting_differences(inputs: Inputs, decisions: &PerDesired<Decision>) -> 
         let Some(live) = verdict.staying() else { continue };
         let takeover = if let Some(Prior::Updated(update)) = verdict.prior() { &update.takeover } else { &nothing };
         warnings.extend(manual_edits::warnings(desired, live, takeover, inputs.secrets));
-        warnings.extend(headless::warning(desired, live));
+        warnings.extend(lasting::warning(desired, live));
     }
     warnings
 }

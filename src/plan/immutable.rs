@@ -26,7 +26,8 @@ impl Immutable {
                 !is_vague && (exact.0.starts_with(&named.0) || named.0.starts_with(&exact.0))
             })
         };
-        if fields.iter().any(is_named) {
+        // A webhook, or a CRD's rule about the whole object, may name no field.
+        if error.causes().iter().any(|cause| cause.field.starts_with(char::is_alphabetic)) {
             fields.retain(is_named);
         }
         Self { reason: error.message().into(), fields, named: error.field() }

@@ -87,7 +87,7 @@ impl Search<'_> {
         let whole = Edits { fields: editor.clone(), ..Edits::default() };
         let is_granular = claims.ours.is_some_and(|ours| !ours.is_leaf());
         match claims.wanted {
-            Some(_) if claims.ours.is_some() && !is_granular => Some(Edits { shared: vec![shown.clone()], ..whole }),
+            Some(_) if !is_granular => Some(Edits { shared: vec![shown.clone()], ..whole }),
             None if claims.others.is_none() && !self.spared.iter().any(|spared| spared.0.starts_with(&exact.0)) => {
                 (is_added_item || !is_granular).then(|| Edits { added: vec![shown.clone()], ..whole })
             }

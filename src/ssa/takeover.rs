@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::field_set::{FieldSet, Part};
 use super::unowned::{Unowned, unowned};
 use crate::kinds::defaults::{self, Field};
-use crate::kinds::workload;
-use crate::model::{ApiError, Discovery, FieldPath, Gvk, Live, MANAGER, ManagedEntry, Segment, json};
+use crate::kinds::{service, workload};
+use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, Segment, json};
 
 /// The field manager that holds `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
@@ -22,8 +22,9 @@ pub struct Takeover {
     conflicting_fields: Vec<FieldSet>,
     /// Fields that we take from one manager alone, by its name.
     reclaimed: Vec<(String, FieldSet)>,
-    /// API versions that the CRD no longer has. While an entry names one, the server refuses every apply.
-    removed_versions: Vec<String>,
+    /// While an entry names a version that the CRD no longer has, the server refuses every apply. It names only one
+    /// such version, and drops all entries if a patch leaves another, so every entry is moved to ours.
+    pub repairs_versions: bool,
 }
 
 impl Takeover {
@@ -83,7 +84,12 @@ impl Takeover {
             let value = path.get(stored);
             let is_outdated =
                 default_in(stored).as_ref() == value && default_in(after).is_some_and(|it| Some(&it) != value);
-            if is_outdated && path.get(after) == value && !is_spared(&path) {
+            let is_node_port = path.0.last() == Some(&Segment::Key("nodePort".into()));
+            let is_unwanted = is_node_port
+                && service::gets_node_ports(stored)
+                && !service::gets_node_ports(after)
+                && service::is_exposed(after);
+            if (is_outdated || is_unwanted) && path.get(after) == value && !is_spared(&path) {
                 self.conflicting_fields.push(field);
             }
         }
@@ -91,18 +97,6 @@ impl Takeover {
 
     pub fn reclaim(&mut self, manager: &str, fields: FieldSet) {
         self.reclaimed.push((manager.into(), fields));
-    }
-
-    /// `named` is the version that the server complains of. It names only one, so all that it does not serve are moved.
-    pub fn repair_versions(&mut self, live: &Live, named: &str, discovery: &Discovery) {
-        let is_removed =
-            |version: &String| version == named || discovery.find(&Gvk::new(version, &live.gvk.kind)).is_none();
-        self.removed_versions =
-            live.meta.managed_fields.iter().map(|it| it.api_version.clone()).filter(is_removed).collect();
-    }
-
-    pub fn repairs_versions(&self) -> bool {
-        !self.removed_versions.is_empty()
     }
 
     /// Wider takeovers that may end `error`, the smallest first: each default where the server finds fault, each of the
@@ -166,7 +160,7 @@ impl Takeover {
         !self.managers.is_empty()
             || !self.conflicting_fields.is_empty()
             || !self.reclaimed.is_empty()
-            || self.repairs_versions()
+            || self.repairs_versions
     }
 
     pub fn takes(&self, entry: &ManagedEntry) -> bool {
@@ -206,7 +200,7 @@ impl Takeover {
                 continue;
             }
             let (mut raw, mut fields) = (raw.clone(), self.left_to(entry));
-            if self.removed_versions.contains(&entry.api_version) {
+            if self.repairs_versions {
                 json::set(&mut raw, &["apiVersion"], live.gvk.api_version().into());
             }
             // Of two entries that now have the same identity, the server would keep only one.

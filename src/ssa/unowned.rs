@@ -21,7 +21,8 @@ pub fn unowned(live: &Live, stored: &Value) -> Vec<Unowned> {
 
 fn below(owned: &FieldSet, value: &Value, path: &FieldPath) -> Vec<Unowned> {
     let mut found = Vec::new();
-    if owned.is_leaf() {
+    // A `spec` that was applied empty looks like an atomic one.
+    if owned.is_leaf() && *path != FieldPath::of(&["spec"]) {
         return found;
     }
     for (name, _) in json::entries(value).filter(|(name, _)| owned.field(name).is_none()) {

@@ -48,8 +48,8 @@ pub enum Rejection<'a> {
     NamespaceNotReady,
     /// The PriorityClass of this name is the default already.
     SecondDefaultPriorityClass(&'a str),
-    /// An entry of `managedFields` is of this API version, which the CRD no longer has.
-    RemovedVersion(&'a str),
+    /// An entry of `managedFields` is of a version that the CRD no longer has.
+    RemovedVersion,
     /// etcd failed, which may pass.
     StorageFailure,
     Other,
@@ -114,9 +114,6 @@ impl<'a> Rejection<'a> {
         if let Some((before, _)) = message.split_once(" is already marked as default") {
             return Self::SecondDefaultPriorityClass(before.rsplit(' ').next().unwrap_or_default());
         }
-        if let Some(version) = between("convert CR to an invalid group/version: ", " ") {
-            return Self::RemovedVersion(version);
-        }
         let all_taken = !causes.is_empty() && causes.iter().all(|cause| cause.message.contains("already allocated"));
         match status {
             _ if says("failed calling webhook \"") => Self::WebhookDown(webhook),
@@ -136,6 +133,7 @@ impl<'a> Rejection<'a> {
             500 if says("duplicate nodePort") => Self::Invalid,
             // These come from etcd too, but no retry makes an object smaller.
             500 if says("request is too large") || says("trying to send message larger than max") => Self::Invalid,
+            500 if says("convert CR to an invalid group/version") => Self::RemovedVersion,
             500 if says("failed to create typed patch object") => Self::SchemaMismatch,
             500 if message.starts_with("rpc error:") || says("etcdserver:") || says("raft proposal dropped") => {
                 Self::StorageFailure

@@ -56,7 +56,7 @@ impl<'a> Proposal<'a> {
         proposal.takeover = Takeover::new(live, stored, &subject.body, &managers);
         proposal.left_to_others = LeftToOthers::new(subject.desired, live);
         proposal.reclaim(subject);
-        proposal.reset_family_policy();
+        proposal.reset_family_policy(stored);
         proposal.spare_others();
         proposal.choose_defaults_again(subject, stored);
         proposal.keep_secret_fields_masked(subject, stored);
@@ -101,13 +101,17 @@ impl<'a> Proposal<'a> {
         }
     }
 
-    /// The server would keep a policy that the template drops.
-    fn reset_family_policy(&mut self) {
+    /// The server would keep a policy that the template drops, or a default that no longer fits.
+    fn reset_family_policy(&mut self, stored: &Value) {
         const POLICY: &[&str] = &["spec", "ipFamilyPolicy"];
-        if let Some(policy) = service::default_family_policy(&self.body)
-            && self.takeover.ours(self.live).at(POLICY).is_some()
-        {
-            json::set(Arc::make_mut(&mut self.wanted), POLICY, policy.into());
+        // The server fails on `RequireDualStack` for a Service that has an address, which is refused in any case.
+        let loses_address = self.wanted["spec"]["clusterIP"] == "None" && stored["spec"]["clusterIP"] != "None";
+        if !service::leaves_family_policy_open(&self.wanted) || loses_address {
+            return;
+        }
+        let (old, new) = (service::default_family_policy(stored), service::default_family_policy(&self.wanted));
+        if old != new && json::at(stored, POLICY) == old || self.takeover.ours(self.live).at(POLICY).is_some() {
+            json::set(Arc::make_mut(&mut self.wanted), POLICY, new.into());
         }
     }
 

@@ -18,7 +18,7 @@ use crate::plan::desired::Desired;
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::immutable::Immutable;
 use crate::plan::question::SeenVersion;
-use crate::plan::{Apply, Grace, Halt, Prior, Question, Update, annotations, headless};
+use crate::plan::{Apply, Grace, Halt, Prior, Question, Update, annotations, lasting};
 use crate::{diff, ssa};
 
 /// What comes of applying the template to the object as it stands.
@@ -45,8 +45,10 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
     if !desired.unstable.is_empty() && !subject.is_create_only() && !desired.is_hook() {
         return Err(unstable(desired).into());
     }
-    if !subject.is_create_only() && headless::is_replaced(subject.inputs, desired, live) {
-        return Ok(InPlace::Immutable(headless::change()));
+    if !subject.is_create_only()
+        && let Some(change) = lasting::replace(subject.inputs, desired, live)
+    {
+        return Ok(InPlace::Immutable(change));
     }
     let (stored, options) = (live.body(), subject.inputs.options);
     let may_skip = owner.is_none() && !options.recheck;
@@ -130,8 +132,8 @@ fn may_become_mutable(subject: &Subject) -> Result<bool, Halt> {
 /// What the server refuses may be no fault of the template's. Then the proposal is widened, if that helps.
 fn dry_run_around_obstacles<'a>(subject: &Subject<'a>, proposal: &mut Proposal) -> Result<Answer<'a>, Halt> {
     let mut answer = dry_run(subject, proposal)?;
-    if let Err(Rejection::RemovedVersion(version)) = answer.map_err(ApiError::rejection) {
-        proposal.takeover.repair_versions(proposal.live, version, &subject.inputs.observed.discovery);
+    if answer.is_err_and(|error| error.rejection() == Rejection::RemovedVersion) {
+        proposal.takeover.repairs_versions = true;
         answer = dry_run(subject, proposal)?;
     }
     let Err(error) = answer else { return Ok(answer) };
@@ -179,7 +181,7 @@ fn dry_run<'a>(subject: &Subject<'a>, proposal: &Proposal) -> Result<Answer<'a>,
     }
     let Prediction { before, after } = proposal.predict(proposal.live, subject.target());
     let patch = Question::Patch(version, json!(json_patch::diff(&before, &after)));
-    if proposal.takeover.repairs_versions() {
+    if proposal.takeover.repairs_versions {
         return answers.one(patch);
     }
     answers.require([apply.clone(), patch.clone()])?;
@@ -210,7 +212,7 @@ fn draft(
         }
     }
     let Proposal { wanted, takeover, left_to_others, hands_over_replicas, leaves_replicas, mut notes, .. } = proposal;
-    if takeover.repairs_versions() {
+    if takeover.repairs_versions {
         notes.push(Note::ManagedFieldsRepaired);
     }
     if before == after && !live.is_member(&subject.inputs.observed.label) {

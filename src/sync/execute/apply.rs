@@ -212,13 +212,8 @@ impl Writer<'_> {
         for _ in 0..CONFLICT_RETRIES {
             match self.update_version(body, &update, live.clone()).await {
                 // This very run may have dropped the version from the CRD.
-                Err(ref error)
-                    if let Rejection::RemovedVersion(version) = error.rejection()
-                        && !update.takeover.repairs_versions() =>
-                {
-                    self.run.context.cluster.forget_discovery().await;
-                    let discovery = self.run.context.cluster.cached_discovery().await?;
-                    update.to_mut().takeover.repair_versions(&live, version, &discovery);
+                Err(error) if error.rejection() == Rejection::RemovedVersion && !update.takeover.repairs_versions => {
+                    update.to_mut().takeover.repairs_versions = true;
                 }
                 Err(error)
                     if error.is_conflict() || error.is_not_found() || error.field().to_string() == "metadata.uid" => {}

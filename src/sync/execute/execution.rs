@@ -48,6 +48,8 @@ impl<'a> Execution<'a> {
             };
             let retry_timeout = if self.our_dead_webhook(&error).is_some() {
                 timeout
+            } else if error.rejection() == Rejection::RemovedVersion {
+                Duration::ZERO
             } else if grace == Grace::ForCaches || error.rejection() == Rejection::NamespaceNotReady {
                 GRACE.min(timeout)
             } else {

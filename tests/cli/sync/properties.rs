@@ -1,4 +1,4 @@
-//! Random templates, hand edits and kills. `KUBEPLAN_TEST_ROUNDS` and `KUBEPLAN_TEST_SEED` make a longer or another run.
+//! Random templates, hand edits, a controller and kills. `KUBEPLAN_TEST_ROUNDS` and `KUBEPLAN_TEST_SEED` make a longer or another run.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicIsize, Ordering};
 use fastrand::Rng;
 
 use super::fixtures::*;
+use super::ignored_fields::IGNORE;
 
 const KINDS: [&str; 5] = ["ConfigMap", "Secret", "Service", "ServiceAccount", "Deployment"];
 
@@ -20,6 +21,39 @@ pub fn rounds(quick: usize) -> usize {
 
 pub fn seeded(usual: usize) -> Rng {
     Rng::with_seed(setting("KUBEPLAN_TEST_SEED").unwrap_or(usual) as u64)
+}
+
+/// The field of each kind that a controller writes: in an atomic map, in an atomic list, and on its own.
+fn ignored(kind: &str) -> Option<(&'static str, &'static str)> {
+    match kind {
+        "Service" => Some(("spec.selector.slot", "/spec/selector/slot")),
+        "Deployment" => {
+            Some(("spec.template.spec.containers[name=main].args[1]", "/spec/template/spec/containers/0/args/1"))
+        }
+        "ServiceAccount" => Some(("metadata.labels.slot", "/metadata/labels/slot")),
+        _ => None,
+    }
+}
+
+/// Fields that a chart may leave null.
+fn unset(kind: &str) -> &'static [&'static str] {
+    match kind {
+        "Service" => &["/spec/clusterIP", "/spec/type", "/spec/ports/0/targetPort", "/metadata/labels"],
+        "Deployment" => {
+            &["/spec/strategy", "/spec/template/spec/volumes", "/spec/template/spec/containers/0/resources"]
+        }
+        "ServiceAccount" => &["/imagePullSecrets", "/metadata/labels/none"],
+        _ => &["/data/none", "/metadata/annotations/none"],
+    }
+}
+
+fn set(object: &mut Value, pointer: &str, value: Value) {
+    let (parent, last) = pointer.rsplit_once('/').unwrap();
+    let parent = object.pointer_mut(parent).unwrap();
+    match last.parse::<usize>() {
+        Ok(index) => parent[index] = value,
+        Err(_) => parent[last] = value,
+    }
 }
 
 fn random_template(random: &mut Rng) -> Vec<Value> {
@@ -36,10 +70,17 @@ fn random_template(random: &mut Rng) -> Vec<Value> {
             _ => deployment(
                 name,
                 0,
-                json!({"image": format!("app:{value}"), "env": [{"name": format!("V{}", random.u8(..2)), "value": "1"}]}),
+                json!({"image": format!("app:{value}"), "env": [{"name": format!("V{}", random.u8(..2)), "value": "1"}], "args": [value, ""]}),
             ),
         };
-        let object = object.annotated("mark", "ours").annotated("kubeplan.dev/wave", &random.u8(..2).to_string());
+        let mut object = object.annotated("mark", "ours").annotated("kubeplan.dev/wave", &random.u8(..2).to_string());
+        if let Some((path, pointer)) = ignored(kind) {
+            object = object.annotated(IGNORE, path);
+            set(&mut object, pointer, json!(format!("template-{}", random.u8(..2))));
+        }
+        for pointer in unset(kind).iter().filter(|_| random.bool()) {
+            set(&mut object, pointer, Value::Null);
+        }
         objects.extend(
             (random.u8(..4) > 0).then(|| object.in_namespace(if random.u8(..4) == 0 { "$NS-b" } else { "$NS" })),
         );
@@ -76,7 +117,9 @@ fn holds(live: &Value, wanted: &Value) -> bool {
     match wanted {
         Value::Object(fields) => fields.iter().all(|(name, value)| match name.as_str() {
             "apiVersion" | "kind" | "namespace" => true,
-            "data" => live[name] == *value,
+            "data" => live[name] == json!({}).with(value.clone()),
+            // The server may have a default for it.
+            _ if value.is_null() => live.get(name).is_none_or(|stored| !stored.is_null() && *stored != ""),
             _ => holds(&live[name], value),
         }),
         Value::Array(items) => live
@@ -133,6 +176,10 @@ fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
             match random.u8(..8) {
                 0 => api.delete(&object),
                 1 => drop(api.patch(&object, json!({"metadata": {"annotations": {"mark": "edited"}}}))),
+                2..5 if let Some((_, pointer)) = ignored(&kind) => {
+                    let patch = json!([{"op": "replace", "path": pointer, "value": format!("controller-{round}")}]);
+                    api.as_manager("controller").patch(&object, patch);
+                }
                 _ => {}
             }
         }
@@ -168,9 +215,13 @@ fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
             "round {round}: a bystander changed"
         );
         assert_eq!(after.len(), bystanders.len() + template.len(), "round {round}: {:?}", after.keys());
-        for object in &template {
-            let live = &after[&key(&t, object, &object["metadata"])];
-            assert!(holds(live, object), "round {round}: {live:#} is not {object:#}");
+        for mut object in template {
+            let key = key(&t, &object, &object["metadata"]);
+            if let (Some((_, pointer)), Some(old)) = (ignored(&key[0]), before.get(&key)) {
+                set(&mut object, pointer, old.pointer(pointer).unwrap().clone());
+            }
+            let live = &after[&key];
+            assert!(holds(live, &object), "round {round}: {live:#} is not {object:#}");
         }
     }
 }

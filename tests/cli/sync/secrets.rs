@@ -42,7 +42,7 @@ fn errors_that_would_quote_a_secret_do_not() {
     for (doubled, code) in [
         ("stringData:\n  pin: first-pin\n  pin: second-pin", 0),
         ("stringData: {pin: first-pin}\nstringData: {pin: second-pin}", 0),
-        ("stringData: {pin: first-pin}\napiVersion: v1\nkind: ConfigMap\nstringData: null", 1),
+        ("stringData: {pin: first-pin}\napiVersion: v1\nkind: ConfigMap\nstringData: {}", 1),
         ("stringData: {pin: second-pin}\n...\n  pin: first-pin", 0),
     ] {
         t.write("app.yaml", format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\n{doubled}\n"));

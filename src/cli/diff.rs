@@ -7,7 +7,7 @@ use super::template_flags::TemplateFlags;
 use crate::model::Problems;
 use crate::output::Ui;
 
-/// Shows the plan with every diff in full, and writes nothing
+/// Shows the plan with a diff for every step, and writes nothing
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  kubeplan diff -f shop/ --exit-code\n  kubeplan diff -f shop/ -o markdown --save-plan plan.json"

@@ -23,6 +23,8 @@ pub struct Write {
     pub status: bool,
     /// Answer with metadata only, which spares the server much of its work.
     pub metadata_only: bool,
+    /// Drop the server's warnings, which are not about an object of the user's.
+    pub quiet: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +51,7 @@ pub struct Precondition<'a> {
 pub enum Propagation {
     Background,
     Foreground,
+    Orphan,
 }
 
 #[derive(Deserialize)]
@@ -185,7 +188,8 @@ impl Cluster {
 }
 
 fn with_options(request: Request, manager: &str, write: Write, validation: Option<&str>) -> Request {
-    let request = request.parameter("fieldManager", manager).optional("fieldValidation", validation);
+    let mut request = request.parameter("fieldManager", manager).optional("fieldValidation", validation);
+    request.quiet = write.quiet;
     if write.metadata_only { request.metadata_only() } else { request }
 }
 

@@ -1,15 +1,19 @@
 //! The difference between two states of an object, masked and laid out for a reviewer.
 
+pub mod crd;
 mod exposure;
 mod lines;
 mod mask;
 mod tree;
 
+use std::collections::BTreeSet;
+
 pub use exposure::Exposure;
 pub use mask::mask_drift;
-use serde_json::Value;
+use serde_json::{Map, Value};
+pub use tree::changed_fields;
 
-use crate::model::{Delta, Secrets, json};
+use crate::model::{Brief, Delta, GroupKind, Secrets, json};
 
 /// Metadata that the server writes.
 const BOOKKEEPING: [&str; 8] = [
@@ -33,11 +37,34 @@ pub fn removal(before: Value, applied: &Value, secrets: &Secrets) -> Delta {
     compare(before, Value::Null, applied, secrets)
 }
 
+/// Both objects with their secrets hidden, in a way that still shows which of them change.
+pub fn masked(mut before: Value, mut after: Value, secrets: &Secrets) -> (Value, Value) {
+    mask::mask(&mut before, &mut after, &Value::Null, secrets);
+    (before, after)
+}
+
 fn compare(mut before: Value, mut after: Value, applied: &Value, secrets: &Secrets) -> Delta {
     strip_bookkeeping(&mut before);
     strip_bookkeeping(&mut after);
     mask::mask(&mut before, &mut after, applied, secrets);
-    Delta { hunks: tree::hunks(&before, &after), patch: json_patch::diff(&before, &after) }
+    Delta { hunks: tree::hunks(&before, &after), patch: json_patch::diff(&before, &after), brief: brief(before, after) }
+}
+
+fn brief(mut before: Value, mut after: Value) -> Option<Brief> {
+    let is_crd = [&before, &after].iter().any(|object| GroupKind::of(object).is_crd());
+    let mut marks = Vec::new();
+    let maps = if before.is_null() || after.is_null() { &[][..] } else { &["annotations", "labels"] };
+    for &map in maps {
+        let [old, new] = [&mut before, &mut after].map(|it| json::remove(it, &["metadata", map]).unwrap_or_default());
+        for key in BTreeSet::from_iter(json::entries(&old).chain(json::entries(&new)).map(|(key, _)| key)) {
+            let alone = |all: &Value| serde_json::json!({"metadata": {map: Map::from_iter(all.get(key).map(|it| (key.clone(), it.clone())))}});
+            marks.extend(tree::hunks(&alone(&old), &alone(&new)));
+        }
+    }
+    if is_crd {
+        return Some(Brief { marks, rest: crd::hunks(&before, &after) });
+    }
+    (!marks.is_empty()).then(|| Brief { marks, rest: tree::hunks(&before, &after) })
 }
 
 /// Removes what the server writes into metadata, and label and annotation maps that are empty.

@@ -8,6 +8,7 @@ fn outline(before: Value, after: Value, secrets: &Secrets) -> Vec<String> {
     let hunks = delta(before, after, secrets).hunks.into_iter().map(|hunk| {
         let lines = hunk.lines.iter().map(|line| {
             let sign = match line.sign {
+                Sign::Changed => "!",
                 Sign::Removed => "-",
                 Sign::Added => "+",
                 Sign::Context => "",

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use similar::DiffTag;
 
 use super::lines::{self, align};
-use crate::model::{FieldPath, Hunk, Line, Segment, yaml};
+use crate::model::{FieldPath, Hunk, Line, Segment, json, yaml};
 
 pub fn hunks(before: &Value, after: &Value) -> Vec<Hunk> {
     let mut hunks = Vec::new();
@@ -80,5 +80,26 @@ fn insert(hunks: &mut Vec<Hunk>, index: usize, path: &FieldPath, lines: Vec<Line
     if !lines.is_empty() {
         let path = if path.0.is_empty() { "top level".into() } else { path.to_string() };
         hunks.insert(index, Hunk { path, lines });
+    }
+}
+
+/// The deepest fields that differ. A list whose items are not the same ones differs as a whole.
+pub fn changed_fields(before: &Value, after: &Value) -> Vec<FieldPath> {
+    differences(&FieldPath::root(), before, after)
+}
+
+fn differences(path: &FieldPath, before: &Value, after: &Value) -> Vec<FieldPath> {
+    match (before, after) {
+        _ if before == after => Vec::new(),
+        (Value::Object(_), Value::Object(_)) => {
+            let added = json::entries(after).filter(|(key, _)| before.get(key).is_none());
+            let keys = json::entries(before).chain(added).map(|(key, _)| key);
+            keys.flat_map(|key| differences(&path.key(key), &before[key], &after[key])).collect()
+        }
+        (Value::Array(old), Value::Array(new)) if Segment::of_items(old) == Segment::of_items(new) => {
+            let items = Segment::of_items(old).into_iter().zip(old.iter().zip(new));
+            items.flat_map(|(segment, (old, new))| differences(&path.child(segment), old, new)).collect()
+        }
+        _ => vec![path.clone()],
     }
 }

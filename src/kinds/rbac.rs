@@ -1,9 +1,60 @@
 //! ServiceAccounts, roles and their bindings.
 
+use std::fmt;
+
 use serde_json::Value;
 
-use crate::model::kind::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, RBAC, ROLE_BINDING, SERVICE_ACCOUNT};
+use crate::model::kind::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, RBAC, ROLE, ROLE_BINDING, SERVICE_ACCOUNT};
 use crate::model::{GroupKind, ObjectId, json};
+
+/// Whom a binding gives its role to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Account(ObjectId),
+    /// A `User` or a `Group`, and its name.
+    Other(String, String),
+}
+
+impl Subject {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Account(id) => &id.name,
+            Self::Other(_, name) => name,
+        }
+    }
+
+    pub fn into_account(self) -> Option<ObjectId> {
+        if let Self::Account(id) = self { Some(id) } else { None }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Account(id) => id.fmt(f),
+            Self::Other(kind, name) => write!(f, "{kind} {name}"),
+        }
+    }
+}
+
+pub fn subjects(id: &ObjectId, binding: &Value) -> Vec<Subject> {
+    let subject = |it: &Value| match (json::text(&it["kind"]), json::text(&it["name"])) {
+        (kind, name) if kind == SERVICE_ACCOUNT.name => {
+            let namespace = it["namespace"].as_str().filter(|name| !name.is_empty()).or(id.namespace.as_deref());
+            Subject::Account(ObjectId::new(SERVICE_ACCOUNT, namespace, name))
+        }
+        (kind, name) => Subject::Other(kind.into(), name.into()),
+    };
+    json::items(&binding["subjects"]).iter().map(subject).collect()
+}
+
+pub fn role_of(id: &ObjectId, binding: &Value) -> ObjectId {
+    let name = json::text(&binding["roleRef"]["name"]);
+    match binding["roleRef"]["kind"] == ROLE.name {
+        true => ObjectId::new(ROLE, id.namespace.as_deref(), name),
+        false => ObjectId::new(CLUSTER_ROLE, None, name),
+    }
+}
 
 pub fn grants_access(kind: &GroupKind) -> bool {
     kind.group == RBAC || *kind == SERVICE_ACCOUNT

@@ -1,9 +1,9 @@
 //! Workloads, and the Pods that they make.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::model::kind::{
-    APPS, BATCH, CONFIG_MAP, DEPLOYMENT, JOB, POD, PVC, REPLICATION_CONTROLLER, SECRET, SERVICE_ACCOUNT,
+    APPS, BATCH, CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, REPLICA_SET, REPLICATION_CONTROLLER, ROLLOUT, STATEFUL_SET,
 };
 use crate::model::{GroupKind, KindRef, Live, ObjectId, json};
 
@@ -12,37 +12,69 @@ pub fn template_path(workload: &Value) -> Option<&'static [&'static str]> {
     paths.into_iter().find(|path| json::at(workload, path).is_object())
 }
 
-/// The spec of a Pod, or of the Pods that a workload makes.
+/// The template of the Pods that a workload makes, or a Pod itself.
+pub fn pod_template(object: &Value) -> &Value {
+    template_path(object).map_or(object, |path| json::at(object, path))
+}
+
 pub fn pod_spec(object: &Value) -> &Value {
-    &template_path(object).map_or(object, |path| json::at(object, path))["spec"]
+    &pod_template(object)["spec"]
 }
 
 pub fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
     json::items(&spec["initContainers"]).iter().chain(json::items(&spec["containers"]))
 }
 
-/// The objects without which the Pods of `object` cannot start.
-pub fn needs(object: &Value, namespace: Option<&str>) -> Vec<ObjectId> {
-    let spec = pod_spec(object);
-    let mut holders = vec![(SERVICE_ACCOUNT, spec, "serviceAccountName")];
-    for volume in json::items(&spec["volumes"]) {
-        holders.push((PVC, &volume["persistentVolumeClaim"], "claimName"));
-        holders.extend([(CONFIG_MAP, &volume["configMap"], "name"), (SECRET, &volume["secret"], "secretName")]);
-        for source in json::items(&volume["projected"]["sources"]) {
-            holders.extend([(CONFIG_MAP, &source["configMap"], "name"), (SECRET, &source["secret"], "name")]);
-        }
+/// Whether this is a Pod, or a kind whose `spec.template` is known to be that of its Pods.
+pub fn makes_pods(kind: &GroupKind) -> bool {
+    is_per_node(kind)
+        || runs_to_an_end(kind)
+        || matches!(kind.to_ref(), DEPLOYMENT | STATEFUL_SET | REPLICA_SET | REPLICATION_CONTROLLER | POD | ROLLOUT)
+}
+
+pub fn is_per_node(kind: &GroupKind) -> bool {
+    *kind == DAEMON_SET
+}
+
+pub fn runs_to_an_end(kind: &GroupKind) -> bool {
+    matches!(kind.to_ref(), JOB | CRON_JOB)
+}
+
+/// How many Pods it asks for. A DaemonSet without a status, and a Job, count as one.
+pub fn pod_count(kind: &GroupKind, object: &Value) -> i64 {
+    match kind.to_ref() {
+        DAEMON_SET => object["status"]["desiredNumberScheduled"].as_i64().unwrap_or(1),
+        POD => (!has_finished(kind, object)).into(),
+        _ => object["spec"]["replicas"].as_i64().unwrap_or(1),
     }
-    for container in containers(spec) {
-        for source in json::items(&container["envFrom"]) {
-            holders.extend([(CONFIG_MAP, &source["configMapRef"], "name"), (SECRET, &source["secretRef"], "name")]);
-        }
-        for source in json::items(&container["env"]).iter().map(|variable| &variable["valueFrom"]) {
-            holders
-                .extend([(CONFIG_MAP, &source["configMapKeyRef"], "name"), (SECRET, &source["secretKeyRef"], "name")]);
-        }
+}
+
+/// How many Pods its controller leaves on the old template.
+pub fn held_back(kind: &GroupKind, object: &Value) -> i64 {
+    let spec = &object["spec"];
+    let is_rolled = matches!(kind.to_ref(), DEPLOYMENT | STATEFUL_SET | DAEMON_SET | ROLLOUT);
+    if !is_rolled || spec["paused"] == true || spec["updateStrategy"]["type"] == "OnDelete" {
+        return i64::MAX;
     }
-    let required = holders.into_iter().filter(|(_, holder, _)| holder["optional"] != true);
-    required.filter_map(|(kind, holder, key)| Some(ObjectId::new(kind, namespace, holder[key].as_str()?))).collect()
+    spec["updateStrategy"]["rollingUpdate"]["partition"].as_i64().unwrap_or(0)
+}
+
+/// A Pod such as the workload's controller would create.
+pub fn sample_pod(workload: &Value) -> Value {
+    let (template, name) = (pod_template(workload), json::text(&workload["metadata"]["name"]));
+    let mut spec = template["spec"].clone();
+    let claims = json::items(&workload["spec"]["volumeClaimTemplates"]).iter().map(|claim| &claim["metadata"]["name"]);
+    let mut volumes = json::items(&spec["volumes"]).to_vec();
+    for claim in claims {
+        volumes.retain(|volume| volume["name"] != *claim);
+        volumes.push(json!({"name": claim, "persistentVolumeClaim": {"claimName": claim}}));
+    }
+    if !volumes.is_empty() {
+        json::set(&mut spec, &["volumes"], volumes.into());
+    }
+    let (labels, annotations) = (&template["metadata"]["labels"], &template["metadata"]["annotations"]);
+    let metadata = json!({"generateName": format!("{name}-"), "labels": labels, "annotations": annotations});
+    json!({"apiVersion": "v1", "kind": POD.name, "metadata": metadata, "spec": spec})
 }
 
 /// Whether a live workload may have Pods, which must be gone before it counts as gone.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{HookEvent, Note, ObjectId, Target};
+use super::{Effect, HookEvent, Note, ObjectId, Target};
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -20,6 +20,7 @@ pub struct Change {
     pub unfinished: Option<Note>,
     /// Why it is made, and what else a reviewer should know.
     pub notes: Vec<Note>,
+    pub effects: Vec<Effect>,
     /// The edits by others that it undoes.
     pub drift: Vec<Drift>,
     /// Always there for an update or a replace; for the rest, only when bodies were asked for.
@@ -39,6 +40,7 @@ impl Change {
             outcome: Outcome::Planned,
             unfinished: None,
             notes: Vec::new(),
+            effects: Vec::new(),
             drift: Vec::new(),
             delta: None,
         }
@@ -48,6 +50,11 @@ impl Change {
     pub fn is_loss(&self) -> bool {
         let is_immutable = self.notes.iter().any(|note| matches!(note, Note::Immutable(_)));
         self.action == Action::Destroy || self.action == Action::Replace && is_immutable
+    }
+
+    /// Whether it is a destroy that comes before a write, which needs it gone.
+    pub fn is_early(&self) -> bool {
+        self.notes.contains(&Note::GoesEarly)
     }
 
     /// The objects that controllers delete because of it.
@@ -125,29 +132,42 @@ pub struct Drift {
 pub struct Delta {
     pub hunks: Vec<Hunk>,
     pub patch: json_patch::Patch,
+    /// For a CRD, and for a change to labels or annotations.
+    pub brief: Option<Brief>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// A difference in parts that can be shown more briefly.
+#[derive(Clone, Debug)]
+pub struct Brief {
+    /// One for each of the object's own labels and annotations that changes.
+    pub marks: Vec<Hunk>,
+    /// Of a CRD, its schemas are only summed up.
+    pub rest: Vec<Hunk>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Hunk {
     /// The field that holds the lines; empty for the object itself.
     pub path: String,
     pub lines: Vec<Line>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Line {
     pub sign: Sign,
     pub spans: Vec<Span>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sign {
     Removed,
     Added,
+    /// Only in the summary of a schema.
+    Changed,
     Context,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
     pub text: String,
     /// These are the words that differ within the line.

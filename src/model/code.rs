@@ -15,6 +15,7 @@ pub enum Code {
     MaxDeletes,
     StalePlan,
     EmptyTemplate,
+    DeniedEffect,
 
     // The input.
     Usage,

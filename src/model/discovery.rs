@@ -93,6 +93,10 @@ impl Resource {
         Self::namespaced(kind::PVC, "v1", "persistentvolumeclaims").into()
     }
 
+    pub fn quotas() -> Arc<Self> {
+        Self::namespaced(kind::RESOURCE_QUOTA, "v1", "resourcequotas").into()
+    }
+
     pub fn self_subject_reviews() -> Arc<Self> {
         Self { stored: false, ..Self::cluster_scoped(kind::SELF_SUBJECT_REVIEW, "v1", "selfsubjectreviews") }.into()
     }

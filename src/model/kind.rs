@@ -33,6 +33,7 @@ pub const CONFIG_MAP: KindRef = kind(CORE, "ConfigMap");
 pub const ENDPOINTS: KindRef = kind(CORE, "Endpoints");
 pub const EVENT: KindRef = kind(CORE, "Event");
 pub const LIST: KindRef = kind(CORE, "List");
+pub const LIMIT_RANGE: KindRef = kind(CORE, "LimitRange");
 pub const NAMESPACE: KindRef = kind(CORE, "Namespace");
 pub const POD: KindRef = kind(CORE, "Pod");
 pub const POD_TEMPLATE: KindRef = kind(CORE, "PodTemplate");
@@ -55,6 +56,7 @@ pub const HPA: KindRef = kind(AUTOSCALING, "HorizontalPodAutoscaler");
 
 pub const CLUSTER_ROLE: KindRef = kind(RBAC, "ClusterRole");
 pub const CLUSTER_ROLE_BINDING: KindRef = kind(RBAC, "ClusterRoleBinding");
+pub const ROLE: KindRef = kind(RBAC, "Role");
 pub const ROLE_BINDING: KindRef = kind(RBAC, "RoleBinding");
 
 pub const ADMISSION_POLICY: KindRef = kind(ADMISSION, "ValidatingAdmissionPolicy");
@@ -68,6 +70,9 @@ pub const IP_ADDRESS: KindRef = kind(NETWORKING, "IPAddress");
 pub const LEASE: KindRef = kind("coordination.k8s.io", "Lease");
 pub const OPENSHIFT_ROLE_BINDING: KindRef = kind("authorization.openshift.io", "RoleBinding");
 pub const NETWORK_POLICY: KindRef = kind(NETWORKING, "NetworkPolicy");
+pub const PRIORITY_CLASS: KindRef = kind("scheduling.k8s.io", "PriorityClass");
+pub const ROLLOUT: KindRef = kind("argoproj.io", "Rollout");
+pub const RUNTIME_CLASS: KindRef = kind("node.k8s.io", "RuntimeClass");
 pub const SCALED_OBJECT: KindRef = kind("keda.sh", "ScaledObject");
 pub const SELF_SUBJECT_REVIEW: KindRef = kind("authentication.k8s.io", "SelfSubjectReview");
 pub const STORAGE_CLASS: KindRef = kind("storage.k8s.io", "StorageClass");

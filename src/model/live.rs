@@ -117,6 +117,11 @@ impl Live {
         body
     }
 
+    /// A quick way to rule an object out, without parsing it. `text` must need no escape in JSON to be found.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.raw.contains(text)
+    }
+
     pub fn label(&self, key: &str) -> Option<&str> {
         self.meta.labels.get(key).map(String::as_str)
     }
@@ -141,6 +146,11 @@ impl Live {
     /// Controllers copy labels onto what they make, so a member must also have been applied by us.
     pub fn is_member(&self, set_label: &str) -> bool {
         self.label(PART_OF) == Some(set_label) && self.our_entry().is_some()
+    }
+
+    /// An object as it will be, which is kept as text to save memory.
+    pub fn predicted(gvk: &Gvk, body: &Value) -> Option<Self> {
+        Self::parse(gvk, &body.to_string()).ok()
     }
 
     #[cfg(test)]

@@ -24,6 +24,13 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// For checking an object that comes from the cluster.
+    pub fn without_source(body: Value) -> Self {
+        let origin = Origin::Stored(Location { file: String::new(), line: 1, column: 1, excerpt: None });
+        let (gvk, name) = (Gvk::of(&body), String::new());
+        Self { gvk, name, namespace: None, body, origin, release: None, include: None, unstable: Vec::new() }
+    }
+
     /// With the namespace as it is written.
     pub fn id(&self) -> ObjectId {
         ObjectId::new(self.gvk.group_kind(), self.namespace.as_deref(), &self.name)

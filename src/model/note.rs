@@ -14,6 +14,10 @@ pub enum Note {
     AwaitsTerminating,
     /// Why the object cannot be updated in place.
     Immutable(String),
+    /// The command that does it.
+    GrowClaims(String),
+    KeepsClaims,
+    KeepsPods,
     ManagedFieldsLost,
     ManagedFieldsRepaired,
     NeverSucceeded,
@@ -112,6 +116,11 @@ impl fmt::Display for Note {
             Self::AwaitsRunning => f.write_str("its last run has not finished, and is awaited first"),
             Self::AwaitsTerminating => f.write_str("an object of this name is terminating, and is awaited first"),
             Self::Immutable(text) | Self::Controller(text) => f.write_str(text),
+            Self::GrowClaims(command) => write!(f, "to grow them, if their StorageClass allows it: {command}"),
+            Self::KeepsClaims => {
+                f.write_str("its existing PVCs keep their size and class; only new claims follow the template")
+            }
+            Self::KeepsPods => f.write_str("its Pods are not deleted with it, and the new StatefulSet adopts them"),
             Self::ManagedFieldsLost => {
                 f.write_str("its managedFields entry for kubeplan was lost, and is written again")
             }

@@ -25,6 +25,10 @@ enum Notation {
 }
 
 impl Quantity {
+    pub fn whole(number: usize) -> Self {
+        Self { nanos: NANOS.saturating_mul(number as i128), ..Self::default() }
+    }
+
     /// Reads a string or a number. What is finer than a billionth rounds up, as in Kubernetes.
     pub fn from_json(value: &Value) -> Option<Self> {
         Self::parse(super::json::scalar_text(value)?.trim())
@@ -60,6 +64,22 @@ impl std::ops::Add for Quantity {
     fn add(self, other: Self) -> Self {
         let notation = if self.nanos == 0 { other.notation } else { self.notation };
         Self { nanos: self.nanos.saturating_add(other.nanos), notation }
+    }
+}
+
+impl std::ops::Sub for Quantity {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self + other * -1
+    }
+}
+
+impl std::ops::Mul<i64> for Quantity {
+    type Output = Self;
+
+    fn mul(self, times: i64) -> Self {
+        Self { nanos: self.nanos.saturating_mul(times.into()), ..self }
     }
 }
 

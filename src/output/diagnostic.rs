@@ -17,12 +17,13 @@ pub enum Severity {
     Error,
 }
 
-pub fn render(severity: Severity, problem: &Problem) -> String {
+/// `others` are the objects of which the same is true.
+pub fn render(severity: Severity, problem: &Problem, others: &[String]) -> String {
     let columns = rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| usize::from(size.ws_col));
-    for_people(severity, problem, if columns == 0 { LOG_WIDTH } else { columns })
+    for_people(severity, problem, others, if columns == 0 { LOG_WIDTH } else { columns })
 }
 
-fn for_people(severity: Severity, problem: &Problem, width: usize) -> String {
+fn for_people(severity: Severity, problem: &Problem, others: &[String], width: usize) -> String {
     let level = if severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(printable_lines(&problem.message)));
     if let Some(location) = &problem.location {
@@ -38,6 +39,10 @@ fn for_people(severity: Severity, problem: &Problem, width: usize) -> String {
     if let Some(logs) = &problem.logs {
         let lines: String = logs.lines.iter().map(|line| format!("\n| {line}")).collect();
         group = group.element(Level::NOTE.message(printable_lines(&(logs.title() + &lines))));
+    }
+    if !others.is_empty() {
+        let note = format!("the same goes for {}", others.join(", "));
+        group = group.element(Level::NOTE.message(printable(&note).into_owned()));
     }
     let group = group.elements(problem.hint.iter().map(|hint| Level::HELP.message(printable_lines(hint))));
     let gap = if problem.location.is_some() { "\n\n" } else { "\n" };
@@ -97,7 +102,7 @@ mod tests {
         for _ in 0..2000 {
             let text: String = (0..random.usize(..120)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let problem = located(&text, &text, &text, random.usize(..200), random.usize(..200)).hint(&text);
-            let rendered = for_people(Severity::Error, &problem, random.usize(..150));
+            let rendered = for_people(Severity::Error, &problem, &[], random.usize(..150));
             assert!(!rendered.contains("\u{1b}]") && !rendered.contains(['\r', '\0', '\u{202e}']), "{rendered:?}");
         }
     }
@@ -106,7 +111,7 @@ mod tests {
     fn foreign_text_starts_no_workflow_command() {
         let problem =
             located("100%\n::add-mask::x\n ##[error]y", "a,b:c.yaml", "::z", 1, 1).hint("h\n::stop-commands::t");
-        let text = anstream::adapter::strip_str(&disarm(&for_people(Severity::Error, &problem, 80))).to_string();
+        let text = anstream::adapter::strip_str(&disarm(&for_people(Severity::Error, &problem, &[], 80))).to_string();
         assert!(text.contains("::add-mask::x"), "{text}");
         assert!(text.lines().all(|line| !line.trim_start().starts_with("::") && !line.contains("##[")), "{text}");
         assert_eq!(

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{Action, Checked, Drift, HookEvent, ObjectId, Outcome, Problem, SetId};
+use crate::model::{Action, Checked, Drift, Effect, HookEvent, ObjectId, Outcome, Problem, SetId};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -59,6 +59,7 @@ pub struct Change<'a> {
     pub checked: Checked,
     pub result: Outcome,
     pub notes: Vec<String>,
+    pub effects: &'a [Effect],
     pub also_deletes: Vec<&'a ObjectId>,
     pub edited_by: &'a [Drift],
     pub diff: String,

@@ -1,8 +1,12 @@
 //! Reports as a pull request comment.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use super::brief::{self, StepDiff};
+use super::repeats::{self, Repeated};
 use super::{Report, Ui, printable, text};
+use crate::model::words::some_of;
 use crate::model::{Action, Change, KindNames, Outcome, Problem};
 
 /// GitHub's limit is 65,536 characters. Counting bytes is stricter, and the rest is room for a job's own lines.
@@ -10,7 +14,8 @@ const LIMIT: usize = 65_000;
 /// What each list may take, so that no list can crowd out the others.
 const PROBLEMS_LIMIT: usize = 5_000;
 const LOGS_LIMIT: usize = 10_000;
-const LOSSES_LIMIT: usize = 25_000;
+const EFFECTS_LIMIT: usize = 10_000;
+const LOSSES_LIMIT: usize = 20_000;
 /// Room for the closing remark about what was left out.
 const RESERVE: usize = 300;
 
@@ -21,10 +26,11 @@ pub fn report(report: &Report, ui: &Ui) -> String {
 
 fn render(report: &Report, warnings: &[Problem], errors: &[Problem]) -> String {
     let mut out = summary(report, errors);
-    out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", errors.iter().map(problem), PROBLEMS_LIMIT);
+    out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", repeats::group(errors).iter().map(problem), PROBLEMS_LIMIT);
     out += &logs(errors);
+    out += &effects(report);
     out += &list("> [!CAUTION]\n> **Objects that are deleted**\n", "> - ", losses(report).into_iter(), LOSSES_LIMIT);
-    out += &list("> [!WARNING]\n", "> - ", warnings.iter().map(problem), PROBLEMS_LIMIT);
+    out += &list("> [!WARNING]\n", "> - ", repeats::group(warnings).iter().map(problem), PROBLEMS_LIMIT);
     out += &list("**Findings**\n\n", "- ", report.findings.iter().map(|finding| code(finding)), PROBLEMS_LIMIT * 2);
     let room = LIMIT.saturating_sub(out.len() + RESERVE);
     out + &changes(report, room)
@@ -61,10 +67,38 @@ fn summary(report: &Report, errors: &[Problem]) -> String {
     out
 }
 
-fn problem(problem: &Problem) -> String {
+/// The gravest first. Steps with the same effect share a row.
+fn effects(report: &Report) -> String {
+    let mut rows = BTreeMap::<_, Vec<_>>::new();
+    for change in &report.changes {
+        for effect in &change.effects {
+            rows.entry((effect.r#type, effect.certainty, &effect.message))
+                .or_default()
+                .push(report.names.object(&change.id));
+        }
+    }
+    let (mut table, mut left_out) = (String::new(), 0);
+    for ((name, _, message), objects) in rows {
+        let row =
+            format!("| **{name}** | <code>{}</code> | <code>{}</code> |\n", html(&some_of(&objects)), html(message));
+        if table.len() + row.len() > EFFECTS_LIMIT {
+            left_out += 1;
+        } else {
+            table += &row;
+        }
+    }
+    if left_out > 0 {
+        let _ = writeln!(table, "| | | **and {left_out} more, left out to fit a comment** |");
+    }
+    if table.is_empty() { table } else { format!("| Effect | Of | What happens |\n|---|---|---|\n{table}\n") }
+}
+
+fn problem(repeated: &Repeated) -> String {
+    let (problem, others) = (repeated.first, some_of(&repeated.other_objects()));
+    let others = if others.is_empty() { others } else { format!("; the same goes for {others}") };
     let place = problem.location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
     let hint = problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
-    code(&format!("{place}{}{hint}", problem.message.replace('\n', " ")))
+    code(&format!("{place}{}{others}{hint}", problem.message.replace('\n', " ")))
 }
 
 /// The logs that come with errors. Where they do not fit, the first lines are left out.
@@ -100,24 +134,32 @@ fn list(title: &str, bullet: &str, items: impl Iterator<Item = String>, limit: u
 }
 
 /// Every change if they fit. Otherwise the longest diffs are shortened first, and then whole changes are left out.
-fn changes(Report { changes, names, .. }: &Report, room: usize) -> String {
-    let diffs: Vec<_> =
-        changes.iter().map(|change| change.delta.as_ref().map(text::plain_diff).unwrap_or_default()).collect();
-    let entries = |cap: usize| changes.iter().zip(&diffs).map(move |(change, diff)| entry(change, names, diff, cap));
+fn changes(report: &Report, room: usize) -> String {
+    let (changes, names, layout) = (&report.changes, &report.names, brief::layout(report));
+    let mut parts: Vec<_> =
+        changes.iter().zip(&layout.steps).map(|(change, diff)| Entry::of(change, diff, names)).collect();
+    for shared in &layout.shared {
+        // Each step says whether it has a share, so the names can be cut.
+        let objects = text::shared_objects(shared, names);
+        let body = format!("- {}\n", code(&objects[..objects.floor_char_boundary(PROBLEMS_LIMIT)]));
+        let title = text::shared_title(shared).replace(':', "");
+        parts.push(Entry { title, body, diff: text::plain_diff(&shared.hunks), is_update: true });
+    }
+    let entries = |cap: usize| parts.iter().map(move |entry| entry.render(cap));
     let caps: Vec<usize> = (0..=room).step_by(16).collect();
     let fitting = caps.partition_point(|cap| entries(*cap).map(|entry| entry.len()).sum::<usize>() <= room);
     let cap = caps[fitting.saturating_sub(1)];
     // A reviewer learns least from a plain create, so those are the first to go.
     let mut entries: Vec<_> = entries(cap).enumerate().collect();
-    entries.sort_by_key(|(index, _)| changes[*index].action != Action::Update);
+    entries.sort_by_key(|(index, _)| !parts[*index].is_update);
     let mut used = 0;
     entries.retain(|(_, entry)| {
         used += entry.len();
         used <= room
     });
     entries.sort();
-    let shortened = entries.iter().filter(|(index, _)| diffs[*index].len() > cap).count();
-    let left_out = changes.len() - entries.len();
+    let shortened = entries.iter().filter(|(index, _)| parts[*index].diff.len() > cap).count();
+    let left_out = parts.len() - entries.len();
     let mut out: String = entries.into_iter().map(|(_, entry)| entry).collect();
     if shortened + left_out > 0 {
         let _ = writeln!(
@@ -129,42 +171,61 @@ fn changes(Report { changes, names, .. }: &Report, room: usize) -> String {
     out
 }
 
-fn entry(change: &Change, names: &KindNames, diff: &str, cap: usize) -> String {
-    let verb = match change.hook {
-        _ if change.is_loss() => format!("<b>{}</b>", change.action.name().to_uppercase()),
-        Some(event) => format!("{event} hook"),
-        None => change.action.name().into(),
-    };
-    let outcome = match change.outcome {
-        Outcome::Failed => Some("<b>failed</b>"),
-        Outcome::Skipped => Some("not done"),
-        Outcome::Planned => text::caveat(change),
-        Outcome::Done => None,
-    };
-    let title = format!(
-        "{verb} <code>{}</code>{}",
-        html(&names.object(&change.id)),
-        outcome.map(|text| format!(" ({text})")).unwrap_or_default()
-    );
-    let mut body: String = text::remarks(change, names).map(|remark| format!("- {}\n", code(&remark))).collect();
-    if !diff.is_empty() {
-        let end = if diff.len() <= cap {
-            diff.len()
-        } else {
-            diff[..diff.floor_char_boundary(cap)].rfind('\n').map_or(0, |at| at + 1)
+struct Entry {
+    title: String,
+    body: String,
+    diff: String,
+    is_update: bool,
+}
+
+impl Entry {
+    fn of(change: &Change, diff: &StepDiff, names: &KindNames) -> Self {
+        let verb = match change.hook {
+            _ if change.is_loss() => format!("<b>{}</b>", change.action.name().to_uppercase()),
+            Some(event) => format!("{event} hook"),
+            None => change.action.name().into(),
         };
-        let (shown, rest) = diff.split_at(end);
-        if !shown.is_empty() {
-            let _ = write!(body, "\n{}", fenced("diff", shown));
-        }
-        if !rest.is_empty() {
-            let _ = writeln!(body, "\n{} more lines are left out.", rest.lines().count());
-        }
+        let outcome = match change.outcome {
+            Outcome::Failed => Some("<b>failed</b>"),
+            Outcome::Skipped => Some("not done"),
+            Outcome::Planned => text::caveat(change),
+            Outcome::Done => None,
+        };
+        let title = format!(
+            "{verb} <code>{}</code>{}",
+            html(&names.object(&change.id)),
+            outcome
+                .into_iter()
+                .chain(diff.has_shared.then_some(text::SEE_SHARED))
+                .map(|text| format!(" ({text})"))
+                .collect::<String>()
+        );
+        let body = text::remarks(change, names).map(|remark| format!("- {}\n", code(&remark))).collect();
+        Self { title, body, diff: text::plain_diff(&diff.hunks), is_update: change.action == Action::Update }
     }
-    if body.is_empty() {
-        format!("<div>{title}</div>\n")
-    } else {
-        format!("<details><summary>{title}</summary>\n\n{}\n</details>\n", body.trim_start())
+
+    /// With at most `cap` bytes of its diff.
+    fn render(&self, cap: usize) -> String {
+        let (title, mut body, diff) = (&self.title, self.body.clone(), &self.diff);
+        if !diff.is_empty() {
+            let end = if diff.len() <= cap {
+                diff.len()
+            } else {
+                diff[..diff.floor_char_boundary(cap)].rfind('\n').map_or(0, |at| at + 1)
+            };
+            let (shown, rest) = diff.split_at(end);
+            if !shown.is_empty() {
+                let _ = write!(body, "\n{}", fenced("diff", shown));
+            }
+            if !rest.is_empty() {
+                let _ = writeln!(body, "\n{} more lines are left out.", rest.lines().count());
+            }
+        }
+        if body.is_empty() {
+            format!("<div>{title}</div>\n")
+        } else {
+            format!("<details><summary>{title}</summary>\n\n{}\n</details>\n", body.trim_start())
+        }
     }
 }
 

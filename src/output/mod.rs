@@ -1,5 +1,6 @@
 //! Everything that reaches the terminal: text, progress, JSON and Markdown.
 
+mod brief;
 pub mod debug;
 mod diagnostic;
 pub mod document;
@@ -9,6 +10,7 @@ mod printable;
 mod progress;
 pub mod prompt;
 pub mod reconcile;
+mod repeats;
 mod report;
 pub mod status;
 pub mod text;
@@ -17,5 +19,5 @@ pub mod workflow;
 
 pub use printable::printable;
 pub use progress::Progress;
-pub use report::Report;
+pub use report::{Detail, Report};
 pub use ui::{Format, Ui};

@@ -47,9 +47,10 @@ fn change(change: &Change) -> document::Change<'_> {
         checked: change.checked,
         result: change.outcome,
         notes: change.notes.iter().chain(&change.unfinished).map(ToString::to_string).collect(),
+        effects: &change.effects,
         also_deletes: change.also_deleted().collect(),
         edited_by: &change.drift,
-        diff: change.delta.as_ref().map(text::plain_diff).unwrap_or_default(),
+        diff: change.delta.as_ref().map(|delta| text::plain_diff(&delta.hunks)).unwrap_or_default(),
         patch: change.delta.as_ref().map_or(&[], |delta| &delta.patch.0),
     }
 }

@@ -17,13 +17,13 @@ pub fn is_possible(keyboard: Keyboard) -> bool {
     io::stderr().is_terminal() && (keyboard == Keyboard::Tty || io::stdin().is_terminal())
 }
 
-/// Whether the user agrees to lose this many objects.
+/// Whether the user agrees to the plan, which loses this many objects.
 pub async fn confirm(ui: &Ui, report: &Report, losses: usize, keyboard: Keyboard) -> bool {
     // The plan went elsewhere, and nobody should agree to what they have not seen.
     if ui.format != Format::Text || !io::stdout().is_terminal() {
         ui.say(&text::report(report));
     }
-    ui.say(&text::question(losses, &report.context));
+    ui.say(&text::question(losses, report));
     let answer = tokio::task::spawn_blocking(move || read_line(keyboard)).await;
     matches!(answer, Ok(Ok(line)) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
 }

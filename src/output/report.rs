@@ -9,6 +9,7 @@ pub struct Report {
     pub context: String,
     pub server: String,
     pub dry_run: bool,
+    pub detail: Detail,
     /// The plan has errors, so `changes` may be incomplete and none of them is made.
     pub refused: bool,
     pub changes: Vec<Change>,
@@ -16,6 +17,16 @@ pub struct Report {
     pub names: KindNames,
     /// Remarks that are neither changes nor problems, for the text and Markdown forms.
     pub findings: Vec<String>,
+}
+
+/// How much of its diffs a report shows to people.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Detail {
+    Summary,
+    /// A change to labels or annotations that objects share is shown once, and a CRD's schemas are summed up.
+    Brief,
+    #[default]
+    Full,
 }
 
 impl Report {

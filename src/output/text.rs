@@ -4,13 +4,22 @@ use std::fmt::Write;
 
 use owo_colors::{OwoColorize, Style};
 
+use super::brief::{self, Shared, StepDiff};
 use super::{Report, printable};
-use crate::model::{Action, Change, Checked, Delta, KindNames, Line, ObjectId, Outcome, Sign, words};
+use crate::model::{Action, Change, Checked, EffectType, Hunk, KindNames, Line, ObjectId, Outcome, Sign, words};
+
+pub const SEE_SHARED: &str = "has a shared change";
 
 /// The cluster, every change with its diff, and the summary line.
 pub fn report(report: &Report) -> String {
     let mut out = format!("{}\n", printable(&heading(report)).dimmed());
-    out.extend(report.changes.iter().map(|change| self::change(change, report)));
+    let layout = brief::layout(report);
+    out.extend(report.changes.iter().zip(&layout.steps).map(|(change, diff)| step(change, diff, report)));
+    for shared in &layout.shared {
+        let _ =
+            writeln!(out, "* {} {}", shared_title(shared).yellow(), printable(&shared_objects(shared, &report.names)));
+        out += &styled_diff(&shared.hunks);
+    }
     out.extend(report.findings.iter().map(|finding| format!("{}\n", printable(finding))));
     let _ = match report.changes.is_empty() {
         _ if report.refused => writeln!(out, "{} The plan has errors, so nothing is changed.", "Refused.".red().bold()),
@@ -59,8 +68,21 @@ pub fn heading(report: &Report) -> String {
     }
 }
 
-/// One step, its notes and its diff.
+pub fn shared_title(shared: &Shared) -> String {
+    format!("shared by {} objects:", shared.objects.len())
+}
+
+pub fn shared_objects(shared: &Shared, names: &KindNames) -> String {
+    Vec::from_iter(shared.objects.iter().map(|id| names.object(id))).join(", ")
+}
+
+/// One step, its notes and its whole diff.
 pub fn change(change: &Change, report: &Report) -> String {
+    let hunks = change.delta.as_ref().map(|delta| delta.hunks.clone()).unwrap_or_default();
+    step(change, &StepDiff { hunks, has_shared: false }, report)
+}
+
+fn step(change: &Change, diff: &StepDiff, report: &Report) -> String {
     let hook = change.hook.map(|event| format!("running {event} hook"));
     let verb = hook.as_deref().unwrap_or(match change.action {
         Action::Create => "creating",
@@ -75,12 +97,23 @@ pub fn change(change: &Change, report: &Report) -> String {
         if report.dry_run { " (dry run)" } else { "" },
         object(&change.id, &report.names)
     );
-    out.extend(caveat(change).map(|caveat| format!(" {}", format!("({caveat})").dimmed())));
+    let asides = caveat(change).into_iter().chain(diff.has_shared.then_some(SEE_SHARED));
+    out.extend(asides.map(|caveat| format!(" {}", format!("({caveat})").dimmed())));
     out.push('\n');
     out.extend(
         remarks(change, &report.names).map(|remark| format!("    {}\n", format!("# {}", printable(&remark)).yellow())),
     );
-    for hunk in change.delta.iter().flat_map(|delta| &delta.hunks) {
+    for effect in &change.effects {
+        let style = if effect.r#type == EffectType::Restart { Style::new().magenta() } else { Style::new().red() };
+        let _ =
+            writeln!(out, "    {} {}", format!("! {}:", effect.r#type).style(style.bold()), printable(&effect.message));
+    }
+    out + &styled_diff(&diff.hunks)
+}
+
+fn styled_diff(hunks: &[Hunk]) -> String {
+    let mut out = String::new();
+    for hunk in hunks {
         if !hunk.path.is_empty() {
             let _ = writeln!(out, "    {}", format!("@@ {} @@", printable(&hunk.path)).cyan());
         }
@@ -89,13 +122,12 @@ pub fn change(change: &Change, report: &Report) -> String {
     out
 }
 
-pub fn question(losses: usize, context: &str) -> String {
-    let objects = words::count(losses, "object");
-    format!(
-        "{} in context {}. Go ahead? [y/N] ",
-        format!("This deletes {objects}").red().bold(),
-        printable(context).bold()
-    )
+pub fn question(losses: usize, report: &Report) -> String {
+    let warning = match losses {
+        0 => format!("This makes {}", words::count(report.changes.len(), "change")),
+        _ => format!("This deletes {}", words::count(losses, "object")),
+    };
+    format!("{} in context {}. Go ahead? [y/N] ", warning.red().bold(), printable(&report.context).bold())
 }
 
 pub fn destroyed(id: &ObjectId, names: &KindNames) -> String {
@@ -127,9 +159,9 @@ pub fn remarks(change: &Change, names: &KindNames) -> impl Iterator<Item = Strin
 }
 
 /// A diff without colour or indentation.
-pub fn plain_diff(delta: &Delta) -> String {
+pub fn plain_diff(hunks: &[Hunk]) -> String {
     let mut out = String::new();
-    for hunk in &delta.hunks {
+    for hunk in hunks {
         if !hunk.path.is_empty() {
             let _ = writeln!(out, "@@ {} @@", printable(&hunk.path));
         }
@@ -161,6 +193,7 @@ fn margin(sign: Sign) -> &'static str {
     match sign {
         Sign::Removed => "-  ",
         Sign::Added => "+  ",
+        Sign::Changed => "!  ",
         Sign::Context => "   ",
     }
 }
@@ -169,6 +202,7 @@ fn styled_line(line: &Line) -> String {
     let style = match line.sign {
         Sign::Removed => Style::new().red(),
         Sign::Added => Style::new().green(),
+        Sign::Changed => Style::new().yellow(),
         Sign::Context => Style::new().dimmed(),
     };
     let spans = line.spans.iter().filter(|span| !span.text.is_empty());

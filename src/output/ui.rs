@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::diagnostic::{self, Severity};
 use super::document::{Envelope, FORMAT_VERSION};
-use super::{printable, workflow};
+use super::{printable, repeats, workflow};
 use crate::model::{Problem, Secrets, json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -124,29 +124,24 @@ impl Ui {
         self.state().last_output = Instant::now();
     }
 
-    /// Prints a warning, unless it was printed before.
     pub fn warn(&self, problem: Problem) {
-        if self.state().seen.insert(problem.clone()) {
-            let problem = self.report(Severity::Warning, problem);
-            self.state().warnings.push(problem);
-        }
+        self.warn_all([problem]);
     }
 
     pub fn error(&self, problem: Problem) {
-        let problem = self.report(Severity::Error, problem);
-        self.state().errors.push(problem);
+        self.error_all([problem]);
     }
 
+    /// Prints the warnings that were not printed before.
     pub fn warn_all(&self, problems: impl IntoIterator<Item = Problem>) {
-        for problem in problems {
-            self.warn(problem);
-        }
+        let unseen = problems.into_iter().filter(|problem| self.state().seen.insert(problem.clone()));
+        let problems = self.report(Severity::Warning, unseen);
+        self.state().warnings.extend(problems);
     }
 
     pub fn error_all(&self, problems: impl IntoIterator<Item = Problem>) {
-        for problem in problems {
-            self.error(problem);
-        }
+        let problems = self.report(Severity::Error, problems.into_iter());
+        self.state().errors.extend(problems);
     }
 
     /// The warnings and the errors so far.
@@ -207,13 +202,17 @@ impl Ui {
         document
     }
 
-    fn report(&self, severity: Severity, problem: Problem) -> Problem {
-        let problem = problem.masked(&self.state().secrets);
-        self.say(&diagnostic::render(severity, &problem));
-        if workflow::is_github_actions() {
-            self.write_stderr(&diagnostic::annotation(severity, &problem));
+    fn report(&self, severity: Severity, problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
+        let problems: Vec<_> = problems.map(|problem| problem.masked(&self.state().secrets)).collect();
+        for repeated in repeats::group(&problems) {
+            self.say(&diagnostic::render(severity, repeated.first, &repeated.other_objects()));
+            if workflow::is_github_actions() {
+                for problem in [repeated.first].into_iter().chain(repeated.others) {
+                    self.write_stderr(&diagnostic::annotation(severity, problem));
+                }
+            }
         }
-        problem
+        problems
     }
 
     fn write_stdout(&self, mut stdout: impl Write, text: &str) {
@@ -231,7 +230,7 @@ impl Ui {
 
 /// Spares the words of the format itself, which a name may equal.
 fn hide_in_strings(value: &mut Value, secrets: &Secrets) {
-    const FIXED: [&str; 6] = ["action", "checked", "code", "health", "op", "result"];
+    const FIXED: [&str; 8] = ["action", "certainty", "checked", "code", "health", "op", "result", "type"];
     match value {
         Value::String(text) => *text = secrets.hide_names(text),
         Value::Array(items) => {

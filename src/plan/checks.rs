@@ -6,7 +6,8 @@ use super::decide::Decision;
 use super::desired::PerDesired;
 use super::schedule::{Order, Stage};
 use super::{DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, graph, lasting, manual_edits};
-use crate::kinds::{service, workload};
+use crate::kinds::references;
+use crate::kinds::service;
 use crate::model::kind::CRON_JOB;
 use crate::model::words::some_of;
 use crate::model::{Checked, Code, GroupKind, Live, ObjectId, PART_OF, Problem, Unlistable};
@@ -26,7 +27,7 @@ pub fn unmet_needs(inputs: Inputs, decisions: &PerDesired<Decision>, order: &Ord
         if !is_awaited || id.kind.kind == CRON_JOB.name || decisions[index].verdict.draft().is_none() {
             continue;
         }
-        for need in BTreeSet::from_iter(workload::needs(&desired.body, id.namespace.as_deref())) {
+        for need in BTreeSet::from_iter(references::needs(&desired.body, id.namespace.as_deref())) {
             let Some(other) = objects.find(&need) else { continue };
             let is_new = matches!(decisions[other].verdict.prior(), Some(Prior::Nothing))
                 && inputs.observed.live(&need).is_none()

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use crate::diff;
 use crate::kinds::immutable::is_mutable_part;
-use crate::model::{ApiError, FieldPath, GroupKind, Segment, json};
+use crate::model::{ApiError, FieldPath, GroupKind, Segment};
 
 pub struct Immutable {
     /// In the server's words, if it is the server that refuses.
@@ -17,7 +18,7 @@ pub struct Immutable {
 impl Immutable {
     /// `before` and `after` are the object on either side of the update that `error` refuses.
     pub fn of_refusal(kind: &GroupKind, error: &ApiError, before: &Value, after: &Value) -> Self {
-        let mut fields = differences(&FieldPath::root(), before, after);
+        let mut fields = diff::changed_fields(before, after);
         fields.retain(|path| path.0.first() != Some(&Segment::Key("metadata".into())));
         let is_named = |path: &FieldPath| {
             let exact = path.resolve(if path.get(after).is_some() { after } else { before });
@@ -41,21 +42,5 @@ impl Immutable {
     /// Whether the server's own words name each field.
     pub fn names_fields(&self) -> bool {
         self.fields.iter().all(|path| self.reason.contains(&format!("{path}:")))
-    }
-}
-
-fn differences(path: &FieldPath, before: &Value, after: &Value) -> Vec<FieldPath> {
-    match (before, after) {
-        _ if before == after => Vec::new(),
-        (Value::Object(_), Value::Object(_)) => {
-            let added = json::entries(after).filter(|(key, _)| before.get(key).is_none());
-            let keys = json::entries(before).chain(added).map(|(key, _)| key);
-            keys.flat_map(|key| differences(&path.key(key), &before[key], &after[key])).collect()
-        }
-        (Value::Array(old), Value::Array(new)) if Segment::of_items(old) == Segment::of_items(new) => {
-            let items = Segment::of_items(old).into_iter().zip(old.iter().zip(new));
-            items.flat_map(|(segment, (old, new))| differences(&path.child(segment), old, new)).collect()
-        }
-        _ => vec![path.clone()],
     }
 }

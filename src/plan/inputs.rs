@@ -4,7 +4,7 @@ use super::release_record::Progress;
 use super::{DesiredObjects, Observed, ReleaseKey, is_kept};
 use crate::kinds::{storage, workload};
 use crate::model::helm_marks::RELEASE_LABELS;
-use crate::model::{AdoptFrom, Hook, Live, Reclaim, Secrets, SetId, Unlistable};
+use crate::model::{AdoptFrom, EffectType, Hook, Live, Reclaim, Secrets, SetId, Unlistable};
 
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
@@ -37,6 +37,9 @@ pub struct Options {
     pub reclaim: Vec<Reclaim>,
     pub allow_replace: bool,
     pub allow_cascade: bool,
+    pub deny: Vec<EffectType>,
+    /// Less what `--allow` lifts.
+    pub denied_by_template: Vec<EffectType>,
     pub max_deletes: Option<usize>,
 }
 

@@ -1,7 +1,7 @@
 //! Desired and observed state to questions for the server; with the answers, to a plan. Nothing here does I/O.
 //!
 //! `resolve` turns a rendered template into desired objects. The `Planner` then goes through `decide/`, `schedule/` and
-//! `guards/`.
+//! `guards/`, and finds its `effects/`.
 
 mod addresses;
 mod annotations;
@@ -10,6 +10,7 @@ mod checks;
 mod decide;
 mod dependents;
 mod desired;
+mod effects;
 mod expected;
 mod fingerprint;
 mod graph;
@@ -29,6 +30,7 @@ mod owners;
 mod planner;
 mod pull_secrets;
 mod question;
+mod quotas;
 pub mod recreate;
 mod release_record;
 mod resolve;

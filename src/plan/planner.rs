@@ -2,28 +2,31 @@
 
 use super::decide::{Decider, Decisions};
 use super::dependents::Dependents;
-use super::guards::{empty_template, garbage_collection, max_deletes};
+use super::effects::{self, Effects};
+use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
 use super::schedule::Order;
-use super::{Answers, Halt, Inputs, Plan, Question, bookkeeping, checks, own_access, schedule};
+use super::{Answers, Halt, Inputs, Plan, Question, bookkeeping, checks, own_access, quotas, schedule};
 use crate::model::Problem;
 
 pub struct Planner<'a> {
     inputs: Inputs<'a>,
     decider: Decider<'a>,
+    /// The decisions, while the quotas are read.
+    decided: Option<Decisions>,
     /// The plan once it has all its steps, while the checks of the whole are still asking.
     scheduled: Option<Plan>,
 }
 
 impl<'a> Planner<'a> {
     pub fn new(inputs: Inputs<'a>) -> Self {
-        Self { inputs, decider: Decider::new(inputs), scheduled: None }
+        Self { inputs, decider: Decider::new(inputs), decided: None, scheduled: None }
     }
 
     /// The plan, or the questions that stand in its way. Call it again with their answers, until it gives the plan.
     pub fn advance(&mut self, answers: &Answers) -> Result<Plan, Vec<Question>> {
         let mut plan = match self.scheduled.take() {
             Some(plan) => plan,
-            None => assemble(self.inputs, self.decider.advance(answers)?),
+            None => assemble(self.inputs, self.decide(answers)?),
         };
         match check_whole(self.inputs, &mut plan, answers) {
             Ok(()) => Ok(plan),
@@ -32,6 +35,18 @@ impl<'a> Planner<'a> {
                 Err(questions)
             }
         }
+    }
+
+    fn decide(&mut self, answers: &Answers) -> Result<Decisions, Vec<Question>> {
+        let mut decisions = match self.decided.take() {
+            Some(decisions) => decisions,
+            None => self.decider.advance(answers)?,
+        };
+        if let Err(Halt::Ask(questions)) = quotas::fit(self.inputs, &mut decisions, answers) {
+            self.decided = Some(decisions);
+            return Err(questions);
+        }
+        Ok(decisions)
     }
 }
 
@@ -71,10 +86,17 @@ fn check_whole(inputs: Inputs, plan: &mut Plan, answers: &Answers) -> Result<(),
     let lost_access = halts.take(own_access::warnings(inputs, plan, answers));
     let unwritable =
         if plan.errors.is_empty() { halts.take(bookkeeping::dry_run(inputs, plan, answers)) } else { None };
+    // A refused object has no step, so the effects of the rest would not be true.
+    let mut effects = Effects::default();
+    if plan.errors.is_empty() {
+        effects = halts.take(effects::find(inputs, plan, &dependents, answers));
+    }
     if !halts.questions.is_empty() {
         return Err(halts.questions);
     }
     dependents.add_to(plan);
+    effects.add_to(plan);
+    plan.errors.extend(denied_effect::check(plan, inputs.options));
     plan.errors.extend(collected.into_iter().chain(halts.refusals));
     plan.errors.extend(max_deletes::check(plan, inputs.options).err());
     plan.warnings.extend(lost_access.into_iter().chain(unwritable));

@@ -39,6 +39,8 @@ pub enum Question {
     ApplyOver(SeenVersion, Arc<Value>),
     /// A dry-run POST.
     Create(Target, Arc<Value>),
+    /// A dry-run POST of a Pod with no name, in this namespace.
+    AdmitPod(String, Arc<Value>),
     /// A dry-run JSON patch.
     Patch(SeenVersion, Value),
     Delete(SeenVersion),

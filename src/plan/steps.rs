@@ -88,7 +88,11 @@ pub enum Operation {
 pub struct Apply {
     pub desired: DesiredIndex,
     pub body: Arc<Value>,
+    /// What an update or a replace makes of the object.
+    pub after: Option<Live>,
     pub prior: Prior,
+    /// A replace leaves the Pods of the old object running.
+    pub keeps_pods: bool,
     pub grace: Grace,
     pub cleanup: Cleanup,
 }
@@ -121,8 +125,6 @@ pub struct Update {
     pub left_to_others: LeftToOthers,
     /// `spec.replicas` goes to a placeholder manager, so that dropping it does not scale down under an autoscaler.
     pub hands_over_replicas: bool,
-    /// Its ownerReferences afterwards.
-    pub owners: Vec<OwnerReference>,
 }
 
 impl Step {
@@ -148,9 +150,10 @@ impl Operation {
         }
     }
 
-    /// The object that is deleted, for good or to be created again.
+    /// The object that is deleted with what it owns, for good or to be created again.
     pub fn deleted(&self) -> Option<&Live> {
         match self {
+            Self::Apply(Apply { keeps_pods: true, .. }) => None,
             Self::Destroy(live) | Self::Apply(Apply { prior: Prior::Replaced(live) | Prior::EarlierRun(live), .. }) => {
                 Some(live)
             }
@@ -196,7 +199,9 @@ impl Plan {
         for step in self.steps() {
             let references = match &step.operation {
                 _ if step.change.hook.is_some_and(HookEvent::is_delete) => continue,
-                Operation::Apply(Apply { prior: Prior::Updated(update), .. }) => update.owners.clone(),
+                Operation::Apply(Apply { prior: Prior::Updated(_), after: Some(after), .. }) => {
+                    after.meta.owner_references.clone()
+                }
                 Operation::Apply(apply) => OwnerReference::all_of(&apply.body),
                 Operation::Release(live) => live.meta.owner_references.clone(),
                 Operation::Destroy(_) => continue,

@@ -82,7 +82,7 @@ impl<'a, 'm> Check<'a, 'm> {
             let misspelt = suggested.iter().any(|hint| hint.contains(&format!("`{key}`")));
             let is_given = map.get(key).is_some_and(|value| !value.is_null() || properties[key]["nullable"] == true);
             if !is_given && properties[key]["default"].is_null() && !misspelt {
-                self.findings.invalid(&self.path, format!("`{}` is required", self.path.key(key)), None);
+                self.findings.missing_field(&self.path, key);
             }
         }
     }
@@ -101,8 +101,7 @@ impl<'a, 'm> Check<'a, 'm> {
                 .contains(&parents.len())
                 .then(|| format!("check its indentation: it is a field of {}", parents.join(" and of ")))
         });
-        let path = self.path.key(key);
-        self.findings.invalid(&path, format!("unknown field `{path}`"), hint.clone());
+        self.findings.unknown_field(&self.path.key(key), hint.clone());
         hint
     }
 

@@ -10,16 +10,30 @@ use crate::model::{Code, FieldPath, Manifest, Problem};
 pub struct Findings<'a> {
     pub manifest: &'a Manifest,
     pub problems: Vec<Problem>,
+    /// The field of each problem, and whether the schema lacks it.
+    pub fields: Vec<(FieldPath, bool)>,
 }
 
 impl<'a> Findings<'a> {
     pub fn new(manifest: &'a Manifest) -> Self {
-        Self { manifest, problems: Vec::new() }
+        Self { manifest, problems: Vec::new(), fields: Vec::new() }
     }
 
     /// Reports a field that breaks a rule.
     pub fn invalid(&mut self, path: &FieldPath, message: String, hint: Option<String>) {
         self.push(Code::InvalidObject, path, message, hint);
+        self.fields.push((path.clone(), false));
+    }
+
+    pub fn unknown_field(&mut self, path: &FieldPath, hint: Option<String>) {
+        self.push(Code::InvalidObject, path, format!("unknown field `{path}`"), hint);
+        self.fields.push((path.clone(), true));
+    }
+
+    /// `path` is the map that lacks it.
+    pub fn missing_field(&mut self, path: &FieldPath, key: &str) {
+        self.push(Code::InvalidObject, path, format!("`{}` is required", path.key(key)), None);
+        self.fields.push((path.key(key), false));
     }
 
     /// Reports that the object's kind is not served. `key` is the field to correct.

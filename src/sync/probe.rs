@@ -99,6 +99,10 @@ async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, Api
         Question::Create(target, body) => {
             Some(cluster.create(target, body, Write { metadata_only: true, ..dry_run }).await?)
         }
+        Question::AdmitPod(namespace, pod) => {
+            let dry_run = Write { strict: false, metadata_only: true, quiet: true, ..dry_run };
+            Some(cluster.create(&Target::new(&Resource::pods(), Some(namespace), ""), pod, dry_run).await?)
+        }
         Question::Patch(seen, patch) => Some(cluster.patch(&seen.target, Patch::Json(patch), dry_run).await?),
         Question::Delete(seen) => {
             let precondition = Precondition { uid: &seen.uid, resource_version: None };

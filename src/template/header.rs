@@ -8,7 +8,7 @@ use super::read::{Content, Node};
 use super::vars::Variables;
 use crate::model::kind::LIST;
 use crate::model::words::did_you_mean;
-use crate::model::{Code, Problem, SourceFile};
+use crate::model::{Code, EffectType, Problem, SourceFile};
 
 const API_VERSION: &str = "kubeplan.dev/v1";
 
@@ -19,6 +19,10 @@ pub struct Header {
     pub name: Option<Node>,
     pub namespace: Option<Node>,
     pub contexts: Vec<String>,
+    /// The template's and the environment's.
+    pub deny: Vec<EffectType>,
+    /// Ask before any change, and not only before a loss.
+    pub always_confirms: bool,
     pub includes: Vec<Node>,
     /// The template's, then the environment's.
     pub patches: Vec<Node>,
@@ -78,6 +82,8 @@ impl Header {
             name: text(metadata, "name"),
             namespace: text(metadata, "namespace"),
             contexts: Vec::new(),
+            deny: spec.map(denied).unwrap_or_default(),
+            always_confirms: false,
             includes: spec.iter().flat_map(|spec| spec.items_at("include")).map(include).collect(),
             patches: spec.map(patches).unwrap_or_default(),
         };
@@ -85,6 +91,7 @@ impl Header {
         let environments = entries("environments");
         for field in environments.iter().map(|field| field.only(known_fields::ENVIRONMENT)) {
             let (contexts, namespace, patches) = (contexts(field), text(Some(field), "namespace"), patches(field));
+            let (deny, confirm) = (denied(field), field.get("confirm").and_then(|it| it.one_of(&[("always", true)])));
             let chosen = environment == Some(field.name);
             for value in field.entries_at("vars") {
                 variables.warn_of_expression(value);
@@ -96,6 +103,8 @@ impl Header {
             }
             if chosen {
                 header.contexts = contexts;
+                header.deny.extend(deny);
+                header.always_confirms = confirm.is_some();
                 header.namespace = namespace.or(header.namespace);
                 header.patches.extend(patches);
             }
@@ -120,10 +129,7 @@ pub fn check_choice(chosen: Option<&str>, names: &[&str]) -> Result<(), Problem>
 }
 
 fn contexts(environment: Field) -> Vec<String> {
-    let names = match environment.get("context") {
-        Some(list) if matches!(list.node.content, Content::List(_)) => list.items(),
-        one => Vec::from_iter(one),
-    };
+    let names = one_or_more(environment.get("context"));
     if names.is_empty()
         && let Some(field) = environment.get_or_null("context")
     {
@@ -133,6 +139,17 @@ fn contexts(environment: Field) -> Vec<String> {
         );
     }
     names.iter().filter_map(Field::text).map(String::from).collect()
+}
+
+fn denied(owner: Field) -> Vec<EffectType> {
+    one_or_more(owner.get("deny")).iter().filter_map(|name| name.one_of(&EffectType::NAMES)).collect()
+}
+
+fn one_or_more(field: Option<Field>) -> Vec<Field> {
+    match field {
+        Some(list) if matches!(list.node.content, Content::List(_)) => list.items(),
+        one => Vec::from_iter(one),
+    }
 }
 
 fn include(entry: Field) -> Node {

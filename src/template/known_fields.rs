@@ -2,7 +2,7 @@
 
 pub const DOCUMENT: &[&str] = &["apiVersion", "kind", "metadata", "spec"];
 pub const METADATA: &[&str] = &["name", "namespace"];
-pub const SPEC: &[&str] = &["vars", "include", "patches", "environments"];
+pub const SPEC: &[&str] = &["vars", "include", "patches", "deny", "environments"];
 pub const VARIABLE: &[&str] = &["description", "default", "type", "secret", "fromEnv"];
 pub const INCLUDE: &[&str] = &["path", "kustomize", "helm", "forEach", "when", "raw", "name", "needs"];
 pub const KUSTOMIZE: &[&str] = &["path", "enableHelm", "loadRestrictor"];
@@ -20,4 +20,4 @@ pub const HELM: &[&str] = &[
 ];
 pub const PATCH: &[&str] = &["target", "merge", "json"];
 pub const TARGET: &[&str] = &["group", "kind", "namespace", "name", "labelSelector"];
-pub const ENVIRONMENT: &[&str] = &["context", "namespace", "vars", "patches"];
+pub const ENVIRONMENT: &[&str] = &["context", "namespace", "vars", "patches", "deny", "confirm"];

@@ -17,7 +17,7 @@ use super::read::{self, Node, Parsed, Quoting};
 use super::vars::Variables;
 use super::{parallel, set_id};
 use crate::model::limits::Budget;
-use crate::model::{Code, Manifest, Problem, Problems, Rendered, Secrets, SetId, json};
+use crate::model::{Code, EffectType, Manifest, Problem, Problems, Rendered, Secrets, SetId, json};
 use crate::schema;
 
 const STDIN: &str = "<stdin>";
@@ -95,6 +95,14 @@ impl Source {
     /// The contexts that the chosen environment is pinned to; none if it may go anywhere.
     pub fn contexts(&self) -> &[String] {
         self.header.as_ref().map_or(&[], |header| &header.contexts)
+    }
+
+    pub fn denied_effects(&self) -> &[EffectType] {
+        self.header.as_ref().map_or(&[], |header| &header.deny)
+    }
+
+    pub fn always_confirms(&self) -> bool {
+        self.header.as_ref().is_some_and(|header| header.always_confirms)
     }
 
     pub fn set(&self, namespace_flag: Option<&str>, context_namespace: &str) -> Result<SetId, Problems> {

@@ -22,6 +22,8 @@ struct Command<'a> {
     /// Execution has begun, so the text ends with what was and was not done.
     executed: bool,
     interrupted: bool,
+    /// The environment has `confirm: always`.
+    always_confirms: bool,
 }
 
 pub async fn run(request: Request, ui: &Ui) -> Result<Exit, Problems> {
@@ -31,7 +33,8 @@ pub async fn run(request: Request, ui: &Ui) -> Result<Exit, Problems> {
         return Ok(Exit::Usage);
     }
     let report = Report { dry_run, ..Report::default() };
-    let mut command = Command { request: &request, ui, report, executed: false, interrupted: false };
+    let mut command =
+        Command { request: &request, ui, report, executed: false, interrupted: false, always_confirms: false };
     let result = command.connect_and_run().await;
     Ok(command.conclude(result))
 }
@@ -45,7 +48,9 @@ impl Command<'_> {
             Verb::Delete => Subject::named_or_template(&request.template)?,
         };
         let (session, set) = subject.connect(&request.cluster, self.ui).await?;
-        self.report = Report { set: Some(set.clone()), dry_run: request.options.dry_run, ..session.report() };
+        self.always_confirms = matches!(&subject, Subject::Template(source) if source.always_confirms());
+        let (dry_run, detail) = (request.options.dry_run, request.detail);
+        self.report = Report { set: Some(set.clone()), dry_run, detail, ..session.report() };
         let result = self.converge(&session, &set, subject, saved).await;
         self.interrupted = session.stop.is_cancelled();
         result
@@ -101,7 +106,12 @@ impl Command<'_> {
     }
 
     async fn set_run(&self, session: &Session, context: RunContext, subject: Subject) -> Result<SetRun, Fault> {
-        let options = self.request.options.clone();
+        let mut options = self.request.options.clone();
+        if let Subject::Template(source) = &subject {
+            options
+                .denied_by_template
+                .extend(source.denied_effects().iter().filter(|it| !self.request.allow.contains(it)));
+        }
         let source = match (self.request.verb, subject) {
             (Verb::Sync, Subject::Template(source)) => source,
             (_, subject) => {
@@ -164,10 +174,11 @@ impl Command<'_> {
         Problems(plan.errors.clone()).or(())
     }
 
-    /// At a terminal, asks before anything is lost.
+    /// At a terminal, asks before anything is lost, or before any change if the environment says so.
     async fn confirm(&self, plan: &Plan, stop: &CancellationToken) -> Result<(), Fault> {
         let keyboard = if self.request.template.reads_stdin() { Keyboard::Tty } else { Keyboard::Stdin };
-        if self.request.confirmed || plan.losses() == 0 || !prompt::is_possible(keyboard) {
+        let is_worth_asking = plan.losses() > 0 || self.always_confirms && !plan.is_empty();
+        if self.request.confirmed || !is_worth_asking || !prompt::is_possible(keyboard) {
             return Ok(());
         }
         match stop.run_until_cancelled(prompt::confirm(self.ui, &self.report, plan.losses(), keyboard)).await {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::model::{AdoptFrom, Reclaim};
+use crate::model::{AdoptFrom, EffectType, Reclaim};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plan")]
@@ -13,6 +13,12 @@ pub struct PlanFlags {
     /// Also show the bodies of creates and destroys
     #[arg(short, long)]
     pub verbose: bool,
+    /// Show every diff in full: shared label changes with each object, and the schemas of CRDs
+    #[arg(long)]
+    pub full: bool,
+    /// Show the steps and their effects, with no diffs
+    #[arg(long, conflicts_with = "full")]
+    pub summary: bool,
     /// With a dry run: exit 3 if anything would change
     #[arg(long)]
     pub exit_code: bool,
@@ -34,6 +40,12 @@ pub struct PlanFlags {
     /// Refuse a plan that deletes more than N objects
     #[arg(long, value_name = "N", help_heading = "Guards")]
     pub max_deletes: Option<usize>,
+    /// Refuse a plan that has an effect of these types
+    #[arg(long, value_name = "TYPE", value_delimiter = ',', help_heading = "Guards")]
+    pub deny: Vec<EffectType>,
+    /// Lift the Template's `deny` of these types, for this run
+    #[arg(long, value_name = "TYPE", value_delimiter = ',', hide_possible_values = true, help_heading = "Guards")]
+    pub allow: Vec<EffectType>,
 }
 
 #[derive(clap::Args, Default)]

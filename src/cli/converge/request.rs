@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use super::{PlanFlags, RunFlags, WriteFlags};
 use crate::cli::session::ClusterFlags;
 use crate::cli::template_flags::TemplateFlags;
+use crate::model::EffectType;
+use crate::output::Detail;
 use crate::plan::Options;
 use crate::sync::Settings;
 
@@ -24,6 +26,9 @@ pub struct Request {
     pub expected_plan: Option<PathBuf>,
     pub save_plan: Option<PathBuf>,
     pub exit_code: bool,
+    pub detail: Detail,
+    /// The effects whose denial by the Template is lifted.
+    pub allow: Vec<EffectType>,
     /// Do not ask before anything is lost.
     pub confirmed: bool,
 }
@@ -48,7 +53,14 @@ impl Request {
             reclaim: write.reclaim,
             allow_replace: write.allow_replace,
             allow_cascade: plan.allow_cascade,
+            deny: plan.deny,
+            denied_by_template: Vec::new(),
             max_deletes: plan.max_deletes,
+        };
+        let detail = match (plan.full, plan.summary) {
+            (true, _) => Detail::Full,
+            (_, true) => Detail::Summary,
+            _ => Detail::Brief,
         };
         Self {
             verb,
@@ -59,6 +71,8 @@ impl Request {
             expected_plan: plan.plan,
             save_plan: plan.save_plan,
             exit_code: plan.exit_code,
+            detail,
+            allow: plan.allow,
             confirmed: run.yes,
         }
     }

@@ -170,6 +170,27 @@ pub fn says_not_found(message: &str) -> bool {
     message.contains("not found") || message.contains("was found")
 }
 
+/// Whether a Pod was refused for a PriorityClass or a RuntimeClass that does not exist.
+pub fn says_class_is_missing(message: &str) -> bool {
+    message.contains("no PriorityClass with name") || message.contains("RuntimeClass \"") && says_not_found(message)
+}
+
+pub fn says_account_is_missing(message: &str) -> bool {
+    message.contains("error looking up service account")
+}
+
+/// Whether Pod Security, a LimitRange or a quota refused a Pod. None of them goes by its ServiceAccount.
+pub fn is_by_built_in_admission(message: &str) -> bool {
+    ["violates PodSecurity", " usage per ", " to request ratio per ", "failed quota: "]
+        .iter()
+        .any(|it| message.contains(it))
+}
+
+/// The reason for a refusal, without the name of the object before it.
+pub fn without_subject(message: &str) -> &str {
+    message.split_once("\" is forbidden: ").map_or(message, |(_, reason)| reason)
+}
+
 /// Whether a 404 is about an object, and not about the path that led to it.
 pub(super) fn names_missing_object(message: &str) -> bool {
     message.contains("\" not found")

@@ -2,6 +2,7 @@
 
 mod autoscaler;
 mod body;
+mod claim_templates;
 mod create;
 mod decider;
 mod hooks;
@@ -20,4 +21,4 @@ mod update;
 mod verdict;
 
 pub use decider::Decider;
-pub use verdict::{Decision, Decisions, Draft, ReleaseRuns, Verdict};
+pub use verdict::{Decision, Decisions, Draft, Prerequisite, ReleaseRuns, Verdict};

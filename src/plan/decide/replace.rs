@@ -2,7 +2,7 @@
 
 use super::subject::Subject;
 use super::verdict::Draft;
-use super::{create, retention};
+use super::{claim_templates, create, retention};
 use crate::kinds::workload;
 use crate::model::words::some_of;
 use crate::model::{Action, Change, Live, Note, Rerun};
@@ -10,7 +10,7 @@ use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::{immutable_field, pvc_in_use};
 use crate::plan::immutable::Immutable;
-use crate::plan::{Grace, Halt, Prior, manual_edits};
+use crate::plan::{Apply, Grace, Halt, Operation, Prior, manual_edits};
 use crate::{diff, ssa};
 
 /// A change to an immutable field alone replaces nothing: the new object must also be valid.
@@ -28,6 +28,14 @@ pub fn decide(subject: &Subject, live: &Live, change: &Immutable) -> Result<Draf
     immutable_field::check(inputs, subject.desired, live, &reason, change.place())?;
     pvc_in_use::check(inputs, live, answers)?;
     let notes = &mut draft.step.change.notes;
+    if let Operation::Apply(apply) = &mut draft.step.operation
+        && claim_templates::keeps_pods(live, &subject.body, change)
+    {
+        apply.keeps_pods = true;
+        notes.extend(claim_templates::notes(live, &subject.body));
+        notes.extend(retention::on_update(inputs, live, &subject.body, answers)?);
+        return Ok(draft);
+    }
     notes.extend(retention::on_delete(inputs, live, answers)?);
     notes.extend(cascade_delete::check(&live.id, &CascadeImpact::of(live, inputs, answers)?, inputs.options)?);
     Ok(draft)
@@ -47,12 +55,13 @@ fn replacement(subject: &Subject, live: &Live, prior: Prior, reason: Option<Note
     let before = ssa::content(live, subject.target());
     let after = ssa::merge::recreated(live, &before, &subject.body);
     let fingerprint = Fingerprint::of_edit(live, &before, &after);
+    // The old object's share of a quota, or its ports, may be freed a moment after it is gone.
+    let apply = Apply { after: Live::predicted(&live.gvk, &after), ..subject.apply(prior, Grace::ForCaches) };
     let change = Change {
         checked: dry_run.checked,
         notes: Vec::from_iter(reason),
         delta: Some(diff::delta(before, after, subject.inputs.secrets)),
         ..Change::new(Action::Replace, subject.target())
     };
-    // The old object's share of a quota, or its ports, may be freed a moment after it is gone.
-    Ok(subject.draft(change, subject.apply(prior, Grace::ForCaches), fingerprint).with(dry_run.prerequisite))
+    Ok(subject.draft(change, apply, fingerprint).with(dry_run.prerequisite))
 }

@@ -111,7 +111,8 @@ impl<'a> Subject<'a> {
     }
 
     pub fn apply(&self, prior: Prior, grace: Grace) -> Apply {
-        Apply { desired: self.index, body: self.body.clone(), prior, grace, cleanup: Cleanup::default() }
+        let (desired, body, cleanup) = (self.index, self.body.clone(), Cleanup::default());
+        Apply { desired, body, after: None, prior, keeps_pods: false, grace, cleanup }
     }
 
     pub fn draft(&self, change: Change, apply: Apply, fingerprint: Fingerprint) -> Draft {

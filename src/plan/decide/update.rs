@@ -11,9 +11,7 @@ use super::{create, prerequisite, retention};
 use crate::kinds::{crd, service};
 use crate::model::kind::CONFIG_MAP;
 use crate::model::words::some_of;
-use crate::model::{
-    Action, ApiError, Change, Checked, Code, FieldPath, Live, Note, Owner, OwnerReference, Problem, Rejection,
-};
+use crate::model::{Action, ApiError, Change, Checked, Code, FieldPath, Live, Note, Owner, Problem, Rejection};
 use crate::plan::desired::Desired;
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::immutable::Immutable;
@@ -228,15 +226,19 @@ fn draft(
         change.notes.push(Note::ReplicasLeftToAutoscaler);
     }
     change.notes.extend(retention::on_update(subject.inputs, live, &after, subject.answers)?);
-    let owners = OwnerReference::all_of(&after);
+    let stored_after = Live::predicted(&live.gvk, &after);
     let mut fingerprint = Fingerprint::of_edit(live, &before, &predicted);
     if result.is_some() {
         fingerprint = fingerprint.confirmed_by(Fingerprint::of_edit(live, &before, &after));
     }
     change.delta = Some(diff::delta(before, after, subject.inputs.secrets));
-    let prior = Prior::Updated(Update { live: live.clone(), takeover, left_to_others, hands_over_replicas, owners });
+    let prior = Prior::Updated(Update { live: live.clone(), takeover, left_to_others, hands_over_replicas });
     let grace = if checked == Checked::Schema { Grace::ForCaches } else { Grace::None };
-    Ok(Some(subject.draft(change, Apply { body: wanted, ..subject.apply(prior, grace) }, fingerprint)))
+    Ok(Some(subject.draft(
+        change,
+        Apply { body: wanted, after: stored_after, ..subject.apply(prior, grace) },
+        fingerprint,
+    )))
 }
 
 /// The object as it is now, given that it is no older than `known`.

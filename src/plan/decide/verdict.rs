@@ -60,6 +60,7 @@ pub struct Draft {
 }
 
 /// Another step of the plan, without which the server would refuse a write.
+#[derive(Clone)]
 pub enum Prerequisite {
     Applied(DesiredIndex, Note),
     Destroyed(Vec<ObjectId>),
@@ -67,22 +68,29 @@ pub enum Prerequisite {
 
 impl Draft {
     pub fn with(mut self, prerequisite: Option<Prerequisite>) -> Self {
+        if let Some(prerequisite) = prerequisite {
+            self.require(prerequisite);
+        }
+        self
+    }
+
+    pub fn require(&mut self, prerequisite: Prerequisite) {
         let note = match prerequisite {
-            None => return self,
-            Some(Prerequisite::Applied(index, note)) => {
+            Prerequisite::Applied(index, note) => {
                 self.after.push(index);
                 note
             }
-            Some(Prerequisite::Destroyed(ids)) => {
+            Prerequisite::Destroyed(ids) => {
                 self.blockers.extend(ids.iter().cloned());
                 Note::NeedsDestroyed(ids)
             }
         };
-        self.step.change.notes.push(note);
+        if !self.step.change.notes.contains(&note) {
+            self.step.change.notes.push(note);
+        }
         if let Operation::Apply(apply) = &mut self.step.operation {
             apply.grace = Grace::ForCaches;
         }
-        self
     }
 
     pub fn adopted_from(&self) -> Option<&Owner> {

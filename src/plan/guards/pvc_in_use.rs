@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::kinds::{storage, workload};
+use crate::kinds::references;
+use crate::kinds::storage;
 use crate::model::kind::{BATCH, PVC};
 use crate::model::{Code, Live, Query, Resource};
 use crate::plan::desired::Desired;
@@ -14,7 +15,7 @@ pub fn check(inputs: Inputs, to_delete: &Live, answers: &Answers) -> Result<(), 
         return Ok(());
     }
     let namespace = pvc.namespace.as_deref();
-    let mounts = |object: &Value| workload::needs(object, namespace).contains(pvc);
+    let mounts = |object: &Value| references::needs(object, namespace).contains(pvc);
     let keeps_running = |desired: &Desired| desired.id().kind.group != BATCH && desired.body["spec"]["replicas"] != 0;
     let uses = |desired: &&Desired| {
         let is_from_template = storage::ordinal_in(&desired.body, pvc)

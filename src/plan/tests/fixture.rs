@@ -210,7 +210,7 @@ impl Case {
     fn answer(&self, question: &Question) -> Result<Vec<Live>, ApiError> {
         let find = |target: &Target| self.live.iter().map(Live::from_json).find(|live| live.id == target.id);
         match question {
-            Question::Definition(_) => Ok(Vec::new()),
+            Question::Definition(_) | Question::AdmitPod(..) => Ok(Vec::new()),
             Question::Get(target) => Ok(Vec::from_iter(find(target))),
             Question::Latest(seen) if self.vanishing == Some(&seen.target.id.name) => Ok(Vec::new()),
             Question::Latest(seen) => Ok(Vec::from_iter(find(&seen.target))),

@@ -74,6 +74,7 @@ impl RunState {
                 return None;
             }
             Some(Change {
+                effects: Vec::new(),
                 hook: None,
                 unfinished: None,
                 action: history.action,

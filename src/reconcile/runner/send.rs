@@ -45,7 +45,7 @@ impl Runner {
 
     async fn request(&self, write: &Write, target: &Target) -> Result<Option<Live>, ApiError> {
         let mode = if self.dry_run { Mode::DryRun } else { Mode::Real };
-        let options = cluster::Write { mode, strict: write.strict, status: write.status, metadata_only: false };
+        let options = cluster::Write { mode, strict: write.strict, status: write.status, ..Default::default() };
         let observed = &write.object.meta;
         match &write.operation {
             Operation::Create => self.cluster.create(target, &write.object.body(), options).await.map(Some),

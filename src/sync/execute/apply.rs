@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::Execution;
 use super::delete::{self, Deletion};
 use super::execution::{GRACE, LONGEST_PAUSE};
-use crate::cluster::{Mode, Patch, Write};
+use crate::cluster::{Mode, Patch, Propagation, Write};
 use crate::kinds::{namespace, storage, workload};
 use crate::model::{
     ApiError, Found, Live, MANAGER, ManagedEntry, Note, Outcome, Owner, PART_OF, Rejection, Target, json,
@@ -50,7 +50,7 @@ pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(),
     if let Prior::EarlierRun(old) = &prior {
         await_finished(run.context, target, old).await?;
     }
-    remove_old_object(run, step, &prior).await?;
+    remove_old_object(run, step, &prior, apply.keeps_pods).await?;
     let written = match &prior {
         Prior::Updated(update) => writer.update(&body, update).await,
         _ => writer.create(&body).await,
@@ -121,13 +121,17 @@ fn stamped<'a>(run: Execution, apply: &'a Apply) -> Cow<'a, Value> {
 }
 
 /// Ends when the name is free.
-async fn remove_old_object(run: Execution<'_>, step: &Step, prior: &Prior) -> Result<(), Fault> {
+async fn remove_old_object(run: Execution<'_>, step: &Step, prior: &Prior, keeps_pods: bool) -> Result<(), Fault> {
     let target = &step.target;
     let live = match prior {
         Prior::Nothing | Prior::Updated(_) => return Ok(()),
         Prior::Terminating(live) => live.clone(),
         Prior::Replaced(old) | Prior::EarlierRun(old) => {
-            let terminating = match delete::delete(run, target, old).await? {
+            let deletion = match keeps_pods {
+                true => delete::delete_with(Propagation::Orphan, run, target, old).await?,
+                false => delete::delete(run, target, old).await?,
+            };
+            let terminating = match deletion {
                 Deletion::Gone => None,
                 Deletion::Terminating(live) => Some(live),
                 Deletion::PassedTo(owner) => {

@@ -37,14 +37,22 @@ pub async fn destroy(run: Execution<'_>, step: &Step, live: &Live) -> Result<Opt
 
 /// Deletes the very object that the plan saw, if it is still ours to delete.
 pub async fn delete(run: Execution<'_>, target: &Target, planned: &Live) -> Result<Deletion, Fault> {
+    let has_pods = workload::has_pods(&planned.id.kind, &planned.body());
+    delete_with(if has_pods { Propagation::Foreground } else { Propagation::Background }, run, target, planned).await
+}
+
+pub async fn delete_with(
+    propagation: Propagation,
+    run: Execution<'_>,
+    target: &Target,
+    planned: &Live,
+) -> Result<Deletion, Fault> {
     if planned.is_terminating() {
         return Ok(Deletion::Terminating(planned.clone()));
     }
     check_cascade_again(run, planned).await?;
     let cluster = &run.context.cluster;
     let fault = |error| run.context.fault_with(error, "delete", &target.id);
-    let has_pods = workload::has_pods(&planned.id.kind, &planned.body());
-    let propagation = if has_pods { Propagation::Foreground } else { Propagation::Background };
     let mut live = planned.clone();
     for _ in 0..CONFLICT_RETRIES {
         let precondition = Precondition { uid: &live.meta.uid, resource_version: Some(&live.meta.resource_version) };

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::finalizers;
 use crate::health::{self, Expectation, Health, Suspicion};
 use crate::kinds::cascade::{self, Contents};
+use crate::kinds::references;
 use crate::kinds::workload;
 use crate::model::kind::{POD, PVC};
 use crate::model::words::some_of;
@@ -135,7 +136,7 @@ async fn dependents(context: &RunContext, live: &Live, body: &Value) -> Vec<Live
     if live.id.kind == PVC {
         let namespace = live.id.namespace.as_deref();
         let mut pods = list(context, Query::new(&Resource::pods(), namespace)).await;
-        pods.retain(|pod| workload::needs(&pod.body(), namespace).contains(&live.id));
+        pods.retain(|pod| references::needs(&pod.body(), namespace).contains(&live.id));
         return pods;
     }
     pods_of(context, live, body).await.unwrap_or_default()

@@ -1,0 +1,74 @@
+//! What a change does to what is running, beyond the fields that it changes.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::ObjectId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum EffectType {
+    DataLoss,
+    Downtime,
+    BrokenReference,
+    PodRejected,
+    Access,
+    StaleConfig,
+    Restart,
+}
+
+impl EffectType {
+    /// The gravest first.
+    pub const NAMES: [(&str, Self); 7] = [
+        ("data-loss", Self::DataLoss),
+        ("downtime", Self::Downtime),
+        ("broken-reference", Self::BrokenReference),
+        ("pod-rejected", Self::PodRejected),
+        ("access", Self::Access),
+        ("stale-config", Self::StaleConfig),
+        ("restart", Self::Restart),
+    ];
+}
+
+impl fmt::Display for EffectType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(Self::NAMES.iter().find(|(_, it)| it == self).map_or("", |(name, _)| name))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Certainty {
+    Certain,
+    /// It depends on what a controller does.
+    Possible,
+    /// What would tell could not be read.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Effect {
+    pub r#type: EffectType,
+    pub certainty: Certainty,
+    /// Already masked.
+    pub message: String,
+    /// Those that it happens to, or because of.
+    pub objects: Vec<ObjectId>,
+}
+
+impl Effect {
+    pub fn new(r#type: EffectType, message: String, objects: impl IntoIterator<Item = ObjectId>) -> Self {
+        Self { r#type, certainty: Certainty::Certain, message, objects: Vec::from_iter(objects) }
+    }
+
+    /// `question` follows "whether", and `why` says what could not be read.
+    pub fn unknown(r#type: EffectType, question: &str, why: &str, object: &ObjectId) -> Self {
+        let message = format!("it is unknown whether {question}: {why}");
+        Self { certainty: Certainty::Unknown, ..Self::new(r#type, message, [object.clone()]) }
+    }
+
+    pub fn possible_if(self, is_in_doubt: bool) -> Self {
+        if is_in_doubt { Self { certainty: Certainty::Possible, ..self } } else { self }
+    }
+}

@@ -1,0 +1,77 @@
+//! Which parts of a plan's diffs are shown with their steps, and which once for many.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Detail, Report};
+use crate::model::{Hunk, ObjectId};
+
+pub struct Layout<'a> {
+    /// One for each change of the report.
+    pub steps: Vec<StepDiff>,
+    pub shared: Vec<Shared<'a>>,
+}
+
+#[derive(Default)]
+pub struct StepDiff {
+    pub hunks: Vec<Hunk>,
+    pub has_shared: bool,
+}
+
+/// The changes to labels and annotations that are the same in these objects.
+pub struct Shared<'a> {
+    pub objects: Vec<&'a ObjectId>,
+    pub hunks: Vec<Hunk>,
+}
+
+pub fn layout(report: &Report) -> Layout<'_> {
+    let briefs = report.changes.iter().map(|change| change.delta.as_ref()?.brief.as_ref());
+    let briefs: Vec<_> = briefs.map(|brief| brief.filter(|_| report.detail == Detail::Brief)).collect();
+    let (mut holders, mut in_order) = (HashMap::<&Hunk, Vec<usize>>::new(), Vec::new());
+    for (index, mark) in briefs
+        .iter()
+        .enumerate()
+        .flat_map(|(index, it)| it.iter().flat_map(|it| &it.marks).map(move |mark| (index, mark)))
+    {
+        let holders = holders.entry(mark).or_default();
+        holders.push(index);
+        if holders.len() == 2 {
+            in_order.push(mark);
+        }
+    }
+    let mut steps = Vec::new();
+    for (change, brief) in report.changes.iter().zip(briefs) {
+        let has_shared = brief.is_some_and(|brief| brief.marks.iter().any(|mark| holders[mark].len() > 1));
+        let hunks = match (brief, &change.delta) {
+            (Some(brief), _) if has_shared || change.id.kind.is_crd() => {
+                let own = brief.marks.iter().filter(|mark| holders[mark].len() == 1);
+                [joined(own), brief.rest.clone()].concat()
+            }
+            (_, Some(delta)) if report.detail != Detail::Summary => delta.hunks.clone(),
+            _ => Vec::new(),
+        };
+        steps.push(StepDiff { hunks, has_shared });
+    }
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for mark in in_order {
+        groups.entry(&holders[mark]).or_default().push(mark);
+    }
+    let shared = |(indexes, marks): (&Vec<usize>, Vec<&Hunk>)| Shared {
+        objects: indexes.iter().map(|index| &report.changes[*index].id).collect(),
+        hunks: joined(marks.into_iter()),
+    };
+    Layout { steps, shared: groups.into_iter().map(shared).collect() }
+}
+
+/// Hunks of one map that follow each other get one heading.
+fn joined<'a>(hunks: impl Iterator<Item = &'a Hunk>) -> Vec<Hunk> {
+    let mut joined: Vec<Hunk> = Vec::new();
+    for hunk in hunks {
+        match joined.last_mut() {
+            Some(last) if last.path == hunk.path && !hunk.path.contains(", line ") => {
+                last.lines.extend(hunk.lines.clone())
+            }
+            _ => joined.push(hunk.clone()),
+        }
+    }
+    joined
+}

@@ -1,0 +1,23 @@
+//! The effects of a plan, each with the step that causes it.
+
+use super::world::StepIndex;
+use crate::model::Effect;
+use crate::plan::Plan;
+
+#[derive(Default)]
+pub struct Effects(Vec<(StepIndex, Effect)>);
+
+impl Effects {
+    pub(super) fn add(&mut self, step: StepIndex, effects: impl Into<Option<Effect>>) {
+        self.0.extend(effects.into().map(|effect| (step, effect)));
+    }
+
+    pub fn add_to(mut self, plan: &mut Plan) {
+        self.0.sort();
+        self.0.dedup();
+        let mut steps: Vec<_> = plan.steps_mut().collect();
+        for (StepIndex(index), effect) in self.0 {
+            steps[index].change.effects.push(effect);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! A ConfigMap or Secret changes under Pods that read it only when they start.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::workloads::Pod;
+use super::world::Hidden;
+use super::{Effects, Workloads, World};
+use crate::kinds::references;
+use crate::model::kind::{CONFIG_MAP, JOB, SECRET};
+use crate::model::words::some_of;
+use crate::model::{Effect, EffectType, ObjectId, json};
+
+pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
+    for source in world.transitions(|kind| matches!(kind.to_ref(), CONFIG_MAP | SECRET)) {
+        let (Some(before), Some(after), id) = (&source.before, &source.after, &source.step.target.id) else { continue };
+        let changed = changed_keys(before, after);
+        if changed.is_empty() {
+            continue;
+        }
+        // The kubelet does not watch an immutable one.
+        let goes_stale = |reader: &Value| {
+            references::of_pods(reader, id.namespace.as_deref()).iter().any(|it| {
+                let is_changed = it.id == *id && it.part.as_ref().is_none_or(|key| changed.contains(key));
+                is_changed && (it.is_read_once || before["immutable"] == true)
+            })
+        };
+        let mut ours = Vec::new();
+        for workload in
+            workloads.beside(id).filter(|it| it.is_lasting() && it.pods_before() > 0 && !it.renews_all_pods())
+        {
+            if workload.before.as_ref().is_some_and(goes_stale) && !workload.after.as_ref().is_some_and(is_reloaded) {
+                ours.push(workload.id.clone());
+            }
+        }
+        let mut report = |readers: Vec<ObjectId>, whose: &str, hint: &str| {
+            if !readers.is_empty() {
+                let message = format!("{whose}{} read it only at start, and do not restart{hint}", some_of(&readers));
+                effects.add(source.index, Effect::new(EffectType::StaleConfig, message, readers));
+            }
+        };
+        report(
+            ours,
+            "the Pods of ",
+            &format!("; add the annotation kubeplan.dev/restart-on: {}/{}", id.kind.kind, id.name),
+        );
+        match workloads.pods_beside(world, id) {
+            Ok(pods) => {
+                let is_of_job =
+                    |pod: &Pod| pod.live.meta.owner_references.iter().any(|owner| owner.group_kind() == JOB);
+                let others = pods.iter().filter(|pod| workloads.owner_of(pod).is_none() && !is_of_job(pod));
+                let others = others.filter(|pod| goes_stale(&pod.body)).map(|pod| pod.live.id.clone());
+                report(others.collect(), "outside the set, ", "");
+            }
+            Err(Hidden(why)) => {
+                let question = "Pods outside the set read it only at start";
+                effects.add(source.index, Effect::unknown(EffectType::StaleConfig, question, &why, id));
+            }
+        }
+    }
+}
+
+fn changed_keys<'a>(before: &'a Value, after: &'a Value) -> BTreeSet<&'a String> {
+    let mut changed = BTreeSet::new();
+    for map in ["data", "binaryData"] {
+        let keys = json::entries(&before[map]).chain(json::entries(&after[map])).map(|(key, _)| key);
+        changed.extend(keys.filter(|key| before[map][key] != after[map][key]));
+    }
+    changed
+}
+
+/// Reloader or Wave restarts it.
+fn is_reloaded(workload: &Value) -> bool {
+    let asks = |key: &str| key.contains("reloader.stakater.com/") || key == "wave.pusher.com/update-on-config-change";
+    json::entries(&workload["metadata"]["annotations"]).any(|(key, value)| asks(key) && value != "false")
+}

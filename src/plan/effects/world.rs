@@ -1,0 +1,203 @@
+//! The cluster before and after a plan, as far as its effects need to know it.
+//!
+//! A read whose answer is not in yet looks like one that failed, and is noted. So one pass finds all the questions of a
+//! round, and its effects are thrown away.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::{ApiError, GroupKind, Live, ObjectId, Query, Resource, Target};
+use crate::plan::dependents::Dependents;
+use crate::plan::{Answers, Halt, Inputs, Operation, Plan, Prior, Question, Step};
+
+/// Up to so many reads of one kind are cheaper than the list that has them all.
+const FEW: usize = 8;
+
+/// A step, by its place in the plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StepIndex(pub usize);
+
+/// Why something could not be read.
+#[derive(Clone)]
+pub struct Hidden(pub String);
+
+/// An object on either side of its step. `None` is that it does not exist.
+pub struct Transition<'a> {
+    pub index: StepIndex,
+    pub step: &'a Step,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+pub struct World<'a> {
+    pub inputs: Inputs<'a>,
+    pub steps: Vec<&'a Step>,
+    answers: &'a Answers,
+    last_steps: HashMap<&'a ObjectId, StepIndex>,
+    also_deleted: HashMap<&'a ObjectId, StepIndex>,
+    open: RefCell<HashSet<Question>>,
+}
+
+impl<'a> World<'a> {
+    pub fn new(inputs: Inputs<'a>, plan: &'a Plan, dependents: &'a Dependents, answers: &'a Answers) -> Self {
+        let steps: Vec<_> = plan.steps().collect();
+        let (mut last_steps, mut also_deleted) = (HashMap::new(), HashMap::new());
+        for (index, step) in steps.iter().enumerate() {
+            last_steps.insert(&step.target.id, StepIndex(index));
+            let taken_along = step.change.also_deleted().chain(dependents.of(&step.target.id));
+            also_deleted.extend(taken_along.map(|id| (id, StepIndex(index))));
+        }
+        Self { inputs, steps, answers, last_steps, also_deleted, open: RefCell::default() }
+    }
+
+    pub fn transitions(&self, is_wanted: impl Fn(&GroupKind) -> bool) -> Vec<Transition<'a>> {
+        let wanted = self.steps.iter().enumerate().filter(|(_, step)| is_wanted(&step.target.id.kind));
+        wanted.map(|(index, _)| self.transition(StepIndex(index))).collect()
+    }
+
+    pub fn transition(&self, index: StepIndex) -> Transition<'a> {
+        let step = self.steps[index.0];
+        let (before, after) = match &step.operation {
+            Operation::Destroy(live) => (Some(live.body()), None),
+            Operation::Release(live) => (Some(live.body()), Some(live.body())),
+            Operation::Apply(apply) => {
+                let before = match &apply.prior {
+                    Prior::Nothing | Prior::Terminating(_) => None,
+                    Prior::Replaced(live) | Prior::EarlierRun(live) => Some(live.body()),
+                    Prior::Updated(update) => Some(update.live.body()),
+                };
+                (before, Some(apply.after.as_ref().map_or_else(|| (*apply.body).clone(), Live::body)))
+            }
+        };
+        Transition { index, step, before, after }
+    }
+
+    /// The step that writes or deletes an object, directly or through a controller.
+    pub fn step_of(&self, id: &ObjectId) -> Option<StepIndex> {
+        self.last_steps.get(id).or(self.also_deleted.get(id)).copied()
+    }
+
+    /// Each object that is deleted, directly or through a controller, with the step that does it.
+    pub fn deleted(&self) -> impl Iterator<Item = (&'a ObjectId, StepIndex)> {
+        let own = self
+            .steps
+            .iter()
+            .enumerate()
+            .filter_map(|(index, step)| Some((&step.operation.deleted()?.id, StepIndex(index))));
+        let others = self.also_deleted.iter().filter(|(id, _)| !self.last_steps.contains_key(*id));
+        own.chain(others.map(|(id, index)| (*id, *index)))
+    }
+
+    /// Whether a step writes or deletes an object of this kind in this namespace.
+    pub fn changes_any(&self, kind: &GroupKind, namespace: Option<&str>) -> bool {
+        self.last_steps.keys().any(|id| id.kind == *kind && id.namespace.as_deref() == namespace)
+    }
+
+    pub fn before(&self, id: &ObjectId) -> Result<Option<Value>, Hidden> {
+        if let Some(live) = self.inputs.observed.live(id) {
+            return Ok(Some(live.body()));
+        }
+        match self.last_steps.get(id) {
+            Some(index) => Ok(self.transition(*index).before),
+            None => Ok(self.get(id)?.map(Live::body)),
+        }
+    }
+
+    pub fn after(&self, id: &ObjectId) -> Result<Option<Value>, Hidden> {
+        match self.last_steps.get(id) {
+            Some(index) => Ok(self.transition(*index).after),
+            None if self.also_deleted.contains_key(id) => Ok(None),
+            None => self.before(id),
+        }
+    }
+
+    /// Whether a namespace is there only once the plan has made it.
+    pub fn is_new_namespace(&self, name: &str) -> bool {
+        let is_created = |index: &StepIndex| self.transition(*index).before.is_none();
+        name == self.inputs.set.namespace && !self.inputs.observed.namespace_exists
+            || self.last_steps.get(&ObjectId::of_namespace(name)).is_some_and(is_created)
+    }
+
+    /// The live objects of a kind, in one namespace or in all.
+    pub fn list(&self, kind: impl Into<GroupKind>, namespace: Option<&str>) -> Result<Vec<&'a Live>, Hidden> {
+        let Some(resource) = self.resource(&kind.into(), namespace)? else { return Ok(Vec::new()) };
+        self.list_at(resource, namespace)
+    }
+
+    pub fn list_at(&self, resource: &Arc<Resource>, namespace: Option<&str>) -> Result<Vec<&'a Live>, Hidden> {
+        let query = Query::new(resource, namespace);
+        let all = match self.answers.many(Question::List(Query::new(resource, None))) {
+            Ok(Ok(all)) => all,
+            _ => self.read(Question::List(query.clone()), &format!("list {query}"))?,
+        };
+        Ok(all.iter().filter(|live| query.namespace.is_none() || live.id.namespace == query.namespace).collect())
+    }
+
+    /// `None` until the answer is in.
+    pub fn ask(&self, question: Question) -> Option<Result<&'a [Live], &'a ApiError>> {
+        let answer = self.answers.many(question.clone()).ok();
+        if answer.is_none() {
+            self.open.borrow_mut().insert(question);
+        }
+        answer
+    }
+
+    pub fn why(&self, error: &ApiError, doing: &str) -> Hidden {
+        match error.is_forbidden() {
+            true => Hidden(format!("you may not {doing}")),
+            false => Hidden(format!("cannot {doing}: {}", self.inputs.secrets.scrub(error.message()))),
+        }
+    }
+
+    /// Halts with the questions so far, if there are any. Many about one kind become one.
+    pub fn finish(self) -> Result<(), Halt> {
+        let (mut questions, mut groups) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for question in self.open.into_inner() {
+            match &question {
+                Question::Get(Target { resource, id }) => groups.entry((resource.clone(), id.namespace.clone())),
+                Question::List(query) => groups.entry((query.resource.clone(), None)),
+                _ => {
+                    questions.push(question);
+                    continue;
+                }
+            }
+            .or_default()
+            .push(question);
+        }
+        for ((resource, namespace), group) in groups {
+            let wider = Question::List(Query::new(&resource, namespace.as_deref()));
+            let is_untried = self.answers.many(wider.clone()).is_err();
+            questions.extend(if group.len() > FEW && is_untried { vec![wider] } else { group });
+        }
+        if questions.is_empty() { Ok(()) } else { Err(Halt::Ask(questions)) }
+    }
+
+    fn get(&self, id: &ObjectId) -> Result<Option<&'a Live>, Hidden> {
+        let namespace = id.namespace.as_deref();
+        let Some(resource) = self.resource(&id.kind, namespace)? else { return Ok(None) };
+        if let Ok(Ok(all)) = self.answers.many(Question::List(Query::new(resource, namespace))) {
+            return Ok(all.iter().find(|live| live.id == *id));
+        }
+        let question = Question::Get(Target::new(resource, namespace, &id.name));
+        Ok(self.read(question, &format!("read {id}"))?.first())
+    }
+
+    /// `None` if there can be no such object yet.
+    fn resource(&self, kind: &GroupKind, namespace: Option<&str>) -> Result<Option<&'a Arc<Resource>>, Hidden> {
+        let discovery = &self.inputs.observed.discovery;
+        match discovery.preferred(kind) {
+            _ if namespace.is_some_and(|name| self.is_new_namespace(name)) => Ok(None),
+            None if discovery.unlistable(kind).is_some() => {
+                Err(Hidden(format!("the cluster does not serve {kind} now")))
+            }
+            resource => Ok(resource),
+        }
+    }
+
+    fn read(&self, question: Question, doing: &str) -> Result<&'a [Live], Hidden> {
+        self.ask(question).ok_or(Hidden(String::new()))?.map_err(|error| self.why(error, doing))
+    }
+}

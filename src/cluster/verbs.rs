@@ -37,6 +37,8 @@ pub enum Patch<'a> {
     Merge(&'a Value),
     /// RFC 6902.
     Json(&'a Value),
+    /// The same, as another manager.
+    JsonAs(&'a str, &'a Value),
 }
 
 /// What the object must still be for a delete to go ahead.
@@ -127,6 +129,7 @@ impl Cluster {
             Patch::ApplyAs(manager, body) => ("application/apply-patch+yaml", manager, body),
             Patch::Merge(body) => ("application/merge-patch+json", MANAGER, body),
             Patch::Json(body) => ("application/json-patch+json", MANAGER, body),
+            Patch::JsonAs(manager, body) => ("application/json-patch+json", manager, body),
         };
         let request = Request::object(target);
         let request = (if write.status { request.segment("status") } else { request })

@@ -1,5 +1,6 @@
 //! Compiles an expression with a call to [`weight`] wherever Jinja could do more work than it counts.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, Expr, Spanned, UnaryOpKind};
@@ -16,6 +17,20 @@ const PER_ITEM: [&str; 5] = ["map", "reject", "rejectattr", "select", "selectatt
 /// Filters that compare each item many times.
 const SORTING: [&str; 4] = ["dictsort", "groupby", "sort", "unique"];
 
+type Order = fn(Ordering) -> bool;
+/// The tests that stand in for `<` and its like, under names that no expression can spell.
+pub const ORDER_TESTS: [(&str, Order); 4] =
+    [("(lt)", Ordering::is_lt), ("(le)", Ordering::is_le), ("(gt)", Ordering::is_gt), ("(ge)", Ordering::is_ge)];
+
+/// What `<` and its like make of an undefined value.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Missing {
+    #[default]
+    IsError,
+    /// They are false, where Jinja would take it for the least of all values.
+    IsUnordered,
+}
+
 pub struct Compiled<'a> {
     instructions: Instructions<'a>,
     /// The names that must be defined, each with its attributes: `vars.db.host`.
@@ -25,11 +40,11 @@ pub struct Compiled<'a> {
 }
 
 impl<'a> Compiled<'a> {
-    pub fn new(source: &'a str) -> Result<Self, Error> {
-        let mut rewriter = Rewriter::default();
+    pub fn new(source: &'a str, missing: Missing) -> Result<Self, Error> {
+        let mut rewriter = Rewriter { missing, ..Rewriter::default() };
         let mut generator = CodeGenerator::new("<expression>", source);
         generator.compile_expr(&rewriter.copy(&machinery::parse_expr(source)?));
-        let Rewriter { reads_item, names, uses } = rewriter;
+        let Rewriter { reads_item, names, uses, .. } = rewriter;
         Ok(Self { instructions: generator.finish().0, names, reads_item, uses })
     }
 
@@ -45,6 +60,7 @@ impl<'a> Compiled<'a> {
 
 #[derive(Default)]
 struct Rewriter {
+    missing: Missing,
     reads_item: bool,
     names: BTreeSet<String>,
     uses: Uses,
@@ -104,6 +120,10 @@ impl Rewriter {
     }
 
     fn operator<'a>(&mut self, it: &ast::BinOp<'a>) -> Expr<'a> {
+        if let Some(name) = order_test(it.op).filter(|_| self.missing == Missing::IsUnordered) {
+            let (expr, args) = (self.weighed(&it.left), vec![CallArg::Pos(self.weighed(&it.right))]);
+            return Expr::Test(node(ast::Test { name, expr, args }));
+        }
         let copy = if matches!(it.op, BinOpKind::ScAnd | BinOpKind::ScOr | BinOpKind::Mul | BinOpKind::Add) {
             Self::copy
         } else {
@@ -175,6 +195,17 @@ impl Rewriter {
         };
         all.iter().map(argument).collect()
     }
+}
+
+fn order_test(operator: BinOpKind) -> Option<&'static str> {
+    let index = match operator {
+        BinOpKind::Lt => 0,
+        BinOpKind::Lte => 1,
+        BinOpKind::Gt => 2,
+        BinOpKind::Gte => 3,
+        _ => return None,
+    };
+    Some(ORDER_TESTS[index].0)
 }
 
 fn dotted_name(expr: &Expr) -> Option<String> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 
-use super::compile::Compiled;
+use super::compile::{Compiled, Missing};
 use super::trace::Trace;
 use super::{functions, weight};
 use crate::model::limits::{self, Budget};
@@ -22,12 +22,12 @@ pub fn environment(undefined: UndefinedBehavior, budget: &Arc<Budget>, trace: &A
     jinja
 }
 
-pub fn compile(source: &str) -> Result<Compiled<'_>, Problem> {
+pub fn compile(source: &str, missing: Missing) -> Result<Compiled<'_>, Problem> {
     if source.len() > limits::EXPRESSION_LENGTH {
         let message = format!("the expression exceeds the limit of {} characters", limits::EXPRESSION_LENGTH);
         return Err(Problem::new(Code::LimitExceeded, message));
     }
-    Compiled::new(source).map_err(|error| explain(&error, error.detail()))
+    Compiled::new(source, missing).map_err(|error| explain(&error, error.detail()))
 }
 
 /// Jinja's `detail` quotes values, so it must be left out once a secret has been read.

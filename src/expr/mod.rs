@@ -8,7 +8,7 @@ mod trace;
 mod uses;
 mod weight;
 
-pub use compile::Compiled;
+pub use compile::{Compiled, Missing};
 pub use functions::{NAMES as FUNCTIONS, to_error, to_json, to_text};
 pub use language::{compile, environment, explain};
 pub use predicate::Predicate;

@@ -6,7 +6,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
-use super::compile::Compiled;
+use super::compile::{Compiled, Missing, ORDER_TESTS};
 use super::language::{compile, environment, explain};
 use super::uses::CONDITION;
 use crate::model::words::did_you_mean;
@@ -21,7 +21,7 @@ pub struct Predicate<'a>(Compiled<'a>);
 
 impl<'a> Predicate<'a> {
     pub fn new(source: &'a str) -> Result<Self, Problem> {
-        compile(source).map(Self).map_err(|problem| match source.trim() {
+        compile(source, Missing::IsUnordered).map(Self).map_err(|problem| match source.trim() {
             text if text.starts_with("${{") => problem.hint("write it without `${{` and `}}`"),
             text if text.starts_with(['.', '{']) => problem.hint("start a field with its name, as in `status.phase`"),
             text if text.contains("&&") || text.contains("||") || text.starts_with('!') => {
@@ -37,7 +37,7 @@ impl<'a> Predicate<'a> {
         let mistake = |message: String| Problem::new(Code::InvalidExpression, message);
         let filters = uses.filters.iter().map(|name| format!("none | {name}"));
         for trial in filters.chain(uses.tests.iter().map(|name| format!("none is {name}"))) {
-            if let Err(error) = compile(&trial)?.evaluate(&jinja, Jinja::UNDEFINED)
+            if let Err(error) = compile(&trial, Missing::IsUnordered)?.evaluate(&jinja, Jinja::UNDEFINED)
                 && matches!(error.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest)
             {
                 return Err(explain(&error, error.detail()));
@@ -90,6 +90,9 @@ impl<'a> Predicate<'a> {
 
 fn jinja(object: &Value) -> Environment<'static> {
     let mut jinja = environment(UndefinedBehavior::Chainable, &Arc::default(), &Arc::default());
+    for (name, holds) in ORDER_TESTS {
+        jinja.add_test(name, move |a: &Jinja, b: &Jinja| !a.is_undefined() && !b.is_undefined() && holds(a.cmp(b)));
+    }
     let conditions = json::items(&object["status"]["conditions"]).to_vec();
     // Some operators append to the list, so the last of a type counts.
     jinja.add_function(CONDITION, move |name: &str| {
@@ -118,6 +121,8 @@ mod tests {
             ("condition('Up').status == 'True'", true),
             ("condition('Down').status == 'True'", false),
             ("not status.error", true),
+            ("status.lag < 10 or 10 >= status.lag", false),
+            ("spec.size < 10 and spec.size <= 2 and spec.size > 1.5 and spec.size >= 2", true),
         ] {
             assert_eq!(Predicate::new(source).unwrap().holds(&object), Ok(holds), "{source}");
         }

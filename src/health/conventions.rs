@@ -141,9 +141,7 @@ impl Signs<'_> {
             _ if it.is_true() || !self.depends_on(it) => false,
             (Sense::Goal, Some(_)) => it.holds == Some(false) && meaning(it.reason) == Meaning::Busy,
             (Sense::Goal, None) => it.is_summary() || it.holds == Some(false) || !self.is_well(),
-            (Sense::Unknown, _) => {
-                it.sounds_like_goal() && it.name != "Active" && !self.conditions.iter().any(Condition::is_true)
-            }
+            (Sense::Unknown, _) => it.sounds_like_goal() && !self.conditions.iter().any(Condition::is_true),
             _ => false,
         };
         let mut unmet: Vec<_> = self.conditions.iter().filter(unmet).collect();
@@ -174,14 +172,19 @@ impl Signs<'_> {
 /// A backup or the like is not done while it runs.
 fn has_ended(kind: &GroupKind, signs: &Signs) -> Check {
     let ends = ends_with_any(&kind.kind, "backup job restore run snapshot");
-    match signs.states.iter().find(|state| state.text.eq_ignore_ascii_case("running")) {
-        Some(state) if ends && !signs.has_finished() => Err(Health::Pending(state.describe(signs.status))),
+    let state = signs.states.iter().find(|state| state.text.eq_ignore_ascii_case("running"));
+    let is_over = |it: &Condition| it.is_true() && (meaning(it.name) == Meaning::Finished || it.reason == "Successful");
+    let condition = signs.conditions.iter().find(|it| it.name == "Running" && it.is_true());
+    match state.map(|state| state.describe(signs.status)).or(condition.map(Condition::describe)) {
+        Some(reason) if ends && !signs.has_finished() && !signs.conditions.iter().any(is_over) => {
+            Err(Health::Pending(reason))
+        }
         _ => Ok(()),
     }
 }
 
 fn flags(status: &Value) -> Check {
-    for flag in ["ready", "healthy", "available", "readyToUse", "synced"] {
+    for flag in ["ready", "healthy", "available", "readyToUse", "synced", "valid", "created"] {
         let text = json::scalar_text(&status[flag]).unwrap_or_default();
         let is_short = text.split_once('/').is_some_and(|(some, all)| some.parse::<u32>().ok() < all.parse().ok());
         require(!is_short && !text.eq_ignore_ascii_case("false"), &format!("status.{flag} is {text}"))?;
@@ -194,11 +197,11 @@ fn counts(object: &Value) -> Check {
     if let Some(count @ 1..) = count("unavailableReplicas") {
         return Err(Health::Pending(format!("status.unavailableReplicas is {count}")));
     }
-    if let (Some(updated), Some(all)) = (count("updatedReplicas"), count("replicas")) {
-        let is_partitioned = json::keys(&object["spec"]).contains(&"partition");
-        require(updated >= all || is_partitioned, &format!("status.updatedReplicas is {updated} of {all}"))?;
+    let is_partitioned = json::keys(&object["spec"]).contains(&"partition");
+    if let (Some(updated), Some(all), false) = (count("updatedReplicas"), count("replicas"), is_partitioned) {
+        require(updated >= all, &format!("status.updatedReplicas is {updated} of {all}"))?;
     }
-    for (field, goals) in COUNTS {
+    for (field, goals) in COUNTS.into_iter().filter(|(field, _)| !(is_partitioned && field.starts_with("updated"))) {
         let wanted = goals.iter().find_map(|pointer| object.pointer(pointer)?.as_i64());
         if let (Some(count), Some(wanted)) = (count(field), wanted) {
             require(count >= wanted, &format!("status.{field} is {count} of {wanted}"))?;

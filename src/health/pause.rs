@@ -27,6 +27,9 @@ fn of_custom_resource(object: &Value) -> Option<String> {
     if let Some(field) = fields.into_iter().find(|field| object["spec"][field] == true) {
         return Some(format!("spec.{field} is true"));
     }
+    if object["spec"]["replicas"] == 0 && object["status"]["replicas"].as_i64().unwrap_or(0) == 0 {
+        return Some("it is scaled to zero".into());
+    }
     let is_pause = |(key, value): &(&String, &Value)| {
         key.rsplit_once('/').is_some_and(|(_, name)| matches!(name, "paused" | "pause-reconciliation"))
             && json::text(value).eq_ignore_ascii_case("true")

@@ -10,7 +10,7 @@ use crate::model::json;
 /// The conditions that speak for the whole object.
 pub const SUMMARIES: &str = "Ready Available Programmed Accepted Established Reconciled Synced Healthy Succeeded Valid";
 /// The last words of conditions that should be true.
-const GOALS: &str = "accepted admitted applied available complete completed compliant configured connected deployed \
+const GOALS: &str = "accepted admitted applied available complete completed compliant configured connected deployed done \
     established healthy initialized installed programmed provisioned ready reconciled refs succeeded success successful \
     sync synced synchronized valid validated";
 /// The last words of conditions that are true while the operator is at work.

@@ -162,6 +162,8 @@ fn an_unknown_operator_is_read_by_the_conventions() {
         ("Failed=True", json!({}), "failed"),
         ("Attached=False", json!({}), "pending"),
         ("Attached=True", json!({}), "ready"),
+        ("Started=True Done=False", json!({}), "pending"),
+        ("Active=False/FlavorNotFound", json!({}), "pending"),
         ("Finalizer=True", json!({}), "pending"),
         ("", json!({"parents": [parent("Accepted=True@2")]}), "ready"),
         ("", json!({"parents": [parent("Accepted=True@1")]}), "pending"),
@@ -172,6 +174,9 @@ fn an_unknown_operator_is_read_by_the_conventions() {
         assert_eq!(verdict("Widget.example.com", json!({}), status.clone(), REPORTS), expected, "{status}");
     }
     let running = json!({"phase": "Running"});
+    for (conditions, expected) in [("Running=True", "pending"), ("Running=True Succeeded=True", "ready")] {
+        assert_eq!(verdict("TrainingJob.example.com", json!({}), status(conditions, json!({})), REPORTS), expected);
+    }
     assert_eq!(verdict("DatabaseBackup.example.com", json!({}), running.clone(), REPORTS), "pending");
     assert_eq!(verdict("A.example.com", json!({}), running, Expectation { reports_ready: true, ..REPORTS }), "pending");
 }
@@ -253,6 +258,7 @@ fn what_was_told_not_to_progress_is_not_awaited() {
         ("A.example.com", json!({"spec": {"suspend": true}, "status": {"observedGeneration": 1}}), "not awaited"),
         ("A.example.com", json!({"spec": {"suspend": true}, "status": {"phase": "Ready"}}), "ready"),
         ("A.example.com", json!({"spec": {"suspend": true}, "status": {"phase": "Failed"}}), "failed"),
+        ("A.example.com", json!({"spec": {"replicas": 0}}), "not awaited"),
         ("A.example.com", annotated("crossplane.io/paused", "true"), "not awaited"),
         ("A.example.com", annotated("crossplane.io/paused", "false"), "pending"),
         ("Cluster.postgresql.cnpg.io", annotated("cnpg.io/hibernation", "on"), "not awaited"),

@@ -15,10 +15,10 @@ pub enum Meaning {
 
 const FAILED: &str = "aborted canceled cancelled denied failed failure fatal invalid rejected unrecoverable";
 const ERROR: &str = "backoff blocked broken conflicted crash crashed critical degraded err error errored errors exception \
-    expired fail failing faulted forbidden impaired lost misconfigured noncompliant red stuck timeout unauthorized \
+    expired fail failing faulted forbidden impaired lost misconfigured noncompliant red stuck timed timeout unauthorized \
     unhealthy unreachable";
-const BUSY: &str = "down inactive incomplete init new notready offline partial progress queued requested submitted \
-    terminated unavailable unknown unready unschedulable wait yellow";
+const BUSY: &str = "deleted disconnected down inactive incomplete init new notready offline partial progress queued requested submitted \
+    terminated unavailable unbound unknown unready unschedulable wait yellow";
 const PAUSED: &str = "halted hibernated hibernating paused stopped suspended";
 const FINISHED: &str = "complete completed done finished succeeded success successful";
 const GOOD: &str = "accepted active available bound compliant connected created date deployed enabled established green \
@@ -41,7 +41,7 @@ pub fn meaning(text: &str) -> Meaning {
     if affirms(ERROR) || words.ends_with(&["non".into(), "compliant".into()]) {
         return Meaning::Error;
     }
-    if has("not pending waiting") && !has(FAILED) && !has(ERROR) {
+    if (has("not pending waiting") || words.starts_with(&["out".into(), "of".into()])) && !has(FAILED) && !has(ERROR) {
         return Meaning::Busy;
     }
     if text.contains(' ') && words.first().and_then(|word| of_word(word)) == Some(Meaning::Busy) {
@@ -97,7 +97,7 @@ mod tests {
             (Good, &["Running", "HEALTH_OK", "Cluster in healthy state", "RoleBindingCreated", "ScalingActive"]),
             (Unknown, &["", "Primary", "NoErrors", "0 failed", "NotDegraded", "Streaming", "Failover"]),
             (Paused, &["Suspended", "stopped"]),
-            (Busy, &["Resharding", "IN_PROGRESS", "NotReady", "Making the Pods ready", "yellow"]),
+            (Busy, &["Resharding", "IN_PROGRESS", "NotReady", "OutOfSync", "Making the Pods ready", "yellow"]),
             (Error, &["ErrInitIssuer", "red", "DNSError", "NonCompliant", "CrashLoopBackOff", "FailedWillRetry"]),
             (Failed, &["Failed", "CREATE_FAILED", "InvalidSpec"]),
         ] {

@@ -28,6 +28,9 @@ pub fn read(kind: &GroupKind, text: &str) -> Result<Vec<FieldPath>, Mistake> {
 
 /// A path that `body` has is left for the server to judge, whose schema may be newer.
 pub fn check(paths: &[FieldPath], body: &Value, schema: Schema) -> Result<(), Mistake> {
+    if let Some(path) = paths.iter().find(|path| schema.is_list_key(path)) {
+        return Err(mistake(format!("{path} cannot be ignored, since it is the key of its item"), None));
+    }
     for path in paths.iter().filter(|path| path.get(body).is_none()) {
         schema.check_path(path).map_err(|stray| mistake(stray.message, stray.hint))?;
     }

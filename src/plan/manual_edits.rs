@@ -7,7 +7,7 @@ use super::desired::Desired;
 use super::others::LeftToOthers;
 use crate::diff;
 use crate::kinds::annotations::OF_KUBECTL;
-use crate::kinds::workload;
+use crate::kinds::{storage, workload};
 use crate::model::words::some_of;
 use crate::model::{Code, Drift, FieldPath, Live, ManagedEntry, Problem, Secrets, json};
 use crate::ssa::edits::{self, Claims, Edits};
@@ -27,15 +27,22 @@ pub fn find<'a>(
         return Vec::new();
     }
     let (stored, ours, others) = (live.body(), takeover.ours(live), FieldSet::union(others.into_iter()));
-    let spared = Vec::from_iter(left.exact_paths(&stored).chain(never_edits(&stored)));
+    let spared = Vec::from_iter(left.exact_paths(&stored).chain(never_edits(live, &stored, wanted)));
     let claims = Claims { stored: &stored, wanted: Some(wanted), ours: Some(&ours), others: Some(&others) };
     let of = |entry| (entry, edits::edits(&live.id.kind, &takeover.left_to(entry), claims, &spared));
     editors.into_iter().map(of).filter(|(_, edits)| !edits.fields.is_empty()).collect()
 }
 
-/// Removing a keep mark or a finalizer could cost an object, and removing `restartedAt` would restart its Pods.
-fn never_edits(stored: &Value) -> Vec<FieldPath> {
+/// Removing a keep mark, a finalizer or what binds a volume could cost data. Removing `restartedAt` would restart Pods,
+/// and removing `replicas` would stop some.
+fn never_edits(live: &Live, stored: &Value, wanted: &Value) -> Vec<FieldPath> {
     let mut paths = vec![FieldPath::of(&["status"]), FieldPath::of(&["metadata", "finalizers"])];
+    if storage::is_pvc_or_pv(&live.id.kind) {
+        paths.push(FieldPath::of(&["spec"]));
+    }
+    if wanted["spec"]["replicas"].is_null() {
+        paths.push(FieldPath::of(&["spec", "replicas"]));
+    }
     for holder in [&[][..]].into_iter().chain(workload::template_path(stored)) {
         for map in ["annotations", "labels"].map(|map| [holder, &["metadata", map]].concat()) {
             let is_mark =
@@ -49,7 +56,10 @@ fn never_edits(stored: &Value) -> Vec<FieldPath> {
 
 /// `takeover` is that of the plan's update, if it has one.
 pub fn warnings(desired: &Desired, live: &Live, takeover: &Takeover, secrets: &Secrets) -> Vec<Problem> {
-    if desired.annotations.create_only || !live.meta.managed_fields.iter().any(ManagedEntry::is_kubectl) {
+    if desired.annotations.create_only
+        || desired.runs()
+        || !live.meta.managed_fields.iter().any(ManagedEntry::is_kubectl)
+    {
         return Vec::new();
     }
     let (left, mut warnings) = (LeftToOthers::new(desired, live), Vec::new());

@@ -10,7 +10,7 @@ use crate::diff;
 use crate::kinds::annotations::{OF_CONTROLLERS, SET_AT_FIRST};
 use crate::kinds::{service, workload};
 use crate::model::kind::SERVICE_ACCOUNT;
-use crate::model::{FieldPath, Live, PART_OF, json};
+use crate::model::{Drift, FieldPath, Live, PART_OF, json};
 use crate::ssa::{Takeover, ignore};
 
 #[derive(Clone, Debug, Default)]
@@ -46,6 +46,20 @@ impl LeftToOthers {
         let mut hidden = ignore::overlay(&live.id.kind, &self.paths, after, before);
         restore_marks(after, &mut hidden);
         hidden
+    }
+
+    /// Another manager may own an atomic map or list only for the part of it that is left alone.
+    pub fn drop_kept_edits(&self, drift: &mut Vec<Drift>) {
+        for edit in drift.iter_mut() {
+            let is_of_platform = self.pull_secrets && !edit.manager.starts_with("kubectl");
+            edit.fields.retain(|field| {
+                let is_inside = |path: &FieldPath| {
+                    path.to_string().strip_prefix(field).is_some_and(|it| it.starts_with(['.', '[']))
+                };
+                !(self.paths.iter().any(is_inside) || is_of_platform && field == pull_secrets::FIELD)
+            });
+        }
+        drift.retain(|edit| !edit.fields.is_empty());
     }
 
     pub fn cover(&self, path: &FieldPath, object: &Value) -> bool {

@@ -11,7 +11,7 @@ use crate::model::{GroupKind, Live, SecretFields, json};
 use crate::ssa::FieldSet;
 
 pub const RECORD: &str = "kubeplan.dev/pull-secrets";
-const FIELD: &str = "imagePullSecrets";
+pub const FIELD: &str = "imagePullSecrets";
 const RECORD_PATH: &[&str] = &["metadata", "annotations", RECORD];
 
 /// Whether this object of the template gets the annotation. A name that is secret is not copied.

@@ -8,6 +8,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ring::hmac;
 use serde_json::{Value, json};
 
+use super::desired::Desired;
 use super::{DesiredIndex, DesiredObjects};
 use crate::kinds::workload;
 use crate::model::json;
@@ -26,7 +27,7 @@ pub fn stamp(
     let stamp = sources.iter().map(|source| uid(*source)).collect::<Option<String>>().map(|key| {
         // What the template says of a create-only source is not what the cluster holds.
         let updated = sources.iter().map(|source| &desired[*source]).filter(|source| !source.annotations.create_only);
-        let content: Value = updated.map(|source| json!([source.body["data"], source.body["binaryData"]])).collect();
+        let content: Value = updated.map(data).collect();
         let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), content.to_string().as_bytes());
         URL_SAFE_NO_PAD.encode(&tag.as_ref()[..15])
     });
@@ -35,6 +36,15 @@ pub fn stamp(
         &[path, &["metadata", "annotations", STAMP]].concat(),
         stamp.as_deref().unwrap_or("(known after the sync)").into(),
     );
+}
+
+/// A key that is left to others does not change with the template.
+fn data(source: &Desired) -> Value {
+    let mut data = json!({"data": source.body["data"], "binaryData": source.body["binaryData"]});
+    for path in &source.annotations.ignore_fields {
+        path.get_mut(&mut data).map(Value::take);
+    }
+    json!([data["data"], data["binaryData"]])
 }
 
 /// Copies the live stamp, for a reader who may not see the sources.

@@ -81,6 +81,19 @@ impl<'a> Schema<'a> {
         Ok(())
     }
 
+    /// Whether the path ends in a field by which the server tells the items of a list apart.
+    pub fn is_list_key(self, path: &FieldPath) -> bool {
+        let [list @ .., Segment::Index(_) | Segment::Item { .. }, Segment::Key(field)] = &path.0[..] else {
+            return false;
+        };
+        let list =
+            list.iter().fold(
+                self,
+                |schema, segment| if let Segment::Key(key) = segment { schema.field(key) } else { schema.item() },
+            );
+        json::items(&list.0["x-kubernetes-list-map-keys"]).iter().any(|key| key == field)
+    }
+
     fn lacks(self, name: &str) -> bool {
         let is_open =
             self.0["x-kubernetes-preserve-unknown-fields"] == true || self.0["x-kubernetes-embedded-resource"] == true;

@@ -118,12 +118,17 @@ impl<'a> Place<'a> {
         let (mut result, mut unmatched) = (Vec::new(), Vec::from_iter(live.iter().enumerate()));
         for (index, item) in wanted.iter().enumerate() {
             let found = unmatched.iter().position(|stored| self.are_one((index, item), *stored));
-            result.extend(place(index, item).value(Some(item), found.map(|found| unmatched.remove(found).1)));
+            let stored = found.map(|found| unmatched.remove(found).1);
+            // Left out, it would give its index to the next one.
+            let holds_place = stored.is_none() && !self.paths_through(|it| *it == Segment::Index(index)).is_empty();
+            result.extend(if holds_place { Some(item.clone()) } else { place(index, item).value(Some(item), stored) });
         }
         // An item that the template lacks stays only if it is ignored whole.
         for (index, item) in unmatched {
             let place = place(index, item);
-            if let Some(kept) = place.our_part(item).filter(|_| place.is_ignored()) {
+            let is_beyond_end =
+                index > result.len() && !self.paths_through(|it| *it == Segment::Index(index)).is_empty();
+            if let Some(kept) = place.our_part(item).filter(|_| place.is_ignored() && !is_beyond_end) {
                 result.insert(index.min(result.len()), kept);
             }
         }
@@ -176,6 +181,16 @@ mod tests {
                 s(json!({"x": 1, "y": 2})),
             ),
             ("in an atomic list", "s[1]", &none, &leaf, s(json!([7, 8, 9])), s(json!([1, 2, 3])), s(json!([7, 2, 9]))),
+            (
+                "in one that was cut short",
+                "s[1]",
+                &none,
+                &leaf,
+                s(json!([1, 2, 3])),
+                s(json!([1])),
+                s(json!([1, 2, 3])),
+            ),
+            ("beyond the end of one", "s[2]", &leaf, &none, s(json!([1])), s(json!([1, 2, 3])), s(json!([1]))),
             ("added to one", "s[2], s[1]", &leaf, &none, s(json!([7])), s(json!([1, 2, 3, 4])), s(json!([7, 2, 3]))),
             (
                 "in a reordered one",

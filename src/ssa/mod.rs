@@ -3,6 +3,7 @@
 mod content;
 mod drift;
 pub mod edits;
+mod emptied;
 mod field_set;
 pub mod ignore;
 pub mod merge;
@@ -14,5 +15,5 @@ mod unowned;
 pub use content::{applied, content};
 pub use drift::drift;
 pub use field_set::FieldSet;
-pub use takeover::{HANDOVER, Takeover};
+pub use takeover::{HANDOVER, Prediction, REWRITER, Takeover};
 pub use unchanged::{is_unchanged, is_unchanged_beside};

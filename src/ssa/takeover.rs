@@ -3,14 +3,20 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::content::content;
+use super::emptied::empties_any;
 use super::field_set::{FieldSet, Part};
+use super::merge;
 use super::unowned::{Unowned, unowned};
+use crate::diff;
 use crate::kinds::defaults::{self, Field};
 use crate::kinds::{service, workload};
-use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, Segment, json};
+use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, Segment, Target, json};
 
 /// The field manager that holds `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
+/// The field manager of the patch that makes a change which an apply cannot. Its entry is merged into ours at once.
+pub const REWRITER: &str = "kubeplan-rewrite";
 /// Each field that may conflict with the template costs a dry run.
 const MOST_CANDIDATES: usize = 24;
 
@@ -25,6 +31,14 @@ pub struct Takeover {
     /// While an entry names a version that the CRD no longer has, the server refuses every apply. It names only one
     /// such version, and drops all entries if a patch leaves another, so every entry is moved to ours.
     pub repairs_versions: bool,
+    /// The change is made by a patch, and the apply that follows changes nothing.
+    pub rewrites: bool,
+}
+
+/// The content of an object on either side of an update, worked out locally.
+pub struct Prediction {
+    pub before: Value,
+    pub after: Value,
 }
 
 impl Takeover {
@@ -32,7 +46,9 @@ impl Takeover {
     pub fn new(live: &Live, stored: &Value, wanted: &Value, managers: &[&str]) -> Self {
         let present = live.meta.managed_fields.iter().map(|entry| entry.manager.clone());
         let managers = present.filter(|manager| managers.contains(&manager.as_str())).collect();
-        let mut takeover = Self { managers, ..Self::default() };
+        // A run may have been killed in the middle of one.
+        let rewrites = live.meta.managed_fields.iter().any(|entry| entry.manager == REWRITER);
+        let mut takeover = Self { managers, rewrites, ..Self::default() };
         if live.id.kind.is_built_in() {
             takeover.take_rolling_update(stored, wanted);
             takeover.take_service_account(live, stored, wanted);
@@ -93,6 +109,19 @@ impl Takeover {
                 self.conflicting_fields.push(field);
             }
         }
+    }
+
+    /// `body` is what is applied.
+    pub fn rewrite_if_emptied(&mut self, live: &Live, stored: &Value, body: &Value) {
+        self.rewrites |= empties_any(&live.id.kind, body, stored, &self.ours(live));
+    }
+
+    /// The content of `live` before and after the takeover and the apply of `body`.
+    pub fn predict(&self, live: &Live, target: &Target, body: &Value) -> Prediction {
+        let before = content(live, target);
+        let mut after = merge::applied(&live.id.kind, &before, body, (&self.ours(live), &self.theirs(live)).into());
+        diff::strip_bookkeeping(&mut after);
+        Prediction { before, after }
     }
 
     pub fn reclaim(&mut self, manager: &str, fields: FieldSet) {
@@ -161,10 +190,13 @@ impl Takeover {
             || !self.conflicting_fields.is_empty()
             || !self.reclaimed.is_empty()
             || self.repairs_versions
+            || self.rewrites
     }
 
     pub fn takes(&self, entry: &ManagedEntry) -> bool {
-        entry.is_ours() || entry.subresource.is_empty() && self.managers.contains(&entry.manager)
+        entry.is_ours()
+            || entry.manager == REWRITER
+            || entry.subresource.is_empty() && self.managers.contains(&entry.manager)
     }
 
     /// What we own afterwards.

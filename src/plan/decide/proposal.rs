@@ -12,8 +12,7 @@ use crate::kinds::service;
 use crate::model::{FieldPath, Live, ManagedEntry, Note, Owner, PART_OF, Scalar, SecretFields, Target, json};
 use crate::plan::others::LeftToOthers;
 use crate::plan::{Halt, annotations, manual_edits};
-use crate::ssa::merge::{self, Ownership};
-use crate::ssa::{self, FieldSet, Takeover};
+use crate::ssa::{self, FieldSet, Prediction, Takeover};
 
 #[derive(Clone)]
 pub struct Proposal<'a> {
@@ -27,12 +26,6 @@ pub struct Proposal<'a> {
     pub leaves_replicas: bool,
     /// What `--reclaim` does that no diff shows.
     pub notes: Vec<Note>,
-}
-
-/// The content of an object on either side of the update, worked out locally.
-pub struct Prediction {
-    pub before: Value,
-    pub after: Value,
 }
 
 impl<'a> Proposal<'a> {
@@ -55,13 +48,16 @@ impl<'a> Proposal<'a> {
         let managers = owner.map(|owner| owner.managers(&subject.inputs.options.adopt)).unwrap_or_default();
         proposal.takeover = Takeover::new(live, stored, &subject.body, &managers);
         proposal.left_to_others = LeftToOthers::new(subject.desired, live);
-        proposal.reclaim(subject);
+        if subject.reclaims {
+            proposal.reclaim(subject);
+        }
         proposal.reset_family_policy(stored);
         proposal.spare_others();
         proposal.choose_defaults_again(subject, stored);
         proposal.keep_secret_fields_masked(subject, stored);
         proposal.leave_replicas_to_autoscaler(subject, stored)?;
         proposal.spare_others();
+        proposal.takeover.rewrite_if_emptied(live, stored, &proposal.body);
         Ok(proposal)
     }
 
@@ -74,11 +70,7 @@ impl<'a> Proposal<'a> {
     }
 
     pub fn predict(&self, live: &Live, target: &Target) -> Prediction {
-        let before = ssa::content(live, target);
-        let ownership = Ownership { ours: Some(&self.takeover.ours(live)), theirs: Some(&self.takeover.theirs(live)) };
-        let mut after = merge::applied(&live.id.kind, &before, &self.body, ownership);
-        diff::strip_bookkeeping(&mut after);
-        Prediction { before, after }
+        self.takeover.predict(live, target, &self.body)
     }
 
     /// Whether its takeover would remove a field that is left to others.

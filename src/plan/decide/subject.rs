@@ -24,6 +24,8 @@ pub struct Subject<'a> {
     pub body: Arc<Value>,
     /// An object that exists gets only our marks.
     is_create_only: bool,
+    /// `--reclaim` applies to it.
+    pub reclaims: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -31,6 +33,8 @@ impl<'a> Subject<'a> {
         let inputs = state.inputs;
         let (desired, written) = (&inputs.desired()[index], body::stamped(state, index)?);
         let body = body::to_send(inputs, desired, &written, answers)?;
+        // Any change to a Job that is awaited would run it again.
+        let reclaims = !inputs.options.reclaim.is_empty() && !desired.runs();
         Ok(Self {
             state,
             inputs,
@@ -40,6 +44,7 @@ impl<'a> Subject<'a> {
             written,
             body,
             is_create_only: desired.annotations.create_only,
+            reclaims,
         })
     }
 
@@ -49,6 +54,10 @@ impl<'a> Subject<'a> {
 
     pub fn create_only(&self, is_create_only: bool) -> Self {
         Self { is_create_only, written: self.written.clone(), body: self.body.clone(), ..*self }
+    }
+
+    pub fn without_reclaim(&self) -> Self {
+        Self { reclaims: false, ..self.create_only(self.is_create_only) }
     }
 
     pub fn id(&self) -> &'a ObjectId {

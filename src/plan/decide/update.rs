@@ -4,19 +4,20 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::proposal::{Prediction, Proposal};
+use super::proposal::Proposal;
 use super::subject::Subject;
 use super::verdict::{Draft, Verdict};
 use super::{create, prerequisite, retention};
 use crate::kinds::{crd, service};
 use crate::model::kind::CONFIG_MAP;
 use crate::model::words::some_of;
-use crate::model::{Action, ApiError, Change, Checked, Code, FieldPath, Live, Note, Owner, Problem, Rejection};
+use crate::model::{Action, ApiError, Change, Checked, Code, FieldPath, Live, Note, Owner, Problem, Rejection, json};
 use crate::plan::desired::Desired;
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::immutable::Immutable;
 use crate::plan::question::SeenVersion;
 use crate::plan::{Apply, Grace, Halt, Prior, Question, Update, annotations, lasting};
+use crate::ssa::Prediction;
 use crate::{diff, ssa};
 
 /// What comes of applying the template to the object as it stands.
@@ -50,7 +51,8 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
     }
     let (stored, options) = (live.body(), subject.inputs.options);
     let may_skip = owner.is_none() && !options.recheck;
-    let is_reclaimed = live.meta.managed_fields.iter().any(|entry| options.reclaim.iter().any(|it| it.covers(entry)));
+    let is_reclaimed = subject.reclaims
+        && live.meta.managed_fields.iter().any(|entry| options.reclaim.iter().any(|it| it.covers(entry)));
     if may_skip && !is_reclaimed && is_as_applied(subject, live, &stored) {
         return Ok(InPlace::Unchanged);
     }
@@ -64,6 +66,13 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
     let mut prerequisite = None;
     if let Err(error) = answer {
         if error.rejection() == Rejection::Immutable && !may_become_mutable(subject)? {
+            // No edit is worth a replace.
+            if is_reclaimed {
+                return decide(&subject.without_reclaim(), live, owner);
+            }
+            if owner.is_none() && has_stored_its_nulls(subject, live)? {
+                return Ok(InPlace::Unchanged);
+            }
             return Ok(InPlace::Immutable(immutable(subject, &proposal, error)));
         }
         if !new_schema {
@@ -81,7 +90,7 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
     };
     let Some(draft) = draft(subject, proposal, result, checked)? else { return Ok(InPlace::Unchanged) };
     if desired.runs() && !subject.is_create_only() && owner.is_none() && live.our_entry().is_some() {
-        return Ok(InPlace::JobChanged);
+        return Ok(if has_stored_its_nulls(subject, live)? { InPlace::Unchanged } else { InPlace::JobChanged });
     }
     Ok(InPlace::Update(Box::new(draft.with(prerequisite))))
 }
@@ -90,6 +99,16 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
 fn is_as_applied(subject: &Subject, live: &Live, stored: &Value) -> bool {
     let differs = live.id.kind.is_built_in() && !Arc::ptr_eq(&subject.body, &subject.written);
     ssa::is_unchanged(&subject.body, live, stored) || differs && ssa::is_unchanged(&subject.written, live, stored)
+}
+
+/// Applied as it is, a null in a map of strings is stored as an empty one. That alone must not replace an object.
+fn has_stored_its_nulls(subject: &Subject, live: &Live) -> Result<bool, Halt> {
+    if !live.id.kind.is_built_in() || !json::has_null(&subject.written) {
+        return Ok(false);
+    }
+    let (target, written) = (subject.target(), subject.written.clone());
+    let result = subject.answers.one(Question::ApplyOver(SeenVersion::new(target, live), written))?;
+    Ok(matches!(result, Ok(Some(result)) if ssa::content(result, target) == ssa::content(live, target)))
 }
 
 fn immutable(subject: &Subject, proposal: &Proposal, error: &ApiError) -> Immutable {
@@ -220,8 +239,9 @@ fn draft(
         return Ok(None);
     }
     let mut change = Change { checked, notes, ..Change::new(Action::Update, target) };
-    change.drift =
-        diff::mask_drift(ssa::drift(live, &before, &after, &takeover), &before, &after, subject.inputs.secrets);
+    let mut drift = ssa::drift(live, &before, &after, &takeover);
+    left_to_others.drop_kept_edits(&mut drift);
+    change.drift = diff::mask_drift(drift, &before, &after, subject.inputs.secrets);
     if leaves_replicas {
         change.notes.push(Note::ReplicasLeftToAutoscaler);
     }

@@ -14,7 +14,7 @@ use crate::model::{
     ApiError, Found, Live, MANAGER, ManagedEntry, Note, Outcome, Owner, PART_OF, Rejection, Target, json,
 };
 use crate::plan::{Apply, Grace, JobRecord, Prior, Step, Update, is_kept, recreate, restart};
-use crate::ssa::HANDOVER;
+use crate::ssa::{HANDOVER, Prediction, REWRITER, Takeover};
 use crate::sync::Fault;
 use crate::sync::precondition::{CONFLICT_RETRIES, if_absent, if_same_object, if_same_version};
 use crate::sync::wait::finished::await_finished;
@@ -241,6 +241,17 @@ impl Writer<'_> {
         let mut body = update.left_to_others.spare(body, &live, &update.takeover);
         if update.takeover.is_needed() {
             live = cluster.patch(target, Patch::Json(&update.takeover.patch(&live)), Write::default()).await?;
+        }
+        if update.takeover.rewrites {
+            let Prediction { before, after } = Takeover::default().predict(&live, target, &body);
+            let mut patch = vec![
+                json!({"op": "replace", "path": "/metadata/resourceVersion", "value": live.meta.resource_version}),
+            ];
+            patch.extend(json_patch::diff(&before, &after).0.iter().map(|operation| json!(operation)));
+            let (patch, strict) = (Value::from(patch), Write { strict: true, ..Write::default() });
+            let rewrite = || cluster.patch(target, Patch::JsonAs(REWRITER, &patch), strict);
+            live = self.run.retry_write(&target.id, self.apply.grace, rewrite).await?;
+            live = cluster.patch(target, Patch::Json(&Takeover::default().patch(&live)), Write::default()).await?;
         }
         if update.hands_over_replicas {
             json::remove(body.to_mut(), &["spec", "replicas"]);

@@ -11,7 +11,7 @@ use minijinja::{Environment, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
 use super::file;
-use crate::expr::{self, Compiled, Trace, explain};
+use crate::expr::{self, Compiled, Missing, Trace, explain};
 use crate::model::limits::{self, Budget};
 use crate::model::secret_texts::{distinctive_lines, is_plain_word};
 use crate::model::words::did_you_mean;
@@ -172,7 +172,7 @@ impl<'a> Scope<'a> {
 
     /// Finds a wrong name even in a branch that is not taken, or behind a `default`.
     fn compile<'s>(&self, source: &'s str, item: Option<&Item>) -> Result<Compiled<'s>, Problem> {
-        let expression = expr::compile(source)?;
+        let expression = expr::compile(source, Missing::IsError)?;
         for name in &expression.names {
             self.check_name(name, item)?;
         }

@@ -68,3 +68,23 @@ fn an_ignored_field_is_neither_warned_of_nor_reclaimed() {
         (&json!({"a": "1", "b": "1"}), &json!("example.com/hold"))
     );
 }
+
+#[test]
+fn reclaim_runs_no_job_again_replaces_nothing_and_scales_nothing() {
+    let t = Test::new();
+    let unscaled = deployment("web", 0, json!({})).with(json!({"spec": {"replicas": null}}));
+    let frozen = config("c", json!({})).annotated("kubeplan.dev/replace", "true");
+    let objects = [job("migrate", json!({})).annotated("kubeplan.dev/run", "on-change"), unscaled, pvc("data"), frozen];
+    t.with_kubelet(|| t.sync(&objects, "")).0.succeeds();
+    let by_hand = t.as_manager("kubectl-patch");
+    by_hand.patch("Job/migrate", json!({}).annotated("note", "hi"));
+    by_hand.patch("Deployment/web", json!({"spec": {"replicas": 2}}));
+    by_hand.patch("PersistentVolumeClaim/data", json!({"spec": {"volumeName": "pv"}}));
+    by_hand.patch("ConfigMap/c", json!({"immutable": true}));
+    let report = t
+        .sync(&objects, "--reclaim --dry-run --exit-code -o json")
+        .succeeds()
+        .warning("manual-edit", "ConfigMap $NS/c")
+        .json();
+    assert_eq!(report["warnings"].as_array().unwrap().len(), 1);
+}

@@ -107,6 +107,16 @@ fn whole_maps_and_keys_of_secrets_can_be_ignored_but_not_our_own_marks() {
 }
 
 #[test]
+fn an_ignored_key_restarts_nothing() {
+    let t = Test::new();
+    let web = deployment("web", 0, json!({})).annotated("kubeplan.dev/restart-on", "ConfigMap/c");
+    let objects = |a: &str, b: &str| [config("c", json!({"a": a, "b": b})).annotated(IGNORE, "data.a"), web.clone()];
+    t.settle(&objects("1", "1"), "");
+    t.sync(&objects("2", "1"), "").succeeds().prints("No changes");
+    t.settle(&objects("2", "2"), "").prints("2 to update");
+}
+
+#[test]
 fn a_path_that_is_not_in_the_schema_is_an_error() {
     let t = Test::new();
     for (path, said) in [
@@ -114,6 +124,7 @@ fn a_path_that_is_not_in_the_schema_is_an_error() {
         ("/spec/replicas", "cannot read"),
         ("spec.template.spec.containers.image", "is a list"),
         ("metadata.name", "cannot be ignored"),
+        ("spec.template.spec.containers[0].ports[name=http].containerPort", "the key of its item"),
     ] {
         t.sync(&[deployment("web", 0, json!({})).annotated(IGNORE, path)], "-o json").fails().says(said);
         t.run("validate -f app.yaml -o json").fails().error("invalid-annotation", "Deployment.apps default/web");
@@ -139,7 +150,7 @@ fn the_hash_of_argo_rollouts_stays_in_a_selector_that_changes() {
     let hashed = json!({"spec": {"selector": {"rollouts-pod-template-hash": "6d4f"}}});
     t.patch("Service/web", hashed.annotated("argo-rollouts.argoproj.io/managed-by-rollouts", "web"));
     assert_costs_nothing(&t);
-    t.settle(&[service("web").with(json!({"spec": {"selector": {"app": "shop"}}}))], "");
+    t.settle(&[service("web").with(json!({"spec": {"selector": {"app": "shop"}}}))], "").omits("undoes");
     assert_eq!(t.get("Service/web")["spec"]["selector"], json!({"app": "shop", "rollouts-pod-template-hash": "6d4f"}));
 }
 

@@ -1,7 +1,7 @@
 //! A null means absent.
 
 use super::fixtures::*;
-use super::ignored_fields::assert_costs_nothing;
+use super::ignored_fields::{assert_costs_nothing, set_in_container};
 
 fn definition() -> Value {
     let mut definition = crd(&["size", "colour"]);
@@ -79,4 +79,47 @@ fn the_nulls_of_a_chart_are_neither_refused_nor_stored() {
     );
     t.assert_settled();
     assert_costs_nothing(&t);
+}
+
+#[test]
+fn a_map_whose_last_field_goes_is_left_empty_in_one_write() {
+    let t = Test::new();
+    let mut definition = crd(&["size"]);
+    let map = json!({"type": "object", "additionalProperties": {"type": "string"}});
+    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["m"] = map;
+    let objects = |user: Value, x: Value, image_name: &str| {
+        let mut web = deployment("web", 0, image(image_name));
+        web["spec"]["template"]["spec"]["containers"][0]["securityContext"] = json!({"runAsUser": user});
+        [definition.clone(), widget_of(json!({"size": image_name, "m": {"x": x}})), web]
+    };
+    let assert_empty = |generation: u32| {
+        let [web, widget] = ["Deployment/web", "Widget/w"].map(|name| t.get(name));
+        let context = &web["spec"]["template"]["spec"]["containers"][0]["securityContext"];
+        assert_eq!(
+            [context, &widget["spec"]["m"], &web["metadata"]["generation"]],
+            [&json!({}), &json!({}), &json!(generation)]
+        );
+        assert!(!format!("{web} {widget}").contains("kubeplan-rewrite"));
+    };
+    t.settle(&objects(json!(1), json!("1"), "app:1"), "");
+    let emptied = objects(Value::Null, Value::Null, "app:2");
+    t.settle(&emptied, "");
+    assert_empty(2);
+    assert_costs_nothing(&t);
+
+    let by_hand = t.as_manager("kubectl-patch");
+    by_hand.patch("Widget/w", json!({"spec": {"m": {"x": "1"}}}));
+    set_in_container(&by_hand, "securityContext", json!({"privileged": true}));
+    t.settle(&emptied, "--reclaim");
+    assert_empty(4);
+}
+
+#[test]
+fn a_null_that_an_earlier_release_stored_as_empty_replaces_nothing() {
+    let t = Test::new();
+    let mut objects = [job("migrate", json!({})).annotated("kubeplan.dev/run", "on-change")];
+    objects[0]["spec"]["template"]["spec"]["nodeSelector"] = json!({"a": ""});
+    t.with_kubelet(|| t.sync(&objects, "")).0.succeeds();
+    objects[0]["spec"]["template"]["spec"]["nodeSelector"]["a"] = Value::Null;
+    t.sync(&objects, "--dry-run --exit-code").succeeds();
 }

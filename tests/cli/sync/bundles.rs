@@ -18,6 +18,9 @@ fn each_bundle_installs_in_one_sync_and_deletes_without_a_trace() {
             objects
         );
         let installed = kubeplan("sync").run().succeeds().json();
+        for effect in ["broken-reference", "data-loss", "downtime", "restart", "stale-config"] {
+            assert_eq!(super::effects::effects_in(&installed, effect), [""; 0], "{name}");
+        }
         assert_eq!(column(&installed, "result"), json!(vec!["done"; objects]));
         assert_eq!(
             kubeplan("sync").kubeconfig(&proxy.kubeconfig).run().succeeds().json()["summary"]["unchanged"],

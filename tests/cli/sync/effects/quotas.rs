@@ -1,0 +1,59 @@
+//! Quotas over the whole plan.
+
+use super::*;
+
+fn quota(hard: Value) -> Value {
+    object("v1", "ResourceQuota", "q", json!({"spec": {"hard": hard}}))
+}
+
+fn await_used(t: &Test, name: &str, used: &str) {
+    eventually("the quota has counted", || t.get("ResourceQuota/q")["status"]["used"][name] == used);
+}
+
+#[test]
+fn creates_that_fit_one_by_one_but_not_together_are_refused_before_any_write() {
+    let t = Test::new();
+    t.create(quota(json!({"count/secrets": "2", "requests.storage": "1500Mi"})));
+    await_used(&t, "count/secrets", "0");
+    let secrets = ["a", "b", "c"].map(|name| secret(name, json!({})));
+    let output = t.sync(&secrets, "-o json").fails().error("quota-exceeded", "ResourceQuota $NS/q");
+    output.says("allows 2 of count/secrets").says("it comes to 3");
+    t.sync(&[pvc("a"), pvc("b")], "--dry-run").fails().says("it comes to 2Gi");
+    assert!(t.list("Secret").is_empty());
+    t.settle(&secrets[..2], "");
+}
+
+#[test]
+fn as_few_pruned_members_as_will_do_go_first_or_else_the_quota_is_raised_first() {
+    let t = Test::new();
+    let objects = |limit: &str, names: &[&str]| {
+        Vec::from_iter(names.iter().map(|name| secret(name, json!({}))).chain([quota(json!({"secrets": limit}))]))
+    };
+    t.settle(&objects("3", &[]), "");
+    await_used(&t, "secrets", "0");
+    t.settle(&objects("3", &["a", "b"]), "");
+    await_used(&t, "secrets", "2");
+    let report = t.settle(&objects("3", &["c", "d"]), "-o json").json();
+    assert_eq!(actions(&report), ["destroy Secret/a", "create Secret/c", "create Secret/d", "destroy Secret/b"]);
+    await_used(&t, "secrets", "2");
+    let report = t.settle(&objects("4", &["c", "d", "e", "f"]), "-o json").json();
+    assert_eq!(actions(&report), ["update ResourceQuota/q", "create Secret/e", "create Secret/f"]);
+}
+
+#[test]
+fn the_pods_of_all_workloads_are_counted_together() {
+    let t = Test::new();
+    t.create(quota(json!({"requests.cpu": "1"})));
+    await_used(&t, "requests.cpu", "0");
+    let objects = |first, second| {
+        [("a", first), ("b", second)]
+            .map(|(name, replicas)| deployment(name, replicas, json!({"resources": {"limits": {"cpu": "300m"}}})))
+    };
+    t.run_pods(&objects(2, 1), 3);
+    await_used(&t, "requests.cpu", "900m");
+    assert_eq!(t.effects(&objects(1, 2), "", "pod-rejected"), NONE);
+    let said = "Deployment/b: some Pods would be rejected: ResourceQuota $NS/q allows 1 of requests.cpu, and with Deployment $NS/b it comes to 1200m";
+    assert_eq!(t.effects(&objects(2, 2), "", "pod-rejected"), [said]);
+    t.sync(&objects(2, 2), "").succeeds();
+    eventually("a Pod is refused", || t.get("Deployment/b")["status"].to_string().contains("exceeded quota"));
+}

@@ -35,7 +35,7 @@ complete -c kubeplan -n "__fish_kubeplan_needs_command" -s h -l help -d 'Print h
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -s V -l version -d 'Print version'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
-complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "diff" -d 'Shows the plan with every diff in full, and writes nothing'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sync" -d 'Plans, shows the plan, and executes it'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "delete" -d 'Destroys a whole set, in phases'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
@@ -84,6 +84,20 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allowed-dir -
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l deny -d 'Refuse a plan that has an effect of these types' -r -f -a "data-loss\t''
+downtime\t''
+broken-reference\t''
+pod-rejected\t''
+access\t''
+stale-config\t''
+restart\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow -d 'Lift the Template\'s `deny` of these types, for this run' -r -f -a "data-loss\t''
+downtime\t''
+broken-reference\t''
+pod-rejected\t''
+access\t''
+stale-config\t''
+restart\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
@@ -99,6 +113,8 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l summary -d 'Show the steps and their effects, with no diffs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l exit-code -d 'With a dry run: exit 3 if anything would change'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l recheck -d 'Ask the server about every object, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
@@ -119,6 +135,20 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allowed-dir -
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l deny -d 'Refuse a plan that has an effect of these types' -r -f -a "data-loss\t''
+downtime\t''
+broken-reference\t''
+pod-rejected\t''
+access\t''
+stale-config\t''
+restart\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow -d 'Lift the Template\'s `deny` of these types, for this run' -r -f -a "data-loss\t''
+downtime\t''
+broken-reference\t''
+pod-rejected\t''
+access\t''
+stale-config\t''
+restart\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
@@ -136,6 +166,8 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l summary -d 'Show the steps and their effects, with no diffs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l exit-code -d 'With a dry run: exit 3 if anything would change'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l recheck -d 'Ask the server about every object, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
@@ -158,6 +190,20 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l allowed-dir
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l deny -d 'Refuse a plan that has an effect of these types' -r -f -a "data-loss\t''
+downtime\t''
+broken-reference\t''
+pod-rejected\t''
+access\t''
+stale-config\t''
+restart\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l allow -d 'Lift the Template\'s `deny` of these types, for this run' -r -f -a "data-loss\t''
+downtime\t''
+broken-reference\t''
+pod-rejected\t''
+access\t''
+stale-config\t''
+restart\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l kubeconfig -d 'The kubeconfig file to use' -r -F
@@ -173,6 +219,8 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l summary -d 'Show the steps and their effects, with no diffs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l exit-code -d 'With a dry run: exit 3 if anything would change'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l recheck -d 'Ask the server about every object, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
@@ -370,7 +418,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -l debug 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with every diff in full, and writes nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, in phases'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::ObjectId;
+use super::{ObjectId, Secrets};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -51,7 +51,6 @@ pub enum Certainty {
 pub struct Effect {
     pub r#type: EffectType,
     pub certainty: Certainty,
-    /// Already masked.
     pub message: String,
     /// Those that it happens to, or because of.
     pub objects: Vec<ObjectId>,
@@ -60,6 +59,17 @@ pub struct Effect {
 impl Effect {
     pub fn new(r#type: EffectType, message: String, objects: impl IntoIterator<Item = ObjectId>) -> Self {
         Self { r#type, certainty: Certainty::Certain, message, objects: Vec::from_iter(objects) }
+    }
+
+    /// The effect as it may be shown. It can name any object, and a secret variable may have gone into that name.
+    pub fn masked(mut self, own: &ObjectId, secrets: &Secrets) -> Self {
+        self.message = secrets.hide_variables_around(&self.message, &own.to_string());
+        for id in self.objects.iter_mut().filter(|id| *id != own) {
+            for text in std::iter::once(&mut id.name).chain(&mut id.namespace) {
+                *text = secrets.hide_variables(text);
+            }
+        }
+        self
     }
 
     /// `question` follows "whether", and `why` says what could not be read.

@@ -79,13 +79,9 @@ impl Problem {
 
     /// The problem as it may be shown.
     pub fn masked(mut self, secrets: &Secrets) -> Self {
-        // A name that only happens to equal a secret must show, or its mask would give the secret away.
         let own = self.object.as_ref().map(ToString::to_string);
         let hide = |text: &str| match &own {
-            Some(own) => {
-                let rest: Vec<_> = text.split(own).map(|part| secrets.hide_variables(part)).collect();
-                rest.join(&secrets.hide_names(own))
-            }
+            Some(own) => secrets.hide_variables_around(text, own),
             None => secrets.hide_variables(text),
         };
         for text in std::iter::once(&mut self.message).chain(&mut self.hint) {

@@ -165,6 +165,13 @@ impl Secrets {
         replace(message, self.find_variables(message, Search::Possible), |_| Self::MASK.into())
     }
 
+    /// The same for a message about one object. If its name only happens to equal a secret, it must show, or its mask
+    /// would give the secret away.
+    pub fn hide_variables_around(&self, message: &str, object: &str) -> String {
+        let rest: Vec<_> = message.split(object).map(|part| self.hide_variables(part)).collect();
+        rest.join(&self.hide_names(object))
+    }
+
     /// A message from the server or from a program, without secrets of either sort.
     pub fn scrub(&self, message: &str) -> String {
         let found = [&self.variables, &self.values].map(|texts| texts.find(message, Search::Possible));

@@ -11,7 +11,7 @@ pub struct Immutable {
     pub reason: String,
     /// The fields that differ, where the server finds fault.
     pub fields: Vec<FieldPath>,
-    /// The first field that the server names.
+    /// The first field that the server names. Errors point there, and so quote no value from deeper down.
     pub named: FieldPath,
 }
 
@@ -32,11 +32,6 @@ impl Immutable {
             fields.retain(is_named);
         }
         Self { reason: error.message().into(), fields, named: error.field() }
-    }
-
-    /// Where in the template to point.
-    pub fn place(&self) -> &FieldPath {
-        self.fields.first().unwrap_or(&self.named)
     }
 
     /// Whether the server's own words name each field.

@@ -95,7 +95,7 @@ fn check_whole(inputs: Inputs, plan: &mut Plan, answers: &Answers) -> Result<(),
         return Err(halts.questions);
     }
     dependents.add_to(plan);
-    effects.add_to(plan);
+    effects.add_to(plan, inputs.secrets);
     plan.errors.extend(denied_effect::check(plan, inputs.options));
     plan.errors.extend(collected.into_iter().chain(halts.refusals));
     plan.errors.extend(max_deletes::check(plan, inputs.options).err());

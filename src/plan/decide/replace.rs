@@ -25,7 +25,7 @@ pub fn decide(subject: &Subject, live: &Live, change: &Immutable) -> Result<Draf
     if let Some(new) = create::as_new(subject, live)? {
         immutable_field::check_settles(subject.desired, change, &live.body(), &new)?;
     }
-    immutable_field::check(inputs, subject.desired, live, &reason, change.place())?;
+    immutable_field::check(inputs, subject.desired, live, &reason, &change.named)?;
     pvc_in_use::check(inputs, live, answers)?;
     let notes = &mut draft.step.change.notes;
     if let Operation::Apply(apply) = &mut draft.step.operation

@@ -92,11 +92,7 @@ fn report(
     for (powers, subjects) in by_powers {
         let place = namespace.map_or("the whole cluster".into(), |name| format!("namespace {name}"));
         let verb = if subjects.len() == 1 { "gains" } else { "gain" };
-        let message = format!(
-            "{} {verb}, in {place}: {}",
-            world.inputs.secrets.hide_variables(&some_of(&subjects)),
-            powers.join(", ")
-        );
+        let message = format!("{} {verb}, in {place}: {}", some_of(&subjects), powers.join(", "));
         let accounts = subjects.into_iter().filter_map(Subject::into_account);
         effects.add(step, Effect::new(EffectType::Access, message, [binding.clone()].into_iter().chain(accounts)));
     }

@@ -90,8 +90,7 @@ fn check(world: &World, referrer: &Referrer, reference: &Reference, is_new: bool
         return Ok(None);
     }
     let writers = if is_new { writers_of(world, id, after.is_some()) } else { Writers::None };
-    let missing = match part.as_ref().filter(|_| after.is_some()).map(|part| world.inputs.secrets.hide_variables(part))
-    {
+    let missing = match part.as_ref().filter(|_| after.is_some()) {
         Some(port) if id.kind == SERVICE => format!("the port {port} of {id}"),
         Some(key) => format!("the key {key} of {id}"),
         None => id.to_string(),

@@ -104,7 +104,7 @@ fn of_definition(world: &World, definition: &Transition, effects: &mut Effects) 
         }
     }
     for (Misfit { is_dropped, field }, ids) in affected {
-        let (ids, field) = (Vec::from_iter(ids), world.inputs.secrets.hide_variables(&field));
+        let ids = Vec::from_iter(ids);
         let (instances, names) = (count(ids.len(), "instance"), some_of(&ids));
         let message = match is_dropped {
             true => format!("it drops {field}, which is set in {instances}: {names}"),

@@ -56,5 +56,5 @@ pub fn check_settles(desired: &Desired, change: &Immutable, stored: &Value, new:
         some_of(&change.fields)
     );
     let hint = "make the template say what the cluster has there, or change the default or the webhook that sets it";
-    Err(desired.locate(Problem::new(Code::ImmutableField, message).hint(hint), change.place()))
+    Err(desired.locate(Problem::new(Code::ImmutableField, message).hint(hint), &change.named))
 }

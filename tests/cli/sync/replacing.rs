@@ -40,7 +40,7 @@ fn an_immutable_field_takes_an_opt_in_whatever_the_wording() {
     t.settle(&objects("a"), "");
     let uid = t.uid("Deployment/web");
     let refused = t.sync(&objects("b"), "-o json").fails().error("immutable-field", "Deployment.apps $NS/web");
-    assert_eq!(refused.stderr.matches("add --allow-replace").count(), 7);
+    assert_eq!(refused.stdout.matches("add --allow-replace").count(), 7);
     t.sync(&objects("b"), "--allow-replace --max-deletes 6 -o json").fails().error("max-deletes", None);
     assert_eq!(t.uid("Deployment/web"), uid);
     t.settle(&objects("b"), "--allow-replace").prints("7 replaced");

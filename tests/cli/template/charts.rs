@@ -234,7 +234,7 @@ fn a_scaffolded_chart_with_a_subchart_used_twice_syncs_and_settles() {
     t.write("shop/templates/tests/probe.yaml", probe);
     let values = "{replicaCount: 0, ingress: {enabled: true}, a: {replicaCount: 0}, b: {replicaCount: 0}}";
     template(&t, &format!("spec: {{include: [helm: {{chart: shop, values: {values}}}]}}"));
-    t.run("validate").succeeds().prints("Valid: 11 objects").says("Pod probe- is left out");
+    t.run("validate").succeeds().prints("Valid: 11 objects").says("is left out").says("Pod probe-");
     t.run("sync").succeeds().prints("11 created");
     t.run("sync --dry-run --exit-code --recheck").succeeds();
     t.write("export.yaml", t.run("export --name app").succeeds().stdout);

@@ -37,9 +37,11 @@ complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "validate" -d 'Che
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sync" -d 'Plans, shows the plan, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "rollback" -d 'Plans the way back to an earlier revision, and executes it'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "delete" -d 'Destroys a whole set, in phases'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
-complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "list" -d 'Lists the sets in a namespace, and when each last changed'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "history" -d 'Lists the revisions of a set, or shows what one of them changed'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
@@ -100,6 +102,7 @@ stale-config\t''
 restart\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l kubeconfig -d 'The kubeconfig file to use' -r -F
@@ -121,6 +124,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l no-hooks -d '
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l no-prune -d 'Leave the members that the template no longer has'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s d -l dry-run -d 'Show the plan, and write nothing'
@@ -151,6 +155,9 @@ stale-config\t''
 restart\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l message -d 'A note to store with the revision' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l history -d 'How many revisions to keep; 0 stores none [default: the Template\'s, or 10]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l kubeconfig -d 'The kubeconfig file to use' -r -F
@@ -174,13 +181,75 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l no-hooks -d '
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l no-prune -d 'Leave the members that the template no longer has'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s y -l yes -d 'Do not ask before destroying or replacing; with no terminal nothing asks'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l logs -d 'Stream the logs of the Jobs and hooks that are awaited'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l force-finalizers -d 'Once the deadline has passed, remove third parties\' finalizers from our terminating members'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l wait -d 'Wait until every member is ready, and destroy only after that'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l rollback-on-failure -d 'After a failure, restore the state from before the run; implies --wait'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l to -d 'The revision to go back to [default: the latest successful one before the current one]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l deny -d 'Refuse a plan that has an effect of these types' -r -f -a "data-loss\t''
+downtime\t''
+broken-reference\t''
+pod-rejected\t''
+access\t''
+stale-config\t''
+restart\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l allow -d 'Lift the Template\'s `deny` of these types, for this run' -r -f -a "data-loss\t''
+downtime\t''
+broken-reference\t''
+pod-rejected\t''
+access\t''
+stale-config\t''
+restart\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l message -d 'A note to store with the revision' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l history -d 'How many revisions to keep; 0 stores none [default: the Template\'s, or 10]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s d -l dry-run -d 'Show the plan, and write nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l summary -d 'Show the steps and their effects, with no diffs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l exit-code -d 'With a dry run: exit 3 if anything would change'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l recheck -d 'Ask the server about every object, with no shortcut'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l no-prune -d 'Leave the members that the template no longer has'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s y -l yes -d 'Do not ask before destroying or replacing; with no terminal nothing asks'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l logs -d 'Stream the logs of the Jobs and hooks that are awaited'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l force-finalizers -d 'Once the deadline has passed, remove third parties\' finalizers from our terminating members'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l wait -d 'Wait until every member is ready, and destroy only after that'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l debug -d 'Log each request and each program that is run, on stderr'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s e -l env -d 'One of the Template\'s environments' -r
@@ -256,6 +325,31 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l logs -d 'St
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l revision -d 'Show what this revision changed' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l summary -d 'Show the steps, with no diffs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l debug -d 'Log each request and each program that is run, on stderr'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l kubeconfig -d 'The kubeconfig file to use' -r -F
@@ -416,18 +510,20 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, in phases'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, and when each last changed'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "completions" -d 'Prints shell completions'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync delete status list export reconcile sandbox completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "rollback" -d 'Plans the way back to an earlier revision, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, in phases'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "history" -d 'Lists the revisions of a set, or shows what one of them changed'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "completions" -d 'Prints shell completions'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "experiment" -d 'Updates Red Sky and StormForge experiments and their trials, and deletes expired trials'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "inputs" -d 'Records the current version of each input in the status of Eno Compositions'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "profiles" -d 'Shows OpenSandbox\'s assignment profiles, and explains or makes each waiting BatchSandbox\'s choice of Pool'

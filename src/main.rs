@@ -6,6 +6,7 @@ mod diff;
 mod export;
 mod expr;
 mod health;
+mod history;
 mod kinds;
 mod model;
 mod output;

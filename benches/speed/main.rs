@@ -22,7 +22,7 @@ use jobs::Tool;
 #[command(after_help = "Example:\n  cargo bench --bench speed -- --parts peers --latency 0 --runs 3")]
 struct Options {
     /// What to measure
-    #[arg(long, value_delimiter = ',', default_value = "peers,scale,others,bundle,value,trials")]
+    #[arg(long, value_delimiter = ',', default_value = "peers,scale,history,others,bundle,value,trials")]
     parts: Vec<Part>,
     /// The tools to compare
     #[arg(long, value_delimiter = ',', default_value = "kubeplan,kubectl,helm")]
@@ -50,6 +50,8 @@ enum Part {
     Peers,
     /// The five jobs with ten times the objects
     Scale,
+    /// A sync of 10 changes through a 30 ms round trip, with and without history
+    History,
     /// A sync beside objects that belong to others
     Others,
     /// A plan of kube-prometheus, from KUBEPLAN_TEST_DATA
@@ -74,6 +76,7 @@ fn main() {
         match part {
             Part::Peers => options.latency.iter().for_each(|latency| parts::peers(&options, *latency)),
             Part::Scale => parts::scale(&options),
+            Part::History => parts::history(&options),
             Part::Others => parts::others(&options),
             Part::Bundle => parts::bundle(&options),
             Part::Value => parts::value(&options),

@@ -54,6 +54,28 @@ pub fn scale(options: &Options) {
     );
 }
 
+pub fn history(options: &Options) {
+    const LIMITS: [u16; 2] = [0, 10];
+    let cluster = Cluster::start(Some(Duration::from_millis(30)));
+    let line = |limit: u16, round: u16| {
+        let name = format!("keeps-{limit}");
+        cluster.write(&format!("{name}.yaml"), &workload::apps(&name, options.apps, usize::from(round % 2) * 10));
+        format!("sync -f {name}.yaml --name {name} --history {limit}")
+    };
+    // With a full history, each sync also deletes a revision.
+    for (round, limit) in (0..10).flat_map(|round| LIMITS.map(|limit| (round, limit))) {
+        cluster.prepare(KUBEPLAN, &line(limit, round));
+    }
+    let round = |round| LIMITS.map(|limit| cluster.measure(KUBEPLAN, &line(limit, round), 0));
+    let rounds: Vec<_> = (0..options.runs).map(round).collect();
+    let [off, on] = [0, 1].map(|side| Sample::median(rounds.iter().map(|round| round[side])));
+    table(
+        &format!("Sync, 10 objects changed, 30 ms added to each round trip (median of {})", options.runs),
+        &["With --history 0", "With history", "Added"],
+        [vec![off.to_string(), on.to_string(), format!("{:.0}%", (on.seconds / off.seconds - 1.0) * 100.0)]],
+    );
+}
+
 pub fn others(options: &Options) {
     let cluster = Cluster::start(Some(Duration::ZERO));
     let install = |name: &str| {

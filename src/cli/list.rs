@@ -2,13 +2,14 @@
 
 use super::exit::Exit;
 use super::session::ClusterFlags;
+use crate::history::History;
 use crate::model::{Live, Problems, SetId};
 use crate::output::document::SetRow;
 use crate::output::{Ui, status};
 use crate::plan::{CHANGED_AT, Inventory};
 use crate::sync;
 
-/// Lists the sets in a namespace, and when each last changed
+/// Lists the sets in a namespace, when each last changed, and its latest revision
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kubeplan list -A")]
 pub struct Args {
@@ -22,7 +23,10 @@ pub struct Args {
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let session = args.cluster.connect(&[], ui).await?;
     let namespace = (!args.all_namespaces).then_some(session.namespace.as_str());
-    let sets = match sync::list_sets(&session.cluster, namespace).await {
+    let optional = session.cluster.best_effort();
+    let (sets, revisions) =
+        tokio::join!(sync::list_sets(&session.cluster, namespace), History::secrets_in(&optional, namespace));
+    let sets = match sets {
         Ok(sets) => sets,
         Err(fault) => return session.conclude(fault),
     };
@@ -31,14 +35,25 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
             format!("there are no sets in namespace {name}; -A looks everywhere")
         }));
     }
-    let row = |(set, stored): (SetId, Live)| SetRow {
-        changed_at: stored.annotation(CHANGED_AT).and_then(|time| time.parse().ok()),
-        kinds: Inventory::read(&set, &stored)
-            .iter()
-            .flat_map(|inventory| &inventory.kinds)
-            .map(ToString::to_string)
-            .collect(),
-        set,
+    if let Err(error) = &revisions
+        && !sets.is_empty()
+    {
+        ui.note(&format!("revisions are not shown: cannot list Secrets: {}", error.message()));
+    }
+    let revisions = revisions.unwrap_or_default();
+    let row = |(set, stored): (SetId, Live)| {
+        let latest = History::of(&set, &revisions).latest().map(|revision| (revision.number, revision.result));
+        SetRow {
+            revision: latest.map(|(number, _)| number),
+            result: latest.map(|(_, result)| result),
+            changed_at: stored.annotation(CHANGED_AT).and_then(|time| time.parse().ok()),
+            kinds: Inventory::read(&set, &stored)
+                .iter()
+                .flat_map(|inventory| &inventory.kinds)
+                .map(ToString::to_string)
+                .collect(),
+            set,
+        }
     };
     status::print_sets(ui, &session.report(), &sets.into_iter().map(row).collect::<Vec<_>>());
     Ok(Exit::Done)

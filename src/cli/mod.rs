@@ -6,9 +6,11 @@ mod delete;
 mod diff;
 mod exit;
 mod export;
+mod history;
 mod list;
 mod reconcile;
 mod render;
+mod rollback;
 mod sandbox;
 mod session;
 mod signals;
@@ -50,8 +52,10 @@ enum Command {
     Render(render::Args),
     Diff(diff::Args),
     Sync(sync::Args),
+    Rollback(rollback::Args),
     Delete(delete::Args),
     Status(status::Args),
+    History(history::Args),
     List(list::Args),
     Export(export::Args),
     Reconcile(reconcile::Args),
@@ -91,6 +95,8 @@ async fn run(command: Command, ui: &Ui) -> Result<Exit, Problems> {
         Command::Render(args) => render::run(args, ui).await,
         Command::Diff(args) => diff::run(args, ui).await,
         Command::Sync(args) => sync::run(args, ui).await,
+        Command::Rollback(args) => rollback::run(args, ui).await,
+        Command::History(args) => history::run(args, ui).await,
         Command::Delete(args) => delete::run(args, ui).await,
         Command::Status(args) => status::run(args, ui).await,
         Command::List(args) => list::run(args, ui).await,

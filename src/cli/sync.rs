@@ -1,6 +1,6 @@
 //! `kubeplan sync`.
 
-use super::converge::{self, PlanFlags, Request, RunFlags, Verb, WriteFlags};
+use super::converge::{self, HistoryFlags, PlanFlags, Request, RunFlags, Verb, WriteFlags};
 use super::exit::Exit;
 use super::session::ClusterFlags;
 use super::template_flags::TemplateFlags;
@@ -23,13 +23,17 @@ pub struct Args {
     /// Wait until every member is ready, and destroy only after that
     #[arg(long, help_heading = "Execution")]
     wait: bool,
+    /// After a failure, restore the state from before the run; implies --wait
+    #[arg(long, help_heading = "Execution")]
+    rollback_on_failure: bool,
+    #[command(flatten)]
+    history: HistoryFlags,
     #[command(flatten)]
     cluster: ClusterFlags,
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let Args { template, plan, write, run, wait, cluster } = args;
-    let mut request = Request::new(Verb::Sync, template, plan, write, run, cluster);
-    (request.settings.wait, request.options.wait) = (wait, wait);
-    converge::run(request, ui).await
+    let Args { template, plan, write, run, wait, rollback_on_failure, history, cluster } = args;
+    let request = Request::new(Verb::Sync, template, plan, write, run, cluster);
+    converge::run(Request { history, rollback_on_failure, ..request }.waiting(wait || rollback_on_failure), ui).await
 }

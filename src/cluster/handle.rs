@@ -61,7 +61,12 @@ impl Cluster {
 
     /// A handle that gives up soon: for requests that the run can do without.
     pub fn best_effort(&self) -> Self {
-        Self { retry_timeout: self.retry_timeout.min(Duration::from_secs(3)), ..self.clone() }
+        self.retrying_for(Duration::from_secs(3))
+    }
+
+    /// A handle that retries a request for this long at most.
+    pub fn retrying_for(&self, timeout: Duration) -> Self {
+        Self { retry_timeout: self.retry_timeout.min(timeout), ..self.clone() }
     }
 
     /// A best-effort handle that skips the queue and still works after an interrupt: for locks and for cleaning up.

@@ -143,6 +143,13 @@ impl Cluster {
         self.object(target, with_options(request, manager, write, validation)).await
     }
 
+    /// A SelfSubjectReview, whose status says who the user is.
+    pub async fn review_user(&self) -> Result<Live, ApiError> {
+        let target = Target::new(&Resource::self_subject_reviews(), None, "");
+        let review = json!({"apiVersion": target.resource.gvk.api_version(), "kind": target.id.kind.kind});
+        self.create(&target, &review, Write { mode: Mode::DryRun, ..Write::default() }).await
+    }
+
     /// Returns the object if it is still there, terminating. One that was already gone is a success.
     pub async fn delete(
         &self,

@@ -5,10 +5,11 @@ use futures::future::join_all;
 use super::written;
 use crate::cluster::Cluster;
 use crate::model::kind::{ENDPOINTS, EVENT, LEASE, SERVICE, SERVICE_ACCOUNT};
-use crate::model::{Code, Live, Problem, Query};
+use crate::model::{Code, HISTORY_OF, Live, Problem, Query};
 
 /// Labels that mark a tool's inventory of what it installed.
-const INVENTORY_LABELS: [&str; 3] = ["applyset.kubernetes.io/id", "kapp.k14s.io/is-app", "kapp.k14s.io/is-app-change"];
+const INVENTORY_LABELS: [&str; 4] =
+    [HISTORY_OF, "applyset.kubernetes.io/id", "kapp.k14s.io/is-app", "kapp.k14s.io/is-app-change"];
 
 /// The objects, and a warning of what could not be read.
 pub async fn objects_in(

@@ -35,6 +35,12 @@ pub fn used(quota: &Value, name: &str) -> Quantity {
     Quantity::from_json(&quota["status"]["used"][name]).unwrap_or_default()
 }
 
+/// How many more objects of a kind it allows, if it limits their number.
+pub fn free(quota: &Value, resource: &Resource) -> Option<Quantity> {
+    let limits = limits(quota).into_iter().filter(|(name, _)| counts(name, resource));
+    limits.map(|(name, limit)| limit - used(quota, name)).min()
+}
+
 /// Whether an update can make an object of this kind use more.
 pub fn is_measured(kind: &GroupKind) -> bool {
     matches!(kind.to_ref(), SERVICE | PVC)

@@ -89,6 +89,18 @@ pub fn has_pods(kind: &GroupKind, body: &Value) -> bool {
     }
 }
 
+/// Whether a StatefulSet waits for this Pod to be ready, although it is to replace it.
+pub fn is_stuck_pod(stateful_set: &Value, pod: &Live) -> bool {
+    let is_ready = |it: &Value| it["type"] == "Ready" && it["status"] == "True";
+    let ordinal = pod.id.name.rsplit('-').next().and_then(|digits| digits.parse::<i64>().ok());
+    let first = stateful_set["spec"]["ordinals"]["start"].as_i64().unwrap_or(0);
+    pod.meta.owner_references.iter().any(|owner| stateful_set["metadata"]["uid"] == *owner.uid)
+        && !pod.is_terminating()
+        && ordinal.is_some_and(|ordinal| ordinal - first >= held_back(&STATEFUL_SET.into(), stateful_set))
+        && pod.label("controller-revision-hash") != stateful_set["status"]["updateRevision"].as_str()
+        && !json::items(&pod.body()["status"]["conditions"]).iter().any(is_ready)
+}
+
 /// Whether an object of this kind can run to an end.
 pub fn can_complete(kind: &GroupKind) -> bool {
     matches!(kind.to_ref(), JOB | POD)

@@ -30,11 +30,15 @@ pub struct Change {
 impl Change {
     /// A planned change that the server has not seen.
     pub fn new(action: Action, target: &Target) -> Self {
+        Self::of(action, target.id.clone(), target.resource.gvk.api_version())
+    }
+
+    pub fn of(action: Action, id: ObjectId, api_version: String) -> Self {
         Self {
             action,
-            id: target.id.clone(),
+            id,
             hook: None,
-            api_version: target.resource.gvk.api_version(),
+            api_version,
             phase: 1,
             checked: Checked::None,
             outcome: Outcome::Planned,
@@ -55,6 +59,14 @@ impl Change {
     /// Whether it is a destroy that comes before a write, which needs it gone.
     pub fn is_early(&self) -> bool {
         self.notes.contains(&Note::GoesEarly)
+    }
+
+    /// Whether it starts a Job, which no rollback can undo.
+    pub fn starts_job(&self) -> bool {
+        self.id.kind.is_job()
+            && matches!(self.action, Action::Create | Action::Replace)
+            && !self.hook.is_some_and(HookEvent::is_rollback)
+            && (self.outcome != Outcome::Skipped || self.unfinished == Some(Note::StillRunning))
     }
 
     /// The objects that controllers delete because of it.
@@ -101,8 +113,49 @@ impl Action {
     }
 }
 
+/// How many changes of each sort a plan has. Hooks count only as hooks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub create: usize,
+    pub update: usize,
+    pub replace: usize,
+    pub destroy: usize,
+    pub release: usize,
+    pub hooks: usize,
+    pub unchanged: usize,
+    /// Those that a partial sync leaves for later.
+    pub pending: usize,
+}
+
+impl Summary {
+    pub fn new<'a>(changes: impl IntoIterator<Item = &'a Change>, unchanged: usize, pending: usize) -> Self {
+        let mut summary = Self { unchanged, pending, ..Self::default() };
+        for change in changes {
+            *match change.action {
+                _ if change.hook.is_some() => &mut summary.hooks,
+                Action::Create => &mut summary.create,
+                Action::Update => &mut summary.update,
+                Action::Replace => &mut summary.replace,
+                Action::Destroy => &mut summary.destroy,
+                Action::Release => &mut summary.release,
+            } += 1;
+        }
+        summary
+    }
+
+    pub fn by_action(&self) -> [(Action, usize); 5] {
+        [
+            (Action::Create, self.create),
+            (Action::Update, self.update),
+            (Action::Replace, self.replace),
+            (Action::Destroy, self.destroy),
+            (Action::Release, self.release),
+        ]
+    }
+}
+
 /// Who has confirmed that a change will be accepted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Checked {
     Server,
@@ -128,7 +181,7 @@ pub struct Drift {
 }
 
 /// A difference in both of its forms: for people, and as RFC 6902.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Delta {
     pub hunks: Vec<Hunk>,
     pub patch: json_patch::Patch,
@@ -137,7 +190,7 @@ pub struct Delta {
 }
 
 /// A difference in parts that can be shown more briefly.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Brief {
     /// One for each of the object's own labels and annotations that changes.
     pub marks: Vec<Hunk>,
@@ -145,20 +198,21 @@ pub struct Brief {
     pub rest: Vec<Hunk>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Hunk {
     /// The field that holds the lines; empty for the object itself.
     pub path: String,
     pub lines: Vec<Line>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Line {
     pub sign: Sign,
     pub spans: Vec<Span>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Sign {
     Removed,
     Added,
@@ -167,7 +221,7 @@ pub enum Sign {
     Context,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub text: String,
     /// These are the words that differ within the line.

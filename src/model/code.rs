@@ -43,6 +43,7 @@ pub enum Code {
     DependencyCycle,
     AddressConflict,
     InvalidInventory,
+    InvalidRevision,
     NotFound,
     Unchecked,
     NotAMember,
@@ -76,6 +77,7 @@ pub enum Code {
     ObjectFailed,
     DeleteStuck,
     FinalizerRemoved,
+    HistoryNotRecorded,
 
     // Reconciles.
     InvalidSetting,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{GroupKind, Gvk, KindRef, Live, ObjectId, json, kind};
+use super::{GroupKind, Gvk, KindRef, Live, ObjectId, SetId, json, kind};
 
 /// A kind at one version, as the server offers it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -165,6 +165,11 @@ impl Query {
     /// The one object at `target`.
     pub fn only(target: &Target) -> Self {
         Self::new(&target.resource, target.id.namespace.as_deref()).field("metadata.name", &target.id.name)
+    }
+
+    /// The metadata of the Secrets that hold a set's revisions.
+    pub fn history(set: &SetId) -> Self {
+        Self::new(&Resource::secrets(), Some(&set.namespace)).labels(set.history_selector()).metadata_only()
     }
 
     pub fn labels(self, selector: impl Into<String>) -> Self {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Live;
@@ -11,18 +11,24 @@ const HELM: &str = "helm.sh/hook";
 const ARGO: &str = "argocd.argoproj.io/hook";
 const KLUCTL: &str = "kluctl.io/hook";
 
-/// In the order in which they happen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// For each command, in the order in which they happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum HookEvent {
+    #[serde(rename = "PreSync")]
     PreSync,
     PreInstall,
     PreUpgrade,
+    #[serde(rename = "Sync")]
     Sync,
     PostInstall,
     PostUpgrade,
+    #[serde(rename = "PostSync")]
     PostSync,
     PreDelete,
     PostDelete,
+    PreRollback,
+    PostRollback,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,7 +87,7 @@ impl Hook {
     }
 
     pub fn runs_on_sync(&self) -> bool {
-        self.events.iter().any(|event| !event.is_delete())
+        self.events.iter().any(|event| !event.is_delete() && !event.is_rollback())
     }
 
     pub fn runs_on_delete(&self) -> bool {
@@ -101,6 +107,8 @@ fn event(key: &str, name: &str) -> Option<HookEvent> {
         (HELM, "post-upgrade") | (KLUCTL, "post-deploy-upgrade") => HookEvent::PostUpgrade,
         (HELM, "pre-delete") | (ARGO, "predelete") => HookEvent::PreDelete,
         (HELM, "post-delete") | (ARGO, "postdelete") => HookEvent::PostDelete,
+        (HELM, "pre-rollback") => HookEvent::PreRollback,
+        (HELM, "post-rollback") => HookEvent::PostRollback,
         (ARGO, "presync") | (KLUCTL, "pre-deploy") => HookEvent::PreSync,
         (ARGO, "sync") => HookEvent::Sync,
         (ARGO, "postsync") | (KLUCTL, "post-deploy") => HookEvent::PostSync,
@@ -113,6 +121,10 @@ impl HookEvent {
         matches!(self, Self::PreDelete | Self::PostDelete)
     }
 
+    pub fn is_rollback(self) -> bool {
+        matches!(self, Self::PreRollback | Self::PostRollback)
+    }
+
     /// Whether it concerns the whole set, as Argo CD's do, and not one release.
     pub fn is_sync(self) -> bool {
         matches!(self, Self::PreSync | Self::Sync | Self::PostSync)
@@ -123,29 +135,13 @@ impl HookEvent {
     }
 
     pub fn is_pre(self) -> bool {
-        matches!(self, Self::PreSync | Self::PreInstall | Self::PreUpgrade | Self::PreDelete)
+        matches!(self, Self::PreSync | Self::PreInstall | Self::PreUpgrade | Self::PreDelete | Self::PreRollback)
     }
 }
 
 impl fmt::Display for HookEvent {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::PreSync => "PreSync",
-            Self::PreInstall => "pre-install",
-            Self::PreUpgrade => "pre-upgrade",
-            Self::Sync => "Sync",
-            Self::PostInstall => "post-install",
-            Self::PostUpgrade => "post-upgrade",
-            Self::PostSync => "PostSync",
-            Self::PreDelete => "pre-delete",
-            Self::PostDelete => "post-delete",
-        })
-    }
-}
-
-impl Serialize for HookEvent {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        self.serialize(f)
     }
 }
 
@@ -165,6 +161,11 @@ mod tests {
         for (annotations, is_in_chart, expected) in [
             (json!({HELM: " Post-Upgrade,PRE-INSTALL, pre-install"}), true, Some("pre-install post-upgrade")),
             (json!({HELM: "test,pre-delete"}), true, Some("pre-delete")),
+            (
+                json!({HELM: "post-rollback,pre-rollback,post-upgrade"}),
+                true,
+                Some("post-upgrade pre-rollback post-rollback"),
+            ),
             (json!({HELM: "test"}), true, Some("")),
             (json!({HELM: "crd-install"}), false, None),
             (json!({HELM: ""}), true, None),

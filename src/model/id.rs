@@ -12,8 +12,11 @@ use super::kind::{GroupKind, NAMESPACE};
 /// The label that makes an object a member of a set.
 pub const PART_OF: &str = "applyset.kubernetes.io/part-of";
 
+/// The label of the Secrets that hold a set's revisions. Its value is the same as that of [`PART_OF`] on the members.
+pub const HISTORY_OF: &str = "kubeplan.dev/history-of";
+
 /// The identity of an object. It has no version, so that a move between versions is not a delete.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ObjectId {
     #[serde(flatten)]
     pub kind: GroupKind,
@@ -70,6 +73,11 @@ impl SetId {
     /// The label selector that finds the members.
     pub fn selector(&self) -> String {
         format!("{PART_OF}={}", self.label())
+    }
+
+    /// The label selector that finds the Secrets of its revisions.
+    pub fn history_selector(&self) -> String {
+        format!("{HISTORY_OF}={}", self.label())
     }
 }
 

@@ -78,7 +78,7 @@ pub const SELF_SUBJECT_REVIEW: KindRef = kind("authentication.k8s.io", "SelfSubj
 pub const STORAGE_CLASS: KindRef = kind("storage.k8s.io", "StorageClass");
 
 /// A kind, whatever its version. The core group is empty.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct GroupKind {
     pub kind: String,
     pub group: String,

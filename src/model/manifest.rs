@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Code, FieldPath, Gvk, Hook, Location, ObjectId, Origin, Problem, ReleaseId};
+use super::{Code, FieldPath, Gvk, Hook, Location, ObjectId, Origin, Problem, ReleaseId, json};
+
+pub const RUN: &str = "kubeplan.dev/run";
 
 /// One final object of a template.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,14 +23,29 @@ pub struct Manifest {
     pub include: Option<String>,
     /// The JSON pointers of the fields that its chart rendered differently twice in a row.
     pub unstable: Vec<String>,
+    pub withheld: Option<Withheld>,
+}
+
+/// What a revision leaves out of an object in another namespace than the set's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Withheld {
+    /// The values of the fields that secret variables went into.
+    SecretFields,
+    /// All but its name.
+    Everything,
 }
 
 impl Manifest {
-    /// For checking an object that comes from the cluster.
+    /// An object that comes from the cluster, and from no file.
     pub fn without_source(body: Value) -> Self {
-        let origin = Origin::Stored(Location { file: String::new(), line: 1, column: 1, excerpt: None });
-        let (gvk, name) = (Gvk::of(&body), String::new());
-        Self { gvk, name, namespace: None, body, origin, release: None, include: None, unstable: Vec::new() }
+        let origin = Origin::Stored(Location { file: "<cluster>".into(), line: 1, column: 1, excerpt: None });
+        let (name, namespace) = (json::text(&body["metadata"]["name"]), body["metadata"]["namespace"].as_str());
+        Self::new(Gvk::of(&body), name.into(), namespace.map(Into::into), body, origin)
+    }
+
+    pub fn new(gvk: Gvk, name: String, namespace: Option<String>, body: Value, origin: Origin) -> Self {
+        Self { gvk, name, namespace, body, origin, release: None, include: None, unstable: Vec::new(), withheld: None }
     }
 
     /// With the namespace as it is written.
@@ -49,23 +66,22 @@ impl Manifest {
         Hook::of(&self.body, self.release.is_some())
     }
 
-    /// Whether it is a hook that no sync runs.
-    pub fn is_only_for_deletes(&self) -> bool {
-        self.hook().is_some_and(|hook| hook.runs_on_delete() && !hook.runs_on_sync())
+    /// A Namespace or a CRD is an ordinary object even as a hook, since all else needs it and it is never run again. So is
+    /// a Job that says by `kubeplan.dev/run` when it runs.
+    pub fn hook_to_run(&self) -> Option<Hook> {
+        let kind = self.gvk.group_kind();
+        let is_ordinary = kind.is_namespace() || kind.is_crd() || self.body["metadata"]["annotations"][RUN].is_string();
+        if is_ordinary { None } else { self.hook() }
+    }
+
+    /// Whether it is a hook that only a delete or a rollback runs.
+    pub fn is_other_hook(&self) -> bool {
+        self.hook().is_some_and(|hook| !hook.events.is_empty() && !hook.runs_on_sync())
     }
 
     #[cfg(test)]
     pub fn from_json(body: Value) -> Self {
-        let text = |value: &Value| value.as_str().map(String::from);
-        Self {
-            gvk: Gvk::of(&body),
-            name: text(&body["metadata"]["name"]).unwrap(),
-            namespace: text(&body["metadata"]["namespace"]),
-            body,
-            origin: Location { file: "test.yaml".into(), line: 1, column: 1, excerpt: None }.into(),
-            release: None,
-            include: None,
-            unstable: Vec::new(),
-        }
+        let origin = Location { file: "test.yaml".into(), line: 1, column: 1, excerpt: None }.into();
+        Self { origin, ..Self::without_source(body) }
     }
 }

@@ -27,6 +27,7 @@ pub enum Note {
     RunsAgain(Rerun),
     Unreadable,
     KindToCome,
+    DeletesStuckPods,
 
     // Hooks.
     CleanedUp(Cleanup),
@@ -37,6 +38,7 @@ pub enum Note {
     AdmissionChangesFirst(ObjectId),
     NeedsCreated(ObjectId),
     NeedsDestroyed(Vec<ObjectId>),
+    NeedsRevisionsDeleted,
     TakesAddressFrom(ObjectId),
     WebhookRetried(String),
 
@@ -83,6 +85,20 @@ pub enum Release {
     HoldsKept(Vec<ObjectId>),
     HoldsStaying(ObjectId),
     Protected,
+}
+
+/// Why a rollback leaves an object, or a part of it, as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Spared {
+    HoldsData,
+    WouldDeleteData,
+    Replicas,
+    VolumeSpec,
+    Crd,
+    Job,
+    RunningJob,
+    SecretElsewhere,
+    SecretFieldsElsewhere,
 }
 
 /// What a step would take with it that is not the set's to lose.
@@ -133,6 +149,9 @@ impl fmt::Display for Note {
             Self::RunsAgain(reason) => write!(f, "runs again, since {reason}"),
             Self::Unreadable => f.write_str("this user may not read it: it may be new, changed or unchanged"),
             Self::KindToCome => f.write_str("the cluster does not serve its kind; an earlier hook Job may install it"),
+            Self::DeletesStuckPods => f.write_str(
+                "its Pods that are not ready and have another template are deleted, since Kubernetes would wait for them",
+            ),
             Self::CleanedUp(Cleanup { on_success, on_failure }) => f.write_str(match (on_success, on_failure) {
                 (true, true) => "it is deleted afterwards, even if it fails",
                 (true, false) => "it is deleted afterwards",
@@ -145,6 +164,9 @@ impl fmt::Display for Note {
             Self::AdmissionChangesFirst(id) => write!(f, "{id} refuses it as things stand, and is changed first"),
             Self::NeedsCreated(id) => write!(f, "needs {id}, which is created first"),
             Self::NeedsDestroyed(ids) => write!(f, "needs {} destroyed first", some_of(ids)),
+            Self::NeedsRevisionsDeleted => {
+                f.write_str("the quota of Secrets is used up, so the set's oldest revisions are deleted first")
+            }
             Self::TakesAddressFrom(id) => write!(f, "takes over a port or address from {id}"),
             Self::WebhookRetried(name) => {
                 write!(f, "webhook {name} does not answer; the write is retried until it does")
@@ -188,6 +210,22 @@ impl fmt::Display for Release {
             Self::HoldsStaying(id) => write!(f, "deleting it would delete {id}, which stays"),
             Self::Protected => f.write_str("Kubernetes does not let it be deleted"),
         }
+    }
+}
+
+impl fmt::Display for Spared {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::HoldsData => "a rollback deletes no PVC, PV, Namespace or CRD",
+            Self::WouldDeleteData => "going back would delete a PVC, PV, Namespace or CRD with it",
+            Self::Replicas => "fewer replicas would delete PVCs; only their number stays",
+            Self::VolumeSpec => "a rollback changes only the metadata of a PVC or PV",
+            Self::Crd => "a rollback reverts no CRD",
+            Self::Job => "a rollback runs no Job again",
+            Self::RunningJob => "a rollback stops no Job that is running",
+            Self::SecretElsewhere => "revisions hold no secret of another namespace",
+            Self::SecretFieldsElsewhere => "revisions hold no secret of another namespace; only the secret fields stay",
+        })
     }
 }
 

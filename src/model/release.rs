@@ -12,12 +12,21 @@ pub struct ReleaseId {
 
 /// How a chart was rendered.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct HelmRelease {
     pub id: ReleaseId,
+    pub charts: Vec<ChartVersion>,
     /// What the chart saw as `.Release.IsInstall`.
     pub is_install: bool,
     /// A hash of what the user gave: the chart, its values and the patches. Nothing in the cluster changes it.
     pub inputs: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChartVersion {
+    pub name: String,
+    pub version: String,
 }
 
 impl fmt::Display for ReleaseId {

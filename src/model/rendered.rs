@@ -9,10 +9,11 @@ use super::{Code, HelmRelease, Manifest, Problem, Secrets};
 /// It needs no file, variable or chart any more, so it can be stored and planned later. Its serialised form holds the
 /// secrets in the clear, like the objects themselves.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Rendered {
     pub manifests: Vec<Manifest>,
-    /// The hooks that only a delete runs. They are no part of `manifests`.
-    pub delete_hooks: Vec<Manifest>,
+    /// The hooks that only a delete or a rollback runs. They are no part of `manifests`.
+    pub other_hooks: Vec<Manifest>,
     pub releases: Vec<HelmRelease>,
     /// For each include that has `needs`, the names of those that must be ready first. There is no cycle.
     pub needs: BTreeMap<String, BTreeSet<String>>,
@@ -23,6 +24,20 @@ pub struct Rendered {
 }
 
 impl Rendered {
+    /// Every object, with the hooks of every event.
+    pub fn all(&self) -> impl Iterator<Item = &Manifest> {
+        self.manifests.iter().chain(&self.other_hooks)
+    }
+
+    /// For objects that were stored, or come from the cluster: their annotations say where the secrets are.
+    pub fn recover_secrets(&mut self, default_namespace: &str) {
+        let mut secrets = self.secrets.within(self.all().map(|manifest| &manifest.body));
+        for manifest in self.all() {
+            secrets.add_stored(&manifest.body, manifest.namespace.as_deref().unwrap_or(default_namespace));
+        }
+        self.secrets = secrets;
+    }
+
     /// The warnings of files and folders that yielded nothing, so that objects may be missing by accident.
     pub fn empty_inputs(&self) -> Vec<Problem> {
         self.warnings.iter().filter(|warning| warning.code == Code::EmptyTemplate).cloned().collect()

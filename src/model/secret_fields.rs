@@ -54,6 +54,11 @@ impl SecretFields {
         self.entries.is_empty()
     }
 
+    /// Whether a key, or the name of a list item, is secret.
+    pub fn has_secret_names(&self) -> bool {
+        !self.digests.is_empty()
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = &str> {
         self.entries.iter().map(String::as_str)
     }

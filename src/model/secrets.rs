@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::secret_texts::{
     Patterns, Search, SecretTexts, distinctive_lines, is_distinctive, is_plain_word, is_whole_word,
 };
-use super::{GroupKind, Live, SECRET_FIELDS, SecretFields, json};
+use super::{GroupKind, Live, SECRET_FIELDS, Scalar, SecretFields, json};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Secrets {
@@ -120,6 +120,37 @@ impl Secrets {
         for (name, shown) in &other.names {
             self.add_name(name, shown);
         }
+    }
+
+    /// What is worth storing beside `objects`: the names, and of the variables only those that the objects hold anyway.
+    pub fn within<'a>(&self, objects: impl Iterator<Item = &'a Value>) -> Self {
+        let (mut held, mut within) = (Self::default(), Self { names: self.names.clone(), ..Self::default() });
+        for object in objects {
+            held.add_object(object);
+        }
+        for variable in self.variables.iter().filter(|variable| held.values.iter().any(|it| it.contains(variable))) {
+            within.add_variable(variable);
+        }
+        within
+    }
+
+    /// For an object that has no template any more: its annotation says where the secrets went.
+    pub fn add_stored(&mut self, object: &Value, namespace: &str) {
+        self.add_object(object);
+        let record = SecretFields::of(object);
+        if record.is_empty() {
+            return;
+        }
+        let keys = record.keys_in(object).into_iter().map(|key| (key, Self::MASK.into())).collect();
+        let mut places = SecretPlaces { keys, ..SecretPlaces::default() };
+        for Scalar { path, field, text, .. } in Scalar::all_in(object) {
+            if record.has(&path) {
+                places.fields.insert(field, SecretField { text, shown: Self::MASK.into() });
+            } else {
+                places.public.insert(field);
+            }
+        }
+        self.add_places(object, namespace, places);
     }
 
     /// These secrets, and each of their lines as one more: for text that is read a line at a time.

@@ -6,9 +6,10 @@ use std::fmt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use kube::core::{Expression, SelectorExt};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::Naming;
+use super::words::quoted;
+use super::{Code, Naming, Problem};
 
 /// A `matchLabels` and `matchExpressions` pair. The empty selector matches everything.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,9 +32,41 @@ impl Selector {
         kube::core::Selector::try_from(selector).map(Self).map_err(|error| error.0)
     }
 
+    /// Reads a selector as `kubectl -l` takes it.
+    pub fn parse(text: &str) -> Result<Self, Problem> {
+        if text.trim().is_empty() {
+            return Ok(Self::default());
+        }
+        let mut in_brackets = false;
+        let separates = |c: char| {
+            in_brackets = c == '(' || in_brackets && c != ')';
+            c == ',' && !in_brackets
+        };
+        let expressions: Option<Vec<_>> = text.split(separates).map(|part| expression(part.trim())).collect();
+        expressions.and_then(|all| Self::from_json(&json!({"matchExpressions": all})).ok()).ok_or_else(|| {
+            Problem::new(Code::Usage, format!("{} is not a label selector", quoted(text))).hint(
+                "join with commas any of `key=value`, `key!=value`, `key in (a,b)`, `key notin (a,b)`, `key`, `!key`",
+            )
+        })
+    }
+
     pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
         self.0.matches(labels)
     }
+}
+
+/// One requirement, as an item of `matchExpressions`.
+fn expression(text: &str) -> Option<Value> {
+    if let Some(key) = text.strip_prefix('!') {
+        return Some(json!({"key": key.trim_start(), "operator": "DoesNotExist"}));
+    }
+    let Some(end) = text.find([' ', '=', '!']) else { return Some(json!({"key": text, "operator": "Exists"})) };
+    let (key, rest) = text.split_at(end);
+    let signs = [("==", "In"), ("=", "In"), ("!=", "NotIn"), ("in", "In"), ("notin", "NotIn")];
+    let (sign, operator) = signs.into_iter().find(|(sign, _)| rest.trim_start().starts_with(sign))?;
+    let operand = rest.trim_start()[sign.len()..].trim();
+    let values = if sign.ends_with('=') { operand } else { operand.strip_prefix('(')?.strip_suffix(')')? };
+    Some(json!({"key": key, "operator": operator, "values": values.split(',').map(str::trim).collect::<Vec<_>>()}))
 }
 
 fn check_label(key: &str, values: &[String]) -> Result<(), String> {
@@ -68,9 +101,28 @@ impl fmt::Display for Selector {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+
+    #[test]
+    fn selectors_match_as_in_kubectl() {
+        let labels = [("app", "web"), ("a.io/tier", "front")].map(|(key, value)| (key.into(), value.into())).into();
+        for (text, matches) in [
+            ("", Some(true)),
+            ("app=web, a.io/tier == front", Some(true)),
+            ("app=db", Some(false)),
+            ("app!=db,other!=x", Some(true)),
+            ("app in (db, web),a.io/tier notin (back)", Some(true)),
+            ("app notin (db,web)", Some(false)),
+            ("app,!other", Some(true)),
+            ("!app", Some(false)),
+            ("app: web", None),
+            ("app in web", None),
+            ("!app=web", None),
+            ("app,", None),
+        ] {
+            assert_eq!(Selector::parse(text).ok().map(|selector| selector.matches(&labels)), matches, "{text}");
+        }
+    }
 
     #[test]
     fn selectors_match_or_are_refused() {

@@ -2,9 +2,10 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::model::{Action, Checked, Drift, Effect, HookEvent, ObjectId, Outcome, Problem, SetId};
+use crate::history::{Chart, RunResult};
+use crate::model::{Action, Checked, Drift, Effect, HookEvent, ObjectId, Outcome, Problem, SetId, Summary};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -25,7 +26,6 @@ pub struct Cluster<'a> {
     pub server: &'a str,
 }
 
-/// `diff`, `sync` and `delete`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan<'a> {
@@ -36,15 +36,38 @@ pub struct Plan<'a> {
     pub changes: Vec<Change<'a>>,
 }
 
+/// `diff`, `sync`, `rollback` and `delete`.
 #[derive(Serialize)]
-pub struct Summary {
-    pub create: usize,
-    pub update: usize,
-    pub replace: usize,
-    pub destroy: usize,
-    pub release: usize,
-    pub hooks: usize,
-    pub unchanged: usize,
+pub struct Run<'a> {
+    #[serde(flatten)]
+    pub plan: Plan<'a>,
+    pub revision: Option<u32>,
+    pub rollback: Option<Rollback<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Rollback<'a> {
+    pub to: Option<u32>,
+    pub result: Option<RunResult>,
+    pub kept: Vec<Kept<'a>>,
+    pub jobs: &'a [String],
+    #[serde(flatten)]
+    pub run: Option<Undo<'a>>,
+}
+
+/// The rollback of a run that has failed.
+#[derive(Serialize)]
+pub struct Undo<'a> {
+    pub revision: Option<u32>,
+    pub summary: Summary,
+    pub changes: Vec<Change<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Kept<'a> {
+    #[serde(flatten)]
+    pub object: Object<'a>,
+    pub reason: String,
 }
 
 #[derive(Serialize)]
@@ -143,6 +166,44 @@ pub struct SetRow {
     pub set: SetId,
     pub changed_at: Option<Timestamp>,
     pub kinds: Vec<String>,
+    pub revision: Option<u32>,
+    pub result: Option<RunResult>,
+}
+
+#[derive(Serialize)]
+pub struct History<'a> {
+    pub set: Option<&'a SetId>,
+    pub cluster: Option<Cluster<'a>>,
+    pub revisions: Vec<Revision<'a>>,
+    #[serde(flatten)]
+    pub shown: Option<Shown<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Revision<'a> {
+    pub revision: u32,
+    pub time: Timestamp,
+    pub user: Option<&'a str>,
+    pub commit: Option<&'a str>,
+    pub dirty: bool,
+    pub environment: Option<&'a str>,
+    pub charts: &'a [Chart],
+    pub message: Option<&'a str>,
+    pub result: RunResult,
+    pub summary: Summary,
+    pub rollback: Option<Target>,
+}
+
+#[derive(Serialize)]
+pub struct Target {
+    pub to: Option<u32>,
+}
+
+/// What `--revision` adds.
+#[derive(Serialize)]
+pub struct Shown<'a> {
+    pub variables: &'a Map<String, Value>,
+    pub changes: Vec<Change<'a>>,
 }
 
 #[derive(Serialize)]

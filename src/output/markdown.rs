@@ -5,7 +5,8 @@ use std::fmt::Write;
 
 use super::brief::{self, StepDiff};
 use super::repeats::{self, Repeated};
-use super::{Report, Ui, printable, text};
+use super::{Report, Rollback, Ui, printable, text};
+use crate::history::Revision;
 use crate::model::words::some_of;
 use crate::model::{Action, Change, KindNames, Outcome, Problem};
 
@@ -13,6 +14,7 @@ use crate::model::{Action, Change, KindNames, Outcome, Problem};
 const LIMIT: usize = 65_000;
 /// What each list may take, so that no list can crowd out the others.
 const PROBLEMS_LIMIT: usize = 5_000;
+const ROLLBACK_LIMIT: usize = 3_000;
 const LOGS_LIMIT: usize = 10_000;
 const EFFECTS_LIMIT: usize = 10_000;
 const LOSSES_LIMIT: usize = 20_000;
@@ -25,13 +27,33 @@ pub fn report(report: &Report, ui: &Ui) -> String {
 }
 
 fn render(report: &Report, warnings: &[Problem], errors: &[Problem]) -> String {
-    let mut out = summary(report, errors);
+    with_title(&title(report, errors), report, warnings, errors)
+}
+
+/// A run of the past. Its findings say what is known of it.
+pub fn revision(report: &Report, revision: &Revision) -> String {
+    with_title(&format!("Revision {}: {}", revision.number, revision.result.name()), report, &[], &[])
+}
+
+fn with_title(title: &str, report: &Report, warnings: &[Problem], errors: &[Problem]) -> String {
+    let mut out = format!("### {title}\n\n");
+    if !report.server.is_empty() {
+        let subject =
+            report.set.as_ref().map_or("Context".into(), |set| format!("Set {} in context", code(&set.to_string())));
+        let _ = writeln!(out, "{subject} {} ({})\n", code(&report.context), code(&report.server));
+    }
+    out += &rollback_after_failure(report);
     out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", repeats::group(errors).iter().map(problem), PROBLEMS_LIMIT);
     out += &logs(errors);
     out += &effects(report);
     out += &list("> [!CAUTION]\n> **Objects that are deleted**\n", "> - ", losses(report).into_iter(), LOSSES_LIMIT);
     out += &list("> [!WARNING]\n", "> - ", repeats::group(warnings).iter().map(problem), PROBLEMS_LIMIT);
-    out += &list("**Findings**\n\n", "- ", report.findings.iter().map(|finding| code(finding)), PROBLEMS_LIMIT * 2);
+    out += &list(
+        "**Findings**\n\n",
+        "- ",
+        report.remarks().iter().map(|remark| code(shortened(remark))),
+        PROBLEMS_LIMIT * 2,
+    );
     let room = LIMIT.saturating_sub(out.len() + RESERVE);
     out + &changes(report, room)
 }
@@ -48,23 +70,31 @@ fn losses(report: &Report) -> Vec<String> {
     losses
 }
 
-fn summary(report: &Report, errors: &[Problem]) -> String {
+fn rollback_after_failure(report: &Report) -> String {
+    let Some(Rollback { run: Some(run), succeeded, .. }) = &report.rollback else { return String::new() };
+    let title = if *succeeded == Some(true) { "Rolled back" } else { "The rollback failed too" };
+    let done =
+        run.with_outcome(Outcome::Done).map(|it| format!("{} {}", it.action.past(), code(&run.names.object(&it.id))));
+    format!("**{title}:** {}\n\n{}", run.done(), list("", "- ", done, ROLLBACK_LIMIT))
+}
+
+/// As much of a list of names as one line may take.
+fn shortened(text: &str) -> &str {
+    &text[..text.floor_char_boundary(PROBLEMS_LIMIT)]
+}
+
+fn title(report: &Report, errors: &[Problem]) -> String {
     let failed = !errors.is_empty();
     let executed = report.changes.iter().any(|change| change.outcome != Outcome::Planned) && !report.refused;
-    let title = match (executed, failed) {
+    match (executed, failed) {
         (true, true) => format!("Stopped: {}", report.done()),
         (true, false) => format!("Done: {}", report.done()),
         (false, true) => "Failed: nothing is changed".into(),
-        (false, false) if report.changes.is_empty() => format!("No changes: {} unchanged", report.unchanged),
+        (false, false) if report.changes.is_empty() && report.pending == 0 => {
+            format!("No changes: {} unchanged", report.unchanged)
+        }
         (false, false) => format!("Plan: {}", report.planned()),
-    };
-    let mut out = format!("### {title}\n\n");
-    if !report.server.is_empty() {
-        let subject =
-            report.set.as_ref().map_or("Context".into(), |set| format!("Set {} in context", code(&set.to_string())));
-        let _ = writeln!(out, "{subject} {} ({})\n", code(&report.context), code(&report.server));
     }
-    out
 }
 
 /// The gravest first. Steps with the same effect share a row.
@@ -141,7 +171,7 @@ fn changes(report: &Report, room: usize) -> String {
     for shared in &layout.shared {
         // Each step says whether it has a share, so the names can be cut.
         let objects = text::shared_objects(shared, names);
-        let body = format!("- {}\n", code(&objects[..objects.floor_char_boundary(PROBLEMS_LIMIT)]));
+        let body = format!("- {}\n", code(shortened(&objects)));
         let title = text::shared_title(shared).replace(':', "");
         parts.push(Entry { title, body, diff: text::plain_diff(&shared.hunks), is_update: true });
     }

@@ -1,14 +1,19 @@
 //! Prints a report in the chosen format.
 
-use super::{Format, Report, Ui, document, markdown, text};
-use crate::model::{Action, Change};
+use super::{Format, Report, Rollback, Ui, document, markdown, text};
+use crate::history::RunResult;
+use crate::model::Change;
 
 impl Report {
     /// Markdown includes the warnings and errors so far.
     pub fn print(&self, ui: &Ui) {
         match ui.format {
             Format::Text => ui.print(&text::report(self)),
-            Format::Json => ui.set_document(self.document()),
+            Format::Json => ui.set_document(document::Run {
+                plan: self.document(),
+                revision: self.revision,
+                rollback: self.rollback.as_ref().map(rollback),
+            }),
             Format::Markdown => ui.print(&markdown::report(self, ui)),
         }
     }
@@ -18,15 +23,7 @@ impl Report {
             set: self.set.as_ref(),
             cluster: self.cluster(),
             dry_run: self.dry_run,
-            summary: document::Summary {
-                create: self.count(Action::Create),
-                update: self.count(Action::Update),
-                replace: self.count(Action::Replace),
-                destroy: self.count(Action::Destroy),
-                release: self.count(Action::Release),
-                hooks: self.hooks(),
-                unchanged: self.unchanged,
-            },
+            summary: self.summary(),
             changes: self.changes.iter().map(change).collect(),
         }
     }
@@ -34,6 +31,22 @@ impl Report {
     /// `None` if the run failed before it knew.
     pub(super) fn cluster(&self) -> Option<document::Cluster<'_>> {
         (!self.server.is_empty()).then(|| document::Cluster { context: &self.context, server: &self.server })
+    }
+}
+
+fn rollback(rollback: &Rollback) -> document::Rollback<'_> {
+    let kept =
+        rollback.spared.iter().map(|(id, reason)| document::Kept { object: id.into(), reason: reason.to_string() });
+    document::Rollback {
+        to: rollback.to,
+        result: rollback.succeeded.map(|succeeded| if succeeded { RunResult::Succeeded } else { RunResult::Failed }),
+        kept: kept.collect(),
+        jobs: &rollback.jobs,
+        run: rollback.run.as_ref().map(|run| document::Undo {
+            revision: run.revision,
+            summary: run.summary(),
+            changes: run.changes.iter().map(change).collect(),
+        }),
     }
 }
 

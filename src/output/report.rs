@@ -1,6 +1,8 @@
 //! What a command planned or did.
 
-use crate::model::{Action, Change, KindNames, Outcome, SetId, words};
+use std::collections::BTreeMap;
+
+use crate::model::{Action, Change, KindNames, ObjectId, Outcome, SetId, Spared, Summary, words};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -14,9 +16,46 @@ pub struct Report {
     pub refused: bool,
     pub changes: Vec<Change>,
     pub unchanged: usize,
+    /// How many changes a partial sync leaves for later.
+    pub pending: usize,
+    /// The one that the run has recorded.
+    pub revision: Option<u32>,
+    pub rollback: Option<Rollback>,
     pub names: KindNames,
     /// Remarks that are neither changes nor problems, for the text and Markdown forms.
     pub findings: Vec<String>,
+}
+
+/// What there is to say of a rollback, besides its changes.
+#[derive(Clone, Debug, Default)]
+pub struct Rollback {
+    /// `None` after a failure, when it goes back to the cluster as it was.
+    pub to: Option<u32>,
+    pub spared: Vec<(ObjectId, Spared)>,
+    /// Those that have run since.
+    pub jobs: Vec<String>,
+    /// `None` in a dry run.
+    pub succeeded: Option<bool>,
+    /// After a failure it is a run of its own, and the report that holds it is of the run that failed.
+    pub run: Option<Box<Report>>,
+}
+
+impl Rollback {
+    pub fn remarks(&self, names: &KindNames) -> Vec<String> {
+        let mut remarks = Vec::from_iter(self.to.map(|number| format!("This goes back to revision {number}.")));
+        let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+        for (id, reason) in &self.spared {
+            by_reason.entry(reason).or_default().push(names.object(id));
+        }
+        for (reason, objects) in by_reason {
+            remarks.push(format!("Left as it is, since {reason}: {}", objects.join(", ")));
+        }
+        if !self.jobs.is_empty() {
+            remarks
+                .push(format!("These Jobs have run since, and what they did is not undone: {}", self.jobs.join(", ")));
+        }
+        remarks
+    }
 }
 
 /// How much of its diffs a report shows to people.
@@ -29,14 +68,25 @@ pub enum Detail {
     Full,
 }
 
+impl Detail {
+    pub fn new(full: bool, summary: bool) -> Self {
+        match (full, summary) {
+            (true, _) => Self::Full,
+            (_, true) => Self::Summary,
+            _ => Self::Brief,
+        }
+    }
+}
+
 impl Report {
-    /// Hooks aside.
-    pub fn count(&self, action: Action) -> usize {
-        self.changes.iter().filter(|change| change.action == action && change.hook.is_none()).count()
+    pub fn summary(&self) -> Summary {
+        Summary::new(&self.changes, self.unchanged, self.pending)
     }
 
-    pub fn hooks(&self) -> usize {
-        self.changes.iter().filter(|change| change.hook.is_some()).count()
+    /// Its findings, and what there is to say of its rollback.
+    pub fn remarks(&self) -> Vec<String> {
+        let of_rollback = self.rollback.iter().flat_map(|rollback| rollback.remarks(&self.names));
+        self.findings.iter().cloned().chain(of_rollback).collect()
     }
 
     /// `1 to create, 1 to update, 0 to destroy, 12 unchanged`. Replaces, releases and hooks show only if there are some.
@@ -54,19 +104,20 @@ impl Report {
     }
 
     fn tally(&self, verb: impl Fn(Action) -> String, run: &str, counts: impl Fn(&Change) -> bool) -> String {
-        let (hooks, others): (Vec<_>, Vec<_>) =
-            self.changes.iter().filter(|it| counts(it)).partition(|it| it.hook.is_some());
+        let summary = Summary::new(self.changes.iter().filter(|it| counts(it)), self.unchanged, self.pending);
         let mut parts = Vec::new();
-        for action in [Action::Create, Action::Update, Action::Replace, Action::Destroy, Action::Release] {
-            let count = others.iter().filter(|change| change.action == action).count();
+        for (action, count) in summary.by_action() {
             if count > 0 || !matches!(action, Action::Replace | Action::Release) {
                 parts.push(format!("{count} {}", verb(action)));
             }
         }
-        if !hooks.is_empty() {
-            parts.push(format!("{} {run}", words::count(hooks.len(), "hook")));
+        if summary.hooks > 0 {
+            parts.push(format!("{} {run}", words::count(summary.hooks, "hook")));
         }
-        parts.push(format!("{} unchanged", self.unchanged));
+        parts.push(format!("{} unchanged", summary.unchanged));
+        if summary.pending > 0 {
+            parts.push(format!("{} left pending", summary.pending));
+        }
         parts.join(", ")
     }
 }

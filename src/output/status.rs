@@ -6,7 +6,7 @@ use owo_colors::{OwoColorize, Style};
 
 use super::document::{self, Gap, SetRow};
 use super::markdown::{self, code};
-use super::{Format, Report, Ui, printable, text};
+use super::{Format, Report, Ui, printable, table, text};
 use crate::health::Health;
 use crate::model::{KindNames, Problem};
 use crate::status::{Row, State};
@@ -55,31 +55,20 @@ pub fn print_logs(ui: &Ui, errors: &[Problem]) {
 }
 
 pub fn print_sets(ui: &Ui, report: &Report, rows: &[SetRow]) {
-    let changed = |row: &SetRow| row.changed_at.map_or("unknown".into(), |time| time.to_string());
-    match ui.format {
-        Format::Json => ui.set_document(document::List { cluster: report.cluster(), sets: rows }),
-        // The server restricts names, so they cannot hold markup.
-        Format::Markdown => {
-            let lines: String = rows
-                .iter()
-                .map(|row| format!("| `{}` | `{}` | {} |\n", row.set.namespace, row.set.name, changed(row)))
-                .collect();
-            ui.print(&format!("| Namespace | Name | Last changed |\n|---|---|---|\n{lines}"));
-        }
-        Format::Text if rows.is_empty() => {}
-        Format::Text => {
-            let width = |title: &str, cell: fn(&SetRow) -> &String| {
-                rows.iter().map(|row| cell(row).len()).fold(title.len(), usize::max)
-            };
-            let (first, second) = (width("NAMESPACE", |row| &row.set.namespace), width("NAME", |row| &row.set.name));
-            let line = |namespace: &str, name: &str, time: &str| {
-                format!("{:first$}  {:second$}  {time}", printable(namespace), printable(name))
-            };
-            let lines: String =
-                rows.iter().map(|row| line(&row.set.namespace, &row.set.name, &changed(row)) + "\n").collect();
-            ui.print(&format!("{}\n{lines}", line("NAMESPACE", "NAME", "LAST CHANGED").bold()));
-        }
+    if ui.format == Format::Json {
+        return ui.set_document(document::List { cluster: report.cluster(), sets: rows });
     }
+    let cells = |row: &SetRow| {
+        [
+            row.set.namespace.clone(),
+            row.set.name.clone(),
+            row.changed_at.map_or("unknown".into(), |time| time.to_string()),
+            row.revision.map(|number| number.to_string()).unwrap_or_default(),
+            row.result.map(|result| result.name().into()).unwrap_or_default(),
+        ]
+    };
+    let titles = ["Namespace", "Name", "Last changed", "Revision", "Result"];
+    table::print(ui, titles, &Vec::from_iter(rows.iter().map(cells)));
 }
 
 fn branches<'a>(members: impl Iterator<Item = &'a Row>, names: &KindNames) -> Vec<String> {

@@ -12,21 +12,47 @@ pub const SEE_SHARED: &str = "has a shared change";
 
 /// The cluster, every change with its diff, and the summary line.
 pub fn report(report: &Report) -> String {
-    let mut out = format!("{}\n", printable(&heading(report)).dimmed());
-    let layout = brief::layout(report);
-    out.extend(report.changes.iter().zip(&layout.steps).map(|(change, diff)| step(change, diff, report)));
-    for shared in &layout.shared {
-        let _ =
-            writeln!(out, "* {} {}", shared_title(shared).yellow(), printable(&shared_objects(shared, &report.names)));
-        out += &styled_diff(&shared.hunks);
-    }
-    out.extend(report.findings.iter().map(|finding| format!("{}\n", printable(finding))));
-    let _ = match report.changes.is_empty() {
+    let mut out = format!("{}\n{}{}", printable(&heading(report)).dimmed(), steps(report), lines(&report.remarks()));
+    let _ = match report.changes.is_empty() && report.pending == 0 {
         _ if report.refused => writeln!(out, "{} The plan has errors, so nothing is changed.", "Refused.".red().bold()),
         true => writeln!(out, "No changes.\n{} {}.", "Plan:".bold(), report.planned()),
         false => writeln!(out, "{} {}.", "Plan:".bold(), report.planned()),
     };
     out
+}
+
+/// A run of the past. Its findings say what is known of it.
+pub fn revision(report: &Report, succeeded: bool) -> String {
+    let end = match report.with_outcome(Outcome::Planned).next() {
+        _ if succeeded => done(report),
+        Some(_) => format!("{} {}. How far it came is unknown.\n", "Plan:".bold(), report.planned()),
+        None => stopped(report),
+    };
+    format!("{}\n{}{}{end}", printable(&heading(report)).dimmed(), lines(&report.findings), steps(report))
+}
+
+fn lines(texts: &[String]) -> String {
+    texts.iter().map(|text| format!("{}\n", printable(text))).collect()
+}
+
+fn steps(report: &Report) -> String {
+    let layout = brief::layout(report);
+    let mut out: String =
+        report.changes.iter().zip(&layout.steps).map(|(change, diff)| step(change, diff, report)).collect();
+    for shared in &layout.shared {
+        let _ =
+            writeln!(out, "* {} {}", shared_title(shared).yellow(), printable(&shared_objects(shared, &report.names)));
+        out += &styled_diff(&shared.hunks);
+    }
+    out
+}
+
+/// The end of the rollback of a run that has failed.
+pub fn rolled_back(report: &Report, succeeded: bool) -> String {
+    if succeeded {
+        return format!("{} {}.\n", "Rolled back:".yellow().bold(), report.done());
+    }
+    format!("{}{}\n", stopped(report), "The rollback failed too.".red().bold())
 }
 
 /// The end of a real run that succeeded.

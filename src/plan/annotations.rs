@@ -8,10 +8,9 @@ use crate::health::{FAILED_WHEN, READY_WHEN, WAIT};
 use crate::kinds::workload;
 use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::words::did_you_mean;
-use crate::model::{FieldPath, GroupKind, HookEvent, Live, ObjectId, SECRET_FIELDS, json};
+use crate::model::{FieldPath, GroupKind, HookEvent, Live, ObjectId, RUN, SECRET_FIELDS, json};
 
 const WAVE: &str = "kubeplan.dev/wave";
-const RUN: &str = "kubeplan.dev/run";
 const KEEP: &str = "kubeplan.dev/keep";
 const REPLACE: &str = "kubeplan.dev/replace";
 const CREATE_ONLY: &str = "kubeplan.dev/create-only";
@@ -177,10 +176,6 @@ pub fn is_ours(key: &str) -> bool {
 /// Whether it is the key of another tool's `keep`.
 pub fn is_keep_mark(key: &str) -> bool {
     KEEP_MARKS.iter().any(|(mark, _)| *mark == key)
-}
-
-pub fn has_run(object: &Value) -> bool {
-    object["metadata"]["annotations"][RUN].is_string()
 }
 
 /// Whether a live object is released instead of deleted. Flux also takes its mark as a label.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::decide::Decision;
+use super::decide::{Decision, ReleaseRuns};
 use super::desired::PerDesired;
 use super::schedule::{Order, Stage};
 use super::{DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, graph, lasting, manual_edits};
@@ -54,20 +54,29 @@ pub fn unknown_kinds(inputs: Inputs, decisions: &PerDesired<Decision>, order: &O
     too_early.filter_map(|((desired, _), _)| desired.unknown_kind.clone()).collect()
 }
 
-/// A release that goes without its template cannot run its delete hooks.
-pub fn missing_delete_hooks(inputs: Inputs) -> Vec<Problem> {
-    let known: BTreeSet<_> = inputs.desired().releases.keys().map(ToString::to_string).collect();
+/// The releases that go without their delete hooks.
+pub fn missing_delete_hooks(inputs: Inputs, runs: &ReleaseRuns) -> Vec<Problem> {
+    let all = inputs.desired();
+    let names = |keys: Vec<&ReleaseKey>| BTreeSet::from_iter(keys.into_iter().map(ToString::to_string));
+    let (known, handled) = (names(all.releases.keys().collect()), names(runs.keys().collect()));
     let records = inputs.observed.inventory.iter().flat_map(|inventory| inventory.releases.iter().flatten());
     let mut warnings = Vec::new();
-    for (name, _) in records.filter(|(name, record)| record.has_delete_hooks && !known.contains(*name)) {
+    for (name, _) in records.filter(|(name, record)| record.has_delete_hooks && !handled.contains(*name)) {
         // Plain manifests stay in the set without their hooks.
         let is_leaving = inputs.goal.is_delete() || *name != ReleaseKey::Manifests.to_string();
-        if is_leaving && !inputs.options.no_hooks {
-            let message =
-                format!("the delete hooks of the release {name} are skipped, since only its template has them");
-            let hint = "they run in `kubeplan delete -f TEMPLATE`; to run one by hand, take it from `helm template`";
-            warnings.push(Problem::new(Code::HooksSkipped, message).hint(hint));
+        if !is_leaving || inputs.options.no_hooks || all.other_records.contains_key(name) {
+            continue;
         }
+        let reason = if all.is_rollback {
+            "a rollback runs none"
+        } else if known.contains(name) {
+            "some of its objects stay in the template"
+        } else {
+            "neither a template nor a revision has them"
+        };
+        let message = format!("the delete hooks of the release {name} are skipped, since {reason}");
+        warnings
+            .push(Problem::new(Code::HooksSkipped, message).hint("to run one by hand, take it from `helm template`"));
     }
     warnings
 }
@@ -164,7 +173,9 @@ pub fn unchecked_changes(plan: &Plan) -> Option<Problem> {
 /// How the members that stay will still differ from a fresh install of the template.
 pub fn lasting_differences(inputs: Inputs, decisions: &PerDesired<Decision>) -> Vec<Problem> {
     let (mut warnings, nothing) = (Vec::new(), Takeover::default());
-    for (desired, Decision { verdict, .. }) in inputs.desired().iter().zip(decisions).filter(|(it, _)| !it.is_hook()) {
+    for (desired, Decision { verdict, .. }) in
+        inputs.desired().iter().zip(decisions).filter(|(it, _)| !it.is_hook() && it.hold.is_none())
+    {
         let Some(live) = verdict.staying() else { continue };
         let takeover = if let Some(Prior::Updated(update)) = verdict.prior() { &update.takeover } else { &nothing };
         warnings.extend(manual_edits::warnings(desired, live, takeover, inputs.secrets));

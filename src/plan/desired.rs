@@ -8,10 +8,11 @@ use serde_json::Value;
 use typed_index_collections::TiVec;
 
 use super::annotations::{Annotations, Wave};
-use super::release_record::ReleaseKey;
+use super::release_record::{ReleaseKey, ReleaseRecord};
 use crate::kinds::{order, workload};
 use crate::model::{
-    Cleanup, Code, FieldPath, GroupKind, HelmRelease, HookEvent, Manifest, ObjectId, Origin, Problem, ReleaseId, Target,
+    Cleanup, Code, FieldPath, GroupKind, HelmRelease, HookEvent, Manifest, ObjectId, Origin, Problem, ReleaseId,
+    Rendered, Spared, Target, Withheld,
 };
 
 /// Which object of the template.
@@ -22,7 +23,7 @@ pub struct DesiredIndex(usize);
 pub type PerDesired<T> = TiVec<DesiredIndex, T>;
 
 /// The ordinary objects, and then each hook once for each of its events.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct DesiredObjects {
     objects: PerDesired<Desired>,
     by_id: HashMap<ObjectId, DesiredIndex>,
@@ -31,19 +32,29 @@ pub struct DesiredObjects {
     crds: HashMap<GroupKind, DesiredIndex>,
     /// Every chart, and whatever else has hooks.
     pub(super) releases: BTreeMap<ReleaseKey, DesiredRelease>,
-    /// For an include, the names of those that must be ready before it.
-    pub(super) needs: BTreeMap<String, BTreeSet<String>>,
     /// Why more objects may have been meant.
     pub(super) empty_inputs: Vec<Problem>,
+    /// What a revision stores besides the ordinary objects. All the hooks are in its `other_hooks`.
+    pub(super) rest: Rendered,
+    pub(super) is_rollback: bool,
+    pub(super) is_partial: bool,
+    /// What a rollback leaves as it is.
+    pub(super) spared: Vec<(ObjectId, Spared)>,
+    /// The records that releases have afterwards, if the run does nothing for them.
+    pub(super) other_records: BTreeMap<String, ReleaseRecord>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct DesiredRelease {
     pub chart: Option<HelmRelease>,
     pub has_delete_hooks: bool,
+    /// Its objects, if the template no longer has it. It is here for its delete hooks.
+    pub dropped: Option<BTreeSet<ObjectId>>,
+    /// Its record before the run that is being rolled back.
+    pub restored: Option<ReleaseRecord>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Desired {
     pub target: Target,
     pub body: Arc<Value>,
@@ -57,6 +68,18 @@ pub struct Desired {
     pub(super) include: Option<String>,
     pub(super) unstable: Vec<String>,
     pub(super) origin: Origin,
+    pub(super) withheld: Option<Withheld>,
+    pub(super) hold: Option<Hold>,
+}
+
+/// An object that gets no step and is not awaited, since a rollback or a partial sync leaves it alone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hold {
+    Unchanged,
+    /// Its body is what the cluster has, and not what the template wants.
+    Differs,
+    /// It is not created, or it is a hook that does not run.
+    Absent,
 }
 
 /// A hook at one of its events.
@@ -68,31 +91,55 @@ pub struct HookUse {
 }
 
 /// The objects that its annotations name.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Links {
     pub depends_on: Vec<DesiredIndex>,
     pub restart_on: Vec<DesiredIndex>,
 }
 
 impl DesiredObjects {
-    pub(super) fn new(objects: PerDesired<Desired>) -> Self {
-        let mut all = Self::default();
+    pub(super) fn put_objects(&mut self, objects: PerDesired<Desired>) {
         for (index, desired) in objects.iter_enumerated() {
             if desired.is_hook() {
-                all.hooks_by_id.entry(desired.id().clone()).or_default().push(index);
-                continue;
-            }
-            all.by_id.insert(desired.id().clone(), index);
-            if desired.id().kind.is_crd() {
-                all.crds.insert(GroupKind::defined_by(&desired.body), index);
+                self.hooks_by_id.entry(desired.id().clone()).or_default().push(index);
+            } else if desired.is_ordinary() {
+                self.by_id.insert(desired.id().clone(), index);
+                if desired.id().kind.is_crd() {
+                    self.crds.insert(GroupKind::defined_by(&desired.body), index);
+                }
             }
         }
-        Self { objects, ..all }
+        self.objects = objects;
+    }
+
+    /// To change them, and put them back.
+    pub(super) fn take_objects(&mut self) -> PerDesired<Desired> {
+        (self.by_id, self.hooks_by_id, self.crds) = Default::default();
+        std::mem::take(&mut self.objects)
     }
 
     /// All but the hooks.
     pub fn ordinary(&self) -> impl Iterator<Item = &Desired> {
-        self.iter().filter(|desired| !desired.is_hook())
+        self.iter().filter(|desired| desired.is_ordinary())
+    }
+
+    /// For an include, the names of those that must be ready before it.
+    pub(super) fn needs(&self) -> &BTreeMap<String, BTreeSet<String>> {
+        &self.rest.needs
+    }
+
+    pub(super) fn drops(&self, release: &ReleaseKey) -> bool {
+        self.releases.get(release).is_some_and(|release| release.dropped.is_some())
+    }
+
+    /// The template that the set holds after the run.
+    pub fn as_applied(&self) -> Rendered {
+        let mut rendered = self.rest.clone();
+        // What a hook has left, and a partial sync does not prune, is no object of the template.
+        rendered.manifests.extend(self.ordinary().map(Desired::manifest).filter(|it| it.hook_to_run().is_none()));
+        let is_for_syncs = |hook: &mut Manifest| !hook.is_other_hook();
+        rendered.manifests.extend(rendered.other_hooks.extract_if(.., is_for_syncs));
+        rendered
     }
 
     pub fn hooks_named(&self, id: &ObjectId) -> &[DesiredIndex] {
@@ -122,6 +169,28 @@ impl Deref for DesiredObjects {
 }
 
 impl Desired {
+    /// An ordinary object with no links.
+    pub(super) fn new(target: Target, manifest: Manifest, annotations: Annotations) -> Self {
+        let Manifest { body, release, include, unstable, origin, withheld, .. } = manifest;
+        let (body, wave, links) = (Arc::new(body), annotations.wave(&target.id.kind), Links::default());
+        let (hook, unknown_kind, hold) = (None, None, None);
+        Self {
+            target,
+            body,
+            hook,
+            unknown_kind,
+            annotations,
+            links,
+            wave,
+            release,
+            include,
+            unstable,
+            origin,
+            withheld,
+            hold,
+        }
+    }
+
     pub fn id(&self) -> &ObjectId {
         &self.target.id
     }
@@ -138,6 +207,11 @@ impl Desired {
 
     pub fn is_hook(&self) -> bool {
         self.hook.is_some()
+    }
+
+    /// Whether it is no hook, and the set holds it after the run.
+    pub(super) fn is_ordinary(&self) -> bool {
+        !self.is_hook() && self.hold != Some(Hold::Absent)
     }
 
     pub fn event(&self) -> Option<HookEvent> {
@@ -196,6 +270,7 @@ impl Desired {
             release: self.release.clone(),
             include: self.include.clone(),
             unstable: self.unstable.clone(),
+            withheld: self.withheld,
         }
     }
 }

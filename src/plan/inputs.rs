@@ -1,6 +1,7 @@
 //! Everything that a plan is made from, apart from the server's answers.
 
 use super::release_record::Progress;
+use super::scope::Filter;
 use super::{DesiredObjects, Observed, ReleaseKey, is_kept};
 use crate::kinds::{storage, workload};
 use crate::model::helm_marks::RELEASE_LABELS;
@@ -41,6 +42,14 @@ pub struct Options {
     /// Less what `--allow` lifts.
     pub denied_by_template: Vec<EffectType>,
     pub max_deletes: Option<usize>,
+    pub only: Vec<Filter>,
+    pub no_prune: bool,
+}
+
+impl Options {
+    pub fn is_partial(&self) -> bool {
+        !self.only.is_empty() || self.no_prune
+    }
 }
 
 impl Goal {
@@ -91,8 +100,9 @@ impl<'a> Inputs<'a> {
     /// with a generated password, so its object lasts as long as the release.
     pub(super) fn release_of_hook(&self, member: &Live) -> Option<ReleaseKey> {
         let Goal::Sync(desired) = self.goal else { return None };
-        if let Some(hook) = desired.hooks_named(&member.id).first() {
-            return Some(desired[*hook].release_key());
+        let mut of_hooks = desired.hooks_named(&member.id).iter().map(|hook| desired[*hook].release_key());
+        if let Some(release) = of_hooks.find(|key| !desired.drops(key)) {
+            return Some(release);
         }
         let inventory = self.observed.inventory.as_ref().filter(|_| Hook::is_helm_hook(member))?;
         let is_of = |key: &&ReleaseKey| match (key, inventory.release(key)) {
@@ -102,7 +112,7 @@ impl<'a> Inputs<'a> {
             }
             _ => false,
         };
-        desired.releases.keys().find(is_of).cloned()
+        desired.releases.keys().filter(|key| !desired.drops(key)).find(is_of).cloned()
     }
 }
 

@@ -25,11 +25,13 @@ pub struct Inventory {
     pub kinds: BTreeSet<GroupKind>,
     /// Besides the set's own.
     pub namespaces: BTreeSet<String>,
-    jobs: BTreeMap<String, JobRecord>,
+    pub(super) jobs: BTreeMap<String, JobRecord>,
     /// By the text of their `ReleaseKey`. `None` if the last writer kept no such records, as the first version did not.
     pub releases: Option<BTreeMap<String, ReleaseRecord>>,
     /// What somebody removed from the stored ConfigMap. A search has to make up for it.
     pub lost: Lost,
+    /// That of the stored ConfigMap, which owns the set's revisions.
+    pub uid: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -110,6 +112,7 @@ impl Inventory {
             json::remove(&mut data, &[RELEASES]).and_then(|text| serde_json::from_str(json::text(&text)).ok());
         Ok(Self {
             releases,
+            uid: Some(stored.meta.uid.clone()),
             kinds: list(KINDS).map(GroupKind::parse).collect(),
             namespaces: list(NAMESPACES).map(Into::into).collect(),
             jobs: json::entries(&data).map(|(key, value)| (key.clone(), record(json::text(value)))).collect(),

@@ -37,6 +37,7 @@ mod resolve;
 pub mod restart;
 mod saved;
 mod schedule;
+pub mod scope;
 mod steps;
 
 pub use annotations::is_kept;
@@ -49,7 +50,7 @@ pub use planner::Planner;
 pub use pull_secrets::RECORD as PULL_SECRETS;
 pub use question::{Answers, Halt, Question};
 pub use release_record::{ReleaseKey, ReleaseRecord};
-pub use resolve::{resolve, resolve_delete_hooks};
+pub use resolve::{DroppedRelease, resolve, resolve_delete_hooks, resolve_dropping, resolve_rollback};
 pub use saved::{ClusterId, SavedPlan};
 pub use steps::{Apply, Grace, Operation, Phase, Plan, Prior, Step, StepKey, Update};
 

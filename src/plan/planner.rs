@@ -5,7 +5,7 @@ use super::dependents::Dependents;
 use super::effects::{self, Effects};
 use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
 use super::schedule::Order;
-use super::{Answers, Halt, Inputs, Plan, Question, bookkeeping, checks, own_access, quotas, schedule};
+use super::{Answers, Halt, Inputs, Plan, Question, bookkeeping, checks, own_access, quotas, schedule, scope};
 use crate::model::Problem;
 
 pub struct Planner<'a> {
@@ -61,6 +61,9 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
 
     let differences = checks::lasting_differences(inputs, &desired);
     let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &releases, &order) };
+    if inputs.desired().is_rollback {
+        scope::note_stuck_pods(&mut plan);
+    }
     if let Some(problem) = checks::missing_namespace(inputs) {
         if inputs.options.create_namespace {
             plan.creates_namespace = true;
@@ -73,7 +76,8 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     plan.warnings.extend(inputs.observed.inventory.as_ref().and_then(|inventory| inventory.damage(inputs.set)));
     plan.warnings.extend(checks::labelled_by_others(inputs));
     plan.warnings.extend(checks::unchecked_changes(&plan));
-    plan.warnings.extend(checks::missing_delete_hooks(inputs).into_iter().chain(warnings).chain(differences));
+    plan.warnings
+        .extend(checks::missing_delete_hooks(inputs, &releases).into_iter().chain(warnings).chain(differences));
     plan
 }
 

@@ -28,11 +28,27 @@ pub fn fit(inputs: Inputs, decisions: &mut Decisions, answers: &Answers) -> Resu
             if growth.writes.is_empty() || needed <= limit {
                 continue;
             }
-            match room(inputs, decisions, &live.id, name, needed, limit) {
+            let mut first = room(inputs, decisions, &live.id, name, needed, limit).map(|one| vec![one]);
+            // Revisions go before any member does.
+            if !matches!(first.as_deref(), Some([Prerequisite::Applied(..)]))
+                && live.id.namespace.as_ref() == Some(&inputs.set.namespace)
+                && quota::counts(name, &Resource::secrets())
+                && let revisions @ 1.. = revision_secrets(inputs, answers)?
+            {
+                let rest = needed - Quantity::whole(revisions);
+                first = match rest <= limit {
+                    true => Some(vec![Prerequisite::FewerRevisions]),
+                    false => room(inputs, decisions, &live.id, name, rest, limit)
+                        .map(|it| vec![Prerequisite::FewerRevisions, it]),
+                };
+            }
+            match first {
                 Some(first) => {
-                    for index in growth.writes {
+                    for (index, prerequisite) in
+                        growth.writes.iter().flat_map(|index| first.iter().map(|it| (*index, it)))
+                    {
                         if let Verdict::Change(draft) = &mut decisions.desired[index].verdict {
-                            draft.require(first.clone());
+                            draft.require(prerequisite.clone());
                         }
                     }
                 }
@@ -46,6 +62,11 @@ pub fn fit(inputs: Inputs, decisions: &mut Decisions, answers: &Answers) -> Resu
         }
     }
     Ok(())
+}
+
+/// How many Secrets the set's history takes up. It gives them up when members need their share of a quota.
+pub fn revision_secrets(inputs: Inputs, answers: &Answers) -> Result<usize, Halt> {
+    Ok(answers.many(Question::List(Query::history(inputs.set)))?.map_or(0, |secrets| secrets.len()))
 }
 
 /// Those of the namespaces where two or more writes may use one up.

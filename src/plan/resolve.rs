@@ -1,12 +1,10 @@
 //! Gives each object of a template its address, its label, and a body that the server stores as it is sent.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::addresses::targets;
-use super::annotations;
 use super::desired::{Desired, DesiredObjects, DesiredRelease, HookUse, PerDesired};
 use super::guards::empty_template;
 use super::links::{Known, read_annotations};
@@ -15,14 +13,44 @@ use crate::diff;
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::{admission, rbac, secret};
 use crate::model::{
-    Discovery, Hook, HookEvent, Manifest, PART_OF, Problems, Rendered, Scalar, SecretFields, Secrets, SetId, Target,
-    json,
+    Discovery, Hook, HookEvent, Manifest, ObjectId, PART_OF, Problems, ReleaseId, Rendered, Scalar, SecretFields,
+    Secrets, SetId, Target, json,
 };
+
+/// A release that the template no longer has, as a revision knows it.
+#[derive(Clone, Debug)]
+pub struct DroppedRelease {
+    pub id: ReleaseId,
+    pub objects: BTreeSet<ObjectId>,
+    pub delete_hooks: Vec<Manifest>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Sync,
+    Rollback,
+    Delete,
+}
 
 /// What a sync applies.
 pub fn resolve(rendered: Rendered, set: &SetId, discovery: &Discovery) -> Result<DesiredObjects, Problems> {
+    resolve_dropping(rendered, Vec::new(), set, discovery)
+}
+
+/// What a sync applies, with the delete hooks of the releases that it drops.
+pub fn resolve_dropping(
+    rendered: Rendered,
+    dropped: Vec<DroppedRelease>,
+    set: &SetId,
+    discovery: &Discovery,
+) -> Result<DesiredObjects, Problems> {
     empty_template::check(&rendered.manifests)?;
-    resolve_for(|event| event.is_none_or(|event| !event.is_delete()), rendered, set, discovery)
+    resolve_for(Purpose::Sync, rendered, dropped, set, discovery)
+}
+
+pub fn resolve_rollback(rendered: Rendered, set: &SetId, discovery: &Discovery) -> Result<DesiredObjects, Problems> {
+    empty_template::check(&rendered.manifests)?;
+    resolve_for(Purpose::Rollback, rendered, Vec::new(), set, discovery)
 }
 
 /// What a delete applies.
@@ -31,67 +59,75 @@ pub fn resolve_delete_hooks(
     set: &SetId,
     discovery: &Discovery,
 ) -> Result<DesiredObjects, Problems> {
-    resolve_for(|event| event.is_some_and(HookEvent::is_delete), rendered, set, discovery)
+    resolve_for(Purpose::Delete, rendered, Vec::new(), set, discovery)
 }
 
-/// `is_wanted` is given each event of each hook, and `None` for an ordinary object.
 fn resolve_for(
-    is_wanted: fn(Option<HookEvent>) -> bool,
+    purpose: Purpose,
     rendered: Rendered,
+    dropped: Vec<DroppedRelease>,
     set: &SetId,
     discovery: &Discovery,
 ) -> Result<DesiredObjects, Problems> {
-    let (mut releases, empty_inputs, label) = (releases(&rendered), rendered.empty_inputs(), set.label());
-    let Rendered { manifests, delete_hooks, needs, secrets, .. } = rendered;
-    let (mut ordinary, mut hooks) = (Vec::new(), Vec::new());
-    for manifest in manifests.into_iter().chain(delete_hooks) {
-        match hook_to_run(&manifest) {
-            Some(Hook { events, weight, cleanup, .. }) => {
-                let events = events.into_iter().filter(|event| is_wanted(Some(*event)));
-                hooks.extend(events.map(|event| (manifest.clone(), Some(HookUse { event, weight, cleanup }))));
-            }
-            None if is_wanted(None) && !manifest.is_only_for_deletes() => ordinary.push((manifest, None)),
-            None => {}
+    let mut all = DesiredObjects::default();
+    (all.releases, all.empty_inputs) = (releases(&rendered), rendered.empty_inputs());
+    let Rendered { manifests, other_hooks, releases, needs, secrets, .. } = rendered;
+    let (mut ordinary, mut hooks, mut stored_hooks) = (Vec::new(), Vec::new(), Vec::new());
+    for mut manifest in manifests.into_iter().chain(other_hooks) {
+        if manifest.hook_to_run().is_some() {
+            hooks.extend(uses(&manifest, purpose));
+            record_secrets(&mut manifest.body, manifest.gvk.group_kind().is_secret(), &secrets);
+            stored_hooks.push(manifest);
+        } else if purpose != Purpose::Delete && !manifest.is_other_hook() {
+            ordinary.push((manifest, None));
         }
+    }
+    for DroppedRelease { id, objects, delete_hooks } in dropped {
+        hooks.extend(delete_hooks.iter().flat_map(|hook| uses(hook, Purpose::Delete)));
+        let release = DesiredRelease { has_delete_hooks: true, dropped: Some(objects), ..DesiredRelease::default() };
+        all.releases.insert(ReleaseKey::Chart(id), release);
     }
     let (manifests, hooks): (Vec<_>, Vec<_>) = ordinary.into_iter().chain(hooks).unzip();
     let addresses = targets(&manifests, &hooks, &needs, set, discovery)?;
     let ids = addresses.iter().map(|(target, _)| target.id.clone()).collect();
     // With only some of the objects, a dependency may well be missing.
-    let annotated =
-        read_annotations(&manifests, &ids, if is_wanted(None) { Known::Everything } else { Known::SomeObjects })?;
+    let known = if purpose == Purpose::Sync { Known::Everything } else { Known::SomeObjects };
+    let (annotated, label) = (read_annotations(&manifests, &ids, known)?, set.label());
     let mut objects = PerDesired::new();
-    for (((manifest, hook), (target, unknown_kind)), (mut annotations, links)) in
+    for (((mut manifest, hook), (target, unknown_kind)), (mut annotations, links)) in
         manifests.into_iter().zip(hooks).zip(addresses).zip(annotated)
     {
         let mut wave = annotations.wave(&target.id.kind);
         match (hook, manifest.hook()) {
             (Some(HookUse { event, weight, .. }), _) if event.is_sync() => wave = wave.at(event, weight),
             (None, Some(Hook { events, .. })) if cascades_on_delete(&target.id.kind) => {
-                annotations.create_only |= events.iter().all(|event| event.is_install());
+                annotations.create_only |= events.iter().all(|event| event.is_install() || event.is_rollback());
             }
             (None, Some(Hook { events, weight, .. })) => wave = events.first().map_or(wave, |it| wave.at(*it, weight)),
             _ => {}
         }
-        let Manifest { body, release, include, unstable, origin, .. } = manifest;
-        let body = Arc::new(as_sent(body, &target, &label, &secrets));
-        let desired =
-            Desired { target, body, hook, unknown_kind, annotations, links, wave, release, include, unstable, origin };
+        manifest.body = as_sent(manifest.body, &target, &label, &secrets);
+        let desired = Desired { hook, unknown_kind, links, wave, ..Desired::new(target, manifest, annotations) };
         if desired.is_hook() {
-            releases.entry(desired.release_key()).or_default();
+            all.releases.entry(desired.release_key()).or_default();
         }
         objects.push(desired);
     }
-    let mut objects = DesiredObjects::new(objects);
-    (objects.releases, objects.needs, objects.empty_inputs) = (releases, needs, empty_inputs);
-    Ok(objects)
+    all.put_objects(objects);
+    all.rest = Rendered { other_hooks: stored_hooks, releases, needs, secrets, ..Rendered::default() };
+    Ok(all)
 }
 
-/// A Namespace or a CRD is an ordinary object even as a hook, since all else needs it and it is never run again. So is
-/// a Job that says by `kubeplan.dev/run` when it runs.
-fn hook_to_run(manifest: &Manifest) -> Option<Hook> {
-    let is_ordinary = cascades_on_delete(&manifest.gvk.group_kind()) || annotations::has_run(&manifest.body);
-    if is_ordinary { None } else { manifest.hook() }
+/// A hook, once for each of its events that can happen. A rollback keeps those of a sync, for their digests.
+fn uses(manifest: &Manifest, purpose: Purpose) -> Vec<(Manifest, Option<HookUse>)> {
+    let Some(Hook { events, weight, cleanup, .. }) = manifest.hook_to_run() else { return Vec::new() };
+    let can_happen = |event: &HookEvent| match purpose {
+        Purpose::Sync => !event.is_delete() && !event.is_rollback(),
+        Purpose::Rollback => !event.is_delete(),
+        Purpose::Delete => event.is_delete(),
+    };
+    let events = events.into_iter().filter(can_happen);
+    events.map(|event| (manifest.clone(), Some(HookUse { event, weight, cleanup }))).collect()
 }
 
 /// Every chart, and the plain manifests if they have delete hooks.
@@ -100,8 +136,8 @@ fn releases(rendered: &Rendered) -> BTreeMap<ReleaseKey, DesiredRelease> {
     for chart in &rendered.releases {
         releases.entry(ReleaseKey::Chart(chart.id.clone())).or_default().chart = Some(chart.clone());
     }
-    for manifest in rendered.manifests.iter().chain(&rendered.delete_hooks) {
-        if hook_to_run(manifest).is_some_and(|hook| hook.runs_on_delete()) {
+    for manifest in rendered.all() {
+        if manifest.hook_to_run().is_some_and(|hook| hook.runs_on_delete()) {
             let key = manifest.release.clone().map_or(ReleaseKey::Manifests, ReleaseKey::Chart);
             releases.entry(key).or_default().has_delete_hooks = true;
         }

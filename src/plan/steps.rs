@@ -9,7 +9,7 @@ use super::fingerprint::Fingerprint;
 use super::others::LeftToOthers;
 use super::{DesiredIndex, Inventory, ReleaseKey, ReleaseRecord};
 use crate::kinds::cascade;
-use crate::model::{Change, Cleanup, Found, HookEvent, Live, ObjectId, OwnerReference, Problem, Target};
+use crate::model::{Change, Cleanup, Found, HookEvent, Live, ObjectId, OwnerReference, Problem, Spared, Target};
 use crate::ssa::Takeover;
 
 #[derive(Debug, Default)]
@@ -26,6 +26,10 @@ pub struct Plan {
     /// With `--wait`, a release has succeeded once these members are ready, whatever becomes of the others.
     pub records_once_ready: Vec<(Vec<DesiredIndex>, (ReleaseKey, ReleaseRecord))>,
     pub unchanged: usize,
+    /// How many changes a partial sync leaves for later.
+    pub pending: usize,
+    /// What a rollback leaves as it is.
+    pub spared: Vec<(ObjectId, Spared)>,
     /// `--create-namespace` has work to do.
     pub creates_namespace: bool,
     /// While the plan runs: it covers both what the set holds and what it will hold.
@@ -60,6 +64,8 @@ pub struct Member {
     pub target: Target,
     /// It runs to completion, and is awaited even without `--wait`.
     pub runs: bool,
+    /// It is not the run's concern, and is never awaited.
+    pub is_held: bool,
     /// As it was observed.
     pub live: Option<Live>,
     /// What the inventory remembers of a Job once it has run.

@@ -12,6 +12,20 @@ pub fn applied(live: &Live) -> Value {
     if owned.is_empty() { Value::Null } else { owned.extract(&live.body()) }
 }
 
+/// A body that applies these fields of an object as they are.
+pub fn body_with(fields: &FieldSet, live: &Live) -> Value {
+    let mut body = if fields.is_empty() { Value::Null } else { fields.extract(&live.body()) };
+    json::remove(&mut body, &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"]);
+    json::set(&mut body, &["apiVersion"], live.gvk.api_version().into());
+    json::set(&mut body, &["kind"], live.gvk.kind.as_str().into());
+    json::set(&mut body, &["metadata", "name"], live.id.name.as_str().into());
+    if let Some(namespace) = &live.id.namespace {
+        json::set(&mut body, &["metadata", "namespace"], namespace.as_str().into());
+    }
+    diff::strip_bookkeeping(&mut body);
+    body
+}
+
 /// An object without what the server and its controllers keep in it.
 pub fn content(live: &Live, target: &Target) -> Value {
     let mut body = live.body();

@@ -12,7 +12,7 @@ mod takeover;
 mod unchanged;
 mod unowned;
 
-pub use content::{applied, content};
+pub use content::{applied, body_with, content};
 pub use drift::drift;
 pub use field_set::FieldSet;
 pub use takeover::{HANDOVER, Prediction, REWRITER, Takeover};

@@ -38,7 +38,7 @@ impl RunContext {
         Self { cluster, set, secrets: Arc::default(), settings, listener }
     }
 
-    pub(super) fn emit(&self, event: Event) {
+    pub fn emit(&self, event: Event) {
         (self.listener)(event);
     }
 

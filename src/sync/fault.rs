@@ -11,7 +11,7 @@ pub enum Fault {
 
 impl Fault {
     /// `problem` describes `error`.
-    pub(super) fn unless_stopped(error: &ApiError, problem: Problem) -> Self {
+    pub fn unless_stopped(error: &ApiError, problem: Problem) -> Self {
         if *error == ApiError::Stopped { Self::Stopped } else { problem.into() }
     }
 

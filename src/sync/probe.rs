@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use futures::{StreamExt, stream};
-use serde_json::json;
 
 use super::precondition::{if_absent, if_same_object};
 use super::{Event, Fault, RunContext};
@@ -79,11 +78,7 @@ async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, Api
         }
         Question::Discovery => cluster.complete_discovery().await.map(|_| None)?,
         Question::Definition(resource) => cluster.definition(resource).await?,
-        Question::User => {
-            let target = Target::new(&Resource::self_subject_reviews(), None, "");
-            let review = json!({"apiVersion": target.resource.gvk.api_version(), "kind": target.id.kind.kind});
-            Some(cluster.create(&target, &review, dry_run).await?)
-        }
+        Question::User => Some(cluster.review_user().await?),
         Question::Apply(target, body) => {
             Some(cluster.patch(target, Patch::Apply(body), Write { metadata_only: true, ..dry_run }).await?)
         }

@@ -8,12 +8,16 @@ use tokio::time::Instant;
 
 use super::execute::{self, Execution, RunState, WebhookRepair};
 use super::lock::Lock;
-use super::{Activity, Event, Fault, RunContext, SetHeader, observe, probe};
+use super::planning::Intent;
+use super::{Activity, Event, Fault, Journal, RunContext, SetHeader, observe, probe};
 use crate::cluster::Write;
 use crate::model::kind::NAMESPACE;
 use crate::model::{Action, ApiError, Change, Code, Problem, Problems, Rejection, Rendered, Target};
 use crate::plan::guards::stale_plan;
-use crate::plan::{self, Answers, DesiredObjects, Goal, Inputs, Inventory, Observed, Options, Phase, Plan, Planner};
+use crate::plan::scope::{self, Previous, Rollback};
+use crate::plan::{
+    self, Answers, DesiredObjects, DroppedRelease, Goal, Inputs, Inventory, Observed, Options, Phase, Plan,
+};
 
 /// If the lock comes this soon after the plan, an accepted dry run is as fresh as a second one would be at its write.
 const AT_ONCE: Duration = Duration::from_secs(1);
@@ -21,17 +25,18 @@ const AT_ONCE: Duration = Duration::from_secs(1);
 /// It knows no flags, terminal or signals, and borrows nothing, so any number can exist and run at once.
 pub struct SetRun {
     context: RunContext,
-    goal: Goal,
-    options: Options,
+    intent: Intent,
     /// For the first plan. A later one reads it again.
     header: Option<SetHeader>,
     state: RunState,
+    lock: Option<Lock>,
 }
 
 /// A plan, and what it was made from.
 pub struct Planned {
     pub plan: Plan,
     pub observed: Observed,
+    goal: Arc<Goal>,
     answers: Answers,
     made_at: Instant,
 }
@@ -44,16 +49,39 @@ enum SetNamespace {
 }
 
 impl SetRun {
-    /// A run that makes the set hold the objects of `rendered`.
+    /// A run that makes the set hold the objects of `rendered`, and runs the delete hooks of the `dropped` releases.
     pub fn sync(
         mut context: RunContext,
         header: SetHeader,
         rendered: Rendered,
+        dropped: Vec<DroppedRelease>,
         options: Options,
     ) -> Result<Self, Problems> {
         Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
-        let desired = plan::resolve(rendered, &context.set, &header.discovery)?;
+        let (set, discovery) = (&context.set, &header.discovery);
+        // Hooks that cannot be used any more must not block the sync. The plan warns that they are skipped.
+        let with_hooks =
+            (!dropped.is_empty()).then(|| plan::resolve_dropping(rendered.clone(), dropped, set, discovery));
+        let desired = match with_hooks {
+            Some(Ok(desired)) => desired,
+            _ => plan::resolve(rendered, set, discovery)?,
+        };
         Ok(Self::new(context, Goal::Sync(desired), header, options))
+    }
+
+    /// A run that takes the set back to `rendered`.
+    pub fn rollback(
+        mut context: RunContext,
+        header: SetHeader,
+        rendered: Rendered,
+        rollback: Rollback,
+        options: Options,
+    ) -> Result<Self, Problems> {
+        Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
+        let desired = plan::resolve_rollback(rendered, &context.set, &header.discovery)?;
+        let mut run = Self::new(context, Goal::Sync(desired), header, options);
+        run.intent.rollback = Some(rollback);
+        Ok(run)
     }
 
     /// A run that removes the whole set, with the delete hooks of `rendered`.
@@ -71,7 +99,18 @@ impl SetRun {
     }
 
     fn new(context: RunContext, goal: Goal, header: SetHeader, options: Options) -> Self {
-        Self { context, goal, options, header: Some(header), state: RunState::default() }
+        let intent = Intent { goal: goal.into(), options, rollback: None, previous: None };
+        Self { context, intent, header: Some(header), state: RunState::default(), lock: None }
+    }
+
+    /// Tells a partial run of the set's latest revision.
+    pub fn after(mut self, previous: Option<Previous>) -> Self {
+        self.intent.previous = previous;
+        self
+    }
+
+    pub fn context(&self) -> &RunContext {
+        &self.context
     }
 
     /// Plans from the cluster as it is now. It writes nothing.
@@ -81,15 +120,16 @@ impl SetRun {
         let (observed, mut answers) = (self.observe(header).await?, Answers::default());
         // Messages may quote secrets that the template no longer has, and a delete may have no template.
         Arc::make_mut(&mut self.context.secrets).add_live(observed.members().map(|found| &found.live));
-        let plan = self.plan_from(&observed, &mut answers).await?;
-        Ok(Planned { plan, observed, answers, made_at: Instant::now() })
+        let (goal, plan) = self.intent.plan(&self.context, &observed, &mut answers).await?;
+        Ok(Planned { plan, observed, goal, answers, made_at: Instant::now() })
     }
 
     /// Executes `planned`, unless it has errors. If the plan is another one under the lock, that replaces `planned`,
-    /// and `review` is given the differences and must agree to it.
+    /// and `review` is given the differences and must agree to it. The lock is held until [`SetRun::unlock`].
     pub async fn execute(
         &mut self,
         planned: &mut Planned,
+        journal: &mut impl Journal,
         review: impl AsyncFnOnce(&Plan, Vec<String>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         refuse_errors(&planned.plan)?;
@@ -97,17 +137,41 @@ impl SetRun {
             return execute::finish_waiting(self.execution(planned)).await;
         }
         let home = self.create_namespace(planned).await?;
-        let lock = self.lock(planned).await?;
-        let result = self.execute_locked(planned, home, lock.as_ref(), review).await;
+        if self.lock.is_none() {
+            self.lock = self.lock(planned).await?;
+        }
+        let result = self.execute_locked(planned, home, journal, review).await;
         // The run may have added or removed kinds, which the next one on this cluster has to see.
         self.context.cluster.forget_discovery().await;
-        if let Some(lock) = lock
+        result
+    }
+
+    pub async fn unlock(&mut self) {
+        if let Some(lock) = self.lock.take()
             && let Err(error) = lock.release().await
         {
             let problem = error.problem_with("release the lock", &Inventory::lease(&self.context.set).id);
             self.context.emit(Event::Warning(problem.hint("it frees itself in 15s")));
         }
-        result
+    }
+
+    /// Whether it has begun any step.
+    pub fn has_written(&self) -> bool {
+        self.state.has_changes()
+    }
+
+    /// A run that takes back what this one has done. It takes over the lock, so that no other run comes between them.
+    /// `previous` is the revision before this run.
+    pub async fn undo(&mut self, planned: &Planned, previous: Option<Rendered>) -> Result<Self, Fault> {
+        let (rendered, rollback) = scope::undo(self.inputs(planned), &planned.plan, &self.state, previous);
+        let header = SetHeader::read(&self.context.cluster, &self.context.set).await?;
+        let Options { wait, no_hooks, deny, denied_by_template, bodies, .. } = self.intent.options.clone();
+        let allow_replace =
+            planned.plan.steps().any(|step| step.change.is_loss() && step.change.action == Action::Replace);
+        let options = Options { wait, no_hooks, deny, denied_by_template, bodies, allow_replace, ..Options::default() };
+        let mut run = Self::rollback(self.context.clone(), header, rendered, rollback, options)?;
+        run.lock = self.lock.take();
+        Ok(run)
     }
 
     /// Every change with its outcome.
@@ -119,19 +183,21 @@ impl SetRun {
         &self,
         planned: &mut Planned,
         home: SetNamespace,
-        lock: Option<&Lock>,
+        journal: &mut impl Journal,
         review: impl AsyncFnOnce(&Plan, Vec<String>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let differences = self.plan_again(planned, home).await?;
+        let differences = tokio::join!(self.plan_again(planned, home), journal.prepare(&self.context)).0?;
         if !differences.is_empty() || !planned.plan.errors.is_empty() {
             review(&planned.plan, differences).await?;
             refuse_errors(&planned.plan)?;
         }
         // An empty plan only tidies the inventory, which is not worth failing for when the lock is refused.
-        if planned.plan.is_empty() && lock.is_none() && !self.goal.is_delete() {
+        if planned.plan.is_empty() && self.lock.is_none() && !self.intent.goal.is_delete() {
             return execute::finish_waiting(self.execution(planned)).await;
         }
-        execute::execute(self.execution(planned), lock).await
+        let result = execute::execute(self.execution(planned), self.lock.as_ref(), journal).await;
+        journal.end(&self.context, &self.changes(planned), &result).await;
+        result
     }
 
     async fn observe(&self, header: Option<SetHeader>) -> Result<Observed, Fault> {
@@ -140,25 +206,12 @@ impl SetRun {
             Some(header) => header,
             None => SetHeader::read(cluster, set).await?,
         };
-        observe(cluster, set, header, self.goal.desired()).await
-    }
-
-    async fn plan_from(&self, observed: &Observed, answers: &mut Answers) -> Result<Plan, Fault> {
-        let mut planner = Planner::new(self.inputs(observed));
-        loop {
-            match planner.advance(answers) {
-                Ok(plan) => return Ok(plan),
-                Err(questions) => {
-                    self.context.emit(Event::Began { doing: Activity::Checking, total: questions.len() });
-                    probe::ask(&self.context, questions, answers).await?;
-                }
-            }
-        }
+        observe(cluster, set, header, self.intent.goal.desired()).await
     }
 
     /// Whether a run that was killed has left the inventory too wide, or a deleted set has left its lock.
     async fn needs_tidying(&self, planned: &Planned) -> bool {
-        match (&self.goal, &planned.observed.inventory) {
+        match (&*self.intent.goal, &planned.observed.inventory) {
             (Goal::Sync(_), stored) => stored.as_ref() != Some(&planned.plan.inventory_after),
             (Goal::Delete(_), Some(_)) => true,
             (Goal::Delete(_), None) => {
@@ -196,10 +249,10 @@ impl SetRun {
                 Err(error) => error,
             };
             // No other run can write in a namespace that is being deleted.
-            if self.goal.is_delete() && error.rejection() == Rejection::NamespaceTerminating {
+            if self.intent.goal.is_delete() && error.rejection() == Rejection::NamespaceTerminating {
                 return Ok(None);
             }
-            if planned.plan.is_empty() && !self.goal.is_delete() && error != ApiError::Stopped {
+            if planned.plan.is_empty() && !self.intent.goal.is_delete() && error != ApiError::Stopped {
                 let problem = error.problem("take the lock to tidy the set's inventory").object(&lease);
                 self.context.emit(Event::Warning(problem));
                 return Ok(None);
@@ -226,7 +279,7 @@ impl SetRun {
         if planned.answers.count() == answered && observed.is_same_as(&planned.observed) {
             return Ok(Vec::new());
         }
-        let mut plan = self.plan_from(&observed, &mut planned.answers).await?;
+        let (goal, mut plan) = self.intent.plan(&self.context, &observed, &mut planned.answers).await?;
         for step in plan.steps() {
             self.state.reopen(step);
         }
@@ -237,17 +290,16 @@ impl SetRun {
             step.change.phase += phases_done;
         }
         let differences = stale_plan::differences(&planned.plan, &plan, |step| self.state.is_done(step));
-        (planned.plan, planned.observed) = (plan, observed);
+        (planned.plan, planned.observed, planned.goal) = (plan, observed, goal);
         Ok(differences)
     }
 
-    fn inputs<'a>(&'a self, observed: &'a Observed) -> Inputs<'a> {
-        let RunContext { set, secrets, .. } = &self.context;
-        Inputs { set, goal: &self.goal, observed, options: &self.options, secrets }
+    fn inputs<'a>(&'a self, planned: &'a Planned) -> Inputs<'a> {
+        self.intent.inputs(&self.context, &planned.goal, &planned.observed)
     }
 
     fn execution<'a>(&'a self, planned: &'a Planned) -> Execution<'a> {
-        Execution::new(&self.context, self.inputs(&planned.observed), &planned.plan, &self.state)
+        Execution::new(&self.context, self.inputs(planned), &planned.plan, &self.state)
     }
 }
 

@@ -9,15 +9,23 @@ use kube::client::Body;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Fault, RunContext, SetHeader, SetRun, Settings};
+use super::{Entry, Fault, Journal, RunContext, SetHeader, SetRun, Settings};
 use crate::cluster::{self, Cluster, Connection};
-use crate::model::{Code, Manifest, Outcome, Rendered, SetId};
+use crate::model::{Change, Code, Manifest, Outcome, Rendered, SetId};
 use crate::plan::Options;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The method and URL of each request so far.
 type Requests = Arc<Mutex<Vec<String>>>;
+
+struct Unrecorded;
+
+impl Journal for Unrecorded {
+    async fn prepare(&mut self, _: &RunContext) {}
+    async fn begin(&mut self, _: &RunContext, _: Entry<'_>) {}
+    async fn end(&mut self, _: &RunContext, _: &[Change], _: &Result<(), Fault>) {}
+}
 
 fn stub_cluster() -> (Cluster, Requests) {
     let requests = Requests::default();
@@ -68,7 +76,7 @@ async fn set_run(cluster: &Cluster, name: &str, namespace: &str) -> SetRun {
     let header = SetHeader::read(cluster, &set).await.unwrap();
     let settings = Settings { timeout: TIMEOUT, wait: false, logs: false, force_finalizers: false, pods_run: true };
     let context = RunContext::new(cluster.clone(), set, settings, Arc::new(drop));
-    SetRun::sync(context, header, serde_json::from_str(&stored).unwrap(), Options::default()).unwrap()
+    SetRun::sync(context, header, serde_json::from_str(&stored).unwrap(), Vec::new(), Options::default()).unwrap()
 }
 
 fn count(requests: &Requests, wanted: impl Fn(&str) -> bool) -> usize {
@@ -93,7 +101,8 @@ async fn many_runs_go_at_once_and_share_the_discovery_of_their_cluster() {
     let mut tasks = Vec::new();
     for (name, mut planned, mut run) in runs {
         tasks.push(tokio::spawn(async move {
-            run.execute(&mut planned, async |_, _| Err(Fault::Stopped)).await.unwrap();
+            run.execute(&mut planned, &mut Unrecorded, async |_, _| Err(Fault::Stopped)).await.unwrap();
+            run.unlock().await;
             let outcomes =
                 Vec::from_iter(run.changes(&planned).into_iter().map(|change| (change.id.name, change.outcome)));
             assert_eq!(outcomes, [(name.to_owned(), Outcome::Done)]);
@@ -110,6 +119,8 @@ async fn a_plan_with_errors_is_not_executed_whoever_calls() {
     let (cluster, requests) = stub_cluster();
     let mut run = set_run(&cluster, "shop", "missing").await;
     let mut planned = run.plan().await.unwrap();
-    let Err(Fault::Failed(problems)) = run.execute(&mut planned, async |_, _| Ok(())).await else { panic!("it ran") };
+    let Err(Fault::Failed(problems)) = run.execute(&mut planned, &mut Unrecorded, async |_, _| Ok(())).await else {
+        panic!("it ran")
+    };
     assert_eq!((problems.0[0].code, count(&requests, is_write)), (Code::NamespaceMissing, 0));
 }

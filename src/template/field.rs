@@ -102,6 +102,11 @@ impl<'a> Field<'a> {
         self.expect("true or false", flag)
     }
 
+    pub fn count(&self) -> Option<usize> {
+        let count = if let Content::Scalar(value) = &self.node.content { value.as_u64() } else { None };
+        self.expect("a whole number, 0 or more", count.and_then(|count| count.try_into().ok()))
+    }
+
     /// What the word in this field stands for.
     pub fn one_of<T: Copy>(&self, choices: &[(&str, T)]) -> Option<T> {
         for (word, choice) in choices {

@@ -8,7 +8,7 @@ use super::read::{Content, Node};
 use super::vars::Variables;
 use crate::model::kind::LIST;
 use crate::model::words::did_you_mean;
-use crate::model::{Code, EffectType, Problem, SourceFile};
+use crate::model::{Code, EffectType, Policy, Problem, SourceFile};
 
 const API_VERSION: &str = "kubeplan.dev/v1";
 
@@ -19,10 +19,7 @@ pub struct Header {
     pub name: Option<Node>,
     pub namespace: Option<Node>,
     pub contexts: Vec<String>,
-    /// The template's and the environment's.
-    pub deny: Vec<EffectType>,
-    /// Ask before any change, and not only before a loss.
-    pub always_confirms: bool,
+    pub policy: Policy,
     pub includes: Vec<Node>,
     /// The template's, then the environment's.
     pub patches: Vec<Node>,
@@ -82,8 +79,11 @@ impl Header {
             name: text(metadata, "name"),
             namespace: text(metadata, "namespace"),
             contexts: Vec::new(),
-            deny: spec.map(denied).unwrap_or_default(),
-            always_confirms: false,
+            policy: Policy {
+                deny: spec.map(denied).unwrap_or_default(),
+                always_confirms: false,
+                history: spec.and_then(|spec| spec.get("history")?.count()),
+            },
             includes: spec.iter().flat_map(|spec| spec.items_at("include")).map(include).collect(),
             patches: spec.map(patches).unwrap_or_default(),
         };
@@ -103,8 +103,8 @@ impl Header {
             }
             if chosen {
                 header.contexts = contexts;
-                header.deny.extend(deny);
-                header.always_confirms = confirm.is_some();
+                header.policy.deny.extend(deny);
+                header.policy.always_confirms = confirm.is_some();
                 header.namespace = namespace.or(header.namespace);
                 header.patches.extend(patches);
             }

@@ -2,7 +2,7 @@
 
 pub const DOCUMENT: &[&str] = &["apiVersion", "kind", "metadata", "spec"];
 pub const METADATA: &[&str] = &["name", "namespace"];
-pub const SPEC: &[&str] = &["vars", "include", "patches", "deny", "environments"];
+pub const SPEC: &[&str] = &["vars", "include", "patches", "deny", "history", "environments"];
 pub const VARIABLE: &[&str] = &["description", "default", "type", "secret", "fromEnv"];
 pub const INCLUDE: &[&str] = &["path", "kustomize", "helm", "forEach", "when", "raw", "name", "needs"];
 pub const KUSTOMIZE: &[&str] = &["path", "enableHelm", "loadRestrictor"];

@@ -6,6 +6,7 @@ mod digest;
 mod expr;
 mod field;
 mod files;
+pub mod git;
 mod header;
 mod helm;
 mod known_fields;
@@ -18,7 +19,6 @@ mod parallel;
 mod patch;
 mod program;
 mod read;
-mod selector;
 mod set_id;
 mod source;
 #[cfg(test)]

@@ -79,7 +79,7 @@ pub fn manifest(mut body: Value, origin: Origin) -> Result<Manifest, Problem> {
     }
     let namespace = object.text(&["metadata", "namespace"])?.map(String::from);
     let name = name.into();
-    Ok(Manifest { gvk, name, namespace, body, origin, release: None, include: None, unstable: Vec::new() })
+    Ok(Manifest::new(gvk, name, namespace, body, origin))
 }
 
 struct Object<'a> {

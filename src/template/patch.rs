@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::field::Field;
 use super::masked::{Masked, Object};
-use super::{known_fields, objects, selector};
+use super::{known_fields, objects};
 use crate::model::limits;
 use crate::model::words::did_you_mean;
 use crate::model::{Code, FieldPath, Manifest, Origin, Problem, Secrets, Selector, json};
@@ -53,11 +53,11 @@ pub fn apply(
             twin.get_or_insert_with(|| Masked { value: manifest.body.clone(), ..Masked::default() });
         }
         let charged = budget.values.spend(size.values).and_then(|()| budget.bytes.spend(size.bytes));
-        let unpatched = manifest.is_only_for_deletes().then(|| manifest.clone());
+        let unpatched = manifest.is_other_hook().then(|| manifest.clone());
         let changed =
             charged.and_then(|()| change(manifest, &steps, budget).map_err(|problem| problem.object(&manifest.id())));
         if let Err(problem) = changed {
-            // `render` does not show a delete hook, so a patch that does not fit one was not meant for it.
+            // `render` does not show a delete or rollback hook, so a patch that does not fit one was not meant for it.
             let Some(unpatched) = unpatched.filter(|_| problem.code == Code::InvalidPatch) else {
                 return patch.report(problem);
             };
@@ -206,7 +206,8 @@ impl<'a> Target<'a> {
             return field.or_report(Err(problem.hint("give it one, or remove it to match any")));
         }
         let labels = match field.get("labelSelector") {
-            Some(written) => written.or_report(selector::parse(written.text()?))?,
+            Some(written) => written
+                .or_report(Selector::parse(written.text()?).map_err(|it| Problem { code: Code::InvalidPatch, ..it }))?,
             None => Selector::default(),
         };
         let [group, kind, namespace, name] = ["group", "kind", "namespace", "name"].map(|key| field.text_at(key));

@@ -5,6 +5,8 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
+
 use super::expr::{Scope, substitute};
 use super::field::{Errors, Field};
 use super::files::{self, AllowedPaths, TEMPLATE_FILE};
@@ -17,7 +19,7 @@ use super::read::{self, Node, Parsed, Quoting};
 use super::vars::Variables;
 use super::{parallel, set_id};
 use crate::model::limits::Budget;
-use crate::model::{Code, EffectType, Manifest, Problem, Problems, Rendered, Secrets, SetId, json};
+use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Secrets, SetId, json};
 use crate::schema;
 
 const STDIN: &str = "<stdin>";
@@ -97,12 +99,27 @@ impl Source {
         self.header.as_ref().map_or(&[], |header| &header.contexts)
     }
 
-    pub fn denied_effects(&self) -> &[EffectType] {
-        self.header.as_ref().map_or(&[], |header| &header.deny)
+    pub fn policy(&self) -> Policy {
+        self.header.as_ref().map(|header| header.policy.clone()).unwrap_or_default()
     }
 
-    pub fn always_confirms(&self) -> bool {
-        self.header.as_ref().is_some_and(|header| header.always_confirms)
+    pub fn environment(&self) -> Option<&str> {
+        self.options.environment.as_deref()
+    }
+
+    /// The variables that are not secret, with their values.
+    pub fn public_variables(&self) -> Map<String, Value> {
+        let public = self.variables.by_name.iter().filter(|(_, variable)| !variable.secret);
+        public.filter_map(|(name, variable)| Some((name.clone(), variable.value.clone()?))).collect()
+    }
+
+    /// Where its first file is. For standard input, that is the current folder.
+    pub fn folder(&self) -> PathBuf {
+        match self.options.files.first() {
+            Some(path) if path.is_dir() => path.clone(),
+            Some(path) if path.is_file() => Path::new(".").join(path.parent().unwrap_or(path)),
+            _ => ".".into(),
+        }
     }
 
     pub fn set(&self, namespace_flag: Option<&str>, context_namespace: &str) -> Result<SetId, Problems> {
@@ -178,18 +195,18 @@ impl Source {
         let needs = needs.check(&errors);
         let mut secrets = scope.into_secrets();
         warnings.extend(objects.iter().filter_map(|object| object.record(&set.namespace, &mut secrets)));
-        let (delete_hooks, manifests): (Vec<_>, Vec<_>) =
-            objects.into_iter().map(Object::into_manifest).partition(Manifest::is_only_for_deletes);
+        let (other_hooks, manifests): (Vec<_>, Vec<_>) =
+            objects.into_iter().map(Object::into_manifest).partition(Manifest::is_other_hook);
         if manifests.is_empty() && errors.count() == 0 {
             let names: Vec<_> = self.options.files.iter().map(|path| path.to_string_lossy()).collect();
             errors.push(empty(&if names.is_empty() { TEMPLATE_FILE.into() } else { names.join(", ") }));
         }
         errors.extend(schema::preflight(&manifests, &set.namespace));
-        for secret in manifests.iter().chain(&delete_hooks).filter(|manifest| manifest.gvk.group_kind().is_secret()) {
+        for secret in manifests.iter().chain(&other_hooks).filter(|manifest| manifest.gvk.group_kind().is_secret()) {
             secrets.add_object(&secret.body);
         }
         let (errors, warnings) = (tidy(errors.take(), &secrets), tidy(warnings, &secrets));
-        (Rendered { manifests, delete_hooks, releases, needs, secrets, warnings }, Problems(errors))
+        (Rendered { manifests, other_hooks, releases, needs, secrets, warnings }, Problems(errors))
     }
 
     /// Masks the set's name and namespace if a secret went into them, and warns of it.

@@ -2,17 +2,18 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::load::load;
+use super::prepare::{Preparation, Prepared};
 use super::{Request, Verb, plan_file};
 use crate::cli::exit::Exit;
 use crate::cli::session::Session;
 use crate::cli::subject::Subject;
-use crate::model::{Code, KindNames, Outcome, Problem, Problems, Rendered, SetId};
+use crate::history::{self, Recorder};
+use crate::model::{Code, KindNames, Outcome, Problem, Problems, SetId};
 use crate::output::prompt::{self, Keyboard};
-use crate::output::{Format, Progress, Report, Ui, text};
+use crate::output::{Format, Progress, Report, Rollback, Ui, text};
 use crate::plan::guards::stale_plan;
-use crate::plan::{Inventory, Plan, SavedPlan};
-use crate::sync::{Fault, RunContext, SetHeader, SetRun};
+use crate::plan::{Plan, SavedPlan};
+use crate::sync::{Fault, Planned, RunContext, SetRun};
 
 /// A request on its way, and what there is to say about it.
 struct Command<'a> {
@@ -21,6 +22,7 @@ struct Command<'a> {
     report: Report,
     /// Execution has begun, so the text ends with what was and was not done.
     executed: bool,
+    has_shown_end: bool,
     interrupted: bool,
     /// The environment has `confirm: always`.
     always_confirms: bool,
@@ -33,8 +35,15 @@ pub async fn run(request: Request, ui: &Ui) -> Result<Exit, Problems> {
         return Ok(Exit::Usage);
     }
     let report = Report { dry_run, ..Report::default() };
-    let mut command =
-        Command { request: &request, ui, report, executed: false, interrupted: false, always_confirms: false };
+    let mut command = Command {
+        request: &request,
+        ui,
+        report,
+        executed: false,
+        has_shown_end: false,
+        interrupted: false,
+        always_confirms: false,
+    };
     let result = command.connect_and_run().await;
     Ok(command.conclude(result))
 }
@@ -45,10 +54,9 @@ impl Command<'_> {
         let saved = request.expected_plan.as_deref().map(plan_file::read).transpose()?;
         let subject = match request.verb {
             Verb::Sync => Subject::Template(Box::new(request.template.open()?)),
-            Verb::Delete => Subject::named_or_template(&request.template)?,
+            Verb::Rollback { .. } | Verb::Delete => Subject::named_or_template(&request.template)?,
         };
         let (session, set) = subject.connect(&request.cluster, self.ui).await?;
-        self.always_confirms = matches!(&subject, Subject::Template(source) if source.always_confirms());
         let (dry_run, detail) = (request.options.dry_run, request.detail);
         self.report = Report { set: Some(set.clone()), dry_run, detail, ..session.report() };
         let result = self.converge(&session, &set, subject, saved).await;
@@ -66,13 +74,15 @@ impl Command<'_> {
         let (request, ui) = (self.request, self.ui);
         let progress = Progress::start(ui);
         let context = RunContext::new(session.cluster.clone(), set.clone(), request.settings, progress.listener());
-        let mut run = self.set_run(session, context, subject).await?;
+        let Prepared { mut run, mut recorder, always_confirms, rollback } =
+            Preparation { request, session, ui, context }.of(subject).await?;
+        (self.always_confirms, self.report.rollback) = (always_confirms, rollback);
         let mut planned = run.plan().await?;
         progress.pause();
         if request.verb == Verb::Delete && planned.observed.set_is_absent() {
             ui.note(&format!("the set {set} does not exist"));
         }
-        self.present(&planned.plan)?;
+        present(&mut self.report, &planned.plan, ui)?;
         progress.use_names(&self.report.names);
         if let Some(saved) = &saved {
             stale_plan::check(saved, &plan_file::identify(session).await?, set, &planned.plan)?;
@@ -93,85 +103,76 @@ impl Command<'_> {
         let review = async |plan: &Plan, differences: Vec<String>| {
             progress.pause();
             ui.note("the cluster changed before the lock was taken, so this is the plan now:");
-            self.present(plan)?;
+            present(&mut self.report, plan, ui)?;
             if saved.is_some() {
                 stale_plan::refuse_any(&differences)?;
             }
             self.confirm(plan, &session.stop).await
         };
-        let result = run.execute(&mut planned, review).await;
-        self.report.changes = run.changes(&planned);
-        self.executed = true;
+        let mut result = run.execute(&mut planned, &mut recorder, review).await;
+        (self.report.changes, self.executed) = (run.changes(&planned), true);
+        self.report.revision = recorder.as_ref().and_then(Recorder::number);
+        match (&result, &recorder) {
+            (Ok(()), _) if request.verb == Verb::Delete && !planned.observed.set_is_absent() => {
+                history::erase(run.context()).await
+            }
+            (Err(Fault::Failed(_)), Some(recorder)) if request.rollback_on_failure && !session.stop.is_cancelled() => {
+                progress.pause();
+                self.show_end(result);
+                // The cause has been shown, and the command fails even if the rollback succeeds.
+                result = self
+                    .roll_back((&mut run, &planned), recorder, &progress)
+                    .await
+                    .and(Err(Problems::default().into()));
+            }
+            _ => {}
+        }
+        run.unlock().await;
         result
     }
 
-    async fn set_run(&self, session: &Session, context: RunContext, subject: Subject) -> Result<SetRun, Fault> {
-        let mut options = self.request.options.clone();
-        if let Subject::Template(source) = &subject {
-            options
-                .denied_by_template
-                .extend(source.denied_effects().iter().filter(|it| !self.request.allow.contains(it)));
+    /// Says why the run has failed, and takes it back. The result is that of the rollback.
+    async fn roll_back(
+        &mut self,
+        (run, planned): (&mut SetRun, &Planned),
+        recorder: &Recorder,
+        progress: &Progress,
+    ) -> Result<(), Fault> {
+        if planned.observed.members().next().is_none() {
+            self.ui.note("a first install has no state to go back to, so it is left in place");
+            return Ok(());
         }
-        let source = match (self.request.verb, subject) {
-            (Verb::Sync, Subject::Template(source)) => source,
-            (_, subject) => {
-                let header = SetHeader::read(&context.cluster, &context.set).await?;
-                let rendered = self.delete_hooks(session, &context.set, &header, subject).await?;
-                return Ok(SetRun::delete(context, header, rendered, options));
-            }
+        if !run.has_written() {
+            self.ui.note("nothing was changed, so there is nothing to roll back");
+            return Ok(());
+        }
+        self.ui.note("rolling back to the state before this run");
+        let jobs = self.report.changes.iter().filter(|it| it.starts_job()).map(|it| it.id.to_string()).collect();
+        let Report { set, context, server, detail, .. } = self.report.clone();
+        let mut report = Report { set, context, server, detail, ..Report::default() };
+        report.rollback = Some(Rollback { jobs, ..Rollback::default() });
+        let (mut recorder, previous) = recorder.for_undo(&run.context().cluster).await;
+        let ui = self.ui;
+        let undo = async {
+            *run = run.undo(planned, previous).await?;
+            let mut planned = run.plan().await?;
+            progress.pause();
+            present(&mut report, &planned.plan, ui)?;
+            progress.resume();
+            let review = async |plan: &Plan, _| Ok(present(&mut report, plan, ui)?);
+            let result = run.execute(&mut planned, &mut recorder, review).await;
+            report.changes = run.changes(&planned);
+            result
         };
-        let (header, rendered) = load(session, &context.set, *source, options.dry_run).await?;
-        self.ui.hide(&rendered.secrets);
-        self.ui.warn_all(rendered.warnings.clone());
-        Ok(SetRun::sync(context, header, rendered, options)?)
-    }
-
-    /// A delete needs no template, so one that cannot be rendered only costs its hooks.
-    async fn delete_hooks(
-        &self,
-        session: &Session,
-        set: &SetId,
-        header: &SetHeader,
-        subject: Subject,
-    ) -> Result<Rendered, Fault> {
-        let is_wanted =
-            !self.request.options.no_hooks && header.inventory.as_ref().is_some_and(Inventory::may_have_delete_hooks);
-        let (Subject::Template(source), true) = (subject, is_wanted) else { return Ok(Rendered::default()) };
-        match load(session, set, *source, self.request.options.dry_run).await {
-            Ok((_, rendered)) => {
-                self.ui.hide(&rendered.secrets);
-                Ok(rendered)
-            }
-            Err(Fault::Failed(Problems(problems))) => {
-                let skipped =
-                    |problem| Problem { code: Code::HooksSkipped, ..problem }.about("cannot look for delete hooks");
-                self.ui.warn_all(problems.into_iter().take(1).map(skipped));
-                Ok(Rendered::default())
-            }
-            Err(Fault::Stopped) => Err(Fault::Stopped),
+        let result = undo.await;
+        progress.pause();
+        report.revision = recorder.number();
+        let rollback = report.rollback.take().unwrap_or_default();
+        if ui.format == Format::Text {
+            ui.print(&text::rolled_back(&report, result.is_ok()));
         }
-    }
-
-    /// Shows a plan, and refuses one with errors.
-    fn present(&mut self, plan: &Plan) -> Result<(), Problems> {
-        let report = &mut self.report;
-        report.changes = plan.steps().map(|step| step.change.clone()).collect();
-        (report.unchanged, report.refused) = (plan.unchanged, !plan.errors.is_empty());
-        report.names =
-            KindNames::among(plan.inventory_during.kinds.iter().chain(plan.also_deleted().map(|id| &id.kind)));
-        report.findings.clear();
-        if let Some(set) = &report.set
-            && plan.creates_namespace
-        {
-            report
-                .findings
-                .push(format!("The namespace {} is created first, and does not become a member.", set.namespace));
-        }
-        if self.ui.format == Format::Text {
-            report.print(self.ui);
-        }
-        self.ui.warn_all(plan.warnings.clone());
-        Problems(plan.errors.clone()).or(())
+        self.report.rollback = Some(Rollback { succeeded: Some(result.is_ok()), run: Some(report.into()), ..rollback });
+        result
     }
 
     /// At a terminal, asks before anything is lost, or before any change if the environment says so.
@@ -192,7 +193,6 @@ impl Command<'_> {
     }
 
     fn conclude(mut self, result: Result<(), Fault>) -> Exit {
-        let ui = self.ui;
         let exit = match &result {
             Err(_) if self.interrupted => Exit::Interrupted,
             Err(_) => Exit::Failed,
@@ -204,15 +204,28 @@ impl Command<'_> {
                 change.outcome = Outcome::Skipped;
             }
         }
-        // In a terminal or a log, the last lines are the ones that are read.
-        if ui.format == Format::Text && self.executed && !self.report.changes.is_empty() {
-            ui.print(&if exit == Exit::Done { text::done(&self.report) } else { text::stopped(&self.report) });
+        if let Some(rollback) = self.report.rollback.as_mut().filter(|_| !self.report.dry_run) {
+            rollback.succeeded.get_or_insert(result.is_ok());
         }
+        self.show_end(result);
+        if self.ui.format != Format::Text {
+            self.report.print(self.ui);
+        }
+        exit
+    }
+
+    /// What was and was not done, once, and then why. In a terminal or a log, the last lines are the ones that are read.
+    fn show_end(&mut self, result: Result<(), Fault>) {
+        let (ui, report) = (self.ui, &self.report);
+        if ui.format == Format::Text && self.executed && !self.has_shown_end && !report.changes.is_empty() {
+            ui.print(&if result.is_ok() { text::done(report) } else { text::stopped(report) });
+        }
+        self.has_shown_end = true;
         match result {
             Ok(()) => {}
             Err(Fault::Failed(Problems(mut problems))) => {
                 for Problem { message, object, .. } in &mut problems {
-                    *message = self.report.names.qualify(message, object.as_deref());
+                    *message = report.names.qualify(message, object.as_deref());
                 }
                 ui.error_all(problems);
             }
@@ -224,9 +237,28 @@ impl Command<'_> {
                 ui.error(problem.hint("see whether another run took over, then run again"));
             }
         }
-        if ui.format != Format::Text {
-            self.report.print(ui);
-        }
-        exit
     }
+}
+
+/// Shows a plan, and refuses one with errors.
+fn present(report: &mut Report, plan: &Plan, ui: &Ui) -> Result<(), Problems> {
+    report.changes = plan.steps().map(|step| step.change.clone()).collect();
+    (report.unchanged, report.pending, report.refused) = (plan.unchanged, plan.pending, !plan.errors.is_empty());
+    report.names = KindNames::among(plan.inventory_during.kinds.iter().chain(plan.also_deleted().map(|id| &id.kind)));
+    report.findings.clear();
+    if let Some(set) = &report.set
+        && plan.creates_namespace
+    {
+        report
+            .findings
+            .push(format!("The namespace {} is created first, and does not become a member.", set.namespace));
+    }
+    if let Some(rollback) = &mut report.rollback {
+        rollback.spared.clone_from(&plan.spared);
+    }
+    if ui.format == Format::Text {
+        report.print(ui);
+    }
+    ui.warn_all(plan.warnings.clone());
+    Problems(plan.errors.clone()).or(())
 }

@@ -1,8 +1,9 @@
-//! The flags that `diff`, `sync` and `delete` share.
+//! The flags that `diff`, `sync`, `rollback` and `delete` share.
 
 use std::path::PathBuf;
 
 use crate::model::{AdoptFrom, EffectType, Reclaim};
+use crate::plan::scope::Filter;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plan")]
@@ -63,6 +64,23 @@ pub struct WriteFlags {
     /// Create the set's namespace if it is missing; it does not become a member
     #[arg(long, help_heading = "Plan")]
     pub create_namespace: bool,
+    /// Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable
+    #[arg(long, value_name = "FILTER", help_heading = "Plan")]
+    pub only: Vec<Filter>,
+    /// Leave the members that the template no longer has
+    #[arg(long, help_heading = "Plan")]
+    pub no_prune: bool,
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "History")]
+pub struct HistoryFlags {
+    /// A note to store with the revision
+    #[arg(long, value_name = "TEXT", value_parser = message, allow_hyphen_values = true)]
+    pub message: Option<String>,
+    /// How many revisions to keep; 0 stores none [default: the Template's, or 10]
+    #[arg(long, value_name = "N")]
+    pub history: Option<usize>,
 }
 
 #[derive(clap::Args, Default)]
@@ -77,4 +95,9 @@ pub struct RunFlags {
     /// Once the deadline has passed, remove third parties' finalizers from our terminating members
     #[arg(long)]
     pub force_finalizers: bool,
+}
+
+/// It goes into an annotation, and those are limited.
+fn message(text: &str) -> Result<String, &'static str> {
+    if text.len() <= 16 << 10 { Ok(text.into()) } else { Err("a message has at most 16 KiB") }
 }

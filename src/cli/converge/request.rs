@@ -1,8 +1,8 @@
-//! The flags of `diff`, `sync` or `delete`, resolved once.
+//! The flags of `diff`, `sync`, `rollback` or `delete`, resolved once.
 
 use std::path::PathBuf;
 
-use super::{PlanFlags, RunFlags, WriteFlags};
+use super::{HistoryFlags, PlanFlags, RunFlags, WriteFlags};
 use crate::cli::session::ClusterFlags;
 use crate::cli::template_flags::TemplateFlags;
 use crate::model::EffectType;
@@ -13,6 +13,7 @@ use crate::sync::Settings;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
     Sync,
+    Rollback { to: Option<u32> },
     Delete,
 }
 
@@ -31,6 +32,8 @@ pub struct Request {
     pub allow: Vec<EffectType>,
     /// Do not ask before anything is lost.
     pub confirmed: bool,
+    pub history: HistoryFlags,
+    pub rollback_on_failure: bool,
 }
 
 impl Request {
@@ -56,11 +59,8 @@ impl Request {
             deny: plan.deny,
             denied_by_template: Vec::new(),
             max_deletes: plan.max_deletes,
-        };
-        let detail = match (plan.full, plan.summary) {
-            (true, _) => Detail::Full,
-            (_, true) => Detail::Summary,
-            _ => Detail::Brief,
+            only: write.only,
+            no_prune: write.no_prune,
         };
         Self {
             verb,
@@ -71,9 +71,16 @@ impl Request {
             expected_plan: plan.plan,
             save_plan: plan.save_plan,
             exit_code: plan.exit_code,
-            detail,
+            detail: Detail::new(plan.full, plan.summary),
             allow: plan.allow,
             confirmed: run.yes,
+            history: HistoryFlags::default(),
+            rollback_on_failure: false,
         }
+    }
+
+    pub fn waiting(mut self, wait: bool) -> Self {
+        (self.settings.wait, self.options.wait) = (wait, wait);
+        self
     }
 }

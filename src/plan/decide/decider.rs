@@ -6,7 +6,7 @@ use super::state::State;
 use super::subject::Subject;
 use super::verdict::{Decision, Decisions, Draft, Verdict};
 use super::{hooks, object, prune, releases};
-use crate::model::{Code, Problem, Rejection, Tool};
+use crate::model::{Code, HookEvent, Problem, Rejection, Tool};
 use crate::plan::desired::PerDesired;
 use crate::plan::{Answers, DesiredIndex, Halt, Inputs, Question, helm};
 
@@ -40,9 +40,7 @@ impl<'a> Decider<'a> {
         let mut warnings = self.helm_leftovers(answers)?;
         self.decide_releases();
         self.restore_after_hooks(answers);
-        if self.state.inputs.goal.is_delete() {
-            warnings.extend(self.skip_impossible_delete_hooks());
-        }
+        warnings.extend(self.skip_impossible_delete_hooks());
         Ok(self.finish(warnings))
     }
 
@@ -110,7 +108,8 @@ impl<'a> Decider<'a> {
     fn skip_impossible_delete_hooks(&mut self) -> Vec<Problem> {
         let objects = self.state.inputs.desired();
         let (mut impossible, mut warnings) = (BTreeSet::new(), Vec::new());
-        for (desired, problems) in objects.iter().zip(&mut self.refusals) {
+        let all = objects.iter().zip(&mut self.refusals);
+        for (desired, problems) in all.filter(|(desired, _)| desired.event().is_some_and(HookEvent::is_delete)) {
             for problem in problems {
                 let is_terminating = Rejection::classify(0, &problem.message, &[]) == Rejection::NamespaceTerminating;
                 if !is_terminating && !matches!(problem.code, Code::Forbidden | Code::NamespaceMissing) {

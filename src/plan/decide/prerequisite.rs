@@ -8,7 +8,7 @@ use super::verdict::Prerequisite;
 use crate::kinds::{quota, rbac};
 use crate::model::kind::{ADMISSION_POLICY, ADMISSION_POLICY_BINDING, PVC, RESOURCE_QUOTA};
 use crate::model::{ApiError, Note, ObjectId, Rejection, rejection};
-use crate::plan::{Halt, Question};
+use crate::plan::{Halt, Question, quotas};
 
 /// The step that has to come first for the server not to answer `error`. Gives `None` if the write can go ahead with
 /// no such step, and refuses it if the plan does nothing about the error.
@@ -25,7 +25,18 @@ pub fn find(subject: &Subject, verb: &str, error: &ApiError) -> Result<Option<Pr
         return Ok(None);
     }
     let found = admission_change(subject, error)?.or_else(|| missing_object(subject, error));
+    if found.is_none() && is_blocked_by_revisions(subject, error)? {
+        return Ok(Some(Prerequisite::FewerRevisions));
+    }
     found.or_else(|| blocking_members(subject, error)).map(Some).ok_or_else(refusal)
+}
+
+fn is_blocked_by_revisions(subject: &Subject, error: &ApiError) -> Result<bool, Halt> {
+    let (id, inputs) = (subject.id(), subject.inputs);
+    let Rejection::QuotaExceeded { shortfalls, .. } = error.rejection() else { return Ok(false) };
+    let shares_quota = id.kind.is_secret() && id.namespace.as_ref() == Some(&inputs.set.namespace);
+    Ok(shares_quota
+        && quota::is_freed_by(&shortfalls, &vec![Value::Null; quotas::revision_secrets(inputs, subject.answers)?]))
 }
 
 /// A taken address hides any other mistake, and its holder may be destroyed for this Service, so the server is asked

@@ -9,7 +9,7 @@ use super::verdict::{Draft, ReleaseRun, ReleaseRuns, Verdict};
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::workload;
 use crate::model::{Code, Hook, HookEvent, ObjectId, Problem};
-use crate::plan::desired::{Desired, DesiredRelease};
+use crate::plan::desired::{Desired, DesiredRelease, Hold};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::inputs::release_label;
 use crate::plan::release_record::{Progress, ReleaseKey, ReleaseRecord};
@@ -23,6 +23,9 @@ pub fn decide(state: &State) -> ReleaseRuns {
         let stored = state.inputs.observed.inventory.as_ref().and_then(|inventory| inventory.release(key));
         let release = Release { state, key, desired, stored };
         let mut run = match state.inputs.goal {
+            Goal::Sync(_) if desired.dropped.is_some() && release.is_deleted() => release.delete(),
+            Goal::Sync(_) if desired.dropped.is_some() || release.is_unselected() => continue,
+            Goal::Sync(all) if all.is_rollback => release.rollback(),
             Goal::Sync(_) => release.sync(),
             Goal::Delete(_) if stored.is_some() || release.has_no_records() && !release.is_new() => release.delete(),
             Goal::Delete(_) => continue,
@@ -80,7 +83,57 @@ impl Release<'_> {
             let message = format!("another run installed the release {} after its chart was rendered", self.key);
             Problem::new(Code::ObjectChanged, message).hint("run again, to plan afresh")
         });
-        ReleaseRun { events, during: ReleaseRecord { installed: !is_install, progress, ..wanted }, refusal }
+        let is_owed = |hook: &Desired| hook.hold.is_some() && hook.event().is_some_and(|it| events.contains(&it));
+        let is_unfinished = self.hooks().any(is_owed)
+            || is_install && self.objects().any(|(desired, _)| desired.hold == Some(Hold::Absent));
+        ReleaseRun {
+            events,
+            during: ReleaseRecord { installed: !is_install, progress, ..wanted },
+            refusal,
+            is_unfinished,
+        }
+    }
+
+    /// A release that had left the set comes back by its install hooks, of which the Jobs are held.
+    fn rollback(&self) -> ReleaseRun {
+        let mut wanted = self.record();
+        let restored = self.desired.restored.as_ref();
+        if let Some(restored) = restored {
+            wanted = ReleaseRecord { hook_objects: wanted.hook_objects, ..restored.clone() };
+        }
+        let new_inputs = self.stored.is_some_and(|stored| stored.inputs != wanted.inputs);
+        let changes = self.drafts().next().is_some()
+            || self.loses_objects(new_inputs)
+            || self.stored.is_some_and(|stored| stored.progress != Progress::Done);
+        let is_back = self.stored.is_none()
+            && self.objects().all(|(it, verdict)| it.hold.is_some() || verdict.staying().is_none());
+        let events = match self.key {
+            _ if !changes => Vec::new(),
+            ReleaseKey::Chart(_) if is_back => vec![HookEvent::PreInstall, HookEvent::PostInstall],
+            _ => vec![HookEvent::PreRollback, HookEvent::PostRollback],
+        };
+        let is_unfinished = restored.is_some_and(|restored| restored.progress != Progress::Done);
+        let (installed, progress) =
+            (restored.is_none_or(|it| it.installed), if changes { Progress::Begun } else { Progress::Done });
+        let record = self.stored.filter(|_| !changes).cloned().unwrap_or(wanted);
+        ReleaseRun { events, during: ReleaseRecord { installed, progress, ..record }, refusal: None, is_unfinished }
+    }
+
+    /// Whether a partial sync does nothing for it.
+    fn is_unselected(&self) -> bool {
+        self.state.inputs.desired().is_partial
+            && self.drafts().next().is_none()
+            && !self.loses_objects(false)
+            && self.hooks().all(|hook| hook.hold.is_some())
+    }
+
+    /// Whether a release that the template has dropped really goes. Its objects may stay under another release's name.
+    fn is_deleted(&self) -> bool {
+        let all = self.state.inputs.desired();
+        let is_shared = |id: &ObjectId| all.hooks_named(id).iter().any(|hook| all[*hook].release_key() != *self.key);
+        let stays = |id: &ObjectId| !cascades_on_delete(&id.kind) && all.has(id);
+        !self.desired.dropped.iter().flatten().any(stays)
+            && self.hooks().all(|hook| hook.hold.is_none() && !stays(hook.id()) && !is_shared(hook.id()))
     }
 
     fn delete(&self) -> ReleaseRun {
@@ -90,7 +143,7 @@ impl Release<'_> {
             Progress::PreDeleteHooksDone => vec![HookEvent::PostDelete],
             _ => vec![HookEvent::PreDelete, HookEvent::PostDelete],
         };
-        ReleaseRun { events, during, refusal: None }
+        ReleaseRun { events, during, ..ReleaseRun::default() }
     }
 
     /// Whether the set was last synced by a version that kept no records of releases.
@@ -151,7 +204,8 @@ impl Release<'_> {
         let seal = |fingerprint: Fingerprint| fingerprint.seal(&inputs.observed.label).predicted;
         let digest = |of_install: bool| {
             let mut bodies = Vec::new();
-            for hook in self.hooks().filter(|hook| hook.event().is_some_and(HookEvent::is_install) == of_install) {
+            let counts = |event: HookEvent| event.is_install() == of_install && !event.is_rollback();
+            for hook in self.hooks().filter(|hook| hook.event().is_some_and(counts)) {
                 let sources = hook.links.restart_on.iter().map(|source| &inputs.desired()[*source]);
                 bodies.extend(std::iter::once(hook).chain(sources).map(|it| it.without_unstable(&it.body)));
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
-use super::verdict::{ReleaseRuns, Verdict};
+use super::verdict::{ReleaseRun, ReleaseRuns, Verdict};
 use crate::kinds::{admission, workload};
 use crate::model::{Found, ObjectId};
 use crate::plan::desired::{Desired, PerDesired};
@@ -38,7 +38,7 @@ impl<'a> State<'a> {
             webhooks: webhooks(inputs),
             job_digests: objects.iter().map(|it| is_recorded(it).then(|| job_digest(inputs, it))).collect(),
             releases: None,
-            verdicts: objects.iter().map(|_| None).collect(),
+            verdicts: objects.iter().map(|desired| held(inputs, desired)).collect(),
             deadlocked: false,
         }
     }
@@ -54,7 +54,8 @@ impl<'a> State<'a> {
     /// Whether the event of a hook happens in this run. It halts until that is known.
     pub fn is_due(&self, index: DesiredIndex) -> Result<bool, Halt> {
         let (releases, hook) = (self.releases.as_ref().ok_or(Halt::Ask(Vec::new()))?, &self.inputs.desired()[index]);
-        Ok(releases.get(&hook.release_key()).zip(hook.event()).is_some_and(|(run, event)| run.events.contains(&event)))
+        let happens = |(run, event): (&ReleaseRun, _)| run.events.contains(&event);
+        Ok(hook.hold.is_none() && releases.get(&hook.release_key()).zip(hook.event()).is_some_and(happens))
     }
 
     pub fn changes(&self, index: DesiredIndex) -> Result<bool, Halt> {
@@ -69,6 +70,13 @@ impl<'a> State<'a> {
     pub fn deletes(&self, id: &ObjectId) -> bool {
         self.to_delete().any(|found| found.live.id == *id)
     }
+}
+
+/// What is held needs no decision.
+fn held(inputs: Inputs, desired: &Desired) -> Option<Verdict> {
+    desired.hold?;
+    let live = inputs.observed.live(desired.id()).filter(|_| desired.is_ordinary());
+    Some(live.cloned().map_or(Verdict::Dormant, Verdict::Unchanged))
 }
 
 fn webhooks(inputs: Inputs) -> BTreeMap<String, ObjectId> {
@@ -87,7 +95,7 @@ fn webhooks(inputs: Inputs) -> BTreeMap<String, ObjectId> {
 
 /// The inventory remembers a Job whose absence says nothing. A hook is covered by the record of its release.
 fn is_recorded(desired: &Desired) -> bool {
-    !desired.is_hook() && workload::deletes_itself(&desired.id().kind, &desired.body)
+    !desired.is_hook() && desired.hold.is_none() && workload::deletes_itself(&desired.id().kind, &desired.body)
 }
 
 pub fn job_digest(inputs: Inputs, desired: &Desired) -> String {

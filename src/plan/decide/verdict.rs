@@ -33,12 +33,17 @@ pub struct ReleaseRun {
     /// Its record while the plan runs.
     pub during: ReleaseRecord,
     pub refusal: Option<Problem>,
+    /// It leaves out hooks or creates that the next sync has to make up for.
+    pub is_unfinished: bool,
 }
 
 impl ReleaseRun {
     /// Its record once all its steps have succeeded.
     pub fn after(&self) -> ReleaseRecord {
-        ReleaseRecord { installed: true, progress: Progress::Done, ..self.during.clone() }
+        match self.is_unfinished {
+            true => ReleaseRecord { progress: Progress::Begun, ..self.during.clone() },
+            false => ReleaseRecord { installed: true, progress: Progress::Done, ..self.during.clone() },
+        }
     }
 }
 
@@ -64,6 +69,8 @@ pub struct Draft {
 pub enum Prerequisite {
     Applied(DesiredIndex, Note),
     Destroyed(Vec<ObjectId>),
+    /// Revisions give up their share of a quota.
+    FewerRevisions,
 }
 
 impl Draft {
@@ -84,6 +91,7 @@ impl Draft {
                 self.blockers.extend(ids.iter().cloned());
                 Note::NeedsDestroyed(ids)
             }
+            Prerequisite::FewerRevisions => Note::NeedsRevisionsDeleted,
         };
         if !self.step.change.notes.contains(&note) {
             self.step.change.notes.push(note);

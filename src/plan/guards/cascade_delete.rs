@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::kinds::{cascade, crd, namespace, storage};
 use crate::model::kind::{API_SERVICE, ENDPOINTS, POD, SERVICE, STATEFUL_SET};
 use crate::model::{
-    CascadeRisk, Code, Discovery, Live, Note, ObjectId, Owner, OwnerReference, PART_OF, Problem, Query, Resource,
-    Target, Tool, json,
+    CascadeRisk, Code, Discovery, HISTORY_OF, Live, Note, ObjectId, Owner, OwnerReference, PART_OF, Problem, Query,
+    Resource, Target, Tool, json,
 };
 use crate::plan::question::NotFound;
 use crate::plan::{Answers, Halt, Inputs, Inventory, Options, Question, is_kept};
@@ -161,6 +161,7 @@ impl<'a> OwnedObjects<'a> {
         let is_of_our_service =
             live.id.kind == ENDPOINTS && self.member_ids.contains(&ObjectId::new(SERVICE, namespace, &live.id.name));
         if self.inventory_and_lease.contains(&live.id)
+            || live.id.kind.is_secret() && live.label(HISTORY_OF) == Some(&observed.label)
             || namespace::is_in_every_namespace(live, self.discovery)
             || is_of_our_service && self.has_no_others_mark(live)
         {

@@ -36,11 +36,14 @@ pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
             phases[*last].records.push((release.clone(), ReleaseRecord { progress, ..run.during.clone() }));
         }
     }
-    for (release, run) in releases.iter().filter(|(key, _)| **key != ReleaseKey::Set && !inputs.goal.is_delete()) {
+    let stays = |key: &ReleaseKey| !inputs.goal.is_delete() && !objects.drops(key);
+    for (release, run) in releases.iter().filter(|(key, _)| **key != ReleaseKey::Set && stays(key)) {
         // With --wait, it has not succeeded before its objects are ready, which only a post hook has awaited by now.
         let has_post_hook = events.keys().any(|(key, event)| key == release && !event.is_pre());
         if inputs.options.wait && !has_post_hook {
-            let members = plan.members.keys().copied().filter(|index| objects[*index].is_part_of(release));
+            let is_awaited =
+                |index: &DesiredIndex| objects[*index].is_part_of(release) && objects[*index].hold.is_none();
+            let members = plan.members.keys().copied().filter(is_awaited);
             plan.records_once_ready.push((members.collect(), (release.clone(), run.after())));
         } else if let Some(last) = last_of_release.get(release) {
             phases[*last].records.push((release.clone(), run.after()));

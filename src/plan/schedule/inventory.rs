@@ -16,7 +16,7 @@ pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]
         inventory.add(inputs.set, &draft.step.target.id);
     }
     for (desired, Decision { verdict, job_digest }) in inputs.desired().iter().zip(decisions) {
-        if !desired.is_hook() || verdict.draft().is_some() {
+        if desired.is_ordinary() || verdict.draft().is_some() {
             inventory.add(inputs.set, desired.id());
         }
         let Some(digest) = job_digest else { continue };
@@ -35,8 +35,15 @@ pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]
 
 /// It covers the template's objects, what hooks have left, and the kinds whose members could not be seen.
 pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
-    let observed = inputs.observed;
+    let (all, observed) = (inputs.desired(), inputs.observed);
     let mut inventory = Inventory::default();
+    if let Some(stored) = &observed.inventory {
+        inventory.uid.clone_from(&stored.uid);
+        // A Job that has run must not run again because it was held, or left the set for a while.
+        if all.is_partial || all.is_rollback {
+            inventory.jobs.clone_from(&stored.jobs);
+        }
+    }
     inventory.kinds.extend(observed.unlistable_kinds().map(|(kind, _)| kind.clone()));
     if let Some(stored) = &observed.inventory
         && !inventory.kinds.is_empty()
@@ -51,14 +58,24 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
     let writes = !pruned.is_empty() || decisions.iter().any(|decision| decision.verdict.draft().is_some());
     let keeps_records = writes || observed.inventory.as_ref().is_none_or(|stored| stored.releases.is_some());
     if keeps_records {
-        inventory.releases = Some(releases.iter().map(|(key, run)| (key.to_string(), run.after())).collect());
+        let mut records = all.other_records.clone();
+        for (key, run) in releases {
+            match all.drops(key) {
+                true => records.remove(&key.to_string()),
+                false => records.insert(key.to_string(), run.after()),
+            };
+        }
+        inventory.releases = Some(records);
     }
-    for (desired, Decision { verdict, job_digest }) in inputs.desired().iter().zip(decisions) {
+    for (desired, Decision { verdict, job_digest }) in all.iter().zip(decisions) {
         let id = desired.id();
+        if all.drops(&desired.release_key()) && desired.is_hook() {
+            continue;
+        }
         let is_covered = observed.inventory.as_ref().is_some_and(|stored| stored.covers(inputs.set, id));
         // An inventory with no kind at all would look damaged.
         let stays_listed = is_covered && desired.unknown_kind.is_none() || inventory.kinds.is_empty();
-        if !desired.is_hook() || verdict.draft().is_some() || stays_listed {
+        if desired.is_ordinary() || verdict.draft().is_some() || stays_listed {
             inventory.add(inputs.set, id);
         }
         if let Some(record) = observed.job_record(id).filter(|_| job_digest.is_none() && !keeps_records) {

@@ -9,7 +9,7 @@ mod writes;
 pub use slots::{Order, Stage};
 
 use super::decide::{Decision, Draft, ReleaseRuns, Verdict};
-use super::desired::PerDesired;
+use super::desired::{Hold, PerDesired};
 use super::steps::Member;
 use super::{Inputs, Plan};
 use crate::model::HookEvent;
@@ -25,6 +25,7 @@ pub fn plan(
     let mut plan = Plan {
         inventory_during: inventory::during(inputs, &decisions, &pruned, releases),
         inventory_after: inventory::after(inputs, &decisions, &pruned, releases),
+        spared: inputs.desired().spared.clone(),
         ..Plan::default()
     };
     let (mut drafts, mut delete_hooks) = (Vec::new(), Vec::new());
@@ -36,16 +37,17 @@ pub fn plan(
         };
         if is_member {
             let live = verdict.staying().cloned();
-            plan.members
-                .insert(index, Member { target: desired.target.clone(), runs: desired.runs(), live, job_digest });
+            let (target, is_held) = (desired.target.clone(), desired.hold.is_some());
+            plan.members.insert(index, Member { target, runs: desired.runs() && !is_held, is_held, live, job_digest });
         }
         match verdict {
             Verdict::Change(draft) if desired.event().is_some_and(HookEvent::is_delete) => {
                 delete_hooks.push((index, *draft))
             }
             Verdict::Change(draft) => drafts.push((index, *draft)),
-            Verdict::Unchanged(_) | Verdict::Dormant if !desired.is_hook() => plan.unchanged += 1,
-            _ => {}
+            _ if desired.is_hook() || matches!(desired.hold, Some(Hold::Differs | Hold::Absent)) => {}
+            Verdict::Unchanged(_) | Verdict::Dormant => plan.unchanged += 1,
+            Verdict::Refused => {}
         }
     }
     plan.phases = writes::phases(inputs, drafts, order, &mut pruned);
@@ -54,7 +56,7 @@ pub fn plan(
     hooks::await_earlier_runs(inputs, &mut plan);
     hooks::end_events(inputs, &mut plan, releases);
     for (number, phase) in (1..).zip(plan.phases.iter_mut().chain(&mut plan.teardown)) {
-        phase.waits_for.retain(|index| plan.members.contains_key(index));
+        phase.waits_for.retain(|index| plan.members.get(index).is_some_and(|member| !member.is_held));
         plan.awaited.extend(&phase.waits_for);
         phase.steps.sort_by(|a, b| (a.change.action, &a.target.id).cmp(&(b.change.action, &b.target.id)));
         for step in &mut phase.steps {

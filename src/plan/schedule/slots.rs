@@ -106,7 +106,7 @@ impl Order {
     pub fn lane_of_release(&self, objects: &DesiredObjects, desired: &Desired) -> Lane {
         match (self.lanes.get(&desired.release_key()), &desired.include) {
             (Some(lane), _) => lane.clone(),
-            (None, Some(name)) if objects.needs.contains_key(name) => Lane::Needs(name.clone()),
+            (None, Some(name)) if objects.needs().contains_key(name) => Lane::Needs(name.clone()),
             _ => Lane::Shared,
         }
     }
@@ -139,8 +139,8 @@ fn floors<'a>(objects: &'a DesiredObjects, waves: &PerDesired<Wave>) -> BTreeMap
         *entry = wave.max(*entry);
     }
     // No chain is longer than this, and each round carries it one include further.
-    for _ in 0..objects.needs.len() {
-        for (name, needed) in &objects.needs {
+    for _ in 0..objects.needs().len() {
+        for (name, needed) in objects.needs() {
             let mut floor = (Wave::FOUNDATION, 0);
             for other in needed.iter().map(String::as_str) {
                 let (wave, tier) = floors.get(other).copied().unwrap_or((Wave::FOUNDATION, 0));

@@ -62,7 +62,7 @@ fn must_be_ready(inputs: Inputs, order: &Order, slot: Slot, indexes: &[DesiredIn
     // An include with nothing to do must not let through what needs it, while its own needs are not ready.
     let (mut needed, mut open) = (HashSet::new(), Vec::from_iter(includes.iter().copied()));
     while let Some(name) = open.pop() {
-        open.extend(objects.needs.get(name).into_iter().flatten().filter(|other| needed.insert(*other)));
+        open.extend(objects.needs().get(name).into_iter().flatten().filter(|other| needed.insert(*other)));
     }
     let follows_release = inputs.options.wait && matches!(slot.stage, Stage::PostHook(_));
     let release = own().next().filter(|_| follows_release).map(|hook| hook.release_key());

@@ -169,7 +169,12 @@ impl Case {
                 let exists = self.live.iter().any(|live| live["metadata"]["labels"]["chart"] == *id.name);
                 let installed = self.inventory.as_ref().and_then(|inventory| inventory.is_installed(&id));
                 let inputs = self.inputs.into();
-                rendered.releases.push(HelmRelease { id, is_install: !installed.unwrap_or(exists), inputs });
+                rendered.releases.push(HelmRelease {
+                    charts: Vec::new(),
+                    id,
+                    is_install: !installed.unwrap_or(exists),
+                    inputs,
+                });
             }
             rendered.manifests.push(Manifest { release, include, ..Manifest::from_json(body.clone()) });
         }

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::Execution;
 use super::delete::{self, Deletion};
 use super::execution::{GRACE, LONGEST_PAUSE};
+use super::{Execution, stuck_pods};
 use crate::cluster::{Mode, Patch, Propagation, Write};
 use crate::kinds::{namespace, storage, workload};
 use crate::model::{
@@ -59,6 +59,9 @@ pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(),
         Ok(live) => run.state.wrote(&step.target.id, Found { target: target.clone(), live }),
         Err(ApplyError::Refused(error)) => return Err(writer.refusal(step.change.action.name(), &error)),
         Err(ApplyError::Changed(how)) => return Err(Fault::object_changed(&target.id, &how)),
+    }
+    if step.change.notes.contains(&Note::DeletesStuckPods) {
+        stuck_pods::delete(run, target).await;
     }
     // A Job that nobody awaits counts as run once it exists.
     if let Some(member) = run.plan.members.get(&apply.desired)

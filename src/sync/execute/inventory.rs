@@ -2,7 +2,7 @@
 
 use super::{Execution, WebhookRepair};
 use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
-use crate::model::{Action, ApiError, Target};
+use crate::model::{Action, ApiError, Live, Target};
 use crate::plan::Inventory;
 use crate::sync::{Event, Fault};
 
@@ -20,14 +20,16 @@ impl<'a> StoredInventory<'a> {
         Self { run, target: Inventory::target(run.inputs.set), stored: run.inputs.observed.inventory.clone() }
     }
 
-    /// Makes it cover all that the plan writes. No member may be written before that.
-    pub async fn cover_plan(&mut self) -> Result<(), Fault> {
+    /// Makes it cover all that the plan writes. No member may be written before that. Returns its UID.
+    pub async fn cover_plan(&mut self) -> Result<String, Fault> {
         let run = self.run;
         let mut repair = WebhookRepair::new(run);
-        while let Err(error) = self.write(&run.context.cluster, run.plan.inventory_during.clone()).await {
-            repair.get_past(error, UPDATE, &self.target.id).await?;
+        loop {
+            match self.write(&run.context.cluster, run.plan.inventory_during.clone()).await {
+                Ok(written) => return Ok(written.meta.uid.clone()),
+                Err(error) => repair.get_past(error, UPDATE, &self.target.id).await?,
+            }
         }
-        Ok(())
     }
 
     /// One that covers too much costs a list and loses nothing, so a failure only warns.
@@ -54,10 +56,10 @@ impl<'a> StoredInventory<'a> {
         Ok(())
     }
 
-    async fn write(&mut self, cluster: &Cluster, inventory: Inventory) -> Result<(), ApiError> {
+    async fn write(&mut self, cluster: &Cluster, inventory: Inventory) -> Result<Live, ApiError> {
         let body = inventory.body(self.run.inputs.set, cluster.now());
-        cluster.patch(&self.target, Patch::Apply(&body), Write::default()).await?;
+        let written = cluster.patch(&self.target, Patch::Apply(&body), Write::default()).await?;
         self.stored = Some(inventory);
-        Ok(())
+        Ok(written)
     }
 }

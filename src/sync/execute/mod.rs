@@ -8,6 +8,7 @@ mod inventory;
 mod phases;
 mod run_state;
 mod steps;
+mod stuck_pods;
 mod waits;
 mod webhook_repair;
 

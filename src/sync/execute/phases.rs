@@ -13,11 +13,11 @@ use super::waits::Waits;
 use super::{Execution, cleanup, perform};
 use crate::cluster::Cluster;
 use crate::health::{Expectation, Health};
-use crate::model::{Action, Found, Outcome};
+use crate::model::{Action, Found, Outcome, Summary};
 use crate::plan::{DesiredIndex, JobRecord, Operation, Phase, Step};
 use crate::sync::lock::Lock;
 use crate::sync::wait::finished::await_finished;
-use crate::sync::{Activity, Event, Fault, Readiness, Tracked};
+use crate::sync::{Activity, Entry, Event, Fault, Journal, Readiness, Tracked};
 
 /// After a phase or a wait this long, the lock is looked at before anything more is written.
 const STALE_AFTER: Duration = Duration::from_millis(250);
@@ -39,14 +39,14 @@ struct Phases<'a> {
 
 /// The inventory covers every object that may exist from before the first write until the last delete is seen to
 /// finish, so that a crash at any point leaks nothing.
-pub async fn execute(run: Execution<'_>, lock: Option<&Lock>) -> Result<(), Fault> {
+pub async fn execute(run: Execution<'_>, lock: Option<&Lock>, journal: &mut impl Journal) -> Result<(), Fault> {
     let fence = |cluster: Cluster| match lock {
         Some(lock) => lock.fence(&cluster),
         None => cluster,
     };
     let context = &run.unfenced.with_cluster(fence(run.unfenced.cluster.clone()));
     let phases = Phases::new(Execution { context, ..run }, lock);
-    let mut result = phases.run_all().await;
+    let mut result = phases.run_all(journal).await;
     if !matches!(result, Err(Fault::Stopped)) {
         result = result.and(cleanup::clean_up(phases.run, &cleanup::due_at_end(run)).await);
     }
@@ -84,7 +84,7 @@ impl<'a> Phases<'a> {
         }
     }
 
-    async fn run_all(&self) -> Result<(), Fault> {
+    async fn run_all(&self, journal: &mut impl Journal) -> Result<(), Fault> {
         let (run, plan) = (self.run, self.run.plan);
         if run.inputs.goal.is_delete() {
             // A delete may lack the right to write the inventory.
@@ -92,7 +92,7 @@ impl<'a> Phases<'a> {
                 self.store_progress().await;
             }
         } else if !plan.is_empty() {
-            self.inventory.lock().await.cover_plan().await?;
+            self.begin(journal).await?;
         }
         let mut phases = Vec::new();
         for index in 0..plan.phases.len() {
@@ -109,6 +109,21 @@ impl<'a> Phases<'a> {
         waited?;
         for phase in &plan.teardown {
             self.run_phase(run, phase).await?;
+        }
+        Ok(())
+    }
+
+    /// The inventory owns the record, so only one that exists already can be written beside it.
+    async fn begin(&self, journal: &mut impl Journal) -> Result<(), Fault> {
+        let (Execution { context, inputs, plan, state, .. }, mut inventory) = (self.run, self.inventory.lock().await);
+        let changes = state.changes(plan);
+        let (desired, summary) = (inputs.desired(), Summary::new(&changes, plan.unchanged, plan.pending));
+        if let Some(inventory_uid) = &plan.inventory_during.uid {
+            let entry = Entry { desired, changes, summary, inventory_uid };
+            tokio::join!(inventory.cover_plan(), journal.begin(context, entry)).0?;
+        } else {
+            let inventory_uid = &inventory.cover_plan().await?;
+            journal.begin(context, Entry { desired, changes, summary, inventory_uid }).await;
         }
         Ok(())
     }
@@ -191,7 +206,7 @@ impl<'a> Phases<'a> {
     /// After the last write: the members that run to completion, or with `--wait`, all of them.
     async fn await_last(&self) -> Result<(), Fault> {
         let wait = self.run.context.settings.wait;
-        let members = self.run.plan.members.iter().filter(|(_, member)| wait || member.runs);
+        let members = self.run.plan.members.iter().filter(|(_, member)| wait && !member.is_held || member.runs);
         self.await_members(self.run, members.map(|(index, _)| *index).collect()).await
     }
 

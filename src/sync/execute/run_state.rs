@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::model::{Change, Found, Note, ObjectId, Outcome};
+use crate::model::{Change, Found, Live, Note, ObjectId, Outcome};
+use crate::plan::scope::Progress;
 use crate::plan::{Inventory, JobRecord, Plan, ReleaseKey, ReleaseRecord, Step, StepKey};
 
 #[derive(Default)]
@@ -65,6 +66,10 @@ impl RunState {
         self.entries().jobs.push((id.clone(), record));
     }
 
+    pub fn has_changes(&self) -> bool {
+        !self.entries().changes.is_empty()
+    }
+
     pub fn has_records(&self) -> bool {
         let entries = self.entries();
         !entries.jobs.is_empty() || !entries.releases.is_empty()
@@ -99,5 +104,15 @@ impl RunState {
 
     fn entries(&self) -> MutexGuard<'_, Entries> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Progress for RunState {
+    fn has_begun(&self, step: &Step) -> bool {
+        self.outcome(step).is_some()
+    }
+
+    fn answer(&self, id: &ObjectId) -> Option<Live> {
+        self.written(id).map(|found| found.live)
     }
 }

@@ -117,15 +117,11 @@ impl Tracked {
     pub(super) fn problem(&self, context: &RunContext) -> Problem {
         let (id, details, timeout) = (&self.target.id, self.details("\n"), context.timeout());
         let (code, message, hint) = match self.health {
-            Health::Failed(_) => (
-                Code::ObjectFailed,
-                format!("{id} failed: {details}"),
-                "fix the cause and run again; nothing is rolled back",
-            ),
+            Health::Failed(_) => (Code::ObjectFailed, format!("{id} failed: {details}"), "fix the cause and run again"),
             Health::Failing(_) => (
                 Code::ObjectFailed,
                 format!("{id} is still failing after {timeout}: {details}"),
-                "fix the cause and run again; its controller may yet recover, and nothing is rolled back",
+                "fix the cause and run again; its controller may yet recover",
             ),
             _ => (
                 Code::NotReady,

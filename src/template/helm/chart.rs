@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::contents;
 use crate::model::limits::Budget;
-use crate::model::{Code, Problem, ReleaseId, SetId, json};
+use crate::model::{ChartVersion, Code, Problem, ReleaseId, SetId, json};
 use crate::template::field::Field;
 use crate::template::files::{self, AllowedPaths};
 use crate::template::{digest, known_fields};
@@ -87,17 +87,23 @@ impl Chart {
         })
     }
 
-    /// A digest of the chart and its values. No path goes into it, so it is the same in every checkout.
-    pub fn digest(&self) -> Result<String, Problem> {
-        let chart = match &self.source {
-            ChartSource::Remote { name, repo, version } => json!([name, repo, version]),
+    /// Its version, and a digest of the chart and its values. No path goes into that, so it is the same in every checkout.
+    pub fn identify(&self) -> Result<(ChartVersion, String), Problem> {
+        let (version, chart) = match &self.source {
+            ChartSource::Remote { name, repo, version } => (
+                ChartVersion { name: name.clone(), version: version.clone().unwrap_or_default() },
+                json!([name, repo, version]),
+            ),
             ChartSource::Local(path) => {
-                Value::from_iter(contents::read(path)?.into_iter().map(|(name, bytes)| (name, digest::of(&bytes))))
+                let files = contents::read(path)?;
+                let version = files.get("Chart.yaml").and_then(|text| serde_yaml::from_slice(text).ok());
+                let digests = files.into_iter().map(|(name, bytes)| (name, digest::of(&bytes)));
+                (version.unwrap_or_default(), Value::from_iter(digests))
             }
         };
         let read = |path: &PathBuf| files::read(path, &Budget::default()).map(|bytes| digest::of(&bytes));
         let values_files: Vec<_> = self.values_files.iter().map(read).collect::<Result<_, _>>()?;
-        Ok(digest::of_json(&json!([chart, values_files, self.values])))
+        Ok((version, digest::of_json(&json!([chart, values_files, self.values]))))
     }
 }
 

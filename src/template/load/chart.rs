@@ -139,10 +139,13 @@ impl Loader<'_> {
 
 /// Charts with the same release name and namespace are one release.
 fn add_release(releases: &mut Vec<HelmRelease>, chart: &Chart, is_install: bool) -> Result<(), Problem> {
-    let inputs = chart.digest()?;
+    let (version, inputs) = chart.identify()?;
     match releases.iter_mut().find(|release| release.id == chart.release) {
-        Some(release) => release.inputs = digest::of_json(&json!([release.inputs, inputs])),
-        None => releases.push(HelmRelease { id: chart.release.clone(), is_install, inputs }),
+        Some(release) => {
+            release.inputs = digest::of_json(&json!([release.inputs, inputs]));
+            release.charts.push(version);
+        }
+        None => releases.push(HelmRelease { id: chart.release.clone(), charts: vec![version], is_install, inputs }),
     }
     Ok(())
 }

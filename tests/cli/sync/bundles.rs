@@ -38,6 +38,20 @@ fn each_bundle_installs_in_one_sync_and_deletes_without_a_trace() {
         let lines: Vec<_> = quarrel.stdout.lines().filter(is_change).filter(|line| !is_ours(line)).collect();
         assert!(lines.is_empty(), "{name}: {lines:#?}");
 
+        if name == "kube-prometheus" {
+            let include = json!([{"path": folder, "raw": true}]);
+            let patches = [
+                json!({"target": {"kind": "ServiceMonitor"}, "merge": {"spec": {"sampleLimit": 5}}}),
+                json!({"target": {"kind": "Deployment"}, "merge": {"spec": {"minReadySeconds": 5}}}),
+            ];
+            let spec = json!({"spec": {"include": include, "patches": patches}});
+            t.write("kubeplan.yaml", object("kubeplan.dev/v1", "Template", name, spec).to_string());
+            let changed = t.kubeplan("sync -o json --allowed-dir").arg(&folder).run().succeeds().json();
+            let back = t.run(&format!("rollback --name {name} -o json")).succeeds().json();
+            assert_eq!((actions(&back), &back["summary"]["update"]), (actions(&changed), &json!(18)));
+            kubeplan("diff --exit-code").run().succeeds();
+        }
+
         t.run(&format!("delete --name {name}")).succeeds();
         for change in installed["changes"].as_array().unwrap() {
             let object = format!("{}/{}", change["kind"].as_str().unwrap(), change["name"].as_str().unwrap());

@@ -48,7 +48,10 @@ impl<'a> Sweep<'a> {
         self.proxy.clear();
         let output = self.t.kubeplan(&format!("{line} --timeout 2s")).kubeconfig(&self.proxy.kubeconfig).run();
         let mut writes = Writes::default();
-        for request in self.proxy.writes().into_iter().filter(|request| !request.path().contains("/leases")) {
+        let is_of_revision = |it: &Request| it.path().contains("/secrets/kubeplan.") || it.body.contains("/history-of");
+        for request in
+            self.proxy.writes().into_iter().filter(|it| !it.path().contains("/leases") && !is_of_revision(it))
+        {
             let (path, body) = (request.path().to_owned(), serde_json::from_str::<Value>(&request.body).unwrap());
             if path.contains("/kubeplan.") {
                 writes.inventory = Some(body["metadata"]["annotations"].to_string());

@@ -215,7 +215,7 @@ fn adopting_runs_no_hook_and_the_next_upgrade_needs_no_flag() {
 }
 
 #[test]
-fn delete_hooks_run_around_the_teardown_if_there_is_a_template() {
+fn delete_hooks_run_around_the_teardown() {
     let t = Test::new();
     let chart = [
         hook("before", "pre-delete"),
@@ -226,6 +226,7 @@ fn delete_hooks_run_around_the_teardown_if_there_is_a_template() {
     one_chart(&t, &chart);
     t.run("render").succeeds().omits("janitor");
     assert_eq!(t.jobs_of("sync"), "");
+    t.delete("Secret/kubeplan.shop.v1");
     t.run("delete --name shop --dry-run -o json").succeeds().warning("hooks-skipped", None);
     t.run("delete --dry-run --no-hooks").succeeds().omits("hook");
 

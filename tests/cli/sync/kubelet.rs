@@ -30,17 +30,43 @@ impl Test {
 
     /// `work` is given the image of each Pod before that ends.
     pub fn with_kubelet_that(&self, work: impl Fn(&str) + Send, command: impl FnOnce() -> Output) -> (Output, String) {
+        self.with_pods(false, work, command)
+    }
+
+    /// Runs `command` while other Pods become ready too, unless their image is called `bad`.
+    pub fn with_nodes(&self, command: impl FnOnce() -> Output) -> Output {
+        self.with_pods(true, |_| {}, command).0
+    }
+
+    fn with_pods(
+        &self,
+        starts_all: bool,
+        work: impl Fn(&str) + Send,
+        command: impl FnOnce() -> Output,
+    ) -> (Output, String) {
         let (is_over, api) = (&AtomicBool::new(false), Api::clone(self));
         let play = move || {
             let (mut seen, mut images) = (HashSet::new(), Vec::new());
             while !is_over.load(Ordering::Relaxed) {
                 for pod in api.list("Pod") {
-                    let is_new_job = pod["spec"]["restartPolicy"] == "Never" && pod["status"]["phase"] == "Pending";
-                    if is_new_job && seen.insert(pod["metadata"]["uid"].clone()) {
+                    let is_job = pod["spec"]["restartPolicy"] == "Never";
+                    if (is_job || starts_all)
+                        && pod["status"]["phase"] == "Pending"
+                        && seen.insert(pod["metadata"]["uid"].clone())
+                    {
                         let image = pod["spec"]["containers"][0]["image"].as_str().unwrap().to_owned();
                         work(&image);
-                        let name = format!("Pod/{}", pod["metadata"]["name"].as_str().unwrap());
-                        api.set_status(&name, if image == "bad" { failed() } else { succeeded() });
+                        let status = match (is_job, image == "bad") {
+                            (true, false) => succeeded(),
+                            (true, true) => failed(),
+                            (false, false) => running(),
+                            (false, true) => in_state("Pending", json!({"waiting": {"reason": "InvalidImageName"}})),
+                        };
+                        // Its controller may have deleted it by now.
+                        let path =
+                            format!("/api/v1/namespaces/$NS/pods/{}/status", pod["metadata"]["name"].as_str().unwrap());
+                        let (code, answer) = api.request("PATCH", &path, Some(&json!({"status": status})));
+                        assert!([200, 404].contains(&code), "{answer:#}");
                         images.push(image);
                     }
                 }

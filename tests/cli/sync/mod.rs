@@ -1,4 +1,4 @@
-//! `diff`, `sync`, `delete`, `status` and `list`.
+//! `diff`, `sync`, `rollback`, `delete`, `history`, `status` and `list`.
 
 mod addresses;
 mod adoption;
@@ -12,6 +12,7 @@ mod effects;
 mod empty_inputs;
 mod failed_reads;
 mod fixtures;
+mod history;
 mod hooks;
 mod hotfixes;
 mod ignored_fields;

@@ -97,7 +97,7 @@ fn snapshot(t: &Test) -> BTreeMap<[String; 3], Value> {
         for object in t.in_namespace(&namespace).list(kind) {
             let name = object["metadata"]["name"].as_str().unwrap().to_owned();
             let churn = json!({"resourceVersion": null, "generation": null, "managedFields": null, "annotations": {"deployment.kubernetes.io/revision": null}});
-            if !["default", "kube-root-ca.crt", "kubeplan.shop"].contains(&name.as_str()) {
+            if !["default", "kube-root-ca.crt"].contains(&name.as_str()) && !name.starts_with("kubeplan.") {
                 all.insert(
                     [kind.into(), namespace.clone(), name],
                     object.with(json!({"status": null, "metadata": churn})),
@@ -129,6 +129,39 @@ fn holds(live: &Value, wanted: &Value) -> bool {
     }
 }
 
+/// From a chosen write on nothing more gets through, and the run is killed there.
+struct Killer {
+    proxy: Proxy,
+    writes_left: Arc<AtomicIsize>,
+}
+
+impl Killer {
+    fn new(t: &Test) -> Self {
+        let writes_left = Arc::new(AtomicIsize::new(0));
+        let left = writes_left.clone();
+        let stalls = move |request: &Request| request.is_write() && left.fetch_sub(1, Ordering::SeqCst) <= 0;
+        Self { proxy: t.proxy(move |request| if stalls(request) { Fault::Hang } else { Fault::None }), writes_left }
+    }
+
+    fn run(&self, t: &Test, line: &str, writes: isize) {
+        let Self { proxy, writes_left } = self;
+        writes_left.store(writes, Ordering::SeqCst);
+        proxy.clear();
+        let mut run = t.kubeplan(line).kubeconfig(&proxy.kubeconfig).spawn();
+        eventually("the run stalls or ends", || writes_left.load(Ordering::SeqCst) < 0 || !run.is_running());
+        // Before the kill, which makes the proxy drop the requests in flight without learning their fate.
+        eventually("its writes have landed", || {
+            proxy.writes().iter().take(writes as usize).all(|write| write.status.is_some())
+        });
+        let ended = run.signal(Signal::KILL).wait();
+        assert!([0, KILLED].contains(&ended.code), "it failed by itself\n{ended}");
+        // Stands for the 15 seconds that its lock would take to expire.
+        if t.exists("Lease/kubeplan.shop") {
+            t.patch("Lease/kubeplan.shop", json!({"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}));
+        }
+    }
+}
+
 #[test]
 fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
     let t = Test::new();
@@ -140,36 +173,14 @@ fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
     t.write("other.yaml", note("other-set").to_string());
     t.run("sync -f other.yaml --name other").succeeds();
     let bystanders = snapshot(&t);
-    // From the chosen write on nothing more gets through, and the run is killed there.
-    let writes_left = Arc::new(AtomicIsize::new(0));
-    let left = writes_left.clone();
-    let proxy =
-        t.proxy(
-            move |request| {
-                if request.is_write() && left.fetch_sub(1, Ordering::SeqCst) <= 0 { Fault::Hang } else { Fault::None }
-            },
-        );
+    let killer = Killer::new(&t);
 
     for round in 0..rounds(10) {
         if random.bool() {
-            let writes = random.isize(0..14);
-            writes_left.store(writes, Ordering::SeqCst);
-            proxy.clear();
             t.declare(&random_template(&mut random));
             let line =
                 if random.u8(..4) == 0 { "delete --name shop".into() } else { format!("{SYNC} --allow-replace") };
-            let mut run = t.kubeplan(&line).kubeconfig(&proxy.kubeconfig).spawn();
-            eventually("the run stalls or ends", || writes_left.load(Ordering::SeqCst) < 0 || !run.is_running());
-            // Before the kill, which makes the proxy drop the requests in flight without learning their fate.
-            eventually("its writes have landed", || {
-                proxy.writes().iter().take(writes as usize).all(|write| write.status.is_some())
-            });
-            let ended = run.signal(Signal::KILL).wait();
-            assert!([0, KILLED].contains(&ended.code), "round {round}: it failed by itself\n{ended}");
-            // Stands for the 15 seconds that its lock would take to expire.
-            if t.exists("Lease/kubeplan.shop") {
-                t.patch("Lease/kubeplan.shop", json!({"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}));
-            }
+            killer.run(&t, &line, random.isize(0..14));
         }
         for [kind, namespace, name] in snapshot(&t).into_keys().filter(|key| !bystanders.contains_key(key)) {
             let (api, object) = (t.in_namespace(&namespace), format!("{kind}/{name}"));
@@ -222,6 +233,80 @@ fn whatever_went_before_a_sync_does_what_it_showed_and_ends_at_the_template() {
             }
             let live = &after[&key];
             assert!(holds(live, &object), "round {round}: {live:#} is not {object:#}");
+        }
+    }
+}
+
+/// What a rollback has to bring back of each object.
+fn contents(t: &Test) -> BTreeMap<[String; 3], Value> {
+    let mut all = snapshot(t);
+    all.retain(|[kind, namespace, _], _| kind != "Secret" || *namespace == t.ns);
+    for ([kind, ..], object) in &mut all {
+        if let Some((_, pointer)) = ignored(kind) {
+            set(object, pointer, Value::Null);
+        }
+        let chosen = json!({"metadata": {"uid": null, "creationTimestamp": null}, "spec": {"clusterIP": null, "clusterIPs": null}});
+        *object = object.take().with(chosen);
+    }
+    all
+}
+
+#[test]
+fn whatever_came_after_a_revision_a_rollback_brings_it_back() {
+    let t = Test::new();
+    let mut random = seeded(1);
+    t.create(namespace("$NS-b"));
+    t.sync(&random_template(&mut random), "").succeeds();
+    let (killer, mut states) = (Killer::new(&t), vec![(json!(1), contents(&t))]);
+    let flags = "--allow-replace --history 100 -o json";
+    for round in 0..rounds(16) {
+        let (template, before) = (random_template(&mut random), snapshot(&t));
+        let (number, state) = states[random.usize(..states.len())].clone();
+        let rollback = format!("rollback --name shop --to {number} {flags}");
+        t.declare(&template);
+        let report = match random.u8(..5) {
+            0 => {
+                let (line, latest) =
+                    (if random.bool() { rollback } else { format!("{SYNC} {flags}") }, t.history().remove(0));
+                // The lock, the inventory and the revision are the first three writes.
+                killer.run(&t, &line, random.isize(1..6));
+                let now = t.history().remove(0);
+                let is_new = now["revision"] != latest["revision"];
+                assert!(is_new || snapshot(&t) == before, "round {round}: it wrote with no revision");
+                assert!(!is_new || now["result"] != "failed", "round {round}: {now:#}");
+                continue;
+            }
+            1 => t.run(&format!("{SYNC} {flags}")).succeeds().json(),
+            2 => {
+                let kind = template[random.usize(..template.len())]["kind"].as_str().unwrap().to_owned();
+                let whole = t.run(&format!("{SYNC} {flags} --dry-run")).succeeds().json();
+                let prunes = if random.bool() { "--no-prune" } else { "" };
+                let report = t.run(&format!("{SYNC} {flags} --only {kind}/* {prunes}")).succeeds().json();
+                let after = snapshot(&t);
+                for key in before.keys().chain(after.keys()) {
+                    assert!(key[0] == kind || before.get(key) == after.get(key), "round {round}: {key:?} changed");
+                    assert!(prunes.is_empty() || after.contains_key(key), "round {round}: {key:?} was pruned");
+                }
+                let left = t.run(&format!("{SYNC} {flags} --dry-run")).succeeds().json();
+                let pending = actions(&whole).len() - actions(&report).len();
+                assert_eq!(
+                    (&report["summary"]["pending"], actions(&left).len()),
+                    (&json!(pending), pending),
+                    "round {round}"
+                );
+                report
+            }
+            _ => {
+                let shown = t.run(&format!("{rollback} --dry-run")).succeeds().json();
+                let report = t.run(&rollback).succeeds().json();
+                assert_eq!(column(&report, "patch"), column(&shown, "patch"), "round {round}");
+                assert_eq!(contents(&t), state, "round {round}: back to {number}");
+                t.run(&format!("{rollback} --dry-run --exit-code")).succeeds();
+                report
+            }
+        };
+        if !report["revision"].is_null() {
+            states.push((report["revision"].clone(), contents(&t)));
         }
     }
 }

@@ -79,7 +79,7 @@ fn volume_protection_is_never_forced_and_names_the_pod() {
     let t = Test::new();
     let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     t.settle(&[object("v1", "PersistentVolumeClaim", "data", json!({"spec": spec}))], "");
-    let mounted = json!({"spec": {"nodeName": "node", "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}});
+    let mounted = json!({"spec": {"nodeName": "$NS", "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}});
     eventually("Pods can be made", || t.exists("ServiceAccount/default"));
     t.create(object("v1", "Pod", "user", pod_template("user", json!({}))).with(mounted));
     t.run("delete --name shop --timeout 1s --force-finalizers -o json")

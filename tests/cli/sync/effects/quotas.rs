@@ -30,9 +30,10 @@ fn as_few_pruned_members_as_will_do_go_first_or_else_the_quota_is_raised_first()
         Vec::from_iter(names.iter().map(|name| secret(name, json!({}))).chain([quota(json!({"secrets": limit}))]))
     };
     t.settle(&objects("3", &[]), "");
-    await_used(&t, "secrets", "0");
+    await_used(&t, "secrets", "1");
     t.settle(&objects("3", &["a", "b"]), "");
-    await_used(&t, "secrets", "2");
+    await_used(&t, "secrets", "3");
+    // The revision gives up its place first.
     let report = t.settle(&objects("3", &["c", "d"]), "-o json").json();
     assert_eq!(actions(&report), ["destroy Secret/a", "create Secret/c", "create Secret/d", "destroy Secret/b"]);
     await_used(&t, "secrets", "2");

@@ -1,0 +1,68 @@
+//! `kubeplan history`.
+
+use super::exit::Exit;
+use super::session::{ClusterFlags, Session};
+use super::subject::Subject;
+use super::template_flags::TemplateFlags;
+use crate::history::History;
+use crate::model::{Code, KindNames, Problem, Problems, SetId};
+use crate::output::{self, Detail, Report, Ui};
+use crate::sync::{Fault, SetHeader};
+
+/// Lists the revisions of a set, or shows what one of them changed
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  kubeplan history --name shop -n shop\n  kubeplan history -f shop/ -e prod --revision 7"
+)]
+pub struct Args {
+    /// Show what this revision changed
+    #[arg(long, value_name = "N")]
+    revision: Option<u32>,
+    /// Show every diff in full: shared label changes with each object, and the schemas of CRDs
+    #[arg(long, requires = "revision")]
+    full: bool,
+    /// Show the steps, with no diffs
+    #[arg(long, requires = "revision", conflicts_with = "full")]
+    summary: bool,
+    #[command(flatten)]
+    template: TemplateFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    let (session, set) = Subject::named_or_template(&args.template)?.connect(&args.cluster, ui).await?;
+    let report = Report { set: Some(set.clone()), detail: Detail::new(args.full, args.summary), ..session.report() };
+    let result = match args.revision {
+        Some(number) => show(&session, &set, number, report, ui).await,
+        None => list(&session, &set, &report, ui).await,
+    };
+    result.map_or_else(|fault| session.conclude(fault), |()| Ok(Exit::Done))
+}
+
+async fn list(session: &Session, set: &SetId, report: &Report, ui: &Ui) -> Result<(), Fault> {
+    let history = History::require(&session.cluster, set).await?;
+    let (revisions, damage) = (Vec::from_iter(history.revisions()), history.damage());
+    if revisions.is_empty() && damage.is_empty() {
+        if SetHeader::read(&session.cluster, set).await?.inventory.is_none() {
+            let problem = Problem::new(Code::NotFound, format!("the set {set} does not exist"));
+            return Err(problem.hint("`kubeplan list -A` shows the sets").into());
+        }
+        ui.note(&format!("the set {set} has no revisions; the next sync that writes records one"));
+    }
+    ui.warn_all(damage);
+    output::history::print_revisions(ui, report, &revisions);
+    Ok(())
+}
+
+async fn show(session: &Session, set: &SetId, number: u32, mut report: Report, ui: &Ui) -> Result<(), Fault> {
+    let history = History::require(&session.cluster, set).await?;
+    let revision = history.find(number)?;
+    let content = history.read(&session.cluster, revision).await?;
+    ui.hide(&content.rendered.secrets);
+    report.changes = content.changes(revision);
+    report.names = KindNames::among(report.changes.iter().map(|change| &change.id.kind));
+    (report.unchanged, report.pending) = (revision.summary.unchanged, revision.summary.pending);
+    output::history::print_revision(ui, report, revision, &content.variables);
+    Ok(())
+}

@@ -1,0 +1,219 @@
+//! Writes the revision of a run: all of it before the first member is written, and its result at the end.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+use tokio::task::spawn_blocking;
+
+use super::revision::Chart;
+use super::store::{self, PART_BYTES};
+use super::{Content, History, Revision, RunResult, retention, room};
+use crate::cluster::Cluster;
+use crate::model::words::count;
+use crate::model::{ApiError, Change, Code, Live, Outcome, Problem, Quantity, Query, Rendered, Resource};
+use crate::sync::{Entry, Event, Fault, Journal, RunContext};
+use crate::template::git;
+
+const DEFAULT_LIMIT: usize = 10;
+/// Long enough for a large Secret on a slow line. The run goes on without its record after that.
+const RETRY_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// What is known of a revision before its run.
+#[derive(Clone, Default)]
+pub struct Provenance {
+    pub revision: Revision,
+    pub variables: Map<String, Value>,
+    /// Where to ask git for the commit.
+    pub folder: Option<PathBuf>,
+}
+
+pub struct Recorder {
+    provenance: Provenance,
+    limit: usize,
+    /// As it was when the lock had been taken.
+    history: Option<Result<History, ApiError>>,
+    quotas: Vec<Live>,
+    has_begun: bool,
+    written: Option<Revision>,
+}
+
+impl Recorder {
+    /// `limit` overrides the policy of the revision.
+    pub fn new(provenance: Provenance, limit: Option<usize>) -> Self {
+        let mut provenance = provenance;
+        let limit = limit.or(provenance.revision.policy.history).unwrap_or(DEFAULT_LIMIT);
+        provenance.revision.policy.history = Some(limit);
+        Self { provenance, limit, history: None, quotas: Vec::new(), has_begun: false, written: None }
+    }
+
+    /// The number of the revision, if one was stored.
+    pub fn number(&self) -> Option<u32> {
+        self.written.as_ref().map(|revision| revision.number)
+    }
+
+    /// The recorder for the rollback of this run, and the objects of the revision before this run.
+    pub async fn for_undo(&self, cluster: &Cluster) -> (Self, Option<Rendered>) {
+        let (mut provenance, mut rendered) = (Provenance::default(), None);
+        if let Some(Ok(history)) = &self.history
+            && let Some(previous) = history.latest()
+            && let Ok(content) = history.read(&cluster.retrying_for(RETRY_TIMEOUT), previous).await
+        {
+            provenance = Provenance::of_rollback(previous, content.variables);
+            rendered = Some(content.rendered);
+        }
+        let revision = &mut provenance.revision;
+        (revision.is_rollback, revision.rollback_to) = (true, None);
+        revision.policy = self.provenance.revision.policy.clone();
+        (Self::new(provenance, None), rendered)
+    }
+
+    async fn store(&mut self, context: &RunContext, entry: Entry<'_>) -> Result<(), Problem> {
+        let (cluster, set) = (context.cluster.retrying_for(RETRY_TIMEOUT), &context.set);
+        let history = match &mut self.history {
+            Some(Ok(history)) => history,
+            Some(Err(error)) if self.limit > 0 => return Err(error.problem("list Secrets")),
+            _ => return Ok(()),
+        };
+        let number = history.stored.first().map_or(0, |latest| latest.number).checked_add(1);
+        let room = room::make(context, history, &self.quotas, &entry).await?;
+        let Some(number) = number.filter(|_| self.limit > 0) else { return Ok(()) };
+
+        let (rendered, mut changes) = (entry.desired.as_applied(), entry.changes);
+        let mut revision = Revision { number, summary: entry.summary, ..self.provenance.revision.clone() };
+        revision.time = cluster.now().round(jiff::Unit::Second).unwrap_or_default();
+        revision.message = revision.message.map(|message| context.secrets.scrub(&message));
+        for release in &rendered.releases {
+            revision
+                .charts
+                .extend(release.charts.iter().map(|it| Chart { release: release.id.clone(), chart: it.clone() }));
+        }
+        for change in &mut changes {
+            change.outcome = Outcome::Planned;
+        }
+        revision.note_jobs(&changes);
+        let (variables, owned) = (self.provenance.variables.clone(), context.clone());
+        let encode = move || Content::new(&owned.set, variables, rendered, changes, &owned.secrets).encode();
+        let bytes = spawn_blocking(encode).await.map_err(std::io::Error::other).flatten();
+        let bytes = bytes.map_err(|error| Problem::new(Code::SystemError, error.to_string()))?;
+        revision.parts = bytes.len().div_ceil(PART_BYTES);
+        if room.is_some_and(|room| room < Quantity::whole(revision.parts)) {
+            return Err(Problem::new(
+                Code::QuotaExceeded,
+                "the quota of Secrets has no room for it beside the members",
+            ));
+        }
+        if let Err(error) = store::write(&cluster, set, &revision, &bytes, entry.inventory_uid).await {
+            // A part of it would be of no use, and take up a quota.
+            if let Ok(written) = History::list(&cluster.best_effort(), set).await {
+                let parts = written.stored.iter().filter(|it| it.number == number).flat_map(|it| &it.secrets);
+                let _ = store::delete(&cluster.best_effort(), set, parts.collect()).await;
+            }
+            return Err(error.scrubbed(&context.secrets).problem("create a Secret"));
+        }
+        self.written = Some(revision);
+        Ok(())
+    }
+
+    async fn delete_expired(&self, context: &RunContext) -> Result<(), ApiError> {
+        let Some(Ok(history)) = &self.history else { return Ok(()) };
+        let stored = history.stored.iter().map(|it| it.revision.as_ref().ok());
+        let results: Vec<_> = self.written.iter().map(Some).chain(stored).map(|it| Some(it?.result)).collect();
+        let expired = retention::expired(&results, self.limit);
+        let expired: Vec<_> =
+            expired.iter().map(|place| &history.stored[place - usize::from(self.written.is_some())]).collect();
+        let secrets = expired.iter().flat_map(|stored| &stored.secrets).collect();
+        store::delete(&context.cluster.best_effort(), &context.set, secrets).await?;
+        if expired.len() > 1 || self.limit == 0 && !expired.is_empty() {
+            let deleted = count(expired.len(), "revision");
+            context.emit(Event::Note(format!("deleted {deleted}, since the history keeps {}", self.limit)));
+        }
+        Ok(())
+    }
+}
+
+impl Provenance {
+    /// A rollback applies what the commit and the variables of its target made.
+    pub fn of_rollback(target: &Revision, variables: Map<String, Value>) -> Self {
+        let Revision { number, commit, dirty, environment, .. } = target.clone();
+        let revision = Revision {
+            commit,
+            dirty,
+            environment,
+            is_rollback: true,
+            rollback_to: Some(number),
+            ..Revision::default()
+        };
+        Self { revision, variables, folder: None }
+    }
+}
+
+impl Journal for Recorder {
+    async fn prepare(&mut self, context: &RunContext) {
+        let (cluster, set) = (context.cluster.retrying_for(RETRY_TIMEOUT), &context.set);
+        let (is_on, folder) = (self.limit > 0, self.provenance.folder.clone());
+        let quotas = Query::new(&Resource::quotas(), Some(&set.namespace));
+        let (history, quotas, review, checkout) = tokio::join!(
+            History::list(&cluster, set),
+            cluster.list(&quotas),
+            async { if is_on { cluster.review_user().await.ok() } else { None } },
+            spawn_blocking(move || git::checkout(&folder.filter(|_| is_on)?)),
+        );
+        (self.history, self.quotas) = (Some(history), quotas.unwrap_or_default());
+        let revision = &mut self.provenance.revision;
+        revision.user = review.and_then(|it| Some(it.body()["status"]["userInfo"]["username"].as_str()?.into()));
+        if let Ok(Some(checkout)) = checkout {
+            (revision.commit, revision.dirty) = (Some(checkout.commit), checkout.is_dirty);
+        }
+    }
+
+    async fn begin(&mut self, context: &RunContext, entry: Entry<'_>) {
+        self.has_begun = true;
+        if let Err(problem) = self.store(context, entry).await
+            && problem.code != Code::Interrupted
+        {
+            let hint = format!(
+                "history needs to list, create, patch and delete Secrets in namespace {}, and room in its quota; \
+                 `history: 0` in the Template, or --history 0, turns it off",
+                context.set.namespace
+            );
+            warn(context, problem.about("this run is not recorded").hint(hint));
+        }
+    }
+
+    async fn end(&mut self, context: &RunContext, changes: &[Change], result: &Result<(), Fault>) {
+        let result = match result {
+            Ok(()) => RunResult::Succeeded,
+            Err(Fault::Failed(_)) => RunResult::Failed,
+            Err(Fault::Stopped) => RunResult::Interrupted,
+        };
+        if let Some(revision) = &mut self.written {
+            revision.conclude(result, changes);
+        }
+        let update = async {
+            let cluster = match result {
+                RunResult::Interrupted => context.cluster.uncancellable(),
+                _ => context.cluster.retrying_for(RETRY_TIMEOUT),
+            };
+            if let Some(revision) = &self.written
+                && let Err(error) = store::update(&cluster, &context.set, revision).await
+            {
+                let problem = error.problem(format!("store the result of revision {}", revision.number));
+                warn(context, problem.hint("it shows as interrupted, and `rollback --to` still takes it"));
+            }
+        };
+        let prune = async {
+            if self.has_begun
+                && result != RunResult::Interrupted
+                && let Err(error) = self.delete_expired(context).await
+            {
+                warn(context, error.problem("delete old revisions").hint("the next sync that writes tries again"));
+            }
+        };
+        tokio::join!(update, prune);
+    }
+}
+
+fn warn(context: &RunContext, problem: Problem) {
+    context.emit(Event::Warning(Problem { code: Code::HistoryNotRecorded, ..problem }));
+}

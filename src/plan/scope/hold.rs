@@ -1,0 +1,52 @@
+//! Makes objects of a template stand for what the cluster has.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::{Found, Live, ManagedEntry, Manifest};
+use crate::plan::annotations::Annotations;
+use crate::plan::desired::{Desired, Hold};
+use crate::plan::{Inputs, Observed};
+use crate::ssa::{self, FieldSet};
+
+/// The member of this name, if there is one.
+pub fn member<'a>(observed: &'a Observed, desired: &Desired) -> Option<&'a Found> {
+    observed.labelled.get(desired.id()).filter(|found| found.live.is_member(&observed.label))
+}
+
+/// The members that a sync would prune.
+pub fn pruned<'a>(inputs: Inputs<'a>) -> impl Iterator<Item = &'a Found> {
+    inputs.observed.members().filter(move |found| !inputs.stays(&found.live))
+}
+
+/// Our fields, and those that people have edited since: without the second, a required field could be missing.
+pub fn is_intended(entry: &ManagedEntry) -> bool {
+    entry.is_ours() || entry.is_kubectl() && entry.subresource.is_empty()
+}
+
+pub fn as_applied(live: &Live) -> Value {
+    ssa::body_with(&FieldSet::union(live.meta.managed_fields.iter().filter(|entry| is_intended(entry))), live)
+}
+
+/// Leaves out the change that an object of the template would get. A hook does not run.
+pub fn hold(desired: &mut Desired, observed: &Observed) {
+    match member(observed, desired).filter(|_| !desired.is_hook()) {
+        Some(Found { target, live }) => {
+            (desired.target, desired.body) = (target.clone(), Arc::new(as_applied(live)));
+            (desired.hold, desired.withheld, desired.unknown_kind) = (Some(Hold::Differs), None, None);
+            desired.unstable.clear();
+        }
+        None => desired.hold = Some(Hold::Absent),
+    }
+}
+
+/// Keeps a member that would be pruned. `earlier` is what a revision knows of it.
+pub fn held_member(Found { target, live }: &Found, earlier: Option<&Manifest>) -> Desired {
+    let mut manifest = Manifest::without_source(as_applied(live));
+    if let Some(earlier) = earlier {
+        (manifest.release, manifest.include) = (earlier.release.clone(), earlier.include.clone());
+    }
+    let (annotations, _) = Annotations::read(&target.id.kind, &manifest.body);
+    Desired { hold: Some(Hold::Differs), ..Desired::new(target.clone(), manifest, annotations) }
+}

@@ -1,0 +1,13 @@
+//! Rollbacks and partial syncs. Each narrows a template to one in which some objects are held: they are as the cluster
+//! has them, and get no step. That template is then planned like any other.
+
+mod filter;
+mod hold;
+mod partial;
+mod rollback;
+mod undo;
+
+pub use filter::Filter;
+pub use partial::{Partial, Previous};
+pub use rollback::{Rollback, deleting_data, note_stuck_pods};
+pub use undo::{Progress, undo};

@@ -1,0 +1,183 @@
+//! A sync of the objects that `--only` selects, or one with `--no-prune`.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use json_patch::PatchOperation;
+use serde::Deserialize;
+
+use super::{Filter, hold};
+use crate::kinds::{rbac, references};
+use crate::model::words::quoted;
+use crate::model::{Action, Code, Live, Manifest, ObjectId, Problem, Problems, ReleaseId, Rendered, Target};
+use crate::plan::desired::{Desired, Hold};
+use crate::plan::{DesiredObjects, Inputs, Plan};
+use crate::ssa;
+
+/// The latest revision. It knows which include a pruned member came from, and how a held one was written.
+pub struct Previous {
+    pub rendered: Rendered,
+    pub succeeded: bool,
+}
+
+pub struct Partial<'a> {
+    inputs: Inputs<'a>,
+    /// The plan of the whole set.
+    whole: &'a Plan,
+    previous: Option<&'a Previous>,
+    earlier: HashMap<ObjectId, &'a Manifest>,
+}
+
+impl<'a> Partial<'a> {
+    pub fn new(inputs: Inputs<'a>, whole: &'a Plan, previous: Option<&'a Previous>) -> Self {
+        let earlier = previous.iter().flat_map(|it| it.rendered.all()).map(|it| (it.id(), it)).collect();
+        Self { inputs, whole, previous, earlier }
+    }
+
+    /// The template with all that is not selected held.
+    pub fn narrow(&self) -> Result<DesiredObjects, Problems> {
+        let (inputs, mut narrowed) = (self.inputs, self.inputs.desired().clone());
+        let mut selection = Selection { filters: &inputs.options.only, used: BTreeSet::new() };
+        let changing: HashSet<_> = self.whole.steps().map(|step| &step.target.id).chain(self.refused()).collect();
+        let (mut touched, mut pruned, mut spared) = (BTreeSet::new(), HashSet::new(), Vec::new());
+        for found in hold::pruned(inputs) {
+            let (live, earlier) = (&found.live, self.earlier.get(&found.live.id).copied());
+            let include = earlier.and_then(|it| it.include.as_deref());
+            if selection.has(&found.target, &live.meta.labels, include) && !inputs.options.no_prune {
+                touched.insert(earlier.and_then(|it| it.release.clone()));
+                pruned.insert(&live.id);
+            } else {
+                spared.push(self.as_recorded(hold::held_member(found, earlier)));
+            }
+        }
+        let mut objects = narrowed.take_objects();
+        for desired in &mut objects {
+            let labels = BTreeMap::deserialize(&desired.body["metadata"]["labels"]).unwrap_or_default();
+            let is_selected = selection.has(&desired.target, &labels, desired.include.as_deref());
+            let release = narrowed.releases.get(&desired.release_key());
+            if let Some(members) = release.and_then(|release| release.dropped.as_ref()) {
+                // Delete hooks go with the members of their release.
+                if !members.iter().any(|id| pruned.contains(id)) {
+                    desired.hold = Some(Hold::Absent);
+                }
+            } else if is_selected {
+                touched.insert(desired.release.clone());
+            } else if desired.is_hook() || changing.contains(desired.id()) {
+                hold::hold(desired, inputs.observed);
+                *desired = self.as_recorded(desired.clone());
+            } else {
+                desired.hold.get_or_insert(Hold::Unchanged);
+                narrowed.spared.retain(|(id, _)| id != desired.id());
+            }
+        }
+        objects.extend(spared);
+        narrowed.put_objects(objects);
+        narrowed.is_partial = true;
+        narrowed.other_records =
+            inputs.observed.inventory.iter().filter_map(|it| it.releases.clone()).flatten().collect();
+        self.record_untouched_releases(&mut narrowed, &touched);
+        Problems([selection.unused(), self.unselected_creates(&narrowed)].concat()).or(narrowed)
+    }
+
+    /// How many changes of the whole set are not in `plan`.
+    pub fn pending(&self, plan: &Plan) -> usize {
+        let steps = |plan: &'_ Plan| Vec::from_iter(plan.steps().map(|it| (it.target.id.clone(), it.change.hook)));
+        let mut pending: HashSet<_> = steps(self.whole).into_iter().collect();
+        pending.extend(self.refused().map(|id| (id.clone(), None)));
+        for step in steps(plan) {
+            pending.remove(&step);
+        }
+        pending.len()
+    }
+
+    fn refused(&self) -> impl Iterator<Item = &'a ObjectId> {
+        let inputs = self.inputs;
+        let objects = self.whole.errors.iter().filter_map(|problem| problem.object.as_deref());
+        objects.filter(move |id| inputs.desired().has(id) || inputs.observed.live(id).is_some())
+    }
+
+    /// A held object as the last revision has it, if that is still true. The cluster has lost what others overwrote.
+    fn as_recorded(&self, mut desired: Desired) -> Desired {
+        let agrees = |earlier: &Manifest, live: &Live| {
+            let differences = json_patch::diff(&earlier.body, &ssa::applied(live));
+            earlier.withheld.is_none() && differences.iter().all(|it| matches!(it, PatchOperation::Remove(_)))
+        };
+        if desired.hold == Some(Hold::Differs)
+            && self.previous.is_some_and(|previous| previous.succeeded)
+            && let (Some(earlier), Some(live)) =
+                (self.earlier.get(desired.id()), self.inputs.observed.live(desired.id()))
+            && agrees(earlier, live)
+        {
+            desired.body = Arc::new(earlier.body.clone());
+        }
+        desired
+    }
+
+    /// A release of which nothing is selected keeps its chart and its hooks in the next revision.
+    fn record_untouched_releases(&self, narrowed: &mut DesiredObjects, touched: &BTreeSet<Option<ReleaseId>>) {
+        let Some(Previous { rendered: earlier, .. }) = self.previous else { return };
+        let Rendered { other_hooks: hooks, releases, secrets, .. } = &mut narrowed.rest;
+        hooks.retain(|hook| touched.contains(&hook.release));
+        hooks.extend(earlier.all().filter(|it| it.hook_to_run().is_some() && !touched.contains(&it.release)).cloned());
+        let is_touched = |id: &ReleaseId| touched.contains(&Some(id.clone()));
+        releases.retain(|release| is_touched(&release.id));
+        releases.extend(earlier.releases.iter().filter(|release| !is_touched(&release.id)).cloned());
+        secrets.add_all(&earlier.secrets);
+    }
+
+    fn unselected_creates(&self, narrowed: &DesiredObjects) -> Vec<Problem> {
+        let all = self.inputs.desired();
+        let creates = self.whole.steps().filter(|it| it.change.action == Action::Create && it.change.hook.is_none());
+        let is_absent = |id: &&ObjectId| !narrowed.has(id) && all.has(id);
+        let left_out: BTreeSet<_> =
+            creates.map(|step| &step.target.id).chain(self.refused()).filter(is_absent).collect();
+        let changing: HashSet<_> = self.whole.steps().map(|step| &step.target.id).collect();
+        let mut problems = Vec::new();
+        for desired in narrowed.iter().filter(|it| it.hold.is_none() && changing.contains(it.id())) {
+            for need in needs(all, desired, self.inputs).iter().filter(|need| left_out.contains(need)) {
+                let message = format!("{} needs {need}, which does not exist and is not selected", desired.id());
+                let hint = format!("add --only {}/{}", need.kind.kind, need.name);
+                problems.push(desired.problem(Code::UnmetDependency, message).hint(hint));
+            }
+        }
+        problems
+    }
+}
+
+/// The objects without which this one cannot be applied, or cannot work.
+fn needs(all: &DesiredObjects, desired: &Desired, inputs: Inputs) -> BTreeSet<ObjectId> {
+    let (id, links) = (desired.id(), &desired.links);
+    let mut needs = BTreeSet::from_iter(references::needs(&desired.body, id.namespace.as_deref()));
+    needs.extend(id.namespace.iter().chain([&inputs.set.namespace]).map(|name| ObjectId::of_namespace(name)));
+    needs.extend(rbac::is_binding(&id.kind).then(|| rbac::role_of(id, &desired.body)));
+    let linked = links.depends_on.iter().chain(&links.restart_on).copied().chain(all.crd_of(&id.kind));
+    needs.extend(linked.map(|index| all[index].id().clone()));
+    if let Some(includes) = desired.include.as_ref().and_then(|name| all.needs().get(name)) {
+        let is_needed = |other: &&Desired| other.include.as_ref().is_some_and(|name| includes.contains(name));
+        needs.extend(all.ordinary().filter(is_needed).map(|other| other.id().clone()));
+    }
+    needs
+}
+
+struct Selection<'a> {
+    filters: &'a [Filter],
+    /// Those that have matched, by their index.
+    used: BTreeSet<usize>,
+}
+
+impl Selection<'_> {
+    fn has(&mut self, target: &Target, labels: &BTreeMap<String, String>, include: Option<&str>) -> bool {
+        let matching = (0..self.filters.len()).filter(|index| self.filters[*index].matches(target, labels, include));
+        let matching = Vec::from_iter(matching);
+        self.used.extend(&matching);
+        self.filters.is_empty() || !matching.is_empty()
+    }
+
+    fn unused(&self) -> Vec<Problem> {
+        let problem = |(_, filter): (usize, &Filter)| {
+            Problem::new(Code::NotFound, format!("--only {} matches no object of the set", quoted(&filter.to_string())))
+                .hint("`kubeplan diff --summary` shows what is pending; a kind is written in full, such as Deployment")
+        };
+        self.filters.iter().enumerate().filter(|(index, _)| !self.used.contains(index)).map(problem).collect()
+    }
+}

@@ -1,0 +1,176 @@
+//! What a rollback does not take back: data, CRDs, Jobs, and secrets that it does not have.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use super::hold;
+use crate::kinds::cascade::cascades_on_delete;
+use crate::kinds::storage::{self, When};
+use crate::kinds::workload;
+use crate::model::kind::STATEFUL_SET;
+use crate::model::{GroupKind, HookEvent, Live, Note, ObjectId, SecretFields, Spared, Withheld, json};
+use crate::plan::desired::{Desired, Hold};
+use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseRecord, Step};
+use crate::ssa;
+
+pub enum Rollback {
+    ToRevision,
+    /// Of a run that has just failed, to a template that was made from the cluster as it was before.
+    OfRun {
+        /// Nothing else is pruned.
+        created: BTreeSet<ObjectId>,
+        /// What a partial sync left alone.
+        unselected: BTreeSet<ObjectId>,
+        records: BTreeMap<String, ReleaseRecord>,
+    },
+}
+
+impl Rollback {
+    /// The template with what must stay held. `deleting_data` are the objects whose steps would have deleted some.
+    pub fn narrow(&self, inputs: Inputs, deleting_data: &BTreeSet<ObjectId>) -> DesiredObjects {
+        let mut narrowed = inputs.desired().clone();
+        let (mut objects, mut spared) = (narrowed.take_objects(), BTreeSet::new());
+        let is_incomplete =
+            |hook: &&Desired| hook.withheld.is_some() && hook.event().is_some_and(HookEvent::is_rollback);
+        let incomplete: HashSet<_> = objects.iter().filter(is_incomplete).map(Desired::release_key).collect();
+        for desired in &mut objects {
+            let reason = match desired.event() {
+                Some(event) => {
+                    let is_incomplete = event.is_rollback() && incomplete.contains(&desired.release_key());
+                    if is_incomplete || desired.withheld.is_some() || !event.is_rollback() && desired.runs() {
+                        hold::hold(desired, inputs.observed);
+                    }
+                    is_incomplete.then_some(Spared::SecretElsewhere)
+                }
+                None if deleting_data.contains(desired.id()) => held(desired, inputs, Spared::WouldDeleteData),
+                None if matches!(self, Self::OfRun { unselected, .. } if unselected.contains(desired.id())) => {
+                    desired.hold = Some(Hold::Unchanged);
+                    None
+                }
+                None => spare(desired, inputs),
+            };
+            spared.extend(reason.map(|reason| (desired.id().clone(), reason)));
+        }
+        for found in hold::pruned(inputs) {
+            let id = &found.live.id;
+            let reason = self.reason_to_stay(inputs, &found.live);
+            let reason = reason.or(deleting_data.contains(id).then_some(Spared::WouldDeleteData));
+            if reason.is_some() || matches!(self, Self::OfRun { created, .. } if !created.contains(id)) {
+                objects.push(hold::held_member(found, None));
+                spared.extend(reason.map(|reason| (id.clone(), reason)));
+            }
+        }
+        narrowed.put_objects(objects);
+        (narrowed.is_rollback, narrowed.spared) = (true, spared.into_iter().collect());
+        if let Self::OfRun { records, .. } = self {
+            narrowed.other_records.clone_from(records);
+            for (key, release) in &mut narrowed.releases {
+                release.restored = records.get(&key.to_string()).cloned();
+            }
+        }
+        narrowed
+    }
+
+    /// For a member that the revision does not have.
+    fn reason_to_stay(&self, inputs: Inputs, live: &Live) -> Option<Spared> {
+        let id = &live.id;
+        // No revision could bring it back.
+        let is_secret_elsewhere = id.kind.is_secret() && id.namespace.as_ref() != Some(&inputs.set.namespace);
+        if live.is_terminating() {
+            None
+        } else if is_data(&id.kind) {
+            Some(Spared::HoldsData)
+        } else if id.kind.is_job() && workload::is_running(&id.kind, &live.body()) {
+            Some(Spared::RunningJob)
+        } else {
+            (is_secret_elsewhere && matches!(self, Self::ToRevision)).then_some(Spared::SecretElsewhere)
+        }
+    }
+}
+
+fn is_data(kind: &GroupKind) -> bool {
+    cascades_on_delete(kind) || storage::is_pvc_or_pv(kind)
+}
+
+/// Holds an ordinary object, or a part of it. Returns why, unless that makes no difference.
+fn spare(desired: &mut Desired, inputs: Inputs) -> Option<Spared> {
+    let (kind, member) = (desired.id().kind.clone(), hold::member(inputs.observed, desired).map(|found| &found.live));
+    let is_complete = match (desired.withheld, member) {
+        (None, _) => true,
+        (Some(Withheld::SecretFields), Some(live)) => fill_in_secrets(desired, live),
+        _ => false,
+    };
+    if !is_complete {
+        return held(desired, inputs, Spared::SecretElsewhere);
+    }
+    let is_job = kind.is_job() || desired.runs();
+    let Some(live) = member else {
+        // It may exist outside the set.
+        desired.annotations.create_only |= kind.is_crd() || storage::is_pvc_or_pv(&kind);
+        return if is_job { held(desired, inputs, Spared::Job) } else { None };
+    };
+    let is_same =
+        || ssa::applied(live)["spec"] == desired.body["spec"] || ssa::is_unchanged(&desired.body, live, &live.body());
+    if is_job || kind.is_crd() {
+        if is_same() {
+            desired.hold = Some(Hold::Unchanged);
+            return None;
+        }
+        return held(desired, inputs, if is_job { Spared::Job } else { Spared::Crd });
+    }
+    if storage::is_pvc_or_pv(&kind) && !is_same() {
+        json::set(Arc::make_mut(&mut desired.body), &["spec"], hold::as_applied(live)["spec"].take());
+        return Some(Spared::VolumeSpec);
+    }
+    if storage::deletes_pvcs(&desired.body, When::Scaled) {
+        let replicas = workload::pod_count(&kind, &live.body());
+        if desired.body["spec"]["replicas"].as_i64().is_some_and(|wanted| wanted < replicas) {
+            json::set(Arc::make_mut(&mut desired.body), &["spec", "replicas"], replicas.into());
+            return Some(Spared::Replicas);
+        }
+    }
+    desired.withheld.take().map(|_| Spared::SecretFieldsElsewhere)
+}
+
+fn held(desired: &mut Desired, inputs: Inputs, reason: Spared) -> Option<Spared> {
+    hold::hold(desired, inputs.observed);
+    Some(reason)
+}
+
+/// Gives each field that was withheld the secret that it has now. Returns whether each has one.
+fn fill_in_secrets(desired: &mut Desired, live: &Live) -> bool {
+    let (now, body) = (live.body(), Arc::make_mut(&mut desired.body));
+    let secret_now = SecretFields::of(&now);
+    for path in SecretFields::of(body).fields_in(body) {
+        match (path.get_mut(body), path.get(&now)) {
+            (Some(field), Some(value)) if secret_now.has(&path) => field.clone_from(value),
+            _ => return false,
+        }
+    }
+    true
+}
+
+/// The objects whose steps delete a PVC, a PV, a Namespace or a CRD, directly or through a controller.
+pub fn deleting_data(plan: &Plan) -> impl Iterator<Item = &ObjectId> {
+    let deletes_data = |step: &&Step| {
+        let own = step.operation.deleted().filter(|live| !live.is_terminating()).map(|live| &live.id);
+        own.into_iter().chain(step.change.also_deleted()).any(|id| is_data(&id.kind))
+    };
+    plan.steps().filter(deletes_data).map(|step| &step.target.id)
+}
+
+/// A StatefulSet waits for a Pod that is not ready, even when the template that broke it has been taken back.
+pub fn note_stuck_pods(plan: &mut Plan) {
+    for step in plan.steps_mut().filter(|step| step.target.id.kind == STATEFUL_SET) {
+        let Operation::Apply(Apply { prior: Prior::Updated(update), body, .. }) = &step.operation else { continue };
+        let now = update.live.body();
+        let status = &now["status"];
+        let is_settled = status["observedGeneration"] == now["metadata"]["generation"]
+            && status["readyReplicas"].as_i64().unwrap_or(0) >= workload::pod_count(&step.target.id.kind, &now);
+        let rolls = workload::held_back(&step.target.id.kind, body) != i64::MAX
+            && step.change.edited_paths().any(|path| path.starts_with("/spec/template/"));
+        if rolls && !is_settled {
+            step.change.notes.push(Note::DeletesStuckPods);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The template that takes back a run which has failed. It is made from the cluster as the run found it, so it needs no
+//! history, and it brings back manual edits too.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::{Rollback, hold};
+use crate::model::{Action, Live, ManagedEntry, Manifest, ObjectId, Rendered};
+use crate::plan::desired::Hold;
+use crate::plan::{Apply, Inputs, Operation, Plan, Prior, Step};
+use crate::ssa::{self, FieldSet};
+
+/// What a run has come to.
+pub trait Progress {
+    fn has_begun(&self, step: &Step) -> bool;
+    /// What the server answered to the apply of an object.
+    fn answer(&self, id: &ObjectId) -> Option<Live>;
+}
+
+/// `previous` is the revision before the run. It gives the hooks and the charts, or else the run's own template does.
+pub fn undo(inputs: Inputs, plan: &Plan, progress: &impl Progress, previous: Option<Rendered>) -> (Rendered, Rollback) {
+    let (desired, observed) = (inputs.desired(), inputs.observed);
+    let records = observed.inventory.as_ref().and_then(|inventory| inventory.releases.clone());
+    let mut rendered = previous.unwrap_or_else(|| desired.as_applied());
+    let (hooks, earlier): (Vec<_>, Vec<_>) = rendered.manifests.drain(..).partition(|it| it.hook_to_run().is_some());
+    let earlier: HashMap<_, _> = earlier.into_iter().map(|manifest| (manifest.id(), manifest)).collect();
+    rendered.releases.retain(|it| records.as_ref().is_none_or(|records| records.contains_key(&it.id.to_string())));
+    rendered.manifests = hooks;
+    let is_known =
+        |hook: &Manifest| hook.release.as_ref().is_none_or(|id| rendered.releases.iter().any(|it| it.id == *id));
+    rendered.manifests.retain(is_known);
+    rendered.other_hooks.retain(is_known);
+
+    let mut before: BTreeMap<_, _> = observed.members().map(|found| (&found.live.id, (&found.live, false))).collect();
+    let mut created = BTreeSet::new();
+    for step in plan.steps().filter(|step| progress.has_begun(step)) {
+        let id = &step.target.id;
+        match &step.operation {
+            Operation::Apply(_) if step.change.action == Action::Create => drop(created.insert(id.clone())),
+            Operation::Apply(Apply { prior: Prior::Updated(update), .. }) => {
+                // One that is adopted stays in the set.
+                if progress.answer(id).is_some() {
+                    before.insert(id, (&update.live, false));
+                }
+            }
+            Operation::Apply(Apply { prior: Prior::Replaced(live), .. }) | Operation::Destroy(live) => {
+                before.insert(id, (live, true));
+            }
+            Operation::Release(_) => drop(before.remove(id)),
+            Operation::Apply(_) => {}
+        }
+    }
+    for (id, (live, is_deleted)) in before.into_iter().filter(|(_, (live, _))| !live.is_terminating()) {
+        let now = progress.answer(id);
+        let body = if is_deleted { hold::as_applied(live) } else { ssa::body_with(&touched(live, now.as_ref()), live) };
+        let mut manifest = Manifest::without_source(body);
+        let in_template = desired.find(id).map(|index| (&desired[index].release, &desired[index].include));
+        if let Some((release, include)) = earlier.get(id).map(|it| (&it.release, &it.include)).or(in_template) {
+            (manifest.release, manifest.include) = (release.clone(), include.clone());
+        }
+        if manifest.hook_to_run().is_none() {
+            rendered.manifests.push(manifest);
+        }
+    }
+    rendered.recover_secrets(&inputs.set.namespace);
+    let unselected = desired.ordinary().filter(|it| it.hold.is_some_and(|hold| hold != Hold::Absent));
+    let unselected = unselected.map(|desired| desired.id().clone()).collect();
+    (rendered, Rollback::OfRun { created, unselected, records: records.unwrap_or_default() })
+}
+
+/// The fields that were ours, that are ours now, or whose field manager the run has removed.
+fn touched(before: &Live, now: Option<&Live>) -> FieldSet {
+    let is_removed = |entry: &ManagedEntry| {
+        let is_same = |other: &ManagedEntry| (&other.manager, &other.operation) == (&entry.manager, &entry.operation);
+        entry.subresource.is_empty() && now.is_some_and(|now| !now.meta.managed_fields.iter().any(is_same))
+    };
+    let entries = before.meta.managed_fields.iter().filter(|entry| entry.is_ours() || is_removed(entry));
+    FieldSet::union(entries.chain(now.and_then(Live::our_entry)))
+}

@@ -1,0 +1,44 @@
+//! How a run lets its caller keep a record of it.
+
+use super::{Fault, RunContext};
+use crate::model::{Change, Summary};
+use crate::plan::DesiredObjects;
+
+/// Its calls come under the lock, in this order. It can only warn: a run does not depend on its record.
+pub trait Journal {
+    /// Beside the reads with which the plan is checked again.
+    async fn prepare(&mut self, context: &RunContext);
+
+    /// Before the first member is written. It is not called for an empty plan.
+    async fn begin(&mut self, context: &RunContext, entry: Entry<'_>);
+
+    /// However the run has ended.
+    async fn end(&mut self, context: &RunContext, changes: &[Change], result: &Result<(), Fault>);
+}
+
+pub struct Entry<'a> {
+    pub desired: &'a DesiredObjects,
+    pub changes: Vec<Change>,
+    pub summary: Summary,
+    pub inventory_uid: &'a str,
+}
+
+impl<J: Journal> Journal for Option<J> {
+    async fn prepare(&mut self, context: &RunContext) {
+        if let Some(journal) = self {
+            journal.prepare(context).await;
+        }
+    }
+
+    async fn begin(&mut self, context: &RunContext, entry: Entry<'_>) {
+        if let Some(journal) = self {
+            journal.begin(context, entry).await;
+        }
+    }
+
+    async fn end(&mut self, context: &RunContext, changes: &[Change], result: &Result<(), Fault>) {
+        if let Some(journal) = self {
+            journal.end(context, changes, result).await;
+        }
+    }
+}

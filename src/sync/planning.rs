@@ -1,0 +1,77 @@
+//! From a goal and what was observed to a plan, by asking the server whatever the planner needs to know.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Activity, Event, Fault, RunContext, probe};
+use crate::plan::scope::{self, Partial, Previous, Rollback};
+use crate::plan::{Answers, Goal, Inputs, Observed, Options, Plan, Planner};
+
+/// What a run is to do, whatever the cluster holds.
+pub struct Intent {
+    pub goal: Arc<Goal>,
+    pub options: Options,
+    pub rollback: Option<Rollback>,
+    /// For a partial sync.
+    pub previous: Option<Previous>,
+}
+
+impl Intent {
+    /// The plan, and the goal that it is for: a rollback or a partial sync narrows that by what it observes.
+    pub async fn plan(
+        &self,
+        context: &RunContext,
+        observed: &Observed,
+        answers: &mut Answers,
+    ) -> Result<(Arc<Goal>, Plan), Fault> {
+        let (goal, whole) = match &self.rollback {
+            Some(rollback) => self.plan_rollback(rollback, context, observed, answers).await?,
+            None => (self.goal.clone(), solve(context, self.inputs(context, &self.goal, observed), answers).await?),
+        };
+        if !self.options.is_partial() {
+            return Ok((goal, whole));
+        }
+        let partial = Partial::new(self.inputs(context, &goal, observed), &whole, self.previous.as_ref());
+        let goal = Goal::Sync(partial.narrow()?);
+        let mut plan = solve(context, self.inputs(context, &goal, observed), answers).await?;
+        plan.pending = partial.pending(&plan);
+        Ok((goal.into(), plan))
+    }
+
+    /// Only a plan shows what controllers would delete, so this plans again until no data is among that.
+    async fn plan_rollback(
+        &self,
+        rollback: &Rollback,
+        context: &RunContext,
+        observed: &Observed,
+        answers: &mut Answers,
+    ) -> Result<(Arc<Goal>, Plan), Fault> {
+        let mut deleting_data = BTreeSet::new();
+        loop {
+            let goal = Goal::Sync(rollback.narrow(self.inputs(context, &self.goal, observed), &deleting_data));
+            let plan = solve(context, self.inputs(context, &goal, observed), answers).await?;
+            let known = deleting_data.len();
+            deleting_data.extend(scope::deleting_data(&plan).cloned());
+            if deleting_data.len() == known {
+                return Ok((goal.into(), plan));
+            }
+        }
+    }
+
+    pub fn inputs<'a>(&'a self, context: &'a RunContext, goal: &'a Goal, observed: &'a Observed) -> Inputs<'a> {
+        Inputs { set: &context.set, goal, observed, options: &self.options, secrets: &context.secrets }
+    }
+}
+
+async fn solve(context: &RunContext, inputs: Inputs<'_>, answers: &mut Answers) -> Result<Plan, Fault> {
+    let mut planner = Planner::new(inputs);
+    loop {
+        match planner.advance(answers) {
+            Ok(plan) => return Ok(plan),
+            Err(questions) => {
+                context.emit(Event::Began { doing: Activity::Checking, total: questions.len() });
+                probe::ask(context, questions, answers).await?;
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The hooks of charts in rollbacks, in partial syncs, and from revisions.
+
+use super::super::kubelet::{hook, with_policy};
+use super::*;
+
+impl Test {
+    fn release(&self, value: u8, hooks: &[Value]) {
+        self.chart("app", &[&[version("web", value)], hooks].concat());
+        self.include(json!([{"helm": {"chart": "app", "release": "app"}}]));
+    }
+}
+
+#[test]
+fn a_rollback_runs_the_rollback_hooks_of_its_target_and_no_others() {
+    let t = Test::new();
+    let hooks = |n: u8, migration: &str| {
+        [
+            job("migrate", image(migration)).annotated("helm.sh/hook", "pre-upgrade"),
+            hook(&format!("before-{n}"), "pre-rollback"),
+            with_policy(hook("after", "post-rollback,post-install"), "hook-succeeded"),
+        ]
+    };
+    t.release(1, &hooks(1, "migrate:1"));
+    assert_eq!(t.jobs_of("sync"), "after");
+    t.run("render").succeeds().omits("before-1").omits("left out");
+    t.release(2, &hooks(2, "migrate:2"));
+    assert_eq!(t.jobs_of("sync"), "migrate:2");
+    t.run("rollback --dry-run").succeeds().prints("not undone: Job $NS/migrate (revision 2)");
+    assert_eq!(t.jobs_of(ROLLBACK), "before-1 after");
+    t.release(1, &hooks(1, "migrate:1"));
+    t.run("diff --exit-code").succeeds();
+
+    // Only the hook is new, so nothing else can show that the release is still to be upgraded.
+    t.release(1, &hooks(3, "bad"));
+    let (output, images) = t.with_kubelet(|| t.run("sync --rollback-on-failure"));
+    output.fails().prints("Rolled back:");
+    assert_eq!(images, "bad before-1 after");
+    t.run("diff").succeeds().prints("pre-upgrade hook");
+}
+
+#[test]
+fn hooks_that_a_partial_sync_leaves_out_are_still_owed() {
+    let t = Test::new();
+    let hooks = [hook("migrate", "pre-upgrade")];
+    t.release(1, &hooks);
+    t.jobs_of("sync");
+    t.release(2, &hooks);
+    assert_eq!(t.jobs_of("sync --only ConfigMap/web"), "");
+    assert_eq!(t.jobs_of("sync"), "migrate");
+    t.release(3, &hooks);
+    assert_eq!(t.jobs_of("sync --only include:app"), "migrate");
+    t.run("diff --exit-code").succeeds();
+}
+
+#[test]
+fn delete_hooks_come_from_the_revisions_when_there_is_no_template() {
+    let t = Test::new();
+    t.write("stays.yaml", note("stays").to_string());
+    let chart = |release: &str| json!({"helm": {"chart": "app", "release": release}});
+    t.release(
+        1,
+        &[
+            hook("drain", "pre-delete"),
+            hook("sweep", "post-delete"),
+            account("left").annotated("helm.sh/hook", "pre-install"),
+        ],
+    );
+    t.include(json!(["stays.yaml", chart("app")]));
+    t.jobs_of("sync");
+    t.include(json!(["stays.yaml", chart("renamed")]));
+    t.run("diff -o json").succeeds().warning("hooks-skipped", None).omits("pre-delete\"");
+
+    t.include(json!(["stays.yaml"]));
+    t.run("diff --no-prune").succeeds().omits("hook").prints("4 left pending");
+    let proxy =
+        t.proxy(
+            |request| {
+                if request.is_write() && request.path().contains("/jobs") { Fault::status(422) } else { Fault::None }
+            },
+        );
+    t.kubeplan("sync").kubeconfig(&proxy.kubeconfig).run().fails();
+    assert_eq!(t.jobs_of("sync"), "drain sweep");
+    assert_eq!((t.exists("ConfigMap/web"), t.exists("ServiceAccount/left"), t.list("Job").len()), (false, false, 0));
+    t.run("diff --exit-code").succeeds();
+
+    assert_eq!(t.jobs_of("rollback --to 1"), "");
+    assert!(t.exists("ConfigMap/web") && t.exists("ServiceAccount/left"));
+    assert_eq!(t.jobs_of("delete --name shop"), "drain sweep");
+}

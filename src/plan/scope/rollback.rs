@@ -3,12 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::hold;
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::storage::{self, When};
 use crate::kinds::workload;
 use crate::model::kind::STATEFUL_SET;
-use crate::model::{GroupKind, HookEvent, Live, Note, ObjectId, SecretFields, Spared, Withheld, json};
+use crate::model::{
+    FieldPath, GroupKind, HookEvent, Live, Note, ObjectId, Scalar, SecretFields, Segment, Spared, Withheld, json,
+};
 use crate::plan::desired::{Desired, Hold};
 use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseRecord, Step};
 use crate::ssa;
@@ -97,7 +101,7 @@ fn spare(desired: &mut Desired, inputs: Inputs) -> Option<Spared> {
     let (kind, member) = (desired.id().kind.clone(), hold::member(inputs.observed, desired).map(|found| &found.live));
     let is_complete = match (desired.withheld, member) {
         (None, _) => true,
-        (Some(Withheld::SecretFields), Some(live)) => fill_in_secrets(desired, live),
+        (Some(Withheld::SecretFields), Some(live)) => fill_in_secrets(Arc::make_mut(&mut desired.body), &live.body()),
         _ => false,
     };
     if !is_complete {
@@ -138,14 +142,26 @@ fn held(desired: &mut Desired, inputs: Inputs, reason: Spared) -> Option<Spared>
 }
 
 /// Gives each field that was withheld the secret that it has now. Returns whether each has one.
-fn fill_in_secrets(desired: &mut Desired, live: &Live) -> bool {
-    let (now, body) = (live.body(), Arc::make_mut(&mut desired.body));
-    let secret_now = SecretFields::of(&now);
-    for path in SecretFields::of(body).fields_in(body) {
-        match (path.get_mut(body), path.get(&now)) {
-            (Some(field), Some(value)) if secret_now.has(&path) => field.clone_from(value),
-            _ => return false,
-        }
+fn fill_in_secrets(body: &mut Value, now: &Value) -> bool {
+    let (record, secret_now) = (SecretFields::of(body), SecretFields::of(now));
+    let (secret, public): (Vec<_>, Vec<_>) =
+        Scalar::all_in(body).into_iter().map(|scalar| scalar.path).partition(|path| record.has(path));
+    // An index is only a position: in a list that has changed, another secret may be there.
+    let is_same = |list: FieldPath| {
+        let length = |object| list.get(object).map(|list| json::items(list).len());
+        let mut others = public.iter().filter(|path| path.0.starts_with(&list.0));
+        length(body) == length(now) && others.all(|path| path.get(body) == path.get(now))
+    };
+    let is_same_field = |path: &FieldPath| {
+        let mut indexes = (0..path.0.len()).filter(|at| matches!(path.0[*at], Segment::Index(_)));
+        secret_now.has(path) && indexes.all(|at| is_same(FieldPath(path.0[..at].into())))
+    };
+    if !secret.iter().all(is_same_field) {
+        return false;
+    }
+    for path in secret {
+        let (Some(field), Some(value)) = (path.get_mut(body), path.get(now)) else { return false };
+        field.clone_from(value);
     }
     true
 }
@@ -171,6 +187,36 @@ pub fn note_stuck_pods(plan: &mut Plan) {
             && step.change.edited_paths().any(|path| path.starts_with("/spec/template/"));
         if rolls && !is_settled {
             step.change.notes.push(Note::DeletesStuckPods);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// The arguments in capitals, and the empty ones, are secret.
+    fn with_args(args: &str) -> Value {
+        let mut body = json!({"containers": [{"name": "c", "args": Vec::from_iter(args.split(' '))}]});
+        let secret = Scalar::all_in(&body).into_iter().filter(|it| it.text == it.text.to_uppercase());
+        SecretFields::write(&mut body, &Vec::from_iter(secret.map(|it| it.path)), &BTreeSet::new());
+        body
+    }
+
+    #[test]
+    fn a_secret_is_taken_by_its_position_only_from_the_same_list() {
+        for (now, is_filled) in [
+            ("--password A", true),
+            ("--token B", false),
+            ("--token B --password A", false),
+            ("--password A --more", false),
+            ("--password plain", false),
+        ] {
+            let mut body = with_args("--password ");
+            assert_eq!(fill_in_secrets(&mut body, &with_args(now)), is_filled, "{now}");
+            assert_eq!(body, with_args(if is_filled { now } else { "--password " }));
         }
     }
 }

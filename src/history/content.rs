@@ -46,7 +46,7 @@ impl Content {
         changes: Vec<Change>,
         secrets: &Secrets,
     ) -> Self {
-        withhold::from_objects(&mut rendered, set);
+        withhold::from_objects(&mut rendered, set, secrets);
         for value in variables.values_mut() {
             withhold::from_variable(value, secrets);
         }

@@ -2,24 +2,31 @@
 
 use serde_json::{Value, json};
 
+use crate::model::secret_texts::Search;
 use crate::model::{Manifest, Rendered, Scalar, SecretFields, Secrets, SetId, Withheld, json};
 
-pub fn from_objects(rendered: &mut Rendered, set: &SetId) {
+/// `secrets` are all that the run knows.
+pub fn from_objects(rendered: &mut Rendered, set: &SetId, secrets: &Secrets) {
     for manifest in rendered.manifests.iter_mut().chain(&mut rendered.other_hooks) {
         if manifest.namespace.as_ref().is_some_and(|name| !name.is_empty() && *name != set.namespace) {
-            from_object(manifest);
+            from_object(manifest, secrets);
         }
     }
     rendered.secrets = rendered.secrets.within(rendered.all().map(|manifest| &manifest.body));
 }
 
-fn from_object(manifest: &mut Manifest) {
+fn from_object(manifest: &mut Manifest, secrets: &Secrets) {
     let record = SecretFields::of(&manifest.body);
-    if manifest.withheld.is_some() {
-        return;
+    if manifest.withheld.is_none() && !record.is_empty() {
+        for path in record.fields_in(&manifest.body) {
+            if let Some(field) = path.get_mut(&mut manifest.body).filter(|_| !is_name(&path.to_string())) {
+                *field = "".into();
+            }
+        }
+        manifest.withheld = Some(Withheld::SecretFields);
     }
-    if manifest.gvk.group_kind().is_secret() || record.has_secret_names() {
-        let body = &manifest.body;
+    let body = &manifest.body;
+    if manifest.gvk.group_kind().is_secret() || record.has_secret_names() || holds_variable(body, secrets) {
         let mut stub = json!({
             "apiVersion": body["apiVersion"],
             "kind": body["kind"],
@@ -29,15 +36,19 @@ fn from_object(manifest: &mut Manifest) {
             json::set(&mut stub, &["metadata", "annotations", key], value.clone());
         }
         (manifest.body, manifest.withheld) = (stub, Some(Withheld::Everything));
-    } else if !record.is_empty() {
-        for path in record.fields_in(&manifest.body) {
-            let is_name = ["metadata.name", "metadata.namespace"].contains(&path.to_string().as_str());
-            if let Some(field) = path.get_mut(&mut manifest.body).filter(|_| !is_name) {
-                *field = "".into();
-            }
-        }
-        manifest.withheld = Some(Withheld::SecretFields);
     }
+}
+
+/// A body that was taken from the cluster may hold a secret where its annotation lists none.
+fn holds_variable(body: &Value, secrets: &Secrets) -> bool {
+    let is_secret = |text: &str| secrets.holds_variable(text, Search::Certain);
+    secrets.has_variables()
+        && (json::keys(body).into_iter().any(is_secret)
+            || Scalar::all_in(body).iter().any(|scalar| !is_name(&scalar.field) && is_secret(&scalar.text)))
+}
+
+fn is_name(field: &str) -> bool {
+    ["metadata.name", "metadata.namespace"].contains(&field)
 }
 
 /// A variable that is not declared secret may still be the value of a Secret.

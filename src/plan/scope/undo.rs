@@ -3,8 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use serde_json::Value;
+
 use super::{Rollback, hold};
-use crate::model::{Action, Live, ManagedEntry, Manifest, ObjectId, Rendered};
+use crate::model::{Action, Live, ManagedEntry, Manifest, ObjectId, Rendered, SecretFields};
 use crate::plan::desired::Hold;
 use crate::plan::{Apply, Inputs, Operation, Plan, Prior, Step};
 use crate::ssa::{self, FieldSet};
@@ -53,6 +55,11 @@ pub fn undo(inputs: Inputs, plan: &Plan, progress: &impl Progress, previous: Opt
         let now = progress.answer(id);
         let body = if is_deleted { hold::as_applied(live) } else { ssa::body_with(&touched(live, now.as_ref()), live) };
         let mut manifest = Manifest::without_source(body);
+        if !live.is_member(&observed.label) {
+            for index in desired.find(id).iter().chain(desired.hooks_named(id)) {
+                mark_secrets(&mut manifest.body, &desired[*index].body);
+            }
+        }
         let in_template = desired.find(id).map(|index| (&desired[index].release, &desired[index].include));
         if let Some((release, include)) = earlier.get(id).map(|it| (&it.release, &it.include)).or(in_template) {
             (manifest.release, manifest.include) = (release.clone(), include.clone());
@@ -65,6 +72,14 @@ pub fn undo(inputs: Inputs, plan: &Plan, progress: &impl Progress, previous: Opt
     let unselected = desired.ordinary().filter(|it| it.hold.is_some_and(|hold| hold != Hold::Absent));
     let unselected = unselected.map(|desired| desired.id().clone()).collect();
     (rendered, Rollback::OfRun { created, unselected, records: records.unwrap_or_default() })
+}
+
+/// An object from outside the set does not say where its secrets are. They are where the template puts its own.
+fn mark_secrets(body: &mut Value, wanted: &Value) {
+    let records = [SecretFields::of(body), SecretFields::of(wanted)];
+    let fields: Vec<_> = records.iter().flat_map(|record| record.fields_in(body)).collect();
+    let keys = records.iter().flat_map(|record| record.keys_in(body)).collect();
+    SecretFields::write(body, &fields, &keys);
 }
 
 /// The fields that were ours, that are ours now, or whose field manager the run has removed.

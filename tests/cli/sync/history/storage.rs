@@ -68,7 +68,16 @@ fn a_secret_of_another_namespace_is_neither_stored_nor_rolled_back() {
         (t.value("url"), &t.get("Secret/near")["data"]["k"]),
         (json!("u:nearby-1@h"), &json!(STANDARD.encode("nearby-1")))
     );
-    for revision in 1..=3 {
+
+    // The rollback of a failed run takes its objects from the cluster, where nothing marks their secrets.
+    t.create(config("adopted", json!({"k": "u:faraway-old@h"})).in_namespace("$NS-b"));
+    t.create(config("moved", json!({"k": "u:faraway-3@h"})).in_namespace("$NS-b"));
+    let adopted = |name, k: &str| config(name, json!({"k": k, "v": "${{ vars.far }}"})).in_namespace("$NS-b");
+    t.declare(&[adopted("adopted", "${{ vars.far }}"), adopted("moved", "none"), pvc("unbound")]);
+    let vars = "--var far=faraway-3 --var near=nearby-3 --var plain=3 --var tag=3";
+    t.run(&format!("sync {vars} --adopt --rollback-on-failure --timeout 1s")).fails().prints("Rolled back:");
+    assert_eq!(there.get("ConfigMap/adopted")["data"], json!({"k": "u:faraway-old@h"}));
+    for revision in 1..=5 {
         let stored = t.stored(revision);
         for text in ["faraway", "undeclared", &STANDARD.encode("farawa"), &STANDARD.encode("undeclare")] {
             assert!(!stored.contains(text), "revision {revision} holds {text}: {stored}");

@@ -55,9 +55,9 @@ impl<'a> Decider<'a> {
             if self.state.verdicts[index].is_some() {
                 continue;
             }
-            // Hooks come last, and this is the first of them that is still open.
+            // Hooks wait for the ordinary objects, of which a rollback has some after them.
             if desired.is_hook() && !self.decide_releases() {
-                break;
+                continue;
             }
             match object::decide(&self.state, index, answers) {
                 Ok(verdict) => self.state.verdicts[index] = Some(verdict),

@@ -112,11 +112,22 @@ impl Release<'_> {
             ReleaseKey::Chart(_) if is_back => vec![HookEvent::PreInstall, HookEvent::PostInstall],
             _ => vec![HookEvent::PreRollback, HookEvent::PostRollback],
         };
-        let is_unfinished = restored.is_some_and(|restored| restored.progress != Progress::Done);
+        let is_unfinished = restored.is_some_and(|restored| restored.progress != Progress::Done)
+            || changes && self.leaves_hook_objects();
         let (installed, progress) =
             (restored.is_none_or(|it| it.installed), if changes { Progress::Begun } else { Progress::Done });
         let record = self.stored.filter(|_| !changes).cloned().unwrap_or(wanted);
         ReleaseRun { events, during: ReleaseRecord { installed, progress, ..record }, refusal: None, is_unfinished }
+    }
+
+    /// Whether a rollback does not restore what one of its hooks has left, so that the next sync has to run them.
+    fn leaves_hook_objects(&self) -> bool {
+        let all = self.state.inputs.desired();
+        let is_left = |id: &ObjectId| {
+            all.find(id).is_some_and(|index| all[index].hold == Some(Hold::Differs))
+                || all.spared.iter().any(|(spared, _)| spared == id)
+        };
+        self.hooks().any(|hook| !hook.runs() && !hook.event().is_some_and(HookEvent::is_rollback) && is_left(hook.id()))
     }
 
     /// Whether a partial sync does nothing for it.

@@ -3,6 +3,7 @@
 
 mod filter;
 mod hold;
+mod hook_objects;
 mod partial;
 mod rollback;
 mod undo;

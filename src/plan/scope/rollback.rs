@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::hold;
+use super::{hold, hook_objects};
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::storage::{self, When};
 use crate::kinds::workload;
 use crate::model::kind::STATEFUL_SET;
 use crate::model::{
-    FieldPath, GroupKind, HookEvent, Live, Note, ObjectId, Scalar, SecretFields, Segment, Spared, Withheld, json,
+    FieldPath, GroupKind, HookEvent, Live, Manifest, Note, ObjectId, Scalar, SecretFields, Segment, Spared, Target,
+    Withheld, json,
 };
 use crate::plan::desired::{Desired, Hold};
 use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseRecord, Step};
@@ -26,6 +27,8 @@ pub enum Rollback {
         /// What a partial sync left alone.
         unselected: BTreeSet<ObjectId>,
         records: BTreeMap<String, ReleaseRecord>,
+        /// The objects of hooks that it has changed, as they were.
+        hook_objects: Vec<(Target, Manifest)>,
     },
 }
 
@@ -34,6 +37,9 @@ impl Rollback {
     pub fn narrow(&self, inputs: Inputs, deleting_data: &BTreeSet<ObjectId>) -> DesiredObjects {
         let mut narrowed = inputs.desired().clone();
         let (mut objects, mut spared) = (narrowed.take_objects(), BTreeSet::new());
+        let of_hooks = self.hook_objects(inputs);
+        let restored: HashSet<_> = of_hooks.iter().map(|desired| desired.id().clone()).collect();
+        objects.extend(of_hooks);
         let is_incomplete =
             |hook: &&Desired| hook.withheld.is_some() && hook.event().is_some_and(HookEvent::is_rollback);
         let incomplete: HashSet<_> = objects.iter().filter(is_incomplete).map(Desired::release_key).collect();
@@ -55,7 +61,7 @@ impl Rollback {
             };
             spared.extend(reason.map(|reason| (desired.id().clone(), reason)));
         }
-        for found in hold::pruned(inputs) {
+        for found in hold::pruned(inputs).filter(|found| !restored.contains(&found.live.id)) {
             let id = &found.live.id;
             let reason = self.reason_to_stay(inputs, &found.live);
             let reason = reason.or(deleting_data.contains(id).then_some(Spared::WouldDeleteData));
@@ -73,6 +79,11 @@ impl Rollback {
             }
         }
         narrowed
+    }
+
+    fn hook_objects(&self, inputs: Inputs) -> Vec<Desired> {
+        let Self::OfRun { hook_objects, .. } = self else { return hook_objects::of_revision(inputs) };
+        hook_objects.iter().filter_map(|(target, manifest)| hook_objects::of_run(inputs, target, manifest)).collect()
     }
 
     /// For a member that the revision does not have.

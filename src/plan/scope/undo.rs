@@ -33,9 +33,10 @@ pub fn undo(inputs: Inputs, plan: &Plan, progress: &impl Progress, previous: Opt
     rendered.other_hooks.retain(is_known);
 
     let mut before: BTreeMap<_, _> = observed.members().map(|found| (&found.live.id, (&found.live, false))).collect();
-    let mut created = BTreeSet::new();
+    let (mut created, mut begun, mut hook_objects) = (BTreeSet::new(), HashMap::new(), Vec::new());
     for step in plan.steps().filter(|step| progress.has_begun(step)) {
         let id = &step.target.id;
+        begun.insert(id, &step.target);
         match &step.operation {
             Operation::Apply(_) if step.change.action == Action::Create => drop(created.insert(id.clone())),
             Operation::Apply(Apply { prior: Prior::Updated(update), .. }) => {
@@ -55,23 +56,24 @@ pub fn undo(inputs: Inputs, plan: &Plan, progress: &impl Progress, previous: Opt
         let now = progress.answer(id);
         let body = if is_deleted { hold::as_applied(live) } else { ssa::body_with(&touched(live, now.as_ref()), live) };
         let mut manifest = Manifest::without_source(body);
-        if !live.is_member(&observed.label) {
-            for index in desired.find(id).iter().chain(desired.hooks_named(id)) {
-                mark_secrets(&mut manifest.body, &desired[*index].body);
-            }
+        let wanted = desired.find(id).or(desired.hooks_named(id).first().copied()).map(|index| &desired[index]);
+        if let Some(wanted) = wanted.filter(|_| !live.is_member(&observed.label)) {
+            mark_secrets(&mut manifest.body, &wanted.body);
         }
-        let in_template = desired.find(id).map(|index| (&desired[index].release, &desired[index].include));
+        let in_template = wanted.map(|it| (&it.release, &it.include));
         if let Some((release, include)) = earlier.get(id).map(|it| (&it.release, &it.include)).or(in_template) {
             (manifest.release, manifest.include) = (release.clone(), include.clone());
         }
         if manifest.hook_to_run().is_none() {
             rendered.manifests.push(manifest);
+        } else if let Some(&target) = begun.get(id) {
+            hook_objects.push((target.clone(), manifest));
         }
     }
     rendered.recover_secrets(&inputs.set.namespace);
     let unselected = desired.ordinary().filter(|it| it.hold.is_some_and(|hold| hold != Hold::Absent));
     let unselected = unselected.map(|desired| desired.id().clone()).collect();
-    (rendered, Rollback::OfRun { created, unselected, records: records.unwrap_or_default() })
+    (rendered, Rollback::OfRun { created, unselected, records: records.unwrap_or_default(), hook_objects })
 }
 
 /// An object from outside the set does not say where its secrets are. They are where the template puts its own.

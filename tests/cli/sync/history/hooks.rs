@@ -17,6 +17,10 @@ fn a_rollback_runs_the_rollback_hooks_of_its_target_and_no_others() {
         [
             job("migrate", image(migration)).annotated("helm.sh/hook", "pre-upgrade"),
             hook(&format!("before-{n}"), "pre-rollback"),
+            version("settings", n)
+                .annotated("helm.sh/hook", "pre-install,pre-upgrade")
+                .annotated("helm.sh/hook-weight", "-1"),
+            version("frozen", n).with(json!({"immutable": true})).annotated("helm.sh/hook", "pre-install,pre-upgrade"),
             with_policy(hook("after", "post-rollback,post-install"), "hook-succeeded"),
         ]
     };
@@ -27,6 +31,7 @@ fn a_rollback_runs_the_rollback_hooks_of_its_target_and_no_others() {
     assert_eq!(t.jobs_of("sync"), "migrate:2");
     t.run("rollback --dry-run").succeeds().prints("not undone: Job $NS/migrate (revision 2)");
     assert_eq!(t.jobs_of(ROLLBACK), "before-1 after");
+    assert_eq!([t.value("settings"), t.value("frozen")], ["1", "1"]);
     t.release(1, &hooks(1, "migrate:1"));
     t.run("diff --exit-code").succeeds();
 
@@ -35,6 +40,7 @@ fn a_rollback_runs_the_rollback_hooks_of_its_target_and_no_others() {
     let (output, images) = t.with_kubelet(|| t.run("sync --rollback-on-failure"));
     output.fails().prints("Rolled back:");
     assert_eq!(images, "bad before-1 after");
+    assert_eq!([t.value("settings"), t.value("frozen")], ["1", "1"]);
     t.run("diff").succeeds().prints("pre-upgrade hook");
 }
 

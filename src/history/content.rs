@@ -1,6 +1,6 @@
 //! The bulk of a revision, as gzipped JSON.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Read, Write};
 
 use flate2::Compression;
@@ -22,6 +22,9 @@ pub struct Content {
     /// Those that are not secret.
     pub variables: Map<String, Value>,
     pub rendered: Rendered,
+    /// The releases of which its plan installs only a part, by their keys in the inventory.
+    #[serde(default, rename = "notInstalled")]
+    pub not_installed: BTreeSet<String>,
     changes: Vec<StoredChange>,
 }
 
@@ -43,6 +46,7 @@ impl Content {
         set: &SetId,
         mut variables: Map<String, Value>,
         mut rendered: Rendered,
+        not_installed: BTreeSet<String>,
         changes: Vec<Change>,
         secrets: &Secrets,
     ) -> Self {
@@ -54,7 +58,7 @@ impl Content {
             let delta = delta.filter(|_| action != Action::Create);
             StoredChange { action, object: id, api_version, hook, phase, checked, delta }
         };
-        Self { variables, rendered, changes: changes.into_iter().map(stored).collect() }
+        Self { variables, rendered, not_installed, changes: changes.into_iter().map(stored).collect() }
     }
 
     pub(super) fn encode(&self) -> io::Result<Vec<u8>> {

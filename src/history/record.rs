@@ -93,7 +93,10 @@ impl Recorder {
         }
         revision.note_jobs(&changes);
         let (variables, owned) = (self.provenance.variables.clone(), context.clone());
-        let encode = move || Content::new(&owned.set, variables, rendered, changes, &owned.secrets).encode();
+        let records = entry.inventory_after.releases.iter().flatten();
+        let not_installed = records.filter(|(_, record)| !record.installed).map(|(key, _)| key.clone()).collect();
+        let encode =
+            move || Content::new(&owned.set, variables, rendered, not_installed, changes, &owned.secrets).encode();
         let bytes = spawn_blocking(encode).await.map_err(std::io::Error::other).flatten();
         let bytes = bytes.map_err(|error| Problem::new(Code::SystemError, error.to_string()))?;
         revision.parts = bytes.len().div_ceil(PART_BYTES);

@@ -99,6 +99,8 @@ pub enum Spared {
     RunningJob,
     SecretElsewhere,
     SecretFieldsElsewhere,
+    /// It needs a secret that was withheld, and is no member now.
+    SecretMissing,
 }
 
 /// What a step would take with it that is not the set's to lose.
@@ -225,6 +227,7 @@ impl fmt::Display for Spared {
             Self::RunningJob => "a rollback stops no Job that is running",
             Self::SecretElsewhere => "revisions hold no secret of another namespace",
             Self::SecretFieldsElsewhere => "revisions hold no secret of another namespace; only the secret fields stay",
+            Self::SecretMissing => "revisions hold no secret of another namespace; a sync of the template creates it",
         })
     }
 }

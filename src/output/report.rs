@@ -48,7 +48,8 @@ impl Rollback {
             by_reason.entry(reason).or_default().push(names.object(id));
         }
         for (reason, objects) in by_reason {
-            remarks.push(format!("Left as it is, since {reason}: {}", objects.join(", ")));
+            let state = if *reason == Spared::SecretMissing { "Missing" } else { "Left as it is" };
+            remarks.push(format!("{state}, since {reason}: {}", objects.join(", ")));
         }
         if !self.jobs.is_empty() {
             remarks

@@ -52,6 +52,8 @@ pub struct DesiredRelease {
     pub dropped: Option<BTreeSet<ObjectId>>,
     /// Its record before the run that is being rolled back.
     pub restored: Option<ReleaseRecord>,
+    /// The revision that a rollback goes back to had only a part of it.
+    pub was_not_installed: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use super::{Fault, RunContext};
 use crate::model::{Change, Summary};
-use crate::plan::DesiredObjects;
+use crate::plan::{DesiredObjects, Inventory};
 
 /// Its calls come under the lock, in this order. It can only warn: a run does not depend on its record.
 pub trait Journal {
@@ -21,6 +21,7 @@ pub struct Entry<'a> {
     pub changes: Vec<Change>,
     pub summary: Summary,
     pub inventory_uid: &'a str,
+    pub inventory_after: &'a Inventory,
 }
 
 impl<J: Journal> Journal for Option<J> {

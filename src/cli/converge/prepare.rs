@@ -69,7 +69,8 @@ impl Preparation<'_> {
         let policy = policy.unwrap_or_else(|| history.revisions().next().unwrap_or(target).policy.clone());
         self.ui.hide(&content.rendered.secrets);
         let (context, options) = (self.context.clone(), self.options(&policy));
-        let run = SetRun::rollback(context, header, content.rendered, scope::Rollback::ToRevision, options)?;
+        let scope = scope::Rollback::ToRevision { not_installed: content.not_installed };
+        let run = SetRun::rollback(context, header, content.rendered, scope, options)?;
         let rollback =
             Rollback { to: Some(target.number), jobs: history.jobs_since(target.number), ..Rollback::default() };
         let prepared = self.recorded(run.after(previous), Provenance::of_rollback(target, content.variables), policy);

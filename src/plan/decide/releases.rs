@@ -112,12 +112,25 @@ impl Release<'_> {
             ReleaseKey::Chart(_) if is_back => vec![HookEvent::PreInstall, HookEvent::PostInstall],
             _ => vec![HookEvent::PreRollback, HookEvent::PostRollback],
         };
-        let is_unfinished = restored.is_some_and(|restored| restored.progress != Progress::Done)
+        let installed = restored.map_or_else(|| !self.is_partly_installed(), |it| it.installed);
+        let is_unfinished = !installed
+            || restored.is_some_and(|restored| restored.progress != Progress::Done)
             || changes && self.leaves_hook_objects();
-        let (installed, progress) =
-            (restored.is_none_or(|it| it.installed), if changes { Progress::Begun } else { Progress::Done });
+        let progress = if changes { Progress::Begun } else { Progress::Done };
         let record = self.stored.filter(|_| !changes).cloned().unwrap_or(wanted);
         ReleaseRun { events, during: ReleaseRecord { installed, progress, ..record }, refusal: None, is_unfinished }
+    }
+
+    /// Whether the next sync has to be an install after a rollback: a chart may refuse to upgrade without its Secret.
+    /// An install may also make up new passwords, so a release that keeps all its objects stays installed.
+    fn is_partly_installed(&self) -> bool {
+        if self.stored.map_or(self.has_no_records(), |stored| stored.installed) {
+            return self.desired.was_not_installed && self.loses_objects(true);
+        }
+        let is_missing = |it: &Desired| it.hold == Some(Hold::Absent) && !it.runs() && !it.id().kind.is_job();
+        let is_of_install = |hook: &&Desired| hook.event().is_some_and(HookEvent::is_install);
+        self.desired.was_not_installed
+            || self.objects().map(|(desired, _)| desired).chain(self.hooks().filter(is_of_install)).any(is_missing)
     }
 
     /// Whether a rollback does not restore what one of its hooks has left, so that the next sync has to run them.

@@ -19,7 +19,10 @@ use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, Release
 use crate::ssa;
 
 pub enum Rollback {
-    ToRevision,
+    ToRevision {
+        /// The releases that it left partly installed, by their keys.
+        not_installed: BTreeSet<String>,
+    },
     /// Of a run that has just failed, to a template that was made from the cluster as it was before.
     OfRun {
         /// Nothing else is pruned.
@@ -74,8 +77,13 @@ impl Rollback {
         (narrowed.is_rollback, narrowed.spared) = (true, spared.into_iter().collect());
         if let Self::OfRun { records, .. } = self {
             narrowed.other_records.clone_from(records);
-            for (key, release) in &mut narrowed.releases {
-                release.restored = records.get(&key.to_string()).cloned();
+        }
+        for (key, release) in &mut narrowed.releases {
+            match self {
+                Self::OfRun { records, .. } => release.restored = records.get(&key.to_string()).cloned(),
+                Self::ToRevision { not_installed } => {
+                    release.was_not_installed = not_installed.contains(&key.to_string())
+                }
             }
         }
         narrowed
@@ -98,7 +106,7 @@ impl Rollback {
         } else if id.kind.is_job() && workload::is_running(&id.kind, &live.body()) {
             Some(Spared::RunningJob)
         } else {
-            (is_secret_elsewhere && matches!(self, Self::ToRevision)).then_some(Spared::SecretElsewhere)
+            (is_secret_elsewhere && matches!(self, Self::ToRevision { .. })).then_some(Spared::SecretElsewhere)
         }
     }
 }
@@ -116,7 +124,7 @@ fn spare(desired: &mut Desired, inputs: Inputs) -> Option<Spared> {
         _ => false,
     };
     if !is_complete {
-        return held(desired, inputs, Spared::SecretElsewhere);
+        return held(desired, inputs, if member.is_some() { Spared::SecretElsewhere } else { Spared::SecretMissing });
     }
     let is_job = kind.is_job() || desired.runs();
     let Some(live) = member else {

@@ -118,12 +118,12 @@ impl<'a> Phases<'a> {
         let (Execution { context, inputs, plan, state, .. }, mut inventory) = (self.run, self.inventory.lock().await);
         let changes = state.changes(plan);
         let (desired, summary) = (inputs.desired(), Summary::new(&changes, plan.unchanged, plan.pending));
+        let entry = Entry { desired, changes, summary, inventory_uid: "", inventory_after: &plan.inventory_after };
         if let Some(inventory_uid) = &plan.inventory_during.uid {
-            let entry = Entry { desired, changes, summary, inventory_uid };
-            tokio::join!(inventory.cover_plan(), journal.begin(context, entry)).0?;
+            tokio::join!(inventory.cover_plan(), journal.begin(context, Entry { inventory_uid, ..entry })).0?;
         } else {
             let inventory_uid = &inventory.cover_plan().await?;
-            journal.begin(context, Entry { desired, changes, summary, inventory_uid }).await;
+            journal.begin(context, Entry { inventory_uid, ..entry }).await;
         }
         Ok(())
     }

@@ -93,3 +93,28 @@ fn delete_hooks_come_from_the_revisions_when_there_is_no_template() {
     assert!(t.exists("ConfigMap/web") && t.exists("ServiceAccount/left"));
     assert_eq!(t.jobs_of("delete --name shop"), "drain sweep");
 }
+
+#[test]
+fn a_release_that_a_rollback_leaves_without_its_secret_is_installed_by_the_next_sync() {
+    let t = Test::new();
+    t.create(namespace("$NS-b"));
+    t.write("stays.yaml", note("stays").to_string());
+    let far = secret("far", json!({"k": "password"})).in_namespace("$NS-b");
+    t.chart("app", &[version("web", 1), version("mode", "{{ .Release.IsInstall }}"), far]);
+    let with_chart = || t.include(json!(["stays.yaml", {"helm": {"chart": "app", "release": "app"}}]));
+    let sync_installs = || {
+        t.run("sync").succeeds();
+        assert_eq!(t.value("mode"), "true");
+    };
+    with_chart();
+    t.run("sync --only ConfigMap/web").succeeds();
+    sync_installs();
+    t.run(ROLLBACK).succeeds();
+    sync_installs();
+
+    t.include(json!(["stays.yaml"]));
+    t.run("sync").succeeds();
+    t.run(ROLLBACK).succeeds().prints("Missing, since revisions hold no secret of another namespace");
+    with_chart();
+    sync_installs();
+}

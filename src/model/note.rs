@@ -101,6 +101,8 @@ pub enum Spared {
     SecretFieldsElsewhere,
     /// It needs a secret that was withheld, and is no member now.
     SecretMissing,
+    /// The rollback of a failed run goes on without it.
+    Refused,
 }
 
 /// What a step would take with it that is not the set's to lose.
@@ -228,6 +230,7 @@ impl fmt::Display for Spared {
             Self::SecretElsewhere => "revisions hold no secret of another namespace",
             Self::SecretFieldsElsewhere => "revisions hold no secret of another namespace; only the secret fields stay",
             Self::SecretMissing => "revisions hold no secret of another namespace; a sync of the template creates it",
+            Self::Refused => "going back is refused",
         })
     }
 }

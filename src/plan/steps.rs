@@ -30,6 +30,8 @@ pub struct Plan {
     pub pending: usize,
     /// What a rollback leaves as it is.
     pub spared: Vec<(ObjectId, Spared)>,
+    /// Why some of that is refused. The run fails with these once it has done the rest.
+    pub unrestored: Vec<Problem>,
     /// `--create-namespace` has work to do.
     pub creates_namespace: bool,
     /// While the plan runs: it covers both what the set holds and what it will hold.

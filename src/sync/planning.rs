@@ -1,9 +1,10 @@
 //! From a goal and what was observed to a plan, by asking the server whatever the planner needs to know.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Activity, Event, Fault, RunContext, probe};
+use crate::model::Spared;
 use crate::plan::scope::{self, Partial, Previous, Rollback};
 use crate::plan::{Answers, Goal, Inputs, Observed, Options, Plan, Planner};
 
@@ -38,7 +39,7 @@ impl Intent {
         Ok((goal.into(), plan))
     }
 
-    /// Only a plan shows what controllers would delete, so this plans again until no data is among that.
+    /// Only a plan shows what controllers would delete and what is refused, so this plans again until all that is held.
     async fn plan_rollback(
         &self,
         rollback: &Rollback,
@@ -46,14 +47,21 @@ impl Intent {
         observed: &Observed,
         answers: &mut Answers,
     ) -> Result<(Arc<Goal>, Plan), Fault> {
-        let mut deleting_data = BTreeSet::new();
+        let (mut left, mut unrestored) = (BTreeMap::new(), Vec::new());
         loop {
-            let goal = Goal::Sync(rollback.narrow(self.inputs(context, &self.goal, observed), &deleting_data));
+            let goal = Goal::Sync(rollback.narrow(self.inputs(context, &self.goal, observed), &left));
             let plan = solve(context, self.inputs(context, &goal, observed), answers).await?;
-            let known = deleting_data.len();
-            deleting_data.extend(scope::deleting_data(&plan).cloned());
-            if deleting_data.len() == known {
-                return Ok((goal.into(), plan));
+            let known = left.len();
+            left.extend(scope::deleting_data(&plan).map(|id| (id.clone(), Spared::WouldDeleteData)));
+            if left.len() > known {
+                continue;
+            }
+            for (id, problem) in rollback.refusals(&plan) {
+                left.entry(id).or_insert(Spared::Refused);
+                unrestored.push(problem);
+            }
+            if left.len() == known {
+                return Ok((goal.into(), Plan { unrestored, ..plan }));
             }
         }
     }

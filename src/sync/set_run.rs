@@ -134,7 +134,7 @@ impl SetRun {
     ) -> Result<(), Fault> {
         refuse_errors(&planned.plan)?;
         if planned.plan.is_empty() && !self.needs_tidying(planned).await {
-            return execute::finish_waiting(self.execution(planned)).await;
+            return self.finish_waiting(planned).await;
         }
         let home = self.create_namespace(planned).await?;
         if self.lock.is_none() {
@@ -166,8 +166,8 @@ impl SetRun {
         let (rendered, rollback) = scope::undo(self.inputs(planned), &planned.plan, &self.state, previous);
         let header = SetHeader::read(&self.context.cluster, &self.context.set).await?;
         let Options { wait, no_hooks, deny, denied_by_template, bodies, .. } = self.intent.options.clone();
-        let allow_replace =
-            planned.plan.steps().any(|step| step.change.is_loss() && step.change.action == Action::Replace);
+        let allow_replace = self.intent.options.allow_replace
+            || planned.plan.steps().any(|step| step.change.is_loss() && step.change.action == Action::Replace);
         let options = Options { wait, no_hooks, deny, denied_by_template, bodies, allow_replace, ..Options::default() };
         let mut run = Self::rollback(self.context.clone(), header, rendered, rollback, options)?;
         run.lock = self.lock.take();
@@ -193,11 +193,16 @@ impl SetRun {
         }
         // An empty plan only tidies the inventory, which is not worth failing for when the lock is refused.
         if planned.plan.is_empty() && self.lock.is_none() && !self.intent.goal.is_delete() {
-            return execute::finish_waiting(self.execution(planned)).await;
+            return self.finish_waiting(planned).await;
         }
         let result = execute::execute(self.execution(planned), self.lock.as_ref(), journal).await;
+        let result = with_unrestored(result, &planned.plan);
         journal.end(&self.context, &self.changes(planned), &result).await;
         result
+    }
+
+    async fn finish_waiting(&self, planned: &Planned) -> Result<(), Fault> {
+        with_unrestored(execute::finish_waiting(self.execution(planned)).await, &planned.plan)
     }
 
     async fn observe(&self, header: Option<SetHeader>) -> Result<Observed, Fault> {
@@ -305,4 +310,12 @@ impl SetRun {
 
 fn refuse_errors(plan: &Plan) -> Result<(), Problems> {
     Problems(plan.errors.clone()).or(())
+}
+
+fn with_unrestored(result: Result<(), Fault>, plan: &Plan) -> Result<(), Fault> {
+    match result {
+        Ok(()) => Ok(Problems(plan.unrestored.clone()).or(())?),
+        Err(Fault::Failed(Problems(problems))) => Err(Problems([plan.unrestored.clone(), problems].concat()).into()),
+        Err(Fault::Stopped) => Err(Fault::Stopped),
+    }
 }

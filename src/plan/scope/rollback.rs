@@ -11,8 +11,8 @@ use crate::kinds::storage::{self, When};
 use crate::kinds::workload;
 use crate::model::kind::STATEFUL_SET;
 use crate::model::{
-    FieldPath, GroupKind, HookEvent, Live, Manifest, Note, ObjectId, Scalar, SecretFields, Segment, Spared, Target,
-    Withheld, json,
+    FieldPath, GroupKind, HookEvent, Live, Manifest, Note, ObjectId, Problem, Scalar, SecretFields, Segment, Spared,
+    Target, Withheld, json,
 };
 use crate::plan::desired::{Desired, Hold};
 use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseRecord, Step};
@@ -36,8 +36,8 @@ pub enum Rollback {
 }
 
 impl Rollback {
-    /// The template with what must stay held. `deleting_data` are the objects whose steps would have deleted some.
-    pub fn narrow(&self, inputs: Inputs, deleting_data: &BTreeSet<ObjectId>) -> DesiredObjects {
+    /// The template with what must stay held. `left` are the objects that an earlier plan has shown to be among that.
+    pub fn narrow(&self, inputs: Inputs, left: &BTreeMap<ObjectId, Spared>) -> DesiredObjects {
         let mut narrowed = inputs.desired().clone();
         let (mut objects, mut spared) = (narrowed.take_objects(), BTreeSet::new());
         let of_hooks = self.hook_objects(inputs);
@@ -55,7 +55,7 @@ impl Rollback {
                     }
                     is_incomplete.then_some(Spared::SecretElsewhere)
                 }
-                None if deleting_data.contains(desired.id()) => held(desired, inputs, Spared::WouldDeleteData),
+                None if left.contains_key(desired.id()) => held(desired, inputs, left[desired.id()]),
                 None if matches!(self, Self::OfRun { unselected, .. } if unselected.contains(desired.id())) => {
                     desired.hold = Some(Hold::Unchanged);
                     None
@@ -67,7 +67,7 @@ impl Rollback {
         for found in hold::pruned(inputs).filter(|found| !restored.contains(&found.live.id)) {
             let id = &found.live.id;
             let reason = self.reason_to_stay(inputs, &found.live);
-            let reason = reason.or(deleting_data.contains(id).then_some(Spared::WouldDeleteData));
+            let reason = reason.or(left.get(id).copied());
             if reason.is_some() || matches!(self, Self::OfRun { created, .. } if !created.contains(id)) {
                 objects.push(hold::held_member(found, None));
                 spared.extend(reason.map(|reason| (id.clone(), reason)));
@@ -87,6 +87,18 @@ impl Rollback {
             }
         }
         narrowed
+    }
+
+    /// The errors that it can get past by holding their objects. Nobody is there to mend them after a failed run, and
+    /// the rest is still worth restoring.
+    pub fn refusals(&self, plan: &Plan) -> Vec<(ObjectId, Problem)> {
+        let Self::OfRun { .. } = self else { return Vec::new() };
+        let refusal = |problem: &Problem| {
+            let hint = problem.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
+            let hint = format!("to restore it, run `kubeplan rollback` or sync the earlier template{hint}");
+            Some((problem.object.as_deref()?.clone(), problem.clone().hint(hint)))
+        };
+        plan.errors.iter().filter_map(refusal).collect()
     }
 
     fn hook_objects(&self, inputs: Inputs) -> Vec<Desired> {

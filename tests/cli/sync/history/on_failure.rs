@@ -145,3 +145,19 @@ fn a_first_install_and_an_interrupted_run_stay_and_a_rollback_can_fail() {
     let locks = proxy.writes().into_iter().filter(|write| write.path().ends_with("/leases"));
     assert_eq!(locks.count(), 1, "no other run may come between the failure and its rollback");
 }
+
+#[test]
+fn an_object_that_cannot_go_back_does_not_hold_up_the_rest() {
+    let t = Test::new();
+    let frozen = |name| version(name, 2).with(json!({"immutable": true}));
+    let (web, flags) = (deployment("web", 1, json!({})), format!("{AUTO} --timeout 1s -o json"));
+    t.sync(&[version("a", 1), version("b", 1)], "").succeeds();
+    let failed = t.sync(&[frozen("a"), version("b", 2), web.clone()], &flags).fails().says("--allow-replace").json();
+    assert_eq!((&failed["rollback"]["result"], kept(&failed)), (&json!("failed"), vec!["ConfigMap/a".into()]));
+    assert_eq!(([t.value("a"), t.value("b")], t.exists("Deployment/web")), ([json!("2"), json!("1")], false));
+    t.run(&format!("{ROLLBACK} --allow-replace")).succeeds();
+    assert_eq!(t.value("a"), "1");
+
+    let failed = t.sync(&[frozen("a"), web], &format!("{flags} --allow-replace")).fails().json();
+    assert_eq!((&failed["rollback"]["result"], t.value("a")), (&json!("succeeded"), json!("1")));
+}

@@ -52,6 +52,13 @@ impl Recorder {
         self.written.as_ref().map(|revision| revision.number)
     }
 
+    /// Whether the history goes back to the set's first install, and no run before this one has succeeded.
+    pub fn has_never_succeeded(&self) -> bool {
+        let Some(Ok(history)) = &self.history else { return false };
+        history.revisions().any(|revision| revision.is_first_install)
+            && history.stored.iter().all(|it| it.revision.as_ref().is_ok_and(|it| it.result != RunResult::Succeeded))
+    }
+
     /// The recorder for the rollback of this run, and the objects of the revision before this run.
     pub async fn for_undo(&self, cluster: &Cluster) -> (Self, Option<Rendered>) {
         let (mut provenance, mut rendered) = (Provenance::default(), None);
@@ -81,6 +88,7 @@ impl Recorder {
 
         let (rendered, mut changes) = (entry.desired.as_applied(), entry.changes);
         let mut revision = Revision { number, summary: entry.summary, ..self.provenance.revision.clone() };
+        revision.is_first_install = entry.is_first_install;
         revision.time = cluster.now().round(jiff::Unit::Second).unwrap_or_default();
         revision.message = revision.message.map(|message| context.secrets.scrub(&message));
         for release in &rendered.releases {

@@ -19,6 +19,9 @@ pub struct Revision {
     pub message: Option<String>,
     pub result: RunResult,
     pub summary: Summary,
+    /// The set had no members before it. A set may well be older than its revision 1.
+    #[serde(default)]
+    pub(super) is_first_install: bool,
     pub is_rollback: bool,
     /// `None` for the rollback of a failed run, which goes back to the cluster as it was.
     pub rollback_to: Option<u32>,

@@ -22,6 +22,8 @@ pub struct Entry<'a> {
     pub summary: Summary,
     pub inventory_uid: &'a str,
     pub inventory_after: &'a Inventory,
+    /// The set has no members yet.
+    pub is_first_install: bool,
 }
 
 impl<J: Journal> Journal for Option<J> {

@@ -11,8 +11,9 @@ use super::lock::Lock;
 use super::planning::Intent;
 use super::{Activity, Event, Fault, Journal, RunContext, SetHeader, observe, probe};
 use crate::cluster::Write;
+use crate::health::{self, Expectation};
 use crate::model::kind::NAMESPACE;
-use crate::model::{Action, ApiError, Change, Code, Problem, Problems, Rejection, Rendered, Target};
+use crate::model::{Action, ApiError, Change, Code, GroupKind, Live, Problem, Problems, Rejection, Rendered, Target};
 use crate::plan::guards::stale_plan;
 use crate::plan::scope::{self, Previous, Rollback};
 use crate::plan::{
@@ -158,6 +159,17 @@ impl SetRun {
     /// Whether it has begun any step.
     pub fn has_written(&self) -> bool {
         self.state.has_changes()
+    }
+
+    /// Whether the set worked before this run. An install that timed out may have become ready later.
+    pub fn was_ready(&self, planned: &Planned) -> bool {
+        let (observed, now) = (&planned.observed, self.context.cluster.now());
+        let is_ready =
+            |live: &Live| health::health(&live.id.kind, &live.body(), Expectation::default(), now).is_ready();
+        // An install that stopped early has listed kinds of which it created nothing.
+        let has_member = |kind: &GroupKind| observed.members().any(|found| found.live.id.kind == *kind);
+        observed.members().all(|found| is_ready(&found.live))
+            && observed.inventory.iter().flat_map(|inventory| &inventory.kinds).all(has_member)
     }
 
     /// A run that takes back what this one has done. It takes over the lock, so that no other run comes between them.

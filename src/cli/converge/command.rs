@@ -138,7 +138,7 @@ impl Command<'_> {
         recorder: &Recorder,
         progress: &Progress,
     ) -> Result<(), Fault> {
-        if planned.observed.members().next().is_none() {
+        if planned.observed.members().next().is_none() || recorder.has_never_succeeded() && !run.was_ready(planned) {
             self.ui.note("a first install has no state to go back to, so it is left in place");
             return Ok(());
         }

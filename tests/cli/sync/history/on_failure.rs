@@ -125,6 +125,9 @@ fn a_first_install_and_an_interrupted_run_stay_and_a_rollback_can_fail() {
     let release = |n: u8| [version("settings", n), deployment("web", 1, json!({}))];
     let first = t.sync(&release(1), &format!("{AUTO} --timeout 1s -o json")).fails().says("left in place").json();
     assert_eq!((&first["rollback"], t.value("settings")), (&Value::Null, json!("1")));
+    t.sync(&release(4), &format!("{AUTO} --timeout 1s")).fails().says("left in place");
+    assert_eq!(t.value("settings"), "4");
+    t.sync(&release(1), "").succeeds();
     t.syncing(&release(2), AUTO)
         .spawn()
         .wait_for("waiting for")

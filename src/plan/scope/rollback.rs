@@ -48,6 +48,7 @@ impl Rollback {
         let incomplete: HashSet<_> = objects.iter().filter(is_incomplete).map(Desired::release_key).collect();
         for desired in &mut objects {
             let reason = match desired.event() {
+                _ if is_no_longer_served(desired, inputs) => held(desired, inputs, Spared::VersionNotServed),
                 Some(event) => {
                     let is_incomplete = event.is_rollback() && incomplete.contains(&desired.release_key());
                     if is_incomplete || desired.withheld.is_some() || !event.is_rollback() && desired.runs() {
@@ -125,6 +126,14 @@ impl Rollback {
 
 fn is_data(kind: &GroupKind) -> bool {
     cascades_on_delete(kind) || storage::is_pvc_or_pv(kind)
+}
+
+/// Whether only the earlier CRD has its version. A CRD that exists is not reverted.
+fn is_no_longer_served(desired: &Desired, inputs: Inputs) -> bool {
+    let (all, observed, gvk) = (inputs.desired(), inputs.observed, &desired.target.resource.gvk);
+    let Some(crd) = all.crd_of(&desired.id().kind) else { return false };
+    observed.discovery.find(gvk).is_none()
+        && (observed.live(all[crd].id()).is_some() || observed.discovery.preferred(&desired.id().kind).is_some())
 }
 
 /// Holds an ordinary object, or a part of it. Returns why, unless that makes no difference.

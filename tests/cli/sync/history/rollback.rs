@@ -124,3 +124,20 @@ fn it_runs_no_job_again_and_says_which_have_run() {
     assert_eq!(report["rollback"]["jobs"], json!(jobs));
     assert_eq!(t.jobs_of(SYNC), "once");
 }
+
+#[test]
+fn a_custom_resource_stays_if_its_earlier_version_is_no_longer_served() {
+    // A version that goes would fail the lists of other tests.
+    let t = Test::private();
+    t.sync(&[crd(&["size"]), widget("w", json!({"size": "1"})), version("c", 1)], "").succeeds();
+    let mut next = crd(&["size"]);
+    let v1 = next["spec"]["versions"][0].take();
+    next["spec"]["versions"] =
+        json!([v1.clone().with(json!({"served": false, "storage": false})), v1.with(json!({"name": "v2"}))]);
+    let moved = widget("w", json!({"size": "2"})).with(json!({"apiVersion": "$NS.example.com/v2"}));
+    let second = [next, moved, version("c", 2)];
+    t.sync(&second, "").succeeds();
+    let report = t.run(&format!("{ROLLBACK} -o json")).succeeds().json();
+    assert!(kept(&report).contains(&"Widget/w".into()), "{report:#}");
+    assert_eq!(actions(&t.sync(&second, "--dry-run -o json").succeeds().json()), ["update ConfigMap/c"]);
+}

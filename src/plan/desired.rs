@@ -38,6 +38,8 @@ pub struct DesiredObjects {
     pub(super) rest: Rendered,
     pub(super) is_rollback: bool,
     pub(super) is_partial: bool,
+    /// The rollback of a failed run does not answer for members that it does not change.
+    pub(super) awaits_only_changes: bool,
     /// What a rollback leaves as it is.
     pub(super) spared: Vec<(ObjectId, Spared)>,
     /// The records that releases have afterwards, if the run does nothing for them.

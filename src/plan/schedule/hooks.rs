@@ -41,8 +41,7 @@ pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
         // With --wait, it has not succeeded before its objects are ready, which only a post hook has awaited by now.
         let has_post_hook = events.keys().any(|(key, event)| key == release && !event.is_pre());
         if inputs.options.wait && !has_post_hook {
-            let is_awaited =
-                |index: &DesiredIndex| objects[*index].is_part_of(release) && objects[*index].hold.is_none();
+            let is_awaited = |index: &DesiredIndex| objects[*index].is_part_of(release) && !plan.members[index].is_held;
             let members = plan.members.keys().copied().filter(is_awaited);
             plan.records_once_ready.push((members.collect(), (release.clone(), run.after())));
         } else if let Some(last) = last_of_release.get(release) {

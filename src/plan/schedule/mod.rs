@@ -37,7 +37,8 @@ pub fn plan(
         };
         if is_member {
             let live = verdict.staying().cloned();
-            let (target, is_held) = (desired.target.clone(), desired.hold.is_some());
+            let is_held = desired.hold.is_some() || inputs.desired().awaits_only_changes && verdict.draft().is_none();
+            let target = desired.target.clone();
             plan.members.insert(index, Member { target, runs: desired.runs() && !is_held, is_held, live, job_digest });
         }
         match verdict {

@@ -78,6 +78,7 @@ impl Rollback {
         (narrowed.is_rollback, narrowed.spared) = (true, spared.into_iter().collect());
         if let Self::OfRun { records, .. } = self {
             narrowed.other_records.clone_from(records);
+            narrowed.awaits_only_changes = true;
         }
         for (key, release) in &mut narrowed.releases {
             match self {

@@ -122,7 +122,7 @@ fn the_pod_that_a_stateful_set_is_stuck_on_is_deleted() {
 #[test]
 fn a_first_install_and_an_interrupted_run_stay_and_a_rollback_can_fail() {
     let t = Test::new();
-    let release = |n: u8| [version("settings", n), deployment("web", 1, json!({}))];
+    let release = |n: u8| [version("settings", n), deployment("web", 1, image(&format!("app:{n}")))];
     let first = t.sync(&release(1), &format!("{AUTO} --timeout 1s -o json")).fails().says("left in place").json();
     assert_eq!((&first["rollback"], t.value("settings")), (&Value::Null, json!("1")));
     t.sync(&release(4), &format!("{AUTO} --timeout 1s")).fails().says("left in place");
@@ -154,10 +154,11 @@ fn an_object_that_cannot_go_back_does_not_hold_up_the_rest() {
     let t = Test::new();
     let frozen = |name| version(name, 2).with(json!({"immutable": true}));
     let (web, flags) = (deployment("web", 1, json!({})), format!("{AUTO} --timeout 1s -o json"));
-    t.sync(&[version("a", 1), version("b", 1)], "").succeeds();
+    // A member that was never ready is not the rollback's to wait for.
+    t.sync(&[version("a", 1), version("b", 1), web.clone()], "").succeeds();
     let failed = t.sync(&[frozen("a"), version("b", 2), web.clone()], &flags).fails().says("--allow-replace").json();
     assert_eq!((&failed["rollback"]["result"], kept(&failed)), (&json!("failed"), vec!["ConfigMap/a".into()]));
-    assert_eq!(([t.value("a"), t.value("b")], t.exists("Deployment/web")), ([json!("2"), json!("1")], false));
+    assert_eq!([t.value("a"), t.value("b")], ["2", "1"]);
     t.run(&format!("{ROLLBACK} --allow-replace")).succeeds();
     assert_eq!(t.value("a"), "1");
 

@@ -10,7 +10,8 @@ use super::{Effects, Workloads, World};
 use crate::kinds::references;
 use crate::model::kind::{CONFIG_MAP, JOB, SECRET};
 use crate::model::words::some_of;
-use crate::model::{Effect, EffectType, ObjectId, json};
+use crate::model::{Effect, EffectType, GroupKind, ObjectId, json};
+use crate::plan::annotations::Annotations;
 
 pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
     for source in world.transitions(|kind| matches!(kind.to_ref(), CONFIG_MAP | SECRET)) {
@@ -26,12 +27,15 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
                 is_changed && (it.is_read_once || before["immutable"] == true)
             })
         };
-        let mut ours = Vec::new();
+        let (mut ours, mut pending) = (Vec::new(), Vec::new());
         for workload in
             workloads.beside(id).filter(|it| it.is_lasting() && it.pods_before() > 0 && !it.renews_all_pods())
         {
             if workload.before.as_ref().is_some_and(goes_stale) && !workload.after.as_ref().is_some_and(is_reloaded) {
-                ours.push(workload.id.clone());
+                // A partial sync or a rollback has left it out.
+                let is_pending =
+                    workload.step.is_none() && workload.before.as_ref().is_some_and(|it| restarts_on(it, id));
+                if is_pending { &mut pending } else { &mut ours }.push(workload.id.clone());
             }
         }
         let mut report = |readers: Vec<ObjectId>, whose: &str, hint: &str| {
@@ -45,6 +49,7 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
             "the Pods of ",
             &format!("; add the annotation kubeplan.dev/restart-on: {}/{}", id.kind.kind, id.name),
         );
+        report(pending, "the Pods of ", "; the restart is pending until a sync includes them");
         match workloads.pods_beside(world, id) {
             Ok(pods) => {
                 let is_of_job =
@@ -68,6 +73,11 @@ fn changed_keys<'a>(before: &'a Value, after: &'a Value) -> BTreeSet<&'a String>
         changed.extend(keys.filter(|key| before[map][key] != after[map][key]));
     }
     changed
+}
+
+fn restarts_on(workload: &Value, source: &ObjectId) -> bool {
+    let (annotations, _) = Annotations::read(&GroupKind::of(workload), workload);
+    annotations.restart_on.iter().any(|named| named.kind == source.kind && named.name == source.name)
 }
 
 /// Reloader or Wave restarts it.

@@ -142,7 +142,11 @@ fn config_that_is_read_only_at_start_goes_stale_until_restart_on_names_it() {
     assert_eq!(t.effects(&relabelled, "", "stale-config"), NONE);
     t.sync(&objects("2", whole.clone()), "").succeeds();
     assert_eq!(t.get("Deployment/whole")["metadata"]["generation"], 1);
-    let hinted = objects("3", whole.annotated("kubeplan.dev/restart-on", "ConfigMap/c"));
+    let whole = whole.annotated("kubeplan.dev/restart-on", "ConfigMap/c");
+    let hinted = objects("3", whole.clone());
     assert!(!t.effects(&hinted, "", "stale-config").concat().contains("whole"));
     assert_eq!(t.effects(&hinted, "", "restart"), ["Deployment/whole: 1 Pod rolls: the data that restart-on names"]);
+    t.sync(&hinted, "").succeeds();
+    let partial = t.effects(&objects("4", whole), "--only ConfigMap/c", "stale-config").concat();
+    assert!(partial.contains("whole read it only at start, and do not restart; the restart is pending"), "{partial}");
 }

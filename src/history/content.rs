@@ -47,10 +47,13 @@ impl Content {
         mut variables: Map<String, Value>,
         mut rendered: Rendered,
         not_installed: BTreeSet<String>,
-        changes: Vec<Change>,
+        mut changes: Vec<Change>,
         secrets: &Secrets,
     ) -> Self {
         withhold::from_objects(&mut rendered, set, secrets);
+        for change in &mut changes {
+            withhold::from_change(change, set, secrets);
+        }
         for value in variables.values_mut() {
             withhold::from_variable(value, secrets);
         }

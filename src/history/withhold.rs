@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::model::secret_texts::Search;
-use crate::model::{Manifest, Rendered, Scalar, SecretFields, Secrets, SetId, Withheld, json};
+use crate::model::{Change, Manifest, Rendered, Scalar, SecretFields, Secrets, SetId, Withheld, json};
 
 /// `secrets` are all that the run knows.
 pub fn from_objects(rendered: &mut Rendered, set: &SetId, secrets: &Secrets) {
@@ -39,6 +39,13 @@ fn from_object(manifest: &mut Manifest, secrets: &Secrets) {
     }
 }
 
+/// A diff masks only the fields that are known to be secret.
+pub fn from_change(change: &mut Change, set: &SetId, secrets: &Secrets) {
+    if secrets.has_variables() && change.id.namespace.as_ref().is_some_and(|name| *name != set.namespace) {
+        change.delta.take_if(|delta| holds_variable(&serde_json::to_value(&*delta).unwrap_or_default(), secrets));
+    }
+}
+
 /// A body that was taken from the cluster may hold a secret where its annotation lists none.
 fn holds_variable(body: &Value, secrets: &Secrets) -> bool {
     let is_secret = |text: &str| secrets.holds_variable(text, Search::Certain);
@@ -58,6 +65,27 @@ pub fn from_variable(value: &mut Value, secrets: &Secrets) {
         let scrubbed = secrets.scrub(&text);
         if scrubbed != text {
             *scalar = scrubbed.into();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_object_with_a_secret_that_nothing_marks_is_withheld() {
+        let mut secrets = Secrets::default();
+        secrets.add_variable("hunter2");
+        for (data, expected) in [
+            (json!({"url": "u:hunter2@h"}), Some(Withheld::Everything)),
+            (json!({"hunter2": "x"}), Some(Withheld::Everything)),
+            (json!({"url": "u@h"}), None),
+        ] {
+            let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": data});
+            let mut manifest = Manifest::from_json(body);
+            from_object(&mut manifest, &secrets);
+            assert_eq!((manifest.withheld, manifest.body.to_string().contains("hunter2")), (expected, false));
         }
     }
 }

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::Value;
 
 use super::{Rollback, hold};
-use crate::model::{Action, Live, ManagedEntry, Manifest, ObjectId, Rendered, SecretFields};
+use crate::model::secret_texts::Search;
+use crate::model::{Action, Live, ManagedEntry, Manifest, ObjectId, Rendered, Scalar, SecretFields, Secrets};
 use crate::plan::desired::Hold;
 use crate::plan::{Apply, Inputs, Operation, Plan, Prior, Step};
 use crate::ssa::{self, FieldSet};
@@ -57,8 +58,9 @@ pub fn undo(inputs: Inputs, plan: &Plan, progress: &impl Progress, previous: Opt
         let body = if is_deleted { hold::as_applied(live) } else { ssa::body_with(&touched(live, now.as_ref()), live) };
         let mut manifest = Manifest::without_source(body);
         let wanted = desired.find(id).or(desired.hooks_named(id).first().copied()).map(|index| &desired[index]);
-        if let Some(wanted) = wanted.filter(|_| !live.is_member(&observed.label)) {
-            mark_secrets(&mut manifest.body, &wanted.body);
+        if begun.contains_key(id) && inputs.secrets.has_variables() {
+            let adopter = wanted.filter(|_| !live.is_member(&observed.label));
+            mark_secrets(&mut manifest.body, adopter.map_or(&Value::Null, |it| &it.body), inputs.secrets);
         }
         let in_template = wanted.map(|it| (&it.release, &it.include));
         if let Some((release, include)) = earlier.get(id).map(|it| (&it.release, &it.include)).or(in_template) {
@@ -76,11 +78,14 @@ pub fn undo(inputs: Inputs, plan: &Plan, progress: &impl Progress, previous: Opt
     (rendered, Rollback::OfRun { created, unselected, records: records.unwrap_or_default(), hook_objects })
 }
 
-/// An object from outside the set does not say where its secrets are. They are where the template puts its own.
-fn mark_secrets(body: &mut Value, wanted: &Value) {
-    let records = [SecretFields::of(body), SecretFields::of(wanted)];
-    let fields: Vec<_> = records.iter().flat_map(|record| record.fields_in(body)).collect();
-    let keys = records.iter().flat_map(|record| record.keys_in(body)).collect();
+/// An adopted object or a manual edit does not say where its secrets are: where a secret variable is found, and where
+/// `adopter` puts its own.
+fn mark_secrets(body: &mut Value, adopter: &Value, secrets: &Secrets) {
+    let (own, other) = (SecretFields::of(body), SecretFields::of(adopter));
+    let is_secret =
+        |it: &Scalar| own.has(&it.path) || other.has(&it.path) || secrets.holds_variable(&it.text, Search::Certain);
+    let fields: Vec<_> = Scalar::all_in(body).into_iter().filter(is_secret).map(|it| it.path).collect();
+    let keys = [own, other].iter().flat_map(|record| record.keys_in(body)).collect();
     SecretFields::write(body, &fields, &keys);
 }
 

@@ -75,7 +75,10 @@ fn a_secret_of_another_namespace_is_neither_stored_nor_rolled_back() {
     let adopted = |name, k: &str| config(name, json!({"k": k, "v": "${{ vars.far }}"})).in_namespace("$NS-b");
     t.declare(&[adopted("adopted", "${{ vars.far }}"), adopted("moved", "none"), pvc("unbound")]);
     let vars = "--var far=faraway-3 --var near=nearby-3 --var plain=3 --var tag=3";
-    t.run(&format!("sync {vars} --adopt --rollback-on-failure --timeout 1s")).fails().prints("Rolled back:");
+    t.run(&format!("sync {vars} --adopt --rollback-on-failure --timeout 1s"))
+        .fails()
+        .prints("Rolled back:")
+        .omits("faraway");
     assert_eq!(there.get("ConfigMap/adopted")["data"], json!({"k": "u:faraway-old@h"}));
     for revision in 1..=5 {
         let stored = t.stored(revision);

@@ -41,7 +41,7 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
         return Ok(InPlace::Unchanged);
     }
     // A hook is only written when its release changes anyway.
-    if !desired.unstable.is_empty() && !subject.is_create_only() && !desired.is_hook() {
+    if !desired.unstable.is_empty() && !subject.is_create_only() && !desired.is_hook() && !may_settle(subject) {
         return Err(unstable(desired).into());
     }
     if !subject.is_create_only()
@@ -116,6 +116,23 @@ fn immutable(subject: &Subject, proposal: &Proposal, error: &ApiError) -> Immuta
         (&subject.id().kind, proposal.predict(proposal.live, subject.target()));
     ssa::merge::restore_defaults(kind, "", &mut after, &before);
     Immutable::of_refusal(kind, error, &before, &after)
+}
+
+/// Whether an unfinished install has yet to create a Secret that its chart makes up. A checksum of that differs each time
+/// until the chart can look it up. A ConfigMap or Secret may hold a password that is in use.
+fn may_settle(subject: &Subject) -> bool {
+    let (observed, release, kind) = (subject.inputs.observed, subject.desired.release_key(), &subject.id().kind);
+    let record = observed.inventory.as_ref().and_then(|inventory| inventory.release(&release));
+    let is_to_come = |it: &Desired| {
+        it.is_part_of(&release)
+            && it.id().kind.is_secret()
+            && !it.unstable.is_empty()
+            && observed.live(it.id()).is_none()
+    };
+    record.is_some_and(|record| !record.installed)
+        && !kind.is_secret()
+        && *kind != CONFIG_MAP
+        && subject.inputs.desired().ordinary().any(is_to_come)
 }
 
 fn unstable(desired: &Desired) -> Problem {

@@ -99,8 +99,10 @@ fn a_release_that_a_rollback_leaves_without_its_secret_is_installed_by_the_next_
     let t = Test::new();
     t.create(namespace("$NS-b"));
     t.write("stays.yaml", note("stays").to_string());
-    let far = secret("far", json!({"k": "password"})).in_namespace("$NS-b");
-    t.chart("app", &[version("web", 1), version("mode", "{{ .Release.IsInstall }}"), far]);
+    let made_up = "{{ if lookup `v1` `Secret` `$NS-b` `far` }}known{{ else }}{{ randAlphaNum 8 }}{{ end }}";
+    let reader = account("reader").annotated("checksum", made_up);
+    let far = secret("far", json!({"k": made_up})).in_namespace("$NS-b");
+    t.chart("app", &[version("web", 1), version("mode", "{{ .Release.IsInstall }}"), far, reader]);
     let with_chart = || t.include(json!(["stays.yaml", {"helm": {"chart": "app", "release": "app"}}]));
     let sync_installs = || {
         t.run("sync").succeeds();

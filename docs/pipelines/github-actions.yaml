@@ -1,5 +1,6 @@
-# Copy to .github/workflows/deploy.yaml. It expects the template in deploy/, the repository variable KUBEPLAN_GIT
-# (where to install kubeplan from) and the secret KUBECONFIG (the content of a kubeconfig).
+# Copy to .github/workflows/deploy.yaml. It expects the template in deploy/, and the repository variable KUBEPLAN_GIT
+# (where to install kubeplan from). Put the secret KUBECONFIG (the content of a kubeconfig) in an environment named prod
+# that only the branch main may use: a repository secret is open to any branch that edits this file.
 name: deploy
 
 on:
@@ -16,15 +17,29 @@ permissions:
 env:
   KUBECONFIG: ${{ github.workspace }}/../kubeconfig
   KUBEPLAN_GIT: ${{ vars.KUBEPLAN_GIT }}
-  GH_TOKEN: ${{ github.token }}
 
 jobs:
-  plan:
+  preview:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest
-    permissions:
-      contents: read
-      pull-requests: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - name: Set up
+        run: cargo install --locked --git "$KUBEPLAN_GIT"
+      - name: Preview
+        run: kubeplan diff -f deploy --base origin/main --all-envs -o markdown > preview.md
+      - name: Show it, also if it is refused
+        if: ${{ !cancelled() }}
+        run: cat preview.md >> "$GITHUB_STEP_SUMMARY"
+
+  deploy:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-latest
+    environment: prod
+    concurrency: prod
     steps:
       - uses: actions/checkout@v4
       - name: Set up
@@ -33,38 +48,16 @@ jobs:
         run: cargo install --locked --git "$KUBEPLAN_GIT" && printenv CONTENT > "$KUBECONFIG"
       - name: Plan
         run: kubeplan diff -f deploy -e prod --save-plan plan.json -o markdown > plan.md
-      - name: Comment, also on a plan that is refused
+      - name: Show it, also if it is refused
         if: ${{ !cancelled() }}
-        run: gh pr comment "${{ github.event.number }}" --body-file plan.md
-      - uses: actions/upload-artifact@v4
-        with:
-          name: plan-${{ github.event.pull_request.head.sha }}
-          path: plan.json
-
-  execute:
-    if: github.event_name == 'push'
-    runs-on: ubuntu-latest
-    permissions:
-      actions: read
-      contents: read
-      pull-requests: read
-    steps:
-      - uses: actions/checkout@v4
-      - name: Set up
-        env:
-          CONTENT: ${{ secrets.KUBECONFIG }}
-        run: cargo install --locked --git "$KUBEPLAN_GIT" && printenv CONTENT > "$KUBECONFIG"
-      - name: Fetch the plan of the merged pull request
-        run: |
-          head=$(gh api "repos/$GITHUB_REPOSITORY/commits/$GITHUB_SHA/pulls" --jq '.[0].head.sha')
-          run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=plan-$head" --jq '.artifacts[0].workflow_run.id')
-          gh run download "$run" --name "plan-$head"
+        run: cat plan.md >> "$GITHUB_STEP_SUMMARY"
       - name: Execute that plan, or refuse
         run: kubeplan sync -f deploy -e prod --plan plan.json --wait
 
   drift:
     if: github.event_name == 'schedule'
     runs-on: ubuntu-latest
+    environment: prod
     steps:
       - uses: actions/checkout@v4
       - name: Set up

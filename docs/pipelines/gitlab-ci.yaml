@@ -1,35 +1,37 @@
-# Copy to .gitlab-ci.yml. It expects the template in deploy/, a pipeline schedule for the drift check, and three
-# variables: KUBEPLAN_GIT (where to install kubeplan from), KUBECONFIG (of type File) and GITLAB_TOKEN (scope api).
+# Copy to .gitlab-ci.yml. It expects the template in deploy/, a pipeline schedule for the drift check, and two variables:
+# KUBEPLAN_GIT (where to install kubeplan from) and KUBECONFIG (of type File). Protect KUBECONFIG, so that only pipelines
+# of protected branches get it.
 default:
   image: rust:1.95
   before_script:
-    - apt-get update -qq && apt-get install -qq jq
     - cargo install --locked --git "$KUBEPLAN_GIT"
 
-variables:
-  API: $CI_API_V4_URL/projects/$CI_PROJECT_ID
-
-plan:
+preview:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    GIT_DEPTH: 0
   script:
-    - kubeplan diff -f deploy -e prod --save-plan plan.json -o markdown > plan.md
-  after_script:
-    - |
-      curl -fsS -H "PRIVATE-TOKEN: $GITLAB_TOKEN" --data-urlencode body@plan.md "$API/merge_requests/$CI_MERGE_REQUEST_IID/notes"
+    - kubeplan diff -f deploy --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --all-envs -o markdown > preview.md
   artifacts:
-    paths: [plan.json]
+    when: always
+    expose_as: preview
+    paths: [preview.md]
 
-execute:
-  rules:
+plan:
+  rules: &merged
     - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
-    - |
-      api() { curl -fsSL -H "PRIVATE-TOKEN: $GITLAB_TOKEN" "$API/$1"; }
-      request=$(api "repository/commits/$CI_COMMIT_SHA/merge_requests" | jq -e '.[0].iid')
-      pipeline=$(api "merge_requests/$request" | jq -e '.head_pipeline.id')
-      job=$(api "pipelines/$pipeline/jobs" | jq -e 'map(select(.name == "plan"))[0].id')
-      api "jobs/$job/artifacts/plan.json" > plan.json
+    - kubeplan diff -f deploy -e prod --save-plan plan.json -o markdown > plan.md
+  artifacts:
+    when: always
+    paths: [plan.json, plan.md]
+
+execute:
+  rules: *merged
+  needs: [plan]
+  resource_group: prod
+  script:
     - kubeplan sync -f deploy -e prod --plan plan.json --wait
 
 drift:

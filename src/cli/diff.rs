@@ -2,6 +2,7 @@
 
 use super::converge::{self, PlanFlags, Request, RunFlags, Verb, WriteFlags};
 use super::exit::Exit;
+use super::preview;
 use super::session::ClusterFlags;
 use super::template_flags::TemplateFlags;
 use crate::model::Problems;
@@ -10,7 +11,7 @@ use crate::output::Ui;
 /// Shows the plan with a diff for every step, and writes nothing
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  kubeplan diff -f shop/ --exit-code\n  kubeplan diff -f shop/ -o markdown --save-plan plan.json"
+    after_help = "Examples:\n  kubeplan diff -f shop/ --exit-code\n  kubeplan diff -f shop/ -o markdown --save-plan plan.json\n  kubeplan diff -f shop/ --base origin/main --all-envs"
 )]
 #[command(mut_arg("verbose", |flag| flag.hide(true)), mut_arg("dry_run", |flag| flag.hide(true)))]
 pub struct Args {
@@ -22,10 +23,21 @@ pub struct Args {
     write: WriteFlags,
     #[command(flatten)]
     cluster: ClusterFlags,
+    /// Compare with the merge base of this git ref, and use no cluster; with --sandbox, a throwaway one
+    #[arg(long, value_name = "REF", help_heading = "Preview")]
+    #[arg(conflicts_with_all = ["save_plan", "plan", "context", "kubeconfig", "as_user", "only", "no_prune"])]
+    base: Option<String>,
+    /// With --base: cover every environment
+    #[arg(long, requires = "base", conflicts_with = "environment", help_heading = "Preview")]
+    all_envs: bool,
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let Args { template, mut plan, write, cluster } = args;
+    let Args { template, mut plan, write, cluster, base, all_envs } = args;
     (plan.dry_run, plan.verbose) = (true, true);
-    converge::run(Request::new(Verb::Sync, template, plan, write, RunFlags::default(), cluster), ui).await
+    let request = Request::new(Verb::Sync, template, plan, write, RunFlags::default(), cluster);
+    match base {
+        Some(reference) => preview::run(request, &reference, all_envs, ui).await,
+        None => converge::run(request, ui).await,
+    }
 }

@@ -25,7 +25,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 
     let say = |text: &str| ui.note(text);
     let started = tokio::select! {
-        started = Sandbox::start(Options { reset: args.reset, webhooks: args.webhooks }, &say) => started,
+        started = Sandbox::start(Options { reset: args.reset, webhooks: args.webhooks, encrypts: false }, &say) => started,
         () = signals.next() => return Ok(Exit::Interrupted),
     };
     // Ctrl-C also ends an installer, whose failure may be noticed before the signal.

@@ -34,7 +34,7 @@ pub struct ClusterFlags {
     as_groups: Vec<String>,
     /// Use the local control plane, starting it if need be
     #[arg(long, conflicts_with_all = ["context", "kubeconfig"])]
-    sandbox: bool,
+    pub sandbox: bool,
     /// The deadline of each wait
     #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = deadline)]
     pub timeout: Duration,
@@ -61,6 +61,10 @@ impl ClusterFlags {
             true => Some(Sandbox::attach_or_start(&|step| ui.note(step)).await?),
             false => None,
         };
+        self.connect_to(sandbox, pinned, ui).await
+    }
+
+    pub async fn connect_to(&self, sandbox: Option<Sandbox>, pinned: &[String], ui: &Ui) -> Result<Session, Problem> {
         if self.sandbox {
             ui.note("using the sandbox: waits that need a Pod are skipped, and admission webhooks are off by default");
         }

@@ -7,6 +7,7 @@ use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 
 use crate::model::Problems;
+use crate::sandbox;
 use crate::template::{Options, Source};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -24,7 +25,7 @@ pub struct TemplateFlags {
     /// Sets a variable; repeatable
     #[arg(long = "var", value_name = "KEY=VALUE", value_parser = Assignment)]
     vars: Vec<(String, String)>,
-    /// Sets variables from a YAML or JSON map; repeatable
+    /// Sets variables from a YAML or JSON map, or a .env file; repeatable
     #[arg(long = "var-file", value_name = "FILE")]
     var_files: Vec<PathBuf>,
     /// Lets the Template read this folder, although it is outside its repository; repeatable
@@ -44,7 +45,16 @@ impl TemplateFlags {
 
     pub fn options(&self) -> Options {
         let Self { files, name, environment, vars, var_files, allowed_dirs } = self.clone();
-        Options { files, name, environment, vars, var_files, allowed_dirs }
+        Options {
+            files,
+            name,
+            environment,
+            vars,
+            var_files,
+            allowed_dirs,
+            cache: sandbox::cache().ok(),
+            ..Options::default()
+        }
     }
 }
 

@@ -13,7 +13,8 @@ use serde_json::Value;
 use crate::model::limits::{self, Budget};
 use crate::model::{Code, Problem, json, yaml};
 
-pub const NAMES: [&str; 7] = ["b64encode", "b64decode", "sha256", "tojson", "toyaml", "typed", "file"];
+pub const NAMES: [&str; 9] =
+    ["b64encode", "b64decode", "sha256", "tojson", "toyaml", "typed", "file", "combine", "fromyaml"];
 
 pub fn register(jinja: &mut Environment<'static>, budget: &Arc<Budget>) {
     type Function = fn(&Jinja, &Budget) -> Result<String, Problem>;

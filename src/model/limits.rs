@@ -11,6 +11,7 @@ pub const INPUT_BYTES: usize = 512 * MIB;
 pub const DEPTH: usize = 100;
 pub const OBJECTS: usize = 200_000;
 pub const VALUES: usize = 20_000_000;
+pub const MODULE_DEPTH: usize = 20;
 pub const FOR_EACH_ITEMS: usize = 10_000;
 pub const EXPRESSION_LENGTH: usize = 2000;
 pub const EXPRESSION_STEPS: usize = 1_000_000;

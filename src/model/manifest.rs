@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Code, FieldPath, Gvk, Hook, Location, ObjectId, Origin, Problem, ReleaseId, json};
 
+pub const ALLOW_CIPHERTEXT: &str = "kubeplan.dev/allow-ciphertext";
 pub const RUN: &str = "kubeplan.dev/run";
 
 /// One final object of a template.
@@ -39,7 +40,7 @@ pub enum Withheld {
 impl Manifest {
     /// An object that comes from the cluster, and from no file.
     pub fn without_source(body: Value) -> Self {
-        let origin = Origin::Stored(Location { file: "<cluster>".into(), line: 1, column: 1, excerpt: None });
+        let origin = Origin::Stored(Location::new("<cluster>", 1, 1));
         let (name, namespace) = (json::text(&body["metadata"]["name"]), body["metadata"]["namespace"].as_str());
         Self::new(Gvk::of(&body), name.into(), namespace.map(Into::into), body, origin)
     }
@@ -81,7 +82,7 @@ impl Manifest {
 
     #[cfg(test)]
     pub fn from_json(body: Value) -> Self {
-        let origin = Location { file: "test.yaml".into(), line: 1, column: 1, excerpt: None }.into();
+        let origin = Location::new("test.yaml", 1, 1).into();
         Self { origin, ..Self::without_source(body) }
     }
 }

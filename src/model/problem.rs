@@ -24,6 +24,7 @@ pub struct Problem {
 
 /// A place in a file. Lines and columns count from 1.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Location {
     pub file: String,
     pub line: usize,
@@ -31,6 +32,20 @@ pub struct Location {
     /// Absent where the line may hold a secret.
     #[serde(skip)]
     pub excerpt: Option<Excerpt>,
+    /// For a file of a module, the include that it was read for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub included_from: Option<Box<Location>>,
+}
+
+impl Location {
+    pub fn new(file: impl Into<String>, line: usize, column: usize) -> Self {
+        Self { file: file.into(), line, column, excerpt: None, included_from: None }
+    }
+
+    /// The includes that lead here, the nearest first.
+    pub fn includes(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(self.included_from.as_deref(), |location| location.included_from.as_deref())
+    }
 }
 
 /// The source line of a location.

@@ -36,6 +36,8 @@ pub struct SourceFile {
     /// What no excerpt may show: in order, and without overlaps.
     hidden: Vec<Extent>,
     line_starts: OnceLock<Vec<usize>>,
+    /// See [`Location::included_from`].
+    pub included_from: OnceLock<Location>,
 }
 
 impl SourceFile {
@@ -48,7 +50,7 @@ impl SourceFile {
             }
             overlaps
         });
-        Self { name: name.into(), text, hidden, line_starts: OnceLock::new() }
+        Self { name: name.into(), text, hidden, line_starts: OnceLock::new(), included_from: OnceLock::new() }
     }
 
     pub fn locate(&self, extent: Extent) -> Location {
@@ -65,6 +67,7 @@ impl SourceFile {
             line,
             column: self.text[line_start..start].chars().count() + 1,
             excerpt: self.excerpt(line_start..line_end, start..extent.range().end),
+            included_from: self.included_from.get().cloned().map(Box::new),
         }
     }
 

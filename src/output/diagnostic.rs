@@ -35,6 +35,9 @@ fn for_people(severity: Severity, problem: &Problem, others: &[String], width: u
             }
             None => group.element(Origin::path(file).line(location.line).char_column(location.column)),
         };
+        for include in location.includes() {
+            group = group.element(Level::NOTE.message(printable(&format!("included from {include}")).into_owned()));
+        }
     }
     if let Some(logs) = &problem.logs {
         let lines: String = logs.lines.iter().map(|line| format!("\n| {line}")).collect();
@@ -92,7 +95,7 @@ mod tests {
 
     fn located(message: &str, file: &str, text: &str, column: usize, width: usize) -> Problem {
         let excerpt = Some(Excerpt { text: text.into(), width });
-        Problem::new(Code::Usage, message).at(Location { file: file.into(), line: 7, column, excerpt })
+        Problem::new(Code::Usage, message).at(Location { excerpt, ..Location::new(file, 7, column) })
     }
 
     #[test]

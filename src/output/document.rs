@@ -45,6 +45,23 @@ pub struct Run<'a> {
     pub rollback: Option<Rollback<'a>>,
 }
 
+/// `diff --all-envs`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Runs<'a> {
+    pub dry_run: bool,
+    pub summary: Summary,
+    pub runs: Vec<EnvironmentRun<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct EnvironmentRun<'a> {
+    pub environment: Option<&'a str>,
+    pub failed: bool,
+    #[serde(flatten)]
+    pub run: Run<'a>,
+}
+
 #[derive(Serialize)]
 pub struct Rollback<'a> {
     pub to: Option<u32>,
@@ -207,11 +224,21 @@ pub struct Shown<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Validate {
+pub struct Validate<'a> {
     pub valid: bool,
     /// Absent if the template could not be opened.
     #[serde(flatten)]
     pub checked: Option<Validated>,
+    /// Only with `--all-envs`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environments: Option<&'a [ValidatedEnvironment]>,
+}
+
+#[derive(Serialize)]
+pub struct ValidatedEnvironment {
+    pub name: String,
+    pub valid: bool,
+    pub objects: usize,
 }
 
 #[derive(Serialize)]

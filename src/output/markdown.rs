@@ -8,7 +8,7 @@ use super::repeats::{self, Repeated};
 use super::{Report, Rollback, Ui, printable, text};
 use crate::history::Revision;
 use crate::model::words::some_of;
-use crate::model::{Action, Change, KindNames, Outcome, Problem};
+use crate::model::{Action, Change, KindNames, Location, Outcome, Problem};
 
 /// GitHub's limit is 65,536 characters. Counting bytes is stricter, and the rest is room for a job's own lines.
 const LIMIT: usize = 65_000;
@@ -42,6 +42,11 @@ fn with_title(title: &str, report: &Report, warnings: &[Problem], errors: &[Prob
             report.set.as_ref().map_or("Context".into(), |set| format!("Set {} in context", code(&set.to_string())));
         let _ = writeln!(out, "{subject} {} ({})\n", code(&report.context), code(&report.server));
     }
+    if let Some(base) = &report.base {
+        let subject =
+            report.set.as_ref().map_or("All environments".into(), |set| format!("Set {}", code(&set.to_string())));
+        let _ = writeln!(out, "{subject}, compared with {}\n", code(base));
+    }
     out += &rollback_after_failure(report);
     out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", repeats::group(errors).iter().map(problem), PROBLEMS_LIMIT);
     out += &logs(errors);
@@ -60,7 +65,7 @@ fn with_title(title: &str, report: &Report, warnings: &[Problem], errors: &[Prob
 
 fn losses(report: &Report) -> Vec<String> {
     let (mut losses, name) = (Vec::new(), |id| code(&report.names.object(id)));
-    for change in &report.changes {
+    for change in report.every_change() {
         if change.is_loss() {
             losses.push(format!("**{}** {}", change.action.name().to_uppercase(), name(&change.id)));
         }
@@ -100,7 +105,7 @@ fn title(report: &Report, errors: &[Problem]) -> String {
 /// The gravest first. Steps with the same effect share a row.
 fn effects(report: &Report) -> String {
     let mut rows = BTreeMap::<_, Vec<_>>::new();
-    for change in &report.changes {
+    for change in report.every_change() {
         for effect in &change.effects {
             rows.entry((effect.r#type, effect.certainty, &effect.message))
                 .or_default()
@@ -126,7 +131,10 @@ fn effects(report: &Report) -> String {
 fn problem(repeated: &Repeated) -> String {
     let (problem, others) = (repeated.first, some_of(&repeated.other_objects()));
     let others = if others.is_empty() { others } else { format!("; the same goes for {others}") };
-    let place = problem.location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
+    let includes =
+        |location: &Location| String::from_iter(location.includes().map(|it| format!(", included from {it}")));
+    let place =
+        problem.location.as_ref().map(|location| format!("{location}{}: ", includes(location))).unwrap_or_default();
     let hint = problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
     code(&format!("{place}{}{others}{hint}", problem.message.replace('\n', " ")))
 }

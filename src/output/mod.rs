@@ -4,6 +4,7 @@ mod brief;
 pub mod debug;
 mod diagnostic;
 pub mod document;
+mod environments;
 pub mod history;
 pub mod markdown;
 mod print;

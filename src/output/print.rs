@@ -9,11 +9,14 @@ impl Report {
     pub fn print(&self, ui: &Ui) {
         match ui.format {
             Format::Text => ui.print(&text::report(self)),
-            Format::Json => ui.set_document(document::Run {
-                plan: self.document(),
-                revision: self.revision,
-                rollback: self.rollback.as_ref().map(rollback),
-            }),
+            Format::Json => match &self.runs {
+                None => ui.set_document(run(self)),
+                Some(runs) => ui.set_document(document::Runs {
+                    dry_run: self.dry_run,
+                    summary: self.summary(),
+                    runs: runs.iter().map(environment_run).collect(),
+                }),
+            },
             Format::Markdown => ui.print(&markdown::report(self, ui)),
         }
     }
@@ -32,6 +35,18 @@ impl Report {
     pub(super) fn cluster(&self) -> Option<document::Cluster<'_>> {
         (!self.server.is_empty()).then(|| document::Cluster { context: &self.context, server: &self.server })
     }
+}
+
+fn run(report: &Report) -> document::Run<'_> {
+    document::Run {
+        plan: report.document(),
+        revision: report.revision,
+        rollback: report.rollback.as_ref().map(rollback),
+    }
+}
+
+fn environment_run(report: &Report) -> document::EnvironmentRun<'_> {
+    document::EnvironmentRun { environment: report.environment.as_deref(), failed: report.refused, run: run(report) }
 }
 
 fn rollback(rollback: &Rollback) -> document::Rollback<'_> {

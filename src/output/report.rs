@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::model::{Action, Change, KindNames, ObjectId, Outcome, SetId, Spared, Summary, words};
+use crate::plan::Plan;
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -10,6 +11,12 @@ pub struct Report {
     pub set: Option<SetId>,
     pub context: String,
     pub server: String,
+    /// What a preview compares with, in place of a cluster.
+    pub base: Option<String>,
+    /// Only as one of several runs.
+    pub environment: Option<String>,
+    /// Those of each environment, if it covers them all. `changes` then has what they share only once.
+    pub runs: Option<Vec<Report>>,
     pub dry_run: bool,
     pub detail: Detail,
     /// The plan has errors, so `changes` may be incomplete and none of them is made.
@@ -80,8 +87,20 @@ impl Detail {
 }
 
 impl Report {
+    /// Takes the changes and the counts of a plan.
+    pub fn show(&mut self, plan: &Plan) {
+        self.changes = plan.steps().map(|step| step.change.clone()).collect();
+        (self.unchanged, self.pending, self.refused) = (plan.unchanged, plan.pending, !plan.errors.is_empty());
+        self.names = KindNames::among(plan.inventory_during.kinds.iter().chain(plan.also_deleted().map(|id| &id.kind)));
+    }
+
+    /// With each one that several runs share, for each of them.
+    pub fn every_change(&self) -> impl Iterator<Item = &Change> {
+        self.runs.as_deref().unwrap_or(std::slice::from_ref(self)).iter().flat_map(|run| &run.changes)
+    }
+
     pub fn summary(&self) -> Summary {
-        Summary::new(&self.changes, self.unchanged, self.pending)
+        Summary::new(self.every_change(), self.unchanged, self.pending)
     }
 
     /// Its findings, and what there is to say of its rollback.
@@ -105,7 +124,7 @@ impl Report {
     }
 
     fn tally(&self, verb: impl Fn(Action) -> String, run: &str, counts: impl Fn(&Change) -> bool) -> String {
-        let summary = Summary::new(self.changes.iter().filter(|it| counts(it)), self.unchanged, self.pending);
+        let summary = Summary::new(self.every_change().filter(|it| counts(it)), self.unchanged, self.pending);
         let mut parts = Vec::new();
         for (action, count) in summary.by_action() {
             if count > 0 || !matches!(action, Action::Replace | Action::Release) {

@@ -88,9 +88,11 @@ pub fn stopped(report: &Report) -> String {
 
 pub fn heading(report: &Report) -> String {
     let Report { context, server, .. } = report;
-    match &report.set {
-        Some(set) => format!("Set {set} in context {context} ({server})"),
-        None => format!("Context {context} ({server})"),
+    match (&report.set, &report.base) {
+        (Some(set), Some(base)) => format!("Set {set}, compared with {base}"),
+        (None, Some(base)) => format!("All environments, compared with {base}"),
+        (Some(set), None) => format!("Set {set} in context {context} ({server})"),
+        (None, None) => format!("Context {context} ({server})"),
     }
 }
 

@@ -8,7 +8,7 @@ use crate::health::{FAILED_WHEN, READY_WHEN, WAIT};
 use crate::kinds::workload;
 use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::words::did_you_mean;
-use crate::model::{FieldPath, GroupKind, HookEvent, Live, ObjectId, RUN, SECRET_FIELDS, json};
+use crate::model::{ALLOW_CIPHERTEXT, FieldPath, GroupKind, HookEvent, Live, ObjectId, RUN, SECRET_FIELDS, json};
 
 const WAVE: &str = "kubeplan.dev/wave";
 const KEEP: &str = "kubeplan.dev/keep";
@@ -30,6 +30,7 @@ const KNOWN: &[&str] = &[
     FAILED_WHEN,
     WAIT,
     IGNORE_FIELDS,
+    ALLOW_CIPHERTEXT,
     SECRET_FIELDS,
     pull_secrets::RECORD,
 ];

@@ -24,6 +24,7 @@ mod lasting;
 mod links;
 mod manual_edits;
 mod observed;
+pub mod offline;
 mod others;
 mod own_access;
 mod owners;

@@ -34,9 +34,13 @@ impl Folder {
                 install::cache().map_err(|error| Problem::new(Code::SandboxFailed, error.to_string()))?.join("sandbox")
             }
         };
-        make_private(&path).map(Self).map_err(|error| {
-            if disk::is_full(&path, &error.to_string()) {
-                return disk::full(Code::SandboxFailed, "cannot make the sandbox's folder", &path, VARIABLE);
+        Self::at(&path)
+    }
+
+    pub fn at(path: &Path) -> Result<Self, Problem> {
+        make_private(path).map(Self).map_err(|error| {
+            if disk::is_full(path, &error.to_string()) {
+                return disk::full(Code::SandboxFailed, "cannot make the sandbox's folder", path, VARIABLE);
             }
             Problem::new(Code::SandboxFailed, format!("cannot keep the sandbox in {}: {error}", path.display()))
                 .hint("set KUBEPLAN_SANDBOX_DIR to a new or empty folder")

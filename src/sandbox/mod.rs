@@ -13,9 +13,11 @@ mod waiting;
 use std::path::{Path, PathBuf};
 
 use folder::Folder;
+pub use install::cache;
 use lifeline::Lifeline;
 pub use servers::Options;
 use servers::Servers;
+use tempfile::TempDir;
 use waiting::{POLL, Say, retry_blocking};
 
 use crate::model::{Code, Problem};
@@ -27,6 +29,8 @@ pub struct Sandbox {
     lifeline: Option<Lifeline>,
     /// Empty if another command started them.
     servers: Servers,
+    /// The folder of a throwaway one, which goes with it.
+    _temporary: Option<TempDir>,
 }
 
 impl Sandbox {
@@ -56,6 +60,17 @@ impl Sandbox {
         Self::launch(folder, options, say).await
     }
 
+    /// Starts an empty control plane that no other command sees, and whose data nobody can read afterwards.
+    pub async fn throwaway(say: &(dyn Fn(&str) + Sync)) -> Result<Self, Problem> {
+        let temporary = tempfile::Builder::new().prefix("kubeplan-sandbox-").tempdir().map_err(|error| {
+            Problem::new(Code::SandboxFailed, format!("cannot make a folder for the sandbox: {error}"))
+        })?;
+        let options = Options { encrypts: true, ..Options::default() };
+        let mut sandbox = Self::launch(Folder::at(temporary.path())?, options, say).await?;
+        sandbox._temporary = Some(temporary);
+        Ok(sandbox)
+    }
+
     pub fn kubeconfig(&self) -> &Path {
         &self.kubeconfig
     }
@@ -76,7 +91,13 @@ impl Sandbox {
     }
 
     fn new(folder: Folder, lifeline: Lifeline, servers: Servers) -> Self {
-        Self { kubeconfig: folder.file(folder::KUBECONFIG), folder, lifeline: Some(lifeline), servers }
+        Self {
+            kubeconfig: folder.file(folder::KUBECONFIG),
+            folder,
+            lifeline: Some(lifeline),
+            servers,
+            _temporary: None,
+        }
     }
 
     async fn launch(folder: Folder, options: Options, say: Say<'_>) -> Result<Self, Problem> {

@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use rustix::process::{Pid, Signal};
+use serde_json::json;
 
 use super::disk;
 use super::folder::{self, Folder};
@@ -15,10 +18,11 @@ use super::identity::{ACCOUNTS_KEY, ACCOUNTS_PUBLIC_KEY, CA, CA_KEY, Identity, S
 use super::lifeline::ServerEnd;
 use super::programs::Programs;
 use super::waiting::POLL;
-use crate::model::{Code, Problem};
+use crate::model::{Code, Problem, random};
 
 const START_DEADLINE: Duration = Duration::from_secs(180);
 const PORT: &str = "port";
+const ENCRYPTION: &str = "encryption.json";
 /// Below the ports that the system hands to outgoing connections, one of which could take ours between two runs.
 const PORTS: Range<u16> = 20000..32000;
 
@@ -33,6 +37,8 @@ pub struct Options {
     pub reset: bool,
     /// Call admission webhooks.
     pub webhooks: bool,
+    /// Encrypt the data with a key that only the running server has.
+    pub encrypts: bool,
 }
 
 #[derive(Default)]
@@ -65,8 +71,12 @@ impl Servers {
             folder.remove(ETCD_CLIENTS)?;
             servers.spawn(folder, server_end, &programs.etcd, &etcd_flags())?;
             servers.until(async || folder.file(ETCD_CLIENTS).exists()).await?;
+            if options.encrypts {
+                folder.write(ENCRYPTION, &encryption()?)?;
+            }
             servers.spawn(folder, server_end, &programs.api_server, &api_server_flags(port, options))?;
             servers.until(async || answers(&client, "/readyz").await).await?;
+            folder.remove(ENCRYPTION)?;
             servers.spawn(folder, server_end, &programs.controllers, &controller_flags())?;
             // A Pod is refused until the controllers have made its account.
             servers.until(async || answers(&client, "/api/v1/namespaces/default/serviceaccounts/default").await).await
@@ -197,6 +207,8 @@ fn api_server_flags(port: u16, options: Options) -> String {
     } else {
         "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
     };
+    let encryption =
+        if options.encrypts { format!("--encryption-provider-config={ENCRYPTION}") } else { String::new() };
     format!(
         "--etcd-servers=unix://{ETCD_CLIENTS}
          --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} --endpoint-reconciler-type=none
@@ -204,8 +216,17 @@ fn api_server_flags(port: u16, options: Options) -> String {
          --token-auth-file={TOKENS} --anonymous-auth=false --authorization-mode=RBAC --profiling=false
          --service-account-key-file={ACCOUNTS_PUBLIC_KEY} --service-account-signing-key-file={ACCOUNTS_KEY}
          --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16
-         --allow-privileged=true --enable-aggregator-routing=true --feature-gates=WatchList=false {admission}"
+         --allow-privileged=true --enable-aggregator-routing=true --feature-gates=WatchList=false {admission}
+         {encryption}"
     )
+}
+
+/// A new key, for every kind: a secret variable can be anywhere.
+fn encryption() -> Result<String, Problem> {
+    let provider = json!({"secretbox": {"keys": [{"name": "key", "secret": STANDARD.encode(random::key()?)}]}});
+    let resources = json!([{"resources": ["*.*"], "providers": [provider]}]);
+    Ok(json!({"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": resources})
+        .to_string())
 }
 
 fn controller_flags() -> String {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::custom::check_custom;
 use super::findings::Findings;
-use super::{built_in, names};
+use super::{built_in, names, required};
 use crate::model::words::did_you_mean;
 use crate::model::{GroupKind, Manifest, Problem};
 
@@ -25,6 +25,7 @@ pub fn check_all(manifests: &[Manifest]) -> Verdict {
         let kind = manifest.gvk.group_kind();
         let mut findings = Findings::new(manifest);
         names::check(&mut findings);
+        required::check(&mut findings);
         if !(kind.is_built_in() && built_in::check(&mut findings)) {
             built_in::check_metadata(&mut findings);
             let siblings = crds.keys().filter(|known| known.group == kind.group).map(|known| known.kind.as_str());

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::check::Check;
 use super::findings::Findings;
 use crate::model::words::did_you_mean;
-use crate::model::{Gvk, json};
+use crate::model::{Gvk, Resource, json};
 
 static TABLE: LazyLock<Value> =
     LazyLock::new(|| serde_json::from_str(include_str!("built_in.json")).unwrap_or_default());
@@ -22,6 +22,21 @@ pub fn kubernetes_version() -> &'static str {
 /// The name of a kind's schema, or null.
 pub fn schema_name(gvk: &Gvk) -> &'static Value {
     &TABLE["kinds"][format!("{} {}", gvk.api_version(), gvk.kind)]
+}
+
+/// Each kind as a cluster would serve it.
+pub fn resources() -> impl Iterator<Item = Resource> {
+    json::entries(&TABLE["resources"]).filter_map(|(name, facts)| {
+        let (api_version, kind) = name.split_once(' ')?;
+        let (gvk, plural) = (Gvk::new(api_version, kind), json::text(&facts["plural"]).into());
+        let [namespaced, has_status, stored] = ["namespaced", "status", "stored"].map(|key| facts[key] == true);
+        Some(Resource { gvk, plural, namespaced, has_status, stored })
+    })
+}
+
+/// False for a kind that is not built in.
+pub fn is_cluster_scoped(gvk: &Gvk) -> bool {
+    TABLE["resources"][format!("{} {}", gvk.api_version(), gvk.kind)]["namespaced"] == false
 }
 
 pub fn named(name: &str) -> &'static Value {

@@ -27,11 +27,17 @@ impl<'a> Schema<'a> {
         Self(schema.as_str().map_or(schema, |name| built_in::named(name)))
     }
 
-    fn field(self, name: &str) -> Self {
+    pub fn field(self, name: &str) -> Self {
         Self::new(self.0["properties"].get(name).unwrap_or(&self.0["additionalProperties"]))
     }
 
-    fn item(self) -> Self {
+    /// The fields by which the server tells the items of this list apart, each with its default.
+    pub fn list_keys(self) -> Vec<(&'a str, &'a Value)> {
+        let keys = json::items(&self.0["x-kubernetes-list-map-keys"]).iter().map(json::text);
+        keys.map(|key| (key, &self.item().0["properties"][key]["default"])).collect()
+    }
+
+    pub fn item(self) -> Self {
         Self::new(&self.0["items"])
     }
 
@@ -91,7 +97,7 @@ impl<'a> Schema<'a> {
                 self,
                 |schema, segment| if let Segment::Key(key) = segment { schema.field(key) } else { schema.item() },
             );
-        json::items(&list.0["x-kubernetes-list-map-keys"]).iter().any(|key| key == field)
+        list.list_keys().iter().any(|(key, _)| key == field)
     }
 
     fn lacks(self, name: &str) -> bool {

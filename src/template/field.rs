@@ -157,7 +157,13 @@ impl<'a> Field<'a> {
         if !matches!(self.node.content, Content::Scalar(Value::Number(_) | Value::Bool(_))) {
             return None;
         }
-        self.file.text.get(self.node.extent.range())?.split_whitespace().next_back()
+        // A placeholder stands where its ciphertext was written.
+        let written = self
+            .file
+            .text
+            .get(self.node.extent.range())
+            .filter(|text| !text.contains("ENC[") && !self.was_computed())?;
+        written.split_whitespace().next_back()
     }
 
     /// Whether an expression was written here, rather than the value itself.

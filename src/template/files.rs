@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
+use super::download::Download;
 use super::read::{self, Parsed, Quoting};
 use crate::model::limits::{self, Budget};
 use crate::model::words::did_you_mean;
@@ -27,6 +28,11 @@ impl AllowedPaths {
         let folders =
             [root].into_iter().chain(allowed_dirs.iter().map(|dir| canonical(dir))).collect::<Result<_, _>>()?;
         Ok(Self { base: base.into(), folders })
+    }
+
+    /// The same limits, for a Template in another folder.
+    pub fn within(&self, base: &Path) -> Self {
+        Self { base: base.into(), ..self.clone() }
     }
 
     /// The path of something that the template names, which exists and may be read.
@@ -80,7 +86,7 @@ fn unreadable(path: &Path, error: &io::Error) -> Problem {
     let siblings: Vec<_> = siblings.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let hint = match path.to_string_lossy() {
-        text if text.contains(":/") => "kubeplan reads no URLs: download the file, or pipe it to `-f -`".into(),
+        text if text.contains(":/") => "include it in a Template with `url` and `sha256`, or pipe it to `-f -`".into(),
         text if text.contains('*') => "patterns are not expanded: name the folder instead".into(),
         _ => did_you_mean(&name, siblings.iter().map(String::as_str)).unwrap_or_else(|| "check the path".into()),
     };
@@ -92,6 +98,7 @@ fn unreadable(path: &Path, error: &io::Error) -> Problem {
 pub enum Found {
     File(PathBuf),
     Kustomization(Kustomization),
+    Download(Download),
     /// The warning for a place that should have yielded some.
     Nothing(Problem),
 }
@@ -216,12 +223,20 @@ pub fn read_stream(name: &Path, stream: impl Read, size: usize, budget: &Budget)
 }
 
 pub fn parse(path: &Path, quoting: Quoting, budget: &Budget) -> Result<Parsed, Problem> {
-    let mut parsed = read::parse(&without_dots(path).to_string_lossy(), read(path, budget)?, quoting, budget);
+    Ok(warn_if_empty(read::parse(&name(path), read(path, budget)?, quoting, budget), path))
+}
+
+/// What messages call a file.
+pub fn name(path: &Path) -> String {
+    without_dots(path).to_string_lossy().into()
+}
+
+pub fn warn_if_empty(mut parsed: Parsed, path: &Path) -> Parsed {
     if parsed.is_empty() && !parsed.file.text.contains('#') {
         let hint = "check what should have written it; if it is meant to be empty, put a comment in it";
         parsed.warnings.push(empty_input(path, "is empty", hint));
     }
-    Ok(parsed)
+    parsed
 }
 
 /// The warning for an empty file that another program is to read.

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use super::expr::{Globals, Scope, derive, substitute};
 use super::field::{Errors, Field};
-use super::known_fields;
-use super::read::{Content, Node};
+use super::file_entry::FileEntry;
+use super::masked::Marked;
+use super::read::{Content, Node, Parsed};
 use super::vars::Variables;
+use super::{environments, known_fields, set_id};
 use crate::model::kind::LIST;
-use crate::model::words::did_you_mean;
-use crate::model::{Code, EffectType, Policy, Problem, SourceFile};
+use crate::model::{Code, EffectType, Policy, Problem, SourceFile, json};
 
 const API_VERSION: &str = "kubeplan.dev/v1";
 
@@ -21,6 +23,7 @@ pub struct Header {
     pub contexts: Vec<String>,
     pub policy: Policy,
     pub includes: Vec<Node>,
+    pub labels: Option<Node>,
     /// The template's, then the environment's.
     pub patches: Vec<Node>,
 }
@@ -46,13 +49,38 @@ pub fn take_headers(documents: &mut Vec<Node>) -> Vec<Node> {
     headers
 }
 
+/// Its values would not stay secret in variables and patches.
+pub fn refuse_encrypted(parsed: &Parsed) -> Result<(), Problem> {
+    if parsed.encrypted.is_none() || !parsed.documents.iter().any(is_header) {
+        return Ok(());
+    }
+    let problem = Problem::new(Code::InvalidTemplate, format!("{} is a Template, and is encrypted", parsed.file.name));
+    Err(problem.hint("encrypt only the files that it includes, its `varFiles` and its `valuesFiles`"))
+}
+
+/// The names of its environments, in the order in which they are written.
+pub fn environment_names(document: &Node) -> Vec<String> {
+    let environments = document.get("spec").and_then(|spec| spec.get("environments"));
+    let mut entries = Vec::from_iter(environments.map_or(&[][..], Node::entries));
+    entries.sort_by_key(|entry| entry.key_start);
+    entries.into_iter().map(|entry| entry.key.clone()).collect()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Root,
+    /// It need not have the environment that is chosen.
+    Module,
+}
+
 impl Header {
     /// Declares the header's variables in `variables`. `None` if the environment cannot be chosen.
     pub fn read(
         document: &Node,
         file: &Arc<SourceFile>,
-        environment: Option<&str>,
+        role: Role,
         variables: &mut Variables,
+        globals: Globals,
         errors: &Errors,
     ) -> Option<Self> {
         let root = Field::new("Template", document, file, errors).only(known_fields::DOCUMENT);
@@ -67,13 +95,6 @@ impl Header {
         let metadata = root.get("metadata").map(|metadata| metadata.only(known_fields::METADATA));
         let spec = root.get("spec").map(|spec| spec.only(known_fields::SPEC));
         let entries = |key| spec.map(|spec| spec.entries_at(key)).unwrap_or_default();
-        let text = |map: Option<Field>, key| {
-            map?.get(key).filter(|field| field.text().is_some()).map(|field| field.node.clone())
-        };
-
-        for declaration in entries("vars") {
-            variables.declare(declaration);
-        }
         let mut header = Self {
             file: file.clone(),
             name: text(metadata, "name"),
@@ -85,47 +106,109 @@ impl Header {
                 history: spec.and_then(|spec| spec.get("history")?.count()),
             },
             includes: spec.iter().flat_map(|spec| spec.items_at("include")).map(include).collect(),
+            labels: spec.and_then(|spec| spec.get("labels")).map(|labels| labels.node.clone()),
             patches: spec.map(patches).unwrap_or_default(),
         };
+        for declaration in entries("vars") {
+            header.declare(declaration, variables, globals, errors);
+        }
+        let (environments, chosen) = (entries("environments"), globals.reading.environment.as_deref());
         // Every environment is checked, so that a mistake in one shows before its turn comes.
-        let environments = entries("environments");
-        for field in environments.iter().map(|field| field.only(known_fields::ENVIRONMENT)) {
-            let (contexts, namespace, patches) = (contexts(field), text(Some(field), "namespace"), patches(field));
-            let (deny, confirm) = (denied(field), field.get("confirm").and_then(|it| it.one_of(&[("always", true)])));
-            let chosen = environment == Some(field.name);
-            for value in field.entries_at("vars") {
-                variables.warn_of_expression(value);
-                if chosen {
-                    variables.set(value);
-                } else {
-                    variables.check(value);
-                }
-            }
-            if chosen {
-                header.contexts = contexts;
-                header.policy.deny.extend(deny);
-                header.policy.always_confirms = confirm.is_some();
-                header.namespace = namespace.or(header.namespace);
-                header.patches.extend(patches);
+        for environment in &environments {
+            check_environment(*environment, variables, globals);
+            let lineage = environments::lineage(*environment, &environments);
+            for environment in lineage.into_iter().filter(|_| chosen == Some(environment.name)) {
+                header.enter(environment, variables, globals, errors);
             }
         }
         let names: Vec<_> = environments.iter().map(|field| field.name).collect();
         let field = spec.and_then(|spec| spec.get("environments")).unwrap_or(root);
-        field.or_report(check_choice(environment, &names)).map(|()| header)
+        let choice = if role == Role::Root { environments::check_choice(chosen, &names) } else { Ok(()) };
+        field.or_report(choice).map(|()| header)
+    }
+
+    fn declare(&self, declaration: Field, variables: &mut Variables, globals: Globals, errors: &Errors) {
+        variables.declare(declaration, &globals.reading.budget);
+        let Some(field) = declaration.get("fromFile") else { return };
+        let Some(written) = self.path(field, globals, errors) else { return };
+        let read = globals
+            .allowed
+            .resolve(&written)
+            .and_then(|it| variables.read_from(declaration.name, &it, globals.reading, errors));
+        match (read, variables.by_name.get_mut(declaration.name)) {
+            // Another source may yet give it a value.
+            (Err(problem), Some(variable)) if !globals.allowed.has(&written) => {
+                variable.failure = Some(problem.at(field.location()))
+            }
+            (read, _) => drop(field.or_report(read)),
+        }
+    }
+
+    /// Takes on what an environment says, over what those that it extends have said.
+    fn enter(&mut self, environment: Field, variables: &mut Variables, globals: Globals, errors: &Errors) {
+        for entry in var_files(environment) {
+            let written = self.path(entry.path, globals, errors);
+            if let Some(path) = written.and_then(|written| entry.resolve(&written, globals.allowed)) {
+                entry.path.or_report(variables.read_file(&path, globals.reading, errors));
+            }
+        }
+        for value in environment.entries_at("vars") {
+            variables.set(value, Marked::public(value.node.to_value()), &globals.reading.budget);
+        }
+        if environment.get("context").is_some() {
+            self.contexts = contexts(environment);
+        }
+        self.policy.deny.extend(denied(environment));
+        self.policy.always_confirms |= always_confirms(environment);
+        self.namespace = text(Some(environment), "namespace").or(self.namespace.take());
+        self.patches.extend(patches(environment));
+    }
+
+    /// The path of a file of variables. It can use `env`, and no variable.
+    fn path(&self, field: Field, globals: Globals, errors: &Errors) -> Option<String> {
+        let (mut node, no_variables) = (field.node.clone(), Variables::default());
+        let is_complete = substitute(&Scope::new(&no_variables, globals), &mut node, None, &self.file, errors).complete;
+        if is_complete { Field::new(field.name, &node, &self.file, errors).text().map(String::from) } else { None }
+    }
+
+    /// Its `name` or its `namespace`, and whether a secret went into that.
+    pub fn own(&self, key: &str, variables: &Variables, globals: Globals, errors: &Errors) -> Option<(String, bool)> {
+        type Check = fn(&str, Code) -> Result<(), Problem>;
+        let (written, check): (_, Check) =
+            if key == "name" { (&self.name, set_id::check_name) } else { (&self.namespace, set_id::check_namespace) };
+        let (mut node, mut variables) = (written.clone()?, variables.clone());
+        derive(&mut variables, &self.file, globals);
+        let result = substitute(&Scope::new(&variables, globals), &mut node, None, &self.file, errors);
+        let field = Field::new(key, &node, &self.file, errors);
+        let text = if result.complete { field.text() } else { None }?;
+        if let Some(masked) = &result.masked {
+            globals.secrets.borrow_mut().add_name(text, json::text(&masked.value));
+        }
+        field.or_report(check(text, Code::InvalidTemplate)).map(|()| (text.to_owned(), result.masked.is_some()))
     }
 }
 
-pub fn check_choice(chosen: Option<&str>, names: &[&str]) -> Result<(), Problem> {
-    let choices = format!("pass -e with one of: {}", names.join(", "));
-    match chosen {
-        None if names.is_empty() => Ok(()),
-        None => Err(Problem::new(Code::Usage, "the template has environments, and none is chosen").hint(choices)),
-        Some(name) if names.contains(&name) => Ok(()),
-        Some(name) => Err(Problem::new(Code::Usage, format!("unknown environment `{name}`")).hint(match names {
-            [] => "the template has no environments: leave out -e".into(),
-            _ => did_you_mean(name, names.iter().copied()).unwrap_or(choices),
-        })),
+fn text(map: Option<Field>, key: &str) -> Option<Node> {
+    map?.get(key).filter(|field| field.text().is_some()).map(|field| field.node.clone())
+}
+
+/// Reports its mistakes.
+fn check_environment(environment: Field, variables: &mut Variables, globals: Globals) {
+    environment.only(known_fields::ENVIRONMENT);
+    let _ = (contexts(environment), text(Some(environment), "namespace"), patches(environment));
+    let _ = (denied(environment), always_confirms(environment), var_files(environment));
+    for value in environment.entries_at("vars") {
+        variables.warn_of_expression(value);
+        variables.check(value, Marked::public(value.node.to_value()), &globals.reading.budget);
     }
+}
+
+fn var_files(environment: Field<'_>) -> Vec<FileEntry<'_>> {
+    environment.items_at("varFiles").into_iter().filter_map(|it| FileEntry::read(it, known_fields::VAR_FILE)).collect()
+}
+
+fn always_confirms(environment: Field) -> bool {
+    environment.get("confirm").and_then(|it| it.one_of(&[("always", true)])).is_some()
 }
 
 fn contexts(environment: Field) -> Vec<String> {
@@ -202,6 +285,8 @@ mod tests {
             ("/definitions/patch", PATCH),
             ("/definitions/target", TARGET),
             ("/definitions/environment", ENVIRONMENT),
+            ("/definitions/varFile", VAR_FILE),
+            ("/definitions/valuesFile", VALUES_FILE),
         ];
         for (pointer, fields) in parts {
             let part = schema.pointer(pointer).unwrap();

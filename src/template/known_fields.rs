@@ -2,9 +2,23 @@
 
 pub const DOCUMENT: &[&str] = &["apiVersion", "kind", "metadata", "spec"];
 pub const METADATA: &[&str] = &["name", "namespace"];
-pub const SPEC: &[&str] = &["vars", "include", "patches", "deny", "history", "environments"];
-pub const VARIABLE: &[&str] = &["description", "default", "type", "secret", "fromEnv"];
-pub const INCLUDE: &[&str] = &["path", "kustomize", "helm", "forEach", "when", "raw", "name", "needs"];
+pub const SPEC: &[&str] = &["vars", "include", "labels", "patches", "deny", "history", "environments"];
+pub const VARIABLE: &[&str] = &["description", "default", "type", "secret", "fromEnv", "fromFile", "merge", "value"];
+pub const INCLUDE: &[&str] = &[
+    "path",
+    "kustomize",
+    "helm",
+    "template",
+    "vars",
+    "namespace",
+    "url",
+    "sha256",
+    "forEach",
+    "when",
+    "raw",
+    "name",
+    "needs",
+];
 pub const KUSTOMIZE: &[&str] = &["path", "enableHelm", "loadRestrictor"];
 pub const HELM: &[&str] = &[
     "chart",
@@ -18,6 +32,8 @@ pub const HELM: &[&str] = &[
     "kubeVersion",
     "crds",
 ];
-pub const PATCH: &[&str] = &["target", "merge", "json"];
+pub const PATCH: &[&str] = &["target", "merge", "strategic", "json", "delete", "when", "optional"];
 pub const TARGET: &[&str] = &["group", "kind", "namespace", "name", "labelSelector"];
-pub const ENVIRONMENT: &[&str] = &["context", "namespace", "vars", "patches", "deny", "confirm"];
+pub const ENVIRONMENT: &[&str] = &["extends", "context", "namespace", "varFiles", "vars", "patches", "deny", "confirm"];
+pub const VAR_FILE: &[&str] = &["path", "optional"];
+pub const VALUES_FILE: &[&str] = &["path", "optional", "substitute"];

@@ -1,11 +1,12 @@
 //! Follows secrets from the expressions that read them to the fields where they end up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::read::{Node, Parsed};
 use crate::model::secret_texts::Search;
-use crate::model::{Code, FieldPath, Manifest, Problem, Scalar, SecretField, SecretPlaces, Secrets, json};
+use crate::model::{Code, Extent, FieldPath, Manifest, Problem, Scalar, SecretField, SecretPlaces, Secrets, json};
 
 /// The twin of a value that holds secrets. It has the same shape and keys, so whatever moves a field of the one can
 /// move the same field of the other.
@@ -24,6 +25,88 @@ impl Masked {
     }
 }
 
+/// A value, and a twin that differs from it where it is secret.
+#[derive(Clone, Debug, Default)]
+pub struct Marked {
+    pub value: Value,
+    pub twin: Value,
+}
+
+impl Marked {
+    pub fn public(value: Value) -> Self {
+        Self { twin: value.clone(), value }
+    }
+
+    pub fn secret(value: Value) -> Self {
+        Self { twin: masked_whole(value.clone()), value }
+    }
+
+    /// A node of `parsed`. `masked` is its twin, if expressions have put secrets into it.
+    pub fn of(node: &Node, masked: Option<&Masked>, parsed: &Parsed) -> Self {
+        let mut marked = Self::public(node.to_value());
+        if let Some(masked) = masked {
+            marked.twin.clone_from(&masked.value);
+        }
+        if let Some(encrypted) = &parsed.encrypted {
+            mask_encrypted(node, &mut marked.twin, encrypted);
+        }
+        marked
+    }
+
+    pub fn is_public(&self) -> bool {
+        self.value == self.twin
+    }
+
+    /// Another value that is made from this one.
+    pub fn with(&self, value: Value) -> Self {
+        if self.is_public() { Self::public(value) } else { Self::secret(value) }
+    }
+
+    /// RFC 7386: maps merge, null removes, and all else replaces.
+    pub fn merge(&mut self, other: &Self) {
+        json_patch::merge(&mut self.value, &other.value);
+        json_patch::merge(&mut self.twin, &other.twin);
+    }
+
+    /// The scalars that are secret from end to end.
+    pub fn whole_secrets(&self) -> Vec<String> {
+        let mut shown = Vec::new();
+        pair(&self.value, &self.twin, &mut shown);
+        let is_whole = |shown: &Option<&str>| shown.is_some_and(|text| text.lines().all(|line| line == Secrets::MASK));
+        let scalars = Scalar::all_in(&self.value).into_iter().zip(shown);
+        scalars.filter(|(_, shown)| is_whole(shown)).map(|(scalar, _)| scalar.text).collect()
+    }
+}
+
+fn mask_encrypted(node: &Node, twin: &mut Value, encrypted: &BTreeSet<Extent>) {
+    if encrypted.contains(&node.extent) {
+        *twin = masked_whole(node.to_value());
+        return;
+    }
+    for (item, twin) in node.items().iter().zip(twin.as_array_mut().into_iter().flatten()) {
+        mask_encrypted(item, twin, encrypted);
+    }
+    for entry in node.entries() {
+        if let Some(twin) = twin.get_mut(&entry.key) {
+            mask_encrypted(&entry.value, twin, encrypted);
+        }
+    }
+}
+
+/// A boolean or an empty text, such as an optional secret that is not set, has nothing to hide.
+pub fn masked_whole(mut value: Value) -> Value {
+    for scalar in Scalar::values_in(&mut value) {
+        if !scalar.is_boolean() && *scalar != "" {
+            *scalar = mask(&json::scalar_text(scalar).unwrap_or_default()).into();
+        }
+    }
+    value
+}
+
+pub fn mask(text: &str) -> String {
+    Secrets::mask_lines(text, std::iter::once(0..text.len()).collect())
+}
+
 /// An object on its way through the template.
 pub struct Object {
     pub manifest: Manifest,
@@ -31,6 +114,8 @@ pub struct Object {
     pub masked: Option<Masked>,
     /// Its body in a second rendering of its chart, if the two renderings differ. Null if it was missing there.
     pub again: Option<Value>,
+    /// The number of the Template that it belongs to.
+    pub module: usize,
 }
 
 impl Object {
@@ -41,6 +126,16 @@ impl Object {
         for body in [Some(&mut self.manifest.body), twin, again].into_iter().flatten() {
             json::set(body, keys, text.into());
         }
+    }
+
+    pub fn move_to(&mut self, namespace: &str) {
+        self.set(&["metadata", "namespace"], namespace);
+        self.manifest.namespace = Some(namespace.into());
+    }
+
+    /// Its twin, for a secret that is about to go into it.
+    pub fn twin(&mut self) -> &mut Masked {
+        self.masked.get_or_insert_with(|| Masked { value: self.manifest.body.clone(), ..Masked::default() })
     }
 
     pub fn into_manifest(self) -> Manifest {

@@ -1,31 +1,40 @@
 //! From files to validated objects that know where they were written. Nothing here speaks to a cluster.
 
+mod base;
 mod command_line;
 mod decoy;
 mod digest;
+mod download;
+mod environments;
 mod expr;
 mod field;
+mod file_entry;
 mod files;
 pub mod git;
 mod header;
 mod helm;
 mod known_fields;
 mod kustomize;
+mod labels;
 mod load;
 mod masked;
 mod objects;
 mod options;
 mod parallel;
 mod patch;
+mod placeholder;
 mod program;
 mod read;
+mod reading;
 mod set_id;
+mod sops;
 mod source;
 #[cfg(test)]
 mod tests;
 mod vars;
 mod watchdog;
 
+pub use base::Base;
 pub use helm::{ChartCluster, Installed};
 pub use options::Options;
 pub use set_id::check_set;

@@ -10,4 +10,12 @@ pub struct Options {
     pub vars: Vec<(String, String)>,
     pub var_files: Vec<PathBuf>,
     pub allowed_dirs: Vec<PathBuf>,
+    /// Where downloads are kept.
+    pub cache: Option<PathBuf>,
+    /// Secrets that are missing get placeholders. The objects must then never reach a real cluster.
+    pub placeholders: bool,
+    /// What a chart renders differently each time gets a placeholder too.
+    pub hides_random: bool,
+    /// It is the base of a preview, so a variable that it cannot take is ignored.
+    pub is_base: bool,
 }

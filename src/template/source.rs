@@ -1,25 +1,26 @@
 //! A template that has been opened, and not yet rendered.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::expr::{Scope, substitute};
-use super::field::{Errors, Field};
+use super::expr::{Globals, Scope, derive};
+use super::field::Errors;
 use super::files::{self, AllowedPaths, TEMPLATE_FILE};
-use super::header::{self, Header};
+use super::header::{self, Header, Role};
 use super::helm::{self, ChartCluster};
-use super::load::{Expressions, Loader};
+use super::load::{Expressions, Gathered, Loader, Module};
 use super::masked::{Object, public_name};
 use super::options::Options;
-use super::read::{self, Node, Parsed, Quoting};
+use super::read::{self, Parsed, Quoting};
+use super::reading::Reading;
 use super::vars::Variables;
-use super::{parallel, set_id};
-use crate::model::limits::Budget;
-use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Secrets, SetId, json};
+use super::{environments, parallel, placeholder, set_id, sops};
+use crate::model::words::some_of;
+use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Secrets, SetId};
 use crate::schema;
 
 const STDIN: &str = "<stdin>";
@@ -29,9 +30,11 @@ pub struct Source {
     options: Options,
     inputs: Vec<Input>,
     header: Option<Header>,
+    /// The file that the header is in.
+    header_file: Option<PathBuf>,
     variables: Variables,
     allowed: AllowedPaths,
-    budget: Arc<Budget>,
+    reading: Reading,
     /// The mistakes that did not stop the reading.
     errors: Vec<Problem>,
 }
@@ -49,11 +52,11 @@ impl Source {
 
     /// Goes on past every mistake that leaves the rest readable. [`Source::load`] then reports them with its own.
     pub fn open_leniently(options: Options) -> Result<Self, Problems> {
-        let (budget, errors) = (Arc::<Budget>::default(), Errors::default());
-        let paths = if options.files.is_empty() { vec![default_file()?] } else { options.files.clone() };
-        let paths: Vec<_> = paths.into_iter().map(prefer_template).collect();
-        files::check_total_size(paths.iter().map(PathBuf::as_path), &budget)?;
-        let opened = parallel::map(&paths, |path| open_input(path, &budget));
+        let (environment, cache, is_base) = (options.environment.clone(), options.cache.clone(), options.is_base);
+        let reading = Reading { environment, cache, is_base, ..Reading::default() };
+        let (paths, errors) = (Self::paths(&options)?, Errors::default());
+        files::check_total_size(paths.iter().map(PathBuf::as_path), &reading.budget)?;
+        let opened = parallel::map(&paths, |path| open_input(path, &reading));
         let (mut inputs, mut headers, mut usable) = (Vec::new(), Vec::new(), true);
         for (path, input) in paths.iter().zip(opened) {
             let Some(mut input) = errors.or_report(input) else { continue };
@@ -78,20 +81,48 @@ impl Source {
             return Err(Problems(errors.take()));
         }
 
-        let (mut variables, environment) = (Variables::default(), options.environment.as_deref());
+        let header_file = headers.first().map(|(.., path)| path.to_path_buf()).filter(|path| path.is_file());
+        let folder = header_file.as_ref().and_then(|path| path.parent());
+        let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
+        let (mut variables, secrets) = (Variables::default(), RefCell::default());
+        let globals = Globals { set: None, allowed: &allowed, reading: &reading, secrets: &secrets };
         let (header, chosen) = match headers.first() {
             Some((document, file, _)) => {
-                let header = Header::read(document, file, environment, &mut variables, &errors);
+                let header = Header::read(document, file, Role::Root, &mut variables, globals, &errors);
                 let chosen = header.is_some();
                 (header, chosen)
             }
-            None => (None, errors.or_report(header::check_choice(environment, &[])).is_some()),
+            None => (None, errors.or_report(environments::check_choice(options.environment.as_deref(), &[])).is_some()),
         };
-        variables.gather(&options.var_files, &options.vars, &budget, &errors);
-        let folder = headers.first().filter(|(.., path)| path.is_file()).and_then(|(.., path)| path.parent());
-        let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
-        let source = Self { options, inputs, header, variables, allowed, budget, errors: errors.take() };
+        variables.gather(&options.var_files, &options.vars, &reading, &errors);
+        if options.placeholders
+            && let names @ [_, ..] = &variables.fill_in_secrets()[..]
+        {
+            let message = format!("these secret variables have no value, so placeholders stand in: {}", some_of(names));
+            variables.warnings.push(Problem::new(Code::Unchecked, message));
+        }
+        let source = Self { options, inputs, header, header_file, variables, allowed, reading, errors: errors.take() };
         if chosen { Ok(source) } else { Err(source.with_own_problems(Problems::default())) }
+    }
+
+    /// The files and folders that `options` name.
+    pub fn paths(options: &Options) -> Result<Vec<PathBuf>, Problem> {
+        let paths = if options.files.is_empty() { vec![default_file()?] } else { options.files.clone() };
+        Ok(paths.into_iter().map(prefer_template).collect())
+    }
+
+    /// The names of its environments. Its mistakes are left for when it is opened.
+    pub fn environments(options: &Options) -> Result<Vec<String>, Problem> {
+        let mut names = Vec::new();
+        for path in Self::paths(options)? {
+            if !path.is_file() && path.exists() && !path.is_dir() || is_stdin(&path) {
+                return Err(Problem::new(Code::Usage, "a pipe can be read only once").hint("save it to a file"));
+            }
+            if let Ok(mut parsed) = files::parse(&path, Quoting::Nothing, &Default::default()) {
+                names.extend(header::take_headers(&mut parsed.documents).iter().flat_map(header::environment_names));
+            }
+        }
+        Ok(names)
     }
 
     /// The contexts that the chosen environment is pinned to; none if it may go anywhere.
@@ -109,8 +140,7 @@ impl Source {
 
     /// The variables that are not secret, with their values.
     pub fn public_variables(&self) -> Map<String, Value> {
-        let public = self.variables.by_name.iter().filter(|(_, variable)| !variable.secret);
-        public.filter_map(|(name, variable)| Some((name.clone(), variable.value.clone()?))).collect()
+        self.variables.public()
     }
 
     /// Where its first file is. For standard input, that is the current folder.
@@ -136,35 +166,31 @@ impl Source {
 
     /// For the commands that need no name: it is empty if there is none.
     pub fn set_or_nameless(&self, namespace_flag: Option<&str>, context_namespace: &str) -> Result<SetId, Problems> {
-        let (scope, errors) = (self.scope(None), Errors::default());
-        type Check = fn(&str, Code) -> Result<(), Problem>;
-        let choose = |flag: Option<&str>, key, written: fn(&Header) -> &Option<Node>, check: Check| {
-            if let Some(text) = flag {
-                return errors.or_report(check(text, Code::Usage)).map(|()| text.to_owned());
+        let (secrets, errors) = (self.secrets(), Errors::default());
+        let written = |key| {
+            let (text, is_secret) =
+                self.header.as_ref()?.own(key, &self.variables, self.globals(None, &secrets), &errors)?;
+            // It may be made from a placeholder, and would then name another set.
+            if is_secret && !self.options.placeholders {
+                errors.extend(self.reading.sops.failures().into_iter().map(|failure| failure.problem));
             }
-            let header = self.header.as_ref()?;
-            let mut node = written(header).clone()?;
-            if !substitute(&scope, &mut node, None, &header.file, &errors).complete {
-                return None;
-            }
-            let field = Field::new(key, &node, &header.file, &errors);
-            let text = field.text()?;
-            field.or_report(check(text, Code::InvalidTemplate)).map(|()| text.to_owned())
+            Some(text)
         };
-        let name = choose(self.options.name.as_deref(), "name", |header| &header.name, set_id::check_name);
-        let namespace = choose(namespace_flag, "namespace", |header| &header.namespace, set_id::check_namespace);
-        let namespace = namespace.unwrap_or_else(|| {
-            errors.or_report(set_id::check_namespace(context_namespace, Code::Usage));
-            context_namespace.into()
-        });
+        let name = match &self.options.name {
+            Some(name) => errors.or_report(set_id::check_name(name, Code::Usage)).map(|()| name.clone()),
+            None => written("name"),
+        };
+        let namespace =
+            namespace_flag.map(String::from).or_else(|| written("namespace")).unwrap_or(context_namespace.into());
+        errors.or_report(set_id::check_namespace(&namespace, Code::Usage));
         let set = SetId { name: name.unwrap_or_default(), namespace };
-        Problems(tidy(errors.take(), &scope.into_secrets())).or(set)
+        Problems(tidy(errors.take(), &secrets.into_inner())).or(set)
     }
 
     /// `problems`, and the mistakes that were found on opening.
     pub fn with_own_problems(&self, problems: Problems) -> Problems {
         let problems = [self.errors.clone(), problems.0].concat();
-        Problems(if problems.is_empty() { problems } else { tidy(problems, &self.scope(None).into_secrets()) })
+        Problems(if problems.is_empty() { problems } else { tidy(problems, &self.secrets().into_inner()) })
     }
 
     /// The final objects. With a cluster, charts can look things up in it.
@@ -175,25 +201,39 @@ impl Source {
 
     /// As many of the objects as can be made, and what is wrong.
     pub fn load(mut self, set: &SetId, cluster: Option<&dyn ChartCluster>) -> (Rendered, Problems) {
-        let errors = Errors::default();
-        errors.extend(self.errors.drain(..).chain(self.variables.missing()));
-        let inputs = std::mem::take(&mut self.inputs);
-        let (scope, allowed, budget) = (self.scope(Some(set)), &self.allowed, &*self.budget);
-        let (objects, mut warnings) = (Vec::new(), self.variables.warnings.clone());
-        warnings.extend(self.secrets_in_set_name(set, &scope));
-        let (charts, needs) = Default::default();
-        let mut loader =
-            Loader { scope: &scope, set, cluster, allowed, budget, errors: &errors, objects, charts, needs, warnings };
+        let (errors, secrets, inputs) = (Errors::default(), RefCell::default(), std::mem::take(&mut self.inputs));
+        let (globals, mut variables) = (self.globals(Some(set), &secrets), self.variables.clone());
+        if let Some(header) = &self.header {
+            derive(&mut variables, &header.file, globals);
+        }
+        errors.extend(self.errors.iter().cloned().chain(variables.missing()));
+        let mut warnings = [variables.warnings.clone(), self.secrets_in_set_name(set, globals)].concat();
+        let mut gathered = Gathered::new(self.options.hides_random);
+        let mut loader = Loader {
+            scope: &Scope::new(&variables, globals),
+            set,
+            cluster,
+            allowed: &self.allowed,
+            reading: &self.reading,
+            errors: &errors,
+            warnings: &mut warnings,
+            module: Module::root(self.header_file.clone()),
+            gathered: &mut gathered,
+        };
         for input in inputs {
             match input {
                 Input::File(parsed, expressions) => loader.file(parsed, &expressions),
                 Input::Folder(path) => loader.folder(&path),
             }
         }
-        let releases = self.header.as_ref().map(|header| loader.header(header)).unwrap_or_default();
-        let Loader { objects, needs, mut warnings, .. } = loader;
-        let needs = needs.check(&errors);
-        let mut secrets = scope.into_secrets();
+        if let Some(header) = &self.header {
+            loader.header(header);
+        }
+        let (releases, needs) = (loader.finish(), gathered.needs.check(&errors));
+        let (mut objects, mut secrets) = (gathered.objects, secrets.take());
+        if self.options.hides_random {
+            warnings.extend(hide_random(&mut objects));
+        }
         warnings.extend(objects.iter().filter_map(|object| object.record(&set.namespace, &mut secrets)));
         let (other_hooks, manifests): (Vec<_>, Vec<_>) =
             objects.into_iter().map(Object::into_manifest).partition(Manifest::is_other_hook);
@@ -202,33 +242,75 @@ impl Source {
             errors.push(empty(&if names.is_empty() { TEMPLATE_FILE.into() } else { names.join(", ") }));
         }
         errors.extend(schema::preflight(&manifests, &set.namespace));
-        for secret in manifests.iter().chain(&other_hooks).filter(|manifest| manifest.gvk.group_kind().is_secret()) {
-            secrets.add_object(&secret.body);
+        for manifest in manifests.iter().chain(&other_hooks) {
+            errors.extend(sops::refuse_ciphertext(manifest));
+            if manifest.gvk.group_kind().is_secret() {
+                secrets.add_object(&manifest.body);
+            }
         }
-        let (errors, warnings) = (tidy(errors.take(), &secrets), tidy(warnings, &secrets));
+        let errors = self.undecrypted(&mut warnings).unwrap_or_else(|| errors.take());
+        let (errors, warnings) = (tidy(errors, &secrets), tidy(warnings, &secrets));
         (Rendered { manifests, other_hooks, releases, needs, secrets, warnings }, Problems(errors))
     }
 
+    /// The errors for files that could not be decrypted. They are the only ones to show: the rest may be the placeholders'.
+    fn undecrypted(&self, warnings: &mut Vec<Problem>) -> Option<Vec<Problem>> {
+        let mut errors = Vec::new();
+        for failure in self.reading.sops.failures() {
+            if self.options.placeholders && !failure.is_damaged {
+                let message = format!("{}; placeholders stand in for its values", failure.problem.message);
+                warnings.push(Problem::new(Code::Unchecked, message));
+            } else {
+                errors.push(failure.problem);
+            }
+        }
+        (!errors.is_empty()).then_some(errors)
+    }
+
     /// Masks the set's name and namespace if a secret went into them, and warns of it.
-    fn secrets_in_set_name(&self, set: &SetId, scope: &Scope) -> Vec<Problem> {
+    fn secrets_in_set_name(&self, set: &SetId, globals: Globals) -> Vec<Problem> {
         let Some(header) = &self.header else { return Vec::new() };
         let mut warnings = Vec::new();
-        for (what, written, chosen) in
+        for (key, written, chosen) in
             [("name", &header.name, &set.name), ("namespace", &header.namespace, &set.namespace)]
         {
-            let Some(mut node) = written.clone() else { continue };
-            let masked = substitute(scope, &mut node, None, &header.file, &Errors::default()).masked;
-            if let Some(masked) = masked.filter(|_| node.as_str() == Some(chosen)) {
-                scope.secrets_mut().add_name(chosen, json::text(&masked.value));
-                warnings.push(public_name(&format!("the set's {what}")).at(header.file.locate(node.extent)));
+            if header.own(key, &self.variables, globals, &Errors::default()) == Some((chosen.clone(), true)) {
+                warnings.extend(
+                    written
+                        .iter()
+                        .map(|node| public_name(&format!("the set's {key}")).at(header.file.locate(node.extent))),
+                );
             }
         }
         warnings
     }
 
-    fn scope<'a>(&'a self, set: Option<&'a SetId>) -> Scope<'a> {
-        Scope::new(&self.variables, self.options.environment.as_deref(), set, &self.allowed, &self.budget)
+    /// Those of its variables.
+    fn secrets(&self) -> RefCell<Secrets> {
+        let secrets = RefCell::default();
+        Scope::new(&self.variables, self.globals(None, &secrets));
+        secrets
     }
+
+    fn globals<'a>(&'a self, set: Option<&'a SetId>, secrets: &'a RefCell<Secrets>) -> Globals<'a> {
+        Globals { set, allowed: &self.allowed, reading: &self.reading, secrets }
+    }
+}
+
+/// Makes what charts render the same in every run. An object with a random name cannot be, and gives a warning.
+fn hide_random(objects: &mut Vec<Object>) -> Vec<Problem> {
+    let unnamed = objects.extract_if(.., |object| object.again == Some(Value::Null));
+    let warning = |object: Object| {
+        let message = format!("a {} is left out, since its chart gives it a random name", object.manifest.gvk.kind);
+        Problem::new(Code::Unchecked, message)
+    };
+    let warnings = unnamed.map(warning).collect();
+    for object in objects {
+        if let Some(again) = object.again.take() {
+            placeholder::replace_random(&mut object.manifest.body, &again);
+        }
+    }
+    warnings
 }
 
 /// Each problem once, in the order of the files, and without secrets.
@@ -260,7 +342,8 @@ fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-fn open_input(path: &Path, budget: &Budget) -> Result<Input, Problem> {
+fn open_input(path: &Path, reading: &Reading) -> Result<Input, Problem> {
+    let budget = &reading.budget;
     let parsed = if is_stdin(path) {
         if io::stdin().is_terminal() {
             return Err(Problem::new(Code::Usage, "`-f -` reads standard input, which is a terminal")
@@ -272,11 +355,12 @@ fn open_input(path: &Path, budget: &Budget) -> Result<Input, Problem> {
         if parsed.is_empty() {
             return Err(empty(STDIN));
         }
-        parsed
+        reading.sops.open(parsed, budget)
     } else if path.is_dir() {
         return Ok(Input::Folder(path.into()));
     } else {
-        files::parse(path, Quoting::AllButSecrets, budget)?
+        reading.parse(path, Quoting::AllButSecrets)?
     };
+    header::refuse_encrypted(&parsed)?;
     Ok(Input::File(parsed, Expressions::Kept))
 }

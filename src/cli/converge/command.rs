@@ -8,7 +8,7 @@ use crate::cli::exit::Exit;
 use crate::cli::session::Session;
 use crate::cli::subject::Subject;
 use crate::history::{self, Recorder};
-use crate::model::{Code, KindNames, Outcome, Problem, Problems, SetId};
+use crate::model::{Code, Outcome, Problem, Problems, SetId};
 use crate::output::prompt::{self, Keyboard};
 use crate::output::{Format, Progress, Report, Rollback, Ui, text};
 use crate::plan::guards::stale_plan;
@@ -242,9 +242,7 @@ impl Command<'_> {
 
 /// Shows a plan, and refuses one with errors.
 fn present(report: &mut Report, plan: &Plan, ui: &Ui) -> Result<(), Problems> {
-    report.changes = plan.steps().map(|step| step.change.clone()).collect();
-    (report.unchanged, report.pending, report.refused) = (plan.unchanged, plan.pending, !plan.errors.is_empty());
-    report.names = KindNames::among(plan.inventory_during.kinds.iter().chain(plan.also_deleted().map(|id| &id.kind)));
+    report.show(plan);
     report.findings.clear();
     if let Some(set) = &report.set
         && plan.creates_namespace

@@ -7,8 +7,8 @@ use crate::cli::subject::Subject;
 use crate::history::{self, History, Provenance, Recorder, Revision};
 use crate::model::{Code, Policy, Problem, Problems, Rendered};
 use crate::output::{Rollback, Ui};
+use crate::plan::Inventory;
 use crate::plan::scope::{self, Previous};
-use crate::plan::{Inventory, Options};
 use crate::sync::{Fault, RunContext, SetHeader, SetRun};
 use crate::template::Source;
 
@@ -41,7 +41,7 @@ impl Preparation<'_> {
     }
 
     async fn sync(self, source: Source) -> Result<Prepared, Fault> {
-        let (policy, options) = (source.policy(), self.options(&source.policy()));
+        let (policy, options) = (source.policy(), self.request.options_under(&source.policy()));
         let provenance = Provenance {
             revision: Revision::of_environment(source.environment()),
             variables: source.public_variables(),
@@ -68,7 +68,7 @@ impl Preparation<'_> {
         let content = content?;
         let policy = policy.unwrap_or_else(|| history.revisions().next().unwrap_or(target).policy.clone());
         self.ui.hide(&content.rendered.secrets);
-        let (context, options) = (self.context.clone(), self.options(&policy));
+        let (context, options) = (self.context.clone(), self.request.options_under(&policy));
         let scope = scope::Rollback::ToRevision { not_installed: content.not_installed };
         let run = SetRun::rollback(context, header, content.rendered, scope, options)?;
         let rollback =
@@ -80,7 +80,7 @@ impl Preparation<'_> {
     async fn delete(self, source: Option<Source>) -> Result<Prepared, Fault> {
         let policy = source.as_ref().map(Source::policy).unwrap_or_default();
         let (header, options) =
-            (SetHeader::read(&self.context.cluster, &self.context.set).await?, self.options(&policy));
+            (SetHeader::read(&self.context.cluster, &self.context.set).await?, self.request.options_under(&policy));
         let mut hooks = Rendered::default();
         if let Some(inventory) = header.inventory.as_ref().filter(|it| !options.no_hooks && it.may_have_delete_hooks())
         {
@@ -116,11 +116,6 @@ impl Preparation<'_> {
             true => History::previous(&self.context.cluster, &self.context.set).await,
             false => None,
         }
-    }
-
-    fn options(&self, policy: &Policy) -> Options {
-        let denied_by_template = policy.deny.iter().copied().filter(|it| !self.request.allow.contains(it)).collect();
-        Options { denied_by_template, ..self.request.options.clone() }
     }
 
     fn recorded(&self, run: SetRun, mut provenance: Provenance, policy: Policy) -> Prepared {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{HistoryFlags, PlanFlags, RunFlags, WriteFlags};
 use crate::cli::session::ClusterFlags;
 use crate::cli::template_flags::TemplateFlags;
-use crate::model::EffectType;
+use crate::model::{EffectType, Policy};
 use crate::output::Detail;
 use crate::plan::Options;
 use crate::sync::Settings;
@@ -77,6 +77,12 @@ impl Request {
             history: HistoryFlags::default(),
             rollback_on_failure: false,
         }
+    }
+
+    /// Its options, with what a Template denies.
+    pub fn options_under(&self, policy: &Policy) -> Options {
+        let denied_by_template = policy.deny.iter().copied().filter(|it| !self.allow.contains(it)).collect();
+        Options { denied_by_template, ..self.options.clone() }
     }
 
     pub fn waiting(mut self, wait: bool) -> Self {

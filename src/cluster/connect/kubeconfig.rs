@@ -219,7 +219,7 @@ fn malformed(path: &Path, error: &serde_yaml::Error) -> Problem {
     let problem = Problem::new(Code::InvalidKubeconfig, format!("the kubeconfig {} is malformed", path.display()))
         .hint("correct it, or name another with --kubeconfig");
     let Some(at) = error.location() else { return problem };
-    problem.at(Location { file: path.display().to_string(), line: at.line(), column: at.column(), excerpt: None })
+    problem.at(Location::new(path.display().to_string(), at.line(), at.column()))
 }
 
 /// The content of a pair of fields such as `client-key-data` and `client-key`.

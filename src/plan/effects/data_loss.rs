@@ -69,6 +69,7 @@ fn of_volume(world: &World, id: &ObjectId) -> Effect {
                 Err(Hidden(why)) => format!("its reclaim policy is unknown: {why}"),
             }
         }
+        Ok(Some(claim)) if claim["status"].is_null() => "its volume is unknown".into(),
         Ok(_) => "it is bound to no volume".into(),
         Err(Hidden(why)) => format!("its reclaim policy is unknown: {why}"),
     };

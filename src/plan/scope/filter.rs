@@ -32,7 +32,8 @@ impl Filter {
                     && spellings.iter().any(|spelling| kind.is_match(&spelling.to_lowercase()))
             }
             Test::Labels(selector) => selector.matches(labels),
-            Test::Include(name) => include == Some(name),
+            // An include in a module is called `MODULE/NAME`.
+            Test::Include(name) => include.is_some_and(|it| format!("/{it}/").contains(&format!("/{name}/"))),
         }
     }
 }

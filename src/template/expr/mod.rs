@@ -1,9 +1,13 @@
 //! `${{ … }}`: evaluates expressions, inside scalars and once.
 
+mod derive;
 mod file;
+mod filters;
 mod scan;
 mod scope;
 mod substitute;
+mod tracked;
 
-pub use scope::{Item, Scope};
+pub use derive::derive;
+pub use scope::{Globals, Item, Scope};
 pub use substitute::{Substituted, substitute};

@@ -2,22 +2,24 @@
 
 use std::borrow::Cow;
 use std::cell::{Ref, RefCell, RefMut};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use minijinja::value::{Enumerator, Object, Serde};
+use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
-use super::file;
+use super::tracked::{self, AnyMap, Tracked};
+use super::{file, filters};
 use crate::expr::{self, Compiled, Missing, Trace, explain};
 use crate::model::limits::{self, Budget};
 use crate::model::secret_texts::{distinctive_lines, is_plain_word};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem, Secrets, SetId, json};
 use crate::template::files::AllowedPaths;
-use crate::template::masked::Masked;
+use crate::template::masked::{Marked, Masked};
+use crate::template::reading::Reading;
 use crate::template::vars::Variables;
 
 /// One item of a `forEach`.
@@ -28,89 +30,91 @@ pub struct Item {
     secret: bool,
 }
 
+/// What expressions see and share, apart from variables.
+#[derive(Clone, Copy)]
+pub struct Globals<'a> {
+    /// Absent while the set's own name and namespace are worked out.
+    pub set: Option<&'a SetId>,
+    pub allowed: &'a AllowedPaths,
+    pub reading: &'a Reading,
+    /// Those of the whole template, its modules included.
+    pub secrets: &'a RefCell<Secrets>,
+}
+
 /// Everything that expressions can see. It learns the secrets that they make.
 pub struct Scope<'a> {
     jinja: Environment<'static>,
     variables: &'a Variables,
+    pub globals: Globals<'a>,
     pub budget: &'a Budget,
-    set: Option<&'a SetId>,
     trace: Arc<Trace>,
-    secrets: RefCell<Secrets>,
     /// The keys in variables and items, each with whether only secret variables have it.
     given_keys: RefCell<HashMap<String, bool>>,
 }
 
-/// `vars` or an `item`, which notices when a secret is read.
-#[derive(Debug)]
-struct Vars {
-    values: BTreeMap<String, (Jinja, bool)>,
-    trace: Arc<Trace>,
-}
-
-impl Object for Vars {
-    fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
-        let (value, secret) = self.values.get(key.as_str()?)?;
-        self.trace.read_secret.fetch_or(*secret, Relaxed);
-        Some(value.clone())
-    }
-
-    fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Values(self.values.keys().map(Jinja::from).collect())
-    }
-}
-
 impl<'a> Scope<'a> {
-    /// `set` is absent while the set's own name and namespace are worked out.
-    pub fn new(
-        variables: &'a Variables,
-        environment: Option<&str>,
-        set: Option<&'a SetId>,
-        allowed: &AllowedPaths,
-        budget: &'a Arc<Budget>,
-    ) -> Self {
-        let trace = Arc::<Trace>::default();
-        let (mut values, mut secrets, mut given_keys) = (BTreeMap::new(), Secrets::default(), HashMap::new());
+    pub fn new(variables: &'a Variables, globals: Globals<'a>) -> Self {
+        let (trace, Reading { budget, environment, .. }) = (Arc::<Trace>::default(), globals.reading);
+        let (mut values, mut secrets, mut given_keys) = (Vec::new(), globals.secrets.borrow_mut(), HashMap::new());
         for (name, variable) in &variables.by_name {
-            let Some(value) = &variable.value else { continue };
-            values.insert(name.clone(), (Serde(value).into(), variable.secret));
-            if variable.secret {
+            let Some(marked @ Marked { value, twin }) = &variable.value else { continue };
+            let seen = if variable.is_placeholder && value.is_object() {
+                (Jinja::from_object(AnyMap), true)
+            } else if variable.secret {
                 remember(value, &mut secrets);
-            }
+                (Serde(value).into(), true)
+            } else {
+                for text in if marked.is_public() { Vec::new() } else { marked.whole_secrets() } {
+                    secrets.add_variable(&text);
+                }
+                Tracked::of(value, twin, &trace)
+            };
+            values.push((name.clone(), seen));
             for key in json::keys(value).into_iter().chain([name.as_str()]) {
                 *given_keys.entry(key.to_owned()).or_insert(true) &= variable.secret && key != name;
             }
         }
         let mut jinja = expr::environment(UndefinedBehavior::Strict, budget, &trace);
-        file::register(&mut jinja, allowed.clone(), budget, trace.clone());
-        jinja.add_global("vars", Jinja::from_object(Vars { values, trace: trace.clone() }));
-        jinja.add_global("env", environment.unwrap_or_default());
-        if let Some(set) = set {
+        file::register(&mut jinja, globals.allowed.clone(), budget, trace.clone());
+        filters::register(&mut jinja, budget, &trace);
+        jinja.add_global("vars", Tracked::map(values, &trace));
+        jinja.add_global("env", environment.clone().unwrap_or_default());
+        if let Some(set) = globals.set {
             jinja.add_global("set", Serde(set));
         }
-        Self { jinja, variables, budget, set, trace, secrets: secrets.into(), given_keys: given_keys.into() }
+        Self { jinja, variables, globals, budget, trace, given_keys: given_keys.into() }
+    }
+
+    pub fn has_placeholders(&self) -> bool {
+        self.variables.by_name.values().any(|variable| variable.is_placeholder)
     }
 
     /// The secrets so far. No expression can be evaluated while they are borrowed.
     pub fn secrets(&self) -> Ref<'_, Secrets> {
-        self.secrets.borrow()
+        self.globals.secrets.borrow()
     }
 
     pub fn secrets_mut(&self) -> RefMut<'_, Secrets> {
-        self.secrets.borrow_mut()
+        self.globals.secrets.borrow_mut()
     }
 
     pub fn add_secret(&self, text: &str) {
-        self.secrets.borrow_mut().add_variable(text);
+        self.globals.secrets.borrow_mut().add_variable(text);
     }
 
-    pub fn into_secrets(self) -> Secrets {
-        self.secrets.into_inner()
+    /// Learns the secrets of a value that no expression has made.
+    pub fn remember_secrets_in(&self, marked: &Marked) {
+        for text in marked.whole_secrets() {
+            for part in distinctive_lines(&text).chain([text.as_str()]) {
+                self.add_secret(part);
+            }
+        }
     }
 
     /// Charts indent a text line by line, so each line is a secret of its own.
     pub fn remember_line_by_line(&self) {
         let secret_variables = self.variables.by_name.values().filter(|variable| variable.secret);
-        for text in secret_variables.filter_map(|variable| variable.value.as_ref()).flat_map(texts) {
+        for text in secret_variables.filter_map(|variable| variable.value.as_ref()).flat_map(|it| texts(&it.value)) {
             for line in distinctive_lines(&text) {
                 self.add_secret(line);
             }
@@ -125,14 +129,25 @@ impl<'a> Scope<'a> {
             self.given_keys.borrow_mut().insert(key.into(), false);
         }
         let item = |(item, twin): (&Value, &Value)| {
+            if !masked.covers(item, item) {
+                let (value, secret) = Tracked::of(item, twin, &self.trace);
+                return Item { value, secret };
+            }
             if !item.is_object() || json::entries(item).any(|(key, _)| masked.keys.contains_key(key)) {
-                return Item { value: Serde(item).into(), secret: masked.covers(item, twin) };
+                return Item { value: Serde(item).into(), secret: true };
             }
             let field = |(key, value): (&String, &Value)| {
-                (key.clone(), (Serde(value).into(), masked.covers(value, &twin[key])))
+                let has_secret_keys = masked.covers(value, value);
+                (
+                    key.clone(),
+                    if has_secret_keys {
+                        (Serde(value).into(), true)
+                    } else {
+                        Tracked::of(value, &twin[key], &self.trace)
+                    },
+                )
             };
-            let fields = Vars { values: json::entries(item).map(field).collect(), trace: self.trace.clone() };
-            Item { value: Jinja::from_object(fields), secret: false }
+            Item { value: Tracked::map(json::entries(item).map(field), &self.trace), secret: false }
         };
         json::items(list).iter().zip(json::items(&masked.value)).map(item).collect()
     }
@@ -152,8 +167,8 @@ impl<'a> Scope<'a> {
         found
     }
 
-    /// The value of one expression, and whether a secret went into it.
-    pub fn evaluate(&self, source: &str, item: Option<&Item>) -> Result<(Value, bool), Problem> {
+    /// The value of one expression, and whether all of it is secret. If not, its twin may still mask a part.
+    pub fn evaluate(&self, source: &str, item: Option<&Item>) -> Result<(Marked, bool), Problem> {
         let expression = self.compile(source, item)?;
         self.trace.reset();
         self.trace.read_secret.store(item.is_some_and(|item| item.secret) && expression.reads_item, Relaxed);
@@ -162,10 +177,10 @@ impl<'a> Scope<'a> {
         let result = result.map_err(|error| explain(&error, if secret { None } else { error.detail() }));
         // A failure does not say what it cost, so it counts as a small share of the most that it can have.
         self.budget.steps.spend(result.as_ref().map_or(limits::EXPRESSION_STEPS / 100, |(_, steps)| *steps))?;
-        let value = expr::to_json(&result?.0, self.budget)?;
+        let value = tracked::unpack(&result?.0, &self.trace, self.budget)?;
         let secret = self.trace.read_secret.load(Relaxed);
         if secret {
-            remember(&value, &mut self.secrets.borrow_mut());
+            remember(&value.value, &mut self.globals.secrets.borrow_mut());
         }
         Ok((value, secret))
     }
@@ -192,8 +207,10 @@ impl<'a> Scope<'a> {
             },
             ("item", _) if item.is_some() => Ok(()),
             ("item", _) => undefined("item", "only an include with `forEach` has an item"),
-            ("set", _) if self.set.is_none() => undefined("set", "a set's name and namespace can use `vars` and `env`"),
-            ("set", Some("name")) if self.set.is_some_and(|set| set.name.is_empty()) => {
+            ("set", _) if self.globals.set.is_none() => {
+                undefined("set", "a set's name and namespace can use `vars` and `env`")
+            }
+            ("set", Some("name")) if self.globals.set.is_some_and(|set| set.name.is_empty()) => {
                 undefined(dotted, "give the Template a `metadata.name`, or pass --name")
             }
             ("set", Some(field)) if !["name", "namespace"].contains(&field) => {

@@ -8,9 +8,9 @@ use super::scan::{self, OPEN, Piece};
 use super::scope::{Item, Scope};
 use crate::expr;
 use crate::model::secret_texts::is_distinctive;
-use crate::model::{Code, Extent, FieldPath, Problem, Scalar, Secrets, Segment, SourceFile, json};
+use crate::model::{Code, Extent, FieldPath, Problem, Secrets, Segment, SourceFile, json};
 use crate::template::field::Errors;
-use crate::template::masked::Masked;
+use crate::template::masked::{Marked, Masked, mask, masked_whole};
 use crate::template::read::{Content, Entry, Node};
 
 pub struct Substituted {
@@ -132,17 +132,19 @@ impl Substitution<'_> {
         if let [Piece::Expression { written, source }] = pieces[..]
             && keeps_type(source)
         {
-            let (value, secret) = self.evaluate(written, source, extent, Ok)?;
+            let (result, secret) = self.evaluate(written, source, extent, Ok)?;
             if !secret {
-                return Some((value, None));
+                let twin = (!result.is_public()).then_some(result.twin);
+                return Some((result.value, twin));
             }
+            let value = result.value;
             self.keys.extend(self.scope.secret_keys(&value, source).into_iter().map(|key| (key, Secrets::MASK.into())));
             return Some((value.clone(), Some(masked_whole(value))));
         }
         let texts = pieces.into_iter().map(|piece| match piece {
             Piece::Text(text) => Some((text.to_owned(), false)),
             Piece::Expression { written, source } => {
-                let convert = |value: Value| Ok((value.is_boolean(), expr::to_text(value)?));
+                let convert = |Marked { value, .. }| Ok((value.is_boolean(), expr::to_text(value)?));
                 let ((is_boolean, text), secret) = self.evaluate(written, source, extent, convert)?;
                 Some((text, secret && !is_boolean))
             }
@@ -166,7 +168,7 @@ impl Substitution<'_> {
         written: &str,
         source: &str,
         extent: Extent,
-        convert: fn(Value) -> Result<T, Problem>,
+        convert: fn(Marked) -> Result<T, Problem>,
     ) -> Option<(T, bool)> {
         if self.scope.budget.is_exceeded() {
             return None;
@@ -182,18 +184,4 @@ impl Substitution<'_> {
         let extent = start.map_or(scalar, |start| Extent::new(start, start + written.len()));
         self.errors.push(if problem.location.is_some() { problem } else { problem.at(self.file.locate(extent)) });
     }
-}
-
-/// A boolean or an empty text, such as an optional secret that is not set, has nothing to hide.
-fn masked_whole(mut value: Value) -> Value {
-    for scalar in Scalar::values_in(&mut value) {
-        if !scalar.is_boolean() && *scalar != "" {
-            *scalar = mask(&json::scalar_text(scalar).unwrap_or_default()).into();
-        }
-    }
-    value
-}
-
-fn mask(text: &str) -> String {
-    Secrets::mask_lines(text, std::iter::once(0..text.len()).collect())
 }

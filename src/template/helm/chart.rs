@@ -22,6 +22,8 @@ pub struct Chart {
     pub(super) values: String,
     /// The same, with look-alikes for the secrets.
     pub decoy_values: Option<String>,
+    /// Its values may hold what sops has decrypted, which must not reach a disk.
+    pub may_hold_plaintext: bool,
     pub crds: Crds,
     /// What stands in for the cluster when there is none.
     pub(super) api_versions: Vec<String>,
@@ -43,13 +45,18 @@ pub enum Crds {
 }
 
 impl Chart {
-    pub fn read(field: Field, set: &SetId, allowed: &AllowedPaths) -> Option<Self> {
+    pub fn read(
+        field: Field,
+        set: &SetId,
+        allowed: &AllowedPaths,
+        values_files: Vec<PathBuf>,
+        values: &Value,
+    ) -> Option<Self> {
         let chart = field.only(known_fields::HELM).require("chart")?;
         let name = chart.text()?;
         let text = |key| field.text_at(key).map(String::from);
         let (repo, version) = (text("repo"), text("version"));
         let local = |field: Field| Some(Path::new(".").join(field.or_report(allowed.resolve(field.text()?))?));
-        let values_files = field.items_at("valuesFiles").into_iter().map(local).collect::<Option<_>>()?;
         let remote = repo.is_some() || name.starts_with("oci://") || version.is_some() && !allowed.has(name);
         if remote && field.get("version").is_none() && !name.contains("@sha256:") {
             let problem =
@@ -69,7 +76,6 @@ impl Chart {
         let release = field.or_report(
             release.ok_or_else(|| Problem::new(Code::InvalidTemplate, "`release` is missing from `helm`")),
         )?;
-        let values = field.get("values").filter(|values| !values.entries().is_empty());
         let modes = [("manage", Crds::Manage), ("keep", Crds::Keep), ("skip", Crds::Skip)];
         Some(Self {
             name: name.into(),
@@ -79,7 +85,8 @@ impl Chart {
                 false => ChartSource::Local(local(chart)?),
             },
             values_files,
-            values: values.map_or_else(|| "{}".into(), |values| json::encode(&values.node.to_value())),
+            values: json::encode(values),
+            may_hold_plaintext: false,
             decoy_values: None,
             crds: field.get("crds").map_or(Some(Crds::Manage), |crds| crds.one_of(&modes))?,
             api_versions: field.items_at("apiVersions").iter().filter_map(Field::text).map(String::from).collect(),

@@ -20,11 +20,19 @@ pub struct OutputFolder {
 }
 
 impl OutputFolder {
-    /// It will hold Secrets, so it is private, and in memory where that is possible.
-    pub fn new() -> io::Result<Self> {
+    pub fn in_memory() -> io::Result<Self> {
+        Self::new(Path::new("/dev/shm"))
+    }
+
+    pub fn on_disk() -> io::Result<Self> {
+        Self::new(&std::env::temp_dir())
+    }
+
+    /// It will hold Secrets, so it is private.
+    fn new(parent: &Path) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         builder.prefix("kubeplan-").permissions(Permissions::from_mode(0o700));
-        let folder = builder.tempdir_in("/dev/shm").or_else(|_| builder.tempdir())?;
+        let folder = builder.tempdir_in(parent)?;
         // The pause lets Helm be killed first, which would make the folder again.
         let _watchdog = Watchdog::start(r#"command -p sleep 1; command -p rm -rf -- "$1""#, folder.path());
         Ok(Self { folder, _watchdog })

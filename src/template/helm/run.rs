@@ -22,6 +22,7 @@ pub struct Helm<'a> {
     pub(super) cluster: Option<&'a dyn ChartCluster>,
     marks: Arc<HelmMarks>,
     secrets: &'a Secrets,
+    renders_twice: bool,
     major_version: OnceLock<Result<u32, Failure>>,
     /// Each remote chart's package, in a folder of its own.
     pulled: HashMap<ChartSource, (PathBuf, TempDir)>,
@@ -37,15 +38,28 @@ pub struct Conditions {
 
 pub struct Rendering {
     pub output: Vec<u8>,
-    /// With a cluster, a second rendering, which shows what the chart makes up anew each time.
+    /// For a plan, a second rendering, which shows what the chart makes up anew each time.
     pub again: Option<Vec<u8>>,
     /// A rendering with the look-alikes, if the chart accepts them.
     pub decoy: Option<Vec<u8>>,
 }
 
 impl<'a> Helm<'a> {
-    pub fn new(cluster: Option<&'a dyn ChartCluster>, marks: HelmMarks, secrets: &'a Secrets) -> Self {
-        Self { cluster, marks: marks.into(), secrets, major_version: OnceLock::new(), pulled: HashMap::new() }
+    pub fn new(
+        cluster: Option<&'a dyn ChartCluster>,
+        marks: HelmMarks,
+        secrets: &'a Secrets,
+        renders_twice: bool,
+    ) -> Self {
+        let renders_twice = renders_twice || cluster.is_some();
+        Self {
+            cluster,
+            marks: marks.into(),
+            secrets,
+            renders_twice,
+            major_version: OnceLock::new(),
+            pulled: HashMap::new(),
+        }
     }
 
     /// Downloads a remote chart, so that no rendering has to. With nowhere to put it, each of them does.
@@ -79,7 +93,7 @@ impl<'a> Helm<'a> {
             }
         };
         let (output, [again, decoy]) = std::thread::scope(|scope| {
-            let others = [self.cluster.and(Some(&chart.values)), chart.decoy_values.as_ref()]
+            let others = [self.renders_twice.then_some(&chart.values), chart.decoy_values.as_ref()]
                 .map(|values| values.map(|values| scope.spawn(|| template(values))));
             let output = template(&chart.values);
             (output, others.map(|thread| Some(thread?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))))
@@ -101,14 +115,20 @@ impl<'a> Helm<'a> {
             [("HELM_KUBEAPISERVER", &*address), ("KUBECONFIG", "/dev/null"), ("KUBECACHEDIR", "/dev/null")];
         let unusable =
             |error| Failure::Other(Problem::new(Code::SystemError, format!("cannot use a temporary folder: {error}")));
-        let folder = OutputFolder::new().map_err(unusable)?;
-        let mut flags =
-            vec!["--dry-run=server".into(), "--disable-openapi-validation".into(), flag("output-dir", folder.path())];
+        let folder = match OutputFolder::in_memory() {
+            Err(_) if !chart.may_hold_plaintext => Some(OutputFolder::on_disk().map_err(unusable)?),
+            folder => folder.ok(),
+        };
+        let mut flags = vec!["--dry-run=server".into(), "--disable-openapi-validation".into()];
+        flags.extend(folder.iter().map(|folder| flag("output-dir", folder.path())));
         // Without it Helm 3 makes up the capabilities. Helm 4 refuses it.
         flags.extend((major_version == 3).then(|| "--validate".into()));
         let arguments = self.arguments(chart, conditions, flags.into_iter());
         let log = program::run_with("helm", &arguments, &environment, values, self.secrets)?;
-        folder.collect(&log).map_err(unusable)
+        match folder {
+            Some(folder) => folder.collect(&log).map_err(unusable),
+            None => Ok(without_prose(log)),
+        }
     }
 
     /// The arguments of `helm template`, with more `flags`.

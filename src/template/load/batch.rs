@@ -11,6 +11,7 @@ use crate::model::{Code, Location, Problem, Secrets};
 use crate::template::files::{self, Found, Kustomization};
 use crate::template::header::{self, Header};
 use crate::template::read::{self, Node, Parsed, Quoting};
+use crate::template::reading::Reading;
 use crate::template::{kustomize, parallel};
 
 /// One use of one file or kustomization.
@@ -46,7 +47,7 @@ impl Loader<'_> {
     /// Adds the objects of each file as often as it is asked for.
     pub(super) fn read_all(&mut self, requests: &[Request], header: Option<&Header>) {
         let Some(first) = requests.first() else { return };
-        let mut files = match parse_each_once(requests, self.budget, &self.scope.secrets()) {
+        let mut files = match parse_each_once(requests, self.reading, &self.scope.secrets()) {
             Ok(files) => files,
             Err(problem) => return self.errors.push(first.locate(problem)),
         };
@@ -61,13 +62,17 @@ impl Loader<'_> {
                     None => continue,
                 },
             };
-            let first_new = self.objects.len();
+            let result = match &request.included_at {
+                Some(include) => result.map(|parsed| self.module.locate(parsed, include.clone())),
+                None => result,
+            };
+            let first_new = self.gathered.objects.len();
             match result.and_then(|parsed| refuse_header(parsed, header)) {
                 Ok(parsed) if matches!(request.found, Found::Kustomization(_)) => self.kustomization(parsed),
                 Ok(parsed) => self.file(parsed, &request.expressions),
                 Err(problem) => self.errors.push(request.locate(problem)),
             }
-            for object in &mut self.objects[first_new..] {
+            for object in &mut self.gathered.objects[first_new..] {
                 object.manifest.include = request.include.clone();
             }
         }
@@ -79,7 +84,7 @@ impl Loader<'_> {
             let secrets = self.scope.secrets();
             object.masked =
                 OutputSearch::new(&secrets, Search::Certain).object(&object.manifest.body, Others::default());
-            self.objects.push(object);
+            self.gathered.objects.push(object);
         }
     }
 }
@@ -89,31 +94,42 @@ type ParsedFiles<'a> = HashMap<&'a Found, (usize, Result<Parsed, Problem>)>;
 
 fn parse_each_once<'a>(
     requests: &'a [Request],
-    budget: &Budget,
+    reading: &Reading,
     secrets: &Secrets,
 ) -> Result<ParsedFiles<'a>, Problem> {
+    let budget = &*reading.budget;
     let mut uses = HashMap::<&Found, usize>::new();
     for request in requests {
         *uses.entry(&request.found).or_default() += 1;
     }
     let paths = uses.keys().filter_map(|found| match found {
         Found::File(path) => Some(path.as_path()),
-        Found::Kustomization(_) | Found::Nothing(_) => None,
+        Found::Kustomization(_) | Found::Download(_) | Found::Nothing(_) => None,
     });
     files::check_total_size(paths, budget)?;
     let results = parallel::map(&Vec::from_iter(uses), |&(found, uses)| {
         if budget.is_exceeded() {
             return None;
         }
-        Some((found, (uses, parse(found, uses, budget, secrets))))
+        Some((found, (uses, parse(found, uses, reading, secrets))))
     });
     Ok(results.into_iter().flatten().collect())
 }
 
 /// Parses something that will be used `uses` times, and charges all of them before any copy is made.
-fn parse(found: &Found, uses: usize, budget: &Budget, secrets: &Secrets) -> Result<Parsed, Problem> {
+fn parse(found: &Found, uses: usize, reading: &Reading, secrets: &Secrets) -> Result<Parsed, Problem> {
+    let budget = &*reading.budget;
     let parsed = match found {
-        Found::File(path) => files::parse(path, Quoting::AllButSecrets, budget)?,
+        Found::File(path) => reading.parse(path, Quoting::AllButSecrets)?,
+        Found::Download(download) => {
+            let bytes = download.fetch(reading.cache.as_deref(), secrets)?;
+            budget.bytes.spend(bytes.len())?;
+            let parsed = read::parse(&format!("<{}>", download.url), bytes, Quoting::AllButSecrets, budget);
+            if parsed.is_empty() {
+                return Err(Problem::new(Code::EmptyTemplate, format!("{} holds no object", download.url)));
+            }
+            parsed
+        }
         Found::Kustomization(kustomization) => build(kustomization, budget, secrets)?,
         Found::Nothing(warning) => {
             Parsed { warnings: vec![warning.clone()], ..read::parse("", Vec::new(), Quoting::Nothing, budget) }
@@ -152,11 +168,10 @@ fn refuse_header(parsed: Parsed, includer: Option<&Header>) -> Result<Parsed, Pr
             Problem::new(Code::InvalidTemplate, format!("{name} includes itself, which is a cycle"))
                 .hint("name the files to include, or move them into a folder of their own")
         }
-        Some(_) => Problem::new(
-            Code::InvalidTemplate,
-            format!("{name} is a Template, and one Template cannot include another"),
-        )
-        .hint("include the files that it includes, or sync it as a set of its own"),
+        Some(_) => {
+            Problem::new(Code::InvalidTemplate, format!("{name} is a Template, and `path` takes only manifests"))
+                .hint("include it with `template: PATH`")
+        }
         None => Problem::new(Code::Usage, format!("{name} is a Template, in a folder of plain manifests"))
             .hint(format!("pass it to -f itself, or make it the folder's {}", files::TEMPLATE_FILE)),
     };

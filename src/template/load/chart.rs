@@ -7,21 +7,24 @@ use serde_json::{Value, json};
 use super::counterparts::counterparts;
 use super::loader::{Expressions, Loader};
 use super::search::{Others, OutputSearch};
+use super::values::Values;
 use crate::model::secret_texts::Search;
 use crate::model::{Code, HelmMarks, HelmRelease, Location, Problem, json};
+use crate::template::expr::Item;
 use crate::template::field::Field;
 use crate::template::helm::{self, Chart, Crds, Helm, Outcome, Rendering};
 use crate::template::masked::{Masked, Object};
 use crate::template::read::{self, Quoting};
-use crate::template::{decoy, digest, files};
+use crate::template::{decoy, digest};
 
 const KEEP: [&str; 3] = ["metadata", "annotations", "kubeplan.dev/keep"];
 
 /// A chart that waits until the rest of the set is known.
 pub struct IncludedChart {
-    chart: Chart,
+    pub chart: Chart,
+    pub module: usize,
     include: Option<String>,
-    /// The twin of the include, if its values hold a secret.
+    /// The twin of its values, if they hold a secret.
     secret_values: Option<Masked>,
     location: Location,
     /// How many other objects come before its own.
@@ -30,7 +33,13 @@ pub struct IncludedChart {
 
 impl Loader<'_> {
     /// `masked` is the twin of the whole include.
-    pub(super) fn chart(&mut self, field: Field, masked: Option<&Masked>, include: Option<String>) -> Option<()> {
+    pub(super) fn chart(
+        &mut self,
+        field: Field,
+        masked: Option<&Masked>,
+        item: Option<&Item>,
+        include: Option<String>,
+    ) -> Option<()> {
         let holds_secret =
             |it: &Field| masked.is_some_and(|all| all.covers(&it.node.to_value(), &all.value["helm"][it.name]));
         let before = self.errors.count();
@@ -43,42 +52,46 @@ impl Loader<'_> {
                 argument.report(problem.hint("only `values` can take one; for a repository, use `helm repo add`"));
             }
         }
-        let mut chart = Chart::read(field, self.set, self.allowed)?;
+        let Values { files, inline, masked: secret_values } = self.values(field, masked, item);
+        let mut chart = Chart::read(field, self.set, self.allowed, files, &inline)?;
         if self.errors.count() > before {
             return None;
         }
-        self.warnings.extend(chart.values_files.iter().filter_map(|path| files::check_not_empty(path)));
-        let secret_values = field.get("values").filter(holds_secret).zip(masked);
-        if let Some((values, masked)) = secret_values {
+        if let Some(masked) = &secret_values {
             self.scope.remember_line_by_line();
-            // With no cluster there is no diff to mask, and it only has to tell a name from a secret that equals it.
-            if self.cluster.is_some() || self.scope.secrets().has_plain_word() {
-                let decoys = decoy::values(
-                    &values.node.to_value(),
-                    &masked.value["helm"]["values"],
-                    masked,
-                    &self.scope.secrets(),
-                );
-                chart.decoy_values = Some(json::encode(&decoys));
+            chart.may_hold_plaintext = self.reading.sops.has_decrypted();
+            // With no diff to mask, it only has to tell a name from a secret that equals it.
+            if self.cluster.is_some() || self.gathered.renders_twice || self.scope.secrets().has_plain_word() {
+                chart.decoy_values =
+                    Some(json::encode(&decoy::values(&inline, &masked.value, masked, &self.scope.secrets())));
             }
         }
-        let secret_values = secret_values.map(|(_, masked)| masked.clone());
-        let (location, position) = (field.location(), self.objects.len());
-        self.charts.push(IncludedChart { chart, include, secret_values, location, position });
+        let (location, position) = (field.location(), self.gathered.objects.len());
+        self.gathered.charts.push(IncludedChart {
+            chart,
+            include,
+            secret_values,
+            location,
+            position,
+            module: self.module.number,
+        });
         Some(())
     }
 
     /// Renders the charts, and puts the objects of each where it was included.
     pub(super) fn render_charts(&mut self) -> Vec<HelmRelease> {
-        let included = std::mem::take(&mut self.charts);
-        if included.is_empty() || self.budget.is_exceeded() {
+        let included = std::mem::take(&mut self.gathered.charts);
+        if included.is_empty() || self.budget().is_exceeded() {
             return Vec::new();
         }
         let charts: Vec<_> = included.iter().map(|it| &it.chart).collect();
-        let others = Vec::from_iter(self.objects.iter().map(|object| &object.manifest));
+        let others = Vec::from_iter(self.gathered.objects.iter().map(|object| &object.manifest));
         let marks = HelmMarks::new(self.set.label(), charts.iter().map(|it| it.release.clone()).collect(), &others);
-        let outcomes =
-            helm::render_all(Helm::new(self.cluster, marks, &self.scope.secrets()), &charts, others.into_iter());
+        let outcomes = helm::render_all(
+            Helm::new(self.cluster, marks, &self.scope.secrets(), self.gathered.renders_twice),
+            &charts,
+            others.into_iter(),
+        );
         let (mut releases, mut inserted) = (Vec::new(), 0);
         for (included, outcome) in included.iter().zip(outcomes) {
             let objects = outcome.and_then(|Outcome { rendering, is_install }| {
@@ -88,15 +101,15 @@ impl Loader<'_> {
             let objects = self.errors.or_report(objects.map_err(|problem| problem.at(included.location.clone())));
             let (position, objects) = (included.position + inserted, objects.unwrap_or_default());
             inserted += objects.len();
-            self.objects.splice(position..position, objects);
+            self.gathered.objects.splice(position..position, objects);
         }
-        share_crds(&mut self.objects);
+        share_crds(&mut self.gathered.objects);
         releases
     }
 
     fn chart_objects(&mut self, included: &IncludedChart, rendering: Rendering) -> Result<Vec<Object>, Problem> {
         let (chart, Rendering { output: first, again: second, decoy }) = (&included.chart, rendering);
-        self.budget.bytes.spend(first.len())?;
+        self.budget().bytes.spend(first.len())?;
         let is_stable = second.as_ref() == Some(&first);
         // There is no telling what a chart makes of a secret, or where it puts that.
         let (quoting, search) = match included.secret_values {
@@ -104,7 +117,10 @@ impl Loader<'_> {
             None => (Quoting::AllButSecrets, Search::Certain),
         };
         let name = format!("<helm template {} {}>", chart.release.name, chart.name);
-        let parsed = read::parse(&name, first, quoting, self.budget);
+        let mut parsed = read::parse(&name, first, quoting, self.budget());
+        if included.module != 0 {
+            parsed = parsed.included_from(included.location.clone());
+        }
         if parsed.is_empty() {
             let problem = Problem::new(Code::EmptyTemplate, format!("the chart {} renders no object", chart.name));
             return Err(problem.hint("check its values, or leave it out with `when`"));
@@ -119,10 +135,9 @@ impl Loader<'_> {
             let [again, decoy] = others.each_ref().map(|bodies| bodies.as_ref()?.get(index));
             object.masked = search.object(body, Others { decoy, again: if is_stable { Some(body) } else { again } });
             object.again = again.cloned();
-            object.manifest.include = included.include.clone();
+            (object.manifest.include, object.module) = (included.include.clone(), included.module);
             if object.manifest.namespace.is_none() && chart.release.namespace != self.set.namespace {
-                object.set(&["metadata", "namespace"], &chart.release.namespace);
-                object.manifest.namespace = Some(chart.release.namespace.clone());
+                object.move_to(&chart.release.namespace);
             }
             if chart.crds == Crds::Keep && is_crd(object) {
                 object.set(&KEEP, "true");

@@ -2,38 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
 use super::batch::Request;
 use super::loader::{Expressions, Loader};
 use crate::model::limits;
-use crate::model::{Code, HelmRelease, Problem, json};
+use crate::model::{Code, Problem, json};
+use crate::template::download::Download;
 use crate::template::expr::{Item, substitute};
 use crate::template::field::{Errors, Field};
 use crate::template::files::{self, AllowedPaths, Found, Kustomization};
 use crate::template::header::Header;
+use crate::template::known_fields;
 use crate::template::masked::Masked;
-use crate::template::patch::{self, Loaded};
 use crate::template::read::{Content, Node};
-use crate::template::{digest, known_fields};
 
 impl Loader<'_> {
-    /// Adds all that a header includes, and applies its patches.
-    pub fn header(&mut self, header: &Header) -> Vec<HelmRelease> {
+    /// Adds all that a header includes. [`Loader::finish`] does the rest.
+    pub fn header(&mut self, header: &Header) {
         for (index, entry) in header.includes.iter().enumerate() {
             self.include(index, entry, header);
         }
-        let mut releases = self.render_charts();
-        let loaded = if self.errors.count() == 0 { Loaded::All } else { Loaded::Partly };
-        for patch in &header.patches {
-            let Some((patch, masked)) = self.evaluate(patch, None, header) else { continue };
-            for release in &mut releases {
-                release.inputs = digest::of_json(&json!([release.inputs, patch.to_value()]));
-            }
-            let patch = Field::new("patches", &patch, &header.file, self.errors);
-            patch::apply(patch, masked.as_ref(), &mut self.objects, &self.set.namespace, loaded, self.budget);
-        }
-        releases
+        self.put_off_patches(header);
     }
 
     /// Adds what one entry of `include` names. `index` is its place in the list.
@@ -49,7 +37,7 @@ impl Loader<'_> {
         }
         let mut requests = Vec::new();
         for item in items {
-            if self.budget.is_exceeded() {
+            if self.budget().is_exceeded() {
                 break;
             }
             let is_on = when.as_ref().is_none_or(|when| self.condition(when, item.as_ref(), header) == Some(true));
@@ -60,7 +48,13 @@ impl Loader<'_> {
             };
             let entry = Field::new("include", &entry, &header.file, self.errors);
             let name = self.name(index, entry, masked.as_ref());
-            requests.extend(self.entry(entry, masked, item, name).unwrap_or_default());
+            let label = name.clone().unwrap_or_else(|| format!("{}include[{index}]", self.module.prefix));
+            let name = name.or_else(|| self.module.include.clone());
+            if entry.node.as_str().is_none() && check_fields(entry) == Some("template") {
+                self.module(entry, masked.as_ref(), name, label);
+            } else {
+                requests.extend(self.entry(entry, masked, item, name).unwrap_or_default());
+            }
         }
         self.read_all(&requests, Some(header));
     }
@@ -76,8 +70,12 @@ impl Loader<'_> {
         let needs = entry.items_at("needs");
         let name = written.or(entry.node.get("helm").map(|helm| helm.text_at("release").unwrap_or(&self.set.name)));
         let name = name.map(String::from).or((!needs.is_empty()).then(|| format!("include[{index}]")))?;
-        self.needs.add(&name, needs.iter().filter_map(|need| Some((need.text()?.into(), need.location()))));
-        Some(name)
+        // A module's names are its own.
+        let own = |name: &str| format!("{}{name}", self.module.prefix);
+        self.gathered
+            .needs
+            .add(&own(&name), needs.iter().filter_map(|need| Some((own(need.text()?), need.location()))));
+        Some(own(&name))
     }
 
     /// Notes the name of an entry that is not followed. The rest of it need not make sense, so it is not evaluated.
@@ -92,16 +90,16 @@ impl Loader<'_> {
             None => helm.get("release").map_or(Some(self.set.name.clone()), text),
         };
         let name = entry.get("name").map_or_else(|| entry.get("helm").and_then(release), text);
-        self.needs.leave_out(name);
+        self.gathered.needs.leave_out(name.map(|name| format!("{}{name}", self.module.prefix)));
     }
 
-    fn evaluate(&self, node: &Node, item: Option<&Item>, header: &Header) -> Option<(Node, Option<Masked>)> {
+    pub(super) fn evaluate(&self, node: &Node, item: Option<&Item>, header: &Header) -> Option<(Node, Option<Masked>)> {
         let mut node = node.clone();
         let result = substitute(self.scope, &mut node, item, &header.file, self.errors);
         result.complete.then_some((node, result.masked))
     }
 
-    fn condition(&self, when: &Node, item: Option<&Item>, header: &Header) -> Option<bool> {
+    pub(super) fn condition(&self, when: &Node, item: Option<&Item>, header: &Header) -> Option<bool> {
         Field::new("when", &self.evaluate(when, item, header)?.0, &header.file, self.errors).flag()
     }
 
@@ -124,18 +122,23 @@ impl Loader<'_> {
         item: Option<Item>,
         include: Option<String>,
     ) -> Option<Vec<Request>> {
-        let path =
-            if entry.node.as_str().is_some() { Some(entry) } else { entry.only(known_fields::INCLUDE).get("path") };
+        let path = if entry.node.as_str().is_some() { Some(entry) } else { entry.get("path") };
         let resolve = |field: Field| field.or_report(self.allowed.resolve(field.text()?));
-        let (field, found) = match (path, entry.get("kustomize"), entry.get("helm")) {
-            (Some(path), None, None) => (path, path.or_report(find_some(&resolve(path)?, self.allowed))?),
-            (None, Some(field), None) => (field, vec![Found::Kustomization(kustomization(field, resolve)?)]),
-            (None, None, Some(chart)) => return self.chart(chart, masked.as_ref(), include).map(|()| Vec::new()),
-            _ => {
-                let message = "an include needs exactly one of `path`, `kustomize` and `helm`";
-                entry.report(Problem::new(Code::InvalidTemplate, message));
-                return None;
+        let (field, found) = match (path, entry.get("kustomize"), entry.get("helm"), entry.get("url")) {
+            (Some(path), None, None, None) => (path, path.or_report(find_some(&resolve(path)?, self.allowed))?),
+            (None, Some(field), None, None) => (field, vec![Found::Kustomization(kustomization(field, resolve)?)]),
+            (None, None, Some(chart), None) => {
+                return self.chart(chart, masked.as_ref(), item.as_ref(), include).map(|()| Vec::new());
             }
+            (None, None, None, Some(url))
+                if masked.as_ref().is_some_and(|it| it.value["url"] != url.node.to_value()) =>
+            {
+                let problem =
+                    Problem::new(Code::SecretExposed, "a secret in `url` would show in the list of processes");
+                return url.or_report(Err(problem.hint("download the file, and include it with `path`")));
+            }
+            (None, None, None, Some(url)) => (url, vec![Found::Download(Download::read(entry, url)?)]),
+            _ => return None,
         };
         if let (Some(path), Some(Masked { value, .. })) = (field.node.as_str().or(field.node.text_at("path")), &masked)
         {
@@ -145,8 +148,11 @@ impl Loader<'_> {
                 self.scope.secrets_mut().add_name(path.trim_start_matches("./"), shown);
             }
         }
-        let expressions =
-            if entry.flag_at("raw") == Some(true) { Expressions::Kept } else { Expressions::Evaluated(item) };
+        let expressions = if entry.flag_at("raw") == Some(true) || field.name == "url" {
+            Expressions::Kept
+        } else {
+            Expressions::Evaluated(item)
+        };
         let included_at = Some(field.location());
         let request = |found| Request {
             found,
@@ -154,9 +160,25 @@ impl Loader<'_> {
             included_at: included_at.clone(),
             include: include.clone(),
         };
-        entry.or_report(self.budget.objects.check(found.len()))?;
+        entry.or_report(self.budget().objects.check(found.len()))?;
         Some(found.into_iter().map(request).collect())
     }
+}
+
+/// Returns the one field that says what is included.
+fn check_fields(entry: Field) -> Option<&'static str> {
+    entry.only(known_fields::INCLUDE);
+    let sources = ["path", "kustomize", "helm", "template", "url"].into_iter().filter(|key| entry.get(key).is_some());
+    let [source] = Vec::from_iter(sources)[..] else {
+        let message = "an include needs exactly one of `path`, `kustomize`, `helm`, `template` and `url`";
+        return entry.or_report(Err(Problem::new(Code::InvalidTemplate, message)));
+    };
+    for (key, owner) in [("vars", "template"), ("namespace", "template"), ("sha256", "url")] {
+        if let Some(field) = entry.get(key).filter(|_| source != owner) {
+            field.report(Problem::new(Code::InvalidTemplate, format!("`{key}` is only for an include with `{owner}`")));
+        }
+    }
+    Some(source)
 }
 
 /// `kustomize` is a folder, or a map with options.

@@ -1,30 +1,79 @@
 //! Turns parsed documents into the objects of the set.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use super::chart::IncludedChart;
+use super::finish::Finish;
 use super::needs::Needs;
 use crate::model::limits::{self, Budget};
-use crate::model::{Code, FieldPath, Hook, Manifest, Problem, ReleaseId, SetId};
+use crate::model::{Code, FieldPath, Hook, Location, Manifest, Problem, ReleaseId, SetId, json};
 use crate::template::expr::{Item, Scope, Substituted, substitute};
 use crate::template::field::Errors;
 use crate::template::files::AllowedPaths;
 use crate::template::helm::ChartCluster;
-use crate::template::masked::{Masked, Object};
-use crate::template::objects;
-use crate::template::read::Parsed;
+use crate::template::masked::{Marked, Masked, Object};
+use crate::template::read::{Node, Parsed};
+use crate::template::reading::Reading;
+use crate::template::{objects, placeholder};
 
+const IDENTITY: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
+
+/// Loads one Template: the root, or a module.
 pub struct Loader<'a> {
     pub scope: &'a Scope<'a>,
+    /// For a module, with its namespace.
     pub set: &'a SetId,
     pub cluster: Option<&'a dyn ChartCluster>,
     pub allowed: &'a AllowedPaths,
-    pub budget: &'a Budget,
+    pub reading: &'a Reading,
     pub errors: &'a Errors,
+    pub warnings: &'a mut Vec<Problem>,
+    pub module: Module,
+    pub gathered: &'a mut Gathered,
+}
+
+/// What all the Templates of a set add to.
+#[derive(Default)]
+pub struct Gathered {
     pub objects: Vec<Object>,
-    pub charts: Vec<IncludedChart>,
     pub needs: Needs,
-    pub warnings: Vec<Problem>,
+    pub(super) charts: Vec<IncludedChart>,
+    pub(super) finishes: Vec<Finish>,
+    /// How many modules there have been.
+    pub(super) modules: usize,
+    /// Charts are rendered twice even with no cluster, to find what is random.
+    pub(super) renders_twice: bool,
+}
+
+impl Gathered {
+    pub fn new(renders_twice: bool) -> Self {
+        Self { renders_twice, ..Self::default() }
+    }
+}
+
+/// Where a Template stands among the others. The default is the root.
+#[derive(Default)]
+pub struct Module {
+    pub(super) number: usize,
+    /// The files of the Templates that lead to it, its own last.
+    pub(super) chain: Vec<PathBuf>,
+    /// What the names of its includes start with.
+    pub(super) prefix: String,
+    /// The name of the include for those of its objects that have no other.
+    pub(super) include: Option<String>,
+}
+
+impl Module {
+    pub fn root(file: Option<PathBuf>) -> Self {
+        Self { chain: Vec::from_iter(file), ..Self::default() }
+    }
+
+    /// In a module, a problem in a file shows the includes that lead there.
+    pub(super) fn locate(&self, parsed: Parsed, include: Location) -> Parsed {
+        if self.number == 0 { parsed } else { parsed.included_from(include) }
+    }
 }
 
 /// What becomes of the expressions in a file.
@@ -34,25 +83,29 @@ pub enum Expressions {
     Evaluated(Option<Item>),
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    pub(super) fn budget(&self) -> &'a Budget {
+        &self.reading.budget
+    }
+
     /// Adds the objects of a file.
     pub fn file(&mut self, parsed: Parsed, expressions: &Expressions) {
         let objects = self.objects(parsed, expressions, None);
-        self.objects.extend(objects);
+        self.gathered.objects.extend(objects);
     }
 
     pub(super) fn objects(
         &mut self,
-        parsed: Parsed,
+        mut parsed: Parsed,
         expressions: &Expressions,
         release: Option<&ReleaseId>,
     ) -> Vec<Object> {
-        let Parsed { file, documents, errors, warnings } = parsed;
-        self.errors.extend(errors);
-        self.warnings.extend(warnings);
+        self.errors.extend(parsed.errors.drain(..));
+        self.warnings.append(&mut parsed.warnings);
+        let (file, documents) = (parsed.file.clone(), std::mem::take(&mut parsed.documents));
         let mut accepted = Vec::new();
         for mut document in documents {
-            if self.budget.is_exceeded() {
+            if self.budget().is_exceeded() {
                 break;
             }
             let (mut complete, mut masked) = (true, None);
@@ -64,13 +117,17 @@ impl Loader<'_> {
                     continue;
                 }
             }
+            if parsed.encrypted.is_some() {
+                let Some(twin) = self.twin_of_decrypted(&document, masked, &parsed) else { continue };
+                masked = Some(twin);
+            }
             let (body, origin) = document.split(&file);
             let twin = masked.as_ref().map_or(&Value::Null, |masked| &masked.value);
             objects::flatten(body, twin, origin, &mut |found| match found {
                 Ok((manifest, twin)) => {
                     let masked = masked.as_ref().map(|all| Masked { value: twin.clone(), keys: all.keys.clone() });
                     let manifest = Manifest { release: release.cloned(), ..manifest };
-                    accepted.extend(self.accept(Object { manifest, masked, again: None }));
+                    accepted.extend(self.accept(Object { manifest, masked, again: None, module: self.module.number }));
                 }
                 Err(problem) if complete => self.errors.push(problem),
                 // An expression that failed has been reported, and the null that it left is no second mistake.
@@ -80,13 +137,37 @@ impl Loader<'_> {
         accepted
     }
 
+    /// What names an object is public, even if it was encrypted. `None` if that is unknown for want of a key.
+    fn twin_of_decrypted(&mut self, document: &Node, masked: Option<Masked>, parsed: &Parsed) -> Option<Masked> {
+        let mut marked = Marked::of(document, masked.as_ref(), parsed);
+        let before = masked.as_ref().map_or(&marked.value, |masked| &masked.value).clone();
+        let items = (0..json::items(&before["items"]).len()).map(|index| format!("/items/{index}"));
+        for start in items.chain([String::new()]) {
+            for pointer in IDENTITY.map(|field| format!("{start}{field}")) {
+                if marked.value.pointer(&pointer).and_then(Value::as_str).is_some_and(placeholder::is_one) {
+                    let message = "this object is left out, since its kind or its name is encrypted";
+                    let hint = "encrypt only its values: `sops --encrypted-regex '^(data|stringData)$'`";
+                    self.warnings.push(
+                        Problem::new(Code::Unchecked, message).at(parsed.file.locate(document.extent)).hint(hint),
+                    );
+                    return None;
+                }
+                if let Some((field, public)) = marked.twin.pointer_mut(&pointer).zip(before.pointer(&pointer)) {
+                    field.clone_from(public);
+                }
+            }
+        }
+        self.scope.remember_secrets_in(&marked);
+        Some(Masked { value: marked.twin, keys: masked.map(|masked| masked.keys).unwrap_or_default() })
+    }
+
     /// The object, unless it is past the limit or a hook that is never run.
     fn accept(&mut self, object: Object) -> Option<Object> {
         let manifest = &object.manifest;
-        if self.budget.is_exceeded() {
+        if self.budget().is_exceeded() {
             return None;
         }
-        if let Err(problem) = self.budget.objects.spend(1) {
+        if let Err(problem) = self.budget().objects.spend(1) {
             self.errors.push(problem.at(manifest.locate(&FieldPath::root())));
             return None;
         }

@@ -1,11 +1,14 @@
-//! Gathers the objects of files, includes, kustomizations and charts.
+//! Gathers the objects of files, includes, kustomizations, charts and modules.
 
 mod batch;
 mod chart;
 mod counterparts;
+mod finish;
 mod include;
 mod loader;
+mod module;
 mod needs;
 mod search;
+mod values;
 
-pub use loader::{Expressions, Loader};
+pub use loader::{Expressions, Gathered, Loader, Module};

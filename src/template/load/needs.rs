@@ -12,11 +12,17 @@ pub struct Needs {
     included: BTreeMap<String, BTreeMap<String, Location>>,
     /// The names of the includes that were switched off.
     left_out: BTreeSet<String>,
+    /// The names of the includes that are modules. Those within one start with its name and a `/`.
+    modules: BTreeSet<String>,
 }
 
 impl Needs {
     pub fn add(&mut self, name: &str, needs: impl IntoIterator<Item = (String, Location)>) {
         self.included.entry(name.into()).or_default().extend(needs);
+    }
+
+    pub fn add_module(&mut self, name: &str) {
+        self.modules.insert(name.into());
     }
 
     pub fn leave_out(&mut self, name: Option<String>) {
@@ -40,7 +46,20 @@ impl Needs {
                 errors.push(problem.at(location.clone()));
             }
         }
-        graph
+        let mut whole = BTreeMap::<String, BTreeSet<String>>::new();
+        for (name, needed) in &graph {
+            for part in self.parts(name) {
+                whole.entry(part.clone()).or_default().extend(needed.iter().flat_map(|it| self.parts(it)).cloned());
+            }
+        }
+        whole
+    }
+
+    /// An include, and for a module, those within it.
+    fn parts<'a>(&'a self, name: &'a String) -> impl Iterator<Item = &'a String> {
+        let prefix = self.modules.contains(name).then(|| format!("{name}/"));
+        let within = self.included.keys().filter(move |other| prefix.as_ref().is_some_and(|it| other.starts_with(it)));
+        within.chain([name])
     }
 
     fn is_left_out(&self, name: &str) -> bool {

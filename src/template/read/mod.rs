@@ -1,5 +1,6 @@
 //! From bytes to documents, read exactly as kubectl reads them.
 
+mod dotenv;
 mod json;
 mod node;
 mod parse;
@@ -12,6 +13,7 @@ mod tests;
 mod text;
 mod yaml;
 
+pub use dotenv::looks_like as is_dotenv;
 pub use node::{Content, Entry, Node};
-pub use parse::{Parsed, Quoting, parse};
+pub use parse::{Parsed, Quoting, Syntax, parse, parse_variables, value};
 pub use text::decode;

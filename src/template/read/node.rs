@@ -81,6 +81,14 @@ impl Node {
         if let Content::Map(entries) = &self.content { entries } else { &[] }
     }
 
+    pub fn children_mut(&mut self) -> Vec<&mut Self> {
+        match &mut self.content {
+            Content::List(items) => items.iter_mut().collect(),
+            Content::Map(entries) => entries.iter_mut().map(|entry| &mut entry.value).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value)
     }

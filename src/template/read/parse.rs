@@ -1,14 +1,17 @@
 //! Parses one file, part by part, until it ends or a limit is passed.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use serde_json::Value;
 
 use super::node::Node;
 use super::reader::{RawProblem, Reader};
 use super::text::{self, Decoded};
-use super::{json, redact, split, yaml};
+use super::{dotenv, json, redact, split, yaml};
 use crate::model::kind::LIST;
 use crate::model::limits::Budget;
-use crate::model::{Extent, Problem, SourceFile};
+use crate::model::{Extent, Location, Problem, SourceFile};
 
 /// A file's documents, without the empty and the broken ones.
 #[derive(Clone, Debug)]
@@ -17,6 +20,16 @@ pub struct Parsed {
     pub documents: Vec<Node>,
     pub errors: Vec<Problem>,
     pub warnings: Vec<Problem>,
+    pub syntax: Syntax,
+    /// If sops had encrypted the file, the scalars that are secret for that reason.
+    pub encrypted: Option<Arc<BTreeSet<Extent>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    /// Or JSON.
+    Yaml,
+    Dotenv,
 }
 
 /// How much of a file its problems may quote.
@@ -31,6 +44,38 @@ impl Parsed {
     pub fn is_empty(&self) -> bool {
         self.documents.is_empty() && self.errors.is_empty()
     }
+
+    /// Makes every place in it name the include that it was read for.
+    pub fn included_from(mut self, include: Location) -> Self {
+        let include = self.file.included_from.get_or_init(|| include);
+        for location in self.errors.iter_mut().chain(&mut self.warnings).filter_map(|it| it.location.as_mut()) {
+            location.included_from = Some(include.clone().into());
+        }
+        self
+    }
+}
+
+/// The value of a text that is one YAML document, or none.
+pub fn value(text: &str, budget: &Budget) -> Option<Value> {
+    let parsed = parse("", text.into(), Quoting::Nothing, budget);
+    match (&parsed.documents[..], &parsed.errors[..]) {
+        ([], []) => Some(Value::Null),
+        ([document], []) => Some(document.to_value()),
+        _ => None,
+    }
+}
+
+/// Like [`parse`], and also for `KEY=VALUE` lines. Nothing of it is ever quoted.
+pub fn parse_variables(name: &str, bytes: Vec<u8>, budget: &Budget) -> Parsed {
+    let text = text::with_line_feeds(text::decode(bytes.clone()).text);
+    if !dotenv::looks_like(&text) {
+        return parse(name, bytes, Quoting::Nothing, budget);
+    }
+    let mut errors = Vec::new();
+    let document = dotenv::read(&text, &mut errors);
+    let file = Arc::new(SourceFile::new(name, text, vec![document.extent]));
+    let errors = errors.into_iter().map(|(at, problem)| problem.at(file.locate(at))).collect();
+    Parsed { file, documents: vec![document], errors, warnings: Vec::new(), syntax: Syntax::Dotenv, encrypted: None }
 }
 
 pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> Parsed {
@@ -56,7 +101,14 @@ pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> P
     let warnings = reader.warnings;
     let file = Arc::new(SourceFile::new(name, text, hidden));
     let locate = |raw: Vec<RawProblem>| raw.into_iter().map(|(at, problem)| problem.at(file.locate(at))).collect();
-    Parsed { errors: locate(errors), warnings: locate(warnings), documents, file }
+    Parsed {
+        errors: locate(errors),
+        warnings: locate(warnings),
+        documents,
+        file,
+        syntax: Syntax::Yaml,
+        encrypted: None,
+    }
 }
 
 /// What has been read of a file so far.

@@ -77,7 +77,10 @@ fn in_header(header: &Node, hidden: &mut Vec<Extent>) {
     for patch in environments.chain([spec]).filter_map(|level| level.get("patches")).flat_map(Node::items) {
         if patch.get("target").and_then(|target| target.text_at("kind")).is_none_or(may_be_secret) {
             let operations = patch.get("json").map_or(&[][..], Node::items).iter();
-            let written = operations.filter_map(|operation| operation.get("value")).chain(patch.get("merge"));
+            let written = operations
+                .filter_map(|operation| operation.get("value"))
+                .chain(patch.get("merge"))
+                .chain(patch.get("strategic"));
             for value in written {
                 values(value, hidden);
             }

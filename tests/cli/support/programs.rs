@@ -8,6 +8,8 @@ use super::install::{self, ARCH, Bundle, KUBERNETES, OS, Release};
 const HELM: &str = "4.2.0";
 const OLD_HELM: &str = "3.19.0";
 const KUSTOMIZE: &str = "5.8.1";
+const SOPS_VERSION: &str = "3.13.1";
+const AGE: &str = "1.3.1";
 
 /// The folder of etcd, kube-apiserver and kube-controller-manager.
 pub static SERVERS: LazyLock<PathBuf> = LazyLock::new(|| match install::variable("KUBEPLAN_SANDBOX_BIN") {
@@ -47,6 +49,19 @@ pub static HELM_3: LazyLock<PathBuf> = LazyLock::new(|| {
         releases: vec![helm(OLD_HELM)],
     };
     bundle.install().expect("cannot install Helm 3")
+});
+
+/// The folder of sops and age. The makers of age publish no checksums, so without conda it is the system's.
+#[allow(dead_code, reason = "the benchmarks share this file")]
+pub static SOPS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let release = format!("https://github.com/getsops/sops/releases/download/v{SOPS_VERSION}/sops-v{SOPS_VERSION}");
+    let (url, checksums_url) = (format!("{release}.{OS}.{ARCH}"), format!("{release}.checksums.txt"));
+    let bundle = Bundle {
+        folder: install::cache().unwrap().join(format!("sops-{SOPS_VERSION}-{AGE}")),
+        conda_packages: vec![format!("go-sops={SOPS_VERSION}"), format!("age={AGE}")],
+        releases: vec![Release { program: "sops", url, checksums_url }],
+    };
+    bundle.install().expect("cannot install sops and age")
 });
 
 fn helm(version: &str) -> Release {

@@ -93,22 +93,27 @@ fn play(pipeline: &str) {
     let t = Test::new();
     let header = object("kubeplan.dev/v1", "Template", "shop", json!({"spec": {"environments": {"prod": {}}}}));
     t.write("deploy/kubeplan.yaml", format!("---\n{header}\n---\n{}\n", note("a")));
+    let git = |line: &str| t.program("git", &format!("-c user.name=a -c user.email=a@example.com {line}")).run();
+    for line in ["init --quiet", "commit --quiet --allow-empty --message first", "branch origin/main"] {
+        git(line).succeeds();
+    }
     let text = std::fs::read_to_string(repository(pipeline)).unwrap();
     let commands: Vec<_> = text
         .lines()
         .filter_map(|line| line.trim().trim_start_matches("- ").trim_start_matches("run: ").strip_prefix("kubeplan "))
         .collect();
-    assert_eq!(commands.len(), 3, "{commands:?}");
+    assert_eq!(commands.len(), 4, "{commands:?}");
     let run = |command: &str| {
         let script = t.script("step", &format!("'{}' {command}", env!("CARGO_BIN_EXE_kubeplan")));
-        t.program(script.to_str().unwrap(), "").run()
+        t.program(script.to_str().unwrap(), "").env("CI_MERGE_REQUEST_DIFF_BASE_SHA", "HEAD").run()
     };
     for command in &commands {
         run(command).succeeds();
     }
+    assert!(t.read("preview.md").starts_with("### Plan: 1 to create"));
     assert!(t.read("plan.md").starts_with("### Plan: 1 to create") && t.exists("ConfigMap/a"));
     t.patch("ConfigMap/a", json!({"data": {"a": "2"}}));
-    run(commands[2]).exits(3);
+    run(commands[3]).exits(3);
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 fn table(t: &Test) -> Value {
     let get = |path: &str| t.request("GET", path, None).1;
-    let (mut kinds, mut schemas) = (Map::new(), Map::new());
+    let (mut kinds, mut resources, mut schemas) = (Map::new(), Map::new(), Map::new());
     for (path, _) in entries(&get("/openapi/v3")["paths"]) {
         // Other tests add custom resources meanwhile.
         let built_in =
@@ -56,12 +56,20 @@ fn table(t: &Test) -> Value {
         }
         let document = get(&format!("/openapi/v3/{path}"));
         let created = entries(&document["paths"]).filter(|(path, _)| !path.contains("{name}"));
-        for (_, operations) in created {
+        for (path, operations) in created {
             let Some(name) = operations["post"]["requestBody"]["content"]["*/*"]["schema"]["$ref"].as_str() else {
                 continue;
             };
             let kind = operations["post"]["x-kubernetes-group-version-kind"]["kind"].as_str().unwrap();
-            kinds.insert(format!("{} {kind}", parts[1..].join("/")), short(name).into());
+            let (key, paths) = (format!("{} {kind}", parts[1..].join("/")), &document["paths"]);
+            let facts = json!({
+                "plural": path.rsplit('/').next(),
+                "namespaced": path.contains("{namespace}"),
+                "status": paths.get(format!("{path}/{{name}}/status")).is_some(),
+                "stored": operations.get("get").is_some(),
+            });
+            resources.insert(key.clone(), facts);
+            kinds.insert(key, short(name).into());
         }
         schemas.extend(entries(&document["components"]["schemas"]).map(|(name, schema)| (short(name), schema.clone())));
     }
@@ -69,7 +77,7 @@ fn table(t: &Test) -> Value {
     kinds.values().for_each(|name| add_type(name.as_str().unwrap(), &schemas, &mut types));
     let version = get("/version");
     let version = format!("{}.{}", version["major"].as_str().unwrap(), version["minor"].as_str().unwrap());
-    json!({"version": version, "kinds": kinds, "types": types})
+    json!({"version": version, "kinds": kinds, "resources": resources, "types": types})
 }
 
 /// `core.v1.Pod` for `#/components/schemas/io.k8s.api.core.v1.Pod`.
@@ -90,6 +98,10 @@ fn add_type(name: &str, schemas: &Map<String, Value>, types: &mut Map<String, Va
         "string" | "integer" | "number" | "boolean" | "object" => json!({"type": name}),
         _ => Value::Object(facts(&schemas[name], schemas, types)),
     };
+    for (_, fields) in ALSO_NEEDED.iter().filter(|(known, _)| *known == name) {
+        let listed = types[name]["required"].as_array().cloned().unwrap_or_default();
+        types[name]["required"] = listed.into_iter().chain(fields.split(' ').map(Value::from)).collect();
+    }
 }
 
 /// The facts of a schema, or the name of a type if that says it all.
@@ -154,10 +166,46 @@ fn is_needed(name: &str) -> bool {
     NEEDED.contains(&name)
 }
 
+/// The other fields that the server requires. `layering.rs` holds `validate` to the server's own verdict.
+const ALSO_NEEDED: &[(&str, &str)] = &[
+    ("apiextensions.v1.CustomResourceDefinitionNames", "kind plural"),
+    ("apiextensions.v1.CustomResourceDefinitionSpec", "group names scope versions"),
+    ("apps.v1.DaemonSet", "spec"),
+    ("apps.v1.Deployment", "spec"),
+    ("apps.v1.StatefulSet", "spec"),
+    ("autoscaling.v2.CrossVersionObjectReference", "kind"),
+    ("autoscaling.v2.HorizontalPodAutoscalerSpec", "maxReplicas scaleTargetRef"),
+    ("batch.v1.CronJob", "spec"),
+    ("batch.v1.Job", "spec"),
+    ("core.v1.ConfigMapKeySelector", "key"),
+    ("core.v1.Container", "image"),
+    ("core.v1.HTTPGetAction", "port"),
+    ("core.v1.HostPathVolumeSource", "path"),
+    ("core.v1.KeyToPath", "key path"),
+    ("core.v1.ObjectFieldSelector", "fieldPath"),
+    ("core.v1.PersistentVolumeClaimVolumeSource", "claimName"),
+    ("core.v1.Pod", "spec"),
+    ("core.v1.PodAffinityTerm", "topologyKey"),
+    ("core.v1.PodTemplateSpec", "spec"),
+    ("core.v1.SeccompProfile", "type"),
+    ("core.v1.SecretKeySelector", "key"),
+    ("core.v1.SecretVolumeSource", "secretName"),
+    ("core.v1.ServicePort", "port"),
+    ("core.v1.TCPSocketAction", "port"),
+    ("core.v1.TopologySpreadConstraint", "maxSkew topologyKey whenUnsatisfiable"),
+    ("meta.v1.LabelSelectorRequirement", "key operator"),
+    ("networking.v1.HTTPIngressPath", "backend"),
+    ("networking.v1.HTTPIngressRuleValue", "paths"),
+    ("networking.v1.IngressServiceBackend", "port"),
+    ("rbac.v1.RoleRef", "kind"),
+    ("rbac.v1.Subject", "kind"),
+    ("storage.v1.StorageClass", "provisioner"),
+];
+
 fn one_entry_a_line(table: &Value) -> String {
     let section = |key: &str| {
         let lines: Vec<_> = entries(&table[key]).map(|(name, value)| format!("\"{name}\":{value}")).collect();
         format!("\"{key}\":{{\n{}\n}}", lines.join(",\n"))
     };
-    format!("{{\"version\":{},\n{},\n{}}}\n", table["version"], section("kinds"), section("types"))
+    format!("{{\"version\":{},\n{}}}\n", table["version"], ["kinds", "resources", "types"].map(section).join(",\n"))
 }

@@ -52,6 +52,27 @@ fn the_web_app_syncs_in_both_environments() {
 }
 
 #[test]
+fn the_platform_syncs_in_every_environment() {
+    let t = Test::new();
+    for (environment, replicas, level, memory) in [
+        ("dev", [1, 1, 1], "debug", None),
+        ("staging", [2, 2, 2], "info", None),
+        ("prod", [2, 2, 4], "info", Some("256Mi")),
+    ] {
+        let flags = format!("-e {environment} -n $NS-{environment} --var services.web.tag=1.10");
+        syncs_and_settles(|line| on_example(&t, "platform", &format!("{line} {flags}")).env("PLATFORM_TOKEN", "t0ken"));
+        let api = t.in_namespace(&format!("{}-{environment}", t.ns));
+        let deployments = api.list("Deployment");
+        assert_eq!(Vec::from_iter(deployments.iter().map(|it| &it["spec"]["replicas"])), replicas);
+        let web = &deployments[2]["spec"]["template"]["spec"]["containers"][0];
+        assert_eq!(web["image"], "registry.example.com/platform/web:1.10");
+        assert_eq!(web["resources"]["requests"]["memory"].as_str(), memory);
+        assert_eq!(api.get("ConfigMap/web")["data"], json!({"LOG_LEVEL": level, "API_URL": "http://api:9000"}));
+        assert_eq!(api.list("Service").len(), 2);
+    }
+}
+
+#[test]
 fn the_operator_outlives_its_resources() {
     let t = Test::new();
     let example = |line: &str| on_example(&t, "operator", &format!("{line} -n $NS-own"));

@@ -9,7 +9,11 @@ mod export;
 mod includes;
 mod input;
 mod language;
+mod layering;
 mod limits;
+mod modules;
+mod previews;
+mod sops;
 mod validate;
 
 use serde_json::Value;

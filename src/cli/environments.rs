@@ -1,0 +1,43 @@
+//! `--all-envs`: which environments a command covers, and their problems in one list.
+
+use crate::model::{Code, Problem};
+use crate::template::{Options, Source};
+
+/// The options of each run. A template with no environments has one.
+pub fn runs(options: Options, all: bool) -> Result<Vec<Options>, Problem> {
+    let names = if all { Source::environments(&options)? } else { Vec::new() };
+    if names.is_empty() {
+        return Ok(vec![options]);
+    }
+    if options.var_files.iter().any(|file| file.exists() && !file.is_file()) {
+        let message = "a --var-file is read for each environment, and a pipe can be read only once";
+        return Err(Problem::new(Code::Usage, message).hint("save it to a file"));
+    }
+    Ok(names.into_iter().map(|name| Options { environment: Some(name), ..options.clone() }).collect())
+}
+
+/// Each problem once, with the environments that have it.
+#[derive(Default)]
+pub struct ByEnvironment(Vec<(Problem, Vec<String>)>);
+
+impl ByEnvironment {
+    pub fn add(&mut self, environment: Option<&str>, problems: impl IntoIterator<Item = Problem>) {
+        let gist = |it: &Problem| (it.code, it.message.clone(), it.location.clone(), it.hint.clone());
+        let earlier = self.0.len();
+        for problem in problems {
+            let names = Vec::from_iter(environment.map(String::from));
+            match self.0[..earlier].iter_mut().find(|(known, _)| gist(known) == gist(&problem)) {
+                Some((_, known)) => known.extend(names),
+                None => self.0.push((problem, names)),
+            }
+        }
+    }
+
+    pub fn into_problems(self) -> Vec<Problem> {
+        let named = |(problem, mut names): (Problem, Vec<String>)| {
+            names.dedup();
+            if names.is_empty() { problem } else { problem.about(format!("in {}", names.join(", "))) }
+        };
+        self.0.into_iter().map(named).collect()
+    }
+}

@@ -1,0 +1,113 @@
+//! A cluster that holds one set, and checks no write.
+
+use serde_json::{Value, json};
+
+use crate::model::kind::{CLUSTER_ROLE, ROLE};
+use crate::model::{ApiError, Discovery, Found, Live, MANAGER, ObjectId, Secrets, SetId, json};
+use crate::plan::{
+    Answers, DesiredObjects, Goal, Inputs, Observed, Operation, Options, Plan, Planner, Question, restart,
+};
+
+pub struct Model<'a> {
+    set: &'a SetId,
+    pub observed: Observed,
+}
+
+impl<'a> Model<'a> {
+    pub fn empty(set: &'a SetId, discovery: Discovery) -> Self {
+        let observed = Observed {
+            label: set.label(),
+            discovery,
+            inventory: None,
+            namespace_exists: true,
+            terminating_namespaces: [].into(),
+            labelled: [].into(),
+            forbidden: Vec::new(),
+        };
+        Self { set, observed }
+    }
+
+    pub fn plan(&self, goal: &Goal, options: &Options, secrets: &Secrets) -> Plan {
+        let mut planner = Planner::new(Inputs { set: self.set, goal, observed: &self.observed, options, secrets });
+        let mut answers = Answers::default();
+        loop {
+            let questions = match planner.advance(&answers) {
+                Ok(plan) => return plan,
+                Err(questions) => questions,
+            };
+            for question in questions {
+                if question == Question::Discovery {
+                    answers.insert_discovery(self.observed.discovery.clone());
+                } else {
+                    let answer = self.answer(&question, goal.desired());
+                    answers.insert(question, answer);
+                }
+            }
+        }
+    }
+
+    /// Takes the plan of a first install to have succeeded. UIDs key the stamps of `restart-on`, so `salt` must be secret.
+    pub fn install(&mut self, plan: Plan, desired: &DesiredObjects, salt: &str) {
+        let uid = |id: &ObjectId| format!("{salt}/{}", id.full_name());
+        for step in plan.steps() {
+            let Operation::Apply(apply) = &step.operation else { continue };
+            if apply.cleanup.on_success {
+                continue;
+            }
+            let (target, mut body) = (step.target.clone(), (*apply.body).clone());
+            if desired[apply.desired].restarts() {
+                restart::stamp(&mut body, desired, apply.desired, |source| Some(uid(desired[source].id())));
+            }
+            if let Some(live) = Live::predicted(&target.resource.gvk, &stored(body, &target.id, uid(&target.id))) {
+                self.observed.labelled.insert(target.id.clone(), Found { target, live });
+            }
+        }
+        self.observed.inventory = Some(plan.inventory_after);
+    }
+
+    fn answer(&self, question: &Question, desired: &DesiredObjects) -> Result<Vec<Live>, ApiError> {
+        let refusal = |status, message: &str| ApiError::Refused { status, message: message.into(), causes: Vec::new() };
+        match question {
+            Question::Get(target) => {
+                let (id, live) = (&target.id, self.observed.live(&target.id));
+                let is_known = live.is_some() || desired.has(id) || !desired.hooks_named(id).is_empty();
+                // To take `cluster-admin` for absent would hide what a binding to it grants.
+                if !is_known && matches!(id.kind.to_ref(), ROLE | CLUSTER_ROLE) {
+                    return Err(refusal(503, "no cluster is asked"));
+                }
+                Ok(Vec::from_iter(live.cloned()))
+            }
+            Question::Latest(seen) => Ok(Vec::from_iter(self.observed.live(&seen.target.id).cloned())),
+            Question::List(query) | Question::Dependents(query) => {
+                let kind = query.resource.gvk.group_kind();
+                let is_listed =
+                    |id: &ObjectId| id.kind == kind && (query.namespace.is_none() || query.namespace == id.namespace);
+                let listed = self.observed.labelled.iter().filter(|(id, _)| is_listed(id) && query.labels.is_none());
+                Ok(listed.map(|(_, found)| found.live.clone()).collect())
+            }
+            Question::Definition(_) => Ok(Vec::new()),
+            // A user who may not make dry runs gets the same plan: unchecked, with diffs that are computed locally.
+            _ => Err(refusal(403, "a preview cannot write resource \"any\"")),
+        }
+    }
+}
+
+/// `body` as a server would hold it after our apply, but for its defaults.
+fn stored(mut body: Value, id: &ObjectId, uid: String) -> Value {
+    let mut owned = fields(&body);
+    for path in [&["f:apiVersion"][..], &["f:kind"], &["f:metadata", "f:name"], &["f:metadata", "f:namespace"]] {
+        json::remove(&mut owned, path);
+    }
+    let entry = json!({"manager": MANAGER, "operation": "Apply", "apiVersion": body["apiVersion"], "fieldsV1": owned});
+    json::set(&mut body, &["metadata", "managedFields"], json!([entry]));
+    json::set(&mut body, &["metadata", "uid"], uid.into());
+    if id.kind.is_job() {
+        json::set(&mut body, &["status", "conditions"], json!([{"type": "Complete", "status": "True"}]));
+    }
+    body
+}
+
+/// With nobody else to own an item, every list can be owned whole.
+fn fields(value: &Value) -> Value {
+    Value::Object(json::entries(value).map(|(name, inner)| (format!("f:{name}"), fields(inner))).collect())
+}

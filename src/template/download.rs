@@ -1,0 +1,83 @@
+//! A released manifest, by its URL and its hash. curl knows the machine's proxies and certificate authorities.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
+use std::net::IpAddr;
+use std::path::Path;
+
+use http::Uri;
+
+use super::digest;
+use super::field::Field;
+use super::program;
+use crate::model::{Code, Problem, Secrets};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Download {
+    pub url: String,
+    sha256: String,
+    is_loopback: bool,
+}
+
+impl Download {
+    /// `include` has a `url`.
+    pub fn read(include: Field, url: Field) -> Option<Self> {
+        let refuse = |field: Field, code, message: &str, hint: &str| {
+            field.or_report(Err(Problem::new(code, message).hint(hint)))
+        };
+        let uri = url.text()?.parse::<Uri>().unwrap_or_default();
+        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+        let is_loopback = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+        if uri.scheme_str() != Some("https") && !(is_loopback && uri.scheme_str() == Some("http")) {
+            return refuse(url, Code::InvalidTemplate, "`url` must be an https:// address", "for a file, use `path`");
+        }
+        if uri.authority().is_some_and(|authority| authority.as_str().contains('@')) {
+            let message = "a password in a URL would show in the list of processes";
+            return refuse(url, Code::SecretExposed, message, "download the file, and include it with `path`");
+        }
+        let hint =
+            "it is what `curl -fL URL | sha256sum` prints; without it, the same template could give other objects";
+        let Some(field) = include.get("sha256") else {
+            return refuse(url, Code::InvalidTemplate, "an include with `url` needs a `sha256`", hint);
+        };
+        let sha256 = field.as_written().or_else(|| field.text())?.trim().trim_start_matches("sha256:").to_lowercase();
+        if sha256.len() != 64 || !sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return refuse(field, Code::InvalidTemplate, "`sha256` must be 64 hexadecimal digits", hint);
+        }
+        Some(Self { url: url.text()?.into(), sha256, is_loopback })
+    }
+
+    pub fn fetch(&self, cache: Option<&Path>, secrets: &Secrets) -> Result<Vec<u8>, Problem> {
+        let Self { url, sha256, is_loopback } = self;
+        let folder = cache.map(|cache| cache.join("manifests"));
+        let cached = folder.as_ref().and_then(|folder| fs::read(folder.join(sha256)).ok());
+        if let Some(bytes) = cached.filter(|bytes| digest::of(bytes) == *sha256) {
+            return Ok(bytes);
+        }
+        let mut arguments =
+            vec!["--fail", "--silent", "--show-error", "--location", "--globoff", "--connect-timeout", "20"];
+        arguments.extend(if *is_loopback { ["--noproxy", "*"] } else { ["--proto-redir", "=https"] });
+        let arguments = Vec::from_iter(arguments.into_iter().chain(["--url", url]).map(OsString::from));
+        let bytes = program::run("curl", &arguments, "", secrets)
+            .map_err(|it| it.explain("curl", &format!("download {url}")))?;
+        let found = digest::of(&bytes);
+        if found != *sha256 {
+            let problem = Problem::new(Code::ChecksumMismatch, format!("the sha256 of {url} is {found}, not {sha256}"));
+            return Err(
+                problem.hint("find out why it has changed, and read it, before you put the new hash in the template")
+            );
+        }
+        // Without a cache it is only slower.
+        let _ = folder.map(|folder| store(&folder, sha256, &bytes));
+        Ok(bytes)
+    }
+}
+
+fn store(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(folder.join(name))?;
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! Maps and lists that hold secrets among other values, and notice when one is read.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use minijinja::Value as Jinja;
+use minijinja::value::{Enumerator, Object, ObjectRepr, Serde, ValueKind};
+use serde_json::Value;
+
+use crate::expr::{self, Trace};
+use crate::model::limits::Budget;
+use crate::model::{Problem, Scalar, json};
+use crate::template::masked::Marked;
+use crate::template::placeholder;
+use crate::template::vars::Type;
+
+#[derive(Debug)]
+pub struct Tracked {
+    /// Each with whether all of it is secret. The keys of a list are its indexes.
+    children: BTreeMap<Jinja, (Jinja, bool)>,
+    is_list: bool,
+    /// With it, the value can be passed on without making all of it secret.
+    twin: Option<Value>,
+    trace: Arc<Trace>,
+}
+
+impl Tracked {
+    /// `vars`, or an `item`.
+    pub fn map(fields: impl IntoIterator<Item = (String, (Jinja, bool))>, trace: &Arc<Trace>) -> Jinja {
+        let children = fields.into_iter().map(|(key, field)| (key.into(), field)).collect();
+        Jinja::from_object(Self { children, is_list: false, twin: None, trace: trace.clone() })
+    }
+
+    /// The value for Jinja, and whether all of it is secret.
+    pub fn of(value: &Value, twin: &Value, trace: &Arc<Trace>) -> (Jinja, bool) {
+        if value == twin || !value.is_object() && !value.is_array() {
+            return (Serde(value).into(), value != twin);
+        }
+        let items =
+            json::items(value).iter().enumerate().map(|(at, item)| (at.into(), Self::of(item, &twin[at], trace)));
+        let fields = json::entries(value).map(|(key, field)| (key.into(), Self::of(field, &twin[key], trace)));
+        let (children, is_list) = (items.chain(fields).collect(), value.is_array());
+        (Jinja::from_object(Self { children, is_list, twin: Some(twin.clone()), trace: trace.clone() }), false)
+    }
+}
+
+impl Object for Tracked {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        if self.is_list { ObjectRepr::Seq } else { ObjectRepr::Map }
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
+        let (value, secret) = self.children.get(key)?;
+        self.trace.read_secret.fetch_or(*secret, Relaxed);
+        Some(value.clone())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        match self.is_list {
+            true => Enumerator::Seq(self.children.len()),
+            false => Enumerator::Values(self.children.keys().cloned().collect()),
+        }
+    }
+}
+
+/// The result of an expression as JSON. `trace` then says that a secret was read, unless the twin masks all there are.
+pub fn unpack(result: &Jinja, trace: &Trace, budget: &Budget) -> Result<Marked, Problem> {
+    let was_secret = trace.read_secret.load(Relaxed);
+    let value = expr::to_json(result, budget)?;
+    if was_secret || !trace.read_secret.swap(false, Relaxed) {
+        return Ok(Marked::public(value));
+    }
+    let twin = twin_of(result, &value);
+    if !trace.read_secret.load(Relaxed) && twin != value && Scalar::all_in(&twin).len() == Scalar::all_in(&value).len()
+    {
+        return Ok(Marked { value, twin });
+    }
+    trace.read_secret.store(true, Relaxed);
+    Ok(Marked::public(value))
+}
+
+/// `value` is `result` as JSON. A secret that is in no [`Tracked`] with a twin is read, which the trace notices.
+fn twin_of(result: &Jinja, value: &Value) -> Value {
+    if let Some(twin) = result.downcast_object_ref::<Tracked>().and_then(|tracked| tracked.twin.clone()) {
+        return twin;
+    }
+    let children = result.try_iter().into_iter().flatten();
+    match result.kind() {
+        ValueKind::Seq | ValueKind::Iterable => {
+            children.zip(json::items(value)).map(|(it, item)| twin_of(&it, item)).collect()
+        }
+        ValueKind::Map => {
+            let field = |key: Jinja| {
+                (key.to_string(), twin_of(&result.get_item(&key).unwrap_or_default(), &value[key.to_string()]))
+            };
+            children.map(field).collect()
+        }
+        _ => value.clone(),
+    }
+}
+
+/// A secret map that is missing. It has any key that is asked for.
+#[derive(Debug)]
+pub struct AnyMap;
+
+impl Object for AnyMap {
+    fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
+        Some(Serde(placeholder::of(Type::String, key.as_str()?)).into())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Empty
+    }
+}

@@ -1,0 +1,142 @@
+//! A Template that another one includes.
+
+use std::mem::take;
+use std::path::{Path, PathBuf};
+
+use super::loader::{Expressions, Loader, Module};
+use crate::model::limits;
+use crate::model::{Code, Problem, SetId};
+use crate::schema;
+use crate::template::expr::{Globals, Scope, derive};
+use crate::template::field::Field;
+use crate::template::files::TEMPLATE_FILE;
+use crate::template::header::{self, Header, Role};
+use crate::template::masked::{Marked, Masked};
+use crate::template::read::{Node, Parsed, Quoting};
+use crate::template::set_id;
+use crate::template::vars::Variables;
+
+impl Loader<'_> {
+    /// `entry` is the include, `masked` its twin, and `name` what it is called if that matters to any `needs`.
+    pub(super) fn module(
+        &mut self,
+        entry: Field,
+        masked: Option<&Masked>,
+        name: Option<String>,
+        label: String,
+    ) -> Option<()> {
+        let field = entry.get("template")?;
+        let mut path = field.or_report(self.allowed.resolve(field.text()?))?;
+        if path.is_dir() {
+            path = field
+                .or_report(self.allowed.resolve(&Path::new(field.text()?).join(TEMPLATE_FILE).to_string_lossy()))?;
+        }
+        let chain = field.or_report(self.module.chain_to(&path))?;
+        field.or_report(self.budget().objects.spend(1))?;
+        let mut parsed =
+            field.or_report(self.reading.parse(&path, Quoting::AllButSecrets))?.included_from(field.location());
+        self.errors.extend(take(&mut parsed.errors));
+        let document = field.or_report(only_header(&mut parsed))?;
+
+        let (allowed, mut variables) = (self.allowed.within(path.parent()?), Variables::default());
+        let outer = Globals { allowed: &allowed, set: None, ..self.scope.globals };
+        let header = Header::read(&document, &parsed.file, Role::Module, &mut variables, outer, self.errors)?;
+        self.give(entry, masked, &mut variables);
+        let namespace = match entry.get("namespace") {
+            Some(field) => Some(
+                field
+                    .or_report(set_id::check_namespace(field.text()?, Code::InvalidTemplate))
+                    .and(field.text())?
+                    .into(),
+            ),
+            None => header.own("namespace", &variables, outer, self.errors).map(|(namespace, _)| namespace),
+        };
+        if let Some((namespace, shown)) = namespace.as_ref().zip(masked.and_then(|it| it.value["namespace"].as_str()))
+            && namespace != shown
+        {
+            self.scope.secrets_mut().add_name(namespace, shown);
+        }
+        let set = SetId { name: self.set.name.clone(), namespace: namespace.unwrap_or(self.set.namespace.clone()) };
+        let globals = Globals { set: Some(&set), ..outer };
+        derive(&mut variables, &header.file, globals);
+        self.warnings.extend(take(&mut variables.warnings));
+        let missing = Vec::from_iter(variables.missing());
+        if !missing.is_empty() {
+            self.errors.extend(missing);
+            return None;
+        }
+
+        self.gathered.modules += 1;
+        self.gathered.needs.add_module(&label);
+        let module = Module { number: self.gathered.modules, chain, prefix: format!("{label}/"), include: name };
+        let (scope, gathered) = (&Scope::new(&variables, globals), &mut *self.gathered);
+        let first = gathered.objects.len();
+        let Self { reading, cluster, errors, .. } = *self;
+        let warnings = &mut *self.warnings;
+        let mut inner =
+            Loader { scope, set: &set, allowed: &allowed, module, gathered, warnings, reading, cluster, errors };
+        inner.file(parsed, &Expressions::Evaluated(None));
+        for object in &mut inner.gathered.objects[first..] {
+            object.manifest.include.clone_from(&inner.module.include);
+        }
+        inner.header(&header);
+        // `render` shows no namespace for an object that goes into the set's own.
+        for object in self.gathered.objects[first..].iter_mut().filter(|_| set.namespace != self.set.namespace) {
+            if object.manifest.namespace.is_none() && !schema::is_cluster_scoped(&object.manifest.gvk) {
+                object.move_to(&set.namespace);
+            }
+        }
+        Some(())
+    }
+
+    /// Sets the module's variables from the `vars` of its include.
+    fn give(&self, entry: Field, masked: Option<&Masked>, variables: &mut Variables) {
+        for field in entry.with_code(Code::InvalidVariable).entries_at("vars") {
+            let value = field.node.to_value();
+            let twin = masked.map_or_else(|| value.clone(), |masked| masked.value["vars"][field.name].clone());
+            let has_secret_keys = masked.is_some_and(|masked| masked.covers(&value, &value));
+            // A null is an optional variable that is not set, and leaves the default.
+            if value.is_null() && variables.by_name.contains_key(field.name) {
+                continue;
+            }
+            let stands_in = self.scope.has_placeholders() && value == serde_json::json!({});
+            variables.set(field, Marked { value, twin }, self.budget());
+            if let Some(variable) = variables.by_name.get_mut(field.name) {
+                variable.secret |= has_secret_keys;
+                variable.is_placeholder = variable.secret && stands_in;
+            }
+        }
+    }
+}
+
+impl Module {
+    /// The files that lead to `path`, if it is included from here.
+    fn chain_to(&self, path: &Path) -> Result<Vec<PathBuf>, Problem> {
+        let (real, mut chain) = (path.canonicalize().ok(), self.chain.clone());
+        let is_cycle = chain.iter().any(|earlier| earlier.canonicalize().ok() == real);
+        chain.push(path.into());
+        if is_cycle {
+            let names = Vec::from_iter(chain.iter().map(|path| path.to_string_lossy())).join(" includes ");
+            let problem = Problem::new(
+                Code::InvalidTemplate,
+                format!("these Templates include each other, which is a cycle: {names}"),
+            );
+            return Err(problem.hint("remove one of these includes"));
+        }
+        if chain.len() > limits::MODULE_DEPTH {
+            let message = format!("Templates include each other beyond the limit of {} levels", limits::MODULE_DEPTH);
+            return Err(Problem::new(Code::LimitExceeded, message));
+        }
+        Ok(chain)
+    }
+}
+
+fn only_header(parsed: &mut Parsed) -> Result<Node, Problem> {
+    header::refuse_encrypted(parsed)?;
+    let mut headers = header::take_headers(&mut parsed.documents);
+    match (headers.pop(), headers.is_empty()) {
+        (Some(header), true) => Ok(header),
+        _ => Err(Problem::new(Code::InvalidTemplate, format!("{} must hold exactly one Template", parsed.file.name))
+            .hint("for plain manifests, use `path`")),
+    }
+}

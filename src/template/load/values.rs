@@ -1,0 +1,97 @@
+//! The values of a chart. Helm reads the files itself, unless one of them has to be decrypted or substituted first.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::loader::Loader;
+use crate::model::{Code, Extent, Problem};
+use crate::template::expr::{Item, substitute};
+use crate::template::field::Field;
+use crate::template::file_entry::FileEntry;
+use crate::template::known_fields;
+use crate::template::masked::{Marked, Masked};
+use crate::template::read::{Parsed, Quoting};
+
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$\{\{\s*vars\s*[.\[]").expect("the pattern is valid"));
+
+pub struct Values {
+    /// Those that Helm reads.
+    pub files: Vec<PathBuf>,
+    /// What goes over them, by way of Helm's standard input.
+    pub inline: Value,
+    /// The twin of `inline`, if that holds a secret.
+    pub masked: Option<Masked>,
+}
+
+impl Loader<'_> {
+    /// `masked` is the twin of the whole include.
+    pub(super) fn values(&mut self, helm: Field, masked: Option<&Masked>, item: Option<&Item>) -> Values {
+        let mut files = Vec::new();
+        for entry in
+            helm.items_at("valuesFiles").into_iter().filter_map(|it| FileEntry::read(it, known_fields::VALUES_FILE))
+        {
+            let Some(path) = entry.path.text().and_then(|written| entry.resolve(written, self.allowed)) else {
+                continue;
+            };
+            let Some(parsed) = entry.path.or_report(self.reading.parse(&path, Quoting::Nothing)) else { continue };
+            let parsed = self.module.locate(parsed, entry.path.location());
+            self.warnings.extend(parsed.warnings.iter().filter(|it| it.code == Code::EmptyTemplate).cloned());
+            if !entry.substitutes {
+                self.warnings.extend(forgotten_substitute(&parsed));
+            }
+            files.push((Path::new(".").join(path), parsed, entry.substitutes));
+        }
+        let (mut all, mut keys) = (Marked::public(json!({})), masked.map(|it| it.keys.clone()).unwrap_or_default());
+        if files.iter().any(|(_, parsed, substitutes)| *substitutes || parsed.encrypted.is_some()) {
+            for (_, mut parsed, substitutes) in files.drain(..) {
+                self.errors.extend(parsed.errors.drain(..));
+                for mut document in std::mem::take(&mut parsed.documents) {
+                    let masked = substitutes
+                        .then(|| substitute(self.scope, &mut document, item, &parsed.file, self.errors).masked);
+                    let masked = masked.flatten();
+                    // This reports a document that is no map.
+                    Field::new("valuesFiles", &document, &parsed.file, self.errors).entries();
+                    overlay(&mut all, Marked::of(&document, masked.as_ref(), &parsed));
+                    keys.extend(masked.into_iter().flat_map(|masked| masked.keys));
+                }
+            }
+        }
+        if let Some(values) = helm.get("values").filter(|values| !values.entries().is_empty()) {
+            let value = values.node.to_value();
+            let twin = masked.map_or_else(|| value.clone(), |masked| masked.value["helm"]["values"].clone());
+            overlay(&mut all, Marked { value, twin });
+        }
+        self.scope.remember_secrets_in(&all);
+        let masked = Some(Masked { value: all.twin, keys }).filter(|masked| masked.covers(&all.value, &masked.value));
+        Values { files: files.into_iter().map(|(path, ..)| path).collect(), inline: all.value, masked }
+    }
+}
+
+fn forgotten_substitute(parsed: &Parsed) -> Option<Problem> {
+    let at = VARIABLE.find(&parsed.file.text)?.start();
+    let problem = Problem::new(Code::AmbiguousInput, "an expression in this values file stays text");
+    let hint = "to have it evaluated, write the entry of `valuesFiles` as `{path: PATH, substitute: true}`";
+    Some(problem.at(parsed.file.locate(Extent::new(at, at))).hint(hint))
+}
+
+/// As Helm merges values files: a null is kept, since it removes a default of the chart later.
+fn overlay(all: &mut Marked, over: Marked) {
+    fn merge(old: &mut Value, new: Value) {
+        match (old, new) {
+            (Value::Object(old), Value::Object(new)) => {
+                for (key, value) in new {
+                    merge(old.entry(key).or_insert(Value::Null), value);
+                }
+            }
+            (old, new) => *old = new,
+        }
+    }
+    if over.value.is_object() {
+        merge(&mut all.value, over.value);
+        merge(&mut all.twin, over.twin);
+    }
+}

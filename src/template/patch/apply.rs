@@ -1,0 +1,107 @@
+//! Applies one patch to the objects that it matches.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::steps::{self, Step};
+use super::strategic;
+use super::target::Target;
+use crate::model::limits::Budget;
+use crate::model::{Code, GroupKind, Problem};
+use crate::template::field::Field;
+use crate::template::known_fields;
+use crate::template::masked::{Masked, Object};
+
+/// Whether every object of the template could be loaded. If not, a patch that matches none may be right.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loaded {
+    All,
+    Partly,
+}
+
+/// What the patches of one Template have in common.
+pub struct Patching<'a> {
+    /// Whether an object is that Template's own.
+    pub reaches: &'a dyn Fn(&Object) -> bool,
+    /// That of the objects which name none.
+    pub namespace: &'a str,
+    pub loaded: Loaded,
+    pub budget: &'a Budget,
+}
+
+enum Action<'a> {
+    Steps(Vec<Step<'a>>),
+    /// Its steps depend on the object.
+    Strategic(Field<'a>),
+    Delete,
+}
+
+impl Patching<'_> {
+    /// `masked` is the twin of the patch, if it holds a secret.
+    pub fn apply(&self, patch: Field, masked: Option<&Masked>, objects: &mut Vec<Object>) {
+        let patch = patch.with_code(Code::InvalidPatch);
+        let field = patch.only(known_fields::PATCH).require("target");
+        let (Some(field), Some(target), Some(action)) = (field, field.and_then(Target::read), action(patch, masked))
+        else {
+            return;
+        };
+        let is_optional = patch.flag_at("optional") == Some(true);
+        let matches = |object: &Object| (self.reaches)(object) && target.matches(&object.manifest, self.namespace);
+        if !objects.iter().any(matches) && self.loaded == Loaded::All && !is_optional {
+            let hint =
+                target.hint(&Vec::from_iter(objects.iter().filter(|it| (self.reaches)(it)).map(|it| &it.manifest)));
+            return field.report(Problem::new(Code::InvalidPatch, "the patch matches no object").hint(hint));
+        }
+        let mut crds = HashMap::new();
+        match action {
+            Action::Delete => return objects.retain(|object| !matches(object)),
+            Action::Strategic(_) => crds = definitions(objects, matches),
+            Action::Steps(_) => {}
+        }
+        let size = patch.node.size();
+        for object in objects.iter_mut().filter(|object| matches(object)) {
+            let charged = self.budget.values.spend(size.values).and_then(|()| self.budget.bytes.spend(size.bytes));
+            let changed = charged.and_then(|()| match &action {
+                Action::Steps(steps) => steps::apply(object, steps, masked, self.budget),
+                Action::Strategic(field) => {
+                    let crd = crds.get(&object.manifest.gvk.group_kind()).unwrap_or(&Value::Null);
+                    let twin = masked.map(|masked| &masked.value["strategic"]);
+                    let steps = strategic::steps(*field, twin, &object.manifest, crd)?;
+                    steps::apply(object, &steps, masked, self.budget)
+                }
+                Action::Delete => Ok(()),
+            });
+            if let Err(problem) = changed {
+                return patch.report(problem);
+            }
+        }
+    }
+}
+
+fn action<'a>(patch: Field<'a>, masked: Option<&Masked>) -> Option<Action<'a>> {
+    let deletes = patch.flag_at("delete") == Some(true);
+    let map = |field: Field<'a>| {
+        let problem = Problem::new(Code::InvalidPatch, format!("`{}` must be a map", field.name));
+        let is_map = field.node.to_value().is_object();
+        field.or_report(is_map.then_some(field).ok_or(problem.hint("a list of operations goes under `json`")))
+    };
+    match (patch.get("merge"), patch.get("json"), patch.get("strategic"), deletes) {
+        (Some(merge), None, None, false) => Some(Action::Steps(vec![steps::merge(map(merge)?, masked)])),
+        (None, Some(operations), None, false) => steps::operations(operations, masked).map(Action::Steps),
+        (None, None, Some(field), false) => map(field).map(Action::Strategic),
+        (None, None, None, true) => Some(Action::Delete),
+        _ => {
+            let message = "a patch needs exactly one of `merge`, `strategic`, `json` and `delete: true`";
+            patch.or_report(Err(Problem::new(Code::InvalidPatch, message)))
+        }
+    }
+}
+
+/// The CRDs among `objects` of the kinds that are to be patched.
+fn definitions(objects: &[Object], matches: impl Fn(&Object) -> bool) -> HashMap<GroupKind, Value> {
+    let kinds: Vec<_> = objects.iter().filter(|it| matches(it)).map(|it| it.manifest.gvk.group_kind()).collect();
+    let crds = objects.iter().map(|object| &object.manifest).filter(|manifest| manifest.gvk.group_kind().is_crd());
+    let crds = crds.map(|crd| (GroupKind::defined_by(&crd.body), &crd.body));
+    crds.filter(|(kind, _)| kinds.contains(kind)).map(|(kind, crd)| (kind, crd.clone())).collect()
+}

@@ -1,0 +1,8 @@
+//! Patches: changes to objects that come from elsewhere.
+
+mod apply;
+mod steps;
+mod strategic;
+mod target;
+
+pub use apply::{Loaded, Patching};

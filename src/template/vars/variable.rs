@@ -1,0 +1,170 @@
+//! One variable, and how it takes a value.
+
+use serde_json::Value;
+
+use super::types::{TYPES, Type};
+use crate::model::limits::Budget;
+use crate::model::words::type_name;
+use crate::model::{Code, Location, Problem, json};
+use crate::template::field::Field;
+use crate::template::masked::Marked;
+use crate::template::read::Node;
+use crate::template::{known_fields, placeholder};
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// A variable that is not declared secret may still be given secrets, by sops or by another variable.
+    pub value: Option<Marked>,
+    pub secret: bool,
+    /// Its value stands in for a secret that is missing.
+    pub is_placeholder: bool,
+    /// The expression of its `value`.
+    pub derived: Option<Node>,
+    /// Why it has no value, if there is more to say than that none is given.
+    pub failure: Option<Problem>,
+    /// `None` takes whatever it is given.
+    pub(super) kind: Option<Type>,
+    /// Its type was only inferred from its default.
+    inferred: bool,
+    merges: bool,
+    description: Option<String>,
+    pub(super) from_env: Option<String>,
+    pub declared: Location,
+}
+
+impl Variable {
+    /// With no value yet.
+    pub fn declare(declaration: Field) -> Self {
+        let name = declaration.name;
+        if declaration.node.entries().is_empty()
+            && Type::of(&declaration.node.to_value()).is_some_and(|kind| kind != Type::Map)
+        {
+            let problem =
+                Problem::new(Code::InvalidVariable, format!("the variable `{name}` must be declared with a map"));
+            declaration.report(problem.hint(format!("to give it a default, write `{name}: {{default: …}}`")));
+        } else {
+            declaration.only(known_fields::VARIABLE);
+        }
+        let inferred = declaration.get("default").and_then(|default| match Type::of(&default.node.to_value()) {
+            Some(Type::Integer) if default.as_written().is_some_and(|text| text.contains('.')) => Some(Type::Number),
+            kind => kind,
+        });
+        let merges = declaration.flag_at("merge") == Some(true);
+        let kind = declaration.get("type").and_then(named_type).or(inferred).or(merges.then_some(Type::Map));
+        if merges && kind != Some(Type::Map) {
+            declaration
+                .report(Problem::new(Code::InvalidVariable, format!("`merge` needs a map, and `{name}` is none")));
+        }
+        let derived = declaration.get_or_null("value").map(|value| value.node.clone());
+        let sources = ["default", "fromEnv", "fromFile", "merge"].map(|key| declaration.get_or_null(key));
+        for source in sources.into_iter().flatten().filter(|_| derived.is_some()) {
+            let message = format!("the variable `{name}` has a `value`, so it cannot have `{}`", source.name);
+            source.report(Problem::new(Code::InvalidVariable, message).hint("remove one of them"));
+        }
+        Self {
+            value: None,
+            secret: declaration.get("secret").is_some_and(|flag| flag.flag() != Some(false)),
+            is_placeholder: false,
+            derived,
+            failure: None,
+            kind,
+            inferred: declaration.get("type").is_none(),
+            merges,
+            description: declaration.text_at("description").map(String::from),
+            from_env: declaration.text_at("fromEnv").map(String::from),
+            declared: declaration.location(),
+        }
+    }
+
+    pub fn missing(&self, name: &str) -> Problem {
+        if let Some(failure) = &self.failure {
+            return failure.clone();
+        }
+        let about = self.description.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
+        let set = self.from_env.as_ref().map(|key| format!("set ${key}, or ")).unwrap_or_default();
+        let hint = match self.declared.included_from {
+            Some(_) => "give it under `vars` where this Template is included".into(),
+            None => format!("{set}pass --var {name}=VALUE or --var-file FILE"),
+        };
+        Problem::new(Code::InvalidVariable, format!("the variable `{name}`{about} is required"))
+            .at(self.declared.clone())
+            .hint(hint)
+    }
+
+    pub fn take(&mut self, given: Marked) {
+        match &mut self.value {
+            Some(value) if self.merges && value.value.is_object() && given.value.is_object() => value.merge(&given),
+            value => *value = Some(given),
+        }
+    }
+
+    /// A value written in YAML. Where a string is wanted, or reading would change it, `1.10` stays the text "1.10".
+    pub fn read(&self, name: &str, field: Field, given: Marked, budget: &Budget) -> Result<Marked, Problem> {
+        let value = &given.value;
+        match (self.kind, field.as_written()) {
+            (Some(Type::String), Some(text)) => Ok(given.with(text.into())),
+            (None, Some(text)) if self.secret || text != json::encode(value) => Ok(given.with(text.into())),
+            (Some(kind), _) if !kind.accepts(value) => {
+                let is_scalar = !matches!(kind, Type::List | Type::Map);
+                let text =
+                    json::scalar_text(value).filter(|_| is_scalar && (value.is_string() || kind == Type::String));
+                let (wanted, found) = (kind.description(), type_name(value));
+                let converted = text.and_then(|text| from_text(kind, &text, budget)).map(|value| given.with(value));
+                let message = format!("the variable `{name}` must be {wanted}, not {found}");
+                converted.ok_or_else(|| Problem::new(Code::InvalidVariable, message))
+            }
+            _ => Ok(given),
+        }
+    }
+
+    /// A warning if the value that was just read is a number only by its looks: `1.10` may well be a version.
+    pub fn number_warning(&self, name: &str, field: Field) -> Option<Problem> {
+        let value = self.value.as_ref().filter(|value| self.inferred && !self.secret && value.is_public())?;
+        let number = value.value.as_number()?.to_string();
+        (field.as_written()? != number).then(|| {
+            Problem::new(Code::AmbiguousInput, format!("the variable `{name}` is read as the number {number}"))
+                .at(field.location())
+                .hint("give it `type: string` to keep what is written, or `type: number` if this is meant")
+        })
+    }
+
+    /// What `text`, which comes from `source`, means as a value of `kind` for the variable or the part `name` of it.
+    pub fn parse(
+        &self,
+        name: &str,
+        kind: Type,
+        text: &Marked,
+        source: &str,
+        budget: &Budget,
+    ) -> Result<Marked, Problem> {
+        let written = json::text(&text.value);
+        from_text(kind, written, budget).map(|value| text.with(value)).ok_or_else(|| {
+            let given = if self.secret || !text.is_public() { "something else".into() } else { format!("{written:?}") };
+            let message = format!("the variable `{name}` must be {}, but {source} gives {given}", kind.description());
+            let problem = Problem::new(Code::InvalidVariable, message).at(self.declared.clone());
+            match kind {
+                Type::List => problem.hint("write a list as `[a, b]`"),
+                Type::Map => problem.hint("write a map as `{key: value}`"),
+                _ => problem,
+            }
+        })
+    }
+}
+
+/// A placeholder stands for a text that would have been right.
+fn from_text(kind: Type, text: &str, budget: &Budget) -> Option<Value> {
+    if kind != Type::String && placeholder::is_one(text) {
+        Some(placeholder::of(kind, text))
+    } else {
+        kind.parse(text, budget)
+    }
+}
+
+fn named_type(field: Field) -> Option<Type> {
+    let name = field.text()?;
+    let known = TYPES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
+    field.or_report(known.ok_or_else(|| {
+        Problem::new(Code::InvalidVariable, format!("unknown type `{name}`"))
+            .hint("the types are string, int, number, bool, list and map")
+    }))
+}

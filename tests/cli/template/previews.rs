@@ -1,0 +1,195 @@
+//! `diff --base`, with no kubeconfig.
+
+use serde_json::{Value, json};
+
+use super::charts::chart;
+use super::sops::{encrypt, keyless};
+use super::{config_map, template};
+use crate::support::{Printed, Test, repository};
+
+fn git(t: &Test, line: &str) -> Printed {
+    t.program("git", &format!("-c user.name=test -c user.email=test@example.com {line}")).run().succeeds()
+}
+
+fn commit(t: &Test) {
+    git(t, "add --all");
+    git(t, "commit --quiet --message change");
+}
+
+/// Commits the files so far to `main`, and begins a branch.
+fn branch(t: &Test) {
+    git(t, "init --quiet --initial-branch main");
+    commit(t);
+    git(t, "checkout --quiet -b topic");
+}
+
+fn edit(t: &Test, name: &str, old: &str, new: &str) {
+    assert!(t.read(name).contains(old), "{name} has no {old}");
+    t.write(name, t.read(name).replace(old, new));
+}
+
+fn steps(report: &Value) -> Vec<String> {
+    let step =
+        |it: &Value| format!("{} {}/{} {}", it["action"], it["kind"], it["name"], it["checked"]).replace('"', "");
+    report["changes"].as_array().unwrap().iter().map(step).collect()
+}
+
+const APP: &str = "
+    spec:
+      vars: {password: {secret: true}}
+      include: [helm: {chart: chart}]
+    ---
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: web, annotations: {kubeplan.dev/restart-on: Secret/db}}
+    spec:
+      replicas: 2
+      selector: {matchLabels: {app: web}}
+      template:
+        metadata: {labels: {app: web, tier: front}}
+        spec:
+          containers: [{name: web, image: 'web:1', envFrom: [secretRef: {name: db}]}]
+    ---
+    {apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: '${{ vars.password }}'}}
+    ---
+    {apiVersion: example.com/v1, kind: Widget, metadata: {name: w, namespace: other}, spec: {size: 1}}
+    ---
+    apiVersion: batch/v1
+    kind: Job
+    metadata: {name: smoke, annotations: {kubeplan.dev/run: always}}
+    spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}
+    ";
+
+const CHART: &str = "
+    {apiVersion: v1, kind: Secret, metadata: {name: random}, stringData: {key: '{{ randAlphaNum 12 }}'}}
+    ---
+    apiVersion: batch/v1
+    kind: Job
+    metadata: {name: migrate, annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}}
+    spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}
+    ";
+
+fn app() -> Test {
+    let t = Test::offline();
+    template(&t, APP);
+    chart(&t, "chart", CHART);
+    t.write("chart/templates/old.yaml", config_map("old"));
+    branch(&t);
+    t
+}
+
+#[test]
+fn a_branch_is_compared_with_its_merge_base_and_the_repository_is_left_alone() {
+    let t = app();
+    git(&t, "checkout --quiet main");
+    t.write("chart/templates/later.yaml", config_map("later"));
+    commit(&t);
+    git(&t, "checkout --quiet topic");
+    t.run("diff --base main --exit-code").succeeds().prints("No changes").prints("drift is not seen");
+
+    git(&t, "rm --quiet chart/templates/old.yaml");
+    edit(&t, "kubeplan.yaml", "web:1", "web:2");
+    edit(&t, "kubeplan.yaml", "{name: db}]", "{name: db}, secretRef: {name: made-by-others}]");
+    let state = || (git(&t, "status --porcelain").stdout, std::fs::read(t.path(".git/index")).unwrap());
+    let before = state();
+    let report = t.run("diff --base main --exit-code -o json").exits(3).json();
+    assert_eq!(before, state());
+    assert_eq!(
+        steps(&report),
+        ["replace Job/migrate none", "update Deployment/web none", "destroy ConfigMap/old none"]
+    );
+    let (web, cluster) = (&report["changes"][1], &report["cluster"]);
+    assert_eq!((web["patch"].as_array().unwrap().len(), cluster), (2, &Value::Null));
+    assert_eq!(Vec::from_iter(web["effects"].as_array().unwrap().iter().map(|it| &it["type"])), ["restart"]);
+    t.run("diff --base main -o markdown")
+        .succeeds()
+        .prints("**DESTROY** `ConfigMap default/old`")
+        .prints("2 Pods roll");
+    t.run("diff --base main --deny restart -o json").fails().error("denied-effect", "Deployment.apps default/web");
+    t.run("diff --base main --save-plan plan.json").exits(2);
+
+    edit(&t, "kubeplan.yaml", "restart-on: Secret/db", "wave: '0'");
+    edit(&t, "kubeplan.yaml", "metadata: {name: db}", "metadata: {name: renamed}");
+    t.run("diff --base main").succeeds().prints("needs Secret default/db, which will not exist").omits("others, which");
+}
+
+#[test]
+fn the_sandbox_catches_an_immutable_change() {
+    let t = app();
+    let preview = || t.kubeplan("diff --base main --sandbox -n shop -o json").env("TMPDIR", t.home()).run();
+    edit(&t, "kubeplan.yaml", "size: 1", "size: 2");
+    edit(&t, "kubeplan.yaml", "web:1", "web:2");
+    let report = preview().succeeds().json();
+    assert_eq!(steps(&report), ["update Deployment/web server", "update Widget/w none"]);
+    edit(&t, "kubeplan.yaml", "matchLabels: {app: web}", "matchLabels: {tier: front}");
+    preview().fails().error("immutable-field", "Deployment.apps shop/web");
+    let left = std::fs::read_dir(t.home()).unwrap().filter(|it| format!("{it:?}").contains("/kubeplan-sandbox"));
+    assert!(left.count() == 0 && !t.sandbox_folder().exists());
+}
+
+#[test]
+fn all_environments_share_one_report() {
+    let t = Test::offline();
+    t.program("cp", "-R").arg(repository("templates/platform")).arg("deploy").run().succeeds();
+    branch(&t);
+    edit(&t, "deploy/kubeplan.yaml", "tag: \"1.0\"", "tag: \"1.1\"");
+    let common = "{apiVersion: v1, kind: ConfigMap, metadata: {name: common, labels: {environment: any}}}";
+    t.write("deploy/kubeplan.yaml", format!("{}---\n{common}\n", t.read("deploy/kubeplan.yaml")));
+    edit(&t, "deploy/kubeplan.yaml", "api:9000", "api:9001");
+    let output = t.run("diff -f deploy --base main --all-envs").succeeds();
+    let commit = git(&t, "rev-parse --short=8 main").stdout;
+    let text = output.transcript().replace(commit.trim(), "COMMIT");
+    insta::assert_snapshot!(regex::Regex::new("inputs: .*").unwrap().replace_all(&text, "inputs: STAMP"));
+    let report = t.run("diff -f deploy --base main --all-envs -o json").succeeds().json();
+    let runs = report["runs"].as_array().unwrap().iter();
+    let runs = Vec::from_iter(runs.map(|run| json!([run["environment"], run["summary"]["update"]])));
+    assert_eq!(
+        (json!(runs), &report["summary"]["create"]),
+        (json!([["dev", 4], ["staging", 4], ["prod", 4]]), &json!(3))
+    );
+
+    t.run("validate -f deploy --all-envs").fails().says("in staging, prod: the variable `token` is required");
+    t.run("validate -f deploy --all-envs --no-secrets").succeeds().prints("prod: 11 objects");
+    edit(&t, "deploy/kubeplan.yaml", "{web: {replicas: 4}}", "{web: {settings: '${{ nope'}}\n      nope: 1");
+    let report = t.run("diff -f deploy --base main --all-envs -o json").fails().says("nope").json();
+    assert_eq!(report["runs"][2]["failed"], true);
+}
+
+#[test]
+fn a_secret_that_cannot_be_decrypted_changes_when_its_ciphertext_does() {
+    let t = Test::offline();
+    let secret = |name: &str, word: &str| {
+        let text =
+            format!("apiVersion: v1\nkind: Secret\nmetadata:\n  name: {name}\nstringData:\n  password: {word}\n");
+        encrypt(&t, &format!("{name}.yaml"), &text, "--encrypted-regex ^stringData$");
+    };
+    template(&t, "spec: {include: [same.yaml, rotated.yaml]}");
+    secret("same", "a");
+    secret("rotated", "b");
+    branch(&t);
+    secret("rotated", "c");
+    let output = keyless(&t, "diff --base main -o json").run().succeeds().says("placeholders stand in").omits("ENC[");
+    assert_eq!(steps(&output.json()), ["update Secret/rotated none"]);
+}
+
+#[test]
+fn what_has_no_base_is_new_or_explained() {
+    let t = Test::offline();
+    t.write("a.yaml", config_map("a"));
+    t.run("diff -f a.yaml --name a --base main -o json").fails().error("base-unavailable", None);
+    branch(&t);
+    t.write("new/b.yaml", config_map("b"));
+    commit(&t);
+    t.run("diff -f new --name b --base main").succeeds().prints("is new").prints("1 to create");
+    t.run("diff -f new --name b --base nope").fails().says("git knows no commit nope");
+    t.run("diff -f new --name b --base=--help").fails().says("git knows no commit --help");
+    t.kubeplan("diff -f - --name b --base main").stdin(config_map("b")).run().fails().says("save it to a file");
+
+    git(&t, &format!("clone --quiet --depth 1 --no-single-branch file://{} shallow", t.path("").display()));
+    t.run("diff -f shallow/new --name b --base origin/main").fails().says("shallow clone").says("fetch-depth: 0");
+
+    t.write("a.yaml", "kind: [");
+    commit(&t);
+    t.write("a.yaml", config_map("a"));
+    t.run("diff -f a.yaml --name a --base HEAD").fails().says("at the base").says(":a.yaml:").omits("kubeplan-base");
+}

@@ -311,7 +311,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__diff)
-            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --full --summary --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --verbose --dry-run --output --color --debug --help"
+            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --full --summary --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --verbose --dry-run --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -410,6 +410,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --concurrency)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --base)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1725,7 +1729,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__validate)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --namespace --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --namespace --all-envs --no-secrets --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -51,7 +51,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s f -l file
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l var -d 'Sets a variable; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s n -l namespace -d 'The set\'s namespace [default: the Template\'s, or "default"]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s o -l output -d 'The format of the result' -r -f -a "text\t''
@@ -60,13 +60,15 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l all-envs -d 'Check every environment'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l no-secrets -d 'Use placeholders for secret variables that are not set, and for files that cannot be decrypted'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l var -d 'Sets a variable; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s n -l namespace -d 'The set\'s namespace, as expressions and charts see it [default: the Template\'s, or "default"]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s o -l output -d 'The format of the result' -r -f -a "text\t''
@@ -81,7 +83,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s f -l file -d 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l var -d 'Sets a variable; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
@@ -110,6 +112,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l as -d 'The us
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l as-group -d 'A group to impersonate; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l timeout -d 'The deadline of each wait' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l base -d 'Compare with the merge base of this git ref, and use no cluster; with --sandbox, a throwaway one' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
 markdown\t''"
@@ -126,6 +129,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow-replace
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l no-prune -d 'Leave the members that the template no longer has'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l all-envs -d 'With --base: cover every environment'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l debug -d 'Log each request and each program that is run, on stderr'
@@ -134,7 +138,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s f -l file -d 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l var -d 'Sets a variable; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
@@ -195,7 +199,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s f -l file
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l var -d 'Sets a variable; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
@@ -254,7 +258,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s f -l file -
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l var -d 'Sets a variable; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
@@ -305,7 +309,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s f -l file -
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l var -d 'Sets a variable; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l context -d 'The kubeconfig context to use' -r
@@ -330,7 +334,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s f -l file 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l var -d 'Sets a variable; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l var-file -d 'Sets variables from a YAML or JSON map; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l context -d 'The kubeconfig context to use' -r

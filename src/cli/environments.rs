@@ -1,19 +1,29 @@
 //! `--all-envs`: which environments a command covers, and their problems in one list.
 
+use std::path::PathBuf;
+
 use crate::model::{Code, Problem};
 use crate::template::{Options, Source};
 
 /// The options of each run. A template with no environments has one.
 pub fn runs(options: Options, all: bool) -> Result<Vec<Options>, Problem> {
-    let names = if all { Source::environments(&options)? } else { Vec::new() };
+    if !all {
+        return Ok(vec![options]);
+    }
+    refuse_pipes(&options)?;
+    let names = Source::environments(&options)?;
     if names.is_empty() {
         return Ok(vec![options]);
     }
-    if options.var_files.iter().any(|file| file.exists() && !file.is_file()) {
-        let message = "a --var-file is read for each environment, and a pipe can be read only once";
-        return Err(Problem::new(Code::Usage, message).hint("save it to a file"));
-    }
     Ok(names.into_iter().map(|name| Options { environment: Some(name), ..options.clone() }).collect())
+}
+
+/// For a template that is read several times.
+pub fn refuse_pipes(options: &Options) -> Result<(), Problem> {
+    let is_pipe = |path: &&PathBuf| path.as_os_str() == "-" || path.exists() && !path.is_file() && !path.is_dir();
+    let Some(pipe) = options.files.iter().chain(&options.var_files).find(is_pipe) else { return Ok(()) };
+    let message = format!("{} is a pipe, and would have to be read more than once", pipe.display());
+    Err(Problem::new(Code::Usage, message).hint("save it to a file"))
 }
 
 /// Each problem once, with the environments that have it.

@@ -90,7 +90,7 @@ fn check(options: Options, namespace: Option<&str>, ui: &Ui) -> Result<Findings,
     };
     let (rendered, Problems(mut errors)) = source.load(&set, None);
     let known = if errors.is_empty() { Known::AllButScopes } else { Known::SomeObjects };
-    let verdict = schema::check_all(&rendered.manifests);
+    let verdict = schema::check_all(&rendered.manifests, errors.is_empty());
     errors.extend(verdict.problems);
     errors.extend(plan::check_offline(&rendered.manifests, &set.namespace, known));
     ui.hide(&rendered.secrets);

@@ -38,6 +38,8 @@ pub struct SourceFile {
     line_starts: OnceLock<Vec<usize>>,
     /// See [`Location::included_from`].
     pub included_from: OnceLock<Location>,
+    /// Its text is what sops has decrypted, so no message may repeat a word of it.
+    pub is_decrypted: bool,
 }
 
 impl SourceFile {
@@ -50,7 +52,14 @@ impl SourceFile {
             }
             overlaps
         });
-        Self { name: name.into(), text, hidden, line_starts: OnceLock::new(), included_from: OnceLock::new() }
+        Self {
+            name: name.into(),
+            text,
+            hidden,
+            line_starts: OnceLock::new(),
+            included_from: OnceLock::new(),
+            is_decrypted: false,
+        }
     }
 
     pub fn locate(&self, extent: Extent) -> Location {

@@ -17,13 +17,13 @@ pub struct Verdict {
 }
 
 /// Checks names and labels, built-in kinds against Kubernetes' schemas, and custom ones against the CRDs among them.
-pub fn check_all(manifests: &[Manifest]) -> Verdict {
+pub fn check_all(manifests: &[Manifest], is_fully_loaded: bool) -> Verdict {
     let crds = manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_crd()).map(|crd| &crd.body);
     let crds: HashMap<_, _> = crds.map(|crd| (GroupKind::defined_by(crd), crd)).collect();
     let mut verdict = Verdict::default();
     for manifest in manifests {
         let kind = manifest.gvk.group_kind();
-        let mut findings = Findings::new(manifest);
+        let mut findings = Findings { excuses_nulls: !is_fully_loaded, ..Findings::new(manifest) };
         names::check(&mut findings);
         required::check(&mut findings);
         if !(kind.is_built_in() && built_in::check(&mut findings)) {

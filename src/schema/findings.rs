@@ -12,11 +12,13 @@ pub struct Findings<'a> {
     pub problems: Vec<Problem>,
     /// The field of each problem, and whether the schema lacks it.
     pub fields: Vec<(FieldPath, bool)>,
+    /// An expression that has failed leaves a null, and has been reported.
+    pub excuses_nulls: bool,
 }
 
 impl<'a> Findings<'a> {
     pub fn new(manifest: &'a Manifest) -> Self {
-        Self { manifest, problems: Vec::new(), fields: Vec::new() }
+        Self { manifest, problems: Vec::new(), fields: Vec::new(), excuses_nulls: false }
     }
 
     /// Reports a field that breaks a rule.
@@ -32,6 +34,9 @@ impl<'a> Findings<'a> {
 
     /// `path` is the map that lacks it.
     pub fn missing_field(&mut self, path: &FieldPath, key: &str) {
+        if self.excuses_nulls && path.key(key).get(&self.manifest.body).is_some_and(Value::is_null) {
+            return;
+        }
         self.push(Code::InvalidObject, path, format!("`{}` is required", path.key(key)), None);
         self.fields.push((path.key(key), false));
     }

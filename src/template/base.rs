@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use tempfile::TempDir;
 
@@ -14,6 +14,8 @@ use crate::model::{Code, Problem, Secrets};
 
 pub struct Base {
     pub commit: String,
+    /// Those that are empty in the copy, and not in the working tree.
+    pub missing_submodules: Vec<String>,
     /// The root of the working tree.
     repository: PathBuf,
     /// The root of the copy.
@@ -40,9 +42,12 @@ impl Base {
         let tree = folder.path().canonicalize().map_err(unwritable)?.join("tree");
         // It marks the root, which a Template's paths may not leave.
         fs::create_dir_all(tree.join(".git")).map_err(unwritable)?;
-        export(&repository, &commit, &tree, &folder.path().join("index"))
+        let missing_submodules = export(&repository, &commit, &tree, &folder.path().join("index"))
             .map_err(|failure| failure.explain("git", &format!("read the files of {commit}")))?;
-        Ok(Self { commit, repository, tree, _folder: folder, _watchdog: watchdog })
+        let base = Self { commit, missing_submodules, repository, tree, _folder: folder, _watchdog: watchdog };
+        // Local overrides are no change of the branch's.
+        base.borrow(|name| [".yaml", ".yml", ".json", ".env"].iter().any(|end| name.ends_with(end.as_bytes())));
+        Ok(base)
     }
 
     /// What `options` mean at the base. `None` if it has none of their files.
@@ -66,11 +71,15 @@ impl Base {
         Ok((!files.is_empty()).then(|| Options { files, var_files, allowed_dirs, is_base: true, ..options.clone() }))
     }
 
-    /// Links what git ignores in the working tree into the copy, such as a chart's dependencies. Says if there was any.
+    /// Links all that git ignores in the working tree into the copy, such as a chart's dependencies. Says if there was any.
     pub fn borrow_ignored_files(&self) -> bool {
+        self.borrow(|_| true)
+    }
+
+    fn borrow(&self, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
         let arguments = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        let mut any = false;
-        for name in git(&self.repository, &arguments).unwrap_or_default().split(|byte| *byte == 0) {
+        let (names, mut any) = (git(&self.repository, &arguments).unwrap_or_default(), false);
+        for name in names.split(|byte| *byte == 0).filter(|name| is_wanted(name)) {
             let path = PathBuf::from_iter(Path::new(OsStr::from_bytes(name)));
             any |= std::os::unix::fs::symlink(self.repository.join(&path), self.tree.join(&path)).is_ok();
         }
@@ -92,13 +101,26 @@ impl Base {
     }
 
     fn copy_of(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.tree.join(path.canonicalize().ok()?.strip_prefix(&self.repository).ok()?))
+        Some(self.tree.join(self.name_of(path)?))
+    }
+
+    /// Its path from the root. A symbolic link inside the repository is not followed: the base may have another.
+    fn name_of(&self, path: &Path) -> Option<PathBuf> {
+        let (mut reached, path) = (PathBuf::new(), std::path::absolute(path).ok()?);
+        for part in path.components() {
+            match part {
+                Component::ParentDir => drop(reached.pop()),
+                part if reached.starts_with(&self.repository) => reached.push(part),
+                part => reached = reached.join(part).canonicalize().ok()?,
+            }
+        }
+        Some(reached.strip_prefix(&self.repository).ok()?.into())
     }
 
     fn is_tracked(&self, path: &Path) -> bool {
-        let path = path.canonicalize().unwrap_or_default();
+        let name = self.name_of(path).unwrap_or_default();
         let arguments = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--"].map(OsStr::new);
-        git(&self.repository, &[&arguments[..], &[path.as_os_str()]].concat()).is_ok()
+        git(&self.repository, &[&arguments[..], &[name.as_os_str()]].concat()).is_ok()
     }
 }
 
@@ -119,22 +141,25 @@ fn merge_base(repository: &Path, reference: &str) -> Result<String, Problem> {
     Err(Problem::new(Code::BaseUnavailable, message).hint(hint))
 }
 
-/// Writes the files of a commit through an index of our own. A submodule that is not checked out stays empty.
-fn export(repository: &Path, commit: &str, tree: &Path, index: &Path) -> Result<(), Failure> {
+/// Writes the files of a commit through an index of our own. Returns the submodules that git no longer has, or not at that commit.
+fn export(repository: &Path, commit: &str, tree: &Path, index: &Path) -> Result<Vec<String>, Failure> {
     let index_name = index.to_string_lossy();
     let run = |arguments: &[&str]| run_git(repository, arguments, &[("GIT_INDEX_FILE", &index_name)]);
     run(&["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "read-tree", commit])?;
     run(&["checkout-index", "--all", &format!("--prefix={}/", tree.display())])?;
+    let mut missing = Vec::new();
     for entry in String::from_utf8_lossy(&run(&["ls-files", "-z", "--stage"])?).split('\0') {
-        if let Some((commit, path)) = entry.strip_prefix("160000 ").and_then(|rest| rest.split_once(" 0\t"))
-            && repository.join(path).join(".git").exists()
-        {
-            let _ = fs::remove_file(index);
-            // If the template needs it, it says so by itself.
-            let _ = export(&repository.join(path), commit, &tree.join(path), index);
+        let Some((commit, path)) = entry.strip_prefix("160000 ").and_then(|rest| rest.split_once(" 0\t")) else {
+            continue;
+        };
+        let (submodule, _) = (repository.join(path), fs::remove_file(index));
+        if submodule.join(".git").exists() {
+            missing.extend(export(&submodule, commit, &tree.join(path), index).unwrap_or_else(|_| vec![path.into()]));
+        } else if submodule.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
+            missing.push(path.into());
         }
     }
-    Ok(())
+    Ok(missing)
 }
 
 fn git(folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Failure> {

@@ -62,6 +62,23 @@ impl Marked {
         if self.is_public() { Self::public(value) } else { Self::secret(value) }
     }
 
+    /// What takes the place of a secret in `old` is one too.
+    pub fn replacing(mut self, old: &Self) -> Self {
+        fn inherit(value: &Value, twin: &mut Value, old: &Value, old_twin: &Value) {
+            match twin {
+                _ if old == old_twin || value.is_null() => {}
+                Value::Object(fields) if old.is_object() => {
+                    for (key, field) in fields {
+                        inherit(&value[key], field, &old[key], &old_twin[key]);
+                    }
+                }
+                _ => *twin = masked_whole(value.clone()),
+            }
+        }
+        inherit(&self.value, &mut self.twin, &old.value, &old.twin);
+        self
+    }
+
     /// RFC 7386: maps merge, null removes, and all else replaces.
     pub fn merge(&mut self, other: &Self) {
         json_patch::merge(&mut self.value, &other.value);

@@ -22,8 +22,13 @@ pub fn of(kind: Type, seed: &str) -> Value {
         Type::Integer | Type::Number => (10_000 + u32::from(u16::from_be_bytes([bytes[0], bytes[1]])) % 50_000).into(),
         Type::Boolean => false.into(),
         Type::List => json!([]),
-        Type::Map => json!({}),
+        Type::Map => json!({random(): of(Type::String, seed)}),
     }
+}
+
+/// Whether it is the placeholder of a map, or was merged with one. Such a map has any key that is asked for.
+pub fn is_map(value: &Value) -> bool {
+    value.as_object().is_some_and(|map| map.contains_key(&random()))
 }
 
 pub fn is_one(text: &str) -> bool {

@@ -43,6 +43,8 @@ impl Failure {
 
 /// Variables that start with this would send Helm to another cluster than kubeplan's, or there as another user.
 const HELM_CLUSTER_PREFIX: &str = "HELM_KUBE";
+/// In a git hook these are set, and would make git take any folder for the root of the hook's repository.
+const GIT_HOOK_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
 /// What the program prints when it is given `input`, if it succeeds. `secrets` are kept out of the debug log.
 pub fn run(program: &str, arguments: &[OsString], input: &str, secrets: &Secrets) -> Result<Vec<u8>, Failure> {
@@ -120,6 +122,9 @@ fn execute(
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(HELM_CLUSTER_PREFIX)) {
+        command.env_remove(name);
+    }
+    for name in GIT_HOOK_VARIABLES {
         command.env_remove(name);
     }
     command.envs(environment.iter().copied());

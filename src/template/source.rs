@@ -111,13 +111,10 @@ impl Source {
         Ok(paths.into_iter().map(prefer_template).collect())
     }
 
-    /// The names of its environments. Its mistakes are left for when it is opened.
+    /// The names of its environments. It must be no pipe. Its mistakes are left for when it is opened.
     pub fn environments(options: &Options) -> Result<Vec<String>, Problem> {
         let mut names = Vec::new();
         for path in Self::paths(options)? {
-            if !path.is_file() && path.exists() && !path.is_dir() || is_stdin(&path) {
-                return Err(Problem::new(Code::Usage, "a pipe can be read only once").hint("save it to a file"));
-            }
             if let Ok(mut parsed) = files::parse(&path, Quoting::Nothing, &Default::default()) {
                 names.extend(header::take_headers(&mut parsed.documents).iter().flat_map(header::environment_names));
             }
@@ -248,7 +245,15 @@ impl Source {
                 secrets.add_object(&manifest.body);
             }
         }
-        let errors = self.undecrypted(&mut warnings).unwrap_or_else(|| errors.take());
+        let mut errors = self.undecrypted(&mut warnings).unwrap_or_else(|| errors.take());
+        if self.options.placeholders && warnings.iter().any(|warning| warning.code == Code::Unchecked) {
+            for error in errors.iter_mut().filter(|it| matches!(it.code, Code::InvalidExpression | Code::ProgramFailed))
+            {
+                let own = error.hint.take().map(|hint| hint + "; ").unwrap_or_default();
+                error.hint =
+                    Some(own + "if a placeholder is the cause, give that variable a harmless value with --var");
+            }
+        }
         let (errors, warnings) = (tidy(errors, &secrets), tidy(warnings, &secrets));
         (Rendered { manifests, other_hooks, releases, needs, secrets, warnings }, Problems(errors))
     }
@@ -258,7 +263,9 @@ impl Source {
         let mut errors = Vec::new();
         for failure in self.reading.sops.failures() {
             if self.options.placeholders && !failure.is_damaged {
-                let message = format!("{}; placeholders stand in for its values", failure.problem.message);
+                let booleans =
+                    if failure.has_booleans { ", and a change to one of its booleans is not seen" } else { "" };
+                let message = format!("{}; placeholders stand in for its values{booleans}", failure.problem.message);
                 warnings.push(Problem::new(Code::Unchecked, message));
             } else {
                 errors.push(failure.problem);

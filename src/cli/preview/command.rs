@@ -24,6 +24,7 @@ pub async fn run(request: Request, reference: &str, all_environments: bool, ui: 
         Err(problem) => errors.add(None, [problem]),
         Ok((base, environments)) => {
             report.base = Some(format!("{reference} at {:.8}", base.commit));
+            warnings.add(None, base.missing_submodules.iter().map(missing_submodule));
             if all_environments {
                 warnings.add(None, dropped_environments(&base, &options, &environments));
             }
@@ -69,9 +70,16 @@ pub async fn run(request: Request, reference: &str, all_environments: bool, ui: 
 }
 
 fn open(reference: &str, options: &Options, all_environments: bool) -> Result<(Base, Vec<Options>), Problem> {
-    // It also refuses standard input, which has no base.
-    Source::environments(options)?;
+    environments::refuse_pipes(options)?;
     Ok((Base::check_out(reference, options)?, environments::runs(options.clone(), all_environments)?))
+}
+
+fn missing_submodule(name: &String) -> Problem {
+    Problem::new(
+        Code::Unchecked,
+        format!("the base's commit of the submodule {name} is not at hand, so it counts as empty"),
+    )
+    .hint("if the template uses it, the preview is wrong: fetch that commit, or plan against the cluster")
 }
 
 fn dropped_environments(base: &Base, options: &Options, runs: &[Options]) -> Vec<Problem> {

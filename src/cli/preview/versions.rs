@@ -36,6 +36,14 @@ impl Versions {
                 versions.warnings.extend(result.is_ok().then(|| Problem::new(Code::Unchecked, message).hint(hint)));
             }
             let rendered = result.map_err(|all| Problems(all.0.into_iter().map(|it| base.explain(it)).collect()))?;
+            // The same warning names its file by another path on each side.
+            let is_own = |old: &&Problem| {
+                let end = old.message.rsplit('/').next().unwrap_or_default();
+                old.code == Code::Unchecked
+                    && !versions.head.rendered.warnings.iter().any(|it| it.message.ends_with(end))
+            };
+            let own = rendered.iter().flat_map(|rendered| &rendered.warnings).filter(is_own);
+            versions.warnings.extend(own.map(|warning| base.explain(warning.clone())));
             versions.base = rendered.map(|rendered| Version { options, rendered });
         }
         Ok(versions)
@@ -61,7 +69,7 @@ impl Versions {
 
     /// What the schemas at hand say of the working tree, and not of the base. The real cluster may be of another version.
     pub fn new_schema_problems(&self) -> Vec<Problem> {
-        let check = |version: &Version| schema::check_all(&version.rendered.manifests).problems;
+        let check = |version: &Version| schema::check_all(&version.rendered.manifests, true).problems;
         let old: BTreeSet<_> = self.base.iter().flat_map(check).map(|problem| problem.message).collect();
         check(&self.head).into_iter().filter(|problem| !old.contains(&problem.message)).collect()
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
+use super::scan::{self, Piece};
 use super::{Globals, Scope, substitute};
 use crate::model::{Code, Problem, Scalar, SourceFile, json};
 use crate::template::field::{Errors, Field};
@@ -12,13 +13,18 @@ use crate::template::masked::Marked;
 use crate::template::read::Node;
 use crate::template::vars::Variables;
 
-static READ: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"\bvars\s*(?:\.\s*(\w+)|\[\s*["']([^"']+))"#).expect("the pattern is valid"));
+static READ: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?:^|[^.\w])vars\b\s*(?:\.\s*(\w+)|\[\s*["']([^"']+)["']\s*\])?"#).expect("the pattern is valid")
+});
+
+/// Stands for a name that only the evaluation tells.
+const ANY: &str = "";
 
 /// Gives each its value, or the reason why it has none. That is an error only where the variable is needed.
 pub fn derive(variables: &mut Variables, file: &Arc<SourceFile>, globals: Globals) {
     let derived = variables.by_name.iter().filter_map(|(name, it)| Some((name.clone(), it.derived.clone()?)));
     let mut open: Vec<_> = derived.map(|(name, node)| (name, reads(&node), node)).collect();
+    open.sort_by_key(|(_, reads, _)| reads.contains(ANY));
     while let Some(next) = open.iter().position(|(_, reads, _)| !open.iter().any(|(name, ..)| reads.contains(name))) {
         let ((name, _, mut node), errors) = (open.remove(next), Errors::default());
         let result = substitute(&Scope::new(variables, globals), &mut node, None, file, &errors);
@@ -48,11 +54,13 @@ fn reads(node: &Node) -> BTreeSet<String> {
     let value = node.to_value();
     let keys = json::keys(&value).into_iter().map(String::from);
     let mut names = BTreeSet::new();
-    for text in Scalar::all_in(&value).into_iter().map(|scalar| scalar.text).chain(keys).filter(|it| it.contains("${{"))
-    {
-        names.extend(
-            READ.captures_iter(&text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().to_owned())),
-        );
+    for text in Scalar::all_in(&value).into_iter().map(|scalar| scalar.text).chain(keys) {
+        for piece in scan::pieces(&text).unwrap_or_default() {
+            let Piece::Expression { source, .. } = piece else { continue };
+            for found in READ.captures_iter(source) {
+                names.insert(found.get(1).or(found.get(2)).map_or(ANY, |name| name.as_str()).to_owned());
+            }
+        }
     }
     names
 }

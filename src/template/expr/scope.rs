@@ -10,7 +10,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
-use super::tracked::{self, AnyMap, Tracked};
+use super::tracked::{self, Tracked};
 use super::{file, filters};
 use crate::expr::{self, Compiled, Missing, Trace, explain};
 use crate::model::limits::{self, Budget};
@@ -19,6 +19,7 @@ use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem, Secrets, SetId, json};
 use crate::template::files::AllowedPaths;
 use crate::template::masked::{Marked, Masked};
+use crate::template::placeholder;
 use crate::template::reading::Reading;
 use crate::template::vars::Variables;
 
@@ -58,9 +59,7 @@ impl<'a> Scope<'a> {
         let (mut values, mut secrets, mut given_keys) = (Vec::new(), globals.secrets.borrow_mut(), HashMap::new());
         for (name, variable) in &variables.by_name {
             let Some(marked @ Marked { value, twin }) = &variable.value else { continue };
-            let seen = if variable.is_placeholder && value.is_object() {
-                (Jinja::from_object(AnyMap), true)
-            } else if variable.secret {
+            let seen = if variable.secret && !placeholder::is_map(value) {
                 remember(value, &mut secrets);
                 (Serde(value).into(), true)
             } else {
@@ -83,10 +82,6 @@ impl<'a> Scope<'a> {
             jinja.add_global("set", Serde(set));
         }
         Self { jinja, variables, globals, budget, trace, given_keys: given_keys.into() }
-    }
-
-    pub fn has_placeholders(&self) -> bool {
-        self.variables.by_name.values().any(|variable| variable.is_placeholder)
     }
 
     /// The secrets so far. No expression can be evaluated while they are borrowed.
@@ -159,7 +154,7 @@ impl<'a> Scope<'a> {
         for key in json::keys(value).into_iter().filter(|key| !source.contains(key)) {
             match self.given_keys.borrow().get(key) {
                 None => self.add_secret(key),
-                Some(true) if !is_plain_word(key) => {}
+                Some(true) if !is_plain_word(key) || self.secrets().hide_variables(key) == Secrets::MASK => {}
                 Some(_) => continue,
             }
             found.push(key.into());

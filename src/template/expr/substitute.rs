@@ -178,7 +178,12 @@ impl Substitution<'_> {
     }
 
     /// Reports a problem at the expression itself, which in a long scalar may be many lines down.
-    fn report(&self, problem: Problem, scalar: Extent, written: &str) {
+    fn report(&self, mut problem: Problem, scalar: Extent, written: &str) {
+        if self.file.is_decrypted && problem.location.is_none() {
+            problem = Problem::new(problem.code, "an expression in this encrypted file cannot be evaluated").hint(
+                "look at it with `sops edit`; for a literal `${{`, write `$${{`, or include the file with `raw: true`",
+            );
+        }
         let found = self.file.text.get(scalar.range()).and_then(|text| text.find(written));
         let start = found.map(|offset| scalar.range().start + offset);
         let extent = start.map_or(scalar, |start| Extent::new(start, start + written.len()));

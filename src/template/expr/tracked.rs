@@ -34,6 +34,9 @@ impl Tracked {
 
     /// The value for Jinja, and whether all of it is secret.
     pub fn of(value: &Value, twin: &Value, trace: &Arc<Trace>) -> (Jinja, bool) {
+        if placeholder::is_map(value) {
+            return (Jinja::from_object(AnyMap(value.clone())), true);
+        }
         if value == twin || !value.is_object() && !value.is_array() {
             return (Serde(value).into(), value != twin);
         }
@@ -102,14 +105,15 @@ fn twin_of(result: &Jinja, value: &Value) -> Value {
 
 /// A secret map that is missing. It has any key that is asked for.
 #[derive(Debug)]
-pub struct AnyMap;
+struct AnyMap(Value);
 
 impl Object for AnyMap {
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
-        Some(Serde(placeholder::of(Type::String, key.as_str()?)).into())
+        let key = key.as_str()?;
+        Some(Serde(self.0.get(key).cloned().unwrap_or_else(|| placeholder::of(Type::String, key))).into())
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Empty
+        Enumerator::Values(json::entries(&self.0).map(|(key, _)| key.as_str().into()).collect())
     }
 }

@@ -99,11 +99,9 @@ impl Loader<'_> {
             if value.is_null() && variables.by_name.contains_key(field.name) {
                 continue;
             }
-            let stands_in = self.scope.has_placeholders() && value == serde_json::json!({});
             variables.set(field, Marked { value, twin }, self.budget());
             if let Some(variable) = variables.by_name.get_mut(field.name) {
                 variable.secret |= has_secret_keys;
-                variable.is_placeholder = variable.secret && stands_in;
             }
         }
     }

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 
 use super::ciphertext::{is_for_an_operator, type_in};
+use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::limits::Budget;
 use crate::model::{Code, Extent, Problem, Secrets, json};
 use crate::template::placeholder;
@@ -31,6 +32,8 @@ pub struct Undecrypted {
     pub problem: Problem,
     /// No key would help.
     pub is_damaged: bool,
+    /// A placeholder cannot show that one of those has changed.
+    pub has_booleans: bool,
 }
 
 impl Sops {
@@ -53,13 +56,19 @@ impl Sops {
         }
         parsed.documents.retain(has_content);
         let (name, text) = (parsed.file.name.clone(), &parsed.file.text);
-        // As JSON, sops would print only the first document.
-        let output_type = if parsed.syntax == Syntax::Dotenv { "dotenv" } else { "yaml" };
+        // As JSON, sops would print only the first YAML document. As YAML, it prints JSON's large integers as floats.
+        let output_type = if input_type(text) == "yaml" { "yaml" } else { "json" };
         let Some(plain) = self.decrypt(&name, text, output_type) else { return with_placeholders(parsed) };
         let mut plain = match parsed.syntax {
-            Syntax::Dotenv => read::parse_variables(&name, plain, budget),
+            Syntax::Dotenv => read::parse_variables(&name, as_dotenv(&plain).into(), budget),
             Syntax::Yaml => read::parse(&name, plain, Quoting::Nothing, budget),
         };
+        if let Some(file) = Arc::get_mut(&mut plain.file) {
+            file.is_decrypted = true;
+        }
+        for document in &mut plain.documents {
+            restore_quotes(document);
+        }
         plain.documents.retain(has_content);
         let mut encrypted = BTreeSet::new();
         for (index, document) in plain.documents.iter().enumerate() {
@@ -92,7 +101,7 @@ impl Sops {
                 self.has_decrypted.store(true, Relaxed);
                 return Some(plain);
             }
-            Err(failure) => explain(failure, name),
+            Err(failure) => Undecrypted { has_booleans: text.contains(",type:bool]"), ..explain(failure, name) },
         };
         self.failures.lock().unwrap_or_else(PoisonError::into_inner).push(failure);
         None
@@ -104,6 +113,34 @@ fn input_type(text: &str) -> &'static str {
         text if text.starts_with('{') && serde_json::from_str::<Value>(text).is_ok() => "json",
         text if read::is_dotenv(text) => "dotenv",
         _ => "yaml",
+    }
+}
+
+/// For sops, a value is all that follows the `=`. Only quotes around it are read as in a plain `.env` file.
+fn as_dotenv(plain: &[u8]) -> String {
+    let line = |(key, value): (&String, &Value)| match json::text(value).trim_end_matches('\r') {
+        text if ['"', '\'']
+            .into_iter()
+            .any(|quote| text.len() > 1 && text.starts_with(quote) && text.ends_with(quote)) =>
+        {
+            format!("{key}={text}\n")
+        }
+        text => format!("{key}=\"{}\"\n", text.replace('\\', r"\\").replace('"', r#"\""#)),
+    };
+    json::entries(&serde_json::from_slice(plain).unwrap_or_default()).map(line).collect()
+}
+
+/// sops drops the quotes around an expression. In the data of a Secret or a ConfigMap, it must have had them.
+fn restore_quotes(document: &mut Node) {
+    if ![SECRET.name, CONFIG_MAP.name].contains(&document.text_at("kind").unwrap_or_default()) {
+        return;
+    }
+    for map in ["data", "stringData"] {
+        for value in document.get_mut(map).map(Node::children_mut).unwrap_or_default() {
+            if let Content::Bare(text) = &value.content {
+                value.content = Content::Scalar(text.as_str().into());
+            }
+        }
     }
 }
 
@@ -120,7 +157,7 @@ fn explain(failure: Failure, name: &str) -> Undecrypted {
     } else {
         Problem { code: Code::DecryptionFailed, ..failure.explain("sops", &format!("decrypt {name}")) }
     };
-    Undecrypted { problem, is_damaged }
+    Undecrypted { problem, is_damaged, has_booleans: false }
 }
 
 fn has_metadata(document: &Node) -> bool {

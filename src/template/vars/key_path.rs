@@ -41,7 +41,7 @@ pub fn assign(
     let Marked { value, twin } = variable.parse(name, kind, text, source, budget)?;
     json::set(&mut map.value, &keys, value);
     json::set(&mut map.twin, &keys, twin);
-    variable.value = Some(map);
+    variable.value = Some(map.replacing(&variable.value.take().unwrap_or_default()));
     Ok(())
 }
 

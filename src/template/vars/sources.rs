@@ -149,7 +149,7 @@ impl Variables {
         for (name, variable) in &mut self.by_name {
             if variable.secret && variable.value.is_none() && variable.derived.is_none() {
                 let value = placeholder::of(variable.kind.unwrap_or(Type::String), name);
-                (variable.value, variable.is_placeholder) = (Some(Marked::public(value)), true);
+                variable.value = Some(Marked::public(value));
                 names.push(name.clone());
             }
         }

@@ -16,8 +16,6 @@ pub struct Variable {
     /// A variable that is not declared secret may still be given secrets, by sops or by another variable.
     pub value: Option<Marked>,
     pub secret: bool,
-    /// Its value stands in for a secret that is missing.
-    pub is_placeholder: bool,
     /// The expression of its `value`.
     pub derived: Option<Node>,
     /// Why it has no value, if there is more to say than that none is given.
@@ -64,7 +62,6 @@ impl Variable {
         Self {
             value: None,
             secret: declaration.get("secret").is_some_and(|flag| flag.flag() != Some(false)),
-            is_placeholder: false,
             derived,
             failure: None,
             kind,
@@ -92,6 +89,7 @@ impl Variable {
     }
 
     pub fn take(&mut self, given: Marked) {
+        let given = given.replacing(self.value.as_ref().unwrap_or(&Marked::default()));
         match &mut self.value {
             Some(value) if self.merges && value.value.is_object() && given.value.is_object() => value.merge(&given),
             value => *value = Some(given),

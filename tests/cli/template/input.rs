@@ -107,7 +107,7 @@ fn cycles_are_errors() {
         .says("kubeplan.yaml includes itself, which is a cycle");
     t.write("other.yaml", format!("{HEADER}spec: {{include: [kubeplan.yaml]}}"));
     template(&t, "spec: {include: [other.yaml]}");
-    t.run("validate -o json").fails().error("invalid-template", None).says("one Template cannot include another");
+    t.run("validate -o json").fails().error("invalid-template", None).says("include it with `template: PATH`");
     symlink(".", t.path("base/again")).unwrap();
     t.run("validate -f base -o json").fails().error("unreadable-file", None).says("base/again leads back to");
 }

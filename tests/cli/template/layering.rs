@@ -53,6 +53,8 @@ fn variables_are_derived_read_from_files_and_combined() {
     let spec = "
         spec:
           vars:
+            a-first:
+              value: vars.a-first is ${{ vars['ho' ~ 'st'] | default('unset') }}
             url: {value: 'https://${{ vars.host }}/'}
             host: {value: '${{ vars.name }}.example.com'}
             name: {fromFile: name.txt}
@@ -60,11 +62,14 @@ fn variables_are_derived_read_from_files_and_combined() {
             all:
               value: ${{ vars.limits | combine(file('more.yaml') | fromyaml) }}
         ";
-    showing(&t, spec, "[vars.url, vars.all]");
+    showing(&t, spec, "[vars.url, vars.all, vars['a-first']]");
     t.write("more.yaml", "a: {c: 2}");
     t.write("name.txt", "shop\r\n");
     t.write("limits.yaml", "a: {b: 1}");
-    assert_eq!(shown(&t, ""), json!(["https://shop.example.com/", {"a": {"b": 1, "c": 2}}]));
+    assert_eq!(
+        shown(&t, ""),
+        json!(["https://shop.example.com/", {"a": {"b": 1, "c": 2}}, "vars.a-first is shop.example.com"])
+    );
     assert_eq!(shown(&t, "--var name=till")[0], "https://till.example.com/");
     t.run("render --var host=x").fails().says("is derived, and cannot be set");
     showing(&t, "spec: {vars: {a: {value: '${{ vars.b }}'}, b: {value: '${{ vars.a }}'}}}", "1");

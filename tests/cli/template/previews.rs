@@ -173,6 +173,43 @@ fn a_secret_that_cannot_be_decrypted_changes_when_its_ciphertext_does() {
 }
 
 #[test]
+fn links_ignored_files_and_secret_maps_make_no_false_preview() {
+    let t = Test::offline();
+    let module = "apiVersion: kubeplan.dev/v1\nkind: Template\nspec: {vars: {db: {}, keyed: {}}}\n---\n";
+    t.write(
+        "module.yaml",
+        format!(
+            "{module}{}  annotations: ${{{{ vars.keyed }}}}\ndata: {{a: '${{{{ vars.db.password }}}}'}}",
+            config_map("db")
+        ),
+    );
+    let spec = "
+        spec:
+          vars: {db: {secret: true, type: map}, word: {secret: true}, size: {}, local: {default: a}}
+          include:
+            - template: module.yaml
+              vars:
+                db: ${{ vars.db | combine(none) }}
+                keyed: {'${{ vars.word }}': '${{ vars.size }}'}
+          environments: {dev: {varFiles: [{path: local.yaml, optional: true}]}}
+        ---
+        {apiVersion: v1, kind: ConfigMap, metadata: {name: '${{ vars.local }}'}}
+        ";
+    template(&t, spec);
+    for (name, text) in
+        [(".gitignore", "local.yaml"), ("local.yaml", "local: b"), ("1.yaml", "size: s"), ("2.yaml", "size: m")]
+    {
+        t.write(name, text);
+    }
+    t.program("ln", "-s 1.yaml current.yaml").run().succeeds();
+    branch(&t);
+    let preview = || t.kubeplan("diff --base main -e dev --var-file current.yaml --var word=hunter --exit-code");
+    preview().env("GIT_DIR", "/nowhere").run().succeeds();
+    t.program("ln", "-sf 2.yaml current.yaml").run().succeeds();
+    preview().run().exits(3).prints("1 to update").omits("hunter");
+}
+
+#[test]
 fn what_has_no_base_is_new_or_explained() {
     let t = Test::offline();
     t.write("a.yaml", config_map("a"));

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::charts::chart;
-use super::{config_map, template};
+use super::{config_map, rendered, template};
 use crate::support::programs::SOPS;
 use crate::support::{Command, Test};
 
@@ -76,6 +76,7 @@ fn a_rotated_secret_is_in_no_output_and_no_file() {
     }
     run("sync --plan plan.json").prints("4 updated");
     run("diff --exit-code");
+    run("diff --var token=swordfish-6").prints("token");
     run("history --revision 2");
     assert_eq!(t.get("Secret/two")["data"]["password"], "c3dvcmRmaXNoLTI=");
     assert_eq!(t.get("ConfigMap/chart")["data"], json!({"url": "db://swordfish-3", "size": "3"}));
@@ -85,6 +86,28 @@ fn a_rotated_secret_is_in_no_output_and_no_file() {
     }
     keyless(&t, "sync -e prod -o json").run().fails().error("decryption-failed", None);
     keyless(&t, "delete -e prod --dry-run").run().succeeds().omits("swordfish");
+}
+
+#[test]
+fn encryption_changes_no_value_and_no_error_repeats_one() {
+    let t = Test::offline();
+    let data = "data: {id: '${{ vars.id }}', a: '${{ vars.a }}', b: '${{ vars.b }}', c: '${{ vars.c }}'}";
+    template(
+        &t,
+        &format!(
+            "spec: {{vars: {{id: {{}}, a: {{}}, b: {{}}, c: {{}}}}, include: [db.yaml]}}\n---\n{}{data}",
+            config_map("a")
+        ),
+    );
+    encrypt(&t, "vars.json", r#"{"id": 123456789012}"#, "");
+    encrypt(&t, "vars.env", "# why\na=x #\"y\\z\nb=one\\ntwo\nc='quoted'\n", "");
+    encrypt(&t, "db.yaml", &secret("db", "'${{ 8000 + 80 }}'"), "--encrypted-regex ^stringData$");
+    let render = || with_key(&t, "render --var-file vars.json --var-file vars.env");
+    let objects = rendered(render());
+    assert_eq!(objects[0]["data"], json!({"id": "123456789012", "a": "x #\"y\\z", "b": "one\ntwo", "c": "quoted"}));
+    assert_eq!(objects[1]["stringData"]["password"], "8080");
+    encrypt(&t, "db.yaml", &secret("db", "a${{ hunter2 }}"), "--encrypted-regex ^stringData$");
+    render().run().fails().says("db.yaml").omits("hunter2");
 }
 
 #[test]

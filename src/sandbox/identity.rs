@@ -3,11 +3,10 @@
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use ring::rand::SystemRandom;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
 use super::folder::Folder;
-use crate::model::{Code, Problem};
+use crate::model::{Code, Problem, random};
 
 pub const CA: &str = "ca.crt";
 pub const CA_KEY: &str = "ca.key";
@@ -89,7 +88,7 @@ fn generate() -> Result<[(&'static str, String); 7], rcgen::Error> {
     let server_key = KeyPair::generate()?;
     let accounts_key = KeyPair::generate()?;
 
-    let token = ring::rand::generate::<[u8; 32]>(&SystemRandom::new()).map_err(|_| rcgen::Error::RingUnspecified)?;
+    let token = random::key().map_err(|_| rcgen::Error::RingUnspecified)?;
     Ok([
         (CA, authority.pem()),
         (CA_KEY, authority.key().serialize_pem()),
@@ -97,6 +96,6 @@ fn generate() -> Result<[(&'static str, String); 7], rcgen::Error> {
         (SERVER_KEY, server_key.serialize_pem()),
         (ACCOUNTS_KEY, accounts_key.serialize_pem()),
         (ACCOUNTS_PUBLIC_KEY, accounts_key.public_key_pem()),
-        (TOKENS, format!("{},admin,admin,system:masters\n", URL_SAFE_NO_PAD.encode(token.expose()))),
+        (TOKENS, format!("{},admin,admin,system:masters\n", URL_SAFE_NO_PAD.encode(token))),
     ])
 }

@@ -87,7 +87,7 @@ fn dropped_environments(base: &Base, options: &Options, runs: &[Options]) -> Vec
     let is_dropped = |name: &String| runs.iter().all(|run| run.environment.as_ref() != Some(name));
     let warning = |name| {
         Problem::new(Code::Unchecked, format!("the environment {name} is gone, and its set is left as it is"))
-            .hint("delete it with `kubeplan delete --name NAME`")
+            .hint("to remove it, run `kubeplan delete` with that environment at the base: the sets of other environments may have the same name")
     };
     old.into_iter().flatten().filter(is_dropped).map(warning).collect()
 }

@@ -54,7 +54,8 @@ impl Versions {
         let set = source.set_or_nameless(namespace, "default")?;
         if !set.name.is_empty() && set != self.set {
             let message = format!("the set was {set} at the base, so a sync makes a new one, and leaves that as it is");
-            self.warnings.push(Problem::new(Code::Unchecked, message).hint("to take its objects over, use --adopt"));
+            let hint = format!("to take its objects over, use --adopt=set:{}", set.name);
+            self.warnings.push(Problem::new(Code::Unchecked, message).hint(hint));
             return Ok(None);
         }
         match source.render(&self.set, None) {

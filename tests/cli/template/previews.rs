@@ -148,6 +148,12 @@ fn all_environments_share_one_report() {
         (json!([["dev", 4], ["staging", 4], ["prod", 4]]), &json!(3))
     );
 
+    edit(&t, "deploy/kubeplan.yaml", "    dev:", "    test:");
+    let renamed = t.run("diff -f deploy --base main --all-envs --summary").succeeds();
+    renamed.prints("platform-test/platform is new").says("the environment dev is gone").omits("delete --name");
+    edit(&t, "deploy/kubeplan.yaml", "name: platform, namespace", "name: other, namespace");
+    t.run("diff -f deploy --base main -e prod --summary").succeeds().says("--adopt=set:platform");
+
     t.run("validate -f deploy --all-envs").fails().says("in staging, prod: the variable `token` is required");
     t.run("validate -f deploy --all-envs --no-secrets").succeeds().prints("prod: 11 objects");
     edit(&t, "deploy/kubeplan.yaml", "{web: {replicas: 4}}", "{web: {settings: '${{ nope'}}\n      nope: 1");
@@ -170,6 +176,12 @@ fn a_secret_that_cannot_be_decrypted_changes_when_its_ciphertext_does() {
     secret("rotated", "c");
     let output = keyless(&t, "diff --base main -o json").run().succeeds().says("placeholders stand in").omits("ENC[");
     assert_eq!(steps(&output.json()), ["update Secret/rotated none"]);
+
+    encrypt(&t, "whole.yaml", &config_map("whole"), "");
+    template(&t, "spec: {include: [same.yaml, whole.yaml]}");
+    commit(&t);
+    template(&t, "spec: {include: [same.yaml]}");
+    keyless(&t, "diff --base HEAD").run().succeeds().says("at the base: this object is left out");
 }
 
 #[test]

@@ -34,7 +34,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Shows the plan with a diff for every step, and writes nothing')
             [CompletionResult]::new('sync', 'sync', [CompletionResultType]::ParameterValue, 'Plans, shows the plan, and executes it')
             [CompletionResult]::new('rollback', 'rollback', [CompletionResultType]::ParameterValue, 'Plans the way back to an earlier revision, and executes it')
-            [CompletionResult]::new('delete', 'delete', [CompletionResultType]::ParameterValue, 'Destroys a whole set, in phases')
+            [CompletionResult]::new('delete', 'delete', [CompletionResultType]::ParameterValue, 'Destroys a whole set, or the sets of a Stack, in phases')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready')
             [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'Lists the revisions of a set, or shows what one of them changed')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'Lists the sets in a namespace, when each last changed, and its latest revision')
@@ -46,14 +46,15 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             break
         }
         'kubeplan;validate' {
-            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
             [CompletionResult]::new('-e', '-e', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--env', '--env', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Sets a variable; repeatable')
             [CompletionResult]::new('--var-file', '--var-file', [CompletionResultType]::ParameterName, 'Sets variables from a YAML or JSON map, or a .env file; repeatable')
             [CompletionResult]::new('--allowed-dir', '--allowed-dir', [CompletionResultType]::ParameterName, 'Lets the Template read this folder, although it is outside its repository; repeatable')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The set''s namespace [default: the Template''s, or "default"]')
             [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The set''s namespace [default: the Template''s, or "default"]')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
@@ -67,14 +68,15 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             break
         }
         'kubeplan;render' {
-            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
             [CompletionResult]::new('-e', '-e', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--env', '--env', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Sets a variable; repeatable')
             [CompletionResult]::new('--var-file', '--var-file', [CompletionResultType]::ParameterName, 'Sets variables from a YAML or JSON map, or a .env file; repeatable')
             [CompletionResult]::new('--allowed-dir', '--allowed-dir', [CompletionResultType]::ParameterName, 'Lets the Template read this folder, although it is outside its repository; repeatable')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The set''s namespace, as expressions and charts see it [default: the Template''s, or "default"]')
             [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The set''s namespace, as expressions and charts see it [default: the Template''s, or "default"]')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
@@ -86,8 +88,8 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             break
         }
         'kubeplan;diff' {
-            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
             [CompletionResult]::new('-e', '-e', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--env', '--env', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
@@ -101,7 +103,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--allow', '--allow', [CompletionResultType]::ParameterName, 'Lift the Template''s `deny` of these types, for this run')
             [CompletionResult]::new('--adopt', '--adopt', [CompletionResultType]::ParameterName, 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable')
             [CompletionResult]::new('--reclaim', '--reclaim', [CompletionResultType]::ParameterName, 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template''s; repeatable')
-            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
             [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig context to use')
@@ -119,6 +121,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--exit-code', '--exit-code', [CompletionResultType]::ParameterName, 'With a dry run: exit 3 if anything would change')
             [CompletionResult]::new('--recheck', '--recheck', [CompletionResultType]::ParameterName, 'Ask the server about every object, with no shortcut')
             [CompletionResult]::new('--no-hooks', '--no-hooks', [CompletionResultType]::ParameterName, 'Run no hook of Helm, Argo CD or kluctl')
+            [CompletionResult]::new('--prune-sets', '--prune-sets', [CompletionResultType]::ParameterName, 'Also delete the sets that have left the Stack')
             [CompletionResult]::new('--allow-cascade', '--allow-cascade', [CompletionResultType]::ParameterName, 'Delete a Namespace or CRD even if others'' objects go with it')
             [CompletionResult]::new('--allow-replace', '--allow-replace', [CompletionResultType]::ParameterName, 'Delete and create again an object whose immutable field changed')
             [CompletionResult]::new('--create-namespace', '--create-namespace', [CompletionResultType]::ParameterName, 'Create the set''s namespace if it is missing; it does not become a member')
@@ -135,8 +138,8 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             break
         }
         'kubeplan;sync' {
-            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
             [CompletionResult]::new('-e', '-e', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--env', '--env', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
@@ -150,7 +153,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--allow', '--allow', [CompletionResultType]::ParameterName, 'Lift the Template''s `deny` of these types, for this run')
             [CompletionResult]::new('--adopt', '--adopt', [CompletionResultType]::ParameterName, 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable')
             [CompletionResult]::new('--reclaim', '--reclaim', [CompletionResultType]::ParameterName, 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template''s; repeatable')
-            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable')
             [CompletionResult]::new('--message', '--message', [CompletionResultType]::ParameterName, 'A note to store with the revision')
             [CompletionResult]::new('--history', '--history', [CompletionResultType]::ParameterName, 'How many revisions to keep; 0 stores none [default: the Template''s, or 10]')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
@@ -173,6 +176,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--exit-code', '--exit-code', [CompletionResultType]::ParameterName, 'With a dry run: exit 3 if anything would change')
             [CompletionResult]::new('--recheck', '--recheck', [CompletionResultType]::ParameterName, 'Ask the server about every object, with no shortcut')
             [CompletionResult]::new('--no-hooks', '--no-hooks', [CompletionResultType]::ParameterName, 'Run no hook of Helm, Argo CD or kluctl')
+            [CompletionResult]::new('--prune-sets', '--prune-sets', [CompletionResultType]::ParameterName, 'Also delete the sets that have left the Stack')
             [CompletionResult]::new('--allow-cascade', '--allow-cascade', [CompletionResultType]::ParameterName, 'Delete a Namespace or CRD even if others'' objects go with it')
             [CompletionResult]::new('--allow-replace', '--allow-replace', [CompletionResultType]::ParameterName, 'Delete and create again an object whose immutable field changed')
             [CompletionResult]::new('--create-namespace', '--create-namespace', [CompletionResultType]::ParameterName, 'Create the set''s namespace if it is missing; it does not become a member')
@@ -191,8 +195,8 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
         }
         'kubeplan;rollback' {
             [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'The revision to go back to [default: the latest successful one before the current one]')
-            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
             [CompletionResult]::new('-e', '-e', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--env', '--env', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
@@ -206,7 +210,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--allow', '--allow', [CompletionResultType]::ParameterName, 'Lift the Template''s `deny` of these types, for this run')
             [CompletionResult]::new('--adopt', '--adopt', [CompletionResultType]::ParameterName, 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable')
             [CompletionResult]::new('--reclaim', '--reclaim', [CompletionResultType]::ParameterName, 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template''s; repeatable')
-            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable')
             [CompletionResult]::new('--message', '--message', [CompletionResultType]::ParameterName, 'A note to store with the revision')
             [CompletionResult]::new('--history', '--history', [CompletionResultType]::ParameterName, 'How many revisions to keep; 0 stores none [default: the Template''s, or 10]')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
@@ -239,20 +243,22 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--force-finalizers', '--force-finalizers', [CompletionResultType]::ParameterName, 'Once the deadline has passed, remove third parties'' finalizers from our terminating members')
             [CompletionResult]::new('--wait', '--wait', [CompletionResultType]::ParameterName, 'Wait until every member is ready, and destroy only after that')
             [CompletionResult]::new('--sandbox', '--sandbox', [CompletionResultType]::ParameterName, 'Use the local control plane, starting it if need be')
+            [CompletionResult]::new('--prune-sets', '--prune-sets', [CompletionResultType]::ParameterName, 'Also delete the sets that have left the Stack')
             [CompletionResult]::new('--debug', '--debug', [CompletionResultType]::ParameterName, 'Log each request and each program that is run, on stderr')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
         'kubeplan;delete' {
-            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
             [CompletionResult]::new('-e', '-e', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--env', '--env', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Sets a variable; repeatable')
             [CompletionResult]::new('--var-file', '--var-file', [CompletionResultType]::ParameterName, 'Sets variables from a YAML or JSON map, or a .env file; repeatable')
             [CompletionResult]::new('--allowed-dir', '--allowed-dir', [CompletionResultType]::ParameterName, 'Lets the Template read this folder, although it is outside its repository; repeatable')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable')
             [CompletionResult]::new('--save-plan', '--save-plan', [CompletionResultType]::ParameterName, 'With a dry run: record the plan, for --plan')
             [CompletionResult]::new('--plan', '--plan', [CompletionResultType]::ParameterName, 'Go ahead only if the plan is still the one in this file')
             [CompletionResult]::new('--max-deletes', '--max-deletes', [CompletionResultType]::ParameterName, 'Refuse a plan that deletes more than N objects')
@@ -278,6 +284,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--exit-code', '--exit-code', [CompletionResultType]::ParameterName, 'With a dry run: exit 3 if anything would change')
             [CompletionResult]::new('--recheck', '--recheck', [CompletionResultType]::ParameterName, 'Ask the server about every object, with no shortcut')
             [CompletionResult]::new('--no-hooks', '--no-hooks', [CompletionResultType]::ParameterName, 'Run no hook of Helm, Argo CD or kluctl')
+            [CompletionResult]::new('--prune-sets', '--prune-sets', [CompletionResultType]::ParameterName, 'Also delete the sets that have left the Stack')
             [CompletionResult]::new('--allow-cascade', '--allow-cascade', [CompletionResultType]::ParameterName, 'Delete a Namespace or CRD even if others'' objects go with it')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask before destroying or replacing; with no terminal nothing asks')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask before destroying or replacing; with no terminal nothing asks')
@@ -291,14 +298,15 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             break
         }
         'kubeplan;status' {
-            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
             [CompletionResult]::new('-e', '-e', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--env', '--env', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Sets a variable; repeatable')
             [CompletionResult]::new('--var-file', '--var-file', [CompletionResultType]::ParameterName, 'Sets variables from a YAML or JSON map, or a .env file; repeatable')
             [CompletionResult]::new('--allowed-dir', '--allowed-dir', [CompletionResultType]::ParameterName, 'Lets the Template read this folder, although it is outside its repository; repeatable')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
             [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig context to use')
@@ -320,8 +328,8 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
         }
         'kubeplan;history' {
             [CompletionResult]::new('--revision', '--revision', [CompletionResultType]::ParameterName, 'Show what this revision changed')
-            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
-            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
             [CompletionResult]::new('-e', '-e', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
             [CompletionResult]::new('--env', '--env', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
@@ -564,7 +572,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Shows the plan with a diff for every step, and writes nothing')
             [CompletionResult]::new('sync', 'sync', [CompletionResultType]::ParameterValue, 'Plans, shows the plan, and executes it')
             [CompletionResult]::new('rollback', 'rollback', [CompletionResultType]::ParameterValue, 'Plans the way back to an earlier revision, and executes it')
-            [CompletionResult]::new('delete', 'delete', [CompletionResultType]::ParameterValue, 'Destroys a whole set, in phases')
+            [CompletionResult]::new('delete', 'delete', [CompletionResultType]::ParameterValue, 'Destroys a whole set, or the sets of a Stack, in phases')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready')
             [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'Lists the revisions of a set, or shows what one of them changed')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'Lists the sets in a namespace, when each last changed, and its latest revision')

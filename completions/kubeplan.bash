@@ -201,7 +201,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__delete)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --deny --allow --yes --logs --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --only --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --yes --logs --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -236,6 +236,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --allowed-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --only)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -311,7 +315,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__diff)
-            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --full --summary --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --verbose --dry-run --output --color --debug --help"
+            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --verbose --dry-run --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1283,7 +1287,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__render)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --namespace --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --only --namespace --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1321,6 +1325,10 @@ _kubeplan() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --only)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --namespace)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1349,7 +1357,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__rollback)
-            opts="-f -e -d -v -y -n -o -h --to --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --yes --logs --force-finalizers --wait --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --to --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --yes --logs --force-finalizers --wait --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --prune-sets --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1509,7 +1517,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__status)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --wait --logs --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --only --wait --logs --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1544,6 +1552,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --allowed-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --only)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1599,7 +1611,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__sync)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --yes --logs --force-finalizers --wait --rollback-on-failure --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --yes --logs --force-finalizers --wait --rollback-on-failure --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1729,7 +1741,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__validate)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --namespace --all-envs --no-secrets --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --only --namespace --all-envs --no-secrets --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1764,6 +1776,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --allowed-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --only)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

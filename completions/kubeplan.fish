@@ -38,7 +38,7 @@ complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "render" -d 'Print
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sync" -d 'Plans, shows the plan, and executes it'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "rollback" -d 'Plans the way back to an earlier revision, and executes it'
-complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "delete" -d 'Destroys a whole set, in phases'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "history" -d 'Lists the revisions of a set, or shows what one of them changed'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
@@ -47,12 +47,13 @@ complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "reconcile" -d 'Ru
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "completions" -d 'Prints shell completions'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s n -l namespace -d 'The set\'s namespace [default: the Template\'s, or "default"]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -64,12 +65,13 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l all-envs 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l no-secrets -d 'Use placeholders for secret variables that are not set, and for files that cannot be decrypted'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s n -l namespace -d 'The set\'s namespace, as expressions and charts see it [default: the Template\'s, or "default"]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -79,7 +81,7 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l var -d 'Sets a variable; repeatable' -r
@@ -104,7 +106,7 @@ stale-config\t''
 restart\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l kubeconfig -d 'The kubeconfig file to use' -r -F
@@ -124,6 +126,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l summary -d 'S
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l exit-code -d 'With a dry run: exit 3 if anything would change'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l recheck -d 'Ask the server about every object, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l prune-sets -d 'Also delete the sets that have left the Stack'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
@@ -134,7 +137,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s v -l verbose 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l var -d 'Sets a variable; repeatable' -r
@@ -159,7 +162,7 @@ stale-config\t''
 restart\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l message -d 'A note to store with the revision' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l history -d 'How many revisions to keep; 0 stores none [default: the Template\'s, or 10]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
@@ -182,6 +185,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l summary -d 'S
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l exit-code -d 'With a dry run: exit 3 if anything would change'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l recheck -d 'Ask the server about every object, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l prune-sets -d 'Also delete the sets that have left the Stack'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
@@ -195,7 +199,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l sandbox -d 'U
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l to -d 'The revision to go back to [default: the latest successful one before the current one]' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l var -d 'Sets a variable; repeatable' -r
@@ -220,7 +224,7 @@ stale-config\t''
 restart\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l message -d 'A note to store with the revision' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l history -d 'How many revisions to keep; 0 stores none [default: the Template\'s, or 10]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
@@ -252,14 +256,16 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l logs -d '
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l force-finalizers -d 'Once the deadline has passed, remove third parties\' finalizers from our terminating members'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l wait -d 'Wait until every member is ready, and destroy only after that'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l prune-sets -d 'Also delete the sets that have left the Stack'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
@@ -297,6 +303,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l summary -d 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l exit-code -d 'With a dry run: exit 3 if anything would change'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l recheck -d 'Ask the server about every object, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l prune-sets -d 'Also delete the sets that have left the Stack'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s y -l yes -d 'Do not ask before destroying or replacing; with no terminal nothing asks'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l logs -d 'Stream the logs of the Jobs and hooks that are awaited'
@@ -305,12 +312,13 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l wait -d 'A 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l kubeconfig -d 'The kubeconfig file to use' -r -F
@@ -330,7 +338,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l sandbox -d 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l revision -d 'Show what this revision changed' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s f -l file -d 'A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l var -d 'Sets a variable; repeatable' -r
@@ -519,7 +527,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_s
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "rollback" -d 'Plans the way back to an earlier revision, and executes it'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, in phases'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "history" -d 'Lists the revisions of a set, or shows what one of them changed'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'

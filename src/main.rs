@@ -15,6 +15,7 @@ mod reconcile;
 mod sandbox;
 mod schema;
 mod ssa;
+mod stack;
 mod status;
 mod sync;
 mod template;

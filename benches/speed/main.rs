@@ -11,6 +11,7 @@ mod measure;
 mod parts;
 #[path = "../../tests/cli/support/programs.rs"]
 mod programs;
+mod stacks;
 mod workload;
 
 use clap::{Parser, ValueEnum};
@@ -22,7 +23,7 @@ use jobs::Tool;
 #[command(after_help = "Example:\n  cargo bench --bench speed -- --parts peers --latency 0 --runs 3")]
 struct Options {
     /// What to measure
-    #[arg(long, value_delimiter = ',', default_value = "peers,scale,history,others,bundle,value,trials")]
+    #[arg(long, value_delimiter = ',', default_value = "peers,scale,history,others,bundle,value,trials,charts,sets")]
     parts: Vec<Part>,
     /// The tools to compare
     #[arg(long, value_delimiter = ',', default_value = "kubeplan,kubectl,helm")]
@@ -60,6 +61,10 @@ enum Part {
     Value,
     /// A reconcile of one experiment with 2,000 trials
     Trials,
+    /// A Stack of 20 small charts with nothing changed, against helmfile
+    Charts,
+    /// A plan of a Stack of 20 plain sets, and of 200
+    Sets,
 }
 
 fn main() {
@@ -81,6 +86,8 @@ fn main() {
             Part::Bundle => parts::bundle(&options),
             Part::Value => parts::value(&options),
             Part::Trials => parts::trials(&options),
+            Part::Charts => stacks::charts(&options),
+            Part::Sets => stacks::sets(&options),
         }
     }
 }

@@ -138,7 +138,7 @@ pub fn trials(options: &Options) {
     );
 }
 
-fn repeat(options: &Options, measure: impl Fn() -> Sample) -> Sample {
+pub fn repeat(options: &Options, measure: impl Fn() -> Sample) -> Sample {
     Sample::median((0..options.runs).map(|_| measure()).inspect(|sample| eprintln!("kubeplan: {sample}")))
 }
 
@@ -146,7 +146,7 @@ fn single(options: &Options, title: &str, sample: Sample) {
     table(&format!("{title} (median of {})", options.runs), &["kubeplan"], [vec![sample.to_string()]]);
 }
 
-fn table(title: &str, head: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+pub fn table(title: &str, head: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
     let head = head.join(" | ");
     println!("### {title}\n\n| {head} |\n|{}", "---|".repeat(head.split('|').count()));
     rows.into_iter().for_each(|row| println!("| {} |", row.join(" | ")));

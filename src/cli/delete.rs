@@ -1,13 +1,14 @@
 //! `kubeplan delete`.
 
-use super::converge::{self, PlanFlags, Request, RunFlags, Verb, WriteFlags};
+use super::converge::{PlanFlags, Request, RunFlags, Verb, WriteFlags};
+use super::dispatch;
 use super::exit::Exit;
 use super::session::ClusterFlags;
-use super::template_flags::TemplateFlags;
+use super::template_flags::{OnlyFlag, TemplateFlags};
 use crate::model::Problems;
 use crate::output::Ui;
 
-/// Destroys a whole set, in phases
+/// Destroys a whole set, or the sets of a Stack, in phases
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  kubeplan delete --name shop -n shop --dry-run\n  kubeplan delete -f shop/ -e staging"
@@ -15,6 +16,8 @@ use crate::output::Ui;
 pub struct Args {
     #[command(flatten)]
     template: TemplateFlags,
+    #[command(flatten)]
+    only: OnlyFlag,
     #[command(flatten)]
     plan: PlanFlags,
     #[command(flatten)]
@@ -27,6 +30,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let Args { template, plan, run, wait: _, cluster } = args;
-    converge::run(Request::new(Verb::Delete, template, plan, WriteFlags::default(), run, cluster), ui).await
+    let Args { template, only, plan, run, wait: _, cluster } = args;
+    let request = Request::new(Verb::Delete, template, plan, WriteFlags::default(), run, cluster);
+    dispatch::run(Request { selection: only.selection(), ..request }, ui).await
 }

@@ -1,11 +1,12 @@
 //! `kubeplan diff`.
 
-use super::converge::{self, PlanFlags, Request, RunFlags, Verb, WriteFlags};
+use super::converge::{PlanFlags, Request, RunFlags, Verb, WriteFlags};
+use super::dispatch;
 use super::exit::Exit;
 use super::preview;
 use super::session::ClusterFlags;
 use super::template_flags::TemplateFlags;
-use crate::model::Problems;
+use crate::model::{Code, Problem, Problems};
 use crate::output::Ui;
 
 /// Shows the plan with a diff for every step, and writes nothing
@@ -25,7 +26,7 @@ pub struct Args {
     cluster: ClusterFlags,
     /// Compare with the merge base of this git ref, and use no cluster; with --sandbox, a throwaway one
     #[arg(long, value_name = "REF", help_heading = "Preview")]
-    #[arg(conflicts_with_all = ["save_plan", "plan", "context", "kubeconfig", "as_user", "only", "no_prune"])]
+    #[arg(conflicts_with_all = ["save_plan", "plan", "context", "kubeconfig", "as_user", "no_prune"])]
     base: Option<String>,
     /// With --base: cover every environment
     #[arg(long, requires = "base", conflicts_with = "environment", help_heading = "Preview")]
@@ -37,7 +38,12 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     (plan.dry_run, plan.verbose) = (true, true);
     let request = Request::new(Verb::Sync, template, plan, write, RunFlags::default(), cluster);
     match base {
+        Some(_) if !request.options.only.is_empty() => {
+            let problem = Problem::new(Code::Usage, "with --base, --only takes only set:GLOB and cluster:GLOB");
+            ui.error(problem.hint("leave the others out"));
+            Ok(Exit::Usage)
+        }
         Some(reference) => preview::run(request, &reference, all_envs, ui).await,
-        None => converge::run(request, ui).await,
+        None => dispatch::run(request, ui).await,
     }
 }

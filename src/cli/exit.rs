@@ -9,3 +9,15 @@ pub enum Exit {
     ChangesPending = 3,
     Interrupted = 130,
 }
+
+impl Exit {
+    /// `reports_changes` is that `--exit-code` was given, and there are some.
+    pub fn of_run(succeeded: bool, is_interrupted: bool, reports_changes: bool) -> Self {
+        match succeeded {
+            false if is_interrupted => Self::Interrupted,
+            false => Self::Failed,
+            true if reports_changes => Self::ChangesPending,
+            true => Self::Done,
+        }
+    }
+}

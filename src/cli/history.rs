@@ -31,7 +31,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let (session, set) = Subject::named_or_template(&args.template)?.connect(&args.cluster, ui).await?;
+    let subject = Subject::of(&args.template, args.template.read_unless_named()?)?;
+    let (session, set) = subject.connect(&args.cluster, ui).await?;
     let report = Report { set: Some(set.clone()), detail: Detail::new(args.full, args.summary), ..session.report() };
     let result = match args.revision {
         Some(number) => show(&session, &set, number, report, ui).await,

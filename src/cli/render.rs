@@ -3,10 +3,14 @@
 use serde_json::{Value, json};
 
 use super::exit::Exit;
-use super::template_flags::TemplateFlags;
+use super::offline::Loaded;
+use super::stack::{self, Scope};
+use super::template_flags::{OnlyFlag, TemplateFlags};
 use crate::model::kind::LIST;
-use crate::model::{Problems, json};
-use crate::output::{Format, Ui, markdown, workflow};
+use crate::model::{Problems, SetId, json};
+use crate::output::document::{FORMAT_VERSION, RenderedSet, RenderedStack, StackName};
+use crate::output::{ByRun, Format, RunName, Ui, markdown, printable, workflow};
+use crate::template::{RootFiles, Source};
 
 /// Prints the template's final objects, Secret values included, with no cluster
 #[derive(clap::Args)]
@@ -14,13 +18,20 @@ use crate::output::{Format, Ui, markdown, workflow};
 pub struct Args {
     #[command(flatten)]
     template: TemplateFlags,
+    #[command(flatten)]
+    only: OnlyFlag,
     /// The set's namespace, as expressions and charts see it [default: the Template's, or "default"]
     #[arg(short, long)]
     namespace: Option<String>,
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let source = args.template.open()?;
+    let files = args.template.read()?;
+    if files.is_stack() {
+        return render_stack(&args, files, ui);
+    }
+    args.only.selection().refuse_any()?;
+    let source = Source::of(files)?;
     let set = source.set_or_nameless(args.namespace.as_deref(), "default")?;
     let rendered = source.render(&set, None)?;
     ui.warn_all(rendered.warnings);
@@ -28,17 +39,59 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     Ok(Exit::Done)
 }
 
+fn render_stack(args: &Args, files: RootFiles, ui: &Ui) -> Result<Exit, Problems> {
+    let scope = Scope::offline(files, &args.only.selection(), args.namespace.clone())?;
+    let (mut warnings, mut errors, mut runs) = (ByRun::default(), ByRun::default(), Vec::new());
+    warnings.add(None, scope.stack.warnings.clone());
+    for on in &scope.clusters {
+        let results = on.sets.iter().zip(scope.render(on, |set| set.load()?.without_errors()));
+        for (entry, result) in results.filter(|(entry, _)| scope.selection.has_set(&entry.name)) {
+            let name = stack::run_name(&on.cluster, &entry.name);
+            match result {
+                Ok(Loaded { set, rendered, .. }) => {
+                    warnings.add(Some(&name.to_string()), rendered.warnings);
+                    runs.push((name, set, rendered.manifests.into_iter().map(|manifest| manifest.body)));
+                }
+                Err(Problems(found)) => errors.add(Some(&name.to_string()), found),
+            }
+        }
+    }
+    errors.add(None, scope.unused_flags(std::iter::empty()));
+    Problems(errors.into_problems()).or(())?;
+    ui.warn_all(warnings.into_problems());
+    if ui.format == Format::Json {
+        let runs = runs.into_iter().map(|(name, set, objects)| RenderedSet { name, set, list: list(objects) });
+        let stack = StackName { name: &scope.stack.name };
+        print_json(&json!(RenderedStack { format_version: FORMAT_VERSION, stack, runs: runs.collect() }), ui);
+        return Ok(Exit::Done);
+    }
+    let part = |(name, set, objects): (RunName, SetId, _)| {
+        format!("# cluster {}, set {set}\n{}", printable(&name.cluster), yaml(objects))
+    };
+    print_yaml(&Vec::from_iter(runs.into_iter().map(part)).join("---\n"), ui);
+    Ok(Exit::Done)
+}
+
 /// Prints objects as input for other tools.
 pub fn print_objects(objects: impl Iterator<Item = Value>, ui: &Ui) {
-    if ui.format == Format::Json {
-        let mut list = json!({"apiVersion": "v1", "kind": LIST.name});
-        list["items"] = objects.collect();
-        return ui.verbatim(&workflow::disarm_data(&json::escape(format!("{list:#}\n"))));
-    }
-    let text = objects.map(|object| workflow::to_yaml(&object)).collect::<Vec<_>>().join("---\n");
-    let text = workflow::disarm_data(&text);
-    if ui.format == Format::Markdown {
-        return ui.verbatim(&markdown::fenced("yaml", &text));
-    }
-    ui.verbatim(&text);
+    if ui.format == Format::Json { print_json(&list(objects), ui) } else { print_yaml(&yaml(objects), ui) }
+}
+
+fn list(objects: impl Iterator<Item = Value>) -> Value {
+    let mut list = json!({"apiVersion": "v1", "kind": LIST.name});
+    list["items"] = objects.collect();
+    list
+}
+
+fn yaml(objects: impl Iterator<Item = Value>) -> String {
+    Vec::from_iter(objects.map(|object| workflow::to_yaml(&object))).join("---\n")
+}
+
+fn print_json(document: &Value, ui: &Ui) {
+    ui.verbatim(&workflow::disarm_data(&json::escape(format!("{document:#}\n"))));
+}
+
+fn print_yaml(text: &str, ui: &Ui) {
+    let text = workflow::disarm_data(text);
+    if ui.format == Format::Markdown { ui.verbatim(&markdown::fenced("yaml", &text)) } else { ui.verbatim(&text) }
 }

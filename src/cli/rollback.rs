@@ -1,6 +1,7 @@
 //! `kubeplan rollback`.
 
-use super::converge::{self, HistoryFlags, PlanFlags, Request, RunFlags, Verb, WriteFlags};
+use super::converge::{HistoryFlags, PlanFlags, Request, RunFlags, Verb, WriteFlags};
+use super::dispatch;
 use super::exit::Exit;
 use super::session::ClusterFlags;
 use super::template_flags::TemplateFlags;
@@ -12,6 +13,7 @@ use crate::output::Ui;
 #[command(
     after_help = "Examples:\n  kubeplan rollback --name shop -n shop --dry-run\n  kubeplan rollback --name shop -n shop --to 7 --wait"
 )]
+#[command(mut_arg("prune_sets", |flag| flag.hide(true)))]
 pub struct Args {
     /// The revision to go back to [default: the latest successful one before the current one]
     #[arg(long, value_name = "N")]
@@ -36,5 +38,5 @@ pub struct Args {
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { to, template, plan, write, run, wait, history, cluster } = args;
     let request = Request::new(Verb::Rollback { to }, template, plan, write, run, cluster);
-    converge::run(Request { history, ..request }.waiting(wait), ui).await
+    dispatch::run(Request { history, ..request }.waiting(wait), ui).await
 }

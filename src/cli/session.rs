@@ -8,13 +8,14 @@ use tokio_util::sync::CancellationToken;
 use super::exit::Exit;
 use super::signals;
 use crate::cluster::{self, Cluster, Credentials, Notice, Settings};
-use crate::model::{Code, Naming, Problem, Problems, SetId};
+use crate::model::{Code, Naming, Problem, Problems, SetId, Target};
 use crate::output::{Report, Ui};
-use crate::plan::{DesiredObjects, Observed};
+use crate::plan::{ClusterId, DesiredObjects, Observed};
 use crate::sandbox::Sandbox;
 use crate::sync::{self, Fault, SetHeader};
+use crate::template::ClusterEntry;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterFlags {
     /// The namespace; an object that names another keeps it
@@ -22,7 +23,7 @@ pub struct ClusterFlags {
     pub namespace: Option<String>,
     /// The kubeconfig context to use
     #[arg(long)]
-    context: Option<String>,
+    pub context: Option<String>,
     /// The kubeconfig file to use
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -41,6 +42,9 @@ pub struct ClusterFlags {
     /// How many requests may be in flight
     #[arg(long, default_value_t = 32, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     concurrency: u16,
+    /// What messages call the cluster, if it is one of a Stack's.
+    #[arg(skip)]
+    label: Option<String>,
 }
 
 pub struct Session {
@@ -70,21 +74,17 @@ impl ClusterFlags {
         }
         let pinned = if self.sandbox { &[] } else { pinned };
         self.check_context(pinned)?;
-        let credentials = Credentials {
-            kubeconfig: sandbox.as_ref().map(|sandbox| sandbox.kubeconfig().into()).or(self.kubeconfig.clone()),
-            context: self.context.clone(),
-            pinned: pinned.into(),
-            as_user: self.as_user.clone(),
-            as_groups: self.as_groups.clone(),
-        };
+        let mut credentials = Credentials { pinned: pinned.into(), ..self.credentials() };
+        if let Some(sandbox) = &sandbox {
+            credentials.kubeconfig = Some(sandbox.kubeconfig().into());
+        }
         let connection = cluster::connect(&credentials, &|step| ui.note(step)).await?;
         let stop = signals::stop_on_signal(ui)?;
-        let listener = ui.clone();
+        let (listener, about) = (ui.clone(), self.label.as_ref().map(|label| format!("{label}: ")).unwrap_or_default());
         let notify = Box::new(move |notice| match notice {
-            Notice::Warning(text) => {
-                listener.warn(Problem::new(Code::ServerWarning, format!("the server says: {}", listener.scrub(&text))))
-            }
-            Notice::Retrying(reason) => listener.note(&format!("retrying: {}", listener.scrub(&reason))),
+            Notice::Warning(text) => listener
+                .warn(Problem::new(Code::ServerWarning, format!("{about}the server says: {}", listener.scrub(&text)))),
+            Notice::Retrying(reason) => listener.note(&format!("{about}retrying: {}", listener.scrub(&reason))),
         });
         let settings =
             Settings { concurrency: self.concurrency.into(), timeout: self.timeout, stop: stop.clone(), notify };
@@ -96,6 +96,22 @@ impl ClusterFlags {
             stop,
             _sandbox: sandbox,
         })
+    }
+
+    /// The flags for one cluster of a Stack.
+    pub fn for_cluster(&self, cluster: &ClusterEntry) -> Self {
+        let context = (!self.sandbox && cluster.is_listed).then(|| cluster.context.clone()).or(self.context.clone());
+        Self { context, label: Some(cluster.name.clone()), ..self.clone() }
+    }
+
+    /// The name of the context that would be used.
+    pub fn context_name(&self) -> Result<String, Problem> {
+        if self.sandbox { Ok("sandbox".into()) } else { cluster::context_name(&self.credentials()) }
+    }
+
+    fn credentials(&self) -> Credentials {
+        let Self { kubeconfig, context, as_user, as_groups, .. } = self.clone();
+        Credentials { kubeconfig, context, pinned: Vec::new(), as_user, as_groups }
     }
 
     /// The settings of a run that has no flags of its own.
@@ -138,6 +154,16 @@ impl Session {
             return Err(Problem::new(Code::NotFound, format!("the set {set} does not exist")).hint(hint).into());
         }
         Ok(observed)
+    }
+
+    pub async fn identify(&self) -> Result<ClusterId, Problem> {
+        let system = Target::namespace("kube-system");
+        let uid = match self.cluster.get_metadata(&system).await {
+            Ok(namespace) => namespace.map(|namespace| namespace.meta.uid.clone()),
+            Err(error) if error.status() == Some(403) => None,
+            Err(error) => return Err(error.problem(format!("read {}, which identifies the cluster", system.id))),
+        };
+        Ok(ClusterId { context: self.context.clone(), server: self.server.clone(), uid })
     }
 
     /// An empty report that names this cluster.

@@ -3,20 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::join_all;
 use tokio::time::{Instant, sleep_until};
 
 use super::converge;
 use super::exit::Exit;
 use super::session::{ClusterFlags, Session};
+use super::stack::{self, Connected, Located, Scope};
 use super::subject::Subject;
-use super::template_flags::TemplateFlags;
+use super::template_flags::{OnlyFlag, TemplateFlags};
 use crate::model::words::some_of;
 use crate::model::{Code, KindNames, Problem, Problems, SetId};
 use crate::output::{Progress, Report, Ui, status};
 use crate::plan::{DesiredObjects, Observed};
+use crate::stack::Departed;
 use crate::status::{Row, Survey, resolve};
 use crate::sync::{Event, Fault, Readiness, RunContext, Settings};
-use crate::template::Source;
+use crate::template::{RootFiles, Source};
 
 /// The least pause between two looks for objects that are missing.
 const POLL: Duration = Duration::from_secs(1);
@@ -27,6 +30,8 @@ const POLL: Duration = Duration::from_secs(1);
 pub struct Args {
     #[command(flatten)]
     template: TemplateFlags,
+    #[command(flatten)]
+    only: OnlyFlag,
     /// Keep the tree up to date until all are ready, one fails, or the deadline passes
     #[arg(long)]
     wait: bool,
@@ -49,9 +54,53 @@ struct Status<'a> {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let subject = Subject::named_or_template(&args.template)?;
+    let subject = match args.template.read_unless_named()? {
+        Some(files) if files.is_stack() => return show_stack(&args, files, ui).await,
+        files => Subject::of(&args.template, files)?,
+    };
+    args.only.selection().refuse_any()?;
     let (session, set) = subject.connect(&args.cluster, ui).await?;
     show(&args, subject, &session, set, ui).await.or_else(|fault| session.conclude(fault))
+}
+
+/// All sets are looked at, or awaited, at once.
+async fn show_stack(args: &Args, files: RootFiles, ui: &Ui) -> Result<Exit, Problems> {
+    let scope = Scope::online(files, &args.only.selection(), &args.cluster, ui)?;
+    let (mut connected, errors) = stack::connect(&scope, &args.cluster, ui).await;
+    let mut runs = Vec::new();
+    for (on, Connected { link, sets, departed }) in scope.clusters.iter().zip(&mut connected) {
+        for Departed { set, .. } in departed.iter().filter(|it| scope.selection.has_set(&it.set.name)) {
+            ui.warn(Departed::warning(set).about(format!("in {}", on.cluster.name)));
+        }
+        let session = link.as_ref().map(|(session, _)| session);
+        for (entry, located) in on.sets.iter().zip(sets.drain(..)).filter(|(it, _)| scope.selection.has_set(&it.name)) {
+            runs.push(show_run(args, session, located, ui.for_run(stack::run_name(&on.cluster, &entry.name))));
+        }
+    }
+    let (uis, exits): (Vec<_>, Vec<_>) = join_all(runs).await.into_iter().unzip();
+    let ready = exits.iter().filter(|exit| **exit == Exit::Done).count();
+    let is_ready = errors.is_empty() && ready == exits.len();
+    ui.release(&uis);
+    ui.error_all(errors);
+    status::print_stack(ui, &scope.stack.name, &uis, (ready, is_ready));
+    Ok(Exit::of_run(is_ready, exits.contains(&Exit::Interrupted), false))
+}
+
+async fn show_run(args: &Args, session: Option<&Session>, located: Result<Located, Problems>, ui: Ui) -> (Ui, Exit) {
+    let set = located.as_ref().ok().map(|located| located.set.clone());
+    status::set_unknown(&ui, &Report { set, ..session.map(Session::report).unwrap_or_default() });
+    let result = match (session, located) {
+        (Some(session), Ok(Located { source, set })) => {
+            let subject = Subject::Template(source.into());
+            show(args, subject, session, set, &ui).await.or_else(|fault| session.conclude(fault))
+        }
+        (_, located) => located.map(|_| Exit::Failed),
+    };
+    let exit = result.unwrap_or_else(|Problems(errors)| {
+        ui.error_all(errors);
+        Exit::Failed
+    });
+    (ui, exit)
 }
 
 async fn show(args: &Args, subject: Subject, session: &Session, set: SetId, ui: &Ui) -> Result<Exit, Fault> {
@@ -60,7 +109,7 @@ async fn show(args: &Args, subject: Subject, session: &Session, set: SetId, ui: 
     let settings = Settings { wait: args.wait, logs: args.logs, ..args.cluster.settings() };
     let mut context = RunContext::new(session.cluster.clone(), set.clone(), settings, progress.listener());
     let desired = match subject {
-        Subject::Template(source) => template_objects(session, &mut context, *source, ui).await?,
+        Subject::Template(source) => template_objects(&mut context, *source, ui).await?,
         Subject::Named(_) => DesiredObjects::default(),
     };
     learn_secrets(&mut context, &observed);
@@ -82,13 +131,8 @@ async fn observe(session: &Session, set: &SetId) -> Result<Observed, Fault> {
 }
 
 /// A template that cannot be rendered, as for want of a secret variable, still names the set.
-async fn template_objects(
-    session: &Session,
-    context: &mut RunContext,
-    source: Source,
-    ui: &Ui,
-) -> Result<DesiredObjects, Fault> {
-    let resolved = match converge::load(session, &context.set, source, false).await {
+async fn template_objects(context: &mut RunContext, source: Source, ui: &Ui) -> Result<DesiredObjects, Fault> {
+    let resolved = match converge::load(context, source, false).await {
         Ok((header, rendered)) => {
             ui.hide(&rendered.secrets);
             Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
@@ -157,7 +201,7 @@ impl Status<'_> {
     }
 
     fn update(&self, rows: &[Row]) {
-        if self.ui.is_interactive() {
+        if self.ui.is_interactive() && self.ui.run_name().is_none() {
             return self.progress.pin(&status::tree(&self.report, rows, self.ui.height().saturating_sub(1)));
         }
         let mut waiting = Vec::new();

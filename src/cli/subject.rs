@@ -2,9 +2,9 @@
 
 use super::session::{ClusterFlags, Session};
 use super::template_flags::TemplateFlags;
-use crate::model::{Code, Problem, Problems, SetId};
+use crate::model::{Problems, SetId};
 use crate::output::Ui;
-use crate::template::{self, Source};
+use crate::template::{self, RootFiles, Source};
 
 pub enum Subject {
     Template(Box<Source>),
@@ -12,19 +12,12 @@ pub enum Subject {
 }
 
 impl Subject {
-    /// For commands that need no objects: `--name` alone is enough, and then no file is read.
-    pub fn named_or_template(flags: &TemplateFlags) -> Result<Self, Problems> {
-        match &flags.name {
-            Some(name) if flags.files.is_empty() && flags.options().environment.is_none() => {
-                Ok(Self::Named(name.clone()))
-            }
-            None if flags.files.is_empty() && !std::path::Path::new("kubeplan.yaml").exists() => {
-                Err(Problem::new(Code::Usage, "no set is named, and there is no ./kubeplan.yaml")
-                    .hint("give --name NAME or -f PATH; `kubeplan list` shows the sets")
-                    .into())
-            }
-            _ => Ok(Self::Template(Box::new(flags.open()?))),
-        }
+    /// With no `files`, the set is the one that the flags name.
+    pub fn of(flags: &TemplateFlags, files: Option<RootFiles>) -> Result<Self, Problems> {
+        Ok(match files {
+            Some(files) => Self::Template(Box::new(Source::of(files)?)),
+            None => Self::Named(flags.name.clone().unwrap_or_default()),
+        })
     }
 
     pub async fn connect(&self, flags: &ClusterFlags, ui: &Ui) -> Result<(Session, SetId), Problems> {

@@ -1,6 +1,7 @@
 //! `kubeplan sync`.
 
-use super::converge::{self, HistoryFlags, PlanFlags, Request, RunFlags, Verb, WriteFlags};
+use super::converge::{HistoryFlags, PlanFlags, Request, RunFlags, Verb, WriteFlags};
+use super::dispatch;
 use super::exit::Exit;
 use super::session::ClusterFlags;
 use super::template_flags::TemplateFlags;
@@ -35,5 +36,5 @@ pub struct Args {
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { template, plan, write, run, wait, rollback_on_failure, history, cluster } = args;
     let request = Request::new(Verb::Sync, template, plan, write, run, cluster);
-    converge::run(Request { history, rollback_on_failure, ..request }.waiting(wait || rollback_on_failure), ui).await
+    dispatch::run(Request { history, rollback_on_failure, ..request }.waiting(wait || rollback_on_failure), ui).await
 }

@@ -1,19 +1,20 @@
 //! The flags that choose a template.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 
-use crate::model::Problems;
+use crate::model::{Code, Problem, Problems};
 use crate::sandbox;
-use crate::template::{Options, Source};
+use crate::stack::{Selection, Selector};
+use crate::template::{Options, RootFiles};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Template")]
 pub struct TemplateFlags {
-    /// A file, a folder, or - for standard input; repeatable [default: kubeplan.yaml]
+    /// A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]
     #[arg(short = 'f', long = "file", alias = "filename", value_name = "PATH")]
     pub files: Vec<PathBuf>,
     /// The set's name: needed for plain manifests, and overrides a Template's
@@ -33,10 +34,36 @@ pub struct TemplateFlags {
     allowed_dirs: Vec<PathBuf>,
 }
 
+/// For the commands that select no objects.
+#[derive(Clone, clap::Args)]
+pub struct OnlyFlag {
+    /// Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable
+    #[arg(long, value_name = "FILTER", help_heading = "Template")]
+    only: Vec<Selector>,
+}
+
+impl OnlyFlag {
+    pub fn selection(&self) -> Selection {
+        self.only.iter().cloned().collect()
+    }
+}
+
 impl TemplateFlags {
-    /// Reads the header and chooses the environment.
-    pub fn open(&self) -> Result<Source, Problems> {
-        Source::open(self.options())
+    pub fn read(&self) -> Result<RootFiles, Problems> {
+        RootFiles::read(self.options())
+    }
+
+    /// For commands that need no objects: `--name` alone is enough, and then no file is read.
+    pub fn read_unless_named(&self) -> Result<Option<RootFiles>, Problems> {
+        match &self.name {
+            Some(_) if self.files.is_empty() && self.environment.is_none() => Ok(None),
+            None if self.files.is_empty() && !Path::new("kubeplan.yaml").exists() => {
+                Err(Problem::new(Code::Usage, "no set is named, and there is no ./kubeplan.yaml")
+                    .hint("give --name NAME or -f PATH; `kubeplan list` shows the sets")
+                    .into())
+            }
+            _ => self.read().map(Some),
+        }
     }
 
     pub fn reads_stdin(&self) -> bool {

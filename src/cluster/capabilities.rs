@@ -10,7 +10,7 @@ use super::request::Request;
 use crate::model::{ApiError, Resource, kind};
 
 /// Unlike a `Discovery`, it has the kinds of subresources and the versions whose API server is down.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Hash)]
 pub struct Capabilities {
     /// The server's answer for `/version`.
     pub(super) version: Bytes,
@@ -19,7 +19,7 @@ pub struct Capabilities {
     down: BTreeSet<(String, String)>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 struct Kind {
     name: String,
     /// For a subresource, `PLURAL/SUBRESOURCE`.
@@ -29,10 +29,11 @@ struct Kind {
 
 impl Cluster {
     pub async fn capabilities(&self) -> Result<Capabilities, ApiError> {
-        let request = Request::get("/version");
-        let (version, core, named) = tokio::try_join!(self.fetch(&request), self.groups("/api"), self.groups("/apis"))?;
-        let mut capabilities = Capabilities { version: version.into(), ..Capabilities::default() };
-        for group in core.into_iter().chain(named) {
+        let version =
+            self.shared.version.get_or_try_init(async || self.fetch(&Request::get("/version")).await.map(Bytes::from));
+        let (version, groups) = tokio::try_join!(version, async { Ok(self.discovered().await?.groups.clone()) })?;
+        let mut capabilities = Capabilities { version: version.clone(), ..Capabilities::default() };
+        for group in groups {
             let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
             for served in group.versions {
                 let version = served.version.unwrap_or_default();

@@ -9,6 +9,7 @@ use kube::core::discovery::v2::{
     ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscovery, APIGroupDiscoveryList, APIResourceDiscovery,
 };
 use serde_json::Value;
+use tokio::sync::{MappedMutexGuard, MutexGuard};
 use tokio::time::{Instant, sleep};
 
 use super::handle::Cluster;
@@ -17,25 +18,26 @@ use super::verbs::malformed;
 use crate::kinds::crd;
 use crate::model::{ApiError, Completeness, Discovery, GroupKind, Gvk, Live, Query, Resource, Target};
 
+/// One answer, which all runs on this cluster share.
+pub(super) struct Discovered {
+    at: Instant,
+    pub groups: Vec<APIGroupDiscovery>,
+    discovery: Discovery,
+}
+
 impl Cluster {
-    /// The last answer, which all runs on this cluster share. Only the first to ask makes the requests.
+    /// The last answer. Only the first to ask makes the requests.
     pub async fn cached_discovery(&self) -> Result<Discovery, ApiError> {
-        let mut cache = self.shared.discovery.lock().await;
-        match &*cache {
-            Some(discovery) => Ok(discovery.clone()),
-            None => Ok(cache.insert(self.discover().await?).clone()),
-        }
+        Ok(self.discovered().await?.discovery.clone())
     }
 
     /// Like [`Cluster::cached_discovery`], for a caller that must not take a kind that is missing for one that is gone.
     pub async fn complete_discovery(&self) -> Result<Discovery, ApiError> {
-        let mut cache = self.shared.discovery.lock().await;
-        let discovery = match cache.clone() {
-            Some(discovery) if discovery.completeness != Completeness::Unchecked => return Ok(discovery),
-            Some(discovery) => discovery,
-            None => self.discover().await?,
-        };
-        Ok(cache.insert(self.complete(discovery).await?).clone())
+        let mut last = self.discovered().await?;
+        if last.discovery.completeness == Completeness::Unchecked {
+            last.discovery = self.complete(last.discovery.clone()).await?;
+        }
+        Ok(last.discovery.clone())
     }
 
     /// For when the cluster's kinds may have changed.
@@ -43,22 +45,24 @@ impl Cluster {
         *self.shared.discovery.lock().await = None;
     }
 
+    pub async fn forget_discovery_older_than(&self, age: Duration) {
+        self.shared.discovery.lock().await.take_if(|last| last.at.elapsed() >= age);
+    }
+
     pub async fn discover(&self) -> Result<Discovery, ApiError> {
-        let (core, named) = tokio::try_join!(self.groups("/api"), self.groups("/apis"))?;
-        let mut discovery = Discovery::default();
-        for group in core.into_iter().chain(named) {
-            let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
-            discovery.groups.insert(name.clone());
-            for served in group.versions {
-                if served.freshness.as_deref() == Some("Stale") {
-                    discovery.stale_groups.insert(name.clone());
-                    continue;
-                }
-                let version = served.version.unwrap_or_default();
-                discovery.resources.extend(served.resources.into_iter().filter_map(|it| resource(&name, &version, it)));
+        Ok(kinds_in(&self.all_groups().await?))
+    }
+
+    pub(super) async fn discovered(&self) -> Result<MappedMutexGuard<'_, Discovered>, ApiError> {
+        let mut cache = self.shared.discovery.lock().await;
+        let last = match cache.take() {
+            Some(last) => last,
+            None => {
+                let (at, groups) = (Instant::now(), self.all_groups().await?);
+                Discovered { at, discovery: kinds_in(&groups), groups }
             }
-        }
-        Ok(discovery)
+        };
+        Ok(MutexGuard::map(cache, |cache| cache.insert(last)))
     }
 
     /// A server that has just started omits kinds, but its CRDs and APIServices come straight from storage. For a user
@@ -113,9 +117,31 @@ impl Cluster {
         }
     }
 
-    pub(super) async fn groups(&self, root: &str) -> Result<Vec<APIGroupDiscovery>, ApiError> {
+    async fn all_groups(&self) -> Result<Vec<APIGroupDiscovery>, ApiError> {
+        let (core, named) = tokio::try_join!(self.groups("/api"), self.groups("/apis"))?;
+        Ok(core.into_iter().chain(named).collect())
+    }
+
+    async fn groups(&self, root: &str) -> Result<Vec<APIGroupDiscovery>, ApiError> {
         parse_groups(&self.fetch(&Request::get(root).accept(ACCEPT_AGGREGATED_DISCOVERY_V2)).await?)
     }
+}
+
+fn kinds_in(groups: &[APIGroupDiscovery]) -> Discovery {
+    let mut discovery = Discovery::default();
+    for group in groups {
+        let name = group.metadata.as_ref().and_then(|metadata| metadata.name.clone()).unwrap_or_default();
+        discovery.groups.insert(name.clone());
+        for served in &group.versions {
+            if served.freshness.as_deref() == Some("Stale") {
+                discovery.stale_groups.insert(name.clone());
+                continue;
+            }
+            let version = served.version.as_deref().unwrap_or_default();
+            discovery.resources.extend(served.resources.iter().filter_map(|it| resource(&name, version, it)));
+        }
+    }
+    discovery
 }
 
 fn parse_groups(body: &[u8]) -> Result<Vec<APIGroupDiscovery>, ApiError> {
@@ -147,10 +173,10 @@ fn remove_nulls(value: &mut Value) {
     }
 }
 
-fn resource(group: &str, version: &str, entry: APIResourceDiscovery) -> Option<Arc<Resource>> {
+fn resource(group: &str, version: &str, entry: &APIResourceDiscovery) -> Option<Arc<Resource>> {
     Some(Arc::new(Resource {
-        gvk: Gvk { group: group.into(), version: version.into(), kind: entry.response_kind?.kind? },
-        plural: entry.resource?,
+        gvk: Gvk { group: group.into(), version: version.into(), kind: entry.response_kind.as_ref()?.kind.clone()? },
+        plural: entry.resource.clone()?,
         namespaced: entry.scope.as_deref() == Some("Namespaced"),
         has_status: entry.subresources.iter().any(|it| it.subresource.as_deref() == Some("status")),
         stored: ["list", "delete"].iter().all(|needed| entry.verbs.iter().any(|verb| verb == needed)),

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use jiff::Timestamp;
-use tokio::sync::{Mutex, Semaphore, watch::Receiver};
+use tokio::sync::{Mutex, OnceCell, Semaphore, watch::Receiver};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::Connection;
+use super::discovery::Discovered;
 use super::server::{Notice, Server};
-use crate::model::{ApiError, Discovery};
+use crate::model::ApiError;
 
 /// A handle on one API server. Every request is bounded in number and in time, and retried if its failure is transient.
 #[derive(Clone)]
@@ -26,7 +28,9 @@ pub struct Cluster {
 pub(super) struct Shared {
     pub server: Server,
     pub slots: Semaphore,
-    pub discovery: Mutex<Option<Discovery>>,
+    pub discovery: Mutex<Option<Discovered>>,
+    /// The server's answer for `/version`.
+    pub version: OnceCell<Bytes>,
     concurrency: usize,
     stop: CancellationToken,
 }
@@ -55,6 +59,7 @@ impl Cluster {
             slots: Semaphore::new(settings.concurrency),
             stop: settings.stop,
             discovery: None.into(),
+            version: OnceCell::new(),
         };
         Self { shared: Arc::new(shared), retry_timeout: settings.timeout, uncancellable: false, permission: None }
     }
@@ -106,7 +111,7 @@ impl Cluster {
         }
     }
 
-    pub(super) async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, ApiError> {
+    pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, ApiError> {
         tokio::select! {
             biased;
             () = self.stopped() => Err(ApiError::Stopped),

@@ -14,7 +14,7 @@ mod server;
 mod verbs;
 mod watch;
 
-pub use connect::{Connection, Credentials, connect};
+pub use connect::{Connection, Credentials, connect, context_name};
 pub use handle::{Cluster, Permission, Settings};
 pub use logs::LogRange;
 pub use relay::{ForbiddenLookup, Relay};

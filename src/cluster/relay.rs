@@ -3,8 +3,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::Engine;
@@ -26,7 +28,7 @@ use tokio::task::JoinSet;
 use super::capabilities::Capabilities;
 use super::handle::Cluster;
 use super::request::Request;
-use crate::model::{ApiError, Discovery, GroupKind, HelmMarks, ReleaseId, Resource, kind};
+use crate::model::{ApiError, Discovery, GroupKind, HelmMarks, ObjectId, ReleaseId, Resource, kind};
 
 const JSON: &str = "application/json";
 
@@ -50,6 +52,8 @@ struct Shared {
     capabilities: Capabilities,
     forbidden_lookup: ForbiddenLookup,
     forbidden_kinds: Mutex<BTreeSet<GroupKind>>,
+    to_come: ToCome,
+    was_looked_up: AtomicBool,
     /// By their tokens.
     clients: Mutex<HashMap<String, Arc<Client>>>,
     /// By their URLs. All renderings get the same answer, so they differ only where a chart makes something up.
@@ -63,6 +67,9 @@ struct Client {
     marks: Arc<HelmMarks>,
 }
 
+/// What is applied to an object before the chart's own are, given whether it exists.
+pub type ToCome = Box<dyn Fn(&ObjectId, bool) -> Option<Arc<Value>> + Send + Sync>;
+
 /// `None` if there is no such object.
 type Answer = Result<Option<Bytes>, ApiError>;
 
@@ -72,16 +79,19 @@ impl Relay {
         discovery: Discovery,
         capabilities: Capabilities,
         forbidden_lookup: ForbiddenLookup,
+        to_come: ToCome,
     ) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let port = listener.local_addr()?.port();
-        let (forbidden_kinds, clients, answers) = Default::default();
+        let (forbidden_kinds, was_looked_up, clients, answers) = Default::default();
         let shared = Arc::new(Shared {
             cluster: cluster.clone(),
             discovery,
             capabilities,
             forbidden_lookup,
             forbidden_kinds,
+            to_come,
+            was_looked_up,
             clients,
             answers,
         });
@@ -92,6 +102,15 @@ impl Relay {
 
     pub fn discovery(&self) -> &Discovery {
         &self.shared.discovery
+    }
+
+    /// Equal for clusters with the same version and kinds.
+    pub fn hash_of_capabilities(&self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.shared.capabilities)
+    }
+
+    pub fn was_looked_up(&self) -> bool {
+        self.shared.was_looked_up.load(Ordering::Relaxed)
     }
 
     /// Those that a chart has looked up, and the user may not read.
@@ -155,6 +174,7 @@ impl Shared {
             ["apis", group, version, ref rest @ ..] => (group, version, rest),
             _ => return not_found(),
         };
+        self.was_looked_up.store(true, Ordering::Relaxed);
         let (namespace, plural, name) = match *rest {
             [] if capabilities.is_down(group, version) => {
                 return refusal(503, &format!("the API server of {group} does not answer"));
@@ -178,7 +198,15 @@ impl Shared {
         namespace: Option<&str>,
         name: Option<&str>,
     ) -> Response<Full<Bytes>> {
-        let answer = self.read(resource, namespace, name).await;
+        let mut answer = self.read(resource, namespace, name).await;
+        if let (Ok(live), Some(name)) = (&answer, name)
+            && let Some(body) =
+                (self.to_come)(&ObjectId::new(resource.gvk.group_kind(), namespace, name), live.is_some())
+        {
+            let mut object = live.as_ref().and_then(|live| serde_json::from_slice(live).ok()).unwrap_or_default();
+            json_patch::merge(&mut object, &body);
+            answer = Ok(Some(object.to_string().into()));
+        }
         if answer.as_ref().is_err_and(ApiError::is_forbidden) {
             self.forbidden_kinds.lock().unwrap_or_else(PoisonError::into_inner).insert(resource.gvk.group_kind());
             if self.forbidden_lookup == ForbiddenLookup::FindsNothing {

@@ -7,11 +7,12 @@ use crate::model::{Code, Manifest, Problem, Problems, Rendered};
 use crate::plan::{DroppedRelease, Inventory, ReleaseKey};
 use crate::sync::{Event, Fault, RunContext};
 
-/// The delete hooks of the whole set, and the releases that they belong to.
+/// The delete hooks of the whole set, and the releases that they belong to, with their objects.
 pub async fn for_delete(context: &RunContext, inventory: &Inventory) -> Result<Rendered, Fault> {
     let mut all = Rendered::default();
     for (key, mut rendered) in find(context, inventory, |_| true).await? {
         all.other_hooks.extend(delete_hooks(&rendered));
+        all.manifests.extend(rendered.manifests.extract_if(.., |it| it.hook_to_run().is_none()));
         all.releases
             .extend(rendered.releases.drain(..).filter(|it| key == ReleaseKey::Chart(it.id.clone()).to_string()));
         all.secrets.add_all(&rendered.secrets);

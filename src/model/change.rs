@@ -74,6 +74,10 @@ impl Change {
         self.notes.iter().flat_map(Note::deleted)
     }
 
+    pub fn only_changes_metadata(&self) -> bool {
+        self.action == Action::Update && self.edited_paths().all(|path| path.starts_with("/metadata"))
+    }
+
     /// The JSON pointer of each field that it changes.
     pub fn edited_paths(&self) -> impl Iterator<Item = &str> {
         self.delta.iter().flat_map(|delta| &delta.patch.0).map(|edit| edit.path().as_str())

@@ -56,9 +56,12 @@ pub enum Code {
     HooksSkipped,
     ManualEdit,
     DiffersFromNew,
+    LeftStack,
+    OtherStack,
 
     // The cluster.
     InvalidKubeconfig,
+    DuplicateCluster,
     LoginFailed,
     Unreachable,
     ApiUnavailable,

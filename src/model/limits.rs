@@ -13,6 +13,9 @@ pub const OBJECTS: usize = 200_000;
 pub const VALUES: usize = 20_000_000;
 pub const MODULE_DEPTH: usize = 20;
 pub const FOR_EACH_ITEMS: usize = 10_000;
+/// Of a Stack: its sets, its clusters, and the two multiplied.
+pub const STACK_ENTRIES: usize = 1000;
+pub const STACK_RUNS: usize = 10_000;
 pub const EXPRESSION_LENGTH: usize = 2000;
 pub const EXPRESSION_STEPS: usize = 1_000_000;
 pub const EXPRESSION_VISITS: usize = 4_000_000;

@@ -5,6 +5,7 @@ mod change;
 mod code;
 mod discovery;
 mod effect;
+mod glob;
 pub mod helm_marks;
 mod hook;
 mod id;
@@ -41,6 +42,7 @@ pub use change::{Action, Brief, Change, Checked, Delta, Drift, Hunk, Line, Outco
 pub use code::Code;
 pub use discovery::{Completeness, Discovery, Found, Query, Resource, Target, Unlistable};
 pub use effect::{Certainty, Effect, EffectType};
+pub use glob::Glob;
 pub use helm_marks::HelmMarks;
 pub use hook::{Cleanup, Hook, HookEvent};
 pub use id::{HISTORY_OF, ObjectId, PART_OF, SetId};

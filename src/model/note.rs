@@ -27,8 +27,8 @@ pub enum Note {
     RunsAgain(Rerun),
     Unreadable,
     KindToCome,
-    /// In a report of several environments, those that have this change.
-    InEnvironments(Vec<String>),
+    /// In a report of several environments or sets, those that have this change.
+    InRuns(Vec<String>),
     DeletesStuckPods,
 
     // Hooks.
@@ -156,7 +156,7 @@ impl fmt::Display for Note {
             Self::RunsAgain(reason) => write!(f, "runs again, since {reason}"),
             Self::Unreadable => f.write_str("this user may not read it: it may be new, changed or unchanged"),
             Self::KindToCome => f.write_str("the cluster does not serve its kind; an earlier hook Job may install it"),
-            Self::InEnvironments(names) => write!(f, "in {}", names.join(", ")),
+            Self::InRuns(names) => write!(f, "in {}", names.join(", ")),
             Self::DeletesStuckPods => f.write_str(
                 "its Pods that are not ready and have another template are deleted, since Kubernetes would wait for them",
             ),

@@ -20,6 +20,9 @@ pub struct HelmRelease {
     pub is_install: bool,
     /// A hash of what the user gave: the chart, its values and the patches. Nothing in the cluster changes it.
     pub inputs: String,
+    /// A hash of what each chart printed.
+    #[serde(default)]
+    pub outputs: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

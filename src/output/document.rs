@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::{RunName, SetResult};
 use crate::history::{Chart, RunResult};
 use crate::model::{Action, Checked, Drift, Effect, HookEvent, ObjectId, Outcome, Problem, SetId, Summary};
 
@@ -43,14 +44,46 @@ pub struct Run<'a> {
     pub plan: Plan<'a>,
     pub revision: Option<u32>,
     pub rollback: Option<Rollback<'a>>,
+    /// Only in a Stack.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<SetResult>,
+}
+
+/// Any command on a Stack.
+#[derive(Serialize)]
+pub struct Stack<'a, T> {
+    pub stack: StackName<'a>,
+    #[serde(flatten)]
+    pub fields: T,
+    pub runs: Vec<StackRun>,
+}
+
+#[derive(Serialize)]
+pub struct StackName<'a> {
+    pub name: &'a str,
+}
+
+#[derive(Serialize)]
+pub struct StackRun {
+    #[serde(flatten)]
+    pub name: RunName,
+    #[serde(flatten)]
+    pub document: Envelope,
+}
+
+/// The own fields of `diff`, `sync` and `delete` on a Stack.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Totals {
+    pub dry_run: bool,
+    pub summary: Summary,
 }
 
 /// `diff --all-envs`.
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Runs<'a> {
-    pub dry_run: bool,
-    pub summary: Summary,
+    #[serde(flatten)]
+    pub totals: Totals,
     pub runs: Vec<EnvironmentRun<'a>>,
 }
 
@@ -144,6 +177,11 @@ pub struct Status<'a> {
     pub members: Vec<Member<'a>>,
     pub missing: Vec<Gap<'a>>,
     pub unknown: Vec<Gap<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct StackStatus {
+    pub ready: bool,
 }
 
 /// An object of the template that is not known to be a member.
@@ -247,6 +285,23 @@ pub struct Validated {
     pub objects: usize,
     pub kubernetes_version: String,
     pub unchecked_kinds: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RenderedStack<'a> {
+    pub format_version: u32,
+    pub stack: StackName<'a>,
+    pub runs: Vec<RenderedSet>,
+}
+
+#[derive(Serialize)]
+pub struct RenderedSet {
+    #[serde(flatten)]
+    pub name: RunName,
+    pub set: SetId,
+    #[serde(flatten)]
+    pub list: Value,
 }
 
 #[derive(Serialize)]

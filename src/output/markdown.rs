@@ -42,12 +42,15 @@ fn with_title(title: &str, report: &Report, warnings: &[Problem], errors: &[Prob
             report.set.as_ref().map_or("Context".into(), |set| format!("Set {} in context", code(&set.to_string())));
         let _ = writeln!(out, "{subject} {} ({})\n", code(&report.context), code(&report.server));
     }
-    if let Some(base) = &report.base {
+    if let Some(name) = &report.stack {
+        let base = report.base.as_ref().map(|base| format!(", compared with {}", code(base))).unwrap_or_default();
+        let _ = writeln!(out, "Stack {}{base}\n", code(name));
+    } else if let Some(base) = &report.base {
         let subject =
             report.set.as_ref().map_or("All environments".into(), |set| format!("Set {}", code(&set.to_string())));
         let _ = writeln!(out, "{subject}, compared with {}\n", code(base));
     }
-    out += &rollback_after_failure(report);
+    out += &list("", "", report.every_run().iter().filter_map(rollback_after_failure), ROLLBACK_LIMIT * 2);
     out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", repeats::group(errors).iter().map(problem), PROBLEMS_LIMIT);
     out += &logs(errors);
     out += &effects(report);
@@ -65,22 +68,32 @@ fn with_title(title: &str, report: &Report, warnings: &[Problem], errors: &[Prob
 
 fn losses(report: &Report) -> Vec<String> {
     let (mut losses, name) = (Vec::new(), |id| code(&report.names.object(id)));
-    for change in report.every_change() {
-        if change.is_loss() {
-            losses.push(format!("**{}** {}", change.action.name().to_uppercase(), name(&change.id)));
+    for run in report.every_run() {
+        for change in &run.changes {
+            let (action, object) = (change.action.name(), name(&change.id) + &place(run));
+            if change.is_loss() {
+                losses.push(format!("**{}** {object}", action.to_uppercase()));
+            }
+            losses.extend(
+                change.also_deleted().map(|id| format!("**DELETED** {}, with the {action} of {object}", name(id))),
+            );
         }
-        let cause = format!("with the {} of {}", change.action.name(), name(&change.id));
-        losses.extend(change.also_deleted().map(|id| format!("**DELETED** {}, {cause}", name(id))));
     }
     losses
 }
 
-fn rollback_after_failure(report: &Report) -> String {
-    let Some(Rollback { run: Some(run), succeeded, .. }) = &report.rollback else { return String::new() };
+fn rollback_after_failure(report: &Report) -> Option<String> {
+    let Some(Rollback { run: Some(run), succeeded, .. }) = &report.rollback else { return None };
     let title = if *succeeded == Some(true) { "Rolled back" } else { "The rollback failed too" };
     let done =
         run.with_outcome(Outcome::Done).map(|it| format!("{} {}", it.action.past(), code(&run.names.object(&it.id))));
-    format!("**{title}:** {}\n\n{}", run.done(), list("", "- ", done, ROLLBACK_LIMIT))
+    let text = format!("**{title}{}:** {}\n\n{}", place(report), run.done(), list("", "- ", done, ROLLBACK_LIMIT));
+    Some(text.trim_end().to_owned() + "\n")
+}
+
+/// Which of several runs it is.
+fn place(run: &Report) -> String {
+    run.label().map(|label| format!(" in {}", code(&label))).unwrap_or_default()
 }
 
 /// As much of a list of names as one line may take.
@@ -105,11 +118,13 @@ fn title(report: &Report, errors: &[Problem]) -> String {
 /// The gravest first. Steps with the same effect share a row.
 fn effects(report: &Report) -> String {
     let mut rows = BTreeMap::<_, Vec<_>>::new();
-    for change in report.every_change() {
-        for effect in &change.effects {
-            rows.entry((effect.r#type, effect.certainty, &effect.message))
-                .or_default()
-                .push(report.names.object(&change.id));
+    for run in report.every_run() {
+        let place = run.in_stack.as_ref().map(|name| format!(" in {}", name.cluster)).unwrap_or_default();
+        for change in &run.changes {
+            for effect in &change.effects {
+                let row = rows.entry((effect.r#type, effect.certainty, &effect.message)).or_default();
+                row.push(report.names.object(&change.id) + &place);
+            }
         }
     }
     let (mut table, mut left_out) = (String::new(), 0);

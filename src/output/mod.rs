@@ -1,10 +1,10 @@
 //! Everything that reaches the terminal: text, progress, JSON and Markdown.
 
 mod brief;
+mod by_run;
 pub mod debug;
 mod diagnostic;
 pub mod document;
-mod environments;
 pub mod history;
 pub mod markdown;
 mod print;
@@ -14,13 +14,17 @@ pub mod prompt;
 pub mod reconcile;
 mod repeats;
 mod report;
+mod run_log;
+mod runs;
 pub mod status;
 mod table;
 pub mod text;
 mod ui;
 pub mod workflow;
 
+pub use by_run::ByRun;
 pub use printable::printable;
 pub use progress::Progress;
-pub use report::{Detail, Report, Rollback};
+pub use report::{Detail, Report, Rollback, SetResult};
+pub use run_log::RunName;
 pub use ui::{Format, Ui};

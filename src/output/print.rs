@@ -12,13 +12,27 @@ impl Report {
             Format::Json => match &self.runs {
                 None => ui.set_document(run(self)),
                 Some(runs) => ui.set_document(document::Runs {
-                    dry_run: self.dry_run,
-                    summary: self.summary(),
+                    totals: self.totals(),
                     runs: runs.iter().map(environment_run).collect(),
                 }),
             },
             Format::Markdown => ui.print(&markdown::report(self, ui)),
         }
+    }
+
+    /// Prints the report of a Stack. `runs` has the handle of each of its runs.
+    pub fn print_stack<'a>(&self, ui: &Ui, runs: impl IntoIterator<Item = &'a Ui> + Clone) {
+        if ui.format != Format::Json {
+            return self.print(ui);
+        }
+        for (report, ui) in self.runs.iter().flatten().zip(runs.clone()) {
+            report.print(ui);
+        }
+        ui.set_stack_document(self.stack.as_deref().unwrap_or_default(), self.totals(), runs);
+    }
+
+    fn totals(&self) -> document::Totals {
+        document::Totals { dry_run: self.dry_run, summary: self.summary() }
     }
 
     pub(super) fn document(&self) -> document::Plan<'_> {
@@ -42,6 +56,7 @@ fn run(report: &Report) -> document::Run<'_> {
         plan: report.document(),
         revision: report.revision,
         rollback: report.rollback.as_ref().map(rollback),
+        result: report.in_stack.as_ref().map(|_| report.result),
     }
 }
 

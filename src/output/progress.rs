@@ -42,17 +42,24 @@ struct Display {
 
 impl Progress {
     pub fn start(ui: &Ui) -> Self {
+        let progress = Self::paused(ui);
+        progress.start_reading();
+        progress
+    }
+
+    /// It shows nothing before its first event.
+    pub fn paused(ui: &Ui) -> Self {
         let display = Display {
             ui: ui.clone(),
             names: KindNames::default(),
-            title: "reading the cluster".into(),
+            title: "working".into(),
             done: 0,
             total: 0,
             began: Instant::now(),
             waiting: Vec::new(),
             unmentioned: None,
             rows: Vec::new(),
-            paused: false,
+            paused: true,
         };
         let display = Arc::new(Mutex::new(display));
         let shared = display.clone();
@@ -63,6 +70,11 @@ impl Progress {
             }
         });
         Self { display, clock }
+    }
+
+    pub fn start_reading(&self) {
+        lock(&self.display).retitle("reading the cluster".into(), 0);
+        self.resume();
     }
 
     pub fn show(&self, event: Event) {
@@ -88,7 +100,8 @@ impl Progress {
     }
 
     pub fn resume(&self) {
-        lock(&self.display).paused = false;
+        let mut display = lock(&self.display);
+        (display.paused, display.began) = (false, Instant::now());
     }
 
     /// Shows these lines in place at a terminal, until the next call or pause. In a pipe they are not shown.
@@ -117,6 +130,7 @@ impl Display {
                 let objects = count(total, "object");
                 let title = match doing {
                     Activity::Checking => return self.retitle("checking the plan with the server".into(), total),
+                    Activity::Soaking(time) => format!("soaking for {}", humantime::format_duration(time)),
                     Activity::Applying { phase, of } => format!("phase {phase} of {of}: applying {objects}"),
                     Activity::Hook { phase, of, event, id } => {
                         format!(
@@ -182,7 +196,8 @@ impl Display {
     }
 
     fn draw(&mut self, lines: &[String]) {
-        self.resize(lines.len() + 1);
+        let name = self.ui.run_name().map(|name| printable(&name.to_string()).into_owned());
+        self.resize(if name.is_some() { 1 } else { lines.len() + 1 });
         let template = match (self.done < self.total, self.ui.stderr_has_colour()) {
             (true, true) => "{spinner:.cyan} {bar:20.cyan/blue} {pos}/{len} {wide_msg}",
             (true, false) => "{spinner} {bar:20} {pos}/{len} {wide_msg}",
@@ -195,7 +210,14 @@ impl Display {
         };
         let [bar, rows @ ..] = &self.rows[..] else { return };
         bar.set_style(style(template).progress_chars("━╸─"));
-        bar.set_message(format!("{}s  {title}", self.began.elapsed().as_secs()));
+        let seconds = self.began.elapsed().as_secs();
+        bar.set_message(match name {
+            Some(name) => {
+                let first = lines.first().map(|line| printable(line)).unwrap_or_default();
+                self.ui.for_stderr(&format!("{name}  {seconds}s  {title} {first}"))
+            }
+            None => format!("{seconds}s  {title}"),
+        });
         bar.update(|state| {
             state.set_len(self.total as u64);
             state.set_pos(self.done as u64);

@@ -23,8 +23,11 @@ pub async fn confirm(ui: &Ui, report: &Report, losses: usize, keyboard: Keyboard
     if ui.format != Format::Text || !io::stdout().is_terminal() {
         ui.say(&text::report(report));
     }
-    ui.say(&text::question(losses, report));
-    let answer = tokio::task::spawn_blocking(move || read_line(keyboard)).await;
+    let ask = async {
+        ui.say(&text::question(losses, report));
+        tokio::task::spawn_blocking(move || read_line(keyboard)).await
+    };
+    let answer = ui.without_bars(ask).await;
     matches!(answer, Ok(Ok(line)) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 

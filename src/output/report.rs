@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
+
+use super::RunName;
 use crate::model::{Action, Change, KindNames, ObjectId, Outcome, SetId, Spared, Summary, words};
 use crate::plan::Plan;
 
@@ -15,7 +18,12 @@ pub struct Report {
     pub base: Option<String>,
     /// Only as one of several runs.
     pub environment: Option<String>,
-    /// Those of each environment, if it covers them all. `changes` then has what they share only once.
+    pub in_stack: Option<RunName>,
+    /// For a set of a Stack.
+    pub result: SetResult,
+    /// The name of the Stack whose sets it covers.
+    pub stack: Option<String>,
+    /// Those of each environment or set, if it covers several. `changes` then has what they share only once.
     pub runs: Option<Vec<Report>>,
     pub dry_run: bool,
     pub detail: Detail,
@@ -31,6 +39,16 @@ pub struct Report {
     pub names: KindNames,
     /// Remarks that are neither changes nor problems, for the text and Markdown forms.
     pub findings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SetResult {
+    #[default]
+    Planned,
+    Done,
+    Failed,
+    NotStarted,
 }
 
 /// What there is to say of a rollback, besides its changes.
@@ -91,12 +109,26 @@ impl Report {
     pub fn show(&mut self, plan: &Plan) {
         self.changes = plan.steps().map(|step| step.change.clone()).collect();
         (self.unchanged, self.pending, self.refused) = (plan.unchanged, plan.pending, !plan.errors.is_empty());
+        for (id, set) in &plan.handed_over {
+            let finding = format!("{id} is not pruned: it is handed over to the set {}.", set.name);
+            self.findings.push(finding);
+        }
         self.names = KindNames::among(plan.inventory_during.kinds.iter().chain(plan.also_deleted().map(|id| &id.kind)));
     }
 
     /// With each one that several runs share, for each of them.
     pub fn every_change(&self) -> impl Iterator<Item = &Change> {
-        self.runs.as_deref().unwrap_or(std::slice::from_ref(self)).iter().flat_map(|run| &run.changes)
+        self.every_run().iter().flat_map(|run| &run.changes)
+    }
+
+    /// Its runs, or itself.
+    pub fn every_run(&self) -> &[Self] {
+        self.runs.as_deref().unwrap_or(std::slice::from_ref(self))
+    }
+
+    /// What tells it from the other runs of a report.
+    pub fn label(&self) -> Option<String> {
+        self.in_stack.as_ref().map(ToString::to_string).or_else(|| self.environment.clone())
     }
 
     pub fn summary(&self) -> Summary {

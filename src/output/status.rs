@@ -8,6 +8,7 @@ use super::document::{self, Gap, SetRow};
 use super::markdown::{self, code};
 use super::{Format, Report, Ui, printable, table, text};
 use crate::health::Health;
+use crate::model::words::count;
 use crate::model::{KindNames, Problem};
 use crate::status::{Row, State};
 
@@ -32,6 +33,21 @@ pub fn print_status(ui: &Ui, report: &Report, members: &[Row], ready: bool) {
             ));
         }
         Format::Json => ui.set_document(status_document(report, members, ready)),
+    }
+}
+
+/// The result of a set in a Stack, until it has one.
+pub fn set_unknown(ui: &Ui, report: &Report) {
+    ui.set_document(status_document(report, &[], false));
+}
+
+/// After those of its sets: how many of them are ready, and whether the Stack is.
+pub fn print_stack(ui: &Ui, name: &str, runs: &[Ui], (ready, is_ready): (usize, bool)) {
+    let tally = format!("{ready} of {} ready.", count(runs.len(), "set"));
+    match ui.format {
+        Format::Text => ui.print(&format!("{} {tally}\n", format!("Stack {name}:").bold())),
+        Format::Markdown => ui.print(&format!("\n**Stack {}:** {tally}\n", code(name))),
+        Format::Json => ui.set_stack_document(name, document::StackStatus { ready: is_ready }, runs),
     }
 }
 

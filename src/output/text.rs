@@ -5,7 +5,7 @@ use std::fmt::Write;
 use owo_colors::{OwoColorize, Style};
 
 use super::brief::{self, Shared, StepDiff};
-use super::{Report, printable};
+use super::{Report, SetResult, printable};
 use crate::model::{Action, Change, Checked, EffectType, Hunk, KindNames, Line, ObjectId, Outcome, Sign, words};
 
 pub const SEE_SHARED: &str = "has a shared change";
@@ -86,8 +86,32 @@ pub fn stopped(report: &Report) -> String {
     out + &format!("{} {}{rest}.\n", "Stopped:".red().bold(), report.done())
 }
 
+/// The end of a Stack's rollout. If it fell short: the sets that are done, have failed, and were not started.
+pub fn rolled_out(report: &Report, succeeded: bool) -> String {
+    if succeeded {
+        return done(report);
+    }
+    let mut out = String::new();
+    for (result, title) in
+        [(SetResult::Done, "Done:"), (SetResult::Failed, "Failed:"), (SetResult::NotStarted, "Not started:")]
+    {
+        let names =
+            Vec::from_iter(report.every_run().iter().filter(|run| run.result == result).filter_map(Report::label));
+        if !names.is_empty() {
+            let _ = writeln!(out, "{} {}", title.bold(), printable(&names.join(", ")));
+        }
+    }
+    out + &format!("{} {}.\n", "Stopped:".red().bold(), report.done())
+}
+
 pub fn heading(report: &Report) -> String {
     let Report { context, server, .. } = report;
+    if let Some(name) = &report.stack {
+        return format!(
+            "Stack {name}{}",
+            report.base.as_ref().map(|base| format!(", compared with {base}")).unwrap_or_default()
+        );
+    }
     match (&report.set, &report.base) {
         (Some(set), Some(base)) => format!("Set {set}, compared with {base}"),
         (None, Some(base)) => format!("All environments, compared with {base}"),
@@ -152,10 +176,14 @@ fn styled_diff(hunks: &[Hunk]) -> String {
 
 pub fn question(losses: usize, report: &Report) -> String {
     let warning = match losses {
-        0 => format!("This makes {}", words::count(report.changes.len(), "change")),
+        0 => format!("This makes {}", words::count(report.every_change().count(), "change")),
         _ => format!("This deletes {}", words::count(losses, "object")),
     };
-    format!("{} in context {}. Go ahead? [y/N] ", warning.red().bold(), printable(&report.context).bold())
+    let changing = report.every_run().iter().filter(|run| !run.changes.is_empty());
+    let mut contexts = Vec::from_iter(changing.map(|run| run.context.as_str()));
+    contexts.dedup();
+    let noun = if contexts.len() > 1 { "contexts" } else { "context" };
+    format!("{} in {noun} {}. Go ahead? [y/N] ", warning.red().bold(), printable(&contexts.join(", ")).bold())
 }
 
 pub fn destroyed(id: &ObjectId, names: &KindNames) -> String {

@@ -11,8 +11,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::diagnostic::{self, Severity};
-use super::document::{Envelope, FORMAT_VERSION};
-use super::{printable, repeats, workflow};
+use super::document::{Envelope, FORMAT_VERSION, Stack, StackName, StackRun};
+use super::run_log::{Entries, RunLog};
+use super::{ByRun, RunName, printable, repeats, workflow};
 use crate::model::{Problem, Secrets, json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -31,7 +32,10 @@ pub struct Ui {
     stdout_colour: ColorChoice,
     stderr_colour: ColorChoice,
     pub(super) bars: MultiProgress,
+    is_interactive: bool,
     state: Arc<Mutex<State>>,
+    /// If this handle is for one set of a Stack.
+    run: Option<Arc<RunLog>>,
 }
 
 struct State {
@@ -69,8 +73,50 @@ impl Ui {
             stdout_colour: choose(AutoStream::choice(&io::stdout())),
             stderr_colour: choose(AutoStream::choice(&io::stderr())),
             bars: MultiProgress::with_draw_target(ProgressDrawTarget::stderr()),
+            is_interactive: !ProgressDrawTarget::stderr().is_hidden(),
             state: Arc::new(Mutex::new(state)),
+            run: None,
         }
+    }
+
+    /// A handle for one set of a Stack, which names it in every line. Until [`Ui::release`] it shows only progress.
+    pub fn for_run(&self, name: RunName) -> Self {
+        Self { run: Some(Arc::new(RunLog::new(name))), ..self.clone() }
+    }
+
+    pub fn run_name(&self) -> Option<&RunName> {
+        self.run.as_ref().map(|run| &run.name)
+    }
+
+    /// Shows what these runs have held back, and each problem once for all that have it.
+    pub fn release<'a>(&self, runs: impl IntoIterator<Item = &'a Self>) {
+        let (mut warnings, mut errors) = (ByRun::default(), ByRun::default());
+        for run in runs.into_iter().filter_map(|ui| ui.run.as_ref()) {
+            let (name, mut entries) = (run.name.to_string(), run.entries());
+            let Some(text) = entries.held.take() else { continue };
+            self.print(&text);
+            warnings.add(Some(&name), entries.warnings.clone());
+            errors.add(Some(&name), entries.errors.clone());
+        }
+        self.warn_all(warnings.into_problems());
+        self.error_all(errors.into_problems());
+    }
+
+    /// The result of a Stack under `-o json`: its own `fields`, and the document of each run.
+    pub fn set_stack_document<'a>(&self, name: &str, fields: impl Serialize, runs: impl IntoIterator<Item = &'a Self>) {
+        let masked =
+            |problems: &[Problem]| problems.iter().map(|it| it.clone().masked(&self.state().secrets)).collect();
+        let document_of = |run: &Arc<RunLog>| {
+            let mut entries = run.entries();
+            let (warnings, errors, result) =
+                (masked(&entries.warnings), masked(&entries.errors), entries.document.take());
+            StackRun {
+                name: run.name.clone(),
+                document: Envelope { format_version: FORMAT_VERSION, warnings, errors, result },
+            }
+        };
+        let runs = runs.into_iter().filter_map(|ui| ui.run.as_ref()).map(document_of).collect();
+        self.set_document(Stack { stack: StackName { name }, fields, runs });
     }
 
     /// From now on these too are hidden in errors and warnings, and their names in all but [`Ui::verbatim`].
@@ -80,8 +126,11 @@ impl Ui {
 
     /// A result for people. It is dropped under `-o json`, where stdout holds the document alone.
     pub fn print(&self, styled: &str) {
+        if let Some(held) = self.run.as_ref().map(|run| run.entries()).as_mut().and_then(|it| it.held.as_mut()) {
+            return held.push_str(styled);
+        }
         if self.format != Format::Json {
-            self.write_stdout(AutoStream::new(io::stdout(), self.stdout_colour), &self.for_people(styled));
+            self.write_stdout(AutoStream::new(io::stdout(), self.stdout_colour), &self.for_people(&self.named(styled)));
         }
     }
 
@@ -93,7 +142,10 @@ impl Ui {
 
     /// The result under `-o json`. It is printed when the command ends, with `formatVersion`, `warnings` and `errors`.
     pub fn set_document(&self, document: impl Serialize) {
-        self.state().document = Some(json!(document));
+        match &self.run {
+            Some(run) => run.entries().document = Some(json!(document)),
+            None => self.state().document = Some(json!(document)),
+        }
     }
 
     /// Under `-o json`, prints the document now, on one line: for commands that report again and again.
@@ -105,7 +157,11 @@ impl Ui {
 
     /// A line of progress.
     pub fn note(&self, text: &str) {
-        self.say(&format!("{}\n", printable(text)));
+        self.say(&self.named(&format!("{}\n", printable(text))));
+    }
+
+    fn named(&self, styled: &str) -> String {
+        self.run.as_ref().map_or_else(|| styled.into(), |run| run.name_lines(styled))
     }
 
     /// Styled text for stderr.
@@ -134,14 +190,29 @@ impl Ui {
 
     /// Prints the warnings that were not printed before.
     pub fn warn_all(&self, problems: impl IntoIterator<Item = Problem>) {
+        let problems = self.for_all(|entries| &mut entries.warnings, problems);
         let unseen = problems.into_iter().filter(|problem| self.state().seen.insert(problem.clone()));
         let problems = self.report(Severity::Warning, unseen);
         self.state().warnings.extend(problems);
     }
 
     pub fn error_all(&self, problems: impl IntoIterator<Item = Problem>) {
+        let problems = self.for_all(|entries| &mut entries.errors, problems);
         let problems = self.report(Severity::Error, problems.into_iter());
         self.state().errors.extend(problems);
+    }
+
+    /// What the whole command says of these problems now.
+    fn for_all(
+        &self,
+        list: fn(&mut Entries) -> &mut Vec<Problem>,
+        problems: impl IntoIterator<Item = Problem>,
+    ) -> Vec<Problem> {
+        let problems = Vec::from_iter(problems);
+        match &self.run {
+            Some(run) => run.record(list, problems),
+            None => problems,
+        }
     }
 
     /// The warnings and the errors so far.
@@ -161,7 +232,16 @@ impl Ui {
 
     /// Whether stderr is a terminal that can redraw lines.
     pub fn is_interactive(&self) -> bool {
-        !self.bars.is_hidden()
+        self.is_interactive
+    }
+
+    /// Keeps the rows of other sets from being drawn over a question.
+    pub(super) async fn without_bars<T>(&self, ask: impl Future<Output = T>) -> T {
+        let _ = self.bars.clear();
+        self.bars.set_draw_target(ProgressDrawTarget::hidden());
+        let answer = ask.await;
+        self.bars.set_draw_target(ProgressDrawTarget::stderr());
+        answer
     }
 
     /// How many lines the terminal has.

@@ -70,7 +70,7 @@ pub fn missing_delete_hooks(inputs: Inputs, runs: &ReleaseRuns) -> Vec<Problem> 
         let reason = if all.is_rollback {
             "a rollback runs none"
         } else if known.contains(name) {
-            "some of its objects stay in the template"
+            "some of its objects stay"
         } else {
             "neither a template nor a revision has them"
         };
@@ -110,7 +110,8 @@ pub fn address_conflicts(objects: &DesiredObjects, decisions: &PerDesired<Decisi
 /// The inventory and the lock need the set's namespace.
 pub fn missing_namespace(inputs: Inputs) -> Option<Problem> {
     let id = ObjectId::of_namespace(&inputs.set.namespace);
-    if inputs.observed.namespace_exists || inputs.goal.is_delete() || inputs.desired().has(&id) {
+    let is_to_come = inputs.desired().has(&id) || inputs.siblings.creates(&id);
+    if inputs.observed.namespace_exists || inputs.goal.is_delete() || is_to_come {
         return None;
     }
     let problem = Problem::new(Code::NamespaceMissing, format!("the namespace {} does not exist", id.name));
@@ -121,6 +122,9 @@ pub fn missing_namespace(inputs: Inputs) -> Option<Problem> {
 pub fn terminating_namespaces(inputs: Inputs) -> Vec<Problem> {
     let mut problems = Vec::new();
     for name in &inputs.observed.terminating_namespaces {
+        if inputs.siblings.creates(&ObjectId::of_namespace(name)) {
+            continue;
+        }
         let message = format!("the namespace {name} is terminating, and the template's objects go with it");
         let hint = "wait until it is gone, create it again, and run again";
         problems.push(Problem::new(Code::NamespaceMissing, message).object(&ObjectId::of_namespace(name)).hint(hint));
@@ -143,6 +147,14 @@ pub fn unknown_members(inputs: Inputs, plan: &mut Plan) {
         let problems = if is_error { &mut plan.errors } else { &mut plan.warnings };
         problems.push(super::observed::unlistable(kind, why));
     }
+}
+
+/// A set may move from one Stack to another, but two that both have it would overwrite each other.
+pub fn other_stack(inputs: Inputs) -> Option<Problem> {
+    let (stored, mark) = (inputs.observed.inventory.as_ref()?.stack.as_ref()?, inputs.siblings.mark.as_ref()?);
+    let message = format!("the set {} was last synced by the Stack {}", inputs.set, stored.name);
+    let hint = "remove it from that Stack, or give it another name here";
+    (stored.name != mark.name).then(|| Problem::new(Code::OtherStack, message).hint(hint))
 }
 
 /// Objects with our label that we did not apply, such as one restored from a backup. They are never pruned.

@@ -70,12 +70,12 @@ impl Dependents {
         self.deleted.get(uid)
     }
 
-    /// Names them in the notes of their steps, and warns of what could not be searched.
     /// What goes with the object of one step.
     pub fn of(&self, id: &ObjectId) -> impl Iterator<Item = &ObjectId> {
         self.by_step.get(id).into_iter().flatten().map(|live| &live.id)
     }
 
+    /// Names them in the notes of their steps, and warns of what could not be searched.
     pub fn add_to(&self, plan: &mut Plan) {
         let named: HashSet<_> = plan.steps().flat_map(|step| step.change.also_deleted()).cloned().collect();
         for step in plan.steps_mut() {

@@ -50,7 +50,7 @@ pub struct DesiredObjects {
 pub struct DesiredRelease {
     pub chart: Option<HelmRelease>,
     pub has_delete_hooks: bool,
-    /// Its objects, if the template no longer has it. It is here for its delete hooks.
+    /// Its objects, if the template no longer has it or the set is deleted. It is here for its delete hooks.
     pub dropped: Option<BTreeSet<ObjectId>>,
     /// Its record before the run that is being rolled back.
     pub restored: Option<ReleaseRecord>,
@@ -161,6 +161,10 @@ impl DesiredObjects {
 
     pub fn crd_of(&self, kind: &GroupKind) -> Option<DesiredIndex> {
         self.crds.get(kind).copied()
+    }
+
+    pub(super) fn crds(&self) -> impl Iterator<Item = &Value> {
+        self.crds.values().map(|index| &*self[*index].body)
     }
 }
 

@@ -1,11 +1,15 @@
 //! Everything that a plan is made from, apart from the server's answers.
 
+use std::sync::Arc;
+
+use serde_json::Value;
+
 use super::release_record::Progress;
 use super::scope::Filter;
-use super::{DesiredObjects, Observed, ReleaseKey, is_kept};
+use super::{DesiredObjects, Observed, ReleaseKey, Siblings, is_kept};
 use crate::kinds::{storage, workload};
 use crate::model::helm_marks::RELEASE_LABELS;
-use crate::model::{AdoptFrom, EffectType, Hook, Live, Reclaim, Secrets, SetId, Unlistable};
+use crate::model::{AdoptFrom, EffectType, GroupKind, Hook, Live, ObjectId, Reclaim, Secrets, SetId, Unlistable};
 
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
@@ -14,6 +18,7 @@ pub struct Inputs<'a> {
     pub observed: &'a Observed,
     pub options: &'a Options,
     pub secrets: &'a Secrets,
+    pub siblings: &'a Siblings,
 }
 
 pub enum Goal {
@@ -80,8 +85,23 @@ impl<'a> Inputs<'a> {
     }
 
     pub(super) fn stays(&self, member: &Live) -> bool {
-        self.desired().has(&member.id)
-            || self.release_of_hook(member).is_some_and(|it| !self.missed_cleanup(member, &it))
+        self.is_wanted(&member.id) || self.release_of_hook(member).is_some_and(|it| !self.missed_cleanup(member, &it))
+    }
+
+    /// Whether the template has it, or another set of the Stack does.
+    pub(super) fn is_wanted(&self, id: &ObjectId) -> bool {
+        self.desired().has(id) || self.other_set_of(id).is_some()
+    }
+
+    /// The other set of the Stack that has this object. A member stays until that set takes it over.
+    pub(super) fn other_set_of(&self, id: &ObjectId) -> Option<&'a SetId> {
+        self.siblings.claims.set_of(id).filter(|set| *set != self.set)
+    }
+
+    /// The CRD of a kind, if the template has it, or a set that it needs.
+    pub(super) fn crd_of(&self, kind: &GroupKind) -> Option<&'a Arc<Value>> {
+        let own = self.desired().crd_of(kind).map(|index| &self.desired()[index].body);
+        own.or_else(|| Some(self.siblings.crd_of(kind)?.1))
     }
 
     /// Whether an unfinished run did not get to delete this object by its policy, and no hook of this run will.

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::StackMark;
 use super::release_record::{ReleaseKey, ReleaseRecord};
 use crate::model::kind::CONFIG_MAP;
 use crate::model::{Code, GroupKind, Live, ObjectId, Problem, ReleaseId, Resource, SetId, Target, json};
@@ -28,10 +29,13 @@ pub struct Inventory {
     pub(super) jobs: BTreeMap<String, JobRecord>,
     /// By the text of their `ReleaseKey`. `None` if the last writer kept no such records, as the first version did not.
     pub releases: Option<BTreeMap<String, ReleaseRecord>>,
+    pub stack: Option<StackMark>,
     /// What somebody removed from the stored ConfigMap. A search has to make up for it.
     pub lost: Lost,
     /// That of the stored ConfigMap, which owns the set's revisions.
     pub uid: Option<String>,
+    /// When the stored ConfigMap was last written.
+    pub changed_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -112,7 +116,9 @@ impl Inventory {
             json::remove(&mut data, &[RELEASES]).and_then(|text| serde_json::from_str(json::text(&text)).ok());
         Ok(Self {
             releases,
+            stack: StackMark::read(stored),
             uid: Some(stored.meta.uid.clone()),
+            changed_at: stored.annotation(CHANGED_AT).and_then(|time| time.parse().ok()),
             kinds: list(KINDS).map(GroupKind::parse).collect(),
             namespaces: list(NAMESPACES).map(Into::into).collect(),
             jobs: json::entries(&data).map(|(key, value)| (key.clone(), record(json::text(value)))).collect(),
@@ -169,6 +175,9 @@ impl Inventory {
                 },
             },
         });
+        if let Some(mark) = &self.stack {
+            mark.write(&mut body);
+        }
         for (key, record) in &self.jobs {
             let text = match record {
                 JobRecord::Ran(digest) => digest.clone(),

@@ -7,6 +7,7 @@ mod addresses;
 mod annotations;
 mod bookkeeping;
 mod checks;
+mod claims;
 mod decide;
 mod dependents;
 mod desired;
@@ -39,9 +40,12 @@ pub mod restart;
 mod saved;
 mod schedule;
 pub mod scope;
+mod siblings;
+mod stack_mark;
 mod steps;
 
 pub use annotations::is_kept;
+pub use claims::Claims;
 pub use desired::{DesiredIndex, DesiredObjects};
 pub use inputs::{Goal, Inputs, Options};
 pub use inventory::{CHANGED_AT, Inventory, JobRecord};
@@ -52,7 +56,9 @@ pub use pull_secrets::RECORD as PULL_SECRETS;
 pub use question::{Answers, Halt, Question};
 pub use release_record::{ReleaseKey, ReleaseRecord};
 pub use resolve::{DroppedRelease, resolve, resolve_delete_hooks, resolve_dropping, resolve_rollback};
-pub use saved::{ClusterId, SavedPlan};
+pub use saved::{ClusterId, PlanFile, SavedPlan};
+pub use siblings::{EarlierSet, Siblings};
+pub use stack_mark::StackMark;
 pub use steps::{Apply, Grace, Operation, Phase, Plan, Prior, Step, StepKey, Update};
 
 #[cfg(test)]

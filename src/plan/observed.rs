@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
 use super::{Inventory, JobRecord};
 use crate::model::{ApiError, Code, Discovery, Found, GroupKind, Live, ObjectId, Problem, Query, Unlistable};
 
@@ -32,6 +34,10 @@ impl Observed {
 
     pub fn job_record(&self, id: &ObjectId) -> Option<&JobRecord> {
         self.inventory.as_ref()?.job(id)
+    }
+
+    pub fn changed_at(&self) -> Option<Timestamp> {
+        self.inventory.as_ref()?.changed_at
     }
 
     /// Whether the set has neither an inventory nor members.

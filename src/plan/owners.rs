@@ -25,8 +25,7 @@ pub fn lost(
         LostOwner::Absent { kind: kind.kind.clone(), name: reference.name.clone(), uid: reference.uid.clone() };
     // The garbage collector leaves alone what it cannot look up.
     let Some(target) = target(inputs, dependent, reference) else {
-        let is_new_kind =
-            inputs.observed.discovery.preferred(&kind).is_none() && inputs.desired().crd_of(&kind).is_some();
+        let is_new_kind = inputs.observed.discovery.preferred(&kind).is_none() && inputs.crd_of(&kind).is_some();
         return Ok(is_new_kind.then_some(absent));
     };
     let owner = match inputs.observed.live(&target.id) {

@@ -6,7 +6,7 @@ use super::effects::{self, Effects};
 use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
 use super::schedule::Order;
 use super::{Answers, Halt, Inputs, Plan, Question, bookkeeping, checks, own_access, quotas, schedule, scope};
-use crate::model::Problem;
+use crate::model::{ObjectId, Problem};
 
 pub struct Planner<'a> {
     inputs: Inputs<'a>,
@@ -65,14 +65,21 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
         scope::note_stuck_pods(&mut plan);
     }
     if let Some(problem) = checks::missing_namespace(inputs) {
-        if inputs.options.create_namespace {
+        // The set that defines it would find it taken.
+        let is_claimed = inputs.other_set_of(&ObjectId::of_namespace(&inputs.set.namespace)).is_some();
+        if inputs.options.create_namespace && !is_claimed {
             plan.creates_namespace = true;
         } else {
             plan.errors.push(problem);
         }
     }
     plan.errors.extend(empty_template::check_inputs(inputs.desired(), &plan));
+    plan.errors.extend(inputs.siblings.claims.check_unknown(&plan));
+    for id in inputs.observed.members().map(|found| &found.live.id) {
+        plan.handed_over.extend(inputs.other_set_of(id).map(|set| (id.clone(), set.clone())));
+    }
     checks::unknown_members(inputs, &mut plan);
+    plan.warnings.extend(checks::other_stack(inputs));
     plan.warnings.extend(inputs.observed.inventory.as_ref().and_then(|inventory| inventory.damage(inputs.set)));
     plan.warnings.extend(checks::labelled_by_others(inputs));
     plan.warnings.extend(checks::unchecked_changes(&plan));
@@ -102,7 +109,7 @@ fn check_whole(inputs: Inputs, plan: &mut Plan, answers: &Answers) -> Result<(),
     effects.add_to(plan, inputs.secrets);
     plan.errors.extend(denied_effect::check(plan, inputs.options));
     plan.errors.extend(collected.into_iter().chain(halts.refusals));
-    plan.errors.extend(max_deletes::check(plan, inputs.options).err());
+    plan.errors.extend(max_deletes::check(plan.losses(), inputs.options).err());
     plan.warnings.extend(lost_access.into_iter().chain(unwritable));
     Ok(())
 }

@@ -5,7 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::ReleaseId;
+use super::fingerprint::Fingerprint;
+use crate::model::{ReleaseId, SetId};
 
 /// The objects whose change sets off a group of hooks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,6 +27,9 @@ pub struct ReleaseRecord {
     /// Salted digests: of its chart and values (with no chart, of its install hooks), and of the hooks that an upgrade runs.
     pub inputs: String,
     pub hooks: String,
+    /// Salted digests of what its charts printed. A chart that prints the same again makes up nothing at random.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<String>,
     /// What its hooks may have left in the cluster, each as `KIND.GROUP/NAMESPACE/NAME`.
     pub hook_objects: BTreeSet<String>,
     pub has_delete_hooks: bool,
@@ -40,6 +44,16 @@ pub enum Progress {
     #[default]
     Done,
     PreDeleteHooksDone,
+}
+
+impl ReleaseRecord {
+    pub fn has_output(&self, set: &SetId, digest: &str) -> bool {
+        self.outputs.contains(&Self::seal_output(set, digest))
+    }
+
+    pub(super) fn seal_output(set: &SetId, digest: &str) -> String {
+        Fingerprint::of_secret(&digest).seal(&set.label()).predicted
+    }
 }
 
 /// Its key in the inventory.

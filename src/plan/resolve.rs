@@ -78,7 +78,12 @@ fn resolve_for(
             hooks.extend(uses(&manifest, purpose));
             record_secrets(&mut manifest.body, manifest.gvk.group_kind().is_secret(), &secrets);
             stored_hooks.push(manifest);
-        } else if purpose != Purpose::Delete && !manifest.is_other_hook() {
+        } else if purpose == Purpose::Delete {
+            let key = manifest.release.clone().map_or(ReleaseKey::Manifests, ReleaseKey::Chart);
+            if let Some(release) = all.releases.get_mut(&key) {
+                release.dropped.get_or_insert_default().insert(manifest.id());
+            }
+        } else if !manifest.is_other_hook() {
             ordinary.push((manifest, None));
         }
     }

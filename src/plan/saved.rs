@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint::Digests;
@@ -23,10 +24,26 @@ pub struct SavedPlan {
     pub(super) also_deletes: Option<BTreeSet<String>>,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SavedStack {
+    format_version: u32,
+    pub(super) stack: String,
+    pub(super) runs: Vec<SavedPlan>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum PlanFile {
+    Set(SavedPlan),
+    Stack(SavedStack),
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Version {
+struct Head {
     format_version: u64,
+    stack: Option<IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,27 +83,40 @@ impl SavedPlan {
         Self { format_version: FORMAT, cluster, set: set.clone(), salt, changes, also_deletes }
     }
 
-    pub fn parse(text: &[u8]) -> Result<Self, Problem> {
-        let broken = |error| {
-            Problem::new(Code::InvalidPlanFile, format!("it is not a saved plan: {error}"))
-                .hint("make one with `diff --save-plan FILE`")
-        };
-        // A tree of a large file that is no plan would take gigabytes.
-        match serde_json::from_slice::<Version>(text).map_err(broken)?.format_version {
-            format if format > FORMAT.into() => Err(Problem::new(
-                Code::InvalidPlanFile,
-                format!("it has format {format}, and this kubeplan reads up to {FORMAT}"),
-            )
-            .hint("upgrade kubeplan")),
-            _ => serde_json::from_slice(text).map_err(broken),
-        }
-    }
-
     pub(super) fn seals(&self) -> impl Iterator<Item = (ObjectId, (Action, Digests<String>))> {
         self.changes.iter().map(|change| {
             let id =
                 ObjectId::new(GroupKind::new(&change.group, &change.kind), change.namespace.as_deref(), &change.name);
             (id, (change.action, change.seal.clone()))
         })
+    }
+}
+
+impl PlanFile {
+    pub fn of_stack(name: &str, runs: Vec<SavedPlan>) -> Self {
+        Self::Stack(SavedStack { format_version: FORMAT, stack: name.into(), runs })
+    }
+
+    pub fn parse(text: &[u8]) -> Result<Self, Problem> {
+        let broken = |error| {
+            Problem::new(Code::InvalidPlanFile, format!("it is not a saved plan: {error}"))
+                .hint("make one with `diff --save-plan FILE`")
+        };
+        // A tree of a large file that is no plan would take gigabytes.
+        let Head { format_version: format, stack } = serde_json::from_slice(text).map_err(broken)?;
+        if format > FORMAT.into() {
+            let message = format!("it has format {format}, and this kubeplan reads up to {FORMAT}");
+            return Err(Problem::new(Code::InvalidPlanFile, message).hint("upgrade kubeplan"));
+        }
+        match stack {
+            Some(_) => serde_json::from_slice(text).map(Self::Stack).map_err(broken),
+            None => serde_json::from_slice(text).map(Self::Set).map_err(broken),
+        }
+    }
+}
+
+impl ClusterId {
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.uid.as_ref().zip(other.uid.as_ref()).map_or(self.server == other.server, |(a, b)| a == b)
     }
 }

@@ -7,9 +7,13 @@ use serde_json::Value;
 
 use super::fingerprint::Fingerprint;
 use super::others::LeftToOthers;
+use super::scope::Filter;
 use super::{DesiredIndex, Inventory, ReleaseKey, ReleaseRecord};
-use crate::kinds::cascade;
-use crate::model::{Change, Cleanup, Found, HookEvent, Live, ObjectId, OwnerReference, Problem, Spared, Target};
+use crate::kinds::{cascade, workload};
+use crate::model::kind::API_SERVICE;
+use crate::model::{
+    Change, Cleanup, Found, GroupKind, HookEvent, Live, ObjectId, OwnerReference, Problem, SetId, Spared, Target,
+};
 use crate::ssa::Takeover;
 
 #[derive(Debug, Default)]
@@ -28,6 +32,10 @@ pub struct Plan {
     pub unchanged: usize,
     /// How many changes a partial sync leaves for later.
     pub pending: usize,
+    /// In a Stack, the `--only` filters that match no object of this set.
+    pub unused_filters: Vec<Filter>,
+    /// The members that stay until another set of the Stack takes them over.
+    pub handed_over: Vec<(ObjectId, SetId)>,
     /// What a rollback leaves as it is.
     pub spared: Vec<(ObjectId, Spared)>,
     /// Why some of that is refused. The run fails with these once it has done the rest.
@@ -185,6 +193,12 @@ impl Plan {
 
     pub fn is_empty(&self) -> bool {
         self.steps().next().is_none()
+    }
+
+    /// By a CRD or an APIService, or by a program that it starts.
+    pub fn may_change_kinds(&self) -> bool {
+        let may = |kind: &GroupKind| kind.is_crd() || *kind == API_SERVICE || workload::can_complete(kind);
+        self.steps().any(|step| may(&step.target.id.kind))
     }
 
     /// What controllers delete because of the steps, apart from Pods and the like.

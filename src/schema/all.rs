@@ -1,6 +1,9 @@
 //! Checks every object of a template against the schema that there is for it.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde_json::Value;
 
 use super::custom::check_custom;
 use super::findings::Findings;
@@ -16,10 +19,12 @@ pub struct Verdict {
     pub unchecked: BTreeSet<GroupKind>,
 }
 
-/// Checks names and labels, built-in kinds against Kubernetes' schemas, and custom ones against the CRDs among them.
-pub fn check_all(manifests: &[Manifest], is_fully_loaded: bool) -> Verdict {
+/// Checks names and labels, built-in kinds against Kubernetes' schemas, and custom ones against the CRDs among them,
+/// or else among `other_crds`.
+pub fn check_all(manifests: &[Manifest], other_crds: &[Arc<Value>], is_fully_loaded: bool) -> Verdict {
     let crds = manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_crd()).map(|crd| &crd.body);
-    let crds: HashMap<_, _> = crds.map(|crd| (GroupKind::defined_by(crd), crd)).collect();
+    let crds: HashMap<_, _> =
+        other_crds.iter().map(|crd| &**crd).chain(crds).map(|crd| (GroupKind::defined_by(crd), crd)).collect();
     let mut verdict = Verdict::default();
     for manifest in manifests {
         let kind = manifest.gvk.group_kind();

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::{Event, Fault, Listener};
 use crate::cluster::Cluster;
 use crate::model::{ApiError, ObjectId, Secrets, SetId};
+use crate::plan::Siblings;
 
 #[derive(Clone)]
 pub struct RunContext {
@@ -16,6 +17,7 @@ pub struct RunContext {
     pub cluster: Cluster,
     pub set: SetId,
     pub secrets: Arc<Secrets>,
+    pub siblings: Arc<Siblings>,
     pub settings: Settings,
     pub listener: Listener,
 }
@@ -35,7 +37,7 @@ pub struct Settings {
 
 impl RunContext {
     pub fn new(cluster: Cluster, set: SetId, settings: Settings, listener: Listener) -> Self {
-        Self { cluster, set, secrets: Arc::default(), settings, listener }
+        Self { cluster, set, secrets: Arc::default(), siblings: Arc::default(), settings, listener }
     }
 
     pub fn emit(&self, event: Event) {

@@ -1,6 +1,7 @@
 //! What a run tells of itself as it goes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::model::{Action, HookEvent, ObjectId, Problem};
 
@@ -24,6 +25,7 @@ pub enum Event {
 #[derive(Clone, Debug)]
 pub enum Activity {
     Checking,
+    Soaking(Duration),
     Applying { phase: usize, of: usize },
     Hook { phase: usize, of: usize, event: HookEvent, id: ObjectId },
     TearingDown { phase: usize, of: usize },

@@ -15,6 +15,11 @@ impl Fault {
         if *error == ApiError::Stopped { Self::Stopped } else { problem.into() }
     }
 
+    /// The error for a run that a signal has stopped.
+    pub fn interrupted() -> Problem {
+        Problem::new(Code::Interrupted, "interrupted").hint("run the same command again to finish")
+    }
+
     /// The faults of work that ran side by side, as one. A failure says more than a stop, which it may have caused.
     pub(super) fn any(faults: impl IntoIterator<Item = Self>) -> Result<(), Self> {
         let (mut problems, mut stopped) = (Vec::new(), false);

@@ -12,6 +12,7 @@ mod planning;
 mod precondition;
 mod probe;
 mod set_run;
+mod still_ready;
 mod wait;
 
 pub use context::{RunContext, Settings};
@@ -21,6 +22,7 @@ pub use header::SetHeader;
 pub use journal::{Entry, Journal};
 pub use observe::{list_sets, observe};
 pub use set_run::{Planned, SetRun};
+pub use still_ready::Patience;
 pub use wait::ready::Readiness;
 pub use wait::tracked::Tracked;
 

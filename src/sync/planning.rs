@@ -33,9 +33,10 @@ impl Intent {
             return Ok((goal, whole));
         }
         let partial = Partial::new(self.inputs(context, &goal, observed), &whole, self.previous.as_ref());
-        let goal = Goal::Sync(partial.narrow()?);
+        let (narrowed, unused_filters) = partial.narrow()?;
+        let goal = Goal::Sync(narrowed);
         let mut plan = solve(context, self.inputs(context, &goal, observed), answers).await?;
-        plan.pending = partial.pending(&plan);
+        (plan.pending, plan.unused_filters) = (partial.pending(&plan), unused_filters);
         Ok((goal.into(), plan))
     }
 
@@ -67,7 +68,8 @@ impl Intent {
     }
 
     pub fn inputs<'a>(&'a self, context: &'a RunContext, goal: &'a Goal, observed: &'a Observed) -> Inputs<'a> {
-        Inputs { set: &context.set, goal, observed, options: &self.options, secrets: &context.secrets }
+        let RunContext { set, secrets, siblings, .. } = context;
+        Inputs { set, goal, observed, options: &self.options, secrets, siblings }
     }
 }
 

@@ -9,19 +9,25 @@ use tokio::time::Instant;
 use super::execute::{self, Execution, RunState, WebhookRepair};
 use super::lock::Lock;
 use super::planning::Intent;
+use super::still_ready::{self, Patience};
 use super::{Activity, Event, Fault, Journal, RunContext, SetHeader, observe, probe};
 use crate::cluster::Write;
 use crate::health::{self, Expectation};
 use crate::model::kind::NAMESPACE;
 use crate::model::{Action, ApiError, Change, Code, GroupKind, Live, Problem, Problems, Rejection, Rendered, Target};
-use crate::plan::guards::stale_plan;
+use crate::plan::guards::stale_plan::{self, Difference};
 use crate::plan::scope::{self, Previous, Rollback};
 use crate::plan::{
-    self, Answers, DesiredObjects, DroppedRelease, Goal, Inputs, Inventory, Observed, Options, Phase, Plan,
+    self, Answers, DesiredObjects, DroppedRelease, EarlierSet, Goal, Inputs, Inventory, Observed, Options, Phase, Plan,
+    Siblings,
 };
 
 /// If the lock comes this soon after the plan, an accepted dry run is as fresh as a second one would be at its write.
 const AT_ONCE: Duration = Duration::from_secs(1);
+/// How long the server's caches and controllers get to catch up with the CRDs and Namespaces of earlier sets.
+const CATCH_UP: Duration = Duration::from_secs(3);
+/// The sets of a Stack share a discovery for this long, unless one of them may have changed the cluster's kinds.
+const SHARED_DISCOVERY: Duration = Duration::from_secs(10);
 
 /// It knows no flags, terminal or signals, and borrows nothing, so any number can exist and run at once.
 pub struct SetRun {
@@ -40,6 +46,8 @@ pub struct Planned {
     goal: Arc<Goal>,
     answers: Answers,
     made_at: Instant,
+    /// Earlier sets have written since, so it has to be made again.
+    is_outdated: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,7 +67,7 @@ impl SetRun {
         options: Options,
     ) -> Result<Self, Problems> {
         Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
-        let (set, discovery) = (&context.set, &header.discovery);
+        let (set, discovery) = (&context.set, &context.siblings.add_kinds(&header.discovery));
         // Hooks that cannot be used any more must not block the sync. The plan warns that they are skipped.
         let with_hooks =
             (!dropped.is_empty()).then(|| plan::resolve_dropping(rendered.clone(), dropped, set, discovery));
@@ -114,6 +122,25 @@ impl SetRun {
         &self.context
     }
 
+    pub fn goal(&self) -> &Arc<Goal> {
+        &self.intent.goal
+    }
+
+    pub fn set_siblings(&mut self, siblings: Siblings) {
+        self.context.siblings = siblings.into();
+    }
+
+    /// What the sets that follow it need to know.
+    pub fn as_earlier(&self, planned: &Planned) -> EarlierSet {
+        EarlierSet::planned(&self.context.set, planned.goal.clone(), &planned.plan, &planned.observed)
+    }
+
+    /// Says that the earlier sets have run, and whether any has written.
+    pub fn take_turn(&mut self, planned: &mut Planned, follows_writes: bool) {
+        Arc::make_mut(&mut self.context.siblings).have_run = true;
+        planned.is_outdated = follows_writes;
+    }
+
     /// Plans from the cluster as it is now. It writes nothing.
     pub async fn plan(&mut self) -> Result<Planned, Fault> {
         self.state = RunState::default();
@@ -122,7 +149,7 @@ impl SetRun {
         // Messages may quote secrets that the template no longer has, and a delete may have no template.
         Arc::make_mut(&mut self.context.secrets).add_live(observed.members().map(|found| &found.live));
         let (goal, plan) = self.intent.plan(&self.context, &observed, &mut answers).await?;
-        Ok(Planned { plan, observed, goal, answers, made_at: Instant::now() })
+        Ok(Planned { plan, observed, goal, answers, made_at: Instant::now(), is_outdated: false })
     }
 
     /// Executes `planned`, unless it has errors. If the plan is another one under the lock, that replaces `planned`,
@@ -131,9 +158,14 @@ impl SetRun {
         &mut self,
         planned: &mut Planned,
         journal: &mut impl Journal,
-        review: impl AsyncFnOnce(&Plan, Vec<String>) -> Result<(), Fault>,
+        mut review: impl AsyncFnMut(&Plan, Vec<Difference>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         refuse_errors(&planned.plan)?;
+        // An empty plan takes no lock, but it must not pass on what was true before the wait for its turn.
+        if planned.plan.is_empty() && (planned.is_outdated || planned.made_at.elapsed() > SHARED_DISCOVERY) {
+            let differences = self.plan_again(planned, SetNamespace::Existed).await?;
+            review_any(&planned.plan, differences, &mut review).await?;
+        }
         if planned.plan.is_empty() && !self.needs_tidying(planned).await {
             return self.finish_waiting(planned).await;
         }
@@ -141,9 +173,11 @@ impl SetRun {
         if self.lock.is_none() {
             self.lock = self.lock(planned).await?;
         }
-        let result = self.execute_locked(planned, home, journal, review).await;
+        let result = self.execute_locked(planned, home, journal, &mut review).await;
         // The run may have added or removed kinds, which the next one on this cluster has to see.
-        self.context.cluster.forget_discovery().await;
+        if planned.plan.may_change_kinds() {
+            self.context.cluster.forget_discovery().await;
+        }
         result
     }
 
@@ -159,6 +193,11 @@ impl SetRun {
     /// Whether it has begun any step.
     pub fn has_written(&self) -> bool {
         self.state.has_changes()
+    }
+
+    /// Whether it has had to wait for a member to be ready.
+    pub fn has_waited(&self) -> bool {
+        self.state.has_waited()
     }
 
     /// Whether the set worked before this run. An install that timed out may have become ready later.
@@ -186,6 +225,11 @@ impl SetRun {
         Ok(run)
     }
 
+    /// Looks at the members afresh, after the run has succeeded.
+    pub async fn look_again(&self, planned: &Planned, patience: Patience) -> Result<(), Fault> {
+        still_ready::check(self.execution(planned), &self.observe(None).await?, patience).await
+    }
+
     /// Every change with its outcome.
     pub fn changes(&self, planned: &Planned) -> Vec<Change> {
         self.state.changes(&planned.plan)
@@ -196,13 +240,10 @@ impl SetRun {
         planned: &mut Planned,
         home: SetNamespace,
         journal: &mut impl Journal,
-        review: impl AsyncFnOnce(&Plan, Vec<String>) -> Result<(), Fault>,
+        review: &mut impl AsyncFnMut(&Plan, Vec<Difference>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let differences = tokio::join!(self.plan_again(planned, home), journal.prepare(&self.context)).0?;
-        if !differences.is_empty() || !planned.plan.errors.is_empty() {
-            review(&planned.plan, differences).await?;
-            refuse_errors(&planned.plan)?;
-        }
+        review_any(&planned.plan, differences, review).await?;
         // An empty plan only tidies the inventory, which is not worth failing for when the lock is refused.
         if planned.plan.is_empty() && self.lock.is_none() && !self.intent.goal.is_delete() {
             return self.finish_waiting(planned).await;
@@ -280,23 +321,33 @@ impl SetRun {
 
     /// Another run may have finished, or somebody may have made an edit, since the plan was shown. Returns how the plan
     /// differs now.
-    async fn plan_again(&self, planned: &mut Planned, home: SetNamespace) -> Result<Vec<String>, Fault> {
+    async fn plan_again(&self, planned: &mut Planned, home: SetNamespace) -> Result<Vec<Difference>, Fault> {
         let (cluster, answered) = (&self.context.cluster, planned.answers.count());
-        if planned.made_at.elapsed() > AT_ONCE {
+        let is_outdated = std::mem::take(&mut planned.is_outdated);
+        if is_outdated || planned.made_at.elapsed() > AT_ONCE {
             planned.answers = Answers::default();
         }
         planned.answers.keep_accepted_dry_runs();
-        cluster.forget_discovery().await;
+        let shares_discovery = self.context.siblings.mark.is_some();
+        cluster.forget_discovery_older_than(if shares_discovery { SHARED_DISCOVERY } else { Duration::ZERO }).await;
         let (observed, ()) = tokio::join!(self.observe(None), probe::forget_taken_names(cluster, &mut planned.answers));
         let mut observed = observed?;
         // It holds nothing to learn from, and until controllers have filled it, it would refuse some dry runs.
         if home == SetNamespace::Created && observed.inventory.is_none() {
             observed.namespace_exists = false;
         }
-        if planned.answers.count() == answered && observed.is_same_as(&planned.observed) {
+        if !is_outdated && planned.answers.count() == answered && observed.is_same_as(&planned.observed) {
             return Ok(Vec::new());
         }
-        let (goal, mut plan) = self.intent.plan(&self.context, &observed, &mut planned.answers).await?;
+        let began = Instant::now();
+        let (goal, mut plan) = loop {
+            let (goal, plan) = self.intent.plan(&self.context, &observed, &mut planned.answers).await?;
+            if plan.errors.is_empty() || !is_outdated || began.elapsed() > CATCH_UP {
+                break (goal, plan);
+            }
+            tokio::time::sleep(CATCH_UP / 10).await;
+            planned.answers.keep_accepted_dry_runs();
+        };
         for step in plan.steps() {
             self.state.reopen(step);
         }
@@ -318,6 +369,17 @@ impl SetRun {
     fn execution<'a>(&'a self, planned: &'a Planned) -> Execution<'a> {
         Execution::new(&self.context, self.inputs(planned), &planned.plan, &self.state)
     }
+}
+
+async fn review_any(
+    plan: &Plan,
+    differences: Vec<Difference>,
+    review: &mut impl AsyncFnMut(&Plan, Vec<Difference>) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    if !differences.is_empty() || !plan.errors.is_empty() {
+        review(plan, differences).await?;
+    }
+    Ok(refuse_errors(plan)?)
 }
 
 fn refuse_errors(plan: &Plan) -> Result<(), Problems> {

@@ -4,12 +4,13 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
 
 use tempfile::TempDir;
 
 use super::program::{self, Failure};
 use super::watchdog::Watchdog;
-use super::{Options, Source};
+use super::{Options, RootFiles};
 use crate::model::{Code, Problem, Secrets};
 
 pub struct Base {
@@ -20,6 +21,7 @@ pub struct Base {
     repository: PathBuf,
     /// The root of the copy.
     tree: PathBuf,
+    has_borrowed: OnceLock<bool>,
     _folder: TempDir,
     _watchdog: Watchdog,
 }
@@ -27,7 +29,7 @@ pub struct Base {
 impl Base {
     /// The merge base of `reference` and HEAD, in the repository that holds the template.
     pub fn check_out(reference: &str, options: &Options) -> Result<Self, Problem> {
-        let template = Source::paths(options)?.into_iter().next().unwrap_or_default();
+        let template = RootFiles::paths(options)?.into_iter().next().unwrap_or_default();
         let folder =
             if template.is_dir() { template.clone() } else { Path::new(".").join(&template).with_file_name("") };
         let repository = git(&folder, &["rev-parse", "--show-toplevel"])
@@ -44,7 +46,9 @@ impl Base {
         fs::create_dir_all(tree.join(".git")).map_err(unwritable)?;
         let missing_submodules = export(&repository, &commit, &tree, &folder.path().join("index"))
             .map_err(|failure| failure.explain("git", &format!("read the files of {commit}")))?;
-        let base = Self { commit, missing_submodules, repository, tree, _folder: folder, _watchdog: watchdog };
+        let has_borrowed = OnceLock::new();
+        let base =
+            Self { commit, missing_submodules, repository, tree, has_borrowed, _folder: folder, _watchdog: watchdog };
         // Local overrides are no change of the branch's.
         base.borrow(|name| [".yaml", ".yml", ".json", ".env"].iter().any(|end| name.ends_with(end.as_bytes())));
         Ok(base)
@@ -53,7 +57,7 @@ impl Base {
     /// What `options` mean at the base. `None` if it has none of their files.
     pub fn options(&self, options: &Options) -> Result<Option<Options>, Problem> {
         let mut files = Vec::new();
-        for file in if options.files.is_empty() { Source::paths(options)? } else { options.files.clone() } {
+        for file in if options.files.is_empty() { RootFiles::paths(options)? } else { options.files.clone() } {
             let copy = self.copy_of(&file).ok_or_else(|| {
                 let message = format!("{} is not in {}, so it has no base", file.display(), self.repository.display());
                 Problem::new(Code::BaseUnavailable, message).hint("give -f only files of one repository")
@@ -73,7 +77,7 @@ impl Base {
 
     /// Links all that git ignores in the working tree into the copy, such as a chart's dependencies. Says if there was any.
     pub fn borrow_ignored_files(&self) -> bool {
-        self.borrow(|_| true)
+        *self.has_borrowed.get_or_init(|| self.borrow(|_| true))
     }
 
     fn borrow(&self, is_wanted: impl Fn(&[u8]) -> bool) -> bool {

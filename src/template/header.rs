@@ -7,7 +7,7 @@ use super::field::{Errors, Field};
 use super::file_entry::FileEntry;
 use super::masked::Marked;
 use super::read::{Content, Node, Parsed};
-use super::vars::Variables;
+use super::vars::{Variables, is_within};
 use super::{environments, known_fields, set_id};
 use crate::model::kind::LIST;
 use crate::model::{Code, EffectType, Policy, Problem, SourceFile, json};
@@ -34,8 +34,12 @@ pub fn is_header(document: &Node) -> bool {
         Some(api_version) => {
             api_version.split('/').next().is_some_and(|group| ["kubeplan.dev", "kubeplan"].contains(&group))
         }
-        None => document.text_at("kind") == Some("Template"),
+        None => matches!(document.text_at("kind"), Some("Template" | "Stack")),
     }
+}
+
+pub fn is_stack(header: &Node) -> bool {
+    header.text_at("kind") == Some("Stack")
 }
 
 /// Removes the headers from among the documents, and from the lists among them.
@@ -54,7 +58,8 @@ pub fn refuse_encrypted(parsed: &Parsed) -> Result<(), Problem> {
     if parsed.encrypted.is_none() || !parsed.documents.iter().any(is_header) {
         return Ok(());
     }
-    let problem = Problem::new(Code::InvalidTemplate, format!("{} is a Template, and is encrypted", parsed.file.name));
+    let kind = if parsed.documents.iter().any(is_stack) { "Stack" } else { "Template" };
+    let problem = Problem::new(Code::InvalidTemplate, format!("{} is a {kind}, and is encrypted", parsed.file.name));
     Err(problem.hint("encrypt only the files that it includes, its `varFiles` and its `valuesFiles`"))
 }
 
@@ -64,6 +69,12 @@ pub fn environment_names(document: &Node) -> Vec<String> {
     let mut entries = Vec::from_iter(environments.map_or(&[][..], Node::entries));
     entries.sort_by_key(|entry| entry.key_start);
     entries.into_iter().map(|entry| entry.key.clone()).collect()
+}
+
+/// Whether `--var` or a `.env` file can set one of its variables by this name.
+pub fn declares(document: &Node, name: &str) -> bool {
+    let variables = document.get("spec").and_then(|spec| spec.get("vars")).map_or(&[][..], Node::entries);
+    variables.iter().any(|variable| is_within(name, &variable.key) || variable.value.text_at("fromEnv") == Some(name))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -84,14 +95,7 @@ impl Header {
         errors: &Errors,
     ) -> Option<Self> {
         let root = Field::new("Template", document, file, errors).only(known_fields::DOCUMENT);
-        for (key, wanted) in [("apiVersion", API_VERSION), ("kind", "Template")] {
-            if let Some(field) = root.require(key).filter(|field| field.node.as_str() != Some(wanted)) {
-                field.report(Problem::new(
-                    Code::InvalidTemplate,
-                    format!("this version of kubeplan reads only `{key}: {wanted}`"),
-                ));
-            }
-        }
+        check_type(root);
         let metadata = root.get("metadata").map(|metadata| metadata.only(known_fields::METADATA));
         let spec = root.get("spec").map(|spec| spec.only(known_fields::SPEC));
         let entries = |key| spec.map(|spec| spec.entries_at(key)).unwrap_or_default();
@@ -188,6 +192,17 @@ impl Header {
     }
 }
 
+/// Reports an `apiVersion` or a `kind` that is not the one of a `root` of this name.
+pub fn check_type(root: Field) {
+    for (key, wanted) in [("apiVersion", API_VERSION), ("kind", root.name)] {
+        if let Some(field) = root.require(key).filter(|field| field.node.as_str() != Some(wanted)) {
+            let message = format!("this version of kubeplan reads only `{key}: {wanted}`");
+            let hint = (key == "kind").then(|| "a file that -f names may also have `kind: Stack`".into());
+            field.report(Problem { hint, ..Problem::new(Code::InvalidTemplate, message) });
+        }
+    }
+}
+
 fn text(map: Option<Field>, key: &str) -> Option<Node> {
     map?.get(key).filter(|field| field.text().is_some()).map(|field| field.node.clone())
 }
@@ -228,7 +243,7 @@ fn denied(owner: Field) -> Vec<EffectType> {
     one_or_more(owner.get("deny")).iter().filter_map(|name| name.one_of(&EffectType::NAMES)).collect()
 }
 
-fn one_or_more(field: Option<Field>) -> Vec<Field> {
+pub fn one_or_more(field: Option<Field>) -> Vec<Field> {
     match field {
         Some(list) if matches!(list.node.content, Content::List(_)) => list.items(),
         one => Vec::from_iter(one),
@@ -274,6 +289,15 @@ mod tests {
     #[test]
     fn the_schema_for_editors_has_exactly_the_fields_that_are_read() {
         let schema: Value = serde_json::from_str(include_str!("../../docs/template.schema.json")).unwrap();
+        let stack: Value = serde_json::from_str(include_str!("../../docs/stack.schema.json")).unwrap();
+        let of_stack = [
+            ("", DOCUMENT),
+            ("/properties/metadata", STACK_METADATA),
+            ("/properties/spec", STACK_SPEC),
+            ("/definitions/set", STACK_SET),
+            ("/definitions/cluster", STACK_CLUSTER),
+            ("/definitions/stage", STACK_STAGE),
+        ];
         let parts = [
             ("", DOCUMENT),
             ("/properties/metadata", METADATA),
@@ -288,7 +312,8 @@ mod tests {
             ("/definitions/varFile", VAR_FILE),
             ("/definitions/valuesFile", VALUES_FILE),
         ];
-        for (pointer, fields) in parts {
+        let parts = parts.iter().map(|part| (&schema, part)).chain(of_stack.iter().map(|part| (&stack, part)));
+        for (schema, &(pointer, fields)) in parts {
             let part = schema.pointer(pointer).unwrap();
             let described: BTreeSet<_> = json::entries(&part["properties"]).map(|(key, _)| key.as_str()).collect();
             assert_eq!(described, fields.iter().copied().collect(), "{pointer}");

@@ -1,4 +1,4 @@
-//! The fields of each part of the `Template` document. A test holds the JSON Schema for editors to these.
+//! The fields of each part of a `Template` and of a `Stack`. A test holds the JSON Schemas for editors to these.
 
 pub const DOCUMENT: &[&str] = &["apiVersion", "kind", "metadata", "spec"];
 pub const METADATA: &[&str] = &["name", "namespace"];
@@ -37,3 +37,9 @@ pub const TARGET: &[&str] = &["group", "kind", "namespace", "name", "labelSelect
 pub const ENVIRONMENT: &[&str] = &["extends", "context", "namespace", "varFiles", "vars", "patches", "deny", "confirm"];
 pub const VAR_FILE: &[&str] = &["path", "optional"];
 pub const VALUES_FILE: &[&str] = &["path", "optional", "substitute"];
+
+pub const STACK_METADATA: &[&str] = &["name"];
+pub const STACK_SPEC: &[&str] = &["sets", "clusters", "stages"];
+pub const STACK_SET: &[&str] = &["name", "path", "namespace", "needs", "when", "vars"];
+pub const STACK_CLUSTER: &[&str] = &["name", "context", "env", "vars"];
+pub const STACK_STAGE: &[&str] = &["clusters", "soak", "parallel"];

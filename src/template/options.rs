@@ -1,8 +1,14 @@
 //! What the user asks of a template.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-#[derive(Clone, Debug, Default)]
+use super::helm::SharedCharts;
+use super::read::Node;
+use super::vars::PassedOver;
+use crate::model::SourceFile;
+
+#[derive(Clone, Default)]
 pub struct Options {
     pub files: Vec<PathBuf>,
     pub name: Option<String>,
@@ -18,4 +24,15 @@ pub struct Options {
     pub hides_random: bool,
     /// It is the base of a preview, so a variable that it cannot take is ignored.
     pub is_base: bool,
+    pub in_stack: Option<InStack>,
+}
+
+/// What a Stack gives one of its sets.
+#[derive(Clone)]
+pub struct InStack {
+    /// A map, or null.
+    pub(super) vars: Node,
+    pub(super) file: Arc<SourceFile>,
+    pub(super) charts: Arc<SharedCharts>,
+    pub(super) passed_over: PassedOver,
 }

@@ -2,28 +2,26 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
 use super::expr::{Globals, Scope, derive};
 use super::field::Errors;
-use super::files::{self, AllowedPaths, TEMPLATE_FILE};
+use super::files::{AllowedPaths, TEMPLATE_FILE};
 use super::header::{self, Header, Role};
-use super::helm::{self, ChartCluster};
-use super::load::{Expressions, Gathered, Loader, Module};
+use super::helm::ChartCluster;
+use super::load::{Gathered, Loader, Module};
 use super::masked::{Object, public_name};
 use super::options::Options;
-use super::read::{self, Parsed, Quoting};
 use super::reading::Reading;
+use super::root_files::{Input, RootFiles, empty};
 use super::vars::Variables;
-use super::{environments, parallel, placeholder, set_id, sops};
+use super::{environments, placeholder, set_id, sops};
 use crate::model::words::some_of;
-use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Secrets, SetId};
+use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
 use crate::schema;
-
-const STDIN: &str = "<stdin>";
 
 /// The header is read and the environment chosen. No include has been followed, and no variable is needed yet.
 pub struct Source {
@@ -35,65 +33,47 @@ pub struct Source {
     variables: Variables,
     allowed: AllowedPaths,
     reading: Reading,
+    kinds: Vec<Arc<Resource>>,
     /// The mistakes that did not stop the reading.
     errors: Vec<Problem>,
 }
 
-enum Input {
-    File(Parsed, Expressions),
-    Folder(PathBuf),
-}
-
 impl Source {
     pub fn open(options: Options) -> Result<Self, Problems> {
-        let source = Self::open_leniently(options)?;
+        Self::of(RootFiles::read(options)?)
+    }
+
+    pub fn of(files: RootFiles) -> Result<Self, Problems> {
+        let source = Self::open_leniently(files)?;
         source.with_own_problems(Problems::default()).or(source)
     }
 
     /// Goes on past every mistake that leaves the rest readable. [`Source::load`] then reports them with its own.
-    pub fn open_leniently(options: Options) -> Result<Self, Problems> {
-        let (environment, cache, is_base) = (options.environment.clone(), options.cache.clone(), options.is_base);
-        let reading = Reading { environment, cache, is_base, ..Reading::default() };
-        let (paths, errors) = (Self::paths(&options)?, Errors::default());
-        files::check_total_size(paths.iter().map(PathBuf::as_path), &reading.budget)?;
-        let opened = parallel::map(&paths, |path| open_input(path, &reading));
-        let (mut inputs, mut headers, mut usable) = (Vec::new(), Vec::new(), true);
-        for (path, input) in paths.iter().zip(opened) {
-            let Some(mut input) = errors.or_report(input) else { continue };
-            if let Input::File(parsed, expressions) = &mut input {
-                let found = header::take_headers(&mut parsed.documents);
-                if !found.is_empty() {
-                    *expressions = Expressions::Evaluated(None);
-                }
-                // Without its header, all else in the file would be misread.
-                usable &= parsed.errors.is_empty() || !found.is_empty() || !parsed.file.text.contains("kubeplan.dev/v");
-                errors.extend(parsed.errors.drain(..));
-                headers.extend(found.into_iter().map(|document| (document, parsed.file.clone(), path)));
-            }
-            inputs.push(input);
+    pub fn open_leniently(files: RootFiles) -> Result<Self, Problems> {
+        if let Some(problem) = files.refuse_stack() {
+            return Err(problem.into());
         }
-        for (document, file, _) in headers.iter().skip(1) {
-            let problem = Problem::new(Code::InvalidTemplate, "this is a second Template, and a set has one")
-                .at(file.locate(document.extent));
-            errors.push(problem.hint(format!("the first is at {}", headers[0].1.locate(headers[0].0.extent))));
+        let RootFiles { mut options, inputs, header, header_file, mut reading, errors } = files;
+        let has_environments = header.as_ref().is_some_and(|(node, _)| !header::environment_names(node).is_empty());
+        if options.in_stack.is_some() && !has_environments {
+            (options.environment, reading.environment) = (None, None);
         }
-        if !usable || inputs.is_empty() || headers.len() > 1 {
-            return Err(Problems(errors.take()));
-        }
-
-        let header_file = headers.first().map(|(.., path)| path.to_path_buf()).filter(|path| path.is_file());
         let folder = header_file.as_ref().and_then(|path| path.parent());
         let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
         let (mut variables, secrets) = (Variables::default(), RefCell::default());
         let globals = Globals { set: None, allowed: &allowed, reading: &reading, secrets: &secrets };
-        let (header, chosen) = match headers.first() {
-            Some((document, file, _)) => {
+        let (header, chosen) = match &header {
+            Some((document, file)) => {
                 let header = Header::read(document, file, Role::Root, &mut variables, globals, &errors);
                 let chosen = header.is_some();
                 (header, chosen)
             }
             None => (None, errors.or_report(environments::check_choice(options.environment.as_deref(), &[])).is_some()),
         };
+        if let Some(in_stack) = &options.in_stack {
+            variables.give(&in_stack.vars, &in_stack.file, &reading.budget, &errors);
+            variables.passed_over = Some(in_stack.passed_over.clone());
+        }
         variables.gather(&options.var_files, &options.vars, &reading, &errors);
         if options.placeholders
             && let names @ [_, ..] = &variables.fill_in_secrets()[..]
@@ -101,25 +81,15 @@ impl Source {
             let message = format!("these secret variables have no value, so placeholders stand in: {}", some_of(names));
             variables.warnings.push(Problem::new(Code::Unchecked, message));
         }
-        let source = Self { options, inputs, header, header_file, variables, allowed, reading, errors: errors.take() };
+        let (kinds, errors) = (Vec::new(), errors.take());
+        let source = Self { options, inputs, header, header_file, variables, allowed, reading, kinds, errors };
         if chosen { Ok(source) } else { Err(source.with_own_problems(Problems::default())) }
     }
 
-    /// The files and folders that `options` name.
-    pub fn paths(options: &Options) -> Result<Vec<PathBuf>, Problem> {
-        let paths = if options.files.is_empty() { vec![default_file()?] } else { options.files.clone() };
-        Ok(paths.into_iter().map(prefer_template).collect())
-    }
-
-    /// The names of its environments. It must be no pipe. Its mistakes are left for when it is opened.
-    pub fn environments(options: &Options) -> Result<Vec<String>, Problem> {
-        let mut names = Vec::new();
-        for path in Self::paths(options)? {
-            if let Ok(mut parsed) = files::parse(&path, Quoting::Nothing, &Default::default()) {
-                names.extend(header::take_headers(&mut parsed.documents).iter().flat_map(header::environment_names));
-            }
-        }
-        Ok(names)
+    /// Its charts see these kinds, which the sets that it needs define.
+    pub fn with_kinds(mut self, kinds: impl Iterator<Item = Arc<Resource>>) -> Self {
+        self.kinds.extend(kinds);
+        self
     }
 
     /// The contexts that the chosen environment is pinned to; none if it may go anywhere.
@@ -205,7 +175,8 @@ impl Source {
         }
         errors.extend(self.errors.iter().cloned().chain(variables.missing()));
         let mut warnings = [variables.warnings.clone(), self.secrets_in_set_name(set, globals)].concat();
-        let mut gathered = Gathered::new(self.options.hides_random);
+        let shared = self.options.in_stack.as_ref().map(|in_stack| in_stack.charts.clone()).unwrap_or_default();
+        let mut gathered = Gathered::new(self.options.hides_random, self.kinds.clone(), shared);
         let mut loader = Loader {
             scope: &Scope::new(&variables, globals),
             set,
@@ -326,48 +297,4 @@ pub fn tidy(mut problems: Vec<Problem>, secrets: &Secrets) -> Vec<Problem> {
     problems.retain(|problem| seen.insert(problem.clone()));
     problems.sort_by_cached_key(|problem| problem.location.as_ref().map(|at| (at.file.clone(), at.line, at.column)));
     problems.into_iter().map(|problem| problem.masked(secrets)).collect()
-}
-
-fn empty(input: &str) -> Problem {
-    Problem::new(Code::EmptyTemplate, format!("the template is empty: {input} holds no object"))
-        .hint("check what should have made the objects; to remove a whole set, use `kubeplan delete`")
-}
-
-fn default_file() -> Result<PathBuf, Problem> {
-    Some(PathBuf::from(TEMPLATE_FILE)).filter(|path| path.exists()).ok_or_else(|| {
-        Problem::new(Code::UnreadableFile, format!("there is no {TEMPLATE_FILE} in this folder"))
-            .hint("name a file or a folder with -f PATH, or read standard input with -f -")
-    })
-}
-
-/// A folder that holds `kubeplan.yaml` means that file.
-fn prefer_template(path: PathBuf) -> PathBuf {
-    Some(path.join(TEMPLATE_FILE)).filter(|template| template.exists()).unwrap_or(path)
-}
-
-fn is_stdin(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-fn open_input(path: &Path, reading: &Reading) -> Result<Input, Problem> {
-    let budget = &reading.budget;
-    let parsed = if is_stdin(path) {
-        if io::stdin().is_terminal() {
-            return Err(Problem::new(Code::Usage, "`-f -` reads standard input, which is a terminal")
-                .hint("pipe the manifests in"));
-        }
-        let bytes = files::read_stream(Path::new(STDIN), io::stdin().lock(), 0, budget)?;
-        let parsed = read::parse(STDIN, helm::without_prose(bytes), Quoting::AllButSecrets, budget);
-        // Even beside other files: a program that failed upstream must not get its objects pruned.
-        if parsed.is_empty() {
-            return Err(empty(STDIN));
-        }
-        reading.sops.open(parsed, budget)
-    } else if path.is_dir() {
-        return Ok(Input::Folder(path.into()));
-    } else {
-        reading.parse(path, Quoting::AllButSecrets)?
-    };
-    header::refuse_encrypted(&parsed)?;
-    Ok(Input::File(parsed, Expressions::Kept))
 }

@@ -8,12 +8,14 @@ use tokio::sync::OnceCell;
 
 use crate::cluster::{Cluster, ForbiddenLookup, Relay};
 use crate::model::{ApiError, Code, GroupKind, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, SetId};
-use crate::sync::{Fault, SetHeader};
+use crate::plan::{ReleaseKey, ReleaseRecord, Siblings};
+use crate::sync::{Fault, RunContext, SetHeader};
 use crate::template::{ChartCluster, Installed};
 
 pub struct ClusterForCharts {
     cluster: Cluster,
     set: SetId,
+    siblings: Arc<Siblings>,
     /// Whether the objects are for a dry run.
     is_preview: bool,
     runtime: Handle,
@@ -22,9 +24,10 @@ pub struct ClusterForCharts {
 }
 
 impl ClusterForCharts {
-    pub fn new(cluster: &Cluster, set: &SetId, is_preview: bool) -> Self {
+    pub fn new(context: &RunContext, is_preview: bool) -> Self {
+        let RunContext { cluster, set, siblings, .. } = context.clone();
         let (header, relay) = Default::default();
-        Self { cluster: cluster.clone(), set: set.clone(), is_preview, runtime: Handle::current(), header, relay }
+        Self { cluster, set, siblings, is_preview, runtime: Handle::current(), header, relay }
     }
 
     pub async fn header(&self) -> Result<&SetHeader, Fault> {
@@ -67,7 +70,16 @@ impl ClusterForCharts {
         // A chart that is blind makes up new passwords and drops objects. A preview of a new set can lose nothing by that.
         let is_harmless = self.is_preview && header.inventory.is_none();
         let forbidden_lookup = if is_harmless { ForbiddenLookup::FindsNothing } else { ForbiddenLookup::Fails };
-        Ok(Relay::start(&self.cluster, discovery, capabilities, forbidden_lookup).await.map_err(cannot_serve)?)
+        let siblings = self.siblings.clone();
+        let to_come = Box::new(move |id: &ObjectId, exists| siblings.applied_to(id, exists));
+        Ok(Relay::start(&self.cluster, discovery, capabilities, forbidden_lookup, to_come)
+            .await
+            .map_err(cannot_serve)?)
+    }
+
+    fn record(&self, release: &ReleaseId) -> Option<&ReleaseRecord> {
+        let header = self.runtime.block_on(self.header()).ok()?;
+        header.inventory.as_ref()?.release(&ReleaseKey::Chart(release.clone()))
     }
 
     async fn has_helm_record(&self, release: &ReleaseId) -> bool {
@@ -95,6 +107,22 @@ impl ChartCluster for ClusterForCharts {
             let predates_records = inventory.is_some_and(|inventory| inventory.releases.is_none());
             Installed::Guessed(predates_records || self.has_helm_record(release).await)
         })
+    }
+
+    fn knows_outputs(&self, release: &ReleaseId) -> bool {
+        self.record(release).is_some_and(|record| !record.outputs.is_empty())
+    }
+
+    fn has_output(&self, release: &ReleaseId, digest: &str) -> bool {
+        self.record(release).is_some_and(|record| record.has_output(&self.set, digest))
+    }
+
+    fn capabilities(&self) -> Result<u64, Problem> {
+        Ok(self.relay()?.hash_of_capabilities())
+    }
+
+    fn was_looked_up(&self) -> bool {
+        self.relay().is_ok_and(Relay::was_looked_up)
     }
 
     fn has_any(&self, objects: &[ObjectId]) -> Result<Option<bool>, Problem> {

@@ -1,9 +1,11 @@
 //! The flags that `diff`, `sync`, `rollback` and `delete` share.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use crate::model::{AdoptFrom, EffectType, Reclaim};
 use crate::plan::scope::Filter;
+use crate::stack::Selector;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plan")]
@@ -35,6 +37,9 @@ pub struct PlanFlags {
     /// Run no hook of Helm, Argo CD or kluctl
     #[arg(long)]
     pub no_hooks: bool,
+    /// Also delete the sets that have left the Stack
+    #[arg(long)]
+    pub prune_sets: bool,
     /// Delete a Namespace or CRD even if others' objects go with it
     #[arg(long, help_heading = "Guards")]
     pub allow_cascade: bool,
@@ -64,15 +69,15 @@ pub struct WriteFlags {
     /// Create the set's namespace if it is missing; it does not become a member
     #[arg(long, help_heading = "Plan")]
     pub create_namespace: bool,
-    /// Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; repeatable
+    /// Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable
     #[arg(long, value_name = "FILTER", help_heading = "Plan")]
-    pub only: Vec<Filter>,
+    pub only: Vec<Only>,
     /// Leave the members that the template no longer has
-    #[arg(long, help_heading = "Plan")]
+    #[arg(long, conflicts_with = "prune_sets", help_heading = "Plan")]
     pub no_prune: bool,
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "History")]
 pub struct HistoryFlags {
     /// A note to store with the revision
@@ -95,6 +100,24 @@ pub struct RunFlags {
     /// Once the deadline has passed, remove third parties' finalizers from our terminating members
     #[arg(long)]
     pub force_finalizers: bool,
+}
+
+/// One value of `--only`.
+#[derive(Clone)]
+pub enum Only {
+    Runs(Selector),
+    Objects(Filter),
+}
+
+impl FromStr for Only {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split_once(':').map(|(kind, _)| kind.trim()) {
+            Some("set" | "cluster") => Ok(Self::Runs(text.parse()?)),
+            _ => text.parse().map(Self::Objects),
+        }
+    }
 }
 
 /// It goes into an annotation, and those are limited.

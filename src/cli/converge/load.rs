@@ -3,43 +3,32 @@
 use std::sync::Arc;
 
 use super::charts::ClusterForCharts;
-use crate::cli::session::Session;
 use crate::model::words::some_of;
-use crate::model::{Code, GroupKind, Problem, Problems, Rendered, SetId};
-use crate::sync::{Fault, SetHeader};
+use crate::model::{Code, GroupKind, Problem, Problems, Rendered};
+use crate::sync::{Fault, RunContext, SetHeader};
 use crate::template::Source;
 
 /// `is_preview` says that the objects are for a dry run.
-pub async fn load(
-    session: &Session,
-    set: &SetId,
-    source: Source,
-    is_preview: bool,
-) -> Result<(SetHeader, Rendered), Fault> {
-    let cluster = Arc::new(ClusterForCharts::new(&session.cluster, set, is_preview));
+pub async fn load(context: &RunContext, source: Source, is_preview: bool) -> Result<(SetHeader, Rendered), Fault> {
+    let cluster = Arc::new(ClusterForCharts::new(context, is_preview));
     // A mistake in the template is reported even if the cluster is down.
     let (rendered, header) =
-        tokio::try_join!(render(session, set, source, cluster.clone()), async { Ok(cluster.header().await) })?;
+        tokio::try_join!(render(context, source, cluster.clone()), async { Ok(cluster.header().await) })?;
     let SetHeader { discovery, inventory } = header?;
     Ok((SetHeader { discovery: discovery.clone(), inventory: inventory.clone() }, rendered))
 }
 
-async fn render(
-    session: &Session,
-    set: &SetId,
-    source: Source,
-    cluster: Arc<ClusterForCharts>,
-) -> Result<Rendered, Fault> {
-    let set = set.clone();
+async fn render(context: &RunContext, source: Source, cluster: Arc<ClusterForCharts>) -> Result<Rendered, Fault> {
+    let (set, source) = (context.set.clone(), source.with_kinds(context.siblings.kinds()));
     let rendering = tokio::task::spawn_blocking(move || {
         let result = source.render(&set, Some(&*cluster));
         explain_forbidden_lookups(result, &cluster.forbidden_kinds())
             .map_err(|problems| cluster.fault().unwrap_or(problems.into()))
     });
-    match session.stop.run_until_cancelled(rendering).await {
-        None => Err(Fault::Stopped),
-        Some(Err(error)) => Err(Problem::new(Code::SystemError, format!("cannot render the template: {error}")).into()),
-        Some(Ok(rendered)) => rendered,
+    match context.cluster.unless_stopped(rendering).await {
+        Err(_) => Err(Fault::Stopped),
+        Ok(Err(error)) => Err(Problem::new(Code::SystemError, format!("cannot render the template: {error}")).into()),
+        Ok(Ok(rendered)) => rendered,
     }
 }
 

@@ -2,13 +2,20 @@
 
 mod charts;
 mod command;
+mod confirm;
+mod execute;
 mod flags;
 mod load;
-mod plan_file;
+pub mod plan_file;
 mod prepare;
 mod request;
+mod view;
 
 pub use command::run;
-pub use flags::{HistoryFlags, PlanFlags, RunFlags, WriteFlags};
+pub use confirm::confirm;
+pub use execute::PlannedSet;
+pub use flags::{HistoryFlags, Only, PlanFlags, RunFlags, WriteFlags};
 pub use load::load;
+pub use prepare::{Preparation, Prepared};
 pub use request::{Request, Verb};
+pub use view::SetView;

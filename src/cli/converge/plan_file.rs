@@ -7,15 +7,15 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
-use crate::cli::session::Session;
-use crate::model::{Code, Problem, SetId, Target};
-use crate::plan::{ClusterId, Plan, SavedPlan};
+use crate::model::{Code, Problem, SetId, random};
+use crate::plan::{ClusterId, PlanFile, SavedPlan};
+use crate::sync::Planned;
 
 /// `docs/pipelines/README.md` states it.
 const MOST_MIB: u64 = 128;
 const MOST_BYTES: u64 = MOST_MIB << 20;
 
-pub fn read(path: &Path) -> Result<SavedPlan, Problem> {
+pub fn read(path: &Path) -> Result<PlanFile, Problem> {
     let missing = |error: std::io::Error| {
         Problem::new(Code::UnreadableFile, error.to_string()).hint("make one with `diff --save-plan FILE`")
     };
@@ -26,16 +26,20 @@ pub fn read(path: &Path) -> Result<SavedPlan, Problem> {
     read.map_err(|problem| problem.about(format!("cannot use the plan {}", path.display())))
 }
 
-pub async fn write(path: &Path, plan: &Plan, set: &SetId, session: &Session) -> Result<(), Problem> {
+pub fn record(planned: &Planned, cluster: ClusterId, set: &SetId) -> Result<SavedPlan, Problem> {
+    if !planned.observed.forbidden.is_empty() {
+        let message = "the plan is not saved: with kinds that it cannot read, no sync would ever match it";
+        return Err(Problem::new(Code::Forbidden, message).hint("plan with permission to list every kind in the set"));
+    }
+    Ok(SavedPlan::new(&planned.plan, cluster, set, URL_SAFE_NO_PAD.encode(&random::key()?[..16])))
+}
+
+pub fn write(path: &Path, saved: &PlanFile) -> Result<(), Problem> {
     let failed = |reason: String| {
         Problem::new(Code::SystemError, format!("cannot save the plan to {}: {reason}", path.display()))
             .hint("choose another --save-plan")
     };
-    let salt: [u8; 16] = ring::rand::generate(&ring::rand::SystemRandom::new())
-        .map_err(|_| failed("no source of randomness".into()))?
-        .expose();
-    let saved = SavedPlan::new(plan, identify(session).await?, set, URL_SAFE_NO_PAD.encode(salt));
-    let text = serde_json::to_string_pretty(&saved).map_err(|error| failed(error.to_string()))? + "\n";
+    let text = serde_json::to_string_pretty(saved).map_err(|error| failed(error.to_string()))? + "\n";
     if let Err(problem) = parse(text.as_bytes()) {
         let hint =
             "save it with `sync --dry-run` and no --verbose, which leaves out the bodies of creates and destroys";
@@ -44,21 +48,11 @@ pub async fn write(path: &Path, plan: &Plan, set: &SetId, session: &Session) -> 
     std::fs::write(path, text).map_err(|error| failed(error.to_string()))
 }
 
-fn parse(text: &[u8]) -> Result<SavedPlan, Problem> {
+fn parse(text: &[u8]) -> Result<PlanFile, Problem> {
     if text.len() as u64 > MOST_BYTES {
         let problem =
             Problem::new(Code::LimitExceeded, format!("it is larger than {MOST_MIB} MiB, the limit for a saved plan"));
         return Err(problem.hint("name a file that --save-plan wrote"));
     }
-    SavedPlan::parse(text)
-}
-
-pub async fn identify(session: &Session) -> Result<ClusterId, Problem> {
-    let system = Target::namespace("kube-system");
-    let uid = match session.cluster.get_metadata(&system).await {
-        Ok(namespace) => namespace.map(|namespace| namespace.meta.uid.clone()),
-        Err(error) if error.status() == Some(403) => None,
-        Err(error) => return Err(error.problem(format!("read {}, which identifies the cluster", system.id))),
-    };
-    Ok(ClusterId { context: session.context.clone(), server: session.server.clone(), uid })
+    PlanFile::parse(text)
 }

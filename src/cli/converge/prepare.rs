@@ -2,7 +2,6 @@
 
 use super::load::load;
 use super::{Request, Verb};
-use crate::cli::session::Session;
 use crate::cli::subject::Subject;
 use crate::history::{self, History, Provenance, Recorder, Revision};
 use crate::model::{Code, Policy, Problem, Problems, Rendered};
@@ -22,7 +21,6 @@ pub struct Prepared {
 
 pub struct Preparation<'a> {
     pub request: &'a Request,
-    pub session: &'a Session,
     pub ui: &'a Ui,
     pub context: RunContext,
 }
@@ -47,7 +45,7 @@ impl Preparation<'_> {
             variables: source.public_variables(),
             folder: Some(source.folder()),
         };
-        let loaded = load(self.session, &self.context.set, source, options.dry_run);
+        let loaded = load(&self.context, source, options.dry_run);
         let ((header, mut rendered), previous) = tokio::try_join!(loaded, async { Ok(self.previous().await) })?;
         let mut dropped = Vec::new();
         if let Some(inventory) = header.inventory.as_ref().filter(|_| !options.no_hooks) {
@@ -95,7 +93,7 @@ impl Preparation<'_> {
     async fn delete_hooks(&self, inventory: &Inventory, source: Option<Source>) -> Result<Rendered, Fault> {
         let mut problems = Vec::new();
         if let Some(source) = source {
-            match load(self.session, &self.context.set, source, self.request.options.dry_run).await {
+            match load(&self.context, source, self.request.options.dry_run).await {
                 Ok((_, rendered)) => return Ok(rendered),
                 Err(Fault::Failed(Problems(found))) => problems = found,
                 Err(Fault::Stopped) => return Err(Fault::Stopped),

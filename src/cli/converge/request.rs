@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{HistoryFlags, PlanFlags, RunFlags, WriteFlags};
+use super::{HistoryFlags, Only, PlanFlags, RunFlags, WriteFlags};
 use crate::cli::session::ClusterFlags;
 use crate::cli::template_flags::TemplateFlags;
-use crate::model::{EffectType, Policy};
+use crate::model::{Code, EffectType, Policy, Problem};
 use crate::output::Detail;
 use crate::plan::Options;
+use crate::stack::Selection;
 use crate::sync::Settings;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,10 +18,13 @@ pub enum Verb {
     Delete,
 }
 
+#[derive(Clone)]
 pub struct Request {
     pub verb: Verb,
     pub template: TemplateFlags,
     pub cluster: ClusterFlags,
+    pub selection: Selection,
+    pub prune_sets: bool,
     pub options: Options,
     pub settings: Settings,
     /// The saved plan that the run must match.
@@ -45,6 +49,13 @@ impl Request {
         run: RunFlags,
         cluster: ClusterFlags,
     ) -> Self {
+        let (mut selectors, mut only) = (Vec::new(), Vec::new());
+        for value in write.only {
+            match value {
+                Only::Runs(selector) => selectors.push(selector),
+                Only::Objects(filter) => only.push(filter),
+            }
+        }
         let options = Options {
             dry_run: plan.dry_run,
             bodies: plan.verbose,
@@ -59,12 +70,14 @@ impl Request {
             deny: plan.deny,
             denied_by_template: Vec::new(),
             max_deletes: plan.max_deletes,
-            only: write.only,
+            only,
             no_prune: write.no_prune,
         };
         Self {
             verb,
             template,
+            selection: selectors.into_iter().collect(),
+            prune_sets: plan.prune_sets,
             options,
             settings: Settings { logs: run.logs, force_finalizers: run.force_finalizers, ..cluster.settings() },
             cluster,
@@ -83,6 +96,14 @@ impl Request {
     pub fn options_under(&self, policy: &Policy) -> Options {
         let denied_by_template = policy.deny.iter().copied().filter(|it| !self.allow.contains(it)).collect();
         Options { denied_by_template, ..self.options.clone() }
+    }
+
+    /// For a command that is about one set.
+    pub fn refuse_stack_flags(&self) -> Result<(), Problem> {
+        if self.prune_sets {
+            return Err(Problem::new(Code::Usage, "--prune-sets is for a Stack").hint("leave it out"));
+        }
+        self.selection.refuse_any()
     }
 
     pub fn waiting(mut self, wait: bool) -> Self {

@@ -1,76 +1,99 @@
 //! Syncs the base into a control plane of its own, and plans the working tree against that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::versions::{Version, Versions, run_on_change};
+use super::versions::{Versions, run_on_change};
 use crate::cli::converge::{Request, load};
+use crate::cli::offline::Loaded;
 use crate::cli::session::Session;
 use crate::cli::signals;
 use crate::cluster::Write;
 use crate::history::Recorder;
 use crate::model::kind::NAMESPACE;
 use crate::model::words::some_of;
-use crate::model::{AdoptFrom, Checked, Code, GroupKind, Gvk, ObjectId, Problem, Problems, Resource, Target, json};
+use crate::model::{AdoptFrom, Checked, Code, GroupKind, Gvk, Problem, Problems, Resource, SetId, Target, json};
 use crate::output::{Progress, Ui};
-use crate::plan::{Options, Plan, offline};
+use crate::plan::{Claims, EarlierSet, Options, Plan, Siblings, offline};
 use crate::sandbox::Sandbox;
-use crate::sync::{Fault, RunContext, SetRun};
+use crate::sync::{Fault, RunContext, SetHeader, SetRun};
 use crate::template::{Base, Source};
 
 const DISCOVERY_PAUSE: Duration = Duration::from_millis(100);
 
+/// The plan of each selected set.
 pub async fn plan(
     request: &Request,
-    versions: &Versions,
+    sets: &[Versions],
     base: &Base,
     options: Options,
     ui: &Ui,
-) -> Result<Plan, Fault> {
+) -> Result<Vec<Option<Plan>>, Fault> {
     let (stop, say) = (signals::stop_on_signal(ui)?, |step: &str| ui.note(step));
     let sandbox = stop.run_until_cancelled(Sandbox::throwaway(&say)).await.ok_or(Fault::Stopped)??;
     let session = request.cluster.connect_to(Some(sandbox), &[], ui).await?;
-    let unknown = offline::without_definition(&versions.manifests());
-    prepare(&session, versions, &unknown, request.settings.timeout).await?;
+    let manifests = Vec::from_iter(sets.iter().flat_map(Versions::both).flat_map(|version| version.rendered.all()));
+    let unknown = offline::without_definition(&manifests);
+    prepare(&session, sets, &unknown, request.settings.timeout).await?;
 
     let progress = Progress::start(ui);
-    // What happens to the base is no part of the result.
-    let quiet = RunContext::new(session.cluster.clone(), versions.set.clone(), request.settings, Arc::new(|_| {}));
-    if let Some(version) = &versions.base {
+    let context = |set: &SetId, listener, earlier| RunContext {
+        siblings: Siblings::after(earlier).into(),
+        ..RunContext::new(session.cluster.clone(), set.clone(), request.settings, listener)
+    };
+    if sets.iter().any(|versions| versions.base.is_some()) {
         ui.note("syncing the base");
-        install(&session, quiet.clone(), versions, version).await.map_err(|fault| match fault {
+        // What happens to the base is no part of the result.
+        install(sets, |set, earlier| context(set, Arc::new(drop), earlier)).await.map_err(|fault| match fault {
             Fault::Failed(all) => Problems(all.0.into_iter().map(|it| base.explain(it)).collect()).into(),
             Fault::Stopped => Fault::Stopped,
         })?;
     }
-    let context = RunContext { listener: progress.listener(), ..quiet };
-    let mut planned = sync_of(&session, context, versions, &versions.head, options).await?.plan().await?;
-    progress.pause();
-    offline::drop_outside_references(&mut planned.plan, &planned.observed);
-    mark_unchecked(&mut planned.plan, &unknown.iter().map(Gvk::group_kind).collect());
-    Ok(planned.plan)
+    let mut runs = Vec::<SetRun>::new();
+    for versions in sets {
+        let earlier = versions.follows.iter().filter_map(|place| runs.get(*place));
+        let earlier = earlier.map(|run| EarlierSet::rendered(&run.context().set, run.goal().clone()).into()).collect();
+        let context = context(&versions.set, progress.listener(), earlier);
+        runs.push(run_of(context, versions, versions.head.as_ref(), options.clone()).await?);
+    }
+    let (claims, mut conflicts) =
+        Claims::of(sets.iter().zip(&runs).map(|(it, run)| (&it.set, Some(run.goal()), it.is_selected)));
+    let (mut plans, mut earlier) = (Vec::new(), BTreeMap::new());
+    for (place, (versions, mut run)) in sets.iter().zip(runs).enumerate() {
+        plans.push(match conflicts.remove(&versions.set) {
+            _ if !versions.is_selected => None,
+            Some(errors) => Some(Plan { errors, ..Plan::default() }),
+            None => {
+                let before = versions.follows.iter().filter_map(|other| earlier.get(other).cloned()).collect();
+                run.set_siblings(Siblings { claims: claims.clone(), ..Siblings::after(before) });
+                let mut planned = run.plan().await?;
+                earlier.insert(place, Arc::new(run.as_earlier(&planned)));
+                offline::drop_outside_references(&mut planned.plan, &planned.observed);
+                mark_unchecked(&mut planned.plan, &unknown.iter().map(Gvk::group_kind).collect());
+                Some(planned.plan)
+            }
+        });
+    }
+    Ok(plans)
 }
 
-/// Makes the namespaces and the kinds that the template expects to find.
-async fn prepare(
-    session: &Session,
-    versions: &Versions,
-    kinds: &BTreeSet<Gvk>,
-    timeout: Duration,
-) -> Result<(), Fault> {
-    let manifests = versions.manifests();
-    let mut namespaces: BTreeSet<_> = manifests.iter().filter_map(|manifest| manifest.namespace.as_ref()).collect();
-    namespaces.insert(&versions.set.namespace);
-    // The sync makes those of the first version itself. One that only the working tree defines is new, or adopted.
-    let first = versions.base.as_ref().unwrap_or(&versions.head);
-    let defines = |version: &Version, name| version.rendered.all().any(|it| it.id() == ObjectId::of_namespace(name));
-    let uses = |name: &String| {
-        *name == versions.set.namespace || first.rendered.all().any(|it| it.namespace.as_ref() == Some(name))
+/// Makes the namespaces and the kinds that the templates expect to find.
+async fn prepare(session: &Session, sets: &[Versions], kinds: &BTreeSet<Gvk>, timeout: Duration) -> Result<(), Fault> {
+    let bases = Vec::from_iter(sets.iter().filter_map(|versions| versions.base.as_ref()));
+    let heads = Vec::from_iter(sets.iter().filter_map(|versions| versions.head.as_ref()));
+    let used = |versions: &[&Loaded]| -> BTreeSet<String> {
+        let of_objects = versions.iter().flat_map(|it| it.rendered.all()).filter_map(|it| it.namespace.clone());
+        of_objects.chain(versions.iter().map(|it| it.set.namespace.clone())).collect()
     };
-    namespaces.retain(|name| !defines(first, name) && (uses(name) || !defines(&versions.head, name)));
+    let defined = |versions: &[&Loaded]| -> BTreeSet<String> {
+        let objects = versions.iter().flat_map(|it| it.rendered.all());
+        objects.filter(|it| it.gvk.group_kind().is_namespace()).map(|it| it.name.clone()).collect()
+    };
+    // The sync makes those of the base itself. One that only the working tree defines is new, or adopted.
+    let namespaces = &(&used(&bases) | &(&used(&heads) - &defined(&heads))) - &defined(&bases);
     let namespace = |name| json!({"apiVersion": "v1", "kind": NAMESPACE.name, "metadata": {"name": name}});
     let objects = namespaces.into_iter().map(|name| (Resource::namespaces(), namespace(name)));
     let crds = offline::stand_in_crds(kinds).into_iter().map(|crd| (Resource::crds(), crd));
@@ -95,25 +118,36 @@ async fn prepare(
     Ok(())
 }
 
-async fn install(session: &Session, context: RunContext, versions: &Versions, base: &Version) -> Result<(), Fault> {
+async fn install(sets: &[Versions], context: impl Fn(&SetId, Vec<Arc<EarlierSet>>) -> RunContext) -> Result<(), Fault> {
     // The control plane has objects of its own, such as the Namespace `default`, which a set may hold.
     let options = Options { adopt: vec![AdoptFrom::Anyone], ..Options::default() };
-    let mut run = sync_of(session, context, versions, base, options).await?;
-    let mut planned = run.plan().await?;
-    let result = run.execute(&mut planned, &mut None::<Recorder>, async |_, _| Ok(())).await;
-    run.unlock().await;
-    result
+    let (mut in_order, mut earlier) = (Vec::from_iter(sets.iter().filter(|it| it.base.is_some())), Vec::new());
+    in_order.sort_by_key(|versions| versions.base_place);
+    for versions in in_order {
+        let context = context(&versions.set, earlier.clone());
+        let mut run = run_of(context, versions, versions.base.as_ref(), options.clone()).await?;
+        let mut planned = run.plan().await?;
+        let result = run.execute(&mut planned, &mut None::<Recorder>, async |_, _| Ok(())).await;
+        run.unlock().await;
+        result?;
+        earlier.push(EarlierSet::rendered(&versions.set, run.goal().clone()).into());
+    }
+    Ok(())
 }
 
-/// Each version is rendered again, so that its charts see the server.
-async fn sync_of(
-    session: &Session,
+/// Each version is rendered again, so that its charts see the server. With no `version`, the set is deleted.
+async fn run_of(
     context: RunContext,
     versions: &Versions,
-    version: &Version,
+    version: Option<&Loaded>,
     options: Options,
 ) -> Result<SetRun, Fault> {
-    let (header, rendered) = load(session, &versions.set, Source::open(version.options.clone())?, true).await?;
+    let Some(version) = version else {
+        let header = SetHeader::read(&context.cluster, &context.set).await?;
+        let hooks = versions.base.as_ref().map(|base| base.rendered.clone()).unwrap_or_default();
+        return Ok(SetRun::delete(context, header, hooks, options));
+    };
+    let (header, rendered) = load(&context, Source::open(version.input.options.clone())?, true).await?;
     Ok(SetRun::sync(context, header, run_on_change(&versions.constant_jobs(), rendered), Vec::new(), options)?)
 }
 

@@ -17,6 +17,11 @@ pub struct Connection {
     pub namespace: String,
 }
 
+/// The name of the context that [`connect`] would use.
+pub fn context_name(credentials: &Credentials) -> Result<String, Problem> {
+    Ok(Target::choose(credentials)?.context)
+}
+
 /// Reads the credentials, running their plugin if they have one. It sends no request. `say` reports a slow plugin.
 pub async fn connect(credentials: &Credentials, say: &(dyn Fn(&str) + Sync)) -> Result<Connection, Problem> {
     let Target { context, namespace, cluster, user } = Target::choose(credentials)?;

@@ -16,6 +16,6 @@ mod tls;
 mod transport;
 mod verifier;
 
-pub use connection::{Connection, connect};
+pub use connection::{Connection, connect, context_name};
 pub use login::{Login, LoginFailure};
 pub use target::Credentials;

@@ -40,8 +40,8 @@ pub fn to_send(inputs: Inputs, desired: &Desired, written: &Arc<Value>, answers:
 /// The CRD that the object will have to fit, or null.
 pub fn definition(inputs: Inputs, desired: &Desired, answers: &Answers) -> Result<Arc<Value>, Halt> {
     let (resource, kind) = (&desired.target.resource, &desired.id().kind);
-    if let Some(index) = inputs.desired().crd_of(kind) {
-        return Ok(inputs.desired()[index].body.clone());
+    if let Some(crd) = inputs.crd_of(kind) {
+        return Ok(crd.clone());
     }
     if kind.is_built_in() || desired.unknown_kind.is_some() {
         return Ok(Arc::default());

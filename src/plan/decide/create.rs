@@ -193,7 +193,7 @@ fn draft(subject: &Subject, terminating: Option<&Live>, dry_run: DryRun, result:
         change.delta = Some(diff::delta(Value::Null, shown, inputs.secrets));
     }
     let stable = subject.desired.without_unstable(&subject.written);
-    let awaits_crd = dry_run.checked != Checked::Server && inputs.desired().crd_of(&target.id.kind).is_some();
+    let awaits_crd = dry_run.checked != Checked::Server && inputs.crd_of(&target.id.kind).is_some();
     let prior = terminating.cloned().map_or(Prior::Nothing, Prior::Terminating);
     let apply = subject.apply(prior, if awaits_crd { Grace::ForCaches } else { Grace::None });
     subject.draft(change, apply, Fingerprint::new(&stable, &[body])).with(dry_run.prerequisite)

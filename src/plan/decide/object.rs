@@ -26,7 +26,7 @@ pub fn decide(state: &State, index: DesiredIndex, answers: &Answers) -> Result<V
         return Ok(create::unreadable(subject).into());
     }
     if let Some(crd) = subject.changing_crd()? {
-        let problems = schema::check_custom(&subject.desired.manifest(), &subject.inputs.desired()[crd].body);
+        let problems = schema::check_custom(&subject.desired.manifest(), crd.body);
         if !problems.is_empty() {
             return Err(Halt::Refuse(problems));
         }

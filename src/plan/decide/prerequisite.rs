@@ -57,6 +57,13 @@ fn admission_change(subject: &Subject, error: &ApiError) -> Result<Option<Prereq
             if subject.state.deletes(&admission) {
                 return Ok(Some(Prerequisite::Destroyed(vec![admission])));
             }
+            let siblings = subject.inputs.siblings;
+            if let Some(name) = error.dead_webhook().filter(|_| siblings.body(&admission).is_some()) {
+                return Ok(Some(Prerequisite::AppliedEarlier(Note::WebhookRetried(name.into()))));
+            }
+            if siblings.pending(&admission).is_some() {
+                return Ok(Some(Prerequisite::AppliedEarlier(Note::AdmissionChangesFirst(admission))));
+            }
             continue;
         };
         if let Some(name) = error.dead_webhook() {
@@ -69,7 +76,8 @@ fn admission_change(subject: &Subject, error: &ApiError) -> Result<Option<Prereq
     Ok(None)
 }
 
-/// The objects that a refusal names as its source. Of webhook configurations, only the set's own are known.
+/// The objects that a refusal names as its source. Of webhook configurations, only those of the set and the sets
+/// that it needs are known.
 fn rejecting_admission(subject: &Subject, error: &ApiError) -> Vec<ObjectId> {
     match error.rejection() {
         Rejection::DeniedByWebhook(name) | Rejection::WebhookDown(name) => {
@@ -97,6 +105,9 @@ fn missing_object(subject: &Subject, error: &ApiError) -> Option<Prerequisite> {
         let in_reach = id.namespace.is_none() || id.namespace == subject.id().namespace;
         is_new && in_reach && (rejection::mentions_kind_and_name(message, id) || rbac::binds_role(&subject.body, id))
     };
+    if let Some(missed) = subject.inputs.siblings.all_created().filter(|id| is_missed(id)).min() {
+        return Some(Prerequisite::AppliedEarlier(Note::NeedsCreated(missed.clone())));
+    }
     let (index, missed) = subject.inputs.desired().iter_enumerated().find(|(_, other)| is_missed(other.id()))?;
     Some(Prerequisite::Applied(index, Note::NeedsCreated(missed.id().clone())))
 }

@@ -98,7 +98,8 @@ fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
     let members = inputs.observed.members().map(|found| &found.live);
     let kept = members.filter(|other| !inputs.prunes(other)).map(|other| &other.id);
     let applied = inputs.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)).map(|it| it.id());
-    if let Some(staying) = applied.chain(kept).find(|id| contents.include(id)) {
+    let of_others = || inputs.siblings.claims.first_among(&contents, inputs.set);
+    if let Some(staying) = applied.chain(kept).find(|id| contents.include(id)).or_else(of_others) {
         return Some(Release::HoldsStaying(staying.clone()));
     }
     if live.id == ObjectId::of_namespace(&inputs.set.namespace) && !inputs.deletes_inventory() {

@@ -8,7 +8,7 @@ use super::state::{State, job_digest};
 use super::verdict::{Draft, ReleaseRun, ReleaseRuns, Verdict};
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::workload;
-use crate::model::{Code, Hook, HookEvent, ObjectId, Problem};
+use crate::model::{Code, Hook, HookEvent, ObjectId, PART_OF, Problem};
 use crate::plan::desired::{Desired, DesiredRelease, Hold};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::inputs::release_label;
@@ -27,6 +27,7 @@ pub fn decide(state: &State) -> ReleaseRuns {
             Goal::Sync(_) if desired.dropped.is_some() || release.is_unselected() => continue,
             Goal::Sync(all) if all.is_rollback => release.rollback(),
             Goal::Sync(_) => release.sync(),
+            Goal::Delete(_) if !release.is_deleted() => continue,
             Goal::Delete(_) if stored.is_some() || release.has_no_records() && !release.is_new() => release.delete(),
             Goal::Delete(_) => continue,
         };
@@ -65,7 +66,7 @@ impl Release<'_> {
             None => Progress::PreHooksDone,
         };
         if !is_install && !objects_change && !hooks_change && progress == Progress::Done {
-            let stored = self.stored.cloned().unwrap_or(wanted);
+            let stored = self.stored.cloned().unwrap_or_else(|| ReleaseRecord { outputs: self.outputs(), ..wanted });
             let during = ReleaseRecord { installed: true, has_delete_hooks: self.desired.has_delete_hooks, ..stored };
             return ReleaseRun { during, ..ReleaseRun::default() };
         }
@@ -88,7 +89,7 @@ impl Release<'_> {
             || is_install && self.objects().any(|(desired, _)| desired.hold == Some(Hold::Absent));
         ReleaseRun {
             events,
-            during: ReleaseRecord { installed: !is_install, progress, ..wanted },
+            during: ReleaseRecord { installed: !is_install, progress, outputs: self.outputs(), ..wanted },
             refusal,
             is_unfinished,
         }
@@ -151,13 +152,13 @@ impl Release<'_> {
             && self.hooks().all(|hook| hook.hold.is_some())
     }
 
-    /// Whether a release that the template has dropped really goes. Its objects may stay under another release's name.
+    /// Whether a release that is dropped really goes. Its objects may stay under another release's name, or in another set.
     fn is_deleted(&self) -> bool {
-        let all = self.state.inputs.desired();
+        let (inputs, all) = (self.state.inputs, self.state.inputs.desired());
         let is_shared = |id: &ObjectId| all.hooks_named(id).iter().any(|hook| all[*hook].release_key() != *self.key);
-        let stays = |id: &ObjectId| !cascades_on_delete(&id.kind) && all.has(id);
-        !self.desired.dropped.iter().flatten().any(stays)
-            && self.hooks().all(|hook| hook.hold.is_none() && !stays(hook.id()) && !is_shared(hook.id()))
+        let stays = |id: &ObjectId| !cascades_on_delete(&id.kind) && inputs.is_wanted(id);
+        let can_run = |hook: &Desired| hook.hold.is_none() && !stays(hook.id()) && !is_shared(hook.id());
+        !self.desired.dropped.iter().flatten().any(stays) && (inputs.goal.is_delete() || self.hooks().all(can_run))
     }
 
     fn delete(&self) -> ReleaseRun {
@@ -256,6 +257,12 @@ impl Release<'_> {
         }
     }
 
+    /// Apart from the rest of the record, since a seal is slow on purpose.
+    fn outputs(&self) -> Vec<String> {
+        let outputs = self.desired.chart.iter().flat_map(|chart| &chart.outputs);
+        outputs.map(|digest| ReleaseRecord::seal_output(self.state.inputs.set, digest)).collect()
+    }
+
     fn hooks(&self) -> impl Iterator<Item = &Desired> {
         self.state.inputs.desired().iter().filter(|desired| desired.is_hook() && desired.release_key() == *self.key)
     }
@@ -279,7 +286,8 @@ impl Release<'_> {
 fn only_changes_owner(draft: &Draft) -> bool {
     let mut edits = draft.step.change.delta.iter().flat_map(|delta| &delta.patch.0);
     let is_of_marks = |edit: &PatchOperation| {
-        edit.path().as_str().starts_with("/metadata/") && !matches!(edit, PatchOperation::Replace(_))
+        let is_our_label = edit.path().last().is_some_and(|key| key.decoded() == PART_OF);
+        edit.path().as_str().starts_with("/metadata/") && (is_our_label || !matches!(edit, PatchOperation::Replace(_)))
     };
     draft.adopted_from().is_some() && edits.all(is_of_marks)
 }

@@ -15,7 +15,7 @@ pub struct State<'a> {
     pub inputs: Inputs<'a>,
     /// The members that the template no longer has, sorted by identity.
     pub pruned: Vec<&'a Found>,
-    /// The admission webhooks of the set, now or to come, each with its configuration.
+    /// The admission webhooks of the set and of those that it needs, now or to come, each with its configuration.
     pub webhooks: BTreeMap<String, ObjectId>,
     /// Worked out once: with a secret in it, a digest is slow on purpose.
     pub job_digests: PerDesired<Option<String>>,
@@ -84,7 +84,8 @@ fn webhooks(inputs: Inputs) -> BTreeMap<String, ObjectId> {
     let mut add = |id: &ObjectId, configuration: &Value| {
         webhooks.extend(admission::webhook_names(configuration).map(|name| (name.to_owned(), id.clone())));
     };
-    for desired in inputs.desired().iter().filter(|desired| admission::is_admission(&desired.id().kind)) {
+    let objects = inputs.siblings.templates().chain([inputs.desired()]).flat_map(|all| all.iter());
+    for desired in objects.filter(|desired| admission::is_admission(&desired.id().kind)) {
         add(desired.id(), &desired.body);
     }
     for Found { live, .. } in inputs.observed.members().filter(|found| admission::is_admission(&found.live.id.kind)) {

@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::body;
 use super::state::State;
 use super::verdict::{Draft, Verdict};
-use crate::model::{Action, ApiError, Change, Cleanup, Code, Live, ObjectId, Rejection, Target};
+use crate::model::{ApiError, Change, Cleanup, Code, Live, ObjectId, Rejection, Target};
 use crate::plan::desired::Desired;
 use crate::plan::fingerprint::Fingerprint;
+use crate::plan::siblings::Pending;
 use crate::plan::{Answers, Apply, DesiredIndex, Grace, Halt, Inputs, Operation, Prior, Question, Step};
 
 pub struct Subject<'a> {
@@ -68,19 +69,21 @@ impl<'a> Subject<'a> {
         &self.desired.target
     }
 
-    /// This object's CRD, if the template creates that or changes its spec.
-    pub fn changing_crd(&self) -> Result<Option<DesiredIndex>, Halt> {
-        let Some(crd) = self.inputs.desired().crd_of(&self.id().kind) else { return Ok(None) };
-        let keeps_spec = |Draft { step, .. }: &Draft| {
-            step.change.action == Action::Update && step.change.edited_paths().all(|path| path.starts_with("/metadata"))
+    /// This object's CRD, if the template or a set that it needs creates that or changes its spec.
+    pub fn changing_crd(&self) -> Result<Option<Pending<'a>>, Halt> {
+        let (objects, siblings, kind) = (self.inputs.desired(), self.inputs.siblings, &self.id().kind);
+        let Some(crd) = objects.crd_of(kind) else {
+            return Ok(siblings.crd_of(kind).and_then(|(id, _)| siblings.pending(id)));
         };
-        let only_relabelled = self.state.verdict(crd)?.and_then(Verdict::draft).is_some_and(keeps_spec);
-        Ok((self.state.changes(crd)? && !only_relabelled).then_some(crd))
+        let verdict = self.state.verdict(crd)?;
+        let only_relabelled = verdict.and_then(Verdict::draft).is_some_and(|it| it.step.change.only_changes_metadata());
+        let pending = Pending { live: verdict.and_then(Verdict::staying), body: &objects[crd].body };
+        Ok((self.state.changes(crd)? && !only_relabelled).then_some(pending))
     }
 
-    /// Whether the cluster serves its kind at its version now, and not only once the template's CRD is applied.
+    /// Whether the cluster serves its kind at its version now, and not only once its CRD is applied.
     pub fn is_served(&self) -> bool {
-        self.inputs.desired().crd_of(&self.id().kind).is_none()
+        self.inputs.crd_of(&self.id().kind).is_none()
             || self.inputs.observed.discovery.find(&self.target().resource.gvk).is_some()
     }
 
@@ -88,7 +91,7 @@ impl<'a> Subject<'a> {
     pub fn namespace_is_to_come(&self) -> Result<bool, Halt> {
         let Some(name) = &self.id().namespace else { return Ok(false) };
         let (inputs, id) = (self.inputs, ObjectId::of_namespace(name));
-        if *name == inputs.set.namespace && !inputs.observed.namespace_exists {
+        if *name == inputs.set.namespace && !inputs.observed.namespace_exists || inputs.siblings.creates(&id) {
             return Ok(true);
         }
         let is_desired = inputs.desired().has(&id);

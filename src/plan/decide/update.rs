@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::proposal::Proposal;
 use super::subject::Subject;
-use super::verdict::{Draft, Verdict};
+use super::verdict::Draft;
 use super::{create, prerequisite, retention};
 use crate::kinds::{crd, service};
 use crate::model::kind::CONFIG_MAP;
@@ -157,9 +157,9 @@ fn unstable(desired: &Desired) -> Problem {
 
 /// Whether the plan first drops or rewrites a rule of this object's CRD that makes a field immutable.
 fn may_become_mutable(subject: &Subject) -> Result<bool, Halt> {
-    let Some(index) = subject.changing_crd()? else { return Ok(false) };
-    let stored = subject.state.verdict(index)?.and_then(Verdict::staying).map(Live::body).unwrap_or_default();
-    let (old, new) = (crd::transition_rules(&stored), crd::transition_rules(&subject.inputs.desired()[index].body));
+    let Some(changing) = subject.changing_crd()? else { return Ok(false) };
+    let stored = changing.live.map(Live::body).unwrap_or_default();
+    let (old, new) = (crd::transition_rules(&stored), crd::transition_rules(changing.body));
     Ok(new.len() < old.len() || old.iter().any(|rule| !new.contains(rule)))
 }
 

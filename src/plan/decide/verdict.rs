@@ -68,6 +68,8 @@ pub struct Draft {
 #[derive(Clone)]
 pub enum Prerequisite {
     Applied(DesiredIndex, Note),
+    /// By a set that this one needs.
+    AppliedEarlier(Note),
     Destroyed(Vec<ObjectId>),
     /// Revisions give up their share of a quota.
     FewerRevisions,
@@ -87,6 +89,7 @@ impl Draft {
                 self.after.push(index);
                 note
             }
+            Prerequisite::AppliedEarlier(note) => note,
             Prerequisite::Destroyed(ids) => {
                 self.blockers.extend(ids.iter().cloned());
                 Note::NeedsDestroyed(ids)

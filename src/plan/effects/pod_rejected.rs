@@ -10,7 +10,7 @@ use super::{Effects, Workloads, World};
 use crate::kinds::{admission, quota, workload};
 use crate::model::kind::{LIMIT_RANGE, POD, PRIORITY_CLASS, RESOURCE_QUOTA, RUNTIME_CLASS, SERVICE_ACCOUNT};
 use crate::model::words::some_of;
-use crate::model::{Effect, EffectType, ObjectId, Quantity, Rejection, json, rejection};
+use crate::model::{Effect, EffectType, Live, ObjectId, Quantity, Rejection, json, rejection};
 use crate::plan::Question;
 
 /// Where a Pod is tried whose own namespace is yet to come.
@@ -47,8 +47,7 @@ fn dry_run(world: &World, workload: &Workload, after: &Value) -> Option<Effect> 
     ] {
         let Some(name) = pod["spec"][field].as_str() else { continue };
         let named = ObjectId::new(kind, Some(namespace).filter(|_| kind == SERVICE_ACCOUNT), name);
-        let is_to_come = world.step_of(&named).is_some() && matches!(world.before(&named), Ok(None));
-        if is_to_come || kind == SERVICE_ACCOUNT && is_elsewhere {
+        if world.is_to_come(&named) || kind == SERVICE_ACCOUNT && is_elsewhere {
             json::remove(&mut pod, &["spec", field]);
             is_altered |= kind == SERVICE_ACCOUNT;
         }
@@ -93,6 +92,11 @@ fn tightens_admission(world: &World, namespace: &str) -> bool {
     };
     let relabelled = world.step_of(&ObjectId::of_namespace(namespace)).map(|step| world.transition(step));
     relabelled.is_some_and(|it| level(&it.before) != level(&it.after))
+        || world
+            .inputs
+            .siblings
+            .pending(&ObjectId::of_namespace(namespace))
+            .is_some_and(|it| level(&it.live.map(Live::body)) != level(&Some(it.result())))
         || world.changes_any(&LIMIT_RANGE.into(), Some(namespace))
 }
 

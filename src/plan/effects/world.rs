@@ -100,9 +100,10 @@ impl<'a> World<'a> {
         if let Some(live) = self.inputs.observed.live(id) {
             return Ok(Some(live.body()));
         }
-        match self.last_steps.get(id) {
-            Some(index) => Ok(self.transition(*index).before),
-            None => Ok(self.get(id)?.map(Live::body)),
+        match (self.last_steps.get(id), self.inputs.siblings.pending(id)) {
+            (Some(index), _) => Ok(self.transition(*index).before),
+            (None, Some(pending)) => Ok(Some(pending.result())),
+            (None, None) => Ok(self.get(id)?.map(Live::body)),
         }
     }
 
@@ -114,11 +115,14 @@ impl<'a> World<'a> {
         }
     }
 
-    /// Whether a namespace is there only once the plan has made it.
+    /// Whether an object is there only once the plan, or a set that it needs, has made it.
+    pub fn is_to_come(&self, id: &ObjectId) -> bool {
+        self.inputs.siblings.creates(id) || self.last_steps.contains_key(id) && matches!(self.before(id), Ok(None))
+    }
+
     pub fn is_new_namespace(&self, name: &str) -> bool {
-        let is_created = |index: &StepIndex| self.transition(*index).before.is_none();
         name == self.inputs.set.namespace && !self.inputs.observed.namespace_exists
-            || self.last_steps.get(&ObjectId::of_namespace(name)).is_some_and(is_created)
+            || self.is_to_come(&ObjectId::of_namespace(name))
     }
 
     /// The live objects of a kind, in one namespace or in all.

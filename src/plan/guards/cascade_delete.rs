@@ -8,7 +8,7 @@ use crate::kinds::{cascade, crd, namespace, storage};
 use crate::model::kind::{API_SERVICE, ENDPOINTS, POD, SERVICE, STATEFUL_SET};
 use crate::model::{
     CascadeRisk, Code, Discovery, HISTORY_OF, Live, Note, ObjectId, Owner, OwnerReference, PART_OF, Problem, Query,
-    Resource, Target, Tool, json,
+    Resource, SetId, Target, Tool, json,
 };
 use crate::plan::question::NotFound;
 use crate::plan::{Answers, Halt, Inputs, Inventory, Options, Question, is_kept};
@@ -80,6 +80,11 @@ impl CascadeImpact {
                 list.push(live.id.clone());
                 continue;
             }
+            let is_released_first = live.label(PART_OF).is_some_and(|it| it != inputs.observed.label && owned.has(it));
+            if is_kept(live) && is_released_first && live.our_entry().is_some() {
+                impact.kept.push(live.id.clone());
+                continue;
+            }
             let was_released = is_kept(live) && live.our_entry().is_some() && live.label(PART_OF).is_none();
             match owned.includes(live, 0) {
                 Ok(true) => {}
@@ -121,12 +126,12 @@ pub fn prunes_api(inputs: Inputs, group: &str) -> bool {
     members.any(|live| live.id.kind == API_SERVICE && crd::served_group(&live.id) == Some(group) && inputs.prunes(live))
 }
 
-/// The members of a set, and what they generated.
+/// The members of a set and of those that its Stack deletes first, and what they generated.
 struct OwnedObjects<'a> {
-    inputs: Inputs<'a>,
+    labels: Vec<String>,
     discovery: &'a Discovery,
     answers: &'a Answers,
-    inventory_and_lease: [ObjectId; 2],
+    inventories_and_leases: Vec<ObjectId>,
     member_uids: HashSet<&'a str>,
     member_ids: HashSet<&'a ObjectId>,
     stateful_sets: Vec<Value>,
@@ -138,12 +143,14 @@ impl<'a> OwnedObjects<'a> {
     const DEEPEST: usize = 16;
 
     fn new(inputs: Inputs<'a>, discovery: &'a Discovery, content: &[&'a Live], answers: &'a Answers) -> Self {
-        let members: Vec<_> = inputs.observed.members().map(|found| &found.live).collect();
+        let mut members: Vec<_> = inputs.observed.members().map(|found| &found.live).collect();
+        members.extend(inputs.siblings.deleted().flat_map(|(_, members)| members));
+        let sets = || inputs.siblings.deleted().map(|(set, _)| set).chain([inputs.set]);
         Self {
-            inputs,
+            labels: sets().map(SetId::label).collect(),
             discovery,
             answers,
-            inventory_and_lease: Inventory::own_objects(inputs.set),
+            inventories_and_leases: sets().flat_map(Inventory::own_objects).collect(),
             member_uids: members.iter().map(|live| live.meta.uid.as_str()).collect(),
             member_ids: members.iter().map(|live| &live.id).collect(),
             stateful_sets: members.iter().filter(|it| it.id.kind == STATEFUL_SET).map(|it| it.body()).collect(),
@@ -151,17 +158,20 @@ impl<'a> OwnedObjects<'a> {
         }
     }
 
+    fn has(&self, set_label: &str) -> bool {
+        self.labels.iter().any(|label| label == set_label)
+    }
+
     fn includes(&self, live: &Live, depth: usize) -> Result<bool, Halt> {
-        let observed = self.inputs.observed;
         // Members, and what a controller copied their label to.
         if let Some(label) = live.label(PART_OF) {
-            return Ok(label == observed.label && (live.our_entry().is_some() || live.may_inherit_labels()));
+            return Ok(self.has(label) && (live.our_entry().is_some() || live.may_inherit_labels()));
         }
         let namespace = live.id.namespace.as_deref();
         let is_of_our_service =
             live.id.kind == ENDPOINTS && self.member_ids.contains(&ObjectId::new(SERVICE, namespace, &live.id.name));
-        if self.inventory_and_lease.contains(&live.id)
-            || live.id.kind.is_secret() && live.label(HISTORY_OF) == Some(&observed.label)
+        if self.inventories_and_leases.contains(&live.id)
+            || live.id.kind.is_secret() && live.label(HISTORY_OF).is_some_and(|label| self.has(label))
             || namespace::is_in_every_namespace(live, self.discovery)
             || is_of_our_service && self.has_no_others_mark(live)
         {
@@ -210,7 +220,7 @@ impl<'a> OwnedObjects<'a> {
     fn has_no_others_mark(&self, live: &Live) -> bool {
         let owner = Owner::of(live);
         let is_ours = |it: &OwnerReference| self.member_uids.contains(it.uid.as_str()) || it.group_kind() == POD;
-        (owner.tool == Tool::Unknown || owner.tool == Tool::Set && owner.name == self.inputs.observed.label)
+        (owner.tool == Tool::Unknown || owner.tool == Tool::Set && self.has(&owner.name))
             && live.meta.owner_references.iter().all(is_ours)
     }
 }

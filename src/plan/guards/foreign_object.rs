@@ -1,4 +1,5 @@
-//! An object that exists and is not ours must not be written, unless `--adopt` covers its owner.
+//! An object that exists and is not ours must not be written, unless `--adopt` covers its owner, or another set of
+//! the Stack hands it over.
 
 use crate::kinds::namespace;
 use crate::model::{Code, Live, ObjectId, Owner, PART_OF, Query, Resource, SetId, Tool};
@@ -13,6 +14,13 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, answers: &Answers) 
         return Ok(None);
     }
     let mut owner = Owner::of(live);
+    if let Some(giver) = live.label(PART_OF).and_then(|label| inputs.siblings.claims.giver(label))
+        && giver != inputs.set
+        && live.our_entry().is_some()
+        && inputs.other_set_of(id).is_none()
+    {
+        return Ok(Some(Owner { name: giver.name.clone(), namespace: Some(giver.namespace.clone()), ..owner }));
+    }
     let in_our_namespace =
         id.namespace.as_ref().is_some_and(|name| observed.live(&ObjectId::of_namespace(name)).is_some());
     match owner.tool {

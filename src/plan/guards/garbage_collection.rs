@@ -13,7 +13,7 @@ pub fn check_dependent(inputs: Inputs, dependent: &Live, cause: &str, hint: &str
     let id = &dependent.id;
     let reason = if is_kept(dependent) {
         "is marked to be kept"
-    } else if inputs.desired().has(id) {
+    } else if inputs.is_wanted(id) {
         "is to stay"
     } else {
         return Ok(());
@@ -86,7 +86,8 @@ fn check_tokens(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Vec<Pr
     for token in inputs.desired().ordinary() {
         let Some(account) = secret::account_of_token(token.id(), &token.body) else { continue };
         let Some(resource) = inputs.observed.discovery.preferred(&account.kind) else { continue };
-        let is_provided = inputs.desired().has(&account) || account.name == "default";
+        let is_provided =
+            inputs.desired().has(&account) || inputs.siblings.creates(&account) || account.name == "default";
         let question = Question::Get(Target { resource: resource.clone(), id: account.clone() });
         if deleted.contains(&account) || !is_provided && matches!(answers.one(question)?, Ok(None)) {
             let message = format!("{} is to stay, but Kubernetes would delete it without {account}", token.id());

@@ -4,5 +4,5 @@ mod compare;
 mod kinds;
 mod model;
 
-pub use compare::{compare, drop_outside_references};
+pub use compare::{Comparison, compare, conflicts, drop_outside_references};
 pub use kinds::{stand_in_crds, without_definition};

@@ -1,20 +1,25 @@
 //! A cluster that holds one set, and checks no write.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use crate::model::kind::{CLUSTER_ROLE, ROLE};
 use crate::model::{ApiError, Discovery, Found, Live, MANAGER, ObjectId, Secrets, SetId, json};
 use crate::plan::{
-    Answers, DesiredObjects, Goal, Inputs, Observed, Operation, Options, Plan, Planner, Question, restart,
+    Answers, DesiredObjects, Goal, Inputs, Observed, Operation, Options, Plan, Planner, Question, Siblings, restart,
 };
 
-pub struct Model<'a> {
-    set: &'a SetId,
+pub struct Model {
+    pub set: SetId,
     pub observed: Observed,
+    /// The members of all the sets on the cluster.
+    pub others: Arc<BTreeMap<ObjectId, Found>>,
 }
 
-impl<'a> Model<'a> {
-    pub fn empty(set: &'a SetId, discovery: Discovery) -> Self {
+impl Model {
+    pub fn empty(set: &SetId, discovery: Discovery) -> Self {
         let observed = Observed {
             label: set.label(),
             discovery,
@@ -24,11 +29,12 @@ impl<'a> Model<'a> {
             labelled: [].into(),
             forbidden: Vec::new(),
         };
-        Self { set, observed }
+        Self { set: set.clone(), observed, others: Arc::default() }
     }
 
-    pub fn plan(&self, goal: &Goal, options: &Options, secrets: &Secrets) -> Plan {
-        let mut planner = Planner::new(Inputs { set: self.set, goal, observed: &self.observed, options, secrets });
+    pub fn plan(&self, goal: &Goal, options: &Options, secrets: &Secrets, siblings: &Siblings) -> Plan {
+        let mut planner =
+            Planner::new(Inputs { set: &self.set, goal, observed: &self.observed, options, secrets, siblings });
         let mut answers = Answers::default();
         loop {
             let questions = match planner.advance(&answers) {
@@ -65,11 +71,15 @@ impl<'a> Model<'a> {
         self.observed.inventory = Some(plan.inventory_after);
     }
 
+    fn live(&self, id: &ObjectId) -> Option<&Live> {
+        self.observed.live(id).or_else(|| Some(&self.others.get(id)?.live))
+    }
+
     fn answer(&self, question: &Question, desired: &DesiredObjects) -> Result<Vec<Live>, ApiError> {
         let refusal = |status, message: &str| ApiError::Refused { status, message: message.into(), causes: Vec::new() };
         match question {
             Question::Get(target) => {
-                let (id, live) = (&target.id, self.observed.live(&target.id));
+                let (id, live) = (&target.id, self.live(&target.id));
                 let is_known = live.is_some() || desired.has(id) || !desired.hooks_named(id).is_empty();
                 // To take `cluster-admin` for absent would hide what a binding to it grants.
                 if !is_known && matches!(id.kind.to_ref(), ROLE | CLUSTER_ROLE) {
@@ -77,7 +87,7 @@ impl<'a> Model<'a> {
                 }
                 Ok(Vec::from_iter(live.cloned()))
             }
-            Question::Latest(seen) => Ok(Vec::from_iter(self.observed.live(&seen.target.id).cloned())),
+            Question::Latest(seen) => Ok(Vec::from_iter(self.live(&seen.target.id).cloned())),
             Question::List(query) | Question::Dependents(query) => {
                 let kind = query.resource.gvk.group_kind();
                 let is_listed =

@@ -3,12 +3,13 @@
 use crate::health;
 use crate::plan::decide::{Decision, Draft, ReleaseRuns, Verdict};
 use crate::plan::desired::PerDesired;
-use crate::plan::{Inputs, Inventory, JobRecord, Prior};
+use crate::plan::{Inputs, Inventory, JobRecord, Prior, StackMark};
 
 /// It covers every object that may exist at any point of the run, and each Job that is to run is due.
 pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
     let mut inventory = inputs.observed.inventory.clone().unwrap_or_default();
     inventory.releases.get_or_insert_default();
+    inventory.stack = stack(inputs);
     for (key, run) in releases {
         inventory.record_release(key, run.during.clone());
     }
@@ -36,9 +37,9 @@ pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]
 /// It covers the template's objects, what hooks have left, and the kinds whose members could not be seen.
 pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
     let (all, observed) = (inputs.desired(), inputs.observed);
-    let mut inventory = Inventory::default();
+    let mut inventory = Inventory { stack: stack(inputs), ..Inventory::default() };
     if let Some(stored) = &observed.inventory {
-        inventory.uid.clone_from(&stored.uid);
+        (inventory.uid, inventory.changed_at) = (stored.uid.clone(), stored.changed_at);
         // A Job that has run must not run again because it was held, or left the set for a while.
         if all.is_partial || all.is_rollback {
             inventory.jobs.clone_from(&stored.jobs);
@@ -90,4 +91,9 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
         inventory.record_job(desired.id(), record);
     }
     inventory
+}
+
+/// A set that is synced on its own stays in its Stack.
+fn stack(inputs: Inputs) -> Option<StackMark> {
+    inputs.siblings.mark.clone().or_else(|| inputs.observed.inventory.as_ref()?.stack.clone())
 }

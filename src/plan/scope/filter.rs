@@ -1,12 +1,12 @@
 //! One value of `--only`.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::str::FromStr;
 
 use regex::Regex;
 
-use crate::model::{Selector, Target};
+use crate::model::words::quoted;
+use crate::model::{Code, Problem, Selector, Target};
 
 #[derive(Clone, Debug)]
 pub struct Filter {
@@ -21,7 +21,18 @@ enum Test {
     Include(String),
 }
 
+impl PartialEq for Filter {
+    fn eq(&self, other: &Self) -> bool {
+        self.written == other.written
+    }
+}
+
 impl Filter {
+    pub fn matches_nothing(&self, subject: &str) -> Problem {
+        Problem::new(Code::NotFound, format!("--only {} matches no object of the {subject}", quoted(&self.written)))
+            .hint("`kubeplan diff --summary` shows what is pending; a kind is written in full, such as Deployment")
+    }
+
     pub(super) fn matches(&self, target: &Target, labels: &BTreeMap<String, String>, include: Option<&str>) -> bool {
         let Target { resource, id } = target;
         match &self.test {
@@ -42,7 +53,7 @@ impl FromStr for Filter {
     type Err = String;
 
     fn from_str(written: &str) -> Result<Self, String> {
-        const FORMS: &str = "write KIND/NAME, KIND/NAMESPACE/NAME, label:SELECTOR or include:NAME";
+        const FORMS: &str = "write KIND/NAME, KIND/NAMESPACE/NAME, label:SELECTOR or include:NAME; for a Stack, set:GLOB or cluster:GLOB";
         let text = written.trim();
         let name = |kind: &str, namespace, name| -> Result<_, String> {
             Ok(Test::Name {
@@ -71,12 +82,6 @@ impl FromStr for Filter {
 fn pattern(text: &str) -> Result<Regex, String> {
     let parts: Vec<_> = text.split('*').map(regex::escape).collect();
     Regex::new(&format!("^{}$", parts.join(".*"))).map_err(|_| "it is too long".into())
-}
-
-impl fmt::Display for Filter {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.written)
-    }
 }
 
 #[cfg(test)]

@@ -8,7 +8,6 @@ use serde::Deserialize;
 
 use super::{Filter, hold};
 use crate::kinds::{rbac, references};
-use crate::model::words::quoted;
 use crate::model::{Action, Code, Live, Manifest, ObjectId, Problem, Problems, ReleaseId, Rendered, Target};
 use crate::plan::desired::{Desired, Hold};
 use crate::plan::{DesiredObjects, Inputs, Plan};
@@ -34,8 +33,9 @@ impl<'a> Partial<'a> {
         Self { inputs, whole, previous, earlier }
     }
 
-    /// The template with all that is not selected held.
-    pub fn narrow(&self) -> Result<DesiredObjects, Problems> {
+    /// The template with all that is not selected held, and the filters that match nothing. Those are an error, unless
+    /// they may match in another set of a Stack.
+    pub fn narrow(&self) -> Result<(DesiredObjects, Vec<Filter>), Problems> {
         let (inputs, mut narrowed) = (self.inputs, self.inputs.desired().clone());
         let mut selection = Selection { filters: &inputs.options.only, used: BTreeSet::new() };
         let changing: HashSet<_> = self.whole.steps().map(|step| &step.target.id).chain(self.refused()).collect();
@@ -76,7 +76,11 @@ impl<'a> Partial<'a> {
         narrowed.other_records =
             inputs.observed.inventory.iter().filter_map(|it| it.releases.clone()).flatten().collect();
         self.record_untouched_releases(&mut narrowed, &touched);
-        Problems([selection.unused(), self.unselected_creates(&narrowed)].concat()).or(narrowed)
+        let (unused, mut problems) = (selection.unused(), self.unselected_creates(&narrowed));
+        if inputs.siblings.mark.is_none() {
+            problems.splice(..0, unused.iter().map(|filter| filter.matches_nothing("set")));
+        }
+        Problems(problems).or((narrowed, unused))
     }
 
     /// How many changes of the whole set are not in `plan`.
@@ -173,11 +177,8 @@ impl Selection<'_> {
         self.filters.is_empty() || !matching.is_empty()
     }
 
-    fn unused(&self) -> Vec<Problem> {
-        let problem = |(_, filter): (usize, &Filter)| {
-            Problem::new(Code::NotFound, format!("--only {} matches no object of the set", quoted(&filter.to_string())))
-                .hint("`kubeplan diff --summary` shows what is pending; a kind is written in full, such as Deployment")
-        };
-        self.filters.iter().enumerate().filter(|(index, _)| !self.used.contains(index)).map(problem).collect()
+    fn unused(&self) -> Vec<Filter> {
+        let unused = (0..self.filters.len()).filter(|index| !self.used.contains(index));
+        unused.map(|index| self.filters[index].clone()).collect()
     }
 }

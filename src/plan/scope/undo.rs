@@ -34,6 +34,7 @@ pub fn undo(inputs: Inputs, plan: &Plan, progress: &impl Progress, previous: Opt
     rendered.other_hooks.retain(is_known);
 
     let mut before: BTreeMap<_, _> = observed.members().map(|found| (&found.live.id, (&found.live, false))).collect();
+    before.retain(|id, _| inputs.other_set_of(id).is_none());
     let (mut created, mut begun, mut hook_objects) = (BTreeSet::new(), HashMap::new(), Vec::new());
     for step in plan.steps().filter(|step| progress.has_begun(step)) {
         let id = &step.target.id;

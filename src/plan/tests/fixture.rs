@@ -12,7 +12,7 @@ use crate::model::{
     ReleaseId, Rendered, Resource, Secrets, Target,
 };
 use crate::plan::{
-    Answers, Goal, Inputs, Inventory, JobRecord, Observed, Options, Plan, Planner, Question, resolve,
+    Answers, Goal, Inputs, Inventory, JobRecord, Observed, Options, Plan, Planner, Question, Siblings, resolve,
     resolve_delete_hooks,
 };
 
@@ -135,12 +135,14 @@ impl Case {
             Ok(goal) => goal,
             Err(Problems(errors)) => return Plan { errors, ..Plan::default() },
         };
+        let siblings = Siblings::default();
         let mut planner = Planner::new(Inputs {
             set: &set,
             goal: &goal,
             observed: &observed,
             options: &self.options,
             secrets: &secrets,
+            siblings: &siblings,
         });
         let mut answers = Answers::default();
         loop {
@@ -171,6 +173,7 @@ impl Case {
                 let inputs = self.inputs.into();
                 rendered.releases.push(HelmRelease {
                     charts: Vec::new(),
+                    outputs: Vec::new(),
                     id,
                     is_install: !installed.unwrap_or(exists),
                     inputs,

@@ -4,7 +4,7 @@ use super::fixture::{Case, Verb, check, delete, sync};
 use super::objects::*;
 use crate::model::{Code, PART_OF, SetId};
 use crate::plan::guards::stale_plan;
-use crate::plan::{ClusterId, SavedPlan};
+use crate::plan::{ClusterId, PlanFile, SavedPlan};
 
 #[test]
 fn foreign_object() {
@@ -209,7 +209,7 @@ fn stale_plan() {
     let from = |live: &str, wanted: &str| sync([value(wanted)]).members([value(live)]);
     let (here, other_set) = (cluster("s", Some("u")), SetId { name: "other".into(), ..set() });
     let saved = SavedPlan::new(&from("1", "2").plan(), here.clone(), &set(), "salt".into());
-    let saved = SavedPlan::parse(&serde_json::to_vec(&saved).unwrap()).unwrap();
+    let saved = PlanFile::parse(&serde_json::to_vec(&saved).unwrap()).unwrap();
     for (name, cluster, set, case, is_stale) in [
         ("the same", here.clone(), set(), from("1", "2"), false),
         ("the cluster at a new address", cluster("moved", Some("u")), set(), from("1", "2"), false),

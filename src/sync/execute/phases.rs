@@ -234,7 +234,11 @@ impl<'a> Phases<'a> {
         }
         drop(ready);
         let mut readiness = Readiness::new(context, tracked).await;
-        let mut result = readiness.wait(|waiting| context.emit(Event::Waiting(waiting.summaries()))).await;
+        let report = |waiting: &Readiness| {
+            state.record_wait();
+            context.emit(Event::Waiting(waiting.summaries()));
+        };
+        let mut result = readiness.wait(report).await;
         context.emit(Event::Waiting(Vec::new()));
         for (index, member, id) in members {
             let (health, hook) = (readiness.health(&id), self.hooks.get(&index).filter(|_| member.runs));

@@ -18,6 +18,7 @@ struct Entries {
     /// What has become known of Jobs since the plan was made.
     jobs: Vec<(ObjectId, JobRecord)>,
     releases: Vec<(ReleaseKey, ReleaseRecord)>,
+    has_waited: bool,
 }
 
 impl RunState {
@@ -64,6 +65,14 @@ impl RunState {
 
     pub fn record_job(&self, id: &ObjectId, record: JobRecord) {
         self.entries().jobs.push((id.clone(), record));
+    }
+
+    pub fn record_wait(&self) {
+        self.entries().has_waited = true;
+    }
+
+    pub fn has_waited(&self) -> bool {
+        self.entries().has_waited
     }
 
     pub fn has_changes(&self) -> bool {

@@ -89,19 +89,29 @@ impl<'a> Readiness<'a> {
                     self.read_logs(Tracked::may_lose_logs).await;
                     next_diagnosis = Instant::now() + DIAGNOSIS_INTERVAL;
                     waiting = self.objects().filter(|one| one.is_waiting()).count();
-                    failed = self.objects().any(Tracked::has_failed);
+                    failed = self.has_failed();
                 }
                 WaitEvent::Tick => {}
                 WaitEvent::Deadline => break,
             }
         }
-        self.diagnose().await;
-        let problems = self.problems().await;
+        let problems = self.verdict().await;
         if let Some(streams) = streams {
             streams.finish().await;
         }
         self.say_what_is_not_awaited();
         Ok(problems.or(())?)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.objects().any(Tracked::has_failed)
+    }
+
+    /// The errors of a wait that ends now.
+    pub async fn verdict(&mut self) -> Problems {
+        self.skip_what_needs_pods();
+        self.diagnose().await;
+        self.problems().await
     }
 
     fn follower(&self) -> Follower {
@@ -159,7 +169,7 @@ impl<'a> Readiness<'a> {
 
     /// The failures, or if there are none, all that is still not ready.
     async fn problems(&mut self) -> Problems {
-        let any_failed = self.objects().any(Tracked::has_failed);
+        let any_failed = self.has_failed();
         let is_culprit = |one: &Tracked| if any_failed { one.has_failed() } else { one.is_waiting() };
         self.read_logs(is_culprit).await;
         Problems(self.objects().filter(|one| is_culprit(one)).map(|one| one.problem(self.context)).collect())

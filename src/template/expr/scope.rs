@@ -84,6 +84,12 @@ impl<'a> Scope<'a> {
         Self { jinja, variables, globals, budget, trace, given_keys: given_keys.into() }
     }
 
+    /// For the expressions of a Stack, which see `cluster` and no variables.
+    pub fn with_cluster(mut self, cluster: &Value) -> Self {
+        self.jinja.add_global("cluster", Serde(cluster));
+        self
+    }
+
     /// The secrets so far. No expression can be evaluated while they are borrowed.
     pub fn secrets(&self) -> Ref<'_, Secrets> {
         self.globals.secrets.borrow()
@@ -195,6 +201,12 @@ impl<'a> Scope<'a> {
             Err(Problem::new(Code::InvalidExpression, format!("`{name}` is undefined here")).hint(hint))
         };
         match (parts.next().unwrap_or_default(), parts.next()) {
+            ("vars" | "set" | "item", _) if self.jinja.globals().any(|(global, _)| global == "cluster") => {
+                undefined(dotted, "a Stack's expressions see `cluster.name`, `cluster.env` and `cluster.vars`")
+            }
+            ("cluster", Some(field)) if !["name", "context", "env", "vars"].contains(&field) => {
+                undefined(dotted, "a Stack's cluster has a `name`, a `context`, an `env` and `vars`")
+            }
             ("vars", Some(name)) => match self.variables.by_name.get(name) {
                 None => Err(self.variables.undeclared(name)),
                 Some(variable) if variable.value.is_none() => Err(variable.missing(name)),

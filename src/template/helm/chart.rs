@@ -1,7 +1,9 @@
 //! The `helm` field of an include.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use serde_json::{Value, json};
 
 use super::contents;
@@ -92,6 +94,17 @@ impl Chart {
             api_versions: field.items_at("apiVersions").iter().filter_map(Field::text).map(String::from).collect(),
             kube_version: text("kubeVersion"),
         })
+    }
+
+    /// Whether the chart at `path` or its values name the capabilities or `kubeVersion`, or print all that they see.
+    pub(super) fn may_read_capabilities(&self, path: &Path) -> bool {
+        static MENTION: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"Capabilities|kubeVersion|\bto\w+\s+[.$][\s|)}-]|[\s({][.$]\s*\|\s*to")
+                .expect("the pattern is valid")
+        });
+        let Ok(mut texts) = contents::read(path).map(|files| Vec::from_iter(files.into_values())) else { return true };
+        texts.extend(self.values_files.iter().filter_map(|file| files::read(file, &Budget::default()).ok()));
+        texts.iter().map(Vec::as_slice).chain([self.values.as_bytes()]).any(|text| MENTION.is_match(text))
     }
 
     /// Its version, and a digest of the chart and its values. No path goes into that, so it is the same in every checkout.

@@ -14,6 +14,17 @@ pub trait ChartCluster: Sync {
 
     fn is_installed(&self, release: &ReleaseId) -> Installed;
 
+    /// Whether the inventory has the digests of what the release's charts printed when it was last synced.
+    fn knows_outputs(&self, release: &ReleaseId) -> bool;
+
+    fn has_output(&self, release: &ReleaseId, digest: &str) -> bool;
+
+    /// Equal for clusters that look the same to `.Capabilities`.
+    fn capabilities(&self) -> Result<u64, Problem>;
+
+    /// Whether any chart has called `lookup` so far.
+    fn was_looked_up(&self) -> bool;
+
     /// Whether one of the objects exists. `None` if the user can read none of them.
     fn has_any(&self, objects: &[ObjectId]) -> Result<Option<bool>, Problem>;
 }

@@ -7,9 +7,11 @@ mod output;
 mod output_folder;
 mod run;
 mod settle;
+mod shared;
 
 pub use chart::{Chart, Crds};
 pub use cluster::{ChartCluster, Installed};
-pub use output::{manifests, without_prose};
-pub use run::{Helm, Rendering};
+pub use output::{kinds_defined_by, manifests, without_prose};
+pub use run::Helm;
 pub use settle::{Outcome, render_all};
+pub use shared::{Rendering, SharedCharts};

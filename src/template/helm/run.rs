@@ -1,18 +1,19 @@
 //! Runs Helm.
 
-use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
-
-use tempfile::TempDir;
+use std::sync::Arc;
+use std::thread::ScopedJoinHandle;
 
 use super::chart::{Chart, ChartSource, Crds};
 use super::cluster::ChartCluster;
 use super::output::without_prose;
 use super::output_folder::OutputFolder;
+use super::shared::{Rendering, SharedCharts};
 use crate::model::{Code, HelmMarks, Problem, Resource, Secrets};
+use crate::template::digest;
 use crate::template::program::{self, Failure};
 
 /// The first with `--dry-run=server`, without which `lookup` finds nothing.
@@ -23,9 +24,7 @@ pub struct Helm<'a> {
     marks: Arc<HelmMarks>,
     secrets: &'a Secrets,
     renders_twice: bool,
-    major_version: OnceLock<Result<u32, Failure>>,
-    /// Each remote chart's package, in a folder of its own.
-    pulled: HashMap<ChartSource, (PathBuf, TempDir)>,
+    shared: &'a SharedCharts,
 }
 
 /// What a rendering depends on, besides the chart, its values and the cluster.
@@ -36,69 +35,85 @@ pub struct Conditions {
     pub is_upgrade: bool,
 }
 
-pub struct Rendering {
-    pub output: Vec<u8>,
-    /// For a plan, a second rendering, which shows what the chart makes up anew each time.
-    pub again: Option<Vec<u8>>,
-    /// A rendering with the look-alikes, if the chart accepts them.
-    pub decoy: Option<Vec<u8>>,
-}
-
 impl<'a> Helm<'a> {
     pub fn new(
         cluster: Option<&'a dyn ChartCluster>,
         marks: HelmMarks,
         secrets: &'a Secrets,
         renders_twice: bool,
+        shared: &'a SharedCharts,
     ) -> Self {
-        let renders_twice = renders_twice || cluster.is_some();
-        Self {
-            cluster,
-            marks: marks.into(),
-            secrets,
-            renders_twice,
-            major_version: OnceLock::new(),
-            pulled: HashMap::new(),
-        }
+        Self { cluster, marks: marks.into(), secrets, renders_twice: renders_twice || cluster.is_some(), shared }
     }
 
-    /// Downloads a remote chart, so that no rendering has to. With nowhere to put it, each of them does.
-    pub(super) fn pull(&mut self, chart: &Chart) -> Result<(), Failure> {
-        let (None, ChartSource::Remote { name, .. }) = (self.path(chart), &chart.source) else { return Ok(()) };
-        let Ok(folder) = tempfile::tempdir() else { return Ok(()) };
-        let mut arguments = vec!["pull".into(), flag("destination", folder.path())];
-        arguments.extend(remote_flags(&chart.source).chain(["--".into(), name.into()]));
-        program::run("helm", &arguments, "", self.secrets)?;
-        if let Some(package) = fs::read_dir(&folder).into_iter().flatten().flatten().next() {
-            self.pulled.insert(chart.source.clone(), (package.path(), folder));
-        }
-        Ok(())
+    /// Where the chart is on this machine. A remote one is downloaded, so that no rendering has to. With nowhere to put
+    /// it, each of them does.
+    pub(super) fn path(&self, chart: &Chart) -> Result<Option<PathBuf>, Failure> {
+        let name = match &chart.source {
+            ChartSource::Local(path) => return Ok(Some(path.clone())),
+            ChartSource::Remote { name, .. } => name,
+        };
+        let pull = || {
+            let Ok(folder) = tempfile::tempdir() else { return Ok(None) };
+            let mut arguments = vec!["pull".into(), flag("destination", folder.path())];
+            arguments.extend(remote_flags(&chart.source).chain(["--".into(), name.into()]));
+            program::run("helm", &arguments, "", self.secrets)?;
+            let package = fs::read_dir(&folder).into_iter().flatten().flatten().next();
+            Ok(package.map(|package| Arc::new((package.path(), folder))))
+        };
+        Ok(self.shared.packages.get_or_make(chart.source.clone(), pull)?.map(|package| package.0.clone()))
     }
 
-    /// Where the chart is on this machine.
-    pub(super) fn path<'b>(&'b self, chart: &'b Chart) -> Option<&'b Path> {
-        match &chart.source {
-            ChartSource::Local(path) => Some(path),
-            remote => self.pulled.get(remote).map(|(package, _)| &**package),
-        }
-    }
-
-    /// Renders with the values, with them again, and with the decoys, all at once.
+    /// Another cluster's rendering will do if it looked nothing up, and made nothing up: no two clusters get one password.
     pub(super) fn render(&self, chart: &Chart, conditions: &Conditions) -> Result<Rendering, Failure> {
+        let Some(renderings) = self.shared.renderings.as_ref().filter(|_| self.renders_twice) else {
+            return self.render_anew(chart, conditions);
+        };
+        let mut own = None;
+        let shared = renderings.get_or_make(self.key(chart, conditions)?, || {
+            let rendering = own.insert(self.render_anew(chart, conditions)).as_ref().ok()?;
+            let is_stable = rendering.again.as_ref() == Some(&rendering.output);
+            (is_stable && !self.cluster.is_some_and(ChartCluster::was_looked_up)).then(|| rendering.clone())
+        });
+        own.or(shared.map(Ok)).unwrap_or_else(|| self.render_anew(chart, conditions))
+    }
+
+    /// A digest of all that goes into a rendering, apart from `lookup`.
+    fn key(&self, chart: &Chart, conditions: &Conditions) -> Result<String, Failure> {
+        let path = self.path(chart)?;
+        let capabilities = match (self.cluster, &path) {
+            (Some(_), Some(path)) if !chart.may_read_capabilities(path) => None,
+            (cluster, _) => cluster.map(ChartCluster::capabilities).transpose().map_err(Failure::Other)?,
+        };
+        let arguments = self.arguments(chart, conditions, offline_flags(chart, &conditions.added))?;
+        let inputs = (arguments, &chart.values, &chart.decoy_values, self.cluster.is_some(), capabilities);
+        Ok(digest::of(format!("{inputs:?}").as_bytes()))
+    }
+
+    /// Renders with the values, with them again, and with the decoys, all at once. An output that is the one of the
+    /// last sync has nothing random in it, so where that may be so, the second rendering waits for the first.
+    fn render_anew(&self, chart: &Chart, conditions: &Conditions) -> Result<Rendering, Failure> {
         let template = |values: &String| match self.cluster {
             Some(cluster) => self.template_against(cluster, chart, conditions, values),
             None => {
-                let arguments = self.arguments(chart, conditions, offline_flags(chart, &conditions.added));
-                program::run("helm", &arguments, values, self.secrets).map(without_prose)
+                let arguments = self.arguments(chart, conditions, offline_flags(chart, &conditions.added))?;
+                self.shared.in_turn(|| program::run("helm", &arguments, values, self.secrets)).map(without_prose)
             }
         };
-        let (output, [again, decoy]) = std::thread::scope(|scope| {
-            let others = [self.renders_twice.then_some(&chart.values), chart.decoy_values.as_ref()]
-                .map(|values| values.map(|values| scope.spawn(|| template(values))));
-            let output = template(&chart.values);
-            (output, others.map(|thread| Some(thread?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))))
-        });
-        Ok(Rendering { output: output?, again: again.transpose()?, decoy: decoy.and_then(Result::ok) })
+        let synced = self.cluster.filter(|cluster| cluster.knows_outputs(&chart.release));
+        std::thread::scope(|scope| {
+            let [again, decoy] =
+                [(self.renders_twice && synced.is_none()).then_some(&chart.values), chart.decoy_values.as_ref()]
+                    .map(|values| values.map(|values| scope.spawn(|| template(values))));
+            let join = |thread: ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| resume_unwind(panic));
+            let output = template(&chart.values)?;
+            let again = match synced {
+                Some(cluster) if cluster.has_output(&chart.release, &digest::of(&output)) => Some(output.clone()),
+                Some(_) => Some(template(&chart.values)?),
+                None => again.map(join).transpose()?,
+            };
+            Ok(Rendering { output, again, decoy: decoy.map(join).and_then(Result::ok) })
+        })
     }
 
     fn template_against(
@@ -108,7 +123,7 @@ impl<'a> Helm<'a> {
         conditions: &Conditions,
         values: &str,
     ) -> Result<Vec<u8>, Failure> {
-        let major_version = self.major_version.get_or_init(|| self.check_version()).clone()?;
+        let major_version = self.shared.major_version.get_or_init(|| self.check_version()).clone()?;
         let address = cluster.address(&chart.release, &conditions.added, &self.marks).map_err(Failure::Other)?;
         // Helm needs no credentials, and must neither use nor fill the user's cache of discovery.
         let environment =
@@ -123,8 +138,8 @@ impl<'a> Helm<'a> {
         flags.extend(folder.iter().map(|folder| flag("output-dir", folder.path())));
         // Without it Helm 3 makes up the capabilities. Helm 4 refuses it.
         flags.extend((major_version == 3).then(|| "--validate".into()));
-        let arguments = self.arguments(chart, conditions, flags.into_iter());
-        let log = program::run_with("helm", &arguments, &environment, values, self.secrets)?;
+        let arguments = self.arguments(chart, conditions, flags.into_iter())?;
+        let log = self.shared.in_turn(|| program::run_with("helm", &arguments, &environment, values, self.secrets))?;
         match folder {
             Some(folder) => folder.collect(&log).map_err(unusable),
             None => Ok(without_prose(log)),
@@ -137,19 +152,19 @@ impl<'a> Helm<'a> {
         chart: &Chart,
         conditions: &Conditions,
         flags: impl Iterator<Item = OsString>,
-    ) -> Vec<OsString> {
+    ) -> Result<Vec<OsString>, Failure> {
         let mut arguments = vec!["template".into()];
         arguments.extend((chart.crds != Crds::Skip).then(|| "--include-crds".into()));
         arguments.push(flag("namespace", &chart.release.namespace));
         arguments.extend(conditions.is_upgrade.then(|| "--is-upgrade".into()));
         arguments.extend(flags.chain(chart.values_files.iter().map(|file| flag("values", as_csv(file)))));
-        let path = self.path(chart);
+        let path = self.path(chart)?;
         if path.is_none() {
             arguments.extend(remote_flags(&chart.source));
         }
         arguments.extend(["--values=-", "--", &chart.release.name].map(OsString::from));
-        arguments.push(path.map_or(chart.name.as_ref(), Path::as_os_str).into());
-        arguments
+        arguments.push(path.map_or(chart.name.clone().into(), PathBuf::into_os_string));
+        Ok(arguments)
     }
 
     fn check_version(&self) -> Result<u32, Failure> {

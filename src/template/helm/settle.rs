@@ -7,8 +7,10 @@ use super::chart::{Chart, Crds};
 use super::cluster::Installed;
 use super::contents::{self, is_in_crds_folder};
 use super::output::{self, Defined, Kinds};
-use super::run::{Conditions, Helm, Rendering};
+use super::run::{Conditions, Helm};
+use super::shared::Rendering;
 use crate::model::{Code, Manifest, ObjectId, Problem, ReleaseId, kind};
+use crate::template::parallel;
 use crate::template::program::Failure;
 
 /// How many objects are read to tell whether a release is installed.
@@ -19,14 +21,11 @@ pub struct Outcome {
     pub is_install: bool,
 }
 
-/// The outcome of each chart. `others` are the objects of the set that no chart renders.
-pub fn render_all<'a>(
-    mut helm: Helm,
-    charts: &[&Chart],
-    others: impl Iterator<Item = &'a Manifest>,
-) -> Vec<Result<Outcome, Problem>> {
-    let states = charts.iter().map(|chart| State::new(chart, helm.pull(chart).err())).collect();
-    let mut set = Charts { helm: &helm, states, plain: output::kinds_defined_by(others) };
+/// The outcome of each chart. The `plain` kinds are those that the run brings, and no chart defines.
+pub fn render_all(helm: &Helm, charts: &[&Chart], plain: Kinds) -> Vec<Result<Outcome, Problem>> {
+    let failures = parallel::map(charts, |chart| helm.path(chart).err());
+    let states = charts.iter().zip(failures).map(|(chart, failure)| State::new(chart, failure)).collect();
+    let mut set = Charts { helm, states, plain };
     let mut guesses = Vec::new();
     if let Some(cluster) = helm.cluster {
         for (index, release) in charts.iter().map(|chart| &chart.release).enumerate() {
@@ -49,7 +48,6 @@ pub fn render_all<'a>(
 struct Charts<'a> {
     helm: &'a Helm<'a>,
     states: Vec<State<'a>>,
-    /// The kinds that the other objects define.
     plain: Kinds,
 }
 
@@ -57,6 +55,7 @@ struct State<'a> {
     chart: &'a Chart,
     conditions: Conditions,
     renderings: HashMap<Conditions, Result<(Rendering, Defined), Failure>>,
+    is_rendered: bool,
     defined: Defined,
     /// A failure that no other conditions can cure.
     failure: Option<Failure>,
@@ -69,7 +68,23 @@ impl Charts<'_> {
         }
     }
 
+    /// Renders all at once, as things stand. Only those that then see another chart's CRDs are rendered again.
+    fn render_ahead(&mut self) {
+        let mut open = Vec::new();
+        for (index, state) in self.states.iter().enumerate().filter(|(_, state)| state.failure.is_none()) {
+            let conditions = Conditions { added: self.kinds_for(state).into_iter().collect(), ..state.conditions };
+            if !state.renderings.contains_key(&conditions) {
+                open.push((index, state.chart, conditions));
+            }
+        }
+        let results = parallel::map(&open, |(_, chart, conditions)| render(self.helm, chart, conditions));
+        for ((index, _, conditions), result) in open.into_iter().zip(results) {
+            self.states[index].renderings.insert(conditions, result);
+        }
+    }
+
     fn settle(&mut self) {
+        self.render_ahead();
         // That is enough for a chain of charts that each need the CRDs of the next, and for their own.
         for _ in 0..2 * self.states.len() + 2 {
             let mut changed = false;
@@ -135,7 +150,7 @@ impl Charts<'_> {
 impl<'a> State<'a> {
     fn new(chart: &'a Chart, failure: Option<Failure>) -> Self {
         let conditions = Conditions { added: Vec::new(), is_upgrade: false };
-        Self { chart, conditions, renderings: HashMap::new(), defined: Defined::default(), failure }
+        Self { chart, conditions, renderings: HashMap::new(), is_rendered: false, defined: Defined::default(), failure }
     }
 
     /// Returns whether the kinds that the chart defines have changed.
@@ -144,12 +159,9 @@ impl<'a> State<'a> {
             return false;
         }
         self.conditions.added = added.into_iter().collect();
-        let is_first = self.renderings.is_empty();
-        let result = self.renderings.entry(self.conditions.clone()).or_insert_with(|| {
-            let rendering = helm.render(self.chart, &self.conditions)?;
-            let defined = Defined::by(&rendering.output);
-            Ok((rendering, defined))
-        });
+        let is_first = !std::mem::replace(&mut self.is_rendered, true);
+        let result = self.renderings.entry(self.conditions.clone());
+        let result = result.or_insert_with(|| render(helm, self.chart, &self.conditions));
         let defined = match result {
             Err(failure @ (Failure::NotInstalled | Failure::Other(_))) => {
                 self.failure = Some(failure.clone());
@@ -175,8 +187,14 @@ impl<'a> State<'a> {
     }
 }
 
+fn render(helm: &Helm, chart: &Chart, conditions: &Conditions) -> Result<(Rendering, Defined), Failure> {
+    let rendering = helm.render(chart, conditions)?;
+    let defined = Defined::by(&rendering.output);
+    Ok((rendering, defined))
+}
+
 fn crds_folder(helm: &Helm, chart: &Chart) -> Kinds {
-    let files = helm.path(chart).and_then(|path| contents::read(path).ok()).unwrap_or_default();
+    let files = helm.path(chart).ok().flatten().and_then(|path| contents::read(&path).ok()).unwrap_or_default();
     let crds = files.iter().filter(|(path, _)| is_in_crds_folder(path));
     crds.flat_map(|(_, bytes)| output::kinds_defined_in(&String::from_utf8_lossy(bytes))).collect()
 }

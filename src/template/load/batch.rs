@@ -164,6 +164,10 @@ fn refuse_header(parsed: Parsed, includer: Option<&Header>) -> Result<Parsed, Pr
     };
     let name = &parsed.file.name;
     let problem = match includer {
+        _ if header::is_stack(document) => {
+            Problem::new(Code::InvalidTemplate, format!("{name} is a Stack, among the manifests of a set"))
+                .hint("pass it to -f itself, and keep it out of the folders of its sets")
+        }
         Some(header) if header.file.text == parsed.file.text => {
             Problem::new(Code::InvalidTemplate, format!("{name} includes itself, which is a cycle"))
                 .hint("name the files to include, or move them into a folder of their own")

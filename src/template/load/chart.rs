@@ -88,14 +88,14 @@ impl Loader<'_> {
         let others = Vec::from_iter(self.gathered.objects.iter().map(|object| &object.manifest));
         let marks = HelmMarks::new(self.set.label(), charts.iter().map(|it| it.release.clone()).collect(), &others);
         let outcomes = helm::render_all(
-            Helm::new(self.cluster, marks, &self.scope.secrets(), self.gathered.renders_twice),
+            &Helm::new(self.cluster, marks, &self.scope.secrets(), self.gathered.renders_twice, &self.gathered.shared),
             &charts,
-            others.into_iter(),
+            helm::kinds_defined_by(others.into_iter()).into_iter().chain(self.gathered.kinds.clone()).collect(),
         );
         let (mut releases, mut inserted) = (Vec::new(), 0);
         for (included, outcome) in included.iter().zip(outcomes) {
             let objects = outcome.and_then(|Outcome { rendering, is_install }| {
-                add_release(&mut releases, &included.chart, is_install)?;
+                add_release(&mut releases, &included.chart, is_install, &rendering)?;
                 self.chart_objects(included, rendering)
             });
             let objects = self.errors.or_report(objects.map_err(|problem| problem.at(included.location.clone())));
@@ -153,14 +153,26 @@ impl Loader<'_> {
 }
 
 /// Charts with the same release name and namespace are one release.
-fn add_release(releases: &mut Vec<HelmRelease>, chart: &Chart, is_install: bool) -> Result<(), Problem> {
-    let (version, inputs) = chart.identify()?;
+fn add_release(
+    releases: &mut Vec<HelmRelease>,
+    chart: &Chart,
+    is_install: bool,
+    rendering: &Rendering,
+) -> Result<(), Problem> {
+    let ((version, inputs), output) = (chart.identify()?, digest::of(&rendering.output));
     match releases.iter_mut().find(|release| release.id == chart.release) {
         Some(release) => {
             release.inputs = digest::of_json(&json!([release.inputs, inputs]));
             release.charts.push(version);
+            release.outputs.push(output);
         }
-        None => releases.push(HelmRelease { id: chart.release.clone(), charts: vec![version], is_install, inputs }),
+        None => releases.push(HelmRelease {
+            id: chart.release.clone(),
+            charts: vec![version],
+            is_install,
+            inputs,
+            outputs: vec![output],
+        }),
     }
     Ok(())
 }

@@ -1,19 +1,20 @@
 //! Turns parsed documents into the objects of the set.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::chart::IncludedChart;
 use super::finish::Finish;
-use super::needs::Needs;
 use crate::model::limits::{self, Budget};
-use crate::model::{Code, FieldPath, Hook, Location, Manifest, Problem, ReleaseId, SetId, json};
+use crate::model::{Code, FieldPath, Hook, Location, Manifest, Problem, ReleaseId, Resource, SetId, json};
 use crate::template::expr::{Item, Scope, Substituted, substitute};
 use crate::template::field::Errors;
 use crate::template::files::AllowedPaths;
-use crate::template::helm::ChartCluster;
+use crate::template::helm::{ChartCluster, SharedCharts};
 use crate::template::masked::{Marked, Masked, Object};
+use crate::template::needs::Needs;
 use crate::template::read::{Node, Parsed};
 use crate::template::reading::Reading;
 use crate::template::{objects, placeholder};
@@ -45,11 +46,14 @@ pub struct Gathered {
     pub(super) modules: usize,
     /// Charts are rendered twice even with no cluster, to find what is random.
     pub(super) renders_twice: bool,
+    /// Those that charts see although no object of the set defines them.
+    pub(super) kinds: Vec<Arc<Resource>>,
+    pub(super) shared: Arc<SharedCharts>,
 }
 
 impl Gathered {
-    pub fn new(renders_twice: bool) -> Self {
-        Self { renders_twice, ..Self::default() }
+    pub fn new(renders_twice: bool, kinds: Vec<Arc<Resource>>, shared: Arc<SharedCharts>) -> Self {
+        Self { renders_twice, kinds, shared, ..Self::default() }
     }
 }
 

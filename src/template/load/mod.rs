@@ -7,7 +7,6 @@ mod finish;
 mod include;
 mod loader;
 mod module;
-mod needs;
 mod search;
 mod values;
 

@@ -5,7 +5,7 @@ mod sources;
 mod types;
 mod variable;
 
-pub use sources::Variables;
+pub use sources::{PassedOver, Variables, is_within};
 #[cfg(test)]
 pub use types::TYPES;
 pub use types::Type;

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Map, Value};
 
 use super::{Type, Variable, key_path};
 use crate::model::limits::Budget;
 use crate::model::words::did_you_mean;
-use crate::model::{Code, Problem};
+use crate::model::{Code, Location, Problem, SourceFile};
 use crate::template::field::{Errors, Field};
 use crate::template::masked::Marked;
 use crate::template::placeholder;
-use crate::template::read::{Parsed, Quoting, Syntax};
+use crate::template::read::{Node, Parsed, Quoting, Syntax};
 use crate::template::reading::Reading;
 
 /// Each value that is given replaces the one before, or is merged over it, so the weakest source goes first.
@@ -20,7 +21,12 @@ use crate::template::reading::Reading;
 pub struct Variables {
     pub by_name: BTreeMap<String, Variable>,
     pub warnings: Vec<Problem>,
+    /// Only in a Stack.
+    pub passed_over: Option<PassedOver>,
 }
+
+/// The names from outside that a set does not declare, each with the error for when no other set does.
+pub type PassedOver = Arc<Mutex<BTreeMap<String, Problem>>>;
 
 impl Variables {
     pub fn declare(&mut self, declaration: Field, budget: &Budget) {
@@ -62,6 +68,15 @@ impl Variables {
         }
     }
 
+    /// Takes the `vars` of a set in a Stack. A null leaves the default.
+    pub fn give(&mut self, values: &Node, file: &Arc<SourceFile>, budget: &Budget, errors: &Errors) {
+        for field in Field::new("vars", values, file, errors).with_code(Code::InvalidVariable).entries() {
+            if !field.node.is_null() || !self.by_name.contains_key(field.name) {
+                self.set(field, Marked::public(field.node.to_value()), budget);
+            }
+        }
+    }
+
     /// Takes the values from outside the template: `fromEnv`, then files, then flags.
     pub fn gather(&mut self, var_files: &[PathBuf], flags: &[(String, String)], reading: &Reading, errors: &Errors) {
         let keys = self.by_name.iter().filter_map(|(name, it)| Some((name.clone(), it.from_env.clone()?)));
@@ -76,6 +91,9 @@ impl Variables {
             given.or_report(self.read_file(path, reading, &given));
         }
         for (name, text) in flags {
+            if self.passes_over(name, None) {
+                continue;
+            }
             given.or_report(self.assign(name, &Marked::public(text.as_str().into()), "--var", &reading.budget));
         }
         // The flags are meant for a later version of the template, whose variables may be others.
@@ -94,6 +112,9 @@ impl Variables {
         for document in &parsed.documents {
             let values = Field::new("--var-file", document, &parsed.file, errors).with_code(Code::InvalidVariable);
             for field in values.entries() {
+                if self.passes_over(field.name, Some(field.location())) {
+                    continue;
+                }
                 let given = Marked::of(field.node, None, &parsed);
                 if parsed.syntax == Syntax::Dotenv {
                     let by_key = self.by_name.iter().find(|(_, it)| it.from_env.as_deref() == Some(field.name));
@@ -176,6 +197,22 @@ impl Variables {
             .hint(hint.unwrap_or_else(|| "declare it under `spec.vars` in a Template".into()))
     }
 
+    fn passes_over(&self, name: &str, location: Option<Location>) -> bool {
+        let is_meant =
+            |(own, variable): (&String, &Variable)| is_within(name, own) || variable.from_env.as_deref() == Some(name);
+        let Some(passed_over) = self.passed_over.as_ref().filter(|_| !self.by_name.iter().any(is_meant)) else {
+            return false;
+        };
+        let problem =
+            Problem::new(Code::InvalidVariable, format!("no set of the Stack declares the variable `{name}`"));
+        let mut passed_over = passed_over.lock().unwrap_or_else(PoisonError::into_inner);
+        let problem = passed_over.entry(name.into()).or_insert(Problem { location: location.map(Box::new), ..problem });
+        let fallback = || Some("declare it under `spec.vars` in the Template of a set".into());
+        problem.hint =
+            did_you_mean(name, self.by_name.keys().map(String::as_str)).or(problem.hint.take()).or_else(fallback);
+        true
+    }
+
     fn settable(&mut self, name: &str) -> Result<&mut Variable, Problem> {
         let undeclared = self.undeclared(name);
         let variable = self.by_name.get_mut(name).ok_or(undeclared)?;
@@ -186,4 +223,9 @@ impl Variables {
         }
         Ok(variable)
     }
+}
+
+/// Whether `name` is that of the `variable`, or a path in it.
+pub fn is_within(name: &str, variable: &str) -> bool {
+    name.strip_prefix(variable).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, Weak};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -37,6 +37,16 @@ impl Test {
     /// Like [`Test::private`], with a namespace whose name is the same in every run.
     pub fn private_in(namespace: &str) -> Self {
         Self { ns: namespace.into(), ..Self::offline() }.on(Arc::new(Sandbox::new()))
+    }
+
+    /// The same namespace on another cluster, which the tests that need two share while they run.
+    pub fn twin(&self) -> Self {
+        static SECOND: Mutex<Weak<Sandbox>> = Mutex::new(Weak::new());
+        let mut second = SECOND.lock().unwrap();
+        let sandbox = second.upgrade().unwrap_or_else(|| Arc::new(Sandbox::new()));
+        *second = Arc::downgrade(&sandbox);
+        drop(second);
+        Self { ns: self.ns.clone(), ..Self::offline() }.on(sandbox)
     }
 
     /// No cluster and no kubeconfig. `--sandbox` starts a control plane of the test's own.

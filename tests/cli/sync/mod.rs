@@ -36,6 +36,7 @@ mod secrets;
 mod server_values;
 mod settling;
 mod shortcut;
+mod stacks;
 mod status;
 mod teardown;
 mod terminal;

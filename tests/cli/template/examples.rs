@@ -73,6 +73,15 @@ fn the_platform_syncs_in_every_environment() {
 }
 
 #[test]
+fn the_stack_syncs_in_the_sandbox() {
+    let t = Test::new();
+    syncs_and_settles(|line| {
+        on_example(&t, "stack", &if line == "validate" { line.into() } else { format!("{line} --sandbox") })
+    });
+    assert_eq!(t.in_namespace("town-bakery").get("ConfigMap/sign")["data"]["text"], "Bread from sandbox");
+}
+
+#[test]
 fn the_operator_outlives_its_resources() {
     let t = Test::new();
     let example = |line: &str| on_example(&t, "operator", &format!("{line} -n $NS-own"));

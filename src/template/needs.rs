@@ -1,4 +1,4 @@
-//! The names of includes, and which of them wait for which.
+//! The names of includes, or of a Stack's sets, and which of them wait for which.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,9 +14,14 @@ pub struct Needs {
     left_out: BTreeSet<String>,
     /// The names of the includes that are modules. Those within one start with its name and a `/`.
     modules: BTreeSet<String>,
+    are_sets: bool,
 }
 
 impl Needs {
+    pub fn of_sets() -> Self {
+        Self { are_sets: true, ..Self::default() }
+    }
+
     pub fn add(&mut self, name: &str, needs: impl IntoIterator<Item = (String, Location)>) {
         self.included.entry(name.into()).or_default().extend(needs);
     }
@@ -37,8 +42,14 @@ impl Needs {
                 let problem = if !self.included.contains_key(needed) {
                     self.unknown(needed, name)
                 } else if let Some(way) = way(&graph, needed, name, &mut BTreeSet::new()) {
-                    let message = format!("these includes wait for each other: {name} needs {}", way.join(" needs "));
-                    Problem::new(Code::InvalidTemplate, message).hint("remove one of these `needs`")
+                    let cycle = format!("{name} needs {}", way.join(" needs "));
+                    let problem = match self.are_sets {
+                        true => Problem::new(Code::DependencyCycle, format!("these sets form a cycle: {cycle}")),
+                        false => {
+                            Problem::new(Code::InvalidTemplate, format!("these includes wait for each other: {cycle}"))
+                        }
+                    };
+                    problem.hint("remove one of these `needs`")
                 } else {
                     graph.entry(name.clone()).or_default().insert(needed.clone());
                     continue;
@@ -69,6 +80,10 @@ impl Needs {
     fn unknown(&self, name: &str, needed_by: &str) -> Problem {
         let others = self.included.keys().chain(&self.left_out).filter(|other| *other != needed_by);
         let hint = did_you_mean(name, others.map(String::as_str));
+        if self.are_sets {
+            let hint = hint.unwrap_or_else(|| "`needs` takes the names of other sets of this Stack".into());
+            return Problem::new(Code::InvalidTemplate, format!("no set is named `{name}`")).hint(hint);
+        }
         Problem::new(Code::InvalidTemplate, format!("no include is named `{name}`"))
             .hint(hint.unwrap_or_else(|| "give the include a `name`; a chart's is its release by default".into()))
     }

@@ -1,0 +1,85 @@
+//! The parts of the benchmark that are about Stacks.
+
+use serde_json::{Value, json};
+
+use crate::Options;
+use crate::cluster::{Cluster, KUBEPLAN};
+use crate::install::{self, ARCH, Bundle, OS, Release};
+use crate::measure::Sample;
+use crate::parts::{repeat, table};
+use crate::workload::{self, OBJECTS_PER_APP};
+
+const HELMFILE: &str = "1.5.2";
+const CHARTS: usize = 20;
+const APPS_PER_SET: usize = 5;
+
+pub fn charts(options: &Options) {
+    let (cluster, helmfile) = (Cluster::start(None), helmfile());
+    let (mut sets, mut releases) = (Vec::new(), Vec::new());
+    for name in (0..CHARTS).map(|index| format!("app{index}")) {
+        cluster.write(
+            &format!("{name}/chart/Chart.yaml"),
+            &json!({"apiVersion": "v2", "name": name, "version": "1.0.0"}).to_string(),
+        );
+        cluster.write(
+            &format!("{name}/chart/templates/app.yaml"),
+            &workload::apps("x", 1, 0).replace("x-0", "a{{ .Release.Name }}"),
+        );
+        cluster.write(
+            &format!("{name}/kubeplan.yaml"),
+            &document("Template", &name, json!({"include": [{"helm": {"chart": "chart"}}]})),
+        );
+        sets.push(json!({"name": name, "path": name, "namespace": "ours"}));
+        releases.push(json!({"name": name, "chart": format!("./{name}/chart"), "namespace": "theirs"}));
+    }
+    cluster.write("stack.yaml", &document("Stack", "charts", json!({"sets": sets})));
+    cluster.write("helmfile.yaml", &serde_yaml::to_string(&json!({"releases": releases})).unwrap());
+    cluster.prepare(KUBEPLAN, "sync -f stack.yaml --create-namespace");
+    cluster.prepare(&helmfile, "sync");
+    let round = |_| [cluster.measure(KUBEPLAN, "sync -f stack.yaml", 0), cluster.measure(&helmfile, "sync", 0)];
+    let rounds: Vec<_> = (0..options.runs).map(round).collect();
+    let [ours, theirs] = [0, 1].map(|side| Sample::median(rounds.iter().map(|round| round[side])));
+    table(
+        &format!("Sync of {CHARTS} charts of {OBJECTS_PER_APP} objects, nothing changed (median of {})", options.runs),
+        &["kubeplan", "helmfile", "Ratio"],
+        [vec![ours.to_string(), theirs.to_string(), format!("{:.1}×", theirs.seconds / ours.seconds)]],
+    );
+}
+
+pub fn sets(options: &Options) {
+    let plan_of = |count: usize| {
+        let (cluster, mut sets) = (Cluster::start(None), Vec::new());
+        for name in (0..count).map(|index| format!("set{index}")) {
+            cluster.write(&format!("{name}.yaml"), &workload::apps(&name, APPS_PER_SET, 0));
+            sets.push(json!({"name": name, "path": format!("{name}.yaml")}));
+        }
+        cluster.write("stack.yaml", &document("Stack", "sets", json!({"sets": sets})));
+        cluster.prepare(KUBEPLAN, "sync -f stack.yaml");
+        repeat(options, || cluster.measure(KUBEPLAN, "diff -f stack.yaml --exit-code", 0))
+    };
+    let [few, many] = [20, 200].map(plan_of);
+    table(
+        &format!(
+            "Plan of sets of {} objects, nothing changed (median of {})",
+            APPS_PER_SET * OBJECTS_PER_APP,
+            options.runs
+        ),
+        &["20 sets", "200 sets", "Time"],
+        [vec![few.to_string(), many.to_string(), format!("{:.1}×", many.seconds / few.seconds)]],
+    );
+}
+
+fn document(kind: &str, name: &str, spec: Value) -> String {
+    json!({"apiVersion": "kubeplan.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}).to_string()
+}
+
+fn helmfile() -> String {
+    let release = format!("https://github.com/helmfile/helmfile/releases/download/v{HELMFILE}/helmfile_{HELMFILE}");
+    let (url, checksums_url) = (format!("{release}_{OS}_{ARCH}.tar.gz"), format!("{release}_checksums.txt"));
+    let bundle = Bundle {
+        folder: install::cache().unwrap().join(format!("helmfile-{HELMFILE}")),
+        conda_packages: vec![format!("helmfile={HELMFILE}")],
+        releases: vec![Release { program: "helmfile", url, checksums_url }],
+    };
+    bundle.install().expect("cannot install helmfile").join("helmfile").to_string_lossy().into()
+}

@@ -1,0 +1,69 @@
+//! The plans of the sets on one cluster, offline or against a throwaway control plane.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::sandbox;
+use super::versions::{Versions, run_on_change};
+use crate::cli::converge::Request;
+use crate::cli::offline::Loaded;
+use crate::model::{Problems, random};
+use crate::output::{Report, Ui};
+use crate::plan::guards::denied_effect;
+use crate::plan::offline::{self, Comparison};
+use crate::plan::{Options, Plan};
+use crate::sync::Fault;
+use crate::template::{self, Base};
+
+/// The plan of each selected set. `sets` are in the order in which they run, and `reports` has one for each.
+pub async fn of_cluster(
+    request: &Request,
+    mut sets: Vec<Versions>,
+    base: &Base,
+    reports: &mut [Report],
+    ui: &Ui,
+) -> Result<Vec<Option<Plan>>, Fault> {
+    let mut afterwards = Vec::new();
+    for (versions, report) in sets.iter_mut().zip(reports) {
+        report.set = Some(versions.set.clone());
+        if versions.base.is_none() {
+            report.findings.push(format!("The set {} is new, so all of it is created.", versions.set));
+        }
+        let mut warnings = std::mem::take(&mut versions.warnings);
+        for version in versions.both() {
+            ui.hide(&version.rendered.secrets);
+        }
+        if let Some(head) = versions.head.as_ref().filter(|_| !request.cluster.sandbox) {
+            warnings.extend(template::tidy(versions.new_schema_problems(), &head.rendered.secrets));
+        }
+        let policy = versions.head.as_ref().map(|head| head.policy.clone()).unwrap_or_default();
+        afterwards.push((warnings, request.options_under(&policy)));
+    }
+    // Effects are denied once those that only the real cluster could tell have been dropped.
+    let options = Options { deny: Vec::new(), ..request.options.clone() };
+    let mut plans = if request.cluster.sandbox {
+        sandbox::plan(request, &sets, base, options, ui).await?
+    } else {
+        let salt = STANDARD.encode(random::key()?);
+        offline::compare(sets.into_iter().map(comparison).collect(), &options, &salt, |problem| base.explain(problem))
+    };
+    for (plan, (warnings, denying)) in plans.iter_mut().zip(afterwards) {
+        if let Some(plan) = plan {
+            plan.errors.extend(denied_effect::check(plan, &denying));
+            plan.warnings.splice(..0, warnings);
+        }
+    }
+    Ok(plans)
+}
+
+/// Stands for the plan of a set that has none.
+pub fn refused(Problems(errors): Problems) -> Plan {
+    Plan { errors, ..Plan::default() }
+}
+
+fn comparison(versions: Versions) -> Comparison {
+    let jobs = versions.constant_jobs();
+    let rendered = |version: Option<Loaded>| version.map(|it| run_on_change(&jobs, it.rendered));
+    let Versions { set, base, head, is_selected, follows, .. } = versions;
+    Comparison { set, base: rendered(base), head: rendered(head), is_selected, follows }
+}

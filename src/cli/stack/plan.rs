@@ -1,0 +1,267 @@
+//! Plans all the sets of one cluster. It renders them, finds which has which object, and plans each after those that
+//! go before it.
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+use super::{Connected, Located, Scope, run_name};
+use crate::cli::converge::{PlannedSet, Preparation, Prepared, Request, SetView, Verb};
+use crate::cli::session::Session;
+use crate::cli::subject::Subject;
+use crate::model::{Code, Problem, Problems, SetId};
+use crate::output::{Report, SetResult, Ui};
+use crate::plan::{Claims, ClusterId, DesiredObjects, EarlierSet, Goal, Siblings, StackMark};
+use crate::stack::{ClusterSets, Departed, Graph};
+use crate::sync::{Fault, RunContext};
+
+/// How many sets of a cluster are rendered or planned at once.
+const AT_ONCE: usize = 32;
+
+pub struct ClusterPlan {
+    pub stage: usize,
+    pub link: Option<(Session, ClusterId)>,
+    /// The Stack's sets, and then those that have left it.
+    pub runs: Vec<Run>,
+    pub graph: Graph,
+    order: Vec<usize>,
+}
+
+pub struct Run {
+    pub view: SetView,
+    /// If not, it is never shown or executed.
+    pub is_selected: bool,
+    /// `None` if it is not selected, or could not be planned.
+    pub planned: Option<PlannedSet>,
+    name: String,
+    mark: StackMark,
+    is_departed: bool,
+    /// Until it is prepared.
+    subject: Option<(SetId, Subject)>,
+    /// Until it is planned.
+    prepared: Option<Prepared>,
+    errors: Vec<Problem>,
+}
+
+/// What a set hands on to those that follow it. `None` is that it has failed, so that their errors would only follow
+/// from its own.
+type Earlier = Option<Option<(Arc<EarlierSet>, bool)>>;
+
+pub struct Planning<'a> {
+    pub scope: &'a Scope,
+    pub request: &'a Request,
+    pub ui: &'a Ui,
+}
+
+impl Planning<'_> {
+    /// `is_watched` says that another cluster waits for the sets of this one to be ready.
+    pub async fn of_cluster(&self, on: &ClusterSets, connected: Connected, is_watched: bool) -> ClusterPlan {
+        let Connected { link, sets, departed } = connected;
+        let mut runs = self.runs(on, link.as_ref().map(|(session, _)| session), sets, departed);
+        let needs = Graph::new(runs.iter().map(|run| (&*run.name, &run.mark.needs)));
+        let graph = needs.reversed(|place| self.request.verb == Verb::Delete || runs[place].is_departed);
+        if let Some((session, _)) = &link {
+            let mut is_awaited = vec![is_watched; runs.len()];
+            for place in (0..runs.len()).filter(|place| runs[*place].is_selected && !runs[*place].is_departed) {
+                for needed in graph.before(place) {
+                    is_awaited[*needed] = true;
+                }
+            }
+            let turns = Semaphore::new(AT_ONCE);
+            graph
+                .run(runs.iter_mut().zip(is_awaited), async |(run, is_awaited), earlier| {
+                    let _turn = turns.acquire().await;
+                    self.prepare(run, session, is_awaited, earlier).await
+                })
+                .await;
+            let claims = self.claims(&mut runs);
+            graph
+                .run(&mut runs, async |run, earlier| {
+                    let _turn = turns.acquire().await;
+                    plan(run, &claims, earlier).await
+                })
+                .await;
+            check_handovers(&mut runs);
+            for run in &mut runs {
+                explain_missing(run, &claims);
+            }
+        }
+        for run in runs.iter_mut().filter(|run| run.is_selected) {
+            if run.planned.is_none() || !run.errors.is_empty() {
+                (run.view.report.refused, run.view.report.result) = (true, SetResult::Failed);
+            }
+            run.view.show_end(Err(Problems(std::mem::take(&mut run.errors)).into()), false);
+        }
+        ClusterPlan { stage: on.cluster.stage, link, runs, order: graph.order(), graph }
+    }
+
+    fn runs(
+        &self,
+        on: &ClusterSets,
+        session: Option<&Session>,
+        sets: Vec<Result<Located, Problems>>,
+        departed: Vec<Departed>,
+    ) -> Vec<Run> {
+        let Self { scope, request, ui } = self;
+        let run = |name: &str, needs, subject: Option<(SetId, Subject)>| {
+            let (set, cluster) = (subject.as_ref().map(|(set, _)| set.clone()), session.map(Session::report));
+            let report =
+                Report { set, dry_run: request.options.dry_run, detail: request.detail, ..cluster.unwrap_or_default() };
+            Run {
+                view: SetView::new(ui.for_run(run_name(&on.cluster, name)), report),
+                is_selected: scope.selection.has_set(name),
+                planned: None,
+                name: name.into(),
+                mark: StackMark { needs, ..scope.mark(&on.cluster) },
+                is_departed: false,
+                subject,
+                prepared: None,
+                errors: Vec::new(),
+            }
+        };
+        let mut runs = Vec::new();
+        for (entry, located) in on.sets.iter().zip(sets) {
+            let (subject, errors) = match located {
+                Ok(Located { source, set }) => (Some((set, Subject::Template(source.into()))), Vec::new()),
+                Err(Problems(errors)) => (None, errors),
+            };
+            runs.push(Run { errors, ..run(&entry.name, entry.needs.clone(), subject) });
+        }
+        for Departed { set, needs } in departed {
+            let run = run(&set.name, needs, Some((set.clone(), Subject::Named(set.name.clone()))));
+            if run.is_selected && !request.prune_sets {
+                ui.warn(Departed::warning(&set).about(format!("in {}", on.cluster.name)));
+            }
+            runs.push(Run { is_departed: true, is_selected: run.is_selected && request.prune_sets, ..run });
+        }
+        runs
+    }
+
+    /// A sync also renders the sets that are not selected, since an object may have moved to one of them.
+    async fn prepare(&self, run: &mut Run, session: &Session, is_awaited: bool, earlier: Vec<Earlier>) -> Earlier {
+        let verb = if run.is_departed { Verb::Delete } else { self.request.verb };
+        let failed = (!run.is_selected).then_some(None);
+        if !run.is_selected && verb == Verb::Delete {
+            return Some(None);
+        }
+        let Some(((set, subject), earlier)) = run.subject.take().zip(siblings(run, earlier)) else { return failed };
+        let wait = verb == Verb::Sync && (is_awaited || self.request.settings.wait);
+        let request = &Request { verb, ..self.request.clone() }.waiting(wait);
+        let (ui, progress) = (&run.view.ui, &run.view.progress);
+        let context = RunContext::new(session.cluster.clone(), set.clone(), request.settings, progress.listener());
+        progress.start_reading();
+        let result =
+            Preparation { request, ui, context: RunContext { siblings: earlier.into(), ..context } }.of(subject).await;
+        progress.pause();
+        let Some(prepared) = run.or_note(result) else { return failed };
+        let goal = run.prepared.insert(prepared).run.goal().clone();
+        Some(Some((EarlierSet::rendered(&set, goal).into(), run.is_selected)))
+    }
+
+    /// A delete hands nothing over.
+    fn claims(&self, runs: &mut [Run]) -> Arc<Claims> {
+        if self.request.verb == Verb::Delete {
+            return Arc::default();
+        }
+        let set_of = |run: &Run| {
+            run.view.report.set.clone().unwrap_or(SetId { name: run.name.clone(), namespace: String::new() })
+        };
+        let (sets, departure) =
+            (Vec::from_iter(runs.iter().map(set_of)), Arc::new(Goal::Delete(DesiredObjects::default())));
+        let goals = runs.iter().zip(&sets).map(|(run, set)| {
+            let goal = if run.is_departed { Some(&departure) } else { run.prepared.as_ref().map(|it| it.run.goal()) };
+            (set, goal, run.is_selected)
+        });
+        let (claims, mut conflicts) = Claims::of(goals);
+        for (run, set) in runs.iter_mut().zip(&sets) {
+            run.errors.extend(conflicts.remove(set).unwrap_or_default());
+        }
+        claims
+    }
+}
+
+impl ClusterPlan {
+    /// In the order in which they go.
+    pub fn selected(&self) -> impl Iterator<Item = &Run> {
+        self.order.iter().map(|place| &self.runs[*place]).filter(|run| run.is_selected)
+    }
+
+    /// The selected sets that have a plan.
+    pub fn planned(&self) -> impl Iterator<Item = (&ClusterId, &Run, &PlannedSet)> {
+        self.selected().filter_map(|run| Some((&self.link.as_ref()?.1, run, run.planned.as_ref()?)))
+    }
+
+    /// A set in which none of so many `--only` filters matches an object is not selected.
+    pub fn drop_unmatched(&mut self, filters: usize) {
+        for run in &mut self.runs {
+            let unused = run.planned.as_ref().map(|set| set.planned.plan.unused_filters.len());
+            run.is_selected &= filters == 0 || unused != Some(filters);
+        }
+    }
+}
+
+impl Run {
+    fn or_note<T>(&mut self, result: Result<T, Fault>) -> Option<T> {
+        match result {
+            Ok(value) => return Some(value),
+            Err(Fault::Failed(Problems(errors))) => self.errors.extend(errors),
+            Err(Fault::Stopped) => {}
+        }
+        None
+    }
+}
+
+/// A selected set can count only on selected ones.
+fn siblings(run: &Run, earlier: Vec<Earlier>) -> Option<Siblings> {
+    let earlier = earlier.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten();
+    let earlier = earlier.filter(|(_, is_selected)| *is_selected || !run.is_selected).map(|(set, _)| set).collect();
+    Some(Siblings { mark: Some(run.mark.clone()), ..Siblings::after(earlier) })
+}
+
+async fn plan(run: &mut Run, claims: &Arc<Claims>, earlier: Vec<Earlier>) -> Earlier {
+    let prepared = run.prepared.take();
+    if !run.is_selected {
+        return Some(None);
+    }
+    let (mut prepared, siblings) = prepared.zip(siblings(run, earlier)).filter(|_| run.errors.is_empty())?;
+    prepared.run.set_siblings(Siblings { claims: claims.clone(), ..siblings });
+    run.view.progress.start_reading();
+    let result = PlannedSet::of(prepared).await;
+    run.view.progress.pause();
+    let set = run.or_note(result)?;
+    let (plan, earlier) = (&set.planned.plan, set.run.as_earlier(&set.planned));
+    run.view.take(plan);
+    run.errors.extend(plan.errors.clone());
+    run.planned = Some(set);
+    Some(Some((earlier.into(), true)))
+}
+
+/// A set that is deleted leaves behind what it hands over, so the set that takes that has to run first.
+fn check_handovers(runs: &mut [Run]) {
+    let idle = Vec::from_iter(runs.iter().filter(|run| !run.is_selected).filter_map(|run| run.view.report.set.clone()));
+    for run in runs.iter_mut().filter(|run| run.is_departed) {
+        let mut handed_over = run.planned.iter().flat_map(|set| &set.planned.plan.handed_over);
+        if let Some((id, taker)) = handed_over.find(|(_, taker)| idle.contains(taker)) {
+            let message = format!("{id} has yet to be handed over to the set {}, which is not selected", taker.name);
+            let problem = Problem::new(Code::UnmetDependency, message).object(id);
+            run.errors.push(problem.hint(format!("add --only set:{}", taker.name)));
+        }
+    }
+}
+
+/// Says so if another set brings the kind or the namespace that is missing.
+fn explain_missing(run: &mut Run, claims: &Claims) {
+    for problem in &mut run.errors {
+        let bringer = match (problem.code, &problem.object) {
+            (Code::UnknownKind, Some(id)) => claims.set_of_crd(&id.kind),
+            (Code::NamespaceMissing, Some(id)) => claims.set_of(id),
+            _ => None,
+        };
+        if let Some(SetId { name, .. }) = bringer.filter(|set| set.name != run.name) {
+            problem.hint = Some(match run.mark.needs.contains(name) {
+                true => format!("the set {name} defines it: sync that too, and check the version that it serves"),
+                false => format!("the set {name} defines it: add that to the `needs` of {}", run.name),
+            });
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! What one set of a Stack has to say. It is held back at first, so that what many say alike is said once.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::printable;
+use crate::model::Problem;
+
+/// One set on one cluster.
+#[derive(Clone, Debug, Serialize)]
+pub struct RunName {
+    #[serde(rename = "clusterName")]
+    pub cluster: String,
+    #[serde(rename = "setName")]
+    pub set: String,
+    /// From 1.
+    pub stage: usize,
+}
+
+pub(super) struct RunLog {
+    pub name: RunName,
+    entries: Mutex<Entries>,
+}
+
+#[derive(Default)]
+pub(super) struct Entries {
+    /// Its results for people. `None` once all is shown as it comes.
+    pub held: Option<String>,
+    pub warnings: Vec<Problem>,
+    pub errors: Vec<Problem>,
+    pub document: Option<Value>,
+}
+
+impl RunLog {
+    pub fn new(name: RunName) -> Self {
+        Self { name, entries: Entries { held: Some(String::new()), ..Entries::default() }.into() }
+    }
+
+    pub fn entries(&self) -> MutexGuard<'_, Entries> {
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Each line, after the name of the run.
+    pub fn name_lines(&self, styled: &str) -> String {
+        let name = printable(&self.name.to_string()).into_owned();
+        styled.split_inclusive('\n').map(|line| format!("{name}: {line}")).collect()
+    }
+
+    /// Returns those of `problems` that are to be shown now. `list` picks the warnings or the errors.
+    pub fn record(&self, list: fn(&mut Entries) -> &mut Vec<Problem>, problems: Vec<Problem>) -> Vec<Problem> {
+        let (mut entries, mut to_show) = (self.entries(), Vec::new());
+        let known: HashSet<_> = list(&mut entries).iter().cloned().collect();
+        for problem in problems.into_iter().filter(|problem| !known.contains(problem)) {
+            if entries.held.is_none() {
+                to_show.push(problem.clone().about(format!("in {}", self.name)));
+            }
+            list(&mut entries).push(problem);
+        }
+        to_show
+    }
+}
+
+impl fmt::Display for RunName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.cluster, self.set)
+    }
+}

@@ -1,0 +1,140 @@
+//! The plans of several environments, or of a Stack's sets, as one report.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Report, RunName, SetResult, text};
+use crate::model::words::{count, some_of};
+use crate::model::{Change, Effect, KindNames, Note, PART_OF, Sign};
+use crate::plan::restart::STAMP;
+
+/// A change, and the run that has it.
+type Occurrence<'a> = (&'a Change, &'a Report);
+
+impl Report {
+    /// A change that several runs have is shown once, with their names.
+    pub fn of_runs(mut self, runs: Vec<Self>) -> Self {
+        let (mut places, mut groups) = (HashMap::new(), Vec::<Vec<Occurrence>>::new());
+        let mut findings = BTreeMap::<_, Vec<_>>::new();
+        for run in by_set(&runs) {
+            for change in &run.changes {
+                let place = *places.entry(gist(change, run)).or_insert(groups.len());
+                groups.resize_with(groups.len().max(place + 1), Vec::new);
+                groups[place].push((change, run));
+            }
+            for finding in &run.findings {
+                findings.entry(finding).or_default().extend(run.in_stack.as_ref());
+            }
+        }
+        for (finding, names) in findings {
+            self.findings.push(if names.is_empty() {
+                finding.clone()
+            } else {
+                format!("{}: {finding}", some_of(&names))
+            });
+        }
+        self.changes = groups.iter().map(|group| merged(group)).collect();
+        for of_cluster in runs.chunk_by(|a, b| cluster(a) == cluster(b)) {
+            self.findings.extend(cluster_line(of_cluster));
+            self.findings.extend(of_cluster.iter().filter_map(run_line));
+        }
+        self.names = KindNames::among(self.changes.iter().map(|change| &change.id.kind));
+        self.unchanged = runs.iter().map(|run| run.unchanged).sum();
+        self.pending = runs.iter().map(|run| run.pending).sum();
+        self.refused |= runs.iter().any(|run| run.refused);
+        Self { runs: Some(runs), ..self }
+    }
+}
+
+fn name(run: &Report) -> String {
+    run.label().unwrap_or_default()
+}
+
+fn cluster(run: &Report) -> Option<&str> {
+    run.in_stack.as_ref().map(|name| &*name.cluster)
+}
+
+fn set(run: &Report) -> Option<&str> {
+    run.in_stack.as_ref().map(|name| &*name.set)
+}
+
+/// The runs of one set follow each other.
+fn by_set(runs: &[Report]) -> Vec<&Report> {
+    let (mut places, mut sorted) = (HashMap::new(), Vec::from_iter(runs));
+    for (place, run) in runs.iter().enumerate() {
+        places.entry(set(run)).or_insert(place);
+    }
+    sorted.sort_by_key(|run| places[&set(run)]);
+    sorted
+}
+
+fn cluster_line(runs: &[Report]) -> Option<String> {
+    let Report { in_stack, context, server, .. } = runs.first()?;
+    let RunName { cluster, stage, .. } = in_stack.as_ref()?;
+    let place = if server.is_empty() { String::new() } else { format!(", context {context} ({server})") };
+    let (sets, idle) = (count(runs.len(), "set"), runs.iter().filter(|run| run_line(run).is_none()).count());
+    Some(format!("Stage {stage}, cluster {cluster}{place}: {sets}, {idle} with no changes."))
+}
+
+/// `None` for a set of a Stack that has nothing to do.
+fn run_line(run: &Report) -> Option<String> {
+    let counts = match run.result {
+        _ if run.refused => "has errors".into(),
+        SetResult::Failed => format!("failed; {}", run.done()),
+        _ if run.in_stack.is_some() && run.changes.is_empty() && run.pending == 0 => return None,
+        SetResult::Planned => run.planned(),
+        SetResult::Done => format!("done; {}", run.done()),
+        SetResult::NotStarted => format!("not started; {}", run.planned()),
+    };
+    let set = run.set.as_ref().map(|set| format!(" ({set})")).unwrap_or_default();
+    Some(format!("{}{set}: {counts}.", run.label()?))
+}
+
+/// The first of the same changes. An effect that not all of them have says where it is.
+fn merged(group: &[Occurrence]) -> Change {
+    let (first, run) = group[0];
+    if run.label().is_none() {
+        return first.clone();
+    }
+    let (mut places, mut effects) = (Vec::new(), BTreeMap::<_, (&Effect, Vec<_>)>::new());
+    for (change, run) in group {
+        places.push(match &change.id.namespace {
+            Some(namespace) if change.id != first.id => format!("{} (namespace {namespace})", name(run)),
+            _ => name(run),
+        });
+        for effect in &change.effects {
+            let key = (effect.r#type, without_namespace(&effect.message, run));
+            effects.entry(key).or_insert((effect, Vec::new())).1.push(name(run));
+        }
+    }
+    let located = |(effect, names): (&Effect, Vec<String>)| match names.len() < group.len() {
+        true => Effect { message: format!("in {}: {}", names.join(", "), effect.message), ..effect.clone() },
+        false => effect.clone(),
+    };
+    let notes = [vec![Note::InRuns(places)], first.notes.clone()].concat();
+    Change { notes, effects: effects.into_values().map(located).collect(), ..first.clone() }
+}
+
+/// A change's step and the lines that it changes, less what must differ between sets.
+fn gist(change: &Change, run: &Report) -> String {
+    let namespace = run.set.as_ref().map(|set| &set.namespace).filter(|it| change.id.namespace.as_ref() == Some(it));
+    let own_namespace = namespace.map(|name| format!("  namespace: {name}"));
+    let mut hunks = change.delta.as_ref().map(|delta| delta.hunks.clone()).unwrap_or_default();
+    for hunk in &mut hunks {
+        let mut is_in_metadata = false;
+        hunk.lines.retain(|line| {
+            let text = String::from_iter(line.spans.iter().map(|span| span.text.as_str()));
+            if hunk.path.is_empty() && !text.starts_with(' ') {
+                is_in_metadata = text == "metadata:";
+            }
+            let is_mark = [PART_OF, STAMP].iter().any(|key| text.trim_start().starts_with(key));
+            !(line.sign == Sign::Context || is_mark || is_in_metadata && Some(text) == own_namespace)
+        });
+    }
+    let step = text::change(&Change { delta: None, effects: Vec::new(), ..change.clone() }, &Report::default());
+    let (set, outcome, version) = (set(run), change.outcome, &change.api_version);
+    format!("{set:?} {outcome:?} {version} {}{}", without_namespace(&step, run), text::plain_diff(&hunks))
+}
+
+fn without_namespace(text: &str, run: &Report) -> String {
+    run.set.as_ref().map_or(text.into(), |set| text.replace(&format!(" {}/", set.namespace), " /"))
+}

@@ -1,0 +1,139 @@
+//! What a set in a Stack knows of the other sets on its cluster. A set on its own has none.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Claims, DesiredObjects, Goal, Observed, Operation, Plan, Prior, StackMark};
+use crate::model::{Discovery, GroupKind, Live, ObjectId, Resource, SetId};
+
+#[derive(Clone, Default)]
+pub struct Siblings {
+    /// What its inventory is to say of the Stack.
+    pub mark: Option<StackMark>,
+    pub claims: Arc<Claims>,
+    /// The sets that have run by the time it does, directly or not: those that it needs, or in a delete, that need it.
+    pub earlier: Vec<Arc<EarlierSet>>,
+    /// They have run, so the cluster shows what they have done.
+    pub have_run: bool,
+}
+
+pub struct EarlierSet {
+    set: SetId,
+    goal: Arc<Goal>,
+    /// The objects that it has yet to write, each as it is now.
+    writes: HashMap<ObjectId, Option<Live>>,
+    /// Its members, if the whole set is deleted.
+    deleted: Vec<Live>,
+}
+
+/// An object that an earlier set has yet to write.
+pub struct Pending<'a> {
+    pub live: Option<&'a Live>,
+    pub body: &'a Arc<Value>,
+}
+
+impl Pending<'_> {
+    /// The object afterwards, roughly: fields that the set drops are still there.
+    pub fn result(&self) -> Value {
+        let mut object = self.live.map(Live::body).unwrap_or_default();
+        json_patch::merge(&mut object, self.body);
+        object
+    }
+}
+
+impl EarlierSet {
+    /// Before it has a plan.
+    pub fn rendered(set: &SetId, goal: Arc<Goal>) -> Self {
+        Self { set: set.clone(), goal, writes: HashMap::new(), deleted: Vec::new() }
+    }
+
+    pub fn planned(set: &SetId, goal: Arc<Goal>, plan: &Plan, observed: &Observed) -> Self {
+        let mut earlier = Self::rendered(set, goal);
+        for step in plan.steps().filter(|step| step.change.hook.is_none()) {
+            let Operation::Apply(apply) = &step.operation else { continue };
+            let live = if let Prior::Updated(update) = &apply.prior { Some(update.live.clone()) } else { None };
+            if !step.target.id.kind.is_crd() || !step.change.only_changes_metadata() {
+                earlier.writes.insert(step.target.id.clone(), live);
+            }
+        }
+        if plan.creates_namespace {
+            earlier.writes.insert(ObjectId::of_namespace(&set.namespace), None);
+        }
+        if earlier.goal.is_delete() {
+            earlier.deleted = observed.members().map(|found| found.live.clone()).collect();
+        }
+        earlier
+    }
+}
+
+impl Siblings {
+    pub fn after(earlier: Vec<Arc<EarlierSet>>) -> Self {
+        Self { earlier, ..Self::default() }
+    }
+
+    /// The objects of each earlier set.
+    pub(super) fn templates(&self) -> impl Iterator<Item = &DesiredObjects> {
+        self.earlier.iter().filter(|it| !it.goal.is_delete()).map(|it| it.goal.desired())
+    }
+
+    /// The CRDs that the earlier sets have.
+    pub fn crds(&self) -> impl Iterator<Item = &Value> {
+        self.templates().flat_map(DesiredObjects::crds)
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = Arc<Resource>> {
+        self.crds().flat_map(Resource::defined_by)
+    }
+
+    /// The cluster's kinds once the earlier sets have run.
+    pub fn add_kinds(&self, discovery: &Discovery) -> Discovery {
+        let mut discovery = discovery.clone();
+        discovery.resources.extend(self.kinds());
+        discovery
+    }
+
+    /// What an earlier set applies to an object, for a chart that looks it up. One that `exists` may be left as it is.
+    pub fn applied_to(&self, id: &ObjectId, exists: bool) -> Option<Arc<Value>> {
+        let desired = self.templates().find_map(|all| Some(&all[all.find(id)?]))?;
+        let is_left = desired.annotations.create_only || !desired.annotations.ignore_fields.is_empty();
+        (!exists || !is_left).then(|| desired.body.clone())
+    }
+
+    /// An object as an earlier set has it.
+    pub(super) fn body(&self, id: &ObjectId) -> Option<&Arc<Value>> {
+        self.templates().find_map(|all| Some(&all[all.find(id)?].body))
+    }
+
+    pub(super) fn crd_of(&self, kind: &GroupKind) -> Option<(&ObjectId, &Arc<Value>)> {
+        self.templates().find_map(|all| all.crd_of(kind).map(|index| (all[index].id(), &all[index].body)))
+    }
+
+    pub(super) fn pending(&self, id: &ObjectId) -> Option<Pending<'_>> {
+        Some(Pending { live: self.writes(id)?.as_ref(), body: self.body(id)? })
+    }
+
+    /// Whether an earlier set has yet to create it.
+    pub(super) fn creates(&self, id: &ObjectId) -> bool {
+        self.writes(id).is_some_and(Option::is_none)
+    }
+
+    pub(super) fn all_created(&self) -> impl Iterator<Item = &ObjectId> {
+        let writes = self.to_run().flat_map(|earlier| &earlier.writes);
+        writes.filter(|(_, live)| live.is_none()).map(|(id, _)| id)
+    }
+
+    /// The sets that are deleted first, with the members that they had.
+    pub(super) fn deleted(&self) -> impl Iterator<Item = (&SetId, &[Live])> {
+        self.earlier.iter().filter(|it| it.goal.is_delete()).map(|it| (&it.set, &it.deleted[..]))
+    }
+
+    fn writes(&self, id: &ObjectId) -> Option<&Option<Live>> {
+        self.to_run().find_map(|earlier| earlier.writes.get(id))
+    }
+
+    fn to_run(&self) -> impl Iterator<Item = &Arc<EarlierSet>> {
+        self.earlier.iter().filter(|_| !self.have_run)
+    }
+}

@@ -1,0 +1,149 @@
+//! Which sets of one cluster go before which, and two ways to go through them in that order.
+
+use std::collections::{BTreeSet, HashMap};
+
+use futures::future::join_all;
+use tokio::sync::SetOnce;
+
+use crate::template::parallel;
+
+/// For each set, by its place, all those that go before it, directly or not. There is no cycle.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Graph(Vec<BTreeSet<usize>>);
+
+impl Graph {
+    /// From each set's name and the names that it needs. Sets that have left a Stack at different times may need each
+    /// other, and then go in the order in which they are given.
+    pub fn new<'a>(sets: impl IntoIterator<Item = (&'a str, &'a BTreeSet<String>)>) -> Self {
+        let (sets, mut places) = (Vec::from_iter(sets), HashMap::<_, Vec<_>>::new());
+        for (place, (name, _)) in sets.iter().enumerate() {
+            places.entry(*name).or_default().push(place);
+        }
+        let needed = |place: usize| sets[place].1.iter().filter_map(|name| places.get(&**name)).flatten().copied();
+        let mut reached = vec![BTreeSet::new(); sets.len()];
+        for (start, reached) in reached.iter_mut().enumerate() {
+            let mut queue = Vec::from_iter(needed(start));
+            while let Some(next) = queue.pop() {
+                if reached.insert(next) {
+                    queue.extend(needed(next));
+                }
+            }
+        }
+        let without_cycles = |place: usize| {
+            reached[place].iter().copied().filter(|other| *other < place || !reached[*other].contains(&place)).collect()
+        };
+        Self((0..sets.len()).map(without_cycles).collect())
+    }
+
+    /// Where `is_reversed` holds for a set, it goes before those that it needs and for which that holds too, and after
+    /// all the others.
+    pub fn reversed(&self, is_reversed: impl Fn(usize) -> bool) -> Self {
+        let goes_first = |place: usize, other: usize| match (is_reversed(place), is_reversed(other)) {
+            (true, true) => self.0[other].contains(&place),
+            (true, false) => true,
+            (false, true) => false,
+            (false, false) => self.0[place].contains(&other),
+        };
+        let places = 0..self.0.len();
+        Self(places.clone().map(|place| places.clone().filter(|other| goes_first(place, *other)).collect()).collect())
+    }
+
+    pub fn before(&self, place: usize) -> &BTreeSet<usize> {
+        &self.0[place]
+    }
+
+    /// The places as they are given, except that each comes after those before it.
+    pub fn order(&self) -> Vec<usize> {
+        let (mut waiting, mut placed, mut order) = (Vec::from_iter(0..self.0.len()), BTreeSet::new(), Vec::new());
+        while let Some(next) = waiting.iter().position(|place| self.0[*place].is_subset(&placed)) {
+            placed.insert(waiting[next]);
+            order.push(waiting.remove(next));
+        }
+        order
+    }
+
+    /// Begins the `work` on each item as soon as that on all before it has ended, and gives it their results.
+    pub async fn run<T, R: Clone>(&self, items: impl IntoIterator<Item = T>, work: impl AsyncFn(T, Vec<R>) -> R) {
+        let results = &Vec::from_iter(self.0.iter().map(|_| SetOnce::<R>::new()));
+        let run = async |(place, item): (usize, T)| {
+            let mut earlier = Vec::new();
+            for other in &self.0[place] {
+                earlier.push(results[*other].wait().await.clone());
+            }
+            let _ = results[place].set(work(item, earlier).await);
+        };
+        join_all(items.into_iter().enumerate().map(run)).await;
+    }
+
+    /// Like [`Graph::run`], for work that blocks.
+    pub fn map<R: Send + Sync>(&self, work: impl Fn(usize, Vec<&R>) -> R + Sync) -> Vec<R> {
+        let mut results = Vec::from_iter(self.0.iter().map(|_| None));
+        loop {
+            let is_due =
+                |place: &usize| results[*place].is_none() && self.0[*place].iter().all(|it| results[*it].is_some());
+            let due = Vec::from_iter((0..results.len()).filter(is_due));
+            if due.is_empty() {
+                return results.into_iter().flatten().collect();
+            }
+            let earlier = |place: usize| self.0[place].iter().filter_map(|other| results[*other].as_ref()).collect();
+            let done = parallel::map(&due, |place| work(*place, earlier(*place)));
+            for (place, result) in due.into_iter().zip(done) {
+                results[place] = Some(result);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    fn random_graph(random: &mut fastrand::Rng, may_have_cycles: bool) -> (Vec<BTreeSet<String>>, Graph) {
+        let names = Vec::from_iter((0..7).map(|place| place.to_string()));
+        let needs_of = |place| {
+            let candidates = &names[..if may_have_cycles { names.len() } else { place }];
+            candidates.iter().filter(|_| random.u8(..4) == 0).cloned().collect()
+        };
+        let needs = Vec::from_iter((0..names.len()).map(needs_of));
+        let graph = Graph::new(names.iter().map(String::as_str).zip(&needs));
+        (needs, graph)
+    }
+
+    fn order_of(graph: &Graph) -> Vec<usize> {
+        let order = RefCell::new(Vec::new());
+        futures::executor::block_on(graph.run(0..7, async |place, _: Vec<()>| order.borrow_mut().push(place)));
+        order.into_inner()
+    }
+
+    #[test]
+    fn every_set_goes_after_those_that_it_needs_and_in_reverse_before_them() {
+        let mut random = fastrand::Rng::with_seed(17);
+        for _ in 0..200 {
+            let (needs, graph) = random_graph(&mut random, false);
+            let (forward, backward) = (order_of(&graph), order_of(&graph.reversed(|_| true)));
+            let turn = |order: &[usize], place| order.iter().position(|other| *other == place).unwrap();
+            for (place, needed) in needs.iter().enumerate() {
+                for other in needed.iter().map(|name| name.parse().unwrap()) {
+                    assert!(turn(&forward, other) < turn(&forward, place));
+                    assert!(turn(&backward, other) > turn(&backward, place));
+                    assert!(graph.before(other).is_subset(graph.before(place)));
+                }
+            }
+            let seen = graph
+                .map(|place, earlier: Vec<&(usize, _)>| (place, BTreeSet::from_iter(earlier.iter().map(|it| it.0))));
+            assert_eq!(Graph(seen.into_iter().map(|(_, earlier)| earlier).collect()), graph);
+        }
+    }
+
+    #[test]
+    fn needs_that_form_a_cycle_still_give_every_set_a_turn() {
+        let mut random = fastrand::Rng::with_seed(18);
+        for _ in 0..200 {
+            let graph = random_graph(&mut random, true).1.reversed(|place| place > 2);
+            assert_eq!((graph.map(|_, _| ()).len(), graph.order().len()), (7, 7));
+            assert!(order_of(&graph)[..3].iter().all(|place| *place <= 2));
+        }
+    }
+}

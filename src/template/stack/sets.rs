@@ -1,0 +1,114 @@
+//! The `sets` of a Stack.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::{Code, Problem, SourceFile};
+use crate::template::expr::{Scope, substitute};
+use crate::template::field::{Errors, Field};
+use crate::template::header::one_or_more;
+use crate::template::needs::Needs;
+use crate::template::options::Options;
+use crate::template::read::Node;
+use crate::template::{known_fields, set_id};
+
+/// Its node still holds its expressions.
+pub struct WrittenSet {
+    pub name: String,
+    needs: BTreeSet<String>,
+    node: Node,
+}
+
+/// A set as one cluster gets it.
+#[derive(Clone)]
+pub struct SetEntry {
+    pub name: String,
+    pub namespace: Option<String>,
+    /// A set that this cluster does not get is replaced by those that it needs.
+    pub needs: BTreeSet<String>,
+    pub options: Options,
+}
+
+/// In the order in which they are written, except that each comes after those that it needs.
+pub fn read(spec: Field, errors: &Errors) -> Vec<WrittenSet> {
+    let entries = spec.items_at("sets");
+    if let Some(list) = spec.require("sets").filter(|_| entries.is_empty()) {
+        let hint = "list at least one; to remove them all, use `kubeplan delete`";
+        list.report(Problem::new(Code::EmptyTemplate, "the Stack has no set").hint(hint));
+    }
+    let (mut waiting, mut needs) = (Vec::<WrittenSet>::new(), Needs::of_sets());
+    for entry in entries {
+        entry.only(known_fields::STACK_SET).require("path");
+        let Some(name) = entry.require("name").and_then(|name| read_name(name, "a set")) else { continue };
+        if waiting.iter().any(|other| other.name == name) {
+            let problem = Problem::new(Code::InvalidTemplate, format!("two sets are named `{name}`"));
+            entry.report(problem.hint("rename one; for a path that differs by cluster, use an expression"));
+            continue;
+        }
+        let needed = one_or_more(entry.get("needs"));
+        needs.add(&name, needed.iter().filter_map(|need| Some((need.text()?.to_owned(), need.location()))));
+        waiting.push(WrittenSet { name, needs: BTreeSet::new(), node: entry.node.clone() });
+    }
+    let mut graph = needs.check(errors);
+    for set in &mut waiting {
+        set.needs = graph.remove(&set.name).unwrap_or_default();
+    }
+    let (mut ordered, mut placed) = (Vec::new(), BTreeSet::new());
+    while let Some(next) = waiting.iter().position(|set| set.needs.is_subset(&placed)) {
+        placed.insert(waiting[next].name.clone());
+        ordered.push(waiting.remove(next));
+    }
+    ordered
+}
+
+pub fn read_name(field: Field, of: &str) -> Option<String> {
+    let name = field.text()?;
+    let checked = set_id::check_name(name, Code::InvalidTemplate);
+    field.or_report(checked.map_err(|it| Problem { message: it.message.replace("a set", of), ..it }))?;
+    Some(name.into())
+}
+
+/// `options` makes those of a set from its `vars`.
+pub fn evaluate(
+    written: &[WrittenSet],
+    scope: &Scope,
+    file: &Arc<SourceFile>,
+    errors: &Errors,
+    options: impl Fn(Node) -> Options,
+) -> Vec<SetEntry> {
+    let evaluate = |mut node: Node| substitute(scope, &mut node, None, file, errors).complete.then_some(node);
+    let (mut sets, mut left_out) = (Vec::new(), BTreeMap::<&String, BTreeSet<String>>::new());
+    for WrittenSet { name, needs, node } in written {
+        let in_place_of = |need: &String| left_out.get(need).cloned().unwrap_or_else(|| [need.clone()].into());
+        let (needs, mut node) = (needs.iter().flat_map(in_place_of).collect(), node.clone());
+        let is_on = |when| evaluate(when).and_then(|when| Field::new("when", &when, file, errors).flag()) == Some(true);
+        if !node.remove("when").is_none_or(is_on) {
+            left_out.insert(name, needs);
+            continue;
+        }
+        let Some(mut node) = evaluate(node) else { continue };
+        let vars = node.remove("vars").unwrap_or(Node::from_value(Value::Null, node.extent));
+        let entry = Field::new("sets", &node, file, errors);
+        let namespace = entry.get("namespace").and_then(|field| {
+            let namespace = field.text()?;
+            field.or_report(set_id::check_namespace(namespace, Code::InvalidTemplate)).map(|()| namespace.into())
+        });
+        let options = Options { files: paths(entry, scope), name: Some(name.clone()), ..options(vars) };
+        sets.push(SetEntry { name: name.clone(), namespace, needs, options });
+    }
+    sets
+}
+
+fn paths(entry: Field, scope: &Scope) -> Vec<PathBuf> {
+    let fields = one_or_more(entry.get("path"));
+    if fields.is_empty() || fields.iter().any(|field| field.node.as_str() == Some("")) {
+        entry.report(Problem::new(Code::InvalidTemplate, "`path` names no file or folder"));
+    }
+    let resolve = |field: &Field| field.or_report(scope.globals.allowed.resolve(field.text()?));
+    // A file that is called `-` is not standard input.
+    let literally = |path: PathBuf| if path == Path::new("-") { "./-".into() } else { path };
+    fields.iter().filter_map(resolve).map(literally).collect()
+}

@@ -1,0 +1,71 @@
+//! Charts in a Stack.
+
+use super::clusters::Two;
+use super::*;
+
+/// Writes the chart `NAME/chart`, and returns the entry of a set that has it as the release `app`.
+fn chart_set(t: &Test, name: &str, templates: &str) -> Value {
+    t.write(&format!("{name}/chart/Chart.yaml"), "{apiVersion: v2, name: app, version: 1.0.0}");
+    t.write(&format!("{name}/chart/templates/all.yaml"), templates);
+    let spec = json!({"spec": {"include": [{"helm": {"chart": "chart", "release": "app"}}]}});
+    t.write(&format!("{name}/kubeplan.yaml"), object("kubeplan.dev/v1", "Template", name, spec).to_string());
+    json!({"name": name, "path": name})
+}
+
+fn with_value(name: &str, value: &str) -> String {
+    format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata: {{value: '{value}'}}\n")
+}
+
+#[test]
+fn a_rendering_is_shared_only_if_it_is_the_same_on_every_cluster() {
+    let two = Two::new();
+    let t = &two.t;
+    t.apply(config("here", json!({"a": "only on a"})));
+    t.apply(crd(&[]));
+    let sets = [
+        ("plain", "the same"),
+        ("random", "{{ randAlphaNum 20 }}"),
+        ("lookup", r#"{{ (lookup "v1" "ConfigMap" .Release.Namespace "here").data }}"#),
+        ("capable", r#"{{ .Capabilities.APIVersions.Has "$NS.example.com/v1" }}"#),
+    ];
+    let entries = sets.map(|(name, value)| chart_set(t, name, &with_value(name, value)));
+    t.stack(json!({"sets": entries, "clusters": [{"name": "a"}, {"name": "b"}]}));
+    let renderings = |output: &Printed| {
+        output.stderr.lines().filter(|it| it.contains("helm template") && it.contains("plain/chart")).count()
+    };
+    // The second is the one that shows what is random.
+    assert_eq!(renderings(&two.kubeplan("sync --debug").run().succeeds()), 2);
+    let is_same =
+        |(name, _)| t.get(&format!("ConfigMap/{name}"))["data"] == two.other.get(&format!("ConfigMap/{name}"))["data"];
+    assert_eq!(sets.map(is_same), [true, false, false, false]);
+    assert_eq!(renderings(&two.kubeplan("sync --debug --only set:plain").run().succeeds()), 1);
+}
+
+#[test]
+fn a_chart_sees_what_the_sets_that_it_needs_bring() {
+    let t = Test::new();
+    let value = r#"{{ .Capabilities.APIVersions.Has "$NS.example.com/v1" }} {{ (lookup "v1" "ConfigMap" .Release.Namespace "key").data }}"#;
+    let chart = needing(chart_set(&t, "app", &with_value("seen", value)), &["base"]);
+    t.stack(json!({"sets": [chart, t.set("base", &[crd(&[]), note("key")])]}));
+    t.run("render --only set:app").succeeds().prints("# cluster current, set default/app\n").prints("true");
+    t.run("sync").succeeds();
+    assert_eq!(t.get("ConfigMap/seen")["data"]["value"], "true map[a:1]");
+}
+
+#[test]
+fn a_release_that_moves_to_another_set_runs_no_hook() {
+    let t = Test::new();
+    let hook = |name: &str, events: &str| note(name).annotated("helm.sh/hook", events);
+    let templates = format!("{}\n---\n{}\n---\n{}", note("app"), hook("bye", "pre-delete"), hook("up", "pre-upgrade"));
+    let [old, new] = ["old", "new"].map(|name| chart_set(&t, name, &templates));
+    t.stack(json!({"sets": [old]}));
+    t.run("sync").succeeds();
+    t.stack(json!({"sets": [new, t.set("old", &[note("other")])]}));
+    assert_eq!(
+        steps(&t.run("diff -o json").succeeds().json()),
+        ["new: update ConfigMap/app", "old: create ConfigMap/other"]
+    );
+    t.stack(json!({"sets": [new]}));
+    assert_eq!(steps(&t.run("sync --prune-sets -o json").succeeds().json()), ["new: update ConfigMap/app"]);
+    assert!(t.exists("ConfigMap/app") && !t.exists("ConfigMap/bye") && !t.exists("ConfigMap/kubeplan.old"));
+}

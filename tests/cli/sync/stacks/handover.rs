@@ -1,0 +1,62 @@
+//! Objects that move between sets, and sets that leave the Stack.
+
+use super::*;
+
+#[test]
+fn an_object_that_moves_is_handed_over_whichever_set_runs_first() {
+    let t = Test::new();
+    let stack = |first: &[Value], second: &[Value]| {
+        t.stack(json!({"sets": [t.set("first", first), needing(t.set("second", second), &["first"])]}));
+    };
+    stack(&[note("a"), secret("down", json!({"a": "1"}))], &[note("b"), account("up")]);
+    t.run("sync").succeeds();
+    let uids = || [t.uid("Secret/down"), t.uid("ServiceAccount/up")];
+    let before = uids();
+
+    stack(&[note("a"), account("up")], &[note("b"), account("up")]);
+    t.run("sync -o json").fails().error("duplicate-object", "ServiceAccount $NS/up");
+    stack(&[note("a"), account("up")], &[note("b"), secret("down", json!({"a": "2"}))]);
+    t.run("sync --only set:first")
+        .succeeds()
+        .prints("Secret $NS/down is not pruned: it is handed over to the set second");
+    t.write("second.yaml", "kind: [");
+    t.run("sync --only set:first -o json").fails().error("unmet-dependency", None);
+    stack(&[note("a"), account("up")], &[note("b"), secret("down", json!({"a": "2"}))]);
+    assert_eq!(steps(&t.run("sync -o json").succeeds().json()), ["second: update Secret/down"]);
+
+    stack(&[note("a"), secret("down", json!({"a": "2"}))], &[note("b"), account("up")]);
+    t.run("diff --save-plan plan.json").succeeds().prints("adopted from the set $NS/first");
+    t.run("sync --plan plan.json").succeeds().prints("Done: 0 created, 2 updated, 0 destroyed");
+    assert_eq!(uids(), before);
+    t.run("sync -f first.yaml --name first --dry-run --exit-code").succeeds();
+}
+
+#[test]
+fn a_set_that_has_left_is_reported_and_deleted_only_on_request() {
+    let t = Test::new();
+    let stays = t.set("stays", &[note("s")]);
+    let resources = needing(t.set("resources", &[widget("w", json!({})), note("moves")]), &["operator"]);
+    t.stack(json!({"sets": [stays, t.set("operator", &[crd(&[]), namespace("$NS-x")]), resources]}));
+    t.run("sync").succeeds();
+    // On its own it stays in its Stack.
+    t.run("sync -f operator.yaml --name operator").succeeds();
+    let uid = t.uid("ConfigMap/moves");
+
+    t.stack(json!({"sets": [t.set("stays", &[note("s"), note("moves"), note("in").in_namespace("$NS-x")])]}));
+    t.run("diff -o json")
+        .succeeds()
+        .warning("left-stack", None)
+        .says("$NS/operator has left")
+        .says("$NS/resources has left");
+    // With another -n the same Stack makes other sets.
+    t.run("diff -n default --adopt --prune-sets").succeeds().omits("tearing down");
+    t.run("sync --prune-sets --only set:res* -o json").fails().error("unmet-dependency", "ConfigMap $NS/moves");
+    t.run("sync --prune-sets --max-deletes 1 -o json").fails().error("max-deletes", None);
+    let report = t.run("sync --prune-sets -o json").succeeds().omits("this is the plan now").json();
+    let crd = format!("operator: destroy {}", CRD.replace("$NS", &t.ns));
+    let namespace = format!("operator: release Namespace/{}-x", t.ns);
+    assert_eq!(steps(&report)[2..], ["resources: destroy Widget/w".into(), crd, namespace]);
+    assert_eq!(t.uid("ConfigMap/moves"), uid);
+    assert!(!t.exists("ConfigMap/kubeplan.operator") && t.in_namespace("$NS-x").exists("ConfigMap/in"));
+    t.run("diff --exit-code").succeeds().omits("warning");
+}

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytes::Bytes;
 use serde_json::{Value, json};
 
+use super::api_groups::{ApiGroup, Metadata};
 use super::handle::Cluster;
 use super::request::Request;
 use crate::model::{ApiError, Resource, kind};
@@ -33,24 +34,21 @@ impl Cluster {
             self.shared.version.get_or_try_init(async || self.fetch(&Request::get("/version")).await.map(Bytes::from));
         let (version, groups) = tokio::try_join!(version, async { Ok(self.discovered().await?.groups.clone()) })?;
         let mut capabilities = Capabilities { version: version.clone(), ..Capabilities::default() };
-        for group in groups {
-            let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
-            for served in group.versions {
-                let version = served.version.unwrap_or_default();
-                if served.freshness.as_deref() == Some("Stale") {
-                    capabilities.down.insert((name.clone(), version.clone()));
+        for ApiGroup { metadata: Metadata { name }, versions } in &*groups {
+            for served in versions {
+                if served.is_stale() {
+                    capabilities.down.insert((name.clone(), served.version.clone()));
                 }
-                let kinds = capabilities.kinds.entry(name.clone()).or_default().entry(version).or_default();
-                for entry in served.resources {
-                    let (plural, namespaced) =
-                        (entry.resource.unwrap_or_default(), entry.scope.as_deref() == Some("Namespaced"));
-                    let subresources = entry
-                        .subresources
-                        .into_iter()
-                        .map(|it| (it.response_kind, format!("{plural}/{}", it.subresource.unwrap_or_default())));
-                    for (gvk, plural) in [(entry.response_kind, plural.clone())].into_iter().chain(subresources) {
-                        let name = gvk.and_then(|gvk| gvk.kind).filter(|name| !name.is_empty());
-                        kinds.extend(name.map(|name| Kind { name, plural, namespaced }));
+                let kinds =
+                    capabilities.kinds.entry(name.clone()).or_default().entry(served.version.clone()).or_default();
+                for entry in &served.resources {
+                    let subresources = entry.subresources.iter().map(|it| (it, format!("{}/{}", entry.name, it.name)));
+                    for (part, plural) in [(entry, entry.name.clone())].into_iter().chain(subresources) {
+                        kinds.extend(part.kind().map(|name| Kind {
+                            name: name.into(),
+                            plural,
+                            namespaced: entry.is_namespaced(),
+                        }));
                     }
                 }
             }

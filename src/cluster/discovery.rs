@@ -5,23 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use kube::core::discovery::v2::{
-    ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscovery, APIGroupDiscoveryList, APIResourceDiscovery,
-};
-use serde_json::Value;
 use tokio::sync::{MappedMutexGuard, MutexGuard};
 use tokio::time::{Instant, sleep};
 
+use super::api_groups::{self, ApiGroup, ApiResource, Metadata};
 use super::handle::Cluster;
 use super::request::Request;
-use super::verbs::malformed;
 use crate::kinds::crd;
 use crate::model::{ApiError, Completeness, Discovery, GroupKind, Gvk, Live, Query, Resource, Target};
 
 /// One answer, which all runs on this cluster share.
 pub(super) struct Discovered {
     at: Instant,
-    pub groups: Vec<APIGroupDiscovery>,
+    pub groups: Arc<[ApiGroup]>,
     discovery: Discovery,
 }
 
@@ -59,7 +55,7 @@ impl Cluster {
             Some(last) => last,
             None => {
                 let (at, groups) = (Instant::now(), self.all_groups().await?);
-                Discovered { at, discovery: kinds_in(&groups), groups }
+                Discovered { at, discovery: kinds_in(&groups), groups: groups.into() }
             }
         };
         Ok(MutexGuard::map(cache, |cache| cache.insert(last)))
@@ -117,81 +113,39 @@ impl Cluster {
         }
     }
 
-    async fn all_groups(&self) -> Result<Vec<APIGroupDiscovery>, ApiError> {
+    async fn all_groups(&self) -> Result<Vec<ApiGroup>, ApiError> {
         let (core, named) = tokio::try_join!(self.groups("/api"), self.groups("/apis"))?;
         Ok(core.into_iter().chain(named).collect())
     }
 
-    async fn groups(&self, root: &str) -> Result<Vec<APIGroupDiscovery>, ApiError> {
-        parse_groups(&self.fetch(&Request::get(root).accept(ACCEPT_AGGREGATED_DISCOVERY_V2)).await?)
+    async fn groups(&self, root: &str) -> Result<Vec<ApiGroup>, ApiError> {
+        api_groups::parse(&self.fetch(&Request::get(root).accept(api_groups::ACCEPT)).await?)
     }
 }
 
-fn kinds_in(groups: &[APIGroupDiscovery]) -> Discovery {
+fn kinds_in(groups: &[ApiGroup]) -> Discovery {
     let mut discovery = Discovery::default();
-    for group in groups {
-        let name = group.metadata.as_ref().and_then(|metadata| metadata.name.clone()).unwrap_or_default();
+    for ApiGroup { metadata: Metadata { name }, versions } in groups {
         discovery.groups.insert(name.clone());
-        for served in &group.versions {
-            if served.freshness.as_deref() == Some("Stale") {
+        for served in versions {
+            if served.is_stale() {
                 discovery.stale_groups.insert(name.clone());
-                continue;
+            } else {
+                discovery
+                    .resources
+                    .extend(served.resources.iter().filter_map(|it| resource(name, &served.version, it)));
             }
-            let version = served.version.as_deref().unwrap_or_default();
-            discovery.resources.extend(served.resources.iter().filter_map(|it| resource(&name, version, it)));
         }
     }
     discovery
 }
 
-fn parse_groups(body: &[u8]) -> Result<Vec<APIGroupDiscovery>, ApiError> {
-    let mut list: Value = serde_json::from_slice(body).map_err(malformed)?;
-    // kube's type would read an older server's answer as a cluster with no kinds.
-    if !list["items"].is_array() {
-        let message = "the server has no aggregated discovery; kubeplan needs Kubernetes 1.29 or later";
-        return Err(ApiError::Unreachable(message.into()));
-    }
-    remove_nulls(&mut list);
-    Ok(serde_json::from_value::<APIGroupDiscoveryList>(list).map_err(malformed)?.items)
-}
-
-/// A resource with no verbs can come with `"verbs": null`, which kube's type refuses.
-fn remove_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            for field in fields.values_mut() {
-                remove_nulls(field);
-            }
-        }
-        Value::Array(items) => {
-            for item in items {
-                remove_nulls(item);
-            }
-        }
-        _ => {}
-    }
-}
-
-fn resource(group: &str, version: &str, entry: &APIResourceDiscovery) -> Option<Arc<Resource>> {
+fn resource(group: &str, version: &str, entry: &ApiResource) -> Option<Arc<Resource>> {
     Some(Arc::new(Resource {
-        gvk: Gvk { group: group.into(), version: version.into(), kind: entry.response_kind.as_ref()?.kind.clone()? },
-        plural: entry.resource.clone()?,
-        namespaced: entry.scope.as_deref() == Some("Namespaced"),
-        has_status: entry.subresources.iter().any(|it| it.subresource.as_deref() == Some("status")),
+        gvk: Gvk { group: group.into(), version: version.into(), kind: entry.kind()?.into() },
+        plural: entry.name.clone(),
+        namespaced: entry.is_namespaced(),
+        has_status: entry.subresources.iter().any(|it| it.name == "status"),
         stored: ["list", "delete"].iter().all(|needed| entry.verbs.iter().any(|verb| verb == needed)),
     }))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn null_verbs_are_read_and_an_older_server_is_refused() {
-        let groups = parse_groups(br#"{"items": [{"versions": [{"resources": [{"resource": "a", "verbs": null}]}]}]}"#);
-        assert_eq!(groups.unwrap()[0].versions[0].resources.len(), 1);
-        let older = parse_groups(br#"{"kind": "APIVersions", "versions": ["v1"]}"#);
-        assert!(older.unwrap_err().message().contains("1.29 or later"));
-    }
 }

@@ -1,5 +1,6 @@
 //! The only code that speaks to the API server.
 
+mod api_groups;
 mod capabilities;
 mod connect;
 mod definition;
@@ -14,7 +15,7 @@ mod server;
 mod verbs;
 mod watch;
 
-pub use connect::{Connection, Credentials, connect, context_name};
+pub use connect::{Client, Connection, Credentials, client_with_token, connect, context_name};
 pub use handle::{Cluster, Permission, Settings};
 pub use logs::LogRange;
 pub use relay::{ForbiddenLookup, Relay};

@@ -5,9 +5,9 @@ use std::fmt;
 use bytes::Bytes;
 use http::Method;
 use http::header::{ACCEPT, CONTENT_TYPE};
-use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::connect::RequestBody;
 use crate::model::rejection::QuotedValues;
 use crate::model::{Query, Resource, Target, kind};
 
@@ -125,11 +125,11 @@ impl Request {
         rest.split(['/', '?']).next() == Some(name)
     }
 
-    pub fn build(&self) -> Result<http::Request<Body>, http::Error> {
+    pub fn build(&self) -> Result<http::Request<RequestBody>, http::Error> {
         let builder = http::Request::builder().method(&self.method).uri(&self.url).header(ACCEPT, self.accept);
         match &self.body {
             Some((content_type, body)) => builder.header(CONTENT_TYPE, *content_type).body(body.clone().into()),
-            None => builder.body(Body::empty()),
+            None => builder.body(RequestBody::default()),
         }
     }
 }

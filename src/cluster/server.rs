@@ -10,10 +10,10 @@ use http::header::{DATE, RETRY_AFTER, WARNING};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use http_body_util::BodyExt;
 use jiff::{SignedDuration, Timestamp};
-use kube::client::Body;
 use tokio::time::{Instant, timeout};
+use tower::{BoxError, ServiceExt};
 
-use super::connect::{Connection, Login, LoginFailure};
+use super::connect::{Client, Connection, Login, LoginFailure, ResponseBody};
 use super::request::Request;
 use super::request_log::{Outcome, RequestLog};
 use crate::model::{ApiError, Rejection};
@@ -23,7 +23,7 @@ const WARM_UP: Duration = Duration::from_secs(10);
 const NOTICE_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Server {
-    client: kube::Client,
+    client: Client,
     login: Login,
     url: String,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
@@ -86,12 +86,12 @@ impl Server {
     }
 
     /// The body of a successful response, still to be read.
-    pub async fn open(&self, request: &Request, silence_limit: Duration) -> Result<Body, Failure> {
+    pub async fn open(&self, request: &Request, silence_limit: Duration) -> Result<ResponseBody, Failure> {
         self.send(request, silence_limit, &mut RequestLog::start(request)).await
     }
 
     /// The next piece of a body; `None` at its end.
-    pub async fn read_chunk(&self, body: &mut Body, silence_limit: Duration) -> Result<Option<Bytes>, Failure> {
+    pub async fn read_chunk(&self, body: &mut ResponseBody, silence_limit: Duration) -> Result<Option<Bytes>, Failure> {
         let frame = self.within(silence_limit, async { body.frame().await.transpose() }).await?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
@@ -110,10 +110,10 @@ impl Server {
         request: &Request,
         silence_limit: Duration,
         log: &mut RequestLog<'_>,
-    ) -> Result<Body, Failure> {
+    ) -> Result<ResponseBody, Failure> {
         let is_at_expiry = self.login.is_at_expiry();
         let sent = match request.build() {
-            Ok(built) => self.within(silence_limit, self.client.send(built)).await,
+            Ok(built) => self.within(silence_limit, self.client.clone().oneshot(built)).await,
             Err(error) => Err(ApiError::Unreachable(error.to_string()).into()),
         };
         let (head, body) = sent.inspect_err(|_| log.outcome = Outcome::Failed)?.into_parts();
@@ -136,7 +136,7 @@ impl Server {
         Err(Failure { error, retry_after: Some(pause.unwrap_or_default()) })
     }
 
-    async fn read_body(&self, mut body: Body, silence_limit: Duration) -> Result<Vec<u8>, Failure> {
+    async fn read_body(&self, mut body: ResponseBody, silence_limit: Duration) -> Result<Vec<u8>, Failure> {
         let mut bytes = Vec::new();
         while let Some(chunk) = self.read_chunk(&mut body, silence_limit).await? {
             bytes.extend_from_slice(&chunk);
@@ -144,9 +144,9 @@ impl Server {
         Ok(bytes)
     }
 
-    async fn within<T>(&self, limit: Duration, work: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
+    async fn within<T>(&self, limit: Duration, work: impl Future<Output = Result<T, BoxError>>) -> Result<T, Failure> {
         match timeout(limit, work).await {
-            Ok(result) => result.map_err(|error| self.connection_failure(&error)),
+            Ok(result) => result.map_err(|error| self.connection_failure(&*error)),
             Err(_) => {
                 let message = format!("{} gave no answer for {}s", self.url, limit.as_secs());
                 Err(Failure { error: ApiError::Unreachable(message), retry_after: Some(Duration::ZERO) })
@@ -170,9 +170,8 @@ impl Server {
         }
     }
 
-    fn connection_failure(&self, error: &kube::Error) -> Failure {
-        let causes: Vec<&dyn Error> =
-            std::iter::successors(Some(error as &dyn Error), |&cause| cause.source()).collect();
+    fn connection_failure(&self, error: &(dyn Error + 'static)) -> Failure {
+        let causes: Vec<&dyn Error> = std::iter::successors(Some(error), |&cause| cause.source()).collect();
         let io_kind = causes.iter().rev().find_map(|cause| Some(cause.downcast_ref::<std::io::Error>()?.kind()));
         let connecting = causes.iter().any(|cause| {
             cause.downcast_ref::<hyper_util::client::legacy::Error>().is_some_and(|error| error.is_connect())

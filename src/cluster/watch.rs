@@ -1,6 +1,6 @@
 //! Follows objects as they change, for waits and for controllers.
 //!
-//! kube's watcher always begins with a list. A wait must be able to begin at the version that a write returned, or it
+//! A watch need not begin with a list. A wait must be able to begin at the version that a write returned, or it
 //! would miss the end of a Job that deletes itself.
 
 use std::convert::Infallible;

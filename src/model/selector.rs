@@ -1,10 +1,8 @@
-//! Label selectors: kube's, with the checks that the API server makes and kube does not.
+//! Label selectors, with the checks that the API server makes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
-use kube::core::{Expression, SelectorExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,24 +10,45 @@ use super::words::quoted;
 use super::{Code, Naming, Problem};
 
 /// A `matchLabels` and `matchExpressions` pair. The empty selector matches everything.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Selector(kube::core::Selector);
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Selector {
+    match_labels: Option<BTreeMap<String, String>>,
+    match_expressions: Option<Vec<Requirement>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+struct Requirement {
+    key: String,
+    operator: Operator,
+    values: Option<BTreeSet<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+}
 
 impl Selector {
     pub fn equals(key: &str, value: &str) -> Self {
-        Self(Expression::Equal(key.into(), value.into()).into())
+        Self { match_labels: Some([(key.into(), value.into())].into()), match_expressions: None }
     }
 
     /// Reads a selector, or says why Kubernetes would refuse it.
     pub fn from_json(value: &Value) -> Result<Self, String> {
-        let selector = LabelSelector::deserialize(value).map_err(|error| error.to_string())?;
-        for (key, value) in selector.match_labels.iter().flatten() {
-            check_label(key, std::slice::from_ref(value))?;
+        let mut selector = Self::deserialize(value).map_err(|error| error.to_string())?;
+        selector.match_labels.take_if(|labels| labels.is_empty());
+        selector.match_expressions.take_if(|requirements| requirements.is_empty());
+        for (key, value) in selector.labels() {
+            check_label(key, [value])?;
         }
-        for requirement in selector.match_expressions.iter().flatten() {
-            check_requirement(requirement)?;
+        for requirement in selector.requirements() {
+            requirement.check()?;
         }
-        kube::core::Selector::try_from(selector).map(Self).map_err(|error| error.0)
+        Ok(selector)
     }
 
     /// Reads a selector as `kubectl -l` takes it.
@@ -51,7 +70,43 @@ impl Selector {
     }
 
     pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
-        self.0.matches(labels)
+        self.labels().all(|(key, value)| labels.get(key) == Some(value))
+            && self.requirements().all(|requirement| requirement.is_met_by(labels.get(&requirement.key)))
+    }
+
+    fn labels(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.match_labels.iter().flatten()
+    }
+
+    fn requirements(&self) -> impl Iterator<Item = &Requirement> {
+        self.match_expressions.iter().flatten()
+    }
+}
+
+impl Requirement {
+    fn values(&self) -> impl Iterator<Item = &String> {
+        self.values.iter().flatten()
+    }
+
+    fn is_met_by(&self, value: Option<&String>) -> bool {
+        match self.operator {
+            Operator::In => self.values().any(|it| Some(it) == value),
+            Operator::NotIn => self.values().all(|it| Some(it) != value),
+            Operator::Exists => value.is_some(),
+            Operator::DoesNotExist => value.is_none(),
+        }
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let Self { key, operator, .. } = self;
+        check_label(key, self.values())?;
+        match (operator, self.values().next()) {
+            (Operator::In | Operator::NotIn, None) => Err(format!("{operator:?} on {key:?} needs values")),
+            (Operator::Exists | Operator::DoesNotExist, Some(_)) => {
+                Err(format!("{operator:?} on {key:?} takes no values"))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -69,33 +124,30 @@ fn expression(text: &str) -> Option<Value> {
     Some(json!({"key": key, "operator": operator, "values": values.split(',').map(str::trim).collect::<Vec<_>>()}))
 }
 
-fn check_label(key: &str, values: &[String]) -> Result<(), String> {
+fn check_label<'a>(key: &str, values: impl IntoIterator<Item = &'a String>) -> Result<(), String> {
     if !Naming::LabelKey.allows(key) {
         return Err(format!("{key:?} is not a label key"));
     }
-    match values.iter().find(|value| !Naming::LabelValue.allows(value)) {
+    match values.into_iter().find(|value| !Naming::LabelValue.allows(value)) {
         Some(value) => Err(format!("{value:?} is not a label value")),
         None => Ok(()),
-    }
-}
-
-fn check_requirement(
-    LabelSelectorRequirement { key, operator, values }: &LabelSelectorRequirement,
-) -> Result<(), String> {
-    let values = values.as_deref().unwrap_or_default();
-    check_label(key, values)?;
-    match (operator.as_str(), values) {
-        ("In" | "NotIn", [_, ..]) | ("Exists" | "DoesNotExist", []) => Ok(()),
-        ("In" | "NotIn", _) => Err(format!("{operator} on {key:?} needs values")),
-        ("Exists" | "DoesNotExist", _) => Err(format!("{operator} on {key:?} takes no values")),
-        _ => Err(format!("the operator {operator:?} is not In, NotIn, Exists or DoesNotExist")),
     }
 }
 
 /// The form that a `labelSelector` parameter takes.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(f)
+        let mut parts = Vec::from_iter(self.labels().map(|(key, value)| format!("{key}={value}")));
+        for requirement in self.requirements() {
+            let (key, values) = (&requirement.key, Vec::from_iter(requirement.values().cloned()).join(","));
+            parts.push(match requirement.operator {
+                Operator::In => format!("{key} in ({values})"),
+                Operator::NotIn => format!("{key} notin ({values})"),
+                Operator::Exists => key.clone(),
+                Operator::DoesNotExist => format!("!{key}"),
+            });
+        }
+        f.write_str(&parts.join(","))
     }
 }
 
@@ -120,7 +172,9 @@ mod tests {
             ("!app=web", None),
             ("app,", None),
         ] {
-            assert_eq!(Selector::parse(text).ok().map(|selector| selector.matches(&labels)), matches, "{text}");
+            let selector = Selector::parse(text).ok();
+            assert_eq!(selector.as_ref().map(|selector| selector.matches(&labels)), matches, "{text}");
+            assert_eq!(selector.as_ref().and_then(|it| Selector::parse(&it.to_string()).ok()), selector, "{text}");
         }
     }
 

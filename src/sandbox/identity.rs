@@ -3,9 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::pki_types::{CertificateDer, pem::PemObject};
 
 use super::folder::Folder;
+use crate::cluster::{self, Client};
 use crate::model::{Code, Problem, random};
 
 pub const CA: &str = "ca.crt";
@@ -58,13 +58,9 @@ users:
     }
 
     /// For asking whether the API server is up.
-    pub fn client(&self, port: u16) -> Result<kube::Client, Box<dyn std::error::Error>> {
-        let mut config = kube::Config::new(format!("https://127.0.0.1:{port}").parse()?);
-        config.root_cert = Some(vec![CertificateDer::from_pem_slice(self.ca.as_bytes())?.to_vec()]);
-        config.auth_info.token = Some(self.token.clone().into());
-        config.headers.push((http::header::USER_AGENT, concat!("kubeplan/", env!("CARGO_PKG_VERSION")).parse()?));
-        config.default_retry = false;
-        Ok(config.try_into()?)
+    pub async fn client(&self, port: u16) -> Result<Client, Problem> {
+        cluster::client_with_token(format!("https://127.0.0.1:{port}"), STANDARD.encode(&self.ca), self.token.clone())
+            .await
     }
 
     fn load(folder: &Folder) -> Option<Self> {

@@ -12,12 +12,15 @@ use base64::engine::general_purpose::STANDARD;
 use rustix::process::{Pid, Signal};
 use serde_json::json;
 
+use tower::ServiceExt;
+
 use super::disk;
 use super::folder::{self, Folder};
 use super::identity::{ACCOUNTS_KEY, ACCOUNTS_PUBLIC_KEY, CA, CA_KEY, Identity, SERVER, SERVER_KEY, TOKENS};
 use super::lifeline::ServerEnd;
 use super::programs::Programs;
 use super::waiting::POLL;
+use crate::cluster::Client;
 use crate::model::{Code, Problem, random};
 
 const START_DEADLINE: Duration = Duration::from_secs(180);
@@ -63,7 +66,7 @@ impl Servers {
             let port = choose_port(folder)?;
             let identity = Identity::load_or_create(folder)?;
             folder.write(folder::KUBECONFIG, &identity.kubeconfig(port))?;
-            let client = identity.client(port).map_err(|error| {
+            let client = identity.client(port).await.map_err(|Problem { message: error, .. }| {
                 Problem::new(Code::SandboxFailed, format!("cannot use the sandbox's keys: {error}"))
                     .hint(format!("delete {} to have new ones made", folder.file(TOKENS).display()))
             })?;
@@ -182,9 +185,10 @@ fn choose_port(folder: &Folder) -> Result<u16, Problem> {
     Ok(port)
 }
 
-async fn answers(client: &kube::Client, path: &str) -> bool {
-    let Ok(request) = http::Request::get(path).body(Vec::new()) else { return false };
-    matches!(tokio::time::timeout(Duration::from_secs(5), client.request_text(request)).await, Ok(Ok(_)))
+async fn answers(client: &Client, path: &str) -> bool {
+    let Ok(request) = http::Request::get(path).body(Default::default()) else { return false };
+    let answer = tokio::time::timeout(Duration::from_secs(5), client.clone().oneshot(request)).await;
+    matches!(answer, Ok(Ok(response)) if response.status().is_success())
 }
 
 /// With a single member there is nobody to hear from before an election, so its timeout is short.

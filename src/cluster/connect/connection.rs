@@ -1,5 +1,7 @@
 //! Puts the chosen cluster, the credentials and the transport together.
 
+use super::Client;
+use super::kubeconfig::{Cluster, User};
 use super::login::Login;
 use super::sender::Sender;
 use super::target::{Credentials, Target};
@@ -8,7 +10,7 @@ use crate::model::Problem;
 /// A client, and what it is connected to.
 pub struct Connection {
     /// Sends each request once: retries and deadlines are the caller's.
-    pub client: kube::Client,
+    pub client: Client,
     /// The client sends whichever credential this has. It is for the caller to see that it is valid.
     pub login: Login,
     pub context: String,
@@ -28,5 +30,12 @@ pub async fn connect(credentials: &Credentials, say: &(dyn Fn(&str) + Sync)) -> 
     let sender =
         Sender::new(cluster, user, say).await.map_err(|problem| problem.about(format!("context {context}")))?;
     let (server, login) = (sender.server.clone(), sender.login.clone());
-    Ok(Connection { client: sender.into_client(&namespace), login, context, server, namespace })
+    Ok(Connection { client: sender.into_client(), login, context, server, namespace })
+}
+
+/// For a server that no kubeconfig names yet. `authority` is a certificate in PEM, in base64.
+pub async fn client_with_token(server: String, authority: String, token: String) -> Result<Client, Problem> {
+    let (server, certificate_authority_data) = (Some(server).into(), Some(authority).into());
+    let cluster = Cluster { server, certificate_authority_data, ..Cluster::default() };
+    Ok(Sender::new(cluster, User { token: Some(token).into(), ..User::default() }, &|_| {}).await?.into_client())
 }

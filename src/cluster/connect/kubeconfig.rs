@@ -1,5 +1,5 @@
 //! The kubeconfig format. As in kubectl, an empty or null field is an absent one.
-//! kube's types refuse such files: a context with no cluster, `interactiveMode: ""`, an extension with no body.
+//! kubectl also takes a context with no cluster, `interactiveMode: ""`, and an extension with no body.
 //!
 //! These types hold credentials, so none is `Debug`, and no error quotes the file.
 
@@ -246,7 +246,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn files_that_kubes_types_refuse_are_read() {
+    fn odd_files_that_kubectl_takes_are_read() {
         for text in [
             "contexts: [{name: a, context: {namespace: shop}}]",
             "users: [{name: a, user: {exec: {command: login, interactiveMode: ''}}}]",
@@ -254,7 +254,6 @@ mod tests {
             "clusters: [{name: a, cluster: {extensions: [{name: note}]}}]",
         ] {
             assert!(serde_yaml::from_str::<Kubeconfig>(text).is_ok(), "{text}");
-            assert!(serde_yaml::from_str::<kube::config::Kubeconfig>(text).is_err(), "kube now reads {text}");
         }
     }
 }

@@ -1,6 +1,7 @@
 //! From a kubeconfig to a client, by kubectl's rules.
 
 mod auth;
+mod client;
 mod connection;
 mod credential;
 mod environment;
@@ -16,6 +17,7 @@ mod tls;
 mod transport;
 mod verifier;
 
-pub use connection::{Connection, connect, context_name};
+pub use client::{Client, RequestBody, ResponseBody};
+pub use connection::{Connection, client_with_token, connect, context_name};
 pub use login::{Login, LoginFailure};
 pub use target::Credentials;

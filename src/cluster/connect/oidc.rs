@@ -1,6 +1,4 @@
 //! The `oidc` auth-provider: an ID token, which a refresh token renews.
-//!
-//! kube's provider demands a client secret and an ID token, and trusts no private certificate authority.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -12,11 +10,11 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use http::{Request, Response, Uri};
 use http_body_util::{BodyExt, Limited};
 use jiff::{SignedDuration, Timestamp};
-use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tower::BoxError;
 
+use super::client::RequestBody;
 use super::credential::{Credential, basic, bearer};
 use super::kubeconfig::{Cluster, Text};
 use super::proxy;
@@ -108,7 +106,7 @@ impl Oidc {
         let issuer = self.issuer.as_deref().ok_or("the auth-provider has no idp-issuer-url")?;
         let mut url: Uri = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/')).parse()?;
         for _ in 0..REDIRECTS {
-            let answer = self.send(Request::get(&url).body(Body::empty())?).await?;
+            let answer = self.send(Request::get(&url).body(RequestBody::default())?).await?;
             if !answer.status().is_redirection() {
                 let lacking =
                     || format!("the provider's discovery answered {}, with no token_endpoint", answer.status());
@@ -124,7 +122,7 @@ impl Oidc {
     }
 
     /// The body of the answer is null unless it is JSON.
-    async fn send(&self, request: Request<Body>) -> Result<Response<Value>, BoxError> {
+    async fn send(&self, request: Request<RequestBody>) -> Result<Response<Value>, BoxError> {
         let url = request.uri();
         if url.scheme_str() != Some("https") && !proxy::is_loopback(url) {
             return Err("the provider's URL does not start with https://".into());

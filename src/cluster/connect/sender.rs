@@ -3,12 +3,13 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use http::header::{AUTHORIZATION, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Request, Uri};
-use kube::client::Body;
-use tower::BoxError;
+use http::{HeaderMap, HeaderValue, Request, Response, Uri};
+use http_body_util::BodyExt;
+use tower::{BoxError, ServiceExt};
 use tower_http::decompression::Decompression;
 
 use super::auth::{self, Authenticator};
+use super::client::{Client, RequestBody};
 use super::credential::{ClientCertificate, Credential};
 use super::kubeconfig::{Cluster, User};
 use super::login::Login;
@@ -70,7 +71,7 @@ impl Sender {
         Ok(Self { server, login, headers, transport, pools })
     }
 
-    pub fn into_client(self, namespace: &str) -> kube::Client {
+    pub fn into_client(self) -> Client {
         let compress = self.transport.compress;
         let sender = Arc::new(self);
         let service = tower::service_fn(move |request| {
@@ -80,10 +81,11 @@ impl Sender {
                 Ok::<_, BoxError>(pool.request(request).await?)
             }
         });
-        kube::Client::new(Decompression::new(service).gzip(compress), namespace)
+        let service = Decompression::new(service).gzip(compress);
+        Client::new(service.map_response(|response: Response<_>| response.map(BodyExt::boxed_unsync)))
     }
 
-    fn prepare(&self, mut request: Request<Body>) -> Result<(Request<Body>, Pool), BoxError> {
+    fn prepare(&self, mut request: Request<RequestBody>) -> Result<(Request<RequestBody>, Pool), BoxError> {
         *request.uri_mut() = format!("{}{}", self.server, request.uri()).parse()?;
         request.headers_mut().extend(self.headers.clone());
         let Credential { authorization, certificate, .. } = self.login.credential();

@@ -17,6 +17,7 @@ use rustls::pki_types::ServerName;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt};
 
+use super::client::RequestBody;
 use super::credential::ClientCertificate;
 use super::environment::variable;
 use super::kubeconfig::Cluster;
@@ -34,7 +35,7 @@ const CONNECTION_WINDOW: u32 = 128 << 20;
 type Connector<Stream> = BoxCloneSyncService<Uri, Stream, BoxError>;
 /// To the server, or through a proxy: encrypted only if that proxy is.
 type Route = MaybeHttpsStream<TokioIo<tokio::net::TcpStream>>;
-pub type Pool = hyper_util::client::legacy::Client<Connector<MaybeHttpsStream<Route>>, kube::client::Body>;
+pub type Pool = hyper_util::client::legacy::Client<Connector<MaybeHttpsStream<Route>>, RequestBody>;
 
 pub struct Transport {
     route: Connector<Route>,

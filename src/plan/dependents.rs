@@ -10,7 +10,7 @@ use crate::model::words::some_of;
 use crate::model::{Code, Live, Note, ObjectId, Problem, Query, Rejection};
 
 /// Beyond this many namespaces, one list of the whole cluster is cheaper.
-const FEW_NAMESPACES: usize = 10;
+pub const FEW_NAMESPACES: usize = 10;
 
 #[derive(Default)]
 pub struct Dependents {

@@ -7,9 +7,10 @@ use serde_json::Value;
 use crate::kinds::{cascade, crd, namespace, storage};
 use crate::model::kind::{API_SERVICE, ENDPOINTS, POD, SERVICE, STATEFUL_SET};
 use crate::model::{
-    CascadeRisk, Code, Discovery, HISTORY_OF, Live, Note, ObjectId, Owner, OwnerReference, PART_OF, Problem, Query,
-    Resource, SetId, Target, Tool, json,
+    ApiError, CascadeRisk, Code, Discovery, HISTORY_OF, Live, Note, ObjectId, Owner, OwnerReference, PART_OF, Problem,
+    Query, Resource, SetId, Target, Tool, json,
 };
+use crate::plan::dependents::FEW_NAMESPACES;
 use crate::plan::question::NotFound;
 use crate::plan::{Answers, Halt, Inputs, Inventory, Options, Question, is_kept};
 
@@ -58,12 +59,12 @@ impl CascadeImpact {
         }
         let discovery = answers.discovery()?;
         let queries = impact.queries(to_delete, inputs, discovery);
-        answers.require(queries.iter().cloned().map(Question::List))?;
+        let lists = list_all(queries, inputs, answers)?;
         let is_unaffected =
             |why| why == NotFound::KindIsGone || why == NotFound::NoServedVersion && to_delete.id.kind.is_namespace();
         let mut content = Vec::new();
-        for query in queries {
-            match answers.many(Question::List(query.clone()))? {
+        for (query, result) in lists {
+            match result {
                 Ok(objects) => content.extend(objects),
                 Err(error) if error.is_not_found() && is_unaffected(answers.why_not_found(&query.resource)?) => {}
                 Err(error) => {
@@ -118,6 +119,34 @@ impl CascadeImpact {
         let others = [&self.foreign[..], &self.kept].concat();
         if others.is_empty() { self.unknown.first().cloned() } else { Some(CascadeRisk::Foreign(others)) }
     }
+}
+
+type Listed<'a> = (Query, Result<Vec<&'a Live>, &'a ApiError>);
+
+/// Where many Namespaces go, each kind is listed once for all of them, if the server allows that.
+fn list_all<'a>(queries: Vec<Query>, inputs: Inputs, answers: &'a Answers) -> Result<Vec<Listed<'a>>, Halt> {
+    let namespaces = inputs.observed.members().filter(|it| it.live.id.kind.is_namespace() && inputs.prunes(&it.live));
+    let are_many = namespaces.take(FEW_NAMESPACES + 1).count() > FEW_NAMESPACES;
+    let widest = |query: &Query| {
+        Question::List(Query { namespace: query.namespace.clone().filter(|_| !are_many), ..query.clone() })
+    };
+    answers.require(queries.iter().map(widest))?;
+    let (mut lists, mut refused) = (Vec::new(), Vec::new());
+    for query in queries {
+        match answers.many(widest(&query))? {
+            Ok(all) => {
+                let own = all.iter().filter(|live| query.namespace.is_none() || live.id.namespace == query.namespace);
+                lists.push((query.clone(), Ok(own.collect())));
+            }
+            Err(_) => refused.push(query),
+        }
+    }
+    answers.require(refused.iter().cloned().map(Question::List))?;
+    for query in refused {
+        let result = answers.many(Question::List(query.clone()))?;
+        lists.push((query, result.map(Vec::from_iter)));
+    }
+    Ok(lists)
 }
 
 /// Whether the plan deletes the APIService of a group, which it does before any Namespace.

@@ -50,7 +50,6 @@ pub async fn delete_with(
     if planned.is_terminating() {
         return Ok(Deletion::Terminating(planned.clone()));
     }
-    check_cascade_again(run, planned).await?;
     let cluster = &run.context.cluster;
     let fault = |error| run.context.fault_with(error, "delete", &target.id);
     let mut live = planned.clone();
@@ -99,20 +98,19 @@ pub async fn release(run: Execution<'_>, step: &Step, live: &Live) -> Result<(),
     Ok(())
 }
 
-/// Minutes may have passed since the plan looked inside a Namespace or a CRD.
-async fn check_cascade_again(run: Execution<'_>, live: &Live) -> Result<(), Fault> {
-    if run.inputs.options.allow_cascade {
+/// Minutes may have passed since the plan looked inside a Namespace or a CRD. The steps of a phase share `answers`.
+pub async fn check_cascade_again(run: Execution<'_>, live: &Live, answers: &mut Answers) -> Result<(), Fault> {
+    if run.inputs.options.allow_cascade || live.is_terminating() {
         return Ok(());
     }
-    let mut answers = Answers::default();
     let impact = loop {
-        match CascadeImpact::of(live, run.inputs, &answers) {
+        match CascadeImpact::of(live, run.inputs, answers) {
             Ok(impact) => break impact,
             Err(Halt::Refuse(problems)) => return Err(Problems(problems).into()),
             Err(Halt::Ask(questions)) => {
                 // These requests are no progress of the phase.
                 let quiet = RunContext { listener: Arc::new(drop), ..run.context.clone() };
-                probe::ask(&quiet, questions, &mut answers).await?;
+                probe::ask(&quiet, questions, answers).await?;
             }
         }
     };

@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 
 use super::{Execution, apply, delete};
 use crate::model::{Found, Note, Outcome};
-use crate::plan::{Operation, Step};
+use crate::plan::{Answers, Operation, Step};
 use crate::sync::Fault;
 use crate::sync::wait::gone::await_gone;
 
@@ -16,6 +16,16 @@ pub async fn perform(run: Execution<'_>, steps: &[&Step]) -> Result<(), Fault> {
     if steps.iter().any(|step| step.operation.deleted().is_some_and(|live| live.id.kind.is_namespace())) {
         run.context.cluster.forget_discovery().await;
     }
+    let mut answers = Answers::default();
+    for step in steps {
+        let Some(live) = step.operation.deleted() else { continue };
+        let checked = delete::check_cascade_again(run, live, &mut answers).await;
+        if let Err(Fault::Failed(_)) = checked {
+            run.state.record(step, Outcome::Failed, None);
+        }
+        checked?;
+    }
+    drop(answers);
     let failed = &AtomicBool::new(false);
     let begin = |index: usize| async move { (steps[index], perform_one(run, steps[index], failed).await) };
     let results: Vec<_> =

@@ -3,6 +3,23 @@
 use super::fixtures::*;
 
 #[test]
+fn many_namespaces_share_one_list_of_each_kind_and_are_guarded_all_the_same() {
+    let t = Test::new();
+    let namespaces = Vec::from_iter((0..12).map(|index| namespace(&format!("$NS-{index}"))));
+    t.sync(&namespaces, "").succeeds();
+    t.in_namespace("$NS-7").apply(note("theirs"));
+    let proxy = t.proxy(|_| Fault::None);
+    let delete = |kubeconfig| t.kubeplan("delete --name shop --dry-run -o json").kubeconfig(kubeconfig).run().fails();
+    let refused = delete(&proxy.kubeconfig).error("cascade-delete", "Namespace $NS-7");
+    assert_eq!(refused.json()["errors"].as_array().unwrap().len(), 1);
+    assert!(proxy.requests().iter().all(|request| !request.path().ends_with("-7/configmaps")));
+
+    let narrow =
+        t.proxy(|request| if request.path() == "/api/v1/configmaps" { Fault::status(403) } else { Fault::None });
+    delete(&narrow.kubeconfig).says("also deletes what is not ours: ConfigMap $NS-7/theirs");
+}
+
+#[test]
 fn a_held_object_keeps_the_next_phase_from_beginning_and_is_watched() {
     let t = Test::new();
     let objects =

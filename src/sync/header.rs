@@ -1,16 +1,21 @@
 //! Reads what is known of a set before its template is: the cluster's kinds, and the inventory.
 
+use std::collections::HashMap;
+
 use futures::future::join_all;
 
 use super::Fault;
 use crate::cluster::Cluster;
-use crate::model::{ApiError, Discovery, Query, SetId};
+use crate::model::{ApiError, Discovery, Live, Query, SetId};
 use crate::plan::Inventory;
 
+#[derive(Clone)]
 pub struct SetHeader {
     /// If it lacks a kind of the inventory, that has been checked.
     pub discovery: Discovery,
     pub inventory: Option<Inventory>,
+    /// The lists of its members that were made for several sets at once.
+    pub(super) listed: HashMap<Query, Vec<Live>>,
 }
 
 impl SetHeader {
@@ -20,7 +25,7 @@ impl SetHeader {
         let (discovery, stored) = tokio::join!(cluster.cached_discovery(), cluster.get(&target));
         let mut discovery = discovery.map_err(unusable)?;
         let stored = stored.map_err(|error| Fault::unless_stopped(&error, error.problem_with("read", &target.id)))?;
-        let Some(stored) = stored else { return Ok(Self { discovery, inventory: None }) };
+        let Some(stored) = stored else { return Ok(Self { discovery, inventory: None, listed: HashMap::new() }) };
         let mut inventory = Inventory::read(set, &stored)?;
         if inventory.lost.kinds || inventory.kinds.iter().any(|kind| discovery.preferred(kind).is_none()) {
             discovery = cluster.complete_discovery().await.map_err(unusable)?;
@@ -28,7 +33,7 @@ impl SetHeader {
         if inventory.lost.kinds || inventory.lost.namespaces {
             search_for_members(cluster, set, &discovery, &mut inventory).await?;
         }
-        Ok(Self { discovery, inventory: Some(inventory) })
+        Ok(Self { discovery, inventory: Some(inventory), listed: HashMap::new() })
     }
 }
 

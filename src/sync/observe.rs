@@ -1,10 +1,10 @@
 //! Reads a set's members: one labelled list per kind, all in parallel.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 
 use super::{Fault, SetHeader};
 use crate::cluster::Cluster;
@@ -16,6 +16,9 @@ use crate::plan::{DesiredIndex, DesiredObjects, Inventory, Observed};
 /// How often discovery is read again while it names a kind that the server does not find, and after what pause.
 const REDISCOVERIES: usize = 8;
 const REDISCOVERY_PAUSE: Duration = Duration::from_millis(250);
+
+/// Their labels keep the URL under the 8 KiB that proxies allow.
+const SETS_PER_LIST: usize = 100;
 
 /// A list that failed.
 type Failure = (Query, ApiError);
@@ -40,15 +43,49 @@ pub async fn observe(
     }
 }
 
+/// The server reads a whole namespace for each list, whatever its selector. So sets that look in the same place share
+/// one list, whose objects go into their headers. Where that fails, each makes its own later.
+pub async fn list_together(cluster: &Cluster, mut sets: Vec<(&SetId, &mut SetHeader, &DesiredObjects)>) {
+    let mut places = HashMap::<_, Vec<_>>::new();
+    for (index, (set, header, desired)) in sets.iter().enumerate() {
+        for (resource, namespaces) in searches(set, &header.discovery, header.inventory.as_ref(), desired) {
+            places.entry(widest_query(&resource, &namespaces)).or_default().push((set.label(), index));
+        }
+    }
+    let mut lists = Vec::new();
+    for (query, sharers) in places.iter().filter(|(_, sharers)| sharers.len() > 1) {
+        lists.extend(sharers.chunks(SETS_PER_LIST).map(async |sharers| {
+            let labels = Vec::from_iter(sharers.iter().map(|(label, _)| label.as_str())).join(",");
+            let objects = cluster.best_effort().list(&query.clone().labels(format!("{PART_OF} in ({labels})"))).await;
+            (query.clone(), sharers, objects)
+        }));
+    }
+    for (query, sharers, objects) in join_all(lists).await {
+        let Ok(objects) = objects else { continue };
+        for (label, index) in sharers {
+            let own = objects.iter().filter(|live| live.label(PART_OF) == Some(label)).cloned().collect();
+            sets[*index].1.listed.insert(query.clone(), own);
+        }
+    }
+}
+
+fn widest_query(resource: &Arc<Resource>, namespaces: &BTreeSet<String>) -> Query {
+    Query::new(resource, namespaces.first().filter(|_| namespaces.len() == 1).map(String::as_str))
+}
+
 async fn observe_once(
     cluster: &Cluster,
     set: &SetId,
-    SetHeader { discovery, inventory }: SetHeader,
+    SetHeader { discovery, inventory, mut listed }: SetHeader,
     desired: &DesiredObjects,
 ) -> Result<Observed, Failure> {
-    let mut lists = Vec::new();
+    let (mut lists, mut at_hand) = (Vec::new(), Vec::new());
     for (resource, namespaces) in searches(set, &discovery, inventory.as_ref(), desired) {
-        lists.push(list_any_version(cluster, set, &discovery, resource, namespaces));
+        let query = widest_query(&resource, &namespaces);
+        match listed.remove(&query) {
+            Some(objects) => at_hand.push((query, Ok(objects))),
+            None => lists.push(list_any_version(cluster, set, &discovery, resource, namespaces)),
+        }
     }
     // The set's Namespace outlives the inventory inside it.
     let target = Target::namespace(&set.namespace);
@@ -63,7 +100,7 @@ async fn observe_once(
     {
         labelled.insert(target.id.clone(), Found { target, live });
     }
-    for (query, result) in lists.into_iter().flatten() {
+    for (query, result) in lists.into_iter().flatten().chain(at_hand) {
         let objects = match result {
             Ok(objects) => objects,
             Err(error) => {

@@ -8,10 +8,11 @@ use tokio::time::Instant;
 
 use super::execute::{self, Execution, RunState, WebhookRepair};
 use super::lock::Lock;
+use super::observe::list_together;
 use super::planning::Intent;
 use super::still_ready::{self, Patience};
 use super::{Activity, Event, Fault, Journal, RunContext, SetHeader, observe, probe};
-use crate::cluster::Write;
+use crate::cluster::{Cluster, Write};
 use crate::health::{self, Expectation};
 use crate::model::kind::NAMESPACE;
 use crate::model::{Action, ApiError, Change, Code, GroupKind, Live, Problem, Problems, Rejection, Rendered, Target};
@@ -139,6 +140,12 @@ impl SetRun {
     pub fn take_turn(&mut self, planned: &mut Planned, follows_writes: bool) {
         Arc::make_mut(&mut self.context.siblings).have_run = true;
         planned.is_outdated = follows_writes;
+    }
+
+    /// Saves requests for runs on one cluster that are about to make their first plans.
+    pub async fn list_together<'a>(cluster: &Cluster, runs: impl Iterator<Item = &'a mut Self>) {
+        let sets = runs.filter_map(|run| Some((&run.context.set, run.header.as_mut()?, run.intent.goal.desired())));
+        list_together(cluster, sets.collect()).await;
     }
 
     /// Plans from the cluster as it is now. It writes nothing.

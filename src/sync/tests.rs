@@ -1,11 +1,11 @@
 //! `SetRun` as code uses it. The cluster here is a stub that has nothing and accepts everything.
 
-use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::{Method, Request, Response};
-use kube::client::Body;
+use http_body_util::{BodyExt, Full};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -30,16 +30,15 @@ impl Journal for Unrecorded {
 fn stub_cluster() -> (Cluster, Requests) {
     let requests = Requests::default();
     let log = requests.clone();
-    let service = tower::service_fn(move |request: Request<Body>| {
+    let service = tower::service_fn(move |request: Request<Full<Bytes>>| {
         log.lock().unwrap().push(format!("{} {}", request.method(), request.uri()));
         async move {
             let (status, body) = answer(request).await;
-            Ok::<_, Infallible>(
-                Response::builder().status(status).body(Body::from(body.to_string().into_bytes())).unwrap(),
-            )
+            let body = Full::from(body.to_string()).map_err(Into::into).boxed_unsync();
+            Ok(Response::builder().status(status).body(body).unwrap())
         }
     });
-    let client = kube::Client::new(service, "a");
+    let client = cluster::Client::new(service);
     let connection = Connection {
         client,
         login: Default::default(),
@@ -52,7 +51,7 @@ fn stub_cluster() -> (Cluster, Requests) {
     (Cluster::new(&connection, settings), requests)
 }
 
-async fn answer(request: Request<Body>) -> (u16, Value) {
+async fn answer(request: Request<Full<Bytes>>) -> (u16, Value) {
     let config_maps = json!({"resource": "configmaps", "responseKind": {"kind": "ConfigMap"}, "scope": "Namespaced", "verbs": ["list", "delete"]});
     let groups = |items: Value| json!({"kind": "APIGroupDiscoveryList", "items": items});
     match (request.method(), request.uri().path()) {
@@ -62,7 +61,7 @@ async fn answer(request: Request<Body>) -> (u16, Value) {
         (&Method::GET, "/apis") => (200, groups(json!([]))),
         (&Method::GET, path) if path.ends_with("/a") || path.ends_with("/configmaps") => (200, json!({"metadata": {}})),
         (&Method::POST | &Method::PATCH, _) => {
-            (200, serde_json::from_slice(&request.into_body().collect_bytes().await.unwrap()).unwrap())
+            (200, serde_json::from_slice(&request.into_body().collect().await.unwrap().to_bytes()).unwrap())
         }
         (_, path) => (404, json!({"message": format!("{path:?} not found")})),
     }

@@ -14,8 +14,7 @@ pub async fn load(context: &RunContext, source: Source, is_preview: bool) -> Res
     // A mistake in the template is reported even if the cluster is down.
     let (rendered, header) =
         tokio::try_join!(render(context, source, cluster.clone()), async { Ok(cluster.header().await) })?;
-    let SetHeader { discovery, inventory } = header?;
-    Ok((SetHeader { discovery: discovery.clone(), inventory: inventory.clone() }, rendered))
+    Ok((header?.clone(), rendered))
 }
 
 async fn render(context: &RunContext, source: Source, cluster: Arc<ClusterForCharts>) -> Result<Rendered, Fault> {

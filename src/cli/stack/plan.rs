@@ -13,7 +13,7 @@ use crate::model::{Code, Problem, Problems, SetId};
 use crate::output::{Report, SetResult, Ui};
 use crate::plan::{Claims, ClusterId, DesiredObjects, EarlierSet, Goal, Siblings, StackMark};
 use crate::stack::{ClusterSets, Departed, Graph};
-use crate::sync::{Fault, RunContext};
+use crate::sync::{Fault, RunContext, SetRun};
 
 /// How many sets of a cluster are rendered or planned at once.
 const AT_ONCE: usize = 32;
@@ -75,6 +75,8 @@ impl Planning<'_> {
                 })
                 .await;
             let claims = self.claims(&mut runs);
+            let selected = runs.iter_mut().filter(|run| run.is_selected).filter_map(|run| run.prepared.as_mut());
+            SetRun::list_together(&session.cluster, selected.map(|prepared| &mut prepared.run)).await;
             graph
                 .run(&mut runs, async |run, earlier| {
                     let _turn = turns.acquire().await;

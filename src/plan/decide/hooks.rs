@@ -107,11 +107,15 @@ fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Optio
     Ok(Some(draft))
 }
 
-/// Takes over what an earlier run of the hook under another tool has left, without running it. The next upgrade would
+/// Takes over what an earlier run of the hook under another tool or set has left, without running it. The next upgrade would
 /// find it in its way.
 fn adopt(subject: &Subject) -> Result<Verdict, Halt> {
     let (inputs, desired) = (subject.inputs, subject.desired);
-    if inputs.options.adopt.is_empty() || desired.unknown_kind.is_some() || inputs.observed.live(subject.id()).is_some()
+    let record = inputs.observed.inventory.as_ref().and_then(|inventory| inventory.release(&desired.release_key()));
+    let may_have_moved = record.is_none() && inputs.siblings.claims.set_of(subject.id()).is_some();
+    if inputs.options.adopt.is_empty() && !may_have_moved
+        || desired.unknown_kind.is_some()
+        || inputs.observed.live(subject.id()).is_some()
     {
         return Ok(Verdict::Dormant);
     }

@@ -56,16 +56,21 @@ fn a_chart_sees_what_the_sets_that_it_needs_bring() {
 fn a_release_that_moves_to_another_set_runs_no_hook() {
     let t = Test::new();
     let hook = |name: &str, events: &str| note(name).annotated("helm.sh/hook", events);
-    let templates = format!("{}\n---\n{}\n---\n{}", note("app"), hook("bye", "pre-delete"), hook("up", "pre-upgrade"));
+    let templates = [note("app"), hook("bye", "pre-delete"), hook("up", "pre-upgrade"), hook("left", "pre-install")]
+        .map(|it| it.to_string())
+        .join("\n---\n");
     let [old, new] = ["old", "new"].map(|name| chart_set(&t, name, &templates));
     t.stack(json!({"sets": [old]}));
     t.run("sync").succeeds();
     t.stack(json!({"sets": [new, t.set("old", &[note("other")])]}));
     assert_eq!(
         steps(&t.run("diff -o json").succeeds().json()),
-        ["new: update ConfigMap/app", "old: create ConfigMap/other"]
+        ["new: update ConfigMap/left", "new: update ConfigMap/app", "old: create ConfigMap/other"]
     );
     t.stack(json!({"sets": [new]}));
-    assert_eq!(steps(&t.run("sync --prune-sets -o json").succeeds().json()), ["new: update ConfigMap/app"]);
+    assert_eq!(
+        steps(&t.run("sync --prune-sets -o json").succeeds().json()),
+        ["new: update ConfigMap/left", "new: update ConfigMap/app"]
+    );
     assert!(t.exists("ConfigMap/app") && !t.exists("ConfigMap/bye") && !t.exists("ConfigMap/kubeplan.old"));
 }

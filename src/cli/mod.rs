@@ -27,6 +27,7 @@ mod validate;
 
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::exit::Exit;
@@ -69,7 +70,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| with_our_command(error).exit());
     let ui = Ui::new(cli.output, cli.color);
     if cli.debug {
         debug::enable(&ui);
@@ -92,6 +93,22 @@ pub fn main() -> ExitCode {
         exit = Exit::Failed;
     }
     ExitCode::from(exit as u8)
+}
+
+/// Points from a command of kubectl, Helm or Terraform to the one that does its job.
+fn with_our_command(mut error: clap::Error) -> clap::Error {
+    let Some(ContextValue::String(typed)) = error.get(ContextKind::InvalidSubcommand) else { return error };
+    let tip = match typed.as_str() {
+        "apply" | "install" | "upgrade" => "use `kubeplan sync`, which plans and executes",
+        "plan" => "use `kubeplan diff`, which shows the plan and writes nothing",
+        "destroy" | "uninstall" => "use `kubeplan delete`",
+        "template" => "use `kubeplan render`",
+        "lint" => "use `kubeplan validate`",
+        _ => return error,
+    };
+    error.remove(ContextKind::SuggestedSubcommand);
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    error
 }
 
 async fn run(command: Command, ui: &Ui) -> Result<Exit, Problems> {

@@ -1,6 +1,6 @@
-# Copy to .github/workflows/deploy.yaml. It expects the template in deploy/, and the repository variable KUBEPLAN_GIT
-# (where to install kubeplan from). Put the secret KUBECONFIG (the content of a kubeconfig) in an environment named prod
-# that only the branch main may use: a repository secret is open to any branch that edits this file.
+# Copy to .github/workflows/deploy.yaml. It expects the template in deploy/, and ci/install-tools.sh.
+# Put the secret KUBECONFIG (the content of a kubeconfig) in an environment named prod that only the branch main may use:
+# a repository secret is open to any branch that edits this file.
 name: deploy
 
 on:
@@ -16,24 +16,43 @@ permissions:
 
 env:
   KUBECONFIG: ${{ github.workspace }}/../kubeconfig
-  KUBEPLAN_GIT: ${{ vars.KUBEPLAN_GIT }}
 
 jobs:
   preview:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write
+    concurrency: preview-${{ github.event.number }}
     steps:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
           persist-credentials: false
-      - name: Set up
-        run: cargo install --locked --git "$KUBEPLAN_GIT"
+      - name: Install the tools
+        run: sh ci/install-tools.sh "$RUNNER_TEMP/bin" && echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
       - name: Preview
         run: kubeplan diff -f deploy --base origin/main --all-envs -o markdown > preview.md
       - name: Show it, also if it is refused
         if: ${{ !cancelled() }}
         run: cat preview.md >> "$GITHUB_STEP_SUMMARY"
+      # A fork's token may not comment, so a fork has only the summary.
+      - name: Keep one comment up to date
+        if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          ISSUES: repos/${{ github.repository }}/issues
+          NUMBER: ${{ github.event.number }}
+        run: |
+          { echo '<!-- kubeplan -->'; cat preview.md; } > comment.md
+          ours='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith("<!-- kubeplan -->"))) | .id'
+          id=$(gh api --paginate "$ISSUES/$NUMBER/comments" --jq "$ours" | tail -n 1)
+          if [ -n "$id" ]; then
+            gh api --silent --method PATCH "$ISSUES/comments/$id" --field body=@comment.md
+          else
+            gh api --silent "$ISSUES/$NUMBER/comments" --field body=@comment.md
+          fi
 
   deploy:
     if: github.event_name == 'push'
@@ -42,10 +61,12 @@ jobs:
     concurrency: prod
     steps:
       - uses: actions/checkout@v4
-      - name: Set up
+      - name: Install the tools
+        run: sh ci/install-tools.sh "$RUNNER_TEMP/bin" && echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      - name: Write the kubeconfig
         env:
           CONTENT: ${{ secrets.KUBECONFIG }}
-        run: cargo install --locked --git "$KUBEPLAN_GIT" && printenv CONTENT > "$KUBECONFIG"
+        run: printenv CONTENT > "$KUBECONFIG"
       - name: Plan
         run: kubeplan diff -f deploy -e prod --save-plan plan.json -o markdown > plan.md
       - name: Show it, also if it is refused
@@ -60,9 +81,11 @@ jobs:
     environment: prod
     steps:
       - uses: actions/checkout@v4
-      - name: Set up
+      - name: Install the tools
+        run: sh ci/install-tools.sh "$RUNNER_TEMP/bin" && echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      - name: Write the kubeconfig
         env:
           CONTENT: ${{ secrets.KUBECONFIG }}
-        run: cargo install --locked --git "$KUBEPLAN_GIT" && printenv CONTENT > "$KUBECONFIG"
+        run: printenv CONTENT > "$KUBECONFIG"
       - name: Fail on drift
         run: kubeplan diff -f deploy -e prod --exit-code --recheck --reclaim

@@ -1,10 +1,12 @@
-# Copy to .gitlab-ci.yml. It expects the template in deploy/, a pipeline schedule for the drift check, and two variables:
-# KUBEPLAN_GIT (where to install kubeplan from) and KUBECONFIG (of type File). Protect KUBECONFIG, so that only pipelines
-# of protected branches get it.
+# Copy to .gitlab-ci.yml. It expects the template in deploy/, ci/install-tools.sh, a pipeline schedule for the drift
+# check, and two variables:
+# - KUBECONFIG, of type File, and protected.
+# - COMMENT_TOKEN, masked and not protected: a project access token with the Reporter role and the api scope.
 default:
-  image: rust:1.95
+  image: debian:13-slim
   before_script:
-    - cargo install --locked --git "$KUBEPLAN_GIT"
+    - apt-get update && apt-get install --yes --no-install-recommends ca-certificates curl git jq
+    - sh ci/install-tools.sh /usr/local/bin
 
 preview:
   rules:
@@ -13,6 +15,19 @@ preview:
     GIT_DEPTH: 0
   script:
     - kubeplan diff -f deploy --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --all-envs -o markdown > preview.md
+  # It keeps one comment up to date, also if the plan is refused. A fork has no token, and only the artifact.
+  after_script:
+    - |
+      [ -n "$COMMENT_TOKEN" ] || exit 0
+      notes="$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
+      api() { curl --fail --silent --show-error --header "PRIVATE-TOKEN: $COMMENT_TOKEN" "$@"; }
+      { echo '<!-- kubeplan -->'; cat preview.md; } > comment.md
+      id=$(api "$notes?sort=asc&per_page=100" | jq 'map(select(.body | startswith("<!-- kubeplan -->")))[0].id // empty')
+      if [ -n "$id" ]; then
+        api --request PUT --data-urlencode body@comment.md --output /dev/null "$notes/$id"
+      else
+        api --data-urlencode body@comment.md --output /dev/null "$notes"
+      fi
   artifacts:
     when: always
     expose_as: preview

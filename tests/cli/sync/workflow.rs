@@ -123,6 +123,42 @@ fn the_example_pipelines_run() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_pipelines_install_only_what_has_its_checksum() {
+    let t = Test::offline();
+    for program in ["kubeplan-linux-amd64", "linux-amd64/helm", "kustomize"] {
+        t.write(&format!("release/{program}"), format!("#!/bin/sh\necho {program}"));
+    }
+    let publish = "
+        cd release; chmod +x kustomize linux-amd64/helm
+        helm=helm-v4.2.0-linux-amd64.tar.gz kustomize=kustomize_v5.8.1_linux_amd64.tar.gz
+        tar -czf $helm linux-amd64; sha256sum $helm > $helm.sha256sum
+        tar -czf $kustomize kustomize; sha256sum $kustomize > checksums.txt
+        sha256sum kubeplan-linux-amd64";
+    let pinned = t.program("sh", "-ec").arg(publish).run().succeeds().stdout[..64].to_owned();
+    let server = Server::of_files(t.path("release"));
+    let install = |checksum: &str| {
+        let mut command = t.program("sh", "").arg(repository("docs/pipelines/install-tools.sh")).arg("bin");
+        for variable in ["KUBEPLAN_RELEASE", "HELM_RELEASE", "KUSTOMIZE_RELEASE"] {
+            command = command.env(variable, &server.url);
+        }
+        command.env("KUBEPLAN_SHA256", checksum).run()
+    };
+    install(&"0".repeat(64)).fails();
+    assert!(!t.path("bin/kubeplan").exists());
+    install(&pinned).succeeds();
+    let ran = t.program("sh", "-ec 'bin/kubeplan; bin/helm; bin/kustomize'").run().succeeds();
+    assert_eq!(ran.stdout, "kubeplan-linux-amd64\nlinux-amd64/helm\nkustomize\n");
+}
+
+#[test]
+fn a_command_of_another_tool_points_to_ours() {
+    let t = Test::offline();
+    t.run("apply -f app.yaml").exits(2).says("use `kubeplan sync`");
+    t.run("plan").exits(2).says("use `kubeplan diff`");
+}
+
+#[test]
 fn a_plan_that_cannot_be_saved_fails_the_run() {
     let t = Test::new();
     t.sync(&[note("a")], "--dry-run --save-plan absent/plan.json -o json")

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use crate::cluster::{Cluster, KUBEPLAN};
 use crate::measure::Sample;
+use crate::peers;
 use crate::workload::{self, KINDS, OBJECTS_PER_APP};
 
 const CHANGED: usize = 10;
@@ -11,8 +14,11 @@ const CHANGED: usize = 10;
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Tool {
     Kubeplan,
+    /// kubeplan, with the same objects as a chart
+    Chart,
     Kubectl,
     Helm,
+    Flux,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,17 +52,29 @@ impl Tool {
     pub fn name(self) -> &'static str {
         match self {
             Self::Kubeplan => "kubeplan",
+            Self::Chart => "kubeplan, as a chart",
+            Self::Flux => "flux",
             Self::Kubectl => "kubectl",
             Self::Helm => "Helm",
         }
+    }
+
+    pub fn is_ours(self) -> bool {
+        matches!(self, Self::Kubeplan | Self::Chart)
     }
 
     /// Every tool reads the same file, which lies where a chart needs it.
     fn command(self, job: Job) -> Option<(&'static str, &'static str)> {
         Some(match (self, job) {
             (Self::Kubeplan, Job::Plan) => (KUBEPLAN, "diff -f chart/templates --name apps --exit-code"),
-            (Self::Kubeplan, Job::Delete) => (KUBEPLAN, "delete --name apps"),
+            (Self::Kubeplan | Self::Chart, Job::Delete) => (KUBEPLAN, "delete --name apps"),
             (Self::Kubeplan, _) => (KUBEPLAN, "sync -f chart/templates --name apps"),
+            (Self::Chart, Job::Plan) => (KUBEPLAN, "diff --exit-code"),
+            (Self::Chart, _) => (KUBEPLAN, "sync"),
+            (Self::Flux, Job::Plan) => {
+                (peers::flux(), "diff kustomization apps --path chart/templates --kustomization-file flux.yaml")
+            }
+            (Self::Flux, _) => return None,
             (Self::Kubectl, Job::Plan) => ("kubectl", "diff --server-side -f chart/templates"),
             (Self::Kubectl, Job::Delete) => ("kubectl", "delete --wait=false -f chart/templates"),
             (Self::Kubectl, _) => ("kubectl", "apply --server-side -f chart/templates"),
@@ -71,6 +89,14 @@ impl Tool {
     pub fn round(self, apps: usize, latency: u64) -> Round {
         let cluster = Cluster::start((latency > 0).then(|| Duration::from_millis(latency)));
         cluster.write("chart/Chart.yaml", "{apiVersion: v2, name: apps, version: 1.0.0}");
+        cluster.write(
+            "kubeplan.yaml",
+            &workload::document("Template", "apps", json!({"include": [{"helm": {"chart": "chart"}}]})),
+        );
+        if self == Self::Flux {
+            cluster.write("chart/templates/apps.yaml", &workload::apps("app", apps, 0));
+            peers::install_as_flux(&cluster);
+        }
         let count = |arguments: &str, text: &str| cluster.prepare("kubectl", arguments).matches(text).count();
         let objects = || count(&format!("get {KINDS} -l owner=app -o name"), "\n");
         let mut round = Round::new();

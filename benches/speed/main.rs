@@ -1,4 +1,4 @@
-//! kubeplan against kubectl and Helm, and on its own at scale: `cargo bench --bench speed -- --help`.
+//! kubeplan against kubectl, Helm, flux and helmfile, and on its own at scale: `cargo bench --bench speed -- --help`.
 //!
 //! Each measurement goes to stderr as it is taken, and each finished table to stdout, in Markdown.
 
@@ -9,6 +9,7 @@ mod install;
 mod jobs;
 mod measure;
 mod parts;
+mod peers;
 #[path = "../../tests/cli/support/programs.rs"]
 mod programs;
 mod stacks;
@@ -18,15 +19,19 @@ use clap::{Parser, ValueEnum};
 
 use jobs::Tool;
 
-/// Times kubeplan, kubectl and Helm, each on a fresh sandbox
+/// Times kubeplan and its peers, each on a fresh sandbox
 #[derive(Parser)]
 #[command(after_help = "Example:\n  cargo bench --bench speed -- --parts peers --latency 0 --runs 3")]
 struct Options {
     /// What to measure
-    #[arg(long, value_delimiter = ',', default_value = "peers,scale,history,others,bundle,value,trials,charts,sets")]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        default_value = "peers,scale,history,others,bundle,value,trials,charts,sets,namespaces,hooks"
+    )]
     parts: Vec<Part>,
     /// The tools to compare
-    #[arg(long, value_delimiter = ',', default_value = "kubeplan,kubectl,helm")]
+    #[arg(long, value_delimiter = ',', default_value = "kubeplan,chart,kubectl,helm,flux")]
     tools: Vec<Tool>,
     /// The round trips to compare them through, in milliseconds
     #[arg(long, value_delimiter = ',', default_value = "0,30")]
@@ -34,7 +39,7 @@ struct Options {
     /// How many runs each median is of
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,
-    /// The same for kubectl and Helm, which take minutes through a round trip [default: as --runs]
+    /// The same for the other tools, which take minutes through a round trip [default: as --runs]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     peer_runs: Option<u16>,
     /// How many apps, of five objects each
@@ -65,6 +70,10 @@ enum Part {
     Charts,
     /// A plan of a Stack of 20 plain sets, and of 200
     Sets,
+    /// A delete of 500 Namespaces
+    Namespaces,
+    /// An install with 50 hooks, and with 500
+    Hooks,
 }
 
 fn main() {
@@ -86,6 +95,8 @@ fn main() {
             Part::Bundle => parts::bundle(&options),
             Part::Value => parts::value(&options),
             Part::Trials => parts::trials(&options),
+            Part::Namespaces => parts::namespaces(),
+            Part::Hooks => parts::hooks(&options),
             Part::Charts => stacks::charts(&options),
             Part::Sets => stacks::sets(&options),
         }

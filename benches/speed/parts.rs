@@ -12,7 +12,7 @@ use crate::workload::{self, OBJECTS_PER_APP};
 const CHANGES_PENDING: i32 = 3;
 
 pub fn peers(options: &Options, latency: u64) {
-    let runs = |tool| options.peer_runs.filter(|_| tool != Tool::Kubeplan).unwrap_or(options.runs);
+    let runs = |tool: Tool| options.peer_runs.filter(|_| !tool.is_ours()).unwrap_or(options.runs);
     let mut results: Vec<(Tool, Vec<Round>)> = options.tools.iter().map(|tool| (*tool, Vec::new())).collect();
     // The tools take turns, so that a slow spell of the machine falls on all of them.
     for run in 0..runs(Tool::Kubeplan).max(runs(Tool::Helm)) {
@@ -24,15 +24,26 @@ pub fn peers(options: &Options, latency: u64) {
     let names = results.iter().map(|(tool, rounds)| format!("{} (median of {})", tool.name(), rounds.len()));
     table(
         &format!("{} objects, {latency} ms added to each round trip", options.apps * OBJECTS_PER_APP),
-        &["Job", &names.collect::<Vec<_>>().join(" | "), "Against the faster peer"],
+        &[
+            "Job",
+            &names.collect::<Vec<_>>().join(" | "),
+            "Against kubectl or Helm",
+            "Against flux",
+            "The chart against Helm",
+        ],
         Job::ALL.map(|job| {
-            let fastest = |ours: bool| {
-                let side = results.iter().filter(|(tool, _)| (*tool == Tool::Kubeplan) == ours);
+            let fastest = |tools: &[Tool]| {
+                let side = results.iter().filter(|(tool, _)| tools.contains(tool));
                 side.filter_map(|(_, rounds)| Some(median(rounds, job)?.seconds)).reduce(f64::min)
             };
-            let ratio = fastest(false).zip(fastest(true)).map(|(peer, ours)| format!("{:.1}×", peer / ours));
+            let ratio = |ours, peers: &[Tool]| Some(format!("{:.1}×", fastest(peers)? / fastest(&[ours])?));
+            let ratios = [
+                ratio(Tool::Kubeplan, &[Tool::Kubectl, Tool::Helm]),
+                ratio(Tool::Kubeplan, &[Tool::Flux]),
+                ratio(Tool::Chart, &[Tool::Helm]),
+            ];
             let cells = results.iter().map(|(_, rounds)| median(rounds, job).map(|sample| sample.to_string()));
-            let cells = cells.chain([ratio]).map(|cell| cell.unwrap_or("–".into()));
+            let cells = cells.chain(ratios).map(|cell| cell.unwrap_or("–".into()));
             [job.title().into()].into_iter().chain(cells).collect()
         }),
     );
@@ -135,6 +146,40 @@ pub fn trials(options: &Options) {
         &format!("One experiment with 2,000 observed trials (median of {})", options.runs),
         &["Job", "kubeplan"],
         jobs.map(|(job, title)| vec![title.into(), Sample::median(rounds.iter().map(|round| round[job])).to_string()]),
+    );
+}
+
+/// Once, since most of its minutes are the namespace controller's.
+pub fn namespaces() {
+    const COUNT: usize = 500;
+    let cluster = Cluster::start(None);
+    cluster.write("namespaces.yaml", &workload::namespaces(COUNT));
+    cluster.prepare(KUBEPLAN, "sync -f namespaces.yaml --name teams");
+    let samples =
+        ["--dry-run", "--timeout 20m"].map(|flag| cluster.measure(KUBEPLAN, &format!("delete --name teams {flag}"), 0));
+    table(
+        &format!("Delete of {COUNT} Namespaces"),
+        &["Dry run", "Real run"],
+        [samples.map(|it| it.to_string()).into()],
+    );
+}
+
+pub fn hooks(options: &Options) {
+    let cluster = Cluster::start(None);
+    let row = |count: usize| {
+        let sample = Sample::median((0..options.runs).map(|run| {
+            let name = format!("hooks-{count}-{run}");
+            cluster.write("hooks.yaml", &workload::hooks(&name, count));
+            cluster.measure(KUBEPLAN, &format!("sync -f hooks.yaml --name {name}"), 0)
+        }));
+        let each =
+            format!("{:.1} ms, {:.1} requests", sample.seconds * 1e3 / count as f64, sample.requests / count as f64);
+        vec![count.to_string(), sample.to_string(), each]
+    };
+    table(
+        &format!("Install with hooks (median of {})", options.runs),
+        &["Hooks", "kubeplan", "For each hook"],
+        [50, 500].map(row),
     );
 }
 

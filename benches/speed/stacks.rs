@@ -1,15 +1,14 @@
 //! The parts of the benchmark that are about Stacks.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Options;
 use crate::cluster::{Cluster, KUBEPLAN};
-use crate::install::{self, ARCH, Bundle, OS, Release};
 use crate::measure::Sample;
 use crate::parts::{repeat, table};
-use crate::workload::{self, OBJECTS_PER_APP};
+use crate::peers::helmfile;
+use crate::workload::{self, OBJECTS_PER_APP, document};
 
-const HELMFILE: &str = "1.5.2";
 const CHARTS: usize = 20;
 const APPS_PER_SET: usize = 5;
 
@@ -35,8 +34,8 @@ pub fn charts(options: &Options) {
     cluster.write("stack.yaml", &document("Stack", "charts", json!({"sets": sets})));
     cluster.write("helmfile.yaml", &serde_yaml::to_string(&json!({"releases": releases})).unwrap());
     cluster.prepare(KUBEPLAN, "sync -f stack.yaml --create-namespace");
-    cluster.prepare(&helmfile, "sync");
-    let round = |_| [cluster.measure(KUBEPLAN, "sync -f stack.yaml", 0), cluster.measure(&helmfile, "sync", 0)];
+    cluster.prepare(helmfile, "sync");
+    let round = |_| [cluster.measure(KUBEPLAN, "sync -f stack.yaml", 0), cluster.measure(helmfile, "sync", 0)];
     let rounds: Vec<_> = (0..options.runs).map(round).collect();
     let [ours, theirs] = [0, 1].map(|side| Sample::median(rounds.iter().map(|round| round[side])));
     table(
@@ -67,19 +66,4 @@ pub fn sets(options: &Options) {
         &["20 sets", "200 sets", "Time"],
         [vec![few.to_string(), many.to_string(), format!("{:.1}×", many.seconds / few.seconds)]],
     );
-}
-
-fn document(kind: &str, name: &str, spec: Value) -> String {
-    json!({"apiVersion": "kubeplan.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}).to_string()
-}
-
-fn helmfile() -> String {
-    let release = format!("https://github.com/helmfile/helmfile/releases/download/v{HELMFILE}/helmfile_{HELMFILE}");
-    let (url, checksums_url) = (format!("{release}_{OS}_{ARCH}.tar.gz"), format!("{release}_checksums.txt"));
-    let bundle = Bundle {
-        folder: install::cache().unwrap().join(format!("helmfile-{HELMFILE}")),
-        conda_packages: vec![format!("helmfile={HELMFILE}")],
-        releases: vec![Release { program: "helmfile", url, checksums_url }],
-    };
-    bundle.install().expect("cannot install helmfile").join("helmfile").to_string_lossy().into()
 }

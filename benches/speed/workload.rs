@@ -1,5 +1,7 @@
 //! The manifests.
 
+use serde_json::{Value, json};
+
 pub const OBJECTS_PER_APP: usize = 5;
 pub const KINDS: &str = "serviceaccounts,configmaps,secrets,services,deployments";
 
@@ -107,4 +109,22 @@ status:
     let crds = include_str!("../../templates/reconcile-experiment/crd.yaml");
     let trials: String = (0..trials).map(trial).collect();
     format!("{crds}{}\nmetadata: {{name: tuning}}\nspec: {{}}\n{trials}", head("Experiment"))
+}
+
+/// A Template or a Stack.
+pub fn document(kind: &str, name: &str, spec: Value) -> String {
+    json!({"apiVersion": "kubeplan.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}).to_string()
+}
+
+pub fn namespaces(count: usize) -> String {
+    (0..count)
+        .map(|index| format!("---\napiVersion: v1\nkind: Namespace\nmetadata: {{name: team-{index}}}\n"))
+        .collect()
+}
+
+/// ConfigMaps that are Helm hooks, so that each has a phase of its own, and one that is not.
+pub fn hooks(prefix: &str, count: usize) -> String {
+    let config_map = |metadata: String| format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{{metadata}}}\n");
+    let hook = |index| config_map(format!("name: {prefix}-{index}, annotations: {{helm.sh/hook: pre-install}}"));
+    (0..count).map(hook).chain([config_map(format!("name: {prefix}"))]).collect()
 }

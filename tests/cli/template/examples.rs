@@ -28,6 +28,21 @@ fn as_context(t: &Test, name: &str) -> std::path::PathBuf {
 }
 
 #[test]
+fn the_tutorial_prints_what_it_says() {
+    let t = Test::new();
+    let page = fs::read_to_string(repository("docs/README.md")).unwrap();
+    let blocks = |start| page.split(start).skip(1).map(|rest: &str| rest.split("```").next().unwrap());
+    t.write("kubeplan.yaml", blocks("```yaml\n").next().unwrap());
+    let steps = Vec::from_iter(blocks("```console\n").flat_map(|block| block.split("$ kubeplan ").skip(1)));
+    assert_eq!(steps.len(), page.matches("$ kubeplan ").count());
+    for step in steps {
+        let (line, shown) = step.split_once('\n').unwrap();
+        shown.lines().fold(t.run(line).succeeds(), |output, text| output.prints(text));
+    }
+    assert!(!t.exists("Namespace/hello"));
+}
+
+#[test]
 fn the_quickstart_syncs() {
     let t = Test::new();
     on_example(&t, "quickstart", "sync -n $NS-own").run().succeeds().says("phase 1 of 3: applying 1 object");

@@ -68,7 +68,7 @@ async fn show_stack(args: &Args, files: RootFiles, ui: &Ui) -> Result<Exit, Prob
     let scope = Scope::online(files, &args.only.selection(), &args.cluster, ui)?;
     let (mut connected, errors) = stack::connect(&scope, &args.cluster, ui).await;
     let mut runs = Vec::new();
-    for (on, Connected { link, sets, departed }) in scope.clusters.iter().zip(&mut connected) {
+    for (on, Connected { link, sets, departed, .. }) in scope.clusters.iter().zip(&mut connected) {
         for Departed { set, .. } in departed.iter().filter(|it| scope.selection.has_set(&it.set.name)) {
             ui.warn(Departed::warning(set).about(format!("in {}", on.cluster.name)));
         }

@@ -15,16 +15,17 @@ pub const RELEASE_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "release"];
 
 /// Tells which release of a set a member belongs to.
 pub struct HelmMarks {
-    set_label: String,
+    /// The set's own, and those of the sets that its releases have moved from.
+    set_labels: Vec<String>,
     releases: Vec<ReleaseId>,
     /// The kinds and names of the set's objects that no chart renders.
     plain: HashSet<(GroupKind, String)>,
 }
 
 impl HelmMarks {
-    pub fn new(set_label: String, releases: Vec<ReleaseId>, plain: &[&Manifest]) -> Self {
+    pub fn new(set_labels: Vec<String>, releases: Vec<ReleaseId>, plain: &[&Manifest]) -> Self {
         let plain = plain.iter().map(|manifest| (manifest.gvk.group_kind(), manifest.name.clone())).collect();
-        Self { set_label, releases, plain }
+        Self { set_labels, releases, plain }
     }
 
     /// Marks an object that a chart of the release `reader` has looked up.
@@ -39,8 +40,9 @@ impl HelmMarks {
     fn release_of<'a>(&'a self, kind: &GroupKind, object: &Value, reader: &'a ReleaseId) -> Option<&'a ReleaseId> {
         let (metadata, labels) = (&object["metadata"], &object["metadata"]["labels"]);
         let is_plain = self.plain.contains(&(kind.clone(), json::text(&metadata["name"]).into()));
+        let is_member = self.set_labels.iter().any(|label| labels[PART_OF] == **label);
         // Helm marks no hook.
-        if labels[PART_OF] != *self.set_label || is_plain || Hook::of(object, true).is_some() {
+        if !is_member || is_plain || Hook::of(object, true).is_some() {
             return None;
         }
         let named = RELEASE_LABELS.iter().find_map(|key| labels[key].as_str());
@@ -61,7 +63,7 @@ mod tests {
         let release = |namespace: &str, name: &str| ReleaseId { namespace: namespace.into(), name: name.into() };
         let releases = vec![release("a", "web"), release("b", "web"), release("a", "db")];
         let plain = Manifest::from_json(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "plain"}}));
-        let marks = HelmMarks::new("ours".into(), releases.clone(), &[&plain]);
+        let marks = HelmMarks::new(vec!["ours".into()], releases.clone(), &[&plain]);
         let of = |name: &str| json!({PART_OF: "ours", "app.kubernetes.io/instance": name});
         for (metadata, expected) in [
             (json!({"labels": {PART_OF: "ours"}}), "a/web"),

@@ -83,6 +83,11 @@ impl ManagedEntry {
         self.manager == "kubectl" || self.manager.starts_with("kubectl-")
     }
 
+    /// Ours, or a person's edit.
+    pub fn is_intended(&self) -> bool {
+        self.is_ours() || self.is_kubectl() && self.subresource.is_empty()
+    }
+
     /// The entry's `fieldsV1`, as JSON text.
     pub fn fields_v1(&self) -> &str {
         self.fields_v1.as_ref().map_or("{}", |raw| raw.get())

@@ -87,6 +87,8 @@ pub enum Release {
     HoldsKept(Vec<ObjectId>),
     HoldsStaying(ObjectId),
     Protected,
+    /// A hook left it, and the set of this name has the chart now.
+    ChartMoved(String),
 }
 
 /// Why a rollback leaves an object, or a part of it, as it is.
@@ -215,6 +217,7 @@ impl fmt::Display for Release {
             Self::UnclearKeep(key) => write!(f, "its annotation {key} is unclear, and is taken to mean keep"),
             Self::HoldsInventory => f.write_str("it holds the inventory of this set"),
             Self::HoldsKept(ids) => write!(f, "it holds {}, which is kept", some_of(ids)),
+            Self::ChartMoved(set) => write!(f, "a hook left it, and its chart has moved to the set {set}"),
             Self::HoldsStaying(id) => write!(f, "deleting it would delete {id}, which stays"),
             Self::Protected => f.write_str("Kubernetes does not let it be deleted"),
         }

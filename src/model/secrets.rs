@@ -108,6 +108,12 @@ impl Secrets {
         self.name_patterns.take();
     }
 
+    pub fn add_variables_of(&mut self, other: &Self) {
+        for text in other.variables.iter() {
+            self.add_variable(text);
+        }
+    }
+
     pub fn add_all(&mut self, other: &Self) {
         for (own, texts) in [(&mut self.variables, &other.variables), (&mut self.values, &other.values)] {
             for text in texts.iter() {

@@ -64,7 +64,8 @@ pub fn missing_delete_hooks(inputs: Inputs, runs: &ReleaseRuns) -> Vec<Problem> 
     for (name, _) in records.filter(|(name, record)| record.has_delete_hooks && !handled.contains(*name)) {
         // Plain manifests stay in the set without their hooks.
         let is_leaving = inputs.goal.is_delete() || *name != ReleaseKey::Manifests.to_string();
-        if !is_leaving || inputs.options.no_hooks || all.other_records.contains_key(name) {
+        let has_moved = inputs.other_set_of_release(name).is_some();
+        if !is_leaving || has_moved || inputs.options.no_hooks || all.other_records.contains_key(name) {
             continue;
         }
         let reason = if all.is_rollback {

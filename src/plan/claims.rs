@@ -14,6 +14,8 @@ pub struct Claims {
     sets: Vec<(SetId, Arc<Goal>)>,
     /// By their place in `sets`.
     objects: BTreeMap<ObjectId, usize>,
+    /// The same for charts, by their keys in an inventory.
+    releases: HashMap<String, usize>,
     /// By their labels, the sets that hand over what they no longer have. Those that have left the Stack are among them.
     givers: HashMap<String, SetId>,
     /// The sets that could not be rendered, by name.
@@ -47,6 +49,16 @@ impl Claims {
         self.objects.get(id).map(|place| &self.sets[*place].0)
     }
 
+    pub(super) fn set_of_release(&self, name: &str) -> Option<&SetId> {
+        self.releases.get(name).map(|place| &self.sets[*place].0)
+    }
+
+    /// The ordinary objects of all sets but `own`.
+    pub(super) fn of_others(&self, own: &SetId) -> impl Iterator<Item = (&SetId, &Desired)> {
+        let others = self.sets.iter().filter(move |(set, _)| set != own);
+        others.flat_map(|(set, goal)| goal.desired().ordinary().map(move |desired| (set, desired)))
+    }
+
     pub fn set_of_crd(&self, kind: &GroupKind) -> Option<&SetId> {
         self.sets.iter().find(|(_, goal)| goal.desired().crd_of(kind).is_some()).map(|(set, _)| set)
     }
@@ -63,7 +75,7 @@ impl Claims {
     }
 
     /// Whatever the plan destroys may have moved to a set whose objects are unknown.
-    pub(super) fn check_unknown(&self, plan: &Plan) -> Option<Problem> {
+    pub(super) fn check_unknown(&self, goal: &Goal, plan: &Plan) -> Option<Problem> {
         if self.unknown.is_empty() {
             return None;
         }
@@ -74,7 +86,10 @@ impl Claims {
             some_of(&ids),
             some_of(&self.unknown)
         );
-        let hint = "select that set too to see why, or add --no-prune";
+        let hint = match goal {
+            Goal::Sync(_) => "select that set too to see why, or add --no-prune",
+            Goal::Delete(_) => "`kubeplan diff` shows why; or delete this set on its own, with --name and -n",
+        };
         (!ids.is_empty()).then(|| Problem::new(Code::UnmetDependency, message).hint(hint))
     }
 
@@ -82,6 +97,9 @@ impl Claims {
         let (place, mut problems) = (self.sets.len(), Vec::new());
         self.sets.push((set.clone(), goal.clone()));
         self.objects.insert(Inventory::target(set).id, place);
+        for (key, _) in goal.desired().releases.iter().filter(|(_, it)| it.chart.is_some() && it.dropped.is_none()) {
+            self.releases.insert(key.to_string(), place);
+        }
         for desired in goal.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)) {
             let first = *self.objects.entry(desired.id().clone()).or_insert(place);
             if first != place {

@@ -213,6 +213,11 @@ impl Desired {
         self.annotations.run.is_some() || self.is_hook() && workload::can_complete(&self.id().kind)
     }
 
+    /// Whether others may change it, or a part of it, once it exists.
+    pub fn is_left_to_others(&self) -> bool {
+        self.annotations.create_only || !self.annotations.ignore_fields.is_empty()
+    }
+
     pub fn is_hook(&self) -> bool {
         self.hook.is_some()
     }

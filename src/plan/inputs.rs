@@ -98,6 +98,11 @@ impl<'a> Inputs<'a> {
         self.siblings.claims.set_of(id).filter(|set| *set != self.set)
     }
 
+    /// The same for a chart, by its key in an inventory.
+    pub(super) fn other_set_of_release(&self, name: &str) -> Option<&'a SetId> {
+        self.siblings.claims.set_of_release(name).filter(|set| *set != self.set)
+    }
+
     /// The CRD of a kind, if the template has it, or a set that it needs.
     pub(super) fn crd_of(&self, kind: &GroupKind) -> Option<&'a Arc<Value>> {
         let own = self.desired().crd_of(kind).map(|index| &self.desired()[index].body);

@@ -58,6 +58,11 @@ impl Inventory {
     /// The label that the inventory of every ApplySet has, whichever tool made it.
     pub const LABEL: &str = ID;
 
+    /// One that records nothing else.
+    pub fn of_stack(stack: Option<StackMark>) -> Self {
+        Self { stack, ..Self::default() }
+    }
+
     pub fn target(set: &SetId) -> Target {
         Target::new(&Resource::config_maps(), Some(&set.namespace), &set.inventory_name())
     }

@@ -74,7 +74,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
         }
     }
     plan.errors.extend(empty_template::check_inputs(inputs.desired(), &plan));
-    plan.errors.extend(inputs.siblings.claims.check_unknown(&plan));
+    plan.errors.extend(inputs.siblings.claims.check_unknown(inputs.goal, &plan));
     for id in inputs.observed.members().map(|found| &found.live.id) {
         plan.handed_over.extend(inputs.other_set_of(id).map(|set| (id.clone(), set.clone())));
     }

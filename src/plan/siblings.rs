@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Claims, DesiredObjects, Goal, Observed, Operation, Plan, Prior, StackMark};
+use super::{Claims, DesiredObjects, Goal, Inventories, Observed, Operation, Plan, Prior, StackMark};
 use crate::model::{Discovery, GroupKind, Live, ObjectId, Resource, SetId};
 
 #[derive(Clone, Default)]
@@ -13,10 +13,13 @@ pub struct Siblings {
     /// What its inventory is to say of the Stack.
     pub mark: Option<StackMark>,
     pub claims: Arc<Claims>,
+    pub inventories: Arc<Inventories>,
     /// The sets that have run by the time it does, directly or not: those that it needs, or in a delete, that need it.
     pub earlier: Vec<Arc<EarlierSet>>,
     /// They have run, so the cluster shows what they have done.
     pub have_run: bool,
+    /// A set is deleted only for having left the Stack: the command is no `delete`.
+    pub is_sync: bool,
 }
 
 pub struct EarlierSet {
@@ -97,8 +100,7 @@ impl Siblings {
     /// What an earlier set applies to an object, for a chart that looks it up. One that `exists` may be left as it is.
     pub fn applied_to(&self, id: &ObjectId, exists: bool) -> Option<Arc<Value>> {
         let desired = self.templates().find_map(|all| Some(&all[all.find(id)?]))?;
-        let is_left = desired.annotations.create_only || !desired.annotations.ignore_fields.is_empty();
-        (!exists || !is_left).then(|| desired.body.clone())
+        (!exists || !desired.is_left_to_others()).then(|| desired.body.clone())
     }
 
     /// An object as an earlier set has it.

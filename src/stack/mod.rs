@@ -5,7 +5,7 @@ mod graph;
 mod selection;
 mod stages;
 
-pub use departed::{Departed, find_departed};
+pub use departed::{Departed, find_inventories};
 pub use graph::Graph;
 pub use selection::{ClusterSets, Selection, Selector};
 pub use stages::{is_watched, soak_left};

@@ -234,6 +234,9 @@ impl SetRun {
 
     /// Looks at the members afresh, after the run has succeeded.
     pub async fn look_again(&self, planned: &Planned, patience: Patience) -> Result<(), Fault> {
+        if self.intent.goal.is_delete() {
+            return Ok(());
+        }
         still_ready::check(self.execution(planned), &self.observe(None).await?, patience).await
     }
 

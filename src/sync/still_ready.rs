@@ -10,7 +10,7 @@ use crate::health::Expectation;
 use crate::kinds::workload;
 use crate::model::{Code, Found, Live, ObjectId, Problem, Problems, json};
 use crate::plan::Observed;
-use crate::ssa;
+use crate::ssa::{self, FieldSet};
 
 /// What comes of a member that is not ready, and has not failed.
 #[derive(Clone, Copy)]
@@ -25,19 +25,28 @@ pub enum Patience {
 
 pub async fn check(run: Execution<'_>, now: &Observed, patience: Patience) -> Result<(), Fault> {
     let (mut tracked, mut problems) = (Vec::new(), now.unknown_members());
+    let desired = run.inputs.desired();
     // A Job has had its say, and may be gone.
     let members = run.plan.members.values().filter(|it| !it.is_held && !workload::can_complete(&it.target.id.kind));
-    for member in members.filter(|member| run.inputs.desired().has(&member.target.id)) {
+    for member in members.filter(|member| desired.has(&member.target.id)) {
         let id = &member.target.id;
         let synced = run.state.written(id).map(|found| found.live).or(member.live.clone());
+        let synced = synced.filter(|_| !desired.find(id).is_some_and(|index| desired[index].is_left_to_others()));
         match now.labelled.get(id) {
             None => problems.push(changed(id, "was deleted, or left the set")),
-            Some(Found { live, .. }) if synced.is_some_and(|synced| has_other_spec(&synced, live)) => {
+            Some(Found { live, .. })
+                if synced.is_some_and(|synced| is_edited(&synced, live) || has_other_spec(&synced, live)) =>
+            {
                 problems.push(changed(id, "was changed by somebody else"));
             }
             Some(Found { target, live }) => {
                 tracked.push(Tracked::new(target.clone(), live.clone(), Expectation::default()));
             }
+        }
+    }
+    for id in now.members().map(|found| &found.live.id) {
+        if !desired.has(id) && desired.hooks_named(id).is_empty() && run.inputs.observed.live(id).is_none() {
+            problems.push(changed(id, "was added by another run"));
         }
     }
     Problems(problems).or(())?;
@@ -55,15 +64,23 @@ pub async fn check(run: Execution<'_>, now: &Observed, patience: Patience) -> Re
     }
 }
 
-/// Its readiness would then be that of another generation. An autoscaler's work does not count.
+/// Whether a person or another run has given a field another value. A controller may well fill in a certificate.
+fn is_edited(synced: &Live, now: &Live) -> bool {
+    let fields = FieldSet::union(now.meta.managed_fields.iter().filter(|entry| entry.is_intended()));
+    let content = |live| without(ssa::body_with(&fields, live), &["metadata"]);
+    synced.meta.resource_version != now.meta.resource_version && content(synced) != content(now)
+}
+
+/// Whoever has changed it, its readiness would be that of another generation. An autoscaler's work does not count.
 fn has_other_spec(synced: &Live, now: &Live) -> bool {
-    let ours = |live| -> Value {
-        let mut body = ssa::applied(live);
-        json::remove(&mut body, &["metadata"]);
-        json::remove(&mut body, &["spec", "replicas"]);
-        body
-    };
-    synced.meta.generation != now.meta.generation && ours(synced) != ours(now)
+    let ours = |live| without(without(ssa::applied(live), &["metadata"]), &["spec", "replicas"]);
+    let has_readiness = || !now.id.kind.is_crd() && !now.body()["status"].is_null();
+    synced.meta.generation != now.meta.generation && has_readiness() && ours(synced) != ours(now)
+}
+
+fn without(mut body: Value, path: &[&str]) -> Value {
+    json::remove(&mut body, path);
+    body
 }
 
 fn changed(id: &ObjectId, how: &str) -> Problem {

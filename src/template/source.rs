@@ -34,6 +34,7 @@ pub struct Source {
     allowed: AllowedPaths,
     reading: Reading,
     kinds: Vec<Arc<Resource>>,
+    needed_secrets: Secrets,
     /// The mistakes that did not stop the reading.
     errors: Vec<Problem>,
 }
@@ -81,8 +82,9 @@ impl Source {
             let message = format!("these secret variables have no value, so placeholders stand in: {}", some_of(names));
             variables.warnings.push(Problem::new(Code::Unchecked, message));
         }
-        let (kinds, errors) = (Vec::new(), errors.take());
-        let source = Self { options, inputs, header, header_file, variables, allowed, reading, kinds, errors };
+        let ((kinds, needed_secrets), errors) = (Default::default(), errors.take());
+        let source =
+            Self { options, inputs, header, header_file, variables, allowed, reading, kinds, needed_secrets, errors };
         if chosen { Ok(source) } else { Err(source.with_own_problems(Problems::default())) }
     }
 
@@ -90,6 +92,11 @@ impl Source {
     pub fn with_kinds(mut self, kinds: impl Iterator<Item = Arc<Resource>>) -> Self {
         self.kinds.extend(kinds);
         self
+    }
+
+    /// Its charts may look up what the sets that it needs have made of these.
+    pub fn with_secrets(self, needed_secrets: Secrets) -> Self {
+        Self { needed_secrets, ..self }
     }
 
     /// The contexts that the chosen environment is pinned to; none if it may go anywhere.
@@ -131,6 +138,12 @@ impl Source {
         Ok(set)
     }
 
+    /// Whether the Template names no namespace.
+    pub fn takes_context_namespace(&self) -> bool {
+        let namespace = |context| self.set_or_nameless(None, context).ok().map(|set| set.namespace);
+        namespace("a") != namespace("b")
+    }
+
     /// For the commands that need no name: it is empty if there is none.
     pub fn set_or_nameless(&self, namespace_flag: Option<&str>, context_namespace: &str) -> Result<SetId, Problems> {
         let (secrets, errors) = (self.secrets(), Errors::default());
@@ -168,7 +181,8 @@ impl Source {
 
     /// As many of the objects as can be made, and what is wrong.
     pub fn load(mut self, set: &SetId, cluster: Option<&dyn ChartCluster>) -> (Rendered, Problems) {
-        let (errors, secrets, inputs) = (Errors::default(), RefCell::default(), std::mem::take(&mut self.inputs));
+        let (errors, inputs) = (Errors::default(), std::mem::take(&mut self.inputs));
+        let secrets = RefCell::new(self.needed_secrets.clone());
         let (globals, mut variables) = (self.globals(Some(set), &secrets), self.variables.clone());
         if let Some(header) = &self.header {
             derive(&mut variables, &header.file, globals);

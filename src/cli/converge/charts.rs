@@ -109,6 +109,11 @@ impl ChartCluster for ClusterForCharts {
         })
     }
 
+    fn sets_with_any(&self, releases: &[ReleaseId]) -> Vec<SetId> {
+        let keys = Vec::from_iter(releases.iter().cloned().map(ReleaseKey::Chart));
+        keys.iter().flat_map(|key| self.siblings.inventories.sets_with(key)).cloned().collect()
+    }
+
     fn knows_outputs(&self, release: &ReleaseId) -> bool {
         self.record(release).is_some_and(|record| !record.outputs.is_empty())
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::charts::ClusterForCharts;
 use crate::model::words::some_of;
-use crate::model::{Code, GroupKind, Problem, Problems, Rendered};
+use crate::model::{Code, GroupKind, Problem, Problems, Rendered, Secrets};
 use crate::sync::{Fault, RunContext, SetHeader};
 use crate::template::Source;
 
@@ -18,7 +18,8 @@ pub async fn load(context: &RunContext, source: Source, is_preview: bool) -> Res
 }
 
 async fn render(context: &RunContext, source: Source, cluster: Arc<ClusterForCharts>) -> Result<Rendered, Fault> {
-    let (set, source) = (context.set.clone(), source.with_kinds(context.siblings.kinds()));
+    let source = source.with_kinds(context.siblings.kinds()).with_secrets(Secrets::clone(&context.secrets));
+    let set = context.set.clone();
     let rendering = tokio::task::spawn_blocking(move || {
         let result = source.render(&set, Some(&*cluster));
         explain_forbidden_lookups(result, &cluster.forbidden_kinds())

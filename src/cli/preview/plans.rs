@@ -23,11 +23,12 @@ pub async fn of_cluster(
     reports: &mut [Report],
     ui: &Ui,
 ) -> Result<Vec<Option<Plan>>, Fault> {
-    let mut afterwards = Vec::new();
+    let (mut afterwards, all_are_new) = (Vec::new(), sets.iter().all(|versions| versions.base.is_none()));
     for (versions, report) in sets.iter_mut().zip(reports) {
         report.set = Some(versions.set.clone());
         if versions.base.is_none() {
-            report.findings.push(format!("The set {} is new, so all of it is created.", versions.set));
+            let unless = if all_are_new { "" } else { " or taken over" };
+            report.findings.push(format!("The set {} is new, so all of it is created{unless}.", versions.set));
         }
         let mut warnings = std::mem::take(&mut versions.warnings);
         for version in versions.both() {

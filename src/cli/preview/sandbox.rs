@@ -68,7 +68,7 @@ pub async fn plan(
             Some(errors) => Some(Plan { errors, ..Plan::default() }),
             None => {
                 let before = versions.follows.iter().filter_map(|other| earlier.get(other).cloned()).collect();
-                run.set_siblings(Siblings { claims: claims.clone(), ..Siblings::after(before) });
+                run.set_siblings(Siblings { claims: claims.clone(), is_sync: true, ..Siblings::after(before) });
                 let mut planned = run.plan().await?;
                 earlier.insert(place, Arc::new(run.as_earlier(&planned)));
                 offline::drop_outside_references(&mut planned.plan, &planned.observed);

@@ -46,6 +46,7 @@ pub fn versions(
     if !failures.is_empty() {
         return Err(failures);
     }
+    let is_renamed = old.is_some_and(|old| old.stack.name != scope.stack.name);
     let (mut sets, mut entries, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
     for (entry, head) in heads {
         let place =
@@ -60,7 +61,8 @@ pub fn versions(
     }
     for (base_place, (entry, old)) in olds.into_iter().enumerate().rev() {
         let Some(old) = old else { continue };
-        let is_selected = scope.selection.has_set(&entry.name);
+        // A sync finds a set that has left by the name of its Stack.
+        let is_selected = scope.selection.has_set(&entry.name) && !is_renamed;
         if is_selected && !prunes_sets {
             warnings.push(Departed::warning(&old.set));
         }

@@ -10,8 +10,8 @@ use crate::cli::session::{ClusterFlags, Session};
 use crate::model::words::shell_word;
 use crate::model::{Code, Problem, Problems, SetId};
 use crate::output::Ui;
-use crate::plan::ClusterId;
-use crate::stack::{ClusterSets, Departed, find_departed};
+use crate::plan::{ClusterId, Inventories, StackMark};
+use crate::stack::{ClusterSets, Departed, find_inventories};
 use crate::sync::Fault;
 use crate::template::{Source, parallel};
 
@@ -19,12 +19,14 @@ use crate::template::{Source, parallel};
 const LOGINS: usize = 16;
 
 /// One for each selected cluster.
+#[derive(Default)]
 pub struct Connected {
     /// `None` if the cluster cannot be used.
     pub link: Option<(Session, ClusterId)>,
     /// One for each of its sets.
     pub sets: Vec<Result<Located, Problems>>,
     pub departed: Vec<Departed>,
+    pub inventories: Inventories,
 }
 
 pub struct Located {
@@ -51,11 +53,7 @@ pub async fn connect(scope: &Scope, flags: &ClusterFlags, ui: &Ui) -> (Vec<Conne
     for (on, result) in scope.clusters.iter().zip(results) {
         all.push(result.unwrap_or_else(|fault| {
             errors.extend(unusable(&on.cluster.name, fault, &others));
-            Connected {
-                link: None,
-                sets: on.sets.iter().map(|_| Err(Problems::default())).collect(),
-                departed: Vec::new(),
-            }
+            Connected { sets: on.sets.iter().map(|_| Err(Problems::default())).collect(), ..Connected::default() }
         }));
     }
     if errors.is_empty() {
@@ -86,16 +84,16 @@ async fn reach(
         current.any(|(entry, set)| entry.name == stored.name && set.as_ref().map_or(true, |it| it.set == *stored))
     };
     let namespaces = sets.iter().flatten().map(|it| &*it.set.namespace).chain([&*session.namespace]).collect();
-    let (cluster, mark) = (&session.cluster, scope.mark(&on.cluster));
-    let (discovery, id, departed) = tokio::join!(
-        cluster.cached_discovery(),
-        session.identify(),
-        find_departed(cluster, &mark, namespaces, is_current)
-    );
+    let (cluster, mark) =
+        (&session.cluster, StackMark { context_namespace: session.namespace.clone(), ..scope.mark(&on.cluster) });
+    let (discovery, id, inventories) =
+        tokio::join!(cluster.cached_discovery(), session.identify(), find_inventories(cluster, &mark, namespaces));
     discovery.map_err(|error| Fault::unless_stopped(&error, error.problem("use the cluster")))?;
-    let (departed, warning) = departed?;
+    let (inventories, warning) = inventories?;
+    let clusters = Vec::from_iter(scope.stack.clusters.iter().map(|cluster| &*cluster.name));
+    let departed = Departed::among(&inventories, |set, stored| mark.covers(stored, &clusters) && !is_current(set));
     ui.warn_all(warning.map(|warning| warning.about(format!("in {}", on.cluster.name))));
-    Ok(Connected { link: Some((session, id?)), sets, departed })
+    Ok(Connected { link: Some((session, id?)), sets, departed, inventories })
 }
 
 /// `others` are the flags that select the clusters which can be used.

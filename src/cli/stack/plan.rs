@@ -9,9 +9,9 @@ use super::{Connected, Located, Scope, run_name};
 use crate::cli::converge::{PlannedSet, Preparation, Prepared, Request, SetView, Verb};
 use crate::cli::session::Session;
 use crate::cli::subject::Subject;
-use crate::model::{Code, Problem, Problems, SetId};
+use crate::model::{Code, Problem, Problems, Secrets, SetId};
 use crate::output::{Report, SetResult, Ui};
-use crate::plan::{Claims, ClusterId, DesiredObjects, EarlierSet, Goal, Siblings, StackMark};
+use crate::plan::{Claims, ClusterId, DesiredObjects, EarlierSet, Goal, Inventories, Siblings, StackMark};
 use crate::stack::{ClusterSets, Departed, Graph};
 use crate::sync::{Fault, RunContext, SetRun};
 
@@ -35,6 +35,7 @@ pub struct Run {
     pub planned: Option<PlannedSet>,
     name: String,
     mark: StackMark,
+    inventories: Arc<Inventories>,
     is_departed: bool,
     /// Until it is prepared.
     subject: Option<(SetId, Subject)>,
@@ -43,9 +44,18 @@ pub struct Run {
     errors: Vec<Problem>,
 }
 
-/// What a set hands on to those that follow it. `None` is that it has failed, so that their errors would only follow
-/// from its own.
-type Earlier = Option<Option<(Arc<EarlierSet>, bool)>>;
+/// What a set hands on to those that follow it.
+#[derive(Clone)]
+enum Earlier {
+    /// Their errors would only follow from its own.
+    Failed,
+    Nothing,
+    Set {
+        set: Arc<EarlierSet>,
+        is_selected: bool,
+        secrets: Arc<Secrets>,
+    },
+}
 
 pub struct Planning<'a> {
     pub scope: &'a Scope,
@@ -56,8 +66,8 @@ pub struct Planning<'a> {
 impl Planning<'_> {
     /// `is_watched` says that another cluster waits for the sets of this one to be ready.
     pub async fn of_cluster(&self, on: &ClusterSets, connected: Connected, is_watched: bool) -> ClusterPlan {
-        let Connected { link, sets, departed } = connected;
-        let mut runs = self.runs(on, link.as_ref().map(|(session, _)| session), sets, departed);
+        let Connected { link, sets, departed, inventories } = connected;
+        let mut runs = self.runs(on, link.as_ref().map(|(session, _)| session), sets, departed, inventories.into());
         let needs = Graph::new(runs.iter().map(|run| (&*run.name, &run.mark.needs)));
         let graph = needs.reversed(|place| self.request.verb == Verb::Delete || runs[place].is_departed);
         if let Some((session, _)) = &link {
@@ -68,19 +78,20 @@ impl Planning<'_> {
                 }
             }
             let turns = Semaphore::new(AT_ONCE);
-            graph
+            needs
+                .reversed(|place| runs[place].is_departed)
                 .run(runs.iter_mut().zip(is_awaited), async |(run, is_awaited), earlier| {
                     let _turn = turns.acquire().await;
                     self.prepare(run, session, is_awaited, earlier).await
                 })
                 .await;
-            let claims = self.claims(&mut runs);
+            let claims = claims(&mut runs);
             let selected = runs.iter_mut().filter(|run| run.is_selected).filter_map(|run| run.prepared.as_mut());
             SetRun::list_together(&session.cluster, selected.map(|prepared| &mut prepared.run)).await;
             graph
                 .run(&mut runs, async |run, earlier| {
                     let _turn = turns.acquire().await;
-                    plan(run, &claims, earlier).await
+                    plan(run, &claims, self.request.verb, earlier).await
                 })
                 .await;
             check_handovers(&mut runs);
@@ -103,6 +114,7 @@ impl Planning<'_> {
         session: Option<&Session>,
         sets: Vec<Result<Located, Problems>>,
         departed: Vec<Departed>,
+        inventories: Arc<Inventories>,
     ) -> Vec<Run> {
         let Self { scope, request, ui } = self;
         let run = |name: &str, needs, subject: Option<(SetId, Subject)>| {
@@ -115,6 +127,7 @@ impl Planning<'_> {
                 planned: None,
                 name: name.into(),
                 mark: StackMark { needs, ..scope.mark(&on.cluster) },
+                inventories: inventories.clone(),
                 is_departed: false,
                 subject,
                 prepared: None,
@@ -123,11 +136,17 @@ impl Planning<'_> {
         };
         let mut runs = Vec::new();
         for (entry, located) in on.sets.iter().zip(sets) {
+            let follows_context = |it: &&Located| {
+                entry.namespace.is_none() && scope.namespace.is_none() && it.source.takes_context_namespace()
+            };
+            let context_namespace = located.iter().find(follows_context).map(|it| it.set.namespace.clone());
             let (subject, errors) = match located {
                 Ok(Located { source, set }) => (Some((set, Subject::Template(source.into()))), Vec::new()),
                 Err(Problems(errors)) => (None, errors),
             };
-            runs.push(Run { errors, ..run(&entry.name, entry.needs.clone(), subject) });
+            let mut run = run(&entry.name, entry.needs.clone(), subject);
+            (run.errors, run.mark.context_namespace) = (errors, context_namespace.unwrap_or_default());
+            runs.push(run);
         }
         for Departed { set, needs } in departed {
             let run = run(&set.name, needs, Some((set.clone(), Subject::Named(set.name.clone()))));
@@ -139,46 +158,32 @@ impl Planning<'_> {
         runs
     }
 
-    /// A sync also renders the sets that are not selected, since an object may have moved to one of them.
+    /// It also renders the sets that are not selected, since an object may have moved to one of them.
     async fn prepare(&self, run: &mut Run, session: &Session, is_awaited: bool, earlier: Vec<Earlier>) -> Earlier {
-        let verb = if run.is_departed { Verb::Delete } else { self.request.verb };
-        let failed = (!run.is_selected).then_some(None);
-        if !run.is_selected && verb == Verb::Delete {
-            return Some(None);
-        }
-        let Some(((set, subject), earlier)) = run.subject.take().zip(siblings(run, earlier)) else { return failed };
+        let (verb, failed) = match (run.is_selected, run.is_departed) {
+            (true, true) => (Verb::Delete, Earlier::Failed),
+            (true, false) => (self.request.verb, Earlier::Failed),
+            (false, true) => return Earlier::Nothing,
+            (false, false) => (Verb::Sync, Earlier::Nothing),
+        };
+        let Some(((set, subject), siblings)) = run.subject.take().zip(siblings(run, &earlier)) else { return failed };
         let wait = verb == Verb::Sync && (is_awaited || self.request.settings.wait);
         let request = &Request { verb, ..self.request.clone() }.waiting(wait);
         let (ui, progress) = (&run.view.ui, &run.view.progress);
-        let context = RunContext::new(session.cluster.clone(), set.clone(), request.settings, progress.listener());
+        let mut context = RunContext::new(session.cluster.clone(), set.clone(), request.settings, progress.listener());
+        context.siblings = siblings.into();
+        for earlier in &earlier {
+            if let Earlier::Set { secrets, .. } = earlier {
+                Arc::make_mut(&mut context.secrets).add_variables_of(secrets);
+            }
+        }
         progress.start_reading();
-        let result =
-            Preparation { request, ui, context: RunContext { siblings: earlier.into(), ..context } }.of(subject).await;
+        let result = Preparation { request, ui, context }.of(subject).await;
         progress.pause();
         let Some(prepared) = run.or_note(result) else { return failed };
-        let goal = run.prepared.insert(prepared).run.goal().clone();
-        Some(Some((EarlierSet::rendered(&set, goal).into(), run.is_selected)))
-    }
-
-    /// A delete hands nothing over.
-    fn claims(&self, runs: &mut [Run]) -> Arc<Claims> {
-        if self.request.verb == Verb::Delete {
-            return Arc::default();
-        }
-        let set_of = |run: &Run| {
-            run.view.report.set.clone().unwrap_or(SetId { name: run.name.clone(), namespace: String::new() })
-        };
-        let (sets, departure) =
-            (Vec::from_iter(runs.iter().map(set_of)), Arc::new(Goal::Delete(DesiredObjects::default())));
-        let goals = runs.iter().zip(&sets).map(|(run, set)| {
-            let goal = if run.is_departed { Some(&departure) } else { run.prepared.as_ref().map(|it| it.run.goal()) };
-            (set, goal, run.is_selected)
-        });
-        let (claims, mut conflicts) = Claims::of(goals);
-        for (run, set) in runs.iter_mut().zip(&sets) {
-            run.errors.extend(conflicts.remove(set).unwrap_or_default());
-        }
-        claims
+        let (goal, secrets) = (prepared.run.goal().clone(), prepared.run.context().secrets.clone());
+        run.prepared = Some(prepared);
+        Earlier::Set { set: EarlierSet::rendered(&set, goal).into(), is_selected: run.is_selected, secrets }
     }
 }
 
@@ -213,40 +218,66 @@ impl Run {
     }
 }
 
-/// A selected set can count only on selected ones.
-fn siblings(run: &Run, earlier: Vec<Earlier>) -> Option<Siblings> {
-    let earlier = earlier.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten();
-    let earlier = earlier.filter(|(_, is_selected)| *is_selected || !run.is_selected).map(|(set, _)| set).collect();
-    Some(Siblings { mark: Some(run.mark.clone()), ..Siblings::after(earlier) })
+fn claims(runs: &mut [Run]) -> Arc<Claims> {
+    let set_of =
+        |run: &Run| run.view.report.set.clone().unwrap_or(SetId { name: run.name.clone(), namespace: String::new() });
+    let (sets, departure) =
+        (Vec::from_iter(runs.iter().map(set_of)), Arc::new(Goal::Delete(DesiredObjects::default())));
+    let goals = runs.iter().zip(&sets).map(|(run, set)| {
+        let goal = if run.is_departed { Some(&departure) } else { run.prepared.as_ref().map(|it| it.run.goal()) };
+        (set, goal, run.is_selected)
+    });
+    let (claims, mut conflicts) = Claims::of(goals);
+    for (run, set) in runs.iter_mut().zip(&sets) {
+        run.errors.extend(conflicts.remove(set).unwrap_or_default());
+    }
+    claims
 }
 
-async fn plan(run: &mut Run, claims: &Arc<Claims>, earlier: Vec<Earlier>) -> Earlier {
+/// A selected set can count only on selected ones. `None` if one has failed.
+fn siblings(run: &Run, earlier: &[Earlier]) -> Option<Siblings> {
+    let mut sets = Vec::new();
+    for earlier in earlier {
+        match earlier {
+            Earlier::Failed => return None,
+            Earlier::Set { set, is_selected, .. } if *is_selected || !run.is_selected => sets.push(set.clone()),
+            Earlier::Set { .. } | Earlier::Nothing => {}
+        }
+    }
+    let (mark, inventories) = (Some(run.mark.clone()), run.inventories.clone());
+    Some(Siblings { mark, inventories, ..Siblings::after(sets) })
+}
+
+async fn plan(run: &mut Run, claims: &Arc<Claims>, verb: Verb, earlier: Vec<Earlier>) -> Earlier {
     let prepared = run.prepared.take();
     if !run.is_selected {
-        return Some(None);
+        return Earlier::Nothing;
     }
-    let (mut prepared, siblings) = prepared.zip(siblings(run, earlier)).filter(|_| run.errors.is_empty())?;
-    prepared.run.set_siblings(Siblings { claims: claims.clone(), ..siblings });
+    let Some((mut prepared, siblings)) = prepared.zip(siblings(run, &earlier)).filter(|_| run.errors.is_empty()) else {
+        return Earlier::Failed;
+    };
+    prepared.run.set_siblings(Siblings { claims: claims.clone(), is_sync: verb == Verb::Sync, ..siblings });
     run.view.progress.start_reading();
     let result = PlannedSet::of(prepared).await;
     run.view.progress.pause();
-    let set = run.or_note(result)?;
-    let (plan, earlier) = (&set.planned.plan, set.run.as_earlier(&set.planned));
-    run.view.take(plan);
-    run.errors.extend(plan.errors.clone());
+    let Some(set) = run.or_note(result) else { return Earlier::Failed };
+    let (earlier, secrets) = (set.run.as_earlier(&set.planned).into(), set.run.context().secrets.clone());
+    run.view.take(&set.planned.plan);
+    run.errors.extend(set.planned.plan.errors.clone());
     run.planned = Some(set);
-    Some(Some((earlier.into(), true)))
+    Earlier::Set { set: earlier, is_selected: true, secrets }
 }
 
 /// A set that is deleted leaves behind what it hands over, so the set that takes that has to run first.
 fn check_handovers(runs: &mut [Run]) {
     let idle = Vec::from_iter(runs.iter().filter(|run| !run.is_selected).filter_map(|run| run.view.report.set.clone()));
-    for run in runs.iter_mut().filter(|run| run.is_departed) {
-        let mut handed_over = run.planned.iter().flat_map(|set| &set.planned.plan.handed_over);
+    for run in runs {
+        let deleted = run.planned.iter().filter(|set| set.run.goal().is_delete());
+        let mut handed_over = deleted.flat_map(|set| &set.planned.plan.handed_over);
         if let Some((id, taker)) = handed_over.find(|(_, taker)| idle.contains(taker)) {
             let message = format!("{id} has yet to be handed over to the set {}, which is not selected", taker.name);
             let problem = Problem::new(Code::UnmetDependency, message).object(id);
-            run.errors.push(problem.hint(format!("add --only set:{}", taker.name)));
+            run.errors.push(problem.hint(format!("first run `kubeplan sync --only set:{}`", taker.name)));
         }
     }
 }

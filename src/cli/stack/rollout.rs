@@ -114,9 +114,7 @@ impl<'a> Rollout<'a> {
     async fn guard_next_stage(&self, stage: &mut [ClusterPlan], soak: Duration) {
         let mut sets = Vec::new();
         for Run { view, planned, is_selected, .. } in stage.iter_mut().flat_map(|cluster| &mut cluster.runs) {
-            sets.extend(
-                planned.as_mut().filter(|set| *is_selected && !set.run.goal().is_delete()).map(|set| (view, set)),
-            );
+            sets.extend(planned.as_mut().filter(|_| *is_selected).map(|set| (view, set)));
         }
         if sets.iter().any(|(_, set)| set.run.has_written()) {
             let look = async |(view, set): &mut (&mut SetView, &mut PlannedSet)| {

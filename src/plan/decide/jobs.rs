@@ -1,5 +1,6 @@
 //! When a Job runs that is no hook.
 
+use super::state::job_digest_in;
 use super::subject::Subject;
 use crate::health;
 use crate::model::{Live, Rerun};
@@ -26,8 +27,14 @@ pub fn intent(subject: &Subject, live: Option<&Live>) -> Intent {
 }
 
 fn has_run_as_it_is(subject: &Subject) -> bool {
-    match subject.inputs.observed.job_record(subject.id()) {
+    let inputs = subject.inputs;
+    match inputs.observed.job_record(subject.id()) {
         Some(JobRecord::Ran(digest)) => Some(digest) == subject.state.job_digests[subject.index].as_ref(),
-        _ => false,
+        Some(JobRecord::Due(_)) => false,
+        // It may have run in another set of the Stack.
+        None => {
+            let mut runs = inputs.siblings.inventories.runs_of(subject.id());
+            runs.any(|(set, digest)| *digest == job_digest_in(&set.label(), inputs, subject.desired))
+        }
     }
 }

@@ -12,7 +12,7 @@ use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::pvc_in_use;
 use crate::plan::question::SeenVersion;
-use crate::plan::{Answers, Halt, Operation, Question, Step, annotations, is_kept};
+use crate::plan::{Answers, Halt, Operation, Question, Step, annotations, handover, is_kept};
 use crate::{diff, ssa};
 
 /// Up to this many deletes each get a dry run. Of more, a real run dry-runs one for each kind and namespace, which
@@ -94,11 +94,16 @@ fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
     if is_kept(live) {
         return Some(annotations::unclear_keep(live).map_or(Release::Kept, |key| Release::UnclearKeep(key.into())));
     }
+    if let Some(taker) = handover::taker_of_hook(state.inputs, live) {
+        return Some(Release::ChartMoved(taker.name.clone()));
+    }
     let (contents, inputs) = (Contents::of(live)?, state.inputs);
     let members = inputs.observed.members().map(|found| &found.live);
     let kept = members.filter(|other| !inputs.prunes(other)).map(|other| &other.id);
     let applied = inputs.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)).map(|it| it.id());
-    let of_others = || inputs.siblings.claims.first_among(&contents, inputs.set);
+    // A delete of a set that others still need is refused by the cascade guard.
+    let gives_way = !inputs.goal.is_delete() || inputs.siblings.is_sync;
+    let of_others = || inputs.siblings.claims.first_among(&contents, inputs.set).filter(|_| gives_way);
     if let Some(staying) = applied.chain(kept).find(|id| contents.include(id)).or_else(of_others) {
         return Some(Release::HoldsStaying(staying.clone()));
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::verdict::{ReleaseRun, ReleaseRuns, Verdict};
 use crate::kinds::{admission, workload};
-use crate::model::{Found, ObjectId};
+use crate::model::{Found, ObjectId, PART_OF, json};
 use crate::plan::desired::{Desired, PerDesired};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::{DesiredIndex, Halt, Inputs, is_kept};
@@ -100,7 +100,16 @@ fn is_recorded(desired: &Desired) -> bool {
 }
 
 pub fn job_digest(inputs: Inputs, desired: &Desired) -> String {
+    job_digest_in(&inputs.observed.label, inputs, desired)
+}
+
+/// As the set with this label would record it.
+pub fn job_digest_in(label: &str, inputs: Inputs, desired: &Desired) -> String {
     let sources = desired.links.restart_on.iter().map(|source| &*inputs.desired()[*source].body);
-    let bodies: Vec<_> = std::iter::once(&*desired.body).chain(sources).collect();
-    Fingerprint::new(&bodies, &bodies).seal(&inputs.observed.label).predicted
+    let mut labelled: Vec<_> = std::iter::once(&*desired.body).chain(sources).cloned().collect();
+    for body in &mut labelled {
+        json::set(body, &["metadata", "labels", PART_OF], label.into());
+    }
+    let bodies = Vec::from_iter(&labelled);
+    Fingerprint::new(&bodies, &bodies).seal(label).predicted
 }

@@ -1,4 +1,4 @@
-//! A PVC must not be deleted while a workload in the template still mounts it: it would be terminating for good.
+//! A PVC must not be deleted while a workload in the template or its Stack mounts it: it would be terminating for good.
 
 use serde_json::Value;
 
@@ -22,12 +22,15 @@ pub fn check(inputs: Inputs, to_delete: &Live, answers: &Answers) -> Result<(), 
             .is_some_and(|ordinal| storage::ordinals(&desired.body).contains(&ordinal));
         desired.id().namespace == pvc.namespace && keeps_running(desired) && (mounts(&desired.body) || is_from_template)
     };
-    let Some(user) = inputs.desired().ordinary().find(uses) else { return Ok(()) };
+    let of_others = inputs.siblings.claims.of_others(inputs.set).map(|(_, desired)| desired);
+    let Some(user) = inputs.desired().ordinary().chain(of_others).find(uses) else { return Ok(()) };
     let query = Query::new(&Resource::pods(), namespace);
     let is_in_use = match answers.many(Question::List(query.clone()))? {
         Ok(pods) => pods.iter().map(Live::body).any(|pod| pod["spec"]["nodeName"].is_string() && mounts(&pod)),
         // Without a view of its Pods, a workload that exists is taken to run some.
-        Err(error) if error.is_forbidden() => inputs.observed.live(user.id()).is_some(),
+        Err(error) if error.is_forbidden() => {
+            inputs.observed.live(user.id()).is_some() || inputs.other_set_of(user.id()).is_some()
+        }
         Err(error) => return Err(error.problem(format!("list {query}, to see whether {pvc} is in use")).into()),
     };
     if !is_in_use {

@@ -50,7 +50,7 @@ pub fn compare(
             (Err(Problems(errors)), _) | (_, Some(errors)) => Some(Plan { errors, ..Plan::default() }),
             (Ok(Prepared { model, goal, secrets }), None) => {
                 let before = follows.iter().filter_map(|other| earlier.get(other).cloned()).collect();
-                let siblings = Siblings { claims: claims.clone(), ..Siblings::after(before) };
+                let siblings = Siblings { claims: claims.clone(), is_sync: true, ..Siblings::after(before) };
                 let model = Model { others: others.clone(), ..model };
                 let plan = model.plan(&goal, options, &secrets, &siblings);
                 earlier.insert(place, Arc::new(EarlierSet::planned(&set, goal, &plan, &model.observed)));

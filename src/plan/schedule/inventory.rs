@@ -3,7 +3,7 @@
 use crate::health;
 use crate::plan::decide::{Decision, Draft, ReleaseRuns, Verdict};
 use crate::plan::desired::PerDesired;
-use crate::plan::{Inputs, Inventory, JobRecord, Prior, StackMark};
+use crate::plan::{Inputs, Inventory, JobRecord, Prior, StackMark, handover};
 
 /// It covers every object that may exist at any point of the run, and each Job that is to run is due.
 pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
@@ -37,7 +37,7 @@ pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]
 /// It covers the template's objects, what hooks have left, and the kinds whose members could not be seen.
 pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
     let (all, observed) = (inputs.desired(), inputs.observed);
-    let mut inventory = Inventory { stack: stack(inputs), ..Inventory::default() };
+    let mut inventory = Inventory::of_stack(stack(inputs));
     if let Some(stored) = &observed.inventory {
         (inventory.uid, inventory.changed_at) = (stored.uid.clone(), stored.changed_at);
         // A Job that has run must not run again because it was held, or left the set for a while.
@@ -90,6 +90,7 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
         };
         inventory.record_job(desired.id(), record);
     }
+    handover::keep_records(inputs, &mut inventory);
     inventory
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{Found, Live, ManagedEntry, Manifest};
+use crate::model::{Found, Live, Manifest};
 use crate::plan::annotations::Annotations;
 use crate::plan::desired::{Desired, Hold};
 use crate::plan::{Inputs, Observed};
@@ -20,13 +20,9 @@ pub fn pruned<'a>(inputs: Inputs<'a>) -> impl Iterator<Item = &'a Found> {
     inputs.observed.members().filter(move |found| !inputs.stays(&found.live))
 }
 
-/// Our fields, and those that people have edited since: without the second, a required field could be missing.
-pub fn is_intended(entry: &ManagedEntry) -> bool {
-    entry.is_ours() || entry.is_kubectl() && entry.subresource.is_empty()
-}
-
+/// With what people have edited since: without that, a required field could be missing.
 pub fn as_applied(live: &Live) -> Value {
-    ssa::body_with(&FieldSet::union(live.meta.managed_fields.iter().filter(|entry| is_intended(entry))), live)
+    ssa::body_with(&FieldSet::union(live.meta.managed_fields.iter().filter(|entry| entry.is_intended())), live)
 }
 
 /// Leaves out the change that an object of the template would get. A hook does not run.

@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use super::{Rollback, hold};
 use crate::model::secret_texts::Search;
-use crate::model::{Action, Live, ManagedEntry, Manifest, ObjectId, Rendered, Scalar, SecretFields, Secrets};
+use crate::model::{
+    Action, Live, ManagedEntry, Manifest, ObjectId, PART_OF, Rendered, Scalar, SecretFields, Secrets, json,
+};
 use crate::plan::desired::Hold;
 use crate::plan::{Apply, Inputs, Operation, Plan, Prior, Step};
 use crate::ssa::{self, FieldSet};
@@ -58,6 +60,8 @@ pub fn undo(inputs: Inputs, plan: &Plan, progress: &impl Progress, previous: Opt
         let now = progress.answer(id);
         let body = if is_deleted { hold::as_applied(live) } else { ssa::body_with(&touched(live, now.as_ref()), live) };
         let mut manifest = Manifest::without_source(body);
+        // One that was adopted from another set stays in this one.
+        json::remove(&mut manifest.body, &["metadata", "labels", PART_OF]);
         let wanted = desired.find(id).or(desired.hooks_named(id).first().copied()).map(|index| &desired[index]);
         if begun.contains_key(id) && inputs.secrets.has_variables() {
             let adopter = wanted.filter(|_| !live.is_member(&observed.label));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Gvk, HelmMarks, ObjectId, Problem, ReleaseId, Resource};
+use crate::model::{Gvk, HelmMarks, ObjectId, Problem, ReleaseId, Resource, SetId};
 
 /// The calls block.
 pub trait ChartCluster: Sync {
@@ -13,6 +13,9 @@ pub trait ChartCluster: Sync {
     fn address(&self, release: &ReleaseId, added: &[Arc<Resource>], marks: &Arc<HelmMarks>) -> Result<String, Problem>;
 
     fn is_installed(&self, release: &ReleaseId) -> Installed;
+
+    /// The sets of the Stack that have synced one of these releases.
+    fn sets_with_any(&self, releases: &[ReleaseId]) -> Vec<SetId>;
 
     /// Whether the inventory has the digests of what the release's charts printed when it was last synced.
     fn knows_outputs(&self, release: &ReleaseId) -> bool;

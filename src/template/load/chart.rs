@@ -9,7 +9,7 @@ use super::loader::{Expressions, Loader};
 use super::search::{Others, OutputSearch};
 use super::values::Values;
 use crate::model::secret_texts::Search;
-use crate::model::{Code, HelmMarks, HelmRelease, Location, Problem, json};
+use crate::model::{Code, HelmMarks, HelmRelease, Location, Problem, SetId, json};
 use crate::template::expr::Item;
 use crate::template::field::Field;
 use crate::template::helm::{self, Chart, Crds, Helm, Outcome, Rendering};
@@ -86,7 +86,9 @@ impl Loader<'_> {
         }
         let charts: Vec<_> = included.iter().map(|it| &it.chart).collect();
         let others = Vec::from_iter(self.gathered.objects.iter().map(|object| &object.manifest));
-        let marks = HelmMarks::new(self.set.label(), charts.iter().map(|it| it.release.clone()).collect(), &others);
+        let releases = Vec::from_iter(charts.iter().map(|it| it.release.clone()));
+        let former = self.cluster.map(|cluster| cluster.sets_with_any(&releases)).unwrap_or_default();
+        let marks = HelmMarks::new(former.iter().chain([self.set]).map(SetId::label).collect(), releases, &others);
         let outcomes = helm::render_all(
             &Helm::new(self.cluster, marks, &self.scope.secrets(), self.gathered.renders_twice, &self.gathered.shared),
             &charts,

@@ -65,12 +65,58 @@ fn a_release_that_moves_to_another_set_runs_no_hook() {
     t.stack(json!({"sets": [new, t.set("old", &[note("other")])]}));
     assert_eq!(
         steps(&t.run("diff -o json").succeeds().json()),
-        ["new: update ConfigMap/left", "new: update ConfigMap/app", "old: create ConfigMap/other"]
+        ["new: update ConfigMap/app", "new: update ConfigMap/left", "old: create ConfigMap/other"]
     );
     t.stack(json!({"sets": [new]}));
     assert_eq!(
         steps(&t.run("sync --prune-sets -o json").succeeds().json()),
-        ["new: update ConfigMap/left", "new: update ConfigMap/app"]
+        ["new: update ConfigMap/app", "new: update ConfigMap/left"]
     );
     assert!(t.exists("ConfigMap/app") && !t.exists("ConfigMap/bye") && !t.exists("ConfigMap/kubeplan.old"));
+}
+
+#[test]
+fn a_chart_that_moves_keeps_what_it_renders_only_once_or_only_as_its_own() {
+    let t = Test::new();
+    let once = secret("once", json!({"a": "1"})).annotated("helm.sh/hook", "pre-install");
+    let templates = format!(
+        r#"{}
+---
+{{{{ if .Release.IsInstall }}}}{once}{{{{ end }}}}
+---
+{{{{ $it := lookup "v1" "ConfigMap" .Release.Namespace "data" }}}}
+{{{{ if or (not $it) (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $it) }}}}{}{{{{ end }}}}
+"#,
+        note("app"),
+        note("data")
+    );
+    let [old, new] = ["old", "new"].map(|name| chart_set(&t, name, &templates));
+    t.stack(json!({"sets": [old]}));
+    t.run("sync").succeeds();
+    let uids = || [t.uid("Secret/once"), t.uid("ConfigMap/data")];
+    let before = uids();
+    t.stack(json!({"sets": [new, t.set("old", &[note("other")])]}));
+    t.run("sync --only set:old").succeeds().prints("its chart has moved to the set new");
+    assert_eq!(
+        steps(&t.run("sync -o json").succeeds().json()),
+        ["new: update ConfigMap/app", "new: update ConfigMap/data"]
+    );
+    t.run("sync").succeeds().prints("No changes.").omits("handed over");
+    assert_eq!(uids(), before);
+}
+
+#[test]
+fn a_secret_stays_masked_when_a_later_set_looks_it_up() {
+    let t = Test::new();
+    let header = object("kubeplan.dev/v1", "Template", "base", json!({"spec": {"vars": {"pw": {"secret": true}}}}));
+    let base = t.set("base", &[header, config("key", json!({"pw": "${{ vars.pw }}"}))]);
+    let value = r#"{{ dig "data" "pw" "" (lookup "v1" "ConfigMap" .Release.Namespace "key") }}"#;
+    t.stack(json!({"sets": [base, needing(chart_set(&t, "app", &with_value("copy", value)), &["base"])]}));
+    let run = |line: &str| t.run(&format!("{line} --var pw=hunter2hunter2")).succeeds().omits("hunter2");
+    run("diff --save-plan plan.json").prints(r#"value: "(secret)""#);
+    assert!(!t.read("plan.json").contains("hunter2"));
+    run("diff -o markdown");
+    run("sync");
+    assert_eq!(t.get("ConfigMap/copy")["data"]["value"], "hunter2hunter2");
+    run("diff --exit-code --only set:app");
 }

@@ -164,6 +164,53 @@ fn a_stage_must_still_be_ready_and_unchanged_after_its_soak() {
 }
 
 #[test]
+fn a_soak_follows_a_deleted_set_and_ends_at_an_edit_or_another_run() {
+    let two = Two::new();
+    let t = &two.t;
+    let shop = |value: &str| t.set("shop", &[config("x", json!({"v": value}))]);
+    t.stack(in_stages(json!([shop("1"), t.set("old", &[note("n")])]), "0s"));
+    two.kubeplan("sync").run().succeeds();
+    let soak = |value: &str, flags: &str| {
+        t.stack(in_stages(json!([shop(value)]), "3s"));
+        let mut run = two.kubeplan(&format!("sync -o json --rollback-on-failure {flags}")).spawn();
+        run.wait_for("soaking for 3s");
+        run
+    };
+    let mut run = soak("2", "");
+    t.kubectl(r#"patch configmap x -p '{"data":{"v":"edited"}}'"#).succeeds();
+    run.wait().fails().error("object-changed", "ConfigMap $NS/x");
+    let mut run = soak("3", "");
+    t.set("more", &[config("x", json!({"v": "3"})), note("z")]);
+    t.run("sync -f more.yaml --name shop").succeeds();
+    run.wait().fails().error("object-changed", "ConfigMap $NS/z");
+    assert!(two.proxies[1].writes().is_empty() && t.get("ConfigMap/x")["data"]["v"] == "3");
+    soak("3", "--prune-sets --only set:old").wait().succeeds();
+    assert!(!two.other.exists("ConfigMap/n"));
+}
+
+#[test]
+fn a_set_of_another_context_on_the_same_cluster_has_not_left() {
+    let t = Test::new();
+    let elsewhere = t.kubeconfig_with("elsewhere", |file| {
+        file["contexts"][0]["context"]["namespace"] = json!(format!("{}-x", t.ns));
+    });
+    let kubeconfig = with_contexts(&t, [("dev", &t.kubeconfig()), ("prod", &elsewhere)]);
+    let run = |line: &str| t.kubeplan(line).kubeconfig(&kubeconfig).run().succeeds();
+    t.apply(namespace("$NS-x"));
+    let db = t.set("db", &[note("data")]);
+    t.stack(json!({"sets": [db]}));
+    run("sync --context prod");
+    run("sync --context dev --prune-sets").prints("1 created, 0 updated, 0 destroyed");
+
+    let db = db.with(json!({"namespace": "${{ cluster.vars.ns }}"}));
+    let clusters = json!([{"name": "dev", "vars": {"ns": "$NS"}}, {"name": "prod", "vars": {"ns": "$NS-x"}}]);
+    t.stack(json!({"sets": [db], "clusters": clusters}));
+    run("sync --only cluster:prod");
+    run("sync --only cluster:dev --prune-sets").omits("has left");
+    assert!(t.in_namespace("$NS-x").exists("ConfigMap/data"));
+}
+
+#[test]
 fn a_cluster_that_is_unreachable_pinned_elsewhere_or_there_twice_stops_everything() {
     let t = Test::new();
     let (own, proxy) = (t.kubeconfig(), t.proxy(|_| Fault::None));

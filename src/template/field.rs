@@ -102,6 +102,12 @@ impl<'a> Field<'a> {
         self.expect("true or false", flag)
     }
 
+    /// A flag, or one in quotes: an expression inside `{…}` needs them.
+    pub fn quotable_flag(&self) -> Option<bool> {
+        let quoted = if let Content::Scalar(value) = &self.node.content { value.as_str() } else { None };
+        quoted.and_then(|text| text.parse().ok()).or_else(|| self.flag())
+    }
+
     pub fn count(&self) -> Option<usize> {
         let count = if let Content::Scalar(value) = &self.node.content { value.as_u64() } else { None };
         self.expect("a whole number, 0 or more", count.and_then(|count| count.try_into().ok()))

@@ -84,7 +84,9 @@ pub fn evaluate(
     for WrittenSet { name, needs, node } in written {
         let in_place_of = |need: &String| left_out.get(need).cloned().unwrap_or_else(|| [need.clone()].into());
         let (needs, mut node) = (needs.iter().flat_map(in_place_of).collect(), node.clone());
-        let is_on = |when| evaluate(when).and_then(|when| Field::new("when", &when, file, errors).flag()) == Some(true);
+        let is_on = |when| {
+            evaluate(when).and_then(|when| Field::new("when", &when, file, errors).quotable_flag()) == Some(true)
+        };
         if !node.remove("when").is_none_or(is_on) {
             left_out.insert(name, needs);
             continue;

@@ -73,7 +73,7 @@ fn variables_and_environments_go_to_the_sets_that_have_them() {
             - {name: shop, path: shop.yaml, needs: [tools], vars: {region: "${{ cluster.vars.region }}"}}
             - name: tools
               path: tools.yaml
-              when: ${{ cluster.name != "prod" }}
+              when: '${{ cluster.name != "prod" }}'
           clusters:
             - {name: staging, env: dev, vars: {region: 1.10}}
             - {name: prod, env: prod, vars: {region: no}}

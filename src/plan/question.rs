@@ -160,6 +160,19 @@ impl Answers {
         self.objects.len()
     }
 
+    /// The lists that were answered, each with the UID and the version of all that it had.
+    pub fn listed_versions(&self) -> HashMap<Question, Vec<(String, String)>> {
+        let version = |live: &Live| (live.meta.uid.clone(), live.meta.resource_version.clone());
+        let lists = self.objects.iter().filter(|(question, _)| matches!(question, Question::List(_)));
+        lists
+            .filter_map(|(question, all)| Some((question.clone(), all.as_ref().ok()?.iter().map(version).collect())))
+            .collect()
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.objects.extend(other.objects);
+    }
+
     /// Forgets every read and every refusal.
     pub fn keep_accepted_dry_runs(&mut self) {
         self.objects.retain(|question, answer| !question.is_read() && answer.is_ok());

@@ -333,6 +333,7 @@ impl SetRun {
     /// differs now.
     async fn plan_again(&self, planned: &mut Planned, home: SetNamespace) -> Result<Vec<Difference>, Fault> {
         let (cluster, answered) = (&self.context.cluster, planned.answers.count());
+        let (listed, mut lists) = (planned.answers.listed_versions(), Answers::default());
         let is_outdated = std::mem::take(&mut planned.is_outdated);
         if is_outdated || planned.made_at.elapsed() > AT_ONCE {
             planned.answers = Answers::default();
@@ -340,13 +341,19 @@ impl SetRun {
         planned.answers.keep_accepted_dry_runs();
         let shares_discovery = self.context.siblings.mark.is_some();
         cluster.forget_discovery_older_than(if shares_discovery { SHARED_DISCOVERY } else { Duration::ZERO }).await;
-        let (observed, ()) = tokio::join!(self.observe(None), probe::forget_taken_names(cluster, &mut planned.answers));
-        let mut observed = observed?;
+        let (observed, relisted, ()) = tokio::join!(
+            self.observe(None),
+            probe::ask(&self.context, listed.keys().cloned().collect(), &mut lists),
+            probe::forget_taken_names(cluster, &mut planned.answers)
+        );
+        let (mut observed, ()) = (observed?, relisted?);
+        planned.answers.extend(lists);
         // It holds nothing to learn from, and until controllers have filled it, it would refuse some dry runs.
         if home == SetNamespace::Created && observed.inventory.is_none() {
             observed.namespace_exists = false;
         }
-        if !is_outdated && planned.answers.count() == answered && observed.is_same_as(&planned.observed) {
+        let has_same_answers = planned.answers.count() == answered && planned.answers.listed_versions() == listed;
+        if !is_outdated && has_same_answers && observed.is_same_as(&planned.observed) {
             return Ok(Vec::new());
         }
         let began = Instant::now();

@@ -50,7 +50,7 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
 
 fn referrers<'a>(world: &World<'a>, workloads: &'a Workloads) -> Vec<Referrer<'a>> {
     type Read = fn(&Value, Option<&str>) -> Vec<Reference>;
-    let of = |id: &'a ObjectId, step, states: [&Option<Value>; 2], read: Read| {
+    let of = |id: &'a ObjectId, step, states: [Option<&Value>; 2], read: Read| {
         let [before, after] =
             states.map(|state| state.iter().flat_map(|it| read(it, id.namespace.as_deref())).collect());
         Referrer { id, step, before, after }
@@ -61,15 +61,14 @@ fn referrers<'a>(world: &World<'a>, workloads: &'a Workloads) -> Vec<Referrer<'a
     for it in
         workloads.all.iter().filter(|it| it.is_deleted || !it.before.as_ref().is_some_and(|old| is_over(old, &it.id)))
     {
-        all.push(of(&it.id, it.step, [&it.before, &it.after], references::of_pods));
+        all.push(of(&it.id, it.step, [it.before.as_deref(), it.after.as_deref()], references::of_pods));
     }
     for it in world.transitions(references::has_targets) {
-        all.push(of(&it.step.target.id, Some(it.index), [&it.before, &it.after], references::targets));
+        all.push(of(&it.step.target.id, Some(it.index), [it.before.as_ref(), it.after.as_ref()], references::targets));
     }
     for live in world.inputs.observed.members().map(|found| &found.live) {
         if !world.steps.is_empty() && references::has_targets(&live.id.kind) && world.step_of(&live.id).is_none() {
-            let body = Some(live.body());
-            all.push(of(&live.id, None, [&body, &body], references::targets));
+            all.push(of(&live.id, None, [Some(&live.body()); 2], references::targets));
         }
     }
     all
@@ -175,7 +174,7 @@ fn still_in_use(world: &World, workloads: &Workloads, id: &ObjectId, is_early: b
         let is_gone_by_then =
             !is_early && (owner.is_some_and(|it| it.is_deleted) || is_old && world.inputs.options.wait);
         // That is told of the workload.
-        let is_still_needed = owner.is_some_and(|it| it.after.as_ref().is_some_and(needs_it));
+        let is_still_needed = owner.is_some_and(|it| it.after.as_deref().is_some_and(needs_it));
         if !is_gone_by_then && !is_still_needed {
             users.push(pod.live.id.clone());
             all_are_old &= is_old;

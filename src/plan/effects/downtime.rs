@@ -88,8 +88,9 @@ fn new_address(service: &Transition) -> Option<String> {
 
 /// Whether its Pods go, or no longer have some label.
 fn loses_labels(workload: &Workload) -> bool {
-    let labels = |state: &Option<Value>| state.as_ref().map(pod_labels).unwrap_or_default();
-    let is_relabelled = !selects(&labels(&workload.before), &labels(&workload.after)) && workload.renews_all_pods();
+    let labels = |state: Option<&Value>| state.map(pod_labels).unwrap_or_default();
+    let is_relabelled =
+        !selects(&labels(workload.before.as_deref()), &labels(workload.after.as_deref())) && workload.renews_all_pods();
     workload.is_lasting() && workload.pods_before() > 0 && (workload.pods_after() == 0 || is_relabelled)
 }
 
@@ -104,7 +105,7 @@ fn emptied_services(
         (world.list(SERVICE, neighbour.namespace.as_deref()), workloads.pods_beside(world, neighbour));
     let (services, pods) = (services?, pods?);
     let to_come = workloads.beside(neighbour).filter(|it| it.is_lasting() && it.pods_after() > 0);
-    let mut afterwards: BTreeSet<_> = to_come.filter_map(|it| it.after.as_ref()).map(pod_labels).collect();
+    let mut afterwards: BTreeSet<_> = to_come.filter_map(|it| it.after.as_deref()).map(pod_labels).collect();
     afterwards.extend(pods.iter().filter_map(|pod| labels_afterwards(pod, workloads.owner_of(pod))));
     for service in services {
         let step = world.step_of(&service.id);

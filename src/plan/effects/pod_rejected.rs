@@ -117,11 +117,13 @@ fn over_quota(world: &World, workloads: &Workloads, neighbour: &ObjectId, effect
             let (mut needed, mut growing) = (quota::used(&before, name), Vec::<(StepIndex, &ObjectId)>::new());
             for workload in workloads.beside(neighbour).filter(|it| it.is_lasting()) {
                 let Some(step) = workload.step else { continue };
-                let usage = |state: &Option<Value>, pods| {
-                    state.as_ref().map_or(Quantity::default(), |it| quota::of_pods(name, it, pods))
+                let usage = |state: Option<&Value>, pods| {
+                    state.map_or(Quantity::default(), |it| quota::of_pods(name, it, pods))
                 };
-                let (old, new) =
-                    (usage(&workload.before, workload.pods_before()), usage(&workload.after, workload.pods_after()));
+                let (old, new) = (
+                    usage(workload.before.as_deref(), workload.pods_before()),
+                    usage(workload.after.as_deref(), workload.pods_after()),
+                );
                 // Pods that were never made are not counted as used.
                 needed = (needed - old).max(Quantity::default()) + new;
                 growing.extend((new > old).then_some((step, &workload.id)));

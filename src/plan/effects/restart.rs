@@ -14,7 +14,7 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
         let (Some(step), Some(before), Some(after)) = (workload.step, &workload.before, &workload.after) else {
             continue;
         };
-        let (before, after) = diff::masked(before.clone(), after.clone(), world.inputs.secrets);
+        let (before, after) = diff::masked(Value::clone(before), Value::clone(after), world.inputs.secrets);
         let (old, new) = (workload::pod_template(&before), workload::pod_template(&after));
         let mut reasons: Vec<_> = changed_fields(old, new).iter().map(|path| reason(path, old, new)).collect();
         reasons.sort_by_key(|reason| !reason.starts_with("image "));

@@ -31,7 +31,8 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
         for workload in
             workloads.beside(id).filter(|it| it.is_lasting() && it.pods_before() > 0 && !it.renews_all_pods())
         {
-            if workload.before.as_ref().is_some_and(goes_stale) && !workload.after.as_ref().is_some_and(is_reloaded) {
+            if workload.before.as_deref().is_some_and(goes_stale) && !workload.after.as_deref().is_some_and(is_reloaded)
+            {
                 // A partial sync or a rollback has left it out.
                 let is_pending =
                     workload.step.is_none() && workload.before.as_ref().is_some_and(|it| restarts_on(it, id));

@@ -15,8 +15,8 @@ use crate::model::{Live, ObjectId, Selector, json};
 pub struct Workload {
     pub id: ObjectId,
     pub step: Option<StepIndex>,
-    pub before: Option<Value>,
-    pub after: Option<Value>,
+    pub before: Option<Rc<Value>>,
+    pub after: Option<Rc<Value>>,
     /// It is deleted with its Pods, for good or to be created again.
     pub is_deleted: bool,
     selector: Option<Selector>,
@@ -40,13 +40,20 @@ impl Workloads {
         let mut all = Vec::new();
         for it in world.transitions(workload::makes_pods) {
             let is_deleted = it.step.operation.deleted().is_some();
-            all.push(Workload::new(&it.step.target.id, Some(it.index), it.before, it.after, is_deleted));
+            all.push(Workload::new(
+                &it.step.target.id,
+                Some(it.index),
+                it.before.map(Rc::new),
+                it.after.map(Rc::new),
+                is_deleted,
+            ));
         }
         let namespaces: HashSet<_> = world.steps.iter().map(|step| &step.target.id.namespace).collect();
         for live in world.inputs.observed.members().map(|found| &found.live) {
             let id = &live.id;
             if workload::makes_pods(&id.kind) && namespaces.contains(&id.namespace) && world.step_of(id).is_none() {
-                all.push(Workload::new(id, None, Some(live.body()), Some(live.body()), false));
+                let body = Some(Rc::new(live.body()));
+                all.push(Workload::new(id, None, body.clone(), body, false));
             }
         }
         Self { all, pods: RefCell::default() }
@@ -81,8 +88,8 @@ impl Workload {
     fn new(
         id: &ObjectId,
         step: Option<StepIndex>,
-        before: Option<Value>,
-        after: Option<Value>,
+        before: Option<Rc<Value>>,
+        after: Option<Rc<Value>>,
         is_deleted: bool,
     ) -> Self {
         let selector =
@@ -112,7 +119,7 @@ impl Workload {
     }
 
     pub fn changes_template(&self) -> bool {
-        self.before.as_ref().map(workload::pod_template) != self.after.as_ref().map(workload::pod_template)
+        self.before.as_deref().map(workload::pod_template) != self.after.as_deref().map(workload::pod_template)
     }
 
     /// How many of its Pods its controller replaces because of the plan.

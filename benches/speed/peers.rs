@@ -41,6 +41,9 @@ pub fn install_as_flux(cluster: &Cluster) {
     cluster.write("flux-crd.yaml", &crd.to_string());
     cluster.write("flux.yaml", &kustomization.to_string());
     cluster.prepare("kubectl", "create -f flux-crd.yaml");
+    cluster.prepare("kubectl", "wait --for condition=Established -f flux-crd.yaml");
+    cluster.prepare("kubectl", "create namespace flux-system");
+    cluster.prepare("kubectl", "create -f flux.yaml");
     let built = cluster
         .prepare(flux(), "build kustomization apps --path chart/templates --kustomization-file flux.yaml --dry-run");
     cluster.write("built.yaml", &built);

@@ -29,7 +29,12 @@ pub fn raised(object: &Value, name: &str, verdict: fn(String) -> Health) -> Chec
 }
 
 pub fn condition<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
-    json::items(&object["status"]["conditions"]).iter().find(|condition| condition["type"] == name)
+    in_status(&object["status"], name)
+}
+
+/// Some operators append to the list, so it is the last of its type.
+pub fn in_status<'a>(status: &'a Value, name: &str) -> Option<&'a Value> {
+    json::items(&status["conditions"]).iter().rfind(|condition| condition["type"] == name)
 }
 
 pub fn is_true(object: &Value, name: &str) -> bool {

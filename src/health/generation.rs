@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::conditions::condition;
+use super::conditions::{condition, in_status};
 use super::signs::SUMMARIES;
 use crate::model::kind::{APPS, CONTROLLER_REVISION, POD};
 use crate::model::{GroupKind, json};
@@ -44,7 +44,7 @@ pub fn conditions_are_stale(status: &Value, object: &Value) -> bool {
 
 /// `Ready`, or for want of it the other conditions about the whole object.
 fn summaries(status: &Value) -> impl Iterator<Item = &Value> {
-    let last = |name: &str| json::items(&status["conditions"]).iter().rfind(|it| it["type"] == name);
+    let last = |name: &str| in_status(status, name);
     let names = if last("Ready").is_some() { "Ready" } else { SUMMARIES };
     names.split(' ').filter_map(last)
 }

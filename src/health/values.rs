@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::conditions::explanation;
+use super::conditions::{condition, explanation};
 use crate::expr::Predicate;
 use crate::model::words::{count, quoted};
 use crate::model::{FieldPath, GroupKind, Segment, json};
@@ -23,7 +23,7 @@ pub fn read_by(predicate: &Predicate, object: &Value, unset: Unset) -> String {
         // A condition is shown whole, for the sake of its message.
         let (value, text) = match path.0.get(2) {
             Some(Segment::Item { value: name, .. }) => {
-                let found = json::items(&object["status"]["conditions"]).iter().rfind(|it| it["type"] == **name);
+                let found = condition(object, name);
                 (found, format!("the condition {name} is {}", found.map_or("not set".into(), of_condition)))
             }
             _ => (path.get(object), format!("{path} is {}", describe(path, object))),

@@ -69,14 +69,12 @@ pub fn binds_role(binding: &Value, role: &ObjectId) -> bool {
 }
 
 /// Whether a binding names the user of a SelfSubjectReview, or a group that not everyone is in.
-pub fn binds_user(binding: &Value, user: &Value) -> bool {
-    json::items(&binding["subjects"]).iter().any(|subject| match json::text(&subject["kind"]) {
-        "User" => subject["name"] == user["username"],
-        "Group" => subject["name"] != "system:authenticated" && json::items(&user["groups"]).contains(&subject["name"]),
-        _ => {
-            let namespace = subject["namespace"].as_str().or(binding["metadata"]["namespace"].as_str());
-            is_user(&ObjectId::new(SERVICE_ACCOUNT, namespace, json::text(&subject["name"])), user)
-        }
+pub fn binds_user(id: &ObjectId, binding: &Value, user: &Value) -> bool {
+    let is_in = |group: &str| group != "system:authenticated" && json::items(&user["groups"]).contains(&group.into());
+    subjects(id, binding).iter().any(|subject| match subject {
+        Subject::Account(account) => is_user(account, user),
+        Subject::Other(kind, name) if kind == "Group" => is_in(name),
+        Subject::Other(_, name) => user["username"] == **name,
     })
 }
 

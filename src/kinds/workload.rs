@@ -162,6 +162,10 @@ pub fn deletes_itself(kind: &GroupKind, body: &Value) -> bool {
 /// Whether a HorizontalPodAutoscaler or a ScaledObject targets this workload of its namespace.
 pub fn is_scaled_by(workload: &ObjectId, autoscaler: &Value) -> bool {
     let target = &autoscaler["spec"]["scaleTargetRef"];
+    let group = target["apiVersion"].as_str().and_then(|version| Some(version.split_once('/')?.0));
+    let is_in_group = group.is_none_or(|group| group == workload.kind.group || group == "extensions");
     // Only a ScaledObject may leave the kind out.
-    target["kind"].as_str().unwrap_or(DEPLOYMENT.name) == workload.kind.kind && target["name"] == *workload.name
+    is_in_group
+        && target["kind"].as_str().unwrap_or(DEPLOYMENT.name) == workload.kind.kind
+        && target["name"] == *workload.name
 }

@@ -123,7 +123,9 @@ impl ApiError {
 
     /// The same error, fit to be shown.
     pub fn scrubbed(&self, secrets: &Secrets) -> Scrubbed<'_> {
-        let message = if self.status().is_some() { secrets.scrub(self.message()) } else { self.message().into() };
+        // After retries, it quotes the last answer.
+        let is_of_server = self.status().is_some() || self.rejection() != Rejection::Other;
+        let message = if is_of_server { secrets.scrub(self.message()) } else { self.message().into() };
         Scrubbed { error: self, message }
     }
 
@@ -198,5 +200,18 @@ impl Scrubbed<'_> {
 impl fmt::Display for ApiError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.message())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denial_is_scrubbed_after_its_retries_too() {
+        let mut secrets = Secrets::default();
+        secrets.add_variable("hunter2");
+        let error = ApiError::Unreachable(r#"admission webhook "w" denied the request: hunter2 is weak"#.into());
+        assert!(error.scrubbed(&secrets).problem("update").message.ends_with("(secret) is weak"));
     }
 }

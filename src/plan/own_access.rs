@@ -15,7 +15,7 @@ pub fn warnings(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Vec<Pr
         return Ok(Vec::new());
     }
     let members = inputs.observed.members().map(|found| &found.live).filter(|live| rbac::is_binding(&live.id.kind));
-    let own_bindings: Vec<&Live> = members.filter(|live| rbac::binds_user(&live.body(), user)).collect();
+    let own_bindings: Vec<&Live> = members.filter(|live| rbac::binds_user(&live.id, &live.body(), user)).collect();
     let mut warnings = Vec::new();
     for Step { target, operation, change, .. } in steps {
         let id = &target.id;
@@ -26,7 +26,7 @@ pub fn warnings(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Vec<Pr
         });
         let removes_access = match operation {
             Operation::Apply(Apply { prior: Prior::Updated(_), body, .. }) => {
-                is_own_binding && !rbac::binds_user(body, user)
+                is_own_binding && !rbac::binds_user(id, body, user)
             }
             _ => is_own_binding || is_own_role || rbac::is_user(id, user),
         };

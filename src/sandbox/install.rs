@@ -4,12 +4,12 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Error};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub const VERSION_VARIABLE: &str = "KUBEPLAN_SANDBOX_VERSION";
 pub const KUBERNETES: &str = "1.34.3";
@@ -22,6 +22,9 @@ pub const ARCH: &str = match env::consts::ARCH.as_bytes() {
     b"aarch64" => "arm64",
     _ => env::consts::ARCH,
 };
+
+/// How long another install is waited for.
+const LOCK_MINUTES: u64 = 30;
 
 /// Written last: a folder without it is what an interrupted install left.
 const COMPLETE: &str = "complete";
@@ -83,8 +86,7 @@ impl Bundle {
             return Ok(bin);
         }
         fs::create_dir_all(cache()?)?;
-        let lock = File::create(cache()?.join("install.lock"))?;
-        lock.lock()?;
+        let lock = take_lock(&cache()?.join("install.lock"))?;
         if self.is_installed() {
             return Ok(bin);
         }
@@ -179,6 +181,23 @@ fn fetch(url: &str, lock: &File) -> io::Result<Vec<u8>> {
     command.args(["--fail", "--silent", "--show-error", "--location", "--proto-redir", "=https"]);
     command.args(["--connect-timeout", "20", "--speed-time", "60", "--url", &url]);
     run(&mut command, &summary, lock).map_err(|error| Error::other(format!("{}: {error}", without_userinfo(&url))))
+}
+
+fn take_lock(path: &Path) -> io::Result<File> {
+    let (lock, began) = (File::create(path)?, Instant::now());
+    loop {
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) if began.elapsed().as_secs() < LOCK_MINUTES * 60 => {}
+            Err(TryLockError::WouldBlock) => {
+                let path = path.display();
+                return Err(Error::other(format!(
+                    "another install has held {path} for {LOCK_MINUTES} minutes: end it"
+                )));
+            }
+            result => return Ok(result.map(|()| lock)?),
+        }
+        std::thread::sleep(Duration::from_millis(200));
+    }
 }
 
 fn without_userinfo(url: &str) -> String {

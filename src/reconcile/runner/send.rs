@@ -79,7 +79,7 @@ fn refusal(write: &Write, error: &ApiError) -> Answer {
     let misses_its_path = matches!(write.operation, Operation::Json(_)) && error.causes().is_empty();
     match error.status() {
         Some(409) => Answer::Conflict,
-        Some(404) if write.operation != Operation::Create => Answer::Vanished,
+        Some(404) if write.operation != Operation::Create && error.is_object_not_found() => Answer::Vanished,
         _ if write.strict && error.rejection() == Rejection::UnknownField => {
             let (gvk, field) = (&write.object.gvk, error.field());
             let problem = Problem::new(

@@ -149,6 +149,9 @@ fn a_conflict_is_decided_again_and_endless_ones_are_not(t: &Test) {
         .fails()
         .error("not-settled", "Experiment.optimize.stormforge.io $NS/e");
     assert_eq!(endless.writes().len(), 10);
+    // A gateway's 404 does not say that the object is gone.
+    let gateway = t.proxy(|request| if request.is_write() { Fault::status(404) } else { Fault::None });
+    through(t, &gateway, "reconcile experiment").fails().says("cannot update Experiment");
 
     let api = Api::clone(t);
     let proxy = racing(t, move || drop(api.patch(EXPERIMENT, json!({"spec": {"replicas": 0}}))));

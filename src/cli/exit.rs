@@ -1,5 +1,8 @@
 //! The exit codes of `docs/output.md`.
 
+use crate::model::Problems;
+use crate::sync::Fault;
+
 /// How a command ends. An `Err` of problems is printed, and ends as `Failed`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -11,6 +14,13 @@ pub enum Exit {
 }
 
 impl Exit {
+    pub fn of_fault(fault: Fault) -> Result<Self, Problems> {
+        match fault {
+            Fault::Stopped => Ok(Self::Interrupted),
+            Fault::Failed(problems) => Err(problems),
+        }
+    }
+
     /// `reports_changes` is that `--exit-code` was given, and there are some.
     pub fn of_run(succeeded: bool, is_interrupted: bool, reports_changes: bool) -> Self {
         match succeeded {

@@ -38,7 +38,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     };
     let objects = match found {
         Ok(objects) => objects,
-        Err(fault) => return session.conclude(fault),
+        Err(fault) => return Exit::of_fault(fault),
     };
     if objects.is_empty() {
         let problem =

@@ -38,7 +38,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
         Some(number) => show(&session, &set, number, report, ui).await,
         None => list(&session, &set, &report, ui).await,
     };
-    result.map_or_else(|fault| session.conclude(fault), |()| Ok(Exit::Done))
+    result.map_or_else(Exit::of_fault, |()| Ok(Exit::Done))
 }
 
 async fn list(session: &Session, set: &SetId, report: &Report, ui: &Ui) -> Result<(), Fault> {

@@ -28,7 +28,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
         tokio::join!(sync::list_sets(&session.cluster, namespace), History::secrets_in(&optional, namespace));
     let sets = match sets {
         Ok(sets) => sets,
-        Err(fault) => return session.conclude(fault),
+        Err(fault) => return Exit::of_fault(fault),
     };
     if sets.is_empty() {
         ui.note(&namespace.map_or("there are no sets".into(), |name| {

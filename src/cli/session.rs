@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::exit::Exit;
 use super::signals;
 use crate::cluster::{self, Cluster, Credentials, Notice, Settings};
-use crate::model::{Code, Naming, Problem, Problems, SetId, Target};
+use crate::model::{Code, Naming, Problem, SetId, Target};
 use crate::output::{Report, Ui};
 use crate::plan::{ClusterId, DesiredObjects, Observed};
 use crate::sandbox::Sandbox;
@@ -138,14 +137,6 @@ impl ClusterFlags {
 }
 
 impl Session {
-    /// How a command ends that met `fault`.
-    pub(super) fn conclude(&self, fault: Fault) -> Result<Exit, Problems> {
-        match fault {
-            Fault::Stopped => Ok(Exit::Interrupted),
-            Fault::Failed(problems) => Err(problems),
-        }
-    }
-
     /// A set as the cluster has it, with no template. `hint` is for when it does not exist.
     pub async fn observe_existing(&self, set: &SetId, hint: &str) -> Result<Observed, Fault> {
         let header = SetHeader::read(&self.cluster, set).await?;

@@ -19,7 +19,6 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode_str;
-use ring::rand::SystemRandom;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::OnceCell;
@@ -28,7 +27,7 @@ use tokio::task::JoinSet;
 use super::capabilities::Capabilities;
 use super::handle::Cluster;
 use super::request::Request;
-use crate::model::{ApiError, Discovery, GroupKind, HelmMarks, ObjectId, ReleaseId, Resource, kind};
+use crate::model::{ApiError, Discovery, GroupKind, HelmMarks, ObjectId, ReleaseId, Resource, kind, random};
 
 const JSON: &str = "application/json";
 
@@ -120,8 +119,7 @@ impl Relay {
 
     /// A secret address for one run of Helm, at which the cluster has the `added` kinds too.
     pub fn address(&self, release: &ReleaseId, added: &[Arc<Resource>], marks: &Arc<HelmMarks>) -> io::Result<String> {
-        let random = ring::rand::generate::<[u8; 32]>(&SystemRandom::new());
-        let token = URL_SAFE_NO_PAD.encode(random.map_err(|_| io::Error::other("no random numbers"))?.expose());
+        let token = URL_SAFE_NO_PAD.encode(random::key().map_err(|problem| io::Error::other(problem.message))?);
         let mut capabilities = self.shared.capabilities.clone();
         for resource in added {
             capabilities.add(resource);

@@ -5,14 +5,13 @@ use std::fmt;
 use bytes::Bytes;
 use http::Method;
 use http::header::{ACCEPT, CONTENT_TYPE};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 
 use super::connect::RequestBody;
 use crate::model::rejection::QuotedValues;
+use crate::model::secret_texts::ESCAPED_IN_URLS;
 use crate::model::{Query, Resource, Target, kind};
 
-/// The same as a chart's `urlquery` escapes, so that a secret variable in a logged URL is recognised and masked.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const JSON: &str = "application/json";
 
 /// Whether a write is made, or only checked by the server.
@@ -87,13 +86,13 @@ impl Request {
 
     pub fn segment(mut self, segment: &str) -> Self {
         self.url.push('/');
-        self.url.extend(utf8_percent_encode(segment, ESCAPED));
+        self.url.extend(utf8_percent_encode(segment, ESCAPED_IN_URLS));
         self
     }
 
     pub fn parameter(mut self, name: &str, value: &str) -> Self {
         self.url.push(if self.url.contains('?') { '&' } else { '?' });
-        self.url.extend([name, "="].into_iter().chain(utf8_percent_encode(value, ESCAPED)));
+        self.url.extend([name, "="].into_iter().chain(utf8_percent_encode(value, ESCAPED_IN_URLS)));
         self
     }
 

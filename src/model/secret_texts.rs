@@ -142,10 +142,12 @@ pub(super) fn is_whole_word(text: &str, at: &Range<usize>) -> bool {
     !text[..at.start].ends_with(char::is_alphanumeric) && !text[at.end..].starts_with(char::is_alphanumeric)
 }
 
+/// The same as a chart's `urlquery` escapes, so that a secret variable in a logged URL is recognised and masked.
+pub const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
 /// The forms in which the server, Helm's functions and kubeplan's own messages write a value.
 fn encodings(text: &str) -> Vec<String> {
-    const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-    let query = utf8_percent_encode(text, QUERY).to_string();
+    let query = utf8_percent_encode(text, ESCAPED_IN_URLS).to_string();
     let json = quoted(text);
     let json = &json[1..json.len() - 1];
     let html = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");

@@ -5,14 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::decide::{Decisions, Draft, Prerequisite, Verdict};
+use super::dependents::FEW_NAMESPACES;
 use super::{Answers, DesiredIndex, Halt, Inputs, Inventory, Operation, Prior, Question};
 use crate::kinds::quota;
 use crate::model::kind::PVC;
 use crate::model::words::some_of;
 use crate::model::{Action, Code, Live, Note, ObjectId, Problem, Quantity, Query, Resource};
-
-/// Beyond this many namespaces, one list of the whole cluster is cheaper.
-const FEW_NAMESPACES: usize = 10;
 
 /// Puts first the steps that make room, and refuses what has none. Quotas that the user may not list are left to the
 /// dry runs.

@@ -2,7 +2,7 @@
 
 use crate::model::{ApiError, Code, ObjectId, Problem, Problems};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Fault {
     /// It was interrupted, or lost its lock.
     Stopped,

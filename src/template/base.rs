@@ -8,10 +8,11 @@ use std::sync::OnceLock;
 
 use tempfile::TempDir;
 
-use super::program::{self, Failure};
+use super::git::{git, run_git};
+use super::program::Failure;
 use super::watchdog::Watchdog;
 use super::{Options, RootFiles};
-use crate::model::{Code, Problem, Secrets};
+use crate::model::{Code, Problem};
 
 pub struct Base {
     pub commit: String,
@@ -164,14 +165,4 @@ fn export(repository: &Path, commit: &str, tree: &Path, index: &Path) -> Result<
         }
     }
     Ok(missing)
-}
-
-fn git(folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Failure> {
-    run_git(folder, arguments, &[])
-}
-
-fn run_git(folder: &Path, arguments: &[impl AsRef<OsStr>], environment: &[(&str, &str)]) -> Result<Vec<u8>, Failure> {
-    let mut all = vec![OsString::from("-C"), folder.into()];
-    all.extend(arguments.iter().map(|argument| argument.as_ref().into()));
-    program::run_with("git", &all, environment, "", &Secrets::default())
 }

@@ -31,12 +31,12 @@ impl ClusterForCharts {
     }
 
     pub async fn header(&self) -> Result<&SetHeader, Fault> {
-        self.header.get_or_init(|| SetHeader::read(&self.cluster, &self.set)).await.as_ref().map_err(copy)
+        self.header.get_or_init(|| SetHeader::read(&self.cluster, &self.set)).await.as_ref().map_err(Fault::clone)
     }
 
     /// Why charts could not use the cluster, if one has tried.
     pub fn fault(&self) -> Option<Fault> {
-        self.relay.get()?.as_ref().err().map(copy)
+        self.relay.get()?.as_ref().err().cloned()
     }
 
     /// The kinds that charts have looked up in vain, for want of rights.
@@ -149,11 +149,4 @@ impl ChartCluster for ClusterForCharts {
 
 fn cannot_serve(error: std::io::Error) -> Problem {
     Problem::new(Code::SystemError, format!("cannot serve Helm on 127.0.0.1: {error}"))
-}
-
-fn copy(fault: &Fault) -> Fault {
-    match fault {
-        Fault::Stopped => Fault::Stopped,
-        Fault::Failed(problems) => Fault::Failed(problems.clone()),
-    }
 }

@@ -10,7 +10,7 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use http::{Request, Response, Uri};
 use http_body_util::{BodyExt, Limited};
 use jiff::{SignedDuration, Timestamp};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 use tower::BoxError;
 
@@ -19,6 +19,7 @@ use super::credential::{Credential, basic, bearer};
 use super::kubeconfig::{Cluster, Text};
 use super::proxy;
 use super::transport::Transport;
+use crate::model::secret_texts::ESCAPED_IN_URLS;
 use crate::model::{Code, Problem};
 
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -142,8 +143,7 @@ fn expiry(token: &str) -> Option<Timestamp> {
 }
 
 fn escape(text: &str) -> String {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-    utf8_percent_encode(text, ESCAPED).to_string()
+    utf8_percent_encode(text, ESCAPED_IN_URLS).to_string()
 }
 
 fn root_cause(error: &dyn Error) -> String {

@@ -30,18 +30,14 @@ pub async fn for_dropped_releases(
         key != ReleaseKey::Manifests.to_string() && !template.releases.iter().any(|it| it.id.to_string() == key)
     };
     let mut dropped = Vec::new();
-    for (_, mut rendered) in find(context, inventory, is_dropped).await? {
-        let Some(id) = rendered.all().find_map(|manifest| manifest.release.clone()) else { continue };
-        let objects = rendered.manifests.iter().filter(|it| it.hook_to_run().is_none()).map(Manifest::id).collect();
-        dropped.push(DroppedRelease { id, objects, delete_hooks: delete_hooks(&rendered) });
-        rendered.secrets.add_all(&template.secrets);
-        template.secrets = rendered.secrets;
+    for rendered in find(context, inventory, is_dropped).await?.values() {
+        dropped.extend(DroppedRelease::between(rendered, template));
     }
     Ok(dropped)
 }
 
 fn delete_hooks(rendered: &Rendered) -> Vec<Manifest> {
-    rendered.all().filter(|it| it.hook_to_run().is_some_and(|hook| hook.runs_on_delete())).cloned().collect()
+    rendered.all().filter(|it| it.is_delete_hook()).cloned().collect()
 }
 
 /// Each wanted release that has delete hooks, by its key, as the latest revision that knows of it has it. A sync that
@@ -89,8 +85,7 @@ async fn find(
 
 /// The objects of one release. `None` if its delete hooks need a secret that was withheld.
 fn only(key: &str, mut rendered: Rendered, namespace: &str) -> Option<Rendered> {
-    let is_of_it =
-        |it: &Manifest| it.release.clone().map_or(ReleaseKey::Manifests, ReleaseKey::Chart).to_string() == key;
+    let is_of_it = |it: &Manifest| ReleaseKey::of(it).to_string() == key;
     rendered.manifests.retain(is_of_it);
     rendered.other_hooks.retain(is_of_it);
     let mut hooks = Rendered { other_hooks: delete_hooks(&rendered), secrets: rendered.secrets, ..Rendered::default() };

@@ -16,6 +16,8 @@ use crate::sync::{Entry, Event, Fault, Journal, RunContext};
 use crate::template::git;
 
 const DEFAULT_LIMIT: usize = 10;
+/// The run that has failed, the one before it, and the last success.
+const KEPT_FOR_UNDO: usize = 3;
 /// Long enough for a large Secret on a slow line. The run goes on without its record after that.
 const RETRY_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -35,6 +37,8 @@ pub struct Recorder {
     history: Option<Result<History, ApiError>>,
     quotas: Vec<Live>,
     has_begun: bool,
+    /// A failure is rolled back, which needs the revision before it.
+    pub may_be_undone: bool,
     written: Option<Revision>,
 }
 
@@ -44,7 +48,15 @@ impl Recorder {
         let mut provenance = provenance;
         let limit = limit.or(provenance.revision.policy.history).unwrap_or(DEFAULT_LIMIT);
         provenance.revision.policy.history = Some(limit);
-        Self { provenance, limit, history: None, quotas: Vec::new(), has_begun: false, written: None }
+        Self {
+            provenance,
+            limit,
+            history: None,
+            quotas: Vec::new(),
+            has_begun: false,
+            may_be_undone: false,
+            written: None,
+        }
     }
 
     /// The number of the revision, if one was stored.
@@ -130,7 +142,9 @@ impl Recorder {
         let Some(Ok(history)) = &self.history else { return Ok(()) };
         let stored = history.stored.iter().map(|it| it.revision.as_ref().ok());
         let results: Vec<_> = self.written.iter().map(Some).chain(stored).map(|it| Some(it?.result)).collect();
-        let expired = retention::expired(&results, self.limit);
+        let has_failed = self.written.as_ref().is_some_and(|it| it.result == RunResult::Failed);
+        let limit = if has_failed && self.may_be_undone { self.limit.max(KEPT_FOR_UNDO) } else { self.limit };
+        let expired = retention::expired(&results, limit);
         let expired: Vec<_> =
             expired.iter().map(|place| &history.stored[place - usize::from(self.written.is_some())]).collect();
         let secrets = expired.iter().flat_map(|stored| &stored.secrets).collect();

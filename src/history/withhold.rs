@@ -17,7 +17,8 @@ pub fn from_objects(rendered: &mut Rendered, set: &SetId, secrets: &Secrets) {
 
 fn from_object(manifest: &mut Manifest, secrets: &Secrets) {
     let record = SecretFields::of(&manifest.body);
-    if manifest.withheld.is_none() && !record.is_empty() {
+    // A rollback may have filled the fields in again.
+    if manifest.withheld != Some(Withheld::Everything) && !record.is_empty() {
         for path in record.fields_in(&manifest.body) {
             if let Some(field) = path.get_mut(&mut manifest.body).filter(|_| !is_name(&path.to_string())) {
                 *field = "".into();
@@ -71,7 +72,10 @@ pub fn from_variable(value: &mut Value, secrets: &Secrets) {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
+    use crate::model::FieldPath;
 
     #[test]
     fn an_object_with_a_secret_that_nothing_marks_is_withheld() {
@@ -87,5 +91,14 @@ mod tests {
             from_object(&mut manifest, &secrets);
             assert_eq!((manifest.withheld, manifest.body.to_string().contains("hunter2")), (expected, false));
         }
+    }
+
+    #[test]
+    fn fields_that_a_rollback_has_filled_in_are_withheld_again() {
+        let mut body = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j"}, "pw": "hunter2"});
+        SecretFields::write(&mut body, &[FieldPath::of(&["pw"])], &BTreeSet::new());
+        let mut manifest = Manifest { withheld: Some(Withheld::SecretFields), ..Manifest::from_json(body) };
+        from_object(&mut manifest, &Secrets::default());
+        assert_eq!((manifest.withheld, &manifest.body["pw"]), (Some(Withheld::SecretFields), &json!("")));
     }
 }

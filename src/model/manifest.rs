@@ -75,6 +75,10 @@ impl Manifest {
         if is_ordinary { None } else { self.hook() }
     }
 
+    pub fn is_delete_hook(&self) -> bool {
+        self.hook_to_run().is_some_and(|hook| hook.runs_on_delete())
+    }
+
     /// Whether it is a hook that only a delete or a rollback runs.
     pub fn is_other_hook(&self) -> bool {
         self.hook().is_some_and(|hook| !hook.events.is_empty() && !hook.runs_on_sync())

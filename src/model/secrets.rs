@@ -114,6 +114,7 @@ impl Secrets {
         }
     }
 
+    /// Where both know the places of an object, those of `other` hold.
     pub fn add_all(&mut self, other: &Self) {
         for (own, texts) in [(&mut self.variables, &other.variables), (&mut self.values, &other.values)] {
             for text in texts.iter() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{Report, RunName, SetResult, text};
 use crate::model::words::{count, some_of};
-use crate::model::{Change, Effect, KindNames, Note, PART_OF, Sign};
+use crate::model::{Change, Effect, KindNames, Note, Outcome, PART_OF, Sign};
 use crate::plan::restart::STAMP;
 
 /// A change, and the run that has it.
@@ -40,7 +40,10 @@ impl Report {
         self.names = KindNames::among(self.changes.iter().map(|change| &change.id.kind));
         self.unchanged = runs.iter().map(|run| run.unchanged).sum();
         self.pending = runs.iter().map(|run| run.pending).sum();
-        self.refused |= runs.iter().any(|run| run.refused);
+        // A set may be refused under its lock, when others have run.
+        let has_written =
+            |run: &Report| run.changes.iter().any(|it| matches!(it.outcome, Outcome::Done | Outcome::Failed));
+        self.refused |= runs.iter().any(|run| run.refused) && !runs.iter().any(has_written);
         Self { runs: Some(runs), ..self }
     }
 }

@@ -111,7 +111,7 @@ impl<'a> Inputs<'a> {
 
     /// Whether an unfinished run did not get to delete this object by its policy, and no hook of this run will.
     fn missed_cleanup(&self, member: &Live, release: &ReleaseKey) -> bool {
-        let record = self.observed.inventory.as_ref().and_then(|inventory| inventory.release(release));
+        let record = self.observed.release_record(release);
         let runs_again = !self.options.no_hooks && !self.desired().hooks_named(&member.id).is_empty();
         if runs_again || record.is_none_or(|record| record.progress == Progress::Done) {
             return false;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::{Inventory, JobRecord};
+use super::{Inventory, JobRecord, ReleaseKey, ReleaseRecord};
 use crate::model::{ApiError, Code, Discovery, Found, GroupKind, Live, ObjectId, Problem, Query, Unlistable};
 
 #[derive(Clone, Debug)]
@@ -30,6 +30,10 @@ impl Observed {
     /// The object of this name, if it carries the set's label.
     pub fn live(&self, id: &ObjectId) -> Option<&Live> {
         self.labelled.get(id).map(|found| &found.live)
+    }
+
+    pub fn release_record(&self, key: &ReleaseKey) -> Option<&ReleaseRecord> {
+        self.inventory.as_ref()?.release(key)
     }
 
     pub fn job_record(&self, id: &ObjectId) -> Option<&JobRecord> {

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint::Fingerprint;
-use crate::model::{ReleaseId, SetId};
+use crate::model::{Manifest, ReleaseId, SetId};
 
 /// The objects whose change sets off a group of hooks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -44,6 +44,12 @@ pub enum Progress {
     #[default]
     Done,
     PreDeleteHooksDone,
+}
+
+impl ReleaseKey {
+    pub fn of(manifest: &Manifest) -> Self {
+        manifest.release.clone().map_or(Self::Manifests, Self::Chart)
+    }
 }
 
 impl ReleaseRecord {

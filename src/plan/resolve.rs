@@ -25,6 +25,27 @@ pub struct DroppedRelease {
     pub delete_hooks: Vec<Manifest>,
 }
 
+impl DroppedRelease {
+    /// The charts of `old` that have delete hooks, and that `new` lacks. `new` learns the secrets of those hooks.
+    pub fn between(old: &Rendered, new: &mut Rendered) -> Vec<Self> {
+        let mut dropped = Vec::new();
+        for id in BTreeSet::from_iter(old.all().filter_map(|manifest| manifest.release.as_ref())) {
+            let own = || old.all().filter(|manifest| manifest.release.as_ref() == Some(id));
+            let delete_hooks = Vec::from_iter(own().filter(|it| it.is_delete_hook()).cloned());
+            if !delete_hooks.is_empty() && new.releases.iter().all(|release| release.id != *id) {
+                let objects =
+                    old.manifests.iter().filter(|it| it.release.as_ref() == Some(id) && it.hook_to_run().is_none());
+                dropped.push(Self { id: id.clone(), objects: objects.map(Manifest::id).collect(), delete_hooks });
+            }
+        }
+        if !dropped.is_empty() {
+            let own = std::mem::replace(&mut new.secrets, old.secrets.clone());
+            new.secrets.add_all(&own);
+        }
+        dropped
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
     Sync,
@@ -45,7 +66,13 @@ pub fn resolve_dropping(
     discovery: &Discovery,
 ) -> Result<DesiredObjects, Problems> {
     empty_template::check(&rendered.manifests)?;
-    resolve_for(Purpose::Sync, rendered, dropped, set, discovery)
+    // Hooks that cannot be used any more must not block the sync. The plan warns that they are skipped.
+    if !dropped.is_empty()
+        && let Ok(desired) = resolve_for(Purpose::Sync, rendered.clone(), dropped, set, discovery)
+    {
+        return Ok(desired);
+    }
+    resolve_for(Purpose::Sync, rendered, Vec::new(), set, discovery)
 }
 
 pub fn resolve_rollback(rendered: Rendered, set: &SetId, discovery: &Discovery) -> Result<DesiredObjects, Problems> {
@@ -79,8 +106,7 @@ fn resolve_for(
             record_secrets(&mut manifest.body, manifest.gvk.group_kind().is_secret(), &secrets);
             stored_hooks.push(manifest);
         } else if purpose == Purpose::Delete {
-            let key = manifest.release.clone().map_or(ReleaseKey::Manifests, ReleaseKey::Chart);
-            if let Some(release) = all.releases.get_mut(&key) {
+            if let Some(release) = all.releases.get_mut(&ReleaseKey::of(&manifest)) {
                 release.dropped.get_or_insert_default().insert(manifest.id());
             }
         } else if !manifest.is_other_hook() {

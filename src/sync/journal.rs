@@ -4,7 +4,7 @@ use super::{Fault, RunContext};
 use crate::model::{Change, Summary};
 use crate::plan::{DesiredObjects, Inventory};
 
-/// Its calls come under the lock, in this order. It can only warn: a run does not depend on its record.
+/// A run calls it under the lock, in this order. It can only warn.
 pub trait Journal {
     /// Beside the reads with which the plan is checked again.
     async fn prepare(&mut self, context: &RunContext);

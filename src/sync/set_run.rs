@@ -69,13 +69,7 @@ impl SetRun {
     ) -> Result<Self, Problems> {
         Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
         let (set, discovery) = (&context.set, &context.siblings.add_kinds(&header.discovery));
-        // Hooks that cannot be used any more must not block the sync. The plan warns that they are skipped.
-        let with_hooks =
-            (!dropped.is_empty()).then(|| plan::resolve_dropping(rendered.clone(), dropped, set, discovery));
-        let desired = match with_hooks {
-            Some(Ok(desired)) => desired,
-            _ => plan::resolve(rendered, set, discovery)?,
-        };
+        let desired = plan::resolve_dropping(rendered, dropped, set, discovery)?;
         Ok(Self::new(context, Goal::Sync(desired), header, options))
     }
 

@@ -76,7 +76,11 @@ impl Preparation<'_> {
     }
 
     async fn delete(self, source: Option<Source>) -> Result<Prepared, Fault> {
-        let policy = source.as_ref().map(Source::policy).unwrap_or_default();
+        let policy = match &source {
+            Some(source) => source.policy(),
+            None if self.context.siblings.mark.is_some() => self.latest_policy().await.unwrap_or_default(),
+            None => Policy::default(),
+        };
         let (header, options) =
             (SetHeader::read(&self.context.cluster, &self.context.set).await?, self.request.options_under(&policy));
         let mut hooks = Rendered::default();
@@ -87,6 +91,12 @@ impl Preparation<'_> {
         }
         let run = SetRun::delete(self.context, header, hooks, options);
         Ok(Prepared { run, recorder: None, always_confirms: policy.always_confirms, rollback: None })
+    }
+
+    /// Taking a set out of its Stack must not lift its guards.
+    async fn latest_policy(&self) -> Option<Policy> {
+        let history = History::list(&self.context.cluster, &self.context.set).await.ok()?;
+        history.revisions().next().map(|revision| revision.policy.clone())
     }
 
     /// A delete needs no template, so one that cannot be rendered leaves the hooks to the history.
@@ -119,7 +129,8 @@ impl Preparation<'_> {
     fn recorded(&self, run: SetRun, mut provenance: Provenance, policy: Policy) -> Prepared {
         let always_confirms = policy.always_confirms;
         (provenance.revision.policy, provenance.revision.message) = (policy, self.request.history.message.clone());
-        let recorder = Some(Recorder::new(provenance, self.request.history.history));
-        Prepared { run, recorder, always_confirms, rollback: None }
+        let mut recorder = Recorder::new(provenance, self.request.history.history);
+        recorder.may_be_undone = self.request.rollback_on_failure;
+        Prepared { run, recorder: Some(recorder), always_confirms, rollback: None }
     }
 }

@@ -174,13 +174,13 @@ fn dropped_environments(base: &Base, options: &Options, runs: &[Options]) -> Vec
 }
 
 fn dropped_clusters(old: &Scope, new: &Scope) -> Vec<Problem> {
-    let is_dropped =
-        |was: &&ClusterEntry| new.stack.clusters.iter().all(|it| it.name != was.name && it.context != was.context);
-    let warning = |was: &ClusterEntry| {
-        Problem::new(
-            Code::LeftStack,
-            format!("the cluster {} has left the Stack, and its sets stay as they are", was.name),
-        )
+    let is_dropped = |was: &&ClusterEntry| new.stack.clusters.iter().all(|it| it.context != was.context);
+    let warning = |ClusterEntry { name, .. }: &ClusterEntry| {
+        let message = match new.stack.clusters.iter().any(|it| it.name == *name) {
+            true => format!("the cluster {name} has another context, and this takes that to lead to the same cluster"),
+            false => format!("the cluster {name} has left the Stack, and its sets stay as they are"),
+        };
+        Problem::new(Code::LeftStack, message)
     };
     old.stack.clusters.iter().filter(is_dropped).map(warning).collect()
 }

@@ -37,7 +37,7 @@ pub async fn of_cluster(
         if let Some(head) = versions.head.as_ref().filter(|_| !request.cluster.sandbox) {
             warnings.extend(template::tidy(versions.new_schema_problems(), &head.rendered.secrets));
         }
-        let policy = versions.head.as_ref().map(|head| head.policy.clone()).unwrap_or_default();
+        let policy = versions.head.as_ref().or(versions.base.as_ref()).map(|it| it.policy.clone()).unwrap_or_default();
         afterwards.push((warnings, request.options_under(&policy)));
     }
     // Effects are denied once those that only the real cluster could tell have been dropped.

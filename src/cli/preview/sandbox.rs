@@ -17,7 +17,7 @@ use crate::model::kind::NAMESPACE;
 use crate::model::words::some_of;
 use crate::model::{AdoptFrom, Checked, Code, GroupKind, Gvk, Problem, Problems, Resource, SetId, Target, json};
 use crate::output::{Progress, Ui};
-use crate::plan::{Claims, EarlierSet, Options, Plan, Siblings, offline};
+use crate::plan::{Claims, DroppedRelease, EarlierSet, Options, Plan, Siblings, offline};
 use crate::sandbox::Sandbox;
 use crate::sync::{Fault, RunContext, SetHeader, SetRun};
 use crate::template::{Base, Source};
@@ -40,14 +40,12 @@ pub async fn plan(
     prepare(&session, sets, &unknown, request.settings.timeout).await?;
 
     let progress = Progress::start(ui);
-    let context = |set: &SetId, listener, earlier| RunContext {
-        siblings: Siblings::after(earlier).into(),
-        ..RunContext::new(session.cluster.clone(), set.clone(), request.settings, listener)
-    };
+    let context =
+        |set: &SetId, listener| RunContext::new(session.cluster.clone(), set.clone(), request.settings, listener);
     if sets.iter().any(|versions| versions.base.is_some()) {
         ui.note("syncing the base");
         // What happens to the base is no part of the result.
-        install(sets, |set, earlier| context(set, Arc::new(drop), earlier)).await.map_err(|fault| match fault {
+        install(sets, |set| context(set, Arc::new(drop))).await.map_err(|fault| match fault {
             Fault::Failed(all) => Problems(all.0.into_iter().map(|it| base.explain(it)).collect()).into(),
             Fault::Stopped => Fault::Stopped,
         })?;
@@ -55,8 +53,7 @@ pub async fn plan(
     let mut runs = Vec::<SetRun>::new();
     for versions in sets {
         let earlier = versions.follows.iter().filter_map(|place| runs.get(*place));
-        let earlier = earlier.map(|run| EarlierSet::rendered(&run.context().set, run.goal().clone()).into()).collect();
-        let context = context(&versions.set, progress.listener(), earlier);
+        let context = after(context(&versions.set, progress.listener()), earlier);
         runs.push(run_of(context, versions, versions.head.as_ref(), options.clone()).await?);
     }
     let (claims, mut conflicts) =
@@ -118,21 +115,31 @@ async fn prepare(session: &Session, sets: &[Versions], kinds: &BTreeSet<Gvk>, ti
     Ok(())
 }
 
-async fn install(sets: &[Versions], context: impl Fn(&SetId, Vec<Arc<EarlierSet>>) -> RunContext) -> Result<(), Fault> {
+async fn install(sets: &[Versions], context: impl Fn(&SetId) -> RunContext) -> Result<(), Fault> {
     // The control plane has objects of its own, such as the Namespace `default`, which a set may hold.
     let options = Options { adopt: vec![AdoptFrom::Anyone], ..Options::default() };
     let (mut in_order, mut earlier) = (Vec::from_iter(sets.iter().filter(|it| it.base.is_some())), Vec::new());
     in_order.sort_by_key(|versions| versions.base_place);
     for versions in in_order {
-        let context = context(&versions.set, earlier.clone());
+        let context = after(context(&versions.set), earlier.iter());
         let mut run = run_of(context, versions, versions.base.as_ref(), options.clone()).await?;
         let mut planned = run.plan().await?;
         let result = run.execute(&mut planned, &mut None::<Recorder>, async |_, _| Ok(())).await;
         run.unlock().await;
         result?;
-        earlier.push(EarlierSet::rendered(&versions.set, run.goal().clone()).into());
+        earlier.push(run);
     }
     Ok(())
+}
+
+/// Its charts see what the earlier sets have, and their secrets stay masked.
+fn after<'a>(mut context: RunContext, earlier: impl Iterator<Item = &'a SetRun>) -> RunContext {
+    let mut sets = Vec::new();
+    for run in earlier {
+        Arc::make_mut(&mut context.secrets).add_variables_of(&run.context().secrets);
+        sets.push(EarlierSet::rendered(&run.context().set, run.goal().clone()).into());
+    }
+    RunContext { siblings: Siblings::after(sets).into(), ..context }
 }
 
 /// Each version is rendered again, so that its charts see the server. With no `version`, the set is deleted.
@@ -147,8 +154,10 @@ async fn run_of(
         let hooks = versions.base.as_ref().map(|base| base.rendered.clone()).unwrap_or_default();
         return Ok(SetRun::delete(context, header, hooks, options));
     };
-    let (header, rendered) = load(&context, Source::open(version.input.options.clone())?, true).await?;
-    Ok(SetRun::sync(context, header, run_on_change(&versions.constant_jobs(), rendered), Vec::new(), options)?)
+    let (header, mut rendered) = load(&context, Source::open(version.input.options.clone())?, true).await?;
+    let dropped =
+        versions.base.iter().flat_map(|base| DroppedRelease::between(&base.rendered, &mut rendered)).collect();
+    Ok(SetRun::sync(context, header, run_on_change(&versions.constant_jobs(), rendered), dropped, options)?)
 }
 
 fn mark_unchecked(plan: &mut Plan, kinds: &BTreeSet<GroupKind>) {

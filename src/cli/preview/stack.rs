@@ -34,7 +34,10 @@ pub fn versions(
             Err(problems) => failures.push((entry.name.clone(), problems)),
         }
     }
-    let was = old.and_then(|old| Some((old, old.clusters.iter().find(|was| was.cluster.name == on.cluster.name)?)));
+    let was = old.and_then(|old| {
+        let same_context = old.clusters.iter().find(|was| was.cluster.context == on.cluster.context);
+        Some((old, same_context.or(old.clusters.iter().find(|was| was.cluster.name == on.cluster.name))?))
+    });
     if let Some((old, was)) = was {
         for (entry, result) in was.sets.iter().zip(old.render(was, |set| render_base(&set, None, base))) {
             match result.map(Some).or_else(unless_empty) {

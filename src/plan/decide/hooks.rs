@@ -111,7 +111,7 @@ fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Optio
 /// find it in its way.
 fn adopt(subject: &Subject) -> Result<Verdict, Halt> {
     let (inputs, desired) = (subject.inputs, subject.desired);
-    let record = inputs.observed.inventory.as_ref().and_then(|inventory| inventory.release(&desired.release_key()));
+    let record = inputs.observed.release_record(&desired.release_key());
     let may_have_moved = record.is_none() && inputs.siblings.claims.set_of(subject.id()).is_some();
     if inputs.options.adopt.is_empty() && !may_have_moved
         || desired.unknown_kind.is_some()

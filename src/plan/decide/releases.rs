@@ -20,7 +20,7 @@ use crate::{health, ssa};
 pub fn decide(state: &State) -> ReleaseRuns {
     let mut runs = ReleaseRuns::new();
     for (key, desired) in &state.inputs.desired().releases {
-        let stored = state.inputs.observed.inventory.as_ref().and_then(|inventory| inventory.release(key));
+        let stored = state.inputs.observed.release_record(key);
         let release = Release { state, key, desired, stored };
         let mut run = match state.inputs.goal {
             Goal::Sync(_) if desired.dropped.is_some() && release.is_deleted() => release.delete(),

@@ -122,7 +122,7 @@ fn immutable(subject: &Subject, proposal: &Proposal, error: &ApiError) -> Immuta
 /// until the chart can look it up. A ConfigMap or Secret may hold a password that is in use.
 fn may_settle(subject: &Subject) -> bool {
     let (observed, release, kind) = (subject.inputs.observed, subject.desired.release_key(), &subject.id().kind);
-    let record = observed.inventory.as_ref().and_then(|inventory| inventory.release(&release));
+    let record = observed.release_record(&release);
     let is_to_come = |it: &Desired| {
         it.is_part_of(&release)
             && it.id().kind.is_secret()

@@ -8,7 +8,10 @@ use super::model::Model;
 use crate::model::{
     Certainty, Code, Discovery, Effect, EffectType, ObjectId, Problem, Problems, Rendered, Secrets, SetId,
 };
-use crate::plan::{Claims, EarlierSet, Goal, Observed, Options, Plan, Siblings, resolve, resolve_delete_hooks};
+use crate::plan::{
+    Claims, DroppedRelease, EarlierSet, Goal, Observed, Options, Plan, Siblings, resolve, resolve_delete_hooks,
+    resolve_dropping,
+};
 
 /// One of the sets on a cluster. They are given in the order in which they run.
 pub struct Comparison {
@@ -88,10 +91,11 @@ fn prepare(
     at_base: impl Fn(Problem) -> Problem,
 ) -> Result<Prepared, Problems> {
     let (mut model, mut secrets) = (Model::empty(set, discovery.clone()), Secrets::default());
-    for version in head.iter().chain(&base) {
+    for version in base.iter().chain(&head) {
         secrets.add_all(&version.secrets);
     }
     let deleted = if head.is_none() { base.clone().unwrap_or_default() } else { Rendered::default() };
+    let dropped = base.as_ref().zip(head.as_mut()).map(|(old, new)| DroppedRelease::between(old, new));
     if let Some(base) = base {
         for release in head.iter_mut().flat_map(|head| &mut head.releases) {
             release.is_install = base.releases.iter().all(|old| old.id != release.id);
@@ -103,7 +107,7 @@ fn prepare(
         model.install(plan, goal.desired(), salt);
     }
     let goal = match head {
-        Some(head) => Goal::Sync(resolve(head, set, discovery)?),
+        Some(head) => Goal::Sync(resolve_dropping(head, dropped.unwrap_or_default(), set, discovery)?),
         None => Goal::Delete(resolve_delete_hooks(deleted, set, discovery)?),
     };
     Ok(Prepared { model, goal: goal.into(), secrets })

@@ -6,9 +6,12 @@ mod hold;
 mod hook_objects;
 mod partial;
 mod rollback;
+mod stuck_pods;
 mod undo;
+mod withheld;
 
 pub use filter::Filter;
 pub use partial::{Partial, Previous};
-pub use rollback::{Rollback, deleting_data, note_stuck_pods};
+pub use rollback::{Rollback, deleting_data};
+pub use stuck_pods::note_stuck_pods;
 pub use undo::{Progress, undo};

@@ -1,21 +1,16 @@
 //! What a rollback does not take back: data, CRDs, Jobs, and secrets that it does not have.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use serde_json::Value;
-
+use super::withheld::fill_in_secrets;
 use super::{hold, hook_objects};
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::storage::{self, When};
 use crate::kinds::workload;
-use crate::model::kind::STATEFUL_SET;
-use crate::model::{
-    FieldPath, GroupKind, HookEvent, Live, Manifest, Note, ObjectId, Problem, Scalar, SecretFields, Segment, Spared,
-    Target, Withheld, json,
-};
+use crate::model::{GroupKind, HookEvent, Live, Manifest, ObjectId, Problem, Spared, Target, Withheld, json};
 use crate::plan::desired::{Desired, Hold};
-use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseRecord, Step};
+use crate::plan::{DesiredObjects, Inputs, Plan, ReleaseRecord, Step};
 use crate::ssa;
 
 pub enum Rollback {
@@ -43,18 +38,22 @@ impl Rollback {
         let of_hooks = self.hook_objects(inputs);
         let restored: HashSet<_> = of_hooks.iter().map(|desired| desired.id().clone()).collect();
         objects.extend(of_hooks);
-        let is_incomplete =
-            |hook: &&Desired| hook.withheld.is_some() && hook.event().is_some_and(HookEvent::is_rollback);
-        let incomplete: HashSet<_> = objects.iter().filter(is_incomplete).map(Desired::release_key).collect();
+        // A release runs all of its rollback hooks, or none.
+        let mut incomplete = HashMap::new();
+        for hook in objects.iter().filter(|it| it.event().is_some_and(HookEvent::is_rollback)) {
+            let reason = hook.withheld.map(|_| Spared::SecretElsewhere).or(left.get(hook.id()).copied());
+            incomplete.extend(reason.map(|reason| (hook.release_key(), reason)));
+        }
         for desired in &mut objects {
             let reason = match desired.event() {
                 _ if is_no_longer_served(desired, inputs) => held(desired, inputs, Spared::VersionNotServed),
                 Some(event) => {
-                    let is_incomplete = event.is_rollback() && incomplete.contains(&desired.release_key());
-                    if is_incomplete || desired.withheld.is_some() || !event.is_rollback() && desired.runs() {
+                    let of_release = incomplete.get(&desired.release_key()).filter(|_| event.is_rollback());
+                    let reason = of_release.or(left.get(desired.id())).copied();
+                    if reason.is_some() || desired.withheld.is_some() || !event.is_rollback() && desired.runs() {
                         hold::hold(desired, inputs.observed);
                     }
-                    is_incomplete.then_some(Spared::SecretElsewhere)
+                    reason
                 }
                 None if left.contains_key(desired.id()) => held(desired, inputs, left[desired.id()]),
                 None if matches!(self, Self::OfRun { unselected, .. } if unselected.contains(desired.id())) => {
@@ -182,31 +181,6 @@ fn held(desired: &mut Desired, inputs: Inputs, reason: Spared) -> Option<Spared>
     Some(reason)
 }
 
-/// Gives each field that was withheld the secret that it has now. Returns whether each has one.
-fn fill_in_secrets(body: &mut Value, now: &Value) -> bool {
-    let (record, secret_now) = (SecretFields::of(body), SecretFields::of(now));
-    let (secret, public): (Vec<_>, Vec<_>) =
-        Scalar::all_in(body).into_iter().map(|scalar| scalar.path).partition(|path| record.has(path));
-    // An index is only a position: in a list that has changed, another secret may be there.
-    let is_same = |list: FieldPath| {
-        let length = |object| list.get(object).map(|list| json::items(list).len());
-        let mut others = public.iter().filter(|path| path.0.starts_with(&list.0));
-        length(body) == length(now) && others.all(|path| path.get(body) == path.get(now))
-    };
-    let is_same_field = |path: &FieldPath| {
-        let mut indexes = (0..path.0.len()).filter(|at| matches!(path.0[*at], Segment::Index(_)));
-        secret_now.has(path) && indexes.all(|at| is_same(FieldPath(path.0[..at].into())))
-    };
-    if !secret.iter().all(is_same_field) {
-        return false;
-    }
-    for path in secret {
-        let (Some(field), Some(value)) = (path.get_mut(body), path.get(now)) else { return false };
-        field.clone_from(value);
-    }
-    true
-}
-
 /// The objects whose steps delete a PVC, a PV, a Namespace or a CRD, directly or through a controller.
 pub fn deleting_data(plan: &Plan) -> impl Iterator<Item = &ObjectId> {
     let deletes_data = |step: &&Step| {
@@ -214,50 +188,4 @@ pub fn deleting_data(plan: &Plan) -> impl Iterator<Item = &ObjectId> {
         own.into_iter().chain(step.change.also_deleted()).any(|id| is_data(&id.kind))
     };
     plan.steps().filter(deletes_data).map(|step| &step.target.id)
-}
-
-/// A StatefulSet waits for a Pod that is not ready, even when the template that broke it has been taken back.
-pub fn note_stuck_pods(plan: &mut Plan) {
-    for step in plan.steps_mut().filter(|step| step.target.id.kind == STATEFUL_SET) {
-        let Operation::Apply(Apply { prior: Prior::Updated(update), body, .. }) = &step.operation else { continue };
-        let now = update.live.body();
-        let status = &now["status"];
-        let is_settled = status["observedGeneration"] == now["metadata"]["generation"]
-            && status["readyReplicas"].as_i64().unwrap_or(0) >= workload::pod_count(&step.target.id.kind, &now);
-        let rolls = workload::held_back(&step.target.id.kind, body) != i64::MAX
-            && step.change.edited_paths().any(|path| path.starts_with("/spec/template/"));
-        if rolls && !is_settled {
-            step.change.notes.push(Note::DeletesStuckPods);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    /// The arguments in capitals, and the empty ones, are secret.
-    fn with_args(args: &str) -> Value {
-        let mut body = json!({"containers": [{"name": "c", "args": Vec::from_iter(args.split(' '))}]});
-        let secret = Scalar::all_in(&body).into_iter().filter(|it| it.text == it.text.to_uppercase());
-        SecretFields::write(&mut body, &Vec::from_iter(secret.map(|it| it.path)), &BTreeSet::new());
-        body
-    }
-
-    #[test]
-    fn a_secret_is_taken_by_its_position_only_from_the_same_list() {
-        for (now, is_filled) in [
-            ("--password A", true),
-            ("--token B", false),
-            ("--token B --password A", false),
-            ("--password A --more", false),
-            ("--password plain", false),
-        ] {
-            let mut body = with_args("--password ");
-            assert_eq!(fill_in_secrets(&mut body, &with_args(now)), is_filled, "{now}");
-            assert_eq!(body, with_args(if is_filled { now } else { "--password " }));
-        }
-    }
 }

@@ -16,6 +16,16 @@ pub fn find(document: &Node, hidden: &mut Vec<Extent>) {
     }
     match document.text_at("kind") {
         Some("Template") => in_header(document, hidden),
+        Some("Stack") => {
+            for entry in
+                ["sets", "clusters"].iter().filter_map(|list| document.get("spec")?.get(list)).flat_map(Node::items)
+            {
+                // Which of them are secret is not known here.
+                if let Some(given) = entry.get("vars") {
+                    values(given, hidden);
+                }
+            }
+        }
         Some(kind) if !may_be_secret(kind) => {}
         _ => in_secret(document, hidden),
     }

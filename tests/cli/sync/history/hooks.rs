@@ -120,3 +120,16 @@ fn a_release_that_a_rollback_leaves_without_its_secret_is_installed_by_the_next_
     with_chart();
     sync_installs();
 }
+
+#[test]
+fn a_rollback_hook_that_is_refused_does_not_keep_the_rest_from_being_restored() {
+    let t = Test::new();
+    t.create(note("taken"));
+    t.release(1, &[note("taken").annotated("helm.sh/hook", "pre-rollback")]);
+    t.run("sync --history 1").succeeds();
+    t.release(2, &[deployment("never", 1, json!({}))]);
+    let failed = t.run("sync --history 1 --wait --timeout 1s --rollback-on-failure").fails();
+    // Only the earlier revision has that hook.
+    failed.says("ConfigMap $NS/taken exists and is not ours");
+    assert!(t.value("web") == "1" && !t.exists("Deployment/never"));
+}

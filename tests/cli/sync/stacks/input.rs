@@ -38,6 +38,8 @@ fn each_mistake_in_a_stack_is_named_with_its_place() {
         let error = t.run("validate -o json").fails().says(words).json()["errors"][0].take();
         assert!(error["code"] == code && error["line"].is_u64(), "{words}: {error}");
     }
+    t.stack(with(json!({"vars": {"pasword": "hunter2"}})));
+    t.run("validate").fails().says("is not declared").omits("hunter2");
     t.stack(on(json!([{"name": "x", "env": "dev"}])));
     for (line, words) in [
         ("validate --name b", "--name is not for a Stack"),

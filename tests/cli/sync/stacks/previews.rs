@@ -9,9 +9,7 @@ fn a_preview_shows_moves_new_sets_and_departures_offline_as_a_real_server_does()
     let shop = |objects: &[Value]| needing(t.set("shop", objects), &["operator"]);
     let operator = t.set("operator", &[crd(&["size"]), note("moves")]);
     stack(json!([operator, shop(&[widget("w", json!({"size": "s"}))]), t.set("old", &[note("old")])]));
-    for line in ["init --quiet --initial-branch main", "add --all", "commit --quiet --message base"] {
-        t.program("git", &format!("-c user.name=test -c user.email=test@example.com {line}")).run().succeeds();
-    }
+    t.commit_as_main();
     t.run("diff --base main --exit-code").succeeds();
 
     let operator = t.set("operator", &[crd(&["size", "colour"])]);

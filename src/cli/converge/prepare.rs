@@ -78,7 +78,7 @@ impl Preparation<'_> {
     async fn delete(self, source: Option<Source>) -> Result<Prepared, Fault> {
         let policy = match &source {
             Some(source) => source.policy(),
-            None if self.context.siblings.mark.is_some() => self.latest_policy().await.unwrap_or_default(),
+            None if self.context.siblings.mark.is_some() => self.latest_policy().await,
             None => Policy::default(),
         };
         let (header, options) =
@@ -94,9 +94,15 @@ impl Preparation<'_> {
     }
 
     /// Taking a set out of its Stack must not lift its guards.
-    async fn latest_policy(&self) -> Option<Policy> {
-        let history = History::list(&self.context.cluster, &self.context.set).await.ok()?;
-        history.revisions().next().map(|revision| revision.policy.clone())
+    async fn latest_policy(&self) -> Policy {
+        match History::list(&self.context.cluster, &self.context.set).await {
+            Ok(history) => history.revisions().next().map(|revision| revision.policy.clone()).unwrap_or_default(),
+            Err(error) => {
+                let problem = error.problem("read the set's `deny` and `confirm` from its history");
+                self.ui.warn(Problem { code: Code::Unchecked, ..problem });
+                Policy::default()
+            }
+        }
     }
 
     /// A delete needs no template, so one that cannot be rendered leaves the hooks to the history.

@@ -17,13 +17,8 @@ pub fn find(document: &Node, hidden: &mut Vec<Extent>) {
     match document.text_at("kind") {
         Some("Template") => in_header(document, hidden),
         Some("Stack") => {
-            for entry in
-                ["sets", "clusters"].iter().filter_map(|list| document.get("spec")?.get(list)).flat_map(Node::items)
-            {
-                // Which of them are secret is not known here.
-                if let Some(given) = entry.get("vars") {
-                    values(given, hidden);
-                }
+            for list in ["sets", "clusters"].iter().filter_map(|list| document.get("spec")?.get(list)) {
+                handed_on(list, hidden);
             }
         }
         Some(kind) if !may_be_secret(kind) => {}
@@ -38,6 +33,8 @@ pub fn may_be_in(text: &str) -> bool {
         .iter()
         .any(|sign| squeezed.contains(sign))
         || squeezed.contains("data:") && !squeezed.contains("kind:")
+        || squeezed.contains("vars:")
+            && ["kind:stack", "-template:", "{template:"].iter().any(|it| squeezed.contains(it))
 }
 
 fn may_be_secret(kind: &str) -> bool {
@@ -84,6 +81,9 @@ fn in_header(header: &Node, hidden: &mut Vec<Extent>) {
             values(&entry.value, hidden);
         }
     }
+    for includes in environments.clone().chain([spec]).filter_map(|level| level.get("include")) {
+        handed_on(includes, hidden);
+    }
     for patch in environments.chain([spec]).filter_map(|level| level.get("patches")).flat_map(Node::items) {
         if patch.get("target").and_then(|target| target.text_at("kind")).is_none_or(may_be_secret) {
             let operations = patch.get("json").map_or(&[][..], Node::items).iter();
@@ -95,6 +95,13 @@ fn in_header(header: &Node, hidden: &mut Vec<Extent>) {
                 values(value, hidden);
             }
         }
+    }
+}
+
+/// The `vars` that the entries of a list give to other Templates. Only those say which are secret.
+fn handed_on(list: &Node, hidden: &mut Vec<Extent>) {
+    for given in list.items().iter().filter_map(|entry| entry.get("vars")) {
+        values(given, hidden);
     }
 }
 

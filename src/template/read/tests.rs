@@ -150,6 +150,10 @@ fn no_excerpt_shows_a_secret() {
         r#"{"kind": "Role"}{"kind": "List", "items": [{"kind": "Role"}, {"data": {"a": "hunter2"}, "kind": "Secret"}]}"#,
         "kind: Template\nspec:\n  vars: {p: {default: hunter2, secret: true}}\n  environments: {e: {vars: {p: hunter2}}}",
         "kind: Template\nspec:\n  patches:\n  - {target: {kind: Secret}, json: [{value: hunter2}]}",
+        "kind: Template\nspec:\n  include:\n  - {template: db, vars: {p: hunter2}}",
+        "kind: Template\nspec:\n  include:\n  - template: db\n    vars: {p: hunter2",
+        "kind: Stack\nspec:\n  sets: [{vars: {p: hunter2}}]\n  clusters: [{vars: {p: [hunter2]}}]",
+        "kind: Stack\nspec:\n  sets:\n  - vars:\n      p: hunter2: x",
     ] {
         let parsed = read(text);
         let shown =

@@ -40,7 +40,12 @@ impl History {
         self.stored.iter().filter_map(|stored| stored.revision.as_ref().ok())
     }
 
-    /// What is wrong with the others.
+    /// Newest first. A damaged revision has none.
+    pub(super) fn results(&self) -> Vec<Option<RunResult>> {
+        self.stored.iter().map(|stored| Some(stored.revision.as_ref().ok()?.result)).collect()
+    }
+
+    /// What is wrong with those that cannot be listed.
     pub fn damage(&self) -> Vec<Problem> {
         self.stored.iter().filter_map(|stored| stored.revision.as_ref().err().cloned()).collect()
     }

@@ -140,8 +140,7 @@ impl Recorder {
 
     async fn delete_expired(&self, context: &RunContext) -> Result<(), ApiError> {
         let Some(Ok(history)) = &self.history else { return Ok(()) };
-        let stored = history.stored.iter().map(|it| it.revision.as_ref().ok());
-        let results: Vec<_> = self.written.iter().map(Some).chain(stored).map(|it| Some(it?.result)).collect();
+        let results: Vec<_> = self.written.iter().map(|it| Some(it.result)).chain(history.results()).collect();
         let has_failed = self.written.as_ref().is_some_and(|it| it.result == RunResult::Failed);
         let limit = if has_failed && self.may_be_undone { self.limit.max(KEPT_FOR_UNDO) } else { self.limit };
         let expired = retention::expired(&results, limit);

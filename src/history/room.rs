@@ -1,6 +1,6 @@
 //! Members come before revisions in a quota of Secrets.
 
-use super::{History, store};
+use super::{History, retention, store};
 use crate::kinds::quota;
 use crate::model::kind::RESOURCE_QUOTA;
 use crate::model::{Action, Change, Live, Note, Problem, Quantity, Query, Resource};
@@ -29,8 +29,9 @@ pub async fn make(
         (changes().filter(|it| it.notes.contains(&Note::NeedsRevisionsDeleted)).count(), Vec::new());
     while deleted.len() < blocked
         && room.is_none_or(|room| room < Quantity::default())
-        && let Some(oldest) = history.stored.pop()
+        && let Some(place) = retention::first_to_go(&history.results())
     {
+        let oldest = history.stored.remove(place);
         room = room.map(|room| room + Quantity::whole(oldest.secrets.len()));
         deleted.extend(oldest.secrets);
     }

@@ -129,6 +129,8 @@ fn an_unknown_operator_is_read_by_the_conventions() {
     let parent = |conditions: &str| status(conditions, json!({"controllerName": "c"}));
     for (conditions, rest, expected) in [
         ("", json!({"phase": "Running"}), "ready"),
+        ("Ready=False Ready=True", json!({}), "ready"),
+        ("Ready=True Ready=False", json!({}), "pending"),
         ("", json!({"phase": "Primary"}), "ready"),
         ("", json!({"phase": "Resharding"}), "pending"),
         ("", json!({"phase": "Failed"}), "failed"),

@@ -93,3 +93,26 @@ pub fn needs_no_binding(user: &Value) -> bool {
 pub fn is_aggregated(kind: &GroupKind, body: &Value) -> bool {
     *kind == CLUSTER_ROLE && body["aggregationRule"].is_object()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_binding_names_a_user_by_account_name_or_group() {
+        let binding = ObjectId::new(ROLE_BINDING, Some("ci"), "b");
+        let user = json!({"username": "system:serviceaccount:ci:deploy", "groups": ["ops", "system:authenticated"]});
+        for (subject, expected) in [
+            (json!({"kind": "ServiceAccount", "name": "deploy"}), true),
+            (json!({"kind": "ServiceAccount", "name": "deploy", "namespace": ""}), true),
+            (json!({"kind": "ServiceAccount", "name": "deploy", "namespace": "other"}), false),
+            (json!({"kind": "User", "name": "system:serviceaccount:ci:deploy"}), true),
+            (json!({"kind": "Group", "name": "ops"}), true),
+            (json!({"kind": "Group", "name": "system:authenticated"}), false),
+        ] {
+            assert_eq!(binds_user(&binding, &json!({"subjects": [subject]}), &user), expected, "{subject}");
+        }
+    }
+}

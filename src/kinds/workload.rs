@@ -169,3 +169,24 @@ pub fn is_scaled_by(workload: &ObjectId, autoscaler: &Value) -> bool {
         && target["kind"].as_str().unwrap_or(DEPLOYMENT.name) == workload.kind.kind
         && target["name"] == *workload.name
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_autoscaler_scales_only_the_workload_of_its_group() {
+        let web = ObjectId::new(DEPLOYMENT, Some("shop"), "web");
+        for (target, expected) in [
+            (json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}), true),
+            (json!({"apiVersion": "extensions/v1beta1", "kind": "Deployment", "name": "web"}), true),
+            (json!({"name": "web"}), true),
+            (json!({"apiVersion": "example.com/v1", "kind": "Deployment", "name": "web"}), false),
+            (json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "web"}), false),
+        ] {
+            assert_eq!(is_scaled_by(&web, &json!({"spec": {"scaleTargetRef": target}})), expected, "{target}");
+        }
+    }
+}

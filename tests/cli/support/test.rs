@@ -9,9 +9,9 @@ use std::sync::{Arc, LazyLock, Mutex, Weak};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::programs::{CLIENTS, SERVERS};
+use super::programs::{CLIENTS, HELM_3, SERVERS};
 use super::sandbox::Sandbox;
-use super::{Api, Command, Output, eventually};
+use super::{Api, Command, Output, Printed, eventually};
 
 static SHARED: LazyLock<Arc<Sandbox>> = LazyLock::new(|| Arc::new(Sandbox::new()));
 
@@ -133,6 +133,23 @@ impl Test {
         self.program("helm", line).run()
     }
 
+    #[track_caller]
+    pub fn git(&self, line: &str) -> Printed {
+        self.program("git", &format!("-c user.name=test -c user.email=test@example.com {line}")).run().succeeds()
+    }
+
+    pub fn commit(&self) {
+        self.git("add --all");
+        self.git("commit --quiet --message change");
+    }
+
+    /// Commits the files so far to `main`, and begins a branch.
+    pub fn branch(&self) {
+        self.git("init --quiet --initial-branch main");
+        self.commit();
+        self.git("checkout --quiet -b topic");
+    }
+
     /// Any program, in the test's folder and with nothing of the developer's environment.
     pub fn program(&self, program: &str, line: &str) -> Command {
         let command = Command::new(program, line, &self.ns)
@@ -141,6 +158,8 @@ impl Test {
             .env("PATH", format!("{}:/usr/bin:/bin", CLIENTS.display()))
             .env("KUBEPLAN_SANDBOX_DIR", self.sandbox_folder())
             .env("KUBEPLAN_SANDBOX_BIN", &*SERVERS);
+        let command =
+            if std::env::var_os("KUBEPLAN_TEST_HELM_3").is_some() { command.path_first(&*HELM_3) } else { command };
         if self.cluster.is_some() { command.kubeconfig(self.kubeconfig()) } else { command }
     }
 

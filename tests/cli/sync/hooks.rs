@@ -2,6 +2,7 @@
 
 use super::fixtures::*;
 use super::kubelet::{hook, with_policy};
+use crate::support::programs::CLIENTS;
 
 fn one_chart(t: &Test, documents: &[Value]) {
     t.chart("app", documents);
@@ -46,7 +47,9 @@ fn an_install_and_an_upgrade_run_the_same_jobs_and_leave_the_same_objects_as_und
     {
         one_chart(&ours, &chart(version));
         one_chart(&helms, &chart(version));
-        let (output, under_helm) = helms.with_kubelet(|| helms.helm(&format!("{line} shop app")));
+        // Helm 3 cannot install an object that has the name of a hook.
+        let helm_4 = helms.program("helm", &format!("{line} shop app")).path_first(&*CLIENTS);
+        let (output, under_helm) = helms.with_kubelet(|| helm_4.run());
         output.succeeds();
         assert_eq!((ours.jobs_of("sync --max-deletes 0").as_str(), under_helm.as_str()), (jobs, jobs));
         assert_eq!(contents(&ours), contents(&helms));

@@ -5,23 +5,7 @@ use serde_json::{Value, json};
 use super::charts::chart;
 use super::sops::{encrypt, keyless};
 use super::{config_map, template};
-use crate::support::{Printed, Test, repository};
-
-fn git(t: &Test, line: &str) -> Printed {
-    t.program("git", &format!("-c user.name=test -c user.email=test@example.com {line}")).run().succeeds()
-}
-
-fn commit(t: &Test) {
-    git(t, "add --all");
-    git(t, "commit --quiet --message change");
-}
-
-/// Commits the files so far to `main`, and begins a branch.
-fn branch(t: &Test) {
-    git(t, "init --quiet --initial-branch main");
-    commit(t);
-    git(t, "checkout --quiet -b topic");
-}
+use crate::support::{Test, repository};
 
 fn edit(t: &Test, name: &str, old: &str, new: &str) {
     assert!(t.read(name).contains(old), "{name} has no {old}");
@@ -74,23 +58,23 @@ fn app() -> Test {
     template(&t, APP);
     chart(&t, "chart", CHART);
     t.write("chart/templates/old.yaml", config_map("old"));
-    branch(&t);
+    t.branch();
     t
 }
 
 #[test]
 fn a_branch_is_compared_with_its_merge_base_and_the_repository_is_left_alone() {
     let t = app();
-    git(&t, "checkout --quiet main");
+    t.git("checkout --quiet main");
     t.write("chart/templates/later.yaml", config_map("later"));
-    commit(&t);
-    git(&t, "checkout --quiet topic");
+    t.commit();
+    t.git("checkout --quiet topic");
     t.run("diff --base main --exit-code").succeeds().prints("No changes").prints("drift is not seen");
 
-    git(&t, "rm --quiet chart/templates/old.yaml");
+    t.git("rm --quiet chart/templates/old.yaml");
     edit(&t, "kubeplan.yaml", "web:1", "web:2");
     edit(&t, "kubeplan.yaml", "{name: db}]", "{name: db}, secretRef: {name: made-by-others}]");
-    let state = || (git(&t, "status --porcelain").stdout, std::fs::read(t.path(".git/index")).unwrap());
+    let state = || (t.git("status --porcelain").stdout, std::fs::read(t.path(".git/index")).unwrap());
     let before = state();
     let report = t.run("diff --base main --exit-code -o json").exits(3).json();
     assert_eq!(before, state());
@@ -131,13 +115,13 @@ fn the_sandbox_catches_an_immutable_change() {
 fn all_environments_share_one_report() {
     let t = Test::offline();
     t.program("cp", "-R").arg(repository("templates/platform")).arg("deploy").run().succeeds();
-    branch(&t);
+    t.branch();
     edit(&t, "deploy/kubeplan.yaml", "tag: \"1.0\"", "tag: \"1.1\"");
     let common = "{apiVersion: v1, kind: ConfigMap, metadata: {name: common, labels: {environment: any}}}";
     t.write("deploy/kubeplan.yaml", format!("{}---\n{common}\n", t.read("deploy/kubeplan.yaml")));
     edit(&t, "deploy/kubeplan.yaml", "api:9000", "api:9001");
     let output = t.run("diff -f deploy --base main --all-envs").succeeds();
-    let commit = git(&t, "rev-parse --short=8 main").stdout;
+    let commit = t.git("rev-parse --short=8 main").stdout;
     let text = output.transcript().replace(commit.trim(), "COMMIT");
     insta::assert_snapshot!(regex::Regex::new("inputs: .*").unwrap().replace_all(&text, "inputs: STAMP"));
     let report = t.run("diff -f deploy --base main --all-envs -o json").succeeds().json();
@@ -172,14 +156,14 @@ fn a_secret_that_cannot_be_decrypted_changes_when_its_ciphertext_does() {
     template(&t, "spec: {include: [same.yaml, rotated.yaml]}");
     secret("same", "a");
     secret("rotated", "b");
-    branch(&t);
+    t.branch();
     secret("rotated", "c");
     let output = keyless(&t, "diff --base main -o json").run().succeeds().says("placeholders stand in").omits("ENC[");
     assert_eq!(steps(&output.json()), ["update Secret/rotated none"]);
 
     encrypt(&t, "whole.yaml", &config_map("whole"), "");
     template(&t, "spec: {include: [same.yaml, whole.yaml]}");
-    commit(&t);
+    t.commit();
     template(&t, "spec: {include: [same.yaml]}");
     keyless(&t, "diff --base HEAD").run().succeeds().says("at the base: this object is left out");
 }
@@ -214,7 +198,7 @@ fn links_ignored_files_and_secret_maps_make_no_false_preview() {
         t.write(name, text);
     }
     t.program("ln", "-s 1.yaml current.yaml").run().succeeds();
-    branch(&t);
+    t.branch();
     let preview = || t.kubeplan("diff --base main -e dev --var-file current.yaml --var word=hunter --exit-code");
     preview().env("GIT_DIR", "/nowhere").run().succeeds();
     t.program("ln", "-sf 2.yaml current.yaml").run().succeeds();
@@ -226,19 +210,19 @@ fn what_has_no_base_is_new_or_explained() {
     let t = Test::offline();
     t.write("a.yaml", config_map("a"));
     t.run("diff -f a.yaml --name a --base main -o json").fails().error("base-unavailable", None);
-    branch(&t);
+    t.branch();
     t.write("new/b.yaml", config_map("b"));
-    commit(&t);
+    t.commit();
     t.run("diff -f new --name b --base main").succeeds().prints("is new").prints("1 to create");
     t.run("diff -f new --name b --base nope").fails().says("git knows no commit nope");
     t.run("diff -f new --name b --base=--help").fails().says("git knows no commit --help");
     t.kubeplan("diff -f - --name b --base main").stdin(config_map("b")).run().fails().says("save it to a file");
 
-    git(&t, &format!("clone --quiet --depth 1 --no-single-branch file://{} shallow", t.path("").display()));
+    t.git(&format!("clone --quiet --depth 1 --no-single-branch file://{} shallow", t.path("").display()));
     t.run("diff -f shallow/new --name b --base origin/main").fails().says("shallow clone").says("fetch-depth: 0");
 
     t.write("a.yaml", "kind: [");
-    commit(&t);
+    t.commit();
     t.write("a.yaml", config_map("a"));
     t.run("diff -f a.yaml --name a --base HEAD").fails().says("at the base").says(":a.yaml:").omits("kubeplan-base");
 }

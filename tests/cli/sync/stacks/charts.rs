@@ -112,7 +112,7 @@ fn a_secret_stays_masked_when_a_later_set_looks_it_up() {
     let base = t.set("base", &[header, config("key", json!({"pw": "${{ vars.pw }}"}))]);
     let value = r#"{{ dig "data" "pw" "" (lookup "v1" "ConfigMap" .Release.Namespace "key") }}"#;
     t.stack(json!({"sets": [base]}));
-    t.commit_as_main();
+    t.branch();
     t.stack(json!({"sets": [base, needing(chart_set(&t, "app", &with_value("copy", value)), &["base"])]}));
     let run = |line: &str| t.run(&format!("{line} --var pw=hunter2hunter2")).succeeds().omits("hunter2");
     run("diff --save-plan plan.json").prints(r#"value: "(secret)""#);
@@ -129,7 +129,7 @@ fn a_preview_shows_the_delete_hooks_of_a_chart_that_is_dropped() {
     let t = Test::offline();
     let templates = format!("{}\n---\n{}", note("app"), note("bye").annotated("helm.sh/hook", "pre-delete"));
     t.stack(json!({"sets": [chart_set(&t, "shop", &templates)]}));
-    t.commit_as_main();
+    t.branch();
     t.stack(json!({"sets": [t.set("shop", &[note("other")])]}));
     for flag in ["", "--sandbox"] {
         let preview = t.run(&format!("diff --base main {flag}")).succeeds();

@@ -16,12 +16,6 @@ impl Test {
         self.write("kubeplan.yaml", format!("{stack:#}"));
     }
 
-    fn commit_as_main(&self) {
-        for line in ["init --quiet --initial-branch main", "add --all", "commit --quiet --message base"] {
-            self.program("git", &format!("-c user.name=test -c user.email=test@example.com {line}")).run().succeeds();
-        }
-    }
-
     /// Writes `NAME.yaml`, and returns the entry of a set that has it.
     fn set(&self, name: &str, objects: &[Value]) -> Value {
         self.write(&format!("{name}.yaml"), String::from_iter(objects.iter().map(|it| format!("---\n{it:#}\n"))));

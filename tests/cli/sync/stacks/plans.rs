@@ -52,11 +52,11 @@ fn what_goes_beyond_the_plan_is_asked_about_again_or_refused() {
     let (latch, is_lock) = (Latch::default(), |it: &Request| it.is_write() && it.body.contains("kubeplan.second"));
     let held = latch.clone();
     let proxy = t.proxy(move |request| if is_lock(request) { Fault::Hold(held.clone()) } else { Fault::None });
-    let mut run = t.kubeplan("sync --plan plan.json").kubeconfig(&proxy.kubeconfig).spawn();
+    let mut run = t.kubeplan("sync --plan plan.json -o markdown").kubeconfig(&proxy.kubeconfig).spawn();
     proxy.wait_for(is_lock);
     t.patch("ConfigMap/b", json!({"data": {"a": "by hand"}}));
     latch.release();
-    run.wait().fails().says("b: is now to update, which was not planned");
+    run.wait().fails().prints("b: is now to update, which was not planned").prints("Stopped: 1 created");
     assert!(t.exists("ConfigMap/new") && t.exists("ConfigMap/c"));
 }
 
@@ -85,4 +85,15 @@ fn a_user_with_one_namespace_can_sync_a_stack() {
     t.stack(json!({"sets": [sets[0]]}));
     t.kubeplan("sync --prune-sets").kubeconfig(&user).run().succeeds();
     assert!(t.exists("ConfigMap/a") && !t.exists("ConfigMap/b"));
+}
+
+#[test]
+fn guards_of_a_departed_set_that_cannot_be_read_are_a_warning() {
+    let t = Test::new();
+    let rules = "[{apiGroups: ['', coordination.k8s.io], resources: [configmaps, leases], verbs: ['*']}]";
+    let (user, sets) = (t.limited_user("dev", rules), [t.set("a", &[note("a")]), t.set("b", &[note("b")])]);
+    t.stack(json!({"sets": sets}));
+    t.run("sync").succeeds();
+    t.stack(json!({"sets": [sets[0]]}));
+    t.kubeplan("diff --prune-sets").kubeconfig(&user).run().succeeds().says("cannot read the set's `deny`");
 }

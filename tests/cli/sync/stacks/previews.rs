@@ -9,7 +9,7 @@ fn a_preview_shows_moves_new_sets_and_departures_offline_as_a_real_server_does()
     let shop = |objects: &[Value]| needing(t.set("shop", objects), &["operator"]);
     let operator = t.set("operator", &[crd(&["size"]), note("moves")]);
     stack(json!([operator, shop(&[widget("w", json!({"size": "s"}))]), t.set("old", &[note("old")])]));
-    t.commit_as_main();
+    t.branch();
     t.run("diff --base main --exit-code").succeeds();
 
     let operator = t.set("operator", &[crd(&["size", "colour"])]);
@@ -35,4 +35,20 @@ fn a_preview_shows_moves_new_sets_and_departures_offline_as_a_real_server_does()
         ]
     );
     assert_eq!(offline, served);
+}
+
+#[test]
+fn a_preview_knows_a_renamed_cluster_by_its_context() {
+    let t = Test::offline();
+    let sets = json!([t.set("shop", &[note("a")])]);
+    let stack =
+        |name: &str, context: &str| t.stack(json!({"sets": sets, "clusters": [{"name": name, "context": context}]}));
+    stack("old", "prod");
+    t.branch();
+    stack("new", "prod");
+    t.run("diff --base main --exit-code").succeeds().omits("warning");
+    stack("old", "other");
+    t.run("diff --base main --exit-code").succeeds().says("has another context");
+    stack("new", "other");
+    t.run("diff --base main").succeeds().prints("1 to create").says("the cluster old has left");
 }

@@ -2,12 +2,13 @@
 
 use super::exit::Exit;
 use super::session::ClusterFlags;
+use crate::cluster::Cluster;
 use crate::history::History;
-use crate::model::{Live, Problems, SetId};
+use crate::model::{Live, Problems, Query, Resource, SetId};
 use crate::output::document::SetRow;
 use crate::output::{Ui, status};
 use crate::plan::{CHANGED_AT, Inventory};
-use crate::sync;
+use crate::sync::Fault;
 
 /// Lists the sets in a namespace, when each last changed, and its latest revision
 #[derive(clap::Args)]
@@ -25,7 +26,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let namespace = (!args.all_namespaces).then_some(session.namespace.as_str());
     let optional = session.cluster.best_effort();
     let (sets, revisions) =
-        tokio::join!(sync::list_sets(&session.cluster, namespace), History::secrets_in(&optional, namespace));
+        tokio::join!(list_sets(&session.cluster, namespace), History::secrets_in(&optional, namespace));
     let sets = match sets {
         Ok(sets) => sets,
         Err(fault) => return Exit::of_fault(fault),
@@ -57,4 +58,14 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     };
     status::print_sets(ui, &session.report(), &sets.into_iter().map(row).collect::<Vec<_>>());
     Ok(Exit::Done)
+}
+
+/// All kubeplan sets in a namespace, or everywhere, each with the metadata of its inventory.
+async fn list_sets(cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<(SetId, Live)>, Fault> {
+    let query = Query::new(&Resource::config_maps(), namespace).labels(Inventory::LABEL).metadata_only();
+    let inventories = cluster
+        .list(&query)
+        .await
+        .map_err(|error| Fault::unless_stopped(&error, error.problem(format!("list {query}"))))?;
+    Ok(inventories.into_iter().filter_map(|stored| Some((Inventory::set_of(&stored)?, stored))).collect())
 }

@@ -115,13 +115,7 @@ impl ClusterFlags {
 
     /// The settings of a run that has no flags of its own.
     pub fn settings(&self) -> sync::Settings {
-        sync::Settings {
-            timeout: self.timeout,
-            wait: false,
-            logs: false,
-            force_finalizers: false,
-            pods_run: !self.sandbox,
-        }
+        sync::Settings { timeout: self.timeout, logs: false, force_finalizers: false, pods_run: !self.sandbox }
     }
 
     fn check_context(&self, pinned: &[String]) -> Result<(), Problem> {

@@ -3,7 +3,6 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::verbs::malformed;
 use crate::model::ApiError;
 
 pub const ACCEPT: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -66,13 +65,13 @@ impl ApiResource {
 }
 
 pub fn parse(body: &[u8]) -> Result<Vec<ApiGroup>, ApiError> {
-    let mut list: Value = serde_json::from_slice(body).map_err(malformed)?;
+    let mut list: Value = serde_json::from_slice(body).map_err(ApiError::malformed)?;
     if !list["items"].is_array() {
         let message = "the server has no aggregated discovery; kubeplan needs Kubernetes 1.29 or later";
         return Err(ApiError::Unreachable(message.into()));
     }
     remove_nulls(&mut list);
-    serde_json::from_value(list["items"].take()).map_err(malformed)
+    serde_json::from_value(list["items"].take()).map_err(ApiError::malformed)
 }
 
 /// Go writes an empty list as null.

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::handle::Cluster;
 use super::request::Request;
-use super::verbs::malformed;
 use crate::model::{ApiError, Gvk, Live, Resource, Target, json};
 
 impl Cluster {
@@ -21,7 +20,7 @@ impl Cluster {
         let request = Request::get("/openapi/v3/apis").segment(&gvk.group).segment(&gvk.version);
         let document: Value = match self.fetch(&request).await {
             Err(error) if matches!(error.status(), Some(403 | 404)) => return Ok(None),
-            answer => serde_json::from_slice(&answer?).map_err(malformed)?,
+            answer => serde_json::from_slice(&answer?).map_err(ApiError::malformed)?,
         };
         let mut schemas = json::children(&document["components"]["schemas"]);
         let Some(schema) = schemas.find(|it| it["x-kubernetes-group-version-kind"][0]["kind"] == *gvk.kind) else {
@@ -29,6 +28,6 @@ impl Cluster {
         };
         let version = json!({"name": gvk.version, "schema": {"openAPIV3Schema": schema}});
         let crd = json!({"metadata": {}, "spec": {"versions": [version]}});
-        Live::parse(&Resource::crds().gvk, &crd.to_string()).map(Some).map_err(malformed)
+        Live::parse(&Resource::crds().gvk, &crd.to_string()).map(Some).map_err(ApiError::malformed)
     }
 }

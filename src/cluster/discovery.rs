@@ -9,17 +9,10 @@ use tokio::sync::{MappedMutexGuard, MutexGuard};
 use tokio::time::{Instant, sleep};
 
 use super::api_groups::{self, ApiGroup, ApiResource, Metadata};
-use super::handle::Cluster;
+use super::handle::{Cluster, Discovered};
 use super::request::Request;
 use crate::kinds::crd;
 use crate::model::{ApiError, Completeness, Discovery, GroupKind, Gvk, Live, Query, Resource, Target};
-
-/// One answer, which all runs on this cluster share.
-pub(super) struct Discovered {
-    at: Instant,
-    pub groups: Arc<[ApiGroup]>,
-    discovery: Discovery,
-}
 
 impl Cluster {
     /// The last answer. Only the first to ask makes the requests.

@@ -10,9 +10,9 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::Connection;
-use super::discovery::Discovered;
+use super::api_groups::ApiGroup;
 use super::server::{Notice, Server};
-use crate::model::ApiError;
+use crate::model::{ApiError, Discovery};
 
 /// A handle on one API server. Every request is bounded in number and in time, and retried if its failure is transient.
 #[derive(Clone)]
@@ -33,6 +33,13 @@ pub(super) struct Shared {
     pub version: OnceCell<Bytes>,
     concurrency: usize,
     stop: CancellationToken,
+}
+
+/// One answer of discovery, which all runs on this cluster share.
+pub(super) struct Discovered {
+    pub at: Instant,
+    pub groups: Arc<[ApiGroup]>,
+    pub discovery: Discovery,
 }
 
 pub struct Settings {

@@ -44,8 +44,18 @@ pub enum Patch<'a> {
 /// What the object must still be for a delete to go ahead.
 #[derive(Clone, Copy, Debug)]
 pub struct Precondition<'a> {
-    pub uid: &'a str,
-    pub resource_version: Option<&'a str>,
+    uid: &'a str,
+    resource_version: Option<&'a str>,
+}
+
+impl<'a> Precondition<'a> {
+    pub fn same_object(uid: &'a str) -> Self {
+        Self { uid, resource_version: None }
+    }
+
+    pub fn same_version(live: &'a Live) -> Self {
+        Self { uid: &live.meta.uid, resource_version: Some(&live.meta.resource_version) }
+    }
 }
 
 /// Always sent: by default a Job would leave its Pods behind.
@@ -106,9 +116,9 @@ impl Cluster {
                 }
                 other => other?,
             };
-            let page: Page = serde_json::from_slice(&body).map_err(malformed)?;
+            let page: Page = serde_json::from_slice(&body).map_err(ApiError::malformed)?;
             for item in page.items.into_iter().flatten() {
-                objects.push(Live::parse(&query.resource.gvk, item.get()).map_err(malformed)?);
+                objects.push(Live::parse(&query.resource.gvk, item.get()).map_err(ApiError::malformed)?);
             }
             if page.metadata.r#continue.is_empty() {
                 return Ok((objects, page.metadata.resource_version));
@@ -136,7 +146,6 @@ impl Cluster {
             .send(Method::PATCH, content_type, json::encode(body), write.mode)
             .optional("force", matches!(patch, Patch::Apply(_)).then_some("true"));
         // An apply refuses a built-in kind's unknown fields in any case; any validation only parses the body twice.
-
         let is_checked =
             matches!(patch, Patch::Apply(_)) && target.id.kind.is_built_in() && target.id.kind != kind::CRD;
         let validation = if is_checked { Some("Ignore") } else { write.strict.then_some("Strict") };
@@ -204,13 +213,5 @@ fn with_options(request: Request, manager: &str, write: Write, validation: Optio
 }
 
 fn parse(gvk: &Gvk, body: &[u8]) -> Result<Live, ApiError> {
-    Live::parse(gvk, &String::from_utf8_lossy(body)).map_err(malformed)
-}
-
-/// Gives the position only: serde's own message can quote the text.
-pub(super) fn malformed(error: serde_json::Error) -> ApiError {
-    let (line, column) = (error.line(), error.column());
-    ApiError::Unreachable(format!(
-        "the answer is not what a Kubernetes API server sends (line {line}, column {column})"
-    ))
+    Live::parse(gvk, &String::from_utf8_lossy(body)).map_err(ApiError::malformed)
 }

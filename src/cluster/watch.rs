@@ -17,7 +17,6 @@ use super::handle::Cluster;
 use super::request::Request;
 use super::retry::{Attempts, CONTROLLER_REQUEST_LIMIT};
 use super::server::Failure;
-use super::verbs::malformed;
 use crate::model::{ApiError, Live, Query};
 
 /// The least time between two watches, so that a server that drops them at once is not hammered.
@@ -197,7 +196,7 @@ impl Watcher {
     }
 
     fn handle_event(&mut self, line: &[u8], request: &Request) -> Result<(), WatchError> {
-        let unreadable = |error| WatchError::Failed(malformed(error).into());
+        let unreadable = |error| WatchError::Failed(ApiError::malformed(error).into());
         let event: Event = serde_json::from_slice(line).map_err(unreadable)?;
         let text = event.object.get();
         if event.r#type == "ERROR" {

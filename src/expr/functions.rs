@@ -1,17 +1,15 @@
 //! The filters and functions that kubeplan adds to Jinja's, and the way from Jinja's values back to JSON.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, Value as Jinja};
-use ring::digest::{SHA256, digest};
 use serde_json::Value;
 
 use crate::model::limits::{self, Budget};
-use crate::model::{Code, Problem, json, yaml};
+use crate::model::{Code, Problem, digest, json, yaml};
 
 pub const NAMES: [&str; 9] =
     ["b64encode", "b64decode", "sha256", "tojson", "toyaml", "typed", "file", "combine", "fromyaml"];
@@ -21,7 +19,7 @@ pub fn register(jinja: &mut Environment<'static>, budget: &Arc<Budget>) {
     let functions: [(&str, Function); 5] = [
         ("b64encode", |value, budget| Ok(STANDARD.encode(bytes(value, budget)?))),
         ("b64decode", b64decode),
-        ("sha256", sha256),
+        ("sha256", |value, budget| Ok(digest::of(&bytes(value, budget)?))),
         ("tojson", |value, budget| Ok(to_json(value, budget)?.to_string())),
         ("toyaml", |value, budget| Ok(to_yaml(&to_json(value, budget)?))),
     ];
@@ -61,13 +59,6 @@ fn b64decode(value: &Jinja, budget: &Budget) -> Result<String, Problem> {
     text.ok_or_else(|| {
         Problem::new(Code::InvalidExpression, "b64decode was given something that is not text in base64")
     })
-}
-
-fn sha256(value: &Jinja, budget: &Budget) -> Result<String, Problem> {
-    Ok(digest(&SHA256, &bytes(value, budget)?).as_ref().iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    }))
 }
 
 /// The last line break is left to the text around the expression, unless it belongs to a value.

@@ -154,7 +154,7 @@ pub async fn delete(cluster: &Cluster, set: &SetId, secrets: Vec<&Live>) -> Resu
     let targets: Vec<_> = secrets.iter().map(|secret| target(set, &secret.id.name)).collect();
     let mut deletes = Vec::new();
     for (secret, target) in secrets.iter().zip(&targets) {
-        let precondition = Precondition { uid: &secret.meta.uid, resource_version: None };
+        let precondition = Precondition::same_object(&secret.meta.uid);
         deletes.push(cluster.delete(target, precondition, Propagation::Background, Mode::Real));
     }
     join_all(deletes).await.into_iter().try_for_each(|result| result.map(drop))

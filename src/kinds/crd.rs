@@ -27,21 +27,24 @@ pub fn transition_rules(node: &Value) -> Vec<&Value> {
         .collect()
 }
 
+/// Its entry for a version, or null.
+pub fn version<'a>(crd: &'a Value, name: &str) -> &'a Value {
+    json::items(&crd["spec"]["versions"]).iter().find(|entry| entry["name"] == name).unwrap_or(&Value::Null)
+}
+
 /// Whether `kubectl get` has a column for the `Ready` condition of each instance.
-pub fn prints_ready(crd: &Value, version: &str) -> bool {
-    let entry = json::items(&crd["spec"]["versions"]).iter().find(|entry| entry["name"] == version);
-    json::items(&entry.unwrap_or(&Value::Null)["additionalPrinterColumns"]).iter().any(|column| {
+pub fn prints_ready(crd: &Value, version_name: &str) -> bool {
+    json::items(&version(crd, version_name)["additionalPrinterColumns"]).iter().any(|column| {
         json::text(&column["jsonPath"]).replace([' ', '"', '\''], "") == ".status.conditions[?(@.type==Ready)].status"
     })
 }
 
 /// Whether a CRD leads one to expect a status on each instance.
-pub fn promises_status(crd: &Value, version: &str) -> bool {
-    json::items(&crd["spec"]["versions"]).iter().filter(|entry| entry["name"] == version).any(|entry| {
-        let fields = &entry["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"];
-        let reports = |field: &&str| fields.get(field).is_some();
-        fields.get("conditions").is_some()
-            || entry["subresources"]["status"].is_object()
-                && (fields.is_null() || ["observedGeneration", "phase", "ready", "state"].iter().any(reports))
-    })
+pub fn promises_status(crd: &Value, version_name: &str) -> bool {
+    let entry = version(crd, version_name);
+    let fields = &entry["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"];
+    let reports = |field: &&str| fields.get(field).is_some();
+    fields.get("conditions").is_some()
+        || entry["subresources"]["status"].is_object()
+            && (fields.is_null() || ["observedGeneration", "phase", "ready", "state"].iter().any(reports))
 }

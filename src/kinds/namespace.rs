@@ -3,6 +3,9 @@
 use crate::model::kind::{CONFIG_MAP, OPENSHIFT_ROLE_BINDING, ROLE_BINDING, SECRET, SERVICE_ACCOUNT};
 use crate::model::{Discovery, Live, ObjectId, Owner, Tool};
 
+/// Every cluster has it, so it is where an object is tried whose own namespace is yet to come.
+pub const DEFAULT: &str = "default";
+
 const OPENSHIFT_ACCOUNTS: [&str; 3] = ["default", "builder", "deployer"];
 const OPENSHIFT_BINDINGS: [&str; 3] = ["system:deployers", "system:image-builders", "system:image-pullers"];
 
@@ -26,5 +29,5 @@ pub fn is_in_every_namespace(live: &Live, discovery: &Discovery) -> bool {
 
 /// Whether this is a Namespace that the API server refuses to delete.
 pub fn is_protected(id: &ObjectId) -> bool {
-    id.kind.is_namespace() && matches!(id.name.as_str(), "default" | "kube-system" | "kube-public")
+    id.kind.is_namespace() && matches!(id.name.as_str(), DEFAULT | "kube-system" | "kube-public")
 }

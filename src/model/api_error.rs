@@ -50,6 +50,14 @@ impl ApiError {
     }
 
     /// The HTTP status, if the server answered.
+    /// Gives the position only: serde's own message can quote the text.
+    pub fn malformed(error: serde_json::Error) -> Self {
+        let (line, column) = (error.line(), error.column());
+        Self::Unreachable(format!(
+            "the answer is not what a Kubernetes API server sends (line {line}, column {column})"
+        ))
+    }
+
     pub fn status(&self) -> Option<u16> {
         match self {
             Self::Refused { status, .. } => Some(*status),

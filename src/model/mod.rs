@@ -3,6 +3,7 @@
 mod api_error;
 mod change;
 mod code;
+pub mod digest;
 mod discovery;
 mod effect;
 mod glob;

@@ -35,7 +35,7 @@ pub struct Options {
     /// Also show the bodies of creates and destroys.
     pub bodies: bool,
     pub recheck: bool,
-    /// Post hooks wait until the objects of their release are ready.
+    /// Wait for every member to be ready. Destroys and post hooks come only after that.
     pub wait: bool,
     pub no_hooks: bool,
     pub create_namespace: bool,

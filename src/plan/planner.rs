@@ -6,7 +6,7 @@ use super::effects::{self, Effects};
 use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
 use super::schedule::Order;
 use super::{Answers, Halt, Inputs, Plan, Question, bookkeeping, checks, own_access, quotas, schedule, scope};
-use crate::model::{ObjectId, Problem};
+use crate::model::{ApiError, Live, ObjectId, Problem};
 
 pub struct Planner<'a> {
     inputs: Inputs<'a>,
@@ -33,6 +33,25 @@ impl<'a> Planner<'a> {
             Err(questions) => {
                 self.scheduled = Some(plan);
                 Err(questions)
+            }
+        }
+    }
+
+    /// The plan, where every answer is at hand.
+    pub fn answered_by(mut self, answer: impl Fn(&Question) -> Result<Vec<Live>, ApiError>) -> Plan {
+        let mut answers = Answers::default();
+        loop {
+            let questions = match self.advance(&answers) {
+                Ok(plan) => return plan,
+                Err(questions) => questions,
+            };
+            for question in questions {
+                if question == Question::Discovery {
+                    answers.insert_discovery(self.inputs.observed.discovery.clone());
+                } else {
+                    let answer = answer(&question);
+                    answers.insert(question, answer);
+                }
             }
         }
     }

@@ -26,8 +26,6 @@ pub struct RunContext {
 pub struct Settings {
     /// The deadline of each wait.
     pub timeout: Duration,
-    /// Wait for every member to be ready, and destroy only after that.
-    pub wait: bool,
     /// Stream the logs of awaited Jobs.
     pub logs: bool,
     pub force_finalizers: bool,

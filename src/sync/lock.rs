@@ -168,7 +168,7 @@ impl Holder {
     }
 
     async fn delete(&self, lease: &Live) -> Result<(), ApiError> {
-        let precondition = Precondition { uid: &lease.meta.uid, resource_version: Some(&lease.meta.resource_version) };
+        let precondition = Precondition::same_version(lease);
         self.cluster.delete(&self.target, precondition, Propagation::Background, Mode::Real).await.map(drop)
     }
 

@@ -20,7 +20,7 @@ pub use event::{Activity, Event, Listener};
 pub use fault::Fault;
 pub use header::SetHeader;
 pub use journal::{Entry, Journal};
-pub use observe::{list_sets, observe};
+pub use observe::observe;
 pub use set_run::{Planned, SetRun};
 pub use still_ready::Patience;
 pub use wait::ready::Readiness;

@@ -149,13 +149,6 @@ async fn get_if_allowed(cluster: &Cluster, target: &Target) -> Result<Option<Opt
     }
 }
 
-/// All kubeplan sets in a namespace, or everywhere, each with the metadata of its inventory.
-pub async fn list_sets(cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<(SetId, Live)>, Fault> {
-    let query = Query::new(&Resource::config_maps(), namespace).labels(Inventory::LABEL).metadata_only();
-    let inventories = cluster.list(&query).await.map_err(|error| list_fault(&query, &error))?;
-    Ok(inventories.into_iter().filter_map(|stored| Some((Inventory::set_of(&stored)?, stored))).collect())
-}
-
 /// Each kind to list, and the namespaces to look in. A kind that is not served is gone, or `Observed` calls it unlistable.
 fn searches(
     set: &SetId,

@@ -100,7 +100,7 @@ async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, Api
         }
         Question::Patch(seen, patch) => Some(cluster.patch(&seen.target, Patch::Json(patch), dry_run).await?),
         Question::Delete(seen) => {
-            let precondition = Precondition { uid: &seen.uid, resource_version: None };
+            let precondition = Precondition::same_object(&seen.uid);
             cluster.delete(&seen.target, precondition, Propagation::Background, Mode::DryRun).await?
         }
     };

@@ -73,7 +73,7 @@ async fn set_run(cluster: &Cluster, name: &str, namespace: &str) -> SetRun {
     let stored = serde_json::to_string(&Rendered { manifests: vec![manifest], ..Rendered::default() }).unwrap();
     let set = SetId { name: name.into(), namespace: namespace.into() };
     let header = SetHeader::read(cluster, &set).await.unwrap();
-    let settings = Settings { timeout: TIMEOUT, wait: false, logs: false, force_finalizers: false, pods_run: true };
+    let settings = Settings { timeout: TIMEOUT, logs: false, force_finalizers: false, pods_run: true };
     let context = RunContext::new(cluster.clone(), set, settings, Arc::new(drop));
     SetRun::sync(context, header, serde_json::from_str(&stored).unwrap(), Vec::new(), Options::default()).unwrap()
 }

@@ -8,10 +8,9 @@ use std::path::Path;
 
 use http::Uri;
 
-use super::digest;
 use super::field::Field;
 use super::program;
-use crate::model::{Code, Problem, Secrets};
+use crate::model::{Code, Problem, Secrets, digest};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Download {

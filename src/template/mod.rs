@@ -3,7 +3,6 @@
 mod base;
 mod command_line;
 mod decoy;
-mod digest;
 mod download;
 mod environments;
 mod expr;

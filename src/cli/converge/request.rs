@@ -107,7 +107,7 @@ impl Request {
     }
 
     pub fn waiting(mut self, wait: bool) -> Self {
-        (self.settings.wait, self.options.wait) = (wait, wait);
+        self.options.wait = wait;
         self
     }
 }

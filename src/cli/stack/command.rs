@@ -2,8 +2,9 @@
 
 use futures::future::join_all;
 
-use super::plan::{ClusterPlan, Planning, Run};
+use super::plan::Planning;
 use super::rollout::Rollout;
+use super::runs::{ClusterPlan, Run};
 use super::{Scope, connect};
 use crate::cli::converge::{PlannedSet, Request, confirm, plan_file};
 use crate::cli::exit::Exit;

@@ -5,44 +5,19 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
-use super::{Connected, Located, Scope, run_name};
-use crate::cli::converge::{PlannedSet, Preparation, Prepared, Request, SetView, Verb};
+use super::runs::{ClusterPlan, Run};
+use super::{Connected, Located, Scope, checks, run_name};
+use crate::cli::converge::{PlannedSet, Preparation, Request, SetView, Verb};
 use crate::cli::session::Session;
 use crate::cli::subject::Subject;
-use crate::model::{Code, Problem, Problems, Secrets, SetId};
+use crate::model::{Problems, Secrets, SetId};
 use crate::output::{Report, SetResult, Ui};
-use crate::plan::{Claims, ClusterId, DesiredObjects, EarlierSet, Goal, Inventories, Siblings, StackMark};
+use crate::plan::{Claims, EarlierSet, Inventories, Siblings, StackMark};
 use crate::stack::{ClusterSets, Departed, Graph};
-use crate::sync::{Fault, RunContext, SetRun};
+use crate::sync::{RunContext, SetRun};
 
 /// How many sets of a cluster are rendered or planned at once.
 const AT_ONCE: usize = 32;
-
-pub struct ClusterPlan {
-    pub stage: usize,
-    pub link: Option<(Session, ClusterId)>,
-    /// The Stack's sets, and then those that have left it.
-    pub runs: Vec<Run>,
-    pub graph: Graph,
-    order: Vec<usize>,
-}
-
-pub struct Run {
-    pub view: SetView,
-    /// If not, it is never shown or executed.
-    pub is_selected: bool,
-    /// `None` if it is not selected, or could not be planned.
-    pub planned: Option<PlannedSet>,
-    name: String,
-    mark: StackMark,
-    inventories: Arc<Inventories>,
-    is_departed: bool,
-    /// Until it is prepared.
-    subject: Option<(SetId, Subject)>,
-    /// Until it is planned.
-    prepared: Option<Prepared>,
-    errors: Vec<Problem>,
-}
 
 /// What a set hands on to those that follow it.
 #[derive(Clone)]
@@ -85,7 +60,7 @@ impl Planning<'_> {
                     self.prepare(run, session, is_awaited, earlier).await
                 })
                 .await;
-            let claims = claims(&mut runs);
+            let claims = checks::claims(&mut runs);
             let selected = runs.iter_mut().filter(|run| run.is_selected).filter_map(|run| run.prepared.as_mut());
             SetRun::list_together(&session.cluster, selected.map(|prepared| &mut prepared.run)).await;
             graph
@@ -94,9 +69,9 @@ impl Planning<'_> {
                     plan(run, &claims, self.request.verb, earlier).await
                 })
                 .await;
-            check_handovers(&mut runs);
+            checks::handovers(&mut runs);
             for run in &mut runs {
-                explain_missing(run, &claims);
+                checks::explain_missing(run, &claims);
             }
         }
         for run in runs.iter_mut().filter(|run| run.is_selected) {
@@ -167,7 +142,7 @@ impl Planning<'_> {
             (false, false) => (Verb::Sync, Earlier::Nothing),
         };
         let Some(((set, subject), siblings)) = run.subject.take().zip(siblings(run, &earlier)) else { return failed };
-        let wait = verb == Verb::Sync && (is_awaited || self.request.settings.wait);
+        let wait = verb == Verb::Sync && (is_awaited || self.request.options.wait);
         let request = &Request { verb, ..self.request.clone() }.waiting(wait);
         let (ui, progress) = (&run.view.ui, &run.view.progress);
         let mut context = RunContext::new(session.cluster.clone(), set.clone(), request.settings, progress.listener());
@@ -185,53 +160,6 @@ impl Planning<'_> {
         run.prepared = Some(prepared);
         Earlier::Set { set: EarlierSet::rendered(&set, goal).into(), is_selected: run.is_selected, secrets }
     }
-}
-
-impl ClusterPlan {
-    /// In the order in which they go.
-    pub fn selected(&self) -> impl Iterator<Item = &Run> {
-        self.order.iter().map(|place| &self.runs[*place]).filter(|run| run.is_selected)
-    }
-
-    /// The selected sets that have a plan.
-    pub fn planned(&self) -> impl Iterator<Item = (&ClusterId, &Run, &PlannedSet)> {
-        self.selected().filter_map(|run| Some((&self.link.as_ref()?.1, run, run.planned.as_ref()?)))
-    }
-
-    /// A set in which none of so many `--only` filters matches an object is not selected.
-    pub fn drop_unmatched(&mut self, filters: usize) {
-        for run in &mut self.runs {
-            let unused = run.planned.as_ref().map(|set| set.planned.plan.unused_filters.len());
-            run.is_selected &= filters == 0 || unused != Some(filters);
-        }
-    }
-}
-
-impl Run {
-    fn or_note<T>(&mut self, result: Result<T, Fault>) -> Option<T> {
-        match result {
-            Ok(value) => return Some(value),
-            Err(Fault::Failed(Problems(errors))) => self.errors.extend(errors),
-            Err(Fault::Stopped) => {}
-        }
-        None
-    }
-}
-
-fn claims(runs: &mut [Run]) -> Arc<Claims> {
-    let set_of =
-        |run: &Run| run.view.report.set.clone().unwrap_or(SetId { name: run.name.clone(), namespace: String::new() });
-    let (sets, departure) =
-        (Vec::from_iter(runs.iter().map(set_of)), Arc::new(Goal::Delete(DesiredObjects::default())));
-    let goals = runs.iter().zip(&sets).map(|(run, set)| {
-        let goal = if run.is_departed { Some(&departure) } else { run.prepared.as_ref().map(|it| it.run.goal()) };
-        (set, goal, run.is_selected)
-    });
-    let (claims, mut conflicts) = Claims::of(goals);
-    for (run, set) in runs.iter_mut().zip(&sets) {
-        run.errors.extend(conflicts.remove(set).unwrap_or_default());
-    }
-    claims
 }
 
 /// A selected set can count only on selected ones. `None` if one has failed.
@@ -266,35 +194,4 @@ async fn plan(run: &mut Run, claims: &Arc<Claims>, verb: Verb, earlier: Vec<Earl
     run.errors.extend(set.planned.plan.errors.clone());
     run.planned = Some(set);
     Earlier::Set { set: earlier, is_selected: true, secrets }
-}
-
-/// A set that is deleted leaves behind what it hands over, so the set that takes that has to run first.
-fn check_handovers(runs: &mut [Run]) {
-    let idle = Vec::from_iter(runs.iter().filter(|run| !run.is_selected).filter_map(|run| run.view.report.set.clone()));
-    for run in runs {
-        let deleted = run.planned.iter().filter(|set| set.run.goal().is_delete());
-        let mut handed_over = deleted.flat_map(|set| &set.planned.plan.handed_over);
-        if let Some((id, taker)) = handed_over.find(|(_, taker)| idle.contains(taker)) {
-            let message = format!("{id} has yet to be handed over to the set {}, which is not selected", taker.name);
-            let problem = Problem::new(Code::UnmetDependency, message).object(id);
-            run.errors.push(problem.hint(format!("first run `kubeplan sync --only set:{}`", taker.name)));
-        }
-    }
-}
-
-/// Says so if another set brings the kind or the namespace that is missing.
-fn explain_missing(run: &mut Run, claims: &Claims) {
-    for problem in &mut run.errors {
-        let bringer = match (problem.code, &problem.object) {
-            (Code::UnknownKind, Some(id)) => claims.set_of_crd(&id.kind),
-            (Code::NamespaceMissing, Some(id)) => claims.set_of(id),
-            _ => None,
-        };
-        if let Some(SetId { name, .. }) = bringer.filter(|set| set.name != run.name) {
-            problem.hint = Some(match run.mark.needs.contains(name) {
-                true => format!("the set {name} defines it: sync that too, and check the version that it serves"),
-                false => format!("the set {name} defines it: add that to the `needs` of {}", run.name),
-            });
-        }
-    }
 }

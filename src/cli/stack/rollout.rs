@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::plan::{ClusterPlan, Run};
+use super::runs::{ClusterPlan, Run};
 use crate::cli::converge::{PlannedSet, Request, SetView, Verb, confirm};
 use crate::model::Code;
 use crate::output::SetResult;

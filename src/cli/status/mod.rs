@@ -93,7 +93,7 @@ async fn show_run(args: &Args, session: Option<&Session>, located: Result<Locate
 async fn show(args: &Args, subject: Subject, session: &Session, set: SetId, ui: &Ui) -> Result<Exit, Fault> {
     let progress = Progress::start(ui);
     let observed = observe(session, &set).await?;
-    let settings = Settings { wait: args.wait, logs: args.logs, ..args.cluster.settings() };
+    let settings = Settings { logs: args.logs, ..args.cluster.settings() };
     let mut context = RunContext::new(session.cluster.clone(), set.clone(), settings, progress.listener());
     let desired = match subject {
         Subject::Template(source) => template_objects(&mut context, *source, ui).await?,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::prerequisite;
 use super::subject::Subject;
 use super::verdict::{Draft, Prerequisite};
-use crate::kinds::{service, workload};
+use crate::kinds::{namespace, service, workload};
 use crate::model::{Action, ApiError, Change, Checked, Live, Note, Rejection, Target, json};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::{Grace, Halt, JobRecord, Prior, Question, recreate};
@@ -146,10 +146,9 @@ pub fn as_new(subject: &Subject, old: &Live) -> Result<Option<Value>, Halt> {
 
 /// In another namespace only the schema means anything: not its objects, its quota or its admission rules.
 fn dry_run_elsewhere(subject: &Subject) -> Result<DryRun, Halt> {
-    const ELSEWHERE: &str = "default";
-    let target = Target::new(&subject.target().resource, Some(ELSEWHERE), &subject.id().name);
+    let target = Target::new(&subject.target().resource, Some(namespace::DEFAULT), &subject.id().name);
     let mut body = (*subject.body).clone();
-    json::set(&mut body, &["metadata", "namespace"], ELSEWHERE.into());
+    json::set(&mut body, &["metadata", "namespace"], namespace::DEFAULT.into());
     match subject.answers.one(Question::Create(target, Arc::new(body)))? {
         // Ports and addresses belong to the whole cluster, so a conflict over one is real.
         Err(error) if matches!(error.status(), Some(400 | 422)) && !is_by_admission(error) => {

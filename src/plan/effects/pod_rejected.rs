@@ -7,14 +7,11 @@ use serde_json::{Value, json};
 use super::workloads::Workload;
 use super::world::{Hidden, StepIndex};
 use super::{Effects, Workloads, World};
-use crate::kinds::{admission, quota, workload};
+use crate::kinds::{admission, namespace, quota, workload};
 use crate::model::kind::{LIMIT_RANGE, POD, PRIORITY_CLASS, RESOURCE_QUOTA, RUNTIME_CLASS, SERVICE_ACCOUNT};
 use crate::model::words::some_of;
 use crate::model::{Effect, EffectType, Live, ObjectId, Quantity, Rejection, json, rejection};
 use crate::plan::Question;
-
-/// Where a Pod is tried whose own namespace is yet to come.
-const ELSEWHERE: &str = "default";
 
 pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
     let mut growing = BTreeMap::new();
@@ -55,7 +52,7 @@ fn dry_run(world: &World, workload: &Workload, after: &Value) -> Option<Effect> 
     if is_altered {
         json::remove(&mut pod, &["spec", "serviceAccount"]);
     }
-    let place = if is_elsewhere { ELSEWHERE } else { namespace };
+    let place = if is_elsewhere { namespace::DEFAULT } else { namespace };
     let error = match world.ask(Question::AdmitPod(place.into(), pod.into()))? {
         _ if tightens_admission(world, namespace) => {
             return unknown("the plan first changes what its namespace admits");

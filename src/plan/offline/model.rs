@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::model::kind::{CLUSTER_ROLE, ROLE};
 use crate::model::{ApiError, Discovery, Found, Live, MANAGER, ObjectId, Secrets, SetId, json};
 use crate::plan::{
-    Answers, DesiredObjects, Goal, Inputs, Observed, Operation, Options, Plan, Planner, Question, Siblings, restart,
+    DesiredObjects, Goal, Inputs, Observed, Operation, Options, Plan, Planner, Question, Siblings, restart,
 };
 
 pub struct Model {
@@ -33,23 +33,8 @@ impl Model {
     }
 
     pub fn plan(&self, goal: &Goal, options: &Options, secrets: &Secrets, siblings: &Siblings) -> Plan {
-        let mut planner =
-            Planner::new(Inputs { set: &self.set, goal, observed: &self.observed, options, secrets, siblings });
-        let mut answers = Answers::default();
-        loop {
-            let questions = match planner.advance(&answers) {
-                Ok(plan) => return plan,
-                Err(questions) => questions,
-            };
-            for question in questions {
-                if question == Question::Discovery {
-                    answers.insert_discovery(self.observed.discovery.clone());
-                } else {
-                    let answer = self.answer(&question, goal.desired());
-                    answers.insert(question, answer);
-                }
-            }
-        }
+        Planner::new(Inputs { set: &self.set, goal, observed: &self.observed, options, secrets, siblings })
+            .answered_by(|question| self.answer(question, goal.desired()))
     }
 
     /// Takes the plan of a first install to have succeeded. UIDs key the stamps of `restart-on`, so `salt` must be secret.

@@ -12,7 +12,7 @@ use crate::model::{
     ReleaseId, Rendered, Resource, Secrets, Target,
 };
 use crate::plan::{
-    Answers, Goal, Inputs, Inventory, JobRecord, Observed, Options, Plan, Planner, Question, Siblings, resolve,
+    Goal, Inputs, Inventory, JobRecord, Observed, Options, Plan, Planner, Question, Siblings, resolve,
     resolve_delete_hooks,
 };
 
@@ -136,29 +136,15 @@ impl Case {
             Err(Problems(errors)) => return Plan { errors, ..Plan::default() },
         };
         let siblings = Siblings::default();
-        let mut planner = Planner::new(Inputs {
+        Planner::new(Inputs {
             set: &set,
             goal: &goal,
             observed: &observed,
             options: &self.options,
             secrets: &secrets,
             siblings: &siblings,
-        });
-        let mut answers = Answers::default();
-        loop {
-            let questions = match planner.advance(&answers) {
-                Ok(plan) => return plan,
-                Err(questions) => questions,
-            };
-            for question in questions {
-                if question == Question::Discovery {
-                    answers.insert_discovery(observed.discovery.clone());
-                } else {
-                    let answer = self.answer(&question);
-                    answers.insert(question, answer);
-                }
-            }
-        }
+        })
+        .answered_by(|question| self.answer(question))
     }
 
     /// An object belongs to the chart that its label `chart` names, and to the include of that name.

@@ -56,7 +56,7 @@ impl Runner {
             }
             Operation::Json(patch) => self.cluster.patch(target, Patch::Json(&json!(patch)), options).await.map(Some),
             Operation::Delete => {
-                let precondition = Precondition { uid: &observed.uid, resource_version: None };
+                let precondition = Precondition::same_object(&observed.uid);
                 self.cluster.delete(target, precondition, Propagation::Background, mode).await
             }
         }

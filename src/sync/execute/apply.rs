@@ -273,7 +273,7 @@ impl Writer<'_> {
     async fn send(self, body: &Value) -> Result<Live, ApiError> {
         let Self { run, target, apply } = self;
         // Only a wait needs more of the answer than its metadata.
-        let is_awaited = run.context.settings.wait || run.plan.awaited.contains(&apply.desired);
+        let is_awaited = run.inputs.options.wait || run.plan.awaited.contains(&apply.desired);
         let write = Write { strict: true, metadata_only: !is_awaited, ..Write::default() };
         run.retry_write(&target.id, apply.grace, || run.context.cluster.patch(target, Patch::Apply(body), write)).await
     }

@@ -54,7 +54,7 @@ pub async fn delete_with(
     let fault = |error| run.context.fault_with(error, "delete", &target.id);
     let mut live = planned.clone();
     for _ in 0..CONFLICT_RETRIES {
-        let precondition = Precondition { uid: &live.meta.uid, resource_version: Some(&live.meta.resource_version) };
+        let precondition = Precondition::same_version(&live);
         let delete = || cluster.delete(target, precondition, propagation, Mode::Real);
         match run.retry_write(&target.id, Grace::None, delete).await {
             Err(error) if error.is_conflict() => {}

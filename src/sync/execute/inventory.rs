@@ -50,7 +50,7 @@ impl<'a> StoredInventory<'a> {
         }
         let fault = |error| run.context.fault_with(error, "delete", &target.id);
         if let Some(stored) = cluster.get_metadata(target).await.map_err(fault)? {
-            let precondition = Precondition { uid: &stored.meta.uid, resource_version: None };
+            let precondition = Precondition::same_object(&stored.meta.uid);
             cluster.delete(target, precondition, Propagation::Background, Mode::Real).await.map_err(fault)?;
         }
         Ok(())

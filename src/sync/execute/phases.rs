@@ -213,7 +213,7 @@ impl<'a> Phases<'a> {
 
     /// After the last write: the members that run to completion, or with `--wait`, all of them.
     async fn await_last(&self) -> Result<(), Fault> {
-        let wait = self.run.context.settings.wait;
+        let wait = self.run.inputs.options.wait;
         let members = self.run.plan.members.iter().filter(|(_, member)| wait && !member.is_held || member.runs);
         self.await_members(self.run, members.map(|(index, _)| *index).collect()).await
     }

@@ -37,7 +37,7 @@ async fn try_to_delete(run: Execution<'_>, target: &Target) -> Result<bool, ApiE
     let (pods, namespace) = (Resource::pods(), target.id.namespace.as_deref());
     for pod in cluster.list(&Query::new(&pods, namespace).labels(selector.to_string())).await? {
         if workload::is_stuck_pod(&stateful_set, &pod) {
-            let precondition = Precondition { uid: &pod.meta.uid, resource_version: None };
+            let precondition = Precondition::same_object(&pod.meta.uid);
             let address = Target::new(&pods, namespace, &pod.id.name);
             match cluster.delete(&address, precondition, Propagation::Background, Mode::Real).await {
                 Err(error) if !error.is_conflict() => return Err(error),

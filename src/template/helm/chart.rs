@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::contents;
 use crate::model::limits::Budget;
-use crate::model::{ChartVersion, Code, Problem, ReleaseId, SetId, json};
+use crate::model::{ChartVersion, Code, Problem, ReleaseId, SetId, digest, json};
 use crate::template::field::Field;
 use crate::template::files::{self, AllowedPaths};
-use crate::template::{digest, known_fields};
+use crate::template::known_fields;
 
 #[derive(Debug)]
 pub struct Chart {

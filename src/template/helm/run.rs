@@ -12,8 +12,7 @@ use super::cluster::ChartCluster;
 use super::output::without_prose;
 use super::output_folder::OutputFolder;
 use super::shared::{Rendering, SharedCharts};
-use crate::model::{Code, HelmMarks, Problem, Resource, Secrets};
-use crate::template::digest;
+use crate::model::{Code, HelmMarks, Problem, Resource, Secrets, digest};
 use crate::template::program::{self, Failure};
 
 /// The first with `--dry-run=server`, without which `lookup` finds nothing.

@@ -9,13 +9,13 @@ use super::loader::{Expressions, Loader};
 use super::search::{Others, OutputSearch};
 use super::values::Values;
 use crate::model::secret_texts::Search;
-use crate::model::{Code, HelmMarks, HelmRelease, Location, Problem, SetId, json};
+use crate::model::{Code, HelmMarks, HelmRelease, Location, Problem, SetId, digest, json};
+use crate::template::decoy;
 use crate::template::expr::Item;
 use crate::template::field::Field;
 use crate::template::helm::{self, Chart, Crds, Helm, Outcome, Rendering};
 use crate::template::masked::{Masked, Object};
 use crate::template::read::{self, Quoting};
-use crate::template::{decoy, digest};
 
 const KEEP: [&str; 3] = ["metadata", "annotations", "kubeplan.dev/keep"];
 

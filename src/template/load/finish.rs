@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::loader::Loader;
-use crate::model::{HelmRelease, SourceFile};
+use crate::model::{HelmRelease, SourceFile, digest};
 use crate::template::field::Field;
 use crate::template::header::Header;
+use crate::template::labels;
 use crate::template::masked::{Masked, Object};
 use crate::template::patch::{Loaded, Patching};
 use crate::template::read::Node;
-use crate::template::{digest, labels};
 
 /// With their expressions evaluated.
 pub struct Finish {

@@ -27,7 +27,7 @@ use tokio::task::JoinSet;
 use super::capabilities::Capabilities;
 use super::handle::Cluster;
 use super::request::Request;
-use crate::model::{ApiError, Discovery, GroupKind, HelmMarks, ObjectId, ReleaseId, Resource, kind, random};
+use crate::model::{ApiError, Discovery, GroupKind, HelmMarks, ObjectId, ReleaseId, Resource, Secrets, kind, random};
 
 const JSON: &str = "application/json";
 
@@ -53,6 +53,7 @@ struct Shared {
     forbidden_kinds: Mutex<BTreeSet<GroupKind>>,
     to_come: ToCome,
     was_looked_up: AtomicBool,
+    secrets: Mutex<Secrets>,
     /// By their tokens.
     clients: Mutex<HashMap<String, Arc<Client>>>,
     /// By their URLs. All renderings get the same answer, so they differ only where a chart makes something up.
@@ -82,7 +83,7 @@ impl Relay {
     ) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let port = listener.local_addr()?.port();
-        let (forbidden_kinds, was_looked_up, clients, answers) = Default::default();
+        let (forbidden_kinds, was_looked_up, secrets, clients, answers) = Default::default();
         let shared = Arc::new(Shared {
             cluster: cluster.clone(),
             discovery,
@@ -91,6 +92,7 @@ impl Relay {
             forbidden_kinds,
             to_come,
             was_looked_up,
+            secrets,
             clients,
             answers,
         });
@@ -110,6 +112,11 @@ impl Relay {
 
     pub fn was_looked_up(&self) -> bool {
         self.shared.was_looked_up.load(Ordering::Relaxed)
+    }
+
+    /// The secrets in the members that charts have looked up by name, and have not rendered themselves.
+    pub fn secrets(&self) -> Secrets {
+        self.shared.secrets.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Those that a chart has looked up, and the user may not read.
@@ -214,7 +221,12 @@ impl Shared {
         }
         match answer {
             Ok(Some(body)) => match serde_json::from_slice(&body) {
-                Ok(found) => document(&client.with_marks(resource, found, name.is_none())),
+                Ok(found) => {
+                    if client.marks.is_of_others(&resource.gvk.group_kind(), &found) {
+                        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).add_object(&found);
+                    }
+                    document(&client.with_marks(resource, found, name.is_none()))
+                }
                 Err(error) => refusal(502, &format!("the server's answer is not JSON: {error}")),
             },
             Ok(None) => not_found(),

@@ -36,13 +36,22 @@ impl HelmMarks {
         json::set(object, &["metadata", "labels", "app.kubernetes.io/managed-by"], "Helm".into());
     }
 
+    /// Whether an object is a member of some set, and none of this set's charts has rendered it.
+    pub fn is_of_others(&self, kind: &GroupKind, object: &Value) -> bool {
+        object["metadata"]["labels"][PART_OF].is_string() && !self.is_of_charts(kind, object)
+    }
+
+    fn is_of_charts(&self, kind: &GroupKind, object: &Value) -> bool {
+        let metadata = &object["metadata"];
+        self.set_labels.iter().any(|label| metadata["labels"][PART_OF] == **label)
+            && !self.plain.contains(&(kind.clone(), json::text(&metadata["name"]).into()))
+    }
+
     /// In doubt it is the reader's. At worst two charts then render one object, which is an error and no loss.
     fn release_of<'a>(&'a self, kind: &GroupKind, object: &Value, reader: &'a ReleaseId) -> Option<&'a ReleaseId> {
         let (metadata, labels) = (&object["metadata"], &object["metadata"]["labels"]);
-        let is_plain = self.plain.contains(&(kind.clone(), json::text(&metadata["name"]).into()));
-        let is_member = self.set_labels.iter().any(|label| labels[PART_OF] == **label);
         // Helm marks no hook.
-        if !is_member || is_plain || Hook::of(object, true).is_some() {
+        if !self.is_of_charts(kind, object) || Hook::of(object, true).is_some() {
             return None;
         }
         let named = RELEASE_LABELS.iter().find_map(|key| labels[key].as_str());

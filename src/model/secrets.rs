@@ -108,6 +108,10 @@ impl Secrets {
         self.name_patterns.take();
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        self.values.iter()
+    }
+
     pub fn add_variables_of(&mut self, other: &Self) {
         for text in other.variables.iter() {
             self.add_variable(text);

@@ -7,7 +7,9 @@ use tokio::runtime::Handle;
 use tokio::sync::OnceCell;
 
 use crate::cluster::{Cluster, ForbiddenLookup, Relay};
-use crate::model::{ApiError, Code, GroupKind, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, SetId};
+use crate::model::{
+    ApiError, Code, GroupKind, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, Secrets, SetId,
+};
 use crate::plan::{ReleaseKey, ReleaseRecord, Siblings};
 use crate::sync::{Fault, RunContext, SetHeader};
 use crate::template::{ChartCluster, Installed};
@@ -41,7 +43,11 @@ impl ClusterForCharts {
 
     /// The kinds that charts have looked up in vain, for want of rights.
     pub fn forbidden_kinds(&self) -> Vec<GroupKind> {
-        self.relay.get().and_then(|relay| relay.as_ref().ok()).map(Relay::forbidden_kinds).unwrap_or_default()
+        self.started_relay().map(Relay::forbidden_kinds).unwrap_or_default()
+    }
+
+    fn started_relay(&self) -> Option<&Relay> {
+        self.relay.get()?.as_ref().ok()
     }
 
     fn relay(&self) -> Result<&Relay, Problem> {
@@ -128,6 +134,10 @@ impl ChartCluster for ClusterForCharts {
 
     fn was_looked_up(&self) -> bool {
         self.relay().is_ok_and(Relay::was_looked_up)
+    }
+
+    fn looked_up_secrets(&self) -> Secrets {
+        self.started_relay().map(Relay::secrets).unwrap_or_default()
     }
 
     fn has_any(&self, objects: &[ObjectId]) -> Result<Option<bool>, Problem> {

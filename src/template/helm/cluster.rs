@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Gvk, HelmMarks, ObjectId, Problem, ReleaseId, Resource, SetId};
+use crate::model::{Gvk, HelmMarks, ObjectId, Problem, ReleaseId, Resource, Secrets, SetId};
 
 /// The calls block.
 pub trait ChartCluster: Sync {
@@ -27,6 +27,9 @@ pub trait ChartCluster: Sync {
 
     /// Whether any chart has called `lookup` so far.
     fn was_looked_up(&self) -> bool;
+
+    /// Those of other sets and of plain manifests that the charts have looked up so far.
+    fn looked_up_secrets(&self) -> Secrets;
 
     /// Whether one of the objects exists. `None` if the user can read none of them.
     fn has_any(&self, objects: &[ObjectId]) -> Result<Option<bool>, Problem>;

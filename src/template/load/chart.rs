@@ -8,7 +8,7 @@ use super::counterparts::counterparts;
 use super::loader::{Expressions, Loader};
 use super::search::{Others, OutputSearch};
 use super::values::Values;
-use crate::model::secret_texts::Search;
+use crate::model::secret_texts::{Search, is_plain_word};
 use crate::model::{Code, HelmMarks, HelmRelease, Location, Problem, SetId, digest, json};
 use crate::template::decoy;
 use crate::template::expr::Item;
@@ -94,6 +94,11 @@ impl Loader<'_> {
             &charts,
             helm::kinds_defined_by(others.into_iter()).into_iter().chain(self.gathered.kinds.clone()).collect(),
         );
+        // The template may lack them: they are being rotated, or their set cannot be decrypted.
+        let looked_up = self.cluster.map(|cluster| cluster.looked_up_secrets()).unwrap_or_default();
+        for text in looked_up.values().filter(|text| !is_plain_word(text)) {
+            self.scope.add_secret(text);
+        }
         let (mut releases, mut inserted) = (Vec::new(), 0);
         for (included, outcome) in included.iter().zip(outcomes) {
             let objects = outcome.and_then(|Outcome { rendering, is_install }| {

@@ -251,7 +251,9 @@ impl Source {
                 let booleans =
                     if failure.has_booleans { ", and a change to one of its booleans is not seen" } else { "" };
                 let message = format!("{}; placeholders stand in for its values{booleans}", failure.problem.message);
-                warnings.push(Problem::new(Code::Unchecked, message));
+                let hint =
+                    "what a `when` or a chart decides by those values may be wrong, even a destroy or its absence";
+                warnings.push(Problem::new(Code::Unchecked, message).hint(hint));
             } else {
                 errors.push(failure.problem);
             }

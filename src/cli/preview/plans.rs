@@ -43,7 +43,9 @@ pub async fn of_cluster(
     // Effects are denied once those that only the real cluster could tell have been dropped.
     let options = Options { deny: Vec::new(), ..request.options.clone() };
     let mut plans = if request.cluster.sandbox {
-        sandbox::plan(request, &sets, base, options, ui).await?
+        // They may be the cause: the server refuses a placeholder where it wants an address, say.
+        let warn = |_: &Fault| ui.warn_all(afterwards.iter().flat_map(|(warnings, _)| warnings.clone()));
+        sandbox::plan(request, &sets, base, options, ui).await.inspect_err(warn)?
     } else {
         let salt = STANDARD.encode(random::key()?);
         offline::compare(sets.into_iter().map(comparison).collect(), &options, &salt, |problem| base.explain(problem))

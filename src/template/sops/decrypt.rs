@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use super::ciphertext::{is_for_an_operator, type_in};
@@ -226,6 +228,19 @@ fn with_placeholders(mut parsed: Parsed) -> Parsed {
     let mut encrypted = BTreeSet::new();
     for document in &mut parsed.documents {
         replace(document, &mut encrypted);
+        fit_pull_secret(document);
     }
     Parsed { encrypted: Some(encrypted.into()), ..parsed }
+}
+
+/// The server takes only JSON for the logins of a registry.
+fn fit_pull_secret(document: &mut Node) {
+    for map in ["data", "stringData"] {
+        for key in [".dockerconfigjson", ".dockercfg"] {
+            let Some(node) = document.get_mut(map).and_then(|values| values.get_mut(key)) else { continue };
+            let Some(text) = node.as_str().filter(|text| placeholder::is_one(text)) else { continue };
+            let logins = serde_json::json!({text: {}}).to_string();
+            node.content = Content::Scalar(if map == "data" { STANDARD.encode(logins) } else { logins }.into());
+        }
+    }
 }

@@ -169,6 +169,27 @@ fn a_secret_that_cannot_be_decrypted_changes_when_its_ciphertext_does() {
 }
 
 #[test]
+fn a_real_server_takes_the_placeholder_of_a_pull_secret_and_one_that_it_refuses_is_explained() {
+    let t = Test::offline();
+    let pull = |name: &str, map: &str, value: &str| {
+        let head =
+            format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: {name}}}\ntype: kubernetes.io/dockerconfigjson");
+        let text = format!("{head}\n{map}: {{.dockerconfigjson: '{value}'}}\n");
+        encrypt(&t, &format!("{name}.yaml"), &text, "--encrypted-regex ^(data|stringData)$");
+    };
+    pull("a", "data", "e30=");
+    pull("b", "stringData", "{}");
+    template(&t, "spec: {include: [a.yaml, b.yaml]}");
+    t.branch();
+    let service = "apiVersion: v1\nkind: Service\nmetadata: {name: s}\nspec: {clusterIP: 10.0.0.9, ports: [{port: 1}]}";
+    encrypt(&t, "s.yaml", service, "--encrypted-regex ^clusterIP$");
+    template(&t, "spec: {include: [a.yaml, b.yaml, s.yaml]}");
+    t.commit();
+    let output = keyless(&t, "diff --base HEAD --sandbox").run().fails();
+    output.says("at the base: cannot create Service").says("placeholders stand in").omits("cannot create Secret");
+}
+
+#[test]
 fn links_ignored_files_and_secret_maps_make_no_false_preview() {
     let t = Test::offline();
     let module = "apiVersion: kubeplan.dev/v1\nkind: Template\nspec: {vars: {db: {}, keyed: {}}}\n---\n";

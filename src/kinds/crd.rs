@@ -48,3 +48,28 @@ pub fn promises_status(crd: &Value, version_name: &str) -> bool {
         || entry["subresources"]["status"].is_object()
             && (fields.is_null() || ["observedGeneration", "phase", "ready", "state"].iter().any(reports))
 }
+
+/// An instance as the server reads it, which is with the defaults of its CRD as that is then.
+pub fn with_defaults(mut object: Value, crd: &Value, version_name: &str) -> Value {
+    add_defaults(&mut object, &version(crd, version_name)["schema"]["openAPIV3Schema"]);
+    object
+}
+
+fn add_defaults(value: &mut Value, schema: &Value) {
+    match value {
+        Value::Object(fields) if !schema.is_null() => {
+            for (name, property) in json::entries(&schema["properties"]).filter(|(_, it)| !it["default"].is_null()) {
+                fields.entry(name).or_insert_with(|| property["default"].clone());
+            }
+            for (name, field) in fields {
+                add_defaults(field, schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]));
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                add_defaults(item, &schema["items"]);
+            }
+        }
+        _ => {}
+    }
+}

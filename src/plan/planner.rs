@@ -1,11 +1,17 @@
 //! The whole of planning: decide, schedule, and check the result.
 
+use std::collections::BTreeMap;
+
 use super::decide::{Decider, Decisions};
 use super::dependents::Dependents;
 use super::effects::{self, Effects};
+use super::fingerprint::Fingerprint;
 use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
 use super::schedule::Order;
-use super::{Answers, Halt, Inputs, Plan, Question, bookkeeping, checks, own_access, quotas, schedule, scope};
+use super::{
+    Answers, DesiredObjects, Halt, Inputs, Operation, Plan, Question, bookkeeping, checks, own_access, quotas,
+    schedule, scope,
+};
 use crate::model::{ApiError, Live, ObjectId, Problem};
 
 pub struct Planner<'a> {
@@ -69,6 +75,19 @@ impl<'a> Planner<'a> {
     }
 }
 
+fn unstable_charts(all: &DesiredObjects, plan: &Plan) -> BTreeMap<String, Fingerprint> {
+    let mut charts = BTreeMap::new();
+    for step in plan.steps() {
+        if let Operation::Apply(apply) = &step.operation
+            && !all[apply.desired].unstable.is_empty()
+            && let Some(chart) = all.rest.releases.iter().find(|it| all[apply.desired].release.as_ref() == Some(&it.id))
+        {
+            charts.insert(chart.id.to_string(), Fingerprint::of_secret(&chart.inputs));
+        }
+    }
+    charts
+}
+
 fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     let Decisions { desired, pruned, releases, webhooks, refusals, warnings } = decisions;
     let order = Order::new(inputs.desired(), &desired);
@@ -80,6 +99,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
 
     let differences = checks::lasting_differences(inputs, &desired);
     let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &releases, &order) };
+    plan.unstable_charts = unstable_charts(inputs.desired(), &plan);
     if inputs.desired().is_rollback {
         scope::note_stuck_pods(&mut plan);
     }

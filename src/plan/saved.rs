@@ -1,6 +1,6 @@
 //! The file that records a plan.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,9 @@ pub struct SavedPlan {
     /// What controllers delete because of the changes. Absent if that was not known in full.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) also_deletes: Option<BTreeSet<String>>,
+    /// The seals of [`Plan::unstable_charts`].
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) charts: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -80,7 +83,8 @@ impl SavedPlan {
         let changes = plan.steps().map(change).collect();
         let also_deletes =
             (!plan.has_unknown_dependents).then(|| plan.also_deleted().map(ObjectId::full_name).collect());
-        Self { format_version: FORMAT, cluster, set: set.clone(), salt, changes, also_deletes }
+        let charts = plan.unstable_charts.iter().map(|(name, it)| (name.clone(), it.seal(&salt).predicted)).collect();
+        Self { format_version: FORMAT, cluster, set: set.clone(), salt, changes, also_deletes, charts }
     }
 
     pub(super) fn seals(&self) -> impl Iterator<Item = (ObjectId, (Action, Digests<String>))> {

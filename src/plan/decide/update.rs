@@ -233,6 +233,7 @@ fn draft(
     checked: Checked,
 ) -> Result<Option<Draft>, Halt> {
     let (target, mut live) = (subject.target(), proposal.live);
+    let later = fingerprint_under_new_crd(subject, &proposal)?;
     // A dry run starts from the latest version; another's edit since the list must not show as ours.
     if let Some(result) = result.filter(|result| result.meta.resource_version != live.meta.resource_version) {
         live = read_again(subject, result)?.filter(|latest| latest.meta.uid == live.meta.uid).unwrap_or(live);
@@ -274,8 +275,19 @@ fn draft(
     Ok(Some(subject.draft(
         change,
         Apply { body: wanted, after: stored_after, ..subject.apply(prior, grace) },
-        fingerprint,
+        later.unwrap_or(fingerprint),
     )))
+}
+
+/// A set is planned again once an earlier one has changed the CRD, whose new defaults the object then shows.
+fn fingerprint_under_new_crd(subject: &Subject, proposal: &Proposal) -> Result<Option<Fingerprint>, Halt> {
+    let (live, is_own) = (proposal.live, subject.inputs.desired().crd_of(&subject.id().kind).is_some());
+    let Some(changing) = subject.changing_crd()?.filter(|_| !is_own) else { return Ok(None) };
+    let later = Live::predicted(&live.gvk, &crd::with_defaults(live.body(), changing.body, &live.gvk.version));
+    Ok(later.map(|later| {
+        let Prediction { before, after } = proposal.predict(&later, subject.target());
+        Fingerprint::of_edit(live, &before, &after)
+    }))
 }
 
 /// The object as it is now, given that it is no older than `known`.

@@ -97,3 +97,20 @@ fn guards_of_a_departed_set_that_cannot_be_read_are_a_warning() {
     t.stack(json!({"sets": [sets[0]]}));
     t.kubeplan("diff --prune-sets").kubeconfig(&user).run().succeeds().says("cannot read the set's `deny`");
 }
+
+#[test]
+fn a_saved_plan_outlasts_the_new_default_of_a_crd_in_an_earlier_set() {
+    let t = Test::new();
+    let stack = |crd: Value, spec: Value| {
+        t.stack(json!({"sets": [t.set("a", &[crd]), needing(t.set("b", &[widget("w", spec)]), &["a"])]}))
+    };
+    stack(crd(&["size"]), json!({"size": "s"}));
+    t.run("sync").succeeds();
+    let mut new = crd(&["size", "colour"]);
+    new["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["colour"]["default"] =
+        "grey".into();
+    stack(new, json!({"size": "s", "colour": "red"}));
+    t.run("diff --save-plan plan.json").succeeds();
+    t.run("sync --plan plan.json").succeeds();
+    assert_eq!(t.get("Widget/w")["spec"]["colour"], "red");
+}

@@ -12,6 +12,7 @@ use super::{Content, History, Revision, RunResult, retention, room};
 use crate::cluster::Cluster;
 use crate::model::words::count;
 use crate::model::{ApiError, Change, Code, Live, Outcome, Problem, Quantity, Query, Rendered, Resource};
+use crate::plan::applied_template;
 use crate::sync::{Entry, Event, Fault, Journal, RunContext};
 use crate::template::git;
 
@@ -98,9 +99,9 @@ impl Recorder {
         let room = room::make(context, history, &self.quotas, &entry).await?;
         let Some(number) = number.filter(|_| self.limit > 0) else { return Ok(()) };
 
-        let (rendered, mut changes) = (entry.desired.as_applied(), entry.changes);
+        let (rendered, mut changes) = (applied_template(entry.inputs, entry.plan), entry.changes);
         let mut revision = Revision { number, summary: entry.summary, ..self.provenance.revision.clone() };
-        revision.is_first_install = entry.is_first_install;
+        revision.is_first_install = entry.inputs.observed.members().next().is_none();
         revision.time = cluster.now().round(jiff::Unit::Second).unwrap_or_default();
         revision.message = revision.message.map(|message| context.secrets.scrub(&message));
         for release in &rendered.releases {
@@ -113,7 +114,7 @@ impl Recorder {
         }
         revision.note_jobs(&changes);
         let (variables, owned) = (self.provenance.variables.clone(), context.clone());
-        let records = entry.inventory_after.releases.iter().flatten();
+        let records = entry.plan.inventory_after.releases.iter().flatten();
         let not_installed = records.filter(|(_, record)| !record.installed).map(|(key, _)| key.clone()).collect();
         let encode =
             move || Content::new(&owned.set, variables, rendered, not_installed, changes, &owned.secrets).encode();

@@ -14,11 +14,12 @@ pub async fn make(
     entry: &Entry<'_>,
 ) -> Result<Option<Quantity>, Problem> {
     let (RunContext { cluster, set, .. }, secrets) = (context, Resource::secrets());
+    let desired = entry.inputs.desired();
     let changes = || entry.changes.iter().filter(|change| change.id.namespace.as_ref() == Some(&set.namespace));
     let mut free = Vec::from_iter(quotas.iter().filter_map(|quota| quota::free(&quota.body(), &secrets)));
     // A quota that the plan writes has counted nothing yet.
-    let written = changes().filter(|it| it.id.kind == RESOURCE_QUOTA).filter_map(|it| entry.desired.find(&it.id));
-    if let Some(limit) = written.filter_map(|index| quota::free(&entry.desired[index].body, &secrets)).min() {
+    let written = changes().filter(|it| it.id.kind == RESOURCE_QUOTA).filter_map(|it| desired.find(&it.id));
+    if let Some(limit) = written.filter_map(|index| quota::free(&desired[index].body, &secrets)).min() {
         let all = cluster.list(&Query::new(&secrets, Some(&set.namespace)).metadata_only()).await;
         free.push(limit - Quantity::whole(all.map_err(|error| error.problem("list Secrets"))?.len()));
     }

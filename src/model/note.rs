@@ -96,6 +96,8 @@ pub enum Release {
 pub enum Spared {
     HoldsData,
     WouldDeleteData,
+    /// A workload that leaves a volume behind reads it.
+    SecretOfVolume,
     Replicas,
     VolumeSpec,
     Crd,
@@ -229,6 +231,7 @@ impl fmt::Display for Spared {
         f.write_str(match self {
             Self::HoldsData => "a rollback deletes no PVC, PV, Namespace or CRD",
             Self::WouldDeleteData => "going back would delete a PVC, PV, Namespace or CRD with it",
+            Self::SecretOfVolume => "it may hold the password of a volume that stays",
             Self::Replicas => "fewer replicas would delete PVCs; only their number stays",
             Self::VolumeSpec => "a rollback changes only the metadata of a PVC or PV",
             Self::Crd => "a rollback reverts no CRD",

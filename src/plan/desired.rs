@@ -136,8 +136,8 @@ impl DesiredObjects {
         self.releases.get(release).is_some_and(|release| release.dropped.is_some())
     }
 
-    /// The template that the set holds after the run.
-    pub fn as_applied(&self) -> Rendered {
+    /// The template that the set holds after the run, as far as that is known without a plan.
+    pub(super) fn as_applied(&self) -> Rendered {
         let mut rendered = self.rest.clone();
         // What a hook has left, and a partial sync does not prune, is no object of the template.
         rendered.manifests.extend(self.ordinary().map(Desired::manifest).filter(|it| it.hook_to_run().is_none()));
@@ -259,7 +259,7 @@ impl Desired {
     pub(super) fn without_unstable(&self, body: &Arc<Value>) -> Arc<Value> {
         let mut stable = body.clone();
         for pointer in &self.unstable {
-            Arc::make_mut(&mut stable).pointer_mut(&pointer.replace("/stringData/", "/data/")).map(Value::take);
+            Arc::make_mut(&mut stable).pointer_mut(&as_stored(pointer)).map(Value::take);
         }
         stable
     }
@@ -286,6 +286,19 @@ impl Desired {
             withheld: self.withheld,
         }
     }
+}
+
+/// Copies what a chart has made up, other than a name, from one state of an object to another.
+pub(super) fn copy_unstable(pointers: &[String], from: &Value, to: &mut Value) {
+    for pointer in pointers.iter().filter(|pointer| !pointer.is_empty()).map(|pointer| as_stored(pointer)) {
+        if let Some((field, value)) = to.pointer_mut(&pointer).zip(from.pointer(&pointer)) {
+            field.clone_from(value);
+        }
+    }
+}
+
+fn as_stored(pointer: &str) -> String {
+    pointer.replace("/stringData/", "/data/")
 }
 
 impl From<usize> for DesiredIndex {

@@ -5,6 +5,7 @@
 
 mod addresses;
 mod annotations;
+mod applied;
 mod bookkeeping;
 mod checks;
 mod claims;
@@ -46,6 +47,7 @@ mod stack_mark;
 mod steps;
 
 pub use annotations::is_kept;
+pub use applied::applied_template;
 pub use claims::Claims;
 pub use desired::{DesiredIndex, DesiredObjects};
 pub use handover::Inventories;

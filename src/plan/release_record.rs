@@ -53,6 +53,11 @@ impl ReleaseKey {
 }
 
 impl ReleaseRecord {
+    /// For a release that a rollback has dropped, and of which it may have left some objects.
+    pub(super) fn of_leftovers() -> Self {
+        Self::default()
+    }
+
     pub fn has_output(&self, set: &SetId, digest: &str) -> bool {
         self.outputs.contains(&Self::seal_output(set, digest))
     }

@@ -2,7 +2,7 @@
 
 use super::{Fault, RunContext};
 use crate::model::{Change, Summary};
-use crate::plan::{DesiredObjects, Inventory};
+use crate::plan::{Inputs, Plan};
 
 /// A run calls it under the lock, in this order. It can only warn.
 pub trait Journal {
@@ -17,13 +17,11 @@ pub trait Journal {
 }
 
 pub struct Entry<'a> {
-    pub desired: &'a DesiredObjects,
+    pub inputs: Inputs<'a>,
+    pub plan: &'a Plan,
     pub changes: Vec<Change>,
     pub summary: Summary,
     pub inventory_uid: &'a str,
-    pub inventory_after: &'a Inventory,
-    /// The set has no members yet.
-    pub is_first_install: bool,
 }
 
 impl<J: Journal> Journal for Option<J> {

@@ -13,7 +13,7 @@ use crate::plan::desired::{Desired, DesiredRelease, Hold};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::inputs::release_label;
 use crate::plan::release_record::{Progress, ReleaseKey, ReleaseRecord};
-use crate::plan::{Goal, JobRecord};
+use crate::plan::{Goal, JobRecord, annotations};
 use crate::{health, ssa};
 
 /// Needs the verdicts on all ordinary objects.
@@ -106,8 +106,13 @@ impl Release<'_> {
         let changes = self.drafts().next().is_some()
             || self.loses_objects(new_inputs)
             || self.stored.is_some_and(|stored| stored.progress != Progress::Done);
-        let is_back = self.stored.is_none()
-            && self.objects().all(|(it, verdict)| it.hold.is_some() || verdict.staying().is_none());
+        let was_gone = |(it, verdict): (&Desired, &Verdict)| {
+            it.hold.is_some() || verdict.staying().is_none() || annotations::keeps(&it.body)
+        };
+        let is_back = match self.stored {
+            Some(stored) => *stored == ReleaseRecord::of_leftovers(),
+            None => self.objects().all(was_gone),
+        };
         let events = match self.key {
             _ if !changes => Vec::new(),
             ReleaseKey::Chart(_) if is_back => vec![HookEvent::PreInstall, HookEvent::PostInstall],

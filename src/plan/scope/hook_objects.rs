@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::hold;
 use crate::kinds::workload;
-use crate::model::{Hook, HookEvent, Live, Manifest, PART_OF, Target, json};
-use crate::plan::Inputs;
+use crate::model::{Hook, HookEvent, Manifest, PART_OF, Target, json};
 use crate::plan::annotations::{Annotations, Replace};
-use crate::plan::desired::Desired;
+use crate::plan::desired::{Desired, copy_unstable};
+use crate::plan::{Inputs, ReleaseRecord};
 
 /// The objects as the hooks of a revision left them. An upgrade does not touch what only an install makes.
 pub fn of_revision(inputs: Inputs) -> Vec<Desired> {
@@ -25,12 +23,14 @@ pub fn of_revision(inputs: Inputs) -> Vec<Desired> {
         }
         let member = hold::member(observed, desired).map(|found| &found.live);
         // A release that has left the set comes back by its install hooks.
-        let is_recorded = observed.inventory.as_ref().is_some_and(|it| it.release(&desired.release_key()).is_some());
+        let is_recorded =
+            observed.release_record(&desired.release_key()).is_some_and(|it| *it != ReleaseRecord::of_leftovers());
         let was_there = hook.event.is_sync() || is_recorded && uses().any(HookEvent::is_install);
         if (member.is_some() || was_there) && seen.insert(desired.id()) {
             let mut object = as_ordinary(desired.clone());
             if let Some(live) = member {
-                keep_unstable(&mut object, live);
+                // What its chart made up stays as it is.
+                copy_unstable(&std::mem::take(&mut object.unstable), &live.body(), Arc::make_mut(&mut object.body));
             }
             objects.push(object);
         }
@@ -55,17 +55,4 @@ fn as_ordinary(mut desired: Desired) -> Desired {
     desired.hook = None;
     desired.annotations.replace.get_or_insert(Replace::OtherTools);
     desired
-}
-
-/// What the chart made up for a revision was never applied if its hooks did not run then.
-fn keep_unstable(desired: &mut Desired, live: &Live) {
-    let now: &Value = &live.body();
-    for pointer in std::mem::take(&mut desired.unstable) {
-        let pointer = pointer.replace("/stringData/", "/data/");
-        if let (Some(field), Some(value)) =
-            (Arc::make_mut(&mut desired.body).pointer_mut(&pointer), now.pointer(&pointer))
-        {
-            field.clone_from(value);
-        }
-    }
 }

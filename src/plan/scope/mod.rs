@@ -11,6 +11,7 @@ mod undo;
 mod withheld;
 
 pub use filter::Filter;
+pub(super) use hold::as_applied;
 pub use partial::{Partial, Previous};
 pub use rollback::{Rollback, deleting_data};
 pub use stuck_pods::note_stuck_pods;

@@ -50,6 +50,11 @@ impl<'a> Partial<'a> {
                 spared.push(self.as_recorded(hold::held_member(found, earlier)));
             }
         }
+        // A release that the template has dropped is on record until the last of it is pruned.
+        let is_dropped = |id: &&ReleaseId| narrowed.rest.releases.iter().all(|release| release.id != **id);
+        for release in spared.iter().filter_map(|it| it.release.as_ref()).filter(is_dropped) {
+            touched.remove(&Some(release.clone()));
+        }
         let mut objects = narrowed.take_objects();
         for desired in &mut objects {
             let labels = BTreeMap::deserialize(&desired.body["metadata"]["labels"]).unwrap_or_default();
@@ -75,7 +80,7 @@ impl<'a> Partial<'a> {
         narrowed.is_partial = true;
         narrowed.other_records =
             inputs.observed.inventory.iter().filter_map(|it| it.releases.clone()).flatten().collect();
-        self.record_untouched_releases(&mut narrowed, &touched);
+        self.record_unselected(&mut narrowed, &touched);
         let (unused, mut problems) = (selection.unused(), self.unselected_creates(&narrowed));
         if inputs.siblings.mark.is_none() {
             problems.splice(..0, unused.iter().map(|filter| filter.matches_nothing("set")));
@@ -117,11 +122,20 @@ impl<'a> Partial<'a> {
         desired
     }
 
-    /// A release of which nothing is selected keeps its chart and its hooks in the next revision.
-    fn record_untouched_releases(&self, narrowed: &mut DesiredObjects, touched: &BTreeSet<Option<ReleaseId>>) {
+    /// The next revision has a hook that is not selected as the last one did, and so the chart and all the hooks of a
+    /// release of which nothing is selected.
+    fn record_unselected(&self, narrowed: &mut DesiredObjects, touched: &BTreeSet<Option<ReleaseId>>) {
         let Some(Previous { rendered: earlier, .. }) = self.previous else { return };
+        let held = narrowed.iter().filter(|it| it.is_hook() && it.hold.is_some());
+        let held: HashSet<_> = held.map(|it| (it.id().kind.clone(), it.id().name.clone())).collect();
         let Rendered { other_hooks: hooks, releases, secrets, .. } = &mut narrowed.rest;
         hooks.retain(|hook| touched.contains(&hook.release));
+        for hook in hooks.iter_mut().filter(|it| held.contains(&(it.gvk.group_kind(), it.name.clone()))) {
+            let is_same = |it: &&Manifest| (it.id(), &it.release) == (hook.id(), &hook.release);
+            if let Some(before) = earlier.all().filter(is_same).find(|it| it.hook() == hook.hook()) {
+                hook.clone_from(before);
+            }
+        }
         hooks.extend(earlier.all().filter(|it| it.hook_to_run().is_some() && !touched.contains(&it.release)).cloned());
         let is_touched = |id: &ReleaseId| touched.contains(&Some(id.clone()));
         releases.retain(|release| is_touched(&release.id));

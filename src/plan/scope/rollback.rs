@@ -7,10 +7,12 @@ use super::withheld::fill_in_secrets;
 use super::{hold, hook_objects};
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::storage::{self, When};
-use crate::kinds::workload;
+use crate::kinds::{references, workload};
+use crate::model::kind::PVC;
 use crate::model::{GroupKind, HookEvent, Live, Manifest, ObjectId, Problem, Spared, Target, Withheld, json};
 use crate::plan::desired::{Desired, Hold};
-use crate::plan::{DesiredObjects, Inputs, Plan, ReleaseRecord, Step};
+use crate::plan::inputs::release_label;
+use crate::plan::{DesiredObjects, Inputs, Plan, ReleaseKey, ReleaseRecord, Step};
 use crate::ssa;
 
 pub enum Rollback {
@@ -64,10 +66,12 @@ impl Rollback {
             };
             spared.extend(reason.map(|reason| (desired.id().clone(), reason)));
         }
+        let (of_volumes, mut leftovers) = (secrets_of_volumes(inputs), Vec::new());
         for found in hold::pruned(inputs).filter(|found| !restored.contains(&found.live.id)) {
             let id = &found.live.id;
             let reason = self.reason_to_stay(inputs, &found.live);
-            let reason = reason.or(left.get(id).copied());
+            let reason = reason.or(of_volumes.contains(id).then_some(Spared::SecretOfVolume)).or(left.get(id).copied());
+            leftovers.extend(reason.map(|_| &found.live));
             if reason.is_some() || matches!(self, Self::OfRun { created, .. } if !created.contains(id)) {
                 objects.push(hold::held_member(found, None));
                 spared.extend(reason.map(|reason| (id.clone(), reason)));
@@ -79,6 +83,7 @@ impl Rollback {
             narrowed.other_records.clone_from(records);
             narrowed.awaits_only_changes = true;
         }
+        record_leftovers(&mut narrowed, inputs, &leftovers);
         for (key, release) in &mut narrowed.releases {
             match self {
                 Self::OfRun { records, .. } => release.restored = records.get(&key.to_string()).cloned(),
@@ -120,6 +125,32 @@ impl Rollback {
             Some(Spared::RunningJob)
         } else {
             (is_secret_elsewhere && matches!(self, Self::ToRevision { .. })).then_some(Spared::SecretElsewhere)
+        }
+    }
+}
+
+/// The Secrets that the pruned workloads with a PVC read. A chart would make up another password for the same data.
+fn secrets_of_volumes(inputs: Inputs) -> HashSet<ObjectId> {
+    let mut secrets = HashSet::new();
+    for live in hold::pruned(inputs).map(|found| &found.live).filter(|live| workload::makes_pods(&live.id.kind)) {
+        let body = live.body();
+        let named =
+            Vec::from_iter(references::of_pods(&body, live.id.namespace.as_deref()).into_iter().map(|it| it.id));
+        if named.iter().any(|id| id.kind == PVC) || !json::items(&body["spec"]["volumeClaimTemplates"]).is_empty() {
+            secrets.extend(named.into_iter().filter(|id| id.kind.is_secret()));
+        }
+    }
+    secrets
+}
+
+/// With no record, what stays of a release that the rollback drops would make its next install pass for an upgrade.
+fn record_leftovers(narrowed: &mut DesiredObjects, inputs: Inputs, leftovers: &[&Live]) {
+    let kept: HashSet<_> =
+        narrowed.releases.keys().chain(&[ReleaseKey::Manifests, ReleaseKey::Set]).map(ToString::to_string).collect();
+    let stored = inputs.observed.inventory.iter().filter_map(|inventory| inventory.releases.as_ref()).flatten();
+    for (key, _) in stored.filter(|(key, _)| !kept.contains(*key)) {
+        if leftovers.iter().any(|live| release_label(live).is_none_or(|name| key.rsplit('/').next() == Some(name))) {
+            narrowed.other_records.entry(key.clone()).or_insert(ReleaseRecord::of_leftovers());
         }
     }
 }

@@ -117,16 +117,8 @@ impl<'a> Phases<'a> {
     async fn begin(&self, journal: &mut impl Journal) -> Result<(), Fault> {
         let (Execution { context, inputs, plan, state, .. }, mut inventory) = (self.run, self.inventory.lock().await);
         let changes = state.changes(plan);
-        let (desired, summary) = (inputs.desired(), Summary::new(&changes, plan.unchanged, plan.pending));
-        let is_first_install = inputs.observed.members().next().is_none();
-        let entry = Entry {
-            desired,
-            changes,
-            summary,
-            is_first_install,
-            inventory_uid: "",
-            inventory_after: &plan.inventory_after,
-        };
+        let summary = Summary::new(&changes, plan.unchanged, plan.pending);
+        let entry = Entry { inputs, plan, changes, summary, inventory_uid: "" };
         if let Some(inventory_uid) = &plan.inventory_during.uid {
             tokio::join!(inventory.cover_plan(), journal.begin(context, Entry { inventory_uid, ..entry })).0?;
         } else {

@@ -3,6 +3,7 @@
 mod hooks;
 mod on_failure;
 mod partial;
+mod passwords;
 mod recording;
 mod rollback;
 mod storage;

@@ -1,0 +1,66 @@
+//! The template that a set holds after a run, which is what its revision records.
+
+use std::collections::{HashMap, HashSet};
+
+use super::desired::copy_unstable;
+use super::scope::as_applied;
+use super::{Inputs, Operation, Plan, ReleaseKey};
+use crate::kinds::{secret, workload};
+use crate::model::{Hook, Manifest, ObjectId, Rendered};
+
+pub fn applied_template(inputs: Inputs, plan: &Plan) -> Rendered {
+    let mut rendered = inputs.desired().as_applied();
+    record_made_up_values(&mut rendered, inputs, plan);
+    let hooks = hooks_no_longer_rendered(&rendered, inputs);
+    rendered.manifests.extend(hooks);
+    rendered
+}
+
+/// What a chart makes up this time is not applied to an object that the run leaves alone.
+fn record_made_up_values(rendered: &mut Rendered, inputs: Inputs, plan: &Plan) {
+    let mut sent = HashMap::new();
+    for step in plan.steps() {
+        if let Operation::Apply(apply) = &step.operation {
+            sent.insert(&step.target.id, &apply.body);
+        }
+    }
+    for manifest in rendered.manifests.iter_mut().filter(|it| !it.unstable.is_empty()) {
+        let Some(live) = possible_ids(manifest, inputs).iter().find_map(|id| inputs.observed.live(id)) else {
+            continue;
+        };
+        if live.id.kind.is_secret() {
+            secret::fold_string_data(&mut manifest.body);
+        }
+        copy_unstable(&manifest.unstable, &live.body(), &mut manifest.body);
+        if let Some(body) = sent.get(&live.id) {
+            copy_unstable(&manifest.unstable, body, &mut manifest.body);
+        }
+    }
+}
+
+/// A chart may render a hook only while its object is absent. A release that comes back needs that object too.
+fn hooks_no_longer_rendered(rendered: &Rendered, inputs: Inputs) -> Vec<Manifest> {
+    let hooks = rendered.all().filter(|it| it.hook_to_run().is_some());
+    let known: HashSet<_> = hooks.flat_map(|it| possible_ids(it, inputs)).collect();
+    let mut found = Vec::new();
+    for live in inputs.observed.members().map(|found| &found.live) {
+        if inputs.is_wanted(&live.id) || known.contains(&live.id) || workload::can_complete(&live.id.kind) {
+            continue;
+        }
+        let Some(ReleaseKey::Chart(release)) = inputs.release_of_hook(live) else { continue };
+        // Its data counts as made up, so a rollback leaves that as it is while the object exists.
+        let (release, unstable) = (Some(release), vec!["/data".into()]);
+        let manifest = Manifest { release, unstable, ..Manifest::without_source(as_applied(live)) };
+        let only_for_syncs = |hook: Hook| hook.events.iter().all(|it| !it.is_delete() && !it.is_rollback());
+        if inputs.stays(live) && manifest.hook_to_run().is_some_and(only_for_syncs) {
+            found.push(manifest);
+        }
+    }
+    found
+}
+
+/// A hook is stored as it was written, whatever the scope of its kind.
+fn possible_ids(manifest: &Manifest, inputs: Inputs) -> [ObjectId; 2] {
+    let namespace = manifest.namespace.as_deref().unwrap_or(&inputs.set.namespace);
+    [Some(namespace), None].map(|namespace| ObjectId::new(manifest.gvk.group_kind(), namespace, &manifest.name))
+}

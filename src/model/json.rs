@@ -1,8 +1,9 @@
 //! Small helpers over JSON values.
 
 use std::borrow::Cow;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
 /// The items of a list; none for anything else.
@@ -66,6 +67,45 @@ pub fn set(root: &mut Value, keys: &[&str], value: Value) {
 pub fn remove(root: &mut Value, keys: &[&str]) -> Option<Value> {
     let (last, parents) = keys.split_last()?;
     parents.iter().try_fold(root, |node, key| node.get_mut(key))?.as_object_mut()?.remove(*last)
+}
+
+/// Parses a map, and spares the work on the field at `keys`, which is left out. All on the way to that must be maps.
+pub fn parse_without(text: &str, keys: &[&str]) -> serde_json::Result<Value> {
+    Without(keys).deserialize(&mut serde_json::Deserializer::from_str(text))
+}
+
+struct Without<'a>(&'a [&'a str]);
+
+impl<'de> DeserializeSeed<'de> for Without<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Without<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut map = Map::new();
+        while let Some(key) = entries.next_key::<String>()? {
+            let value = match self.0 {
+                [last] if key == *last => {
+                    entries.next_value::<IgnoredAny>()?;
+                    continue;
+                }
+                [first, rest @ ..] if key == *first => entries.next_value_seed(Without(rest))?,
+                _ => entries.next_value()?,
+            };
+            map.insert(key, value);
+        }
+        Ok(map.into())
+    }
 }
 
 /// Whether a character is changed by YAML, or steers a terminal, although JSON leaves it raw.

@@ -114,9 +114,16 @@ impl Live {
         Ok(Self(Arc::new(Parsed { id, gvk: gvk.clone(), meta, raw: text.into() })))
     }
 
-    /// The whole object. Each call parses it anew.
+    /// The object without its `managedFields`, which are half of it. Each call parses it anew.
     pub fn body(&self) -> Value {
-        let mut body = serde_json::from_str(&self.raw).unwrap_or_default();
+        self.with_kind(json::parse_without(&self.raw, &["metadata", "managedFields"]).unwrap_or_default())
+    }
+
+    pub fn body_with_managed_fields(&self) -> Value {
+        self.with_kind(serde_json::from_str(&self.raw).unwrap_or_default())
+    }
+
+    fn with_kind(&self, mut body: Value) -> Value {
         json::set(&mut body, &["apiVersion"], self.gvk.api_version().into());
         json::set(&mut body, &["kind"], self.gvk.kind.as_str().into());
         body
@@ -161,5 +168,24 @@ impl Live {
     #[cfg(test)]
     pub fn from_json(body: &Value) -> Self {
         Self::parse(&Gvk::of(body), &body.to_string()).unwrap()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_body_lacks_only_its_own_managed_fields() {
+        let metadata = json!({"name": "a", "managedFields": [{"manager": "m"}]});
+        let mut object = json!({
+            "apiVersion": "v1", "kind": "Copy", "managedFields": 1, "copy": {"metadata": metadata}, "metadata": metadata,
+        });
+        let live = Live::from_json(&object);
+        assert_eq!(live.body_with_managed_fields(), object);
+        object["metadata"] = json!({"name": "a"});
+        assert_eq!(live.body(), object);
     }
 }

@@ -231,7 +231,7 @@ impl Child<'_> {
 }
 
 fn field_key(name: &str) -> String {
-    format!("f:{name}")
+    ["f:", name].concat()
 }
 
 fn field_name(key: &str) -> Option<&str> {

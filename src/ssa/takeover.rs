@@ -225,9 +225,8 @@ impl Takeover {
 
     /// The JSON patch that does it. It conflicts if the object has changed since it was read.
     pub fn patch(&self, live: &Live) -> Value {
-        let mut entries: Vec<Value> = Vec::new();
-        for (raw, entry) in json::items(&live.body()["metadata"]["managedFields"]).iter().zip(&live.meta.managed_fields)
-        {
+        let (mut entries, stored) = (Vec::<Value>::new(), live.body_with_managed_fields());
+        for (raw, entry) in json::items(&stored["metadata"]["managedFields"]).iter().zip(&live.meta.managed_fields) {
             if self.takes(entry) {
                 continue;
             }

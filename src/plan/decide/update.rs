@@ -283,7 +283,10 @@ fn draft(
 fn fingerprint_under_new_crd(subject: &Subject, proposal: &Proposal) -> Result<Option<Fingerprint>, Halt> {
     let (live, is_own) = (proposal.live, subject.inputs.desired().crd_of(&subject.id().kind).is_some());
     let Some(changing) = subject.changing_crd()?.filter(|_| !is_own) else { return Ok(None) };
-    let later = Live::predicted(&live.gvk, &crd::with_defaults(live.body(), changing.body, &live.gvk.version));
+    let later = Live::predicted(
+        &live.gvk,
+        &crd::with_defaults(live.body_with_managed_fields(), changing.body, &live.gvk.version),
+    );
     Ok(later.map(|later| {
         let Prediction { before, after } = proposal.predict(&later, subject.target());
         Fingerprint::of_edit(live, &before, &after)

@@ -27,6 +27,7 @@ use tokio::task::JoinSet;
 use super::capabilities::Capabilities;
 use super::handle::Cluster;
 use super::request::Request;
+use crate::kinds::secret;
 use crate::model::{ApiError, Discovery, GroupKind, HelmMarks, ObjectId, ReleaseId, Resource, Secrets, kind, random};
 
 const JSON: &str = "application/json";
@@ -223,7 +224,8 @@ impl Shared {
             Ok(Some(body)) => match serde_json::from_slice(&body) {
                 Ok(found) => {
                     if client.marks.is_of_others(&resource.gvk.group_kind(), &found) {
-                        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).add_object(&found);
+                        let object = secret::without_addresses(found.clone());
+                        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).add_object(&object);
                     }
                     document(&client.with_marks(resource, found, name.is_none()))
                 }

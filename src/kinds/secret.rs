@@ -23,6 +23,15 @@ pub fn fold_string_data(secret: &mut Value) {
     }
 }
 
+/// Without the keys that by their names say only where to log in, and as whom. Charts use those texts anyway, in names too.
+pub fn without_addresses(mut secret: Value) -> Value {
+    const ENDINGS: &str = "host port user name database db namespace endpoint address server region bucket type .crt";
+    if let Some(Value::Object(data)) = secret.get_mut("data") {
+        data.retain(|key, _| !ENDINGS.split(' ').any(|ending| key.to_lowercase().ends_with(ending)));
+    }
+    secret
+}
+
 /// On a token Secret, the name of its ServiceAccount.
 pub const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
 

@@ -6,7 +6,7 @@ use super::desired::copy_unstable;
 use super::scope::as_applied;
 use super::{Inputs, Operation, Plan, ReleaseKey};
 use crate::kinds::{secret, workload};
-use crate::model::{Hook, Manifest, ObjectId, Rendered};
+use crate::model::{Hook, Manifest, ObjectId, Rendered, SECRET_FIELDS};
 
 pub fn applied_template(inputs: Inputs, plan: &Plan) -> Rendered {
     let mut rendered = inputs.desired().as_applied();
@@ -30,6 +30,13 @@ fn record_made_up_values(rendered: &mut Rendered, inputs: Inputs, plan: &Plan) {
         };
         if live.id.kind.is_secret() {
             secret::fold_string_data(&mut manifest.body);
+        } else if workload::can_complete(&live.id.kind) || manifest.hook().is_some_and(|it| !is_only_for_syncs(&it)) {
+            // It is applied afresh when it is next used, and the rest of that field may be out of date.
+            continue;
+        }
+        // A field that was secret must not be recorded as one that is not.
+        if live.annotation(SECRET_FIELDS) != manifest.body["metadata"]["annotations"][SECRET_FIELDS].as_str() {
+            continue;
         }
         copy_unstable(&manifest.unstable, &live.body(), &mut manifest.body);
         if let Some(body) = sent.get(&live.id) {
@@ -51,12 +58,15 @@ fn hooks_no_longer_rendered(rendered: &Rendered, inputs: Inputs) -> Vec<Manifest
         // Its data counts as made up, so a rollback leaves that as it is while the object exists.
         let (release, unstable) = (Some(release), vec!["/data".into()]);
         let manifest = Manifest { release, unstable, ..Manifest::without_source(as_applied(live)) };
-        let only_for_syncs = |hook: Hook| hook.events.iter().all(|it| !it.is_delete() && !it.is_rollback());
-        if inputs.stays(live) && manifest.hook_to_run().is_some_and(only_for_syncs) {
+        if inputs.stays(live) && manifest.hook_to_run().is_some_and(|it| is_only_for_syncs(&it)) {
             found.push(manifest);
         }
     }
     found
+}
+
+fn is_only_for_syncs(hook: &Hook) -> bool {
+    hook.events.iter().all(|event| !event.is_delete() && !event.is_rollback())
 }
 
 /// A hook is stored as it was written, whatever the scope of its kind.

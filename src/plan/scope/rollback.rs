@@ -129,15 +129,21 @@ impl Rollback {
     }
 }
 
-/// The Secrets that the pruned workloads with a PVC read. A chart would make up another password for the same data.
+/// The Secrets of the pruned workloads that have a PVC, and of the others in their releases, which may keep their
+/// accounts there. A chart would make up other passwords for the same data.
 fn secrets_of_volumes(inputs: Inputs) -> HashSet<ObjectId> {
-    let mut secrets = HashSet::new();
+    let (mut workloads, mut releases, mut secrets) = (Vec::new(), HashSet::new(), HashSet::new());
     for live in hold::pruned(inputs).map(|found| &found.live).filter(|live| workload::makes_pods(&live.id.kind)) {
         let body = live.body();
-        let named =
-            Vec::from_iter(references::of_pods(&body, live.id.namespace.as_deref()).into_iter().map(|it| it.id));
-        if named.iter().any(|id| id.kind == PVC) || !json::items(&body["spec"]["volumeClaimTemplates"]).is_empty() {
-            secrets.extend(named.into_iter().filter(|id| id.kind.is_secret()));
+        let named = references::of_pods(&body, live.id.namespace.as_deref());
+        let has_volume =
+            named.iter().any(|it| it.id.kind == PVC) || !json::items(&body["spec"]["volumeClaimTemplates"]).is_empty();
+        releases.extend(release_label(live).filter(|_| has_volume));
+        workloads.push((release_label(live), has_volume, named));
+    }
+    for (release, has_volume, named) in workloads {
+        if has_volume || release.is_some_and(|name| releases.contains(name)) {
+            secrets.extend(named.into_iter().map(|it| it.id).filter(|id| id.kind.is_secret()));
         }
     }
     secrets

@@ -63,12 +63,15 @@ fn a_new_release_that_is_rolled_back_leaves_the_password_of_its_volume() {
     let pod = json!({"containers": [{"name": "db", "image": "db", "envFrom": [{"secretRef": {"name": "db"}}]}]});
     let db = stateful_set("db", 1, Value::Null).with(json!({"spec": {"template": {"spec": pod}}}));
     let seed = made_by_hook("seed", "pre-install", "x");
-    t.chart("app", &[secret("db", json!({"pw": known})), secret("other", json!({})), db, seed]);
+    let web = deployment("web", 0, json!({"envFrom": [{"secretRef": {"name": "admin"}}]}));
+    let [db, web] = [db, web].map(|it| it.with(json!({"metadata": {"labels": {"release": "app"}}})));
+    let [admin, other] = ["admin", "other"].map(|name| secret(name, json!({})));
+    t.chart("app", &[secret("db", json!({"pw": known})), admin, other, db, web, seed]);
     t.beside_chart(false, 1);
     t.run("sync").succeeds();
     t.beside_chart(true, 1);
     let report = t.run("sync --rollback-on-failure --timeout 1s -o json").fails().json();
-    assert_eq!(kept(&report), ["Secret/db"]);
+    assert_eq!(kept(&report), ["Secret/admin", "Secret/db"]);
     assert!(!t.exists("StatefulSet/db") && !t.exists("Secret/other") && !t.exists("Secret/seed"));
     let password = t.password("db");
     let is_installed = || t.exists("Secret/seed") && t.exists("StatefulSet/db") && t.password("db") == password;
@@ -98,4 +101,27 @@ fn a_partial_sync_records_the_hooks_that_it_leaves_out_as_they_were() {
     t.beside_chart(false, 1);
     t.run("sync --only ConfigMap/a --history 1").succeeds();
     assert_eq!(t.jobs_of("sync"), "backup");
+}
+
+#[test]
+fn a_field_with_a_random_part_is_not_recorded_from_an_old_job_or_with_an_old_secret() {
+    let t = Test::new();
+    t.create(namespace("$NS-b"));
+    let far = version("far", format!("{RANDOM} {{{{ .Values.token }}}}")).in_namespace("$NS-b");
+    let sync = |n: u8, token: &str| {
+        let migrate = job("migrate", json!({"image": "app", "args": [format!("{RANDOM} --to {n}")]}));
+        let hooks = [(migrate, "post-install,pre-rollback"), (far.clone(), "pre-install")];
+        let [migrate, far] = hooks.map(|(object, events)| object.annotated("helm.sh/hook", events));
+        t.chart("app", &[version("web", n), migrate, far]);
+        let include = json!([{"helm": {"chart": "app", "values": {"token": token}}}]);
+        t.template(json!({"vars": {"token": {"secret": true, "default": "Zq8Xk2mPw9"}}, "include": include}));
+        t.jobs_of("sync");
+    };
+    sync(1, "${{ vars.token }}");
+    sync(2, "none");
+    assert!(t.stored(2).contains("--to 2"));
+    t.include(json!([{"helm": {"chart": "app"}}]));
+    t.write("app/templates/more.yaml", note("more").to_string());
+    t.jobs_of("sync");
+    assert!(!t.stored(3).contains("Zq8Xk2"));
 }

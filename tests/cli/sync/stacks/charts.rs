@@ -140,13 +140,18 @@ fn a_preview_shows_the_delete_hooks_of_a_chart_that_is_dropped() {
 #[test]
 fn a_secret_that_a_chart_looks_up_in_another_set_is_masked_even_if_the_template_has_another() {
     let t = Test::new();
-    let url = "db://u:{{ (lookup `v1` `Secret` `$NS` `db`).data.pw | b64dec }}@h";
+    let url = "db://u:{{ (lookup `v1` `Secret` `$NS` `db`).data.pw | b64dec }}@db-primary";
     let app = needing(chart_set(&t, "app", &with_value("app", url)), &["db"]);
-    let stack = |password: &str| t.stack(json!({"sets": [t.set("db", &[secret("db", json!({"pw": password}))]), app]}));
+    let stack = |password: &str| {
+        t.stack(json!({"sets": [t.set("db", &[secret("db", json!({"pw": password, "DB_HOST": "db-primary"}))]), app]}))
+    };
     stack("first-Zq8Xk2");
     t.run("sync --only set:db").succeeds();
     stack("second-Mp9Lr4");
-    t.run("diff -v --only set:app --save-plan plan.json").succeeds().prints("db://u:(secret)@h").omits("Zq8Xk2");
+    t.run("diff -v --only set:app --save-plan plan.json")
+        .succeeds()
+        .prints("db://u:(secret)@db-primary")
+        .omits("Zq8Xk2");
     assert!(!t.read("plan.json").contains("Zq8Xk2"));
     t.run("sync -v").succeeds().omits("Mp9Lr4");
     t.run("diff --exit-code").succeeds();

@@ -167,11 +167,8 @@ fn releases(rendered: &Rendered) -> BTreeMap<ReleaseKey, DesiredRelease> {
     for chart in &rendered.releases {
         releases.entry(ReleaseKey::Chart(chart.id.clone())).or_default().chart = Some(chart.clone());
     }
-    for manifest in rendered.all() {
-        if manifest.hook_to_run().is_some_and(|hook| hook.runs_on_delete()) {
-            let key = manifest.release.clone().map_or(ReleaseKey::Manifests, ReleaseKey::Chart);
-            releases.entry(key).or_default().has_delete_hooks = true;
-        }
+    for hook in rendered.all().filter(|manifest| manifest.is_delete_hook()) {
+        releases.entry(ReleaseKey::of(hook)).or_default().has_delete_hooks = true;
     }
     releases
 }

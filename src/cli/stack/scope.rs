@@ -25,7 +25,6 @@ pub struct Scope {
     pub namespace: Option<String>,
     /// The `-e` is for the clusters that have no other, by their names.
     takes_environment: Vec<String>,
-    lists_clusters: bool,
 }
 
 impl Scope {
@@ -85,7 +84,7 @@ impl Scope {
         let environment = cluster.environment.as_ref().filter(|_| self.takes_environment.contains(&cluster.name));
         let flags = environment.map(|name| format!("-e {name}")).into_iter();
         let flags = Vec::from_iter(flags.chain(self.namespace.iter().map(|name| format!("-n {name}")))).join(" ");
-        let cluster = if self.lists_clusters { cluster.name.clone() } else { String::new() };
+        let cluster = if cluster.is_listed { cluster.name.clone() } else { String::new() };
         StackMark { name: self.stack.name.clone(), flags, cluster, ..StackMark::default() }
     }
 
@@ -100,8 +99,7 @@ impl Scope {
             return Err(problem.hint("select sets with --only set:NAME").into());
         }
         environments::refuse_pipes_among(&stack.options.var_files)?;
-        let lists_clusters = !stack.clusters.is_empty();
-        if !lists_clusters {
+        if stack.clusters.is_empty() {
             stack.clusters.push(ClusterEntry::of_context(current));
         }
         let (given, mut takes_environment) = (stack.options.environment.clone(), Vec::new());
@@ -115,7 +113,7 @@ impl Scope {
             let message = format!("-e is {given}, but the Stack gives the cluster {} another `env`", cluster.name);
             return Err(Problem::new(Code::Usage, message).hint("select clusters with --only cluster:NAME").into());
         }
-        Ok(Self { stack, selection: selection.clone(), clusters, namespace, takes_environment, lists_clusters })
+        Ok(Self { stack, selection: selection.clone(), clusters, namespace, takes_environment })
     }
 }
 

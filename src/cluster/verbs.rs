@@ -179,7 +179,7 @@ impl Cluster {
 
     /// Passes on `error` unless it proves absence. A 404 that names no object also comes from a proxy that has lost its
     /// backend, and for a version that is no longer served. It proves absence only if the kind has no CRD either.
-    pub(super) async fn confirm_absence(&self, resource: &Resource, error: ApiError) -> Result<(), ApiError> {
+    pub async fn confirm_absence(&self, resource: &Resource, error: ApiError) -> Result<(), ApiError> {
         if error.is_object_not_found() {
             return Ok(());
         }

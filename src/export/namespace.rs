@@ -23,13 +23,14 @@ pub async fn objects_in(
     let queries = kinds.map(|kind| Query { labels: selector.map(String::from), ..Query::new(kind, Some(namespace)) });
     let (endpoints, others): (Vec<_>, Vec<_>) = queries.partition(|query| query.resource.gvk.group_kind() == ENDPOINTS);
 
-    let mut unread = Vec::from_iter(discovery.stale_groups.iter().cloned());
+    let mut unread = Vec::from_iter(discovery.stale_groups.iter().map(|group| (group.clone(), Code::ApiUnavailable)));
     let mut objects = list(cluster, &others, &mut unread).await?;
     // People write Endpoints only for a Service with no selector, and listing them earns a deprecation warning.
     if objects.iter().any(|live| live.id.kind == SERVICE && live.body()["spec"]["selector"].is_null()) {
         objects.extend(list(cluster, &endpoints, &mut unread).await?);
     }
-    let code = if unread.len() > discovery.stale_groups.len() { Code::Forbidden } else { Code::ApiUnavailable };
+    let (unread, codes): (Vec<_>, Vec<_>) = unread.into_iter().unzip();
+    let code = if codes.contains(&Code::Forbidden) { Code::Forbidden } else { Code::ApiUnavailable };
     let warning = (!unread.is_empty()).then(|| {
         Problem::new(code, format!("the export lacks whatever there is of: {}", unread.join(", ")))
             .hint("you may not list these, or their API server does not answer")
@@ -37,15 +38,20 @@ pub async fn objects_in(
     Ok((objects, warning))
 }
 
-/// Adds the kinds that may not be listed to `unread`.
-async fn list(cluster: &Cluster, queries: &[Query], unread: &mut Vec<String>) -> Result<Vec<Live>, Problem> {
+/// Adds the kinds that cannot be listed to `unread`, each with the reason.
+async fn list(cluster: &Cluster, queries: &[Query], unread: &mut Vec<(String, Code)>) -> Result<Vec<Live>, Problem> {
     let mut objects = Vec::new();
     for (query, list) in queries.iter().zip(join_all(queries.iter().map(|query| cluster.list(query))).await) {
+        let kind = query.resource.gvk.group_kind().to_string();
         match list {
             Ok(list) => objects.extend(list.into_iter().filter(is_authored)),
-            // The kind was removed after discovery.
-            Err(error) if error.is_not_found() => {}
-            Err(error) if error.is_forbidden() => unread.push(query.resource.gvk.group_kind().to_string()),
+            // The kind may have been removed after discovery.
+            Err(error) if error.is_not_found() => {
+                if cluster.confirm_absence(&query.resource, error).await.is_err() {
+                    unread.push((kind, Code::ApiUnavailable));
+                }
+            }
+            Err(error) if error.is_forbidden() => unread.push((kind, Code::Forbidden)),
             Err(error) => return Err(error.problem(format!("list {query}"))),
         }
     }

@@ -1,10 +1,12 @@
 //! Reads what is known of a set before its template is: the cluster's kinds, and the inventory.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 
 use futures::future::join_all;
 
 use super::Fault;
+use super::rediscovery::Rediscovery;
 use crate::cluster::Cluster;
 use crate::model::{ApiError, Discovery, Live, Query, SetId};
 use crate::plan::Inventory;
@@ -31,19 +33,24 @@ impl SetHeader {
             discovery = cluster.complete_discovery().await.map_err(unusable)?;
         }
         if inventory.lost.kinds || inventory.lost.namespaces {
-            search_for_members(cluster, set, &discovery, &mut inventory).await?;
+            let mut rediscovery = Rediscovery::default();
+            while search_for_members(cluster, set, &discovery, &mut inventory, &mut rediscovery).await?.is_continue() {
+                discovery = cluster.complete_discovery().await.map_err(unusable)?;
+            }
         }
         Ok(Self { discovery, inventory: Some(inventory), listed: HashMap::new() })
     }
 }
 
 /// Makes up for lost annotations, by looking for the set's label in the whole cluster.
+/// `Continue` asks for another search, with fresh discovery.
 async fn search_for_members(
     cluster: &Cluster,
     set: &SetId,
     discovery: &Discovery,
     inventory: &mut Inventory,
-) -> Result<(), Fault> {
+    rediscovery: &mut Rediscovery,
+) -> Result<ControlFlow<()>, Fault> {
     let lost_kinds = inventory.lost.kinds;
     let may_hold_members = |group: &&String| lost_kinds || inventory.kinds.iter().any(|kind| kind.group == **group);
     if let Some(group) = discovery.stale_storage_groups().find(may_hold_members) {
@@ -60,6 +67,11 @@ async fn search_for_members(
     }
     let label = set.label();
     for (query, result) in queries.iter().zip(join_all(queries.iter().map(|query| cluster.list(query))).await) {
+        if let Err(error) = &result
+            && rediscovery.retries(cluster, error).await
+        {
+            return Ok(ControlFlow::Continue(()));
+        }
         let labelled = result.map_err(|error| {
             Fault::unless_stopped(&error, Inventory::beyond_repair(set, &format!("cannot list {query}: {error}")))
         })?;
@@ -67,5 +79,5 @@ async fn search_for_members(
             inventory.add(set, &member.id);
         }
     }
-    Ok(())
+    Ok(ControlFlow::Break(()))
 }

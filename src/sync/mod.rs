@@ -11,6 +11,7 @@ mod observe;
 mod planning;
 mod precondition;
 mod probe;
+mod rediscovery;
 mod set_run;
 mod still_ready;
 mod wait;

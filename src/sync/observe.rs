@@ -2,20 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
 
+use super::rediscovery::Rediscovery;
 use super::{Fault, SetHeader};
 use crate::cluster::Cluster;
 use crate::model::{
     ApiError, Discovery, Found, HookEvent, Live, ObjectId, PART_OF, Query, Rejection, Resource, SetId, Target,
 };
 use crate::plan::{DesiredIndex, DesiredObjects, Inventory, Observed};
-
-/// How often discovery is read again while it names a kind that the server does not find, and after what pause.
-const REDISCOVERIES: usize = 8;
-const REDISCOVERY_PAUSE: Duration = Duration::from_millis(250);
 
 /// Their labels keep the URL under the 8 KiB that proxies allow.
 const SETS_PER_LIST: usize = 100;
@@ -30,15 +26,12 @@ pub async fn observe(
     mut header: SetHeader,
     desired: &DesiredObjects,
 ) -> Result<Observed, Fault> {
-    let mut rediscoveries = 0;
+    let mut rediscovery = Rediscovery::default();
     loop {
         match observe_once(cluster, set, header, desired).await {
-            // Its CRD may have gone a moment ago. Only discovery can confirm that.
-            Err((_, error)) if error.is_not_found() && rediscoveries < REDISCOVERIES => rediscoveries += 1,
+            Err((_, error)) if rediscovery.retries(cluster, &error).await => {}
             result => return result.map_err(|(query, error)| list_fault(&query, &error)),
         }
-        tokio::time::sleep(REDISCOVERY_PAUSE).await;
-        cluster.forget_discovery().await;
         header = SetHeader::read(cluster, set).await?;
     }
 }

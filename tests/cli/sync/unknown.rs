@@ -69,9 +69,10 @@ fn a_404_that_names_no_object_is_no_proof_of_a_delete() {
     t.run(SYNC).succeeds().prints("destroyed Widget $NS/w");
 }
 
+/// The search depends on every kind of the cluster, hence a cluster of its own.
 #[test]
 fn an_inventory_without_its_annotations_is_repaired_from_the_labels() {
-    let t = Test::new();
+    let t = Test::private();
     t.create(namespace("$NS-b"));
     let objects = [note("a"), account("far").in_namespace("$NS-b")];
     t.settle(&objects, "");
@@ -85,6 +86,37 @@ fn an_inventory_without_its_annotations_is_repaired_from_the_labels() {
         t.sync(&objects, "").succeeds().omits("warning");
         assert_eq!(t.kinds(), stored[KINDS]);
     }
+}
+
+#[test]
+fn a_search_of_every_kind_passes_over_a_404_only_if_the_kind_is_gone() {
+    let t = Test::private();
+    t.settle(&[note("a")], "");
+    t.patch(INVENTORY, json!({"metadata": {"annotations": null}}));
+    let is_widgets = |request: &Request| request.path().ends_with("/widgets");
+    let delete = "delete --name shop --dry-run -o json";
+    let run = |command: &str, removes_crd: bool| {
+        t.apply(crd(&[]));
+        eventually("the kind is discovered", || t.discovery("/apis").to_string().contains("widgets"));
+        let api = Api::clone(&t);
+        let proxy = t.proxy(move |request| {
+            if !is_widgets(request) {
+                return Fault::None;
+            }
+            if removes_crd && api.exists(CRD) {
+                api.delete(CRD);
+                eventually("the kind is gone", || !api.discovery("/apis").to_string().contains("widgets"));
+            }
+            Fault::Answer(404, "404 page not found".into())
+        });
+        let output = t.kubeplan(command).kubeconfig(&proxy.kubeconfig).run();
+        assert!(proxy.requests().iter().any(is_widgets));
+        output
+    };
+    run(delete, false).fails().error("invalid-inventory", "ConfigMap $NS/kubeplan.shop").says("cannot list widgets");
+    run("export -n $NS", false).succeeds().says("the export lacks whatever there is of: Widget");
+    assert_eq!(actions(&run(delete, true).succeeds().json()), ["destroy ConfigMap/a"]);
+    run("export -n $NS", true).succeeds().omits("Widget");
 }
 
 #[test]

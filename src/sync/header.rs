@@ -1,7 +1,6 @@
 //! Reads what is known of a set before its template is: the cluster's kinds, and the inventory.
 
 use std::collections::HashMap;
-use std::ops::ControlFlow;
 
 use futures::future::join_all;
 
@@ -23,7 +22,6 @@ pub struct SetHeader {
 impl SetHeader {
     pub async fn read(cluster: &Cluster, set: &SetId) -> Result<Self, Fault> {
         let target = Inventory::target(set);
-        let unusable = |error: ApiError| Fault::unless_stopped(&error, error.problem("use the cluster"));
         let (discovery, stored) = tokio::join!(cluster.cached_discovery(), cluster.get(&target));
         let mut discovery = discovery.map_err(unusable)?;
         let stored = stored.map_err(|error| Fault::unless_stopped(&error, error.problem_with("read", &target.id)))?;
@@ -33,24 +31,50 @@ impl SetHeader {
             discovery = cluster.complete_discovery().await.map_err(unusable)?;
         }
         if inventory.lost.kinds || inventory.lost.namespaces {
-            let mut rediscovery = Rediscovery::default();
-            while search_for_members(cluster, set, &discovery, &mut inventory, &mut rediscovery).await?.is_continue() {
-                discovery = cluster.complete_discovery().await.map_err(unusable)?;
-            }
+            search_for_members(cluster, set, &mut discovery, &mut inventory).await?;
         }
         Ok(Self { discovery, inventory: Some(inventory), listed: HashMap::new() })
     }
 }
 
+fn unusable(error: ApiError) -> Fault {
+    Fault::unless_stopped(&error, error.problem("use the cluster"))
+}
+
 /// Makes up for lost annotations, by looking for the set's label in the whole cluster.
-/// `Continue` asks for another search, with fresh discovery.
 async fn search_for_members(
     cluster: &Cluster,
     set: &SetId,
-    discovery: &Discovery,
+    discovery: &mut Discovery,
     inventory: &mut Inventory,
-    rediscovery: &mut Rediscovery,
-) -> Result<ControlFlow<()>, Fault> {
+) -> Result<(), Fault> {
+    let mut rediscovery = Rediscovery::default();
+    let lists = loop {
+        let queries = searches(set, discovery, inventory)?;
+        let lists =
+            join_all(queries.iter().map(async |query| cluster.list(query).await.map_err(|error| (query, error))));
+        match Result::<Vec<_>, _>::from_iter(lists.await) {
+            Ok(lists) => break lists,
+            Err((_, error)) if rediscovery.retries(cluster, &error).await => {}
+            Err((query, error)) => {
+                let problem = Inventory::beyond_repair(set, &format!("cannot list {query}: {error}"));
+                return Err(Fault::unless_stopped(&error, problem));
+            }
+        }
+        *discovery = cluster.complete_discovery().await.map_err(unusable)?;
+    };
+    if inventory.lost.kinds {
+        inventory.kinds.extend(discovery.unserved_kinds.iter().cloned());
+    }
+    let label = set.label();
+    for member in lists.iter().flatten().filter(|live| live.is_member(&label)) {
+        inventory.add(set, &member.id);
+    }
+    Ok(())
+}
+
+/// One list for each kind that may hold members.
+fn searches(set: &SetId, discovery: &Discovery, inventory: &Inventory) -> Result<Vec<Query>, Fault> {
     let lost_kinds = inventory.lost.kinds;
     let may_hold_members = |group: &&String| lost_kinds || inventory.kinds.iter().any(|kind| kind.group == **group);
     if let Some(group) = discovery.stale_storage_groups().find(may_hold_members) {
@@ -62,22 +86,5 @@ async fn search_for_members(
             queries.push(Query::new(resource, None).labels(set.selector()).metadata_only());
         }
     }
-    if lost_kinds {
-        inventory.kinds.extend(discovery.unserved_kinds.iter().cloned());
-    }
-    let label = set.label();
-    for (query, result) in queries.iter().zip(join_all(queries.iter().map(|query| cluster.list(query))).await) {
-        if let Err(error) = &result
-            && rediscovery.retries(cluster, error).await
-        {
-            return Ok(ControlFlow::Continue(()));
-        }
-        let labelled = result.map_err(|error| {
-            Fault::unless_stopped(&error, Inventory::beyond_repair(set, &format!("cannot list {query}: {error}")))
-        })?;
-        for member in labelled.iter().filter(|live| live.is_member(&label)) {
-            inventory.add(set, &member.id);
-        }
-    }
-    Ok(ControlFlow::Break(()))
+    Ok(queries)
 }

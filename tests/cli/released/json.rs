@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::release::{Facts, Release};
-use super::shop;
+use super::release::{Facts, Feature, Release};
+use super::{shop, stack};
 use crate::support::{Output, Signal, Test, eventually};
 
 /// Fields that programs branch on, so that their values are pinned too.
-const ENUMERATED: [&str; 8] = ["formatVersion", "action", "checked", "result", "health", "type", "origin", "mode"];
+const ENUMERATED: [&str; 9] =
+    ["formatVersion", "certainty", "action", "checked", "result", "health", "type", "origin", "mode"];
 /// Fields that hold parts of the user's objects.
 const OPAQUE: [&str; 3] = [".patch[].value", ".items[].spec", ".items[].data"];
 
@@ -22,6 +23,15 @@ fn every_exit_code_and_json_field_is_still_there() {
             tour.life_of_a_set();
             tour.ready_and_stuck();
             tour.controllers();
+            if release.has(Feature::History) {
+                tour.history();
+            }
+            if release.has(Feature::Stacks) {
+                tour.stack();
+            }
+            if release.has(Feature::Previews) {
+                tour.previews();
+            }
             tour.sandbox();
             tour.facts
         });
@@ -111,6 +121,53 @@ impl Tour<'_> {
         self.run("reconcile operator", "first --stop", 0);
         let register = self.t.program(self.binary, "reconcile operator first -o json");
         self.note("reconcile operator", register.env("SYNAPSE_RUNNER_API", "http://api:8080").run(), 0);
+    }
+
+    fn history(&mut self) {
+        self.t.apply(self.t.read("archive/volume.yaml"));
+        for command in ["history", "rollback"] {
+            self.run(command, "--name archive", 1);
+        }
+        self.run("sync", "-f archive -e old --message first", 0);
+        self.run("sync", "-f archive -e new --only Secret/archive", 0);
+        self.run("sync", "-f archive -e new", 0);
+        self.run("history", "--name archive", 0);
+        self.run("history", "--name archive --revision 2", 0);
+        self.run("rollback", "--name archive --dry-run --exit-code --allow access", 3);
+        self.run("rollback", "--name archive --to 1 --allow access", 0);
+
+        // No Pod runs here, so the Deployment never gets ready.
+        let containers = json!([{"name": "main", "image": "stuck:1"}]);
+        let pods = json!({"metadata": {"labels": {"app": "stuck"}}, "spec": {"containers": containers}});
+        let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "stuck"},
+            "spec": {"selector": {"matchLabels": {"app": "stuck"}}, "template": pods}});
+        self.t.write("stuck/first.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: stuck}}");
+        self.run("sync", "-f stuck --name stuck", 0);
+        self.t.write("stuck/second.json", deployment.to_string());
+        self.run("sync", "-f stuck --name stuck --rollback-on-failure --timeout 5s", 1);
+    }
+
+    fn stack(&mut self) {
+        let mut run = |command: &str, flags: &str, code| {
+            let output = self.t.program(self.binary, &format!("{command} {flags} -o json")).run();
+            self.note(&format!("{command} of a Stack"), output, code);
+        };
+        run("validate", stack::OLD, 0);
+        run("render", stack::OLD, 0);
+        run("diff", &format!("{} --exit-code", stack::OLD), 3);
+        run("sync", stack::OLD, 0);
+        run("status", stack::OLD, 0);
+        run("status", stack::NEW, 1);
+        run("sync", &format!("{} --max-deletes 0", stack::NEW), 1);
+        run("sync", &format!("{} --prune-sets", stack::NEW), 0);
+        run("delete", stack::NEW, 0);
+    }
+
+    fn previews(&mut self) {
+        self.t.branch();
+        self.t.write("shop/new.yaml", self.t.read("shop/new.yaml").replace("added", "renamed"));
+        self.run("diff --base main", "-f shop -e new --exit-code", 3);
+        self.run("diff --base main --all-envs", "-f shop", 0);
     }
 
     fn sandbox(&mut self) {

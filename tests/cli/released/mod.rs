@@ -2,8 +2,11 @@
 //! written for it, and the other files are recorded from its binary. See docs/sandbox.md.
 
 mod command_line;
+mod history;
 mod json;
 mod release;
 mod shop;
+mod snapshot;
+mod stack;
 mod state;
 mod template;

@@ -11,6 +11,26 @@ pub const TODAY: &str = env!("CARGO_BIN_EXE_kubeplan");
 /// Statements about an interface, one to a line. Additions make more of them, and take none away.
 pub type Facts = BTreeSet<String>;
 
+/// Every folder here, oldest first.
+const PINNED: [&str; 2] = ["f63cce5", "d3a78e9"];
+
+/// What the earliest releases lack.
+#[derive(Clone, Copy)]
+pub enum Feature {
+    /// Revisions, `history`, `rollback` and `--only`, and the records of Helm releases in the inventory.
+    History,
+    Previews,
+    Stacks,
+}
+
+impl Feature {
+    fn first_release(self) -> &'static str {
+        match self {
+            Self::History | Self::Previews | Self::Stacks => "d3a78e9",
+        }
+    }
+}
+
 pub struct Release {
     pub name: String,
     /// Its own binary, if `KUBEPLAN_RECORD=NAME:BINARY` names this release.
@@ -28,7 +48,8 @@ impl Release {
                 releases.push(Self { name, to_record: None, folder });
             }
         }
-        assert!(!releases.is_empty(), "no release is pinned");
+        let folders = BTreeSet::from_iter(releases.iter().map(|release| release.name.as_str()));
+        assert_eq!(folders, BTreeSet::from(PINNED), "each folder must be in PINNED");
         if let Ok(request) = std::env::var("KUBEPLAN_RECORD") {
             let (name, binary) = request.split_once(':').expect("KUBEPLAN_RECORD must be NAME:BINARY");
             let release = releases.iter_mut().find(|release| release.name == name);
@@ -36,6 +57,17 @@ impl Release {
             release.to_record = Some(std::path::absolute(binary).unwrap().display().to_string());
         }
         releases
+    }
+
+    pub fn all_with(feature: Feature) -> Vec<Self> {
+        let mut releases = Self::all();
+        releases.retain(|release| release.has(feature));
+        releases
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        let position = |name: &str| PINNED.iter().position(|pinned| *pinned == name).unwrap();
+        position(&self.name) >= position(feature.first_release())
     }
 
     #[track_caller]

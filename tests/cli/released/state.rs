@@ -1,20 +1,24 @@
 //! What a release leaves in a cluster, and a plan that it saved there.
 
-use std::sync::Once;
-
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::release::{Release, TODAY};
+use super::release::{Feature, Release, TODAY};
 use super::shop;
-use crate::support::{Test, eventually};
+use super::snapshot::{Snapshot, find, name};
+use crate::support::Test;
 
-const KINDS: [&str; 7] = ["ConfigMap", "Secret", "ServiceAccount", "Role", "ClusterRole", "Deployment", "Job"];
+const SHOP: Snapshot = Snapshot { file: "cluster.yaml", scenario: install_and_plan };
+
+fn install_and_plan(t: &Test, release: &Release, binary: &str) {
+    shop::install(t, binary);
+    t.program(binary, "diff -f shop -e new --save-plan plan.json").run().succeeds();
+    release.write("plan.json", &t.read("plan.json"));
+}
 
 #[test]
 fn a_released_set_has_nothing_to_change_and_can_be_deleted() {
-    for release in recorded_releases() {
-        let t = restore(&release);
+    for release in Release::all() {
+        let t = SHOP.restore(&release);
         let inventory = t.get("ConfigMap/kubeplan.shop");
         for command in ["diff", "diff --recheck", "sync"] {
             let report = t.run(&format!("{command} -f shop -e old -o json")).succeeds().json();
@@ -25,7 +29,7 @@ fn a_released_set_has_nothing_to_change_and_can_be_deleted() {
 
         // With no template, only the cluster tells what the members are, and which of their values are secret.
         t.run("delete --name shop --verbose").succeeds().prints("shop-edge/legacy").omits("old-token");
-        for object in objects(&release) {
+        for object in SHOP.objects(&release) {
             let stays = object["kind"] == "Namespace" || object["metadata"]["name"] == "auditor";
             assert_eq!(find(&t, &object).is_some(), stays, "{}", name(&object));
         }
@@ -34,8 +38,8 @@ fn a_released_set_has_nothing_to_change_and_can_be_deleted() {
 
 #[test]
 fn a_released_plan_is_executed() {
-    for release in recorded_releases() {
-        let t = restore(&release);
+    for release in Release::all() {
+        let t = SHOP.restore(&release);
         t.write("plan.json", release.read("plan.json"));
         t.run("diff -f shop -e new --plan plan.json").succeeds().omits("old-token").omits("old-password");
         // Only the seals can tell this plan from the saved one.
@@ -50,68 +54,18 @@ fn a_released_plan_is_executed() {
     }
 }
 
-/// The plan is sealed with the UIDs of the state, so the two are recorded together, once for both tests.
-fn recorded_releases() -> Vec<Release> {
-    static RECORDING: Once = Once::new();
-    let releases = Release::all();
-    RECORDING.call_once(|| {
-        for release in &releases {
-            if let Some(binary) = &release.to_record {
-                record(release, binary);
-            }
-        }
-    });
-    releases
-}
-
-fn record(release: &Release, binary: &str) {
-    let t = shop::empty_cluster(release);
-    shop::install(&t, binary);
-    t.program(binary, "diff -f shop -e new --save-plan plan.json").run().succeeds();
-    release.write("plan.json", &t.read("plan.json"));
-
-    // A saved plan knows its cluster by the UID of this Namespace.
-    let mut objects = vec![t.get("Namespace/kube-system")];
-    for kind in KINDS {
-        let listed = t.kubectl(&format!("get {kind} -A -o json --show-managed-fields")).succeeds().json();
-        for object in listed["items"].as_array().unwrap() {
-            let managers = object["metadata"]["managedFields"].as_array();
-            if managers.is_some_and(|managers| managers.iter().any(|entry| entry["manager"] == "kubeplan")) {
-                objects.push(object.clone());
-            }
-        }
+#[test]
+fn a_release_record_still_says_that_its_chart_is_installed() {
+    for release in Release::all_with(Feature::History) {
+        let t = SHOP.restore(&release);
+        assert!(t.get("ConfigMap/kubeplan.shop")["data"]["_releases"].is_string());
+        // With its only ordinary object gone, nothing else tells this upgrade from an install.
+        t.delete("ConfigMap/cache");
+        let report = t.run("diff -f shop -e old -o json").succeeds().json();
+        let changes = report["changes"].as_array().unwrap();
+        let migration = changes.iter().find(|change| change["kind"] == "Job" && change["name"] == "migrate");
+        assert_eq!(migration.unwrap()["hook"], "pre-upgrade");
     }
-    let mut text = String::new();
-    for mut object in objects {
-        // etcd supplies it.
-        object["metadata"].as_object_mut().unwrap().remove("resourceVersion");
-        text += &format!("---\n{}", serde_yaml::to_string(&object).unwrap());
-    }
-    release.write("cluster.yaml", &text);
-}
-
-/// A cluster as the release left it. The API server would assign new UIDs, so the objects go straight into etcd.
-fn restore(release: &Release) -> Test {
-    let t = shop::empty_cluster(release);
-    for object in objects(release) {
-        t.sandbox().store(&object);
-        let is_served = || find(&t, &object).is_some_and(|live| live["metadata"]["uid"] == object["metadata"]["uid"]);
-        eventually(&format!("{} is served", name(&object)), is_served);
-    }
-    t
-}
-
-fn objects(release: &Release) -> Vec<Value> {
-    let text = release.read("cluster.yaml");
-    serde_yaml::Deserializer::from_str(&text).map(|document| Value::deserialize(document).unwrap()).collect()
-}
-
-fn find(t: &Test, object: &Value) -> Option<Value> {
-    t.in_namespace(object["metadata"]["namespace"].as_str().unwrap_or_default()).find(&name(object))
-}
-
-fn name(object: &Value) -> String {
-    format!("{}/{}", object["kind"].as_str().unwrap(), object["metadata"]["name"].as_str().unwrap())
 }
 
 /// The changes of a report or of a saved plan, in an order of their own.

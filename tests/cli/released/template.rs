@@ -1,21 +1,24 @@
-//! The fields of a Template, and the annotations of its objects.
+//! The fields of a Template and of a Stack, and the annotations of objects.
 
 use serde_json::Value;
 
-use super::release::{Facts, Release};
+use super::release::{Facts, Feature, Release};
 use crate::support::{Test, repository};
 
-/// A unit test holds the schema to the fields that the binary reads.
+/// A unit test holds each schema to the fields that the binary reads.
 #[test]
 fn every_field_is_still_in_the_schema() {
-    let schema = std::fs::read(repository("docs/template.schema.json")).unwrap();
-    let schema: Value = serde_json::from_slice(&schema).unwrap();
-    for release in Release::all() {
-        release.assert_still_true("template-fields.txt", |_| {
-            let mut facts = Facts::new();
-            read_schema(&schema, &schema, "Template", &mut facts);
-            facts
-        });
+    for (kind, releases) in [("Template", Release::all()), ("Stack", Release::all_with(Feature::Stacks))] {
+        let name = kind.to_lowercase();
+        let schema = std::fs::read(repository(&format!("docs/{name}.schema.json"))).unwrap();
+        let schema: Value = serde_json::from_slice(&schema).unwrap();
+        for release in releases {
+            release.assert_still_true(&format!("{name}-fields.txt"), |_| {
+                let mut facts = Facts::new();
+                read_schema(&schema, &schema, kind, &mut facts);
+                facts
+            });
+        }
     }
 }
 

@@ -1,0 +1,2 @@
+configMapGenerator:
+  - {name: flagged, files: [../../prod.txt], options: {disableNameSuffixHash: true}}

@@ -1,0 +1,2 @@
+configMapGenerator:
+  - {name: generated, literals: [a=1], options: {disableNameSuffixHash: true}}

@@ -1,0 +1,2 @@
+a: ${{ vars.required }}
+b: as written

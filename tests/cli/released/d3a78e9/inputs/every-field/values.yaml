@@ -1,0 +1,2 @@
+a: from the file
+b: from the file

@@ -92,12 +92,14 @@ impl<'a> Helm<'a> {
     /// Renders with the values, with them again, and with the decoys, all at once. An output that is the one of the
     /// last sync has nothing random in it, so where that may be so, the second rendering waits for the first.
     fn render_anew(&self, chart: &Chart, conditions: &Conditions) -> Result<Rendering, Failure> {
-        let template = |values: &String| match self.cluster {
-            Some(cluster) => self.template_against(cluster, chart, conditions, values),
-            None => {
-                let arguments = self.arguments(chart, conditions, offline_flags(chart, &conditions.added))?;
-                self.shared.in_turn(|| program::run("helm", &arguments, values, self.secrets)).map(without_prose)
+        let template = |values: &String| {
+            // See `may_drop_last_line`.
+            let input = format!("{values}\n");
+            if let Some(cluster) = self.cluster {
+                return self.template_against(cluster, chart, conditions, &input);
             }
+            let arguments = self.arguments(chart, conditions, offline_flags(chart, &conditions.added))?;
+            self.shared.in_turn(|| program::run("helm", &arguments, &input, self.secrets)).map(without_prose)
         };
         let synced = self.cluster.filter(|cluster| cluster.knows_outputs(&chart.release));
         std::thread::scope(|scope| {
@@ -179,6 +181,12 @@ impl<'a> Helm<'a> {
             }
         }
     }
+}
+
+/// Helm 4 reads values through a buffer of 4,096 bytes. It ignores a last line that has no line break and ends where
+/// the buffer does.
+pub fn may_drop_last_line(values: &[u8]) -> bool {
+    values.rsplit(|byte| *byte == b'\n').next().is_some_and(|line| line.len() >= 4096)
 }
 
 fn remote_flags(source: &ChartSource) -> impl Iterator<Item = OsString> {

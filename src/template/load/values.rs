@@ -1,4 +1,5 @@
-//! The values of a chart. Helm reads the files itself, unless one of them has to be decrypted or substituted first.
+//! The values of a chart. Helm reads the files itself, unless one has to be decrypted or substituted first, or
+//! Helm would misread it.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -7,13 +8,15 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::loader::Loader;
+use crate::model::limits::Budget;
 use crate::model::{Code, Extent, Problem};
 use crate::template::expr::{Item, substitute};
 use crate::template::field::Field;
 use crate::template::file_entry::FileEntry;
-use crate::template::known_fields;
+use crate::template::helm::may_drop_last_line;
 use crate::template::masked::{Marked, Masked};
 use crate::template::read::{Parsed, Quoting};
+use crate::template::{files, known_fields};
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{\{\s*vars\s*[.\[]").expect("the pattern is valid"));
@@ -46,7 +49,7 @@ impl Loader<'_> {
             files.push((Path::new(".").join(path), parsed, entry.substitutes));
         }
         let (mut all, mut keys) = (Marked::public(json!({})), masked.map(|it| it.keys.clone()).unwrap_or_default());
-        if files.iter().any(|(_, parsed, substitutes)| *substitutes || parsed.encrypted.is_some()) {
+        if files.iter().any(|(path, parsed, substitutes)| *substitutes || !helm_can_read(path, parsed)) {
             for (_, mut parsed, substitutes) in files.drain(..) {
                 self.errors.extend(parsed.errors.drain(..));
                 for mut document in std::mem::take(&mut parsed.documents) {
@@ -69,6 +72,11 @@ impl Loader<'_> {
         let masked = Some(Masked { value: all.twin, keys }).filter(|masked| masked.covers(&all.value, &masked.value));
         Values { files: files.into_iter().map(|(path, ..)| path).collect(), inline: all.value, masked }
     }
+}
+
+fn helm_can_read(path: &Path, parsed: &Parsed) -> bool {
+    // Parsing has added the last line break, so only the file tells whether there is one.
+    parsed.encrypted.is_none() && files::read(path, &Budget::default()).is_ok_and(|bytes| !may_drop_last_line(&bytes))
 }
 
 fn forgotten_substitute(parsed: &Parsed) -> Option<Problem> {

@@ -356,3 +356,20 @@ fn helms_output_does_not_outlast_a_run_that_is_killed() {
         eventually("their folders are gone", || remaining() == 0);
     }
 }
+
+#[test]
+fn helm_reads_values_whose_last_line_fills_its_buffer() {
+    let t = Test::new();
+    chart(&t, "chart", &(config_map("chart") + "data: {length: '{{ len (.Values.text | default list) }}'}"));
+    for size in [4096, 8192] {
+        let length = size - r#"{"text":""}"#.len();
+        let values = json!({"text": "x".repeat(length)}).to_string();
+        t.write("values.json", &values);
+        for source in [format!("values: {values}"), "valuesFiles: [values.json]".into()] {
+            template(&t, &format!("spec:\n  include:\n    - helm:\n        chart: chart\n        {source}"));
+            assert_eq!(rendered(t.kubeplan("render"))[0]["data"]["length"], length.to_string());
+            t.run("sync").succeeds();
+            assert_eq!(t.get("ConfigMap/chart")["data"]["length"], length.to_string());
+        }
+    }
+}

@@ -34,6 +34,7 @@ pub enum Code {
     ProgramFailed,
     DecryptionFailed,
     Ciphertext,
+    UnresolvedReference,
     ChecksumMismatch,
     BaseUnavailable,
     UnsupportedHook,

@@ -55,19 +55,25 @@ impl Hook {
         order.into_iter().find_map(|key| Self::by(key, object))
     }
 
+    /// The annotation by which an object is meant as a hook, if [`Hook::of`] understands none of them.
+    pub fn unknown_annotation(object: &Value) -> Option<&'static str> {
+        if Self::of(object, false).is_some() {
+            return None;
+        }
+        // Helm 2 applied such a CRD before all else, as kubeplan does with any.
+        let is_ordinary = |key: &str, written: &str| key == HELM && words(written).all(|name| name == "crd-install");
+        let written = |key: &str| object["metadata"]["annotations"][key].as_str();
+        [HELM, ARGO, KLUCTL].into_iter().find(|key| written(key).is_some_and(|text| !is_ordinary(key, text)))
+    }
+
     fn by(key: &str, object: &Value) -> Option<Self> {
         let get = |key: &str| object["metadata"]["annotations"][key].as_str();
-        let written = get(key).filter(|text| !text.trim().is_empty())?;
+        let written = get(key)?;
         let names: Vec<_> = words(written).collect();
         let mut events: Vec<_> = names.iter().filter_map(|name| event(key, name)).collect();
         events.sort();
         events.dedup();
-        let is_ordinary = match key {
-            HELM => names.iter().any(|name| name == "crd-install"),
-            ARGO => !names.iter().any(|name| name == "skip" || name == "syncfail"),
-            _ => !names.iter().any(|name| name.ends_with("-rollback")),
-        };
-        if events.is_empty() && is_ordinary {
+        if events.is_empty() && !names.iter().any(|name| is_never_run(key, name)) {
             return None;
         }
         // Argo CD and kluctl read Helm's settings too.
@@ -97,6 +103,15 @@ impl Hook {
 
 fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(',').map(|word| word.trim().to_lowercase())
+}
+
+fn is_never_run(key: &str, name: &str) -> bool {
+    matches!(
+        (key, name),
+        (HELM, "test" | "test-success" | "test-failure")
+            | (ARGO, "skip" | "syncfail")
+            | (KLUCTL, "pre-rollback" | "post-rollback")
+    )
 }
 
 fn event(key: &str, name: &str) -> Option<HookEvent> {
@@ -178,6 +193,29 @@ mod tests {
         ] {
             let events = |hook: Hook| Vec::from_iter(hook.events.iter().map(ToString::to_string)).join(" ");
             assert_eq!(read(annotations.clone(), is_in_chart).map(events).as_deref(), expected, "{annotations}");
+        }
+    }
+
+    #[test]
+    fn a_value_that_is_not_known_makes_no_ordinary_object() {
+        for (annotations, expected) in [
+            (json!({HELM: "pre-instal"}), Some(HELM)),
+            (json!({HELM: "PreSync"}), Some(HELM)),
+            (json!({HELM: "crd-install,later"}), Some(HELM)),
+            (json!({HELM: " "}), Some(HELM)),
+            (json!({ARGO: "Pre-Sync"}), Some(ARGO)),
+            (json!({ARGO: "PreSync PostSync"}), Some(ARGO)),
+            (json!({ARGO: ""}), Some(ARGO)),
+            (json!({HELM: "crd-install", ARGO: "Later"}), Some(ARGO)),
+            (json!({KLUCTL: "pre-delete"}), Some(KLUCTL)),
+            (json!({ARGO: "PreSync,Later"}), None),
+            (json!({HELM: "pre-install", ARGO: "Later"}), None),
+            (json!({HELM: "test-success"}), None),
+            (json!({HELM: "crd-install"}), None),
+            (json!({HELM: null}), None),
+        ] {
+            let object = json!({"metadata": {"annotations": annotations}});
+            assert_eq!(Hook::unknown_annotation(&object), expected, "{object}");
         }
     }
 

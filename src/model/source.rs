@@ -1,5 +1,6 @@
 //! Where an object was written.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
@@ -40,6 +41,8 @@ pub struct SourceFile {
     pub included_from: OnceLock<Location>,
     /// Its text is what sops has decrypted, so no message may repeat a word of it.
     pub is_decrypted: bool,
+    /// The scalars of which sops has not kept how they were written: the digits of a number, or the quotes of a text.
+    pub respelled: BTreeSet<Extent>,
 }
 
 impl SourceFile {
@@ -59,6 +62,7 @@ impl SourceFile {
             line_starts: OnceLock::new(),
             included_from: OnceLock::new(),
             is_decrypted: false,
+            respelled: BTreeSet::new(),
         }
     }
 

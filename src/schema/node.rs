@@ -41,6 +41,11 @@ impl<'a> Schema<'a> {
         Self::new(&self.0["items"])
     }
 
+    /// Such as `string`. `None` if it allows several types, or is not known.
+    pub fn type_name(self) -> Option<&'a str> {
+        self.0["type"].as_str()
+    }
+
     /// A null means absent, unless its field is nullable. In a list it may mean the empty string, as in `apiGroups`, so
     /// there it goes only from among items that have keys.
     pub fn drop_nulls(self, value: &mut Value) {

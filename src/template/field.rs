@@ -172,6 +172,11 @@ impl<'a> Field<'a> {
         written.split_whitespace().next_back()
     }
 
+    /// Whether sops has written it anew, so that `0123` may have become `83`.
+    pub fn is_respelled(&self) -> bool {
+        self.file.respelled.contains(&self.node.extent)
+    }
+
     /// Whether an expression was written here, rather than the value itself.
     pub fn was_computed(&self) -> bool {
         self.file.text.get(self.node.extent.range()).is_some_and(|text| text.contains("${{"))

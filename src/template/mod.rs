@@ -33,6 +33,7 @@ mod source;
 mod stack;
 #[cfg(test)]
 mod tests;
+mod unresolved;
 mod vars;
 mod watchdog;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::files;
 use super::masked::Marked;
-use super::read::{self, Parsed, Quoting};
+use super::read::{self, Decoded, Parsed, Quoting};
 use super::sops::Sops;
 use crate::model::limits::Budget;
 use crate::model::{Code, Problem};
@@ -24,26 +24,47 @@ pub struct Reading {
 
 impl Reading {
     pub fn parse(&self, path: &Path, quoting: Quoting) -> Result<Parsed, Problem> {
+        refuse_go_template(path)?;
         Ok(self.sops.open(files::parse(path, quoting, &self.budget)?, &self.budget))
     }
 
     /// YAML, JSON or `KEY=VALUE` lines, whatever it is called: it may be a pipe.
     pub fn variables(&self, path: &Path) -> Result<Parsed, Problem> {
+        refuse_go_template(path)?;
         let bytes = files::read(path, &self.budget)?;
-        let parsed = read::parse_variables(&files::name(path), bytes, &self.budget);
-        Ok(self.sops.open(files::warn_if_empty(parsed, path), &self.budget))
+        let parsed = read::parse_variables(&files::name(path), bytes.clone(), &self.budget);
+        Ok(self.sops.open_variables(files::warn_if_empty(parsed, path), &bytes, &self.budget))
     }
 
     /// A file as text. An editor ends even a single line with a line break, which nobody means as part of a value.
     pub fn text(&self, path: &Path) -> Result<Marked, Problem> {
-        let decoded = read::decode(files::read(path, &self.budget)?);
-        if decoded.has_replacements {
-            let problem = Problem::new(Code::UnreadableFile, format!("{} is not text", path.display()));
-            return Err(problem.hint("read it with `file(\"PATH\") | b64encode`"));
+        let bytes = files::read(path, &self.budget)?;
+        let decrypted = self.sops.open_bytes(&files::name(path), &bytes)?;
+        let is_secret = decrypted.is_some();
+        let Decoded { text, has_replacements } = read::decode(decrypted.unwrap_or(bytes));
+        if has_replacements {
+            let hint = if is_secret {
+                "encrypt its base64 instead, and put that in the `data` of a Secret as it is"
+            } else {
+                "read it with `file(\"PATH\") | b64encode`"
+            };
+            return Err(Problem::new(Code::UnreadableFile, format!("{} is not text", path.display())).hint(hint));
         }
-        let plain = self.sops.open_text(&files::name(path), &decoded.text);
-        let text = plain.as_ref().unwrap_or(&decoded.text);
-        let value = if text.lines().count() == 1 { text.trim_end_matches(['\r', '\n']) } else { text };
-        Ok(if plain.is_some() { Marked::secret(value.into()) } else { Marked::public(value.into()) })
+        let value = if text.lines().count() == 1 { text.trim_end_matches(['\r', '\n']) } else { &text };
+        Ok(if is_secret { Marked::secret(value.into()) } else { Marked::public(value.into()) })
     }
+}
+
+/// Such a file is often valid YAML, so `"{{ requiredEnv `PASSWORD` }}"` would become the password.
+fn refuse_go_template(path: &Path) -> Result<(), Problem> {
+    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gotmpl")) {
+        return Ok(());
+    }
+    let message = format!(
+        "{} is a Go template for helmfile, which kubeplan does not render, so each `{{{{ … }}}}` would stay text",
+        files::name(path)
+    );
+    let hint = "write its expressions as `${{ … }}` and rename it to .yaml; in `valuesFiles`, list it as \
+                `{path: FILE, substitute: true}`";
+    Err(Problem::new(Code::InvalidTemplate, message).hint(hint))
 }

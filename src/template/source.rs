@@ -18,7 +18,7 @@ use super::options::Options;
 use super::reading::Reading;
 use super::root_files::{Input, RootFiles, empty};
 use super::vars::Variables;
-use super::{environments, placeholder, set_id, sops};
+use super::{environments, placeholder, set_id, unresolved};
 use crate::model::words::some_of;
 use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
 use crate::schema;
@@ -225,7 +225,7 @@ impl Source {
         }
         errors.extend(schema::preflight(&manifests, &set.namespace));
         for manifest in manifests.iter().chain(&other_hooks) {
-            errors.extend(sops::refuse_ciphertext(manifest));
+            errors.extend(unresolved::check(manifest));
             if manifest.gvk.group_kind().is_secret() {
                 secrets.add_object(&manifest.body);
             }

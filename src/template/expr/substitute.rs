@@ -133,6 +133,12 @@ impl Substitution<'_> {
             && keeps_type(source)
         {
             let (result, secret) = self.evaluate(written, source, extent, Ok)?;
+            if self.file.respelled.contains(&extent) && !result.value.is_string() && !scan::asks_for_type(source) {
+                let message = "sops does not keep the quotes around this expression, so its type is in doubt";
+                let hint = "with `sops edit`, end it in `| string` or in `| typed`";
+                self.errors.push(Problem::new(Code::AmbiguousInput, message).at(self.file.locate(extent)).hint(hint));
+                return None;
+            }
             if !secret {
                 let twin = (!result.is_public()).then_some(result.twin);
                 return Some((result.value, twin));

@@ -13,7 +13,7 @@ mod tests;
 mod text;
 mod yaml;
 
-pub use dotenv::looks_like as is_dotenv;
 pub use node::{Content, Entry, Node};
 pub use parse::{Parsed, Quoting, Syntax, parse, parse_variables, value};
-pub use text::decode;
+pub use scalar::boolean;
+pub use text::{Decoded, decode};

@@ -27,6 +27,11 @@ pub fn resolve(text: String, tag: Option<&str>, style: ScalarStyle) -> Result<Co
     Ok(Content::Scalar(value))
 }
 
+/// What `text` would be without quotes, if that is a boolean.
+pub fn boolean(text: &str) -> Option<bool> {
+    typed(text).ok()??.as_bool()
+}
+
 /// The value of bare text, unless it is a string.
 fn typed(text: &str) -> Result<Option<Value>, String> {
     Ok(match text {

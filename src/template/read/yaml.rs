@@ -18,6 +18,9 @@ use crate::model::{Code, Extent, Problem};
 /// The parser widens all that it is given to four bytes a character, so it is fed in pieces.
 const BUFFER_SIZE: usize = 16 << 10;
 
+/// Go's YAML library writes it before each `<<`, and so do sops and yq.
+const MERGE_TAG: &str = "tag:yaml.org,2002:merge";
+
 /// The documents in `part` of the text.
 pub fn documents(reader: &mut Reader, part: Extent) -> Result<Vec<Node>, RawProblem> {
     let text = &reader.text[part.range()];
@@ -140,8 +143,9 @@ impl Builder<'_, '_> {
                 return Ok(self.reader.map(entries));
             }
             let key_start = self.extent(&event).start;
+            let is_tagged = matches!(&event.data, EventData::Scalar { tag: Some(tag), .. } if tag == MERGE_TAG);
             let key = self.node(event, depth)?;
-            let merges = matches!(&key.content, Content::Bare(text) if text == "<<");
+            let merges = key.as_str() == Some("<<") && (is_tagged || matches!(key.content, Content::Bare(_)));
             let key = self.key(key)?;
             let event = self.next()?;
             let value = self.value(event, depth)?;

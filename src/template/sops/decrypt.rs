@@ -1,22 +1,23 @@
-//! Runs `sops`, and tells which values of its output were encrypted.
+//! Runs `sops`. Where that fails, placeholders stand in.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::Value;
 
-use super::ciphertext::{is_for_an_operator, type_in};
-use crate::model::kind::{CONFIG_MAP, SECRET};
+use super::ciphertext::Ciphertext;
+use super::restore::{ENCRYPT_WHOLE, Restored, restore};
+use super::stored::{self, Format};
 use crate::model::limits::Budget;
 use crate::model::{Code, Extent, Problem, Secrets, json};
-use crate::template::placeholder;
 use crate::template::program::{self, Failure};
-use crate::template::read::{self, Content, Node, Parsed, Quoting, Syntax};
+use crate::template::read::{self, Content, Node, Parsed, Quoting};
 use crate::template::vars::Type;
+use crate::template::{files, placeholder};
 
 /// What sops says when it has the key, and the file is not as it was encrypted.
 const SIGNS_OF_DAMAGE: [&str; 3] = ["MAC mismatch", "Error decrypting tree", "Failed to decrypt original mac"];
@@ -47,56 +48,73 @@ impl Sops {
         self.has_decrypted.load(Relaxed)
     }
 
-    /// The file as it was before it was encrypted, if it was.
-    pub fn open(&self, mut parsed: Parsed, budget: &Budget) -> Parsed {
-        let is_for_us = |it: &Node| has_metadata(it) && !it.text_at("kind").is_some_and(is_for_an_operator);
-        if !parsed.documents.iter().any(is_for_us) {
-            return parsed;
-        }
-        for document in &mut parsed.documents {
-            drop_metadata(document, parsed.syntax);
-        }
-        parsed.documents.retain(has_content);
-        let (name, text) = (parsed.file.name.clone(), &parsed.file.text);
-        // As JSON, sops would print only the first YAML document. As YAML, it prints JSON's large integers as floats.
-        let output_type = if input_type(text) == "yaml" { "yaml" } else { "json" };
-        let Some(plain) = self.decrypt(&name, text, output_type) else { return with_placeholders(parsed) };
-        let mut plain = match parsed.syntax {
-            Syntax::Dotenv => read::parse_variables(&name, as_dotenv(&plain).into(), budget),
-            Syntax::Yaml => read::parse(&name, plain, Quoting::Nothing, budget),
+    /// The file as it was before it was encrypted, if it was. What sops has not kept is among its errors.
+    pub fn open(&self, parsed: Parsed, budget: &Budget) -> Parsed {
+        self.open_with(parsed, None, budget)
+    }
+
+    /// The same for a file that may be a `.env` file. sops keeps the byte order mark and the carriage returns of one
+    /// in its keys and values, so it needs the `bytes` as they were before parsing.
+    pub fn open_variables(&self, parsed: Parsed, bytes: &[u8], budget: &Budget) -> Parsed {
+        // The last line is sops' own, so a carriage return there was added later, as by git.
+        let exact = str::from_utf8(bytes).ok().filter(|text| !text.ends_with("\r\n"));
+        self.open_with(parsed, exact, budget)
+    }
+
+    fn open_with(&self, parsed: Parsed, exact: Option<&str>, budget: &Budget) -> Parsed {
+        let file = parsed.file.clone();
+        let (stored, format) = match stored::read(parsed) {
+            (parsed, None) => return parsed,
+            (stored, Some(format)) => (stored, format),
         };
+        if format == Format::Ini {
+            let problem = Problem::new(Code::AmbiguousInput, format!("{} is encrypted as INI", file.name));
+            return Parsed { documents: Vec::new(), errors: vec![problem.hint(ENCRYPT_WHOLE)], ..stored };
+        }
+        let text = if format == Format::Dotenv { exact.unwrap_or(&file.text) } else { &file.text };
+        let Some(plain) = self.decrypt(&file.name, text, format) else {
+            // Of a file that is one value, not even the keys are known.
+            let documents = if format == Format::Binary { Vec::new() } else { stored.documents };
+            return with_placeholders(Parsed { documents, ..stored });
+        };
+        // Each format is printed as it came, and then read as the plain file would be.
+        let mut plain = match format {
+            Format::Yaml | Format::Json => read::parse(&file.name, plain, Quoting::Nothing, budget),
+            _ => files::warn_if_empty(read::parse_variables(&file.name, plain, budget), Path::new(&file.name)),
+        };
+        let Restored { encrypted, respelled, problems } = restore(&mut plain, &stored, format, budget);
+        plain.errors.extend(problems);
         if let Some(file) = Arc::get_mut(&mut plain.file) {
             file.is_decrypted = true;
-        }
-        for document in &mut plain.documents {
-            restore_quotes(document);
-        }
-        plain.documents.retain(has_content);
-        let mut encrypted = BTreeSet::new();
-        for (index, document) in plain.documents.iter().enumerate() {
-            find_encrypted(document, parsed.documents.get(index), &mut encrypted);
+            file.respelled = respelled;
         }
         Parsed { encrypted: Some(encrypted.into()), ..plain }
     }
 
-    /// The same for a file that is wanted as text. `None` if it is not encrypted.
-    pub fn open_text(&self, name: &str, text: &str) -> Option<String> {
-        type_in(text)?;
-        let parsed = read::parse_variables(name, text.into(), &Budget::default());
-        let document = parsed.documents.iter().find(|document| has_metadata(document))?;
-        // A file of no known format is stored as JSON with one value.
-        let is_binary = document.entries().len() == 2 && document.get("data").is_some() && !name.ends_with(".json");
-        let format = input_type(&parsed.file.text);
-        Some(
-            match self.decrypt(name, &parsed.file.text, if is_binary && format == "json" { "binary" } else { format }) {
-                Some(plain) => read::decode(plain).text,
-                None => json::text(&placeholder::of(Type::String, text)).into(),
-            },
-        )
+    /// The same for a file whose every byte counts. `None` if it is not encrypted.
+    pub fn open_bytes(&self, name: &str, bytes: &[u8]) -> Result<Option<Vec<u8>>, Problem> {
+        if Ciphertext::find(&read::decode(bytes.into()).text).is_none() {
+            return Ok(None);
+        }
+        let (stored, format) = stored::read(read::parse_variables(name, bytes.into(), &Budget::default()));
+        match format {
+            None => Ok(None),
+            Some(Format::Binary) => {
+                let placeholder = || json::text(&placeholder::of(Type::String, &stored.file.text)).into();
+                Ok(Some(self.decrypt(name, &stored.file.text, Format::Binary).unwrap_or_else(placeholder)))
+            }
+            Some(format) => {
+                let message = format!(
+                    "{name} is wanted as text, but sops has encrypted it as {}, which keeps its values and not its text",
+                    format.name()
+                );
+                Err(Problem::new(Code::AmbiguousInput, message).hint(ENCRYPT_WHOLE))
+            }
+        }
     }
 
-    fn decrypt(&self, name: &str, text: &str, output_type: &str) -> Option<Vec<u8>> {
-        let types = [format!("--input-type={}", input_type(text)), format!("--output-type={output_type}")];
+    fn decrypt(&self, name: &str, text: &str, format: Format) -> Option<Vec<u8>> {
+        let types = ["input", "output"].map(|side| format!("--{side}-type={}", format.name()));
         let arguments = ["--decrypt", &types[0], &types[1], "/dev/stdin"].map(OsString::from);
         let failure = match program::run("sops", &arguments, text, &Secrets::default()) {
             Ok(plain) => {
@@ -107,42 +125,6 @@ impl Sops {
         };
         self.failures.lock().unwrap_or_else(PoisonError::into_inner).push(failure);
         None
-    }
-}
-
-fn input_type(text: &str) -> &'static str {
-    match text.trim_start() {
-        text if text.starts_with('{') && serde_json::from_str::<Value>(text).is_ok() => "json",
-        text if read::is_dotenv(text) => "dotenv",
-        _ => "yaml",
-    }
-}
-
-/// For sops, a value is all that follows the `=`. Only quotes around it are read as in a plain `.env` file.
-fn as_dotenv(plain: &[u8]) -> String {
-    let line = |(key, value): (&String, &Value)| match json::text(value).trim_end_matches('\r') {
-        text if ['"', '\'']
-            .into_iter()
-            .any(|quote| text.len() > 1 && text.starts_with(quote) && text.ends_with(quote)) =>
-        {
-            format!("{key}={text}\n")
-        }
-        text => format!("{key}=\"{}\"\n", text.replace('\\', r"\\").replace('"', r#"\""#)),
-    };
-    json::entries(&serde_json::from_slice(plain).unwrap_or_default()).map(line).collect()
-}
-
-/// sops drops the quotes around an expression. In the data of a Secret or a ConfigMap, it must have had them.
-fn restore_quotes(document: &mut Node) {
-    if ![SECRET.name, CONFIG_MAP.name].contains(&document.text_at("kind").unwrap_or_default()) {
-        return;
-    }
-    for map in ["data", "stringData"] {
-        for value in document.get_mut(map).map(Node::children_mut).unwrap_or_default() {
-            if let Content::Bare(text) = &value.content {
-                value.content = Content::Scalar(text.as_str().into());
-            }
-        }
     }
 }
 
@@ -162,62 +144,14 @@ fn explain(failure: Failure, name: &str) -> Undecrypted {
     Undecrypted { problem, is_damaged, has_booleans: false }
 }
 
-fn has_metadata(document: &Node) -> bool {
-    document
-        .get("sops")
-        .and_then(|sops| sops.text_at("mac"))
-        .or(document.text_at("sops_mac"))
-        .and_then(type_in)
-        .is_some()
-}
-
-fn drop_metadata(document: &mut Node, syntax: Syntax) {
-    if let Content::Map(entries) = &mut document.content {
-        entries.retain(|it| if syntax == Syntax::Dotenv { !it.key.starts_with("sops_") } else { it.key != "sops" });
-    }
-    drop_comments(document);
-}
-
-/// In a list, sops makes an item of each comment.
-fn drop_comments(node: &mut Node) {
-    if let Content::List(items) = &mut node.content {
-        items.retain(|item| item.as_str().and_then(type_in) != Some("comment"));
-    }
-    for child in node.children_mut() {
-        drop_comments(child);
-    }
-}
-
-fn has_content(document: &Node) -> bool {
-    !matches!(&document.content, Content::Map(entries) if entries.is_empty())
-}
-
-/// Only a value that is seen in the clear in the `stored` file is not secret.
-fn find_encrypted(plain: &Node, stored: Option<&Node>, found: &mut BTreeSet<Extent>) {
-    match &plain.content {
-        Content::List(items) => {
-            for (index, item) in items.iter().enumerate() {
-                find_encrypted(item, stored.and_then(|list| list.items().get(index)), found);
-            }
-        }
-        Content::Map(entries) => {
-            for entry in entries {
-                find_encrypted(&entry.value, stored.and_then(|map| map.get(&entry.key)), found);
-            }
-        }
-        _ if stored.is_some_and(|stored| stored.to_value() == plain.to_value()) => {}
-        _ => drop(found.insert(plain.extent)),
-    }
-}
-
 /// sops keeps the ciphertext of a value that is not edited, so a placeholder changes when its secret does.
 fn with_placeholders(mut parsed: Parsed) -> Parsed {
     fn replace(node: &mut Node, found: &mut BTreeSet<Extent>) {
         if let Some(text) = node.as_str()
-            && let Some(name) = type_in(text)
+            && let Some(Ciphertext { type_name, .. }) = Ciphertext::find(text)
         {
             let kinds = [("int", Type::Integer), ("float", Type::Number), ("bool", Type::Boolean)];
-            let kind = kinds.into_iter().find(|(known, _)| *known == name).map_or(Type::String, |(_, kind)| kind);
+            let kind = kinds.into_iter().find(|(known, _)| *known == type_name).map_or(Type::String, |(_, kind)| kind);
             node.content = Content::Scalar(placeholder::of(kind, text));
             found.insert(node.extent);
         }

@@ -2,6 +2,8 @@
 
 mod ciphertext;
 mod decrypt;
+mod restore;
+mod stored;
 
-pub use ciphertext::refuse_ciphertext;
+pub use ciphertext::{Ciphertext, is_for_an_operator};
 pub use decrypt::Sops;

@@ -100,6 +100,14 @@ impl Variable {
     pub fn read(&self, name: &str, field: Field, given: Marked, budget: &Budget) -> Result<Marked, Problem> {
         let value = &given.value;
         match (self.kind, field.as_written()) {
+            (Some(Type::String) | None, Some(_)) if field.is_respelled() => {
+                let message = format!(
+                    "the variable `{name}` may be text, but sops has stored it as {}, and not as it was written",
+                    type_name(value)
+                );
+                let hint = "check its value with `sops edit` and quote it, or give the variable the `type` that it has";
+                Err(Problem::new(Code::AmbiguousInput, message).hint(hint))
+            }
             (Some(Type::String), Some(text)) => Ok(given.with(text.into())),
             (None, Some(text)) if self.secret || text != json::encode(value) => Ok(given.with(text.into())),
             (Some(kind), _) if !kind.accepts(value) => {

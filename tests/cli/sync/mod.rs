@@ -24,7 +24,7 @@ mod nulls;
 mod operators;
 mod permissions;
 mod prerequisites;
-mod properties;
+pub mod properties;
 mod pruning;
 mod readiness;
 mod releases;

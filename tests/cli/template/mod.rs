@@ -14,6 +14,8 @@ mod limits;
 mod modules;
 mod previews;
 mod sops;
+mod sops_properties;
+mod unresolved;
 mod validate;
 
 use serde_json::Value;

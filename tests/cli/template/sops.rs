@@ -9,23 +9,28 @@ use super::{config_map, rendered, template};
 use crate::support::programs::SOPS;
 use crate::support::{Command, Test};
 
-/// Encrypts `text` from a pipe, so that no file ever holds it.
-pub fn encrypt(t: &Test, name: &str, text: &str, flags: &str) {
+/// The public half of the test's key, which is made on first use.
+pub fn recipient(t: &Test) -> String {
     let key = t.home().join("age.txt");
     if !key.exists() {
         t.program("age-keygen", "-o").arg(&key).path_first(&*SOPS).run().succeeds();
     }
-    let recipient = t.program("age-keygen", "-y").arg(&key).path_first(&*SOPS).run().succeeds().stdout;
-    let line =
-        format!("encrypt --age {} --filename-override {name} --output {name} {flags} /dev/stdin", recipient.trim());
+    t.program("age-keygen", "-y").arg(&key).path_first(&*SOPS).run().succeeds().stdout.trim().into()
+}
+
+/// Encrypts `text` from a pipe, so that no file ever holds it.
+pub fn encrypt(t: &Test, name: &str, text: &str, flags: &str) {
+    let line = format!("encrypt --age {} --filename-override {name} --output {name} {flags} /dev/stdin", recipient(t));
     t.program("sops", &line).path_first(&*SOPS).stdin(text).run().succeeds();
 }
+
+pub const WHOLE: &str = "--input-type binary --output-type binary";
 
 pub fn keyless(t: &Test, line: &str) -> Command {
     t.kubeplan(line).path_first(&*SOPS)
 }
 
-fn with_key(t: &Test, line: &str) -> Command {
+pub fn with_key(t: &Test, line: &str) -> Command {
     keyless(t, line).env("SOPS_AGE_KEY_FILE", t.home().join("age.txt")).env("TMPDIR", t.home())
 }
 
@@ -100,11 +105,11 @@ fn encryption_changes_no_value_and_no_error_repeats_one() {
         ),
     );
     encrypt(&t, "vars.json", r#"{"id": 123456789012}"#, "");
-    encrypt(&t, "vars.env", "# why\na=x #\"y\\z\nb=one\\ntwo\nc='quoted'\n", "");
+    encrypt(&t, "vars.env", "# why\na=\"x\\ny\" # z\nb=one\\ntwo\nc='quoted'\n", "");
     encrypt(&t, "db.yaml", &secret("db", "'${{ 8000 + 80 }}'"), "--encrypted-regex ^stringData$");
     let render = || with_key(&t, "render --var-file vars.json --var-file vars.env");
     let objects = rendered(render());
-    assert_eq!(objects[0]["data"], json!({"id": "123456789012", "a": "x #\"y\\z", "b": "one\ntwo", "c": "quoted"}));
+    assert_eq!(objects[0]["data"], json!({"id": "123456789012", "a": "x\ny", "b": "one\\ntwo", "c": "quoted"}));
     assert_eq!(objects[1]["stringData"]["password"], "8080");
     encrypt(&t, "db.yaml", &secret("db", "a${{ hunter2 }}"), "--encrypted-regex ^stringData$");
     render().run().fails().says("db.yaml").omits("hunter2");
@@ -128,4 +133,77 @@ fn what_cannot_be_decrypted_is_an_error_that_names_the_file() {
     for flags in ["", "--no-secrets"] {
         with_key(&t, &format!("{validate} {flags}")).run().fails().says("db.yaml: it was changed").omits("hunter2");
     }
+}
+
+#[test]
+fn what_sops_does_not_keep_is_refused_and_encrypting_the_whole_file_keeps_it() {
+    let t = Test::offline();
+    chart(&t, "chart", &(config_map("chart") + "data: {values: {{ toJson .Values | quote }}}"));
+    let values = "include: [helm: {chart: chart, valuesFiles: [{path: FILE, substitute: true}]}]";
+    let variables = "vars: {pin: {secret: true}}, environments: {prod: {varFiles: [FILE]}}";
+    let text = "vars: {pin: {fromFile: FILE}}";
+    for (spec, name, content, cause) in [
+        (values, "a.yaml", "db: {backup: no}\n", "`db.backup` is a word such as"),
+        (values, "a.yaml", "since: 2031-05-06\n", "`since` is a date"),
+        (values, "a.yaml", "script: \"\\thunter2\\n\"\n", "`script` is not printed by sops as it was"),
+        (values, "a.yaml", "port: '${{ 80 }}'\n", "does not keep the quotes around this expression"),
+        (values, "a.json", "{\"id\": 9007199254740993}\n", "`id` is a number that sops may have rounded"),
+        (variables, "a.yaml", "pin: 0123\n", "`pin` may be text"),
+        (variables, "a.env", "pin=\"hunter2\n\nb=c\"\n", "`pin` has several lines"),
+        (text, "a.json", "{\"a\": 1.0}\n", "encrypted it as json"),
+        (text, "a.ini", "[db]\npassword=hunter2 ; old\n", "encrypted it as ini"),
+    ] {
+        let render = |name: &str| {
+            let spec = spec.replace("FILE", name);
+            let pin = if spec.contains("pin") { "${{ vars.pin }}" } else { "none" };
+            template(&t, &format!("spec: {{{spec}}}\n---\n{}data:\n  pin: {pin}", config_map("a")));
+            with_key(&t, if spec.contains("prod") { "render -e prod" } else { "render" })
+        };
+        t.write(name, content);
+        let plain = rendered(render(name));
+        encrypt(&t, name, content, "");
+        let refused = render(name).arg("-ojson").run().fails().error("ambiguous-input", None);
+        refused.says(cause).says(name).omits("hunter2").omits("2031");
+        let whole = name.replace(".json", ".json.enc");
+        encrypt(&t, &whole, content, WHOLE);
+        assert_eq!(rendered(render(&whole)), plain, "{content}");
+    }
+}
+
+#[test]
+fn the_type_that_kubernetes_wants_restores_what_sops_has_not_kept() {
+    let t = Test::offline();
+    template(&t, "spec: {include: [a.yaml]}");
+    let manifests = "
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: a, labels: {backup: 'no'}}
+        spec:
+          hostNetwork: yes
+          priority: ${{ 3 }}
+          containers: [{name: a, image: a, args: ['y', '${{ 80 }}']}]
+        ---
+        {apiVersion: example.com/v1, kind: Thing, metadata: {name: a, annotations: {backup: 'off'}}}
+        ";
+    t.write("a.yaml", manifests);
+    let plain = rendered(t.kubeplan("render"));
+    encrypt(&t, "a.yaml", &t.read("a.yaml"), "");
+    assert_eq!(rendered(with_key(&t, "render")), plain);
+}
+
+#[test]
+fn a_file_that_is_encrypted_whole_is_secret_and_is_never_read_as_one_key() {
+    let t = Test::new();
+    chart(&t, "chart", &(config_map("chart") + "data: {url: 'db://{{ .Values.password }}'}"));
+    let include =
+        |name: &str| template(&t, &format!("spec: {{include: [helm: {{chart: chart, valuesFiles: [{name}]}}]}}"));
+    include("values.yaml.enc");
+    encrypt(&t, "values.yaml.enc", "password: hunter2-long\n", "");
+    with_key(&t, "sync -v").run().succeeds().prints("db://").omits("hunter2");
+    assert_eq!(t.get("ConfigMap/chart")["data"]["url"], "db://hunter2-long");
+    t.run("validate --no-secrets").succeeds().says("placeholders stand in");
+
+    include("values.yaml");
+    encrypt(&t, "values.yaml", "password: hunter2-long\n", "--input-type binary");
+    with_key(&t, "sync").run().fails().says("holds only `data`").omits("hunter2");
 }

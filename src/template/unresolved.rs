@@ -65,7 +65,7 @@ fn ciphertext(manifest: &Manifest) -> Option<Problem> {
     if is_for_an_operator(&manifest.gvk.kind) {
         return None;
     }
-    let (path, tool) = search(&manifest.body, &encrypted_by)?;
+    let (path, tool) = search(&manifest.body, Trace { find: &encrypted_by, shortest: 22 })?;
     let message = format!("{} {}: `{path}` is still encrypted by {tool}", manifest.gvk.kind, manifest.name);
     let hint = if tool == "sops" {
         "kubeplan decrypts whole files that a Template or -f names, and not what kustomize, a chart or `file()` reads: \
@@ -94,7 +94,9 @@ fn reference(manifest: &Manifest) -> Option<Problem> {
         if has_vault_path && VAULT_PLUGIN_KEY.is_match(text) { Some("argocd-vault-plugin") } else { referred_by(text) }
     };
     for field in ["data", "stringData"] {
-        let Some((mut path, tool)) = search(&manifest.body[field], &find) else { continue };
+        let Some((mut path, tool)) = search(&manifest.body[field], Trace { find: &find, shortest: 3 }) else {
+            continue;
+        };
         path.0.insert(0, Segment::Key(field.into()));
         let message =
             format!("Secret {}: `{path}` holds a reference for {tool}, which kubeplan does not resolve", manifest.name);
@@ -142,45 +144,54 @@ fn unknown_hook(manifest: &Manifest) -> Option<Problem> {
     Some(manifest.problem(Code::InvalidAnnotation, &FieldPath::of(&keys), message).hint(hint))
 }
 
-/// Names the tool whose trace is in a text.
-type Find<'a> = &'a dyn Fn(&str) -> Option<&'static str>;
+/// What to search for.
+#[derive(Clone, Copy)]
+struct Trace<'a> {
+    /// Names the tool whose trace is in a text.
+    find: &'a dyn Fn(&str) -> Option<&'static str>,
+    /// No text of fewer bytes holds one. Most keys and values are that short, and need no decoding.
+    shortest: usize,
+}
 
-/// The first key or text under `value` in which `find` sees something, in any encoding.
-fn search(value: &Value, find: Find) -> Option<(FieldPath, &'static str)> {
+/// The first key or text under `value` that holds the trace, in any encoding.
+fn search(value: &Value, trace: Trace) -> Option<(FieldPath, &'static str)> {
     let within = |segment, (mut path, tool): (FieldPath, _)| {
         path.0.insert(0, segment);
         (path, tool)
     };
     for (index, item) in json::items(value).iter().enumerate() {
-        if let Some(found) = search(item, find) {
+        if let Some(found) = search(item, trace) {
             return Some(within(Segment::Index(index), found));
         }
     }
     for (key, child) in json::entries(value) {
-        if let Some(tool) = find(key) {
+        if let Some(tool) = search_encoded(key, trace, 0, &mut 0) {
             return Some((FieldPath::root(), tool));
         }
-        if let Some(found) = search(child, find) {
+        if let Some(found) = search(child, trace) {
             return Some(within(Segment::Key(key.clone()), found));
         }
     }
     let mut may_unzip = UNZIPPED_BYTES;
-    Some((FieldPath::root(), search_encoded(value.as_str()?, find, DEPTH, &mut may_unzip)?))
+    Some((FieldPath::root(), search_encoded(value.as_str()?, trace, DEPTH, &mut may_unzip)?))
 }
 
 /// Looks through base64, gzip and the escapes of a URL. `may_unzip` is how many bytes are left for gzip to give.
-fn search_encoded(text: &str, find: Find, depth: usize, may_unzip: &mut u64) -> Option<&'static str> {
-    if let Some(tool) = find(text) {
+fn search_encoded(text: &str, trace: Trace, depth: usize, may_unzip: &mut u64) -> Option<&'static str> {
+    if text.len() < trace.shortest {
+        return None;
+    }
+    if let Some(tool) = (trace.find)(text) {
         return Some(tool);
     }
     let depth = depth.checked_sub(1)?;
     // Both ciphertext and references have a colon.
     if text.contains("%3A")
-        && let Some(tool) = find(&percent_decode_str(text).decode_utf8_lossy())
+        && let Some(tool) = (trace.find)(&percent_decode_str(text).decode_utf8_lossy())
     {
         return Some(tool);
     }
-    for found in BASE64_TEXT.find_iter(text) {
+    for found in BASE64_TEXT.find_iter(text).filter(|found| found.len() * 3 / 4 >= trace.shortest) {
         let digits = found.as_str().replace("\\n", "").replace(char::is_whitespace, "");
         // Other letters may come just before it, as in a path, so it may start at any of four places.
         for start in 0..4 {
@@ -188,7 +199,7 @@ fn search_encoded(text: &str, find: Find, depth: usize, may_unzip: &mut u64) -> 
             if bytes.starts_with(&[0x1f, 0x8b]) {
                 bytes = unzip(&bytes, may_unzip);
             }
-            if let Some(tool) = search_encoded(&String::from_utf8_lossy(&bytes), find, depth, may_unzip) {
+            if let Some(tool) = search_encoded(&String::from_utf8_lossy(&bytes), trace, depth, may_unzip) {
                 return Some(tool);
             }
         }
@@ -251,7 +262,7 @@ mod tests {
         let ansible = format!("$ANSIBLE_VAULT;1.1;AES256\n{}", "3a".repeat(40));
         for text in [CIPHERTEXT, &CIPHERTEXT.replace('/', "\\/")].into_iter().flat_map(wrappings).chain([
             ansible,
-            STANDARD.encode(b"\0GITCRYPT\0\xff\xfe\x01\x02"),
+            STANDARD.encode(b"\0GITCRYPT\0twelve bytes\xff\xfe"),
             STANDARD.encode("age-encryption.org/v1\n-> X25519 abc"),
         ]) {
             assert_eq!(code("ConfigMap", &text), Some(Code::Ciphertext), "{text}");

@@ -124,7 +124,7 @@ impl<'a> Helm<'a> {
         conditions: &Conditions,
         values: &str,
     ) -> Result<Vec<u8>, Failure> {
-        let major_version = self.shared.major_version.get_or_init(|| self.check_version()).clone()?;
+        let major_version = self.shared.major_version.get_or_init(|| major_version(self.secrets)).clone()?;
         let address = cluster.address(&chart.release, &conditions.added, &self.marks).map_err(Failure::Other)?;
         // Helm needs no credentials, and must neither use nor fill the user's cache of discovery.
         let environment =
@@ -167,18 +167,19 @@ impl<'a> Helm<'a> {
         arguments.push(path.map_or(chart.name.clone().into(), PathBuf::into_os_string));
         Ok(arguments)
     }
+}
 
-    fn check_version(&self) -> Result<u32, Failure> {
-        let output = program::run("helm", &["version".into(), "--short".into()], "", self.secrets)?;
-        let text = String::from_utf8_lossy(&output);
-        let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
-        match numbers.next().zip(numbers.next()) {
-            Some(version) if version >= OLDEST => Ok(version.0),
-            _ => {
-                let (found, (major, minor)) = (text.lines().next().unwrap_or("unknown"), OLDEST);
-                let message = format!("kubeplan needs Helm {major}.{minor} or later, and this one is {found}");
-                Err(Failure::Other(Problem::new(Code::ProgramFailed, message).hint("put a newer helm on PATH")))
-            }
+/// Fails if Helm is too old.
+pub fn major_version(secrets: &Secrets) -> Result<u32, Failure> {
+    let output = program::run("helm", &["version".into(), "--short".into()], "", secrets)?;
+    let text = String::from_utf8_lossy(&output);
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+    match numbers.next().zip(numbers.next()) {
+        Some(version) if version >= OLDEST => Ok(version.0),
+        _ => {
+            let (found, (major, minor)) = (text.lines().next().unwrap_or("unknown"), OLDEST);
+            let message = format!("kubeplan needs Helm {major}.{minor} or later, and this one is {found}");
+            Err(Failure::Other(Problem::new(Code::ProgramFailed, message).hint("put a newer helm on PATH")))
         }
     }
 }

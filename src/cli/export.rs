@@ -57,8 +57,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 
 /// A set is exported whole or not at all: syncing part of it would destroy the rest.
 async fn members(session: &Session, set: &SetId) -> Result<Vec<Live>, Fault> {
-    let hint = "`kubeplan list -A` shows the sets; to export a namespace, leave out --name";
-    let observed = session.observe_existing(set, hint).await?;
+    let observed = session.observe_existing(set).await?;
     Problems(observed.unknown_members()).or(())?;
     Ok(observed.members().map(|found| found.live.clone()).filter(|live| !live.is_terminating()).collect())
 }

@@ -5,7 +5,7 @@ use super::session::{ClusterFlags, Session};
 use super::subject::Subject;
 use super::template_flags::TemplateFlags;
 use crate::history::History;
-use crate::model::{Code, KindNames, Problem, Problems, SetId};
+use crate::model::{KindNames, Problems, SetId};
 use crate::output::{self, Detail, Report, Ui};
 use crate::sync::{Fault, SetHeader};
 
@@ -46,8 +46,7 @@ async fn list(session: &Session, set: &SetId, report: &Report, ui: &Ui) -> Resul
     let (revisions, damage) = (Vec::from_iter(history.revisions()), history.damage());
     if revisions.is_empty() && damage.is_empty() {
         if SetHeader::read(&session.cluster, set).await?.inventory.is_none() {
-            let problem = Problem::new(Code::NotFound, format!("the set {set} does not exist"));
-            return Err(problem.hint("`kubeplan list -A` shows the sets").into());
+            return Err(session.no_such_set(set).into());
         }
         ui.note(&format!("the set {set} has no revisions; the next sync that writes records one"));
     }

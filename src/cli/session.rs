@@ -54,7 +54,7 @@ pub struct Session {
     pub namespace: String,
     /// Cancelled by SIGINT and SIGTERM. From then on only `Cluster::uncancellable` sends requests.
     pub stop: CancellationToken,
-    _sandbox: Option<Sandbox>,
+    sandbox: Option<Sandbox>,
 }
 
 impl ClusterFlags {
@@ -93,7 +93,7 @@ impl ClusterFlags {
             server: connection.server,
             namespace: self.namespace.clone().unwrap_or(connection.namespace),
             stop,
-            _sandbox: sandbox,
+            sandbox,
         })
     }
 
@@ -131,14 +131,22 @@ impl ClusterFlags {
 }
 
 impl Session {
-    /// A set as the cluster has it, with no template. `hint` is for when it does not exist.
-    pub async fn observe_existing(&self, set: &SetId, hint: &str) -> Result<Observed, Fault> {
+    /// A set as the cluster has it, with no template.
+    pub async fn observe_existing(&self, set: &SetId) -> Result<Observed, Fault> {
         let header = SetHeader::read(&self.cluster, set).await?;
         let observed = sync::observe(&self.cluster, set, header, &DesiredObjects::default()).await?;
         if observed.set_is_absent() {
-            return Err(Problem::new(Code::NotFound, format!("the set {set} does not exist")).hint(hint).into());
+            return Err(self.no_such_set(set).into());
         }
         Ok(observed)
+    }
+
+    pub fn no_such_set(&self, set: &SetId) -> Problem {
+        let list = match self.sandbox {
+            Some(_) => "kubeplan list -A --sandbox".into(),
+            None => self.cluster.kube_context().command("kubeplan list -A"),
+        };
+        Problem::new(Code::NotFound, format!("the set {set} does not exist")).hint(format!("`{list}` shows the sets"))
     }
 
     pub async fn identify(&self) -> Result<ClusterId, Problem> {

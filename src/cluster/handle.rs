@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::Connection;
 use super::api_groups::ApiGroup;
 use super::server::{Notice, Server};
-use crate::model::{ApiError, Discovery};
+use crate::model::{ApiError, Discovery, KubeContext};
 
 /// A handle on one API server. Every request is bounded in number and in time, and retried if its failure is transient.
 #[derive(Clone)]
@@ -31,6 +31,7 @@ pub(super) struct Shared {
     pub discovery: Mutex<Option<Discovered>>,
     /// The server's answer for `/version`.
     pub version: OnceCell<Bytes>,
+    kube_context: KubeContext,
     concurrency: usize,
     stop: CancellationToken,
 }
@@ -62,6 +63,7 @@ impl Cluster {
     pub fn new(connection: &Connection, settings: Settings) -> Self {
         let shared = Shared {
             server: Server::new(connection, settings.notify),
+            kube_context: connection.kube_context.clone(),
             concurrency: settings.concurrency,
             slots: Semaphore::new(settings.concurrency),
             stop: settings.stop,
@@ -89,6 +91,10 @@ impl Cluster {
     /// A handle that writes only while it has permission.
     pub fn fenced(&self, permission: Receiver<Permission>) -> Self {
         Self { permission: Some(permission), ..self.clone() }
+    }
+
+    pub fn kube_context(&self) -> &KubeContext {
+        &self.shared.kube_context
     }
 
     /// How many requests may be in flight.

@@ -86,6 +86,11 @@ impl Content {
         Ok(content)
     }
 
+    /// The objects that its plan was to create.
+    pub(super) fn created(&self) -> impl Iterator<Item = &ObjectId> {
+        self.changes.iter().filter(|change| change.action == Action::Create).map(|change| &change.object)
+    }
+
     /// What `revision`, whose content this is, has changed.
     pub fn changes(&self, revision: &Revision) -> Vec<Change> {
         let whole = self.rendered.all().filter(|manifest| manifest.withheld.is_none());

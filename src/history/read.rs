@@ -1,10 +1,12 @@
 //! Lists a set's revisions, chooses one, and reads it.
 
+use std::collections::BTreeSet;
+
 use super::store::{self, Stored};
 use super::{Content, Revision, RunResult};
 use crate::cluster::Cluster;
 use crate::model::words::some_of;
-use crate::model::{ApiError, Code, HISTORY_OF, Live, Problem, Query, Resource, SetId};
+use crate::model::{ApiError, Code, HISTORY_OF, Live, Manifest, ObjectId, Problem, Query, Resource, SetId};
 use crate::plan::scope::Previous;
 use crate::sync::Fault;
 
@@ -76,7 +78,7 @@ impl History {
         let numbers: Vec<_> = self.stored.iter().map(|stored| stored.number).collect();
         let hint = match &numbers[..] {
             [] => "it has no revisions: check --name and -n, or sync the template as it was then".into(),
-            _ => format!("its revisions are {}; `kubeplan history` shows them", some_of(&numbers)),
+            _ => format!("its revisions are {}; the `history` command shows them", some_of(&numbers)),
         };
         Problem::new(Code::NotFound, format!("the set {} has no {what}", self.set)).hint(hint)
     }
@@ -87,6 +89,23 @@ impl History {
         let jobs =
             later.iter().rev().flat_map(|it| it.jobs.iter().map(|job| format!("{job} (revision {})", it.number)));
         jobs.collect()
+    }
+
+    /// The objects that the set has created after a revision, and that its latest revision still has.
+    pub async fn created_since(&self, cluster: &Cluster, number: u32) -> Result<BTreeSet<ObjectId>, Fault> {
+        let mut created = BTreeSet::new();
+        let mut latest = None;
+        for revision in self.revisions().filter(|revision| revision.number > number) {
+            let content = match self.read(cluster, revision).await {
+                Ok(content) => content,
+                Err(Fault::Stopped) => return Err(Fault::Stopped),
+                // What it has created is unknown, and so stays.
+                Err(Fault::Failed(_)) => continue,
+            };
+            created.extend(content.created().cloned());
+            latest.get_or_insert_with(|| BTreeSet::from_iter(content.rendered.all().map(Manifest::id)));
+        }
+        Ok(&created & &latest.unwrap_or_default())
     }
 
     pub async fn read(&self, cluster: &Cluster, revision: &Revision) -> Result<Content, Fault> {

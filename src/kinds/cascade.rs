@@ -59,7 +59,3 @@ pub fn companion(live: &Live) -> Option<ObjectId> {
         _ => None,
     }
 }
-
-pub fn goes_with_companion(live: &Live) -> bool {
-    live.id.kind != PV || live.body()["spec"]["persistentVolumeReclaimPolicy"] == "Delete"
-}

@@ -32,6 +32,16 @@ pub fn version<'a>(crd: &'a Value, name: &str) -> &'a Value {
     json::items(&crd["spec"]["versions"]).iter().find(|entry| entry["name"] == name).unwrap_or(&Value::Null)
 }
 
+pub fn storage_version(crd: &Value) -> &str {
+    let mut versions = json::items(&crd["spec"]["versions"]).iter();
+    versions.find(|entry| entry["storage"] == true).map_or("", |entry| json::text(&entry["name"]))
+}
+
+/// Whether a webhook converts between its versions.
+pub fn has_webhook(crd: &Value) -> bool {
+    crd["spec"]["conversion"]["strategy"] == "Webhook"
+}
+
 /// Whether `kubectl get` has a column for the `Ready` condition of each instance.
 pub fn prints_ready(crd: &Value, version_name: &str) -> bool {
     json::items(&version(crd, version_name)["additionalPrinterColumns"]).iter().any(|column| {
@@ -55,7 +65,7 @@ pub fn with_defaults(mut object: Value, crd: &Value, version_name: &str) -> Valu
     object
 }
 
-fn add_defaults(value: &mut Value, schema: &Value) {
+pub fn add_defaults(value: &mut Value, schema: &Value) {
     match value {
         Value::Object(fields) if !schema.is_null() => {
             for (name, property) in json::entries(&schema["properties"]).filter(|(_, it)| !it["default"].is_null()) {

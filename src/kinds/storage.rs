@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::cascade::cascades_on_delete;
-use crate::model::kind::{PV, PVC, STATEFUL_SET};
-use crate::model::{GroupKind, Live, ObjectId, json};
+use crate::model::kind::{POD, PV, PVC, STATEFUL_SET};
+use crate::model::{GroupKind, Live, ObjectId, OwnerReference, json};
+
+/// How many replicas of a StatefulSet get PVCs in a preview.
+const MOST_PREVIEWED: usize = 100;
 
 pub fn is_pvc_or_pv(kind: &GroupKind) -> bool {
     matches!(kind.to_ref(), PVC | PV)
@@ -29,11 +32,96 @@ pub fn awaited_class(live: &Live) -> Option<String> {
     (!class.is_empty() && body["status"]["phase"] != "Bound").then(|| class.into())
 }
 
+/// The PV that a PVC is bound to, or asks for.
+pub fn volume_of(pvc: &Value) -> Option<ObjectId> {
+    let name = pvc["spec"]["volumeName"].as_str().filter(|name| !name.is_empty())?;
+    Some(ObjectId::new(PV, None, name))
+}
+
+/// The PVC that a PV is bound to, was bound to, or is reserved for.
+pub fn claim_of(volume: &Value) -> Option<ObjectId> {
+    let claim = &volume["spec"]["claimRef"];
+    Some(ObjectId::new(PVC, claim["namespace"].as_str(), claim["name"].as_str()?))
+}
+
+pub fn reclaim_policy(volume: &Value) -> &str {
+    volume["spec"]["persistentVolumeReclaimPolicy"].as_str().unwrap_or("Retain")
+}
+
+pub fn is_wiped_on_release(volume: &Value) -> bool {
+    reclaim_policy(volume) != "Retain"
+}
+
+pub fn is_released(volume: &Value) -> bool {
+    matches!(json::text(&volume["status"]["phase"]), "Released" | "Failed")
+}
+
+/// Whether a PVC is a Pod's `ephemeral` volume, which is meant to go with that Pod.
+pub fn is_ephemeral(pvc: &Value) -> bool {
+    let name = json::text(&pvc["metadata"]["name"]);
+    let is_its_pod =
+        |owner: &OwnerReference| owner.group_kind() == POD && name.starts_with(&format!("{}-", owner.name));
+    OwnerReference::all_of(pvc).iter().any(is_its_pod)
+}
+
+/// Whether a PVC or a claim template asks for data that exists.
+pub fn names_its_data(claim: &Value) -> bool {
+    volume_of(claim).is_some()
+        || ["dataSource", "dataSourceRef", "selector"].iter().any(|it| claim["spec"][it].is_object())
+}
+
+fn claim_templates(stateful_set: &Value) -> &[Value] {
+    json::items(&stateful_set["spec"]["volumeClaimTemplates"])
+}
+
+pub fn claim_names(stateful_set: &Value) -> Vec<&str> {
+    claim_templates(stateful_set).iter().map(|template| json::text(&template["metadata"]["name"])).collect()
+}
+
 /// The names of a StatefulSet's PVCs, up to the ordinal.
 pub fn pvc_prefixes(stateful_set: &Value) -> Vec<String> {
     let name = json::text(&stateful_set["metadata"]["name"]);
-    let templates = json::items(&stateful_set["spec"]["volumeClaimTemplates"]);
-    templates.iter().map(|template| format!("{}-{name}", json::text(&template["metadata"]["name"]))).collect()
+    claim_names(stateful_set).iter().map(|claim| format!("{claim}-{name}")).collect()
+}
+
+/// The PVCs of one Pod of a StatefulSet, each with its claim template.
+pub fn pvcs_of_pod(stateful_set: &Value, ordinal: u64) -> Vec<(ObjectId, &Value)> {
+    let namespace = stateful_set["metadata"]["namespace"].as_str();
+    let id = |prefix| ObjectId::new(PVC, namespace, &format!("{prefix}-{ordinal}"));
+    pvc_prefixes(stateful_set).into_iter().map(id).zip(claim_templates(stateful_set)).collect()
+}
+
+/// The PVCs that its controller would make, for a preview. The last ones are those that scaling down reaches.
+pub fn expected_pvcs(stateful_set: &Value) -> Vec<Value> {
+    let mut pvcs = Vec::new();
+    if GroupKind::of(stateful_set) != STATEFUL_SET {
+        return pvcs;
+    }
+    for ordinal in ordinals(stateful_set).rev().take(MOST_PREVIEWED) {
+        for (id, template) in pvcs_of_pod(stateful_set, ordinal) {
+            let labels = &stateful_set["spec"]["selector"]["matchLabels"];
+            let metadata = json!({"name": id.name, "namespace": id.namespace, "labels": labels});
+            let mut pvc = template.clone();
+            json_patch::merge(&mut pvc, &json!({"apiVersion": "v1", "kind": PVC.name, "metadata": metadata}));
+            pvcs.push(pvc);
+        }
+    }
+    pvcs
+}
+
+/// Whether one of the Pods that a StatefulSet asks for has this PVC from a claim template.
+pub fn uses_pvc(stateful_set: &Value, pvc: &ObjectId) -> bool {
+    ordinal_in(stateful_set, pvc).is_some_and(|ordinal| ordinals(stateful_set).contains(&ordinal))
+}
+
+/// Whether a StatefulSet stops using some of its PVCs. With no `after`, it is deleted.
+pub fn drops_pvcs(before: &Value, after: Option<&Value>) -> bool {
+    let claims = claim_names(before);
+    let Some(after) = after else { return !claims.is_empty() };
+    let old = ordinals(before);
+    let new = ordinals(after);
+    let loses_pods = old.start < new.start || new.end < old.end;
+    !old.is_empty() && claims.iter().any(|claim| loses_pods || !claim_names(after).contains(claim))
 }
 
 /// The name of a PVC without its ordinal, and that ordinal, if a StatefulSet may have made it.

@@ -54,16 +54,24 @@ pub struct Effect {
     pub message: String,
     /// Those that it happens to, or because of.
     pub objects: Vec<ObjectId>,
+    /// Somebody has asked for this very loss of data, by an annotation, a flag or the command.
+    #[serde(skip)]
+    pub has_consent: bool,
+    /// What to do to keep the data.
+    #[serde(skip)]
+    pub remedy: Option<String>,
 }
 
 impl Effect {
     pub fn new(r#type: EffectType, message: String, objects: impl IntoIterator<Item = ObjectId>) -> Self {
-        Self { r#type, certainty: Certainty::Certain, message, objects: Vec::from_iter(objects) }
+        let objects = Vec::from_iter(objects);
+        Self { r#type, certainty: Certainty::Certain, message, objects, has_consent: false, remedy: None }
     }
 
     /// The effect as it may be shown. It can name any object, and a secret variable may have gone into that name.
     pub fn masked(mut self, own: &ObjectId, secrets: &Secrets) -> Self {
         self.message = secrets.hide_variables_around(&self.message, &own.to_string());
+        self.remedy = self.remedy.map(|text| secrets.hide_variables(&text));
         for id in self.objects.iter_mut().filter(|id| *id != own) {
             for text in std::iter::once(&mut id.name).chain(&mut id.namespace) {
                 *text = secrets.hide_variables(text);
@@ -76,6 +84,10 @@ impl Effect {
     pub fn unknown(r#type: EffectType, question: &str, why: &str, object: &ObjectId) -> Self {
         let message = format!("it is unknown whether {question}: {why}");
         Self { certainty: Certainty::Unknown, ..Self::new(r#type, message, [object.clone()]) }
+    }
+
+    pub fn with_remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
     }
 
     pub fn possible_if(self, is_in_doubt: bool) -> Self {

@@ -55,6 +55,8 @@ pub enum Note {
     /// What a StatefulSet's retention policy takes.
     DeletesPvcs(Vec<ObjectId>),
     GoesEarly,
+    /// Those of a StatefulSet that no Pod uses afterwards.
+    LeavesPvcs(Vec<ObjectId>),
     /// The server's words for why it refused a dry run of the delete.
     RefusedForNow(String),
     Released(Release),
@@ -87,6 +89,7 @@ pub enum Release {
     HoldsKept(Vec<ObjectId>),
     HoldsStaying(ObjectId),
     Protected,
+    TakenOver(Owner),
     /// A hook left it, and the set of this name has the chart now.
     ChartMoved(String),
 }
@@ -108,6 +111,8 @@ pub enum Spared {
     SecretFieldsElsewhere,
     /// It needs a secret that was withheld, and is no member now.
     SecretMissing,
+    /// In a Stack, no later revision created it, or the latest no longer has it.
+    MayHaveMoved,
     /// The rollback of a failed run goes on without it.
     Refused,
 }
@@ -191,6 +196,7 @@ impl fmt::Display for Note {
             Self::CascadesToPvcs(ids) => write!(f, "also deletes the PVCs of our StatefulSets: {}", all_of(ids)),
             Self::DeletesDependents(ids) => write!(f, "also deletes what it owns: {}", all_of(ids)),
             Self::DeletesPvcs(ids) => write!(f, "also deletes, by its PVC retention policy: {}", all_of(ids)),
+            Self::LeavesPvcs(ids) => write!(f, "leaves behind, in the cluster: {}", all_of(ids)),
             Self::GoesEarly => f.write_str("goes early, since it blocks another change"),
             Self::RefusedForNow(text) => write!(f, "as things stand the server refuses this: {text}"),
             Self::Released(reason) => write!(f, "stays in the cluster: {reason}"),
@@ -221,6 +227,7 @@ impl fmt::Display for Release {
             Self::HoldsKept(ids) => write!(f, "it holds {}, which is kept", some_of(ids)),
             Self::ChartMoved(set) => write!(f, "a hook left it, and its chart has moved to the set {set}"),
             Self::HoldsStaying(id) => write!(f, "deleting it would delete {id}, which stays"),
+            Self::TakenOver(owner) => write!(f, "{owner} has taken it over"),
             Self::Protected => f.write_str("Kubernetes does not let it be deleted"),
         }
     }
@@ -241,6 +248,7 @@ impl fmt::Display for Spared {
             Self::SecretElsewhere => "revisions hold no secret of another namespace",
             Self::SecretFieldsElsewhere => "revisions hold no secret of another namespace; only the secret fields stay",
             Self::SecretMissing => "revisions hold no secret of another namespace; a sync of the template creates it",
+            Self::MayHaveMoved => "it may have moved between the sets of a Stack",
             Self::Refused => "going back is refused",
         })
     }

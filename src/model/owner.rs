@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde_json::Value;
+
 use super::helm_marks::{RELEASE_NAME, RELEASE_NAMESPACE};
 use super::words::shell_word;
 use super::{Live, MANAGER, ManagedEntry, PART_OF};
@@ -47,6 +49,29 @@ const TOOLS: [(Tool, &str, &str); 10] = [
     (Tool::Unknown, "manager", "the field manager"),
 ];
 
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const ARGO_CD: &str = "argocd-controller";
+const INSTANCE: &str = "app.kubernetes.io/instance";
+
+/// A label or an annotation in which a tool names the release or application that an object belongs to.
+pub struct OwnerMark {
+    tool: Tool,
+    map: &'static str,
+    key: &'static str,
+}
+
+/// The first that an object has decides: Flux's Helm controller also leaves Helm's.
+pub const OWNER_MARKS: [OwnerMark; 8] = [
+    OwnerMark::label(Tool::Flux, "kustomize.toolkit.fluxcd.io/name"),
+    OwnerMark::label(Tool::Flux, "helm.toolkit.fluxcd.io/name"),
+    OwnerMark::annotation(Tool::ArgoCd, "argocd.argoproj.io/tracking-id"),
+    OwnerMark::label(Tool::Kapp, "kapp.k14s.io/app"),
+    OwnerMark::label(Tool::Kluctl, "kluctl.io/discriminator"),
+    OwnerMark::label(Tool::Timoni, "instance.timoni.sh/name"),
+    OwnerMark::annotation(Tool::Kpt, "config.k8s.io/owning-inventory"),
+    OwnerMark::annotation(Tool::Helm, RELEASE_NAME),
+];
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Owner {
     pub tool: Tool,
@@ -72,44 +97,49 @@ pub enum Reclaim {
 
 impl Owner {
     pub fn of(live: &Live) -> Self {
-        let managed_by = |names: &[&str]| {
-            live.meta.managed_fields.iter().any(|entry| names.contains(&entry.manager.as_str())).then_some("")
-        };
-        let flux = ["kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"]
-            .into_iter()
-            .find_map(|key| live.label(key));
-        // A tracking id that names another object was only copied here.
-        let tracked =
-            live.annotation("argocd.argoproj.io/tracking-id").filter(|id| id.ends_with(&format!("/{}", live.id.name)));
-        let argo = tracked.and_then(|id| id.split(':').next());
-        let instance = live.label("app.kubernetes.io/instance").unwrap_or_default();
-        let argo = argo.or(managed_by(&["argocd-controller"]).and(Some(instance)));
-        let marks = [
-            (Tool::Set, live.label(PART_OF)),
-            (Tool::Flux, flux),
-            (Tool::ArgoCd, argo),
-            (Tool::Kapp, live.label("kapp.k14s.io/app")),
-            (Tool::Kluctl, live.label("kluctl.io/discriminator")),
-            (Tool::Timoni, live.label("instance.timoni.sh/name")),
-            (Tool::Kpt, live.annotation("config.k8s.io/owning-inventory")),
-            (Tool::Helm, live.annotation(RELEASE_NAME).or(managed_by(&["helm"]))),
-            (
-                Tool::Kubectl,
-                live.annotation("kubectl.kubernetes.io/last-applied-configuration")
-                    .and(Some(""))
-                    .or(managed_by(&KUBECTL)),
-            ),
-        ];
-        let first_manager = live
-            .meta
-            .managed_fields
-            .iter()
-            .find(|entry| entry.subresource.is_empty())
-            .map(|entry| entry.manager.as_str());
-        let (tool, name) = marks
-            .into_iter()
-            .find_map(|(tool, name)| Some((tool, name?)))
-            .unwrap_or((Tool::Unknown, first_manager.unwrap_or_default()));
+        if let Some(successor) = Self::successor(live) {
+            return successor;
+        }
+        if let Some(set) = live.label(PART_OF) {
+            return Self::new(Tool::Set, set, live);
+        }
+        if let Some(owner) = Self::by_marks(live, |_| true) {
+            return owner;
+        }
+        if is_managed_by(live, &["helm"]) {
+            return Self::new(Tool::Helm, "", live);
+        }
+        if live.annotation(LAST_APPLIED).is_some() || is_managed_by(live, &KUBECTL) {
+            return Self::new(Tool::Kubectl, "", live);
+        }
+        let first = live.meta.managed_fields.iter().find(|entry| entry.subresource.is_empty());
+        Self::new(Tool::Unknown, first.map_or("", |entry| &entry.manager), live)
+    }
+
+    /// The tool that has taken over a member of a set. Adoption removes all such marks, so this one came later.
+    pub fn successor(live: &Live) -> Option<Self> {
+        live.label(PART_OF).and(live.our_entry())?;
+        let others = || live.meta.managed_fields.iter().filter(|entry| !entry.manager.starts_with(MANAGER));
+        Self::by_marks(live, |mark| others().any(|entry| mark.is_owned_by(entry)))
+    }
+
+    fn by_marks(live: &Live, counts: impl Fn(&OwnerMark) -> bool) -> Option<Self> {
+        for mark in &OWNER_MARKS {
+            let name = match (mark.tool, mark.value(live).filter(|_| counts(mark))) {
+                // A tracking id that names another object was only copied here.
+                (Tool::ArgoCd, Some(id)) if id.ends_with(&format!("/{}", live.id.name)) => id.split(':').next(),
+                (Tool::ArgoCd, _) if is_managed_by(live, &[ARGO_CD]) => live.label(INSTANCE).or(Some("")),
+                (Tool::ArgoCd, _) => None,
+                (_, name) => name,
+            };
+            if let Some(name) = name {
+                return Some(Self::new(mark.tool, name, live));
+            }
+        }
+        None
+    }
+
+    fn new(tool: Tool, name: &str, live: &Live) -> Self {
         let namespace = if tool == Tool::Helm { live.annotation(RELEASE_NAMESPACE) } else { None };
         Self { tool, name: name.into(), namespace: namespace.map(Into::into) }
     }
@@ -119,14 +149,13 @@ impl Owner {
         let is_named = adopt.contains(&AdoptFrom::Tool(Tool::Unknown, Some(self.name.clone())));
         let own: &[&str] = match self.tool {
             Tool::Flux => &["kustomize-controller", "helm-controller"],
-            Tool::ArgoCd => &["argocd-controller"],
             Tool::Kapp => &["kapp"],
             Tool::Kluctl => &["kluctl"],
             Tool::Timoni => &["timoni"],
             Tool::Unknown if is_named => &[&self.name],
             _ => &[],
         };
-        [own, &KUBECTL, &["helm"]].concat()
+        [own, &KUBECTL, &["helm", ARGO_CD]].concat()
     }
 
     /// The narrowest flag that adopts from this owner.
@@ -141,6 +170,35 @@ impl Owner {
 
     fn names(&self) -> (&'static str, &'static str) {
         TOOLS.iter().find(|(tool, ..)| *tool == self.tool).map_or(("", ""), |(_, flag, prose)| (flag, prose))
+    }
+}
+
+fn is_managed_by(live: &Live, managers: &[&str]) -> bool {
+    let mut entries = live.meta.managed_fields.iter();
+    entries.any(|entry| entry.subresource.is_empty() && managers.contains(&entry.manager.as_str()))
+}
+
+impl OwnerMark {
+    const fn label(tool: Tool, key: &'static str) -> Self {
+        Self { tool, map: "labels", key }
+    }
+
+    const fn annotation(tool: Tool, key: &'static str) -> Self {
+        Self { tool, map: "annotations", key }
+    }
+
+    pub fn path(&self) -> [&'static str; 3] {
+        ["metadata", self.map, self.key]
+    }
+
+    pub fn is_owned_by(&self, entry: &ManagedEntry) -> bool {
+        let fields: Value = serde_json::from_str(entry.fields_v1()).unwrap_or_default();
+        entry.subresource.is_empty()
+            && self.path().iter().fold(&fields, |node, key| &node[format!("f:{key}")]).is_object()
+    }
+
+    pub fn value<'a>(&self, live: &'a Live) -> Option<&'a str> {
+        if self.map == "labels" { live.label(self.key) } else { live.annotation(self.key) }
     }
 }
 

@@ -41,6 +41,12 @@ impl FieldPath {
         self.child(Segment::Index(index))
     }
 
+    /// Its text, with `[]` in place of each item of a list.
+    pub fn for_any_item(&self) -> String {
+        let part = |segment: &Segment| if let Segment::Key(key) = segment { format!(".{key}") } else { "[]".into() };
+        self.0.iter().map(part).collect::<String>().trim_start_matches('.').into()
+    }
+
     pub fn parent(&self) -> Self {
         Self(self.0.split_last().map_or(&[][..], |(_, above)| above).into())
     }

@@ -150,7 +150,7 @@ fn problem(repeated: &Repeated) -> String {
         |location: &Location| String::from_iter(location.includes().map(|it| format!(", included from {it}")));
     let place =
         problem.location.as_ref().map(|location| format!("{location}{}: ", includes(location))).unwrap_or_default();
-    let hint = problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+    let hint = problem.hint.as_ref().map(|hint| format!(" ({})", hint.replace('\n', "; "))).unwrap_or_default();
     code(&format!("{place}{}{others}{hint}", problem.message.replace('\n', " ")))
 }
 

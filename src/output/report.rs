@@ -113,6 +113,9 @@ impl Report {
             let finding = format!("{id} is not pruned: it is handed over to the set {}.", set.name);
             self.findings.push(finding);
         }
+        if plan.changes_policy {
+            self.findings.push("The set's deny, allow or confirm changes, and is stored in its inventory.".into());
+        }
         self.names = KindNames::among(plan.inventory_during.kinds.iter().chain(plan.also_deleted().map(|id| &id.kind)));
     }
 

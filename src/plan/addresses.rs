@@ -83,7 +83,7 @@ fn unknown_kind(manifest: &Manifest, discovery: &Discovery, defined: &[Arc<Resou
             &FieldPath::of(&["apiVersion"]),
             format!("the API server of {} does not answer", wanted.group),
         );
-        return problem.hint("see `kubectl get apiservices`, and repair the one that is not available");
+        return problem.hint("repair its APIService, which is not available");
     }
     let distance = |gvk: &&Gvk| {
         (strsim::levenshtein(&gvk.kind.to_lowercase(), &wanted.kind.to_lowercase()), gvk.group != wanted.group)
@@ -95,7 +95,7 @@ fn unknown_kind(manifest: &Manifest, discovery: &Discovery, defined: &[Arc<Resou
         }
         Some(gvk) => ("kind", format!("did you mean {gvk}?")),
         None if wanted.group_kind().is_built_in() => {
-            ("kind", "see `kubectl api-resources`: this cluster's Kubernetes may be too old for it, or too new".into())
+            ("kind", "this cluster's Kubernetes may be too old for it, or too new".into())
         }
         None => ("kind", "add its CustomResourceDefinition to the template, or install that first".into()),
     };

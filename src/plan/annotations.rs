@@ -8,10 +8,12 @@ use crate::health::{FAILED_WHEN, READY_WHEN, WAIT};
 use crate::kinds::workload;
 use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::words::did_you_mean;
-use crate::model::{ALLOW_CIPHERTEXT, FieldPath, GroupKind, HookEvent, Live, ObjectId, RUN, SECRET_FIELDS, json};
+use crate::model::{
+    ALLOW_CIPHERTEXT, FieldPath, GroupKind, HookEvent, Live, ObjectId, Owner, RUN, SECRET_FIELDS, json,
+};
 
 const WAVE: &str = "kubeplan.dev/wave";
-const KEEP: &str = "kubeplan.dev/keep";
+pub const KEEP: &str = "kubeplan.dev/keep";
 const REPLACE: &str = "kubeplan.dev/replace";
 const CREATE_ONLY: &str = "kubeplan.dev/create-only";
 pub const RESTART_ON: &str = "kubeplan.dev/restart-on";
@@ -43,6 +45,10 @@ const KEEP_MARKS: &[(&str, &[&str])] = &[
     (ARGO_OPTIONS, &["Prune=false", "Delete=false", "Prune=confirm", "Delete=confirm"]),
     ("kapp.k14s.io/delete-strategy", &["orphan"]),
     ("kustomize.toolkit.fluxcd.io/prune", &["disabled"]),
+    ("kustomize.toolkit.fluxcd.io/reconcile", &["disabled"]),
+    ("kustomize.toolkit.fluxcd.io/ssa", &["Ignore"]),
+    ("fluxcd.controlplane.io/prune", &["disabled"]),
+    ("fluxcd.io/ignore", &["true", "sync_only"]),
     ("kluctl.io/skip-delete", &["true", "t", "1"]),
     ("action.timoni.sh/prune", &["disabled"]),
 ];
@@ -179,14 +185,29 @@ pub fn is_keep_mark(key: &str) -> bool {
     KEEP_MARKS.iter().any(|(mark, _)| *mark == key)
 }
 
-/// Whether a live object is released instead of deleted. Flux also takes its mark as a label.
+/// Whether a live object is released instead of deleted.
 pub fn is_kept(live: &Live) -> bool {
+    is_marked_to_keep(live) || Owner::successor(live).is_some()
+}
+
+/// It follows the name of a kept object.
+pub fn why_kept(live: &Live) -> String {
+    Owner::successor(live).map_or("is marked to be kept".into(), |owner| format!("has been taken over by {owner}"))
+}
+
+/// Flux also takes its marks as labels.
+pub fn is_marked_to_keep(live: &Live) -> bool {
     has_keep_mark(|key| live.annotation(key)) || has_keep_mark(|key| live.label(key)) || unclear_keep(live).is_some()
 }
 
 /// Whether an object of the template is marked to be kept.
 pub fn keeps(object: &Value) -> bool {
     ["annotations", "labels"].iter().any(|map| has_keep_mark(|key| object["metadata"][map][key].as_str()))
+}
+
+/// Whether it says `keep: "false"`, which is consent to the loss of its data.
+pub fn is_expendable(object: &Value) -> bool {
+    object["metadata"]["annotations"][KEEP].as_str().is_some_and(is_false)
 }
 
 /// An annotation that somebody may have meant as `keep`. No validation sees those that are put on a live object.

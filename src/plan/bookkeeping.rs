@@ -12,7 +12,7 @@ pub fn dry_run(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Option<
     let (set, observed) = (inputs.set, inputs.observed);
     let home = ObjectId::of_namespace(&set.namespace);
     let home_action = plan.steps().find(|step| step.target.id == home).map(|step| step.change.action);
-    let writes = !plan.is_empty() || inputs.goal.is_delete() && observed.inventory.is_some();
+    let writes = plan.must_write() || inputs.goal.is_delete() && observed.inventory.is_some();
     if !writes || !observed.namespace_exists || home_action == Some(Action::Create) {
         return Ok(None);
     }

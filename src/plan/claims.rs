@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::desired::Desired;
-use super::{Goal, Inventory, Plan};
+use super::{Goal, Inventory};
 use crate::kinds::cascade::Contents;
-use crate::model::words::some_of;
-use crate::model::{Action, Code, FieldPath, GroupKind, HookEvent, ObjectId, Problem, SetId};
+use crate::model::{Code, FieldPath, GroupKind, HookEvent, ObjectId, Problem, SetId};
 
 #[derive(Default)]
 pub struct Claims {
@@ -19,7 +18,7 @@ pub struct Claims {
     /// By their labels, the sets that hand over what they no longer have. Those that have left the Stack are among them.
     givers: HashMap<String, SetId>,
     /// The sets that could not be rendered, by name.
-    unknown: Vec<String>,
+    pub(super) unknown: Vec<String>,
 }
 
 impl Claims {
@@ -49,6 +48,11 @@ impl Claims {
         self.objects.get(id).map(|place| &self.sets[*place].0)
     }
 
+    /// An ordinary object as its set has it.
+    pub(super) fn desired(&self, id: &ObjectId) -> Option<&Desired> {
+        self.sets[*self.objects.get(id)?].1.desired().ordinary_named(id)
+    }
+
     pub(super) fn set_of_release(&self, name: &str) -> Option<&SetId> {
         self.releases.get(name).map(|place| &self.sets[*place].0)
     }
@@ -72,25 +76,6 @@ impl Claims {
     pub(super) fn first_among(&self, contents: &Contents, own: &SetId) -> Option<&ObjectId> {
         let mut objects = self.objects.iter();
         objects.find(|(id, place)| contents.include(id) && self.sets[**place].0 != *own).map(|(id, _)| id)
-    }
-
-    /// Whatever the plan destroys may have moved to a set whose objects are unknown.
-    pub(super) fn check_unknown(&self, goal: &Goal, plan: &Plan) -> Option<Problem> {
-        if self.unknown.is_empty() {
-            return None;
-        }
-        let destroys = plan.steps().filter(|step| step.change.action == Action::Destroy);
-        let ids: Vec<_> = destroys.map(|step| &step.target.id).collect();
-        let message = format!(
-            "the plan would delete {}, which may have moved to a set that cannot be rendered: {}",
-            some_of(&ids),
-            some_of(&self.unknown)
-        );
-        let hint = match goal {
-            Goal::Sync(_) => "select that set too to see why, or add --no-prune",
-            Goal::Delete(_) => "`kubeplan diff` shows why; or delete this set on its own, with --name and -n",
-        };
-        (!ids.is_empty()).then(|| Problem::new(Code::UnmetDependency, message).hint(hint))
     }
 
     fn add(&mut self, set: &SetId, goal: &Arc<Goal>) -> Vec<Problem> {

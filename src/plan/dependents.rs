@@ -7,7 +7,7 @@ use super::{Answers, Halt, Inputs, Plan, Question, owners};
 use crate::kinds::{cascade, secret};
 use crate::model::kind::{CRON_JOB, POD_TEMPLATE, SERVICE_ACCOUNT};
 use crate::model::words::some_of;
-use crate::model::{Code, Live, Note, ObjectId, Problem, Query, Rejection};
+use crate::model::{Code, GroupKind, Live, Note, ObjectId, Problem, Query, Rejection};
 
 /// Beyond this many namespaces, one list of the whole cluster is cheaper.
 pub const FEW_NAMESPACES: usize = 10;
@@ -68,6 +68,11 @@ impl Dependents {
 
     pub fn deleted(&self, uid: &str) -> Option<&ObjectId> {
         self.deleted.get(uid)
+    }
+
+    /// Whether objects of this kind could not be searched somewhere.
+    pub fn may_lack(&self, kind: &GroupKind) -> bool {
+        self.unlisted.contains(&kind.to_string())
     }
 
     /// What goes with the object of one step.

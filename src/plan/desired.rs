@@ -33,7 +33,7 @@ pub struct DesiredObjects {
     /// Every chart, and whatever else has hooks.
     pub(super) releases: BTreeMap<ReleaseKey, DesiredRelease>,
     /// Why more objects may have been meant.
-    pub(super) empty_inputs: Vec<Problem>,
+    pub empty_inputs: Vec<Problem>,
     /// What a revision stores besides the ordinary objects. All the hooks are in its `other_hooks`.
     pub(super) rest: Rendered,
     pub(super) is_rollback: bool,
@@ -153,6 +153,16 @@ impl DesiredObjects {
     /// The ordinary object of this name.
     pub fn find(&self, id: &ObjectId) -> Option<DesiredIndex> {
         self.by_id.get(id).copied()
+    }
+
+    pub(super) fn ordinary_named(&self, id: &ObjectId) -> Option<&Desired> {
+        Some(&self[self.find(id)?])
+    }
+
+    /// Whether it has an object or a hook of this name, whose change is not left for later.
+    pub(super) fn is_in_force(&self, id: &ObjectId) -> bool {
+        let mut named = self.find(id).into_iter().chain(self.hooks_named(id).iter().copied());
+        named.any(|index| matches!(self[index].hold, None | Some(Hold::Unchanged)))
     }
 
     pub fn has(&self, id: &ObjectId) -> bool {

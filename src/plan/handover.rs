@@ -1,11 +1,13 @@
-//! The records that go with an object when it moves to another set of a Stack.
+//! An object that moves to another set of a Stack: it is not deleted, and its records go with it.
 
 use std::collections::BTreeMap;
 
 use super::release_record::{Progress, ReleaseKey};
-use super::{Inputs, Inventory, JobRecord};
+use super::stack_mark::NAME as STACK_LABEL;
+use super::{Goal, Inputs, Inventory, JobRecord, Operation, Plan};
 use crate::kinds::workload;
-use crate::model::{Hook, Live, ObjectId, SetId};
+use crate::model::words::some_of;
+use crate::model::{Code, Hook, Live, ObjectId, Problem, SetId};
 
 /// The inventories of a Stack on one cluster, as they were before the run.
 #[derive(Default)]
@@ -23,6 +25,39 @@ impl Inventories {
             JobRecord::Due(_) => None,
         })
     }
+}
+
+/// Whatever the plan destroys may have moved to a set whose objects are unknown.
+pub fn check_unseen_sets(inputs: Inputs, plan: &Plan) -> Option<Problem> {
+    let unknown = &inputs.siblings.claims.unknown;
+    let stored = inputs.observed.inventory.as_ref().and_then(|inventory| inventory.stack.as_ref());
+    let is_lone_sync = inputs.siblings.mark.is_none() && !inputs.goal.is_delete() && !inputs.desired().is_rollback;
+    let (sets, hint) = match stored {
+        Some(stack) if is_lone_sync => {
+            let unlabel = format!("{STACK_LABEL}-");
+            let leave = inputs.kube_context().kubectl("label", &Inventory::target(inputs.set).id, &[&unlabel]);
+            let hint = format!(
+                "sync the Stack with --only set:{}, or add --no-prune\nif the set has left the Stack for good: {leave}",
+                inputs.set.name
+            );
+            (format!("another set of the Stack {}", stack.name), hint)
+        }
+        _ if unknown.is_empty() => return None,
+        _ => {
+            let hint = match inputs.goal {
+                Goal::Sync(_) => "select that set too to see why, or add --no-prune",
+                Goal::Delete(_) => "a dry run of a sync shows why; or delete this set on its own, with --name and -n",
+            };
+            (format!("a set that cannot be rendered: {}", some_of(unknown)), hint.into())
+        }
+    };
+    let destroyed = plan.steps().filter_map(|step| match &step.operation {
+        Operation::Destroy(live) if !live.is_terminating() => Some(&live.id),
+        _ => None,
+    });
+    let ids = Vec::from_iter(destroyed);
+    let message = format!("the plan would delete {}, which may have moved to {sets}", some_of(&ids));
+    (!ids.is_empty()).then(|| Problem::new(Code::UnmetDependency, message).hint(hint))
 }
 
 /// Adds the records of releases and Jobs that have moved, until their new set has its own: it may not run this time.

@@ -9,7 +9,9 @@ use super::scope::Filter;
 use super::{DesiredObjects, Observed, ReleaseKey, Siblings, is_kept};
 use crate::kinds::{storage, workload};
 use crate::model::helm_marks::RELEASE_LABELS;
-use crate::model::{AdoptFrom, EffectType, GroupKind, Hook, Live, ObjectId, Reclaim, Secrets, SetId, Unlistable};
+use crate::model::{
+    AdoptFrom, EffectType, GroupKind, Hook, KubeContext, Live, ObjectId, Policy, Reclaim, Secrets, SetId, Unlistable,
+};
 
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
@@ -44,8 +46,11 @@ pub struct Options {
     pub allow_replace: bool,
     pub allow_cascade: bool,
     pub deny: Vec<EffectType>,
-    /// Less what `--allow` lifts.
-    pub denied_by_template: Vec<EffectType>,
+    pub allow: Vec<EffectType>,
+    /// The Template's. With none, the inventory's holds.
+    pub policy: Option<Policy>,
+    /// The cluster only stands in for the real one, in which any volume may hold data.
+    pub is_preview: bool,
     pub max_deletes: Option<usize>,
     pub only: Vec<Filter>,
     pub no_prune: bool,
@@ -72,6 +77,21 @@ impl Goal {
 impl<'a> Inputs<'a> {
     pub fn desired(&self) -> &'a DesiredObjects {
         self.goal.desired()
+    }
+
+    pub fn policy(&self) -> Policy {
+        let stored = self.observed.inventory.as_ref().and_then(|inventory| inventory.policy.as_ref());
+        self.options.policy.as_ref().or(stored).map(Policy::guards).unwrap_or_default()
+    }
+
+    /// For the commands in hints.
+    pub(super) fn kube_context(&self) -> KubeContext {
+        if self.options.is_preview { KubeContext::placeholder() } else { self.observed.kube_context.clone() }
+    }
+
+    /// Whether the command is `delete`, as opposed to a sync that deletes a set which has left its Stack.
+    pub(super) fn is_delete_command(&self) -> bool {
+        self.goal.is_delete() && !self.siblings.is_sync
     }
 
     /// Whether the run ends by deleting the inventory. That is the only way to members that may still turn up.

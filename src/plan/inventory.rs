@@ -1,5 +1,5 @@
-//! The inventory, a ConfigMap that is the ApplySet's parent: which kinds and namespaces may hold members, and which Jobs
-//! and hooks have run.
+//! The inventory, a ConfigMap that is the ApplySet's parent: which kinds and namespaces may hold members, which Jobs and
+//! hooks have run, and what the set denies.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 use super::StackMark;
 use super::release_record::{ReleaseKey, ReleaseRecord};
 use crate::model::kind::CONFIG_MAP;
-use crate::model::{Code, GroupKind, Live, ObjectId, Problem, ReleaseId, Resource, SetId, Target, json};
+use crate::model::{Code, GroupKind, Live, ObjectId, Policy, Problem, ReleaseId, Resource, SetId, Target, json};
 
 const ID: &str = "applyset.kubernetes.io/id";
 const TOOLING: &str = "applyset.kubernetes.io/tooling";
 const KINDS: &str = "applyset.kubernetes.io/contains-group-kinds";
 const NAMESPACES: &str = "applyset.kubernetes.io/additional-namespaces";
 const FORMAT: &str = "kubeplan.dev/format";
+const POLICY: &str = "kubeplan.dev/policy";
 pub const CHANGED_AT: &str = "kubeplan.dev/changed-at";
 /// A key of `data`. No kind starts with an underscore, so no Job has it.
 const RELEASES: &str = "_releases";
@@ -30,6 +31,8 @@ pub struct Inventory {
     /// By the text of their `ReleaseKey`. `None` if the last writer kept no such records, as the first version did not.
     pub releases: Option<BTreeMap<String, ReleaseRecord>>,
     pub stack: Option<StackMark>,
+    /// `None` if the last writer stored it only in the revision.
+    pub policy: Option<Policy>,
     /// What somebody removed from the stored ConfigMap. A search has to make up for it.
     pub lost: Lost,
     /// That of the stored ConfigMap, which owns the set's revisions.
@@ -122,6 +125,7 @@ impl Inventory {
         Ok(Self {
             releases,
             stack: StackMark::read(stored),
+            policy: stored.annotation(POLICY).map(|text| serde_json::from_str(text).unwrap_or(Policy::strictest())),
             uid: Some(stored.meta.uid.clone()),
             changed_at: stored.annotation(CHANGED_AT).and_then(|time| time.parse().ok()),
             kinds: list(KINDS).map(GroupKind::parse).collect(),
@@ -182,6 +186,9 @@ impl Inventory {
         });
         if let Some(mark) = &self.stack {
             mark.write(&mut body);
+        }
+        if let Some(policy) = &self.policy {
+            json::set(&mut body, &["metadata", "annotations", POLICY], json!(policy).to_string().into());
         }
         for (key, record) in &self.jobs {
             let text = match record {

@@ -4,11 +4,13 @@
 //! `guards/`, and finds its `effects/`.
 
 mod addresses;
+mod adoption;
 mod annotations;
 mod applied;
 mod bookkeeping;
 mod checks;
 mod claims;
+pub mod consent;
 mod decide;
 mod dependents;
 mod desired;
@@ -18,7 +20,7 @@ mod fingerprint;
 mod graph;
 pub mod guards;
 mod handover;
-mod helm;
+mod helm_record;
 mod ignore_fields;
 mod immutable;
 mod inputs;

@@ -5,12 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::{Inventory, JobRecord, ReleaseKey, ReleaseRecord};
-use crate::model::{ApiError, Code, Discovery, Found, GroupKind, Live, ObjectId, Problem, Query, Unlistable};
+use crate::model::{
+    ApiError, Code, Discovery, Found, GroupKind, KubeContext, Live, ObjectId, Problem, Query, Unlistable,
+};
 
 #[derive(Clone, Debug)]
 pub struct Observed {
     /// The set's value of the `part-of` label.
     pub label: String,
+    pub kube_context: KubeContext,
     pub discovery: Discovery,
     pub inventory: Option<Inventory>,
     pub namespace_exists: bool,
@@ -90,7 +93,7 @@ pub(super) fn unlistable(GroupKind { group, kind }: &GroupKind, why: Unlistable)
     let (cause, hint) = match why {
         Unlistable::ApiDown => (
             format!("the API server of {group} does not answer"),
-            "see `kubectl get apiservices`, and repair or delete the one that is not available",
+            "repair or delete its APIService, which is not available",
         ),
         Unlistable::NoServedVersion => (
             format!("the CRD of {kind}.{group} serves no version"),

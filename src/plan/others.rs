@@ -11,7 +11,7 @@ use crate::kinds::annotations::{OF_CONTROLLERS, SET_AT_FIRST};
 use crate::kinds::{service, workload};
 use crate::model::kind::SERVICE_ACCOUNT;
 use crate::model::{Drift, FieldPath, Live, PART_OF, json};
-use crate::ssa::{Takeover, ignore};
+use crate::ssa::{FieldSet, Takeover, ignore};
 
 #[derive(Clone, Debug, Default)]
 pub struct LeftToOthers {
@@ -26,6 +26,9 @@ impl LeftToOthers {
             paths.push(FieldPath::of(&["metadata", "annotations", key]));
         }
         paths.extend(service::rollout_hash(live));
+        // One that is still empty may be filled between the plan and the write.
+        let secret_keys = filled_keys(&desired.body, live).into_iter().chain(unfilled_keys(&desired.body, live));
+        paths.extend(secret_keys.map(|key| FieldPath::of(&["data", key])));
         Self { paths, pull_secrets: live.id.kind == SERVICE_ACCOUNT }
     }
 
@@ -70,6 +73,33 @@ impl LeftToOthers {
     pub fn exact_paths(&self, object: &Value) -> impl Iterator<Item = FieldPath> {
         self.paths.iter().filter(|path| path.get(object).is_some()).map(|path| path.resolve(object))
     }
+}
+
+/// The keys that the template leaves empty in a Secret, and that somebody else has filled, such as a Job of its chart.
+pub fn filled_keys<'a>(wanted: &'a Value, live: &Live) -> Vec<&'a str> {
+    let mut keys = empty_keys(wanted, live);
+    if keys.is_empty() {
+        return keys;
+    }
+    let stored = live.body();
+    let ours = FieldSet::union(live.our_entry().into_iter());
+    let theirs = FieldSet::union(live.meta.managed_fields.iter().filter(|entry| !entry.is_ours()));
+    let has = |fields: &FieldSet, key| ["data", "stringData"].iter().any(|map| fields.at(&[map, key]).is_some());
+    keys.retain(|key| !json::text(&stored["data"][key]).is_empty() && (has(&theirs, key) || !has(&ours, key)));
+    keys
+}
+
+fn unfilled_keys<'a>(wanted: &'a Value, live: &Live) -> Vec<&'a str> {
+    let mut keys = empty_keys(wanted, live);
+    keys.retain(|key| live.body()["data"][key] == "");
+    keys
+}
+
+fn empty_keys<'a>(wanted: &'a Value, live: &Live) -> Vec<&'a str> {
+    if !live.id.kind.is_secret() {
+        return Vec::new();
+    }
+    json::entries(&wanted["data"]).filter(|(_, value)| json::text(value).is_empty()).map(|(key, _)| &**key).collect()
 }
 
 /// What kubeplan reads from a live object must get there, even where all labels or annotations are ignored.

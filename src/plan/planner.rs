@@ -9,8 +9,8 @@ use super::fingerprint::Fingerprint;
 use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
 use super::schedule::Order;
 use super::{
-    Answers, DesiredObjects, Halt, Inputs, Operation, Plan, Question, bookkeeping, checks, own_access, quotas,
-    schedule, scope,
+    Answers, DesiredObjects, Halt, Inputs, Operation, Plan, Question, bookkeeping, checks, handover, own_access,
+    quotas, schedule, scope,
 };
 use crate::model::{ApiError, Live, ObjectId, Problem};
 
@@ -112,8 +112,8 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
             plan.errors.push(problem);
         }
     }
-    plan.errors.extend(empty_template::check_inputs(inputs.desired(), &plan));
-    plan.errors.extend(inputs.siblings.claims.check_unknown(inputs.goal, &plan));
+    plan.errors.extend(empty_template::check_inputs(inputs.desired().empty_inputs.iter(), &[&plan]));
+    plan.errors.extend(handover::check_unseen_sets(inputs, &plan));
     for id in inputs.observed.members().map(|found| &found.live.id) {
         plan.handed_over.extend(inputs.other_set_of(id).map(|set| (id.clone(), set.clone())));
     }
@@ -146,7 +146,10 @@ fn check_whole(inputs: Inputs, plan: &mut Plan, answers: &Answers) -> Result<(),
     }
     dependents.add_to(plan);
     effects.add_to(plan, inputs.secrets);
-    plan.errors.extend(denied_effect::check(plan, inputs.options));
+    // A preview first drops the effects that only the real cluster could tell.
+    if !inputs.options.is_preview {
+        plan.errors.extend(denied_effect::check(plan, inputs.options, &inputs.policy()));
+    }
     plan.errors.extend(collected.into_iter().chain(halts.refusals));
     plan.errors.extend(max_deletes::check(plan.losses(), inputs.options).err());
     plan.warnings.extend(lost_access.into_iter().chain(unwritable));

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::model::{Live, json};
 
-const NAME: &str = "kubeplan.dev/stack";
+pub const NAME: &str = "kubeplan.dev/stack";
 const FLAGS: &str = "kubeplan.dev/stack-flags";
 const CLUSTER: &str = "kubeplan.dev/stack-cluster";
 const CONTEXT_NAMESPACE: &str = "kubeplan.dev/stack-context-namespace";

@@ -42,6 +42,8 @@ pub struct Plan {
     pub unrestored: Vec<Problem>,
     /// `--create-namespace` has work to do.
     pub creates_namespace: bool,
+    /// The inventory gets another `deny`, `allow` or `confirm`, even if there is no step.
+    pub changes_policy: bool,
     /// While the plan runs: it covers both what the set holds and what it will hold.
     pub inventory_during: Inventory,
     /// Once the plan has succeeded.
@@ -146,6 +148,13 @@ pub struct Update {
 }
 
 impl Step {
+    pub fn applied_body(&self) -> Option<&Value> {
+        match &self.operation {
+            Operation::Apply(apply) => Some(&apply.body),
+            _ => None,
+        }
+    }
+
     pub fn key(&self) -> StepKey {
         (self.target.id.clone(), self.hook().map(|apply| apply.desired))
     }
@@ -168,14 +177,21 @@ impl Operation {
         }
     }
 
-    /// The object that is deleted with what it owns, for good or to be created again.
-    pub fn deleted(&self) -> Option<&Live> {
+    /// The object that is deleted, for good or to be created again.
+    pub fn replaced_or_destroyed(&self) -> Option<&Live> {
         match self {
-            Self::Apply(Apply { keeps_pods: true, .. }) => None,
             Self::Destroy(live) | Self::Apply(Apply { prior: Prior::Replaced(live) | Prior::EarlierRun(live), .. }) => {
                 Some(live)
             }
             _ => None,
+        }
+    }
+
+    /// The same, if what it owns goes with it.
+    pub fn deleted(&self) -> Option<&Live> {
+        match self {
+            Self::Apply(Apply { keeps_pods: true, .. }) => None,
+            _ => self.replaced_or_destroyed(),
         }
     }
 }
@@ -195,6 +211,11 @@ impl Plan {
 
     pub fn is_empty(&self) -> bool {
         self.steps().next().is_none()
+    }
+
+    /// Whether it fails if it cannot lock the set and write the inventory.
+    pub fn must_write(&self) -> bool {
+        !self.is_empty() || self.changes_policy
     }
 
     /// By a CRD or an APIService, or by a program that it starts.

@@ -1,10 +1,12 @@
 //! The kinds that a CRD defines.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::check::Check;
 use super::findings::Findings;
-use crate::model::{Manifest, Problem, json};
+use crate::model::{FieldPath, Manifest, Problem, json};
 
 /// What is wrong with a custom resource, according to its CustomResourceDefinition.
 pub fn check_custom(manifest: &Manifest, crd: &Value) -> Vec<Problem> {
@@ -26,4 +28,12 @@ pub fn check_custom(manifest: &Manifest, crd: &Value) -> Vec<Problem> {
         }
     }
     findings.problems
+}
+
+/// The fields of a live instance whose values break a rule of `schema`.
+pub fn invalid_fields(instance: &Value, schema: &Value) -> BTreeSet<String> {
+    let manifest = Manifest::without_source(instance.clone());
+    let mut findings = Findings::new(&manifest);
+    Check::new(&mut findings, &Value::Null).object(schema, &["apiVersion", "kind", "metadata", "status"]);
+    findings.invalid_fields.iter().map(FieldPath::for_any_item).collect()
 }

@@ -10,26 +10,25 @@ use crate::model::{Code, FieldPath, Manifest, Problem};
 pub struct Findings<'a> {
     pub manifest: &'a Manifest,
     pub problems: Vec<Problem>,
-    /// The field of each problem, and whether the schema lacks it.
-    pub fields: Vec<(FieldPath, bool)>,
+    /// Those that the schema has, and whose values break a rule.
+    pub invalid_fields: Vec<FieldPath>,
     /// An expression that has failed leaves a null, and has been reported.
     pub excuses_nulls: bool,
 }
 
 impl<'a> Findings<'a> {
     pub fn new(manifest: &'a Manifest) -> Self {
-        Self { manifest, problems: Vec::new(), fields: Vec::new(), excuses_nulls: false }
+        Self { manifest, problems: Vec::new(), invalid_fields: Vec::new(), excuses_nulls: false }
     }
 
     /// Reports a field that breaks a rule.
     pub fn invalid(&mut self, path: &FieldPath, message: String, hint: Option<String>) {
         self.push(Code::InvalidObject, path, message, hint);
-        self.fields.push((path.clone(), false));
+        self.invalid_fields.push(path.clone());
     }
 
     pub fn unknown_field(&mut self, path: &FieldPath, hint: Option<String>) {
         self.push(Code::InvalidObject, path, format!("unknown field `{path}`"), hint);
-        self.fields.push((path.clone(), true));
     }
 
     /// `path` is the map that lacks it.
@@ -38,7 +37,7 @@ impl<'a> Findings<'a> {
             return;
         }
         self.push(Code::InvalidObject, path, format!("`{}` is required", path.key(key)), None);
-        self.fields.push((path.key(key), false));
+        self.invalid_fields.push(path.key(key));
     }
 
     /// Reports that the object's kind is not served. `key` is the field to correct.

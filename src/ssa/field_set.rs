@@ -129,6 +129,17 @@ impl FieldSet {
         self.0.remove(&field_key(name))
     }
 
+    /// Whether it has the field at `path` of `object`, a part of that, or all of a value that holds it.
+    pub fn covers(&self, object: &Value, path: &[Segment]) -> bool {
+        let (node, inner) = match path.first() {
+            None => return true,
+            Some(Segment::Key(name)) => (self.field(name), &object[name]),
+            Some(Segment::Index(index)) => (self.item(&object[index]), &object[index]),
+            Some(Segment::Item { .. }) => return false,
+        };
+        node.is_some_and(|node| node.is_leaf() || node.covers(inner, &path[1..]))
+    }
+
     /// The part of this set at and below one path of `object`, still from the root.
     pub fn branch(&self, object: &Value, path: &[Segment]) -> Option<Self> {
         let ((key, node), inner) = match path.first() {

@@ -11,9 +11,9 @@ use super::unowned::{Unowned, unowned};
 use crate::diff;
 use crate::kinds::defaults::{self, Field};
 use crate::kinds::{service, workload};
-use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, Segment, Target, json};
+use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, OWNER_MARKS, Segment, Target, json};
 
-/// The field manager that holds `spec.replicas` until an autoscaler first writes it.
+/// The field manager that holds a field for somebody else, such as `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
 /// The field manager of the patch that makes a change which an apply cannot. Its entry is merged into ours at once.
 pub const REWRITER: &str = "kubeplan-rewrite";
@@ -28,6 +28,8 @@ pub struct Takeover {
     conflicting_fields: Vec<FieldSet>,
     /// Fields that we take from one manager alone, by its name.
     reclaimed: Vec<(String, FieldSet)>,
+    /// Fields that stay as they are, and that would be ours otherwise.
+    handed_over: FieldSet,
     /// While an entry names a version that the CRD no longer has, the server refuses every apply. It names only one
     /// such version, and drops all entries if a patch leaves another, so every entry is moved to ours.
     pub repairs_versions: bool,
@@ -128,6 +130,26 @@ impl Takeover {
         self.reclaimed.push((manager.into(), fields));
     }
 
+    /// Takes the marks of other tools from whoever has set them. One that stayed would pass for a later takeover.
+    pub fn take_owner_marks(&mut self, live: &Live) {
+        for mark in OWNER_MARKS.iter().filter(|mark| mark.value(live).is_some()) {
+            for entry in &live.meta.managed_fields {
+                if !self.takes(entry) && mark.is_owned_by(entry) {
+                    self.reclaim(&entry.manager, FieldSet::leaf_at(&mark.path()));
+                }
+            }
+        }
+    }
+
+    /// Keeps these keys of a Secret from becoming ours along with the rest of their managers' fields.
+    pub fn leave(&mut self, keys: Vec<&str>) {
+        if !self.managers.is_empty() {
+            for key in keys {
+                self.handed_over.add(&FieldSet::leaf_at(&["data", key]));
+            }
+        }
+    }
+
     /// Wider takeovers that may end `error`, the smallest first: each default where the server finds fault, each of the
     /// others' fields alone, all that they have where the server finds fault, and each list item that they added.
     pub fn candidates(&self, live: &Live, merged: &Value, error: &ApiError) -> Vec<Self> {
@@ -211,12 +233,13 @@ impl Takeover {
         {
             ours.add(&keys.under(&["data"]));
         }
+        ours.subtract(&self.handed_over);
         ours
     }
 
     /// What the others own afterwards.
     pub fn theirs(&self, live: &Live) -> FieldSet {
-        let mut theirs = FieldSet::default();
+        let mut theirs = self.handed_over.clone();
         for entry in live.meta.managed_fields.iter().filter(|entry| !self.takes(entry)) {
             theirs.add(&self.left_to(entry));
         }
@@ -246,13 +269,19 @@ impl Takeover {
             }
             entries.push(raw);
         }
-        entries.push(json!({
-            "manager": MANAGER,
-            "operation": "Apply",
-            "apiVersion": live.gvk.api_version(),
-            "fieldsType": "FieldsV1",
-            "fieldsV1": self.ours(live),
-        }));
+        let entry = |manager: &str, operation: &str, fields: &FieldSet| {
+            json!({
+                "manager": manager,
+                "operation": operation,
+                "apiVersion": live.gvk.api_version(),
+                "fieldsType": "FieldsV1",
+                "fieldsV1": fields,
+            })
+        };
+        if !self.handed_over.is_empty() {
+            entries.push(entry(HANDOVER, "Update", &self.handed_over));
+        }
+        entries.push(entry(MANAGER, "Apply", &self.ours(live)));
         json!([
             {"op": "add", "path": "/metadata/managedFields", "value": entries},
             {"op": "replace", "path": "/metadata/resourceVersion", "value": live.meta.resource_version},

@@ -60,7 +60,7 @@ impl Row {
                 Problem::new(Code::ObjectFailed, format!("{id} failed: {reason}")).hint("fix the cause, and sync again")
             }
             _ => Problem::new(Code::NotReady, format!("{id} is not ready: {reason}"))
-                .hint("`kubeplan diff` shows what a sync would do about it"),
+                .hint("a dry run shows what a sync would do about it"),
         };
         Some(problem.object(id))
     }

@@ -7,7 +7,7 @@ use futures::future::join_all;
 use super::Fault;
 use super::rediscovery::Rediscovery;
 use crate::cluster::Cluster;
-use crate::model::{ApiError, Discovery, Live, Query, SetId};
+use crate::model::{ApiError, Discovery, Live, Policy, Query, SetId};
 use crate::plan::Inventory;
 
 #[derive(Clone)]
@@ -20,6 +20,10 @@ pub struct SetHeader {
 }
 
 impl SetHeader {
+    pub fn policy(&self) -> Option<&Policy> {
+        self.inventory.as_ref()?.policy.as_ref()
+    }
+
     pub async fn read(cluster: &Cluster, set: &SetId) -> Result<Self, Fault> {
         let target = Inventory::target(set);
         let (discovery, stored) = tokio::join!(cluster.cached_discovery(), cluster.get(&target));

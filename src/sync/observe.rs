@@ -110,7 +110,17 @@ async fn observe_once(
             }
         }
     }
-    Ok(Observed { label, discovery, inventory, namespace_exists, terminating_namespaces, labelled, forbidden })
+    let kube_context = cluster.kube_context().clone();
+    Ok(Observed {
+        label,
+        kube_context,
+        discovery,
+        inventory,
+        namespace_exists,
+        terminating_namespaces,
+        labelled,
+        forbidden,
+    })
 }
 
 /// An object looks healthy for some seconds after its Namespace was deleted. Those in the template are listed anyway.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Activity, Event, Fault, RunContext, probe};
 use crate::model::Spared;
-use crate::plan::scope::{self, Partial, Previous, Rollback};
+use crate::plan::scope::{self, Partial, Postponed, Previous, Rollback};
 use crate::plan::{Answers, Goal, Inputs, Observed, Options, Plan, Planner};
 
 /// What a run is to do, whatever the cluster holds.
@@ -33,11 +33,19 @@ impl Intent {
             return Ok((goal, whole));
         }
         let partial = Partial::new(self.inputs(context, &goal, observed), &whole, self.previous.as_ref());
-        let (narrowed, unused_filters) = partial.narrow()?;
-        let goal = Goal::Sync(narrowed);
-        let mut plan = solve(context, self.inputs(context, &goal, observed), answers).await?;
-        (plan.pending, plan.unused_filters) = (partial.pending(&plan), unused_filters);
-        Ok((goal.into(), plan))
+        let mut postponed = Postponed::default();
+        loop {
+            let (narrowed, unused_filters) = partial.narrow(&postponed)?;
+            let goal = Goal::Sync(narrowed);
+            let mut plan = solve(context, self.inputs(context, &goal, observed), answers).await?;
+            if self.options.no_prune && postponed.add_from(&plan) {
+                continue;
+            }
+            plan.pending = partial.pending(&plan);
+            plan.unused_filters = unused_filters;
+            plan.warnings.extend(postponed.warnings());
+            return Ok((goal.into(), plan));
+        }
     }
 
     /// Only a plan shows what controllers would delete and what is refused, so this plans again until all that is held.

@@ -217,10 +217,10 @@ impl SetRun {
     pub async fn undo(&mut self, planned: &Planned, previous: Option<Rendered>) -> Result<Self, Fault> {
         let (rendered, rollback) = scope::undo(self.inputs(planned), &planned.plan, &self.state, previous);
         let header = SetHeader::read(&self.context.cluster, &self.context.set).await?;
-        let Options { wait, no_hooks, deny, denied_by_template, bodies, .. } = self.intent.options.clone();
+        let Options { wait, no_hooks, deny, allow, policy, bodies, .. } = self.intent.options.clone();
         let allow_replace = self.intent.options.allow_replace
             || planned.plan.steps().any(|step| step.change.is_loss() && step.change.action == Action::Replace);
-        let options = Options { wait, no_hooks, deny, denied_by_template, bodies, allow_replace, ..Options::default() };
+        let options = Options { wait, no_hooks, deny, allow, policy, bodies, allow_replace, ..Options::default() };
         let mut run = Self::rollback(self.context.clone(), header, rendered, rollback, options)?;
         run.lock = self.lock.take();
         Ok(run)
@@ -249,7 +249,7 @@ impl SetRun {
         let differences = tokio::join!(self.plan_again(planned, home), journal.prepare(&self.context)).0?;
         review_any(&planned.plan, differences, review).await?;
         // An empty plan only tidies the inventory, which is not worth failing for when the lock is refused.
-        if planned.plan.is_empty() && self.lock.is_none() && !self.intent.goal.is_delete() {
+        if !planned.plan.must_write() && self.lock.is_none() && !self.intent.goal.is_delete() {
             return self.finish_waiting(planned).await;
         }
         let result = execute::execute(self.execution(planned), self.lock.as_ref(), journal).await;
@@ -314,7 +314,7 @@ impl SetRun {
             if self.intent.goal.is_delete() && error.rejection() == Rejection::NamespaceTerminating {
                 return Ok(None);
             }
-            if planned.plan.is_empty() && !self.intent.goal.is_delete() && error != ApiError::Stopped {
+            if !planned.plan.must_write() && !self.intent.goal.is_delete() && error != ApiError::Stopped {
                 let problem = error.problem("take the lock to tidy the set's inventory").object(&lease);
                 self.context.emit(Event::Warning(problem));
                 return Ok(None);
@@ -373,7 +373,7 @@ impl SetRun {
         Ok(differences)
     }
 
-    fn inputs<'a>(&'a self, planned: &'a Planned) -> Inputs<'a> {
+    pub fn inputs<'a>(&'a self, planned: &'a Planned) -> Inputs<'a> {
         self.intent.inputs(&self.context, &planned.goal, &planned.observed)
     }
 

@@ -85,5 +85,5 @@ fn without(mut body: Value, path: &[&str]) -> Value {
 
 fn changed(id: &ObjectId, how: &str) -> Problem {
     let problem = Problem::new(Code::ObjectChanged, format!("since it was synced, {id} {how}")).object(id);
-    problem.hint("`kubeplan diff` shows what has changed; the later stages have not begun")
+    problem.hint("a dry run shows what has changed; the later stages have not begun")
 }

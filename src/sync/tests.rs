@@ -43,6 +43,7 @@ fn stub_cluster() -> (Cluster, Requests) {
         client,
         login: Default::default(),
         context: "stub".into(),
+        kube_context: Default::default(),
         server: "stub".into(),
         namespace: "a".into(),
     };

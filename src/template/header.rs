@@ -104,15 +104,14 @@ impl Header {
             name: text(metadata, "name"),
             namespace: text(metadata, "namespace"),
             contexts: Vec::new(),
-            policy: Policy {
-                deny: spec.map(denied).unwrap_or_default(),
-                always_confirms: false,
-                history: spec.and_then(|spec| spec.get("history")?.count()),
-            },
+            policy: Policy { history: spec.and_then(|spec| spec.get("history")?.count()), ..Policy::default() },
             includes: spec.iter().flat_map(|spec| spec.items_at("include")).map(include).collect(),
             labels: spec.and_then(|spec| spec.get("labels")).map(|labels| labels.node.clone()),
             patches: spec.map(patches).unwrap_or_default(),
         };
+        if let Some(spec) = spec {
+            add_effect_rules(spec, &mut header.policy);
+        }
         for declaration in entries("vars") {
             header.declare(declaration, variables, globals, errors);
         }
@@ -162,7 +161,7 @@ impl Header {
         if environment.get("context").is_some() {
             self.contexts = contexts(environment);
         }
-        self.policy.deny.extend(denied(environment));
+        add_effect_rules(environment, &mut self.policy);
         self.policy.always_confirms |= always_confirms(environment);
         self.namespace = text(Some(environment), "namespace").or(self.namespace.take());
         self.patches.extend(patches(environment));
@@ -211,7 +210,8 @@ fn text(map: Option<Field>, key: &str) -> Option<Node> {
 fn check_environment(environment: Field, variables: &mut Variables, globals: Globals) {
     environment.only(known_fields::ENVIRONMENT);
     let _ = (contexts(environment), text(Some(environment), "namespace"), patches(environment));
-    let _ = (denied(environment), always_confirms(environment), var_files(environment));
+    let _ = (always_confirms(environment), var_files(environment));
+    add_effect_rules(environment, &mut Policy::default());
     for value in environment.entries_at("vars") {
         variables.warn_of_expression(value);
         variables.check(value, Marked::public(value.node.to_value()), &globals.reading.budget);
@@ -239,8 +239,20 @@ fn contexts(environment: Field) -> Vec<String> {
     names.iter().filter_map(Field::text).map(String::from).collect()
 }
 
-fn denied(owner: Field) -> Vec<EffectType> {
-    one_or_more(owner.get("deny")).iter().filter_map(|name| name.one_of(&EffectType::NAMES)).collect()
+/// The `deny` and the `allow` of the `spec`, or of an environment.
+fn add_effect_rules(owner: Field, policy: &mut Policy) {
+    let deny = Vec::from_iter(one_or_more(owner.get("deny")).iter().filter_map(|it| it.one_of(&EffectType::NAMES)));
+    let mut allow = Vec::new();
+    for field in one_or_more(owner.get("allow")) {
+        match field.one_of(&EffectType::NAMES) {
+            Some(name) if deny.contains(&name) => {
+                let problem = Problem::new(Code::InvalidTemplate, format!("{name} is both in `deny` and in `allow`"));
+                field.report(problem.hint("remove it from one of them"));
+            }
+            name => allow.extend(name),
+        }
+    }
+    policy.add(&deny, &allow);
 }
 
 pub fn one_or_more(field: Option<Field>) -> Vec<Field> {

@@ -2,7 +2,7 @@
 
 pub const DOCUMENT: &[&str] = &["apiVersion", "kind", "metadata", "spec"];
 pub const METADATA: &[&str] = &["name", "namespace"];
-pub const SPEC: &[&str] = &["vars", "include", "labels", "patches", "deny", "history", "environments"];
+pub const SPEC: &[&str] = &["vars", "include", "labels", "patches", "deny", "allow", "history", "environments"];
 pub const VARIABLE: &[&str] = &["description", "default", "type", "secret", "fromEnv", "fromFile", "merge", "value"];
 pub const INCLUDE: &[&str] = &[
     "path",
@@ -34,7 +34,8 @@ pub const HELM: &[&str] = &[
 ];
 pub const PATCH: &[&str] = &["target", "merge", "strategic", "json", "delete", "when", "optional"];
 pub const TARGET: &[&str] = &["group", "kind", "namespace", "name", "labelSelector"];
-pub const ENVIRONMENT: &[&str] = &["extends", "context", "namespace", "varFiles", "vars", "patches", "deny", "confirm"];
+pub const ENVIRONMENT: &[&str] =
+    &["extends", "context", "namespace", "varFiles", "vars", "patches", "deny", "allow", "confirm"];
 pub const VAR_FILE: &[&str] = &["path", "optional"];
 pub const VALUES_FILE: &[&str] = &["path", "optional", "substitute"];
 

@@ -104,8 +104,9 @@ impl Source {
         self.header.as_ref().map_or(&[], |header| &header.contexts)
     }
 
-    pub fn policy(&self) -> Policy {
-        self.header.as_ref().map(|header| header.policy.clone()).unwrap_or_default()
+    /// `None` for manifests with no Template.
+    pub fn policy(&self) -> Option<Policy> {
+        self.header.as_ref().map(|header| header.policy.clone())
     }
 
     pub fn environment(&self) -> Option<&str> {

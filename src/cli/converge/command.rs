@@ -1,6 +1,6 @@
 //! Takes a request about one set from its flags to its exit code.
 
-use super::{PlannedSet, Preparation, Request, SetView, Verb, confirm, plan_file};
+use super::{PlannedSet, Preparation, Request, SetView, Verb, confirm, confirm_again, plan_file};
 use crate::cli::exit::Exit;
 use crate::cli::session::Session;
 use crate::cli::subject::Subject;
@@ -70,10 +70,7 @@ impl Command<'_> {
         confirm(request, ui, (&view.report, planned.plan.losses()), must_ask, &session.stop).await?;
         let review = async |view: &mut SetView, plan: &Plan, differences: Vec<Difference>| {
             view.present_again(plan)?;
-            if saved.is_some() {
-                stale_plan::refuse_any(&differences)?;
-            }
-            confirm(request, ui, (&view.report, plan.losses()), must_ask, &session.stop).await.map(drop)
+            confirm_again(request, ui, (&view.report, plan.losses()), &differences, must_ask, &session.stop).await
         };
         let result = planned_set.execute(view, review).await;
         planned_set.finish(view, result, request.rollback_on_failure && !session.stop.is_cancelled()).await

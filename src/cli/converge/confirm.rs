@@ -6,6 +6,7 @@ use super::Request;
 use crate::model::{Code, Problem};
 use crate::output::prompt::{self, Keyboard};
 use crate::output::{Report, Ui};
+use crate::plan::guards::stale_plan::{self, Difference};
 use crate::sync::Fault;
 
 /// Asks if anything is lost, or if it `must_ask` of any change. Returns whether it has asked.
@@ -29,4 +30,22 @@ pub async fn confirm(
             Err(problem.hint("answer y, or add --yes").into())
         }
     }
+}
+
+/// The same for a plan that has become another one. Unless a person agrees to it, it may lose nothing more.
+pub async fn confirm_again(
+    request: &Request,
+    ui: &Ui,
+    plan: (&Report, usize),
+    differences: &[Difference],
+    must_ask: bool,
+    stop: &CancellationToken,
+) -> Result<(), Fault> {
+    if request.expected_plan.is_some() {
+        stale_plan::refuse_any(differences)?;
+    }
+    if !confirm(request, ui, plan, must_ask, stop).await? {
+        stale_plan::refuse_new_losses(differences)?;
+    }
+    Ok(())
 }

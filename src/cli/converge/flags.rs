@@ -49,7 +49,7 @@ pub struct PlanFlags {
     /// Refuse a plan that has an effect of these types
     #[arg(long, value_name = "TYPE", value_delimiter = ',', help_heading = "Guards")]
     pub deny: Vec<EffectType>,
-    /// Lift the Template's `deny` of these types, for this run
+    /// Accept effects of these types in this run: data-loss, or what the set denies
     #[arg(long, value_name = "TYPE", value_delimiter = ',', hide_possible_values = true, help_heading = "Guards")]
     pub allow: Vec<EffectType>,
 }
@@ -72,7 +72,7 @@ pub struct WriteFlags {
     /// Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable
     #[arg(long, value_name = "FILTER", help_heading = "Plan")]
     pub only: Vec<Only>,
-    /// Leave the members that the template no longer has
+    /// Delete nothing: leave the members that the template no longer has, and changes that make a controller delete
     #[arg(long, conflicts_with = "prune_sets", help_heading = "Plan")]
     pub no_prune: bool,
 }

@@ -12,7 +12,7 @@ mod request;
 mod view;
 
 pub use command::run;
-pub use confirm::confirm;
+pub use confirm::{confirm, confirm_again};
 pub use execute::PlannedSet;
 pub use flags::{HistoryFlags, Only, PlanFlags, RunFlags, WriteFlags};
 pub use load::load;

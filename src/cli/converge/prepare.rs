@@ -6,8 +6,8 @@ use crate::cli::subject::Subject;
 use crate::history::{self, History, Provenance, Recorder, Revision};
 use crate::model::{Code, Policy, Problem, Problems, Rendered};
 use crate::output::{Rollback, Ui};
-use crate::plan::Inventory;
 use crate::plan::scope::{self, Previous};
+use crate::plan::{Inventory, Options};
 use crate::sync::{Fault, RunContext, SetHeader, SetRun};
 use crate::template::Source;
 
@@ -33,13 +33,14 @@ impl Preparation<'_> {
         };
         match (self.request.verb, source) {
             (Verb::Sync, Some(source)) => self.sync(source).await,
-            (Verb::Rollback { to }, source) => self.rollback(to, source.as_ref().map(Source::policy)).await,
+            (Verb::Rollback { to }, source) => self.rollback(to, source.as_ref().and_then(Source::policy)).await,
             (_, source) => self.delete(source).await,
         }
     }
 
     async fn sync(self, source: Source) -> Result<Prepared, Fault> {
-        let (policy, options) = (source.policy(), self.request.options_under(&source.policy()));
+        let policy = source.policy().unwrap_or_default();
+        let options = self.options(Some(policy.clone()));
         let provenance = Provenance {
             revision: Revision::of_environment(source.environment()),
             variables: source.public_variables(),
@@ -57,18 +58,25 @@ impl Preparation<'_> {
         Ok(self.recorded(run, provenance, policy))
     }
 
-    /// Without a template, the policy is that of the latest revision.
-    async fn rollback(self, to: Option<u32>, policy: Option<Policy>) -> Result<Prepared, Fault> {
+    async fn rollback(self, to: Option<u32>, of_template: Option<Policy>) -> Result<Prepared, Fault> {
         let RunContext { cluster, set, .. } = &self.context;
         let (header, history) = tokio::try_join!(SetHeader::read(cluster, set), History::require(cluster, set))?;
         let target = to.map_or_else(|| history.last_success(), |number| history.find(number))?;
         let (content, previous) = tokio::join!(history.read(cluster, target), self.previous());
         let content = content?;
-        let policy = policy.unwrap_or_else(|| history.revisions().next().unwrap_or(target).policy.clone());
+        let latest = &history.revisions().next().unwrap_or(target).policy;
+        let (policy, options) = match (of_template, header.policy()) {
+            (None, Some(stored)) => (Policy { history: latest.history, ..stored.clone() }, self.options(None)),
+            (policy, _) => {
+                let policy = policy.unwrap_or_else(|| latest.clone());
+                (policy.clone(), self.options(Some(policy)))
+            }
+        };
         self.ui.hide(&content.rendered.secrets);
-        let (context, options) = (self.context.clone(), self.request.options_under(&policy));
-        let scope = scope::Rollback::ToRevision { not_installed: content.not_installed };
-        let run = SetRun::rollback(context, header, content.rendered, scope, options)?;
+        let is_in_stack = header.inventory.as_ref().is_some_and(|inventory| inventory.stack.is_some());
+        let prunable = if is_in_stack { Some(history.created_since(cluster, target.number).await?) } else { None };
+        let scope = scope::Rollback::ToRevision { not_installed: content.not_installed, prunable };
+        let run = SetRun::rollback(self.context.clone(), header, content.rendered, scope, options)?;
         let rollback =
             Rollback { to: Some(target.number), jobs: history.jobs_since(target.number), ..Rollback::default() };
         let prepared = self.recorded(run.after(previous), Provenance::of_rollback(target, content.variables), policy);
@@ -76,13 +84,13 @@ impl Preparation<'_> {
     }
 
     async fn delete(self, source: Option<Source>) -> Result<Prepared, Fault> {
-        let policy = match &source {
-            Some(source) => source.policy(),
-            None if self.context.siblings.mark.is_some() => self.latest_policy().await,
-            None => Policy::default(),
-        };
-        let (header, options) =
-            (SetHeader::read(&self.context.cluster, &self.context.set).await?, self.request.options_under(&policy));
+        let header = SetHeader::read(&self.context.cluster, &self.context.set).await?;
+        let mut policy = source.as_ref().and_then(Source::policy);
+        if policy.is_none() && header.inventory.is_some() && header.policy().is_none() {
+            policy = self.policy_of_latest_revision().await?;
+        }
+        let always_confirms = policy.as_ref().or(header.policy()).is_some_and(|policy| policy.always_confirms);
+        let options = self.options(policy);
         let mut hooks = Rendered::default();
         if let Some(inventory) = header.inventory.as_ref().filter(|it| !options.no_hooks && it.may_have_delete_hooks())
         {
@@ -90,19 +98,25 @@ impl Preparation<'_> {
             self.ui.hide(&hooks.secrets);
         }
         let run = SetRun::delete(self.context, header, hooks, options);
-        Ok(Prepared { run, recorder: None, always_confirms: policy.always_confirms, rollback: None })
+        Ok(Prepared { run, recorder: None, always_confirms, rollback: None })
     }
 
-    /// Taking a set out of its Stack must not lift its guards.
-    async fn latest_policy(&self) -> Policy {
-        match History::list(&self.context.cluster, &self.context.set).await {
-            Ok(history) => history.revisions().next().map(|revision| revision.policy.clone()).unwrap_or_default(),
-            Err(error) => {
-                let problem = error.problem("read the set's `deny` and `confirm` from its history");
-                self.ui.warn(Problem { code: Code::Unchecked, ..problem });
-                Policy::default()
-            }
+    fn options(&self, policy: Option<Policy>) -> Options {
+        Options { policy, ..self.request.options.clone() }
+    }
+
+    /// For an inventory that holds none. A delete needs no right to read Secrets.
+    async fn policy_of_latest_revision(&self) -> Result<Option<Policy>, Fault> {
+        let error = match History::list(&self.context.cluster, &self.context.set).await {
+            Ok(history) => return Ok(history.revisions().next().map(|revision| revision.policy.clone())),
+            Err(error) => error,
+        };
+        let problem = error.problem("read the set's `deny` and `confirm` from its history");
+        if !error.is_forbidden() {
+            return Err(Fault::unless_stopped(&error, problem));
         }
+        self.ui.warn(Problem { code: Code::Unchecked, ..problem });
+        Ok(None)
     }
 
     /// A delete needs no template, so one that cannot be rendered leaves the hooks to the history.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{HistoryFlags, Only, PlanFlags, RunFlags, WriteFlags};
 use crate::cli::session::ClusterFlags;
 use crate::cli::template_flags::TemplateFlags;
-use crate::model::{Code, EffectType, Policy, Problem};
+use crate::model::{Code, Problem};
 use crate::output::Detail;
 use crate::plan::Options;
 use crate::stack::Selection;
@@ -32,8 +32,6 @@ pub struct Request {
     pub save_plan: Option<PathBuf>,
     pub exit_code: bool,
     pub detail: Detail,
-    /// The effects whose denial by the Template is lifted.
-    pub allow: Vec<EffectType>,
     /// Do not ask before anything is lost.
     pub confirmed: bool,
     pub history: HistoryFlags,
@@ -68,7 +66,9 @@ impl Request {
             allow_replace: write.allow_replace,
             allow_cascade: plan.allow_cascade,
             deny: plan.deny,
-            denied_by_template: Vec::new(),
+            allow: plan.allow,
+            policy: None,
+            is_preview: false,
             max_deletes: plan.max_deletes,
             only,
             no_prune: write.no_prune,
@@ -85,17 +85,10 @@ impl Request {
             save_plan: plan.save_plan,
             exit_code: plan.exit_code,
             detail: Detail::new(plan.full, plan.summary),
-            allow: plan.allow,
             confirmed: run.yes,
             history: HistoryFlags::default(),
             rollback_on_failure: false,
         }
-    }
-
-    /// Its options, with what a Template denies.
-    pub fn options_under(&self, policy: &Policy) -> Options {
-        let denied_by_template = policy.deny.iter().copied().filter(|it| !self.allow.contains(it)).collect();
-        Options { denied_by_template, ..self.options.clone() }
     }
 
     /// For a command that is about one set.

@@ -10,7 +10,7 @@ use crate::cli::stack::{Scope, run_name};
 use crate::model::{Code, Problem, Problems};
 use crate::output::{ByRun, Format, Report, SetResult, Ui};
 use crate::plan::Plan;
-use crate::plan::guards::max_deletes;
+use crate::plan::guards::{empty_template, max_deletes};
 use crate::sync::Fault;
 use crate::template::{Base, ClusterEntry, Options, RootFiles};
 
@@ -21,15 +21,16 @@ struct Preview<'a> {
     runs: Vec<Report>,
     /// For a Stack, one for each run.
     uis: Vec<Ui>,
-    losses: usize,
+    /// Without their warnings.
+    plans: Vec<Plan>,
     warnings: ByRun,
     errors: ByRun,
 }
 
 pub async fn run(request: Request, reference: &str, all_environments: bool, ui: &Ui) -> Result<Exit, Problems> {
     let report = Report { dry_run: true, detail: request.detail, ..Report::default() };
-    let (runs, uis, losses, warnings, errors) = Default::default();
-    let mut preview = Preview { request: &request, ui, report, runs, uis, losses, warnings, errors };
+    let (runs, uis, plans, warnings, errors) = Default::default();
+    let mut preview = Preview { request: &request, ui, report, runs, uis, plans, warnings, errors };
     match preview.compare(reference, all_environments).await {
         Ok(()) => {}
         Err(Fault::Failed(Problems(errors))) => preview.errors.add(None, errors),
@@ -81,6 +82,7 @@ impl Preview<'_> {
         let old = stack::scope_at(base, &scope)?;
         self.warnings.add(None, scope.stack.warnings.clone());
         self.warnings.add(None, old.iter().flat_map(|old| dropped_clusters(old, &scope)));
+        let mut empty_inputs = scope.stack.warnings.clone();
         for on in &scope.clusters {
             let (sets, warnings) = match stack::versions((&scope, on), old.as_ref(), base, request.prune_sets) {
                 Ok(rendered) => rendered,
@@ -92,6 +94,9 @@ impl Preview<'_> {
                 }
             };
             self.warnings.add(Some(&on.cluster.name), warnings);
+            for head in sets.iter().filter_map(|versions| versions.head.as_ref()) {
+                empty_inputs.extend(head.rendered.empty_inputs());
+            }
             let mut reports = Vec::from_iter(sets.iter().map(|it| self.report_in_stack(&on.cluster, &it.set.name)));
             let plans = plans::of_cluster(request, sets, base, &mut reports, self.ui).await?;
             for (report, plan) in reports.into_iter().zip(plans) {
@@ -101,8 +106,9 @@ impl Preview<'_> {
             }
         }
         self.errors.add(None, scope.unused_flags(old.iter().flat_map(|old| old.stack.set_names())));
+        self.errors.add(None, empty_template::check_stack(empty_inputs.iter(), &Vec::from_iter(&self.plans)));
         if self.runs.iter().all(|run| !run.refused) {
-            max_deletes::check(self.losses, &request.options)?;
+            max_deletes::check(self.plans.iter().map(Plan::losses).sum(), &request.options)?;
         }
         Ok(())
     }
@@ -111,7 +117,7 @@ impl Preview<'_> {
         Report { in_stack: Some(run_name(cluster, set)), stack: None, ..self.report.clone() }
     }
 
-    fn add(&mut self, mut run: Report, plan: Plan) {
+    fn add(&mut self, mut run: Report, mut plan: Plan) {
         run.show(&plan);
         if let Some(name) = &run.in_stack {
             let ui = self.ui.for_run(name.clone());
@@ -120,9 +126,9 @@ impl Preview<'_> {
             self.uis.push(ui);
             run.result = if run.refused { SetResult::Failed } else { SetResult::Planned };
         }
-        self.losses += plan.losses();
-        self.warnings.add(run.label().as_deref(), plan.warnings);
-        self.errors.add(run.label().as_deref(), plan.errors);
+        self.warnings.add(run.label().as_deref(), std::mem::take(&mut plan.warnings));
+        self.errors.add(run.label().as_deref(), plan.errors.clone());
+        self.plans.push(plan);
         self.runs.push(run);
     }
 
@@ -168,7 +174,7 @@ fn dropped_environments(base: &Base, options: &Options, runs: &[Options]) -> Vec
     let is_dropped = |name: &String| runs.iter().all(|run| run.environment.as_ref() != Some(name));
     let warning = |name| {
         Problem::new(Code::Unchecked, format!("the environment {name} is gone, and its set is left as it is"))
-            .hint("to remove it, run `kubeplan delete` with that environment at the base: the sets of other environments may have the same name")
+            .hint("to remove it, delete it with that environment at the base: the sets of other environments may have the same name")
     };
     old.into_iter().flatten().filter(is_dropped).map(warning).collect()
 }

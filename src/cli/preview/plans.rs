@@ -38,10 +38,9 @@ pub async fn of_cluster(
             warnings.extend(template::tidy(versions.new_schema_problems(), &head.rendered.secrets));
         }
         let policy = versions.head.as_ref().or(versions.base.as_ref()).map(|it| it.policy.clone()).unwrap_or_default();
-        afterwards.push((warnings, request.options_under(&policy)));
+        afterwards.push((warnings, policy));
     }
-    // Effects are denied once those that only the real cluster could tell have been dropped.
-    let options = Options { deny: Vec::new(), ..request.options.clone() };
+    let options = Options { is_preview: true, ..request.options.clone() };
     let mut plans = if request.cluster.sandbox {
         // They may be the cause: the server refuses a placeholder where it wants an address, say.
         let warn = |_: &Fault| ui.warn_all(afterwards.iter().flat_map(|(warnings, _)| warnings.clone()));
@@ -50,9 +49,9 @@ pub async fn of_cluster(
         let salt = STANDARD.encode(random::key()?);
         offline::compare(sets.into_iter().map(comparison).collect(), &options, &salt, |problem| base.explain(problem))
     };
-    for (plan, (warnings, denying)) in plans.iter_mut().zip(afterwards) {
+    for (plan, (warnings, policy)) in plans.iter_mut().zip(afterwards) {
         if let Some(plan) = plan {
-            plan.errors.extend(denied_effect::check(plan, &denying));
+            plan.errors.extend(denied_effect::check(plan, &request.options, &policy));
             plan.warnings.splice(..0, warnings);
         }
     }

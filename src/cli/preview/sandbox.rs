@@ -13,6 +13,7 @@ use crate::cli::session::Session;
 use crate::cli::signals;
 use crate::cluster::Write;
 use crate::history::Recorder;
+use crate::kinds::storage;
 use crate::model::kind::NAMESPACE;
 use crate::model::words::some_of;
 use crate::model::{AdoptFrom, Checked, Code, GroupKind, Gvk, Problem, Problems, Resource, SetId, Target, json};
@@ -127,7 +128,23 @@ async fn install(sets: &[Versions], context: impl Fn(&SetId) -> RunContext) -> R
         let result = run.execute(&mut planned, &mut None::<Recorder>, async |_, _| Ok(())).await;
         run.unlock().await;
         result?;
+        create_pvcs(&run).await?;
         earlier.push(run);
+    }
+    Ok(())
+}
+
+/// With no Pod that gets ready, a StatefulSet would make only those of its first replica, and in its own time.
+async fn create_pvcs(run: &SetRun) -> Result<(), Fault> {
+    for pvc in run.goal().desired().ordinary().flat_map(|desired| storage::expected_pvcs(&desired.body)) {
+        let metadata = &pvc["metadata"];
+        let target = Target::new(&Resource::pvcs(), metadata["namespace"].as_str(), json::text(&metadata["name"]));
+        match run.context().cluster.create(&target, &pvc, Write::default()).await {
+            // The controller has been quicker, or would be refused too.
+            Err(error) if error.is_conflict() || error.is_invalid() || error.status() == Some(403) => {}
+            Err(error) => return Err(Fault::unless_stopped(&error, error.problem_with("create", &target.id))),
+            Ok(_) => {}
+        }
     }
     Ok(())
 }

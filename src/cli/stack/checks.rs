@@ -32,7 +32,7 @@ pub fn handovers(runs: &mut [Run]) {
         if let Some((id, taker)) = handed_over.find(|(_, taker)| idle.contains(taker)) {
             let message = format!("{id} has yet to be handed over to the set {}, which is not selected", taker.name);
             let problem = Problem::new(Code::UnmetDependency, message).object(id);
-            run.errors.push(problem.hint(format!("first run `kubeplan sync --only set:{}`", taker.name)));
+            run.errors.push(problem.hint(format!("first sync the Stack with --only set:{}", taker.name)));
         }
     }
 }

@@ -6,13 +6,13 @@ use super::plan::Planning;
 use super::rollout::Rollout;
 use super::runs::{ClusterPlan, Run};
 use super::{Scope, connect};
-use crate::cli::converge::{PlannedSet, Request, confirm, plan_file};
+use crate::cli::converge::{PlannedSet, Request, Verb, confirm, plan_file};
 use crate::cli::exit::Exit;
 use crate::cli::signals;
 use crate::model::{Code, Problem, Problems};
 use crate::output::{Format, Report, SetResult, Ui, text};
 use crate::plan::PlanFile;
-use crate::plan::guards::{max_deletes, stale_plan};
+use crate::plan::guards::{empty_template, max_deletes, stale_plan};
 use crate::stack::is_watched;
 use crate::sync::Fault;
 use crate::template::RootFiles;
@@ -96,6 +96,11 @@ impl Command<'_> {
         if self.sets().all(|set| set.planned.plan.errors.iter().all(|error| error.code != Code::MaxDeletes)) {
             errors.extend(max_deletes::check(self.losses(), &request.options).err());
         }
+        if request.verb == Verb::Sync {
+            let of_sets = self.clusters.iter().flat_map(|cluster| &cluster.empty_inputs);
+            let plans = Vec::from_iter(self.sets().map(|set| &set.planned.plan));
+            errors.extend(empty_template::check_stack(scope.stack.warnings.iter().chain(of_sets), &plans));
+        }
         for cluster in &mut self.clusters {
             cluster.drop_unmatched(request.options.only.len());
         }
@@ -110,7 +115,15 @@ impl Command<'_> {
                 is_stale = true;
             }
         }
-        if is_stale { Err(Problems::default()) } else { Ok(()) }
+        if is_stale {
+            return Err(Problems::default());
+        }
+        for cluster in &self.clusters {
+            let Some((_, id)) = &cluster.link else { continue };
+            let plans = cluster.planned().map(|(.., set)| (set.run.inputs(&set.planned), &set.planned.plan));
+            stale_plan::check_writes_remain(saved, id, &Vec::from_iter(plans))?;
+        }
+        Ok(())
     }
 
     fn to_save(&self) -> Result<PlanFile, Problem> {

@@ -45,6 +45,7 @@ impl Planning<'_> {
         let mut runs = self.runs(on, link.as_ref().map(|(session, _)| session), sets, departed, inventories.into());
         let needs = Graph::new(runs.iter().map(|run| (&*run.name, &run.mark.needs)));
         let graph = needs.reversed(|place| self.request.verb == Verb::Delete || runs[place].is_departed);
+        let mut empty_inputs = Vec::new();
         if let Some((session, _)) = &link {
             let mut is_awaited = vec![is_watched; runs.len()];
             for place in (0..runs.len()).filter(|place| runs[*place].is_selected && !runs[*place].is_departed) {
@@ -60,6 +61,9 @@ impl Planning<'_> {
                     self.prepare(run, session, is_awaited, earlier).await
                 })
                 .await;
+            for prepared in runs.iter().filter_map(|run| run.prepared.as_ref()) {
+                empty_inputs.extend(prepared.run.goal().desired().empty_inputs.clone());
+            }
             let claims = checks::claims(&mut runs);
             let selected = runs.iter_mut().filter(|run| run.is_selected).filter_map(|run| run.prepared.as_mut());
             SetRun::list_together(&session.cluster, selected.map(|prepared| &mut prepared.run)).await;
@@ -80,7 +84,7 @@ impl Planning<'_> {
             }
             run.view.show_end(Err(Problems(std::mem::take(&mut run.errors)).into()), false);
         }
-        ClusterPlan { stage: on.cluster.stage, link, runs, order: graph.order(), graph }
+        ClusterPlan { stage: on.cluster.stage, link, runs, order: graph.order(), graph, empty_inputs }
     }
 
     fn runs(

@@ -10,12 +10,12 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::runs::{ClusterPlan, Run};
-use crate::cli::converge::{PlannedSet, Request, SetView, Verb, confirm};
+use crate::cli::converge::{PlannedSet, Request, SetView, Verb, confirm_again};
 use crate::model::Code;
 use crate::output::SetResult;
 use crate::plan::Plan;
 use crate::plan::guards::max_deletes;
-use crate::plan::guards::stale_plan::{self, Difference};
+use crate::plan::guards::stale_plan::Difference;
 use crate::stack::soak_left;
 use crate::sync::{Activity, Event, Fault, Patience};
 use crate::template::Stage;
@@ -85,19 +85,16 @@ impl<'a> Rollout<'a> {
         mut differences: Vec<Difference>,
         must_ask: bool,
     ) -> Result<(), Fault> {
-        differences.retain(|difference| difference.goes_beyond);
+        differences.retain(Difference::goes_beyond);
         if differences.is_empty() && plan.errors.is_empty() {
             view.take(plan);
             return Ok(());
         }
         let _terminal = self.terminal.lock().await;
         view.present_again(plan)?;
-        if self.request.expected_plan.is_some() {
-            stale_plan::refuse_any(&differences)?;
-        }
         max_deletes::check(self.losses.get(), &self.request.options)?;
         let ui = view.ui.clone();
-        confirm(self.request, &ui, (&view.report, plan.losses()), must_ask, &self.stop).await.map(drop)
+        confirm_again(self.request, &ui, (&view.report, plan.losses()), &differences, must_ask, &self.stop).await
     }
 
     async fn end(&self, view: &mut SetView, set: &mut PlannedSet, result: Result<(), Fault>, may_roll_back: bool) {

@@ -17,6 +17,8 @@ pub struct ClusterPlan {
     pub runs: Vec<Run>,
     pub graph: Graph,
     pub order: Vec<usize>,
+    /// Those of every set, selected or not.
+    pub empty_inputs: Vec<Problem>,
 }
 
 pub struct Run {

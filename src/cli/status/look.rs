@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::cli::exit::Exit;
 use crate::cli::session::Session;
-use crate::model::{Problems, SetId};
+use crate::model::Problems;
 use crate::output::{Progress, Report, Ui, status};
 use crate::plan::{DesiredObjects, Observed};
 use crate::status::{Row, Survey};
@@ -25,10 +25,6 @@ pub struct Status<'a> {
     pub report: Report,
     /// Empty without a template.
     pub desired: DesiredObjects,
-}
-
-pub async fn observe(session: &Session, set: &SetId) -> Result<Observed, Fault> {
-    session.observe_existing(set, "`kubeplan list -A` shows the sets").await
 }
 
 /// Those known so far stay, since an Event may quote a value that has changed.
@@ -78,7 +74,7 @@ impl Status<'_> {
     async fn survey(&self) -> Result<Survey, Fault> {
         let cluster = &self.session.cluster;
         cluster.forget_discovery().await;
-        Ok(Survey::take(cluster, observe(self.session, &self.context.set).await?, &self.desired).await)
+        Ok(Survey::take(cluster, self.session.observe_existing(&self.context.set).await?, &self.desired).await)
     }
 
     fn update(&self, rows: &[Row]) {

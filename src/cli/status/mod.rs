@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 
-use self::look::{Status, learn_secrets, observe};
+use self::look::{Status, learn_secrets};
 use super::converge;
 use super::exit::Exit;
 use super::session::{ClusterFlags, Session};
@@ -92,7 +92,7 @@ async fn show_run(args: &Args, session: Option<&Session>, located: Result<Locate
 
 async fn show(args: &Args, subject: Subject, session: &Session, set: SetId, ui: &Ui) -> Result<Exit, Fault> {
     let progress = Progress::start(ui);
-    let observed = observe(session, &set).await?;
+    let observed = session.observe_existing(&set).await?;
     let settings = Settings { logs: args.logs, ..args.cluster.settings() };
     let mut context = RunContext::new(session.cluster.clone(), set.clone(), settings, progress.listener());
     let desired = match subject {

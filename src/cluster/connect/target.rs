@@ -21,7 +21,8 @@ pub struct Credentials {
 }
 
 pub struct Target {
-    pub context: String,
+    /// `None` for the Pod's own cluster.
+    pub context: Option<String>,
     pub namespace: String,
     pub cluster: Cluster,
     pub user: User,
@@ -87,7 +88,7 @@ impl Target {
         };
         let cluster = context.cluster.get().unwrap_or_default();
         Ok(Self {
-            context: name.into(),
+            context: Some(name.into()),
             namespace: context.namespace.get().map_or_else(default_namespace, Into::into),
             cluster: clusters.take(cluster).ok_or_else(|| dangling("cluster", cluster))?,
             user: match context.user.get() {
@@ -102,7 +103,7 @@ impl Target {
         let Pod { host, port, folder } = Pod::detect()?;
         let host = if host.contains(':') { format!("[{host}]") } else { host };
         Some(Self {
-            context: "in-cluster".into(),
+            context: None,
             namespace: default_namespace(),
             cluster: Cluster {
                 server: Some(format!("https://{host}:{port}")).into(),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::kinds::storage;
 use crate::model::kind::STATEFUL_SET;
 use crate::model::words::shell_word;
-use crate::model::{FieldPath, Live, Note, Quantity, json};
+use crate::model::{FieldPath, KubeContext, Live, Note, Quantity, json};
 use crate::plan::immutable::Immutable;
 
 /// With another set of claims its controller would try to change the volumes of running Pods, and get stuck.
@@ -17,7 +17,7 @@ pub fn keeps_pods(live: &Live, wanted: &Value, change: &Immutable) -> bool {
         && storage::pvc_prefixes(&live.body()) == storage::pvc_prefixes(wanted)
 }
 
-pub fn notes(live: &Live, wanted: &Value) -> Vec<Note> {
+pub fn notes(live: &Live, wanted: &Value, context: &KubeContext) -> Vec<Note> {
     let (stored, mut commands) = (live.body(), Vec::new());
     let templates = |object: &Value| json::items(&object["spec"]["volumeClaimTemplates"]).to_vec();
     let size = |claim: &Value| Quantity::from_json(&claim["spec"]["resources"]["requests"]["storage"]);
@@ -27,7 +27,7 @@ pub fn notes(live: &Live, wanted: &Value) -> Vec<Note> {
         if let Some(larger) = size(&new).filter(|larger| Some(*larger) > size(old) && !claims.is_empty()) {
             let (namespace, claims) = (shell_word(live.id.namespace.as_deref().unwrap_or_default()), claims.join(" "));
             let patch = format!(r#"{{"spec":{{"resources":{{"requests":{{"storage":"{larger}"}}}}}}}}"#);
-            commands.push(format!("kubectl patch pvc -n {namespace} {claims} -p '{patch}'"));
+            commands.push(context.command(&format!("kubectl patch pvc -n {namespace} {claims} -p '{patch}'")));
         }
     }
     [Note::KeepsPods, Note::KeepsClaims].into_iter().chain(commands.into_iter().map(Note::GrowClaims)).collect()

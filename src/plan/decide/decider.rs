@@ -6,9 +6,9 @@ use super::state::State;
 use super::subject::Subject;
 use super::verdict::{Decision, Decisions, Draft, Verdict};
 use super::{hooks, object, prune, releases};
-use crate::model::{Code, HookEvent, Problem, Rejection, Tool};
+use crate::model::{Code, HookEvent, Problem, Rejection};
 use crate::plan::desired::PerDesired;
-use crate::plan::{Answers, DesiredIndex, Halt, Inputs, Question, helm};
+use crate::plan::{Answers, DesiredIndex, Halt, Inputs, Question, adoption};
 
 pub struct Decider<'a> {
     state: State<'a>,
@@ -37,7 +37,7 @@ impl<'a> Decider<'a> {
                 still_open => self.state.deadlocked = still_open == open,
             }
         }
-        let mut warnings = self.helm_leftovers(answers)?;
+        let mut warnings = self.warn_of_other_tools(answers)?;
         self.decide_releases();
         self.restore_after_hooks(answers);
         warnings.extend(self.skip_impossible_delete_hooks());
@@ -129,21 +129,12 @@ impl<'a> Decider<'a> {
         warnings
     }
 
-    fn helm_leftovers(&self, answers: &Answers) -> Result<Vec<Problem>, Vec<Question>> {
-        let owners = self.state.verdicts.iter().flatten().filter_map(|verdict| verdict.draft()?.adopted_from());
-        let releases: BTreeSet<_> = owners
-            .filter(|owner| owner.tool == Tool::Helm)
-            .filter_map(|owner| Some((&owner.name, owner.namespace.as_ref()?)))
-            .collect();
-        let mut warnings = Vec::new();
-        for (release, namespace) in releases {
-            match helm::leftovers(release, namespace, self.state.inputs.desired(), answers) {
-                Ok(warning) => warnings.push(warning),
-                Err(Halt::Refuse(problems)) => warnings.extend(problems),
-                Err(Halt::Ask(questions)) => return Err(questions),
-            }
+    fn warn_of_other_tools(&self, answers: &Answers) -> Result<Vec<Problem>, Vec<Question>> {
+        let adopted = Vec::from_iter(self.state.verdicts.iter().flatten().filter_map(|it| it.draft()?.adopted()));
+        match adoption::warnings(self.state.inputs, &adopted, answers) {
+            Ok(warnings) | Err(Halt::Refuse(warnings)) => Ok(warnings),
+            Err(Halt::Ask(questions)) => Err(questions),
         }
-        Ok(warnings)
     }
 
     fn finish(&mut self, warnings: Vec<Problem>) -> Decisions {

@@ -9,8 +9,10 @@ use super::autoscaler;
 use super::subject::Subject;
 use crate::diff::{self, Exposure};
 use crate::kinds::service;
-use crate::model::{FieldPath, Live, ManagedEntry, Note, Owner, PART_OF, Scalar, SecretFields, Target, json};
-use crate::plan::others::LeftToOthers;
+use crate::model::{
+    FieldPath, Live, ManagedEntry, Note, OWNER_MARKS, Owner, PART_OF, Scalar, SecretFields, Target, json,
+};
+use crate::plan::others::{self, LeftToOthers};
 use crate::plan::{Halt, annotations, manual_edits};
 use crate::ssa::{self, FieldSet, Prediction, Takeover};
 
@@ -41,12 +43,17 @@ impl<'a> Proposal<'a> {
             leaves_replicas: false,
             notes: Vec::new(),
         };
-        if subject.is_create_only() {
-            let body = Arc::new(marks_only(subject, live, stored, owner));
+        let managers = owner.map(|owner| owner.managers(&subject.inputs.options.adopt)).unwrap_or_default();
+        let is_create_only = subject.is_create_only();
+        proposal.takeover = Takeover::new(live, stored, if is_create_only { stored } else { &subject.body }, &managers);
+        if owner.is_some() {
+            proposal.takeover.take_owner_marks(live);
+            proposal.takeover.leave(others::filled_keys(&subject.desired.body, live));
+        }
+        if is_create_only {
+            let body = Arc::new(marks_only(subject, &proposal.takeover.ours(live), live, owner));
             return Ok(Self { wanted: body.clone(), body, ..proposal });
         }
-        let managers = owner.map(|owner| owner.managers(&subject.inputs.options.adopt)).unwrap_or_default();
-        proposal.takeover = Takeover::new(live, stored, &subject.body, &managers);
         proposal.left_to_others = LeftToOthers::new(subject.desired, live);
         if subject.reclaims {
             proposal.reclaim(subject);
@@ -175,12 +182,16 @@ impl<'a> Proposal<'a> {
     }
 }
 
-/// For a create-only object: what we own of it as it stands, with the template's keep marks, or on adoption all of its
-/// labels and annotations.
-fn marks_only(subject: &Subject, live: &Live, stored: &Value, adopted_from: Option<&Owner>) -> Value {
+/// For a create-only object: what we own of it as it stands, with the template's keep marks. On adoption it gets all the
+/// template's labels and annotations, and loses the marks of its old owner.
+fn marks_only(subject: &Subject, owned: &FieldSet, live: &Live, adopted_from: Option<&Owner>) -> Value {
     let wanted = &subject.body;
-    let owned = live.our_entry().map(FieldSet::of).unwrap_or_default();
-    let mut body = if owned.is_empty() { json!({}) } else { owned.extract(stored) };
+    let mut body = if owned.is_empty() { json!({}) } else { owned.extract(&live.body()) };
+    if adopted_from.is_some() {
+        for mark in &OWNER_MARKS {
+            json::remove(&mut body, &mark.path());
+        }
+    }
     let identity = json!({"name": live.id.name, "labels": {PART_OF: subject.inputs.observed.label}});
     let metadata = if adopted_from.is_some() { &wanted["metadata"] } else { &identity };
     json_patch::merge(

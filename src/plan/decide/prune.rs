@@ -7,7 +7,7 @@ use super::state::State;
 use super::verdict::Draft;
 use crate::kinds::cascade::Contents;
 use crate::kinds::namespace;
-use crate::model::{Action, Change, Checked, Found, HookEvent, Live, Note, ObjectId, Rejection, Release, json};
+use crate::model::{Action, Change, Checked, Found, HookEvent, Live, Note, ObjectId, Owner, Rejection, Release, json};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::pvc_in_use;
@@ -28,7 +28,7 @@ pub fn decide(state: &State, member: &Found, answers: &Answers) -> Result<Draft,
         return Ok(release(member, reason));
     }
     let impact = CascadeImpact::of(live, inputs, answers)?;
-    if !impact.kept.is_empty() && !inputs.options.allow_cascade {
+    if !impact.kept.is_empty() {
         return Ok(release(member, Release::HoldsKept(impact.kept)));
     }
     let mut notes = cascade_delete::check(&live.id, &impact, inputs.options)?;
@@ -91,6 +91,9 @@ fn unavailable_apis(state: &State, id: &ObjectId) -> Option<Note> {
 }
 
 fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
+    if let Some(owner) = Owner::successor(live) {
+        return Some(Release::TakenOver(owner));
+    }
     if is_kept(live) {
         return Some(annotations::unclear_keep(live).map_or(Release::Kept, |key| Release::UnclearKeep(key.into())));
     }
@@ -102,7 +105,7 @@ fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
     let kept = members.filter(|other| !inputs.prunes(other)).map(|other| &other.id);
     let applied = inputs.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)).map(|it| it.id());
     // A delete of a set that others still need is refused by the cascade guard.
-    let gives_way = !inputs.goal.is_delete() || inputs.siblings.is_sync;
+    let gives_way = !inputs.is_delete_command();
     let of_others = || inputs.siblings.claims.first_among(&contents, inputs.set).filter(|_| gives_way);
     if let Some(staying) = applied.chain(kept).find(|id| contents.include(id)).or_else(of_others) {
         return Some(Release::HoldsStaying(staying.clone()));
@@ -123,8 +126,7 @@ fn destroy(state: &State, Found { target, live }: &Found, notes: Vec<Note>, impa
     let marks = json!({"kind": body["kind"], "metadata": json::remove(&mut body, &["metadata"])});
     json::remove(&mut body, &["spec", "replicas"]);
     json::remove(&mut body, &["status"]);
-    let cascades_to: Vec<_> =
-        [impact.foreign, impact.kept, impact.pvcs].iter().flatten().map(ToString::to_string).collect();
+    let cascades_to: Vec<_> = [impact.foreign, impact.pvcs].iter().flatten().map(ToString::to_string).collect();
     let fingerprint = Fingerprint::new(&(&live.meta.uid, &body, cascades_to), &[&marks]);
     Step { change, target: target.clone(), operation: Operation::Destroy(live.clone()), fingerprint }.into()
 }

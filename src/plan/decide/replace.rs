@@ -32,7 +32,7 @@ pub fn decide(subject: &Subject, live: &Live, change: &Immutable) -> Result<Draf
         && claim_templates::keeps_pods(live, &subject.body, change)
     {
         apply.keeps_pods = true;
-        notes.extend(claim_templates::notes(live, &subject.body));
+        notes.extend(claim_templates::notes(live, &subject.body, &inputs.kube_context()));
         notes.extend(retention::on_update(inputs, live, &subject.body, answers)?);
         return Ok(draft);
     }

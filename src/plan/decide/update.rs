@@ -37,7 +37,10 @@ type Answer<'a> = Result<Option<&'a Live>, &'a ApiError>;
 pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<InPlace, Halt> {
     let desired = subject.desired;
     // A keep mark must reach even an object that is never updated, since it is read from there.
-    if subject.is_create_only() && owner.is_none() && annotations::keeps(&subject.body) == annotations::is_kept(live) {
+    if subject.is_create_only()
+        && owner.is_none()
+        && annotations::keeps(&subject.body) == annotations::is_marked_to_keep(live)
+    {
         return Ok(InPlace::Unchanged);
     }
     // A hook is only written when its release changes anyway.

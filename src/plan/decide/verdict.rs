@@ -104,6 +104,16 @@ impl Draft {
         }
     }
 
+    /// The object that it adopts, and from whom.
+    pub fn adopted(&self) -> Option<(&Live, &Owner)> {
+        let live = match &self.step.operation {
+            Operation::Apply(Apply { prior: Prior::Updated(update), .. }) => &update.live,
+            Operation::Apply(Apply { prior: Prior::Replaced(live) | Prior::EarlierRun(live), .. }) => live,
+            _ => return None,
+        };
+        Some((live, self.adopted_from()?))
+    }
+
     pub fn adopted_from(&self) -> Option<&Owner> {
         self.step.change.notes.iter().find_map(|note| match note {
             Note::Adopted(owner) => Some(owner),

@@ -34,7 +34,9 @@ pub struct Transition<'a> {
 
 pub struct World<'a> {
     pub inputs: Inputs<'a>,
+    pub plan: &'a Plan,
     pub steps: Vec<&'a Step>,
+    pub dependents: &'a Dependents,
     answers: &'a Answers,
     last_steps: HashMap<&'a ObjectId, StepIndex>,
     also_deleted: HashMap<&'a ObjectId, StepIndex>,
@@ -48,9 +50,11 @@ impl<'a> World<'a> {
         for (index, step) in steps.iter().enumerate() {
             last_steps.insert(&step.target.id, StepIndex(index));
             let taken_along = step.change.also_deleted().chain(dependents.of(&step.target.id));
-            also_deleted.extend(taken_along.map(|id| (id, StepIndex(index))));
+            for id in taken_along {
+                also_deleted.entry(id).or_insert(StepIndex(index));
+            }
         }
-        Self { inputs, steps, answers, last_steps, also_deleted, open: RefCell::default() }
+        Self { inputs, plan, steps, dependents, answers, last_steps, also_deleted, open: RefCell::default() }
     }
 
     pub fn transitions(&self, is_wanted: impl Fn(&GroupKind) -> bool) -> Vec<Transition<'a>> {
@@ -89,6 +93,13 @@ impl<'a> World<'a> {
             .filter_map(|(index, step)| Some((&step.operation.deleted()?.id, StepIndex(index))));
         let others = self.also_deleted.iter().filter(|(id, _)| !self.last_steps.contains_key(*id));
         own.chain(others.map(|(id, index)| (*id, *index)))
+    }
+
+    pub fn is_deleted(&self, id: &ObjectId) -> bool {
+        match self.last_steps.get(id) {
+            Some(index) => self.steps[index.0].operation.deleted().is_some(),
+            None => self.also_deleted.contains_key(id),
+        }
     }
 
     /// Whether a step writes or deletes an object of this kind in this namespace.

@@ -4,7 +4,7 @@
 
 use crate::model::words::some_of;
 use crate::model::{Code, Manifest, Problem};
-use crate::plan::{DesiredObjects, Plan};
+use crate::plan::Plan;
 
 pub fn check(manifests: &[Manifest]) -> Result<(), Problem> {
     if !manifests.is_empty() {
@@ -15,15 +15,25 @@ pub fn check(manifests: &[Manifest]) -> Result<(), Problem> {
 }
 
 /// Nothing records which file a member came from, so any prune may be the empty input's doing.
-pub fn check_inputs(desired: &DesiredObjects, plan: &Plan) -> Vec<Problem> {
-    let pruned = plan.steps().filter_map(|step| step.operation.pruned()).filter(|live| !live.is_terminating());
-    let ids: Vec<_> = pruned.map(|live| &live.id).collect();
+pub fn check_inputs<'a>(warnings: impl Iterator<Item = &'a Problem>, plans: &[&Plan]) -> Vec<Problem> {
+    let pruned = plans.iter().flat_map(|plan| plan.steps()).filter_map(|step| step.operation.pruned());
+    let ids = Vec::from_iter(pruned.filter(|live| !live.is_terminating()).map(|live| &live.id));
+    let mut refusals = Vec::new();
     if ids.is_empty() {
-        return Vec::new();
+        return refusals;
     }
-    let refusal = |input: &Problem| {
+    for input in warnings.filter(|warning| warning.code == Code::EmptyTemplate) {
         let message = format!("{}, and the plan would prune {}", input.message, some_of(&ids));
-        Problem { message, ..input.clone() }
-    };
-    desired.empty_inputs.iter().map(refusal).collect()
+        let refusal = Problem { message, ..input.clone() };
+        if !refusals.contains(&refusal) {
+            refusals.push(refusal);
+        }
+    }
+    refusals
+}
+
+/// What one set prunes may have been meant to move to the empty input of another.
+pub fn check_stack<'a>(warnings: impl Iterator<Item = &'a Problem>, plans: &[&Plan]) -> Vec<Problem> {
+    let is_reported = plans.iter().flat_map(|plan| &plan.errors).any(|error| error.code == Code::EmptyTemplate);
+    if is_reported { Vec::new() } else { check_inputs(warnings, plans) }
 }

@@ -9,13 +9,15 @@ use crate::plan::{Answers, Halt, Inputs, Inventory, Question};
 /// Returns the owner to adopt `live` from, or `None` if it is ours already.
 pub fn check(inputs: Inputs, desired: &Desired, live: &Live, answers: &Answers) -> Result<Option<Owner>, Halt> {
     let (id, observed) = (&live.id, inputs.observed);
+    let may_adopt = |owner: &Owner| inputs.options.adopt.iter().any(|adopt| adopt.covers(owner));
     // With its managedFields reset, a member has only the label, as does a controller's copy.
     if live.label(PART_OF) == Some(&observed.label) && (live.our_entry().is_some() || !live.may_inherit_labels()) {
-        return Ok(None);
+        return Ok(Owner::successor(live).filter(may_adopt));
     }
     let mut owner = Owner::of(live);
     if let Some(giver) = live.label(PART_OF).and_then(|label| inputs.siblings.claims.giver(label))
         && giver != inputs.set
+        && owner.tool == Tool::Set
         && live.our_entry().is_some()
         && inputs.other_set_of(id).is_none()
     {
@@ -30,7 +32,7 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, answers: &Answers) 
         Tool::Set => name_set(&mut owner, id, answers)?,
         _ => {}
     }
-    if inputs.options.adopt.iter().any(|adopt| adopt.covers(&owner)) {
+    if may_adopt(&owner) {
         return Ok(Some(owner));
     }
     let problem = desired.problem(Code::ForeignObject, format!("{id} exists and is not ours: it belongs to {owner}"));

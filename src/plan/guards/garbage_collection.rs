@@ -1,20 +1,21 @@
 //! An object that is to stay must not be left for the garbage collector, or another controller of Kubernetes, to delete.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use crate::kinds::{cascade, secret};
-use crate::model::{Code, Live, OwnerReference, Problem, Target};
+use crate::kinds::{cascade, secret, storage};
+use crate::model::kind::{PV, PVC};
+use crate::model::{Code, Live, ObjectId, OwnerReference, Problem, Target};
 use crate::plan::dependents::Dependents;
 use crate::plan::owners::{self, LostOwner};
-use crate::plan::{Answers, Halt, Inputs, Plan, Question, is_kept};
+use crate::plan::{Answers, Apply, Halt, Inputs, Operation, Plan, Prior, Question, Step, annotations, is_kept};
 
 /// Refuses to lose an object that a controller would delete because of the plan. `cause` completes "would delete it".
 pub fn check_dependent(inputs: Inputs, dependent: &Live, cause: &str, hint: &str) -> Result<(), Problem> {
     let id = &dependent.id;
     let reason = if is_kept(dependent) {
-        "is marked to be kept"
+        annotations::why_kept(dependent)
     } else if inputs.is_wanted(id) {
-        "is to stay"
+        "is to stay".into()
     } else {
         return Ok(());
     };
@@ -25,10 +26,13 @@ pub fn check_dependent(inputs: Inputs, dependent: &Live, cause: &str, hint: &str
 /// Every object that stays must keep an owner, if it has any, whether the plan removes its owners or writes its
 /// ownerReferences.
 pub fn check(inputs: Inputs, plan: &Plan, dependents: &Dependents, answers: &Answers) -> Result<Vec<Problem>, Halt> {
-    const HINT: &str = "remove its metadata.ownerReferences first, for example with `kubectl edit`";
+    let hint = |id: &ObjectId| {
+        format!("remove its metadata.ownerReferences first: {}", inputs.kube_context().kubectl("edit", id, &[]))
+    };
     let mut problems = Vec::new();
     for (owner, dependent) in dependents.all() {
-        problems.extend(check_dependent(inputs, dependent, &format!("with its owner {owner}"), HINT).err());
+        problems
+            .extend(check_dependent(inputs, dependent, &format!("with its owner {owner}"), &hint(&dependent.id)).err());
     }
     let staying = plan.owners_afterwards();
     let unseen = staying.iter().flat_map(|(id, all)| all.iter().filter_map(|it| owners::question(inputs, id, it)));
@@ -48,35 +52,79 @@ pub fn check(inputs: Inputs, plan: &Plan, dependents: &Dependents, answers: &Ans
             Some(desired) => desired
                 .problem(Code::GarbageCollection, message)
                 .hint("remove its metadata.ownerReferences from the template: a UID is valid for one object only"),
-            None => Problem::new(Code::GarbageCollection, message).object(id).hint(HINT),
+            None => Problem::new(Code::GarbageCollection, message).object(id).hint(hint(id)),
         });
     }
-    problems.extend(check_companions(inputs, plan, answers)?);
+    problems.extend(check_companions(inputs, plan, dependents, answers)?);
+    problems.extend(check_released_volumes(plan));
     problems.extend(check_tokens(inputs, plan, answers)?);
     Ok(problems)
 }
 
 /// Controllers delete a Service's Endpoints and a PVC's volume, with no ownerReference.
-fn check_companions(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Vec<Problem>, Halt> {
-    let mut companions = Vec::new();
-    for deleted in plan.steps().filter_map(|step| step.operation.deleted()) {
-        let Some(id) = cascade::companion(deleted) else { continue };
-        let Some(resource) = inputs.observed.discovery.preferred(&id.kind) else { continue };
-        companions.push((deleted, Target { resource: resource.clone(), id }));
-    }
-    answers.require(companions.iter().map(|(_, target)| Question::Get(target.clone())))?;
+fn check_companions(
+    inputs: Inputs,
+    plan: &Plan,
+    dependents: &Dependents,
+    answers: &Answers,
+) -> Result<Vec<Problem>, Halt> {
     let mut problems = Vec::new();
-    for (deleted, target) in companions {
-        match answers.one(Question::Get(target.clone()))? {
-            Ok(Some(live)) if cascade::goes_with_companion(live) => {
-                let hint = "keep both or neither; a volume also stays with persistentVolumeReclaimPolicy: Retain";
-                problems.extend(check_dependent(inputs, live, &format!("with {}", deleted.id), hint).err());
-            }
-            Err(error) if !error.is_forbidden() => problems.push(error.problem_with("read", &target.id)),
-            _ => {}
+    let mut deleted = Vec::from_iter(plan.steps().filter_map(|step| step.operation.deleted()));
+    let taken_along = plan.also_deleted().chain(dependents.all().map(|(_, live)| &live.id));
+    deleted.extend(read_all(inputs, taken_along.filter(|id| id.kind == PVC), answers, &mut problems)?);
+    let companions = BTreeMap::from_iter(deleted.iter().filter_map(|live| Some((cascade::companion(live)?, &live.id))));
+    for live in read_all(inputs, companions.keys(), answers, &mut problems)? {
+        let mut written = plan.steps().filter(|it| it.target.id == live.id).filter_map(Step::applied_body);
+        if live.id.kind != PV || storage::is_wiped_on_release(&live.body()) || written.any(storage::is_wiped_on_release)
+        {
+            let hint = "keep both or neither; a volume also stays with persistentVolumeReclaimPolicy: Retain";
+            problems.extend(check_dependent(inputs, live, &format!("with {}", companions[&live.id]), hint).err());
         }
     }
     Ok(problems)
+}
+
+/// Those that exist, and that the user may read. Any other failure is added to `problems`.
+fn read_all<'a, 'b>(
+    inputs: Inputs,
+    ids: impl Iterator<Item = &'b ObjectId>,
+    answers: &'a Answers,
+    problems: &mut Vec<Problem>,
+) -> Result<Vec<&'a Live>, Halt> {
+    let target = |id: &ObjectId| {
+        Some(Target { resource: inputs.observed.discovery.preferred(&id.kind)?.clone(), id: id.clone() })
+    };
+    let targets = Vec::from_iter(ids.filter_map(target));
+    answers.require(targets.iter().cloned().map(Question::Get))?;
+    let mut found = Vec::new();
+    for target in targets {
+        match answers.one(Question::Get(target.clone()))? {
+            Ok(live) => found.extend(live),
+            Err(error) if error.is_forbidden() => {}
+            Err(error) => problems.push(error.problem_with("read", &target.id)),
+        }
+    }
+    Ok(found)
+}
+
+/// A volume whose claim is gone is wiped as soon as it gets such a policy.
+fn check_released_volumes(plan: &Plan) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for step in plan.steps().filter(|step| step.target.id.kind == PV) {
+        let Operation::Apply(Apply { prior: Prior::Updated(update), after: Some(after), .. }) = &step.operation else {
+            continue;
+        };
+        let before = update.live.body();
+        let is_wiped_now = storage::is_wiped_on_release(&after.body()) && !storage::is_wiped_on_release(&before);
+        if is_wiped_now && storage::is_released(&before) && is_kept(after) {
+            let id = &step.target.id;
+            let message =
+                format!("{id} is marked to be kept, but Kubernetes would delete it by its new reclaim policy");
+            let hint = "leave its persistentVolumeReclaimPolicy at Retain, or remove the mark";
+            problems.push(Problem::new(Code::GarbageCollection, message).object(id).hint(hint));
+        }
+    }
+    problems
 }
 
 /// The token controller deletes a token Secret whose ServiceAccount does not exist.

@@ -6,7 +6,7 @@ use crate::kinds::cascade::Contents;
 use crate::kinds::storage;
 use crate::model::words::some_of;
 use crate::model::{Code, FieldPath, Live, Problem};
-use crate::plan::annotations::Replace;
+use crate::plan::annotations::{self, Replace};
 use crate::plan::desired::Desired;
 use crate::plan::immutable::Immutable;
 use crate::plan::{Inputs, is_kept};
@@ -30,7 +30,8 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, reason: &str, place
         );
     }
     if is_kept(live) {
-        return refuse(", and is marked to be kept", "remove that mark in one sync, and replace it in the next");
+        let why = format!(", and {}", annotations::why_kept(live));
+        return refuse(&why, "remove that mark in one sync, and replace it in the next");
     }
     let contents = Contents::of(live);
     if contents.is_some_and(|contents| inputs.observed.members().any(|member| contents.include(&member.live.id))) {

@@ -18,8 +18,7 @@ pub fn check(inputs: Inputs, to_delete: &Live, answers: &Answers) -> Result<(), 
     let mounts = |object: &Value| references::needs(object, namespace).contains(pvc);
     let keeps_running = |desired: &Desired| desired.id().kind.group != BATCH && desired.body["spec"]["replicas"] != 0;
     let uses = |desired: &&Desired| {
-        let is_from_template = storage::ordinal_in(&desired.body, pvc)
-            .is_some_and(|ordinal| storage::ordinals(&desired.body).contains(&ordinal));
+        let is_from_template = storage::uses_pvc(&desired.body, pvc);
         desired.id().namespace == pvc.namespace && keeps_running(desired) && (mounts(&desired.body) || is_from_template)
     };
     let of_others = inputs.siblings.claims.of_others(inputs.set).map(|(_, desired)| desired);

@@ -1,16 +1,30 @@
-//! A sync with `--plan` must make the changes that were saved, and no others.
+//! A run must do no more than it showed, and with `--plan` just what was saved.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::model::{Action, Code, ObjectId, Problem, SetId};
 use crate::plan::fingerprint::Fingerprint;
-use crate::plan::{ClusterId, Plan, PlanFile, SavedPlan, Step};
+use crate::plan::{ClusterId, Inputs, Plan, PlanFile, SavedPlan, Step};
 
 /// One way in which a plan is not the one that was reviewed.
 pub struct Difference {
     text: String,
-    /// It is more than a step that is no longer needed.
-    pub goes_beyond: bool,
+    extent: Extent,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    /// A step is no longer needed.
+    Less,
+    More,
+    /// It destroys or replaces something that was not shown.
+    NewLoss,
+}
+
+impl Difference {
+    pub fn goes_beyond(&self) -> bool {
+        self.extent != Extent::Less
+    }
 }
 
 pub fn check(saved: &PlanFile, cluster: &ClusterId, set: &SetId, plan: &Plan) -> Result<(), Problem> {
@@ -47,8 +61,45 @@ pub fn check_in_stack(runs: &[SavedPlan], cluster: &ClusterId, set: &SetId, plan
         Some(saved) => from_saved(saved, plan),
         None => differences(&Plan::default(), plan, |_| false),
     };
-    differences.retain(|difference| difference.goes_beyond);
+    differences.retain(Difference::goes_beyond);
     refuse_any(&differences)
+}
+
+/// But it destroys nothing unless each saved write on its cluster is done, or still to be done: that may be what takes
+/// the place of the destroyed object. `plans` are those of the selected sets.
+pub fn check_writes_remain(runs: &[SavedPlan], cluster: &ClusterId, plans: &[(Inputs, &Plan)]) -> Result<(), Problem> {
+    let Some((any, _)) = plans.iter().find(|(inputs, plan)| plan.losses() > 0 && !inputs.is_delete_command()) else {
+        return Ok(());
+    };
+    let mut differences = Vec::new();
+    for saved in runs.iter().filter(|saved| saved.cluster.is_same_as(cluster)) {
+        let selected = plans.iter().map(|(inputs, _)| inputs).find(|inputs| *inputs.set == saved.set);
+        let remains = |id: &ObjectId| match selected {
+            Some(inputs) => {
+                inputs.goal.is_delete() || inputs.desired().is_in_force(id) || inputs.other_set_of(id).is_some()
+            }
+            None => any.siblings.claims.set_of(id).is_some(),
+        };
+        for (id, (action, _)) in saved.seals() {
+            if !matches!(action, Action::Destroy | Action::Release) && !remains(&id) {
+                let text = format!("{id}: is no longer to {}, and the destroys were reviewed with that", action.name());
+                differences.push(Difference { text, extent: Extent::Less });
+            }
+        }
+    }
+    refuse_any(&differences)
+}
+
+/// For a second plan that nobody is there to look at.
+pub fn refuse_new_losses(differences: &[Difference]) -> Result<(), Problem> {
+    let losses = differences.iter().filter(|difference| difference.extent == Extent::NewLoss);
+    let lines = Vec::from_iter(losses.map(|difference| &*difference.text)).join("\n");
+    if lines.is_empty() {
+        return Ok(());
+    }
+    let message = format!("the plan now deletes what it did not show at first:\n{lines}");
+    let hint = "another run may have made these: check that this template is the latest, and only then run again";
+    Err(Problem::new(Code::StalePlan, message).hint(hint))
 }
 
 pub fn refuse_any(differences: &[Difference]) -> Result<(), Problem> {
@@ -63,9 +114,26 @@ pub fn refuse_any(differences: &[Difference]) -> Result<(), Problem> {
 /// How the changes of `new` differ from those of `old` that are not done yet.
 pub fn differences(old: &Plan, new: &Plan, is_done: impl Fn(&Step) -> bool) -> Vec<Difference> {
     let old_steps = summarise(old.steps().filter(|step| !is_done(step)), |fingerprint| fingerprint.hashes);
-    let mut differences = compare(old_steps, summarise(new.steps(), |fingerprint| fingerprint.hashes));
+    let unshown = unshown_deletes(old, new);
+    let mut differences = compare(old_steps, summarise(new.steps(), |fingerprint| fingerprint.hashes), &unshown);
     differences.extend(further_losses(new, &old.also_deleted().map(ObjectId::full_name).collect()));
     differences
+}
+
+/// The objects that `new` destroys or replaces, and `old` did not. A Job that runs again need only have had a step.
+fn unshown_deletes<'a>(old: &Plan, new: &'a Plan) -> HashSet<&'a ObjectId> {
+    let had_step: HashSet<_> = old.steps().map(|step| &step.target.id).collect();
+    let shown: HashSet<_> =
+        old.steps().filter_map(|step| Some(&step.operation.replaced_or_destroyed()?.meta.uid)).collect();
+    let mut unshown = HashSet::new();
+    for step in new.steps() {
+        let Some(live) = step.operation.replaced_or_destroyed() else { continue };
+        let is_routine = !step.change.is_loss() && (step.change.hook.is_some() || had_step.contains(&live.id));
+        if !is_routine && !live.is_terminating() && !shown.contains(&live.meta.uid) {
+            unshown.insert(&live.id);
+        }
+    }
+    unshown
 }
 
 fn other_subject(subject: String) -> Problem {
@@ -74,14 +142,15 @@ fn other_subject(subject: String) -> Problem {
 }
 
 fn from_saved(saved: &SavedPlan, plan: &Plan) -> Vec<Difference> {
-    let mut differences = compare(numbered(saved.seals()), summarise(plan.steps(), |it| it.seal(&saved.salt)));
+    let steps = summarise(plan.steps(), |fingerprint| fingerprint.seal(&saved.salt));
+    let mut differences = compare(numbered(saved.seals()), steps, &HashSet::new());
     if let Some(reviewed) = &saved.also_deletes {
         differences.extend(further_losses(plan, reviewed));
     }
     for (release, inputs) in &plan.unstable_charts {
         if saved.charts.get(release).is_some_and(|seal| *seal != inputs.seal(&saved.salt).predicted) {
             let text = format!("the release {release}: its chart or its values are not the same");
-            differences.push(Difference { text, goes_beyond: true });
+            differences.push(Difference { text, extent: Extent::More });
         }
     }
     differences
@@ -90,7 +159,7 @@ fn from_saved(saved: &SavedPlan, plan: &Plan) -> Vec<Difference> {
 fn further_losses(plan: &Plan, reviewed: &BTreeSet<String>) -> Vec<Difference> {
     let further = plan.also_deleted().filter(|id| !reviewed.contains(&id.full_name()));
     let texts = further.map(|id| format!("{id}: would now be deleted too, which was not planned"));
-    texts.map(|text| Difference { text, goes_beyond: true }).collect()
+    texts.map(|text| Difference { text, extent: Extent::NewLoss }).collect()
 }
 
 /// Hooks can give one object several steps, so each has its number among those.
@@ -109,7 +178,7 @@ fn numbered<T>(steps: impl Iterator<Item = (ObjectId, (Action, T))>) -> Summary<
     summary
 }
 
-fn compare<T: PartialEq>(old: Summary<T>, new: Summary<T>) -> Vec<Difference> {
+fn compare<T: PartialEq>(old: Summary<T>, new: Summary<T>, new_losses: &HashSet<&ObjectId>) -> Vec<Difference> {
     let ids: BTreeSet<_> = old.keys().chain(new.keys()).collect();
     let describe = |key @ (id, _): &(ObjectId, usize)| match (old.get(key), new.get(key)) {
         (old, new) if old == new => None,
@@ -118,6 +187,11 @@ fn compare<T: PartialEq>(old: Summary<T>, new: Summary<T>) -> Vec<Difference> {
         (Some((old, _)), None) => Some(format!("{id}: is no longer to {}", old.name())),
         (None, new) => new.map(|(new, _)| format!("{id}: is now to {}, which was not planned", new.name())),
     };
-    let difference = |key| Some(Difference { text: describe(key)?, goes_beyond: new.contains_key(key) });
+    let extent = |key @ (id, _): &(ObjectId, usize)| match new.get(key) {
+        None => Extent::Less,
+        Some(_) if new_losses.contains(id) => Extent::NewLoss,
+        Some(_) => Extent::More,
+    };
+    let difference = |key| Some(Difference { text: describe(key)?, extent: extent(key) });
     ids.into_iter().filter_map(difference).collect()
 }

@@ -117,7 +117,8 @@ fn prepare(
 fn without_the_unknown(mut plan: Plan, observed: &Observed) -> Plan {
     plan.warnings.retain(|warning| warning.code != Code::Unchecked);
     for step in plan.steps_mut() {
-        step.change.effects.retain(|it| it.certainty != Certainty::Unknown || it.r#type == EffectType::Access);
+        let is_grave = |effect: &Effect| matches!(effect.r#type, EffectType::Access | EffectType::DataLoss);
+        step.change.effects.retain(|effect| effect.certainty != Certainty::Unknown || is_grave(effect));
     }
     drop_outside_references(&mut plan, observed);
     plan

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::kinds::storage;
 use crate::model::kind::{CLUSTER_ROLE, ROLE};
-use crate::model::{ApiError, Discovery, Found, Live, MANAGER, ObjectId, Secrets, SetId, json};
+use crate::model::{ApiError, Discovery, Found, Gvk, KubeContext, Live, MANAGER, ObjectId, Secrets, SetId, json};
 use crate::plan::{
     DesiredObjects, Goal, Inputs, Observed, Operation, Options, Plan, Planner, Question, Siblings, restart,
 };
@@ -16,12 +17,15 @@ pub struct Model {
     pub observed: Observed,
     /// The members of all the sets on the cluster.
     pub others: Arc<BTreeMap<ObjectId, Found>>,
+    /// Those that its StatefulSets have made.
+    pub pvcs: BTreeMap<ObjectId, Live>,
 }
 
 impl Model {
     pub fn empty(set: &SetId, discovery: Discovery) -> Self {
         let observed = Observed {
             label: set.label(),
+            kube_context: KubeContext::placeholder(),
             discovery,
             inventory: None,
             namespace_exists: true,
@@ -29,7 +33,7 @@ impl Model {
             labelled: [].into(),
             forbidden: Vec::new(),
         };
-        Self { set: set.clone(), observed, others: Arc::default() }
+        Self { set: set.clone(), observed, others: Arc::default(), pvcs: BTreeMap::new() }
     }
 
     pub fn plan(&self, goal: &Goal, options: &Options, secrets: &Secrets, siblings: &Siblings) -> Plan {
@@ -49,15 +53,21 @@ impl Model {
             if desired[apply.desired].restarts() {
                 restart::stamp(&mut body, desired, apply.desired, |source| Some(uid(desired[source].id())));
             }
+            for mut pvc in storage::expected_pvcs(&body) {
+                let uid = uid(&target.id) + json::text(&pvc["metadata"]["name"]);
+                json::set(&mut pvc, &["metadata", "uid"], uid.into());
+                self.pvcs.extend(Live::predicted(&Gvk::of(&pvc), &pvc).map(|live| (live.id.clone(), live)));
+            }
             if let Some(live) = Live::predicted(&target.resource.gvk, &stored(body, &target.id, uid(&target.id))) {
                 self.observed.labelled.insert(target.id.clone(), Found { target, live });
             }
         }
+        self.pvcs.retain(|id, _| !self.observed.labelled.contains_key(id));
         self.observed.inventory = Some(plan.inventory_after);
     }
 
     fn live(&self, id: &ObjectId) -> Option<&Live> {
-        self.observed.live(id).or_else(|| Some(&self.others.get(id)?.live))
+        self.observed.live(id).or_else(|| Some(&self.others.get(id)?.live)).or_else(|| self.pvcs.get(id))
     }
 
     fn answer(&self, question: &Question, desired: &DesiredObjects) -> Result<Vec<Live>, ApiError> {
@@ -77,8 +87,8 @@ impl Model {
                 let kind = query.resource.gvk.group_kind();
                 let is_listed =
                     |id: &ObjectId| id.kind == kind && (query.namespace.is_none() || query.namespace == id.namespace);
-                let listed = self.observed.labelled.iter().filter(|(id, _)| is_listed(id) && query.labels.is_none());
-                Ok(listed.map(|(_, found)| found.live.clone()).collect())
+                let all = self.observed.labelled.values().map(|found| &found.live).chain(self.pvcs.values());
+                Ok(all.filter(|live| is_listed(&live.id) && query.labels.is_none()).cloned().collect())
             }
             Question::Definition(_) => Ok(Vec::new()),
             // A user who may not make dry runs gets the same plan: unchecked, with diffs that are computed locally.

@@ -1,6 +1,7 @@
 //! What the inventory holds while a plan runs, and after it.
 
 use crate::health;
+use crate::model::Policy;
 use crate::plan::decide::{Decision, Draft, ReleaseRuns, Verdict};
 use crate::plan::desired::PerDesired;
 use crate::plan::{Inputs, Inventory, JobRecord, Prior, StackMark, handover};
@@ -10,6 +11,7 @@ pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]
     let mut inventory = inputs.observed.inventory.clone().unwrap_or_default();
     inventory.releases.get_or_insert_default();
     inventory.stack = stack(inputs);
+    inventory.policy = policy(inputs);
     for (key, run) in releases {
         inventory.record_release(key, run.during.clone());
     }
@@ -55,9 +57,12 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
     {
         inventory.add(inputs.set, &member.live.id);
     }
-    // An inventory from before there were records of releases gets them with the first plan that writes anyway.
+    // An inventory from before there were records of releases, or a policy, gets them with the first plan that writes anyway.
     let writes = !pruned.is_empty() || decisions.iter().any(|decision| decision.verdict.draft().is_some());
     let keeps_records = writes || observed.inventory.as_ref().is_none_or(|stored| stored.releases.is_some());
+    if writes || changes_policy(inputs) || observed.inventory.as_ref().is_none_or(|stored| stored.policy.is_some()) {
+        inventory.policy = policy(inputs);
+    }
     if keeps_records {
         let mut records = all.other_records.clone();
         for (key, run) in releases {
@@ -97,4 +102,17 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
 /// A set that is synced on its own stays in its Stack.
 fn stack(inputs: Inputs) -> Option<StackMark> {
     inputs.siblings.mark.clone().or_else(|| inputs.observed.inventory.as_ref()?.stack.clone())
+}
+
+/// Only a sync changes it: a rollback from an older checkout must not lift a guard.
+fn policy(inputs: Inputs) -> Option<Policy> {
+    if inputs.goal.is_delete() || inputs.desired().is_rollback {
+        return inputs.observed.inventory.as_ref()?.policy.clone();
+    }
+    Some(inputs.policy())
+}
+
+pub fn changes_policy(inputs: Inputs) -> bool {
+    let Some(stored) = &inputs.observed.inventory else { return false };
+    !inputs.options.is_preview && policy(inputs).unwrap_or_default() != stored.policy.clone().unwrap_or_default()
 }

@@ -25,6 +25,7 @@ pub fn plan(
     let mut plan = Plan {
         inventory_during: inventory::during(inputs, &decisions, &pruned, releases),
         inventory_after: inventory::after(inputs, &decisions, &pruned, releases),
+        changes_policy: inventory::changes_policy(inputs),
         spared: inputs.desired().spared.clone(),
         ..Plan::default()
     };

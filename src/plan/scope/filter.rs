@@ -30,7 +30,7 @@ impl PartialEq for Filter {
 impl Filter {
     pub fn matches_nothing(&self, subject: &str) -> Problem {
         Problem::new(Code::NotFound, format!("--only {} matches no object of the {subject}", quoted(&self.written)))
-            .hint("`kubeplan diff --summary` shows what is pending; a kind is written in full, such as Deployment")
+            .hint("a dry run without --only shows what is pending; a kind is written in full, such as Deployment")
     }
 
     pub(super) fn matches(&self, target: &Target, labels: &BTreeMap<String, String>, include: Option<&str>) -> bool {

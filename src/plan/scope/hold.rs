@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{Found, Live, Manifest};
+use crate::kinds::workload;
+use crate::model::{Found, Live, Manifest, json};
 use crate::plan::annotations::Annotations;
 use crate::plan::desired::{Desired, Hold};
 use crate::plan::{Inputs, Observed};
@@ -45,4 +46,10 @@ pub fn held_member(Found { target, live }: &Found, earlier: Option<&Manifest>) -
     }
     let (annotations, _) = Annotations::read(&target.id.kind, &manifest.body);
     Desired { hold: Some(Hold::Differs), ..Desired::new(target.clone(), manifest, annotations) }
+}
+
+/// Leaves a StatefulSet the replicas that it has, since fewer would delete PVCs.
+pub fn keep_replicas(desired: &mut Desired, live: &Live) {
+    let replicas = workload::pod_count(&live.id.kind, &live.body());
+    json::set(Arc::make_mut(&mut desired.body), &["spec", "replicas"], replicas.into());
 }

@@ -4,6 +4,7 @@
 mod filter;
 mod hold;
 mod hook_objects;
+mod no_prune;
 mod partial;
 mod rollback;
 mod stuck_pods;
@@ -12,6 +13,7 @@ mod withheld;
 
 pub use filter::Filter;
 pub(super) use hold::as_applied;
+pub use no_prune::Postponed;
 pub use partial::{Partial, Previous};
 pub use rollback::{Rollback, deleting_data};
 pub use stuck_pods::note_stuck_pods;

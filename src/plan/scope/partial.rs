@@ -6,7 +6,7 @@ use std::sync::Arc;
 use json_patch::PatchOperation;
 use serde::Deserialize;
 
-use super::{Filter, hold};
+use super::{Filter, Postponed, hold};
 use crate::kinds::{rbac, references};
 use crate::model::{Action, Code, Live, Manifest, ObjectId, Problem, Problems, ReleaseId, Rendered, Target};
 use crate::plan::desired::{Desired, Hold};
@@ -35,7 +35,7 @@ impl<'a> Partial<'a> {
 
     /// The template with all that is not selected held, and the filters that match nothing. Those are an error, unless
     /// they may match in another set of a Stack.
-    pub fn narrow(&self) -> Result<(DesiredObjects, Vec<Filter>), Problems> {
+    pub fn narrow(&self, postponed: &Postponed) -> Result<(DesiredObjects, Vec<Filter>), Problems> {
         let (inputs, mut narrowed) = (self.inputs, self.inputs.desired().clone());
         let mut selection = Selection { filters: &inputs.options.only, used: BTreeSet::new() };
         let changing: HashSet<_> = self.whole.steps().map(|step| &step.target.id).chain(self.refused()).collect();
@@ -65,7 +65,8 @@ impl<'a> Partial<'a> {
                 if !members.iter().any(|id| pruned.contains(id)) {
                     desired.hold = Some(Hold::Absent);
                 }
-            } else if is_selected {
+            } else if is_selected && !postponed.has(desired.id()) {
+                postponed.keep_replicas(desired, inputs.observed);
                 touched.insert(desired.release.clone());
             } else if desired.is_hook() || changing.contains(desired.id()) {
                 hold::hold(desired, inputs.observed);

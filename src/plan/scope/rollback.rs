@@ -19,6 +19,8 @@ pub enum Rollback {
     ToRevision {
         /// The releases that it left partly installed, by their keys.
         not_installed: BTreeSet<String>,
+        /// For a set in a Stack, the only members that are pruned. Others may have moved between its sets.
+        prunable: Option<BTreeSet<ObjectId>>,
     },
     /// Of a run that has just failed, to a template that was made from the cluster as it was before.
     OfRun {
@@ -87,7 +89,7 @@ impl Rollback {
         for (key, release) in &mut narrowed.releases {
             match self {
                 Self::OfRun { records, .. } => release.restored = records.get(&key.to_string()).cloned(),
-                Self::ToRevision { not_installed } => {
+                Self::ToRevision { not_installed, .. } => {
                     release.was_not_installed = not_installed.contains(&key.to_string())
                 }
             }
@@ -123,6 +125,8 @@ impl Rollback {
             Some(Spared::HoldsData)
         } else if id.kind.is_job() && workload::is_running(&id.kind, &live.body()) {
             Some(Spared::RunningJob)
+        } else if matches!(self, Self::ToRevision { prunable: Some(ids), .. } if !ids.contains(id)) {
+            Some(Spared::MayHaveMoved)
         } else {
             (is_secret_elsewhere && matches!(self, Self::ToRevision { .. })).then_some(Spared::SecretElsewhere)
         }
@@ -206,7 +210,7 @@ fn spare(desired: &mut Desired, inputs: Inputs) -> Option<Spared> {
     if storage::deletes_pvcs(&desired.body, When::Scaled) {
         let replicas = workload::pod_count(&kind, &live.body());
         if desired.body["spec"]["replicas"].as_i64().is_some_and(|wanted| wanted < replicas) {
-            json::set(Arc::make_mut(&mut desired.body), &["spec", "replicas"], replicas.into());
+            hold::keep_replicas(desired, live);
             return Some(Spared::Replicas);
         }
     }

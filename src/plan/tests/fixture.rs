@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::objects::{Edit, applied, set};
 use crate::model::rejection::QuotedValues;
 use crate::model::{
-    ApiError, Change, Discovery, Found, Gvk, HelmRelease, Live, Manifest, ObjectId, PART_OF, Problem, Problems, Query,
-    ReleaseId, Rendered, Resource, Secrets, Target,
+    ApiError, Change, Discovery, Found, Gvk, HelmRelease, KubeContext, Live, Manifest, ObjectId, PART_OF, Problem,
+    Problems, Query, ReleaseId, Rendered, Resource, Secrets, Target,
 };
 use crate::plan::{
     Goal, Inputs, Inventory, JobRecord, Observed, Options, Plan, Planner, Question, Siblings, resolve,
@@ -182,6 +182,7 @@ impl Case {
         let discovery = Discovery { resources, groups, ..Discovery::default() };
         let mut observed = Observed {
             label,
+            kube_context: KubeContext { name: Some("test".into()), kubeconfig: None },
             discovery,
             inventory: self.inventory.clone(),
             namespace_exists: true,

@@ -1,5 +1,6 @@
 //! Tables for the planner. What the API server really answers is tested in `tests/cli`; here the answers are canned.
 
+mod data_loss;
 mod dependents;
 mod fixture;
 mod guards;

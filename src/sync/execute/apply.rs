@@ -9,7 +9,8 @@ use super::delete::{self, Deletion};
 use super::execution::{GRACE, LONGEST_PAUSE};
 use super::{Execution, stuck_pods};
 use crate::cluster::{Mode, Patch, Propagation, Write};
-use crate::kinds::{namespace, storage, workload};
+use crate::kinds::storage::{self, When};
+use crate::kinds::{namespace, workload};
 use crate::model::{
     ApiError, Found, Live, MANAGER, ManagedEntry, Note, Outcome, Owner, PART_OF, Rejection, Target, json,
 };
@@ -233,6 +234,13 @@ impl Writer<'_> {
             };
             if live.label(PART_OF) != planned.label(PART_OF) && !live.is_member(&self.run.inputs.observed.label) {
                 return Err(ApplyError::Changed(format!("has passed to {}", Owner::of(&live))));
+            }
+            let is_scaled_back = !update.hands_over_replicas && !body["spec"]["replicas"].is_null();
+            if is_scaled_back
+                && storage::deletes_pvcs(body, When::Scaled)
+                && storage::drops_pvcs(&live.body(), Some(&planned.body()))
+            {
+                return Err(ApplyError::Changed("was scaled up, and scaling it back would delete PVCs".into()));
             }
         }
         Err(ApplyError::Changed("keeps changing".into()))

@@ -1,17 +1,15 @@
 //! The writes that prune a member: a destroy, or a release.
 
-use std::sync::Arc;
-
 use serde_json::json;
 
-use super::Execution;
+use super::{Execution, recheck};
 use crate::cluster::{Mode, Patch, Precondition, Propagation, Write};
 use crate::kinds::workload;
-use crate::model::{Code, Found, Live, Note, Outcome, Owner, PART_OF, Problem, Problems, Target};
-use crate::plan::guards::cascade_delete::{self, CascadeImpact};
-use crate::plan::{Answers, Grace, Halt, Step, is_kept};
+use crate::model::kind::PVC;
+use crate::model::{Code, Found, Live, Note, Outcome, Owner, PART_OF, Problem, Target};
+use crate::plan::{Grace, Step, is_kept};
 use crate::sync::precondition::CONFLICT_RETRIES;
-use crate::sync::{Event, Fault, RunContext, probe};
+use crate::sync::{Event, Fault};
 
 pub enum Deletion {
     Gone,
@@ -67,8 +65,14 @@ pub async fn delete_with(
         if live.is_terminating() {
             return Ok(Deletion::Terminating(live));
         }
-        if live.label(PART_OF) != planned.label(PART_OF) {
+        let is_taken_over = Owner::successor(&live) != Owner::successor(planned);
+        if is_taken_over || live.label(PART_OF) != planned.label(PART_OF) {
             return Ok(Deletion::PassedTo(Owner::of(&live)));
+        }
+        if live.id.kind == PVC
+            && let Some(step) = run.plan.steps().find(|step| step.target.id == live.id)
+        {
+            recheck::volume(run, step, &live.id).await?;
         }
         if is_kept(&live) && !is_kept(planned) {
             return Err(Fault::object_changed(&target.id, "was marked to be kept"));
@@ -95,25 +99,5 @@ pub async fn release(run: Execution<'_>, step: &Step, live: &Live) -> Result<(),
         }
     }
     run.complete(step);
-    Ok(())
-}
-
-/// Minutes may have passed since the plan looked inside a Namespace or a CRD. The steps of a phase share `answers`.
-pub async fn check_cascade_again(run: Execution<'_>, live: &Live, answers: &mut Answers) -> Result<(), Fault> {
-    if run.inputs.options.allow_cascade || live.is_terminating() {
-        return Ok(());
-    }
-    let impact = loop {
-        match CascadeImpact::of(live, run.inputs, answers) {
-            Ok(impact) => break impact,
-            Err(Halt::Refuse(problems)) => return Err(Problems(problems).into()),
-            Err(Halt::Ask(questions)) => {
-                // These requests are no progress of the phase.
-                let quiet = RunContext { listener: Arc::new(drop), ..run.context.clone() };
-                probe::ask(&quiet, questions, answers).await?;
-            }
-        }
-    };
-    cascade_delete::check(&live.id, &impact, run.inputs.options)?;
     Ok(())
 }

@@ -32,6 +32,15 @@ impl<'a> StoredInventory<'a> {
         }
     }
 
+    /// For a plan with no step. It comes before the waits, since those may fail.
+    pub async fn store_policy(&mut self) -> Result<(), Fault> {
+        let Execution { context, plan, .. } = self.run;
+        let mut inventory = self.stored.clone().unwrap_or_default();
+        inventory.policy.clone_from(&plan.inventory_after.policy);
+        let written = self.write(&context.cluster, inventory).await;
+        written.map(drop).map_err(|error| context.fault_with(error, UPDATE, &self.target.id))
+    }
+
     /// One that covers too much costs a list and loses nothing, so a failure only warns.
     pub async fn try_to_update(&mut self, cluster: &Cluster, inventory: Inventory) {
         if self.stored.as_ref() != Some(&inventory)

@@ -6,6 +6,7 @@ mod delete;
 mod execution;
 mod inventory;
 mod phases;
+mod recheck;
 mod run_state;
 mod steps;
 mod stuck_pods;

@@ -93,6 +93,8 @@ impl<'a> Phases<'a> {
             }
         } else if !plan.is_empty() {
             self.begin(journal).await?;
+        } else if plan.changes_policy {
+            self.inventory.lock().await.store_policy().await?;
         }
         let mut phases = Vec::new();
         for index in 0..plan.phases.len() {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::{StreamExt, stream};
 
-use super::{Execution, apply, delete};
+use super::{Execution, apply, delete, recheck};
 use crate::model::{Found, Note, Outcome};
 use crate::plan::{Answers, Operation, Step};
 use crate::sync::Fault;
@@ -18,8 +18,7 @@ pub async fn perform(run: Execution<'_>, steps: &[&Step]) -> Result<(), Fault> {
     }
     let mut answers = Answers::default();
     for step in steps {
-        let Some(live) = step.operation.deleted() else { continue };
-        let checked = delete::check_cascade_again(run, live, &mut answers).await;
+        let checked = recheck::step(run, step, &mut answers).await;
         if let Err(Fault::Failed(_)) = checked {
             run.state.record(step, Outcome::Failed, None);
         }

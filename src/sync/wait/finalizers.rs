@@ -5,8 +5,7 @@ use serde_json::json;
 
 use crate::cluster::{Patch, Write};
 use crate::kinds::finalizers::{is_kubernetes_own, third_party};
-use crate::model::words::shell_word;
-use crate::model::{Code, Found, Live, ManagedEntry, ObjectId, Problem};
+use crate::model::{Code, Found, KubeContext, Live, ManagedEntry, Problem};
 use crate::ssa::FieldSet;
 use crate::sync::{Event, Fault, RunContext};
 
@@ -34,7 +33,7 @@ pub fn held_by(live: &Live, now: Timestamp) -> String {
     }
 }
 
-pub fn way_out(live: &Live) -> String {
+pub fn way_out(live: &Live, context: &KubeContext) -> String {
     if third_party(live).is_empty() {
         return "clear what blocks it, and run again; --force-finalizers leaves Kubernetes' own finalizers alone, \
                 since removing them strands data"
@@ -43,7 +42,7 @@ pub fn way_out(live: &Live) -> String {
     format!(
         "restore the controller that owns the finalizer, and run again; if it is gone for good, add \
          --force-finalizers. To look: {}",
-        describe_command(&live.id)
+        context.kubectl("describe", &live.id, &[])
     )
 }
 
@@ -67,9 +66,4 @@ pub async fn force(context: &RunContext, Found { target, live }: &Found) -> Resu
         Err(error) if matches!(error.status(), Some(404 | 422)) && !error.is_denied() => Ok(()),
         Err(error) => Err(context.fault_with(error, "remove the finalizers of", &live.id)),
     }
-}
-
-fn describe_command(id: &ObjectId) -> String {
-    let namespace = id.namespace.as_ref().map(|namespace| format!(" -n {}", shell_word(namespace))).unwrap_or_default();
-    format!("kubectl describe {} {}{namespace}", shell_word(&id.kind.to_string().to_lowercase()), shell_word(&id.name))
 }

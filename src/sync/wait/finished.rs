@@ -2,7 +2,6 @@
 
 use super::follow::{Follower, Seen, WaitEvent};
 use crate::kinds::workload;
-use crate::model::words::shell_word;
 use crate::model::{Code, Live, Problem, Query, Resource, Target};
 use crate::sync::{Event, Fault, RunContext};
 
@@ -35,11 +34,8 @@ pub async fn await_finished(context: &RunContext, target: &Target, earlier: &Liv
     }
     context.emit(Event::Waiting(Vec::new()));
     let message = format!("{id} is still running after {}, so the next run does not start", context.timeout());
-    let (namespace, name) = (shell_word(id.namespace.as_deref().unwrap_or_default()), shell_word(&id.name));
-    let hint = format!(
-        "let it finish and run again, or raise --timeout; to stop it on purpose: kubectl delete {} -n {namespace} {name}",
-        id.kind.kind.to_lowercase()
-    );
+    let command = context.cluster.kube_context().kubectl("delete", id, &[]);
+    let hint = format!("let it finish and run again, or raise --timeout; to stop it on purpose: {command}");
     Err(Problem::new(Code::NotReady, message).object(id).hint(hint).into())
 }
 

@@ -87,7 +87,9 @@ impl<T> Terminating<T> {
         let live = &self.found.live;
         let message =
             format!("{} is not gone after {}: {}", live.id, context.timeout(), self.reasons(context).join("\n"));
-        Problem::new(Code::DeleteStuck, message).object(&live.id).hint(finalizers::way_out(live))
+        Problem::new(Code::DeleteStuck, message)
+            .object(&live.id)
+            .hint(finalizers::way_out(live, context.cluster.kube_context()))
     }
 }
 

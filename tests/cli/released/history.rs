@@ -70,7 +70,6 @@ fn a_released_set_that_denies_data_loss_is_not_pruned_from_its_stack() {
 }
 
 #[test]
-#[ignore = "`delete --name` does not read the set's `deny` yet"]
 fn a_released_set_that_denies_data_loss_is_not_deleted_by_name() {
     for release in Release::all_with(Feature::History) {
         let t = restore(&release);

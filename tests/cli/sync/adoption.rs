@@ -83,7 +83,7 @@ fn adoption_from_helm_says_what_the_release_leaves_and_how_to_drop_it() {
         .says("outside this set: ConfigMap left\n");
     assert_eq!(t.get("ConfigMap/taken")["data"], json!({"a": "1"}));
 
-    t.kubectl(output.stderr.split("with: kubectl ").nth(1).unwrap().lines().next().unwrap()).succeeds();
+    t.follow_hint(&output);
     t.helm("uninstall cache").fails();
     assert!(t.exists("ConfigMap/taken"));
 }

@@ -47,6 +47,22 @@ pub fn pvc(name: &str) -> Value {
     object("v1", "PersistentVolumeClaim", name, json!({"spec": spec}))
 }
 
+/// No driver serves it, so nothing on this machine is touched when it is reclaimed.
+pub fn volume(name: &str, reclaim_policy: &str) -> Value {
+    let spec = json!({
+        "accessModes": ["ReadWriteOnce"],
+        "capacity": {"storage": "1Gi"},
+        "csi": {"driver": "none.example.com", "volumeHandle": name},
+        "persistentVolumeReclaimPolicy": reclaim_policy,
+    });
+    object("v1", "PersistentVolume", name, json!({"spec": spec}))
+}
+
+/// The Template of the set `shop`.
+pub fn header(spec: Value) -> Value {
+    object("kubeplan.dev/v1", "Template", "shop", json!({"spec": spec}))
+}
+
 /// Its PVCs are called `data-NAME-N`. `retention` is its `persistentVolumeClaimRetentionPolicy`.
 pub fn stateful_set(name: &str, replicas: u32, retention: Value) -> Value {
     let spec = json!({
@@ -216,6 +232,33 @@ impl Test {
     pub fn kinds(&self) -> Value {
         self.get("ConfigMap/kubeplan.shop")["metadata"]["annotations"]["applyset.kubernetes.io/contains-group-kinds"]
             .take()
+    }
+
+    /// Waits for a PVC, and gives it a volume whose reclaim policy is Delete. Returns that.
+    #[track_caller]
+    pub fn bind(&self, name: &str) -> String {
+        let claim = format!("PersistentVolumeClaim/{name}");
+        eventually("the PVC exists", || self.exists(&claim));
+        let uid = self.uid(&claim);
+        let volume_name = format!("$NS-{}", uid.as_str().unwrap());
+        let claim_ref = json!({"namespace": "$NS", "name": name, "uid": uid});
+        self.create(volume(&volume_name, "Delete").with(json!({"spec": {"claimRef": claim_ref}})));
+        self.patch(&claim, json!({"spec": {"volumeName": volume_name}}));
+        eventually("the PVC is bound", || self.get(&claim)["status"]["phase"] == "Bound");
+        format!("PersistentVolume/{volume_name}")
+    }
+
+    /// Whether it exists, and is not terminating.
+    pub fn is_alive(&self, object: &str) -> bool {
+        self.find(object).is_some_and(|live| live["metadata"]["deletionTimestamp"].is_null())
+    }
+
+    /// Runs the first kubectl command in the hints that a run has printed.
+    #[track_caller]
+    pub fn follow_hint(&self, output: &Printed) {
+        let command = output.stderr.split(": kubectl ").nth(1).unwrap().lines().next().unwrap();
+        assert!(command.contains(" --context "), "{command}");
+        self.kubectl(command).succeeds();
     }
 
     pub fn hold(&self, object: &str) {

@@ -67,7 +67,7 @@ fn a_migration_that_still_runs_is_awaited_before_the_next_one_replaces_it() {
     t.sync(&release(2), "--timeout 2s -o json")
         .fails()
         .error("not-ready", "Job.batch $NS/migrate")
-        .says("kubectl delete job -n $NS migrate");
+        .says("kubectl delete job.batch migrate -n $NS --context sandbox");
     assert!(t.uid("Job/migrate") == uid && !t.is_terminating("Job/migrate"));
 
     let mut run = t.kubeplan(SYNC).spawn();

@@ -34,6 +34,21 @@ fn a_second_run_waits_names_the_holder_and_plans_afresh() {
 }
 
 #[test]
+fn an_unattended_run_that_waited_for_the_lock_destroys_nothing_that_it_did_not_show() {
+    let t = Test::new();
+    let gate =
+        job("gate", image("gate")).annotated("kubeplan.dev/run", "on-change").annotated("kubeplan.dev/wave", "-1");
+    let mut newer = t.syncing(&[gate.clone(), note("a"), secret("key", json!({"a": "1"}))], "").spawn();
+    newer.wait_for("waiting for Job");
+    let mut older = t.syncing(&[gate, note("a")], "--yes -o json").spawn();
+    older.wait_for("waiting for the lock");
+    t.drive_pod("gate", succeeded());
+    newer.wait().succeeds();
+    older.wait().fails().error("stale-plan", None).says("Secret $NS/key: is now to destroy");
+    assert!(t.is_alive("Secret/key") && !t.exists(LEASE));
+}
+
+#[test]
 fn a_run_that_loses_its_lock_stops_writing() {
     let t = Test::new();
     let mut run = stalled(&t, &[note("a")], "-o json");

@@ -247,3 +247,40 @@ fn what_has_no_base_is_new_or_explained() {
     t.write("a.yaml", config_map("a"));
     t.run("diff -f a.yaml --name a --base HEAD").fails().says("at the base").says(":a.yaml:").omits("kubeplan-base");
 }
+
+#[test]
+fn a_preview_refuses_a_loss_of_data_and_takes_every_pvc_to_be_bound() {
+    let t = Test::offline();
+    let base = "
+        {apiVersion: kubeplan.dev/v1, kind: Template, metadata: {name: shop}, spec: {deny: []}}
+        ---
+        apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: uploads}
+        spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+        ---
+        apiVersion: apps/v1
+        kind: StatefulSet
+        metadata: {name: db}
+        spec:
+          replicas: 3
+          persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}
+          selector: {matchLabels: {app: db}}
+          template: {metadata: {labels: {app: db}}, spec: {containers: [{name: a, image: a}]}}
+          volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
+        ";
+    t.write("kubeplan.yaml", base);
+    t.branch();
+    for (old, new, lost) in [
+        ("name: uploads", "name: files", "uploads is deleted"),
+        ("{name: db}", "{name: database}", "stays behind in PersistentVolumeClaim default/data-db-0"),
+        ("replicas: 3", "replicas: 2", "data-db-2 is deleted"),
+    ] {
+        t.write("kubeplan.yaml", base.replace(old, new));
+        t.run("diff --base main").fails().prints(lost).says("--allow data-loss").omits("kubectl");
+        t.run("diff --base main --allow data-loss").succeeds();
+    }
+    t.run("diff --base main --sandbox").fails().prints("data-db-2 is deleted");
+    edit(&t, "kubeplan.yaml", "deny: []", "allow: [data-loss]");
+    t.run("diff --base main").succeeds().prints("data-db-2 is deleted");
+}

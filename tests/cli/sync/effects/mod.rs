@@ -14,7 +14,7 @@ impl Test {
     /// The effects of one type in the plan for these objects, as `Kind/name: message`.
     #[track_caller]
     fn effects(&self, objects: &[Value], flags: &str, wanted: &str) -> Vec<String> {
-        let report = self.sync(objects, &format!("--dry-run -o json {flags}")).succeeds().json();
+        let report = self.sync(objects, &format!("--dry-run --allow data-loss -o json {flags}")).succeeds().json();
         effects_in(&report, wanted).into_iter().map(|text| text.replace(&self.ns, "$NS")).collect()
     }
 

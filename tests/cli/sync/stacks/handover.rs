@@ -108,12 +108,13 @@ fn a_pvc_that_a_workload_of_another_set_mounts_is_not_deleted() {
 }
 
 #[test]
-fn a_set_that_has_left_keeps_the_guards_of_its_latest_revision() {
+fn a_set_that_has_left_keeps_the_guards_of_its_latest_sync() {
     let t = Test::new();
     let header = object("kubeplan.dev/v1", "Template", "db", json!({"spec": {"deny": ["data-loss"]}}));
     let stays = t.set("stays", &[note("s")]);
-    t.stack(json!({"sets": [stays, t.set("db", &[header, pvc("data")])]}));
+    t.stack(json!({"sets": [stays, t.set("db", &[header, pvc("data").annotated("kubeplan.dev/keep", "false")])]}));
     t.run("sync").succeeds();
+    t.bind("data");
     t.stack(json!({"sets": [stays]}));
     t.run("sync --prune-sets -o json").fails().error("denied-effect", "PersistentVolumeClaim $NS/data");
     t.run("diff --prune-sets --allow data-loss").succeeds().prints("1 to destroy");

@@ -4,6 +4,7 @@ mod charts;
 mod clusters;
 mod handover;
 mod input;
+mod losses;
 mod plans;
 mod previews;
 

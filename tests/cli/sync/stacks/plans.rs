@@ -95,6 +95,8 @@ fn guards_of_a_departed_set_that_cannot_be_read_are_a_warning() {
     t.stack(json!({"sets": sets}));
     t.run("sync").succeeds();
     t.stack(json!({"sets": [sets[0]]}));
+    t.kubeplan("diff --prune-sets").kubeconfig(&user).run().succeeds().omits("cannot read the set's `deny`");
+    t.patch("ConfigMap/kubeplan.b", json!({"metadata": {"annotations": {"kubeplan.dev/policy": null}}}));
     t.kubeplan("diff --prune-sets").kubeconfig(&user).run().succeeds().says("cannot read the set's `deny`");
 }
 

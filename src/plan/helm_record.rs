@@ -7,16 +7,34 @@ use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Answers, DesiredObjects, Halt, Question};
+use super::{Answers, Halt, Inputs, Question};
 use crate::model::words::shell_word;
 use crate::model::{Code, GroupKind, Live, ObjectId, Problem, Query, Resource, json};
 
 const LARGEST_RECORD: u64 = 256 << 20;
 
-pub fn leftovers(release: &str, namespace: &str, desired: &DesiredObjects, answers: &Answers) -> Result<Problem, Halt> {
+/// A release, and where its records may be.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct HelmRecord<'a> {
+    pub release: &'a str,
+    pub namespace: &'a str,
+    /// Flux stores them beside its HelmRelease.
+    pub flux_namespace: Option<&'a str>,
+}
+
+pub fn leftovers(record: &HelmRecord, inputs: Inputs, answers: &Answers) -> Result<Problem, Halt> {
+    let HelmRecord { release, namespace, flux_namespace } = *record;
+    let desired = inputs.desired();
     let selector = format!("owner=helm,name={release}");
-    let query = Query::new(&Resource::secrets(), Some(namespace)).labels(format!("{selector},status!=superseded"));
-    let records = answers.many(Question::List(query))?.unwrap_or_default();
+    let mut records: &[Live] = &[];
+    for place in flux_namespace.into_iter().chain([namespace]) {
+        let query = Query::new(&Resource::secrets(), Some(place)).labels(format!("{selector},status!=superseded"));
+        records = answers.many(Question::List(query))?.unwrap_or_default();
+        if !records.is_empty() {
+            break;
+        }
+    }
+    let stored_in = records.first().and_then(|record| record.id.namespace.as_deref()).unwrap_or(namespace);
     let newest =
         records.iter().max_by_key(|record| record.label("version").and_then(|version| version.parse::<u64>().ok()));
     let is_adopted = |id: &ObjectId| {
@@ -39,7 +57,8 @@ pub fn leftovers(release: &str, namespace: &str, desired: &DesiredObjects, answe
     let message = format!(
         "Helm still has a record of release {namespace}/{release}, and `helm uninstall` would delete the adopted objects; {left}"
     );
-    let command = format!("kubectl delete secret -n {} -l {}", shell_word(namespace), shell_word(&selector));
+    let command = format!("kubectl delete secret -n {} -l {}", shell_word(stored_in), shell_word(&selector));
+    let command = inputs.kube_context().command(&command);
     Ok(Problem::new(Code::HelmReleaseRemains, message)
         .hint(format!("after the sync, drop the record alone with: {command}")))
 }

@@ -1,0 +1,171 @@
+//! A CRD is deleted with instances outside the set, or stops holding what its instances have.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::add;
+use crate::diff::crd::{narrows, schema_of};
+use crate::kinds::crd;
+use crate::model::words::{count, some_of};
+use crate::model::{CascadeRisk, Effect, EffectType, GroupKind, LAST_APPLIED, Live, Note, ObjectId, Resource, json};
+use crate::plan::effects::world::{Hidden, StepIndex, Transition};
+use crate::plan::effects::{Effects, World};
+use crate::schema::{self, DroppedField, Pruner};
+use crate::ssa::FieldSet;
+
+const REMEDY: &str = "leave the field in the CRD until no instance sets it";
+
+/// What a new schema does to one field of an instance.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Harm {
+    Dropped,
+    /// A status or a default, which nobody chose.
+    DroppedUnset,
+    Invalid,
+}
+
+/// The instances by the harm that is done to each field.
+type Affected = BTreeMap<(Harm, String), BTreeSet<ObjectId>>;
+
+/// One way in which an instance is read by an old schema, and then stored or served by a new one.
+struct Passage<'a> {
+    version: &'a str,
+    new_version: &'a str,
+    is_stored: bool,
+}
+
+pub fn find(world: &World, effects: &mut Effects) {
+    for (index, step) in world.steps.iter().enumerate().filter(|(_, step)| step.target.id.kind.is_crd()) {
+        for note in &step.change.notes {
+            if let Note::Cascades(CascadeRisk::Foreign(instances)) = note {
+                let message = format!("it deletes {} outside the set", count(instances.len(), "instance"));
+                let effect = Effect::new(EffectType::DataLoss, message, instances.clone());
+                add(world, effects, StepIndex(index), effect, &Value::Null);
+            }
+        }
+    }
+    for definition in world.transitions(GroupKind::is_crd) {
+        for effect in of_update(world, &definition) {
+            add(world, effects, definition.index, effect, &Value::Null);
+        }
+    }
+}
+
+fn of_update(world: &World, definition: &Transition) -> Vec<Effect> {
+    let (Some(before), Some(after), None) =
+        (&definition.before, &definition.after, definition.step.operation.deleted())
+    else {
+        return Vec::new();
+    };
+    let mut effects = Vec::new();
+    let mut affected = Affected::new();
+    for passage in passages(before, after) {
+        let (Some(old), Some(new)) = (schema_of(before, passage.version), schema_of(after, passage.new_version)) else {
+            continue;
+        };
+        let pruners = [Pruner::of(before, old), Pruner::of(after, new)];
+        let may_drop = pruners[1].may_drop_from(pruners[0]);
+        if !may_drop && !narrows(old, new) {
+            continue;
+        }
+        match instances(world, before, passage.version) {
+            Ok(instances) => {
+                for live in instances.into_iter().filter(|live| !world.is_deleted(&live.id)) {
+                    for harm in dropped(world, live, &passage, pruners).chain(invalid(world, live, old, new)) {
+                        affected.entry(harm).or_default().insert(live.id.clone());
+                    }
+                }
+            }
+            Err(Hidden(why)) => {
+                let question = "instances set a field that it drops or tightens";
+                let effect = Effect::unknown(EffectType::DataLoss, question, &why, &definition.step.target.id);
+                effects.push(effect.possible_if(!may_drop || !passage.is_stored));
+            }
+        }
+    }
+    // One says it all, and the gravest sorts last.
+    effects.sort();
+    effects.drain(..effects.len().saturating_sub(1));
+    effects.extend(affected.into_iter().map(|((harm, field), ids)| describe(harm, &field, Vec::from_iter(ids))));
+    effects
+}
+
+fn passages<'a>(before: &'a Value, after: &'a Value) -> Vec<Passage<'a>> {
+    let old_storage = crd::storage_version(before);
+    let new_storage = crd::storage_version(after);
+    let stored = json::items(&before["status"]["storedVersions"]);
+    let mut passages = Vec::new();
+    for version in json::items(&before["spec"]["versions"]).iter().map(|it| json::text(&it["name"])) {
+        passages.push(Passage { version, new_version: version, is_stored: version == new_storage });
+        // With no webhook to convert it, what is stored is pruned by the schema of the storage version.
+        let is_stored = version == old_storage || crd::has_webhook(before) && stored.iter().any(|it| it == version);
+        if is_stored && version != new_storage && !crd::has_webhook(after) {
+            passages.push(Passage { version, new_version: new_storage, is_stored });
+        }
+    }
+    passages.retain(|it| it.is_stored || crd::version(before, it.version)["served"] == true);
+    passages
+}
+
+/// As they are served at a version, or else at any.
+fn instances<'a>(world: &World<'a>, definition: &Value, version: &str) -> Result<Vec<&'a Live>, Hidden> {
+    let served = Resource::defined_by(definition);
+    let resource: Option<&Arc<Resource>> = served.iter().find(|it| it.gvk.version == version).or(served.first());
+    world.list_at(resource.ok_or(Hidden("it serves no version, so they cannot be listed".into()))?, None)
+}
+
+fn dropped(
+    world: &World,
+    live: &Live,
+    passage: &Passage,
+    [old, new]: [Pruner; 2],
+) -> impl Iterator<Item = (Harm, String)> {
+    let body = live.body();
+    let inputs = world.inputs;
+    let desired = inputs.desired().ordinary_named(&live.id).or_else(|| inputs.siblings.claims.desired(&live.id));
+    let rewritten = desired.filter(|it| it.hold.is_none() && !it.is_left_to_others());
+    let still_wanted = rewritten.map(|it| Vec::from_iter(new.dropped(old, &it.body).into_iter().map(|it| it.name)));
+    let mut harms = Vec::new();
+    for field in new.dropped(old, &body) {
+        let entries = live.meta.managed_fields.iter();
+        let owners = Vec::from_iter(entries.filter(|entry| FieldSet::of(entry).covers(&body, &field.path.0)));
+        let is_only_ours = !owners.is_empty() && owners.iter().all(|entry| entry.is_ours());
+        if is_only_ours && still_wanted.as_ref().is_some_and(|names| !names.contains(&field.name)) {
+            continue;
+        }
+        // A write at a version that is not stored drops the field only if somebody writes at that version.
+        let is_written = passage.is_stored || owners.iter().any(|it| it.api_version == live.gvk.api_version());
+        // An apply owns just what it sent. Any other write owns the defaults too.
+        let is_applied = owners.iter().any(|entry| entry.operation == "Apply") || is_in_last_applied(live, &field);
+        let is_set = is_written && !field.is_status() && (is_applied || !field.is_default);
+        harms.push((if is_set { Harm::Dropped } else { Harm::DroppedUnset }, field.name));
+    }
+    harms.into_iter()
+}
+
+fn is_in_last_applied(live: &Live, field: &DroppedField) -> bool {
+    let text = live.annotation(LAST_APPLIED).unwrap_or_default();
+    serde_json::from_str(text).is_ok_and(|applied: Value| field.path.get(&applied).is_some())
+}
+
+fn invalid(world: &World, live: &Live, old: &Value, new: &Value) -> Vec<(Harm, String)> {
+    let instance = match world.step_of(&live.id) {
+        Some(index) => world.transition(index).after.unwrap_or_default(),
+        None => live.body(),
+    };
+    let fields = &schema::invalid_fields(&instance, new) - &schema::invalid_fields(&instance, old);
+    fields.into_iter().map(|field| (Harm::Invalid, field)).collect()
+}
+
+fn describe(harm: Harm, field: &str, ids: Vec<ObjectId>) -> Effect {
+    let instances = format!("{}: {}", count(ids.len(), "instance"), some_of(&ids));
+    let message = match harm {
+        Harm::Dropped => format!("it drops {field}, which is set in {instances}"),
+        Harm::DroppedUnset => format!("it drops {field}, which nobody seems to have chosen, from {instances}"),
+        Harm::Invalid => format!("it makes {field} invalid in {instances}"),
+    };
+    let effect = Effect::new(EffectType::DataLoss, message, ids);
+    if harm == Harm::Dropped { effect.with_remedy(REMEDY) } else { effect.possible_if(true) }
+}

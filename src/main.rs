@@ -1,5 +1,6 @@
 //! kubeplan makes a Kubernetes cluster match a template. `docs/architecture.md` is the map.
 
+mod chart_api;
 mod cli;
 mod cluster;
 mod diff;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures::future::try_join_all;
 use tokio::sync::{MappedMutexGuard, MutexGuard};
 use tokio::time::{Instant, sleep};
@@ -42,7 +43,18 @@ impl Cluster {
         Ok(kinds_in(&self.all_groups().await?))
     }
 
-    pub(super) async fn discovered(&self) -> Result<MappedMutexGuard<'_, Discovered>, ApiError> {
+    /// The documents behind [`Cluster::cached_discovery`].
+    pub async fn api_groups(&self) -> Result<Arc<[ApiGroup]>, ApiError> {
+        Ok(self.discovered().await?.groups.clone())
+    }
+
+    /// The server's answer for `/version`.
+    pub async fn version(&self) -> Result<Bytes, ApiError> {
+        let fetch = async || self.fetch(&Request::get("/version")).await.map(Bytes::from);
+        self.shared.version.get_or_try_init(fetch).await.cloned()
+    }
+
+    async fn discovered(&self) -> Result<MappedMutexGuard<'_, Discovered>, ApiError> {
         let mut cache = self.shared.discovery.lock().await;
         let last = match cache.take() {
             Some(last) => last,

@@ -1,13 +1,11 @@
 //! The only code that speaks to the API server.
 
 mod api_groups;
-mod capabilities;
 mod connect;
 mod definition;
 mod discovery;
 mod handle;
 mod logs;
-mod relay;
 mod request;
 mod request_log;
 mod retry;
@@ -15,10 +13,10 @@ mod server;
 mod verbs;
 mod watch;
 
+pub use api_groups::ApiGroup;
 pub use connect::{Client, Connection, Credentials, client_with_token, connect, context_name};
 pub use handle::{Cluster, Permission, Settings};
 pub use logs::LogRange;
-pub use relay::{ForbiddenLookup, Relay};
 pub use request::Mode;
 pub use server::Notice;
 pub use verbs::{Patch, Precondition, Propagation, Write};

@@ -80,10 +80,6 @@ impl Request {
         Self { shown: Some(shown), quiet: true, ..request }
     }
 
-    pub fn url(&self) -> &str {
-        &self.url
-    }
-
     pub fn segment(mut self, segment: &str) -> Self {
         self.url.push('/');
         self.url.extend(utf8_percent_encode(segment, ESCAPED_IN_URLS));

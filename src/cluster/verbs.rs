@@ -1,5 +1,6 @@
 //! Get, list, create, patch and delete.
 
+use bytes::Bytes;
 use http::Method;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -93,6 +94,19 @@ impl Cluster {
 
     pub async fn list(&self, query: &Query) -> Result<Vec<Live>, ApiError> {
         Ok(self.snapshot(query, Attempts::UntilTimeout).await?.0)
+    }
+
+    /// One object or a list, as the server sent it. `None` if it does not exist.
+    pub async fn read_for_chart(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: Option<&str>,
+    ) -> Result<Option<Bytes>, ApiError> {
+        match self.fetch(&Request::for_chart(resource, namespace, name)).await {
+            Ok(body) => Ok(Some(body.into())),
+            Err(error) => self.confirm_absence(resource, error).await.map(|()| None),
+        }
     }
 
     /// Every page of a list, and the resource version to watch from.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::charts::ClusterForCharts;
+use crate::chart_api::ClusterForCharts;
 use crate::model::words::some_of;
 use crate::model::{Code, GroupKind, Problem, Problems, Rendered, Secrets};
 use crate::sync::{Fault, RunContext, SetHeader};

@@ -1,6 +1,5 @@
 //! What `diff`, `sync`, `rollback` and `delete` have in common: load, plan, show, ask, execute, report.
 
-mod charts;
 mod command;
 mod confirm;
 mod execute;

@@ -25,10 +25,11 @@ use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
 use super::capabilities::Capabilities;
-use super::handle::Cluster;
-use super::request::Request;
+use crate::cluster::Cluster;
 use crate::kinds::secret;
-use crate::model::{ApiError, Discovery, GroupKind, HelmMarks, ObjectId, ReleaseId, Resource, Secrets, kind, random};
+use crate::model::{
+    ApiError, Discovery, GroupKind, Gvk, HelmMarks, ObjectId, ReleaseId, Resource, Secrets, kind, random,
+};
 
 const JSON: &str = "application/json";
 
@@ -57,8 +58,8 @@ struct Shared {
     secrets: Mutex<Secrets>,
     /// By their tokens.
     clients: Mutex<HashMap<String, Arc<Client>>>,
-    /// By their URLs. All renderings get the same answer, so they differ only where a chart makes something up.
-    answers: Mutex<HashMap<String, Arc<OnceCell<Answer>>>>,
+    /// All renderings get the same answer, so they differ only where a chart makes something up.
+    answers: Mutex<HashMap<Lookup, Arc<OnceCell<Answer>>>>,
 }
 
 /// One run of Helm.
@@ -70,6 +71,9 @@ struct Client {
 
 /// What is applied to an object before the chart's own are, given whether it exists.
 pub type ToCome = Box<dyn Fn(&ObjectId, bool) -> Option<Arc<Value>> + Send + Sync>;
+
+/// A kind, a namespace and a name.
+type Lookup = (Gvk, Option<String>, Option<String>);
 
 /// `None` if there is no such object.
 type Answer = Result<Option<Bytes>, ApiError>;
@@ -242,21 +246,9 @@ impl Shared {
     }
 
     async fn read(&self, resource: &Resource, namespace: Option<&str>, name: Option<&str>) -> Answer {
-        let request = Request::for_chart(resource, namespace, name);
-        let answer = self
-            .answers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(request.url().into())
-            .or_default()
-            .clone();
-        let ask = || async {
-            match self.cluster.fetch(&request).await {
-                Ok(body) => Ok(Some(body.into())),
-                Err(error) => self.cluster.confirm_absence(resource, error).await.map(|()| None),
-            }
-        };
-        answer.get_or_init(ask).await.clone()
+        let lookup = (resource.gvk.clone(), namespace.map(String::from), name.map(String::from));
+        let answer = self.answers.lock().unwrap_or_else(PoisonError::into_inner).entry(lookup).or_default().clone();
+        answer.get_or_init(|| self.cluster.read_for_chart(resource, namespace, name)).await.clone()
     }
 }
 

@@ -6,7 +6,9 @@ use futures::future::join_all;
 use tokio::runtime::Handle;
 use tokio::sync::OnceCell;
 
-use crate::cluster::{Cluster, ForbiddenLookup, Relay};
+use super::capabilities::Capabilities;
+use super::relay::{ForbiddenLookup, Relay};
+use crate::cluster::Cluster;
 use crate::model::{
     ApiError, Code, GroupKind, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, Secrets, SetId,
 };
@@ -60,7 +62,7 @@ impl ClusterForCharts {
             ApiError::Stopped => Fault::Stopped,
             error => error.problem("use the cluster").into(),
         };
-        let (header, capabilities) = tokio::join!(self.header(), self.cluster.capabilities());
+        let (header, capabilities) = tokio::join!(self.header(), Capabilities::read(&self.cluster));
         let (header, mut capabilities) = (header?, capabilities.map_err(unusable)?);
         let mut discovery = header.discovery.clone();
         // A chart that missed a kind would render less, and the rest would be pruned.

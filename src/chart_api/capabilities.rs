@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::api_groups::{ApiGroup, Metadata};
-use super::handle::Cluster;
-use super::request::Request;
+use crate::cluster::{ApiGroup, Cluster};
 use crate::model::{ApiError, Resource, kind};
 
 /// Unlike a `Discovery`, it has the kinds of subresources and the versions whose API server is down.
@@ -28,13 +26,12 @@ struct Kind {
     namespaced: bool,
 }
 
-impl Cluster {
-    pub async fn capabilities(&self) -> Result<Capabilities, ApiError> {
-        let version =
-            self.shared.version.get_or_try_init(async || self.fetch(&Request::get("/version")).await.map(Bytes::from));
-        let (version, groups) = tokio::try_join!(version, async { Ok(self.discovered().await?.groups.clone()) })?;
-        let mut capabilities = Capabilities { version: version.clone(), ..Capabilities::default() };
-        for ApiGroup { metadata: Metadata { name }, versions } in &*groups {
+impl Capabilities {
+    pub async fn read(cluster: &Cluster) -> Result<Self, ApiError> {
+        let (version, groups) = tokio::try_join!(cluster.version(), cluster.api_groups())?;
+        let mut capabilities = Self { version, ..Self::default() };
+        for ApiGroup { metadata, versions } in &*groups {
+            let name = &metadata.name;
             for served in versions {
                 if served.is_stale() {
                     capabilities.down.insert((name.clone(), served.version.clone()));
@@ -55,9 +52,7 @@ impl Cluster {
         }
         Ok(capabilities)
     }
-}
 
-impl Capabilities {
     pub fn add(&mut self, resource: &Resource) {
         let Resource { gvk, plural, namespaced, .. } = resource;
         let kinds = self.kinds.entry(gvk.group.clone()).or_default().entry(gvk.version.clone()).or_default();

@@ -12,14 +12,15 @@ use crate::cluster::Cluster;
 use crate::model::{
     ApiError, Code, GroupKind, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, Secrets, SetId,
 };
-use crate::plan::{ReleaseKey, ReleaseRecord, Siblings};
+use crate::plan::{EarlierSets, Inventories, ReleaseKey, ReleaseRecord};
 use crate::sync::{Fault, RunContext, SetHeader};
 use crate::template::{ChartCluster, Installed};
 
 pub struct ClusterForCharts {
     cluster: Cluster,
     set: SetId,
-    siblings: Arc<Siblings>,
+    earlier: EarlierSets,
+    inventories: Arc<Inventories>,
     /// Whether the objects are for a dry run.
     is_preview: bool,
     runtime: Handle,
@@ -28,10 +29,10 @@ pub struct ClusterForCharts {
 }
 
 impl ClusterForCharts {
-    pub fn new(context: &RunContext, is_preview: bool) -> Self {
-        let RunContext { cluster, set, siblings, .. } = context.clone();
+    pub fn new(context: &RunContext, earlier: EarlierSets, inventories: Arc<Inventories>, is_preview: bool) -> Self {
+        let RunContext { cluster, set, .. } = context.clone();
         let (header, relay) = Default::default();
-        Self { cluster, set, siblings, is_preview, runtime: Handle::current(), header, relay }
+        Self { cluster, set, earlier, inventories, is_preview, runtime: Handle::current(), header, relay }
     }
 
     pub async fn header(&self) -> Result<&SetHeader, Fault> {
@@ -78,8 +79,8 @@ impl ClusterForCharts {
         // A chart that is blind makes up new passwords and drops objects. A preview of a new set can lose nothing by that.
         let is_harmless = self.is_preview && header.inventory.is_none();
         let forbidden_lookup = if is_harmless { ForbiddenLookup::FindsNothing } else { ForbiddenLookup::Fails };
-        let siblings = self.siblings.clone();
-        let to_come = Box::new(move |id: &ObjectId, exists| siblings.applied_to(id, exists));
+        let earlier = self.earlier.clone();
+        let to_come = Box::new(move |id: &ObjectId, exists| earlier.applied_to(id, exists));
         Ok(Relay::start(&self.cluster, discovery, capabilities, forbidden_lookup, to_come)
             .await
             .map_err(cannot_serve)?)
@@ -112,14 +113,14 @@ impl ChartCluster for ClusterForCharts {
             if let Some(installed) = inventory.and_then(|inventory| inventory.is_installed(release)) {
                 return Installed::Recorded(installed);
             }
-            let predates_records = inventory.is_some_and(|inventory| inventory.releases.is_none());
+            let predates_records = inventory.is_some_and(|inventory| inventory.predates_releases);
             Installed::Guessed(predates_records || self.has_helm_record(release).await)
         })
     }
 
     fn sets_with_any(&self, releases: &[ReleaseId]) -> Vec<SetId> {
         let keys = Vec::from_iter(releases.iter().cloned().map(ReleaseKey::Chart));
-        keys.iter().flat_map(|key| self.siblings.inventories.sets_with(key)).cloned().collect()
+        keys.iter().flat_map(|key| self.inventories.sets_with(key)).cloned().collect()
     }
 
     fn knows_outputs(&self, release: &ReleaseId) -> bool {

@@ -3,8 +3,8 @@
 use clap_complete::Shell;
 
 use super::exit::Exit;
-use crate::model::Problems;
 use crate::output::Ui;
+use kubeplan::model::Problems;
 
 /// Prints shell completions
 #[derive(clap::Args)]

@@ -1,12 +1,12 @@
 //! `kubeplan delete`.
 
-use super::converge::{PlanFlags, Request, RunFlags, Verb, WriteFlags};
-use super::dispatch;
+use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
-use super::session::ClusterFlags;
+use super::plan_flags::{PlanCommand, PlanFlags, RunFlags, WriteFlags};
 use super::template_flags::{OnlyFlag, TemplateFlags};
-use crate::model::Problems;
 use crate::output::Ui;
+use kubeplan::model::Problems;
+use kubeplan::ops::Verb;
 
 /// Destroys a whole set, or the sets of a Stack, in phases
 #[derive(clap::Args)]
@@ -31,6 +31,7 @@ pub struct Args {
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { template, only, plan, run, wait: _, cluster } = args;
-    let request = Request::new(Verb::Delete, template, plan, WriteFlags::default(), run, cluster);
-    dispatch::run(Request { selection: only.selection(), ..request }, ui).await
+    let mut command = PlanCommand::new(Verb::Delete, template, plan, WriteFlags::default(), run, cluster);
+    command.request.selection = only.selection();
+    command.run(ui).await
 }

@@ -1,13 +1,12 @@
 //! `kubeplan diff`.
 
-use super::converge::{PlanFlags, Request, RunFlags, Verb, WriteFlags};
-use super::dispatch;
+use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
-use super::preview;
-use super::session::ClusterFlags;
+use super::plan_flags::{PlanCommand, PlanFlags, RunFlags, WriteFlags};
 use super::template_flags::TemplateFlags;
-use crate::model::{Code, Problem, Problems};
 use crate::output::Ui;
+use kubeplan::model::{Code, Problem, Problems};
+use kubeplan::ops::Verb;
 
 /// Shows the plan with a diff for every step, and writes nothing
 #[derive(clap::Args)]
@@ -34,16 +33,16 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let Args { template, mut plan, write, cluster, base, all_envs } = args;
-    (plan.dry_run, plan.verbose) = (true, true);
-    let request = Request::new(Verb::Sync, template, plan, write, RunFlags::default(), cluster);
+    let Args { template, plan, write, cluster, base, all_envs } = args;
+    let plan = PlanFlags { dry_run: true, verbose: true, ..plan };
+    let command = PlanCommand::new(Verb::Sync, template, plan, write, RunFlags::default(), cluster);
     match base {
-        Some(_) if !request.options.only.is_empty() => {
+        Some(_) if !command.request.options.only.is_empty() => {
             let problem = Problem::new(Code::Usage, "with --base, --only takes only set:GLOB and cluster:GLOB");
             ui.error(problem.hint("leave the others out"));
             Ok(Exit::Usage)
         }
-        Some(reference) => preview::run(request, &reference, all_envs, ui).await,
-        None => dispatch::run(request, ui).await,
+        Some(reference) => Ok(command.preview(&reference, all_envs, ui).await),
+        None => command.run(ui).await,
     }
 }

@@ -1,7 +1,7 @@
 //! The exit codes of `docs/output.md`.
 
-use crate::model::Problems;
-use crate::sync::Fault;
+use kubeplan::model::Problems;
+use kubeplan::sync::Fault;
 
 /// How a command ends. An `Err` of problems is printed, and ends as `Failed`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,16 +18,6 @@ impl Exit {
         match fault {
             Fault::Stopped => Ok(Self::Interrupted),
             Fault::Failed(problems) => Err(problems),
-        }
-    }
-
-    /// `reports_changes` is that `--exit-code` was given, and there are some.
-    pub fn of_run(succeeded: bool, is_interrupted: bool, reports_changes: bool) -> Self {
-        match succeeded {
-            false if is_interrupted => Self::Interrupted,
-            false => Self::Failed,
-            true if reports_changes => Self::ChangesPending,
-            true => Self::Done,
         }
     }
 }

@@ -1,13 +1,14 @@
 //! `kubeplan export`.
 
+use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
 use super::render::print_objects;
-use super::session::{ClusterFlags, Session};
-use crate::export::SecretValues;
-use crate::model::{Code, Live, Problem, Problems, SetId};
 use crate::output::Ui;
-use crate::sync::Fault;
-use crate::{export, template};
+use kubeplan::export::SecretValues;
+use kubeplan::model::{Code, Live, Problem, Problems, SetId};
+use kubeplan::ops::Session;
+use kubeplan::sync::Fault;
+use kubeplan::{export, template};
 
 /// Prints a clean template of a set, or of what is in a namespace
 #[derive(clap::Args)]
@@ -28,7 +29,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let session = args.cluster.connect(&[], ui).await?;
+    let session = args.cluster.connector(ui).connect(&[]).await?;
     let namespace = session.namespace.clone();
     let set = SetId { name: args.name.clone().unwrap_or(namespace.clone()), namespace };
     template::check_set(&set)?;

@@ -1,13 +1,13 @@
 //! `kubeplan history`.
 
+use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
-use super::session::{ClusterFlags, Session};
-use super::subject::Subject;
 use super::template_flags::TemplateFlags;
-use crate::history::History;
-use crate::model::{KindNames, Problems, SetId};
 use crate::output::{self, Detail, Report, Ui};
-use crate::sync::{Fault, SetHeader};
+use kubeplan::history::History;
+use kubeplan::model::{KindNames, Problems, SetId};
+use kubeplan::ops::Session;
+use kubeplan::sync::{Fault, SetHeader};
 
 /// Lists the revisions of a set, or shows what one of them changed
 #[derive(clap::Args)]
@@ -31,9 +31,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let subject = Subject::of(&args.template, args.template.read_unless_named()?)?;
-    let (session, set) = subject.connect(&args.cluster, ui).await?;
-    let report = Report { set: Some(set.clone()), detail: Detail::new(args.full, args.summary), ..session.report() };
+    let subject = args.template.subject(args.template.read_unless_named(ui)?)?;
+    let (session, set) = args.cluster.connector(ui).connect_for(&subject).await?;
+    let report =
+        Report { set: Some(set.clone()), detail: Detail::new(args.full, args.summary), ..Report::of_session(&session) };
     let result = match args.revision {
         Some(number) => show(&session, &set, number, report, ui).await,
         None => list(&session, &set, &report, ui).await,
@@ -58,8 +59,7 @@ async fn list(session: &Session, set: &SetId, report: &Report, ui: &Ui) -> Resul
 async fn show(session: &Session, set: &SetId, number: u32, mut report: Report, ui: &Ui) -> Result<(), Fault> {
     let history = History::require(&session.cluster, set).await?;
     let revision = history.find(number)?;
-    let content = history.read(&session.cluster, revision).await?;
-    ui.hide(&content.rendered.secrets);
+    let content = history.read(&session.cluster, revision, &session.registry).await?;
     report.changes = content.changes(revision);
     report.names = KindNames::among(report.changes.iter().map(|change| &change.id.kind));
     (report.unchanged, report.pending) = (revision.summary.unchanged, revision.summary.pending);

@@ -1,14 +1,14 @@
 //! `kubeplan list`.
 
+use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
-use super::session::ClusterFlags;
-use crate::cluster::Cluster;
-use crate::history::History;
-use crate::model::{Live, Problems, Query, Resource, SetId};
 use crate::output::document::SetRow;
-use crate::output::{Ui, status};
-use crate::plan::{CHANGED_AT, Inventory};
-use crate::sync::Fault;
+use crate::output::{Report, Ui, status};
+use kubeplan::cluster::Cluster;
+use kubeplan::history::History;
+use kubeplan::model::{Live, Problems, Query, Resource, SetId};
+use kubeplan::plan::{CHANGED_AT, Inventory};
+use kubeplan::sync::Fault;
 
 /// Lists the sets in a namespace, when each last changed, and its latest revision
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let session = args.cluster.connect(&[], ui).await?;
+    let session = args.cluster.connector(ui).connect(&[]).await?;
     let namespace = (!args.all_namespaces).then_some(session.namespace.as_str());
     let optional = session.cluster.best_effort();
     let (sets, revisions) =
@@ -56,7 +56,7 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
             set,
         }
     };
-    status::print_sets(ui, &session.report(), &sets.into_iter().map(row).collect::<Vec<_>>());
+    status::print_sets(ui, &Report::of_session(&session), &sets.into_iter().map(row).collect::<Vec<_>>());
     Ok(Exit::Done)
 }
 

@@ -1,26 +1,20 @@
 //! The command line: one file per command, flags in, exit code out.
 
+mod cluster_flags;
 mod completions;
-mod converge;
 mod delete;
 mod diff;
-mod dispatch;
-mod environments;
 mod exit;
 mod export;
 mod history;
 mod list;
-mod offline;
-mod preview;
+mod plan_flags;
 mod reconcile;
 mod render;
 mod rollback;
 mod sandbox;
-mod session;
 mod signals;
-mod stack;
 mod status;
-mod subject;
 mod sync;
 mod template_flags;
 mod validate;
@@ -31,8 +25,8 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::exit::Exit;
-use crate::model::{Code, Problem, Problems};
 use crate::output::{Format, Ui, debug};
+use kubeplan::model::{Code, Problem, Problems};
 
 /// Makes a Kubernetes cluster match a template
 #[derive(Parser)]

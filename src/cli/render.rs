@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::exit::Exit;
-use super::offline::Loaded;
-use super::stack::{self, Scope};
 use super::template_flags::{OnlyFlag, TemplateFlags};
-use crate::model::kind::LIST;
-use crate::model::{Problems, SetId, json};
 use crate::output::document::{FORMAT_VERSION, RenderedSet, RenderedStack, StackName};
-use crate::output::{ByRun, Format, RunName, Ui, markdown, printable, workflow};
-use crate::template::{RootFiles, Source};
+use crate::output::{ByRun, Format, Ui, markdown, printable, workflow};
+use kubeplan::model::kind::LIST;
+use kubeplan::model::{Problems, SetId, json};
+use kubeplan::ops::stack::{self, Scope};
+use kubeplan::ops::{Loaded, RunName};
+use kubeplan::template::{RootFiles, Source};
 
 /// Prints the template's final objects, Secret values included, with no cluster
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let files = args.template.read()?;
+    let files = args.template.read(ui)?;
     if files.is_stack() {
         return render_stack(&args, files, ui);
     }

@@ -1,12 +1,12 @@
 //! `kubeplan rollback`.
 
-use super::converge::{HistoryFlags, PlanFlags, Request, RunFlags, Verb, WriteFlags};
-use super::dispatch;
+use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
-use super::session::ClusterFlags;
+use super::plan_flags::{HistoryFlags, PlanCommand, PlanFlags, RunFlags, WriteFlags};
 use super::template_flags::TemplateFlags;
-use crate::model::Problems;
 use crate::output::Ui;
+use kubeplan::model::Problems;
+use kubeplan::ops::Verb;
 
 /// Plans the way back to an earlier revision, and executes it
 #[derive(clap::Args)]
@@ -37,6 +37,5 @@ pub struct Args {
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { to, template, plan, write, run, wait, history, cluster } = args;
-    let request = Request::new(Verb::Rollback { to }, template, plan, write, run, cluster);
-    dispatch::run(Request { history, ..request }.waiting(wait), ui).await
+    PlanCommand::new(Verb::Rollback { to }, template, plan, write, run, cluster).recording(history, wait).run(ui).await
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::exit::Exit;
 use super::signals::Signals;
-use crate::model::Problems;
 use crate::output::{Format, Ui, document};
-use crate::sandbox::{Options, Sandbox};
+use kubeplan::model::Problems;
+use kubeplan::sandbox::{Options, Sandbox};
 
 /// Runs the local control plane in the foreground, and prints its kubeconfig's path
 #[derive(clap::Args)]

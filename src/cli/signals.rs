@@ -6,8 +6,8 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::exit::Exit;
-use crate::model::{Code, Problem};
 use crate::output::Ui;
+use kubeplan::model::{Code, Problem};
 
 pub struct Signals {
     interrupt: Signal,

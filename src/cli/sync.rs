@@ -1,12 +1,12 @@
 //! `kubeplan sync`.
 
-use super::converge::{HistoryFlags, PlanFlags, Request, RunFlags, Verb, WriteFlags};
-use super::dispatch;
+use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
-use super::session::ClusterFlags;
+use super::plan_flags::{HistoryFlags, PlanCommand, PlanFlags, RunFlags, WriteFlags};
 use super::template_flags::TemplateFlags;
-use crate::model::Problems;
 use crate::output::Ui;
+use kubeplan::model::Problems;
+use kubeplan::ops::Verb;
 
 /// Plans, shows the plan, and executes it
 #[derive(clap::Args)]
@@ -35,6 +35,7 @@ pub struct Args {
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let Args { template, plan, write, run, wait, rollback_on_failure, history, cluster } = args;
-    let request = Request::new(Verb::Sync, template, plan, write, run, cluster);
-    dispatch::run(Request { history, rollback_on_failure, ..request }.waiting(wait || rollback_on_failure), ui).await
+    let mut command = PlanCommand::new(Verb::Sync, template, plan, write, run, cluster);
+    command.request.rollback_on_failure = rollback_on_failure;
+    command.recording(history, wait || rollback_on_failure).run(ui).await
 }

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 
-use crate::model::{Code, Problem, Problems};
-use crate::sandbox;
-use crate::stack::{Selection, Selector};
-use crate::template::{Options, RootFiles};
+use crate::output::Ui;
+use kubeplan::model::{Code, Problem, Problems};
+use kubeplan::ops::Subject;
+use kubeplan::ops::stack::{Selection, Selector};
+use kubeplan::sandbox;
+use kubeplan::template::{Options, RootFiles, Source};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Template")]
@@ -49,12 +51,12 @@ impl OnlyFlag {
 }
 
 impl TemplateFlags {
-    pub fn read(&self) -> Result<RootFiles, Problems> {
-        RootFiles::read(self.options())
+    pub fn read(&self, ui: &Ui) -> Result<RootFiles, Problems> {
+        RootFiles::read(self.options(ui))
     }
 
     /// For commands that need no objects: `--name` alone is enough, and then no file is read.
-    pub fn read_unless_named(&self) -> Result<Option<RootFiles>, Problems> {
+    pub fn read_unless_named(&self, ui: &Ui) -> Result<Option<RootFiles>, Problems> {
         match &self.name {
             Some(_) if self.files.is_empty() && self.environment.is_none() => Ok(None),
             None if self.files.is_empty() && !Path::new("kubeplan.yaml").exists() => {
@@ -62,15 +64,23 @@ impl TemplateFlags {
                     .hint("give --name NAME or -f PATH; `kubeplan list` shows the sets")
                     .into())
             }
-            _ => self.read().map(Some),
+            _ => self.read(ui).map(Some),
         }
+    }
+
+    /// With no `files`, the set is the one that the flags name.
+    pub fn subject(&self, files: Option<RootFiles>) -> Result<Subject, Problems> {
+        Ok(match files {
+            Some(files) => Subject::Template(Box::new(Source::of(files)?)),
+            None => Subject::Named(self.name.clone().unwrap_or_default()),
+        })
     }
 
     pub fn reads_stdin(&self) -> bool {
         self.files.iter().any(|file| file.as_os_str() == "-")
     }
 
-    pub fn options(&self) -> Options {
+    pub fn options(&self, ui: &Ui) -> Options {
         let Self { files, name, environment, vars, var_files, allowed_dirs } = self.clone();
         Options {
             files,
@@ -80,6 +90,7 @@ impl TemplateFlags {
             var_files,
             allowed_dirs,
             cache: sandbox::cache().ok(),
+            registry: ui.registry(),
             ..Options::default()
         }
     }

@@ -91,7 +91,7 @@ fn is_marker(key: &str, value: &Value, live: &Live) -> bool {
 fn drop_restart_stamp(body: &mut Value) {
     for template in ["/spec/template/metadata", "/spec/jobTemplate/spec/template/metadata"] {
         let Some(metadata) = body.pointer_mut(template) else { continue };
-        if json::remove(metadata, &["annotations", crate::plan::restart::STAMP]).is_some()
+        if json::remove(metadata, &["annotations", crate::plan::fields::restart::STAMP]).is_some()
             && metadata["annotations"] == json!({})
         {
             json::remove(metadata, &["annotations"]);

@@ -13,6 +13,7 @@ use super::{Revision, withhold};
 use crate::diff;
 use crate::model::limits::INPUT_BYTES;
 use crate::model::{Action, Change, Checked, Delta, HookEvent, Manifest, ObjectId, Rendered, Secrets, SetId};
+use crate::plan::ReleaseKey;
 
 /// Room for the largest template, and for its diffs.
 const MOST_BYTES: u64 = 2 * INPUT_BYTES as u64;
@@ -22,9 +23,9 @@ pub struct Content {
     /// Those that are not secret.
     pub variables: Map<String, Value>,
     pub rendered: Rendered,
-    /// The releases of which its plan installs only a part, by their keys in the inventory.
+    /// The releases of which its plan installs only a part.
     #[serde(default, rename = "notInstalled")]
-    pub not_installed: BTreeSet<String>,
+    pub not_installed: BTreeSet<ReleaseKey>,
     changes: Vec<StoredChange>,
 }
 
@@ -46,7 +47,7 @@ impl Content {
         set: &SetId,
         mut variables: Map<String, Value>,
         mut rendered: Rendered,
-        not_installed: BTreeSet<String>,
+        not_installed: BTreeSet<ReleaseKey>,
         mut changes: Vec<Change>,
         secrets: &Secrets,
     ) -> Self {

@@ -13,8 +13,7 @@ pub async fn for_delete(context: &RunContext, inventory: &Inventory) -> Result<R
     for (key, mut rendered) in find(context, inventory, |_| true).await? {
         all.other_hooks.extend(delete_hooks(&rendered));
         all.manifests.extend(rendered.manifests.extract_if(.., |it| it.hook_to_run().is_none()));
-        all.releases
-            .extend(rendered.releases.drain(..).filter(|it| key == ReleaseKey::Chart(it.id.clone()).to_string()));
+        all.releases.extend(rendered.releases.drain(..).filter(|it| key == ReleaseKey::Chart(it.id.clone())));
         all.secrets.add_all(&rendered.secrets);
     }
     Ok(all)
@@ -26,9 +25,8 @@ pub async fn for_dropped_releases(
     inventory: &Inventory,
     template: &mut Rendered,
 ) -> Result<Vec<DroppedRelease>, Fault> {
-    let is_dropped = |key: &str| {
-        key != ReleaseKey::Manifests.to_string() && !template.releases.iter().any(|it| it.id.to_string() == key)
-    };
+    let is_dropped =
+        |key: &ReleaseKey| matches!(key, ReleaseKey::Chart(id) if template.releases.iter().all(|it| it.id != *id));
     let mut dropped = Vec::new();
     for rendered in find(context, inventory, is_dropped).await?.values() {
         dropped.extend(DroppedRelease::between(rendered, template));
@@ -45,9 +43,9 @@ fn delete_hooks(rendered: &Rendered) -> Vec<Manifest> {
 async fn find(
     context: &RunContext,
     inventory: &Inventory,
-    is_wanted: impl Fn(&str) -> bool,
-) -> Result<BTreeMap<String, Rendered>, Fault> {
-    let records = inventory.releases.iter().flatten();
+    is_wanted: impl Fn(&ReleaseKey) -> bool,
+) -> Result<BTreeMap<ReleaseKey, Rendered>, Fault> {
+    let records = inventory.releases.iter();
     let keys: Vec<_> = records.filter(|(key, it)| it.has_delete_hooks && is_wanted(key)).map(|(key, _)| key).collect();
     let mut found = BTreeMap::new();
     if keys.is_empty() {
@@ -59,11 +57,12 @@ async fn find(
         result => result.map_err(|error| read::unreadable(set, &error))?,
     };
     for key in keys {
-        let has_it = |revision: &&Revision| {
-            *key == ReleaseKey::Manifests.to_string() || revision.charts.iter().any(|it| it.release.to_string() == *key)
+        let has_it = |revision: &&Revision| match key {
+            ReleaseKey::Chart(id) => revision.charts.iter().any(|it| it.release == *id),
+            _ => true,
         };
         for revision in history.revisions().filter(has_it) {
-            match history.read(cluster, revision).await {
+            match history.read(cluster, revision, &context.registry).await {
                 Ok(content) => {
                     found.extend(only(key, content.rendered, &set.namespace).map(|it| (key.clone(), it)));
                     break;
@@ -84,8 +83,8 @@ async fn find(
 }
 
 /// The objects of one release. `None` if its delete hooks need a secret that was withheld.
-fn only(key: &str, mut rendered: Rendered, namespace: &str) -> Option<Rendered> {
-    let is_of_it = |it: &Manifest| ReleaseKey::of(it).to_string() == key;
+fn only(key: &ReleaseKey, mut rendered: Rendered, namespace: &str) -> Option<Rendered> {
+    let is_of_it = |it: &Manifest| ReleaseKey::of(it) == *key;
     rendered.manifests.retain(is_of_it);
     rendered.other_hooks.retain(is_of_it);
     let mut hooks = Rendered { other_hooks: delete_hooks(&rendered), secrets: rendered.secrets, ..Rendered::default() };

@@ -8,7 +8,8 @@ use crate::cluster::Cluster;
 use crate::model::words::some_of;
 use crate::model::{ApiError, Code, HISTORY_OF, Live, Manifest, ObjectId, Problem, Query, Resource, SetId};
 use crate::plan::scope::Previous;
-use crate::sync::Fault;
+use crate::secrets::SecretRegistry;
+use crate::sync::{Fault, RunContext};
 
 pub struct History {
     set: SetId,
@@ -92,11 +93,11 @@ impl History {
     }
 
     /// The objects that the set has created after a revision, and that its latest revision still has.
-    pub async fn created_since(&self, cluster: &Cluster, number: u32) -> Result<BTreeSet<ObjectId>, Fault> {
+    pub async fn created_since(&self, context: &RunContext, number: u32) -> Result<BTreeSet<ObjectId>, Fault> {
         let mut created = BTreeSet::new();
         let mut latest = None;
         for revision in self.revisions().filter(|revision| revision.number > number) {
-            let content = match self.read(cluster, revision).await {
+            let content = match self.read(&context.cluster, revision, &context.registry).await {
                 Ok(content) => content,
                 Err(Fault::Stopped) => return Err(Fault::Stopped),
                 // What it has created is unknown, and so stays.
@@ -108,20 +109,27 @@ impl History {
         Ok(&created & &latest.unwrap_or_default())
     }
 
-    pub async fn read(&self, cluster: &Cluster, revision: &Revision) -> Result<Content, Fault> {
+    pub async fn read(
+        &self,
+        cluster: &Cluster,
+        revision: &Revision,
+        registry: &SecretRegistry,
+    ) -> Result<Content, Fault> {
         let set = &self.set;
         let secrets =
             cluster.list(&store::query(set, revision.number)).await.map_err(|error| unreadable(set, &error))?;
         let content = Content::decode(&store::join(set, revision, &secrets)?, set);
-        Ok(content.map_err(|reason| store::damaged(set, revision.number, reason))?)
+        let content = content.map_err(|reason| store::damaged(set, revision.number, reason))?;
+        registry.add(&content.rendered.secrets);
+        Ok(content)
     }
 
     /// The latest revision, for a partial sync, which can do without it.
-    pub async fn previous(cluster: &Cluster, set: &SetId) -> Option<Previous> {
-        let cluster = cluster.best_effort();
-        let history = Self::list(&cluster, set).await.ok()?;
+    pub async fn previous(context: &RunContext) -> Option<Previous> {
+        let cluster = context.cluster.best_effort();
+        let history = Self::list(&cluster, &context.set).await.ok()?;
         let revision = history.latest()?;
-        let rendered = history.read(&cluster, revision).await.ok()?.rendered;
+        let rendered = history.read(&cluster, revision, &context.registry).await.ok()?.rendered;
         Some(Previous { rendered, succeeded: revision.result == RunResult::Succeeded })
     }
 }

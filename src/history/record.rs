@@ -9,7 +9,6 @@ use tokio::task::spawn_blocking;
 use super::revision::Chart;
 use super::store::{self, PART_BYTES};
 use super::{Content, History, Revision, RunResult, retention, room};
-use crate::cluster::Cluster;
 use crate::model::words::count;
 use crate::model::{ApiError, Change, Code, Live, Outcome, Problem, Quantity, Query, Rendered, Resource};
 use crate::plan::applied_template;
@@ -73,11 +72,12 @@ impl Recorder {
     }
 
     /// The recorder for the rollback of this run, and the objects of the revision before this run.
-    pub async fn for_undo(&self, cluster: &Cluster) -> (Self, Option<Rendered>) {
+    pub async fn for_undo(&self, context: &RunContext) -> (Self, Option<Rendered>) {
         let (mut provenance, mut rendered) = (Provenance::default(), None);
         if let Some(Ok(history)) = &self.history
             && let Some(previous) = history.latest()
-            && let Ok(content) = history.read(&cluster.retrying_for(RETRY_TIMEOUT), previous).await
+            && let Ok(content) =
+                history.read(&context.cluster.retrying_for(RETRY_TIMEOUT), previous, &context.registry).await
         {
             provenance = Provenance::of_rollback(previous, content.variables);
             rendered = Some(content.rendered);
@@ -96,7 +96,7 @@ impl Recorder {
             _ => return Ok(()),
         };
         let number = history.stored.first().map_or(0, |latest| latest.number).checked_add(1);
-        let room = room::make(context, history, &self.quotas, &entry).await?;
+        let room = room::free_secret_quota(context, history, &self.quotas, &entry).await?;
         let Some(number) = number.filter(|_| self.limit > 0) else { return Ok(()) };
 
         let (rendered, mut changes) = (applied_template(entry.inputs, entry.plan), entry.changes);
@@ -114,7 +114,7 @@ impl Recorder {
         }
         revision.note_jobs(&changes);
         let (variables, owned) = (self.provenance.variables.clone(), context.clone());
-        let records = entry.plan.inventory_after.releases.iter().flatten();
+        let records = entry.plan.inventory_after.releases.iter();
         let not_installed = records.filter(|(_, record)| !record.installed).map(|(key, _)| key.clone()).collect();
         let encode =
             move || Content::new(&owned.set, variables, rendered, not_installed, changes, &owned.secrets).encode();

@@ -7,7 +7,7 @@ use crate::model::{Action, Change, Live, Note, Problem, Quantity, Query, Resourc
 use crate::sync::{Entry, RunContext};
 
 /// Deletes the oldest revisions if the plan says so. Returns how many Secrets fit beside the members, if that is limited.
-pub async fn make(
+pub async fn free_secret_quota(
     context: &RunContext,
     history: &mut History,
     quotas: &[Live],

@@ -50,7 +50,7 @@ impl fmt::Display for ObjectId {
 }
 
 /// A set: everything that one template applied under one name in one namespace.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SetId {
     pub name: String,
     pub namespace: String,

@@ -55,7 +55,7 @@ pub use live::{Live, MANAGER, ManagedEntry, OwnerReference};
 pub use logs::{Container, Logs};
 pub use manifest::{ALLOW_CIPHERTEXT, Manifest, RUN, Withheld};
 pub use naming::Naming;
-pub use note::{CascadeRisk, Note, Release, Rerun, Spared};
+pub use note::{CascadeRisk, KeptReason, Note, Release, Rerun};
 pub use owner::{AdoptFrom, LAST_APPLIED, OWNER_MARKS, Owner, Reclaim, Tool};
 pub use path::{FieldPath, Segment};
 pub use policy::Policy;

@@ -96,7 +96,7 @@ pub enum Release {
 
 /// Why a rollback leaves an object, or a part of it, as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Spared {
+pub enum KeptReason {
     HoldsData,
     WouldDeleteData,
     /// A workload that leaves a volume behind reads it.
@@ -233,7 +233,7 @@ impl fmt::Display for Release {
     }
 }
 
-impl fmt::Display for Spared {
+impl fmt::Display for KeptReason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::HoldsData => "a rollback deletes no PVC, PV, Namespace or CRD",

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Detail, Report};
-use crate::model::{Hunk, ObjectId};
+use kubeplan::model::{Hunk, ObjectId};
 
 pub struct Layout<'a> {
     /// One for each change of the report.

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::model::Problem;
-use crate::model::words::some_of;
+use kubeplan::model::Problem;
+use kubeplan::model::words::some_of;
 
 /// Each problem once, with the runs that have it.
 #[derive(Default)]
@@ -17,8 +17,8 @@ impl ByRun {
         let earlier = self.problems.len();
         for problem in problems {
             let names = Vec::from_iter(run.map(String::from));
-            let gist = Problem { object: None, ..problem.clone() };
-            match *self.places.entry(gist).or_insert(self.problems.len()) {
+            let dedup_key = Problem { object: None, ..problem.clone() };
+            match *self.places.entry(dedup_key).or_insert(self.problems.len()) {
                 place if place < earlier => self.problems[place].1.extend(names),
                 _ => self.problems.push((problem, names)),
             }

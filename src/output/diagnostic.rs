@@ -5,7 +5,7 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::printable;
-use crate::model::{Location, Problem};
+use kubeplan::model::{Location, Problem};
 
 /// The width of a log, where there is no terminal to ask.
 const LOG_WIDTH: usize = 140;
@@ -90,8 +90,8 @@ fn in_workspace(file: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Code, Excerpt};
     use crate::output::workflow::disarm;
+    use kubeplan::model::{Code, Excerpt};
 
     fn located(message: &str, file: &str, text: &str, column: usize, width: usize) -> Problem {
         let excerpt = Some(Excerpt { text: text.into(), width });

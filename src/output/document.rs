@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{RunName, SetResult};
-use crate::history::{Chart, RunResult};
-use crate::model::{Action, Checked, Drift, Effect, HookEvent, ObjectId, Outcome, Problem, SetId, Summary};
+use kubeplan::history::{Chart, RunResult};
+use kubeplan::model::{Action, Checked, Drift, Effect, HookEvent, ObjectId, Outcome, Problem, SetId, Summary};
+use kubeplan::ops::{RunName, SetResult};
 
 pub const FORMAT_VERSION: u32 = 1;
 

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::{Format, Report, Ui, document, markdown, table, text};
-use crate::history::{Revision, RunResult};
-use crate::model::words::count;
+use kubeplan::history::{Revision, RunResult};
+use kubeplan::model::words::count;
 
 pub fn print_revisions(ui: &Ui, report: &Report, revisions: &[&Revision]) {
     if ui.format == Format::Json {

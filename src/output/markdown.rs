@@ -5,10 +5,11 @@ use std::fmt::Write;
 
 use super::brief::{self, StepDiff};
 use super::repeats::{self, Repeated};
-use super::{Report, Rollback, Ui, printable, text};
-use crate::history::Revision;
-use crate::model::words::some_of;
-use crate::model::{Action, Change, KindNames, Location, Outcome, Problem};
+use super::{Report, Ui, printable, text};
+use kubeplan::history::Revision;
+use kubeplan::model::words::some_of;
+use kubeplan::model::{Action, Change, KindNames, Location, Outcome, Problem};
+use kubeplan::ops::RollbackOutcome;
 
 /// GitHub's limit is 65,536 characters. Counting bytes is stricter, and the rest is room for a job's own lines.
 const LIMIT: usize = 65_000;
@@ -83,7 +84,8 @@ fn losses(report: &Report) -> Vec<String> {
 }
 
 fn rollback_after_failure(report: &Report) -> Option<String> {
-    let Some(Rollback { run: Some(run), succeeded, .. }) = &report.rollback else { return None };
+    let Some(RollbackOutcome { run: Some(run), succeeded, .. }) = &report.rollback else { return None };
+    let run = Report::default().with_set(run);
     let title = if *succeeded == Some(true) { "Rolled back" } else { "The rollback failed too" };
     let done =
         run.with_outcome(Outcome::Done).map(|it| format!("{} {}", it.action.past(), code(&run.names.object(&it.id))));
@@ -310,11 +312,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::model::{Note, Resource, Secrets, Target};
+    use kubeplan::model::{Note, Resource, Secrets, Target};
 
     fn change(action: Action, name: &str, text: &str) -> Change {
         let target = Target::new(&Resource::config_maps(), Some("shop"), name);
-        let delta = crate::diff::delta(json!({"v": "\n"}), json!({"v": text}), &Secrets::default());
+        let delta = kubeplan::diff::delta(json!({"v": "\n"}), json!({"v": text}), &Secrets::default());
         let notes = Vec::from_iter((action == Action::Replace).then(|| Note::Immutable("it is immutable".into())));
         Change { delta: Some(delta), notes, ..Change::new(action, &target) }
     }

@@ -2,6 +2,7 @@
 
 mod brief;
 mod by_run;
+mod console;
 pub mod debug;
 mod diagnostic;
 pub mod document;
@@ -23,8 +24,8 @@ mod ui;
 pub mod workflow;
 
 pub use by_run::ByRun;
+pub use console::Console;
 pub use printable::printable;
 pub use progress::Progress;
-pub use report::{Detail, Report, Rollback, SetResult};
-pub use run_log::RunName;
+pub use report::{Detail, Report};
 pub use ui::{Format, Ui};

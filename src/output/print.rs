@@ -1,8 +1,9 @@
 //! Prints a report in the chosen format.
 
-use super::{Format, Report, Rollback, Ui, document, markdown, text};
-use crate::history::RunResult;
-use crate::model::Change;
+use super::{Format, Report, Ui, document, markdown, text};
+use kubeplan::history::RunResult;
+use kubeplan::model::{Change, Summary};
+use kubeplan::ops::RollbackOutcome;
 
 impl Report {
     /// Markdown includes the warnings and errors so far.
@@ -64,9 +65,9 @@ fn environment_run(report: &Report) -> document::EnvironmentRun<'_> {
     document::EnvironmentRun { environment: report.environment.as_deref(), failed: report.refused, run: run(report) }
 }
 
-fn rollback(rollback: &Rollback) -> document::Rollback<'_> {
+fn rollback(rollback: &RollbackOutcome) -> document::Rollback<'_> {
     let kept =
-        rollback.spared.iter().map(|(id, reason)| document::Kept { object: id.into(), reason: reason.to_string() });
+        rollback.kept.iter().map(|(id, reason)| document::Kept { object: id.into(), reason: reason.to_string() });
     document::Rollback {
         to: rollback.to,
         result: rollback.succeeded.map(|succeeded| if succeeded { RunResult::Succeeded } else { RunResult::Failed }),
@@ -74,7 +75,7 @@ fn rollback(rollback: &Rollback) -> document::Rollback<'_> {
         jobs: &rollback.jobs,
         run: rollback.run.as_ref().map(|run| document::Undo {
             revision: run.revision,
-            summary: run.summary(),
+            summary: Summary::new(&run.changes, run.unchanged, run.pending),
             changes: run.changes.iter().map(change).collect(),
         }),
     }

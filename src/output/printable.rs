@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::json;
+use kubeplan::model::json;
 
 /// One line of foreign text, with every character that could steer a terminal spelt out.
 pub fn printable(text: &str) -> Cow<'_, str> {

@@ -1,16 +1,17 @@
 //! A run as it happens: bars at a terminal, plain lines in a pipe.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
 use super::{Format, Ui, printable, text};
-use crate::model::kind::CRD;
-use crate::model::words::count;
-use crate::model::{Action, KindNames, ObjectId};
-use crate::sync::{Activity, Event, Listener};
+use kubeplan::model::kind::CRD;
+use kubeplan::model::words::count;
+use kubeplan::model::{Action, KindNames, ObjectId};
+use kubeplan::sync::{Activity, Event, Listener};
 
 /// How many awaited objects get a line of their own.
 const ROWS: usize = 6;
@@ -41,12 +42,6 @@ struct Display {
 }
 
 impl Progress {
-    pub fn start(ui: &Ui) -> Self {
-        let progress = Self::paused(ui);
-        progress.start_reading();
-        progress
-    }
-
     /// It shows nothing before its first event.
     pub fn paused(ui: &Ui) -> Self {
         let display = Display {
@@ -66,47 +61,34 @@ impl Progress {
         let clock = tokio::spawn(async move {
             loop {
                 tokio::time::sleep(FRAME).await;
-                lock(&shared).refresh();
+                shared.lock().refresh();
             }
         });
         Self { display, clock }
     }
 
-    pub fn start_reading(&self) {
-        lock(&self.display).retitle("reading the cluster".into(), 0);
-        self.resume();
-    }
-
     pub fn show(&self, event: Event) {
-        lock(&self.display).show(event);
+        self.display.lock().show(event);
     }
 
     pub fn use_names(&self, names: &KindNames) {
-        lock(&self.display).names = names.clone();
+        self.display.lock().names = names.clone();
     }
 
     /// For a run to send its events to.
     pub fn listener(&self) -> Listener {
         let display = self.display.clone();
-        Arc::new(move |event| lock(&display).show(event))
+        Arc::new(move |event| display.lock().show(event))
     }
 
     /// Clears the screen for a result or a question, until the next event.
     pub fn pause(&self) {
-        let mut display = lock(&self.display);
-        display.resize(0);
-        display.paused = true;
-        display.retitle("working".into(), 0);
-    }
-
-    pub fn resume(&self) {
-        let mut display = lock(&self.display);
-        (display.paused, display.began) = (false, Instant::now());
+        self.show(Event::Paused);
     }
 
     /// Shows these lines in place at a terminal, until the next call or pause. In a pipe they are not shown.
     pub fn pin(&self, lines: &[String]) {
-        let mut display = lock(&self.display);
+        let mut display = self.display.lock();
         display.paused = true;
         display.resize(lines.len());
         for (row, line) in display.rows.iter().zip(lines) {
@@ -124,11 +106,18 @@ impl Drop for Progress {
 
 impl Display {
     fn show(&mut self, event: Event) {
-        self.paused = false;
+        self.paused &= matches!(event, Event::Note(_) | Event::Warning(_));
         match event {
+            Event::Paused => {
+                self.resize(0);
+                self.paused = true;
+                self.retitle("working".into(), 0);
+            }
             Event::Began { doing, total } => {
                 let objects = count(total, "object");
                 let title = match doing {
+                    Activity::Reading => return self.retitle("reading the cluster".into(), total),
+                    Activity::Starting => return self.retitle("working".into(), total),
                     Activity::Checking => return self.retitle("checking the plan with the server".into(), total),
                     Activity::Soaking(time) => format!("soaking for {}", humantime::format_duration(time)),
                     Activity::Applying { phase, of } => format!("phase {phase} of {of}: applying {objects}"),
@@ -244,8 +233,4 @@ fn set_text(row: &ProgressBar, text: String) {
 
 fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner())
-}
-
-fn lock(display: &Mutex<Display>) -> MutexGuard<'_, Display> {
-    display.lock().unwrap_or_else(PoisonError::into_inner)
 }

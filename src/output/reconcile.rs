@@ -5,8 +5,8 @@ use std::fmt::Write;
 use owo_colors::OwoColorize;
 
 use super::{Format, Report, Ui, document, printable, text};
-use crate::model::{Outcome, Problem};
-use crate::reconcile::{Finding, Round, credentials};
+use kubeplan::model::{Outcome, Problem};
+use kubeplan::reconcile::{Finding, Round, credentials};
 
 /// Prints a round in the chosen format. `report` names the cluster.
 pub fn print(ui: &Ui, report: Report, round: Round) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::Problem;
+use kubeplan::model::Problem;
 
 /// A problem, and the others that differ from it only in their objects.
 pub struct Repeated<'a> {
@@ -13,7 +13,7 @@ pub struct Repeated<'a> {
 pub fn group(problems: &[Problem]) -> Vec<Repeated<'_>> {
     let (mut groups, mut places) = (Vec::<Repeated>::new(), HashMap::new());
     for problem in problems {
-        let gist = problem.object.as_ref().map(|_| {
+        let dedup_key = problem.object.as_ref().map(|_| {
             (
                 problem.code,
                 anonymous(problem, &problem.message),
@@ -21,7 +21,10 @@ pub fn group(problems: &[Problem]) -> Vec<Repeated<'_>> {
                 &problem.logs,
             )
         });
-        match gist.map(|gist| *places.entry(gist).or_insert(groups.len())).and_then(|place| groups.get_mut(place)) {
+        match dedup_key
+            .map(|dedup_key| *places.entry(dedup_key).or_insert(groups.len()))
+            .and_then(|place| groups.get_mut(place))
+        {
             Some(group) => group.others.push(problem),
             None => groups.push(Repeated { first: problem, others: Vec::new() }),
         }

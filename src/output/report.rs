@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
-use super::RunName;
-use crate::model::{Action, Change, KindNames, ObjectId, Outcome, SetId, Spared, Summary, words};
-use crate::plan::Plan;
+use kubeplan::model::{Action, Change, KeptReason, KindNames, Outcome, SetId, Summary, words};
+use kubeplan::ops::{self, RollbackOutcome, RunName, Session, SetOutcome, SetResult, Verdict};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -35,53 +32,28 @@ pub struct Report {
     pub pending: usize,
     /// The one that the run has recorded.
     pub revision: Option<u32>,
-    pub rollback: Option<Rollback>,
+    pub rollback: Option<RollbackOutcome>,
     pub names: KindNames,
     /// Remarks that are neither changes nor problems, for the text and Markdown forms.
     pub findings: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum SetResult {
-    #[default]
-    Planned,
-    Done,
-    Failed,
-    NotStarted,
-}
-
 /// What there is to say of a rollback, besides its changes.
-#[derive(Clone, Debug, Default)]
-pub struct Rollback {
-    /// `None` after a failure, when it goes back to the cluster as it was.
-    pub to: Option<u32>,
-    pub spared: Vec<(ObjectId, Spared)>,
-    /// Those that have run since.
-    pub jobs: Vec<String>,
-    /// `None` in a dry run.
-    pub succeeded: Option<bool>,
-    /// After a failure it is a run of its own, and the report that holds it is of the run that failed.
-    pub run: Option<Box<Report>>,
-}
-
-impl Rollback {
-    pub fn remarks(&self, names: &KindNames) -> Vec<String> {
-        let mut remarks = Vec::from_iter(self.to.map(|number| format!("This goes back to revision {number}.")));
-        let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-        for (id, reason) in &self.spared {
-            by_reason.entry(reason).or_default().push(names.object(id));
-        }
-        for (reason, objects) in by_reason {
-            let state = if *reason == Spared::SecretMissing { "Missing" } else { "Left as it is" };
-            remarks.push(format!("{state}, since {reason}: {}", objects.join(", ")));
-        }
-        if !self.jobs.is_empty() {
-            remarks
-                .push(format!("These Jobs have run since, and what they did is not undone: {}", self.jobs.join(", ")));
-        }
-        remarks
+fn rollback_remarks(rollback: &RollbackOutcome, names: &KindNames) -> Vec<String> {
+    let mut remarks = Vec::from_iter(rollback.to.map(|number| format!("This goes back to revision {number}.")));
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+    for (id, reason) in &rollback.kept {
+        by_reason.entry(reason).or_default().push(names.object(id));
     }
+    for (reason, objects) in by_reason {
+        let state = if *reason == KeptReason::SecretMissing { "Missing" } else { "Left as it is" };
+        remarks.push(format!("{state}, since {reason}: {}", objects.join(", ")));
+    }
+    if !rollback.jobs.is_empty() {
+        remarks
+            .push(format!("These Jobs have run since, and what they did is not undone: {}", rollback.jobs.join(", ")));
+    }
+    remarks
 }
 
 /// How much of its diffs a report shows to people.
@@ -105,18 +77,46 @@ impl Detail {
 }
 
 impl Report {
-    /// Takes the changes and the counts of a plan.
-    pub fn show(&mut self, plan: &Plan) {
-        self.changes = plan.steps().map(|step| step.change.clone()).collect();
-        (self.unchanged, self.pending, self.refused) = (plan.unchanged, plan.pending, !plan.errors.is_empty());
-        for (id, set) in &plan.handed_over {
-            let finding = format!("{id} is not pruned: it is handed over to the set {}.", set.name);
-            self.findings.push(finding);
+    /// A report of this cluster, with nothing in it yet.
+    pub fn of_session(session: &Session) -> Self {
+        Self { context: session.context.clone(), server: session.server.clone(), ..Self::default() }
+    }
+
+    /// This blank report, filled in for one set.
+    pub fn with_set(&self, set: &SetOutcome) -> Self {
+        let set = set.clone();
+        Self {
+            set: set.set,
+            context: set.context,
+            server: set.server,
+            environment: set.environment,
+            in_stack: set.in_stack,
+            result: set.result,
+            refused: set.is_refused,
+            changes: set.changes,
+            unchanged: set.unchanged,
+            pending: set.pending,
+            revision: set.revision,
+            rollback: set.rollback,
+            names: set.names,
+            findings: set.findings,
+            runs: None,
+            ..self.clone()
         }
-        if plan.changes_policy {
-            self.findings.push("The set's deny, allow or confirm changes, and is stored in its inventory.".into());
-        }
-        self.names = KindNames::among(plan.inventory_during.kinds.iter().chain(plan.also_deleted().map(|id| &id.kind)));
+    }
+
+    /// The same for all the sets of a command.
+    pub fn with(&self, outcome: &ops::Outcome) -> Self {
+        let blank = Self { base: outcome.base.clone(), ..self.clone() };
+        let mut runs = Vec::from_iter(outcome.sets.iter().map(|set| blank.with_set(set)));
+        let mut report = if outcome.stack.is_some() || self.runs.is_some() {
+            Self { stack: outcome.stack.clone(), ..blank }.of_runs(runs)
+        } else {
+            runs.pop().unwrap_or(blank)
+        };
+        report.refused |= outcome.verdict == Verdict::Refused;
+        report.findings.extend(outcome.findings.clone());
+        report
     }
 
     /// With each one that several runs share, for each of them.
@@ -140,7 +140,7 @@ impl Report {
 
     /// Its findings, and what there is to say of its rollback.
     pub fn remarks(&self) -> Vec<String> {
-        let of_rollback = self.rollback.iter().flat_map(|rollback| rollback.remarks(&self.names));
+        let of_rollback = self.rollback.iter().flat_map(|rollback| rollback_remarks(rollback, &self.names));
         self.findings.iter().cloned().chain(of_rollback).collect()
     }
 

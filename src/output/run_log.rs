@@ -1,25 +1,13 @@
 //! What one set of a Stack has to say. It is held back at first, so that what many say alike is said once.
 
 use std::collections::HashSet;
-use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde::Serialize;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
 use super::printable;
-use crate::model::Problem;
-
-/// One set on one cluster.
-#[derive(Clone, Debug, Serialize)]
-pub struct RunName {
-    #[serde(rename = "clusterName")]
-    pub cluster: String,
-    #[serde(rename = "setName")]
-    pub set: String,
-    /// From 1.
-    pub stage: usize,
-}
+use kubeplan::model::Problem;
+use kubeplan::ops::RunName;
 
 pub(super) struct RunLog {
     pub name: RunName,
@@ -41,7 +29,7 @@ impl RunLog {
     }
 
     pub fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+        self.entries.lock()
     }
 
     /// Each line, after the name of the run.
@@ -61,11 +49,5 @@ impl RunLog {
             list(&mut entries).push(problem);
         }
         to_show
-    }
-}
-
-impl fmt::Display for RunName {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}/{}", self.cluster, self.set)
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Report, RunName, SetResult, text};
-use crate::model::words::{count, some_of};
-use crate::model::{Change, Effect, KindNames, Note, Outcome, PART_OF, Sign};
-use crate::plan::restart::STAMP;
+use super::{Report, text};
+use kubeplan::model::words::{count, some_of};
+use kubeplan::model::{Change, Effect, KindNames, Note, Outcome, PART_OF, Sign};
+use kubeplan::ops::{RunName, SetResult};
+use kubeplan::plan::fields::restart::STAMP;
 
 /// A change, and the run that has it.
 type Occurrence<'a> = (&'a Change, &'a Report);
@@ -17,7 +18,7 @@ impl Report {
         let mut findings = BTreeMap::<_, Vec<_>>::new();
         for run in by_set(&runs) {
             for change in &run.changes {
-                let place = *places.entry(gist(change, run)).or_insert(groups.len());
+                let place = *places.entry(dedup_key(change, run)).or_insert(groups.len());
                 groups.resize_with(groups.len().max(place + 1), Vec::new);
                 groups[place].push((change, run));
             }
@@ -118,7 +119,7 @@ fn merged(group: &[Occurrence]) -> Change {
 }
 
 /// A change's step and the lines that it changes, less what must differ between sets.
-fn gist(change: &Change, run: &Report) -> String {
+fn dedup_key(change: &Change, run: &Report) -> String {
     let namespace = run.set.as_ref().map(|set| &set.namespace).filter(|it| change.id.namespace.as_ref() == Some(it));
     let own_namespace = namespace.map(|name| format!("  namespace: {name}"));
     let mut hunks = change.delta.as_ref().map(|delta| delta.hunks.clone()).unwrap_or_default();

@@ -7,10 +7,10 @@ use owo_colors::{OwoColorize, Style};
 use super::document::{self, Gap, SetRow};
 use super::markdown::{self, code};
 use super::{Format, Report, Ui, printable, table, text};
-use crate::health::Health;
-use crate::model::words::count;
-use crate::model::{KindNames, Problem};
-use crate::status::{Row, State};
+use kubeplan::health::Health;
+use kubeplan::model::words::count;
+use kubeplan::model::{KindNames, Problem};
+use kubeplan::ops::status::{Row, RowState};
 
 pub fn print_status(ui: &Ui, report: &Report, members: &[Row], ready: bool) {
     match ui.format {
@@ -118,14 +118,14 @@ fn branches<'a>(members: impl Iterator<Item = &'a Row>, names: &KindNames) -> Ve
     lines
 }
 
-fn word(state: &State) -> (&'static str, Style) {
+fn word(state: &RowState) -> (&'static str, Style) {
     match state {
-        State::Member(Health::Ready | Health::NotAwaited(_)) => ("ready", Style::new().green()),
-        State::Member(Health::Pending(_)) => ("pending", Style::new().yellow()),
-        State::Member(Health::Failing(_) | Health::Failed(_)) => ("failed", Style::new().red()),
-        State::Missing(_) => ("missing", Style::new().red()),
-        State::NotInSet(_) => ("not in the set", Style::new().red()),
-        State::Unknown(_) => ("unknown", Style::new().yellow()),
+        RowState::Member(Health::Ready | Health::NotAwaited(_)) => ("ready", Style::new().green()),
+        RowState::Member(Health::Pending(_)) => ("pending", Style::new().yellow()),
+        RowState::Member(Health::Failing(_) | Health::Failed(_)) => ("failed", Style::new().red()),
+        RowState::Missing(_) => ("missing", Style::new().red()),
+        RowState::NotInSet(_) => ("not in the set", Style::new().red()),
+        RowState::Unknown(_) => ("unknown", Style::new().yellow()),
     }
 }
 
@@ -138,13 +138,13 @@ fn status_document<'a>(report: &'a Report, rows: &'a [Row], ready: bool) -> docu
     for row in rows {
         let (api_version, object) = (row.target.resource.gvk.api_version(), (&row.target.id).into());
         match &row.state {
-            State::Member(_) => {
+            RowState::Member(_) => {
                 let (health, reason) = (word(&row.state).0, row.reason());
                 members.push(document::Member { api_version, object, health, reason, causes: &row.causes });
             }
-            State::Missing(reason) => missing.push(Gap { api_version, object, exists: Some(false), reason }),
-            State::NotInSet(reason) => missing.push(Gap { api_version, object, exists: Some(true), reason }),
-            State::Unknown(reason) => unknown.push(Gap { api_version, object, exists: None, reason }),
+            RowState::Missing(reason) => missing.push(Gap { api_version, object, exists: Some(false), reason }),
+            RowState::NotInSet(reason) => missing.push(Gap { api_version, object, exists: Some(true), reason }),
+            RowState::Unknown(reason) => unknown.push(Gap { api_version, object, exists: None, reason }),
         }
     }
     document::Status { set: report.set.as_ref(), cluster: report.cluster(), ready, members, missing, unknown }

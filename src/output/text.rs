@@ -5,8 +5,9 @@ use std::fmt::Write;
 use owo_colors::{OwoColorize, Style};
 
 use super::brief::{self, Shared, StepDiff};
-use super::{Report, SetResult, printable};
-use crate::model::{Action, Change, Checked, EffectType, Hunk, KindNames, Line, ObjectId, Outcome, Sign, words};
+use super::{Report, printable};
+use kubeplan::model::{Action, Change, Checked, EffectType, Hunk, KindNames, Line, ObjectId, Outcome, Sign, words};
+use kubeplan::ops::SetResult;
 
 pub const SEE_SHARED: &str = "has a shared change";
 

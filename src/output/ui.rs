@@ -2,19 +2,23 @@
 
 use std::collections::HashSet;
 use std::io::{self, ErrorKind, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anstream::{AutoStream, ColorChoice};
 use indicatif::{MultiProgress, ProgressDrawTarget};
+use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::diagnostic::{self, Severity};
 use super::document::{Envelope, FORMAT_VERSION, Stack, StackName, StackRun};
 use super::run_log::{Entries, RunLog};
-use super::{ByRun, RunName, printable, repeats, workflow};
-use crate::model::{Problem, Secrets, json};
+use super::{ByRun, printable, repeats, workflow};
+use kubeplan::model::{Problem, Secrets, json};
+use kubeplan::ops::RunName;
+use kubeplan::secrets::SecretRegistry;
+use kubeplan::sync::{Event, Listener};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -33,13 +37,13 @@ pub struct Ui {
     stderr_colour: ColorChoice,
     pub(super) bars: MultiProgress,
     is_interactive: bool,
-    state: Arc<Mutex<State>>,
+    registry: SecretRegistry,
+    state: Arc<Mutex<Printed>>,
     /// If this handle is for one set of a Stack.
     run: Option<Arc<RunLog>>,
 }
 
-struct State {
-    secrets: Secrets,
+struct Printed {
     seen: HashSet<Problem>,
     warnings: Vec<Problem>,
     errors: Vec<Problem>,
@@ -58,8 +62,7 @@ impl Ui {
             clap::ColorChoice::Always => ColorChoice::Always,
             clap::ColorChoice::Never => ColorChoice::Never,
         };
-        let state = State {
-            secrets: Secrets::default(),
+        let state = Printed {
             seen: HashSet::new(),
             warnings: Vec::new(),
             errors: Vec::new(),
@@ -74,6 +77,7 @@ impl Ui {
             stderr_colour: choose(AutoStream::choice(&io::stderr())),
             bars: MultiProgress::with_draw_target(ProgressDrawTarget::stderr()),
             is_interactive: !ProgressDrawTarget::stderr().is_hidden(),
+            registry: SecretRegistry::default(),
             state: Arc::new(Mutex::new(state)),
             run: None,
         }
@@ -104,8 +108,7 @@ impl Ui {
 
     /// The result of a Stack under `-o json`: its own `fields`, and the document of each run.
     pub fn set_stack_document<'a>(&self, name: &str, fields: impl Serialize, runs: impl IntoIterator<Item = &'a Self>) {
-        let masked =
-            |problems: &[Problem]| problems.iter().map(|it| it.clone().masked(&self.state().secrets)).collect();
+        let masked = |problems: &[Problem]| problems.iter().map(|it| it.clone().masked(&self.registry.all())).collect();
         let document_of = |run: &Arc<RunLog>| {
             let mut entries = run.entries();
             let (warnings, errors, result) =
@@ -119,9 +122,19 @@ impl Ui {
         self.set_document(Stack { stack: StackName { name }, fields, runs });
     }
 
-    /// From now on these too are hidden in errors and warnings, and their names in all but [`Ui::verbatim`].
-    pub fn hide(&self, secrets: &Secrets) {
-        self.state().secrets.add_all(secrets);
+    /// What it holds is hidden in errors and warnings, and the names in all but [`Ui::verbatim`].
+    pub fn registry(&self) -> SecretRegistry {
+        self.registry.clone()
+    }
+
+    /// For the notes and warnings that are no single set's.
+    pub fn listener(&self) -> Listener {
+        let ui = self.clone();
+        Arc::new(move |event| match event {
+            Event::Note(note) => ui.note(&note),
+            Event::Warning(problem) => ui.warn(problem),
+            _ => {}
+        })
     }
 
     /// A result for people. It is dropped under `-o json`, where stdout holds the document alone.
@@ -170,7 +183,7 @@ impl Ui {
     }
 
     fn for_people(&self, styled: &str) -> String {
-        let text = self.state().secrets.hide_names(styled);
+        let text = self.registry.all().hide_names(styled);
         if workflow::is_github_actions() { workflow::disarm(&text) } else { text }
     }
 
@@ -221,13 +234,8 @@ impl Ui {
         (state.warnings.clone(), state.errors.clone())
     }
 
-    /// Hides secrets in a message from the server or from a program.
-    pub fn scrub(&self, message: &str) -> String {
-        self.state().secrets.scrub(message)
-    }
-
     pub(super) fn hide_variables(&self, message: &str) -> String {
-        self.state().secrets.hide_variables(message)
+        self.registry.all().hide_variables(message)
     }
 
     /// Whether stderr is a terminal that can redraw lines.
@@ -276,14 +284,14 @@ impl Ui {
         let (warnings, errors) = (std::mem::take(&mut state.warnings), std::mem::take(&mut state.errors));
         let mut document =
             json!(Envelope { format_version: FORMAT_VERSION, warnings, errors, result: state.document.take() });
-        if state.secrets.has_names() {
-            hide_in_strings(&mut document, &state.secrets);
+        if self.registry.all().has_names() {
+            hide_in_strings(&mut document, &self.registry.all());
         }
         document
     }
 
     fn report(&self, severity: Severity, problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
-        let problems: Vec<_> = problems.map(|problem| problem.masked(&self.state().secrets)).collect();
+        let problems: Vec<_> = problems.map(|problem| problem.masked(&self.registry.all())).collect();
         for repeated in repeats::group(&problems) {
             self.say(&diagnostic::render(severity, repeated.first, &repeated.other_objects()));
             if workflow::is_github_actions() {
@@ -303,8 +311,8 @@ impl Ui {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, Printed> {
+        self.state.lock()
     }
 }
 
@@ -337,8 +345,8 @@ mod tests {
         for value in ["first-secret", "second-secret"] {
             let mut secrets = Secrets::default();
             secrets.add_variable(value);
-            ui.hide(&secrets);
+            ui.registry.add(&secrets);
         }
-        assert_eq!(ui.scrub("first-secret second-secret"), "(secret) (secret)");
+        assert_eq!(ui.registry.all().scrub("first-secret second-secret"), "(secret) (secret)");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::pull_secrets;
+use super::fields::pull_secrets;
 use crate::expr::Predicate;
 use crate::health::{FAILED_WHEN, READY_WHEN, WAIT};
 use crate::kinds::workload;

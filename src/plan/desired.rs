@@ -8,11 +8,11 @@ use serde_json::Value;
 use typed_index_collections::TiVec;
 
 use super::annotations::{Annotations, Wave};
-use super::release_record::{ReleaseKey, ReleaseRecord};
+use super::release::record::{ReleaseKey, ReleaseRecords};
 use crate::kinds::{order, workload};
 use crate::model::{
-    Cleanup, Code, FieldPath, GroupKind, HelmRelease, HookEvent, Manifest, ObjectId, Origin, Problem, ReleaseId,
-    Rendered, Spared, Target, Withheld,
+    Cleanup, Code, FieldPath, GroupKind, HelmRelease, HookEvent, KeptReason, Manifest, ObjectId, Origin, Problem,
+    ReleaseId, Rendered, Secrets, Target, Withheld,
 };
 
 /// Which object of the template.
@@ -36,14 +36,10 @@ pub struct DesiredObjects {
     pub empty_inputs: Vec<Problem>,
     /// What a revision stores besides the ordinary objects. All the hooks are in its `other_hooks`.
     pub(super) rest: Rendered,
-    pub(super) is_rollback: bool,
-    pub(super) is_partial: bool,
-    /// The rollback of a failed run does not answer for members that it does not change.
-    pub(super) awaits_only_changes: bool,
     /// What a rollback leaves as it is.
-    pub(super) spared: Vec<(ObjectId, Spared)>,
+    pub(super) kept: Vec<(ObjectId, KeptReason)>,
     /// The records that releases have afterwards, if the run does nothing for them.
-    pub(super) other_records: BTreeMap<String, ReleaseRecord>,
+    pub(super) other_records: ReleaseRecords,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -52,10 +48,6 @@ pub struct DesiredRelease {
     pub has_delete_hooks: bool,
     /// Its objects, if the template no longer has it or the set is deleted. It is here for its delete hooks.
     pub dropped: Option<BTreeSet<ObjectId>>,
-    /// Its record before the run that is being rolled back.
-    pub restored: Option<ReleaseRecord>,
-    /// The revision that a rollback goes back to had only a part of it.
-    pub was_not_installed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -122,6 +114,11 @@ impl DesiredObjects {
         std::mem::take(&mut self.objects)
     }
 
+    /// Those of the template.
+    pub fn secrets(&self) -> &Secrets {
+        &self.rest.secrets
+    }
+
     /// All but the hooks.
     pub fn ordinary(&self) -> impl Iterator<Item = &Desired> {
         self.iter().filter(|desired| desired.is_ordinary())
@@ -144,6 +141,10 @@ impl DesiredObjects {
         let is_for_syncs = |hook: &mut Manifest| !hook.is_other_hook();
         rendered.manifests.extend(rendered.other_hooks.extract_if(.., is_for_syncs));
         rendered
+    }
+
+    pub(super) fn hooks_of(&self, release: &ReleaseKey) -> impl Iterator<Item = &Desired> {
+        self.iter().filter(move |desired| desired.is_hook() && desired.release_key() == *release)
     }
 
     pub fn hooks_named(&self, id: &ObjectId) -> &[DesiredIndex] {

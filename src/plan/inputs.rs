@@ -1,16 +1,18 @@
 //! Everything that a plan is made from, apart from the server's answers.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::release_record::Progress;
+use super::release::record::{ReleaseProgress, ReleaseRecord, ReleaseRecords};
 use super::scope::Filter;
-use super::{DesiredObjects, Observed, ReleaseKey, Siblings, is_kept};
+use super::{DesiredObjects, Observed, ReleaseKey, StackContext, is_kept};
 use crate::kinds::{storage, workload};
 use crate::model::helm_marks::RELEASE_LABELS;
 use crate::model::{
-    AdoptFrom, EffectType, GroupKind, Hook, KubeContext, Live, ObjectId, Policy, Reclaim, Secrets, SetId, Unlistable,
+    AdoptFrom, EffectType, GroupKind, Hook, KubeContext, Live, Manifest, ObjectId, Policy, Reclaim, Secrets, SetId,
+    Target, Unlistable,
 };
 
 #[derive(Clone, Copy)]
@@ -20,14 +22,48 @@ pub struct Inputs<'a> {
     pub observed: &'a Observed,
     pub options: &'a Options,
     pub secrets: &'a Secrets,
-    pub siblings: &'a Siblings,
+    pub stack: &'a StackContext,
 }
 
 pub enum Goal {
     /// The set is to hold these objects and no others.
     Sync(DesiredObjects),
+    /// The same, except that it leaves what a rollback does not take back.
+    Rollback(DesiredObjects, Arc<Rollback>),
     /// The whole set is to go, and its inventory with it. These are its delete hooks.
     Delete(DesiredObjects),
+}
+
+pub enum Rollback {
+    ToRevision {
+        /// The releases that it left partly installed.
+        not_installed: BTreeSet<ReleaseKey>,
+        /// For a set in a Stack, the only members that are pruned. Others may have moved between its sets.
+        prunable: Option<BTreeSet<ObjectId>>,
+    },
+    /// Of a run that has just failed, to a template that was made from the cluster as it was before.
+    OfRun {
+        /// Nothing else is pruned.
+        created: BTreeSet<ObjectId>,
+        /// What a partial sync left alone.
+        unselected: BTreeSet<ObjectId>,
+        records: ReleaseRecords,
+        /// The objects of hooks that it has changed, as they were.
+        hook_objects: Vec<(Target, Manifest)>,
+    },
+}
+
+impl Rollback {
+    /// The record of a release before the run that is taken back.
+    pub(super) fn record_before(&self, key: &ReleaseKey) -> Option<&ReleaseRecord> {
+        let Self::OfRun { records, .. } = self else { return None };
+        records.get(key)
+    }
+
+    /// Whether the revision had only a part of a release.
+    pub(super) fn was_not_installed(&self, key: &ReleaseKey) -> bool {
+        matches!(self, Self::ToRevision { not_installed, .. } if not_installed.contains(key))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -67,10 +103,28 @@ impl Goal {
         matches!(self, Self::Delete(_))
     }
 
+    pub fn is_rollback(&self) -> bool {
+        matches!(self, Self::Rollback(..))
+    }
+
+    /// Whether it takes back a run that has just failed.
+    pub(super) fn is_undo(&self) -> bool {
+        matches!(self, Self::Rollback(_, rollback) if matches!(**rollback, Rollback::OfRun { .. }))
+    }
+
     /// What the run may apply.
     pub fn desired(&self) -> &DesiredObjects {
-        let (Self::Sync(desired) | Self::Delete(desired)) = self;
+        let (Self::Sync(desired) | Self::Rollback(desired, _) | Self::Delete(desired)) = self;
         desired
+    }
+
+    /// The same goal, with some of its objects held.
+    pub(super) fn narrowed(&self, desired: DesiredObjects) -> Self {
+        match self {
+            Self::Sync(_) => Self::Sync(desired),
+            Self::Rollback(_, rollback) => Self::Rollback(desired, rollback.clone()),
+            Self::Delete(_) => Self::Delete(desired),
+        }
     }
 }
 
@@ -91,7 +145,7 @@ impl<'a> Inputs<'a> {
 
     /// Whether the command is `delete`, as opposed to a sync that deletes a set which has left its Stack.
     pub(super) fn is_delete_command(&self) -> bool {
-        self.goal.is_delete() && !self.siblings.is_sync
+        self.goal.is_delete() && !self.stack.owners.is_sync
     }
 
     /// Whether the run ends by deleting the inventory. That is the only way to members that may still turn up.
@@ -115,25 +169,25 @@ impl<'a> Inputs<'a> {
 
     /// The other set of the Stack that has this object. A member stays until that set takes it over.
     pub(super) fn other_set_of(&self, id: &ObjectId) -> Option<&'a SetId> {
-        self.siblings.claims.set_of(id).filter(|set| *set != self.set)
+        self.stack.owners.set_of(id).filter(|set| *set != self.set)
     }
 
-    /// The same for a chart, by its key in an inventory.
-    pub(super) fn other_set_of_release(&self, name: &str) -> Option<&'a SetId> {
-        self.siblings.claims.set_of_release(name).filter(|set| *set != self.set)
+    /// The same for a chart.
+    pub(super) fn other_set_of_release(&self, key: &ReleaseKey) -> Option<&'a SetId> {
+        self.stack.owners.set_of_release(key).filter(|set| *set != self.set)
     }
 
     /// The CRD of a kind, if the template has it, or a set that it needs.
     pub(super) fn crd_of(&self, kind: &GroupKind) -> Option<&'a Arc<Value>> {
         let own = self.desired().crd_of(kind).map(|index| &self.desired()[index].body);
-        own.or_else(|| Some(self.siblings.crd_of(kind)?.1))
+        own.or_else(|| Some(self.stack.earlier.crd_of(kind)?.1))
     }
 
     /// Whether an unfinished run did not get to delete this object by its policy, and no hook of this run will.
     fn missed_cleanup(&self, member: &Live, release: &ReleaseKey) -> bool {
         let record = self.observed.release_record(release);
         let runs_again = !self.options.no_hooks && !self.desired().hooks_named(&member.id).is_empty();
-        if runs_again || record.is_none_or(|record| record.progress == Progress::Done) {
+        if runs_again || record.is_none_or(|record| record.progress == ReleaseProgress::Done) {
             return false;
         }
         let (kind, body) = (&member.id.kind, member.body());
@@ -144,18 +198,18 @@ impl<'a> Inputs<'a> {
     /// The release that a member stays with because a hook left it. A chart may render a hook only once, such as one
     /// with a generated password, so its object lasts as long as the release.
     pub(super) fn release_of_hook(&self, member: &Live) -> Option<ReleaseKey> {
-        let Goal::Sync(desired) = self.goal else { return None };
+        let (Goal::Sync(desired) | Goal::Rollback(desired, _)) = self.goal else { return None };
         let mut of_hooks = desired.hooks_named(&member.id).iter().map(|hook| desired[*hook].release_key());
         if let Some(release) = of_hooks.find(|key| !desired.drops(key)) {
             return Some(release);
         }
-        let inventory = self.observed.inventory.as_ref().filter(|_| Hook::is_helm_hook(member))?;
-        let is_of = |key: &&ReleaseKey| match (key, inventory.release(key)) {
-            (ReleaseKey::Chart(_), Some(record)) => record.hook_objects.contains(&member.id.full_name()),
-            (ReleaseKey::Chart(id), None) => {
-                inventory.releases.is_none() && release_label(member).is_none_or(|name| name == id.name)
-            }
-            _ => false,
+        if !Hook::is_helm_hook(member) {
+            return None;
+        }
+        let name = member.id.full_name();
+        let is_of = |key: &&ReleaseKey| {
+            let record = self.observed.release_record(key);
+            matches!(key, ReleaseKey::Chart(_)) && record.is_some_and(|record| record.hook_objects.contains(&name))
         };
         desired.releases.keys().filter(|key| !desired.drops(key)).find(is_of).cloned()
     }

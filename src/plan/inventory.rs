@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::StackMark;
-use super::release_record::{ReleaseKey, ReleaseRecord};
+use super::StackMembership;
+use super::release::record::{ReleaseKey, ReleaseRecord, ReleaseRecords};
 use crate::model::kind::CONFIG_MAP;
 use crate::model::{Code, GroupKind, Live, ObjectId, Policy, Problem, ReleaseId, Resource, SetId, Target, json};
 
@@ -28,9 +28,10 @@ pub struct Inventory {
     /// Besides the set's own.
     pub namespaces: BTreeSet<String>,
     pub(super) jobs: BTreeMap<String, JobRecord>,
-    /// By the text of their `ReleaseKey`. `None` if the last writer kept no such records, as the first version did not.
-    pub releases: Option<BTreeMap<String, ReleaseRecord>>,
-    pub stack: Option<StackMark>,
+    pub releases: ReleaseRecords,
+    /// It was stored with no records of releases. [`super::migrate`] makes them, once the template is known.
+    pub predates_releases: bool,
+    pub stack: Option<StackMembership>,
     /// `None` if the last writer stored it only in the revision.
     pub policy: Option<Policy>,
     /// What somebody removed from the stored ConfigMap. A search has to make up for it.
@@ -62,7 +63,7 @@ impl Inventory {
     pub const LABEL: &str = ID;
 
     /// One that records nothing else.
-    pub fn of_stack(stack: Option<StackMark>) -> Self {
+    pub fn of_stack(stack: Option<StackMembership>) -> Self {
         Self { stack, ..Self::default() }
     }
 
@@ -120,11 +121,12 @@ impl Inventory {
             None => JobRecord::Ran(text.into()),
         };
         let mut data = stored.body()["data"].take();
-        let releases =
+        let releases: Option<ReleaseRecords> =
             json::remove(&mut data, &[RELEASES]).and_then(|text| serde_json::from_str(json::text(&text)).ok());
         Ok(Self {
-            releases,
-            stack: StackMark::read(stored),
+            predates_releases: releases.is_none(),
+            releases: releases.unwrap_or_default(),
+            stack: StackMembership::read(stored),
             policy: stored.annotation(POLICY).map(|text| serde_json::from_str(text).unwrap_or(Policy::strictest())),
             uid: Some(stored.meta.uid.clone()),
             changed_at: stored.annotation(CHANGED_AT).and_then(|time| time.parse().ok()),
@@ -197,9 +199,7 @@ impl Inventory {
             };
             json::set(&mut body, &["data", key], text.into());
         }
-        if let Some(releases) = &self.releases {
-            json::set(&mut body, &["data", RELEASES], json!(releases).to_string().into());
-        }
+        json::set(&mut body, &["data", RELEASES], json!(self.releases).to_string().into());
         body
     }
 
@@ -215,11 +215,11 @@ impl Inventory {
     }
 
     pub fn release(&self, key: &ReleaseKey) -> Option<&ReleaseRecord> {
-        self.releases.as_ref()?.get(&key.to_string())
+        self.releases.get(key)
     }
 
     pub fn record_release(&mut self, key: &ReleaseKey, record: ReleaseRecord) {
-        self.releases.get_or_insert_default().insert(key.to_string(), record);
+        self.releases.insert(key.clone(), record);
     }
 
     /// Whether a first install of this release has succeeded. `None` if there is no record of it.
@@ -228,11 +228,15 @@ impl Inventory {
     }
 
     pub fn may_have_delete_hooks(&self) -> bool {
-        self.releases.as_ref().is_none_or(|releases| releases.values().any(|record| record.has_delete_hooks))
+        self.predates_releases || self.releases.values().any(|record| record.has_delete_hooks)
     }
 
     pub fn job(&self, id: &ObjectId) -> Option<&JobRecord> {
         self.jobs.get(&job_key(id))
+    }
+
+    pub(super) fn forget_job(&mut self, id: &ObjectId) {
+        self.jobs.remove(&job_key(id));
     }
 
     pub fn record_job(&mut self, id: &ObjectId, record: JobRecord) {

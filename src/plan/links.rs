@@ -7,7 +7,8 @@ use typed_index_collections::TiSlice;
 
 use super::annotations::{Annotations, DEPENDS_ON, IGNORE_FIELDS, Mistake, RESTART_ON};
 use super::desired::{DesiredIndex, Links, PerDesired};
-use super::{graph, ignore_fields};
+use super::fields::ignore_fields;
+use super::graph;
 use crate::kinds::workload;
 use crate::model::{Code, FieldPath, GroupKind, Manifest, ObjectId, Problem, Problems};
 use crate::schema::Schema;

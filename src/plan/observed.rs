@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{Inventory, JobRecord, ReleaseKey, ReleaseRecord};
+use crate::kinds::workload;
 use crate::model::{
     ApiError, Code, Discovery, Found, GroupKind, KubeContext, Live, ObjectId, Problem, Query, Unlistable,
 };
@@ -39,8 +41,18 @@ impl Observed {
         self.inventory.as_ref()?.release(key)
     }
 
+    pub fn release_records(&self) -> impl Iterator<Item = (&ReleaseKey, &ReleaseRecord)> {
+        self.inventory.iter().flat_map(|inventory| &inventory.releases)
+    }
+
     pub fn job_record(&self, id: &ObjectId) -> Option<&JobRecord> {
         self.inventory.as_ref()?.job(id)
+    }
+
+    /// Whether the absence of this ordinary object is a fault. A Job may delete itself.
+    pub fn must_have(&self, id: &ObjectId, body: &Value) -> bool {
+        let has_run = matches!(self.job_record(id), Some(JobRecord::Ran(_)));
+        !(has_run && workload::deletes_itself(&id.kind, body))
     }
 
     pub fn changed_at(&self) -> Option<Timestamp> {

@@ -2,77 +2,102 @@
 
 use std::collections::BTreeMap;
 
+use super::checks::dependents::Dependents;
+use super::checks::{self, bookkeeping, own_access, quotas};
 use super::decide::{Decider, Decisions};
-use super::dependents::Dependents;
 use super::effects::{self, Effects};
 use super::fingerprint::Fingerprint;
 use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
 use super::schedule::Order;
-use super::{
-    Answers, DesiredObjects, Halt, Inputs, Operation, Plan, Question, bookkeeping, checks, handover, own_access,
-    quotas, schedule, scope,
-};
-use crate::model::{ApiError, Live, ObjectId, Problem};
+use super::scope::{self, Partial, Postponed, Previous};
+use super::stack::handover;
+use super::{Answers, DesiredObjects, Goal, Halt, Inputs, Operation, Options, Plan, Question, Rollback, schedule};
+use crate::model::{KeptReason, ObjectId, Problem, Problems};
 
-pub struct Planner<'a> {
-    inputs: Inputs<'a>,
-    decider: Decider<'a>,
-    /// The decisions, while the quotas are read.
-    decided: Option<Decisions>,
-    /// The plan once it has all its steps, while the checks of the whole are still asking.
-    scheduled: Option<Plan>,
+/// Whatever answers the planner's questions: an API server, or a model of one.
+pub trait Server {
+    type Error: From<Problems>;
+
+    /// Adds the answer to each question.
+    fn answer(&self, questions: Vec<Question>, answers: &mut Answers) -> impl Future<Output = Result<(), Self::Error>>;
 }
 
-impl<'a> Planner<'a> {
-    pub fn new(inputs: Inputs<'a>) -> Self {
-        Self { inputs, decider: Decider::new(inputs), decided: None, scheduled: None }
+/// The plan, and the goal that it is for if that is narrower, as for a rollback or a partial sync.
+/// `previous` is for a partial sync.
+pub async fn plan_set<S: Server>(
+    inputs: Inputs<'_>,
+    previous: Option<&Previous>,
+    server: &S,
+    answers: &mut Answers,
+) -> Result<(Option<Goal>, Plan), S::Error> {
+    let options = &Options { only: Vec::new(), no_prune: false, ..inputs.options.clone() };
+    let (goal, whole) = match inputs.goal {
+        Goal::Rollback(_, rollback) => plan_rollback(Inputs { options, ..inputs }, rollback, server, answers).await?,
+        _ => (None, solve(Inputs { options, ..inputs }, server, answers).await?),
+    };
+    if !inputs.options.is_partial() {
+        return Ok((goal, whole));
     }
+    let partial = Partial::new(Inputs { goal: goal.as_ref().unwrap_or(inputs.goal), ..inputs }, &whole, previous);
+    let mut postponed = Postponed::default();
+    loop {
+        let (narrowed, unused_filters) = partial.narrow(&postponed)?;
+        let goal = inputs.goal.narrowed(narrowed);
+        let mut plan = solve(Inputs { goal: &goal, ..inputs }, server, answers).await?;
+        if inputs.options.no_prune && postponed.add_from(&plan) {
+            continue;
+        }
+        plan.pending = partial.pending(&plan);
+        plan.unused_filters = unused_filters;
+        plan.warnings.extend(postponed.warnings());
+        return Ok((Some(goal), plan));
+    }
+}
 
-    /// The plan, or the questions that stand in its way. Call it again with their answers, until it gives the plan.
-    pub fn advance(&mut self, answers: &Answers) -> Result<Plan, Vec<Question>> {
-        let mut plan = match self.scheduled.take() {
-            Some(plan) => plan,
-            None => assemble(self.inputs, self.decide(answers)?),
-        };
-        match check_whole(self.inputs, &mut plan, answers) {
-            Ok(()) => Ok(plan),
-            Err(questions) => {
-                self.scheduled = Some(plan);
-                Err(questions)
-            }
+/// Only a plan shows what controllers would delete and what is refused, so this plans again until all that is held.
+async fn plan_rollback<S: Server>(
+    inputs: Inputs<'_>,
+    rollback: &Rollback,
+    server: &S,
+    answers: &mut Answers,
+) -> Result<(Option<Goal>, Plan), S::Error> {
+    let mut left = BTreeMap::new();
+    let mut unrestored = Vec::new();
+    loop {
+        let goal = inputs.goal.narrowed(rollback.narrow(inputs, &left));
+        let plan = solve(Inputs { goal: &goal, ..inputs }, server, answers).await?;
+        let known = left.len();
+        left.extend(scope::deleting_data(&plan).map(|id| (id.clone(), KeptReason::WouldDeleteData)));
+        if left.len() > known {
+            continue;
+        }
+        for (id, problem) in rollback.refusals(&plan) {
+            left.entry(id).or_insert(KeptReason::Refused);
+            unrestored.push(problem);
+        }
+        if left.len() == known {
+            return Ok((Some(goal), Plan { unrestored, ..plan }));
         }
     }
+}
 
-    /// The plan, where every answer is at hand.
-    pub fn answered_by(mut self, answer: impl Fn(&Question) -> Result<Vec<Live>, ApiError>) -> Plan {
-        let mut answers = Answers::default();
-        loop {
-            let questions = match self.advance(&answers) {
-                Ok(plan) => return plan,
-                Err(questions) => questions,
-            };
-            for question in questions {
-                if question == Question::Discovery {
-                    answers.insert_discovery(self.inputs.observed.discovery.clone());
-                } else {
-                    let answer = answer(&question);
-                    answers.insert(question, answer);
-                }
-            }
+/// Each stage halts with its questions, and runs again with their answers.
+async fn solve<S: Server>(inputs: Inputs<'_>, server: &S, answers: &mut Answers) -> Result<Plan, S::Error> {
+    let mut decider = Decider::new(inputs);
+    let mut decisions = loop {
+        match decider.advance(answers) {
+            Ok(decisions) => break decisions,
+            Err(questions) => server.answer(questions, answers).await?,
         }
+    };
+    while let Err(Halt::Ask(questions)) = quotas::fit(inputs, &mut decisions, answers) {
+        server.answer(questions, answers).await?;
     }
-
-    fn decide(&mut self, answers: &Answers) -> Result<Decisions, Vec<Question>> {
-        let mut decisions = match self.decided.take() {
-            Some(decisions) => decisions,
-            None => self.decider.advance(answers)?,
-        };
-        if let Err(Halt::Ask(questions)) = quotas::fit(self.inputs, &mut decisions, answers) {
-            self.decided = Some(decisions);
-            return Err(questions);
-        }
-        Ok(decisions)
+    let mut plan = assemble(inputs, decisions);
+    while let Err(questions) = check_whole(inputs, &mut plan, answers) {
+        server.answer(questions, answers).await?;
     }
+    Ok(plan)
 }
 
 fn unstable_charts(all: &DesiredObjects, plan: &Plan) -> BTreeMap<String, Fingerprint> {
@@ -100,7 +125,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     let differences = checks::lasting_differences(inputs, &desired);
     let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &releases, &order) };
     plan.unstable_charts = unstable_charts(inputs.desired(), &plan);
-    if inputs.desired().is_rollback {
+    if inputs.goal.is_rollback() {
         scope::note_stuck_pods(&mut plan);
     }
     if let Some(problem) = checks::missing_namespace(inputs) {

@@ -112,6 +112,23 @@ impl Answers {
         self.objects.insert(question, answer);
     }
 
+    /// Where every answer is at hand.
+    pub fn insert_all(
+        &mut self,
+        questions: Vec<Question>,
+        discovery: &Discovery,
+        answer: impl Fn(&Question) -> Result<Vec<Live>, ApiError>,
+    ) {
+        for question in questions {
+            if question == Question::Discovery {
+                self.insert_discovery(discovery.clone());
+            } else {
+                let answer = answer(&question);
+                self.insert(question, answer);
+            }
+        }
+    }
+
     pub fn insert_discovery(&mut self, discovery: Discovery) {
         self.insert(Question::Discovery, Ok(Vec::new()));
         self.discovery = Some(discovery);

@@ -8,7 +8,7 @@ use super::addresses::targets;
 use super::desired::{Desired, DesiredObjects, DesiredRelease, HookUse, PerDesired};
 use super::guards::empty_template;
 use super::links::{Known, read_annotations};
-use super::release_record::ReleaseKey;
+use super::release::record::ReleaseKey;
 use crate::diff;
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::{admission, rbac, secret};

@@ -49,7 +49,7 @@ struct Head {
     stack: Option<IgnoredAny>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ClusterId {
     pub context: String,
     pub server: String,

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::fields::others::LeftToOthers;
 use super::fingerprint::Fingerprint;
-use super::others::LeftToOthers;
 use super::scope::Filter;
 use super::{DesiredIndex, Inventory, ReleaseKey, ReleaseRecord};
 use crate::kinds::{cascade, workload};
 use crate::model::kind::API_SERVICE;
 use crate::model::{
-    Change, Cleanup, Found, GroupKind, HookEvent, Live, ObjectId, OwnerReference, Problem, SetId, Spared, Target,
+    Change, Cleanup, Found, GroupKind, HookEvent, KeptReason, Live, ObjectId, OwnerReference, Problem, SetId, Target,
 };
 use crate::ssa::Takeover;
 
@@ -37,7 +37,7 @@ pub struct Plan {
     /// The members that stay until another set of the Stack takes them over.
     pub handed_over: Vec<(ObjectId, SetId)>,
     /// What a rollback leaves as it is.
-    pub spared: Vec<(ObjectId, Spared)>,
+    pub kept: Vec<(ObjectId, KeptReason)>,
     /// Why some of that is refused. The run fails with these once it has done the rest.
     pub unrestored: Vec<Problem>,
     /// `--create-namespace` has work to do.

@@ -9,15 +9,17 @@ use tokio::time::Instant;
 use super::{Event, Fault, Listener};
 use crate::cluster::Cluster;
 use crate::model::{ApiError, ObjectId, Secrets, SetId};
-use crate::plan::Siblings;
+use crate::plan::{DesiredObjects, Observed};
+use crate::secrets::SecretRegistry;
 
 #[derive(Clone)]
 pub struct RunContext {
     /// Clones of one handle share its connection and its discovery.
     pub cluster: Cluster,
     pub set: SetId,
+    /// Those of this set, with the places in its objects where they went.
     pub secrets: Arc<Secrets>,
-    pub siblings: Arc<Siblings>,
+    pub registry: SecretRegistry,
     pub settings: Settings,
     pub listener: Listener,
 }
@@ -34,8 +36,11 @@ pub struct Settings {
 }
 
 impl RunContext {
-    pub fn new(cluster: Cluster, set: SetId, settings: Settings, listener: Listener) -> Self {
-        Self { cluster, set, secrets: Arc::default(), siblings: Arc::default(), settings, listener }
+    /// Those known so far stay: a message may quote a secret that has changed, or that the template no longer has.
+    pub fn learn_secrets(&mut self, desired: &DesiredObjects, observed: &Observed) {
+        let secrets = Arc::make_mut(&mut self.secrets);
+        secrets.add_all(desired.secrets());
+        secrets.add_live(observed.members().map(|found| &found.live));
     }
 
     pub fn emit(&self, event: Event) {

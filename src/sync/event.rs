@@ -18,15 +18,31 @@ pub enum Event {
     Done(Action, ObjectId),
     /// All that is being waited for now, each with the reason. It replaces the last such event.
     Waiting(Vec<(ObjectId, String)>),
+    /// Nothing is going on until the next event.
+    Paused,
     Note(String),
     Warning(Problem),
 }
 
 #[derive(Clone, Debug)]
 pub enum Activity {
+    Reading,
     Checking,
+    /// From the agreement to a plan until its first phase.
+    Starting,
     Soaking(Duration),
-    Applying { phase: usize, of: usize },
-    Hook { phase: usize, of: usize, event: HookEvent, id: ObjectId },
-    TearingDown { phase: usize, of: usize },
+    Applying {
+        phase: usize,
+        of: usize,
+    },
+    Hook {
+        phase: usize,
+        of: usize,
+        event: HookEvent,
+        id: ObjectId,
+    },
+    TearingDown {
+        phase: usize,
+        of: usize,
+    },
 }

@@ -5,6 +5,7 @@ use crate::model::{Change, Summary};
 use crate::plan::{Inputs, Plan};
 
 /// A run calls it under the lock, in this order. It can only warn.
+#[expect(async_fn_in_trait, reason = "no caller needs to name the futures")]
 pub trait Journal {
     /// Beside the reads with which the plan is checked again.
     async fn prepare(&mut self, context: &RunContext);

@@ -7,11 +7,11 @@ use futures::future::join_all;
 use futures::{StreamExt, stream};
 
 use super::precondition::{if_absent, if_same_object};
-use super::{Event, Fault, RunContext};
+use super::{Activity, Event, Fault, RunContext};
 use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
 use crate::kinds::secret;
 use crate::model::{ApiError, Live, ObjectId, Query, Resource, Target};
-use crate::plan::{Answers, Question};
+use crate::plan::{Answers, Question, Server};
 
 /// Up to this many creates of one kind in one namespace, their dry runs are cheaper than a list.
 const FEW: usize = 8;
@@ -105,4 +105,13 @@ async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, Api
         }
     };
     Ok(found.into_iter().collect())
+}
+
+impl Server for RunContext {
+    type Error = Fault;
+
+    async fn answer(&self, questions: Vec<Question>, answers: &mut Answers) -> Result<(), Fault> {
+        self.emit(Event::Began { doing: Activity::Checking, total: questions.len() });
+        ask(self, questions, answers).await
+    }
 }

@@ -8,20 +8,15 @@ use tokio::time::Instant;
 
 use super::execute::{self, Execution, RunState, WebhookRepair};
 use super::lock::Lock;
-use super::observe::list_together;
-use super::planning::Intent;
-use super::still_ready::{self, Patience};
+use super::still_ready::{self, RecheckMode};
 use super::{Activity, Event, Fault, Journal, RunContext, SetHeader, observe, probe};
-use crate::cluster::{Cluster, Write};
+use crate::cluster::Write;
 use crate::health::{self, Expectation};
 use crate::model::kind::NAMESPACE;
-use crate::model::{Action, ApiError, Change, Code, GroupKind, Live, Problem, Problems, Rejection, Rendered, Target};
+use crate::model::{Action, ApiError, Change, GroupKind, Live, Problems, Rejection, Rendered, Secrets, SetId, Target};
 use crate::plan::guards::stale_plan::{self, Difference};
-use crate::plan::scope::{self, Previous, Rollback};
-use crate::plan::{
-    self, Answers, DesiredObjects, DroppedRelease, EarlierSet, Goal, Inputs, Inventory, Observed, Options, Phase, Plan,
-    Siblings,
-};
+use crate::plan::scope::{self, Previous};
+use crate::plan::{self, Answers, Goal, Inputs, Inventory, Observed, Options, Phase, Plan, Server, StackContext};
 
 /// If the lock comes this soon after the plan, an accepted dry run is as fresh as a second one would be at its write.
 const AT_ONCE: Duration = Duration::from_secs(1);
@@ -34,21 +29,49 @@ const SHARED_DISCOVERY: Duration = Duration::from_secs(10);
 pub struct SetRun {
     context: RunContext,
     intent: Intent,
-    /// For the first plan. A later one reads it again.
-    header: Option<SetHeader>,
     state: RunState,
     lock: Option<Lock>,
+}
+
+/// What a run is to do, whatever the cluster holds.
+pub struct Intent {
+    pub set: SetId,
+    pub goal: Arc<Goal>,
+    pub options: Options,
+    /// For a partial sync.
+    pub previous: Option<Previous>,
+    pub stack: StackContext,
 }
 
 /// A plan, and what it was made from.
 pub struct Planned {
     pub plan: Plan,
     pub observed: Observed,
-    goal: Arc<Goal>,
+    pub goal: Arc<Goal>,
     answers: Answers,
     made_at: Instant,
     /// Earlier sets have written since, so it has to be made again.
     is_outdated: bool,
+}
+
+impl Intent {
+    /// `answers` are those that still hold from an earlier plan.
+    pub async fn plan<S: Server>(
+        &self,
+        observed: Observed,
+        secrets: &Secrets,
+        server: &S,
+        mut answers: Answers,
+    ) -> Result<Planned, S::Error> {
+        let inputs = self.inputs(&self.goal, &observed, secrets);
+        let (narrowed, plan) = plan::plan_set(inputs, self.previous.as_ref(), server, &mut answers).await?;
+        let goal = narrowed.map_or_else(|| self.goal.clone(), Arc::new);
+        Ok(Planned { plan, observed, goal, answers, made_at: Instant::now(), is_outdated: false })
+    }
+
+    fn inputs<'a>(&'a self, goal: &'a Goal, observed: &'a Observed, secrets: &'a Secrets) -> Inputs<'a> {
+        Inputs { set: &self.set, goal, observed, options: &self.options, secrets, stack: &self.stack }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,98 +82,23 @@ enum SetNamespace {
 }
 
 impl SetRun {
-    /// A run that makes the set hold the objects of `rendered`, and runs the delete hooks of the `dropped` releases.
-    pub fn sync(
-        mut context: RunContext,
-        header: SetHeader,
-        rendered: Rendered,
-        dropped: Vec<DroppedRelease>,
-        options: Options,
-    ) -> Result<Self, Problems> {
-        Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
-        let (set, discovery) = (&context.set, &context.siblings.add_kinds(&header.discovery));
-        let desired = plan::resolve_dropping(rendered, dropped, set, discovery)?;
-        Ok(Self::new(context, Goal::Sync(desired), header, options))
-    }
-
-    /// A run that takes the set back to `rendered`.
-    pub fn rollback(
-        mut context: RunContext,
-        header: SetHeader,
-        rendered: Rendered,
-        rollback: Rollback,
-        options: Options,
-    ) -> Result<Self, Problems> {
-        Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
-        let desired = plan::resolve_rollback(rendered, &context.set, &header.discovery)?;
-        let mut run = Self::new(context, Goal::Sync(desired), header, options);
-        run.intent.rollback = Some(rollback);
-        Ok(run)
-    }
-
-    /// A run that removes the whole set, with the delete hooks of `rendered`.
-    pub fn delete(mut context: RunContext, header: SetHeader, rendered: Rendered, options: Options) -> Self {
-        Arc::make_mut(&mut context.secrets).add_all(&rendered.secrets);
-        let hooks = plan::resolve_delete_hooks(rendered, &context.set, &header.discovery).unwrap_or_else(|problems| {
-            for problem in problems.0 {
-                context.emit(Event::Warning(
-                    Problem { code: Code::HooksSkipped, ..problem }.about("delete hooks are skipped"),
-                ));
-            }
-            DesiredObjects::default()
-        });
-        Self::new(context, Goal::Delete(hooks), header, options)
-    }
-
-    fn new(context: RunContext, goal: Goal, header: SetHeader, options: Options) -> Self {
-        let intent = Intent { goal: goal.into(), options, rollback: None, previous: None };
-        Self { context, intent, header: Some(header), state: RunState::default(), lock: None }
-    }
-
-    /// Tells a partial run of the set's latest revision.
-    pub fn after(mut self, previous: Option<Previous>) -> Self {
-        self.intent.previous = previous;
-        self
+    /// Plans from the cluster as it is now. It writes nothing.
+    pub async fn plan(context: RunContext, header: SetHeader, intent: Intent) -> Result<(Self, Planned), Fault> {
+        let mut run = Self { context, intent, state: RunState::default(), lock: None };
+        let observed = run.observe(Some(header)).await?;
+        run.context.learn_secrets(run.intent.goal.desired(), &observed);
+        let planned = run.intent.plan(observed, &run.context.secrets, &run.context, Answers::default()).await?;
+        Ok((run, planned))
     }
 
     pub fn context(&self) -> &RunContext {
         &self.context
     }
 
-    pub fn goal(&self) -> &Arc<Goal> {
-        &self.intent.goal
-    }
-
-    pub fn set_siblings(&mut self, siblings: Siblings) {
-        self.context.siblings = siblings.into();
-    }
-
-    /// What the sets that follow it need to know.
-    pub fn as_earlier(&self, planned: &Planned) -> EarlierSet {
-        EarlierSet::planned(&self.context.set, planned.goal.clone(), &planned.plan, &planned.observed)
-    }
-
     /// Says that the earlier sets have run, and whether any has written.
-    pub fn take_turn(&mut self, planned: &mut Planned, follows_writes: bool) {
-        Arc::make_mut(&mut self.context.siblings).have_run = true;
+    pub fn dependencies_finished(&mut self, planned: &mut Planned, follows_writes: bool) {
+        self.intent.stack.earlier.have_run = true;
         planned.is_outdated = follows_writes;
-    }
-
-    /// Saves requests for runs on one cluster that are about to make their first plans.
-    pub async fn list_together<'a>(cluster: &Cluster, runs: impl Iterator<Item = &'a mut Self>) {
-        let sets = runs.filter_map(|run| Some((&run.context.set, run.header.as_mut()?, run.intent.goal.desired())));
-        list_together(cluster, sets.collect()).await;
-    }
-
-    /// Plans from the cluster as it is now. It writes nothing.
-    pub async fn plan(&mut self) -> Result<Planned, Fault> {
-        self.state = RunState::default();
-        let header = self.header.take();
-        let (observed, mut answers) = (self.observe(header).await?, Answers::default());
-        // Messages may quote secrets that the template no longer has, and a delete may have no template.
-        Arc::make_mut(&mut self.context.secrets).add_live(observed.members().map(|found| &found.live));
-        let (goal, plan) = self.intent.plan(&self.context, &observed, &mut answers).await?;
-        Ok(Planned { plan, observed, goal, answers, made_at: Instant::now(), is_outdated: false })
     }
 
     /// Executes `planned`, unless it has errors. If the plan is another one under the lock, that replaces `planned`,
@@ -212,26 +160,30 @@ impl SetRun {
             && observed.inventory.iter().flat_map(|inventory| &inventory.kinds).all(has_member)
     }
 
-    /// A run that takes back what this one has done. It takes over the lock, so that no other run comes between them.
-    /// `previous` is the revision before this run.
-    pub async fn undo(&mut self, planned: &Planned, previous: Option<Rendered>) -> Result<Self, Fault> {
+    /// Plans a run that takes back what this one has done. It takes over the lock, so that no other run comes between
+    /// them. `previous` is the revision before this run.
+    pub async fn undo(&mut self, planned: &Planned, previous: Option<Rendered>) -> Result<(Self, Planned), Fault> {
         let (rendered, rollback) = scope::undo(self.inputs(planned), &planned.plan, &self.state, previous);
-        let header = SetHeader::read(&self.context.cluster, &self.context.set).await?;
+        self.context.registry.add(&rendered.secrets);
+        let set = self.intent.set.clone();
+        let header = SetHeader::read(&self.context.cluster, &set).await?;
+        let goal = Goal::Rollback(plan::resolve_rollback(rendered, &set, &header.discovery)?, rollback.into()).into();
         let Options { wait, no_hooks, deny, allow, policy, bodies, .. } = self.intent.options.clone();
         let allow_replace = self.intent.options.allow_replace
             || planned.plan.steps().any(|step| step.change.is_loss() && step.change.action == Action::Replace);
         let options = Options { wait, no_hooks, deny, allow, policy, bodies, allow_replace, ..Options::default() };
-        let mut run = Self::rollback(self.context.clone(), header, rendered, rollback, options)?;
+        let intent = Intent { set, goal, options, previous: None, stack: self.intent.stack.clone() };
+        let (mut run, planned) = Self::plan(self.context.clone(), header, intent).await?;
         run.lock = self.lock.take();
-        Ok(run)
+        Ok((run, planned))
     }
 
     /// Looks at the members afresh, after the run has succeeded.
-    pub async fn look_again(&self, planned: &Planned, patience: Patience) -> Result<(), Fault> {
+    pub async fn look_again(&self, planned: &Planned, mode: RecheckMode) -> Result<(), Fault> {
         if self.intent.goal.is_delete() {
             return Ok(());
         }
-        still_ready::check(self.execution(planned), &self.observe(None).await?, patience).await
+        still_ready::check(self.execution(planned), &self.observe(None).await?, mode).await
     }
 
     /// Every change with its outcome.
@@ -268,13 +220,17 @@ impl SetRun {
             Some(header) => header,
             None => SetHeader::read(cluster, set).await?,
         };
-        observe(cluster, set, header, self.intent.goal.desired()).await
+        let mut observed = observe(cluster, set, header, self.intent.goal.desired()).await?;
+        if let Some(migrated) = plan::migrate(self.intent.inputs(&self.intent.goal, &observed, &self.context.secrets)) {
+            observed.inventory = Some(migrated);
+        }
+        Ok(observed)
     }
 
     /// Whether a run that was killed has left the inventory too wide, or a deleted set has left its lock.
     async fn needs_tidying(&self, planned: &Planned) -> bool {
         match (&*self.intent.goal, &planned.observed.inventory) {
-            (Goal::Sync(_), stored) => stored.as_ref() != Some(&planned.plan.inventory_after),
+            (Goal::Sync(_) | Goal::Rollback(..), stored) => stored.as_ref() != Some(&planned.plan.inventory_after),
             (Goal::Delete(_), Some(_)) => true,
             (Goal::Delete(_), None) => {
                 matches!(self.context.cluster.get(&Inventory::lease(&self.context.set)).await, Ok(Some(_)))
@@ -333,7 +289,7 @@ impl SetRun {
             planned.answers = Answers::default();
         }
         planned.answers.keep_accepted_dry_runs();
-        let shares_discovery = self.context.siblings.mark.is_some();
+        let shares_discovery = self.intent.stack.membership.is_some();
         cluster.forget_discovery_older_than(if shares_discovery { SHARED_DISCOVERY } else { Duration::ZERO }).await;
         let (observed, relisted, ()) = tokio::join!(
             self.observe(None),
@@ -351,13 +307,15 @@ impl SetRun {
             return Ok(Vec::new());
         }
         let began = Instant::now();
-        let (goal, mut plan) = loop {
-            let (goal, plan) = self.intent.plan(&self.context, &observed, &mut planned.answers).await?;
-            if plan.errors.is_empty() || !is_outdated || began.elapsed() > CATCH_UP {
-                break (goal, plan);
+        let mut answers = std::mem::take(&mut planned.answers);
+        let Planned { mut plan, observed, goal, answers, .. } = loop {
+            let new = self.intent.plan(observed, &self.context.secrets, &self.context, answers).await?;
+            if new.plan.errors.is_empty() || !is_outdated || began.elapsed() > CATCH_UP {
+                break new;
             }
             tokio::time::sleep(CATCH_UP / 10).await;
-            planned.answers.keep_accepted_dry_runs();
+            Planned { observed, answers, .. } = new;
+            answers.keep_accepted_dry_runs();
         };
         for step in plan.steps() {
             self.state.reopen(step);
@@ -369,12 +327,12 @@ impl SetRun {
             step.change.phase += phases_done;
         }
         let differences = stale_plan::differences(&planned.plan, &plan, |step| self.state.is_done(step));
-        (planned.plan, planned.observed, planned.goal) = (plan, observed, goal);
+        *planned = Planned { plan, observed, goal, answers, ..*planned };
         Ok(differences)
     }
 
     pub fn inputs<'a>(&'a self, planned: &'a Planned) -> Inputs<'a> {
-        self.intent.inputs(&self.context, &planned.goal, &planned.observed)
+        self.intent.inputs(&planned.goal, &planned.observed, &self.context.secrets)
     }
 
     fn execution<'a>(&'a self, planned: &'a Planned) -> Execution<'a> {

@@ -14,7 +14,7 @@ use crate::ssa::{self, FieldSet};
 
 /// What comes of a member that is not ready, and has not failed.
 #[derive(Clone, Copy)]
-pub enum Patience {
+pub enum RecheckMode {
     /// It is awaited.
     Waits,
     /// It passes for now.
@@ -23,7 +23,7 @@ pub enum Patience {
     Soaked(Duration),
 }
 
-pub async fn check(run: Execution<'_>, now: &Observed, patience: Patience) -> Result<(), Fault> {
+pub async fn check(run: Execution<'_>, now: &Observed, mode: RecheckMode) -> Result<(), Fault> {
     let (mut tracked, mut problems) = (Vec::new(), now.unknown_members());
     let desired = run.inputs.desired();
     // A Job has had its say, and may be gone.
@@ -50,13 +50,13 @@ pub async fn check(run: Execution<'_>, now: &Observed, patience: Patience) -> Re
         }
     }
     Problems(problems).or(())?;
-    let timeout = if let Patience::Soaked(soak) = patience { soak } else { run.context.settings.timeout };
+    let timeout = if let RecheckMode::Soaked(soak) = mode { soak } else { run.context.settings.timeout };
     let context = &RunContext { settings: Settings { timeout, ..run.context.settings }, ..run.context.clone() };
     let mut readiness = Readiness::new(context, tracked).await;
-    match patience {
-        Patience::Waits => readiness.wait(|waiting| context.emit(Event::Waiting(waiting.summaries()))).await,
-        Patience::Soaking if !readiness.has_failed() => Ok(()),
-        Patience::Soaking | Patience::Soaked(_) => {
+    match mode {
+        RecheckMode::Waits => readiness.wait(|waiting| context.emit(Event::Waiting(waiting.summaries()))).await,
+        RecheckMode::Soaking if !readiness.has_failed() => Ok(()),
+        RecheckMode::Soaking | RecheckMode::Soaked(_) => {
             let Problems(problems) = readiness.verdict().await;
             let hint = "fix the cause and run again; the later stages have not begun";
             Ok(Problems(problems.into_iter().map(|problem| problem.hint(hint)).collect()).or(())?)

@@ -9,10 +9,10 @@ use http_body_util::{BodyExt, Full};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Entry, Fault, Journal, RunContext, SetHeader, SetRun, Settings};
+use super::{Entry, Fault, Intent, Journal, Planned, RunContext, SetHeader, SetRun, Settings};
 use crate::cluster::{self, Cluster, Connection};
 use crate::model::{Change, Code, Manifest, Outcome, Rendered, SetId};
-use crate::plan::Options;
+use crate::plan::{Goal, Options, resolve};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -69,14 +69,25 @@ async fn answer(request: Request<Full<Bytes>>) -> (u16, Value) {
 }
 
 /// A run whose template is one ConfigMap with the set's name, as it comes back from being stored.
-async fn set_run(cluster: &Cluster, name: &str, namespace: &str) -> SetRun {
+async fn set_run(cluster: &Cluster, name: &str, namespace: &str) -> (SetRun, Planned) {
     let manifest = Manifest::from_json(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}));
     let stored = serde_json::to_string(&Rendered { manifests: vec![manifest], ..Rendered::default() }).unwrap();
     let set = SetId { name: name.into(), namespace: namespace.into() };
     let header = SetHeader::read(cluster, &set).await.unwrap();
     let settings = Settings { timeout: TIMEOUT, logs: false, force_finalizers: false, pods_run: true };
-    let context = RunContext::new(cluster.clone(), set, settings, Arc::new(drop));
-    SetRun::sync(context, header, serde_json::from_str(&stored).unwrap(), Vec::new(), Options::default()).unwrap()
+    let goal = Goal::Sync(resolve(serde_json::from_str(&stored).unwrap(), &set, &header.discovery).unwrap()).into();
+    let intent =
+        Intent { set: set.clone(), goal, options: Options::default(), previous: None, stack: Default::default() };
+    let listener = Arc::new(drop);
+    let context = RunContext {
+        cluster: cluster.clone(),
+        set,
+        secrets: Arc::default(),
+        registry: Default::default(),
+        settings,
+        listener,
+    };
+    SetRun::plan(context, header, intent).await.unwrap()
 }
 
 fn count(requests: &Requests, wanted: impl Fn(&str) -> bool) -> usize {
@@ -92,8 +103,8 @@ async fn many_runs_go_at_once_and_share_the_discovery_of_their_cluster() {
     let clusters = [stub_cluster(), stub_cluster()];
     let mut runs = Vec::new();
     for (cluster, name) in [(0, "certs"), (0, "shop"), (1, "shop")] {
-        let mut run = set_run(&clusters[cluster].0, name, "a").await;
-        runs.push((name, run.plan().await.unwrap(), run));
+        let (run, planned) = set_run(&clusters[cluster].0, name, "a").await;
+        runs.push((name, planned, run));
     }
     for (_, requests) in &clusters {
         assert_eq!((count(requests, |request| request == "GET /api"), count(requests, is_write)), (1, 0));
@@ -117,8 +128,7 @@ async fn many_runs_go_at_once_and_share_the_discovery_of_their_cluster() {
 #[tokio::test]
 async fn a_plan_with_errors_is_not_executed_whoever_calls() {
     let (cluster, requests) = stub_cluster();
-    let mut run = set_run(&cluster, "shop", "missing").await;
-    let mut planned = run.plan().await.unwrap();
+    let (mut run, mut planned) = set_run(&cluster, "shop", "missing").await;
     let Err(Fault::Failed(problems)) = run.execute(&mut planned, &mut Unrecorded, async |_, _| Ok(())).await else {
         panic!("it ran")
     };

@@ -7,6 +7,7 @@ use super::helm::SharedCharts;
 use super::read::Node;
 use super::vars::PassedOver;
 use crate::model::SourceFile;
+use crate::secrets::SecretRegistry;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -25,6 +26,7 @@ pub struct Options {
     /// It is the base of a preview, so a variable that it cannot take is ignored.
     pub is_base: bool,
     pub in_stack: Option<InStack>,
+    pub registry: SecretRegistry,
 }
 
 /// What a Stack gives one of its sets.

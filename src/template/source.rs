@@ -231,6 +231,7 @@ impl Source {
                 secrets.add_object(&manifest.body);
             }
         }
+        self.options.registry.add(&secrets);
         let mut errors = self.undecrypted(&mut warnings).unwrap_or_else(|| errors.take());
         if self.options.placeholders && warnings.iter().any(|warning| warning.code == Code::Unchecked) {
             for error in errors.iter_mut().filter(|it| matches!(it.code, Code::InvalidExpression | Code::ProgramFailed))

@@ -2,9 +2,9 @@
 
 use super::flags::{RunFlags, ScopeFlags};
 use crate::cli::exit::Exit;
-use crate::model::Problems;
 use crate::output::Ui;
-use crate::reconcile::experiment::Experiments;
+use kubeplan::model::Problems;
+use kubeplan::reconcile::experiment::Experiments;
 
 /// Updates Red Sky and StormForge experiments and their trials, and deletes expired trials
 #[derive(clap::Args)]

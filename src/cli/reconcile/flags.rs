@@ -1,10 +1,11 @@
 //! The flags that all controllers share, and the run that they describe.
 
+use crate::cli::cluster_flags::ClusterFlags;
 use crate::cli::exit::Exit;
-use crate::cli::session::{ClusterFlags, Session};
-use crate::model::{Code, Naming, Problem, Problems};
 use crate::output::{Format, Report, Ui, reconcile as output};
-use crate::reconcile::{Controller, Runner, Scope};
+use kubeplan::model::{Code, Naming, Problem, Problems};
+use kubeplan::ops::Session;
+use kubeplan::reconcile::{Controller, Runner, Scope};
 
 #[derive(clap::Args)]
 pub struct ScopeFlags {
@@ -50,7 +51,7 @@ impl RunFlags {
             let problem = Problem::new(Code::Usage, "-o markdown writes one comment, and --watch has no end");
             return Ok(usage_error(ui, problem.hint("use -o text or -o json, or drop --watch")));
         }
-        let session = self.cluster.connect(&[], ui).await?;
+        let session = self.cluster.connector(ui).connect(&[]).await?;
         let controller = build(&session.namespace)?;
         output::print_heading(ui, &self.report(&session));
         Ok(if self.watch {
@@ -87,7 +88,7 @@ impl RunFlags {
     }
 
     fn report(&self, session: &Session) -> Report {
-        Report { dry_run: self.dry_run, ..session.report() }
+        Report { dry_run: self.dry_run, ..Report::of_session(session) }
     }
 
     fn runner(&self, session: &Session) -> Runner {

@@ -2,9 +2,9 @@
 
 use super::flags::{RunFlags, ScopeFlags};
 use crate::cli::exit::Exit;
-use crate::model::Problems;
 use crate::output::Ui;
-use crate::reconcile::inputs::Inputs;
+use kubeplan::model::Problems;
+use kubeplan::reconcile::inputs::Inputs;
 
 /// Records the current version of each input in the status of Eno Compositions
 #[derive(clap::Args)]

@@ -7,8 +7,8 @@ mod operator;
 mod profiles;
 
 use super::exit::Exit;
-use crate::model::Problems;
 use crate::output::Ui;
+use kubeplan::model::Problems;
 
 /// Runs a controller by hand, until it has nothing left to do
 #[derive(clap::Args)]

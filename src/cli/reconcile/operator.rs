@@ -2,9 +2,9 @@
 
 use super::flags::{RunFlags, checked_namespace, usage_error};
 use crate::cli::exit::Exit;
-use crate::model::{Code, Problem, Problems};
 use crate::output::Ui;
-use crate::reconcile::operator::{Host, Operator, Settings, Step};
+use kubeplan::model::{Code, Problem, Problems};
+use kubeplan::reconcile::operator::{Host, Operator, Settings, Step};
 
 /// Registers a Synapse Operator, marks it running or stopped, and shows its runner configuration
 ///

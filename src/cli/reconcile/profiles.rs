@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::flags::{RunFlags, ScopeFlags, checked_namespace};
 use crate::cli::exit::Exit;
-use crate::model::{Code, Problems};
 use crate::output::Ui;
-use crate::reconcile::profiles::{DEFAULT_PROFILE, Profiles, Subjects};
-use crate::template::{Options, Source};
+use kubeplan::model::{Code, Problems};
+use kubeplan::reconcile::profiles::{DEFAULT_PROFILE, Profiles, Subjects};
+use kubeplan::template::{Options, Source};
 
 /// Shows OpenSandbox's assignment profiles, and explains or makes each waiting BatchSandbox's choice of Pool
 #[derive(clap::Args)]

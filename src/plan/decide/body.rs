@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::state::State;
+use super::state::DecisionState;
 use super::verdict::Verdict;
 use crate::diff;
 use crate::kinds::annotations::OF_CONTROLLERS;
 use crate::kinds::storage;
 use crate::model::json;
 use crate::plan::desired::Desired;
-use crate::plan::{Answers, DesiredIndex, Halt, Inputs, Question, pull_secrets, restart};
+use crate::plan::fields::{pull_secrets, restart};
+use crate::plan::{Answers, DesiredIndex, Halt, Inputs, Question};
 use crate::schema::Schema;
 
 /// `written` without its nulls and what only a controller should write.
@@ -53,7 +54,7 @@ pub fn definition(inputs: Inputs, desired: &Desired, answers: &Answers) -> Resul
 }
 
 /// The template's body with its restart stamp.
-pub fn stamped(state: &State, index: DesiredIndex) -> Result<Arc<Value>, Halt> {
+pub fn stamped(state: &DecisionState, index: DesiredIndex) -> Result<Arc<Value>, Halt> {
     let (objects, observed) = (state.inputs.desired(), state.inputs.observed);
     let desired = &objects[index];
     if !desired.restarts() {

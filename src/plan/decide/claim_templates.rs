@@ -6,7 +6,7 @@ use crate::kinds::storage;
 use crate::model::kind::STATEFUL_SET;
 use crate::model::words::shell_word;
 use crate::model::{FieldPath, KubeContext, Live, Note, Quantity, json};
-use crate::plan::immutable::Immutable;
+use crate::plan::fields::immutable::Immutable;
 
 /// With another set of claims its controller would try to change the volumes of running Pods, and get stuck.
 pub fn keeps_pods(live: &Live, wanted: &Value, change: &Immutable) -> bool {

@@ -9,8 +9,9 @@ use super::subject::Subject;
 use super::verdict::{Draft, Prerequisite};
 use crate::kinds::{namespace, service, workload};
 use crate::model::{Action, ApiError, Change, Checked, Live, Note, Rejection, Target, json};
+use crate::plan::fields::recreate;
 use crate::plan::fingerprint::Fingerprint;
-use crate::plan::{Grace, Halt, JobRecord, Prior, Question, recreate};
+use crate::plan::{Grace, Halt, JobRecord, Prior, Question};
 use crate::{diff, ssa};
 
 pub enum Creation<'a> {

@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::state::State;
+use super::state::DecisionState;
 use super::subject::Subject;
 use super::verdict::{Decision, Decisions, Draft, Verdict};
 use super::{hooks, object, prune, releases};
 use crate::model::{Code, HookEvent, Problem, Rejection};
+use crate::plan::checks::adoption;
 use crate::plan::desired::PerDesired;
-use crate::plan::{Answers, DesiredIndex, Halt, Inputs, Question, adoption};
+use crate::plan::{Answers, DesiredIndex, Halt, Inputs, Question};
 
 pub struct Decider<'a> {
-    state: State<'a>,
+    state: DecisionState<'a>,
     refusals: PerDesired<Vec<Problem>>,
     /// One for each pruned member, once it is decided.
     prunes: Vec<Option<Result<Draft, Vec<Problem>>>>,
@@ -19,7 +20,7 @@ pub struct Decider<'a> {
 
 impl<'a> Decider<'a> {
     pub fn new(inputs: Inputs<'a>) -> Self {
-        let state = State::new(inputs);
+        let state = DecisionState::new(inputs);
         let refusals = inputs.desired().iter().map(|_| Vec::new()).collect();
         Self { refusals, prunes: state.pruned.iter().map(|_| None).collect(), state }
     }
@@ -123,7 +124,7 @@ impl<'a> Decider<'a> {
         }
         for (index, desired) in objects.iter_enumerated() {
             if impossible.contains(&desired.release_key()) {
-                (self.state.verdicts[index], self.refusals[index]) = (Some(Verdict::Dormant), Vec::new());
+                (self.state.verdicts[index], self.refusals[index]) = (Some(Verdict::NoStep), Vec::new());
             }
         }
         warnings

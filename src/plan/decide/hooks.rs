@@ -21,13 +21,13 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
             running.push(index);
         }
     }
-    let has_ordinary_twin = objects.has(subject.id());
+    let has_ordinary_namesake = objects.has(subject.id());
     if !running.contains(&subject.index) {
         let is_first = objects.hooks_named(subject.id()).first() == Some(&subject.index);
-        return if is_first && running.is_empty() && !has_ordinary_twin {
+        return if is_first && running.is_empty() && !has_ordinary_namesake {
             adopt(subject)
         } else {
-            Ok(Verdict::Dormant)
+            Ok(Verdict::NoStep)
         };
     }
     let order = |&index: &DesiredIndex| {
@@ -35,31 +35,32 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
         (!other.event().is_some_and(HookEvent::is_pre), other.release_key(), other.hook_order(), index)
     };
     let previous = running.into_iter().filter(|other| order(other) < order(&subject.index)).max_by_key(order);
-    let follows_twin = has_ordinary_twin && !hook.event.is_pre();
+    let follows_namesake = has_ordinary_namesake && !hook.event.is_pre();
     let live = subject.inputs.observed.live(subject.id());
     let is_precious = storage::holds_data(&subject.id().kind, &desired.body)
         || annotations::keeps(&desired.body)
         || live.is_some_and(is_kept);
     // Deleting it would cut its run short.
     let is_left_running = desired.runs() && health::opts_out(&desired.body) && !hook.event.is_delete();
-    let cleanup = if is_precious || is_left_running || has_ordinary_twin { Cleanup::default() } else { hook.cleanup };
+    let cleanup =
+        if is_precious || is_left_running || has_ordinary_namesake { Cleanup::default() } else { hook.cleanup };
     // Only a Job or a Pod does anything by being made again.
     let is_in_place =
-        follows_twin || previous.is_some_and(|it| objects[it].body == desired.body && !cleanup.on_success);
+        follows_namesake || previous.is_some_and(|it| objects[it].body == desired.body && !cleanup.on_success);
     if is_in_place && !desired.runs() {
-        return Ok(Verdict::Dormant);
+        return Ok(Verdict::NoStep);
     }
     let is_torn_down = hook.event == HookEvent::PostDelete && live.is_some_and(|live| !Hook::is_helm_hook(live));
     let draft = if desired.unknown_kind.is_some() {
         Some(create::of_unknown_kind(subject))
     } else if subject.inputs.observed.is_forbidden(subject.id()) {
         Some(create::unreadable(subject))
-    } else if previous.is_some() || follows_twin || is_torn_down {
+    } else if previous.is_some() || follows_namesake || is_torn_down {
         Some(create::after_hook(subject, Action::Create, create::dry_run_again(subject)?))
     } else {
         first_use(subject, hook, cleanup)?
     };
-    let Some(mut draft) = draft else { return Ok(Verdict::Dormant) };
+    let Some(mut draft) = draft else { return Ok(Verdict::NoStep) };
     let step = &mut draft.step;
     step.change.hook = Some(hook.event);
     if cleanup != Cleanup::default() {
@@ -112,23 +113,23 @@ fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Optio
 fn adopt(subject: &Subject) -> Result<Verdict, Halt> {
     let (inputs, desired) = (subject.inputs, subject.desired);
     let record = inputs.observed.release_record(&desired.release_key());
-    let may_have_moved = record.is_none() && inputs.siblings.claims.set_of(subject.id()).is_some();
+    let may_have_moved = record.is_none() && inputs.stack.owners.has_several_sets();
     if inputs.options.adopt.is_empty() && !may_have_moved
         || desired.unknown_kind.is_some()
         || inputs.observed.live(subject.id()).is_some()
     {
-        return Ok(Verdict::Dormant);
+        return Ok(Verdict::NoStep);
     }
     let Some(live) = create::look_up(subject)?.filter(|live| !live.is_terminating()) else {
-        return Ok(Verdict::Dormant);
+        return Ok(Verdict::NoStep);
     };
     let owner = match foreign_object::check(inputs, desired, live, subject.answers) {
         Ok(Some(owner)) => owner,
-        Ok(None) | Err(Halt::Refuse(_)) => return Ok(Verdict::Dormant),
+        Ok(None) | Err(Halt::Refuse(_)) => return Ok(Verdict::NoStep),
         Err(questions) => return Err(questions),
     };
     let InPlace::Update(mut draft) = update::decide(&subject.create_only(true), live, Some(&owner))? else {
-        return Ok(Verdict::Dormant);
+        return Ok(Verdict::NoStep);
     };
     draft.step.change.notes.push(Note::Adopted(owner));
     Ok(Verdict::Change(draft))

@@ -1,11 +1,11 @@
 //! When a Job runs that is no hook.
 
-use super::state::job_digest_in;
 use super::subject::Subject;
 use crate::health;
 use crate::model::{Live, Rerun};
 use crate::plan::JobRecord;
 use crate::plan::annotations::Run;
+use crate::plan::release::wanted::job_digest_in;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Intent {
@@ -33,7 +33,7 @@ fn has_run_as_it_is(subject: &Subject) -> bool {
         Some(JobRecord::Due(_)) => false,
         // It may have run in another set of the Stack.
         None => {
-            let mut runs = inputs.siblings.inventories.runs_of(subject.id());
+            let mut runs = inputs.stack.owners.inventories.runs_of(subject.id());
             runs.any(|(set, digest)| *digest == job_digest_in(&set.label(), inputs, subject.desired))
         }
     }

@@ -2,18 +2,19 @@
 
 use super::create::{self, Creation};
 use super::jobs::{self, Intent};
-use super::state::State;
+use super::state::DecisionState;
 use super::subject::Subject;
 use super::update::{self, InPlace};
 use super::verdict::Verdict;
 use super::{body, hooks, replace, service_conflicts};
 use crate::model::{Code, FieldPath, Live, Note, Problem, Rerun};
 use crate::plan::annotations::Mistake;
+use crate::plan::fields::ignore_fields;
 use crate::plan::guards::foreign_object;
-use crate::plan::{Answers, DesiredIndex, Halt, ignore_fields};
+use crate::plan::{Answers, DesiredIndex, Halt};
 use crate::schema::{self, Schema};
 
-pub fn decide(state: &State, index: DesiredIndex, answers: &Answers) -> Result<Verdict, Halt> {
+pub fn decide(state: &DecisionState, index: DesiredIndex, answers: &Answers) -> Result<Verdict, Halt> {
     let subject = &Subject::new(state, index, answers)?;
     if let Some(hook) = subject.desired.hook {
         return hooks::decide(subject, hook);
@@ -62,7 +63,7 @@ fn check_ignored_fields(subject: &Subject) -> Result<(), Halt> {
 /// The set does not hold the object, or holds one that is on its way out.
 fn absent(subject: &Subject, terminating: Option<&Live>) -> Result<Verdict, Halt> {
     if jobs::intent(subject, None) == Intent::Skip {
-        return Ok(Verdict::Dormant);
+        return Ok(Verdict::NoStep);
     }
     match create::decide(subject, terminating)? {
         Creation::Planned(draft) => Ok(Verdict::Change(draft)),
@@ -74,7 +75,7 @@ fn absent(subject: &Subject, terminating: Option<&Live>) -> Result<Verdict, Halt
 fn existing(subject: &Subject, live: &Live) -> Result<Verdict, Halt> {
     let owner = foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?;
     let mut verdict = match jobs::intent(subject, Some(live)) {
-        Intent::Skip => Verdict::Dormant,
+        Intent::Skip => Verdict::NoStep,
         Intent::RunAgain(reason) => replace::run_again(subject, live, Some(reason))?.into(),
         Intent::Apply => match update::decide(subject, live, owner.as_ref())? {
             InPlace::Unchanged => Verdict::Unchanged(live.clone()),

@@ -8,7 +8,8 @@ use super::verdict::Prerequisite;
 use crate::kinds::{quota, rbac};
 use crate::model::kind::{ADMISSION_POLICY, ADMISSION_POLICY_BINDING, PVC, RESOURCE_QUOTA};
 use crate::model::{ApiError, Note, ObjectId, Rejection, rejection};
-use crate::plan::{Halt, Question, quotas};
+use crate::plan::checks::quotas;
+use crate::plan::{Halt, Question};
 
 /// The step that has to come first for the server not to answer `error`. Gives `None` if the write can go ahead with
 /// no such step, and refuses it if the plan does nothing about the error.
@@ -57,11 +58,11 @@ fn admission_change(subject: &Subject, error: &ApiError) -> Result<Option<Prereq
             if subject.state.deletes(&admission) {
                 return Ok(Some(Prerequisite::Destroyed(vec![admission])));
             }
-            let siblings = subject.inputs.siblings;
-            if let Some(name) = error.dead_webhook().filter(|_| siblings.body(&admission).is_some()) {
+            let earlier = &subject.inputs.stack.earlier;
+            if let Some(name) = error.dead_webhook().filter(|_| earlier.body(&admission).is_some()) {
                 return Ok(Some(Prerequisite::AppliedEarlier(Note::WebhookRetried(name.into()))));
             }
-            if siblings.pending(&admission).is_some() {
+            if earlier.pending(&admission).is_some() {
                 return Ok(Some(Prerequisite::AppliedEarlier(Note::AdmissionChangesFirst(admission))));
             }
             continue;
@@ -105,7 +106,7 @@ fn missing_object(subject: &Subject, error: &ApiError) -> Option<Prerequisite> {
         let in_reach = id.namespace.is_none() || id.namespace == subject.id().namespace;
         is_new && in_reach && (rejection::mentions_kind_and_name(message, id) || rbac::binds_role(&subject.body, id))
     };
-    if let Some(missed) = subject.inputs.siblings.all_created().filter(|id| is_missed(id)).min() {
+    if let Some(missed) = subject.inputs.stack.earlier.all_created().filter(|id| is_missed(id)).min() {
         return Some(Prerequisite::AppliedEarlier(Note::NeedsCreated(missed.clone())));
     }
     let (index, missed) = subject.inputs.desired().iter_enumerated().find(|(_, other)| is_missed(other.id()))?;

@@ -12,8 +12,9 @@ use crate::kinds::service;
 use crate::model::{
     FieldPath, Live, ManagedEntry, Note, OWNER_MARKS, Owner, PART_OF, Scalar, SecretFields, Target, json,
 };
-use crate::plan::others::{self, LeftToOthers};
-use crate::plan::{Halt, annotations, manual_edits};
+use crate::plan::fields::manual_edits;
+use crate::plan::fields::others::{self, LeftToOthers};
+use crate::plan::{Halt, annotations};
 use crate::ssa::{self, FieldSet, Prediction, Takeover};
 
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::retention;
-use super::state::State;
+use super::state::DecisionState;
 use super::verdict::Draft;
 use crate::kinds::cascade::Contents;
 use crate::kinds::namespace;
@@ -12,14 +12,15 @@ use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::pvc_in_use;
 use crate::plan::question::SeenVersion;
-use crate::plan::{Answers, Halt, Operation, Question, Step, annotations, handover, is_kept};
+use crate::plan::stack::handover;
+use crate::plan::{Answers, Halt, Operation, Question, Step, annotations, is_kept};
 use crate::{diff, ssa};
 
 /// Up to this many deletes each get a dry run. Of more, a real run dry-runs one for each kind and namespace, which
 /// finds missing permissions and dead webhooks without doubling the work.
 const ALWAYS_DRY_RUN: usize = 100;
 
-pub fn decide(state: &State, member: &Found, answers: &Answers) -> Result<Draft, Halt> {
+pub fn decide(state: &DecisionState, member: &Found, answers: &Answers) -> Result<Draft, Halt> {
     let (inputs, live) = (state.inputs, &member.live);
     if live.is_terminating() {
         return Ok(destroy(state, member, vec![Note::AlreadyTerminating], CascadeImpact::default()));
@@ -55,7 +56,7 @@ enum DryRun {
     RefusedForNow(String),
 }
 
-fn dry_run(state: &State, Found { target, live }: &Found, answers: &Answers) -> Result<DryRun, Halt> {
+fn dry_run(state: &DecisionState, Found { target, live }: &Found, answers: &Answers) -> Result<DryRun, Halt> {
     let inputs = state.inputs;
     let Err(error) = answers.one(Question::Delete(SeenVersion::new(target, live)))? else {
         return Ok(DryRun::Accepted);
@@ -73,7 +74,7 @@ fn dry_run(state: &State, Found { target, live }: &Found, answers: &Answers) -> 
     }
 }
 
-fn needs_dry_run(state: &State, id: &ObjectId) -> bool {
+fn needs_dry_run(state: &DecisionState, id: &ObjectId) -> bool {
     let (options, pruned) = (state.inputs.options, &state.pruned);
     let previous = pruned[..pruned.partition_point(|other| other.live.id < *id)].last().map(|other| &other.live.id);
     let is_first_of_its_sort = previous.is_none_or(|other| other.kind != id.kind || other.namespace != id.namespace);
@@ -81,7 +82,7 @@ fn needs_dry_run(state: &State, id: &ObjectId) -> bool {
 }
 
 /// Kubernetes deletes no Namespace while an API server is down, unless its APIService goes first.
-fn unavailable_apis(state: &State, id: &ObjectId) -> Option<Note> {
+fn unavailable_apis(state: &DecisionState, id: &ObjectId) -> Option<Note> {
     if !id.kind.is_namespace() {
         return None;
     }
@@ -90,15 +91,15 @@ fn unavailable_apis(state: &State, id: &ObjectId) -> Option<Note> {
     if down.is_empty() { None } else { Some(Note::ApiUnavailable(down)) }
 }
 
-fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
+fn reason_to_release(state: &DecisionState, live: &Live) -> Option<Release> {
     if let Some(owner) = Owner::successor(live) {
         return Some(Release::TakenOver(owner));
     }
     if is_kept(live) {
         return Some(annotations::unclear_keep(live).map_or(Release::Kept, |key| Release::UnclearKeep(key.into())));
     }
-    if let Some(taker) = handover::taker_of_hook(state.inputs, live) {
-        return Some(Release::ChartMoved(taker.name.clone()));
+    if let Some(new_set) = handover::new_set_of_hook(state.inputs, live) {
+        return Some(Release::ChartMoved(new_set.name.clone()));
     }
     let (contents, inputs) = (Contents::of(live)?, state.inputs);
     let members = inputs.observed.members().map(|found| &found.live);
@@ -106,7 +107,7 @@ fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
     let applied = inputs.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)).map(|it| it.id());
     // A delete of a set that others still need is refused by the cascade guard.
     let gives_way = !inputs.is_delete_command();
-    let of_others = || inputs.siblings.claims.first_among(&contents, inputs.set).filter(|_| gives_way);
+    let of_others = || inputs.stack.owners.first_among(&contents, inputs.set).filter(|_| gives_way);
     if let Some(staying) = applied.chain(kept).find(|id| contents.include(id)).or_else(of_others) {
         return Some(Release::HoldsStaying(staying.clone()));
     }
@@ -116,7 +117,7 @@ fn reason_to_release(state: &State, live: &Live) -> Option<Release> {
     namespace::is_protected(&live.id).then_some(Release::Protected)
 }
 
-fn destroy(state: &State, Found { target, live }: &Found, notes: Vec<Note>, impact: CascadeImpact) -> Draft {
+fn destroy(state: &DecisionState, Found { target, live }: &Found, notes: Vec<Note>, impact: CascadeImpact) -> Draft {
     let mut change = Change { notes, ..Change::new(Action::Destroy, target) };
     let mut body = ssa::content(live, target);
     if state.inputs.options.bodies {

@@ -1,35 +1,30 @@
 //! What a run is for each release: an install, an upgrade, a delete or nothing. That says which hooks run.
 
-use std::collections::BTreeSet;
-
 use json_patch::PatchOperation;
 
-use super::state::{State, job_digest};
+use super::state::DecisionState;
 use super::verdict::{Draft, ReleaseRun, ReleaseRuns, Verdict};
 use crate::kinds::cascade::cascades_on_delete;
-use crate::kinds::workload;
 use crate::model::{Code, Hook, HookEvent, ObjectId, PART_OF, Problem};
 use crate::plan::desired::{Desired, DesiredRelease, Hold};
-use crate::plan::fingerprint::Fingerprint;
 use crate::plan::inputs::release_label;
-use crate::plan::release_record::{Progress, ReleaseKey, ReleaseRecord};
-use crate::plan::{Goal, JobRecord, annotations};
-use crate::{health, ssa};
+use crate::plan::release::record::{ReleaseKey, ReleaseProgress, ReleaseRecord};
+use crate::plan::release::wanted;
+use crate::plan::{Goal, JobRecord, Rollback, annotations};
 
 /// Needs the verdicts on all ordinary objects.
-pub fn decide(state: &State) -> ReleaseRuns {
+pub fn decide(state: &DecisionState) -> ReleaseRuns {
     let mut runs = ReleaseRuns::new();
     for (key, desired) in &state.inputs.desired().releases {
         let stored = state.inputs.observed.release_record(key);
         let release = Release { state, key, desired, stored };
         let mut run = match state.inputs.goal {
-            Goal::Sync(_) if desired.dropped.is_some() && release.is_deleted() => release.delete(),
-            Goal::Sync(_) if desired.dropped.is_some() || release.is_unselected() => continue,
-            Goal::Sync(all) if all.is_rollback => release.rollback(),
-            Goal::Sync(_) => release.sync(),
-            Goal::Delete(_) if !release.is_deleted() => continue,
-            Goal::Delete(_) if stored.is_some() || release.has_no_records() && !release.is_new() => release.delete(),
+            Goal::Delete(_) if release.is_deleted() && stored.is_some() => release.delete(),
             Goal::Delete(_) => continue,
+            _ if desired.dropped.is_some() && release.is_deleted() => release.delete(),
+            _ if desired.dropped.is_some() || release.is_unselected() => continue,
+            Goal::Rollback(_, rollback) => release.rollback(rollback),
+            Goal::Sync(_) => release.sync(),
         };
         if state.inputs.options.no_hooks {
             run.events.clear();
@@ -40,7 +35,7 @@ pub fn decide(state: &State) -> ReleaseRuns {
 }
 
 struct Release<'a> {
-    state: &'a State<'a>,
+    state: &'a DecisionState<'a>,
     key: &'a ReleaseKey,
     desired: &'a DesiredRelease,
     stored: Option<&'a ReleaseRecord>,
@@ -51,21 +46,15 @@ impl Release<'_> {
         let wanted = self.record();
         let new_inputs = self.stored.is_some_and(|stored| stored.inputs != wanted.inputs);
         let objects_change = self.drafts().any(|draft| !only_changes_owner(draft)) || self.loses_objects(new_inputs);
-        let owed = self.owed_hooks();
         let hooks_change = match self.stored {
             // A chart may render its hooks differently once it is installed, which is no change of the user's.
             Some(stored) => stored.hooks != wanted.hooks && (new_inputs || self.desired.chart.is_none()),
-            None if self.has_no_records() => owed.iter().any(|event| event.is_pre()),
             None => self.desired.chart.is_none() && !self.drafts().any(|draft| draft.adopted_from().is_some()),
         };
         let was_installed = self.stored.is_some_and(|stored| stored.installed);
-        let is_install = !was_installed && (self.is_new() || !owed.is_empty() && owed.iter().all(|it| it.is_install()));
-        let progress = match self.stored {
-            Some(stored) => stored.progress,
-            None if owed.is_empty() || self.is_new() => Progress::Done,
-            None => Progress::PreHooksDone,
-        };
-        if !is_install && !objects_change && !hooks_change && progress == Progress::Done {
+        let is_install = self.stored.map_or_else(|| self.is_new(), |stored| !stored.installed);
+        let progress = self.stored.map_or(ReleaseProgress::Done, |stored| stored.progress);
+        if !is_install && !objects_change && !hooks_change && progress == ReleaseProgress::Done {
             let stored = self.stored.cloned().unwrap_or_else(|| ReleaseRecord { outputs: self.outputs(), ..wanted });
             let during = ReleaseRecord { installed: true, has_delete_hooks: self.desired.has_delete_hooks, ..stored };
             return ReleaseRun { during, ..ReleaseRun::default() };
@@ -75,17 +64,17 @@ impl Release<'_> {
             _ if is_install => vec![HookEvent::PreInstall, HookEvent::PostInstall],
             _ => vec![HookEvent::PreUpgrade, HookEvent::PostUpgrade],
         };
-        let resumes = progress == Progress::PreHooksDone && !objects_change && !hooks_change && !new_inputs;
+        let resumes = progress == ReleaseProgress::PreHooksDone && !objects_change && !hooks_change && !new_inputs;
         if resumes {
             events.retain(|event| !event.is_pre());
         }
-        let progress = if resumes { Progress::PreHooksDone } else { Progress::Begun };
+        let progress = if resumes { ReleaseProgress::PreHooksDone } else { ReleaseProgress::Begun };
         let refusal = (was_installed && self.is_new() && objects_change).then(|| {
             let message = format!("another run installed the release {} after its chart was rendered", self.key);
             Problem::new(Code::ObjectChanged, message).hint("run again, to plan afresh")
         });
-        let is_owed = |hook: &Desired| hook.hold.is_some() && hook.event().is_some_and(|it| events.contains(&it));
-        let is_unfinished = self.hooks().any(is_owed)
+        let is_pending = |hook: &Desired| hook.hold.is_some() && hook.event().is_some_and(|it| events.contains(&it));
+        let is_unfinished = self.hooks().any(is_pending)
             || is_install && self.objects().any(|(desired, _)| desired.hold == Some(Hold::Absent));
         ReleaseRun {
             events,
@@ -96,16 +85,16 @@ impl Release<'_> {
     }
 
     /// A release that had left the set comes back by its install hooks, of which the Jobs are held.
-    fn rollback(&self) -> ReleaseRun {
+    fn rollback(&self, rollback: &Rollback) -> ReleaseRun {
         let mut wanted = self.record();
-        let restored = self.desired.restored.as_ref();
+        let restored = rollback.record_before(self.key);
         if let Some(restored) = restored {
             wanted = ReleaseRecord { hook_objects: wanted.hook_objects, ..restored.clone() };
         }
         let new_inputs = self.stored.is_some_and(|stored| stored.inputs != wanted.inputs);
         let changes = self.drafts().next().is_some()
             || self.loses_objects(new_inputs)
-            || self.stored.is_some_and(|stored| stored.progress != Progress::Done);
+            || self.stored.is_some_and(|stored| stored.progress != ReleaseProgress::Done);
         let was_gone = |(it, verdict): (&Desired, &Verdict)| {
             it.hold.is_some() || verdict.staying().is_none() || annotations::keeps(&it.body)
         };
@@ -118,24 +107,25 @@ impl Release<'_> {
             ReleaseKey::Chart(_) if is_back => vec![HookEvent::PreInstall, HookEvent::PostInstall],
             _ => vec![HookEvent::PreRollback, HookEvent::PostRollback],
         };
-        let installed = restored.map_or_else(|| !self.is_partly_installed(), |it| it.installed);
+        let installed =
+            restored.map_or_else(|| !self.is_partly_installed(rollback.was_not_installed(self.key)), |it| it.installed);
         let is_unfinished = !installed
-            || restored.is_some_and(|restored| restored.progress != Progress::Done)
+            || restored.is_some_and(|restored| restored.progress != ReleaseProgress::Done)
             || changes && self.leaves_hook_objects();
-        let progress = if changes { Progress::Begun } else { Progress::Done };
+        let progress = if changes { ReleaseProgress::Begun } else { ReleaseProgress::Done };
         let record = self.stored.filter(|_| !changes).cloned().unwrap_or(wanted);
         ReleaseRun { events, during: ReleaseRecord { installed, progress, ..record }, refusal: None, is_unfinished }
     }
 
     /// Whether the next sync has to be an install after a rollback: a chart may refuse to upgrade without its Secret.
     /// An install may also make up new passwords, so a release that keeps all its objects stays installed.
-    fn is_partly_installed(&self) -> bool {
-        if self.stored.map_or(self.has_no_records(), |stored| stored.installed) {
-            return self.desired.was_not_installed && self.loses_objects(true);
+    fn is_partly_installed(&self, was_not_installed: bool) -> bool {
+        if self.stored.is_some_and(|stored| stored.installed) {
+            return was_not_installed && self.loses_objects(true);
         }
         let is_missing = |it: &Desired| it.hold == Some(Hold::Absent) && !it.runs() && !it.id().kind.is_job();
         let is_of_install = |hook: &&Desired| hook.event().is_some_and(HookEvent::is_install);
-        self.desired.was_not_installed
+        was_not_installed
             || self.objects().map(|(desired, _)| desired).chain(self.hooks().filter(is_of_install)).any(is_missing)
     }
 
@@ -144,14 +134,14 @@ impl Release<'_> {
         let all = self.state.inputs.desired();
         let is_left = |id: &ObjectId| {
             all.find(id).is_some_and(|index| all[index].hold == Some(Hold::Differs))
-                || all.spared.iter().any(|(spared, _)| spared == id)
+                || all.kept.iter().any(|(spared, _)| spared == id)
         };
         self.hooks().any(|hook| !hook.runs() && !hook.event().is_some_and(HookEvent::is_rollback) && is_left(hook.id()))
     }
 
     /// Whether a partial sync does nothing for it.
     fn is_unselected(&self) -> bool {
-        self.state.inputs.desired().is_partial
+        self.state.inputs.options.is_partial()
             && self.drafts().next().is_none()
             && !self.loses_objects(false)
             && self.hooks().all(|hook| hook.hold.is_some())
@@ -170,21 +160,17 @@ impl Release<'_> {
         let during = self.stored.cloned().unwrap_or(ReleaseRecord { installed: true, ..self.record() });
         let events = match during.progress {
             // What they need may be gone by now.
-            Progress::PreDeleteHooksDone => vec![HookEvent::PostDelete],
+            ReleaseProgress::PreDeleteHooksDone => vec![HookEvent::PostDelete],
             _ => vec![HookEvent::PreDelete, HookEvent::PostDelete],
         };
         ReleaseRun { events, during, ..ReleaseRun::default() }
     }
 
-    /// Whether the set was last synced by a version that kept no records of releases.
-    fn has_no_records(&self) -> bool {
-        self.state.inputs.observed.inventory.as_ref().is_some_and(|inventory| inventory.releases.is_none())
-    }
-
     fn is_new(&self) -> bool {
         let is_evidence = |id: &ObjectId| !cascades_on_delete(&id.kind) && id.name != "default";
         let mut objects = self.objects().filter(|(desired, _)| is_evidence(desired.id())).peekable();
-        let has_run = self.hooks().any(|hook| matches!(self.job_record(hook), Some(JobRecord::Ran(_))));
+        let job_record = |hook: &Desired| self.state.inputs.observed.job_record(hook.id());
+        let has_run = self.hooks().any(|hook| matches!(job_record(hook), Some(JobRecord::Ran(_))));
         match (&self.desired.chart, self.stored) {
             (Some(chart), Some(_)) => chart.is_install,
             // Rendering looked for its objects before patches could rename them.
@@ -210,56 +196,8 @@ impl Release<'_> {
         })
     }
 
-    /// In a set with no records of releases: the events of the hooks that changed or have yet to succeed.
-    fn owed_hooks(&self) -> Vec<HookEvent> {
-        if !self.has_no_records() {
-            return Vec::new();
-        }
-        let inputs = self.state.inputs;
-        let is_owed = |hook: &&Desired| match (self.job_record(hook), inputs.observed.live(hook.id())) {
-            (Some(JobRecord::Due(_)), _) => true,
-            _ if hook.event().is_some_and(HookEvent::is_install) => false,
-            (Some(JobRecord::Ran(digest)), _) => hook.runs() && *digest != job_digest(inputs, hook),
-            (None, Some(live)) if health::has_failed(&live.body()) => true,
-            (None, Some(live)) => hook.unstable.is_empty() && !ssa::is_unchanged(&hook.body, live, &live.body()),
-            // It may be one that a chart renders only for upgrades.
-            (None, None) => hook.release.is_none() && !workload::deletes_itself(&hook.id().kind, &hook.body),
-        };
-        self.hooks().filter(is_owed).filter_map(Desired::event).collect()
-    }
-
-    /// Its record as the template has it.
     fn record(&self) -> ReleaseRecord {
-        let inputs = self.state.inputs;
-        let seal = |fingerprint: Fingerprint| fingerprint.seal(&inputs.observed.label).predicted;
-        let digest = |of_install: bool| {
-            let mut bodies = Vec::new();
-            let counts = |event: HookEvent| event.is_install() == of_install && !event.is_rollback();
-            for hook in self.hooks().filter(|hook| hook.event().is_some_and(counts)) {
-                let sources = hook.links.restart_on.iter().map(|source| &inputs.desired()[*source]);
-                bodies.extend(std::iter::once(hook).chain(sources).map(|it| it.without_unstable(&it.body)));
-            }
-            seal(Fingerprint::new(&bodies, &Vec::from_iter(bodies.iter().map(|body| &**body))))
-        };
-        let is_hook =
-            |desired: &&Desired| desired.release_key() == *self.key && Hook::of(&desired.body, true).is_some();
-        let mut hook_objects: BTreeSet<_> =
-            inputs.desired().iter().filter(is_hook).map(|it| it.id().full_name()).collect();
-        for member in inputs.observed.members().map(|found| &found.live) {
-            if inputs.release_of_hook(member).as_ref() == Some(self.key) {
-                hook_objects.insert(member.id.full_name());
-            }
-        }
-        ReleaseRecord {
-            inputs: match &self.desired.chart {
-                Some(chart) => seal(Fingerprint::of_secret(&chart.inputs)),
-                None => digest(true),
-            },
-            hooks: digest(false),
-            hook_objects,
-            has_delete_hooks: self.desired.has_delete_hooks,
-            ..ReleaseRecord::default()
-        }
+        wanted::record(self.state.inputs, self.key, self.desired)
     }
 
     /// Apart from the rest of the record, since a seal is slow on purpose.
@@ -269,7 +207,7 @@ impl Release<'_> {
     }
 
     fn hooks(&self) -> impl Iterator<Item = &Desired> {
-        self.state.inputs.desired().iter().filter(|desired| desired.is_hook() && desired.release_key() == *self.key)
+        self.state.inputs.desired().hooks_of(self.key)
     }
 
     fn objects(&self) -> impl Iterator<Item = (&Desired, &Verdict)> {
@@ -280,10 +218,6 @@ impl Release<'_> {
 
     fn drafts(&self) -> impl Iterator<Item = &Draft> {
         self.objects().filter_map(|(_, verdict)| verdict.draft())
-    }
-
-    fn job_record(&self, hook: &Desired) -> Option<&JobRecord> {
-        self.state.inputs.observed.job_record(hook.id())
     }
 }
 

@@ -6,11 +6,12 @@ use super::{claim_templates, create, retention};
 use crate::kinds::workload;
 use crate::model::words::some_of;
 use crate::model::{Action, Change, Live, Note, Rerun};
+use crate::plan::fields::immutable::Immutable;
+use crate::plan::fields::manual_edits;
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::{immutable_field, pvc_in_use};
-use crate::plan::immutable::Immutable;
-use crate::plan::{Apply, Grace, Halt, Operation, Prior, manual_edits};
+use crate::plan::{Apply, Grace, Halt, Operation, Prior};
 use crate::{diff, ssa};
 
 /// A change to an immutable field alone replaces nothing: the new object must also be valid.

@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::verdict::{ReleaseRun, ReleaseRuns, Verdict};
 use crate::kinds::{admission, workload};
-use crate::model::{Found, ObjectId, PART_OF, json};
+use crate::model::{Found, ObjectId};
 use crate::plan::desired::{Desired, PerDesired};
-use crate::plan::fingerprint::Fingerprint;
+use crate::plan::release::wanted::job_digest;
 use crate::plan::{DesiredIndex, Halt, Inputs, is_kept};
 
-pub struct State<'a> {
+pub struct DecisionState<'a> {
     pub inputs: Inputs<'a>,
     /// The members that the template no longer has, sorted by identity.
     pub pruned: Vec<&'a Found>,
@@ -26,7 +26,7 @@ pub struct State<'a> {
     pub deadlocked: bool,
 }
 
-impl<'a> State<'a> {
+impl<'a> DecisionState<'a> {
     pub fn new(inputs: Inputs<'a>) -> Self {
         let (objects, observed) = (inputs.desired(), inputs.observed);
         // One object can have two identities, so what counts is the UID that the template still resolves to.
@@ -59,7 +59,7 @@ impl<'a> State<'a> {
     }
 
     pub fn changes(&self, index: DesiredIndex) -> Result<bool, Halt> {
-        Ok(!matches!(self.verdict(index)?, Some(Verdict::Unchanged(_) | Verdict::Dormant)))
+        Ok(!matches!(self.verdict(index)?, Some(Verdict::Unchanged(_) | Verdict::NoStep)))
     }
 
     /// The pruned members that are not marked to be kept.
@@ -76,7 +76,7 @@ impl<'a> State<'a> {
 fn held(inputs: Inputs, desired: &Desired) -> Option<Verdict> {
     desired.hold?;
     let live = inputs.observed.live(desired.id()).filter(|_| desired.is_ordinary());
-    Some(live.cloned().map_or(Verdict::Dormant, Verdict::Unchanged))
+    Some(live.cloned().map_or(Verdict::NoStep, Verdict::Unchanged))
 }
 
 fn webhooks(inputs: Inputs) -> BTreeMap<String, ObjectId> {
@@ -84,7 +84,7 @@ fn webhooks(inputs: Inputs) -> BTreeMap<String, ObjectId> {
     let mut add = |id: &ObjectId, configuration: &Value| {
         webhooks.extend(admission::webhook_names(configuration).map(|name| (name.to_owned(), id.clone())));
     };
-    let objects = inputs.siblings.templates().chain([inputs.desired()]).flat_map(|all| all.iter());
+    let objects = inputs.stack.earlier.templates().chain([inputs.desired()]).flat_map(|all| all.iter());
     for desired in objects.filter(|desired| admission::is_admission(&desired.id().kind)) {
         add(desired.id(), &desired.body);
     }
@@ -97,19 +97,4 @@ fn webhooks(inputs: Inputs) -> BTreeMap<String, ObjectId> {
 /// The inventory remembers a Job whose absence says nothing. A hook is covered by the record of its release.
 fn is_recorded(desired: &Desired) -> bool {
     !desired.is_hook() && desired.hold.is_none() && workload::deletes_itself(&desired.id().kind, &desired.body)
-}
-
-pub fn job_digest(inputs: Inputs, desired: &Desired) -> String {
-    job_digest_in(&inputs.observed.label, inputs, desired)
-}
-
-/// As the set with this label would record it.
-pub fn job_digest_in(label: &str, inputs: Inputs, desired: &Desired) -> String {
-    let sources = desired.links.restart_on.iter().map(|source| &*inputs.desired()[*source].body);
-    let mut labelled: Vec<_> = std::iter::once(&*desired.body).chain(sources).cloned().collect();
-    for body in &mut labelled {
-        json::set(body, &["metadata", "labels", PART_OF], label.into());
-    }
-    let bodies = Vec::from_iter(&labelled);
-    Fingerprint::new(&bodies, &bodies).seal(label).predicted
 }

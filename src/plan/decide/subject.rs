@@ -5,16 +5,16 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::body;
-use super::state::State;
+use super::state::DecisionState;
 use super::verdict::{Draft, Verdict};
 use crate::model::{ApiError, Change, Cleanup, Code, Live, ObjectId, Rejection, Target};
 use crate::plan::desired::Desired;
 use crate::plan::fingerprint::Fingerprint;
-use crate::plan::siblings::Pending;
+use crate::plan::stack::context::Pending;
 use crate::plan::{Answers, Apply, DesiredIndex, Grace, Halt, Inputs, Operation, Prior, Question, Step};
 
 pub struct Subject<'a> {
-    pub state: &'a State<'a>,
+    pub state: &'a DecisionState<'a>,
     pub inputs: Inputs<'a>,
     pub answers: &'a Answers,
     pub index: DesiredIndex,
@@ -30,7 +30,7 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(state: &'a State<'a>, index: DesiredIndex, answers: &'a Answers) -> Result<Self, Halt> {
+    pub fn new(state: &'a DecisionState<'a>, index: DesiredIndex, answers: &'a Answers) -> Result<Self, Halt> {
         let inputs = state.inputs;
         let (desired, written) = (&inputs.desired()[index], body::stamped(state, index)?);
         let body = body::to_send(inputs, desired, &written, answers)?;
@@ -71,9 +71,9 @@ impl<'a> Subject<'a> {
 
     /// This object's CRD, if the template or a set that it needs creates that or changes its spec.
     pub fn changing_crd(&self) -> Result<Option<Pending<'a>>, Halt> {
-        let (objects, siblings, kind) = (self.inputs.desired(), self.inputs.siblings, &self.id().kind);
+        let (objects, earlier, kind) = (self.inputs.desired(), &self.inputs.stack.earlier, &self.id().kind);
         let Some(crd) = objects.crd_of(kind) else {
-            return Ok(siblings.crd_of(kind).and_then(|(id, _)| siblings.pending(id)));
+            return Ok(earlier.crd_of(kind).and_then(|(id, _)| earlier.pending(id)));
         };
         let verdict = self.state.verdict(crd)?;
         let only_relabelled = verdict.and_then(Verdict::draft).is_some_and(|it| it.step.change.only_changes_metadata());
@@ -91,7 +91,7 @@ impl<'a> Subject<'a> {
     pub fn namespace_is_to_come(&self) -> Result<bool, Halt> {
         let Some(name) = &self.id().namespace else { return Ok(false) };
         let (inputs, id) = (self.inputs, ObjectId::of_namespace(name));
-        if *name == inputs.set.namespace && !inputs.observed.namespace_exists || inputs.siblings.creates(&id) {
+        if *name == inputs.set.namespace && !inputs.observed.namespace_exists || inputs.stack.earlier.creates(&id) {
             return Ok(true);
         }
         let is_desired = inputs.desired().has(&id);

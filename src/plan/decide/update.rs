@@ -13,10 +13,11 @@ use crate::model::kind::CONFIG_MAP;
 use crate::model::words::some_of;
 use crate::model::{Action, ApiError, Change, Checked, Code, FieldPath, Live, Note, Owner, Problem, Rejection, json};
 use crate::plan::desired::Desired;
+use crate::plan::fields::immutable::Immutable;
+use crate::plan::fields::retained;
 use crate::plan::fingerprint::Fingerprint;
-use crate::plan::immutable::Immutable;
 use crate::plan::question::SeenVersion;
-use crate::plan::{Apply, Grace, Halt, Prior, Question, Update, annotations, lasting};
+use crate::plan::{Apply, Grace, Halt, Prior, Question, Update, annotations};
 use crate::ssa::Prediction;
 use crate::{diff, ssa};
 
@@ -48,7 +49,7 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
         return Err(unstable(desired).into());
     }
     if !subject.is_create_only()
-        && let Some(change) = lasting::replace(subject.inputs, desired, live)
+        && let Some(change) = retained::replace(subject.inputs, desired, live)
     {
         return Ok(InPlace::Immutable(change));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::model::{HookEvent, Live, Note, ObjectId, Owner, Problem};
 use crate::plan::desired::PerDesired;
-use crate::plan::release_record::{Progress, ReleaseKey, ReleaseRecord};
+use crate::plan::release::record::{ReleaseKey, ReleaseProgress, ReleaseRecord};
 use crate::plan::{Apply, DesiredIndex, Grace, Operation, Prior, Step};
 
 pub struct Decisions {
@@ -41,8 +41,8 @@ impl ReleaseRun {
     /// Its record once all its steps have succeeded.
     pub fn after(&self) -> ReleaseRecord {
         match self.is_unfinished {
-            true => ReleaseRecord { progress: Progress::Begun, ..self.during.clone() },
-            false => ReleaseRecord { installed: true, progress: Progress::Done, ..self.during.clone() },
+            true => ReleaseRecord { progress: ReleaseProgress::Begun, ..self.during.clone() },
+            false => ReleaseRecord { installed: true, progress: ReleaseProgress::Done, ..self.during.clone() },
         }
     }
 }
@@ -50,7 +50,7 @@ impl ReleaseRun {
 pub enum Verdict {
     Unchanged(Live),
     /// A Job that has run and gone, or a hook with nothing to do: neither made nor awaited.
-    Dormant,
+    NoStep,
     Change(Box<Draft>),
     Refused,
 }

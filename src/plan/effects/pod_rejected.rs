@@ -91,7 +91,8 @@ fn tightens_admission(world: &World, namespace: &str) -> bool {
     relabelled.is_some_and(|it| level(&it.before) != level(&it.after))
         || world
             .inputs
-            .siblings
+            .stack
+            .earlier
             .pending(&ObjectId::of_namespace(namespace))
             .is_some_and(|it| level(&it.live.map(Live::body)) != level(&Some(it.result())))
         || world.changes_any(&LIMIT_RANGE.into(), Some(namespace))

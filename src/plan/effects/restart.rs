@@ -7,7 +7,7 @@ use crate::diff;
 use crate::kinds::workload;
 use crate::model::words::{count, some_of};
 use crate::model::{Effect, EffectType, FieldPath, Segment, json};
-use crate::plan::restart::STAMP;
+use crate::plan::fields::restart::STAMP;
 
 pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
     for workload in workloads.all.iter().filter(|workload| workload.rolling() > 0) {

@@ -4,7 +4,7 @@ use super::{
     Effects, Workloads, World, access, broken_reference, data_loss, downtime, exposure, pod_rejected, restart,
     stale_config,
 };
-use crate::plan::dependents::Dependents;
+use crate::plan::checks::dependents::Dependents;
 use crate::plan::{Answers, Halt, Inputs, Plan};
 
 pub fn find(inputs: Inputs, plan: &Plan, dependents: &Dependents, answers: &Answers) -> Result<Effects, Halt> {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::model::{ApiError, GroupKind, Live, ObjectId, Query, Resource, Target};
-use crate::plan::dependents::Dependents;
+use crate::plan::checks::dependents::Dependents;
 use crate::plan::{Answers, Halt, Inputs, Operation, Plan, Prior, Question, Step};
 
 /// Up to so many reads of one kind are cheaper than the list that has them all.
@@ -111,7 +111,7 @@ impl<'a> World<'a> {
         if let Some(live) = self.inputs.observed.live(id) {
             return Ok(Some(live.body()));
         }
-        match (self.last_steps.get(id), self.inputs.siblings.pending(id)) {
+        match (self.last_steps.get(id), self.inputs.stack.earlier.pending(id)) {
             (Some(index), _) => Ok(self.transition(*index).before),
             (None, Some(pending)) => Ok(Some(pending.result())),
             (None, None) => Ok(self.get(id)?.map(Live::body)),
@@ -128,7 +128,7 @@ impl<'a> World<'a> {
 
     /// Whether an object is there only once the plan, or a set that it needs, has made it.
     pub fn is_to_come(&self, id: &ObjectId) -> bool {
-        self.inputs.siblings.creates(id) || self.last_steps.contains_key(id) && matches!(self.before(id), Ok(None))
+        self.inputs.stack.earlier.creates(id) || self.last_steps.contains_key(id) && matches!(self.before(id), Ok(None))
     }
 
     pub fn is_new_namespace(&self, name: &str) -> bool {

@@ -11,7 +11,7 @@ use crate::model::{
     ApiError, CascadeRisk, Code, Discovery, HISTORY_OF, Live, Note, ObjectId, Owner, OwnerReference, PART_OF, Problem,
     Query, Resource, SetId, Target, Tool, json,
 };
-use crate::plan::dependents::FEW_NAMESPACES;
+use crate::plan::checks::dependents::FEW_NAMESPACES;
 use crate::plan::question::NotFound;
 use crate::plan::{Answers, Halt, Inputs, Inventory, Options, Question, is_kept};
 
@@ -178,8 +178,8 @@ impl<'a> OwnedObjects<'a> {
 
     fn new(inputs: Inputs<'a>, discovery: &'a Discovery, content: &[&'a Live], answers: &'a Answers) -> Self {
         let mut members: Vec<_> = inputs.observed.members().map(|found| &found.live).collect();
-        members.extend(inputs.siblings.deleted().flat_map(|(_, members)| members));
-        let sets = || inputs.siblings.deleted().map(|(set, _)| set).chain([inputs.set]);
+        members.extend(inputs.stack.earlier.deleted().flat_map(|(_, members)| members));
+        let sets = || inputs.stack.earlier.deleted().map(|(set, _)| set).chain([inputs.set]);
         Self {
             labels: sets().map(SetId::label).collect(),
             discovery,

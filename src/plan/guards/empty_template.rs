@@ -31,9 +31,3 @@ pub fn check_inputs<'a>(warnings: impl Iterator<Item = &'a Problem>, plans: &[&P
     }
     refusals
 }
-
-/// What one set prunes may have been meant to move to the empty input of another.
-pub fn check_stack<'a>(warnings: impl Iterator<Item = &'a Problem>, plans: &[&Plan]) -> Vec<Problem> {
-    let is_reported = plans.iter().flat_map(|plan| &plan.errors).any(|error| error.code == Code::EmptyTemplate);
-    if is_reported { Vec::new() } else { check_inputs(warnings, plans) }
-}

@@ -15,13 +15,13 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, answers: &Answers) 
         return Ok(Owner::successor(live).filter(may_adopt));
     }
     let mut owner = Owner::of(live);
-    if let Some(giver) = live.label(PART_OF).and_then(|label| inputs.siblings.claims.giver(label))
-        && giver != inputs.set
+    if let Some(old_set) = live.label(PART_OF).and_then(|label| inputs.stack.owners.old_set(label))
+        && old_set != inputs.set
         && owner.tool == Tool::Set
         && live.our_entry().is_some()
         && inputs.other_set_of(id).is_none()
     {
-        return Ok(Some(Owner { name: giver.name.clone(), namespace: Some(giver.namespace.clone()), ..owner }));
+        return Ok(Some(Owner { name: old_set.name.clone(), namespace: Some(old_set.namespace.clone()), ..owner }));
     }
     let in_our_namespace =
         id.namespace.as_ref().is_some_and(|name| observed.live(&ObjectId::of_namespace(name)).is_some());

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use crate::kinds::{cascade, secret, storage};
 use crate::model::kind::{PV, PVC};
 use crate::model::{Code, Live, ObjectId, OwnerReference, Problem, Target};
-use crate::plan::dependents::Dependents;
-use crate::plan::owners::{self, LostOwner};
+use crate::plan::checks::dependents::Dependents;
+use crate::plan::checks::owner_references::{self, LostOwner};
 use crate::plan::{Answers, Apply, Halt, Inputs, Operation, Plan, Prior, Question, Step, annotations, is_kept};
 
 /// Refuses to lose an object that a controller would delete because of the plan. `cause` completes "would delete it".
@@ -35,14 +35,15 @@ pub fn check(inputs: Inputs, plan: &Plan, dependents: &Dependents, answers: &Ans
             .extend(check_dependent(inputs, dependent, &format!("with its owner {owner}"), &hint(&dependent.id)).err());
     }
     let staying = plan.owners_afterwards();
-    let unseen = staying.iter().flat_map(|(id, all)| all.iter().filter_map(|it| owners::question(inputs, id, it)));
+    let unseen =
+        staying.iter().flat_map(|(id, all)| all.iter().filter_map(|it| owner_references::question(inputs, id, it)));
     answers.require(unseen)?;
     for (id, references) in staying {
         let mut fates = Vec::new();
         for reference in &references {
             fates.push(match dependents.deleted(&reference.uid) {
                 Some(owner) => Some(LostOwner::Deleted(owner.clone())),
-                None => owners::lost(inputs, id, reference, answers)?,
+                None => owner_references::lost(inputs, id, reference, answers)?,
             });
         }
         let Some(Some(fate)) = fates.iter().min() else { continue };
@@ -135,7 +136,7 @@ fn check_tokens(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Vec<Pr
         let Some(account) = secret::account_of_token(token.id(), &token.body) else { continue };
         let Some(resource) = inputs.observed.discovery.preferred(&account.kind) else { continue };
         let is_provided =
-            inputs.desired().has(&account) || inputs.siblings.creates(&account) || account.name == "default";
+            inputs.desired().has(&account) || inputs.stack.earlier.creates(&account) || account.name == "default";
         let question = Question::Get(Target { resource: resource.clone(), id: account.clone() });
         if deleted.contains(&account) || !is_provided && matches!(answers.one(question)?, Ok(None)) {
             let message = format!("{} is to stay, but Kubernetes would delete it without {account}", token.id());

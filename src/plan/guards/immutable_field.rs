@@ -8,7 +8,7 @@ use crate::model::words::some_of;
 use crate::model::{Code, FieldPath, Live, Problem};
 use crate::plan::annotations::{self, Replace};
 use crate::plan::desired::Desired;
-use crate::plan::immutable::Immutable;
+use crate::plan::fields::immutable::Immutable;
 use crate::plan::{Inputs, is_kept};
 
 /// `reason` says why `live` cannot be updated in place, and `place` is the field to point at.

@@ -21,7 +21,7 @@ pub fn check(inputs: Inputs, to_delete: &Live, answers: &Answers) -> Result<(), 
         let is_from_template = storage::uses_pvc(&desired.body, pvc);
         desired.id().namespace == pvc.namespace && keeps_running(desired) && (mounts(&desired.body) || is_from_template)
     };
-    let of_others = inputs.siblings.claims.of_others(inputs.set).map(|(_, desired)| desired);
+    let of_others = inputs.stack.owners.of_others(inputs.set).map(|(_, desired)| desired);
     let Some(user) = inputs.desired().ordinary().chain(of_others).find(uses) else { return Ok(()) };
     let query = Query::new(&Resource::pods(), namespace);
     let is_in_use = match answers.many(Question::List(query.clone()))? {

@@ -78,7 +78,7 @@ pub fn check_writes_remain(runs: &[SavedPlan], cluster: &ClusterId, plans: &[(In
             Some(inputs) => {
                 inputs.goal.is_delete() || inputs.desired().is_in_force(id) || inputs.other_set_of(id).is_some()
             }
-            None => any.siblings.claims.set_of(id).is_some(),
+            None => any.stack.owners.set_of(id).is_some(),
         };
         for (id, (action, _)) in saved.seals() {
             if !matches!(action, Action::Destroy | Action::Release) && !remains(&id) {

@@ -7,18 +7,32 @@ use serde_json::{Value, json};
 
 use crate::kinds::storage;
 use crate::model::kind::{CLUSTER_ROLE, ROLE};
-use crate::model::{ApiError, Discovery, Found, Gvk, KubeContext, Live, MANAGER, ObjectId, Secrets, SetId, json};
-use crate::plan::{
-    DesiredObjects, Goal, Inputs, Observed, Operation, Options, Plan, Planner, Question, Siblings, restart,
+use crate::model::{
+    ApiError, Certainty, Code, Discovery, Effect, EffectType, Found, Gvk, KubeContext, Live, MANAGER, ObjectId,
+    Problems, Secrets, SetId, json,
 };
+use crate::plan::fields::restart;
+use crate::plan::{Answers, DesiredObjects, Observed, Operation, Plan, Question, Server};
 
 pub struct Model {
-    pub set: SetId,
     pub observed: Observed,
+    /// Those of both versions.
+    pub secrets: Secrets,
     /// The members of all the sets on the cluster.
     pub others: Arc<BTreeMap<ObjectId, Found>>,
     /// Those that its StatefulSets have made.
-    pub pvcs: BTreeMap<ObjectId, Live>,
+    pvcs: BTreeMap<ObjectId, Live>,
+}
+
+/// A model, while a plan for these objects is made against it.
+impl Server for (&Model, &DesiredObjects) {
+    type Error = Problems;
+
+    async fn answer(&self, questions: Vec<Question>, answers: &mut Answers) -> Result<(), Problems> {
+        let (model, desired) = *self;
+        answers.insert_all(questions, &model.observed.discovery, |question| model.answer(question, desired));
+        Ok(())
+    }
 }
 
 impl Model {
@@ -33,12 +47,7 @@ impl Model {
             labelled: [].into(),
             forbidden: Vec::new(),
         };
-        Self { set: set.clone(), observed, others: Arc::default(), pvcs: BTreeMap::new() }
-    }
-
-    pub fn plan(&self, goal: &Goal, options: &Options, secrets: &Secrets, siblings: &Siblings) -> Plan {
-        Planner::new(Inputs { set: &self.set, goal, observed: &self.observed, options, secrets, siblings })
-            .answered_by(|question| self.answer(question, goal.desired()))
+        Self { observed, secrets: Secrets::default(), others: Arc::default(), pvcs: BTreeMap::new() }
     }
 
     /// Takes the plan of a first install to have succeeded. UIDs key the stamps of `restart-on`, so `salt` must be secret.
@@ -115,4 +124,23 @@ fn stored(mut body: Value, id: &ObjectId, uid: String) -> Value {
 /// With nobody else to own an item, every list can be owned whole.
 fn fields(value: &Value) -> Value {
     Value::Object(json::entries(value).map(|(name, inner)| (format!("f:{name}"), fields(inner))).collect())
+}
+
+/// For a plan against a model. The report says once that no cluster was asked.
+pub fn drop_unknown(plan: &mut Plan) {
+    plan.warnings.retain(|warning| warning.code != Code::Unchecked);
+    let is_grave = |effect: &Effect| matches!(effect.r#type, EffectType::Access | EffectType::DataLoss);
+    for step in plan.steps_mut() {
+        step.change.effects.retain(|effect| effect.certainty != Certainty::Unknown || is_grave(effect));
+    }
+}
+
+/// What neither version of the template has may well exist in the real cluster.
+pub fn drop_outside_references(plan: &mut Plan, observed: &Observed) {
+    let planned: Vec<_> = plan.steps().map(|step| step.target.id.clone()).collect();
+    let is_ours = |id: &ObjectId| observed.live(id).is_some() || planned.contains(id);
+    let is_true = |effect: &Effect| effect.r#type != EffectType::BrokenReference || effect.objects.iter().all(is_ours);
+    for step in plan.steps_mut() {
+        step.change.effects.retain(is_true);
+    }
 }

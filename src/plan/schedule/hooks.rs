@@ -6,7 +6,7 @@ use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::{storage, workload};
 use crate::model::{Hook, HookEvent};
 use crate::plan::decide::{Draft, ReleaseRuns};
-use crate::plan::release_record::{Progress, ReleaseRecord};
+use crate::plan::release::record::{ReleaseProgress, ReleaseRecord};
 use crate::plan::{DesiredIndex, Inputs, Operation, Phase, Plan, ReleaseKey, Step, annotations};
 
 /// Like Helm, deletes no hook's object before the last hook of its event has succeeded. Those of Argo CD stay until
@@ -32,7 +32,8 @@ pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
     for ((release, event), (last, ids)) in &events {
         phases[*last].cleans_up.extend(ids.iter().cloned());
         if let Some(run) = releases.get(release).filter(|_| event.is_pre()) {
-            let progress = if event.is_delete() { Progress::PreDeleteHooksDone } else { Progress::PreHooksDone };
+            let progress =
+                if event.is_delete() { ReleaseProgress::PreDeleteHooksDone } else { ReleaseProgress::PreHooksDone };
             phases[*last].records.push((release.clone(), ReleaseRecord { progress, ..run.during.clone() }));
         }
     }

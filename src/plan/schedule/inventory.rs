@@ -4,12 +4,12 @@ use crate::health;
 use crate::model::Policy;
 use crate::plan::decide::{Decision, Draft, ReleaseRuns, Verdict};
 use crate::plan::desired::PerDesired;
-use crate::plan::{Inputs, Inventory, JobRecord, Prior, StackMark, handover};
+use crate::plan::stack::handover;
+use crate::plan::{Inputs, Inventory, JobRecord, Prior, StackMembership};
 
 /// It covers every object that may exist at any point of the run, and each Job that is to run is due.
 pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
     let mut inventory = inputs.observed.inventory.clone().unwrap_or_default();
-    inventory.releases.get_or_insert_default();
     inventory.stack = stack(inputs);
     inventory.policy = policy(inputs);
     for (key, run) in releases {
@@ -24,7 +24,7 @@ pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]
         }
         let Some(digest) = job_digest else { continue };
         let record = match (verdict, verdict.prior()) {
-            (Verdict::Dormant, _) if inventory.job(desired.id()).is_none() => JobRecord::Ran(digest.clone()),
+            (Verdict::NoStep, _) if inventory.job(desired.id()).is_none() => JobRecord::Ran(digest.clone()),
             (_, Some(Prior::EarlierRun(old) | Prior::Replaced(old) | Prior::Terminating(old))) => {
                 JobRecord::Due(Some(old.meta.uid.clone()))
             }
@@ -43,7 +43,7 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
     if let Some(stored) = &observed.inventory {
         (inventory.uid, inventory.changed_at) = (stored.uid.clone(), stored.changed_at);
         // A Job that has run must not run again because it was held, or left the set for a while.
-        if all.is_partial || all.is_rollback {
+        if inputs.options.is_partial() || inputs.goal.is_rollback() {
             inventory.jobs.clone_from(&stored.jobs);
         }
     }
@@ -57,21 +57,18 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
     {
         inventory.add(inputs.set, &member.live.id);
     }
-    // An inventory from before there were records of releases, or a policy, gets them with the first plan that writes anyway.
+    // An inventory from before it held the policy gets that with the first plan that writes anyway.
     let writes = !pruned.is_empty() || decisions.iter().any(|decision| decision.verdict.draft().is_some());
-    let keeps_records = writes || observed.inventory.as_ref().is_none_or(|stored| stored.releases.is_some());
     if writes || changes_policy(inputs) || observed.inventory.as_ref().is_none_or(|stored| stored.policy.is_some()) {
         inventory.policy = policy(inputs);
     }
-    if keeps_records {
-        let mut records = all.other_records.clone();
-        for (key, run) in releases {
-            match all.drops(key) {
-                true => records.remove(&key.to_string()),
-                false => records.insert(key.to_string(), run.after()),
-            };
+    inventory.releases.clone_from(&all.other_records);
+    for (key, run) in releases {
+        if all.drops(key) {
+            inventory.releases.remove(key);
+        } else {
+            inventory.record_release(key, run.after());
         }
-        inventory.releases = Some(records);
     }
     for (desired, Decision { verdict, job_digest }) in all.iter().zip(decisions) {
         let id = desired.id();
@@ -84,12 +81,9 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
         if desired.is_ordinary() || verdict.draft().is_some() || stays_listed {
             inventory.add(inputs.set, id);
         }
-        if let Some(record) = observed.job_record(id).filter(|_| job_digest.is_none() && !keeps_records) {
-            inventory.record_job(id, record.clone());
-        }
         let Some(digest) = job_digest else { continue };
         let record = match (verdict, observed.job_record(desired.id())) {
-            (Verdict::Dormant, Some(record)) => record.clone(),
+            (Verdict::NoStep, Some(record)) => record.clone(),
             _ if verdict.staying().is_some_and(|live| health::has_failed(&live.body())) => JobRecord::Due(None),
             _ => JobRecord::Ran(digest.clone()),
         };
@@ -100,13 +94,13 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
 }
 
 /// A set that is synced on its own stays in its Stack.
-fn stack(inputs: Inputs) -> Option<StackMark> {
-    inputs.siblings.mark.clone().or_else(|| inputs.observed.inventory.as_ref()?.stack.clone())
+fn stack(inputs: Inputs) -> Option<StackMembership> {
+    inputs.stack.membership.clone().or_else(|| inputs.observed.inventory.as_ref()?.stack.clone())
 }
 
 /// Only a sync changes it: a rollback from an older checkout must not lift a guard.
 fn policy(inputs: Inputs) -> Option<Policy> {
-    if inputs.goal.is_delete() || inputs.desired().is_rollback {
+    if inputs.goal.is_delete() || inputs.goal.is_rollback() {
         return inputs.observed.inventory.as_ref()?.policy.clone();
     }
     Some(inputs.policy())

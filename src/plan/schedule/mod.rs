@@ -26,7 +26,7 @@ pub fn plan(
         inventory_during: inventory::during(inputs, &decisions, &pruned, releases),
         inventory_after: inventory::after(inputs, &decisions, &pruned, releases),
         changes_policy: inventory::changes_policy(inputs),
-        spared: inputs.desired().spared.clone(),
+        kept: inputs.desired().kept.clone(),
         ..Plan::default()
     };
     let (mut drafts, mut delete_hooks) = (Vec::new(), Vec::new());
@@ -34,11 +34,12 @@ pub fn plan(
         let desired = &inputs.desired()[index];
         let is_member = match verdict.draft().and_then(|draft| draft.step.change.hook) {
             Some(event) => desired.runs() || event.is_sync(),
-            None => !desired.is_hook() && !matches!(verdict, Verdict::Dormant),
+            None => !desired.is_hook() && !matches!(verdict, Verdict::NoStep),
         };
         if is_member {
             let live = verdict.staying().cloned();
-            let is_held = desired.hold.is_some() || inputs.desired().awaits_only_changes && verdict.draft().is_none();
+            // The rollback of a failed run does not answer for members that it does not change.
+            let is_held = desired.hold.is_some() || inputs.goal.is_undo() && verdict.draft().is_none();
             let target = desired.target.clone();
             plan.members.insert(index, Member { target, runs: desired.runs() && !is_held, is_held, live, job_digest });
         }
@@ -48,7 +49,7 @@ pub fn plan(
             }
             Verdict::Change(draft) => drafts.push((index, *draft)),
             _ if desired.is_hook() || matches!(desired.hold, Some(Hold::Differs | Hold::Absent)) => {}
-            Verdict::Unchanged(_) | Verdict::Dormant => plan.unchanged += 1,
+            Verdict::Unchanged(_) | Verdict::NoStep => plan.unchanged += 1,
             Verdict::Refused => {}
         }
     }

@@ -7,7 +7,6 @@ mod hook_objects;
 mod no_prune;
 mod partial;
 mod rollback;
-mod stuck_pods;
 mod undo;
 mod withheld;
 
@@ -15,6 +14,5 @@ pub use filter::Filter;
 pub(super) use hold::as_applied;
 pub use no_prune::Postponed;
 pub use partial::{Partial, Previous};
-pub use rollback::{Rollback, deleting_data};
-pub use stuck_pods::note_stuck_pods;
-pub use undo::{Progress, undo};
+pub use rollback::{deleting_data, note_stuck_pods};
+pub use undo::{RunProgress, undo};

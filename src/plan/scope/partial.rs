@@ -33,8 +33,7 @@ impl<'a> Partial<'a> {
         Self { inputs, whole, previous, earlier }
     }
 
-    /// The template with all that is not selected held, and the filters that match nothing. Those are an error, unless
-    /// they may match in another set of a Stack.
+    /// The template with all that is not selected held, and the filters that match nothing.
     pub fn narrow(&self, postponed: &Postponed) -> Result<(DesiredObjects, Vec<Filter>), Problems> {
         let (inputs, mut narrowed) = (self.inputs, self.inputs.desired().clone());
         let mut selection = Selection { filters: &inputs.options.only, used: BTreeSet::new() };
@@ -73,20 +72,14 @@ impl<'a> Partial<'a> {
                 *desired = self.as_recorded(desired.clone());
             } else {
                 desired.hold.get_or_insert(Hold::Unchanged);
-                narrowed.spared.retain(|(id, _)| id != desired.id());
+                narrowed.kept.retain(|(id, _)| id != desired.id());
             }
         }
         objects.extend(spared);
         narrowed.put_objects(objects);
-        narrowed.is_partial = true;
-        narrowed.other_records =
-            inputs.observed.inventory.iter().filter_map(|it| it.releases.clone()).flatten().collect();
+        narrowed.other_records = inputs.observed.inventory.as_ref().map(|it| it.releases.clone()).unwrap_or_default();
         self.record_unselected(&mut narrowed, &touched);
-        let (unused, mut problems) = (selection.unused(), self.unselected_creates(&narrowed));
-        if inputs.siblings.mark.is_none() {
-            problems.splice(..0, unused.iter().map(|filter| filter.matches_nothing("set")));
-        }
-        Problems(problems).or((narrowed, unused))
+        Problems(self.unselected_creates(&narrowed)).or((narrowed, selection.unused()))
     }
 
     /// How many changes of the whole set are not in `plan`.

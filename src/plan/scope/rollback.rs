@@ -8,35 +8,16 @@ use super::{hold, hook_objects};
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::storage::{self, When};
 use crate::kinds::{references, workload};
-use crate::model::kind::PVC;
-use crate::model::{GroupKind, HookEvent, Live, Manifest, ObjectId, Problem, Spared, Target, Withheld, json};
+use crate::model::kind::{PVC, STATEFUL_SET};
+use crate::model::{GroupKind, HookEvent, KeptReason, Live, Note, ObjectId, Problem, Withheld, json};
 use crate::plan::desired::{Desired, Hold};
 use crate::plan::inputs::release_label;
-use crate::plan::{DesiredObjects, Inputs, Plan, ReleaseKey, ReleaseRecord, Step};
+use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, ReleaseRecord, Rollback, Step};
 use crate::ssa;
-
-pub enum Rollback {
-    ToRevision {
-        /// The releases that it left partly installed, by their keys.
-        not_installed: BTreeSet<String>,
-        /// For a set in a Stack, the only members that are pruned. Others may have moved between its sets.
-        prunable: Option<BTreeSet<ObjectId>>,
-    },
-    /// Of a run that has just failed, to a template that was made from the cluster as it was before.
-    OfRun {
-        /// Nothing else is pruned.
-        created: BTreeSet<ObjectId>,
-        /// What a partial sync left alone.
-        unselected: BTreeSet<ObjectId>,
-        records: BTreeMap<String, ReleaseRecord>,
-        /// The objects of hooks that it has changed, as they were.
-        hook_objects: Vec<(Target, Manifest)>,
-    },
-}
 
 impl Rollback {
     /// The template with what must stay held. `left` are the objects that an earlier plan has shown to be among that.
-    pub fn narrow(&self, inputs: Inputs, left: &BTreeMap<ObjectId, Spared>) -> DesiredObjects {
+    pub fn narrow(&self, inputs: Inputs, left: &BTreeMap<ObjectId, KeptReason>) -> DesiredObjects {
         let mut narrowed = inputs.desired().clone();
         let (mut objects, mut spared) = (narrowed.take_objects(), BTreeSet::new());
         let of_hooks = self.hook_objects(inputs);
@@ -45,12 +26,12 @@ impl Rollback {
         // A release runs all of its rollback hooks, or none.
         let mut incomplete = HashMap::new();
         for hook in objects.iter().filter(|it| it.event().is_some_and(HookEvent::is_rollback)) {
-            let reason = hook.withheld.map(|_| Spared::SecretElsewhere).or(left.get(hook.id()).copied());
+            let reason = hook.withheld.map(|_| KeptReason::SecretElsewhere).or(left.get(hook.id()).copied());
             incomplete.extend(reason.map(|reason| (hook.release_key(), reason)));
         }
         for desired in &mut objects {
             let reason = match desired.event() {
-                _ if is_no_longer_served(desired, inputs) => held(desired, inputs, Spared::VersionNotServed),
+                _ if is_no_longer_served(desired, inputs) => held(desired, inputs, KeptReason::VersionNotServed),
                 Some(event) => {
                     let of_release = incomplete.get(&desired.release_key()).filter(|_| event.is_rollback());
                     let reason = of_release.or(left.get(desired.id())).copied();
@@ -72,7 +53,8 @@ impl Rollback {
         for found in hold::pruned(inputs).filter(|found| !restored.contains(&found.live.id)) {
             let id = &found.live.id;
             let reason = self.reason_to_stay(inputs, &found.live);
-            let reason = reason.or(of_volumes.contains(id).then_some(Spared::SecretOfVolume)).or(left.get(id).copied());
+            let reason =
+                reason.or(of_volumes.contains(id).then_some(KeptReason::SecretOfVolume)).or(left.get(id).copied());
             leftovers.extend(reason.map(|_| &found.live));
             if reason.is_some() || matches!(self, Self::OfRun { created, .. } if !created.contains(id)) {
                 objects.push(hold::held_member(found, None));
@@ -80,20 +62,11 @@ impl Rollback {
             }
         }
         narrowed.put_objects(objects);
-        (narrowed.is_rollback, narrowed.spared) = (true, spared.into_iter().collect());
+        narrowed.kept = spared.into_iter().collect();
         if let Self::OfRun { records, .. } = self {
             narrowed.other_records.clone_from(records);
-            narrowed.awaits_only_changes = true;
         }
         record_leftovers(&mut narrowed, inputs, &leftovers);
-        for (key, release) in &mut narrowed.releases {
-            match self {
-                Self::OfRun { records, .. } => release.restored = records.get(&key.to_string()).cloned(),
-                Self::ToRevision { not_installed, .. } => {
-                    release.was_not_installed = not_installed.contains(&key.to_string())
-                }
-            }
-        }
         narrowed
     }
 
@@ -115,20 +88,20 @@ impl Rollback {
     }
 
     /// For a member that the revision does not have.
-    fn reason_to_stay(&self, inputs: Inputs, live: &Live) -> Option<Spared> {
+    fn reason_to_stay(&self, inputs: Inputs, live: &Live) -> Option<KeptReason> {
         let id = &live.id;
         // No revision could bring it back.
         let is_secret_elsewhere = id.kind.is_secret() && id.namespace.as_ref() != Some(&inputs.set.namespace);
         if live.is_terminating() {
             None
         } else if is_data(&id.kind) {
-            Some(Spared::HoldsData)
+            Some(KeptReason::HoldsData)
         } else if id.kind.is_job() && workload::is_running(&id.kind, &live.body()) {
-            Some(Spared::RunningJob)
+            Some(KeptReason::RunningJob)
         } else if matches!(self, Self::ToRevision { prunable: Some(ids), .. } if !ids.contains(id)) {
-            Some(Spared::MayHaveMoved)
+            Some(KeptReason::MayHaveMoved)
         } else {
-            (is_secret_elsewhere && matches!(self, Self::ToRevision { .. })).then_some(Spared::SecretElsewhere)
+            (is_secret_elsewhere && matches!(self, Self::ToRevision { .. })).then_some(KeptReason::SecretElsewhere)
         }
     }
 }
@@ -155,11 +128,10 @@ fn secrets_of_volumes(inputs: Inputs) -> HashSet<ObjectId> {
 
 /// With no record, what stays of a release that the rollback drops would make its next install pass for an upgrade.
 fn record_leftovers(narrowed: &mut DesiredObjects, inputs: Inputs, leftovers: &[&Live]) {
-    let kept: HashSet<_> =
-        narrowed.releases.keys().chain(&[ReleaseKey::Manifests, ReleaseKey::Set]).map(ToString::to_string).collect();
-    let stored = inputs.observed.inventory.iter().filter_map(|inventory| inventory.releases.as_ref()).flatten();
-    for (key, _) in stored.filter(|(key, _)| !kept.contains(*key)) {
-        if leftovers.iter().any(|live| release_label(live).is_none_or(|name| key.rsplit('/').next() == Some(name))) {
+    for (key, _) in inputs.observed.release_records() {
+        let ReleaseKey::Chart(id) = key else { continue };
+        let is_left = |live: &&Live| release_label(live).is_none_or(|name| name == id.name);
+        if !narrowed.releases.contains_key(key) && leftovers.iter().any(is_left) {
             narrowed.other_records.entry(key.clone()).or_insert(ReleaseRecord::of_leftovers());
         }
     }
@@ -178,7 +150,7 @@ fn is_no_longer_served(desired: &Desired, inputs: Inputs) -> bool {
 }
 
 /// Holds an ordinary object, or a part of it. Returns why, unless that makes no difference.
-fn spare(desired: &mut Desired, inputs: Inputs) -> Option<Spared> {
+fn spare(desired: &mut Desired, inputs: Inputs) -> Option<KeptReason> {
     let (kind, member) = (desired.id().kind.clone(), hold::member(inputs.observed, desired).map(|found| &found.live));
     let is_complete = match (desired.withheld, member) {
         (None, _) => true,
@@ -186,13 +158,17 @@ fn spare(desired: &mut Desired, inputs: Inputs) -> Option<Spared> {
         _ => false,
     };
     if !is_complete {
-        return held(desired, inputs, if member.is_some() { Spared::SecretElsewhere } else { Spared::SecretMissing });
+        return held(
+            desired,
+            inputs,
+            if member.is_some() { KeptReason::SecretElsewhere } else { KeptReason::SecretMissing },
+        );
     }
     let is_job = kind.is_job() || desired.runs();
     let Some(live) = member else {
         // It may exist outside the set.
         desired.annotations.create_only |= kind.is_crd() || storage::is_pvc_or_pv(&kind);
-        return if is_job { held(desired, inputs, Spared::Job) } else { None };
+        return if is_job { held(desired, inputs, KeptReason::Job) } else { None };
     };
     let is_same =
         || ssa::applied(live)["spec"] == desired.body["spec"] || ssa::is_unchanged(&desired.body, live, &live.body());
@@ -201,23 +177,23 @@ fn spare(desired: &mut Desired, inputs: Inputs) -> Option<Spared> {
             desired.hold = Some(Hold::Unchanged);
             return None;
         }
-        return held(desired, inputs, if is_job { Spared::Job } else { Spared::Crd });
+        return held(desired, inputs, if is_job { KeptReason::Job } else { KeptReason::Crd });
     }
     if storage::is_pvc_or_pv(&kind) && !is_same() {
         json::set(Arc::make_mut(&mut desired.body), &["spec"], hold::as_applied(live)["spec"].take());
-        return Some(Spared::VolumeSpec);
+        return Some(KeptReason::VolumeSpec);
     }
     if storage::deletes_pvcs(&desired.body, When::Scaled) {
         let replicas = workload::pod_count(&kind, &live.body());
         if desired.body["spec"]["replicas"].as_i64().is_some_and(|wanted| wanted < replicas) {
             hold::keep_replicas(desired, live);
-            return Some(Spared::Replicas);
+            return Some(KeptReason::Replicas);
         }
     }
-    desired.withheld.take().map(|_| Spared::SecretFieldsElsewhere)
+    desired.withheld.take().map(|_| KeptReason::SecretFieldsElsewhere)
 }
 
-fn held(desired: &mut Desired, inputs: Inputs, reason: Spared) -> Option<Spared> {
+fn held(desired: &mut Desired, inputs: Inputs, reason: KeptReason) -> Option<KeptReason> {
     hold::hold(desired, inputs.observed);
     Some(reason)
 }
@@ -229,4 +205,20 @@ pub fn deleting_data(plan: &Plan) -> impl Iterator<Item = &ObjectId> {
         own.into_iter().chain(step.change.also_deleted()).any(|id| is_data(&id.kind))
     };
     plan.steps().filter(deletes_data).map(|step| &step.target.id)
+}
+
+/// A StatefulSet waits for a Pod that is not ready, even when the template that broke it has been taken back.
+pub fn note_stuck_pods(plan: &mut Plan) {
+    for step in plan.steps_mut().filter(|step| step.target.id.kind == STATEFUL_SET) {
+        let Operation::Apply(Apply { prior: Prior::Updated(update), body, .. }) = &step.operation else { continue };
+        let now = update.live.body();
+        let status = &now["status"];
+        let is_settled = status["observedGeneration"] == now["metadata"]["generation"]
+            && status["readyReplicas"].as_i64().unwrap_or(0) >= workload::pod_count(&step.target.id.kind, &now);
+        let rolls = workload::held_back(&step.target.id.kind, body) != i64::MAX
+            && step.change.edited_paths().any(|path| path.starts_with("/spec/template/"));
+        if rolls && !is_settled {
+            step.change.notes.push(Note::DeletesStuckPods);
+        }
+    }
 }

@@ -5,30 +5,37 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 
-use super::{Rollback, hold};
+use super::hold;
 use crate::model::secret_texts::Search;
 use crate::model::{
     Action, Live, ManagedEntry, Manifest, ObjectId, PART_OF, Rendered, Scalar, SecretFields, Secrets, json,
 };
 use crate::plan::desired::Hold;
-use crate::plan::{Apply, Inputs, Operation, Plan, Prior, Step};
+use crate::plan::{Apply, Inputs, Operation, Plan, Prior, ReleaseKey, Rollback, Step};
 use crate::ssa::{self, FieldSet};
 
 /// What a run has come to.
-pub trait Progress {
+pub trait RunProgress {
     fn has_begun(&self, step: &Step) -> bool;
     /// What the server answered to the apply of an object.
     fn answer(&self, id: &ObjectId) -> Option<Live>;
 }
 
 /// `previous` is the revision before the run. It gives the hooks and the charts, or else the run's own template does.
-pub fn undo(inputs: Inputs, plan: &Plan, progress: &impl Progress, previous: Option<Rendered>) -> (Rendered, Rollback) {
+pub fn undo(
+    inputs: Inputs,
+    plan: &Plan,
+    progress: &impl RunProgress,
+    previous: Option<Rendered>,
+) -> (Rendered, Rollback) {
     let (desired, observed) = (inputs.desired(), inputs.observed);
-    let records = observed.inventory.as_ref().and_then(|inventory| inventory.releases.clone());
+    let records = observed.inventory.as_ref().map(|inventory| inventory.releases.clone());
     let mut rendered = previous.unwrap_or_else(|| desired.as_applied());
     let (hooks, earlier): (Vec<_>, Vec<_>) = rendered.manifests.drain(..).partition(|it| it.hook_to_run().is_some());
     let earlier: HashMap<_, _> = earlier.into_iter().map(|manifest| (manifest.id(), manifest)).collect();
-    rendered.releases.retain(|it| records.as_ref().is_none_or(|records| records.contains_key(&it.id.to_string())));
+    rendered
+        .releases
+        .retain(|it| records.as_ref().is_none_or(|records| records.contains_key(&ReleaseKey::Chart(it.id.clone()))));
     rendered.manifests = hooks;
     let is_known =
         |hook: &Manifest| hook.release.as_ref().is_none_or(|id| rendered.releases.iter().any(|it| it.id == *id));

@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use futures::FutureExt;
 use serde_json::{Value, json};
 
-use super::objects::{Edit, applied, set};
+use super::objects::{Edit, applied, other_set, set};
 use crate::model::rejection::QuotedValues;
 use crate::model::{
     ApiError, Change, Discovery, Found, Gvk, HelmRelease, KubeContext, Live, Manifest, ObjectId, PART_OF, Problem,
-    Problems, Query, ReleaseId, Rendered, Resource, Secrets, Target,
+    Problems, Query, ReleaseId, Rendered, Resource, Secrets, SetId, Target,
 };
+use crate::plan::scope::{self, RunProgress};
 use crate::plan::{
-    Goal, Inputs, Inventory, JobRecord, Observed, Options, Plan, Planner, Question, Siblings, resolve,
-    resolve_delete_hooks,
+    Answers, Goal, Inputs, Inventory, JobRecord, ObjectOwners, Observed, Options, Plan, Question, Rollback, Server,
+    StackContext, StackMembership, Step, migrate, plan_set, resolve, resolve_delete_hooks, resolve_rollback,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +30,9 @@ pub enum Verb {
 pub struct Case {
     template: Vec<Value>,
     deletes: bool,
+    rollback: Option<Arc<Rollback>>,
+    /// The template of the set `other` in the same Stack. The inner `None` is that it cannot be rendered.
+    other_set: Option<Option<Vec<Value>>>,
     needs: BTreeMap<String, BTreeSet<String>>,
     /// The chart and the values of every release.
     inputs: &'static str,
@@ -72,6 +77,33 @@ impl Case {
     /// Deletes the set, with the delete hooks of the template.
     pub fn deleting(self) -> Self {
         Self { deletes: true, ..self }
+    }
+
+    /// The template is that of a revision.
+    pub fn rolling_back(self, prunable: Option<BTreeSet<ObjectId>>) -> Self {
+        Self { rollback: Some(Rollback::ToRevision { not_installed: BTreeSet::new(), prunable }.into()), ..self }
+    }
+
+    /// What takes this sync back, if it has failed once it had begun the steps of these objects, and left these members.
+    pub fn undone(&self, begun: &[&str], members: impl IntoIterator<Item = Value>) -> Self {
+        let now = sync([]).members(members);
+        let (observed, plan) = self.planned();
+        let goal = self.goal(&set(), &observed.discovery).unwrap();
+        let inputs = Inputs {
+            set: &set(),
+            goal: &goal,
+            observed: &observed,
+            options: &self.options,
+            secrets: &Secrets::default(),
+            stack: &StackContext::default(),
+        };
+        let (rendered, rollback) = scope::undo(inputs, &plan, &(begun, &now), None);
+        let template = rendered.manifests.into_iter().map(|manifest| manifest.body).collect();
+        Self { template, rollback: Some(rollback.into()), ..now }
+    }
+
+    pub fn beside(self, template: Option<Vec<Value>>) -> Self {
+        Self { other_set: Some(template), ..self }
     }
 
     pub fn needing(mut self, include: &str, needed: &str) -> Self {
@@ -130,25 +162,44 @@ impl Case {
     }
 
     pub fn plan(&self) -> Plan {
-        let (set, secrets, observed) = (set(), Secrets::default(), self.observed());
-        let goal = match self.goal(&observed.discovery) {
-            Ok(goal) => goal,
-            Err(Problems(errors)) => return Plan { errors, ..Plan::default() },
+        self.planned().1
+    }
+
+    pub fn planned(&self) -> (Observed, Plan) {
+        let mut observed = self.observed();
+        let goal = match self.goal(&set(), &observed.discovery) {
+            Ok(goal) => Arc::new(goal),
+            Err(Problems(errors)) => return (observed, Plan { errors, ..Plan::default() }),
         };
-        let siblings = Siblings::default();
-        Planner::new(Inputs {
-            set: &set,
+        let stack = &self.stack(&goal, &observed.discovery);
+        let before = observed.clone();
+        let inputs = Inputs {
+            set: &set(),
             goal: &goal,
-            observed: &observed,
+            observed: &before,
             options: &self.options,
-            secrets: &secrets,
-            siblings: &siblings,
-        })
-        .answered_by(|question| self.answer(question))
+            secrets: &Secrets::default(),
+            stack,
+        };
+        observed.inventory = migrate(inputs).or(observed.inventory);
+        let planned =
+            plan_set(Inputs { observed: &observed, ..inputs }, None, self, &mut Answers::default()).now_or_never();
+        (
+            observed,
+            planned.unwrap().map_or_else(|Problems(errors)| Plan { errors, ..Plan::default() }, |(_, plan)| plan),
+        )
+    }
+
+    fn stack(&self, own: &Arc<Goal>, discovery: &Discovery) -> StackContext {
+        let Some(template) = &self.other_set else { return StackContext::default() };
+        let goal = template.clone().map(|objects| Arc::new(sync(objects).goal(&other_set(), discovery).unwrap()));
+        let (mut owners, _) = ObjectOwners::of([(&set(), Some(own), true), (&other_set(), goal.as_ref(), true)]);
+        owners.is_sync = !self.deletes;
+        StackContext { membership: Some(StackMembership::default()), owners: owners.into(), ..StackContext::default() }
     }
 
     /// An object belongs to the chart that its label `chart` names, and to the include of that name.
-    fn goal(&self, discovery: &Discovery) -> Result<Goal, Problems> {
+    fn goal(&self, id: &SetId, discovery: &Discovery) -> Result<Goal, Problems> {
         let mut rendered = Rendered { needs: self.needs.clone(), ..Rendered::default() };
         for body in &self.template {
             let include = body["metadata"]["labels"]["chart"].as_str().map(String::from);
@@ -168,15 +219,23 @@ impl Case {
             rendered.manifests.push(Manifest { release, include, ..Manifest::from_json(body.clone()) });
         }
         if self.deletes {
-            return resolve_delete_hooks(rendered, &set(), discovery).map(Goal::Delete);
+            return resolve_delete_hooks(rendered, id, discovery).map(Goal::Delete);
         }
-        resolve(rendered, &set(), discovery).map(Goal::Sync)
+        match &self.rollback {
+            Some(rollback) => Ok(Goal::Rollback(resolve_rollback(rendered, id, discovery)?, rollback.clone())),
+            None => resolve(rendered, id, discovery).map(Goal::Sync),
+        }
     }
 
     /// The cluster serves the kinds that the case speaks of.
     fn observed(&self) -> Observed {
         let (set, label) = (set(), set().label());
-        let objects = self.template.iter().filter(|object| object["kind"] != "Unserved").chain(&self.live);
+        let objects = self
+            .template
+            .iter()
+            .filter(|object| object["kind"] != "Unserved")
+            .chain(&self.live)
+            .chain(self.other_set.iter().flatten().flatten());
         let resources: Vec<_> = objects.map(resource).collect();
         let groups = resources.iter().map(|resource| resource.gvk.group.clone()).collect();
         let discovery = Discovery { resources, groups, ..Discovery::default() };
@@ -193,11 +252,11 @@ impl Case {
         for object in self.live.iter().filter(|object| object["metadata"]["labels"][PART_OF] == *set.label()) {
             let live = Live::from_json(object);
             let target = Target { resource: resource(object), id: live.id.clone() };
-            observed.inventory.get_or_insert_with(Inventory::default).add(&set, &live.id);
+            observed.inventory.get_or_insert_with(with_no_records).add(&set, &live.id);
             observed.labelled.insert(live.id.clone(), Found { target, live });
         }
         for (id, record) in &self.jobs {
-            observed.inventory.get_or_insert_with(Inventory::default).record_job(id, record.clone());
+            observed.inventory.get_or_insert_with(with_no_records).record_job(id, record.clone());
         }
         observed
     }
@@ -244,6 +303,31 @@ impl Case {
             None => Ok(()),
         }
     }
+}
+
+impl Server for Case {
+    type Error = Problems;
+
+    async fn answer(&self, questions: Vec<Question>, answers: &mut Answers) -> Result<(), Problems> {
+        answers.insert_all(questions, &self.observed().discovery, |question| self.answer(question));
+        Ok(())
+    }
+}
+
+/// The names of the objects whose steps have begun, and the cluster afterwards.
+impl RunProgress for (&[&str], &Case) {
+    fn has_begun(&self, step: &Step) -> bool {
+        self.0.contains(&&*step.target.id.name)
+    }
+
+    fn answer(&self, id: &ObjectId) -> Option<Live> {
+        self.1.live.iter().map(Live::from_json).find(|live| live.id == *id && self.0.contains(&&*id.name))
+    }
+}
+
+/// The migration then makes those of its releases.
+fn with_no_records() -> Inventory {
+    Inventory { predates_releases: true, ..Inventory::default() }
 }
 
 fn resource(object: &Value) -> Arc<Resource> {

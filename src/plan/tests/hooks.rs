@@ -173,7 +173,13 @@ fn a_set_with_no_records_of_releases_owes_only_what_did_not_succeed() {
         ("a post hook did not", old().job_record(&post, JobRecord::Due(None)), "post-install post"),
         ("a hook changed", old().job_record(&pre, JobRecord::Ran("other".into())), "pre-upgrade pre"),
     ]);
-    assert_eq!(old().plan().inventory_after.releases, None);
+    let (observed, plan) = old().planned();
+    assert_eq!(
+        observed.inventory.as_ref(),
+        Some(&plan.inventory_after),
+        "a sync that changes nothing need not store the records"
+    );
+    assert!(observed.release_records().map(|(_, record)| record.installed).eq([true]));
 }
 
 #[test]

@@ -8,6 +8,10 @@ pub fn set() -> SetId {
     SetId { name: "shop".into(), namespace: "home".into() }
 }
 
+pub fn other_set() -> SetId {
+    SetId { name: "other".into(), ..set() }
+}
+
 pub fn object(api_version: &str, kind: &str, name: &str) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "home", "uid": name}})
 }

@@ -14,7 +14,8 @@ use crate::kinds::{namespace, workload};
 use crate::model::{
     ApiError, Found, Live, MANAGER, ManagedEntry, Note, Outcome, Owner, PART_OF, Rejection, Target, json,
 };
-use crate::plan::{Apply, Grace, JobRecord, Prior, Step, Update, is_kept, recreate, restart};
+use crate::plan::fields::{recreate, restart};
+use crate::plan::{Apply, Grace, JobRecord, Prior, Step, Update, is_kept};
 use crate::ssa::{HANDOVER, Prediction, REWRITER, Takeover};
 use crate::sync::Fault;
 use crate::sync::precondition::{CONFLICT_RETRIES, if_absent, if_same_object, if_same_version};

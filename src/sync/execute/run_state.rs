@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::model::{Change, Found, Live, Note, ObjectId, Outcome};
-use crate::plan::scope::Progress;
+use crate::plan::scope::RunProgress;
 use crate::plan::{Inventory, JobRecord, Plan, ReleaseKey, ReleaseRecord, Step, StepKey};
 
 #[derive(Default)]
@@ -116,7 +116,7 @@ impl RunState {
     }
 }
 
-impl Progress for RunState {
+impl RunProgress for RunState {
     fn has_begun(&self, step: &Step) -> bool {
         self.outcome(step).is_some()
     }

@@ -124,7 +124,7 @@ fn dropped(
 ) -> impl Iterator<Item = (Harm, String)> {
     let body = live.body();
     let inputs = world.inputs;
-    let desired = inputs.desired().ordinary_named(&live.id).or_else(|| inputs.siblings.claims.desired(&live.id));
+    let desired = inputs.desired().ordinary_named(&live.id).or_else(|| inputs.stack.owners.desired(&live.id));
     let rewritten = desired.filter(|it| it.hold.is_none() && !it.is_left_to_others());
     let still_wanted = rewritten.map(|it| Vec::from_iter(new.dropped(old, &it.body).into_iter().map(|it| it.name)));
     let mut harms = Vec::new();

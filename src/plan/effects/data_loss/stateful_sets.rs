@@ -59,7 +59,7 @@ fn successor<'a>(world: &World<'a>, transition: &'a Transition, before: &Value) 
         return is_affected.then_some(Successor { id: &transition.step.target.id, body: after, is_alike: true });
     }
     let inputs = world.inputs;
-    let of_other_sets = inputs.siblings.claims.of_others(inputs.set).map(|(_, desired)| desired);
+    let of_other_sets = inputs.stack.owners.of_others(inputs.set).map(|(_, desired)| desired);
     let mut found = None;
     for desired in inputs.desired().ordinary().chain(of_other_sets).filter(|it| it.id().kind == STATEFUL_SET) {
         let id = desired.id();

@@ -1,0 +1,113 @@
+//! Executes the plan of one set, and takes it back if that fails.
+
+use super::run::PlannedSet;
+use super::{Observer, RollbackOutcome, SetEvent, SetOutcome, SetResult};
+use crate::history::{self, Recorder};
+use crate::model::{Code, Problem, Problems};
+use crate::plan::Plan;
+use crate::plan::guards::stale_plan::Difference;
+use crate::sync::{Activity, Event, Fault, Journal};
+
+impl PlannedSet {
+    /// Whether the set has `confirm: always`.
+    pub fn always_confirms(&self) -> bool {
+        self.run.inputs(&self.planned).policy().always_confirms
+    }
+
+    /// `review` must agree if the plan is another one under the lock. [`PlannedSet::finish`] has to follow.
+    pub async fn execute(
+        &mut self,
+        outcome: &mut SetOutcome,
+        review: impl AsyncFn(&SetOutcome, &Plan, Vec<Difference>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.run.context().emit(Event::Began { doing: Activity::Starting, total: 0 });
+        let review = async |plan: &Plan, differences| {
+            outcome.take_plan(plan);
+            review(outcome, plan, differences).await
+        };
+        let result = self.run.execute(&mut self.planned, &mut self.recorder, review).await;
+        outcome.changes = self.run.changes(&self.planned);
+        outcome.revision = self.recorder.as_ref().and_then(Recorder::number);
+        result
+    }
+
+    /// For a set that had succeeded, and has not stayed ready. Its revision is then none to go back to.
+    pub async fn record_failure(&mut self, result: &Result<(), Fault>) {
+        self.recorder.end(self.run.context(), &self.run.changes(&self.planned), result).await;
+    }
+
+    /// Says why it has failed, rolls that back if it may, and releases the lock. `is_interrupted` tells why it has stopped.
+    pub async fn finish(
+        &mut self,
+        outcome: &mut SetOutcome,
+        observer: &dyn Observer,
+        result: Result<(), Fault>,
+        may_roll_back: bool,
+        is_interrupted: impl Fn() -> bool,
+    ) {
+        outcome.result = if result.is_ok() { SetResult::Done } else { SetResult::Failed };
+        let report = |outcome: &SetOutcome, result: Result<(), Fault>| match result {
+            Ok(()) => {}
+            Err(Fault::Failed(Problems(errors))) => observer.on(outcome, SetEvent::Failed(&errors)),
+            Err(Fault::Stopped) if is_interrupted() => observer.on(outcome, SetEvent::Failed(&[Fault::interrupted()])),
+            Err(Fault::Stopped) => observer.on(outcome, SetEvent::Failed(&[lock_lost()])),
+        };
+        if result.is_ok() && self.planned.goal.is_delete() && !self.planned.observed.set_is_absent() {
+            history::erase(self.run.context()).await;
+        }
+        let has_failed = matches!(result, Err(Fault::Failed(_)));
+        report(outcome, result);
+        if has_failed && may_roll_back {
+            let result = self.roll_back(outcome, observer).await;
+            report(outcome, result);
+        }
+        self.run.unlock().await;
+        self.run.context().emit(Event::Paused);
+    }
+
+    /// The result is that of the rollback.
+    async fn roll_back(&mut self, outcome: &mut SetOutcome, observer: &dyn Observer) -> Result<(), Fault> {
+        let Self { run, planned, recorder: Some(recorder) } = self else { return Ok(()) };
+        let note = |text: &str| run.context().emit(Event::Note(text.into()));
+        if planned.observed.members().next().is_none() || recorder.has_never_succeeded() && !run.was_ready(planned) {
+            note("a first install has no state to go back to, so it is left in place");
+            return Ok(());
+        }
+        if !run.has_written() {
+            note("nothing was changed, so there is nothing to roll back");
+            return Ok(());
+        }
+        note("rolling back to the state before this run");
+        let jobs = outcome.changes.iter().filter(|it| it.starts_job()).map(|it| it.id.to_string()).collect();
+        let SetOutcome { in_stack, set, context, server, .. } = outcome.clone();
+        let rollback = Some(RollbackOutcome { jobs, ..RollbackOutcome::default() });
+        let mut undone = SetOutcome { in_stack, set, context, server, rollback, ..SetOutcome::default() };
+        let (mut recorder, previous) = recorder.for_undo(run.context()).await;
+        let undo = async {
+            let (undoing, mut planned) = run.undo(planned, previous).await?;
+            *run = undoing;
+            let mut present = async |plan: &Plan, _| {
+                undone.take_plan(plan);
+                observer.on(&undone, SetEvent::UndoPlanned);
+                Ok(Problems(plan.errors.clone()).or(())?)
+            };
+            present(&planned.plan, Vec::new()).await?;
+            run.context().emit(Event::Began { doing: Activity::Starting, total: 0 });
+            let result = run.execute(&mut planned, &mut recorder, present).await;
+            undone.changes = run.changes(&planned);
+            result
+        };
+        let result = undo.await;
+        let succeeded = result.is_ok();
+        undone.revision = recorder.number();
+        observer.on(&undone, SetEvent::UndoExecuted { succeeded });
+        let rollback = undone.rollback.take().unwrap_or_default();
+        outcome.rollback = Some(RollbackOutcome { succeeded: Some(succeeded), run: Some(undone.into()), ..rollback });
+        result
+    }
+}
+
+fn lock_lost() -> Problem {
+    Problem::new(Code::LockLost, "this run lost its lock, and stopped writing")
+        .hint("see whether another run took over, then run again")
+}

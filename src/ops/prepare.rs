@@ -1,0 +1,264 @@
+//! Finds the goal of one set, from its template or from its history.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::run::{LiveSet, PlanTarget, Prepared, PreviewSubject};
+use super::{Request, RollbackOutcome, Subject, Verb};
+use crate::chart_api::ClusterForCharts;
+use crate::history::{self, History, Provenance, Recorder, Revision};
+use crate::model::words::some_of;
+use crate::model::{Code, GroupKind, ObjectId, Policy, Problem, Problems, RUN, Rendered, Secrets, json};
+use crate::plan::scope::Previous;
+use crate::plan::{self, DesiredObjects, DroppedRelease, EarlierSets, Goal, Inventories, Inventory, Options, Rollback};
+use crate::sync::{Event, Fault, RunContext, SetHeader};
+use crate::template::Source;
+
+pub struct Preparation<'a> {
+    pub request: &'a Request,
+    pub context: RunContext,
+    /// The sets that it needs, and the inventories of its Stack: its charts see those.
+    pub earlier: EarlierSets,
+    pub inventories: Arc<Inventories>,
+}
+
+impl Preparation<'_> {
+    /// `rollback` is told where a rollback goes.
+    pub async fn of(self, subject: Subject, rollback: &mut Option<RollbackOutcome>) -> Result<Prepared, Fault> {
+        let source = match subject {
+            Subject::Template(source) => Some(*source),
+            Subject::Named(_) => None,
+        };
+        match (self.request.verb, source) {
+            (Verb::Sync, Some(source)) => self.sync(source).await,
+            (Verb::Rollback { to }, source) => self.rollback(to, source.and_then(|it| it.policy()), rollback).await,
+            (_, source) => self.delete(source).await,
+        }
+    }
+
+    /// The base stands in for the history.
+    pub async fn of_preview(self, subject: PreviewSubject) -> Result<Prepared, Fault> {
+        let PreviewSubject { source, base, constant_jobs } = subject;
+        let Some(source) = source else {
+            let header = SetHeader::read(&self.context.cluster, &self.context.set).await?;
+            let goal = self.delete_goal(base.unwrap_or_default(), &header);
+            return Ok(self.prepared(goal, None, header, None));
+        };
+        let (header, mut rendered) = self.load(source).await?;
+        let dropped = base.map(|base| DroppedRelease::between(&base, &mut rendered)).unwrap_or_default();
+        let goal = self.sync_goal(run_on_change(&constant_jobs, rendered), dropped, &header)?;
+        Ok(self.prepared(goal, None, header, None))
+    }
+
+    async fn sync(self, source: Source) -> Result<Prepared, Fault> {
+        let policy = source.policy().unwrap_or_default();
+        let provenance = Provenance {
+            revision: Revision::of_environment(source.environment()),
+            variables: source.public_variables(),
+            folder: Some(source.folder()),
+        };
+        let ((header, mut rendered), previous) =
+            tokio::try_join!(self.load(source), async { Ok(self.previous().await) })?;
+        let mut dropped = Vec::new();
+        if let Some(inventory) = &header.inventory
+            && !self.request.options.no_hooks
+        {
+            dropped = history::for_dropped_releases(&self.context, inventory, &mut rendered).await?;
+        }
+        for warning in &rendered.warnings {
+            self.context.emit(Event::Warning(warning.clone()));
+        }
+        let goal = self.sync_goal(rendered, dropped, &header)?;
+        let recorder = self.recorder(provenance, policy.clone());
+        Ok(Prepared { previous, ..self.prepared(goal, Some(policy), header, Some(recorder)) })
+    }
+
+    async fn rollback(
+        self,
+        to: Option<u32>,
+        mut policy: Option<Policy>,
+        outcome: &mut Option<RollbackOutcome>,
+    ) -> Result<Prepared, Fault> {
+        let RunContext { cluster, set, registry, .. } = &self.context;
+        let (header, history) = tokio::try_join!(SetHeader::read(cluster, set), History::require(cluster, set))?;
+        let target = to.map_or_else(|| history.last_success(), |number| history.find(number))?;
+        let (content, previous) = tokio::join!(history.read(cluster, target, registry), self.previous());
+        let content = content?;
+        let latest = &history.revisions().next().unwrap_or(target).policy;
+        let stored = header.policy().map(|stored| Policy { history: latest.history, ..stored.clone() });
+        if stored.is_none() {
+            policy.get_or_insert_with(|| latest.clone());
+        }
+        let mut prunable = None;
+        if header.inventory.as_ref().is_some_and(|inventory| inventory.stack.is_some()) {
+            prunable = Some(history.created_since(&self.context, target.number).await?);
+        }
+        let rollback = Rollback::ToRevision { not_installed: content.not_installed, prunable };
+        let goal = Goal::Rollback(plan::resolve_rollback(content.rendered, set, &header.discovery)?, rollback.into());
+        let jobs = history.jobs_since(target.number);
+        *outcome = Some(RollbackOutcome { to: Some(target.number), jobs, ..RollbackOutcome::default() });
+        let provenance = Provenance::of_rollback(target, content.variables);
+        let recorder = self.recorder(provenance, policy.clone().or(stored).unwrap_or_default());
+        Ok(Prepared { previous, ..self.prepared(goal, policy, header, Some(recorder)) })
+    }
+
+    async fn delete(self, source: Option<Source>) -> Result<Prepared, Fault> {
+        let header = SetHeader::read(&self.context.cluster, &self.context.set).await?;
+        let mut policy = source.as_ref().and_then(Source::policy);
+        let mut hooks = Rendered::default();
+        if let Some(inventory) = &header.inventory {
+            if policy.is_none() && inventory.policy.is_none() {
+                policy = self.policy_of_latest_revision().await?;
+            }
+            if !self.request.options.no_hooks && inventory.may_have_delete_hooks() {
+                hooks = self.delete_hooks(inventory, source).await?;
+            }
+        }
+        let goal = self.delete_goal(hooks, &header);
+        Ok(self.prepared(goal, policy, header, None))
+    }
+
+    fn sync_goal(
+        &self,
+        rendered: Rendered,
+        dropped: Vec<DroppedRelease>,
+        header: &SetHeader,
+    ) -> Result<Goal, Problems> {
+        let discovery = self.earlier.add_kinds(&header.discovery);
+        plan::resolve_dropping(rendered, dropped, &self.context.set, &discovery).map(Goal::Sync)
+    }
+
+    fn delete_goal(&self, hooks: Rendered, header: &SetHeader) -> Goal {
+        let resolved = plan::resolve_delete_hooks(hooks, &self.context.set, &header.discovery);
+        Goal::Delete(resolved.unwrap_or_else(|Problems(problems)| {
+            for problem in problems {
+                self.warn(Code::HooksSkipped, problem.about("delete hooks are skipped"));
+            }
+            DesiredObjects::default()
+        }))
+    }
+
+    fn prepared(self, goal: Goal, policy: Option<Policy>, header: SetHeader, recorder: Option<Recorder>) -> Prepared {
+        let set = self.context.set.clone();
+        let options = Options { policy, ..self.request.options.clone() };
+        let target = PlanTarget::Cluster(LiveSet { context: self.context, header, recorder }.into());
+        Prepared { set, goal: goal.into(), options, previous: None, target }
+    }
+
+    /// For an inventory that holds none. A delete needs no right to read Secrets.
+    async fn policy_of_latest_revision(&self) -> Result<Option<Policy>, Fault> {
+        let error = match History::list(&self.context.cluster, &self.context.set).await {
+            Ok(history) => return Ok(history.revisions().next().map(|revision| revision.policy.clone())),
+            Err(error) => error,
+        };
+        let problem = error.problem("read the set's `deny` and `confirm` from its history");
+        if !error.is_forbidden() {
+            return Err(Fault::unless_stopped(&error, problem));
+        }
+        self.warn(Code::Unchecked, problem);
+        Ok(None)
+    }
+
+    /// A delete needs no template, so one that cannot be rendered leaves the hooks to the history.
+    async fn delete_hooks(&self, inventory: &Inventory, source: Option<Source>) -> Result<Rendered, Fault> {
+        let mut problems = Vec::new();
+        if let Some(source) = source {
+            match self.load(source).await {
+                Ok((_, rendered)) => return Ok(rendered),
+                Err(Fault::Failed(Problems(found))) => problems = found,
+                Err(Fault::Stopped) => return Err(Fault::Stopped),
+            }
+        }
+        let stored = history::for_delete(&self.context, inventory).await?;
+        if stored.other_hooks.is_empty() {
+            for problem in problems.into_iter().take(1) {
+                self.warn(Code::HooksSkipped, problem.about("cannot look for delete hooks"));
+            }
+        } else if !problems.is_empty() {
+            let note = "the template cannot be rendered, so the delete hooks are those of the latest revision";
+            self.context.emit(Event::Note(note.into()));
+        }
+        Ok(stored)
+    }
+
+    async fn previous(&self) -> Option<Previous> {
+        if self.request.options.is_partial() { History::previous(&self.context).await } else { None }
+    }
+
+    fn recorder(&self, mut provenance: Provenance, policy: Policy) -> Recorder {
+        provenance.revision.policy = policy;
+        provenance.revision.message.clone_from(&self.request.message);
+        let mut recorder = Recorder::new(provenance, self.request.history);
+        recorder.may_be_undone = self.request.rollback_on_failure;
+        recorder
+    }
+
+    async fn load(&self, source: Source) -> Result<(SetHeader, Rendered), Fault> {
+        load(&self.context, source, &self.earlier, self.inventories.clone(), self.request.options.dry_run).await
+    }
+
+    fn warn(&self, code: Code, problem: Problem) {
+        self.context.emit(Event::Warning(Problem { code, ..problem }));
+    }
+}
+
+/// Has these Jobs run only if they change.
+pub fn run_on_change(jobs: &BTreeSet<ObjectId>, mut rendered: Rendered) -> Rendered {
+    for manifest in rendered.manifests.iter_mut().filter(|manifest| jobs.contains(&manifest.id())) {
+        json::set(&mut manifest.body, &["metadata", "annotations", RUN], "on-change".into());
+    }
+    rendered
+}
+
+/// Renders the template while the cluster is asked about the set.
+pub async fn load(
+    context: &RunContext,
+    source: Source,
+    earlier: &EarlierSets,
+    inventories: Arc<Inventories>,
+    is_dry_run: bool,
+) -> Result<(SetHeader, Rendered), Fault> {
+    let source = source.with_kinds(earlier.kinds()).with_secrets(Secrets::clone(&context.secrets));
+    let cluster = Arc::new(ClusterForCharts::new(context, earlier.clone(), inventories, is_dry_run));
+    // A mistake in the template is reported even if the cluster is down.
+    let (rendered, header) =
+        tokio::try_join!(render(context, source, cluster.clone()), async { Ok(cluster.header().await) })?;
+    Ok((header?.clone(), rendered))
+}
+
+async fn render(context: &RunContext, source: Source, cluster: Arc<ClusterForCharts>) -> Result<Rendered, Fault> {
+    let set = context.set.clone();
+    let rendering = tokio::task::spawn_blocking(move || {
+        let result = source.render(&set, Some(&*cluster));
+        explain_forbidden_lookups(result, &cluster.forbidden_kinds())
+            .map_err(|problems| cluster.fault().unwrap_or(problems.into()))
+    });
+    match context.cluster.unless_stopped(rendering).await {
+        Err(_) => Err(Fault::Stopped),
+        Ok(Err(error)) => Err(Problem::new(Code::SystemError, format!("cannot render the template: {error}")).into()),
+        Ok(Ok(rendered)) => rendered,
+    }
+}
+
+fn explain_forbidden_lookups(
+    mut result: Result<Rendered, Problems>,
+    kinds: &[GroupKind],
+) -> Result<Rendered, Problems> {
+    if kinds.is_empty() {
+        return result;
+    }
+    let cause = format!("a chart looks up a kind that you may not read: {}", some_of(kinds));
+    let remedy = "ask for that permission, or use a --context that has it";
+    match &mut result {
+        Ok(rendered) => {
+            let message = format!("{cause}; it was told that there are none, so a sync may render other objects");
+            rendered.warnings.push(Problem::new(Code::Unchecked, message).hint(remedy));
+        }
+        Err(Problems(problems)) => {
+            for problem in problems.iter_mut().filter(|problem| problem.code == Code::ProgramFailed) {
+                problem.hint.get_or_insert_with(|| format!("{cause}; {remedy}"));
+            }
+        }
+    }
+    result
+}

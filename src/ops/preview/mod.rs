@@ -1,0 +1,196 @@
+//! What the working tree changes against a commit, with no credentials.
+
+mod model;
+mod sandbox;
+mod versions;
+
+use self::versions::Versions;
+use super::offline::{self, OfflineSet};
+use super::plan::{check_all, plan};
+use super::run::{ClusterRuns, Run, Stage};
+use super::stack::Scope;
+use super::{Connector, Observer, Outcome, Request, SetResult, Verdict};
+use crate::model::{Code, Problem, Problems};
+use crate::plan::guards::denied_effect;
+use crate::plan::offline::{drop_outside_references, drop_unknown};
+use crate::sync::Fault;
+use crate::template::{self, Base, ClusterEntry, Options, RootFiles};
+
+struct Preview<'a> {
+    request: Request,
+    connector: &'a Connector,
+    observer: &'a dyn Observer,
+    outcome: Outcome,
+    /// One for each environment, or each cluster of a Stack.
+    clusters: Vec<ClusterRuns>,
+}
+
+/// `options` name the template in the working tree, and `reference` the base.
+pub async fn preview(
+    mut request: Request,
+    options: Options,
+    (reference, all_environments): (&str, bool),
+    connector: &Connector,
+    observer: &dyn Observer,
+) -> Outcome {
+    request.options.is_preview = true;
+    let mut preview = Preview { request, connector, observer, outcome: Outcome::default(), clusters: Vec::new() };
+    let options = Options { placeholders: true, hides_random: true, ..options };
+    let result = preview.compare(options, reference, all_environments).await;
+    let Preview { mut outcome, clusters, .. } = preview;
+    match result {
+        Ok(()) => {}
+        Err(Fault::Failed(Problems(errors))) => outcome.errors.extend(errors),
+        Err(Fault::Stopped) => return Outcome { verdict: Verdict::Interrupted, ..outcome },
+    }
+    outcome.sets = clusters.iter().flat_map(ClusterRuns::selected).map(|run| run.outcome.clone()).collect();
+    for set in outcome.sets.iter_mut().filter(|set| set.is_refused) {
+        set.result = SetResult::Failed;
+    }
+    if !outcome.errors.is_empty() || outcome.sets.iter().any(|set| set.is_refused) {
+        outcome.verdict = Verdict::Refused;
+    }
+    if !outcome.sets.is_empty() {
+        outcome.findings.push(if connector.sandbox {
+            "A throwaway control plane held the base. The real cluster was not asked, so drift is not seen.".into()
+        } else {
+            "No cluster was asked, so drift is not seen, and nothing is checked by a server.".into()
+        });
+    }
+    observer.planned(&outcome);
+    Outcome { errors: Vec::new(), ..outcome }
+}
+
+impl Preview<'_> {
+    async fn compare(&mut self, options: Options, reference: &str, all_environments: bool) -> Result<(), Fault> {
+        offline::refuse_pipes(&options)?;
+        let base = &Base::check_out(reference, &options)?;
+        self.outcome.base = Some(format!("{reference} at {:.8}", base.commit));
+        self.connector.warn(base.missing_submodules.iter().map(missing_submodule));
+        if let Some(files) = RootFiles::read(options.clone()).ok().filter(RootFiles::is_stack) {
+            return self.compare_stack(files, base).await;
+        }
+        self.request.refuse_stack_options()?;
+        let environments = offline::environments(options.clone(), all_environments)?;
+        if all_environments {
+            self.connector.warn(dropped_environments(base, &options, &environments));
+        }
+        for options in environments {
+            let environment = if all_environments { options.environment.clone() } else { None };
+            let input = OfflineSet::new(options, self.connector.namespace.clone());
+            let versions = tokio::task::block_in_place(|| Versions::render(input, base));
+            let mut failed = versions.as_ref().map_or_else(|_| Run::new("", None, None, Stage::Ended), Versions::run);
+            let planned = match versions {
+                Ok(versions) => self.plan(vec![(versions.run(), versions)], base).await,
+                Err(problems) => Err(problems.into()),
+            };
+            let mut cluster = match planned {
+                Ok(cluster) => cluster,
+                Err(Fault::Stopped) => return Err(Fault::Stopped),
+                Err(Fault::Failed(Problems(errors))) => {
+                    failed.outcome.refuse(errors);
+                    ClusterRuns::unplanned(vec![failed])
+                }
+            };
+            cluster.runs[0].outcome.environment = environment;
+            self.clusters.push(cluster);
+        }
+        Ok(())
+    }
+
+    async fn compare_stack(&mut self, files: RootFiles, base: &Base) -> Result<(), Fault> {
+        self.outcome.stack = Some(files.stack_name());
+        let scope = Scope::offline(files, &self.request.selection, self.connector.namespace.clone())?;
+        scope.check_sandbox(self.connector)?;
+        let old = versions::scope_at(base, &scope)?;
+        self.connector.warn(scope.stack.warnings.clone());
+        self.connector.warn(old.iter().flat_map(|old| dropped_clusters(old, &scope)));
+        for on in &scope.clusters {
+            let cluster = match versions::of_stack((&scope, on), old.as_ref(), base, self.request.prune_sets) {
+                Ok((sets, warnings)) => {
+                    self.connector.warn(warnings);
+                    self.plan(sets, base).await?
+                }
+                Err(failures) => ClusterRuns::unplanned(failures),
+            };
+            self.clusters.push(cluster);
+        }
+        let mut errors = scope.unused_flags(old.iter().flat_map(|old| old.stack.set_names()));
+        errors.extend(check_all(&self.clusters, &self.request, "Stack", &scope.stack.warnings));
+        Ok(Problems(errors).or(())?)
+    }
+
+    /// Plans the sets of one cluster, against a model or a throwaway control plane that holds their bases.
+    async fn plan(&self, sets: Vec<(Run, Versions)>, base: &Base) -> Result<ClusterRuns, Fault> {
+        let (runs, mut sets): (Vec<_>, Vec<_>) = sets.into_iter().unzip();
+        let is_sandbox = self.connector.sandbox;
+        let mut cluster = if is_sandbox {
+            // They may be the cause: the server refuses a placeholder where it wants an address, say.
+            let warn = |_: &Fault| self.connector.warn(sets.iter().flat_map(|versions| versions.warnings.clone()));
+            sandbox::open(&self.request, self.connector, runs, &sets, base).await.inspect_err(warn)?
+        } else {
+            for versions in &mut sets {
+                let Some(head) = &versions.head else { continue };
+                versions.warnings.extend(template::tidy(versions.new_schema_problems(), &head.rendered.secrets));
+            }
+            model::open(&self.request, runs, &sets, base).await?
+        };
+        plan(&mut cluster, &self.request, self.observer, false).await;
+        if cluster.session.take().is_some_and(|session| session.stop.is_cancelled()) {
+            return Err(Fault::Stopped);
+        }
+        let unless = if sets.iter().all(|versions| versions.base.is_none()) { "" } else { " or taken over" };
+        for (Run { stage, outcome, .. }, versions) in cluster.runs.iter_mut().zip(&sets) {
+            if let Some(planned) = stage.planned_mut() {
+                let plan = &mut planned.plan;
+                if is_sandbox {
+                    sandbox::mark_unchecked(plan, &sets)
+                } else {
+                    drop_unknown(plan)
+                }
+                drop_outside_references(plan, &planned.observed);
+                let policy = versions.head.as_ref().or(versions.base.as_ref()).map(|it| it.policy.clone());
+                plan.errors = std::mem::take(&mut outcome.errors);
+                plan.errors.extend(denied_effect::check(plan, &self.request.options, &policy.unwrap_or_default()));
+                outcome.take_plan(plan);
+            }
+            outcome.warnings.splice(..0, versions.warnings.clone());
+            if versions.base.is_none() {
+                outcome
+                    .findings
+                    .insert(0, format!("The set {} is new, so all of it is created{unless}.", versions.set));
+            }
+        }
+        Ok(cluster)
+    }
+}
+
+fn missing_submodule(name: &String) -> Problem {
+    Problem::new(
+        Code::Unchecked,
+        format!("the base's commit of the submodule {name} is not at hand, so it counts as empty"),
+    )
+    .hint("if the template uses it, the preview is wrong: fetch that commit, or plan against the cluster")
+}
+
+fn dropped_environments(base: &Base, options: &Options, runs: &[Options]) -> Vec<Problem> {
+    let old = base.options(options).ok().flatten().and_then(|options| RootFiles::environments(&options).ok());
+    let is_dropped = |name: &String| runs.iter().all(|run| run.environment.as_ref() != Some(name));
+    let warning = |name| {
+        Problem::new(Code::Unchecked, format!("the environment {name} is gone, and its set is left as it is"))
+            .hint("to remove it, delete it with that environment at the base: the sets of other environments may have the same name")
+    };
+    old.into_iter().flatten().filter(is_dropped).map(warning).collect()
+}
+
+fn dropped_clusters(old: &Scope, new: &Scope) -> Vec<Problem> {
+    let is_dropped = |was: &&ClusterEntry| new.stack.clusters.iter().all(|it| it.context != was.context);
+    let warning = |ClusterEntry { name, .. }: &ClusterEntry| {
+        let message = match new.stack.clusters.iter().any(|it| it.name == *name) {
+            true => format!("the cluster {name} has another context, and this takes that to lead to the same cluster"),
+            false => format!("the cluster {name} has left the Stack, and its sets stay as they are"),
+        };
+        Problem::new(Code::LeftStack, message)
+    };
+    old.stack.clusters.iter().filter(is_dropped).map(warning).collect()
+}

@@ -1,0 +1,15 @@
+//! Many sets on many clusters: which of them a command covers, and in which order they go.
+
+mod connect;
+mod graph;
+mod rollout;
+mod scope;
+mod selection;
+mod stages;
+
+pub(super) use connect::{left_stack, open};
+pub(super) use graph::Graph;
+pub(super) use rollout::Rollout;
+pub use scope::{Scope, run_name};
+pub use selection::{ClusterSets, Selection, Selector};
+pub(super) use stages::{is_watched, soak_left};

@@ -1,0 +1,209 @@
+//! Executes the plans: stage by stage, and on each cluster every set as soon as those before it are done.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use futures::future::join_all;
+use futures::{StreamExt, stream};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::soak_left;
+use crate::model::{Code, Problem, Problems};
+use crate::ops::run::{ClusterRuns, PlannedSet, Run, Stage};
+use crate::ops::{Observer, Request, SetEvent, SetOutcome, Shown, Verb};
+use crate::plan::Plan;
+use crate::plan::guards::max_deletes;
+use crate::plan::guards::stale_plan::{self, Difference};
+use crate::sync::{Activity, Event, Fault, RecheckMode};
+use crate::template;
+
+/// How often a soak looks whether a member has failed.
+const SOAK_POLL: Duration = Duration::from_secs(10);
+
+pub struct Rollout<'a> {
+    request: &'a Request,
+    observer: &'a dyn Observer,
+    stop: CancellationToken,
+    /// Nothing new starts once it is cancelled.
+    failed: CancellationToken,
+    /// A person has agreed to the plan, and so has to agree to more.
+    pub was_asked: bool,
+    /// A set has failed, or was not started. An interrupt that comes after the last write is no failure.
+    has_failed: Cell<bool>,
+    /// What all the plans lose, as they are now.
+    losses: Cell<usize>,
+    /// One set at a time shows a new plan, and asks.
+    reviewer: Mutex<()>,
+}
+
+impl<'a> Rollout<'a> {
+    pub fn new(request: &'a Request, observer: &'a dyn Observer, stop: CancellationToken, losses: usize) -> Self {
+        let failed = stop.child_token();
+        Self {
+            request,
+            observer,
+            stop,
+            failed,
+            was_asked: false,
+            has_failed: false.into(),
+            losses: losses.into(),
+            reviewer: Mutex::new(()),
+        }
+    }
+
+    /// Asks if anything is lost, or if it `must_ask`. Returns whether a person has agreed.
+    pub async fn confirm(&self, shown: Shown<'_>, losses: usize, must_ask: bool) -> Result<bool, Fault> {
+        if losses == 0 && !must_ask {
+            return Ok(false);
+        }
+        match self.stop.run_until_cancelled(self.observer.confirm(shown, losses)).await.ok_or(Fault::Stopped)? {
+            Some(false) => {
+                let problem = Problem::new(Code::NotConfirmed, "not confirmed, so the plan is not executed");
+                Err(problem.hint("answer y, or add --yes").into())
+            }
+            answer => Ok(answer.is_some()),
+        }
+    }
+
+    /// `clusters` are in the order of their stages. Returns whether all has succeeded.
+    pub async fn run(&self, mut clusters: &mut [ClusterRuns], stages: &[template::Stage]) -> bool {
+        while let Some(number) = clusters.first().map(|cluster| cluster.stage) {
+            let (stage, later) = clusters.split_at_mut(clusters.partition_point(|cluster| cluster.stage == number));
+            let run_cluster = async |ClusterRuns { runs, graph, .. }: &mut ClusterRuns| {
+                graph.run(runs, async |run, earlier: Vec<bool>| self.run_set(run, earlier.contains(&true)).await).await;
+            };
+            stream::iter(&mut *stage).for_each_concurrent(stages[number].parallel, run_cluster).await;
+            let mut later_plans = later.iter().flat_map(ClusterRuns::selected).filter_map(Run::plan);
+            if self.request.verb == Verb::Sync && later_plans.any(|plan| !plan.is_empty()) {
+                self.guard_next_stage(stage, stages[number].soak).await;
+            }
+            drop(later_plans);
+            clusters = later;
+        }
+        !self.has_failed.get()
+    }
+
+    /// Returns whether it has written.
+    async fn run_set(&self, run: &mut Run, follows_writes: bool) -> bool {
+        let Run { outcome, stage: Stage::Planned(set), is_selected: true, .. } = run else { return false };
+        if self.failed.is_cancelled() {
+            self.has_failed.set(true);
+            return false;
+        }
+        set.run.dependencies_finished(&mut set.planned, follows_writes);
+        let must_ask = set.always_confirms() || self.was_asked;
+        let losses = Cell::new(set.planned.plan.losses());
+        let review = async |outcome: &SetOutcome, plan: &Plan, differences| {
+            self.losses.set(self.losses.get() + plan.losses() - losses.replace(plan.losses()));
+            self.review(outcome, plan, differences, must_ask).await
+        };
+        let result = set.execute(outcome, review).await;
+        let has_written = set.run.has_written();
+        self.observer.on(outcome, SetEvent::Executed { succeeded: result.is_ok() });
+        self.end(outcome, set, result, true).await;
+        has_written
+    }
+
+    /// Unless a person agrees to the new plan, it may lose nothing more. A set of a Stack may well have less to do.
+    async fn review(
+        &self,
+        outcome: &SetOutcome,
+        plan: &Plan,
+        mut differences: Vec<Difference>,
+        must_ask: bool,
+    ) -> Result<(), Fault> {
+        if outcome.in_stack.is_some() {
+            differences.retain(Difference::goes_beyond);
+        }
+        if differences.is_empty() && plan.errors.is_empty() {
+            self.observer.on(outcome, SetEvent::PlanShrank);
+            return Ok(());
+        }
+        let _turn = self.reviewer.lock().await;
+        self.observer.on(outcome, SetEvent::PlanChanged);
+        Problems(plan.errors.clone()).or(())?;
+        if self.request.expected_plan.is_some() {
+            stale_plan::refuse_any(&differences)?;
+        }
+        max_deletes::check(self.losses.get(), &self.request.options)?;
+        if !self.confirm(Shown::One(outcome), plan.losses(), must_ask && !plan.is_empty()).await? {
+            stale_plan::refuse_new_losses(&differences)?;
+        }
+        Ok(())
+    }
+
+    async fn end(
+        &self,
+        outcome: &mut SetOutcome,
+        set: &mut PlannedSet,
+        result: Result<(), Fault>,
+        may_roll_back: bool,
+    ) {
+        if result.is_err() {
+            self.has_failed.set(true);
+            self.failed.cancel();
+        }
+        let may_roll_back = may_roll_back && self.request.rollback_on_failure && !self.stop.is_cancelled();
+        set.finish(outcome, self.observer, result, may_roll_back, || self.stop.is_cancelled()).await;
+    }
+
+    /// A set may have broken since it was ready, so all are looked at again, and once more after the soak.
+    async fn guard_next_stage(&self, stage: &mut [ClusterRuns], soak: Duration) {
+        let mut sets = Vec::new();
+        for run in stage.iter_mut().flat_map(|cluster| &mut cluster.runs) {
+            if let Run { outcome, stage: Stage::Planned(set), is_selected: true, .. } = run {
+                sets.push((outcome, &mut **set));
+            }
+        }
+        if sets.iter().any(|(_, set)| set.run.has_written()) {
+            let look = async |(outcome, set): &mut (&mut SetOutcome, &mut PlannedSet)| {
+                set.run.context().emit(Event::Began { doing: Activity::Reading, total: 0 });
+                let result =
+                    self.failed.run_until_cancelled(set.run.look_again(&set.planned, RecheckMode::Waits)).await;
+                self.end_if_broken(outcome, set, result).await;
+            };
+            join_all(sets.iter_mut().map(look)).await;
+        }
+        let left_of = |set: &PlannedSet| {
+            if set.run.has_written() || set.run.has_waited() {
+                return soak;
+            }
+            soak_left(soak, set.planned.observed.changed_at(), set.run.context().cluster.now())
+        };
+        let left = sets.iter().map(|(_, set)| left_of(set)).max().unwrap_or_default();
+        if left.is_zero() {
+            return;
+        }
+        let watch = async |(outcome, set): &mut (&mut SetOutcome, &mut PlannedSet)| {
+            let result = self.failed.run_until_cancelled(soak_set(set, left, soak)).await;
+            self.end_if_broken(outcome, set, result).await;
+        };
+        join_all(sets.iter_mut().map(watch)).await;
+    }
+
+    /// `None` is that another set has failed first.
+    async fn end_if_broken(&self, outcome: &mut SetOutcome, set: &mut PlannedSet, result: Option<Result<(), Fault>>) {
+        set.run.context().emit(Event::Paused);
+        let Some(result @ Err(Fault::Failed(_))) = result else { return };
+        self.failed.cancel();
+        // A failed read says nothing of the release, and a rollback would undo what somebody else has done.
+        let is_broken = matches!(&result, Err(Fault::Failed(all)) if all.0.iter().all(|it| matches!(it.code, Code::NotReady | Code::ObjectFailed)));
+        if is_broken {
+            set.record_failure(&result).await;
+        }
+        self.end(outcome, set, result, is_broken).await;
+    }
+}
+
+async fn soak_set(set: &PlannedSet, left: Duration, soak: Duration) -> Result<(), Fault> {
+    let (end, shown) = (Instant::now() + left, Duration::from_secs(left.as_secs().max(1)));
+    set.run.context().emit(Event::Began { doing: Activity::Soaking(shown), total: 0 });
+    while Instant::now() + SOAK_POLL < end {
+        sleep_until(Instant::now() + SOAK_POLL).await;
+        set.run.look_again(&set.planned, RecheckMode::Soaking).await?;
+    }
+    sleep_until(end).await;
+    set.run.look_again(&set.planned, RecheckMode::Soaked(soak)).await
+}

@@ -1,0 +1,120 @@
+//! A Stack, and the part of it that is asked for.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{ClusterSets, Selection};
+use crate::model::words::some_of;
+use crate::model::{Code, Problem, Problems};
+use crate::ops::offline::{self, Loaded, OfflineSet};
+use crate::ops::{Connector, RunName};
+use crate::plan::StackMembership;
+use crate::template::{ClusterEntry, RootFiles, Stack};
+
+/// What a command with no cluster calls the current context.
+const CURRENT: &str = "current";
+
+pub struct Scope {
+    pub stack: Stack,
+    pub selection: Selection,
+    pub clusters: Vec<ClusterSets>,
+    /// The `-n`. It is for the sets that have no other.
+    pub namespace: Option<String>,
+    /// The `-e` is for the clusters that have no other, by their names.
+    takes_environment: Vec<String>,
+}
+
+impl Scope {
+    /// For a command that uses the clusters.
+    pub fn online(files: RootFiles, selection: &Selection, connector: &Connector) -> Result<Self, Problems> {
+        let stack = Stack::of(files)?;
+        if connector.credentials.context.is_some() && !stack.clusters.is_empty() {
+            let problem = Problem::new(Code::Usage, "--context is not for a Stack that lists its clusters");
+            return Err(problem.hint("select clusters with --only cluster:NAME").into());
+        }
+        let current = if stack.clusters.is_empty() { connector.context_name()? } else { String::new() };
+        let scope = Self::new(stack, &current, selection, connector.namespace.clone())?;
+        connector.warn(scope.stack.warnings.clone());
+        scope.check_sandbox(connector)?;
+        Ok(scope)
+    }
+
+    pub fn offline(files: RootFiles, selection: &Selection, namespace: Option<String>) -> Result<Self, Problems> {
+        Self::new(Stack::of(files)?, CURRENT, selection, namespace)
+    }
+
+    pub fn check_sandbox(&self, connector: &Connector) -> Result<(), Problem> {
+        let names = Vec::from_iter(self.clusters.iter().map(|it| &it.cluster.name));
+        if !connector.sandbox || names.len() == 1 {
+            return Ok(());
+        }
+        let problem = Problem::new(Code::Usage, "--sandbox is one cluster, and more of the Stack's are selected");
+        Err(problem.hint(format!("select one with --only cluster:NAME: {}", some_of(&names))))
+    }
+
+    /// Renders all the sets of a cluster offline and in parallel, each knowing the CRDs of those that it needs.
+    pub fn render(
+        &self,
+        on: &ClusterSets,
+        load: impl Fn(OfflineSet) -> Result<Loaded, Problems> + Sync,
+    ) -> Vec<Result<Loaded, Problems>> {
+        let namespace = self.namespace.as_deref();
+        let work = |index: usize, earlier: Vec<&(_, Vec<Arc<Value>>)>| {
+            let needed_crds = earlier.iter().flat_map(|(_, crds)| crds.iter().cloned()).collect();
+            let result = load(OfflineSet::in_stack(&on.sets[index], namespace, needed_crds));
+            let manifests = result.iter().flat_map(|loaded| &loaded.rendered.manifests);
+            let crds =
+                manifests.filter(|it| it.gvk.group_kind().is_crd()).map(|crd| Arc::new(crd.body.clone())).collect();
+            (result, crds)
+        };
+        let results = tokio::task::block_in_place(|| on.graph().map(work));
+        results.into_iter().map(|(result, _)| result).collect()
+    }
+
+    /// The mistakes in the flags that show once the sets have been opened. `removed` are the sets that have left.
+    pub fn unused_flags<'a>(&'a self, removed: impl Iterator<Item = &'a str>) -> Vec<Problem> {
+        [self.selection.unmatched_sets(&self.stack, removed), self.stack.unused_variables()].concat()
+    }
+
+    /// What the inventories on a cluster say of this Stack.
+    pub fn membership(&self, cluster: &ClusterEntry) -> StackMembership {
+        let environment = cluster.environment.as_ref().filter(|_| self.takes_environment.contains(&cluster.name));
+        let flags = environment.map(|name| format!("-e {name}")).into_iter();
+        let flags = Vec::from_iter(flags.chain(self.namespace.iter().map(|name| format!("-n {name}")))).join(" ");
+        let cluster = if cluster.is_listed { cluster.name.clone() } else { String::new() };
+        StackMembership { name: self.stack.name.clone(), flags, cluster, ..StackMembership::default() }
+    }
+
+    fn new(
+        mut stack: Stack,
+        current: &str,
+        selection: &Selection,
+        namespace: Option<String>,
+    ) -> Result<Self, Problems> {
+        if stack.options.name.is_some() {
+            let problem = Problem::new(Code::Usage, "--name is not for a Stack, which names its sets");
+            return Err(problem.hint("select sets with --only set:NAME").into());
+        }
+        offline::refuse_pipes_among(&stack.options.var_files)?;
+        if stack.clusters.is_empty() {
+            stack.clusters.push(ClusterEntry::of_context(current));
+        }
+        let (given, mut takes_environment) = (stack.options.environment.clone(), Vec::new());
+        for cluster in stack.clusters.iter_mut().filter(|cluster| cluster.environment.is_none()) {
+            cluster.environment.clone_from(&given);
+            takes_environment.push(cluster.name.clone());
+        }
+        let clusters = selection.clusters(&stack)?;
+        let other = clusters.iter().map(|it| &it.cluster).find(|cluster| cluster.environment != given);
+        if let Some((given, cluster)) = given.as_ref().zip(other).filter(|_| !stack.options.is_base) {
+            let message = format!("-e is {given}, but the Stack gives the cluster {} another `env`", cluster.name);
+            return Err(Problem::new(Code::Usage, message).hint("select clusters with --only cluster:NAME").into());
+        }
+        Ok(Self { stack, selection: selection.clone(), clusters, namespace, takes_environment })
+    }
+}
+
+pub fn run_name(cluster: &ClusterEntry, set: &str) -> RunName {
+    RunName { cluster: cluster.name.clone(), set: set.into(), stage: cluster.stage + 1 }
+}

@@ -1,0 +1,105 @@
+//! The clusters and the sets that a command covers.
+
+use std::str::FromStr;
+
+use super::Graph;
+use crate::model::words::{did_you_mean, quoted, some_of};
+use crate::model::{Code, Glob, Problem, Problems};
+use crate::template::{ClusterEntry, SetEntry, Stack};
+
+/// One `--only` that is for a Stack.
+#[derive(Clone, Debug)]
+pub enum Selector {
+    Set(Glob),
+    Cluster(Glob),
+}
+
+/// Of each type, one selector must match, if there is any.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    sets: Vec<Glob>,
+    clusters: Vec<Glob>,
+}
+
+/// A selected cluster with all its sets, since those that are not selected may have taken objects over.
+pub struct ClusterSets {
+    pub cluster: ClusterEntry,
+    pub sets: Vec<SetEntry>,
+}
+
+impl FromStr for Selector {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split_once(':').map(|(kind, glob)| (kind.trim(), glob.trim())) {
+            Some(("set", glob)) if !glob.is_empty() => Ok(Self::Set(Glob::new(glob))),
+            Some(("cluster", glob)) if !glob.is_empty() => Ok(Self::Cluster(Glob::new(glob))),
+            _ => Err("write set:GLOB or cluster:GLOB"),
+        }
+    }
+}
+
+impl FromIterator<Selector> for Selection {
+    fn from_iter<T: IntoIterator<Item = Selector>>(selectors: T) -> Self {
+        let mut selection = Self::default();
+        for selector in selectors {
+            match selector {
+                Selector::Set(glob) => selection.sets.push(glob),
+                Selector::Cluster(glob) => selection.clusters.push(glob),
+            }
+        }
+        selection
+    }
+}
+
+impl Selection {
+    pub fn has_set(&self, name: &str) -> bool {
+        has(&self.sets, name)
+    }
+
+    /// For a command that is about one set.
+    pub fn refuse_any(&self) -> Result<(), Problem> {
+        let problem = Problem::new(Code::Usage, "--only set: and --only cluster: are for a Stack");
+        if self.sets.is_empty() && self.clusters.is_empty() { Ok(()) } else { Err(problem.hint("leave them out")) }
+    }
+
+    /// In the order of their stages.
+    pub fn clusters(&self, stack: &Stack) -> Result<Vec<ClusterSets>, Problems> {
+        let mut problems = unmatched("cluster", &self.clusters, stack.clusters.iter().map(|it| &*it.name).collect());
+        let mut selected = Vec::new();
+        for cluster in stack.clusters.iter().filter(|cluster| has(&self.clusters, &cluster.name)) {
+            match stack.sets_on(cluster) {
+                Ok(sets) => selected.push(ClusterSets { cluster: cluster.clone(), sets }),
+                Err(Problems(found)) => {
+                    problems.extend(found.into_iter().map(|it| it.about(format!("for the cluster {}", cluster.name))));
+                }
+            }
+        }
+        selected.sort_by_key(|it| it.cluster.stage);
+        Problems(problems).or(selected)
+    }
+
+    /// The errors for selectors that match neither a set of the Stack nor one of those that have left it.
+    pub fn unmatched_sets<'a>(&self, stack: &'a Stack, removed: impl Iterator<Item = &'a str>) -> Vec<Problem> {
+        unmatched("set", &self.sets, stack.set_names().chain(removed).collect())
+    }
+}
+
+impl ClusterSets {
+    pub(super) fn graph(&self) -> Graph {
+        Graph::new(self.sets.iter().map(|set| (&*set.name, &set.needs)))
+    }
+}
+
+fn has(globs: &[Glob], name: &str) -> bool {
+    globs.is_empty() || globs.iter().any(|glob| glob.matches(name))
+}
+
+fn unmatched(kind: &str, globs: &[Glob], names: Vec<&str>) -> Vec<Problem> {
+    let problem = |glob: &Glob| {
+        let hint = did_you_mean(&glob.to_string(), names.iter().copied());
+        Problem::new(Code::NotFound, format!("--only {} matches no {kind}", quoted(&format!("{kind}:{glob}"))))
+            .hint(hint.unwrap_or_else(|| format!("the Stack has {}", some_of(&names))))
+    };
+    globs.iter().filter(|glob| !names.iter().any(|name| glob.matches(name))).map(problem).collect()
+}

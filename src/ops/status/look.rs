@@ -1,0 +1,215 @@
+//! Looks at a set, or at all those of a Stack, once or until they are ready.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use tokio::time::{Instant, sleep_until};
+
+use super::gaps::resolve;
+use super::row::Row;
+use super::snapshot::SetSnapshot;
+use crate::model::words::some_of;
+use crate::model::{Code, KindNames, Problem, Problems, SetId};
+use crate::ops::prepare::load;
+use crate::ops::run::{ClusterRuns, Run, Stage};
+use crate::ops::stack::{self, Scope, Selection};
+use crate::ops::{Connector, Session, SetOutcome, Subject};
+use crate::plan::{DesiredObjects, EarlierSets};
+use crate::sync::{Activity, Event, Fault, Listener, Readiness, RunContext, Settings};
+use crate::template::{RootFiles, Source};
+
+/// The least pause between two looks for objects that are missing.
+const POLL: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub struct StatusRequest {
+    pub wait: bool,
+    pub settings: Settings,
+}
+
+pub trait StatusObserver {
+    fn listener(&self, set: &SetOutcome) -> Listener;
+    /// The rows as they are while it waits.
+    fn rows(&self, set: &SetOutcome, rows: &[Row]);
+}
+
+pub struct SetStatus {
+    /// Which set it is, with the warnings.
+    pub set: SetOutcome,
+    /// `None` if it could not be looked at.
+    pub rows: Option<Vec<Row>>,
+    pub is_ready: bool,
+    pub result: Result<(), Fault>,
+}
+
+pub struct StackStatus {
+    pub name: String,
+    pub sets: Vec<SetStatus>,
+    /// Those that are no single set's.
+    pub errors: Vec<Problem>,
+}
+
+/// What every look at one set needs.
+struct Look<'a> {
+    session: &'a Session,
+    observer: &'a dyn StatusObserver,
+    context: RunContext,
+    set: &'a mut SetOutcome,
+    /// Empty without a template.
+    desired: DesiredObjects,
+}
+
+/// The last look, and how the wait for it has ended.
+type Seen = (SetSnapshot, Vec<Row>, Result<(), Fault>);
+
+pub async fn of_set(
+    request: StatusRequest,
+    subject: Subject,
+    connector: &Connector,
+    observer: &dyn StatusObserver,
+) -> Result<SetStatus, Problems> {
+    let (session, set) = connector.connect_for(&subject).await?;
+    let run = Run::new(&set.name, Some(set.clone()), Some(&session), Stage::Opened(set.clone(), subject));
+    Ok(of_run(request, run, Some(&session), observer).await)
+}
+
+/// All sets are looked at, or awaited, at once.
+pub async fn of_stack(
+    request: StatusRequest,
+    (files, selection): (RootFiles, &Selection),
+    connector: &Connector,
+    observer: &dyn StatusObserver,
+) -> Result<StackStatus, Problems> {
+    let scope = Scope::online(files, selection, connector)?;
+    let (mut clusters, errors) = stack::open(&scope, connector, false).await;
+    let mut looks = Vec::new();
+    for ClusterRuns { session, runs, .. } in &mut clusters {
+        let session = session.as_ref();
+        looks.extend(runs.drain(..).filter(|run| run.is_selected).map(|run| of_run(request, run, session, observer)));
+    }
+    Ok(StackStatus { name: scope.stack.name.clone(), sets: join_all(looks).await, errors })
+}
+
+async fn of_run(
+    request: StatusRequest,
+    run: Run,
+    session: Option<&Session>,
+    observer: &dyn StatusObserver,
+) -> SetStatus {
+    let mut status = SetStatus { set: run.outcome, rows: None, is_ready: false, result: Ok(()) };
+    let (Stage::Opened(set, subject), Some(session)) = (run.stage, session) else {
+        return SetStatus { result: Problems(status.set.errors.clone()).or(()).map_err(Fault::from), ..status };
+    };
+    let listener = observer.listener(&status.set);
+    let seen = look(request, set, subject, session, observer, &mut status.set).await;
+    listener(Event::Paused);
+    match seen {
+        Ok((.., Ok(()))) if session.stop.is_cancelled() => status.result = Err(Fault::Stopped),
+        Ok((snapshot, rows, waited)) => {
+            let unknown = snapshot.observed.unknown_members();
+            status.is_ready = unknown.is_empty() && rows.iter().all(Row::is_ready);
+            status.set.warnings = snapshot.warnings().to_vec();
+            status.rows = Some(rows);
+            status.result = waited.and(Problems(unknown).or(()).map_err(Fault::from));
+        }
+        Err(fault) => status.result = Err(fault),
+    }
+    status
+}
+
+async fn look(
+    request: StatusRequest,
+    id: SetId,
+    subject: Subject,
+    session: &Session,
+    observer: &dyn StatusObserver,
+    set: &mut SetOutcome,
+) -> Result<Seen, Fault> {
+    let mut context = session.context_for(id, request.settings, observer.listener(set));
+    context.emit(Event::Began { doing: Activity::Reading, total: 0 });
+    let observed = session.observe_existing(&context.set).await?;
+    let desired = match subject {
+        Subject::Template(source) => template_objects(&context, *source).await?,
+        Subject::Named(_) => DesiredObjects::default(),
+    };
+    context.learn_secrets(&desired, &observed);
+    set.names = KindNames::among(observed.labelled.keys().chain(desired.iter().map(|it| it.id())).map(|id| &id.kind));
+    let snapshot = SetSnapshot::take(&session.cluster, observed, &desired).await;
+    if request.wait {
+        return Look { session, observer, context, set, desired }.wait(snapshot).await;
+    }
+    let mut readiness = snapshot.readiness(&context).await;
+    readiness.diagnose().await;
+    let rows = snapshot.rows(&readiness);
+    Ok((snapshot, rows, Ok(())))
+}
+
+/// A template that cannot be rendered, as for want of a secret variable, still names the set.
+async fn template_objects(context: &RunContext, source: Source) -> Result<DesiredObjects, Fault> {
+    let resolved = match load(context, source, &EarlierSets::default(), Default::default(), false).await {
+        Ok((header, rendered)) => resolve(rendered, &context.set, header.discovery),
+        Err(Fault::Failed(problems)) => Err(problems),
+        Err(Fault::Stopped) => return Err(Fault::Stopped),
+    };
+    Ok(resolved.unwrap_or_else(|Problems(problems)| {
+        let reasons = some_of(&problems.iter().map(|problem| &problem.message).collect::<Vec<_>>());
+        let message = format!("cannot check whether objects of the template are missing: {reasons}");
+        let hint = problems.into_iter().find_map(|problem| problem.hint);
+        context.emit(Event::Warning(Problem { hint, ..Problem::new(Code::Unchecked, message) }));
+        DesiredObjects::default()
+    }))
+}
+
+impl Look<'_> {
+    /// Waits for the missing objects, which a sync may be creating, and then for all to be ready.
+    async fn wait(mut self, mut snapshot: SetSnapshot) -> Result<Seen, Fault> {
+        let deadline = Instant::now() + self.context.settings.timeout;
+        let mut pause = POLL;
+        loop {
+            let mut readiness = snapshot.readiness(&self.context).await;
+            let rows = snapshot.rows(&readiness);
+            if !rows.iter().any(Row::may_arrive) && !snapshot.has_vanishing_members() {
+                return self.wait_until_ready(snapshot, readiness).await;
+            }
+            if rows.iter().any(Row::has_failed) || Instant::now() >= deadline {
+                readiness.diagnose().await;
+                return Ok(judged(snapshot, &readiness));
+            }
+            self.observer.rows(self.set, &rows);
+            self.session.stop.run_until_cancelled(sleep_until(deadline.min(Instant::now() + pause))).await;
+            let began = Instant::now();
+            snapshot = self.snapshot().await?;
+            self.context.learn_secrets(&self.desired, &snapshot.observed);
+            // A large set is not listed without a break.
+            pause = POLL.max(began.elapsed() * 4);
+        }
+    }
+
+    async fn wait_until_ready(&self, mut snapshot: SetSnapshot, mut readiness: Readiness<'_>) -> Result<Seen, Fault> {
+        let must_wait = !snapshot.rows(&readiness).iter().all(Row::is_ready);
+        let waited = readiness.wait(|now| self.observer.rows(self.set, &snapshot.rows(now))).await;
+        if waited.is_err() {
+            let rows = snapshot.rows(&readiness);
+            return Ok((snapshot, rows, waited));
+        }
+        // What was ready at first has not been watched since.
+        if must_wait {
+            snapshot = self.snapshot().await?;
+        }
+        Ok(judged(snapshot, &readiness))
+    }
+
+    async fn snapshot(&self) -> Result<SetSnapshot, Fault> {
+        let cluster = &self.session.cluster;
+        cluster.forget_discovery().await;
+        Ok(SetSnapshot::take(cluster, self.session.observe_existing(&self.context.set).await?, &self.desired).await)
+    }
+}
+
+/// The errors are the failures, or if there are none, all that is not ready.
+fn judged(snapshot: SetSnapshot, readiness: &Readiness) -> Seen {
+    let rows = snapshot.rows(readiness);
+    let any_failed = rows.iter().any(Row::has_failed);
+    let errors = rows.iter().filter(|row| row.has_failed() || !any_failed).filter_map(Row::problem).collect();
+    (snapshot, rows, Problems(errors).or(()).map_err(Fault::from))
+}

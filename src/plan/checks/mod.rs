@@ -1,0 +1,206 @@
+//! The errors and warnings that concern more than one object. Those that prevent a loss are in `guards/`.
+
+pub mod adoption;
+pub mod bookkeeping;
+pub mod dependents;
+mod helm_record;
+pub mod own_access;
+pub mod owner_references;
+pub mod quotas;
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::kinds::references;
+use crate::kinds::service;
+use crate::model::kind::CRON_JOB;
+use crate::model::words::some_of;
+use crate::model::{Checked, Code, GroupKind, Live, ObjectId, PART_OF, Problem, Unlistable};
+use crate::plan::decide::{Decision, ReleaseRuns};
+use crate::plan::desired::PerDesired;
+use crate::plan::fields::{manual_edits, retained};
+use crate::plan::schedule::{Order, Stage};
+use crate::plan::{DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, graph};
+use crate::ssa::Takeover;
+
+/// A wave waits for the Pods of the one before, and a release for those of its pre hooks. So those Pods must not need
+/// anything that is created after that wait.
+pub fn unmet_needs(inputs: Inputs, decisions: &PerDesired<Decision>, order: &Order) -> Vec<Problem> {
+    let (objects, slots) = (inputs.desired(), &order.slots);
+    let last = slots.iter().map(|slot| slot.wave).max();
+    let mut problems = Vec::new();
+    for (index, desired) in objects.iter_enumerated() {
+        let (id, slot) = (desired.id(), slots[index]);
+        let is_pre_hook = matches!(slot.stage, Stage::PreHook(_)) && desired.runs();
+        // By name alone: an operator's own CronJob starts no Pod at once either.
+        let is_awaited = is_pre_hook || Some(slot.wave) != last && (desired.runs() || !desired.is_hook());
+        if !is_awaited || id.kind.kind == CRON_JOB.name || decisions[index].verdict.draft().is_none() {
+            continue;
+        }
+        for need in BTreeSet::from_iter(references::needs(&desired.body, id.namespace.as_deref())) {
+            let Some(other) = objects.find(&need) else { continue };
+            let is_new = matches!(decisions[other].verdict.prior(), Some(Prior::Nothing))
+                && inputs.observed.live(&need).is_none()
+                && objects.hooks_named(&need).is_empty()
+                && need.name != "default";
+            let follows_hook = is_pre_hook && objects[other].is_part_of(&desired.release_key()) && slots[other] > slot;
+            if is_new && (slots[other].wave > slot.wave || follows_hook) {
+                let when = if follows_hook { "after this hook" } else { "in a later wave" };
+                let message = format!("{id} needs {need}, which does not exist and comes {when}");
+                let hint = format!("give {need} an earlier kubeplan.dev/wave");
+                problems.push(desired.problem(Code::UnmetDependency, message).hint(hint));
+            }
+        }
+    }
+    problems
+}
+
+/// A kind that the cluster does not serve is a mistake, unless a hook Job runs before its object is applied.
+pub fn unknown_kinds(inputs: Inputs, decisions: &PerDesired<Decision>, order: &Order) -> Vec<Problem> {
+    let steps =
+        || inputs.desired().iter().zip(&order.slots).zip(decisions).filter(|(_, it)| it.verdict.draft().is_some());
+    let first_job = steps().filter(|((it, _), _)| it.is_hook() && it.runs()).map(|((_, slot), _)| slot).min();
+    let too_early = steps().filter(|((_, slot), _)| first_job.is_none_or(|job| job >= slot));
+    too_early.filter_map(|((desired, _), _)| desired.unknown_kind.clone()).collect()
+}
+
+/// The releases that go without their delete hooks.
+pub fn missing_delete_hooks(inputs: Inputs, runs: &ReleaseRuns) -> Vec<Problem> {
+    let all = inputs.desired();
+    let mut warnings = Vec::new();
+    for (name, _) in
+        inputs.observed.release_records().filter(|(key, record)| record.has_delete_hooks && !runs.contains_key(key))
+    {
+        // Plain manifests stay in the set without their hooks.
+        let is_leaving = inputs.goal.is_delete() || *name != ReleaseKey::Manifests;
+        let has_moved = inputs.other_set_of_release(name).is_some();
+        if !is_leaving || has_moved || inputs.options.no_hooks || all.other_records.contains_key(name) {
+            continue;
+        }
+        let reason = if inputs.goal.is_rollback() {
+            "a rollback runs none"
+        } else if all.releases.contains_key(name) {
+            "some of its objects stay"
+        } else {
+            "neither a template nor a revision has them"
+        };
+        let message = format!("the delete hooks of the release {name} are skipped, since {reason}");
+        warnings
+            .push(Problem::new(Code::HooksSkipped, message).hint("to run one by hand, take it from `helm template`"));
+    }
+    warnings
+}
+
+/// Each Service is checked against those that exist; this checks them against each other.
+pub fn address_conflicts(objects: &DesiredObjects, decisions: &PerDesired<Decision>) -> Vec<Problem> {
+    let (mut first_to_ask, mut follows, mut problems) = (HashMap::new(), PerDesired::new(), Vec::new());
+    for (desired, decision) in objects.iter().zip(decisions) {
+        let addresses = service::allocations(&desired.body);
+        follows.push(match decision.verdict.draft() {
+            Some(draft) if !addresses.is_empty() => draft.after.clone(),
+            _ => Vec::new(),
+        });
+        for address in addresses {
+            let first: &ObjectId = first_to_ask.entry(address).or_insert(desired.id());
+            if first != desired.id() {
+                let message = format!("{first} and {} both ask for {address}", desired.id());
+                problems.push(desired.problem(Code::AddressConflict, message).hint("give one of them another"));
+            }
+        }
+    }
+    if let Some(cycle) = graph::cycle(&follows) {
+        let ids: Vec<_> = cycle.iter().map(|index| objects[*index].id()).collect();
+        let message = format!("{} wait for one another's port or address", some_of(&ids));
+        let hint = "move one of them to a free one in a sync of its own";
+        problems.push(objects[cycle[0]].problem(Code::AddressConflict, message).hint(hint));
+    }
+    problems
+}
+
+/// The inventory and the lock need the set's namespace.
+pub fn missing_namespace(inputs: Inputs) -> Option<Problem> {
+    let id = ObjectId::of_namespace(&inputs.set.namespace);
+    let is_to_come = inputs.desired().has(&id) || inputs.stack.earlier.creates(&id);
+    if inputs.observed.namespace_exists || inputs.goal.is_delete() || is_to_come {
+        return None;
+    }
+    let problem = Problem::new(Code::NamespaceMissing, format!("the namespace {} does not exist", id.name));
+    Some(problem.object(&id).hint("add --create-namespace, or add its Namespace to the template"))
+}
+
+/// What is in a terminating Namespace is about to vanish, however healthy it looks.
+pub fn terminating_namespaces(inputs: Inputs) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for name in &inputs.observed.terminating_namespaces {
+        if inputs.stack.earlier.creates(&ObjectId::of_namespace(name)) {
+            continue;
+        }
+        let message = format!("the namespace {name} is terminating, and the template's objects go with it");
+        let hint = "wait until it is gone, create it again, and run again";
+        problems.push(Problem::new(Code::NamespaceMissing, message).object(&ObjectId::of_namespace(name)).hint(hint));
+    }
+    problems
+}
+
+/// A dry run may go on with a partial view, and a sync can do without a kind that is not served for now. A delete
+/// cannot, since it takes the inventory, and with it the only way to find those members again.
+pub fn unknown_members(inputs: Inputs, plan: &mut Plan) {
+    let Inputs { goal, observed, options, .. } = inputs;
+    let forbidden = if options.dry_run { &mut plan.warnings } else { &mut plan.errors };
+    forbidden.extend(observed.forbidden_kinds());
+    for (kind, why) in observed.unlistable_kinds() {
+        let defines_it = |live: &Live| live.id.kind.is_crd() && GroupKind::defined_by(&live.body()) == *kind;
+        if plan.steps().filter_map(|step| step.operation.deleted()).any(defines_it) {
+            continue;
+        }
+        let is_error = goal.is_delete() && !options.dry_run && why != Unlistable::CrdUnknown;
+        let problems = if is_error { &mut plan.errors } else { &mut plan.warnings };
+        problems.push(super::observed::unlistable(kind, why));
+    }
+}
+
+/// A set may move from one Stack to another, but two that both have it would overwrite each other.
+pub fn other_stack(inputs: Inputs) -> Option<Problem> {
+    let (stored, mark) = (inputs.observed.inventory.as_ref()?.stack.as_ref()?, inputs.stack.membership.as_ref()?);
+    let message = format!("the set {} was last synced by the Stack {}", inputs.set, stored.name);
+    let hint = "remove it from that Stack, or give it another name here";
+    (stored.name != mark.name).then(|| Problem::new(Code::OtherStack, message).hint(hint))
+}
+
+/// Objects with our label that we did not apply, such as one restored from a backup. They are never pruned.
+pub fn labelled_by_others(inputs: Inputs) -> Vec<Problem> {
+    let mut warnings = Vec::new();
+    for (id, found) in &inputs.observed.labelled {
+        if found.live.our_entry().is_none() && !found.live.may_inherit_labels() && !inputs.stays(&found.live) {
+            let message = format!("{id} has this set's label, but kubeplan did not apply it, so it is left alone");
+            let hint = format!("delete it yourself, remove its label {PART_OF}, or add it to the template");
+            warnings.push(Problem::new(Code::NotAMember, message).object(id).hint(hint));
+        }
+    }
+    warnings
+}
+
+pub fn unchecked_changes(plan: &Plan) -> Option<Problem> {
+    let applies = plan.steps().filter(|step| matches!(step.operation, Operation::Apply(_)));
+    match applies.filter(|step| step.change.checked == Checked::None).count() {
+        0 => None,
+        count => {
+            let message =
+                format!("{count} of the changes were not checked by the server; their diffs are computed locally");
+            Some(Problem::new(Code::Unchecked, message))
+        }
+    }
+}
+
+/// How the members that stay will still differ from a fresh install of the template.
+pub fn lasting_differences(inputs: Inputs, decisions: &PerDesired<Decision>) -> Vec<Problem> {
+    let (mut warnings, nothing) = (Vec::new(), Takeover::default());
+    for (desired, Decision { verdict, .. }) in
+        inputs.desired().iter().zip(decisions).filter(|(it, _)| !it.is_hook() && it.hold.is_none())
+    {
+        let Some(live) = verdict.staying() else { continue };
+        let takeover = if let Some(Prior::Updated(update)) = verdict.prior() { &update.takeover } else { &nothing };
+        warnings.extend(manual_edits::warnings(desired, live, takeover, inputs.secrets));
+        warnings.extend(retained::warning(desired, live));
+    }
+    warnings
+}

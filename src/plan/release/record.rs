@@ -1,0 +1,103 @@
+//! What the inventory remembers of a release.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Manifest, ReleaseId, SetId};
+use crate::plan::fingerprint::Fingerprint;
+
+/// The objects whose change sets off a group of hooks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum ReleaseKey {
+    Chart(ReleaseId),
+    /// All that no chart rendered, for the Helm hooks among them.
+    Manifests,
+    /// Everything, for Argo CD's hooks.
+    Set,
+}
+
+pub type ReleaseRecords = BTreeMap<ReleaseKey, ReleaseRecord>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ReleaseRecord {
+    /// False until its first install has succeeded.
+    pub installed: bool,
+    pub progress: ReleaseProgress,
+    /// Salted digests: of its chart and values (with no chart, of its install hooks), and of the hooks that an upgrade runs.
+    pub inputs: String,
+    pub hooks: String,
+    /// Salted digests of what its charts printed. A chart that prints the same again makes up nothing at random.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<String>,
+    /// What its hooks may have left in the cluster, each as `KIND.GROUP/NAMESPACE/NAME`.
+    pub hook_objects: BTreeSet<String>,
+    pub has_delete_hooks: bool,
+}
+
+/// How far its last install, upgrade or delete came.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ReleaseProgress {
+    Begun,
+    PreHooksDone,
+    #[default]
+    Done,
+    PreDeleteHooksDone,
+}
+
+impl ReleaseKey {
+    pub fn of(manifest: &Manifest) -> Self {
+        manifest.release.clone().map_or(Self::Manifests, Self::Chart)
+    }
+}
+
+impl ReleaseRecord {
+    /// For a release that a rollback has dropped, and of which it may have left some objects.
+    pub(in crate::plan) fn of_leftovers() -> Self {
+        Self::default()
+    }
+
+    pub fn has_output(&self, set: &SetId, digest: &str) -> bool {
+        self.outputs.contains(&Self::seal_output(set, digest))
+    }
+
+    pub(in crate::plan) fn seal_output(set: &SetId, digest: &str) -> String {
+        Fingerprint::of_secret(&digest).seal(&set.label()).predicted
+    }
+}
+
+/// Its key in the inventory.
+impl fmt::Display for ReleaseKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Chart(id) => id.fmt(f),
+            Self::Manifests => f.write_str("manifests"),
+            Self::Set => f.write_str("set"),
+        }
+    }
+}
+
+impl From<ReleaseKey> for String {
+    fn from(key: ReleaseKey) -> Self {
+        key.to_string()
+    }
+}
+
+impl TryFrom<String> for ReleaseKey {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match (text.as_str(), text.split_once('/')) {
+            (_, Some((namespace, name))) => {
+                Ok(Self::Chart(ReleaseId { namespace: namespace.into(), name: name.into() }))
+            }
+            ("manifests", _) => Ok(Self::Manifests),
+            ("set", _) => Ok(Self::Set),
+            _ => Err("it names no release"),
+        }
+    }
+}

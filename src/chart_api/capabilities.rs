@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
+use kube::client::APIResourceDiscovery;
 use serde_json::{Value, json};
 
-use crate::cluster::{ApiGroup, Cluster};
+use crate::cluster::Cluster;
 use crate::model::{ApiError, Resource, kind};
 
 /// Unlike a `Discovery`, it has the kinds of subresources and the versions whose API server is down.
@@ -30,24 +31,15 @@ impl Capabilities {
     pub async fn read(cluster: &Cluster) -> Result<Self, ApiError> {
         let (version, groups) = tokio::try_join!(cluster.version(), cluster.api_groups())?;
         let mut capabilities = Self { version, ..Self::default() };
-        for ApiGroup { metadata, versions } in &*groups {
-            let name = &metadata.name;
-            for served in versions {
-                if served.is_stale() {
-                    capabilities.down.insert((name.clone(), served.version.clone()));
+        for group in &*groups {
+            let name = group.metadata.as_ref().and_then(|metadata| metadata.name.clone()).unwrap_or_default();
+            for served in &group.versions {
+                let version = served.version.clone().unwrap_or_default();
+                if served.freshness.as_deref() == Some("Stale") {
+                    capabilities.down.insert((name.clone(), version.clone()));
                 }
-                let kinds =
-                    capabilities.kinds.entry(name.clone()).or_default().entry(served.version.clone()).or_default();
-                for entry in &served.resources {
-                    let subresources = entry.subresources.iter().map(|it| (it, format!("{}/{}", entry.name, it.name)));
-                    for (part, plural) in [(entry, entry.name.clone())].into_iter().chain(subresources) {
-                        kinds.extend(part.kind().map(|name| Kind {
-                            name: name.into(),
-                            plural,
-                            namespaced: entry.is_namespaced(),
-                        }));
-                    }
-                }
+                let kinds = capabilities.kinds.entry(name.clone()).or_default().entry(version).or_default();
+                kinds.extend(served.resources.iter().flat_map(kinds_of));
             }
         }
         Ok(capabilities)
@@ -76,9 +68,10 @@ impl Capabilities {
             json!({"metadata": {"name": name}, "versions": Value::from_iter(versions.iter().map(version))})
         });
         // Helm before 3.15 knows only the beta, which has the same fields.
-        let content_type = match accept.contains("v=v2;") {
-            true => "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList",
-            false => "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList",
+        let content_type = if accept.contains("v=v2;") {
+            "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+        } else {
+            "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList"
         };
         (content_type, json!({"items": Value::from_iter(groups)}))
     }
@@ -89,4 +82,17 @@ impl Capabilities {
         let resources = Value::from_iter(self.kinds.get(group)?.get(version)?.iter().map(resource));
         Some(json!({"apiVersion": "v1", "kind": "APIResourceList", "resources": resources}))
     }
+}
+
+/// The kinds of a resource and of its subresources.
+fn kinds_of(entry: &APIResourceDiscovery) -> impl Iterator<Item = Kind> {
+    let plural = entry.resource.as_deref().unwrap_or_default();
+    let mut parts = vec![(&entry.response_kind, plural.to_owned())];
+    for part in &entry.subresources {
+        parts.push((&part.response_kind, format!("{plural}/{}", part.subresource.as_deref().unwrap_or_default())));
+    }
+    parts.into_iter().filter_map(|(response, plural)| {
+        let name = response.as_ref()?.kind.clone().filter(|name| !name.is_empty())?;
+        Some(Kind { name, plural, namespaced: entry.scope.as_deref() == Some("Namespaced") })
+    })
 }

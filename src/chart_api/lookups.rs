@@ -31,7 +31,8 @@ pub struct ClusterForCharts {
 impl ClusterForCharts {
     pub fn new(context: &RunContext, earlier: EarlierSets, inventories: Arc<Inventories>, is_preview: bool) -> Self {
         let RunContext { cluster, set, .. } = context.clone();
-        let (header, relay) = Default::default();
+        let header = OnceCell::new();
+        let relay = OnceCell::new();
         Self { cluster, set, earlier, inventories, is_preview, runtime: Handle::current(), header, relay }
     }
 
@@ -64,7 +65,8 @@ impl ClusterForCharts {
             error => error.problem("use the cluster").into(),
         };
         let (header, capabilities) = tokio::join!(self.header(), Capabilities::read(&self.cluster));
-        let (header, mut capabilities) = (header?, capabilities.map_err(unusable)?);
+        let header = header?;
+        let mut capabilities = capabilities.map_err(unusable)?;
         let mut discovery = header.discovery.clone();
         // A chart that missed a kind would render less, and the rest would be pruned.
         if header.inventory.is_some() {
@@ -80,8 +82,8 @@ impl ClusterForCharts {
         let is_harmless = self.is_preview && header.inventory.is_none();
         let forbidden_lookup = if is_harmless { ForbiddenLookup::FindsNothing } else { ForbiddenLookup::Fails };
         let earlier = self.earlier.clone();
-        let to_come = Box::new(move |id: &ObjectId, exists| earlier.applied_to(id, exists));
-        Ok(Relay::start(&self.cluster, discovery, capabilities, forbidden_lookup, to_come)
+        let pending_applies = Box::new(move |id: &ObjectId, exists| earlier.applied_to(id, exists));
+        Ok(Relay::start(&self.cluster, discovery, capabilities, forbidden_lookup, pending_applies)
             .await
             .map_err(cannot_serve)?)
     }

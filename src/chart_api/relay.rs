@@ -6,8 +6,8 @@ use std::convert::Infallible;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -18,6 +18,7 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -35,7 +36,7 @@ const JSON: &str = "application/json";
 
 /// It serves until it is dropped.
 pub struct Relay {
-    shared: Arc<Shared>,
+    state: Arc<RelayState>,
     port: u16,
     _server: JoinSet<()>,
 }
@@ -47,30 +48,29 @@ pub enum ForbiddenLookup {
     FindsNothing,
 }
 
-struct Shared {
+struct RelayState {
     cluster: Cluster,
     discovery: Discovery,
     capabilities: Capabilities,
     forbidden_lookup: ForbiddenLookup,
     forbidden_kinds: Mutex<BTreeSet<GroupKind>>,
-    to_come: ToCome,
+    pending_applies: PendingApplies,
     was_looked_up: AtomicBool,
     secrets: Mutex<Secrets>,
     /// By their tokens.
-    clients: Mutex<HashMap<String, Arc<Client>>>,
+    helm_runs: Mutex<HashMap<String, Arc<HelmRun>>>,
     /// All renderings get the same answer, so they differ only where a chart makes something up.
     answers: Mutex<HashMap<Lookup, Arc<OnceCell<Answer>>>>,
 }
 
-/// One run of Helm.
-struct Client {
+struct HelmRun {
     release: ReleaseId,
     capabilities: Capabilities,
     marks: Arc<HelmMarks>,
 }
 
 /// What is applied to an object before the chart's own are, given whether it exists.
-pub type ToCome = Box<dyn Fn(&ObjectId, bool) -> Option<Arc<Value>> + Send + Sync>;
+pub type PendingApplies = Box<dyn Fn(&ObjectId, bool) -> Option<Arc<Value>> + Send + Sync>;
 
 /// A kind, a namespace and a name.
 type Lookup = (Gvk, Option<String>, Option<String>);
@@ -84,95 +84,95 @@ impl Relay {
         discovery: Discovery,
         capabilities: Capabilities,
         forbidden_lookup: ForbiddenLookup,
-        to_come: ToCome,
+        pending_applies: PendingApplies,
     ) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let port = listener.local_addr()?.port();
-        let (forbidden_kinds, was_looked_up, secrets, clients, answers) = Default::default();
-        let shared = Arc::new(Shared {
+        let state = Arc::new(RelayState {
             cluster: cluster.clone(),
             discovery,
             capabilities,
             forbidden_lookup,
-            forbidden_kinds,
-            to_come,
-            was_looked_up,
-            secrets,
-            clients,
-            answers,
+            forbidden_kinds: Mutex::default(),
+            pending_applies,
+            was_looked_up: false.into(),
+            secrets: Mutex::default(),
+            helm_runs: Mutex::default(),
+            answers: Mutex::default(),
         });
         let mut server = JoinSet::new();
-        server.spawn(serve(listener, shared.clone()));
-        Ok(Self { shared, port, _server: server })
+        server.spawn(serve(listener, state.clone()));
+        Ok(Self { state, port, _server: server })
     }
 
     pub fn discovery(&self) -> &Discovery {
-        &self.shared.discovery
+        &self.state.discovery
     }
 
     /// Equal for clusters with the same version and kinds.
     pub fn hash_of_capabilities(&self) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.shared.capabilities)
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.state.capabilities)
     }
 
     pub fn was_looked_up(&self) -> bool {
-        self.shared.was_looked_up.load(Ordering::Relaxed)
+        self.state.was_looked_up.load(Ordering::Relaxed)
     }
 
     /// The secrets in the members that charts have looked up by name, and have not rendered themselves.
     pub fn secrets(&self) -> Secrets {
-        self.shared.secrets.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.state.secrets.lock().clone()
     }
 
     /// Those that a chart has looked up, and the user may not read.
     pub fn forbidden_kinds(&self) -> Vec<GroupKind> {
-        self.shared.forbidden_kinds.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        self.state.forbidden_kinds.lock().iter().cloned().collect()
     }
 
     /// A secret address for one run of Helm, at which the cluster has the `added` kinds too.
     pub fn address(&self, release: &ReleaseId, added: &[Arc<Resource>], marks: &Arc<HelmMarks>) -> io::Result<String> {
         let token = URL_SAFE_NO_PAD.encode(random::key().map_err(|problem| io::Error::other(problem.message))?);
-        let mut capabilities = self.shared.capabilities.clone();
+        let mut capabilities = self.state.capabilities.clone();
         for resource in added {
             capabilities.add(resource);
         }
-        let client = Client { release: release.clone(), capabilities, marks: marks.clone() };
-        self.shared.clients.lock().unwrap_or_else(PoisonError::into_inner).insert(token.clone(), client.into());
+        let helm_run = HelmRun { release: release.clone(), capabilities, marks: marks.clone() };
+        self.state.helm_runs.lock().insert(token.clone(), helm_run.into());
         // The token is in the path, because Helm sends credentials only over TLS.
         Ok(format!("http://{}:{}/{token}", Ipv4Addr::LOCALHOST, self.port))
     }
 
     pub async fn exists(&self, resource: &Resource, namespace: &str, name: &str) -> Result<bool, ApiError> {
-        Ok(self.shared.read(resource, resource.namespaced.then_some(namespace), Some(name)).await?.is_some())
+        Ok(self.state.read(resource, resource.namespaced.then_some(namespace), Some(name)).await?.is_some())
     }
 }
 
-async fn serve(listener: TcpListener, shared: Arc<Shared>) {
+async fn serve(listener: TcpListener, state: Arc<RelayState>) {
     let mut connections = JoinSet::new();
     while let Ok((stream, _)) = listener.accept().await {
-        let shared = shared.clone();
+        let state = state.clone();
         let service = hyper::service::service_fn(move |request| {
-            let shared = shared.clone();
-            async move { Ok::<_, Infallible>(shared.respond(request).await) }
+            let state = state.clone();
+            async move { Ok::<_, Infallible>(state.respond(request).await) }
         });
         connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
         while connections.try_join_next().is_some() {}
     }
 }
 
-impl Shared {
+impl RelayState {
     async fn respond(&self, request: http::Request<Incoming>) -> Response<Full<Bytes>> {
         let decode = |segment| percent_decode_str(segment).decode_utf8_lossy();
         let segments: Vec<_> = request.uri().path().split('/').skip(1).map(decode).collect();
         let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
-        let Some((client, path)) = segments.split_first().and_then(|(token, path)| Some((self.client(token)?, path)))
+        let Some((helm_run, path)) =
+            segments.split_first().and_then(|(token, path)| Some((self.helm_run(token)?, path)))
         else {
             return refusal(401, "the token is wrong");
         };
         if request.method() != Method::GET {
             return refusal(405, "a chart may only read the cluster");
         }
-        let capabilities = &client.capabilities;
+        let capabilities = &helm_run.capabilities;
         let (group, version, rest) = match *path {
             ["version"] => return response(JSON, capabilities.version.clone()),
             [root @ ("api" | "apis")] => {
@@ -198,12 +198,12 @@ impl Shared {
         };
         let is_meant = |it: &&Arc<Resource>| it.plural == plural && it.gvk.group == group && it.gvk.version == version;
         let Some(resource) = self.discovery.resources.iter().find(is_meant) else { return not_found() };
-        self.look_up(&client, resource, namespace, name).await
+        self.look_up(&helm_run, resource, namespace, name).await
     }
 
     async fn look_up(
         &self,
-        client: &Client,
+        helm_run: &HelmRun,
         resource: &Resource,
         namespace: Option<&str>,
         name: Option<&str>,
@@ -211,14 +211,14 @@ impl Shared {
         let mut answer = self.read(resource, namespace, name).await;
         if let (Ok(live), Some(name)) = (&answer, name)
             && let Some(body) =
-                (self.to_come)(&ObjectId::new(resource.gvk.group_kind(), namespace, name), live.is_some())
+                (self.pending_applies)(&ObjectId::new(resource.gvk.group_kind(), namespace, name), live.is_some())
         {
             let mut object = live.as_ref().and_then(|live| serde_json::from_slice(live).ok()).unwrap_or_default();
             json_patch::merge(&mut object, &body);
             answer = Ok(Some(object.to_string().into()));
         }
         if answer.as_ref().is_err_and(ApiError::is_forbidden) {
-            self.forbidden_kinds.lock().unwrap_or_else(PoisonError::into_inner).insert(resource.gvk.group_kind());
+            self.forbidden_kinds.lock().insert(resource.gvk.group_kind());
             if self.forbidden_lookup == ForbiddenLookup::FindsNothing {
                 let empty_list = json!({"apiVersion": "v1", "kind": "List", "items": []});
                 return if name.is_some() { not_found() } else { document(&empty_list) };
@@ -227,11 +227,11 @@ impl Shared {
         match answer {
             Ok(Some(body)) => match serde_json::from_slice(&body) {
                 Ok(found) => {
-                    if client.marks.is_of_others(&resource.gvk.group_kind(), &found) {
+                    if helm_run.marks.is_of_others(&resource.gvk.group_kind(), &found) {
                         let object = secret::without_addresses(found.clone());
-                        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).add_object(&object);
+                        self.secrets.lock().add_object(&object);
                     }
-                    document(&client.with_marks(resource, found, name.is_none()))
+                    document(&helm_run.with_marks(resource, found, name.is_none()))
                 }
                 Err(error) => refusal(502, &format!("the server's answer is not JSON: {error}")),
             },
@@ -241,18 +241,18 @@ impl Shared {
         }
     }
 
-    fn client(&self, token: &str) -> Option<Arc<Client>> {
-        self.clients.lock().unwrap_or_else(PoisonError::into_inner).get(token).cloned()
+    fn helm_run(&self, token: &str) -> Option<Arc<HelmRun>> {
+        self.helm_runs.lock().get(token).cloned()
     }
 
     async fn read(&self, resource: &Resource, namespace: Option<&str>, name: Option<&str>) -> Answer {
         let lookup = (resource.gvk.clone(), namespace.map(String::from), name.map(String::from));
-        let answer = self.answers.lock().unwrap_or_else(PoisonError::into_inner).entry(lookup).or_default().clone();
+        let answer = self.answers.lock().entry(lookup).or_default().clone();
         answer.get_or_init(|| self.cluster.read_for_chart(resource, namespace, name)).await.clone()
     }
 }
 
-impl Client {
+impl HelmRun {
     fn with_marks(&self, resource: &Resource, mut found: Value, is_list: bool) -> Value {
         let kind = resource.gvk.group_kind();
         match found.get_mut("items") {

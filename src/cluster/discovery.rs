@@ -1,4 +1,4 @@
-//! Aggregated discovery: every kind in two requests, sent side by side.
+//! Aggregated discovery: every kind in two requests, sent side by side. Also the schema of a custom kind.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -6,14 +6,17 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::try_join_all;
+use http::header::ACCEPT;
+use kube::client::{APIGroupDiscovery, APIResourceDiscovery};
+use kube::core::discovery::v2::ACCEPT_AGGREGATED_DISCOVERY_V2;
+use serde_json::{Value, json};
 use tokio::sync::{MappedMutexGuard, MutexGuard};
 use tokio::time::{Instant, sleep};
 
-use super::api_groups::{self, ApiGroup, ApiResource, Metadata};
-use super::handle::{Cluster, Discovered};
-use super::request::Request;
+use super::handle::{CachedDiscovery, Cluster};
+use super::request::{Request, path_of};
 use crate::kinds::crd;
-use crate::model::{ApiError, Completeness, Discovery, GroupKind, Gvk, Live, Query, Resource, Target};
+use crate::model::{ApiError, Completeness, Discovery, GroupKind, Gvk, Live, Query, Resource, Target, json};
 
 impl Cluster {
     /// The last answer. Only the first to ask makes the requests.
@@ -44,7 +47,7 @@ impl Cluster {
     }
 
     /// The documents behind [`Cluster::cached_discovery`].
-    pub async fn api_groups(&self) -> Result<Arc<[ApiGroup]>, ApiError> {
+    pub async fn api_groups(&self) -> Result<Arc<[APIGroupDiscovery]>, ApiError> {
         Ok(self.discovered().await?.groups.clone())
     }
 
@@ -54,13 +57,38 @@ impl Cluster {
         self.shared.version.get_or_try_init(fetch).await.cloned()
     }
 
-    async fn discovered(&self) -> Result<MappedMutexGuard<'_, Discovered>, ApiError> {
+    /// The kind's CRD. For a user who may not read that, it is made up from the OpenAPI that every user may read, which
+    /// is larger and lags behind. `None` if there is neither.
+    pub async fn definition(&self, resource: &Resource) -> Result<Option<Live>, ApiError> {
+        match self.get(&Target::new(&Resource::crds(), None, &resource.crd_name())).await {
+            Err(error) if error.status() == Some(403) => self.published_definition(&resource.gvk).await,
+            found => found,
+        }
+    }
+
+    async fn published_definition(&self, gvk: &Gvk) -> Result<Option<Live>, ApiError> {
+        let request = Request::get(&path_of(&["openapi", "v3", "apis", &gvk.group, &gvk.version]));
+        let document: Value = match self.fetch(&request).await {
+            Err(error) if matches!(error.status(), Some(403 | 404)) => return Ok(None),
+            answer => serde_json::from_slice(&answer?).map_err(ApiError::malformed)?,
+        };
+        let mut schemas = json::children(&document["components"]["schemas"]);
+        let Some(schema) = schemas.find(|it| it["x-kubernetes-group-version-kind"][0]["kind"] == *gvk.kind) else {
+            return Ok(None);
+        };
+        let version = json!({"name": gvk.version, "schema": {"openAPIV3Schema": schema}});
+        let crd = json!({"metadata": {}, "spec": {"versions": [version]}});
+        Live::parse(&Resource::crds().gvk, &crd.to_string()).map(Some).map_err(ApiError::malformed)
+    }
+
+    async fn discovered(&self) -> Result<MappedMutexGuard<'_, CachedDiscovery>, ApiError> {
         let mut cache = self.shared.discovery.lock().await;
         let last = match cache.take() {
             Some(last) => last,
             None => {
-                let (at, groups) = (Instant::now(), self.all_groups().await?);
-                Discovered { at, discovery: kinds_in(&groups), groups: groups.into() }
+                let at = Instant::now();
+                let groups = self.all_groups().await?;
+                CachedDiscovery { at, discovery: kinds_in(&groups), groups: groups.into() }
             }
         };
         Ok(MutexGuard::map(cache, |cache| cache.insert(last)))
@@ -118,39 +146,73 @@ impl Cluster {
         }
     }
 
-    async fn all_groups(&self) -> Result<Vec<ApiGroup>, ApiError> {
+    async fn all_groups(&self) -> Result<Vec<APIGroupDiscovery>, ApiError> {
         let (core, named) = tokio::try_join!(self.groups("/api"), self.groups("/apis"))?;
         Ok(core.into_iter().chain(named).collect())
     }
 
-    async fn groups(&self, root: &str) -> Result<Vec<ApiGroup>, ApiError> {
-        api_groups::parse(&self.fetch(&Request::get(root).accept(api_groups::ACCEPT)).await?)
+    async fn groups(&self, root: &str) -> Result<Vec<APIGroupDiscovery>, ApiError> {
+        parse_groups(&self.fetch(&Request::get(root).header(ACCEPT, ACCEPT_AGGREGATED_DISCOVERY_V2)).await?)
     }
 }
 
-fn kinds_in(groups: &[ApiGroup]) -> Discovery {
+fn parse_groups(body: &[u8]) -> Result<Vec<APIGroupDiscovery>, ApiError> {
+    let mut list: Value = serde_json::from_slice(body).map_err(ApiError::malformed)?;
+    if !list["items"].is_array() {
+        let message = "the server has no aggregated discovery; kubeplan needs Kubernetes 1.29 or later";
+        return Err(ApiError::Unreachable(message.into()));
+    }
+    remove_nulls(&mut list);
+    serde_json::from_value(list["items"].take()).map_err(ApiError::malformed)
+}
+
+/// Go writes an empty list as null, which kube's types refuse.
+fn remove_nulls(value: &mut Value) {
+    if let Value::Object(fields) = value {
+        fields.retain(|_, field| !field.is_null());
+    }
+    for child in json::children_mut(value) {
+        remove_nulls(child);
+    }
+}
+
+fn kinds_in(groups: &[APIGroupDiscovery]) -> Discovery {
     let mut discovery = Discovery::default();
-    for ApiGroup { metadata: Metadata { name }, versions } in groups {
-        discovery.groups.insert(name.clone());
-        for served in versions {
-            if served.is_stale() {
+    for group in groups {
+        let name = group.metadata.as_ref().and_then(|metadata| metadata.name.clone()).unwrap_or_default();
+        for served in &group.versions {
+            if served.freshness.as_deref() == Some("Stale") {
                 discovery.stale_groups.insert(name.clone());
             } else {
-                discovery
-                    .resources
-                    .extend(served.resources.iter().filter_map(|it| resource(name, &served.version, it)));
+                let version = served.version.as_deref().unwrap_or_default();
+                discovery.resources.extend(served.resources.iter().filter_map(|it| resource(&name, version, it)));
             }
         }
+        discovery.groups.insert(name);
     }
     discovery
 }
 
-fn resource(group: &str, version: &str, entry: &ApiResource) -> Option<Arc<Resource>> {
+fn resource(group: &str, version: &str, entry: &APIResourceDiscovery) -> Option<Arc<Resource>> {
+    let kind = entry.response_kind.as_ref()?.kind.clone().filter(|kind| !kind.is_empty())?;
     Some(Arc::new(Resource {
-        gvk: Gvk { group: group.into(), version: version.into(), kind: entry.kind()?.into() },
-        plural: entry.name.clone(),
-        namespaced: entry.is_namespaced(),
-        has_status: entry.subresources.iter().any(|it| it.name == "status"),
+        gvk: Gvk { group: group.into(), version: version.into(), kind },
+        plural: entry.resource.clone().unwrap_or_default(),
+        namespaced: entry.scope.as_deref() == Some("Namespaced"),
+        has_status: entry.subresources.iter().any(|it| it.subresource.as_deref() == Some("status")),
         stored: ["list", "delete"].iter().all(|needed| entry.verbs.iter().any(|verb| verb == needed)),
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn null_verbs_are_read_and_an_older_server_is_refused() {
+        let groups = parse_groups(br#"{"items": [{"versions": [{"resources": [{"resource": "a", "verbs": null}]}]}]}"#);
+        assert_eq!(groups.unwrap()[0].versions[0].resources.len(), 1);
+        let older = parse_groups(br#"{"kind": "APIVersions", "versions": ["v1"]}"#);
+        assert!(older.is_err_and(|error| error.message().contains("1.29 or later")));
+    }
 }

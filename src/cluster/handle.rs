@@ -5,19 +5,19 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use jiff::Timestamp;
+use kube::client::APIGroupDiscovery;
 use tokio::sync::{Mutex, OnceCell, Semaphore, watch::Receiver};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::Connection;
-use super::api_groups::ApiGroup;
+use super::connect::Connection;
 use super::server::{Notice, Server};
 use crate::model::{ApiError, Discovery, KubeContext};
 
 /// A handle on one API server. Every request is bounded in number and in time, and retried if its failure is transient.
 #[derive(Clone)]
 pub struct Cluster {
-    pub(super) shared: Arc<Shared>,
+    pub(super) shared: Arc<SharedByHandles>,
     /// How long a request is retried.
     pub(super) retry_timeout: Duration,
     /// Waits for no free slot, and goes ahead after an interrupt.
@@ -25,10 +25,10 @@ pub struct Cluster {
     permission: Option<Receiver<Permission>>,
 }
 
-pub(super) struct Shared {
+pub(super) struct SharedByHandles {
     pub server: Server,
     pub slots: Semaphore,
-    pub discovery: Mutex<Option<Discovered>>,
+    pub discovery: Mutex<Option<CachedDiscovery>>,
     /// The server's answer for `/version`.
     pub version: OnceCell<Bytes>,
     kube_context: KubeContext,
@@ -37,9 +37,9 @@ pub(super) struct Shared {
 }
 
 /// One answer of discovery, which all runs on this cluster share.
-pub(super) struct Discovered {
+pub(super) struct CachedDiscovery {
     pub at: Instant,
-    pub groups: Arc<[ApiGroup]>,
+    pub groups: Arc<[APIGroupDiscovery]>,
     pub discovery: Discovery,
 }
 
@@ -61,7 +61,7 @@ pub enum Permission {
 
 impl Cluster {
     pub fn new(connection: &Connection, settings: Settings) -> Self {
-        let shared = Shared {
+        let shared = SharedByHandles {
             server: Server::new(connection, settings.notify),
             kube_context: connection.kube_context.clone(),
             concurrency: settings.concurrency,

@@ -3,6 +3,9 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use http::header::ACCEPT;
+use kube::api::LogParams;
+
 use super::handle::Cluster;
 use super::request::Request;
 use super::server::Failure;
@@ -26,21 +29,21 @@ impl Cluster {
         range: LogRange,
         mut take: impl FnMut(&str) -> ControlFlow<()>,
     ) -> Result<(), ApiError> {
-        let request = Request::collection(&Resource::pods(), Some(&container.namespace))
-            .segment(&container.pod)
-            .segment("log")
-            .accept("application/json, */*")
-            .parameter("container", &container.name)
-            .optional("previous", container.previous.then_some("true"));
-        let request = match range {
-            LogRange::Last(lines) => request.parameter("tailLines", &lines.to_string()),
-            LogRange::Follow => request.parameter("follow", "true"),
-        };
+        let mut params =
+            LogParams { container: Some(container.name.clone()), previous: container.previous, ..LogParams::default() };
+        match range {
+            LogRange::Last(lines) => params.tail_lines = lines.try_into().ok(),
+            LogRange::Follow => params.follow = true,
+        }
+        let request =
+            Request::new(&Resource::pods(), Some(&container.namespace), |pods| pods.logs(&container.pod, &params))?;
+        let request = request.header(ACCEPT, "application/json, */*");
         let server = &self.shared.server;
         let read = async {
             server.log_in(self.silence_limit()).await?;
             // The answer to a container that is silent may not even begin.
-            let (mut body, mut line) = (server.open(&request, Duration::MAX).await?, Vec::new());
+            let mut body = server.open(&request, Duration::MAX).await?;
+            let mut line = Vec::new();
             while let Some(chunk) = server.read_chunk(&mut body, Duration::MAX).await? {
                 for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
                     line.extend(piece.iter().take(LINE_BYTES - line.len()));

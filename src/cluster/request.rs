@@ -1,34 +1,29 @@
-//! One HTTP request, as data that can be sent again.
+//! A request that kube has built, as data that can be sent again.
 
 use std::fmt;
 
 use bytes::Bytes;
-use http::Method;
-use http::header::{ACCEPT, CONTENT_TYPE};
-use percent_encoding::utf8_percent_encode;
+use http::header::{ACCEPT, HeaderName};
+use http::{HeaderMap, HeaderValue, Method};
+use kube::client::Body;
+use percent_encoding::{percent_decode_str, utf8_percent_encode};
 
-use super::connect::RequestBody;
 use crate::model::rejection::QuotedValues;
 use crate::model::secret_texts::ESCAPED_IN_URLS;
-use crate::model::{Query, Resource, Target, kind};
+use crate::model::{ApiError, Resource, kind};
 
-const JSON: &str = "application/json";
+/// Unlike kube's, these accept whole objects from a server that cannot leave out the rest.
+pub const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+pub const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
-/// Whether a write is made, or only checked by the server.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Mode {
-    #[default]
-    Real,
-    DryRun,
-}
-
+#[derive(Default)]
 pub struct Request {
     method: Method,
     url: String,
+    headers: HeaderMap,
+    pub body: Bytes,
     /// What the log shows instead of the URL.
-    shown: Option<String>,
-    accept: &'static str,
-    body: Option<(&'static str, Bytes)>,
+    pub shown: Option<String>,
     /// It changes the cluster: it is neither a read nor a dry run.
     pub writes: bool,
     pub quoted_values: QuotedValues,
@@ -37,81 +32,40 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn get(url: &str) -> Self {
-        Self {
-            method: Method::GET,
-            url: url.into(),
-            shown: None,
-            accept: JSON,
-            body: None,
-            writes: false,
-            quoted_values: QuotedValues::KeepShort,
-            quiet: false,
-        }
+    /// For a path that is not that of a kind.
+    pub fn get(path: &str) -> Self {
+        Self { url: path.into(), ..Self::default() }.header(ACCEPT, "application/json")
     }
 
-    pub fn collection(resource: &Resource, namespace: Option<&str>) -> Self {
-        let gvk = &resource.gvk;
-        let root = if gvk.group == kind::CORE { Self::get("/api") } else { Self::get("/apis").segment(&gvk.group) };
-        let mut request = root.segment(&gvk.version);
-        if let Some(namespace) = namespace {
-            request = request.segment("namespaces").segment(namespace);
-        }
-        if gvk.group_kind() == kind::SECRET {
+    /// `build` makes the request from the kind's collection. kube refuses a name that no object can have.
+    pub fn new(
+        resource: &Resource,
+        namespace: Option<&str>,
+        build: impl FnOnce(kube::core::Request) -> Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+    ) -> Result<Self, ApiError> {
+        let built = build(kube::core::Request::new(collection_path(resource, namespace)));
+        let refusal = |error| ApiError::Refused { status: 400, message: format!("{error}"), causes: Vec::new() };
+        let (head, body) = built.map_err(refusal)?.into_parts();
+        // kube begins a query with `?&`, and leaves the `?` of an empty one.
+        let mut request = Self::get(head.uri.to_string().replacen("?&", "?", 1).trim_end_matches('?'));
+        request.method = head.method;
+        request.headers.extend(head.headers);
+        request.body = body.into();
+        if resource.gvk.group_kind() == kind::SECRET {
             request.quoted_values = QuotedValues::DropAll;
         }
-        request.segment(&resource.plural)
+        Ok(request)
     }
 
-    pub fn object(target: &Target) -> Self {
-        Self::collection(&target.resource, target.id.namespace.as_deref()).segment(&target.id.name)
-    }
-
-    pub fn query(query: &Query) -> Self {
-        Self { quiet: query.metadata_only, ..Self::collection(&query.resource, query.namespace.as_deref()) }
-            .optional("labelSelector", query.labels.as_deref())
-            .optional("fieldSelector", query.fields.as_deref())
-    }
-
-    /// A read of one object or a list. The chart may have made the names from a secret, so they are not logged.
-    pub fn for_chart(resource: &Resource, namespace: Option<&str>, name: Option<&str>) -> Self {
-        let request = name.into_iter().fold(Self::collection(resource, namespace), Self::segment);
-        let shown = format!("{} (for a chart)", Self::collection(resource, None).url);
-        Self { shown: Some(shown), quiet: true, ..request }
-    }
-
-    pub fn segment(mut self, segment: &str) -> Self {
-        self.url.push('/');
-        self.url.extend(utf8_percent_encode(segment, ESCAPED_IN_URLS));
-        self
-    }
-
-    pub fn parameter(mut self, name: &str, value: &str) -> Self {
+    /// Adds a `NAME=VALUE` for which kube's parameters have no field.
+    pub fn add_parameter(&mut self, pair: &str) {
         self.url.push(if self.url.contains('?') { '&' } else { '?' });
-        self.url.extend([name, "="].into_iter().chain(utf8_percent_encode(value, ESCAPED_IN_URLS)));
+        self.url.push_str(pair);
+    }
+
+    pub fn header(mut self, name: HeaderName, value: &'static str) -> Self {
+        self.headers.insert(name, HeaderValue::from_static(value));
         self
-    }
-
-    pub fn optional(self, name: &str, value: Option<&str>) -> Self {
-        match value {
-            Some(value) => self.parameter(name, value),
-            None => self,
-        }
-    }
-
-    pub fn accept(self, accept: &'static str) -> Self {
-        Self { accept, ..self }
-    }
-
-    /// Asks for one object, or the events of a watch, without anything but metadata.
-    pub fn metadata_only(self) -> Self {
-        self.accept("application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json")
-    }
-
-    pub fn send(self, method: Method, content_type: &'static str, body: String, mode: Mode) -> Self {
-        let dry_run = mode == Mode::DryRun;
-        let request = Self { method, body: Some((content_type, body.into())), writes: !dry_run, ..self };
-        request.optional("dryRun", dry_run.then_some("All"))
     }
 
     /// Whether the object that it addresses is a quota of this name.
@@ -120,24 +74,61 @@ impl Request {
         rest.split(['/', '?']).next() == Some(name)
     }
 
-    pub fn build(&self) -> Result<http::Request<RequestBody>, http::Error> {
-        let builder = http::Request::builder().method(&self.method).uri(&self.url).header(ACCEPT, self.accept);
-        match &self.body {
-            Some((content_type, body)) => builder.header(CONTENT_TYPE, *content_type).body(body.clone().into()),
-            None => builder.body(RequestBody::default()),
-        }
+    pub fn to_http(&self) -> Result<http::Request<Body>, http::Error> {
+        let mut request =
+            http::Request::builder().method(&self.method).uri(&self.url).body(self.body.clone().into())?;
+        request.headers_mut().clone_from(&self.headers);
+        Ok(request)
     }
 }
 
-/// The verb and the URL, without the `continue` token, which is long and tells a reader nothing.
+pub fn collection_path(resource: &Resource, namespace: Option<&str>) -> String {
+    let gvk = &resource.gvk;
+    let mut segments = if gvk.group == kind::CORE { vec!["api"] } else { vec!["apis", &gvk.group] };
+    segments.push(&gvk.version);
+    if let Some(namespace) = namespace {
+        segments.extend(["namespaces", namespace]);
+    }
+    segments.push(&resource.plural);
+    path_of(&segments)
+}
+
+pub fn path_of(segments: &[&str]) -> String {
+    segments.iter().map(|segment| format!("/{}", utf8_percent_encode(segment, ESCAPED_IN_URLS))).collect()
+}
+
+/// The verb and the URL, without the `continue` token, which is long and tells a reader nothing. kube escapes other
+/// characters than masking expects, so each part is escaped anew.
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let shorten = |pair| if str::starts_with(pair, "continue=") { "continue=..." } else { pair };
-        match self.url.split_once('?') {
-            Some((path, query)) => {
-                write!(f, "{} {path}?{}", self.method, query.split('&').map(shorten).collect::<Vec<_>>().join("&"))
-            }
-            None => write!(f, "{} {}", self.method, self.shown.as_ref().unwrap_or(&self.url)),
+        if let Some(shown) = &self.shown {
+            return write!(f, "{} {shown}", self.method);
         }
+        let escape = |part: &str| {
+            utf8_percent_encode(&percent_decode_str(part).decode_utf8_lossy(), ESCAPED_IN_URLS).to_string()
+        };
+        let (path, query) = self.url.split_once('?').unwrap_or((&self.url, ""));
+        write!(f, "{} {}", self.method, Vec::from_iter(path.split('/').map(escape)).join("/"))?;
+        for (index, (name, value)) in query.split('&').filter_map(|pair| pair.split_once('=')).enumerate() {
+            let value = if name == "continue" { "...".into() } else { escape(&value.replace('+', " ")) };
+            write!(f, "{}{name}={value}", if index == 0 { '?' } else { '&' })?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::api::{DeleteParams, ListParams};
+
+    use super::*;
+
+    #[test]
+    fn the_log_escapes_names_as_masking_expects() {
+        let pods = Resource::pods();
+        let delete = Request::new(&pods, None, |pods| pods.delete("p@ss w", &DeleteParams::default()));
+        assert_eq!(delete.unwrap().to_string(), "DELETE /api/v1/pods/p%40ss%20w");
+        let list = Request::new(&pods, None, |pods| pods.list(&ListParams::default().fields("a=p+s w")));
+        assert_eq!(list.unwrap().to_string(), "GET /api/v1/pods?fieldSelector=a%3Dp%2Bs%20w");
     }
 }

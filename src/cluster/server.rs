@@ -2,7 +2,6 @@
 
 use std::error::Error;
 use std::io::ErrorKind;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,12 +9,13 @@ use http::header::{DATE, RETRY_AFTER, WARNING};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use http_body_util::BodyExt;
 use jiff::{SignedDuration, Timestamp};
+use kube::Client;
+use kube::client::Body;
+use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
-use tower::{BoxError, ServiceExt};
 
-use super::connect::{Client, Connection, Login, LoginFailure, ResponseBody};
+use super::connect::{Connection, Login, LoginFailure};
 use super::request::Request;
-use super::request_log::{Outcome, RequestLog};
 use crate::model::{ApiError, Rejection};
 
 /// A server that has just restarted refuses known users until its caches have filled.
@@ -27,7 +27,7 @@ pub struct Server {
     login: Login,
     url: String,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
-    history: Mutex<History>,
+    history: Mutex<ServerHistory>,
 }
 
 /// Something the user should hear of, although no request has failed.
@@ -39,7 +39,7 @@ pub enum Notice {
 
 /// What the requests so far have shown of the server.
 #[derive(Default)]
-struct History {
+struct ServerHistory {
     answered: bool,
     last_outage: Option<Instant>,
     last_notice: Option<Instant>,
@@ -67,7 +67,7 @@ impl Server {
 
     pub fn now(&self) -> Timestamp {
         let now = Timestamp::now();
-        now.checked_add(self.history().clock_offset).unwrap_or(now)
+        now.checked_add(self.history.lock().clock_offset).unwrap_or(now)
     }
 
     /// Waits until there is a valid credential. It comes before each attempt, and takes none of that attempt's time.
@@ -82,22 +82,22 @@ impl Server {
     pub async fn fetch(&self, request: &Request, silence_limit: Duration) -> Result<Vec<u8>, Failure> {
         let mut log = RequestLog::start(request);
         let body = self.send(request, silence_limit, &mut log).await?;
-        self.read_body(body, silence_limit).await.inspect_err(|_| log.outcome = Outcome::Failed)
+        self.read_body(body, silence_limit).await.inspect_err(|_| log.outcome = "failed".into())
     }
 
     /// The body of a successful response, still to be read.
-    pub async fn open(&self, request: &Request, silence_limit: Duration) -> Result<ResponseBody, Failure> {
+    pub async fn open(&self, request: &Request, silence_limit: Duration) -> Result<Body, Failure> {
         self.send(request, silence_limit, &mut RequestLog::start(request)).await
     }
 
     /// The next piece of a body; `None` at its end.
-    pub async fn read_chunk(&self, body: &mut ResponseBody, silence_limit: Duration) -> Result<Option<Bytes>, Failure> {
+    pub async fn read_chunk(&self, body: &mut Body, silence_limit: Duration) -> Result<Option<Bytes>, Failure> {
         let frame = self.within(silence_limit, async { body.frame().await.transpose() }).await?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
     pub fn announce_retry(&self, reason: &ApiError) {
-        let mut history = self.history();
+        let mut history = self.history.lock();
         if history.last_notice.is_none_or(|last| last.elapsed() > NOTICE_INTERVAL) {
             history.last_notice = Some(Instant::now());
             drop(history);
@@ -110,14 +110,14 @@ impl Server {
         request: &Request,
         silence_limit: Duration,
         log: &mut RequestLog<'_>,
-    ) -> Result<ResponseBody, Failure> {
+    ) -> Result<Body, Failure> {
         let is_at_expiry = self.login.is_at_expiry();
-        let sent = match request.build() {
-            Ok(built) => self.within(silence_limit, self.client.clone().oneshot(built)).await,
+        let sent = match request.to_http() {
+            Ok(built) => self.within(silence_limit, self.client.send(built)).await,
             Err(error) => Err(ApiError::Unreachable(error.to_string()).into()),
         };
-        let (head, body) = sent.inspect_err(|_| log.outcome = Outcome::Failed)?.into_parts();
-        log.outcome = Outcome::Answered(head.status);
+        let (head, body) = sent.inspect_err(|_| log.outcome = "failed".into())?.into_parts();
+        log.outcome = head.status.as_str().into();
         self.record_answer(&head.headers);
         if !request.quiet {
             self.pass_on_warnings(&head.headers);
@@ -136,7 +136,7 @@ impl Server {
         Err(Failure { error, retry_after: Some(pause.unwrap_or_default()) })
     }
 
-    async fn read_body(&self, mut body: ResponseBody, silence_limit: Duration) -> Result<Vec<u8>, Failure> {
+    async fn read_body(&self, mut body: Body, silence_limit: Duration) -> Result<Vec<u8>, Failure> {
         let mut bytes = Vec::new();
         while let Some(chunk) = self.read_chunk(&mut body, silence_limit).await? {
             bytes.extend_from_slice(&chunk);
@@ -144,9 +144,9 @@ impl Server {
         Ok(bytes)
     }
 
-    async fn within<T>(&self, limit: Duration, work: impl Future<Output = Result<T, BoxError>>) -> Result<T, Failure> {
+    async fn within<T>(&self, limit: Duration, work: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
         match timeout(limit, work).await {
-            Ok(result) => result.map_err(|error| self.connection_failure(&*error)),
+            Ok(result) => result.map_err(|error| self.connection_failure(&error)),
             Err(_) => {
                 let message = format!("{} gave no answer for {}s", self.url, limit.as_secs());
                 Err(Failure { error: ApiError::Unreachable(message), retry_after: Some(Duration::ZERO) })
@@ -156,7 +156,7 @@ impl Server {
 
     fn record_answer(&self, headers: &HeaderMap) {
         let offset = headers.get(DATE).and_then(parse_date).map(|date| date.duration_since(Timestamp::now()));
-        let mut history = self.history();
+        let mut history = self.history.lock();
         history.answered = true;
         // The header has whole seconds, so a small offset is noise.
         history.clock_offset = offset.filter(|offset| offset.as_secs().abs() >= 2).unwrap_or_default();
@@ -179,7 +179,7 @@ impl Server {
         let cut =
             matches!(io_kind, Some(ErrorKind::ConnectionReset | ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe));
         let from_transport = causes.iter().any(|cause| cause.is::<hyper_util::client::legacy::Error>());
-        let mut history = self.history();
+        let mut history = self.history.lock();
         if connecting {
             history.last_outage = Some(Instant::now());
         }
@@ -201,7 +201,7 @@ impl Server {
 
     /// A 500 is usually a mistake in the object, and a 409 a precondition that failed, so those need a known cause.
     fn is_transient(&self, request: &Request, error: &ApiError) -> bool {
-        let warming_up = self.history().last_outage.is_some_and(|outage| outage.elapsed() < WARM_UP);
+        let warming_up = self.history.lock().last_outage.is_some_and(|outage| outage.elapsed() < WARM_UP);
         match (error.status(), error.rejection()) {
             (Some(429 | 502..=504), _) => true,
             (Some(500), Rejection::StorageFailure | Rejection::QuotaTimedOut) => true,
@@ -210,9 +210,25 @@ impl Server {
             _ => false,
         }
     }
+}
 
-    fn history(&self) -> MutexGuard<'_, History> {
-        self.history.lock().unwrap_or_else(PoisonError::into_inner)
+/// The line that `--debug` prints for each attempt, with no header and no body. It is printed on drop, so that a request
+/// which is abandoned halfway gets one too.
+struct RequestLog<'a> {
+    request: &'a Request,
+    started: Instant,
+    outcome: String,
+}
+
+impl<'a> RequestLog<'a> {
+    fn start(request: &'a Request) -> Self {
+        Self { request, started: Instant::now(), outcome: "cancelled".into() }
+    }
+}
+
+impl Drop for RequestLog<'_> {
+    fn drop(&mut self) {
+        log::debug!("{} {} in {}ms", self.request, self.outcome, self.started.elapsed().as_millis());
     }
 }
 

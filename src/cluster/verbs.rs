@@ -1,18 +1,31 @@
 //! Get, list, create, patch and delete.
 
 use bytes::Bytes;
-use http::Method;
-use serde::Deserialize;
+use http::header::ACCEPT;
+use k8s_openapi::api::authentication::v1::SelfSubjectReview;
+use kube::api::{
+    DeleteParams, GetParams, ListParams, PatchParams, PostParams, Preconditions, PropagationPolicy, ValidationDirective,
+};
+use kube::core::ListMeta;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use super::handle::Cluster;
-use super::request::{Mode, Request};
+use super::request::{METADATA, METADATA_LIST, Request, collection_path};
 use super::retry::Attempts;
 use crate::kinds::crd;
-use crate::model::{ApiError, Gvk, Live, MANAGER, Query, Resource, Target, json, kind};
+use crate::model::{ApiError, Live, MANAGER, Query, Resource, Target, json, kind};
 
-const PAGE_SIZE: &str = "1000";
+const PAGE_SIZE: u32 = 1000;
+
+/// Whether a write is made, or only checked by the server.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Mode {
+    #[default]
+    Real,
+    DryRun,
+}
 
 /// How to send a create or a patch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,9 +50,9 @@ pub enum Patch<'a> {
     /// RFC 7386.
     Merge(&'a Value),
     /// RFC 6902.
-    Json(&'a Value),
+    Json(&'a json_patch::Patch),
     /// The same, as another manager.
-    JsonAs(&'a str, &'a Value),
+    JsonAs(&'a str, &'a json_patch::Patch),
 }
 
 /// What the object must still be for a delete to go ahead.
@@ -59,37 +72,22 @@ impl<'a> Precondition<'a> {
     }
 }
 
-/// Always sent: by default a Job would leave its Pods behind.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-pub enum Propagation {
-    Background,
-    Foreground,
-    Orphan,
-}
-
 #[derive(Deserialize)]
 struct Page<'a> {
-    metadata: PageMetadata,
+    metadata: ListMeta,
     #[serde(borrow)]
     items: Option<Vec<&'a RawValue>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PageMetadata {
-    resource_version: String,
-    r#continue: String,
 }
 
 impl Cluster {
     /// `None` if the object does not exist.
     pub async fn get(&self, target: &Target) -> Result<Option<Live>, ApiError> {
-        self.object_if_any(target, Request::object(target)).await
+        self.object_if_any(target, get(target)?).await
     }
 
     /// Like [`Cluster::get`], without fetching anything but metadata.
     pub async fn get_metadata(&self, target: &Target) -> Result<Option<Live>, ApiError> {
-        self.object_if_any(target, Request::object(target).metadata_only()).await
+        self.object_if_any(target, get(target)?.header(ACCEPT, METADATA)).await
     }
 
     pub async fn list(&self, query: &Query) -> Result<Vec<Live>, ApiError> {
@@ -103,7 +101,14 @@ impl Cluster {
         namespace: Option<&str>,
         name: Option<&str>,
     ) -> Result<Option<Bytes>, ApiError> {
-        match self.fetch(&Request::for_chart(resource, namespace, name)).await {
+        let mut request = Request::new(resource, namespace, |collection| match name {
+            Some(name) => collection.get(name, &GetParams::default()),
+            None => collection.list(&ListParams::default()),
+        })?;
+        // The chart may have made the names from a secret.
+        request.shown = Some(format!("{} (for a chart)", collection_path(resource, None)));
+        request.quiet = true;
+        match self.fetch(&request).await {
             Ok(body) => Ok(Some(body.into())),
             Err(error) => self.confirm_absence(resource, error).await.map(|()| None),
         }
@@ -111,12 +116,15 @@ impl Cluster {
 
     /// Every page of a list, and the resource version to watch from.
     pub(super) async fn snapshot(&self, query: &Query, attempts: Attempts) -> Result<(Vec<Live>, String), ApiError> {
-        let (mut objects, mut token, mut limit) = (Vec::new(), None, Some(PAGE_SIZE));
+        let mut objects = Vec::new();
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        params.label_selector = query.labels.clone();
+        params.field_selector = query.fields.clone();
         loop {
-            let mut request = Request::query(query).optional("limit", limit).optional("continue", token.as_deref());
+            let mut request = Request::new(&query.resource, query.namespace.as_deref(), |all| all.list(&params))?;
             if query.metadata_only {
-                request =
-                    request.accept("application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json");
+                request = request.header(ACCEPT, METADATA_LIST);
+                request.quiet = true;
             }
             let answer = match attempts {
                 Attempts::UntilTimeout => self.fetch(&request).await,
@@ -124,8 +132,12 @@ impl Cluster {
             };
             let body = match answer {
                 // The token expired. A list without pages needs no token, so it cannot fail in the same way.
-                Err(error) if error.status() == Some(410) && token.is_some() && limit.is_some() => {
-                    (objects, token, limit) = (Vec::new(), None, None);
+                Err(error)
+                    if error.status() == Some(410) && params.continue_token.is_some() && params.limit.is_some() =>
+                {
+                    objects.clear();
+                    params.continue_token = None;
+                    params.limit = None;
                     continue;
                 }
                 other => other?,
@@ -134,60 +146,83 @@ impl Cluster {
             for item in page.items.into_iter().flatten() {
                 objects.push(Live::parse(&query.resource.gvk, item.get()).map_err(ApiError::malformed)?);
             }
-            if page.metadata.r#continue.is_empty() {
-                return Ok((objects, page.metadata.resource_version));
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok((objects, page.metadata.resource_version.unwrap_or_default()));
             }
-            token = Some(page.metadata.r#continue);
         }
     }
 
-    pub async fn create(&self, target: &Target, body: &Value, write: Write) -> Result<Live, ApiError> {
-        let request = Request::collection(&target.resource, target.id.namespace.as_deref());
-        let request = request.send(Method::POST, "application/json", json::encode(body), write.mode);
-        self.object(target, with_options(request, MANAGER, write, write.strict.then_some("Strict"))).await
+    pub async fn create(&self, target: &Target, body: &impl Serialize, write: Write) -> Result<Live, ApiError> {
+        let params = PostParams { dry_run: write.mode == Mode::DryRun, field_manager: Some(MANAGER.into()) };
+        let namespace = target.id.namespace.as_deref();
+        let mut request =
+            Request::new(&target.resource, namespace, |all| all.create(&params, json::encode(body).into()))?;
+        if write.strict {
+            request.add_parameter("fieldValidation=Strict");
+        }
+        self.write(target, request, write).await
     }
 
     pub async fn patch(&self, target: &Target, patch: Patch<'_>, write: Write) -> Result<Live, ApiError> {
-        let (content_type, manager, body) = match patch {
-            Patch::Apply(body) => ("application/apply-patch+yaml", MANAGER, body),
-            Patch::ApplyAs(manager, body) => ("application/apply-patch+yaml", manager, body),
-            Patch::Merge(body) => ("application/merge-patch+json", MANAGER, body),
-            Patch::Json(body) => ("application/json-patch+json", MANAGER, body),
-            Patch::JsonAs(manager, body) => ("application/json-patch+json", manager, body),
+        // kube gets only the type of the patch: its JSON lacks the escapes that the server's YAML parser needs.
+        let (patch_type, manager, body) = match patch {
+            Patch::Apply(body) => (kube::api::Patch::Apply(()), MANAGER, json::encode(body)),
+            Patch::ApplyAs(manager, body) => (kube::api::Patch::Apply(()), manager, json::encode(body)),
+            Patch::Merge(body) => (kube::api::Patch::Merge(()), MANAGER, json::encode(body)),
+            Patch::Json(body) => (kube::api::Patch::Json(Default::default()), MANAGER, json::encode(body)),
+            Patch::JsonAs(manager, body) => (kube::api::Patch::Json(Default::default()), manager, json::encode(body)),
         };
-        let request = Request::object(target);
-        let request = (if write.status { request.segment("status") } else { request })
-            .send(Method::PATCH, content_type, json::encode(body), write.mode)
-            .optional("force", matches!(patch, Patch::Apply(_)).then_some("true"));
+        let mut params = PatchParams {
+            dry_run: write.mode == Mode::DryRun,
+            force: matches!(patch, Patch::Apply(_)),
+            field_manager: Some(manager.into()),
+            field_validation: write.strict.then_some(ValidationDirective::Strict),
+        };
+        let Target { resource, id } = target;
         // An apply refuses a built-in kind's unknown fields in any case; any validation only parses the body twice.
-        let is_checked =
-            matches!(patch, Patch::Apply(_)) && target.id.kind.is_built_in() && target.id.kind != kind::CRD;
-        let validation = if is_checked { Some("Ignore") } else { write.strict.then_some("Strict") };
-        self.object(target, with_options(request, manager, write, validation)).await
+        if params.force && id.kind.is_built_in() && id.kind != kind::CRD {
+            params = params.validation_ignore();
+        }
+        let mut request = Request::new(resource, id.namespace.as_deref(), |all| {
+            if write.status {
+                return all.patch_subresource("status", &id.name, &params, &patch_type);
+            }
+            all.patch(&id.name, &params, &patch_type)
+        })?;
+        request.body = body.into();
+        self.write(target, request, write).await
     }
 
     /// A SelfSubjectReview, whose status says who the user is.
     pub async fn review_user(&self) -> Result<Live, ApiError> {
         let target = Target::new(&Resource::self_subject_reviews(), None, "");
-        let review = json!({"apiVersion": target.resource.gvk.api_version(), "kind": target.id.kind.kind});
-        self.create(&target, &review, Write { mode: Mode::DryRun, ..Write::default() }).await
+        self.create(&target, &SelfSubjectReview::default(), Write { mode: Mode::DryRun, ..Write::default() }).await
     }
 
-    /// Returns the object if it is still there, terminating. One that was already gone is a success.
+    /// Returns the object if it is still there, terminating. One that was already gone is a success. There is no default
+    /// for `propagation`, since the server's would leave a Job's Pods behind.
     pub async fn delete(
         &self,
         target: &Target,
         precondition: Precondition<'_>,
-        propagation: Propagation,
+        propagation: PropagationPolicy,
         mode: Mode,
     ) -> Result<Option<Live>, ApiError> {
-        let options = json!({
-            "preconditions": {"uid": precondition.uid, "resourceVersion": precondition.resource_version},
-            "propagationPolicy": propagation,
-            // With a body, the server reads no option from the URL.
-            "dryRun": if mode == Mode::DryRun { &["All"][..] } else { &[] },
-        });
-        let request = Request::object(target).send(Method::DELETE, "application/json", options.to_string(), mode);
+        let resource_version = precondition.resource_version.map(String::from);
+        let params = DeleteParams {
+            dry_run: mode == Mode::DryRun,
+            grace_period_seconds: None,
+            propagation_policy: Some(propagation),
+            preconditions: Some(Preconditions { uid: Some(precondition.uid.into()), resource_version }),
+        };
+        let Target { resource, id } = target;
+        let mut request = Request::new(resource, id.namespace.as_deref(), |all| all.delete(&id.name, &params))?;
+        request.writes = !params.dry_run;
+        if params.dry_run {
+            // The server reads it from the body, but logs show only the URL.
+            request.add_parameter("dryRun=All");
+        }
         Ok(self.object_if_any(target, request).await?.filter(Live::is_terminating))
     }
 
@@ -201,7 +236,7 @@ impl Cluster {
             return Err(error);
         }
         let definition = Target::new(&Resource::crds(), None, &resource.crd_name());
-        match self.object(&definition, Request::object(&definition)).await {
+        match self.object(&definition, get(&definition)?).await {
             Ok(definition) if !crd::is_established(&definition.body()) => Ok(()),
             Err(missing) if missing.is_object_not_found() => Ok(()),
             _ => Err(error),
@@ -215,17 +250,18 @@ impl Cluster {
         }
     }
 
+    async fn write(&self, target: &Target, mut request: Request, write: Write) -> Result<Live, ApiError> {
+        request.writes = write.mode == Mode::Real;
+        request.quiet = write.quiet;
+        self.object(target, if write.metadata_only { request.header(ACCEPT, METADATA) } else { request }).await
+    }
+
     async fn object(&self, target: &Target, request: Request) -> Result<Live, ApiError> {
-        parse(&target.resource.gvk, &self.fetch(&request).await?)
+        let body = self.fetch(&request).await?;
+        Live::parse(&target.resource.gvk, &String::from_utf8_lossy(&body)).map_err(ApiError::malformed)
     }
 }
 
-fn with_options(request: Request, manager: &str, write: Write, validation: Option<&str>) -> Request {
-    let mut request = request.parameter("fieldManager", manager).optional("fieldValidation", validation);
-    request.quiet = write.quiet;
-    if write.metadata_only { request.metadata_only() } else { request }
-}
-
-fn parse(gvk: &Gvk, body: &[u8]) -> Result<Live, ApiError> {
-    Live::parse(gvk, &String::from_utf8_lossy(body)).map_err(ApiError::malformed)
+fn get(Target { resource, id }: &Target) -> Result<Request, ApiError> {
+    Request::new(resource, id.namespace.as_deref(), |all| all.get(&id.name, &GetParams::default()))
 }

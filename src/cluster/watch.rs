@@ -7,14 +7,17 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use futures::{Stream, stream};
-use serde::Deserialize;
+use http::header::{ACCEPT, ACCEPT_ENCODING};
+use kube::api::WatchParams;
+use kube::core::WatchEvent as Event;
+use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
 use super::handle::Cluster;
-use super::request::Request;
+use super::request::{METADATA, Request};
 use super::retry::{Attempts, CONTROLLER_REQUEST_LIMIT};
 use super::server::Failure;
 use crate::model::{ApiError, Live, Query};
@@ -32,20 +35,8 @@ pub enum WatchEvent {
     Deleted(Live),
 }
 
-#[derive(Deserialize)]
-struct Event<'a> {
-    r#type: &'a str,
-    #[serde(borrow)]
-    object: &'a RawValue,
-}
-
-#[derive(Deserialize)]
-struct Status {
-    code: Option<u16>,
-}
-
 /// How the connection of a watch request ended.
-enum End {
+enum WatchEnd {
     Closed,
     /// It broke or fell silent. The events up to the last whole one have arrived.
     Cut,
@@ -118,11 +109,11 @@ impl Watcher {
             }
             let mut reopen_at = Instant::now() + REOPEN_INTERVAL;
             match cluster.unless_stopped(self.stream_events()).await? {
-                Ok(End::Closed) => {}
+                Ok(WatchEnd::Closed) => {}
                 // Load balancers cut idle connections. If the server is gone too, the next request shows it.
-                Ok(End::Cut) if self.attempts == Attempts::One => {}
+                Ok(WatchEnd::Cut) if self.attempts == Attempts::One => {}
                 // Where watches never get through, lists still make progress.
-                Ok(End::Cut) => self.version = None,
+                Ok(WatchEnd::Cut) => self.version = None,
                 Err(error) => {
                     reopen_at = reopen_at.max(Instant::now() + self.pause_after(error)?);
                     self.version = None;
@@ -166,16 +157,27 @@ impl Watcher {
         }
     }
 
-    /// One watch request, until it ends.
-    async fn stream_events(&mut self) -> Result<End, WatchError> {
-        let mut request = Request::query(&self.query)
-            .parameter("watch", "true")
-            .parameter("allowWatchBookmarks", "true")
-            .parameter("timeoutSeconds", &self.lifetime.as_secs().to_string())
-            .optional("resourceVersion", self.version.as_deref());
-        if self.query.metadata_only {
-            request = request.metadata_only();
+    fn request(&self) -> Result<Request, ApiError> {
+        let Query { resource, namespace, labels, fields, metadata_only } = &self.query;
+        let params = WatchParams {
+            label_selector: labels.clone(),
+            field_selector: fields.clone(),
+            timeout: self.lifetime.as_secs().try_into().ok(),
+            ..WatchParams::default()
+        };
+        let version = self.version.as_deref().unwrap_or_default();
+        let mut request = Request::new(resource, namespace.as_deref(), |all| all.watch(&params, version))?;
+        if *metadata_only {
+            request = request.header(ACCEPT, METADATA);
+            request.quiet = true;
         }
+        // Kubernetes 1.37 makes a gzip member of each event, and the decoder would stop after the first.
+        Ok(request.header(ACCEPT_ENCODING, "identity"))
+    }
+
+    /// One watch request, until it ends.
+    async fn stream_events(&mut self) -> Result<WatchEnd, WatchError> {
+        let request = self.request().map_err(|error| WatchError::Failed(error.into()))?;
         let shared = self.cluster.shared.clone();
         shared.server.log_in(self.cluster.silence_limit()).await.map_err(WatchError::Failed)?;
         let mut body = shared.server.open(&request, self.cluster.silence_limit()).await.map_err(WatchError::Failed)?;
@@ -183,8 +185,8 @@ impl Watcher {
         loop {
             let chunk = match shared.server.read_chunk(&mut body, self.lifetime + Duration::from_secs(2)).await {
                 Ok(Some(chunk)) => chunk,
-                Ok(None) if pending.is_empty() => return Ok(End::Closed),
-                _ => return Ok(End::Cut),
+                Ok(None) if pending.is_empty() => return Ok(WatchEnd::Closed),
+                _ => return Ok(WatchEnd::Cut),
             };
             pending.extend_from_slice(&chunk);
             let complete = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
@@ -197,23 +199,31 @@ impl Watcher {
 
     fn handle_event(&mut self, line: &[u8], request: &Request) -> Result<(), WatchError> {
         let unreadable = |error| WatchError::Failed(ApiError::malformed(error).into());
-        let event: Event = serde_json::from_slice(line).map_err(unreadable)?;
-        let text = event.object.get();
-        if event.r#type == "ERROR" {
-            let status = serde_json::from_str(text).ok().and_then(|Status { code }| code).unwrap_or(500);
-            return Err(WatchError::Interrupted(ApiError::from_response(
-                status,
-                text.as_bytes(),
-                request.quoted_values,
-            )));
-        }
-        let object = Live::parse(&self.query.resource.gvk, text).map_err(unreadable)?;
+        let reordered;
+        let event: Event<&RawValue> = match serde_json::from_slice(line) {
+            Ok(event) => event,
+            // The object can be borrowed only if the type comes first, and a proxy may have sorted the keys.
+            Err(_) => {
+                let event: Value = serde_json::from_slice(line).map_err(unreadable)?;
+                reordered = format!(r#"{{"type":{},"object":{}}}"#, event["type"], event["object"]);
+                serde_json::from_str(&reordered).map_err(unreadable)?
+            }
+        };
+        let (object, wrap): (_, fn(Live) -> WatchEvent) = match event {
+            Event::Added(object) | Event::Modified(object) => (object, WatchEvent::Changed),
+            Event::Deleted(object) => (object, WatchEvent::Deleted),
+            Event::Bookmark(bookmark) => {
+                self.version = Some(bookmark.metadata.resource_version);
+                return Ok(());
+            }
+            Event::Error(status) => {
+                let code = if status.code == 0 { 500 } else { status.code };
+                return Err(WatchError::Interrupted(ApiError::from_status(code, *status, request.quoted_values)));
+            }
+        };
+        let object = Live::parse(&self.query.resource.gvk, object.get()).map_err(unreadable)?;
         self.version = Some(object.meta.resource_version.clone());
-        match event.r#type {
-            "BOOKMARK" => {}
-            "DELETED" => self.emit(Ok(WatchEvent::Deleted(object))),
-            _ => self.emit(Ok(WatchEvent::Changed(object))),
-        }
+        self.emit(Ok(wrap(object)));
         Ok(())
     }
 

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use futures::future::{join_all, try_join_all};
-use serde_json::{Value, json};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use serde::Deserialize;
+use serde_json::json;
 
 use super::Revision;
 use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
-use crate::model::kind::{CONFIG_MAP, SECRET};
-use crate::model::{ApiError, Code, HISTORY_OF, Live, Problem, Query, Resource, SetId, Target, json};
+use crate::model::kind::CONFIG_MAP;
+use crate::model::{ApiError, Code, HISTORY_OF, Live, Problem, Query, Resource, SetId, Target};
 use crate::sync::{Event, RunContext};
 
 const FORMAT: &str = "kubeplan.dev/format";
@@ -90,9 +92,9 @@ pub fn query(set: &SetId, number: u32) -> Query {
 pub fn join(set: &SetId, revision: &Revision, secrets: &[Live]) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
     for index in 1..=revision.parts {
-        let body = part(set, revision.number, index, secrets)?.body();
-        let decoded = STANDARD.decode_vec(json::text(&body["data"][KEY]), &mut bytes);
-        decoded.map_err(|_| damaged(set, revision.number, "its data is corrupt"))?;
+        let secret = Secret::deserialize(part(set, revision.number, index, secrets)?.body());
+        let data = secret.map_err(|_| damaged(set, revision.number, "its data is corrupt"))?.data;
+        bytes.append(&mut data.unwrap_or_default().remove(KEY).unwrap_or_default().0);
     }
     Ok(bytes)
 }
@@ -107,25 +109,29 @@ pub async fn write(
 ) -> Result<(), ApiError> {
     let create = async |part: usize, bytes: &[u8]| {
         let target = target(set, &name(set, revision.number, part));
-        let mut body = json!({
-            "apiVersion": "v1",
-            "kind": SECRET.name,
-            "type": REVISION,
-            "metadata": {
-                "name": target.id.name,
-                "labels": {HISTORY_OF: set.label(), REVISION: revision.number.to_string()},
-                "annotations": {FORMAT: CURRENT_FORMAT.to_string()},
-                "ownerReferences": [{"apiVersion": "v1", "kind": CONFIG_MAP.name, "name": set.inventory_name(), "uid": owner}],
-            },
-            "data": {KEY: STANDARD.encode(bytes)},
-        });
+        let mut annotations = BTreeMap::from([(FORMAT.into(), CURRENT_FORMAT.to_string())]);
         if part == 1 {
-            json::set(&mut body, &["metadata", "annotations", REVISION], annotation(revision));
+            annotations.insert(REVISION.into(), annotation(revision));
         }
+        let metadata = ObjectMeta {
+            name: Some(target.id.name.clone()),
+            labels: Some([(HISTORY_OF.into(), set.label()), (REVISION.into(), revision.number.to_string())].into()),
+            annotations: Some(annotations),
+            owner_references: Some(vec![OwnerReference {
+                api_version: "v1".into(),
+                kind: CONFIG_MAP.name.into(),
+                name: set.inventory_name(),
+                uid: owner.into(),
+                ..OwnerReference::default()
+            }]),
+            ..ObjectMeta::default()
+        };
+        let data = Some([(KEY.into(), ByteString(bytes.into()))].into());
+        let body = Secret { metadata, type_: Some(REVISION.into()), data, ..Secret::default() };
         match cluster.create(&target, &body, Write { metadata_only: true, quiet: true, ..Write::default() }).await {
             // The answer to an earlier attempt may have been lost.
             Err(error) if error.is_conflict() => {
-                let is_this = |secret: Live| part > 1 || secret.annotation(REVISION) == annotation(revision).as_str();
+                let is_this = |secret: Live| part > 1 || secret.annotation(REVISION) == Some(&annotation(revision));
                 if cluster.get_metadata(&target).await?.is_some_and(is_this) { Ok(()) } else { Err(error) }
             }
             result => result.map(drop),
@@ -146,8 +152,8 @@ pub async fn update(cluster: &Cluster, set: &SetId, revision: &Revision) -> Resu
     cluster.patch(&target(set, &name(set, revision.number, 1)), Patch::Merge(&patch), write).await.map(drop)
 }
 
-fn annotation(revision: &Revision) -> Value {
-    json!(revision).to_string().into()
+fn annotation(revision: &Revision) -> String {
+    json!(revision).to_string()
 }
 
 pub async fn delete(cluster: &Cluster, set: &SetId, secrets: Vec<&Live>) -> Result<(), ApiError> {
@@ -162,7 +168,8 @@ pub async fn delete(cluster: &Cluster, set: &SetId, secrets: Vec<&Live>) -> Resu
 
 /// For a set that has been deleted. The garbage collector does the same a moment later, for a user who may not.
 pub async fn erase(context: &RunContext) {
-    let (cluster, set) = (context.cluster.best_effort(), &context.set);
+    let cluster = context.cluster.best_effort();
+    let set = &context.set;
     let result = match cluster.list(&Query::history(set)).await {
         Ok(secrets) => delete(&cluster, set, assemble(set, secrets).iter().flat_map(|it| &it.secrets).collect()).await,
         Err(error) => Err(error),

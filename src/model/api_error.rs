@@ -2,15 +2,16 @@
 
 use std::fmt;
 
-use serde::Deserialize;
+use kube::core::Status;
+use kube::core::response::StatusCause;
 
-use super::rejection::{self, Cause, QuotedValues, Rejection};
+use super::rejection::{self, QuotedValues, Rejection};
 use super::{Code, FieldPath, ObjectId, Problem, Secrets};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ApiError {
     /// The server answered with an error.
-    Refused { status: u16, message: String, causes: Vec<Cause> },
+    Refused { status: u16, message: String, causes: Vec<StatusCause> },
     /// No usable answer came, even after retries.
     Unreachable(String),
     /// The request was not sent: the credential has expired, and no new one came.
@@ -19,45 +20,36 @@ pub enum ApiError {
     Stopped,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Status {
-    message: String,
-    details: Details,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Details {
-    causes: Vec<Cause>,
-}
-
 impl ApiError {
-    /// Reads an error response. What the server quotes back is dropped here, so that no later code can print it.
     pub fn from_response(status: u16, body: &[u8], values: QuotedValues) -> Self {
-        let Status { message, details: Details { mut causes } } = serde_json::from_slice(body).unwrap_or_else(|_| {
-            Status { message: String::from_utf8_lossy(body).trim().chars().take(200).collect(), ..Status::default() }
+        let answer = serde_json::from_slice(body).unwrap_or_else(|_| Status {
+            message: String::from_utf8_lossy(body).trim().chars().take(200).collect(),
+            ..Status::default()
         });
+        Self::from_status(status, answer, values)
+    }
+
+    /// What the server quotes back is dropped here, so that no later code can print it.
+    pub fn from_status(status: u16, Status { message, details, .. }: Status, values: QuotedValues) -> Self {
+        let mut causes = details.map(|details| details.causes).unwrap_or_default();
         for cause in &mut causes {
             cause.message = rejection::without_payload(&cause.message, values);
         }
         let message = match causes.as_slice() {
-            [_, ..] if status == 422 => causes.iter().map(Cause::to_string).collect::<Vec<_>>().join("; "),
+            [_, ..] if status == 422 => causes.iter().map(describe).collect::<Vec<_>>().join("; "),
             _ if message.is_empty() => format!("the server answered {status}"),
             _ => rejection::without_payload(&message, values),
         };
         Self::Refused { status, message, causes }
     }
 
-    /// The HTTP status, if the server answered.
     /// Gives the position only: serde's own message can quote the text.
     pub fn malformed(error: serde_json::Error) -> Self {
-        let (line, column) = (error.line(), error.column());
-        Self::Unreachable(format!(
-            "the answer is not what a Kubernetes API server sends (line {line}, column {column})"
-        ))
+        let position = format!("line {}, column {}", error.line(), error.column());
+        Self::Unreachable(format!("the answer is not what a Kubernetes API server sends ({position})"))
     }
 
+    /// The HTTP status, if the server answered.
     pub fn status(&self) -> Option<u16> {
         match self {
             Self::Refused { status, .. } => Some(*status),
@@ -73,7 +65,7 @@ impl ApiError {
         }
     }
 
-    pub fn causes(&self) -> &[Cause] {
+    pub fn causes(&self) -> &[StatusCause] {
         match self {
             Self::Refused { causes, .. } => causes,
             _ => &[],
@@ -169,6 +161,13 @@ impl ApiError {
             _ if status == 401 => Code::Unauthorized,
             _ => Code::Rejected,
         }
+    }
+}
+
+fn describe(cause: &StatusCause) -> String {
+    match cause.field.as_str() {
+        "" | "<nil>" => cause.message.clone(),
+        field => format!("{field}: {}", cause.message),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
+use serde::Serialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
@@ -19,6 +20,14 @@ pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 /// The items of a list, or the values of a map.
 pub fn children(value: &Value) -> impl Iterator<Item = &Value> {
     items(value).iter().chain(entries(value).map(|(_, child)| child))
+}
+
+pub fn children_mut(value: &mut Value) -> Vec<&mut Value> {
+    match value {
+        Value::Array(items) => items.iter_mut().collect(),
+        Value::Object(fields) => fields.values_mut().collect(),
+        _ => Vec::new(),
+    }
 }
 
 pub fn has_null(value: &Value) -> bool {
@@ -129,6 +138,6 @@ pub fn escape(json: String) -> String {
 }
 
 /// Compact JSON with [`escape`] applied.
-pub fn encode(value: &Value) -> String {
+pub fn encode(value: &impl Serialize) -> String {
     escape(serde_json::to_string(value).unwrap_or_default())
 }

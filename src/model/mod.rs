@@ -21,6 +21,7 @@ mod manifest;
 mod naming;
 mod note;
 mod owner;
+pub mod patch;
 mod path;
 pub mod path_list;
 mod policy;

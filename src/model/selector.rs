@@ -1,54 +1,42 @@
-//! Label selectors, with the checks that the API server makes.
+//! Label selectors: kube's, with the checks that the API server makes and kube does not.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use kube::core::{Expression, SelectorExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::words::quoted;
 use super::{Code, Naming, Problem};
 
-/// A `matchLabels` and `matchExpressions` pair. The empty selector matches everything.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Selector {
-    match_labels: Option<BTreeMap<String, String>>,
-    match_expressions: Option<Vec<Requirement>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-struct Requirement {
-    key: String,
-    operator: Operator,
-    values: Option<BTreeSet<String>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-enum Operator {
-    In,
-    NotIn,
-    Exists,
-    DoesNotExist,
-}
+/// The empty selector matches everything.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selector(kube::core::Selector);
 
 impl Selector {
     pub fn equals(key: &str, value: &str) -> Self {
-        Self { match_labels: Some([(key.into(), value.into())].into()), match_expressions: None }
+        Self(Expression::Equal(key.into(), value.into()).into())
     }
 
-    /// Reads a selector, or says why Kubernetes would refuse it.
+    /// Reads a `matchLabels` and `matchExpressions` pair, or says why Kubernetes would refuse it.
     pub fn from_json(value: &Value) -> Result<Self, String> {
-        let mut selector = Self::deserialize(value).map_err(|error| error.to_string())?;
-        selector.match_labels.take_if(|labels| labels.is_empty());
-        selector.match_expressions.take_if(|requirements| requirements.is_empty());
-        for (key, value) in selector.labels() {
+        let selector = LabelSelector::deserialize(value).map_err(|error| error.to_string())?;
+        for (key, value) in selector.match_labels.iter().flatten() {
             check_label(key, [value])?;
         }
-        for requirement in selector.requirements() {
-            requirement.check()?;
+        for LabelSelectorRequirement { key, operator, values } in selector.match_expressions.iter().flatten() {
+            let values = values.as_deref().unwrap_or_default();
+            check_label(key, values)?;
+            match (operator.as_str(), values) {
+                ("In" | "NotIn", [_, ..]) | ("Exists" | "DoesNotExist", []) => {}
+                ("In" | "NotIn", _) => return Err(format!("{operator} on {key:?} needs values")),
+                ("Exists" | "DoesNotExist", _) => return Err(format!("{operator} on {key:?} takes no values")),
+                _ => return Err(format!("the operator {operator:?} is not In, NotIn, Exists or DoesNotExist")),
+            }
         }
-        Ok(selector)
+        kube::core::Selector::try_from(selector).map(Self).map_err(|error| error.0)
     }
 
     /// Reads a selector as `kubectl -l` takes it.
@@ -70,43 +58,7 @@ impl Selector {
     }
 
     pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
-        self.labels().all(|(key, value)| labels.get(key) == Some(value))
-            && self.requirements().all(|requirement| requirement.is_met_by(labels.get(&requirement.key)))
-    }
-
-    fn labels(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.match_labels.iter().flatten()
-    }
-
-    fn requirements(&self) -> impl Iterator<Item = &Requirement> {
-        self.match_expressions.iter().flatten()
-    }
-}
-
-impl Requirement {
-    fn values(&self) -> impl Iterator<Item = &String> {
-        self.values.iter().flatten()
-    }
-
-    fn is_met_by(&self, value: Option<&String>) -> bool {
-        match self.operator {
-            Operator::In => self.values().any(|it| Some(it) == value),
-            Operator::NotIn => self.values().all(|it| Some(it) != value),
-            Operator::Exists => value.is_some(),
-            Operator::DoesNotExist => value.is_none(),
-        }
-    }
-
-    fn check(&self) -> Result<(), String> {
-        let Self { key, operator, .. } = self;
-        check_label(key, self.values())?;
-        match (operator, self.values().next()) {
-            (Operator::In | Operator::NotIn, None) => Err(format!("{operator:?} on {key:?} needs values")),
-            (Operator::Exists | Operator::DoesNotExist, Some(_)) => {
-                Err(format!("{operator:?} on {key:?} takes no values"))
-            }
-            _ => Ok(()),
-        }
+        self.0.matches(labels)
     }
 }
 
@@ -137,17 +89,7 @@ fn check_label<'a>(key: &str, values: impl IntoIterator<Item = &'a String>) -> R
 /// The form that a `labelSelector` parameter takes.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut parts = Vec::from_iter(self.labels().map(|(key, value)| format!("{key}={value}")));
-        for requirement in self.requirements() {
-            let (key, values) = (&requirement.key, Vec::from_iter(requirement.values().cloned()).join(","));
-            parts.push(match requirement.operator {
-                Operator::In => format!("{key} in ({values})"),
-                Operator::NotIn => format!("{key} notin ({values})"),
-                Operator::Exists => key.clone(),
-                Operator::DoesNotExist => format!("!{key}"),
-            });
-        }
-        f.write_str(&parts.join(","))
+        self.0.fmt(f)
     }
 }
 

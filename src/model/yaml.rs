@@ -85,7 +85,7 @@ fn pad(out: &mut String, width: usize) {
 }
 
 fn inline(text: &str) -> String {
-    if is_plain(text) { text.into() } else { json::encode(&text.into()) }
+    if is_plain(text) { text.into() } else { json::encode(&text) }
 }
 
 fn is_plain(text: &str) -> bool {

@@ -4,12 +4,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::core::ObjectMeta;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::StackMembership;
 use super::release::record::{ReleaseKey, ReleaseRecord, ReleaseRecords};
-use crate::model::kind::CONFIG_MAP;
-use crate::model::{Code, GroupKind, Live, ObjectId, Policy, Problem, ReleaseId, Resource, SetId, Target, json};
+use crate::model::{Code, GroupKind, Live, ObjectId, Policy, Problem, ReleaseId, Resource, SetId, Target};
 
 const ID: &str = "applyset.kubernetes.io/id";
 const TOOLING: &str = "applyset.kubernetes.io/tooling";
@@ -75,10 +78,11 @@ impl Inventory {
         Target::new(&Resource::leases(), Some(&set.namespace), &set.inventory_name())
     }
 
-    pub fn lease_body(set: &SetId, spec: Value) -> Value {
-        let Target { resource, id } = Self::lease(set);
-        let gvk = &resource.gvk;
-        json!({"apiVersion": gvk.api_version(), "kind": gvk.kind, "metadata": {"name": id.name}, "spec": spec})
+    pub fn lease_body(set: &SetId, spec: LeaseSpec) -> Value {
+        json!(Lease {
+            metadata: ObjectMeta { name: Some(set.inventory_name()), ..ObjectMeta::default() },
+            spec: Some(spec)
+        })
     }
 
     /// The objects that kubeplan keeps for a set, which are not its members.
@@ -120,9 +124,10 @@ impl Inventory {
             Some(uid) => JobRecord::Due(Some(uid.into())),
             None => JobRecord::Ran(text.into()),
         };
-        let mut data = stored.body()["data"].take();
-        let releases: Option<ReleaseRecords> =
-            json::remove(&mut data, &[RELEASES]).and_then(|text| serde_json::from_str(json::text(&text)).ok());
+        let config_map =
+            ConfigMap::deserialize(stored.body()).map_err(|_| refuse("is not a valid ConfigMap".into()))?;
+        let mut data = config_map.data.unwrap_or_default();
+        let releases: Option<ReleaseRecords> = data.remove(RELEASES).and_then(|text| serde_json::from_str(&text).ok());
         Ok(Self {
             predates_releases: releases.is_none(),
             releases: releases.unwrap_or_default(),
@@ -132,7 +137,7 @@ impl Inventory {
             changed_at: stored.annotation(CHANGED_AT).and_then(|time| time.parse().ok()),
             kinds: list(KINDS).map(GroupKind::parse).collect(),
             namespaces: list(NAMESPACES).map(Into::into).collect(),
-            jobs: json::entries(&data).map(|(key, value)| (key.clone(), record(json::text(value)))).collect(),
+            jobs: data.into_iter().map(|(key, text)| (key, record(&text))).collect(),
             // Every version writes all three, and no set is without a kind.
             lost: Lost {
                 kinds: list(KINDS).next().is_none(),
@@ -170,36 +175,34 @@ impl Inventory {
     /// The ConfigMap to apply.
     pub fn body(&self, set: &SetId, changed_at: Timestamp) -> Value {
         let joined = |items: BTreeSet<String>| items.into_iter().collect::<Vec<_>>().join(",");
-        let mut body = json!({
-            "apiVersion": "v1",
-            "kind": CONFIG_MAP.name,
-            "metadata": {
-                "name": set.inventory_name(),
-                "namespace": set.namespace,
-                "labels": {ID: set.label()},
-                "annotations": {
-                    TOOLING: concat!("kubeplan/", env!("CARGO_PKG_VERSION")),
-                    KINDS: joined(self.kinds.iter().map(ToString::to_string).collect()),
-                    NAMESPACES: joined(self.namespaces.clone()),
-                    FORMAT: CURRENT_FORMAT.to_string(),
-                    CHANGED_AT: format!("{changed_at:.0}"),
-                },
-            },
-        });
-        if let Some(mark) = &self.stack {
-            mark.write(&mut body);
-        }
-        if let Some(policy) = &self.policy {
-            json::set(&mut body, &["metadata", "annotations", POLICY], json!(policy).to_string().into());
-        }
+        let mut annotations = BTreeMap::from([
+            (TOOLING.into(), concat!("kubeplan/", env!("CARGO_PKG_VERSION")).into()),
+            (KINDS.into(), joined(self.kinds.iter().map(ToString::to_string).collect())),
+            (NAMESPACES.into(), joined(self.namespaces.clone())),
+            (FORMAT.into(), CURRENT_FORMAT.to_string()),
+            (CHANGED_AT.into(), format!("{changed_at:.0}")),
+        ]);
+        annotations.extend(self.policy.as_ref().map(|policy| (POLICY.into(), json!(policy).to_string())));
+        let mut data = BTreeMap::new();
         for (key, record) in &self.jobs {
             let text = match record {
                 JobRecord::Ran(digest) => digest.clone(),
                 JobRecord::Due(uid) => format!("due:{}", uid.as_deref().unwrap_or_default()),
             };
-            json::set(&mut body, &["data", key], text.into());
+            data.insert(key.clone(), text);
         }
-        json::set(&mut body, &["data", RELEASES], json!(self.releases).to_string().into());
+        data.insert(RELEASES.into(), json!(self.releases).to_string());
+        let metadata = ObjectMeta {
+            name: Some(set.inventory_name()),
+            namespace: Some(set.namespace.clone()),
+            labels: Some([(ID.into(), set.label())].into()),
+            annotations: Some(annotations),
+            ..ObjectMeta::default()
+        };
+        let mut body = json!(ConfigMap { metadata, data: Some(data), ..ConfigMap::default() });
+        if let Some(mark) = &self.stack {
+            mark.write(&mut body);
+        }
         body
     }
 

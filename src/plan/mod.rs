@@ -39,7 +39,7 @@ pub use inventory::{CHANGED_AT, Inventory, JobRecord};
 pub use links::{Known, check_offline};
 pub use observed::Observed;
 pub use planner::{Server, plan_set};
-pub use question::{Answers, Halt, Question};
+pub use question::{Answers, Halt, HashablePatch, Question};
 pub use release::migration::migrate;
 pub use release::record::{ReleaseKey, ReleaseRecord, ReleaseRecords};
 pub use resolve::{DroppedRelease, resolve, resolve_delete_hooks, resolve_dropping, resolve_rollback};

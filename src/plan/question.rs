@@ -4,6 +4,7 @@
 //! question; the caller asks all such questions in parallel, and runs the decision again.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -42,8 +43,17 @@ pub enum Question {
     /// A dry-run POST of a Pod with no name, in this namespace.
     AdmitPod(String, Arc<Value>),
     /// A dry-run JSON patch.
-    Patch(SeenVersion, Value),
+    Patch(SeenVersion, HashablePatch),
     Delete(SeenVersion),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HashablePatch(pub json_patch::Patch);
+
+impl Hash for HashablePatch {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.len().hash(state);
+    }
 }
 
 impl Question {

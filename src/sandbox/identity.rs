@@ -5,7 +5,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 use super::folder::Folder;
-use crate::cluster::{self, Client};
+use crate::cluster;
 use crate::model::{Code, Problem, random};
 
 pub const CA: &str = "ca.crt";
@@ -58,7 +58,7 @@ users:
     }
 
     /// For asking whether the API server is up.
-    pub async fn client(&self, port: u16) -> Result<Client, Problem> {
+    pub async fn client(&self, port: u16) -> Result<kube::Client, Problem> {
         cluster::client_with_token(format!("https://127.0.0.1:{port}"), STANDARD.encode(&self.ca), self.token.clone())
             .await
     }

@@ -12,7 +12,7 @@ use base64::engine::general_purpose::STANDARD;
 use rustix::process::{Pid, Signal};
 use serde_json::json;
 
-use tower::ServiceExt;
+use kube::Client;
 
 use super::disk;
 use super::folder::{self, Folder};
@@ -20,7 +20,6 @@ use super::identity::{ACCOUNTS_KEY, ACCOUNTS_PUBLIC_KEY, CA, CA_KEY, Identity, S
 use super::lifeline::ServerEnd;
 use super::programs::Programs;
 use super::waiting::POLL;
-use crate::cluster::Client;
 use crate::model::{Code, Problem, random};
 
 const START_DEADLINE: Duration = Duration::from_secs(180);
@@ -186,8 +185,8 @@ fn choose_port(folder: &Folder) -> Result<u16, Problem> {
 }
 
 async fn answers(client: &Client, path: &str) -> bool {
-    let Ok(request) = http::Request::get(path).body(Default::default()) else { return false };
-    let answer = tokio::time::timeout(Duration::from_secs(5), client.clone().oneshot(request)).await;
+    let Ok(request) = http::Request::get(path).body(Vec::new().into()) else { return false };
+    let answer = tokio::time::timeout(Duration::from_secs(5), client.send(request)).await;
     matches!(answer, Ok(Ok(response)) if response.status().is_success())
 }
 

@@ -11,7 +11,7 @@ use super::unowned::{Unowned, unowned};
 use crate::diff;
 use crate::kinds::defaults::{self, Field};
 use crate::kinds::{service, workload};
-use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, OWNER_MARKS, Segment, Target, json};
+use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, OWNER_MARKS, Segment, Target, json, patch};
 
 /// The field manager that holds a field for somebody else, such as `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
@@ -247,7 +247,7 @@ impl Takeover {
     }
 
     /// The JSON patch that does it. It conflicts if the object has changed since it was read.
-    pub fn patch(&self, live: &Live) -> Value {
+    pub fn patch(&self, live: &Live) -> json_patch::Patch {
         let (mut entries, stored) = (Vec::<Value>::new(), live.body_with_managed_fields());
         for (raw, entry) in json::items(&stored["metadata"]["managedFields"]).iter().zip(&live.meta.managed_fields) {
             if self.takes(entry) {
@@ -282,9 +282,9 @@ impl Takeover {
             entries.push(entry(HANDOVER, "Update", &self.handed_over));
         }
         entries.push(entry(MANAGER, "Apply", &self.ours(live)));
-        json!([
-            {"op": "add", "path": "/metadata/managedFields", "value": entries},
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": live.meta.resource_version},
+        json_patch::Patch(vec![
+            patch::add(&["metadata", "managedFields"], entries),
+            patch::replace(&["metadata", "resourceVersion"], &*live.meta.resource_version),
         ])
     }
 

@@ -4,7 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use k8s_openapi::api::coordination::v1::LeaseSpec;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use serde::Deserialize;
+use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
@@ -12,10 +15,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Event, Fault, RunContext};
 use crate::cluster::{Cluster, Mode, Patch, Permission, Precondition, Propagation, Write};
-use crate::model::{ApiError, Code, Live, Problem, SetId, Target, json};
+use crate::model::{ApiError, Code, Live, Problem, SetId, Target};
 use crate::plan::Inventory;
 
-const DURATION_SECONDS: i64 = 15;
+const DURATION_SECONDS: i32 = 15;
 const RENEW_INTERVAL: Duration = Duration::from_secs(2);
 /// Writes pause this long after the last renewal was sent, well before anyone else may take the lock.
 const VALIDITY: Duration = Duration::from_secs(10);
@@ -46,7 +49,9 @@ impl Lock {
             identity: identity(),
             permission,
         };
-        let (deadline, mut announced, mut known) = (context.deadline(), String::new(), None);
+        let deadline = context.deadline();
+        let mut announced = String::new();
+        let mut known = None;
         loop {
             let sent = Instant::now();
             let lease = match holder.try_to_take(&context.cluster, known.as_ref()).await {
@@ -56,16 +61,14 @@ impl Lock {
             if let Some(lease) = lease.clone().filter(|lease| holder.holds(lease)) {
                 context.emit(Event::Waiting(Vec::new()));
                 holder.permission.send_replace(Permission::Until(sent + VALIDITY));
-                let (holder, done) = (Arc::new(holder), CancellationToken::new());
+                let holder = Arc::new(holder);
+                let done = CancellationToken::new();
                 return Ok(Ok(Self { renewer: tokio::spawn(holder.clone().renew(lease, done.clone())), holder, done }));
             }
-            let spec = lease.as_ref().map(|lease| lease.body()["spec"].take()).unwrap_or_default();
+            let spec = lease.as_ref().map(spec_of).unwrap_or_default();
             if !is_free(&spec, context.cluster.now()) {
-                let held = format!(
-                    "held by {} since {}",
-                    json::text(&spec["holderIdentity"]),
-                    json::text(&spec["acquireTime"])
-                );
+                let since = spec.acquire_time.map(|time| format!("{:.6}", time.0)).unwrap_or_default();
+                let held = format!("held by {} since {since}", spec.holder_identity.unwrap_or_default());
                 if Instant::now() >= deadline {
                     let message = format!("the lock on {} is still {held}, after {}", context.set, context.timeout());
                     let hint =
@@ -117,11 +120,17 @@ impl Holder {
     /// One try for the lock, given the Lease as last seen. Returns the Lease as it is now, whoever holds it. An apply
     /// would lock nothing, since two runs share one field manager.
     async fn try_to_take(&self, cluster: &Cluster, known: Option<&Live>) -> Result<Option<Live>, ApiError> {
-        let now = micro_time(cluster.now());
-        let spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": DURATION_SECONDS, "acquireTime": now, "renewTime": now});
+        let now = MicroTime(cluster.now());
+        let spec = LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: Some(DURATION_SECONDS),
+            acquire_time: Some(now.clone()),
+            renew_time: Some(now),
+            ..LeaseSpec::default()
+        };
         let written = match known {
             None => cluster.create(&self.target, &Inventory::lease_body(&self.set, spec), Write::default()).await,
-            Some(lease) if is_free(&lease.body()["spec"], cluster.now()) => self.update(cluster, lease, spec).await,
+            Some(lease) if is_free(&spec_of(lease), cluster.now()) => self.update(cluster, lease, spec).await,
             Some(_) => return cluster.get(&self.target).await,
         };
         match written {
@@ -136,19 +145,19 @@ impl Holder {
     async fn renew(self: Arc<Self>, mut lease: Live, done: CancellationToken) -> Option<Live> {
         while done.run_until_cancelled(sleep(RENEW_INTERVAL)).await.is_some() {
             let sent = Instant::now();
-            let current =
-                match self.update(&self.cluster, &lease, json!({"renewTime": micro_time(self.cluster.now())})).await {
-                    Ok(renewed) => {
-                        self.permission.send_if_modified(|permission| {
-                            let held = *permission != Permission::Lost;
-                            *permission = if held { Permission::Until(sent + VALIDITY) } else { Permission::Lost };
-                            held
-                        });
-                        Ok(Some(renewed))
-                    }
-                    Err(error) if error.is_conflict() || error.is_not_found() => self.cluster.get(&self.target).await,
-                    Err(error) => Err(error),
-                };
+            let renewal = LeaseSpec { renew_time: Some(MicroTime(self.cluster.now())), ..LeaseSpec::default() };
+            let current = match self.update(&self.cluster, &lease, renewal).await {
+                Ok(renewed) => {
+                    self.permission.send_if_modified(|permission| {
+                        let held = *permission != Permission::Lost;
+                        *permission = if held { Permission::Until(sent + VALIDITY) } else { Permission::Lost };
+                        held
+                    });
+                    Ok(Some(renewed))
+                }
+                Err(error) if error.is_conflict() || error.is_not_found() => self.cluster.get(&self.target).await,
+                Err(error) => Err(error),
+            };
             match current {
                 Ok(Some(current)) if self.holds(&current) => lease = current,
                 Ok(_) => {
@@ -162,7 +171,7 @@ impl Holder {
         Some(lease)
     }
 
-    async fn update(&self, cluster: &Cluster, lease: &Live, spec: Value) -> Result<Live, ApiError> {
+    async fn update(&self, cluster: &Cluster, lease: &Live, spec: LeaseSpec) -> Result<Live, ApiError> {
         let patch = json!({"metadata": {"resourceVersion": lease.meta.resource_version}, "spec": spec});
         cluster.patch(&self.target, Patch::Merge(&patch), Write::default()).await
     }
@@ -173,20 +182,20 @@ impl Holder {
     }
 
     fn holds(&self, lease: &Live) -> bool {
-        lease.body()["spec"]["holderIdentity"] == *self.identity
+        spec_of(lease).holder_identity.as_ref() == Some(&self.identity)
     }
 }
 
-fn is_free(spec: &Value, now: Timestamp) -> bool {
-    let renewed =
-        ["renewTime", "acquireTime"].iter().find_map(|field| json::text(&spec[field]).parse::<Timestamp>().ok());
-    let duration = spec["leaseDurationSeconds"].as_i64().unwrap_or(DURATION_SECONDS);
-    json::text(&spec["holderIdentity"]).is_empty()
-        || renewed.is_none_or(|renewed| now.duration_since(renewed).as_secs() >= duration)
+/// The server has checked the Lease against the same type.
+fn spec_of(lease: &Live) -> LeaseSpec {
+    LeaseSpec::deserialize(&lease.body()["spec"]).unwrap_or_default()
 }
 
-fn micro_time(time: Timestamp) -> String {
-    format!("{time:.6}")
+fn is_free(spec: &LeaseSpec, now: Timestamp) -> bool {
+    let renewed = spec.renew_time.as_ref().or(spec.acquire_time.as_ref());
+    let duration = spec.lease_duration_seconds.unwrap_or(DURATION_SECONDS).into();
+    spec.holder_identity.as_deref().is_none_or(str::is_empty)
+        || renewed.is_none_or(|renewed| now.duration_since(renewed.0).as_secs() >= duration)
 }
 
 /// Tells a person whose run it is. The tag tells apart containers that share a host name and a process id.

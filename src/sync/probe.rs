@@ -98,7 +98,7 @@ async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, Api
             let dry_run = Write { strict: false, metadata_only: true, quiet: true, ..dry_run };
             Some(cluster.create(&Target::new(&Resource::pods(), Some(namespace), ""), pod, dry_run).await?)
         }
-        Question::Patch(seen, patch) => Some(cluster.patch(&seen.target, Patch::Json(patch), dry_run).await?),
+        Question::Patch(seen, patch) => Some(cluster.patch(&seen.target, Patch::Json(&patch.0), dry_run).await?),
         Question::Delete(seen) => {
             let precondition = Precondition::same_object(&seen.uid);
             cluster.delete(&seen.target, precondition, Propagation::Background, Mode::DryRun).await?

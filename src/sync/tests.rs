@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use bytes::Bytes;
 use http::{Method, Request, Response};
-use http_body_util::{BodyExt, Full};
+use http_body_util::BodyExt;
+use kube::client::Body;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -30,15 +30,14 @@ impl Journal for Unrecorded {
 fn stub_cluster() -> (Cluster, Requests) {
     let requests = Requests::default();
     let log = requests.clone();
-    let service = tower::service_fn(move |request: Request<Full<Bytes>>| {
+    let service = tower::service_fn(move |request: Request<Body>| {
         log.lock().unwrap().push(format!("{} {}", request.method(), request.uri()));
         async move {
             let (status, body) = answer(request).await;
-            let body = Full::from(body.to_string()).map_err(Into::into).boxed_unsync();
-            Ok(Response::builder().status(status).body(body).unwrap())
+            Response::builder().status(status).body(Body::from(body.to_string().into_bytes()))
         }
     });
-    let client = cluster::Client::new(service);
+    let client = kube::Client::new(service, "a");
     let connection = Connection {
         client,
         login: Default::default(),
@@ -52,7 +51,7 @@ fn stub_cluster() -> (Cluster, Requests) {
     (Cluster::new(&connection, settings), requests)
 }
 
-async fn answer(request: Request<Full<Bytes>>) -> (u16, Value) {
+async fn answer(request: Request<Body>) -> (u16, Value) {
     let config_maps = json!({"resource": "configmaps", "responseKind": {"kind": "ConfigMap"}, "scope": "Namespaced", "verbs": ["list", "delete"]});
     let groups = |items: Value| json!({"kind": "APIGroupDiscoveryList", "items": items});
     match (request.method(), request.uri().path()) {

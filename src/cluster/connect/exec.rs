@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
+use kube::config::{Cluster, ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::credential::{ClientCertificate, Credential, bearer};
-use super::kubeconfig::{Cluster, Exec, Text};
+use super::kubeconfig::invalid;
 use super::tls;
 use crate::model::{Code, Problem};
 
@@ -23,7 +24,7 @@ const EXTENSION: &str = "client.authentication.k8s.io/exec";
 const DEADLINE: Duration = Duration::from_secs(5 * 60);
 
 pub struct Plugin {
-    exec: Exec,
+    exec: ExecConfig,
     command: String,
     interactive: bool,
     /// Its `KUBERNETES_EXEC_INFO`.
@@ -32,39 +33,33 @@ pub struct Plugin {
 
 #[derive(Deserialize)]
 struct ExecCredential {
-    status: Status,
+    status: ExecStatus,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    token: Text,
-    client_certificate_data: Text,
-    client_key_data: Text,
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ExecStatus {
+    token: Option<String>,
+    client_certificate_data: Option<String>,
+    client_key_data: Option<String>,
     expiration_timestamp: Option<Timestamp>,
 }
 
 impl Plugin {
-    pub fn new(exec: Exec, cluster: &Cluster) -> Result<Self, Problem> {
-        let command = exec
-            .command
-            .get()
-            .ok_or_else(|| Problem::new(Code::InvalidKubeconfig, "the user's exec has no command"))?
-            .to_owned();
-        let api_version = exec.api_version.get().filter(|version| API_VERSIONS.contains(version)).ok_or_else(|| {
-            Problem::new(
-                Code::InvalidKubeconfig,
-                format!("the user's exec needs the apiVersion {}", API_VERSIONS.join(" or ")),
-            )
-            .hint("write the kubeconfig again with a current version of your provider's tool")
-        })?;
-        let interactive = exec.interactive_mode.get() != Some("Never") && std::io::stdin().is_terminal();
-        if !interactive && exec.interactive_mode.get() == Some("Always") {
+    pub fn new(exec: ExecConfig, cluster: &Cluster) -> Result<Self, Problem> {
+        let command = exec.command.clone().ok_or_else(|| invalid("the user's exec has no command"))?;
+        let api_version =
+            exec.api_version.as_deref().filter(|version| API_VERSIONS.contains(version)).ok_or_else(|| {
+                invalid(format!("the user's exec needs the apiVersion {}", API_VERSIONS.join(" or ")))
+                    .hint("write the kubeconfig again with a current version of your provider's tool")
+            })?;
+        let interactive = exec.interactive_mode != Some(ExecInteractiveMode::Never) && std::io::stdin().is_terminal();
+        if !interactive && exec.interactive_mode == Some(ExecInteractiveMode::Always) {
             return Err(Problem::new(Code::LoginFailed, format!("the credential plugin {command} needs a terminal")));
         }
         let mut request =
             json!({"apiVersion": api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
-        if exec.provide_cluster_info == Some(true) {
+        if exec.provide_cluster_info {
             request["spec"]["cluster"] = cluster_info(cluster)?;
         }
         Ok(Self { exec, command, interactive, request })
@@ -72,7 +67,11 @@ impl Plugin {
 
     pub async fn run(&self) -> Result<Credential, Problem> {
         let mut command = tokio::process::Command::new(&self.command);
-        command.args(&self.exec.args.0).envs(self.exec.env.0.iter().map(|variable| (&variable.name, &variable.value)));
+        command.args(self.exec.args.iter().flatten());
+        for variable in self.exec.env.iter().flatten() {
+            let [name, value] = ["name", "value"].map(|key| variable.get(key).map_or("", String::as_str));
+            command.env(name, value);
+        }
         command.env("KUBERNETES_EXEC_INFO", self.request.to_string()).kill_on_drop(true);
         // Its stderr is the user's: that is where it says how to log in.
         command.stdin(if self.interactive { Stdio::inherit() } else { Stdio::null() }).stdout(Stdio::piped());
@@ -89,7 +88,7 @@ impl Plugin {
             Ok(output) if output.status.success() => self.read(&output.stdout),
             Ok(output) => Err(self.problem(&format!("failed ({})", output.status)).hint("log in again")),
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                let hint = self.exec.install_hint.get().unwrap_or("install it, or put it on PATH");
+                let hint = self.exec.install_hint.as_deref().unwrap_or("install it, or put it on PATH");
                 Err(self.problem("was not found").hint(hint.split_whitespace().collect::<Vec<_>>().join(" ")))
             }
             Err(error) => Err(self.problem(&format!("cannot be run: {error}"))),
@@ -100,9 +99,10 @@ impl Plugin {
     fn read(&self, output: &[u8]) -> Result<Credential, Problem> {
         let ExecCredential { status } =
             serde_yaml::from_slice(output).map_err(|_| self.problem("did not print an ExecCredential"))?;
-        let pair = status.client_certificate_data.get().zip(status.client_key_data.get());
-        let certificate = pair.map(|(chain, key)| ClientCertificate { chain: chain.into(), key: key.into() });
-        let authorization = status.token.get().map(|token| bearer(token, Code::LoginFailed)).transpose()?;
+        let [token, chain, key] = [status.token, status.client_certificate_data, status.client_key_data]
+            .map(|field| field.filter(|text| !text.is_empty()));
+        let certificate = chain.zip(key).map(|(chain, key)| ClientCertificate { chain: chain.into(), key: key.into() });
+        let authorization = token.map(|token| bearer(&token, Code::LoginFailed)).transpose()?;
         if certificate.is_none() && authorization.is_none() {
             return Err(self.problem("gave neither a token nor a certificate and its key"));
         }
@@ -124,15 +124,15 @@ impl fmt::Display for Plugin {
 }
 
 fn cluster_info(cluster: &Cluster) -> Result<Value, Problem> {
-    let extension = cluster.extensions.0.iter().find(|extension| extension.name == EXTENSION);
+    let extension = cluster.extensions.iter().flatten().find(|extension| extension.name == EXTENSION);
     let fields = [
-        ("server", json!(cluster.server.get())),
-        ("tls-server-name", json!(cluster.tls_server_name.get())),
+        ("server", json!(cluster.server)),
+        ("tls-server-name", json!(cluster.tls_server_name)),
         ("insecure-skip-tls-verify", json!(cluster.insecure_skip_tls_verify)),
         ("certificate-authority-data", json!(tls::authority(cluster)?.map(|pem| STANDARD.encode(pem)))),
-        ("proxy-url", json!(cluster.proxy_url.get())),
+        ("proxy-url", json!(cluster.proxy_url)),
         ("disable-compression", json!(cluster.disable_compression)),
-        ("config", json!(extension.map(|extension| &extension.value))),
+        ("config", json!(extension.map(|extension| &extension.extension))),
     ];
     Ok(fields.into_iter().filter(|(_, value)| !value.is_null()).collect())
 }

@@ -24,14 +24,14 @@ const ATTEMPTS: u32 = 3;
 /// The default has no credential.
 #[derive(Clone, Default)]
 pub struct Login {
-    state: watch::Sender<State>,
+    state: watch::Sender<LoginState>,
     /// What gives the credentials, for messages.
     source: String,
     _renewer: Arc<JoinSet<()>>,
 }
 
 #[derive(Default)]
-struct State {
+struct LoginState {
     credential: Credential,
     /// Wall-clock time, which goes on while a laptop sleeps. `None` if the credential lasts.
     renew_at: Option<Timestamp>,
@@ -49,7 +49,8 @@ pub struct LoginFailure {
 impl Login {
     /// Gets the first credential.
     pub async fn start(mut authenticator: Authenticator, say: &(dyn Fn(&str) + Sync)) -> Result<Self, Problem> {
-        let (source, started) = (authenticator.to_string(), Timestamp::now());
+        let source = authenticator.to_string();
+        let started = Timestamp::now();
         let announce = async {
             tokio::time::sleep(Duration::from_secs(5)).await;
             say(&format!("waiting for {source}"));
@@ -59,9 +60,10 @@ impl Login {
             credential = authenticator.credential() => credential?,
             never = announce => never,
         };
-        let mut state = State::default();
+        let mut state = LoginState::default();
         state.record(Ok(credential), started, Timestamp::now());
-        let (state, mut renewer) = (watch::Sender::new(state), JoinSet::new());
+        let state = watch::Sender::new(state);
+        let mut renewer = JoinSet::new();
         renewer.spawn(renew_when_asked(authenticator, state.clone()));
         Ok(Self { state, source, _renewer: renewer.into() })
     }
@@ -79,7 +81,7 @@ impl Login {
             state.renewing |= is_due;
             is_due
         });
-        let is_valid = |state: &State| state.credential.expires.is_none_or(|expires| now < expires);
+        let is_valid = |state: &LoginState| state.credential.expires.is_none_or(|expires| now < expires);
         let mut changes = self.state.subscribe();
         let settled = changes.wait_for(|state| is_valid(state) || !state.renewing);
         let Ok(Ok(state)) = tokio::time::timeout(limit, settled).await else {
@@ -103,7 +105,7 @@ impl Login {
     }
 }
 
-async fn renew_when_asked(mut authenticator: Authenticator, state: watch::Sender<State>) {
+async fn renew_when_asked(mut authenticator: Authenticator, state: watch::Sender<LoginState>) {
     let mut changes = state.subscribe();
     while changes.wait_for(|state| state.renewing).await.is_ok() {
         let started = Timestamp::now();
@@ -112,7 +114,7 @@ async fn renew_when_asked(mut authenticator: Authenticator, state: watch::Sender
     }
 }
 
-impl State {
+impl LoginState {
     fn record(&mut self, answer: Result<Credential, Problem>, started: Timestamp, now: Timestamp) {
         match answer {
             Ok(credential) => (self.credential, self.failure) = (credential, None),

@@ -1,6 +1,6 @@
 //! The `oidc` auth-provider: an ID token, which a refresh token renews.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::error::Error;
 use std::time::Duration;
 
@@ -10,13 +10,13 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use http::{Request, Response, Uri};
 use http_body_util::{BodyExt, Limited};
 use jiff::{SignedDuration, Timestamp};
+use kube::client::Body;
+use kube::config::Cluster;
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 use tower::BoxError;
 
-use super::client::RequestBody;
 use super::credential::{Credential, basic, bearer};
-use super::kubeconfig::{Cluster, Text};
 use super::proxy;
 use super::transport::Transport;
 use crate::model::secret_texts::ESCAPED_IN_URLS;
@@ -40,19 +40,18 @@ pub struct Oidc {
 }
 
 impl Oidc {
-    pub fn new(mut config: BTreeMap<String, Text>) -> Self {
+    pub fn new(mut config: HashMap<String, String>) -> Self {
         let trust = Cluster {
-            certificate_authority: config.remove("idp-certificate-authority").unwrap_or_default(),
-            certificate_authority_data: config.remove("idp-certificate-authority-data").unwrap_or_default(),
+            certificate_authority: config.remove("idp-certificate-authority"),
+            certificate_authority_data: config.remove("idp-certificate-authority-data"),
             ..Cluster::default()
         };
-        let setting = |key: &str| config.get(key)?.get().map(String::from);
         Self {
-            id_token: setting("id-token"),
-            refresh_token: setting("refresh-token"),
-            issuer: setting("idp-issuer-url"),
-            client_id: setting("client-id"),
-            client_secret: setting("client-secret"),
+            id_token: config.remove("id-token"),
+            refresh_token: config.remove("refresh-token"),
+            issuer: config.remove("idp-issuer-url"),
+            client_id: config.remove("client-id"),
+            client_secret: config.remove("client-secret"),
             trust,
         }
     }
@@ -77,7 +76,8 @@ impl Oidc {
     async fn refresh(&mut self) -> Result<String, BoxError> {
         let refresh_token = self.refresh_token.as_deref().ok_or("there is no valid id-token, and no refresh-token")?;
         let client_id = self.client_id.as_deref().ok_or("the auth-provider has no client-id")?;
-        let (client_id, secret) = (escape(client_id), self.client_secret.as_deref().map(escape));
+        let client_id = escape(client_id);
+        let secret = self.client_secret.as_deref().map(escape);
         let endpoint = self.token_endpoint().await?;
         let post = || Request::post(&endpoint).header(CONTENT_TYPE, "application/x-www-form-urlencoded");
         let form = format!("grant_type=refresh_token&refresh_token={}", escape(refresh_token));
@@ -107,7 +107,7 @@ impl Oidc {
         let issuer = self.issuer.as_deref().ok_or("the auth-provider has no idp-issuer-url")?;
         let mut url: Uri = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/')).parse()?;
         for _ in 0..REDIRECTS {
-            let answer = self.send(Request::get(&url).body(RequestBody::default())?).await?;
+            let answer = self.send(Request::get(&url).body(Body::empty())?).await?;
             if !answer.status().is_redirection() {
                 let lacking =
                     || format!("the provider's discovery answered {}, with no token_endpoint", answer.status());
@@ -123,7 +123,7 @@ impl Oidc {
     }
 
     /// The body of the answer is null unless it is JSON.
-    async fn send(&self, request: Request<RequestBody>) -> Result<Response<Value>, BoxError> {
+    async fn send(&self, request: Request<Body>) -> Result<Response<Value>, BoxError> {
         let url = request.uri();
         if url.scheme_str() != Some("https") && !proxy::is_loopback(url) {
             return Err("the provider's URL does not start with https://".into());

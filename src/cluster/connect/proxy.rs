@@ -5,7 +5,8 @@ use std::net::IpAddr;
 use http::Uri;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 
-use crate::model::{Code, Problem};
+use super::kubeconfig::invalid;
+use crate::model::Problem;
 
 /// `proxy-url` always applies. The environment's proxy does not apply to loopback, or to what `NO_PROXY` lists.
 pub fn choose(
@@ -32,9 +33,9 @@ pub fn is_loopback(server: &Uri) -> bool {
 /// The URL may hold a password, so the error does not quote it.
 fn parse(setting: &str, url: &str, server: &Uri) -> Result<Intercept, Problem> {
     let proxy = Matcher::builder().all(url).build().intercept(server);
-    proxy.filter(|proxy| matches!(proxy.uri().scheme_str(), Some("http" | "https" | "socks5" | "socks5h"))).ok_or_else(
-        || Problem::new(Code::InvalidKubeconfig, format!("{setting} is not an http://, https:// or socks5:// URL")),
-    )
+    proxy
+        .filter(|proxy| matches!(proxy.uri().scheme_str(), Some("http" | "https" | "socks5" | "socks5h")))
+        .ok_or_else(|| invalid(format!("{setting} is not an http://, https:// or socks5:// URL")))
 }
 
 /// hyper's matcher knows domains, addresses and ranges; kubectl also takes `*`, `*.domain` and a port.

@@ -1,20 +1,22 @@
 //! Sends each request to the server, with our headers and the current credential.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use http::header::{AUTHORIZATION, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Request, Response, Uri};
-use http_body_util::BodyExt;
-use tower::{BoxError, ServiceExt};
+use http::{HeaderMap, HeaderValue, Request, Uri};
+use kube::Client;
+use kube::client::Body;
+use kube::config::{AuthInfo, Cluster};
+use parking_lot::Mutex;
+use tower::BoxError;
 use tower_http::decompression::Decompression;
 
 use super::auth::{self, Authenticator};
-use super::client::{Client, RequestBody};
 use super::credential::{ClientCertificate, Credential};
-use super::kubeconfig::{Cluster, User};
+use super::kubeconfig::invalid;
 use super::login::Login;
 use super::transport::{Pool, Transport};
-use crate::model::{Code, Problem};
+use crate::model::Problem;
 
 /// The API server allows 100 streams on a connection, and hyper makes the next one wait. Watches stay open, so without
 /// a limit they would shut everything else out.
@@ -49,7 +51,8 @@ impl Pools {
             return Ok(self.pool.clone());
         }
         if self.watches == WATCHES_PER_POOL {
-            (self.watch_pool, self.watches) = (transport.pool(self.certificate.as_ref())?, 0);
+            self.watch_pool = transport.pool(self.certificate.as_ref())?;
+            self.watches = 0;
         }
         self.watches += 1;
         Ok(self.watch_pool.clone())
@@ -57,7 +60,7 @@ impl Pools {
 }
 
 impl Sender {
-    pub async fn new(cluster: Cluster, user: User, say: &(dyn Fn(&str) + Sync)) -> Result<Self, Problem> {
+    pub async fn new(cluster: Cluster, user: AuthInfo, say: &(dyn Fn(&str) + Sync)) -> Result<Self, Problem> {
         let url = server_url(&cluster, &user)?;
         let transport = Transport::new(&url, &cluster)?;
         let mut headers = auth::impersonation(&user)?;
@@ -81,18 +84,18 @@ impl Sender {
                 Ok::<_, BoxError>(pool.request(request).await?)
             }
         });
-        let service = Decompression::new(service).gzip(compress);
-        Client::new(service.map_response(|response: Response<_>| response.map(BodyExt::boxed_unsync)))
+        // Every request names its namespace, so the client needs no default.
+        Client::new(Decompression::new(service).gzip(compress), "")
     }
 
-    fn prepare(&self, mut request: Request<RequestBody>) -> Result<(Request<RequestBody>, Pool), BoxError> {
+    fn prepare(&self, mut request: Request<Body>) -> Result<(Request<Body>, Pool), BoxError> {
         *request.uri_mut() = format!("{}{}", self.server, request.uri()).parse()?;
         request.headers_mut().extend(self.headers.clone());
         let Credential { authorization, certificate, .. } = self.login.credential();
         if let Some(header) = authorization {
             request.headers_mut().insert(AUTHORIZATION, header);
         }
-        let mut pools = self.pools.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pools = self.pools.lock();
         // A certificate belongs to its connection, so a new one needs new connections.
         if pools.certificate != certificate {
             *pools = Pools::new(certificate, &self.transport).map_err(|problem| problem.message)?;
@@ -103,24 +106,24 @@ impl Sender {
 }
 
 /// Drops any user and password. As in kubectl, a bare host means HTTPS only if the kubeconfig has a TLS setting.
-fn server_url(cluster: &Cluster, user: &User) -> Result<Uri, Problem> {
-    let server =
-        cluster.server.get().ok_or_else(|| Problem::new(Code::InvalidKubeconfig, "the cluster has no server"))?;
+fn server_url(cluster: &Cluster, user: &AuthInfo) -> Result<Uri, Problem> {
+    let server = cluster.server.as_deref().ok_or_else(|| invalid("the cluster has no server"))?;
     let certificates = [
         &cluster.certificate_authority,
         &cluster.certificate_authority_data,
         &user.client_certificate,
         &user.client_certificate_data,
     ];
-    let tls = certificates.iter().any(|field| field.get().is_some()) || cluster.insecure_skip_tls_verify == Some(true);
+    let tls = certificates.iter().any(|field| field.is_some()) || cluster.insecure_skip_tls_verify == Some(true);
     let (scheme, rest) = server.split_once("://").unwrap_or((if tls { "https" } else { "http" }, server));
     let url = format!("{scheme}://{rest}").parse::<Uri>().ok().and_then(|url| {
-        let (host, scheme) = (url.authority()?.as_str().rsplit('@').next()?, url.scheme_str()?);
+        let host = url.authority()?.as_str().rsplit('@').next()?;
+        let scheme = url.scheme_str()?;
         let port_is_valid = url.port().is_some() || Some(host) == url.host();
         if !matches!(scheme, "http" | "https") || !port_is_valid {
             return None;
         }
         format!("{scheme}://{host}{}", url.path()).parse().ok()
     });
-    url.ok_or_else(|| Problem::new(Code::InvalidKubeconfig, "the cluster's server is not an http:// or https:// URL"))
+    url.ok_or_else(|| invalid("the cluster's server is not an http:// or https:// URL"))
 }

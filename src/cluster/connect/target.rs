@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::environment::variable;
-use super::kubeconfig::{Cluster, Kubeconfig, List, User};
-use crate::model::{Code, Problem};
+use kube::config::{AuthInfo, Cluster, Kubeconfig};
+
+use super::kubeconfig::{self, invalid, variable};
+use crate::model::Problem;
 
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const OR_SANDBOX: &str = "name a kubeconfig with --kubeconfig or KUBECONFIG, or try --sandbox for a local cluster";
@@ -20,22 +21,22 @@ pub struct Credentials {
     pub as_groups: Vec<String>,
 }
 
-pub struct Target {
+pub struct ChosenContext {
     /// `None` for the Pod's own cluster.
     pub context: Option<String>,
     pub namespace: String,
     pub cluster: Cluster,
-    pub user: User,
+    pub user: AuthInfo,
 }
 
-impl Target {
+impl ChosenContext {
     pub fn choose(credentials: &Credentials) -> Result<Self, Problem> {
         let mut target = Self::from_first_source(credentials)?;
         if credentials.as_user.is_some() {
-            target.user.as_user = credentials.as_user.clone().into();
+            target.user.impersonate = credentials.as_user.clone().filter(|name| !name.is_empty());
         }
         if !credentials.as_groups.is_empty() {
-            target.user.as_groups = List(credentials.as_groups.clone());
+            target.user.impersonate_groups = Some(credentials.as_groups.clone());
         }
         Ok(target)
     }
@@ -66,36 +67,38 @@ impl Target {
     }
 
     fn from_files(paths: &[PathBuf], context: Option<&str>, pinned: &[String]) -> Result<Self, Problem> {
-        let Kubeconfig { current_context, contexts, clusters, users, .. } = Kubeconfig::read(paths)?;
+        let Kubeconfig { current_context, contexts, clusters, auth_infos, .. } = kubeconfig::read(paths)?;
         let files = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
-        let names: Vec<_> = contexts.0.iter().map(|entry| entry.name.as_str()).collect();
+        let names: Vec<_> = contexts.iter().map(|entry| entry.name.as_str()).collect();
         let choices = match names.as_slice() {
             [] => OR_SANDBOX.into(),
             names => format!("choose one with --context: {}", names.join(", ")),
         };
-        let lacks = |what: &str| Problem::new(Code::InvalidKubeconfig, format!("the kubeconfig {files} has no {what}"));
+        let lacks = |what: &str| invalid(format!("the kubeconfig {files} has no {what}"));
 
         // Of the pinned contexts, the current one, or else the first that this kubeconfig has.
         let pin = pinned
             .iter()
             .map(String::as_str)
-            .min_by_key(|pin| (current_context.get() != Some(pin), !names.contains(pin)));
-        let name = context.or(pin).or(current_context.get()).ok_or_else(|| lacks("current context").hint(&choices))?;
-        let context = contexts.take(name).ok_or_else(|| lacks(&format!("context {name}")).hint(&choices))?;
+            .min_by_key(|pin| (current_context.as_deref() != Some(pin), !names.contains(pin)));
+        let name =
+            context.or(pin).or(current_context.as_deref()).ok_or_else(|| lacks("current context").hint(&choices))?;
+        let entry = contexts.iter().find(|entry| entry.name == name);
+        let entry = entry.ok_or_else(|| lacks(&format!("context {name}")).hint(&choices))?;
+        let context = entry.context.clone().unwrap_or_default();
         let dangling = |kind: &str, entry: &str| {
             lacks(&format!("{kind} {entry:?}, which context {name} names"))
                 .hint("correct it, or choose another --context")
         };
-        let cluster = context.cluster.get().unwrap_or_default();
-        Ok(Self {
-            context: Some(name.into()),
-            namespace: context.namespace.get().map_or_else(default_namespace, Into::into),
-            cluster: clusters.take(cluster).ok_or_else(|| dangling("cluster", cluster))?,
-            user: match context.user.get() {
-                Some(user) => users.take(user).ok_or_else(|| dangling("user", user))?,
-                None => User::default(),
-            },
-        })
+        let cluster = clusters.into_iter().find(|entry| entry.name == context.cluster);
+        let cluster = cluster.ok_or_else(|| dangling("cluster", &context.cluster))?.cluster.unwrap_or_default();
+        let mut user = AuthInfo::default();
+        if let Some(name) = &context.user {
+            let entry = auth_infos.into_iter().find(|entry| entry.name == *name);
+            user = entry.ok_or_else(|| dangling("user", name))?.auth_info.unwrap_or_default();
+        }
+        let namespace = context.namespace.unwrap_or_else(default_namespace);
+        Ok(Self { context: Some(name.into()), namespace, cluster, user })
     }
 
     /// The Pod's own cluster and ServiceAccount.
@@ -106,11 +109,11 @@ impl Target {
             context: None,
             namespace: default_namespace(),
             cluster: Cluster {
-                server: Some(format!("https://{host}:{port}")).into(),
-                certificate_authority: Some(format!("{folder}/ca.crt")).into(),
+                server: Some(format!("https://{host}:{port}")),
+                certificate_authority: Some(format!("{folder}/ca.crt")),
                 ..Cluster::default()
             },
-            user: User { token_file: Some(format!("{folder}/token")).into(), ..User::default() },
+            user: AuthInfo { token_file: Some(format!("{folder}/token")), ..AuthInfo::default() },
         })
     }
 }
@@ -125,7 +128,8 @@ struct Pod {
 
 impl Pod {
     fn detect() -> Option<Self> {
-        let (host, port) = (variable("KUBERNETES_SERVICE_HOST")?, variable("KUBERNETES_SERVICE_PORT")?);
+        let host = variable("KUBERNETES_SERVICE_HOST")?;
+        let port = variable("KUBERNETES_SERVICE_PORT")?;
         let folder = variable("KUBEPLAN_SERVICE_ACCOUNT_DIR").unwrap_or(SERVICE_ACCOUNT.into());
         may_exist(&Path::new(&folder).join("token")).then_some(Self { host, port, folder })
     }
@@ -148,5 +152,5 @@ fn may_exist(path: &Path) -> bool {
 }
 
 fn no_kubeconfig(why: &str) -> Problem {
-    Problem::new(Code::InvalidKubeconfig, format!("no kubeconfig: {why}")).hint(OR_SANDBOX)
+    invalid(format!("no kubeconfig: {why}")).hint(OR_SANDBOX)
 }

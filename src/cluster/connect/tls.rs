@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use http::Uri;
+use kube::config::Cluster;
 use rustls::crypto::ring;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
@@ -10,9 +11,9 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, RootCertStore};
 
 use super::credential::ClientCertificate;
-use super::kubeconfig::{Cluster, inline_or_file};
+use super::kubeconfig::{inline_or_file, invalid};
 use super::verifier::{self, Verifier};
-use crate::model::{Code, Problem};
+use crate::model::Problem;
 
 pub enum Trust {
     Authorities(Vec<CertificateDer<'static>>),
@@ -22,18 +23,21 @@ pub enum Trust {
 
 /// The cluster's certificate authority, in PEM.
 pub fn authority(cluster: &Cluster) -> Result<Option<Vec<u8>>, Problem> {
-    inline_or_file("certificate-authority", &cluster.certificate_authority_data, &cluster.certificate_authority)
+    inline_or_file(
+        "certificate-authority",
+        cluster.certificate_authority_data.as_deref(),
+        cluster.certificate_authority.as_deref(),
+    )
 }
 
 impl Trust {
     /// The system's roots are slow to load, and only for a cluster that names no authority.
     pub fn of(cluster: &Cluster) -> Result<Self, Problem> {
         match (authority(cluster)?, cluster.insecure_skip_tls_verify == Some(true)) {
-            (Some(_), true) => Err(Problem::new(
-                Code::InvalidKubeconfig,
-                "the cluster has both a certificate-authority and insecure-skip-tls-verify",
-            )
-            .hint("remove insecure-skip-tls-verify")),
+            (Some(_), true) => {
+                Err(invalid("the cluster has both a certificate-authority and insecure-skip-tls-verify")
+                    .hint("remove insecure-skip-tls-verify"))
+            }
             (Some(pem), false) => Ok(Self::Authorities(certificates("certificate-authority", &pem)?)),
             (None, true) => Ok(Self::Anyone),
             (None, false) => Ok(Self::Authorities(rustls_native_certs::load_native_certs().certs)),
@@ -84,9 +88,7 @@ pub fn set_client_certificate(config: &mut ClientConfig, certificate: &ClientCer
 pub fn certified_key(certificate: &ClientCertificate) -> Result<CertifiedKey, Problem> {
     let key =
         PrivateKeyDer::from_pem_slice(&certificate.key).ok().and_then(|key| ring::sign::any_supported_type(&key).ok());
-    let key = key.ok_or_else(|| {
-        Problem::new(Code::InvalidKubeconfig, "the client-key is not an unencrypted RSA, P-256, P-384 or Ed25519 key")
-    })?;
+    let key = key.ok_or_else(|| invalid("the client-key is not an unencrypted RSA, P-256, P-384 or Ed25519 key"))?;
     // Unchecked, since rustls cannot parse the version 1 certificates that `openssl x509 -req` makes.
     Ok(CertifiedKey::new(certificates("client-certificate", &certificate.chain)?, key))
 }
@@ -97,12 +99,10 @@ pub fn host_name(url: &Uri) -> Option<ServerName<'static>> {
 }
 
 fn setup_problem(error: &dyn std::error::Error) -> Problem {
-    Problem::new(Code::InvalidKubeconfig, format!("cannot set up TLS: {error}"))
+    invalid(format!("cannot set up TLS: {error}"))
 }
 
 fn certificates(field: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Problem> {
     let found: Option<Vec<_>> = CertificateDer::pem_slice_iter(pem).map(Result::ok).collect();
-    found
-        .filter(|found| !found.is_empty())
-        .ok_or_else(|| Problem::new(Code::InvalidKubeconfig, format!("the {field} is not a PEM certificate")))
+    found.filter(|found| !found.is_empty()).ok_or_else(|| invalid(format!("the {field} is not a PEM certificate")))
 }

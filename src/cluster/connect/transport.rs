@@ -2,7 +2,6 @@
 
 use std::error::Error;
 use std::io::{self, ErrorKind};
-
 use std::time::Duration;
 
 use http::Uri;
@@ -11,19 +10,19 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use kube::client::Body;
+use kube::config::Cluster;
 use rustls::ClientConfig;
 use rustls::client::Resumption;
 use rustls::pki_types::ServerName;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt};
 
-use super::client::RequestBody;
 use super::credential::ClientCertificate;
-use super::environment::variable;
-use super::kubeconfig::Cluster;
+use super::kubeconfig::{invalid, variable};
 use super::proxy;
 use super::tls::{self, Trust};
-use crate::model::{Code, Problem};
+use crate::model::Problem;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A connection that answers no ping is dropped, so that a retry gets a new one.
@@ -35,7 +34,7 @@ const CONNECTION_WINDOW: u32 = 128 << 20;
 type Connector<Stream> = BoxCloneSyncService<Uri, Stream, BoxError>;
 /// To the server, or through a proxy: encrypted only if that proxy is.
 type Route = MaybeHttpsStream<TokioIo<tokio::net::TcpStream>>;
-pub type Pool = hyper_util::client::legacy::Client<Connector<MaybeHttpsStream<Route>>, RequestBody>;
+pub type Pool = hyper_util::client::legacy::Client<Connector<MaybeHttpsStream<Route>>, Body>;
 
 pub struct Transport {
     route: Connector<Route>,
@@ -49,11 +48,10 @@ pub struct Transport {
 impl Transport {
     pub fn new(server: &Uri, cluster: &Cluster) -> Result<Self, Problem> {
         let trust = Trust::of(cluster)?;
-        let proxy = proxy::choose(server, cluster.proxy_url.get(), variable)?;
-        let server_name = cluster.tls_server_name.get().map(|name| {
-            ServerName::try_from(name.to_owned()).map_err(|_| {
-                Problem::new(Code::InvalidKubeconfig, format!("the tls-server-name {name:?} is not a host name"))
-            })
+        let proxy = proxy::choose(server, cluster.proxy_url.as_deref(), variable)?;
+        let server_name = cluster.tls_server_name.as_deref().map(|name| {
+            ServerName::try_from(name.to_owned())
+                .map_err(|_| invalid(format!("the tls-server-name {name:?} is not a host name")))
         });
         let server_name = server_name.transpose()?;
         Ok(Self {

@@ -1,11 +1,10 @@
 //! Why the API server refused a request. Often only its wording tells, and this is the one place that matches it.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::sync::LazyLock;
 
+use kube::core::response::StatusCause;
 use regex::{Captures, Regex};
-use serde::Deserialize;
 
 use super::{FieldPath, ObjectId, Quantity};
 
@@ -55,14 +54,6 @@ pub enum Rejection<'a> {
     Other,
 }
 
-/// One field's share of a refusal.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Cause {
-    pub field: String,
-    pub message: String,
-}
-
 /// One resource of a ResourceQuota that a write would exceed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shortfall {
@@ -91,7 +82,7 @@ const CONFLICT_ON_QUOTA: [&str; 2] =
 
 impl<'a> Rejection<'a> {
     /// Admission comes first, because a webhook or a policy can say anything, with any status.
-    pub fn classify(status: u16, message: &'a str, causes: &[Cause]) -> Self {
+    pub fn classify(status: u16, message: &'a str, causes: &[StatusCause]) -> Self {
         let wording = without_user_values(message);
         let says = |words: &str| wording.contains(words);
         let between = |start: &str, end: &str| message.split_once(start).and_then(|(_, rest)| rest.split(end).next());
@@ -219,7 +210,7 @@ pub fn mentions_namespace_and_name(message: &str, id: &ObjectId) -> bool {
 }
 
 /// The first field that the server complains of.
-pub(super) fn field_at_fault(message: &str, causes: &[Cause]) -> FieldPath {
+pub(super) fn field_at_fault(message: &str, causes: &[StatusCause]) -> FieldPath {
     static NAMED: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r#"unknown field "([^"]+)"|(?:^|\s)(\.[a-zA-Z]\S*): "#).ok());
     let named = NAMED.as_ref().and_then(|pattern| pattern.captures(message));
@@ -228,8 +219,9 @@ pub(super) fn field_at_fault(message: &str, causes: &[Cause]) -> FieldPath {
 }
 
 /// Which of the values that the server quotes back may be shown. Whole objects never are.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Default)]
 pub enum QuotedValues {
+    #[default]
     KeepShort,
     /// For a Secret.
     DropAll,
@@ -253,15 +245,6 @@ pub(super) fn without_payload(message: &str, values: QuotedValues) -> String {
         _ => String::new(),
     };
     pattern.replace_all(message, shorten).into_owned()
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.field.as_str() {
-            "" | "<nil>" => f.write_str(&self.message),
-            field => write!(f, "{field}: {}", self.message),
-        }
-    }
 }
 
 #[cfg(test)]

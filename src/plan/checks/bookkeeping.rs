@@ -1,7 +1,6 @@
 //! Dry runs of the writes that are no steps of a plan: those of the Lease and of the inventory.
 
 use jiff::Timestamp;
-use serde_json::json;
 
 use crate::model::{Action, ApiError, Checked, Code, ObjectId, Problem, Rejection};
 use crate::plan::question::SeenVersion;
@@ -17,7 +16,7 @@ pub fn dry_run(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Option<
         return Ok(None);
     }
     let (lease, inventory) = (Inventory::lease(set), Inventory::target(set));
-    let take_lock = Question::Create(lease.clone(), Inventory::lease_body(set, json!({})).into());
+    let take_lock = Question::Create(lease.clone(), Inventory::lease_body(set, Default::default()).into());
     let (verb, write) = if !inputs.goal.is_delete() {
         let body = plan.inventory_during.body(set, Timestamp::UNIX_EPOCH);
         ("update the inventory", Some(Question::Apply(inventory.clone(), body.into())))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::proposal::Proposal;
 use super::subject::Subject;
@@ -17,7 +17,7 @@ use crate::plan::fields::immutable::Immutable;
 use crate::plan::fields::retained;
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::question::SeenVersion;
-use crate::plan::{Apply, Grace, Halt, Prior, Question, Update, annotations};
+use crate::plan::{Apply, Grace, Halt, HashablePatch, Prior, Question, Update, annotations};
 use crate::ssa::Prediction;
 use crate::{diff, ssa};
 
@@ -218,7 +218,7 @@ fn dry_run<'a>(subject: &Subject<'a>, proposal: &Proposal) -> Result<Answer<'a>,
         return answers.one(apply);
     }
     let Prediction { before, after } = proposal.predict(proposal.live, subject.target());
-    let patch = Question::Patch(version, json!(json_patch::diff(&before, &after)));
+    let patch = Question::Patch(version, HashablePatch(json_patch::diff(&before, &after)));
     if proposal.takeover.repairs_versions {
         return answers.one(patch);
     }

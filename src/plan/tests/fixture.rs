@@ -281,8 +281,7 @@ impl Case {
             }
             Question::Patch(seen, patch) => {
                 let mut body = find(&seen.target).unwrap().body();
-                json_patch::patch(&mut body, &serde_json::from_value::<json_patch::Patch>(patch.clone()).unwrap())
-                    .unwrap();
+                json_patch::patch(&mut body, &patch.0).unwrap();
                 Ok(vec![Live::from_json(&body)])
             }
             Question::Delete(seen) => self.refusal(Verb::Delete, &seen.target.id.name).map(|()| Vec::new()),

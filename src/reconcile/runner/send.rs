@@ -1,7 +1,5 @@
 //! Sends one write, or its dry run, and sorts out what the answer means.
 
-use serde_json::json;
-
 use super::answer::{Answer, Effect};
 use super::handle::Runner;
 use super::run_state::RunState;
@@ -54,7 +52,7 @@ impl Runner {
                 json::set(&mut patch, &["metadata", "resourceVersion"], observed.resource_version.as_str().into());
                 self.cluster.patch(target, Patch::Merge(&patch), options).await.map(Some)
             }
-            Operation::Json(patch) => self.cluster.patch(target, Patch::Json(&json!(patch)), options).await.map(Some),
+            Operation::Json(patch) => self.cluster.patch(target, Patch::Json(patch), options).await.map(Some),
             Operation::Delete => {
                 let precondition = Precondition::same_object(&observed.uid);
                 self.cluster.delete(target, precondition, Propagation::Background, mode).await

@@ -12,7 +12,7 @@ use crate::cluster::{Mode, Patch, Propagation, Write};
 use crate::kinds::storage::{self, When};
 use crate::kinds::{namespace, workload};
 use crate::model::{
-    ApiError, Found, Live, MANAGER, ManagedEntry, Note, Outcome, Owner, PART_OF, Rejection, Target, json,
+    ApiError, Found, Live, MANAGER, ManagedEntry, Note, Outcome, Owner, PART_OF, Rejection, Target, json, patch,
 };
 use crate::plan::fields::{recreate, restart};
 use crate::plan::{Apply, Grace, JobRecord, Prior, Step, Update, is_kept};
@@ -207,11 +207,11 @@ impl Writer<'_> {
         let applied = self.send(&if_same_object(body, &posted.meta.uid)).await?;
         let is_of_post = |entry: &ManagedEntry| entry.manager == MANAGER && !entry.is_ours();
         let Some(index) = applied.meta.managed_fields.iter().position(is_of_post) else { return Ok(applied) };
-        let entry = format!("/metadata/managedFields/{index}");
-        let patch = json!([
-            {"op": "test", "path": format!("{entry}/manager"), "value": MANAGER},
-            {"op": "test", "path": format!("{entry}/operation"), "value": "Update"},
-            {"op": "remove", "path": entry},
+        let index = index.to_string();
+        let patch = json_patch::Patch(vec![
+            patch::test(&["metadata", "managedFields", &index, "manager"], MANAGER),
+            patch::test(&["metadata", "managedFields", &index, "operation"], "Update"),
+            patch::remove(&["metadata", "managedFields", &index]),
         ]);
         self.run.context.cluster.patch(self.target, Patch::Json(&patch), Write::default()).await
     }
@@ -256,11 +256,9 @@ impl Writer<'_> {
         }
         if update.takeover.rewrites {
             let Prediction { before, after } = Takeover::default().predict(&live, target, &body);
-            let mut patch = vec![
-                json!({"op": "replace", "path": "/metadata/resourceVersion", "value": live.meta.resource_version}),
-            ];
-            patch.extend(json_patch::diff(&before, &after).0.iter().map(|operation| json!(operation)));
-            let (patch, strict) = (Value::from(patch), Write { strict: true, ..Write::default() });
+            let mut patch = json_patch::diff(&before, &after);
+            patch.0.insert(0, patch::replace(&["metadata", "resourceVersion"], &*live.meta.resource_version));
+            let strict = Write { strict: true, ..Write::default() };
             let rewrite = || cluster.patch(target, Patch::JsonAs(REWRITER, &patch), strict);
             live = self.run.retry_write(&target.id, self.apply.grace, rewrite).await?;
             live = cluster.patch(target, Patch::Json(&Takeover::default().patch(&live)), Write::default()).await?;

@@ -1,12 +1,10 @@
 //! The writes that prune a member: a destroy, or a release.
 
-use serde_json::json;
-
 use super::{Execution, recheck};
 use crate::cluster::{Mode, Patch, Precondition, Propagation, Write};
 use crate::kinds::workload;
 use crate::model::kind::PVC;
-use crate::model::{Code, Found, Live, Note, Outcome, Owner, PART_OF, Problem, Target};
+use crate::model::{Code, Found, Live, Note, Outcome, Owner, PART_OF, Problem, Target, patch};
 use crate::plan::{Grace, Step, is_kept};
 use crate::sync::precondition::CONFLICT_RETRIES;
 use crate::sync::{Event, Fault};
@@ -53,7 +51,7 @@ pub async fn delete_with(
     let mut live = planned.clone();
     for _ in 0..CONFLICT_RETRIES {
         let precondition = Precondition::same_version(&live);
-        let delete = || cluster.delete(target, precondition, propagation, Mode::Real);
+        let delete = || cluster.delete(target, precondition, propagation.clone(), Mode::Real);
         match run.retry_write(&target.id, Grace::None, delete).await {
             Err(error) if error.is_conflict() => {}
             result => return Ok(result.map_err(fault)?.map_or(Deletion::Gone, Deletion::Terminating)),
@@ -84,11 +82,11 @@ pub async fn delete_with(
 /// Only the label goes: an empty apply would erase every field that we own.
 pub async fn release(run: Execution<'_>, step: &Step, live: &Live) -> Result<(), Fault> {
     let (cluster, target) = (&run.context.cluster, &step.target);
-    let label = format!("/metadata/labels/{}", PART_OF.replace('/', "~1"));
-    let patch = json!([
-        {"op": "test", "path": "/metadata/uid", "value": live.meta.uid},
-        {"op": "test", "path": label, "value": live.label(PART_OF)},
-        {"op": "remove", "path": label},
+    let label = ["metadata", "labels", PART_OF];
+    let patch = json_patch::Patch(vec![
+        patch::test(&["metadata", "uid"], &*live.meta.uid),
+        patch::test(&label, live.label(PART_OF)),
+        patch::remove(&label),
     ]);
     let remove_label = || cluster.patch(target, Patch::Json(&patch), Write::default());
     if let Err(error) = run.retry_write(&target.id, Grace::None, remove_label).await {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::cluster::{Patch, Write};
 use crate::kinds::finalizers::{is_kubernetes_own, third_party};
-use crate::model::{Code, Found, KubeContext, Live, ManagedEntry, Problem};
+use crate::model::{Code, Found, KubeContext, Live, ManagedEntry, Problem, patch};
 use crate::ssa::FieldSet;
 use crate::sync::{Event, Fault, RunContext};
 
@@ -49,10 +49,10 @@ pub fn way_out(live: &Live, context: &KubeContext) -> String {
 /// `--force-finalizers`: removes those of third parties.
 pub async fn force(context: &RunContext, Found { target, live }: &Found) -> Result<(), Fault> {
     let kept: Vec<_> = live.meta.finalizers.iter().filter(|finalizer| is_kubernetes_own(finalizer)).collect();
-    let patch = json!([
-        {"op": "test", "path": "/metadata/uid", "value": live.meta.uid},
-        {"op": "test", "path": "/metadata/finalizers", "value": live.meta.finalizers},
-        {"op": "replace", "path": "/metadata/finalizers", "value": kept},
+    let patch = json_patch::Patch(vec![
+        patch::test(&["metadata", "uid"], &*live.meta.uid),
+        patch::test(&["metadata", "finalizers"], live.meta.finalizers.clone()),
+        patch::replace(&["metadata", "finalizers"], json!(kept)),
     ]);
     match context.cluster.patch(target, Patch::Json(&patch), Write::default()).await {
         Ok(_) => {

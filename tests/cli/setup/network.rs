@@ -188,6 +188,28 @@ fn large_answers_are_compressed_except_on_loopback() {
 }
 
 #[test]
+fn watches_are_asked_for_uncompressed() {
+    let t = Test::new();
+    t.write("held.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [example.com/hold]}}");
+    t.run("sync -f held.yaml --name shop").succeeds();
+
+    let proxy = t.proxy(|_| Fault::None);
+    let tunnel = Tunnel::start(&t, "http", &proxy.server.url);
+    let kubeconfig = t.kubeconfig_with("far", |file| {
+        file["clusters"][0]["cluster"]["server"] = json!(proxy.server.url);
+        file["clusters"][0]["cluster"]["proxy-url"] = json!(tunnel.url("http"));
+    });
+    let mut delete = t.kubeplan("delete --name shop").kubeconfig(kubeconfig).spawn();
+    proxy.wait_for(|request| request.is_watch());
+    t.patch("ConfigMap/held", json!({"metadata": {"finalizers": null}}));
+    delete.wait().succeeds();
+    for request in proxy.requests() {
+        let encoding = if request.is_watch() { "identity" } else { "gzip" };
+        assert_eq!(request.headers["accept-encoding"], encoding, "{request:?}");
+    }
+}
+
+#[test]
 fn credentials_are_not_sent_over_plain_http() {
     let t = Test::new();
     let heard = Arc::<Mutex<String>>::default();

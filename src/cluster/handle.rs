@@ -10,7 +10,7 @@ use tokio::sync::{Mutex, OnceCell, Semaphore, watch::Receiver};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::connect::Connection;
+use super::Connection;
 use super::server::{Notice, Server};
 use crate::model::{ApiError, Discovery, KubeContext};
 

@@ -49,7 +49,8 @@ impl HelmMarks {
 
     /// In doubt it is the reader's. At worst two charts then render one object, which is an error and no loss.
     fn release_of<'a>(&'a self, kind: &GroupKind, object: &Value, reader: &'a ReleaseId) -> Option<&'a ReleaseId> {
-        let (metadata, labels) = (&object["metadata"], &object["metadata"]["labels"]);
+        let metadata = &object["metadata"];
+        let labels = &object["metadata"]["labels"];
         // Helm marks no hook.
         if !self.is_of_charts(kind, object) || Hook::of(object, true).is_some() {
             return None;

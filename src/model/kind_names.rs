@@ -11,7 +11,8 @@ pub struct KindNames {
 
 impl KindNames {
     pub fn among<'a>(kinds: impl IntoIterator<Item = &'a GroupKind>) -> Self {
-        let (mut groups, mut shared) = (BTreeMap::new(), BTreeSet::new());
+        let mut groups = BTreeMap::new();
+        let mut shared = BTreeSet::new();
         for GroupKind { kind, group } in kinds {
             if *groups.entry(kind).or_insert(group) != group {
                 shared.insert(kind.clone());
@@ -31,7 +32,8 @@ impl KindNames {
 
     /// `text`, which names the objects `ids` in this order, with their groups where those are needed.
     pub fn qualify<'a>(&self, text: &str, ids: impl IntoIterator<Item = &'a ObjectId>) -> String {
-        let (mut done, mut rest) = (String::new(), text);
+        let mut done = String::new();
+        let mut rest = text;
         for id in ids {
             if let Some((before, after)) = rest.split_once(&id.to_string()) {
                 done += &(before.to_owned() + &self.object(id));

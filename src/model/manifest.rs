@@ -41,7 +41,8 @@ impl Manifest {
     /// An object that comes from the cluster, and from no file.
     pub fn without_source(body: Value) -> Self {
         let origin = Origin::Stored(Location::new("<cluster>", 1, 1));
-        let (name, namespace) = (json::text(&body["metadata"]["name"]), body["metadata"]["namespace"].as_str());
+        let name = json::text(&body["metadata"]["name"]);
+        let namespace = body["metadata"]["namespace"].as_str();
         Self::new(Gvk::of(&body), name.into(), namespace.map(Into::into), body, origin)
     }
 

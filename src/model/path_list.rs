@@ -9,9 +9,11 @@ use super::{FieldPath, Segment};
 /// The error is the text from the mistake on.
 pub fn parse(text: &str) -> Result<Vec<FieldPath>, &str> {
     let is_gap = |c: char| c == ',' || c.is_whitespace();
-    let (mut paths, mut rest) = (Vec::new(), text.trim_start_matches(is_gap));
+    let mut paths = Vec::new();
+    let mut rest = text.trim_start_matches(is_gap);
     while !rest.is_empty() {
-        let (start, mut path) = (rest, FieldPath::root());
+        let start = rest;
+        let mut path = FieldPath::root();
         while !rest.is_empty() && !rest.starts_with(is_gap) {
             let (segment, after) = segment(rest, path.0.is_empty()).ok_or(start)?;
             path.0.push(segment);

@@ -19,4 +19,4 @@ pub use decision::Finding;
 use decision::{Decision, Operation, Task, Write};
 pub use runner::{Round, Runner};
 pub use state::Scope;
-use state::{Source, State};
+use state::{ObservedState, Source};

@@ -99,7 +99,7 @@ type Objects = BTreeMap<ObjectId, Live>;
 
 /// Everything a controller knows. A read that failed stays a failure: it never looks like an empty list.
 #[derive(Clone, Debug, Default)]
-pub struct State {
+pub struct ObservedState {
     pub discovery: Discovery,
     /// The run is a watch.
     pub watching: bool,
@@ -110,7 +110,7 @@ pub struct State {
     deleted_uids: BTreeSet<String>,
 }
 
-impl State {
+impl ObservedState {
     pub fn new(discovery: Discovery) -> Self {
         Self { discovery, ..Self::default() }
     }
@@ -237,7 +237,7 @@ mod tests {
     #[test]
     fn late_events_do_not_undo_what_is_known() {
         let source = Source::all(Resource::config_maps().gvk.clone());
-        let mut state = State::default();
+        let mut state = ObservedState::default();
         state.record(&source, Ok(vec![config_map("first", "10")]));
         assert!(!state.update(&source, &config_map("first", "9")));
         assert!(!state.update(&source, &config_map("first", "10")));
@@ -252,7 +252,7 @@ mod tests {
     #[test]
     fn what_was_not_read_is_not_empty() {
         let source = Source::one(Resource::config_maps().gvk.clone(), Some("app"), "a");
-        let mut state = State::default();
+        let mut state = ObservedState::default();
         assert!(state.get(&source).is_err());
         state.record(&source.whole_kind(), Err(Problem::new(Code::Forbidden, "forbidden")));
         assert_eq!(state.get(&source).unwrap_err().message, "forbidden");

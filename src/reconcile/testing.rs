@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Controller, Decision, Finding, State, Write};
+use super::{Controller, Decision, Finding, ObservedState, Write};
 use crate::model::kind::NAMESPACE;
 use crate::model::{Code, Discovery, Gvk, Live, Problem, Resource, json};
 
@@ -48,8 +48,8 @@ impl World {
         Self { discovery, objects: objects.iter().map(Live::from_json).collect(), forbidden: Vec::new() }
     }
 
-    pub fn state(&self, controller: &dyn Controller) -> State {
-        let mut state = State::new(self.discovery.clone());
+    pub fn state(&self, controller: &dyn Controller) -> ObservedState {
+        let mut state = ObservedState::new(self.discovery.clone());
         while let Some(source) = controller.sources(&state).into_iter().find(|source| !state.has_read(source)) {
             let reading = match self.discovery.find(&source.gvk) {
                 None => Err(source.unserved()),

@@ -6,8 +6,9 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::failure::{disk_full, failed, is_disk_full};
+use super::install;
 use super::waiting::{POLL, STOP_DEADLINE, Say};
-use super::{disk, install};
 use crate::model::{Code, Problem};
 
 pub const VARIABLE: &str = "KUBEPLAN_SANDBOX_DIR";
@@ -16,6 +17,8 @@ pub const KUBECONFIG: &str = "kubeconfig";
 pub const DATA: &str = "etcd";
 /// Exists once every server has come up.
 pub const READY: &str = "ready";
+/// Exists while the data has never served anyone. Data without it is never removed unasked.
+const UNFINISHED: &str = "unfinished";
 /// Locked by a command while it starts, joins or leaves the control plane.
 pub const COMMAND_LOCK: &str = "gate.lock";
 /// Locked for as long as any server lives.
@@ -30,19 +33,17 @@ impl Folder {
     pub fn open() -> Result<Self, Problem> {
         let path = match install::variable(VARIABLE) {
             Some(path) => PathBuf::from(path),
-            None => {
-                install::cache().map_err(|error| Problem::new(Code::SandboxFailed, error.to_string()))?.join("sandbox")
-            }
+            None => install::cache().map_err(|error| failed(error.to_string()))?.join("sandbox"),
         };
         Self::at(&path)
     }
 
     pub fn at(path: &Path) -> Result<Self, Problem> {
         make_private(path).map(Self).map_err(|error| {
-            if disk::is_full(path, &error.to_string()) {
-                return disk::full(Code::SandboxFailed, "cannot make the sandbox's folder", path, VARIABLE);
+            if is_disk_full(path, &error.to_string()) {
+                return disk_full(Code::SandboxFailed, "cannot make the sandbox's folder", path, VARIABLE);
             }
-            Problem::new(Code::SandboxFailed, format!("cannot keep the sandbox in {}: {error}", path.display()))
+            failed(format!("cannot keep the sandbox in {}: {error}", path.display()))
                 .hint("set KUBEPLAN_SANDBOX_DIR to a new or empty folder")
         })
     }
@@ -110,9 +111,31 @@ impl Folder {
             .ok_or_else(|| self.busy("a sandbox that does not answer is running"))
     }
 
+    /// Removes etcd's data on a reset, or if a first start was cut short, which can leave it beyond repair.
+    pub fn prepare_data(&self, reset: bool) -> Result<(), Problem> {
+        let exists = |name| self.file(name).exists();
+        if exists(READY) {
+            self.remove(UNFINISHED)?;
+        }
+        self.remove(READY)?;
+        if reset || !exists(DATA) {
+            self.create(UNFINISHED)?;
+        }
+        if exists(UNFINISHED) {
+            self.remove(DATA)?;
+        }
+        Ok(())
+    }
+
+    /// For when all the servers are up.
+    pub fn mark_ready(&self) -> Result<(), Problem> {
+        self.remove(UNFINISHED)?;
+        self.write(READY, "")
+    }
+
     pub fn problem(&self, name: &str, error: &io::Error) -> Problem {
-        if disk::is_full(&self.0, &error.to_string()) {
-            return disk::full(Code::SystemError, &format!("cannot write the sandbox's {name}"), &self.0, VARIABLE);
+        if is_disk_full(&self.0, &error.to_string()) {
+            return disk_full(Code::SystemError, &format!("cannot write the sandbox's {name}"), &self.0, VARIABLE);
         }
         Problem::new(Code::SystemError, format!("cannot write {}: {error}", self.file(name).display()))
     }
@@ -128,7 +151,7 @@ impl Folder {
     }
 
     fn busy(&self, what: &str) -> Problem {
-        Problem::new(Code::SandboxFailed, format!("{what} in {}", self.0.display()))
+        failed(format!("{what} in {}", self.0.display()))
             .hint("end the commands that use it, or set KUBEPLAN_SANDBOX_DIR to another folder")
     }
 }

@@ -4,9 +4,10 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
+use super::failure::failed;
 use super::folder::Folder;
 use crate::cluster;
-use crate::model::{Code, Problem, random};
+use crate::model::{Problem, random};
 
 pub const CA: &str = "ca.crt";
 pub const CA_KEY: &str = "ca.key";
@@ -27,16 +28,16 @@ impl Identity {
             return Ok(identity);
         }
         folder.remove(TOKENS)?;
-        let files = generate()
-            .map_err(|error| Problem::new(Code::SandboxFailed, format!("cannot make the sandbox's keys: {error}")))?;
+        let files = generate().map_err(|error| failed(format!("cannot make the sandbox's keys: {error}")))?;
         for (name, text) in &files {
             folder.write(name, text)?;
         }
-        Self::load(folder).ok_or_else(|| Problem::new(Code::SandboxFailed, "cannot read back the sandbox's keys"))
+        Self::load(folder).ok_or_else(|| failed("cannot read back the sandbox's keys"))
     }
 
     pub fn kubeconfig(&self, port: u16) -> String {
-        let (ca, token) = (STANDARD.encode(&self.ca), &self.token);
+        let ca = STANDARD.encode(&self.ca);
+        let token = &self.token;
         format!(
             r#"apiVersion: v1
 kind: Config

@@ -184,7 +184,8 @@ fn fetch(url: &str, lock: &File) -> io::Result<Vec<u8>> {
 }
 
 fn take_lock(path: &Path) -> io::Result<File> {
-    let (lock, began) = (File::create(path)?, Instant::now());
+    let lock = File::create(path)?;
+    let began = Instant::now();
     loop {
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) if began.elapsed().as_secs() < LOCK_MINUTES * 60 => {}

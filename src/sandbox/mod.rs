@@ -1,7 +1,6 @@
 //! The local control plane: a real etcd, kube-apiserver and kube-controller-manager on loopback.
 
-mod data;
-mod disk;
+mod failure;
 mod folder;
 mod identity;
 mod install;
@@ -12,6 +11,7 @@ mod waiting;
 
 use std::path::{Path, PathBuf};
 
+use failure::failed;
 use folder::Folder;
 pub use install::cache;
 use lifeline::Lifeline;
@@ -20,7 +20,7 @@ use servers::Servers;
 use tempfile::TempDir;
 use waiting::{POLL, Say, retry_blocking};
 
-use crate::model::{Code, Problem};
+use crate::model::Problem;
 
 /// A control plane in use. Its servers end when the last command that uses them drops this, or dies.
 pub struct Sandbox {
@@ -35,7 +35,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// Uses the running `kubeplan sandbox`, or else starts one. `say` reports slow steps.
-    pub async fn attach_or_start(say: &(dyn Fn(&str) + Sync)) -> Result<Self, Problem> {
+    pub async fn attach_or_start(say: Say<'_>) -> Result<Self, Problem> {
         let folder = Folder::open()?;
         let command_lock = folder.lock_commands(say).await?;
         let sandbox = match join(&folder) {
@@ -47,24 +47,22 @@ impl Sandbox {
     }
 
     /// Starts a control plane, and refuses if one is running in the same folder.
-    pub async fn start(options: Options, say: &(dyn Fn(&str) + Sync)) -> Result<Self, Problem> {
+    pub async fn start(options: Options, say: Say<'_>) -> Result<Self, Problem> {
         let folder = Folder::open()?;
         let _command_lock = folder.lock_commands(say).await?;
         if join(&folder).is_some() {
-            return Err(Problem::new(
-                Code::SandboxFailed,
-                format!("a sandbox is already running in {}", folder.path().display()),
-            )
-            .hint("use it with --sandbox, stop it first, or set KUBEPLAN_SANDBOX_DIR to run another"));
+            return Err(failed(format!("a sandbox is already running in {}", folder.path().display()))
+                .hint("use it with --sandbox, stop it first, or set KUBEPLAN_SANDBOX_DIR to run another"));
         }
         Self::launch(folder, options, say).await
     }
 
     /// Starts an empty control plane that no other command sees, and whose data nobody can read afterwards.
-    pub async fn throwaway(say: &(dyn Fn(&str) + Sync)) -> Result<Self, Problem> {
-        let temporary = tempfile::Builder::new().prefix("kubeplan-sandbox-").tempdir().map_err(|error| {
-            Problem::new(Code::SandboxFailed, format!("cannot make a folder for the sandbox: {error}"))
-        })?;
+    pub async fn throwaway(say: Say<'_>) -> Result<Self, Problem> {
+        let temporary = tempfile::Builder::new()
+            .prefix("kubeplan-sandbox-")
+            .tempdir()
+            .map_err(|error| failed(format!("cannot make a folder for the sandbox: {error}")))?;
         let options = Options { encrypts: true, ..Options::default() };
         let mut sandbox = Self::launch(Folder::at(temporary.path())?, options, say).await?;
         sandbox._temporary = Some(temporary);
@@ -103,11 +101,11 @@ impl Sandbox {
     async fn launch(folder: Folder, options: Options, say: Say<'_>) -> Result<Self, Problem> {
         let programs = programs::find_or_install(say).await?;
         let servers_lock = folder.lock_servers().await?;
-        data::prepare(&folder, options.reset)?;
+        folder.prepare_data(options.reset)?;
         say("starting the sandbox");
         let (lifeline, server_end) = Lifeline::create(&folder, servers_lock)?;
         let servers = Servers::start(&folder, &programs, &server_end, options).await?;
-        data::mark_ready(&folder)?;
+        folder.mark_ready()?;
         Ok(Self::new(folder, lifeline, servers))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::disk;
+use super::failure::{disk_full, failed, is_disk_full};
 use super::install::{self, Bundle};
 use super::waiting::Say;
 use crate::model::{Code, Problem};
@@ -25,7 +25,7 @@ impl Programs {
 
     fn in_folder(folder: &Path) -> Result<Self, Problem> {
         Self::find(|name| install::executable(&folder.join(name))).map_err(|name| {
-            Problem::new(Code::SandboxFailed, format!("{} holds no program named {name}", folder.display()))
+            failed(format!("{} holds no program named {name}", folder.display()))
                 .hint("the sandbox needs etcd, kube-apiserver and kube-controller-manager")
         })
     }
@@ -40,7 +40,7 @@ pub async fn find_or_install(say: Say<'_>) -> Result<Programs, Problem> {
     {
         return Ok(programs);
     }
-    let bundle = Bundle::servers().map_err(|error| Problem::new(Code::SandboxFailed, error.to_string()))?;
+    let bundle = Bundle::servers().map_err(|error| failed(error.to_string()))?;
     if !bundle.is_installed() {
         say(&format!("installing the sandbox's programs, once, into {}", bundle.folder.display()));
     }
@@ -48,10 +48,10 @@ pub async fn find_or_install(say: Say<'_>) -> Result<Programs, Problem> {
     let installed = tokio::task::spawn_blocking(move || bundle.install()).await;
     Programs::in_folder(&installed.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
         let what = "cannot install the sandbox's programs";
-        if disk::is_full(&folder, &error.to_string()) {
-            return disk::full(Code::SandboxFailed, what, &folder, "XDG_CACHE_HOME");
+        if is_disk_full(&folder, &error.to_string()) {
+            return disk_full(Code::SandboxFailed, what, &folder, "XDG_CACHE_HOME");
         }
-        Problem::new(Code::SandboxFailed, format!("{what}: {error}")).hint(
+        failed(format!("{what}: {error}")).hint(
             "try again, or set KUBEPLAN_SANDBOX_BIN to a folder with etcd, kube-apiserver and kube-controller-manager",
         )
     })?)

@@ -9,12 +9,11 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use kube::Client;
 use rustix::process::{Pid, Signal};
 use serde_json::json;
 
-use kube::Client;
-
-use super::disk;
+use super::failure::{disk_full, failed, is_disk_full};
 use super::folder::{self, Folder};
 use super::identity::{ACCOUNTS_KEY, ACCOUNTS_PUBLIC_KEY, CA, CA_KEY, Identity, SERVER, SERVER_KEY, TOKENS};
 use super::lifeline::ServerEnd;
@@ -66,7 +65,7 @@ impl Servers {
             let identity = Identity::load_or_create(folder)?;
             folder.write(folder::KUBECONFIG, &identity.kubeconfig(port))?;
             let client = identity.client(port).await.map_err(|Problem { message: error, .. }| {
-                Problem::new(Code::SandboxFailed, format!("cannot use the sandbox's keys: {error}"))
+                failed(format!("cannot use the sandbox's keys: {error}"))
                     .hint(format!("delete {} to have new ones made", folder.file(TOKENS).display()))
             })?;
 
@@ -120,8 +119,7 @@ impl Servers {
             command.env("GOGC", "400").env("ETCD_UNSUPPORTED_ARCH", super::install::ARCH);
             command.args(flags.split_whitespace()).current_dir(folder.path()).spawn()
         });
-        let process = process
-            .map_err(|error| Problem::new(Code::SandboxFailed, format!("cannot run {}: {error}", program.display())))?;
+        let process = process.map_err(|error| failed(format!("cannot run {}: {error}", program.display())))?;
         log::debug!("run {} ...: started as process {}", program.display(), process.id());
         self.0.push(Server { name, program: program.into(), process, log: folder.file(&log) });
         Ok(())
@@ -150,18 +148,14 @@ impl Server {
     fn problem(&self, what: &str) -> Problem {
         let log = std::fs::read_to_string(&self.log).unwrap_or_default();
         if let Some(folder) = self.log.parent()
-            && disk::is_full(folder, &log)
+            && is_disk_full(folder, &log)
         {
-            return disk::full(
-                Code::SandboxFailed,
-                &format!("the sandbox's {} {what}", self.name),
-                folder,
-                folder::VARIABLE,
-            );
+            let what = format!("the sandbox's {} {what}", self.name);
+            return disk_full(Code::SandboxFailed, &what, folder, folder::VARIABLE);
         }
         let last_line = log.lines().rfind(|line| !line.trim().is_empty());
         let last_line = last_line.map(|line| format!(": {line:.300}")).unwrap_or_default();
-        Problem::new(Code::SandboxFailed, format!("the sandbox's {} {what}{last_line}", self.name))
+        failed(format!("the sandbox's {} {what}{last_line}", self.name))
             .hint(format!("see {}; `kubeplan sandbox --reset` starts with no data", self.log.display()))
     }
 }
@@ -179,7 +173,7 @@ fn choose_port(folder: &Folder) -> Result<u16, Problem> {
     let start = RandomState::new().hash_one(()) as usize % PORTS.len();
     let mut candidates = last_port(folder).into_iter().chain(PORTS.cycle().skip(start).take(100));
     let port = candidates.find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok());
-    let port = port.ok_or_else(|| Problem::new(Code::SandboxFailed, "cannot listen on any port of 127.0.0.1"))?;
+    let port = port.ok_or_else(|| failed("cannot listen on any port of 127.0.0.1"))?;
     folder.write(PORT, &format!("{port}\n"))?;
     Ok(port)
 }

@@ -117,7 +117,10 @@ async fn renew_when_asked(mut authenticator: Authenticator, state: watch::Sender
 impl LoginState {
     fn record(&mut self, answer: Result<Credential, Problem>, started: Timestamp, now: Timestamp) {
         match answer {
-            Ok(credential) => (self.credential, self.failure) = (credential, None),
+            Ok(credential) => {
+                self.credential = credential;
+                self.failure = None;
+            }
             Err(problem) => self.failure = Some((problem, self.failure.as_ref().map_or(1, |(_, count)| count + 1))),
         }
         let delay = |expires: Timestamp| renewal_delay(expires.duration_since(now), now.duration_since(started));

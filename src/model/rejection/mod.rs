@@ -147,7 +147,9 @@ fn shortfalls(message: &str) -> Option<Vec<Shortfall>> {
         let amount = |(name, amount)| Some((name, Quantity::parse(amount)?));
         list.split(',').map(|pair| pair.split_once('=').and_then(amount)).collect()
     };
-    let (requested, used, limited) = (amounts(", requested: ")?, amounts(", used: ")?, amounts(", limited: ")?);
+    let requested = amounts(", requested: ")?;
+    let used = amounts(", used: ")?;
+    let limited = amounts(", limited: ")?;
     let mut shortfalls = Vec::new();
     for (((name, requested), (_, used)), (_, limit)) in requested.into_iter().zip(used).zip(limited) {
         shortfalls.push(Shortfall { resource: name.into(), requested, used, limit });
@@ -190,7 +192,8 @@ pub(super) fn names_missing_object(message: &str) -> bool {
 /// Whether a webhook's own words say that it cannot handle a dry run.
 fn refuses_dry_runs(message: &str) -> bool {
     static WORDING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let (no, dry_run) = (r"(?:not |un)(?:support|allow|permit|handle)", r"\bdry.?runs?\b");
+        let no = r"(?:not |un)(?:support|allow|permit|handle)";
+        let dry_run = r"\bdry.?runs?\b";
         Regex::new(&format!(r"(?i){no}\w* (?:\w+ ){{0,2}}{dry_run}|{dry_run} (?:\w+ ){{0,2}}{no}")).ok()
     });
     WORDING.as_ref().is_some_and(|wording| wording.is_match(message))

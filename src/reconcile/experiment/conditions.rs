@@ -21,7 +21,7 @@ pub enum Stage {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum ConditionStatus {
     True,
     False,
     Unknown,
@@ -30,7 +30,7 @@ pub enum Status {
 #[derive(Clone, Debug)]
 pub struct Condition {
     stage: Stage,
-    pub status: Status,
+    pub status: ConditionStatus,
     pub since: Option<Timestamp>,
     pub message: String,
     /// As stored, with whatever else it holds.
@@ -51,7 +51,7 @@ impl Conditions {
 
     /// The condition, if it is true.
     pub fn holding(&self, stage: Stage) -> Option<&Condition> {
-        self.find(stage).filter(|condition| condition.status == Status::True)
+        self.find(stage).filter(|condition| condition.status == ConditionStatus::True)
     }
 
     pub fn holds(&self, stage: Stage) -> bool {
@@ -68,8 +68,14 @@ impl Conditions {
         };
         let transition = json!({"status": "True", "lastTransitionTime": since, "reason": null, "message": null});
         json_patch::merge(&mut body, &transition);
-        let (stage, status, since) = (Stage::Complete, Status::True, Some(since));
-        self.0.insert(index.unwrap_or(self.0.len()), Condition { stage, status, since, message: String::new(), body });
+        let complete = Condition {
+            stage: Stage::Complete,
+            status: ConditionStatus::True,
+            since: Some(since),
+            message: String::new(),
+            body,
+        };
+        self.0.insert(index.unwrap_or(self.0.len()), complete);
     }
 
     pub fn sort(&mut self) {
@@ -94,12 +100,13 @@ impl Condition {
             _ => Stage::Other,
         };
         let status = match json::text(&item.value["status"]) {
-            "True" => Status::True,
-            "False" => Status::False,
-            "Unknown" => Status::Unknown,
+            "True" => ConditionStatus::True,
+            "False" => ConditionStatus::False,
+            "Unknown" => ConditionStatus::Unknown,
             _ => return Err(item.at("status")?.malformed(r#"expected "True", "False" or "Unknown""#)),
         };
-        let (since, message) = (item.at("lastTransitionTime")?.time()?, item.at("message")?.text()?);
+        let since = item.at("lastTransitionTime")?.time()?;
+        let message = item.at("message")?.text()?;
         Ok(Self { stage, status, since, message, body: item.value.clone() })
     }
 }

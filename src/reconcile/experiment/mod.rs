@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use self::api::Api;
 use self::status::{Experiment, TrialCounts};
 use self::trial::Trial;
-use super::{Controller, Decision, Operation, Scope, Source, State, Task, Write};
+use super::{Controller, Decision, ObservedState, Operation, Scope, Source, Task, Write};
 use crate::model::words::count;
 use crate::model::{Code, Live, ObjectId, Problem};
 
@@ -24,7 +24,7 @@ pub struct Experiments {
 }
 
 impl Controller for Experiments {
-    fn sources(&self, state: &State) -> Vec<Source> {
+    fn sources(&self, state: &ObservedState) -> Vec<Source> {
         if served(state).next().is_none() {
             return Api::ALL.map(|api| self.scope.source(api.experiments())).into();
         }
@@ -45,7 +45,7 @@ impl Controller for Experiments {
         sources
     }
 
-    fn decide(&self, state: &State, now: Timestamp) -> Decision {
+    fn decide(&self, state: &ObservedState, now: Timestamp) -> Decision {
         let mut pass = Pass { now, decision: Decision::default(), updated: HashSet::new(), deleted: HashSet::new() };
         let mut found = 0;
         for api in served(state) {
@@ -80,7 +80,7 @@ impl Controller for Experiments {
     }
 }
 
-fn served(state: &State) -> impl Iterator<Item = Api> {
+fn served(state: &ObservedState) -> impl Iterator<Item = Api> {
     Api::ALL.into_iter().filter(|api| state.discovery.find(&api.experiments()).is_some())
 }
 
@@ -117,7 +117,8 @@ impl Pass {
 
         let active = trials.iter().filter(|trial| trial.counts_as_active()).count();
         let counts = TrialCounts { all: trials.len() + malformed, active: active + malformed };
-        let (mut updates, mut deletions) = (Vec::new(), Vec::new());
+        let mut updates = Vec::new();
+        let mut deletions = Vec::new();
         for trial in trials {
             self.decision.examined.push(trial.object.id.clone());
             let (trial, update) = trial.refreshed(self.now);

@@ -43,9 +43,11 @@ fn settle(api: Api, objects: &[Value]) -> (World, Settled) {
 
 /// The experiment as `phase, active[, fin]`, and the trial as `phase|assignments|values`.
 fn outcome(world: &World) -> (String, String) {
-    let (experiment, trial) = (world.body("Experiment", "e"), world.body("Trial", "t"));
+    let experiment = world.body("Experiment", "e");
+    let trial = world.body("Trial", "t");
     let finalizer = if experiment["metadata"]["finalizers"].is_null() { "" } else { ", fin" };
-    let (status, gone) = (&experiment["status"], || "gone".to_owned());
+    let status = &experiment["status"];
+    let gone = || "gone".to_owned();
     let summary = ["phase", "assignments", "values"].map(|field| json::text(&trial["status"][field])).join("|");
     let phase = format!("{}, {}{finalizer}", json::text(&status["phase"]), status["activeTrials"]);
     (if experiment.is_null() { gone() } else { phase }, if trial.is_null() { gone() } else { summary })
@@ -97,7 +99,9 @@ fn worked_examples_with_a_trial() {
     let terminating = |finalizer| json!({"metadata": {"deletionTimestamp": HOUR_AGO, "finalizers": [finalizer]}});
     let started = json!({"status": {"startTime": HOUR_AGO}});
     let foreign = spec(json!({"experimentRef": {"name": "e", "namespace": "b"}}));
-    let (running, idle, failure) = ("Running, 1, fin", "Idle, 0, fin", "Failed||out of memory");
+    let running = "Running, 1, fin";
+    let idle = "Idle, 0, fin";
+    let failure = "Failed||out of memory";
     for (name, experiment_extra, conditions, trial_extra, after, trial_after) in [
         ("6", none(), "", elsewhere, running, "Created|cpu=500, gc=g1|"),
         ("7", failed, "setup-created=Unknown setup-deleted=Unknown", none(), "Failed, 1, fin", "Setting up||"),

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::api::Api;
-use super::conditions::{Conditions, Stage, Status};
+use super::conditions::{ConditionStatus, Conditions, Stage};
 use crate::model::{Live, ObjectId, Problem, json};
 use crate::reconcile::field::{self, Field, Malformed};
 use crate::reconcile::{Operation, Write};
@@ -34,7 +34,8 @@ struct Summary {
 impl Trial {
     pub fn read(api: Api, object: &Live) -> Result<Self, Problem> {
         field::read(object, |root| {
-            let (spec, status) = (root.at("spec")?, root.at("status")?);
+            let spec = root.at("spec")?;
+            let status = root.at("status")?;
             let measured = |value: &Field| Ok(value.at("attemptsRemaining")?.integer()?.unwrap_or(0) == 0);
             let values = spec.at("values")?.each(|value| measured(value)?.then(|| pair(value)).transpose())?;
             Ok(Self {
@@ -118,7 +119,8 @@ impl Trial {
     }
 
     fn is_active(&self) -> bool {
-        !self.is_finished() || self.conditions.find(Stage::SetupDeleted).is_some_and(|it| it.status != Status::True)
+        !self.is_finished()
+            || self.conditions.find(Stage::SetupDeleted).is_some_and(|it| it.status != ConditionStatus::True)
     }
 
     fn has_initializer(&self) -> bool {
@@ -145,9 +147,9 @@ impl Trial {
             (Stage::SetupCreated, "Setup Created", Some("Setting up"), Some("Setting up")),
         ];
         let phase = |(stage, if_true, if_false, if_unknown)| match self.conditions.find(stage)?.status {
-            Status::True => Some(if_true),
-            Status::False => if_false,
-            Status::Unknown => if_unknown,
+            ConditionStatus::True => Some(if_true),
+            ConditionStatus::False => if_false,
+            ConditionStatus::Unknown => if_unknown,
         };
         rows.into_iter().find_map(phase).unwrap_or("Created")
     }

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use self::api::{Composition, Ref, Synthesizer};
 use self::revisions::Revisions;
-use super::{Controller, Decision, Finding, Scope, Source, State};
+use super::{Controller, Decision, Finding, ObservedState, Scope, Source};
 use crate::model::words::count;
 use crate::model::{Code, Gvk, Live, Problem};
 
@@ -23,7 +23,7 @@ pub struct Inputs {
 }
 
 impl Controller for Inputs {
-    fn sources(&self, state: &State) -> Vec<Source> {
+    fn sources(&self, state: &ObservedState) -> Vec<Source> {
         let mut sources = vec![Source::all(Synthesizer::gvk()), self.compositions()];
         let Ok(eno) = Eno::read(state) else { return sources };
         if state.watching {
@@ -40,7 +40,7 @@ impl Controller for Inputs {
         sources
     }
 
-    fn decide(&self, state: &State, _now: Timestamp) -> Decision {
+    fn decide(&self, state: &ObservedState, _now: Timestamp) -> Decision {
         let mut decision = Decision::default();
         let eno = decision.check(Eno::read(state));
         let objects = decision.check(state.list(&self.compositions()));
@@ -73,7 +73,7 @@ impl Inputs {
 
 /// The Synthesizers of a cluster, and the types that they take in.
 struct Eno<'a> {
-    state: &'a State,
+    state: &'a ObservedState,
     synthesizers: BTreeMap<&'a str, Result<Synthesizer<'a>, Problem>>,
     watch_set: BTreeSet<Gvk>,
 }
@@ -88,7 +88,7 @@ enum Resolved {
 }
 
 impl<'a> Eno<'a> {
-    fn read(state: &'a State) -> Result<Self, Problem> {
+    fn read(state: &'a ObservedState) -> Result<Self, Problem> {
         let named = |object: &'a Live| (object.id.name.as_str(), Synthesizer::read(object));
         let synthesizers: BTreeMap<_, _> =
             state.list(&Source::all(Synthesizer::gvk()))?.into_iter().map(named).collect();

@@ -61,7 +61,8 @@ fn settle(mut world: World) -> (Value, Settled) {
 
 #[test]
 fn worked_examples() {
-    let (a, b) = (|| config_map("a", &[]), || config_map("b", &[]));
+    let a = || config_map("a", &[]);
+    let b = || config_map("b", &[]);
     let refs = |refs: &[Value]| Some(synthesizer(refs));
     let foo = || refs(&[required("foo")]);
     let pair = || refs(&[required("x"), required("y")]);
@@ -74,8 +75,10 @@ fn worked_examples() {
     let ignored_entry = json!([merged(revised("foo", "10", 123), json!({"ignoreSideEffects": true}))]);
     let unparseable = config_map("a", &[("revision", "abc")]);
     let two = vec![config_map("a", &[("revision", "1")]), config_map("b", &[("revision", "2")])];
-    let (req, opt) = (entry("req", "10"), entry("opt", "1"));
-    let (x, y) = (revised("x", "10", 1), revised("y", "20", 2));
+    let req = entry("req", "10");
+    let opt = entry("opt", "1");
+    let x = revised("x", "10", 1);
+    let y = revised("y", "20", 2);
     for (number, synthesizer, bindings, objects, before, after, finding) in [
         (1, foo(), "foo=app/a", vec![a()], none(), at("10"), None),
         (2, foo(), "foo=app/a", vec![a()], at("10"), at("10"), None),
@@ -212,7 +215,9 @@ fn any_composition_is_written_at_most_once() {
     let mut random = fastrand::Rng::with_seed(5);
     for _ in 0..300 {
         let mut keys = || (0..random.usize(..5)).map(|_| ["x", "y", "z"][random.usize(..3)]).collect::<Vec<_>>();
-        let (asked, bound, stored) = (keys(), keys(), keys());
+        let asked = keys();
+        let bound = keys();
+        let stored = keys();
         let mut name = || ["a", "b", "absent", ""][random.usize(..4)];
         let bindings: Vec<_> = bound.iter().map(|key| format!("{key}=app/{}", name())).collect();
         let mut extra = || json!({"optional": name() < "b", "resource": {"name": name(), "namespace": "app"}});

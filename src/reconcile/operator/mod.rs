@@ -1,18 +1,15 @@
 //! A Synapse Operator: registers it, marks it running or stopped, and follows its runner configuration.
 
-mod runner;
 mod settings;
 #[cfg(test)]
 mod tests;
 
 use jiff::Timestamp;
-use json_patch::jsonptr::PointerBuf;
-use json_patch::{AddOperation, Patch, PatchOperation};
 use serde_json::{Value, json};
 
 pub use self::settings::{Host, Settings};
-use super::{Controller, Decision, Finding, Operation, Source, State, Write, decision};
-use crate::model::{Code, Gvk, Live, Problem};
+use super::{Controller, Decision, Finding, ObservedState, Operation, Source, Write, credentials, decision};
+use crate::model::{Code, Gvk, Live, Problem, Secrets, patch, yaml};
 
 const API_VERSION: &str = "synapse.io/v1";
 const KIND: &str = "Operator";
@@ -34,11 +31,11 @@ pub enum Step {
 }
 
 impl Controller for Operator {
-    fn sources(&self, _state: &State) -> Vec<Source> {
+    fn sources(&self, _state: &ObservedState) -> Vec<Source> {
         vec![self.source()]
     }
 
-    fn decide(&self, state: &State, _now: Timestamp) -> Decision {
+    fn decide(&self, state: &ObservedState, _now: Timestamp) -> Decision {
         let mut decision = Decision::default();
         let source = self.source();
         let usable = state.require_status(&source.gvk).map_err(|problem| {
@@ -53,9 +50,9 @@ impl Controller for Operator {
             }
             (Step::Start(local), Some(operator)) => {
                 set_phase(operator, "running", &mut decision);
-                runner::report(operator, local, &mut decision);
+                report_runner(operator, local, &mut decision);
             }
-            (Step::Follow(local), Some(operator)) => runner::report(operator, local, &mut decision),
+            (Step::Follow(local), Some(operator)) => report_runner(operator, local, &mut decision),
             (Step::Follow(_), None) => {
                 let message = match state.last_seen(&source) {
                     Some(last) => format!("{source} was deleted after version {}", last.meta.resource_version),
@@ -66,7 +63,8 @@ impl Controller for Operator {
             }
             (Step::Stop, Some(operator)) => set_phase(operator, "stopped", &mut decision),
             (Step::Stop, None) => {
-                let (headline, data) = ("does not exist, so there is nothing to stop", json!({"exists": false}));
+                let headline = "does not exist, so there is nothing to stop";
+                let data = json!({"exists": false});
                 decision.findings.push(Finding::new("operator", source.id().as_ref(), headline.into(), data));
             }
         }
@@ -106,15 +104,53 @@ fn set_phase(operator: &Live, phase: &str, decision: &mut Decision) {
     let stored = body["status"]["phase"].as_str();
     if stored != Some(phase) {
         // `add` overwrites, but makes no parents.
-        let (path, value) = match body["status"] {
-            Value::Null => (PointerBuf::from_tokens(["status"]), json!({"phase": phase})),
-            _ => (PointerBuf::from_tokens(["status", "phase"]), json!(phase)),
-        };
-        let patch = Patch(vec![PatchOperation::Add(AddOperation { path, value })]);
+        let patch = json_patch::Patch(vec![match body["status"] {
+            Value::Null => patch::add(&["status"], json!({"phase": phase})),
+            _ => patch::add(&["status", "phase"], phase),
+        }]);
         let reason = format!("its phase goes from {} to {phase}", stored.unwrap_or("none"));
         decision.write(Write::new(operator, Operation::Json(patch), vec![reason]).on_status().strictly());
     }
     let headline = format!("registered, phase {}", stored.unwrap_or("none"));
     let data = json!({"exists": true, "phase": stored});
     decision.findings.push(Finding::new("operator", Some(&operator.id), headline, data));
+}
+
+/// Reports `operator`'s configuration, and whatever would keep runners from starting.
+fn report_runner(operator: &Live, local: &Value, decision: &mut Decision) {
+    let id = &operator.id;
+    let stored = operator.body()["spec"]["runner"].clone();
+    let mode = runtime_mode(&stored);
+    let mut warn = |what: &str, hint: &str| {
+        decision.warnings.push(Problem::new(Code::InvalidObject, format!("{id} {what}")).hint(hint).object(id));
+    };
+    if mode.is_none() {
+        let hint = "give spec.runner.runtime a block: docker, kubernetes or native";
+        warn("has no runtime mode, so Synapse could start no runner", hint);
+    }
+    if stored["api"]["uri"].as_str().is_none_or(str::is_empty) {
+        let hint = "set that field; SYNAPSE_RUNNER_API supplies it on registration only";
+        warn("has no spec.runner.api.uri, which runners need", hint);
+    }
+
+    let overridden = stored != *local;
+    let mut shown = stored.clone();
+    if let Some(authentication) = shown.pointer_mut("/api/authentication") {
+        *authentication = Secrets::MASK.into();
+    }
+    credentials::hide(&mut shown);
+    let mut headline = mode.map_or("no runtime mode".into(), |mode| format!("runners run in {mode} mode"));
+    if overridden {
+        headline += "; the stored configuration overrides the local settings";
+    }
+    let details = if shown.is_null() { Vec::new() } else { yaml::to_string(&shown).lines().map(Into::into).collect() };
+    let data = json!({"mode": mode, "runner": shown, "overridden": overridden});
+    decision.findings.push(Finding::new("runner", Some(id), headline, data).detailed(details).concealing(stored));
+}
+
+fn runtime_mode(runner: &Value) -> Option<&'static str> {
+    match runner.as_object()?.get("runtime") {
+        None => Some("docker"),
+        Some(runtime) => ["kubernetes", "native", "docker"].into_iter().find(|mode| !runtime[mode].is_null()),
+    }
 }

@@ -160,7 +160,8 @@ fn authentication_is_hidden_and_still_counts_as_a_change() {
         let spec = merged(spec_a(), json!({"runner": {"api": {"authentication": {"bearer": token}}}}));
         run(stored(spec, Value::Null), Step::Follow(local(DOCKER))).1.findings.remove(0)
     };
-    let (first, second) = (report("hunter2"), report("hunter3"));
+    let first = report("hunter2");
+    let second = report("hunter3");
     assert_eq!((&first.data, &first.details), (&second.data, &second.details));
     assert_ne!(first, second);
 }

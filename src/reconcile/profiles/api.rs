@@ -112,7 +112,8 @@ fn quantity(amount: &Field) -> Result<Quantity, Malformed> {
 
 impl Expression {
     fn read(item: &Field) -> Result<Self, Malformed> {
-        let (key, operator) = (item.at("key")?.text()?, item.at("operator")?.text()?);
+        let key = item.at("key")?.text()?;
+        let operator = item.at("operator")?.text()?;
         Ok(Self { key, operator, values: item.at("values")?.each(Field::text)? })
     }
 

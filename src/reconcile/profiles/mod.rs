@@ -19,7 +19,7 @@ use self::document::Profile;
 use self::plugins::Pipeline;
 pub use self::set::DEFAULT as DEFAULT_PROFILE;
 use self::set::ProfileSet;
-use super::{Controller, Decision, Operation, Scope, Source, State, Write, decision};
+use super::{Controller, Decision, ObservedState, Operation, Scope, Source, Write, decision};
 use crate::model::{Code, Live, Manifest, Problem, Resource, json};
 
 pub struct Profiles {
@@ -55,7 +55,7 @@ impl Subjects {
 }
 
 impl Controller for Profiles {
-    fn sources(&self, _state: &State) -> Vec<Source> {
+    fn sources(&self, _state: &ObservedState) -> Vec<Source> {
         let mut sources = vec![self.config_map()];
         match &self.subjects {
             Subjects::Cluster { scope, .. } => sources.extend([sandboxes(scope), pools(scope.namespace.as_deref())]),
@@ -64,7 +64,7 @@ impl Controller for Profiles {
         sources
     }
 
-    fn decide(&self, state: &State, _now: Timestamp) -> Decision {
+    fn decide(&self, state: &ObservedState, _now: Timestamp) -> Decision {
         let mut decision = Decision::default();
         let Some(profile) = self.load(state, &mut decision) else { return decision };
         // A kind that cannot be read fails the run even while no sandbox waits.
@@ -82,11 +82,8 @@ impl Controller for Profiles {
                 && assign
             {
                 let reason = format!("Pool {winner} wins under profile {}", profile.name);
-                decision.write(Write::new(
-                    object,
-                    Operation::Merge(json!({"spec": {"poolRef": winner}})),
-                    vec![reason],
-                ));
+                let patch = json!({"spec": {"poolRef": winner}});
+                decision.write(Write::new(object, Operation::Merge(patch), vec![reason]));
             }
         }
         decision
@@ -99,7 +96,7 @@ impl Profiles {
     }
 
     /// Reports the profiles in force, and returns the one to use.
-    fn load(&self, state: &State, decision: &mut Decision) -> Option<Profile> {
+    fn load(&self, state: &ObservedState, decision: &mut Decision) -> Option<Profile> {
         let source = self.config_map();
         let current = decision.check(state.get(&source))?;
         let deleted = if current.is_none() && state.watching { state.last_seen(&source) } else { None };
@@ -119,7 +116,7 @@ impl Profiles {
     }
 
     /// The sandboxes to explain, and whether to assign each.
-    fn chosen<'a>(&'a self, state: &'a State, decision: &mut Decision) -> Vec<(&'a Live, bool)> {
+    fn chosen<'a>(&'a self, state: &'a ObservedState, decision: &mut Decision) -> Vec<(&'a Live, bool)> {
         let (scope, assign) = match &self.subjects {
             Subjects::Given(given) => return given.iter().map(|object| (object, false)).collect(),
             Subjects::Cluster { scope, assign } => (scope, *assign),
@@ -147,7 +144,7 @@ fn pools(namespace: Option<&str>) -> Source {
     Source::within(Pool::gvk(), namespace)
 }
 
-fn read_pools<'a>(state: &'a State, namespace: Option<&str>, decision: &mut Decision) -> Vec<Offer<'a>> {
+fn read_pools<'a>(state: &'a ObservedState, namespace: Option<&str>, decision: &mut Decision) -> Vec<Offer<'a>> {
     let objects = decision.check(state.list(&pools(namespace))).unwrap_or_default();
     let offers: Vec<_> = objects.into_iter().map(|object| (object, Pool::read(object))).collect();
     for unusable in offers.iter().filter_map(|(_, pool)| pool.as_ref().err()) {

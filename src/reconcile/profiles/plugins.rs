@@ -140,7 +140,8 @@ fn all(checks: Vec<Check>, separator: &str) -> Check {
 }
 
 fn image(sandbox: &Sandbox, pool: &Pool) -> Option<Check> {
-    let (wanted, offered) = (&sandbox.pod.images, &pool.pod.images);
+    let wanted = &sandbox.pod.images;
+    let offered = &pool.pod.images;
     let has = if offered.is_empty() { "none".into() } else { offered.join(", ") };
     let passed = wanted.iter().any(|image| offered.contains(image));
     (!wanted.is_empty()).then(|| (passed, format!("wants {}, has {has}", wanted.join(" or "))))

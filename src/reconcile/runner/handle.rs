@@ -1,8 +1,13 @@
-//! The cluster and the settings of a run.
+//! The settings of a run, what it reports, and how it reads sources once, with a get or a list each.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use futures::future::join_all;
+
 use crate::cluster::Cluster;
+use crate::model::{Change, Discovery, Live, Problem, Query, Target};
+use crate::reconcile::{Controller, Finding, ObservedState, Source};
 
 #[derive(Clone)]
 pub struct Runner {
@@ -14,8 +19,57 @@ pub struct Runner {
     pub timeout: Duration,
 }
 
+/// Everything from one reading of the cluster until the controller had settled.
+#[derive(Debug, Default)]
+pub struct Round {
+    /// One for each object, however many writes it took.
+    pub changes: Vec<Change>,
+    pub unchanged: usize,
+    pub findings: Vec<Finding>,
+    pub warnings: Vec<Problem>,
+    pub errors: Vec<Problem>,
+    /// In a watch: the errors of the round before have all cleared.
+    pub recovered: bool,
+}
+
 impl Runner {
-    pub(super) fn is_stopped(&self) -> bool {
-        futures::FutureExt::now_or_never(self.cluster.stopped()).is_some()
+    /// Reads whatever the controller wants and the state lacks.
+    pub(super) async fn read(&self, controller: &dyn Controller, state: &mut ObservedState) {
+        loop {
+            let wanted: BTreeSet<_> = controller.sources(state).into_iter().filter(|it| !state.has_read(it)).collect();
+            if wanted.is_empty() {
+                return;
+            }
+            let readings = join_all(wanted.iter().map(|source| self.read_source(source, &state.discovery))).await;
+            for (source, reading) in wanted.iter().zip(readings) {
+                state.record(source, reading);
+            }
+        }
     }
+
+    async fn read_source(&self, source: &Source, discovery: &Discovery) -> Result<Vec<Live>, Problem> {
+        let query = query(source, discovery)?;
+        let Some(name) = &source.name else {
+            return self.cluster.list(&query).await.map_err(|error| error.problem(format!("list {query}")));
+        };
+        let target = Target::new(&query.resource, source.namespace.as_deref(), name);
+        if !source.is_addressable() {
+            return Ok(Vec::new());
+        }
+        let object = if source.metadata_only {
+            self.cluster.get_metadata(&target).await
+        } else {
+            self.cluster.get(&target).await
+        };
+        object.map(Vec::from_iter).map_err(|error| source.concerning(error.problem(format!("get {source}"))))
+    }
+}
+
+pub fn query(source: &Source, discovery: &Discovery) -> Result<Query, Problem> {
+    let resource = discovery.find(&source.gvk).ok_or_else(|| source.unserved())?;
+    let query = Query { metadata_only: source.metadata_only, ..Query::new(resource, source.namespace.as_deref()) };
+    Ok(match &source.name {
+        Some(name) => query.field("metadata.name", name),
+        None => query,
+    })
 }

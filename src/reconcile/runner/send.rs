@@ -1,28 +1,28 @@
 //! Sends one write, or its dry run, and sorts out what the answer means.
 
-use super::answer::{Answer, Effect};
 use super::handle::Runner;
-use super::run_state::RunState;
+use super::write_history::{Answer, MadeWrite, WriteHistory};
 use crate::cluster::{self, Mode, Patch, Precondition, Propagation};
 use crate::model::{ApiError, Checked, Code, Discovery, Live, Problem, Rejection, Target, json};
 use crate::reconcile::decision::is_finalised;
 use crate::reconcile::{Operation, Source, Write};
 
 impl Runner {
-    pub(super) async fn send(&self, write: &Write, discovery: &Discovery, run_state: &RunState) -> Answer {
-        let (gvk, id) = (&write.object.gvk, &write.object.id);
+    pub(super) async fn send(&self, write: &Write, discovery: &Discovery, write_history: &WriteHistory) -> Answer {
+        let gvk = &write.object.gvk;
+        let id = &write.object.id;
         let Some(resource) = discovery.find(gvk) else {
             return Answer::Failed(Source::all(gvk.clone()).unserved());
         };
-        if self.dry_run && run_state.has_created(id) {
+        if self.dry_run && write_history.has_created(id) {
             return self.predict(write, Checked::None, None);
         }
         match self.request(write, &Target { resource: resource.clone(), id: id.clone() }).await {
             // The server knows nothing of the earlier dry runs, so its answer would undo them.
-            Ok(_) if self.dry_run && (run_state.has(id) || write.operation == Operation::Delete) => {
+            Ok(_) if self.dry_run && (write_history.has(id) || write.operation == Operation::Delete) => {
                 self.predict(write, Checked::Server, None)
             }
-            Ok(after) => Answer::Made(Effect {
+            Ok(after) => Answer::Made(MadeWrite {
                 after: after.filter(|it| !is_finalised(it)),
                 checked: Checked::Server,
                 warning: None,
@@ -31,11 +31,8 @@ impl Runner {
             Err(error) if self.dry_run && error.is_conflict() => self.predict(write, Checked::None, None),
             Err(error) if self.dry_run && error.is_forbidden() => {
                 let message = format!("this user may not write {}, so those changes are unchecked", resource.plural);
-                self.predict(
-                    write,
-                    Checked::None,
-                    Some(Problem::new(Code::Unchecked, message).hint("a real run needs that permission")),
-                )
+                let warning = Problem::new(Code::Unchecked, message).hint("a real run needs that permission");
+                self.predict(write, Checked::None, Some(warning))
             }
             Err(error) => refusal(write, &error),
         }
@@ -61,8 +58,8 @@ impl Runner {
     }
 
     fn predict(&self, write: &Write, checked: Checked, warning: Option<Problem>) -> Answer {
-        let effect = |after| Answer::Made(Effect { after, checked, warning });
-        write.predict(self.cluster.now()).map_or_else(Answer::Failed, effect)
+        let made = |after| Answer::Made(MadeWrite { after, checked, warning });
+        write.predict(self.cluster.now()).map_or_else(Answer::Failed, made)
     }
 }
 
@@ -79,14 +76,10 @@ fn refusal(write: &Write, error: &ApiError) -> Answer {
         Some(409) => Answer::Conflict,
         Some(404) if write.operation != Operation::Create && error.is_object_not_found() => Answer::Vanished,
         _ if write.strict && error.rejection() == Rejection::UnknownField => {
-            let (gvk, field) = (&write.object.gvk, error.field());
-            let problem = Problem::new(
-                Code::UnusableCrd,
-                format!("cannot {verb} {id}: the CRD of {gvk} is unusable: it drops {field}"),
-            );
-            Answer::Failed(
-                problem.hint("apply a CRD that keeps that field, as those in kubeplan's templates/ do").object(id),
-            )
+            let gvk = &write.object.gvk;
+            let message = format!("cannot {verb} {id}: the CRD of {gvk} is unusable: it drops {}", error.field());
+            let hint = "apply a CRD that keeps that field, as those in kubeplan's templates/ do";
+            Answer::Failed(Problem::new(Code::UnusableCrd, message).hint(hint).object(id))
         }
         Some(422) if misses_its_path && !error.is_denied() => Answer::Conflict,
         _ => Answer::Failed(error.problem_with(verb, id)),

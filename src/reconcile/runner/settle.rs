@@ -1,18 +1,16 @@
 //! Repeats a controller's pass until it has nothing left to write.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
+use futures::FutureExt;
 use futures::future::join_all;
 use jiff::Timestamp;
 
-use super::answer::Answer;
-use super::handle::Runner;
-use super::last_writes::LastWrites;
-use super::round::Round;
-use super::run_state::RunState;
-use crate::model::{Code, Discovery, ObjectId, Problem};
-use crate::reconcile::{Controller, Decision, Finding, Operation, State, Task, Write};
+use super::handle::{Round, Runner};
+use super::write_history::{Answer, WriteHistory};
+use crate::model::{ApiError, Code, Discovery, Live, ObjectId, Problem};
+use crate::reconcile::{Controller, Decision, Finding, ObservedState, Operation, Task, Write};
 
 /// Settling takes three passes at most; the rest are for conflicts.
 const MAX_PASSES: usize = 10;
@@ -27,8 +25,8 @@ pub struct Settled {
 
 /// What the passes so far have produced.
 #[derive(Default)]
-struct Progress {
-    run_state: RunState,
+struct RoundProgress {
+    write_history: WriteHistory,
     /// A later pass may no longer see an object, so each finding stays until it is superseded.
     findings: BTreeMap<(Option<ObjectId>, &'static str), Finding>,
     warnings: Vec<Problem>,
@@ -40,19 +38,41 @@ struct Progress {
 }
 
 impl Runner {
+    /// Settles a controller once, on fresh reads.
+    pub async fn once(&self, controller: &dyn Controller) -> Round {
+        match self.discover().await {
+            Ok(discovery) => self.once_with(controller, discovery).await,
+            Err(round) => *round,
+        }
+    }
+
+    pub(super) async fn once_with(&self, controller: &dyn Controller, discovery: Discovery) -> Round {
+        self.settle(controller, &mut ObservedState::new(discovery), &mut LastWrites::default()).await.round
+    }
+
+    /// The cluster's kinds, or the round that says why they are unknown.
+    pub(super) async fn discover(&self) -> Result<Discovery, Box<Round>> {
+        self.cluster.discover().await.map_err(|error| match error {
+            ApiError::Stopped => Box::default(),
+            error => {
+                Box::new(Round { errors: vec![error.problem("discover the cluster's kinds")], ..Round::default() })
+            }
+        })
+    }
+
     pub(super) async fn settle(
         &self,
         controller: &dyn Controller,
-        state: &mut State,
+        state: &mut ObservedState,
         last_writes: &mut LastWrites,
     ) -> Settled {
-        let mut progress = Progress::default();
+        let mut progress = RoundProgress::default();
         let mut last = Decision::default();
         for pass in 0..=MAX_PASSES {
             if !state.watching {
                 self.read(controller, state).await;
             }
-            if self.is_stopped() {
+            if self.cluster.stopped().now_or_never().is_some() {
                 break;
             }
             last = controller.decide(state, self.cluster.now());
@@ -63,15 +83,16 @@ impl Runner {
                 break;
             }
             let answers =
-                join_all(tasks.iter().map(|task| self.perform(task, &state.discovery, &progress.run_state))).await;
-            let (mut conflicted, mut kinds_with_deletes) = (false, BTreeSet::new());
+                join_all(tasks.iter().map(|task| self.perform(task, &state.discovery, &progress.write_history))).await;
+            let mut conflicted = false;
+            let mut kinds_with_deletes = BTreeSet::new();
             for (task, answers) in tasks.iter().zip(answers) {
                 for (step, write, answer) in answers {
                     conflicted |= matches!(answer, Answer::Conflict);
                     if write.operation == Operation::Delete {
                         kinds_with_deletes.insert(&write.object.gvk);
                     }
-                    progress.run_state.record((pass, step), write, &answer);
+                    progress.write_history.record((pass, step), write, &answer);
                     progress.record_answer(task, write, answer, state, last_writes);
                 }
             }
@@ -93,7 +114,7 @@ impl Runner {
         &self,
         task: &'a Task,
         discovery: &Discovery,
-        run_state: &RunState,
+        write_history: &WriteHistory,
     ) -> Vec<(usize, &'a Write, Answer)> {
         let mut answers = Vec::new();
         for (step, writes) in task.steps.iter().enumerate() {
@@ -103,7 +124,7 @@ impl Runner {
             } else if any(|answer| matches!(answer, Answer::Conflict | Answer::Vanished)) {
                 break;
             } else {
-                join_all(writes.iter().map(|write| self.send(write, discovery, run_state))).await
+                join_all(writes.iter().map(|write| self.send(write, discovery, write_history))).await
             };
             answers.extend(writes.iter().zip(sent).map(|(write, answer)| (step, write, answer)));
         }
@@ -111,7 +132,7 @@ impl Runner {
     }
 }
 
-impl Progress {
+impl RoundProgress {
     /// Notes what a decision has to say, and returns the tasks that are worth performing.
     fn record_decision(&mut self, decision: &mut Decision, last_writes: &LastWrites) -> Vec<Task> {
         self.findings.extend(decision.findings.iter().map(|finding| (finding.key(), finding.clone())));
@@ -119,13 +140,9 @@ impl Progress {
         let mut tasks = std::mem::take(&mut decision.tasks);
         for step in tasks.iter_mut().flat_map(|task| &mut task.steps) {
             for Write { object, .. } in step.extract_if(.., |write| last_writes.is_repeated_by(write)) {
-                let problem = Problem::new(
-                    Code::UnusableCrd,
-                    format!("the server does not keep all that is written to {}", object.id),
-                );
-                self.warnings.push(
-                    problem.hint("its CRD may be too old for some fields, or a webhook undoes them").object(&object.id),
-                );
+                let message = format!("the server does not keep all that is written to {}", object.id);
+                let hint = "its CRD may be too old for some fields, or a webhook undoes them";
+                self.warnings.push(Problem::new(Code::UnusableCrd, message).hint(hint).object(&object.id));
                 self.not_kept.insert(object.id.clone());
             }
         }
@@ -138,13 +155,13 @@ impl Progress {
         task: &Task,
         write: &Write,
         answer: Answer,
-        state: &mut State,
+        state: &mut ObservedState,
         last_writes: &mut LastWrites,
     ) {
         match answer {
-            Answer::Made(effect) => {
-                self.warnings.extend(effect.warning);
-                let Some(after) = effect.after else { return state.record_deletion(&write.object) };
+            Answer::Made(made) => {
+                self.warnings.extend(made.warning);
+                let Some(after) = made.after else { return state.record_deletion(&write.object) };
                 last_writes.record(write, &after);
                 state.put(&after);
             }
@@ -165,7 +182,7 @@ impl Progress {
     }
 
     fn finish(self, last: Decision, runner: &Runner) -> Settled {
-        let changes = self.run_state.into_changes(runner);
+        let changes = self.write_history.into_changes(runner);
         let mut unchanged: HashSet<_> = last.examined.iter().collect();
         unchanged.extend(last.findings.iter().filter_map(|finding| finding.object.as_ref()));
         for change in &changes {
@@ -193,4 +210,26 @@ fn distinct(mut problems: Vec<Problem>) -> Vec<Problem> {
     let mut seen = HashSet::new();
     problems.retain(|problem| seen.insert(problem.clone()));
     problems
+}
+
+/// The last write to each object, and the version that it left.
+///
+/// A controller that asks for the same write on that version did not get what it sent, as happens when an older CRD
+/// drops fields. Sending it again would never end.
+#[derive(Default)]
+pub struct LastWrites(HashMap<ObjectId, (String, Operation)>);
+
+impl LastWrites {
+    pub fn record(&mut self, write: &Write, after: &Live) {
+        self.0.insert(after.id.clone(), (after.meta.resource_version.clone(), write.operation.clone()));
+    }
+
+    pub fn keep_only(&mut self, ids: &HashSet<ObjectId>) {
+        self.0.retain(|id, _| ids.contains(id));
+    }
+
+    pub fn is_repeated_by(&self, write: &Write) -> bool {
+        let last = self.0.get(&write.object.id);
+        last.is_some_and(|(version, sent)| *version == write.object.meta.resource_version && *sent == write.operation)
+    }
 }

@@ -1,18 +1,16 @@
 //! Settles a controller again whenever something changes, and reports only what is new.
 
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::backoff::Backoff;
-use super::feeds::Feeds;
-use super::handle::Runner;
-use super::last_writes::LastWrites;
-use super::reported::Reported;
-use super::round::Round;
-use crate::model::Discovery;
-use crate::reconcile::{Controller, State};
+use super::handle::{Round, Runner};
+use super::settle::LastWrites;
+use super::source_watches::{Backoff, SourceWatches};
+use crate::model::{Change, Discovery, Note, ObjectId, Outcome, Problem};
+use crate::reconcile::{Controller, Finding, ObservedState};
 
 /// Timers run on the machine's uptime, which drifts from the calendar.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
@@ -48,23 +46,23 @@ impl Runner {
         &self,
         controller: &dyn Controller,
         discovery: Discovery,
-
         report_new: &mut impl FnMut(Round) -> bool,
     ) -> bool {
         let mut started = controller.before_watch().is_some();
-        let state = State::for_watch(discovery);
+        let state = ObservedState::for_watch(discovery);
         let essential = controller.sources(&state);
-        let mut feeds = Feeds::new(self, state);
-        let (mut last_writes, mut backoff) = (LastWrites::default(), Backoff::default());
-        while self.unless_stopped(feeds.catch_up(controller)).await {
+        let mut watches = SourceWatches::new(self, state);
+        let mut last_writes = LastWrites::default();
+        let mut backoff = Backoff::default();
+        while self.unless_stopped(watches.catch_up(controller)).await {
             let settled = if self.dry_run {
-                self.settle(controller, &mut feeds.state.clone(), &mut LastWrites::default()).await
+                self.settle(controller, &mut watches.state.clone(), &mut LastWrites::default()).await
             } else {
-                self.settle(controller, &mut feeds.state, &mut last_writes).await
+                self.settle(controller, &mut watches.state, &mut last_writes).await
             };
             report_new(settled.round);
             // A user who may list but not watch is found out only after the first round.
-            if essential.iter().any(|it| feeds.is_forbidden(it) || !started && feeds.state.list(it).is_err()) {
+            if essential.iter().any(|it| watches.is_forbidden(it) || !started && watches.state.list(it).is_err()) {
                 return false;
             }
             started = true;
@@ -73,7 +71,7 @@ impl Runner {
             }
             let retry = settled.unfinished.then(|| backoff.next());
             let pause = settled.wake_at.map(|time| self.time_until(time)).into_iter().chain(retry).min();
-            self.unless_stopped(feeds.wait(pause.map(|pause| Instant::now() + pause))).await;
+            self.unless_stopped(watches.wait(pause.map(|pause| Instant::now() + pause))).await;
         }
         true
     }
@@ -90,5 +88,42 @@ impl Runner {
             () = self.cluster.stopped() => false,
             () = work => true,
         }
+    }
+}
+
+/// What the rounds so far have reported, and is still so.
+#[derive(Default)]
+struct Reported {
+    anything: bool,
+    /// The changes that were not made, and so come up again.
+    pending: HashSet<(ObjectId, Vec<Note>)>,
+    findings: BTreeMap<(Option<ObjectId>, &'static str), Finding>,
+    warnings: HashSet<Problem>,
+    errors: HashSet<Problem>,
+}
+
+impl Reported {
+    /// The part of a round that has not been reported yet, if there is any. The first round is always reported.
+    fn only_new(&mut self, mut round: Round) -> Option<Round> {
+        let key = |change: &Change| (change.id.clone(), change.notes.clone());
+        let pending = round.changes.iter().filter(|change| change.outcome != Outcome::Done).map(key).collect();
+        let before = std::mem::replace(&mut self.pending, pending);
+        round.changes.retain(|change| change.outcome == Outcome::Done || !before.contains(&key(change)));
+
+        let mut findings: BTreeMap<_, _> = round.findings.iter().map(|it| (it.key(), it.clone())).collect();
+        round.findings.retain(|finding| self.findings.get(&finding.key()) != Some(finding));
+        // A finding that is absent because of an outage has not ceased to hold.
+        if round.errors.is_empty() {
+            self.findings.clear();
+        }
+        self.findings.append(&mut findings);
+
+        round.recovered = round.errors.is_empty() && !self.errors.is_empty();
+        for (problems, reported) in [(&mut round.warnings, &mut self.warnings), (&mut round.errors, &mut self.errors)] {
+            let before = std::mem::replace(reported, problems.iter().cloned().collect());
+            problems.retain(|problem| !before.contains(problem));
+        }
+        let size = round.changes.len() + round.findings.len() + round.warnings.len() + round.errors.len();
+        (!std::mem::replace(&mut self.anything, true) || size > 0 || round.recovered).then_some(round)
     }
 }

@@ -7,12 +7,10 @@ use futures::StreamExt;
 use futures::stream::{self, AbortHandle, BoxStream, SelectAll};
 use tokio::time::{Instant, timeout_at};
 
-use super::backoff::Backoff;
-use super::handle::Runner;
-use super::read;
+use super::handle::{Runner, query};
 use crate::cluster::WatchEvent;
 use crate::model::{ApiError, Live, Problem};
-use crate::reconcile::{Controller, Source, State};
+use crate::reconcile::{Controller, ObservedState, Source};
 
 /// A burst of events ends after this much quiet, or else after `LONGEST_BURST`.
 const QUIET_PERIOD: Duration = Duration::from_millis(100);
@@ -22,29 +20,29 @@ const LONGEST_FIRST_LIST: Duration = Duration::from_secs(30);
 /// A watch that lasted this long was healthy, and its failure starts the backoff afresh.
 const HEALTHY_AFTER: Duration = Duration::from_secs(30);
 
-pub struct Feeds<'a> {
+pub struct SourceWatches<'a> {
     runner: &'a Runner,
-    pub state: State,
+    pub state: ObservedState,
     wanted: BTreeSet<Source>,
-    feeds: BTreeMap<Source, Feed>,
+    watches: BTreeMap<Source, SourceWatch>,
     events: SelectAll<BoxStream<'static, (Source, Result<WatchEvent, ApiError>)>>,
     /// A kind has gone from the server since the last discovery.
     discovery_is_stale: bool,
 }
 
-struct Feed {
-    watch: Watch,
+struct SourceWatch {
+    status: WatchStatus,
     backoff: Backoff,
     /// Its first attempt was refused for lack of permission.
     forbidden: bool,
 }
 
-enum Watch {
+enum WatchStatus {
     Open { since: Instant, handle: AbortHandle },
     Broken { retry_at: Instant },
 }
 
-impl Drop for Watch {
+impl Drop for WatchStatus {
     fn drop(&mut self) {
         if let Self::Open { handle, .. } = self {
             handle.abort();
@@ -52,14 +50,20 @@ impl Drop for Watch {
     }
 }
 
-impl<'a> Feeds<'a> {
-    pub fn new(runner: &'a Runner, state: State) -> Self {
-        let (wanted, feeds, events) = Default::default();
-        Self { runner, state, wanted, feeds, events, discovery_is_stale: false }
+impl<'a> SourceWatches<'a> {
+    pub fn new(runner: &'a Runner, state: ObservedState) -> Self {
+        Self {
+            runner,
+            state,
+            wanted: BTreeSet::new(),
+            watches: BTreeMap::new(),
+            events: SelectAll::new(),
+            discovery_is_stale: false,
+        }
     }
 
     pub fn is_forbidden(&self, source: &Source) -> bool {
-        self.feeds.get(source).is_some_and(|feed| feed.forbidden)
+        self.watches.get(source).is_some_and(|watch| watch.forbidden)
     }
 
     /// Opens and closes watches until every source that the controller wants is read, or has failed.
@@ -67,7 +71,7 @@ impl<'a> Feeds<'a> {
         let list_timeout = self.runner.timeout.min(LONGEST_FIRST_LIST);
         while self.update_watches(controller).await {
             let deadline = Instant::now() + list_timeout;
-            while let Some(source) = self.feeds.keys().find(|source| !self.state.has_read(source)).cloned() {
+            while let Some(source) = self.watches.keys().find(|source| !self.state.has_read(source)).cloned() {
                 if self.next_event(Some(deadline)).await.is_none() {
                     let waited = humantime::format_duration(list_timeout);
                     let silence = ApiError::Unreachable(format!("no list has come in {waited}"));
@@ -79,7 +83,7 @@ impl<'a> Feeds<'a> {
 
     /// Returns at the end of a burst of changes, or at `deadline`, or when a broken watch is due.
     pub async fn wait(&mut self, deadline: Option<Instant>) {
-        let deadline = self.feeds.values().filter_map(Feed::retry_at).chain(deadline).min();
+        let deadline = self.watches.values().filter_map(SourceWatch::retry_at).chain(deadline).min();
         loop {
             match self.next_event(deadline).await {
                 None => return,
@@ -87,7 +91,8 @@ impl<'a> Feeds<'a> {
                 Some(false) => {}
             }
         }
-        let (latest, mut quiet_at) = (Instant::now() + LONGEST_BURST, Instant::now() + QUIET_PERIOD);
+        let latest = Instant::now() + LONGEST_BURST;
+        let mut quiet_at = Instant::now() + QUIET_PERIOD;
         while let Some(changed) = self.next_event(Some(quiet_at.min(latest))).await {
             if changed {
                 quiet_at = Instant::now() + QUIET_PERIOD;
@@ -101,11 +106,11 @@ impl<'a> Feeds<'a> {
         let is_widest =
             |source: &&Source| **source == source.whole_kind() || !self.wanted.contains(&source.whole_kind());
         let watched: BTreeSet<_> = self.wanted.iter().filter(is_widest).cloned().collect();
-        self.feeds.retain(|source, _| watched.contains(source));
+        self.watches.retain(|source, _| watched.contains(source));
         self.state.forget(|source| !watched.contains(source));
 
-        let is_due = |feed: &Feed| feed.retry_at().is_some_and(|time| time <= Instant::now());
-        let due: Vec<_> = watched.into_iter().filter(|source| self.feeds.get(source).is_none_or(is_due)).collect();
+        let is_due = |watch: &SourceWatch| watch.retry_at().is_some_and(|time| time <= Instant::now());
+        let due: Vec<_> = watched.into_iter().filter(|source| self.watches.get(source).is_none_or(is_due)).collect();
         let needs_discovery =
             |source: &Source| self.discovery_is_stale || self.state.discovery.find(&source.gvk).is_none();
         if due.iter().any(needs_discovery)
@@ -124,20 +129,20 @@ impl<'a> Feeds<'a> {
     }
 
     fn open(&mut self, source: &Source) {
-        let mut backoff = self.feeds.get(source).map(|feed| feed.backoff).unwrap_or_default();
-        let watch = match read::query(source, &self.state.discovery) {
+        let mut backoff = self.watches.get(source).map(|watch| watch.backoff).unwrap_or_default();
+        let status = match query(source, &self.state.discovery) {
             Ok(query) => {
                 let (changes, handle) = stream::abortable(self.runner.cluster.watch_until_failure(query));
                 let source = source.clone();
                 self.events.push(changes.map(move |change| (source.clone(), change)).boxed());
-                Watch::Open { since: Instant::now(), handle }
+                WatchStatus::Open { since: Instant::now(), handle }
             }
             Err(problem) => {
                 self.state.record(source, Err(problem));
-                Watch::Broken { retry_at: Instant::now() + backoff.next() }
+                WatchStatus::Broken { retry_at: Instant::now() + backoff.next() }
             }
         };
-        self.feeds.insert(source.clone(), Feed { watch, backoff, forbidden: false });
+        self.watches.insert(source.clone(), SourceWatch { status, backoff, forbidden: false });
     }
 
     /// Takes in one event, and returns whether it changed anything that matters; `None` at the deadline.
@@ -176,23 +181,23 @@ impl<'a> Feeds<'a> {
 
     /// The source counts as unreadable until the list that starts its next watch.
     fn mark_broken(&mut self, source: &Source, error: &ApiError) {
-        let Some(feed) = self.feeds.get_mut(source) else { return };
-        let was_healthy = matches!(feed.watch, Watch::Open { since, .. } if since.elapsed() > HEALTHY_AFTER);
-        feed.forbidden = error.is_forbidden() && feed.backoff.failures == 0 && !was_healthy;
+        let Some(watch) = self.watches.get_mut(source) else { return };
+        let was_healthy = matches!(watch.status, WatchStatus::Open { since, .. } if since.elapsed() > HEALTHY_AFTER);
+        watch.forbidden = error.is_forbidden() && watch.backoff.failures == 0 && !was_healthy;
         if was_healthy {
-            feed.backoff = Backoff::default();
+            watch.backoff = Backoff::default();
         }
-        feed.watch = Watch::Broken { retry_at: Instant::now() + feed.backoff.next() };
+        watch.status = WatchStatus::Broken { retry_at: Instant::now() + watch.backoff.next() };
         self.discovery_is_stale |= error.is_not_found();
         self.state.record(source, Err(watch_problem(source, error)));
     }
 }
 
-impl Feed {
+impl SourceWatch {
     fn retry_at(&self) -> Option<Instant> {
-        match self.watch {
-            Watch::Broken { retry_at } => Some(retry_at),
-            Watch::Open { .. } => None,
+        match self.status {
+            WatchStatus::Broken { retry_at } => Some(retry_at),
+            WatchStatus::Open { .. } => None,
         }
     }
 }
@@ -202,5 +207,18 @@ fn watch_problem(source: &Source, error: &ApiError) -> Problem {
     match error {
         ApiError::Unreachable(_) => problem.hint("the watch is opened again once the server answers"),
         _ => problem,
+    }
+}
+
+/// Pauses that double, from a quarter of a second to 16 seconds.
+#[derive(Clone, Copy, Default)]
+pub struct Backoff {
+    pub failures: u32,
+}
+
+impl Backoff {
+    pub fn next(&mut self) -> Duration {
+        self.failures = self.failures.saturating_add(1);
+        Duration::from_millis(125 << self.failures.min(7))
     }
 }

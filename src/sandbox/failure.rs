@@ -1,4 +1,4 @@
-//! Tells a full disk from other failures, since the advice for those, a reset, would lose the data for nothing.
+//! The errors of the sandbox. A full disk is told from the others, whose advice, a reset, would lose the data for nothing.
 
 use std::path::Path;
 
@@ -7,8 +7,12 @@ use crate::model::{Code, Problem};
 /// With less room than this, a program may not even have been able to log its complaint.
 const LEAST_BYTES: u64 = 1 << 20;
 
+pub fn failed(message: impl Into<String>) -> Problem {
+    Problem::new(Code::SandboxFailed, message)
+}
+
 /// Whether a failure in `folder`, of which a program or the system `said` this, comes from a full disk.
-pub fn is_full(folder: &Path, said: &str) -> bool {
+pub fn is_disk_full(folder: &Path, said: &str) -> bool {
     let said = said.to_lowercase();
     let disk = folder.ancestors().find_map(|path| rustix::fs::statvfs(path).ok());
     ["no space left on device", "disk quota exceeded"].iter().any(|words| said.contains(words))
@@ -16,7 +20,7 @@ pub fn is_full(folder: &Path, said: &str) -> bool {
 }
 
 /// `variable` moves `folder` elsewhere.
-pub fn full(code: Code, what: &str, folder: &Path, variable: &str) -> Problem {
+pub fn disk_full(code: Code, what: &str, folder: &Path, variable: &str) -> Problem {
     Problem::new(code, format!("{what}: the disk that holds {} is full", folder.display()))
         .hint(format!("free some space, or set {variable} to a folder on another disk"))
 }

@@ -4,17 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::answer::{Answer, Effect};
 use super::handle::Runner;
 use crate::diff;
-use crate::model::{Action, Change, Checked, Delta, Live, Note, ObjectId, Outcome, Secrets};
+use crate::model::{Action, Change, Checked, Delta, Live, Note, ObjectId, Outcome, Problem, Secrets};
 use crate::reconcile::{Operation, Write, credentials};
 
 /// When a write was sent: its pass, and its step within its task.
 pub type WriteOrder = (usize, usize);
 
 #[derive(Default)]
-pub struct RunState(BTreeMap<ObjectId, ObjectHistory>);
+pub struct WriteHistory(BTreeMap<ObjectId, ObjectHistory>);
 
 /// The writes to one object.
 struct ObjectHistory {
@@ -29,7 +28,7 @@ struct ObjectHistory {
     notes: Vec<String>,
 }
 
-impl RunState {
+impl WriteHistory {
     pub fn has(&self, id: &ObjectId) -> bool {
         self.0.contains_key(id)
     }
@@ -39,8 +38,8 @@ impl RunState {
     }
 
     pub fn record(&mut self, order: WriteOrder, write: &Write, answer: &Answer) {
-        let (effect, failure) = match answer {
-            Answer::Made(effect) => (Some(effect), None),
+        let (made, failure) = match answer {
+            Answer::Made(made) => (Some(made), None),
             Answer::Failed(_) => (None, Some(Outcome::Failed)),
             Answer::Skipped => (None, Some(Outcome::Skipped)),
             Answer::Vanished | Answer::Conflict => return,
@@ -51,17 +50,18 @@ impl RunState {
             action: if write.operation == Operation::Create { Action::Create } else { Action::Update },
             order,
             writes: 0,
-            checked: effect.map_or(Checked::Server, |effect| effect.checked),
+            checked: made.map_or(Checked::Server, |made| made.checked),
             failure: None,
             notes: Vec::new(),
         });
         if write.operation == Operation::Delete {
-            (history.action, history.order) = (Action::Destroy, order);
+            history.action = Action::Destroy;
+            history.order = order;
         }
         history.writes += 1;
         history.failure = history.failure.or(failure);
-        history.notes.extend(notes(write, effect, history.checked));
-        history.after = effect.and_then(|effect| effect.after.clone()).or_else(|| write.intended().ok());
+        history.notes.extend(notes(write, made, history.checked));
+        history.after = made.and_then(|made| made.after.clone()).or_else(|| write.intended().ok());
     }
 
     /// The changes, in the order in which they began.
@@ -111,10 +111,10 @@ impl ObjectHistory {
     }
 }
 
-fn notes(write: &Write, effect: Option<&Effect>, shown_as: Checked) -> Vec<String> {
-    let is_exception = shown_as == Checked::Server && effect.is_some_and(|effect| effect.checked != Checked::Server);
+fn notes(write: &Write, made: Option<&MadeWrite>, shown_as: Checked) -> Vec<String> {
+    let is_exception = shown_as == Checked::Server && made.is_some_and(|made| made.checked != Checked::Server);
     let caveat = if is_exception { " (not checked by the server)" } else { "" };
-    let ending = effect.and_then(|effect| match (&effect.after, write.operation == Operation::Delete) {
+    let ending = made.and_then(|made| match (&made.after, write.operation == Operation::Delete) {
         (Some(after), true) => {
             Some(format!("it stays until its finalizers clear: {}", after.meta.finalizers.join(", ")))
         }
@@ -122,4 +122,24 @@ fn notes(write: &Write, effect: Option<&Effect>, shown_as: Checked) -> Vec<Strin
         _ => None,
     });
     write.reasons.iter().map(|reason| format!("{reason}{caveat}")).chain(ending).collect()
+}
+
+/// What became of one write.
+pub enum Answer {
+    Made(MadeWrite),
+    /// The object had gone already.
+    Vanished,
+    /// The object is no longer as it was read.
+    Conflict,
+    Failed(Problem),
+    /// It was not sent: the run was stopped, or an earlier write of its task failed.
+    Skipped,
+}
+
+pub struct MadeWrite {
+    /// `None` if nothing is left of the object.
+    pub after: Option<Live>,
+    /// Whether the server accepted the write, if only as a dry run.
+    pub checked: Checked,
+    pub warning: Option<Problem>,
 }

@@ -199,16 +199,8 @@ impl Watcher {
 
     fn handle_event(&mut self, line: &[u8], request: &Request) -> Result<(), WatchError> {
         let unreadable = |error| WatchError::Failed(ApiError::malformed(error).into());
-        let reordered;
-        let event: Event<&RawValue> = match serde_json::from_slice(line) {
-            Ok(event) => event,
-            // The object can be borrowed only if the type comes first, and a proxy may have sorted the keys.
-            Err(_) => {
-                let event: Value = serde_json::from_slice(line).map_err(unreadable)?;
-                reordered = format!(r#"{{"type":{},"object":{}}}"#, event["type"], event["object"]);
-                serde_json::from_str(&reordered).map_err(unreadable)?
-            }
-        };
+        let mut reordered = String::new();
+        let event = parse_event(line, &mut reordered).map_err(unreadable)?;
         let (object, wrap): (_, fn(Live) -> WatchEvent) = match event {
             Event::Added(object) | Event::Modified(object) => (object, WatchEvent::Changed),
             Event::Deleted(object) => (object, WatchEvent::Deleted),
@@ -230,5 +222,29 @@ impl Watcher {
     fn emit(&self, event: Result<WatchEvent, ApiError>) {
         // It fails only once the stream is dropped, and this watcher with it.
         let _ = self.events.send(event);
+    }
+}
+
+/// The object can be borrowed as text only if the type comes before it. A proxy may have sorted the keys, and then the
+/// event is written to `reordered`.
+fn parse_event<'a>(line: &'a [u8], reordered: &'a mut String) -> serde_json::Result<Event<&'a RawValue>> {
+    serde_json::from_slice(line).or_else(|_| {
+        let event: Value = serde_json::from_slice(line)?;
+        *reordered = format!(r#"{{"type":{},"object":{}}}"#, event["type"], event["object"]);
+        serde_json::from_str(reordered)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_keys_of_an_event_may_come_in_any_order() {
+        for line in [r#"{"type":"DELETED","object":{"a":1}}"#, r#"{"object":{"a":1},"type":"DELETED"}"#] {
+            let mut reordered = String::new();
+            let event = parse_event(line.as_bytes(), &mut reordered);
+            assert!(matches!(event, Ok(Event::Deleted(object)) if object.get() == r#"{"a":1}"#), "{line}");
+        }
     }
 }

@@ -90,7 +90,7 @@ pub struct WriteFlags {
     /// Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable
     #[arg(long, value_name = "FILTER", help_heading = "Plan")]
     pub only: Vec<Only>,
-    /// Delete nothing: leave the members that the template no longer has, and changes that make a controller delete
+    /// Leave the members that the template no longer has, and the changes that would make a controller delete anything
     #[arg(long, conflicts_with = "prune_sets", help_heading = "Plan")]
     pub no_prune: bool,
 }

@@ -64,10 +64,10 @@ pub fn is_ephemeral(pvc: &Value) -> bool {
     OwnerReference::all_of(pvc).iter().any(is_its_pod)
 }
 
-/// Whether a PVC or a claim template asks for data that exists.
-pub fn names_its_data(claim: &Value) -> bool {
-    volume_of(claim).is_some()
-        || ["dataSource", "dataSourceRef", "selector"].iter().any(|it| claim["spec"][it].is_object())
+/// The volume, the snapshot or the like whose data a PVC or a claim template asks for, if any.
+pub fn data_source(claim: &Value) -> Option<&Value> {
+    let sources = ["volumeName", "dataSource", "dataSourceRef", "selector"].map(|field| &claim["spec"][field]);
+    sources.into_iter().find(|source| !source.is_null() && **source != "")
 }
 
 fn claim_templates(stateful_set: &Value) -> &[Value] {

@@ -51,7 +51,7 @@ impl Preparation<'_> {
     }
 
     async fn sync(self, source: Source) -> Result<Prepared, Fault> {
-        let policy = source.policy().unwrap_or_default();
+        let policy = source.policy();
         let provenance = Provenance {
             revision: Revision::of_environment(source.environment()),
             variables: source.public_variables(),
@@ -69,8 +69,8 @@ impl Preparation<'_> {
             self.context.emit(Event::Warning(warning.clone()));
         }
         let goal = self.sync_goal(rendered, dropped, &header)?;
-        let recorder = self.recorder(provenance, policy.clone());
-        Ok(Prepared { previous, ..self.prepared(goal, Some(policy), header, Some(recorder)) })
+        let recorder = self.recorder(provenance, policy.as_ref().or(header.policy()).cloned().unwrap_or_default());
+        Ok(Prepared { previous, ..self.prepared(goal, policy, header, Some(recorder)) })
     }
 
     async fn rollback(

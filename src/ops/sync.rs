@@ -1,15 +1,15 @@
 //! Takes a sync, a rollback or a delete from its request to its outcome.
 
-use futures::future::join_all;
+use futures::future::{join_all, try_join_all};
 use tokio_util::sync::CancellationToken;
 
 use super::plan::{check_all, plan};
 use super::run::{ClusterRuns, PlannedSet, Run, Stage};
 use super::stack::{self, Rollout, Scope, is_watched};
 use super::{Connector, Observer, Outcome, Request, SetEvent, SetResult, Shown, Subject, Verb, Verdict, plan_file};
-use crate::model::{self, Code, Problem, Problems};
+use crate::model::{self, Code, ObjectId, Problem, Problems, Target};
 use crate::plan::guards::stale_plan;
-use crate::plan::{ClusterId, PlanFile};
+use crate::plan::{ClusterId, PlanFile, SavedPlan};
 use crate::sync::Fault;
 use crate::template::{self, RootFiles};
 
@@ -70,7 +70,7 @@ impl Operation<'_> {
             return Ok(Verdict::Refused);
         }
         if let Some(saved) = &saved
-            && !self.matches(saved)?
+            && !self.matches(saved).await?
         {
             return Ok(Verdict::Failed);
         }
@@ -136,7 +136,7 @@ impl Operation<'_> {
     }
 
     /// Whether each set's plan is the saved one.
-    fn matches(&self, saved: &PlanFile) -> Result<bool, Problem> {
+    async fn matches(&self, saved: &PlanFile) -> Result<bool, Fault> {
         let runs = self.stack.as_ref().map(|name| stale_plan::runs_of(saved, name)).transpose()?;
         let mut is_same = true;
         for (id, run, PlannedSet { run: set_run, planned, .. }) in self.planned_sets() {
@@ -150,11 +150,8 @@ impl Operation<'_> {
                 is_same = false;
             }
         }
-        for cluster in &self.clusters {
-            let (Some(runs), true) = (runs, is_same) else { continue };
-            let sets = cluster.selected().filter_map(Run::planned_set);
-            let plans = Vec::from_iter(sets.map(|set| (set.run.inputs(&set.planned), &set.planned.plan)));
-            stale_plan::check_writes_remain(runs, &cluster.id, &plans)?;
+        if let (Some(runs), true) = (runs, is_same) {
+            try_join_all(self.clusters.iter().map(|cluster| check_saved_writes(runs, cluster))).await?;
         }
         Ok(is_same)
     }
@@ -192,6 +189,20 @@ impl Operation<'_> {
             ..Outcome::default()
         }
     }
+}
+
+async fn check_saved_writes(saved: &[SavedPlan], cluster: &ClusterRuns) -> Result<(), Fault> {
+    let sets = Vec::from_iter(cluster.selected().filter_map(Run::planned_set));
+    let Some(any) = sets.first() else { return Ok(()) };
+    let plans = Vec::from_iter(sets.iter().map(|set| (set.run.inputs(&set.planned), &set.planned.plan)));
+    let read = async |id: ObjectId| {
+        let Some(resource) = any.planned.observed.discovery.preferred(&id.kind) else { return Ok(None) };
+        let live = any.run.context().cluster.get(&Target { resource: resource.clone(), id: id.clone() }).await;
+        live.map_err(|error| Fault::unless_stopped(&error, error.problem_with("read", &id)))
+    };
+    let writes = stale_plan::writes_taken_as_done(saved, &cluster.id, &plans);
+    let objects = try_join_all(writes.iter().map(|write| read(write.id()))).await?;
+    Ok(stale_plan::check_done(&Vec::from_iter(writes.into_iter().zip(objects)), &plans)?)
 }
 
 /// What was to be executed and has not begun never will.

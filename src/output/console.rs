@@ -19,8 +19,11 @@ pub struct Console {
     blank: Report,
     /// `None` if nobody is to be asked.
     keyboard: Option<Keyboard>,
-    views: RefCell<HashMap<(Option<RunName>, Option<SetId>), Rc<SetView>>>,
+    views: RefCell<HashMap<ViewKey, Rc<SetView>>>,
 }
+
+/// A set that has left its Stack may have the name of one that is in it, in another namespace.
+type ViewKey = (Option<RunName>, Option<SetId>);
 
 struct SetView {
     ui: Ui,

@@ -66,6 +66,8 @@ pub struct Desired {
     pub(super) origin: Origin,
     pub(super) withheld: Option<Withheld>,
     pub(super) hold: Option<Hold>,
+    /// It is a member that the template no longer has, and is held.
+    pub(super) is_leftover: bool,
 }
 
 /// An object that gets no step and is not awaited, since a rollback or a partial sync leaves it alone.
@@ -207,6 +209,7 @@ impl Desired {
             origin,
             withheld,
             hold,
+            is_leftover: false,
         }
     }
 

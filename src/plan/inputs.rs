@@ -133,9 +133,20 @@ impl<'a> Inputs<'a> {
         self.goal.desired()
     }
 
+    /// Only a sync lifts what the inventory denies: the Template of a delete or a rollback may be an older one.
     pub fn policy(&self) -> Policy {
-        let stored = self.observed.inventory.as_ref().and_then(|inventory| inventory.policy.as_ref());
-        self.options.policy.as_ref().or(stored).map(Policy::guards).unwrap_or_default()
+        let stored =
+            self.observed.inventory.as_ref().and_then(|inventory| inventory.policy.clone()).unwrap_or_default();
+        match (&self.options.policy, self.goal) {
+            (None, _) => stored,
+            (Some(own), Goal::Sync(_)) => own.guards(),
+            (Some(own), _) => {
+                let always_confirms = stored.always_confirms || own.always_confirms;
+                let mut policy = Policy { deny: stored.deny, always_confirms, ..Policy::default() };
+                policy.add(&own.deny, &own.allow);
+                policy
+            }
+        }
     }
 
     /// For the commands in hints.

@@ -191,7 +191,9 @@ impl Inventory {
             };
             data.insert(key.clone(), text);
         }
-        data.insert(RELEASES.into(), json!(self.releases).to_string());
+        if !self.predates_releases {
+            data.insert(RELEASES.into(), json!(self.releases).to_string());
+        }
         let metadata = ObjectMeta {
             name: Some(set.inventory_name()),
             namespace: Some(set.namespace.clone()),

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use json_patch::{AddOperation, PatchOperation, ReplaceOperation};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::fields::restart;
 use super::fingerprint::Digests;
 use super::{Plan, Step};
-use crate::model::{Action, Code, GroupKind, ObjectId, Problem, SetId};
+use crate::model::{Action, Code, GroupKind, Live, ObjectId, Problem, SetId};
 
 const FORMAT: u32 = 1;
 
@@ -18,7 +20,7 @@ pub struct SavedPlan {
     pub(super) cluster: ClusterId,
     pub(super) set: SetId,
     pub(super) salt: String,
-    changes: Vec<SavedChange>,
+    pub(super) changes: Vec<SavedChange>,
     /// What controllers delete because of the changes. Absent if that was not known in full.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) also_deletes: Option<BTreeSet<String>>,
@@ -58,13 +60,13 @@ pub struct ClusterId {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct SavedChange {
-    action: Action,
+pub struct SavedChange {
+    pub(super) action: Action,
     group: String,
     kind: String,
     namespace: Option<String>,
     name: String,
-    /// What was reviewed, masked. It is for readers: the seal is what is compared.
+    /// What was reviewed, masked. The seal is what is compared.
     patch: json_patch::Patch,
     seal: Digests<String>,
 }
@@ -88,11 +90,30 @@ impl SavedPlan {
     }
 
     pub(super) fn seals(&self) -> impl Iterator<Item = (ObjectId, (Action, Digests<String>))> {
-        self.changes.iter().map(|change| {
-            let id =
-                ObjectId::new(GroupKind::new(&change.group, &change.kind), change.namespace.as_deref(), &change.name);
-            (id, (change.action, change.seal.clone()))
-        })
+        self.changes.iter().map(|change| (change.id(), (change.action, change.seal.clone())))
+    }
+}
+
+impl SavedChange {
+    pub fn id(&self) -> ObjectId {
+        ObjectId::new(GroupKind::new(&self.group, &self.kind), self.namespace.as_deref(), &self.name)
+    }
+
+    /// Whether `live` is as this change leaves it, as far as the masked patch can tell. Stamps depend on new UIDs.
+    pub(super) fn is_shown_by(&self, live: &Live) -> bool {
+        let body = live.body();
+        let holds = |edit: &PatchOperation| {
+            let now = body.pointer(edit.path().as_str());
+            match edit {
+                PatchOperation::Add(AddOperation { value, .. })
+                | PatchOperation::Replace(ReplaceOperation { value, .. }) => {
+                    now == Some(value) || ["secret)", restart::STAMP].iter().any(|it| value.to_string().contains(it))
+                }
+                _ => now.is_none() || edit.path().last().is_some_and(|token| token.to_index().is_ok()),
+            }
+        };
+        let mut edits = self.patch.0.iter().filter(|edit| !edit.path().as_str().contains("kubeplan.dev"));
+        self.action != Action::Update || edits.all(holds)
     }
 }
 

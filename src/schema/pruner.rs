@@ -47,7 +47,7 @@ impl<'a> Pruner<'a> {
         self.may_drop(old, &["status"])
     }
 
-    /// The outermost fields that it drops from `object`. `old` has their defaults.
+    /// The outermost fields that it drops from `object`, and that `old` keeps.
     pub fn dropped(self, old: Self, object: &Value) -> Vec<DroppedField> {
         let mut found = Vec::new();
         self.collect(old, object, &FieldPath::root(), &mut found);
@@ -105,7 +105,7 @@ impl<'a> Pruner<'a> {
             self.item().collect(old.item(), item, &path.index(index), found);
         }
         for (name, inner) in json::entries(value) {
-            let old = old.field(name).unwrap_or(Self::KEEPS_ALL);
+            let Some(old) = old.field(name) else { continue };
             let path = path.key(name);
             match self.field(name) {
                 Some(new) => new.collect(old, inner, &path, found),

@@ -4,12 +4,15 @@ mod model;
 mod sandbox;
 mod versions;
 
+use std::collections::BTreeMap;
+
 use self::versions::Versions;
 use super::offline::{self, OfflineSet};
 use super::plan::{check_all, plan};
 use super::run::{ClusterRuns, Run, Stage};
-use super::stack::Scope;
+use super::stack::{Scope, left_stack};
 use super::{Connector, Observer, Outcome, Request, SetResult, Verdict};
+use crate::model::words::some_of;
 use crate::model::{Code, Problem, Problems};
 use crate::plan::guards::denied_effect;
 use crate::plan::offline::{drop_outside_references, drop_unknown};
@@ -105,16 +108,23 @@ impl Preview<'_> {
         let old = versions::scope_at(base, &scope)?;
         self.connector.warn(scope.stack.warnings.clone());
         self.connector.warn(old.iter().flat_map(|old| dropped_clusters(old, &scope)));
+        let mut staying = BTreeMap::<_, Vec<_>>::new();
         for on in &scope.clusters {
-            let cluster = match versions::of_stack((&scope, on), old.as_ref(), base, self.request.prune_sets) {
-                Ok((sets, warnings)) => {
-                    self.connector.warn(warnings);
+            let cluster = match versions::of_stack((&scope, on), old.as_ref(), base) {
+                Ok(mut sets) => {
+                    for (run, versions) in &mut sets {
+                        if run.is_removed && run.is_selected && !self.request.prune_sets {
+                            run.is_selected = false;
+                            staying.entry(versions.set.clone()).or_default().push(&on.cluster.name);
+                        }
+                    }
                     self.plan(sets, base).await?
                 }
                 Err(failures) => ClusterRuns::unplanned(failures),
             };
             self.clusters.push(cluster);
         }
+        self.connector.warn(staying.iter().map(|(set, names)| left_stack(set).about(format!("in {}", some_of(names)))));
         let mut errors = scope.unused_flags(old.iter().flat_map(|old| old.stack.set_names()));
         errors.extend(check_all(&self.clusters, &self.request, "Stack", &scope.stack.warnings));
         Ok(Problems(errors).or(())?)

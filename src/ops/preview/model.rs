@@ -27,16 +27,16 @@ pub async fn open(request: &Request, mut runs: Vec<Run>, sets: &[Versions], base
     let mut inventories = Inventories::default();
     for versions in sets {
         let model = install(versions, &discovery, &salt).await;
-        if let Ok(Model { observed, .. }) = &model {
-            members.extend(observed.labelled.clone());
-            inventories.0.extend(observed.inventory.clone().map(|inventory| (versions.set.clone(), inventory)));
+        if let Ok(model) = &model {
+            members.extend(model.objects().map(|live| (live.id.clone(), live.clone())));
+            inventories.0.extend(model.observed.inventory.clone().map(|inventory| (versions.set.clone(), inventory)));
         }
         models.push(model.map_err(|all| Problems(all.0.into_iter().map(|it| base.explain(it)).collect())));
     }
     let members = Arc::new(members);
     for ((run, versions), model) in runs.iter_mut().zip(sets).zip(models) {
         let prepared = model.and_then(|mut model| {
-            model.others = members.clone();
+            model.cluster = members.clone();
             let goal = goal(versions, &discovery)?.into();
             let target = PlanTarget::Model(model.into());
             Ok(Prepared { set: versions.set.clone(), goal, options: request.options.clone(), previous: None, target })

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::model::{Code, Manifest, ObjectId, Problem, Problems, RUN, SetId};
 use crate::ops::offline::{Loaded, OfflineSet};
 use crate::ops::run::{Run, Stage};
-use crate::ops::stack::{ClusterSets, Scope, Selection, left_stack, run_name};
+use crate::ops::stack::{ClusterSets, Scope, Selection, run_name};
 use crate::schema;
 use crate::template::{Base, Options, RootFiles, SetEntry, Source};
 
@@ -133,14 +133,12 @@ pub fn scope_at(base: &Base, head: &Scope) -> Result<Option<Scope>, Problems> {
     at_base(base, read, |_| {})
 }
 
-/// The sets of a Stack on one cluster, and the warnings for those that have left and stay. The error has the sets that
-/// cannot be rendered.
+/// The sets of a Stack on one cluster, with those that have left it. The error has the sets that cannot be rendered.
 pub fn of_stack(
     (scope, on): (&Scope, &ClusterSets),
     old: Option<&Scope>,
     base: &Base,
-    prunes_sets: bool,
-) -> Result<(Vec<(Run, Versions)>, Vec<Problem>), Vec<Run>> {
+) -> Result<Vec<(Run, Versions)>, Vec<Run>> {
     let in_stack = |run: Run, entry: &SetEntry| run.in_stack(run_name(&on.cluster, &entry.name), entry.needs.clone());
     let mut failures = Vec::new();
     let mut fail = |entry: &SetEntry, Problems(errors)| {
@@ -179,17 +177,13 @@ pub fn of_stack(
         let run = Run { is_selected: scope.selection.has_set(&entry.name), ..in_stack(versions.run(), entry) };
         sets.push((run, Versions { base_index: index.unwrap_or(0), ..versions }));
     }
-    let mut warnings = Vec::new();
     // A sync finds a set that has left by the name of its Stack.
     let is_renamed = old.is_some_and(|old| old.stack.name != scope.stack.name);
     for (base_index, (entry, old)) in olds.into_iter().enumerate().rev() {
         let Some(old) = old else { continue };
         let is_selected = scope.selection.has_set(&entry.name) && !is_renamed;
-        if is_selected && !prunes_sets {
-            warnings.push(left_stack(&old.set).about(format!("in {}", on.cluster.name)));
-        }
         let versions = Versions { base_index, ..Versions::new(old.set.clone(), Some(old), None, base) };
-        sets.push((Run { is_selected: is_selected && prunes_sets, ..in_stack(versions.run(), entry) }, versions));
+        sets.push((Run { is_selected, ..in_stack(versions.run(), entry) }, versions));
     }
-    Ok((sets, warnings))
+    Ok(sets)
 }

@@ -5,7 +5,7 @@ use super::verdict::Draft;
 use super::{claim_templates, create, retention};
 use crate::kinds::workload;
 use crate::model::words::some_of;
-use crate::model::{Action, Change, Live, Note, Rerun};
+use crate::model::{Action, Change, Code, Live, Note, Owner, Rerun};
 use crate::plan::fields::immutable::Immutable;
 use crate::plan::fields::manual_edits;
 use crate::plan::fingerprint::Fingerprint;
@@ -44,6 +44,13 @@ pub fn decide(subject: &Subject, live: &Live, change: &Immutable) -> Result<Draf
 
 /// A hook needs no `reason`.
 pub fn run_again(subject: &Subject, live: &Live, reason: Option<Rerun>) -> Result<Draft, Halt> {
+    if let (Some(owner), Some(_)) = (Owner::successor(live), reason)
+        && !subject.inputs.options.adopt.iter().any(|adopt| adopt.covers(&owner))
+    {
+        let message = format!("{} would be deleted to run again, and {owner} has taken it over", live.id);
+        let hint = format!("remove it from the template, which releases it; or take it back with {}", owner.flag());
+        return Err(subject.desired.problem(Code::TakenOver, message).hint(hint).into());
+    }
     let mut draft = replacement(subject, live, Prior::EarlierRun(live.clone()), reason.map(Note::RunsAgain))?;
     if workload::is_running(&live.id.kind, &live.body()) {
         draft.step.change.notes.push(Note::AwaitsRunning);

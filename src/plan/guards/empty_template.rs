@@ -10,7 +10,7 @@ pub fn check(manifests: &[Manifest]) -> Result<(), Problem> {
     if !manifests.is_empty() {
         return Ok(());
     }
-    let hint = "check what should have made the objects; to remove a whole set, use `kubeplan delete`";
+    let hint = "check what should have made the objects; to remove a whole set, use the `delete` command";
     Err(Problem::new(Code::EmptyTemplate, "the template is empty").hint(hint))
 }
 

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::model::{Action, Code, ObjectId, Problem, SetId};
+use crate::model::{Action, Code, Live, ObjectId, Problem, SetId};
 use crate::plan::fingerprint::Fingerprint;
+use crate::plan::saved::SavedChange;
 use crate::plan::{ClusterId, Inputs, Plan, PlanFile, SavedPlan, Step};
 
 /// One way in which a plan is not the one that was reviewed.
@@ -65,26 +66,40 @@ pub fn check_in_stack(runs: &[SavedPlan], cluster: &ClusterId, set: &SetId, plan
     refuse_any(&differences)
 }
 
-/// But it destroys nothing unless each saved write on its cluster is done, or still to be done: that may be what takes
-/// the place of the destroyed object. `plans` are those of the selected sets.
-pub fn check_writes_remain(runs: &[SavedPlan], cluster: &ClusterId, plans: &[(Inputs, &Plan)]) -> Result<(), Problem> {
-    let Some((any, _)) = plans.iter().find(|(inputs, plan)| plan.losses() > 0 && !inputs.is_delete_command()) else {
-        return Ok(());
-    };
+/// But it destroys nothing unless each saved write on its cluster is done, or is to be done in this run: that may be what
+/// takes the place of the destroyed object. These are the ones that have to be done. `plans` are those of the selected sets.
+pub fn writes_taken_as_done<'a>(
+    runs: &'a [SavedPlan],
+    cluster: &ClusterId,
+    plans: &[(Inputs, &Plan)],
+) -> Vec<&'a SavedChange> {
+    if plans.iter().all(|(inputs, plan)| plan.losses() == 0 || inputs.is_delete_command()) {
+        return Vec::new();
+    }
+    let planned: HashSet<_> = plans.iter().flat_map(|(_, plan)| plan.steps()).map(|step| &step.target.id).collect();
+    let is_deleted = |set: &SetId| plans.iter().any(|(inputs, _)| inputs.set == set && inputs.goal.is_delete());
+    let saved = runs.iter().filter(|saved| saved.cluster.is_same_as(cluster) && !is_deleted(&saved.set));
+    let writes =
+        saved.flat_map(|saved| &saved.changes).filter(|it| !matches!(it.action, Action::Destroy | Action::Release));
+    let is_destroyed = |id: &ObjectId| plans.iter().all(|(inputs, _)| inputs.stack.owners.set_of(id).is_none());
+    writes.filter(|write| !planned.contains(&write.id()) || is_destroyed(&write.id())).collect()
+}
+
+/// `writes` are those of [`writes_taken_as_done`], each with its object as it is now.
+pub fn check_done(writes: &[(&SavedChange, Option<Live>)], plans: &[(Inputs, &Plan)]) -> Result<(), Problem> {
     let mut differences = Vec::new();
-    for saved in runs.iter().filter(|saved| saved.cluster.is_same_as(cluster)) {
-        let selected = plans.iter().map(|(inputs, _)| inputs).find(|inputs| *inputs.set == saved.set);
-        let remains = |id: &ObjectId| match selected {
-            Some(inputs) => {
-                inputs.goal.is_delete() || inputs.desired().is_in_force(id) || inputs.other_set_of(id).is_some()
-            }
-            None => any.stack.owners.set_of(id).is_some(),
+    for (write, live) in writes {
+        let id = write.id();
+        // A Job or a hook may be gone once it has run. Its set would have a step for it if it had not.
+        let has_run = |(inputs, _): &(Inputs, &Plan)| {
+            let all = inputs.desired();
+            all.is_in_force(&id) && (id.kind.is_job() || !all.has(&id))
         };
-        for (id, (action, _)) in saved.seals() {
-            if !matches!(action, Action::Destroy | Action::Release) && !remains(&id) {
-                let text = format!("{id}: is no longer to {}, and the destroys were reviewed with that", action.name());
-                differences.push(Difference { text, extent: Extent::Less });
-            }
+        let is_wanted = plans.iter().any(|(inputs, _)| inputs.stack.owners.set_of(&id).is_some());
+        if !plans.iter().any(has_run) && !(is_wanted && live.as_ref().is_some_and(|live| write.is_shown_by(live))) {
+            let text =
+                format!("{id}: is no longer to {}, and the destroys were reviewed with that", write.action.name());
+            differences.push(Difference { text, extent: Extent::Less });
         }
     }
     refuse_any(&differences)
@@ -97,7 +112,7 @@ pub fn refuse_new_losses(differences: &[Difference]) -> Result<(), Problem> {
     if lines.is_empty() {
         return Ok(());
     }
-    let message = format!("the plan now deletes what it did not show at first:\n{lines}");
+    let message = format!("the plan now removes what it did not show at first:\n{lines}");
     let hint = "another run may have made these: check that this template is the latest, and only then run again";
     Err(Problem::new(Code::StalePlan, message).hint(hint))
 }
@@ -116,6 +131,10 @@ pub fn differences(old: &Plan, new: &Plan, is_done: impl Fn(&Step) -> bool) -> V
     let old_steps = summarise(old.steps().filter(|step| !is_done(step)), |fingerprint| fingerprint.hashes);
     let unshown = unshown_deletes(old, new);
     let mut differences = compare(old_steps, summarise(new.steps(), |fingerprint| fingerprint.hashes), &unshown);
+    if new.changes_policy && !old.changes_policy {
+        let text = "the set's deny, allow or confirm: is now to change, which was not planned".into();
+        differences.push(Difference { text, extent: Extent::NewLoss });
+    }
     differences.extend(further_losses(new, &old.also_deleted().map(ObjectId::full_name).collect()));
     differences
 }

@@ -18,8 +18,8 @@ pub struct Model {
     pub observed: Observed,
     /// Those of both versions.
     pub secrets: Secrets,
-    /// The members of all the sets on the cluster.
-    pub others: Arc<BTreeMap<ObjectId, Found>>,
+    /// What all the models of the cluster hold.
+    pub cluster: Arc<BTreeMap<ObjectId, Live>>,
     /// Those that its StatefulSets have made.
     pvcs: BTreeMap<ObjectId, Live>,
 }
@@ -47,7 +47,7 @@ impl Model {
             labelled: [].into(),
             forbidden: Vec::new(),
         };
-        Self { observed, secrets: Secrets::default(), others: Arc::default(), pvcs: BTreeMap::new() }
+        Self { observed, secrets: Secrets::default(), cluster: Arc::default(), pvcs: BTreeMap::new() }
     }
 
     /// Takes the plan of a first install to have succeeded. UIDs key the stamps of `restart-on`, so `salt` must be secret.
@@ -75,8 +75,12 @@ impl Model {
         self.observed.inventory = Some(plan.inventory_after);
     }
 
+    pub fn objects(&self) -> impl Iterator<Item = &Live> {
+        self.observed.labelled.values().map(|found| &found.live).chain(self.pvcs.values())
+    }
+
     fn live(&self, id: &ObjectId) -> Option<&Live> {
-        self.observed.live(id).or_else(|| Some(&self.others.get(id)?.live)).or_else(|| self.pvcs.get(id))
+        self.observed.live(id).or_else(|| self.cluster.get(id))
     }
 
     fn answer(&self, question: &Question, desired: &DesiredObjects) -> Result<Vec<Live>, ApiError> {
@@ -96,8 +100,12 @@ impl Model {
                 let kind = query.resource.gvk.group_kind();
                 let is_listed =
                     |id: &ObjectId| id.kind == kind && (query.namespace.is_none() || query.namespace == id.namespace);
-                let all = self.observed.labelled.values().map(|found| &found.live).chain(self.pvcs.values());
-                Ok(all.filter(|live| is_listed(&live.id) && query.labels.is_none()).cloned().collect())
+                Ok(self
+                    .cluster
+                    .values()
+                    .filter(|live| is_listed(&live.id) && query.labels.is_none())
+                    .cloned()
+                    .collect())
             }
             Question::Definition(_) => Ok(Vec::new()),
             // A user who may not make dry runs gets the same plan: unchecked, with diffs that are computed locally.

@@ -45,7 +45,7 @@ pub fn held_member(Found { target, live }: &Found, earlier: Option<&Manifest>) -
         (manifest.release, manifest.include) = (earlier.release.clone(), earlier.include.clone());
     }
     let (annotations, _) = Annotations::read(&target.id.kind, &manifest.body);
-    Desired { hold: Some(Hold::Differs), ..Desired::new(target.clone(), manifest, annotations) }
+    Desired { hold: Some(Hold::Differs), is_leftover: true, ..Desired::new(target.clone(), manifest, annotations) }
 }
 
 /// Leaves a StatefulSet the replicas that it has, since fewer would delete PVCs.

@@ -76,7 +76,7 @@ impl Rollback {
         let Self::OfRun { .. } = self else { return Vec::new() };
         let refusal = |problem: &Problem| {
             let hint = problem.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
-            let hint = format!("to restore it, run `kubeplan rollback` or sync the earlier template{hint}");
+            let hint = format!("to restore it, roll the set back, or sync the earlier template{hint}");
             Some((problem.object.as_deref()?.clone(), problem.clone().hint(hint)))
         };
         plan.errors.iter().filter_map(refusal).collect()

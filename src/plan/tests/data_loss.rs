@@ -114,9 +114,31 @@ fn a_stateful_set_needs_consent_to_start_on_empty_volumes() {
         json!({"volumeClaimTemplates": null, "template": {"spec": {"volumes": [{"name": "data", "emptyDir": {}}]}}});
     let two_claims = json!({"volumeClaimTemplates": [{"metadata": {"name": "data"}}, {"metadata": {"name": "logs"}}]});
     let refused = "refused: denied-effect db";
+    let refused_new = "refused: denied-effect new";
+    let by_selector =
+        || json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": {"selector": {}}}]}});
+    let mounting = |workload: Value, claim: &str| {
+        let pods = json!({"spec": {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]}});
+        workload.with(json!({"spec": {"volumeClaimTemplates": null, "template": pods}}))
+    };
+    let only_creates = |case: Case| case.options(|options| options.no_prune = true);
     let swapped = "create new | destroy db";
     check([
-        ("renamed", becoming(renamed()), refused),
+        ("renamed", becoming(renamed()), refused_new),
+        ("the old one is not pruned yet", only_creates(becoming(renamed())), refused_new),
+        ("the old one is kept", sync([renamed()]).members([db().kept()]).others([bound("data-db-0")]), refused_new),
+        ("the new PVC is there, and empty", becoming(renamed()).others([pvc("data-new-0")]), refused_new),
+        (
+            "both choose volumes alike",
+            sync([renamed().with(by_selector())]).members([db().with(by_selector())]).others([bound("data-db-0")]),
+            refused_new,
+        ),
+        (
+            "its own PVC is renamed with it",
+            sync([mounting(renamed(), "b"), pvc("b")]).members([mounting(db(), "a"), bound("a").kept()]),
+            refused_new,
+        ),
+        ("it mounts its old PVC", becoming(mounting(renamed(), "data-db-0")), swapped),
         ("moved", becoming(db().in_namespace("other").with(json!({"metadata": {"uid": "moved"}}))), refused),
         (
             "its claim is renamed",
@@ -128,7 +150,7 @@ fn a_stateful_set_needs_consent_to_start_on_empty_volumes() {
         (
             "its PVCs cannot be listed",
             becoming(renamed()).refusing(Verb::List, "persistentvolumeclaims", 403, FORBIDDEN),
-            refused,
+            refused_new,
         ),
         ("--allow", allowing(becoming(renamed())), swapped),
         ("its PVC was never bound", sync([renamed()]).members([db()]).others([pvc("data-db-0")]), swapped),

@@ -193,7 +193,7 @@ impl Case {
     fn stack(&self, own: &Arc<Goal>, discovery: &Discovery) -> StackContext {
         let Some(template) = &self.other_set else { return StackContext::default() };
         let goal = template.clone().map(|objects| Arc::new(sync(objects).goal(&other_set(), discovery).unwrap()));
-        let (mut owners, _) = ObjectOwners::of([(&set(), Some(own), true), (&other_set(), goal.as_ref(), true)]);
+        let (mut owners, _) = ObjectOwners::of([(&other_set(), goal.as_ref(), true), (&set(), Some(own), true)]);
         owners.is_sync = !self.deletes;
         StackContext { membership: Some(StackMembership::default()), owners: owners.into(), ..StackContext::default() }
     }

@@ -63,7 +63,9 @@ fn the_policy_holds_with_no_template_and_no_history_from_a_sync_that_changed_not
     t.bind("data");
     sync(json!({"deny": ["data-loss"], "environments": null})).succeeds().prints("is stored in its inventory");
     t.write("plain.yaml", pvc("data").to_string());
-    for line in ["delete --name shop", "delete --name shop -f plain.yaml"] {
+    t.write("older.yaml", format!("{}\n---\n{}", header(json!({})), pvc("data")));
+    t.run("sync --name shop -f plain.yaml").succeeds();
+    for line in ["delete --name shop", "delete --name shop -f plain.yaml", "delete -f older.yaml"] {
         t.run(&format!("{line} -o json")).fails().error("denied-effect", "PersistentVolumeClaim $NS/data");
     }
     sync(json!({})).succeeds();
@@ -123,6 +125,9 @@ fn a_secret_key_that_the_template_leaves_empty_stays_filled() {
     t.assert_settled();
     t.settle(&[keys("")], "");
     assert_eq!(t.get("Secret/keys")["data"], json!({"patched": "MQ==", "applied": "Mg==", "ours": ""}));
+    t.sync(&[keys("").with(json!({"type": "other/type"}))], "--allow-replace")
+        .fails()
+        .says("filled in: applied, patched");
     t.settle(&[secret("keys", json!({"patched": "3"}))], "");
     assert_eq!(t.get("Secret/keys")["data"]["patched"], "Mw==");
 

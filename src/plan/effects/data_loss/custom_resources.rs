@@ -98,9 +98,11 @@ fn passages<'a>(before: &'a Value, after: &'a Value) -> Vec<Passage<'a>> {
     let stored = json::items(&before["status"]["storedVersions"]);
     let mut passages = Vec::new();
     for version in json::items(&before["spec"]["versions"]).iter().map(|it| json::text(&it["name"])) {
-        passages.push(Passage { version, new_version: version, is_stored: version == new_storage });
+        // What is stored at a version is pruned by the schema of that whenever it is read.
+        let may_be_stored = version == old_storage || stored.iter().any(|it| it == version);
+        passages.push(Passage { version, new_version: version, is_stored: may_be_stored || version == new_storage });
         // With no webhook to convert it, what is stored is pruned by the schema of the storage version.
-        let is_stored = version == old_storage || crd::has_webhook(before) && stored.iter().any(|it| it == version);
+        let is_stored = version == old_storage || crd::has_webhook(before) && may_be_stored;
         if is_stored && version != new_storage && !crd::has_webhook(after) {
             passages.push(Passage { version, new_version: new_storage, is_stored });
         }
@@ -139,7 +141,12 @@ fn dropped(
         let is_written = passage.is_stored || owners.iter().any(|it| it.api_version == live.gvk.api_version());
         // An apply owns just what it sent. Any other write owns the defaults too.
         let is_applied = owners.iter().any(|entry| entry.operation == "Apply") || is_in_last_applied(live, &field);
-        let is_set = is_written && !field.is_status() && (is_applied || !field.is_default);
+        // An operator that is written in Go sends a zero for what it leaves unset.
+        let is_zero = field.path.get(&body).is_some_and(|value| *value == false || *value == 0);
+        let is_by_person =
+            owners.is_empty() || owners.iter().any(|entry| entry.is_kubectl() || entry.manager == "helm");
+        let is_chosen = is_applied || !field.is_default && (!is_zero || is_by_person);
+        let is_set = is_written && !field.is_status() && is_chosen;
         harms.push((if is_set { Harm::Dropped } else { Harm::DroppedUnset }, field.name));
     }
     harms.into_iter()

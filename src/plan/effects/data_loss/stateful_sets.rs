@@ -1,104 +1,130 @@
 //! A StatefulSet leaves PVCs behind. That is a loss if it starts again on empty ones, under another name or elsewhere.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::add;
 use crate::kinds::{references, storage, workload};
 use crate::model::kind::{PVC, STATEFUL_SET};
 use crate::model::words::some_of;
-use crate::model::{Effect, EffectType, Live, Note, ObjectId, json};
+use crate::model::{Effect, EffectType, Live, Note, ObjectId, PART_OF, json};
 use crate::plan::annotations::is_expendable;
 use crate::plan::effects::world::{Hidden, Transition};
 use crate::plan::effects::{Effects, World};
-use crate::plan::{Operation, consent};
-
-/// The StatefulSet that carries on for one that leaves its PVCs.
-struct Successor<'a> {
-    id: &'a ObjectId,
-    body: &'a Value,
-    /// Otherwise one application may just have made way for another.
-    is_alike: bool,
-}
 
 pub fn find(world: &World, effects: &mut Effects) {
     for transition in world.transitions(|kind| *kind == STATEFUL_SET) {
-        let Some(before) = &transition.before else { continue };
-        if !storage::drops_pvcs(before, transition.after.as_ref()) {
-            continue;
+        if let Some(note) = left_behind(world, &transition) {
+            effects.note(transition.index, note);
         }
-        let left = left_behind(world, &transition, before);
-        if let Ok(pvcs @ [_, ..]) = left.as_deref() {
-            effects.note(transition.index, Note::LeavesPvcs(pvcs.iter().map(|pvc| pvc.id.clone()).collect()));
-        }
-        if let Some(successor) = successor(world, &transition, before)
-            && let Some(effect) = of_move(world, &transition, &successor, left)
-        {
-            add(world, effects, transition.index, effect, &Value::Null);
+        let Some(new) = &transition.after else { continue };
+        let predecessors = match &transition.before {
+            Some(old) if forsakes_a_volume(old, new) => vec![old.clone()],
+            Some(_) => continue,
+            None => unwanted_stateful_sets(world),
+        };
+        for old in predecessors.iter().filter(|old| starts_empty(world, old, new)) {
+            if let Some(effect) = of_move(world, old, new, &transition.step.target.id) {
+                add(world, effects, transition.index, effect, &Value::Null);
+            }
         }
     }
 }
 
-/// The PVCs that it no longer uses after its step, and that stay.
-fn left_behind<'a>(world: &World<'a>, transition: &Transition, before: &Value) -> Result<Vec<&'a Live>, Hidden> {
-    let mut pvcs = world.list(PVC, transition.step.target.id.namespace.as_deref())?;
+/// The PVCs from its claim templates that it no longer uses after its step, and that stay.
+fn left_behind(world: &World, transition: &Transition) -> Option<Note> {
+    let after = transition.after.as_ref();
+    let before = transition.before.as_ref().filter(|before| storage::drops_pvcs(before, after))?;
+    let mut pvcs = world.list(PVC, transition.step.target.id.namespace.as_deref()).ok()?;
     pvcs.retain(|pvc| {
-        let is_left = match &transition.after {
+        let is_left = match after {
             Some(after) => storage::uses_pvc(before, &pvc.id) && !storage::uses_pvc(after, &pvc.id),
             None => storage::ordinal_in(before, &pvc.id).is_some(),
         };
-        is_left && !pvc.is_terminating() && !world.is_deleted(&pvc.id)
+        is_left && stays(world, pvc)
     });
-    Ok(pvcs)
+    (!pvcs.is_empty()).then(|| Note::LeavesPvcs(pvcs.iter().map(|pvc| pvc.id.clone()).collect()))
 }
 
-/// One that would start with an empty volume: the same one, or a new one in any set of the Stack.
-fn successor<'a>(world: &World<'a>, transition: &'a Transition, before: &Value) -> Option<Successor<'a>> {
-    if let Some(after) = &transition.after {
-        let is_affected = forsakes_all_pvcs_of_a_claim(before, after)
-            && (starts_empty(world, after) || turns_claim_into_empty_dir(before, after));
-        return is_affected.then_some(Successor { id: &transition.step.target.id, body: after, is_alike: true });
-    }
+fn stays(world: &World, pvc: &Live) -> bool {
+    !pvc.is_terminating() && !world.is_deleted(&pvc.id)
+}
+
+/// The members of this set, and of the others of its Stack, that no template has any more. It makes no difference
+/// whether this run prunes them.
+fn unwanted_stateful_sets(world: &World) -> Vec<Value> {
     let inputs = world.inputs;
-    let of_other_sets = inputs.stack.owners.of_others(inputs.set).map(|(_, desired)| desired);
-    let mut found = None;
-    for desired in inputs.desired().ordinary().chain(of_other_sets).filter(|it| it.id().kind == STATEFUL_SET) {
-        let id = desired.id();
-        let body = &*desired.body;
-        let is_new = world.is_to_come(id) || !matches!(world.before(id), Ok(Some(_)));
-        if is_new && (starts_empty(world, body) || turns_claim_into_empty_dir(before, body)) {
-            let successor = Successor { id, body, is_alike: are_alike(before, body) };
-            if successor.is_alike {
-                return Some(successor);
-            }
-            found = Some(successor);
+    let owners = &inputs.stack.owners;
+    let mut members = Vec::from_iter(inputs.observed.members().map(|found| &found.live));
+    let mut namespaces = BTreeSet::new();
+    for (set, inventory) in &owners.inventories.0 {
+        if set != inputs.set && inventory.kinds.contains(&STATEFUL_SET.into()) {
+            namespaces.extend(inventory.namespaces.iter().chain([&set.namespace]));
         }
     }
-    found
+    for namespace in namespaces {
+        let is_of_other =
+            |live: &&Live| live.label(PART_OF).and_then(|it| owners.old_set(it)).is_some_and(|it| it != inputs.set);
+        members.extend(world.list(STATEFUL_SET, Some(namespace)).unwrap_or_default().into_iter().filter(is_of_other));
+    }
+    let is_unwanted = |live: &&Live| match inputs.desired().ordinary_named(&live.id) {
+        Some(desired) => desired.is_leftover,
+        None => !inputs.is_wanted(&live.id),
+    };
+    members.into_iter().filter(|live| live.id.kind == STATEFUL_SET).filter(is_unwanted).map(Live::body).collect()
 }
 
-/// By another name for a claim template, or by other ordinals. Scaling is no such change.
-fn forsakes_all_pvcs_of_a_claim(before: &Value, after: &Value) -> bool {
+/// By another name for a claim template, by other ordinals, or by mounting another PVC. Scaling is no such change.
+fn forsakes_a_volume(before: &Value, after: &Value) -> bool {
     let old = storage::ordinals(before);
     let new = storage::ordinals(after);
-    let prefixes = storage::pvc_prefixes(after);
     old.start != new.start && !new.contains(&old.start) && !old.contains(&new.start)
-        || storage::pvc_prefixes(before).iter().any(|prefix| !prefixes.contains(prefix))
+        || storage::claim_names(before).iter().any(|claim| !storage::claim_names(after).contains(claim))
+        || mounted_pvcs(before).iter().any(|pvc| !mounted_pvcs(after).contains(pvc))
 }
 
-/// Whether its first Pod would get a PVC that is new, and names no data to start from.
-fn starts_empty(world: &World, stateful_set: &Value) -> bool {
-    storage::pvcs_of_pod(stateful_set, storage::ordinals(stateful_set).start)
-        .into_iter()
-        .any(|(pvc, template)| !storage::names_its_data(template) && !matches!(world.after(&pvc), Ok(Some(_))))
+/// Those that its Pods name, as opposed to those from its claim templates.
+fn mounted_pvcs(stateful_set: &Value) -> Vec<ObjectId> {
+    let mut ids = references::needs(stateful_set, stateful_set["metadata"]["namespace"].as_str());
+    ids.retain(|id| id.kind == PVC);
+    ids
 }
 
-/// What a chart does when its persistence is switched off.
-fn turns_claim_into_empty_dir(before: &Value, after: &Value) -> bool {
-    let claims = storage::claim_names(before);
-    let mut volumes = json::items(&workload::pod_spec(after)["volumes"]).iter();
-    volumes.any(|volume| volume.get("emptyDir").is_some() && claims.contains(&json::text(&volume["name"])))
+/// Whether the first Pod of `new` would get a volume with no data. A source that `old` has too is where that began.
+fn starts_empty(world: &World, old: &Value, new: &Value) -> bool {
+    let old_templates = storage::pvcs_of_pod(old, 0);
+    let names_data = |claim: &Value| {
+        let source = storage::data_source(claim);
+        source.is_some() && old_templates.iter().all(|(_, template)| storage::data_source(template) != source)
+    };
+    let is_empty = |pvc: &ObjectId, template: &Value| match world.after(pvc) {
+        Ok(Some(claim)) => !names_data(&claim) && (world.is_to_come(pvc) || !world.inputs.options.is_preview),
+        _ => !names_data(template),
+    };
+    let mut claims = storage::pvcs_of_pod(new, storage::ordinals(new).start).into_iter();
+    claims.any(|(pvc, template)| is_empty(&pvc, template))
+        || mounted_pvcs(new).iter().any(|pvc| world.is_to_come(pvc) && is_empty(pvc, &Value::Null))
+        || turns_pvc_into_empty_dir(old, new)
 }
 
+/// What a chart does when its persistence is switched off. A volume is known by its name, or by where it is mounted.
+fn turns_pvc_into_empty_dir(old: &Value, new: &Value) -> bool {
+    fn volumes_of<'a>(stateful_set: &'a Value, r#type: &str) -> Vec<&'a str> {
+        let volumes = json::items(&workload::pod_spec(stateful_set)["volumes"]).iter();
+        volumes.filter(|volume| volume.get(r#type).is_some()).map(|volume| json::text(&volume["name"])).collect()
+    }
+    fn with_paths<'a>(stateful_set: &'a Value, names: Vec<&'a str>) -> BTreeSet<&'a str> {
+        let mounts =
+            workload::containers(workload::pod_spec(stateful_set)).flat_map(|it| json::items(&it["volumeMounts"]));
+        let paths = mounts.filter(|it| names.contains(&json::text(&it["name"]))).map(|it| json::text(&it["mountPath"]));
+        paths.chain(names.iter().copied()).collect()
+    }
+    let persistent = with_paths(old, [storage::claim_names(old), volumes_of(old, "persistentVolumeClaim")].concat());
+    !persistent.is_disjoint(&with_paths(new, volumes_of(new, "emptyDir")))
+}
+
+/// Otherwise one application may just have made way for another.
 fn are_alike(old: &Value, new: &Value) -> bool {
     old["metadata"]["name"] == new["metadata"]["name"]
         || old["spec"]["selector"] == new["spec"]["selector"]
@@ -111,39 +137,32 @@ fn program(stateful_set: &Value) -> Option<&str> {
     image.rsplit('/').next()?.split([':', '@']).next()
 }
 
-fn of_move(
-    world: &World,
-    transition: &Transition,
-    successor: &Successor,
-    left: Result<Vec<&Live>, Hidden>,
-) -> Option<Effect> {
-    let id = &transition.step.target.id;
-    let effect = match left {
+fn of_move(world: &World, old: &Value, new: &Value, id: &ObjectId) -> Option<Effect> {
+    let old_mounts = mounted_pvcs(old);
+    if old_mounts.is_empty() && storage::claim_names(old).is_empty() {
+        return None;
+    }
+    let mut effect = match world.list(PVC, old["metadata"]["namespace"].as_str()) {
         Err(Hidden(why)) => {
-            let question = format!("{} starts on empty volumes while PVCs with data stay behind", successor.id);
-            Effect::unknown(EffectType::DataLoss, &question, &why, id)
+            let question = "it starts on empty volumes while PVCs with data stay behind";
+            Effect::unknown(EffectType::DataLoss, question, &why, id)
         }
         Ok(mut pvcs) => {
-            let mounted = references::needs(successor.body, successor.id.namespace.as_deref());
-            let is_preview = world.inputs.options.is_preview;
-            pvcs.retain(|pvc| !mounted.contains(&pvc.id) && (is_preview || storage::volume_of(&pvc.body()).is_some()));
+            pvcs.retain(|pvc| storage::ordinal_in(old, &pvc.id).is_some() || old_mounts.contains(&pvc.id));
+            pvcs.retain(|pvc| {
+                stays(world, pvc) && !storage::uses_pvc(new, &pvc.id) && !mounted_pvcs(new).contains(&pvc.id)
+            });
+            pvcs.retain(|pvc| world.inputs.options.is_preview || storage::volume_of(&pvc.body()).is_some());
             if pvcs.is_empty() {
                 return None;
             }
             let ids = Vec::from_iter(pvcs.iter().map(|pvc| pvc.id.clone()));
-            let message =
-                format!("{} starts on empty volumes, and the data stays behind in {}", successor.id, some_of(&ids));
+            let message = format!("{id} starts on empty volumes, and the data stays behind in {}", some_of(&ids));
             let has_consent = pvcs.iter().all(|pvc| is_expendable(&pvc.body()));
             Effect { has_consent, ..Effect::new(EffectType::DataLoss, message, ids) }
         }
     };
-    let remedy = match transition.step.operation {
-        Operation::Destroy(_) => format!(
-            "leave it its name and namespace, or first make the new PVCs from the old ones; to run both, {}",
-            consent::how_to_keep(world.inputs, id)
-        ),
-        _ => "leave its claim templates and its ordinals as they are, or first make the new PVCs from the old ones"
-            .into(),
-    };
-    Some(effect.possible_if(!successor.is_alike).with_remedy(remedy))
+    effect.has_consent |= is_expendable(old);
+    let remedy = "leave it its name, its namespace and its claims, or first make the new PVCs from the old ones";
+    Some(effect.possible_if(!are_alike(old, new)).with_remedy(remedy))
 }

@@ -53,9 +53,10 @@ fn a_renamed_stateful_set_is_refused_until_it_has_its_pvcs_and_a_delete_names_wh
     t.bind("data-db-0");
     t.sync(&db("database"), "-o json")
         .fails()
-        .error("denied-effect", "StatefulSet.apps $NS/db")
+        .error("denied-effect", "StatefulSet.apps $NS/database")
         .says("StatefulSet $NS/database starts on empty volumes, and the data stays behind in PersistentVolumeClaim $NS/data-db-0");
     t.create(pvc("data-database-0"));
+    t.bind("data-database-0");
     t.sync(&db("database"), "").succeeds().prints("leaves behind, in the cluster: PersistentVolumeClaim $NS/data-db-0");
     t.run("delete --name shop").succeeds().prints("in the cluster: PersistentVolumeClaim $NS/data-database-0");
 }
@@ -167,4 +168,21 @@ fn a_crd_that_drops_or_tightens_a_field_counts_the_instances_that_set_it() {
     t.sync(&objects, "").fails().says("spec.colour").omits("which needs consent: it makes");
     t.sync(&objects, "--allow data-loss").succeeds();
     eventually("the field is gone", || t.get("Widget/a")["spec"] == json!({"size": "1"}));
+}
+
+#[test]
+fn a_field_that_is_dropped_from_a_version_at_which_instances_are_still_stored_is_a_loss() {
+    let t = Test::new();
+    let with_versions = |old_fields: &[&str], storage: &str| {
+        let version = |name: &str, fields| {
+            crd(fields)["spec"]["versions"][0].take().with(json!({"name": name, "storage": name == storage}))
+        };
+        [crd(&[]).with(json!({"spec": {"versions": [version("v1", &["a", "b"]), version("v1alpha1", old_fields)]}}))]
+    };
+    t.settle(&with_versions(&["a", "b"], "v1alpha1"), "");
+    t.create(widget("w", json!({"a": "1", "b": "2"})));
+    t.settle(&with_versions(&["a", "b"], "v1"), "");
+    t.sync(&with_versions(&["a"], "v1"), "").fails().says("it drops spec.b");
+    t.sync(&with_versions(&["a"], "v1"), "--allow data-loss").succeeds();
+    eventually("the field is gone", || t.get("Widget/w")["spec"] == json!({"a": "1"}));
 }

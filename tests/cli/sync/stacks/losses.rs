@@ -28,8 +28,18 @@ fn a_saved_plan_runs_no_destroy_without_the_creates_that_were_reviewed_with_it()
         t.run("sync --plan plan.json -o json").fails().error("stale-plan", None).says("is no longer to create");
     }
     t.two_sets(&[note("near")], &[note("far")]);
+    t.run("sync --plan plan.json --only set:a").fails().says("far: is no longer to create");
     t.run("sync --plan plan.json --only set:z").succeeds();
-    t.run("sync --plan plan.json").succeeds().prints("1 created, 0 updated, 1 destroyed");
+    t.run("sync --plan plan.json --only set:a").succeeds().prints("1 created, 0 updated, 1 destroyed");
+
+    let updated = || [config("far", json!({"a": "2"}))];
+    t.two_sets(&[], &updated());
+    t.run("diff --save-plan plan.json").succeeds();
+    t.two_sets(&[], &[note("far")]);
+    t.run("sync --plan plan.json").fails().says("far: is no longer to update");
+    t.two_sets(&[], &updated());
+    t.run("sync --plan plan.json --only set:z").succeeds();
+    t.run("sync --plan plan.json").succeeds().prints("1 destroyed");
 }
 
 #[test]
@@ -80,7 +90,11 @@ fn a_set_that_has_left_and_a_database_that_moves_need_consent() {
     t.bind("data-db-0");
     t.bind("data");
     t.two_sets(&[], &[pvc("data"), stateful_set("z-db", 1, json!({}))]);
-    t.run("sync -o json").fails().error("denied-effect", "StatefulSet.apps $NS/db").says("data-db-0");
+    for line in ["sync", "sync --only set:z", "sync --no-prune"] {
+        t.run(&format!("{line} -o json")).fails().error("denied-effect", "StatefulSet.apps $NS/z-db").says("data-db-0");
+    }
+    t.stack(json!({"sets": [{"name": "z", "path": "z.yaml"}]}));
+    t.run("sync").fails().says("data-db-0");
 
     t.two_sets(&[], &[pvc("data"), stateful_set("db", 1, json!({}))]);
     t.run("sync").succeeds();

@@ -59,7 +59,7 @@ impl Content {
             withhold::from_variable(value, secrets);
         }
         let stored = |Change { action, id, api_version, hook, phase, checked, delta, .. }| {
-            let delta = delta.filter(|_| action != Action::Create);
+            let delta = if action == Action::Create { None } else { delta };
             StoredChange { action, object: id, api_version, hook, phase, checked, delta }
         };
         Self { variables, rendered, not_installed, changes: changes.into_iter().map(stored).collect() }
@@ -99,7 +99,7 @@ impl Content {
         let body = |manifest: &&Manifest| diff::delta(Value::Null, manifest.body.clone(), &self.rendered.secrets);
         let mut changes = Vec::new();
         for (index, stored) in self.changes.iter().enumerate() {
-            let created = manifests.get(&stored.object).filter(|_| stored.action == Action::Create);
+            let created = if stored.action == Action::Create { manifests.get(&stored.object) } else { None };
             changes.push(Change {
                 hook: stored.hook,
                 phase: stored.phase,

@@ -6,7 +6,6 @@ mod read;
 mod record;
 mod retention;
 mod revision;
-mod room;
 mod store;
 mod withhold;
 

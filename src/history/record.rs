@@ -8,7 +8,7 @@ use tokio::task::spawn_blocking;
 
 use super::revision::Chart;
 use super::store::{self, PART_BYTES};
-use super::{Content, History, Revision, RunResult, retention, room};
+use super::{Content, History, Revision, RunResult, retention};
 use crate::model::words::count;
 use crate::model::{ApiError, Change, Code, Live, Outcome, Problem, Quantity, Query, Rendered, Resource};
 use crate::plan::applied_template;
@@ -96,8 +96,8 @@ impl Recorder {
             _ => return Ok(()),
         };
         let number = history.stored.first().map_or(0, |latest| latest.number).checked_add(1);
-        let room = room::free_secret_quota(context, history, &self.quotas, &entry).await?;
-        let Some(number) = number.filter(|_| self.limit > 0) else { return Ok(()) };
+        let room = retention::free_secret_quota(context, history, &self.quotas, &entry).await?;
+        let (Some(number), 1..) = (number, self.limit) else { return Ok(()) };
 
         let (rendered, mut changes) = (applied_template(entry.inputs, entry.plan), entry.changes);
         let mut revision = Revision { number, summary: entry.summary, ..self.provenance.revision.clone() };
@@ -182,7 +182,7 @@ impl Journal for Recorder {
             History::list(&cluster, set),
             cluster.list(&quotas),
             async { if is_on { cluster.review_user().await.ok() } else { None } },
-            spawn_blocking(move || git::checkout(&folder.filter(|_| is_on)?)),
+            spawn_blocking(move || if is_on { git::checkout(&folder?) } else { None }),
         );
         (self.history, self.quotas) = (Some(history), quotas.unwrap_or_default());
         let revision = &mut self.provenance.revision;

@@ -20,7 +20,9 @@ fn from_object(manifest: &mut Manifest, secrets: &Secrets) {
     // A rollback may have filled the fields in again.
     if manifest.withheld != Some(Withheld::Everything) && !record.is_empty() {
         for path in record.fields_in(&manifest.body) {
-            if let Some(field) = path.get_mut(&mut manifest.body).filter(|_| !is_name(&path.to_string())) {
+            if !is_name(&path.to_string())
+                && let Some(field) = path.get_mut(&mut manifest.body)
+            {
                 *field = "".into();
             }
         }

@@ -190,8 +190,8 @@ impl Scrubbed<'_> {
                 problem.hint("too many writes compete for the quota: run again, with a lower --concurrency")
             }
             Code::Unreachable => problem.hint("check the network, and that the context names the right server"),
-            Code::Unauthorized => problem.hint("the credentials were refused: log in again, or use another --context"),
-            Code::Forbidden => problem.hint("ask for that permission, or use a --context that has it"),
+            Code::Unauthorized => problem.hint("the credentials were refused: log in again, or use another context"),
+            Code::Forbidden => problem.hint("ask for that permission, or use a context that has it"),
             _ if self.error.dead_webhook().is_some() => {
                 problem.hint("repair that webhook's backend, or remove its configuration")
             }

@@ -248,7 +248,7 @@ fn explain_forbidden_lookups(
         return result;
     }
     let cause = format!("a chart looks up a kind that you may not read: {}", some_of(kinds));
-    let remedy = "ask for that permission, or use a --context that has it";
+    let remedy = "ask for that permission, or use a context that has it";
     match &mut result {
         Ok(rendered) => {
             let message = format!("{cause}; it was told that there are none, so a sync may render other objects");

@@ -110,9 +110,12 @@ fn merged(group: &[Occurrence]) -> Change {
             effects.entry(key).or_insert((effect, Vec::new())).1.push(name(run));
         }
     }
-    let located = |(effect, names): (&Effect, Vec<String>)| match names.len() < group.len() {
-        true => Effect { message: format!("in {}: {}", names.join(", "), effect.message), ..effect.clone() },
-        false => effect.clone(),
+    let located = |(effect, names): (&Effect, Vec<String>)| {
+        if names.len() < group.len() {
+            Effect { message: format!("in {}: {}", names.join(", "), effect.message), ..effect.clone() }
+        } else {
+            effect.clone()
+        }
     };
     let notes = [vec![Note::InRuns(places)], first.notes.clone()].concat();
     Change { notes, effects: effects.into_values().map(located).collect(), ..first.clone() }

@@ -14,12 +14,13 @@ pub const SEE_SHARED: &str = "has a shared change";
 /// The cluster, every change with its diff, and the summary line.
 pub fn report(report: &Report) -> String {
     let mut out = format!("{}\n{}{}", printable(&heading(report)).dimmed(), steps(report), lines(&report.remarks()));
-    let _ = match report.changes.is_empty() && report.pending == 0 {
-        _ if report.refused => writeln!(out, "{} The plan has errors, so nothing is changed.", "Refused.".red().bold()),
-        true => writeln!(out, "No changes.\n{} {}.", "Plan:".bold(), report.planned()),
-        false => writeln!(out, "{} {}.", "Plan:".bold(), report.planned()),
-    };
-    out
+    if report.refused {
+        return format!("{out}{} The plan has errors, so nothing is changed.\n", "Refused.".red().bold());
+    }
+    if report.changes.is_empty() && report.pending == 0 {
+        out += "No changes.\n";
+    }
+    format!("{out}{} {}.\n", "Plan:".bold(), report.planned())
 }
 
 /// A run of the past. Its findings say what is known of it.

@@ -1,11 +1,11 @@
 //! Reads what is known of a set before its template is: the cluster's kinds, and the inventory.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use futures::future::join_all;
 
 use super::Fault;
-use super::rediscovery::Rediscovery;
 use crate::cluster::Cluster;
 use crate::model::{ApiError, Discovery, Live, Policy, Query, SetId};
 use crate::plan::Inventory;
@@ -91,4 +91,26 @@ fn searches(set: &SetId, discovery: &Discovery, inventory: &Inventory) -> Result
         }
     }
     Ok(queries)
+}
+
+const ATTEMPTS: usize = 8;
+const PAUSE: Duration = Duration::from_millis(250);
+
+/// A list that gets a 404 may be of a kind that went a moment ago. Only discovery can confirm that.
+#[derive(Default)]
+pub struct Rediscovery {
+    attempts: usize,
+}
+
+impl Rediscovery {
+    /// Whether to start again after a list failed with `error`. If so, discovery will be read afresh.
+    pub async fn retries(&mut self, cluster: &Cluster, error: &ApiError) -> bool {
+        if !error.is_not_found() || self.attempts == ATTEMPTS {
+            return false;
+        }
+        self.attempts += 1;
+        tokio::time::sleep(PAUSE).await;
+        cluster.forget_discovery().await;
+        true
+    }
 }

@@ -10,7 +10,6 @@ mod lock;
 mod observe;
 mod precondition;
 mod probe;
-mod rediscovery;
 mod set_run;
 mod still_ready;
 mod wait;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::future::{join_all, try_join_all};
 
-use super::rediscovery::Rediscovery;
+use super::header::Rediscovery;
 use super::{Fault, SetHeader};
 use crate::cluster::Cluster;
 use crate::model::{
@@ -63,7 +63,7 @@ pub async fn list_together(cluster: &Cluster, mut sets: Vec<(&SetId, &mut SetHea
 }
 
 fn widest_query(resource: &Arc<Resource>, namespaces: &BTreeSet<String>) -> Query {
-    Query::new(resource, namespaces.first().filter(|_| namespaces.len() == 1).map(String::as_str))
+    Query::new(resource, if namespaces.len() == 1 { namespaces.first().map(String::as_str) } else { None })
 }
 
 async fn observe_once(

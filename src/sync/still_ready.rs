@@ -31,7 +31,8 @@ pub async fn check(run: Execution<'_>, now: &Observed, mode: RecheckMode) -> Res
     for member in members.filter(|member| desired.has(&member.target.id)) {
         let id = &member.target.id;
         let synced = run.state.written(id).map(|found| found.live).or(member.live.clone());
-        let synced = synced.filter(|_| !desired.find(id).is_some_and(|index| desired[index].is_left_to_others()));
+        let synced =
+            if desired.find(id).is_some_and(|index| desired[index].is_left_to_others()) { None } else { synced };
         match now.labelled.get(id) {
             None => problems.push(changed(id, "was deleted, or left the set")),
             Some(Found { live, .. })

@@ -72,6 +72,7 @@ impl ChosenContext {
         let names: Vec<_> = contexts.iter().map(|entry| entry.name.as_str()).collect();
         let choices = match names.as_slice() {
             [] => OR_SANDBOX.into(),
+            names if context.is_some() => format!("choose one of its contexts: {}", names.join(", ")),
             names => format!("choose one with --context: {}", names.join(", ")),
         };
         let lacks = |what: &str| invalid(format!("the kubeconfig {files} has no {what}"));
@@ -88,7 +89,7 @@ impl ChosenContext {
         let context = entry.context.clone().unwrap_or_default();
         let dangling = |kind: &str, entry: &str| {
             lacks(&format!("{kind} {entry:?}, which context {name} names"))
-                .hint("correct it, or choose another --context")
+                .hint("correct it, or choose another context")
         };
         let cluster = clusters.into_iter().find(|entry| entry.name == context.cluster);
         let cluster = cluster.ok_or_else(|| dangling("cluster", &context.cluster))?.cluster.unwrap_or_default();

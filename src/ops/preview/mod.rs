@@ -196,9 +196,10 @@ fn dropped_environments(base: &Base, options: &Options, runs: &[Options]) -> Vec
 fn dropped_clusters(old: &Scope, new: &Scope) -> Vec<Problem> {
     let is_dropped = |was: &&ClusterEntry| new.stack.clusters.iter().all(|it| it.context != was.context);
     let warning = |ClusterEntry { name, .. }: &ClusterEntry| {
-        let message = match new.stack.clusters.iter().any(|it| it.name == *name) {
-            true => format!("the cluster {name} has another context, and this takes that to lead to the same cluster"),
-            false => format!("the cluster {name} has left the Stack, and its sets stay as they are"),
+        let message = if new.stack.clusters.iter().any(|it| it.name == *name) {
+            format!("the cluster {name} has another context, and this takes that to lead to the same cluster")
+        } else {
+            format!("the cluster {name} has left the Stack, and its sets stay as they are")
         };
         Problem::new(Code::LeftStack, message)
     };

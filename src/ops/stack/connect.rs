@@ -165,8 +165,7 @@ fn unusable(name: &str, fault: Fault, others: &str) -> Vec<Problem> {
     for problem in &mut problems {
         *problem = problem.clone().about(format!("the cluster {name}"));
         if !others.is_empty() {
-            // Its own hint may name --context, which a Stack does not take.
-            let own = problem.hint.take().map(|hint| hint.replace("--context", "the cluster's `context`") + "; ");
+            let own = problem.hint.take().map(|hint| hint + "; ");
             problem.hint = Some(format!("{}to leave it out, pass{others}", own.unwrap_or_default()));
         }
     }

@@ -79,7 +79,8 @@ impl Scope {
 
     /// What the inventories on a cluster say of this Stack.
     pub fn membership(&self, cluster: &ClusterEntry) -> StackMembership {
-        let environment = cluster.environment.as_ref().filter(|_| self.takes_environment.contains(&cluster.name));
+        let environment =
+            if self.takes_environment.contains(&cluster.name) { cluster.environment.as_ref() } else { None };
         let flags = environment.map(|name| format!("-e {name}")).into_iter();
         let flags = Vec::from_iter(flags.chain(self.namespace.iter().map(|name| format!("-n {name}")))).join(" ");
         let cluster = if cluster.is_listed { cluster.name.clone() } else { String::new() };
@@ -107,7 +108,9 @@ impl Scope {
         }
         let clusters = selection.clusters(&stack)?;
         let other = clusters.iter().map(|it| &it.cluster).find(|cluster| cluster.environment != given);
-        if let Some((given, cluster)) = given.as_ref().zip(other).filter(|_| !stack.options.is_base) {
+        if !stack.options.is_base
+            && let Some((given, cluster)) = given.as_ref().zip(other)
+        {
             let message = format!("-e is {given}, but the Stack gives the cluster {} another `env`", cluster.name);
             return Err(Problem::new(Code::Usage, message).hint("select clusters with --only cluster:NAME").into());
         }

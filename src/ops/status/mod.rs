@@ -2,7 +2,6 @@
 
 mod gaps;
 mod look;
-mod look_up;
 mod row;
 mod snapshot;
 mod vanishing;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::look_up::{LookedUp, look_up};
+use super::gaps::{LookedUp, look_up};
 use crate::cluster::Cluster;
 use crate::model::words::some_of;
 use crate::model::{Code, Discovery, Found, ObjectId, Problem, Resource, Target};

@@ -48,7 +48,7 @@ pub fn dry_run(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Option<
     }
     // A read-only user has been told already that nothing is checked.
     let may_write = plan.is_empty() || plan.steps().any(|step| step.change.checked != Checked::None);
-    let warning = refusals.into_iter().next().filter(|_| may_write);
+    let warning = if may_write { refusals.into_iter().next() } else { None };
     Ok(warning
         .map(|problem| Problem { code: Code::Unchecked, ..problem }.about("this user could not execute the plan")))
 }

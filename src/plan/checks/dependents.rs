@@ -167,8 +167,8 @@ fn owners_of(inputs: Inputs, live: &Live) -> Vec<ObjectId> {
 }
 
 fn account_of_token(live: &Live) -> Option<ObjectId> {
-    let name = live.annotation(secret::ACCOUNT_NAME).filter(|_| live.id.kind.is_secret())?;
-    Some(ObjectId::new(SERVICE_ACCOUNT, live.id.namespace.as_deref(), name))
+    let name = live.annotation(secret::ACCOUNT_NAME)?;
+    live.id.kind.is_secret().then(|| ObjectId::new(SERVICE_ACCOUNT, live.id.namespace.as_deref(), name))
 }
 
 /// The lists that show its owners among the Pods and the like.

@@ -34,10 +34,11 @@ pub fn fit(inputs: Inputs, decisions: &mut Decisions, answers: &Answers) -> Resu
                 && let revisions @ 1.. = revision_secrets(inputs, answers)?
             {
                 let rest = needed - Quantity::whole(revisions);
-                first = match rest <= limit {
-                    true => Some(vec![Prerequisite::FewerRevisions]),
-                    false => room(inputs, decisions, &live.id, name, rest, limit)
-                        .map(|it| vec![Prerequisite::FewerRevisions, it]),
+                first = if rest <= limit {
+                    Some(vec![Prerequisite::FewerRevisions])
+                } else {
+                    room(inputs, decisions, &live.id, name, rest, limit)
+                        .map(|it| vec![Prerequisite::FewerRevisions, it])
                 };
             }
             match first {

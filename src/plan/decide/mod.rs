@@ -1,12 +1,9 @@
 //! A verdict on each object, reached in rounds of questions.
 
-mod autoscaler;
 mod body;
-mod claim_templates;
 mod create;
 mod decider;
 mod hooks;
-mod jobs;
 mod object;
 mod prerequisite;
 mod proposal;

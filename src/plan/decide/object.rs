@@ -1,17 +1,18 @@
 //! The verdict on one object of the template: whether to create, update or replace it, or to leave it.
 
 use super::create::{self, Creation};
-use super::jobs::{self, Intent};
 use super::state::DecisionState;
 use super::subject::Subject;
 use super::update::{self, InPlace};
 use super::verdict::Verdict;
 use super::{body, hooks, replace, service_conflicts};
+use crate::health;
 use crate::model::{Code, FieldPath, Live, Note, Problem, Rerun};
-use crate::plan::annotations::Mistake;
+use crate::plan::annotations::{Mistake, Run};
 use crate::plan::fields::ignore_fields;
 use crate::plan::guards::foreign_object;
-use crate::plan::{Answers, DesiredIndex, Halt};
+use crate::plan::release::wanted::job_digest_in;
+use crate::plan::{Answers, DesiredIndex, Halt, JobRecord};
 use crate::schema::{self, Schema};
 
 pub fn decide(state: &DecisionState, index: DesiredIndex, answers: &Answers) -> Result<Verdict, Halt> {
@@ -62,7 +63,7 @@ fn check_ignored_fields(subject: &Subject) -> Result<(), Halt> {
 
 /// The set does not hold the object, or holds one that is on its way out.
 fn absent(subject: &Subject, terminating: Option<&Live>) -> Result<Verdict, Halt> {
-    if jobs::intent(subject, None) == Intent::Skip {
+    if job_intent(subject, None) == Intent::Skip {
         return Ok(Verdict::NoStep);
     }
     match create::decide(subject, terminating)? {
@@ -74,7 +75,7 @@ fn absent(subject: &Subject, terminating: Option<&Live>) -> Result<Verdict, Halt
 /// The object exists, as a member or as somebody else's.
 fn existing(subject: &Subject, live: &Live) -> Result<Verdict, Halt> {
     let owner = foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?;
-    let mut verdict = match jobs::intent(subject, Some(live)) {
+    let mut verdict = match job_intent(subject, Some(live)) {
         Intent::Skip => Verdict::NoStep,
         Intent::RunAgain(reason) => replace::run_again(subject, live, Some(reason))?.into(),
         Intent::Apply => match update::decide(subject, live, owner.as_ref())? {
@@ -102,6 +103,39 @@ fn vanished(subject: &Subject, deleted: &Live) -> Result<Verdict, Halt> {
         Creation::NameTaken(_) => {
             let message = format!("{} was deleted while the plan was made", deleted.id);
             Err(subject.desired.problem(Code::ObjectChanged, message).hint("run again, to plan afresh").into())
+        }
+    }
+}
+
+/// When a Job runs that is no hook.
+#[derive(Clone, Copy, PartialEq)]
+enum Intent {
+    /// Created if absent, and compared if not, like any object.
+    Apply,
+    RunAgain(Rerun),
+    Skip,
+}
+
+fn job_intent(subject: &Subject, live: Option<&Live>) -> Intent {
+    let desired = subject.desired;
+    match live {
+        Some(_) if desired.annotations.create_only => Intent::Apply,
+        _ if desired.annotations.run == Some(Run::Always) => Intent::RunAgain(Rerun::Always),
+        Some(live) if desired.runs() && health::has_failed(&live.body()) => Intent::RunAgain(Rerun::Failed),
+        None if has_run_as_it_is(subject) => Intent::Skip,
+        _ => Intent::Apply,
+    }
+}
+
+fn has_run_as_it_is(subject: &Subject) -> bool {
+    let inputs = subject.inputs;
+    match inputs.observed.job_record(subject.id()) {
+        Some(JobRecord::Ran(digest)) => Some(digest) == subject.state.job_digests[subject.index].as_ref(),
+        Some(JobRecord::Due(_)) => false,
+        // It may have run in another set of the Stack.
+        None => {
+            let mut runs = inputs.stack.owners.inventories.runs_of(subject.id());
+            runs.any(|(set, digest)| *digest == job_digest_in(&set.label(), inputs, subject.desired))
         }
     }
 }

@@ -59,7 +59,9 @@ fn admission_change(subject: &Subject, error: &ApiError) -> Result<Option<Prereq
                 return Ok(Some(Prerequisite::Destroyed(vec![admission])));
             }
             let earlier = &subject.inputs.stack.earlier;
-            if let Some(name) = error.dead_webhook().filter(|_| earlier.body(&admission).is_some()) {
+            if let Some(name) = error.dead_webhook()
+                && earlier.body(&admission).is_some()
+            {
                 return Ok(Some(Prerequisite::AppliedEarlier(Note::WebhookRetried(name.into()))));
             }
             if earlier.pending(&admission).is_some() {

@@ -107,7 +107,7 @@ fn reason_to_release(state: &DecisionState, live: &Live) -> Option<Release> {
     let applied = inputs.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)).map(|it| it.id());
     // A delete of a set that others still need is refused by the cascade guard.
     let gives_way = !inputs.is_delete_command();
-    let of_others = || inputs.stack.owners.first_among(&contents, inputs.set).filter(|_| gives_way);
+    let of_others = || if gives_way { inputs.stack.owners.first_among(&contents, inputs.set) } else { None };
     if let Some(staying) = applied.chain(kept).find(|id| contents.include(id)).or_else(of_others) {
         return Some(Release::HoldsStaying(staying.clone()));
     }

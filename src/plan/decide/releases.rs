@@ -113,7 +113,7 @@ impl Release<'_> {
             || restored.is_some_and(|restored| restored.progress != ReleaseProgress::Done)
             || changes && self.leaves_hook_objects();
         let progress = if changes { ReleaseProgress::Begun } else { ReleaseProgress::Done };
-        let record = self.stored.filter(|_| !changes).cloned().unwrap_or(wanted);
+        let record = if changes { wanted } else { self.stored.cloned().unwrap_or(wanted) };
         ReleaseRun { events, during: ReleaseRecord { installed, progress, ..record }, refusal: None, is_unfinished }
     }
 

@@ -1,11 +1,14 @@
 //! An object that has to be deleted and created again.
 
+use serde_json::Value;
+
 use super::subject::Subject;
 use super::verdict::Draft;
-use super::{claim_templates, create, retention};
-use crate::kinds::workload;
-use crate::model::words::some_of;
-use crate::model::{Action, Change, Code, Live, Note, Owner, Rerun};
+use super::{create, retention};
+use crate::kinds::{storage, workload};
+use crate::model::kind::STATEFUL_SET;
+use crate::model::words::{shell_word, some_of};
+use crate::model::{Action, Change, Code, FieldPath, KubeContext, Live, Note, Owner, Quantity, Rerun, json};
 use crate::plan::fields::immutable::Immutable;
 use crate::plan::fields::manual_edits;
 use crate::plan::fingerprint::Fingerprint;
@@ -30,10 +33,10 @@ pub fn decide(subject: &Subject, live: &Live, change: &Immutable) -> Result<Draf
     pvc_in_use::check(inputs, live, answers)?;
     let notes = &mut draft.step.change.notes;
     if let Operation::Apply(apply) = &mut draft.step.operation
-        && claim_templates::keeps_pods(live, &subject.body, change)
+        && keeps_pods(live, &subject.body, change)
     {
         apply.keeps_pods = true;
-        notes.extend(claim_templates::notes(live, &subject.body, &inputs.kube_context()));
+        notes.extend(claim_template_notes(live, &subject.body, &inputs.kube_context()));
         notes.extend(retention::on_update(inputs, live, &subject.body, answers)?);
         return Ok(draft);
     }
@@ -72,4 +75,30 @@ fn replacement(subject: &Subject, live: &Live, prior: Prior, reason: Option<Note
         ..Change::new(Action::Replace, subject.target())
     };
     Ok(subject.draft(change, apply, fingerprint).with(dry_run.prerequisite))
+}
+
+/// A StatefulSet that is replaced only for its claim templates. Its Pods are left running, for the new one to adopt.
+/// With another set of claims its controller would try to change the volumes of running Pods, and get stuck.
+fn keeps_pods(live: &Live, wanted: &Value, change: &Immutable) -> bool {
+    let templates = FieldPath::of(&["spec", "volumeClaimTemplates"]);
+    live.id.kind == STATEFUL_SET
+        && !change.fields.is_empty()
+        && change.fields.iter().all(|path| path.0.starts_with(&templates.0))
+        && storage::pvc_prefixes(&live.body()) == storage::pvc_prefixes(wanted)
+}
+
+fn claim_template_notes(live: &Live, wanted: &Value, context: &KubeContext) -> Vec<Note> {
+    let (stored, mut commands) = (live.body(), Vec::new());
+    let templates = |object: &Value| json::items(&object["spec"]["volumeClaimTemplates"]).to_vec();
+    let size = |claim: &Value| Quantity::from_json(&claim["spec"]["resources"]["requests"]["storage"]);
+    for ((old, new), prefix) in templates(&stored).iter().zip(templates(wanted)).zip(storage::pvc_prefixes(&stored)) {
+        let claims: Vec<_> =
+            storage::ordinals(&stored).map(|ordinal| shell_word(&format!("{prefix}-{ordinal}"))).collect();
+        if let Some(larger) = size(&new).filter(|larger| Some(*larger) > size(old) && !claims.is_empty()) {
+            let (namespace, claims) = (shell_word(live.id.namespace.as_deref().unwrap_or_default()), claims.join(" "));
+            let patch = format!(r#"{{"spec":{{"resources":{{"requests":{{"storage":"{larger}"}}}}}}}}"#);
+            commands.push(context.command(&format!("kubectl patch pvc -n {namespace} {claims} -p '{patch}'")));
+        }
+    }
+    [Note::KeepsPods, Note::KeepsClaims].into_iter().chain(commands.into_iter().map(Note::GrowClaims)).collect()
 }

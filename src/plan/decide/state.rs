@@ -75,7 +75,7 @@ impl<'a> DecisionState<'a> {
 /// What is held needs no decision.
 fn held(inputs: Inputs, desired: &Desired) -> Option<Verdict> {
     desired.hold?;
-    let live = inputs.observed.live(desired.id()).filter(|_| desired.is_ordinary());
+    let live = if desired.is_ordinary() { inputs.observed.live(desired.id()) } else { None };
     Some(live.cloned().map_or(Verdict::NoStep, Verdict::Unchanged))
 }
 

@@ -286,7 +286,10 @@ fn draft(
 /// A set is planned again once an earlier one has changed the CRD, whose new defaults the object then shows.
 fn fingerprint_under_new_crd(subject: &Subject, proposal: &Proposal) -> Result<Option<Fingerprint>, Halt> {
     let (live, is_own) = (proposal.live, subject.inputs.desired().crd_of(&subject.id().kind).is_some());
-    let Some(changing) = subject.changing_crd()?.filter(|_| !is_own) else { return Ok(None) };
+    let Some(changing) = subject.changing_crd()? else { return Ok(None) };
+    if is_own {
+        return Ok(None);
+    }
     let later = Live::predicted(
         &live.gvk,
         &crd::with_defaults(live.body_with_managed_fields(), changing.body, &live.gvk.version),

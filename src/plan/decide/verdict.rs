@@ -40,9 +40,10 @@ pub struct ReleaseRun {
 impl ReleaseRun {
     /// Its record once all its steps have succeeded.
     pub fn after(&self) -> ReleaseRecord {
-        match self.is_unfinished {
-            true => ReleaseRecord { progress: ReleaseProgress::Begun, ..self.during.clone() },
-            false => ReleaseRecord { installed: true, progress: ReleaseProgress::Done, ..self.during.clone() },
+        if self.is_unfinished {
+            ReleaseRecord { progress: ReleaseProgress::Begun, ..self.during.clone() }
+        } else {
+            ReleaseRecord { installed: true, progress: ReleaseProgress::Done, ..self.during.clone() }
         }
     }
 }

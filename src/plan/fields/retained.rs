@@ -25,8 +25,10 @@ pub fn replace(inputs: Inputs, desired: &Desired, live: &Live) -> Option<Immutab
 }
 
 pub fn warning(desired: &Desired, live: &Live) -> Option<Problem> {
-    let RetainedField { field, value, consequence } =
-        find(desired, live).filter(|_| !desired.annotations.create_only)?;
+    if desired.annotations.create_only {
+        return None;
+    }
+    let RetainedField { field, value, consequence } = find(desired, live)?;
     let message = format!("{} keeps spec.{field}, which its template does not set: {consequence}", live.id);
     let hint = format!("to leave it so, set `{field}: {value}`; to delete it and create it again, add --allow-replace");
     Some(desired.problem(Code::DiffersFromNew, message).hint(hint))

@@ -133,7 +133,7 @@ fn list_all<'a>(queries: Vec<Query>, inputs: Inputs, answers: &'a Answers) -> Re
     let namespaces = inputs.observed.members().filter(|it| it.live.id.kind.is_namespace() && inputs.prunes(&it.live));
     let are_many = namespaces.take(FEW_NAMESPACES + 1).count() > FEW_NAMESPACES;
     let widest = |query: &Query| {
-        Question::List(Query { namespace: query.namespace.clone().filter(|_| !are_many), ..query.clone() })
+        Question::List(Query { namespace: if are_many { None } else { query.namespace.clone() }, ..query.clone() })
     };
     answers.require(queries.iter().map(widest))?;
     let (mut lists, mut refused) = (Vec::new(), Vec::new());

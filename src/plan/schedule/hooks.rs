@@ -31,7 +31,9 @@ pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
     }
     for ((release, event), (last, ids)) in &events {
         phases[*last].cleans_up.extend(ids.iter().cloned());
-        if let Some(run) = releases.get(release).filter(|_| event.is_pre()) {
+        if event.is_pre()
+            && let Some(run) = releases.get(release)
+        {
             let progress =
                 if event.is_delete() { ReleaseProgress::PreDeleteHooksDone } else { ReleaseProgress::PreHooksDone };
             phases[*last].records.push((release.clone(), ReleaseRecord { progress, ..run.during.clone() }));
@@ -55,7 +57,8 @@ pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
 pub fn await_earlier_runs(inputs: Inputs, plan: &mut Plan) {
     let mut running: HashMap<_, Vec<_>> = HashMap::new();
     for found in inputs.observed.members().filter(|found| workload::can_complete(&found.live.id.kind)) {
-        if let Some(release) = inputs.release_of_hook(&found.live).filter(|_| !inputs.desired().has(&found.live.id))
+        if let Some(release) = inputs.release_of_hook(&found.live)
+            && !inputs.desired().has(&found.live.id)
             && workload::is_running(&found.live.id.kind, &found.live.body())
         {
             running.entry(release).or_default().push(found.clone());

@@ -82,7 +82,8 @@ impl Order {
             let is_early = rank < Rank::Workload && order.lane(objects, desired) == Lane::Shared;
             let stage = stages[index].unwrap_or(if is_early { Stage::Configuration } else { Stage::Main });
             let floor = desired.include.as_deref().and_then(|name| floors.get(name));
-            let (floor, tier) = floor.filter(|_| own_wave != Wave::FOUNDATION).copied().unwrap_or((own_wave, 0));
+            let floor = if own_wave == Wave::FOUNDATION { None } else { floor };
+            let (floor, tier) = floor.copied().unwrap_or((own_wave, 0));
             keys.push(Slot { wave: own_wave.max(floor), tier, own_wave, stage, rank, depth: 0 });
 
             let mut leaders = [&desired.links.depends_on[..], &desired.links.restart_on].concat();

@@ -34,7 +34,9 @@ pub fn phases(
         follows.extend(waits_for.iter().chain(leaders).filter_map(|index| phase_of.get(index)));
         for desired in indexes.iter().map(|index| &objects[*index]) {
             // A custom resource comes after the operator and the webhooks that came with its CRD.
-            if let Some(crd) = objects.crd_of(&desired.id().kind).filter(|_| slot.stage == Stage::Main) {
+            if slot.stage == Stage::Main
+                && let Some(crd) = objects.crd_of(&desired.id().kind)
+            {
                 follows.extend(last_built_in.get(&order.lane_of_release(objects, &objects[crd])));
             }
         }
@@ -58,14 +60,15 @@ pub fn phases(
 fn must_be_ready(inputs: Inputs, order: &Order, slot: Slot, indexes: &[DesiredIndex]) -> BTreeSet<DesiredIndex> {
     let objects = inputs.desired();
     let own = || indexes.iter().map(|index| &objects[*index]);
-    let includes: HashSet<_> = own().filter_map(|desired| desired.include.as_ref()).filter(|_| slot.tier > 0).collect();
+    let includes: HashSet<_> =
+        if slot.tier > 0 { own().filter_map(|desired| desired.include.as_ref()).collect() } else { HashSet::new() };
     // An include with nothing to do must not let through what needs it, while its own needs are not ready.
     let (mut needed, mut open) = (HashSet::new(), Vec::from_iter(includes.iter().copied()));
     while let Some(name) = open.pop() {
         open.extend(objects.needs().get(name).into_iter().flatten().filter(|other| needed.insert(*other)));
     }
     let follows_release = inputs.options.wait && matches!(slot.stage, Stage::PostHook(_));
-    let release = own().next().filter(|_| follows_release).map(|hook| hook.release_key());
+    let release = if follows_release { own().next().map(|hook| hook.release_key()) } else { None };
     let mut ready: BTreeSet<_> = own().flat_map(|desired| desired.links.depends_on.iter().copied()).collect();
     for ((index, other), theirs) in objects.iter_enumerated().zip(&order.slots) {
         let include = other.include.as_ref();

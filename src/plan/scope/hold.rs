@@ -28,13 +28,13 @@ pub fn as_applied(live: &Live) -> Value {
 
 /// Leaves out the change that an object of the template would get. A hook does not run.
 pub fn hold(desired: &mut Desired, observed: &Observed) {
-    match member(observed, desired).filter(|_| !desired.is_hook()) {
-        Some(Found { target, live }) => {
+    match member(observed, desired) {
+        Some(Found { target, live }) if !desired.is_hook() => {
             (desired.target, desired.body) = (target.clone(), Arc::new(as_applied(live)));
             (desired.hold, desired.withheld, desired.unknown_kind) = (Some(Hold::Differs), None, None);
             desired.unstable.clear();
         }
-        None => desired.hold = Some(Hold::Absent),
+        _ => desired.hold = Some(Hold::Absent),
     }
 }
 

@@ -33,7 +33,7 @@ impl Rollback {
             let reason = match desired.event() {
                 _ if is_no_longer_served(desired, inputs) => held(desired, inputs, KeptReason::VersionNotServed),
                 Some(event) => {
-                    let of_release = incomplete.get(&desired.release_key()).filter(|_| event.is_rollback());
+                    let of_release = if event.is_rollback() { incomplete.get(&desired.release_key()) } else { None };
                     let reason = of_release.or(left.get(desired.id())).copied();
                     if reason.is_some() || desired.withheld.is_some() || !event.is_rollback() && desired.runs() {
                         hold::hold(desired, inputs.observed);
@@ -115,7 +115,9 @@ fn secrets_of_volumes(inputs: Inputs) -> HashSet<ObjectId> {
         let named = references::of_pods(&body, live.id.namespace.as_deref());
         let has_volume =
             named.iter().any(|it| it.id.kind == PVC) || !json::items(&body["spec"]["volumeClaimTemplates"]).is_empty();
-        releases.extend(release_label(live).filter(|_| has_volume));
+        if has_volume {
+            releases.extend(release_label(live));
+        }
         workloads.push((release_label(live), has_volume, named));
     }
     for (release, has_volume, named) in workloads {

@@ -71,7 +71,7 @@ pub fn undo(
         json::remove(&mut manifest.body, &["metadata", "labels", PART_OF]);
         let wanted = desired.find(id).or(desired.hooks_named(id).first().copied()).map(|index| &desired[index]);
         if begun.contains_key(id) && inputs.secrets.has_variables() {
-            let adopter = wanted.filter(|_| !live.is_member(&observed.label));
+            let adopter = if live.is_member(&observed.label) { None } else { wanted };
             mark_secrets(&mut manifest.body, adopter.map_or(&Value::Null, |it| &it.body), inputs.secrets);
         }
         let in_template = wanted.map(|it| (&it.release, &it.include));

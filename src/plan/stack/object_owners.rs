@@ -126,11 +126,10 @@ impl ObjectOwners {
         let ((set, goal), id) = (&self.sets[first], second.id());
         let other = goal.desired().iter().find(|other| other.id() == id);
         let place = other.map(|other| format!(", at {}", other.origin.locate(&FieldPath::root()))).unwrap_or_default();
-        let hint = match id.kind.is_crd() {
-            true => {
-                "leave it to one set, and have the other `needs` that; a chart leaves its CRDs out with `crds: skip`"
-            }
-            false => "remove it from one of the two sets, or rename it",
+        let hint = if id.kind.is_crd() {
+            "leave it to one set, and have the other `needs` that; a chart leaves its CRDs out with `crds: skip`"
+        } else {
+            "remove it from one of the two sets, or rename it"
         };
         second.problem(Code::DuplicateObject, format!("{id} is also in the set {}{place}", set.name)).hint(hint)
     }

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
+use super::Execution;
 use super::delete::{self, Deletion};
 use super::execution::{GRACE, LONGEST_PAUSE};
-use super::{Execution, stuck_pods};
 use crate::cluster::{Mode, Patch, Propagation, Write};
 use crate::kinds::storage::{self, When};
 use crate::kinds::{namespace, workload};
@@ -63,7 +63,7 @@ pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(),
         Err(ApplyError::Changed(how)) => return Err(Fault::object_changed(&target.id, &how)),
     }
     if step.change.notes.contains(&Note::DeletesStuckPods) {
-        stuck_pods::delete(run, target).await;
+        delete::delete_stuck_pods(run, target).await;
     }
     // A Job that nobody awaits counts as run once it exists.
     if let Some(member) = run.plan.members.get(&apply.desired)
@@ -132,9 +132,10 @@ async fn remove_old_object(run: Execution<'_>, step: &Step, prior: &Prior, keeps
         Prior::Nothing | Prior::Updated(_) => return Ok(()),
         Prior::Terminating(live) => live.clone(),
         Prior::Replaced(old) | Prior::EarlierRun(old) => {
-            let deletion = match keeps_pods {
-                true => delete::delete_with(Propagation::Orphan, run, target, old).await?,
-                false => delete::delete(run, target, old).await?,
+            let deletion = if keeps_pods {
+                delete::delete_with(Propagation::Orphan, run, target, old).await?
+            } else {
+                delete::delete(run, target, old).await?
             };
             let terminating = match deletion {
                 Deletion::Gone => None,

@@ -9,8 +9,6 @@ mod phases;
 mod recheck;
 mod run_state;
 mod steps;
-mod stuck_pods;
-mod waits;
 mod webhook_repair;
 
 pub use execution::Execution;

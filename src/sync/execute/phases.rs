@@ -1,23 +1,24 @@
 //! Goes through the phases of a plan, waiting where it says so.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
+use parking_lot::Mutex;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::inventory::StoredInventory;
-use super::waits::Waits;
 use super::{Execution, cleanup, perform};
 use crate::cluster::Cluster;
 use crate::health::{Expectation, Health};
-use crate::model::{Action, Found, Outcome, Summary};
+use crate::model::{Action, Found, ObjectId, Outcome, Summary};
 use crate::plan::{DesiredIndex, JobRecord, Operation, Phase, Step};
 use crate::sync::lock::Lock;
 use crate::sync::wait::finished::await_finished;
-use crate::sync::{Activity, Entry, Event, Fault, Journal, Readiness, Tracked};
+use crate::sync::{Activity, Entry, Event, Fault, Journal, Readiness, RunContext, Tracked};
 
 /// After a phase or a wait this long, the lock is looked at before anything more is written.
 const STALE_AFTER: Duration = Duration::from_millis(250);
@@ -235,7 +236,7 @@ impl<'a> Phases<'a> {
         let mut result = readiness.wait(report).await;
         context.emit(Event::Waiting(Vec::new()));
         for (index, member, id) in members {
-            let (health, hook) = (readiness.health(&id), self.hooks.get(&index).filter(|_| member.runs));
+            let (health, hook) = (readiness.health(&id), if member.runs { self.hooks.get(&index) } else { None });
             if health.is_some_and(Health::is_ready) {
                 self.ready.lock().await.insert(index);
             }
@@ -255,5 +256,30 @@ impl<'a> Phases<'a> {
             }
         }
         result
+    }
+}
+
+type Reasons = Vec<(ObjectId, String)>;
+
+/// Reports the waits of phases that run side by side as one list.
+#[derive(Clone, Default)]
+struct Waits(Arc<Mutex<BTreeMap<usize, Reasons>>>);
+
+impl Waits {
+    /// The context for one phase, whose report of a wait replaces only its own last one.
+    fn context(&self, context: &RunContext, phase: usize) -> RunContext {
+        let (waits, listener) = (self.clone(), context.listener.clone());
+        let listener = Arc::new(move |event| match event {
+            Event::Waiting(reasons) => listener(Event::Waiting(waits.update(phase, reasons))),
+            event => listener(event),
+        });
+        RunContext { listener, ..context.clone() }
+    }
+
+    fn update(&self, phase: usize, reasons: Reasons) -> Reasons {
+        let mut phases = self.0.lock();
+        phases.insert(phase, reasons);
+        phases.retain(|_, reasons| !reasons.is_empty());
+        phases.values().flatten().cloned().collect::<BTreeMap<_, _>>().into_iter().collect()
     }
 }

@@ -1,7 +1,8 @@
 //! What a run has done so far.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::model::{Change, Found, Live, Note, ObjectId, Outcome};
 use crate::plan::scope::RunProgress;
@@ -24,7 +25,7 @@ struct Entries {
 impl RunState {
     /// `unfinished` says how far the step got. It stands until the step is done.
     pub fn record(&self, step: &Step, outcome: Outcome, unfinished: Option<Note>) {
-        let changes = &mut self.entries().changes;
+        let changes = &mut self.0.lock().changes;
         let change = changes.entry(step.key()).or_insert_with(|| step.change.clone());
         change.outcome = outcome;
         if unfinished.is_some() || outcome == Outcome::Done {
@@ -34,7 +35,7 @@ impl RunState {
 
     /// `None` if it has not begun.
     pub fn outcome(&self, step: &Step) -> Option<Outcome> {
-        self.entries().changes.get(&step.key()).map(|change| change.outcome)
+        self.0.lock().changes.get(&step.key()).map(|change| change.outcome)
     }
 
     pub fn is_done(&self, step: &Step) -> bool {
@@ -43,50 +44,50 @@ impl RunState {
 
     /// A new plan has this step, so it is to be done again.
     pub fn reopen(&self, step: &Step) {
-        self.entries().changes.remove(&step.key());
+        self.0.lock().changes.remove(&step.key());
     }
 
     pub fn wrote(&self, id: &ObjectId, found: Found) {
-        self.entries().written.insert(id.clone(), found);
+        self.0.lock().written.insert(id.clone(), found);
     }
 
     pub fn written(&self, id: &ObjectId) -> Option<Found> {
-        self.entries().written.get(id).cloned()
+        self.0.lock().written.get(id).cloned()
     }
 
     /// For a caller that deletes it.
     pub fn take_written(&self, id: &ObjectId) -> Option<Found> {
-        self.entries().written.remove(id)
+        self.0.lock().written.remove(id)
     }
 
     pub fn record_releases(&self, records: &[(ReleaseKey, ReleaseRecord)]) {
-        self.entries().releases.extend_from_slice(records);
+        self.0.lock().releases.extend_from_slice(records);
     }
 
     pub fn record_job(&self, id: &ObjectId, record: JobRecord) {
-        self.entries().jobs.push((id.clone(), record));
+        self.0.lock().jobs.push((id.clone(), record));
     }
 
     pub fn record_wait(&self) {
-        self.entries().has_waited = true;
+        self.0.lock().has_waited = true;
     }
 
     pub fn has_waited(&self) -> bool {
-        self.entries().has_waited
+        self.0.lock().has_waited
     }
 
     pub fn has_changes(&self) -> bool {
-        !self.entries().changes.is_empty()
+        !self.0.lock().changes.is_empty()
     }
 
     pub fn has_records(&self) -> bool {
-        let entries = self.entries();
+        let entries = self.0.lock();
         !entries.jobs.is_empty() || !entries.releases.is_empty()
     }
 
     pub fn with_job_records(&self, inventory: &Inventory) -> Inventory {
         let mut inventory = inventory.clone();
-        for (id, record) in &self.entries().jobs {
+        for (id, record) in &self.0.lock().jobs {
             inventory.record_job(id, record.clone());
         }
         inventory
@@ -95,7 +96,7 @@ impl RunState {
     /// `during`, with how far the Jobs and the releases have come.
     pub fn progress(&self, during: &Inventory) -> Inventory {
         let mut inventory = self.with_job_records(during);
-        for (key, record) in &self.entries().releases {
+        for (key, record) in &self.0.lock().releases {
             inventory.record_release(key, record.clone());
         }
         inventory
@@ -103,16 +104,12 @@ impl RunState {
 
     /// Every change of the plan with its outcome, after those that were made under an earlier plan.
     pub fn changes(&self, plan: &Plan) -> Vec<Change> {
-        let mut recorded = self.entries().changes.clone();
+        let mut recorded = self.0.lock().changes.clone();
         let outcome = |step: &Step| {
             recorded.remove(&step.key()).unwrap_or_else(|| Change { outcome: Outcome::Skipped, ..step.change.clone() })
         };
         let planned: Vec<_> = plan.steps().map(outcome).collect();
         recorded.into_values().chain(planned).collect()
-    }
-
-    fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

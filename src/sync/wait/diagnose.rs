@@ -95,9 +95,12 @@ pub async fn blockers(context: &RunContext, Found { target, .. }: &Found) -> Vec
             json::text(&claim["name"])
         ));
     }
-    let describe = |other: &Live| match other.meta.finalizers.is_empty() {
-        true => other.id.to_string(),
-        false => format!("{} ({})", other.id, finalizers::held_by(other, context.cluster.now())),
+    let describe = |other: &Live| {
+        if other.meta.finalizers.is_empty() {
+            other.id.to_string()
+        } else {
+            format!("{} ({})", other.id, finalizers::held_by(other, context.cluster.now()))
+        }
     };
     let dependents: Vec<_> = dependents(context, &live, &body).await.iter().map(describe).collect();
     if !dependents.is_empty() {

@@ -1,7 +1,6 @@
 //! The waits of a run, for objects to be ready, to finish and to be gone, and what explains them.
 
 mod diagnose;
-mod expectations;
 mod finalizers;
 pub mod finished;
 mod follow;

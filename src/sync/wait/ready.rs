@@ -1,20 +1,20 @@
 //! Waits for members to be ready.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use futures::future::join_all;
 use tokio::time::Instant;
 
+use super::diagnose;
 use super::follow::{Follower, WaitEvent};
 use super::log_stream::LogStreams;
 use super::tracked::Tracked;
-use super::{diagnose, expectations};
 use crate::health::{self, Health};
-use crate::kinds::workload;
+use crate::kinds::{crd, storage, workload};
 use crate::model::words::some_of;
-use crate::model::{ObjectId, Problems, Secrets};
+use crate::model::{Gvk, ObjectId, Problems, Resource, Secrets, Target};
 use crate::sync::{Event, Fault, RunContext};
 
 const DIAGNOSIS_INTERVAL: Duration = Duration::from_secs(4);
@@ -28,7 +28,7 @@ pub struct Readiness<'a> {
 impl<'a> Readiness<'a> {
     /// Judges each object by its known state.
     pub async fn new(context: &'a RunContext, mut objects: Vec<Tracked>) -> Self {
-        expectations::look_up(context, &mut objects).await;
+        read_expectations(context, &mut objects).await;
         let mut tracked = BTreeMap::new();
         for mut one in objects {
             one.assess(context);
@@ -174,4 +174,50 @@ impl<'a> Readiness<'a> {
         self.read_logs(is_culprit).await;
         Problems(self.objects().filter(|one| is_culprit(one)).map(|one| one.problem(self.context)).collect())
     }
+}
+
+/// What an object's CRD or StorageClass says of its readiness. Each of those is read once for a wait.
+async fn read_expectations(context: &RunContext, objects: &mut [Tracked]) {
+    let (promises, late) = tokio::join!(promises(context, objects), late_classes(context, objects));
+    for one in objects {
+        let expectation = &mut one.expectation;
+        if let Some(promise) = promises.get(&one.target.resource.gvk) {
+            (expectation.reports_status, expectation.reports_ready) = (promise.status, promise.ready_condition);
+        }
+        expectation.binds_late = storage::awaited_class(&one.live).is_some_and(|class| late.contains(&class));
+    }
+}
+
+/// What the instances of a custom kind will get.
+struct Promise {
+    status: bool,
+    ready_condition: bool,
+}
+
+/// Without permission to read a CRD, its status subresource is the clue.
+async fn promises(context: &RunContext, objects: &[Tracked]) -> HashMap<Gvk, Promise> {
+    let custom = objects.iter().filter(|one| !one.target.id.kind.is_built_in());
+    let mut reads = Vec::new();
+    for resource in BTreeSet::from_iter(custom.map(|one| &one.target.resource)) {
+        reads.push(async move {
+            let found = context.cluster.get(&Target::new(&Resource::crds(), None, &resource.crd_name())).await;
+            let (version, definition) = (&resource.gvk.version, found.ok().flatten().map(|found| found.body()));
+            let status = definition.as_ref().map_or(resource.has_status, |it| crd::promises_status(it, version));
+            let ready_condition = status && definition.is_some_and(|it| crd::prints_ready(&it, version));
+            (resource.gvk.clone(), Promise { status, ready_condition })
+        });
+    }
+    join_all(reads).await.into_iter().collect()
+}
+
+/// The StorageClasses of these PVCs that bind one only when a Pod uses it.
+async fn late_classes(context: &RunContext, objects: &[Tracked]) -> HashSet<String> {
+    let mut reads = Vec::new();
+    for name in BTreeSet::from_iter(objects.iter().filter_map(|one| storage::awaited_class(&one.live))) {
+        reads.push(async move {
+            let class = context.cluster.get(&Target::new(&Resource::storage_classes(), None, &name)).await.ok()??;
+            (class.body()["volumeBindingMode"] == "WaitForFirstConsumer").then_some(name)
+        });
+    }
+    join_all(reads).await.into_iter().flatten().collect()
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 
 use super::compile::{Compiled, Missing};
-use super::trace::Trace;
-use super::{functions, weight};
+use super::functions;
+use super::weight::{self, Trace};
 use crate::model::limits::{self, Budget};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem};

@@ -4,12 +4,10 @@ mod compile;
 mod functions;
 mod language;
 mod predicate;
-mod trace;
-mod uses;
 mod weight;
 
 pub use compile::{Compiled, Missing};
 pub use functions::{NAMES as FUNCTIONS, to_error, to_json, to_text};
 pub use language::{compile, environment, explain};
 pub use predicate::Predicate;
-pub use trace::Trace;
+pub use weight::Trace;

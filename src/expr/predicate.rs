@@ -6,9 +6,8 @@ use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
-use super::compile::{Compiled, Missing, ORDER_TESTS};
+use super::compile::{CONDITION, Compiled, Missing, ORDER_TESTS};
 use super::language::{compile, environment, explain};
-use super::uses::CONDITION;
 use crate::model::words::did_you_mean;
 use crate::model::{Code, FieldPath, Problem, Segment, json};
 

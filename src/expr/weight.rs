@@ -5,12 +5,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, State, Value as Jinja};
 
 use super::functions::to_error;
-use super::trace::Trace;
 use crate::model::limits::{self, Budget};
 use crate::model::{Code, Problem};
 
@@ -130,4 +130,21 @@ fn weight(value: &Jinja, limit: usize) -> usize {
         }
     }
     total
+}
+
+/// What the expression being evaluated has done. Jinja's callbacks write it, and the scope reads it afterwards.
+#[derive(Debug, Default)]
+pub struct Trace {
+    pub read_secret: AtomicBool,
+    pub visits: AtomicUsize,
+    /// The length of the longest list that was given to `map`, `select` or the like.
+    pub items: AtomicUsize,
+}
+
+impl Trace {
+    pub fn reset(&self) {
+        self.read_secret.store(false, Relaxed);
+        self.visits.store(0, Relaxed);
+        self.items.store(0, Relaxed);
+    }
 }

@@ -2,11 +2,9 @@
 
 mod annotations;
 mod conditions;
-mod containers;
 mod conventions;
 mod generation;
 mod operators;
-mod pause;
 mod pod;
 mod rollout;
 mod rules;
@@ -17,9 +15,8 @@ mod wording;
 
 pub use annotations::{FAILED_WHEN, READY_WHEN, WAIT, opts_out};
 pub use conditions::{explanation, has_failed};
-pub use containers::{Suspicion, started_containers, suspect_container};
 pub use generation::is_stated as states_generation;
-pub use pod::{can_never_start, pod_trouble};
+pub use pod::{Suspicion, can_never_start, pod_trouble, started_containers, suspect_container};
 pub use rules::{health, needs_no_pod};
 pub use verdict::{Expectation, Health};
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::conditions::{condition, explanation, has_succeeded, is_true, met, raised};
 use super::verdict::{Check, Expectation, Health, require};
-use super::{annotations, conventions, generation, operators, pause, pod, rollout};
+use super::{annotations, conventions, generation, operators, pod, rollout};
 use crate::kinds::{service, workload};
 use crate::model::kind::{
     API_SERVICE, APPS, CRD, DAEMON_SET, DEPLOYMENT, JOB, POD, PVC, REPLICA_SET, REPLICATION_CONTROLLER, SERVICE,
@@ -55,7 +55,7 @@ fn check(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timest
     if may_pause
         && matches!(verdict, Err(Health::Pending(_) | Health::Failing(_)))
         && let Some(reason) =
-            pause::ordered(kind, object).or_else(|| rule.pause(object, is_stale || expectation.status_is_old))
+            pause_reason(kind, object).or_else(|| rule.pause(object, is_stale || expectation.status_is_old))
     {
         return Err(Health::NotAwaited(reason));
     }
@@ -103,4 +103,36 @@ fn crd(object: &Value) -> Check {
         }
     }
     require(is_true(object, "Established"), "it is not established")
+}
+
+/// What in the object's spec or annotations holds its controller back.
+fn pause_reason(kind: &GroupKind, object: &Value) -> Option<String> {
+    const ON_DELETE: &str = "with the OnDelete strategy, its Pods are replaced only when you delete them";
+    let (spec, count) = (&object["spec"], |field: &str| object["status"][field].as_i64().unwrap_or(0));
+    let is_on_delete = spec["updateStrategy"]["type"] == "OnDelete";
+    match kind.to_ref() {
+        DEPLOYMENT if spec["paused"] == true => Some("it is paused".into()),
+        JOB if spec["suspend"] == true => Some("it is suspended".into()),
+        STATEFUL_SET if is_on_delete => Some(ON_DELETE.into()),
+        DAEMON_SET if is_on_delete && count("updatedNumberScheduled") < count("currentNumberScheduled") => {
+            Some(ON_DELETE.into())
+        }
+        _ if kind.is_built_in() => None,
+        _ => custom_pause_reason(object),
+    }
+}
+
+fn custom_pause_reason(object: &Value) -> Option<String> {
+    let fields = ["paused", "pause", "suspend", "suspended"];
+    if let Some(field) = fields.into_iter().find(|field| object["spec"][field] == true) {
+        return Some(format!("spec.{field} is true"));
+    }
+    if object["spec"]["replicas"] == 0 && object["status"]["replicas"].as_i64().unwrap_or(0) == 0 {
+        return Some("it is scaled to zero".into());
+    }
+    let is_pause = |(key, value): &(&String, &Value)| {
+        key.rsplit_once('/').is_some_and(|(_, name)| matches!(name, "paused" | "pause-reconciliation"))
+            && json::text(value).eq_ignore_ascii_case("true")
+    };
+    json::entries(&object["metadata"]["annotations"]).find(is_pause).map(|(key, _)| format!("{key} is true"))
 }

@@ -9,7 +9,6 @@ pub mod finalizers;
 pub mod immutable;
 pub mod namespace;
 pub mod order;
-pub mod permissions;
 pub mod quota;
 pub mod rbac;
 pub mod references;

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::custom::check_custom;
+use super::check::Check;
 use super::findings::Findings;
-use super::{built_in, names, required};
+use super::pod::pod_path;
+use super::{built_in, names};
+use crate::model::kind::{CRON_JOB, JOB, SERVICE};
 use crate::model::words::did_you_mean;
-use crate::model::{GroupKind, Manifest, Problem};
+use crate::model::{FieldPath, GroupKind, Manifest, Problem, json};
 
 /// What the schemas at hand say of a template.
 #[derive(Debug, Default)]
@@ -30,7 +32,7 @@ pub fn check_all(manifests: &[Manifest], other_crds: &[Arc<Value>], is_fully_loa
         let kind = manifest.gvk.group_kind();
         let mut findings = Findings { excuses_nulls: !is_fully_loaded, ..Findings::new(manifest) };
         names::check(&mut findings);
-        required::check(&mut findings);
+        check_required(&mut findings);
         if !(kind.is_built_in() && built_in::check(&mut findings)) {
             built_in::check_metadata(&mut findings);
             let siblings = crds.keys().filter(|known| known.group == kind.group).map(|known| known.kind.as_str());
@@ -47,4 +49,61 @@ pub fn check_all(manifests: &[Manifest], other_crds: &[Arc<Value>], is_fully_loa
         verdict.problems.extend(findings.problems);
     }
     verdict
+}
+
+/// Fields that the server requires only sometimes, or for which it takes no empty value. The schemas have the rest.
+fn check_required(findings: &mut Findings) {
+    let (kind, body) = (findings.manifest.gvk.group_kind(), &findings.manifest.body);
+    let spec = &body["spec"];
+    let needs_ports = kind == SERVICE
+        && spec["type"] != "ExternalName"
+        && spec["clusterIP"] != "None"
+        && spec["clusterIPs"][0] != "None";
+    if needs_ports
+        && spec.is_object()
+        && (spec["ports"].is_null() || spec["ports"].as_array().is_some_and(Vec::is_empty))
+    {
+        findings.missing_field(&FieldPath::of(&["spec"]), "ports");
+    }
+    let Some(pod) = pod_path(&kind) else { return };
+    let (path, spec) = (FieldPath::of(pod).key("spec"), &json::at(body, pod)["spec"]);
+    if matches!(kind.to_ref(), JOB | CRON_JOB) && spec.is_object() && spec["restartPolicy"].is_null() {
+        findings.missing_field(&path, "restartPolicy");
+    }
+    for list in ["initContainers", "containers"] {
+        for (index, _) in json::items(&spec[list]).iter().enumerate().filter(|(_, container)| container["image"] == "")
+        {
+            findings.missing_field(&path.key(list).index(index), "image");
+        }
+    }
+}
+
+/// What is wrong with a custom resource, according to its CustomResourceDefinition.
+pub fn check_custom(manifest: &Manifest, crd: &Value) -> Vec<Problem> {
+    let mut findings = Findings::new(manifest);
+    let served = json::items(&crd["spec"]["versions"]).iter().filter(|version| version["served"] == true);
+    match served.clone().find(|version| version["name"] == *manifest.gvk.version) {
+        Some(version) => {
+            let mut skipped = vec!["apiVersion", "kind", "metadata"];
+            if version["subresources"]["status"].is_object() {
+                skipped.push("status");
+            }
+            Check::new(&mut findings, &Value::Null).object(&version["schema"]["openAPIV3Schema"], &skipped);
+        }
+        None => {
+            let names: Vec<_> = served.map(|version| json::text(&version["name"])).collect();
+            let hint = (!names.is_empty()).then(|| format!("it serves {}", names.join(", ")));
+            let message = format!("its CustomResourceDefinition does not serve version {}", manifest.gvk.version);
+            findings.unknown_kind("apiVersion", message, hint);
+        }
+    }
+    findings.problems
+}
+
+/// The fields of a live instance whose values break a rule of `schema`.
+pub fn invalid_fields(instance: &Value, schema: &Value) -> BTreeSet<String> {
+    let manifest = Manifest::without_source(instance.clone());
+    let mut findings = Findings::new(&manifest);
+    Check::new(&mut findings, &Value::Null).object(schema, &["apiVersion", "kind", "metadata", "status"]);
+    findings.invalid_fields.iter().map(FieldPath::for_any_item).collect()
 }

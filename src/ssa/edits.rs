@@ -1,10 +1,10 @@
-//! Manual edits that an apply does not undo: fields that the template lacks, and those that it only co-owns.
+//! Manual edits: drift, which an apply undoes, and the fields that it leaves because the template lacks or co-owns them.
 
 use serde_json::Value;
 
-use super::FieldSet;
+use super::{FieldSet, HANDOVER, Takeover};
 use crate::kinds::defaults::{self, Field};
-use crate::model::{FieldPath, GroupKind, Segment};
+use crate::model::{Drift, FieldPath, GroupKind, Live, Segment};
 
 /// The share of one `managedFields` entry.
 #[derive(Default)]
@@ -99,4 +99,24 @@ impl Search<'_> {
         let [.., Segment::Key(key)] = &path.0[..] else { return false };
         defaults::is_default(&Field { kind: self.kind, parent_key: path.parent_key(), parent, key }, value)
     }
+}
+
+/// The edits by other field managers that a write undoes. Fields that `takeover` adopts are not drift.
+pub fn drift(live: &Live, before: &Value, after: &Value, takeover: &Takeover) -> Vec<Drift> {
+    let mut drift = Vec::new();
+    for entry in &live.meta.managed_fields {
+        if takeover.takes(entry) || entry.manager == HANDOVER {
+            continue;
+        }
+        let owned = FieldSet::of(entry);
+        if owned.is_empty() {
+            continue;
+        }
+        let changed = owned.changed(&FieldPath::root(), before, after);
+        if !changed.is_empty() {
+            let fields = changed.iter().map(ToString::to_string).collect();
+            drift.push(Drift { manager: entry.manager.clone(), time: entry.time, fields });
+        }
+    }
+    drift
 }

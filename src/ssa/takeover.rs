@@ -4,14 +4,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::content::content;
-use super::emptied::empties_any;
 use super::field_set::{FieldSet, Part};
 use super::merge;
-use super::unowned::{Unowned, unowned};
+use super::normalize::Position;
 use crate::diff;
 use crate::kinds::defaults::{self, Field};
 use crate::kinds::{service, workload};
-use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, OWNER_MARKS, Segment, Target, json, patch};
+use crate::model::{ApiError, FieldPath, GroupKind, Live, MANAGER, ManagedEntry, OWNER_MARKS, Segment, Target, json, patch};
 
 /// The field manager that holds a field for somebody else, such as `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
@@ -298,4 +297,59 @@ impl Takeover {
         }
         fields
     }
+}
+
+/// Whether `wanted` has an empty map or list in which `ours` owns something that the object has. The server makes
+/// a null of those, or drops them.
+fn empties_any(kind: &GroupKind, wanted: &Value, stored: &Value, ours: &FieldSet) -> bool {
+    empties(Position::root(kind), wanted, stored, ours)
+}
+
+fn empties(at: Position, wanted: &Value, stored: &Value, ours: &FieldSet) -> bool {
+    ours.children().any(|child| {
+        let (Some((segment, wanted)), Some((_, stored))) = (child.find(wanted), child.find(stored)) else {
+            return false;
+        };
+        let at = if let Segment::Key(name) = &segment { at.child(name) } else { at };
+        let is_empty = (wanted.is_object() || wanted.is_array()) && json::children(wanted).next().is_none();
+        if is_empty {
+            return child.owned.child_count() > 0 && wanted != stored && !at.stores(wanted, None);
+        }
+        empties(at, wanted, stored, child.owned)
+    })
+}
+
+/// A field that no manager owns. The server or a webhook chose it, and an apply leaves it as it is.
+struct Unowned {
+    path: FieldPath,
+    /// The field alone, as a set from the root.
+    field: FieldSet,
+}
+
+fn unowned(live: &Live, stored: &Value) -> Vec<Unowned> {
+    let mut found = unowned_below(&FieldSet::union(live.meta.managed_fields.iter()), stored, &FieldPath::root());
+    let is_content =
+        |it: &Unowned| ["apiVersion", "kind", "metadata", "status"].iter().all(|key| it.field.field(key).is_none());
+    found.retain(is_content);
+    found
+}
+
+fn unowned_below(owned: &FieldSet, value: &Value, path: &FieldPath) -> Vec<Unowned> {
+    let mut found = Vec::new();
+    // A `spec` that was applied empty looks like an atomic one.
+    if owned.is_leaf() && *path != FieldPath::of(&["spec"]) {
+        return found;
+    }
+    for (name, _) in json::entries(value).filter(|(name, _)| owned.field(name).is_none()) {
+        found.push(Unowned { path: path.key(name), field: FieldSet::leaf_at(&[name]) });
+    }
+    for child in owned.children() {
+        let Some((_, inner)) = child.find(value) else { continue };
+        for Unowned { path, field: inner } in unowned_below(child.owned, inner, &path.child(child.segment())) {
+            let mut field = FieldSet::default();
+            field.insert(&child, inner);
+            found.push(Unowned { path, field });
+        }
+    }
+    found
 }

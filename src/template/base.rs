@@ -9,8 +9,7 @@ use std::sync::OnceLock;
 use tempfile::TempDir;
 
 use super::git::{git, run_git};
-use super::program::Failure;
-use super::watchdog::Watchdog;
+use super::program::{Failure, Watchdog};
 use super::{Options, RootFiles};
 use crate::model::{Code, Problem};
 

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
 use super::download::Download;
+use super::field::Field;
 use super::read::{self, Parsed, Quoting};
 use crate::model::limits::{self, Budget};
 use crate::model::words::did_you_mean;
@@ -243,4 +244,27 @@ pub fn warn_if_empty(mut parsed: Parsed, path: &Path) -> Parsed {
 pub fn check_not_empty(path: &Path) -> Option<Problem> {
     let warnings = parse(path, Quoting::Nothing, &Budget::default()).ok()?.warnings;
     warnings.into_iter().find(|warning| warning.code == Code::EmptyTemplate)
+}
+
+/// An entry of `varFiles` or `valuesFiles`: a path, or a map with one.
+pub struct FileEntry<'a> {
+    pub path: Field<'a>,
+    is_optional: bool,
+    pub substitutes: bool,
+}
+
+impl<'a> FileEntry<'a> {
+    /// `known` are the fields that the map may have.
+    pub fn read(entry: Field<'a>, known: &[&str]) -> Option<Self> {
+        if entry.node.entries().is_empty() {
+            return entry.text().map(|_| Self { path: entry, is_optional: false, substitutes: false });
+        }
+        let (path, is_on) = (entry.only(known).require("path")?, |key| entry.flag_at(key) == Some(true));
+        path.text().map(|_| Self { path, is_optional: is_on("optional"), substitutes: is_on("substitute") })
+    }
+
+    /// `None` if it is optional and missing, or if its problem has been reported.
+    pub fn resolve(&self, written: &str, allowed: &AllowedPaths) -> Option<PathBuf> {
+        if self.is_optional && !allowed.has(written) { None } else { self.path.or_report(allowed.resolve(written)) }
+    }
 }

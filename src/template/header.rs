@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::expr::{Globals, Scope, derive, substitute};
 use super::field::{Errors, Field};
-use super::file_entry::FileEntry;
+use super::files::FileEntry;
 use super::masked::Marked;
 use super::read::{Content, Node, Parsed};
 use super::vars::{Variables, is_within};
-use super::{environments, known_fields, set_id};
+use super::{known_fields, set_id};
 use crate::model::kind::LIST;
+use crate::model::words::did_you_mean;
 use crate::model::{Code, EffectType, Policy, Problem, SourceFile, json};
 
 const API_VERSION: &str = "kubeplan.dev/v1";
@@ -119,14 +120,14 @@ impl Header {
         // Every environment is checked, so that a mistake in one shows before its turn comes.
         for environment in &environments {
             check_environment(*environment, variables, globals);
-            let lineage = environments::lineage(*environment, &environments);
+            let lineage = lineage(*environment, &environments);
             for environment in lineage.into_iter().filter(|_| chosen == Some(environment.name)) {
                 header.enter(environment, variables, globals, errors);
             }
         }
         let names: Vec<_> = environments.iter().map(|field| field.name).collect();
         let field = spec.and_then(|spec| spec.get("environments")).unwrap_or(root);
-        let choice = if role == Role::Root { environments::check_choice(chosen, &names) } else { Ok(()) };
+        let choice = if role == Role::Root { check_choice(chosen, &names) } else { Ok(()) };
         field.or_report(choice).map(|()| header)
     }
 
@@ -289,50 +290,42 @@ fn check_written(map: Option<Field>, known: &[&str]) {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use serde_json::Value;
-
-    use super::known_fields::*;
-    use crate::model::json;
-
-    #[test]
-    fn the_schema_for_editors_has_exactly_the_fields_that_are_read() {
-        let schema: Value = serde_json::from_str(include_str!("../../docs/template.schema.json")).unwrap();
-        let stack: Value = serde_json::from_str(include_str!("../../docs/stack.schema.json")).unwrap();
-        let of_stack = [
-            ("", DOCUMENT),
-            ("/properties/metadata", STACK_METADATA),
-            ("/properties/spec", STACK_SPEC),
-            ("/definitions/set", STACK_SET),
-            ("/definitions/cluster", STACK_CLUSTER),
-            ("/definitions/stage", STACK_STAGE),
-        ];
-        let parts = [
-            ("", DOCUMENT),
-            ("/properties/metadata", METADATA),
-            ("/properties/spec", SPEC),
-            ("/definitions/variable", VARIABLE),
-            ("/definitions/include", INCLUDE),
-            ("/definitions/helm", HELM),
-            ("/definitions/kustomize", KUSTOMIZE),
-            ("/definitions/patch", PATCH),
-            ("/definitions/target", TARGET),
-            ("/definitions/environment", ENVIRONMENT),
-            ("/definitions/varFile", VAR_FILE),
-            ("/definitions/valuesFile", VALUES_FILE),
-        ];
-        let parts = parts.iter().map(|part| (&schema, part)).chain(of_stack.iter().map(|part| (&stack, part)));
-        for (schema, &(pointer, fields)) in parts {
-            let part = schema.pointer(pointer).unwrap();
-            let described: BTreeSet<_> = json::entries(&part["properties"]).map(|(key, _)| key.as_str()).collect();
-            assert_eq!(described, fields.iter().copied().collect(), "{pointer}");
-            assert_eq!(part["additionalProperties"], false, "{pointer}");
-        }
-        let types = json::items(&schema["definitions"]["variable"]["properties"]["type"]["enum"]);
-        let read: Vec<_> = crate::template::vars::TYPES.iter().map(|(name, _)| *name).collect();
-        assert_eq!(types, read);
+pub fn check_choice(chosen: Option<&str>, names: &[&str]) -> Result<(), Problem> {
+    let choices = format!("pass -e with one of: {}", names.join(", "));
+    match chosen {
+        None if names.is_empty() => Ok(()),
+        None => Err(Problem::new(Code::Usage, "the template has environments, and none is chosen").hint(choices)),
+        Some(name) if names.contains(&name) => Ok(()),
+        Some(name) => Err(Problem::new(Code::Usage, format!("unknown environment `{name}`")).hint(match names {
+            [] => "the template has no environments: leave out -e".into(),
+            _ => did_you_mean(name, names.iter().copied()).unwrap_or(choices),
+        })),
     }
+}
+
+/// An environment after those that it extends, the furthest first.
+fn lineage<'a>(environment: Field<'a>, all: &[Field<'a>]) -> Vec<Field<'a>> {
+    let mut lineage = vec![environment];
+    while let Some(field) = lineage[0].get("extends")
+        && let Some(name) = field.text()
+    {
+        let problem = match all.iter().find(|other| other.name == name) {
+            Some(_) if lineage.iter().any(|known| known.name == name) => Problem::new(
+                Code::InvalidTemplate,
+                format!("the environment `{name}` extends itself, which is a cycle"),
+            )
+            .hint("remove one `extends`"),
+            Some(parent) => {
+                lineage.insert(0, *parent);
+                continue;
+            }
+            None => Problem {
+                hint: did_you_mean(name, all.iter().map(|other| other.name)),
+                ..Problem::new(Code::InvalidTemplate, format!("there is no environment `{name}` to extend"))
+            },
+        };
+        field.report(problem);
+        break;
+    }
+    lineage
 }

@@ -1,20 +1,15 @@
 //! From files to validated objects that know where they were written. Nothing here speaks to a cluster.
 
 mod base;
-mod command_line;
-mod decoy;
 mod download;
-mod environments;
 mod expr;
 mod field;
-mod file_entry;
 mod files;
 pub mod git;
 mod header;
 mod helm;
 mod known_fields;
 mod kustomize;
-mod labels;
 mod load;
 mod masked;
 mod needs;
@@ -34,8 +29,8 @@ mod stack;
 #[cfg(test)]
 mod tests;
 mod unresolved;
+mod value_type;
 mod vars;
-mod watchdog;
 
 pub use base::Base;
 pub use helm::{ChartCluster, Installed};

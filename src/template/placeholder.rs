@@ -3,7 +3,7 @@
 use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
-use super::vars::Type;
+use super::value_type::Type;
 
 /// With any small letter after it, this is base64 of plain text. So a placeholder is valid as a name, as the `data` of
 /// a Secret, and for `b64decode`.

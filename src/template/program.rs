@@ -1,17 +1,16 @@
 //! Runs the user's own programs: with no shell, with a deadline, and with bounded output.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::command_line::command_line;
 use super::read;
-use super::watchdog::Watchdog;
-use crate::model::limits;
-use crate::model::{Code, Problem, Secrets};
+use crate::model::words::shell_word;
+use crate::model::{Code, Problem, Secrets, limits};
 
 const TIMEOUT_VARIABLE: &str = "KUBEPLAN_PROGRAM_TIMEOUT";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -191,5 +190,74 @@ impl Drop for Running {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+/// A command as the debug log may show it.
+fn command_line(program: &str, arguments: &[OsString], secrets: &Secrets) -> String {
+    let mut words = vec![shell_word(program)];
+    for argument in arguments {
+        // Secrets go first: one that has been cut or quoted is no longer recognised.
+        let masked = secrets.hide_variables(&argument.to_string_lossy());
+        words.push(shell_word(&shorten_url(&masked)));
+    }
+    words.join(" ")
+}
+
+/// Leaves only the host of a URL: repositories take tokens in the user name, the path and the query.
+fn shorten_url(argument: &str) -> String {
+    let Some((scheme, rest)) = argument.split_once("://") else { return argument.into() };
+    let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    // A password with a `/` in it makes its first half look like the host. A digest is no such case.
+    if path.replace("@sha256:", "").contains('@') {
+        return format!("{scheme}://...");
+    }
+    let host = authority.rsplit_once('@').map_or(authority, |(_, host)| host);
+    format!("{scheme}://{host}{}", if path.is_empty() { "" } else { "/..." })
+}
+
+/// Cleans up if kubeplan ends before it can, even by `kill -9`. It is a shell that waits on a pipe from kubeplan, which
+/// closes however kubeplan ends. Dropping it calls it off.
+pub struct Watchdog(Option<Child>);
+
+impl Watchdog {
+    /// `script` gets `argument` as `$1`.
+    pub fn start(script: &str, argument: impl AsRef<OsStr>) -> Self {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &format!("read -r _; {script}"), "sh"]).arg(argument).process_group(0);
+        // An image with no shell still runs its programs.
+        Self(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok())
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        if let Some(shell) = &mut self.0 {
+            let _ = shell.kill();
+            let _ = shell.wait();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arguments_are_quoted_and_hold_no_credential() {
+        let mut secrets = Secrets::default();
+        secrets.add_variable("it's secret");
+        for (argument, shown) in [
+            ("./my chart", "'./my chart'"),
+            ("./it's secret", "'./(secret)'"),
+            ("--repo=https://example.com", "--repo=https://example.com"),
+            ("--repo=https://me:token@example.com:8443", "--repo=https://example.com:8443"),
+            ("--repo=https://me:to/ken@example.com", "--repo=https://..."),
+            ("--repo=https://example.com/token/charts", "--repo=https://example.com/..."),
+            ("--repo=https://example.com?key=token", "--repo=https://example.com/..."),
+            ("oci://example.com/app@sha256:0", "oci://example.com/..."),
+        ] {
+            assert_eq!(command_line("helm", &[argument.into()], &secrets), format!("helm {shown}"));
+        }
     }
 }

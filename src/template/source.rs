@@ -18,7 +18,7 @@ use super::options::Options;
 use super::reading::Reading;
 use super::root_files::{Input, RootFiles, empty};
 use super::vars::Variables;
-use super::{environments, placeholder, set_id, unresolved};
+use super::{placeholder, set_id, unresolved};
 use crate::model::words::some_of;
 use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
 use crate::schema;
@@ -69,7 +69,7 @@ impl Source {
                 let chosen = header.is_some();
                 (header, chosen)
             }
-            None => (None, errors.or_report(environments::check_choice(options.environment.as_deref(), &[])).is_some()),
+            None => (None, errors.or_report(header::check_choice(options.environment.as_deref(), &[])).is_some()),
         };
         if let Some(in_stack) = &options.in_stack {
             variables.give(&in_stack.vars, &in_stack.file, &reading.budget, &errors);

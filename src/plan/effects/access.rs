@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use super::world::{Hidden, StepIndex, Transition};
 use super::{Effects, World};
-use crate::kinds::permissions::Permission;
-use crate::kinds::rbac::{self, Subject};
+use crate::kinds::rbac::{self, Permission, Subject};
 use crate::model::kind::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING};
 use crate::model::words::some_of;
 use crate::model::{Effect, EffectType, Live, ObjectId, Selector, json};

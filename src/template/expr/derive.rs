@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use super::scan::{self, Piece};
-use super::{Globals, Scope, substitute};
+use super::scope::{Globals, Scope};
+use super::substitute::{Piece, pieces, substitute};
 use crate::model::{Code, Problem, Scalar, SourceFile, json};
 use crate::template::field::{Errors, Field};
 use crate::template::masked::Marked;
@@ -54,7 +54,7 @@ fn reads(node: &Node) -> BTreeSet<String> {
     let keys = json::keys(&value).into_iter().map(String::from);
     let mut names = BTreeSet::new();
     for text in Scalar::all_in(&value).into_iter().map(|scalar| scalar.text).chain(keys) {
-        for piece in scan::pieces(&text).unwrap_or_default() {
+        for piece in pieces(&text).unwrap_or_default() {
             let Piece::Expression { source, .. } = piece else { continue };
             for found in READ.captures_iter(source) {
                 names.insert(found.get(1).or(found.get(2)).map_or(ANY, |name| name.as_str()).to_owned());

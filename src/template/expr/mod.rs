@@ -1,9 +1,7 @@
 //! `${{ … }}`: evaluates expressions, inside scalars and once.
 
 mod derive;
-mod file;
 mod filters;
-mod scan;
 mod scope;
 mod substitute;
 mod tracked;

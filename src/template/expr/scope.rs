@@ -10,8 +10,8 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
+use super::filters;
 use super::tracked::{self, Tracked};
-use super::{file, filters};
 use crate::expr::{self, Compiled, Missing, Trace, explain};
 use crate::model::limits::{self, Budget};
 use crate::model::secret_texts::{distinctive_lines, is_plain_word};
@@ -74,8 +74,8 @@ impl<'a> Scope<'a> {
             }
         }
         let mut jinja = expr::environment(UndefinedBehavior::Strict, budget, &trace);
-        file::register(&mut jinja, globals.allowed.clone(), budget, trace.clone());
-        filters::register(&mut jinja, budget, &trace);
+        filters::register_file(&mut jinja, globals.allowed.clone(), budget, trace.clone());
+        filters::register_filters(&mut jinja, budget, &trace);
         jinja.add_global("vars", Tracked::map(values, &trace));
         jinja.add_global("env", environment.clone().unwrap_or_default());
         if let Some(set) = globals.set {

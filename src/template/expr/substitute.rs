@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
-use super::scan::{self, OPEN, Piece};
 use super::scope::{Item, Scope};
 use crate::expr;
 use crate::model::secret_texts::is_distinctive;
@@ -12,6 +11,8 @@ use crate::model::{Code, Extent, FieldPath, Problem, Secrets, Segment, SourceFil
 use crate::template::field::Errors;
 use crate::template::masked::{Marked, Masked, mask, masked_whole};
 use crate::template::read::{Content, Entry, Node};
+
+const OPEN: &str = "${{";
 
 pub struct Substituted {
     /// Every expression worked. One that did not has left a null.
@@ -77,7 +78,7 @@ impl Substitution<'_> {
             }
             Content::Map(entries) => self.entries(entries),
             Content::Bare(text) | Content::Scalar(Value::String(text)) if text.contains(OPEN) => {
-                let result = self.scalar(text, node.extent, |source| bare || scan::asks_for_type(source));
+                let result = self.scalar(text, node.extent, |source| bare || asks_for_type(source));
                 let (value, twin) = result.unwrap_or_default();
                 self.twins.extend(twin.filter(|twin| *twin != value).map(|twin| (self.path.clone(), twin)));
                 *node = Node::from_value(value, node.extent);
@@ -120,7 +121,7 @@ impl Substitution<'_> {
         extent: Extent,
         keeps_type: impl Fn(&str) -> bool,
     ) -> Option<(Value, Option<Value>)> {
-        let Some(pieces) = scan::pieces(text) else {
+        let Some(pieces) = pieces(text) else {
             let hint = "close it with `}}`, quote a value that holds ` #`, or write `$${{` for a literal `${{`";
             self.report(
                 Problem::new(Code::InvalidExpression, "the expression is never closed").hint(hint),
@@ -133,7 +134,7 @@ impl Substitution<'_> {
             && keeps_type(source)
         {
             let (result, secret) = self.evaluate(written, source, extent, Ok)?;
-            if self.file.respelled.contains(&extent) && !result.value.is_string() && !scan::asks_for_type(source) {
+            if self.file.respelled.contains(&extent) && !result.value.is_string() && !asks_for_type(source) {
                 let message = "sops does not keep the quotes around this expression, so its type is in doubt";
                 let hint = "with `sops edit`, end it in `| string` or in `| typed`";
                 self.errors.push(Problem::new(Code::AmbiguousInput, message).at(self.file.locate(extent)).hint(hint));
@@ -195,4 +196,56 @@ impl Substitution<'_> {
         let extent = start.map_or(scalar, |start| Extent::new(start, start + written.len()));
         self.errors.push(if problem.location.is_some() { problem } else { problem.at(self.file.locate(extent)) });
     }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    /// The whole of `${{ … }}`, and what is inside.
+    Expression {
+        written: &'a str,
+        source: &'a str,
+    },
+}
+
+/// The pieces of `text`, or `None` if an expression is never closed.
+pub fn pieces(mut text: &str) -> Option<Vec<Piece<'_>>> {
+    let mut pieces = Vec::new();
+    while let Some((before, inside)) = text.split_once(OPEN) {
+        if let Some(before) = before.strip_suffix('$') {
+            pieces.extend([Piece::Text(before), Piece::Text(OPEN)]);
+            text = inside;
+        } else {
+            let length = length(inside)?;
+            let (written, rest) = text[before.len()..].split_at(OPEN.len() + length + 2);
+            pieces.extend([Piece::Text(before), Piece::Expression { written, source: inside[..length].trim() }]);
+            text = rest;
+        }
+    }
+    pieces.push(Piece::Text(text));
+    pieces.retain(|piece| *piece != Piece::Text(""));
+    Some(pieces)
+}
+
+/// How far it is to the `}}` that is in no string and closes no map.
+fn length(inside: &str) -> Option<usize> {
+    let (mut quote, mut braces) = (None, 0_usize);
+    let mut bytes = inside.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match (quote, byte) {
+            (Some(_), b'\\') => drop(bytes.next()),
+            (Some(open), _) if byte == open => quote = None,
+            (None, b'"' | b'\'') => quote = Some(byte),
+            (None, b'{') => braces += 1,
+            (None, b'}') if braces > 0 => braces -= 1,
+            (None, b'}') if inside[at..].starts_with("}}") => return Some(at),
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Whether the last filter is one that asks to keep the value's type inside quotes.
+fn asks_for_type(source: &str) -> bool {
+    source.rsplit_once('|').is_some_and(|(_, last)| ["int", "float", "bool", "typed"].contains(&last.trim()))
 }

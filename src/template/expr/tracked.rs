@@ -13,7 +13,7 @@ use crate::model::limits::Budget;
 use crate::model::{Problem, Scalar, json};
 use crate::template::masked::Marked;
 use crate::template::placeholder;
-use crate::template::vars::Type;
+use crate::template::value_type::Type;
 
 #[derive(Debug)]
 pub struct Tracked {

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::template::watchdog::Watchdog;
+use crate::template::program::Watchdog;
 
 /// Removed when it is dropped, or when kubeplan ends.
 pub struct OutputFolder {

@@ -1,16 +1,14 @@
 //! Makes the output of charts into members of the set.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use serde_json::{Value, json};
 
-use super::counterparts::counterparts;
-use super::loader::{Expressions, Loader};
-use super::search::{Others, OutputSearch};
+use super::loader::{Expressions, IncludedChart, Loader};
+use super::search::{Others, OutputSearch, decoy_values};
 use super::values::Values;
 use crate::model::secret_texts::{Search, is_plain_word};
-use crate::model::{Code, HelmMarks, HelmRelease, Location, Problem, SetId, digest, json};
-use crate::template::decoy;
+use crate::model::{Code, HelmMarks, HelmRelease, Hook, Manifest, Problem, SetId, digest, json};
 use crate::template::expr::Item;
 use crate::template::field::Field;
 use crate::template::helm::{self, Chart, Crds, Helm, Outcome, Rendering};
@@ -18,18 +16,6 @@ use crate::template::masked::{Masked, Object};
 use crate::template::read::{self, Quoting};
 
 const KEEP: [&str; 3] = ["metadata", "annotations", "kubeplan.dev/keep"];
-
-/// A chart that waits until the rest of the set is known.
-pub struct IncludedChart {
-    pub chart: Chart,
-    pub module: usize,
-    include: Option<String>,
-    /// The twin of its values, if they hold a secret.
-    secret_values: Option<Masked>,
-    location: Location,
-    /// How many other objects come before its own.
-    position: usize,
-}
 
 impl Loader<'_> {
     /// `masked` is the twin of the whole include.
@@ -63,7 +49,7 @@ impl Loader<'_> {
             // With no diff to mask, it only has to tell a name from a secret that equals it.
             if self.cluster.is_some() || self.gathered.renders_twice || self.scope.secrets().has_plain_word() {
                 chart.decoy_values =
-                    Some(json::encode(&decoy::values(&inline, &masked.value, masked, &self.scope.secrets())));
+                    Some(json::encode(&decoy_values(&inline, &masked.value, masked, &self.scope.secrets())));
             }
         }
         let (location, position) = (field.location(), self.gathered.objects.len());
@@ -209,4 +195,26 @@ fn share_crds(objects: &mut Vec<Object>) {
         }
         objects.push(object);
     }
+}
+
+/// For each object, its body in the `output` of another rendering, or null. Namesakes are paired in order. So is what is
+/// then left of each kind, since a name may be random or made from a secret.
+fn counterparts(objects: &[Object], output: Vec<u8>) -> Vec<Value> {
+    let mut others = helm::manifests(output);
+    let mut paired = vec![Value::Null; objects.len()];
+    for by_name in [true, false] {
+        let key = |it: &Manifest| {
+            (it.gvk.group_kind(), by_name.then(|| it.id()), Hook::of(&it.body, true).map(|hook| hook.written))
+        };
+        let mut unpaired = HashMap::<_, VecDeque<_>>::new();
+        for (index, other) in others.iter().enumerate().filter(|(_, other)| !other.body.is_null()) {
+            unpaired.entry(key(other)).or_default().push_back(index);
+        }
+        for (object, body) in objects.iter().zip(&mut paired).filter(|(_, body)| body.is_null()) {
+            if let Some(index) = unpaired.get_mut(&key(&object.manifest)).and_then(VecDeque::pop_front) {
+                *body = others[index].body.take();
+            }
+        }
+    }
+    paired
 }

@@ -1,28 +1,16 @@
 //! The labels and patches of a Template. They wait until the charts are rendered, which needs all the rest of the set.
 
-use std::ops::RangeInclusive;
-use std::sync::Arc;
-
 use serde_json::json;
 
-use super::loader::Loader;
-use crate::model::{HelmRelease, SourceFile, digest};
+use super::loader::{Finish, Loader};
+use crate::kinds::workload;
+use crate::model::kind::{CRON_JOB, POD_TEMPLATE, REPLICATION_CONTROLLER};
+use crate::model::words::quoted;
+use crate::model::{Code, HelmRelease, Manifest, Naming, Problem, digest, json};
 use crate::template::field::Field;
 use crate::template::header::Header;
-use crate::template::labels;
 use crate::template::masked::{Masked, Object};
 use crate::template::patch::{Loaded, Patching};
-use crate::template::read::Node;
-
-/// With their expressions evaluated.
-pub struct Finish {
-    file: Arc<SourceFile>,
-    /// The Template's own number, and those of the modules within it.
-    modules: RangeInclusive<usize>,
-    namespace: String,
-    labels: Option<(Node, Option<Masked>)>,
-    patches: Vec<(Node, Option<Masked>)>,
-}
 
 impl Loader<'_> {
     pub(super) fn put_off_patches(&mut self, header: &Header) {
@@ -51,7 +39,7 @@ impl Loader<'_> {
             let (objects, reaches) = (&mut self.gathered.objects, |object: &Object| modules.contains(&object.module));
             if let Some((labels, masked)) = &labels {
                 let field = Field::new("labels", labels, &file, self.errors);
-                labels::apply(field, masked.as_ref(), objects.iter_mut().filter(|object| reaches(object)));
+                apply_labels(field, masked.as_ref(), objects.iter_mut().filter(|object| reaches(object)));
             }
             let patching = Patching { reaches: &reaches, namespace: &namespace, loaded, budget: &self.reading.budget };
             let is_reached =
@@ -65,4 +53,53 @@ impl Loader<'_> {
         }
         releases
     }
+}
+
+/// Adds each label where the key is not there already, since something may select by the value that is.
+fn apply_labels<'a>(labels: Field, masked: Option<&Masked>, objects: impl Iterator<Item = &'a mut Object>) {
+    let pairs: Vec<_> =
+        labels.entries().into_iter().filter_map(|label| Some((label.name, label_value(label)?))).collect();
+    for object in objects {
+        for holder in label_holders(&object.manifest) {
+            for (key, value) in &pairs {
+                let path = [holder, &["metadata", "labels", key]].concat();
+                if !json::at(&object.manifest.body, &path).is_null() {
+                    continue;
+                }
+                object.set(&path, value);
+                if let Some(masked) = masked {
+                    let twin = object.twin();
+                    json::set(&mut twin.value, &path, masked.value[key].clone());
+                    twin.keys.extend(masked.keys.clone());
+                }
+            }
+        }
+    }
+}
+
+/// A null leaves the label out.
+fn label_value(label: Field<'_>) -> Option<&str> {
+    let value = if label.node.is_null() { None } else { label.text() }?;
+    for (text, naming) in [(label.name, Naming::LabelKey), (value, Naming::LabelValue)] {
+        if !naming.allows(text) {
+            let problem = Problem::new(Code::InvalidTemplate, format!("{} cannot be in a label", quoted(text)));
+            return label.or_report(Err(problem.hint(naming.rule())));
+        }
+    }
+    Some(value)
+}
+
+/// The object itself, and the templates in it of Jobs and Pods.
+fn label_holders(manifest: &Manifest) -> Vec<&'static [&'static str]> {
+    let (kind, body) = (manifest.gvk.group_kind(), &manifest.body);
+    let mut holders: Vec<&[&str]> = vec![&[]];
+    match kind.to_ref() {
+        // Its selector would be made from the labels of its template.
+        REPLICATION_CONTROLLER if body["spec"]["selector"].is_null() => return holders,
+        CRON_JOB if body["spec"]["jobTemplate"].is_object() => holders.push(&["spec", "jobTemplate"]),
+        POD_TEMPLATE if body["template"].is_object() => holders.push(&["template"]),
+        _ => {}
+    }
+    holders.extend(workload::template_path(body).filter(|_| workload::pod_spec(body)["containers"].is_array()));
+    holders
 }

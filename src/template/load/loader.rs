@@ -1,18 +1,17 @@
 //! Turns parsed documents into the objects of the set.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::chart::IncludedChart;
-use super::finish::Finish;
 use crate::model::limits::{self, Budget};
-use crate::model::{Code, FieldPath, Hook, Location, Manifest, Problem, ReleaseId, Resource, SetId, json};
+use crate::model::{Code, FieldPath, Hook, Location, Manifest, Problem, ReleaseId, Resource, SetId, SourceFile, json};
 use crate::template::expr::{Item, Scope, Substituted, substitute};
 use crate::template::field::Errors;
 use crate::template::files::AllowedPaths;
-use crate::template::helm::{ChartCluster, SharedCharts};
+use crate::template::helm::{Chart, ChartCluster, SharedCharts};
 use crate::template::masked::{Marked, Masked, Object};
 use crate::template::needs::Needs;
 use crate::template::read::{Node, Parsed};
@@ -55,6 +54,28 @@ impl Gathered {
     pub fn new(renders_twice: bool, kinds: Vec<Arc<Resource>>, shared: Arc<SharedCharts>) -> Self {
         Self { renders_twice, kinds, shared, ..Self::default() }
     }
+}
+
+/// A chart that waits until the rest of the set is known.
+pub struct IncludedChart {
+    pub chart: Chart,
+    pub module: usize,
+    pub include: Option<String>,
+    /// The twin of its values, if they hold a secret.
+    pub secret_values: Option<Masked>,
+    pub location: Location,
+    /// How many other objects come before its own.
+    pub position: usize,
+}
+
+/// A Template's labels and patches, with their expressions evaluated. They wait until the charts are rendered.
+pub struct Finish {
+    pub file: Arc<SourceFile>,
+    /// The Template's own number, and those of the modules within it.
+    pub modules: RangeInclusive<usize>,
+    pub namespace: String,
+    pub labels: Option<(Node, Option<Masked>)>,
+    pub patches: Vec<(Node, Option<Masked>)>,
 }
 
 /// Where a Template stands among the others. The default is the root.

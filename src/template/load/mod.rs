@@ -2,7 +2,6 @@
 
 mod batch;
 mod chart;
-mod counterparts;
 mod finish;
 mod include;
 mod loader;

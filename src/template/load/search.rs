@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use crate::model::secret_texts::{Search, SecretTexts, is_plain_word};
 use crate::model::{Secrets, json};
-use crate::template::decoy;
 use crate::template::masked::Masked;
 
 /// The same part of an object in the other renderings of its chart: `None` if there is no such rendering, and null if
@@ -39,7 +38,7 @@ impl<'a> OutputSearch<'a> {
     /// `input` is the twin of what the program was given.
     pub fn with_keys_of(mut self, input: Option<&Masked>) -> Self {
         for key in input.iter().flat_map(|masked| masked.keys.keys()) {
-            if decoy::names_a_field(key, self.secrets) {
+            if names_a_field(key, self.secrets) {
                 self.kept_keys.add(key);
             }
         }
@@ -98,7 +97,7 @@ impl<'a> OutputSearch<'a> {
             let key_again = again.and(Some(key.as_str()));
             let shown = match counterpart {
                 Some((other, _)) => self.compare(key, other, key_again),
-                None if others.decoy.is_some() && !decoy::names_a_field(key, self.secrets) => {
+                None if others.decoy.is_some() && !names_a_field(key, self.secrets) => {
                     self.mask(key, stable_lines(key, key_again), self.search)
                 }
                 None => self.mask(key, Vec::new(), self.search),
@@ -196,4 +195,53 @@ fn differing_parts(text: &str, decoy: &str, recognised: &[Range<usize>]) -> Vec<
 /// How many bytes the two begin with alike.
 fn shared(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
     one.zip(other).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum()
+}
+
+/// `real`, with a look-alike for each part that its `twin` masks. What a chart renders differently with the look-alikes
+/// is what it made of the secrets.
+pub fn decoy_values(real: &Value, twin: &Value, masked: &Masked, secrets: &Secrets) -> Value {
+    match real {
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(at, item)| decoy_values(item, &twin[at], masked, secrets)).collect()
+        }
+        Value::Object(_) => {
+            let key = |key: &String| match masked.keys.get(key) {
+                Some(shown) if !names_a_field(key, secrets) => decoy_text(key, shown),
+                _ => key.clone(),
+            };
+            json::entries(real)
+                .map(|(name, child)| (key(name), decoy_values(child, &twin[name], masked, secrets)))
+                .collect()
+        }
+        _ if real == twin => real.clone(),
+        Value::String(secret) => decoy_text(secret, json::text(twin)).into(),
+        _ => real.as_i64().map_or_else(|| (real.as_f64().unwrap_or_default() + 1.0).into(), |it| (it ^ 1).into()),
+    }
+}
+
+/// Whether a key is one like `adminPassword`. It gets no look-alike, since a chart finds the value by it.
+fn names_a_field(key: &str, secrets: &Secrets) -> bool {
+    key.chars().all(|c| c.is_ascii_alphabetic() || "_-".contains(c)) && !secrets.holds_variable(key, Search::Possible)
+}
+
+fn decoy_text(real: &str, shown: &str) -> String {
+    let prefix = shown.split(Secrets::MASK).next().unwrap_or_default();
+    let suffix = shown.rsplit(Secrets::MASK).next().unwrap_or_default();
+    match real.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix)) {
+        Some(secret) => prefix.chars().chain(secret.chars().map(next_char)).chain(suffix.chars()).collect(),
+        None => real.chars().map(next_char).collect(),
+    }
+}
+
+/// Another character of the same sort, so that the text is quoted and folded in the same way, and hex stays hex.
+fn next_char(c: char) -> char {
+    match c {
+        '9' => '0',
+        'f' => 'a',
+        'F' => 'A',
+        'z' => 'g',
+        'Z' => 'G',
+        _ if c.is_alphanumeric() => char::from_u32(u32::from(c) + 1).unwrap_or(c),
+        _ => c,
+    }
 }

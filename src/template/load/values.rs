@@ -12,11 +12,11 @@ use crate::model::limits::Budget;
 use crate::model::{Code, Extent, Problem};
 use crate::template::expr::{Item, substitute};
 use crate::template::field::Field;
-use crate::template::file_entry::FileEntry;
+use crate::template::files::{self, FileEntry};
 use crate::template::helm::{major_version, may_drop_last_line};
+use crate::template::known_fields;
 use crate::template::masked::{Marked, Masked};
 use crate::template::read::{Parsed, Quoting};
-use crate::template::{files, known_fields};
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{\{\s*vars\s*[.\[]").expect("the pattern is valid"));

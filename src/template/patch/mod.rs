@@ -3,6 +3,5 @@
 mod apply;
 mod steps;
 mod strategic;
-mod target;
 
 pub use apply::{Loaded, Patching};

@@ -7,13 +7,10 @@ mod parse;
 mod reader;
 mod redact;
 mod scalar;
-mod split;
 #[cfg(test)]
 mod tests;
-mod text;
 mod yaml;
 
 pub use node::{Content, Entry, Node};
-pub use parse::{Parsed, Quoting, Syntax, parse, parse_variables, value};
+pub use parse::{Decoded, Parsed, Quoting, Syntax, decode, parse, parse_variables, value};
 pub use scalar::boolean;
-pub use text::{Decoded, decode};

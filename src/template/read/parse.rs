@@ -7,10 +7,9 @@ use serde_json::Value;
 
 use super::node::Node;
 use super::reader::{RawProblem, Reader};
-use super::text::{self, Decoded};
-use super::{dotenv, json, redact, split, yaml};
+use super::{dotenv, json, redact, yaml};
 use crate::model::kind::LIST;
-use crate::model::limits::Budget;
+use crate::model::limits::{self, Budget};
 use crate::model::{Extent, Location, Problem, SourceFile};
 
 /// A file's documents, without the empty and the broken ones.
@@ -67,7 +66,7 @@ pub fn value(text: &str, budget: &Budget) -> Option<Value> {
 
 /// Like [`parse`], and also for `KEY=VALUE` lines. Nothing of it is ever quoted.
 pub fn parse_variables(name: &str, bytes: Vec<u8>, budget: &Budget) -> Parsed {
-    let text = text::with_line_feeds(text::decode(bytes.clone()).text);
+    let text = with_line_feeds(decode(bytes.clone()).text);
     if !dotenv::looks_like(&text) {
         return parse(name, bytes, Quoting::Nothing, budget);
     }
@@ -79,8 +78,8 @@ pub fn parse_variables(name: &str, bytes: Vec<u8>, budget: &Budget) -> Parsed {
 }
 
 pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> Parsed {
-    let Decoded { text, has_replacements } = text::decode(bytes);
-    let text = text::with_line_feeds(text);
+    let Decoded { text, has_replacements } = decode(bytes);
+    let text = with_line_feeds(text);
     let mut reader = Reader { text: &text, budget, warnings: Vec::new(), ignored: Vec::new() };
     if has_replacements && let Some(at) = text.find(char::REPLACEMENT_CHARACTER) {
         let message = "this is not UTF-8, and is read as U+FFFD, as kubectl reads it";
@@ -125,7 +124,7 @@ impl Contents {
     fn read(&mut self, reader: &mut Reader) -> Result<(), RawProblem> {
         let budget = reader.budget;
         let check_objects = |count| budget.objects.check(count).map_err(|problem| (Extent::default(), problem));
-        let parts = split::parts(reader);
+        let parts = split_parts(reader);
         self.hidden.append(&mut reader.ignored);
         check_objects(parts.len())?;
         let mut objects = 0;
@@ -170,4 +169,66 @@ fn count_objects(document: &Node) -> usize {
         Some(items) if is_list => items.items().len(),
         _ => 1,
     }
+}
+
+/// Splits a file at its `---` lines before parsing, as kubectl does, so that a broken part does not hide the next.
+/// Gives the parts that hold more than comments.
+fn split_parts(reader: &mut Reader) -> Vec<Extent> {
+    let is_blank = |text: &str| matches!(text.trim_ascii_start().bytes().next(), None | Some(b'#'));
+    let mut parts = Vec::new();
+    let (mut part_start, mut end) = (None, 0);
+    let (mut after_end_marker, mut warned) = (false, false);
+    for whole in reader.text.split_inclusive('\n') {
+        // The caller refuses that many, so there is no point in finding more.
+        if parts.len() > limits::OBJECTS {
+            break;
+        }
+        // Joining files with `cat` leaves their byte order marks in the middle.
+        let line = whole.trim_start_matches('\u{feff}');
+        let line_start = end;
+        end += whole.len();
+        let separates = line.strip_prefix("---").is_some_and(is_blank);
+        if separates || part_start.is_some() && line.strip_prefix("...").is_some_and(is_blank) {
+            if let Some(start) = part_start.take() {
+                parts.push(Extent::new(start, line_start));
+            }
+            (after_end_marker, warned) = (!separates, false);
+        } else if part_start.is_some() || is_blank(line) || line.starts_with("%YAML") {
+            continue;
+        } else if !after_end_marker || line.starts_with("--- ") {
+            part_start = Some(end - line.len());
+        } else if !warned {
+            warned = true;
+            let message = "the text after `...` is ignored, as kubectl ignores it";
+            reader.warn(Extent::new(line_start, line_start), message, "start it with a `---` line");
+            reader.ignored.push(Extent::new(line_start, end - 1));
+        }
+    }
+    if let Some(start) = part_start {
+        parts.push(Extent::new(start, end));
+    }
+    parts
+}
+
+pub struct Decoded {
+    pub text: String,
+    /// Some bytes were not valid, and became U+FFFD.
+    pub has_replacements: bool,
+}
+
+/// UTF-8, or UTF-16 if a byte order mark says so.
+pub fn decode(bytes: Vec<u8>) -> Decoded {
+    let (text, _, has_replacements) = encoding_rs::UTF_8.decode(&bytes);
+    Decoded { text: text.into_owned(), has_replacements }
+}
+
+/// Makes every line end in a plain line feed, the last one too.
+fn with_line_feeds(mut text: String) -> String {
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
+    if !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text
 }

@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::ciphertext::Ciphertext;
 use super::restore::{ENCRYPT_WHOLE, Restored, restore};
-use super::stored::{self, Format};
+use super::stored::{self, Ciphertext, Format};
 use crate::model::limits::Budget;
 use crate::model::{Code, Extent, Problem, Secrets, json};
 use crate::template::program::{self, Failure};
 use crate::template::read::{self, Content, Node, Parsed, Quoting};
-use crate::template::vars::Type;
+use crate::template::value_type::Type;
 use crate::template::{files, placeholder};
 
 /// What sops says when it has the key, and the file is not as it was encrypted.

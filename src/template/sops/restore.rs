@@ -7,8 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::ciphertext::Ciphertext;
-use super::stored::{Format, has_content, only_data};
+use super::stored::{Ciphertext, Format, has_content, only_data};
 use crate::model::limits::Budget;
 use crate::model::{Code, Extent, FieldPath, Gvk, Problem, SourceFile};
 use crate::schema::Schema;

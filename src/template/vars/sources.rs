@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Map, Value};
 
-use super::{Type, Variable, key_path};
+use super::variable::{Variable, assign_path};
 use crate::model::limits::Budget;
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Location, Problem, SourceFile};
@@ -15,6 +15,7 @@ use crate::template::masked::Marked;
 use crate::template::placeholder;
 use crate::template::read::{Node, Parsed, Quoting, Syntax};
 use crate::template::reading::Reading;
+use crate::template::value_type::Type;
 
 /// Each value that is given replaces the one before, or is merged over it, so the weakest source goes first.
 #[derive(Clone, Debug, Default)]
@@ -156,7 +157,7 @@ impl Variables {
         if !self.by_name.contains_key(name)
             && let Some((own, path)) = splits.into_iter().find(|(own, _)| self.by_name.contains_key(*own))
         {
-            return key_path::assign(self.settable(own)?, (name, path), text, source, budget);
+            return assign_path(self.settable(own)?, (name, path), text, source, budget);
         }
         let variable = self.settable(name)?;
         let value = variable.parse(name, variable.kind.unwrap_or(Type::String), text, source, budget)?;

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use super::read;
 use crate::model::json;
 use crate::model::limits::Budget;
-use crate::template::read;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {

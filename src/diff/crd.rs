@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::lines::whole;
 use super::tree;
 use crate::model::words::count;
-use crate::model::{Hunk, Line, Sign, Span, json};
+use crate::model::{Hunk, Line, Sign, json};
 
 const LONGEST_VALUE: usize = 60;
 
@@ -39,7 +40,7 @@ pub fn hunks(before: &Value, after: &Value) -> Vec<Hunk> {
             let roles =
                 ["served", "storage"].into_iter().filter(|role| version[role] == true).map(|role| format!(", {role}"));
             let fields = count(field_count(&version["schema"]["openAPIV3Schema"]), "field");
-            lines.push(line(sign, format!("{kind} {name}: {fields}{}", roles.collect::<String>())));
+            lines.push(whole(sign, &format!("{kind} {name}: {fields}{}", roles.collect::<String>())));
         }
     }
     let mut hunks = Vec::from_iter((!lines.is_empty()).then(|| Hunk { path: "spec.versions".into(), lines }));
@@ -119,12 +120,12 @@ impl Changes {
     }
 
     fn lines(self) -> Vec<Line> {
-        let mut lines = Vec::from_iter(self.removed.into_iter().map(|field| line(Sign::Removed, field)));
-        lines.extend(self.added.into_iter().map(|field| line(Sign::Added, field)));
-        lines.extend(self.tightened.iter().map(|text| line(Sign::Changed, format!("tightened {text}"))));
-        lines.extend(self.changed.iter().map(|text| line(Sign::Changed, format!("changed {text}"))));
+        let mut lines = Vec::from_iter(self.removed.into_iter().map(|field| whole(Sign::Removed, &field)));
+        lines.extend(self.added.into_iter().map(|field| whole(Sign::Added, &field)));
+        lines.extend(self.tightened.iter().map(|text| whole(Sign::Changed, &format!("tightened {text}"))));
+        lines.extend(self.changed.iter().map(|text| whole(Sign::Changed, &format!("changed {text}"))));
         if self.descriptions > 0 {
-            lines.push(line(Sign::Context, format!("{} changed", count(self.descriptions, "description"))));
+            lines.push(whole(Sign::Context, &format!("{} changed", count(self.descriptions, "description"))));
         }
         lines
     }
@@ -176,8 +177,4 @@ fn describe(keyword: &str, old: &Value, new: &Value) -> String {
 
 fn only_in<'a>(list: &'a Value, other: &Value) -> Vec<&'a Value> {
     json::items(list).iter().filter(|item| !json::items(other).contains(item)).collect()
-}
-
-fn line(sign: Sign, text: String) -> Line {
-    Line { sign, spans: vec![Span { text, changed: false }] }
 }

@@ -24,7 +24,8 @@ pub fn replaced(old: &str, new: &str) -> Vec<Line> {
 /// Each run of changed lines with its neighbours, and the number of its first line in `new`.
 pub fn in_context(old: &str, new: &str) -> Vec<(usize, Vec<Line>)> {
     let (old, new) = old.strip_suffix('\n').zip(new.strip_suffix('\n')).unwrap_or((old, new));
-    let (old, new): (Vec<_>, Vec<_>) = (old.split('\n').collect(), new.split('\n').collect());
+    let old = Vec::from_iter(old.split('\n'));
+    let new = Vec::from_iter(new.split('\n'));
     let lines = |op: &DiffOp| match op.as_tag_tuple() {
         (DiffTag::Equal, same, _) => old[same].iter().map(|text| whole(Sign::Context, &shorten(text))).collect(),
         (_, from, to) => swap(&old[from], &new[to]),
@@ -54,16 +55,12 @@ fn changed_words(old: &str, new: &str) -> Option<(Vec<Span>, Vec<Span>)> {
     if similar::diff_ratio(&ops, old.len(), new.len()) < 0.4 {
         return None;
     }
-    let span = |words: &[&str], changed| Span {
-        text: if changed { words.concat() } else { shorten(&words.concat()) },
-        changed,
+    let span = |words: &[&str], tag| match tag {
+        DiffTag::Equal => Span { text: shorten(&words.concat()), changed: false },
+        _ => Span { text: words.concat(), changed: true },
     };
     let pairs = ops.iter().map(DiffOp::as_tag_tuple);
-    Some(
-        pairs
-            .map(|(tag, from, to)| (span(&old[from], tag != DiffTag::Equal), span(&new[to], tag != DiffTag::Equal)))
-            .unzip(),
-    )
+    Some(pairs.map(|(tag, from, to)| (span(&old[from], tag), span(&new[to], tag))).unzip())
 }
 
 /// Runs of letters and digits, and each other character alone.
@@ -86,6 +83,6 @@ fn shorten(text: &str) -> String {
     format!("{}[… {} unchanged bytes …]{}", &text[..head], tail - head, &text[tail..])
 }
 
-fn whole(sign: Sign, text: &str) -> Line {
+pub fn whole(sign: Sign, text: &str) -> Line {
     Line { sign, spans: vec![Span { text: text.into(), changed: false }] }
 }

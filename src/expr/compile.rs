@@ -90,7 +90,10 @@ impl Rewriter {
             Expr::Compare(it) => self.comparison(it),
             Expr::IfExpr(it) => self.condition(it),
             Expr::Filter(it) => self.filter(it),
-            Expr::Test(it) => self.test(it),
+            Expr::Test(it) => {
+                let expr = self.weighed(&it.expr);
+                Expr::Test(node(ast::Test { name: it.name, expr, args: self.arguments(&it.args, Self::weighed) }))
+            }
             Expr::GetAttr(it) => Expr::GetAttr(node(ast::GetAttr { expr: self.copy(&it.expr), name: it.name })),
             Expr::GetItem(it) => item(self.copy(&it.expr), self.weighed(&it.subscript_expr)),
             Expr::Call(it) => self.call(it),
@@ -120,7 +123,9 @@ impl Rewriter {
     }
 
     fn operator<'a>(&mut self, it: &ast::BinOp<'a>) -> Expr<'a> {
-        if let Some(name) = order_test(it.op).filter(|_| self.missing == Missing::IsUnordered) {
+        if self.missing == Missing::IsUnordered
+            && let Some(name) = order_test(it.op)
+        {
             let (expr, args) = (self.weighed(&it.left), vec![CallArg::Pos(self.weighed(&it.right))]);
             return Expr::Test(node(ast::Test { name, expr, args }));
         }
@@ -168,11 +173,6 @@ impl Rewriter {
             self.arguments(&it.args, Self::weighed)
         };
         Expr::Filter(node(ast::Filter { name: it.name, expr, args }))
-    }
-
-    fn test<'a>(&mut self, it: &ast::Test<'a>) -> Expr<'a> {
-        let (expr, args) = (self.weighed(&it.expr), self.arguments(&it.args, Self::weighed));
-        Expr::Test(node(ast::Test { name: it.name, expr, args }))
     }
 
     fn call<'a>(&mut self, it: &ast::Call<'a>) -> Expr<'a> {
@@ -281,7 +281,8 @@ fn path(expr: &Expr) -> Option<FieldPath> {
         Expr::Var(it) => Some(FieldPath::of(&[it.id])),
         Expr::GetAttr(it) => Some(path(&it.expr)?.key(it.name)),
         Expr::GetItem(it) => {
-            let (Expr::Const(key), parent) = (&it.subscript_expr, path(&it.expr)?) else { return None };
+            let Expr::Const(key) = &it.subscript_expr else { return None };
+            let parent = path(&it.expr)?;
             key.value.as_str().map(|key| parent.key(key)).or(key.value.as_usize().map(|index| parent.index(index)))
         }
         Expr::Call(it) => match (&it.expr, &it.args[..]) {

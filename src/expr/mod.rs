@@ -6,7 +6,7 @@ mod language;
 mod predicate;
 mod weight;
 
-pub use compile::{Compiled, Missing};
+pub use compile::Missing;
 pub use functions::{NAMES as FUNCTIONS, to_error, to_json, to_text};
 pub use language::{compile, environment, explain};
 pub use predicate::Predicate;

@@ -43,10 +43,7 @@ pub fn is_true(object: &Value, name: &str) -> bool {
 
 /// The reason and message of a condition, a container state or an Event.
 pub fn explanation(state: &Value) -> String {
-    let parts: Vec<_> = ["reason", "message"]
-        .iter()
-        .map(|field| json::text(&state[field]).trim())
-        .filter(|text| !text.is_empty())
-        .collect();
+    let parts = ["reason", "message"].map(|field| json::text(&state[field]).trim());
+    let parts = Vec::from_iter(parts.into_iter().filter(|text| !text.is_empty()));
     if parts.is_empty() { "no reason is given".into() } else { parts.join(": ") }
 }

@@ -51,10 +51,10 @@ pub fn subjects(id: &ObjectId, binding: &Value) -> Vec<Subject> {
 
 pub fn role_of(id: &ObjectId, binding: &Value) -> ObjectId {
     let name = json::text(&binding["roleRef"]["name"]);
-    match binding["roleRef"]["kind"] == ROLE.name {
-        true => ObjectId::new(ROLE, id.namespace.as_deref(), name),
-        false => ObjectId::new(CLUSTER_ROLE, None, name),
+    if binding["roleRef"]["kind"] == ROLE.name {
+        return ObjectId::new(ROLE, id.namespace.as_deref(), name);
     }
+    ObjectId::new(CLUSTER_ROLE, None, name)
 }
 
 pub fn grants_access(kind: &GroupKind) -> bool {
@@ -115,16 +115,17 @@ impl Permission {
             let texts = |field: &str| json::items(&rule[field]).iter().map(|it| json::text(it).to_owned());
             let names: Vec<_> = texts("resourceNames").map(Some).collect();
             for name in if names.is_empty() { vec![None] } else { names } {
-                for (group, resource) in
-                    texts("apiGroups").flat_map(|group| texts("resources").map(move |it| (group.clone(), it)))
-                {
-                    let (group, resource, name) = (&group, &resource, &name);
-                    all.extend(texts("verbs").map(|verb| Self {
-                        group: group.clone(),
-                        resource: resource.clone(),
-                        verb,
-                        name: name.clone(),
-                    }));
+                for group in texts("apiGroups") {
+                    for resource in texts("resources") {
+                        for verb in texts("verbs") {
+                            all.insert(Self {
+                                group: group.clone(),
+                                resource: resource.clone(),
+                                verb,
+                                name: name.clone(),
+                            });
+                        }
+                    }
                 }
             }
         }

@@ -29,12 +29,9 @@ pub fn of_pods(object: &Value, namespace: Option<&str>) -> Vec<Reference> {
         // A `subPath` that names no key does not keep a Pod from starting.
         let is_optional = holder["optional"] == true || only.is_some();
         let id = ObjectId::new(kind, namespace, name);
-        all.extend(parts.into_iter().map(|it| Reference {
-            id: id.clone(),
-            part: it.map(Into::into),
-            is_optional,
-            is_read_once,
-        }));
+        for part in parts {
+            all.push(Reference { id: id.clone(), part: part.map(Into::into), is_optional, is_read_once });
+        }
     };
     add(SERVICE_ACCOUNT, spec, "serviceAccountName", false, None);
     for volume in json::items(&spec["volumes"]) {

@@ -15,11 +15,8 @@ pub fn is_service_account_token(kind: &GroupKind, body: &Value) -> bool {
 pub fn fold_string_data(secret: &mut Value) {
     let plain = json::remove(secret, &["stringData"]).unwrap_or_default();
     for (key, value) in json::entries(&plain).filter(|(_, value)| !value.is_null()) {
-        json::set(
-            secret,
-            &["data", key],
-            STANDARD.encode(json::scalar_text(value).unwrap_or_default().as_bytes()).into(),
-        );
+        let encoded = STANDARD.encode(json::scalar_text(value).unwrap_or_default().as_bytes());
+        json::set(secret, &["data", key], encoded.into());
     }
 }
 
@@ -36,7 +33,6 @@ pub fn without_addresses(mut secret: Value) -> Value {
 pub const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
 
 pub fn account_of_token(id: &ObjectId, body: &Value) -> Option<ObjectId> {
-    let name =
-        body["metadata"]["annotations"][ACCOUNT_NAME].as_str().filter(|_| is_service_account_token(&id.kind, body))?;
-    Some(ObjectId::new(SERVICE_ACCOUNT, id.namespace.as_deref(), name))
+    let name = body["metadata"]["annotations"][ACCOUNT_NAME].as_str()?;
+    is_service_account_token(&id.kind, body).then(|| ObjectId::new(SERVICE_ACCOUNT, id.namespace.as_deref(), name))
 }

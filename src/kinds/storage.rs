@@ -126,9 +126,9 @@ pub fn drops_pvcs(before: &Value, after: Option<&Value>) -> bool {
 
 /// The name of a PVC without its ordinal, and that ordinal, if a StatefulSet may have made it.
 pub fn split_pvc_name(id: &ObjectId) -> Option<(&str, u64)> {
-    let (prefix, digits) = id.name.rsplit_once('-').filter(|_| id.kind == PVC)?;
+    let (prefix, digits) = id.name.rsplit_once('-')?;
     let ordinal = digits.parse::<u64>().ok()?;
-    (ordinal.to_string() == digits).then_some((prefix, ordinal))
+    (id.kind == PVC && ordinal.to_string() == digits).then_some((prefix, ordinal))
 }
 
 /// The ordinal of a PVC that has the name of one of this StatefulSet's.

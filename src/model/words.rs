@@ -4,6 +4,11 @@ use serde_json::Value;
 
 /// A hint that names the candidate nearest to a misspelt word, if one is near.
 pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(word, candidates).map(|nearest| format!("did you mean `{nearest}`?"))
+}
+
+/// The candidate that `word` is most likely a typo of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let lower = word.to_lowercase();
     let tolerance = (word.len() / 3).clamp(1, 3);
     let distance = |candidate: &str| {
@@ -13,7 +18,7 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str
         edits.filter(|edits| *edits <= tolerance).or(cut_short.then_some(candidate.len()))
     };
     let (_, nearest) = candidates.into_iter().filter_map(|candidate| Some((distance(candidate)?, candidate))).min()?;
-    (nearest != word).then(|| format!("did you mean `{nearest}`?"))
+    (nearest != word).then_some(nearest)
 }
 
 /// Quoted as JSON quotes, which is a form in which secrets are recognised.

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::findings::Findings;
-use crate::model::words::did_you_mean;
+use super::findings::{Findings, Wanted};
+use crate::model::words::{did_you_mean, nearest};
 use crate::model::{FieldPath, Segment, json};
 
 const QUANTITY: &str = r"^\s*[+-]?[0-9]*\.?[0-9]*([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?\s*$";
@@ -79,30 +79,31 @@ impl<'a, 'm> Check<'a, 'm> {
             }
         }
         for key in json::items(&schema["required"]).iter().map(json::text).filter(|key| !skipped.contains(key)) {
-            let misspelt = suggested.iter().any(|hint| hint.contains(&format!("`{key}`")));
             let is_given = map.get(key).is_some_and(|value| !value.is_null() || properties[key]["nullable"] == true);
-            if !is_given && properties[key]["default"].is_null() && !misspelt {
+            if !is_given && properties[key]["default"].is_null() && !suggested.contains(&key) {
                 self.findings.missing_field(&self.path, key);
             }
         }
     }
 
-    /// Reports a field that the schema lacks, and returns the hint that it gave.
-    fn unknown(&mut self, key: &str, properties: &'a Value) -> Option<String> {
+    /// Reports a field that the schema lacks, and returns the fields that its hint names.
+    fn unknown(&mut self, key: &str, properties: &'a Value) -> Vec<&'a str> {
         let holds_it = |schema: &'a Value| {
             let schema = self.resolve(schema);
             !self.resolve(schema.get("items").unwrap_or(schema))["properties"][key].is_null()
         };
-        let hint = did_you_mean(key, json::entries(properties).map(|(name, _)| name.as_str())).or_else(|| {
-            let parents: Vec<_> =
-                json::entries(properties).filter(|(name, schema)| *name != "status" && holds_it(schema)).collect();
-            let parents: Vec<_> = parents.iter().map(|(name, _)| format!("`{name}`")).collect();
-            (1..=3)
-                .contains(&parents.len())
-                .then(|| format!("check its indentation: it is a field of {}", parents.join(" and of ")))
-        });
-        self.findings.unknown_field(&self.path.key(key), hint.clone());
-        hint
+        let names = || json::entries(properties).map(|(name, _)| name.as_str());
+        if let Some(meant) = nearest(key, names()) {
+            self.findings.unknown_field(&self.path.key(key), did_you_mean(key, [meant]));
+            return vec![meant];
+        }
+        let mut parents = Vec::from_iter(names().filter(|name| *name != "status" && holds_it(&properties[name])));
+        if parents.len() > 3 {
+            parents.clear();
+        }
+        let hint = format!("check its indentation: it is a field of `{}`", parents.join("` and of `"));
+        self.findings.unknown_field(&self.path.key(key), (!parents.is_empty()).then_some(hint));
+        parents
     }
 
     fn list(&mut self, items: &'a [Value], schema: &'a Value, unknown: UnknownFields) {
@@ -122,11 +123,8 @@ impl<'a, 'm> Check<'a, 'm> {
         for (index, item) in items.iter().enumerate() {
             if item.is_null() && !takes_null {
                 let path = self.path.index(index);
-                self.findings.invalid(
-                    &path,
-                    format!("`{path}` is empty"),
-                    Some("fill the item in, or remove it".into()),
-                );
+                let hint = "fill the item in, or remove it";
+                self.findings.invalid(&path, format!("`{path}` is empty"), Some(hint.into()));
             }
             self.under(Segment::Index(index), |check| check.value(item, item_schema, unknown));
         }
@@ -140,11 +138,9 @@ impl<'a, 'm> Check<'a, 'm> {
             return;
         }
         let names: Vec<_> = choices.iter().filter_map(json::scalar_text).filter(|name| !name.is_empty()).collect();
-        let hint = did_you_mean(json::text(value), names.iter().map(|name| &**name));
-        self.add(
-            format!("cannot be {value}"),
-            Some(hint.unwrap_or_else(|| format!("use one of {}", names.join(", ")))),
-        );
+        let guess = did_you_mean(json::text(value), names.iter().map(|name| &**name));
+        let hint = guess.unwrap_or_else(|| format!("use one of {}", names.join(", ")));
+        self.add(format!("cannot be {value}"), Some(hint));
     }
 
     fn text(&mut self, text: &str, schema: &Value) {
@@ -200,17 +196,17 @@ fn preserves_unknown(schema: &Value) -> bool {
 }
 
 /// The type that the schema wants, if the value has another.
-fn type_wanted(value: &Value, schema: &Value) -> Option<&'static str> {
+fn type_wanted(value: &Value, schema: &Value) -> Option<Wanted> {
     let whole = value.as_f64().is_some_and(|number| number.fract() == 0.0);
     let (fits, wanted) = match json::text(&schema["type"]) {
-        _ if schema["x-kubernetes-int-or-string"] == true => (whole || value.is_string(), "a whole number or a string"),
-        _ if schema["format"] == "quantity" => (value.is_number() || value.is_string(), "a number or a string"),
-        "string" => (value.is_string(), "a string"),
-        "integer" => (whole, "a whole number"),
-        "number" => (value.is_number(), "a number"),
-        "boolean" => (value.is_boolean(), "true or false"),
-        "array" => (value.is_array(), "a list"),
-        "object" => (value.is_object(), "a map"),
+        _ if schema["x-kubernetes-int-or-string"] == true => (whole || value.is_string(), Wanted::IntegerOrString),
+        _ if schema["format"] == "quantity" => (value.is_number() || value.is_string(), Wanted::Quantity),
+        "string" => (value.is_string(), Wanted::String),
+        "integer" => (whole, Wanted::Integer),
+        "number" => (value.is_number(), Wanted::Number),
+        "boolean" => (value.is_boolean(), Wanted::Boolean),
+        "array" => (value.is_array(), Wanted::List),
+        "object" => (value.is_object(), Wanted::Map),
         _ => return None,
     };
     (!fits).then_some(wanted)

@@ -7,6 +7,34 @@ use serde_json::Value;
 use crate::model::words::type_name;
 use crate::model::{Code, FieldPath, Manifest, Problem};
 
+/// The type that a schema asks for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    String,
+    Integer,
+    IntegerOrString,
+    Quantity,
+    Number,
+    Boolean,
+    List,
+    Map,
+}
+
+impl Wanted {
+    fn description(self) -> &'static str {
+        match self {
+            Self::String => "a string",
+            Self::Integer => "a whole number",
+            Self::IntegerOrString => "a whole number or a string",
+            Self::Quantity => "a number or a string",
+            Self::Number => "a number",
+            Self::Boolean => "true or false",
+            Self::List => "a list",
+            Self::Map => "a map",
+        }
+    }
+}
+
 pub struct Findings<'a> {
     pub manifest: &'a Manifest,
     pub problems: Vec<Problem>,
@@ -70,17 +98,19 @@ impl<'a> Findings<'a> {
         }
     }
 
-    pub fn wrong_type(&mut self, path: &FieldPath, wanted: &str, found: &Value) {
+    pub fn wrong_type(&mut self, path: &FieldPath, wanted: Wanted, found: &Value) {
+        let takes_text = matches!(wanted, Wanted::String | Wanted::IntegerOrString | Wanted::Quantity);
         let hint = match found {
-            Value::Number(_) | Value::Bool(_) if wanted.contains("a string") => Some("put it in quotes"),
+            Value::Number(_) | Value::Bool(_) if takes_text => Some("put it in quotes"),
             Value::String(text) if text.contains("${{") => Some("expressions work only in a Template and its includes"),
             Value::String(text) if text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok() => {
                 Some("leave out the quotes; an expression inside quotes needs `| int` or `| bool`")
             }
-            Value::Object(_) if wanted == "a list" => Some("start each item with `- `"),
+            Value::Object(_) if wanted == Wanted::List => Some("start each item with `- `"),
             _ => None,
         };
-        self.invalid(path, format!("`{path}` must be {wanted}, not {}", type_name(found)), hint.map(String::from));
+        let message = format!("`{path}` must be {}, not {}", wanted.description(), type_name(found));
+        self.invalid(path, message, hint.map(String::from));
     }
 
     fn push(&mut self, code: Code, path: &FieldPath, message: String, hint: Option<String>) {

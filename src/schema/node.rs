@@ -97,12 +97,11 @@ impl<'a> Schema<'a> {
         let [list @ .., Segment::Index(_) | Segment::Item { .. }, Segment::Key(field)] = &path.0[..] else {
             return false;
         };
-        let list =
-            list.iter().fold(
-                self,
-                |schema, segment| if let Segment::Key(key) = segment { schema.field(key) } else { schema.item() },
-            );
-        list.list_keys().iter().any(|(key, _)| key == field)
+        let descend = |schema: Self, segment: &Segment| match segment {
+            Segment::Key(key) => schema.field(key),
+            _ => schema.item(),
+        };
+        list.iter().fold(self, descend).list_keys().iter().any(|(key, _)| key == field)
     }
 
     fn lacks(self, name: &str) -> bool {

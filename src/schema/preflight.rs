@@ -7,7 +7,7 @@ use base64::alphabet::STANDARD;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
 
-use super::findings::Findings;
+use super::findings::{Findings, Wanted};
 use super::pod::pod_path;
 use crate::model::kind::SERVICE;
 use crate::model::{Code, FieldPath, GroupKind, Manifest, Problem, json};
@@ -48,9 +48,10 @@ fn may_share_a_name(a: &Manifest, b: &Manifest) -> bool {
 fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {
     let name = FieldPath::of(&["metadata", "name"]);
     let (first, again) = (first.locate(&name), second.locate(&name));
-    let hint = match first == again {
-        true => "this file is read more than once: name it once, or with `forEach` put `item` in the name",
-        false => "remove or rename one; to change an object that comes from elsewhere, use a patch",
+    let hint = if first == again {
+        "this file is read more than once: name it once, or with `forEach` put `item` in the name"
+    } else {
+        "remove or rename one; to change an object that comes from elsewhere, use a patch"
     };
     let message = format!("{} {} is defined twice: at {first} and at {again}", second.gvk.kind, second.name);
     Problem::new(Code::DuplicateObject, message).object(&second.id()).at(again).hint(hint)
@@ -60,10 +61,10 @@ fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {
 fn strings(findings: &mut Findings, keys: &[&str]) {
     let map = json::at(&findings.manifest.body, keys);
     if !map.is_object() && !map.is_null() {
-        findings.wrong_type(&FieldPath::of(keys), "a map", map);
+        findings.wrong_type(&FieldPath::of(keys), Wanted::Map, map);
     }
     for (key, value) in json::entries(map).filter(|(_, value)| !value.is_string() && !value.is_null()) {
-        findings.wrong_type(&FieldPath::of(keys).key(key), "a string", value);
+        findings.wrong_type(&FieldPath::of(keys).key(key), Wanted::String, value);
     }
 }
 

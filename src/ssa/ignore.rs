@@ -35,12 +35,8 @@ impl<'a> Place<'a> {
     }
 
     fn paths_through(&self, is_taken: impl Fn(&Segment) -> bool) -> Vec<&'a [Segment]> {
-        self.paths
-            .iter()
-            .filter_map(|path| path.split_first())
-            .filter(|(it, _)| is_taken(it))
-            .map(|(_, rest)| rest)
-            .collect()
+        let steps = self.paths.iter().filter_map(|path| path.split_first());
+        steps.filter(|(first, _)| is_taken(first)).map(|(_, rest)| rest).collect()
     }
 
     fn is_ignored(&self) -> bool {
@@ -70,7 +66,7 @@ impl<'a> Place<'a> {
             }
             _ => return wanted.cloned(),
         };
-        let changes_nothing = if is_atomic { wanted.is_none() || self.at.stores(&result, Some(live)) } else { false };
+        let changes_nothing = is_atomic && (wanted.is_none() || self.at.stores(&result, Some(live)));
         let is_emptied =
             is_empty(&result) && self.owners.is_some() && !is_atomic && wanted.is_some_and(|it| !is_empty(it));
         let is_left_out = !is_ours && (changes_nothing || is_emptied) || wanted.is_none() && is_empty(&result);
@@ -128,7 +124,10 @@ impl<'a> Place<'a> {
             let place = place(index, item);
             let is_beyond_end =
                 index > result.len() && !self.paths_through(|it| *it == Segment::Index(index)).is_empty();
-            if let Some(kept) = place.our_part(item).filter(|_| place.is_ignored() && !is_beyond_end) {
+            if place.is_ignored()
+                && !is_beyond_end
+                && let Some(kept) = place.our_part(item)
+            {
                 result.insert(index.min(result.len()), kept);
             }
         }

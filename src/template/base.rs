@@ -156,7 +156,8 @@ fn export(repository: &Path, commit: &str, tree: &Path, index: &Path) -> Result<
         let Some((commit, path)) = entry.strip_prefix("160000 ").and_then(|rest| rest.split_once(" 0\t")) else {
             continue;
         };
-        let (submodule, _) = (repository.join(path), fs::remove_file(index));
+        let submodule = repository.join(path);
+        let _ = fs::remove_file(index);
         if submodule.join(".git").exists() {
             missing.extend(export(&submodule, commit, &tree.join(path), index).unwrap_or_else(|_| vec![path.into()]));
         } else if submodule.read_dir().map_or(true, |mut entries| entries.next().is_some()) {

@@ -63,9 +63,8 @@ impl Download {
         let found = digest::of(&bytes);
         if found != *sha256 {
             let problem = Problem::new(Code::ChecksumMismatch, format!("the sha256 of {url} is {found}, not {sha256}"));
-            return Err(
-                problem.hint("find out why it has changed, and read it, before you put the new hash in the template")
-            );
+            let hint = "find out why it has changed, and read it, before you put the new hash in the template";
+            return Err(problem.hint(hint));
         }
         // Without a cache it is only slower.
         let _ = folder.map(|folder| store(&folder, sha256, &bytes));

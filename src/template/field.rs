@@ -65,6 +65,11 @@ impl<'a> Field<'a> {
         self.errors.push(if problem.location.is_some() { problem } else { problem.at(self.location()) });
     }
 
+    /// Reports a mistake in this field, under the code of the part that it is in.
+    pub fn refuse(&self, message: impl Into<String>, hint: &str) {
+        self.report(Problem::new(self.code, message).hint(hint));
+    }
+
     /// The value of `result`, or else its problem is reported here.
     pub fn or_report<T>(&self, result: Result<T, Problem>) -> Option<T> {
         result.map_err(|problem| self.report(problem)).ok()
@@ -80,12 +85,15 @@ impl<'a> Field<'a> {
     }
 
     pub fn require(&self, key: &str) -> Option<Self> {
-        self.or_report(
-            self.get(key).ok_or_else(|| Problem::new(self.code, format!("`{key}` is missing from `{}`", self.name))),
-        )
+        let missing = || Problem::new(self.code, format!("`{key}` is missing from `{}`", self.name));
+        self.or_report(self.get(key).ok_or_else(missing))
     }
 
     pub fn text(&self) -> Option<&'a str> {
+        if self.as_written().is_some() {
+            self.report(self.wrong_type("a string").hint("put it in quotes"));
+            return None;
+        }
         self.expect("a string", self.node.as_str())
     }
 
@@ -151,9 +159,7 @@ impl<'a> Field<'a> {
         for entry in self.entries().iter().filter(|entry| !known.contains(&entry.name)) {
             let hint = did_you_mean(entry.name, known.iter().copied());
             let hint = hint.unwrap_or_else(|| format!("the fields here are {}", known.join(", ")));
-            entry.report(
-                Problem::new(self.code, format!("unknown field `{}` in `{}`", entry.name, self.name)).hint(hint),
-            );
+            entry.refuse(format!("unknown field `{}` in `{}`", entry.name, self.name), &hint);
         }
         self
     }
@@ -164,12 +170,8 @@ impl<'a> Field<'a> {
             return None;
         }
         // A placeholder stands where its ciphertext was written.
-        let written = self
-            .file
-            .text
-            .get(self.node.extent.range())
-            .filter(|text| !text.contains("ENC[") && !self.was_computed())?;
-        written.split_whitespace().next_back()
+        let written = self.file.text.get(self.node.extent.range())?;
+        if written.contains("ENC[") || self.was_computed() { None } else { written.split_whitespace().next_back() }
     }
 
     /// Whether sops has written it anew, so that `0123` may have become `83`.
@@ -191,10 +193,10 @@ impl<'a> Field<'a> {
     }
 
     fn expect<T>(&self, wanted: &str, value: Option<T>) -> Option<T> {
-        self.or_report(value.ok_or_else(|| {
-            let found = type_name(&self.node.to_value());
-            let problem = Problem::new(self.code, format!("`{}` must be {wanted}, not {found}", self.name));
-            if wanted == "a string" && self.as_written().is_some() { problem.hint("put it in quotes") } else { problem }
-        }))
+        self.or_report(value.ok_or_else(|| self.wrong_type(wanted)))
+    }
+
+    fn wrong_type(&self, wanted: &str) -> Problem {
+        Problem::new(self.code, format!("`{}` must be {wanted}, not {}", self.name, type_name(&self.node.to_value())))
     }
 }

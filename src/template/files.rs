@@ -50,11 +50,9 @@ impl AllowedPaths {
         let target = canonical(path)?;
         if !self.folders.iter().any(|folder| target.starts_with(folder)) {
             let folder = if target.is_dir() { &target } else { target.parent().unwrap_or(&target) };
-            return Err(Problem::new(
-                Code::UnreadableFile,
-                format!("{} is outside {}", path.display(), self.folders[0].display()),
-            )
-            .hint(format!("to let the template read it, pass --allowed-dir {}", folder.display())));
+            let message = format!("{} is outside {}", path.display(), self.folders[0].display());
+            return Err(Problem::new(Code::UnreadableFile, message)
+                .hint(format!("to let the template read it, pass --allowed-dir {}", folder.display())));
         }
         if !target.is_file() && !target.is_dir() {
             return Err(special_file(path));
@@ -161,11 +159,8 @@ fn walk(
     }
     let folder = canonical(path)?;
     if visited.contains(&folder) {
-        return Err(Problem::new(
-            Code::UnreadableFile,
-            format!("{} leads back to {}, which is a cycle", path.display(), folder.display()),
-        )
-        .hint("remove the symbolic link"));
+        let message = format!("{} leads back to {}, which is a cycle", path.display(), folder.display());
+        return Err(Problem::new(Code::UnreadableFile, message).hint("remove the symbolic link"));
     }
     visited.push(folder);
     let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::expr::{Globals, Scope, derive, substitute};
+use super::expr::{Globals, Scope, derive};
 use super::field::{Errors, Field};
 use super::files::FileEntry;
 use super::masked::Marked;
@@ -121,8 +121,10 @@ impl Header {
         for environment in &environments {
             check_environment(*environment, variables, globals);
             let lineage = lineage(*environment, &environments);
-            for environment in lineage.into_iter().filter(|_| chosen == Some(environment.name)) {
-                header.enter(environment, variables, globals, errors);
+            if chosen == Some(environment.name) {
+                for environment in lineage {
+                    header.enter(environment, variables, globals, errors);
+                }
             }
         }
         let names: Vec<_> = environments.iter().map(|field| field.name).collect();
@@ -135,10 +137,8 @@ impl Header {
         variables.declare(declaration, &globals.reading.budget);
         let Some(field) = declaration.get("fromFile") else { return };
         let Some(written) = self.path(field, globals, errors) else { return };
-        let read = globals
-            .allowed
-            .resolve(&written)
-            .and_then(|it| variables.read_from(declaration.name, &it, globals.reading, errors));
+        let resolved = globals.allowed.resolve(&written);
+        let read = resolved.and_then(|path| variables.read_from(declaration.name, &path, globals.reading, errors));
         match (read, variables.by_name.get_mut(declaration.name)) {
             // Another source may yet give it a value.
             (Err(problem), Some(variable)) if !globals.allowed.has(&written) => {
@@ -170,9 +170,8 @@ impl Header {
 
     /// The path of a file of variables. It can use `env`, and no variable.
     fn path(&self, field: Field, globals: Globals, errors: &Errors) -> Option<String> {
-        let (mut node, no_variables) = (field.node.clone(), Variables::default());
-        let is_complete = substitute(&Scope::new(&no_variables, globals), &mut node, None, &self.file, errors).complete;
-        if is_complete { Field::new(field.name, &node, &self.file, errors).text().map(String::from) } else { None }
+        let node = Scope::new(&Variables::default(), globals).evaluated(field.node, None, &self.file, errors)?.0;
+        Field::new(field.name, &node, &self.file, errors).text().map(String::from)
     }
 
     /// Its `name` or its `namespace`, and whether a secret went into that.
@@ -180,15 +179,16 @@ impl Header {
         type Check = fn(&str, Code) -> Result<(), Problem>;
         let (written, check): (_, Check) =
             if key == "name" { (&self.name, set_id::check_name) } else { (&self.namespace, set_id::check_namespace) };
-        let (mut node, mut variables) = (written.clone()?, variables.clone());
+        let written = written.as_ref()?;
+        let mut variables = variables.clone();
         derive(&mut variables, &self.file, globals);
-        let result = substitute(&Scope::new(&variables, globals), &mut node, None, &self.file, errors);
+        let (node, masked) = Scope::new(&variables, globals).evaluated(written, None, &self.file, errors)?;
         let field = Field::new(key, &node, &self.file, errors);
-        let text = if result.complete { field.text() } else { None }?;
-        if let Some(masked) = &result.masked {
+        let text = field.text()?;
+        if let Some(masked) = &masked {
             globals.secrets.borrow_mut().add_name(text, json::text(&masked.value));
         }
-        field.or_report(check(text, Code::InvalidTemplate)).map(|()| (text.to_owned(), result.masked.is_some()))
+        field.or_report(check(text, Code::InvalidTemplate)).map(|()| (text.to_owned(), masked.is_some()))
     }
 }
 
@@ -210,8 +210,11 @@ fn text(map: Option<Field>, key: &str) -> Option<Node> {
 /// Reports its mistakes.
 fn check_environment(environment: Field, variables: &mut Variables, globals: Globals) {
     environment.only(known_fields::ENVIRONMENT);
-    let _ = (contexts(environment), text(Some(environment), "namespace"), patches(environment));
-    let _ = (always_confirms(environment), var_files(environment));
+    contexts(environment);
+    text(Some(environment), "namespace");
+    patches(environment);
+    always_confirms(environment);
+    var_files(environment);
     add_effect_rules(environment, &mut Policy::default());
     for value in environment.entries_at("vars") {
         variables.warn_of_expression(value);
@@ -232,10 +235,7 @@ fn contexts(environment: Field) -> Vec<String> {
     if names.is_empty()
         && let Some(field) = environment.get_or_null("context")
     {
-        field.report(
-            Problem::new(Code::InvalidTemplate, "`context` names no context")
-                .hint("name one, or remove it to allow any"),
-        );
+        field.refuse("`context` names no context", "name one, or remove it to allow any");
     }
     names.iter().filter_map(Field::text).map(String::from).collect()
 }
@@ -247,8 +247,7 @@ fn add_effect_rules(owner: Field, policy: &mut Policy) {
     for field in one_or_more(owner.get("allow")) {
         match field.one_of(&EffectType::NAMES) {
             Some(name) if deny.contains(&name) => {
-                let problem = Problem::new(Code::InvalidTemplate, format!("{name} is both in `deny` and in `allow`"));
-                field.report(problem.hint("remove it from one of them"));
+                field.refuse(format!("{name} is both in `deny` and in `allow`"), "remove it from one of them");
             }
             name => allow.extend(name),
         }
@@ -309,23 +308,16 @@ fn lineage<'a>(environment: Field<'a>, all: &[Field<'a>]) -> Vec<Field<'a>> {
     while let Some(field) = lineage[0].get("extends")
         && let Some(name) = field.text()
     {
-        let problem = match all.iter().find(|other| other.name == name) {
-            Some(_) if lineage.iter().any(|known| known.name == name) => Problem::new(
-                Code::InvalidTemplate,
-                format!("the environment `{name}` extends itself, which is a cycle"),
-            )
-            .hint("remove one `extends`"),
-            Some(parent) => {
-                lineage.insert(0, *parent);
-                continue;
-            }
-            None => Problem {
-                hint: did_you_mean(name, all.iter().map(|other| other.name)),
-                ..Problem::new(Code::InvalidTemplate, format!("there is no environment `{name}` to extend"))
-            },
+        let Some(parent) = all.iter().find(|other| other.name == name) else {
+            let problem = Problem::new(Code::InvalidTemplate, format!("there is no environment `{name}` to extend"));
+            field.report(Problem { hint: did_you_mean(name, all.iter().map(|other| other.name)), ..problem });
+            break;
         };
-        field.report(problem);
-        break;
+        if lineage.iter().any(|known| known.name == name) {
+            field.refuse(format!("the environment `{name}` extends itself, which is a cycle"), "remove one `extends`");
+            break;
+        }
+        lineage.insert(0, *parent);
     }
     lineage
 }

@@ -13,11 +13,8 @@ use crate::model::{Code, Problem, Secrets};
 pub fn build(kustomization: &Kustomization, secrets: &Secrets) -> Result<Vec<u8>, Problem> {
     let folder = &kustomization.folder;
     if files::kustomization_file(folder).is_none() {
-        return Err(Problem::new(
-            Code::InvalidTemplate,
-            format!("{} is not a folder with a kustomization.yaml", folder.display()),
-        )
-        .hint("for plain manifests, use `path:`"));
+        let message = format!("{} is not a folder with a kustomization.yaml", folder.display());
+        return Err(Problem::new(Code::InvalidTemplate, message).hint("for plain manifests, use `path:`"));
     }
     let run = |program, command: &str| {
         // With the dot, a name can be taken neither for a flag nor for a repository.
@@ -36,14 +33,14 @@ pub fn build(kustomization: &Kustomization, secrets: &Secrets) -> Result<Vec<u8>
 }
 
 fn explain(failure: Failure, program: &str, folder: &Path) -> Problem {
+    let says = |sign: &str| matches!(&failure, Failure::Exited(stderr) if stderr.contains(sign));
+    let remedies = [
+        ("must specify --enable-helm", "enableHelm: true"),
+        ("is not in or below", "loadRestrictor: LoadRestrictionsNone"),
+    ];
+    let remedy = remedies.into_iter().find(|(sign, _)| says(sign));
     let problem = failure.explain(program, &format!("build {}", folder.display()));
-    let option = if problem.message.contains("must specify --enable-helm") {
-        "enableHelm: true"
-    } else if problem.message.contains("is not in or below") {
-        "loadRestrictor: LoadRestrictionsNone"
-    } else {
-        return problem;
-    };
+    let Some((_, option)) = remedy else { return problem };
     problem.hint(format!("if you trust it, include it in a Template with `kustomize: {{path: FOLDER, {option}}}`"))
 }
 

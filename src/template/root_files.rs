@@ -33,7 +33,7 @@ pub enum Input {
 
 impl RootFiles {
     pub fn read(options: Options) -> Result<Self, Problems> {
-        let (environment, cache, is_base) = (options.environment.clone(), options.cache.clone(), options.is_base);
+        let Options { environment, cache, is_base, .. } = options.clone();
         let reading = Reading { environment, cache, is_base, ..Reading::default() };
         let (paths, errors) = (Self::paths(&options)?, Errors::default());
         files::check_total_size(paths.iter().map(PathBuf::as_path), &reading.budget)?;
@@ -54,9 +54,10 @@ impl RootFiles {
             inputs.push(input);
         }
         for (document, file, _) in headers.iter().skip(1) {
-            let message = match headers.iter().any(|(document, ..)| header::is_stack(document)) {
-                true => "a Stack cannot be read together with a Template or another Stack",
-                false => "this is a second Template, and a set has one",
+            let message = if headers.iter().any(|(document, ..)| header::is_stack(document)) {
+                "a Stack cannot be read together with a Template or another Stack"
+            } else {
+                "this is a second Template, and a set has one"
             };
             let problem = Problem::new(Code::InvalidTemplate, message).at(file.locate(document.extent));
             errors.push(problem.hint(format!("the first is at {}", headers[0].1.locate(headers[0].0.extent))));
@@ -102,7 +103,7 @@ impl RootFiles {
 
     /// The error for a Stack, where one set is wanted.
     pub(super) fn refuse_stack(&self) -> Option<Problem> {
-        let (document, file) = self.header.as_ref().filter(|_| self.is_stack())?;
+        let (document, file) = self.header.as_ref().filter(|(document, _)| header::is_stack(document))?;
         let problem = match self.options.in_stack {
             Some(_) => {
                 Problem::new(Code::InvalidTemplate, format!("{} is a Stack, and cannot be a set of one", file.name))

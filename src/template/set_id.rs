@@ -10,10 +10,15 @@ pub fn check_set(set: &SetId) -> Result<(), Problem> {
 }
 
 pub fn check_name(name: &str, code: Code) -> Result<(), Problem> {
+    check_name_of("a set", name, code)
+}
+
+/// A Stack's name follows the same rule as a set's.
+pub fn check_name_of(owner: &str, name: &str, code: Code) -> Result<(), Problem> {
     if Naming::Subdomain.allows(name) && name.len() <= 63 {
         return Ok(());
     }
-    Err(Problem::new(code, format!("{} cannot be the name of a set", quoted(name)))
+    Err(Problem::new(code, format!("{} cannot be the name of {owner}", quoted(name)))
         .hint("use at most 63 lower-case letters, digits, `-` and `.`, with a letter or digit at each end"))
 }
 

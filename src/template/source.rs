@@ -57,19 +57,20 @@ impl Source {
         let RootFiles { mut options, inputs, header, header_file, mut reading, errors } = files;
         let has_environments = header.as_ref().is_some_and(|(node, _)| !header::environment_names(node).is_empty());
         if options.in_stack.is_some() && !has_environments {
-            (options.environment, reading.environment) = (None, None);
+            options.environment = None;
+            reading.environment = None;
         }
         let folder = header_file.as_ref().and_then(|path| path.parent());
         let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
         let (mut variables, secrets) = (Variables::default(), RefCell::default());
         let globals = Globals { set: None, allowed: &allowed, reading: &reading, secrets: &secrets };
-        let (header, chosen) = match &header {
-            Some((document, file)) => {
-                let header = Header::read(document, file, Role::Root, &mut variables, globals, &errors);
-                let chosen = header.is_some();
-                (header, chosen)
-            }
-            None => (None, errors.or_report(header::check_choice(options.environment.as_deref(), &[])).is_some()),
+        let has_header = header.is_some();
+        let header = header
+            .and_then(|(document, file)| Header::read(&document, &file, Role::Root, &mut variables, globals, &errors));
+        let chosen = if has_header {
+            header.is_some()
+        } else {
+            errors.or_report(header::check_choice(options.environment.as_deref(), &[])).is_some()
         };
         if let Some(in_stack) = &options.in_stack {
             variables.give(&in_stack.vars, &in_stack.file, &reading.budget, &errors);
@@ -191,7 +192,12 @@ impl Source {
         errors.extend(self.errors.iter().cloned().chain(variables.missing()));
         let mut warnings = [variables.warnings.clone(), self.secrets_in_set_name(set, globals)].concat();
         let shared = self.options.in_stack.as_ref().map(|in_stack| in_stack.charts.clone()).unwrap_or_default();
-        let mut gathered = Gathered::new(self.options.hides_random, self.kinds.clone(), shared);
+        let mut gathered = Gathered {
+            renders_twice: self.options.hides_random,
+            kinds: self.kinds.clone(),
+            shared,
+            ..Gathered::default()
+        };
         let mut loader = Loader {
             scope: &Scope::new(&variables, globals),
             set,
@@ -271,11 +277,8 @@ impl Source {
             [("name", &header.name, &set.name), ("namespace", &header.namespace, &set.namespace)]
         {
             if header.own(key, &self.variables, globals, &Errors::default()) == Some((chosen.clone(), true)) {
-                warnings.extend(
-                    written
-                        .iter()
-                        .map(|node| public_name(&format!("the set's {key}")).at(header.file.locate(node.extent))),
-                );
+                let warning = public_name(&format!("the set's {key}"));
+                warnings.extend(written.as_ref().map(|node| warning.at(header.file.locate(node.extent))));
             }
         }
         warnings

@@ -43,9 +43,9 @@ pub fn derive(variables: &mut Variables, file: &Arc<SourceFile>, globals: Global
     let message = format!("these variables are derived from each other, which is a cycle: {}", names.join(", "));
     let problem = Problem::new(Code::InvalidVariable, message).at(first.declared.clone());
     for (name, ..) in open {
-        variables.by_name.entry(name).and_modify(|it| {
-            it.failure = Some(problem.clone().hint("give one of them a `default` in place of its `value`"))
-        });
+        if let Some(variable) = variables.by_name.get_mut(&name) {
+            variable.failure = Some(problem.clone().hint("give one of them a `default` in place of its `value`"));
+        }
     }
 }
 

@@ -42,18 +42,18 @@ fn combine(maps: &[Jinja], is_deep: bool, budget: &Budget, trace: &Arc<Trace>) -
     for map in maps.iter().filter(|map| !map.is_none()) {
         let map = tracked::unpack(map, trace, budget)?;
         if !map.value.is_object() {
-            return Err(Problem::new(
-                Code::InvalidExpression,
-                format!("`combine` takes maps, not {}", type_name(&map.value)),
-            ));
+            let message = format!("`combine` takes maps, not {}", type_name(&map.value));
+            return Err(Problem::new(Code::InvalidExpression, message));
         }
         let Some(all) = &mut all else {
             all = Some(map);
             continue;
         };
-        for (key, _) in json::entries(&map.value).filter(|_| !is_deep) {
-            json::remove(&mut all.value, &[key]);
-            json::remove(&mut all.twin, &[key]);
+        if !is_deep {
+            for (key, _) in json::entries(&map.value) {
+                json::remove(&mut all.value, &[key]);
+                json::remove(&mut all.twin, &[key]);
+            }
         }
         all.merge(&map);
     }
@@ -66,16 +66,15 @@ pub fn register_file(jinja: &mut Environment<'static>, allowed: AllowedPaths, bu
     let budget = budget.clone();
     jinja.add_function("file", move |path: &str| {
         // A path is normalized before it is shown, and a secret could not be recognised in that.
-        let hide_secret_path = |problem| match trace.read_secret.load(Relaxed) && !budget.is_exceeded() {
-            true => Problem::new(Code::UnreadableFile, "cannot read the file that a secret names")
-                .hint("`file` takes a path, not the content"),
-            false => problem,
+        let hide_secret_path = |problem| {
+            if !trace.read_secret.load(Relaxed) || budget.is_exceeded() {
+                return problem;
+            }
+            Problem::new(Code::UnreadableFile, "cannot read the file that a secret names")
+                .hint("`file` takes a path, not the content")
         };
-        let bytes = allowed
-            .resolve(path)
-            .and_then(|path| files::read(&path, &budget))
-            .map_err(hide_secret_path)
-            .map_err(to_error)?;
+        let read = allowed.resolve(path).and_then(|path| files::read(&path, &budget));
+        let bytes = read.map_err(hide_secret_path).map_err(to_error)?;
         // Not decoded: `b64encode` and `sha256` must see the exact bytes, with any byte order mark.
         Ok::<_, Error>(String::from_utf8(bytes).map_or_else(|error| Jinja::from_bytes(error.into_bytes()), Jinja::from))
     });

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::filters;
 use super::tracked::{self, Tracked};
-use crate::expr::{self, Compiled, Missing, Trace, explain};
+use crate::expr::{self, Missing, Trace, explain};
 use crate::model::limits::{self, Budget};
 use crate::model::secret_texts::{distinctive_lines, is_plain_word};
 use crate::model::words::did_you_mean;
@@ -55,7 +55,8 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(variables: &'a Variables, globals: Globals<'a>) -> Self {
-        let (trace, Reading { budget, environment, .. }) = (Arc::<Trace>::default(), globals.reading);
+        let trace = Arc::<Trace>::default();
+        let Reading { budget, environment, .. } = globals.reading;
         let (mut values, mut secrets, mut given_keys) = (Vec::new(), globals.secrets.borrow_mut(), HashMap::new());
         for (name, variable) in &variables.by_name {
             let Some(marked @ Marked { value, twin }) = &variable.value else { continue };
@@ -138,15 +139,10 @@ impl<'a> Scope<'a> {
                 return Item { value: Serde(item).into(), secret: true };
             }
             let field = |(key, value): (&String, &Value)| {
-                let has_secret_keys = masked.covers(value, value);
-                (
-                    key.clone(),
-                    if has_secret_keys {
-                        (Serde(value).into(), true)
-                    } else {
-                        Tracked::of(value, &twin[key], &self.trace)
-                    },
-                )
+                if masked.covers(value, value) {
+                    return (key.clone(), (Serde(value).into(), true));
+                }
+                (key.clone(), Tracked::of(value, &twin[key], &self.trace))
             };
             Item { value: Tracked::map(json::entries(item).map(field), &self.trace), secret: false }
         };
@@ -170,7 +166,11 @@ impl<'a> Scope<'a> {
 
     /// The value of one expression, and whether all of it is secret. If not, its twin may still mask a part.
     pub fn evaluate(&self, source: &str, item: Option<&Item>) -> Result<(Marked, bool), Problem> {
-        let expression = self.compile(source, item)?;
+        let expression = expr::compile(source, Missing::IsError)?;
+        // This finds a wrong name even in a branch that is not taken, or behind a `default`.
+        for name in &expression.names {
+            self.check_name(name, item)?;
+        }
         self.trace.reset();
         self.trace.read_secret.store(item.is_some_and(|item| item.secret) && expression.reads_item, Relaxed);
         let result = expression.evaluate(&self.jinja, Jinja::from_pairs(item.map(|item| ("item", item.value.clone()))));
@@ -184,15 +184,6 @@ impl<'a> Scope<'a> {
             remember(&value.value, &mut self.globals.secrets.borrow_mut());
         }
         Ok((value, secret))
-    }
-
-    /// Finds a wrong name even in a branch that is not taken, or behind a `default`.
-    fn compile<'s>(&self, source: &'s str, item: Option<&Item>) -> Result<Compiled<'s>, Problem> {
-        let expression = expr::compile(source, Missing::IsError)?;
-        for name in &expression.names {
-            self.check_name(name, item)?;
-        }
-        Ok(expression)
     }
 
     fn check_name(&self, dotted: &str, item: Option<&Item>) -> Result<(), Problem> {

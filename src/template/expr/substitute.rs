@@ -30,10 +30,25 @@ pub fn substitute(
     errors: &Errors,
 ) -> Substituted {
     let before = errors.count();
-    let (path, twins, keys) = Default::default();
-    let mut substitution = Substitution { scope, item, file, errors, path, twins, keys };
+    let mut substitution =
+        Substitution { scope, item, file, errors, path: FieldPath::root(), twins: Vec::new(), keys: BTreeMap::new() };
     substitution.node(node);
     Substituted { complete: errors.count() == before && !scope.budget.is_exceeded(), masked: substitution.masked(node) }
+}
+
+impl Scope<'_> {
+    /// A copy of `node` with its expressions replaced, and its twin if a secret went in. `None` if one of them failed.
+    pub fn evaluated(
+        &self,
+        node: &Node,
+        item: Option<&Item>,
+        file: &SourceFile,
+        errors: &Errors,
+    ) -> Option<(Node, Option<Masked>)> {
+        let mut node = node.clone();
+        let result = substitute(self, &mut node, item, file, errors);
+        result.complete.then_some((node, result.masked))
+    }
 }
 
 struct Substitution<'a> {
@@ -94,7 +109,8 @@ impl Substitution<'_> {
                 && let Some((Value::String(key), twin)) = self.scalar(&entry.key, entry.extent(), |_| false)
             {
                 self.keys.extend(twin.map(|twin| (key.clone(), json::text(&twin).into())));
-                (entry.key, renamed) = (key, true);
+                entry.key = key;
+                renamed = true;
             }
             self.child(Segment::Key(entry.key.clone()), &mut entry.value);
         }
@@ -103,14 +119,10 @@ impl Substitution<'_> {
         }
         let mut keys = HashSet::new();
         for entry in entries.iter() {
-            if keys.insert(&entry.key) {
-                continue;
+            if !keys.insert(&entry.key) {
+                let message = format!("an expression makes the key `{}` occur twice", entry.key);
+                self.errors.push(Problem::new(Code::InvalidExpression, message).at(self.file.locate(entry.extent())));
             }
-            let problem = Problem::new(
-                Code::InvalidExpression,
-                format!("an expression makes the key `{}` occur twice", entry.key),
-            );
-            self.errors.push(problem.at(self.file.locate(entry.extent())));
         }
     }
 
@@ -123,11 +135,8 @@ impl Substitution<'_> {
     ) -> Option<(Value, Option<Value>)> {
         let Some(pieces) = pieces(text) else {
             let hint = "close it with `}}`, quote a value that holds ` #`, or write `$${{` for a literal `${{`";
-            self.report(
-                Problem::new(Code::InvalidExpression, "the expression is never closed").hint(hint),
-                extent,
-                OPEN,
-            );
+            let problem = Problem::new(Code::InvalidExpression, "the expression is never closed");
+            self.report(problem.hint(hint), extent, OPEN);
             return None;
         };
         if let [Piece::Expression { written, source }] = pieces[..]

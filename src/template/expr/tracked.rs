@@ -60,10 +60,10 @@ impl Object for Tracked {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        match self.is_list {
-            true => Enumerator::Seq(self.children.len()),
-            false => Enumerator::Values(self.children.keys().cloned().collect()),
+        if self.is_list {
+            return Enumerator::Seq(self.children.len());
         }
+        Enumerator::Values(self.children.keys().cloned().collect())
     }
 }
 

@@ -61,30 +61,26 @@ impl Chart {
         let local = |field: Field| Some(Path::new(".").join(field.or_report(allowed.resolve(field.text()?))?));
         let remote = repo.is_some() || name.starts_with("oci://") || version.is_some() && !allowed.has(name);
         if remote && field.get("version").is_none() && !name.contains("@sha256:") {
-            let problem =
-                Problem::new(Code::InvalidTemplate, format!("the chart {name} is remote, so it needs a `version`"));
-            return chart
-                .or_report(Err(problem.hint("without one, the same template would give other objects tomorrow")));
+            let hint = "without one, the same template would give other objects tomorrow";
+            chart.refuse(format!("the chart {name} is remote, so it needs a `version`"), hint);
+            return None;
         }
         if repo.as_deref().into_iter().chain([name]).any(has_password) {
-            let problem = Problem::new(
-                Code::SecretExposed,
-                "a password in a chart's address would show in the list of processes",
-            );
-            return field
-                .or_report(Err(problem.hint("use `helm repo add` or `helm registry login`, and leave it out here")));
+            let message = "a password in a chart's address would show in the list of processes";
+            let hint = "use `helm repo add` or `helm registry login`, and leave it out here";
+            return field.or_report(Err(Problem::new(Code::SecretExposed, message).hint(hint)));
         }
         let release = field.text_at("release").or(Some(&*set.name).filter(|name| !name.is_empty()));
-        let release = field.or_report(
-            release.ok_or_else(|| Problem::new(Code::InvalidTemplate, "`release` is missing from `helm`")),
-        )?;
+        let missing = || Problem::new(Code::InvalidTemplate, "`release` is missing from `helm`");
+        let release = field.or_report(release.ok_or_else(missing))?;
         let modes = [("manage", Crds::Manage), ("keep", Crds::Keep), ("skip", Crds::Skip)];
         Some(Self {
             name: name.into(),
             release: ReleaseId { namespace: text("namespace").unwrap_or(set.namespace.clone()), name: release.into() },
-            source: match remote {
-                true => ChartSource::Remote { name: name.into(), repo, version },
-                false => ChartSource::Local(local(chart)?),
+            source: if remote {
+                ChartSource::Remote { name: name.into(), repo, version }
+            } else {
+                ChartSource::Local(local(chart)?)
             },
             values_files,
             values: json::encode(values),

@@ -20,9 +20,10 @@ const PARTS: [&str; 6] = ["Chart.yaml", "values.yaml", "values.schema.json", "te
 pub fn read(chart: &Path) -> Result<BTreeMap<String, Vec<u8>>, Problem> {
     let rules = fs::read_to_string(chart.join(".helmignore")).unwrap_or_default();
     let mut contents = Contents { files: BTreeMap::new(), rules: &rules, bytes_left: limits::INPUT_BYTES as u64 };
-    let result = match chart.is_dir() {
-        true => contents.folder(chart, ""),
-        false => File::open(chart).and_then(|mut file| contents.package(&mut file, "")),
+    let result = if chart.is_dir() {
+        contents.folder(chart, "")
+    } else {
+        File::open(chart).and_then(|mut file| contents.package(&mut file, ""))
     };
     result.map_err(|error| Problem::new(Code::UnreadableFile, format!("cannot read {}: {error}", chart.display())))?;
     Ok(contents.files)

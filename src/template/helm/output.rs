@@ -25,10 +25,9 @@ impl Defined {
         let mut defined = Self::default();
         for section in String::from_utf8_lossy(output).split("---\n# Source: ") {
             let (source, text) = section.split_once('\n').unwrap_or_default();
-            match source.split_once('/').is_some_and(|(_, path)| is_in_crds_folder(path)) {
-                true => defined.in_crds_folder.extend(kinds_defined_in(text)),
-                false => defined.in_templates.extend(kinds_defined_in(text)),
-            }
+            let is_in_folder = source.split_once('/').is_some_and(|(_, path)| is_in_crds_folder(path));
+            let kinds = if is_in_folder { &mut defined.in_crds_folder } else { &mut defined.in_templates };
+            kinds.extend(kinds_defined_in(text));
         }
         defined
     }

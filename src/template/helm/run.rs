@@ -65,8 +65,9 @@ impl<'a> Helm<'a> {
 
     /// Another cluster's rendering will do if it looked nothing up, and made nothing up: no two clusters get one password.
     pub(super) fn render(&self, chart: &Chart, conditions: &Conditions) -> Result<Rendering, Failure> {
-        let Some(renderings) = self.shared.renderings.as_ref().filter(|_| self.renders_twice) else {
-            return self.render_anew(chart, conditions);
+        let renderings = match &self.shared.renderings {
+            Some(renderings) if self.renders_twice => renderings,
+            _ => return self.render_anew(chart, conditions),
         };
         let mut own = None;
         let shared = renderings.get_or_make(self.key(chart, conditions)?, || {
@@ -177,7 +178,8 @@ pub fn major_version(secrets: &Secrets) -> Result<u32, Failure> {
     match numbers.next().zip(numbers.next()) {
         Some(version) if version >= OLDEST => Ok(version.0),
         _ => {
-            let (found, (major, minor)) = (text.lines().next().unwrap_or("unknown"), OLDEST);
+            let found = text.lines().next().unwrap_or("unknown");
+            let (major, minor) = OLDEST;
             let message = format!("kubeplan needs Helm {major}.{minor} or later, and this one is {found}");
             Err(Failure::Other(Problem::new(Code::ProgramFailed, message).hint("put a newer helm on PATH")))
         }

@@ -209,14 +209,11 @@ fn is_evidence(manifest: &Manifest) -> bool {
 /// A few of the objects: one of each kind before a second of any, and first those that a `view` user can read.
 fn sample(objects: Vec<ObjectId>) -> Vec<ObjectId> {
     let mut seen = BTreeMap::new();
-    let mut ranked: Vec<_> = objects
-        .into_iter()
-        .map(|id| {
-            let is_restricted =
-                id.kind.is_secret() || ![kind::CORE, kind::APPS, kind::BATCH].contains(&&*id.kind.group);
-            (*seen.entry(id.kind.clone()).and_modify(|count| *count += 1).or_insert(0), is_restricted, id)
-        })
-        .collect();
+    let mut ranked = Vec::new();
+    for id in objects {
+        let is_restricted = id.kind.is_secret() || ![kind::CORE, kind::APPS, kind::BATCH].contains(&&*id.kind.group);
+        ranked.push((*seen.entry(id.kind.clone()).and_modify(|count| *count += 1).or_insert(0), is_restricted, id));
+    }
     ranked.sort();
     ranked.into_iter().take(SAMPLE_SIZE).map(|(.., id)| id).collect()
 }

@@ -31,10 +31,8 @@ impl Loader<'_> {
         let before = self.errors.count();
         for argument in field.entries().iter().filter(|entry| entry.name != "values" && entry.was_computed()) {
             if holds_secret(argument) {
-                let problem = Problem::new(
-                    Code::SecretExposed,
-                    format!("a secret in `{}` would show in the list of processes", argument.name),
-                );
+                let message = format!("a secret in `{}` would show in the list of processes", argument.name);
+                let problem = Problem::new(Code::SecretExposed, message);
                 argument.report(problem.hint("only `values` can take one; for a repository, use `helm repo add`"));
             }
         }
@@ -52,13 +50,12 @@ impl Loader<'_> {
                     Some(json::encode(&decoy_values(&inline, &masked.value, masked, &self.scope.secrets())));
             }
         }
-        let (location, position) = (field.location(), self.gathered.objects.len());
         self.gathered.charts.push(IncludedChart {
             chart,
             include,
             secret_values,
-            location,
-            position,
+            location: field.location(),
+            position: self.gathered.objects.len(),
             module: self.module.number,
         });
         Some(())
@@ -101,7 +98,8 @@ impl Loader<'_> {
     }
 
     fn chart_objects(&mut self, included: &IncludedChart, rendering: Rendering) -> Result<Vec<Object>, Problem> {
-        let (chart, Rendering { output: first, again: second, decoy }) = (&included.chart, rendering);
+        let chart = &included.chart;
+        let Rendering { output: first, again: second, decoy } = rendering;
         self.budget().bytes.spend(first.len())?;
         let is_stable = second.as_ref() == Some(&first);
         // There is no telling what a chart makes of a secret, or where it puts that.
@@ -122,13 +120,15 @@ impl Loader<'_> {
         objects.retain(|object| chart.crds != Crds::Skip || !is_crd(object));
         let secrets = self.scope.secrets();
         let mut search = OutputSearch::new(&secrets, search).with_keys_of(included.secret_values.as_ref());
-        let others = [second.filter(|_| !is_stable), decoy].map(|output| Some(counterparts(&objects, output?)));
+        let differing = if is_stable { None } else { second };
+        let others = [differing, decoy].map(|output| Some(counterparts(&objects, output?)));
         for (index, object) in objects.iter_mut().enumerate() {
             let body = &object.manifest.body;
             let [again, decoy] = others.each_ref().map(|bodies| bodies.as_ref()?.get(index));
             object.masked = search.object(body, Others { decoy, again: if is_stable { Some(body) } else { again } });
             object.again = again.cloned();
-            (object.manifest.include, object.module) = (included.include.clone(), included.module);
+            object.manifest.include = included.include.clone();
+            object.module = included.module;
             if object.manifest.namespace.is_none() && chart.release.namespace != self.set.namespace {
                 object.move_to(&chart.release.namespace);
             }

@@ -100,6 +100,8 @@ fn label_holders(manifest: &Manifest) -> Vec<&'static [&'static str]> {
         POD_TEMPLATE if body["template"].is_object() => holders.push(&["template"]),
         _ => {}
     }
-    holders.extend(workload::template_path(body).filter(|_| workload::pod_spec(body)["containers"].is_array()));
+    if workload::pod_spec(body)["containers"].is_array() {
+        holders.extend(workload::template_path(body));
+    }
     holders
 }

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::batch::Request;
 use super::loader::{Expressions, Loader};
-use crate::model::limits;
-use crate::model::{Code, Problem, json};
+use crate::model::{Code, Problem, json, limits};
 use crate::template::download::Download;
-use crate::template::expr::{Item, substitute};
+use crate::template::expr::Item;
 use crate::template::field::{Errors, Field};
 use crate::template::files::{self, AllowedPaths, Found, Kustomization};
 use crate::template::header::Header;
@@ -72,18 +71,14 @@ impl Loader<'_> {
         let name = name.map(String::from).or((!needs.is_empty()).then(|| format!("include[{index}]")))?;
         // A module's names are its own.
         let own = |name: &str| format!("{}{name}", self.module.prefix);
-        self.gathered
-            .needs
-            .add(&own(&name), needs.iter().filter_map(|need| Some((own(need.text()?), need.location()))));
+        let needs = needs.iter().filter_map(|need| Some((own(need.text()?), need.location())));
+        self.gathered.needs.add(&own(&name), needs);
         Some(own(&name))
     }
 
     /// Notes the name of an entry that is not followed. The rest of it need not make sense, so it is not evaluated.
     fn leave_out(&mut self, entry: &Node, item: Option<&Item>, header: &Header) {
-        let evaluate = |node: &Node| {
-            let mut node = node.clone();
-            substitute(self.scope, &mut node, item, &header.file, &Errors::default()).complete.then_some(node)
-        };
+        let evaluate = |node: &Node| Some(self.scope.evaluated(node, item, &header.file, &Errors::default())?.0);
         let text = |node: &Node| Some(evaluate(node)?.as_str()?.to_owned());
         let release = |helm: &Node| match helm.as_str() {
             Some(_) => Some(evaluate(helm)?.text_at("release").unwrap_or(&self.set.name).to_owned()),
@@ -94,9 +89,7 @@ impl Loader<'_> {
     }
 
     pub(super) fn evaluate(&self, node: &Node, item: Option<&Item>, header: &Header) -> Option<(Node, Option<Masked>)> {
-        let mut node = node.clone();
-        let result = substitute(self.scope, &mut node, item, &header.file, self.errors);
-        result.complete.then_some((node, result.masked))
+        self.scope.evaluated(node, item, &header.file, self.errors)
     }
 
     pub(super) fn condition(&self, when: &Node, item: Option<&Item>, header: &Header) -> Option<bool> {
@@ -153,11 +146,11 @@ impl Loader<'_> {
         } else {
             Expressions::Evaluated(item)
         };
-        let included_at = Some(field.location());
+        let at = field.location();
         let request = |found| Request {
             found,
             expressions: expressions.clone(),
-            included_at: included_at.clone(),
+            included_at: Some(at.clone()),
             include: include.clone(),
         };
         entry.or_report(self.budget().objects.check(found.len()))?;
@@ -174,7 +167,9 @@ fn check_fields(entry: Field) -> Option<&'static str> {
         return entry.or_report(Err(Problem::new(Code::InvalidTemplate, message)));
     };
     for (key, owner) in [("vars", "template"), ("namespace", "template"), ("sha256", "url")] {
-        if let Some(field) = entry.get(key).filter(|_| source != owner) {
+        if source != owner
+            && let Some(field) = entry.get(key)
+        {
             field.report(Problem::new(Code::InvalidTemplate, format!("`{key}` is only for an include with `{owner}`")));
         }
     }

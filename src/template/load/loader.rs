@@ -39,21 +39,15 @@ pub struct Loader<'a> {
 pub struct Gathered {
     pub objects: Vec<Object>,
     pub needs: Needs,
-    pub(super) charts: Vec<IncludedChart>,
-    pub(super) finishes: Vec<Finish>,
+    pub charts: Vec<IncludedChart>,
+    pub finishes: Vec<Finish>,
     /// How many modules there have been.
-    pub(super) modules: usize,
+    pub modules: usize,
     /// Charts are rendered twice even with no cluster, to find what is random.
-    pub(super) renders_twice: bool,
+    pub renders_twice: bool,
     /// Those that charts see although no object of the set defines them.
-    pub(super) kinds: Vec<Arc<Resource>>,
-    pub(super) shared: Arc<SharedCharts>,
-}
-
-impl Gathered {
-    pub fn new(renders_twice: bool, kinds: Vec<Arc<Resource>>, shared: Arc<SharedCharts>) -> Self {
-        Self { renders_twice, kinds, shared, ..Self::default() }
-    }
+    pub kinds: Vec<Arc<Resource>>,
+    pub shared: Arc<SharedCharts>,
 }
 
 /// A chart that waits until the rest of the set is known.
@@ -172,9 +166,8 @@ impl<'a> Loader<'a> {
                 if marked.value.pointer(&pointer).and_then(Value::as_str).is_some_and(placeholder::is_one) {
                     let message = "this object is left out, since its kind or its name is encrypted";
                     let hint = "encrypt only its values: `sops --encrypted-regex '^(data|stringData)$'`";
-                    self.warnings.push(
-                        Problem::new(Code::Unchecked, message).at(parsed.file.locate(document.extent)).hint(hint),
-                    );
+                    let location = parsed.file.locate(document.extent);
+                    self.warnings.push(Problem::new(Code::Unchecked, message).at(location).hint(hint));
                     return None;
                 }
                 if let Some((field, public)) = marked.twin.pointer_mut(&pointer).zip(before.pointer(&pointer)) {

@@ -28,8 +28,8 @@ impl Loader<'_> {
         let field = entry.get("template")?;
         let mut path = field.or_report(self.allowed.resolve(field.text()?))?;
         if path.is_dir() {
-            path = field
-                .or_report(self.allowed.resolve(&Path::new(field.text()?).join(TEMPLATE_FILE).to_string_lossy()))?;
+            let inside = Path::new(field.text()?).join(TEMPLATE_FILE);
+            path = field.or_report(self.allowed.resolve(&inside.to_string_lossy()))?;
         }
         let chain = field.or_report(self.module.chain_to(&path))?;
         field.or_report(self.budget().objects.spend(1))?;
@@ -43,12 +43,10 @@ impl Loader<'_> {
         let header = Header::read(&document, &parsed.file, Role::Module, &mut variables, outer, self.errors)?;
         self.give(entry, masked, &mut variables);
         let namespace = match entry.get("namespace") {
-            Some(field) => Some(
-                field
-                    .or_report(set_id::check_namespace(field.text()?, Code::InvalidTemplate))
-                    .and(field.text())?
-                    .into(),
-            ),
+            Some(field) => {
+                field.or_report(set_id::check_namespace(field.text()?, Code::InvalidTemplate))?;
+                field.text().map(String::from)
+            }
             None => header.own("namespace", &variables, outer, self.errors).map(|(namespace, _)| namespace),
         };
         if let Some((namespace, shown)) = namespace.as_ref().zip(masked.and_then(|it| it.value["namespace"].as_str()))
@@ -74,7 +72,8 @@ impl Loader<'_> {
         self.gathered.modules += 1;
         self.gathered.needs.add_module(&label);
         let module = Module { number: self.gathered.modules, chain, prefix: format!("{label}/"), include: name };
-        let (scope, gathered) = (&Scope::new(&variables, globals), &mut *self.gathered);
+        let scope = &Scope::new(&variables, globals);
+        let gathered = &mut *self.gathered;
         let first = gathered.objects.len();
         let Self { reading, cluster, errors, .. } = *self;
         let warnings = &mut *self.warnings;
@@ -86,7 +85,10 @@ impl Loader<'_> {
         }
         inner.header(&header);
         // `render` shows no namespace for an object that goes into the set's own.
-        for object in self.gathered.objects[first..].iter_mut().filter(|_| set.namespace != self.set.namespace) {
+        if set.namespace == self.set.namespace {
+            return Some(());
+        }
+        for object in &mut self.gathered.objects[first..] {
             if object.manifest.namespace.is_none() && !schema::is_cluster_scoped(&object.manifest.gvk) {
                 object.move_to(&set.namespace);
             }
@@ -120,10 +122,8 @@ impl Module {
         chain.push(path.into());
         if is_cycle {
             let names = Vec::from_iter(chain.iter().map(|path| path.to_string_lossy())).join(" includes ");
-            let problem = Problem::new(
-                Code::InvalidTemplate,
-                format!("these Templates include each other, which is a cycle: {names}"),
-            );
+            let message = format!("these Templates include each other, which is a cycle: {names}");
+            let problem = Problem::new(Code::InvalidTemplate, message);
             return Err(problem.hint("remove one of these includes"));
         }
         if chain.len() > limits::MODULE_DEPTH {

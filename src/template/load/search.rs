@@ -104,7 +104,7 @@ impl<'a> OutputSearch<'a> {
             };
             self.keys.extend(shown.map(|shown| (key.clone(), shown)));
             // A checksum of a Secret is there to restart Pods, and charts show it by design.
-            let again = again.filter(|_| !key.contains("checksum"));
+            let again = if key.contains("checksum") { None } else { again };
             let decoy = others.decoy.and(Some(counterpart.map_or(&Value::Null, |(_, value)| value)));
             twin.insert(key.clone(), self.twin(child, Others { decoy, again }));
         }
@@ -173,11 +173,11 @@ fn overlaps(parts: &[Range<usize>], lines: &[Range<usize>]) -> Vec<Range<usize>>
 /// On each line, what lies between the first and the last difference. That is widened to a `recognised` secret that
 /// holds it, or else to whole words, since the two may share a few characters by chance.
 fn differing_parts(text: &str, decoy: &str, recognised: &[Range<usize>]) -> Vec<Range<usize>> {
-    let (mut parts, mut offset) = (Vec::new(), 0);
     if text.split('\n').count() != decoy.split('\n').count() {
-        parts.push(0..text.len());
-        return parts;
+        return std::iter::once(0..text.len()).collect();
     }
+    let mut parts = Vec::new();
+    let mut offset = 0;
     for (line, other) in text.split('\n').zip(decoy.split('\n')) {
         if line != other {
             let start = shared(line.chars(), other.chars());

@@ -61,10 +61,10 @@ pub fn apply(object: &mut Object, steps: &[Step], masked: Option<&Masked>, budge
     let unpatched = manifest.is_other_hook().then(|| manifest.clone());
     if let Err(problem) = change(manifest, steps, budget) {
         // `render` does not show a delete or rollback hook, so a patch that does not fit one was not meant for it.
-        let Some(unpatched) = unpatched.filter(|_| problem.code == Code::InvalidPatch) else {
-            return Err(problem.object(&manifest.id()));
-        };
-        *manifest = unpatched;
+        match unpatched {
+            Some(unpatched) if problem.code == Code::InvalidPatch => *manifest = unpatched,
+            _ => return Err(problem.object(&manifest.id())),
+        }
         return Ok(());
     }
     if let Some(twin) = twin {
@@ -108,7 +108,9 @@ fn change(manifest: &mut Manifest, steps: &[Step], budget: &Budget) -> Result<()
     }
     // A patch may rename the object, or break it.
     let Manifest { gvk, name, namespace, .. } = objects::manifest(manifest.body.clone(), manifest.origin.clone())?;
-    (manifest.gvk, manifest.name, manifest.namespace) = (gvk, name, namespace);
+    manifest.gvk = gvk;
+    manifest.name = name;
+    manifest.namespace = namespace;
     Ok(())
 }
 

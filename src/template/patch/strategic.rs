@@ -46,7 +46,8 @@ struct Merge<'a> {
 impl<'a> Merge<'a> {
     fn value(&mut self, part: Part<'a, '_>, old: Option<&Value>, schema: Schema, at: &str) -> Result<(), Problem> {
         match (part.value, directive(part)?, old) {
-            (Value::Null, ..) | (_, Some("delete"), _) => old.iter().try_for_each(|_| self.push("remove", at, part)),
+            (Value::Null, _, None) | (_, Some("delete"), None) => Ok(()),
+            (Value::Null, ..) | (_, Some("delete"), _) => self.push("remove", at, part),
             (Value::Object(_), None, Some(old @ Value::Object(_))) => self.map(part, old, schema, at),
             (Value::Array(_), _, Some(Value::Array(old))) => self.list(part, old, schema, at),
             (.., Some(_)) => self.push("replace", at, part),
@@ -86,10 +87,8 @@ impl<'a> Merge<'a> {
             let has_keys = |other: &Value| {
                 given.iter().all(|(key, default)| other.get(key).unwrap_or(default) == &item.value[key])
             };
-            match (
-                old.iter().position(|other| if is_set { other == item.value } else { has_keys(other) }),
-                directive(item)?,
-            ) {
+            let found = old.iter().position(|other| if is_set { other == item.value } else { has_keys(other) });
+            match (found, directive(item)?) {
                 (found, Some("delete")) => removals.extend(found.map(|found| (found, item))),
                 (Some(found), _) => self.value(item, Some(&old[found]), schema.item(), &format!("{at}/{found}"))?,
                 (None, _) => self.push("add", &format!("{at}/-"), item)?,
@@ -97,7 +96,10 @@ impl<'a> Merge<'a> {
         }
         removals.sort_by_key(|(found, _)| std::cmp::Reverse(*found));
         removals.dedup_by_key(|(found, _)| *found);
-        removals.into_iter().try_for_each(|(found, item)| self.push("remove", &format!("{at}/{found}"), item))
+        for (found, item) in removals {
+            self.push("remove", &format!("{at}/{found}"), item)?;
+        }
+        Ok(())
     }
 
     fn push(&mut self, verb: &str, at: &str, part: Part<'a, '_>) -> Result<(), Problem> {
@@ -106,12 +108,8 @@ impl<'a> Merge<'a> {
                 .map_err(|error| Problem::new(Code::InvalidPatch, error.to_string()))
         };
         let origin = (verb != "remove").then(|| part.field.split().1);
-        self.steps.push(Step::Json {
-            operation: operation(part.value)?,
-            twin: operation(part.twin)?,
-            field: part.field,
-            origin,
-        });
+        let twin = operation(part.twin)?;
+        self.steps.push(Step::Json { operation: operation(part.value)?, twin, field: part.field, origin });
         Ok(())
     }
 }

@@ -100,14 +100,8 @@ pub fn parse(name: &str, bytes: Vec<u8>, quoting: Quoting, budget: &Budget) -> P
     let warnings = reader.warnings;
     let file = Arc::new(SourceFile::new(name, text, hidden));
     let locate = |raw: Vec<RawProblem>| raw.into_iter().map(|(at, problem)| problem.at(file.locate(at))).collect();
-    Parsed {
-        errors: locate(errors),
-        warnings: locate(warnings),
-        documents,
-        file,
-        syntax: Syntax::Yaml,
-        encrypted: None,
-    }
+    let errors = locate(errors);
+    Parsed { errors, warnings: locate(warnings), documents, file, syntax: Syntax::Yaml, encrypted: None }
 }
 
 /// What has been read of a file so far.
@@ -192,7 +186,8 @@ fn split_parts(reader: &mut Reader) -> Vec<Extent> {
             if let Some(start) = part_start.take() {
                 parts.push(Extent::new(start, line_start));
             }
-            (after_end_marker, warned) = (!separates, false);
+            after_end_marker = !separates;
+            warned = false;
         } else if part_start.is_some() || is_blank(line) || line.starts_with("%YAML") {
             continue;
         } else if !after_end_marker || line.starts_with("--- ") {

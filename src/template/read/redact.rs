@@ -61,11 +61,8 @@ fn in_header(header: &Node, hidden: &mut Vec<Extent>) {
     let Some(spec) = header.get("spec") else { return };
     let declared = spec.get("vars").map_or(&[][..], Node::entries);
     let is_public = |name: &str| {
-        let flag = declared.iter().find(|entry| entry.key == name).map(|entry| entry.value.get("secret"));
-        matches!(
-            flag.map(|flag| flag.map(|flag| &flag.content)),
-            Some(None | Some(Content::Scalar(Value::Bool(false))))
-        )
+        let Some(variable) = declared.iter().find(|entry| entry.key == name) else { return false };
+        variable.value.get("secret").is_none_or(|flag| matches!(flag.content, Content::Scalar(Value::Bool(false))))
     };
     for variable in declared.iter().filter(|variable| !is_public(&variable.key)) {
         for field in variable.value.entries() {
@@ -87,11 +84,8 @@ fn in_header(header: &Node, hidden: &mut Vec<Extent>) {
     for patch in environments.chain([spec]).filter_map(|level| level.get("patches")).flat_map(Node::items) {
         if patch.get("target").and_then(|target| target.text_at("kind")).is_none_or(may_be_secret) {
             let operations = patch.get("json").map_or(&[][..], Node::items).iter();
-            let written = operations
-                .filter_map(|operation| operation.get("value"))
-                .chain(patch.get("merge"))
-                .chain(patch.get("strategic"));
-            for value in written {
+            let merged = patch.get("merge").into_iter().chain(patch.get("strategic"));
+            for value in operations.filter_map(|operation| operation.get("value")).chain(merged) {
                 values(value, hidden);
             }
         }

@@ -168,9 +168,10 @@ impl Builder<'_, '_> {
             Content::List(_) | Content::Map(_) => None,
         };
         let key = key.ok_or_else(|| {
-            let hint = match self.line_at(node.extent.start).contains("{{") {
-                true => "`{{ … }}` is not substituted: quote it to keep it as text, or write `${{ … }}` in a Template",
-                false => "quote it",
+            let hint = if self.line_at(node.extent.start).contains("{{") {
+                "`{{ … }}` is not substituted: quote it to keep it as text, or write `${{ … }}` in a Template"
+            } else {
+                "quote it"
             };
             (node.extent, Problem::new(Code::InvalidYaml, "a key must be text").hint(hint))
         })?;

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use parking_lot::Mutex;
 
 use super::restore::{ENCRYPT_WHOLE, Restored, restore};
 use super::stored::{self, Ciphertext, Format};
@@ -41,7 +42,7 @@ pub struct Undecrypted {
 
 impl Sops {
     pub fn failures(&self) -> Vec<Undecrypted> {
-        self.failures.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.failures.lock().clone()
     }
 
     pub fn has_decrypted(&self) -> bool {
@@ -123,7 +124,7 @@ impl Sops {
             }
             Err(failure) => Undecrypted { has_booleans: text.contains(",type:bool]"), ..explain(failure, name) },
         };
-        self.failures.lock().unwrap_or_else(PoisonError::into_inner).push(failure);
+        self.failures.lock().push(failure);
         None
     }
 }

@@ -40,7 +40,7 @@ pub fn restore(plain: &mut Parsed, stored: &Parsed, format: Format, budget: &Bud
         plain.documents.retain(has_content);
     }
     for (index, document) in plain.documents.iter_mut().enumerate() {
-        let stored = stored.documents.get(index).filter(|_| format != Format::Binary);
+        let stored = if format == Format::Binary { None } else { stored.documents.get(index) };
         walk.node(document, stored, unknown_schema(), &FieldPath::root());
     }
     let mut found = walk.found;
@@ -188,11 +188,8 @@ fn is_boolean_only_to_kubernetes(text: &str) -> bool {
 
 /// The schema in which to look up `field` of an object. Every kind has the same metadata, also one that is not built in.
 fn object_schema(kind: &Gvk, field: &str) -> Schema<'static> {
-    if field == "metadata" {
-        Schema::of(&Gvk::new("v1", "Secret"), &Value::Null)
-    } else {
-        Schema::of(kind, &Value::Null)
-    }
+    let secret = Gvk::new("v1", "Secret");
+    Schema::of(if field == "metadata" { &secret } else { kind }, &Value::Null)
 }
 
 fn unknown_schema() -> Schema<'static> {

@@ -64,27 +64,23 @@ pub fn read(spec: Field) -> Vec<ClusterEntry> {
         // A `context:` that a script left empty must not mean another context.
         let context = entry.get_or_null("context").map_or(Some(name), literal).unwrap_or(name);
         if clusters.iter().any(|other| other.name == name) {
-            entry.report(
-                Problem::new(Code::InvalidTemplate, format!("two clusters are named `{name}`")).hint("rename one"),
-            );
+            entry.refuse(format!("two clusters are named `{name}`"), "rename one");
             continue;
         }
         if let Some(other) = clusters.iter().find(|other| other.context == context) {
             let message =
                 format!("the clusters {} and {name} are the same one: both have context {context}", other.name);
-            entry.report(
-                Problem::new(Code::DuplicateCluster, message).hint("correct one context, or remove one cluster"),
-            );
+            let hint = "correct one context, or remove one cluster";
+            entry.report(Problem::new(Code::DuplicateCluster, message).hint(hint));
         }
         let environment = entry.get("env").and_then(literal).map(String::from);
         let vars = entry.entries_at("vars").into_iter().map(|field| (field.name.into(), value(field))).collect();
         clusters.push(ClusterEntry {
             name: name.into(),
-            context: context.into(),
             environment,
             is_listed: true,
-            stage: 0,
             vars,
+            ..ClusterEntry::of_context(context)
         });
     }
     clusters
@@ -93,7 +89,7 @@ pub fn read(spec: Field) -> Vec<ClusterEntry> {
 /// Also gives each cluster its stage.
 pub fn read_stages(spec: Field, clusters: &mut [ClusterEntry]) -> Vec<Stage> {
     let entries = listed(spec, "stages", "remove it to have one stage with every cluster");
-    let Some(list) = spec.get("stages").filter(|_| !entries.is_empty()) else { return vec![Stage::default()] };
+    let (Some(list), [_, ..]) = (spec.get("stages"), &entries[..]) else { return vec![Stage::default()] };
     let (mut stages, mut is_staged) = (Vec::new(), vec![false; clusters.len()]);
     for (stage, entry) in entries.into_iter().enumerate() {
         entry.only(known_fields::STACK_STAGE).require("clusters");
@@ -102,7 +98,7 @@ pub fn read_stages(spec: Field, clusters: &mut [ClusterEntry]) -> Vec<Stage> {
                 let ClusterEntry { name, stage: earlier, .. } = &clusters[index];
                 if std::mem::replace(&mut is_staged[index], true) && *earlier != stage {
                     let message = format!("the cluster {name} is in two stages: {} and {}", earlier + 1, stage + 1);
-                    pattern.report(Problem::new(Code::InvalidTemplate, message).hint("narrow one of the patterns"));
+                    pattern.refuse(message, "narrow one of the patterns");
                 }
                 clusters[index].stage = stage;
             }
@@ -110,8 +106,7 @@ pub fn read_stages(spec: Field, clusters: &mut [ClusterEntry]) -> Vec<Stage> {
         stages.push(Stage { soak: entry.get("soak").and_then(soak).unwrap_or_default(), parallel: parallel(entry) });
     }
     for (cluster, _) in clusters.iter().zip(is_staged).filter(|(_, is_staged)| !is_staged) {
-        let message = format!("the cluster {} is in no stage", cluster.name);
-        list.report(Problem::new(Code::InvalidTemplate, message).hint("add it to the `clusters` of one"));
+        list.refuse(format!("the cluster {} is in no stage", cluster.name), "add it to the `clusters` of one");
     }
     stages
 }
@@ -119,8 +114,10 @@ pub fn read_stages(spec: Field, clusters: &mut [ClusterEntry]) -> Vec<Stage> {
 /// An empty list must not pass for one that is left out: it would mean the current context, or all clusters at once.
 fn listed<'a>(spec: Field<'a>, key: &str, hint: &str) -> Vec<Field<'a>> {
     let items = spec.items_at(key);
-    if let Some(list) = spec.get_or_null(key).filter(|_| items.is_empty()) {
-        list.report(Problem::new(Code::InvalidTemplate, format!("`{key}` lists nothing")).hint(hint));
+    if items.is_empty()
+        && let Some(list) = spec.get_or_null(key)
+    {
+        list.refuse(format!("`{key}` lists nothing"), hint);
     }
     items
 }
@@ -139,8 +136,7 @@ fn literal(field: Field<'_>) -> Option<&str> {
 fn value(field: Field) -> Value {
     let value = field.node.to_value();
     if field.was_computed() {
-        let problem = Problem::new(Code::InvalidTemplate, "the `vars` of a cluster cannot have an expression");
-        field.report(problem.hint("write it in the `vars` of a set"));
+        field.refuse("the `vars` of a cluster cannot have an expression", "write it in the `vars` of a set");
     }
     match field.as_written() {
         Some(text) if !text.eq_ignore_ascii_case(&json::encode(&value)) => text.into(),
@@ -154,8 +150,8 @@ fn matching(pattern: Field, clusters: &[ClusterEntry]) -> Vec<usize> {
     let found: Vec<_> = (0..clusters.len()).filter(|index| glob.matches(&clusters[*index].name)).collect();
     if found.is_empty() {
         let hint = did_you_mean(text, clusters.iter().map(|cluster| &*cluster.name));
-        let problem = Problem::new(Code::InvalidTemplate, format!("`{text}` matches no cluster"));
-        pattern.report(problem.hint(hint.unwrap_or("a stage takes the names under `clusters`, with `*`".into())));
+        let hint = hint.as_deref().unwrap_or("a stage takes the names under `clusters`, with `*`");
+        pattern.refuse(format!("`{text}` matches no cluster"), hint);
     }
     found
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use super::clusters::{self, ClusterEntry, Stage};
 use super::sets::{self, SetEntry, WrittenSet};
@@ -15,8 +15,9 @@ use crate::template::helm::SharedCharts;
 use crate::template::options::{InStack, Options};
 use crate::template::reading::Reading;
 use crate::template::root_files::{Input, RootFiles};
+use crate::template::source::tidy;
 use crate::template::vars::{PassedOver, Variables};
-use crate::template::{header, known_fields, tidy};
+use crate::template::{header, known_fields};
 
 pub struct Stack {
     pub name: String,
@@ -46,8 +47,8 @@ impl Stack {
         let warnings = match &inputs[..] {
             [Input::File(parsed, _)] if parsed.documents.is_empty() => parsed.warnings.clone(),
             _ => {
-                let problem = Problem::new(Code::InvalidTemplate, "a Stack cannot be read together with manifests");
-                root.report(problem.hint("move them to a file of their own, and give that to a set as its `path`"));
+                let hint = "move them to a file of their own, and give that to a set as its `path`";
+                root.refuse("a Stack cannot be read together with manifests", hint);
                 Vec::new()
             }
         };
@@ -59,10 +60,10 @@ impl Stack {
         let stages = clusters::read_stages(spec, &mut clusters);
         let folder = header_file.as_ref().and_then(|path| path.parent());
         let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
-        let (name, charts) = (name.unwrap_or_default(), Arc::new(SharedCharts::new(clusters.len() > 1)));
-        let passed_over = PassedOver::default();
         problems(&errors).or(Self {
-            name,
+            name: name.unwrap_or_default(),
+            charts: Arc::new(SharedCharts::new(clusters.len() > 1)),
+            passed_over: PassedOver::default(),
             clusters,
             stages,
             options,
@@ -71,8 +72,6 @@ impl Stack {
             file,
             allowed,
             reading,
-            charts,
-            passed_over,
         })
     }
 
@@ -83,13 +82,17 @@ impl Stack {
     /// The sets that a cluster gets, each after those that it needs.
     pub fn sets_on(&self, cluster: &ClusterEntry) -> Result<Vec<SetEntry>, Problems> {
         let (errors, secrets, no_variables) = (Errors::default(), RefCell::default(), Variables::default());
-        let (budget, environment) = (self.reading.budget.clone(), cluster.environment.clone());
-        let reading = Reading { budget, environment, ..Reading::default() };
+        let environment = cluster.environment.clone();
+        let reading = Reading { budget: self.reading.budget.clone(), environment, ..Reading::default() };
         let globals = Globals { set: None, allowed: &self.allowed, reading: &reading, secrets: &secrets };
         let scope = Scope::new(&no_variables, globals).with_cluster(&cluster.as_seen());
         let options = |vars| {
-            let (file, charts, passed_over) = (self.file.clone(), self.charts.clone(), self.passed_over.clone());
-            let in_stack = Some(InStack { vars, file, charts, passed_over });
+            let in_stack = Some(InStack {
+                vars,
+                file: self.file.clone(),
+                charts: self.charts.clone(),
+                passed_over: self.passed_over.clone(),
+            });
             Options { environment: cluster.environment.clone(), in_stack, ..self.options.clone() }
         };
         let sets = sets::evaluate(&self.sets, &scope, &self.file, &errors, options);
@@ -98,7 +101,7 @@ impl Stack {
 
     /// Once sets have been opened, the errors for `--var` and `--var-file` values that no set declares, on any cluster.
     pub fn unused_variables(&self) -> Vec<Problem> {
-        let mut unused = std::mem::take(&mut *self.passed_over.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut unused = std::mem::take(&mut *self.passed_over.lock());
         let mut seen = HashSet::new();
         for set in self.clusters.iter().flat_map(|cluster| self.sets_on(cluster).unwrap_or_default()) {
             if unused.is_empty() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::model::{Code, Problem, SourceFile};
-use crate::template::expr::{Scope, substitute};
+use crate::template::expr::Scope;
 use crate::template::field::{Errors, Field};
 use crate::template::header::one_or_more;
 use crate::template::needs::Needs;
@@ -35,7 +35,9 @@ pub struct SetEntry {
 /// In the order in which they are written, except that each comes after those that it needs.
 pub fn read(spec: Field, errors: &Errors) -> Vec<WrittenSet> {
     let entries = spec.items_at("sets");
-    if let Some(list) = spec.require("sets").filter(|_| entries.is_empty()) {
+    if let Some(list) = spec.require("sets")
+        && entries.is_empty()
+    {
         let hint = "list at least one; to remove them all, use `kubeplan delete`";
         list.report(Problem::new(Code::EmptyTemplate, "the Stack has no set").hint(hint));
     }
@@ -44,8 +46,8 @@ pub fn read(spec: Field, errors: &Errors) -> Vec<WrittenSet> {
         entry.only(known_fields::STACK_SET).require("path");
         let Some(name) = entry.require("name").and_then(|name| read_name(name, "a set")) else { continue };
         if waiting.iter().any(|other| other.name == name) {
-            let problem = Problem::new(Code::InvalidTemplate, format!("two sets are named `{name}`"));
-            entry.report(problem.hint("rename one; for a path that differs by cluster, use an expression"));
+            let hint = "rename one; for a path that differs by cluster, use an expression";
+            entry.refuse(format!("two sets are named `{name}`"), hint);
             continue;
         }
         let needed = one_or_more(entry.get("needs"));
@@ -66,8 +68,7 @@ pub fn read(spec: Field, errors: &Errors) -> Vec<WrittenSet> {
 
 pub fn read_name(field: Field, of: &str) -> Option<String> {
     let name = field.text()?;
-    let checked = set_id::check_name(name, Code::InvalidTemplate);
-    field.or_report(checked.map_err(|it| Problem { message: it.message.replace("a set", of), ..it }))?;
+    field.or_report(set_id::check_name_of(of, name, Code::InvalidTemplate))?;
     Some(name.into())
 }
 
@@ -79,7 +80,7 @@ pub fn evaluate(
     errors: &Errors,
     options: impl Fn(Node) -> Options,
 ) -> Vec<SetEntry> {
-    let evaluate = |mut node: Node| substitute(scope, &mut node, None, file, errors).complete.then_some(node);
+    let evaluate = |node: Node| Some(scope.evaluated(&node, None, file, errors)?.0);
     let (mut sets, mut left_out) = (Vec::new(), BTreeMap::<&String, BTreeSet<String>>::new());
     for WrittenSet { name, needs, node } in written {
         let in_place_of = |need: &String| left_out.get(need).cloned().unwrap_or_else(|| [need.clone()].into());

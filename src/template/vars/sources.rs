@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 use super::variable::{Variable, assign_path};
@@ -35,9 +36,10 @@ impl Variables {
         let mut variable = Variable::declare(declaration);
         if let Some(default) = declaration.get_or_null("default") {
             let given = Marked::public(default.node.to_value());
-            variable.value = match default.node.is_null() {
-                true => Some(given),
-                false => default.or_report(variable.read(declaration.name, default, given, budget)),
+            variable.value = if default.node.is_null() {
+                Some(given)
+            } else {
+                default.or_report(variable.read(declaration.name, default, given, budget))
             };
             self.warn_of_expression(default);
             self.warnings.extend(variable.number_warning(declaration.name, default));
@@ -92,10 +94,9 @@ impl Variables {
             given.or_report(self.read_file(path, reading, &given));
         }
         for (name, text) in flags {
-            if self.passes_over(name, None) {
-                continue;
+            if !self.passes_over(name, None) {
+                given.or_report(self.assign(name, &Marked::public(text.as_str().into()), "--var", &reading.budget));
             }
-            given.or_report(self.assign(name, &Marked::public(text.as_str().into()), "--var", &reading.budget));
         }
         // The flags are meant for a later version of the template, whose variables may be others.
         let is_relevant = |problem: &Problem| !reading.is_base || problem.code != Code::InvalidVariable;
@@ -180,10 +181,8 @@ impl Variables {
 
     /// A problem for each variable that has no value.
     pub fn missing(&self) -> impl Iterator<Item = Problem> {
-        self.by_name
-            .iter()
-            .filter(|(_, variable)| variable.value.is_none())
-            .map(|(name, variable)| variable.missing(name))
+        let unset = self.by_name.iter().filter(|(_, variable)| variable.value.is_none());
+        unset.map(|(name, variable)| variable.missing(name))
     }
 
     /// Those that are not secret, with any secret within them masked.
@@ -201,12 +200,13 @@ impl Variables {
     fn passes_over(&self, name: &str, location: Option<Location>) -> bool {
         let is_meant =
             |(own, variable): (&String, &Variable)| is_within(name, own) || variable.from_env.as_deref() == Some(name);
-        let Some(passed_over) = self.passed_over.as_ref().filter(|_| !self.by_name.iter().any(is_meant)) else {
+        let Some(passed_over) = &self.passed_over else { return false };
+        if self.by_name.iter().any(is_meant) {
             return false;
-        };
+        }
         let problem =
             Problem::new(Code::InvalidVariable, format!("no set of the Stack declares the variable `{name}`"));
-        let mut passed_over = passed_over.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut passed_over = passed_over.lock();
         let problem = passed_over.entry(name.into()).or_insert(Problem { location: location.map(Box::new), ..problem });
         let fallback = || Some("declare it under `spec.vars` in the Template of a set".into());
         problem.hint =

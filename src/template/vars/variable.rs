@@ -37,9 +37,8 @@ impl Variable {
         if declaration.node.entries().is_empty()
             && Type::of(&declaration.node.to_value()).is_some_and(|kind| kind != Type::Map)
         {
-            let problem =
-                Problem::new(Code::InvalidVariable, format!("the variable `{name}` must be declared with a map"));
-            declaration.report(problem.hint(format!("to give it a default, write `{name}: {{default: …}}`")));
+            let hint = format!("to give it a default, write `{name}: {{default: …}}`");
+            declaration.refuse(format!("the variable `{name}` must be declared with a map"), &hint);
         } else {
             declaration.only(known_fields::VARIABLE);
         }
@@ -54,10 +53,15 @@ impl Variable {
                 .report(Problem::new(Code::InvalidVariable, format!("`merge` needs a map, and `{name}` is none")));
         }
         let derived = declaration.get_or_null("value").map(|value| value.node.clone());
-        let sources = ["default", "fromEnv", "fromFile", "merge"].map(|key| declaration.get_or_null(key));
-        for source in sources.into_iter().flatten().filter(|_| derived.is_some()) {
-            let message = format!("the variable `{name}` has a `value`, so it cannot have `{}`", source.name);
-            source.report(Problem::new(Code::InvalidVariable, message).hint("remove one of them"));
+        for key in ["default", "fromEnv", "fromFile", "merge"] {
+            if derived.is_some()
+                && let Some(source) = declaration.get_or_null(key)
+            {
+                source.refuse(
+                    format!("the variable `{name}` has a `value`, so it cannot have `{key}`"),
+                    "remove one of them",
+                );
+            }
         }
         Self {
             value: None,
@@ -112,11 +116,11 @@ impl Variable {
             (None, Some(text)) if self.secret || text != json::encode(value) => Ok(given.with(text.into())),
             (Some(kind), _) if !kind.accepts(value) => {
                 let is_scalar = !matches!(kind, Type::List | Type::Map);
-                let text =
-                    json::scalar_text(value).filter(|_| is_scalar && (value.is_string() || kind == Type::String));
-                let (wanted, found) = (kind.description(), type_name(value));
+                let may_convert = is_scalar && (value.is_string() || kind == Type::String);
+                let text = if may_convert { json::scalar_text(value) } else { None };
+
                 let converted = text.and_then(|text| from_text(kind, &text, budget)).map(|value| given.with(value));
-                let message = format!("the variable `{name}` must be {wanted}, not {found}");
+                let message = format!("the variable `{name}` must be {}, not {}", kind.description(), type_name(value));
                 converted.ok_or_else(|| Problem::new(Code::InvalidVariable, message))
             }
             _ => Ok(given),
@@ -195,9 +199,8 @@ pub fn assign_path(
     }
     for parent in (0..keys.len()).map(|length| json::at(&map.value, &keys[..length])) {
         if !parent.is_object() && !parent.is_null() {
-            return Err(
-                refuse(format!("the path goes through {}", type_name(parent))).hint("set that value as a whole")
-            );
+            let problem = refuse(format!("the path goes through {}", type_name(parent)));
+            return Err(problem.hint("set that value as a whole"));
         }
     }
     let kind = match Type::of(json::at(&map.value, &keys)) {

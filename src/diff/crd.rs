@@ -36,7 +36,8 @@ pub fn hunks(before: &Value, after: &Value) -> Vec<Hunk> {
     let mut lines = Vec::new();
     for (sign, own, other) in [(Sign::Removed, before, after), (Sign::Added, after, before)] {
         for version in versions(own).iter().filter(|it| schema_of(other, json::text(&it["name"])).is_none()) {
-            let (kind, name) = (json::text(&own["spec"]["names"]["kind"]), json::text(&version["name"]));
+            let kind = json::text(&own["spec"]["names"]["kind"]);
+            let name = json::text(&version["name"]);
             let roles =
                 ["served", "storage"].into_iter().filter(|role| version[role] == true).map(|role| format!(", {role}"));
             let fields = count(field_count(&version["schema"]["openAPIV3Schema"]), "field");
@@ -88,7 +89,8 @@ impl Changes {
     fn compare(&mut self, path: &str, old: &Value, new: &Value) {
         let shown = if path.is_empty() { "the object" } else { path };
         for keyword in keys(old, new).into_iter().filter(|keyword| old[keyword] != new[keyword]) {
-            let (before, after) = (&old[keyword], &new[keyword]);
+            let before = &old[keyword];
+            let after = &new[keyword];
             match keyword.as_str() {
                 "description" => self.descriptions += 1,
                 "properties" => self.compare_fields(path, before, after),
@@ -136,7 +138,8 @@ fn keys<'a>(old: &'a Value, new: &'a Value) -> BTreeSet<&'a String> {
 }
 
 fn tightens(keyword: &str, old: &Value, new: &Value) -> bool {
-    let (low, high) = (old.as_f64().unwrap_or(f64::MIN), old.as_f64().unwrap_or(f64::MAX));
+    let low = old.as_f64().unwrap_or(f64::MIN);
+    let high = old.as_f64().unwrap_or(f64::MAX);
     match keyword {
         "enum" => !new.is_null() && (old.is_null() || !only_in(old, new).is_empty()),
         "required" | "x-kubernetes-validations" | "allOf" => !only_in(new, old).is_empty(),

@@ -50,7 +50,8 @@ fn swap(old: &[&str], new: &[&str]) -> Vec<Line> {
 
 /// `None` if the lines have too little in common for marks to help.
 fn changed_words(old: &str, new: &str) -> Option<(Vec<Span>, Vec<Span>)> {
-    let (old, new) = (words(old), words(new));
+    let old = words(old);
+    let new = words(new);
     let ops = align(&old, &new);
     if similar::diff_ratio(&ops, old.len(), new.len()) < 0.4 {
         return None;
@@ -79,7 +80,8 @@ fn shorten(text: &str) -> String {
     if text.len() < CONTEXT_CHARS * 4 {
         return text.into();
     }
-    let (head, tail) = (text.floor_char_boundary(CONTEXT_CHARS), text.floor_char_boundary(text.len() - CONTEXT_CHARS));
+    let head = text.floor_char_boundary(CONTEXT_CHARS);
+    let tail = text.floor_char_boundary(text.len() - CONTEXT_CHARS);
     format!("{}[… {} unchanged bytes …]{}", &text[..head], tail - head, &text[tail..])
 }
 

@@ -29,7 +29,8 @@ pub fn mask(before: &mut Value, after: &mut Value, applied: &Value, secrets: &Se
     if !is_secret && !has_record && !secrets.has_variables() {
         return;
     }
-    let (old, new) = (Side::new(before), Side::new(after));
+    let old = Side::new(before);
+    let new = Side::new(after);
     let exposure = Exposure::between(&old, &new, applied, secrets);
     let masker = Masker { exposure: &exposure, old: old.texts(), new: new.texts(), is_secret, secrets, after };
     // Every mask is worked out before any is set, since a path may go through a name that is itself masked.
@@ -54,10 +55,12 @@ pub fn mask_drift(mut drift: Vec<Drift>, before: &Value, after: &Value, secrets:
     if drift.is_empty() {
         return drift;
     }
-    let (old, new) = (Side::new(before), Side::new(after));
+    let old = Side::new(before);
+    let new = Side::new(after);
     let exposure = Exposure::between(&old, &new, &Value::Null, secrets);
     let is_secret = |it: &&Scalar| exposure.fields.contains(&it.field) || exposure.old_fields.contains(&it.field);
-    let (mut hidden, mut items) = (Secrets::default(), BTreeMap::new());
+    let mut hidden = Secrets::default();
+    let mut items = BTreeMap::new();
     for key in &exposure.keys {
         hidden.add_variable(key);
     }
@@ -150,7 +153,8 @@ fn join_lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 
 /// What to show for each secret key. No two are the same, or one entry would hide another.
 fn key_labels(exposure: &Exposure, before: &Value, after: &Value, secrets: &Secrets) -> BTreeMap<String, String> {
-    let (mut labels, mut uses) = (BTreeMap::new(), HashMap::<String, usize>::new());
+    let mut labels = BTreeMap::new();
+    let mut uses = HashMap::<String, usize>::new();
     if exposure.keys.is_empty() {
         return labels;
     }

@@ -39,9 +39,11 @@ fn descend(path: &FieldPath, before: &Value, after: &Value, hunks: &mut Vec<Hunk
 }
 
 fn compare_maps(path: &FieldPath, old: &Map<String, Value>, new: &Map<String, Value>, hunks: &mut Vec<Hunk>) {
-    let (index, mut own) = (hunks.len(), Vec::new());
+    let index = hunks.len();
+    let mut own = Vec::new();
     for key in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-        let (before, after) = (old.get(key), new.get(key));
+        let before = old.get(key);
+        let after = new.get(key);
         if !before.zip(after).is_some_and(|(before, after)| descend(&path.key(key), before, after, hunks)) {
             let text =
                 |value: Option<&Value>| value.map(|value| yaml::to_string(&json!({key: value}))).unwrap_or_default();
@@ -55,7 +57,8 @@ fn compare_maps(path: &FieldPath, old: &Map<String, Value>, new: &Map<String, Va
 fn compare_lists(path: &FieldPath, old: &[Value], new: &[Value], hunks: &mut Vec<Hunk>) {
     let identity = |item: &Value| name(item).unwrap_or(item).to_string();
     let identities = |list: &[Value]| list.iter().map(identity).collect::<Vec<_>>();
-    let (index, mut own) = (hunks.len(), Vec::new());
+    let index = hunks.len();
+    let mut own = Vec::new();
     for op in align(&identities(old), &identities(new)) {
         let (tag, from, to) = op.as_tag_tuple();
         let unnamed = old[from.clone()].iter().all(|item| name(item).is_none());

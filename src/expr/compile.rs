@@ -50,7 +50,8 @@ impl<'a> Compiled<'a> {
 
     /// The value, and the steps that it took.
     pub fn evaluate(&self, jinja: &Environment<'a>, context: Jinja) -> Result<(Jinja, usize), Error> {
-        let (blocks, mut nothing) = (BTreeMap::new(), String::new());
+        let blocks = BTreeMap::new();
+        let mut nothing = String::new();
         let mut output = machinery::make_string_output(&mut nothing);
         let (value, state) =
             machinery::eval(jinja, &self.instructions, context, &blocks, &mut output, AutoEscape::None)?;
@@ -126,7 +127,8 @@ impl Rewriter {
         if self.missing == Missing::IsUnordered
             && let Some(name) = order_test(it.op)
         {
-            let (expr, args) = (self.weighed(&it.left), vec![CallArg::Pos(self.weighed(&it.right))]);
+            let expr = self.weighed(&it.left);
+            let args = vec![CallArg::Pos(self.weighed(&it.right))];
             return Expr::Test(node(ast::Test { name, expr, args }));
         }
         let copy = if matches!(it.op, BinOpKind::ScAnd | BinOpKind::ScOr | BinOpKind::Mul | BinOpKind::Add) {

@@ -32,7 +32,8 @@ impl<'a> Predicate<'a> {
 
     /// Finds the mistakes that would leave it false for ever. `object` is the template's.
     pub fn check(&self, object: &Value) -> Result<(), Problem> {
-        let (uses, jinja) = (&self.0.uses, jinja(&Value::Null));
+        let uses = &self.0.uses;
+        let jinja = jinja(&Value::Null);
         let mistake = |message: String| Problem::new(Code::InvalidExpression, message);
         let filters = uses.filters.iter().map(|name| format!("none | {name}"));
         for trial in filters.chain(uses.tests.iter().map(|name| format!("none is {name}"))) {

@@ -26,33 +26,33 @@ const COMPARISONS: usize = 8;
 const BYTES_PER_VALUE: usize = 8;
 
 pub fn register(jinja: &mut Environment<'static>, budget: &Arc<Budget>, trace: &Arc<Trace>) {
-    type Filter = fn(&Scale, Jinja) -> Result<Jinja, Problem>;
+    type Filter = fn(&Meter, Jinja) -> Result<Jinja, Problem>;
     let filters: [(&str, Filter); 5] = [
-        (ONCE, |scale, value| scale.weigh_unless_text(value, 1)),
-        (SORTED, |scale, value| scale.weigh_unless_text(value, COMPARISONS)),
-        (COUNT_ITEMS, Scale::count_items),
-        (PER_ITEM, |scale, value| scale.weigh(&value, scale.trace.items.load(Relaxed).max(1)).map(|()| value)),
-        (COLLECT, Scale::collect),
+        (ONCE, |meter, value| meter.weigh_unless_text(value, 1)),
+        (SORTED, |meter, value| meter.weigh_unless_text(value, COMPARISONS)),
+        (COUNT_ITEMS, Meter::count_items),
+        (PER_ITEM, |meter, value| meter.weigh(&value, meter.trace.items.load(Relaxed).max(1)).map(|()| value)),
+        (COLLECT, Meter::collect),
     ];
     for (name, filter) in filters {
-        let scale = Scale { budget: budget.clone(), trace: trace.clone() };
+        let meter = Meter { budget: budget.clone(), trace: trace.clone() };
         jinja.add_filter(name, move |list: &Jinja| {
-            let value = filter(&scale, list.get_item_by_index(0)?).map_err(to_error)?;
+            let value = filter(&meter, list.get_item_by_index(0)?).map_err(to_error)?;
             Ok::<_, Error>(Jinja::from(vec![value]))
         });
     }
-    let scale = Scale { budget: budget.clone(), trace: trace.clone() };
+    let meter = Meter { budget: budget.clone(), trace: trace.clone() };
     jinja.add_filter("batch", move |state: &State, list: Jinja, size: usize, filler: Option<Jinja>| {
-        scale.batch(state, list, size, filler)
+        meter.batch(state, list, size, filler)
     });
 }
 
-struct Scale {
+struct Meter {
     budget: Arc<Budget>,
     trace: Arc<Trace>,
 }
 
-impl Scale {
+impl Meter {
     fn weigh_unless_text(&self, value: Jinja, times: usize) -> Result<Jinja, Problem> {
         if value.as_object().is_some() {
             self.weigh(&value, times)?;
@@ -112,7 +112,8 @@ fn weight(value: &Jinja, limit: usize) -> usize {
     if value.as_object().is_none() {
         return value.as_bytes().map_or(0, |text| text.len() / BYTES_PER_VALUE);
     }
-    let (is_map, mut total) = (value.kind() == ValueKind::Map, 0);
+    let is_map = value.kind() == ValueKind::Map;
+    let mut total = 0;
     let mut previous = (Jinja::UNDEFINED, 0);
     for item in value.try_iter().into_iter().flatten() {
         let left = limit - total;

@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::generation;
-use super::signs::{Condition, Sense, State, error_in};
+use super::signs::{Condition, Sense, StateField, error_in};
 use super::verdict::{Check, Expectation, Health, require};
 use super::wording::{Meaning, ends_with_any, is_among, meaning, words};
 use crate::model::{GroupKind, json};
@@ -29,7 +29,7 @@ pub fn check(kind: &GroupKind, object: &Value, expectation: Expectation) -> Chec
     let status = &object["status"];
     let has_status = json::entries(status).next().is_some();
     require(has_status || !expectation.reports_status, "no controller has written its status")?;
-    let signs = Signs { status, conditions: Condition::all_in(status), states: State::all_in(status) };
+    let signs = Signs { status, conditions: Condition::all_in(status), states: StateField::all_in(status) };
     signs.failed()?;
     signs.failing()?;
     signs.paused()?;
@@ -49,7 +49,7 @@ pub fn check(kind: &GroupKind, object: &Value, expectation: Expectation) -> Chec
 struct Signs<'a> {
     status: &'a Value,
     conditions: Vec<Condition<'a>>,
-    states: Vec<State<'a>>,
+    states: Vec<StateField<'a>>,
 }
 
 impl Signs<'_> {
@@ -80,7 +80,7 @@ impl Signs<'_> {
         self.conditions.iter().filter(move |it| it.sense == sense && it.is_true() && !is_left_over(it))
     }
 
-    fn states(&self, meaning: Meaning) -> impl Iterator<Item = &State<'_>> {
+    fn states(&self, meaning: Meaning) -> impl Iterator<Item = &StateField<'_>> {
         self.states.iter().filter(move |it| it.meaning == meaning && (it.is_summary || !self.is_well()))
     }
 
@@ -123,7 +123,7 @@ impl Signs<'_> {
     fn depends_on(&self, condition: &Condition) -> bool {
         match condition.sense {
             _ if condition.is_summary() => true,
-            _ if self.ready().is_some() || self.has_finished() || condition.is_moot() => false,
+            _ if self.ready().is_some() || self.has_finished() || condition.is_about_unused_feature() => false,
             Sense::Goal => true,
             Sense::Activity | Sense::Unknown => !self.is_well(),
             Sense::Pause | Sense::Fault => false,

@@ -2,15 +2,16 @@
 
 use serde_json::Value;
 
-use super::conditions::{condition, in_status};
 use super::signs::SUMMARIES;
+use super::verdict::{condition, in_status};
 use crate::model::kind::{APPS, CONTROLLER_REVISION, POD};
 use crate::model::{GroupKind, json};
 
 pub const STALE: &str = "its controller has not seen the latest change";
 
 pub fn is_stale(kind: &GroupKind, object: &Value) -> bool {
-    let (status, generation) = (&object["status"], object["metadata"]["generation"].as_i64());
+    let status = &object["status"];
+    let generation = object["metadata"]["generation"].as_i64();
     // A Pod's observed generation waits for the kubelet.
     if *kind == POD {
         return false;

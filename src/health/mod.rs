@@ -1,7 +1,6 @@
 //! Whether an object is ready. `docs/readiness.md` has the rules in words.
 
 mod annotations;
-mod conditions;
 mod conventions;
 mod generation;
 mod operators;
@@ -14,11 +13,10 @@ mod verdict;
 mod wording;
 
 pub use annotations::{FAILED_WHEN, READY_WHEN, WAIT, opts_out};
-pub use conditions::{explanation, has_failed};
 pub use generation::is_stated as states_generation;
 pub use pod::{Suspicion, can_never_start, pod_trouble, started_containers, suspect_container};
 pub use rules::{health, needs_no_pod};
-pub use verdict::{Expectation, Health};
+pub use verdict::{Expectation, Health, explanation, has_failed};
 
 #[cfg(test)]
 mod tests;

@@ -3,8 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::conditions::{condition, explanation, has_failed, has_succeeded, is_true};
-use super::verdict::{Check, Expectation, Health};
+use super::verdict::{Check, Expectation, Health, condition, explanation, has_failed, has_succeeded, is_true};
 use crate::kinds::workload;
 use crate::model::{Container, json};
 
@@ -35,7 +34,8 @@ fn container_troubles(pod: &Value) -> Vec<Trouble<'_>> {
     let troubles = statuses(pod).filter_map(|status| {
         let ended = status["state"].get("terminated").filter(|state| state["exitCode"] != 0);
         let state = status["state"].get("waiting").or(ended)?;
-        let (container, reason) = (json::text(&status["name"]), json::text(&state["reason"]));
+        let container = json::text(&status["name"]);
+        let reason = json::text(&state["reason"]);
         let exit =
             ended.or(status["lastState"].get("terminated")).map(|state| format!(" (exit code {})", state["exitCode"]));
         let text = format!("container {container}: {}{}", explanation(state), exit.unwrap_or_default());
@@ -86,7 +86,8 @@ pub fn started_containers(pod: &Value) -> Vec<(Container, u64)> {
 pub fn suspect_container(pod: &Value) -> Option<(Container, Suspicion)> {
     let mut suspects = Vec::new();
     for status in statuses(pod) {
-        let (state, is_ready) = (&status["state"], status["ready"] == true);
+        let state = &status["state"];
+        let is_ready = status["ready"] == true;
         let mut suspect = |suspicion, previous| suspects.push((container(pod, status, previous), suspicion));
         if let Some(end) = state.get("terminated") {
             // A sidecar is killed when the others have ended.

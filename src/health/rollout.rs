@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::conditions::{condition, explanation, is_true, raised};
-use super::verdict::{Check, Health, require};
+use super::verdict::{Check, Health, condition, explanation, is_true, raised, require};
 
 pub fn deployment(object: &Value) -> Check {
     let progressing = condition(object, "Progressing").unwrap_or(&Value::Null);
@@ -27,7 +26,8 @@ pub fn deployment(object: &Value) -> Check {
 }
 
 pub fn stateful_set(object: &Value) -> Check {
-    let (strategy, status) = (&object["spec"]["updateStrategy"], &object["status"]);
+    let strategy = &object["spec"]["updateStrategy"];
+    let status = &object["status"];
     at_least(status, replicas(object), &[("replicas", "created"), ("readyReplicas", "ready")])?;
     none_left_over(object)?;
     match count(&strategy["rollingUpdate"], "partition") {

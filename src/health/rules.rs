@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::conditions::{condition, explanation, has_succeeded, is_true, met, raised};
-use super::verdict::{Check, Expectation, Health, require};
+use super::verdict::{
+    Check, Expectation, Health, condition, explanation, has_succeeded, is_true, met, raised, require,
+};
 use super::{annotations, conventions, generation, operators, pod, rollout};
 use crate::kinds::{service, workload};
 use crate::model::kind::{
@@ -35,7 +36,8 @@ fn check(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timest
     if annotations::opts_out(object) && !expectation.cannot_opt_out {
         return Err(Health::NotAwaited(format!("{} is false", annotations::WAIT)));
     }
-    let (rule, is_stale) = (operators::rule_for(kind), generation::is_stale(kind, object));
+    let rule = operators::rule_for(kind);
+    let is_stale = generation::is_stale(kind, object);
     let verdict = require(!is_stale, generation::STALE).and_then(|()| {
         let by_rules = if kind.is_built_in() {
             built_in(kind, object, expectation, now)
@@ -108,7 +110,8 @@ fn crd(object: &Value) -> Check {
 /// What in the object's spec or annotations holds its controller back.
 fn pause_reason(kind: &GroupKind, object: &Value) -> Option<String> {
     const ON_DELETE: &str = "with the OnDelete strategy, its Pods are replaced only when you delete them";
-    let (spec, count) = (&object["spec"], |field: &str| object["status"][field].as_i64().unwrap_or(0));
+    let spec = &object["spec"];
+    let count = |field: &str| object["status"][field].as_i64().unwrap_or(0);
     let is_on_delete = spec["updateStrategy"]["type"] == "OnDelete";
     match kind.to_ref() {
         DEPLOYMENT if spec["paused"] == true => Some("it is paused".into()),

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::conditions::explanation;
+use super::verdict::explanation;
 use super::wording::{Meaning, ends_with_any, is_among, meaning, words};
 use crate::model::json;
 
@@ -83,7 +83,7 @@ impl<'a> Condition<'a> {
     }
 
     /// Whether it is about a feature that is not in use.
-    pub fn is_moot(&self) -> bool {
+    pub fn is_about_unused_feature(&self) -> bool {
         let reason = words(self.reason).join(" ");
         ["disabled", "skipped", "not applicable", "not configured", "not enabled", "not needed", "not required"]
             .iter()
@@ -111,7 +111,7 @@ fn sense(name: &str) -> Sense {
 }
 
 /// A field such as `phase`, `health.status` or `clusterState`.
-pub struct State<'a> {
+pub struct StateField<'a> {
     path: String,
     pub text: &'a str,
     pub meaning: Meaning,
@@ -119,7 +119,7 @@ pub struct State<'a> {
     pub is_summary: bool,
 }
 
-impl<'a> State<'a> {
+impl<'a> StateField<'a> {
     pub fn all_in(status: &'a Value) -> Vec<Self> {
         let is_state = |key: &str| {
             let is_present = words(key).first().is_some_and(|word| !is_among(word, "desired last previous target"));

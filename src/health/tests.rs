@@ -70,11 +70,9 @@ fn workloads_are_ready_only_when_the_current_generation_has_replaced_the_old() {
 #[test]
 fn other_kinds_follow_their_own_signs() {
     let plain = Expectation::default();
-    let (runs, reports, late) = (
-        Expectation { runs: true, ..plain },
-        Expectation { reports_status: true, ..plain },
-        Expectation { binds_late: true, ..plain },
-    );
+    let runs = Expectation { runs: true, ..plain };
+    let reports = Expectation { reports_status: true, ..plain };
+    let late = Expectation { binds_late: true, ..plain };
     let serving = with(condition("Ready", "True", ""), json!({"phase": "Running"}));
     let crashing = json!({"containerStatuses": [{"name": "a", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}]});
     let outdated = json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]});
@@ -210,7 +208,8 @@ fn known_operators_are_read_by_their_own_rules() {
     let step = |pause: Value| json!({"strategy": {"canary": {"steps": [{"setWeight": 5}, {"pause": pause}]}}});
     let paused = json!({"phase": "Paused", "currentStepIndex": 1, "pauseConditions": [{"reason": "CanaryPauseStep"}]});
     let nodes = |count: u32| json!({"nodeSets": [{"count": count}]});
-    let (none, search) = (json!({}), "Elasticsearch.elasticsearch.k8s.elastic.co");
+    let none = json!({});
+    let search = "Elasticsearch.elasticsearch.k8s.elastic.co";
     for (kind, spec, conditions, rest, expected) in [
         ("Rollout.argoproj.io", step(json!({})), "", paused.clone(), "not awaited"),
         ("Rollout.argoproj.io", step(json!({"duration": "1m"})), "Paused=True", paused, "pending"),
@@ -277,7 +276,8 @@ fn what_was_told_not_to_progress_is_not_awaited() {
 #[test]
 fn annotations_overrule_the_rules_and_say_what_they_read() {
     let pending = |text: &str| Health::Pending(text.into());
-    let (up, down) = (Some("status.mode == 'Up'"), Some("status.errors > 2"));
+    let up = Some("status.mode == 'Up'");
+    let down = Some("status.errors > 2");
     for (ready, failed, status, expected) in [
         (up, None, json!({"mode": "Up", "phase": "Pending"}), Health::Ready),
         (up, None, json!({"mode": "Off"}), pending(r#"kubeplan.dev/ready-when is not true: status.mode is "Off""#)),

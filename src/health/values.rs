@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::conditions::{condition, explanation};
+use super::verdict::{condition, explanation};
 use crate::expr::Predicate;
 use crate::model::words::{count, quoted};
 use crate::model::{FieldPath, GroupKind, Segment, json};
@@ -17,6 +17,7 @@ pub enum Unset {
     LeftOut,
 }
 
+/// The present value of what an expression reads, in words.
 pub fn read_by(predicate: &Predicate, object: &Value, unset: Unset) -> String {
     let mut found = Vec::new();
     for path in predicate.reads() {

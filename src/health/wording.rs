@@ -24,7 +24,7 @@ const FINISHED: &str = "complete completed done finished succeeded success succe
 const GOOD: &str = "accepted active available bound compliant connected created date deployed enabled established green \
     healthy initialized installed ok online operational provisioned ready reconciled stable synced valid";
 /// Words in `-ing` that name a lasting state or a thing, where all others name work in progress.
-const LASTING: &str = "alerting billing binding executing existing following forwarding ing listening logging mapping \
+const NOT_PROGRESS: &str = "alerting billing binding executing existing following forwarding ing listening logging mapping \
     matching mirroring monitoring networking nothing operating passing peering polling protecting publishing \
     replicating ring routing running serving staging streaming string tracing warning watching working";
 
@@ -57,7 +57,7 @@ fn of_word(word: &str) -> Option<Meaning> {
         _ if is_among(word, FINISHED) => Some(Meaning::Finished),
         _ if is_among(word, GOOD) => Some(Meaning::Good),
         _ if is_among(word, PAUSED) => Some(Meaning::Paused),
-        _ if is_among(word, BUSY) || word.ends_with("ing") && !is_among(word, LASTING) => Some(Meaning::Busy),
+        _ if is_among(word, BUSY) || word.ends_with("ing") && !is_among(word, NOT_PROGRESS) => Some(Meaning::Busy),
         _ => None,
     }
 }

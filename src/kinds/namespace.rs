@@ -11,7 +11,8 @@ const OPENSHIFT_BINDINGS: [&str; 3] = ["system:deployers", "system:image-builder
 
 /// Whether controllers make this object in every namespace, and no tool has taken it over since.
 pub fn is_in_every_namespace(live: &Live, discovery: &Discovery) -> bool {
-    let (owner, name) = (Owner::of(live), live.id.name.as_str());
+    let owner = Owner::of(live);
+    let name = live.id.name.as_str();
     // Elsewhere, `builder` and `deployer` are names that people choose.
     let on_openshift = owner.name.starts_with("openshift") || discovery.groups.contains(OPENSHIFT_ROLE_BINDING.group);
     owner.tool == Tool::Unknown

@@ -48,7 +48,8 @@ pub fn is_measured(kind: &GroupKind) -> bool {
 
 /// Whether objects of this kind count towards the quota's resource `name`.
 pub fn counts(name: &str, resource: &Resource) -> bool {
-    let (kind, (_, name)) = (resource.gvk.group_kind(), by_class(name));
+    let kind = resource.gvk.group_kind();
+    let (_, name) = by_class(name);
     match name.strip_prefix("count/") {
         Some(counted) => counted == resource.crd_name().trim_end_matches('.'),
         None if name == "requests.storage" => kind == PVC,
@@ -60,7 +61,8 @@ pub fn counts(name: &str, resource: &Resource) -> bool {
 
 /// The share of an object that counts. What is not understood counts as nothing, so that nothing is deleted for it.
 pub fn usage(name: &str, object: &Value) -> Quantity {
-    let (spec, (class, name)) = (&object["spec"], by_class(name));
+    let spec = &object["spec"];
+    let (class, name) = by_class(name);
     match name {
         _ if class.is_some_and(|class| spec["storageClassName"] != class) => Quantity::default(),
         "requests.storage" => Quantity::from_json(&spec["resources"]["requests"]["storage"]).unwrap_or_default(),
@@ -110,7 +112,7 @@ fn compute(name: &str, pod: &Value) -> Quantity {
     };
     let (sidecars, first): (Vec<_>, Vec<_>) =
         json::items(&pod["initContainers"]).iter().partition(|it| it["restartPolicy"] == "Always");
-    let lasting =
+    let running =
         json::items(&pod["containers"]).iter().chain(sidecars).fold(Quantity::default(), |sum, it| sum + amount(it));
-    first.into_iter().map(amount).fold(lasting, Quantity::max)
+    first.into_iter().map(amount).fold(running, Quantity::max)
 }

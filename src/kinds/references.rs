@@ -18,7 +18,8 @@ pub struct Reference {
 
 /// What the Pods of a workload name, or a Pod itself.
 pub fn of_pods(object: &Value, namespace: Option<&str>) -> Vec<Reference> {
-    let (spec, mut all) = (workload::pod_spec(object), Vec::new());
+    let spec = workload::pod_spec(object);
+    let mut all = Vec::new();
     let mut add = |kind: KindRef, holder: &Value, field: &str, is_read_once: bool, only: Option<&str>| {
         let Some(name) = holder[field].as_str().filter(|name| !name.is_empty()) else { return };
         let items = json::items(&holder["items"]).iter().filter(|it| only.is_none_or(|path| it["path"] == path));
@@ -70,7 +71,8 @@ pub fn has_targets(kind: &GroupKind) -> bool {
 
 /// The Services of an Ingress, or the workload of an autoscaler.
 pub fn targets(object: &Value, namespace: Option<&str>) -> Vec<Reference> {
-    let (spec, mut all) = (&object["spec"], Vec::new());
+    let spec = &object["spec"];
+    let mut all = Vec::new();
     let mut add = |kind: GroupKind, name: &Value, part: Option<String>| {
         let id = name.as_str().map(|name| ObjectId::new(kind, namespace, name));
         all.extend(id.map(|id| Reference { id, part, is_optional: false, is_read_once: false }));

@@ -60,7 +60,9 @@ pub fn asks_for_any(wanted: &Value) -> bool {
 
 /// `wanted`, with what the server carries over from `live` when it is left unsaid.
 pub fn after_apply(live: &Value, wanted: &Value) -> Value {
-    let (mut result, old, new) = (wanted.clone(), &live["spec"], &wanted["spec"]);
+    let mut result = wanted.clone();
+    let old = &live["spec"];
+    let new = &wanted["spec"];
     let is_replaced = is_given(&new["clusterIP"]) && new["clusterIP"] != old["clusterIP"];
     if is_replaced || new["type"] == "ExternalName" {
         return result;
@@ -80,7 +82,8 @@ pub fn after_apply(live: &Value, wanted: &Value) -> Value {
 
 /// `wanted` without what `holder` has, so that a dry run finds only the clashes that would remain.
 pub fn without_those_of(wanted: &Value, holder: &Value) -> Value {
-    let (mut body, held) = (wanted.clone(), allocations(holder));
+    let mut body = wanted.clone();
+    let held = allocations(holder);
     let clear = |map: &mut Value, field| {
         if held.contains(&map[field].get(0).unwrap_or(&map[field])) {
             json::remove(map, &[field]);

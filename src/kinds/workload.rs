@@ -61,7 +61,8 @@ pub fn held_back(kind: &GroupKind, object: &Value) -> i64 {
 
 /// A Pod such as the workload's controller would create.
 pub fn sample_pod(workload: &Value) -> Value {
-    let (template, name) = (pod_template(workload), json::text(&workload["metadata"]["name"]));
+    let template = pod_template(workload);
+    let name = json::text(&workload["metadata"]["name"]);
     let mut spec = template["spec"].clone();
     let claims = json::items(&workload["spec"]["volumeClaimTemplates"]).iter().map(|claim| &claim["metadata"]["name"]);
     let mut volumes = json::items(&spec["volumes"]).to_vec();
@@ -72,7 +73,8 @@ pub fn sample_pod(workload: &Value) -> Value {
     if !volumes.is_empty() {
         json::set(&mut spec, &["volumes"], volumes.into());
     }
-    let (labels, annotations) = (&template["metadata"]["labels"], &template["metadata"]["annotations"]);
+    let labels = &template["metadata"]["labels"];
+    let annotations = &template["metadata"]["annotations"];
     let metadata = json!({"generateName": format!("{name}-"), "labels": labels, "annotations": annotations});
     json!({"apiVersion": "v1", "kind": POD.name, "metadata": metadata, "spec": spec})
 }

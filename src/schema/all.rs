@@ -53,7 +53,8 @@ pub fn check_all(manifests: &[Manifest], other_crds: &[Arc<Value>], is_fully_loa
 
 /// Fields that the server requires only sometimes, or for which it takes no empty value. The schemas have the rest.
 fn check_required(findings: &mut Findings) {
-    let (kind, body) = (findings.manifest.gvk.group_kind(), &findings.manifest.body);
+    let kind = findings.manifest.gvk.group_kind();
+    let body = &findings.manifest.body;
     let spec = &body["spec"];
     let needs_ports = kind == SERVICE
         && spec["type"] != "ExternalName"
@@ -66,7 +67,8 @@ fn check_required(findings: &mut Findings) {
         findings.missing_field(&FieldPath::of(&["spec"]), "ports");
     }
     let Some(pod) = pod_path(&kind) else { return };
-    let (path, spec) = (FieldPath::of(pod).key("spec"), &json::at(body, pod)["spec"]);
+    let path = FieldPath::of(pod).key("spec");
+    let spec = &json::at(body, pod)["spec"];
     if matches!(kind.to_ref(), JOB | CRON_JOB) && spec.is_object() && spec["restartPolicy"].is_null() {
         findings.missing_field(&path, "restartPolicy");
     }

@@ -11,7 +11,7 @@ use crate::model::{FieldPath, Gvk, Segment, json};
 pub struct Schema<'a>(&'a Value);
 
 /// Where a path leaves a schema.
-pub struct Stray {
+pub struct PathError {
     pub message: String,
     pub hint: Option<String>,
 }
@@ -63,10 +63,11 @@ impl<'a> Schema<'a> {
     }
 
     /// For the schema of a whole object.
-    pub fn check_path(self, path: &FieldPath) -> Result<(), Stray> {
-        let (mut schema, mut so_far) = (self, FieldPath::root());
+    pub fn check_path(self, path: &FieldPath) -> Result<(), PathError> {
+        let mut schema = self;
+        let mut so_far = FieldPath::root();
         for segment in &path.0 {
-            let stray = |message: String, hint: Option<String>| Err(Stray { message, hint });
+            let stray = |message: String, hint: Option<String>| Err(PathError { message, hint });
             schema = match (json::text(&schema.0["type"]), segment) {
                 (_, Segment::Key(key)) if so_far.0.is_empty() && key == "metadata" => Self(built_in::metadata()),
                 ("array", Segment::Key(_)) => {

@@ -27,11 +27,11 @@ pub fn preflight(manifests: &[Manifest], namespace: &str) -> Vec<Problem> {
         list_keys(&mut findings, &kind);
         problems.extend(findings.problems);
         let id = (kind, manifest.namespace.as_deref().unwrap_or(namespace), &manifest.name);
-        let namesakes: &mut Vec<&Manifest> = seen.entry(id).or_default();
-        if let Some(first) = namesakes.iter().rfind(|other| !may_share_a_name(other, manifest)) {
+        let same_name: &mut Vec<&Manifest> = seen.entry(id).or_default();
+        if let Some(first) = same_name.iter().rfind(|other| !may_share_a_name(other, manifest)) {
             problems.push(defined_twice(first, manifest));
         }
-        namesakes.push(manifest);
+        same_name.push(manifest);
     }
     problems
 }
@@ -47,14 +47,15 @@ fn may_share_a_name(a: &Manifest, b: &Manifest) -> bool {
 
 fn defined_twice(first: &Manifest, second: &Manifest) -> Problem {
     let name = FieldPath::of(&["metadata", "name"]);
-    let (first, again) = (first.locate(&name), second.locate(&name));
-    let hint = if first == again {
+    let first = first.locate(&name);
+    let repeat = second.locate(&name);
+    let hint = if first == repeat {
         "this file is read more than once: name it once, or with `forEach` put `item` in the name"
     } else {
         "remove or rename one; to change an object that comes from elsewhere, use a patch"
     };
-    let message = format!("{} {} is defined twice: at {first} and at {again}", second.gvk.kind, second.name);
-    Problem::new(Code::DuplicateObject, message).object(&second.id()).at(again).hint(hint)
+    let message = format!("{} {} is defined twice: at {first} and at {repeat}", second.gvk.kind, second.name);
+    Problem::new(Code::DuplicateObject, message).object(&second.id()).at(repeat).hint(hint)
 }
 
 /// Checks a map of strings, without quoting its values.

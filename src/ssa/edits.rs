@@ -16,9 +16,9 @@ pub struct Edits {
     pub fields: FieldSet,
 }
 
-/// One value of an object, and who has a claim to it.
+/// One value of an object, and who owns it.
 #[derive(Clone, Copy)]
-pub struct Claims<'a> {
+pub struct OwnedValue<'a> {
     pub stored: &'a Value,
     pub wanted: Option<&'a Value>,
     pub ours: Option<&'a FieldSet>,
@@ -26,14 +26,14 @@ pub struct Claims<'a> {
     pub others: Option<&'a FieldSet>,
 }
 
-/// `spared` holds paths of keys and indexes into the stored object.
-pub fn edits(kind: &GroupKind, editor: &FieldSet, claims: Claims, spared: &[FieldPath]) -> Edits {
-    Search { kind, spared }.below(editor, claims, &Paths::default())
+/// `kept` holds paths of keys and indexes into the stored object.
+pub fn edits(kind: &GroupKind, editor: &FieldSet, value: OwnedValue, kept: &[FieldPath]) -> Edits {
+    Search { kind, kept }.below(editor, value, &Paths::default())
 }
 
 struct Search<'a> {
     kind: &'a GroupKind,
-    spared: &'a [FieldPath],
+    kept: &'a [FieldPath],
 }
 
 /// Two ways to one value: with the names of list items, and with their indexes.
@@ -44,18 +44,19 @@ struct Paths {
 }
 
 impl Search<'_> {
-    fn below(&self, editor: &FieldSet, parent: Claims, above: &Paths) -> Edits {
-        let (mut edits, mut takes_all) = (Edits::default(), true);
+    fn below(&self, editor: &FieldSet, parent: OwnedValue, above: &Paths) -> Edits {
+        let mut edits = Edits::default();
+        let mut takes_all = true;
         for child in editor.children() {
             let Some((step, stored)) = child.find(parent.stored) else { continue };
             let paths = Paths { shown: above.shown.child(child.segment()), exact: above.exact.child(step) };
-            let claims = Claims {
+            let value = OwnedValue {
                 stored,
                 wanted: parent.wanted.and_then(|wanted| Some(child.find(wanted)?.1)),
                 ours: parent.ours.and_then(|set| child.within(set)),
                 others: parent.others.and_then(|set| child.within(set)),
             };
-            let Some(mut found) = self.at(child.owned, claims, &paths) else {
+            let Some(mut found) = self.at(child.owned, value, &paths) else {
                 takes_all = false;
                 continue;
             };
@@ -74,21 +75,21 @@ impl Search<'_> {
     }
 
     /// `None` if nothing is to be taken there.
-    fn at(&self, editor: &FieldSet, claims: Claims, paths: &Paths) -> Option<Edits> {
+    fn at(&self, editor: &FieldSet, value: OwnedValue, paths: &Paths) -> Option<Edits> {
         let Paths { shown, exact } = paths;
-        if self.spared.iter().any(|spared| exact.0.starts_with(&spared.0)) {
+        if self.kept.iter().any(|kept| exact.0.starts_with(&kept.0)) {
             return None;
         }
         let is_added_item =
-            claims.wanted.is_none() && editor.owns_itself() && matches!(exact.0.last(), Some(Segment::Index(_)));
+            value.wanted.is_none() && editor.owns_itself() && matches!(exact.0.last(), Some(Segment::Index(_)));
         if !editor.is_leaf() && !is_added_item {
-            return Some(self.below(editor, claims, paths)).filter(|edits| !edits.fields.is_empty());
+            return Some(self.below(editor, value, paths)).filter(|edits| !edits.fields.is_empty());
         }
         let whole = Edits { fields: editor.clone(), ..Edits::default() };
-        let is_granular = claims.ours.is_some_and(|ours| !ours.is_leaf());
-        match claims.wanted {
+        let is_granular = value.ours.is_some_and(|ours| !ours.is_leaf());
+        match value.wanted {
             Some(_) if !is_granular => Some(Edits { shared: vec![shown.clone()], ..whole }),
-            None if claims.others.is_none() && !self.spared.iter().any(|spared| spared.0.starts_with(&exact.0)) => {
+            None if value.others.is_none() && !self.kept.iter().any(|kept| kept.0.starts_with(&exact.0)) => {
                 (is_added_item || !is_granular).then(|| Edits { added: vec![shown.clone()], ..whole })
             }
             _ => None,

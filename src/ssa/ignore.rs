@@ -12,16 +12,16 @@ use crate::model::{FieldPath, GroupKind, Segment, json};
 
 /// The body whose apply changes `live` as `wanted` does, except at `paths`.
 pub fn leave_alone(kind: &GroupKind, paths: &[FieldPath], wanted: &Value, live: &Value, owners: Ownership) -> Value {
-    Place::root(kind, paths, Some(owners)).map(Some(wanted), live).into()
+    Cursor::root(kind, paths, Some(owners)).map(Some(wanted), live).into()
 }
 
 /// `object` with the values of `live` at `paths`.
 pub fn overlay(kind: &GroupKind, paths: &[FieldPath], object: &Value, live: &Value) -> Value {
-    Place::root(kind, paths, None).map(Some(object), live).into()
+    Cursor::root(kind, paths, None).map(Some(object), live).into()
 }
 
 #[derive(Clone)]
-struct Place<'a> {
+struct Cursor<'a> {
     at: Position<'a>,
     /// What is left of the paths that lead here.
     paths: Vec<&'a [Segment]>,
@@ -29,7 +29,7 @@ struct Place<'a> {
     owners: Option<Ownership<'a>>,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Cursor<'a> {
     fn root(kind: &GroupKind, paths: &'a [FieldPath], owners: Option<Ownership<'a>>) -> Self {
         Self { at: Position::root(kind), paths: paths.iter().map(|path| &path.0[..]).collect(), owners }
     }
@@ -99,34 +99,35 @@ impl<'a> Place<'a> {
         {
             let paths = self.paths_through(|segment| matches!(segment, Segment::Key(key) if key == name));
             let owners = self.owners.map(|owners| owners.descend(|set| set.field(name)));
-            let value = Place { at: self.at.child(name), paths, owners }.value(wanted.get(name), live.get(name));
+            let value = Cursor { at: self.at.child(name), paths, owners }.value(wanted.get(name), live.get(name));
             result.extend(value.map(|value| (name.clone(), value)));
         }
         result
     }
 
     fn list(&self, wanted: &[Value], live: &[Value]) -> Vec<Value> {
-        let place = |index: usize, item: &Value| Self {
+        let cursor = |index: usize, item: &Value| Self {
             at: self.at,
             paths: self.paths_through(|segment| segment.selects(index, item)),
             owners: self.owners.map(|owners| owners.descend(|set| set.item(item))),
         };
-        let (mut result, mut unmatched) = (Vec::new(), Vec::from_iter(live.iter().enumerate()));
+        let mut result = Vec::new();
+        let mut unmatched = Vec::from_iter(live.iter().enumerate());
         for (index, item) in wanted.iter().enumerate() {
             let found = unmatched.iter().position(|stored| self.are_one((index, item), *stored));
             let stored = found.map(|found| unmatched.remove(found).1);
             // Left out, it would give its index to the next one.
-            let holds_place = stored.is_none() && !self.paths_through(|it| *it == Segment::Index(index)).is_empty();
-            result.extend(if holds_place { Some(item.clone()) } else { place(index, item).value(Some(item), stored) });
+            let keeps_index = stored.is_none() && !self.paths_through(|it| *it == Segment::Index(index)).is_empty();
+            result.extend(if keeps_index { Some(item.clone()) } else { cursor(index, item).value(Some(item), stored) });
         }
         // An item that the template lacks stays only if it is ignored whole.
         for (index, item) in unmatched {
-            let place = place(index, item);
+            let cursor = cursor(index, item);
             let is_beyond_end =
                 index > result.len() && !self.paths_through(|it| *it == Segment::Index(index)).is_empty();
-            if place.is_ignored()
+            if cursor.is_ignored()
                 && !is_beyond_end
-                && let Some(kept) = place.our_part(item)
+                && let Some(kept) = cursor.our_part(item)
             {
                 result.insert(index.min(result.len()), kept);
             }
@@ -157,9 +158,11 @@ mod tests {
     #[test]
     fn ours_is_sent_as_it_stands_and_theirs_is_left_out() {
         let item = |fields: Value| json!({"f:c": {r#"k:{"name":"a"}"#: fields}});
-        let (name, named_image) =
-            (item(json!({".": {}, "f:name": {}})), item(json!({".": {}, "f:name": {}, "f:image": {}})));
-        let (image, leaf, none) = (item(json!({"f:image": {}})), json!({"f:s": {}}), json!({}));
+        let name = item(json!({".": {}, "f:name": {}}));
+        let named_image = item(json!({".": {}, "f:name": {}, "f:image": {}}));
+        let image = item(json!({"f:image": {}}));
+        let leaf = json!({"f:s": {}});
+        let none = json!({});
         let c = |name: &str, image: u32| json!({"c": [{"name": name, "image": image}]});
         let s = |value: Value| json!({"s": value});
         for (case, paths, ours, theirs, wanted, live, sent) in [
@@ -202,7 +205,8 @@ mod tests {
             ),
         ] {
             let [ours, theirs] = [ours, theirs].map(|set| serde_json::from_value::<FieldSet>(set.clone()).unwrap());
-            let (kind, paths) = (GroupKind::parse("A.example.com"), path_list::parse(paths).unwrap());
+            let kind = GroupKind::parse("A.example.com");
+            let paths = path_list::parse(paths).unwrap();
             let owners = Ownership { ours: Some(&ours), theirs: Some(&theirs) };
             assert_eq!(leave_alone(&kind, &paths, &wanted, &live, owners), sent, "{case}");
         }

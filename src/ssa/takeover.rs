@@ -60,7 +60,8 @@ impl Takeover {
     /// The server refuses a defaulted `rollingUpdate` beside another strategy.
     fn take_rolling_update(&mut self, stored: &Value, wanted: &Value) {
         for field in ["strategy", "updateStrategy"] {
-            let (strategy, rolling) = (&wanted["spec"][field], &stored["spec"][field]["rollingUpdate"]);
+            let strategy = &wanted["spec"][field];
+            let rolling = &stored["spec"][field]["rollingUpdate"];
             if matches!(json::text(&strategy["type"]), "Recreate" | "OnDelete")
                 && strategy["rollingUpdate"].is_null()
                 && rolling.is_object()
@@ -70,15 +71,16 @@ impl Takeover {
         }
     }
 
-    /// The server fills a dropped `serviceAccountName` in again from its deprecated twin.
+    /// The server fills a dropped `serviceAccountName` in again from its deprecated alias.
     fn take_service_account(&mut self, live: &Live, stored: &Value, wanted: &Value) {
-        const TWINS: [&str; 2] = ["serviceAccountName", "serviceAccount"];
+        const ACCOUNT_FIELDS: [&str; 2] = ["serviceAccountName", "serviceAccount"];
         let Some(template) = workload::template_path(wanted) else { return };
-        let is_wanted = TWINS.iter().any(|name| !json::text(&workload::pod_spec(wanted)[name]).is_empty());
+        let is_wanted = ACCOUNT_FIELDS.iter().any(|name| !json::text(&workload::pod_spec(wanted)[name]).is_empty());
         if is_wanted || !workload::pod_spec(stored)["serviceAccount"].is_string() {
             return;
         }
-        let (ours, paths) = (self.ours(live), TWINS.map(|name| [template, &["spec", name]].concat()));
+        let ours = self.ours(live);
+        let paths = ACCOUNT_FIELDS.map(|name| [template, &["spec", name]].concat());
         if paths.iter().any(|path| ours.at(path).is_some()) {
             self.conflicting_fields.extend(paths.iter().map(|path| FieldSet::leaf_at(path)));
         }
@@ -90,7 +92,7 @@ impl Takeover {
         live: &Live,
         stored: &Value,
         after: &Value,
-        is_spared: impl Fn(&FieldPath) -> bool,
+        is_kept: impl Fn(&FieldPath) -> bool,
     ) {
         for Unowned { path, field } in unowned(live, stored) {
             let default_in = |object: &Value| {
@@ -106,7 +108,7 @@ impl Takeover {
                 && service::gets_node_ports(stored)
                 && !service::gets_node_ports(after)
                 && service::is_exposed(after);
-            if (is_outdated || is_unwanted) && path.get(after) == value && !is_spared(&path) {
+            if (is_outdated || is_unwanted) && path.get(after) == value && !is_kept(&path) {
                 self.conflicting_fields.push(field);
             }
         }
@@ -160,7 +162,8 @@ impl Takeover {
             places.any(|place| [place.parent(), place].contains(&it.path.parent().resolve(merged)))
         };
         let defaults = unowned(live, &live.body()).into_iter().filter(is_at_fault).map(|it| it.field).collect();
-        let (mut fields, mut items) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut items = Vec::new();
         for part in theirs.parts() {
             match part {
                 Part::Field(field) => fields.push(field),
@@ -182,7 +185,8 @@ impl Takeover {
     /// What others put where the server finds fault with `merged`: a `value` beside the template's `valueFrom`, or
     /// their port under the name of ours.
     fn fields_at_fault(&self, live: &Live, merged: &Value, error: &ApiError) -> Vec<FieldSet> {
-        let (theirs, mut found) = (self.theirs(live), Vec::new());
+        let theirs = self.theirs(live);
+        let mut found = Vec::new();
         for cause in error.causes() {
             let mut holder = FieldPath::parse(&cause.field).resolve(merged).0;
             holder.pop_if(|last| matches!(last, Segment::Key(_)));
@@ -247,21 +251,23 @@ impl Takeover {
 
     /// The JSON patch that does it. It conflicts if the object has changed since it was read.
     pub fn patch(&self, live: &Live) -> json_patch::Patch {
-        let (mut entries, stored) = (Vec::<Value>::new(), live.body_with_managed_fields());
+        let mut entries = Vec::<Value>::new();
+        let stored = live.body_with_managed_fields();
         for (raw, entry) in json::items(&stored["metadata"]["managedFields"]).iter().zip(&live.meta.managed_fields) {
             if self.takes(entry) {
                 continue;
             }
-            let (mut raw, mut fields) = (raw.clone(), self.left_to(entry));
+            let mut raw = raw.clone();
+            let mut fields = self.left_to(entry);
             if self.repairs_versions {
                 json::set(&mut raw, &["apiVersion"], live.gvk.api_version().into());
             }
             // Of two entries that now have the same identity, the server would keep only one.
-            let is_twin = |other: &Value| {
+            let has_same_identity = |other: &Value| {
                 ["manager", "operation", "apiVersion", "subresource"].iter().all(|key| other[key] == raw[key])
             };
-            if let Some(twin) = entries.iter().position(is_twin) {
-                fields.add(&FieldSet::deserialize(&entries.remove(twin)["fieldsV1"]).unwrap_or_default());
+            if let Some(duplicate) = entries.iter().position(has_same_identity) {
+                fields.add(&FieldSet::deserialize(&entries.remove(duplicate)["fieldsV1"]).unwrap_or_default());
             }
             if let Some(stored) = raw.get_mut("fieldsV1") {
                 *stored = json!(fields);

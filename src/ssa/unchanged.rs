@@ -110,7 +110,8 @@ mod tests {
     fn only_the_same_fields_values_and_order_count_as_unchanged() {
         let env = json!({"f:env": {r#"k:{"name":"A"}"#: {".": {}, "f:name": {}}, r#"k:{"name":"B"}"#: {".": {}, "f:name": {}}}});
         let names = |names: &[&str]| json!({"env": names.iter().map(|name| json!({"name": name})).collect::<Vec<_>>()});
-        let (a, cpu) = (json!({"f:a": {}}), json!({"f:limits": {"f:cpu": {}}}));
+        let a = json!({"f:a": {}});
+        let cpu = json!({"f:limits": {"f:cpu": {}}});
         for (case, wanted, owned, stored, unchanged) in [
             ("equal, with a default", json!({"a": 1}), &a, json!({"a": 1, "b": 2}), true),
             ("another value", json!({"a": 1}), &a, json!({"a": 2}), false),

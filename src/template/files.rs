@@ -254,7 +254,8 @@ impl<'a> FileEntry<'a> {
         if entry.node.entries().is_empty() {
             return entry.text().map(|_| Self { path: entry, is_optional: false, substitutes: false });
         }
-        let (path, is_on) = (entry.only(known).require("path")?, |key| entry.flag_at(key) == Some(true));
+        let path = entry.only(known).require("path")?;
+        let is_on = |key| entry.flag_at(key) == Some(true);
         path.text().map(|_| Self { path, is_optional: is_on("optional"), substitutes: is_on("substitute") })
     }
 

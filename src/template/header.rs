@@ -116,7 +116,8 @@ impl Header {
         for declaration in entries("vars") {
             header.declare(declaration, variables, globals, errors);
         }
-        let (environments, chosen) = (entries("environments"), globals.reading.environment.as_deref());
+        let environments = entries("environments");
+        let chosen = globals.reading.environment.as_deref();
         // Every environment is checked, so that a mistake in one shows before its turn comes.
         for environment in &environments {
             check_environment(*environment, variables, globals);

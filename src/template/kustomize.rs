@@ -46,7 +46,9 @@ fn explain(failure: Failure, program: &str, folder: &Path) -> Problem {
 
 /// The warnings for the empty files among the local `resources` of a kustomization, and of those that it builds on.
 pub fn empty_resources(folder: &Path) -> Vec<Problem> {
-    let (mut warnings, mut visited, mut paths) = (Vec::new(), HashSet::new(), vec![folder.to_owned()]);
+    let mut warnings = Vec::new();
+    let mut visited = HashSet::new();
+    let mut paths = vec![folder.to_owned()];
     while let Some(path) = paths.pop() {
         // What does not exist here is a URL.
         if !path.canonicalize().is_ok_and(|path| visited.insert(path)) {

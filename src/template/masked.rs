@@ -8,8 +8,8 @@ use super::read::{Node, Parsed};
 use crate::model::secret_texts::Search;
 use crate::model::{Code, Extent, FieldPath, Manifest, Problem, Scalar, SecretField, SecretPlaces, Secrets, json};
 
-/// The twin of a value that holds secrets. It has the same shape and keys, so whatever moves a field of the one can
-/// move the same field of the other.
+/// The redacted copy of a value that holds secrets. It has the same shape and keys, so whatever moves a field of the
+/// one can move the same field of the other.
 #[derive(Clone, Debug, Default)]
 pub struct Masked {
     /// Each secret scalar is text here, with masks for its secret parts.
@@ -19,42 +19,42 @@ pub struct Masked {
 }
 
 impl Masked {
-    /// Whether there is a secret in `real`, a part of the value whose twin is `twin`.
-    pub fn covers(&self, real: &Value, twin: &Value) -> bool {
-        real != twin || json::keys(real).iter().any(|key| self.keys.contains_key(*key))
+    /// Whether there is a secret in `real`, a part of the value whose redacted copy is `redacted`.
+    pub fn covers(&self, real: &Value, redacted: &Value) -> bool {
+        real != redacted || json::keys(real).iter().any(|key| self.keys.contains_key(*key))
     }
 }
 
-/// A value, and a twin that differs from it where it is secret.
+/// A value, and a redacted copy that differs from it where it is secret.
 #[derive(Clone, Debug, Default)]
 pub struct Marked {
     pub value: Value,
-    pub twin: Value,
+    pub redacted: Value,
 }
 
 impl Marked {
     pub fn public(value: Value) -> Self {
-        Self { twin: value.clone(), value }
+        Self { redacted: value.clone(), value }
     }
 
     pub fn secret(value: Value) -> Self {
-        Self { twin: masked_whole(value.clone()), value }
+        Self { redacted: masked_whole(value.clone()), value }
     }
 
-    /// A node of `parsed`. `masked` is its twin, if expressions have put secrets into it.
+    /// A node of `parsed`. `masked` is its redacted copy, if expressions have put secrets into it.
     pub fn of(node: &Node, masked: Option<&Masked>, parsed: &Parsed) -> Self {
         let mut marked = Self::public(node.to_value());
         if let Some(masked) = masked {
-            marked.twin.clone_from(&masked.value);
+            marked.redacted.clone_from(&masked.value);
         }
         if let Some(encrypted) = &parsed.encrypted {
-            mask_encrypted(node, &mut marked.twin, encrypted);
+            mask_encrypted(node, &mut marked.redacted, encrypted);
         }
         marked
     }
 
     pub fn is_public(&self) -> bool {
-        self.value == self.twin
+        self.value == self.redacted
     }
 
     /// Another value that is made from this one.
@@ -64,48 +64,48 @@ impl Marked {
 
     /// What takes the place of a secret in `old` is one too.
     pub fn replacing(mut self, old: &Self) -> Self {
-        fn inherit(value: &Value, twin: &mut Value, old: &Value, old_twin: &Value) {
-            match twin {
-                _ if old == old_twin || value.is_null() => {}
+        fn inherit(value: &Value, redacted: &mut Value, old: &Value, old_redacted: &Value) {
+            match redacted {
+                _ if old == old_redacted || value.is_null() => {}
                 Value::Object(fields) if old.is_object() => {
                     for (key, field) in fields {
-                        inherit(&value[key], field, &old[key], &old_twin[key]);
+                        inherit(&value[key], field, &old[key], &old_redacted[key]);
                     }
                 }
-                _ => *twin = masked_whole(value.clone()),
+                _ => *redacted = masked_whole(value.clone()),
             }
         }
-        inherit(&self.value, &mut self.twin, &old.value, &old.twin);
+        inherit(&self.value, &mut self.redacted, &old.value, &old.redacted);
         self
     }
 
     /// RFC 7386: maps merge, null removes, and all else replaces.
     pub fn merge(&mut self, other: &Self) {
         json_patch::merge(&mut self.value, &other.value);
-        json_patch::merge(&mut self.twin, &other.twin);
+        json_patch::merge(&mut self.redacted, &other.redacted);
     }
 
     /// The scalars that are secret from end to end.
     pub fn whole_secrets(&self) -> Vec<String> {
         let mut shown = Vec::new();
-        pair(&self.value, &self.twin, &mut shown);
+        pair(&self.value, &self.redacted, &mut shown);
         let is_whole = |shown: &Option<&str>| shown.is_some_and(|text| text.lines().all(|line| line == Secrets::MASK));
         let scalars = Scalar::all_in(&self.value).into_iter().zip(shown);
         scalars.filter(|(_, shown)| is_whole(shown)).map(|(scalar, _)| scalar.text).collect()
     }
 }
 
-fn mask_encrypted(node: &Node, twin: &mut Value, encrypted: &BTreeSet<Extent>) {
+fn mask_encrypted(node: &Node, redacted: &mut Value, encrypted: &BTreeSet<Extent>) {
     if encrypted.contains(&node.extent) {
-        *twin = masked_whole(node.to_value());
+        *redacted = masked_whole(node.to_value());
         return;
     }
-    for (item, twin) in node.items().iter().zip(twin.as_array_mut().into_iter().flatten()) {
-        mask_encrypted(item, twin, encrypted);
+    for (item, redacted) in node.items().iter().zip(redacted.as_array_mut().into_iter().flatten()) {
+        mask_encrypted(item, redacted, encrypted);
     }
     for entry in node.entries() {
-        if let Some(twin) = twin.get_mut(&entry.key) {
-            mask_encrypted(&entry.value, twin, encrypted);
+        if let Some(redacted) = redacted.get_mut(&entry.key) {
+            mask_encrypted(&entry.value, redacted, encrypted);
         }
     }
 }
@@ -130,7 +130,7 @@ pub struct Object {
     /// `None` while no secret has gone into it.
     pub masked: Option<Masked>,
     /// Its body in a second rendering of its chart, if the two renderings differ. Null if it was missing there.
-    pub again: Option<Value>,
+    pub second_render: Option<Value>,
     /// The number of the Template that it belongs to.
     pub module: usize,
 }
@@ -138,9 +138,9 @@ pub struct Object {
 impl Object {
     /// Sets a field to a text that is neither secret nor random.
     pub fn set(&mut self, keys: &[&str], text: &str) {
-        let twin = self.masked.as_mut().map(|twin| &mut twin.value);
-        let again = self.again.as_mut().filter(|again| !again.is_null());
-        for body in [Some(&mut self.manifest.body), twin, again].into_iter().flatten() {
+        let redacted = self.masked.as_mut().map(|redacted| &mut redacted.value);
+        let second_render = self.second_render.as_mut().filter(|second_render| !second_render.is_null());
+        for body in [Some(&mut self.manifest.body), redacted, second_render].into_iter().flatten() {
             json::set(body, keys, text.into());
         }
     }
@@ -150,17 +150,17 @@ impl Object {
         self.manifest.namespace = Some(namespace.into());
     }
 
-    /// Its twin, for a secret that is about to go into it.
-    pub fn twin(&mut self) -> &mut Masked {
+    /// Its redacted copy, for a secret that is about to go into it.
+    pub fn redacted(&mut self) -> &mut Masked {
         self.masked.get_or_insert_with(|| Masked { value: self.manifest.body.clone(), ..Masked::default() })
     }
 
     pub fn into_manifest(self) -> Manifest {
-        let unstable = match &self.again {
+        let unstable = match &self.second_render {
             None => Vec::new(),
             Some(Value::Null) => vec!["/metadata/name".into()],
-            Some(again) => {
-                json_patch::diff(&self.manifest.body, again).iter().map(|it| it.path().to_string()).collect()
+            Some(second_render) => {
+                json_patch::diff(&self.manifest.body, second_render).iter().map(|it| it.path().to_string()).collect()
             }
         };
         Manifest { unstable, ..self.manifest }
@@ -186,7 +186,8 @@ impl Object {
 
     /// Tells `secrets` where they are in this object. Returns a warning if one is in its name.
     pub fn record(&self, default_namespace: &str, secrets: &mut Secrets) -> Option<Problem> {
-        let (manifest, masked) = (&self.manifest, self.masked.as_ref()?);
+        let manifest = &self.manifest;
+        let masked = self.masked.as_ref()?;
         let places = places(manifest, masked, secrets);
         secrets.add_places(&manifest.body, manifest.namespace.as_deref().unwrap_or(default_namespace), places);
         secrets.add_all(&self.names());
@@ -223,15 +224,15 @@ fn places(manifest: &Manifest, masked: &Masked, secrets: &Secrets) -> SecretPlac
     places
 }
 
-/// For each scalar of `real` in order, its twin if that is masked.
-fn pair<'a>(real: &Value, twin: &'a Value, found: &mut Vec<Option<&'a str>>) {
+/// For each scalar of `real` in order, its redacted copy if that is masked.
+fn pair<'a>(real: &Value, redacted: &'a Value, found: &mut Vec<Option<&'a str>>) {
     if json::scalar_text(real).is_some() {
-        return found.push(twin.as_str().filter(|shown| twin != real && shown.contains(Secrets::MASK)));
+        return found.push(redacted.as_str().filter(|shown| redacted != real && shown.contains(Secrets::MASK)));
     }
     for (index, item) in json::items(real).iter().enumerate() {
-        pair(item, &twin[index], found);
+        pair(item, &redacted[index], found);
     }
     for (key, child) in json::entries(real) {
-        pair(child, &twin[key], found);
+        pair(child, &redacted[key], found);
     }
 }

@@ -1,6 +1,5 @@
 //! From files to validated objects that know where they were written. Nothing here speaks to a cluster.
 
-mod base;
 mod download;
 mod expr;
 mod field;
@@ -14,7 +13,6 @@ mod load;
 mod masked;
 mod needs;
 mod objects;
-mod options;
 pub mod parallel;
 mod patch;
 mod placeholder;
@@ -32,10 +30,9 @@ mod unresolved;
 mod value_type;
 mod vars;
 
-pub use base::Base;
+pub use git::Base;
 pub use helm::{ChartCluster, Installed};
-pub use options::Options;
-pub use root_files::RootFiles;
+pub use root_files::{Options, RootFiles};
 pub use set_id::check_set;
 pub use source::{Source, tidy};
 pub use stack::{ClusterEntry, SetEntry, Stack, Stage};

@@ -8,10 +8,10 @@ use crate::model::words::{did_you_mean, quoted, type_name};
 use crate::model::{Code, FieldPath, Gvk, Hook, Manifest, Origin, Problem, json};
 
 /// The objects of a document, with lists flattened, and the problems of those that are not objects. Each object
-/// comes with its part of `twin`, a value of the document's shape.
+/// comes with its part of `redacted`, a value of the document's shape.
 pub fn flatten(
     mut body: Value,
-    twin: &Value,
+    redacted: &Value,
     origin: Origin,
     found: &mut impl FnMut(Result<(Manifest, &Value), Problem>),
 ) {
@@ -20,7 +20,7 @@ pub fn flatten(
         return;
     }
     if !is_list(&body) {
-        return found(manifest(body, origin).map(|manifest| (manifest, twin)));
+        return found(manifest(body, origin).map(|manifest| (manifest, redacted)));
     }
     let items = match json::remove(&mut body, &["items"]).unwrap_or_default() {
         Value::Array(items) => items,
@@ -37,7 +37,7 @@ pub fn flatten(
             map.entry("kind").or_insert_with(|| kind.into());
             map.entry("apiVersion").or_insert_with(|| body["apiVersion"].clone());
         }
-        flatten(item, &twin["items"][index], origin, found);
+        flatten(item, &redacted["items"][index], origin, found);
     }
 }
 

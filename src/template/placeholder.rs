@@ -36,9 +36,9 @@ pub fn is_one(text: &str) -> bool {
 }
 
 /// Replaces what differs between two renderings of a chart, and as little else as it can.
-pub fn replace_random(value: &mut Value, again: &Value) {
-    match (value, again) {
-        (value, again) if value == again => {}
+pub fn replace_random(value: &mut Value, second_render: &Value) {
+    match (value, second_render) {
+        (value, second_render) if value == second_render => {}
         (Value::Object(fields), Value::Object(others)) => {
             fields.retain(|key, field| others.get(key).inspect(|other| replace_random(field, other)).is_some())
         }
@@ -96,7 +96,7 @@ mod tests {
     #[test]
     fn only_what_is_random_is_replaced() {
         let x = random();
-        for (first, again, expected) in [
+        for (first, second_render, expected) in [
             (json!("db://u:k3J9@old/db"), json!("db://u:Zq1x@old/db"), json!(format!("db://u:{x}@old/db"))),
             (json!("a: 1\nb: x!y\nc: 2\n"), json!("a: 1\nb: ?-z\nc: 2\n"), json!(format!("a: 1\n{x}\nc: 2\n"))),
             (
@@ -106,7 +106,7 @@ mod tests {
             ),
         ] {
             let mut value = first;
-            replace_random(&mut value, &again);
+            replace_random(&mut value, &second_render);
             assert_eq!(value, expected);
         }
     }

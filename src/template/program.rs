@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -67,20 +67,13 @@ pub fn run_with(
         result.as_ref().map_or_else(Unfinished::to_string, |finished| finished.status.to_string()),
         started.elapsed().as_millis()
     );
-    let Finished { status, stdout, stderr } = result.map_err(|unfinished| unfinished.into_failure(program))?;
+    let Output { status, stdout, stderr } = result.map_err(|unfinished| unfinished.into_failure(program))?;
     if status.success() {
         return Ok(stdout);
     }
     let stderr = read::decode(stderr).text;
     let lines: Vec<_> = stderr.lines().filter(|line| !line.trim().is_empty()).take(MAX_STDERR_LINES).collect();
     Err(Failure::Exited(if lines.is_empty() { status.to_string() } else { lines.join("\n") }))
-}
-
-struct Finished {
-    status: ExitStatus,
-    stdout: Vec<u8>,
-    /// Empty if it succeeded.
-    stderr: Vec<u8>,
 }
 
 /// Why a program has no exit status, in the words of the debug log.
@@ -111,13 +104,14 @@ impl Unfinished {
     }
 }
 
+/// The standard error of a program that succeeds is left empty.
 fn execute(
     program: &str,
     arguments: &[OsString],
     environment: &[(&str, &str)],
     input: &str,
     timeout: Duration,
-) -> Result<Finished, Unfinished> {
+) -> Result<Output, Unfinished> {
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(HELM_CLUSTER_PREFIX)) {
@@ -129,10 +123,12 @@ fn execute(
     command.envs(environment.iter().copied());
     let mut running = Running::start(&mut command)?;
     let child = &mut running.child;
-    let (stdin, input) = (child.stdin.take(), input.to_owned());
+    let stdin = child.stdin.take();
+    let input = input.to_owned();
     // A program that does not read its input says why by failing.
     thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-    let (stdout, stderr) = (collect(child.stdout.take()), collect(child.stderr.take()));
+    let stdout = collect(child.stdout.take());
+    let stderr = collect(child.stderr.take());
 
     let started = Instant::now();
     let time_left = || timeout.saturating_sub(started.elapsed());
@@ -150,10 +146,10 @@ fn execute(
         thread::sleep(Duration::from_millis(1));
     };
     if status.success() {
-        return Ok(Finished { status, stdout, stderr: Vec::new() });
+        return Ok(Output { status, stdout, stderr: Vec::new() });
     }
     let stderr = stderr.recv_timeout(time_left()).ok().and_then(Result::ok).unwrap_or_default();
-    Ok(Finished { status, stdout, stderr })
+    Ok(Output { status, stdout, stderr })
 }
 
 fn timeout() -> Result<Duration, Problem> {

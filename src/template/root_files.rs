@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use super::field::Errors;
 use super::files::{self, TEMPLATE_FILE};
+use super::helm::{self, SharedCharts};
 use super::load::Expressions;
-use super::options::Options;
 use super::read::{self, Node, Parsed, Quoting};
 use super::reading::Reading;
-use super::{header, helm, parallel};
+use super::vars::UndeclaredVars;
+use super::{header, parallel};
 use crate::model::{Code, Problem, Problems, SourceFile};
+use crate::secrets::SecretRegistry;
 
 const STDIN: &str = "<stdin>";
 
@@ -35,10 +37,13 @@ impl RootFiles {
     pub fn read(options: Options) -> Result<Self, Problems> {
         let Options { environment, cache, is_base, .. } = options.clone();
         let reading = Reading { environment, cache, is_base, ..Reading::default() };
-        let (paths, errors) = (Self::paths(&options)?, Errors::default());
+        let paths = Self::paths(&options)?;
+        let errors = Errors::default();
         files::check_total_size(paths.iter().map(PathBuf::as_path), &reading.budget)?;
         let opened = parallel::map(&paths, |path| open_input(path, &reading));
-        let (mut inputs, mut headers, mut usable) = (Vec::new(), Vec::new(), true);
+        let mut inputs = Vec::new();
+        let mut headers = Vec::new();
+        let mut usable = true;
         for (path, input) in paths.iter().zip(opened) {
             let Some(mut input) = errors.or_report(input) else { continue };
             if let Input::File(parsed, expressions) = &mut input {
@@ -154,4 +159,35 @@ fn open_input(path: &Path, reading: &Reading) -> Result<Input, Problem> {
     };
     header::refuse_encrypted(&parsed)?;
     Ok(Input::File(parsed, Expressions::Kept))
+}
+
+/// What the user asks of a template.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub files: Vec<PathBuf>,
+    pub name: Option<String>,
+    pub environment: Option<String>,
+    pub vars: Vec<(String, String)>,
+    pub var_files: Vec<PathBuf>,
+    pub allowed_dirs: Vec<PathBuf>,
+    /// Where downloads are kept.
+    pub cache: Option<PathBuf>,
+    /// Secrets that are missing get placeholders. The objects must then never reach a real cluster.
+    pub placeholders: bool,
+    /// What a chart renders differently each time gets a placeholder too.
+    pub hides_random: bool,
+    /// It is the base of a preview, so a variable that it cannot take is ignored.
+    pub is_base: bool,
+    pub in_stack: Option<InStack>,
+    pub registry: SecretRegistry,
+}
+
+/// What a Stack gives one of its sets.
+#[derive(Clone)]
+pub struct InStack {
+    /// A map, or null.
+    pub(super) vars: Node,
+    pub(super) file: Arc<SourceFile>,
+    pub(super) charts: Arc<SharedCharts>,
+    pub(super) undeclared: UndeclaredVars,
 }

@@ -14,9 +14,8 @@ use super::header::{self, Header, Role};
 use super::helm::ChartCluster;
 use super::load::{Gathered, Loader, Module};
 use super::masked::{Object, public_name};
-use super::options::Options;
 use super::reading::Reading;
-use super::root_files::{Input, RootFiles, empty};
+use super::root_files::{Input, Options, RootFiles, empty};
 use super::vars::Variables;
 use super::{placeholder, set_id, unresolved};
 use crate::model::words::some_of;
@@ -62,7 +61,8 @@ impl Source {
         }
         let folder = header_file.as_ref().and_then(|path| path.parent());
         let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
-        let (mut variables, secrets) = (Variables::default(), RefCell::default());
+        let mut variables = Variables::default();
+        let secrets = RefCell::default();
         let globals = Globals { set: None, allowed: &allowed, reading: &reading, secrets: &secrets };
         let has_header = header.is_some();
         let header = header
@@ -74,7 +74,7 @@ impl Source {
         };
         if let Some(in_stack) = &options.in_stack {
             variables.give(&in_stack.vars, &in_stack.file, &reading.budget, &errors);
-            variables.passed_over = Some(in_stack.passed_over.clone());
+            variables.undeclared = Some(in_stack.undeclared.clone());
         }
         variables.gather(&options.var_files, &options.vars, &reading, &errors);
         if options.placeholders
@@ -83,7 +83,9 @@ impl Source {
             let message = format!("these secret variables have no value, so placeholders stand in: {}", some_of(names));
             variables.warnings.push(Problem::new(Code::Unchecked, message));
         }
-        let ((kinds, needed_secrets), errors) = (Default::default(), errors.take());
+        let kinds = Vec::new();
+        let needed_secrets = Secrets::default();
+        let errors = errors.take();
         let source =
             Self { options, inputs, header, header_file, variables, allowed, reading, kinds, needed_secrets, errors };
         if chosen { Ok(source) } else { Err(source.with_own_problems(Problems::default())) }
@@ -148,7 +150,8 @@ impl Source {
 
     /// For the commands that need no name: it is empty if there is none.
     pub fn set_or_nameless(&self, namespace_flag: Option<&str>, context_namespace: &str) -> Result<SetId, Problems> {
-        let (secrets, errors) = (self.secrets(), Errors::default());
+        let secrets = self.secrets();
+        let errors = Errors::default();
         let written = |key| {
             let (text, is_secret) =
                 self.header.as_ref()?.own(key, &self.variables, self.globals(None, &secrets), &errors)?;
@@ -183,9 +186,11 @@ impl Source {
 
     /// As many of the objects as can be made, and what is wrong.
     pub fn load(mut self, set: &SetId, cluster: Option<&dyn ChartCluster>) -> (Rendered, Problems) {
-        let (errors, inputs) = (Errors::default(), std::mem::take(&mut self.inputs));
+        let errors = Errors::default();
+        let inputs = std::mem::take(&mut self.inputs);
         let secrets = RefCell::new(self.needed_secrets.clone());
-        let (globals, mut variables) = (self.globals(Some(set), &secrets), self.variables.clone());
+        let globals = self.globals(Some(set), &secrets);
+        let mut variables = self.variables.clone();
         if let Some(header) = &self.header {
             derive(&mut variables, &header.file, globals);
         }
@@ -218,8 +223,10 @@ impl Source {
         if let Some(header) = &self.header {
             loader.header(header);
         }
-        let (releases, needs) = (loader.finish(), gathered.needs.check(&errors));
-        let (mut objects, mut secrets) = (gathered.objects, secrets.take());
+        let releases = loader.finish();
+        let Gathered { mut objects, needs, .. } = gathered;
+        let needs = needs.check(&errors);
+        let mut secrets = secrets.take();
         if self.options.hides_random {
             warnings.extend(hide_random(&mut objects));
         }
@@ -247,7 +254,8 @@ impl Source {
                     Some(own + "if a placeholder is the cause, give that variable a harmless value with --var");
             }
         }
-        let (errors, warnings) = (tidy(errors, &secrets), tidy(warnings, &secrets));
+        let errors = tidy(errors, &secrets);
+        let warnings = tidy(warnings, &secrets);
         (Rendered { manifests, other_hooks, releases, needs, secrets, warnings }, Problems(errors))
     }
 
@@ -298,15 +306,15 @@ impl Source {
 
 /// Makes what charts render the same in every run. An object with a random name cannot be, and gives a warning.
 fn hide_random(objects: &mut Vec<Object>) -> Vec<Problem> {
-    let unnamed = objects.extract_if(.., |object| object.again == Some(Value::Null));
+    let unnamed = objects.extract_if(.., |object| object.second_render == Some(Value::Null));
     let warning = |object: Object| {
         let message = format!("a {} is left out, since its chart gives it a random name", object.manifest.gvk.kind);
         Problem::new(Code::Unchecked, message)
     };
     let warnings = unnamed.map(warning).collect();
     for object in objects {
-        if let Some(again) = object.again.take() {
-            placeholder::replace_random(&mut object.manifest.body, &again);
+        if let Some(second_render) = object.second_render.take() {
+            placeholder::replace_random(&mut object.manifest.body, &second_render);
         }
     }
     warnings

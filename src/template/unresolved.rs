@@ -65,7 +65,7 @@ fn ciphertext(manifest: &Manifest) -> Option<Problem> {
     if is_for_an_operator(&manifest.gvk.kind) {
         return None;
     }
-    let (path, tool) = search(&manifest.body, Trace { find: &encrypted_by, shortest: 22 })?;
+    let (path, tool) = search(&manifest.body, Marker { find: &encrypted_by, shortest: 22 })?;
     let message = format!("{} {}: `{path}` is still encrypted by {tool}", manifest.gvk.kind, manifest.name);
     let hint = if tool == "sops" {
         "kubeplan decrypts whole files that a Template or -f names, and not what kustomize, a chart or `file()` reads: \
@@ -94,7 +94,7 @@ fn reference(manifest: &Manifest) -> Option<Problem> {
         if has_vault_path && VAULT_PLUGIN_KEY.is_match(text) { Some("argocd-vault-plugin") } else { referred_by(text) }
     };
     for field in ["data", "stringData"] {
-        let Some((mut path, tool)) = search(&manifest.body[field], Trace { find: &find, shortest: 3 }) else {
+        let Some((mut path, tool)) = search(&manifest.body[field], Marker { find: &find, shortest: 3 }) else {
             continue;
         };
         path.0.insert(0, Segment::Key(field.into()));
@@ -146,52 +146,52 @@ fn unknown_hook(manifest: &Manifest) -> Option<Problem> {
 
 /// What to search for.
 #[derive(Clone, Copy)]
-struct Trace<'a> {
-    /// Names the tool whose trace is in a text.
+struct Marker<'a> {
+    /// Names the tool whose marker is in a text.
     find: &'a dyn Fn(&str) -> Option<&'static str>,
     /// No text of fewer bytes holds one. Most keys and values are that short, and need no decoding.
     shortest: usize,
 }
 
-/// The first key or text under `value` that holds the trace, in any encoding.
-fn search(value: &Value, trace: Trace) -> Option<(FieldPath, &'static str)> {
+/// The first key or text under `value` that holds the marker, in any encoding.
+fn search(value: &Value, marker: Marker) -> Option<(FieldPath, &'static str)> {
     let within = |segment, (mut path, tool): (FieldPath, _)| {
         path.0.insert(0, segment);
         (path, tool)
     };
     for (index, item) in json::items(value).iter().enumerate() {
-        if let Some(found) = search(item, trace) {
+        if let Some(found) = search(item, marker) {
             return Some(within(Segment::Index(index), found));
         }
     }
     for (key, child) in json::entries(value) {
-        if let Some(tool) = search_encoded(key, trace, 0, &mut 0) {
+        if let Some(tool) = search_encoded(key, marker, 0, &mut 0) {
             return Some((FieldPath::root(), tool));
         }
-        if let Some(found) = search(child, trace) {
+        if let Some(found) = search(child, marker) {
             return Some(within(Segment::Key(key.clone()), found));
         }
     }
     let mut may_unzip = UNZIPPED_BYTES;
-    Some((FieldPath::root(), search_encoded(value.as_str()?, trace, DEPTH, &mut may_unzip)?))
+    Some((FieldPath::root(), search_encoded(value.as_str()?, marker, DEPTH, &mut may_unzip)?))
 }
 
 /// Looks through base64, gzip and the escapes of a URL. `may_unzip` is how many bytes are left for gzip to give.
-fn search_encoded(text: &str, trace: Trace, depth: usize, may_unzip: &mut u64) -> Option<&'static str> {
-    if text.len() < trace.shortest {
+fn search_encoded(text: &str, marker: Marker, depth: usize, may_unzip: &mut u64) -> Option<&'static str> {
+    if text.len() < marker.shortest {
         return None;
     }
-    if let Some(tool) = (trace.find)(text) {
+    if let Some(tool) = (marker.find)(text) {
         return Some(tool);
     }
     let depth = depth.checked_sub(1)?;
     // Both ciphertext and references have a colon.
     if text.contains("%3A")
-        && let Some(tool) = (trace.find)(&percent_decode_str(text).decode_utf8_lossy())
+        && let Some(tool) = (marker.find)(&percent_decode_str(text).decode_utf8_lossy())
     {
         return Some(tool);
     }
-    for found in BASE64_TEXT.find_iter(text).filter(|found| found.len() * 3 / 4 >= trace.shortest) {
+    for found in BASE64_TEXT.find_iter(text).filter(|found| found.len() * 3 / 4 >= marker.shortest) {
         let digits = found.as_str().replace("\\n", "").replace(char::is_whitespace, "");
         // Other letters may come just before it, as in a path, so it may start at any of four places.
         for start in 0..4 {
@@ -199,7 +199,7 @@ fn search_encoded(text: &str, trace: Trace, depth: usize, may_unzip: &mut u64) -
             if bytes.starts_with(&[0x1f, 0x8b]) {
                 bytes = unzip(&bytes, may_unzip);
             }
-            if let Some(tool) = search_encoded(&String::from_utf8_lossy(&bytes), trace, depth, may_unzip) {
+            if let Some(tool) = search_encoded(&String::from_utf8_lossy(&bytes), marker, depth, may_unzip) {
                 return Some(tool);
             }
         }

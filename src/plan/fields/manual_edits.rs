@@ -10,7 +10,7 @@ use crate::model::{Code, Drift, FieldPath, Live, ManagedEntry, Problem, Secrets,
 use crate::plan::annotations;
 use crate::plan::desired::Desired;
 use crate::plan::fields::others::LeftToOthers;
-use crate::ssa::edits::{self, Claims, Edits};
+use crate::ssa::edits::{self, Edits, OwnedValue};
 use crate::ssa::{FieldSet, Takeover};
 
 /// The edits of each entry that `is_editor` picks and `takeover` leaves in place. `wanted` is the template's body.
@@ -28,7 +28,7 @@ pub fn find<'a>(
     }
     let (stored, ours, others) = (live.body(), takeover.ours(live), FieldSet::union(others.into_iter()));
     let spared = Vec::from_iter(left.exact_paths(&stored).chain(never_edits(live, &stored, wanted)));
-    let claims = Claims { stored: &stored, wanted: Some(wanted), ours: Some(&ours), others: Some(&others) };
+    let claims = OwnedValue { stored: &stored, wanted: Some(wanted), ours: Some(&ours), others: Some(&others) };
     let of = |entry| (entry, edits::edits(&live.id.kind, &takeover.left_to(entry), claims, &spared));
     editors.into_iter().map(of).filter(|(_, edits)| !edits.fields.is_empty()).collect()
 }

@@ -26,13 +26,15 @@ pub fn derive(variables: &mut Variables, file: &Arc<SourceFile>, globals: Global
     let mut open: Vec<_> = derived.map(|(name, node)| (name, reads(&node), node)).collect();
     open.sort_by_key(|(_, reads, _)| reads.contains(ANY));
     while let Some(next) = open.iter().position(|(_, reads, _)| !open.iter().any(|(name, ..)| reads.contains(name))) {
-        let ((name, _, mut node), errors) = (open.remove(next), Errors::default());
+        let (name, _, mut node) = open.remove(next);
+        let errors = Errors::default();
         let result = substitute(&Scope::new(variables, globals), &mut node, None, file, &errors);
         let Some(variable) = variables.by_name.get_mut(&name) else { continue };
         if result.complete {
             variable.secret |= result.masked.as_ref().is_some_and(|masked| !masked.keys.is_empty());
-            let (field, value) = (Field::new("value", &node, file, &errors), node.to_value());
-            let given = Marked { twin: result.masked.map_or_else(|| value.clone(), |masked| masked.value), value };
+            let field = Field::new("value", &node, file, &errors);
+            let value = node.to_value();
+            let given = Marked { redacted: result.masked.map_or_else(|| value.clone(), |masked| masked.value), value };
             variable.value = field.or_report(variable.read(&name, field, given, &globals.reading.budget));
         }
         variable.failure = errors.take().into_iter().next();

@@ -52,13 +52,13 @@ fn combine(maps: &[Jinja], is_deep: bool, budget: &Budget, trace: &Arc<Trace>) -
         if !is_deep {
             for (key, _) in json::entries(&map.value) {
                 json::remove(&mut all.value, &[key]);
-                json::remove(&mut all.twin, &[key]);
+                json::remove(&mut all.redacted, &[key]);
             }
         }
         all.merge(&map);
     }
     let all = all.unwrap_or_else(|| Marked::public(serde_json::json!({})));
-    Ok(Tracked::of(&all.value, &all.twin, trace).0)
+    Ok(Tracked::of(&all.value, &all.redacted, trace).0)
 }
 
 /// `file("path")`.

@@ -57,9 +57,11 @@ impl<'a> Scope<'a> {
     pub fn new(variables: &'a Variables, globals: Globals<'a>) -> Self {
         let trace = Arc::<Trace>::default();
         let Reading { budget, environment, .. } = globals.reading;
-        let (mut values, mut secrets, mut given_keys) = (Vec::new(), globals.secrets.borrow_mut(), HashMap::new());
+        let mut values = Vec::new();
+        let mut secrets = globals.secrets.borrow_mut();
+        let mut given_keys = HashMap::new();
         for (name, variable) in &variables.by_name {
-            let Some(marked @ Marked { value, twin }) = &variable.value else { continue };
+            let Some(marked @ Marked { value, redacted }) = &variable.value else { continue };
             let seen = if variable.secret && !placeholder::is_map(value) {
                 remember(value, &mut secrets);
                 (Serde(value).into(), true)
@@ -67,7 +69,7 @@ impl<'a> Scope<'a> {
                 for text in if marked.is_public() { Vec::new() } else { marked.whole_secrets() } {
                     secrets.add_variable(&text);
                 }
-                Tracked::of(value, twin, &trace)
+                Tracked::of(value, redacted, &trace)
             };
             values.push((name.clone(), seen));
             for key in json::keys(value).into_iter().chain([name.as_str()]) {
@@ -130,9 +132,9 @@ impl<'a> Scope<'a> {
         for key in json::keys(list).into_iter().filter(|key| !masked.keys.contains_key(*key)) {
             self.given_keys.borrow_mut().insert(key.into(), false);
         }
-        let item = |(item, twin): (&Value, &Value)| {
+        let item = |(item, redacted): (&Value, &Value)| {
             if !masked.covers(item, item) {
-                let (value, secret) = Tracked::of(item, twin, &self.trace);
+                let (value, secret) = Tracked::of(item, redacted, &self.trace);
                 return Item { value, secret };
             }
             if !item.is_object() || json::entries(item).any(|(key, _)| masked.keys.contains_key(key)) {
@@ -142,7 +144,7 @@ impl<'a> Scope<'a> {
                 if masked.covers(value, value) {
                     return (key.clone(), (Serde(value).into(), true));
                 }
-                (key.clone(), Tracked::of(value, &twin[key], &self.trace))
+                (key.clone(), Tracked::of(value, &redacted[key], &self.trace))
             };
             Item { value: Tracked::map(json::entries(item).map(field), &self.trace), secret: false }
         };
@@ -164,7 +166,7 @@ impl<'a> Scope<'a> {
         found
     }
 
-    /// The value of one expression, and whether all of it is secret. If not, its twin may still mask a part.
+    /// The value of one expression, and whether all of it is secret. If not, its redacted copy may still mask a part.
     pub fn evaluate(&self, source: &str, item: Option<&Item>) -> Result<(Marked, bool), Problem> {
         let expression = expr::compile(source, Missing::IsError)?;
         // This finds a wrong name even in a branch that is not taken, or behind a `default`.

@@ -30,14 +30,21 @@ pub fn substitute(
     errors: &Errors,
 ) -> Substituted {
     let before = errors.count();
-    let mut substitution =
-        Substitution { scope, item, file, errors, path: FieldPath::root(), twins: Vec::new(), keys: BTreeMap::new() };
+    let mut substitution = Substitution {
+        scope,
+        item,
+        file,
+        errors,
+        path: FieldPath::root(),
+        redactions: Vec::new(),
+        keys: BTreeMap::new(),
+    };
     substitution.node(node);
     Substituted { complete: errors.count() == before && !scope.budget.is_exceeded(), masked: substitution.masked(node) }
 }
 
 impl Scope<'_> {
-    /// A copy of `node` with its expressions replaced, and its twin if a secret went in. `None` if one of them failed.
+    /// Like [`substitute`], on a copy of `node`. `None` if an expression failed.
     pub fn evaluated(
         &self,
         node: &Node,
@@ -59,19 +66,19 @@ struct Substitution<'a> {
     /// Of the node at hand.
     path: FieldPath,
     /// The masked form of each value that a secret went into.
-    twins: Vec<(FieldPath, Value)>,
+    redactions: Vec<(FieldPath, Value)>,
     keys: BTreeMap<String, String>,
 }
 
 impl Substitution<'_> {
     fn masked(self, node: &Node) -> Option<Masked> {
-        if self.twins.is_empty() && self.keys.is_empty() {
+        if self.redactions.is_empty() && self.keys.is_empty() {
             return None;
         }
         let mut value = node.to_value();
-        for (path, twin) in self.twins {
+        for (path, redacted) in self.redactions {
             if let Some(field) = path.get_mut(&mut value) {
-                *field = twin;
+                *field = redacted;
             }
         }
         Some(Masked { value, keys: self.keys })
@@ -94,8 +101,10 @@ impl Substitution<'_> {
             Content::Map(entries) => self.entries(entries),
             Content::Bare(text) | Content::Scalar(Value::String(text)) if text.contains(OPEN) => {
                 let result = self.scalar(text, node.extent, |source| bare || asks_for_type(source));
-                let (value, twin) = result.unwrap_or_default();
-                self.twins.extend(twin.filter(|twin| *twin != value).map(|twin| (self.path.clone(), twin)));
+                let (value, redacted) = result.unwrap_or_default();
+                self.redactions.extend(
+                    redacted.filter(|redacted| *redacted != value).map(|redacted| (self.path.clone(), redacted)),
+                );
                 *node = Node::from_value(value, node.extent);
             }
             _ => {}
@@ -106,9 +115,9 @@ impl Substitution<'_> {
         let mut renamed = false;
         for entry in entries.iter_mut() {
             if entry.key.contains(OPEN)
-                && let Some((Value::String(key), twin)) = self.scalar(&entry.key, entry.extent(), |_| false)
+                && let Some((Value::String(key), redacted)) = self.scalar(&entry.key, entry.extent(), |_| false)
             {
-                self.keys.extend(twin.map(|twin| (key.clone(), json::text(&twin).into())));
+                self.keys.extend(redacted.map(|redacted| (key.clone(), json::text(&redacted).into())));
                 entry.key = key;
                 renamed = true;
             }
@@ -150,8 +159,8 @@ impl Substitution<'_> {
                 return None;
             }
             if !secret {
-                let twin = (!result.is_public()).then_some(result.twin);
-                return Some((result.value, twin));
+                let redacted = (!result.is_public()).then_some(result.redacted);
+                return Some((result.value, redacted));
             }
             let value = result.value;
             self.keys.extend(self.scope.secret_keys(&value, source).into_iter().map(|key| (key, Secrets::MASK.into())));
@@ -238,7 +247,8 @@ pub fn pieces(mut text: &str) -> Option<Vec<Piece<'_>>> {
 
 /// How far it is to the `}}` that is in no string and closes no map.
 fn length(inside: &str) -> Option<usize> {
-    let (mut quote, mut braces) = (None, 0_usize);
+    let mut quote = None;
+    let mut braces = 0_usize;
     let mut bytes = inside.bytes().enumerate();
     while let Some((at, byte)) = bytes.next() {
         match (quote, byte) {

@@ -21,7 +21,7 @@ pub struct Tracked {
     children: BTreeMap<Jinja, (Jinja, bool)>,
     is_list: bool,
     /// With it, the value can be passed on without making all of it secret.
-    twin: Option<Value>,
+    redacted: Option<Value>,
     trace: Arc<Trace>,
 }
 
@@ -29,22 +29,23 @@ impl Tracked {
     /// `vars`, or an `item`.
     pub fn map(fields: impl IntoIterator<Item = (String, (Jinja, bool))>, trace: &Arc<Trace>) -> Jinja {
         let children = fields.into_iter().map(|(key, field)| (key.into(), field)).collect();
-        Jinja::from_object(Self { children, is_list: false, twin: None, trace: trace.clone() })
+        Jinja::from_object(Self { children, is_list: false, redacted: None, trace: trace.clone() })
     }
 
     /// The value for Jinja, and whether all of it is secret.
-    pub fn of(value: &Value, twin: &Value, trace: &Arc<Trace>) -> (Jinja, bool) {
+    pub fn of(value: &Value, redacted: &Value, trace: &Arc<Trace>) -> (Jinja, bool) {
         if placeholder::is_map(value) {
             return (Jinja::from_object(AnyMap(value.clone())), true);
         }
-        if value == twin || !value.is_object() && !value.is_array() {
-            return (Serde(value).into(), value != twin);
+        if value == redacted || !value.is_object() && !value.is_array() {
+            return (Serde(value).into(), value != redacted);
         }
         let items =
-            json::items(value).iter().enumerate().map(|(at, item)| (at.into(), Self::of(item, &twin[at], trace)));
-        let fields = json::entries(value).map(|(key, field)| (key.into(), Self::of(field, &twin[key], trace)));
-        let (children, is_list) = (items.chain(fields).collect(), value.is_array());
-        (Jinja::from_object(Self { children, is_list, twin: Some(twin.clone()), trace: trace.clone() }), false)
+            json::items(value).iter().enumerate().map(|(at, item)| (at.into(), Self::of(item, &redacted[at], trace)));
+        let fields = json::entries(value).map(|(key, field)| (key.into(), Self::of(field, &redacted[key], trace)));
+        let children = items.chain(fields).collect();
+        let is_list = value.is_array();
+        (Jinja::from_object(Self { children, is_list, redacted: Some(redacted.clone()), trace: trace.clone() }), false)
     }
 }
 
@@ -67,35 +68,37 @@ impl Object for Tracked {
     }
 }
 
-/// The result of an expression as JSON. `trace` then says that a secret was read, unless the twin masks all there are.
+/// The result of an expression as JSON. `trace` then says that a secret was read, unless `redacted` masks them all.
 pub fn unpack(result: &Jinja, trace: &Trace, budget: &Budget) -> Result<Marked, Problem> {
     let was_secret = trace.read_secret.load(Relaxed);
     let value = expr::to_json(result, budget)?;
     if was_secret || !trace.read_secret.swap(false, Relaxed) {
         return Ok(Marked::public(value));
     }
-    let twin = twin_of(result, &value);
-    if !trace.read_secret.load(Relaxed) && twin != value && Scalar::all_in(&twin).len() == Scalar::all_in(&value).len()
+    let redacted = redact_result(result, &value);
+    if !trace.read_secret.load(Relaxed)
+        && redacted != value
+        && Scalar::all_in(&redacted).len() == Scalar::all_in(&value).len()
     {
-        return Ok(Marked { value, twin });
+        return Ok(Marked { value, redacted });
     }
     trace.read_secret.store(true, Relaxed);
     Ok(Marked::public(value))
 }
 
-/// `value` is `result` as JSON. A secret that is in no [`Tracked`] with a twin is read, which the trace notices.
-fn twin_of(result: &Jinja, value: &Value) -> Value {
-    if let Some(twin) = result.downcast_object_ref::<Tracked>().and_then(|tracked| tracked.twin.clone()) {
-        return twin;
+/// `value` is `result` as JSON. A secret outside a redacted [`Tracked`] is read, which the trace notices.
+fn redact_result(result: &Jinja, value: &Value) -> Value {
+    if let Some(redacted) = result.downcast_object_ref::<Tracked>().and_then(|tracked| tracked.redacted.clone()) {
+        return redacted;
     }
     let children = result.try_iter().into_iter().flatten();
     match result.kind() {
         ValueKind::Seq | ValueKind::Iterable => {
-            children.zip(json::items(value)).map(|(it, item)| twin_of(&it, item)).collect()
+            children.zip(json::items(value)).map(|(it, item)| redact_result(&it, item)).collect()
         }
         ValueKind::Map => {
             let field = |key: Jinja| {
-                (key.to_string(), twin_of(&result.get_item(&key).unwrap_or_default(), &value[key.to_string()]))
+                (key.to_string(), redact_result(&result.get_item(&key).unwrap_or_default(), &value[key.to_string()]))
             };
             children.map(field).collect()
         }

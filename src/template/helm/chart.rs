@@ -57,7 +57,8 @@ impl Chart {
         let chart = field.only(known_fields::HELM).require("chart")?;
         let name = chart.text()?;
         let text = |key| field.text_at(key).map(String::from);
-        let (repo, version) = (text("repo"), text("version"));
+        let repo = text("repo");
+        let version = text("version");
         let local = |field: Field| Some(Path::new(".").join(field.or_report(allowed.resolve(field.text()?))?));
         let remote = repo.is_some() || name.starts_with("oci://") || version.is_some() && !allowed.has(name);
         if remote && field.get("version").is_none() && !name.contains("@sha256:") {

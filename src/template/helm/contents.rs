@@ -54,7 +54,8 @@ impl Contents<'_> {
         let is_shared = folder.join(TEMPLATE_FILE).exists();
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+            let path = entry.path();
+            let name = entry.file_name().to_string_lossy().into_owned();
             let inner = format!("{prefix}{name}");
             if is_shared && !PARTS.contains(&&*name) || self.ignores(&inner, path.is_dir()) {
                 continue;
@@ -102,7 +103,8 @@ impl Contents<'_> {
     fn ignores(&self, path: &str, is_folder: bool) -> bool {
         let name = path.rsplit('/').next().unwrap_or_default();
         let matches = |line: &str| {
-            let (is_negated, rule) = (line.starts_with('!'), line.trim_start_matches('!'));
+            let is_negated = line.starts_with('!');
+            let rule = line.trim_start_matches('!');
             let pattern = rule.trim_end_matches('/');
             let subject = if pattern.contains('/') { path } else { name };
             let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };

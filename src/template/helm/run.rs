@@ -8,11 +8,9 @@ use std::sync::Arc;
 use std::thread::ScopedJoinHandle;
 
 use super::chart::{Chart, ChartSource, Crds};
-use super::cluster::ChartCluster;
-use super::output::without_prose;
-use super::output_folder::OutputFolder;
+use super::output::{OutputFolder, without_prose};
 use super::shared::{Rendering, SharedCharts};
-use crate::model::{Code, HelmMarks, Problem, Resource, Secrets, digest};
+use crate::model::{Code, Gvk, HelmMarks, ObjectId, Problem, ReleaseId, Resource, Secrets, SetId, digest};
 use crate::template::program::{self, Failure};
 
 /// The first with `--dry-run=server`, without which `lookup` finds nothing.
@@ -72,7 +70,7 @@ impl<'a> Helm<'a> {
         let mut own = None;
         let shared = renderings.get_or_make(self.key(chart, conditions)?, || {
             let rendering = own.insert(self.render_anew(chart, conditions)).as_ref().ok()?;
-            let is_stable = rendering.again.as_ref() == Some(&rendering.output);
+            let is_stable = rendering.second_render.as_ref() == Some(&rendering.output);
             (is_stable && !self.cluster.is_some_and(ChartCluster::was_looked_up)).then(|| rendering.clone())
         });
         own.or(shared.map(Ok)).unwrap_or_else(|| self.render_anew(chart, conditions))
@@ -100,21 +98,21 @@ impl<'a> Helm<'a> {
                 return self.template_against(cluster, chart, conditions, &input);
             }
             let arguments = self.arguments(chart, conditions, offline_flags(chart, &conditions.added))?;
-            self.shared.in_turn(|| program::run("helm", &arguments, &input, self.secrets)).map(without_prose)
+            self.shared.with_permit(|| program::run("helm", &arguments, &input, self.secrets)).map(without_prose)
         };
         let synced = self.cluster.filter(|cluster| cluster.knows_outputs(&chart.release));
         std::thread::scope(|scope| {
-            let [again, decoy] =
+            let [second_render, decoy] =
                 [(self.renders_twice && synced.is_none()).then_some(&chart.values), chart.decoy_values.as_ref()]
                     .map(|values| values.map(|values| scope.spawn(|| template(values))));
             let join = |thread: ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| resume_unwind(panic));
             let output = template(&chart.values)?;
-            let again = match synced {
+            let second_render = match synced {
                 Some(cluster) if cluster.has_output(&chart.release, &digest::of(&output)) => Some(output.clone()),
                 Some(_) => Some(template(&chart.values)?),
-                None => again.map(join).transpose()?,
+                None => second_render.map(join).transpose()?,
             };
-            Ok(Rendering { output, again, decoy: decoy.map(join).and_then(Result::ok) })
+            Ok(Rendering { output, second_render, decoy: decoy.map(join).and_then(Result::ok) })
         })
     }
 
@@ -141,7 +139,8 @@ impl<'a> Helm<'a> {
         // Without it Helm 3 makes up the capabilities. Helm 4 refuses it.
         flags.extend((major_version == 3).then(|| "--validate".into()));
         let arguments = self.arguments(chart, conditions, flags.into_iter())?;
-        let log = self.shared.in_turn(|| program::run_with("helm", &arguments, &environment, values, self.secrets))?;
+        let log =
+            self.shared.with_permit(|| program::run_with("helm", &arguments, &environment, values, self.secrets))?;
         match folder {
             Some(folder) => folder.collect(&log).map_err(unusable),
             None => Ok(without_prose(log)),
@@ -216,4 +215,41 @@ fn flag(name: &str, value: impl AsRef<OsStr>) -> OsString {
 /// Helm reads `--values` as a line of CSV.
 fn as_csv(path: &Path) -> String {
     format!("\"{}\"", path.to_string_lossy().replace('"', "\"\""))
+}
+
+/// What rendering a chart needs to know of a cluster. The calls block.
+pub trait ChartCluster: Sync {
+    fn serves(&self, gvk: &Gvk) -> bool;
+
+    /// The address of an API server for Helm, at which a chart of `release` sees the `added` kinds too, and the
+    /// `marks` on what it looks up.
+    fn address(&self, release: &ReleaseId, added: &[Arc<Resource>], marks: &Arc<HelmMarks>) -> Result<String, Problem>;
+
+    fn is_installed(&self, release: &ReleaseId) -> Installed;
+
+    /// The sets of the Stack that have synced one of these releases.
+    fn sets_with_any(&self, releases: &[ReleaseId]) -> Vec<SetId>;
+
+    /// Whether the inventory has the digests of what the release's charts printed when it was last synced.
+    fn knows_outputs(&self, release: &ReleaseId) -> bool;
+
+    fn has_output(&self, release: &ReleaseId, digest: &str) -> bool;
+
+    /// Equal for clusters that look the same to `.Capabilities`.
+    fn capabilities(&self) -> Result<u64, Problem>;
+
+    /// Whether any chart has called `lookup` so far.
+    fn was_looked_up(&self) -> bool;
+
+    /// Those of other sets and of plain manifests that the charts have looked up so far.
+    fn looked_up_secrets(&self) -> Secrets;
+
+    /// Whether one of the objects exists. `None` if the user can read none of them.
+    fn has_any(&self, objects: &[ObjectId]) -> Result<Option<bool>, Problem>;
+}
+
+pub enum Installed {
+    Recorded(bool),
+    /// There is no record, so the release is installed if some of its objects exist.
+    Guessed(bool),
 }

@@ -4,10 +4,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::chart::{Chart, Crds};
-use super::cluster::Installed;
 use super::contents::{self, is_in_crds_folder};
 use super::output::{self, Defined, Kinds};
-use super::run::{Conditions, Helm};
+use super::run::{Conditions, Helm, Installed};
 use super::shared::Rendering;
 use crate::model::{Code, Manifest, ObjectId, Problem, ReleaseId, kind};
 use crate::template::parallel;
@@ -24,7 +23,7 @@ pub struct Outcome {
 /// The outcome of each chart. The `plain` kinds are those that the run brings, and no chart defines.
 pub fn render_all(helm: &Helm, charts: &[&Chart], plain: Kinds) -> Vec<Result<Outcome, Problem>> {
     let failures = parallel::map(charts, |chart| helm.path(chart).err());
-    let states = charts.iter().zip(failures).map(|(chart, failure)| State::new(chart, failure)).collect();
+    let states = charts.iter().zip(failures).map(|(chart, failure)| ChartState::new(chart, failure)).collect();
     let mut set = Charts { helm, states, plain };
     let mut guesses = Vec::new();
     if let Some(cluster) = helm.cluster {
@@ -42,16 +41,16 @@ pub fn render_all(helm: &Helm, charts: &[&Chart], plain: Kinds) -> Vec<Result<Ou
     for (release, guess) in guesses {
         set.check_guess(release, guess);
     }
-    set.states.into_iter().map(State::into_outcome).collect()
+    set.states.into_iter().map(ChartState::into_outcome).collect()
 }
 
 struct Charts<'a> {
     helm: &'a Helm<'a>,
-    states: Vec<State<'a>>,
+    states: Vec<ChartState<'a>>,
     plain: Kinds,
 }
 
-struct State<'a> {
+struct ChartState<'a> {
     chart: &'a Chart,
     conditions: Conditions,
     renderings: HashMap<Conditions, Result<(Rendering, Defined), Failure>>,
@@ -107,7 +106,7 @@ impl Charts<'_> {
     }
 
     /// As under Helm, a chart does not see the CRDs in its own templates: it may render them only if they are missing.
-    fn kinds_for(&self, state: &State) -> Kinds {
+    fn kinds_for(&self, state: &ChartState) -> Kinds {
         let defined = self.states.iter().flat_map(|it| it.defined.in_crds_folder.union(&it.defined.in_templates));
         let of_charts = defined.filter(|kind| !state.defined.in_templates.contains(*kind));
         let all = of_charts.chain(&self.plain).cloned();
@@ -147,7 +146,7 @@ impl Charts<'_> {
     }
 }
 
-impl<'a> State<'a> {
+impl<'a> ChartState<'a> {
     fn new(chart: &'a Chart, failure: Option<Failure>) -> Self {
         let conditions = Conditions { added: Vec::new(), is_upgrade: false };
         Self { chart, conditions, renderings: HashMap::new(), is_rendered: false, defined: Defined::default(), failure }

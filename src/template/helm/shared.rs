@@ -15,7 +15,7 @@ use crate::template::program::Failure;
 
 pub struct SharedCharts {
     /// Helm takes tens of megabytes, and spends some of its time waiting for a lookup.
-    turns: Semaphore,
+    permits: Semaphore,
     pub(super) major_version: OnceLock<Result<u32, Failure>>,
     /// Each remote chart's package, in a folder of its own. `None` if there is nowhere to put it.
     pub(super) packages: Memo<ChartSource, Result<Option<Package>, Failure>>,
@@ -29,7 +29,7 @@ pub type Package = Arc<(PathBuf, TempDir)>;
 pub struct Rendering {
     pub output: Vec<u8>,
     /// For a plan, a second rendering, which shows what the chart makes up anew each time.
-    pub again: Option<Vec<u8>>,
+    pub second_render: Option<Vec<u8>>,
     /// A rendering with the look-alikes, if the chart accepts them.
     pub decoy: Option<Vec<u8>>,
 }
@@ -37,7 +37,7 @@ pub struct Rendering {
 impl SharedCharts {
     pub fn new(has_several_clusters: bool) -> Self {
         Self {
-            turns: Semaphore::new(2 * parallel::cores()),
+            permits: Semaphore::new(2 * parallel::cores()),
             major_version: OnceLock::new(),
             packages: Memo::default(),
             renderings: has_several_clusters.then(Memo::default),
@@ -45,8 +45,8 @@ impl SharedCharts {
     }
 
     /// Blocks while too many are rendering.
-    pub(super) fn in_turn<T>(&self, render: impl FnOnce() -> T) -> T {
-        let _turn = futures::executor::block_on(self.turns.acquire());
+    pub(super) fn with_permit<T>(&self, render: impl FnOnce() -> T) -> T {
+        let _permit = futures::executor::block_on(self.permits.acquire());
         render()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::loader::{Expressions, Loader};
-use super::search::{Others, OutputSearch};
+use super::search::{OtherRenders, OutputSearch};
 use crate::model::limits::Budget;
 use crate::model::secret_texts::Search;
 use crate::model::{Code, Location, Problem, Secrets};
@@ -83,7 +83,7 @@ impl Loader<'_> {
         for mut object in self.objects(parsed, &Expressions::Kept, None) {
             let secrets = self.scope.secrets();
             object.masked =
-                OutputSearch::new(&secrets, Search::Certain).object(&object.manifest.body, Others::default());
+                OutputSearch::new(&secrets, Search::Certain).object(&object.manifest.body, OtherRenders::default());
             self.gathered.objects.push(object);
         }
     }
@@ -146,7 +146,8 @@ fn parse(found: &Found, uses: usize, reading: &Reading, secrets: &Secrets) -> Re
 }
 
 fn build(kustomization: &Kustomization, budget: &Budget, secrets: &Secrets) -> Result<Parsed, Problem> {
-    let (folder, output) = (&kustomization.folder, kustomize::build(kustomization, secrets)?);
+    let folder = &kustomization.folder;
+    let output = kustomize::build(kustomization, secrets)?;
     budget.bytes.spend(output.len())?;
     let mut parsed =
         read::parse(&format!("<kustomize build {}>", folder.display()), output, Quoting::AllButSecrets, budget);

@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use serde_json::{Value, json};
 
 use super::loader::{Expressions, IncludedChart, Loader};
-use super::search::{Others, OutputSearch, decoy_values};
+use super::search::{OtherRenders, OutputSearch, decoy_values};
 use super::values::Values;
 use crate::model::secret_texts::{Search, is_plain_word};
 use crate::model::{Code, HelmMarks, HelmRelease, Hook, Manifest, Problem, SetId, digest, json};
@@ -18,7 +18,7 @@ use crate::template::read::{self, Quoting};
 const KEEP: [&str; 3] = ["metadata", "annotations", "kubeplan.dev/keep"];
 
 impl Loader<'_> {
-    /// `masked` is the twin of the whole include.
+    /// `masked` is the redacted copy of the whole include.
     pub(super) fn chart(
         &mut self,
         field: Field,
@@ -82,14 +82,16 @@ impl Loader<'_> {
         for text in looked_up.values().filter(|text| !is_plain_word(text)) {
             self.scope.add_secret(text);
         }
-        let (mut releases, mut inserted) = (Vec::new(), 0);
+        let mut releases = Vec::new();
+        let mut inserted = 0;
         for (included, outcome) in included.iter().zip(outcomes) {
             let objects = outcome.and_then(|Outcome { rendering, is_install }| {
                 add_release(&mut releases, &included.chart, is_install, &rendering)?;
                 self.chart_objects(included, rendering)
             });
             let objects = self.errors.or_report(objects.map_err(|problem| problem.at(included.location.clone())));
-            let (position, objects) = (included.position + inserted, objects.unwrap_or_default());
+            let position = included.position + inserted;
+            let objects = objects.unwrap_or_default();
             inserted += objects.len();
             self.gathered.objects.splice(position..position, objects);
         }
@@ -99,7 +101,7 @@ impl Loader<'_> {
 
     fn chart_objects(&mut self, included: &IncludedChart, rendering: Rendering) -> Result<Vec<Object>, Problem> {
         let chart = &included.chart;
-        let Rendering { output: first, again: second, decoy } = rendering;
+        let Rendering { output: first, second_render: second, decoy } = rendering;
         self.budget().bytes.spend(first.len())?;
         let is_stable = second.as_ref() == Some(&first);
         // There is no telling what a chart makes of a secret, or where it puts that.
@@ -124,9 +126,12 @@ impl Loader<'_> {
         let others = [differing, decoy].map(|output| Some(counterparts(&objects, output?)));
         for (index, object) in objects.iter_mut().enumerate() {
             let body = &object.manifest.body;
-            let [again, decoy] = others.each_ref().map(|bodies| bodies.as_ref()?.get(index));
-            object.masked = search.object(body, Others { decoy, again: if is_stable { Some(body) } else { again } });
-            object.again = again.cloned();
+            let [second_render, decoy] = others.each_ref().map(|bodies| bodies.as_ref()?.get(index));
+            object.masked = search.object(
+                body,
+                OtherRenders { decoy, second_render: if is_stable { Some(body) } else { second_render } },
+            );
+            object.second_render = second_render.cloned();
             object.manifest.include = included.include.clone();
             object.module = included.module;
             if object.manifest.namespace.is_none() && chart.release.namespace != self.set.namespace {
@@ -152,7 +157,8 @@ fn add_release(
     is_install: bool,
     rendering: &Rendering,
 ) -> Result<(), Problem> {
-    let ((version, inputs), output) = (chart.identify()?, digest::of(&rendering.output));
+    let (version, inputs) = chart.identify()?;
+    let output = digest::of(&rendering.output);
     match releases.iter_mut().find(|release| release.id == chart.release) {
         Some(release) => {
             release.inputs = digest::of_json(&json!([release.inputs, inputs]));

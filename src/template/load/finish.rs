@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::loader::{Finish, Loader};
+use super::loader::{Loader, PendingPatches};
 use crate::kinds::workload;
 use crate::model::kind::{CRON_JOB, POD_TEMPLATE, REPLICATION_CONTROLLER};
 use crate::model::words::quoted;
@@ -13,7 +13,7 @@ use crate::template::masked::{Masked, Object};
 use crate::template::patch::{Loaded, Patching};
 
 impl Loader<'_> {
-    pub(super) fn put_off_patches(&mut self, header: &Header) {
+    pub(super) fn defer_patches(&mut self, header: &Header) {
         let mut patches = Vec::new();
         for mut patch in header.patches.iter().cloned() {
             let when = patch.remove("when");
@@ -22,8 +22,15 @@ impl Loader<'_> {
             }
         }
         let labels = header.labels.as_ref().and_then(|labels| self.evaluate(labels, None, header));
-        let (file, modules) = (header.file.clone(), self.module.number..=self.gathered.modules);
-        self.gathered.finishes.push(Finish { file, modules, namespace: self.set.namespace.clone(), labels, patches });
+        let file = header.file.clone();
+        let modules = self.module.number..=self.gathered.modules;
+        self.gathered.pending_patches.push(PendingPatches {
+            file,
+            modules,
+            namespace: self.set.namespace.clone(),
+            labels,
+            patches,
+        });
     }
 
     /// Renders the charts, and then applies the labels and patches of each Template, a module's before its includer's.
@@ -35,8 +42,11 @@ impl Loader<'_> {
         } else {
             Loaded::Partly
         };
-        for Finish { file, modules, namespace, labels, patches } in std::mem::take(&mut self.gathered.finishes) {
-            let (objects, reaches) = (&mut self.gathered.objects, |object: &Object| modules.contains(&object.module));
+        for PendingPatches { file, modules, namespace, labels, patches } in
+            std::mem::take(&mut self.gathered.pending_patches)
+        {
+            let objects = &mut self.gathered.objects;
+            let reaches = |object: &Object| modules.contains(&object.module);
             if let Some((labels, masked)) = &labels {
                 let field = Field::new("labels", labels, &file, self.errors);
                 apply_labels(field, masked.as_ref(), objects.iter_mut().filter(|object| reaches(object)));
@@ -68,9 +78,9 @@ fn apply_labels<'a>(labels: Field, masked: Option<&Masked>, objects: impl Iterat
                 }
                 object.set(&path, value);
                 if let Some(masked) = masked {
-                    let twin = object.twin();
-                    json::set(&mut twin.value, &path, masked.value[key].clone());
-                    twin.keys.extend(masked.keys.clone());
+                    let redacted = object.redacted();
+                    json::set(&mut redacted.value, &path, masked.value[key].clone());
+                    redacted.keys.extend(masked.keys.clone());
                 }
             }
         }
@@ -91,7 +101,8 @@ fn label_value(label: Field<'_>) -> Option<&str> {
 
 /// The object itself, and the templates in it of Jobs and Pods.
 fn label_holders(manifest: &Manifest) -> Vec<&'static [&'static str]> {
-    let (kind, body) = (manifest.gvk.group_kind(), &manifest.body);
+    let kind = manifest.gvk.group_kind();
+    let body = &manifest.body;
     let mut holders: Vec<&[&str]> = vec![&[]];
     match kind.to_ref() {
         // Its selector would be made from the labels of its template.

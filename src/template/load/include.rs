@@ -20,7 +20,7 @@ impl Loader<'_> {
         for (index, entry) in header.includes.iter().enumerate() {
             self.include(index, entry, header);
         }
-        self.put_off_patches(header);
+        self.defer_patches(header);
     }
 
     /// Adds what one entry of `include` names. `index` is its place in the list.
@@ -135,8 +135,8 @@ impl Loader<'_> {
         };
         if let (Some(path), Some(Masked { value, .. })) = (field.node.as_str().or(field.node.text_at("path")), &masked)
         {
-            let twin = value.get(field.name).unwrap_or(value);
-            let shown = json::text(twin.get("path").unwrap_or(twin));
+            let redacted = value.get(field.name).unwrap_or(value);
+            let shown = json::text(redacted.get("path").unwrap_or(redacted));
             if shown != path {
                 self.scope.secrets_mut().add_name(path.trim_start_matches("./"), shown);
             }

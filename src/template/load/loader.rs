@@ -40,7 +40,7 @@ pub struct Gathered {
     pub objects: Vec<Object>,
     pub needs: Needs,
     pub charts: Vec<IncludedChart>,
-    pub finishes: Vec<Finish>,
+    pub pending_patches: Vec<PendingPatches>,
     /// How many modules there have been.
     pub modules: usize,
     /// Charts are rendered twice even with no cluster, to find what is random.
@@ -55,7 +55,7 @@ pub struct IncludedChart {
     pub chart: Chart,
     pub module: usize,
     pub include: Option<String>,
-    /// The twin of its values, if they hold a secret.
+    /// The redacted copy of its values, if they hold a secret.
     pub secret_values: Option<Masked>,
     pub location: Location,
     /// How many other objects come before its own.
@@ -63,7 +63,7 @@ pub struct IncludedChart {
 }
 
 /// A Template's labels and patches, with their expressions evaluated. They wait until the charts are rendered.
-pub struct Finish {
+pub struct PendingPatches {
     pub file: Arc<SourceFile>,
     /// The Template's own number, and those of the modules within it.
     pub modules: RangeInclusive<usize>,
@@ -121,13 +121,15 @@ impl<'a> Loader<'a> {
     ) -> Vec<Object> {
         self.errors.extend(parsed.errors.drain(..));
         self.warnings.append(&mut parsed.warnings);
-        let (file, documents) = (parsed.file.clone(), std::mem::take(&mut parsed.documents));
+        let file = parsed.file.clone();
+        let documents = std::mem::take(&mut parsed.documents);
         let mut accepted = Vec::new();
         for mut document in documents {
             if self.budget().is_exceeded() {
                 break;
             }
-            let (mut complete, mut masked) = (true, None);
+            let mut complete = true;
+            let mut masked = None;
             if let Expressions::Evaluated(item) = expressions {
                 Substituted { complete, masked } =
                     substitute(self.scope, &mut document, item.as_ref(), &file, self.errors);
@@ -137,16 +139,21 @@ impl<'a> Loader<'a> {
                 }
             }
             if parsed.encrypted.is_some() {
-                let Some(twin) = self.twin_of_decrypted(&document, masked, &parsed) else { continue };
-                masked = Some(twin);
+                let Some(redacted) = self.redact_decrypted(&document, masked, &parsed) else { continue };
+                masked = Some(redacted);
             }
             let (body, origin) = document.split(&file);
-            let twin = masked.as_ref().map_or(&Value::Null, |masked| &masked.value);
-            objects::flatten(body, twin, origin, &mut |found| match found {
-                Ok((manifest, twin)) => {
-                    let masked = masked.as_ref().map(|all| Masked { value: twin.clone(), keys: all.keys.clone() });
+            let redacted = masked.as_ref().map_or(&Value::Null, |masked| &masked.value);
+            objects::flatten(body, redacted, origin, &mut |found| match found {
+                Ok((manifest, redacted)) => {
+                    let masked = masked.as_ref().map(|all| Masked { value: redacted.clone(), keys: all.keys.clone() });
                     let manifest = Manifest { release: release.cloned(), ..manifest };
-                    accepted.extend(self.accept(Object { manifest, masked, again: None, module: self.module.number }));
+                    accepted.extend(self.accept(Object {
+                        manifest,
+                        masked,
+                        second_render: None,
+                        module: self.module.number,
+                    }));
                 }
                 Err(problem) if complete => self.errors.push(problem),
                 // An expression that failed has been reported, and the null that it left is no second mistake.
@@ -157,7 +164,7 @@ impl<'a> Loader<'a> {
     }
 
     /// What names an object is public, even if it was encrypted. `None` if that is unknown for want of a key.
-    fn twin_of_decrypted(&mut self, document: &Node, masked: Option<Masked>, parsed: &Parsed) -> Option<Masked> {
+    fn redact_decrypted(&mut self, document: &Node, masked: Option<Masked>, parsed: &Parsed) -> Option<Masked> {
         let mut marked = Marked::of(document, masked.as_ref(), parsed);
         let before = masked.as_ref().map_or(&marked.value, |masked| &masked.value).clone();
         let items = (0..json::items(&before["items"]).len()).map(|index| format!("/items/{index}"));
@@ -170,13 +177,13 @@ impl<'a> Loader<'a> {
                     self.warnings.push(Problem::new(Code::Unchecked, message).at(location).hint(hint));
                     return None;
                 }
-                if let Some((field, public)) = marked.twin.pointer_mut(&pointer).zip(before.pointer(&pointer)) {
+                if let Some((field, public)) = marked.redacted.pointer_mut(&pointer).zip(before.pointer(&pointer)) {
                     field.clone_from(public);
                 }
             }
         }
         self.scope.remember_secrets_in(&marked);
-        Some(Masked { value: marked.twin, keys: masked.map(|masked| masked.keys).unwrap_or_default() })
+        Some(Masked { value: marked.redacted, keys: masked.map(|masked| masked.keys).unwrap_or_default() })
     }
 
     /// The object, unless it is past the limit or a hook that is never run.

@@ -17,7 +17,7 @@ use crate::template::set_id;
 use crate::template::vars::Variables;
 
 impl Loader<'_> {
-    /// `entry` is the include, `masked` its twin, and `name` what it is called if that matters to any `needs`.
+    /// `entry` is the include, `masked` its redacted copy, and `name` what it is called if that matters to any `needs`.
     pub(super) fn module(
         &mut self,
         entry: Field,
@@ -38,7 +38,8 @@ impl Loader<'_> {
         self.errors.extend(take(&mut parsed.errors));
         let document = field.or_report(only_header(&mut parsed))?;
 
-        let (allowed, mut variables) = (self.allowed.within(path.parent()?), Variables::default());
+        let allowed = self.allowed.within(path.parent()?);
+        let mut variables = Variables::default();
         let outer = Globals { allowed: &allowed, set: None, ..self.scope.globals };
         let header = Header::read(&document, &parsed.file, Role::Module, &mut variables, outer, self.errors)?;
         self.give(entry, masked, &mut variables);
@@ -100,13 +101,13 @@ impl Loader<'_> {
     fn give(&self, entry: Field, masked: Option<&Masked>, variables: &mut Variables) {
         for field in entry.with_code(Code::InvalidVariable).entries_at("vars") {
             let value = field.node.to_value();
-            let twin = masked.map_or_else(|| value.clone(), |masked| masked.value["vars"][field.name].clone());
+            let redacted = masked.map_or_else(|| value.clone(), |masked| masked.value["vars"][field.name].clone());
             let has_secret_keys = masked.is_some_and(|masked| masked.covers(&value, &value));
             // A null is an optional variable that is not set, and leaves the default.
             if value.is_null() && variables.by_name.contains_key(field.name) {
                 continue;
             }
-            variables.set(field, Marked { value, twin }, self.budget());
+            variables.set(field, Marked { value, redacted }, self.budget());
             if let Some(variable) = variables.by_name.get_mut(field.name) {
                 variable.secret |= has_secret_keys;
             }
@@ -117,7 +118,8 @@ impl Loader<'_> {
 impl Module {
     /// The files that lead to `path`, if it is included from here.
     fn chain_to(&self, path: &Path) -> Result<Vec<PathBuf>, Problem> {
-        let (real, mut chain) = (path.canonicalize().ok(), self.chain.clone());
+        let real = path.canonicalize().ok();
+        let mut chain = self.chain.clone();
         let is_cycle = chain.iter().any(|earlier| earlier.canonicalize().ok() == real);
         chain.push(path.into());
         if is_cycle {

@@ -12,11 +12,11 @@ use crate::template::masked::Masked;
 /// The same part of an object in the other renderings of its chart: `None` if there is no such rendering, and null if
 /// that lacks the part.
 #[derive(Clone, Copy, Default)]
-pub struct Others<'a> {
+pub struct OtherRenders<'a> {
     /// With look-alikes for the secrets.
     pub decoy: Option<&'a Value>,
     /// With the same values. A line that differs here too is random, so its decoy proves nothing.
-    pub again: Option<&'a Value>,
+    pub second_render: Option<&'a Value>,
 }
 
 pub struct OutputSearch<'a> {
@@ -35,7 +35,7 @@ impl<'a> OutputSearch<'a> {
         Self { secrets, search, kept_keys: SecretTexts::default(), keys: BTreeMap::new(), derived: Vec::new() }
     }
 
-    /// `input` is the twin of what the program was given.
+    /// `input` is the redacted copy of what the program was given.
     pub fn with_keys_of(mut self, input: Option<&Masked>) -> Self {
         for key in input.iter().flat_map(|masked| masked.keys.keys()) {
             if names_a_field(key, self.secrets) {
@@ -45,16 +45,16 @@ impl<'a> OutputSearch<'a> {
         self
     }
 
-    pub fn object(&mut self, body: &Value, others: Others) -> Option<Masked> {
+    pub fn object(&mut self, body: &Value, others: OtherRenders) -> Option<Masked> {
         if !self.secrets.has_variables() {
             return None;
         }
-        let mut value = self.twin(body, others);
+        let mut value = self.redact(body, others);
         if others.decoy.is_some_and(Value::is_null) {
             // The plan must still say which object this is.
             for keys in [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]] {
                 if json::at(body, keys).is_string() {
-                    json::set(&mut value, keys, self.twin(json::at(body, keys), Others::default()));
+                    json::set(&mut value, keys, self.redact(json::at(body, keys), OtherRenders::default()));
                 }
             }
         }
@@ -62,13 +62,14 @@ impl<'a> OutputSearch<'a> {
         masked.covers(body, &masked.value).then_some(masked)
     }
 
-    fn twin(&mut self, real: &Value, others: Others) -> Value {
+    fn redact(&mut self, real: &Value, others: OtherRenders) -> Value {
         if let Some(text) = json::scalar_text(real) {
-            let (decoy, again) = (others.decoy.map(json::scalar_text), others.again.and_then(json::scalar_text));
+            let decoy = others.decoy.map(json::scalar_text);
+            let second_render = others.second_render.and_then(json::scalar_text);
             let shown = match decoy {
-                Some(Some(decoy)) => self.compare(&text, &decoy, again.as_deref()),
+                Some(Some(decoy)) => self.compare(&text, &decoy, second_render.as_deref()),
                 Some(None) if !real.is_boolean() => {
-                    self.mask(&text, stable_lines(&text, again.as_deref()), self.search)
+                    self.mask(&text, stable_lines(&text, second_render.as_deref()), self.search)
                 }
                 _ => self.mask(&text, Vec::new(), self.search),
             };
@@ -76,51 +77,51 @@ impl<'a> OutputSearch<'a> {
         }
         match real {
             Value::Array(items) => {
-                let at = |index| Others {
+                let at = |index| OtherRenders {
                     decoy: others.decoy.map(|list| same_item(items, index, json::items(list))),
-                    again: others.again.map(|list| &list[index]),
+                    second_render: others.second_render.map(|list| &list[index]),
                 };
-                items.iter().enumerate().map(|(index, item)| self.twin(item, at(index))).collect()
+                items.iter().enumerate().map(|(index, item)| self.redact(item, at(index))).collect()
             }
             Value::Object(_) => self.map(real, others),
             _ => Value::Null,
         }
     }
 
-    fn map(&mut self, real: &Value, others: Others) -> Value {
+    fn map(&mut self, real: &Value, others: OtherRenders) -> Value {
         let decoy = others.decoy.unwrap_or(&Value::Null);
         let mut renamed = json::entries(decoy).filter(|(key, _)| real.get(key).is_none());
-        let mut twin = serde_json::Map::new();
+        let mut redacted = serde_json::Map::new();
         for (key, child) in json::entries(real) {
             let counterpart = decoy.get(key).map(|value| (key, value)).or_else(|| renamed.next());
-            let again = others.again.and_then(|map| map.get(key));
-            let key_again = again.and(Some(key.as_str()));
+            let second_render = others.second_render.and_then(|map| map.get(key));
+            let repeated_key = second_render.and(Some(key.as_str()));
             let shown = match counterpart {
-                Some((other, _)) => self.compare(key, other, key_again),
+                Some((other, _)) => self.compare(key, other, repeated_key),
                 None if others.decoy.is_some() && !names_a_field(key, self.secrets) => {
-                    self.mask(key, stable_lines(key, key_again), self.search)
+                    self.mask(key, stable_lines(key, repeated_key), self.search)
                 }
                 None => self.mask(key, Vec::new(), self.search),
             };
             self.keys.extend(shown.map(|shown| (key.clone(), shown)));
             // A checksum of a Secret is there to restart Pods, and charts show it by design.
-            let again = if key.contains("checksum") { None } else { again };
+            let second_render = if key.contains("checksum") { None } else { second_render };
             let decoy = others.decoy.and(Some(counterpart.map_or(&Value::Null, |(_, value)| value)));
-            twin.insert(key.clone(), self.twin(child, Others { decoy, again }));
+            redacted.insert(key.clone(), self.redact(child, OtherRenders { decoy, second_render }));
         }
-        twin.into()
+        redacted.into()
     }
 
     /// [`Self::mask`] for a text that has a counterpart.
-    fn compare(&mut self, text: &str, decoy: &str, again: Option<&str>) -> Option<String> {
+    fn compare(&mut self, text: &str, decoy: &str, second_render: Option<&str>) -> Option<String> {
         if decoy == text {
             return self.mask(text, Vec::new(), Search::Certain);
         }
         let mut made = differing_parts(text, decoy, &self.secrets.find_variables(text, Search::Possible));
-        let is_stable = again == Some(text);
+        let is_stable = second_render == Some(text);
         if !is_stable {
             let shared: HashSet<_> = decoy.split('\n').collect();
-            let mut lines = stable_lines(text, again);
+            let mut lines = stable_lines(text, second_render);
             lines.retain(|line| !shared.contains(&text[line.clone()]));
             made = overlaps(&made, &lines);
         }
@@ -147,9 +148,10 @@ fn same_item<'a>(items: &[Value], index: usize, others: &'a [Value]) -> &'a Valu
 }
 
 /// The lines of `text` that are known not to be random, apart from empty ones.
-fn stable_lines(text: &str, again: Option<&str>) -> Vec<Range<usize>> {
-    let repeated: HashSet<_> = again.unwrap_or_default().split('\n').collect();
-    let (mut lines, mut offset) = (Vec::new(), 0);
+fn stable_lines(text: &str, second_render: Option<&str>) -> Vec<Range<usize>> {
+    let repeated: HashSet<_> = second_render.unwrap_or_default().split('\n').collect();
+    let mut lines = Vec::new();
+    let mut offset = 0;
     for line in text.split('\n') {
         if !line.is_empty() && repeated.contains(line) {
             lines.push(offset..offset + line.len());
@@ -197,12 +199,12 @@ fn shared(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) ->
     one.zip(other).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum()
 }
 
-/// `real`, with a look-alike for each part that its `twin` masks. What a chart renders differently with the look-alikes
+/// `real`, with a look-alike for each part that `redacted` masks. What a chart renders differently with the look-alikes
 /// is what it made of the secrets.
-pub fn decoy_values(real: &Value, twin: &Value, masked: &Masked, secrets: &Secrets) -> Value {
+pub fn decoy_values(real: &Value, redacted: &Value, masked: &Masked, secrets: &Secrets) -> Value {
     match real {
         Value::Array(items) => {
-            items.iter().enumerate().map(|(at, item)| decoy_values(item, &twin[at], masked, secrets)).collect()
+            items.iter().enumerate().map(|(at, item)| decoy_values(item, &redacted[at], masked, secrets)).collect()
         }
         Value::Object(_) => {
             let key = |key: &String| match masked.keys.get(key) {
@@ -210,11 +212,11 @@ pub fn decoy_values(real: &Value, twin: &Value, masked: &Masked, secrets: &Secre
                 _ => key.clone(),
             };
             json::entries(real)
-                .map(|(name, child)| (key(name), decoy_values(child, &twin[name], masked, secrets)))
+                .map(|(name, child)| (key(name), decoy_values(child, &redacted[name], masked, secrets)))
                 .collect()
         }
-        _ if real == twin => real.clone(),
-        Value::String(secret) => decoy_text(secret, json::text(twin)).into(),
+        _ if real == redacted => real.clone(),
+        Value::String(secret) => decoy_text(secret, json::text(redacted)).into(),
         _ => real.as_i64().map_or_else(|| (real.as_f64().unwrap_or_default() + 1.0).into(), |it| (it ^ 1).into()),
     }
 }

@@ -26,12 +26,12 @@ pub struct Values {
     pub files: Vec<PathBuf>,
     /// What goes over them, by way of Helm's standard input.
     pub inline: Value,
-    /// The twin of `inline`, if that holds a secret.
+    /// The redacted copy of `inline`, if that holds a secret.
     pub masked: Option<Masked>,
 }
 
 impl Loader<'_> {
-    /// `masked` is the twin of the whole include.
+    /// `masked` is the redacted copy of the whole include.
     pub(super) fn values(&mut self, helm: Field, masked: Option<&Masked>, item: Option<&Item>) -> Values {
         let mut files = Vec::new();
         for entry in
@@ -48,7 +48,8 @@ impl Loader<'_> {
             }
             files.push((Path::new(".").join(path), parsed, entry.substitutes));
         }
-        let (mut all, mut keys) = (Marked::public(json!({})), masked.map(|it| it.keys.clone()).unwrap_or_default());
+        let mut all = Marked::public(json!({}));
+        let mut keys = masked.map(|it| it.keys.clone()).unwrap_or_default();
         if files.iter().any(|(path, parsed, substitutes)| *substitutes || !helm_can_read(path, parsed)) {
             for (_, mut parsed, substitutes) in files.drain(..) {
                 self.errors.extend(parsed.errors.drain(..));
@@ -69,11 +70,12 @@ impl Loader<'_> {
         }
         if let Some(values) = helm.get("values").filter(|values| !values.entries().is_empty()) {
             let value = values.node.to_value();
-            let twin = masked.map_or_else(|| value.clone(), |masked| masked.value["helm"]["values"].clone());
-            overlay(&mut all, Marked { value, twin });
+            let redacted = masked.map_or_else(|| value.clone(), |masked| masked.value["helm"]["values"].clone());
+            overlay(&mut all, Marked { value, redacted });
         }
         self.scope.remember_secrets_in(&all);
-        let masked = Some(Masked { value: all.twin, keys }).filter(|masked| masked.covers(&all.value, &masked.value));
+        let masked =
+            Some(Masked { value: all.redacted, keys }).filter(|masked| masked.covers(&all.value, &masked.value));
         Values { files: files.into_iter().map(|(path, ..)| path).collect(), inline: all.value, masked }
     }
 }
@@ -104,6 +106,6 @@ fn overlay(all: &mut Marked, over: Marked) {
     }
     if over.value.is_object() {
         merge(&mut all.value, over.value);
-        merge(&mut all.twin, over.twin);
+        merge(&mut all.redacted, over.redacted);
     }
 }

@@ -38,7 +38,7 @@ enum Action<'a> {
 }
 
 impl Patching<'_> {
-    /// `masked` is the twin of the patch, if it holds a secret.
+    /// `masked` is the redacted copy of the patch, if it holds a secret.
     pub fn apply(&self, patch: Field, masked: Option<&Masked>, objects: &mut Vec<Object>) {
         let patch = patch.with_code(Code::InvalidPatch);
         let field = patch.only(known_fields::PATCH).require("target");
@@ -66,8 +66,8 @@ impl Patching<'_> {
                 Action::Steps(steps) => steps::apply(object, steps, masked, self.budget),
                 Action::Strategic(field) => {
                     let crd = crds.get(&object.manifest.gvk.group_kind()).unwrap_or(&Value::Null);
-                    let twin = masked.map(|masked| &masked.value["strategic"]);
-                    let steps = strategic::steps(*field, twin, &object.manifest, crd)?;
+                    let redacted = masked.map(|masked| &masked.value["strategic"]);
+                    let steps = strategic::steps(*field, redacted, &object.manifest, crd)?;
                     steps::apply(object, &steps, masked, self.budget)
                 }
                 Action::Delete => Ok(()),
@@ -134,7 +134,8 @@ impl<'a> Target<'a> {
 
     fn matches(&self, manifest: &Manifest, default_namespace: &str) -> bool {
         let namespace = manifest.namespace.as_deref().unwrap_or(default_namespace);
-        let (gvk, labels) = (&manifest.gvk, json::entries(&manifest.body["metadata"]["labels"]));
+        let gvk = &manifest.gvk;
+        let labels = json::entries(&manifest.body["metadata"]["labels"]);
         [(self.group, &*gvk.group), (self.kind, &gvk.kind), (self.namespace, namespace), (self.name, &manifest.name)]
             .iter()
             .all(|(wanted, found)| wanted.is_none_or(|wanted| wanted == *found))

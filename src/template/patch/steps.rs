@@ -1,4 +1,4 @@
-//! What a patch does to one object, to its twin, and to its second rendering.
+//! What a patch does to one object, to its redacted copy, and to its second rendering.
 
 use json_patch::PatchOperation;
 use serde_json::Value;
@@ -9,26 +9,26 @@ use crate::template::field::Field;
 use crate::template::masked::{Masked, Object};
 use crate::template::objects;
 
-/// Each has a `twin`, which does the same with the secrets masked.
+/// Each has a `redacted`, which does the same with the secrets masked.
 pub enum Step<'a> {
     Merge {
         value: Value,
-        twin: Value,
+        redacted: Value,
         origin: Origin,
     },
     /// `field` is where it was written, and `origin` is that of its value.
     Json {
         operation: PatchOperation,
-        twin: PatchOperation,
+        redacted: PatchOperation,
         field: Field<'a>,
         origin: Option<Origin>,
     },
 }
 
-/// `masked` is the twin of the whole patch.
+/// `masked` is the redacted copy of the whole patch.
 pub fn merge<'a>(field: Field<'a>, masked: Option<&Masked>) -> Step<'a> {
     let (value, origin) = field.split();
-    Step::Merge { twin: masked.map_or(&value, |masked| &masked.value["merge"]).clone(), value, origin }
+    Step::Merge { redacted: masked.map_or(&value, |masked| &masked.value["merge"]).clone(), value, origin }
 }
 
 pub fn operations<'a>(list: Field<'a>, masked: Option<&Masked>) -> Option<Vec<Step<'a>>> {
@@ -44,20 +44,20 @@ fn operation<'a>(field: Field<'a>, masked: Option<&Value>) -> Option<Step<'a>> {
             "give `op` (add, remove, replace, move, copy or test), a `path` that starts with `/`, and its `value` or `from`",
         )
     }))?;
-    let mut twin = operation.clone();
-    match (&mut twin, masked) {
+    let mut redacted = operation.clone();
+    match (&mut redacted, masked) {
         (PatchOperation::Add(add), Some(masked)) => add.value = masked["value"].clone(),
         (PatchOperation::Replace(replace), Some(masked)) => replace.value = masked["value"].clone(),
         _ => {}
     }
-    Some(Step::Json { operation, twin, field, origin: field.get("value").map(|value| value.split().1) })
+    Some(Step::Json { operation, redacted, field, origin: field.get("value").map(|value| value.split().1) })
 }
 
 pub fn apply(object: &mut Object, steps: &[Step], masked: Option<&Masked>, budget: &Budget) -> Result<(), Problem> {
     if masked.is_some() {
-        object.twin();
+        object.redacted();
     }
-    let Object { manifest, masked: twin, again, .. } = object;
+    let Object { manifest, masked: redacted, second_render, .. } = object;
     let unpatched = manifest.is_other_hook().then(|| manifest.clone());
     if let Err(problem) = change(manifest, steps, budget) {
         // `render` does not show a delete or rollback hook, so a patch that does not fit one was not meant for it.
@@ -67,11 +67,11 @@ pub fn apply(object: &mut Object, steps: &[Step], masked: Option<&Masked>, budge
         }
         return Ok(());
     }
-    if let Some(twin) = twin {
-        change_twin(twin, steps, masked);
+    if let Some(redacted) = redacted {
+        change_redacted(redacted, steps, masked);
     }
-    if let Some(again) = again.as_mut().filter(|again| !again.is_null()) {
-        change_second_rendering(again, steps);
+    if let Some(second_render) = second_render.as_mut().filter(|second_render| !second_render.is_null()) {
+        change_second_rendering(second_render, steps);
     }
     Ok(())
 }
@@ -90,7 +90,9 @@ fn change(manifest: &mut Manifest, steps: &[Step], budget: &Budget) -> Result<()
                     budget.copied_values.spend(values).and_then(|()| budget.copied_bytes.spend(bytes))?;
                 }
                 json_patch::patch_unsafe(&mut manifest.body, std::slice::from_ref(operation)).map_err(|error| {
-                    let (kind, name, path) = (&manifest.gvk.kind, &manifest.name, operation.path());
+                    let kind = &manifest.gvk.kind;
+                    let name = &manifest.name;
+                    let path = operation.path();
                     Problem::new(Code::InvalidPatch, format!("cannot patch {path} of {kind} {name}: {}", error.kind))
                         .at(field.location())
                         .hint("the parent of a path must exist, and a `/` in a key is written `~1`")
@@ -114,25 +116,25 @@ fn change(manifest: &mut Manifest, steps: &[Step], budget: &Budget) -> Result<()
     Ok(())
 }
 
-/// Does to an object's twin what the steps have done to the object, with the masked values of the `patch`.
-fn change_twin(twin: &mut Masked, steps: &[Step], patch: Option<&Masked>) {
-    twin.keys.extend(patch.into_iter().flat_map(|patch| patch.keys.clone()));
+/// Does to an object's redacted copy what the steps have done to the object, with the masked values of the `patch`.
+fn change_redacted(redacted: &mut Masked, steps: &[Step], patch: Option<&Masked>) {
+    redacted.keys.extend(patch.into_iter().flat_map(|patch| patch.keys.clone()));
     for (index, step) in steps.iter().enumerate() {
         let operation = match step {
-            Step::Json { twin, .. } => twin,
-            Step::Merge { twin: value, .. } => {
-                json_patch::merge(&mut twin.value, value);
+            Step::Json { redacted, .. } => redacted,
+            Step::Merge { redacted: value, .. } => {
+                json_patch::merge(&mut redacted.value, value);
                 continue;
             }
         };
         if let Some(path) = patch.and_then(|patch| patch.value["json"][index]["path"].as_str()) {
             let is_public = |token: &str| path.split('/').any(|shown| shown == token);
             for token in operation.path().tokens().filter(|token| !is_public(token.encoded())) {
-                twin.keys.insert(token.decoded().into(), Secrets::MASK.into());
+                redacted.keys.insert(token.decoded().into(), Secrets::MASK.into());
             }
         }
         // It has worked on the object. Here a `test` of a secret fails, and changes nothing.
-        let _ = json_patch::patch_unsafe(&mut twin.value, std::slice::from_ref(operation));
+        let _ = json_patch::patch_unsafe(&mut redacted.value, std::slice::from_ref(operation));
     }
 }
 

@@ -11,10 +11,10 @@ use crate::template::field::Field;
 const DIRECTIVE: &str = "$patch";
 const OTHER_DIRECTIVES: [&str; 3] = ["$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/"];
 
-/// `twin` is that of the patch, and `crd` is null unless the template has the one of this object.
+/// `redacted` is that of the patch, and `crd` is null unless the template has the one of this object.
 pub fn steps<'a>(
     patch: Field<'a>,
-    twin: Option<&Value>,
+    redacted: Option<&Value>,
     manifest: &Manifest,
     crd: &Value,
 ) -> Result<Vec<Step<'a>>, Problem> {
@@ -25,7 +25,7 @@ pub fn steps<'a>(
         return Err(problem.hint("use `$patch: replace` or `$patch: delete`"));
     }
     let mut merge = Merge { is_built_in: manifest.gvk.group_kind().is_built_in(), steps: Vec::new() };
-    let part = Part { field: patch, value: &value, twin: twin.unwrap_or(&value) };
+    let part = Part { field: patch, value: &value, redacted: redacted.unwrap_or(&value) };
     merge.map(part, &manifest.body, Schema::of(&manifest.gvk, crd), "")?;
     Ok(merge.steps)
 }
@@ -35,7 +35,7 @@ pub fn steps<'a>(
 struct Part<'a, 'v> {
     field: Field<'a>,
     value: &'v Value,
-    twin: &'v Value,
+    redacted: &'v Value,
 }
 
 struct Merge<'a> {
@@ -57,8 +57,9 @@ impl<'a> Merge<'a> {
 
     fn map(&mut self, part: Part<'a, '_>, old: &Value, schema: Schema, at: &str) -> Result<(), Problem> {
         for field in part.field.entries() {
-            let (key, token) = (field.name, field.name.replace('~', "~0").replace('/', "~1"));
-            let child = Part { field, value: &part.value[key], twin: &part.twin[key] };
+            let key = field.name;
+            let token = field.name.replace('~', "~0").replace('/', "~1");
+            let child = Part { field, value: &part.value[key], redacted: &part.redacted[key] };
             self.value(child, old.get(key), schema.field(key), &format!("{at}/{token}"))?;
         }
         Ok(())
@@ -66,7 +67,8 @@ impl<'a> Merge<'a> {
 
     /// New items go last. Removals come after all else, and from the end, so that no index moves.
     fn list(&mut self, part: Part<'a, '_>, old: &[Value], schema: Schema, at: &str) -> Result<(), Problem> {
-        let (items, mut keys) = (json::items(part.value), schema.list_keys());
+        let items = json::items(part.value);
+        let mut keys = schema.list_keys();
         // Most operators copy Kubernetes' types, and few of their CRDs give the keys.
         if keys.is_empty() && !self.is_built_in && old.iter().chain(items).all(|item| item["name"].is_string()) {
             keys.push(("name", &Value::Null));
@@ -77,7 +79,7 @@ impl<'a> Merge<'a> {
         }
         let mut removals = Vec::new();
         for (index, field) in part.field.items().into_iter().enumerate() {
-            let item = Part { field, value: &items[index], twin: &part.twin[index] };
+            let item = Part { field, value: &items[index], redacted: &part.redacted[index] };
             let given: Vec<_> = keys.iter().filter(|(key, _)| !item.value[key].is_null()).collect();
             if let (Some((key, _)), true) = (keys.first(), given.is_empty()) {
                 let problem =
@@ -108,8 +110,8 @@ impl<'a> Merge<'a> {
                 .map_err(|error| Problem::new(Code::InvalidPatch, error.to_string()))
         };
         let origin = (verb != "remove").then(|| part.field.split().1);
-        let twin = operation(part.twin)?;
-        self.steps.push(Step::Json { operation: operation(part.value)?, twin, field: part.field, origin });
+        let redacted = operation(part.redacted)?;
+        self.steps.push(Step::Json { operation: operation(part.value)?, redacted, field: part.field, origin });
         Ok(())
     }
 }

@@ -28,7 +28,9 @@ pub fn looks_like(text: &str) -> bool {
 
 /// One map of strings. `text` ends with a line feed.
 pub fn read(text: &str, errors: &mut Vec<RawProblem>) -> Node {
-    let (mut entries, mut keys, mut start) = (Vec::new(), std::collections::HashSet::new(), 0);
+    let mut entries = Vec::new();
+    let mut keys = std::collections::HashSet::new();
+    let mut start = 0;
     while let Some(line) = text[start..].split_inclusive('\n').next() {
         let mut refuse = |message: String, hint: &str| {
             errors.push((Extent::new(start, start), Problem::new(Code::InvalidVariable, message).hint(hint)));
@@ -42,7 +44,8 @@ pub fn read(text: &str, errors: &mut Vec<RawProblem>) -> Node {
         };
         let plain = || found.name("single").or(found.name("bare")).map_or("", |value| value.as_str()).to_owned();
         let value = found.name("double").map_or_else(plain, |value| unescape(value.as_str()));
-        let (key, extent) = (found["key"].to_owned(), Extent::new(start, start + found[0].len() - 1));
+        let key = found["key"].to_owned();
+        let extent = Extent::new(start, start + found[0].len() - 1);
         if keys.insert(key.clone()) {
             let value = Node { extent, content: Content::Scalar(value.into()) };
             entries.push(Entry { key, key_start: extent.start, merged: false, value });

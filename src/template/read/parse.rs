@@ -170,8 +170,10 @@ fn count_objects(document: &Node) -> usize {
 fn split_parts(reader: &mut Reader) -> Vec<Extent> {
     let is_blank = |text: &str| matches!(text.trim_ascii_start().bytes().next(), None | Some(b'#'));
     let mut parts = Vec::new();
-    let (mut part_start, mut end) = (None, 0);
-    let (mut after_end_marker, mut warned) = (false, false);
+    let mut part_start = None;
+    let mut end = 0;
+    let mut after_end_marker = false;
+    let mut warned = false;
     for whole in reader.text.split_inclusive('\n') {
         // The caller refuses that many, so there is no point in finding more.
         if parts.len() > limits::OBJECTS {

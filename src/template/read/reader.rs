@@ -47,7 +47,8 @@ impl Reader<'_> {
     }
 
     fn warn_of_duplicate(&mut self, earlier: &Entry, later: &Entry) {
-        let (at, key) = (earlier.extent(), &earlier.key);
+        let at = earlier.extent();
+        let key = &earlier.key;
         if later.merged {
             self.warn(at, format!("`{key}` is overridden by the `<<` after it"), "move the `<<` line above it");
         } else {

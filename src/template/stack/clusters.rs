@@ -90,7 +90,8 @@ pub fn read(spec: Field) -> Vec<ClusterEntry> {
 pub fn read_stages(spec: Field, clusters: &mut [ClusterEntry]) -> Vec<Stage> {
     let entries = listed(spec, "stages", "remove it to have one stage with every cluster");
     let (Some(list), [_, ..]) = (spec.get("stages"), &entries[..]) else { return vec![Stage::default()] };
-    let (mut stages, mut is_staged) = (Vec::new(), vec![false; clusters.len()]);
+    let mut stages = Vec::new();
+    let mut is_staged = vec![false; clusters.len()];
     for (stage, entry) in entries.into_iter().enumerate() {
         entry.only(known_fields::STACK_STAGE).require("clusters");
         for pattern in one_or_more(entry.get("clusters")) {

@@ -12,11 +12,10 @@ use crate::template::expr::{Globals, Scope};
 use crate::template::field::{Errors, Field};
 use crate::template::files::AllowedPaths;
 use crate::template::helm::SharedCharts;
-use crate::template::options::{InStack, Options};
 use crate::template::reading::Reading;
-use crate::template::root_files::{Input, RootFiles};
+use crate::template::root_files::{InStack, Input, Options, RootFiles};
 use crate::template::source::tidy;
-use crate::template::vars::{PassedOver, Variables};
+use crate::template::vars::{UndeclaredVars, Variables};
 use crate::template::{header, known_fields};
 
 pub struct Stack {
@@ -34,7 +33,7 @@ pub struct Stack {
     allowed: AllowedPaths,
     reading: Reading,
     charts: Arc<SharedCharts>,
-    passed_over: PassedOver,
+    undeclared: UndeclaredVars,
 }
 
 impl Stack {
@@ -56,14 +55,15 @@ impl Stack {
         let name = name.and_then(|name| sets::read_name(name, "a Stack"));
         let spec = root.require("spec").map(|spec| spec.only(known_fields::STACK_SPEC));
         let Some(spec) = spec.filter(|spec| is_within_limits(*spec)) else { return Err(problems(&errors)) };
-        let (sets, mut clusters) = (sets::read(spec, &errors), clusters::read(spec));
+        let sets = sets::read(spec, &errors);
+        let mut clusters = clusters::read(spec);
         let stages = clusters::read_stages(spec, &mut clusters);
         let folder = header_file.as_ref().and_then(|path| path.parent());
         let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
         problems(&errors).or(Self {
             name: name.unwrap_or_default(),
             charts: Arc::new(SharedCharts::new(clusters.len() > 1)),
-            passed_over: PassedOver::default(),
+            undeclared: UndeclaredVars::default(),
             clusters,
             stages,
             options,
@@ -81,7 +81,9 @@ impl Stack {
 
     /// The sets that a cluster gets, each after those that it needs.
     pub fn sets_on(&self, cluster: &ClusterEntry) -> Result<Vec<SetEntry>, Problems> {
-        let (errors, secrets, no_variables) = (Errors::default(), RefCell::default(), Variables::default());
+        let errors = Errors::default();
+        let secrets = RefCell::default();
+        let no_variables = Variables::default();
         let environment = cluster.environment.clone();
         let reading = Reading { budget: self.reading.budget.clone(), environment, ..Reading::default() };
         let globals = Globals { set: None, allowed: &self.allowed, reading: &reading, secrets: &secrets };
@@ -91,7 +93,7 @@ impl Stack {
                 vars,
                 file: self.file.clone(),
                 charts: self.charts.clone(),
-                passed_over: self.passed_over.clone(),
+                undeclared: self.undeclared.clone(),
             });
             Options { environment: cluster.environment.clone(), in_stack, ..self.options.clone() }
         };
@@ -101,7 +103,7 @@ impl Stack {
 
     /// Once sets have been opened, the errors for `--var` and `--var-file` values that no set declares, on any cluster.
     pub fn unused_variables(&self) -> Vec<Problem> {
-        let mut unused = std::mem::take(&mut *self.passed_over.lock());
+        let mut unused = std::mem::take(&mut *self.undeclared.lock());
         let mut seen = HashSet::new();
         for set in self.clusters.iter().flat_map(|cluster| self.sets_on(cluster).unwrap_or_default()) {
             if unused.is_empty() {

@@ -11,8 +11,8 @@ use crate::template::expr::Scope;
 use crate::template::field::{Errors, Field};
 use crate::template::header::one_or_more;
 use crate::template::needs::Needs;
-use crate::template::options::Options;
 use crate::template::read::Node;
+use crate::template::root_files::Options;
 use crate::template::{known_fields, set_id};
 
 /// Its node still holds its expressions.
@@ -41,7 +41,8 @@ pub fn read(spec: Field, errors: &Errors) -> Vec<WrittenSet> {
         let hint = "list at least one; to remove them all, use `kubeplan delete`";
         list.report(Problem::new(Code::EmptyTemplate, "the Stack has no set").hint(hint));
     }
-    let (mut waiting, mut needs) = (Vec::<WrittenSet>::new(), Needs::of_sets());
+    let mut waiting = Vec::<WrittenSet>::new();
+    let mut needs = Needs::of_sets();
     for entry in entries {
         entry.only(known_fields::STACK_SET).require("path");
         let Some(name) = entry.require("name").and_then(|name| read_name(name, "a set")) else { continue };
@@ -58,7 +59,8 @@ pub fn read(spec: Field, errors: &Errors) -> Vec<WrittenSet> {
     for set in &mut waiting {
         set.needs = graph.remove(&set.name).unwrap_or_default();
     }
-    let (mut ordered, mut placed) = (Vec::new(), BTreeSet::new());
+    let mut ordered = Vec::new();
+    let mut placed = BTreeSet::new();
     while let Some(next) = waiting.iter().position(|set| set.needs.is_subset(&placed)) {
         placed.insert(waiting[next].name.clone());
         ordered.push(waiting.remove(next));
@@ -81,10 +83,12 @@ pub fn evaluate(
     options: impl Fn(Node) -> Options,
 ) -> Vec<SetEntry> {
     let evaluate = |node: Node| Some(scope.evaluated(&node, None, file, errors)?.0);
-    let (mut sets, mut left_out) = (Vec::new(), BTreeMap::<&String, BTreeSet<String>>::new());
+    let mut sets = Vec::new();
+    let mut left_out = BTreeMap::<&String, BTreeSet<String>>::new();
     for WrittenSet { name, needs, node } in written {
         let in_place_of = |need: &String| left_out.get(need).cloned().unwrap_or_else(|| [need.clone()].into());
-        let (needs, mut node) = (needs.iter().flat_map(in_place_of).collect(), node.clone());
+        let needs = needs.iter().flat_map(in_place_of).collect();
+        let mut node = node.clone();
         let is_on = |when| {
             evaluate(when).and_then(|when| Field::new("when", &when, file, errors).quotable_flag()) == Some(true)
         };

@@ -3,4 +3,4 @@
 mod sources;
 mod variable;
 
-pub use sources::{PassedOver, Variables, is_within};
+pub use sources::{UndeclaredVars, Variables, is_within};

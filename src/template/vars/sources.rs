@@ -24,11 +24,11 @@ pub struct Variables {
     pub by_name: BTreeMap<String, Variable>,
     pub warnings: Vec<Problem>,
     /// Only in a Stack.
-    pub passed_over: Option<PassedOver>,
+    pub undeclared: Option<UndeclaredVars>,
 }
 
 /// The names from outside that a set does not declare, each with the error for when no other set does.
-pub type PassedOver = Arc<Mutex<BTreeMap<String, Problem>>>;
+pub type UndeclaredVars = Arc<Mutex<BTreeMap<String, Problem>>>;
 
 impl Variables {
     pub fn declare(&mut self, declaration: Field, budget: &Budget) {
@@ -94,7 +94,7 @@ impl Variables {
             given.or_report(self.read_file(path, reading, &given));
         }
         for (name, text) in flags {
-            if !self.passes_over(name, None) {
+            if !self.is_for_other_sets(name, None) {
                 given.or_report(self.assign(name, &Marked::public(text.as_str().into()), "--var", &reading.budget));
             }
         }
@@ -114,7 +114,7 @@ impl Variables {
         for document in &parsed.documents {
             let values = Field::new("--var-file", document, &parsed.file, errors).with_code(Code::InvalidVariable);
             for field in values.entries() {
-                if self.passes_over(field.name, Some(field.location())) {
+                if self.is_for_other_sets(field.name, Some(field.location())) {
                     continue;
                 }
                 let given = Marked::of(field.node, None, &parsed);
@@ -188,7 +188,7 @@ impl Variables {
     /// Those that are not secret, with any secret within them masked.
     pub fn public(&self) -> Map<String, Value> {
         let public = self.by_name.iter().filter(|(_, variable)| !variable.secret);
-        public.filter_map(|(name, variable)| Some((name.clone(), variable.value.clone()?.twin))).collect()
+        public.filter_map(|(name, variable)| Some((name.clone(), variable.value.clone()?.redacted))).collect()
     }
 
     pub fn undeclared(&self, name: &str) -> Problem {
@@ -197,17 +197,17 @@ impl Variables {
             .hint(hint.unwrap_or_else(|| "declare it under `spec.vars` in a Template".into()))
     }
 
-    fn passes_over(&self, name: &str, location: Option<Location>) -> bool {
+    fn is_for_other_sets(&self, name: &str, location: Option<Location>) -> bool {
         let is_meant =
             |(own, variable): (&String, &Variable)| is_within(name, own) || variable.from_env.as_deref() == Some(name);
-        let Some(passed_over) = &self.passed_over else { return false };
+        let Some(undeclared) = &self.undeclared else { return false };
         if self.by_name.iter().any(is_meant) {
             return false;
         }
         let problem =
             Problem::new(Code::InvalidVariable, format!("no set of the Stack declares the variable `{name}`"));
-        let mut passed_over = passed_over.lock();
-        let problem = passed_over.entry(name.into()).or_insert(Problem { location: location.map(Box::new), ..problem });
+        let mut undeclared = undeclared.lock();
+        let problem = undeclared.entry(name.into()).or_insert(Problem { location: location.map(Box::new), ..problem });
         let fallback = || Some("declare it under `spec.vars` in the Template of a set".into());
         problem.hint =
             did_you_mean(name, self.by_name.keys().map(String::as_str)).or(problem.hint.take()).or_else(fallback);

@@ -208,9 +208,9 @@ pub fn assign_path(
         Some(kind) => kind,
         None => guess(json::text(&text.value)),
     };
-    let Marked { value, twin } = variable.parse(name, kind, text, source, budget)?;
+    let Marked { value, redacted } = variable.parse(name, kind, text, source, budget)?;
     json::set(&mut map.value, &keys, value);
-    json::set(&mut map.twin, &keys, twin);
+    json::set(&mut map.redacted, &keys, redacted);
     variable.value = Some(map.replacing(&variable.value.take().unwrap_or_default()));
     Ok(())
 }

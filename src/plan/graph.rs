@@ -1,5 +1,9 @@
 //! The order of items that must follow one another. `follows[item]` lists what `item` comes after.
 
+use std::collections::HashSet;
+
+use petgraph::graphmap::DiGraphMap;
+use petgraph::visit::{Topo, Walker};
 use typed_index_collections::TiVec;
 
 /// Moves each item just behind all that it must follow, and leaves the rest where their keys put them. Items with
@@ -12,7 +16,13 @@ where
     usize: From<I>,
 {
     let mut levels: TiVec<I, _> = keys.iter().map(|key| (*key, 0)).collect();
-    visit(follows, |item, leader| levels[item] = levels[item].max((levels[leader].0, levels[leader].1 + 1)));
+    let graph = graph(follows);
+    for leader in Topo::new(&graph).iter(&graph) {
+        let (key, depth) = levels[I::from(leader)];
+        for item in graph.neighbors(leader).map(I::from) {
+            levels[item] = levels[item].max((key, depth + 1));
+        }
+    }
     levels
 }
 
@@ -21,8 +31,10 @@ pub fn cycle<I: Copy + From<usize>>(follows: &TiVec<I, Vec<I>>) -> Option<Vec<I>
 where
     usize: From<I>,
 {
-    let waiting = visit(follows, |_, _| {});
-    let mut item = waiting.position(|count| *count > 0)?;
+    let graph = graph(follows);
+    let ordered = HashSet::<_>::from_iter(Topo::new(&graph).iter(&graph));
+    let is_blocked = |item: &I| !ordered.contains(&usize::from(*item));
+    let mut item = follows.keys().find(is_blocked)?;
     let mut trail = Vec::new();
     let mut reached_at = TiVec::<I, _>::from(vec![None; follows.len()]);
     loop {
@@ -30,33 +42,21 @@ where
             return Some(trail.split_off(start));
         }
         trail.push(item);
-        item = *follows[item].iter().find(|leader| waiting[**leader] > 0)?;
+        item = follows[item].iter().copied().find(is_blocked)?;
     }
 }
 
-/// Calls `edge(item, leader)` in dependency order. Returns how many leaders each item still waits for.
-fn visit<I: Copy + From<usize>>(follows: &TiVec<I, Vec<I>>, mut edge: impl FnMut(I, I)) -> TiVec<I, usize>
+/// With an edge from each leader to what follows it.
+fn graph<I: Copy>(follows: &TiVec<I, Vec<I>>) -> DiGraphMap<usize, ()>
 where
     usize: From<I>,
 {
-    let mut waiting: TiVec<I, _> = follows.iter().map(Vec::len).collect();
-    let mut followers = TiVec::<I, _>::from(vec![Vec::new(); follows.len()]);
-    for (item, leaders) in follows.iter_enumerated() {
-        for &leader in leaders {
-            followers[leader].push(item);
-        }
+    let mut graph = DiGraphMap::new();
+    for (item, leaders) in follows.iter().enumerate() {
+        graph.add_node(item);
+        graph.extend(leaders.iter().map(|leader| (usize::from(*leader), item)));
     }
-    let mut free: Vec<_> = follows.keys().filter(|item| waiting[*item] == 0).collect();
-    while let Some(leader) = free.pop() {
-        for &item in &followers[leader] {
-            edge(item, leader);
-            waiting[item] -= 1;
-            if waiting[item] == 0 {
-                free.push(item);
-            }
-        }
-    }
-    waiting
+    graph
 }
 
 #[cfg(test)]

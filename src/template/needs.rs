@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use petgraph::algo::astar;
+use petgraph::graphmap::DiGraphMap;
+
+use super::field::Errors;
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Location, Problem};
-use crate::template::field::Errors;
 
 #[derive(Default)]
 pub struct Needs {
@@ -36,45 +39,47 @@ impl Needs {
 
     /// Reports unknown names and cycles. What was switched off is not waited for.
     pub fn check(&self, errors: &Errors) -> BTreeMap<String, BTreeSet<String>> {
-        let mut graph = BTreeMap::<_, BTreeSet<_>>::new();
+        let mut graph = DiGraphMap::<&str, ()>::new();
         for (name, needs) in &self.included {
             for (needed, location) in needs.iter().filter(|(needed, _)| !self.is_left_out(needed)) {
                 let problem = if !self.included.contains_key(needed) {
                     self.unknown(needed, name)
-                } else if let Some(way) = way(&graph, needed, name, &mut BTreeSet::new()) {
-                    let cycle = format!("{name} needs {}", way.join(" needs "));
-                    let problem = match self.are_sets {
-                        true => Problem::new(Code::DependencyCycle, format!("these sets form a cycle: {cycle}")),
-                        false => {
-                            Problem::new(Code::InvalidTemplate, format!("these includes wait for each other: {cycle}"))
-                        }
-                    };
-                    problem.hint("remove one of these `needs`")
+                } else if let Some((_, path)) = astar(&graph, needed, |at| at == name, |_| 1, |_| 0) {
+                    self.cycle(&format!("{name} needs {}", path.join(" needs ")))
                 } else {
-                    graph.entry(name.clone()).or_default().insert(needed.clone());
+                    graph.add_edge(name, needed, ());
                     continue;
                 };
                 errors.push(problem.at(location.clone()));
             }
         }
         let mut whole = BTreeMap::<String, BTreeSet<String>>::new();
-        for (name, needed) in &graph {
+        for (name, needed, ()) in graph.all_edges() {
             for part in self.parts(name) {
-                whole.entry(part.clone()).or_default().extend(needed.iter().flat_map(|it| self.parts(it)).cloned());
+                whole.entry(part.into()).or_default().extend(self.parts(needed).map(String::from));
             }
         }
         whole
     }
 
     /// An include, and for a module, those within it.
-    fn parts<'a>(&'a self, name: &'a String) -> impl Iterator<Item = &'a String> {
+    fn parts<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         let prefix = self.modules.contains(name).then(|| format!("{name}/"));
         let within = self.included.keys().filter(move |other| prefix.as_ref().is_some_and(|it| other.starts_with(it)));
-        within.chain([name])
+        within.map(String::as_str).chain([name])
     }
 
     fn is_left_out(&self, name: &str) -> bool {
         self.left_out.contains(name) && !self.included.contains_key(name)
+    }
+
+    fn cycle(&self, path: &str) -> Problem {
+        let problem = if self.are_sets {
+            Problem::new(Code::DependencyCycle, format!("these sets form a cycle: {path}"))
+        } else {
+            Problem::new(Code::InvalidTemplate, format!("these includes wait for each other: {path}"))
+        };
+        problem.hint("remove one of these `needs`")
     }
 
     fn unknown(&self, name: &str, needed_by: &str) -> Problem {
@@ -87,21 +92,4 @@ impl Needs {
         Problem::new(Code::InvalidTemplate, format!("no include is named `{name}`"))
             .hint(hint.unwrap_or_else(|| "give the include a `name`; a chart's is its release by default".into()))
     }
-}
-
-/// The includes through which `from` waits for `to`, with both ends.
-fn way<'a>(
-    graph: &'a BTreeMap<String, BTreeSet<String>>,
-    from: &'a str,
-    to: &str,
-    visited: &mut BTreeSet<&'a str>,
-) -> Option<Vec<&'a str>> {
-    if from == to {
-        return Some(vec![from]);
-    }
-    if !visited.insert(from) {
-        return None;
-    }
-    let rest = graph.get(from)?.iter().find_map(|next| way(graph, next, to, visited))?;
-    Some([vec![from], rest].concat())
 }

@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use futures::future::join_all;
+use petgraph::graphmap::DiGraphMap;
+use petgraph::visit::{Dfs, Walker};
 use tokio::sync::SetOnce;
 
 use crate::template::parallel;
@@ -15,20 +17,18 @@ impl Graph {
     /// From each set's name and the names that it needs. Sets that have left a Stack at different times may need each
     /// other, and then go in the order in which they are given.
     pub fn new<'a>(sets: impl IntoIterator<Item = (&'a str, &'a BTreeSet<String>)>) -> Self {
-        let (sets, mut places) = (Vec::from_iter(sets), HashMap::<_, Vec<_>>::new());
+        let sets = Vec::from_iter(sets);
+        let mut places = HashMap::<_, Vec<_>>::new();
         for (place, (name, _)) in sets.iter().enumerate() {
             places.entry(*name).or_default().push(place);
         }
-        let needed = |place: usize| sets[place].1.iter().filter_map(|name| places.get(&**name)).flatten().copied();
-        let mut reached = vec![BTreeSet::new(); sets.len()];
-        for (start, reached) in reached.iter_mut().enumerate() {
-            let mut queue = Vec::from_iter(needed(start));
-            while let Some(next) = queue.pop() {
-                if reached.insert(next) {
-                    queue.extend(needed(next));
-                }
-            }
+        let mut needs = DiGraphMap::<usize, ()>::new();
+        for (place, (_, names)) in sets.iter().enumerate() {
+            let needed = names.iter().filter_map(|name| places.get(&**name)).flatten();
+            needs.extend(needed.map(|other| (place, *other)));
         }
+        let reach = |place| BTreeSet::from_iter(Dfs::new(&needs, place).iter(&needs));
+        let reached = Vec::from_iter((0..sets.len()).map(reach));
         let without_cycles = |place: usize| {
             reached[place].iter().copied().filter(|other| *other < place || !reached[*other].contains(&place)).collect()
         };
@@ -54,7 +54,9 @@ impl Graph {
 
     /// The places as they are given, except that each comes after those before it.
     pub fn order(&self) -> Vec<usize> {
-        let (mut waiting, mut placed, mut order) = (Vec::from_iter(0..self.0.len()), BTreeSet::new(), Vec::new());
+        let mut waiting = Vec::from_iter(0..self.0.len());
+        let mut placed = BTreeSet::new();
+        let mut order = Vec::new();
         while let Some(next) = waiting.iter().position(|place| self.0[*place].is_subset(&placed)) {
             placed.insert(waiting[next]);
             order.push(waiting.remove(next));
@@ -122,7 +124,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(17);
         for _ in 0..200 {
             let (needs, graph) = random_graph(&mut random, false);
-            let (forward, backward) = (order_of(&graph), order_of(&graph.reversed(|_| true)));
+            let forward = order_of(&graph);
+            let backward = order_of(&graph.reversed(|_| true));
             let turn = |order: &[usize], place| order.iter().position(|other| *other == place).unwrap();
             for (place, needed) in needs.iter().enumerate() {
                 for other in needed.iter().map(|name| name.parse().unwrap()) {

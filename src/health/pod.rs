@@ -4,44 +4,44 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::verdict::{Check, Expectation, Health, condition, explanation, has_failed, has_succeeded, is_true};
-use crate::kinds::workload;
+use crate::kinds::pod::{ContainerStatus, Pod};
+use crate::kinds::workload::Workload;
 use crate::model::{Container, json};
 
 pub fn check(object: &Value, expectation: Expectation, now: Timestamp) -> Check {
-    if has_succeeded(object) || !expectation.runs && object["status"]["phase"] == "Running" && is_true(object, "Ready")
-    {
+    let pod = Pod(object);
+    if has_succeeded(object) || !expectation.runs && pod.phase() == "Running" && is_true(object, "Ready") {
         return Ok(());
     }
     let created = json::text(&object["metadata"]["creationTimestamp"]).parse().unwrap_or(now);
-    let unschedulable = condition(object, "PodScheduled").is_some_and(|found| found["reason"] == "Unschedulable");
+
     let failed = has_failed(object)
-        || unschedulable && now.duration_since(created) > SignedDuration::from_secs(15)
+        || pod.is_unschedulable() && now.duration_since(created) > SignedDuration::from_secs(15)
         || can_never_start(object, object)
         || container_troubles(object).iter().any(|trouble| trouble.reason == "CrashLoopBackOff");
-    let reason =
-        pod_trouble(object).unwrap_or_else(|| format!("it is in phase {}", json::text(&object["status"]["phase"])));
+    let reason = pod_trouble(object).unwrap_or_else(|| format!("it is in phase {}", pod.phase()));
     Err(if failed { Health::Failed(reason) } else { Health::Pending(reason) })
 }
 
 /// A container that is not running, and why.
-struct Trouble<'a> {
-    container: &'a str,
-    reason: &'a str,
+struct Trouble {
+    container: String,
+    reason: String,
     text: String,
 }
 
-fn container_troubles(pod: &Value) -> Vec<Trouble<'_>> {
-    let troubles = statuses(pod).filter_map(|status| {
-        let ended = status["state"].get("terminated").filter(|state| state["exitCode"] != 0);
-        let state = status["state"].get("waiting").or(ended)?;
-        let container = json::text(&status["name"]);
-        let reason = json::text(&state["reason"]);
-        let exit =
-            ended.or(status["lastState"].get("terminated")).map(|state| format!(" (exit code {})", state["exitCode"]));
-        let text = format!("container {container}: {}{}", explanation(state), exit.unwrap_or_default());
-        (reason != "PodInitializing").then_some(Trouble { container, reason, text })
-    });
-    troubles.collect()
+fn container_troubles(pod: &Value) -> Vec<Trouble> {
+    let mut troubles = Vec::new();
+    for ContainerStatus { name, state, last_state, .. } in Pod(pod).container_statuses() {
+        let ended = state.terminated.as_ref().filter(|state| state["exitCode"] != 0);
+        let Some(state) = state.waiting.as_ref().or(ended).filter(|it| it["reason"] != "PodInitializing") else {
+            continue;
+        };
+        let exit = ended.or(last_state.terminated.as_ref()).map(|end| format!(" (exit code {})", end["exitCode"]));
+        let text = format!("container {name}: {}{}", explanation(state), exit.unwrap_or_default());
+        troubles.push(Trouble { container: name, reason: json::text(&state["reason"]).into(), text });
+    }
+    troubles
 }
 
 /// Why a Pod is not running, if it says.
@@ -53,14 +53,11 @@ pub fn pod_trouble(pod: &Value) -> Option<String> {
 /// Whether `pod` runs an image of `workload` that can never be had. A crash or a failed pull may pass, so those only
 /// fail a workload through its own deadline.
 pub fn can_never_start(pod: &Value, workload: &Value) -> bool {
-    let image = |object, name| {
-        workload::containers(workload::pod_spec(object))
-            .find(|container| container["name"] == name)
-            .map(|container| &container["image"])
-    };
+    let image =
+        |object, name: &str| Workload(object).pod().containers().find(|it| it.name() == name).map(|it| it.image());
     container_troubles(pod).iter().any(|trouble| {
-        matches!(trouble.reason, "InvalidImageName" | "ErrImageNeverPull")
-            && image(pod, trouble.container) == image(workload, trouble.container)
+        matches!(&*trouble.reason, "InvalidImageName" | "ErrImageNeverPull")
+            && image(pod, &trouble.container) == image(workload, &trouble.container)
     })
 }
 
@@ -74,55 +71,38 @@ pub enum Suspicion {
 
 /// Each container that has run, with how often it was restarted.
 pub fn started_containers(pod: &Value) -> Vec<(Container, u64)> {
-    let has_run = |status: &&Value| {
-        let states = [&status["state"]["running"], &status["state"]["terminated"], &status["lastState"]["terminated"]];
-        states.iter().any(|state| state.is_object())
+    let has_run = |it: &ContainerStatus| {
+        it.state.running.is_some() || it.state.terminated.is_some() || it.last_state.terminated.is_some()
     };
-    let run = |status: &Value| (container(pod, status, false), status["restartCount"].as_u64().unwrap_or(0));
-    statuses(pod).filter(has_run).map(run).collect()
+    let started = Pod(pod).container_statuses().into_iter().filter(has_run);
+    started.map(|status| (container(pod, &status.name, false), status.restart_count)).collect()
 }
 
 /// Of equal suspects it gives the first, and init containers come first.
 pub fn suspect_container(pod: &Value) -> Option<(Container, Suspicion)> {
     let mut suspects = Vec::new();
-    for status in statuses(pod) {
-        let state = &status["state"];
-        let is_ready = status["ready"] == true;
-        let mut suspect = |suspicion, previous| suspects.push((container(pod, status, previous), suspicion));
-        if let Some(end) = state.get("terminated") {
+    for ContainerStatus { name, ready, state, last_state, .. } in Pod(pod).container_statuses() {
+        let is_sidecar = Pod(pod).init_containers().any(|it| it.name() == name && it.is_sidecar());
+        let mut suspect = |suspicion, previous| suspects.push((container(pod, &name, previous), suspicion));
+        if let Some(end) = state.terminated {
             // A sidecar is killed when the others have ended.
-            if end["exitCode"] != 0 && !is_sidecar(pod, status) {
+            if end["exitCode"] != 0 && !is_sidecar {
                 suspect(Suspicion::Crashed, false);
             }
-        } else if !is_ready && status["lastState"]["terminated"].is_object() {
+        } else if !ready && last_state.terminated.is_some() {
             suspect(Suspicion::Crashed, true);
-        } else if state["running"].is_object() && !is_ready {
+        } else if state.running.is_some() && !ready {
             suspect(Suspicion::NotReady, false);
-        } else if state["running"].is_object() && !is_sidecar(pod, status) {
+        } else if state.running.is_some() && !is_sidecar {
             suspect(Suspicion::Running, false);
         }
     }
     suspects.into_iter().rev().max_by_key(|(_, suspicion)| *suspicion)
 }
 
-pub fn statuses(pod: &Value) -> impl Iterator<Item = &Value> {
-    ["initContainerStatuses", "containerStatuses"].into_iter().flat_map(|field| json::items(&pod["status"][field]))
-}
-
-fn is_sidecar(pod: &Value, status: &Value) -> bool {
-    let init = json::items(&pod["spec"]["initContainers"]);
-    init.iter().any(|container| container["name"] == status["name"] && container["restartPolicy"] == "Always")
-}
-
-fn container(pod: &Value, status: &Value, previous: bool) -> Container {
-    let text = |value: &Value| json::text(value).to_owned();
-    let metadata = &pod["metadata"];
-    Container {
-        namespace: text(&metadata["namespace"]),
-        pod: text(&metadata["name"]),
-        name: text(&status["name"]),
-        previous,
-    }
+fn container(pod: &Value, name: &str, previous: bool) -> Container {
+    let text = |field: &str| json::text(&pod["metadata"][field]).to_owned();
+    Container { namespace: text("namespace"), pod: text("name"), name: name.into(), previous }
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::verdict::{Check, Health, condition, explanation, is_true, raised, require};
+use crate::kinds::workload::Workload;
 
 pub fn deployment(object: &Value) -> Check {
     let progressing = condition(object, "Progressing").unwrap_or(&Value::Null);
@@ -10,70 +11,60 @@ pub fn deployment(object: &Value) -> Check {
         return Err(Health::Failed(explanation(progressing)));
     }
     raised(object, "ReplicaFailure", Health::Pending)?;
-    at_least(
-        &object["status"],
-        replicas(object),
-        &[("updatedReplicas", "updated"), ("readyReplicas", "ready"), ("availableReplicas", "available")],
-    )?;
-    none_left_over(object)?;
+    let workload = Workload(object);
+    let pods = workload.counts();
+    let stages =
+        [(pods.updated_replicas, "updated"), (pods.ready_replicas, "ready"), (pods.available_replicas, "available")];
+    exactly(workload, &stages)?;
     require(is_true(object, "Available"), "it is not available")?;
     let no_deadline =
         object["spec"]["progressDeadlineSeconds"].as_i64().is_none_or(|seconds| seconds == i64::from(i32::MAX));
-    require(
-        no_deadline || object["spec"]["paused"] == true || progressing["reason"] == "NewReplicaSetAvailable",
-        "its rollout has not finished",
-    )
+    let is_done = no_deadline || workload.is_paused() || progressing["reason"] == "NewReplicaSetAvailable";
+    require(is_done, "its rollout has not finished")
 }
 
 pub fn stateful_set(object: &Value) -> Check {
-    let strategy = &object["spec"]["updateStrategy"];
-    let status = &object["status"];
-    at_least(status, replicas(object), &[("replicas", "created"), ("readyReplicas", "ready")])?;
-    none_left_over(object)?;
-    match count(&strategy["rollingUpdate"], "partition") {
-        // Its controller never moves `currentRevision` on.
-        _ if strategy["type"] == "OnDelete" => at_least(status, replicas(object), &[("updatedReplicas", "updated")]),
-        0 => {
-            at_least(status, replicas(object), &[("updatedReplicas", "updated")])?;
-            require(status["currentRevision"] == status["updateRevision"], "its rollout has not finished")
-        }
-        partition => at_least(status, replicas(object) - partition, &[("updatedReplicas", "updated")]),
-    }
+    let workload = Workload(object);
+    let pods = workload.counts();
+    exactly(workload, &[(pods.replicas, "created"), (pods.ready_replicas, "ready")])?;
+    let partition = if workload.updates_on_delete() { 0 } else { workload.partition() };
+    at_least(workload.replicas() - partition, &[(pods.updated_replicas, "updated")])?;
+    // With OnDelete or a partition, its controller never moves `currentRevision` on.
+    let is_current = object["status"]["currentRevision"] == object["status"]["updateRevision"];
+    require(is_current || workload.updates_on_delete() || partition != 0, "its rollout has not finished")
 }
 
 pub fn daemon_set(object: &Value) -> Check {
-    let counts = [
-        ("currentNumberScheduled", "scheduled"),
-        ("updatedNumberScheduled", "updated"),
-        ("numberReady", "ready"),
-        ("numberAvailable", "available"),
+    let pods = Workload(object).counts();
+    let stages = [
+        (pods.replicas, "scheduled"),
+        (pods.updated_replicas, "updated"),
+        (pods.ready_replicas, "ready"),
+        (pods.available_replicas, "available"),
     ];
-    at_least(&object["status"], count(&object["status"], "desiredNumberScheduled"), &counts)
+    at_least(pods.desired_number_scheduled.unwrap_or(0), &stages)
 }
 
 pub fn replica_set(object: &Value) -> Check {
     raised(object, "ReplicaFailure", Health::Pending)?;
-    let counts = [("fullyLabeledReplicas", "created"), ("readyReplicas", "ready"), ("availableReplicas", "available")];
-    at_least(&object["status"], replicas(object), &counts)?;
-    none_left_over(object)
+    let pods = Workload(object).counts();
+    let stages = [
+        (pods.fully_labeled_replicas, "created"),
+        (pods.ready_replicas, "ready"),
+        (pods.available_replicas, "available"),
+    ];
+    exactly(Workload(object), &stages)
 }
 
-fn at_least(status: &Value, wanted: i64, counts: &[(&str, &str)]) -> Check {
-    let short = counts.iter().find(|(field, _)| count(status, field) < wanted);
-    short.map_or(Ok(()), |(field, word)| {
-        Err(Health::Pending(format!("{} of {wanted} Pods are {word}", count(status, field))))
-    })
+/// Each stage is how many Pods have reached it, and the word for it.
+fn at_least(wanted: i64, stages: &[(i64, &str)]) -> Check {
+    let short = stages.iter().find(|(count, _)| *count < wanted);
+    short.map_or(Ok(()), |(count, word)| Err(Health::Pending(format!("{count} of {wanted} Pods are {word}"))))
 }
 
-fn none_left_over(object: &Value) -> Check {
-    let extra = count(&object["status"], "replicas") - replicas(object);
+/// All its replicas have reached each stage, and it has no other Pod.
+fn exactly(workload: Workload, stages: &[(i64, &str)]) -> Check {
+    at_least(workload.replicas(), stages)?;
+    let extra = workload.counts().replicas - workload.replicas();
     require(extra <= 0, &format!("{extra} old Pods have yet to go"))
-}
-
-fn replicas(object: &Value) -> i64 {
-    object["spec"]["replicas"].as_i64().unwrap_or(1)
-}
-
-fn count(status: &Value, field: &str) -> i64 {
-    status[field].as_i64().unwrap_or(0)
 }

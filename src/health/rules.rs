@@ -7,7 +7,8 @@ use super::verdict::{
     Check, Expectation, Health, condition, explanation, has_succeeded, is_true, met, raised, require,
 };
 use super::{annotations, conventions, generation, operators, pod, rollout};
-use crate::kinds::{service, workload};
+use crate::kinds::service;
+use crate::kinds::workload::{self, Workload};
 use crate::model::kind::{
     API_SERVICE, APPS, CRD, DAEMON_SET, DEPLOYMENT, JOB, POD, PVC, REPLICA_SET, REPLICATION_CONTROLLER, SERVICE,
     STATEFUL_SET,
@@ -91,7 +92,7 @@ fn built_in(kind: &GroupKind, object: &Value, expectation: Expectation, now: Tim
 fn job(object: &Value) -> Check {
     raised(object, "Failed", Health::Failed)?;
     raised(object, "FailureTarget", Health::Failed)?;
-    let is_suspended = object["spec"]["suspend"] == true;
+    let is_suspended = Workload(object).is_suspended();
     require(has_succeeded(object), if is_suspended { "it is suspended" } else { "it has not finished" })
 }
 
@@ -110,16 +111,13 @@ fn crd(object: &Value) -> Check {
 /// What in the object's spec or annotations holds its controller back.
 fn pause_reason(kind: &GroupKind, object: &Value) -> Option<String> {
     const ON_DELETE: &str = "with the OnDelete strategy, its Pods are replaced only when you delete them";
-    let spec = &object["spec"];
-    let count = |field: &str| object["status"][field].as_i64().unwrap_or(0);
-    let is_on_delete = spec["updateStrategy"]["type"] == "OnDelete";
+    let workload = Workload(object);
+    let pods = workload.counts();
     match kind.to_ref() {
-        DEPLOYMENT if spec["paused"] == true => Some("it is paused".into()),
-        JOB if spec["suspend"] == true => Some("it is suspended".into()),
-        STATEFUL_SET if is_on_delete => Some(ON_DELETE.into()),
-        DAEMON_SET if is_on_delete && count("updatedNumberScheduled") < count("currentNumberScheduled") => {
-            Some(ON_DELETE.into())
-        }
+        DEPLOYMENT if workload.is_paused() => Some("it is paused".into()),
+        JOB if workload.is_suspended() => Some("it is suspended".into()),
+        STATEFUL_SET if workload.updates_on_delete() => Some(ON_DELETE.into()),
+        DAEMON_SET if workload.updates_on_delete() && pods.updated_replicas < pods.replicas => Some(ON_DELETE.into()),
         _ if kind.is_built_in() => None,
         _ => custom_pause_reason(object),
     }

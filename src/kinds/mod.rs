@@ -9,6 +9,7 @@ pub mod finalizers;
 pub mod immutable;
 pub mod namespace;
 pub mod order;
+pub mod pod;
 pub mod quota;
 pub mod rbac;
 pub mod references;

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::{service, workload};
+use super::pod::{Container, Pod};
+use super::service;
+use super::workload::Workload;
 use crate::model::kind::{CORE, POD, PVC, SERVICE};
 use crate::model::rejection::Shortfall;
 use crate::model::{GroupKind, Quantity, Resource, json};
@@ -71,7 +73,7 @@ pub fn usage(name: &str, object: &Value) -> Quantity {
             Quantity::whole(json::items(&spec["ports"]).iter().filter(has_one).count())
         }
         "services.loadbalancers" => Quantity::whole((spec["type"] == "LoadBalancer").into()),
-        _ if is_compute(name) => compute(name, workload::pod_spec(object)),
+        _ if is_compute(name) => compute(name, Workload(object).pod()),
         _ => Quantity::whole(1),
     }
 }
@@ -81,10 +83,10 @@ pub fn of_pods(name: &str, workload: &Value, pods: i64) -> Quantity {
     let one = match by_class(name).1 {
         "pods" | "count/pods" => Quantity::whole(1),
         "requests.storage" | "persistentvolumeclaims" | "count/persistentvolumeclaims" => {
-            let claims = json::items(&workload["spec"]["volumeClaimTemplates"]).iter();
+            let claims = Workload(workload).claim_templates().iter();
             claims.fold(Quantity::default(), |sum, claim| sum + usage(name, claim))
         }
-        name if is_compute(name) => compute(name, workload::pod_spec(workload)),
+        name if is_compute(name) => compute(name, Workload(workload).pod()),
         _ => Quantity::default(),
     };
     one * pods
@@ -101,18 +103,14 @@ fn is_compute(name: &str) -> bool {
 }
 
 /// Init containers run one by one, except sidecars. A request that is left out is the limit.
-fn compute(name: &str, pod: &Value) -> Quantity {
+fn compute(name: &str, pod: Pod) -> Quantity {
     let (side, name) =
         name.strip_prefix("limits.").map_or(("requests", name.trim_start_matches("requests.")), |it| ("limits", it));
-    let amount = |container: &Value| {
-        [side, "limits"]
-            .iter()
-            .find_map(|side| Quantity::from_json(&container["resources"][side][name]))
-            .unwrap_or_default()
+    let amount = |container: Container| {
+        let amounts = [side, "limits"].map(|side| &container.0["resources"][side][name]);
+        amounts.into_iter().find_map(Quantity::from_json).unwrap_or_default()
     };
-    let (sidecars, first): (Vec<_>, Vec<_>) =
-        json::items(&pod["initContainers"]).iter().partition(|it| it["restartPolicy"] == "Always");
-    let running =
-        json::items(&pod["containers"]).iter().chain(sidecars).fold(Quantity::default(), |sum, it| sum + amount(it));
+    let (sidecars, first): (Vec<_>, Vec<_>) = pod.init_containers().partition(|it| it.is_sidecar());
+    let running = pod.app_containers().chain(sidecars).fold(Quantity::default(), |sum, it| sum + amount(it));
     first.into_iter().map(amount).fold(running, Quantity::max)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::workload;
+use super::workload::Workload;
 use crate::model::kind::{CONFIG_MAP, DEPLOYMENT, HPA, INGRESS, PVC, SCALED_OBJECT, SECRET, SERVICE, SERVICE_ACCOUNT};
 use crate::model::{GroupKind, Gvk, KindRef, ObjectId, json};
 
@@ -18,7 +18,7 @@ pub struct Reference {
 
 /// What the Pods of a workload name, or a Pod itself.
 pub fn of_pods(object: &Value, namespace: Option<&str>) -> Vec<Reference> {
-    let spec = workload::pod_spec(object);
+    let pod = Workload(object).pod();
     let mut all = Vec::new();
     let mut add = |kind: KindRef, holder: &Value, field: &str, is_read_once: bool, only: Option<&str>| {
         let Some(name) = holder[field].as_str().filter(|name| !name.is_empty()) else { return };
@@ -34,10 +34,10 @@ pub fn of_pods(object: &Value, namespace: Option<&str>) -> Vec<Reference> {
             all.push(Reference { id: id.clone(), part: part.map(Into::into), is_optional, is_read_once });
         }
     };
-    add(SERVICE_ACCOUNT, spec, "serviceAccountName", false, None);
-    for volume in json::items(&spec["volumes"]) {
+    add(SERVICE_ACCOUNT, pod.spec(), "serviceAccountName", false, None);
+    for volume in pod.volumes() {
         add(PVC, &volume["persistentVolumeClaim"], "claimName", false, None);
-        let mounts = workload::containers(spec).flat_map(|container| json::items(&container["volumeMounts"]));
+        let mounts = pod.containers().flat_map(|container| json::items(&container.0["volumeMounts"]));
         let sub_paths = mounts.filter(|mount| mount["name"] == volume["name"]).filter_map(|it| it["subPath"].as_str());
         for only in sub_paths.filter(|path| !path.is_empty()).map(Some).chain([None]) {
             add(SECRET, &volume["secret"], "secretName", only.is_some(), only);
@@ -47,12 +47,12 @@ pub fn of_pods(object: &Value, namespace: Option<&str>) -> Vec<Reference> {
             }
         }
     }
-    for container in workload::containers(spec) {
-        for source in json::items(&container["envFrom"]) {
+    for container in pod.containers() {
+        for source in json::items(&container.0["envFrom"]) {
             add(CONFIG_MAP, &source["configMapRef"], "name", true, None);
             add(SECRET, &source["secretRef"], "name", true, None);
         }
-        for source in json::items(&container["env"]).iter().map(|variable| &variable["valueFrom"]) {
+        for source in json::items(&container.0["env"]).iter().map(|variable| &variable["valueFrom"]) {
             add(CONFIG_MAP, &source["configMapKeyRef"], "name", true, None);
             add(SECRET, &source["secretKeyRef"], "name", true, None);
         }

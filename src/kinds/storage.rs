@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use super::cascade::cascades_on_delete;
+use super::workload::Workload;
 use crate::model::kind::{POD, PV, PVC, STATEFUL_SET};
 use crate::model::{GroupKind, Live, ObjectId, OwnerReference, json};
 
@@ -70,12 +71,8 @@ pub fn data_source(claim: &Value) -> Option<&Value> {
     sources.into_iter().find(|source| !source.is_null() && **source != "")
 }
 
-fn claim_templates(stateful_set: &Value) -> &[Value] {
-    json::items(&stateful_set["spec"]["volumeClaimTemplates"])
-}
-
 pub fn claim_names(stateful_set: &Value) -> Vec<&str> {
-    claim_templates(stateful_set).iter().map(|template| json::text(&template["metadata"]["name"])).collect()
+    Workload(stateful_set).claim_templates().iter().map(|template| json::text(&template["metadata"]["name"])).collect()
 }
 
 /// The names of a StatefulSet's PVCs, up to the ordinal.
@@ -88,7 +85,7 @@ pub fn pvc_prefixes(stateful_set: &Value) -> Vec<String> {
 pub fn pvcs_of_pod(stateful_set: &Value, ordinal: u64) -> Vec<(ObjectId, &Value)> {
     let namespace = stateful_set["metadata"]["namespace"].as_str();
     let id = |prefix| ObjectId::new(PVC, namespace, &format!("{prefix}-{ordinal}"));
-    pvc_prefixes(stateful_set).into_iter().map(id).zip(claim_templates(stateful_set)).collect()
+    pvc_prefixes(stateful_set).into_iter().map(id).zip(Workload(stateful_set).claim_templates()).collect()
 }
 
 /// The PVCs that its controller would make, for a preview. The last ones are those that scaling down reaches.

@@ -1,28 +1,90 @@
-//! Workloads, and the Pods that they make.
+//! Workloads: a typed view of one, and what is known about each kind.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::pod::Pod;
 use crate::model::kind::{
-    APPS, BATCH, CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, REPLICA_SET, REPLICATION_CONTROLLER, ROLLOUT, STATEFUL_SET,
+    APPS, BATCH, CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, POD_TEMPLATE, REPLICA_SET, REPLICATION_CONTROLLER,
+    ROLLOUT, STATEFUL_SET,
 };
 use crate::model::{GroupKind, KindRef, Live, ObjectId, json};
 
+/// A Deployment, a Job or the like. A Pod counts as a workload that is its own template.
+#[derive(Clone, Copy)]
+pub struct Workload<'a>(pub &'a Value);
+
+/// How many Pods a workload's status reports. A DaemonSet has names of its own for most.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodCounts {
+    pub desired_number_scheduled: Option<i64>,
+    #[serde(alias = "currentNumberScheduled")]
+    pub replicas: i64,
+    #[serde(alias = "updatedNumberScheduled")]
+    pub updated_replicas: i64,
+    #[serde(alias = "numberReady")]
+    pub ready_replicas: i64,
+    #[serde(alias = "numberAvailable")]
+    pub available_replicas: i64,
+    pub fully_labeled_replicas: i64,
+}
+
+impl<'a> Workload<'a> {
+    pub fn pod(self) -> Pod<'a> {
+        Pod(template_path(self.0).map_or(self.0, |path| json::at(self.0, path)))
+    }
+
+    pub fn replicas(self) -> i64 {
+        self.0["spec"]["replicas"].as_i64().unwrap_or(1)
+    }
+
+    pub fn counts(self) -> PodCounts {
+        PodCounts::deserialize(&self.0["status"]).unwrap_or_default()
+    }
+
+    pub fn is_paused(self) -> bool {
+        self.0["spec"]["paused"] == true
+    }
+
+    pub fn is_suspended(self) -> bool {
+        self.0["spec"]["suspend"] == true
+    }
+
+    pub fn recreates(self) -> bool {
+        self.0["spec"]["strategy"]["type"] == "Recreate"
+    }
+
+    pub fn updates_on_delete(self) -> bool {
+        self.0["spec"]["updateStrategy"]["type"] == "OnDelete"
+    }
+
+    pub fn partition(self) -> i64 {
+        self.0["spec"]["updateStrategy"]["rollingUpdate"]["partition"].as_i64().unwrap_or(0)
+    }
+
+    pub fn claim_templates(self) -> &'a [Value] {
+        json::items(&self.0["spec"]["volumeClaimTemplates"])
+    }
+}
+
+/// Where an object of any kind has a Pod template.
 pub fn template_path(workload: &Value) -> Option<&'static [&'static str]> {
     let paths: [&[&str]; 2] = [&["spec", "template"], &["spec", "jobTemplate", "spec", "template"]];
     paths.into_iter().find(|path| json::at(workload, path).is_object())
 }
 
-/// The template of the Pods that a workload makes, or a Pod itself.
-pub fn pod_template(object: &Value) -> &Value {
-    template_path(object).map_or(object, |path| json::at(object, path))
-}
-
-pub fn pod_spec(object: &Value) -> &Value {
-    &pod_template(object)["spec"]
-}
-
-pub fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
-    json::items(&spec["initContainers"]).iter().chain(json::items(&spec["containers"]))
+/// Where a built-in kind must have the `metadata` and `spec` of a Pod.
+pub fn pod_path(kind: &GroupKind) -> Option<&'static [&'static str]> {
+    match kind.to_ref() {
+        POD => Some(&[]),
+        POD_TEMPLATE => Some(&["template"]),
+        CRON_JOB => Some(&["spec", "jobTemplate", "spec", "template"]),
+        DEPLOYMENT | STATEFUL_SET | DAEMON_SET | REPLICA_SET | JOB | REPLICATION_CONTROLLER => {
+            Some(&["spec", "template"])
+        }
+        _ => None,
+    }
 }
 
 /// Whether this is a Pod, or a kind whose `spec.template` is known to be that of its Pods.
@@ -43,49 +105,43 @@ pub fn runs_to_an_end(kind: &GroupKind) -> bool {
 /// How many Pods it asks for. A DaemonSet without a status, and a Job, count as one.
 pub fn pod_count(kind: &GroupKind, object: &Value) -> i64 {
     match kind.to_ref() {
-        DAEMON_SET => object["status"]["desiredNumberScheduled"].as_i64().unwrap_or(1),
+        DAEMON_SET => Workload(object).counts().desired_number_scheduled.unwrap_or(1),
         POD => (!has_finished(kind, object)).into(),
-        _ => object["spec"]["replicas"].as_i64().unwrap_or(1),
+        _ => Workload(object).replicas(),
     }
 }
 
 /// How many Pods its controller leaves on the old template.
 pub fn held_back(kind: &GroupKind, object: &Value) -> i64 {
-    let spec = &object["spec"];
+    let workload = Workload(object);
     let is_rolled = matches!(kind.to_ref(), DEPLOYMENT | STATEFUL_SET | DAEMON_SET | ROLLOUT);
-    if !is_rolled || spec["paused"] == true || spec["updateStrategy"]["type"] == "OnDelete" {
-        return i64::MAX;
-    }
-    spec["updateStrategy"]["rollingUpdate"]["partition"].as_i64().unwrap_or(0)
+    if !is_rolled || workload.is_paused() || workload.updates_on_delete() { i64::MAX } else { workload.partition() }
 }
 
 /// A Pod such as the workload's controller would create.
 pub fn sample_pod(workload: &Value) -> Value {
-    let template = pod_template(workload);
-    let name = json::text(&workload["metadata"]["name"]);
-    let mut spec = template["spec"].clone();
-    let claims = json::items(&workload["spec"]["volumeClaimTemplates"]).iter().map(|claim| &claim["metadata"]["name"]);
-    let mut volumes = json::items(&spec["volumes"]).to_vec();
-    for claim in claims {
+    let template = Workload(workload).pod();
+    let mut spec = template.spec().clone();
+    let mut volumes = template.volumes().to_vec();
+    for claim in Workload(workload).claim_templates().iter().map(|claim| &claim["metadata"]["name"]) {
         volumes.retain(|volume| volume["name"] != *claim);
         volumes.push(json!({"name": claim, "persistentVolumeClaim": {"claimName": claim}}));
     }
     if !volumes.is_empty() {
         json::set(&mut spec, &["volumes"], volumes.into());
     }
-    let labels = &template["metadata"]["labels"];
-    let annotations = &template["metadata"]["annotations"];
-    let metadata = json!({"generateName": format!("{name}-"), "labels": labels, "annotations": annotations});
+    let prefix = format!("{}-", json::text(&workload["metadata"]["name"]));
+    let given = &template.0["metadata"];
+    let metadata = json!({"generateName": prefix, "labels": given["labels"], "annotations": given["annotations"]});
     json!({"apiVersion": "v1", "kind": POD.name, "metadata": metadata, "spec": spec})
 }
 
 /// Whether a live workload may have Pods, which must be gone before it counts as gone.
 pub fn has_pods(kind: &GroupKind, body: &Value) -> bool {
-    let any = |counts: &[&Value]| counts.iter().any(|count| count.as_i64().is_some_and(|count| count > 0));
     match kind.to_ref() {
         KindRef { group: BATCH, .. } => true,
         KindRef { group: APPS, .. } | REPLICATION_CONTROLLER => {
-            any(&[&body["spec"]["replicas"], &body["status"]["replicas"], &body["status"]["currentNumberScheduled"]])
+            body["spec"]["replicas"].as_i64() > Some(0) || Workload(body).counts().replicas > 0
         }
         _ => false,
     }
@@ -114,37 +170,18 @@ pub fn has_finished(kind: &GroupKind, body: &Value) -> bool {
     if kind.is_job() {
         json::items(&body["status"]["conditions"]).iter().any(is_end)
     } else {
-        matches!(json::text(&body["status"]["phase"]), "Succeeded" | "Failed")
+        matches!(Pod(body).phase(), "Succeeded" | "Failed")
     }
 }
 
 /// Whether a Job or a Pod may be at work now.
 pub fn is_running(kind: &GroupKind, body: &Value) -> bool {
     let status = &body["status"];
-    let is_about_to_start = status["startTime"].is_null() && body["spec"]["suspend"] != true;
+    let is_about_to_start = status["startTime"].is_null() && !Workload(body).is_suspended();
     let has_pods = status["active"].as_i64().is_some_and(|active| active > 0);
     can_complete(kind)
         && !has_finished(kind, body)
-        && if kind.is_job() { has_pods || is_about_to_start } else { !cannot_start(body) }
-}
-
-/// Whether nothing runs in a Pod, and nothing will until somebody fixes its image, its configuration or its nodes.
-fn cannot_start(pod: &Value) -> bool {
-    const STUCK: [&str; 6] = [
-        "CrashLoopBackOff",
-        "CreateContainerConfigError",
-        "ErrImageNeverPull",
-        "ErrImagePull",
-        "ImagePullBackOff",
-        "InvalidImageName",
-    ];
-    let status = &pod["status"];
-    let containers =
-        json::items(&status["initContainerStatuses"]).iter().chain(json::items(&status["containerStatuses"]));
-    let states: Vec<_> = containers.map(|container| &container["state"]).collect();
-    let is_stuck = states.iter().any(|state| STUCK.contains(&json::text(&state["waiting"]["reason"])));
-    let has_no_node = json::items(&status["conditions"]).iter().any(|it| it["reason"] == "Unschedulable");
-    has_no_node || is_stuck && states.iter().all(|state| state["running"].is_null())
+        && if kind.is_job() { has_pods || is_about_to_start } else { !Pod(body).cannot_start() }
 }
 
 /// Whether a Job has the one completion that it got by default, although a new one made from `wanted` would not.

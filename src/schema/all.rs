@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::check::Check;
 use super::findings::Findings;
-use super::pod::pod_path;
 use super::{built_in, names};
+use crate::kinds::workload::pod_path;
 use crate::model::kind::{CRON_JOB, JOB, SERVICE};
 use crate::model::words::did_you_mean;
 use crate::model::{FieldPath, GroupKind, Manifest, Problem, json};

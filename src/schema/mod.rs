@@ -6,7 +6,6 @@ mod check;
 mod findings;
 mod names;
 mod node;
-mod pod;
 mod preflight;
 mod pruner;
 #[cfg(test)]

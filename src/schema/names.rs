@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::findings::Findings;
-use super::pod::pod_path;
+use crate::kinds::workload::pod_path;
 use crate::model::kind::{
     API_EXTENSIONS, APPS, AUTOSCALING, BATCH, CONFIG_MAP, CORE, EVENT, IP_ADDRESS, NAMESPACE, NETWORKING, SECRET,
     SERVICE, STATEFUL_SET,

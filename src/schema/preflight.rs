@@ -8,7 +8,7 @@ use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
 
 use super::findings::{Findings, Wanted};
-use super::pod::pod_path;
+use crate::kinds::workload::pod_path;
 use crate::model::kind::SERVICE;
 use crate::model::{Code, FieldPath, GroupKind, Manifest, Problem, json};
 

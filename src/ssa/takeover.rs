@@ -9,7 +9,8 @@ use super::merge;
 use super::normalize::Position;
 use crate::diff;
 use crate::kinds::defaults::{self, Field};
-use crate::kinds::{service, workload};
+use crate::kinds::service;
+use crate::kinds::workload::{self, Workload};
 use crate::model::{ApiError, FieldPath, GroupKind, Live, MANAGER, ManagedEntry, OWNER_MARKS, Segment, Target, json, patch};
 
 /// The field manager that holds a field for somebody else, such as `spec.replicas` until an autoscaler first writes it.
@@ -75,8 +76,8 @@ impl Takeover {
     fn take_service_account(&mut self, live: &Live, stored: &Value, wanted: &Value) {
         const ACCOUNT_FIELDS: [&str; 2] = ["serviceAccountName", "serviceAccount"];
         let Some(template) = workload::template_path(wanted) else { return };
-        let is_wanted = ACCOUNT_FIELDS.iter().any(|name| !json::text(&workload::pod_spec(wanted)[name]).is_empty());
-        if is_wanted || !workload::pod_spec(stored)["serviceAccount"].is_string() {
+        let is_wanted = ACCOUNT_FIELDS.iter().any(|name| !json::text(&Workload(wanted).pod().spec()[name]).is_empty());
+        if is_wanted || !Workload(stored).pod().spec()["serviceAccount"].is_string() {
             return;
         }
         let ours = self.ours(live);

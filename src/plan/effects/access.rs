@@ -28,7 +28,8 @@ pub fn find(world: &World, effects: &mut Effects) {
 
 /// For the subjects that the binding gains. What its other subjects gain is the doing of its role.
 fn of_binding(world: &World, binding: &Transition, effects: &mut Effects) -> Result<(), Hidden> {
-    let (id, Some(after)) = (&binding.step.target.id, &binding.after) else { return Ok(()) };
+    let Some(after) = &binding.after else { return Ok(()) };
+    let id = &binding.step.target.id;
     let mut subjects = rbac::subjects(id, after);
     if let Some(before) = binding.before.as_ref().filter(|before| rbac::role_of(id, before) == rbac::role_of(id, after))
     {
@@ -44,7 +45,8 @@ fn of_binding(world: &World, binding: &Transition, effects: &mut Effects) -> Res
 /// For the subjects that are bound already to the role, or to one that aggregates it.
 fn of_role(world: &World, role: &Transition, effects: &mut Effects) -> Result<(), Hidden> {
     let id = &role.step.target.id;
-    let (granted, before) = (powerful(permissions_after(world, id, &mut Vec::new())?), role.before.as_ref());
+    let granted = powerful(permissions_after(world, id, &mut Vec::new())?);
+    let before = role.before.as_ref();
     let had = before.map(Permission::all_in).unwrap_or_default();
     let is_relabelled = before.is_some_and(|it| Some(labels(it)) != role.after.as_ref().map(labels));
     let mut roles = BTreeSet::from([id.clone()]);
@@ -80,8 +82,12 @@ fn report(
     granted: &Permissions,
     effects: &mut Effects,
 ) {
-    let (namespace, mut by_powers) = (binding.namespace.as_deref(), BTreeMap::<_, Vec<_>>::new());
-    for subject in subjects.into_iter().filter(|_| !granted.is_empty()) {
+    if granted.is_empty() {
+        return;
+    }
+    let namespace = binding.namespace.as_deref();
+    let mut by_powers = BTreeMap::<_, Vec<_>>::new();
+    for subject in subjects {
         let powers =
             BTreeSet::from_iter(gains(granted, &held_by(world, &subject, namespace)).flat_map(Permission::powers));
         if !powers.is_empty() {
@@ -123,7 +129,10 @@ fn bindings<'a>(world: &World<'a>, namespace: Option<&str>) -> Result<Vec<&'a Li
 
 /// `seen` holds the roles on the way here, since aggregation can go in a circle.
 fn permissions_after(world: &World, id: &ObjectId, seen: &mut Vec<ObjectId>) -> Result<Permissions, Hidden> {
-    let Some(role) = world.after(id)?.filter(|_| !seen.contains(id)) else { return Ok(Permissions::new()) };
+    let role = match world.after(id)? {
+        Some(role) if !seen.contains(id) => role,
+        _ => return Ok(Permissions::new()),
+    };
     seen.push(id.clone());
     if !rbac::is_aggregated(&id.kind, &role) {
         return Ok(Permission::all_in(&role));
@@ -139,7 +148,9 @@ fn permissions_after(world: &World, id: &ObjectId, seen: &mut Vec<ObjectId>) -> 
 
 /// The ClusterRoles that get the rules of this one, directly or not.
 fn aggregating(world: &World, id: &ObjectId) -> Result<BTreeSet<ObjectId>, Hidden> {
-    let (roles, mut found, mut open) = (cluster_roles(world)?, BTreeSet::new(), vec![id.clone()]);
+    let roles = cluster_roles(world)?;
+    let mut found = BTreeSet::new();
+    let mut open = vec![id.clone()];
     while let Some(part) = open.pop().and_then(|id| roles.get(&id)) {
         let wholes = roles.iter().filter(|(_, whole)| aggregates(whole, part)).map(|(id, _)| id.clone());
         open.extend(wholes.filter(|id| found.insert(id.clone())));

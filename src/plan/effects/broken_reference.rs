@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::world::{Hidden, StepIndex};
 use super::{Effects, Workloads, World};
 use crate::kinds::references::{self, Reference};
-use crate::kinds::{secret, storage, workload};
+use crate::kinds::workload::{self, Workload};
+use crate::kinds::{secret, storage};
 use crate::model::kind::{CONFIG_MAP, PVC, SECRET, SERVICE, SERVICE_ACCOUNT};
 use crate::model::words::{count, some_of};
 use crate::model::{Action, Effect, EffectType, ObjectId, Scalar, json};
@@ -23,10 +24,8 @@ struct Referrer<'a> {
 pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
     for referrer in referrers(world, workloads) {
         for reference in referrer.after.iter().filter(|reference| !reference.is_optional) {
-            let is_new = !referrer
-                .before
-                .iter()
-                .any(|old| (&old.id, &old.part, false) == (&reference.id, &reference.part, old.is_optional));
+            let is_same = |old: &Reference| old.id == reference.id && old.part == reference.part && !old.is_optional;
+            let is_new = !referrer.before.iter().any(is_same);
             let Some(step) = (if is_new { referrer.step } else { world.step_of(&reference.id) }) else { continue };
             match check(world, &referrer, reference, is_new) {
                 Ok(effect) => effects.add(step, effect),
@@ -81,7 +80,7 @@ fn check(world: &World, referrer: &Referrer, reference: &Reference, is_new: bool
             |it: &Value, part: &str| references::has_part(it, part) || secret::is_service_account_token(&id.kind, it);
         object.as_ref().is_some_and(|it| part.as_ref().is_none_or(|part| has_part(it, part)))
     };
-    if is_sure_to_come(world, id) {
+    if is_made_by_others(world, id) {
         return Ok(None);
     }
     let after = world.after(id)?;
@@ -89,10 +88,10 @@ fn check(world: &World, referrer: &Referrer, reference: &Reference, is_new: bool
         return Ok(None);
     }
     let writers = if is_new { writers_of(world, id, after.is_some()) } else { Writers::None };
-    let missing = match part.as_ref().filter(|_| after.is_some()) {
-        Some(port) if id.kind == SERVICE => format!("the port {port} of {id}"),
-        Some(key) => format!("the key {key} of {id}"),
-        None => id.to_string(),
+    let missing = match (part, &after) {
+        (Some(port), Some(_)) if id.kind == SERVICE => format!("the port {port} of {id}"),
+        (Some(key), Some(_)) => format!("the key {key} of {id}"),
+        _ => id.to_string(),
     };
     let fate = match &writers {
         Writers::Job => return Ok(None),
@@ -106,13 +105,12 @@ fn check(world: &World, referrer: &Referrer, reference: &Reference, is_new: bool
 }
 
 /// Kubernetes makes it, or a hook does.
-fn is_sure_to_come(world: &World, id: &ObjectId) -> bool {
+fn is_made_by_others(world: &World, id: &ObjectId) -> bool {
     let desired = world.inputs.desired();
-    let is_claim_of =
-        |body: &Value| storage::ordinal_in(body, id).is_some_and(|it| storage::ordinals(body).contains(&it));
+
     matches!((id.kind.to_ref(), id.name.as_str()), (SERVICE_ACCOUNT, "default") | (CONFIG_MAP, "kube-root-ca.crt"))
         || !desired.has(id) && !desired.hooks_named(id).is_empty()
-        || id.kind == PVC && desired.ordinary().any(|other| is_claim_of(&other.body))
+        || id.kind == PVC && desired.ordinary().any(|other| storage::uses_pvc(&other.body, id))
 }
 
 /// Who in the template may write an object that it does not have.
@@ -130,12 +128,12 @@ fn writers_of<'a>(world: &World<'a>, id: &ObjectId, exists: bool) -> Writers<'a>
     };
     let mut writers = Writers::None;
     for other in world.inputs.desired().iter().filter(|other| other.id() != id) {
-        let (kind, name, body) = (&other.id().kind, &other.id().name, &*other.body);
+        let ObjectId { kind, name, .. } = other.id();
+        let body = &*other.body;
         if other.id().namespace.is_some() && other.id().namespace != id.namespace {
             continue;
         }
-        let is_told =
-            workload::containers(workload::pod_spec(body)).any(|it| names_it(&it["args"]) || names_it(&it["command"]));
+        let is_told = Workload(body).pod().containers().any(|it| names_it(&it.0["args"]) || names_it(&it.0["command"]));
         let runs = kind.is_job() && world.step_of(other.id()).is_some();
         let needs_it = references::needs(body, id.namespace.as_deref()).contains(id);
         if runs && is_told && !needs_it {
@@ -158,9 +156,10 @@ fn writers_of<'a>(world: &World<'a>, id: &ObjectId, exists: bool) -> Writers<'a>
 
 fn still_in_use(world: &World, workloads: &Workloads, id: &ObjectId, is_early: bool) -> Result<Option<Effect>, Hidden> {
     let needs_it = |object: &Value| references::needs(object, id.namespace.as_deref()).contains(id);
-    let (mut users, mut all_are_old) = (Vec::new(), true);
+    let mut users = Vec::new();
+    let mut all_are_old = true;
     let namespace = id.namespace.as_deref().map(ObjectId::of_namespace);
-    if is_sure_to_come(world, id)
+    if is_made_by_others(world, id)
         || namespace.is_some_and(|it| world.step_of(&it).is_some() && matches!(world.after(&it), Ok(None)))
     {
         return Ok(None);

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::workloads::{Pod, Workload, pod_labels};
+use super::workloads::{RunningPod, WorkloadChange};
 use super::world::{Hidden, Transition};
 use super::{Effects, Workloads, World};
+use crate::kinds::workload::Workload;
 use crate::model::kind::SERVICE;
 use crate::model::words::count;
 use crate::model::{Effect, EffectType, ObjectId};
@@ -15,7 +16,8 @@ use crate::model::{Effect, EffectType, ObjectId};
 type Labels = BTreeMap<String, String>;
 
 pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
-    for workload in workloads.all.iter().filter(|workload| workload.is_lasting() && workload.pods_before() > 0) {
+    for workload in workloads.all.iter().filter(|workload| workload.runs_until_stopped() && workload.pods_before() > 0)
+    {
         if let (Some(step), Some(why)) = (workload.step, why_all_pods_stop(workload)) {
             let message = match workload.pods_before() {
                 1 => format!("its only Pod stops {why}"),
@@ -47,7 +49,7 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
     }
 }
 
-fn why_all_pods_stop(workload: &Workload) -> Option<&'static str> {
+fn why_all_pods_stop(workload: &WorkloadChange) -> Option<&'static str> {
     let after = workload.after.as_ref()?;
     if workload.pods_after() == 0 {
         Some("for good, since it is scaled to zero")
@@ -55,7 +57,7 @@ fn why_all_pods_stop(workload: &Workload) -> Option<&'static str> {
         Some("before a new one starts, since it is replaced")
     } else if !workload.rolls_all_at_once() {
         None
-    } else if after["spec"]["strategy"]["type"] == "Recreate" {
+    } else if Workload(after).recreates() {
         Some("before a new one starts, by the Recreate strategy")
     } else {
         Some("before a new one is ready")
@@ -63,7 +65,8 @@ fn why_all_pods_stop(workload: &Workload) -> Option<&'static str> {
 }
 
 fn new_address(service: &Transition) -> Option<String> {
-    let (old, new) = (&service.before.as_ref()?["spec"], &service.after.as_ref()?["spec"]);
+    let old = &service.before.as_ref()?["spec"];
+    let new = &service.after.as_ref()?["spec"];
     let is_replaced = service.step.operation.deleted().is_some();
     let has_address = old["clusterIP"].is_string() && old["clusterIP"] != "None";
     let message = if old["type"] == "LoadBalancer" && (is_replaced || new["type"] != "LoadBalancer") {
@@ -87,11 +90,11 @@ fn new_address(service: &Transition) -> Option<String> {
 }
 
 /// Whether its Pods go, or no longer have some label.
-fn loses_labels(workload: &Workload) -> bool {
+fn loses_labels(workload: &WorkloadChange) -> bool {
     let labels = |state: Option<&Value>| state.map(pod_labels).unwrap_or_default();
     let is_relabelled =
         !selects(&labels(workload.before.as_deref()), &labels(workload.after.as_deref())) && workload.renews_all_pods();
-    workload.is_lasting() && workload.pods_before() > 0 && (workload.pods_after() == 0 || is_relabelled)
+    workload.runs_until_stopped() && workload.pods_before() > 0 && (workload.pods_after() == 0 || is_relabelled)
 }
 
 /// Looks at every Service in the namespace of `neighbour`, in the set or not.
@@ -101,16 +104,18 @@ fn emptied_services(
     neighbour: &ObjectId,
     effects: &mut Effects,
 ) -> Result<(), Hidden> {
-    let (services, pods) =
-        (world.list(SERVICE, neighbour.namespace.as_deref()), workloads.pods_beside(world, neighbour));
-    let (services, pods) = (services?, pods?);
-    let to_come = workloads.beside(neighbour).filter(|it| it.is_lasting() && it.pods_after() > 0);
-    let mut afterwards: BTreeSet<_> = to_come.filter_map(|it| it.after.as_deref()).map(pod_labels).collect();
+    // Both are asked for in one round.
+    let pods = workloads.pods_beside(world, neighbour);
+    let services = world.list(SERVICE, neighbour.namespace.as_deref())?;
+    let pods = pods?;
+    let remaining = workloads.beside(neighbour).filter(|it| it.runs_until_stopped() && it.pods_after() > 0);
+    let mut afterwards: BTreeSet<_> = remaining.filter_map(|it| it.after.as_deref()).map(pod_labels).collect();
     afterwards.extend(pods.iter().filter_map(|pod| labels_afterwards(pod, workloads.owner_of(pod))));
     for service in services {
         let step = world.step_of(&service.id);
         let after = step.map_or_else(|| Some(service.body()), |_| world.after(&service.id).ok().flatten());
-        let (old, Some(new)) = (selector(&service.body()), after.as_ref().map(selector)) else { continue };
+        let Some(new) = after.as_ref().map(selector) else { continue };
+        let old = selector(&service.body());
         let selected: Vec<_> = pods.iter().filter(|pod| selects(&old, &pod.live.meta.labels)).collect();
         // Without a selector, its endpoints are somebody else's business.
         if old.is_empty() || new.is_empty() || selected.is_empty() || afterwards.iter().any(|it| selects(&new, it)) {
@@ -125,15 +130,20 @@ fn emptied_services(
 }
 
 /// The labels of a Pod or of its successor, which gets those that controllers add again.
-fn labels_afterwards(pod: &Pod, owner: Option<&Workload>) -> Option<Labels> {
+fn labels_afterwards(pod: &RunningPod, owner: Option<&WorkloadChange>) -> Option<Labels> {
     let mut labels = pod.live.meta.labels.clone();
     if let Some(owner) = owner.filter(|owner| owner.renews_all_pods()) {
-        let (old, new) = (pod_labels(owner.before.as_ref()?), pod_labels(owner.after.as_ref()?));
+        let old = pod_labels(owner.before.as_ref()?);
+        let new = pod_labels(owner.after.as_ref()?);
         labels.retain(|key, _| !old.contains_key(key));
         labels.extend(new);
         return (owner.pods_after() > 0).then_some(labels);
     }
     Some(labels)
+}
+
+fn pod_labels(workload: &Value) -> Labels {
+    Workload(workload).pod().labels()
 }
 
 fn selector(service: &Value) -> Labels {

@@ -23,12 +23,10 @@ pub fn find(world: &World, effects: &mut Effects) {
     let backends = |id: &ObjectId, ingress: &Value| {
         references::targets(ingress, id.namespace.as_deref()).into_iter().map(|it| it.id)
     };
-    let members = world
-        .inputs
-        .observed
-        .members()
-        .map(|found| &found.live)
-        .filter(|it| it.id.kind == INGRESS && !ingresses.is_empty());
+    if ingresses.is_empty() {
+        return;
+    }
+    let members = world.inputs.observed.members().map(|found| &found.live).filter(|it| it.id.kind == INGRESS);
     let mut reachable: BTreeSet<_> = members.flat_map(|live| backends(&live.id, &live.body())).collect();
     for it in &ingresses {
         let id = &it.step.target.id;
@@ -43,7 +41,8 @@ pub fn find(world: &World, effects: &mut Effects) {
 }
 
 fn opening(before: &Value, after: &Value) -> Option<&'static str> {
-    let (old, new) = (&before["spec"], &after["spec"]);
+    let old = &before["spec"];
+    let new = &after["spec"];
     let gains = |field: &str| json::items(&new[field]).iter().any(|item| !json::items(&old[field]).contains(item));
     let is_restricted = |spec: &Value| {
         let ranges = json::items(&spec["loadBalancerSourceRanges"]);

@@ -1,8 +1,10 @@
 //! The effects of a plan, each with the step that causes it.
 
-use super::world::StepIndex;
+use serde_json::Value;
+
+use super::world::{StepIndex, World};
 use crate::model::{Effect, Note, Secrets};
-use crate::plan::Plan;
+use crate::plan::{Operation, Plan, consent};
 
 #[derive(Default)]
 pub struct Effects {
@@ -13,6 +15,16 @@ pub struct Effects {
 impl Effects {
     pub(super) fn add(&mut self, step: StepIndex, effects: impl Into<Option<Effect>>) {
         self.effects.extend(effects.into().map(|effect| (step, effect)));
+    }
+
+    /// `lost` is the PVC or PV that it is about, or null. To release an object is the remedy for any loss by its destroy.
+    pub(super) fn add_loss(&mut self, world: &World, index: StepIndex, mut effect: Effect, lost: &Value) {
+        let step = world.steps[index.0];
+        effect.has_consent |= consent::is_given(world.inputs, world.plan, step, lost);
+        if effect.remedy.is_none() && matches!(step.operation, Operation::Destroy(_)) {
+            effect.remedy = Some(consent::how_to_keep(world.inputs, &step.target.id));
+        }
+        self.add(index, effect);
     }
 
     /// For what is worth knowing, and nothing to deny.

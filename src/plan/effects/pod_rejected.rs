@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::workloads::Workload;
+use super::workloads::WorkloadChange;
 use super::world::{Hidden, StepIndex};
 use super::{Effects, Workloads, World};
 use crate::kinds::{admission, namespace, quota, workload};
@@ -31,10 +31,12 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
     }
 }
 
-fn dry_run(world: &World, workload: &Workload, after: &Value) -> Option<Effect> {
-    let (id, namespace) = (&workload.id, workload.id.namespace.as_deref()?);
+fn dry_run(world: &World, workload: &WorkloadChange, after: &Value) -> Option<Effect> {
+    let id = &workload.id;
+    let namespace = workload.id.namespace.as_deref()?;
     let unknown = |why: &str| Some(Effect::unknown(EffectType::PodRejected, "its Pods would be accepted", why, id));
-    let (is_elsewhere, mut pod) = (world.is_new_namespace(namespace), workload::sample_pod(after));
+    let is_elsewhere = world.is_new_namespace(namespace);
+    let mut pod = workload::sample_pod(after);
     // What the plan is yet to create would hide every other objection. A missing account is a broken reference.
     let mut is_altered = false;
     for (kind, field) in [
@@ -43,8 +45,8 @@ fn dry_run(world: &World, workload: &Workload, after: &Value) -> Option<Effect> 
         (SERVICE_ACCOUNT, "serviceAccountName"),
     ] {
         let Some(name) = pod["spec"][field].as_str() else { continue };
-        let named = ObjectId::new(kind, Some(namespace).filter(|_| kind == SERVICE_ACCOUNT), name);
-        if world.is_to_come(&named) || kind == SERVICE_ACCOUNT && is_elsewhere {
+        let named = ObjectId::new(kind, (kind == SERVICE_ACCOUNT).then_some(namespace), name);
+        if world.will_be_created(&named) || kind == SERVICE_ACCOUNT && is_elsewhere {
             json::remove(&mut pod, &["spec", field]);
             is_altered |= kind == SERVICE_ACCOUNT;
         }
@@ -102,32 +104,31 @@ fn tightens_admission(world: &World, namespace: &str) -> bool {
 fn over_quota(world: &World, workloads: &Workloads, neighbour: &ObjectId, effects: &mut Effects) -> Result<(), Hidden> {
     let mut ids =
         BTreeSet::from_iter(world.list(RESOURCE_QUOTA, neighbour.namespace.as_deref())?.iter().map(|it| &it.id));
-    ids.extend(
-        world
-            .steps
-            .iter()
-            .map(|it| &it.target.id)
-            .filter(|id| id.kind == RESOURCE_QUOTA && id.namespace == neighbour.namespace),
-    );
+    let planned = world.steps.iter().map(|step| &step.target.id);
+    ids.extend(planned.filter(|id| id.kind == RESOURCE_QUOTA && id.namespace == neighbour.namespace));
     for id in ids {
-        let (Some(after), before) = (world.after(id)?, world.before(id)?.unwrap_or(json!({}))) else { continue };
+        let after = world.after(id)?;
+        let before = world.before(id)?.unwrap_or(json!({}));
+        let Some(after) = after else { continue };
         for (name, limit) in quota::limits(&after) {
-            let (mut needed, mut growing) = (quota::used(&before, name), Vec::<(StepIndex, &ObjectId)>::new());
-            for workload in workloads.beside(neighbour).filter(|it| it.is_lasting()) {
+            let mut needed = quota::used(&before, name);
+            let mut growing = Vec::<(StepIndex, &ObjectId)>::new();
+            for workload in workloads.beside(neighbour).filter(|it| it.runs_until_stopped()) {
                 let Some(step) = workload.step else { continue };
                 let usage = |state: Option<&Value>, pods| {
                     state.map_or(Quantity::default(), |it| quota::of_pods(name, it, pods))
                 };
-                let (old, new) = (
-                    usage(workload.before.as_deref(), workload.pods_before()),
-                    usage(workload.after.as_deref(), workload.pods_after()),
-                );
+                let old = usage(workload.before.as_deref(), workload.pods_before());
+                let new = usage(workload.after.as_deref(), workload.pods_after());
                 // Pods that were never made are not counted as used.
                 needed = (needed - old).max(Quantity::default()) + new;
                 growing.extend((new > old).then_some((step, &workload.id)));
             }
-            let (others, has_room) = (some_of(&Vec::from_iter(growing.iter().map(|(_, id)| id))), needed <= limit);
-            for (step, workload) in growing.into_iter().filter(|_| !has_room) {
+            if needed <= limit {
+                continue;
+            }
+            let others = some_of(&Vec::from_iter(growing.iter().map(|(_, id)| id)));
+            for (step, workload) in growing {
                 let message = format!(
                     "some Pods would be rejected: {id} allows {limit} of {name}, and with {others} it comes to {needed}"
                 );

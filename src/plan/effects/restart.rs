@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Effects, Workloads, World};
 use crate::diff;
-use crate::kinds::workload;
+use crate::kinds::workload::Workload;
 use crate::model::words::{count, some_of};
 use crate::model::{Effect, EffectType, FieldPath, Segment, json};
 use crate::plan::fields::restart::STAMP;
@@ -15,9 +15,11 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
             continue;
         };
         let (before, after) = diff::masked(Value::clone(before), Value::clone(after), world.inputs.secrets);
-        let (old, new) = (workload::pod_template(&before), workload::pod_template(&after));
-        let mut reasons: Vec<_> = changed_fields(old, new).iter().map(|path| reason(path, old, new)).collect();
-        reasons.sort_by_key(|reason| !reason.starts_with("image "));
+        let old = Workload(&before).pod().0;
+        let new = Workload(&after).pod().0;
+        let mut paths = changed_fields(old, new);
+        paths.sort_by_key(|path| !is_image(path));
+        let mut reasons = Vec::from_iter(paths.iter().map(|path| reason(path, old, new)));
         reasons.dedup();
         if !workload.changes_template() {
             reasons.push("a rollout that was held back goes on".into());
@@ -43,11 +45,15 @@ fn changed_fields(old: &Value, new: &Value) -> Vec<FieldPath> {
     diff::changed_fields(&old, &new)
 }
 
+fn is_image(path: &FieldPath) -> bool {
+    matches!(&path.0[..], [_, _, Segment::Item { .. }, Segment::Key(field)] if field == "image")
+}
+
 fn reason(path: &FieldPath, old: &Value, new: &Value) -> String {
     use Segment::{Item, Key};
     let text = |template: &Value| json::text(path.get(template).unwrap_or(&Value::Null)).to_owned();
     match &path.0[..] {
-        [_, _, Item { .. }, Key(field)] if field == "image" => format!("image {} to {}", text(old), text(new)),
+        _ if is_image(path) => format!("image {} to {}", text(old), text(new)),
         [_, Key(list), Item { value, .. }, ..] if list == "volumes" => format!("volume {value}"),
         [_, _, Item { value, .. }, Key(field), ..] => format!("{field} of {value}"),
         [_, Key(map), Key(key)] if map == "annotations" && key == STAMP => "the data that restart-on names".into(),

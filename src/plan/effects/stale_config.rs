@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::workloads::Pod;
+use super::workloads::RunningPod;
 use super::world::Hidden;
 use super::{Effects, Workloads, World};
 use crate::kinds::references;
@@ -15,7 +15,8 @@ use crate::plan::annotations::Annotations;
 
 pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
     for source in world.transitions(|kind| matches!(kind.to_ref(), CONFIG_MAP | SECRET)) {
-        let (Some(before), Some(after), id) = (&source.before, &source.after, &source.step.target.id) else { continue };
+        let (Some(before), Some(after)) = (&source.before, &source.after) else { continue };
+        let id = &source.step.target.id;
         let changed = changed_keys(before, after);
         if changed.is_empty() {
             continue;
@@ -27,9 +28,10 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
                 is_changed && (it.is_read_once || before["immutable"] == true)
             })
         };
-        let (mut ours, mut pending) = (Vec::new(), Vec::new());
+        let mut ours = Vec::new();
+        let mut pending = Vec::new();
         for workload in
-            workloads.beside(id).filter(|it| it.is_lasting() && it.pods_before() > 0 && !it.renews_all_pods())
+            workloads.beside(id).filter(|it| it.runs_until_stopped() && it.pods_before() > 0 && !it.renews_all_pods())
         {
             if workload.before.as_deref().is_some_and(goes_stale) && !workload.after.as_deref().is_some_and(is_reloaded)
             {
@@ -45,16 +47,13 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
                 effects.add(source.index, Effect::new(EffectType::StaleConfig, message, readers));
             }
         };
-        report(
-            ours,
-            "the Pods of ",
-            &format!("; add the annotation kubeplan.dev/restart-on: {}/{}", id.kind.kind, id.name),
-        );
+        let remedy = format!("; add the annotation kubeplan.dev/restart-on: {}/{}", id.kind.kind, id.name);
+        report(ours, "the Pods of ", &remedy);
         report(pending, "the Pods of ", "; the restart is pending until a sync includes them");
         match workloads.pods_beside(world, id) {
             Ok(pods) => {
                 let is_of_job =
-                    |pod: &Pod| pod.live.meta.owner_references.iter().any(|owner| owner.group_kind() == JOB);
+                    |pod: &RunningPod| pod.live.meta.owner_references.iter().any(|owner| owner.group_kind() == JOB);
                 let others = pods.iter().filter(|pod| workloads.owner_of(pod).is_none() && !is_of_job(pod));
                 let others = others.filter(|pod| goes_stale(&pod.body)).map(|pod| pod.live.id.clone());
                 report(others.collect(), "outside the set, ", "");

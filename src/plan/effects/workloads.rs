@@ -1,18 +1,17 @@
 //! The set's workloads on either side of a plan, and the Pods that run now.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::world::{Hidden, StepIndex, World};
-use crate::kinds::workload;
+use crate::kinds::workload::{self, Workload};
 use crate::model::kind::{DEPLOYMENT, POD, REPLICATION_CONTROLLER, ROLLOUT};
 use crate::model::{Live, ObjectId, Selector, json};
 
-pub struct Workload {
+pub struct WorkloadChange {
     pub id: ObjectId,
     pub step: Option<StepIndex>,
     pub before: Option<Rc<Value>>,
@@ -22,16 +21,16 @@ pub struct Workload {
     selector: Option<Selector>,
 }
 
-pub struct Pod {
+pub struct RunningPod {
     pub live: Live,
     pub body: Value,
 }
 
-type Pods = Result<Rc<[Pod]>, Hidden>;
+type Pods = Result<Rc<[RunningPod]>, Hidden>;
 
 /// Those in the namespaces where the plan does anything.
 pub struct Workloads {
-    pub all: Vec<Workload>,
+    pub all: Vec<WorkloadChange>,
     pods: RefCell<HashMap<String, Pods>>,
 }
 
@@ -39,27 +38,25 @@ impl Workloads {
     pub fn of(world: &World) -> Self {
         let mut all = Vec::new();
         for it in world.transitions(workload::makes_pods) {
-            let is_deleted = it.step.operation.deleted().is_some();
-            all.push(Workload::new(
-                &it.step.target.id,
-                Some(it.index),
-                it.before.map(Rc::new),
-                it.after.map(Rc::new),
-                is_deleted,
-            ));
+            let change = WorkloadChange::new(&it.step.target.id, it.before.map(Rc::new), it.after.map(Rc::new));
+            all.push(WorkloadChange {
+                step: Some(it.index),
+                is_deleted: it.step.operation.deleted().is_some(),
+                ..change
+            });
         }
         let namespaces: HashSet<_> = world.steps.iter().map(|step| &step.target.id.namespace).collect();
         for live in world.inputs.observed.members().map(|found| &found.live) {
             let id = &live.id;
             if workload::makes_pods(&id.kind) && namespaces.contains(&id.namespace) && world.step_of(id).is_none() {
                 let body = Some(Rc::new(live.body()));
-                all.push(Workload::new(id, None, body.clone(), body, false));
+                all.push(WorkloadChange::new(id, body.clone(), body));
             }
         }
         Self { all, pods: RefCell::default() }
     }
 
-    pub fn beside(&self, id: &ObjectId) -> impl Iterator<Item = &Workload> {
+    pub fn beside(&self, id: &ObjectId) -> impl Iterator<Item = &WorkloadChange> {
         self.all.iter().filter(|workload| workload.id.namespace == id.namespace)
     }
 
@@ -68,14 +65,14 @@ impl Workloads {
         let namespace = id.namespace.clone().unwrap_or_default();
         let read = || {
             let pods = world.list(POD, Some(&namespace))?.into_iter().filter(|live| !live.is_terminating());
-            let pods = pods.map(|live| Pod { live: live.clone(), body: live.body() });
+            let pods = pods.map(|live| RunningPod { live: live.clone(), body: live.body() });
             Ok(pods.filter(|pod| !workload::has_finished(&pod.live.id.kind, &pod.body)).collect())
         };
         self.pods.borrow_mut().entry(namespace.clone()).or_insert_with(read).clone()
     }
 
-    pub fn owner_of(&self, pod: &Pod) -> Option<&Workload> {
-        let is_its_own = |workload: &&Workload| match &workload.selector {
+    pub fn owner_of(&self, pod: &RunningPod) -> Option<&WorkloadChange> {
+        let is_its_own = |workload: &&WorkloadChange| match &workload.selector {
             // A Pod with the right labels may have been made by hand.
             Some(selector) => selector.matches(&pod.live.meta.labels) && !pod.live.meta.owner_references.is_empty(),
             None => workload.id == pod.live.id,
@@ -84,24 +81,18 @@ impl Workloads {
     }
 }
 
-impl Workload {
-    fn new(
-        id: &ObjectId,
-        step: Option<StepIndex>,
-        before: Option<Rc<Value>>,
-        after: Option<Rc<Value>>,
-        is_deleted: bool,
-    ) -> Self {
+impl WorkloadChange {
+    fn new(id: &ObjectId, before: Option<Rc<Value>>, after: Option<Rc<Value>>) -> Self {
         let selector =
             before.as_ref().map(|before| &before["spec"]["selector"]).and_then(|selector| match id.kind.to_ref() {
                 REPLICATION_CONTROLLER => Selector::from_json(&serde_json::json!({"matchLabels": selector})).ok(),
                 _ => Selector::from_json(selector).ok(),
             });
-        Self { id: id.clone(), step, before, after, is_deleted, selector }
+        Self { id: id.clone(), step: None, before, after, is_deleted: false, selector }
     }
 
     /// Whether its Pods run until they are stopped, unlike those of a Job.
-    pub fn is_lasting(&self) -> bool {
+    pub fn runs_until_stopped(&self) -> bool {
         !workload::runs_to_an_end(&self.id.kind)
     }
 
@@ -119,20 +110,21 @@ impl Workload {
     }
 
     pub fn changes_template(&self) -> bool {
-        self.before.as_deref().map(workload::pod_template) != self.after.as_deref().map(workload::pod_template)
+        self.before.as_deref().map(|it| Workload(it).pod()) != self.after.as_deref().map(|it| Workload(it).pod())
     }
 
     /// How many of its Pods its controller replaces because of the plan.
     pub fn rolling(&self) -> i64 {
         let (Some(before), Some(after)) = (&self.before, &self.after) else { return 0 };
         let staying = self.pods_before().min(self.pods_after());
-        let status = |field: &str| before["status"][field].as_i64().unwrap_or(0);
-        let (old, new) = (workload::held_back(&self.id.kind, before), workload::held_back(&self.id.kind, after));
+        let updated = Workload(before).counts().updated_replicas;
+        let old = workload::held_back(&self.id.kind, before);
+        let new = workload::held_back(&self.id.kind, after);
         match (self.is_deleted, self.changes_template()) {
             (true, _) => 0,
             (false, true) => (staying - new.min(staying)).max(0),
             // A rollout that a pause or a partition has held back goes on.
-            (false, false) if new < old => (staying - new.min(staying) - status("updatedReplicas")).max(0),
+            (false, false) if new < old => (staying - new.min(staying) - updated).max(0),
             (false, false) => 0,
         }
     }
@@ -144,10 +136,11 @@ impl Workload {
 
     /// Whether a rollout stops every old Pod before a new one is ready.
     pub fn rolls_all_at_once(&self) -> bool {
-        let Some(spec) = self.after.as_ref().map(|after| &after["spec"]) else { return false };
+        let Some(after) = &self.after else { return false };
+        let spec = &after["spec"];
         let pods = self.pods_after();
         let limit = match self.id.kind.to_ref() {
-            DEPLOYMENT if spec["strategy"]["type"] == "Recreate" => pods,
+            DEPLOYMENT if Workload(after).recreates() => pods,
             DEPLOYMENT => share_of(pods, &spec["strategy"]["rollingUpdate"]["maxUnavailable"]).unwrap_or(0),
             ROLLOUT => 0,
             _ => share_of(pods, &spec["updateStrategy"]["rollingUpdate"]["maxUnavailable"]).unwrap_or(1),
@@ -160,9 +153,4 @@ impl Workload {
 fn share_of(all: i64, amount: &Value) -> Option<i64> {
     let percent = json::text(amount).strip_suffix('%').and_then(|text| text.parse::<i64>().ok());
     amount.as_i64().or(percent.map(|percent| all.saturating_mul(percent) / 100))
-}
-
-/// The labels that a workload gives its Pods.
-pub fn pod_labels(workload: &Value) -> BTreeMap<String, String> {
-    BTreeMap::deserialize(&workload::pod_template(workload)["metadata"]["labels"]).unwrap_or_default()
 }

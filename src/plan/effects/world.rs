@@ -46,7 +46,8 @@ pub struct World<'a> {
 impl<'a> World<'a> {
     pub fn new(inputs: Inputs<'a>, plan: &'a Plan, dependents: &'a Dependents, answers: &'a Answers) -> Self {
         let steps: Vec<_> = plan.steps().collect();
-        let (mut last_steps, mut also_deleted) = (HashMap::new(), HashMap::new());
+        let mut last_steps = HashMap::new();
+        let mut also_deleted = HashMap::new();
         for (index, step) in steps.iter().enumerate() {
             last_steps.insert(&step.target.id, StepIndex(index));
             let taken_along = step.change.also_deleted().chain(dependents.of(&step.target.id));
@@ -86,11 +87,8 @@ impl<'a> World<'a> {
 
     /// Each object that is deleted, directly or through a controller, with the step that does it.
     pub fn deleted(&self) -> impl Iterator<Item = (&'a ObjectId, StepIndex)> {
-        let own = self
-            .steps
-            .iter()
-            .enumerate()
-            .filter_map(|(index, step)| Some((&step.operation.deleted()?.id, StepIndex(index))));
+        let steps = self.steps.iter().enumerate();
+        let own = steps.filter_map(|(index, step)| Some((&step.operation.deleted()?.id, StepIndex(index))));
         let others = self.also_deleted.iter().filter(|(id, _)| !self.last_steps.contains_key(*id));
         own.chain(others.map(|(id, index)| (*id, *index)))
     }
@@ -127,13 +125,13 @@ impl<'a> World<'a> {
     }
 
     /// Whether an object is there only once the plan, or a set that it needs, has made it.
-    pub fn is_to_come(&self, id: &ObjectId) -> bool {
+    pub fn will_be_created(&self, id: &ObjectId) -> bool {
         self.inputs.stack.earlier.creates(id) || self.last_steps.contains_key(id) && matches!(self.before(id), Ok(None))
     }
 
     pub fn is_new_namespace(&self, name: &str) -> bool {
         name == self.inputs.set.namespace && !self.inputs.observed.namespace_exists
-            || self.is_to_come(&ObjectId::of_namespace(name))
+            || self.will_be_created(&ObjectId::of_namespace(name))
     }
 
     /// The live objects of a kind, in one namespace or in all.
@@ -161,15 +159,16 @@ impl<'a> World<'a> {
     }
 
     pub fn why(&self, error: &ApiError, doing: &str) -> Hidden {
-        match error.is_forbidden() {
-            true => Hidden(format!("you may not {doing}")),
-            false => Hidden(format!("cannot {doing}: {}", self.inputs.secrets.scrub(error.message()))),
+        if error.is_forbidden() {
+            return Hidden(format!("you may not {doing}"));
         }
+        Hidden(format!("cannot {doing}: {}", self.inputs.secrets.scrub(error.message())))
     }
 
     /// Halts with the questions so far, if there are any. Many about one kind become one.
     pub fn finish(self) -> Result<(), Halt> {
-        let (mut questions, mut groups) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        let mut questions = Vec::new();
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
         for question in self.open.into_inner() {
             match &question {
                 Question::Get(Target { resource, id }) => groups.entry((resource.clone(), id.namespace.clone())),

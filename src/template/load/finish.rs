@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::loader::{Loader, PendingPatches};
-use crate::kinds::workload;
+use crate::kinds::workload::{self, Workload};
 use crate::model::kind::{CRON_JOB, POD_TEMPLATE, REPLICATION_CONTROLLER};
 use crate::model::words::quoted;
 use crate::model::{Code, HelmRelease, Manifest, Naming, Problem, digest, json};
@@ -111,7 +111,7 @@ fn label_holders(manifest: &Manifest) -> Vec<&'static [&'static str]> {
         POD_TEMPLATE if body["template"].is_object() => holders.push(&["template"]),
         _ => {}
     }
-    if workload::pod_spec(body)["containers"].is_array() {
+    if Workload(body).pod().spec()["containers"].is_array() {
         holders.extend(workload::template_path(body));
     }
     holders

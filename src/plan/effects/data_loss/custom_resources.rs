@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::add;
 use crate::diff::crd::{narrows, schema_of};
 use crate::kinds::crd;
 use crate::model::words::{count, some_of};
@@ -42,13 +41,13 @@ pub fn find(world: &World, effects: &mut Effects) {
             if let Note::Cascades(CascadeRisk::Foreign(instances)) = note {
                 let message = format!("it deletes {} outside the set", count(instances.len(), "instance"));
                 let effect = Effect::new(EffectType::DataLoss, message, instances.clone());
-                add(world, effects, StepIndex(index), effect, &Value::Null);
+                effects.add_loss(world, StepIndex(index), effect, &Value::Null);
             }
         }
     }
     for definition in world.transitions(GroupKind::is_crd) {
         for effect in of_update(world, &definition) {
-            add(world, effects, definition.index, effect, &Value::Null);
+            effects.add_loss(world, definition.index, effect, &Value::Null);
         }
     }
 }

@@ -10,8 +10,8 @@ use super::world::StepIndex;
 use super::{Effects, World};
 use crate::model::words::some_of;
 use crate::model::{Effect, EffectType};
+use crate::plan::Operation;
 use crate::plan::fields::others::filled_keys;
-use crate::plan::{Operation, consent};
 
 pub fn find(world: &World, effects: &mut Effects) {
     volumes::find(world, effects);
@@ -29,17 +29,7 @@ fn of_recreated_secrets(world: &World, effects: &mut Effects) {
             let message = format!("it is created again, which empties what others have filled in: {}", some_of(&keys));
             let effect = Effect::new(EffectType::DataLoss, message, [live.id.clone()]);
             let effect = effect.with_remedy("take back the change, or put those values in the template");
-            add(world, effects, StepIndex(index), effect, &Value::Null);
+            effects.add_loss(world, StepIndex(index), effect, &Value::Null);
         }
     }
-}
-
-/// `lost` is the PVC or PV that it is about, or null. To release an object is the remedy for any loss by its destroy.
-fn add(world: &World, effects: &mut Effects, index: StepIndex, mut effect: Effect, lost: &Value) {
-    let step = world.steps[index.0];
-    effect.has_consent |= consent::is_given(world.inputs, world.plan, step, lost);
-    if effect.remedy.is_none() && matches!(step.operation, Operation::Destroy(_)) {
-        effect.remedy = Some(consent::how_to_keep(world.inputs, &step.target.id));
-    }
-    effects.add(index, effect);
 }

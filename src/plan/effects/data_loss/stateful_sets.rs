@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::add;
-use crate::kinds::{references, storage, workload};
+use crate::kinds::workload::Workload;
+use crate::kinds::{references, storage};
 use crate::model::kind::{PVC, STATEFUL_SET};
 use crate::model::words::some_of;
 use crate::model::{Effect, EffectType, Live, Note, ObjectId, PART_OF, json};
@@ -26,7 +26,7 @@ pub fn find(world: &World, effects: &mut Effects) {
         };
         for old in predecessors.iter().filter(|old| starts_empty(world, old, new)) {
             if let Some(effect) = of_move(world, old, new, &transition.step.target.id) {
-                add(world, effects, transition.index, effect, &Value::Null);
+                effects.add_loss(world, transition.index, effect, &Value::Null);
             }
         }
     }
@@ -99,24 +99,23 @@ fn starts_empty(world: &World, old: &Value, new: &Value) -> bool {
         source.is_some() && old_templates.iter().all(|(_, template)| storage::data_source(template) != source)
     };
     let is_empty = |pvc: &ObjectId, template: &Value| match world.after(pvc) {
-        Ok(Some(claim)) => !names_data(&claim) && (world.is_to_come(pvc) || !world.inputs.options.is_preview),
+        Ok(Some(claim)) => !names_data(&claim) && (world.will_be_created(pvc) || !world.inputs.options.is_preview),
         _ => !names_data(template),
     };
     let mut claims = storage::pvcs_of_pod(new, storage::ordinals(new).start).into_iter();
     claims.any(|(pvc, template)| is_empty(&pvc, template))
-        || mounted_pvcs(new).iter().any(|pvc| world.is_to_come(pvc) && is_empty(pvc, &Value::Null))
+        || mounted_pvcs(new).iter().any(|pvc| world.will_be_created(pvc) && is_empty(pvc, &Value::Null))
         || turns_pvc_into_empty_dir(old, new)
 }
 
 /// What a chart does when its persistence is switched off. A volume is known by its name, or by where it is mounted.
 fn turns_pvc_into_empty_dir(old: &Value, new: &Value) -> bool {
     fn volumes_of<'a>(stateful_set: &'a Value, r#type: &str) -> Vec<&'a str> {
-        let volumes = json::items(&workload::pod_spec(stateful_set)["volumes"]).iter();
+        let volumes = Workload(stateful_set).pod().volumes().iter();
         volumes.filter(|volume| volume.get(r#type).is_some()).map(|volume| json::text(&volume["name"])).collect()
     }
     fn with_paths<'a>(stateful_set: &'a Value, names: Vec<&'a str>) -> BTreeSet<&'a str> {
-        let mounts =
-            workload::containers(workload::pod_spec(stateful_set)).flat_map(|it| json::items(&it["volumeMounts"]));
+        let mounts = Workload(stateful_set).pod().containers().flat_map(|it| json::items(&it.0["volumeMounts"]));
         let paths = mounts.filter(|it| names.contains(&json::text(&it["name"]))).map(|it| json::text(&it["mountPath"]));
         paths.chain(names.iter().copied()).collect()
     }
@@ -133,7 +132,7 @@ fn are_alike(old: &Value, new: &Value) -> bool {
 
 /// The first container's image, with no registry, tag or digest.
 fn program(stateful_set: &Value) -> Option<&str> {
-    let image = workload::pod_spec(stateful_set)["containers"][0]["image"].as_str()?;
+    let image = Workload(stateful_set).pod().app_containers().next()?.image()?;
     image.rsplit('/').next()?.split([':', '@']).next()
 }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::add;
 use crate::kinds::storage;
 use crate::model::kind::{PV, PVC};
 use crate::model::{CascadeRisk, Effect, EffectType, Note, ObjectId, json};
@@ -25,19 +24,19 @@ pub fn find(world: &World, effects: &mut Effects) {
         let Some(mut effect) = of_deletion(world, id, &before) else { continue };
         told.extend(effect.objects.iter().map(|id| (index, id.clone())));
         effect.remedy = remedy(world.steps[index.0], id);
-        add(world, effects, index, effect, &before.ok().flatten().unwrap_or_default());
+        effects.add_loss(world, index, effect, &before.ok().flatten().unwrap_or_default());
     }
     for volume in world.transitions(|kind| *kind == PV) {
         if let Some(effect) = of_reclaim(world, &volume) {
             let effect = effect.with_remedy("set its persistentVolumeReclaimPolicy to Retain");
-            add(world, effects, volume.index, effect, &Value::Null);
+            effects.add_loss(world, volume.index, effect, &Value::Null);
         }
     }
     for (index, step) in world.steps.iter().enumerate() {
         if let Some(why) = why_unseen(world, step) {
             let mut effect = Effect::unknown(EffectType::DataLoss, "data is lost", &why, &step.target.id);
             effect.has_consent = world.inputs.options.allow_cascade;
-            add(world, effects, StepIndex(index), effect, &Value::Null);
+            effects.add_loss(world, StepIndex(index), effect, &Value::Null);
         }
     }
 }

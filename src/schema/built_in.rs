@@ -1,6 +1,6 @@
 //! The kinds that Kubernetes itself serves.
 //!
-//! `built_in.json` is made from a real API server's OpenAPI by the test in `tests/cli/template/built_in.rs`.
+//! `built_in.json` is made from a real API server's OpenAPI by the test in `tests/cli/template/checking/built_in.rs`.
 
 use std::sync::LazyLock;
 

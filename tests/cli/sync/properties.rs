@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicIsize, Ordering};
 use fastrand::Rng;
 
 use super::fixtures::*;
-use super::ignored_fields::IGNORE;
+use crate::sync::ownership::ignored_fields::IGNORE;
 
 const KINDS: [&str; 5] = ["ConfigMap", "Secret", "Service", "ServiceAccount", "Deployment"];
 

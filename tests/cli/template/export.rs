@@ -152,7 +152,7 @@ fn endpoints_are_exported_where_a_person_wrote_them() {
 #[test]
 fn helms_marks_and_records_are_left_out() {
     let t = Test::new();
-    super::charts::chart(&t, "chart", &(config_map("a") + "data: {a: b}"));
+    crate::template::programs::charts::chart(&t, "chart", &(config_map("a") + "data: {a: b}"));
     t.helm("install store chart").succeeds();
     t.run("export -n $NS").succeeds().prints("name: a\ndata:").omits("elm");
 }

@@ -1,22 +1,11 @@
 //! Templates: loading, the language, `validate`, `render` and `export`.
 
-mod built_in;
-mod capabilities;
-mod charts;
-mod debug;
-mod examples;
+mod checking;
+mod encryption;
 mod export;
-mod includes;
-mod input;
-mod language;
-mod layering;
-mod limits;
-mod modules;
 mod previews;
-mod sops;
-mod sops_properties;
-mod unresolved;
-mod validate;
+mod programs;
+mod writing;
 
 use serde_json::Value;
 

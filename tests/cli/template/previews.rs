@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::charts::chart;
-use super::sops::{encrypt, keyless};
 use super::{config_map, template};
 use crate::support::{Test, repository};
+use crate::template::encryption::sops::{encrypt, keyless};
+use crate::template::programs::charts::chart;
 
 fn edit(t: &Test, name: &str, old: &str, new: &str) {
     assert!(t.read(name).contains(old), "{name} has no {old}");

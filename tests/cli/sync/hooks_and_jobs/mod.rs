@@ -1,0 +1,5 @@
+//! What runs to an end: Jobs, and the hooks of releases.
+
+mod hooks;
+mod jobs;
+mod releases;

@@ -1,0 +1,6 @@
+//! Readiness, `status` and logs.
+
+mod logs;
+mod operators;
+mod readiness;
+mod status;

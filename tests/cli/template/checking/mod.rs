@@ -1,0 +1,6 @@
+//! Reading manifests, their limits, and `validate`.
+
+mod built_in;
+mod input;
+mod limits;
+mod validate;

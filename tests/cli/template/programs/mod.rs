@@ -1,0 +1,5 @@
+//! Helm and kustomize.
+
+pub mod capabilities;
+pub mod charts;
+mod debug;

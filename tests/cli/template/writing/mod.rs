@@ -1,0 +1,7 @@
+//! What a Template can say.
+
+mod examples;
+mod includes;
+mod language;
+mod layering;
+mod modules;

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use crate::sync::fixtures::*;
-use crate::sync::properties::rounds;
 
 /// The URL whose reads fail, with what status, and from which attempt on.
 type Failing = Option<(String, u16, usize)>;
@@ -72,13 +71,9 @@ impl<'a> Sweep<'a> {
             self.proxy.requests().into_iter().filter(is_read).map(|it| (it.url, it.attempt)).collect();
         assert!(reads.len() >= 5, "{reads:?}");
         for (index, (url, attempt)) in reads.into_iter().enumerate() {
-            // Most reads are lists of kinds that have no objects here. Those take turns with the statuses, and a quick run
-            // fails only every third.
+            // Most reads are lists of kinds that have no objects here. Those take turns with the statuses.
             let has_objects = ["widgets", "configmaps", "claims", "definitions"].iter().any(|kind| url.contains(kind));
             let is_plain_list = url.contains("?limit=") && !has_objects;
-            if is_plain_list && index % 3 >= rounds(1) {
-                continue;
-            }
             let statuses = if is_plain_list { &[403, 500][index % 2..][..1] } else { &[403, 500, 404] };
             // A 404 is retried for seconds, so it is tried on the first plan only.
             for &status in statuses.iter().filter(|status| **status != 404 || attempt == 1) {

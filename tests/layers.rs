@@ -12,7 +12,7 @@ use regex::Regex;
 const LAYERS: [&str; 14] = [
     "cli",
     "output",
-    "ops stack status",
+    "ops",
     "foreign",
     "history",
     "sync",

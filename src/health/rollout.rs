@@ -37,10 +37,10 @@ pub fn stateful_set(object: &Value) -> Check {
 pub fn daemon_set(object: &Value) -> Check {
     let pods = Workload(object).counts();
     let stages = [
-        (pods.replicas, "scheduled"),
-        (pods.updated_replicas, "updated"),
-        (pods.ready_replicas, "ready"),
-        (pods.available_replicas, "available"),
+        (pods.current_number_scheduled, "scheduled"),
+        (pods.updated_number_scheduled, "updated"),
+        (pods.number_ready, "ready"),
+        (pods.number_available, "available"),
     ];
     at_least(pods.desired_number_scheduled.unwrap_or(0), &stages)
 }

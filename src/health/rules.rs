@@ -16,10 +16,7 @@ use crate::model::kind::{
 use crate::model::{GroupKind, KindRef, json};
 
 pub fn health(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timestamp) -> Health {
-    match check(kind, object, expectation, now) {
-        Ok(()) => Health::Ready,
-        Err(health) => health,
-    }
+    check(kind, object, expectation, now).err().unwrap_or(Health::Ready)
 }
 
 /// Whether an object can become ready where no Pod ever runs.
@@ -117,7 +114,9 @@ fn pause_reason(kind: &GroupKind, object: &Value) -> Option<String> {
         DEPLOYMENT if workload.is_paused() => Some("it is paused".into()),
         JOB if workload.is_suspended() => Some("it is suspended".into()),
         STATEFUL_SET if workload.updates_on_delete() => Some(ON_DELETE.into()),
-        DAEMON_SET if workload.updates_on_delete() && pods.updated_replicas < pods.replicas => Some(ON_DELETE.into()),
+        DAEMON_SET if workload.updates_on_delete() && pods.updated_number_scheduled < pods.current_number_scheduled => {
+            Some(ON_DELETE.into())
+        }
         _ if kind.is_built_in() => None,
         _ => custom_pause_reason(object),
     }

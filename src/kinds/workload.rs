@@ -14,20 +14,21 @@ use crate::model::{GroupKind, KindRef, Live, ObjectId, json};
 #[derive(Clone, Copy)]
 pub struct Workload<'a>(pub &'a Value);
 
-/// How many Pods a workload's status reports. A DaemonSet has names of its own for most.
+/// How many Pods a workload's status reports.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PodCounts {
-    pub desired_number_scheduled: Option<i64>,
-    #[serde(alias = "currentNumberScheduled")]
     pub replicas: i64,
-    #[serde(alias = "updatedNumberScheduled")]
     pub updated_replicas: i64,
-    #[serde(alias = "numberReady")]
     pub ready_replicas: i64,
-    #[serde(alias = "numberAvailable")]
     pub available_replicas: i64,
     pub fully_labeled_replicas: i64,
+    // The rest are a DaemonSet's.
+    pub desired_number_scheduled: Option<i64>,
+    pub current_number_scheduled: i64,
+    pub updated_number_scheduled: i64,
+    pub number_ready: i64,
+    pub number_available: i64,
 }
 
 impl<'a> Workload<'a> {
@@ -141,7 +142,8 @@ pub fn has_pods(kind: &GroupKind, body: &Value) -> bool {
     match kind.to_ref() {
         KindRef { group: BATCH, .. } => true,
         KindRef { group: APPS, .. } | REPLICATION_CONTROLLER => {
-            body["spec"]["replicas"].as_i64() > Some(0) || Workload(body).counts().replicas > 0
+            let pods = Workload(body).counts();
+            body["spec"]["replicas"].as_i64() > Some(0) || pods.replicas > 0 || pods.current_number_scheduled > 0
         }
         _ => false,
     }

@@ -110,12 +110,6 @@ pub struct Kustomization {
     pub loads_from_anywhere: bool,
 }
 
-impl Found {
-    pub fn is_nothing(&self) -> bool {
-        matches!(self, Self::Nothing(_))
-    }
-}
-
 /// What a failed generator leaves behind. The `empty-template` guard goes by this warning's code.
 fn empty_input(path: &Path, what: &str, hint: &str) -> Problem {
     Problem::new(Code::EmptyTemplate, format!("{} {what}", without_dots(path).display())).hint(hint)

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::expr::{Globals, Scope, derive};
 use super::field::{Errors, Field};
 use super::files::FileEntry;
+use super::known_fields;
 use super::masked::Marked;
 use super::read::{Content, Node, Parsed};
 use super::vars::{Variables, is_within};
-use super::{known_fields, set_id};
 use crate::model::kind::LIST;
-use crate::model::words::did_you_mean;
-use crate::model::{Code, EffectType, Policy, Problem, SourceFile, json};
+use crate::model::words::{did_you_mean, quoted};
+use crate::model::{Code, EffectType, Naming, Policy, Problem, SetId, SourceFile, json};
 
 const API_VERSION: &str = "kubeplan.dev/v1";
 
@@ -179,7 +179,7 @@ impl Header {
     pub fn own(&self, key: &str, variables: &Variables, globals: Globals, errors: &Errors) -> Option<(String, bool)> {
         type Check = fn(&str, Code) -> Result<(), Problem>;
         let (written, check): (_, Check) =
-            if key == "name" { (&self.name, set_id::check_name) } else { (&self.namespace, set_id::check_namespace) };
+            if key == "name" { (&self.name, check_name) } else { (&self.namespace, check_namespace) };
         let written = written.as_ref()?;
         let mut variables = variables.clone();
         derive(&mut variables, &self.file, globals);
@@ -321,4 +321,32 @@ fn lineage<'a>(environment: Field<'a>, all: &[Field<'a>]) -> Vec<Field<'a>> {
         lineage.insert(0, *parent);
     }
     lineage
+}
+
+/// Whether a set can have this name and namespace, which come from the command line.
+pub fn check_set(set: &SetId) -> Result<(), Problem> {
+    check_name(&set.name, Code::Usage)?;
+    check_namespace(&set.namespace, Code::Usage)
+}
+
+/// The code depends on who gave the name: a flag or the Template.
+pub fn check_name(name: &str, code: Code) -> Result<(), Problem> {
+    check_name_of("a set", name, code)
+}
+
+/// A Stack's name follows the same rule as a set's.
+pub fn check_name_of(owner: &str, name: &str, code: Code) -> Result<(), Problem> {
+    if Naming::Subdomain.allows(name) && name.len() <= 63 {
+        return Ok(());
+    }
+    Err(Problem::new(code, format!("{} cannot be the name of {owner}", quoted(name)))
+        .hint("use at most 63 lower-case letters, digits, `-` and `.`, with a letter or digit at each end"))
+}
+
+pub fn check_namespace(namespace: &str, code: Code) -> Result<(), Problem> {
+    if Naming::Label.allows(namespace) {
+        return Ok(());
+    }
+    Err(Problem::new(code, format!("{} cannot be the name of a namespace", quoted(namespace)))
+        .hint(Naming::Label.rule()))
 }

@@ -20,7 +20,6 @@ mod program;
 mod read;
 mod reading;
 mod root_files;
-mod set_id;
 mod sops;
 mod source;
 mod stack;
@@ -31,8 +30,8 @@ mod value_type;
 mod vars;
 
 pub use git::Base;
+pub use header::check_set;
 pub use helm::{ChartCluster, Installed};
 pub use root_files::{Options, RootFiles};
-pub use set_id::check_set;
 pub use source::{Source, tidy};
 pub use stack::{ClusterEntry, SetEntry, Stack, Stage};

@@ -17,7 +17,7 @@ use super::masked::{Object, public_name};
 use super::reading::Reading;
 use super::root_files::{Input, Options, RootFiles, empty};
 use super::vars::Variables;
-use super::{placeholder, set_id, unresolved};
+use super::{placeholder, unresolved};
 use crate::model::words::some_of;
 use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
 use crate::schema;
@@ -162,12 +162,12 @@ impl Source {
             Some(text)
         };
         let name = match &self.options.name {
-            Some(name) => errors.or_report(set_id::check_name(name, Code::Usage)).map(|()| name.clone()),
+            Some(name) => errors.or_report(header::check_name(name, Code::Usage)).map(|()| name.clone()),
             None => written("name"),
         };
         let namespace =
             namespace_flag.map(String::from).or_else(|| written("namespace")).unwrap_or(context_namespace.into());
-        errors.or_report(set_id::check_namespace(&namespace, Code::Usage));
+        errors.or_report(header::check_namespace(&namespace, Code::Usage));
         let set = SetId { name: name.unwrap_or_default(), namespace };
         Problems(tidy(errors.take(), &secrets.into_inner())).or(set)
     }

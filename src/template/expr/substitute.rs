@@ -102,9 +102,7 @@ impl Substitution<'_> {
             Content::Bare(text) | Content::Scalar(Value::String(text)) if text.contains(OPEN) => {
                 let result = self.scalar(text, node.extent, |source| bare || asks_for_type(source));
                 let (value, redacted) = result.unwrap_or_default();
-                self.redactions.extend(
-                    redacted.filter(|redacted| *redacted != value).map(|redacted| (self.path.clone(), redacted)),
-                );
+                self.redactions.extend(redacted.filter(|it| *it != value).map(|it| (self.path.clone(), it)));
                 *node = Node::from_value(value, node.extent);
             }
             _ => {}

@@ -127,10 +127,8 @@ impl Loader<'_> {
         for (index, object) in objects.iter_mut().enumerate() {
             let body = &object.manifest.body;
             let [second_render, decoy] = others.each_ref().map(|bodies| bodies.as_ref()?.get(index));
-            object.masked = search.object(
-                body,
-                OtherRenders { decoy, second_render: if is_stable { Some(body) } else { second_render } },
-            );
+            let repeated = if is_stable { Some(body) } else { second_render };
+            object.masked = search.object(body, OtherRenders { decoy, second_render: repeated });
             object.second_render = second_render.cloned();
             object.manifest.include = included.include.clone();
             object.module = included.module;

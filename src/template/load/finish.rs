@@ -22,11 +22,9 @@ impl Loader<'_> {
             }
         }
         let labels = header.labels.as_ref().and_then(|labels| self.evaluate(labels, None, header));
-        let file = header.file.clone();
-        let modules = self.module.number..=self.gathered.modules;
         self.gathered.pending_patches.push(PendingPatches {
-            file,
-            modules,
+            file: header.file.clone(),
+            modules: self.module.number..=self.gathered.modules,
             namespace: self.set.namespace.clone(),
             labels,
             patches,

@@ -192,7 +192,7 @@ fn kustomization(field: Field, resolve: impl Fn(Field) -> Option<PathBuf>) -> Op
 /// An include that finds nothing is a mistake, and would prune whatever it found before.
 fn find_some(path: &Path, allowed: &AllowedPaths) -> Result<Vec<Found>, Problem> {
     let found = files::find(path, Some(allowed))?;
-    if found.iter().all(Found::is_nothing) {
+    if found.iter().all(|found| matches!(found, Found::Nothing(_))) {
         return Err(files::empty_folder(path).hint("if it is meant to be empty, remove the include"));
     }
     Ok(found)

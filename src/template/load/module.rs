@@ -4,8 +4,7 @@ use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use super::loader::{Expressions, Loader, Module};
-use crate::model::limits;
-use crate::model::{Code, Problem, SetId};
+use crate::model::{Code, Problem, SetId, limits};
 use crate::schema;
 use crate::template::expr::{Globals, Scope, derive};
 use crate::template::field::Field;
@@ -13,7 +12,6 @@ use crate::template::files::TEMPLATE_FILE;
 use crate::template::header::{self, Header, Role};
 use crate::template::masked::{Marked, Masked};
 use crate::template::read::{Node, Parsed, Quoting};
-use crate::template::set_id;
 use crate::template::vars::Variables;
 
 impl Loader<'_> {
@@ -45,7 +43,7 @@ impl Loader<'_> {
         self.give(entry, masked, &mut variables);
         let namespace = match entry.get("namespace") {
             Some(field) => {
-                field.or_report(set_id::check_namespace(field.text()?, Code::InvalidTemplate))?;
+                field.or_report(header::check_namespace(field.text()?, Code::InvalidTemplate))?;
                 field.text().map(String::from)
             }
             None => header.own("namespace", &variables, outer, self.errors).map(|(namespace, _)| namespace),

@@ -1,9 +1,138 @@
 //! The `Stack` document: its clusters, their stages, and the sets that each gets.
 
 mod clusters;
-mod document;
 mod sets;
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use sets::WrittenSet;
+
+use crate::model::{Code, Problem, Problems, Secrets, SourceFile, limits};
+use crate::template::expr::{Globals, Scope};
+use crate::template::field::{Errors, Field};
+use crate::template::files::AllowedPaths;
+use crate::template::helm::SharedCharts;
+use crate::template::reading::Reading;
+use crate::template::root_files::{InStack, Input, Options, RootFiles};
+use crate::template::source::tidy;
+use crate::template::vars::{UndeclaredVars, Variables};
+use crate::template::{header, known_fields};
 pub use clusters::{ClusterEntry, Stage};
-pub use document::Stack;
 pub use sets::SetEntry;
+
+pub struct Stack {
+    pub name: String,
+    /// Empty for the current context.
+    pub clusters: Vec<ClusterEntry>,
+    /// There is at least one.
+    pub stages: Vec<Stage>,
+    /// What the command line asks of every set.
+    pub options: Options,
+    pub warnings: Vec<Problem>,
+    /// Each after those that it needs.
+    sets: Vec<WrittenSet>,
+    file: Arc<SourceFile>,
+    allowed: AllowedPaths,
+    reading: Reading,
+    charts: Arc<SharedCharts>,
+    undeclared: UndeclaredVars,
+}
+
+impl Stack {
+    /// `files` must hold one.
+    pub fn of(files: RootFiles) -> Result<Self, Problems> {
+        let RootFiles { options, inputs, header, header_file, reading, errors } = files;
+        let (document, file) = header.ok_or_else(|| Problem::new(Code::Usage, "there is no Stack"))?;
+        let root = Field::new("Stack", &document, &file, &errors).only(known_fields::DOCUMENT);
+        header::check_type(root);
+        let warnings = match &inputs[..] {
+            [Input::File(parsed, _)] if parsed.documents.is_empty() => parsed.warnings.clone(),
+            _ => {
+                let hint = "move them to a file of their own, and give that to a set as its `path`";
+                root.refuse("a Stack cannot be read together with manifests", hint);
+                Vec::new()
+            }
+        };
+        let name = root.require("metadata").and_then(|it| it.only(known_fields::STACK_METADATA).require("name"));
+        let name = name.and_then(|name| sets::read_name(name, "a Stack"));
+        let spec = root.require("spec").map(|spec| spec.only(known_fields::STACK_SPEC));
+        let Some(spec) = spec.filter(|spec| is_within_limits(*spec)) else { return Err(problems(&errors)) };
+        let sets = sets::read(spec, &errors);
+        let mut clusters = clusters::read(spec);
+        let stages = clusters::read_stages(spec, &mut clusters);
+        let folder = header_file.as_ref().and_then(|path| path.parent());
+        let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
+        problems(&errors).or(Self {
+            name: name.unwrap_or_default(),
+            charts: Arc::new(SharedCharts::new(clusters.len() > 1)),
+            undeclared: UndeclaredVars::default(),
+            clusters,
+            stages,
+            options,
+            warnings,
+            sets,
+            file,
+            allowed,
+            reading,
+        })
+    }
+
+    pub fn set_names(&self) -> impl Iterator<Item = &str> {
+        self.sets.iter().map(|set| &*set.name)
+    }
+
+    /// The sets that a cluster gets, each after those that it needs.
+    pub fn sets_on(&self, cluster: &ClusterEntry) -> Result<Vec<SetEntry>, Problems> {
+        let errors = Errors::default();
+        let secrets = RefCell::default();
+        let no_variables = Variables::default();
+        let environment = cluster.environment.clone();
+        let reading = Reading { budget: self.reading.budget.clone(), environment, ..Reading::default() };
+        let globals = Globals { set: None, allowed: &self.allowed, reading: &reading, secrets: &secrets };
+        let scope = Scope::new(&no_variables, globals).with_cluster(&cluster.as_seen());
+        let options = |vars| {
+            let in_stack = Some(InStack {
+                vars,
+                file: self.file.clone(),
+                charts: self.charts.clone(),
+                undeclared: self.undeclared.clone(),
+            });
+            Options { environment: cluster.environment.clone(), in_stack, ..self.options.clone() }
+        };
+        let sets = sets::evaluate(&self.sets, &scope, &self.file, &errors, options);
+        problems(&errors).or(sets)
+    }
+
+    /// Once sets have been opened, the errors for `--var` and `--var-file` values that no set declares, on any cluster.
+    pub fn unused_variables(&self) -> Vec<Problem> {
+        let mut unused = std::mem::take(&mut *self.undeclared.lock());
+        let mut seen = HashSet::new();
+        for set in self.clusters.iter().flat_map(|cluster| self.sets_on(cluster).unwrap_or_default()) {
+            if unused.is_empty() {
+                break;
+            }
+            if seen.insert(set.options.files.clone()) {
+                let headers = RootFiles::headers(&set.options).unwrap_or_default();
+                unused.retain(|name, _| !headers.iter().any(|document| header::declares(document, name)));
+            }
+        }
+        unused.into_values().collect()
+    }
+}
+
+fn is_within_limits(spec: Field) -> bool {
+    let [sets, clusters] = ["sets", "clusters"].map(|key| spec.get(key).map_or(0, |list| list.node.items().len()));
+    let is_within = sets.max(clusters) <= limits::STACK_ENTRIES && sets * clusters <= limits::STACK_RUNS;
+    if !is_within {
+        let message = "the Stack exceeds the limit of 1,000 sets, 1,000 clusters, or 10,000 sets on all its clusters";
+        spec.report(Problem::new(Code::LimitExceeded, message).hint("split it into several Stacks"));
+    }
+    is_within
+}
+
+fn problems(errors: &Errors) -> Problems {
+    Problems(tidy(errors.take(), &Secrets::default()))
+}

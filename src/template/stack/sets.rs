@@ -9,11 +9,11 @@ use serde_json::Value;
 use crate::model::{Code, Problem, SourceFile};
 use crate::template::expr::Scope;
 use crate::template::field::{Errors, Field};
-use crate::template::header::one_or_more;
+use crate::template::header::{self, one_or_more};
+use crate::template::known_fields;
 use crate::template::needs::Needs;
 use crate::template::read::Node;
 use crate::template::root_files::Options;
-use crate::template::{known_fields, set_id};
 
 /// Its node still holds its expressions.
 pub struct WrittenSet {
@@ -70,7 +70,7 @@ pub fn read(spec: Field, errors: &Errors) -> Vec<WrittenSet> {
 
 pub fn read_name(field: Field, of: &str) -> Option<String> {
     let name = field.text()?;
-    field.or_report(set_id::check_name_of(of, name, Code::InvalidTemplate))?;
+    field.or_report(header::check_name_of(of, name, Code::InvalidTemplate))?;
     Some(name.into())
 }
 
@@ -101,7 +101,7 @@ pub fn evaluate(
         let entry = Field::new("sets", &node, file, errors);
         let namespace = entry.get("namespace").and_then(|field| {
             let namespace = field.text()?;
-            field.or_report(set_id::check_namespace(namespace, Code::InvalidTemplate)).map(|()| namespace.into())
+            field.or_report(header::check_namespace(namespace, Code::InvalidTemplate)).map(|()| namespace.into())
         });
         let options = Options { files: paths(entry, scope), name: Some(name.clone()), ..options(vars) };
         sets.push(SetEntry { name: name.clone(), namespace, needs, options });

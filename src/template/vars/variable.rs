@@ -57,10 +57,8 @@ impl Variable {
             if derived.is_some()
                 && let Some(source) = declaration.get_or_null(key)
             {
-                source.refuse(
-                    format!("the variable `{name}` has a `value`, so it cannot have `{key}`"),
-                    "remove one of them",
-                );
+                let message = format!("the variable `{name}` has a `value`, so it cannot have `{key}`");
+                source.refuse(message, "remove one of them");
             }
         }
         Self {

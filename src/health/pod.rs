@@ -14,7 +14,6 @@ pub fn check(object: &Value, expectation: Expectation, now: Timestamp) -> Check 
         return Ok(());
     }
     let created = json::text(&object["metadata"]["creationTimestamp"]).parse().unwrap_or(now);
-
     let failed = has_failed(object)
         || pod.is_unschedulable() && now.duration_since(created) > SignedDuration::from_secs(15)
         || can_never_start(object, object)

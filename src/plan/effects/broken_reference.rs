@@ -107,7 +107,6 @@ fn check(world: &World, referrer: &Referrer, reference: &Reference, is_new: bool
 /// Kubernetes makes it, or a hook does.
 fn is_made_by_others(world: &World, id: &ObjectId) -> bool {
     let desired = world.inputs.desired();
-
     matches!((id.kind.to_ref(), id.name.as_str()), (SERVICE_ACCOUNT, "default") | (CONFIG_MAP, "kube-root-ca.crt"))
         || !desired.has(id) && !desired.hooks_named(id).is_empty()
         || id.kind == PVC && desired.ordinary().any(|other| storage::uses_pvc(&other.body, id))

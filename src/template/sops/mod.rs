@@ -15,6 +15,7 @@ use base64::engine::general_purpose::STANDARD;
 use parking_lot::Mutex;
 use restore::{ENCRYPT_WHOLE, Restored, restore};
 use stored::Format;
+pub use stored::{Ciphertext, is_for_an_operator};
 
 use crate::model::limits::Budget;
 use crate::model::{Code, Extent, Problem, Secrets, json};
@@ -22,7 +23,6 @@ use crate::template::program::{self, Failure};
 use crate::template::read::{self, Content, Node, Parsed, Quoting};
 use crate::template::value_type::Type;
 use crate::template::{files, placeholder};
-pub use stored::{Ciphertext, is_for_an_operator};
 
 /// What sops says when it has the key, and the file is not as it was encrypted.
 const SIGNS_OF_DAMAGE: [&str; 3] = ["MAC mismatch", "Error decrypting tree", "Failed to decrypt original mac"];

@@ -8,6 +8,8 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use clusters::{ClusterEntry, Stage};
+pub use sets::SetEntry;
 use sets::WrittenSet;
 
 use crate::model::{Code, Problem, Problems, Secrets, SourceFile, limits};
@@ -20,8 +22,6 @@ use crate::template::root_files::{InStack, Input, Options, RootFiles};
 use crate::template::source::tidy;
 use crate::template::vars::{UndeclaredVars, Variables};
 use crate::template::{header, known_fields};
-pub use clusters::{ClusterEntry, Stage};
-pub use sets::SetEntry;
 
 pub struct Stack {
     pub name: String,

@@ -116,7 +116,6 @@ impl Variable {
                 let is_scalar = !matches!(kind, Type::List | Type::Map);
                 let may_convert = is_scalar && (value.is_string() || kind == Type::String);
                 let text = if may_convert { json::scalar_text(value) } else { None };
-
                 let converted = text.and_then(|text| from_text(kind, &text, budget)).map(|value| given.with(value));
                 let message = format!("the variable `{name}` must be {}, not {}", kind.description(), type_name(value));
                 converted.ok_or_else(|| Problem::new(Code::InvalidVariable, message))

@@ -44,7 +44,8 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 
 async fn list(session: &Session, set: &SetId, report: &Report, ui: &Ui) -> Result<(), Fault> {
     let history = History::require(&session.cluster, set).await?;
-    let (revisions, damage) = (Vec::from_iter(history.revisions()), history.damage());
+    let revisions = Vec::from_iter(history.revisions());
+    let damage = history.damage();
     if revisions.is_empty() && damage.is_empty() {
         if SetHeader::read(&session.cluster, set).await?.inventory.is_none() {
             return Err(session.no_such_set(set).into());

@@ -41,7 +41,9 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 
 fn render_stack(args: &Args, files: RootFiles, ui: &Ui) -> Result<Exit, Problems> {
     let scope = Scope::offline(files, &args.only.selection(), args.namespace.clone())?;
-    let (mut warnings, mut errors, mut runs) = (ByRun::default(), ByRun::default(), Vec::new());
+    let mut warnings = ByRun::default();
+    let mut errors = ByRun::default();
+    let mut runs = Vec::new();
     warnings.add(None, scope.stack.warnings.clone());
     for on in &scope.clusters {
         let results = on.sets.iter().zip(scope.render(on, |set| set.load()?.without_errors()));

@@ -36,7 +36,9 @@ impl Signals {
 pub fn stop_on_signal(ui: &Ui) -> Result<CancellationToken, Problem> {
     static STOP: OnceLock<Result<CancellationToken, Problem>> = OnceLock::new();
     let listen = || {
-        let (mut signals, stop, ui) = (Signals::listen()?, CancellationToken::new(), ui.clone());
+        let mut signals = Signals::listen()?;
+        let stop = CancellationToken::new();
+        let ui = ui.clone();
         let token = stop.clone();
         tokio::spawn(async move {
             signals.next().await;

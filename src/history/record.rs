@@ -73,7 +73,8 @@ impl Recorder {
 
     /// The recorder for the rollback of this run, and the objects of the revision before this run.
     pub async fn for_undo(&self, context: &RunContext) -> (Self, Option<Rendered>) {
-        let (mut provenance, mut rendered) = (Provenance::default(), None);
+        let mut provenance = Provenance::default();
+        let mut rendered = None;
         if let Some(Ok(history)) = &self.history
             && let Some(previous) = history.latest()
             && let Ok(content) =
@@ -89,7 +90,8 @@ impl Recorder {
     }
 
     async fn store(&mut self, context: &RunContext, entry: Entry<'_>) -> Result<(), Problem> {
-        let (cluster, set) = (context.cluster.retrying_for(RETRY_TIMEOUT), &context.set);
+        let cluster = context.cluster.retrying_for(RETRY_TIMEOUT);
+        let set = &context.set;
         let history = match &mut self.history {
             Some(Ok(history)) => history,
             Some(Err(error)) if self.limit > 0 => return Err(error.problem("list Secrets")),
@@ -99,7 +101,8 @@ impl Recorder {
         let room = retention::free_secret_quota(context, history, &self.quotas, &entry).await?;
         let (Some(number), 1..) = (number, self.limit) else { return Ok(()) };
 
-        let (rendered, mut changes) = (applied_template(entry.inputs, entry.plan), entry.changes);
+        let rendered = applied_template(entry.inputs, entry.plan);
+        let mut changes = entry.changes;
         let mut revision = Revision { number, summary: entry.summary, ..self.provenance.revision.clone() };
         revision.is_first_install = entry.inputs.observed.members().next().is_none();
         revision.time = cluster.now().round(jiff::Unit::Second).unwrap_or_default();
@@ -113,7 +116,8 @@ impl Recorder {
             change.outcome = Outcome::Planned;
         }
         revision.note_jobs(&changes);
-        let (variables, owned) = (self.provenance.variables.clone(), context.clone());
+        let variables = self.provenance.variables.clone();
+        let owned = context.clone();
         let records = entry.plan.inventory_after.releases.iter();
         let not_installed = records.filter(|(_, record)| !record.installed).map(|(key, _)| key.clone()).collect();
         let encode =
@@ -175,8 +179,10 @@ impl Provenance {
 
 impl Journal for Recorder {
     async fn prepare(&mut self, context: &RunContext) {
-        let (cluster, set) = (context.cluster.retrying_for(RETRY_TIMEOUT), &context.set);
-        let (is_on, folder) = (self.limit > 0, self.provenance.folder.clone());
+        let cluster = context.cluster.retrying_for(RETRY_TIMEOUT);
+        let set = &context.set;
+        let is_on = self.limit > 0;
+        let folder = self.provenance.folder.clone();
         let quotas = Query::new(&Resource::quotas(), Some(&set.namespace));
         let (history, quotas, review, checkout) = tokio::join!(
             History::list(&cluster, set),

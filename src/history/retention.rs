@@ -32,7 +32,8 @@ pub async fn free_secret_quota(
     quotas: &[Live],
     entry: &Entry<'_>,
 ) -> Result<Option<Quantity>, Problem> {
-    let (RunContext { cluster, set, .. }, secrets) = (context, Resource::secrets());
+    let RunContext { cluster, set, .. } = context;
+    let secrets = Resource::secrets();
     let desired = entry.inputs.desired();
     let changes = || entry.changes.iter().filter(|change| change.id.namespace.as_ref() == Some(&set.namespace));
     let mut free = Vec::from_iter(quotas.iter().filter_map(|quota| quota::free(&quota.body(), &secrets)));
@@ -45,8 +46,8 @@ pub async fn free_secret_quota(
     let is_new_secret = |change: &&Change| change.action == Action::Create && change.id.kind.is_secret();
     let mut room = free.into_iter().min().map(|free| free - Quantity::whole(changes().filter(is_new_secret).count()));
 
-    let (blocked, mut deleted) =
-        (changes().filter(|it| it.notes.contains(&Note::NeedsRevisionsDeleted)).count(), Vec::new());
+    let blocked = changes().filter(|it| it.notes.contains(&Note::NeedsRevisionsDeleted)).count();
+    let mut deleted = Vec::new();
     while deleted.len() < blocked
         && room.is_none_or(|room| room < Quantity::default())
         && let Some(place) = first_to_go(&history.results())

@@ -175,7 +175,9 @@ fn skeleton(text: &str) -> (String, Vec<usize>) {
     const ESCAPE: &str =
         r"\\+(u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|x[[:xdigit:]]{2}|[nrt])|%[[:xdigit:]]{2}|&#?[[:alnum:]]{2,4};";
     static ESCAPES: LazyLock<Regex> = LazyLock::new(|| Regex::new(ESCAPE).expect("the pattern is valid"));
-    let (mut letters, mut offsets, mut start) = (String::new(), Vec::new(), 0);
+    let mut letters = String::new();
+    let mut offsets = Vec::new();
+    let mut start = 0;
     for escape in ESCAPES.find_iter(text).map(|found| found.range()).chain(std::iter::once(text.len()..text.len())) {
         for (offset, byte) in (start..).zip(text[start..escape.start].bytes()) {
             if byte.is_ascii_alphanumeric() {

@@ -135,7 +135,8 @@ impl Secrets {
 
     /// What is worth storing beside `objects`: the names, and of the variables only those that the objects hold anyway.
     pub fn within<'a>(&self, objects: impl Iterator<Item = &'a Value>) -> Self {
-        let (mut held, mut within) = (Self::default(), Self { names: self.names.clone(), ..Self::default() });
+        let mut held = Self::default();
+        let mut within = Self { names: self.names.clone(), ..Self::default() };
         for object in objects {
             held.add_object(object);
         }
@@ -264,7 +265,8 @@ fn replace(text: &str, mut ranges: Vec<Range<usize>>, mask: impl Fn(&str) -> Str
         }
         overlaps
     });
-    let (mut out, mut done) = (String::new(), 0);
+    let mut out = String::new();
+    let mut done = 0;
     for range in ranges {
         out += &text[done..range.start];
         done = range.end;
@@ -318,7 +320,8 @@ mod tests {
 
     #[test]
     fn namesakes_of_a_kind_without_namespaces_share_their_places() {
-        let (mut secrets, object) = (Secrets::default(), json!({"kind": "ClusterRole", "metadata": {"name": "a"}}));
+        let mut secrets = Secrets::default();
+        let object = json!({"kind": "ClusterRole", "metadata": {"name": "a"}});
         for key in ["one", "two"] {
             let keys = [(key.into(), Secrets::MASK.into())].into();
             secrets.add_places(&object, key, SecretPlaces { keys, ..SecretPlaces::default() });

@@ -60,7 +60,8 @@ impl OfflineSet {
     }
 
     pub fn load_as(self, source: Source, set: SetId) -> Loaded {
-        let (policy, contexts) = (source.policy().unwrap_or_default(), source.contexts().into());
+        let policy = source.policy().unwrap_or_default();
+        let contexts = source.contexts().into();
         let source = source.with_kinds(self.needed_crds.iter().flat_map(|crd| Resource::defined_by(crd)));
         let (rendered, Problems(errors)) = source.load(&set, None);
         Loaded { set, policy, contexts, rendered, errors, input: self }

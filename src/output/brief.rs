@@ -26,7 +26,8 @@ pub struct Shared<'a> {
 pub fn layout(report: &Report) -> Layout<'_> {
     let briefs = report.changes.iter().map(|change| change.delta.as_ref()?.brief.as_ref());
     let briefs: Vec<_> = briefs.map(|brief| if report.detail == Detail::Brief { brief } else { None }).collect();
-    let (mut holders, mut in_order) = (HashMap::<&Hunk, Vec<usize>>::new(), Vec::new());
+    let mut holders = HashMap::<&Hunk, Vec<usize>>::new();
+    let mut in_order = Vec::new();
     for (index, mark) in briefs
         .iter()
         .enumerate()

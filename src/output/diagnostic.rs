@@ -57,7 +57,9 @@ fn quote(location: &Location) -> Option<(String, std::ops::Range<usize>)> {
     let excerpt = location.excerpt.as_ref()?;
     let mut characters = excerpt.text.chars();
     let mut take = |count| printable(&characters.by_ref().take(count).collect::<String>()).into_owned();
-    let (before, marked, after) = (take(location.column.saturating_sub(1)), take(excerpt.width), take(usize::MAX));
+    let before = take(location.column.saturating_sub(1));
+    let marked = take(excerpt.width);
+    let after = take(usize::MAX);
     let span = before.len()..before.len() + marked.len();
     Some(([before, marked, after].concat(), span))
 }

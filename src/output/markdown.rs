@@ -68,10 +68,12 @@ fn with_title(title: &str, report: &Report, warnings: &[Problem], errors: &[Prob
 }
 
 fn losses(report: &Report) -> Vec<String> {
-    let (mut losses, name) = (Vec::new(), |id| code(&report.names.object(id)));
+    let mut losses = Vec::new();
+    let name = |id| code(&report.names.object(id));
     for run in report.every_run() {
         for change in &run.changes {
-            let (action, object) = (change.action.name(), name(&change.id) + &place(run));
+            let action = change.action.name();
+            let object = name(&change.id) + &place(run);
             if change.is_loss() {
                 losses.push(format!("**{}** {object}", action.to_uppercase()));
             }
@@ -129,7 +131,8 @@ fn effects(report: &Report) -> String {
             }
         }
     }
-    let (mut table, mut left_out) = (String::new(), 0);
+    let mut table = String::new();
+    let mut left_out = 0;
     for ((name, _, message), objects) in rows {
         let row =
             format!("| **{name}** | <code>{}</code> | <code>{}</code> |\n", html(&some_of(&objects)), html(message));
@@ -146,7 +149,8 @@ fn effects(report: &Report) -> String {
 }
 
 fn problem(repeated: &Repeated) -> String {
-    let (problem, others) = (repeated.first, some_of(&repeated.other_objects()));
+    let problem = repeated.first;
+    let others = some_of(&repeated.other_objects());
     let others = if others.is_empty() { others } else { format!("; the same goes for {others}") };
     let includes =
         |location: &Location| String::from_iter(location.includes().map(|it| format!(", included from {it}")));
@@ -174,7 +178,8 @@ pub fn logs(errors: &[Problem]) -> String {
 }
 
 fn list(title: &str, bullet: &str, items: impl Iterator<Item = String>, limit: usize) -> String {
-    let (mut out, mut left_out) = (String::new(), 0);
+    let mut out = String::new();
+    let mut left_out = 0;
     for item in items {
         if out.len() + item.len() > limit {
             left_out += 1;
@@ -190,7 +195,9 @@ fn list(title: &str, bullet: &str, items: impl Iterator<Item = String>, limit: u
 
 /// Every change if they fit. Otherwise the longest diffs are shortened first, and then whole changes are left out.
 fn changes(report: &Report, room: usize) -> String {
-    let (changes, names, layout) = (&report.changes, &report.names, brief::layout(report));
+    let changes = &report.changes;
+    let names = &report.names;
+    let layout = brief::layout(report);
     let mut parts: Vec<_> =
         changes.iter().zip(&layout.steps).map(|(change, diff)| Entry::of(change, diff, names)).collect();
     for shared in &layout.shared {
@@ -261,7 +268,9 @@ impl Entry {
 
     /// With at most `cap` bytes of its diff.
     fn render(&self, cap: usize) -> String {
-        let (title, mut body, diff) = (&self.title, self.body.clone(), &self.diff);
+        let title = &self.title;
+        let mut body = self.body.clone();
+        let diff = &self.diff;
         if !diff.is_empty() {
             let end = if diff.len() <= cap {
                 diff.len()

@@ -11,7 +11,8 @@ pub struct Repeated<'a> {
 }
 
 pub fn group(problems: &[Problem]) -> Vec<Repeated<'_>> {
-    let (mut groups, mut places) = (Vec::<Repeated>::new(), HashMap::new());
+    let mut groups = Vec::<Repeated>::new();
+    let mut places = HashMap::new();
     for problem in problems {
         let dedup_key = problem.object.as_ref().map(|_| {
             (

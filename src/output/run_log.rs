@@ -40,7 +40,8 @@ impl RunLog {
 
     /// Returns those of `problems` that are to be shown now. `list` picks the warnings or the errors.
     pub fn record(&self, list: fn(&mut Entries) -> &mut Vec<Problem>, problems: Vec<Problem>) -> Vec<Problem> {
-        let (mut entries, mut to_show) = (self.entries(), Vec::new());
+        let mut entries = self.entries();
+        let mut to_show = Vec::new();
         let known: HashSet<_> = list(&mut entries).iter().cloned().collect();
         for problem in problems.into_iter().filter(|problem| !known.contains(problem)) {
             if entries.held.is_none() {

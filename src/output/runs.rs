@@ -14,7 +14,8 @@ type Occurrence<'a> = (&'a Change, &'a Report);
 impl Report {
     /// A change that several runs have is shown once, with their names.
     pub fn of_runs(mut self, runs: Vec<Self>) -> Self {
-        let (mut places, mut groups) = (HashMap::new(), Vec::<Vec<Occurrence>>::new());
+        let mut places = HashMap::new();
+        let mut groups = Vec::<Vec<Occurrence>>::new();
         let mut findings = BTreeMap::<_, Vec<_>>::new();
         for run in by_set(&runs) {
             for change in &run.changes {
@@ -63,7 +64,8 @@ fn set(run: &Report) -> Option<&str> {
 
 /// The runs of one set follow each other.
 fn by_set(runs: &[Report]) -> Vec<&Report> {
-    let (mut places, mut sorted) = (HashMap::new(), Vec::from_iter(runs));
+    let mut places = HashMap::new();
+    let mut sorted = Vec::from_iter(runs);
     for (place, run) in runs.iter().enumerate() {
         places.entry(set(run)).or_insert(place);
     }
@@ -75,7 +77,8 @@ fn cluster_line(runs: &[Report]) -> Option<String> {
     let Report { in_stack, context, server, .. } = runs.first()?;
     let RunName { cluster, stage, .. } = in_stack.as_ref()?;
     let place = if server.is_empty() { String::new() } else { format!(", context {context} ({server})") };
-    let (sets, idle) = (count(runs.len(), "set"), runs.iter().filter(|run| run_line(run).is_none()).count());
+    let sets = count(runs.len(), "set");
+    let idle = runs.iter().filter(|run| run_line(run).is_none()).count();
     Some(format!("Stage {stage}, cluster {cluster}{place}: {sets}, {idle} with no changes."))
 }
 
@@ -99,7 +102,8 @@ fn merged(group: &[Occurrence]) -> Change {
     if run.label().is_none() {
         return first.clone();
     }
-    let (mut places, mut effects) = (Vec::new(), BTreeMap::<_, (&Effect, Vec<_>)>::new());
+    let mut places = Vec::new();
+    let mut effects = BTreeMap::<_, (&Effect, Vec<_>)>::new();
     for (change, run) in group {
         places.push(match &change.id.namespace {
             Some(namespace) if change.id != first.id => format!("{} (namespace {namespace})", name(run)),
@@ -138,7 +142,9 @@ fn dedup_key(change: &Change, run: &Report) -> String {
         });
     }
     let step = text::change(&Change { delta: None, effects: Vec::new(), ..change.clone() }, &Report::default());
-    let (set, outcome, version) = (set(run), change.outcome, &change.api_version);
+    let set = set(run);
+    let outcome = change.outcome;
+    let version = &change.api_version;
     format!("{set:?} {outcome:?} {version} {}{}", without_namespace(&step, run), text::plain_diff(&hunks))
 }
 

@@ -101,8 +101,9 @@ fn branches<'a>(members: impl Iterator<Item = &'a Row>, names: &KindNames) -> Ve
             namespace.map_or("cluster-wide".into(), |name| format!("namespace {}", printable(name)))
         ));
         for (index, member) in members.iter().enumerate() {
-            let ((branch, stem), (word, style), id) =
-                (fork(index, members.len()), word(&member.state), &member.target.id);
+            let (branch, stem) = fork(index, members.len());
+            let (word, style) = word(&member.state);
+            let id = &member.target.id;
             let reason = member.reason().map(|reason| format!(": {}", printable(reason))).unwrap_or_default();
             lines.push(format!(
                 "{trunk}{branch}{} {}{reason}",
@@ -134,12 +135,16 @@ fn tally(rows: &[Row]) -> String {
 }
 
 fn status_document<'a>(report: &'a Report, rows: &'a [Row], ready: bool) -> document::Status<'a> {
-    let (mut members, mut missing, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+    let mut members = Vec::new();
+    let mut missing = Vec::new();
+    let mut unknown = Vec::new();
     for row in rows {
-        let (api_version, object) = (row.target.resource.gvk.api_version(), (&row.target.id).into());
+        let api_version = row.target.resource.gvk.api_version();
+        let object = (&row.target.id).into();
         match &row.state {
             RowState::Member(_) => {
-                let (health, reason) = (word(&row.state).0, row.reason());
+                let health = word(&row.state).0;
+                let reason = row.reason();
                 members.push(document::Member { api_version, object, health, reason, causes: &row.causes });
             }
             RowState::Missing(reason) => missing.push(Gap { api_version, object, exists: Some(false), reason }),

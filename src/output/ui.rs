@@ -94,9 +94,11 @@ impl Ui {
 
     /// Shows what these runs have held back, and each problem once for all that have it.
     pub fn release<'a>(&self, runs: impl IntoIterator<Item = &'a Self>) {
-        let (mut warnings, mut errors) = (ByRun::default(), ByRun::default());
+        let mut warnings = ByRun::default();
+        let mut errors = ByRun::default();
         for run in runs.into_iter().filter_map(|ui| ui.run.as_ref()) {
-            let (name, mut entries) = (run.name.to_string(), run.entries());
+            let name = run.name.to_string();
+            let mut entries = run.entries();
             let Some(text) = entries.held.take() else { continue };
             self.print(&text);
             warnings.add(Some(&name), entries.warnings.clone());
@@ -111,8 +113,9 @@ impl Ui {
         let masked = |problems: &[Problem]| problems.iter().map(|it| it.clone().masked(&self.registry.all())).collect();
         let document_of = |run: &Arc<RunLog>| {
             let mut entries = run.entries();
-            let (warnings, errors, result) =
-                (masked(&entries.warnings), masked(&entries.errors), entries.document.take());
+            let warnings = masked(&entries.warnings);
+            let errors = masked(&entries.errors);
+            let result = entries.document.take();
             StackRun {
                 name: run.name.clone(),
                 document: Envelope { format_version: FORMAT_VERSION, warnings, errors, result },
@@ -281,7 +284,8 @@ impl Ui {
 
     fn take_document(&self) -> Value {
         let mut state = self.state();
-        let (warnings, errors) = (std::mem::take(&mut state.warnings), std::mem::take(&mut state.errors));
+        let warnings = std::mem::take(&mut state.warnings);
+        let errors = std::mem::take(&mut state.errors);
         let mut document =
             json!(Envelope { format_version: FORMAT_VERSION, warnings, errors, result: state.document.take() });
         if self.registry.all().has_names() {

@@ -21,8 +21,11 @@ pub fn targets(
     let defined: Vec<_> = crds.flat_map(|crd| Resource::defined_by(&crd.body)).collect();
     let resources: HashMap<_, _> =
         discovery.resources.iter().chain(&defined).map(|resource| (&resource.gvk, resource)).collect();
-    let (label, reserved) = (set.label(), Inventory::own_objects(set));
-    let (mut targets, mut problems, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
+    let label = set.label();
+    let reserved = Inventory::own_objects(set);
+    let mut targets = Vec::new();
+    let mut problems = Vec::new();
+    let mut seen = HashMap::new();
     let may_be_installed = |manifest: &Manifest| {
         let kind = manifest.gvk.group_kind();
         let needed = manifest.include.as_ref().and_then(|name| needs.get(name));
@@ -48,7 +51,8 @@ pub fn targets(
         }
         let namespace = manifest.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or(&set.namespace);
         let target = Target::new(&resource, Some(namespace), &manifest.name);
-        let (id, root) = (&target.id, FieldPath::root());
+        let id = &target.id;
+        let root = FieldPath::root();
         let mut refuse = |code, path: &FieldPath, message: String, hint: &str| {
             problems.push(manifest.problem(code, path, message).object(id).hint(hint));
         };

@@ -56,7 +56,8 @@ fn hooks_no_longer_rendered(rendered: &Rendered, inputs: Inputs) -> Vec<Manifest
         }
         let Some(ReleaseKey::Chart(release)) = inputs.release_of_hook(live) else { continue };
         // Its data counts as made up, so a rollback leaves that as it is while the object exists.
-        let (release, unstable) = (Some(release), vec!["/data".into()]);
+        let release = Some(release);
+        let unstable = vec!["/data".into()];
         let manifest = Manifest { release, unstable, ..Manifest::without_source(as_applied(live)) };
         if inputs.stays(live) && manifest.hook_to_run().is_some_and(|it| is_only_for_syncs(&it)) {
             found.push(manifest);

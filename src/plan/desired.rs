@@ -193,8 +193,12 @@ impl Desired {
     /// An ordinary object with no links.
     pub(super) fn new(target: Target, manifest: Manifest, annotations: Annotations) -> Self {
         let Manifest { body, release, include, unstable, origin, withheld, .. } = manifest;
-        let (body, wave, links) = (Arc::new(body), annotations.wave(&target.id.kind), Links::default());
-        let (hook, unknown_kind, hold) = (None, None, None);
+        let body = Arc::new(body);
+        let wave = annotations.wave(&target.id.kind);
+        let links = Links::default();
+        let hook = None;
+        let unknown_kind = None;
+        let hold = None;
         Self {
             target,
             body,

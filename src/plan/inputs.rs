@@ -201,7 +201,8 @@ impl<'a> Inputs<'a> {
         if runs_again || record.is_none_or(|record| record.progress == ReleaseProgress::Done) {
             return false;
         }
-        let (kind, body) = (&member.id.kind, member.body());
+        let kind = &member.id.kind;
+        let body = member.body();
         let is_due = Hook::of(&body, matches!(release, ReleaseKey::Chart(_))).is_some_and(|it| it.cleanup.on_success);
         is_due && !is_kept(member) && !storage::holds_data(kind, &body) && !workload::is_running(kind, &body)
     }

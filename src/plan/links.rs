@@ -43,7 +43,8 @@ pub fn read_annotations(
     let names = Names::new(ids.iter_enumerated());
     let crds = manifests.iter().filter(|manifest| manifest.gvk.group_kind().is_crd());
     let crds: HashMap<_, _> = crds.map(|crd| (GroupKind::defined_by(&crd.body), &crd.body)).collect();
-    let (mut read, mut problems) = (PerDesired::new(), Vec::new());
+    let mut read = PerDesired::new();
+    let mut problems = Vec::new();
     for (index, id) in ids.iter_enumerated() {
         let body = &manifests[index].body;
         let (mut annotations, mut mistakes) = Annotations::read(&id.kind, body);

@@ -99,7 +99,9 @@ fn resolve_for(
     let mut all = DesiredObjects::default();
     (all.releases, all.empty_inputs) = (releases(&rendered), rendered.empty_inputs());
     let Rendered { manifests, other_hooks, releases, needs, secrets, .. } = rendered;
-    let (mut ordinary, mut hooks, mut stored_hooks) = (Vec::new(), Vec::new(), Vec::new());
+    let mut ordinary = Vec::new();
+    let mut hooks = Vec::new();
+    let mut stored_hooks = Vec::new();
     for mut manifest in manifests.into_iter().chain(other_hooks) {
         if manifest.hook_to_run().is_some() {
             hooks.extend(uses(&manifest, purpose));
@@ -123,7 +125,8 @@ fn resolve_for(
     let ids = addresses.iter().map(|(target, _)| target.id.clone()).collect();
     // With only some of the objects, a dependency may well be missing.
     let known = if purpose == Purpose::Sync { Known::Everything } else { Known::SomeObjects };
-    let (annotated, label) = (read_annotations(&manifests, &ids, known)?, set.label());
+    let annotated = read_annotations(&manifests, &ids, known)?;
+    let label = set.label();
     let mut objects = PerDesired::new();
     for (((mut manifest, hook), (target, unknown_kind)), (mut annotations, links)) in
         manifests.into_iter().zip(hooks).zip(addresses).zip(annotated)

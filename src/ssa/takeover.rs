@@ -11,7 +11,9 @@ use crate::diff;
 use crate::kinds::defaults::{self, Field};
 use crate::kinds::service;
 use crate::kinds::workload::{self, Workload};
-use crate::model::{ApiError, FieldPath, GroupKind, Live, MANAGER, ManagedEntry, OWNER_MARKS, Segment, Target, json, patch};
+use crate::model::{
+    ApiError, FieldPath, GroupKind, Live, MANAGER, ManagedEntry, OWNER_MARKS, Segment, Target, json, patch,
+};
 
 /// The field manager that holds a field for somebody else, such as `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";

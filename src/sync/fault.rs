@@ -22,7 +22,8 @@ impl Fault {
 
     /// The faults of work that ran side by side, as one. A failure says more than a stop, which it may have caused.
     pub(super) fn any(faults: impl IntoIterator<Item = Self>) -> Result<(), Self> {
-        let (mut problems, mut stopped) = (Vec::new(), false);
+        let mut problems = Vec::new();
+        let mut stopped = false;
         for fault in faults {
             match fault {
                 Self::Failed(more) => problems.extend(more.0),

@@ -72,7 +72,8 @@ async fn observe_once(
     SetHeader { discovery, inventory, mut listed }: SetHeader,
     desired: &DesiredObjects,
 ) -> Result<Observed, Failure> {
-    let (mut lists, mut at_hand) = (Vec::new(), Vec::new());
+    let mut lists = Vec::new();
+    let mut at_hand = Vec::new();
     for (resource, namespaces) in searches(set, &discovery, inventory.as_ref(), desired) {
         let query = widest_query(&resource, &namespaces);
         match listed.remove(&query) {
@@ -86,7 +87,9 @@ async fn observe_once(
     let (lists, namespace, terminating_namespaces) =
         tokio::try_join!(try_join_all(lists), namespace, terminating_namespaces(cluster, desired))?;
 
-    let (label, mut labelled, mut forbidden) = (set.label(), BTreeMap::new(), Vec::new());
+    let label = set.label();
+    let mut labelled = BTreeMap::new();
+    let mut forbidden = Vec::new();
     let namespace_exists = !matches!(namespace, Some(None));
     if let Some(Some(live)) = namespace
         && live.label(PART_OF) == Some(&label)

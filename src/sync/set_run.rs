@@ -151,7 +151,8 @@ impl SetRun {
 
     /// Whether the set worked before this run. An install that timed out may have become ready later.
     pub fn was_ready(&self, planned: &Planned) -> bool {
-        let (observed, now) = (&planned.observed, self.context.cluster.now());
+        let observed = &planned.observed;
+        let now = self.context.cluster.now();
         let is_ready =
             |live: &Live| health::health(&live.id.kind, &live.body(), Expectation::default(), now).is_ready();
         // An install that stopped early has listed kinds of which it created nothing.
@@ -260,7 +261,8 @@ impl SetRun {
 
     /// `None` where there can be no lock and none is needed.
     async fn lock(&self, planned: &Planned) -> Result<Option<Lock>, Fault> {
-        let (mut repair, lease) = (WebhookRepair::new(self.execution(planned)), Inventory::lease(&self.context.set).id);
+        let mut repair = WebhookRepair::new(self.execution(planned));
+        let lease = Inventory::lease(&self.context.set).id;
         loop {
             let error = match Lock::acquire(&self.context).await? {
                 Ok(lock) => return Ok(Some(lock)),
@@ -282,8 +284,10 @@ impl SetRun {
     /// Another run may have finished, or somebody may have made an edit, since the plan was shown. Returns how the plan
     /// differs now.
     async fn plan_again(&self, planned: &mut Planned, home: SetNamespace) -> Result<Vec<Difference>, Fault> {
-        let (cluster, answered) = (&self.context.cluster, planned.answers.count());
-        let (listed, mut lists) = (planned.answers.listed_versions(), Answers::default());
+        let cluster = &self.context.cluster;
+        let answered = planned.answers.count();
+        let listed = planned.answers.listed_versions();
+        let mut lists = Answers::default();
         let is_outdated = std::mem::take(&mut planned.is_outdated);
         if is_outdated || planned.made_at.elapsed() > AT_ONCE {
             planned.answers = Answers::default();
@@ -296,7 +300,8 @@ impl SetRun {
             probe::ask(&self.context, listed.keys().cloned().collect(), &mut lists),
             probe::forget_taken_names(cluster, &mut planned.answers)
         );
-        let (mut observed, ()) = (observed?, relisted?);
+        let mut observed = observed?;
+        let () = relisted?;
         planned.answers.extend(lists);
         // It holds nothing to learn from, and until controllers have filled it, it would refuse some dry runs.
         if home == SetNamespace::Created && observed.inventory.is_none() {

@@ -24,7 +24,8 @@ pub enum RecheckMode {
 }
 
 pub async fn check(run: Execution<'_>, now: &Observed, mode: RecheckMode) -> Result<(), Fault> {
-    let (mut tracked, mut problems) = (Vec::new(), now.unknown_members());
+    let mut tracked = Vec::new();
+    let mut problems = now.unknown_members();
     let desired = run.inputs.desired();
     // A Job has had its say, and may be gone.
     let members = run.plan.members.values().filter(|it| !it.is_held && !workload::can_complete(&it.target.id.kind));

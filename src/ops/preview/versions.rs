@@ -38,7 +38,8 @@ impl Versions {
         let source = Source::open(input.options.clone())?;
         let set = source.set(input.namespace.as_deref(), &input.default_namespace)?;
         let head = input.clone().load_as(source, set.clone()).without_errors()?;
-        let (mut old, mut renamed) = (None, None);
+        let mut old = None;
+        let mut renamed = None;
         if let Some(options) = options_at(base, &input.options)? {
             let input = OfflineSet { options, ..input };
             let was = at_base(base, || input.name(&Source::open(input.options.clone())?), |_| {})?;

@@ -139,7 +139,8 @@ async fn find_inventories(
 ) -> Result<(Inventories, Option<Problem>), Fault> {
     let list =
         async |namespace| cluster.list(&Query::new(&Resource::config_maps(), namespace).labels(stack.selector())).await;
-    let (mut lists, mut warning) = (vec![list(None).await], None);
+    let mut lists = vec![list(None).await];
+    let mut warning = None;
     if lists[0].as_ref().is_err_and(ApiError::is_forbidden) {
         lists = join_all(namespaces.into_iter().map(|name| list(Some(name)))).await;
         lists.retain(|listed| !listed.as_ref().is_err_and(ApiError::is_forbidden));

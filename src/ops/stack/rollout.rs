@@ -198,7 +198,8 @@ impl<'a> Rollout<'a> {
 }
 
 async fn soak_set(set: &PlannedSet, left: Duration, soak: Duration) -> Result<(), Fault> {
-    let (end, shown) = (Instant::now() + left, Duration::from_secs(left.as_secs().max(1)));
+    let end = Instant::now() + left;
+    let shown = Duration::from_secs(left.as_secs().max(1));
     set.run.context().emit(Event::Began { doing: Activity::Soaking(shown), total: 0 });
     while Instant::now() + SOAK_POLL < end {
         sleep_until(Instant::now() + SOAK_POLL).await;

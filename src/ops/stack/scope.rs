@@ -101,7 +101,8 @@ impl Scope {
         if stack.clusters.is_empty() {
             stack.clusters.push(ClusterEntry::of_context(current));
         }
-        let (given, mut takes_environment) = (stack.options.environment.clone(), Vec::new());
+        let given = stack.options.environment.clone();
+        let mut takes_environment = Vec::new();
         for cluster in stack.clusters.iter_mut().filter(|cluster| cluster.environment.is_none()) {
             cluster.environment.clone_from(&given);
             takes_environment.push(cluster.name.clone());

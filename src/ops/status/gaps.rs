@@ -23,7 +23,8 @@ pub fn resolve(rendered: Rendered, set: &SetId, mut discovery: Discovery) -> Res
 }
 
 pub async fn find(cluster: &Cluster, desired: &DesiredObjects, observed: &Observed) -> Vec<Row> {
-    let (mut rows, mut to_read) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut to_read = Vec::new();
     for object in desired.ordinary() {
         let Target { id, .. } = &object.target;
         if observed.live(id).is_some_and(|live| live.is_member(&observed.label))
@@ -72,7 +73,8 @@ pub async fn look_up<'a>(cluster: &Cluster, targets: impl IntoIterator<Item = &'
     for target in targets {
         groups.entry((&target.resource, target.id.namespace.as_deref())).or_default().insert(&target.id, target);
     }
-    let (cluster, mut reads) = (&cluster.best_effort(), Vec::new());
+    let cluster = &cluster.best_effort();
+    let mut reads = Vec::new();
     for ((resource, namespace), group) in groups {
         let targets: Vec<_> = group.into_values().collect();
         if targets.len() > FEW {

@@ -53,7 +53,8 @@ impl Row {
 
     /// The error for a wait that ends with the object in this state. An unknown one is the fault of a read.
     pub fn problem(&self) -> Option<Problem> {
-        let (id, reason) = (&self.target.id, self.details("\n")?);
+        let id = &self.target.id;
+        let reason = self.details("\n")?;
         let problem = match self.state {
             RowState::Unknown(_) => return None,
             RowState::Member(Health::Failing(_) | Health::Failed(_)) => {

@@ -8,14 +8,16 @@ use crate::plan::{Answers, Halt, Inputs, Inventory, Plan, Question};
 
 /// Refuses a plan that the server would not let begin or end. Returns a warning if it could not tell.
 pub fn dry_run(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Option<Problem>, Halt> {
-    let (set, observed) = (inputs.set, inputs.observed);
+    let set = inputs.set;
+    let observed = inputs.observed;
     let home = ObjectId::of_namespace(&set.namespace);
     let home_action = plan.steps().find(|step| step.target.id == home).map(|step| step.change.action);
     let writes = plan.must_write() || inputs.goal.is_delete() && observed.inventory.is_some();
     if !writes || !observed.namespace_exists || home_action == Some(Action::Create) {
         return Ok(None);
     }
-    let (lease, inventory) = (Inventory::lease(set), Inventory::target(set));
+    let lease = Inventory::lease(set);
+    let inventory = Inventory::target(set);
     let take_lock = Question::Create(lease.clone(), Inventory::lease_body(set, Default::default()).into());
     let (verb, write) = if !inputs.goal.is_delete() {
         let body = plan.inventory_during.body(set, Timestamp::UNIX_EPOCH);

@@ -123,7 +123,8 @@ impl Dependents {
                 queries.extend(namespaces.iter().map(|name| Query::new(resource, Some(name)).metadata_only()));
             }
         }
-        let (mut objects, mut links) = (Vec::new(), HashSet::new());
+        let mut objects = Vec::new();
+        let mut links = HashSet::new();
         while !queries.is_empty() {
             answers.require(queries.iter().cloned().map(Question::Dependents))?;
             for query in std::mem::take(&mut queries) {

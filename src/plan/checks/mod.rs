@@ -25,11 +25,13 @@ use crate::ssa::Takeover;
 /// A wave waits for the Pods of the one before, and a release for those of its pre hooks. So those Pods must not need
 /// anything that is created after that wait.
 pub fn unmet_needs(inputs: Inputs, decisions: &PerDesired<Decision>, order: &Order) -> Vec<Problem> {
-    let (objects, slots) = (inputs.desired(), &order.slots);
+    let objects = inputs.desired();
+    let slots = &order.slots;
     let last = slots.iter().map(|slot| slot.wave).max();
     let mut problems = Vec::new();
     for (index, desired) in objects.iter_enumerated() {
-        let (id, slot) = (desired.id(), slots[index]);
+        let id = desired.id();
+        let slot = slots[index];
         let is_pre_hook = matches!(slot.stage, Stage::PreHook(_)) && desired.runs();
         // By name alone: an operator's own CronJob starts no Pod at once either.
         let is_awaited = is_pre_hook || Some(slot.wave) != last && (desired.runs() || !desired.is_hook());
@@ -92,7 +94,9 @@ pub fn missing_delete_hooks(inputs: Inputs, runs: &ReleaseRuns) -> Vec<Problem> 
 
 /// Each Service is checked against those that exist; this checks them against each other.
 pub fn address_conflicts(objects: &DesiredObjects, decisions: &PerDesired<Decision>) -> Vec<Problem> {
-    let (mut first_to_ask, mut follows, mut problems) = (HashMap::new(), PerDesired::new(), Vec::new());
+    let mut first_to_ask = HashMap::new();
+    let mut follows = PerDesired::new();
+    let mut problems = Vec::new();
     for (desired, decision) in objects.iter().zip(decisions) {
         let addresses = service::allocations(&desired.body);
         follows.push(match decision.verdict.draft() {
@@ -160,7 +164,8 @@ pub fn unknown_members(inputs: Inputs, plan: &mut Plan) {
 
 /// A set may move from one Stack to another, but two that both have it would overwrite each other.
 pub fn other_stack(inputs: Inputs) -> Option<Problem> {
-    let (stored, mark) = (inputs.observed.inventory.as_ref()?.stack.as_ref()?, inputs.stack.membership.as_ref()?);
+    let stored = inputs.observed.inventory.as_ref()?.stack.as_ref()?;
+    let mark = inputs.stack.membership.as_ref()?;
     let message = format!("the set {} was last synced by the Stack {}", inputs.set, stored.name);
     let hint = "remove it from that Stack, or give it another name here";
     (stored.name != mark.name).then(|| Problem::new(Code::OtherStack, message).hint(hint))
@@ -193,7 +198,8 @@ pub fn unchecked_changes(plan: &Plan) -> Option<Problem> {
 
 /// How the members that stay will still differ from a fresh install of the template.
 pub fn lasting_differences(inputs: Inputs, decisions: &PerDesired<Decision>) -> Vec<Problem> {
-    let (mut warnings, nothing) = (Vec::new(), Takeover::default());
+    let mut warnings = Vec::new();
+    let nothing = Takeover::default();
     for (desired, Decision { verdict, .. }) in
         inputs.desired().iter().zip(decisions).filter(|(it, _)| !it.is_hook() && it.hold.is_none())
     {

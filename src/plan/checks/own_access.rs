@@ -31,7 +31,8 @@ pub fn warnings(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Vec<Pr
             _ => is_own_binding || is_own_role || rbac::is_user(id, user),
         };
         if removes_access {
-            let (name, verb) = (json::text(&user["username"]), change.action.name());
+            let name = json::text(&user["username"]);
+            let verb = change.action.name();
             let message = format!("{name} runs this plan with rights from {id}, and the plan would {verb} that");
             let hint = "the run may fail from that step on, and be unable to put it back; to keep it, annotate it with \
                         kubeplan.dev/keep: \"true\" and manage it in another set";

@@ -166,7 +166,8 @@ fn room(
     if decisions.pruned.iter().any(|draft| draft.step.operation.deleted().is_some_and(|live| live.id == *quota)) {
         return Some(Prerequisite::Destroyed(vec![quota.clone()]));
     }
-    let (early, mut ids) = (early(decisions), Vec::new());
+    let early = early(decisions);
+    let mut ids = Vec::new();
     // A PVC is never given up early to make room.
     for (id, freed) in pruned(decisions, quota, name) {
         if needed > limit && id.kind != PVC && !early.contains(id) {

@@ -18,7 +18,8 @@ use crate::schema::Schema;
 
 /// `written` without its nulls and what only a controller should write.
 pub fn to_send(inputs: Inputs, desired: &Desired, written: &Arc<Value>, answers: &Answers) -> Result<Arc<Value>, Halt> {
-    let (kind, mut body) = (&desired.id().kind, written.clone());
+    let kind = &desired.id().kind;
+    let mut body = written.clone();
     if json::has_null(written) {
         let crd = definition(inputs, desired, answers)?;
         Schema::of(&desired.target.resource.gvk, &crd).drop_nulls(Arc::make_mut(&mut body));
@@ -40,7 +41,8 @@ pub fn to_send(inputs: Inputs, desired: &Desired, written: &Arc<Value>, answers:
 
 /// The CRD that the object will have to fit, or null.
 pub fn definition(inputs: Inputs, desired: &Desired, answers: &Answers) -> Result<Arc<Value>, Halt> {
-    let (resource, kind) = (&desired.target.resource, &desired.id().kind);
+    let resource = &desired.target.resource;
+    let kind = &desired.id().kind;
     if let Some(crd) = inputs.crd_of(kind) {
         return Ok(crd.clone());
     }
@@ -55,7 +57,8 @@ pub fn definition(inputs: Inputs, desired: &Desired, answers: &Answers) -> Resul
 
 /// The template's body with its restart stamp.
 pub fn stamped(state: &DecisionState, index: DesiredIndex) -> Result<Arc<Value>, Halt> {
-    let (objects, observed) = (state.inputs.desired(), state.inputs.observed);
+    let objects = state.inputs.desired();
+    let observed = state.inputs.observed;
     let desired = &objects[index];
     if !desired.restarts() {
         return Ok(desired.body.clone());

@@ -46,7 +46,9 @@ pub fn decide<'a>(subject: &Subject<'a>, terminating: Option<&Live>) -> Result<C
     }
     let mut refusal = None;
     if subject.is_served() {
-        let (target, body, whole) = (subject.target().clone(), subject.body.clone(), subject.inputs.options.bodies);
+        let target = subject.target().clone();
+        let body = subject.body.clone();
+        let whole = subject.inputs.options.bodies;
         match subject.answers.one(Question::ApplyNew { target, body, whole })? {
             Ok(result) => {
                 // An aggregated API server may ignore the precondition, and answer with an object that it has stored.
@@ -175,7 +177,9 @@ pub fn look_up<'a>(subject: &Subject<'a>) -> Result<Option<&'a Live>, Halt> {
 
 /// `result` is the object as a dry run returned it.
 fn draft(subject: &Subject, terminating: Option<&Live>, dry_run: DryRun, result: Option<&Live>) -> Draft {
-    let (inputs, target, body) = (subject.inputs, subject.target(), &subject.body);
+    let inputs = subject.inputs;
+    let target = subject.target();
+    let body = &subject.body;
     let mut change = Change { checked: dry_run.checked, ..Change::new(Action::Create, target) };
     if terminating.is_some() {
         change.notes.push(Note::AwaitsTerminating);

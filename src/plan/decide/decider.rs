@@ -108,7 +108,8 @@ impl<'a> Decider<'a> {
     /// runs none of that release's hooks. Returns the warnings.
     fn skip_impossible_delete_hooks(&mut self) -> Vec<Problem> {
         let objects = self.state.inputs.desired();
-        let (mut impossible, mut warnings) = (BTreeSet::new(), Vec::new());
+        let mut impossible = BTreeSet::new();
+        let mut warnings = Vec::new();
         let all = objects.iter().zip(&mut self.refusals);
         for (desired, problems) in all.filter(|(desired, _)| desired.event().is_some_and(HookEvent::is_delete)) {
             for problem in problems {
@@ -145,7 +146,8 @@ impl<'a> Decider<'a> {
             desired.push(Decision { verdict, job_digest });
         }
         let releases = state.releases.take().unwrap_or_default();
-        let (mut pruned, mut refusals) = (Vec::new(), Vec::from_iter(self.refusals.drain(..).flatten()));
+        let mut pruned = Vec::new();
+        let mut refusals = Vec::from_iter(self.refusals.drain(..).flatten());
         for result in self.prunes.drain(..).flatten() {
             match result {
                 Ok(draft) => pruned.push(draft),

@@ -14,7 +14,9 @@ use crate::plan::guards::foreign_object;
 use crate::plan::{DesiredIndex, Halt, Operation, annotations, is_kept};
 
 pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
-    let (state, objects, desired) = (subject.state, subject.inputs.desired(), subject.desired);
+    let state = subject.state;
+    let objects = subject.inputs.desired();
+    let desired = subject.desired;
     let mut running = Vec::new();
     for &index in objects.hooks_named(subject.id()) {
         if state.is_due(index)? {
@@ -86,8 +88,8 @@ fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Optio
             Creation::NameTaken(live) => live,
         },
     };
-    let (desired, owner) =
-        (subject.desired, foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?);
+    let desired = subject.desired;
+    let owner = foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?;
     // A second try at an install must not make up another password.
     let is_frozen =
         subject.is_create_only() || hook.event.is_install() && !desired.runs() && !desired.unstable.is_empty();
@@ -111,7 +113,8 @@ fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Optio
 /// Takes over what an earlier run of the hook under another tool or set has left, without running it. The next upgrade would
 /// find it in its way.
 fn adopt(subject: &Subject) -> Result<Verdict, Halt> {
-    let (inputs, desired) = (subject.inputs, subject.desired);
+    let inputs = subject.inputs;
+    let desired = subject.desired;
     let record = inputs.observed.release_record(&desired.release_key());
     let may_have_moved = record.is_none() && inputs.stack.owners.has_several_sets();
     if inputs.options.adopt.is_empty() && !may_have_moved

@@ -49,7 +49,8 @@ pub fn decide(state: &DecisionState, index: DesiredIndex, answers: &Answers) -> 
 
 /// The cluster's CRD is read only for an object that changes, as it does when its annotation is new.
 fn check_ignored_fields(subject: &Subject) -> Result<(), Halt> {
-    let (desired, paths) = (subject.desired, &subject.desired.annotations.ignore_fields);
+    let desired = subject.desired;
+    let paths = &subject.desired.annotations.ignore_fields;
     if paths.iter().all(|path| path.get(&desired.body).is_some()) {
         return Ok(());
     }

@@ -33,7 +33,8 @@ pub fn find(subject: &Subject, verb: &str, error: &ApiError) -> Result<Option<Pr
 }
 
 fn is_blocked_by_revisions(subject: &Subject, error: &ApiError) -> Result<bool, Halt> {
-    let (id, inputs) = (subject.id(), subject.inputs);
+    let id = subject.id();
+    let inputs = subject.inputs;
     let Rejection::QuotaExceeded { shortfalls, .. } = error.rejection() else { return Ok(false) };
     let shares_quota = id.kind.is_secret() && id.namespace.as_ref() == Some(&inputs.set.namespace);
     Ok(shares_quota

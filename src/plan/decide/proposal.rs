@@ -110,7 +110,8 @@ impl<'a> Proposal<'a> {
         if !service::leaves_family_policy_open(&self.wanted) || loses_address {
             return;
         }
-        let (old, new) = (service::default_family_policy(stored), service::default_family_policy(&self.wanted));
+        let old = service::default_family_policy(stored);
+        let new = service::default_family_policy(&self.wanted);
         if old != new && json::at(stored, POLICY) == old || self.takeover.ours(self.live).at(POLICY).is_some() {
             json::set(Arc::make_mut(&mut self.wanted), POLICY, new.into());
         }
@@ -136,12 +137,14 @@ impl<'a> Proposal<'a> {
     /// copy of a secret that now changes. And a chart that reads its secret back by `lookup` writes it again
     /// with no variable in it.
     fn keep_secret_fields_masked(&mut self, subject: &Subject, stored: &Value) {
-        let (old, new) = (SecretFields::of(stored), SecretFields::of(&subject.body));
+        let old = SecretFields::of(stored);
+        let new = SecretFields::of(&subject.body);
         if old.is_empty() {
             return;
         }
         let after = self.predict(self.live, subject.target()).after;
-        let (was, still) = (Exposure::of(stored, &ssa::applied(self.live)), Exposure::of(&after, &Value::Null));
+        let was = Exposure::of(stored, &ssa::applied(self.live));
+        let still = Exposure::of(&after, &Value::Null);
         let mut fields: Vec<_> = Scalar::all_in(&after).into_iter().map(|scalar| scalar.path).collect();
         let is_still_secret = |path: &FieldPath| {
             let text = path.get(&after).map_or("", json::text);
@@ -164,7 +167,8 @@ impl<'a> Proposal<'a> {
 
     fn leave_replicas_to_autoscaler(&mut self, subject: &Subject, stored: &Value) -> Result<(), Halt> {
         const REPLICAS: &[&str] = &["spec", "replicas"];
-        let (wanted, current) = (json::at(&self.body, REPLICAS), json::at(stored, REPLICAS));
+        let wanted = json::at(&self.body, REPLICAS);
+        let current = json::at(stored, REPLICAS);
         let owned = self.takeover.ours(self.live).at(REPLICAS).is_some();
         let at_stake = if owned { wanted != current } else { !wanted.is_null() };
         if !current.is_i64() || !at_stake {

@@ -21,7 +21,8 @@ use crate::{diff, ssa};
 const ALWAYS_DRY_RUN: usize = 100;
 
 pub fn decide(state: &DecisionState, member: &Found, answers: &Answers) -> Result<Draft, Halt> {
-    let (inputs, live) = (state.inputs, &member.live);
+    let inputs = state.inputs;
+    let live = &member.live;
     if live.is_terminating() {
         return Ok(destroy(state, member, vec![Note::AlreadyTerminating], CascadeImpact::default()));
     }
@@ -75,7 +76,8 @@ fn dry_run(state: &DecisionState, Found { target, live }: &Found, answers: &Answ
 }
 
 fn needs_dry_run(state: &DecisionState, id: &ObjectId) -> bool {
-    let (options, pruned) = (state.inputs.options, &state.pruned);
+    let options = state.inputs.options;
+    let pruned = &state.pruned;
     let previous = pruned[..pruned.partition_point(|other| other.live.id < *id)].last().map(|other| &other.live.id);
     let is_first_of_its_sort = previous.is_none_or(|other| other.kind != id.kind || other.namespace != id.namespace);
     options.dry_run || options.recheck || pruned.len() <= ALWAYS_DRY_RUN || is_first_of_its_sort
@@ -101,7 +103,8 @@ fn reason_to_release(state: &DecisionState, live: &Live) -> Option<Release> {
     if let Some(new_set) = handover::new_set_of_hook(state.inputs, live) {
         return Some(Release::ChartMoved(new_set.name.clone()));
     }
-    let (contents, inputs) = (Contents::of(live)?, state.inputs);
+    let contents = Contents::of(live)?;
+    let inputs = state.inputs;
     let members = inputs.observed.members().map(|found| &found.live);
     let kept = members.filter(|other| !inputs.prunes(other)).map(|other| &other.id);
     let applied = inputs.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)).map(|it| it.id());

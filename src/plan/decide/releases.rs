@@ -149,7 +149,8 @@ impl Release<'_> {
 
     /// Whether a release that is dropped really goes. Its objects may stay under another release's name, or in another set.
     fn is_deleted(&self) -> bool {
-        let (inputs, all) = (self.state.inputs, self.state.inputs.desired());
+        let inputs = self.state.inputs;
+        let all = self.state.inputs.desired();
         let is_shared = |id: &ObjectId| all.hooks_named(id).iter().any(|hook| all[*hook].release_key() != *self.key);
         let stays = |id: &ObjectId| !cascades_on_delete(&id.kind) && inputs.is_wanted(id);
         let can_run = |hook: &Desired| hook.hold.is_none() && !stays(hook.id()) && !is_shared(hook.id());

@@ -88,14 +88,16 @@ fn keeps_pods(live: &Live, wanted: &Value, change: &Immutable) -> bool {
 }
 
 fn claim_template_notes(live: &Live, wanted: &Value, context: &KubeContext) -> Vec<Note> {
-    let (stored, mut commands) = (live.body(), Vec::new());
+    let stored = live.body();
+    let mut commands = Vec::new();
     let templates = |object: &Value| json::items(&object["spec"]["volumeClaimTemplates"]).to_vec();
     let size = |claim: &Value| Quantity::from_json(&claim["spec"]["resources"]["requests"]["storage"]);
     for ((old, new), prefix) in templates(&stored).iter().zip(templates(wanted)).zip(storage::pvc_prefixes(&stored)) {
         let claims: Vec<_> =
             storage::ordinals(&stored).map(|ordinal| shell_word(&format!("{prefix}-{ordinal}"))).collect();
         if let Some(larger) = size(&new).filter(|larger| Some(*larger) > size(old) && !claims.is_empty()) {
-            let (namespace, claims) = (shell_word(live.id.namespace.as_deref().unwrap_or_default()), claims.join(" "));
+            let namespace = shell_word(live.id.namespace.as_deref().unwrap_or_default());
+            let claims = claims.join(" ");
             let patch = format!(r#"{{"spec":{{"resources":{{"requests":{{"storage":"{larger}"}}}}}}}}"#);
             commands.push(context.command(&format!("kubectl patch pvc -n {namespace} {claims} -p '{patch}'")));
         }

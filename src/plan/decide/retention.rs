@@ -28,7 +28,8 @@ pub fn on_update(inputs: Inputs, live: &Live, after: &Value, answers: &Answers) 
         return Ok(None);
     }
     let before = live.body();
-    let (mut old, new) = (storage::ordinals(&before), storage::ordinals(after));
+    let mut old = storage::ordinals(&before);
+    let new = storage::ordinals(after);
     // A new policy also reaches the Pods that an earlier scale-down has yet to stop.
     if !storage::deletes_pvcs(&before, When::Scaled) {
         old.end = old.end.max(old.start.saturating_add(before["status"]["replicas"].as_u64().unwrap_or(0)));
@@ -47,7 +48,8 @@ fn deleted_pvcs(
     goes: impl Fn(&Live, u64) -> bool,
     answers: &Answers,
 ) -> Result<Option<Note>, Halt> {
-    let (id, body) = (&stateful_set.id, stateful_set.body());
+    let id = &stateful_set.id;
+    let body = stateful_set.body();
     let query = Query::new(&Resource::pvcs(), id.namespace.as_deref()).metadata_only();
     let pvcs = match answers.many(Question::List(query.clone()))? {
         Ok(pvcs) => pvcs,
@@ -61,7 +63,8 @@ fn deleted_pvcs(
             return Err(Problem::new(Code::CascadeDelete, message).object(id).hint(hint).into());
         }
     };
-    let (mut ids, mut refusals) = (Vec::new(), Vec::new());
+    let mut ids = Vec::new();
+    let mut refusals = Vec::new();
     for pvc in pvcs.iter().filter(|pvc| !pvc.is_terminating()) {
         // Any other owner holds it.
         let is_own = |owner: &OwnerReference| owner.uid == stateful_set.meta.uid || owner.group_kind() == POD;

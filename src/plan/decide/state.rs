@@ -28,7 +28,8 @@ pub struct DecisionState<'a> {
 
 impl<'a> DecisionState<'a> {
     pub fn new(inputs: Inputs<'a>) -> Self {
-        let (objects, observed) = (inputs.desired(), inputs.observed);
+        let objects = inputs.desired();
+        let observed = inputs.observed;
         // One object can have two identities, so what counts is the UID that the template still resolves to.
         let staying: HashSet<_> =
             observed.members().filter(|found| inputs.stays(&found.live)).map(|found| &found.live.meta.uid).collect();
@@ -53,7 +54,8 @@ impl<'a> DecisionState<'a> {
 
     /// Whether the event of a hook happens in this run. It halts until that is known.
     pub fn is_due(&self, index: DesiredIndex) -> Result<bool, Halt> {
-        let (releases, hook) = (self.releases.as_ref().ok_or(Halt::Ask(Vec::new()))?, &self.inputs.desired()[index]);
+        let releases = self.releases.as_ref().ok_or(Halt::Ask(Vec::new()))?;
+        let hook = &self.inputs.desired()[index];
         let happens = |(run, event): (&ReleaseRun, _)| run.events.contains(&event);
         Ok(hook.hold.is_none() && releases.get(&hook.release_key()).zip(hook.event()).is_some_and(happens))
     }

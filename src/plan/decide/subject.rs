@@ -32,7 +32,8 @@ pub struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub fn new(state: &'a DecisionState<'a>, index: DesiredIndex, answers: &'a Answers) -> Result<Self, Halt> {
         let inputs = state.inputs;
-        let (desired, written) = (&inputs.desired()[index], body::stamped(state, index)?);
+        let desired = &inputs.desired()[index];
+        let written = body::stamped(state, index)?;
         let body = body::to_send(inputs, desired, &written, answers)?;
         // Any change to a Job that is awaited would run it again.
         let reclaims = !inputs.options.reclaim.is_empty() && !desired.runs();
@@ -71,7 +72,9 @@ impl<'a> Subject<'a> {
 
     /// This object's CRD, if the template or a set that it needs creates that or changes its spec.
     pub fn changing_crd(&self) -> Result<Option<Pending<'a>>, Halt> {
-        let (objects, earlier, kind) = (self.inputs.desired(), &self.inputs.stack.earlier, &self.id().kind);
+        let objects = self.inputs.desired();
+        let earlier = &self.inputs.stack.earlier;
+        let kind = &self.id().kind;
         let Some(crd) = objects.crd_of(kind) else {
             return Ok(earlier.crd_of(kind).and_then(|(id, _)| earlier.pending(id)));
         };
@@ -90,7 +93,8 @@ impl<'a> Subject<'a> {
     /// Whether its namespace is created, or created again, before it is.
     pub fn namespace_is_to_come(&self) -> Result<bool, Halt> {
         let Some(name) = &self.id().namespace else { return Ok(false) };
-        let (inputs, id) = (self.inputs, ObjectId::of_namespace(name));
+        let inputs = self.inputs;
+        let id = ObjectId::of_namespace(name);
         if *name == inputs.set.namespace && !inputs.observed.namespace_exists || inputs.stack.earlier.creates(&id) {
             return Ok(true);
         }
@@ -123,7 +127,9 @@ impl<'a> Subject<'a> {
     }
 
     pub fn apply(&self, prior: Prior, grace: Grace) -> Apply {
-        let (desired, body, cleanup) = (self.index, self.body.clone(), Cleanup::default());
+        let desired = self.index;
+        let body = self.body.clone();
+        let cleanup = Cleanup::default();
         Apply { desired, body, after: None, prior, keeps_pods: false, grace, cleanup }
     }
 

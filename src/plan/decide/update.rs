@@ -53,7 +53,8 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
     {
         return Ok(InPlace::Immutable(change));
     }
-    let (stored, options) = (live.body(), subject.inputs.options);
+    let stored = live.body();
+    let options = subject.inputs.options;
     let may_skip = owner.is_none() && !options.recheck;
     let is_reclaimed = subject.reclaims
         && live.meta.managed_fields.iter().any(|entry| options.reclaim.iter().any(|it| it.covers(entry)));
@@ -110,14 +111,15 @@ fn has_stored_its_nulls(subject: &Subject, live: &Live) -> Result<bool, Halt> {
     if !live.id.kind.is_built_in() || !json::has_null(&subject.written) {
         return Ok(false);
     }
-    let (target, written) = (subject.target(), subject.written.clone());
+    let target = subject.target();
+    let written = subject.written.clone();
     let result = subject.answers.one(Question::ApplyOver(SeenVersion::new(target, live), written))?;
     Ok(matches!(result, Ok(Some(result)) if ssa::content(result, target) == ssa::content(live, target)))
 }
 
 fn immutable(subject: &Subject, proposal: &Proposal, error: &ApiError) -> Immutable {
-    let (kind, Prediction { before, mut after }) =
-        (&subject.id().kind, proposal.predict(proposal.live, subject.target()));
+    let kind = &subject.id().kind;
+    let Prediction { before, mut after } = proposal.predict(proposal.live, subject.target());
     ssa::merge::restore_defaults(kind, "", &mut after, &before);
     Immutable::of_refusal(kind, error, &before, &after)
 }
@@ -125,7 +127,9 @@ fn immutable(subject: &Subject, proposal: &Proposal, error: &ApiError) -> Immuta
 /// Whether an unfinished install has yet to create a Secret that its chart makes up. A checksum of that differs each time
 /// until the chart can look it up. A ConfigMap or Secret may hold a password that is in use.
 fn may_settle(subject: &Subject) -> bool {
-    let (observed, release, kind) = (subject.inputs.observed, subject.desired.release_key(), &subject.id().kind);
+    let observed = subject.inputs.observed;
+    let release = subject.desired.release_key();
+    let kind = &subject.id().kind;
     let record = observed.release_record(&release);
     let is_to_come = |it: &Desired| {
         it.is_part_of(&release)
@@ -140,7 +144,8 @@ fn may_settle(subject: &Subject) -> bool {
 }
 
 fn unstable(desired: &Desired) -> Problem {
-    let (id, first) = (desired.id(), desired.unstable.first().map_or("", String::as_str));
+    let id = desired.id();
+    let first = desired.unstable.first().map_or("", String::as_str);
     let name =
         |pointer: &String| pointer.trim_start_matches('/').replace('/', ".").replace("~1", "/").replace("~0", "~");
     let fields =
@@ -163,7 +168,8 @@ fn unstable(desired: &Desired) -> Problem {
 fn may_become_mutable(subject: &Subject) -> Result<bool, Halt> {
     let Some(changing) = subject.changing_crd()? else { return Ok(false) };
     let stored = changing.live.map(Live::body).unwrap_or_default();
-    let (old, new) = (crd::transition_rules(&stored), crd::transition_rules(changing.body));
+    let old = crd::transition_rules(&stored);
+    let new = crd::transition_rules(changing.body);
     Ok(new.len() < old.len() || old.iter().any(|rule| !new.contains(rule)))
 }
 
@@ -204,7 +210,8 @@ fn chosen_again(subject: &Subject, proposal: &Proposal, error: &ApiError) -> Res
     if dropped.is_empty() {
         return Ok(dropped);
     }
-    let (stored, new) = (proposal.live.body(), create::as_new(subject, proposal.live)?.unwrap_or_default());
+    let stored = proposal.live.body();
+    let new = create::as_new(subject, proposal.live)?.unwrap_or_default();
     dropped.retain(|path| path.get(&new).is_some() && path.get(&new) == path.get(&stored));
     Ok(dropped)
 }
@@ -212,7 +219,8 @@ fn chosen_again(subject: &Subject, proposal: &Proposal, error: &ApiError) -> Res
 /// The server's version of the result. An apply cannot dry-run a takeover, since the fields are not ours yet, so there
 /// the server is given the predicted result to default and validate.
 fn dry_run<'a>(subject: &Subject<'a>, proposal: &Proposal) -> Result<Answer<'a>, Halt> {
-    let (answers, version) = (subject.answers, SeenVersion::new(subject.target(), proposal.live));
+    let answers = subject.answers;
+    let version = SeenVersion::new(subject.target(), proposal.live);
     let apply = Question::ApplyOver(version.clone(), proposal.body.clone());
     if !proposal.takeover.is_needed() {
         return answers.one(apply);
@@ -236,7 +244,8 @@ fn draft(
     result: Option<&Live>,
     checked: Checked,
 ) -> Result<Option<Draft>, Halt> {
-    let (target, mut live) = (subject.target(), proposal.live);
+    let target = subject.target();
+    let mut live = proposal.live;
     let later = fingerprint_under_new_crd(subject, &proposal)?;
     // A dry run starts from the latest version; another's edit since the list must not show as ours.
     if let Some(result) = result.filter(|result| result.meta.resource_version != live.meta.resource_version) {
@@ -285,7 +294,8 @@ fn draft(
 
 /// A set is planned again once an earlier one has changed the CRD, whose new defaults the object then shows.
 fn fingerprint_under_new_crd(subject: &Subject, proposal: &Proposal) -> Result<Option<Fingerprint>, Halt> {
-    let (live, is_own) = (proposal.live, subject.inputs.desired().crd_of(&subject.id().kind).is_some());
+    let live = proposal.live;
+    let is_own = subject.inputs.desired().crd_of(&subject.id().kind).is_some();
     let Some(changing) = subject.changing_crd()? else { return Ok(None) };
     if is_own {
         return Ok(None);

@@ -26,7 +26,9 @@ pub fn find<'a>(
     if editors.is_empty() {
         return Vec::new();
     }
-    let (stored, ours, others) = (live.body(), takeover.ours(live), FieldSet::union(others.into_iter()));
+    let stored = live.body();
+    let ours = takeover.ours(live);
+    let others = FieldSet::union(others.into_iter());
     let spared = Vec::from_iter(left.exact_paths(&stored).chain(never_edits(live, &stored, wanted)));
     let claims = OwnedValue { stored: &stored, wanted: Some(wanted), ours: Some(&ours), others: Some(&others) };
     let of = |entry| (entry, edits::edits(&live.id.kind, &takeover.left_to(entry), claims, &spared));
@@ -62,11 +64,13 @@ pub fn warnings(desired: &Desired, live: &Live, takeover: &Takeover, secrets: &S
     {
         return Vec::new();
     }
-    let (left, mut warnings) = (LeftToOthers::new(desired, live), Vec::new());
+    let left = LeftToOthers::new(desired, live);
+    let mut warnings = Vec::new();
     for (entry, edits) in find(live, &desired.body, &left, takeover, ManagedEntry::is_kubectl) {
         if !edits.added.is_empty() {
             let time = entry.time.map(|time| format!(" at {time}")).unwrap_or_default();
-            let (id, fields) = (&live.id, some_of(&masked(&edits.added, live, secrets)));
+            let id = &live.id;
+            let fields = some_of(&masked(&edits.added, live, secrets));
             let message =
                 format!("{id} has fields that {} added{time}, and that a sync leaves: {fields}", entry.manager);
             let hint =
@@ -79,7 +83,8 @@ pub fn warnings(desired: &Desired, live: &Live, takeover: &Takeover, secrets: &S
 
 /// A path may hold a secret, as a key or as the name of an item.
 pub fn masked(paths: &[FieldPath], live: &Live, secrets: &Secrets) -> Vec<String> {
-    let (fields, stored) = (paths.iter().map(ToString::to_string).collect(), live.body());
+    let fields = paths.iter().map(ToString::to_string).collect();
+    let stored = live.body();
     let drift = diff::mask_drift(vec![Drift { manager: String::new(), time: None, fields }], &stored, &stored, secrets);
     drift.into_iter().flat_map(|drift| drift.fields).collect()
 }

@@ -38,7 +38,9 @@ impl LeftToOthers {
         if self.paths.is_empty() && !self.pull_secrets {
             return Cow::Borrowed(body);
         }
-        let (stored, ours, theirs) = (live.body(), takeover.ours(live), takeover.theirs(live));
+        let stored = live.body();
+        let ours = takeover.ours(live);
+        let theirs = takeover.theirs(live);
         let body = if self.pull_secrets { &pull_secrets::merge(body, live, &stored, &ours) } else { body };
         let mut spared = ignore::leave_alone(&live.id.kind, &self.paths, body, &stored, (&ours, &theirs).into());
         restore_marks(body, &mut spared);

@@ -26,7 +26,8 @@ pub fn record(body: &mut Value) {
 
 /// `body` with the pull secrets that others have added to `live`, whose body is `stored`.
 pub fn merge(body: &Value, live: &Live, stored: &Value, ours: &FieldSet) -> Value {
-    let (own, earlier) = (names(body), recorded(stored));
+    let own = names(body);
+    let earlier = recorded(stored);
     let is_ours = ours.field(FIELD).is_some();
     if own.is_empty() && earlier.is_none() && !is_ours {
         return body.clone();
@@ -39,7 +40,8 @@ pub fn merge(body: &Value, live: &Live, stored: &Value, ours: &FieldSet) -> Valu
         !own.contains(name) && (is_of_openshift || is_added && !by_kubectl)
     };
     let added: Vec<_> = names(stored).into_iter().filter(is_of_platform).collect();
-    let (all, mut merged) = ([&own[..], &added].concat(), body.clone());
+    let all = [&own[..], &added].concat();
+    let mut merged = body.clone();
     let is_same = BTreeSet::from_iter(all.clone()) == BTreeSet::from_iter(names(stored));
     if !added.is_empty() {
         let list = if is_same { stored[FIELD].clone() } else { all.iter().map(|name| json!({"name": name})).collect() };

@@ -136,7 +136,8 @@ fn list_all<'a>(queries: Vec<Query>, inputs: Inputs, answers: &'a Answers) -> Re
         Question::List(Query { namespace: if are_many { None } else { query.namespace.clone() }, ..query.clone() })
     };
     answers.require(queries.iter().map(widest))?;
-    let (mut lists, mut refused) = (Vec::new(), Vec::new());
+    let mut lists = Vec::new();
+    let mut refused = Vec::new();
     for query in queries {
         match answers.many(widest(&query))? {
             Ok(all) => {

@@ -8,7 +8,8 @@ use crate::plan::{Answers, Halt, Inputs, Inventory, Question};
 
 /// Returns the owner to adopt `live` from, or `None` if it is ours already.
 pub fn check(inputs: Inputs, desired: &Desired, live: &Live, answers: &Answers) -> Result<Option<Owner>, Halt> {
-    let (id, observed) = (&live.id, inputs.observed);
+    let id = &live.id;
+    let observed = inputs.observed;
     let may_adopt = |owner: &Owner| inputs.options.adopt.iter().any(|adopt| adopt.covers(owner));
     // With its managedFields reset, a member has only the label, as does a controller's copy.
     if live.label(PART_OF) == Some(&observed.label) && (live.our_entry().is_some() || !live.may_inherit_labels()) {

@@ -189,7 +189,8 @@ fn summarise<'a, T>(steps: impl Iterator<Item = &'a Step>, digest: impl Fn(&Fing
 }
 
 fn numbered<T>(steps: impl Iterator<Item = (ObjectId, (Action, T))>) -> Summary<T> {
-    let (mut summary, mut counts) = (Summary::new(), HashMap::new());
+    let mut summary = Summary::new();
+    let mut counts = HashMap::new();
     for (id, step) in steps {
         let number = *counts.entry(id.clone()).and_modify(|count| *count += 1).or_insert(0);
         summary.insert((id, number), step);

@@ -58,7 +58,8 @@ impl Model {
             if apply.cleanup.on_success {
                 continue;
             }
-            let (target, mut body) = (step.target.clone(), (*apply.body).clone());
+            let target = step.target.clone();
+            let mut body = (*apply.body).clone();
             if desired[apply.desired].restarts() {
                 restart::stamp(&mut body, desired, apply.desired, |source| Some(uid(desired[source].id())));
             }
@@ -87,7 +88,8 @@ impl Model {
         let refusal = |status, message: &str| ApiError::Refused { status, message: message.into(), causes: Vec::new() };
         match question {
             Question::Get(target) => {
-                let (id, live) = (&target.id, self.live(&target.id));
+                let id = &target.id;
+                let live = self.live(&target.id);
                 let is_known = live.is_some() || desired.has(id) || !desired.hooks_named(id).is_empty();
                 // To take `cluster-admin` for absent would hide what a binding to it grants.
                 if !is_known && matches!(id.kind.to_ref(), ROLE | CLUSTER_ROLE) {

@@ -14,7 +14,8 @@ use crate::plan::{DesiredIndex, Inputs, Operation, Phase, Plan, ReleaseKey, Step
 pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
     let objects = inputs.desired();
     let mut phases: Vec<_> = plan.phases.iter_mut().chain(&mut plan.teardown).collect();
-    let (mut events, mut last_of_release) = (HashMap::new(), HashMap::new());
+    let mut events = HashMap::new();
+    let mut last_of_release = HashMap::new();
     for (number, phase) in phases.iter().enumerate() {
         for step in &phase.steps {
             let Operation::Apply(apply) = &step.operation else { continue };
@@ -84,9 +85,11 @@ pub fn around_teardown(
     let objects = inputs.desired();
     hooks.sort_by_cached_key(|(index, _)| (objects[*index].release_key(), objects[*index].hook_order()));
     let mut leftovers = Vec::new();
-    let (mut before, mut after) = (Vec::new(), Vec::new());
+    let mut before = Vec::new();
+    let mut after = Vec::new();
     for (index, Draft { step, .. }) in hooks {
-        let (id, body) = (&step.target.id, &objects[index].body);
+        let id = &step.target.id;
+        let body = &objects[index].body;
         let is_kept = annotations::keeps(body) || inputs.observed.live(id).is_some_and(annotations::is_kept);
         if !is_kept && !storage::holds_data(&id.kind, body) {
             leftovers.push(id.clone());

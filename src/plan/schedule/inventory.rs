@@ -38,7 +38,8 @@ pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]
 
 /// It covers the template's objects, what hooks have left, and the kinds whose members could not be seen.
 pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
-    let (all, observed) = (inputs.desired(), inputs.observed);
+    let all = inputs.desired();
+    let observed = inputs.observed;
     let mut inventory = Inventory::of_stack(stack(inputs));
     if let Some(stored) = &observed.inventory {
         (inventory.uid, inventory.changed_at) = (stored.uid.clone(), stored.changed_at);

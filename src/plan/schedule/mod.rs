@@ -29,7 +29,8 @@ pub fn plan(
         kept: inputs.desired().kept.clone(),
         ..Plan::default()
     };
-    let (mut drafts, mut delete_hooks) = (Vec::new(), Vec::new());
+    let mut drafts = Vec::new();
+    let mut delete_hooks = Vec::new();
     for (index, Decision { verdict, job_digest }) in decisions.into_iter_enumerated() {
         let desired = &inputs.desired()[index];
         let is_member = match verdict.draft().and_then(|draft| draft.step.change.hook) {

@@ -75,9 +75,11 @@ impl Order {
             stages[index] = Some(if is_pre { Stage::PreHook(place) } else { Stage::PostHook(place) });
             waves[index] = wave_of_hook(objects, &objects[index], is_pre);
         }
-        let (floors, mut keys) = (floors(objects, &waves), PerDesired::new());
+        let floors = floors(objects, &waves);
+        let mut keys = PerDesired::new();
         for ((index, desired), decision) in objects.iter_enumerated().zip(decisions) {
-            let (id, own_wave) = (desired.id(), waves[index]);
+            let id = desired.id();
+            let own_wave = waves[index];
             let rank = order::rank(&id.kind, &desired.body);
             let is_early = rank < Rank::Workload && order.lane(objects, desired) == Lane::Shared;
             let stage = stages[index].unwrap_or(if is_early { Stage::Configuration } else { Stage::Main });
@@ -134,7 +136,8 @@ fn wave_of_hook(objects: &DesiredObjects, hook: &Desired, is_pre: bool) -> Wave 
 
 /// For each include with `needs`: the highest wave of all that it needs, and the length of its longest chain.
 fn floors<'a>(objects: &'a DesiredObjects, waves: &PerDesired<Wave>) -> BTreeMap<&'a str, (Wave, usize)> {
-    let (mut highest, mut floors) = (BTreeMap::new(), BTreeMap::new());
+    let mut highest = BTreeMap::new();
+    let mut floors = BTreeMap::new();
     for (desired, &wave) in objects.iter().zip(waves).filter(|(desired, _)| is_of_release(desired)) {
         let entry = highest.entry(desired.include.as_deref()).or_insert(wave);
         *entry = wave.max(*entry);

@@ -21,9 +21,11 @@ pub fn phases(
         groups.entry((order.slots[index], order.lane(objects, &objects[index]))).or_default().push((index, draft));
     }
     let mut phases = Vec::new();
-    let (mut phase_of, mut awaited) = (HashMap::new(), HashMap::<Lane, HashSet<_>>::new());
+    let mut phase_of = HashMap::new();
+    let mut awaited = HashMap::<Lane, HashSet<_>>::new();
     // For each lane: its last phase, and its last one that is neither a hook nor of custom resources.
-    let (mut last, mut last_built_in) = (HashMap::new(), HashMap::new());
+    let mut last = HashMap::new();
+    let mut last_built_in = HashMap::new();
     for ((slot, lane), drafts) in groups {
         let indexes: Vec<_> = drafts.iter().map(|(index, _)| *index).collect();
         let mut follows =
@@ -63,7 +65,8 @@ fn must_be_ready(inputs: Inputs, order: &Order, slot: Slot, indexes: &[DesiredIn
     let includes: HashSet<_> =
         if slot.tier > 0 { own().filter_map(|desired| desired.include.as_ref()).collect() } else { HashSet::new() };
     // An include with nothing to do must not let through what needs it, while its own needs are not ready.
-    let (mut needed, mut open) = (HashSet::new(), Vec::from_iter(includes.iter().copied()));
+    let mut needed = HashSet::new();
+    let mut open = Vec::from_iter(includes.iter().copied());
     while let Some(name) = open.pop() {
         open.extend(objects.needs().get(name).into_iter().flatten().filter(|other| needed.insert(*other)));
     }

@@ -12,8 +12,10 @@ use crate::plan::{Inputs, ReleaseRecord};
 
 /// The objects as the hooks of a revision left them. An upgrade does not touch what only an install makes.
 pub fn of_revision(inputs: Inputs) -> Vec<Desired> {
-    let (all, observed) = (inputs.desired(), inputs.observed);
-    let (mut objects, mut seen) = (Vec::new(), BTreeSet::new());
+    let all = inputs.desired();
+    let observed = inputs.observed;
+    let mut objects = Vec::new();
+    let mut seen = BTreeSet::new();
     for desired in all.iter().filter(|it| !inputs.options.no_hooks && !all.has(it.id())) {
         let Some(hook) = desired.hook else { continue };
         let uses = || all.hooks_named(desired.id()).iter().filter_map(|index| all[*index].event());

@@ -35,12 +35,16 @@ impl<'a> Partial<'a> {
 
     /// The template with all that is not selected held, and the filters that match nothing.
     pub fn narrow(&self, postponed: &Postponed) -> Result<(DesiredObjects, Vec<Filter>), Problems> {
-        let (inputs, mut narrowed) = (self.inputs, self.inputs.desired().clone());
+        let inputs = self.inputs;
+        let mut narrowed = self.inputs.desired().clone();
         let mut selection = Selection { filters: &inputs.options.only, used: BTreeSet::new() };
         let changing: HashSet<_> = self.whole.steps().map(|step| &step.target.id).chain(self.refused()).collect();
-        let (mut touched, mut pruned, mut spared) = (BTreeSet::new(), HashSet::new(), Vec::new());
+        let mut touched = BTreeSet::new();
+        let mut pruned = HashSet::new();
+        let mut spared = Vec::new();
         for found in hold::pruned(inputs) {
-            let (live, earlier) = (&found.live, self.earlier.get(&found.live.id).copied());
+            let live = &found.live;
+            let earlier = self.earlier.get(&found.live.id).copied();
             let include = earlier.and_then(|it| it.include.as_deref());
             if selection.has(&found.target, &live.meta.labels, include) && !inputs.options.no_prune {
                 touched.insert(earlier.and_then(|it| it.release.clone()));
@@ -158,7 +162,8 @@ impl<'a> Partial<'a> {
 
 /// The objects without which this one cannot be applied, or cannot work.
 fn needs(all: &DesiredObjects, desired: &Desired, inputs: Inputs) -> BTreeSet<ObjectId> {
-    let (id, links) = (desired.id(), &desired.links);
+    let id = desired.id();
+    let links = &desired.links;
     let mut needs = BTreeSet::from_iter(references::needs(&desired.body, id.namespace.as_deref()));
     needs.extend(id.namespace.iter().chain([&inputs.set.namespace]).map(|name| ObjectId::of_namespace(name)));
     needs.extend(rbac::is_binding(&id.kind).then(|| rbac::role_of(id, &desired.body)));

@@ -19,7 +19,8 @@ impl Rollback {
     /// The template with what must stay held. `left` are the objects that an earlier plan has shown to be among that.
     pub fn narrow(&self, inputs: Inputs, left: &BTreeMap<ObjectId, KeptReason>) -> DesiredObjects {
         let mut narrowed = inputs.desired().clone();
-        let (mut objects, mut spared) = (narrowed.take_objects(), BTreeSet::new());
+        let mut objects = narrowed.take_objects();
+        let mut spared = BTreeSet::new();
         let of_hooks = self.hook_objects(inputs);
         let restored: HashSet<_> = of_hooks.iter().map(|desired| desired.id().clone()).collect();
         objects.extend(of_hooks);
@@ -49,7 +50,8 @@ impl Rollback {
             };
             spared.extend(reason.map(|reason| (desired.id().clone(), reason)));
         }
-        let (of_volumes, mut leftovers) = (secrets_of_volumes(inputs), Vec::new());
+        let of_volumes = secrets_of_volumes(inputs);
+        let mut leftovers = Vec::new();
         for found in hold::pruned(inputs).filter(|found| !restored.contains(&found.live.id)) {
             let id = &found.live.id;
             let reason = self.reason_to_stay(inputs, &found.live);
@@ -109,7 +111,9 @@ impl Rollback {
 /// The Secrets of the pruned workloads that have a PVC, and of the others in their releases, which may keep their
 /// accounts there. A chart would make up other passwords for the same data.
 fn secrets_of_volumes(inputs: Inputs) -> HashSet<ObjectId> {
-    let (mut workloads, mut releases, mut secrets) = (Vec::new(), HashSet::new(), HashSet::new());
+    let mut workloads = Vec::new();
+    let mut releases = HashSet::new();
+    let mut secrets = HashSet::new();
     for live in hold::pruned(inputs).map(|found| &found.live).filter(|live| workload::makes_pods(&live.id.kind)) {
         let body = live.body();
         let named = references::of_pods(&body, live.id.namespace.as_deref());
@@ -145,7 +149,9 @@ fn is_data(kind: &GroupKind) -> bool {
 
 /// Whether only the earlier CRD has its version. A CRD that exists is not reverted.
 fn is_no_longer_served(desired: &Desired, inputs: Inputs) -> bool {
-    let (all, observed, gvk) = (inputs.desired(), inputs.observed, &desired.target.resource.gvk);
+    let all = inputs.desired();
+    let observed = inputs.observed;
+    let gvk = &desired.target.resource.gvk;
     let Some(crd) = all.crd_of(&desired.id().kind) else { return false };
     observed.discovery.find(gvk).is_none()
         && (observed.live(all[crd].id()).is_some() || observed.discovery.preferred(&desired.id().kind).is_some())
@@ -153,7 +159,8 @@ fn is_no_longer_served(desired: &Desired, inputs: Inputs) -> bool {
 
 /// Holds an ordinary object, or a part of it. Returns why, unless that makes no difference.
 fn spare(desired: &mut Desired, inputs: Inputs) -> Option<KeptReason> {
-    let (kind, member) = (desired.id().kind.clone(), hold::member(inputs.observed, desired).map(|found| &found.live));
+    let kind = desired.id().kind.clone();
+    let member = hold::member(inputs.observed, desired).map(|found| &found.live);
     let is_complete = match (desired.withheld, member) {
         (None, _) => true,
         (Some(Withheld::SecretFields), Some(live)) => fill_in_secrets(Arc::make_mut(&mut desired.body), &live.body()),

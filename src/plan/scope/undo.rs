@@ -28,7 +28,8 @@ pub fn undo(
     progress: &impl RunProgress,
     previous: Option<Rendered>,
 ) -> (Rendered, Rollback) {
-    let (desired, observed) = (inputs.desired(), inputs.observed);
+    let desired = inputs.desired();
+    let observed = inputs.observed;
     let records = observed.inventory.as_ref().map(|inventory| inventory.releases.clone());
     let mut rendered = previous.unwrap_or_else(|| desired.as_applied());
     let (hooks, earlier): (Vec<_>, Vec<_>) = rendered.manifests.drain(..).partition(|it| it.hook_to_run().is_some());
@@ -44,7 +45,9 @@ pub fn undo(
 
     let mut before: BTreeMap<_, _> = observed.members().map(|found| (&found.live.id, (&found.live, false))).collect();
     before.retain(|id, _| inputs.other_set_of(id).is_none());
-    let (mut created, mut begun, mut hook_objects) = (BTreeSet::new(), HashMap::new(), Vec::new());
+    let mut created = BTreeSet::new();
+    let mut begun = HashMap::new();
+    let mut hook_objects = Vec::new();
     for step in plan.steps().filter(|step| progress.has_begun(step)) {
         let id = &step.target.id;
         begun.insert(id, &step.target);
@@ -93,7 +96,8 @@ pub fn undo(
 /// An adopted object or a manual edit does not say where its secrets are: where a secret variable is found, and where
 /// `adopter` puts its own.
 fn mark_secrets(body: &mut Value, adopter: &Value, secrets: &Secrets) {
-    let (own, other) = (SecretFields::of(body), SecretFields::of(adopter));
+    let own = SecretFields::of(body);
+    let other = SecretFields::of(adopter);
     let is_secret =
         |it: &Scalar| own.has(&it.path) || other.has(&it.path) || secrets.holds_variable(&it.text, Search::Certain);
     let fields: Vec<_> = Scalar::all_in(body).into_iter().filter(is_secret).map(|it| it.path).collect();

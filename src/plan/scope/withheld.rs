@@ -6,7 +6,8 @@ use crate::model::{FieldPath, Scalar, SecretFields, Segment, json};
 
 /// Gives each field that was withheld the secret that it has now. Returns whether each has one.
 pub fn fill_in_secrets(body: &mut Value, now: &Value) -> bool {
-    let (record, secret_now) = (SecretFields::of(body), SecretFields::of(now));
+    let record = SecretFields::of(body);
+    let secret_now = SecretFields::of(now);
     let (secret, public): (Vec<_>, Vec<_>) =
         Scalar::all_in(body).into_iter().map(|scalar| scalar.path).partition(|path| record.has(path));
     // An index is only a position: in a list that has changed, another secret may be there.

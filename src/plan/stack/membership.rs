@@ -47,8 +47,8 @@ impl StackMembership {
 
     pub(in crate::plan) fn write(&self, body: &mut Value) {
         json::set(body, &["metadata", "labels", NAME], self.name.as_str().into());
-        let (Self { flags, cluster, context_namespace, .. }, needs) =
-            (self, &Vec::from_iter(self.needs.clone()).join(","));
+        let Self { flags, cluster, context_namespace, .. } = self;
+        let needs = &Vec::from_iter(self.needs.clone()).join(",");
         for (key, text) in [(FLAGS, flags), (CLUSTER, cluster), (CONTEXT_NAMESPACE, context_namespace), (NEEDS, needs)]
         {
             if !text.is_empty() {

@@ -48,7 +48,9 @@ impl ObjectOwners {
     pub fn of<'a>(
         sets: impl IntoIterator<Item = (&'a SetId, Option<&'a Arc<Goal>>, bool)>,
     ) -> (Self, BTreeMap<SetId, Vec<Problem>>) {
-        let (mut owners, mut conflicts, mut sets) = (Self::default(), BTreeMap::new(), Vec::from_iter(sets));
+        let mut owners = Self::default();
+        let mut conflicts = BTreeMap::new();
+        let mut sets = Vec::from_iter(sets);
         // The second set to claim an object gets the error.
         sets.sort_by_key(|(.., is_selected)| *is_selected);
         for (set, goal, _) in sets {
@@ -105,7 +107,8 @@ impl ObjectOwners {
     }
 
     fn add(&mut self, set: &SetId, goal: &Arc<Goal>) -> Vec<Problem> {
-        let (index, mut problems) = (self.sets.len(), Vec::new());
+        let index = self.sets.len();
+        let mut problems = Vec::new();
         self.sets.push((set.clone(), goal.clone()));
         self.objects.insert(Inventory::target(set).id, index);
         for (key, _) in goal.desired().releases.iter().filter(|(_, it)| it.chart.is_some() && it.dropped.is_none()) {
@@ -123,7 +126,8 @@ impl ObjectOwners {
     }
 
     fn conflict(&self, first: usize, second: &Desired) -> Problem {
-        let ((set, goal), id) = (&self.sets[first], second.id());
+        let (set, goal) = &self.sets[first];
+        let id = second.id();
         let other = goal.desired().iter().find(|other| other.id() == id);
         let place = other.map(|other| format!(", at {}", other.origin.locate(&FieldPath::root()))).unwrap_or_default();
         let hint = if id.kind.is_crd() {

@@ -64,7 +64,9 @@ fn those_pvcs_are_guarded_like_our_own_deletes() {
 
 #[test]
 fn the_garbage_collector_takes_what_loses_all_its_owners() {
-    let (a, b, theirs) = (widget("a"), widget("b"), widget("theirs"));
+    let a = widget("a");
+    let b = widget("b");
+    let theirs = widget("theirs");
     let deleting = |objects: Vec<Value>| delete().members([a.clone(), b.clone()]).others(objects);
     let pod = object("v1", "Pod", "pod");
     let child = |owners: &[&Value]| config("child").owned_by(owners);
@@ -120,16 +122,18 @@ fn token() -> Value {
 
 #[test]
 fn what_is_to_stay_is_guarded_however_its_controller_would_come_to_delete_it() {
-    let (web, cron) = (deployment("web"), object("batch/v1", "CronJob", "cron"));
+    let web = deployment("web");
+    let cron = object("batch/v1", "CronJob", "cron");
     let replicas = object("apps/v1", "ReplicaSet", "replicas").owned_by(&[&web]);
-    let (service, endpoints) =
-        (object("v1", "Service", "x"), object("v1", "Endpoints", "x").with(json!({"metadata": {"uid": "e"}})));
+    let service = object("v1", "Service", "x");
+    let endpoints = object("v1", "Endpoints", "x").with(json!({"metadata": {"uid": "e"}}));
     let bound = |policy: &str| {
         let volume = cluster_object("v1", "PersistentVolume", "x")
             .with(json!({"spec": {"persistentVolumeReclaimPolicy": policy}}));
         delete().members([pvc("data").with(json!({"spec": {"volumeName": "x"}}))]).others([volume.kept()])
     };
-    let (refused, token_refused) = ("refused: garbage-collection x", "refused: garbage-collection token");
+    let refused = "refused: garbage-collection x";
+    let token_refused = "refused: garbage-collection token";
     check([
         (
             "through a ReplicaSet",

@@ -229,7 +229,8 @@ impl Case {
 
     /// The cluster serves the kinds that the case speaks of.
     fn observed(&self) -> Observed {
-        let (set, label) = (set(), set().label());
+        let set = set();
+        let label = set.label();
         let objects = self
             .template
             .iter()
@@ -330,7 +331,8 @@ fn with_no_records() -> Inventory {
 }
 
 fn resource(object: &Value) -> Arc<Resource> {
-    let (gvk, namespaced) = (Gvk::of(object), object["metadata"]["namespace"].is_string());
+    let gvk = Gvk::of(object);
+    let namespaced = object["metadata"]["namespace"].is_string();
     Arc::new(Resource { plural: gvk.kind.to_lowercase() + "s", gvk, namespaced, has_status: true, stored: true })
 }
 

@@ -66,7 +66,8 @@ fn immutable_field() {
 #[test]
 fn cascade_delete() {
     let holding = |object: Value| delete().members([namespace("old")]).others([object.in_namespace("old")]);
-    let (web, db) = (deployment("web").in_namespace("old"), stateful_set("db").in_namespace("old"));
+    let web = deployment("web").in_namespace("old");
+    let db = stateful_set("db").in_namespace("old");
     let replicas = object("apps/v1", "ReplicaSet", "web-1").in_namespace("old").owned_by(&[&web]);
     let pod = || object("v1", "Pod", "pod").owned_by(&[&replicas]);
     let unlistable = || holding(config("kube-root-ca.crt")).refusing(Verb::List, "configmaps", 403, "forbidden");
@@ -140,7 +141,8 @@ fn pvc_in_use() {
 
 #[test]
 fn garbage_collection() {
-    let (owner, other) = (deployment("owner"), deployment("other"));
+    let owner = deployment("owner");
+    let other = deployment("other");
     let child = |owners: &[&Value]| config("child").owned_by(owners);
     let refused = "refused: garbage-collection child";
     check([
@@ -207,7 +209,8 @@ fn stale_plan() {
     };
     let value = |text: &str| config("a").with(json!({"data": {"a": text}}));
     let from = |live: &str, wanted: &str| sync([value(wanted)]).members([value(live)]);
-    let (here, other_set) = (cluster("s", Some("u")), SetId { name: "other".into(), ..set() });
+    let here = cluster("s", Some("u"));
+    let other_set = SetId { name: "other".into(), ..set() };
     let saved = SavedPlan::new(&from("1", "2").plan(), here.clone(), &set(), "salt".into());
     let saved = PlanFile::parse(&serde_json::to_vec(&saved).unwrap()).unwrap();
     for (name, cluster, set, case, is_stale) in [

@@ -94,7 +94,8 @@ fn a_delete_policy_takes_effect_after_the_last_hook_of_the_event() {
 
 #[test]
 fn upgrade_hooks_run_when_their_own_release_changes() {
-    let (setup, migrate) = (hook(job("setup"), "pre-install"), hook(job("migrate"), "pre-upgrade"));
+    let setup = hook(job("setup"), "pre-install");
+    let migrate = hook(job("migrate"), "pre-upgrade");
     let first = [setup.clone(), migrate.clone(), app(), of("a", config("more")), config("plain")];
     let next = |edit: &dyn Fn(&mut Vec<Value>)| {
         let mut template = first.to_vec();
@@ -134,7 +135,8 @@ fn a_failed_install_is_tried_again_as_an_install_from_where_it_can_be() {
 
 #[test]
 fn what_a_hook_left_stays_as_long_as_its_release() {
-    let (key, other) = (hook(config("key"), "pre-install"), config("other"));
+    let key = hook(config("key"), "pre-install");
+    let other = config("other");
     let first = [key.clone(), app(), other.clone()];
     check([
         ("the chart no longer renders it", after(&first, &first, &[app(), other.clone()]), ""),
@@ -166,7 +168,8 @@ fn adopting_takes_over_what_hooks_left_and_runs_none() {
 
 #[test]
 fn a_set_with_no_records_of_releases_owes_only_what_did_not_succeed() {
-    let (pre, post) = (hook(job("pre"), "pre-install,pre-upgrade"), hook(job("post"), "post-install"));
+    let pre = hook(job("pre"), "pre-install,pre-upgrade");
+    let post = hook(job("post"), "post-install");
     let old = || sync([pre.clone(), post.clone(), app()]).members([pre.clone(), app()]);
     check([
         ("all succeeded", old(), ""),
@@ -228,7 +231,8 @@ fn the_hooks_of_argo_cd_run_whenever_anything_in_the_set_changes() {
 
 #[test]
 fn delete_hooks_stand_around_the_teardown() {
-    let (pre, post) = (hook(job("pre"), "pre-delete"), hook(job("post"), "post-delete"));
+    let pre = hook(job("pre"), "pre-delete");
+    let post = hook(job("post"), "post-delete");
     let template = [pre, post, hook(config("left"), "pre-install"), app(), of("a", crd("crd"))];
     let deleting = || after(&template, &template[2..], &template).deleting();
     let forbidden = || deleting().refusing(Verb::Create, "pre", 403, r#"User "x" cannot create resource "jobs""#);

@@ -36,7 +36,8 @@ impl From<ApiError> for ApplyError {
 }
 
 pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(), Fault> {
-    let (desired, mut body) = (&run.inputs.desired()[apply.desired], stamped(run, apply));
+    let desired = &run.inputs.desired()[apply.desired];
+    let mut body = stamped(run, apply);
     let mut target = Cow::Borrowed(&step.target);
     if let Some(problem) = &desired.unknown_kind {
         target = Cow::Owned(look_up_kind(run, &step.target).await?.ok_or(problem.clone())?);
@@ -44,7 +45,8 @@ pub async fn apply(run: Execution<'_>, step: &Step, apply: &Apply) -> Result<(),
             json::remove(body.to_mut(), &["metadata", "namespace"]);
         }
     }
-    let (target, prior) = (&*target, prior_now(run, step, apply));
+    let target = &*target;
+    let prior = prior_now(run, step, apply);
     let writer = Writer { run, target, apply };
     if let Prior::Replaced(old) = &prior {
         writer.dry_run_recreate(&body, old).await.map_err(|error| writer.refusal("recreate", &error))?;
@@ -95,7 +97,8 @@ fn prior_now(run: Execution, step: &Step, apply: &Apply) -> Prior {
 
 /// The real address of an object whose kind a hook Job was to install. `None` if it did not.
 async fn look_up_kind(run: Execution<'_>, guess: &Target) -> Result<Option<Target>, Fault> {
-    let (cluster, began) = (&run.context.cluster, Instant::now());
+    let cluster = &run.context.cluster;
+    let began = Instant::now();
     loop {
         let discovery =
             cluster.cached_discovery().await.map_err(|error| run.context.fault(error, "use the cluster"))?;
@@ -176,7 +179,8 @@ impl Writer<'_> {
     }
 
     async fn create(self, body: &Value) -> Result<Live, ApplyError> {
-        let (cluster, observed) = (&self.run.context.cluster, self.run.inputs.observed);
+        let cluster = &self.run.context.cluster;
+        let observed = self.run.inputs.observed;
         let mut error = match self.send(&if_absent(body)).await {
             Ok(live) => return Ok(live),
             Err(error) => error,
@@ -218,7 +222,9 @@ impl Writer<'_> {
     }
 
     async fn update(self, body: &Value, update: &Update) -> Result<Live, ApplyError> {
-        let (planned, mut live, mut update) = (&update.live, update.live.clone(), Cow::Borrowed(update));
+        let planned = &update.live;
+        let mut live = update.live.clone();
+        let mut update = Cow::Borrowed(update);
         for _ in 0..CONFLICT_RETRIES {
             match self.update_version(body, &update, live.clone()).await {
                 // This very run may have dropped the version from the CRD.
@@ -250,7 +256,8 @@ impl Writer<'_> {
 
     /// One attempt, which conflicts if the object is no longer as `live` has it.
     async fn update_version(self, body: &Value, update: &Update, mut live: Live) -> Result<Live, ApiError> {
-        let (cluster, target) = (&self.run.context.cluster, self.target);
+        let cluster = &self.run.context.cluster;
+        let target = self.target;
         let mut body = update.left_to_others.spare(body, &live, &update.takeover);
         if update.takeover.is_needed() {
             live = cluster.patch(target, Patch::Json(&update.takeover.patch(&live)), Write::default()).await?;

@@ -15,7 +15,8 @@ use crate::sync::{Event, Fault};
 pub async fn clean_up(run: Execution<'_>, ids: &[ObjectId]) -> Result<(), Fault> {
     let objects: Vec<_> = ids.iter().filter_map(|id| run.state.take_written(id)).collect();
     let deletions = join_all(objects.iter().map(|found| delete::delete(run, &found.target, &found.live))).await;
-    let (mut terminating, mut faults) = (Vec::new(), Vec::new());
+    let mut terminating = Vec::new();
+    let mut faults = Vec::new();
     for (Found { target, .. }, deletion) in objects.into_iter().zip(deletions) {
         match deletion {
             Ok(Deletion::Terminating(live)) => terminating.push(((), Found { target, live })),
@@ -37,7 +38,8 @@ pub async fn clean_up(run: Execution<'_>, ids: &[ObjectId]) -> Result<(), Fault>
 /// What is left to delete when the run ends, well or badly. A Job that may still be running stays.
 pub fn due_at_end(run: Execution) -> Vec<ObjectId> {
     let begun: Vec<(&Step, _)> = run.plan.steps().filter_map(|step| Some((step, run.state.outcome(step)?))).collect();
-    let (mut seen, mut ids) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
+    let mut ids = Vec::new();
     for (step, outcome) in begun.into_iter().rev() {
         let Operation::Apply(apply) = &step.operation else { continue };
         let is_due = match outcome {

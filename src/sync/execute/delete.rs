@@ -86,7 +86,8 @@ pub async fn delete_with(
 
 /// Only the label goes: an empty apply would erase every field that we own.
 pub async fn release(run: Execution<'_>, step: &Step, live: &Live) -> Result<(), Fault> {
-    let (cluster, target) = (&run.context.cluster, &step.target);
+    let cluster = &run.context.cluster;
+    let target = &step.target;
     let label = ["metadata", "labels", PART_OF];
     let patch = json_patch::Patch(vec![
         patch::test(&["metadata", "uid"], &*live.meta.uid),
@@ -119,7 +120,8 @@ pub async fn delete_stuck_pods(run: Execution<'_>, stateful_set: &Target) {
 
 /// Returns whether the controller has seen the template. A Pod that is deleted sooner would come back as it was.
 async fn try_to_delete_stuck_pods(run: Execution<'_>, target: &Target) -> Result<bool, ApiError> {
-    let (cluster, began) = (&run.context.cluster, Instant::now());
+    let cluster = &run.context.cluster;
+    let began = Instant::now();
     let stateful_set = loop {
         let Some(body) = cluster.get(target).await?.as_ref().map(Live::body) else { return Ok(true) };
         if body["status"]["observedGeneration"] == body["metadata"]["generation"] {
@@ -131,7 +133,8 @@ async fn try_to_delete_stuck_pods(run: Execution<'_>, target: &Target) -> Result
         sleep(LONGEST_PAUSE / 5).await;
     };
     let selector = Selector::from_json(&stateful_set["spec"]["selector"]).unwrap_or_default();
-    let (pods, namespace) = (Resource::pods(), target.id.namespace.as_deref());
+    let pods = Resource::pods();
+    let namespace = target.id.namespace.as_deref();
     for pod in cluster.list(&Query::new(&pods, namespace).labels(selector.to_string())).await? {
         if workload::is_stuck_pod(&stateful_set, &pod) {
             let precondition = Precondition::same_object(&pod.meta.uid);

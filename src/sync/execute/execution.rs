@@ -40,7 +40,9 @@ impl<'a> Execution<'a> {
     where
         F: Future<Output = Result<T, ApiError>>,
     {
-        let (began, timeout, mut pause) = (Instant::now(), self.context.settings.timeout, Duration::from_millis(25));
+        let began = Instant::now();
+        let timeout = self.context.settings.timeout;
+        let mut pause = Duration::from_millis(25);
         loop {
             let error = match write().await {
                 Err(error) if error.status().is_some() && !error.is_conflict() => error,

@@ -53,7 +53,9 @@ impl<'a> StoredInventory<'a> {
     }
 
     pub async fn delete(&self) -> Result<(), Fault> {
-        let (run, cluster, target) = (self.run, &self.run.context.cluster, &self.target);
+        let run = self.run;
+        let cluster = &self.run.context.cluster;
+        let target = &self.target;
         if run.plan.steps().any(|step| run.is_set_namespace(&step.target.id) && step.change.action == Action::Destroy) {
             return Ok(());
         }

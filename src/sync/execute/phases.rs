@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use parking_lot::Mutex;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -86,7 +85,8 @@ impl<'a> Phases<'a> {
     }
 
     async fn run_all(&self, journal: &mut impl Journal) -> Result<(), Fault> {
-        let (run, plan) = (self.run, self.run.plan);
+        let run = self.run;
+        let plan = self.run.plan;
         if run.inputs.goal.is_delete() {
             // A delete may lack the right to write the inventory.
             if !self.hooks.is_empty() {
@@ -118,7 +118,8 @@ impl<'a> Phases<'a> {
 
     /// The inventory owns the record, so only one that exists already can be written beside it.
     async fn begin(&self, journal: &mut impl Journal) -> Result<(), Fault> {
-        let (Execution { context, inputs, plan, state, .. }, mut inventory) = (self.run, self.inventory.lock().await);
+        let Execution { context, inputs, plan, state, .. } = self.run;
+        let mut inventory = self.inventory.lock().await;
         let changes = state.changes(plan);
         let summary = Summary::new(&changes, plan.unchanged, plan.pending);
         let entry = Entry { inputs, plan, changes, summary, inventory_uid: "" };
@@ -133,7 +134,8 @@ impl<'a> Phases<'a> {
 
     /// Once any phase has failed, this one does not begin.
     async fn run_in_turn(&self, index: usize) -> Result<(), Fault> {
-        let (phase, context) = (&self.run.plan.phases[index], &self.waits.context(self.run.context, index));
+        let phase = &self.run.plan.phases[index];
+        let context = &self.waits.context(self.run.context, index);
         let run = Execution { context, ..self.run };
         let turn = async {
             for earlier in &phase.follows {
@@ -157,7 +159,8 @@ impl<'a> Phases<'a> {
     async fn run_phase(&self, run: Execution<'_>, phase: &Phase) -> Result<(), Fault> {
         let Some(first) = phase.steps.first() else { return Ok(()) };
         self.verify_lock().await;
-        let (number, of) = (first.change.phase, run.plan.last_phase());
+        let number = first.change.phase;
+        let of = run.plan.last_phase();
         let hook = first.change.hook.filter(|event| !event.is_sync());
         let doing = match (&first.operation, hook) {
             (_, Some(event)) => Activity::Hook { phase: number, of, event, id: first.target.id.clone() },
@@ -165,7 +168,8 @@ impl<'a> Phases<'a> {
             _ => Activity::TearingDown { phase: number, of },
         };
         run.context.emit(Event::Began { doing, total: phase.steps.len() });
-        let (mut creates, mut rest) = (Vec::new(), Vec::new());
+        let mut creates = Vec::new();
+        let mut rest = Vec::new();
         for step in &phase.steps {
             // The set's Namespace, and the repair of a webhook, come before the lock.
             if run.state.is_done(step) {
@@ -202,7 +206,8 @@ impl<'a> Phases<'a> {
     }
 
     async fn store_progress(&self) {
-        let (run, mut inventory) = (self.run, self.inventory.lock().await);
+        let run = self.run;
+        let mut inventory = self.inventory.lock().await;
         inventory.try_to_update(&run.context.cluster, run.state.progress(&run.plan.inventory_during)).await;
     }
 
@@ -215,7 +220,8 @@ impl<'a> Phases<'a> {
 
     async fn await_members(&self, run: Execution<'_>, indexes: Vec<DesiredIndex>) -> Result<(), Fault> {
         let Execution { context, plan, state, .. } = run;
-        let (mut members, mut tracked) = (Vec::new(), Vec::new());
+        let mut members = Vec::new();
+        let mut tracked = Vec::new();
         let ready = self.ready.lock().await;
         for index in indexes.into_iter().filter(|index| !ready.contains(index)) {
             let Some(member) = plan.members.get(&index) else { continue };
@@ -236,7 +242,8 @@ impl<'a> Phases<'a> {
         let mut result = readiness.wait(report).await;
         context.emit(Event::Waiting(Vec::new()));
         for (index, member, id) in members {
-            let (health, hook) = (readiness.health(&id), if member.runs { self.hooks.get(&index) } else { None });
+            let health = readiness.health(&id);
+            let hook = if member.runs { self.hooks.get(&index) } else { None };
             if health.is_some_and(Health::is_ready) {
                 self.ready.lock().await.insert(index);
             }
@@ -263,12 +270,13 @@ type Reasons = Vec<(ObjectId, String)>;
 
 /// Reports the waits of phases that run side by side as one list.
 #[derive(Clone, Default)]
-struct Waits(Arc<Mutex<BTreeMap<usize, Reasons>>>);
+struct Waits(Arc<parking_lot::Mutex<BTreeMap<usize, Reasons>>>);
 
 impl Waits {
     /// The context for one phase, whose report of a wait replaces only its own last one.
     fn context(&self, context: &RunContext, phase: usize) -> RunContext {
-        let (waits, listener) = (self.clone(), context.listener.clone());
+        let waits = self.clone();
+        let listener = context.listener.clone();
         let listener = Arc::new(move |event| match event {
             Event::Waiting(reasons) => listener(Event::Waiting(waits.update(phase, reasons))),
             event => listener(event),

@@ -29,7 +29,8 @@ pub async fn perform(run: Execution<'_>, steps: &[&Step]) -> Result<(), Fault> {
     let begin = |index: usize| async move { (steps[index], perform_one(run, steps[index], failed).await) };
     let results: Vec<_> =
         stream::iter(0..steps.len()).map(begin).buffer_unordered(run.context.cluster.concurrency()).collect().await;
-    let (mut terminating, mut faults) = (Vec::new(), Vec::new());
+    let mut terminating = Vec::new();
+    let mut faults = Vec::new();
     for (step, result) in results {
         match result {
             Ok(None) => {}

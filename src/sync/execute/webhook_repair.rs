@@ -21,7 +21,8 @@ impl<'a> WebhookRepair<'a> {
 
     /// Deals with the server's refusal to `verb` the object `id`. `Ok` means "try again".
     pub async fn get_past(&mut self, error: ApiError, verb: &str, id: &ObjectId) -> Result<(), Fault> {
-        let (run, context) = (self.run, self.run.context);
+        let run = self.run;
+        let context = self.run.context;
         let configuration = match run.our_dead_webhook(&error) {
             Some(configuration) if Instant::now() < self.deadline => configuration,
             _ => return Err(context.fault_with(error, verb, id)),

@@ -36,7 +36,8 @@ pub enum Suspect {
 
 /// Why an object is not ready: its most troubled Pod, and the latest warning.
 pub async fn diagnose(context: &RunContext, live: &Live) -> Diagnosis {
-    let (body, mut diagnosis) = (live.body(), Diagnosis::default());
+    let body = live.body();
+    let mut diagnosis = Diagnosis::default();
     let pods = pods_of(context, live, &body).await.unwrap_or_else(|error| {
         diagnosis.suspect = Suspect::Unknown(error);
         Vec::new()
@@ -85,7 +86,8 @@ pub async fn diagnose(context: &RunContext, live: &Live) -> Diagnosis {
 /// What keeps a terminating object, beyond the names of its finalizers.
 pub async fn blockers(context: &RunContext, Found { target, .. }: &Found) -> Vec<String> {
     let Ok(Some(live)) = context.cluster.best_effort().get(target).await else { return Vec::new() };
-    let (body, mut lines) = (live.body(), Vec::new());
+    let body = live.body();
+    let mut lines = Vec::new();
     let claim = &body["spec"]["claimRef"];
     if claim["name"].is_string() && body["status"]["phase"] == "Bound" {
         lines.push(format!(
@@ -109,7 +111,8 @@ pub async fn blockers(context: &RunContext, Found { target, .. }: &Found) -> Vec
     if live.id.kind.is_namespace() {
         for service in list(context, Query::new(&Resource::api_services(), None)).await {
             if let Health::Pending(reason) = health_of(context, &service) {
-                let (id, reason) = (&service.id, context.secrets.scrub(&reason));
+                let id = &service.id;
+                let reason = context.secrets.scrub(&reason);
                 lines.push(format!(
                     "{id} is down, which holds every Namespace until it is repaired or deleted ({reason})"
                 ));

@@ -7,7 +7,8 @@ use crate::sync::{Event, Fault, RunContext};
 
 /// Ends when nothing of it runs, whether it succeeded, failed or went.
 pub async fn await_finished(context: &RunContext, target: &Target, earlier: &Live) -> Result<(), Fault> {
-    let (id, deadline) = (&target.id, context.deadline());
+    let id = &target.id;
+    let deadline = context.deadline();
     let has_ended = |live: &Live| live.is_terminating() || !workload::is_running(&id.kind, &live.body());
     if !context.settings.pods_run
         || !workload::can_complete(&id.kind)

@@ -38,7 +38,8 @@ pub async fn await_gone<T>(
     for (tag, found) in objects {
         remaining.insert(found.target.id.clone(), Terminating { tag, found, blockers: Vec::new() });
     }
-    let (mut deadline, mut next_diagnosis) = (context.deadline(), Instant::now() + FIRST_DIAGNOSIS);
+    let mut deadline = context.deadline();
+    let mut next_diagnosis = Instant::now() + FIRST_DIAGNOSIS;
     let mut may_force = context.settings.force_finalizers;
     while !remaining.is_empty() {
         match follower.next(deadline).await.map_err(|error| context.fault(error, "watch the teardown"))? {
@@ -103,7 +104,8 @@ async fn find_blockers<T>(context: &RunContext, remaining: &mut Remaining<T>) {
 
 /// Only from our own members. Returns whether any had a finalizer to remove.
 async fn force_finalizers<T>(context: &RunContext, remaining: &Remaining<T>) -> Result<bool, Fault> {
-    let (label, mut removals) = (context.set.label(), Vec::new());
+    let label = context.set.label();
+    let mut removals = Vec::new();
     for Terminating { found, .. } in remaining.values() {
         if found.live.is_member(&label) && !third_party(&found.live).is_empty() {
             removals.push(finalizers::force(context, found));

@@ -72,7 +72,8 @@ impl LogStreams {
 }
 
 async fn follow_pods(shared: Arc<Shared>, query: Query) {
-    let (mut begun, mut streams) = (HashSet::new(), JoinSet::new());
+    let mut begun = HashSet::new();
+    let mut streams = JoinSet::new();
     let mut follow = |pod: &Live| {
         let mut uids = pod.meta.owner_references.iter().map(|owner| &owner.uid).chain([&pod.meta.uid]);
         if uids.any(|uid| shared.awaited.contains(uid)) {
@@ -108,7 +109,9 @@ async fn follow_pods(shared: Arc<Shared>, query: Query) {
 }
 
 async fn follow_container(shared: Arc<Shared>, container: Container) {
-    let (_slot, context, mut left) = (shared.slots.acquire().await, &shared.context, LINES_PER_CONTAINER);
+    let _slot = shared.slots.acquire().await;
+    let context = &shared.context;
+    let mut left = LINES_PER_CONTAINER;
     let name = format!("{}/{}", container.pod, container.name);
     let pass_on = |text: &str| {
         if left == 0 {

@@ -65,8 +65,10 @@ impl<'a> Readiness<'a> {
     pub async fn wait(&mut self, mut report: impl FnMut(&Self)) -> Result<(), Fault> {
         let context = self.context;
         self.skip_what_needs_pods();
-        let (mut follower, streams) = (self.follower(), self.stream_logs());
-        let (deadline, mut next_diagnosis) = (context.deadline(), Instant::now());
+        let mut follower = self.follower();
+        let streams = self.stream_logs();
+        let deadline = context.deadline();
+        let mut next_diagnosis = Instant::now();
         let mut waiting = self.objects().filter(|one| one.is_waiting()).count();
         // The known state of a Job is its last word; anything else that looks failed gets a fresh look first.
         let mut failed = self.objects().any(|one| one.has_failed() && one.target.id.kind.is_job());
@@ -201,7 +203,8 @@ async fn promises(context: &RunContext, objects: &[Tracked]) -> HashMap<Gvk, Pro
     for resource in BTreeSet::from_iter(custom.map(|one| &one.target.resource)) {
         reads.push(async move {
             let found = context.cluster.get(&Target::new(&Resource::crds(), None, &resource.crd_name())).await;
-            let (version, definition) = (&resource.gvk.version, found.ok().flatten().map(|found| found.body()));
+            let version = &resource.gvk.version;
+            let definition = found.ok().flatten().map(|found| found.body());
             let status = definition.as_ref().map_or(resource.has_status, |it| crd::promises_status(it, version));
             let ready_condition = status && definition.is_some_and(|it| crd::prints_ready(&it, version));
             (resource.gvk.clone(), Promise { status, ready_condition })

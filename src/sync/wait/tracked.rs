@@ -24,7 +24,8 @@ pub struct Tracked {
 
 impl Tracked {
     pub fn new(target: Target, live: Live, expectation: Expectation) -> Self {
-        let (health, causes) = (Health::Ready, Vec::new());
+        let health = Health::Ready;
+        let causes = Vec::new();
         Self { target, live, health, expectation, causes, earlier_status: None, suspect: Suspect::None, logs: None }
     }
 
@@ -115,7 +116,9 @@ impl Tracked {
 
     /// The error for a wait that ends with the object as it is.
     pub(super) fn problem(&self, context: &RunContext) -> Problem {
-        let (id, details, timeout) = (&self.target.id, self.details("\n"), context.timeout());
+        let id = &self.target.id;
+        let details = self.details("\n");
+        let timeout = context.timeout();
         let (code, message, hint) = match self.health {
             Health::Failed(_) => (Code::ObjectFailed, format!("{id} failed: {details}"), "fix the cause and run again"),
             Health::Failing(_) => (

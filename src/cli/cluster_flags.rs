@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::signals;
+use super::exit;
 use crate::output::Ui;
 use kubeplan::cluster::Credentials;
 use kubeplan::model::Naming;
@@ -55,7 +55,7 @@ impl ClusterFlags {
             label: None,
             listener: ui.listener(),
             registry: ui.registry(),
-            stop: Arc::new(move || signals::stop_on_signal(&for_signals)),
+            stop: Arc::new(move || exit::stop_on_signal(&for_signals)),
         }
     }
 

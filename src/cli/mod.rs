@@ -13,7 +13,6 @@ mod reconcile;
 mod render;
 mod rollback;
 mod sandbox;
-mod signals;
 mod status;
 mod sync;
 mod template_flags;

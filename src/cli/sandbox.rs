@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use super::exit::Exit;
-use super::signals::Signals;
+use super::exit::{Exit, Signals};
 use crate::output::{Format, Ui, document};
 use kubeplan::model::Problems;
 use kubeplan::sandbox::{Options, Sandbox};

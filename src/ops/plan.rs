@@ -135,10 +135,8 @@ async fn prepare(
     listener(Event::Paused);
     run.advance(result.map(|prepared| Stage::Prepared(prepared.into())));
     let Stage::Prepared(prepared) = &run.stage else { return failed };
-    Earlier::Set {
-        set: EarlierSet::rendered(&prepared.set, prepared.goal.clone()).into(),
-        is_selected: run.is_selected,
-    }
+    let set = EarlierSet::rendered(&prepared.set, prepared.goal.clone()).into();
+    Earlier::Set { set, is_selected: run.is_selected }
 }
 
 /// A selected set can count only on selected ones. `None` if one has failed.
@@ -186,11 +184,11 @@ async fn plan_one(run: &mut Run, owners: &Arc<ObjectOwners>, earlier: &[Earlier]
     if !run.is_selected {
         return Earlier::Nothing;
     }
-    let (Stage::Prepared(prepared), Some(earlier), false) =
-        (stage, earlier_sets(earlier, true), run.outcome.is_refused)
-    else {
+    if run.outcome.is_refused {
         return Earlier::Failed;
-    };
+    }
+    let Stage::Prepared(prepared) = stage else { return Earlier::Failed };
+    let Some(earlier) = earlier_sets(earlier, true) else { return Earlier::Failed };
     let Prepared { set, goal, options, previous, target } = *prepared;
     let stack = StackContext { membership: run.membership.clone(), owners: owners.clone(), earlier };
     let intent = Intent { set: set.clone(), goal, options, previous, stack };

@@ -150,7 +150,7 @@ impl Operation<'_> {
                 is_same = false;
             }
         }
-        if let (Some(runs), true) = (runs, is_same) {
+        if is_same && let Some(runs) = runs {
             try_join_all(self.clusters.iter().map(|cluster| check_saved_writes(runs, cluster))).await?;
         }
         Ok(is_same)
@@ -180,14 +180,8 @@ impl Operation<'_> {
 
     fn outcome(&self, verdict: Verdict, errors: Vec<Problem>) -> Outcome {
         let sets = self.runs().map(|run| run.outcome.clone()).collect();
-        Outcome {
-            stack: self.stack.clone(),
-            sets,
-            errors,
-            verdict,
-            has_executed: self.has_executed,
-            ..Outcome::default()
-        }
+        let stack = self.stack.clone();
+        Outcome { stack, sets, errors, verdict, has_executed: self.has_executed, ..Outcome::default() }
     }
 }
 

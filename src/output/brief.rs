@@ -28,15 +28,13 @@ pub fn layout(report: &Report) -> Layout<'_> {
     let briefs: Vec<_> = briefs.map(|brief| if report.detail == Detail::Brief { brief } else { None }).collect();
     let mut holders = HashMap::<&Hunk, Vec<usize>>::new();
     let mut in_order = Vec::new();
-    for (index, mark) in briefs
-        .iter()
-        .enumerate()
-        .flat_map(|(index, it)| it.iter().flat_map(|it| &it.marks).map(move |mark| (index, mark)))
-    {
-        let holders = holders.entry(mark).or_default();
-        holders.push(index);
-        if holders.len() == 2 {
-            in_order.push(mark);
+    for (index, brief) in briefs.iter().enumerate() {
+        for mark in brief.iter().flat_map(|brief| &brief.marks) {
+            let holders = holders.entry(mark).or_default();
+            holders.push(index);
+            if holders.len() == 2 {
+                in_order.push(mark);
+            }
         }
     }
     let mut steps = Vec::new();

@@ -32,12 +32,8 @@ struct SetView {
 
 impl Console {
     pub fn new(ui: &Ui, dry_run: bool, detail: Detail, keyboard: Option<Keyboard>) -> Self {
-        Self {
-            ui: ui.clone(),
-            blank: Report { dry_run, detail, ..Report::default() },
-            keyboard,
-            views: RefCell::default(),
-        }
+        let blank = Report { dry_run, detail, ..Report::default() };
+        Self { ui: ui.clone(), blank, keyboard, views: RefCell::default() }
     }
 
     /// A preview of all the environments lists them, even if there is only one.

@@ -57,12 +57,8 @@ fn with_title(title: &str, report: &Report, warnings: &[Problem], errors: &[Prob
     out += &effects(report);
     out += &list("> [!CAUTION]\n> **Objects that are deleted**\n", "> - ", losses(report).into_iter(), LOSSES_LIMIT);
     out += &list("> [!WARNING]\n", "> - ", repeats::group(warnings).iter().map(problem), PROBLEMS_LIMIT);
-    out += &list(
-        "**Findings**\n\n",
-        "- ",
-        report.remarks().iter().map(|remark| code(shortened(remark))),
-        PROBLEMS_LIMIT * 2,
-    );
+    let findings = report.remarks().into_iter().map(|remark| code(shortened(&remark)));
+    out += &list("**Findings**\n\n", "- ", findings, PROBLEMS_LIMIT * 2);
     let room = LIMIT.saturating_sub(out.len() + RESERVE);
     out + &changes(report, room)
 }
@@ -77,9 +73,9 @@ fn losses(report: &Report) -> Vec<String> {
             if change.is_loss() {
                 losses.push(format!("**{}** {object}", action.to_uppercase()));
             }
-            losses.extend(
-                change.also_deleted().map(|id| format!("**DELETED** {}, with the {action} of {object}", name(id))),
-            );
+            for id in change.also_deleted() {
+                losses.push(format!("**DELETED** {}, with the {action} of {object}", name(id)));
+            }
         }
     }
     losses
@@ -195,8 +191,7 @@ fn list(title: &str, bullet: &str, items: impl Iterator<Item = String>, limit: u
 
 /// Every change if they fit. Otherwise the longest diffs are shortened first, and then whole changes are left out.
 fn changes(report: &Report, room: usize) -> String {
-    let changes = &report.changes;
-    let names = &report.names;
+    let Report { changes, names, .. } = report;
     let layout = brief::layout(report);
     let mut parts: Vec<_> =
         changes.iter().zip(&layout.steps).map(|(change, diff)| Entry::of(change, diff, names)).collect();
@@ -253,24 +248,18 @@ impl Entry {
             Outcome::Planned => text::caveat(change),
             Outcome::Done => None,
         };
-        let title = format!(
-            "{verb} <code>{}</code>{}",
-            html(&names.object(&change.id)),
-            outcome
-                .into_iter()
-                .chain(diff.has_shared.then_some(text::SEE_SHARED))
-                .map(|text| format!(" ({text})"))
-                .collect::<String>()
-        );
+        let mut title = format!("{verb} <code>{}</code>", html(&names.object(&change.id)));
+        for aside in outcome.into_iter().chain(diff.has_shared.then_some(text::SEE_SHARED)) {
+            let _ = write!(title, " ({aside})");
+        }
         let body = text::remarks(change, names).map(|remark| format!("- {}\n", code(&remark))).collect();
         Self { title, body, diff: text::plain_diff(&diff.hunks), is_update: change.action == Action::Update }
     }
 
     /// With at most `cap` bytes of its diff.
     fn render(&self, cap: usize) -> String {
-        let title = &self.title;
+        let Self { title, diff, .. } = self;
         let mut body = self.body.clone();
-        let diff = &self.diff;
         if !diff.is_empty() {
             let end = if diff.len() <= cap {
                 diff.len()

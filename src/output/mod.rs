@@ -1,7 +1,6 @@
 //! Everything that reaches the terminal: text, progress, JSON and Markdown.
 
 mod brief;
-mod by_run;
 mod console;
 pub mod debug;
 mod diagnostic;
@@ -23,9 +22,9 @@ pub mod text;
 mod ui;
 pub mod workflow;
 
-pub use by_run::ByRun;
 pub use console::Console;
 pub use printable::printable;
 pub use progress::Progress;
+pub use repeats::ByRun;
 pub use report::{Detail, Report};
 pub use ui::{Format, Ui};

@@ -14,14 +14,14 @@ type Occurrence<'a> = (&'a Change, &'a Report);
 impl Report {
     /// A change that several runs have is shown once, with their names.
     pub fn of_runs(mut self, runs: Vec<Self>) -> Self {
-        let mut places = HashMap::new();
+        let mut indexes = HashMap::new();
         let mut groups = Vec::<Vec<Occurrence>>::new();
         let mut findings = BTreeMap::<_, Vec<_>>::new();
         for run in by_set(&runs) {
             for change in &run.changes {
-                let place = *places.entry(dedup_key(change, run)).or_insert(groups.len());
-                groups.resize_with(groups.len().max(place + 1), Vec::new);
-                groups[place].push((change, run));
+                let index = *indexes.entry(dedup_key(change, run)).or_insert(groups.len());
+                groups.resize_with(groups.len().max(index + 1), Vec::new);
+                groups[index].push((change, run));
             }
             for finding in &run.findings {
                 findings.entry(finding).or_default().extend(run.in_stack.as_ref());
@@ -64,12 +64,12 @@ fn set(run: &Report) -> Option<&str> {
 
 /// The runs of one set follow each other.
 fn by_set(runs: &[Report]) -> Vec<&Report> {
-    let mut places = HashMap::new();
+    let mut indexes = HashMap::new();
     let mut sorted = Vec::from_iter(runs);
-    for (place, run) in runs.iter().enumerate() {
-        places.entry(set(run)).or_insert(place);
+    for (index, run) in runs.iter().enumerate() {
+        indexes.entry(set(run)).or_insert(index);
     }
-    sorted.sort_by_key(|run| places[&set(run)]);
+    sorted.sort_by_key(|run| indexes[&set(run)]);
     sorted
 }
 

@@ -72,13 +72,8 @@ pub fn stopped(report: &Report) -> String {
         for change in report.with_outcome(outcome) {
             let how_far = change.unfinished.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
             let verb = change.hook.map_or(change.action.name().into(), |event| format!("{event} hook"));
-            let _ = writeln!(
-                out,
-                "  {} {}{}",
-                verb.style(colour(change)),
-                object(&change.id, &report.names),
-                printable(&how_far)
-            );
+            let object = object(&change.id, &report.names);
+            let _ = writeln!(out, "  {} {object}{}", verb.style(colour(change)), printable(&how_far));
         }
     }
     let rest = [(Outcome::Failed, "failed"), (Outcome::Skipped, "not done")]
@@ -109,10 +104,8 @@ pub fn rolled_out(report: &Report, succeeded: bool) -> String {
 pub fn heading(report: &Report) -> String {
     let Report { context, server, .. } = report;
     if let Some(name) = &report.stack {
-        return format!(
-            "Stack {name}{}",
-            report.base.as_ref().map(|base| format!(", compared with {base}")).unwrap_or_default()
-        );
+        let base = report.base.as_ref().map(|base| format!(", compared with {base}")).unwrap_or_default();
+        return format!("Stack {name}{base}");
     }
     match (&report.set, &report.base) {
         (Some(set), Some(base)) => format!("Set {set}, compared with {base}"),
@@ -145,18 +138,14 @@ fn step(change: &Change, diff: &StepDiff, report: &Report) -> String {
         Action::Destroy => "tearing down",
         Action::Release => "releasing",
     });
-    let mut out = format!(
-        "* {}{} {}",
-        verb.style(colour(change)),
-        if report.dry_run { " (dry run)" } else { "" },
-        object(&change.id, &report.names)
-    );
+    let dry_run = if report.dry_run { " (dry run)" } else { "" };
+    let mut out = format!("* {}{dry_run} {}", verb.style(colour(change)), object(&change.id, &report.names));
     let asides = caveat(change).into_iter().chain(diff.has_shared.then_some(SEE_SHARED));
     out.extend(asides.map(|caveat| format!(" {}", format!("({caveat})").dimmed())));
     out.push('\n');
-    out.extend(
-        remarks(change, &report.names).map(|remark| format!("    {}\n", format!("# {}", printable(&remark)).yellow())),
-    );
+    for remark in remarks(change, &report.names) {
+        let _ = writeln!(out, "    {}", format!("# {}", printable(&remark)).yellow());
+    }
     for effect in &change.effects {
         let style = if effect.r#type == EffectType::Restart { Style::new().magenta() } else { Style::new().red() };
         let _ =
@@ -208,12 +197,8 @@ pub fn remarks(change: &Change, names: &KindNames) -> impl Iterator<Item = Strin
         let when = edit.time.map(|time| format!(" at {time}")).unwrap_or_default();
         format!("undoes an edit by {}{when}: {}", edit.manager, edit.fields.join(", "))
     });
-    change
-        .notes
-        .iter()
-        .chain(&change.unfinished)
-        .map(|note| names.qualify(&note.to_string(), note.deleted()))
-        .chain(drift)
+    let notes = change.notes.iter().chain(&change.unfinished);
+    notes.map(|note| names.qualify(&note.to_string(), note.deleted())).chain(drift)
 }
 
 /// A diff without colour or indentation.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anstream::{AutoStream, ColorChoice};
 use indicatif::{MultiProgress, ProgressDrawTarget};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -39,10 +39,12 @@ pub struct Ui {
     is_interactive: bool,
     registry: SecretRegistry,
     state: Arc<Mutex<Printed>>,
+    last_output: Arc<Mutex<Instant>>,
     /// If this handle is for one set of a Stack.
     run: Option<Arc<RunLog>>,
 }
 
+#[derive(Default)]
 struct Printed {
     seen: HashSet<Problem>,
     warnings: Vec<Problem>,
@@ -52,7 +54,6 @@ struct Printed {
     /// A JSON result has been written in full.
     streamed: bool,
     write_error: Option<io::Error>,
-    last_output: Instant,
 }
 
 impl Ui {
@@ -62,15 +63,6 @@ impl Ui {
             clap::ColorChoice::Always => ColorChoice::Always,
             clap::ColorChoice::Never => ColorChoice::Never,
         };
-        let state = Printed {
-            seen: HashSet::new(),
-            warnings: Vec::new(),
-            errors: Vec::new(),
-            document: None,
-            streamed: false,
-            write_error: None,
-            last_output: Instant::now(),
-        };
         Self {
             format,
             stdout_colour: choose(AutoStream::choice(&io::stdout())),
@@ -78,7 +70,8 @@ impl Ui {
             bars: MultiProgress::with_draw_target(ProgressDrawTarget::stderr()),
             is_interactive: !ProgressDrawTarget::stderr().is_hidden(),
             registry: SecretRegistry::default(),
-            state: Arc::new(Mutex::new(state)),
+            state: Arc::default(),
+            last_output: Arc::new(Mutex::new(Instant::now())),
             run: None,
         }
     }
@@ -152,7 +145,7 @@ impl Ui {
 
     /// The whole result, as input for other tools: neither masked nor followed by a JSON document.
     pub fn verbatim(&self, text: &str) {
-        self.state().streamed = true;
+        self.state.lock().streamed = true;
         self.write_stdout(io::stdout(), text);
     }
 
@@ -160,7 +153,7 @@ impl Ui {
     pub fn set_document(&self, document: impl Serialize) {
         match &self.run {
             Some(run) => run.entries().document = Some(json!(document)),
-            None => self.state().document = Some(json!(document)),
+            None => self.state.lock().document = Some(json!(document)),
         }
     }
 
@@ -193,7 +186,7 @@ impl Ui {
     fn write_stderr(&self, text: &str) {
         // With stderr closed there is nobody left to tell.
         let _ = self.bars.suspend(|| AutoStream::new(io::stderr(), self.stderr_colour).write_all(text.as_bytes()));
-        self.state().last_output = Instant::now();
+        *self.last_output.lock() = Instant::now();
     }
 
     pub fn warn(&self, problem: Problem) {
@@ -206,25 +199,20 @@ impl Ui {
 
     /// Prints the warnings that were not printed before.
     pub fn warn_all(&self, problems: impl IntoIterator<Item = Problem>) {
-        let problems = self.for_all(|entries| &mut entries.warnings, problems);
-        let unseen = problems.into_iter().filter(|problem| self.state().seen.insert(problem.clone()));
+        let problems = self.for_all(|entries| &mut entries.warnings, Vec::from_iter(problems));
+        let unseen = problems.into_iter().filter(|problem| self.state.lock().seen.insert(problem.clone()));
         let problems = self.report(Severity::Warning, unseen);
-        self.state().warnings.extend(problems);
+        self.state.lock().warnings.extend(problems);
     }
 
     pub fn error_all(&self, problems: impl IntoIterator<Item = Problem>) {
-        let problems = self.for_all(|entries| &mut entries.errors, problems);
+        let problems = self.for_all(|entries| &mut entries.errors, Vec::from_iter(problems));
         let problems = self.report(Severity::Error, problems.into_iter());
-        self.state().errors.extend(problems);
+        self.state.lock().errors.extend(problems);
     }
 
     /// What the whole command says of these problems now.
-    fn for_all(
-        &self,
-        list: fn(&mut Entries) -> &mut Vec<Problem>,
-        problems: impl IntoIterator<Item = Problem>,
-    ) -> Vec<Problem> {
-        let problems = Vec::from_iter(problems);
+    fn for_all(&self, list: fn(&mut Entries) -> &mut Vec<Problem>, problems: Vec<Problem>) -> Vec<Problem> {
         match &self.run {
             Some(run) => run.record(list, problems),
             None => problems,
@@ -233,7 +221,7 @@ impl Ui {
 
     /// The warnings and the errors so far.
     pub(super) fn problems(&self) -> (Vec<Problem>, Vec<Problem>) {
-        let state = self.state();
+        let state = self.state.lock();
         (state.warnings.clone(), state.errors.clone())
     }
 
@@ -267,7 +255,7 @@ impl Ui {
     }
 
     pub(super) fn silent_for(&self) -> Duration {
-        self.state().last_output.elapsed()
+        self.last_output.lock().elapsed()
     }
 
     pub(super) fn stderr_has_colour(&self) -> bool {
@@ -276,14 +264,14 @@ impl Ui {
 
     /// Ends the output. An error means that the result did not reach stdout.
     pub fn finish(&self) -> io::Result<()> {
-        if self.format == Format::Json && !self.state().streamed {
+        if self.format == Format::Json && !self.state.lock().streamed {
             self.verbatim(&workflow::disarm_data(&json::escape(format!("{:#}\n", self.take_document()))));
         }
-        self.state().write_error.take().map_or(Ok(()), Err)
+        self.state.lock().write_error.take().map_or(Ok(()), Err)
     }
 
     fn take_document(&self) -> Value {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let warnings = std::mem::take(&mut state.warnings);
         let errors = std::mem::take(&mut state.errors);
         let mut document =
@@ -311,12 +299,8 @@ impl Ui {
         let written = self.bars.suspend(|| stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
         // A reader that has left, such as `head`, must not stop a sync halfway.
         if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
-            self.state().write_error = Some(error);
+            self.state.lock().write_error = Some(error);
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, Printed> {
-        self.state.lock()
     }
 }
 

@@ -123,7 +123,7 @@ impl RootFiles {
 
 pub fn empty(input: &str) -> Problem {
     Problem::new(Code::EmptyTemplate, format!("the template is empty: {input} holds no object"))
-        .hint("check what should have made the objects; to remove a whole set, use `kubeplan delete`")
+        .hint("check what should have made the objects; to remove a whole set, use the `delete` command")
 }
 
 fn default_file() -> Result<PathBuf, Problem> {

@@ -127,7 +127,10 @@ fn is_prose(before: &str, after: &str) -> bool {
     let words_before = before.split_whitespace().rev().take_while(|word| is_word(word)).count();
     let words_after = after.split_whitespace().take_while(|word| is_word(word)).count();
     let is_comment = ["#", "//", ";"].iter().any(|start| before.trim_start().starts_with(start));
-    is_comment || before.ends_with('`') || words_before > 0 && words_before + words_after > 2
+    // The lines of a `.netrc` or of SQL are words too.
+    let mut start = before.trim_start().chars();
+    let is_sentence = start.next().is_some_and(char::is_uppercase) && start.next().is_some_and(char::is_lowercase);
+    is_comment || before.ends_with('`') || is_sentence && words_before > 0 && words_before + words_after > 2
 }
 
 /// An error, and not a hook that is left out: that would prune the object if an earlier sync has made it.
@@ -281,6 +284,8 @@ mod tests {
             "<path:secret/data/db#password#2 | base64encode>",
             r#"{"password":"\u003cpath:secret/data/db#password\u003e"}"#,
             "token=op://Private/db/password",
+            "machine db login app password ref+vault://secret/db#/password",
+            "CREATE USER app IDENTIFIED BY <path:secret/data/db#password>",
         ] {
             for text in wrappings(reference) {
                 assert_eq!(code("Secret", &text), Some(Code::UnresolvedReference), "{text}");

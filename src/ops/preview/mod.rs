@@ -176,11 +176,9 @@ impl Preview<'_> {
 }
 
 fn missing_submodule(name: &String) -> Problem {
-    Problem::new(
-        Code::Unchecked,
-        format!("the base's commit of the submodule {name} is not at hand, so it counts as empty"),
-    )
-    .hint("if the template uses it, the preview is wrong: fetch that commit, or plan against the cluster")
+    let message = format!("the base's commit of the submodule {name} is not at hand, so it counts as empty");
+    Problem::new(Code::Unchecked, message)
+        .hint("if the template uses it, the preview is wrong: fetch that commit, or plan against the cluster")
 }
 
 fn dropped_environments(base: &Base, options: &Options, runs: &[Options]) -> Vec<Problem> {

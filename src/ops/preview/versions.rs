@@ -16,7 +16,7 @@ pub struct Versions {
     /// `None` if the set has left its Stack.
     pub head: Option<Loaded>,
     pub warnings: Vec<Problem>,
-    /// Its place among the sets of the base.
+    /// Its index among the sets of the base.
     pub base_index: usize,
 }
 

@@ -115,14 +115,8 @@ async fn reach(
         }
     }
     let inventories = inventories.into();
-    Ok(ClusterRuns {
-        stage: on.cluster.stage,
-        session: Some(session),
-        id: id?,
-        runs,
-        inventories,
-        ..Default::default()
-    })
+    let stage = on.cluster.stage;
+    Ok(ClusterRuns { stage, session: Some(session), id: id?, runs, inventories, ..Default::default() })
 }
 
 fn run_of(scope: &Scope, on: &ClusterSets, entry: &SetEntry, set: Option<SetId>, session: Option<&Session>) -> Run {

@@ -9,7 +9,7 @@ use tokio::sync::SetOnce;
 
 use crate::template::parallel;
 
-/// For each set, by its place, all those that go before it, directly or not. There is no cycle.
+/// For each set, by its index, all those that go before it, directly or not. There is no cycle.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Graph(Vec<BTreeSet<usize>>);
 
@@ -18,19 +18,19 @@ impl Graph {
     /// other, and then go in the order in which they are given.
     pub fn new<'a>(sets: impl IntoIterator<Item = (&'a str, &'a BTreeSet<String>)>) -> Self {
         let sets = Vec::from_iter(sets);
-        let mut places = HashMap::<_, Vec<_>>::new();
-        for (place, (name, _)) in sets.iter().enumerate() {
-            places.entry(*name).or_default().push(place);
+        let mut indexes = HashMap::<_, Vec<_>>::new();
+        for (index, (name, _)) in sets.iter().enumerate() {
+            indexes.entry(*name).or_default().push(index);
         }
         let mut needs = DiGraphMap::<usize, ()>::new();
-        for (place, (_, names)) in sets.iter().enumerate() {
-            let needed = names.iter().filter_map(|name| places.get(&**name)).flatten();
-            needs.extend(needed.map(|other| (place, *other)));
+        for (index, (_, names)) in sets.iter().enumerate() {
+            let needed = names.iter().filter_map(|name| indexes.get(&**name)).flatten();
+            needs.extend(needed.map(|other| (index, *other)));
         }
-        let reach = |place| BTreeSet::from_iter(Dfs::new(&needs, place).iter(&needs));
+        let reach = |index| BTreeSet::from_iter(Dfs::new(&needs, index).iter(&needs));
         let reached = Vec::from_iter((0..sets.len()).map(reach));
-        let without_cycles = |place: usize| {
-            reached[place].iter().copied().filter(|other| *other < place || !reached[*other].contains(&place)).collect()
+        let without_cycles = |index: usize| {
+            reached[index].iter().copied().filter(|other| *other < index || !reached[*other].contains(&index)).collect()
         };
         Self((0..sets.len()).map(without_cycles).collect())
     }
@@ -38,26 +38,26 @@ impl Graph {
     /// Where `is_reversed` holds for a set, it goes before those that it needs and for which that holds too, and after
     /// all the others.
     pub fn reversed(&self, is_reversed: impl Fn(usize) -> bool) -> Self {
-        let goes_first = |place: usize, other: usize| match (is_reversed(place), is_reversed(other)) {
-            (true, true) => self.0[other].contains(&place),
+        let goes_first = |index: usize, other: usize| match (is_reversed(index), is_reversed(other)) {
+            (true, true) => self.0[other].contains(&index),
             (true, false) => true,
             (false, true) => false,
-            (false, false) => self.0[place].contains(&other),
+            (false, false) => self.0[index].contains(&other),
         };
-        let places = 0..self.0.len();
-        Self(places.clone().map(|place| places.clone().filter(|other| goes_first(place, *other)).collect()).collect())
+        let indexes = 0..self.0.len();
+        Self(indexes.clone().map(|index| indexes.clone().filter(|other| goes_first(index, *other)).collect()).collect())
     }
 
-    pub fn before(&self, place: usize) -> &BTreeSet<usize> {
-        &self.0[place]
+    pub fn before(&self, index: usize) -> &BTreeSet<usize> {
+        &self.0[index]
     }
 
-    /// The places as they are given, except that each comes after those before it.
+    /// The indexes as they are given, except that each comes after those before it.
     pub fn order(&self) -> Vec<usize> {
         let mut waiting = Vec::from_iter(0..self.0.len());
         let mut placed = BTreeSet::new();
         let mut order = Vec::new();
-        while let Some(next) = waiting.iter().position(|place| self.0[*place].is_subset(&placed)) {
+        while let Some(next) = waiting.iter().position(|index| self.0[*index].is_subset(&placed)) {
             placed.insert(waiting[next]);
             order.push(waiting.remove(next));
         }
@@ -67,12 +67,12 @@ impl Graph {
     /// Begins the `work` on each item as soon as that on all before it has ended, and gives it their results.
     pub async fn run<T, R: Clone>(&self, items: impl IntoIterator<Item = T>, work: impl AsyncFn(T, Vec<R>) -> R) {
         let results = &Vec::from_iter(self.0.iter().map(|_| SetOnce::<R>::new()));
-        let run = async |(place, item): (usize, T)| {
+        let run = async |(index, item): (usize, T)| {
             let mut earlier = Vec::new();
-            for other in &self.0[place] {
+            for other in &self.0[index] {
                 earlier.push(results[*other].wait().await.clone());
             }
-            let _ = results[place].set(work(item, earlier).await);
+            let _ = results[index].set(work(item, earlier).await);
         };
         join_all(items.into_iter().enumerate().map(run)).await;
     }
@@ -82,15 +82,15 @@ impl Graph {
         let mut results = Vec::from_iter(self.0.iter().map(|_| None));
         loop {
             let is_due =
-                |place: &usize| results[*place].is_none() && self.0[*place].iter().all(|it| results[*it].is_some());
+                |index: &usize| results[*index].is_none() && self.0[*index].iter().all(|it| results[*it].is_some());
             let due = Vec::from_iter((0..results.len()).filter(is_due));
             if due.is_empty() {
                 return results.into_iter().flatten().collect();
             }
-            let earlier = |place: usize| self.0[place].iter().filter_map(|other| results[*other].as_ref()).collect();
-            let done = parallel::map(&due, |place| work(*place, earlier(*place)));
-            for (place, result) in due.into_iter().zip(done) {
-                results[place] = Some(result);
+            let earlier = |index: usize| self.0[index].iter().filter_map(|other| results[*other].as_ref()).collect();
+            let done = parallel::map(&due, |index| work(*index, earlier(*index)));
+            for (index, result) in due.into_iter().zip(done) {
+                results[index] = Some(result);
             }
         }
     }
@@ -103,9 +103,9 @@ mod tests {
     use super::*;
 
     fn random_graph(random: &mut fastrand::Rng, may_have_cycles: bool) -> (Vec<BTreeSet<String>>, Graph) {
-        let names = Vec::from_iter((0..7).map(|place| place.to_string()));
-        let needs_of = |place| {
-            let candidates = &names[..if may_have_cycles { names.len() } else { place }];
+        let names = Vec::from_iter((0..7).map(|index| index.to_string()));
+        let needs_of = |index| {
+            let candidates = &names[..if may_have_cycles { names.len() } else { index }];
             candidates.iter().filter(|_| random.u8(..4) == 0).cloned().collect()
         };
         let needs = Vec::from_iter((0..names.len()).map(needs_of));
@@ -115,7 +115,7 @@ mod tests {
 
     fn order_of(graph: &Graph) -> Vec<usize> {
         let order = RefCell::new(Vec::new());
-        futures::executor::block_on(graph.run(0..7, async |place, _: Vec<()>| order.borrow_mut().push(place)));
+        futures::executor::block_on(graph.run(0..7, async |index, _: Vec<()>| order.borrow_mut().push(index)));
         order.into_inner()
     }
 
@@ -126,16 +126,16 @@ mod tests {
             let (needs, graph) = random_graph(&mut random, false);
             let forward = order_of(&graph);
             let backward = order_of(&graph.reversed(|_| true));
-            let turn = |order: &[usize], place| order.iter().position(|other| *other == place).unwrap();
-            for (place, needed) in needs.iter().enumerate() {
+            let turn = |order: &[usize], index| order.iter().position(|other| *other == index).unwrap();
+            for (index, needed) in needs.iter().enumerate() {
                 for other in needed.iter().map(|name| name.parse().unwrap()) {
-                    assert!(turn(&forward, other) < turn(&forward, place));
-                    assert!(turn(&backward, other) > turn(&backward, place));
-                    assert!(graph.before(other).is_subset(graph.before(place)));
+                    assert!(turn(&forward, other) < turn(&forward, index));
+                    assert!(turn(&backward, other) > turn(&backward, index));
+                    assert!(graph.before(other).is_subset(graph.before(index)));
                 }
             }
             let seen = graph
-                .map(|place, earlier: Vec<&(usize, _)>| (place, BTreeSet::from_iter(earlier.iter().map(|it| it.0))));
+                .map(|index, earlier: Vec<&(usize, _)>| (index, BTreeSet::from_iter(earlier.iter().map(|it| it.0))));
             assert_eq!(Graph(seen.into_iter().map(|(_, earlier)| earlier).collect()), graph);
         }
     }
@@ -144,9 +144,9 @@ mod tests {
     fn needs_that_form_a_cycle_still_give_every_set_a_turn() {
         let mut random = fastrand::Rng::with_seed(18);
         for _ in 0..200 {
-            let graph = random_graph(&mut random, true).1.reversed(|place| place > 2);
+            let graph = random_graph(&mut random, true).1.reversed(|index| index > 2);
             assert_eq!((graph.map(|_, _| ()).len(), graph.order().len()), (7, 7));
-            assert!(order_of(&graph)[..3].iter().all(|place| *place <= 2));
+            assert!(order_of(&graph)[..3].iter().all(|index| *index <= 2));
         }
     }
 }

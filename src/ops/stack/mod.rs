@@ -5,11 +5,9 @@ mod graph;
 mod rollout;
 mod scope;
 mod selection;
-mod stages;
 
 pub(super) use connect::{left_stack, open};
 pub(super) use graph::Graph;
-pub(super) use rollout::Rollout;
+pub(super) use rollout::{Rollout, is_watched};
 pub use scope::{Scope, run_name};
 pub use selection::{ClusterSets, Selection, Selector};
-pub(super) use stages::{is_watched, soak_left};

@@ -38,7 +38,7 @@ pub fn read(spec: Field, errors: &Errors) -> Vec<WrittenSet> {
     if let Some(list) = spec.require("sets")
         && entries.is_empty()
     {
-        let hint = "list at least one; to remove them all, use `kubeplan delete`";
+        let hint = "list at least one; to remove them all, use the `delete` command";
         list.report(Problem::new(Code::EmptyTemplate, "the Stack has no set").hint(hint));
     }
     let mut waiting = Vec::<WrittenSet>::new();

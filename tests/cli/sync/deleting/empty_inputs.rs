@@ -24,9 +24,12 @@ fn a_file_with_nothing_in_it_refuses_a_prune_and_a_comment_allows_it() {
     t.write("app/fixed.yaml", note("fixed").to_string());
     t.write("t.yaml", "{apiVersion: kubeplan.dev/v1, kind: Template, spec: {include: [app]}}");
     let generate = || t.write("app/generated.yaml", note("generated").to_string());
-    for (line, nothing) in
-        [("-f app/fixed.yaml -f app/generated.yaml", ""), ("-f app", "\u{feff} \r\n"), ("-f t.yaml", "---\n")]
-    {
+    for (line, nothing) in [
+        ("-f app/fixed.yaml -f app/generated.yaml", ""),
+        ("-f app", "\u{feff} \r\n"),
+        ("-f t.yaml", "---\n"),
+        ("-f app", "apiVersion: v1\nitems: []\nkind: List\n"),
+    ] {
         generate();
         assert_guarded(&t, line, "app/generated.yaml is empty", || drop(t.write("app/generated.yaml", nothing)));
     }

@@ -9,8 +9,10 @@ use crate::kinds::workload;
 use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::words::did_you_mean;
 use crate::model::{
-    ALLOW_CIPHERTEXT, FieldPath, GroupKind, HookEvent, Live, ObjectId, Owner, RUN, SECRET_FIELDS, json,
+    ALLOW_CIPHERTEXT, FieldPath, GroupKind, HookEvent, Live, ObjectId, Owner, PART_OF, RUN, SECRET_FIELDS, Segment,
+    json, path_list,
 };
+use crate::schema::Schema;
 
 const WAVE: &str = "kubeplan.dev/wave";
 pub const KEEP: &str = "kubeplan.dev/keep";
@@ -19,6 +21,7 @@ const CREATE_ONLY: &str = "kubeplan.dev/create-only";
 pub const RESTART_ON: &str = "kubeplan.dev/restart-on";
 pub const IGNORE_FIELDS: &str = "kubeplan.dev/ignore-fields";
 pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
+const DEPENDENCY_FORMS: &str = "a list of GROUP/namespaces/NS/KIND/NAME or GROUP/KIND/NAME";
 const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 const KNOWN: &[&str] = &[
@@ -151,14 +154,10 @@ impl Annotations {
             replace: reader.replace(),
             create_only: reader.get(CREATE_ONLY) == Some("true") || reader.has_any(CREATE_ONLY_MARKS),
             run,
-            wave: reader.integer(WAVE),
+            wave: reader.parse(WAVE, "a whole number", integer),
             // Argo CD ignores one that is no number.
-            sync_wave: reader.get(SYNC_WAVE).and_then(|text| text.trim().parse::<i32>().ok()).map(i64::from),
-            depends_on: reader.list(
-                DEPENDS_ON,
-                "a list of GROUP/namespaces/NS/KIND/NAME or GROUP/KIND/NAME",
-                dependency,
-            ),
+            sync_wave: reader.get(SYNC_WAVE).and_then(integer),
+            depends_on: reader.list(DEPENDS_ON, DEPENDENCY_FORMS, dependency),
             restart_on: reader.list(RESTART_ON, "a list of ConfigMap/NAME and Secret/NAME", restart_source),
             ignore_fields: Vec::new(),
         };
@@ -248,6 +247,10 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(',').map(str::trim).filter(|word| !word.is_empty())
 }
 
+fn integer(text: &str) -> Option<i64> {
+    text.trim().parse::<i32>().ok().map(i64::from)
+}
+
 fn dependency(text: &str) -> Option<ObjectId> {
     match text.split('/').collect::<Vec<_>>()[..] {
         [group, "namespaces", namespace, kind, name] => {
@@ -299,10 +302,6 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn integer(&mut self, key: &str) -> Option<i64> {
-        self.parse(key, "a whole number", |text| text.trim().parse::<i32>().ok().map(i64::from))
-    }
-
     fn list(&mut self, key: &str, expected: &str, item: fn(&str) -> Option<ObjectId>) -> Vec<ObjectId> {
         self.parse(key, expected, |text| words(text).map(item).collect()).unwrap_or_default()
     }
@@ -329,4 +328,47 @@ impl<'a> Reader<'a> {
             None
         }
     }
+}
+
+/// The paths in [`IGNORE_FIELDS`].
+pub fn read_ignore_fields(kind: &GroupKind, text: &str) -> Result<Vec<FieldPath>, Mistake> {
+    let mut paths = path_list::parse(text).map_err(|rest| {
+        let hint =
+            r#"write paths as diffs print them, as in spec.ports[name=http].nodePort or metadata.labels["a.b/c"]"#;
+        let unread = rest.split(", ").next().unwrap_or(rest).trim();
+        path_mistake(format!("cannot read {unread:?} as a path"), Some(hint.into()))
+    })?;
+    for path in &mut paths {
+        if is_identity(path) {
+            let message = format!("{path} cannot be ignored, since kubeplan or the server goes by it");
+            return Err(path_mistake(message, None));
+        }
+        if kind.is_secret() && path.0[0] == Segment::Key("stringData".into()) {
+            path.0[0] = Segment::Key("data".into());
+        }
+    }
+    Ok(paths)
+}
+
+/// A path that `body` has is left for the server to judge, whose schema may be newer.
+pub fn check_ignore_fields(paths: &[FieldPath], body: &Value, schema: Schema) -> Result<(), Mistake> {
+    if let Some(path) = paths.iter().find(|path| schema.is_list_key(path)) {
+        return Err(path_mistake(format!("{path} cannot be ignored, since it is the key of its item"), None));
+    }
+    for path in paths.iter().filter(|path| path.get(body).is_none()) {
+        schema.check_path(path).map_err(|stray| path_mistake(stray.message, stray.hint))?;
+    }
+    Ok(())
+}
+
+fn is_identity(path: &FieldPath) -> bool {
+    match &path.0[..] {
+        [.., Segment::Item { field, .. }, Segment::Key(key)] => field == key,
+        [.., Segment::Key(key)] if key == PART_OF || is_ours(key) => true,
+        _ => ["apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace"].contains(&&*path.to_string()),
+    }
+}
+
+fn path_mistake(message: String, hint: Option<String>) -> Mistake {
+    Mistake { key: IGNORE_FIELDS.into(), message: format!("{IGNORE_FIELDS}: {message}"), hint }
 }

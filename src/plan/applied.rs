@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::desired::copy_unstable;
 use super::scope::as_applied;
-use super::{Inputs, Operation, Plan, ReleaseKey};
+use super::{Inputs, Plan, ReleaseKey};
 use crate::kinds::{secret, workload};
 use crate::model::{Hook, Manifest, ObjectId, Rendered, SECRET_FIELDS};
 
@@ -18,12 +18,7 @@ pub fn applied_template(inputs: Inputs, plan: &Plan) -> Rendered {
 
 /// What a chart makes up this time is not applied to an object that the run leaves alone.
 fn record_made_up_values(rendered: &mut Rendered, inputs: Inputs, plan: &Plan) {
-    let mut sent = HashMap::new();
-    for step in plan.steps() {
-        if let Operation::Apply(apply) = &step.operation {
-            sent.insert(&step.target.id, &apply.body);
-        }
-    }
+    let sent: HashMap<_, _> = plan.steps().filter_map(|step| Some((&step.target.id, step.applied_body()?))).collect();
     for manifest in rendered.manifests.iter_mut().filter(|it| !it.unstable.is_empty()) {
         let Some(live) = possible_ids(manifest, inputs).iter().find_map(|id| inputs.observed.live(id)) else {
             continue;
@@ -50,15 +45,14 @@ fn hooks_no_longer_rendered(rendered: &Rendered, inputs: Inputs) -> Vec<Manifest
     let hooks = rendered.all().filter(|it| it.hook_to_run().is_some());
     let known: HashSet<_> = hooks.flat_map(|it| possible_ids(it, inputs)).collect();
     let mut found = Vec::new();
-    for live in inputs.observed.members().map(|found| &found.live) {
+    for live in inputs.observed.live_members() {
         if inputs.is_wanted(&live.id) || known.contains(&live.id) || workload::can_complete(&live.id.kind) {
             continue;
         }
         let Some(ReleaseKey::Chart(release)) = inputs.release_of_hook(live) else { continue };
         // Its data counts as made up, so a rollback leaves that as it is while the object exists.
-        let release = Some(release);
         let unstable = vec!["/data".into()];
-        let manifest = Manifest { release, unstable, ..Manifest::without_source(as_applied(live)) };
+        let manifest = Manifest { release: Some(release), unstable, ..Manifest::without_source(as_applied(live)) };
         if inputs.stays(live) && manifest.hook_to_run().is_some_and(|it| is_only_for_syncs(&it)) {
             found.push(manifest);
         }

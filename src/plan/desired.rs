@@ -1,4 +1,4 @@
-//! A template's objects as they are sent.
+//! A template's objects as they are sent, and what a run is to do with them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Deref;
@@ -8,7 +8,7 @@ use serde_json::Value;
 use typed_index_collections::TiVec;
 
 use super::annotations::{Annotations, Wave};
-use super::release::record::{ReleaseKey, ReleaseRecords};
+use super::release::record::{ReleaseKey, ReleaseRecord, ReleaseRecords};
 use crate::kinds::{order, workload};
 use crate::model::{
     Cleanup, Code, FieldPath, GroupKind, HelmRelease, HookEvent, KeptReason, Manifest, ObjectId, Origin, Problem,
@@ -193,26 +193,20 @@ impl Desired {
     /// An ordinary object with no links.
     pub(super) fn new(target: Target, manifest: Manifest, annotations: Annotations) -> Self {
         let Manifest { body, release, include, unstable, origin, withheld, .. } = manifest;
-        let body = Arc::new(body);
-        let wave = annotations.wave(&target.id.kind);
-        let links = Links::default();
-        let hook = None;
-        let unknown_kind = None;
-        let hold = None;
         Self {
+            wave: annotations.wave(&target.id.kind),
             target,
-            body,
-            hook,
-            unknown_kind,
+            body: Arc::new(body),
+            hook: None,
+            unknown_kind: None,
             annotations,
-            links,
-            wave,
+            links: Links::default(),
             release,
             include,
             unstable,
             origin,
             withheld,
-            hold,
+            hold: None,
             is_leftover: false,
         }
     }
@@ -328,5 +322,76 @@ impl From<usize> for DesiredIndex {
 impl From<DesiredIndex> for usize {
     fn from(index: DesiredIndex) -> Self {
         index.0
+    }
+}
+
+pub enum Goal {
+    /// The set is to hold these objects and no others.
+    Sync(DesiredObjects),
+    /// The same, except that it leaves what a rollback does not take back.
+    Rollback(DesiredObjects, Arc<Rollback>),
+    /// The whole set is to go, and its inventory with it. These are its delete hooks.
+    Delete(DesiredObjects),
+}
+
+pub enum Rollback {
+    ToRevision {
+        /// The releases that it left partly installed.
+        not_installed: BTreeSet<ReleaseKey>,
+        /// For a set in a Stack, the only members that are pruned. Others may have moved between its sets.
+        prunable: Option<BTreeSet<ObjectId>>,
+    },
+    /// Of a run that has just failed, to a template that was made from the cluster as it was before.
+    OfRun {
+        /// Nothing else is pruned.
+        created: BTreeSet<ObjectId>,
+        /// What a partial sync left alone.
+        unselected: BTreeSet<ObjectId>,
+        records: ReleaseRecords,
+        /// The objects of hooks that it has changed, as they were.
+        hook_objects: Vec<(Target, Manifest)>,
+    },
+}
+
+impl Rollback {
+    /// The record of a release before the run that is taken back.
+    pub(super) fn record_before(&self, key: &ReleaseKey) -> Option<&ReleaseRecord> {
+        let Self::OfRun { records, .. } = self else { return None };
+        records.get(key)
+    }
+
+    /// Whether the revision had only a part of a release.
+    pub(super) fn was_not_installed(&self, key: &ReleaseKey) -> bool {
+        matches!(self, Self::ToRevision { not_installed, .. } if not_installed.contains(key))
+    }
+}
+
+impl Goal {
+    pub fn is_delete(&self) -> bool {
+        matches!(self, Self::Delete(_))
+    }
+
+    pub fn is_rollback(&self) -> bool {
+        matches!(self, Self::Rollback(..))
+    }
+
+    /// Whether it takes back a run that has just failed.
+    pub(super) fn is_undo(&self) -> bool {
+        matches!(self, Self::Rollback(_, rollback) if matches!(**rollback, Rollback::OfRun { .. }))
+    }
+
+    /// What the run may apply.
+    pub fn desired(&self) -> &DesiredObjects {
+        let (Self::Sync(desired) | Self::Rollback(desired, _) | Self::Delete(desired)) = self;
+        desired
+    }
+
+    /// The same goal, with some of its objects held.
+    pub(super) fn narrowed(&self, desired: DesiredObjects) -> Self {
+        match self {
+            Self::Sync(_) => Self::Sync(desired),
+            Self::Rollback(_, rollback) => Self::Rollback(desired, rollback.clone()),
+            Self::Delete(_) => Self::Delete(desired),
+        }
     }
 }

@@ -1,18 +1,16 @@
 //! Everything that a plan is made from, apart from the server's answers.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::release::record::{ReleaseProgress, ReleaseRecord, ReleaseRecords};
+use super::release::record::ReleaseProgress;
 use super::scope::Filter;
-use super::{DesiredObjects, Observed, ReleaseKey, StackContext, is_kept};
+use super::{DesiredObjects, Goal, Observed, ReleaseKey, StackContext, is_kept};
 use crate::kinds::{storage, workload};
 use crate::model::helm_marks::RELEASE_LABELS;
 use crate::model::{
-    AdoptFrom, EffectType, GroupKind, Hook, KubeContext, Live, Manifest, ObjectId, Policy, Reclaim, Secrets, SetId,
-    Target, Unlistable,
+    AdoptFrom, EffectType, GroupKind, Hook, KubeContext, Live, ObjectId, Policy, Reclaim, Secrets, SetId, Unlistable,
 };
 
 #[derive(Clone, Copy)]
@@ -23,47 +21,6 @@ pub struct Inputs<'a> {
     pub options: &'a Options,
     pub secrets: &'a Secrets,
     pub stack: &'a StackContext,
-}
-
-pub enum Goal {
-    /// The set is to hold these objects and no others.
-    Sync(DesiredObjects),
-    /// The same, except that it leaves what a rollback does not take back.
-    Rollback(DesiredObjects, Arc<Rollback>),
-    /// The whole set is to go, and its inventory with it. These are its delete hooks.
-    Delete(DesiredObjects),
-}
-
-pub enum Rollback {
-    ToRevision {
-        /// The releases that it left partly installed.
-        not_installed: BTreeSet<ReleaseKey>,
-        /// For a set in a Stack, the only members that are pruned. Others may have moved between its sets.
-        prunable: Option<BTreeSet<ObjectId>>,
-    },
-    /// Of a run that has just failed, to a template that was made from the cluster as it was before.
-    OfRun {
-        /// Nothing else is pruned.
-        created: BTreeSet<ObjectId>,
-        /// What a partial sync left alone.
-        unselected: BTreeSet<ObjectId>,
-        records: ReleaseRecords,
-        /// The objects of hooks that it has changed, as they were.
-        hook_objects: Vec<(Target, Manifest)>,
-    },
-}
-
-impl Rollback {
-    /// The record of a release before the run that is taken back.
-    pub(super) fn record_before(&self, key: &ReleaseKey) -> Option<&ReleaseRecord> {
-        let Self::OfRun { records, .. } = self else { return None };
-        records.get(key)
-    }
-
-    /// Whether the revision had only a part of a release.
-    pub(super) fn was_not_installed(&self, key: &ReleaseKey) -> bool {
-        matches!(self, Self::ToRevision { not_installed, .. } if not_installed.contains(key))
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -95,36 +52,6 @@ pub struct Options {
 impl Options {
     pub fn is_partial(&self) -> bool {
         !self.only.is_empty() || self.no_prune
-    }
-}
-
-impl Goal {
-    pub fn is_delete(&self) -> bool {
-        matches!(self, Self::Delete(_))
-    }
-
-    pub fn is_rollback(&self) -> bool {
-        matches!(self, Self::Rollback(..))
-    }
-
-    /// Whether it takes back a run that has just failed.
-    pub(super) fn is_undo(&self) -> bool {
-        matches!(self, Self::Rollback(_, rollback) if matches!(**rollback, Rollback::OfRun { .. }))
-    }
-
-    /// What the run may apply.
-    pub fn desired(&self) -> &DesiredObjects {
-        let (Self::Sync(desired) | Self::Rollback(desired, _) | Self::Delete(desired)) = self;
-        desired
-    }
-
-    /// The same goal, with some of its objects held.
-    pub(super) fn narrowed(&self, desired: DesiredObjects) -> Self {
-        match self {
-            Self::Sync(_) => Self::Sync(desired),
-            Self::Rollback(_, rollback) => Self::Rollback(desired, rollback.clone()),
-            Self::Delete(_) => Self::Delete(desired),
-        }
     }
 }
 

@@ -79,10 +79,8 @@ impl Inventory {
     }
 
     pub fn lease_body(set: &SetId, spec: LeaseSpec) -> Value {
-        json!(Lease {
-            metadata: ObjectMeta { name: Some(set.inventory_name()), ..ObjectMeta::default() },
-            spec: Some(spec)
-        })
+        let metadata = ObjectMeta { name: Some(set.inventory_name()), ..ObjectMeta::default() };
+        json!(Lease { metadata, spec: Some(spec) })
     }
 
     /// The objects that kubeplan keeps for a set, which are not its members.
@@ -104,11 +102,9 @@ impl Inventory {
         let refuse =
             |what: String| Problem::new(Code::InvalidInventory, format!("{} {what}", stored.id)).object(&stored.id);
         let tool = stored.annotation(TOOLING).map(|tooling| tooling.rsplit_once('/').map_or(tooling, |(tool, _)| tool));
-        if tool.is_some_and(|tool| tool != "kubeplan") || stored.label(ID) != Some(&set.label()) {
-            let owner = tool
-                .filter(|tool| *tool != "kubeplan")
-                .map(|tool| format!(": it belongs to {tool}"))
-                .unwrap_or_default();
+        let other_tool = tool.filter(|tool| *tool != "kubeplan");
+        if other_tool.is_some() || stored.label(ID) != Some(&set.label()) {
+            let owner = other_tool.map(|tool| format!(": it belongs to {tool}")).unwrap_or_default();
             let problem = refuse(format!("exists, and is not kubeplan's inventory of this set{owner}"));
             return Err(problem.hint("choose another --name"));
         }
@@ -202,8 +198,8 @@ impl Inventory {
             ..ObjectMeta::default()
         };
         let mut body = json!(ConfigMap { metadata, data: Some(data), ..ConfigMap::default() });
-        if let Some(mark) = &self.stack {
-            mark.write(&mut body);
+        if let Some(membership) = &self.stack {
+            membership.write(&mut body);
         }
         body
     }

@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use serde_json::Value;
 use typed_index_collections::TiSlice;
 
-use super::annotations::{Annotations, DEPENDS_ON, IGNORE_FIELDS, Mistake, RESTART_ON};
+use super::annotations::{self, Annotations, DEPENDS_ON, IGNORE_FIELDS, Mistake, RESTART_ON};
 use super::desired::{DesiredIndex, Links, PerDesired};
-use super::fields::ignore_fields;
 use super::graph;
 use crate::kinds::workload;
 use crate::model::{Code, FieldPath, GroupKind, Manifest, ObjectId, Problem, Problems};
@@ -50,11 +49,11 @@ pub fn read_annotations(
         let (mut annotations, mut mistakes) = Annotations::read(&id.kind, body);
         if let Some(text) = body["metadata"]["annotations"][IGNORE_FIELDS].as_str() {
             let schema = Schema::of(&manifests[index].gvk, crds.get(&id.kind).unwrap_or(&&Value::Null));
-            match ignore_fields::read(&id.kind, text) {
+            match annotations::read_ignore_fields(&id.kind, text) {
                 Ok(paths) => annotations.ignore_fields = paths,
                 Err(mistake) => mistakes.push(mistake),
             }
-            mistakes.extend(ignore_fields::check(&annotations.ignore_fields, body, schema).err());
+            mistakes.extend(annotations::check_ignore_fields(&annotations.ignore_fields, body, schema).err());
         }
         for Mistake { key, message, hint } in mistakes {
             problems.push(Problem { hint, ..problem(index, Code::InvalidAnnotation, &key, message) });
@@ -85,9 +84,8 @@ pub fn read_annotations(
     if let Some(cycle) = graph::cycle::<DesiredIndex>(&follows) {
         let names: Vec<_> = cycle.iter().chain(cycle.first()).map(|index| ids[*index].to_string()).collect();
         let message = format!("dependency cycle: {}", names.join(" -> "));
-        problems.push(
-            problem(cycle[0], Code::DependencyCycle, DEPENDS_ON, message).hint("remove one of these dependencies"),
-        );
+        let hint = "remove one of these dependencies";
+        problems.push(problem(cycle[0], Code::DependencyCycle, DEPENDS_ON, message).hint(hint));
     }
     Problems(problems).or(read)
 }

@@ -3,7 +3,6 @@
 //! `resolve` turns a rendered template into desired objects. `plan_set` narrows those by `scope/`, and then goes through
 //! `decide/`, `schedule/`, `checks/`, `effects/` and `guards/`.
 
-mod addresses;
 mod annotations;
 mod applied;
 mod checks;
@@ -32,16 +31,16 @@ mod steps;
 
 pub use annotations::is_kept;
 pub use applied::applied_template;
-pub use desired::{DesiredIndex, DesiredObjects};
+pub use desired::{DesiredIndex, DesiredObjects, Goal, Rollback};
 pub use fields::pull_secrets::RECORD as PULL_SECRETS;
-pub use inputs::{Goal, Inputs, Options, Rollback};
+pub use inputs::{Inputs, Options};
 pub use inventory::{CHANGED_AT, Inventory, JobRecord};
 pub use links::{Known, check_offline};
 pub use observed::Observed;
 pub use planner::{Server, plan_set};
 pub use question::{Answers, Halt, HashablePatch, Question};
-pub use release::migration::migrate;
 pub use release::record::{ReleaseKey, ReleaseRecord, ReleaseRecords};
+pub use release::wanted::migrate;
 pub use resolve::{DroppedRelease, resolve, resolve_delete_hooks, resolve_dropping, resolve_rollback};
 pub use saved::{ClusterId, PlanFile, SavedPlan};
 pub use stack::context::{EarlierSet, EarlierSets, StackContext};

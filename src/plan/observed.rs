@@ -32,6 +32,10 @@ impl Observed {
         self.labelled.values().filter(|found| found.live.is_member(&self.label))
     }
 
+    pub fn live_members(&self) -> impl Iterator<Item = &Live> {
+        self.members().map(|found| &found.live)
+    }
+
     /// The object of this name, if it carries the set's label.
     pub fn live(&self, id: &ObjectId) -> Option<&Live> {
         self.labelled.get(id).map(|found| &found.live)
@@ -94,10 +98,8 @@ impl Observed {
     }
 
     pub(super) fn forbidden_kinds(&self) -> Vec<Problem> {
-        let problem = |(query, error): &(Query, ApiError)| {
-            error.problem(format!("list {query}, so members of that kind are unknown"))
-        };
-        self.forbidden.iter().map(problem).collect()
+        let doing = |query| format!("list {query}, so members of that kind are unknown");
+        self.forbidden.iter().map(|(query, error)| error.problem(doing(query))).collect()
     }
 }
 

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::checks::dependents::Dependents;
-use super::checks::{self, bookkeeping, own_access, quotas};
+use super::checks::{self, bookkeeping, quotas};
 use super::decide::{Decider, Decisions};
 use super::effects::{self, Effects};
 use super::fingerprint::Fingerprint;
 use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
-use super::schedule::Order;
+use super::schedule::{self, Order};
 use super::scope::{self, Partial, Postponed, Previous};
 use super::stack::handover;
-use super::{Answers, DesiredObjects, Goal, Halt, Inputs, Operation, Options, Plan, Question, Rollback, schedule};
+use super::{Answers, DesiredObjects, Goal, Halt, Inputs, Options, Plan, Question, Rollback, Step};
 use crate::model::{KeptReason, ObjectId, Problem, Problems};
 
 /// Whatever answers the planner's questions: an API server, or a model of one.
@@ -102,10 +102,9 @@ async fn solve<S: Server>(inputs: Inputs<'_>, server: &S, answers: &mut Answers)
 
 fn unstable_charts(all: &DesiredObjects, plan: &Plan) -> BTreeMap<String, Fingerprint> {
     let mut charts = BTreeMap::new();
-    for step in plan.steps() {
-        if let Operation::Apply(apply) = &step.operation
-            && !all[apply.desired].unstable.is_empty()
-            && let Some(chart) = all.rest.releases.iter().find(|it| all[apply.desired].release.as_ref() == Some(&it.id))
+    for desired in plan.steps().filter_map(Step::apply).map(|apply| &all[apply.desired]) {
+        if !desired.unstable.is_empty()
+            && let Some(chart) = all.rest.releases.iter().find(|it| desired.release.as_ref() == Some(&it.id))
         {
             charts.insert(chart.id.to_string(), Fingerprint::of_secret(&chart.inputs));
         }
@@ -122,7 +121,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     errors.extend(refusals);
     errors.extend(checks::terminating_namespaces(inputs));
 
-    let differences = checks::lasting_differences(inputs, &desired);
+    let differences = checks::remaining_differences(inputs, &desired);
     let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &releases, &order) };
     plan.unstable_charts = unstable_charts(inputs.desired(), &plan);
     if inputs.goal.is_rollback() {
@@ -147,8 +146,8 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     plan.warnings.extend(inputs.observed.inventory.as_ref().and_then(|inventory| inventory.damage(inputs.set)));
     plan.warnings.extend(checks::labelled_by_others(inputs));
     plan.warnings.extend(checks::unchecked_changes(&plan));
-    plan.warnings
-        .extend(checks::missing_delete_hooks(inputs, &releases).into_iter().chain(warnings).chain(differences));
+    plan.warnings.extend(checks::missing_delete_hooks(inputs, &releases));
+    plan.warnings.extend(warnings.into_iter().chain(differences));
     plan
 }
 
@@ -158,12 +157,12 @@ fn check_whole(inputs: Inputs, plan: &mut Plan, answers: &Answers) -> Result<(),
     let mut halts = Halts::default();
     let dependents = halts.take(Dependents::find(inputs, plan, answers));
     let collected = halts.take(garbage_collection::check(inputs, plan, &dependents, answers));
-    let lost_access = halts.take(own_access::warnings(inputs, plan, answers));
-    let unwritable =
-        if plan.errors.is_empty() { halts.take(bookkeeping::dry_run(inputs, plan, answers)) } else { None };
-    // A refused object has no step, so the effects of the rest would not be true.
+    let lost_access = halts.take(checks::own_access(inputs, plan, answers));
+    let mut unwritable = None;
     let mut effects = Effects::default();
     if plan.errors.is_empty() {
+        unwritable = halts.take(bookkeeping::dry_run(inputs, plan, answers));
+        // A refused object has no step, so the effects of the rest would not be true.
         effects = halts.take(effects::find(inputs, plan, &dependents, answers));
     }
     if !halts.questions.is_empty() {

@@ -58,15 +58,8 @@ impl Hash for HashablePatch {
 
 impl Question {
     fn is_read(&self) -> bool {
-        matches!(
-            self,
-            Self::Get(_)
-                | Self::Latest(_)
-                | Self::List(_)
-                | Self::Dependents(_)
-                | Self::Discovery
-                | Self::Definition(_)
-        )
+        use Question::{Definition, Dependents, Discovery, Get, Latest, List};
+        matches!(self, Get(_) | Latest(_) | List(_) | Dependents(_) | Discovery | Definition(_))
     }
 }
 
@@ -80,11 +73,8 @@ pub struct SeenVersion {
 
 impl SeenVersion {
     pub fn new(target: &Target, live: &Live) -> Self {
-        Self {
-            target: target.clone(),
-            uid: live.meta.uid.clone(),
-            resource_version: live.meta.resource_version.clone(),
-        }
+        let meta = &live.meta;
+        Self { target: target.clone(), uid: meta.uid.clone(), resource_version: meta.resource_version.clone() }
     }
 }
 

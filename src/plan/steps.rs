@@ -148,11 +148,15 @@ pub struct Update {
 }
 
 impl Step {
-    pub fn applied_body(&self) -> Option<&Value> {
+    pub(super) fn apply(&self) -> Option<&Apply> {
         match &self.operation {
-            Operation::Apply(apply) => Some(&apply.body),
+            Operation::Apply(apply) => Some(apply),
             _ => None,
         }
+    }
+
+    pub fn applied_body(&self) -> Option<&Value> {
+        Some(&self.apply()?.body)
     }
 
     pub fn key(&self) -> StepKey {
@@ -161,9 +165,23 @@ impl Step {
 
     /// Its write, if it runs a hook.
     pub fn hook(&self) -> Option<&Apply> {
-        match &self.operation {
-            Operation::Apply(apply) if self.change.hook.is_some() => Some(apply),
-            _ => None,
+        self.change.hook.and(self.apply())
+    }
+}
+
+impl Apply {
+    /// The object afterwards: as predicted, or else as it is sent.
+    pub(super) fn result(&self) -> Value {
+        self.after.as_ref().map_or_else(|| (*self.body).clone(), Live::body)
+    }
+}
+
+impl Prior {
+    /// The object that stands there, unless it is on its way out.
+    pub(super) fn live(&self) -> Option<&Live> {
+        match self {
+            Self::Nothing | Self::Terminating(_) => None,
+            Self::Replaced(live) | Self::EarlierRun(live) | Self::Updated(Update { live, .. }) => Some(live),
         }
     }
 }

@@ -1,16 +1,22 @@
 //! Warns of other tools that still manage members: those that are adopted from, and those that have taken over since.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::model::helm_marks::{RELEASE_NAME, RELEASE_NAMESPACE};
 use crate::model::words::{shell_word, some_of};
-use crate::model::{Code, GroupKind, KubeContext, Live, ObjectId, Owner, Problem, Tool};
-use crate::plan::checks::helm_record::{self, HelmRecord};
-use crate::plan::{Answers, Halt, Inputs};
+use crate::model::{Code, GroupKind, KubeContext, Live, ObjectId, Owner, Problem, Query, Resource, Tool, json};
+use crate::plan::{Answers, Halt, Inputs, Question};
 
 /// Each kind of Flux, and the group in whose labels it names itself.
 const FLUX: [(&str, &str); 2] = [("Kustomization", "kustomize.toolkit.fluxcd.io"), ("HelmRelease", FLUX_HELM)];
 const FLUX_HELM: &str = "helm.toolkit.fluxcd.io";
+const LARGEST_RECORD: u64 = 256 << 20;
 
 /// `adopted` are the objects as they are before the plan adopts them, each with its owner.
 pub fn warnings(inputs: Inputs, adopted: &[(&Live, &Owner)], answers: &Answers) -> Result<Vec<Problem>, Halt> {
@@ -32,16 +38,15 @@ pub fn warnings(inputs: Inputs, adopted: &[(&Live, &Owner)], answers: &Answers) 
         }
     }
     for record in records {
-        warnings.push(helm_record::leftovers(&record, inputs, answers)?);
+        warnings.push(helm_leftovers(record, inputs, answers)?);
     }
     warnings.extend(taken_over(inputs, adopted));
     Ok(warnings)
 }
 
 fn of_flux(live: &Live, context: &KubeContext) -> Option<Problem> {
-    let named =
-        |(kind, group): &(&'static str, &'static str)| Some((*kind, *group, live.label(&format!("{group}/name"))?));
-    let (kind, group, name) = FLUX.iter().find_map(named)?;
+    let named = |(kind, group)| Some((kind, group, live.label(&format!("{group}/name"))?));
+    let (kind, group, name): (&str, _, _) = FLUX.into_iter().find_map(named)?;
     let namespace = live.label(&format!("{group}/namespace")).unwrap_or("flux-system");
     let suspend = format!("flux suspend {} {} -n {}", kind.to_lowercase(), shell_word(name), shell_word(namespace));
     let hint =
@@ -73,7 +78,7 @@ fn controller_remains(who: &str) -> Problem {
 /// For the members that the template still has. The others are released.
 fn taken_over(inputs: Inputs, adopted: &[(&Live, &Owner)]) -> Vec<Problem> {
     let mut by_owner = BTreeMap::<_, Vec<_>>::new();
-    for live in inputs.observed.members().map(|found| &found.live) {
+    for live in inputs.observed.live_members() {
         if let Some(owner) = Owner::successor(live)
             && inputs.desired().has(&live.id)
             && adopted.iter().all(|(other, _)| other.id != live.id)
@@ -89,4 +94,65 @@ fn taken_over(inputs: Inputs, adopted: &[(&Live, &Owner)]) -> Vec<Problem> {
         warnings.push(Problem::new(Code::TakenOver, message).hint(hint));
     }
     warnings
+}
+
+/// A release, and where its records may be.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct HelmRecord<'a> {
+    release: &'a str,
+    namespace: &'a str,
+    /// Flux stores them beside its HelmRelease.
+    flux_namespace: Option<&'a str>,
+}
+
+/// What a Helm release leaves behind when its objects are adopted.
+fn helm_leftovers(record: HelmRecord, inputs: Inputs, answers: &Answers) -> Result<Problem, Halt> {
+    let HelmRecord { release, namespace, flux_namespace } = record;
+
+    let selector = format!("owner=helm,name={release}");
+    let mut records: &[Live] = &[];
+    for candidate in flux_namespace.into_iter().chain([namespace]) {
+        let query = Query::new(&Resource::secrets(), Some(candidate)).labels(format!("{selector},status!=superseded"));
+        records = answers.many(Question::List(query))?.unwrap_or_default();
+        if !records.is_empty() {
+            break;
+        }
+    }
+    let stored_in = records.first().and_then(|record| record.id.namespace.as_deref()).unwrap_or(namespace);
+    let newest =
+        records.iter().max_by_key(|record| record.label("version").and_then(|version| version.parse::<u64>().ok()));
+    let is_adopted = |id: &ObjectId| {
+        let home = id.namespace.as_deref().unwrap_or(namespace);
+        let mut ours = inputs.desired().iter().map(|desired| desired.id());
+        ours.any(|it| it.kind == id.kind && it.name == id.name && it.namespace.as_ref().is_none_or(|name| name == home))
+    };
+    let left_behind = |ids: Vec<_>| Vec::from_iter(ids.iter().filter(|id| !is_adopted(id)).map(ToString::to_string));
+    let left = match newest.and_then(recorded_objects).map(left_behind) {
+        Some(left) if left.is_empty() => "it leaves no object behind".into(),
+        Some(left) => format!("it leaves behind, outside this set: {}", left.join(", ")),
+        None => "its record could not be read, so it may leave objects behind".to_owned(),
+    };
+    let message = format!(
+        "Helm still has a record of release {namespace}/{release}, and `helm uninstall` would delete the adopted objects; {left}"
+    );
+    let command = format!("kubectl delete secret -n {} -l {}", shell_word(stored_in), shell_word(&selector));
+    let command = inputs.kube_context().command(&command);
+    Ok(Problem::new(Code::HelmReleaseRemains, message)
+        .hint(format!("after the sync, drop the record alone with: {command}")))
+}
+
+/// A record is JSON, gzipped, and base64-encoded once by Helm and once as Secret data.
+fn recorded_objects(record: &Live) -> Option<Vec<ObjectId>> {
+    let packed = STANDARD.decode(STANDARD.decode(json::text(&record.body()["data"]["release"])).ok()?).ok()?;
+    let mut text = Vec::new();
+    flate2::read::GzDecoder::new(&packed[..]).take(LARGEST_RECORD).read_to_end(&mut text).ok()?;
+    let release: Value = serde_json::from_slice(&text).ok()?;
+    let mut ids = Vec::new();
+    for document in serde_yaml::Deserializer::from_str(release["manifest"].as_str()?) {
+        let object = Value::deserialize(document).ok()?;
+        if let Some(name) = object["metadata"]["name"].as_str() {
+            ids.push(ObjectId::new(GroupKind::of(&object), object["metadata"]["namespace"].as_str(), name));
+        }
+    }
+    Some(ids)
 }

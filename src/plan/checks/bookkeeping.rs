@@ -8,8 +8,7 @@ use crate::plan::{Answers, Halt, Inputs, Inventory, Plan, Question};
 
 /// Refuses a plan that the server would not let begin or end. Returns a warning if it could not tell.
 pub fn dry_run(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Option<Problem>, Halt> {
-    let set = inputs.set;
-    let observed = inputs.observed;
+    let Inputs { set, observed, .. } = inputs;
     let home = ObjectId::of_namespace(&set.namespace);
     let home_action = plan.steps().find(|step| step.target.id == home).map(|step| step.change.action);
     let writes = plan.must_write() || inputs.goal.is_delete() && observed.inventory.is_some();

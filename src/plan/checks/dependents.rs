@@ -1,12 +1,12 @@
 //! What the garbage collector deletes because the plan deletes its owners.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fmt;
 
 use crate::kinds::{cascade, secret};
 use crate::model::kind::{CRON_JOB, POD_TEMPLATE, SERVICE_ACCOUNT};
 use crate::model::words::some_of;
-use crate::model::{Code, GroupKind, Live, Note, ObjectId, Problem, Query, Rejection};
-use crate::plan::checks::owner_references;
+use crate::model::{Code, GroupKind, Live, Note, ObjectId, OwnerReference, Problem, Query, Rejection, Target};
 use crate::plan::question::NotFound;
 use crate::plan::{Answers, Halt, Inputs, Plan, Question};
 
@@ -37,7 +37,7 @@ impl Dependents {
             // Those that stay are for the guard, which knows how the plan changes their ownerReferences.
             let is_released_token = live.meta.owner_references.is_empty() && !inputs.desired().has(&live.id);
             if !live.is_terminating() && (is_released_token || !staying.contains_key(&live.id)) {
-                for owner in owners_of(inputs, live) {
+                for owner in named_owners(inputs, live).map(|owner| owner.id).chain(account_of_token(live)) {
                     by_owner.entry(owner).or_default().push(live);
                 }
             }
@@ -86,8 +86,8 @@ impl Dependents {
         let named: HashSet<_> = plan.steps().flat_map(|step| step.change.also_deleted()).cloned().collect();
         for step in plan.steps_mut() {
             let dependents = self.by_step.get(&step.target.id).into_iter().flatten();
-            let lasting = dependents.filter(|live| !cascade::is_disposable(&live.id.kind) && !is_run_of_cron_job(live));
-            let ids: BTreeSet<_> = lasting.map(|live| live.id.clone()).filter(|id| !named.contains(id)).collect();
+            let notable = dependents.filter(|live| !cascade::is_disposable(&live.id.kind) && !is_run_of_cron_job(live));
+            let ids: BTreeSet<_> = notable.map(|live| live.id.clone()).filter(|id| !named.contains(id)).collect();
             if !ids.is_empty() {
                 step.change.notes.push(Note::DeletesDependents(ids.into_iter().collect()));
             }
@@ -120,7 +120,7 @@ impl Dependents {
             if is_cluster_wide || namespaces.len() > FEW_NAMESPACES {
                 queries.push(Query::new(resource, None).metadata_only());
             } else {
-                queries.extend(namespaces.iter().map(|name| Query::new(resource, Some(name)).metadata_only()));
+                queries.extend(namespaces.iter().map(|it| Query::new(resource, Some(it)).metadata_only()));
             }
         }
         let mut objects = Vec::new();
@@ -138,8 +138,7 @@ impl Dependents {
                     Err(error) => error,
                 };
                 if error.is_forbidden() && query.resource.namespaced && query.namespace.is_none() {
-                    queries
-                        .extend(namespaces.iter().map(|name| Query::new(&query.resource, Some(name)).metadata_only()));
+                    queries.extend(namespaces.iter().map(|it| Query::new(&query.resource, Some(it)).metadata_only()));
                     if !is_cluster_wide {
                         continue;
                     }
@@ -148,8 +147,8 @@ impl Dependents {
                     continue;
                 }
                 // Pruning has to work with rights to the members alone, and while somebody else's operator is down.
-                let is_lasting = error.is_forbidden() || error.rejection() == Rejection::ConversionWebhookDown;
-                if !is_lasting && !inputs.options.allow_cascade {
+                let is_tolerated = error.is_forbidden() || error.rejection() == Rejection::ConversionWebhookDown;
+                if !is_tolerated && !inputs.options.allow_cascade {
                     let problem =
                         error.problem(format!("list {query}, to see what the garbage collector would delete"));
                     return Err(problem.hint("run again, or add --allow-cascade to go ahead unchecked").into());
@@ -161,10 +160,8 @@ impl Dependents {
     }
 }
 
-fn owners_of(inputs: Inputs, live: &Live) -> Vec<ObjectId> {
-    let named =
-        live.meta.owner_references.iter().filter_map(|reference| owner_references::target(inputs, &live.id, reference));
-    named.map(|target| target.id).chain(account_of_token(live)).collect()
+fn named_owners(inputs: Inputs, live: &Live) -> impl Iterator<Item = Target> {
+    live.meta.owner_references.iter().filter_map(move |reference| owner_target(inputs, &live.id, reference))
 }
 
 fn account_of_token(live: &Live) -> Option<ObjectId> {
@@ -174,10 +171,8 @@ fn account_of_token(live: &Live) -> Option<ObjectId> {
 
 /// The lists that show its owners among the Pods and the like.
 fn disposable_owners(inputs: Inputs, live: &Live) -> Vec<Query> {
-    let mut named: Vec<_> =
-        live.meta.owner_references.iter().filter_map(|it| owner_references::target(inputs, &live.id, it)).collect();
-    named.retain(|owner| cascade::is_disposable(&owner.id.kind));
-    named.iter().map(|owner| Query::new(&owner.resource, owner.id.namespace.as_deref()).metadata_only()).collect()
+    let owners = named_owners(inputs, live).filter(|owner| cascade::is_disposable(&owner.id.kind));
+    owners.map(|owner| Query::new(&owner.resource, owner.id.namespace.as_deref()).metadata_only()).collect()
 }
 
 /// Whether nothing holds it once the objects `gone` are.
@@ -186,9 +181,8 @@ fn is_orphan(inputs: Inputs, live: &Live, gone: &HashSet<&ObjectId>, answers: &A
         return Ok(true);
     }
     for reference in &live.meta.owner_references {
-        let is_gone =
-            owner_references::target(inputs, &live.id, reference).is_some_and(|owner| gone.contains(&owner.id));
-        if !is_gone && owner_references::lost(inputs, &live.id, reference, answers)?.is_none() {
+        let is_gone = owner_target(inputs, &live.id, reference).is_some_and(|owner| gone.contains(&owner.id));
+        if !is_gone && lost_owner(inputs, &live.id, reference, answers)?.is_none() {
             return Ok(false);
         }
     }
@@ -197,4 +191,69 @@ fn is_orphan(inputs: Inputs, live: &Live, gone: &HashSet<&ObjectId>, answers: &A
 
 fn is_run_of_cron_job(live: &Live) -> bool {
     live.id.kind.is_job() && live.meta.owner_references.iter().any(|owner| owner.group_kind() == CRON_JOB)
+}
+
+/// Why an owner holds nothing. It reads as the end of "Kubernetes would delete it".
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum LostOwner {
+    Deleted(ObjectId),
+    Terminating(ObjectId),
+    Absent { kind: String, name: String, uid: String },
+}
+
+/// `None` if the owner holds its dependent, as things stand.
+pub fn lost_owner(
+    inputs: Inputs,
+    dependent: &ObjectId,
+    reference: &OwnerReference,
+    answers: &Answers,
+) -> Result<Option<LostOwner>, Halt> {
+    let kind = reference.group_kind();
+    let absent =
+        LostOwner::Absent { kind: kind.kind.clone(), name: reference.name.clone(), uid: reference.uid.clone() };
+    // The garbage collector leaves alone what it cannot look up.
+    let Some(target) = owner_target(inputs, dependent, reference) else {
+        let is_new_kind = inputs.observed.discovery.preferred(&kind).is_none() && inputs.crd_of(&kind).is_some();
+        return Ok(is_new_kind.then_some(absent));
+    };
+    let owner = match inputs.observed.live(&target.id) {
+        Some(member) => Some(member),
+        None => match answers.one(Question::Get(target.clone()))? {
+            Ok(owner) => owner,
+            Err(error) if error.is_forbidden() => return Ok(None),
+            Err(error) => return Err(error.problem(format!("read {}, which owns {dependent}", target.id)).into()),
+        },
+    };
+    Ok(match owner.filter(|owner| owner.meta.uid == reference.uid) {
+        None => Some(absent),
+        Some(owner) if owner.is_terminating() && !owner.meta.finalizers.iter().any(|name| name == "orphan") => {
+            Some(LostOwner::Terminating(owner.id.clone()))
+        }
+        Some(_) => None,
+    })
+}
+
+/// What [`lost_owner`] will ask, for a caller that asks about many owners at once.
+pub fn owner_question(inputs: Inputs, dependent: &ObjectId, reference: &OwnerReference) -> Option<Question> {
+    let owner = owner_target(inputs, dependent, reference)?;
+    inputs.observed.live(&owner.id).is_none().then_some(Question::Get(owner))
+}
+
+/// An owner is in its dependent's namespace, or in none.
+fn owner_target(inputs: Inputs, dependent: &ObjectId, reference: &OwnerReference) -> Option<Target> {
+    let resource = inputs.observed.discovery.preferred(&reference.group_kind())?;
+    let namespace = dependent.namespace.as_deref();
+    (namespace.is_some() || !resource.namespaced).then(|| Target::new(resource, namespace, &reference.name))
+}
+
+impl fmt::Display for LostOwner {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Deleted(owner) => write!(f, "with its owner {owner}"),
+            Self::Terminating(owner) => write!(f, "with its owner {owner}, which is terminating"),
+            Self::Absent { kind, name, uid } => {
+                write!(f, "at once: its owner, the {kind} {name} with UID {uid}, does not exist")
+            }
+        }
+    }
 }

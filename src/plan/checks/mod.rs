@@ -3,23 +3,21 @@
 pub mod adoption;
 pub mod bookkeeping;
 pub mod dependents;
-mod helm_record;
-pub mod own_access;
-pub mod owner_references;
 pub mod quotas;
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::kinds::references;
-use crate::kinds::service;
+use crate::kinds::{rbac, references, service};
 use crate::model::kind::CRON_JOB;
 use crate::model::words::some_of;
-use crate::model::{Checked, Code, GroupKind, Live, ObjectId, PART_OF, Problem, Unlistable};
+use crate::model::{Checked, Code, GroupKind, Live, ObjectId, PART_OF, Problem, Unlistable, json};
 use crate::plan::decide::{Decision, ReleaseRuns};
 use crate::plan::desired::PerDesired;
-use crate::plan::fields::{manual_edits, retained};
+use crate::plan::fields::{immutable, manual_edits};
 use crate::plan::schedule::{Order, Stage};
-use crate::plan::{DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, graph};
+use crate::plan::{
+    Answers, Apply, DesiredObjects, Halt, Inputs, Operation, Plan, Prior, Question, ReleaseKey, Step, graph,
+};
 use crate::ssa::Takeover;
 
 /// A wave waits for the Pods of the one before, and a release for those of its pre hooks. So those Pods must not need
@@ -69,9 +67,8 @@ pub fn unknown_kinds(inputs: Inputs, decisions: &PerDesired<Decision>, order: &O
 pub fn missing_delete_hooks(inputs: Inputs, runs: &ReleaseRuns) -> Vec<Problem> {
     let all = inputs.desired();
     let mut warnings = Vec::new();
-    for (name, _) in
-        inputs.observed.release_records().filter(|(key, record)| record.has_delete_hooks && !runs.contains_key(key))
-    {
+    let records = inputs.observed.release_records();
+    for (name, _) in records.filter(|(key, record)| record.has_delete_hooks && !runs.contains_key(key)) {
         // Plain manifests stay in the set without their hooks.
         let is_leaving = inputs.goal.is_delete() || *name != ReleaseKey::Manifests;
         let has_moved = inputs.other_set_of_release(name).is_some();
@@ -86,8 +83,8 @@ pub fn missing_delete_hooks(inputs: Inputs, runs: &ReleaseRuns) -> Vec<Problem> 
             "neither a template nor a revision has them"
         };
         let message = format!("the delete hooks of the release {name} are skipped, since {reason}");
-        warnings
-            .push(Problem::new(Code::HooksSkipped, message).hint("to run one by hand, take it from `helm template`"));
+        let hint = "to run one by hand, take it from `helm template`";
+        warnings.push(Problem::new(Code::HooksSkipped, message).hint(hint));
     }
     warnings
 }
@@ -123,8 +120,8 @@ pub fn address_conflicts(objects: &DesiredObjects, decisions: &PerDesired<Decisi
 /// The inventory and the lock need the set's namespace.
 pub fn missing_namespace(inputs: Inputs) -> Option<Problem> {
     let id = ObjectId::of_namespace(&inputs.set.namespace);
-    let is_to_come = inputs.desired().has(&id) || inputs.stack.earlier.creates(&id);
-    if inputs.observed.namespace_exists || inputs.goal.is_delete() || is_to_come {
+    let will_be_created = inputs.desired().has(&id) || inputs.stack.earlier.creates(&id);
+    if inputs.observed.namespace_exists || inputs.goal.is_delete() || will_be_created {
         return None;
     }
     let problem = Problem::new(Code::NamespaceMissing, format!("the namespace {} does not exist", id.name));
@@ -165,10 +162,10 @@ pub fn unknown_members(inputs: Inputs, plan: &mut Plan) {
 /// A set may move from one Stack to another, but two that both have it would overwrite each other.
 pub fn other_stack(inputs: Inputs) -> Option<Problem> {
     let stored = inputs.observed.inventory.as_ref()?.stack.as_ref()?;
-    let mark = inputs.stack.membership.as_ref()?;
+    let membership = inputs.stack.membership.as_ref()?;
     let message = format!("the set {} was last synced by the Stack {}", inputs.set, stored.name);
     let hint = "remove it from that Stack, or give it another name here";
-    (stored.name != mark.name).then(|| Problem::new(Code::OtherStack, message).hint(hint))
+    (stored.name != membership.name).then(|| Problem::new(Code::OtherStack, message).hint(hint))
 }
 
 /// Objects with our label that we did not apply, such as one restored from a backup. They are never pruned.
@@ -185,28 +182,66 @@ pub fn labelled_by_others(inputs: Inputs) -> Vec<Problem> {
 }
 
 pub fn unchecked_changes(plan: &Plan) -> Option<Problem> {
-    let applies = plan.steps().filter(|step| matches!(step.operation, Operation::Apply(_)));
-    match applies.filter(|step| step.change.checked == Checked::None).count() {
-        0 => None,
-        count => {
-            let message =
-                format!("{count} of the changes were not checked by the server; their diffs are computed locally");
-            Some(Problem::new(Code::Unchecked, message))
-        }
-    }
+    let count = plan.steps().filter(|step| step.apply().is_some() && step.change.checked == Checked::None).count();
+    let message = format!("{count} of the changes were not checked by the server; their diffs are computed locally");
+    (count > 0).then(|| Problem::new(Code::Unchecked, message))
 }
 
 /// How the members that stay will still differ from a fresh install of the template.
-pub fn lasting_differences(inputs: Inputs, decisions: &PerDesired<Decision>) -> Vec<Problem> {
+pub fn remaining_differences(inputs: Inputs, decisions: &PerDesired<Decision>) -> Vec<Problem> {
     let mut warnings = Vec::new();
     let nothing = Takeover::default();
-    for (desired, Decision { verdict, .. }) in
-        inputs.desired().iter().zip(decisions).filter(|(it, _)| !it.is_hook() && it.hold.is_none())
-    {
+    let all = inputs.desired().iter().zip(decisions);
+    for (desired, Decision { verdict, .. }) in all.filter(|(it, _)| !it.is_hook() && it.hold.is_none()) {
         let Some(live) = verdict.staying() else { continue };
         let takeover = if let Some(Prior::Updated(update)) = verdict.prior() { &update.takeover } else { &nothing };
         warnings.extend(manual_edits::warnings(desired, live, takeover, inputs.secrets));
-        warnings.extend(retained::warning(desired, live));
+        warnings.extend(immutable::retained_warning(desired, live));
     }
     warnings
+}
+
+/// Warns of a plan that takes away the rights of the user who runs it.
+pub fn own_access(inputs: Inputs, plan: &Plan, answers: &Answers) -> Result<Vec<Problem>, Halt> {
+    let steps: Vec<_> = plan.steps().filter(|step| may_remove_access(step)).collect();
+    if steps.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Ok(Some(review)) = answers.one(Question::User)? else { return Ok(Vec::new()) };
+    let user = &review.body()["status"]["userInfo"];
+    if rbac::needs_no_binding(user) {
+        return Ok(Vec::new());
+    }
+    let members = inputs.observed.live_members().filter(|live| rbac::is_binding(&live.id.kind));
+    let own_bindings: Vec<&Live> = members.filter(|live| rbac::binds_user(&live.id, &live.body(), user)).collect();
+    let mut warnings = Vec::new();
+    for Step { target, operation, change, .. } in steps {
+        let id = &target.id;
+        let is_own_binding = own_bindings.iter().any(|binding| binding.id == *id);
+        let is_own_role = own_bindings.iter().any(|binding| {
+            rbac::binds_role(&binding.body(), id)
+                && id.namespace.iter().all(|it| binding.id.namespace.as_ref() == Some(it))
+        });
+        let removes_access = match operation {
+            Operation::Apply(Apply { prior: Prior::Updated(_), body, .. }) => {
+                is_own_binding && !rbac::binds_user(id, body, user)
+            }
+            _ => is_own_binding || is_own_role || rbac::is_user(id, user),
+        };
+        if removes_access {
+            let name = json::text(&user["username"]);
+            let verb = change.action.name();
+            let message = format!("{name} runs this plan with rights from {id}, and the plan would {verb} that");
+            let hint = "the run may fail from that step on, and be unable to put it back; to keep it, annotate it with \
+                        kubeplan.dev/keep: \"true\" and manage it in another set";
+            warnings.push(Problem::new(Code::OwnAccess, message).object(id).hint(hint));
+        }
+    }
+    Ok(warnings)
+}
+
+fn may_remove_access(step: &Step) -> bool {
+    let kind = &step.target.id.kind;
+    let edits_subjects = rbac::is_binding(kind) && step.change.edited_paths().any(|path| path.starts_with("/subjects"));
+    rbac::grants_access(kind) && (step.operation.deleted().is_some() || edits_subjects)
 }

@@ -10,7 +10,7 @@ use crate::model::words::some_of;
 use crate::model::{Action, Code, Live, Note, ObjectId, Problem, Quantity, Query, Resource};
 use crate::plan::checks::dependents::FEW_NAMESPACES;
 use crate::plan::decide::{Decisions, Draft, Prerequisite, Verdict};
-use crate::plan::{Answers, DesiredIndex, Halt, Inputs, Inventory, Operation, Prior, Question};
+use crate::plan::{Answers, DesiredIndex, Halt, Inputs, Inventory, Prior, Question};
 
 /// Puts first the steps that make room, and refuses what has none. Quotas that the user may not list are left to the
 /// dry runs.
@@ -26,36 +26,32 @@ pub fn fit(inputs: Inputs, decisions: &mut Decisions, answers: &Answers) -> Resu
             if growth.writes.is_empty() || needed <= limit {
                 continue;
             }
-            let mut first = room(inputs, decisions, &live.id, name, needed, limit).map(|one| vec![one]);
+            let mut first = Vec::from_iter(room(inputs, decisions, &live.id, name, needed, limit));
             // Revisions go before any member does.
-            if !matches!(first.as_deref(), Some([Prerequisite::Applied(..)]))
+            if !matches!(first[..], [Prerequisite::Applied(..)])
                 && live.id.namespace.as_ref() == Some(&inputs.set.namespace)
                 && quota::counts(name, &Resource::secrets())
                 && let revisions @ 1.. = revision_secrets(inputs, answers)?
             {
                 let rest = needed - Quantity::whole(revisions);
                 first = if rest <= limit {
-                    Some(vec![Prerequisite::FewerRevisions])
+                    vec![Prerequisite::FewerRevisions]
                 } else {
-                    room(inputs, decisions, &live.id, name, rest, limit)
-                        .map(|it| vec![Prerequisite::FewerRevisions, it])
+                    let more = room(inputs, decisions, &live.id, name, rest, limit);
+                    more.map_or(Vec::new(), |more| vec![Prerequisite::FewerRevisions, more])
                 };
             }
-            match first {
-                Some(first) => {
-                    for (index, prerequisite) in
-                        growth.writes.iter().flat_map(|index| first.iter().map(|it| (*index, it)))
-                    {
-                        if let Verdict::Change(draft) = &mut decisions.desired[index].verdict {
-                            draft.require(prerequisite.clone());
-                        }
+            if first.is_empty() {
+                let ids = some_of(&Vec::from_iter(growth.writes.iter().map(|index| inputs.desired()[*index].id())));
+                let message = format!("{} allows {limit} of {name}, and with {ids} it comes to {needed}", live.id);
+                let problem = Problem::new(Code::QuotaExceeded, message).object(&live.id);
+                decisions.refusals.push(problem.hint("raise the quota, or ask for less"));
+            }
+            for index in growth.writes {
+                for prerequisite in &first {
+                    if let Verdict::Change(draft) = &mut decisions.desired[index].verdict {
+                        draft.require(prerequisite.clone());
                     }
-                }
-                None => {
-                    let ids = some_of(&Vec::from_iter(growth.writes.iter().map(|index| inputs.desired()[*index].id())));
-                    let message = format!("{} allows {limit} of {name}, and with {ids} it comes to {needed}", live.id);
-                    let problem = Problem::new(Code::QuotaExceeded, message).object(&live.id);
-                    decisions.refusals.push(problem.hint("raise the quota, or ask for less"));
                 }
             }
         }
@@ -74,7 +70,7 @@ fn quotas<'a>(inputs: Inputs, decisions: &Decisions, answers: &'a Answers) -> Re
     for (_, draft) in drafts(decisions) {
         let id = &draft.step.target.id;
         let may_grow = draft.step.change.action == Action::Create || quota::is_measured(&id.kind);
-        if let (Some(namespace), true) = (&id.namespace, may_grow) {
+        if may_grow && let Some(namespace) = &id.namespace {
             *writes.entry(namespace).or_default() += 1;
         }
     }
@@ -87,10 +83,8 @@ fn quotas<'a>(inputs: Inputs, decisions: &Decisions, answers: &'a Answers) -> Re
     if writes.len() > FEW_NAMESPACES
         && let Ok(all) = answers.many(list(None))?
     {
-        return Ok(all
-            .iter()
-            .filter(|live| live.id.namespace.as_ref().is_some_and(|it| writes.contains_key(it)))
-            .collect());
+        let is_written_to = |live: &&Live| live.id.namespace.as_ref().is_some_and(|it| writes.contains_key(it));
+        return Ok(all.iter().filter(is_written_to).collect());
     }
     answers.require(writes.keys().map(|namespace| list(Some(namespace))))?;
     let mut found = Vec::new();
@@ -106,6 +100,7 @@ fn drafts(decisions: &Decisions) -> impl Iterator<Item = (DesiredIndex, &Draft)>
     all.filter(|(_, draft)| draft.step.change.hook.is_none())
 }
 
+#[derive(Default)]
 struct Growth {
     /// Less what is destroyed early anyway.
     total: Quantity,
@@ -113,23 +108,21 @@ struct Growth {
 }
 
 fn growth(inputs: Inputs, decisions: &Decisions, quota: &ObjectId, name: &str) -> Growth {
-    let mut growth = Growth { total: Quantity::default(), writes: Vec::new() };
-    for (index, Draft { step, .. }) in
-        drafts(decisions).filter(|(_, it)| it.step.target.id.namespace == quota.namespace)
-    {
-        let (Operation::Apply(apply), true) = (&step.operation, quota::counts(name, &step.target.resource)) else {
+    let mut growth = Growth::default();
+    for (index, Draft { step, .. }) in drafts(decisions) {
+        let Some(apply) = step.apply() else { continue };
+        if step.target.id.namespace != quota.namespace || !quota::counts(name, &step.target.resource) {
             continue;
-        };
+        }
         let old = match &apply.prior {
             // It may exist, and then is counted already.
             Prior::Nothing if step.change.action != Action::Create => continue,
+
             Prior::Nothing => Quantity::default(),
             Prior::Updated(update) => quota::usage(name, &update.live.body()),
-            Prior::Terminating(live) | Prior::Replaced(live) | Prior::EarlierRun(live) => {
-                quota::usage(name, &live.body())
-            }
+            Prior::Terminating(it) | Prior::Replaced(it) | Prior::EarlierRun(it) => quota::usage(name, &it.body()),
         };
-        let new = quota::usage(name, &apply.after.as_ref().map_or_else(|| (*apply.body).clone(), Live::body));
+        let new = quota::usage(name, &apply.result());
         growth.total = growth.total + new - old;
         growth.writes.extend((new > old).then_some(index));
     }

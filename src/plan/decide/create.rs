@@ -37,7 +37,7 @@ pub fn decide<'a>(subject: &Subject<'a>, terminating: Option<&Live>) -> Result<C
     let planned = |old, dry_run, result| Ok(Creation::Planned(Box::new(draft(subject, old, dry_run, result))));
     let new_schema = subject.changing_crd()?.is_some();
     let unless_new_schema = |checked| DryRun::from(if new_schema { Checked::Schema } else { checked });
-    if subject.namespace_is_to_come()? {
+    if subject.namespace_will_be_created()? {
         let dry_run = if new_schema { Checked::Schema.into() } else { dry_run_elsewhere(subject)? };
         return planned(terminating, dry_run, None);
     }
@@ -46,10 +46,9 @@ pub fn decide<'a>(subject: &Subject<'a>, terminating: Option<&Live>) -> Result<C
     }
     let mut refusal = None;
     if subject.is_served() {
-        let target = subject.target().clone();
-        let body = subject.body.clone();
         let whole = subject.inputs.options.bodies;
-        match subject.answers.one(Question::ApplyNew { target, body, whole })? {
+        let question = Question::ApplyNew { target: subject.target().clone(), body: subject.body.clone(), whole };
+        match subject.answers.one(question)? {
             Ok(result) => {
                 // An aggregated API server may ignore the precondition, and answer with an object that it has stored.
                 let is_stored = result.is_some_and(|result| !matches!(&*result.meta.resource_version, "" | "1"));
@@ -106,8 +105,8 @@ pub fn after_hook(subject: &Subject, action: Action, dry_run: DryRun) -> Draft {
 }
 
 /// Asks whether the object would be accepted, whatever has its name now.
-pub fn dry_run_again(subject: &Subject) -> Result<DryRun, Halt> {
-    if subject.namespace_is_to_come()? {
+pub fn dry_run_regardless_of_name(subject: &Subject) -> Result<DryRun, Halt> {
+    if subject.namespace_will_be_created()? {
         return dry_run_elsewhere(subject);
     }
     if subject.changing_crd()?.is_some() {
@@ -177,9 +176,8 @@ pub fn look_up<'a>(subject: &Subject<'a>) -> Result<Option<&'a Live>, Halt> {
 
 /// `result` is the object as a dry run returned it.
 fn draft(subject: &Subject, terminating: Option<&Live>, dry_run: DryRun, result: Option<&Live>) -> Draft {
-    let inputs = subject.inputs;
+    let Subject { inputs, body, .. } = subject;
     let target = subject.target();
-    let body = &subject.body;
     let mut change = Change { checked: dry_run.checked, ..Change::new(Action::Create, target) };
     if terminating.is_some() {
         change.notes.push(Note::AwaitsTerminating);

@@ -38,7 +38,11 @@ impl<'a> Decider<'a> {
                 still_open => self.state.deadlocked = still_open == open,
             }
         }
-        let mut warnings = self.warn_of_other_tools(answers)?;
+        let adopted = Vec::from_iter(self.state.verdicts.iter().flatten().filter_map(|it| it.draft()?.adopted()));
+        let mut warnings = match adoption::warnings(self.state.inputs, &adopted, answers) {
+            Ok(warnings) | Err(Halt::Refuse(warnings)) => warnings,
+            Err(Halt::Ask(questions)) => return Err(questions),
+        };
         self.decide_releases();
         self.restore_after_hooks(answers);
         warnings.extend(self.skip_impossible_delete_hooks());
@@ -117,9 +121,8 @@ impl<'a> Decider<'a> {
                 if !is_terminating && !matches!(problem.code, Code::Forbidden | Code::NamespaceMissing) {
                     problem.hint = Some("fix the cause, or add --no-hooks to delete without any hook".into());
                 } else if impossible.insert(desired.release_key()) {
-                    warnings.push(
-                        Problem { code: Code::HooksSkipped, ..problem.clone() }.about("delete hooks are skipped"),
-                    );
+                    let skipped = Problem { code: Code::HooksSkipped, ..problem.clone() };
+                    warnings.push(skipped.about("delete hooks are skipped"));
                 }
             }
         }
@@ -129,14 +132,6 @@ impl<'a> Decider<'a> {
             }
         }
         warnings
-    }
-
-    fn warn_of_other_tools(&self, answers: &Answers) -> Result<Vec<Problem>, Vec<Question>> {
-        let adopted = Vec::from_iter(self.state.verdicts.iter().flatten().filter_map(|it| it.draft()?.adopted()));
-        match adoption::warnings(self.state.inputs, &adopted, answers) {
-            Ok(warnings) | Err(Halt::Refuse(warnings)) => Ok(warnings),
-            Err(Halt::Ask(questions)) => Err(questions),
-        }
     }
 
     fn finish(&mut self, warnings: Vec<Problem>) -> Decisions {

@@ -14,9 +14,8 @@ use crate::plan::guards::foreign_object;
 use crate::plan::{DesiredIndex, Halt, Operation, annotations, is_kept};
 
 pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
-    let state = subject.state;
+    let Subject { state, desired, .. } = *subject;
     let objects = subject.inputs.desired();
-    let desired = subject.desired;
     let mut running = Vec::new();
     for &index in objects.hooks_named(subject.id()) {
         if state.is_due(index)? {
@@ -26,11 +25,8 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
     let has_ordinary_namesake = objects.has(subject.id());
     if !running.contains(&subject.index) {
         let is_first = objects.hooks_named(subject.id()).first() == Some(&subject.index);
-        return if is_first && running.is_empty() && !has_ordinary_namesake {
-            adopt(subject)
-        } else {
-            Ok(Verdict::NoStep)
-        };
+        let may_adopt = is_first && running.is_empty() && !has_ordinary_namesake;
+        return if may_adopt { adopt(subject) } else { Ok(Verdict::NoStep) };
     }
     let order = |&index: &DesiredIndex| {
         let other = &objects[index];
@@ -58,7 +54,7 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
     } else if subject.inputs.observed.is_forbidden(subject.id()) {
         Some(create::unreadable(subject))
     } else if previous.is_some() || follows_namesake || is_torn_down {
-        Some(create::after_hook(subject, Action::Create, create::dry_run_again(subject)?))
+        Some(create::after_hook(subject, Action::Create, create::dry_run_regardless_of_name(subject)?))
     } else {
         first_use(subject, hook, cleanup)?
     };
@@ -82,7 +78,7 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
 /// No earlier step of the plan has touched its object. `None` if that is as it should be.
 fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Option<Draft>, Halt> {
     let live = match subject.inputs.observed.live(subject.id()) {
-        Some(live) if !live.is_terminating() && !subject.namespace_is_to_come()? => live,
+        Some(live) if !live.is_terminating() && !subject.namespace_will_be_created()? => live,
         terminating => match create::decide(subject, terminating)? {
             Creation::Planned(draft) => return Ok(Some(*draft)),
             Creation::NameTaken(live) => live,
@@ -92,7 +88,7 @@ fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Optio
     let owner = foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?;
     // A second try at an install must not make up another password.
     let is_frozen =
-        subject.is_create_only() || hook.event.is_install() && !desired.runs() && !desired.unstable.is_empty();
+        subject.is_create_only || hook.event.is_install() && !desired.runs() && !desired.unstable.is_empty();
     let is_precious = storage::holds_data(&live.id.kind, &live.body()) || is_kept(live);
     let mut draft = if desired.runs() && !is_frozen || cleanup.on_success {
         replace::run_again(subject, live, None)?
@@ -113,8 +109,7 @@ fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Optio
 /// Takes over what an earlier run of the hook under another tool or set has left, without running it. The next upgrade would
 /// find it in its way.
 fn adopt(subject: &Subject) -> Result<Verdict, Halt> {
-    let inputs = subject.inputs;
-    let desired = subject.desired;
+    let Subject { inputs, desired, .. } = *subject;
     let record = inputs.observed.release_record(&desired.release_key());
     let may_have_moved = record.is_none() && inputs.stack.owners.has_several_sets();
     if inputs.options.adopt.is_empty() && !may_have_moved

@@ -1,6 +1,5 @@
 //! A verdict on each object, reached in rounds of questions.
 
-mod body;
 mod create;
 mod decider;
 mod hooks;
@@ -11,7 +10,6 @@ mod prune;
 mod releases;
 mod replace;
 mod retention;
-mod service_conflicts;
 mod state;
 mod subject;
 mod update;

@@ -2,14 +2,13 @@
 
 use super::create::{self, Creation};
 use super::state::DecisionState;
-use super::subject::Subject;
+use super::subject::{Subject, definition};
 use super::update::{self, InPlace};
 use super::verdict::Verdict;
-use super::{body, hooks, replace, service_conflicts};
+use super::{hooks, prerequisite, replace};
 use crate::health;
 use crate::model::{Code, FieldPath, Live, Note, Problem, Rerun};
-use crate::plan::annotations::{Mistake, Run};
-use crate::plan::fields::ignore_fields;
+use crate::plan::annotations::{self, Mistake, Run};
 use crate::plan::guards::foreign_object;
 use crate::plan::release::wanted::job_digest_in;
 use crate::plan::{Answers, DesiredIndex, Halt, JobRecord};
@@ -33,30 +32,26 @@ pub fn decide(state: &DecisionState, index: DesiredIndex, answers: &Answers) -> 
             return Err(Halt::Refuse(problems));
         }
     }
-    let is_taken_along = subject.namespace_is_to_come()? || subject.crd_is_to_come();
+    let is_taken_along = subject.namespace_will_be_created()? || subject.crd_will_be_recreated();
     let verdict = match observed.live(subject.id()) {
         Some(live) if !live.is_terminating() && !is_taken_along => existing(subject, live)?,
         terminating => absent(subject, terminating)?,
     };
-    match verdict {
-        Verdict::Change(draft) => {
-            check_ignored_fields(subject)?;
-            Ok(service_conflicts::order_after_holders(subject, *draft)?.into())
-        }
-        verdict => Ok(verdict),
-    }
+    let Verdict::Change(draft) = verdict else { return Ok(verdict) };
+    check_ignored_fields(subject)?;
+    Ok(prerequisite::order_after_holders(subject, *draft)?.into())
 }
 
 /// The cluster's CRD is read only for an object that changes, as it does when its annotation is new.
 fn check_ignored_fields(subject: &Subject) -> Result<(), Halt> {
     let desired = subject.desired;
-    let paths = &subject.desired.annotations.ignore_fields;
+    let paths = &desired.annotations.ignore_fields;
     if paths.iter().all(|path| path.get(&desired.body).is_some()) {
         return Ok(());
     }
-    let crd = body::definition(subject.inputs, desired, subject.answers)?;
-    let checked = ignore_fields::check(paths, &desired.body, Schema::of(&desired.target.resource.gvk, &crd));
-    checked.map_err(|Mistake { key, message, hint }| {
+    let crd = definition(subject.inputs, desired, subject.answers)?;
+    let schema = Schema::of(&desired.target.resource.gvk, &crd);
+    annotations::check_ignore_fields(paths, &desired.body, schema).map_err(|Mistake { key, message, hint }| {
         let problem = Problem { hint, ..Problem::new(Code::InvalidAnnotation, message).about(desired.id()) };
         desired.locate(problem, &FieldPath::of(&["metadata", "annotations", &key])).into()
     })

@@ -1,15 +1,14 @@
-//! Dry runs that fail only because the rest of the plan has not happened yet.
+//! Writes that the server would refuse only because the rest of the plan has not happened yet.
 
 use serde_json::Value;
 
-use super::service_conflicts;
 use super::subject::Subject;
-use super::verdict::Prerequisite;
-use crate::kinds::{quota, rbac};
+use super::verdict::{Draft, Prerequisite};
+use crate::kinds::{quota, rbac, service};
 use crate::model::kind::{ADMISSION_POLICY, ADMISSION_POLICY_BINDING, PVC, RESOURCE_QUOTA};
-use crate::model::{ApiError, Note, ObjectId, Rejection, rejection};
+use crate::model::{ApiError, Code, Live, Note, ObjectId, Query, Rejection, rejection};
 use crate::plan::checks::quotas;
-use crate::plan::{Halt, Question};
+use crate::plan::{DesiredIndex, Halt, Question};
 
 /// The step that has to come first for the server not to answer `error`. Gives `None` if the write can go ahead with
 /// no such step, and refuses it if the plan does nothing about the error.
@@ -19,7 +18,7 @@ pub fn find(subject: &Subject, verb: &str, error: &ApiError) -> Result<Option<Pr
         return if subject.inputs.options.dry_run { Ok(None) } else { Err(refusal()) };
     }
     if error.rejection() == Rejection::AddressTaken {
-        let body = service_conflicts::body_without_conflicts(subject)?.ok_or_else(refusal)?;
+        let body = body_without_conflicts(subject)?.ok_or_else(refusal)?;
         return behind_address_conflict(subject, body);
     }
     if let Rejection::WebhookRefusesDryRun(_) = error.rejection() {
@@ -42,7 +41,7 @@ fn is_blocked_by_revisions(subject: &Subject, error: &ApiError) -> Result<bool, 
 }
 
 /// A taken address hides any other mistake, and its holder may be destroyed for this Service, so the server is asked
-/// again without it. Whether the holder lets go is for `service_conflicts` to see.
+/// again without it. Whether the holder lets go is for [`order_after_holders`] to see.
 fn behind_address_conflict(subject: &Subject, body: Value) -> Result<Option<Prerequisite>, Halt> {
     match subject.answers.one(Question::Create(subject.target().clone(), body.into()))? {
         Err(error) if (error.is_invalid() || error.is_denied()) && error.rejection() != Rejection::AddressTaken => {
@@ -137,4 +136,65 @@ fn blocking_members(subject: &Subject, error: &ApiError) -> Option<Prerequisite>
         _ => Vec::new(),
     };
     if ids.is_empty() { None } else { Some(Prerequisite::Destroyed(ids)) }
+}
+
+/// Puts a Service after whatever has to let go of its address, and refuses it if something does not.
+/// A dry run cannot be left to find these: it passes a cluster IP that is taken.
+pub fn order_after_holders(subject: &Subject, mut draft: Draft) -> Result<Draft, Halt> {
+    let objects = subject.inputs.desired();
+    for holder in holders(subject)? {
+        let id = &holder.id;
+        let lets_go = |index: &DesiredIndex| {
+            let other = &objects[*index];
+            !other.annotations.create_only
+                && !service::overlap(&subject.body, &service::after_apply(&holder.body(), &other.body))
+        };
+        let prerequisite = if let Some(index) = objects.find(id).filter(lets_go) {
+            Prerequisite::Applied(index, Note::TakesAddressFrom(id.clone()))
+        } else if subject.state.deletes(id) {
+            Prerequisite::Destroyed(vec![id.clone()])
+        } else {
+            let message = format!("{} asks for an address or port that is already allocated to {id}", subject.id());
+            let hint = "choose another, or first give that Service another";
+            return Err(subject.desired.problem(Code::AddressConflict, message).hint(hint).into());
+        };
+        draft.require(prerequisite);
+    }
+    Ok(draft)
+}
+
+/// The body without the addresses and ports that are allocated now. `None` if no other Service is seen to have one.
+fn body_without_conflicts(subject: &Subject) -> Result<Option<Value>, Halt> {
+    let holders = holders(subject)?;
+    if holders.is_empty() {
+        return Ok(None);
+    }
+    let mut body = (*subject.body).clone();
+    for holder in holders.into_iter().chain(subject.inputs.observed.live(subject.id())) {
+        body = service::without_those_of(&body, &holder.body());
+    }
+    Ok(Some(body))
+}
+
+/// The other Services that have what this one asks for, as far as the user may see them.
+fn holders<'a>(subject: &Subject<'a>) -> Result<Vec<&'a Live>, Halt> {
+    let id = subject.id();
+    if !service::asks_for_any(&subject.body) {
+        return Ok(Vec::new());
+    }
+    let own = subject.inputs.observed.live(id).map(Live::body).unwrap_or_default();
+    let wanted = service::without_those_of(&subject.body, &own);
+    if !service::asks_for_any(&wanted) {
+        return Ok(Vec::new());
+    }
+    for namespace in [None, id.namespace.as_deref()] {
+        let query = Query::new(&subject.target().resource, namespace);
+        let holds = |other: &&Live| other.id != *id && service::overlap(&wanted, &other.body());
+        match subject.answers.many(Question::List(query.clone()))? {
+            Ok(services) => return Ok(services.iter().filter(holds).collect()),
+            Err(error) if error.is_forbidden() => {}
+            Err(error) => return Err(error.problem(format!("list {query}, to see which addresses are free")).into()),
+        }
+    }
+    Ok(Vec::new())
 }

@@ -35,24 +35,23 @@ pub struct Proposal<'a> {
 impl<'a> Proposal<'a> {
     /// `stored` is the body of `live`, and `owner` is who it is being adopted from.
     pub fn new(subject: &Subject, live: &'a Live, stored: &Value, owner: Option<&Owner>) -> Result<Self, Halt> {
+        let managers = owner.map(|owner| owner.managers(&subject.inputs.options.adopt)).unwrap_or_default();
+        let sent = if subject.is_create_only { stored } else { &subject.body };
         let mut proposal = Self {
             live,
             wanted: subject.body.clone(),
             body: subject.body.clone(),
-            takeover: Takeover::default(),
+            takeover: Takeover::new(live, stored, sent, &managers),
             left_to_others: LeftToOthers::default(),
             hands_over_replicas: false,
             leaves_replicas: false,
             notes: Vec::new(),
         };
-        let managers = owner.map(|owner| owner.managers(&subject.inputs.options.adopt)).unwrap_or_default();
-        let is_create_only = subject.is_create_only();
-        proposal.takeover = Takeover::new(live, stored, if is_create_only { stored } else { &subject.body }, &managers);
         if owner.is_some() {
             proposal.takeover.take_owner_marks(live);
             proposal.takeover.leave(others::filled_keys(&subject.desired.body, live));
         }
-        if is_create_only {
+        if subject.is_create_only {
             let body = Arc::new(marks_only(subject, &proposal.takeover.ours(live), live, owner));
             return Ok(Self { wanted: body.clone(), body, ..proposal });
         }
@@ -61,20 +60,20 @@ impl<'a> Proposal<'a> {
             proposal.reclaim(subject);
         }
         proposal.reset_family_policy(stored);
-        proposal.spare_others();
+        proposal.leave_fields_to_others();
         proposal.choose_defaults_again(subject, stored);
         proposal.keep_secret_fields_masked(subject, stored);
         proposal.leave_replicas_to_autoscaler(subject, stored)?;
-        proposal.spare_others();
+        proposal.leave_fields_to_others();
         proposal.takeover.rewrite_if_emptied(live, stored, &proposal.body);
         Ok(proposal)
     }
 
     /// The same, with more fields left as they are.
-    pub fn sparing(&self, paths: Vec<FieldPath>) -> Self {
+    pub fn leaving(&self, paths: Vec<FieldPath>) -> Self {
         let mut proposal = self.clone();
         proposal.left_to_others.paths.extend(paths);
-        proposal.spare_others();
+        proposal.leave_fields_to_others();
         proposal
     }
 
@@ -91,9 +90,8 @@ impl<'a> Proposal<'a> {
 
     fn reclaim(&mut self, subject: &Subject) {
         let is_reclaimed = |entry: &ManagedEntry| subject.inputs.options.reclaim.iter().any(|it| it.covers(entry));
-        for (entry, edits) in
-            manual_edits::find(self.live, &self.body, &self.left_to_others, &self.takeover, is_reclaimed)
-        {
+        let found = manual_edits::find(self.live, &self.body, &self.left_to_others, &self.takeover, is_reclaimed);
+        for (entry, edits) in found {
             if !edits.shared.is_empty() {
                 let fields = manual_edits::masked(&edits.shared, self.live, subject.inputs.secrets);
                 self.notes.push(Note::Reclaimed(entry.manager.clone(), fields));
@@ -117,10 +115,10 @@ impl<'a> Proposal<'a> {
         }
     }
 
-    fn spare_others(&mut self) {
+    fn leave_fields_to_others(&mut self) {
         self.body = match self.left_to_others.spare(&self.wanted, self.live, &self.takeover) {
             Cow::Borrowed(_) => self.wanted.clone(),
-            Cow::Owned(spared) => Arc::new(spared),
+            Cow::Owned(body) => Arc::new(body),
         };
     }
 
@@ -200,10 +198,8 @@ fn marks_only(subject: &Subject, owned: &FieldSet, live: &Live, adopted_from: Op
     }
     let identity = json!({"name": live.id.name, "labels": {PART_OF: subject.inputs.observed.label}});
     let metadata = if adopted_from.is_some() { &wanted["metadata"] } else { &identity };
-    json_patch::merge(
-        &mut body,
-        &json!({"apiVersion": wanted["apiVersion"], "kind": wanted["kind"], "metadata": metadata}),
-    );
+    let marks = json!({"apiVersion": wanted["apiVersion"], "kind": wanted["kind"], "metadata": metadata});
+    json_patch::merge(&mut body, &marks);
     annotations::copy_keep_marks(wanted, &mut body);
     diff::strip_bookkeeping(&mut body);
     body

@@ -37,42 +37,30 @@ pub fn decide(state: &DecisionState, member: &Found, answers: &Answers) -> Resul
     pvc_in_use::check(inputs, live, answers)?;
     notes.extend(unavailable_apis(state, &live.id));
     notes.extend(retention::on_delete(inputs, live, answers)?);
-    let dry_run = if needs_dry_run(state, &live.id) { dry_run(state, member, answers)? } else { DryRun::Unchecked };
-    let mut draft = destroy(state, member, notes, impact);
-    match dry_run {
-        DryRun::Accepted => draft.step.change.checked = Checked::Server,
-        DryRun::Unchecked => {}
-        DryRun::BlockedBy(configuration) => draft.blockers.push(configuration),
-        DryRun::RefusedForNow(message) => draft.step.change.notes.push(Note::RefusedForNow(message)),
+    if !needs_dry_run(state, &live.id) {
+        return Ok(destroy(state, member, notes, impact));
     }
-    Ok(draft)
-}
-
-enum DryRun {
-    Accepted,
-    Unchecked,
-    /// A dead webhook whose configuration is pruned too.
-    BlockedBy(ObjectId),
-    /// The earlier phases may well change admission's mind.
-    RefusedForNow(String),
-}
-
-fn dry_run(state: &DecisionState, Found { target, live }: &Found, answers: &Answers) -> Result<DryRun, Halt> {
-    let inputs = state.inputs;
-    let Err(error) = answers.one(Question::Delete(SeenVersion::new(target, live)))? else {
-        return Ok(DryRun::Accepted);
+    let answer = answers.one(Question::Delete(SeenVersion::new(&member.target, live)))?;
+    let mut draft = destroy(state, member, notes, impact);
+    let Err(error) = answer else {
+        draft.step.change.checked = Checked::Server;
+        return Ok(draft);
     };
     let refuses_dry_runs = matches!(error.rejection(), Rejection::WebhookRefusesDryRun(_));
     if error.is_conflict() || refuses_dry_runs || error.is_forbidden() && inputs.options.dry_run {
-        return Ok(DryRun::Unchecked);
+        return Ok(draft);
     }
     match error.dead_webhook().and_then(|name| state.webhooks.get(name)) {
-        Some(configuration) if state.deletes(configuration) => Ok(DryRun::BlockedBy(configuration.clone())),
+        // A dead webhook whose configuration is pruned too.
+        Some(configuration) if state.deletes(configuration) => draft.blockers.push(configuration.clone()),
         None if !error.is_denied() => {
-            Err(error.scrubbed(inputs.secrets).problem_with("delete", &live.id).without_secrets_of(Some(live)).into())
+            let problem = error.scrubbed(inputs.secrets).problem_with("delete", &live.id);
+            return Err(problem.without_secrets_of(Some(live)).into());
         }
-        _ => Ok(DryRun::RefusedForNow(inputs.secrets.scrub(error.message()))),
+        // The earlier phases may well change admission's mind.
+        _ => draft.step.change.notes.push(Note::RefusedForNow(inputs.secrets.scrub(error.message()))),
     }
+    Ok(draft)
 }
 
 fn needs_dry_run(state: &DecisionState, id: &ObjectId) -> bool {
@@ -105,8 +93,7 @@ fn reason_to_release(state: &DecisionState, live: &Live) -> Option<Release> {
     }
     let contents = Contents::of(live)?;
     let inputs = state.inputs;
-    let members = inputs.observed.members().map(|found| &found.live);
-    let kept = members.filter(|other| !inputs.prunes(other)).map(|other| &other.id);
+    let kept = inputs.observed.live_members().filter(|other| !inputs.prunes(other)).map(|other| &other.id);
     let applied = inputs.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)).map(|it| it.id());
     // A delete of a set that others still need is refused by the cascade guard.
     let gives_way = !inputs.is_delete_command();

@@ -76,12 +76,8 @@ impl Release<'_> {
         let is_pending = |hook: &Desired| hook.hold.is_some() && hook.event().is_some_and(|it| events.contains(&it));
         let is_unfinished = self.hooks().any(is_pending)
             || is_install && self.objects().any(|(desired, _)| desired.hold == Some(Hold::Absent));
-        ReleaseRun {
-            events,
-            during: ReleaseRecord { installed: !is_install, progress, outputs: self.outputs(), ..wanted },
-            refusal,
-            is_unfinished,
-        }
+        let during = ReleaseRecord { installed: !is_install, progress, outputs: self.outputs(), ..wanted };
+        ReleaseRun { events, during, refusal, is_unfinished }
     }
 
     /// A release that had left the set comes back by its install hooks, of which the Jobs are held.
@@ -134,7 +130,7 @@ impl Release<'_> {
         let all = self.state.inputs.desired();
         let is_left = |id: &ObjectId| {
             all.find(id).is_some_and(|index| all[index].hold == Some(Hold::Differs))
-                || all.kept.iter().any(|(spared, _)| spared == id)
+                || all.kept.iter().any(|(kept, _)| kept == id)
         };
         self.hooks().any(|hook| !hook.runs() && !hook.event().is_some_and(HookEvent::is_rollback) && is_left(hook.id()))
     }
@@ -150,7 +146,7 @@ impl Release<'_> {
     /// Whether a release that is dropped really goes. Its objects may stay under another release's name, or in another set.
     fn is_deleted(&self) -> bool {
         let inputs = self.state.inputs;
-        let all = self.state.inputs.desired();
+        let all = inputs.desired();
         let is_shared = |id: &ObjectId| all.hooks_named(id).iter().any(|hook| all[*hook].release_key() != *self.key);
         let stays = |id: &ObjectId| !cascades_on_delete(&id.kind) && inputs.is_wanted(id);
         let can_run = |hook: &Desired| hook.hold.is_none() && !stays(hook.id()) && !is_shared(hook.id());
@@ -186,8 +182,7 @@ impl Release<'_> {
     fn loses_objects(&self, new_inputs: bool) -> bool {
         let releases = &self.state.inputs.desired().releases;
         let is_chart = |name: &str| releases.keys().any(|key| matches!(key, ReleaseKey::Chart(id) if id.name == name));
-        let mut pruned = self.state.pruned.iter().map(|found| &found.live);
-        pruned.any(|live| {
+        self.state.pruned.iter().map(|found| &found.live).any(|live| {
             let is_ours = match (self.key, release_label(live)) {
                 (ReleaseKey::Chart(id), label) => label.map_or(new_inputs, |name| name == id.name),
                 (ReleaseKey::Manifests, label) => !label.is_some_and(is_chart),

@@ -22,8 +22,8 @@ pub fn decide(subject: &Subject, live: &Live, change: &Immutable) -> Result<Draf
     let Subject { inputs, answers, .. } = *subject;
     let mut reason = inputs.secrets.scrub(&change.reason);
     if !change.names_fields() {
-        reason =
-            format!("{} would change: {reason}", some_of(&manual_edits::masked(&change.fields, live, inputs.secrets)));
+        let fields = some_of(&manual_edits::masked(&change.fields, live, inputs.secrets));
+        reason = format!("{fields} would change: {reason}");
     }
     let mut draft = replacement(subject, live, Prior::Replaced(live.clone()), Some(Note::Immutable(reason.clone())))?;
     if let Some(new) = create::as_new(subject, live)? {
@@ -89,7 +89,7 @@ fn keeps_pods(live: &Live, wanted: &Value, change: &Immutable) -> bool {
 
 fn claim_template_notes(live: &Live, wanted: &Value, context: &KubeContext) -> Vec<Note> {
     let stored = live.body();
-    let mut commands = Vec::new();
+    let mut notes = vec![Note::KeepsPods, Note::KeepsClaims];
     let templates = |object: &Value| json::items(&object["spec"]["volumeClaimTemplates"]).to_vec();
     let size = |claim: &Value| Quantity::from_json(&claim["spec"]["resources"]["requests"]["storage"]);
     for ((old, new), prefix) in templates(&stored).iter().zip(templates(wanted)).zip(storage::pvc_prefixes(&stored)) {
@@ -99,8 +99,9 @@ fn claim_template_notes(live: &Live, wanted: &Value, context: &KubeContext) -> V
             let namespace = shell_word(live.id.namespace.as_deref().unwrap_or_default());
             let claims = claims.join(" ");
             let patch = format!(r#"{{"spec":{{"resources":{{"requests":{{"storage":"{larger}"}}}}}}}}"#);
-            commands.push(context.command(&format!("kubectl patch pvc -n {namespace} {claims} -p '{patch}'")));
+            let command = format!("kubectl patch pvc -n {namespace} {claims} -p '{patch}'");
+            notes.push(Note::GrowClaims(context.command(&command)));
         }
     }
-    [Note::KeepsPods, Note::KeepsClaims].into_iter().chain(commands.into_iter().map(Note::GrowClaims)).collect()
+    notes
 }

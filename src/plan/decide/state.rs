@@ -96,7 +96,7 @@ fn webhooks(inputs: Inputs) -> BTreeMap<String, ObjectId> {
     webhooks
 }
 
-/// The inventory remembers a Job whose absence says nothing. A hook is covered by the record of its release.
+/// The inventory remembers a Job that deletes itself. A hook is covered by the record of its release.
 fn is_recorded(desired: &Desired) -> bool {
     !desired.is_hook() && desired.hold.is_none() && workload::deletes_itself(&desired.id().kind, &desired.body)
 }

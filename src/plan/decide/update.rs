@@ -8,18 +8,17 @@ use super::proposal::Proposal;
 use super::subject::Subject;
 use super::verdict::Draft;
 use super::{create, prerequisite, retention};
+use crate::diff;
 use crate::kinds::{crd, service};
 use crate::model::kind::CONFIG_MAP;
 use crate::model::words::some_of;
 use crate::model::{Action, ApiError, Change, Checked, Code, FieldPath, Live, Note, Owner, Problem, Rejection, json};
 use crate::plan::desired::Desired;
-use crate::plan::fields::immutable::Immutable;
-use crate::plan::fields::retained;
+use crate::plan::fields::immutable::{Immutable, replace_for_retained};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::question::SeenVersion;
 use crate::plan::{Apply, Grace, Halt, HashablePatch, Prior, Question, Update, annotations};
-use crate::ssa::Prediction;
-use crate::{diff, ssa};
+use crate::ssa::{self, Prediction};
 
 /// What comes of applying the template to the object as it stands.
 pub enum InPlace {
@@ -38,18 +37,18 @@ type Answer<'a> = Result<Option<&'a Live>, &'a ApiError>;
 pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<InPlace, Halt> {
     let desired = subject.desired;
     // A keep mark must reach even an object that is never updated, since it is read from there.
-    if subject.is_create_only()
+    if subject.is_create_only
         && owner.is_none()
         && annotations::keeps(&subject.body) == annotations::is_marked_to_keep(live)
     {
         return Ok(InPlace::Unchanged);
     }
     // A hook is only written when its release changes anyway.
-    if !desired.unstable.is_empty() && !subject.is_create_only() && !desired.is_hook() && !may_settle(subject) {
+    if !desired.unstable.is_empty() && !subject.is_create_only && !desired.is_hook() && !may_settle(subject) {
         return Err(unstable(desired).into());
     }
-    if !subject.is_create_only()
-        && let Some(change) = retained::replace(subject.inputs, desired, live)
+    if !subject.is_create_only
+        && let Some(change) = replace_for_retained(subject.inputs, desired, live)
     {
         return Ok(InPlace::Immutable(change));
     }
@@ -94,7 +93,7 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
         None => Checked::None,
     };
     let Some(draft) = draft(subject, proposal, result, checked)? else { return Ok(InPlace::Unchanged) };
-    if desired.runs() && !subject.is_create_only() && owner.is_none() && live.our_entry().is_some() {
+    if desired.runs() && !subject.is_create_only && owner.is_none() && live.our_entry().is_some() {
         return Ok(if has_stored_its_nulls(subject, live)? { InPlace::Unchanged } else { InPlace::JobChanged });
     }
     Ok(InPlace::Update(Box::new(draft.with(prerequisite))))
@@ -112,8 +111,7 @@ fn has_stored_its_nulls(subject: &Subject, live: &Live) -> Result<bool, Halt> {
         return Ok(false);
     }
     let target = subject.target();
-    let written = subject.written.clone();
-    let result = subject.answers.one(Question::ApplyOver(SeenVersion::new(target, live), written))?;
+    let result = subject.answers.one(Question::ApplyOver(SeenVersion::new(target, live), subject.written.clone()))?;
     Ok(matches!(result, Ok(Some(result)) if ssa::content(result, target) == ssa::content(live, target)))
 }
 
@@ -130,17 +128,17 @@ fn may_settle(subject: &Subject) -> bool {
     let observed = subject.inputs.observed;
     let release = subject.desired.release_key();
     let kind = &subject.id().kind;
-    let record = observed.release_record(&release);
-    let is_to_come = |it: &Desired| {
+
+    let will_be_created = |it: &Desired| {
         it.is_part_of(&release)
             && it.id().kind.is_secret()
             && !it.unstable.is_empty()
             && observed.live(it.id()).is_none()
     };
-    record.is_some_and(|record| !record.installed)
+    observed.release_record(&release).is_some_and(|record| !record.installed)
         && !kind.is_secret()
         && *kind != CONFIG_MAP
-        && subject.inputs.desired().ordinary().any(is_to_come)
+        && subject.inputs.desired().ordinary().any(will_be_created)
 }
 
 fn unstable(desired: &Desired) -> Problem {
@@ -184,7 +182,7 @@ fn dry_run_around_obstacles<'a>(subject: &Subject<'a>, proposal: &mut Proposal) 
     if error.rejection() == Rejection::Immutable {
         let chosen = chosen_again(subject, proposal, error)?;
         if !chosen.is_empty() {
-            *proposal = proposal.sparing(chosen);
+            *proposal = proposal.leaving(chosen);
             return dry_run(subject, proposal);
         }
     } else if error.is_invalid() {
@@ -285,29 +283,21 @@ fn draft(
     change.delta = Some(diff::delta(before, after, subject.inputs.secrets));
     let prior = Prior::Updated(Update { live: live.clone(), takeover, left_to_others, hands_over_replicas });
     let grace = if checked == Checked::Schema { Grace::ForCaches } else { Grace::None };
-    Ok(Some(subject.draft(
-        change,
-        Apply { body: wanted, after: stored_after, ..subject.apply(prior, grace) },
-        later.unwrap_or(fingerprint),
-    )))
+    let apply = Apply { body: wanted, after: stored_after, ..subject.apply(prior, grace) };
+    Ok(Some(subject.draft(change, apply, later.unwrap_or(fingerprint))))
 }
 
 /// A set is planned again once an earlier one has changed the CRD, whose new defaults the object then shows.
 fn fingerprint_under_new_crd(subject: &Subject, proposal: &Proposal) -> Result<Option<Fingerprint>, Halt> {
     let live = proposal.live;
-    let is_own = subject.inputs.desired().crd_of(&subject.id().kind).is_some();
     let Some(changing) = subject.changing_crd()? else { return Ok(None) };
-    if is_own {
+    if subject.inputs.desired().crd_of(&subject.id().kind).is_some() {
         return Ok(None);
     }
-    let later = Live::predicted(
-        &live.gvk,
-        &crd::with_defaults(live.body_with_managed_fields(), changing.body, &live.gvk.version),
-    );
-    Ok(later.map(|later| {
-        let Prediction { before, after } = proposal.predict(&later, subject.target());
-        Fingerprint::of_edit(live, &before, &after)
-    }))
+    let defaulted = crd::with_defaults(live.body_with_managed_fields(), changing.body, &live.gvk.version);
+    let Some(later) = Live::predicted(&live.gvk, &defaulted) else { return Ok(None) };
+    let Prediction { before, after } = proposal.predict(&later, subject.target());
+    Ok(Some(Fingerprint::of_edit(live, &before, &after)))
 }
 
 /// The object as it is now, given that it is no older than `known`.

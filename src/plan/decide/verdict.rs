@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::model::{HookEvent, Live, Note, ObjectId, Owner, Problem};
 use crate::plan::desired::PerDesired;
 use crate::plan::release::record::{ReleaseKey, ReleaseProgress, ReleaseRecord};
-use crate::plan::{Apply, DesiredIndex, Grace, Operation, Prior, Step};
+use crate::plan::{DesiredIndex, Grace, Operation, Prior, Step};
 
 pub struct Decisions {
     pub desired: PerDesired<Decision>,
@@ -56,7 +56,7 @@ pub enum Verdict {
     Refused,
 }
 
-/// A step, before it has a place in the order.
+/// A step, before it is scheduled.
 pub struct Draft {
     pub step: Step,
     /// Desired objects that must be applied first, although the order of kinds does not say so.
@@ -107,12 +107,7 @@ impl Draft {
 
     /// The object that it adopts, and from whom.
     pub fn adopted(&self) -> Option<(&Live, &Owner)> {
-        let live = match &self.step.operation {
-            Operation::Apply(Apply { prior: Prior::Updated(update), .. }) => &update.live,
-            Operation::Apply(Apply { prior: Prior::Replaced(live) | Prior::EarlierRun(live), .. }) => live,
-            _ => return None,
-        };
-        Some((live, self.adopted_from()?))
+        Some((self.step.apply()?.prior.live()?, self.adopted_from()?))
     }
 
     pub fn adopted_from(&self) -> Option<&Owner> {
@@ -144,10 +139,7 @@ impl Verdict {
     }
 
     pub fn prior(&self) -> Option<&Prior> {
-        match &self.draft()?.step.operation {
-            Operation::Apply(Apply { prior, .. }) => Some(prior),
-            _ => None,
-        }
+        Some(&self.draft()?.step.apply()?.prior)
     }
 
     /// The live object, if it is neither deleted nor replaced.

@@ -1,4 +1,4 @@
-//! A subject gains permissions that lead to secrets or to more permissions.
+//! A subject gains permissions that lead to secrets or to more permissions, or a Service is opened to the outside.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::world::{Hidden, StepIndex, Transition};
 use super::{Effects, World};
 use crate::kinds::rbac::{self, Permission, Subject};
-use crate::model::kind::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING};
+use crate::kinds::{references, service};
+use crate::model::kind::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, INGRESS, ROLE, ROLE_BINDING, SERVICE};
 use crate::model::words::some_of;
 use crate::model::{Effect, EffectType, Live, ObjectId, Selector, json};
 
@@ -24,6 +25,7 @@ pub fn find(world: &World, effects: &mut Effects) {
             effects.add(it.index, Effect::unknown(EffectType::Access, "a subject gains access", &why, id));
         }
     }
+    find_exposure(world, effects);
 }
 
 /// For the subjects that the binding gains. What its other subjects gain is the doing of its role.
@@ -46,13 +48,13 @@ fn of_binding(world: &World, binding: &Transition, effects: &mut Effects) -> Res
 fn of_role(world: &World, role: &Transition, effects: &mut Effects) -> Result<(), Hidden> {
     let id = &role.step.target.id;
     let granted = powerful(permissions_after(world, id, &mut Vec::new())?);
+    if granted.is_empty() {
+        return Ok(());
+    }
     let before = role.before.as_ref();
     let had = before.map(Permission::all_in).unwrap_or_default();
     let is_relabelled = before.is_some_and(|it| Some(labels(it)) != role.after.as_ref().map(labels));
     let mut roles = BTreeSet::from([id.clone()]);
-    if granted.is_empty() {
-        return Ok(());
-    }
     if id.kind == CLUSTER_ROLE && (is_relabelled || gains(&granted, &had).next().is_some()) {
         roles.extend(aggregating(world, id)?);
     }
@@ -95,9 +97,9 @@ fn report(
         }
     }
     for (powers, subjects) in by_powers {
-        let place = namespace.map_or("the whole cluster".into(), |name| format!("namespace {name}"));
+        let scope = namespace.map_or("the whole cluster".into(), |name| format!("namespace {name}"));
         let verb = if subjects.len() == 1 { "gains" } else { "gain" };
-        let message = format!("{} {verb}, in {place}: {}", some_of(&subjects), powers.join(", "));
+        let message = format!("{} {verb}, in {scope}: {}", some_of(&subjects), powers.join(", "));
         let accounts = subjects.into_iter().filter_map(Subject::into_account);
         effects.add(step, Effect::new(EffectType::Access, message, [binding.clone()].into_iter().chain(accounts)));
     }
@@ -185,4 +187,55 @@ fn powerful(mut permissions: Permissions) -> Permissions {
 
 fn gains<'a>(granted: &'a Permissions, held: &'a Permissions) -> impl Iterator<Item = &'a Permission> {
     granted.iter().filter(|new| !held.iter().any(|old| old.covers(new)))
+}
+
+/// A Service becomes reachable from outside the cluster.
+fn find_exposure(world: &World, effects: &mut Effects) {
+    for it in world.transitions(|kind| *kind == SERVICE) {
+        let Some(after) = &it.after else { continue };
+        if let Some(how) = opening(it.before.as_ref().unwrap_or(&Value::Null), after) {
+            let message = format!("it becomes reachable from outside the cluster, {how}");
+            effects.add(it.index, Effect::new(EffectType::Access, message, [it.step.target.id.clone()]));
+        }
+    }
+    let ingresses = world.transitions(|kind| *kind == INGRESS);
+    let backends = |id: &ObjectId, ingress: &Value| {
+        references::targets(ingress, id.namespace.as_deref()).into_iter().map(|it| it.id)
+    };
+    if ingresses.is_empty() {
+        return;
+    }
+    let members = world.inputs.observed.live_members().filter(|it| it.id.kind == INGRESS);
+    let mut reachable: BTreeSet<_> = members.flat_map(|live| backends(&live.id, &live.body())).collect();
+    for it in &ingresses {
+        let id = &it.step.target.id;
+        reachable.extend(it.before.iter().flat_map(|before| backends(id, before)));
+        let added: Vec<_> =
+            it.after.iter().flat_map(|after| backends(id, after)).filter(|id| reachable.insert(id.clone())).collect();
+        if !added.is_empty() {
+            let message = format!("it makes {} reachable from outside the cluster", some_of(&added));
+            effects.add(it.index, Effect::new(EffectType::Access, message, added));
+        }
+    }
+}
+
+fn opening(before: &Value, after: &Value) -> Option<&'static str> {
+    let old = &before["spec"];
+    let new = &after["spec"];
+    let gains = |field: &str| json::items(&new[field]).iter().any(|item| !json::items(&old[field]).contains(item));
+    let is_restricted = |spec: &Value| {
+        let ranges = json::items(&spec["loadBalancerSourceRanges"]);
+        !ranges.is_empty() && !ranges.iter().any(|range| json::text(range).trim().ends_with("/0"))
+    };
+    if new["type"] == "LoadBalancer" && old["type"] != "LoadBalancer" {
+        Some("through a load balancer")
+    } else if service::is_exposed(after) && !service::is_exposed(before) {
+        Some("through a port on every node")
+    } else if gains("externalIPs") {
+        Some("at an external IP")
+    } else if new["type"] == "LoadBalancer" && is_restricted(old) && !is_restricted(new) {
+        Some("from any address")
+    } else {
+        None
+    }
 }

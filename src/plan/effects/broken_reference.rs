@@ -57,15 +57,15 @@ fn referrers<'a>(world: &World<'a>, workloads: &'a Workloads) -> Vec<Referrer<'a
     // A Job that has ended needs nothing any more.
     let is_over = |it: &Value, id: &ObjectId| workload::can_complete(&id.kind) && workload::has_finished(&id.kind, it);
     let mut all = Vec::new();
-    for it in
-        workloads.all.iter().filter(|it| it.is_deleted || !it.before.as_ref().is_some_and(|old| is_over(old, &it.id)))
-    {
-        all.push(of(&it.id, it.step, [it.before.as_deref(), it.after.as_deref()], references::of_pods));
+    for it in &workloads.all {
+        if it.is_deleted || !it.before.as_ref().is_some_and(|old| is_over(old, &it.id)) {
+            all.push(of(&it.id, it.step, [it.before.as_deref(), it.after.as_deref()], references::of_pods));
+        }
     }
     for it in world.transitions(references::has_targets) {
         all.push(of(&it.step.target.id, Some(it.index), [it.before.as_ref(), it.after.as_ref()], references::targets));
     }
-    for live in world.inputs.observed.members().map(|found| &found.live) {
+    for live in world.inputs.observed.live_members() {
         if !world.steps.is_empty() && references::has_targets(&live.id.kind) && world.step_of(&live.id).is_none() {
             all.push(of(&live.id, None, [Some(&live.body()); 2], references::targets));
         }

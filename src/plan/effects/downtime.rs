@@ -16,8 +16,7 @@ use crate::model::{Effect, EffectType, ObjectId};
 type Labels = BTreeMap<String, String>;
 
 pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
-    for workload in workloads.all.iter().filter(|workload| workload.runs_until_stopped() && workload.pods_before() > 0)
-    {
+    for workload in workloads.all.iter().filter(|workload| workload.has_running_pods()) {
         if let (Some(step), Some(why)) = (workload.step, why_all_pods_stop(workload)) {
             let message = match workload.pods_before() {
                 1 => format!("its only Pod stops {why}"),
@@ -94,7 +93,7 @@ fn loses_labels(workload: &WorkloadChange) -> bool {
     let labels = |state: Option<&Value>| state.map(pod_labels).unwrap_or_default();
     let is_relabelled =
         !selects(&labels(workload.before.as_deref()), &labels(workload.after.as_deref())) && workload.renews_all_pods();
-    workload.runs_until_stopped() && workload.pods_before() > 0 && (workload.pods_after() == 0 || is_relabelled)
+    workload.has_running_pods() && (workload.pods_after() == 0 || is_relabelled)
 }
 
 /// Looks at every Service in the namespace of `neighbour`, in the set or not.

@@ -4,16 +4,14 @@ mod access;
 mod broken_reference;
 mod data_loss;
 mod downtime;
-mod exposure;
-mod found;
 mod pod_rejected;
 mod restart;
 mod stale_config;
 mod workloads;
 mod world;
 
-pub use found::Effects;
 use workloads::Workloads;
+pub use world::Effects;
 use world::World;
 
 use crate::plan::checks::dependents::Dependents;
@@ -30,6 +28,6 @@ pub fn find(inputs: Inputs, plan: &Plan, dependents: &Dependents, answers: &Answ
     stale_config::find(&world, &workloads, &mut effects);
     pod_rejected::find(&world, &workloads, &mut effects);
     access::find(&world, &mut effects);
-    exposure::find(&world, &mut effects);
+
     world.finish().map(|()| effects)
 }

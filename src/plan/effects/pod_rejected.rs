@@ -18,8 +18,7 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
     for workload in workloads.all.iter().filter(|workload| workload.id.kind != POD && workload.pods_after() > 0) {
         let is_starting = workload.is_deleted || workload.changes_template() || workload.pods_before() == 0;
         let (Some(step), Some(after)) = (workload.step, &workload.after) else { continue };
-        let is_growing = workload.pods_after() > workload.pods_before();
-        if is_starting || is_growing {
+        if is_starting || workload.pods_after() > workload.pods_before() {
             effects.add(step, dry_run(world, workload, after));
             growing.entry(&workload.id.namespace).or_insert((step, &workload.id));
         }
@@ -54,8 +53,8 @@ fn dry_run(world: &World, workload: &WorkloadChange, after: &Value) -> Option<Ef
     if is_altered {
         json::remove(&mut pod, &["spec", "serviceAccount"]);
     }
-    let place = if is_elsewhere { namespace::DEFAULT } else { namespace };
-    let error = match world.ask(Question::AdmitPod(place.into(), pod.into()))? {
+    let tried_in = if is_elsewhere { namespace::DEFAULT } else { namespace };
+    let error = match world.ask(Question::AdmitPod(tried_in.into(), pod.into()))? {
         _ if tightens_admission(world, namespace) => {
             return unknown("the plan first changes what its namespace admits");
         }
@@ -84,20 +83,17 @@ fn dry_run(world: &World, workload: &WorkloadChange, after: &Value) -> Option<Ef
 
 /// Whether a dry run would be judged by rules that no longer hold when the Pods come.
 fn tightens_admission(world: &World, namespace: &str) -> bool {
-    let level = |state: &Option<Value>| {
-        let level =
-            state.as_ref().and_then(|it| it["metadata"]["labels"]["pod-security.kubernetes.io/enforce"].as_str());
-        level.unwrap_or("privileged").to_owned()
+    let level = |state: Option<&Value>| {
+        let labels = &state.unwrap_or(&Value::Null)["metadata"]["labels"];
+        labels["pod-security.kubernetes.io/enforce"].as_str().unwrap_or("privileged").to_owned()
     };
-    let relabelled = world.step_of(&ObjectId::of_namespace(namespace)).map(|step| world.transition(step));
-    relabelled.is_some_and(|it| level(&it.before) != level(&it.after))
-        || world
-            .inputs
-            .stack
-            .earlier
-            .pending(&ObjectId::of_namespace(namespace))
-            .is_some_and(|it| level(&it.live.map(Live::body)) != level(&Some(it.result())))
-        || world.changes_any(&LIMIT_RANGE.into(), Some(namespace))
+    let id = ObjectId::of_namespace(namespace);
+    let own = world.step_of(&id).map(|step| world.transition(step));
+    let earlier = world.inputs.stack.earlier.pending(&id);
+    let mut planned = world.steps.iter().map(|step| &step.target.id);
+    own.is_some_and(|it| level(it.before.as_ref()) != level(it.after.as_ref()))
+        || earlier.is_some_and(|it| level(it.live.map(Live::body).as_ref()) != level(Some(&it.result())))
+        || planned.any(|id| id.kind == LIMIT_RANGE && id.namespace.as_deref() == Some(namespace))
 }
 
 /// Counts the Pods of every workload in the namespace of `neighbour`, once all rollouts are over.

@@ -30,15 +30,11 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
         };
         let mut ours = Vec::new();
         let mut pending = Vec::new();
-        for workload in
-            workloads.beside(id).filter(|it| it.runs_until_stopped() && it.pods_before() > 0 && !it.renews_all_pods())
-        {
-            if workload.before.as_deref().is_some_and(goes_stale) && !workload.after.as_deref().is_some_and(is_reloaded)
-            {
+        for it in workloads.beside(id).filter(|it| it.has_running_pods() && !it.renews_all_pods()) {
+            if it.before.as_deref().is_some_and(goes_stale) && !it.after.as_deref().is_some_and(is_reloaded) {
                 // A partial sync or a rollback has left it out.
-                let is_pending =
-                    workload.step.is_none() && workload.before.as_ref().is_some_and(|it| restarts_on(it, id));
-                if is_pending { &mut pending } else { &mut ours }.push(workload.id.clone());
+                let is_pending = it.step.is_none() && it.before.as_ref().is_some_and(|before| restarts_on(before, id));
+                if is_pending { &mut pending } else { &mut ours }.push(it.id.clone());
             }
         }
         let mut report = |readers: Vec<ObjectId>, whose: &str, hint: &str| {

@@ -39,14 +39,11 @@ impl Workloads {
         let mut all = Vec::new();
         for it in world.transitions(workload::makes_pods) {
             let change = WorkloadChange::new(&it.step.target.id, it.before.map(Rc::new), it.after.map(Rc::new));
-            all.push(WorkloadChange {
-                step: Some(it.index),
-                is_deleted: it.step.operation.deleted().is_some(),
-                ..change
-            });
+            let is_deleted = it.step.operation.deleted().is_some();
+            all.push(WorkloadChange { step: Some(it.index), is_deleted, ..change });
         }
         let namespaces: HashSet<_> = world.steps.iter().map(|step| &step.target.id.namespace).collect();
-        for live in world.inputs.observed.members().map(|found| &found.live) {
+        for live in world.inputs.observed.live_members() {
             let id = &live.id;
             if workload::makes_pods(&id.kind) && namespaces.contains(&id.namespace) && world.step_of(id).is_none() {
                 let body = Some(Rc::new(live.body()));
@@ -94,6 +91,11 @@ impl WorkloadChange {
     /// Whether its Pods run until they are stopped, unlike those of a Job.
     pub fn runs_until_stopped(&self) -> bool {
         !workload::runs_to_an_end(&self.id.kind)
+    }
+
+    /// Whether it has such Pods now.
+    pub fn has_running_pods(&self) -> bool {
+        self.runs_until_stopped() && self.pods_before() > 0
     }
 
     pub fn pods_before(&self) -> i64 {

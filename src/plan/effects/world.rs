@@ -9,14 +9,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{ApiError, GroupKind, Live, ObjectId, Query, Resource, Target};
+use crate::model::{ApiError, Effect, GroupKind, Live, Note, ObjectId, Query, Resource, Secrets, Target};
 use crate::plan::checks::dependents::Dependents;
-use crate::plan::{Answers, Halt, Inputs, Operation, Plan, Prior, Question, Step};
+use crate::plan::{Answers, Halt, Inputs, Operation, Plan, Question, Step, consent};
 
 /// Up to so many reads of one kind are cheaper than the list that has them all.
 const FEW: usize = 8;
 
-/// A step, by its place in the plan.
+/// A step, by its index in the plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StepIndex(pub usize);
 
@@ -50,8 +50,7 @@ impl<'a> World<'a> {
         let mut also_deleted = HashMap::new();
         for (index, step) in steps.iter().enumerate() {
             last_steps.insert(&step.target.id, StepIndex(index));
-            let taken_along = step.change.also_deleted().chain(dependents.of(&step.target.id));
-            for id in taken_along {
+            for id in step.change.also_deleted().chain(dependents.of(&step.target.id)) {
                 also_deleted.entry(id).or_insert(StepIndex(index));
             }
         }
@@ -68,14 +67,7 @@ impl<'a> World<'a> {
         let (before, after) = match &step.operation {
             Operation::Destroy(live) => (Some(live.body()), None),
             Operation::Release(live) => (Some(live.body()), Some(live.body())),
-            Operation::Apply(apply) => {
-                let before = match &apply.prior {
-                    Prior::Nothing | Prior::Terminating(_) => None,
-                    Prior::Replaced(live) | Prior::EarlierRun(live) => Some(live.body()),
-                    Prior::Updated(update) => Some(update.live.body()),
-                };
-                (before, Some(apply.after.as_ref().map_or_else(|| (*apply.body).clone(), Live::body)))
-            }
+            Operation::Apply(apply) => (apply.prior.live().map(Live::body), Some(apply.result())),
         };
         Transition { index, step, before, after }
     }
@@ -98,11 +90,6 @@ impl<'a> World<'a> {
             Some(index) => self.steps[index.0].operation.deleted().is_some(),
             None => self.also_deleted.contains_key(id),
         }
-    }
-
-    /// Whether a step writes or deletes an object of this kind in this namespace.
-    pub fn changes_any(&self, kind: &GroupKind, namespace: Option<&str>) -> bool {
-        self.last_steps.keys().any(|id| id.kind == *kind && id.namespace.as_deref() == namespace)
     }
 
     pub fn before(&self, id: &ObjectId) -> Result<Option<Value>, Hidden> {
@@ -170,16 +157,15 @@ impl<'a> World<'a> {
         let mut questions = Vec::new();
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for question in self.open.into_inner() {
-            match &question {
-                Question::Get(Target { resource, id }) => groups.entry((resource.clone(), id.namespace.clone())),
-                Question::List(query) => groups.entry((query.resource.clone(), None)),
+            let key = match &question {
+                Question::Get(Target { resource, id }) => (resource.clone(), id.namespace.clone()),
+                Question::List(query) => (query.resource.clone(), None),
                 _ => {
                     questions.push(question);
                     continue;
                 }
-            }
-            .or_default()
-            .push(question);
+            };
+            groups.entry(key).or_default().push(question);
         }
         for ((resource, namespace), group) in groups {
             let wider = Question::List(Query::new(&resource, namespace.as_deref()));
@@ -213,5 +199,46 @@ impl<'a> World<'a> {
 
     fn read(&self, question: Question, doing: &str) -> Result<&'a [Live], Hidden> {
         self.ask(question).ok_or(Hidden(String::new()))?.map_err(|error| self.why(error, doing))
+    }
+}
+
+/// The effects of a plan, each with the step that causes it.
+#[derive(Default)]
+pub struct Effects {
+    effects: Vec<(StepIndex, Effect)>,
+    notes: Vec<(StepIndex, Note)>,
+}
+
+impl Effects {
+    pub(super) fn add(&mut self, step: StepIndex, effects: impl Into<Option<Effect>>) {
+        self.effects.extend(effects.into().map(|effect| (step, effect)));
+    }
+
+    /// `lost` is the PVC or PV that it is about, or null. To release an object is the remedy for any loss by its destroy.
+    pub(super) fn add_loss(&mut self, world: &World, index: StepIndex, mut effect: Effect, lost: &Value) {
+        let step = world.steps[index.0];
+        effect.has_consent |= consent::is_given(world.inputs, world.plan, step, lost);
+        if effect.remedy.is_none() && matches!(step.operation, Operation::Destroy(_)) {
+            effect.remedy = Some(consent::how_to_keep(world.inputs, &step.target.id));
+        }
+        self.add(index, effect);
+    }
+
+    /// For what is worth knowing, and nothing to deny.
+    pub(super) fn note(&mut self, step: StepIndex, note: Note) {
+        self.notes.push((step, note));
+    }
+
+    pub fn add_to(mut self, plan: &mut Plan, secrets: &Secrets) {
+        self.effects.sort();
+        self.effects.dedup();
+        let mut steps: Vec<_> = plan.steps_mut().collect();
+        for (StepIndex(index), effect) in self.effects {
+            let change = &mut steps[index].change;
+            change.effects.push(effect.masked(&change.id, secrets));
+        }
+        for (StepIndex(index), note) in self.notes {
+            steps[index].change.notes.push(note);
+        }
     }
 }

@@ -29,9 +29,9 @@ pub fn find<'a>(
     let stored = live.body();
     let ours = takeover.ours(live);
     let others = FieldSet::union(others.into_iter());
-    let spared = Vec::from_iter(left.exact_paths(&stored).chain(never_edits(live, &stored, wanted)));
-    let claims = OwnedValue { stored: &stored, wanted: Some(wanted), ours: Some(&ours), others: Some(&others) };
-    let of = |entry| (entry, edits::edits(&live.id.kind, &takeover.left_to(entry), claims, &spared));
+    let exempt = Vec::from_iter(left.exact_paths(&stored).chain(never_edits(live, &stored, wanted)));
+    let owned = OwnedValue { stored: &stored, wanted: Some(wanted), ours: Some(&ours), others: Some(&others) };
+    let of = |entry| (entry, edits::edits(&live.id.kind, &takeover.left_to(entry), owned, &exempt));
     editors.into_iter().map(of).filter(|(_, edits)| !edits.fields.is_empty()).collect()
 }
 

@@ -42,9 +42,9 @@ impl LeftToOthers {
         let ours = takeover.ours(live);
         let theirs = takeover.theirs(live);
         let body = if self.pull_secrets { &pull_secrets::merge(body, live, &stored, &ours) } else { body };
-        let mut spared = ignore::leave_alone(&live.id.kind, &self.paths, body, &stored, (&ours, &theirs).into());
-        restore_marks(body, &mut spared);
-        Cow::Owned(spared)
+        let mut adjusted = ignore::leave_alone(&live.id.kind, &self.paths, body, &stored, (&ours, &theirs).into());
+        restore_marks(body, &mut adjusted);
+        Cow::Owned(adjusted)
     }
 
     /// For the result of a dry run that was made while another changed one of those fields.

@@ -23,7 +23,7 @@ pub fn stamp(
     uid: impl Fn(DesiredIndex) -> Option<String>,
 ) {
     let sources = &desired[index].links.restart_on;
-    let Some(path) = workload::template_path(body) else { return };
+    let Some(path) = stamp_path(body) else { return };
     let stamp = sources.iter().map(|source| uid(*source)).collect::<Option<String>>().map(|key| {
         // What the template says of a create-only source is not what the cluster holds.
         let updated = sources.iter().map(|source| &desired[*source]).filter(|source| !source.annotations.create_only);
@@ -31,11 +31,11 @@ pub fn stamp(
         let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), content.to_string().as_bytes());
         URL_SAFE_NO_PAD.encode(&tag.as_ref()[..15])
     });
-    json::set(
-        body,
-        &[path, &["metadata", "annotations", STAMP]].concat(),
-        stamp.as_deref().unwrap_or("(known after the sync)").into(),
-    );
+    json::set(body, &path, stamp.as_deref().unwrap_or("(known after the sync)").into());
+}
+
+fn stamp_path(body: &Value) -> Option<Vec<&'static str>> {
+    Some([workload::template_path(body)?, &["metadata", "annotations", STAMP]].concat())
 }
 
 /// A key that is left to others does not change with the template.
@@ -49,10 +49,7 @@ fn data(source: &Desired) -> Value {
 
 /// Copies the live stamp, for a reader who may not see the sources.
 pub fn keep_stamp(body: &mut Value, live: &Value) {
-    let Some(path) = workload::template_path(body).map(|path| [path, &["metadata", "annotations", STAMP]].concat())
-    else {
-        return;
-    };
+    let Some(path) = stamp_path(body) else { return };
     if let Some(stamp) = path.iter().try_fold(live, |node, key| node.get(key)) {
         json::set(body, &path, stamp.clone());
     }

@@ -36,7 +36,8 @@ pub fn check(to_delete: &ObjectId, impact: &CascadeImpact, options: &Options) ->
         return Err(Problem::new(Code::CascadeDelete, message).object(to_delete).hint(hint));
     }
     let mut notes = Vec::new();
-    if let Some(risk) = impact.risk() {
+    let foreign = (!impact.foreign.is_empty()).then(|| CascadeRisk::Foreign(impact.foreign.clone()));
+    if let Some(risk) = foreign.or_else(|| impact.unknown.first().cloned()) {
         if !options.allow_cascade {
             let hint = match risk {
                 CascadeRisk::Foreign(_) => {
@@ -44,9 +45,8 @@ pub fn check(to_delete: &ObjectId, impact: &CascadeImpact, options: &Options) ->
                 }
                 _ => "run again once its content can be listed, or add --allow-cascade to delete whatever is in it",
             };
-            return Err(Problem::new(Code::CascadeDelete, format!("deleting {to_delete} {risk}"))
-                .object(to_delete)
-                .hint(hint));
+            let message = format!("deleting {to_delete} {risk}");
+            return Err(Problem::new(Code::CascadeDelete, message).object(to_delete).hint(hint));
         }
         notes.push(Note::Cascades(risk));
     }
@@ -64,8 +64,7 @@ impl CascadeImpact {
             return Ok(impact);
         }
         let discovery = answers.discovery()?;
-        let queries = impact.queries(to_delete, inputs, discovery);
-        let lists = list_all(queries, inputs, answers)?;
+        let lists = list_all(impact.queries(to_delete, inputs, discovery), inputs, answers)?;
         let is_unaffected =
             |why| why == NotFound::KindIsGone || why == NotFound::NoServedVersion && to_delete.id.kind.is_namespace();
         let mut content = Vec::new();
@@ -116,14 +115,6 @@ impl CascadeImpact {
         }
         Vec::from_iter(served.first().map(|resource| Query::new(resource, None).metadata_only()))
     }
-
-    fn risk(&self) -> Option<CascadeRisk> {
-        if self.foreign.is_empty() {
-            self.unknown.first().cloned()
-        } else {
-            Some(CascadeRisk::Foreign(self.foreign.clone()))
-        }
-    }
 }
 
 type Listed<'a> = (Query, Result<Vec<&'a Live>, &'a ApiError>);
@@ -157,7 +148,7 @@ fn list_all<'a>(queries: Vec<Query>, inputs: Inputs, answers: &'a Answers) -> Re
 
 /// Whether the plan deletes the APIService of a group, which it does before any Namespace.
 pub fn prunes_api(inputs: Inputs, group: &str) -> bool {
-    let mut members = inputs.observed.members().map(|found| &found.live);
+    let mut members = inputs.observed.live_members();
     members.any(|live| live.id.kind == API_SERVICE && crd::served_group(&live.id) == Some(group) && inputs.prunes(live))
 }
 
@@ -178,7 +169,7 @@ impl<'a> OwnedObjects<'a> {
     const DEEPEST: usize = 16;
 
     fn new(inputs: Inputs<'a>, discovery: &'a Discovery, content: &[&'a Live], answers: &'a Answers) -> Self {
-        let mut members: Vec<_> = inputs.observed.members().map(|found| &found.live).collect();
+        let mut members: Vec<_> = inputs.observed.live_members().collect();
         members.extend(inputs.stack.earlier.deleted().flat_map(|(_, members)| members));
         let sets = || inputs.stack.earlier.deleted().map(|(set, _)| set).chain([inputs.set]);
         Self {

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use crate::kinds::{cascade, secret, storage};
 use crate::model::kind::{PV, PVC};
 use crate::model::{Code, Live, ObjectId, OwnerReference, Problem, Target};
-use crate::plan::checks::dependents::Dependents;
-use crate::plan::checks::owner_references::{self, LostOwner};
-use crate::plan::{Answers, Apply, Halt, Inputs, Operation, Plan, Prior, Question, Step, annotations, is_kept};
+use crate::plan::checks::dependents::{Dependents, LostOwner, lost_owner, owner_question};
+use crate::plan::{Answers, Apply, Halt, Inputs, Plan, Prior, Question, Step, annotations, is_kept};
 
 /// Refuses to lose an object that a controller would delete because of the plan. `cause` completes "would delete it".
 pub fn check_dependent(inputs: Inputs, dependent: &Live, cause: &str, hint: &str) -> Result<(), Problem> {
@@ -31,24 +30,23 @@ pub fn check(inputs: Inputs, plan: &Plan, dependents: &Dependents, answers: &Ans
     };
     let mut problems = Vec::new();
     for (owner, dependent) in dependents.all() {
-        problems
-            .extend(check_dependent(inputs, dependent, &format!("with its owner {owner}"), &hint(&dependent.id)).err());
+        let cause = format!("with its owner {owner}");
+        problems.extend(check_dependent(inputs, dependent, &cause, &hint(&dependent.id)).err());
     }
     let staying = plan.owners_afterwards();
-    let unseen =
-        staying.iter().flat_map(|(id, all)| all.iter().filter_map(|it| owner_references::question(inputs, id, it)));
+    let unseen = staying.iter().flat_map(|(id, all)| all.iter().filter_map(|it| owner_question(inputs, id, it)));
     answers.require(unseen)?;
     for (id, references) in staying {
         let mut fates = Vec::new();
         for reference in &references {
             fates.push(match dependents.deleted(&reference.uid) {
                 Some(owner) => Some(LostOwner::Deleted(owner.clone())),
-                None => owner_references::lost(inputs, id, reference, answers)?,
+                None => lost_owner(inputs, id, reference, answers)?,
             });
         }
         let Some(Some(fate)) = fates.iter().min() else { continue };
         let message = format!("{id} is to stay, but Kubernetes would delete it {fate}");
-        let desired = inputs.desired().find(id).map(|index| &inputs.desired()[index]);
+        let desired = inputs.desired().ordinary_named(id);
         problems.push(match desired.filter(|desired| !OwnerReference::all_of(&desired.body).is_empty()) {
             Some(desired) => desired
                 .problem(Code::GarbageCollection, message)
@@ -112,9 +110,7 @@ fn read_all<'a, 'b>(
 fn check_released_volumes(plan: &Plan) -> Vec<Problem> {
     let mut problems = Vec::new();
     for step in plan.steps().filter(|step| step.target.id.kind == PV) {
-        let Operation::Apply(Apply { prior: Prior::Updated(update), after: Some(after), .. }) = &step.operation else {
-            continue;
-        };
+        let Some(Apply { prior: Prior::Updated(update), after: Some(after), .. }) = step.apply() else { continue };
         let before = update.live.body();
         let is_wiped_now = storage::is_wiped_on_release(&after.body()) && !storage::is_wiped_on_release(&before);
         if is_wiped_now && storage::is_released(&before) && is_kept(after) {

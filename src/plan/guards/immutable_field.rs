@@ -11,36 +11,26 @@ use crate::plan::desired::Desired;
 use crate::plan::fields::immutable::Immutable;
 use crate::plan::{Inputs, is_kept};
 
-/// `reason` says why `live` cannot be updated in place, and `place` is the field to point at.
-pub fn check(inputs: Inputs, desired: &Desired, live: &Live, reason: &str, place: &FieldPath) -> Result<(), Problem> {
-    let refuse = |why: &str, hint: &str| {
-        let message = format!("{} cannot be updated in place{why}: {reason}", live.id);
-        Err(desired.locate(Problem::new(Code::ImmutableField, message).hint(hint), place))
+/// `reason` says why `live` cannot be updated in place, and `field` is the one to point at.
+pub fn check(inputs: Inputs, desired: &Desired, live: &Live, reason: &str, field: &FieldPath) -> Result<(), Problem> {
+    let holds_members = |contents: Contents| inputs.observed.live_members().any(|member| contents.include(&member.id));
+    let mut why = String::new();
+    let hint = if desired.annotations.replace != Some(Replace::Ours) && storage::holds_data(&live.id.kind, &live.body())
+    {
+        "replacing it loses its data; to do so all the same, annotate it with kubeplan.dev/replace: \"true\""
+    } else if desired.annotations.replace.is_none() && !inputs.options.allow_replace {
+        "to delete it and create it again, add --allow-replace, or annotate it with kubeplan.dev/replace: \"true\""
+    } else if is_kept(live) {
+        why = format!(", and {}", annotations::why_kept(live));
+        "remove that mark in one sync, and replace it in the next"
+    } else if Contents::of(live).is_some_and(holds_members) {
+        why = ", and replacing it would delete members of this set".into();
+        "remove those from the template in one sync, and replace it in the next"
+    } else {
+        return Ok(());
     };
-    if desired.annotations.replace != Some(Replace::Ours) && storage::holds_data(&live.id.kind, &live.body()) {
-        return refuse(
-            "",
-            "replacing it loses its data; to do so all the same, annotate it with kubeplan.dev/replace: \"true\"",
-        );
-    }
-    if desired.annotations.replace.is_none() && !inputs.options.allow_replace {
-        return refuse(
-            "",
-            "to delete it and create it again, add --allow-replace, or annotate it with kubeplan.dev/replace: \"true\"",
-        );
-    }
-    if is_kept(live) {
-        let why = format!(", and {}", annotations::why_kept(live));
-        return refuse(&why, "remove that mark in one sync, and replace it in the next");
-    }
-    let contents = Contents::of(live);
-    if contents.is_some_and(|contents| inputs.observed.members().any(|member| contents.include(&member.live.id))) {
-        return refuse(
-            ", and replacing it would delete members of this set",
-            "remove those from the template in one sync, and replace it in the next",
-        );
-    }
-    Ok(())
+    let message = format!("{} cannot be updated in place{why}: {reason}", live.id);
+    Err(desired.locate(Problem::new(Code::ImmutableField, message).hint(hint), field))
 }
 
 /// Refuses a replace after which the same fields would differ again, so that every sync would repeat it.

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::kinds::references;
-use crate::kinds::storage;
+use crate::kinds::{references, storage};
 use crate::model::kind::{BATCH, PVC};
 use crate::model::{Code, Live, Query, Resource};
 use crate::plan::desired::Desired;

@@ -96,7 +96,8 @@ pub fn check_done(writes: &[(&SavedChange, Option<Live>)], plans: &[(Inputs, &Pl
             all.is_in_force(&id) && (id.kind.is_job() || !all.has(&id))
         };
         let is_wanted = plans.iter().any(|(inputs, _)| inputs.stack.owners.set_of(&id).is_some());
-        if !plans.iter().any(has_run) && !(is_wanted && live.as_ref().is_some_and(|live| write.is_shown_by(live))) {
+        let is_shown = |live: &Live| is_wanted && write.is_shown_by(live);
+        if !plans.iter().any(has_run) && !live.as_ref().is_some_and(is_shown) {
             let text =
                 format!("{id}: is no longer to {}, and the destroys were reviewed with that", write.action.name());
             differences.push(Difference { text, extent: Extent::Less });

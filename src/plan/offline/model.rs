@@ -12,7 +12,7 @@ use crate::model::{
     Problems, Secrets, SetId, json,
 };
 use crate::plan::fields::restart;
-use crate::plan::{Answers, DesiredObjects, Observed, Operation, Plan, Question, Server};
+use crate::plan::{Answers, DesiredObjects, Observed, Plan, Question, Server};
 
 pub struct Model {
     pub observed: Observed,
@@ -54,10 +54,7 @@ impl Model {
     pub fn install(&mut self, plan: Plan, desired: &DesiredObjects, salt: &str) {
         let uid = |id: &ObjectId| format!("{salt}/{}", id.full_name());
         for step in plan.steps() {
-            let Operation::Apply(apply) = &step.operation else { continue };
-            if apply.cleanup.on_success {
-                continue;
-            }
+            let Some(apply) = step.apply().filter(|apply| !apply.cleanup.on_success) else { continue };
             let target = step.target.clone();
             let mut body = (*apply.body).clone();
             if desired[apply.desired].restarts() {
@@ -89,7 +86,7 @@ impl Model {
         match question {
             Question::Get(target) => {
                 let id = &target.id;
-                let live = self.live(&target.id);
+                let live = self.live(id);
                 let is_known = live.is_some() || desired.has(id) || !desired.hooks_named(id).is_empty();
                 // To take `cluster-admin` for absent would hide what a binding to it grants.
                 if !is_known && matches!(id.kind.to_ref(), ROLE | CLUSTER_ROLE) {
@@ -102,12 +99,10 @@ impl Model {
                 let kind = query.resource.gvk.group_kind();
                 let is_listed =
                     |id: &ObjectId| id.kind == kind && (query.namespace.is_none() || query.namespace == id.namespace);
-                Ok(self
-                    .cluster
-                    .values()
-                    .filter(|live| is_listed(&live.id) && query.labels.is_none())
-                    .cloned()
-                    .collect())
+                if query.labels.is_some() {
+                    return Ok(Vec::new());
+                }
+                Ok(self.cluster.values().filter(|live| is_listed(&live.id)).cloned().collect())
             }
             Question::Definition(_) => Ok(Vec::new()),
             // A user who may not make dry runs gets the same plan: unchecked, with diffs that are computed locally.

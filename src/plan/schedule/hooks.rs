@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::teardown;
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::{storage, workload};
 use crate::model::{Hook, HookEvent};
@@ -67,21 +68,15 @@ pub fn await_earlier_runs(inputs: Inputs, plan: &mut Plan) {
     }
     for phase in &mut plan.phases {
         for apply in phase.steps.iter().filter_map(Step::hook) {
-            phase
-                .awaits_end_of
-                .extend(running.remove(&inputs.desired()[apply.desired].release_key()).unwrap_or_default());
+            let release = inputs.desired()[apply.desired].release_key();
+            phase.awaits_end_of.extend(running.remove(&release).unwrap_or_default());
         }
     }
 }
 
 /// The teardown with its delete hooks. Post hooks may use what other hooks have left, and need their Namespace and
 /// CRDs, so those go after them.
-pub fn around_teardown(
-    inputs: Inputs,
-    mut hooks: Vec<(DesiredIndex, Draft)>,
-    mut pruned: Vec<Draft>,
-    teardown: impl Fn(Vec<Draft>) -> Vec<Phase>,
-) -> Vec<Phase> {
+pub fn around_teardown(inputs: Inputs, mut hooks: Vec<(DesiredIndex, Draft)>, mut pruned: Vec<Draft>) -> Vec<Phase> {
     let objects = inputs.desired();
     hooks.sort_by_cached_key(|(index, _)| (objects[*index].release_key(), objects[*index].hook_order()));
     let mut leftovers = Vec::new();
@@ -105,5 +100,6 @@ pub fn around_teardown(
         !after.is_empty() && live.is_some_and(|live| cascades_on_delete(&live.id.kind) || Hook::is_helm_hook(live))
     };
     let last = pruned.extract_if(.., goes_last).collect();
+    let teardown = |drafts| teardown::phases(drafts, &inputs.set.namespace);
     [before, teardown(pruned), after, teardown(last)].into_iter().flatten().collect()
 }

@@ -47,16 +47,14 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
         if inputs.options.is_partial() || inputs.goal.is_rollback() {
             inventory.jobs.clone_from(&stored.jobs);
         }
+        inventory.kinds.extend(observed.unlistable_kinds().map(|(kind, _)| kind.clone()));
+        if !inventory.kinds.is_empty() {
+            inventory.namespaces.clone_from(&stored.namespaces);
+        }
     }
-    inventory.kinds.extend(observed.unlistable_kinds().map(|(kind, _)| kind.clone()));
-    if let Some(stored) = &observed.inventory
-        && !inventory.kinds.is_empty()
-    {
-        inventory.namespaces.clone_from(&stored.namespaces);
-    }
-    for member in observed.members().filter(|found| inputs.stays(&found.live) && !inputs.desired().has(&found.live.id))
-    {
-        inventory.add(inputs.set, &member.live.id);
+
+    for member in observed.live_members().filter(|live| inputs.stays(live) && !all.has(&live.id)) {
+        inventory.add(inputs.set, &member.id);
     }
     // An inventory from before it held the policy gets that with the first plan that writes anyway.
     let writes = !pruned.is_empty() || decisions.iter().any(|decision| decision.verdict.draft().is_some());

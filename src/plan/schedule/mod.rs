@@ -55,8 +55,7 @@ pub fn plan(
         }
     }
     plan.phases = writes::phases(inputs, drafts, order, &mut pruned);
-    plan.teardown =
-        hooks::around_teardown(inputs, delete_hooks, pruned, |pruned| teardown::phases(pruned, &inputs.set.namespace));
+    plan.teardown = hooks::around_teardown(inputs, delete_hooks, pruned);
     hooks::await_earlier_runs(inputs, &mut plan);
     hooks::end_events(inputs, &mut plan, releases);
     for (number, phase) in (1..).zip(plan.phases.iter_mut().chain(&mut plan.teardown)) {

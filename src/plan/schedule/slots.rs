@@ -23,7 +23,7 @@ pub struct Slot {
     depth: usize,
 }
 
-/// Each hook has its place in the order of all hooks.
+/// Each hook has its position in the order of all hooks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// What has no lane of its own and needs no Pod, such as a Secret that a chart's hook reads.
@@ -70,9 +70,9 @@ impl Order {
 
         let mut waves: PerDesired<_> = objects.iter().map(|desired| desired.wave).collect();
         let mut stages = PerDesired::from(vec![None; objects.len()]);
-        for (place, &index) in hooks.iter().enumerate() {
+        for (position, &index) in hooks.iter().enumerate() {
             let is_pre = objects[index].event().is_some_and(HookEvent::is_pre);
-            stages[index] = Some(if is_pre { Stage::PreHook(place) } else { Stage::PostHook(place) });
+            stages[index] = Some(if is_pre { Stage::PreHook(position) } else { Stage::PostHook(position) });
             waves[index] = wave_of_hook(objects, &objects[index], is_pre);
         }
         let floors = floors(objects, &waves);
@@ -92,7 +92,7 @@ impl Order {
             leaders.extend(id.namespace.as_deref().and_then(|name| objects.find(&ObjectId::of_namespace(name))));
             leaders.extend(objects.crd_of(&id.kind));
             leaders.extend(decision.verdict.draft().into_iter().flat_map(|draft| &draft.after));
-            // A hook that does not run has no place to follow.
+            // A hook that does not run has no slot to follow.
             leaders.retain(|leader| !objects[*leader].is_hook() || has_step(*leader));
             order.leaders.push(leaders);
         }

@@ -34,11 +34,9 @@ pub fn phases(
         waits_for.retain(|index| awaited.entry(lane.clone()).or_default().insert(*index));
         let leaders = indexes.iter().flat_map(|index| &order.leaders[*index]);
         follows.extend(waits_for.iter().chain(leaders).filter_map(|index| phase_of.get(index)));
-        for desired in indexes.iter().map(|index| &objects[*index]) {
-            // A custom resource comes after the operator and the webhooks that came with its CRD.
-            if slot.stage == Stage::Main
-                && let Some(crd) = objects.crd_of(&desired.id().kind)
-            {
+        // A custom resource comes after the operator and the webhooks that came with its CRD.
+        if slot.stage == Stage::Main {
+            for crd in indexes.iter().filter_map(|index| objects.crd_of(&objects[*index].id().kind)) {
                 follows.extend(last_built_in.get(&order.lane_of_release(objects, &objects[crd])));
             }
         }

@@ -56,11 +56,8 @@ impl FromStr for Filter {
         const FORMS: &str = "write KIND/NAME, KIND/NAMESPACE/NAME, label:SELECTOR or include:NAME; for a Stack, set:GLOB or cluster:GLOB";
         let text = written.trim();
         let name = |kind: &str, namespace, name| -> Result<_, String> {
-            Ok(Test::Name {
-                kind: pattern(&kind.to_lowercase())?,
-                namespace: pattern(namespace)?,
-                name: pattern(name)?,
-            })
+            let kind = pattern(&kind.to_lowercase())?;
+            Ok(Test::Name { kind, namespace: pattern(namespace)?, name: pattern(name)? })
         };
         let test = match (text.split_once(':'), &Vec::from_iter(text.split('/'))[..]) {
             // An empty selector would match everything, and is likely a variable that was not set.

@@ -3,16 +3,12 @@
 
 mod filter;
 mod hold;
-mod hook_objects;
-mod no_prune;
 mod partial;
 mod rollback;
 mod undo;
-mod withheld;
 
 pub use filter::Filter;
 pub(super) use hold::as_applied;
-pub use no_prune::Postponed;
-pub use partial::{Partial, Previous};
+pub use partial::{Partial, Postponed, Previous};
 pub use rollback::{deleting_data, note_stuck_pods};
 pub use undo::{RunProgress, undo};

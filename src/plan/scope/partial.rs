@@ -6,11 +6,14 @@ use std::sync::Arc;
 use json_patch::PatchOperation;
 use serde::Deserialize;
 
-use super::{Filter, Postponed, hold};
-use crate::kinds::{rbac, references};
-use crate::model::{Action, Code, Live, Manifest, ObjectId, Problem, Problems, ReleaseId, Rendered, Target};
+use super::{Filter, hold};
+use crate::kinds::{rbac, references, storage};
+use crate::model::kind::PV;
+use crate::model::{
+    Action, Code, EffectType, Live, Manifest, Note, ObjectId, Problem, Problems, ReleaseId, Rendered, Target,
+};
 use crate::plan::desired::{Desired, Hold};
-use crate::plan::{DesiredObjects, Inputs, Plan};
+use crate::plan::{DesiredObjects, Inputs, Plan, Step};
 use crate::ssa;
 
 /// The latest revision. It knows which include a pruned member came from, and how a held one was written.
@@ -41,7 +44,7 @@ impl<'a> Partial<'a> {
         let changing: HashSet<_> = self.whole.steps().map(|step| &step.target.id).chain(self.refused()).collect();
         let mut touched = BTreeSet::new();
         let mut pruned = HashSet::new();
-        let mut spared = Vec::new();
+        let mut unpruned = Vec::new();
         for found in hold::pruned(inputs) {
             let live = &found.live;
             let earlier = self.earlier.get(&found.live.id).copied();
@@ -50,12 +53,12 @@ impl<'a> Partial<'a> {
                 touched.insert(earlier.and_then(|it| it.release.clone()));
                 pruned.insert(&live.id);
             } else {
-                spared.push(self.as_recorded(hold::held_member(found, earlier)));
+                unpruned.push(self.as_recorded(hold::held_member(found, earlier)));
             }
         }
         // A release that the template has dropped is on record until the last of it is pruned.
         let is_dropped = |id: &&ReleaseId| narrowed.rest.releases.iter().all(|release| release.id != **id);
-        for release in spared.iter().filter_map(|it| it.release.as_ref()).filter(is_dropped) {
+        for release in unpruned.iter().filter_map(|it| it.release.as_ref()).filter(is_dropped) {
             touched.remove(&Some(release.clone()));
         }
         let mut objects = narrowed.take_objects();
@@ -68,8 +71,12 @@ impl<'a> Partial<'a> {
                 if !members.iter().any(|id| pruned.contains(id)) {
                     desired.hold = Some(Hold::Absent);
                 }
-            } else if is_selected && !postponed.has(desired.id()) {
-                postponed.keep_replicas(desired, inputs.observed);
+            } else if is_selected && postponed.0.get(desired.id()) != Some(&Part::Whole) {
+                if postponed.0.get(desired.id()) == Some(&Part::Replicas)
+                    && let Some(live) = inputs.observed.live(desired.id())
+                {
+                    hold::keep_replicas(desired, live);
+                }
                 touched.insert(desired.release.clone());
             } else if desired.is_hook() || changing.contains(desired.id()) {
                 hold::hold(desired, inputs.observed);
@@ -79,7 +86,7 @@ impl<'a> Partial<'a> {
                 narrowed.kept.retain(|(id, _)| id != desired.id());
             }
         }
-        objects.extend(spared);
+        objects.extend(unpruned);
         narrowed.put_objects(objects);
         narrowed.other_records = inputs.observed.inventory.as_ref().map(|it| it.releases.clone()).unwrap_or_default();
         self.record_unselected(&mut narrowed, &touched);
@@ -88,11 +95,10 @@ impl<'a> Partial<'a> {
 
     /// How many changes of the whole set are not in `plan`.
     pub fn pending(&self, plan: &Plan) -> usize {
-        let steps = |plan: &'_ Plan| Vec::from_iter(plan.steps().map(|it| (it.target.id.clone(), it.change.hook)));
-        let mut pending: HashSet<_> = steps(self.whole).into_iter().collect();
-        pending.extend(self.refused().map(|id| (id.clone(), None)));
-        for step in steps(plan) {
-            pending.remove(&step);
+        let mut pending: HashSet<_> = self.whole.steps().map(|step| (&step.target.id, step.change.hook)).collect();
+        pending.extend(self.refused().map(|id| (id, None)));
+        for step in plan.steps() {
+            pending.remove(&(&step.target.id, step.change.hook));
         }
         pending.len()
     }
@@ -111,8 +117,8 @@ impl<'a> Partial<'a> {
         };
         if desired.hold == Some(Hold::Differs)
             && self.previous.is_some_and(|previous| previous.succeeded)
-            && let (Some(earlier), Some(live)) =
-                (self.earlier.get(desired.id()), self.inputs.observed.live(desired.id()))
+            && let Some(earlier) = self.earlier.get(desired.id())
+            && let Some(live) = self.inputs.observed.live(desired.id())
             && agrees(earlier, live)
         {
             desired.body = Arc::new(earlier.body.clone());
@@ -194,4 +200,51 @@ impl Selection<'_> {
         let unused = (0..self.filters.len()).filter(|index| !self.used.contains(index));
         unused.map(|index| self.filters[index].clone()).collect()
     }
+}
+
+/// The changes that `--no-prune` leaves pending, because they delete something without pruning it.
+#[derive(Default)]
+pub struct Postponed(BTreeMap<ObjectId, Part>);
+
+/// How much of a change is left for later.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Replicas,
+    Whole,
+}
+
+impl Postponed {
+    /// Returns whether `plan` has any more of them. Of a scale-down, it first tries to leave only the replicas.
+    pub fn add_from(&mut self, plan: &Plan) -> bool {
+        let mut has_grown = false;
+        for step in plan.steps().filter(|step| deletes(step)) {
+            let id = &step.target.id;
+            let is_by_policy = step.change.notes.iter().any(|note| matches!(note, Note::DeletesPvcs(_)));
+            let is_scaled = is_by_policy && step.operation.deleted().is_none() && !self.0.contains_key(id);
+            let part = if is_scaled { Part::Replicas } else { Part::Whole };
+            has_grown |= self.0.insert(id.clone(), part) != Some(part);
+        }
+        has_grown
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = Problem> {
+        self.0.iter().map(|(id, part)| {
+            let message = match part {
+                Part::Replicas => format!("{id} keeps its replicas, since fewer would delete PVCs"),
+                Part::Whole => format!("{id} is left as it is, since its change would delete data or other objects"),
+            };
+            Problem::new(Code::NotPruned, message).object(id).hint("a sync without --no-prune makes that change")
+        })
+    }
+}
+
+/// What an earlier run of a Job owns is meant to go with that, unless it is a volume.
+fn deletes(step: &Step) -> bool {
+    let change = &step.change;
+    let is_rerun = step.operation.deleted().is_some() && !change.is_loss();
+    let is_volume = |id: &ObjectId| storage::is_pvc_or_pv(&id.kind);
+    change.also_deleted().any(|id| !is_rerun || is_volume(id))
+        || change.notes.iter().any(|note| matches!(note, Note::Cascades(_)))
+        || change.is_loss() && is_volume(&change.id)
+        || change.id.kind == PV && change.effects.iter().any(|effect| effect.r#type == EffectType::DataLoss)
 }

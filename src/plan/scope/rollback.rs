@@ -3,14 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::withheld::fill_in_secrets;
-use super::{hold, hook_objects};
+use serde_json::Value;
+
+use super::hold;
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::storage::{self, When};
 use crate::kinds::{references, workload};
 use crate::model::kind::{PVC, STATEFUL_SET};
-use crate::model::{GroupKind, HookEvent, KeptReason, Live, Note, ObjectId, Problem, Withheld, json};
-use crate::plan::desired::{Desired, Hold};
+use crate::model::{
+    FieldPath, GroupKind, Hook, HookEvent, KeptReason, Live, Manifest, Note, ObjectId, PART_OF, Problem, Scalar,
+    SecretFields, Segment, Target, Withheld, json,
+};
+use crate::plan::annotations::{Annotations, Replace};
+use crate::plan::desired::{Desired, Hold, copy_unstable};
 use crate::plan::inputs::release_label;
 use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, ReleaseRecord, Rollback, Step};
 use crate::ssa;
@@ -20,8 +25,13 @@ impl Rollback {
     pub fn narrow(&self, inputs: Inputs, left: &BTreeMap<ObjectId, KeptReason>) -> DesiredObjects {
         let mut narrowed = inputs.desired().clone();
         let mut objects = narrowed.take_objects();
-        let mut spared = BTreeSet::new();
-        let of_hooks = self.hook_objects(inputs);
+        let mut kept = BTreeSet::new();
+        let of_hooks = match self {
+            Self::OfRun { hook_objects, .. } => {
+                hook_objects.iter().filter_map(|it| hook_object_of_run(inputs, it)).collect()
+            }
+            Self::ToRevision { .. } => hook_objects_of_revision(inputs),
+        };
         let restored: HashSet<_> = of_hooks.iter().map(|desired| desired.id().clone()).collect();
         objects.extend(of_hooks);
         // A release runs all of its rollback hooks, or none.
@@ -46,9 +56,9 @@ impl Rollback {
                     desired.hold = Some(Hold::Unchanged);
                     None
                 }
-                None => spare(desired, inputs),
+                None => hold_ordinary(desired, inputs),
             };
-            spared.extend(reason.map(|reason| (desired.id().clone(), reason)));
+            kept.extend(reason.map(|reason| (desired.id().clone(), reason)));
         }
         let of_volumes = secrets_of_volumes(inputs);
         let mut leftovers = Vec::new();
@@ -60,11 +70,11 @@ impl Rollback {
             leftovers.extend(reason.map(|_| &found.live));
             if reason.is_some() || matches!(self, Self::OfRun { created, .. } if !created.contains(id)) {
                 objects.push(hold::held_member(found, None));
-                spared.extend(reason.map(|reason| (id.clone(), reason)));
+                kept.extend(reason.map(|reason| (id.clone(), reason)));
             }
         }
         narrowed.put_objects(objects);
-        narrowed.kept = spared.into_iter().collect();
+        narrowed.kept = kept.into_iter().collect();
         if let Self::OfRun { records, .. } = self {
             narrowed.other_records.clone_from(records);
         }
@@ -82,11 +92,6 @@ impl Rollback {
             Some((problem.object.as_deref()?.clone(), problem.clone().hint(hint)))
         };
         plan.errors.iter().filter_map(refusal).collect()
-    }
-
-    fn hook_objects(&self, inputs: Inputs) -> Vec<Desired> {
-        let Self::OfRun { hook_objects, .. } = self else { return hook_objects::of_revision(inputs) };
-        hook_objects.iter().filter_map(|(target, manifest)| hook_objects::of_run(inputs, target, manifest)).collect()
     }
 
     /// For a member that the revision does not have.
@@ -158,7 +163,7 @@ fn is_no_longer_served(desired: &Desired, inputs: Inputs) -> bool {
 }
 
 /// Holds an ordinary object, or a part of it. Returns why, unless that makes no difference.
-fn spare(desired: &mut Desired, inputs: Inputs) -> Option<KeptReason> {
+fn hold_ordinary(desired: &mut Desired, inputs: Inputs) -> Option<KeptReason> {
     let kind = desired.id().kind.clone();
     let member = hold::member(inputs.observed, desired).map(|found| &found.live);
     let is_complete = match (desired.withheld, member) {
@@ -167,11 +172,8 @@ fn spare(desired: &mut Desired, inputs: Inputs) -> Option<KeptReason> {
         _ => false,
     };
     if !is_complete {
-        return held(
-            desired,
-            inputs,
-            if member.is_some() { KeptReason::SecretElsewhere } else { KeptReason::SecretMissing },
-        );
+        let reason = if member.is_some() { KeptReason::SecretElsewhere } else { KeptReason::SecretMissing };
+        return held(desired, inputs, reason);
     }
     let is_job = kind.is_job() || desired.runs();
     let Some(live) = member else {
@@ -228,6 +230,115 @@ pub fn note_stuck_pods(plan: &mut Plan) {
             && step.change.edited_paths().any(|path| path.starts_with("/spec/template/"));
         if rolls && !is_settled {
             step.change.notes.push(Note::DeletesStuckPods);
+        }
+    }
+}
+
+/// A hook that is no Job or Pod leaves an object that workloads go on using. A rollback restores it as an ordinary one.
+///
+/// These are the objects as the hooks of a revision left them. An upgrade does not touch what only an install makes.
+fn hook_objects_of_revision(inputs: Inputs) -> Vec<Desired> {
+    let all = inputs.desired();
+    let observed = inputs.observed;
+    let mut objects = Vec::new();
+    let mut seen = BTreeSet::new();
+    for desired in all.iter().filter(|it| !inputs.options.no_hooks && !all.has(it.id())) {
+        let Some(hook) = desired.hook else { continue };
+        let uses = || all.hooks_named(desired.id()).iter().filter_map(|index| all[*index].event());
+        // A rollback hook restores its own object.
+        if hook.event.is_install() || uses().any(HookEvent::is_rollback) || hook.cleanup.on_success || desired.runs() {
+            continue;
+        }
+        let member = hold::member(observed, desired).map(|found| &found.live);
+        // A release that has left the set comes back by its install hooks.
+        let is_recorded =
+            observed.release_record(&desired.release_key()).is_some_and(|it| *it != ReleaseRecord::of_leftovers());
+        let was_there = hook.event.is_sync() || is_recorded && uses().any(HookEvent::is_install);
+        if (member.is_some() || was_there) && seen.insert(desired.id()) {
+            let mut object = as_ordinary(desired.clone());
+            if let Some(live) = member {
+                // What its chart made up stays as it is.
+                copy_unstable(&std::mem::take(&mut object.unstable), &live.body(), Arc::make_mut(&mut object.body));
+            }
+            objects.push(object);
+        }
+    }
+    objects
+}
+
+/// An object as it was before a hook of the failed run changed it.
+fn hook_object_of_run(inputs: Inputs, (target, manifest): &(Target, Manifest)) -> Option<Desired> {
+    let is_cleaned_up = manifest.hook().is_some_and(|Hook { cleanup, .. }| cleanup.on_success);
+    if is_cleaned_up || workload::can_complete(&target.id.kind) || inputs.desired().has(&target.id) {
+        return None;
+    }
+    let mut manifest = manifest.clone();
+    json::set(&mut manifest.body, &["metadata", "labels", PART_OF], inputs.observed.label.as_str().into());
+    let (annotations, _) = Annotations::read(&target.id.kind, &manifest.body);
+    Some(as_ordinary(Desired::new(target.clone(), manifest, annotations)))
+}
+
+/// As for the hook, a replace needs no flag unless it loses data.
+fn as_ordinary(mut desired: Desired) -> Desired {
+    desired.hook = None;
+    desired.annotations.replace.get_or_insert(Replace::OtherTools);
+    desired
+}
+
+/// Gives each field that was withheld the secret that it has now. Returns whether each has one.
+fn fill_in_secrets(body: &mut Value, now: &Value) -> bool {
+    let record = SecretFields::of(body);
+    let secret_now = SecretFields::of(now);
+    let (secret, public): (Vec<_>, Vec<_>) =
+        Scalar::all_in(body).into_iter().map(|scalar| scalar.path).partition(|path| record.has(path));
+    // An index is only a position: in a list that has changed, another secret may be there.
+    let is_same = |list: FieldPath| {
+        let length = |object| list.get(object).map(|list| json::items(list).len());
+        let mut others = public.iter().filter(|path| path.0.starts_with(&list.0));
+        length(body) == length(now) && others.all(|path| path.get(body) == path.get(now))
+    };
+    let is_same_field = |path: &FieldPath| {
+        let mut indexes = (0..path.0.len()).filter(|at| matches!(path.0[*at], Segment::Index(_)));
+        secret_now.has(path) && indexes.all(|at| is_same(FieldPath(path.0[..at].into())))
+    };
+    if !secret.iter().all(is_same_field) {
+        return false;
+    }
+    for path in secret {
+        let (Some(field), Some(value)) = (path.get_mut(body), path.get(now)) else { return false };
+        field.clone_from(value);
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use serde_json::json;
+
+    use super::*;
+
+    /// The arguments in capitals, and the empty ones, are secret.
+    fn with_args(args: &str) -> Value {
+        let mut body = json!({"containers": [{"name": "c", "args": Vec::from_iter(args.split(' '))}]});
+        let secret = Scalar::all_in(&body).into_iter().filter(|it| it.text == it.text.to_uppercase());
+        SecretFields::write(&mut body, &Vec::from_iter(secret.map(|it| it.path)), &BTreeSet::new());
+        body
+    }
+
+    #[test]
+    fn a_secret_is_taken_by_its_position_only_from_the_same_list() {
+        for (now, is_filled) in [
+            ("--password A", true),
+            ("--token B", false),
+            ("--token B --password A", false),
+            ("--password A --more", false),
+            ("--password plain", false),
+        ] {
+            let mut body = with_args("--password ");
+            assert_eq!(fill_in_secrets(&mut body, &with_args(now)), is_filled, "{now}");
+            assert_eq!(body, with_args(if is_filled { now } else { "--password " }));
         }
     }
 }

@@ -34,9 +34,9 @@ pub fn undo(
     let mut rendered = previous.unwrap_or_else(|| desired.as_applied());
     let (hooks, earlier): (Vec<_>, Vec<_>) = rendered.manifests.drain(..).partition(|it| it.hook_to_run().is_some());
     let earlier: HashMap<_, _> = earlier.into_iter().map(|manifest| (manifest.id(), manifest)).collect();
-    rendered
-        .releases
-        .retain(|it| records.as_ref().is_none_or(|records| records.contains_key(&ReleaseKey::Chart(it.id.clone()))));
+    if let Some(records) = &records {
+        rendered.releases.retain(|it| records.contains_key(&ReleaseKey::Chart(it.id.clone())));
+    }
     rendered.manifests = hooks;
     let is_known =
         |hook: &Manifest| hook.release.as_ref().is_none_or(|id| rendered.releases.iter().any(|it| it.id == *id));

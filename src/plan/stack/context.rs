@@ -107,13 +107,13 @@ impl EarlierSets {
 
     /// What an earlier set applies to an object, for a chart that looks it up. One that `exists` may be left as it is.
     pub fn applied_to(&self, id: &ObjectId, exists: bool) -> Option<Arc<Value>> {
-        let desired = self.templates().find_map(|all| Some(&all[all.find(id)?]))?;
+        let desired = self.templates().find_map(|all| all.ordinary_named(id))?;
         (!exists || !desired.is_left_to_others()).then(|| desired.body.clone())
     }
 
     /// An object as an earlier set has it.
     pub(in crate::plan) fn body(&self, id: &ObjectId) -> Option<&Arc<Value>> {
-        self.templates().find_map(|all| Some(&all[all.find(id)?].body))
+        self.templates().find_map(|all| Some(&all.ordinary_named(id)?.body))
     }
 
     pub(in crate::plan) fn crd_of(&self, kind: &GroupKind) -> Option<(&ObjectId, &Arc<Value>)> {

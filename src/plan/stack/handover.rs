@@ -54,10 +54,9 @@ pub fn keep_records(inputs: Inputs, after: &mut Inventory) {
     if stored.jobs.is_empty() {
         return;
     }
-    for (new_set, job) in
-        inputs.stack.owners.of_others(inputs.set).filter(|(_, it)| workload::can_complete(&it.id().kind))
-    {
-        if let Some(record) = stored.job(job.id())
+    for (new_set, job) in inputs.stack.owners.of_others(inputs.set) {
+        if workload::can_complete(&job.id().kind)
+            && let Some(record) = stored.job(job.id())
             && inventories.get(new_set).is_none_or(|inventory| inventory.job(job.id()).is_none())
         {
             after.record_job(job.id(), record.clone());

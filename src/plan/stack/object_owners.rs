@@ -129,12 +129,12 @@ impl ObjectOwners {
         let (set, goal) = &self.sets[first];
         let id = second.id();
         let other = goal.desired().iter().find(|other| other.id() == id);
-        let place = other.map(|other| format!(", at {}", other.origin.locate(&FieldPath::root()))).unwrap_or_default();
+        let at = other.map(|other| format!(", at {}", other.origin.locate(&FieldPath::root()))).unwrap_or_default();
         let hint = if id.kind.is_crd() {
             "leave it to one set, and have the other `needs` that; a chart leaves its CRDs out with `crds: skip`"
         } else {
             "remove it from one of the two sets, or rename it"
         };
-        second.problem(Code::DuplicateObject, format!("{id} is also in the set {}{place}", set.name)).hint(hint)
+        second.problem(Code::DuplicateObject, format!("{id} is also in the set {}{at}", set.name)).hint(hint)
     }
 }

@@ -1,7 +1,6 @@
 //! A CRD is deleted with instances outside the set, or stops holding what its instances have.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -45,19 +44,15 @@ pub fn find(world: &World, effects: &mut Effects) {
             }
         }
     }
-    for definition in world.transitions(GroupKind::is_crd) {
-        for effect in of_update(world, &definition) {
+    for definition in world.transitions(GroupKind::is_crd).iter().filter(|it| it.step.operation.deleted().is_none()) {
+        for effect in of_update(world, definition) {
             effects.add_loss(world, definition.index, effect, &Value::Null);
         }
     }
 }
 
 fn of_update(world: &World, definition: &Transition) -> Vec<Effect> {
-    let (Some(before), Some(after), None) =
-        (&definition.before, &definition.after, definition.step.operation.deleted())
-    else {
-        return Vec::new();
-    };
+    let (Some(before), Some(after)) = (&definition.before, &definition.after) else { return Vec::new() };
     let mut effects = Vec::new();
     let mut affected = Affected::new();
     for passage in passages(before, after) {
@@ -72,7 +67,8 @@ fn of_update(world: &World, definition: &Transition) -> Vec<Effect> {
         match instances(world, before, passage.version) {
             Ok(instances) => {
                 for live in instances.into_iter().filter(|live| !world.is_deleted(&live.id)) {
-                    for harm in dropped(world, live, &passage, pruners).chain(invalid(world, live, old, new)) {
+                    let harms = dropped(world, live, &passage, pruners);
+                    for harm in harms.into_iter().chain(invalid(world, live, old, new)) {
                         affected.entry(harm).or_default().insert(live.id.clone());
                     }
                 }
@@ -113,16 +109,11 @@ fn passages<'a>(before: &'a Value, after: &'a Value) -> Vec<Passage<'a>> {
 /// As they are served at a version, or else at any.
 fn instances<'a>(world: &World<'a>, definition: &Value, version: &str) -> Result<Vec<&'a Live>, Hidden> {
     let served = Resource::defined_by(definition);
-    let resource: Option<&Arc<Resource>> = served.iter().find(|it| it.gvk.version == version).or(served.first());
+    let resource = served.iter().find(|it| it.gvk.version == version).or(served.first());
     world.list_at(resource.ok_or(Hidden("it serves no version, so they cannot be listed".into()))?, None)
 }
 
-fn dropped(
-    world: &World,
-    live: &Live,
-    passage: &Passage,
-    [old, new]: [Pruner; 2],
-) -> impl Iterator<Item = (Harm, String)> {
+fn dropped(world: &World, live: &Live, passage: &Passage, [old, new]: [Pruner; 2]) -> Vec<(Harm, String)> {
     let body = live.body();
     let inputs = world.inputs;
     let desired = inputs.desired().ordinary_named(&live.id).or_else(|| inputs.stack.owners.desired(&live.id));
@@ -148,7 +139,7 @@ fn dropped(
         let is_set = is_written && !field.is_status() && is_chosen;
         harms.push((if is_set { Harm::Dropped } else { Harm::DroppedUnset }, field.name));
     }
-    harms.into_iter()
+    harms
 }
 
 fn is_in_last_applied(live: &Live, field: &DroppedField) -> bool {

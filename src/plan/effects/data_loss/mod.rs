@@ -10,7 +10,7 @@ use super::world::StepIndex;
 use super::{Effects, World};
 use crate::model::words::some_of;
 use crate::model::{Effect, EffectType};
-use crate::plan::Operation;
+
 use crate::plan::fields::others::filled_keys;
 
 pub fn find(world: &World, effects: &mut Effects) {
@@ -23,7 +23,7 @@ pub fn find(world: &World, effects: &mut Effects) {
 /// A Secret that is created again starts from its template.
 fn of_recreated_secrets(world: &World, effects: &mut Effects) {
     for (index, step) in world.steps.iter().enumerate() {
-        let (Operation::Apply(apply), Some(live)) = (&step.operation, step.operation.deleted()) else { continue };
+        let Some((apply, live)) = step.apply().zip(step.operation.deleted()) else { continue };
         let keys = filled_keys(&apply.body, live);
         if !keys.is_empty() && !apply.cleanup.on_success {
             let message = format!("it is created again, which empties what others have filled in: {}", some_of(&keys));

@@ -56,7 +56,7 @@ fn stays(world: &World, pvc: &Live) -> bool {
 fn unwanted_stateful_sets(world: &World) -> Vec<Value> {
     let inputs = world.inputs;
     let owners = &inputs.stack.owners;
-    let mut members = Vec::from_iter(inputs.observed.members().map(|found| &found.live));
+    let mut members = Vec::from_iter(inputs.observed.live_members());
     let mut namespaces = BTreeSet::new();
     for (set, inventory) in &owners.inventories.0 {
         if set != inputs.set && inventory.kinds.contains(&STATEFUL_SET.into()) {

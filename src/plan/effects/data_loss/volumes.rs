@@ -7,9 +7,9 @@ use serde_json::Value;
 use crate::kinds::storage;
 use crate::model::kind::{PV, PVC};
 use crate::model::{CascadeRisk, Effect, EffectType, Note, ObjectId, json};
+use crate::plan::Step;
 use crate::plan::effects::world::{Hidden, StepIndex, Transition};
 use crate::plan::effects::{Effects, World};
-use crate::plan::{Operation, Step};
 
 pub fn find(world: &World, effects: &mut Effects) {
     let mut deleted = Vec::from_iter(world.deleted().filter(|(id, _)| storage::is_pvc_or_pv(&id.kind)));
@@ -83,7 +83,7 @@ fn policy(volume: &Value) -> String {
 
 /// For a step that writes its object.
 fn remedy(step: &Step, lost: &ObjectId) -> Option<String> {
-    let Operation::Apply(_) = step.operation else { return None };
+    step.apply()?;
     let is_by_policy =
         step.change.notes.iter().any(|note| matches!(note, Note::DeletesPvcs(ids) if ids.contains(lost)));
     Some(if is_by_policy {

@@ -20,9 +20,9 @@ pub struct Export {
 
 pub fn template(set: &SetId, mut objects: Vec<Live>, secret_values: SecretValues) -> Export {
     objects.sort_by(|a, b| a.id.cmp(&b.id));
-    let mut variables = Variables::new(secret_values);
-    let bodies: Vec<_> =
-        objects.iter().map(|live| variables.extract(written::body(live, &set.namespace), live)).collect();
+    let mut variables = Variables::default();
+    let extract = |live: &Live| variables.extract(written::body(live, &set.namespace), live, secret_values);
+    let bodies: Vec<_> = objects.iter().map(extract).collect();
     let mut header = json!({"apiVersion": "kubeplan.dev/v1", "kind": "Template", "metadata": set});
     let count = variables.declared.len();
     if count > 0 {

@@ -17,29 +17,25 @@ pub enum SecretValues {
 
 /// The path of a field, and the same path without the secrets that it goes through.
 #[derive(Default)]
-struct Place {
+struct Paths {
     path: FieldPath,
     shown: FieldPath,
 }
 
+#[derive(Default)]
 pub struct Variables {
-    secret_values: SecretValues,
     pub declared: Map<String, Value>,
 }
 
 impl Variables {
-    pub fn new(secret_values: SecretValues) -> Self {
-        Self { secret_values, declared: Map::new() }
-    }
-
     /// `body`, which is what there is to export of `live`, as the text of a template.
-    pub fn extract(&mut self, body: Value, live: &Live) -> Value {
-        if self.secret_values == SecretValues::Shown {
-            return self.rewrite(&body, &Place::default(), &Exposure::default(), live);
+    pub fn extract(&mut self, body: Value, live: &Live, secret_values: SecretValues) -> Value {
+        if secret_values == SecretValues::Shown {
+            return self.rewrite(&body, &Paths::default(), &Exposure::default(), live);
         }
         let mut annotated = body.clone();
         json::set(&mut annotated, &["metadata", "annotations", SECRET_FIELDS], live.annotation(SECRET_FIELDS).into());
-        let mut body = self.rewrite(&body, &Place::default(), &Exposure::of(&annotated, &ssa::applied(live)), live);
+        let mut body = self.rewrite(&body, &Paths::default(), &Exposure::of(&annotated, &ssa::applied(live)), live);
         if live.id.kind.is_secret() {
             let data = json::remove(&mut body, &["data"]).unwrap_or_default();
             for (key, encoded) in json::entries(&data) {
@@ -53,20 +49,20 @@ impl Variables {
         body
     }
 
-    fn rewrite(&mut self, value: &Value, place: &Place, secret: &Exposure, live: &Live) -> Value {
+    fn rewrite(&mut self, value: &Value, paths: &Paths, secret: &Exposure, live: &Live) -> Value {
         match value {
             Value::Object(map) => {
                 let mut rewritten = Map::new();
                 for (key, child) in map {
                     let is_secret = secret.keys.contains(key);
-                    let mut written = escape(key);
-                    if is_secret {
-                        let name =
-                            self.declare(live, "key", "string", format!("a key in {} of {}", place.shown, live.id));
-                        written = format!("${{{{ vars.{name} }}}}");
-                    }
-                    let shown = place.shown.key(if is_secret { Secrets::MASK } else { key });
-                    let child = self.rewrite(child, &Place { path: place.path.key(key), shown }, secret, live);
+                    let written = if is_secret {
+                        let description = format!("a key in {} of {}", paths.shown, live.id);
+                        format!("${{{{ vars.{} }}}}", self.declare(live, "key", "string", description))
+                    } else {
+                        escape(key)
+                    };
+                    let shown = paths.shown.key(if is_secret { Secrets::MASK } else { key });
+                    let child = self.rewrite(child, &Paths { path: paths.path.key(key), shown }, secret, live);
                     rewritten.insert(written, child);
                 }
                 rewritten.into()
@@ -74,19 +70,19 @@ impl Variables {
             Value::Array(items) => {
                 let mut rewritten = Vec::new();
                 for (index, (item, segment)) in items.iter().zip(Segment::of_items(items)).enumerate() {
-                    let path = place.path.child(segment.clone());
+                    let path = paths.path.child(segment.clone());
                     let shown = if secret.has(&path.key("name")) { Segment::Index(index) } else { segment };
-                    rewritten.push(self.rewrite(item, &Place { path, shown: place.shown.child(shown) }, secret, live));
+                    rewritten.push(self.rewrite(item, &Paths { path, shown: paths.shown.child(shown) }, secret, live));
                 }
                 rewritten.into()
             }
-            scalar if secret.has(&place.path) => {
+            scalar if secret.has(&paths.path) => {
                 let (kind, filter) = match scalar {
                     Value::Number(_) => ("number", " | typed"),
                     Value::Bool(_) => ("bool", " | typed"),
                     _ => ("string", ""),
                 };
-                let path = &place.shown;
+                let path = &paths.shown;
                 let name = self.declare(live, descriptive_part(path), kind, format!("{path} of {}", live.id));
                 format!("${{{{ vars.{name}{filter} }}}}").into()
             }

@@ -51,7 +51,7 @@ pub fn body(live: &Live, namespace: &str) -> Value {
     let unknown = entries.is_empty() || entries.iter().any(|entry| entry.api_version != live.gvk.api_version());
     let mut whole = live.body();
     json::remove(&mut whole, &["status"]);
-    let mut body = Projection { kind: &live.id.kind }.value(&whole, "", &owners, unknown).unwrap_or(json!({}));
+    let mut body = owned(&live.id.kind, &whole, "", &owners, unknown).unwrap_or(json!({}));
 
     for map in ["labels", "annotations"] {
         if let Some(map) = body.pointer_mut(&format!("/metadata/{map}")).and_then(Value::as_object_mut) {
@@ -107,44 +107,32 @@ struct Owner<'a> {
     applied: bool,
 }
 
-impl Owner<'_> {
-    fn has_children(&self) -> bool {
-        !self.fields.is_leaf()
+/// What `owners` own of `value`, which stands under the key `name`. `whole` is whether they own all above it.
+fn owned(kind: &GroupKind, value: &Value, name: &str, owners: &[Owner], whole: bool) -> Option<Value> {
+    if owners.is_empty() && !whole {
+        return None;
     }
-}
-
-struct Projection<'a> {
-    kind: &'a GroupKind,
-}
-
-impl Projection<'_> {
-    /// What `owners` own of `value`, which stands under the key `name`. `whole` is whether they own all above it.
-    fn value(&self, value: &Value, name: &str, owners: &[Owner], whole: bool) -> Option<Value> {
-        if owners.is_empty() && !whole {
-            return None;
+    let whole = whole || !name.is_empty() && owners.iter().all(|owner| owner.fields.is_leaf());
+    Some(match value {
+        Value::Object(map) => {
+            let entry = |(key, child): (&String, &Value)| {
+                let owners = below(owners, |fields| fields.field(key));
+                let is_leaf = json::entries(child).next().is_none();
+                let spelt_out = owners.iter().any(|owner| owner.applied && (is_leaf || !owner.fields.is_leaf()));
+                let field = Field { kind, parent_key: name, parent: value, key };
+                if !spelt_out && defaults::is_default(&field, child) {
+                    return None;
+                }
+                Some((key.clone(), owned(kind, child, key, &owners, whole)?))
+            };
+            Value::Object(map.iter().filter_map(entry).collect())
         }
-        let whole = whole || !name.is_empty() && !owners.iter().any(Owner::has_children);
-        Some(match value {
-            Value::Object(map) => {
-                let entry = |(key, child): (&String, &Value)| {
-                    let owners = below(owners, |fields| fields.field(key));
-                    let is_leaf = json::entries(child).next().is_none();
-                    let spelt_out = owners.iter().any(|owner| owner.applied && (is_leaf || owner.has_children()));
-                    let field = Field { kind: self.kind, parent_key: name, parent: value, key };
-                    if !spelt_out && defaults::is_default(&field, child) {
-                        return None;
-                    }
-                    Some((key.clone(), self.value(child, key, &owners, whole)?))
-                };
-                Value::Object(map.iter().filter_map(entry).collect())
-            }
-            Value::Array(items) => {
-                let item = |item: &Value| self.value(item, name, &below(owners, |fields| fields.item(item)), whole);
-                items.iter().filter_map(item).collect()
-            }
-            scalar => scalar.clone(),
-        })
-    }
+        Value::Array(items) => {
+            let item = |item: &Value| owned(kind, item, name, &below(owners, |fields| fields.item(item)), whole);
+            items.iter().filter_map(item).collect()
+        }
+        scalar => scalar.clone(),
+    })
 }
 
 fn below<'a>(owners: &[Owner<'a>], child: impl Fn(&'a FieldSet) -> Option<&'a FieldSet>) -> Vec<Owner<'a>> {

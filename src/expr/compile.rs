@@ -1,14 +1,20 @@
-//! Compiles an expression with a call to [`weight`] wherever Jinja could do more work than it counts.
+//! Jinja as kubeplan sets it up, and its errors in kubeplan's words. An expression is compiled with a call to
+//! [`weight`] wherever Jinja could do more work than it counts.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error as _;
+use std::sync::Arc;
 
-use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, Expr, Spanned, UnaryOpKind};
+use minijinja::machinery::ast::{self, BinOpKind, CallArg, Expr, Spanned, UnaryOpKind};
 use minijinja::machinery::{self, CodeGenerator, Instructions, Span};
-use minijinja::{AutoEscape, Environment, Error, Value as Jinja};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value as Jinja};
 
-use super::weight;
-use crate::model::{FieldPath, Segment};
+use super::functions;
+use super::weight::{self, Trace};
+use crate::model::limits::{self, Budget};
+use crate::model::words::did_you_mean;
+use crate::model::{Code, FieldPath, Problem, Segment};
 
 /// Filters that never look inside the items of a list.
 const SHALLOW: [&str; 6] = ["count", "d", "default", "first", "length", "typed"];
@@ -40,14 +46,6 @@ pub struct Compiled<'a> {
 }
 
 impl<'a> Compiled<'a> {
-    pub fn new(source: &'a str, missing: Missing) -> Result<Self, Error> {
-        let mut rewriter = Rewriter { missing, ..Rewriter::default() };
-        let mut generator = CodeGenerator::new("<expression>", source);
-        generator.compile_expr(&rewriter.copy(&machinery::parse_expr(source)?));
-        let Rewriter { reads_item, names, uses, .. } = rewriter;
-        Ok(Self { instructions: generator.finish().0, names, reads_item, uses })
-    }
-
     /// The value, and the steps that it took.
     pub fn evaluate(&self, jinja: &Environment<'a>, context: Jinja) -> Result<(Jinja, usize), Error> {
         let blocks = BTreeMap::new();
@@ -56,6 +54,50 @@ impl<'a> Compiled<'a> {
         let (value, state) =
             machinery::eval(jinja, &self.instructions, context, &blocks, &mut output, AutoEscape::None)?;
         Ok((value.unwrap_or_default(), state.fuel_levels().map_or(0, |(used, _)| used as usize)))
+    }
+}
+
+pub fn environment(undefined: UndefinedBehavior, budget: &Arc<Budget>, trace: &Arc<Trace>) -> Environment<'static> {
+    let mut jinja = Environment::new();
+    jinja.set_undefined_behavior(undefined);
+    jinja.set_debug(false);
+    jinja.set_fuel(Some(limits::EXPRESSION_STEPS as u64));
+    functions::register(&mut jinja, budget);
+    weight::register(&mut jinja, budget, trace);
+    jinja
+}
+
+pub fn compile(source: &str, missing: Missing) -> Result<Compiled<'_>, Problem> {
+    if source.len() > limits::EXPRESSION_LENGTH {
+        let message = format!("the expression exceeds the limit of {} characters", limits::EXPRESSION_LENGTH);
+        return Err(Problem::new(Code::LimitExceeded, message));
+    }
+    let parsed = machinery::parse_expr(source).map_err(|error| explain(&error, error.detail()))?;
+    let mut rewriter = Rewriter { missing, ..Rewriter::default() };
+    let mut generator = CodeGenerator::new("<expression>", source);
+    generator.compile_expr(&rewriter.copy(&parsed));
+    let Rewriter { reads_item, names, uses, .. } = rewriter;
+    Ok(Compiled { instructions: generator.finish().0, names, reads_item, uses })
+}
+
+/// Jinja's `detail` quotes values, so it must be left out once a secret has been read.
+pub fn explain(error: &Error, detail: Option<&str>) -> Problem {
+    let wrapped = error.source().and_then(|source| source.downcast_ref::<functions::WrappedProblem>());
+    match (wrapped, error.kind()) {
+        (Some(wrapped), _) => wrapped.0.clone(),
+        (_, ErrorKind::UndefinedError) => functions::undefined(),
+        (_, ErrorKind::OutOfFuel) => {
+            Problem::new(Code::LimitExceeded, "the expression exceeds the limit of 1 million steps")
+        }
+        (_, kind) => {
+            let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
+            let problem = Problem::new(Code::InvalidExpression, format!("{kind} in the expression{detail}"));
+            if kind != ErrorKind::UnknownFilter {
+                return problem;
+            }
+            let filter = detail.split_whitespace().nth(2);
+            Problem { hint: filter.and_then(|name| did_you_mean(name, functions::NAMES)), ..problem }
+        }
     }
 }
 
@@ -89,7 +131,11 @@ impl Rewriter {
             }
             Expr::BinOp(it) => self.operator(it),
             Expr::Compare(it) => self.comparison(it),
-            Expr::IfExpr(it) => self.condition(it),
+            Expr::IfExpr(it) => Expr::IfExpr(node(ast::IfExpr {
+                test_expr: self.copy(&it.test_expr),
+                true_expr: self.copy(&it.true_expr),
+                false_expr: it.false_expr.as_ref().map(|it| self.copy(it)),
+            })),
             Expr::Filter(it) => self.filter(it),
             Expr::Test(it) => {
                 let expr = self.weighed(&it.expr);
@@ -97,10 +143,15 @@ impl Rewriter {
             }
             Expr::GetAttr(it) => Expr::GetAttr(node(ast::GetAttr { expr: self.copy(&it.expr), name: it.name })),
             Expr::GetItem(it) => item(self.copy(&it.expr), self.weighed(&it.subscript_expr)),
-            Expr::Call(it) => self.call(it),
+            Expr::Call(it) => {
+                Expr::Call(node(ast::Call { expr: self.copy(&it.expr), args: self.arguments(&it.args, Self::weighed) }))
+            }
             Expr::List(it) => Expr::List(node(ast::List { items: self.each(&it.items, Self::copy) })),
             Expr::Tuple(it) => Expr::Tuple(node(ast::Tuple { items: self.each(&it.items, Self::copy) })),
-            Expr::Map(it) => self.map(it),
+            Expr::Map(it) => Expr::Map(node(ast::Map {
+                keys: self.each(&it.keys, Self::weighed),
+                values: self.each(&it.values, Self::copy),
+            })),
         }
     }
 
@@ -143,17 +194,8 @@ impl Rewriter {
     }
 
     fn comparison<'a>(&mut self, it: &ast::Compare<'a>) -> Expr<'a> {
-        let step = |op: CompareOpKind, expr| ast::CompareOp { op, expr };
-        let ops = it.ops.iter().map(|it| step(it.op, self.weighed(&it.expr))).collect();
+        let ops = it.ops.iter().map(|it| ast::CompareOp { op: it.op, expr: self.weighed(&it.expr) }).collect();
         Expr::Compare(node(ast::Compare { expr: self.weighed(&it.expr), ops }))
-    }
-
-    fn condition<'a>(&mut self, it: &ast::IfExpr<'a>) -> Expr<'a> {
-        Expr::IfExpr(node(ast::IfExpr {
-            test_expr: self.copy(&it.test_expr),
-            true_expr: self.copy(&it.true_expr),
-            false_expr: it.false_expr.as_ref().map(|it| self.copy(it)),
-        }))
     }
 
     fn filter<'a>(&mut self, it: &ast::Filter<'a>) -> Expr<'a> {
@@ -175,17 +217,6 @@ impl Rewriter {
             self.arguments(&it.args, Self::weighed)
         };
         Expr::Filter(node(ast::Filter { name: it.name, expr, args }))
-    }
-
-    fn call<'a>(&mut self, it: &ast::Call<'a>) -> Expr<'a> {
-        Expr::Call(node(ast::Call { expr: self.copy(&it.expr), args: self.arguments(&it.args, Self::weighed) }))
-    }
-
-    fn map<'a>(&mut self, it: &ast::Map<'a>) -> Expr<'a> {
-        Expr::Map(node(ast::Map {
-            keys: self.each(&it.keys, Self::weighed),
-            values: self.each(&it.values, Self::copy),
-        }))
     }
 
     fn arguments<'a>(&mut self, all: &[CallArg<'a>], copy: fn(&mut Self, &Expr<'a>) -> Expr<'a>) -> Vec<CallArg<'a>> {

@@ -2,12 +2,10 @@
 
 mod compile;
 mod functions;
-mod language;
 mod predicate;
 mod weight;
 
-pub use compile::Missing;
+pub use compile::{Missing, compile, environment, explain};
 pub use functions::{NAMES as FUNCTIONS, to_error, to_json, to_text};
-pub use language::{compile, environment, explain};
 pub use predicate::Predicate;
 pub use weight::Trace;

@@ -6,8 +6,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
-use super::compile::{CONDITION, Compiled, Missing, ORDER_TESTS};
-use super::language::{compile, environment, explain};
+use super::compile::{CONDITION, Compiled, Missing, ORDER_TESTS, compile, environment, explain};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, FieldPath, Problem, Segment, json};
 

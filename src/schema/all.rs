@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::built_in;
 use super::check::Check;
 use super::findings::Findings;
-use super::{built_in, names};
 use crate::kinds::workload::pod_path;
-use crate::model::kind::{CRON_JOB, JOB, SERVICE};
-use crate::model::words::did_you_mean;
-use crate::model::{FieldPath, GroupKind, Manifest, Problem, json};
+use crate::model::kind::{
+    API_EXTENSIONS, APPS, AUTOSCALING, BATCH, CONFIG_MAP, CORE, CRON_JOB, EVENT, IP_ADDRESS, JOB, NAMESPACE,
+    NETWORKING, SECRET, SERVICE, STATEFUL_SET,
+};
+use crate::model::words::{did_you_mean, quoted};
+use crate::model::{FieldPath, GroupKind, KindRef, Manifest, Naming, Problem, json};
 
 /// What the schemas at hand say of a template.
 #[derive(Debug, Default)]
@@ -31,7 +34,7 @@ pub fn check_all(manifests: &[Manifest], other_crds: &[Arc<Value>], is_fully_loa
     for manifest in manifests {
         let kind = manifest.gvk.group_kind();
         let mut findings = Findings { excuses_nulls: !is_fully_loaded, ..Findings::new(manifest) };
-        names::check(&mut findings);
+        check_names(&mut findings);
         check_required(&mut findings);
         if !(kind.is_built_in() && built_in::check(&mut findings)) {
             built_in::check_metadata(&mut findings);
@@ -60,10 +63,8 @@ fn check_required(findings: &mut Findings) {
         && spec["type"] != "ExternalName"
         && spec["clusterIP"] != "None"
         && spec["clusterIPs"][0] != "None";
-    if needs_ports
-        && spec.is_object()
-        && (spec["ports"].is_null() || spec["ports"].as_array().is_some_and(Vec::is_empty))
-    {
+    let has_no_ports = spec["ports"].is_null() || spec["ports"].as_array().is_some_and(Vec::is_empty);
+    if needs_ports && spec.is_object() && has_no_ports {
         findings.missing_field(&FieldPath::of(&["spec"]), "ports");
     }
     let Some(pod) = pod_path(&kind) else { return };
@@ -108,4 +109,70 @@ pub fn invalid_fields(instance: &Value, schema: &Value) -> BTreeSet<String> {
     let mut findings = Findings::new(&manifest);
     Check::new(&mut findings, &Value::Null).object(schema, &["apiVersion", "kind", "metadata", "status"]);
     findings.invalid_fields.iter().map(FieldPath::for_any_item).collect()
+}
+
+/// The rule for the names of a kind, where it is known.
+fn naming_of(manifest: &Manifest) -> Option<Naming> {
+    let kind = manifest.gvk.group_kind();
+    match kind.to_ref() {
+        NAMESPACE | SERVICE | STATEFUL_SET => Some(Naming::Label),
+        EVENT | IP_ADDRESS => None,
+        KindRef { group: CORE | APPS | BATCH | AUTOSCALING | NETWORKING | API_EXTENSIONS, .. } => {
+            Some(Naming::Subdomain)
+        }
+        _ if kind.is_built_in() => None,
+        _ => Some(Naming::Subdomain),
+    }
+}
+
+/// Checks the names of an object, and its labels wherever it has them.
+fn check_names(findings: &mut Findings) {
+    let manifest = findings.manifest;
+    let mut require = |naming: Naming, text: &str, path: FieldPath, what: &str| {
+        if !naming.allows(text) {
+            findings.invalid(&path, format!("{} is not a valid {what}", quoted(text)), Some(naming.rule().into()));
+        }
+    };
+    if let Some(naming) = naming_of(manifest) {
+        require(naming, &manifest.name, FieldPath::of(&["metadata", "name"]), "name");
+    }
+    if let Some(namespace) = &manifest.namespace {
+        require(Naming::Label, namespace, FieldPath::of(&["metadata", "namespace"]), "namespace");
+    }
+    let kind = manifest.gvk.group_kind();
+    let entries = |path: &FieldPath| path.get(&manifest.body).into_iter().flat_map(json::entries);
+    let pod = pod_path(&kind);
+    let mut labels = vec![FieldPath::of(&["metadata", "labels"])];
+    let mut annotations = vec![FieldPath::of(&["metadata", "annotations"])];
+    if let Some(pod) = pod.map(FieldPath::of) {
+        labels.extend([pod.key("metadata").key("labels"), FieldPath::of(&["spec", "selector", "matchLabels"])]);
+        annotations.push(pod.key("metadata").key("annotations"));
+        for list in ["containers", "initContainers", "volumes"].map(|key| pod.key("spec").key(key)) {
+            for (index, item) in json::items(list.get(&manifest.body).unwrap_or(&Value::Null)).iter().enumerate() {
+                let Some(name) = item["name"].as_str() else { continue };
+                require(Naming::Label, name, list.index(index).key("name"), "name");
+            }
+        }
+    }
+    if kind == SERVICE {
+        labels.push(FieldPath::of(&["spec", "selector"]));
+    }
+    for path in &labels {
+        for (key, value) in entries(path) {
+            require(Naming::LabelKey, key, path.key(key), "label key");
+            require(Naming::LabelValue, json::text(value), path.key(key), "label value");
+        }
+    }
+    for path in &annotations {
+        for (key, _) in entries(path) {
+            require(Naming::LabelKey, &key.to_lowercase(), path.key(key), "annotation key");
+        }
+    }
+    if matches!(kind.to_ref(), CONFIG_MAP | SECRET) {
+        for path in ["data", "stringData", "binaryData"].map(|key| FieldPath::of(&[key])) {
+            for (key, _) in entries(&path) {
+                require(Naming::DataKey, key, path.key(key), "key");
+            }
+        }
+    }
 }

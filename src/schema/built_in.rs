@@ -28,10 +28,9 @@ pub fn schema_name(gvk: &Gvk) -> &'static Value {
 pub fn resources() -> impl Iterator<Item = Resource> {
     json::entries(&TABLE["resources"]).filter_map(|(name, facts)| {
         let (api_version, kind) = name.split_once(' ')?;
-        let gvk = Gvk::new(api_version, kind);
         let plural = json::text(&facts["plural"]).into();
         let [namespaced, has_status, stored] = ["namespaced", "status", "stored"].map(|key| facts[key] == true);
-        Some(Resource { gvk, plural, namespaced, has_status, stored })
+        Some(Resource { gvk: Gvk::new(api_version, kind), plural, namespaced, has_status, stored })
     })
 }
 

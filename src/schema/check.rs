@@ -165,14 +165,11 @@ impl<'a, 'm> Check<'a, 'm> {
     }
 
     fn count(&mut self, count: usize, schema: &Value, bounds: [&str; 2], things: &str) {
-        match bounds.map(|key| schema[key].as_u64()) {
-            [Some(least), _] if (count as u64) < least => {
-                self.add(format!("has too few {things}: the least is {least}"), None)
-            }
-            [_, Some(most)] if count as u64 > most => {
-                self.add(format!("has too many {things}: the most is {most}"), None)
-            }
-            _ => {}
+        let [least, most] = bounds.map(|key| schema[key].as_u64());
+        if let Some(least) = least.filter(|least| (count as u64) < *least) {
+            self.add(format!("has too few {things}: the least is {least}"), None);
+        } else if let Some(most) = most.filter(|most| count as u64 > *most) {
+            self.add(format!("has too many {things}: the most is {most}"), None);
         }
     }
 

@@ -4,7 +4,6 @@ mod all;
 mod built_in;
 mod check;
 mod findings;
-mod names;
 mod node;
 mod preflight;
 mod pruner;

@@ -9,6 +9,7 @@ use std::path::Path;
 use http::Uri;
 
 use super::field::Field;
+use super::masked::Masked;
 use super::program;
 use crate::model::{Code, Problem, Secrets, digest};
 
@@ -20,11 +21,15 @@ pub struct Download {
 }
 
 impl Download {
-    /// `include` has a `url`.
-    pub fn read(include: Field, url: Field) -> Option<Self> {
+    /// `include` has a `url`, and `masked` is its redacted copy.
+    pub fn read(include: Field, url: Field, masked: Option<&Masked>) -> Option<Self> {
         let refuse = |field: Field, code, message: &str, hint: &str| {
             field.or_report(Err(Problem::new(code, message).hint(hint)))
         };
+        if masked.is_some_and(|it| it.value["url"] != url.node.to_value()) {
+            let message = "a secret in `url` would show in the list of processes";
+            return refuse(url, Code::SecretExposed, message, "download the file, and include it with `path`");
+        }
         let uri = url.text()?.parse::<Uri>().unwrap_or_default();
         let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
         let is_loopback = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());

@@ -177,10 +177,8 @@ impl Header {
 
     /// Its `name` or its `namespace`, and whether a secret went into that.
     pub fn own(&self, key: &str, variables: &Variables, globals: Globals, errors: &Errors) -> Option<(String, bool)> {
-        type Check = fn(&str, Code) -> Result<(), Problem>;
-        let (written, check): (_, Check) =
-            if key == "name" { (&self.name, check_name) } else { (&self.namespace, check_namespace) };
-        let written = written.as_ref()?;
+        let written = if key == "name" { self.name.as_ref()? } else { self.namespace.as_ref()? };
+        let check = if key == "name" { check_name } else { check_namespace };
         let mut variables = variables.clone();
         derive(&mut variables, &self.file, globals);
         let (node, masked) = Scope::new(&variables, globals).evaluated(written, None, &self.file, errors)?;

@@ -60,7 +60,7 @@ pub fn run_with(
 ) -> Result<Vec<u8>, Failure> {
     let timeout = timeout().map_err(Failure::Other)?;
     let started = Instant::now();
-    let result = execute(program, arguments, environment, input, timeout);
+    let result = execute(command(program).args(arguments).envs(environment.iter().copied()), input, timeout);
     log::debug!(
         "run {}: {} in {}ms",
         command_line(program, arguments, secrets),
@@ -104,24 +104,22 @@ impl Unfinished {
     }
 }
 
-/// The standard error of a program that succeeds is left empty.
-fn execute(
-    program: &str,
-    arguments: &[OsString],
-    environment: &[(&str, &str)],
-    input: &str,
-    timeout: Duration,
-) -> Result<Output, Unfinished> {
+/// Without the variables that would mislead it.
+fn command(program: &str) -> Command {
     let mut command = Command::new(program);
-    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(HELM_CLUSTER_PREFIX)) {
         command.env_remove(name);
     }
     for name in GIT_HOOK_VARIABLES {
         command.env_remove(name);
     }
-    command.envs(environment.iter().copied());
-    let mut running = Running::start(&mut command)?;
+    command
+}
+
+/// The standard error of a program that succeeds is left empty.
+fn execute(command: &mut Command, input: &str, timeout: Duration) -> Result<Output, Unfinished> {
+    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let mut running = Running { _watchdog: Watchdog::start(r#"kill -9 "$1""#, child.id().to_string()), child };
     let child = &mut running.child;
     let stdin = child.stdin.take();
     let input = input.to_owned();
@@ -173,13 +171,6 @@ fn collect(stream: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Ve
 struct Running {
     child: Child,
     _watchdog: Watchdog,
-}
-
-impl Running {
-    fn start(command: &mut Command) -> io::Result<Self> {
-        let child = command.spawn()?;
-        Ok(Self { _watchdog: Watchdog::start(r#"kill -9 "$1""#, child.id().to_string()), child })
-    }
 }
 
 impl Drop for Running {

@@ -197,12 +197,8 @@ impl Source {
         errors.extend(self.errors.iter().cloned().chain(variables.missing()));
         let mut warnings = [variables.warnings.clone(), self.secrets_in_set_name(set, globals)].concat();
         let shared = self.options.in_stack.as_ref().map(|in_stack| in_stack.charts.clone()).unwrap_or_default();
-        let mut gathered = Gathered {
-            renders_twice: self.options.hides_random,
-            kinds: self.kinds.clone(),
-            shared,
-            ..Gathered::default()
-        };
+        let renders_twice = self.options.hides_random;
+        let mut gathered = Gathered { renders_twice, kinds: self.kinds.clone(), shared, ..Gathered::default() };
         let mut loader = Loader {
             scope: &Scope::new(&variables, globals),
             set,
@@ -254,9 +250,9 @@ impl Source {
                     Some(own + "if a placeholder is the cause, give that variable a harmless value with --var");
             }
         }
-        let errors = tidy(errors, &secrets);
+        let errors = Problems(tidy(errors, &secrets));
         let warnings = tidy(warnings, &secrets);
-        (Rendered { manifests, other_hooks, releases, needs, secrets, warnings }, Problems(errors))
+        (Rendered { manifests, other_hooks, releases, needs, secrets, warnings }, errors)
     }
 
     /// The errors for files that could not be decrypted. They are the only ones to show: the rest may be the placeholders'.

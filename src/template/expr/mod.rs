@@ -1,7 +1,6 @@
 //! `${{ … }}`: evaluates expressions, inside scalars and once.
 
 mod derive;
-mod filters;
 mod scope;
 mod substitute;
 mod tracked;

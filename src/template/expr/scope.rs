@@ -6,22 +6,21 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior, Value as Jinja};
+use minijinja::value::{Kwargs, Rest, Serde};
+use minijinja::{Environment, Error, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
-use super::filters;
 use super::tracked::{self, Tracked};
-use crate::expr::{self, Missing, Trace, explain};
+use crate::expr::{self, Missing, Trace, explain, to_error};
 use crate::model::limits::{self, Budget};
 use crate::model::secret_texts::{distinctive_lines, is_plain_word};
-use crate::model::words::did_you_mean;
+use crate::model::words::{did_you_mean, type_name};
 use crate::model::{Code, Problem, Secrets, SetId, json};
-use crate::template::files::AllowedPaths;
+use crate::template::files::{self, AllowedPaths};
 use crate::template::masked::{Marked, Masked};
-use crate::template::placeholder;
 use crate::template::reading::Reading;
 use crate::template::vars::Variables;
+use crate::template::{placeholder, read};
 
 /// One item of a `forEach`.
 #[derive(Clone, Debug)]
@@ -66,8 +65,10 @@ impl<'a> Scope<'a> {
                 remember(value, &mut secrets);
                 (Serde(value).into(), true)
             } else {
-                for text in if marked.is_public() { Vec::new() } else { marked.whole_secrets() } {
-                    secrets.add_variable(&text);
+                if !marked.is_public() {
+                    for text in marked.whole_secrets() {
+                        secrets.add_variable(&text);
+                    }
                 }
                 Tracked::of(value, redacted, &trace)
             };
@@ -77,8 +78,8 @@ impl<'a> Scope<'a> {
             }
         }
         let mut jinja = expr::environment(UndefinedBehavior::Strict, budget, &trace);
-        filters::register_file(&mut jinja, globals.allowed.clone(), budget, trace.clone());
-        filters::register_filters(&mut jinja, budget, &trace);
+        register_file(&mut jinja, globals.allowed.clone(), budget, trace.clone());
+        register_filters(&mut jinja, budget, &trace);
         jinja.add_global("vars", Tracked::map(values, &trace));
         jinja.add_global("env", environment.clone().unwrap_or_default());
         if let Some(set) = globals.set {
@@ -103,7 +104,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn add_secret(&self, text: &str) {
-        self.globals.secrets.borrow_mut().add_variable(text);
+        self.secrets_mut().add_variable(text);
     }
 
     /// Learns the secrets of a value that no expression has made.
@@ -183,7 +184,7 @@ impl<'a> Scope<'a> {
         let value = tracked::unpack(&result?.0, &self.trace, self.budget)?;
         let secret = self.trace.read_secret.load(Relaxed);
         if secret {
-            remember(&value.value, &mut self.globals.secrets.borrow_mut());
+            remember(&value.value, &mut self.secrets_mut());
         }
         Ok((value, secret))
     }
@@ -245,4 +246,69 @@ fn texts(value: &Value) -> Vec<Cow<'_, str>> {
         Value::Bool(_) => Vec::new(),
         scalar => Vec::from_iter(json::scalar_text(scalar)),
     }
+}
+
+/// The filters `combine` and `fromyaml`, which only a template's expressions have.
+fn register_filters(jinja: &mut Environment<'static>, budget: &Arc<Budget>, trace: &Arc<Trace>) {
+    let shared = (budget.clone(), trace.clone());
+    jinja.add_filter("combine", move |Rest(mut maps): Rest<Jinja>| {
+        let mut is_deep = true;
+        if let Some(options) = maps.pop_if(|last| last.is_kwargs()) {
+            let options = Kwargs::try_from(options)?;
+            is_deep = options.get::<Option<bool>>("recursive")?.unwrap_or(true);
+            options.assert_all_used()?;
+        }
+        combine(&maps, is_deep, &shared.0, &shared.1).map_err(to_error)
+    });
+    let budget = budget.clone();
+    jinja.add_filter("fromyaml", move |text: &str| -> Result<Jinja, Error> {
+        budget.copied_bytes.spend(text.len()).map_err(to_error)?;
+        let invalid =
+            || Problem::new(Code::InvalidExpression, "`fromyaml` was given text that is not one YAML document");
+        Ok(Serde(read::value(text, &budget).ok_or_else(invalid).map_err(to_error)?).into())
+    });
+}
+
+/// Later maps win. Null counts as an empty one, so that an optional variable can be given.
+fn combine(maps: &[Jinja], is_deep: bool, budget: &Budget, trace: &Arc<Trace>) -> Result<Jinja, Problem> {
+    let mut all: Option<Marked> = None;
+    for map in maps.iter().filter(|map| !map.is_none()) {
+        let map = tracked::unpack(map, trace, budget)?;
+        if !map.value.is_object() {
+            let message = format!("`combine` takes maps, not {}", type_name(&map.value));
+            return Err(Problem::new(Code::InvalidExpression, message));
+        }
+        let Some(all) = &mut all else {
+            all = Some(map);
+            continue;
+        };
+        if !is_deep {
+            for (key, _) in json::entries(&map.value) {
+                json::remove(&mut all.value, &[key]);
+                json::remove(&mut all.redacted, &[key]);
+            }
+        }
+        all.merge(&map);
+    }
+    let all = all.unwrap_or_else(|| Marked::public(serde_json::json!({})));
+    Ok(Tracked::of(&all.value, &all.redacted, trace).0)
+}
+
+/// `file("path")`.
+fn register_file(jinja: &mut Environment<'static>, allowed: AllowedPaths, budget: &Arc<Budget>, trace: Arc<Trace>) {
+    let budget = budget.clone();
+    jinja.add_function("file", move |path: &str| {
+        // A path is normalized before it is shown, and a secret could not be recognised in that.
+        let hide_secret_path = |problem| {
+            if !trace.read_secret.load(Relaxed) || budget.is_exceeded() {
+                return problem;
+            }
+            Problem::new(Code::UnreadableFile, "cannot read the file that a secret names")
+                .hint("`file` takes a path, not the content")
+        };
+        let read = allowed.resolve(path).and_then(|path| files::read(&path, &budget));
+        let bytes = read.map_err(hide_secret_path).map_err(to_error)?;
+        // Not decoded: `b64encode` and `sha256` must see the exact bytes, with any byte order mark.
+        Ok::<_, Error>(String::from_utf8(bytes).map_or_else(|error| Jinja::from_bytes(error.into_bytes()), Jinja::from))
+    });
 }

@@ -59,7 +59,6 @@ impl Chart {
         let text = |key| field.text_at(key).map(String::from);
         let repo = text("repo");
         let version = text("version");
-        let local = |field: Field| Some(Path::new(".").join(field.or_report(allowed.resolve(field.text()?))?));
         let remote = repo.is_some() || name.starts_with("oci://") || version.is_some() && !allowed.has(name);
         if remote && field.get("version").is_none() && !name.contains("@sha256:") {
             let hint = "without one, the same template would give other objects tomorrow";
@@ -81,7 +80,7 @@ impl Chart {
             source: if remote {
                 ChartSource::Remote { name: name.into(), repo, version }
             } else {
-                ChartSource::Local(local(chart)?)
+                ChartSource::Local(Path::new(".").join(chart.or_report(allowed.resolve(name))?))
             },
             values_files,
             values: json::encode(values),

@@ -5,10 +5,8 @@ mod contents;
 mod output;
 mod run;
 mod settle;
-mod shared;
 
 pub use chart::{Chart, Crds};
 pub use output::{kinds_defined_by, manifests, without_prose};
-pub use run::{ChartCluster, Helm, Installed, major_version, may_drop_last_line};
+pub use run::{ChartCluster, Helm, Installed, Rendering, SharedCharts, major_version, may_drop_last_line};
 pub use settle::{Outcome, render_all};
-pub use shared::{Rendering, SharedCharts};

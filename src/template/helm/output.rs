@@ -83,16 +83,8 @@ pub struct OutputFolder {
 }
 
 impl OutputFolder {
-    pub fn in_memory() -> io::Result<Self> {
-        Self::new(Path::new("/dev/shm"))
-    }
-
-    pub fn on_disk() -> io::Result<Self> {
-        Self::new(&std::env::temp_dir())
-    }
-
     /// It will hold Secrets, so it is private.
-    fn new(parent: &Path) -> io::Result<Self> {
+    pub fn new(parent: &Path) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         builder.prefix("kubeplan-").permissions(Permissions::from_mode(0o700));
         let folder = builder.tempdir_in(parent)?;

@@ -1,16 +1,22 @@
-//! Runs Helm.
+//! Runs Helm. The sets of a Stack share downloads, and renderings that are the same anywhere, so it does nothing twice.
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::hash::Hash;
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread::ScopedJoinHandle;
+
+use parking_lot::Mutex;
+use tempfile::TempDir;
+use tokio::sync::Semaphore;
 
 use super::chart::{Chart, ChartSource, Crds};
 use super::output::{OutputFolder, without_prose};
-use super::shared::{Rendering, SharedCharts};
 use crate::model::{Code, Gvk, HelmMarks, ObjectId, Problem, ReleaseId, Resource, Secrets, SetId, digest};
+use crate::template::parallel;
 use crate::template::program::{self, Failure};
 
 /// The first with `--dry-run=server`, without which `lookup` finds nothing.
@@ -25,7 +31,7 @@ pub struct Helm<'a> {
 }
 
 /// What a rendering depends on, besides the chart, its values and the cluster.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Conditions {
     /// The kinds that the chart sees, although the cluster does not serve them yet.
     pub added: Vec<Arc<Resource>>,
@@ -102,9 +108,9 @@ impl<'a> Helm<'a> {
         };
         let synced = self.cluster.filter(|cluster| cluster.knows_outputs(&chart.release));
         std::thread::scope(|scope| {
-            let [second_render, decoy] =
-                [(self.renders_twice && synced.is_none()).then_some(&chart.values), chart.decoy_values.as_ref()]
-                    .map(|values| values.map(|values| scope.spawn(|| template(values))));
+            let spawn = |values| scope.spawn(move || template(values));
+            let second_render = (self.renders_twice && synced.is_none()).then(|| spawn(&chart.values));
+            let decoy = chart.decoy_values.as_ref().map(spawn);
             let join = |thread: ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| resume_unwind(panic));
             let output = template(&chart.values)?;
             let second_render = match synced {
@@ -130,8 +136,9 @@ impl<'a> Helm<'a> {
             [("HELM_KUBEAPISERVER", &*address), ("KUBECONFIG", "/dev/null"), ("KUBECACHEDIR", "/dev/null")];
         let unusable =
             |error| Failure::Other(Problem::new(Code::SystemError, format!("cannot use a temporary folder: {error}")));
-        let folder = match OutputFolder::in_memory() {
-            Err(_) if !chart.may_hold_plaintext => Some(OutputFolder::on_disk().map_err(unusable)?),
+        // In memory if it can be: what sops has decrypted must not reach a disk.
+        let folder = match OutputFolder::new(Path::new("/dev/shm")) {
+            Err(_) if !chart.may_hold_plaintext => Some(OutputFolder::new(&std::env::temp_dir()).map_err(unusable)?),
             folder => folder.ok(),
         };
         let mut flags = vec!["--dry-run=server".into(), "--disable-openapi-validation".into()];
@@ -252,4 +259,64 @@ pub enum Installed {
     Recorded(bool),
     /// There is no record, so the release is installed if some of its objects exist.
     Guessed(bool),
+}
+
+pub struct SharedCharts {
+    /// Helm takes tens of megabytes, and spends some of its time waiting for a lookup.
+    permits: Semaphore,
+    major_version: OnceLock<Result<u32, Failure>>,
+    /// Each remote chart's package, in a folder of its own. `None` if there is nowhere to put it.
+    packages: Memo<ChartSource, Result<Option<Package>, Failure>>,
+    /// By a digest of all that goes into them. `None` for one that cannot be shared.
+    renderings: Option<Memo<String, Option<Rendering>>>,
+}
+
+type Package = Arc<(PathBuf, TempDir)>;
+
+#[derive(Clone)]
+pub struct Rendering {
+    pub output: Vec<u8>,
+    /// For a plan, a second rendering, which shows what the chart makes up anew each time.
+    pub second_render: Option<Vec<u8>>,
+    /// A rendering with the look-alikes, if the chart accepts them.
+    pub decoy: Option<Vec<u8>>,
+}
+
+impl SharedCharts {
+    pub fn new(has_several_clusters: bool) -> Self {
+        Self {
+            permits: Semaphore::new(2 * parallel::cores()),
+            major_version: OnceLock::new(),
+            packages: Memo::default(),
+            renderings: has_several_clusters.then(Memo::default),
+        }
+    }
+
+    /// Blocks while too many are rendering.
+    fn with_permit<T>(&self, render: impl FnOnce() -> T) -> T {
+        let _permit = futures::executor::block_on(self.permits.acquire());
+        render()
+    }
+}
+
+impl Default for SharedCharts {
+    fn default() -> Self {
+        Self::new(false)
+    }
+}
+
+/// Each value is made once. Other threads that want it wait.
+struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V: Clone> Memo<K, V> {
+    fn get_or_make(&self, key: K, make: impl FnOnce() -> V) -> V {
+        let cell = self.0.lock().entry(key).or_default().clone();
+        cell.get_or_init(make).clone()
+    }
 }

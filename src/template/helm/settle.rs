@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::chart::{Chart, Crds};
 use super::contents::{self, is_in_crds_folder};
 use super::output::{self, Defined, Kinds};
-use super::run::{Conditions, Helm, Installed};
-use super::shared::Rendering;
+use super::run::{Conditions, Helm, Installed, Rendering};
 use crate::model::{Code, Manifest, ObjectId, Problem, ReleaseId, kind};
 use crate::template::parallel;
 use crate::template::program::Failure;
@@ -148,7 +147,7 @@ impl Charts<'_> {
 
 impl<'a> ChartState<'a> {
     fn new(chart: &'a Chart, failure: Option<Failure>) -> Self {
-        let conditions = Conditions { added: Vec::new(), is_upgrade: false };
+        let conditions = Conditions::default();
         Self { chart, conditions, renderings: HashMap::new(), is_rendered: false, defined: Defined::default(), failure }
     }
 
@@ -159,8 +158,8 @@ impl<'a> ChartState<'a> {
         }
         self.conditions.added = added.into_iter().collect();
         let is_first = !std::mem::replace(&mut self.is_rendered, true);
-        let result = self.renderings.entry(self.conditions.clone());
-        let result = result.or_insert_with(|| render(helm, self.chart, &self.conditions));
+        let entry = self.renderings.entry(self.conditions.clone());
+        let result = entry.or_insert_with(|| render(helm, self.chart, &self.conditions));
         let defined = match result {
             Err(failure @ (Failure::NotInstalled | Failure::Other(_))) => {
                 self.failure = Some(failure.clone());

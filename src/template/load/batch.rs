@@ -14,6 +14,9 @@ use crate::template::read::{self, Node, Parsed, Quoting};
 use crate::template::reading::Reading;
 use crate::template::{kustomize, parallel};
 
+/// Each file with the number of its uses. Those whose turn came after a limit was passed are missing.
+type ParsedFiles<'a> = HashMap<&'a Found, (usize, Result<Parsed, Problem>)>;
+
 /// One use of one file or kustomization.
 pub struct Request {
     pub found: Found,
@@ -47,7 +50,7 @@ impl Loader<'_> {
     /// Adds the objects of each file as often as it is asked for.
     pub(super) fn read_all(&mut self, requests: &[Request], header: Option<&Header>) {
         let Some(first) = requests.first() else { return };
-        let mut files = match parse_each_once(requests, self.reading, &self.scope.secrets()) {
+        let mut files = match self.parse_each_once(requests) {
             Ok(files) => files,
             Err(problem) => return self.errors.push(first.locate(problem)),
         };
@@ -78,42 +81,36 @@ impl Loader<'_> {
         }
     }
 
+    fn parse_each_once<'a>(&self, requests: &'a [Request]) -> Result<ParsedFiles<'a>, Problem> {
+        let reading = self.reading;
+        let secrets = &*self.scope.secrets();
+        let mut uses = HashMap::<&Found, usize>::new();
+        for request in requests {
+            *uses.entry(&request.found).or_default() += 1;
+        }
+        let paths = uses.keys().filter_map(|found| match found {
+            Found::File(path) => Some(path.as_path()),
+            Found::Kustomization(_) | Found::Download(_) | Found::Nothing(_) => None,
+        });
+        files::check_total_size(paths, &reading.budget)?;
+        let results = parallel::map(&Vec::from_iter(uses), |&(found, uses)| {
+            if reading.budget.is_exceeded() {
+                return None;
+            }
+            Some((found, (uses, parse(found, uses, reading, secrets))))
+        });
+        Ok(results.into_iter().flatten().collect())
+    }
+
     /// kustomize is given no secret, but its generators may read the same one from a file or the environment.
     fn kustomization(&mut self, parsed: Parsed) {
         for mut object in self.objects(parsed, &Expressions::Kept, None) {
             let secrets = self.scope.secrets();
-            object.masked =
-                OutputSearch::new(&secrets, Search::Certain).object(&object.manifest.body, OtherRenders::default());
+            let mut search = OutputSearch::new(&secrets, Search::Certain, None);
+            object.masked = search.object(&object.manifest.body, OtherRenders::default());
             self.gathered.objects.push(object);
         }
     }
-}
-
-/// Each file with the number of its uses. Those whose turn came after a limit was passed are missing.
-type ParsedFiles<'a> = HashMap<&'a Found, (usize, Result<Parsed, Problem>)>;
-
-fn parse_each_once<'a>(
-    requests: &'a [Request],
-    reading: &Reading,
-    secrets: &Secrets,
-) -> Result<ParsedFiles<'a>, Problem> {
-    let budget = &*reading.budget;
-    let mut uses = HashMap::<&Found, usize>::new();
-    for request in requests {
-        *uses.entry(&request.found).or_default() += 1;
-    }
-    let paths = uses.keys().filter_map(|found| match found {
-        Found::File(path) => Some(path.as_path()),
-        Found::Kustomization(_) | Found::Download(_) | Found::Nothing(_) => None,
-    });
-    files::check_total_size(paths, budget)?;
-    let results = parallel::map(&Vec::from_iter(uses), |&(found, uses)| {
-        if budget.is_exceeded() {
-            return None;
-        }
-        Some((found, (uses, parse(found, uses, reading, secrets))))
-    });
-    Ok(results.into_iter().flatten().collect())
 }
 
 /// Parses something that will be used `uses` times, and charges all of them before any copy is made.

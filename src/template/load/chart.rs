@@ -29,8 +29,8 @@ impl Loader<'_> {
         let holds_secret =
             |it: &Field| masked.is_some_and(|all| all.covers(&it.node.to_value(), &all.value["helm"][it.name]));
         let before = self.errors.count();
-        for argument in field.entries().iter().filter(|entry| entry.name != "values" && entry.was_computed()) {
-            if holds_secret(argument) {
+        for argument in field.entries() {
+            if argument.name != "values" && argument.was_computed() && holds_secret(&argument) {
                 let message = format!("a secret in `{}` would show in the list of processes", argument.name);
                 let problem = Problem::new(Code::SecretExposed, message);
                 argument.report(problem.hint("only `values` can take one; for a repository, use `helm repo add`"));
@@ -121,7 +121,7 @@ impl Loader<'_> {
         let mut objects = self.objects(parsed, &Expressions::Kept, Some(&chart.release));
         objects.retain(|object| chart.crds != Crds::Skip || !is_crd(object));
         let secrets = self.scope.secrets();
-        let mut search = OutputSearch::new(&secrets, search).with_keys_of(included.secret_values.as_ref());
+        let mut search = OutputSearch::new(&secrets, search, included.secret_values.as_ref());
         let differing = if is_stable { None } else { second };
         let others = [differing, decoy].map(|output| Some(counterparts(&objects, output?)));
         for (index, object) in objects.iter_mut().enumerate() {
@@ -157,19 +157,13 @@ fn add_release(
 ) -> Result<(), Problem> {
     let (version, inputs) = chart.identify()?;
     let output = digest::of(&rendering.output);
-    match releases.iter_mut().find(|release| release.id == chart.release) {
-        Some(release) => {
-            release.inputs = digest::of_json(&json!([release.inputs, inputs]));
-            release.charts.push(version);
-            release.outputs.push(output);
-        }
-        None => releases.push(HelmRelease {
-            id: chart.release.clone(),
-            charts: vec![version],
-            is_install,
-            inputs,
-            outputs: vec![output],
-        }),
+    if let Some(release) = releases.iter_mut().find(|release| release.id == chart.release) {
+        release.inputs = digest::of_json(&json!([release.inputs, inputs]));
+        release.charts.push(version);
+        release.outputs.push(output);
+    } else {
+        let id = chart.release.clone();
+        releases.push(HelmRelease { id, charts: vec![version], is_install, inputs, outputs: vec![output] });
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::model::{Code, HelmRelease, Manifest, Naming, Problem, digest, json};
 use crate::template::field::Field;
 use crate::template::header::Header;
 use crate::template::masked::{Masked, Object};
-use crate::template::patch::{Loaded, Patching};
+use crate::template::patch::Patching;
 
 impl Loader<'_> {
     pub(super) fn defer_patches(&mut self, header: &Header) {
@@ -35,21 +35,17 @@ impl Loader<'_> {
     pub fn finish(&mut self) -> Vec<HelmRelease> {
         let owners = Vec::from_iter(self.gathered.charts.iter().map(|it| (it.chart.release.clone(), it.module)));
         let mut releases = self.render_charts();
-        let loaded = if self.errors.count() == 0 && self.reading.sops.failures().is_empty() {
-            Loaded::All
-        } else {
-            Loaded::Partly
-        };
-        for PendingPatches { file, modules, namespace, labels, patches } in
-            std::mem::take(&mut self.gathered.pending_patches)
-        {
+        let is_fully_loaded = self.errors.count() == 0 && self.reading.sops.failures().is_empty();
+        let pending = std::mem::take(&mut self.gathered.pending_patches);
+        for PendingPatches { file, modules, namespace, labels, patches } in pending {
             let objects = &mut self.gathered.objects;
             let reaches = |object: &Object| modules.contains(&object.module);
             if let Some((labels, masked)) = &labels {
                 let field = Field::new("labels", labels, &file, self.errors);
                 apply_labels(field, masked.as_ref(), objects.iter_mut().filter(|object| reaches(object)));
             }
-            let patching = Patching { reaches: &reaches, namespace: &namespace, loaded, budget: &self.reading.budget };
+            let budget = &self.reading.budget;
+            let patching = Patching { reaches: &reaches, namespace: &namespace, is_fully_loaded, budget };
             let is_reached =
                 |release: &&mut HelmRelease| owners.iter().any(|(id, it)| *id == release.id && modules.contains(it));
             for (patch, masked) in &patches {

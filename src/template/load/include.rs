@@ -23,7 +23,7 @@ impl Loader<'_> {
         self.defer_patches(header);
     }
 
-    /// Adds what one entry of `include` names. `index` is its place in the list.
+    /// Adds what one entry of `include` names. `index` is its position in the list.
     fn include(&mut self, index: usize, entry: &Node, header: &Header) {
         let mut entry = entry.clone();
         let items = match entry.remove("forEach") {
@@ -58,7 +58,7 @@ impl Loader<'_> {
         self.read_all(&requests, Some(header));
     }
 
-    /// Notes the name and the `needs` of an entry. One that has only `needs` is named by its place.
+    /// Notes the name and the `needs` of an entry. One that has only `needs` is named by its index.
     fn name(&mut self, index: usize, entry: Field, masked: Option<&Masked>) -> Option<String> {
         let written = entry.text_at("name");
         if let Some((name, shown)) = written.zip(masked.and_then(|masked| masked.value["name"].as_str()))
@@ -123,14 +123,7 @@ impl Loader<'_> {
             (None, None, Some(chart), None) => {
                 return self.chart(chart, masked.as_ref(), item.as_ref(), include).map(|()| Vec::new());
             }
-            (None, None, None, Some(url))
-                if masked.as_ref().is_some_and(|it| it.value["url"] != url.node.to_value()) =>
-            {
-                let problem =
-                    Problem::new(Code::SecretExposed, "a secret in `url` would show in the list of processes");
-                return url.or_report(Err(problem.hint("download the file, and include it with `path`")));
-            }
-            (None, None, None, Some(url)) => (url, vec![Found::Download(Download::read(entry, url)?)]),
+            (None, None, None, Some(url)) => (url, vec![Found::Download(Download::read(entry, url, masked.as_ref())?)]),
             _ => return None,
         };
         if let (Some(path), Some(Masked { value, .. })) = (field.node.as_str().or(field.node.text_at("path")), &masked)

@@ -121,10 +121,9 @@ impl<'a> Loader<'a> {
     ) -> Vec<Object> {
         self.errors.extend(parsed.errors.drain(..));
         self.warnings.append(&mut parsed.warnings);
-        let file = parsed.file.clone();
-        let documents = std::mem::take(&mut parsed.documents);
+        let file = &parsed.file;
         let mut accepted = Vec::new();
-        for mut document in documents {
+        for mut document in std::mem::take(&mut parsed.documents) {
             if self.budget().is_exceeded() {
                 break;
             }
@@ -132,7 +131,7 @@ impl<'a> Loader<'a> {
             let mut masked = None;
             if let Expressions::Evaluated(item) = expressions {
                 Substituted { complete, masked } =
-                    substitute(self.scope, &mut document, item.as_ref(), &file, self.errors);
+                    substitute(self.scope, &mut document, item.as_ref(), file, self.errors);
                 if document.size().depth > limits::DEPTH {
                     self.errors.push(limits::too_deep().at(file.locate(document.extent)));
                     continue;
@@ -142,18 +141,14 @@ impl<'a> Loader<'a> {
                 let Some(redacted) = self.redact_decrypted(&document, masked, &parsed) else { continue };
                 masked = Some(redacted);
             }
-            let (body, origin) = document.split(&file);
+            let (body, origin) = document.split(file);
             let redacted = masked.as_ref().map_or(&Value::Null, |masked| &masked.value);
             objects::flatten(body, redacted, origin, &mut |found| match found {
                 Ok((manifest, redacted)) => {
                     let masked = masked.as_ref().map(|all| Masked { value: redacted.clone(), keys: all.keys.clone() });
                     let manifest = Manifest { release: release.cloned(), ..manifest };
-                    accepted.extend(self.accept(Object {
-                        manifest,
-                        masked,
-                        second_render: None,
-                        module: self.module.number,
-                    }));
+                    let object = Object { manifest, masked, second_render: None, module: self.module.number };
+                    accepted.extend(self.accept(object));
                 }
                 Err(problem) if complete => self.errors.push(problem),
                 // An expression that failed has been reported, and the null that it left is no second mistake.

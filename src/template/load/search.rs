@@ -31,18 +31,13 @@ pub struct OutputSearch<'a> {
 }
 
 impl<'a> OutputSearch<'a> {
-    pub fn new(secrets: &'a Secrets, search: Search) -> Self {
-        Self { secrets, search, kept_keys: SecretTexts::default(), keys: BTreeMap::new(), derived: Vec::new() }
-    }
-
     /// `input` is the redacted copy of what the program was given.
-    pub fn with_keys_of(mut self, input: Option<&Masked>) -> Self {
-        for key in input.iter().flat_map(|masked| masked.keys.keys()) {
-            if names_a_field(key, self.secrets) {
-                self.kept_keys.add(key);
-            }
+    pub fn new(secrets: &'a Secrets, search: Search, input: Option<&Masked>) -> Self {
+        let mut kept_keys = SecretTexts::default();
+        for key in input.iter().flat_map(|masked| masked.keys.keys()).filter(|key| names_a_field(key, secrets)) {
+            kept_keys.add(key);
         }
-        self
+        Self { secrets, search, kept_keys, keys: BTreeMap::new(), derived: Vec::new() }
     }
 
     pub fn object(&mut self, body: &Value, others: OtherRenders) -> Option<Masked> {

@@ -34,9 +34,8 @@ impl Loader<'_> {
     /// `masked` is the redacted copy of the whole include.
     pub(super) fn values(&mut self, helm: Field, masked: Option<&Masked>, item: Option<&Item>) -> Values {
         let mut files = Vec::new();
-        for entry in
-            helm.items_at("valuesFiles").into_iter().filter_map(|it| FileEntry::read(it, known_fields::VALUES_FILE))
-        {
+        for field in helm.items_at("valuesFiles") {
+            let Some(entry) = FileEntry::read(field, known_fields::VALUES_FILE) else { continue };
             let Some(path) = entry.path.text().and_then(|written| entry.resolve(written, self.allowed)) else {
                 continue;
             };
@@ -58,9 +57,10 @@ impl Loader<'_> {
                     parsed.documents.truncate(1);
                 }
                 for mut document in std::mem::take(&mut parsed.documents) {
-                    let masked = substitutes
-                        .then(|| substitute(self.scope, &mut document, item, &parsed.file, self.errors).masked);
-                    let masked = masked.flatten();
+                    let mut masked = None;
+                    if substitutes {
+                        masked = substitute(self.scope, &mut document, item, &parsed.file, self.errors).masked;
+                    }
                     // This reports a document that is no map.
                     Field::new("valuesFiles", &document, &parsed.file, self.errors).entries();
                     overlay(&mut all, Marked::of(&document, masked.as_ref(), &parsed));

@@ -15,20 +15,14 @@ use crate::template::field::Field;
 use crate::template::known_fields;
 use crate::template::masked::{Masked, Object};
 
-/// Whether every object of the template could be loaded. If not, a patch that matches none may be right.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Loaded {
-    All,
-    Partly,
-}
-
 /// What the patches of one Template have in common.
 pub struct Patching<'a> {
     /// Whether an object is that Template's own.
     pub reaches: &'a dyn Fn(&Object) -> bool,
     /// That of the objects which name none.
     pub namespace: &'a str,
-    pub loaded: Loaded,
+    /// If not, a patch that matches no object may be right.
+    pub is_fully_loaded: bool,
     pub budget: &'a Budget,
 }
 
@@ -50,9 +44,8 @@ impl Patching<'_> {
         };
         let is_optional = patch.flag_at("optional") == Some(true);
         let matches = |object: &Object| (self.reaches)(object) && target.matches(&object.manifest, self.namespace);
-        if !objects.iter().any(matches) && self.loaded == Loaded::All && !is_optional {
-            let hint =
-                target.hint(&Vec::from_iter(objects.iter().filter(|it| (self.reaches)(it)).map(|it| &it.manifest)));
+        if !objects.iter().any(matches) && self.is_fully_loaded && !is_optional {
+            let hint = target.hint(objects.iter().filter(|it| (self.reaches)(it)).map(|it| &it.manifest));
             return field.report(Problem::new(Code::InvalidPatch, "the patch matches no object").hint(hint));
         }
         let mut crds = HashMap::new();
@@ -144,11 +137,10 @@ impl<'a> Target<'a> {
             && self.labels.matches(&labels.map(|(key, value)| (key.clone(), json::text(value).into())).collect())
     }
 
-    fn hint(&self, objects: &[&Manifest]) -> String {
-        let manifests = || objects.iter();
-        let of_kind = manifests().filter(|manifest| self.kind.is_none_or(|kind| kind == manifest.gvk.kind));
+    fn hint<'m>(&self, manifests: impl Iterator<Item = &'m Manifest> + Clone) -> String {
+        let of_kind = manifests.clone().filter(|manifest| self.kind.is_none_or(|kind| kind == manifest.gvk.kind));
         let name = self.name.and_then(|name| did_you_mean(name, of_kind.map(|manifest| manifest.name.as_str())));
-        let kind = || did_you_mean(self.kind?, manifests().map(|manifest| manifest.gvk.kind.as_str()));
+        let kind = || did_you_mean(self.kind?, manifests.map(|manifest| manifest.gvk.kind.as_str()));
         name.or_else(kind).unwrap_or_else(|| "`kubeplan render` without this patch shows the objects".into())
     }
 }

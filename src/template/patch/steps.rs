@@ -90,10 +90,9 @@ fn change(manifest: &mut Manifest, steps: &[Step], budget: &Budget) -> Result<()
                     budget.copied_values.spend(values).and_then(|()| budget.copied_bytes.spend(bytes))?;
                 }
                 json_patch::patch_unsafe(&mut manifest.body, std::slice::from_ref(operation)).map_err(|error| {
-                    let kind = &manifest.gvk.kind;
-                    let name = &manifest.name;
-                    let path = operation.path();
-                    Problem::new(Code::InvalidPatch, format!("cannot patch {path} of {kind} {name}: {}", error.kind))
+                    let Manifest { gvk, name, .. } = &*manifest;
+                    let message = format!("cannot patch {} of {} {name}: {}", operation.path(), gvk.kind, error.kind);
+                    Problem::new(Code::InvalidPatch, message)
                         .at(field.location())
                         .hint("the parent of a path must exist, and a `/` in a key is written `~1`")
                 })?;

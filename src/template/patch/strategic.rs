@@ -58,7 +58,7 @@ impl<'a> Merge<'a> {
     fn map(&mut self, part: Part<'a, '_>, old: &Value, schema: Schema, at: &str) -> Result<(), Problem> {
         for field in part.field.entries() {
             let key = field.name;
-            let token = field.name.replace('~', "~0").replace('/', "~1");
+            let token = key.replace('~', "~0").replace('/', "~1");
             let child = Part { field, value: &part.value[key], redacted: &part.redacted[key] };
             self.value(child, old.get(key), schema.field(key), &format!("{at}/{token}"))?;
         }
@@ -81,10 +81,11 @@ impl<'a> Merge<'a> {
         for (index, field) in part.field.items().into_iter().enumerate() {
             let item = Part { field, value: &items[index], redacted: &part.redacted[index] };
             let given: Vec<_> = keys.iter().filter(|(key, _)| !item.value[key].is_null()).collect();
-            if let (Some((key, _)), true) = (keys.first(), given.is_empty()) {
-                let problem =
-                    Problem::new(Code::InvalidPatch, format!("this item needs `{key}`, by which its list is merged"));
-                return Err(problem.at(field.location()));
+            if given.is_empty()
+                && let Some((key, _)) = keys.first()
+            {
+                let message = format!("this item needs `{key}`, by which its list is merged");
+                return Err(Problem::new(Code::InvalidPatch, message).at(field.location()));
             }
             let has_keys = |other: &Value| {
                 given.iter().all(|(key, default)| other.get(key).unwrap_or(default) == &item.value[key])

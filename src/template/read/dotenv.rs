@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::node::{Content, Entry, Node};
-use super::reader::RawProblem;
+use super::node::{Content, Entry, Node, RawProblem};
 use crate::model::{Code, Extent, Problem};
 
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {

@@ -3,8 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::node::{Content, Entry, Node};
-use super::reader::Reader;
+use super::node::{Content, Entry, Node, Reader};
 use crate::model::{Extent, json, limits};
 
 /// The documents in `part` of the text, or `None` if that is not JSON. The YAML parser then says what is wrong.

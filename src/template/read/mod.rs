@@ -4,7 +4,6 @@ mod dotenv;
 mod json;
 mod node;
 mod parse;
-mod reader;
 mod redact;
 mod scalar;
 #[cfg(test)]

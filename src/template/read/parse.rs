@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::node::Node;
-use super::reader::{RawProblem, Reader};
+use super::node::{Node, RawProblem, Reader};
 use super::{dotenv, json, redact, yaml};
 use crate::model::kind::LIST;
 use crate::model::limits::{self, Budget};

@@ -71,15 +71,6 @@ pub fn float(text: &str) -> Option<Value> {
     text.parse().ok().filter(|value: &f64| value.is_finite()).map(json::number)
 }
 
-/// The text of a boolean or a whole number that is used as a key.
-pub fn key(value: &Value) -> Option<String> {
-    match value {
-        Value::Bool(flag) => Some(flag.to_string()),
-        Value::Number(number) => number.as_i64().map(|whole| whole.to_string()),
-        _ => None,
-    }
-}
-
 /// Go's `%g` of a 32-bit float.
 pub fn float_key(value: f64) -> String {
     let scientific = format!("{:e}", value as f32);

@@ -2,7 +2,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use super::reader::MAX_WARNINGS;
+use super::node::MAX_WARNINGS;
 use super::*;
 use crate::model::limits::{self, Budget};
 use crate::model::{Code, Extent, FieldPath, Problem, json, yaml};

@@ -9,11 +9,9 @@ use std::sync::Once;
 use libyaml_safer::{Event, EventData, Mark, Parser};
 use serde_json::Value;
 
-use super::node::{Content, Entry, Node, Size};
-use super::reader::{RawProblem, Reader};
+use super::node::{Content, Entry, Node, RawProblem, Reader, Size};
 use super::scalar;
-use crate::model::limits;
-use crate::model::{Code, Extent, Problem};
+use crate::model::{Code, Extent, Problem, limits};
 
 /// The parser widens all that it is given to four bytes a character, so it is fed in pieces.
 const BUFFER_SIZE: usize = 16 << 10;
@@ -164,8 +162,9 @@ impl Builder<'_, '_> {
             Content::Scalar(Value::Number(number)) if scalar::is_written_as_float(written) => {
                 number.as_f64().map(scalar::float_key)
             }
-            Content::Scalar(value) => scalar::key(&value),
-            Content::List(_) | Content::Map(_) => None,
+            Content::Scalar(Value::Number(number)) => number.as_i64().map(|whole| whole.to_string()),
+            Content::Scalar(Value::Bool(flag)) => Some(flag.to_string()),
+            _ => None,
         };
         let key = key.ok_or_else(|| {
             let hint = if self.line_at(node.extent.start).contains("{{") {

@@ -66,12 +66,9 @@ impl Sops {
         self.open_with(parsed, exact, budget)
     }
 
-    fn open_with(&self, parsed: Parsed, exact: Option<&str>, budget: &Budget) -> Parsed {
-        let file = parsed.file.clone();
-        let (stored, format) = match stored::read(parsed) {
-            (parsed, None) => return parsed,
-            (stored, Some(format)) => (stored, format),
-        };
+    fn open_with(&self, mut stored: Parsed, exact: Option<&str>, budget: &Budget) -> Parsed {
+        let Some(format) = stored::read(&mut stored) else { return stored };
+        let file = stored.file.clone();
         if format == Format::Ini {
             let problem = Problem::new(Code::AmbiguousInput, format!("{} is encrypted as INI", file.name));
             return Parsed { documents: Vec::new(), errors: vec![problem.hint(ENCRYPT_WHOLE)], ..stored };
@@ -101,8 +98,8 @@ impl Sops {
         if Ciphertext::find(&read::decode(bytes.into()).text).is_none() {
             return Ok(None);
         }
-        let (stored, format) = stored::read(read::parse_variables(name, bytes.into(), &Budget::default()));
-        match format {
+        let mut stored = read::parse_variables(name, bytes.into(), &Budget::default());
+        match stored::read(&mut stored) {
             None => Ok(None),
             Some(Format::Binary) => {
                 let placeholder = || json::text(&placeholder::of(Type::String, &stored.file.text)).into();
@@ -121,19 +118,18 @@ impl Sops {
     fn decrypt(&self, name: &str, text: &str, format: Format) -> Option<Vec<u8>> {
         let types = ["input", "output"].map(|side| format!("--{side}-type={}", format.name()));
         let arguments = ["--decrypt", &types[0], &types[1], "/dev/stdin"].map(OsString::from);
-        let failure = match program::run("sops", &arguments, text, &Secrets::default()) {
+        match program::run("sops", &arguments, text, &Secrets::default()) {
             Ok(plain) => {
                 self.has_decrypted.store(true, Relaxed);
                 return Some(plain);
             }
-            Err(failure) => Undecrypted { has_booleans: text.contains(",type:bool]"), ..explain(failure, name) },
-        };
-        self.failures.lock().push(failure);
+            Err(failure) => self.failures.lock().push(explain(failure, name, text)),
+        }
         None
     }
 }
 
-fn explain(failure: Failure, name: &str) -> Undecrypted {
+fn explain(failure: Failure, name: &str, text: &str) -> Undecrypted {
     let says = |sign: &str| matches!(&failure, Failure::Exited(stderr) if stderr.contains(sign));
     let is_damaged = SIGNS_OF_DAMAGE.into_iter().any(says);
     let problem = |cause: &str| Problem::new(Code::DecryptionFailed, format!("cannot decrypt {name}: {cause}"));
@@ -146,7 +142,7 @@ fn explain(failure: Failure, name: &str) -> Undecrypted {
     } else {
         Problem { code: Code::DecryptionFailed, ..failure.explain("sops", &format!("decrypt {name}")) }
     };
-    Undecrypted { problem, is_damaged, has_booleans: false }
+    Undecrypted { problem, is_damaged, has_booleans: text.contains(",type:bool]") }
 }
 
 /// sops keeps the ciphertext of a value that is not edited, so a placeholder changes when its secret does.

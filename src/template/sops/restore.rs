@@ -35,13 +35,14 @@ pub struct Restored {
 
 /// `plain` is what sops has printed for `stored`.
 pub fn restore(plain: &mut Parsed, stored: &Parsed, format: Format, budget: &Budget) -> Restored {
+    let unknown_schema = Schema::of(&Gvk::new("", ""), &Value::Null);
     let mut walk = Walk { format, printed: &plain.file, stored: &stored.file, found: Restored::default() };
     if format != Format::Binary {
         plain.documents.retain(has_content);
     }
     for (index, document) in plain.documents.iter_mut().enumerate() {
         let stored = if format == Format::Binary { None } else { stored.documents.get(index) };
-        walk.node(document, stored, unknown_schema(), &FieldPath::root());
+        walk.node(document, stored, unknown_schema, &FieldPath::root());
     }
     let mut found = walk.found;
     let name = &plain.file.name;
@@ -69,40 +70,25 @@ struct Walk<'a> {
 }
 
 /// Why a value cannot be trusted. No message repeats the value.
-#[derive(Clone, Copy)]
-enum Loss {
-    BooleanOrText,
-    Timestamp,
-    Rounded,
-    BlankLines,
-    Misprinted,
+struct Loss {
+    cause: &'static str,
+    fix: &'static str,
 }
 
-impl Loss {
-    fn explain(self, path: &FieldPath) -> Problem {
-        let (cause, fix) = match self {
-            Self::BooleanOrText => (
-                "is a word such as `yes` or `off`, and sops does not keep the quotes that tell text from a boolean",
-                "if it is a boolean, write `true` or `false` with `sops edit`; or, ",
-            ),
-            Self::Timestamp => (
-                "is a date or a time without quotes, which sops has rewritten",
-                "with `sops edit`, write it as it was, in quotes; or, ",
-            ),
-            Self::Rounded => {
-                ("is a number that sops may have rounded", "with `sops edit`, write it as it was, in quotes; or, ")
-            }
-            Self::BlankLines => (
-                "has several lines, of which sops drops the empty ones",
-                "write it on one line, in double quotes and with `\\n`; or, ",
-            ),
-            Self::Misprinted => {
-                ("is not printed by sops as it was encrypted, as happens to some texts of many lines", "")
-            }
-        };
-        Problem::new(Code::AmbiguousInput, format!("`{path}` {cause}")).hint(format!("{fix}{ENCRYPT_WHOLE}"))
-    }
-}
+const BOOLEAN_OR_TEXT: Loss = Loss {
+    cause: "is a word such as `yes` or `off`, and sops does not keep the quotes that tell text from a boolean",
+    fix: "if it is a boolean, write `true` or `false` with `sops edit`; or, ",
+};
+const REWRITTEN_TIME: Loss =
+    Loss { cause: "is a date or a time without quotes, which sops has rewritten", fix: QUOTE_IT };
+const ROUNDED: Loss = Loss { cause: "is a number that sops may have rounded", fix: QUOTE_IT };
+const BLANK_LINES: Loss = Loss {
+    cause: "has several lines, of which sops drops the empty ones",
+    fix: "write it on one line, in double quotes and with `\\n`; or, ",
+};
+const MISPRINTED: Loss =
+    Loss { cause: "is not printed by sops as it was encrypted, as happens to some texts of many lines", fix: "" };
+const QUOTE_IT: &str = "with `sops edit`, write it as it was, in quotes; or, ";
 
 impl Walk<'_> {
     fn node(&mut self, plain: &mut Node, stored: Option<&Node>, schema: Schema, path: &FieldPath) {
@@ -132,30 +118,29 @@ impl Walk<'_> {
         }
         let ciphertext = stored.and_then(Node::as_str).and_then(Ciphertext::find);
         let loss = match self.format {
-            Format::Yaml if !is_shown && !ciphertext.as_ref().is_some_and(|it| fits(it, plain)) => {
-                Some(Loss::Misprinted)
-            }
+            Format::Yaml if !is_shown && !ciphertext.as_ref().is_some_and(|it| fits(it, plain)) => Some(MISPRINTED),
             Format::Yaml => self.yaml_scalar(plain, schema),
             Format::Json => self.json_scalar(plain, ciphertext),
-            Format::Dotenv => self.printed.text[plain.extent.range()].contains('\n').then_some(Loss::BlankLines),
+            Format::Dotenv => self.printed.text[plain.extent.range()].contains('\n').then_some(BLANK_LINES),
             Format::Ini | Format::Binary => None,
         };
-        if let Some(loss) = loss {
+        if let Some(Loss { cause, fix }) = loss {
             let location = stored.map_or(self.printed.locate(plain.extent), |it| self.stored.locate(it.extent));
-            self.found.problems.push(loss.explain(path).at(location));
+            let problem = Problem::new(Code::AmbiguousInput, format!("`{path}` {cause}")).at(location);
+            self.found.problems.push(problem.hint(format!("{fix}{ENCRYPT_WHOLE}")));
         }
     }
 
     /// Where Kubernetes takes only one type, the plain file had that type or did not work.
     fn yaml_scalar(&mut self, plain: &mut Node, schema: Schema) -> Option<Loss> {
         match (&plain.content, schema.type_name()) {
-            (Content::Bare(text), _) if TIMESTAMP.is_match(text) => return Some(Loss::Timestamp),
+            (Content::Bare(text), _) if TIMESTAMP.is_match(text) => return Some(REWRITTEN_TIME),
             (Content::Bare(text), Some("string")) => plain.content = Content::Scalar(text.as_str().into()),
             (Content::Scalar(Value::String(text)), Some("boolean")) => {
                 plain.content = Content::Scalar(read::boolean(text)?.into());
             }
             (Content::Scalar(Value::String(text)), None) if is_boolean_only_to_kubernetes(text) => {
-                return Some(Loss::BooleanOrText);
+                return Some(BOOLEAN_OR_TEXT);
             }
             (Content::Bare(_) | Content::Scalar(Value::Number(_) | Value::Bool(_)), None) => {
                 self.found.respelled.insert(plain.extent);
@@ -172,7 +157,7 @@ impl Walk<'_> {
         }
         let is_exact =
             number.as_f64()?.abs() < LARGEST_EXACT_FLOAT || ciphertext.is_some_and(|it| it.type_name == "int");
-        (!is_exact).then_some(Loss::Rounded)
+        (!is_exact).then_some(ROUNDED)
     }
 }
 
@@ -190,8 +175,4 @@ fn is_boolean_only_to_kubernetes(text: &str) -> bool {
 fn object_schema(kind: &Gvk, field: &str) -> Schema<'static> {
     let secret = Gvk::new("v1", "Secret");
     Schema::of(if field == "metadata" { &secret } else { kind }, &Value::Null)
-}
-
-fn unknown_schema() -> Schema<'static> {
-    Schema::of(&Gvk::new("", ""), &Value::Null)
 }

@@ -34,26 +34,28 @@ impl Format {
 }
 
 /// A file that is not for kubeplan to decrypt has no format, and keeps all that it holds.
-pub fn read(mut parsed: Parsed) -> (Parsed, Option<Format>) {
+pub fn read(parsed: &mut Parsed) -> Option<Format> {
     if !parsed.documents.iter().any(is_for_us) {
-        let is_ini = INI_METADATA.is_match(&parsed.file.text);
-        return (parsed, is_ini.then_some(Format::Ini));
+        return INI_METADATA.is_match(&parsed.file.text).then_some(Format::Ini);
     }
+    let is_dotenv = parsed.syntax == Syntax::Dotenv;
     for document in &mut parsed.documents {
-        drop_metadata(document, parsed.syntax);
+        if let Content::Map(entries) = &mut document.content {
+            entries.retain(|it| if is_dotenv { !it.key.starts_with("sops_") } else { it.key != "sops" });
+        }
         drop_comments(document);
     }
     parsed.documents.retain(has_content);
-    let format = if parsed.syntax == Syntax::Dotenv {
+    let format = if is_dotenv {
         Format::Dotenv
     } else if serde_json::from_str::<Value>(&parsed.file.text).is_err() {
         Format::Yaml
-    } else if only_data(&parsed).is_some() && !parsed.file.name.ends_with(".json") {
+    } else if only_data(parsed).is_some() && !parsed.file.name.ends_with(".json") {
         Format::Binary
     } else {
         Format::Json
     };
-    (parsed, Some(format))
+    Some(format)
 }
 
 /// The text of `data`, if the file holds nothing else. That is how sops stores a whole file.
@@ -72,12 +74,6 @@ pub fn has_content(document: &Node) -> bool {
 fn is_for_us(document: &Node) -> bool {
     let mac = document.get("sops").and_then(|sops| sops.text_at("mac")).or(document.text_at("sops_mac"));
     mac.and_then(Ciphertext::find).is_some() && !document.text_at("kind").is_some_and(is_for_an_operator)
-}
-
-fn drop_metadata(document: &mut Node, syntax: Syntax) {
-    if let Content::Map(entries) = &mut document.content {
-        entries.retain(|it| if syntax == Syntax::Dotenv { !it.key.starts_with("sops_") } else { it.key != "sops" });
-    }
 }
 
 /// In a list, sops makes an item of each comment.

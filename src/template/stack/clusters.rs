@@ -19,7 +19,7 @@ pub struct ClusterEntry {
     pub environment: Option<String>,
     /// False for the current context of a Stack that lists no cluster.
     pub is_listed: bool,
-    /// By its place among the stages.
+    /// The index of its stage.
     pub stage: usize,
     vars: Map<String, Value>,
 }
@@ -75,13 +75,8 @@ pub fn read(spec: Field) -> Vec<ClusterEntry> {
         }
         let environment = entry.get("env").and_then(literal).map(String::from);
         let vars = entry.entries_at("vars").into_iter().map(|field| (field.name.into(), value(field))).collect();
-        clusters.push(ClusterEntry {
-            name: name.into(),
-            environment,
-            is_listed: true,
-            vars,
-            ..ClusterEntry::of_context(context)
-        });
+        let cluster = ClusterEntry::of_context(context);
+        clusters.push(ClusterEntry { name: name.into(), environment, is_listed: true, vars, ..cluster });
     }
     clusters
 }

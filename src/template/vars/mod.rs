@@ -156,9 +156,9 @@ impl Variables {
 
     /// Takes a value that is given as text. `name` may go on with a path in a map.
     fn assign(&mut self, name: &str, text: &Marked, source: &str, budget: &Budget) -> Result<(), Problem> {
-        let splits = name.rmatch_indices('.').map(|(at, _)| (&name[..at], &name[at + 1..]));
+        let mut splits = name.rmatch_indices('.').map(|(at, _)| (&name[..at], &name[at + 1..]));
         if !self.by_name.contains_key(name)
-            && let Some((own, path)) = splits.into_iter().find(|(own, _)| self.by_name.contains_key(*own))
+            && let Some((own, path)) = splits.find(|(own, _)| self.by_name.contains_key(*own))
         {
             return assign_path(self.settable(own)?, (name, path), text, source, budget);
         }

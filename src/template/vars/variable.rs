@@ -184,7 +184,7 @@ pub fn assign_path(
     source: &str,
     budget: &Budget,
 ) -> Result<(), Problem> {
-    let keys = path_keys(path);
+    let keys: Vec<_> = path.replace(r"\.", "\0").split('.').map(|key| key.replace('\0', ".")).collect();
     let keys: Vec<_> = keys.iter().map(String::as_str).collect();
     let refuse = |why: String| Problem::new(Code::InvalidVariable, format!("{source} cannot set `{name}`: {why}"));
     if keys.contains(&"") || keys.len() > limits::DEPTH {
@@ -212,16 +212,11 @@ pub fn assign_path(
     Ok(())
 }
 
-fn path_keys(path: &str) -> Vec<String> {
-    path.replace(r"\.", "\0").split('.').map(|key| key.replace('\0', ".")).collect()
-}
-
 /// For a field that is new. Only what reads back the same is no text, so `1.10` and `007` stay as they are.
 fn guess(text: &str) -> Type {
-    match serde_json::from_str::<Value>(text) {
-        Ok(value) if (value.is_i64() || value.is_boolean()) && json::encode(&value) == text => {
-            Type::of(&value).unwrap_or(Type::String)
-        }
+    match text {
+        "true" | "false" => Type::Boolean,
+        _ if text.parse::<i64>().is_ok_and(|number| number.to_string() == text) => Type::Integer,
         _ => Type::String,
     }
 }

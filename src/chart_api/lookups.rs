@@ -7,11 +7,9 @@ use tokio::runtime::Handle;
 use tokio::sync::OnceCell;
 
 use super::capabilities::Capabilities;
-use super::relay::{ForbiddenLookup, Relay};
+use super::relay::Relay;
 use crate::cluster::Cluster;
-use crate::model::{
-    ApiError, Code, GroupKind, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, Secrets, SetId,
-};
+use crate::model::{Code, GroupKind, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, Secrets, SetId};
 use crate::plan::{EarlierSets, Inventories, ReleaseKey, ReleaseRecord};
 use crate::sync::{Fault, RunContext, SetHeader};
 use crate::template::{ChartCluster, Installed};
@@ -60,19 +58,15 @@ impl ClusterForCharts {
     }
 
     async fn start_relay(&self) -> Result<Relay, Fault> {
-        let unusable = |error| match error {
-            ApiError::Stopped => Fault::Stopped,
-            error => error.problem("use the cluster").into(),
-        };
         let (header, capabilities) = tokio::join!(self.header(), Capabilities::read(&self.cluster));
         let header = header?;
-        let mut capabilities = capabilities.map_err(unusable)?;
+        let mut capabilities = capabilities.map_err(Fault::unusable_cluster)?;
         let mut discovery = header.discovery.clone();
         // A chart that missed a kind would render less, and the rest would be pruned.
         if header.inventory.is_some() {
             match self.cluster.complete_discovery().await {
                 Err(error) if error.is_forbidden() => {}
-                complete => discovery = complete.map_err(unusable)?,
+                complete => discovery = complete.map_err(Fault::unusable_cluster)?,
             }
         }
         for resource in &discovery.resources {
@@ -80,12 +74,8 @@ impl ClusterForCharts {
         }
         // A chart that is blind makes up new passwords and drops objects. A preview of a new set can lose nothing by that.
         let is_harmless = self.is_preview && header.inventory.is_none();
-        let forbidden_lookup = if is_harmless { ForbiddenLookup::FindsNothing } else { ForbiddenLookup::Fails };
-        let earlier = self.earlier.clone();
-        let pending_applies = Box::new(move |id: &ObjectId, exists| earlier.applied_to(id, exists));
-        Ok(Relay::start(&self.cluster, discovery, capabilities, forbidden_lookup, pending_applies)
-            .await
-            .map_err(cannot_serve)?)
+        let relay = Relay::start(&self.cluster, discovery, capabilities, is_harmless, self.earlier.clone()).await;
+        Ok(relay.map_err(cannot_serve)?)
     }
 
     fn record(&self, release: &ReleaseId) -> Option<&ReleaseRecord> {

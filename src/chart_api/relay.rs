@@ -31,6 +31,7 @@ use crate::kinds::secret;
 use crate::model::{
     ApiError, Discovery, GroupKind, Gvk, HelmMarks, ObjectId, ReleaseId, Resource, Secrets, kind, random,
 };
+use crate::plan::EarlierSets;
 
 const JSON: &str = "application/json";
 
@@ -41,20 +42,15 @@ pub struct Relay {
     _server: JoinSet<()>,
 }
 
-/// What comes of a `lookup` that the user has no right to.
-#[derive(Clone, Copy, PartialEq)]
-pub enum ForbiddenLookup {
-    Fails,
-    FindsNothing,
-}
-
 struct RelayState {
     cluster: Cluster,
     discovery: Discovery,
     capabilities: Capabilities,
-    forbidden_lookup: ForbiddenLookup,
+    /// A `lookup` that the user has no right to finds nothing, instead of failing.
+    ignores_forbidden: bool,
     forbidden_kinds: Mutex<BTreeSet<GroupKind>>,
-    pending_applies: PendingApplies,
+    /// A `lookup` sees what these sets apply, since that comes before the chart's own objects.
+    earlier: EarlierSets,
     was_looked_up: AtomicBool,
     secrets: Mutex<Secrets>,
     /// By their tokens.
@@ -69,9 +65,6 @@ struct HelmRun {
     marks: Arc<HelmMarks>,
 }
 
-/// What is applied to an object before the chart's own are, given whether it exists.
-pub type PendingApplies = Box<dyn Fn(&ObjectId, bool) -> Option<Arc<Value>> + Send + Sync>;
-
 /// A kind, a namespace and a name.
 type Lookup = (Gvk, Option<String>, Option<String>);
 
@@ -83,8 +76,8 @@ impl Relay {
         cluster: &Cluster,
         discovery: Discovery,
         capabilities: Capabilities,
-        forbidden_lookup: ForbiddenLookup,
-        pending_applies: PendingApplies,
+        ignores_forbidden: bool,
+        earlier: EarlierSets,
     ) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let port = listener.local_addr()?.port();
@@ -92,9 +85,9 @@ impl Relay {
             cluster: cluster.clone(),
             discovery,
             capabilities,
-            forbidden_lookup,
+            ignores_forbidden,
             forbidden_kinds: Mutex::default(),
-            pending_applies,
+            earlier,
             was_looked_up: false.into(),
             secrets: Mutex::default(),
             helm_runs: Mutex::default(),
@@ -164,16 +157,14 @@ impl RelayState {
         let decode = |segment| percent_decode_str(segment).decode_utf8_lossy();
         let segments: Vec<_> = request.uri().path().split('/').skip(1).map(decode).collect();
         let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
-        let Some((helm_run, path)) =
-            segments.split_first().and_then(|(token, path)| Some((self.helm_run(token)?, path)))
-        else {
+        let Some(helm_run) = segments.first().and_then(|token| self.helm_runs.lock().get(*token).cloned()) else {
             return refusal(401, "the token is wrong");
         };
         if request.method() != Method::GET {
             return refusal(405, "a chart may only read the cluster");
         }
         let capabilities = &helm_run.capabilities;
-        let (group, version, rest) = match *path {
+        let (group, version, rest) = match segments[1..] {
             ["version"] => return response(JSON, capabilities.version.clone()),
             [root @ ("api" | "apis")] => {
                 let accept = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
@@ -208,18 +199,18 @@ impl RelayState {
         namespace: Option<&str>,
         name: Option<&str>,
     ) -> Response<Full<Bytes>> {
+        let kind = resource.gvk.group_kind();
         let mut answer = self.read(resource, namespace, name).await;
         if let (Ok(live), Some(name)) = (&answer, name)
-            && let Some(body) =
-                (self.pending_applies)(&ObjectId::new(resource.gvk.group_kind(), namespace, name), live.is_some())
+            && let Some(body) = self.earlier.applied_to(&ObjectId::new(kind.clone(), namespace, name), live.is_some())
         {
             let mut object = live.as_ref().and_then(|live| serde_json::from_slice(live).ok()).unwrap_or_default();
             json_patch::merge(&mut object, &body);
             answer = Ok(Some(object.to_string().into()));
         }
         if answer.as_ref().is_err_and(ApiError::is_forbidden) {
-            self.forbidden_kinds.lock().insert(resource.gvk.group_kind());
-            if self.forbidden_lookup == ForbiddenLookup::FindsNothing {
+            self.forbidden_kinds.lock().insert(kind.clone());
+            if self.ignores_forbidden {
                 let empty_list = json!({"apiVersion": "v1", "kind": "List", "items": []});
                 return if name.is_some() { not_found() } else { document(&empty_list) };
             }
@@ -227,11 +218,11 @@ impl RelayState {
         match answer {
             Ok(Some(body)) => match serde_json::from_slice(&body) {
                 Ok(found) => {
-                    if helm_run.marks.is_of_others(&resource.gvk.group_kind(), &found) {
+                    if helm_run.marks.is_of_others(&kind, &found) {
                         let object = secret::without_addresses(found.clone());
                         self.secrets.lock().add_object(&object);
                     }
-                    document(&helm_run.with_marks(resource, found, name.is_none()))
+                    document(&helm_run.with_marks(&kind, found, name.is_none()))
                 }
                 Err(error) => refusal(502, &format!("the server's answer is not JSON: {error}")),
             },
@@ -239,10 +230,6 @@ impl RelayState {
             // Helm would take any 404 for absence.
             Err(error) => refusal(error.status().filter(|status| *status != 404).unwrap_or(503), error.message()),
         }
-    }
-
-    fn helm_run(&self, token: &str) -> Option<Arc<HelmRun>> {
-        self.helm_runs.lock().get(token).cloned()
     }
 
     async fn read(&self, resource: &Resource, namespace: Option<&str>, name: Option<&str>) -> Answer {
@@ -253,15 +240,14 @@ impl RelayState {
 }
 
 impl HelmRun {
-    fn with_marks(&self, resource: &Resource, mut found: Value, is_list: bool) -> Value {
-        let kind = resource.gvk.group_kind();
+    fn with_marks(&self, kind: &GroupKind, mut found: Value, is_list: bool) -> Value {
         match found.get_mut("items") {
             Some(Value::Array(items)) if is_list => {
                 for item in items {
-                    self.marks.add(&kind, item, &self.release);
+                    self.marks.add(kind, item, &self.release);
                 }
             }
-            _ => self.marks.add(&kind, &mut found, &self.release),
+            _ => self.marks.add(kind, &mut found, &self.release),
         }
         found
     }

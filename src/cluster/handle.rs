@@ -1,4 +1,4 @@
-//! The handle that all requests go through, and the limits that it puts on them.
+//! The handle that all requests go through, the limits that it puts on them, and how it retries them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,13 +6,15 @@ use std::time::Duration;
 use bytes::Bytes;
 use jiff::Timestamp;
 use kube::client::APIGroupDiscovery;
-use tokio::sync::{Mutex, OnceCell, Semaphore, watch::Receiver};
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::watch::Receiver;
+use tokio::sync::{Mutex, OnceCell, Semaphore};
+use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::Connection;
+use super::request::{Failure, Request};
 use super::server::{Notice, Server};
-use crate::model::{ApiError, Discovery, KubeContext};
+use crate::model::{ApiError, Discovery, KubeContext, Problem};
 
 /// A handle on one API server. Every request is bounded in number and in time, and retried if its failure is transient.
 #[derive(Clone)]
@@ -21,13 +23,13 @@ pub struct Cluster {
     /// How long a request is retried.
     pub(super) retry_timeout: Duration,
     /// Waits for no free slot, and goes ahead after an interrupt.
-    pub(super) uncancellable: bool,
+    uncancellable: bool,
     permission: Option<Receiver<Permission>>,
 }
 
 pub(super) struct SharedByHandles {
     pub server: Server,
-    pub slots: Semaphore,
+    slots: Semaphore,
     pub discovery: Mutex<Option<CachedDiscovery>>,
     /// The server's answer for `/version`.
     pub version: OnceCell<Bytes>,
@@ -57,6 +59,16 @@ pub enum Permission {
     /// Past this time, writes pause until the lock is renewed.
     Until(Instant),
     Lost,
+}
+
+/// A controller runs for days, so it renews its watches seldom, and lets a slow list arrive.
+pub const CONTROLLER_REQUEST_LIMIT: Duration = Duration::from_secs(290);
+
+/// How often a request may be sent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Attempts {
+    UntilTimeout,
+    One,
 }
 
 impl Cluster {
@@ -137,12 +149,63 @@ impl Cluster {
         (self.retry_timeout / 3).clamp(Duration::from_secs(3), Duration::from_secs(35))
     }
 
-    pub(super) async fn await_permission(&self, deadline: Instant) -> Result<(), ApiError> {
+    async fn await_permission(&self, deadline: Instant) -> Result<(), ApiError> {
         let Some(mut permission) = self.permission.clone() else { return Ok(()) };
         let valid = permission.wait_for(|now| matches!(now, Permission::Until(end) if *end > Instant::now()));
         match timeout_at(deadline, valid).await {
             Ok(Ok(_)) => Ok(()),
             _ => Err(ApiError::Unreachable("the lock could not be renewed".into())),
+        }
+    }
+
+    /// For the list that starts a controller's watch. Like the watch itself, it waits for no free slot.
+    pub(super) async fn fetch_once(&self, request: &Request) -> Result<Vec<u8>, ApiError> {
+        let far_off = Instant::now() + CONTROLLER_REQUEST_LIMIT;
+        self.attempt(request, CONTROLLER_REQUEST_LIMIT, far_off).await.map_err(|failure| failure.error)
+    }
+
+    /// The body of the successful response to `request`.
+    pub(super) async fn fetch(&self, request: &Request) -> Result<Vec<u8>, ApiError> {
+        let mut deadline = None;
+        let mut backoff = Duration::from_millis(50);
+        loop {
+            let _slot =
+                if self.uncancellable { None } else { self.unless_stopped(self.shared.slots.acquire()).await?.ok() };
+            // Time in the queue does not count.
+            let deadline = *deadline.get_or_insert_with(|| Instant::now() + self.retry_timeout);
+            let (error, pause) = match self.attempt(request, self.silence_limit(), deadline).await {
+                Ok(body) => return Ok(body),
+                Err(Failure { error, retry_after: None }) => return Err(error),
+                Err(Failure { error, retry_after: Some(pause) }) => (error, pause.max(backoff)),
+            };
+            if Instant::now() + pause >= deadline {
+                return Err(self.give_up(error));
+            }
+            self.shared.server.announce_retry(&error);
+            self.unless_stopped(sleep(pause)).await?;
+            backoff = (backoff * 2).min(Duration::from_secs(2));
+        }
+    }
+
+    async fn attempt(&self, request: &Request, silence_limit: Duration, deadline: Instant) -> Result<Vec<u8>, Failure> {
+        let server = &self.shared.server;
+        // The lock may lapse during a login, so it is checked afterwards.
+        self.unless_stopped(server.login.ensure_valid(silence_limit)).await??;
+        if request.writes {
+            self.unless_stopped(self.await_permission(deadline)).await??;
+            return server.fetch(request, silence_limit).await;
+        }
+        self.unless_stopped(server.fetch(request, silence_limit)).await?
+    }
+
+    /// The error for a failure that was still there at the deadline.
+    fn give_up(&self, error: ApiError) -> ApiError {
+        let retry_timeout = humantime::format_duration(self.retry_timeout);
+        let message = format!("{error} (gave up after retrying for {retry_timeout})");
+        match error {
+            ApiError::LoginFailed(problem) => ApiError::LoginFailed(Problem { message, ..*problem }.into()),
+            ApiError::Refused { status: 401, causes, .. } => ApiError::Refused { status: 401, message, causes },
+            _ => ApiError::Unreachable(message),
         }
     }
 }

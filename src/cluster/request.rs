@@ -1,6 +1,7 @@
 //! A request that kube has built, as data that can be sent again.
 
 use std::fmt;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, HeaderName};
@@ -79,6 +80,19 @@ impl Request {
             http::Request::builder().method(&self.method).uri(&self.url).body(self.body.clone().into())?;
         request.headers_mut().clone_from(&self.headers);
         Ok(request)
+    }
+}
+
+/// A failed attempt.
+pub struct Failure {
+    pub error: ApiError,
+    /// The least pause before another attempt; `None` if there is no point in one.
+    pub retry_after: Option<Duration>,
+}
+
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        Self { error, retry_after: None }
     }
 }
 

@@ -14,8 +14,8 @@ use kube::client::Body;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::connect::{Connection, Login, LoginFailure};
-use super::request::Request;
+use super::connect::{Connection, Login};
+use super::request::{Failure, Request};
 use crate::model::{ApiError, Rejection};
 
 /// A server that has just restarted refuses known users until its caches have filled.
@@ -24,7 +24,8 @@ const NOTICE_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Server {
     client: Client,
-    login: Login,
+    /// The wait for a valid credential comes before each attempt, and takes none of that attempt's time.
+    pub login: Login,
     url: String,
     notify: Box<dyn Fn(Notice) + Send + Sync>,
     history: Mutex<ServerHistory>,
@@ -46,19 +47,6 @@ struct ServerHistory {
     clock_offset: SignedDuration,
 }
 
-/// A failed attempt.
-pub struct Failure {
-    pub error: ApiError,
-    /// The least pause before another attempt; `None` if there is no point in one.
-    pub retry_after: Option<Duration>,
-}
-
-impl From<ApiError> for Failure {
-    fn from(error: ApiError) -> Self {
-        Self { error, retry_after: None }
-    }
-}
-
 impl Server {
     pub fn new(connection: &Connection, notify: Box<dyn Fn(Notice) + Send + Sync>) -> Self {
         let Connection { client, login, server, .. } = connection;
@@ -68,14 +56,6 @@ impl Server {
     pub fn now(&self) -> Timestamp {
         let now = Timestamp::now();
         now.checked_add(self.history.lock().clock_offset).unwrap_or(now)
-    }
-
-    /// Waits until there is a valid credential. It comes before each attempt, and takes none of that attempt's time.
-    pub async fn log_in(&self, limit: Duration) -> Result<(), Failure> {
-        self.login.ensure_valid(limit).await.map_err(|LoginFailure { problem, may_pass }| Failure {
-            error: ApiError::LoginFailed(problem.into()),
-            retry_after: may_pass.then_some(Duration::ZERO),
-        })
     }
 
     /// The whole body of a successful response.

@@ -16,10 +16,8 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use super::handle::Cluster;
-use super::request::{METADATA, Request};
-use super::retry::{Attempts, CONTROLLER_REQUEST_LIMIT};
-use super::server::Failure;
+use super::handle::{Attempts, CONTROLLER_REQUEST_LIMIT, Cluster};
+use super::request::{Failure, METADATA, Request};
 use crate::model::{ApiError, Live, Query};
 
 /// The least time between two watches, so that a server that drops them at once is not hammered.
@@ -179,8 +177,9 @@ impl Watcher {
     async fn stream_events(&mut self) -> Result<WatchEnd, WatchError> {
         let request = self.request().map_err(|error| WatchError::Failed(error.into()))?;
         let shared = self.cluster.shared.clone();
-        shared.server.log_in(self.cluster.silence_limit()).await.map_err(WatchError::Failed)?;
-        let mut body = shared.server.open(&request, self.cluster.silence_limit()).await.map_err(WatchError::Failed)?;
+        let silence_limit = self.cluster.silence_limit();
+        shared.server.login.ensure_valid(silence_limit).await.map_err(WatchError::Failed)?;
+        let mut body = shared.server.open(&request, silence_limit).await.map_err(WatchError::Failed)?;
         let mut pending = Vec::new();
         loop {
             let chunk = match shared.server.read_chunk(&mut body, self.lifetime + Duration::from_secs(2)).await {

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::values::{self, Unset};
-use super::verdict::{Check, Health};
+use super::verdict::{Check, Health, Unset, read_by};
 use crate::expr::Predicate;
 use crate::model::{GroupKind, json};
 
@@ -52,7 +51,7 @@ fn has_what_it_reads(predicate: &Predicate, object: &Value) -> bool {
 }
 
 fn values_of(predicate: &Predicate, object: &Value) -> String {
-    let values = values::read_by(predicate, object, Unset::Named);
+    let values = read_by(predicate, object, Unset::Named);
     if values.is_empty() { values } else { format!(": {values}") }
 }
 

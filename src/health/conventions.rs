@@ -4,8 +4,7 @@
 
 use serde_json::Value;
 
-use super::generation;
-use super::signs::{Condition, Sense, StateField, error_in};
+use super::signs::{Condition, STALE, Sense, StateField, conditions_are_stale, error_in};
 use super::verdict::{Check, Expectation, Health, require};
 use super::wording::{Meaning, ends_with_any, is_among, meaning, words};
 use crate::model::{GroupKind, json};
@@ -214,13 +213,13 @@ fn parts(object: &Value) -> Check {
     let mut pending = None;
     for list in PARTS {
         let parts = json::items(&object["status"][list]);
-        let is_current = |part: &Value| !generation::conditions_are_stale(part, object);
+        let is_current = |part: &Value| !conditions_are_stale(part, object);
         for part in parts {
             if !is_current(part) {
                 // A controller may leave behind its entry for a parent that the object no longer names.
                 let has_moved_on =
                     |other: &Value| other["controllerName"] == part["controllerName"] && is_current(other);
-                require(parts.iter().any(has_moved_on), generation::STALE)?;
+                require(parts.iter().any(has_moved_on), STALE)?;
                 continue;
             }
             for unmet in Condition::all_in(part).iter().filter(|it| it.sense == Sense::Goal && !it.is_true()) {

@@ -2,20 +2,17 @@
 
 mod annotations;
 mod conventions;
-mod generation;
 mod operators;
 mod pod;
-mod rollout;
 mod rules;
 mod signs;
-mod values;
 mod verdict;
 mod wording;
 
 pub use annotations::{FAILED_WHEN, READY_WHEN, WAIT, opts_out};
-pub use generation::is_stated as states_generation;
 pub use pod::{Suspicion, can_never_start, pod_trouble, started_containers, suspect_container};
 pub use rules::{health, needs_no_pod};
+pub use signs::states_generation;
 pub use verdict::{Expectation, Health, explanation, has_failed};
 
 #[cfg(test)]

@@ -7,8 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::signs::with_message;
-use super::values::{self, Unset};
-use super::verdict::{Check, Health};
+use super::verdict::{Check, Health, Unset, read_by};
 use crate::expr::Predicate;
 use crate::model::GroupKind;
 
@@ -53,12 +52,12 @@ impl Rule {
     /// A stale status may tell of a pause that has just been lifted.
     pub fn pause(&self, object: &Value, is_stale: bool) -> Option<String> {
         let paused = holds(&self.paused, object).filter(|paused| !(is_stale && paused.reads_status()))?;
-        Some(format!("it is paused: {}", values::read_by(&paused, object, Unset::LeftOut)))
+        Some(format!("it is paused: {}", read_by(&paused, object, Unset::LeftOut)))
     }
 
     /// `by_convention` is the verdict of the general rules.
     pub fn check(&self, object: &Value, by_convention: Check) -> Check {
-        let reason = |it: &Predicate| with_message(values::read_by(it, object, Unset::LeftOut), &object["status"]);
+        let reason = |it: &Predicate| with_message(read_by(it, object, Unset::LeftOut), &object["status"]);
         if let Some(failed) = holds(&self.failed, object) {
             return Err(Health::Failed(reason(&failed)));
         }

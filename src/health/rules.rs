@@ -1,4 +1,5 @@
-//! Which rule decides for which kind.
+//! Which rule decides for which kind, and the rules of the built-in kinds. A workload is ready when its current
+//! generation has all its Pods.
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -6,7 +7,7 @@ use serde_json::Value;
 use super::verdict::{
     Check, Expectation, Health, condition, explanation, has_succeeded, is_true, met, raised, require,
 };
-use super::{annotations, conventions, generation, operators, pod, rollout};
+use super::{annotations, conventions, operators, pod, signs};
 use crate::kinds::service;
 use crate::kinds::workload::{self, Workload};
 use crate::model::kind::{
@@ -35,8 +36,8 @@ fn check(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timest
         return Err(Health::NotAwaited(format!("{} is false", annotations::WAIT)));
     }
     let rule = operators::rule_for(kind);
-    let is_stale = generation::is_stale(kind, object);
-    let verdict = require(!is_stale, generation::STALE).and_then(|()| {
+    let is_stale = signs::is_stale(kind, object);
+    let verdict = require(!is_stale, signs::STALE).and_then(|()| {
         let by_rules = if kind.is_built_in() {
             built_in(kind, object, expectation, now)
         } else {
@@ -66,10 +67,10 @@ fn check(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timest
 fn built_in(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timestamp) -> Check {
     let status = &object["status"];
     match kind.to_ref() {
-        DEPLOYMENT => rollout::deployment(object),
-        STATEFUL_SET => rollout::stateful_set(object),
-        DAEMON_SET => rollout::daemon_set(object),
-        REPLICA_SET | REPLICATION_CONTROLLER => rollout::replica_set(object),
+        DEPLOYMENT => deployment(object),
+        STATEFUL_SET => stateful_set(object),
+        DAEMON_SET => daemon_set(object),
+        REPLICA_SET | REPLICATION_CONTROLLER => replica_set(object),
         POD => pod::check(object, expectation, now),
         JOB => job(object),
         PVC => {
@@ -135,4 +136,68 @@ fn custom_pause_reason(object: &Value) -> Option<String> {
             && json::text(value).eq_ignore_ascii_case("true")
     };
     json::entries(&object["metadata"]["annotations"]).find(is_pause).map(|(key, _)| format!("{key} is true"))
+}
+
+fn deployment(object: &Value) -> Check {
+    let progressing = condition(object, "Progressing").unwrap_or(&Value::Null);
+    if progressing["reason"] == "ProgressDeadlineExceeded" {
+        return Err(Health::Failed(explanation(progressing)));
+    }
+    raised(object, "ReplicaFailure", Health::Pending)?;
+    let workload = Workload(object);
+    let pods = workload.counts();
+    let stages =
+        [(pods.updated_replicas, "updated"), (pods.ready_replicas, "ready"), (pods.available_replicas, "available")];
+    exactly(workload, &stages)?;
+    require(is_true(object, "Available"), "it is not available")?;
+    let no_deadline =
+        object["spec"]["progressDeadlineSeconds"].as_i64().is_none_or(|seconds| seconds == i64::from(i32::MAX));
+    let is_done = no_deadline || workload.is_paused() || progressing["reason"] == "NewReplicaSetAvailable";
+    require(is_done, "its rollout has not finished")
+}
+
+fn stateful_set(object: &Value) -> Check {
+    let workload = Workload(object);
+    let pods = workload.counts();
+    exactly(workload, &[(pods.replicas, "created"), (pods.ready_replicas, "ready")])?;
+    let partition = if workload.updates_on_delete() { 0 } else { workload.partition() };
+    at_least(workload.replicas() - partition, &[(pods.updated_replicas, "updated")])?;
+    // With OnDelete or a partition, its controller never moves `currentRevision` on.
+    let is_current = object["status"]["currentRevision"] == object["status"]["updateRevision"];
+    require(is_current || workload.updates_on_delete() || partition != 0, "its rollout has not finished")
+}
+
+fn daemon_set(object: &Value) -> Check {
+    let pods = Workload(object).counts();
+    let stages = [
+        (pods.current_number_scheduled, "scheduled"),
+        (pods.updated_number_scheduled, "updated"),
+        (pods.number_ready, "ready"),
+        (pods.number_available, "available"),
+    ];
+    at_least(pods.desired_number_scheduled.unwrap_or(0), &stages)
+}
+
+fn replica_set(object: &Value) -> Check {
+    raised(object, "ReplicaFailure", Health::Pending)?;
+    let pods = Workload(object).counts();
+    let stages = [
+        (pods.fully_labeled_replicas, "created"),
+        (pods.ready_replicas, "ready"),
+        (pods.available_replicas, "available"),
+    ];
+    exactly(Workload(object), &stages)
+}
+
+/// Each stage is how many Pods have reached it, and the word for it.
+fn at_least(wanted: i64, stages: &[(i64, &str)]) -> Check {
+    let short = stages.iter().find(|(count, _)| *count < wanted);
+    short.map_or(Ok(()), |(count, word)| Err(Health::Pending(format!("{count} of {wanted} Pods are {word}"))))
+}
+
+/// All its replicas have reached each stage, and it has no other Pod.
+fn exactly(workload: Workload, stages: &[(i64, &str)]) -> Check {
+    at_least(workload.replicas(), stages)?;
+    let extra = workload.counts().replicas - workload.replicas();
+    require(extra <= 0, &format!("{extra} old Pods have yet to go"))
 }

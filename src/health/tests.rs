@@ -290,7 +290,7 @@ fn annotations_overrule_the_rules_and_say_what_they_read() {
             json!({"mode": "Up", "errors": 3}),
             Health::Failed("kubeplan.dev/failed-when is true: status.errors is 3".into()),
         ),
-        (up, down, json!({"mode": "Up", "errors": 3, "observedGeneration": "1"}), pending(generation::STALE)),
+        (up, down, json!({"mode": "Up", "errors": 3, "observedGeneration": "1"}), pending(signs::STALE)),
         (Some("true"), None, Value::Null, Health::Ready),
         (
             Some("status.a == status.b"),

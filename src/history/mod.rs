@@ -4,7 +4,6 @@ mod content;
 mod delete_hooks;
 mod read;
 mod record;
-mod retention;
 mod revision;
 mod store;
 mod withhold;

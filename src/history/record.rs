@@ -1,4 +1,5 @@
-//! Writes the revision of a run: all of it before the first member is written, and its result at the end.
+//! Writes the revision of a run: all of it before the first member is written, and its result at the end. It also
+//! deletes the old ones.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,9 +9,11 @@ use tokio::task::spawn_blocking;
 
 use super::revision::Chart;
 use super::store::{self, PART_BYTES};
-use super::{Content, History, Revision, RunResult, retention};
+use super::{Content, History, Revision, RunResult};
+use crate::kinds::quota;
+use crate::model::kind::RESOURCE_QUOTA;
 use crate::model::words::count;
-use crate::model::{ApiError, Change, Code, Live, Outcome, Problem, Quantity, Query, Rendered, Resource};
+use crate::model::{Action, ApiError, Change, Code, Live, Note, Outcome, Problem, Quantity, Query, Rendered, Resource};
 use crate::plan::applied_template;
 use crate::sync::{Entry, Event, Fault, Journal, RunContext};
 use crate::template::git;
@@ -30,6 +33,7 @@ pub struct Provenance {
     pub folder: Option<PathBuf>,
 }
 
+#[derive(Default)]
 pub struct Recorder {
     provenance: Provenance,
     limit: usize,
@@ -44,19 +48,10 @@ pub struct Recorder {
 
 impl Recorder {
     /// `limit` overrides the policy of the revision.
-    pub fn new(provenance: Provenance, limit: Option<usize>) -> Self {
-        let mut provenance = provenance;
+    pub fn new(mut provenance: Provenance, limit: Option<usize>) -> Self {
         let limit = limit.or(provenance.revision.policy.history).unwrap_or(DEFAULT_LIMIT);
         provenance.revision.policy.history = Some(limit);
-        Self {
-            provenance,
-            limit,
-            history: None,
-            quotas: Vec::new(),
-            has_begun: false,
-            may_be_undone: false,
-            written: None,
-        }
+        Self { provenance, limit, ..Self::default() }
     }
 
     /// The number of the revision, if one was stored.
@@ -84,7 +79,8 @@ impl Recorder {
             rendered = Some(content.rendered);
         }
         let revision = &mut provenance.revision;
-        (revision.is_rollback, revision.rollback_to) = (true, None);
+        revision.is_rollback = true;
+        revision.rollback_to = None;
         revision.policy = self.provenance.revision.policy.clone();
         (Self::new(provenance, None), rendered)
     }
@@ -98,7 +94,7 @@ impl Recorder {
             _ => return Ok(()),
         };
         let number = history.stored.first().map_or(0, |latest| latest.number).checked_add(1);
-        let room = retention::free_secret_quota(context, history, &self.quotas, &entry).await?;
+        let room = free_secret_quota(context, history, &self.quotas, &entry).await?;
         let (Some(number), 1..) = (number, self.limit) else { return Ok(()) };
 
         let rendered = applied_template(entry.inputs, entry.plan);
@@ -126,10 +122,8 @@ impl Recorder {
         let bytes = bytes.map_err(|error| Problem::new(Code::SystemError, error.to_string()))?;
         revision.parts = bytes.len().div_ceil(PART_BYTES);
         if room.is_some_and(|room| room < Quantity::whole(revision.parts)) {
-            return Err(Problem::new(
-                Code::QuotaExceeded,
-                "the quota of Secrets has no room for it beside the members",
-            ));
+            let message = "the quota of Secrets has no room for it beside the members";
+            return Err(Problem::new(Code::QuotaExceeded, message));
         }
         if let Err(error) = store::write(&cluster, set, &revision, &bytes, entry.inventory_uid).await {
             // A part of it would be of no use, and take up a quota.
@@ -148,9 +142,8 @@ impl Recorder {
         let results: Vec<_> = self.written.iter().map(|it| Some(it.result)).chain(history.results()).collect();
         let has_failed = self.written.as_ref().is_some_and(|it| it.result == RunResult::Failed);
         let limit = if has_failed && self.may_be_undone { self.limit.max(KEPT_FOR_UNDO) } else { self.limit };
-        let expired = retention::expired(&results, limit);
-        let expired: Vec<_> =
-            expired.iter().map(|place| &history.stored[place - usize::from(self.written.is_some())]).collect();
+        let offset = usize::from(self.written.is_some());
+        let expired: Vec<_> = expired(&results, limit).iter().map(|index| &history.stored[index - offset]).collect();
         let secrets = expired.iter().flat_map(|stored| &stored.secrets).collect();
         store::delete(&context.cluster.best_effort(), &context.set, secrets).await?;
         if expired.len() > 1 || self.limit == 0 && !expired.is_empty() {
@@ -165,14 +158,8 @@ impl Provenance {
     /// A rollback applies what the commit and the variables of its target made.
     pub fn of_rollback(target: &Revision, variables: Map<String, Value>) -> Self {
         let Revision { number, commit, dirty, environment, .. } = target.clone();
-        let revision = Revision {
-            commit,
-            dirty,
-            environment,
-            is_rollback: true,
-            rollback_to: Some(number),
-            ..Revision::default()
-        };
+        let rollback_to = Some(number);
+        let revision = Revision { commit, dirty, environment, is_rollback: true, rollback_to, ..Revision::default() };
         Self { revision, variables, folder: None }
     }
 }
@@ -190,11 +177,13 @@ impl Journal for Recorder {
             async { if is_on { cluster.review_user().await.ok() } else { None } },
             spawn_blocking(move || if is_on { git::checkout(&folder?) } else { None }),
         );
-        (self.history, self.quotas) = (Some(history), quotas.unwrap_or_default());
+        self.history = Some(history);
+        self.quotas = quotas.unwrap_or_default();
         let revision = &mut self.provenance.revision;
         revision.user = review.and_then(|it| Some(it.body()["status"]["userInfo"]["username"].as_str()?.into()));
         if let Ok(Some(checkout)) = checkout {
-            (revision.commit, revision.dirty) = (Some(checkout.commit), checkout.is_dirty);
+            revision.commit = Some(checkout.commit);
+            revision.dirty = checkout.is_dirty;
         }
     }
 
@@ -247,4 +236,93 @@ impl Journal for Recorder {
 
 fn warn(context: &RunContext, problem: Problem) {
     context.emit(Event::Warning(Problem { code: Code::HistoryNotRecorded, ..problem }));
+}
+
+/// `results` are those of all revisions, newest first; a damaged one has none. Returns the indexes of those to delete.
+/// A run of failures must not push out the last revision that is worth going back to.
+fn expired(results: &[Option<RunResult>], limit: usize) -> Vec<usize> {
+    let kept_success = last_success(results).filter(|index| *index >= limit && limit > 1);
+    let kept = limit - usize::from(kept_success.is_some());
+    (kept..results.len()).filter(|index| Some(*index) != kept_success).collect()
+}
+
+/// The index of the revision that first makes room in a quota: the oldest, but the last success only when it is alone.
+fn first_to_go(results: &[Option<RunResult>]) -> Option<usize> {
+    let last_success = last_success(results);
+    (0..results.len()).rfind(|index| Some(*index) != last_success).or(last_success)
+}
+
+fn last_success(results: &[Option<RunResult>]) -> Option<usize> {
+    results.iter().position(|result| *result == Some(RunResult::Succeeded))
+}
+
+/// Members come before revisions in a quota of Secrets, so this deletes the oldest revisions if the plan says so.
+/// Returns how many Secrets fit beside the members, if that is limited.
+async fn free_secret_quota(
+    context: &RunContext,
+    history: &mut History,
+    quotas: &[Live],
+    entry: &Entry<'_>,
+) -> Result<Option<Quantity>, Problem> {
+    let RunContext { cluster, set, .. } = context;
+    let secrets = Resource::secrets();
+    let desired = entry.inputs.desired();
+    let changes = || entry.changes.iter().filter(|change| change.id.namespace.as_ref() == Some(&set.namespace));
+    let mut free = Vec::from_iter(quotas.iter().filter_map(|quota| quota::free(&quota.body(), &secrets)));
+    // A quota that the plan writes has counted nothing yet.
+    let written = changes().filter(|it| it.id.kind == RESOURCE_QUOTA).filter_map(|it| desired.find(&it.id));
+    if let Some(limit) = written.filter_map(|index| quota::free(&desired[index].body, &secrets)).min() {
+        let all = cluster.list(&Query::new(&secrets, Some(&set.namespace)).metadata_only()).await;
+        free.push(limit - Quantity::whole(all.map_err(|error| error.problem("list Secrets"))?.len()));
+    }
+    let is_new_secret = |change: &&Change| change.action == Action::Create && change.id.kind.is_secret();
+    let mut room = free.into_iter().min().map(|free| free - Quantity::whole(changes().filter(is_new_secret).count()));
+
+    let blocked = changes().filter(|it| it.notes.contains(&Note::NeedsRevisionsDeleted)).count();
+    let mut deleted = Vec::new();
+    while deleted.len() < blocked
+        && room.is_none_or(|room| room < Quantity::default())
+        && let Some(index) = first_to_go(&history.results())
+    {
+        let oldest = history.stored.remove(index);
+        room = room.map(|room| room + Quantity::whole(oldest.secrets.len()));
+        deleted.extend(oldest.secrets);
+    }
+    store::delete(cluster, set, deleted.iter().collect()).await.map_err(|it| it.problem("delete old revisions"))?;
+    Ok(room)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn result(letter: char) -> Option<RunResult> {
+        match letter {
+            's' => Some(RunResult::Succeeded),
+            'f' => Some(RunResult::Failed),
+            _ => None,
+        }
+    }
+
+    #[test]
+    fn the_last_success_is_the_last_to_make_room() {
+        for (results, expected) in [("", None), ("s", Some(0)), ("ss", Some(1)), ("f?s", Some(1)), ("fsf", Some(2))] {
+            assert_eq!(first_to_go(&Vec::from_iter(results.chars().map(result))), expected, "{results}");
+        }
+    }
+
+    #[test]
+    fn the_newest_are_kept_with_the_last_success_among_them() {
+        for (results, limit, expected) in [
+            ("sss", 10, &[][..]),
+            ("ssss", 2, &[2, 3]),
+            ("fsss", 2, &[2, 3]),
+            ("ff?ss", 3, &[2, 4]),
+            ("ffff", 3, &[3]),
+            ("fs", 1, &[1]),
+            ("sf", 0, &[0, 1]),
+        ] {
+            assert_eq!(expired(&Vec::from_iter(results.chars().map(result)), limit), expected, "{results} {limit}");
+        }
+    }
 }

@@ -38,7 +38,8 @@ fn from_object(manifest: &mut Manifest, secrets: &Secrets) {
         for (key, value) in json::entries(&body["metadata"]["annotations"]).filter(|(key, _)| key.ends_with("/hook")) {
             json::set(&mut stub, &["metadata", "annotations", key], value.clone());
         }
-        (manifest.body, manifest.withheld) = (stub, Some(Withheld::Everything));
+        manifest.body = stub;
+        manifest.withheld = Some(Withheld::Everything);
     }
 }
 

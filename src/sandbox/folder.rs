@@ -1,4 +1,4 @@
-//! The sandbox's folder: its files, which only the user can read, and its two locks.
+//! The sandbox's folder: its files, which only the user can read, its two locks, and its errors.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Write};
@@ -6,9 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::failure::{disk_full, failed, is_disk_full};
 use super::install;
-use super::waiting::{POLL, STOP_DEADLINE, Say};
 use crate::model::{Code, Problem};
 
 pub const VARIABLE: &str = "KUBEPLAN_SANDBOX_DIR";
@@ -26,6 +24,11 @@ pub const SERVERS_LOCK: &str = "servers.lock";
 
 /// Long enough for another command to install the programs.
 const COMMAND_LOCK_DEADLINE: Duration = Duration::from_secs(20 * 60);
+pub const POLL: Duration = Duration::from_millis(20);
+const STOP_DEADLINE: Duration = Duration::from_secs(10);
+
+/// Reports a slow step.
+pub type Say<'a> = &'a (dyn Fn(&str) + Sync);
 
 pub struct Folder(PathBuf);
 
@@ -84,12 +87,23 @@ impl Folder {
         }
     }
 
-    pub fn try_lock(&self, name: &str) -> Result<Option<File>, Problem> {
+    fn try_lock(&self, name: &str) -> Result<Option<File>, Problem> {
         let file = self.create(name)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(self.problem(name, &error)),
+        }
+    }
+
+    /// Blocks until it has the lock, for at most [`STOP_DEADLINE`].
+    pub fn lock_blocking(&self, name: &str) -> Option<File> {
+        let start = Instant::now();
+        loop {
+            match self.try_lock(name).ok().flatten() {
+                None if start.elapsed() < STOP_DEADLINE => std::thread::sleep(POLL / 4),
+                lock => return lock,
+            }
         }
     }
 
@@ -167,4 +181,26 @@ fn make_private(path: &Path) -> io::Result<PathBuf> {
     }
     fs::set_permissions(path, Permissions::from_mode(0o700))?;
     std::path::absolute(path)
+}
+
+/// With less room than this, a program may not even have been able to log its complaint.
+const LEAST_BYTES: u64 = 1 << 20;
+
+pub fn failed(message: impl Into<String>) -> Problem {
+    Problem::new(Code::SandboxFailed, message)
+}
+
+/// Whether a failure in `folder`, of which a program or the system `said` this, comes from a full disk. The advice for
+/// other failures, a reset, would lose the data for nothing.
+pub fn is_disk_full(folder: &Path, said: &str) -> bool {
+    let said = said.to_lowercase();
+    let disk = folder.ancestors().find_map(|path| rustix::fs::statvfs(path).ok());
+    ["no space left on device", "disk quota exceeded"].iter().any(|words| said.contains(words))
+        || disk.is_some_and(|disk| disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_BYTES)
+}
+
+/// `variable` moves `folder` elsewhere.
+pub fn disk_full(code: Code, what: &str, folder: &Path, variable: &str) -> Problem {
+    Problem::new(code, format!("{what}: the disk that holds {} is full", folder.display()))
+        .hint(format!("free some space, or set {variable} to a folder on another disk"))
 }

@@ -4,8 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
-use super::failure::failed;
-use super::folder::Folder;
+use super::folder::{Folder, failed};
 use crate::cluster;
 use crate::model::{Problem, random};
 

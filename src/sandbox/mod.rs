@@ -1,24 +1,19 @@
 //! The local control plane: a real etcd, kube-apiserver and kube-controller-manager on loopback.
 
-mod failure;
 mod folder;
 mod identity;
 mod install;
 mod lifeline;
-mod programs;
 mod servers;
-mod waiting;
 
 use std::path::{Path, PathBuf};
 
-use failure::failed;
-use folder::Folder;
+use folder::{Folder, POLL, Say, failed};
 pub use install::cache;
 use lifeline::Lifeline;
 pub use servers::Options;
 use servers::Servers;
 use tempfile::TempDir;
-use waiting::{POLL, Say, retry_blocking};
 
 use crate::model::Problem;
 
@@ -89,17 +84,12 @@ impl Sandbox {
     }
 
     fn new(folder: Folder, lifeline: Lifeline, servers: Servers) -> Self {
-        Self {
-            kubeconfig: folder.file(folder::KUBECONFIG),
-            folder,
-            lifeline: Some(lifeline),
-            servers,
-            _temporary: None,
-        }
+        let kubeconfig = folder.file(folder::KUBECONFIG);
+        Self { folder, kubeconfig, lifeline: Some(lifeline), servers, _temporary: None }
     }
 
     async fn launch(folder: Folder, options: Options, say: Say<'_>) -> Result<Self, Problem> {
-        let programs = programs::find_or_install(say).await?;
+        let programs = servers::find_or_install(say).await?;
         let servers_lock = folder.lock_servers().await?;
         folder.prepare_data(options.reset)?;
         say("starting the sandbox");
@@ -120,11 +110,11 @@ fn join(folder: &Folder) -> Option<Lifeline> {
 impl Drop for Sandbox {
     /// The last command to leave returns only once the servers are gone.
     fn drop(&mut self) {
-        let command_lock = retry_blocking(|| self.folder.try_lock(folder::COMMAND_LOCK).ok().flatten());
+        let command_lock = self.folder.lock_blocking(folder::COMMAND_LOCK);
         self.lifeline = None;
         if command_lock.is_some() && !Lifeline::is_held(&self.folder) {
             self.servers.kill();
-            retry_blocking(|| self.folder.try_lock(folder::SERVERS_LOCK).ok().flatten());
+            self.folder.lock_blocking(folder::SERVERS_LOCK);
         }
     }
 }

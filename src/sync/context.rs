@@ -1,4 +1,4 @@
-//! What every part of a run needs.
+//! What every part of a run needs, and how it reports to its caller.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Event, Fault, Listener};
+use super::Fault;
 use crate::cluster::Cluster;
-use crate::model::{ApiError, ObjectId, Secrets, SetId};
-use crate::plan::{DesiredObjects, Observed};
+use crate::model::{Action, ApiError, Change, HookEvent, ObjectId, Problem, Secrets, SetId, Summary};
+use crate::plan::{DesiredObjects, Inputs, Observed, Plan};
 use crate::secrets::SecretRegistry;
 
 #[derive(Clone)]
@@ -52,10 +52,6 @@ impl RunContext {
         self.emit(Event::Waiting(vec![(id.clone(), self.secrets.scrub(error.message()))]));
     }
 
-    pub(super) fn with_cluster(&self, cluster: Cluster) -> Self {
-        Self { cluster, ..self.clone() }
-    }
-
     pub(super) fn fault(&self, error: ApiError, doing: impl Display) -> Fault {
         Fault::unless_stopped(&error, error.scrubbed(&self.secrets).problem(doing))
     }
@@ -71,5 +67,89 @@ impl RunContext {
 
     pub(super) fn timeout(&self) -> impl Display {
         humantime::format_duration(self.settings.timeout)
+    }
+}
+
+pub type Listener = Arc<dyn Fn(Event) + Send + Sync>;
+
+/// What a run tells of itself as it goes.
+pub enum Event {
+    /// A batch of requests begins.
+    Began {
+        doing: Activity,
+        total: usize,
+    },
+    /// One request of the batch has its answer.
+    Advanced,
+    Done(Action, ObjectId),
+    /// All that is being waited for now, each with the reason. It replaces the last such event.
+    Waiting(Vec<(ObjectId, String)>),
+    /// Nothing is going on until the next event.
+    Paused,
+    Note(String),
+    Warning(Problem),
+}
+
+#[derive(Clone, Debug)]
+pub enum Activity {
+    Reading,
+    Checking,
+    /// From the agreement to a plan until its first phase.
+    Starting,
+    Soaking(Duration),
+    Applying {
+        phase: usize,
+        of: usize,
+    },
+    Hook {
+        phase: usize,
+        of: usize,
+        event: HookEvent,
+        id: ObjectId,
+    },
+    TearingDown {
+        phase: usize,
+        of: usize,
+    },
+}
+
+/// Lets the caller keep a record of a run, which calls it under the lock, in this order. It can only warn.
+#[expect(async_fn_in_trait, reason = "no caller needs to name the futures")]
+pub trait Journal {
+    /// Beside the reads with which the plan is checked again.
+    async fn prepare(&mut self, context: &RunContext);
+
+    /// Before the first member is written. It is not called for an empty plan.
+    async fn begin(&mut self, context: &RunContext, entry: Entry<'_>);
+
+    /// However the run has ended.
+    async fn end(&mut self, context: &RunContext, changes: &[Change], result: &Result<(), Fault>);
+}
+
+pub struct Entry<'a> {
+    pub inputs: Inputs<'a>,
+    pub plan: &'a Plan,
+    pub changes: Vec<Change>,
+    pub summary: Summary,
+    pub inventory_uid: &'a str,
+}
+
+impl<J: Journal> Journal for Option<J> {
+    async fn prepare(&mut self, context: &RunContext) {
+        if let Some(journal) = self {
+            journal.prepare(context).await;
+        }
+    }
+
+    async fn begin(&mut self, context: &RunContext, entry: Entry<'_>) {
+        if let Some(journal) = self {
+            journal.begin(context, entry).await;
+        }
+    }
+
+    async fn end(&mut self, context: &RunContext, changes: &[Change], result: &Result<(), Fault>) {
+        if let Some(journal) = self {
+            journal.end(context, changes, result).await;
+        }
     }
 }

@@ -15,6 +15,10 @@ impl Fault {
         if *error == ApiError::Stopped { Self::Stopped } else { problem.into() }
     }
 
+    pub fn unusable_cluster(error: ApiError) -> Self {
+        Self::unless_stopped(&error, error.problem("use the cluster"))
+    }
+
     /// The error for a run that a signal has stopped.
     pub fn interrupted() -> Problem {
         Problem::new(Code::Interrupted, "interrupted").hint("run the same command again to finish")

@@ -27,22 +27,18 @@ impl SetHeader {
     pub async fn read(cluster: &Cluster, set: &SetId) -> Result<Self, Fault> {
         let target = Inventory::target(set);
         let (discovery, stored) = tokio::join!(cluster.cached_discovery(), cluster.get(&target));
-        let mut discovery = discovery.map_err(unusable)?;
+        let mut discovery = discovery.map_err(Fault::unusable_cluster)?;
         let stored = stored.map_err(|error| Fault::unless_stopped(&error, error.problem_with("read", &target.id)))?;
         let Some(stored) = stored else { return Ok(Self { discovery, inventory: None, listed: HashMap::new() }) };
         let mut inventory = Inventory::read(set, &stored)?;
         if inventory.lost.kinds || inventory.kinds.iter().any(|kind| discovery.preferred(kind).is_none()) {
-            discovery = cluster.complete_discovery().await.map_err(unusable)?;
+            discovery = cluster.complete_discovery().await.map_err(Fault::unusable_cluster)?;
         }
         if inventory.lost.kinds || inventory.lost.namespaces {
             search_for_members(cluster, set, &mut discovery, &mut inventory).await?;
         }
         Ok(Self { discovery, inventory: Some(inventory), listed: HashMap::new() })
     }
-}
-
-fn unusable(error: ApiError) -> Fault {
-    Fault::unless_stopped(&error, error.problem("use the cluster"))
 }
 
 /// Makes up for lost annotations, by looking for the set's label in the whole cluster.
@@ -65,7 +61,7 @@ async fn search_for_members(
                 return Err(Fault::unless_stopped(&error, problem));
             }
         }
-        *discovery = cluster.complete_discovery().await.map_err(unusable)?;
+        *discovery = cluster.complete_discovery().await.map_err(Fault::unusable_cluster)?;
     };
     if inventory.lost.kinds {
         inventory.kinds.extend(discovery.unserved_kinds.iter().cloned());

@@ -30,7 +30,8 @@ pub async fn observe(
     loop {
         match observe_once(cluster, set, header, desired).await {
             Err((_, error)) if rediscovery.retries(cluster, &error).await => {}
-            result => return result.map_err(|(query, error)| list_fault(&query, &error)),
+            Err((query, error)) => return Err(Fault::unless_stopped(&error, error.problem(format!("list {query}")))),
+            Ok(observed) => return Ok(observed),
         }
         header = SetHeader::read(cluster, set).await?;
     }
@@ -39,14 +40,14 @@ pub async fn observe(
 /// The server reads a whole namespace for each list, whatever its selector. So sets that look in the same place share
 /// one list, whose objects go into their headers. Where that fails, each makes its own later.
 pub async fn list_together(cluster: &Cluster, mut sets: Vec<(&SetId, &mut SetHeader, &DesiredObjects)>) {
-    let mut places = HashMap::<_, Vec<_>>::new();
+    let mut by_query = HashMap::<_, Vec<_>>::new();
     for (index, (set, header, desired)) in sets.iter().enumerate() {
         for (resource, namespaces) in searches(set, &header.discovery, header.inventory.as_ref(), desired) {
-            places.entry(widest_query(&resource, &namespaces)).or_default().push((set.label(), index));
+            by_query.entry(widest_query(&resource, &namespaces)).or_default().push((set.label(), index));
         }
     }
     let mut lists = Vec::new();
-    for (query, sharers) in places.iter().filter(|(_, sharers)| sharers.len() > 1) {
+    for (query, sharers) in by_query.iter().filter(|(_, sharers)| sharers.len() > 1) {
         lists.extend(sharers.chunks(SETS_PER_LIST).map(async |sharers| {
             let labels = Vec::from_iter(sharers.iter().map(|(label, _)| label.as_str())).join(",");
             let objects = cluster.best_effort().list(&query.clone().labels(format!("{PART_OF} in ({labels})"))).await;
@@ -233,8 +234,4 @@ async fn list_once(cluster: &Cluster, query: Query) -> Result<Listed, Failure> {
         Err(error) if error.status() != Some(403) => Err((query, error)),
         result => Ok((query, result)),
     }
-}
-
-fn list_fault(query: &Query, error: &ApiError) -> Fault {
-    Fault::unless_stopped(error, error.problem(format!("list {query}")))
 }

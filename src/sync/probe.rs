@@ -6,9 +6,8 @@ use std::time::Duration;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 
-use super::precondition::{if_absent, if_same_object};
 use super::{Activity, Event, Fault, RunContext};
-use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
+use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write, if_absent, if_same_object};
 use crate::kinds::secret;
 use crate::model::{ApiError, Live, ObjectId, Query, Resource, Target};
 use crate::plan::{Answers, Question, Server};

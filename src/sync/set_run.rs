@@ -85,7 +85,7 @@ impl SetRun {
     /// Plans from the cluster as it is now. It writes nothing.
     pub async fn plan(context: RunContext, header: SetHeader, intent: Intent) -> Result<(Self, Planned), Fault> {
         let mut run = Self { context, intent, state: RunState::default(), lock: None };
-        let observed = run.observe(Some(header)).await?;
+        let observed = run.observe(header).await?;
         run.context.learn_secrets(run.intent.goal.desired(), &observed);
         let planned = run.intent.plan(observed, &run.context.secrets, &run.context, Answers::default()).await?;
         Ok((run, planned))
@@ -184,7 +184,7 @@ impl SetRun {
         if self.intent.goal.is_delete() {
             return Ok(());
         }
-        still_ready::check(self.execution(planned), &self.observe(None).await?, mode).await
+        still_ready::check(self.execution(planned), &self.observe_afresh().await?, mode).await
     }
 
     /// Every change with its outcome.
@@ -215,12 +215,12 @@ impl SetRun {
         with_unrestored(execute::finish_waiting(self.execution(planned)).await, &planned.plan)
     }
 
-    async fn observe(&self, header: Option<SetHeader>) -> Result<Observed, Fault> {
+    async fn observe_afresh(&self) -> Result<Observed, Fault> {
+        self.observe(SetHeader::read(&self.context.cluster, &self.context.set).await?).await
+    }
+
+    async fn observe(&self, header: SetHeader) -> Result<Observed, Fault> {
         let RunContext { cluster, set, .. } = &self.context;
-        let header = match header {
-            Some(header) => header,
-            None => SetHeader::read(cluster, set).await?,
-        };
         let mut observed = observe(cluster, set, header, self.intent.goal.desired()).await?;
         if let Some(migrated) = plan::migrate(self.intent.inputs(&self.intent.goal, &observed, &self.context.secrets)) {
             observed.inventory = Some(migrated);
@@ -296,12 +296,12 @@ impl SetRun {
         let shares_discovery = self.intent.stack.membership.is_some();
         cluster.forget_discovery_older_than(if shares_discovery { SHARED_DISCOVERY } else { Duration::ZERO }).await;
         let (observed, relisted, ()) = tokio::join!(
-            self.observe(None),
+            self.observe_afresh(),
             probe::ask(&self.context, listed.keys().cloned().collect(), &mut lists),
             probe::forget_taken_names(cluster, &mut planned.answers)
         );
         let mut observed = observed?;
-        let () = relisted?;
+        relisted?;
         planned.answers.extend(lists);
         // It holds nothing to learn from, and until controllers have filled it, it would refuse some dry runs.
         if home == SetNamespace::Created && observed.inventory.is_none() {
@@ -341,7 +341,8 @@ impl SetRun {
     }
 
     fn execution<'a>(&'a self, planned: &'a Planned) -> Execution<'a> {
-        Execution::new(&self.context, self.inputs(planned), &planned.plan, &self.state)
+        let Self { context, state, .. } = self;
+        Execution { context, unfenced: context, inputs: self.inputs(planned), plan: &planned.plan, state }
     }
 }
 

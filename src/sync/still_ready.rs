@@ -27,7 +27,7 @@ pub async fn check(run: Execution<'_>, now: &Observed, mode: RecheckMode) -> Res
     let mut tracked = Vec::new();
     let mut problems = now.unknown_members();
     let desired = run.inputs.desired();
-    // A Job has had its say, and may be gone.
+    // Skip Jobs: they have finished, and may be gone.
     let members = run.plan.members.values().filter(|it| !it.is_held && !workload::can_complete(&it.target.id.kind));
     for member in members.filter(|member| desired.has(&member.target.id)) {
         let id = &member.target.id;

@@ -9,9 +9,8 @@ use kube::config::{AuthInfo, AuthProviderConfig, Cluster};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::ExposeSecret;
 
-use super::credential::{ClientCertificate, Credential, basic, bearer};
 use super::exec::Plugin;
-use super::kubeconfig::{inline_or_file, invalid, read_file};
+use super::kubeconfig::{ClientCertificate, Credential, basic, bearer, inline_or_file, invalid, read_file};
 use super::oidc::Oidc;
 use crate::model::{Code, Problem};
 
@@ -35,7 +34,7 @@ enum CredentialSource {
         last: Option<HeaderValue>,
     },
     Plugin(Box<Plugin>),
-    Oidc(Box<Oidc>),
+    Oidc(Oidc),
 }
 
 impl Authenticator {
@@ -109,7 +108,7 @@ fn read_token(path: &str) -> Result<HeaderValue, Problem> {
 
 fn oidc(provider: AuthProviderConfig) -> Result<CredentialSource, Problem> {
     match if provider.name.is_empty() { "with no name" } else { &provider.name } {
-        "oidc" => Ok(CredentialSource::Oidc(Oidc::new(provider.config).into())),
+        "oidc" => Ok(CredentialSource::Oidc(Oidc { config: provider.config })),
         name => Err(invalid(format!("the auth-provider {name} is not supported, here or by kubectl"))
             .hint("use the provider's exec plugin, such as gke-gcloud-auth-plugin or kubelogin")),
     }

@@ -9,8 +9,9 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::auth::Authenticator;
-use super::credential::Credential;
-use crate::model::{Code, Problem};
+use super::kubeconfig::Credential;
+use crate::cluster::request::Failure;
+use crate::model::{ApiError, Code, Problem};
 
 /// The least time between two renewals, unless the credential expires sooner.
 const PAUSE: SignedDuration = SignedDuration::from_secs(2);
@@ -38,12 +39,6 @@ struct LoginState {
     renewing: bool,
     /// Why the last renewal failed, and how many have in a row.
     failure: Option<(Problem, u32)>,
-}
-
-/// Why there is no valid credential.
-pub struct LoginFailure {
-    pub problem: Problem,
-    pub may_pass: bool,
 }
 
 impl Login {
@@ -74,7 +69,7 @@ impl Login {
 
     /// Starts a renewal if one is due, and waits for it only if the credential has expired. Nothing is renewed while no
     /// request is made, so that no plugin asks for a login in the middle of a prompt.
-    pub async fn ensure_valid(&self, limit: Duration) -> Result<(), LoginFailure> {
+    pub async fn ensure_valid(&self, limit: Duration) -> Result<(), Failure> {
         let now = Timestamp::now();
         self.state.send_if_modified(|state| {
             let is_due = !state.renewing && state.renew_at.is_some_and(|time| time <= now);
@@ -87,11 +82,12 @@ impl Login {
         let Ok(Ok(state)) = tokio::time::timeout(limit, settled).await else {
             let message = format!("the credential has expired, and {} has not answered yet", self.source);
             let problem = Problem::new(Code::LoginFailed, message).hint("log in again, or raise --timeout");
-            return Err(LoginFailure { problem, may_pass: true });
+            return Err(Failure { error: ApiError::LoginFailed(problem.into()), retry_after: Some(Duration::ZERO) });
         };
         match &state.failure {
             Some((problem, count)) if !is_valid(&state) => {
-                Err(LoginFailure { problem: problem.clone(), may_pass: *count < ATTEMPTS })
+                let retry_after = (*count < ATTEMPTS).then_some(Duration::ZERO);
+                Err(Failure { error: ApiError::LoginFailed(problem.clone().into()), retry_after })
             }
             // As in kubectl, the server judges a credential that had already expired when it came.
             _ => Ok(()),

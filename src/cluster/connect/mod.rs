@@ -1,7 +1,6 @@
 //! From a kubeconfig to a client, by kubectl's rules.
 
 mod auth;
-mod credential;
 mod exec;
 mod kubeconfig;
 mod login;
@@ -12,12 +11,11 @@ mod sender;
 mod target;
 mod tls;
 mod transport;
-mod verifier;
 
 use kube::Client;
 use kube::config::{AuthInfo, Cluster};
 
-pub use login::{Login, LoginFailure};
+pub use login::Login;
 use sender::Sender;
 use target::ChosenContext;
 pub use target::Credentials;

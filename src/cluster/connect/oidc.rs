@@ -1,7 +1,6 @@
 //! The `oidc` auth-provider: an ID token, which a refresh token renews.
 
 use std::collections::HashMap;
-use std::error::Error;
 use std::time::Duration;
 
 use base64::Engine;
@@ -16,9 +15,9 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 use tower::BoxError;
 
-use super::credential::{Credential, basic, bearer};
+use super::kubeconfig::{Credential, basic, bearer};
 use super::proxy;
-use super::transport::Transport;
+use super::transport::{Transport, root_cause};
 use crate::model::secret_texts::ESCAPED_IN_URLS;
 use crate::model::{Code, Problem};
 
@@ -29,55 +28,30 @@ const ANSWER_BYTES: usize = 1 << 20;
 const REDIRECTS: usize = 10;
 
 pub struct Oidc {
-    /// The kubeconfig's, until it has been tried.
-    id_token: Option<String>,
-    refresh_token: Option<String>,
-    issuer: Option<String>,
-    client_id: Option<String>,
-    client_secret: Option<String>,
-    /// Holds only the provider's certificate authority.
-    trust: Cluster,
+    /// As the kubeconfig has it. Its `id-token` goes once it has been tried, and its `refresh-token` may be replaced.
+    pub config: HashMap<String, String>,
 }
 
 impl Oidc {
-    pub fn new(mut config: HashMap<String, String>) -> Self {
-        let trust = Cluster {
-            certificate_authority: config.remove("idp-certificate-authority"),
-            certificate_authority_data: config.remove("idp-certificate-authority-data"),
-            ..Cluster::default()
-        };
-        Self {
-            id_token: config.remove("id-token"),
-            refresh_token: config.remove("refresh-token"),
-            issuer: config.remove("idp-issuer-url"),
-            client_id: config.remove("client-id"),
-            client_secret: config.remove("client-secret"),
-            trust,
-        }
-    }
-
     pub async fn credential(&mut self) -> Result<Credential, Problem> {
         let lasts = |token: &String| expiry(token).is_some_and(|end| end.duration_since(Timestamp::now()) > MARGIN);
-        let token = match self.id_token.take().filter(lasts) {
+        let token = match self.config.remove("id-token").filter(lasts) {
             Some(token) => token,
             None => match tokio::time::timeout(DEADLINE, self.refresh()).await {
                 Ok(token) => token.map_err(|error| problem(&root_cause(&*error)))?,
                 Err(_) => return Err(problem(&format!("the provider gave no answer in {} s", DEADLINE.as_secs()))),
             },
         };
-        Ok(Credential {
-            authorization: Some(bearer(&token, Code::LoginFailed)?),
-            certificate: None,
-            expires: expiry(&token),
-        })
+        let authorization = Some(bearer(&token, Code::LoginFailed)?);
+        Ok(Credential { authorization, certificate: None, expires: expiry(&token) })
     }
 
     /// A new ID token.
     async fn refresh(&mut self) -> Result<String, BoxError> {
-        let refresh_token = self.refresh_token.as_deref().ok_or("there is no valid id-token, and no refresh-token")?;
-        let client_id = self.client_id.as_deref().ok_or("the auth-provider has no client-id")?;
-        let client_id = escape(client_id);
-        let secret = self.client_secret.as_deref().map(escape);
+        let refresh_token =
+            self.config.get("refresh-token").ok_or("there is no valid id-token, and no refresh-token")?;
+        let client_id = escape(self.config.get("client-id").ok_or("the auth-provider has no client-id")?);
+        let secret = self.config.get("client-secret").map(|secret| escape(secret));
         let endpoint = self.token_endpoint().await?;
         let post = || Request::post(&endpoint).header(CONTENT_TYPE, "application/x-www-form-urlencoded");
         let form = format!("grant_type=refresh_token&refresh_token={}", escape(refresh_token));
@@ -98,13 +72,13 @@ impl Oidc {
             return Err(format!("the provider answered {}{}", answer.status(), code.unwrap_or_default()).into());
         }
         if let Some(next) = answer.body()["refresh_token"].as_str().filter(|token| !token.is_empty()) {
-            self.refresh_token = Some(next.into());
+            self.config.insert("refresh-token".into(), next.into());
         }
         Ok(answer.body()["id_token"].as_str().ok_or("the provider's answer has no id_token")?.into())
     }
 
     async fn token_endpoint(&self) -> Result<String, BoxError> {
-        let issuer = self.issuer.as_deref().ok_or("the auth-provider has no idp-issuer-url")?;
+        let issuer = self.config.get("idp-issuer-url").ok_or("the auth-provider has no idp-issuer-url")?;
         let mut url: Uri = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/')).parse()?;
         for _ in 0..REDIRECTS {
             let answer = self.send(Request::get(&url).body(Body::empty())?).await?;
@@ -128,7 +102,12 @@ impl Oidc {
         if url.scheme_str() != Some("https") && !proxy::is_loopback(url) {
             return Err("the provider's URL does not start with https://".into());
         }
-        let pool = Transport::new(url, &self.trust).and_then(|transport| transport.pool(None));
+        let trust = Cluster {
+            certificate_authority: self.config.get("idp-certificate-authority").cloned(),
+            certificate_authority_data: self.config.get("idp-certificate-authority-data").cloned(),
+            ..Cluster::default()
+        };
+        let pool = Transport::new(url, &trust).and_then(|transport| transport.pool(None));
         let (head, body) = pool.map_err(|problem| problem.message)?.request(request).await?.into_parts();
         let body = Limited::new(body, ANSWER_BYTES).collect().await?.to_bytes();
         Ok(Response::from_parts(head, serde_json::from_slice(&body).unwrap_or_default()))
@@ -144,10 +123,6 @@ fn expiry(token: &str) -> Option<Timestamp> {
 
 fn escape(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED_IN_URLS).to_string()
-}
-
-fn root_cause(error: &dyn Error) -> String {
-    std::iter::successors(Some(error), |&cause| cause.source()).last().unwrap_or(error).to_string()
 }
 
 fn problem(reason: &str) -> Problem {

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use http::Uri;
 use kube::config::Cluster;
-use rustls::crypto::ring;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{WebPkiServerVerifier, verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
-use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::sign::CertifiedKey;
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
-use super::credential::ClientCertificate;
-use super::kubeconfig::{inline_or_file, invalid};
-use super::verifier::{self, Verifier};
+use super::kubeconfig::{ClientCertificate, inline_or_file, invalid};
 use crate::model::Problem;
 
 pub enum Trust {
@@ -60,29 +61,25 @@ impl Trust {
         let provider = Arc::new(ring::default_provider());
         let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| setup_problem(&error))?;
-        let verifier = match self {
-            Self::Anyone => Verifier::accepting_anyone(&provider),
+        let algorithms = provider.signature_verification_algorithms;
+        let exception = match self {
+            Self::Anyone => Exception::Anyone,
             Self::Authorities(authorities) => {
                 let mut roots = RootCertStore::empty();
                 roots.add_parsable_certificates(authorities.iter().cloned());
                 // An authority can be the server's own certificate only if it bears the server's name, which is rare.
-                let names_server =
-                    |it: &&CertificateDer| name.is_some_and(|name| verifier::check_name(it, name).is_ok());
+                let names_server = |it: &&CertificateDer| name.is_some_and(|name| check_name(it, name).is_ok());
                 let pinned: Vec<_> = authorities.iter().filter(names_server).cloned().collect();
                 if pinned.is_empty() {
                     return Ok(builder.with_root_certificates(roots).with_no_client_auth());
                 }
-                Verifier::pinning(pinned, roots, &provider).map_err(|error| setup_problem(&error))?
+                let stock = WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build();
+                Exception::Pinned { certificates: pinned, stock: stock.map_err(|error| setup_problem(&error))? }
             }
         };
+        let verifier = Verifier { exception, algorithms };
         Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
     }
-}
-
-/// Makes the connections of `config` show a client certificate.
-pub fn set_client_certificate(config: &mut ClientConfig, certificate: &ClientCertificate) -> Result<(), Problem> {
-    config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certified_key(certificate)?));
-    Ok(())
 }
 
 pub fn certified_key(certificate: &ClientCertificate) -> Result<CertifiedKey, Problem> {
@@ -105,4 +102,81 @@ fn setup_problem(error: &dyn std::error::Error) -> Problem {
 fn certificates(field: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Problem> {
     let found: Option<Vec<_>> = CertificateDer::pem_slice_iter(pem).map(Result::ok).collect();
     found.filter(|found| !found.is_empty()).ok_or_else(|| invalid(format!("the {field} is not a PEM certificate")))
+}
+
+/// For the two cases in which kubectl accepts a server that rustls would refuse. Others use the stock verifier.
+#[derive(Debug)]
+struct Verifier {
+    exception: Exception,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+#[derive(Debug)]
+enum Exception {
+    /// `insecure-skip-tls-verify`.
+    Anyone,
+    /// The server's certificate is itself one of the named authorities. Any other goes to the stock verifier.
+    Pinned { certificates: Vec<CertificateDer<'static>>, stock: Arc<WebPkiServerVerifier> },
+}
+
+impl Verifier {
+    /// rustls has no call for this alone. It checks the dates before anything else about a chain, so a chain with no
+    /// roots fails on the dates if they are wrong, and otherwise on something that pinning makes irrelevant.
+    fn check_validity_period(&self, certificate: &CertificateDer, now: UnixTime) -> Result<(), Error> {
+        use CertificateError::{BadEncoding, Expired, ExpiredContext, NotValidYet, NotValidYetContext};
+        let parsed = ParsedCertificate::try_from(certificate)?;
+        match verify_server_cert_signed_by_trust_anchor(&parsed, &RootCertStore::empty(), &[], now, self.algorithms.all)
+        {
+            Err(Error::InvalidCertificate(
+                error @ (Expired | ExpiredContext { .. } | NotValidYet | NotValidYetContext { .. } | BadEncoding),
+            )) => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn check_name(certificate: &CertificateDer, name: &ServerName) -> Result<(), Error> {
+    verify_server_name(&ParsedCertificate::try_from(certificate)?, name)
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer,
+        intermediates: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        if let Exception::Pinned { certificates, stock } = &self.exception {
+            if !certificates.contains(leaf) {
+                return stock.verify_server_cert(leaf, intermediates, name, ocsp, now);
+            }
+            self.check_validity_period(leaf, now)?;
+            check_name(leaf, name)?;
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls12_signature(message, leaf, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls13_signature(message, leaf, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::io::{self, ErrorKind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::Uri;
@@ -15,11 +16,11 @@ use kube::config::Cluster;
 use rustls::ClientConfig;
 use rustls::client::Resumption;
 use rustls::pki_types::ServerName;
+use rustls::sign::SingleCertAndKey;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt};
 
-use super::credential::ClientCertificate;
-use super::kubeconfig::{invalid, variable};
+use super::kubeconfig::{ClientCertificate, invalid, variable};
 use super::proxy;
 use super::tls::{self, Trust};
 use crate::model::Problem;
@@ -68,7 +69,7 @@ impl Transport {
         // A resumed session would keep the identity of the certificate that began it.
         config.resumption = Resumption::default();
         if let Some(certificate) = certificate {
-            tls::set_client_certificate(&mut config, certificate)?;
+            config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(tls::certified_key(certificate)?));
         }
         let mut tls = HttpsConnectorBuilder::new().with_tls_config(config).https_or_http();
         if let Some(name) = &self.server_name {
@@ -105,13 +106,8 @@ fn direct() -> Connector<Route> {
 
 fn through(proxy: &Intercept, trust: &Trust) -> Result<Connector<Route>, Problem> {
     let address = proxy.uri().clone();
-    let name_proxy = {
-        let address = address.clone();
-        move |error: BoxError| {
-            let root = std::iter::successors(Some(&*error as &dyn Error), |&cause| cause.source()).last();
-            BoxError::from(format!("the proxy {address}: {}", root.unwrap_or(&*error)))
-        }
-    };
+    let name = format!("the proxy {address}");
+    let name_proxy = move |error: BoxError| BoxError::from(format!("{name}: {}", root_cause(&*error)));
     let to_proxy = match address.scheme_str() {
         Some("http") => direct(),
         Some("https") => {
@@ -137,4 +133,8 @@ fn through(proxy: &Intercept, trust: &Trust) -> Result<Connector<Route>, Problem
         tunnel = tunnel.with_auth(header.clone());
     }
     Ok(Connector::new(tunnel.map_err(move |error| name_proxy(error.into()))))
+}
+
+pub fn root_cause(error: &dyn Error) -> String {
+    std::iter::successors(Some(error), |&cause| cause.source()).last().unwrap_or(error).to_string()
 }

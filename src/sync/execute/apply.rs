@@ -7,8 +7,8 @@ use tokio::time::{Instant, sleep};
 
 use super::Execution;
 use super::delete::{self, Deletion};
-use super::execution::{GRACE, LONGEST_PAUSE};
-use crate::cluster::{Mode, Patch, Propagation, Write};
+use super::execution::{CONFLICT_RETRIES, GRACE, LONGEST_PAUSE};
+use crate::cluster::{Mode, Patch, Propagation, Write, if_absent, if_same_object, if_same_version};
 use crate::kinds::storage::{self, When};
 use crate::kinds::{namespace, workload};
 use crate::model::{
@@ -18,9 +18,7 @@ use crate::plan::fields::{recreate, restart};
 use crate::plan::{Apply, Grace, JobRecord, Prior, Step, Update, is_kept};
 use crate::ssa::{HANDOVER, Prediction, REWRITER, Takeover};
 use crate::sync::Fault;
-use crate::sync::precondition::{CONFLICT_RETRIES, if_absent, if_same_object, if_same_version};
-use crate::sync::wait::finished::await_finished;
-use crate::sync::wait::gone::await_gone;
+use crate::sync::wait::gone::{await_finished, await_gone};
 
 /// Why a write did not happen.
 enum ApplyError {
@@ -152,7 +150,7 @@ async fn remove_old_object(run: Execution<'_>, step: &Step, prior: &Prior, keeps
             live
         }
     };
-    await_gone(run.context, vec![((), Found { target: target.clone(), live })], drop).await
+    await_gone(run.context, vec![Found { target: target.clone(), live }], drop).await
 }
 
 /// The requests about one object.

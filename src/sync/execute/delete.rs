@@ -1,17 +1,21 @@
-//! The writes that prune a member: a destroy, or a release.
+//! The writes that remove something: the destroy or release of a member, stuck Pods, and the objects of hooks.
 
+use std::collections::HashSet;
+
+use futures::future::join_all;
 use tokio::time::{Instant, sleep};
 
-use super::execution::{GRACE, LONGEST_PAUSE};
+use super::execution::{CONFLICT_RETRIES, GRACE, LONGEST_PAUSE};
 use super::{Execution, recheck};
 use crate::cluster::{Mode, Patch, Precondition, Propagation, Write};
 use crate::kinds::workload;
 use crate::model::kind::PVC;
 use crate::model::{
-    ApiError, Code, Found, Live, Note, Outcome, Owner, PART_OF, Problem, Query, Resource, Selector, Target, patch,
+    ApiError, Code, Found, Live, Note, ObjectId, Outcome, Owner, PART_OF, Problem, Query, Resource, Selector, Target,
+    patch,
 };
-use crate::plan::{Grace, Step, is_kept};
-use crate::sync::precondition::CONFLICT_RETRIES;
+use crate::plan::{Grace, Operation, Step, is_kept};
+use crate::sync::wait::gone::await_gone;
 use crate::sync::{Event, Fault};
 
 pub enum Deletion {
@@ -146,4 +150,48 @@ async fn try_to_delete_stuck_pods(run: Execution<'_>, target: &Target) -> Result
         }
     }
     Ok(true)
+}
+
+/// Deletes the objects that this run has written for these hooks. They have done their work, so a failure only warns.
+pub async fn clean_up(run: Execution<'_>, ids: &[ObjectId]) -> Result<(), Fault> {
+    let objects: Vec<_> = ids.iter().filter_map(|id| run.state.take_written(id)).collect();
+    let deletions = join_all(objects.iter().map(|found| delete(run, &found.target, &found.live))).await;
+    let mut terminating = Vec::new();
+    let mut faults = Vec::new();
+    for (Found { target, .. }, deletion) in objects.into_iter().zip(deletions) {
+        match deletion {
+            Ok(Deletion::Terminating(live)) => terminating.push(Found { target, live }),
+            Ok(Deletion::Gone | Deletion::PassedTo(_)) => {}
+            Err(fault) => faults.push(fault),
+        }
+    }
+    faults.extend(await_gone(run.context, terminating, drop).await.err());
+    let problems = match Fault::any(faults) {
+        Err(Fault::Failed(problems)) => problems,
+        result => return result,
+    };
+    for problem in problems.0 {
+        run.context.emit(Event::Warning(problem.about("cannot clean up after a hook")));
+    }
+    Ok(())
+}
+
+/// What is left to delete when the run ends, well or badly. A Job that may still be running stays.
+pub fn due_at_end(run: Execution) -> Vec<ObjectId> {
+    let begun: Vec<(&Step, _)> = run.plan.steps().filter_map(|step| Some((step, run.state.outcome(step)?))).collect();
+    let mut seen = HashSet::new();
+    let mut ids = Vec::new();
+    for (step, outcome) in begun.into_iter().rev() {
+        let Operation::Apply(apply) = &step.operation else { continue };
+        let is_due = match outcome {
+            Outcome::Done => apply.cleanup.on_success,
+            Outcome::Failed => apply.cleanup.on_failure,
+            Outcome::Planned | Outcome::Skipped => false,
+        };
+        // The last step that wrote an object decides.
+        if seen.insert(&step.target.id) && is_due {
+            ids.push(step.target.id.clone());
+        }
+    }
+    ids
 }

@@ -54,7 +54,7 @@ impl<'a> StoredInventory<'a> {
 
     pub async fn delete(&self) -> Result<(), Fault> {
         let run = self.run;
-        let cluster = &self.run.context.cluster;
+        let cluster = &run.context.cluster;
         let target = &self.target;
         if run.plan.steps().any(|step| run.is_set_namespace(&step.target.id) && step.change.action == Action::Destroy) {
             return Ok(());

@@ -10,17 +10,19 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::inventory::StoredInventory;
-use super::{Execution, cleanup, perform};
+use super::{Execution, delete, perform};
 use crate::cluster::Cluster;
 use crate::health::{Expectation, Health};
 use crate::model::{Action, Found, ObjectId, Outcome, Summary};
 use crate::plan::{DesiredIndex, JobRecord, Operation, Phase, Step};
 use crate::sync::lock::Lock;
-use crate::sync::wait::finished::await_finished;
+use crate::sync::wait::gone::await_finished;
 use crate::sync::{Activity, Entry, Event, Fault, Journal, Readiness, RunContext, Tracked};
 
 /// After a phase or a wait this long, the lock is looked at before anything more is written.
 const STALE_AFTER: Duration = Duration::from_millis(250);
+
+type Reasons = Vec<(ObjectId, String)>;
 
 /// How far a run has come.
 struct Phases<'a> {
@@ -34,7 +36,8 @@ struct Phases<'a> {
     /// One for each phase of writes, cancelled when that has succeeded.
     ended: Vec<CancellationToken>,
     failed: CancellationToken,
-    waits: Waits,
+    /// What each phase waits for.
+    waits: Arc<parking_lot::Mutex<BTreeMap<usize, Reasons>>>,
 }
 
 /// The inventory covers every object that may exist from before the first write until the last delete is seen to
@@ -44,11 +47,11 @@ pub async fn execute(run: Execution<'_>, lock: Option<&Lock>, journal: &mut impl
         Some(lock) => lock.fence(&cluster),
         None => cluster,
     };
-    let context = &run.unfenced.with_cluster(fence(run.unfenced.cluster.clone()));
+    let context = &RunContext { cluster: fence(run.unfenced.cluster.clone()), ..run.unfenced.clone() };
     let phases = Phases::new(Execution { context, ..run }, lock);
     let mut result = phases.run_all(journal).await;
     if !matches!(result, Err(Fault::Stopped)) {
-        result = result.and(cleanup::clean_up(phases.run, &cleanup::due_at_end(run)).await);
+        result = result.and(delete::clean_up(phases.run, &delete::due_at_end(run)).await);
     }
     let mut inventory = phases.inventory.into_inner();
     if run.inputs.goal.is_delete() {
@@ -80,13 +83,13 @@ impl<'a> Phases<'a> {
             hooks: run.plan.steps().filter_map(|step| Some((step.hook()?.desired, step))).collect(),
             ended: run.plan.phases.iter().map(|_| CancellationToken::new()).collect(),
             failed: CancellationToken::new(),
-            waits: Waits::default(),
+            waits: Arc::default(),
         }
     }
 
     async fn run_all(&self, journal: &mut impl Journal) -> Result<(), Fault> {
         let run = self.run;
-        let plan = self.run.plan;
+        let plan = run.plan;
         if run.inputs.goal.is_delete() {
             // A delete may lack the right to write the inventory.
             if !self.hooks.is_empty() {
@@ -135,7 +138,7 @@ impl<'a> Phases<'a> {
     /// Once any phase has failed, this one does not begin.
     async fn run_in_turn(&self, index: usize) -> Result<(), Fault> {
         let phase = &self.run.plan.phases[index];
-        let context = &self.waits.context(self.run.context, index);
+        let context = &self.context_for(index);
         let run = Execution { context, ..self.run };
         let turn = async {
             for earlier in &phase.follows {
@@ -154,6 +157,22 @@ impl<'a> Phases<'a> {
         context.emit(Event::Waiting(Vec::new()));
         if result.is_ok() { &self.ended[index] } else { &self.failed }.cancel();
         result
+    }
+
+    /// Phases that run side by side report their waits as one list, in which each replaces only its own last report.
+    fn context_for(&self, phase: usize) -> RunContext {
+        let waits = self.waits.clone();
+        let listener = self.run.context.listener.clone();
+        let listener = Arc::new(move |event| {
+            let Event::Waiting(reasons) = event else { return listener(event) };
+            let mut phases = waits.lock();
+            phases.insert(phase, reasons);
+            phases.retain(|_, reasons| !reasons.is_empty());
+            let all: BTreeMap<_, _> = phases.values().flatten().cloned().collect();
+            drop(phases);
+            listener(Event::Waiting(all.into_iter().collect()));
+        });
+        RunContext { listener, ..self.run.context.clone() }
     }
 
     async fn run_phase(&self, run: Execution<'_>, phase: &Phase) -> Result<(), Fault> {
@@ -186,7 +205,7 @@ impl<'a> Phases<'a> {
             self.await_members(run, Vec::from_iter(first.hook().map(|apply| apply.desired))).await?;
             self.verify_lock().await;
         }
-        cleanup::clean_up(run, &phase.cleans_up).await?;
+        delete::clean_up(run, &phase.cleans_up).await?;
         run.state.record_releases(&phase.records);
         // A Job that deletes itself must be on record before a crash can lose the only sign that it ran.
         if !run.inputs.goal.is_delete() || !phase.records.is_empty() {
@@ -263,31 +282,5 @@ impl<'a> Phases<'a> {
             }
         }
         result
-    }
-}
-
-type Reasons = Vec<(ObjectId, String)>;
-
-/// Reports the waits of phases that run side by side as one list.
-#[derive(Clone, Default)]
-struct Waits(Arc<parking_lot::Mutex<BTreeMap<usize, Reasons>>>);
-
-impl Waits {
-    /// The context for one phase, whose report of a wait replaces only its own last one.
-    fn context(&self, context: &RunContext, phase: usize) -> RunContext {
-        let waits = self.clone();
-        let listener = context.listener.clone();
-        let listener = Arc::new(move |event| match event {
-            Event::Waiting(reasons) => listener(Event::Waiting(waits.update(phase, reasons))),
-            event => listener(event),
-        });
-        RunContext { listener, ..context.clone() }
-    }
-
-    fn update(&self, phase: usize, reasons: Reasons) -> Reasons {
-        let mut phases = self.0.lock();
-        phases.insert(phase, reasons);
-        phases.retain(|_, reasons| !reasons.is_empty());
-        phases.values().flatten().cloned().collect::<BTreeMap<_, _>>().into_iter().collect()
     }
 }

@@ -1,16 +1,16 @@
 //! The extra reads that explain a wait. They give up soon, and one that fails only leaves the explanation shorter.
 
 use futures::future::join_all;
-use serde_json::Value;
+use jiff::Timestamp;
+use serde_json::{Value, json};
 
-use super::finalizers;
 use crate::health::{self, Expectation, Health, Suspicion};
 use crate::kinds::cascade::{self, Contents};
-use crate::kinds::references;
-use crate::kinds::workload;
+use crate::kinds::{references, workload};
 use crate::model::kind::{POD, PVC};
 use crate::model::words::some_of;
-use crate::model::{ApiError, Container, Found, Live, Query, Resource, Selector, json};
+use crate::model::{ApiError, Container, Found, Live, ManagedEntry, Query, Resource, Selector, json};
+use crate::ssa::FieldSet;
 use crate::sync::RunContext;
 
 /// How many objects are looked into at a time.
@@ -90,18 +90,14 @@ pub async fn blockers(context: &RunContext, Found { target, .. }: &Found) -> Vec
     let mut lines = Vec::new();
     let claim = &body["spec"]["claimRef"];
     if claim["name"].is_string() && body["status"]["phase"] == "Bound" {
-        lines.push(format!(
-            "it waits for {} {}/{}",
-            PVC.name,
-            json::text(&claim["namespace"]),
-            json::text(&claim["name"])
-        ));
+        let namespace = json::text(&claim["namespace"]);
+        lines.push(format!("it waits for {} {namespace}/{}", PVC.name, json::text(&claim["name"])));
     }
     let describe = |other: &Live| {
         if other.meta.finalizers.is_empty() {
             other.id.to_string()
         } else {
-            format!("{} ({})", other.id, finalizers::held_by(other, context.cluster.now()))
+            format!("{} ({})", other.id, held_by(other, context.cluster.now()))
         }
     };
     let dependents: Vec<_> = dependents(context, &live, &body).await.iter().map(describe).collect();
@@ -125,6 +121,30 @@ pub async fn blockers(context: &RunContext, Found { target, .. }: &Found) -> Vec
         }
     }
     lines
+}
+
+/// Each finalizer with the field manager that put it there, and for how long the object has been held.
+pub fn held_by(live: &Live, now: Timestamp) -> String {
+    let describe = |finalizer: &String| {
+        let added_it = |entry: &&ManagedEntry| {
+            FieldSet::of(entry)
+                .at(&["metadata", "finalizers"])
+                .is_some_and(|owned| owned.item(&json!(finalizer)).is_some())
+        };
+        match live.meta.managed_fields.iter().find(added_it) {
+            Some(entry) => format!("finalizer {finalizer} (added by {})", entry.manager),
+            None => format!("finalizer {finalizer}"),
+        }
+    };
+    let holders: Vec<_> = live.meta.finalizers.iter().map(describe).collect();
+    let seconds =
+        live.meta.deletion_timestamp.map_or(0, |since| now.duration_since(since).as_secs().max(0).unsigned_abs());
+    let held = humantime::format_duration(std::time::Duration::from_secs(seconds));
+    match holders.as_slice() {
+        [] if live.id.kind.is_namespace() => format!("being emptied for {held}"),
+        [] => format!("shutting down for {held}"),
+        _ => format!("held for {held} by {}", holders.join(" and ")),
+    }
 }
 
 /// The objects that have to go before `live` can.
@@ -170,7 +190,7 @@ async fn list(context: &RunContext, query: Query) -> Vec<Live> {
     context.cluster.best_effort().list(&query).await.unwrap_or_default()
 }
 
-fn last_seen(event: &Value) -> Option<jiff::Timestamp> {
+fn last_seen(event: &Value) -> Option<Timestamp> {
     let times = [
         &event["series"]["lastObservedTime"],
         &event["lastTimestamp"],

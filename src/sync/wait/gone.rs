@@ -1,15 +1,18 @@
-//! Waits for deleted objects to be gone.
+//! Waits for deleted objects to be gone, and for the last run of a Job to end.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
+use serde_json::json;
 use tokio::time::Instant;
 
+use super::diagnose;
 use super::follow::{Follower, Seen, WaitEvent};
-use super::{diagnose, finalizers};
-use crate::kinds::finalizers::third_party;
-use crate::model::{Code, Found, ObjectId, Problem, Problems, Query};
+use crate::cluster::{Patch, Write};
+use crate::kinds::finalizers::{is_kubernetes_own, third_party};
+use crate::kinds::workload;
+use crate::model::{Code, Found, KubeContext, Live, ObjectId, Problem, Problems, Query, Resource, Target, patch};
 use crate::sync::{Event, Fault, RunContext};
 
 /// An empty Namespace takes five seconds, so there is nothing to look into before that.
@@ -17,26 +20,22 @@ const FIRST_DIAGNOSIS: Duration = Duration::from_secs(7);
 const DIAGNOSIS_INTERVAL: Duration = Duration::from_secs(15);
 
 /// A terminating object, and what was last found to block it.
-struct Terminating<T> {
-    tag: T,
+struct Terminating {
+    index: usize,
     found: Found,
     blockers: Vec<String>,
 }
 
-type Remaining<T> = BTreeMap<ObjectId, Terminating<T>>;
+type Remaining = BTreeMap<ObjectId, Terminating>;
 
-/// Waits until each UID is gone; a new object of the same name is left alone. `gone` is given each one's tag.
-pub async fn await_gone<T>(
-    context: &RunContext,
-    objects: Vec<(T, Found)>,
-    mut gone: impl FnMut(T),
-) -> Result<(), Fault> {
+/// Waits until each UID is gone; a new object of the same name is left alone. `gone` is given each one's index.
+pub async fn await_gone(context: &RunContext, objects: Vec<Found>, mut gone: impl FnMut(usize)) -> Result<(), Fault> {
     // A watch by label would report an object that only loses its label as deleted.
     let mut follower = Follower::default();
-    follower.follow(&context.cluster, objects.iter().map(|(_, found)| &found.target), Query::metadata_only);
+    follower.follow(&context.cluster, objects.iter().map(|found| &found.target), Query::metadata_only);
     let mut remaining = Remaining::new();
-    for (tag, found) in objects {
-        remaining.insert(found.target.id.clone(), Terminating { tag, found, blockers: Vec::new() });
+    for (index, found) in objects.into_iter().enumerate() {
+        remaining.insert(found.target.id.clone(), Terminating { index, found, blockers: Vec::new() });
     }
     let mut deadline = context.deadline();
     let mut next_diagnosis = Instant::now() + FIRST_DIAGNOSIS;
@@ -51,7 +50,7 @@ pub async fn await_gone<T>(
                             one.found.live = live;
                             remaining.insert(id, one);
                         }
-                        _ => gone(one.tag),
+                        _ => gone(one.index),
                     }
                 }
             }
@@ -67,7 +66,8 @@ pub async fn await_gone<T>(
                     context.emit(Event::Waiting(Vec::new()));
                     return Err(Problems(remaining.values().map(|one| one.problem(context)).collect()).into());
                 }
-                (deadline, may_force) = (context.deadline(), false);
+                deadline = context.deadline();
+                may_force = false;
             }
         }
         if follower.is_due_to_report() || remaining.is_empty() {
@@ -78,9 +78,9 @@ pub async fn await_gone<T>(
     Ok(())
 }
 
-impl<T> Terminating<T> {
+impl Terminating {
     fn reasons(&self, context: &RunContext) -> Vec<String> {
-        let held = context.secrets.scrub(&finalizers::held_by(&self.found.live, context.cluster.now()));
+        let held = context.secrets.scrub(&diagnose::held_by(&self.found.live, context.cluster.now()));
         std::iter::once(held).chain(self.blockers.iter().cloned()).collect()
     }
 
@@ -88,13 +88,11 @@ impl<T> Terminating<T> {
         let live = &self.found.live;
         let message =
             format!("{} is not gone after {}: {}", live.id, context.timeout(), self.reasons(context).join("\n"));
-        Problem::new(Code::DeleteStuck, message)
-            .object(&live.id)
-            .hint(finalizers::way_out(live, context.cluster.kube_context()))
+        Problem::new(Code::DeleteStuck, message).object(&live.id).hint(way_out(live, context.cluster.kube_context()))
     }
 }
 
-async fn find_blockers<T>(context: &RunContext, remaining: &mut Remaining<T>) {
+async fn find_blockers(context: &RunContext, remaining: &mut Remaining) {
     let mut diagnoses = Vec::new();
     for Terminating { found, blockers, .. } in remaining.values_mut().take(diagnose::MOST) {
         diagnoses.push(async move { *blockers = diagnose::blockers(context, found).await });
@@ -103,13 +101,92 @@ async fn find_blockers<T>(context: &RunContext, remaining: &mut Remaining<T>) {
 }
 
 /// Only from our own members. Returns whether any had a finalizer to remove.
-async fn force_finalizers<T>(context: &RunContext, remaining: &Remaining<T>) -> Result<bool, Fault> {
+async fn force_finalizers(context: &RunContext, remaining: &Remaining) -> Result<bool, Fault> {
     let label = context.set.label();
     let mut removals = Vec::new();
     for Terminating { found, .. } in remaining.values() {
         if found.live.is_member(&label) && !third_party(&found.live).is_empty() {
-            removals.push(finalizers::force(context, found));
+            removals.push(remove_finalizers(context, found));
         }
     }
     Ok(!try_join_all(removals).await?.is_empty())
+}
+
+/// Waits for the last run of a Job, so that the next one does not cut a migration short. Ends when nothing of it runs,
+/// whether it succeeded, failed or went.
+pub async fn await_finished(context: &RunContext, target: &Target, earlier: &Live) -> Result<(), Fault> {
+    let id = &target.id;
+    let deadline = context.deadline();
+    let has_ended = |live: &Live| live.is_terminating() || !workload::is_running(&id.kind, &live.body());
+    if !context.settings.pods_run
+        || !workload::can_complete(&id.kind)
+        || workload::has_finished(&id.kind, &earlier.body())
+    {
+        return Ok(());
+    }
+    let mut follower = Follower::default();
+    follower.follow(&context.cluster, [target].into_iter(), |query| query);
+    loop {
+        let is_over = match follower.next(deadline).await.map_err(|error| context.fault_with(error, "watch", id))? {
+            WaitEvent::Saw(states) => states.iter().any(|(_, seen)| match seen {
+                Seen::Present(live) => live.meta.uid != earlier.meta.uid || has_ended(live),
+                Seen::Gone(_) => true,
+            }),
+            WaitEvent::Tick => id.kind.is_job() && no_pod_can_start(context, earlier).await,
+            WaitEvent::Deadline => break,
+        };
+        if is_over {
+            context.emit(Event::Waiting(Vec::new()));
+            return Ok(());
+        }
+        context.emit(Event::Waiting(vec![(id.clone(), "its last run has not finished".into())]));
+    }
+    context.emit(Event::Waiting(Vec::new()));
+    let message = format!("{id} is still running after {}, so the next run does not start", context.timeout());
+    let command = context.cluster.kube_context().kubectl("delete", id, &[]);
+    let hint = format!("let it finish and run again, or raise --timeout; to stop it on purpose: {command}");
+    Err(Problem::new(Code::NotReady, message).object(id).hint(hint).into())
+}
+
+/// The new Job is often the fix for an image that cannot be pulled. Pods that cannot be listed count as running.
+async fn no_pod_can_start(context: &RunContext, job: &Live) -> bool {
+    let query = Query::new(&Resource::pods(), job.id.namespace.as_deref())
+        .labels(format!("batch.kubernetes.io/controller-uid={}", job.meta.uid));
+    let pods = context.cluster.best_effort().list(&query).await.unwrap_or_default();
+    !pods.is_empty() && pods.iter().all(|pod| !workload::is_running(&pod.id.kind, &pod.body()))
+}
+
+fn way_out(live: &Live, context: &KubeContext) -> String {
+    if third_party(live).is_empty() {
+        return "clear what blocks it, and run again; --force-finalizers leaves Kubernetes' own finalizers alone, \
+                since removing them strands data"
+            .into();
+    }
+    format!(
+        "restore the controller that owns the finalizer, and run again; if it is gone for good, add \
+         --force-finalizers. To look: {}",
+        context.kubectl("describe", &live.id, &[])
+    )
+}
+
+/// `--force-finalizers`: removes those of third parties.
+async fn remove_finalizers(context: &RunContext, Found { target, live }: &Found) -> Result<(), Fault> {
+    let kept: Vec<_> = live.meta.finalizers.iter().filter(|finalizer| is_kubernetes_own(finalizer)).collect();
+    let patch = json_patch::Patch(vec![
+        patch::test(&["metadata", "uid"], &*live.meta.uid),
+        patch::test(&["metadata", "finalizers"], live.meta.finalizers.clone()),
+        patch::replace(&["metadata", "finalizers"], json!(kept)),
+    ]);
+    match context.cluster.patch(target, Patch::Json(&patch), Write::default()).await {
+        Ok(_) => {
+            let removed = context.secrets.scrub(&third_party(live).join(", "));
+            let message = format!("removed finalizer {removed} from {}", live.id);
+            let warning = Problem::new(Code::FinalizerRemoved, message).object(&live.id);
+            context.emit(Event::Warning(warning.hint("whatever it was to clean up may be left behind")));
+            Ok(())
+        }
+        // Its controller has come back, or it is gone.
+        Err(error) if matches!(error.status(), Some(404 | 422)) && !error.is_denied() => Ok(()),
+        Err(error) => Err(context.fault_with(error, "remove the finalizers of", &live.id)),
+    }
 }

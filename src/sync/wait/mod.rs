@@ -1,11 +1,8 @@
 //! The waits of a run, for objects to be ready, to finish and to be gone, and what explains them.
 
 mod diagnose;
-mod finalizers;
-pub mod finished;
 mod follow;
 pub mod gone;
-mod log_stream;
 mod logs;
 pub mod ready;
 pub mod tracked;

@@ -9,9 +9,9 @@ use tokio::time::Instant;
 
 use super::diagnose;
 use super::follow::{Follower, WaitEvent};
-use super::log_stream::LogStreams;
+use super::logs::LogStreams;
 use super::tracked::Tracked;
-use crate::health::{self, Health};
+use crate::health::{self, Expectation, Health};
 use crate::kinds::{crd, storage, workload};
 use crate::model::words::some_of;
 use crate::model::{Gvk, ObjectId, Problems, Resource, Secrets, Target};
@@ -109,11 +109,14 @@ impl<'a> Readiness<'a> {
         self.objects().any(Tracked::has_failed)
     }
 
-    /// The errors of a wait that ends now.
+    /// The errors of a wait that ends now: the failures, or if there are none, all that is still not ready.
     pub async fn verdict(&mut self) -> Problems {
         self.skip_what_needs_pods();
         self.diagnose().await;
-        self.problems().await
+        let any_failed = self.has_failed();
+        let is_culprit = |one: &Tracked| if any_failed { one.has_failed() } else { one.is_waiting() };
+        self.read_logs(is_culprit).await;
+        Problems(self.objects().filter(|one| is_culprit(one)).map(|one| one.problem(self.context)).collect())
     }
 
     fn follower(&self) -> Follower {
@@ -168,14 +171,6 @@ impl<'a> Readiness<'a> {
             self.context.emit(Event::Note(format!("not waiting for {}: {reason}", some_of(&ids))));
         }
     }
-
-    /// The failures, or if there are none, all that is still not ready.
-    async fn problems(&mut self) -> Problems {
-        let any_failed = self.has_failed();
-        let is_culprit = |one: &Tracked| if any_failed { one.has_failed() } else { one.is_waiting() };
-        self.read_logs(is_culprit).await;
-        Problems(self.objects().filter(|one| is_culprit(one)).map(|one| one.problem(self.context)).collect())
-    }
 }
 
 /// What an object's CRD or StorageClass says of its readiness. Each of those is read once for a wait.
@@ -184,20 +179,15 @@ async fn read_expectations(context: &RunContext, objects: &mut [Tracked]) {
     for one in objects {
         let expectation = &mut one.expectation;
         if let Some(promise) = promises.get(&one.target.resource.gvk) {
-            (expectation.reports_status, expectation.reports_ready) = (promise.status, promise.ready_condition);
+            expectation.reports_status = promise.reports_status;
+            expectation.reports_ready = promise.reports_ready;
         }
         expectation.binds_late = storage::awaited_class(&one.live).is_some_and(|class| late.contains(&class));
     }
 }
 
-/// What the instances of a custom kind will get.
-struct Promise {
-    status: bool,
-    ready_condition: bool,
-}
-
-/// Without permission to read a CRD, its status subresource is the clue.
-async fn promises(context: &RunContext, objects: &[Tracked]) -> HashMap<Gvk, Promise> {
+/// What each custom kind will report. Without permission to read a CRD, its status subresource is the clue.
+async fn promises(context: &RunContext, objects: &[Tracked]) -> HashMap<Gvk, Expectation> {
     let custom = objects.iter().filter(|one| !one.target.id.kind.is_built_in());
     let mut reads = Vec::new();
     for resource in BTreeSet::from_iter(custom.map(|one| &one.target.resource)) {
@@ -206,8 +196,8 @@ async fn promises(context: &RunContext, objects: &[Tracked]) -> HashMap<Gvk, Pro
             let version = &resource.gvk.version;
             let definition = found.ok().flatten().map(|found| found.body());
             let status = definition.as_ref().map_or(resource.has_status, |it| crd::promises_status(it, version));
-            let ready_condition = status && definition.is_some_and(|it| crd::prints_ready(&it, version));
-            (resource.gvk.clone(), Promise { status, ready_condition })
+            let reports_ready = status && definition.is_some_and(|it| crd::prints_ready(&it, version));
+            (resource.gvk.clone(), Expectation { reports_status: status, reports_ready, ..Expectation::default() })
         });
     }
     join_all(reads).await.into_iter().collect()

@@ -70,7 +70,8 @@ impl Tracked {
 
     pub(super) async fn diagnose(&mut self, context: &RunContext) {
         let diagnosis = diagnose::diagnose(context, &self.live).await;
-        (self.causes, self.suspect) = (diagnosis.causes, diagnosis.suspect);
+        self.causes = diagnosis.causes;
+        self.suspect = diagnosis.suspect;
         self.expectation.binds_late |= diagnosis.binds_late;
         // Some verdicts change with time alone.
         if !self.has_failed() {

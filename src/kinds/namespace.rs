@@ -3,7 +3,7 @@
 use crate::model::kind::{CONFIG_MAP, OPENSHIFT_ROLE_BINDING, ROLE_BINDING, SECRET, SERVICE_ACCOUNT};
 use crate::model::{Discovery, Live, ObjectId, Owner, Tool};
 
-/// Every cluster has it, so it is where an object is tried whose own namespace is yet to come.
+/// Every cluster has it, so it is where an object is tried whose own namespace does not exist yet.
 pub const DEFAULT: &str = "default";
 
 const OPENSHIFT_ACCOUNTS: [&str; 3] = ["default", "builder", "deployer"];

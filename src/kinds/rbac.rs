@@ -118,12 +118,8 @@ impl Permission {
                 for group in texts("apiGroups") {
                     for resource in texts("resources") {
                         for verb in texts("verbs") {
-                            all.insert(Self {
-                                group: group.clone(),
-                                resource: resource.clone(),
-                                verb,
-                                name: name.clone(),
-                            });
+                            let name = name.clone();
+                            all.insert(Self { group: group.clone(), resource: resource.clone(), verb, name });
                         }
                     }
                 }

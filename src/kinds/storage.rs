@@ -121,17 +121,11 @@ pub fn drops_pvcs(before: &Value, after: Option<&Value>) -> bool {
     !old.is_empty() && claims.iter().any(|claim| loses_pods || !claim_names(after).contains(claim))
 }
 
-/// The name of a PVC without its ordinal, and that ordinal, if a StatefulSet may have made it.
-pub fn split_pvc_name(id: &ObjectId) -> Option<(&str, u64)> {
-    let (prefix, digits) = id.name.rsplit_once('-')?;
-    let ordinal = digits.parse::<u64>().ok()?;
-    (id.kind == PVC && ordinal.to_string() == digits).then_some((prefix, ordinal))
-}
-
 /// The ordinal of a PVC that has the name of one of this StatefulSet's.
 pub fn ordinal_in(stateful_set: &Value, pvc: &ObjectId) -> Option<u64> {
-    let (prefix, ordinal) = split_pvc_name(pvc)?;
-    let is_beside = stateful_set["metadata"]["namespace"].as_str() == pvc.namespace.as_deref();
+    let (prefix, digits) = pvc.name.rsplit_once('-')?;
+    let ordinal = digits.parse::<u64>().ok().filter(|ordinal| ordinal.to_string() == digits)?;
+    let is_beside = pvc.kind == PVC && stateful_set["metadata"]["namespace"].as_str() == pvc.namespace.as_deref();
     (is_beside && pvc_prefixes(stateful_set).iter().any(|own| own == prefix)).then_some(ordinal)
 }
 

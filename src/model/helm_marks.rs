@@ -50,12 +50,11 @@ impl HelmMarks {
     /// In doubt it is the reader's. At worst two charts then render one object, which is an error and no loss.
     fn release_of<'a>(&'a self, kind: &GroupKind, object: &Value, reader: &'a ReleaseId) -> Option<&'a ReleaseId> {
         let metadata = &object["metadata"];
-        let labels = &object["metadata"]["labels"];
         // Helm marks no hook.
         if !self.is_of_charts(kind, object) || Hook::of(object, true).is_some() {
             return None;
         }
-        let named = RELEASE_LABELS.iter().find_map(|key| labels[key].as_str());
+        let named = RELEASE_LABELS.iter().find_map(|key| metadata["labels"][key].as_str());
         let candidates = self.releases.iter().filter(|release| Some(&*release.name) == named);
         let closest = candidates.max_by_key(|it| (metadata["namespace"] == *it.namespace, *it == reader));
         Some(closest.unwrap_or(reader))

@@ -1,5 +1,6 @@
-//! What names an object and a set.
+//! What names an object, a set and a release.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use base64::Engine;
@@ -87,9 +88,63 @@ impl fmt::Display for SetId {
     }
 }
 
+/// A chart's output within a set.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ReleaseId {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl fmt::Display for ReleaseId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
 fn applyset_id(config_map: &str, namespace: &str) -> String {
     let hash = digest(&SHA256, format!("{config_map}.{namespace}.ConfigMap.").as_bytes());
     format!("applyset-{}-v1", URL_SAFE_NO_PAD.encode(hash))
+}
+
+/// Tells apart kinds that share a name, such as the `Gateway` of Istio and that of Gateway API.
+#[derive(Clone, Debug, Default)]
+pub struct KindNames {
+    shared: BTreeSet<String>,
+}
+
+impl KindNames {
+    pub fn among<'a>(kinds: impl IntoIterator<Item = &'a GroupKind>) -> Self {
+        let mut groups = BTreeMap::new();
+        let mut shared = BTreeSet::new();
+        for GroupKind { kind, group } in kinds {
+            if *groups.entry(kind).or_insert(group) != group {
+                shared.insert(kind.clone());
+            }
+        }
+        Self { shared }
+    }
+
+    /// With its group, if the name alone is not enough.
+    pub fn kind(&self, kind: &GroupKind) -> String {
+        if self.shared.contains(&kind.kind) { kind.to_string() } else { kind.kind.clone() }
+    }
+
+    pub fn object(&self, id: &ObjectId) -> String {
+        id.to_string().replacen(&id.kind.kind, &self.kind(&id.kind), 1)
+    }
+
+    /// `text`, which names the objects `ids` in this order, with their groups where those are needed.
+    pub fn qualify<'a>(&self, text: &str, ids: impl IntoIterator<Item = &'a ObjectId>) -> String {
+        let mut done = String::new();
+        let mut rest = text;
+        for id in ids {
+            if let Some((before, after)) = rest.split_once(&id.to_string()) {
+                done += &(before.to_owned() + &self.object(id));
+                rest = after;
+            }
+        }
+        done + rest
+    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,8 @@
-//! The rules for names, labels and keys.
+//! The rules for names, labels and keys, and patterns for the names of sets and clusters.
+
+use std::fmt;
+
+use glob::Pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Naming {
@@ -41,5 +45,28 @@ impl Naming {
             Self::LabelKey => "after an optional `example.com/`, use at most 63 letters, digits, `-`, `_` and `.`",
             Self::DataKey => "use at most 253 letters, digits, `-`, `_` and `.`",
         }
+    }
+}
+
+/// `*`, `?` and `[a-z]`, as in a shell. Any name also matches itself.
+#[derive(Clone, Debug)]
+pub struct Glob {
+    written: String,
+    pattern: Option<Pattern>,
+}
+
+impl Glob {
+    pub fn new(text: &str) -> Self {
+        Self { written: text.into(), pattern: Pattern::new(text).ok() }
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        name == self.written || self.pattern.as_ref().is_some_and(|pattern| pattern.matches(name))
+    }
+}
+
+impl fmt::Display for Glob {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.written)
     }
 }

@@ -1,9 +1,11 @@
-//! The path of a field inside an object.
+//! The path of a field inside an object, and the scalars of an object with their paths.
 
 use std::collections::HashMap;
 use std::fmt;
 
 use serde_json::Value;
+
+use super::json;
 
 /// A path such as `spec.containers[name=web].ports[0]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -53,11 +55,8 @@ impl FieldPath {
 
     /// The key of the map that holds its last field, or of the list that this map is an item of.
     pub fn parent_key(&self) -> &str {
-        let above = self.0.iter().rev().skip(1);
-        above
-            .filter_map(|segment| if let Segment::Key(key) = segment { Some(key.as_str()) } else { None })
-            .next()
-            .unwrap_or_default()
+        let mut above = self.0.iter().rev().skip(1);
+        above.find_map(|it| if let Segment::Key(key) = it { Some(key.as_str()) } else { None }).unwrap_or_default()
     }
 
     /// Reads the forms that the API server uses in errors: `a.b[0]`, `data[a.txt]`, `.a[name="x",port=1]`.
@@ -136,7 +135,7 @@ impl Segment {
             Self::Index(own) => *own == index,
             Self::Item { field, value } => {
                 let named = if field == "value" && !item.is_object() { item } else { &item[field] };
-                super::json::scalar_text(named).is_some_and(|text| text == *value)
+                json::scalar_text(named).is_some_and(|text| text == *value)
             }
         }
     }
@@ -175,6 +174,50 @@ impl fmt::Display for FieldPath {
             }
         }
         Ok(())
+    }
+}
+
+/// A string, a number or a boolean.
+#[derive(Debug)]
+pub struct Scalar {
+    pub path: FieldPath,
+    /// The path as text.
+    pub field: String,
+    pub text: String,
+}
+
+impl Scalar {
+    pub fn all_in(object: &Value) -> Vec<Self> {
+        let mut found = Vec::new();
+        collect(object, &mut FieldPath::root(), &mut found);
+        found
+    }
+
+    /// The same scalars, in the same order, to be changed.
+    pub fn values_in(object: &mut Value) -> Vec<&mut Value> {
+        match object {
+            Value::Null => Vec::new(),
+            Value::Array(items) => items.iter_mut().flat_map(Self::values_in).collect(),
+            Value::Object(map) => map.values_mut().flat_map(Self::values_in).collect(),
+            scalar => vec![scalar],
+        }
+    }
+
+    /// Whether it lies under this top-level key.
+    pub fn is_under(&self, key: &str) -> bool {
+        matches!(self.path.0.first(), Some(Segment::Key(first)) if first == key)
+    }
+}
+
+fn collect(node: &Value, path: &mut FieldPath, found: &mut Vec<Scalar>) {
+    if let Some(text) = json::scalar_text(node) {
+        return found.push(Scalar { path: path.clone(), field: path.to_string(), text: text.into() });
+    }
+    let items = Segment::of_items(json::items(node)).into_iter().zip(json::items(node));
+    for (segment, child) in items.chain(json::entries(node).map(|(key, child)| (Segment::Key(key.clone()), child))) {
+        path.0.push(segment);
+        collect(child, path, found);
+        path.0.pop();
     }
 }
 

@@ -1,11 +1,11 @@
-//! Errors and warnings: where, what, and what to do next.
+//! Errors and warnings: where, what, and what to do next, with the logs that explain them.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::secret_texts::Search;
-use super::{Code, Live, Logs, ObjectId, Secrets};
+use super::{Code, Live, ObjectId, Secrets};
 
 /// One error or warning. Messages and hints start in lower case and end without a full stop.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -61,15 +61,13 @@ impl Problem {
         Self { code, message: message.into(), object: None, location: None, hint: None, logs: None }
     }
 
-    pub fn at(mut self, location: Location) -> Self {
-        self.location = Some(Box::new(location));
-        self
+    pub fn at(self, location: Location) -> Self {
+        Self { location: Some(Box::new(location)), ..self }
     }
 
     /// Names the object for programs. People learn it from the message.
-    pub fn object(mut self, id: &ObjectId) -> Self {
-        self.object = Some(Box::new(id.clone()));
-        self
+    pub fn object(self, id: &ObjectId) -> Self {
+        Self { object: Some(Box::new(id.clone())), ..self }
     }
 
     /// The same problem, with `subject` ahead of its message.
@@ -77,9 +75,8 @@ impl Problem {
         Self { message: format!("{subject}: {}", self.message), ..self }
     }
 
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(hint.into());
-        self
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
     }
 
     /// The problem without the secrets of a live object, which may be older than the template's.
@@ -135,5 +132,41 @@ impl Problems {
     /// `value` if there is no problem.
     pub fn or<T>(self, value: T) -> Result<T, Self> {
         if self.0.is_empty() { Ok(value) } else { Err(self) }
+    }
+}
+
+/// One run of one container.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Container {
+    pub namespace: String,
+    pub pod: String,
+    #[serde(rename = "container")]
+    pub name: String,
+    /// The run before its latest restart.
+    pub previous: bool,
+}
+
+/// The last lines of the container behind a failure, masked and free of control sequences.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Logs {
+    /// `None` if the Pods could not be listed.
+    #[serde(flatten)]
+    pub container: Option<Container>,
+    pub lines: Vec<String>,
+    /// Why there are no lines.
+    pub note: Option<String>,
+}
+
+impl Logs {
+    /// What stands above the lines, or in their place.
+    pub fn title(&self) -> String {
+        let of = self.container.as_ref().map_or(String::new(), |Container { namespace, pod, name, previous }| {
+            let run = if *previous { "the previous run of " } else { "" };
+            format!(" of {run}container {name} in Pod {namespace}/{pod}")
+        });
+        match &self.note {
+            Some(note) => format!("no logs{of}: {note}"),
+            None => format!("the last lines{of}:"),
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, HelmRelease, Manifest, Problem, Secrets};
+use super::{Code, Manifest, Problem, ReleaseId, Secrets};
 
 /// It needs no file, variable or chart any more, so it can be stored and planned later. Its serialised form holds the
 /// secrets in the clear, like the objects themselves.
@@ -42,6 +42,28 @@ impl Rendered {
     pub fn empty_inputs(&self) -> Vec<Problem> {
         self.warnings.iter().filter(|warning| warning.code == Code::EmptyTemplate).cloned().collect()
     }
+}
+
+/// How a chart was rendered.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HelmRelease {
+    pub id: ReleaseId,
+    pub charts: Vec<ChartVersion>,
+    /// What the chart saw as `.Release.IsInstall`.
+    pub is_install: bool,
+    /// A hash of what the user gave: the chart, its values and the patches. Nothing in the cluster changes it.
+    pub inputs: String,
+    /// A hash of what each chart printed.
+    #[serde(default)]
+    pub outputs: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChartVersion {
+    pub name: String,
+    pub version: String,
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ use super::words::quoted;
 /// Shorter secrets are matched as whole words only: as substrings they are in nearly every text.
 const SHORTEST_SUBSTRING: usize = 4;
 /// Fewer letters and digits than this identify no secret without the characters between them.
-const SHORTEST_SKELETON: usize = 6;
+const FEWEST_ALPHANUMERICS: usize = 6;
 const SHORTEST_LINE: usize = 8;
 const LONGEST_PLAIN_WORD: usize = 11;
 /// Only so much of a text goes into the automaton, which takes far more memory than the text.
@@ -42,7 +42,7 @@ pub struct SecretTexts {
 struct Index {
     plain_words: Patterns,
     encodings: Patterns,
-    skeletons: Patterns,
+    alphanumerics: Patterns,
 }
 
 impl SecretTexts {
@@ -65,8 +65,9 @@ impl SecretTexts {
         let mut found = index.encodings.find(text);
         if search == Search::Possible {
             found.extend(index.plain_words.find(text));
-            let (letters, offsets) = skeleton(text);
-            found.extend(index.skeletons.find(&letters).iter().map(|at| offsets[at.start]..offsets[at.end - 1] + 1));
+            let (letters, offsets) = alphanumerics(text);
+            let in_letters = index.alphanumerics.find(&letters);
+            found.extend(in_letters.iter().map(|at| offsets[at.start]..offsets[at.end - 1] + 1));
         }
         found.retain(|at| is_distinctive(&text[at.clone()]) || is_whole_word(text, at));
         found
@@ -77,11 +78,11 @@ impl Index {
     fn new(texts: &BTreeSet<String>) -> Self {
         let forms: BTreeSet<_> = texts.iter().flat_map(|text| encodings(text)).collect();
         let (words, others): (Vec<_>, Vec<_>) = forms.into_iter().partition(|form| is_plain_word(form));
-        let skeletons = texts.iter().filter(|text| !is_plain_word(text)).map(|text| skeleton(text).0);
+        let letters = texts.iter().filter(|text| !is_plain_word(text)).map(|text| alphanumerics(text).0);
         Self {
             plain_words: Patterns::new(words),
             encodings: Patterns::new(others),
-            skeletons: Patterns::new(skeletons.filter(|letters| letters.len() >= SHORTEST_SKELETON)),
+            alphanumerics: Patterns::new(letters.filter(|letters| letters.len() >= FEWEST_ALPHANUMERICS)),
         }
     }
 }
@@ -171,7 +172,7 @@ fn encodings(text: &str) -> Vec<String> {
 
 /// The ASCII letters and digits of a text in lower case, and the offset of each. Quoting, escaping, indenting and
 /// folding leave these alone, however often they are applied.
-fn skeleton(text: &str) -> (String, Vec<usize>) {
+fn alphanumerics(text: &str) -> (String, Vec<usize>) {
     const ESCAPE: &str =
         r"\\+(u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|x[[:xdigit:]]{2}|[nrt])|%[[:xdigit:]]{2}|&#?[[:alnum:]]{2,4};";
     static ESCAPES: LazyLock<Regex> = LazyLock::new(|| Regex::new(ESCAPE).expect("the pattern is valid"));

@@ -120,10 +120,9 @@ impl Secrets {
 
     /// Where both know the places of an object, those of `other` hold.
     pub fn add_all(&mut self, other: &Self) {
-        for (own, texts) in [(&mut self.variables, &other.variables), (&mut self.values, &other.values)] {
-            for text in texts.iter() {
-                own.add(text);
-            }
+        self.add_variables_of(other);
+        for text in other.values() {
+            self.values.add(text);
         }
         for (key, namespaces) in &other.objects {
             self.objects.entry(key.clone()).or_default().extend(namespaces.clone());
@@ -221,7 +220,7 @@ impl Secrets {
         replace(message, found.concat(), |_| Self::MASK.into())
     }
 
-    /// Any output without the names that hold a secret. Short ones are spared, since they would also match counts.
+    /// Any output without the names that hold a secret. Short ones stay, since they would also match counts.
     pub fn hide_names(&self, text: &str) -> String {
         let patterns = || Patterns::new(self.names.keys().filter(|name| is_distinctive(name)).cloned());
         let mut found = self.name_patterns.get_or_init(patterns).find(text);

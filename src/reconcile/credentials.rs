@@ -11,32 +11,29 @@ use crate::model::{Secrets, json};
 const NAME: &str = "(?:token|password|passwd|passphrase|pwd|[_-]pass|secret|credentials?|authorization|auth\
                     |(?:api|access|secret|private|account)[_-]?key)";
 
-static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let pattern = |text: &str| Regex::new(&text.replace("NAME", NAME)).expect("the pattern is valid");
-    Patterns {
-        name: pattern("(?i)NAME$"),
-        in_text: [
-            // A user name can be a token too. A password can hold `/` and `@` that nobody escaped.
-            r#"(://)(?:[^\s/:"]*:[^\s"]*|[^\s/?#"]*)(@)"#,
-            r#"(?i)([?&](?:key|code|jwt|[\w.-]*sig|[\w.-]*signature)=)[^\s&#"]+()"#,
-            r"(?i)^([\w.-]*NAME=).+()",
-            r#"(?i)(NAME=)[^\s&;"]+()"#,
-            r#"(\b(?:Bearer|Basic) )[\w.~+/=-]{8,}()"#,
-        ]
-        .map(pattern),
-    }
+static CREDENTIAL_NAME: LazyLock<Regex> = LazyLock::new(|| pattern("(?i)NAME$"));
+
+/// Each has the credential between its two groups.
+static IN_TEXT: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+    [
+        // A user name can be a token too. A password can hold `/` and `@` that nobody escaped.
+        r#"(://)(?:[^\s/:"]*:[^\s"]*|[^\s/?#"]*)(@)"#,
+        r#"(?i)([?&](?:key|code|jwt|[\w.-]*sig|[\w.-]*signature)=)[^\s&#"]+()"#,
+        r"(?i)^([\w.-]*NAME=).+()",
+        r#"(?i)(NAME=)[^\s&;"]+()"#,
+        r#"(\b(?:Bearer|Basic) )[\w.~+/=-]{8,}()"#,
+    ]
+    .map(pattern)
 });
 
-struct Patterns {
-    name: Regex,
-    /// Each has the credential between its two groups.
-    in_text: [Regex; 5],
+fn pattern(text: &str) -> Regex {
+    Regex::new(&text.replace("NAME", NAME)).expect("the pattern is valid")
 }
 
 /// Text without the user information of its URLs, and without the values of parameters such as `token=`.
 pub fn hide_in_text(text: &str) -> String {
     let mask = format!("${{1}}{}${{2}}", Secrets::MASK);
-    PATTERNS.in_text.iter().fold(text.into(), |text: String, pattern| pattern.replace_all(&text, &mask).into())
+    IN_TEXT.iter().fold(text.into(), |text: String, pattern| pattern.replace_all(&text, &mask).into())
 }
 
 /// Also hides each field, environment variable and flag that is named like a credential.
@@ -47,15 +44,15 @@ pub fn hide(value: &mut Value) {
             let mut follows_flag = false;
             for item in items {
                 let text = json::text(item);
-                let is_flag = text.starts_with('-') && !text.contains('=') && PATTERNS.name.is_match(text);
+                let is_flag = text.starts_with('-') && !text.contains('=') && CREDENTIAL_NAME.is_match(text);
                 hide_if(follows_flag, item);
                 follows_flag = is_flag;
             }
         }
         Value::Object(map) => {
-            let is_variable = map.get("name").is_some_and(|name| PATTERNS.name.is_match(json::text(name)));
+            let is_variable = map.get("name").is_some_and(|name| CREDENTIAL_NAME.is_match(json::text(name)));
             for (key, child) in map {
-                hide_if(is_variable && key == "value" || PATTERNS.name.is_match(key), child);
+                hide_if(is_variable && key == "value" || CREDENTIAL_NAME.is_match(key), child);
             }
         }
         _ => {}

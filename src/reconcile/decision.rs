@@ -1,10 +1,31 @@
-//! What a controller makes of a state: writes with their reasons, findings and problems.
+//! What a controller is, and what it makes of a state: writes with their reasons, findings and problems.
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::credentials;
+use super::state::{ObservedState, Source};
 use crate::model::{Code, Gvk, Live, ObjectId, Problem, json};
+
+pub trait Controller {
+    /// What to read, given what has been read so far. It is asked again until it names nothing new.
+    ///
+    /// What it names first is essential: a watch that cannot read that does not start.
+    fn sources(&self, state: &ObservedState) -> Vec<Source>;
+
+    /// One pass. The runner repeats it on the results of its writes, until it has none.
+    fn decide(&self, state: &ObservedState, now: Timestamp) -> Decision;
+
+    /// Runs once before a watch, which starts only if this succeeds.
+    fn before_watch(&self) -> Option<Box<dyn Controller>> {
+        None
+    }
+
+    /// Runs once, on fresh reads, when a watch is told to stop.
+    fn after_watch(&self) -> Option<Box<dyn Controller>> {
+        None
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Decision {

@@ -15,19 +15,15 @@ pub struct Malformed {
 
 impl Malformed {
     pub fn of(&self, id: &ObjectId) -> Problem {
-        Problem::new(Code::InvalidObject, format!("{id} is malformed: {}", self.describe()))
+        Problem::new(Code::InvalidObject, format!("{id} is malformed: {}: {}", self.path, self.complaint))
             .hint("correct that field, then run again")
             .object(id)
-    }
-
-    pub fn describe(&self) -> String {
-        format!("{}: {}", self.path, self.complaint)
     }
 }
 
 /// Reads `object` with `reader`, and names the object in any error.
 pub fn read<T>(object: &Live, reader: impl FnOnce(&Field) -> Result<T, Malformed>) -> Result<T, Problem> {
-    reader(&Field::root(&object.body())).map_err(|malformed| malformed.of(&object.id))
+    reader(&Field { value: &object.body(), path: FieldPath::root() }).map_err(|malformed| malformed.of(&object.id))
 }
 
 #[derive(Clone)]
@@ -37,10 +33,6 @@ pub struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    pub fn root(value: &'a Value) -> Self {
-        Self { value, path: FieldPath::root() }
-    }
-
     /// The field at a dotted path below this one.
     pub fn at(&self, path: &str) -> Result<Self, Malformed> {
         path.split('.').try_fold(self.clone(), |parent, key| {

@@ -1,7 +1,6 @@
 //! Controllers, run by hand. Each is a pure function from observed state to writes, in a folder of its own; one
 //! [`Runner`] does the reading, writing, retrying and watching for all of them.
 
-mod controller;
 pub mod credentials;
 mod decision;
 pub mod experiment;
@@ -14,8 +13,7 @@ mod state;
 #[cfg(test)]
 mod testing;
 
-pub use controller::Controller;
-pub use decision::Finding;
+pub use decision::{Controller, Finding};
 use decision::{Decision, Operation, Task, Write};
 pub use runner::{Round, Runner};
 pub use state::Scope;

@@ -142,15 +142,12 @@ impl ObservedState {
 
     /// Fails unless the kind is served with a status subresource.
     pub fn require_status(&self, gvk: &Gvk) -> Result<(), Problem> {
-        match self.discovery.find(gvk) {
-            Some(resource) if resource.has_status => Ok(()),
-            Some(_) => Err(Problem::new(
-                Code::UnusableCrd,
-                format!("the CRD of {gvk} is unusable: it has no status subresource"),
-            )
-            .hint("give its version `subresources: {status: {}}`")),
-            None => Err(Source::all(gvk.clone()).unserved()),
+        let resource = self.discovery.find(gvk).ok_or_else(|| Source::all(gvk.clone()).unserved())?;
+        if resource.has_status {
+            return Ok(());
         }
+        let message = format!("the CRD of {gvk} is unusable: it has no status subresource");
+        Err(Problem::new(Code::UnusableCrd, message).hint("give its version `subresources: {status: {}}`"))
     }
 
     pub(super) fn has_read(&self, source: &Source) -> bool {

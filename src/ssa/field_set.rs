@@ -16,10 +16,11 @@ const ITSELF: &str = ".";
 #[serde(transparent)]
 pub struct FieldSet(BTreeMap<String, FieldSet>);
 
-/// One field or one whole list item, as a set from the root.
-pub enum Part {
-    Field(FieldSet),
-    Item(FieldSet),
+/// The single fields and the whole list items of a set, each as a set from the root.
+#[derive(Default)]
+pub struct Parts {
+    pub fields: Vec<FieldSet>,
+    pub items: Vec<FieldSet>,
 }
 
 impl FieldSet {
@@ -151,19 +152,18 @@ impl FieldSet {
         Some(Self::single(key.clone(), node.branch(inner, &path[1..])?))
     }
 
-    pub fn parts(&self) -> Vec<Part> {
-        let mut parts = Vec::new();
+    pub fn parts(&self) -> Parts {
+        let mut parts = Parts::default();
         for (key, node) in self.keyed() {
             let wrap = |inner| Self::single(key.clone(), inner);
             if field_name(key).is_none() && node.0.contains_key(ITSELF) {
-                parts.push(Part::Item(wrap(node.clone())));
+                parts.items.push(wrap(node.clone()));
             } else if node.is_leaf() {
-                parts.push(Part::Field(wrap(node.clone())));
+                parts.fields.push(wrap(node.clone()));
             } else {
-                parts.extend(node.parts().into_iter().map(|part| match part {
-                    Part::Field(inner) => Part::Field(wrap(inner)),
-                    Part::Item(inner) => Part::Item(wrap(inner)),
-                }));
+                let below = node.parts();
+                parts.fields.extend(below.fields.into_iter().map(wrap));
+                parts.items.extend(below.items.into_iter().map(wrap));
             }
         }
         parts

@@ -43,7 +43,7 @@ impl<'a> Cursor<'a> {
         self.paths.iter().any(|path| path.is_empty())
     }
 
-    /// What is sent for this place, if anything.
+    /// What is sent for this value, if anything.
     fn value(&self, wanted: Option<&Value>, live: Option<&Value>) -> Option<Value> {
         if self.paths.is_empty() {
             return wanted.cloned();
@@ -95,8 +95,8 @@ impl<'a> Cursor<'a> {
     fn map(&self, wanted: Option<&Value>, live: &Value) -> Map<String, Value> {
         let wanted = wanted.unwrap_or(&Value::Null);
         let mut result = Map::new();
-        for (name, _) in json::entries(wanted).chain(json::entries(live).filter(|(name, _)| wanted.get(name).is_none()))
-        {
+        let only_live = json::entries(live).filter(|(name, _)| wanted.get(name).is_none());
+        for (name, _) in json::entries(wanted).chain(only_live) {
             let paths = self.paths_through(|segment| matches!(segment, Segment::Key(key) if key == name));
             let owners = self.owners.map(|owners| owners.descend(|set| set.field(name)));
             let value = Cursor { at: self.at.child(name), paths, owners }.value(wanted.get(name), live.get(name));

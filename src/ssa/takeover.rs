@@ -3,17 +3,14 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::content::content;
-use super::field_set::{FieldSet, Part};
-use super::merge;
+use super::field_set::{FieldSet, Parts};
 use super::normalize::Position;
+use super::{content, merge};
 use crate::diff;
 use crate::kinds::defaults::{self, Field};
 use crate::kinds::service;
 use crate::kinds::workload::{self, Workload};
-use crate::model::{
-    ApiError, FieldPath, GroupKind, Live, MANAGER, ManagedEntry, OWNER_MARKS, Segment, Target, json, patch,
-};
+use crate::model::{ApiError, FieldPath, Live, MANAGER, ManagedEntry, OWNER_MARKS, Segment, Target, json, patch};
 
 /// The field manager that holds a field for somebody else, such as `spec.replicas` until an autoscaler first writes it.
 pub const HANDOVER: &str = "kubeplan-handover";
@@ -119,7 +116,7 @@ impl Takeover {
 
     /// `body` is what is applied.
     pub fn rewrite_if_emptied(&mut self, live: &Live, stored: &Value, body: &Value) {
-        self.rewrites |= empties_any(&live.id.kind, body, stored, &self.ours(live));
+        self.rewrites |= empties(Position::root(&live.id.kind), body, stored, &self.ours(live));
     }
 
     /// The content of `live` before and after the takeover and the apply of `body`.
@@ -161,18 +158,11 @@ impl Takeover {
         theirs.remove_field("metadata");
         theirs.remove_field("status");
         let is_at_fault = |it: &Unowned| {
-            let mut places = error.causes().iter().map(|cause| FieldPath::parse(&cause.field).resolve(merged));
-            places.any(|place| [place.parent(), place].contains(&it.path.parent().resolve(merged)))
+            let mut paths = error.causes().iter().map(|cause| FieldPath::parse(&cause.field).resolve(merged));
+            paths.any(|path| [path.parent(), path].contains(&it.path.parent().resolve(merged)))
         };
         let defaults = unowned(live, &live.body()).into_iter().filter(is_at_fault).map(|it| it.field).collect();
-        let mut fields = Vec::new();
-        let mut items = Vec::new();
-        for part in theirs.parts() {
-            match part {
-                Part::Field(field) => fields.push(field),
-                Part::Item(item) => items.push(item),
-            }
-        }
+        let Parts { fields, items } = theirs.parts();
         let each = |parts: Vec<FieldSet>| parts.into_iter().take(MOST_CANDIDATES).map(|part| self.with(vec![part]));
         let at_fault = self.fields_at_fault(live, merged, error);
         let all_at_fault = if at_fault.is_empty() { None } else { Some(self.with(at_fault)) };
@@ -310,10 +300,6 @@ impl Takeover {
 
 /// Whether `wanted` has an empty map or list in which `ours` owns something that the object has. The server makes
 /// a null of those, or drops them.
-fn empties_any(kind: &GroupKind, wanted: &Value, stored: &Value, ours: &FieldSet) -> bool {
-    empties(Position::root(kind), wanted, stored, ours)
-}
-
 fn empties(at: Position, wanted: &Value, stored: &Value, ours: &FieldSet) -> bool {
     ours.children().any(|child| {
         let (Some((segment, wanted)), Some((_, stored))) = (child.find(wanted), child.find(stored)) else {

@@ -1,7 +1,6 @@
 //! Red Sky and StormForge experiments: the finalizer, the phases, completing trials and deleting expired ones.
 
 mod api;
-mod conditions;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -46,7 +45,7 @@ impl Controller for Experiments {
     }
 
     fn decide(&self, state: &ObservedState, now: Timestamp) -> Decision {
-        let mut pass = Pass { now, decision: Decision::default(), updated: HashSet::new(), deleted: HashSet::new() };
+        let mut pass = Pass { now, ..Pass::default() };
         let mut found = 0;
         for api in served(state) {
             let experiments = pass.decision.check(state.list(&self.scope.source(api.experiments())));
@@ -97,6 +96,7 @@ impl Listed<'_> {
     }
 }
 
+#[derive(Default)]
 struct Pass {
     now: Timestamp,
     decision: Decision,
@@ -161,9 +161,6 @@ fn left_out(experiment: &ObjectId, foreign: &[&Trial]) -> Option<Problem> {
         more => format!("{first} and {}", count(more, "other")),
     };
     let message = format!("{experiment} selects {which}, whose spec.experimentRef names another experiment");
-    Some(
-        Problem::new(Code::CannotReconcile, message)
-            .hint("such trials are left out; give the experiment a spec.selector that excludes them")
-            .object(experiment),
-    )
+    let hint = "such trials are left out; give the experiment a spec.selector that excludes them";
+    Some(Problem::new(Code::CannotReconcile, message).hint(hint).object(experiment))
 }

@@ -3,8 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::api::Api;
-use super::conditions::{ConditionStatus, Conditions, Stage};
+use super::api::{Api, ConditionStatus, Conditions, Stage};
 use crate::model::{Live, ObjectId, Problem, json};
 use crate::reconcile::field::{self, Field, Malformed};
 use crate::reconcile::{Operation, Write};

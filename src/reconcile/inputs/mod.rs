@@ -1,8 +1,6 @@
 //! Eno's inputs: each Composition's status records the current version of every object that it takes in.
 
 mod api;
-mod entry;
-mod findings;
 mod revisions;
 #[cfg(test)]
 mod tests;
@@ -142,7 +140,7 @@ impl<'a> Eno<'a> {
             }
         }
         revisions.prune(refs);
-        decision.findings.push(findings::assess(composition, synthesizer, &revisions.entries, &revisions.absent));
+        decision.findings.push(revisions.finding(synthesizer));
         if let Some(write) = revisions.write() {
             decision.write(write);
         }

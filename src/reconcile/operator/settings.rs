@@ -79,11 +79,8 @@ impl Settings {
                 return Err(problem.hint("give it a scheme and a host, as in http://api:8080"));
             }
             None if host.setting("OPERATOR_RUNNER_API").is_some() => {
-                let problem = Problem::new(
-                    Code::InvalidSetting,
-                    "SYNAPSE_OPERATOR_RUNNER_API is set, but the operator does not read it",
-                );
-                self.warnings.push(problem.hint("set SYNAPSE_RUNNER_API"));
+                let message = "SYNAPSE_OPERATOR_RUNNER_API is set, but the operator does not read it";
+                self.warnings.push(Problem::new(Code::InvalidSetting, message).hint("set SYNAPSE_RUNNER_API"));
             }
             None => {}
         }
@@ -97,11 +94,9 @@ impl Settings {
             "kubernetes" => KUBERNETES,
             "native" => NATIVE,
             _ => {
-                let problem = Problem::new(
-                    Code::InvalidSetting,
-                    format!("SYNAPSE_RUNTIME_MODE is {mode:?}, which is no runtime mode"),
-                );
-                return vec![problem.hint("set it to docker, kubernetes or native")];
+                let message = format!("SYNAPSE_RUNTIME_MODE is {mode:?}, which is no runtime mode");
+                let hint = "set it to docker, kubernetes or native";
+                return vec![Problem::new(Code::InvalidSetting, message).hint(hint)];
             }
         };
         let fill = |(field, variable, form): &Row| {

@@ -1,7 +1,6 @@
 //! OpenSandbox's assignment profiles: which are in force, and which Pool each waiting BatchSandbox gets.
 
 mod api;
-mod choice;
 mod document;
 mod plugins;
 mod set;
@@ -14,9 +13,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use self::api::{Pool, Sandbox, WAITING};
-use self::choice::{Choice, Offer};
 use self::document::Profile;
-use self::plugins::Pipeline;
+use self::plugins::{Choice, Offer, Pipeline};
 pub use self::set::DEFAULT as DEFAULT_PROFILE;
 use self::set::ProfileSet;
 use super::{Controller, Decision, ObservedState, Operation, Scope, Source, Write, decision};

@@ -1,6 +1,6 @@
 //! Sends one write, or its dry run, and sorts out what the answer means.
 
-use super::handle::Runner;
+use super::Runner;
 use super::write_history::{Answer, MadeWrite, WriteHistory};
 use crate::cluster::{self, Mode, Patch, Precondition, Propagation};
 use crate::model::{ApiError, Checked, Code, Discovery, Live, Problem, Rejection, Target, json};
@@ -22,11 +22,10 @@ impl Runner {
             Ok(_) if self.dry_run && (write_history.has(id) || write.operation == Operation::Delete) => {
                 self.predict(write, Checked::Server, None)
             }
-            Ok(after) => Answer::Made(MadeWrite {
-                after: after.filter(|it| !is_finalised(it)),
-                checked: Checked::Server,
-                warning: None,
-            }),
+            Ok(after) => {
+                let after = after.filter(|it| !is_finalised(it));
+                Answer::Made(MadeWrite { after, checked: Checked::Server, warning: None })
+            }
             Err(ApiError::Stopped) => Answer::Skipped,
             Err(error) if self.dry_run && error.is_conflict() => self.predict(write, Checked::None, None),
             Err(error) if self.dry_run && error.is_forbidden() => {

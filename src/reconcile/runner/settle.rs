@@ -7,9 +7,9 @@ use futures::FutureExt;
 use futures::future::join_all;
 use jiff::Timestamp;
 
-use super::handle::{Round, Runner};
 use super::write_history::{Answer, WriteHistory};
-use crate::model::{ApiError, Code, Discovery, Live, ObjectId, Problem};
+use super::{Round, Runner};
+use crate::model::{ApiError, Code, Discovery, ObjectId, Problem};
 use crate::reconcile::{Controller, Decision, Finding, ObservedState, Operation, Task, Write};
 
 /// Settling takes three passes at most; the rest are for conflicts.
@@ -47,7 +47,7 @@ impl Runner {
     }
 
     pub(super) async fn once_with(&self, controller: &dyn Controller, discovery: Discovery) -> Round {
-        self.settle(controller, &mut ObservedState::new(discovery), &mut LastWrites::default()).await.round
+        self.settle(controller, &mut ObservedState::new(discovery), &mut LastWrites::new()).await.round
     }
 
     /// The cluster's kinds, or the round that says why they are unknown.
@@ -105,7 +105,7 @@ impl Runner {
                 }
             }
         }
-        last_writes.keep_only(&progress.not_kept);
+        last_writes.retain(|id, _| progress.not_kept.contains(id));
         progress.finish(last, self)
     }
 
@@ -139,7 +139,7 @@ impl RoundProgress {
         self.warnings.append(&mut decision.warnings);
         let mut tasks = std::mem::take(&mut decision.tasks);
         for step in tasks.iter_mut().flat_map(|task| &mut task.steps) {
-            for Write { object, .. } in step.extract_if(.., |write| last_writes.is_repeated_by(write)) {
+            for Write { object, .. } in step.extract_if(.., |write| is_repeat(write, last_writes)) {
                 let message = format!("the server does not keep all that is written to {}", object.id);
                 let hint = "its CRD may be too old for some fields, or a webhook undoes them";
                 self.warnings.push(Problem::new(Code::UnusableCrd, message).hint(hint).object(&object.id));
@@ -162,7 +162,7 @@ impl RoundProgress {
             Answer::Made(made) => {
                 self.warnings.extend(made.warning);
                 let Some(after) = made.after else { return state.record_deletion(&write.object) };
-                last_writes.record(write, &after);
+                last_writes.insert(after.id.clone(), (after.meta.resource_version.clone(), write.operation.clone()));
                 state.put(&after);
             }
             Answer::Vanished => state.record_deletion(&write.object),
@@ -216,20 +216,9 @@ fn distinct(mut problems: Vec<Problem>) -> Vec<Problem> {
 ///
 /// A controller that asks for the same write on that version did not get what it sent, as happens when an older CRD
 /// drops fields. Sending it again would never end.
-#[derive(Default)]
-pub struct LastWrites(HashMap<ObjectId, (String, Operation)>);
+pub type LastWrites = HashMap<ObjectId, (String, Operation)>;
 
-impl LastWrites {
-    pub fn record(&mut self, write: &Write, after: &Live) {
-        self.0.insert(after.id.clone(), (after.meta.resource_version.clone(), write.operation.clone()));
-    }
-
-    pub fn keep_only(&mut self, ids: &HashSet<ObjectId>) {
-        self.0.retain(|id, _| ids.contains(id));
-    }
-
-    pub fn is_repeated_by(&self, write: &Write) -> bool {
-        let last = self.0.get(&write.object.id);
-        last.is_some_and(|(version, sent)| *version == write.object.meta.resource_version && *sent == write.operation)
-    }
+fn is_repeat(write: &Write, last_writes: &LastWrites) -> bool {
+    let last = last_writes.get(&write.object.id);
+    last.is_some_and(|(version, sent)| *version == write.object.meta.resource_version && *sent == write.operation)
 }

@@ -7,7 +7,7 @@ use futures::StreamExt;
 use futures::stream::{self, AbortHandle, BoxStream, SelectAll};
 use tokio::time::{Instant, timeout_at};
 
-use super::handle::{Runner, query};
+use super::{Runner, query};
 use crate::cluster::WatchEvent;
 use crate::model::{ApiError, Live, Problem};
 use crate::reconcile::{Controller, ObservedState, Source};

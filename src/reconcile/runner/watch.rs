@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::handle::{Round, Runner};
 use super::settle::LastWrites;
 use super::source_watches::{Backoff, SourceWatches};
+use super::{Round, Runner};
 use crate::model::{Change, Discovery, Note, ObjectId, Outcome, Problem};
 use crate::reconcile::{Controller, Finding, ObservedState};
 
@@ -52,11 +52,11 @@ impl Runner {
         let state = ObservedState::for_watch(discovery);
         let essential = controller.sources(&state);
         let mut watches = SourceWatches::new(self, state);
-        let mut last_writes = LastWrites::default();
+        let mut last_writes = LastWrites::new();
         let mut backoff = Backoff::default();
         while self.unless_stopped(watches.catch_up(controller)).await {
             let settled = if self.dry_run {
-                self.settle(controller, &mut watches.state.clone(), &mut LastWrites::default()).await
+                self.settle(controller, &mut watches.state.clone(), &mut LastWrites::new()).await
             } else {
                 self.settle(controller, &mut watches.state, &mut last_writes).await
             };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::handle::Runner;
+use super::Runner;
 use crate::diff;
 use crate::model::{Action, Change, Checked, Delta, Live, Note, ObjectId, Outcome, Problem, Secrets};
 use crate::reconcile::{Operation, Write, credentials};
@@ -74,18 +74,12 @@ impl WriteHistory {
                 return None;
             }
             Some(Change {
-                effects: Vec::new(),
-                hook: None,
-                unfinished: None,
-                action: history.action,
-                id,
-                api_version: history.before.gvk.api_version(),
                 phase: orders.partition_point(|order| *order <= history.order),
                 checked: history.checked,
                 outcome: history.failure.unwrap_or(if runner.dry_run { Outcome::Planned } else { Outcome::Done }),
                 notes: history.notes.iter().map(|note| Note::Controller(credentials::hide_in_text(note))).collect(),
-                drift: Vec::new(),
                 delta,
+                ..Change::of(history.action, id, history.before.gvk.api_version())
             })
         };
         let mut changes: Vec<_> = self.0.into_iter().filter_map(change).collect();

@@ -1,7 +1,7 @@
 //! The cluster as a chart sees it.
 
 mod capabilities;
-mod lookups;
 mod relay;
 
-pub use lookups::ClusterForCharts;
+pub use capabilities::Capabilities;
+pub use relay::Relay;

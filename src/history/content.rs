@@ -81,7 +81,7 @@ impl Content {
         }
         // What a chart made up is fixed now. The digests of hooks still go without it.
         for manifest in content.rendered.manifests.iter_mut().filter(|it| it.hook_to_run().is_none()) {
-            manifest.unstable.clear();
+            manifest.random_fields.clear();
         }
         content.rendered.recover_secrets(&set.namespace);
         Ok(content)

@@ -23,7 +23,8 @@ pub struct Manifest {
     /// The name of the include that it came from, if that has a name or `needs`.
     pub include: Option<String>,
     /// The JSON pointers of the fields that its chart rendered differently twice in a row.
-    pub unstable: Vec<String>,
+    #[serde(rename = "unstable")]
+    pub random_fields: Vec<String>,
     pub withheld: Option<Withheld>,
 }
 
@@ -47,7 +48,17 @@ impl Manifest {
     }
 
     pub fn new(gvk: Gvk, name: String, namespace: Option<String>, body: Value, origin: Origin) -> Self {
-        Self { gvk, name, namespace, body, origin, release: None, include: None, unstable: Vec::new(), withheld: None }
+        Self {
+            gvk,
+            name,
+            namespace,
+            body,
+            origin,
+            release: None,
+            include: None,
+            random_fields: Vec::new(),
+            withheld: None,
+        }
     }
 
     /// With the namespace as it is written.

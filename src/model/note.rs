@@ -26,7 +26,7 @@ pub enum Note {
     ReplicasLeftToAutoscaler,
     RunsAgain(Rerun),
     Unreadable,
-    KindToCome,
+    KindNotServedYet,
     /// In a report of several environments or sets, those that have this change.
     InRuns(Vec<String>),
     DeletesStuckPods,
@@ -164,7 +164,7 @@ impl fmt::Display for Note {
             Self::ReplicasLeftToAutoscaler => f.write_str("spec.replicas is left to its autoscaler"),
             Self::RunsAgain(reason) => write!(f, "runs again, since {reason}"),
             Self::Unreadable => f.write_str("this user may not read it: it may be new, changed or unchanged"),
-            Self::KindToCome => f.write_str("the cluster does not serve its kind; an earlier hook Job may install it"),
+            Self::KindNotServedYet => f.write_str("the cluster does not serve its kind; an earlier hook Job may install it"),
             Self::InRuns(names) => write!(f, "in {}", names.join(", ")),
             Self::DeletesStuckPods => f.write_str(
                 "its Pods that are not ready and have another template are deleted, since Kubernetes would wait for them",

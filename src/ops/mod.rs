@@ -3,6 +3,7 @@
 //! A Template is a Stack of one. `sync` takes a sync, a rollback or a delete through `prepare`, `plan` and
 //! `stack/rollout`, which has `execute` run each set. A preview takes the same path as far as the plan.
 
+mod chart_cluster;
 mod execute;
 mod offline;
 mod outcome;

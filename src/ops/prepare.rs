@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::chart_cluster::ClusterForCharts;
 use super::run::{LiveSet, PlanTarget, Prepared, PreviewSubject};
 use super::{Request, RollbackOutcome, Subject, Verb};
-use crate::chart_api::ClusterForCharts;
 use crate::history::{self, History, Provenance, Recorder, Revision};
 use crate::model::words::some_of;
 use crate::model::{Code, GroupKind, ObjectId, Policy, Problem, Problems, RUN, Rendered, Secrets, json};

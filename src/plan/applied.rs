@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::desired::copy_unstable;
+use super::desired::copy_random_fields;
 use super::scope::as_applied;
 use super::{Inputs, Plan, ReleaseKey};
 use crate::kinds::{secret, workload};
@@ -19,7 +19,7 @@ pub fn applied_template(inputs: Inputs, plan: &Plan) -> Rendered {
 /// What a chart makes up this time is not applied to an object that the run leaves alone.
 fn record_made_up_values(rendered: &mut Rendered, inputs: Inputs, plan: &Plan) {
     let sent: HashMap<_, _> = plan.steps().filter_map(|step| Some((&step.target.id, step.applied_body()?))).collect();
-    for manifest in rendered.manifests.iter_mut().filter(|it| !it.unstable.is_empty()) {
+    for manifest in rendered.manifests.iter_mut().filter(|it| !it.random_fields.is_empty()) {
         let Some(live) = possible_ids(manifest, inputs).iter().find_map(|id| inputs.observed.live(id)) else {
             continue;
         };
@@ -33,9 +33,9 @@ fn record_made_up_values(rendered: &mut Rendered, inputs: Inputs, plan: &Plan) {
         if live.annotation(SECRET_FIELDS) != manifest.body["metadata"]["annotations"][SECRET_FIELDS].as_str() {
             continue;
         }
-        copy_unstable(&manifest.unstable, &live.body(), &mut manifest.body);
+        copy_random_fields(&manifest.random_fields, &live.body(), &mut manifest.body);
         if let Some(body) = sent.get(&live.id) {
-            copy_unstable(&manifest.unstable, body, &mut manifest.body);
+            copy_random_fields(&manifest.random_fields, body, &mut manifest.body);
         }
     }
 }
@@ -51,8 +51,8 @@ fn hooks_no_longer_rendered(rendered: &Rendered, inputs: Inputs) -> Vec<Manifest
         }
         let Some(ReleaseKey::Chart(release)) = inputs.release_of_hook(live) else { continue };
         // Its data counts as made up, so a rollback leaves that as it is while the object exists.
-        let unstable = vec!["/data".into()];
-        let manifest = Manifest { release: Some(release), unstable, ..Manifest::without_source(as_applied(live)) };
+        let random_fields = vec!["/data".into()];
+        let manifest = Manifest { release: Some(release), random_fields, ..Manifest::without_source(as_applied(live)) };
         if inputs.stays(live) && manifest.hook_to_run().is_some_and(|it| is_only_for_syncs(&it)) {
             found.push(manifest);
         }

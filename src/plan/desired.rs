@@ -62,7 +62,7 @@ pub struct Desired {
     pub(super) wave: Wave,
     pub(super) release: Option<ReleaseId>,
     pub(super) include: Option<String>,
-    pub(super) unstable: Vec<String>,
+    pub(super) random_fields: Vec<String>,
     pub(super) origin: Origin,
     pub(super) withheld: Option<Withheld>,
     pub(super) hold: Option<Hold>,
@@ -192,7 +192,7 @@ impl Deref for DesiredObjects {
 impl Desired {
     /// An ordinary object with no links.
     pub(super) fn new(target: Target, manifest: Manifest, annotations: Annotations) -> Self {
-        let Manifest { body, release, include, unstable, origin, withheld, .. } = manifest;
+        let Manifest { body, release, include, random_fields, origin, withheld, .. } = manifest;
         Self {
             wave: annotations.wave(&target.id.kind),
             target,
@@ -203,7 +203,7 @@ impl Desired {
             links: Links::default(),
             release,
             include,
-            unstable,
+            random_fields,
             origin,
             withheld,
             hold: None,
@@ -268,9 +268,9 @@ impl Desired {
     }
 
     /// `body` without what its chart invents, such as a first password, which differs between any two plans.
-    pub(super) fn without_unstable(&self, body: &Arc<Value>) -> Arc<Value> {
+    pub(super) fn without_random_fields(&self, body: &Arc<Value>) -> Arc<Value> {
         let mut stable = body.clone();
-        for pointer in &self.unstable {
+        for pointer in &self.random_fields {
             Arc::make_mut(&mut stable).pointer_mut(&as_stored(pointer)).map(Value::take);
         }
         stable
@@ -294,14 +294,14 @@ impl Desired {
             origin: self.origin.clone(),
             release: self.release.clone(),
             include: self.include.clone(),
-            unstable: self.unstable.clone(),
+            random_fields: self.random_fields.clone(),
             withheld: self.withheld,
         }
     }
 }
 
 /// Copies what a chart has made up, other than a name, from one state of an object to another.
-pub(super) fn copy_unstable(pointers: &[String], from: &Value, to: &mut Value) {
+pub(super) fn copy_random_fields(pointers: &[String], from: &Value, to: &mut Value) {
     for pointer in pointers.iter().filter(|pointer| !pointer.is_empty()).map(|pointer| as_stored(pointer)) {
         if let Some((field, value)) = to.pointer_mut(&pointer).zip(from.pointer(&pointer)) {
             field.clone_from(value);

@@ -100,10 +100,10 @@ async fn solve<S: Server>(inputs: Inputs<'_>, server: &S, answers: &mut Answers)
     Ok(plan)
 }
 
-fn unstable_charts(all: &DesiredObjects, plan: &Plan) -> BTreeMap<String, Fingerprint> {
+fn random_charts(all: &DesiredObjects, plan: &Plan) -> BTreeMap<String, Fingerprint> {
     let mut charts = BTreeMap::new();
     for desired in plan.steps().filter_map(Step::apply).map(|apply| &all[apply.desired]) {
-        if !desired.unstable.is_empty()
+        if !desired.random_fields.is_empty()
             && let Some(chart) = all.rest.releases.iter().find(|it| desired.release.as_ref() == Some(&it.id))
         {
             charts.insert(chart.id.to_string(), Fingerprint::of_secret(&chart.inputs));
@@ -123,7 +123,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
 
     let differences = checks::remaining_differences(inputs, &desired);
     let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &releases, &order) };
-    plan.unstable_charts = unstable_charts(inputs.desired(), &plan);
+    plan.random_charts = random_charts(inputs.desired(), &plan);
     if inputs.goal.is_rollback() {
         scope::note_stuck_pods(&mut plan);
     }

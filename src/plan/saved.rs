@@ -24,7 +24,7 @@ pub struct SavedPlan {
     /// What controllers delete because of the changes. Absent if that was not known in full.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) also_deletes: Option<BTreeSet<String>>,
-    /// The seals of [`Plan::unstable_charts`].
+    /// The seals of [`Plan::random_charts`].
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) charts: BTreeMap<String, String>,
 }
@@ -85,7 +85,7 @@ impl SavedPlan {
         let changes = plan.steps().map(change).collect();
         let also_deletes =
             (!plan.has_unknown_dependents).then(|| plan.also_deleted().map(ObjectId::full_name).collect());
-        let charts = plan.unstable_charts.iter().map(|(name, it)| (name.clone(), it.seal(&salt).predicted)).collect();
+        let charts = plan.random_charts.iter().map(|(name, it)| (name.clone(), it.seal(&salt).predicted)).collect();
         Self { format_version: FORMAT, cluster, set: set.clone(), salt, changes, also_deletes, charts }
     }
 

@@ -53,7 +53,7 @@ pub struct Plan {
     /// Some kinds could not be searched for what the garbage collector deletes.
     pub has_unknown_dependents: bool,
     /// The chart and the values of each release that makes up a part of a step, which its fingerprint has to leave out.
-    pub unstable_charts: BTreeMap<String, Fingerprint>,
+    pub random_charts: BTreeMap<String, Fingerprint>,
     pub warnings: Vec<Problem>,
     pub errors: Vec<Problem>,
 }

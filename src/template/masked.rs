@@ -156,14 +156,14 @@ impl Object {
     }
 
     pub fn into_manifest(self) -> Manifest {
-        let unstable = match &self.second_render {
+        let random_fields = match &self.second_render {
             None => Vec::new(),
             Some(Value::Null) => vec!["/metadata/name".into()],
             Some(second_render) => {
                 json_patch::diff(&self.manifest.body, second_render).iter().map(|it| it.path().to_string()).collect()
             }
         };
-        Manifest { unstable, ..self.manifest }
+        Manifest { random_fields, ..self.manifest }
     }
 
     /// The names of this object that hold a secret.

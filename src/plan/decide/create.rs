@@ -93,7 +93,7 @@ pub fn unreadable(subject: &Subject) -> Draft {
 /// The plan for an object whose kind a hook Job may install.
 pub fn of_unknown_kind(subject: &Subject) -> Draft {
     let mut draft = draft(subject, None, Checked::None.into(), None);
-    draft.step.change.notes.push(Note::KindToCome);
+    draft.step.change.notes.push(Note::KindNotServedYet);
     draft
 }
 
@@ -194,7 +194,7 @@ fn draft(subject: &Subject, terminating: Option<&Live>, dry_run: DryRun, result:
         service::hide_dry_run_addresses(&mut shown, &[body]);
         change.delta = Some(diff::delta(Value::Null, shown, inputs.secrets));
     }
-    let stable = subject.desired.without_unstable(&subject.written);
+    let stable = subject.desired.without_random_fields(&subject.written);
     let awaits_crd = dry_run.checked != Checked::Server && inputs.crd_of(&target.id.kind).is_some();
     let prior = terminating.cloned().map_or(Prior::Nothing, Prior::Terminating);
     let apply = subject.apply(prior, if awaits_crd { Grace::ForCaches } else { Grace::None });

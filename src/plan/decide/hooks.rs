@@ -69,8 +69,8 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
     if let Operation::Apply(apply) = &mut step.operation {
         apply.cleanup = cleanup;
     }
-    if !desired.unstable.is_empty() {
-        step.fingerprint = Fingerprint::new(&desired.without_unstable(&subject.written), &[&subject.body]);
+    if !desired.random_fields.is_empty() {
+        step.fingerprint = Fingerprint::new(&desired.without_random_fields(&subject.written), &[&subject.body]);
     }
     Ok(draft.into())
 }
@@ -88,7 +88,7 @@ fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Optio
     let owner = foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?;
     // A second try at an install must not make up another password.
     let is_frozen =
-        subject.is_create_only || hook.event.is_install() && !desired.runs() && !desired.unstable.is_empty();
+        subject.is_create_only || hook.event.is_install() && !desired.runs() && !desired.random_fields.is_empty();
     let is_precious = storage::holds_data(&live.id.kind, &live.body()) || is_kept(live);
     let mut draft = if desired.runs() && !is_frozen || cleanup.on_success {
         replace::run_again(subject, live, None)?

@@ -116,7 +116,7 @@ impl<'a> Proposal<'a> {
     }
 
     fn leave_fields_to_others(&mut self) {
-        self.body = match self.left_to_others.spare(&self.wanted, self.live, &self.takeover) {
+        self.body = match self.left_to_others.leave_alone(&self.wanted, self.live, &self.takeover) {
             Cow::Borrowed(_) => self.wanted.clone(),
             Cow::Owned(body) => Arc::new(body),
         };

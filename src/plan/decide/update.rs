@@ -44,8 +44,8 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
         return Ok(InPlace::Unchanged);
     }
     // A hook is only written when its release changes anyway.
-    if !desired.unstable.is_empty() && !subject.is_create_only && !desired.is_hook() && !may_settle(subject) {
-        return Err(unstable(desired).into());
+    if !desired.random_fields.is_empty() && !subject.is_create_only && !desired.is_hook() && !may_settle(subject) {
+        return Err(unstable_chart(desired).into());
     }
     if !subject.is_create_only
         && let Some(change) = replace_for_retained(subject.inputs, desired, live)
@@ -132,7 +132,7 @@ fn may_settle(subject: &Subject) -> bool {
     let will_be_created = |it: &Desired| {
         it.is_part_of(&release)
             && it.id().kind.is_secret()
-            && !it.unstable.is_empty()
+            && !it.random_fields.is_empty()
             && observed.live(it.id()).is_none()
     };
     observed.release_record(&release).is_some_and(|record| !record.installed)
@@ -141,13 +141,16 @@ fn may_settle(subject: &Subject) -> bool {
         && subject.inputs.desired().ordinary().any(will_be_created)
 }
 
-fn unstable(desired: &Desired) -> Problem {
+fn unstable_chart(desired: &Desired) -> Problem {
     let id = desired.id();
-    let first = desired.unstable.first().map_or("", String::as_str);
+    let first = desired.random_fields.first().map_or("", String::as_str);
     let name =
         |pointer: &String| pointer.trim_start_matches('/').replace('/', ".").replace("~1", "/").replace("~0", "~");
-    let fields =
-        if first.is_empty() { "its name".into() } else { some_of(&Vec::from_iter(desired.unstable.iter().map(name))) };
+    let fields = if first.is_empty() {
+        "its name".into()
+    } else {
+        some_of(&Vec::from_iter(desired.random_fields.iter().map(name)))
+    };
     let message = format!("the chart renders {id} differently each time, so it would never settle: {fields}");
     // Frozen, a workload or a webhook would miss every later upgrade.
     let hint = if id.kind.is_secret() || id.kind == CONFIG_MAP {

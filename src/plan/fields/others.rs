@@ -34,7 +34,7 @@ impl LeftToOthers {
     }
 
     /// `body`, changed so that its apply leaves those fields as `live` has them.
-    pub fn spare<'a>(&self, body: &'a Value, live: &Live, takeover: &Takeover) -> Cow<'a, Value> {
+    pub fn leave_alone<'a>(&self, body: &'a Value, live: &Live, takeover: &Takeover) -> Cow<'a, Value> {
         if self.paths.is_empty() && !self.pull_secrets {
             return Cow::Borrowed(body);
         }

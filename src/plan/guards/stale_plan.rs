@@ -167,7 +167,7 @@ fn from_saved(saved: &SavedPlan, plan: &Plan) -> Vec<Difference> {
     if let Some(reviewed) = &saved.also_deletes {
         differences.extend(further_losses(plan, reviewed));
     }
-    for (release, inputs) in &plan.unstable_charts {
+    for (release, inputs) in &plan.random_charts {
         if saved.charts.get(release).is_some_and(|seal| *seal != inputs.seal(&saved.salt).predicted) {
             let text = format!("the release {release}: its chart or its values are not the same");
             differences.push(Difference { text, extent: Extent::More });

@@ -1,4 +1,5 @@
-//! The records that the inventory gets once a release, or a Job, is as the template has it.
+//! The records that the inventory gets once a release, or a Job, is as the template has it; and those for an inventory
+//! that has none.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +20,7 @@ pub fn record(inputs: Inputs, key: &ReleaseKey, release: &DesiredRelease) -> Rel
         let counts = |event: HookEvent| event.is_install() == of_install && !event.is_rollback();
         for hook in inputs.desired().hooks_of(key).filter(|hook| hook.event().is_some_and(counts)) {
             let sources = hook.links.restart_on.iter().map(|source| &inputs.desired()[*source]);
-            bodies.extend(std::iter::once(hook).chain(sources).map(|it| it.without_unstable(&it.body)));
+            bodies.extend(std::iter::once(hook).chain(sources).map(|it| it.without_random_fields(&it.body)));
         }
         seal(Fingerprint::new(&bodies, &Vec::from_iter(bodies.iter().map(|body| &**body))))
     };
@@ -110,7 +111,7 @@ fn is_pending(inputs: Inputs, hook: &Desired) -> bool {
         _ if hook.event().is_some_and(HookEvent::is_install) => false,
         (Some(JobRecord::Ran(digest)), _) => hook.runs() && *digest != job_digest(inputs, hook),
         (None, Some(live)) if health::has_failed(&live.body()) => true,
-        (None, Some(live)) => hook.unstable.is_empty() && !ssa::is_unchanged(&hook.body, live, &live.body()),
+        (None, Some(live)) => hook.random_fields.is_empty() && !ssa::is_unchanged(&hook.body, live, &live.body()),
         // It may be one that a chart renders only for upgrades.
         (None, None) => hook.release.is_none() && !workload::deletes_itself(&hook.id().kind, &hook.body),
     }

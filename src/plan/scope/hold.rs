@@ -32,7 +32,7 @@ pub fn hold(desired: &mut Desired, observed: &Observed) {
         Some(Found { target, live }) if !desired.is_hook() => {
             (desired.target, desired.body) = (target.clone(), Arc::new(as_applied(live)));
             (desired.hold, desired.withheld, desired.unknown_kind) = (Some(Hold::Differs), None, None);
-            desired.unstable.clear();
+            desired.random_fields.clear();
         }
         _ => desired.hold = Some(Hold::Absent),
     }

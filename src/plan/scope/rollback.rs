@@ -15,7 +15,7 @@ use crate::model::{
     SecretFields, Segment, Target, Withheld, json,
 };
 use crate::plan::annotations::{Annotations, Replace};
-use crate::plan::desired::{Desired, Hold, copy_unstable};
+use crate::plan::desired::{Desired, Hold, copy_random_fields};
 use crate::plan::inputs::release_label;
 use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, ReleaseRecord, Rollback, Step};
 use crate::ssa;
@@ -258,7 +258,11 @@ fn hook_objects_of_revision(inputs: Inputs) -> Vec<Desired> {
             let mut object = as_ordinary(desired.clone());
             if let Some(live) = member {
                 // What its chart made up stays as it is.
-                copy_unstable(&std::mem::take(&mut object.unstable), &live.body(), Arc::make_mut(&mut object.body));
+                copy_random_fields(
+                    &std::mem::take(&mut object.random_fields),
+                    &live.body(),
+                    Arc::make_mut(&mut object.body),
+                );
             }
             objects.push(object);
         }

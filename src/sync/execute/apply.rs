@@ -256,7 +256,7 @@ impl Writer<'_> {
     async fn update_version(self, body: &Value, update: &Update, mut live: Live) -> Result<Live, ApiError> {
         let cluster = &self.run.context.cluster;
         let target = self.target;
-        let mut body = update.left_to_others.spare(body, &live, &update.takeover);
+        let mut body = update.left_to_others.leave_alone(body, &live, &update.takeover);
         if update.takeover.is_needed() {
             live = cluster.patch(target, Patch::Json(&update.takeover.patch(&live)), Write::default()).await?;
         }

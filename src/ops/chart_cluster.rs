@@ -6,8 +6,7 @@ use futures::future::join_all;
 use tokio::runtime::Handle;
 use tokio::sync::OnceCell;
 
-use super::capabilities::Capabilities;
-use super::relay::Relay;
+use crate::chart_api::{Capabilities, Relay};
 use crate::cluster::Cluster;
 use crate::model::{Code, GroupKind, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, Secrets, SetId};
 use crate::plan::{EarlierSets, Inventories, ReleaseKey, ReleaseRecord};

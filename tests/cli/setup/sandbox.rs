@@ -35,7 +35,11 @@ fn it_is_private_keeps_its_data_and_leaves_no_process() {
     let kubectl = |line: &str| t.program("kubectl", line).kubeconfig(t.path("copy")).run();
 
     let mut running = sandbox("").spawn();
-    assert_eq!(running.wait_for("is ready").so_far().stdout, format!("{}\n", kubeconfig.display()));
+    // Its stdout and its stderr are read by two threads.
+    assert_eq!(
+        running.wait_for("is ready").wait_for("/kubeconfig\n").so_far().stdout,
+        format!("{}\n", kubeconfig.display())
+    );
     assert_eq!(listeners(&folder), ["0100007F"], "only the API server listens, and only on 127.0.0.1");
     for file in ["", "kubeconfig", "tokens.csv", "ca.key", "server.key", "accounts.key"] {
         assert_eq!(folder.join(file).metadata().unwrap().permissions().mode() & 0o077, 0, "{file}");
@@ -68,7 +72,10 @@ fn it_is_private_keeps_its_data_and_leaves_no_process() {
     assert_eq!(processes(&folder), [] as [PathBuf; 0]);
 
     let mut running = sandbox("--reset -o json").spawn();
-    assert_eq!(running.wait_for("is ready").so_far().json()["kubeconfig"], kubeconfig.to_str().unwrap());
+    assert_eq!(
+        running.wait_for("is ready").wait_for("}\n").so_far().json()["kubeconfig"],
+        kubeconfig.to_str().unwrap()
+    );
     kubectl("get configmap unchecked").fails().says("NotFound");
     let is_server = |process: &PathBuf| process.join("exe").read_link().unwrap().ends_with("kube-apiserver");
     let server = processes(&folder).into_iter().find(is_server).unwrap();

@@ -47,7 +47,7 @@ fn bad_input_names_the_position_and_the_next_step() {
     t.run("render -f other.yaml -f - -o json").fails().error("empty-template", None).says("<stdin>");
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n";
     for (text, message, position) in [
-        ("# nothing".into(), "the template is empty", "kubeplan delete"),
+        ("# nothing".into(), "the template is empty", "the `delete` command"),
         ("{apiVersion: v1, kind: List, items: []}".into(), "the template is empty", "app.yaml"),
         ("a: 1\n\tb: 2".into(), "invalid YAML", "app.yaml:2:1"),
         ("a: 1\nb: 'x\nc: 3".into(), "close the quotes", "app.yaml:2:4"),

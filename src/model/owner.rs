@@ -125,7 +125,8 @@ impl Owner {
 
     fn by_marks(live: &Live, counts: impl Fn(&OwnerMark) -> bool) -> Option<Self> {
         for mark in &OWNER_MARKS {
-            let value = if counts(mark) { mark.value(live) } else { None };
+            // `counts` may parse managedFields, so it is asked only about a mark that is there.
+            let value = if mark.value(live).is_some() && counts(mark) { mark.value(live) } else { None };
             let name = match (mark.tool, value) {
                 // A tracking id that names another object was only copied here.
                 (Tool::ArgoCd, Some(id)) if id.ends_with(&format!("/{}", live.id.name)) => id.split(':').next(),

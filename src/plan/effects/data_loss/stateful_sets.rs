@@ -13,6 +13,8 @@ use crate::plan::annotations::is_expendable;
 use crate::plan::effects::world::{Hidden, Transition};
 use crate::plan::effects::{Effects, World};
 
+const STARTS_EMPTY: &str = "it starts on empty volumes while PVCs with data stay behind";
+
 pub fn find(world: &World, effects: &mut Effects) {
     for transition in world.transitions(|kind| *kind == STATEFUL_SET) {
         if let Some(note) = left_behind(world, &transition) {
@@ -22,7 +24,16 @@ pub fn find(world: &World, effects: &mut Effects) {
         let predecessors = match &transition.before {
             Some(old) if forsakes_a_volume(old, new) => vec![old.clone()],
             Some(_) => continue,
-            None => unwanted_stateful_sets(world),
+            None => {
+                let (unwanted, hidden) = unwanted_stateful_sets(world);
+                if let Some(Hidden(why)) = hidden
+                    && starts_empty(world, &Value::Null, new)
+                {
+                    let effect = Effect::unknown(EffectType::DataLoss, STARTS_EMPTY, &why, &transition.step.target.id);
+                    effects.add_loss(world, transition.index, effect, &Value::Null);
+                }
+                unwanted
+            }
         };
         for old in predecessors.iter().filter(|old| starts_empty(world, old, new)) {
             if let Some(effect) = of_move(world, old, new, &transition.step.target.id) {
@@ -52,8 +63,8 @@ fn stays(world: &World, pvc: &Live) -> bool {
 }
 
 /// The members of this set, and of the others of its Stack, that no template has any more. It makes no difference
-/// whether this run prunes them.
-fn unwanted_stateful_sets(world: &World) -> Vec<Value> {
+/// whether this run prunes them. The second part says why there may be more.
+fn unwanted_stateful_sets(world: &World) -> (Vec<Value>, Option<Hidden>) {
     let inputs = world.inputs;
     let owners = &inputs.stack.owners;
     let mut members = Vec::from_iter(inputs.observed.live_members());
@@ -63,16 +74,21 @@ fn unwanted_stateful_sets(world: &World) -> Vec<Value> {
             namespaces.extend(inventory.namespaces.iter().chain([&set.namespace]));
         }
     }
+    let mut hidden = None;
     for namespace in namespaces {
         let is_of_other =
             |live: &&Live| live.label(PART_OF).and_then(|it| owners.old_set(it)).is_some_and(|it| it != inputs.set);
-        members.extend(world.list(STATEFUL_SET, Some(namespace)).unwrap_or_default().into_iter().filter(is_of_other));
+        match world.list(STATEFUL_SET, Some(namespace)) {
+            Ok(all) => members.extend(all.into_iter().filter(is_of_other)),
+            Err(why) => hidden = Some(why),
+        }
     }
     let is_unwanted = |live: &&Live| match inputs.desired().ordinary_named(&live.id) {
         Some(desired) => desired.is_leftover,
         None => !inputs.is_wanted(&live.id),
     };
-    members.into_iter().filter(|live| live.id.kind == STATEFUL_SET).filter(is_unwanted).map(Live::body).collect()
+    let unwanted = members.into_iter().filter(|live| live.id.kind == STATEFUL_SET).filter(is_unwanted);
+    (unwanted.map(Live::body).collect(), hidden)
 }
 
 /// By another name for a claim template, by other ordinals, or by mounting another PVC. Scaling is no such change.
@@ -142,10 +158,7 @@ fn of_move(world: &World, old: &Value, new: &Value, id: &ObjectId) -> Option<Eff
         return None;
     }
     let mut effect = match world.list(PVC, old["metadata"]["namespace"].as_str()) {
-        Err(Hidden(why)) => {
-            let question = "it starts on empty volumes while PVCs with data stay behind";
-            Effect::unknown(EffectType::DataLoss, question, &why, id)
-        }
+        Err(Hidden(why)) => Effect::unknown(EffectType::DataLoss, STARTS_EMPTY, &why, id),
         Ok(mut pvcs) => {
             pvcs.retain(|pvc| storage::ordinal_in(old, &pvc.id).is_some() || old_mounts.contains(&pvc.id));
             pvcs.retain(|pvc| {

@@ -93,6 +93,12 @@ fn a_set_that_has_left_and_a_database_that_moves_need_consent() {
     for line in ["sync", "sync --only set:z", "sync --no-prune"] {
         t.run(&format!("{line} -o json")).fails().error("denied-effect", "StatefulSet.apps $NS/z-db").says("data-db-0");
     }
+    let proxy = t.proxy(|request| {
+        let is_search = request.path().ends_with("/statefulsets") && request.query("labelSelector").is_none();
+        if is_search { Fault::status(403) } else { Fault::None }
+    });
+    let blind = t.kubeplan("sync --only set:z -o json").kubeconfig(&proxy.kubeconfig).run();
+    blind.fails().error("denied-effect", "StatefulSet.apps $NS/z-db").says("cannot list statefulset");
     t.stack(json!({"sets": [{"name": "z", "path": "z.yaml"}]}));
     t.run("sync").fails().says("data-db-0");
 

@@ -6,8 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::download::Download;
 use super::field::Field;
-use super::read::{self, Content, Node, Parsed, Quoting};
-use crate::model::kind::LIST;
+use super::read::{self, Parsed, Quoting};
 use crate::model::limits::{self, Budget};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem};
@@ -223,14 +222,7 @@ pub fn name(path: &Path) -> String {
 }
 
 pub fn warn_if_empty(mut parsed: Parsed, path: &Path) -> Parsed {
-    // `kubectl get -o yaml` prints an empty List when it finds nothing.
-    let is_empty_list = |document: &Node| {
-        document.get("kind").and_then(Node::as_str).is_some_and(|kind| kind.ends_with(LIST.name))
-            && document
-                .get("items")
-                .is_some_and(|it| it.is_null() || matches!(&it.content, Content::List(all) if all.is_empty()))
-    };
-    if parsed.errors.is_empty() && parsed.documents.iter().all(is_empty_list) && !parsed.file.text.contains('#') {
+    if parsed.is_empty() && !parsed.file.text.contains('#') {
         let hint = "check what should have written it; if it is meant to be empty, put a comment in it";
         parsed.warnings.push(empty_input(path, "is empty", hint));
     }

@@ -63,7 +63,7 @@ impl Loader<'_> {
             return None;
         }
 
-        if parsed.documents.is_empty() && header.includes.is_empty() {
+        if parsed.is_empty() && header.includes.is_empty() {
             let message = format!("the module {} has no object and no include", parsed.file.name);
             let hint = "check what should have filled it; if it is meant to be empty, remove its include";
             self.warnings.push(Problem::new(Code::EmptyTemplate, message).at(field.location()).hint(hint));

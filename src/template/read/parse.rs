@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::node::{Node, RawProblem, Reader};
+use super::node::{Content, Node, RawProblem, Reader};
 use super::{dotenv, json, redact, yaml};
 use crate::model::kind::LIST;
 use crate::model::limits::{self, Budget};
@@ -38,9 +38,14 @@ pub enum Quoting {
 }
 
 impl Parsed {
-    /// It holds nothing, not even a broken document.
+    /// It holds nothing, not even a broken document. `kubectl get -o yaml` prints an empty List when it finds nothing.
     pub fn is_empty(&self) -> bool {
-        self.documents.is_empty() && self.errors.is_empty()
+        let has_none = |items: &Node| items.is_null() || matches!(&items.content, Content::List(all) if all.is_empty());
+        let is_empty_list = |document: &Node| {
+            document.get("kind").and_then(Node::as_str).is_some_and(|kind| kind.ends_with(LIST.name))
+                && document.get("items").is_some_and(has_none)
+        };
+        self.errors.is_empty() && self.documents.iter().all(is_empty_list)
     }
 
     /// Makes every place in it name the include that it was read for.

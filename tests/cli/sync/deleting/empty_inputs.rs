@@ -33,6 +33,8 @@ fn a_file_with_nothing_in_it_refuses_a_prune_and_a_comment_allows_it() {
         generate();
         assert_guarded(&t, line, "app/generated.yaml is empty", || drop(t.write("app/generated.yaml", nothing)));
     }
+    let piped = t.kubeplan("sync --name shop -f app/fixed.yaml -f - -o json");
+    piped.stdin("{apiVersion: v1, kind: List, items: []}").run().fails().error("empty-template", None);
     t.run("validate -f app -o json").succeeds().warning("empty-template", None);
     generate();
     t.run("sync -f app --name shop").succeeds();

@@ -50,7 +50,9 @@ fn an_empty_input_or_module_in_any_set_stops_every_prune() {
     t.branch();
     t.write("generated.yaml", "");
     t.write("module/kubeplan.yaml", header(json!({})).to_string());
-    for include in [json!("generated.yaml"), json!({"template": "module"})] {
+    let empty_list = json!({"apiVersion": "v1", "kind": "List", "items": []});
+    t.write("listed/kubeplan.yaml", format!("{}\n---\n{empty_list}", header(json!({}))));
+    for include in [json!("generated.yaml"), json!({"template": "module"}), json!({"template": "listed"})] {
         t.two_sets(&[], &[header(json!({"include": [include]}))]);
         for line in ["sync", "sync --only set:a", "diff --base main -n $NS"] {
             t.run(&format!("{line} -o json")).fails().error("empty-template", None).says("prune ConfigMap $NS/moves");

@@ -167,10 +167,7 @@ impl Rewriter {
 
     fn slice<'a>(&mut self, it: &ast::Slice<'a>) -> Expr<'a> {
         let [start, stop, step] = [&it.start, &it.stop, &it.step].map(|bound| bound.as_ref().map(|it| self.copy(it)));
-        // Templates may rely on a `default` for an undeclared name inside what is sliced.
-        let checked = self.names.clone();
         let expr = self.copy(&it.expr);
-        self.names = checked;
         through(weight::COLLECT, Expr::Slice(node(ast::Slice { expr, start, stop, step })))
     }
 

@@ -128,7 +128,7 @@ fn custom_pause_reason(object: &Value) -> Option<String> {
     if let Some(field) = fields.into_iter().find(|field| object["spec"][field] == true) {
         return Some(format!("spec.{field} is true"));
     }
-    if object["spec"]["replicas"] == 0 && object["status"]["replicas"].as_i64().unwrap_or(0) == 0 {
+    if Workload(object).replicas() == 0 && Workload(object).counts().replicas == 0 {
         return Some("it is scaled to zero".into());
     }
     let is_pause = |(key, value): &(&String, &Value)| {

@@ -131,9 +131,8 @@ pub fn ordinal_in(stateful_set: &Value, pvc: &ObjectId) -> Option<u64> {
 
 /// The ordinals of the Pods that a StatefulSet asks for.
 pub fn ordinals(stateful_set: &Value) -> Range<u64> {
-    let spec = &stateful_set["spec"];
-    let start = spec["ordinals"]["start"].as_u64().unwrap_or(0);
-    start..start.saturating_add(spec["replicas"].as_u64().unwrap_or(1))
+    let start = stateful_set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0);
+    start..start.saturating_add_signed(Workload(stateful_set).replicas())
 }
 
 /// The two halves of a StatefulSet's `persistentVolumeClaimRetentionPolicy`.

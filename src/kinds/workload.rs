@@ -10,6 +10,8 @@ use crate::model::kind::{
 };
 use crate::model::{GroupKind, KindRef, Live, ObjectId, json};
 
+pub const REPLICAS: &[&str] = &["spec", "replicas"];
+
 /// A Deployment, a Job or the like. A Pod counts as a workload that is its own template.
 #[derive(Clone, Copy)]
 pub struct Workload<'a>(pub &'a Value);
@@ -37,7 +39,11 @@ impl<'a> Workload<'a> {
     }
 
     pub fn replicas(self) -> i64 {
-        self.0["spec"]["replicas"].as_i64().unwrap_or(1)
+        self.stated_replicas().unwrap_or(1)
+    }
+
+    pub fn stated_replicas(self) -> Option<i64> {
+        json::at(self.0, REPLICAS).as_i64()
     }
 
     pub fn counts(self) -> PodCounts {
@@ -143,7 +149,7 @@ pub fn has_pods(kind: &GroupKind, body: &Value) -> bool {
         KindRef { group: BATCH, .. } => true,
         KindRef { group: APPS, .. } | REPLICATION_CONTROLLER => {
             let pods = Workload(body).counts();
-            body["spec"]["replicas"].as_i64() > Some(0) || pods.replicas > 0 || pods.current_number_scheduled > 0
+            Workload(body).stated_replicas() > Some(0) || pods.replicas > 0 || pods.current_number_scheduled > 0
         }
         _ => false,
     }

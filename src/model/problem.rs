@@ -79,6 +79,11 @@ impl Problem {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    /// One more way out, after those that it has.
+    pub fn add_hint(&mut self, hint: &str) {
+        self.hint = Some(self.hint.take().map_or(hint.into(), |own| format!("{own}; {hint}")));
+    }
+
     /// The problem without the secrets of a live object, which may be older than the template's.
     pub fn without_secrets_of(mut self, live: Option<&Live>) -> Self {
         let Some(live) = live else { return self };

@@ -6,6 +6,7 @@ use super::FieldSet;
 use super::normalize::Position;
 use crate::kinds::defaults::{self, Field};
 use crate::kinds::service;
+use crate::kinds::workload::{REPLICAS, Workload};
 use crate::model::{GroupKind, Live, json};
 
 /// Who owns what of one value. `None` is nothing of it.
@@ -48,8 +49,8 @@ pub fn recreated(live: &Live, before: &Value, wanted: &Value) -> Value {
     let everything = FieldSet::union(live.meta.managed_fields.iter().filter(|entry| entry.subresource != "status"));
     let mut after = applied(kind, before, wanted, Ownership { ours: Some(&everything), theirs: None });
     restore_defaults(kind, "", &mut after, before);
-    if kind.is_built_in() && before["spec"]["replicas"].is_i64() && wanted["spec"]["replicas"].is_null() {
-        json::set(&mut after, &["spec", "replicas"], 1.into());
+    if kind.is_built_in() && Workload(before).stated_replicas().is_some() && json::at(wanted, REPLICAS).is_null() {
+        json::set(&mut after, REPLICAS, 1.into());
     }
     if after["spec"]["clusterIPs"].is_array() && wanted["spec"]["clusterIPs"].is_null() {
         json::set(&mut after, &["spec", "clusterIPs"], vec![wanted["spec"]["clusterIP"].clone()].into());

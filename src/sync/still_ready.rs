@@ -75,7 +75,7 @@ fn is_edited(synced: &Live, now: &Live) -> bool {
 
 /// Whoever has changed it, its readiness would be that of another generation. An autoscaler's work does not count.
 fn has_other_spec(synced: &Live, now: &Live) -> bool {
-    let ours = |live| without(without(ssa::applied(live), &["metadata"]), &["spec", "replicas"]);
+    let ours = |live| without(without(ssa::applied(live), &["metadata"]), workload::REPLICAS);
     let has_readiness = || !now.id.kind.is_crd() && !now.body()["status"].is_null();
     synced.meta.generation != now.meta.generation && has_readiness() && ours(synced) != ours(now)
 }

@@ -19,7 +19,7 @@ use super::root_files::{Input, Options, RootFiles, empty};
 use super::vars::Variables;
 use super::{placeholder, unresolved};
 use crate::model::words::some_of;
-use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
+use crate::model::{Code, Location, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
 use crate::schema;
 
 /// The header is read and the environment chosen. No include has been followed, and no variable is needed yet.
@@ -245,9 +245,7 @@ impl Source {
         if self.options.placeholders && warnings.iter().any(|warning| warning.code == Code::Unchecked) {
             for error in errors.iter_mut().filter(|it| matches!(it.code, Code::InvalidExpression | Code::ProgramFailed))
             {
-                let own = error.hint.take().map(|hint| hint + "; ").unwrap_or_default();
-                error.hint =
-                    Some(own + "if a placeholder is the cause, give that variable a harmless value with --var");
+                error.add_hint("if a placeholder is the cause, give that variable a harmless value with --var");
             }
         }
         let errors = Problems(tidy(errors, &secrets));
@@ -265,7 +263,7 @@ impl Source {
                 let message = format!("{}; placeholders stand in for its values{booleans}", failure.problem.message);
                 let hint =
                     "what a `when` or a chart decides by those values may be wrong, even a destroy or its absence";
-                warnings.push(Problem::new(Code::Unchecked, message).hint(hint));
+                warnings.push(Problem::new(Code::Unchecked, message).hint(hint).at(Location::new(failure.file, 1, 1)));
             } else {
                 errors.push(failure.problem);
             }

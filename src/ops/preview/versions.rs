@@ -1,6 +1,7 @@
 //! The two versions of a set that a preview compares.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use crate::model::{Code, Manifest, ObjectId, Problem, Problems, RUN, SetId};
 use crate::ops::offline::{Loaded, OfflineSet};
@@ -23,11 +24,7 @@ pub struct Versions {
 impl Versions {
     pub fn new(set: SetId, old: Option<Loaded>, head: Option<Loaded>, base: &Base) -> Self {
         let mut warnings = Vec::from_iter(head.iter().flat_map(|head| head.rendered.warnings.clone()));
-        // The same warning names its file by another path on each side.
-        let is_own = |old: &&Problem| {
-            let end = old.message.rsplit('/').next().unwrap_or_default();
-            old.code == Code::Unchecked && !warnings.iter().any(|it| it.message.ends_with(end))
-        };
+        let is_own = |old: &&Problem| old.code == Code::Unchecked && !warnings.iter().any(|it| is_same(old, it));
         let own = old.iter().flat_map(|old| &old.rendered.warnings).filter(is_own);
         warnings.extend(Vec::from_iter(own.map(|warning| base.explain(warning.clone()))));
         Self { set, base: old, head, warnings, base_index: 0 }
@@ -80,6 +77,16 @@ impl Versions {
             version.iter().flat_map(|it| &it.rendered.manifests).filter(always).map(Manifest::id).collect()
         };
         &of(&self.base) & &of(&self.head)
+    }
+}
+
+/// Whether the two sides warn of the same. Each has its files in another folder.
+fn is_same(old: &Problem, new: &Problem) -> bool {
+    match (&old.location, &new.location) {
+        (Some(a), Some(b)) => {
+            old.code == new.code && a.line == b.line && Path::new(&a.file).file_name() == Path::new(&b.file).file_name()
+        }
+        _ => old == new,
     }
 }
 

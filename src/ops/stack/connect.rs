@@ -160,8 +160,7 @@ fn unusable(name: &str, fault: Fault, others: &str) -> Vec<Problem> {
     for problem in &mut problems {
         *problem = problem.clone().about(format!("the cluster {name}"));
         if !others.is_empty() {
-            let own = problem.hint.take().map(|hint| hint + "; ");
-            problem.hint = Some(format!("{}to leave it out, pass{others}", own.unwrap_or_default()));
+            problem.add_hint(&format!("to leave it out, pass{others}"));
         }
     }
     problems

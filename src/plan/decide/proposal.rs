@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::subject::Subject;
 use crate::diff::{self, Exposure};
-use crate::kinds::{service, workload};
+use crate::kinds::service;
+use crate::kinds::workload::{self, REPLICAS};
 use crate::model::kind::{HPA, SCALED_OBJECT};
 use crate::model::{
     FieldPath, KindRef, Live, ManagedEntry, Note, OWNER_MARKS, Owner, PART_OF, Query, Resource, Scalar, SecretFields,
@@ -164,7 +165,6 @@ impl<'a> Proposal<'a> {
     }
 
     fn leave_replicas_to_autoscaler(&mut self, subject: &Subject, stored: &Value) -> Result<(), Halt> {
-        const REPLICAS: &[&str] = &["spec", "replicas"];
         let wanted = json::at(&self.body, REPLICAS);
         let current = json::at(stored, REPLICAS);
         let owned = self.takeover.ours(self.live).at(REPLICAS).is_some();

@@ -6,7 +6,7 @@ use super::retention;
 use super::state::DecisionState;
 use super::verdict::Draft;
 use crate::kinds::cascade::Contents;
-use crate::kinds::namespace;
+use crate::kinds::{namespace, workload};
 use crate::model::{Action, Change, Checked, Found, HookEvent, Live, Note, ObjectId, Owner, Rejection, Release, json};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
@@ -115,7 +115,7 @@ fn destroy(state: &DecisionState, Found { target, live }: &Found, notes: Vec<Not
     }
     // Controllers churn metadata and scale; the rest is what the reviewer agreed to lose.
     let marks = json!({"kind": body["kind"], "metadata": json::remove(&mut body, &["metadata"])});
-    json::remove(&mut body, &["spec", "replicas"]);
+    json::remove(&mut body, workload::REPLICAS);
     json::remove(&mut body, &["status"]);
     let cascades_to: Vec<_> = [impact.foreign, impact.pvcs].iter().flatten().map(ToString::to_string).collect();
     let fingerprint = Fingerprint::new(&(&live.meta.uid, &body, cascades_to), &[&marks]);

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::kinds::storage::{self, When};
+use crate::kinds::workload::Workload;
 use crate::model::kind::{POD, STATEFUL_SET};
 use crate::model::{CascadeRisk, Code, Live, Note, OwnerReference, Problem, Query, Resource};
 use crate::plan::guards::garbage_collection;
@@ -32,7 +33,7 @@ pub fn on_update(inputs: Inputs, live: &Live, after: &Value, answers: &Answers) 
     let new = storage::ordinals(after);
     // A new policy also reaches the Pods that an earlier scale-down has yet to stop.
     if !storage::deletes_pvcs(&before, When::Scaled) {
-        old.end = old.end.max(old.start.saturating_add(before["status"]["replicas"].as_u64().unwrap_or(0)));
+        old.end = old.end.max(old.start.saturating_add_signed(Workload(&before).counts().replicas));
     }
     if old.is_empty() || new.start <= old.start && old.end <= new.end {
         return Ok(None);

@@ -42,8 +42,8 @@ fn never_edits(live: &Live, stored: &Value, wanted: &Value) -> Vec<FieldPath> {
     if storage::is_pvc_or_pv(&live.id.kind) {
         paths.push(FieldPath::of(&["spec"]));
     }
-    if wanted["spec"]["replicas"].is_null() {
-        paths.push(FieldPath::of(&["spec", "replicas"]));
+    if json::at(wanted, workload::REPLICAS).is_null() {
+        paths.push(FieldPath::of(workload::REPLICAS));
     }
     for holder in [&[][..]].into_iter().chain(workload::template_path(stored)) {
         for map in ["annotations", "labels"].map(|map| [holder, &["metadata", map]].concat()) {

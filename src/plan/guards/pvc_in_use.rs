@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::kinds::workload::Workload;
 use crate::kinds::{references, storage};
 use crate::model::kind::{BATCH, PVC};
 use crate::model::{Code, Live, Query, Resource};
@@ -15,7 +16,7 @@ pub fn check(inputs: Inputs, to_delete: &Live, answers: &Answers) -> Result<(), 
     }
     let namespace = pvc.namespace.as_deref();
     let mounts = |object: &Value| references::needs(object, namespace).contains(pvc);
-    let keeps_running = |desired: &Desired| desired.id().kind.group != BATCH && desired.body["spec"]["replicas"] != 0;
+    let keeps_running = |desired: &Desired| desired.id().kind.group != BATCH && Workload(&desired.body).replicas() != 0;
     let uses = |desired: &&Desired| {
         let is_from_template = storage::uses_pvc(&desired.body, pvc);
         desired.id().namespace == pvc.namespace && keeps_running(desired) && (mounts(&desired.body) || is_from_template)

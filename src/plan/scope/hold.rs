@@ -51,5 +51,5 @@ pub fn held_member(Found { target, live }: &Found, earlier: Option<&Manifest>) -
 /// Leaves a StatefulSet the replicas that it has, since fewer would delete PVCs.
 pub fn keep_replicas(desired: &mut Desired, live: &Live) {
     let replicas = workload::pod_count(&live.id.kind, &live.body());
-    json::set(Arc::make_mut(&mut desired.body), &["spec", "replicas"], replicas.into());
+    json::set(Arc::make_mut(&mut desired.body), workload::REPLICAS, replicas.into());
 }

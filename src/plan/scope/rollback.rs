@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::hold;
 use crate::kinds::cascade::cascades_on_delete;
+use crate::kinds::references;
 use crate::kinds::storage::{self, When};
-use crate::kinds::{references, workload};
+use crate::kinds::workload::{self, Workload};
 use crate::model::kind::{PVC, STATEFUL_SET};
 use crate::model::{
     FieldPath, GroupKind, Hook, HookEvent, KeptReason, Live, Manifest, Note, ObjectId, PART_OF, Problem, Scalar,
@@ -87,9 +88,11 @@ impl Rollback {
     pub fn refusals(&self, plan: &Plan) -> Vec<(ObjectId, Problem)> {
         let Self::OfRun { .. } = self else { return Vec::new() };
         let refusal = |problem: &Problem| {
-            let hint = problem.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
-            let hint = format!("to restore it, roll the set back, or sync the earlier template{hint}");
-            Some((problem.object.as_deref()?.clone(), problem.clone().hint(hint)))
+            let mut refusal = problem.clone().hint("to restore it, roll the set back, or sync the earlier template");
+            if let Some(hint) = &problem.hint {
+                refusal.add_hint(hint);
+            }
+            Some((problem.object.as_deref()?.clone(), refusal))
         };
         plan.errors.iter().filter_map(refusal).collect()
     }
@@ -122,8 +125,7 @@ fn secrets_of_volumes(inputs: Inputs) -> HashSet<ObjectId> {
     for live in hold::pruned(inputs).map(|found| &found.live).filter(|live| workload::makes_pods(&live.id.kind)) {
         let body = live.body();
         let named = references::of_pods(&body, live.id.namespace.as_deref());
-        let has_volume =
-            named.iter().any(|it| it.id.kind == PVC) || !json::items(&body["spec"]["volumeClaimTemplates"]).is_empty();
+        let has_volume = named.iter().any(|it| it.id.kind == PVC) || !Workload(&body).claim_templates().is_empty();
         if has_volume {
             releases.extend(release_label(live));
         }
@@ -196,7 +198,7 @@ fn hold_ordinary(desired: &mut Desired, inputs: Inputs) -> Option<KeptReason> {
     }
     if storage::deletes_pvcs(&desired.body, When::Scaled) {
         let replicas = workload::pod_count(&kind, &live.body());
-        if desired.body["spec"]["replicas"].as_i64().is_some_and(|wanted| wanted < replicas) {
+        if Workload(&desired.body).stated_replicas().is_some_and(|wanted| wanted < replicas) {
             hold::keep_replicas(desired, live);
             return Some(KeptReason::Replicas);
         }

@@ -9,8 +9,9 @@ use super::Execution;
 use super::delete::{self, Deletion};
 use super::execution::{CONFLICT_RETRIES, GRACE, LONGEST_PAUSE};
 use crate::cluster::{Mode, Patch, Propagation, Write, if_absent, if_same_object, if_same_version};
+use crate::kinds::namespace;
 use crate::kinds::storage::{self, When};
-use crate::kinds::{namespace, workload};
+use crate::kinds::workload::{self, REPLICAS};
 use crate::model::{
     ApiError, Found, Live, MANAGER, ManagedEntry, Note, Outcome, Owner, PART_OF, Rejection, Target, json, patch,
 };
@@ -241,7 +242,7 @@ impl Writer<'_> {
             if live.label(PART_OF) != planned.label(PART_OF) && !live.is_member(&self.run.inputs.observed.label) {
                 return Err(ApplyError::Changed(format!("has passed to {}", Owner::of(&live))));
             }
-            let is_scaled_back = !update.hands_over_replicas && !body["spec"]["replicas"].is_null();
+            let is_scaled_back = !update.hands_over_replicas && !json::at(body, REPLICAS).is_null();
             if is_scaled_back
                 && storage::deletes_pvcs(body, When::Scaled)
                 && storage::drops_pvcs(&live.body(), Some(&planned.body()))
@@ -270,12 +271,12 @@ impl Writer<'_> {
             live = cluster.patch(target, Patch::Json(&Takeover::default().patch(&live)), Write::default()).await?;
         }
         if update.hands_over_replicas {
-            json::remove(body.to_mut(), &["spec", "replicas"]);
+            json::remove(body.to_mut(), REPLICAS);
             let replicas = json!({
                 "apiVersion": body["apiVersion"],
                 "kind": body["kind"],
                 "metadata": {"name": target.id.name},
-                "spec": {"replicas": live.body()["spec"]["replicas"]},
+                "spec": {"replicas": json::at(&live.body(), REPLICAS)},
             });
             let replicas = if_same_version(&replicas, &live);
             live = cluster.patch(target, Patch::ApplyAs(HANDOVER, &replicas), Write::default()).await?;

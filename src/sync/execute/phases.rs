@@ -277,7 +277,7 @@ impl<'a> Phases<'a> {
             }
             if let (Err(Fault::Failed(problems)), Some(_)) = (&mut result, hook) {
                 for problem in problems.0.iter_mut().filter(|problem| problem.object.as_deref() == Some(&id)) {
-                    problem.hint = problem.hint.take().map(|hint| hint + "; --no-hooks goes ahead without any hook");
+                    problem.add_hint("--no-hooks goes ahead without any hook");
                 }
             }
         }

@@ -37,6 +37,7 @@ pub struct Sops {
 
 #[derive(Clone)]
 pub struct Undecrypted {
+    pub file: String,
     pub problem: Problem,
     /// No key would help.
     pub is_damaged: bool,
@@ -142,7 +143,7 @@ fn explain(failure: Failure, name: &str, text: &str) -> Undecrypted {
     } else {
         Problem { code: Code::DecryptionFailed, ..failure.explain("sops", &format!("decrypt {name}")) }
     };
-    Undecrypted { problem, is_damaged, has_booleans: text.contains(",type:bool]") }
+    Undecrypted { file: name.into(), problem, is_damaged, has_booleans: text.contains(",type:bool]") }
 }
 
 /// sops keeps the ciphertext of a value that is not edited, so a placeholder changes when its secret does.

@@ -70,6 +70,7 @@ fn a_wrong_expression_is_located_and_explained() {
     for (line, message, position) in [
         ("a: ${{ vars.cuont }}", "did you mean `count`?", ":10:6"),
         ("a: ${{ vars.nope | default(1) if false else 1 }}", "the variable `nope` is not declared", ":10:6"),
+        ("a: ${{ (vars.nope | default('abc'))[:1] }}", "the variable `nope` is not declared", ":10:6"),
         ("a: |\n  one\n  two ${{ count }}", "did you mean `vars.count`?", ":12:9"),
         ("a: ${{ item }}", "only an include with `forEach` has an item", ":10:6"),
         ("a: ${{ vars.list[5] }}", "undefined", ":10:6"),

@@ -7,11 +7,11 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64::engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD};
 use bytes::Bytes;
+use futures::future::join_all;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderValue, Method, Response, StatusCode};
 use http_body_util::Full;
@@ -28,18 +28,19 @@ use tokio::task::JoinSet;
 use super::capabilities::Capabilities;
 use crate::cluster::Cluster;
 use crate::kinds::secret;
-use crate::model::{
-    ApiError, Discovery, GroupKind, Gvk, HelmMarks, ObjectId, ReleaseId, Resource, Secrets, kind, random,
-};
-use crate::plan::EarlierSets;
+use crate::model::{ApiError, Discovery, GroupKind, ObjectId, PART_OF, Resource, Secrets, json, kind, random};
+use crate::plan::{self, EarlierSets};
+use crate::template::ChartView;
 
+/// The group in which a chart looks up what it has to say to kubeplan.
+const MESSAGES: &str = "helm.kubeplan.dev";
 const JSON: &str = "application/json";
 
-/// It serves until it is dropped.
+/// It serves until it is stopped or dropped.
 pub struct Relay {
     state: Arc<RelayState>,
     port: u16,
-    _server: JoinSet<()>,
+    server: Mutex<JoinSet<()>>,
 }
 
 struct RelayState {
@@ -51,8 +52,9 @@ struct RelayState {
     forbidden_kinds: Mutex<BTreeSet<GroupKind>>,
     /// A `lookup` sees what these sets apply, since that comes before the chart's own objects.
     earlier: EarlierSets,
-    was_looked_up: AtomicBool,
     secrets: Mutex<Secrets>,
+    /// The same for every Secret that is looked up or listed.
+    all_secrets: Mutex<Secrets>,
     /// By their tokens.
     helm_runs: Mutex<HashMap<String, Arc<HelmRun>>>,
     /// All renderings get the same answer, so they differ only where a chart makes something up.
@@ -60,13 +62,14 @@ struct RelayState {
 }
 
 struct HelmRun {
-    release: ReleaseId,
+    view: ChartView,
     capabilities: Capabilities,
-    marks: Arc<HelmMarks>,
+    /// The parts of a message whose end is yet to come.
+    message: Mutex<String>,
 }
 
 /// A kind, a namespace and a name.
-type Lookup = (Gvk, Option<String>, Option<String>);
+type Lookup = (Resource, Option<String>, Option<String>);
 
 /// `None` if there is no such object.
 type Answer = Result<Option<Bytes>, ApiError>;
@@ -88,14 +91,20 @@ impl Relay {
             ignores_forbidden,
             forbidden_kinds: Mutex::default(),
             earlier,
-            was_looked_up: false.into(),
             secrets: Mutex::default(),
+            all_secrets: Mutex::default(),
             helm_runs: Mutex::default(),
             answers: Mutex::default(),
         });
         let mut server = JoinSet::new();
         server.spawn(serve(listener, state.clone()));
-        Ok(Self { state, port, _server: server })
+        Ok(Self { state, port, server: server.into() })
+    }
+
+    /// It still knows what it has read.
+    pub fn stop(&self) {
+        self.server.lock().abort_all();
+        self.state.helm_runs.lock().clear();
     }
 
     pub fn discovery(&self) -> &Discovery {
@@ -107,8 +116,25 @@ impl Relay {
         BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.state.capabilities)
     }
 
-    pub fn was_looked_up(&self) -> bool {
-        self.state.was_looked_up.load(Ordering::Relaxed)
+    pub fn scrub(&self, text: &str) -> String {
+        self.state.all_secrets.lock().scrub(text)
+    }
+
+    /// Whether the cluster would now answer one of its reads differently.
+    pub async fn is_outdated(&self) -> bool {
+        let answers =
+            Vec::from_iter(self.state.answers.lock().iter().map(|(key, answer)| (key.clone(), answer.clone())));
+        let content = |answer: &Answer| {
+            let mut found: Value = serde_json::from_slice(answer.as_ref().ok()?.as_deref().unwrap_or(b"null")).ok()?;
+            // That of a list changes with any object in the cluster.
+            json::remove(&mut found, &["metadata", "resourceVersion"]);
+            Some(found)
+        };
+        let differs = async |((resource, namespace, name), answer): &(Lookup, Arc<OnceCell<Answer>>)| {
+            let now = self.state.cluster.read_for_chart(resource, namespace.as_deref(), name.as_deref()).await;
+            answer.get().is_some_and(|before| content(before) != content(&now))
+        };
+        join_all(answers.iter().map(differs)).await.contains(&true)
     }
 
     /// The secrets in the members that charts have looked up by name, and have not rendered themselves.
@@ -121,21 +147,22 @@ impl Relay {
         self.state.forbidden_kinds.lock().iter().cloned().collect()
     }
 
-    /// A secret address for one run of Helm, at which the cluster has the `added` kinds too.
-    pub fn address(&self, release: &ReleaseId, added: &[Arc<Resource>], marks: &Arc<HelmMarks>) -> io::Result<String> {
+    /// A secret address for one run of Helm.
+    pub fn address(&self, view: ChartView) -> io::Result<String> {
         let token = URL_SAFE_NO_PAD.encode(random::key().map_err(|problem| io::Error::other(problem.message))?);
         let mut capabilities = self.state.capabilities.clone();
-        for resource in added {
+        for resource in &view.added {
             capabilities.add(resource);
         }
-        let helm_run = HelmRun { release: release.clone(), capabilities, marks: marks.clone() };
+        let helm_run = HelmRun { view, capabilities, message: Mutex::default() };
         self.state.helm_runs.lock().insert(token.clone(), helm_run.into());
         // The token is in the path, because Helm sends credentials only over TLS.
         Ok(format!("http://{}:{}/{token}", Ipv4Addr::LOCALHOST, self.port))
     }
 
-    pub async fn exists(&self, resource: &Resource, namespace: &str, name: &str) -> Result<bool, ApiError> {
-        Ok(self.state.read(resource, resource.namespaced.then_some(namespace), Some(name)).await?.is_some())
+    /// An object as a `lookup` would find it in the cluster. `None` if it does not exist.
+    pub async fn read(&self, resource: &Resource, namespace: &str, name: &str) -> Answer {
+        self.state.read(resource, resource.namespaced.then_some(namespace), Some(name)).await
     }
 }
 
@@ -171,11 +198,11 @@ impl RelayState {
                 let (content_type, groups) = capabilities.groups(root == "api", accept.unwrap_or_default());
                 return response(content_type, groups.to_string());
             }
+            ["apis", MESSAGES, "v1", ref rest @ ..] => return helm_run.converse(rest),
             ["api", version, ref rest @ ..] => (kind::CORE, version, rest),
             ["apis", group, version, ref rest @ ..] => (group, version, rest),
             _ => return not_found(),
         };
-        self.was_looked_up.store(true, Ordering::Relaxed);
         let (namespace, plural, name) = match *rest {
             [] if capabilities.is_down(group, version) => {
                 return refusal(503, &format!("the API server of {group} does not answer"));
@@ -188,25 +215,49 @@ impl RelayState {
             _ => return not_found(),
         };
         let is_meant = |it: &&Arc<Resource>| it.plural == plural && it.gvk.group == group && it.gvk.version == version;
-        let Some(resource) = self.discovery.resources.iter().find(is_meant) else { return not_found() };
-        self.look_up(&helm_run, resource, namespace, name).await
+        let resource = self.discovery.resources.iter().find(is_meant);
+        let meant = resource.or(helm_run.view.added.iter().find(is_meant));
+        helm_run.view.looked_up.lock().insert(meant.map_or(GroupKind::new(group, plural), |it| it.gvk.group_kind()));
+        match meant {
+            // The server has no such address.
+            Some(meant) if meant.namespaced && namespace.is_none() && name.is_some() => not_found(),
+            Some(meant) => self.look_up(&helm_run.view, meant, resource.is_some(), namespace, name).await,
+            None => not_found(),
+        }
     }
 
     async fn look_up(
         &self,
-        helm_run: &HelmRun,
+        view: &ChartView,
         resource: &Resource,
+        is_served: bool,
         namespace: Option<&str>,
         name: Option<&str>,
     ) -> Response<Full<Bytes>> {
         let kind = resource.gvk.group_kind();
-        let mut answer = self.read(resource, namespace, name).await;
-        if let (Ok(live), Some(name)) = (&answer, name)
-            && let Some(body) = self.earlier.applied_to(&ObjectId::new(kind.clone(), namespace, name), live.is_some())
-        {
-            let mut object = live.as_ref().and_then(|live| serde_json::from_slice(live).ok()).unwrap_or_default();
-            json_patch::merge(&mut object, &body);
-            answer = Ok(Some(object.to_string().into()));
+        let is_meant = |id: &ObjectId| {
+            id.kind == kind && Some(&*id.name) == name && (!resource.namespaced || id.namespace.as_deref() == namespace)
+        };
+        if view.hidden.iter().any(is_meant) {
+            return not_found();
+        }
+        let mut answer = if is_served { self.read(resource, namespace, name).await } else { Ok(None) };
+        if let (Ok(live), Some(name)) = (&answer, name) {
+            let exists = live.is_some();
+            let brought = view.brought.iter().find(|it| is_meant(&it.id)).map(|it| &it.body);
+            let brought = brought.filter(|body| !exists || !plan::is_left_to_others(body));
+            let earlier = self.earlier.applied_to(&ObjectId::new(kind.clone(), namespace, name), exists);
+            if let Some(body) = brought.or(earlier.as_deref()) {
+                let mut object = live.as_ref().and_then(|live| serde_json::from_slice(live).ok()).unwrap_or_default();
+                json_patch::merge(&mut object, body);
+                if let Some(namespace) = namespace {
+                    json::set(&mut object, &["metadata", "namespace"], namespace.into());
+                }
+                if brought.is_some() {
+                    json::set(&mut object, &["metadata", "labels", PART_OF], view.marks.set_label().into());
+                }
+                answer = Ok(Some(object.to_string().into()));
+            }
         }
         if answer.as_ref().is_err_and(ApiError::is_forbidden) {
             self.forbidden_kinds.lock().insert(kind.clone());
@@ -218,11 +269,14 @@ impl RelayState {
         match answer {
             Ok(Some(body)) => match serde_json::from_slice(&body) {
                 Ok(found) => {
-                    if helm_run.marks.is_of_others(&kind, &found) {
+                    if view.marks.is_of_others(&kind, &found) {
                         let object = secret::without_addresses(found.clone());
                         self.secrets.lock().add_object(&object);
                     }
-                    document(&helm_run.with_marks(&kind, found, name.is_none()))
+                    if kind.is_secret() {
+                        self.remember_secrets(&found);
+                    }
+                    document(&with_marks(view, &kind, found, name.is_none()))
                 }
                 Err(error) => refusal(502, &format!("the server's answer is not JSON: {error}")),
             },
@@ -232,25 +286,53 @@ impl RelayState {
         }
     }
 
+    /// `found` is a Secret, or a list of them.
+    fn remember_secrets(&self, found: &Value) {
+        for object in json::items(&found["items"]).iter().chain([found]) {
+            let data = json!({"apiVersion": "v1", "kind": kind::SECRET.name, "data": object["data"]});
+            self.all_secrets.lock().add_object(&secret::without_addresses(data));
+        }
+    }
+
     async fn read(&self, resource: &Resource, namespace: Option<&str>, name: Option<&str>) -> Answer {
-        let lookup = (resource.gvk.clone(), namespace.map(String::from), name.map(String::from));
+        let lookup = (resource.clone(), namespace.map(String::from), name.map(String::from));
         let answer = self.answers.lock().entry(lookup).or_default().clone();
         answer.get_or_init(|| self.cluster.read_for_chart(resource, namespace, name)).await.clone()
     }
 }
 
 impl HelmRun {
-    fn with_marks(&self, kind: &GroupKind, mut found: Value, is_list: bool) -> Value {
-        match found.get_mut("items") {
-            Some(Value::Array(items)) if is_list => {
-                for item in items {
-                    self.marks.add(kind, item, &self.release);
-                }
-            }
-            _ => self.marks.add(kind, &mut found, &self.release),
+    /// Answers `kubeplan.online` in `helpers.tpl`.
+    fn converse(&self, path: &[&str]) -> Response<Full<Bytes>> {
+        let [_, name] = path else {
+            let resources = json!([{"name": "messages", "kind": "Message", "namespaced": false}]);
+            return document(&json!({"apiVersion": "v1", "kind": "APIResourceList", "resources": resources}));
+        };
+        let (sort, part) = name.split_once('.').unwrap_or_default();
+        let mut message = self.message.lock();
+        message.push_str(part);
+        let mut text = Some(String::new());
+        if sort == "last" {
+            let whole = URL_SAFE.decode(std::mem::take(&mut *message));
+            text = whole.ok().and_then(|whole| self.view.conversation.reply(&whole));
         }
-        found
+        match text {
+            Some(text) => document(&json!({"apiVersion": format!("{MESSAGES}/v1"), "kind": "Message", "text": text})),
+            None => refusal(400, "this is no message of kubeplan's"),
+        }
     }
+}
+
+fn with_marks(view: &ChartView, kind: &GroupKind, mut found: Value, is_list: bool) -> Value {
+    match found.get_mut("items") {
+        Some(Value::Array(items)) if is_list => {
+            for item in items {
+                view.marks.add(kind, item, &view.release);
+            }
+        }
+        _ => view.marks.add(kind, &mut found, &view.release),
+    }
+    found
 }
 
 fn response(content_type: &'static str, body: impl Into<Bytes>) -> Response<Full<Bytes>> {

@@ -16,6 +16,7 @@ mod sandbox;
 mod status;
 mod sync;
 mod template_flags;
+mod test;
 mod validate;
 
 use std::process::ExitCode;
@@ -53,6 +54,7 @@ enum Command {
     Sync(sync::Args),
     Rollback(rollback::Args),
     Delete(delete::Args),
+    Test(test::Args),
     Status(status::Args),
     History(history::Args),
     List(list::Args),
@@ -113,6 +115,7 @@ async fn run(command: Command, ui: &Ui) -> Result<Exit, Problems> {
         Command::Rollback(args) => rollback::run(args, ui).await,
         Command::History(args) => history::run(args, ui).await,
         Command::Delete(args) => delete::run(args, ui).await,
+        Command::Test(args) => test::run(args, ui).await,
         Command::Status(args) => status::run(args, ui).await,
         Command::List(args) => list::run(args, ui).await,
         Command::Export(args) => export::run(args, ui).await,

@@ -25,7 +25,7 @@ pub struct PlanCommand {
     yes: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Plan")]
 pub struct PlanFlags {
     /// Show the plan, and write nothing
@@ -93,6 +93,9 @@ pub struct WriteFlags {
     /// Leave the members that the template no longer has, and the changes that would make a controller delete anything
     #[arg(long, conflicts_with = "prune_sets", help_heading = "Plan")]
     pub no_prune: bool,
+    /// Have a chart make up the passwords, keys and certificates of this object anew; repeatable
+    #[arg(long, value_name = "KIND/NAME", value_parser = Filter::of_name, help_heading = "Plan")]
+    pub regenerate: Vec<Filter>,
 }
 
 #[derive(clap::Args, Clone, Default)]
@@ -178,6 +181,7 @@ impl PlanCommand {
             max_deletes: plan.max_deletes,
             only,
             no_prune: write.no_prune,
+            regenerate: write.regenerate,
         };
         let request = Request {
             verb,
@@ -210,10 +214,10 @@ impl PlanCommand {
         }
         let files = match request.verb {
             Verb::Sync => template.read(ui).map(Some),
-            Verb::Rollback { .. } | Verb::Delete => template.read_unless_named(ui),
+            Verb::Rollback { .. } | Verb::Delete | Verb::Test => template.read_unless_named(ui),
         };
         let sets = files.and_then(|files| match (files, request.verb) {
-            (Some(files), Verb::Sync | Verb::Delete) if files.is_stack() => Ok(Sets::Stack(files.into())),
+            (Some(files), Verb::Sync | Verb::Delete | Verb::Test) if files.is_stack() => Ok(Sets::Stack(files.into())),
             (files, _) => template.subject(files).map(Sets::One),
         });
         let console = self.console(ui);

@@ -7,10 +7,10 @@ use super::template_flags::{OnlyFlag, TemplateFlags};
 use crate::output::document::{FORMAT_VERSION, RenderedSet, RenderedStack, StackName};
 use crate::output::{ByRun, Format, Ui, markdown, printable, workflow};
 use kubeplan::model::kind::LIST;
-use kubeplan::model::{Problems, SetId, json};
+use kubeplan::model::{HelmRelease, Problems, Rendered, SetId, json};
 use kubeplan::ops::stack::{self, Scope};
 use kubeplan::ops::{Loaded, RunName};
-use kubeplan::template::{RootFiles, Source};
+use kubeplan::template::{Options, RootFiles, Source};
 
 /// Prints the template's final objects, Secret values included, with no cluster
 #[derive(clap::Args)]
@@ -23,10 +23,16 @@ pub struct Args {
     /// The set's namespace, as expressions and charts see it [default: the Template's, or "default"]
     #[arg(short, long)]
     namespace: Option<String>,
+    /// Print the merged values of each chart, its defaults included, and no objects
+    #[arg(long)]
+    values: bool,
 }
 
+/// What is printed, and the comment above it.
+type Document = (Option<String>, Value);
+
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let files = args.template.read(ui)?;
+    let files = RootFiles::read(Options { shows_values: args.values, ..args.template.options(ui) })?;
     if files.is_stack() {
         return render_stack(&args, files, ui);
     }
@@ -34,9 +40,25 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let source = Source::of(files)?;
     let set = source.set_or_nameless(args.namespace.as_deref(), "default")?;
     let rendered = source.render(&set, None)?;
-    ui.warn_all(rendered.warnings);
-    print_objects(rendered.manifests.into_iter().map(|manifest| manifest.body), ui);
+    ui.warn_all(rendered.warnings.clone());
+    print(documents(rendered, args.values), ui);
     Ok(Exit::Done)
+}
+
+fn documents(rendered: Rendered, shows_values: bool) -> Vec<Document> {
+    if !shows_values {
+        return rendered.manifests.into_iter().map(|it| (Some(it.origin.source()), it.body)).collect();
+    }
+    let mut documents = Vec::new();
+    for HelmRelease { id, charts, values, .. } in rendered.releases {
+        for (chart, values) in charts.into_iter().zip(values) {
+            documents.push((
+                None,
+                json!({"release": id.name, "namespace": id.namespace, "chart": chart.name, "values": values}),
+            ));
+        }
+    }
+    documents
 }
 
 fn render_stack(args: &Args, files: RootFiles, ui: &Ui) -> Result<Exit, Problems> {
@@ -51,8 +73,8 @@ fn render_stack(args: &Args, files: RootFiles, ui: &Ui) -> Result<Exit, Problems
             let name = stack::run_name(&on.cluster, &entry.name);
             match result {
                 Ok(Loaded { set, rendered, .. }) => {
-                    warnings.add(Some(&name.to_string()), rendered.warnings);
-                    runs.push((name, set, rendered.manifests.into_iter().map(|manifest| manifest.body)));
+                    warnings.add(Some(&name.to_string()), rendered.warnings.clone());
+                    runs.push((name, set, documents(rendered, args.values)));
                 }
                 Err(Problems(found)) => errors.add(Some(&name.to_string()), found),
             }
@@ -76,17 +98,25 @@ fn render_stack(args: &Args, files: RootFiles, ui: &Ui) -> Result<Exit, Problems
 
 /// Prints objects as input for other tools.
 pub fn print_objects(objects: impl Iterator<Item = Value>, ui: &Ui) {
-    if ui.format == Format::Json { print_json(&list(objects), ui) } else { print_yaml(&yaml(objects), ui) }
+    print(objects.map(|object| (None, object)).collect(), ui);
 }
 
-fn list(objects: impl Iterator<Item = Value>) -> Value {
+fn print(documents: Vec<Document>, ui: &Ui) {
+    if ui.format == Format::Json { print_json(&list(documents), ui) } else { print_yaml(&yaml(documents), ui) }
+}
+
+fn list(documents: Vec<Document>) -> Value {
     let mut list = json!({"apiVersion": "v1", "kind": LIST.name});
-    list["items"] = objects.collect();
+    list["items"] = documents.into_iter().map(|(_, document)| document).collect();
     list
 }
 
-fn yaml(objects: impl Iterator<Item = Value>) -> String {
-    Vec::from_iter(objects.map(|object| workflow::to_yaml(&object))).join("---\n")
+fn yaml(documents: Vec<Document>) -> String {
+    let text = |(source, document): Document| {
+        let comment = source.map(|source| format!("# Source: {}\n", printable(&source)));
+        comment.unwrap_or_default() + &workflow::to_yaml(&document)
+    };
+    Vec::from_iter(documents.into_iter().map(text)).join("---\n")
 }
 
 fn print_json(document: &Value, ui: &Ui) {

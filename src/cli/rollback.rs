@@ -13,7 +13,7 @@ use kubeplan::ops::Verb;
 #[command(
     after_help = "Examples:\n  kubeplan rollback --name shop -n shop --dry-run\n  kubeplan rollback --name shop -n shop --to 7 --wait"
 )]
-#[command(mut_arg("prune_sets", |flag| flag.hide(true)))]
+#[command(mut_arg("prune_sets", |flag| flag.hide(true)), mut_arg("regenerate", |flag| flag.hide(true)))]
 pub struct Args {
     /// The revision to go back to [default: the latest successful one before the current one]
     #[arg(long, value_name = "N")]

@@ -97,7 +97,7 @@ impl Recorder {
         let room = free_secret_quota(context, history, &self.quotas, &entry).await?;
         let (Some(number), 1..) = (number, self.limit) else { return Ok(()) };
 
-        let rendered = applied_template(entry.inputs, entry.plan);
+        let rendered = applied_template(entry.inputs);
         let mut changes = entry.changes;
         let mut revision = Revision { number, summary: entry.summary, ..self.provenance.revision.clone() };
         revision.is_first_install = entry.inputs.observed.members().next().is_none();

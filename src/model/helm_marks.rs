@@ -15,7 +15,7 @@ pub const RELEASE_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "release"];
 
 /// Tells which release of a set a member belongs to.
 pub struct HelmMarks {
-    /// The set's own, and those of the sets that its releases have moved from.
+    /// Those of the sets that its releases have moved from, and then the set's own.
     set_labels: Vec<String>,
     releases: Vec<ReleaseId>,
     /// The kinds and names of the set's objects that no chart renders.
@@ -26,6 +26,10 @@ impl HelmMarks {
     pub fn new(set_labels: Vec<String>, releases: Vec<ReleaseId>, plain: &[&Manifest]) -> Self {
         let plain = plain.iter().map(|manifest| (manifest.gvk.group_kind(), manifest.name.clone())).collect();
         Self { set_labels, releases, plain }
+    }
+
+    pub fn set_label(&self) -> &str {
+        self.set_labels.last().map_or("", String::as_str)
     }
 
     /// Marks an object that a chart of the release `reader` has looked up.

@@ -29,11 +29,12 @@ pub enum HookEvent {
     PostDelete,
     PreRollback,
     PostRollback,
+    Test,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hook {
-    /// Empty if it is only for occasions that kubeplan does not have, such as a test.
+    /// Empty if it is only for occasions that kubeplan does not have, such as Argo CD's `SyncFail`.
     pub events: Vec<HookEvent>,
     /// The annotation's value.
     pub written: String,
@@ -93,7 +94,7 @@ impl Hook {
     }
 
     pub fn runs_on_sync(&self) -> bool {
-        self.events.iter().any(|event| !event.is_delete() && !event.is_rollback())
+        self.events.iter().any(|event| event.is_of_sync())
     }
 
     pub fn runs_on_delete(&self) -> bool {
@@ -108,9 +109,7 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 fn is_never_run(key: &str, name: &str) -> bool {
     matches!(
         (key, name),
-        (HELM, "test" | "test-success" | "test-failure")
-            | (ARGO, "skip" | "syncfail")
-            | (KLUCTL, "pre-rollback" | "post-rollback")
+        (HELM, "test-failure") | (ARGO, "skip" | "syncfail") | (KLUCTL, "pre-rollback" | "post-rollback")
     )
 }
 
@@ -124,6 +123,7 @@ fn event(key: &str, name: &str) -> Option<HookEvent> {
         (HELM, "post-delete") | (ARGO, "postdelete") => HookEvent::PostDelete,
         (HELM, "pre-rollback") => HookEvent::PreRollback,
         (HELM, "post-rollback") => HookEvent::PostRollback,
+        (HELM, "test" | "test-success") => HookEvent::Test,
         (ARGO, "presync") | (KLUCTL, "pre-deploy") => HookEvent::PreSync,
         (ARGO, "sync") => HookEvent::Sync,
         (ARGO, "postsync") | (KLUCTL, "post-deploy") => HookEvent::PostSync,
@@ -138,6 +138,11 @@ impl HookEvent {
 
     pub fn is_rollback(self) -> bool {
         matches!(self, Self::PreRollback | Self::PostRollback)
+    }
+
+    /// Whether a sync may come to it.
+    pub fn is_of_sync(self) -> bool {
+        !self.is_delete() && !self.is_rollback() && self != Self::Test
     }
 
     /// Whether it concerns the whole set, as Argo CD's do, and not one release.

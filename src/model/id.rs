@@ -13,6 +13,9 @@ use super::kind::{GroupKind, NAMESPACE};
 /// The label that makes an object a member of a set.
 pub const PART_OF: &str = "applyset.kubernetes.io/part-of";
 
+/// The label that takes the place of [`PART_OF`] on a member that is released.
+pub const RELEASED_BY: &str = "kubeplan.dev/released-by";
+
 /// The label of the Secrets that hold a set's revisions. Its value is the same as that of [`PART_OF`] on the members.
 pub const HISTORY_OF: &str = "kubeplan.dev/history-of";
 
@@ -89,7 +92,7 @@ impl fmt::Display for SetId {
 }
 
 /// A chart's output within a set.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ReleaseId {
     pub namespace: String,
     pub name: String,

@@ -22,7 +22,7 @@ pub struct Manifest {
     pub release: Option<ReleaseId>,
     /// The name of the include that it came from, if that has a name or `needs`.
     pub include: Option<String>,
-    /// The JSON pointers of the fields that its chart rendered differently twice in a row.
+    /// The JSON pointers of the fields in which its chart makes something up.
     #[serde(rename = "unstable")]
     pub random_fields: Vec<String>,
     pub withheld: Option<Withheld>,
@@ -91,7 +91,7 @@ impl Manifest {
         self.hook_to_run().is_some_and(|hook| hook.runs_on_delete())
     }
 
-    /// Whether it is a hook that only a delete or a rollback runs.
+    /// Whether it is a hook that only a delete, a rollback or a test runs.
     pub fn is_other_hook(&self) -> bool {
         self.hook().is_some_and(|hook| !hook.events.is_empty() && !hook.runs_on_sync())
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::words::some_of;
-use super::{Cleanup, ObjectId, Owner};
+use super::{Cleanup, ObjectId, Owner, SetId};
 
 /// Any text in it is already masked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -30,6 +30,8 @@ pub enum Note {
     /// In a report of several environments or sets, those that have this change.
     InRuns(Vec<String>),
     DeletesStuckPods,
+    /// A CRD that a chart of this set brings too.
+    SharedWith(SetId),
 
     // Hooks.
     CleanedUp(Cleanup),
@@ -92,6 +94,8 @@ pub enum Release {
     TakenOver(Owner),
     /// A hook left it, and the set of this name has the chart now.
     ChartMoved(String),
+    /// The charts of these sets bring the same CRD. It passes to the first.
+    Shared(Vec<SetId>),
 }
 
 /// Why a rollback leaves an object, or a part of it, as it is.
@@ -145,6 +149,7 @@ impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Adopted(owner) => write!(f, "adopted from {owner}"),
+            Self::SharedWith(set) => write!(f, "is shared with the set {set}, which has the same CRD"),
             Self::AwaitsRunning => f.write_str("its last run has not finished, and is awaited first"),
             Self::AwaitsTerminating => f.write_str("an object of this name is terminating, and is awaited first"),
             Self::Immutable(text) | Self::Controller(text) => f.write_str(text),
@@ -223,6 +228,7 @@ impl fmt::Display for Release {
         match self {
             Self::Kept => f.write_str("it is marked to be kept"),
             Self::UnclearKeep(key) => write!(f, "its annotation {key} is unclear, and is taken to mean keep"),
+            Self::Shared(sets) => write!(f, "other sets share it: {}", some_of(sets)),
             Self::HoldsInventory => f.write_str("it holds the inventory of this set"),
             Self::HoldsKept(ids) => write!(f, "it holds {}, which is kept", some_of(ids)),
             Self::ChartMoved(set) => write!(f, "a hook left it, and its chart has moved to the set {set}"),

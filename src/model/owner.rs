@@ -50,6 +50,8 @@ const TOOLS: [(Tool, &str, &str); 10] = [
 ];
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// It owns the label that a released object gets, so that any adoption removes that.
+pub const RELEASE_MANAGER: &str = "kubeplan-release";
 const ARGO_CD: &str = "argocd-controller";
 const INSTANCE: &str = "app.kubernetes.io/instance";
 
@@ -157,7 +159,7 @@ impl Owner {
             Tool::Unknown if is_named => &[&self.name],
             _ => &[],
         };
-        [own, &KUBECTL, &["helm", ARGO_CD]].concat()
+        [own, &KUBECTL, &["helm", ARGO_CD, RELEASE_MANAGER]].concat()
     }
 
     /// The narrowest flag that adopts from this owner.

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Code, Manifest, Problem, ReleaseId, Secrets};
+use super::{Code, Manifest, ObjectId, Problem, ReleaseId, Secrets};
 
 /// It needs no file, variable or chart any more, so it can be stored and planned later. Its serialised form holds the
 /// secrets in the clear, like the objects themselves.
@@ -12,7 +13,7 @@ use super::{Code, Manifest, Problem, ReleaseId, Secrets};
 #[serde(rename_all = "camelCase")]
 pub struct Rendered {
     pub manifests: Vec<Manifest>,
-    /// The hooks that only a delete or a rollback runs. They are no part of `manifests`.
+    /// The hooks that only a delete, a rollback or a test runs. They are no part of `manifests`.
     pub other_hooks: Vec<Manifest>,
     pub releases: Vec<HelmRelease>,
     /// For each include that has `needs`, the names of those that must be ready first. There is no cycle.
@@ -45,18 +46,52 @@ impl Rendered {
 }
 
 /// How a chart was rendered.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HelmRelease {
     pub id: ReleaseId,
     pub charts: Vec<ChartVersion>,
-    /// What the chart saw as `.Release.IsInstall`.
+    /// No earlier run has installed it.
     pub is_install: bool,
     /// A hash of what the user gave: the chart, its values and the patches. Nothing in the cluster changes it.
     pub inputs: String,
-    /// A hash of what each chart printed.
+    /// What the charts saw as `.Release.Revision`.
+    #[serde(default = "first_revision")]
+    pub revision: u32,
+    /// Its objects whose names are made up.
     #[serde(default)]
-    pub outputs: Vec<String>,
+    pub random_names: Vec<ObjectId>,
+    /// One of its charts renders nothing.
+    #[serde(default)]
+    pub has_empty_chart: bool,
+    /// It is an upgrade, and may have made up annotations that make Pods restart.
+    #[serde(skip)]
+    pub renews_annotations: bool,
+    #[serde(skip)]
+    pub made_up: MadeUp,
+    /// What its `NOTES.txt` says. It may hold secrets.
+    #[serde(skip)]
+    pub notes: String,
+    /// The merged values of each of its charts, if those were asked for.
+    #[serde(skip)]
+    pub values: Vec<Value>,
+}
+
+/// The objects in the cluster in which a release has made something up.
+#[derive(Clone, Debug, Default)]
+pub struct MadeUp {
+    pub kept: BTreeSet<ObjectId>,
+    pub renewed: BTreeSet<ObjectId>,
+}
+
+fn first_revision() -> u32 {
+    1
+}
+
+impl HelmRelease {
+    pub fn new(id: ReleaseId) -> Self {
+        Self { id, is_install: true, revision: first_revision(), ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

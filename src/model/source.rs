@@ -150,6 +150,16 @@ impl Origin {
         }
     }
 
+    /// The name of its file. In Helm's output, that of the template which it came from.
+    pub fn source(&self) -> String {
+        const COMMENT: &str = "---\n# Source: ";
+        let Self::Parsed(Fields { file, places, root, .. }) = self else { return self.locate(&FieldPath::root()).file };
+        let before = places.get(*root).and_then(|place| file.text.get(..place.extent.range().start));
+        let template =
+            before.filter(|text| text.trim_start().starts_with(COMMENT)).and_then(|it| it.rsplit_once(COMMENT));
+        template.and_then(|(_, rest)| rest.lines().next()).unwrap_or(&file.name).into()
+    }
+
     /// The origins of the items of the list at `key`.
     pub fn items(&self, key: &str) -> Vec<Self> {
         let Self::Parsed(fields) = self else { return Vec::new() };

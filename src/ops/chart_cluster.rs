@@ -1,36 +1,68 @@
 //! Answers the questions of charts from the cluster. Nothing is asked until a chart is rendered.
 
+use std::io::Read;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::read::GzDecoder;
 use futures::future::join_all;
+use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::OnceCell;
 
 use crate::chart_api::{Capabilities, Relay};
 use crate::cluster::Cluster;
-use crate::model::{Code, GroupKind, Gvk, HelmMarks, ObjectId, Problem, Query, ReleaseId, Resource, Secrets, SetId};
-use crate::plan::{EarlierSets, Inventories, ReleaseKey, ReleaseRecord};
+use crate::model::{
+    Code, GroupKind, Gvk, ObjectId, Problem, Query, ReleaseId, Resource, Secrets, SetId, Target, json, limits,
+};
+use crate::plan::scope::Filter;
+use crate::plan::{EarlierSets, Inventories, Inventory, Options, Past, ReleaseKey, ReleaseRecord};
 use crate::sync::{Fault, RunContext, SetHeader};
-use crate::template::{ChartCluster, Installed};
+use crate::template::{ChartCluster, ChartView, HelmRecord, LiveObject};
 
 pub struct ClusterForCharts {
     cluster: Cluster,
     set: SetId,
-    earlier: EarlierSets,
+    pub earlier: EarlierSets,
     inventories: Arc<Inventories>,
-    /// Whether the objects are for a dry run.
-    is_preview: bool,
+    options: Options,
     runtime: Handle,
     header: OnceCell<Result<SetHeader, Fault>>,
     relay: OnceCell<Result<Relay, Fault>>,
 }
 
 impl ClusterForCharts {
-    pub fn new(context: &RunContext, earlier: EarlierSets, inventories: Arc<Inventories>, is_preview: bool) -> Self {
+    pub fn new(context: &RunContext, earlier: EarlierSets, inventories: Arc<Inventories>, options: Options) -> Self {
         let RunContext { cluster, set, .. } = context.clone();
         let header = OnceCell::new();
         let relay = OnceCell::new();
-        Self { cluster, set, earlier, inventories, is_preview, runtime: Handle::current(), header, relay }
+        Self { cluster, set, earlier, inventories, options, runtime: Handle::current(), header, relay }
+    }
+
+    /// One that knows nothing yet.
+    pub fn afresh(&self, context: &RunContext, earlier: EarlierSets) -> Self {
+        Self::new(context, earlier, self.inventories.clone(), self.options.clone())
+    }
+
+    pub fn was_used(&self) -> bool {
+        self.started_relay().is_some()
+    }
+
+    /// Once the charts are rendered.
+    pub fn stop_serving(&self) {
+        if let Some(relay) = self.started_relay() {
+            relay.stop();
+        }
+    }
+
+    /// Whether a chart would now be told something else, by a read or by the record of its release.
+    pub async fn is_outdated(&self) -> bool {
+        let (Some(relay), Ok(header)) = (self.started_relay(), self.header().await) else { return false };
+        let target = Inventory::target(&self.set);
+        let (has_changed, stored) = tokio::join!(relay.is_outdated(), self.cluster.get(&target));
+        let now = stored.ok().flatten().and_then(|stored| Inventory::read(&self.set, &stored).ok());
+        has_changed || now.as_ref().map(|it| &it.releases) != header.inventory.as_ref().map(|it| &it.releases)
     }
 
     pub async fn header(&self) -> Result<&SetHeader, Fault> {
@@ -72,21 +104,37 @@ impl ClusterForCharts {
             capabilities.add(resource);
         }
         // A chart that is blind makes up new passwords and drops objects. A preview of a new set can lose nothing by that.
-        let is_harmless = self.is_preview && header.inventory.is_none();
+        let is_harmless = self.options.dry_run && header.inventory.is_none();
         let relay = Relay::start(&self.cluster, discovery, capabilities, is_harmless, self.earlier.clone()).await;
         Ok(relay.map_err(cannot_serve)?)
     }
 
-    fn record(&self, release: &ReleaseId) -> Option<&ReleaseRecord> {
-        let header = self.runtime.block_on(self.header()).ok()?;
-        header.inventory.as_ref()?.release(&ReleaseKey::Chart(release.clone()))
-    }
-
-    async fn has_helm_record(&self, release: &ReleaseId) -> bool {
+    async fn read_helm_record(&self, release: &ReleaseId) -> Option<HelmRecord> {
+        let cluster = self.cluster.best_effort();
         let labels = format!("owner=helm,name={},status!=uninstalled", release.name);
         let query = Query::new(&Resource::secrets(), Some(&release.namespace)).labels(labels).metadata_only();
-        self.cluster.best_effort().list(&query).await.is_ok_and(|records| !records.is_empty())
+        let records = cluster.list(&query).await.ok()?;
+        let numbered =
+            records.iter().map(|live| (live.label("version").and_then(|it| it.parse().ok()).unwrap_or(1), &live.id));
+        let (revision, id) = numbered.max()?;
+        let stored = cluster.get(&Target { resource: Resource::secrets(), id: id.clone() }).await.ok().flatten();
+        Some(HelmRecord { revision, manifest: stored.and_then(|it| helm_manifest(&it.body())).unwrap_or_default() })
     }
+
+    /// `None` for a kind that the cluster does not serve.
+    fn resource(&self, id: &ObjectId, version: &str) -> Result<Option<&Arc<Resource>>, Problem> {
+        let discovery = self.relay()?.discovery();
+        let gvk = Gvk { group: id.kind.group.clone(), version: version.into(), kind: id.kind.kind.clone() };
+        Ok(discovery.find(&gvk).or(discovery.preferred(&id.kind)))
+    }
+}
+
+/// Helm stores gzipped JSON, in base64 twice over.
+fn helm_manifest(secret: &Value) -> Option<String> {
+    let packed = STANDARD.decode(STANDARD.decode(json::text(&secret["data"]["release"])).ok()?).ok()?;
+    let mut text = Vec::new();
+    GzDecoder::new(&packed[..]).take(limits::INPUT_BYTES as u64 / 8).read_to_end(&mut text).ok()?;
+    Some(serde_json::from_slice::<Value>(&text).ok()?["manifest"].as_str()?.into())
 }
 
 impl ChartCluster for ClusterForCharts {
@@ -94,19 +142,26 @@ impl ChartCluster for ClusterForCharts {
         self.relay().is_ok_and(|relay| relay.discovery().find(gvk).is_some())
     }
 
-    fn address(&self, release: &ReleaseId, added: &[Arc<Resource>], marks: &Arc<HelmMarks>) -> Result<String, Problem> {
-        self.relay()?.address(release, added, marks).map_err(cannot_serve)
+    fn address(&self, view: ChartView) -> Result<String, Problem> {
+        self.relay()?.address(view).map_err(cannot_serve)
     }
 
-    fn is_installed(&self, release: &ReleaseId) -> Installed {
-        self.runtime.block_on(async {
-            let inventory = self.header().await.ok().and_then(|header| header.inventory.as_ref());
-            if let Some(installed) = inventory.and_then(|inventory| inventory.is_installed(release)) {
-                return Installed::Recorded(installed);
-            }
-            let predates_records = inventory.is_some_and(|inventory| inventory.predates_releases);
-            Installed::Guessed(predates_records || self.has_helm_record(release).await)
-        })
+    fn past(&self, release: &ReleaseId, inputs: &str) -> Past {
+        let key = ReleaseKey::Chart(release.clone());
+        let inventory = self.runtime.block_on(self.header()).ok().and_then(|header| header.inventory.as_ref());
+        let own = inventory.and_then(|inventory| Some((&self.set, inventory.release(&key)?)));
+        // A release that moves within a Stack goes on where it was.
+        let mut others = self.inventories.0.iter().filter_map(|(set, inventory)| Some((set, inventory.release(&key)?)));
+        if let Some((set, record)) = own.or_else(|| others.find(|(_, record)| record.installed)) {
+            let has_same_inputs = record.inputs == ReleaseRecord::seal_inputs(&set.label(), inputs);
+            return Past::Recorded { record: record.clone().into(), has_same_inputs };
+        }
+        let exists = inventory.is_some_and(|inventory| inventory.predates_releases);
+        Past::Unrecorded { exists, helm_revision: None, names: Vec::new() }
+    }
+
+    fn helm_record(&self, release: &ReleaseId) -> Option<HelmRecord> {
+        self.runtime.block_on(self.read_helm_record(release))
     }
 
     fn sets_with_any(&self, releases: &[ReleaseId]) -> Vec<SetId> {
@@ -114,20 +169,27 @@ impl ChartCluster for ClusterForCharts {
         keys.iter().flat_map(|key| self.inventories.sets_with(key)).cloned().collect()
     }
 
-    fn knows_outputs(&self, release: &ReleaseId) -> bool {
-        self.record(release).is_some_and(|record| !record.outputs.is_empty())
-    }
-
-    fn has_output(&self, release: &ReleaseId, digest: &str) -> bool {
-        self.record(release).is_some_and(|record| record.has_output(&self.set, digest))
-    }
-
     fn capabilities(&self) -> Result<u64, Problem> {
         Ok(self.relay()?.hash_of_capabilities())
     }
 
-    fn was_looked_up(&self) -> bool {
-        self.relay().is_ok_and(Relay::was_looked_up)
+    fn scrub(&self, text: &str) -> String {
+        self.started_relay().map_or(text.into(), |relay| relay.scrub(text))
+    }
+
+    fn read(&self, id: &ObjectId, version: &str) -> Result<LiveObject, Problem> {
+        let Some(resource) = self.resource(id, version)? else { return Ok(LiveObject::Absent) };
+        let namespace = id.namespace.as_deref().unwrap_or(&self.set.namespace);
+        match self.runtime.block_on(self.relay()?.read(resource, namespace, &id.name)) {
+            Ok(Some(body)) => Ok(LiveObject::Found(serde_json::from_slice(&body).unwrap_or_default())),
+            Ok(None) => Ok(LiveObject::Absent),
+            Err(error) if error.is_forbidden() && self.options.dry_run => Ok(LiveObject::Unreadable),
+            Err(error) => Err(error.problem(format!("read what it has made up in {id}"))),
+        }
+    }
+
+    fn regenerated(&self) -> &[Filter] {
+        &self.options.regenerate
     }
 
     fn looked_up_secrets(&self) -> Secrets {
@@ -140,9 +202,11 @@ impl ChartCluster for ClusterForCharts {
             let Some(resource) = relay.discovery().preferred(&id.kind) else {
                 return Ok((!relay.discovery().stale_groups.contains(&id.kind.group)).then_some(false));
             };
-            match relay.exists(resource, id.namespace.as_deref().unwrap_or(&self.set.namespace), &id.name).await {
+            match relay.read(resource, id.namespace.as_deref().unwrap_or(&self.set.namespace), &id.name).await {
                 Err(error) if error.is_forbidden() => Ok(None),
-                result => result.map(Some).map_err(|error| error.problem("tell whether the release is installed")),
+                result => result
+                    .map(|found| Some(found.is_some()))
+                    .map_err(|error| error.problem("tell whether the release is installed")),
             }
         };
         let answers: Result<Vec<_>, _> =

@@ -1,12 +1,14 @@
 //! What a sync, a rollback, a delete or a preview comes to, and whom it tells on the way.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
 use futures::future::LocalBoxFuture;
 use serde::Serialize;
 
-use crate::model::{Change, KeptReason, KindNames, ObjectId, Problem, SetId};
+use crate::model::words::some_of;
+use crate::model::{Change, KeptReason, KindNames, MadeUp, ObjectId, Problem, ReleaseId, SetId};
 use crate::plan::Plan;
 use crate::sync::Listener;
 
@@ -55,6 +57,8 @@ pub struct SetOutcome {
     pub names: KindNames,
     /// Remarks that are neither changes nor problems.
     pub findings: Vec<String>,
+    /// The `NOTES.txt` of each release that it installs or upgrades.
+    pub notes: Vec<(ReleaseId, String)>,
     /// Those of planning. Later ones are events.
     pub warnings: Vec<Problem>,
     pub errors: Vec<Problem>,
@@ -157,6 +161,17 @@ impl SetOutcome {
         self.findings.clear();
         for (id, set) in &plan.handed_over {
             self.findings.push(format!("{id} is not pruned: it is handed over to the set {}.", set.name));
+        }
+        self.notes.clone_from(&plan.notes);
+        for (release, MadeUp { kept, renewed }) in &plan.made_up {
+            let sorts = [("keeps", kept), ("renews", renewed)].into_iter().filter(|(_, ids)| !ids.is_empty());
+            let name = |id: &ObjectId| format!("{}/{}", id.kind.kind, id.name);
+            let list = |ids: &BTreeSet<_>| some_of(&Vec::from_iter(ids.iter().map(name)));
+            let parts = Vec::from_iter(sorts.map(|(verb, ids)| format!("{verb} those in {}", list(ids))));
+            self.findings.push(format!(
+                "Of the values that its chart makes up, the release {release} {}.",
+                parts.join(", and ")
+            ));
         }
         if plan.changes_policy {
             self.findings.push("The set's deny, allow or confirm changes, and is stored in its inventory.".into());

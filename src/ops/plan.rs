@@ -7,6 +7,7 @@ use tokio::sync::Semaphore;
 
 use super::prepare::Preparation;
 use super::run::{ClusterRuns, LiveSet, PlanTarget, PlannedSet, Prepared, Run, Stage};
+use super::stack::Graph;
 use super::{Observer, Request, Session, SetResult, Verb};
 use crate::model::{Code, Problem, SetId};
 use crate::plan::guards::{empty_template, max_deletes};
@@ -58,6 +59,7 @@ pub async fn plan(cluster: &mut ClusterRuns, request: &Request, observer: &dyn O
         }
     }
     let owners = find_owners(runs, inventories, request.verb == Verb::Sync);
+    order_sharers(runs, graph, &owners);
     let work = async |run: &mut Run, earlier: Vec<Earlier>| {
         let _turn = turns.acquire().await;
         plan_one(run, &owners, &earlier).await
@@ -83,6 +85,12 @@ pub fn check_all(clusters: &[ClusterRuns], request: &Request, noun: &str, warnin
             errors.push(filter.matches_nothing(noun));
         }
     }
+    for filter in &request.options.regenerate {
+        let mut renewed = plans.iter().flat_map(|plan| &plan.made_up).flat_map(|(_, made_up)| &made_up.renewed);
+        if plans.len() == runs.len() && !renewed.any(|id| filter.names(id)) {
+            errors.push(filter.regenerates_nothing());
+        }
+    }
     let is_unreported = |code| plans.iter().flat_map(|plan| &plan.errors).all(|error| error.code != code);
     if is_unreported(Code::MaxDeletes) {
         errors.extend(max_deletes::check(plans.iter().copied().map(Plan::losses).sum(), &request.options).err());
@@ -102,6 +110,7 @@ fn request_for(run: &Run, request: &Request, is_awaited: bool) -> Request {
         request.verb = Verb::Delete;
     } else if !run.is_selected {
         request.verb = Verb::Sync;
+        request.options.regenerate.clear();
     }
     request.options.wait = request.verb != Verb::Delete && (is_awaited || request.options.wait);
     request
@@ -179,6 +188,19 @@ fn find_owners(runs: &mut [Run], inventories: &Arc<Inventories>, is_sync: bool) 
     owners.into()
 }
 
+/// Sets that share a CRD take turns, so that only one of them creates it.
+fn order_sharers(runs: &[Run], graph: &mut Graph, owners: &ObjectOwners) {
+    let order = graph.order();
+    for sets in owners.sharers() {
+        let shares = |index: &usize| {
+            runs[*index].is_selected && sets.iter().any(|it| runs[*index].outcome.set.as_ref() == Some(it))
+        };
+        for pair in Vec::from_iter(order.iter().copied().filter(shares)).windows(2) {
+            graph.add(pair[0], pair[1]);
+        }
+    }
+}
+
 async fn plan_one(run: &mut Run, owners: &Arc<ObjectOwners>, earlier: &[Earlier]) -> Earlier {
     let stage = std::mem::take(&mut run.stage);
     if !run.is_selected {
@@ -189,9 +211,9 @@ async fn plan_one(run: &mut Run, owners: &Arc<ObjectOwners>, earlier: &[Earlier]
     }
     let Stage::Prepared(prepared) = stage else { return Earlier::Failed };
     let Some(earlier) = earlier_sets(earlier, true) else { return Earlier::Failed };
-    let Prepared { set, goal, options, previous, target } = *prepared;
+    let Prepared { set, goal, options, previous, render_again, target } = *prepared;
     let stack = StackContext { membership: run.membership.clone(), owners: owners.clone(), earlier };
-    let intent = Intent { set: set.clone(), goal, options, previous, stack };
+    let intent = Intent { set: set.clone(), goal, options, previous, render_again, stack };
     run.advance(plan_against(target, intent).await);
     let Some(planned) = run.stage.planned() else { return Earlier::Failed };
     run.outcome.take_plan(&planned.plan);

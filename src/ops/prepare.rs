@@ -8,10 +8,10 @@ use super::run::{LiveSet, PlanTarget, Prepared, PreviewSubject};
 use super::{Request, RollbackOutcome, Subject, Verb};
 use crate::history::{self, History, Provenance, Recorder, Revision};
 use crate::model::words::some_of;
-use crate::model::{Code, GroupKind, ObjectId, Policy, Problem, Problems, RUN, Rendered, Secrets, json};
+use crate::model::{Code, GroupKind, ObjectId, Policy, Problem, Problems, RUN, Rendered, Secrets, SetId, json};
 use crate::plan::scope::Previous;
 use crate::plan::{self, DesiredObjects, DroppedRelease, EarlierSets, Goal, Inventories, Inventory, Options, Rollback};
-use crate::sync::{Event, Fault, RunContext, SetHeader};
+use crate::sync::{Event, Fault, RenderAgain, RunContext, SetHeader};
 use crate::template::Source;
 
 pub struct Preparation<'a> {
@@ -32,6 +32,7 @@ impl Preparation<'_> {
         match (self.request.verb, source) {
             (Verb::Sync, Some(source)) => self.sync(source).await,
             (Verb::Rollback { to }, source) => self.rollback(to, source.and_then(|it| it.policy()), rollback).await,
+            (Verb::Test, source) => self.test(source).await,
             (_, source) => self.delete(source).await,
         }
     }
@@ -46,7 +47,8 @@ impl Preparation<'_> {
         };
         let (header, mut rendered) = self.load(source).await?;
         let dropped = base.map(|base| DroppedRelease::between(&base, &mut rendered)).unwrap_or_default();
-        let goal = self.sync_goal(run_on_change(&constant_jobs, rendered), dropped, &header)?;
+        let goal =
+            resolve(run_on_change(&constant_jobs, rendered), dropped, &self.context.set, &header, &self.earlier)?;
         Ok(self.prepared(goal, None, header, None))
     }
 
@@ -57,20 +59,40 @@ impl Preparation<'_> {
             variables: source.public_variables(),
             folder: Some(source.folder()),
         };
-        let ((header, mut rendered), previous) =
-            tokio::try_join!(self.load(source), async { Ok(self.previous().await) })?;
-        let mut dropped = Vec::new();
-        if let Some(inventory) = &header.inventory
-            && !self.request.options.no_hooks
+        let copy = source.to_render_again();
+        let cluster = self.cluster_for_charts();
+        let no_hooks = self.request.options.no_hooks;
+        let rendering = goal_of_sync(&self.context, source, cluster.clone(), no_hooks, true);
+        let ((header, goal), previous) = tokio::try_join!(rendering, async { Ok(self.previous().await) })?;
+        let mut render_again = None;
+        if let Some(source) = copy
+            && cluster.was_used()
         {
-            dropped = history::for_dropped_releases(&self.context, inventory, &mut rendered).await?;
+            render_again = Some(if_outdated(source, cluster, no_hooks));
         }
-        for warning in &rendered.warnings {
-            self.context.emit(Event::Warning(warning.clone()));
-        }
-        let goal = self.sync_goal(rendered, dropped, &header)?;
         let recorder = self.recorder(provenance, policy.as_ref().or(header.policy()).cloned().unwrap_or_default());
-        Ok(Prepared { previous, ..self.prepared(goal, policy, header, Some(recorder)) })
+        Ok(Prepared { previous, render_again, ..self.prepared(goal, policy, header, Some(recorder)) })
+    }
+
+    /// With no template, the tests are those of the latest revision.
+    async fn test(self, source: Option<Source>) -> Result<Prepared, Fault> {
+        let RunContext { cluster, set, registry, .. } = &self.context;
+        let (header, rendered) = match source {
+            Some(source) => self.load(source).await?,
+            None => {
+                let (header, history) =
+                    tokio::try_join!(SetHeader::read(cluster, set), History::require(cluster, set))?;
+                let latest = history.latest().map_or_else(|| history.last_success(), Ok)?;
+                (header, history.read(cluster, latest, registry).await?.rendered)
+            }
+        };
+        if header.inventory.is_none() {
+            return Err(Problem::new(Code::NotFound, format!("the set {set} does not exist"))
+                .hint("sync it first")
+                .into());
+        }
+        let goal = Goal::Test(plan::resolve_tests(rendered, set, &header.discovery)?);
+        Ok(self.prepared(goal, None, header, None))
     }
 
     async fn rollback(
@@ -118,16 +140,6 @@ impl Preparation<'_> {
         Ok(self.prepared(goal, policy, header, None))
     }
 
-    fn sync_goal(
-        &self,
-        rendered: Rendered,
-        dropped: Vec<DroppedRelease>,
-        header: &SetHeader,
-    ) -> Result<Goal, Problems> {
-        let discovery = self.earlier.add_kinds(&header.discovery);
-        plan::resolve_dropping(rendered, dropped, &self.context.set, &discovery).map(Goal::Sync)
-    }
-
     fn delete_goal(&self, hooks: Rendered, header: &SetHeader) -> Goal {
         let resolved = plan::resolve_delete_hooks(hooks, &self.context.set, &header.discovery);
         Goal::Delete(resolved.unwrap_or_else(|Problems(problems)| {
@@ -142,7 +154,7 @@ impl Preparation<'_> {
         let set = self.context.set.clone();
         let options = Options { policy, ..self.request.options.clone() };
         let target = PlanTarget::Cluster(LiveSet { context: self.context, header, recorder }.into());
-        Prepared { set, goal: goal.into(), options, previous: None, target }
+        Prepared { set, goal: goal.into(), options, previous: None, render_again: None, target }
     }
 
     /// For an inventory that holds none. A delete needs no right to read Secrets.
@@ -194,7 +206,12 @@ impl Preparation<'_> {
     }
 
     async fn load(&self, source: Source) -> Result<(SetHeader, Rendered), Fault> {
-        load(&self.context, source, &self.earlier, self.inventories.clone(), self.request.options.dry_run).await
+        load(&self.context, source, self.cluster_for_charts()).await
+    }
+
+    fn cluster_for_charts(&self) -> Arc<ClusterForCharts> {
+        let options = self.request.options.clone();
+        ClusterForCharts::new(&self.context, self.earlier.clone(), self.inventories.clone(), options).into()
     }
 
     fn warn(&self, code: Code, problem: Problem) {
@@ -210,16 +227,61 @@ pub fn run_on_change(jobs: &BTreeSet<ObjectId>, mut rendered: Rendered) -> Rende
     rendered
 }
 
+async fn goal_of_sync(
+    context: &RunContext,
+    source: Source,
+    cluster: Arc<ClusterForCharts>,
+    no_hooks: bool,
+    warns: bool,
+) -> Result<(SetHeader, Goal), Fault> {
+    let (header, mut rendered) = load(context, source, cluster.clone()).await?;
+    let mut dropped = Vec::new();
+    if let Some(inventory) = &header.inventory
+        && !no_hooks
+    {
+        dropped = history::for_dropped_releases(context, inventory, &mut rendered).await?;
+    }
+    if warns {
+        for warning in &rendered.warnings {
+            context.emit(Event::Warning(warning.clone()));
+        }
+    }
+    let goal = resolve(rendered, dropped, &context.set, &header, &cluster.earlier)?;
+    Ok((header, goal))
+}
+
+fn resolve(
+    rendered: Rendered,
+    dropped: Vec<DroppedRelease>,
+    set: &SetId,
+    header: &SetHeader,
+    earlier: &EarlierSets,
+) -> Result<Goal, Problems> {
+    plan::resolve_dropping(rendered, dropped, set, &earlier.add_kinds(&header.discovery)).map(Goal::Sync)
+}
+
+/// A password that was rotated since the charts saw `cluster` must not be written back.
+fn if_outdated(source: Source, cluster: Arc<ClusterForCharts>, no_hooks: bool) -> RenderAgain {
+    Box::new(move |context, earlier| {
+        let source = source.clone();
+        let cluster = cluster.clone();
+        Box::pin(async move {
+            if !cluster.is_outdated().await {
+                return Ok(None);
+            }
+            let cluster = cluster.afresh(&context, earlier).into();
+            Ok(Some(goal_of_sync(&context, source, cluster, no_hooks, false).await?.1))
+        })
+    })
+}
+
 /// Renders the template while the cluster is asked about the set.
 pub async fn load(
     context: &RunContext,
     source: Source,
-    earlier: &EarlierSets,
-    inventories: Arc<Inventories>,
-    is_dry_run: bool,
+    cluster: Arc<ClusterForCharts>,
 ) -> Result<(SetHeader, Rendered), Fault> {
-    let source = source.with_kinds(earlier.kinds()).with_secrets(Secrets::clone(&context.secrets));
-    let cluster = Arc::new(ClusterForCharts::new(context, earlier.clone(), inventories, is_dry_run));
+    let source = source.with_kinds(cluster.earlier.kinds()).with_secrets(Secrets::clone(&context.secrets));
     // A mistake in the template is reported even if the cluster is down.
     let (rendered, header) =
         tokio::try_join!(render(context, source, cluster.clone()), async { Ok(cluster.header().await) })?;
@@ -230,6 +292,7 @@ async fn render(context: &RunContext, source: Source, cluster: Arc<ClusterForCha
     let set = context.set.clone();
     let rendering = tokio::task::spawn_blocking(move || {
         let result = source.render(&set, Some(&*cluster));
+        cluster.stop_serving();
         explain_forbidden_lookups(result, &cluster.forbidden_kinds())
             .map_err(|problems| cluster.fault().unwrap_or(problems.into()))
     });

@@ -1,4 +1,4 @@
-//! What is asked of a sync, a rollback or a delete.
+//! What is asked of a sync, a rollback, a delete or a test.
 
 use std::path::PathBuf;
 
@@ -13,6 +13,7 @@ pub enum Verb {
     Sync,
     Rollback { to: Option<u32> },
     Delete,
+    Test,
 }
 
 #[derive(Clone)]

@@ -10,7 +10,7 @@ use crate::model::{ObjectId, Problem, Problems, Rendered, SetId};
 use crate::plan::offline::Model;
 use crate::plan::scope::Previous;
 use crate::plan::{ClusterId, Goal, Inventories, Options, Plan, StackMembership};
-use crate::sync::{Fault, Planned, RunContext, SetHeader, SetRun};
+use crate::sync::{Fault, Planned, RenderAgain, RunContext, SetHeader, SetRun};
 use crate::template::Source;
 
 #[derive(Default)]
@@ -69,6 +69,7 @@ pub struct Prepared {
     pub goal: Arc<Goal>,
     pub options: Options,
     pub previous: Option<Previous>,
+    pub render_again: Option<RenderAgain>,
     pub target: PlanTarget,
 }
 

@@ -77,6 +77,9 @@ impl Operation<'_> {
         if let Some(path) = &request.save_plan {
             plan_file::write(path, &self.to_save()?)?;
         }
+        if request.verb == Verb::Test && self.planned_sets().all(|(.., set)| set.planned.plan.is_empty()) {
+            self.connector.say()("there is no test to run");
+        }
         if request.options.dry_run {
             return Ok(Verdict::Succeeded);
         }

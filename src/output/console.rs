@@ -131,7 +131,16 @@ impl Observer for Console {
                 ui.warn_all(set.warnings.clone());
             }
             SetEvent::Executed { .. } if set.changes.is_empty() => {}
-            SetEvent::Executed { succeeded } => print(if succeeded { &text::done } else { &text::stopped }),
+            SetEvent::Executed { succeeded: false } => print(&text::stopped),
+            SetEvent::Executed { succeeded: true } => {
+                for (release, notes) in &set.notes {
+                    ui.note(&format!("the notes of the release {release}:"));
+                    for line in notes.trim_matches('\n').trim_end().lines() {
+                        ui.note(format!("  {line}").trim_end());
+                    }
+                }
+                print(&text::done);
+            }
             SetEvent::UndoExecuted { succeeded } => print(&|report| text::rolled_back(report, succeeded)),
             SetEvent::Failed(errors) => ui.error_all(qualified(set, errors)),
         }

@@ -10,7 +10,7 @@ use crate::model::kind::{CONFIG_MAP, SECRET};
 use crate::model::words::did_you_mean;
 use crate::model::{
     ALLOW_CIPHERTEXT, FieldPath, GroupKind, HookEvent, Live, ObjectId, Owner, PART_OF, RUN, SECRET_FIELDS, Segment,
-    json, path_list,
+    SetId, json, path_list,
 };
 use crate::schema::Schema;
 
@@ -20,6 +20,8 @@ const REPLACE: &str = "kubeplan.dev/replace";
 const CREATE_ONLY: &str = "kubeplan.dev/create-only";
 pub const RESTART_ON: &str = "kubeplan.dev/restart-on";
 pub const IGNORE_FIELDS: &str = "kubeplan.dev/ignore-fields";
+/// On a CRD, the sets whose charts bring it besides the one whose member it is.
+pub const SHARED_WITH: &str = "kubeplan.dev/shared-with";
 pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
 const DEPENDENCY_FORMS: &str = "a list of GROUP/namespaces/NS/KIND/NAME or GROUP/KIND/NAME";
 const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
@@ -37,6 +39,7 @@ const KNOWN: &[&str] = &[
     IGNORE_FIELDS,
     ALLOW_CIPHERTEXT,
     SECRET_FIELDS,
+    SHARED_WITH,
     pull_secrets::RECORD,
 ];
 
@@ -152,7 +155,7 @@ impl Annotations {
         });
         let annotations = Self {
             replace: reader.replace(),
-            create_only: reader.get(CREATE_ONLY) == Some("true") || reader.has_any(CREATE_ONLY_MARKS),
+            create_only: is_create_only(object),
             run,
             wave: reader.parse(WAVE, "a whole number", integer),
             // Argo CD ignores one that is no number.
@@ -202,6 +205,26 @@ pub fn is_marked_to_keep(live: &Live) -> bool {
 /// Whether an object of the template is marked to be kept.
 pub fn keeps(object: &Value) -> bool {
     ["annotations", "labels"].iter().any(|map| has_keep_mark(|key| object["metadata"][map][key].as_str()))
+}
+
+pub fn sharers(live: &Live) -> Vec<SetId> {
+    let names = live.annotation(SHARED_WITH).unwrap_or_default().split(',').filter_map(|set| set.split_once('/'));
+    names.map(|(namespace, name)| SetId { name: name.into(), namespace: namespace.into() }).collect()
+}
+
+pub fn list_sharers(sets: &[SetId]) -> String {
+    Vec::from_iter(sets.iter().map(SetId::to_string)).join(",")
+}
+
+pub fn is_create_only(object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    let reader = Reader { annotations: &metadata["annotations"], labels: &metadata["labels"], mistakes: Vec::new() };
+    reader.get(CREATE_ONLY) == Some("true") || reader.has_any(CREATE_ONLY_MARKS)
+}
+
+/// Whether others may change an object of the template, or a part of it, once it exists.
+pub fn is_left_to_others(object: &Value) -> bool {
+    is_create_only(object) || object["metadata"]["annotations"][IGNORE_FIELDS].is_string()
 }
 
 /// Whether it says `keep: "false"`, which is consent to the loss of its data.

@@ -1,43 +1,17 @@
 //! The template that a set holds after a run, which is what its revision records.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::desired::copy_random_fields;
 use super::scope::as_applied;
-use super::{Inputs, Plan, ReleaseKey};
-use crate::kinds::{secret, workload};
-use crate::model::{Hook, Manifest, ObjectId, Rendered, SECRET_FIELDS};
+use super::{Inputs, ReleaseKey};
+use crate::kinds::workload;
+use crate::model::{Hook, Manifest, ObjectId, Rendered};
 
-pub fn applied_template(inputs: Inputs, plan: &Plan) -> Rendered {
+pub fn applied_template(inputs: Inputs) -> Rendered {
     let mut rendered = inputs.desired().as_applied();
-    record_made_up_values(&mut rendered, inputs, plan);
     let hooks = hooks_no_longer_rendered(&rendered, inputs);
     rendered.manifests.extend(hooks);
     rendered
-}
-
-/// What a chart makes up this time is not applied to an object that the run leaves alone.
-fn record_made_up_values(rendered: &mut Rendered, inputs: Inputs, plan: &Plan) {
-    let sent: HashMap<_, _> = plan.steps().filter_map(|step| Some((&step.target.id, step.applied_body()?))).collect();
-    for manifest in rendered.manifests.iter_mut().filter(|it| !it.random_fields.is_empty()) {
-        let Some(live) = possible_ids(manifest, inputs).iter().find_map(|id| inputs.observed.live(id)) else {
-            continue;
-        };
-        if live.id.kind.is_secret() {
-            secret::fold_string_data(&mut manifest.body);
-        } else if workload::can_complete(&live.id.kind) || manifest.hook().is_some_and(|it| !is_only_for_syncs(&it)) {
-            // It is applied afresh when it is next used, and the rest of that field may be out of date.
-            continue;
-        }
-        // A field that was secret must not be recorded as one that is not.
-        if live.annotation(SECRET_FIELDS) != manifest.body["metadata"]["annotations"][SECRET_FIELDS].as_str() {
-            continue;
-        }
-        copy_random_fields(&manifest.random_fields, &live.body(), &mut manifest.body);
-        if let Some(body) = sent.get(&live.id) {
-            copy_random_fields(&manifest.random_fields, body, &mut manifest.body);
-        }
-    }
 }
 
 /// A chart may render a hook only while its object is absent. A release that comes back needs that object too.
@@ -61,7 +35,7 @@ fn hooks_no_longer_rendered(rendered: &Rendered, inputs: Inputs) -> Vec<Manifest
 }
 
 fn is_only_for_syncs(hook: &Hook) -> bool {
-    hook.events.iter().all(|event| !event.is_delete() && !event.is_rollback())
+    hook.events.iter().all(|event| event.is_of_sync())
 }
 
 /// A hook is stored as it was written, whatever the scope of its kind.

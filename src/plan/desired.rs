@@ -121,6 +121,19 @@ impl DesiredObjects {
         &self.rest.secrets
     }
 
+    pub fn charts(&self) -> &[HelmRelease] {
+        &self.rest.releases
+    }
+
+    /// Whether it has a test hook of this name, in whichever namespace.
+    pub(super) fn test_named(&self, id: &ObjectId) -> Option<&Manifest> {
+        let is_test = |hook: &Manifest| hook.hook().is_some_and(|hook| hook.events.contains(&HookEvent::Test));
+        self.rest
+            .other_hooks
+            .iter()
+            .find(|hook| hook.name == id.name && hook.gvk.group_kind() == id.kind && is_test(hook))
+    }
+
     /// All but the hooks.
     pub fn ordinary(&self) -> impl Iterator<Item = &Desired> {
         self.iter().filter(|desired| desired.is_ordinary())
@@ -213,6 +226,10 @@ impl Desired {
 
     pub fn id(&self) -> &ObjectId {
         &self.target.id
+    }
+
+    pub(super) fn has_random_name(&self) -> bool {
+        self.random_fields.iter().any(|pointer| pointer == "/metadata/name")
     }
 
     /// Whether it has a `restart-on` annotation.
@@ -332,6 +349,8 @@ pub enum Goal {
     Rollback(DesiredObjects, Arc<Rollback>),
     /// The whole set is to go, and its inventory with it. These are its delete hooks.
     Delete(DesiredObjects),
+    /// These test hooks are to run, and all else stays as it is.
+    Test(DesiredObjects),
 }
 
 pub enum Rollback {
@@ -375,6 +394,10 @@ impl Goal {
         matches!(self, Self::Rollback(..))
     }
 
+    pub fn is_test(&self) -> bool {
+        matches!(self, Self::Test(_))
+    }
+
     /// Whether it takes back a run that has just failed.
     pub(super) fn is_undo(&self) -> bool {
         matches!(self, Self::Rollback(_, rollback) if matches!(**rollback, Rollback::OfRun { .. }))
@@ -382,7 +405,7 @@ impl Goal {
 
     /// What the run may apply.
     pub fn desired(&self) -> &DesiredObjects {
-        let (Self::Sync(desired) | Self::Rollback(desired, _) | Self::Delete(desired)) = self;
+        let (Self::Sync(desired) | Self::Rollback(desired, _) | Self::Delete(desired) | Self::Test(desired)) = self;
         desired
     }
 
@@ -392,6 +415,7 @@ impl Goal {
             Self::Sync(_) => Self::Sync(desired),
             Self::Rollback(_, rollback) => Self::Rollback(desired, rollback.clone()),
             Self::Delete(_) => Self::Delete(desired),
+            Self::Test(_) => Self::Test(desired),
         }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::release::record::ReleaseProgress;
 use super::scope::Filter;
-use super::{DesiredObjects, Goal, Observed, ReleaseKey, StackContext, is_kept};
+use super::{DesiredObjects, Goal, Observed, ReleaseKey, StackContext, is_kept, sharers};
 use crate::kinds::{storage, workload};
 use crate::model::helm_marks::RELEASE_LABELS;
 use crate::model::{
@@ -47,6 +47,8 @@ pub struct Options {
     pub max_deletes: Option<usize>,
     pub only: Vec<Filter>,
     pub no_prune: bool,
+    /// The objects in which charts are to make up their values anew.
+    pub regenerate: Vec<Filter>,
 }
 
 impl Options {
@@ -97,7 +99,10 @@ impl<'a> Inputs<'a> {
     }
 
     pub(super) fn stays(&self, member: &Live) -> bool {
-        self.is_wanted(&member.id) || self.release_of_hook(member).is_some_and(|it| !self.missed_cleanup(member, &it))
+        self.goal.is_test()
+            || self.desired().has(&member.id)
+            || self.new_set_of(member).is_some()
+            || self.release_of_hook(member).is_some_and(|it| !self.missed_cleanup(member, &it))
     }
 
     /// Whether the template has it, or another set of the Stack does.
@@ -108,6 +113,11 @@ impl<'a> Inputs<'a> {
     /// The other set of the Stack that has this object. A member stays until that set takes it over.
     pub(super) fn other_set_of(&self, id: &ObjectId) -> Option<&'a SetId> {
         self.stack.owners.set_of(id).filter(|set| *set != self.set)
+    }
+
+    /// The set that is to take a member over. A CRD that sets share passes on by a step of the old one.
+    pub(super) fn new_set_of(&self, member: &Live) -> Option<&'a SetId> {
+        self.other_set_of(&member.id).filter(|set| !self.desired().has(&member.id) && !sharers(member).contains(set))
     }
 
     /// The same for a chart.
@@ -144,6 +154,9 @@ impl<'a> Inputs<'a> {
         }
         if !Hook::is_helm_hook(member) {
             return None;
+        }
+        if let Some(test) = desired.test_named(&member.id) {
+            return Some(ReleaseKey::of(test));
         }
         let name = member.id.full_name();
         let is_of = |key: &&ReleaseKey| {

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::StackMembership;
 use super::release::record::{ReleaseKey, ReleaseRecord, ReleaseRecords};
-use crate::model::{Code, GroupKind, Live, ObjectId, Policy, Problem, ReleaseId, Resource, SetId, Target};
+use crate::model::{Code, GroupKind, Live, ObjectId, Policy, Problem, Resource, SetId, Target};
 
 const ID: &str = "applyset.kubernetes.io/id";
 const TOOLING: &str = "applyset.kubernetes.io/tooling";
@@ -221,11 +221,6 @@ impl Inventory {
 
     pub fn record_release(&mut self, key: &ReleaseKey, record: ReleaseRecord) {
         self.releases.insert(key.clone(), record);
-    }
-
-    /// Whether a first install of this release has succeeded. `None` if there is no record of it.
-    pub fn is_installed(&self, release: &ReleaseId) -> Option<bool> {
-        Some(self.release(&ReleaseKey::Chart(release.clone()))?.installed)
     }
 
     pub fn may_have_delete_hooks(&self) -> bool {

@@ -1,17 +1,17 @@
 //! The whole of planning: decide, schedule, and check the result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::checks::dependents::Dependents;
 use super::checks::{self, bookkeeping, quotas};
-use super::decide::{Decider, Decisions};
+use super::decide::{Decider, Decisions, ReleaseRuns};
 use super::effects::{self, Effects};
 use super::fingerprint::Fingerprint;
 use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
 use super::schedule::{self, Order};
 use super::scope::{self, Partial, Postponed, Previous};
 use super::stack::handover;
-use super::{Answers, DesiredObjects, Goal, Halt, Inputs, Options, Plan, Question, Rollback, Step};
+use super::{Answers, Goal, Halt, Inputs, Options, Plan, Question, ReleaseKey, Rollback, Step};
 use crate::model::{KeptReason, ObjectId, Problem, Problems};
 
 /// Whatever answers the planner's questions: an API server, or a model of one.
@@ -100,16 +100,27 @@ async fn solve<S: Server>(inputs: Inputs<'_>, server: &S, answers: &mut Answers)
     Ok(plan)
 }
 
-fn random_charts(all: &DesiredObjects, plan: &Plan) -> BTreeMap<String, Fingerprint> {
-    let mut charts = BTreeMap::new();
-    for desired in plan.steps().filter_map(Step::apply).map(|apply| &all[apply.desired]) {
-        if !desired.random_fields.is_empty()
-            && let Some(chart) = all.rest.releases.iter().find(|it| desired.release.as_ref() == Some(&it.id))
-        {
-            charts.insert(chart.id.to_string(), Fingerprint::of_secret(&chart.inputs));
+fn describe_charts(inputs: Inputs, runs: &ReleaseRuns, plan: &mut Plan) {
+    let all = inputs.desired();
+    let written: HashSet<_> = plan.steps().filter_map(Step::apply).map(|apply| apply.desired).collect();
+    for (number, (index, desired)) in all.iter_enumerated().filter(|(_, it)| it.has_random_name()).enumerate() {
+        if written.contains(&index) && inputs.observed.live(desired.id()).is_none() {
+            plan.random_names.entry(desired.id().clone()).or_insert(number);
         }
     }
-    charts
+    for chart in all.charts() {
+        let key = ReleaseKey::Chart(chart.id.clone());
+        if written.iter().any(|index| all[*index].release_key() == key && !all[*index].random_fields.is_empty()) {
+            plan.random_charts.insert(chart.id.to_string(), Fingerprint::of_secret(&chart.inputs));
+        }
+        let (Some(run), Goal::Sync(_)) = (runs.get(&key), inputs.goal) else { continue };
+        if !chart.made_up.kept.is_empty() || !chart.made_up.renewed.is_empty() {
+            plan.made_up.push((chart.id.clone(), chart.made_up.clone()));
+        }
+        if !run.events.is_empty() && !chart.notes.trim().is_empty() {
+            plan.notes.push((chart.id.clone(), inputs.secrets.scrub(&chart.notes)));
+        }
+    }
 }
 
 fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
@@ -123,7 +134,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
 
     let differences = checks::remaining_differences(inputs, &desired);
     let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &releases, &order) };
-    plan.random_charts = random_charts(inputs.desired(), &plan);
+    describe_charts(inputs, &releases, &mut plan);
     if inputs.goal.is_rollback() {
         scope::note_stuck_pods(&mut plan);
     }
@@ -138,15 +149,17 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     }
     plan.errors.extend(empty_template::check_inputs(inputs.desired().empty_inputs.iter(), &[&plan]));
     plan.errors.extend(handover::check_unseen_sets(inputs, &plan));
-    for id in inputs.observed.members().map(|found| &found.live.id) {
-        plan.handed_over.extend(inputs.other_set_of(id).map(|set| (id.clone(), set.clone())));
+    for live in inputs.observed.members().map(|found| &found.live) {
+        plan.handed_over.extend(inputs.new_set_of(live).map(|set| (live.id.clone(), set.clone())));
     }
     checks::unknown_members(inputs, &mut plan);
     plan.warnings.extend(checks::other_stack(inputs));
     plan.warnings.extend(inputs.observed.inventory.as_ref().and_then(|inventory| inventory.damage(inputs.set)));
     plan.warnings.extend(checks::labelled_by_others(inputs));
     plan.warnings.extend(checks::unchecked_changes(&plan));
-    plan.warnings.extend(checks::missing_delete_hooks(inputs, &releases));
+    if !inputs.goal.is_test() {
+        plan.warnings.extend(checks::missing_delete_hooks(inputs, &releases));
+    }
     plan.warnings.extend(warnings.into_iter().chain(differences));
     plan
 }

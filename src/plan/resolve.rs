@@ -52,6 +52,7 @@ enum Purpose {
     Sync,
     Rollback,
     Delete,
+    Test,
 }
 
 /// What a sync applies.
@@ -66,7 +67,7 @@ pub fn resolve_dropping(
     set: &SetId,
     discovery: &Discovery,
 ) -> Result<DesiredObjects, Problems> {
-    empty_template::check(&rendered.manifests)?;
+    empty_template::check(&rendered)?;
     // Hooks that cannot be used any more must not block the sync. The plan warns that they are skipped.
     if !dropped.is_empty()
         && let Ok(desired) = resolve_for(Purpose::Sync, rendered.clone(), dropped, set, discovery)
@@ -77,7 +78,7 @@ pub fn resolve_dropping(
 }
 
 pub fn resolve_rollback(rendered: Rendered, set: &SetId, discovery: &Discovery) -> Result<DesiredObjects, Problems> {
-    empty_template::check(&rendered.manifests)?;
+    empty_template::check(&rendered)?;
     resolve_for(Purpose::Rollback, rendered, Vec::new(), set, discovery)
 }
 
@@ -88,6 +89,12 @@ pub fn resolve_delete_hooks(
     discovery: &Discovery,
 ) -> Result<DesiredObjects, Problems> {
     resolve_for(Purpose::Delete, rendered, Vec::new(), set, discovery)
+}
+
+pub fn resolve_tests(rendered: Rendered, set: &SetId, discovery: &Discovery) -> Result<DesiredObjects, Problems> {
+    let mut tests = resolve_for(Purpose::Test, rendered, Vec::new(), set, discovery)?;
+    tests.empty_inputs.clear();
+    Ok(tests)
 }
 
 fn resolve_for(
@@ -112,7 +119,7 @@ fn resolve_for(
             if let Some(release) = all.releases.get_mut(&ReleaseKey::of(&manifest)) {
                 release.dropped.get_or_insert_default().insert(manifest.id());
             }
-        } else if !manifest.is_other_hook() {
+        } else if purpose != Purpose::Test && !manifest.is_other_hook() {
             ordinary.push((manifest, None));
         }
     }
@@ -157,9 +164,10 @@ fn resolve_for(
 fn uses(manifest: &Manifest, purpose: Purpose) -> Vec<(Manifest, Option<HookUse>)> {
     let Some(Hook { events, weight, cleanup, .. }) = manifest.hook_to_run() else { return Vec::new() };
     let can_happen = |event: &HookEvent| match purpose {
-        Purpose::Sync => !event.is_delete() && !event.is_rollback(),
-        Purpose::Rollback => !event.is_delete(),
+        Purpose::Sync => event.is_of_sync(),
+        Purpose::Rollback => event.is_of_sync() || event.is_rollback(),
         Purpose::Delete => event.is_delete(),
+        Purpose::Test => *event == HookEvent::Test,
     };
     let events = events.into_iter().filter(can_happen);
     events.map(|event| (manifest.clone(), Some(HookUse { event, weight, cleanup }))).collect()

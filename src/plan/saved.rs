@@ -66,6 +66,9 @@ pub struct SavedChange {
     kind: String,
     namespace: Option<String>,
     name: String,
+    /// See [`Plan::random_names`].
+    #[serde(default, rename = "randomName", skip_serializing_if = "Option::is_none")]
+    random_name: Option<usize>,
     /// What was reviewed, masked. The seal is what is compared.
     patch: json_patch::Patch,
     seal: Digests<String>,
@@ -79,6 +82,7 @@ impl SavedPlan {
             kind: step.target.id.kind.kind.clone(),
             namespace: step.target.id.namespace.clone(),
             name: step.target.id.name.clone(),
+            random_name: plan.random_names.get(&step.target.id).copied(),
             patch: step.change.delta.as_ref().map(|delta| delta.patch.clone()).unwrap_or_default(),
             seal: step.fingerprint.seal(&salt),
         };
@@ -90,11 +94,23 @@ impl SavedPlan {
     }
 
     pub(super) fn seals(&self) -> impl Iterator<Item = (ObjectId, (Action, Digests<String>))> {
-        self.changes.iter().map(|change| (change.id(), (change.action, change.seal.clone())))
+        self.changes
+            .iter()
+            .map(|change| (compared_id(&change.id(), change.random_name), (change.action, change.seal.clone())))
     }
 }
 
+/// What a step is known by in two plans that make up different names for its object.
+pub(super) fn compared_id(id: &ObjectId, random_name: Option<usize>) -> ObjectId {
+    let name = random_name.map_or(id.name.clone(), |number| format!("(random name {})", number + 1));
+    ObjectId { name, ..id.clone() }
+}
+
 impl SavedChange {
+    pub(super) fn has_random_name(&self) -> bool {
+        self.random_name.is_some()
+    }
+
     pub fn id(&self) -> ObjectId {
         ObjectId::new(GroupKind::new(&self.group, &self.kind), self.namespace.as_deref(), &self.name)
     }

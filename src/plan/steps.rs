@@ -1,6 +1,6 @@
 //! A plan: its steps, in phases.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -12,7 +12,8 @@ use super::{DesiredIndex, Inventory, ReleaseKey, ReleaseRecord};
 use crate::kinds::{cascade, workload};
 use crate::model::kind::API_SERVICE;
 use crate::model::{
-    Change, Cleanup, Found, GroupKind, HookEvent, KeptReason, Live, ObjectId, OwnerReference, Problem, SetId, Target,
+    Change, Cleanup, Found, GroupKind, HookEvent, KeptReason, Live, MadeUp, ObjectId, OwnerReference, Problem,
+    ReleaseId, SetId, Target,
 };
 use crate::ssa::Takeover;
 
@@ -54,6 +55,12 @@ pub struct Plan {
     pub has_unknown_dependents: bool,
     /// The chart and the values of each release that makes up a part of a step, which its fingerprint has to leave out.
     pub random_charts: BTreeMap<String, Fingerprint>,
+    /// The objects that it creates under a name that is made up, each with its number among those of the template.
+    pub random_names: HashMap<ObjectId, usize>,
+    /// What each release keeps and renews.
+    pub made_up: Vec<(ReleaseId, MadeUp)>,
+    /// The `NOTES.txt` of each release that it installs or upgrades, masked.
+    pub notes: Vec<(ReleaseId, String)>,
     pub warnings: Vec<Problem>,
     pub errors: Vec<Problem>,
 }

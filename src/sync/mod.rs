@@ -16,7 +16,7 @@ pub use context::{Activity, Entry, Event, Journal, Listener, RunContext, Setting
 pub use fault::Fault;
 pub use header::SetHeader;
 pub use observe::{list_together, observe};
-pub use set_run::{Intent, Planned, SetRun};
+pub use set_run::{Intent, Planned, RenderAgain, SetRun};
 pub use still_ready::RecheckMode;
 pub use wait::ready::Readiness;
 pub use wait::tracked::Tracked;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -16,7 +17,9 @@ use crate::model::kind::NAMESPACE;
 use crate::model::{Action, ApiError, Change, GroupKind, Live, Problems, Rejection, Rendered, Secrets, SetId, Target};
 use crate::plan::guards::stale_plan::{self, Difference};
 use crate::plan::scope::{self, Previous};
-use crate::plan::{self, Answers, Goal, Inputs, Inventory, Observed, Options, Phase, Plan, Server, StackContext};
+use crate::plan::{
+    self, Answers, EarlierSets, Goal, Inputs, Inventory, Observed, Options, Phase, Plan, Server, StackContext,
+};
 
 /// If the lock comes this soon after the plan, an accepted dry run is as fresh as a second one would be at its write.
 const AT_ONCE: Duration = Duration::from_secs(1);
@@ -40,8 +43,13 @@ pub struct Intent {
     pub options: Options,
     /// For a partial sync.
     pub previous: Option<Previous>,
+    pub render_again: Option<RenderAgain>,
     pub stack: StackContext,
 }
+
+/// Gives another goal if the cluster is no longer as the set's charts saw it.
+pub type RenderAgain =
+    Box<dyn Fn(RunContext, EarlierSets) -> BoxFuture<'static, Result<Option<Goal>, Fault>> + Send + Sync>;
 
 /// A plan, and what it was made from.
 pub struct Planned {
@@ -50,7 +58,7 @@ pub struct Planned {
     pub goal: Arc<Goal>,
     answers: Answers,
     made_at: Instant,
-    /// Earlier sets have written since, so it has to be made again.
+    /// Earlier sets have written since, or its charts render something else, so it has to be made again.
     is_outdated: bool,
 }
 
@@ -173,7 +181,8 @@ impl SetRun {
         let allow_replace = self.intent.options.allow_replace
             || planned.plan.steps().any(|step| step.change.is_loss() && step.change.action == Action::Replace);
         let options = Options { wait, no_hooks, deny, allow, policy, bodies, allow_replace, ..Options::default() };
-        let intent = Intent { set, goal, options, previous: None, stack: self.intent.stack.clone() };
+        let intent =
+            Intent { set, goal, options, previous: None, render_again: None, stack: self.intent.stack.clone() };
         let (mut run, planned) = Self::plan(self.context.clone(), header, intent).await?;
         run.lock = self.lock.take();
         Ok((run, planned))
@@ -193,13 +202,14 @@ impl SetRun {
     }
 
     async fn execute_locked(
-        &self,
+        &mut self,
         planned: &mut Planned,
         home: SetNamespace,
         journal: &mut impl Journal,
         review: &mut impl AsyncFnMut(&Plan, Vec<Difference>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let differences = tokio::join!(self.plan_again(planned, home), journal.prepare(&self.context)).0?;
+        let context = self.context.clone();
+        let differences = tokio::join!(self.plan_again(planned, home), journal.prepare(&context)).0?;
         review_any(&planned.plan, differences, review).await?;
         // An empty plan only tidies the inventory, which is not worth failing for when the lock is refused.
         if !planned.plan.must_write() && self.lock.is_none() && !self.intent.goal.is_delete() {
@@ -232,6 +242,7 @@ impl SetRun {
     async fn needs_tidying(&self, planned: &Planned) -> bool {
         match (&*self.intent.goal, &planned.observed.inventory) {
             (Goal::Sync(_) | Goal::Rollback(..), stored) => stored.as_ref() != Some(&planned.plan.inventory_after),
+            (Goal::Test(_), _) => false,
             (Goal::Delete(_), Some(_)) => true,
             (Goal::Delete(_), None) => {
                 matches!(self.context.cluster.get(&Inventory::lease(&self.context.set)).await, Ok(Some(_)))
@@ -283,7 +294,17 @@ impl SetRun {
 
     /// Another run may have finished, or somebody may have made an edit, since the plan was shown. Returns how the plan
     /// differs now.
-    async fn plan_again(&self, planned: &mut Planned, home: SetNamespace) -> Result<Vec<Difference>, Fault> {
+    async fn plan_again(&mut self, planned: &mut Planned, home: SetNamespace) -> Result<Vec<Difference>, Fault> {
+        let shares_discovery = self.intent.stack.membership.is_some();
+        let longest = if shares_discovery { SHARED_DISCOVERY } else { Duration::ZERO };
+        self.context.cluster.forget_discovery_older_than(longest).await;
+        if let Some(render_again) = &self.intent.render_again
+            && let Some(goal) = render_again(self.context.clone(), self.intent.stack.earlier.clone()).await?
+        {
+            self.context.learn_secrets(goal.desired(), &planned.observed);
+            self.intent.goal = goal.into();
+            planned.is_outdated = true;
+        }
         let cluster = &self.context.cluster;
         let answered = planned.answers.count();
         let listed = planned.answers.listed_versions();
@@ -293,8 +314,6 @@ impl SetRun {
             planned.answers = Answers::default();
         }
         planned.answers.keep_accepted_dry_runs();
-        let shares_discovery = self.intent.stack.membership.is_some();
-        cluster.forget_discovery_older_than(if shares_discovery { SHARED_DISCOVERY } else { Duration::ZERO }).await;
         let (observed, relisted, ()) = tokio::join!(
             self.observe_afresh(),
             probe::ask(&self.context, listed.keys().cloned().collect(), &mut lists),

@@ -75,8 +75,14 @@ async fn set_run(cluster: &Cluster, name: &str, namespace: &str) -> (SetRun, Pla
     let header = SetHeader::read(cluster, &set).await.unwrap();
     let settings = Settings { timeout: TIMEOUT, logs: false, force_finalizers: false, pods_run: true };
     let goal = Goal::Sync(resolve(serde_json::from_str(&stored).unwrap(), &set, &header.discovery).unwrap()).into();
-    let intent =
-        Intent { set: set.clone(), goal, options: Options::default(), previous: None, stack: Default::default() };
+    let intent = Intent {
+        set: set.clone(),
+        goal,
+        options: Options::default(),
+        previous: None,
+        render_again: None,
+        stack: Default::default(),
+    };
     let listener = Arc::new(drop);
     let context = RunContext {
         cluster: cluster.clone(),

@@ -16,7 +16,7 @@ use crate::model::{Code, EffectType, Naming, Policy, Problem, SetId, SourceFile,
 const API_VERSION: &str = "kubeplan.dev/v1";
 
 /// A header with its environment chosen. Its nodes still hold their expressions.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Header {
     pub file: Arc<SourceFile>,
     pub name: Option<Node>,

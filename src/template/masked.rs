@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::helm::Edit;
 use super::read::{Node, Parsed};
 use crate::model::secret_texts::Search;
 use crate::model::{Code, Extent, FieldPath, Manifest, Problem, Scalar, SecretField, SecretPlaces, Secrets, json};
@@ -129,18 +130,19 @@ pub struct Object {
     pub manifest: Manifest,
     /// `None` while no secret has gone into it.
     pub masked: Option<Masked>,
-    /// Its body in a second rendering of its chart, if the two renderings differ. Null if it was missing there.
-    pub second_render: Option<Value>,
     /// The number of the Template that it belongs to.
     pub module: usize,
 }
 
 impl Object {
-    /// Sets a field to a text that is neither secret nor random.
+    pub fn public(manifest: Manifest, module: usize) -> Self {
+        Self { manifest, masked: None, module }
+    }
+
+    /// Sets a field to a text that is not secret.
     pub fn set(&mut self, keys: &[&str], text: &str) {
         let redacted = self.masked.as_mut().map(|redacted| &mut redacted.value);
-        let second_render = self.second_render.as_mut().filter(|second_render| !second_render.is_null());
-        for body in [Some(&mut self.manifest.body), redacted, second_render].into_iter().flatten() {
+        for body in [Some(&mut self.manifest.body), redacted].into_iter().flatten() {
             json::set(body, keys, text.into());
         }
     }
@@ -155,15 +157,15 @@ impl Object {
         self.masked.get_or_insert_with(|| Masked { value: self.manifest.body.clone(), ..Masked::default() })
     }
 
-    pub fn into_manifest(self) -> Manifest {
-        let random_fields = match &self.second_render {
-            None => Vec::new(),
-            Some(Value::Null) => vec!["/metadata/name".into()],
-            Some(second_render) => {
-                json_patch::diff(&self.manifest.body, second_render).iter().map(|it| it.path().to_string()).collect()
+    /// Gives it what the cluster has where its chart makes something up.
+    pub fn edit(&mut self, edit: &Edit) {
+        edit.apply(&mut self.manifest);
+        for (pointer, rendered, value) in &edit.values {
+            let redacted = self.masked.as_mut().and_then(|masked| masked.value.pointer_mut(pointer));
+            if let Some(field) = redacted.filter(|field| *field == rendered) {
+                field.clone_from(value);
             }
-        };
-        Manifest { random_fields, ..self.manifest }
+        }
     }
 
     /// The names of this object that hold a secret.

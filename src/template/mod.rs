@@ -31,7 +31,7 @@ mod vars;
 
 pub use git::Base;
 pub use header::check_set;
-pub use helm::{ChartCluster, Installed};
+pub use helm::{Brought, ChartCluster, ChartView, HelmRecord, LiveObject};
 pub use root_files::{Options, RootFiles};
 pub use source::{Source, tidy};
 pub use stack::{ClusterEntry, SetEntry, Stack, Stage};

@@ -37,6 +37,12 @@ pub fn flatten(
             map.entry("kind").or_insert_with(|| kind.into());
             map.entry("apiVersion").or_insert_with(|| body["apiVersion"].clone());
         }
+        // Helm runs a List as one hook.
+        for (key, value) in json::entries(&body["metadata"]["annotations"]) {
+            if key.starts_with("helm.sh/hook") && item["metadata"].is_object() {
+                json::set(&mut item, &["metadata", "annotations", key], value.clone());
+            }
+        }
         flatten(item, &redacted["items"][index], origin, found);
     }
 }

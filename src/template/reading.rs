@@ -22,6 +22,20 @@ pub struct Reading {
     pub is_base: bool,
 }
 
+/// The copy reads the same files again, so it has a budget of its own.
+impl Clone for Reading {
+    fn clone(&self) -> Self {
+        let Self { sops, environment, cache, is_base, .. } = self;
+        Self {
+            budget: Arc::default(),
+            sops: sops.clone(),
+            environment: environment.clone(),
+            cache: cache.clone(),
+            is_base: *is_base,
+        }
+    }
+}
+
 impl Reading {
     pub fn parse(&self, path: &Path, quoting: Quoting) -> Result<Parsed, Problem> {
         refuse_go_template(path)?;

@@ -28,6 +28,7 @@ pub struct RootFiles {
     pub(super) errors: Errors,
 }
 
+#[derive(Clone)]
 pub enum Input {
     File(Parsed, Expressions),
     Folder(PathBuf),
@@ -176,6 +177,8 @@ pub struct Options {
     pub placeholders: bool,
     /// What a chart renders differently each time gets a placeholder too.
     pub hides_random: bool,
+    /// Charts give their merged values, and no objects.
+    pub shows_values: bool,
     /// It is the base of a preview, so a variable that it cannot take is ignored.
     pub is_base: bool,
     pub in_stack: Option<InStack>,

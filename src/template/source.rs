@@ -13,16 +13,17 @@ use super::files::{AllowedPaths, TEMPLATE_FILE};
 use super::header::{self, Header, Role};
 use super::helm::ChartCluster;
 use super::load::{Gathered, Loader, Module};
-use super::masked::{Object, public_name};
+use super::masked::public_name;
 use super::reading::Reading;
 use super::root_files::{Input, Options, RootFiles, empty};
+use super::unresolved;
 use super::vars::Variables;
-use super::{placeholder, unresolved};
 use crate::model::words::some_of;
 use crate::model::{Code, Location, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
 use crate::schema;
 
 /// The header is read and the environment chosen. No include has been followed, and no variable is needed yet.
+#[derive(Clone)]
 pub struct Source {
     options: Options,
     inputs: Vec<Input>,
@@ -100,6 +101,11 @@ impl Source {
     /// Its charts may look up what the sets that it needs have made of these.
     pub fn with_secrets(self, needed_secrets: Secrets) -> Self {
         Self { needed_secrets, ..self }
+    }
+
+    /// A copy, if it may have a chart, whose output depends on the cluster.
+    pub fn to_render_again(&self) -> Option<Self> {
+        self.header.as_ref().is_some_and(|header| !header.includes.is_empty()).then(|| self.clone())
     }
 
     /// The contexts that the chosen environment is pinned to; none if it may go anywhere.
@@ -197,8 +203,9 @@ impl Source {
         errors.extend(self.errors.iter().cloned().chain(variables.missing()));
         let mut warnings = [variables.warnings.clone(), self.secrets_in_set_name(set, globals)].concat();
         let shared = self.options.in_stack.as_ref().map(|in_stack| in_stack.charts.clone()).unwrap_or_default();
-        let renders_twice = self.options.hides_random;
-        let mut gathered = Gathered { renders_twice, kinds: self.kinds.clone(), shared, ..Gathered::default() };
+        let Options { hides_random, shows_values, .. } = self.options;
+        let kinds = self.kinds.clone();
+        let mut gathered = Gathered { hides_random, shows_values, kinds, shared, ..Gathered::default() };
         let mut loader = Loader {
             scope: &Scope::new(&variables, globals),
             set,
@@ -220,16 +227,14 @@ impl Source {
             loader.header(header);
         }
         let releases = loader.finish();
-        let Gathered { mut objects, needs, .. } = gathered;
+        let Gathered { objects, needs, .. } = gathered;
         let needs = needs.check(&errors);
         let mut secrets = secrets.take();
-        if self.options.hides_random {
-            warnings.extend(hide_random(&mut objects));
-        }
         warnings.extend(objects.iter().filter_map(|object| object.record(&set.namespace, &mut secrets)));
         let (other_hooks, manifests): (Vec<_>, Vec<_>) =
-            objects.into_iter().map(Object::into_manifest).partition(Manifest::is_other_hook);
-        if manifests.is_empty() && errors.count() == 0 {
+            objects.into_iter().map(|object| object.manifest).partition(Manifest::is_other_hook);
+        if manifests.is_empty() && errors.count() == 0 && !shows_values && !releases.iter().any(|it| it.has_empty_chart)
+        {
             let names: Vec<_> = self.options.files.iter().map(|path| path.to_string_lossy()).collect();
             errors.push(empty(&if names.is_empty() { TEMPLATE_FILE.into() } else { names.join(", ") }));
         }
@@ -296,22 +301,6 @@ impl Source {
     fn globals<'a>(&'a self, set: Option<&'a SetId>, secrets: &'a RefCell<Secrets>) -> Globals<'a> {
         Globals { set, allowed: &self.allowed, reading: &self.reading, secrets }
     }
-}
-
-/// Makes what charts render the same in every run. An object with a random name cannot be, and gives a warning.
-fn hide_random(objects: &mut Vec<Object>) -> Vec<Problem> {
-    let unnamed = objects.extract_if(.., |object| object.second_render == Some(Value::Null));
-    let warning = |object: Object| {
-        let message = format!("a {} is left out, since its chart gives it a random name", object.manifest.gvk.kind);
-        Problem::new(Code::Unchecked, message)
-    };
-    let warnings = unnamed.map(warning).collect();
-    for object in objects {
-        if let Some(second_render) = object.second_render.take() {
-            placeholder::replace_random(&mut object.manifest.body, &second_render);
-        }
-    }
-    warnings
 }
 
 /// Each problem once, in the order of the files, and without secrets.

@@ -39,7 +39,14 @@ pub async fn open(request: &Request, mut runs: Vec<Run>, sets: &[Versions], base
             model.cluster = members.clone();
             let goal = goal(versions, &discovery)?.into();
             let target = PlanTarget::Model(model.into());
-            Ok(Prepared { set: versions.set.clone(), goal, options: request.options.clone(), previous: None, target })
+            Ok(Prepared {
+                set: versions.set.clone(),
+                goal,
+                options: request.options.clone(),
+                previous: None,
+                render_again: None,
+                target,
+            })
         });
         run.advance(prepared.map(|prepared| Stage::Prepared(prepared.into())).map_err(Fault::from));
     }
@@ -55,8 +62,14 @@ async fn install(versions: &Versions, discovery: &Discovery, salt: &str) -> Resu
     let Some(Loaded { rendered, .. }) = &versions.base else { return Ok(model) };
     let desired = plan::resolve(run_on_change(&versions.constant_jobs(), rendered.clone()), &set, discovery)?;
     let options = Options { dry_run: true, ..Options::default() };
-    let intent =
-        Intent { set, goal: Goal::Sync(desired).into(), options, previous: None, stack: StackContext::default() };
+    let intent = Intent {
+        set,
+        goal: Goal::Sync(desired).into(),
+        options,
+        previous: None,
+        render_again: None,
+        stack: StackContext::default(),
+    };
     let server = (&model, intent.goal.desired());
     let plan = intent.plan(model.observed.clone(), &model.secrets, &server, Answers::default()).await?.plan;
     Problems(plan.errors.clone()).or(())?;

@@ -48,6 +48,16 @@ impl Graph {
         Self(indexes.clone().map(|index| indexes.clone().filter(|other| goes_first(index, *other)).collect()).collect())
     }
 
+    /// `second` must not go before `first` already.
+    pub fn add(&mut self, first: usize, second: usize) {
+        let earlier = Vec::from_iter(self.0[first].iter().copied().chain([first]));
+        for (index, before) in self.0.iter_mut().enumerate() {
+            if index == second || before.contains(&second) {
+                before.extend(&earlier);
+            }
+        }
+    }
+
     pub fn before(&self, index: usize) -> &BTreeSet<usize> {
         &self.0[index]
     }

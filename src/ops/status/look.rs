@@ -10,10 +10,12 @@ use super::row::Row;
 use super::snapshot::SetSnapshot;
 use crate::model::words::some_of;
 use crate::model::{Code, KindNames, Problem, Problems, SetId};
+use crate::ops::chart_cluster::ClusterForCharts;
 use crate::ops::prepare::load;
 use crate::ops::run::{ClusterRuns, Run, Stage};
 use crate::ops::stack::{self, Scope, Selection};
 use crate::ops::{Connector, Session, SetOutcome, Subject};
+use crate::plan::Options;
 use crate::plan::{DesiredObjects, EarlierSets};
 use crate::sync::{Activity, Event, Fault, Listener, Readiness, RunContext, Settings};
 use crate::template::{RootFiles, Source};
@@ -146,7 +148,9 @@ async fn look(
 
 /// A template that cannot be rendered, as for want of a secret variable, still names the set.
 async fn template_objects(context: &RunContext, source: Source) -> Result<DesiredObjects, Fault> {
-    let resolved = match load(context, source, &EarlierSets::default(), Default::default(), false).await {
+    let options = Options { dry_run: true, ..Options::default() };
+    let cluster = ClusterForCharts::new(context, EarlierSets::default(), Default::default(), options);
+    let resolved = match load(context, source, cluster.into()).await {
         Ok((header, rendered)) => resolve(rendered, &context.set, header.discovery),
         Err(Fault::Failed(problems)) => Err(problems),
         Err(Fault::Stopped) => return Err(Fault::Stopped),

@@ -7,7 +7,10 @@ pub mod quotas;
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::kinds::{rbac, references, service};
+use serde_json::Value;
+
+use crate::kinds::references::{self, Reference};
+use crate::kinds::{rbac, secret, service};
 use crate::model::kind::CRON_JOB;
 use crate::model::words::some_of;
 use crate::model::{Checked, Code, GroupKind, Live, ObjectId, PART_OF, Problem, Unlistable, json};
@@ -20,7 +23,7 @@ use crate::plan::{
 };
 use crate::ssa::Takeover;
 
-/// A wave waits for the Pods of the one before, and a release for those of its pre hooks. So those Pods must not need
+/// A wave waits for the Pods of the one before, and a release for those of its hooks. So those Pods must not need
 /// anything that is created after that wait.
 pub fn unmet_needs(inputs: Inputs, decisions: &PerDesired<Decision>, order: &Order) -> Vec<Problem> {
     let objects = inputs.desired();
@@ -30,27 +33,48 @@ pub fn unmet_needs(inputs: Inputs, decisions: &PerDesired<Decision>, order: &Ord
     for (index, desired) in objects.iter_enumerated() {
         let id = desired.id();
         let slot = slots[index];
-        let is_pre_hook = matches!(slot.stage, Stage::PreHook(_)) && desired.runs();
+        let is_hook_to_run = matches!(slot.stage, Stage::PreHook(_) | Stage::PostHook(_)) && desired.runs();
         // By name alone: an operator's own CronJob starts no Pod at once either.
-        let is_awaited = is_pre_hook || Some(slot.wave) != last && (desired.runs() || !desired.is_hook());
+        let is_awaited = is_hook_to_run || Some(slot.wave) != last && (desired.runs() || !desired.is_hook());
         if !is_awaited || id.kind.kind == CRON_JOB.name || decisions[index].verdict.draft().is_none() {
             continue;
         }
-        for need in BTreeSet::from_iter(references::needs(&desired.body, id.namespace.as_deref())) {
-            let Some(other) = objects.find(&need) else { continue };
-            let is_new = matches!(decisions[other].verdict.prior(), Some(Prior::Nothing))
-                && inputs.observed.live(&need).is_none()
-                && objects.hooks_named(&need).is_empty()
-                && need.name != "default";
-            let follows_hook = is_pre_hook && objects[other].is_part_of(&desired.release_key()) && slots[other] > slot;
-            if is_new && (slots[other].wave > slot.wave || follows_hook) {
+        let references = references::of_pods(&desired.body, id.namespace.as_deref());
+        for Reference { id: need, part, .. } in BTreeSet::from_iter(references.into_iter().filter(|it| !it.is_optional))
+        {
+            let provides = |body: &Value| {
+                part.as_ref().is_none_or(|key| references::has_part(body, key))
+                    || secret::is_service_account_token(&need.kind, body)
+            };
+            // A hook that does not run provides nothing.
+            let mut writers = Vec::from_iter(objects.hooks_named(&need).iter().copied().chain(objects.find(&need)));
+            writers.retain(|other| decisions[*other].verdict.draft().is_some() && provides(&objects[*other].body));
+            let live =
+                writers.iter().find_map(|other| decisions[*other].verdict.staying()).or(inputs.observed.live(&need));
+            let Some(other) = writers.iter().copied().min_by_key(|other| slots[*other]) else { continue };
+            let is_unknown = inputs.observed.is_forbidden(&need) || need.name == "default";
+            if is_unknown || live.is_some_and(|live| provides(&live.body())) {
+                continue;
+            }
+            let is_of_release = objects[other].release_key() == desired.release_key();
+            let follows_hook = is_hook_to_run && is_of_release && slots[other] > slot;
+            if slots[other].wave > slot.wave || follows_hook {
+                let missing = match (&part, live) {
+                    (Some(key), Some(_)) => format!("the key {key} of {need}"),
+                    _ => need.to_string(),
+                };
                 let when = if follows_hook { "after this hook" } else { "in a later wave" };
-                let message = format!("{id} needs {need}, which does not exist and comes {when}");
-                let hint = format!("give {need} an earlier kubeplan.dev/wave");
-                problems.push(desired.problem(Code::UnmetDependency, message).hint(hint));
+                let message = format!("{id} needs {missing}, which does not exist and comes {when}");
+                let earlier = if objects[other].is_hook() {
+                    "a lower helm.sh/hook-weight"
+                } else {
+                    "an earlier kubeplan.dev/wave"
+                };
+                problems.push(desired.problem(Code::UnmetDependency, message).hint(format!("give {need} {earlier}")));
             }
         }
     }
+    problems.dedup();
     problems
 }
 

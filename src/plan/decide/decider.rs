@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::state::DecisionState;
 use super::subject::Subject;
 use super::verdict::{Decision, Decisions, Draft, Verdict};
-use super::{hooks, object, prune, releases};
+use super::{hooks, object, prune, releases, shared_crd};
 use crate::model::{Code, HookEvent, Problem, Rejection};
 use crate::plan::checks::adoption;
 use crate::plan::desired::PerDesired;
@@ -39,10 +39,15 @@ impl<'a> Decider<'a> {
             }
         }
         let adopted = Vec::from_iter(self.state.verdicts.iter().flatten().filter_map(|it| it.draft()?.adopted()));
-        let mut warnings = match adoption::warnings(self.state.inputs, &adopted, answers) {
-            Ok(warnings) | Err(Halt::Refuse(warnings)) => warnings,
-            Err(Halt::Ask(questions)) => return Err(questions),
-        };
+        let mut warnings = Vec::new();
+        for found in
+            [adoption::warnings(self.state.inputs, &adopted, answers), shared_crd::warnings(&self.state, answers)]
+        {
+            match found {
+                Ok(found) | Err(Halt::Refuse(found)) => warnings.extend(found),
+                Err(Halt::Ask(questions)) => return Err(questions),
+            }
+        }
         self.decide_releases();
         self.restore_after_hooks(answers);
         warnings.extend(self.skip_impossible_delete_hooks());
@@ -149,7 +154,6 @@ impl<'a> Decider<'a> {
                 Err(problems) => refusals.extend(problems),
             }
         }
-        refusals.extend(releases.values().filter_map(|run| run.refusal.clone()));
         // Many objects can fail for one cause, such as a missing namespace.
         let mut seen = HashSet::new();
         refusals.retain(|problem| seen.insert(problem.message.clone()));

@@ -35,6 +35,10 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
     let previous = running.into_iter().filter(|other| order(other) < order(&subject.index)).max_by_key(order);
     let follows_namesake = has_ordinary_namesake && !hook.event.is_pre();
     let live = subject.inputs.observed.live(subject.id());
+    // A test must not touch an ordinary object that has its name.
+    if hook.event == HookEvent::Test && live.is_some_and(|live| !Hook::is_helm_hook(live)) {
+        return Ok(Verdict::NoStep);
+    }
     let is_precious = storage::holds_data(&subject.id().kind, &desired.body)
         || annotations::keeps(&desired.body)
         || live.is_some_and(is_kept);
@@ -56,7 +60,7 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
     } else if previous.is_some() || follows_namesake || is_torn_down {
         Some(create::after_hook(subject, Action::Create, create::dry_run_regardless_of_name(subject)?))
     } else {
-        first_use(subject, hook, cleanup)?
+        first_use(subject, cleanup)?
     };
     let Some(mut draft) = draft else { return Ok(Verdict::NoStep) };
     let step = &mut draft.step;
@@ -76,7 +80,7 @@ pub fn decide(subject: &Subject, hook: HookUse) -> Result<Verdict, Halt> {
 }
 
 /// No earlier step of the plan has touched its object. `None` if that is as it should be.
-fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Option<Draft>, Halt> {
+fn first_use(subject: &Subject, cleanup: Cleanup) -> Result<Option<Draft>, Halt> {
     let live = match subject.inputs.observed.live(subject.id()) {
         Some(live) if !live.is_terminating() && !subject.namespace_will_be_created()? => live,
         terminating => match create::decide(subject, terminating)? {
@@ -86,14 +90,11 @@ fn first_use(subject: &Subject, hook: HookUse, cleanup: Cleanup) -> Result<Optio
     };
     let desired = subject.desired;
     let owner = foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?;
-    // A second try at an install must not make up another password.
-    let is_frozen =
-        subject.is_create_only || hook.event.is_install() && !desired.runs() && !desired.random_fields.is_empty();
     let is_precious = storage::holds_data(&live.id.kind, &live.body()) || is_kept(live);
-    let mut draft = if desired.runs() && !is_frozen || cleanup.on_success {
+    let mut draft = if desired.runs() && !subject.is_create_only || cleanup.on_success {
         replace::run_again(subject, live, None)?
     } else {
-        match update::decide(&subject.create_only(is_frozen), live, owner.as_ref())? {
+        match update::decide(subject, live, owner.as_ref())? {
             InPlace::Unchanged => return Ok(None),
             InPlace::Update(draft) => *draft,
             InPlace::Immutable(change) if is_precious || subject.inputs.desired().has(&live.id) => {

@@ -10,6 +10,7 @@ mod prune;
 mod releases;
 mod replace;
 mod retention;
+mod shared_crd;
 mod state;
 mod subject;
 mod update;

@@ -5,7 +5,7 @@ use super::state::DecisionState;
 use super::subject::{Subject, definition};
 use super::update::{self, InPlace};
 use super::verdict::Verdict;
-use super::{hooks, prerequisite, replace};
+use super::{hooks, prerequisite, replace, shared_crd};
 use crate::health;
 use crate::model::{Code, FieldPath, Live, Note, Problem, Rerun};
 use crate::plan::annotations::{self, Mistake, Run};
@@ -70,6 +70,10 @@ fn absent(subject: &Subject, terminating: Option<&Live>) -> Result<Verdict, Halt
 
 /// The object exists, as a member or as somebody else's.
 fn existing(subject: &Subject, live: &Live) -> Result<Verdict, Halt> {
+    if let Some(verdict) = shared_crd::decide(subject, live)? {
+        return Ok(verdict);
+    }
+    let subject = &shared_crd::with_sharers(subject, live);
     let owner = foreign_object::check(subject.inputs, subject.desired, live, subject.answers)?;
     let mut verdict = match job_intent(subject, Some(live)) {
         Intent::Skip => Verdict::NoStep,

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::retention;
 use super::state::DecisionState;
 use super::verdict::Draft;
+use super::{retention, shared_crd};
 use crate::kinds::cascade::Contents;
 use crate::kinds::{namespace, workload};
 use crate::model::{Action, Change, Checked, Found, HookEvent, Live, Note, ObjectId, Owner, Rejection, Release, json};
@@ -26,7 +26,7 @@ pub fn decide(state: &DecisionState, member: &Found, answers: &Answers) -> Resul
     if live.is_terminating() {
         return Ok(destroy(state, member, vec![Note::AlreadyTerminating], CascadeImpact::default()));
     }
-    if let Some(reason) = reason_to_release(state, live) {
+    if let Some(reason) = shared_crd::next_set(inputs, live, answers)?.or_else(|| reason_to_release(state, live)) {
         return Ok(release(member, reason));
     }
     let impact = CascadeImpact::of(live, inputs, answers)?;

@@ -11,7 +11,6 @@ use crate::model::words::{shell_word, some_of};
 use crate::model::{Action, Change, Code, FieldPath, KubeContext, Live, Note, Owner, Quantity, Rerun, json};
 use crate::plan::fields::immutable::Immutable;
 use crate::plan::fields::manual_edits;
-use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::{immutable_field, pvc_in_use};
 use crate::plan::{Apply, Grace, Halt, Operation, Prior};
@@ -65,7 +64,7 @@ fn replacement(subject: &Subject, live: &Live, prior: Prior, reason: Option<Note
     let dry_run = create::dry_run_recreate(subject, live)?;
     let before = ssa::content(live, subject.target());
     let after = ssa::merge::recreated(live, &before, &subject.body);
-    let fingerprint = Fingerprint::of_edit(live, &before, &after);
+    let fingerprint = subject.fingerprint_of_edit(live, &before, &after);
     // The old object's share of a quota, or its ports, may be freed a moment after it is gone.
     let apply = Apply { after: Live::predicted(&live.gvk, &after), ..subject.apply(prior, Grace::ForCaches) };
     let change = Change {

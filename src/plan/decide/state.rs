@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
-use super::verdict::{ReleaseRun, ReleaseRuns, Verdict};
+use super::verdict::{ReleaseRuns, Verdict};
 use crate::kinds::{admission, workload};
 use crate::model::{Found, ObjectId};
 use crate::plan::desired::{Desired, PerDesired};
+use crate::plan::release::life_cycle::ReleaseRun;
 use crate::plan::release::wanted::job_digest;
 use crate::plan::{DesiredIndex, Halt, Inputs, is_kept};
 
@@ -57,7 +58,8 @@ impl<'a> DecisionState<'a> {
         let releases = self.releases.as_ref().ok_or(Halt::Ask(Vec::new()))?;
         let hook = &self.inputs.desired()[index];
         let happens = |(run, event): (&ReleaseRun, _)| run.events.contains(&event);
-        Ok(hook.hold.is_none() && releases.get(&hook.release_key()).zip(hook.event()).is_some_and(happens))
+        let may_run = hook.hold.is_none() && !self.inputs.options.no_hooks;
+        Ok(may_run && releases.get(&hook.release_key()).zip(hook.event()).is_some_and(happens))
     }
 
     pub fn changes(&self, index: DesiredIndex) -> Result<bool, Halt> {

@@ -118,6 +118,15 @@ impl<'a> Subject<'a> {
         self.desired.locate(problem.without_secrets_of(self.inputs.observed.live(self.id())), &error.field()).into()
     }
 
+    /// What its chart makes up may differ between two plans that are the same.
+    pub fn fingerprint_of_edit(&self, live: &Live, before: &Value, after: &Value) -> Fingerprint {
+        if self.desired.random_fields.is_empty() {
+            return Fingerprint::of_edit(live, before, after);
+        }
+        let [before, after] = [before, after].map(|body| self.desired.without_random_fields(&Arc::new(body.clone())));
+        Fingerprint::of_edit(live, &before, &after)
+    }
+
     pub fn apply(&self, prior: Prior, grace: Grace) -> Apply {
         let body = self.body.clone();
         Apply { desired: self.index, body, after: None, prior, keeps_pods: false, grace, cleanup: Cleanup::default() }

@@ -10,10 +10,7 @@ use super::verdict::Draft;
 use super::{create, prerequisite, retention};
 use crate::diff;
 use crate::kinds::{crd, service};
-use crate::model::kind::CONFIG_MAP;
-use crate::model::words::some_of;
-use crate::model::{Action, ApiError, Change, Checked, Code, FieldPath, Live, Note, Owner, Problem, Rejection, json};
-use crate::plan::desired::Desired;
+use crate::model::{Action, ApiError, Change, Checked, FieldPath, Live, Note, Owner, Rejection, json};
 use crate::plan::fields::immutable::{Immutable, replace_for_retained};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::question::SeenVersion;
@@ -42,10 +39,6 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
         && annotations::keeps(&subject.body) == annotations::is_marked_to_keep(live)
     {
         return Ok(InPlace::Unchanged);
-    }
-    // A hook is only written when its release changes anyway.
-    if !desired.random_fields.is_empty() && !subject.is_create_only && !desired.is_hook() && !may_settle(subject) {
-        return Err(unstable_chart(desired).into());
     }
     if !subject.is_create_only
         && let Some(change) = replace_for_retained(subject.inputs, desired, live)
@@ -120,49 +113,6 @@ fn immutable(subject: &Subject, proposal: &Proposal, error: &ApiError) -> Immuta
     let Prediction { before, mut after } = proposal.predict(proposal.live, subject.target());
     ssa::merge::restore_defaults(kind, "", &mut after, &before);
     Immutable::of_refusal(kind, error, &before, &after)
-}
-
-/// Whether an unfinished install has yet to create a Secret that its chart makes up. A checksum of that differs each time
-/// until the chart can look it up. A ConfigMap or Secret may hold a password that is in use.
-fn may_settle(subject: &Subject) -> bool {
-    let observed = subject.inputs.observed;
-    let release = subject.desired.release_key();
-    let kind = &subject.id().kind;
-
-    let will_be_created = |it: &Desired| {
-        it.is_part_of(&release)
-            && it.id().kind.is_secret()
-            && !it.random_fields.is_empty()
-            && observed.live(it.id()).is_none()
-    };
-    observed.release_record(&release).is_some_and(|record| !record.installed)
-        && !kind.is_secret()
-        && *kind != CONFIG_MAP
-        && subject.inputs.desired().ordinary().any(will_be_created)
-}
-
-fn unstable_chart(desired: &Desired) -> Problem {
-    let id = desired.id();
-    let first = desired.random_fields.first().map_or("", String::as_str);
-    let name =
-        |pointer: &String| pointer.trim_start_matches('/').replace('/', ".").replace("~1", "/").replace("~0", "~");
-    let fields = if first.is_empty() {
-        "its name".into()
-    } else {
-        some_of(&Vec::from_iter(desired.random_fields.iter().map(name)))
-    };
-    let message = format!("the chart renders {id} differently each time, so it would never settle: {fields}");
-    // Frozen, a workload or a webhook would miss every later upgrade.
-    let hint = if id.kind.is_secret() || id.kind == CONFIG_MAP {
-        "give the chart a fixed value, or keep the first one: patch the object with the annotation \
-         kubeplan.dev/create-only: \"true\""
-            .into()
-    } else {
-        format!(
-            "give the chart a fixed value, or patch that field to one: json: [{{op: replace, path: {first:?}, value: …}}]"
-        )
-    };
-    desired.problem(Code::UnstableChart, message).hint(hint)
 }
 
 /// Whether the plan first drops or rewrites a rule of this object's CRD that makes a field immutable.
@@ -279,9 +229,9 @@ fn draft(
     }
     change.notes.extend(retention::on_update(subject.inputs, live, &after, subject.answers)?);
     let stored_after = Live::predicted(&live.gvk, &after);
-    let mut fingerprint = Fingerprint::of_edit(live, &before, &predicted);
+    let mut fingerprint = subject.fingerprint_of_edit(live, &before, &predicted);
     if result.is_some() {
-        fingerprint = fingerprint.confirmed_by(Fingerprint::of_edit(live, &before, &after));
+        fingerprint = fingerprint.confirmed_by(subject.fingerprint_of_edit(live, &before, &after));
     }
     change.delta = Some(diff::delta(before, after, subject.inputs.secrets));
     let prior = Prior::Updated(Update { live: live.clone(), takeover, left_to_others, hands_over_replicas });
@@ -300,7 +250,7 @@ fn fingerprint_under_new_crd(subject: &Subject, proposal: &Proposal) -> Result<O
     let defaulted = crd::with_defaults(live.body_with_managed_fields(), changing.body, &live.gvk.version);
     let Some(later) = Live::predicted(&live.gvk, &defaulted) else { return Ok(None) };
     let Prediction { before, after } = proposal.predict(&later, subject.target());
-    Ok(Some(Fingerprint::of_edit(live, &before, &after)))
+    Ok(Some(subject.fingerprint_of_edit(live, &before, &after)))
 }
 
 /// The object as it is now, given that it is no older than `known`.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{HookEvent, Live, Note, ObjectId, Owner, Problem};
+use crate::model::{Live, Note, ObjectId, Owner, Problem};
 use crate::plan::desired::PerDesired;
-use crate::plan::release::record::{ReleaseKey, ReleaseProgress, ReleaseRecord};
+use crate::plan::release::life_cycle::ReleaseRun;
+use crate::plan::release::record::ReleaseKey;
 use crate::plan::{DesiredIndex, Grace, Operation, Prior, Step};
 
 pub struct Decisions {
@@ -25,28 +26,6 @@ pub struct Decision {
 }
 
 pub type ReleaseRuns = BTreeMap<ReleaseKey, ReleaseRun>;
-
-#[derive(Default)]
-pub struct ReleaseRun {
-    /// Its hooks for these events run.
-    pub events: Vec<HookEvent>,
-    /// Its record while the plan runs.
-    pub during: ReleaseRecord,
-    pub refusal: Option<Problem>,
-    /// It leaves out hooks or creates that the next sync has to make up for.
-    pub is_unfinished: bool,
-}
-
-impl ReleaseRun {
-    /// Its record once all its steps have succeeded.
-    pub fn after(&self) -> ReleaseRecord {
-        if self.is_unfinished {
-            ReleaseRecord { progress: ReleaseProgress::Begun, ..self.during.clone() }
-        } else {
-            ReleaseRecord { installed: true, progress: ReleaseProgress::Done, ..self.during.clone() }
-        }
-    }
-}
 
 pub enum Verdict {
     Unchanged(Live),

@@ -93,9 +93,11 @@ fn check(world: &World, referrer: &Referrer, reference: &Reference, is_new: bool
         (Some(key), Some(_)) => format!("the key {key} of {id}"),
         _ => id.to_string(),
     };
+    let is_idle_hook = world.step_of(id).is_none() && !world.inputs.desired().hooks_named(id).is_empty();
     let fate = match &writers {
         Writers::Job => return Ok(None),
         Writers::Perhaps(other) => format!("is possibly missing: {other} may yet create it"),
+        Writers::None if is_idle_hook => "is only made by a hook that does not run now".into(),
         Writers::None if is_new && world.step_of(id).is_none() => "does not exist".into(),
         Writers::None => "will not exist".into(),
     };
@@ -104,11 +106,10 @@ fn check(world: &World, referrer: &Referrer, reference: &Reference, is_new: bool
     Ok(Some(effect.possible_if(matches!(writers, Writers::Perhaps(_)))))
 }
 
-/// Kubernetes makes it, or a hook does.
+/// Kubernetes makes it.
 fn is_made_by_others(world: &World, id: &ObjectId) -> bool {
     let desired = world.inputs.desired();
     matches!((id.kind.to_ref(), id.name.as_str()), (SERVICE_ACCOUNT, "default") | (CONFIG_MAP, "kube-root-ca.crt"))
-        || !desired.has(id) && !desired.hooks_named(id).is_empty()
         || id.kind == PVC && desired.ordinary().any(|other| storage::uses_pvc(&other.body, id))
 }
 
@@ -159,6 +160,7 @@ fn still_in_use(world: &World, workloads: &Workloads, id: &ObjectId, is_early: b
     let mut all_are_old = true;
     let namespace = id.namespace.as_deref().map(ObjectId::of_namespace);
     if is_made_by_others(world, id)
+        || !world.inputs.desired().hooks_named(id).is_empty()
         || namespace.is_some_and(|it| world.step_of(&it).is_some() && matches!(world.after(&it), Ok(None)))
     {
         return Ok(None);

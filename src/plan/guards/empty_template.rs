@@ -3,11 +3,12 @@
 //! Rendering refuses an empty input too, and can say which file it was. This guard holds wherever the objects come from.
 
 use crate::model::words::some_of;
-use crate::model::{Code, Manifest, Problem};
+use crate::model::{Code, Problem, Rendered};
 use crate::plan::Plan;
 
-pub fn check(manifests: &[Manifest]) -> Result<(), Problem> {
-    if !manifests.is_empty() {
+/// A chart that renders nothing has a warning of its own, unless it did so last time too.
+pub fn check(rendered: &Rendered) -> Result<(), Problem> {
+    if !rendered.manifests.is_empty() || rendered.releases.iter().any(|release| release.has_empty_chart) {
         return Ok(());
     }
     let hint = "check what should have made the objects; to remove a whole set, use the `delete` command";

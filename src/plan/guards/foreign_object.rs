@@ -1,8 +1,8 @@
-//! An object that exists and is not ours must not be written, unless `--adopt` covers its owner, or another set of
-//! the Stack hands it over.
+//! An object that exists and is not ours must not be written, unless `--adopt` covers its owner, another set of
+//! the Stack hands it over, or this set has released it.
 
 use crate::kinds::namespace;
-use crate::model::{Code, Live, ObjectId, Owner, PART_OF, Query, Resource, SetId, Tool};
+use crate::model::{Code, Live, ObjectId, Owner, PART_OF, Query, RELEASED_BY, Resource, SetId, Tool};
 use crate::plan::desired::Desired;
 use crate::plan::{Answers, Halt, Inputs, Inventory, Question};
 
@@ -27,6 +27,7 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, answers: &Answers) 
     let in_our_namespace =
         id.namespace.as_ref().is_some_and(|name| observed.live(&ObjectId::of_namespace(name)).is_some());
     match owner.tool {
+        Tool::Unknown if live.label(RELEASED_BY) == Some(&observed.label) => return Ok(Some(owner)),
         _ if in_our_namespace && namespace::is_in_every_namespace(live, &observed.discovery) => return Ok(Some(owner)),
         // A hook carries no mark of its release.
         Tool::Helm if owner.name.is_empty() => owner.name.extend(desired.release.iter().map(|id| &*id.name)),
@@ -37,11 +38,16 @@ pub fn check(inputs: Inputs, desired: &Desired, live: &Live, answers: &Answers) 
         return Ok(Some(owner));
     }
     let problem = desired.problem(Code::ForeignObject, format!("{id} exists and is not ours: it belongs to {owner}"));
-    Err(problem.hint(format!("take it over with {}, or rename it", owner.flag())).into())
+    let hint = if id.kind.is_crd() && desired.release.is_some() {
+        format!("leave it to its owner with `crds: skip` on the chart, or take it over with {}", owner.flag())
+    } else {
+        format!("take it over with {}, or rename it", owner.flag())
+    };
+    Err(problem.hint(hint).into())
 }
 
 /// A label is a hash, so a set's name has to come from its inventory, if the user may list that.
-fn name_set(owner: &mut Owner, member: &ObjectId, answers: &Answers) -> Result<(), Halt> {
+pub fn name_set(owner: &mut Owner, member: &ObjectId, answers: &Answers) -> Result<(), Halt> {
     let selector = format!("{}={}", Inventory::LABEL, owner.name);
     for namespace in [None, member.namespace.as_deref()] {
         let query = Query::new(&Resource::config_maps(), namespace).labels(&selector).metadata_only();

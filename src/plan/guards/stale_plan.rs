@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::model::{Action, Code, Live, ObjectId, Problem, SetId};
 use crate::plan::fingerprint::Fingerprint;
-use crate::plan::saved::SavedChange;
+use crate::plan::saved::{SavedChange, compared_id};
 use crate::plan::{ClusterId, Inputs, Plan, PlanFile, SavedPlan, Step};
 
 /// One way in which a plan is not the one that was reviewed.
@@ -82,6 +82,7 @@ pub fn writes_taken_as_done<'a>(
     let writes =
         saved.flat_map(|saved| &saved.changes).filter(|it| !matches!(it.action, Action::Destroy | Action::Release));
     let is_destroyed = |id: &ObjectId| plans.iter().all(|(inputs, _)| inputs.stack.owners.set_of(id).is_none());
+    let writes = writes.filter(|write| !write.has_random_name());
     writes.filter(|write| !planned.contains(&write.id()) || is_destroyed(&write.id())).collect()
 }
 
@@ -129,9 +130,9 @@ pub fn refuse_any(differences: &[Difference]) -> Result<(), Problem> {
 
 /// How the changes of `new` differ from those of `old` that are not done yet.
 pub fn differences(old: &Plan, new: &Plan, is_done: impl Fn(&Step) -> bool) -> Vec<Difference> {
-    let old_steps = summarise(old.steps().filter(|step| !is_done(step)), |fingerprint| fingerprint.hashes);
+    let old_steps = summarise(old, |step| !is_done(step), |fingerprint| fingerprint.hashes);
     let unshown = unshown_deletes(old, new);
-    let mut differences = compare(old_steps, summarise(new.steps(), |fingerprint| fingerprint.hashes), &unshown);
+    let mut differences = compare(old_steps, summarise(new, |_| true, |fingerprint| fingerprint.hashes), &unshown);
     if new.changes_policy && !old.changes_policy {
         let text = "the set's deny, allow or confirm: is now to change, which was not planned".into();
         differences.push(Difference { text, extent: Extent::NewLoss });
@@ -162,7 +163,7 @@ fn other_subject(subject: String) -> Problem {
 }
 
 fn from_saved(saved: &SavedPlan, plan: &Plan) -> Vec<Difference> {
-    let steps = summarise(plan.steps(), |fingerprint| fingerprint.seal(&saved.salt));
+    let steps = summarise(plan, |_| true, |fingerprint| fingerprint.seal(&saved.salt));
     let mut differences = compare(numbered(saved.seals()), steps, &HashSet::new());
     if let Some(reviewed) = &saved.also_deletes {
         differences.extend(further_losses(plan, reviewed));
@@ -185,8 +186,11 @@ fn further_losses(plan: &Plan, reviewed: &BTreeSet<String>) -> Vec<Difference> {
 /// Hooks can give one object several steps, so each has its number among those.
 type Summary<T> = BTreeMap<(ObjectId, usize), (Action, T)>;
 
-fn summarise<'a, T>(steps: impl Iterator<Item = &'a Step>, digest: impl Fn(&Fingerprint) -> T) -> Summary<T> {
-    numbered(steps.map(|step| (step.target.id.clone(), (step.change.action, digest(&step.fingerprint)))))
+fn summarise<T>(plan: &Plan, counts: impl Fn(&Step) -> bool, digest: impl Fn(&Fingerprint) -> T) -> Summary<T> {
+    let id = |step: &Step| compared_id(&step.target.id, plan.random_names.get(&step.target.id).copied());
+    numbered(
+        plan.steps().filter(|it| counts(it)).map(|step| (id(step), (step.change.action, digest(&step.fingerprint)))),
+    )
 }
 
 fn numbered<T>(steps: impl Iterator<Item = (ObjectId, (Action, T))>) -> Summary<T> {
@@ -203,6 +207,8 @@ fn compare<T: PartialEq>(old: Summary<T>, new: Summary<T>, new_losses: &HashSet<
     let ids: BTreeSet<_> = old.keys().chain(new.keys()).collect();
     let describe = |key @ (id, _): &(ObjectId, usize)| match (old.get(key), new.get(key)) {
         (old, new) if old == new => None,
+        // Another set that brings the same CRD has created it.
+        (Some((Action::Create, old)), Some((Action::Update, new))) if id.kind.is_crd() && old == new => None,
         (Some((old, _)), Some((new, _))) if old == new => Some(format!("{id}: the {} is not the same", new.name())),
         (Some((old, _)), Some((new, _))) => Some(format!("{id}: was to {}, is now to {}", old.name(), new.name())),
         (Some((old, _)), None) => Some(format!("{id}: is no longer to {}", old.name())),

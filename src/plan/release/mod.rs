@@ -1,4 +1,5 @@
-//! What the inventory remembers of each release.
+//! The life of a release, and what the inventory remembers of it.
 
+pub mod life_cycle;
 pub mod record;
 pub mod wanted;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Manifest, ReleaseId, SetId};
+use crate::model::{Manifest, ObjectId, ReleaseId};
 use crate::plan::fingerprint::Fingerprint;
 
 /// The objects whose change sets off a group of hooks.
@@ -30,12 +30,26 @@ pub struct ReleaseRecord {
     /// Salted digests: of its chart and values (with no chart, of its install hooks), and of the hooks that an upgrade runs.
     pub inputs: String,
     pub hooks: String,
-    /// Salted digests of what its charts printed. A chart that prints the same again makes up nothing at random.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub outputs: Vec<String>,
     /// What its hooks may have left in the cluster, each as `KIND.GROUP/NAMESPACE/NAME`.
     pub hook_objects: BTreeSet<String>,
     pub has_delete_hooks: bool,
+    /// The number of its latest install, upgrade or rollback. Zero counts as the first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revision: u32,
+    /// After a rollback, the earlier revision whose objects it has.
+    #[serde(skip_serializing_if = "is_default")]
+    pub restored_revision: Option<u32>,
+    /// Its objects whose names are made up. During an upgrade, those from before it follow.
+    #[serde(skip_serializing_if = "is_default")]
+    pub random_names: Vec<ObjectId>,
+    /// Some of its objects may still have the made-up annotations of an earlier revision.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_old_annotations: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_empty_chart: bool,
+    /// The names of the CRDs that its charts bring. `None` if that is not known.
+    #[serde(skip_serializing_if = "is_default")]
+    pub crds: Option<BTreeSet<String>>,
 }
 
 /// How far its last install, upgrade or delete came.
@@ -61,13 +75,14 @@ impl ReleaseRecord {
         Self::default()
     }
 
-    pub fn has_output(&self, set: &SetId, digest: &str) -> bool {
-        self.outputs.contains(&Self::seal_output(set, digest))
+    /// What `inputs` is for a chart with these, in the set with this label.
+    pub fn seal_inputs(label: &str, inputs: &str) -> String {
+        Fingerprint::of_secret(&inputs).seal(label).predicted
     }
+}
 
-    pub(in crate::plan) fn seal_output(set: &SetId, digest: &str) -> String {
-        Fingerprint::of_secret(&digest).seal(&set.label()).predicted
-    }
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// Its key in the inventory.

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use super::life_cycle::shows_install;
 use super::record::{ReleaseKey, ReleaseProgress, ReleaseRecord};
-use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::workload;
 use crate::model::{Hook, HookEvent, PART_OF, json};
 use crate::plan::desired::{Desired, DesiredRelease};
@@ -31,15 +31,18 @@ pub fn record(inputs: Inputs, key: &ReleaseKey, release: &DesiredRelease) -> Rel
             hook_objects.insert(member.id.full_name());
         }
     }
+    let has_delete_hooks = release.has_delete_hooks;
+    let record = ReleaseRecord { hooks: digest(false), hook_objects, has_delete_hooks, ..ReleaseRecord::default() };
+    let Some(chart) = &release.chart else { return ReleaseRecord { inputs: digest(true), ..record } };
+    let crds = inputs.desired().ordinary().filter(|it| it.is_part_of(key) && it.id().kind.is_crd());
     ReleaseRecord {
-        inputs: match &release.chart {
-            Some(chart) => seal(Fingerprint::of_secret(&chart.inputs)),
-            None => digest(true),
-        },
-        hooks: digest(false),
-        hook_objects,
-        has_delete_hooks: release.has_delete_hooks,
-        ..ReleaseRecord::default()
+        inputs: ReleaseRecord::seal_inputs(&inputs.observed.label, &chart.inputs),
+        revision: chart.revision,
+        random_names: chart.random_names.clone(),
+        has_old_annotations: chart.renews_annotations,
+        has_empty_chart: chart.has_empty_chart,
+        crds: Some(crds.map(|crd| crd.id().name.clone()).collect()),
+        ..record
     }
 }
 
@@ -49,8 +52,9 @@ pub fn job_digest(inputs: Inputs, desired: &Desired) -> String {
 
 /// As the set with this label would record it.
 pub fn job_digest_in(label: &str, inputs: Inputs, desired: &Desired) -> String {
+    let own = desired.without_random_fields(&desired.body);
     let sources = desired.links.restart_on.iter().map(|source| &*inputs.desired()[*source].body);
-    let mut labelled: Vec<_> = std::iter::once(&*desired.body).chain(sources).cloned().collect();
+    let mut labelled: Vec<_> = std::iter::once(&*own).chain(sources).cloned().collect();
     for body in &mut labelled {
         json::set(body, &["metadata", "labels", PART_OF], label.into());
     }
@@ -61,7 +65,8 @@ pub fn job_digest_in(label: &str, inputs: Inputs, desired: &Desired) -> String {
 /// Gives an inventory from before there were records of releases its records. It has one for each hook instead.
 /// `None` if it needs none. The result is stored with the first plan that writes anyway.
 pub fn migrate(inputs: Inputs) -> Option<Inventory> {
-    let mut inventory = inputs.observed.inventory.clone().filter(|stored| stored.predates_releases)?;
+    let mut inventory =
+        inputs.observed.inventory.clone().filter(|it| it.predates_releases && !inputs.goal.is_test())?;
     let all = inputs.desired();
     let mut left_by_hooks = Vec::from_iter(inputs.observed.live_members().filter(|live| Hook::is_helm_hook(live)));
     for (key, release) in all.releases.iter().filter(|(key, release)| has_begun(inputs, key, release)) {
@@ -91,8 +96,8 @@ pub fn migrate(inputs: Inputs) -> Option<Inventory> {
 /// Whether an earlier sync had this release, or else the template has just gained it.
 fn has_begun(inputs: Inputs, key: &ReleaseKey, release: &DesiredRelease) -> bool {
     let all = inputs.desired();
-    let ids = all.iter().filter(|desired| desired.is_part_of(key)).map(Desired::id);
-    let evidence = Vec::from_iter(ids.filter(|id| !cascades_on_delete(&id.kind) && id.name != "default"));
+    let own = all.iter().filter(|desired| desired.is_part_of(key));
+    let evidence = Vec::from_iter(own.filter(|it| shows_install(it.id(), &it.body)).map(Desired::id));
     let has_run = |hook: &Desired| matches!(inputs.observed.job_record(hook.id()), Some(JobRecord::Ran(_)));
     let is_known = match &release.chart {
         Some(chart) => !chart.is_install,

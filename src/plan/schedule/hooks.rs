@@ -17,12 +17,14 @@ pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
     let mut phases: Vec<_> = plan.phases.iter_mut().chain(&mut plan.teardown).collect();
     let mut events = HashMap::new();
     let mut last_of_release = HashMap::new();
+    let mut last_write = HashMap::new();
     for (number, phase) in phases.iter().enumerate() {
         for step in &phase.steps {
             let Operation::Apply(apply) = &step.operation else { continue };
             let release = objects[apply.desired].release_key();
             if objects[apply.desired].wave != annotations::Wave::FOUNDATION {
                 last_of_release.insert(release.clone(), number);
+                last_write.extend(step.change.hook.is_none().then(|| (release.clone(), number)));
             }
             if let Some(event) = step.change.hook.filter(|event| !event.is_sync()) {
                 let (last, ids): &mut (_, Vec<_>) = events.entry((release, event)).or_default();
@@ -43,14 +45,23 @@ pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
     }
     let stays = |key: &ReleaseKey| !inputs.goal.is_delete() && !objects.drops(key);
     for (release, run) in releases.iter().filter(|(key, _)| **key != ReleaseKey::Set && stays(key)) {
+        if run.during.has_old_annotations
+            && !run.after.has_old_annotations
+            && let Some(last) = last_write.get(release)
+        {
+            let has_pre_hook = events.keys().any(|(key, event)| key == release && event.is_pre());
+            let progress = if has_pre_hook { ReleaseProgress::PreHooksDone } else { run.during.progress };
+            let record = ReleaseRecord { progress, has_old_annotations: false, ..run.during.clone() };
+            phases[*last].records.push((release.clone(), record));
+        }
         // With --wait, it has not succeeded before its objects are ready, which only a post hook has awaited by now.
         let has_post_hook = events.keys().any(|(key, event)| key == release && !event.is_pre());
         if inputs.options.wait && !has_post_hook {
             let is_awaited = |index: &DesiredIndex| objects[*index].is_part_of(release) && !plan.members[index].is_held;
             let members = plan.members.keys().copied().filter(is_awaited);
-            plan.records_once_ready.push((members.collect(), (release.clone(), run.after())));
+            plan.records_once_ready.push((members.collect(), (release.clone(), run.after.clone())));
         } else if let Some(last) = last_of_release.get(release) {
-            phases[*last].records.push((release.clone(), run.after()));
+            phases[*last].records.push((release.clone(), run.after.clone()));
         }
     }
 }

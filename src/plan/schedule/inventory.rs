@@ -2,10 +2,11 @@
 
 use crate::health;
 use crate::model::Policy;
+use crate::model::kind::CONFIG_MAP;
 use crate::plan::decide::{Decision, Draft, ReleaseRuns, Verdict};
 use crate::plan::desired::PerDesired;
 use crate::plan::stack::handover;
-use crate::plan::{Inputs, Inventory, JobRecord, Prior, StackMembership};
+use crate::plan::{Goal, Inputs, Inventory, JobRecord, Prior, StackMembership};
 
 /// It covers every object that may exist at any point of the run, and each Job that is to run is due.
 pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
@@ -38,6 +39,9 @@ pub fn during(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft]
 
 /// It covers the template's objects, what hooks have left, and the kinds whose members could not be seen.
 pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft], releases: &ReleaseRuns) -> Inventory {
+    if inputs.goal.is_test() {
+        return during(inputs, decisions, pruned, releases);
+    }
     let all = inputs.desired();
     let observed = inputs.observed;
     let mut inventory = Inventory::of_stack(stack(inputs));
@@ -66,7 +70,7 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
         if all.drops(key) {
             inventory.releases.remove(key);
         } else {
-            inventory.record_release(key, run.after());
+            inventory.record_release(key, run.after.clone());
         }
     }
     for (desired, Decision { verdict, job_digest }) in all.iter().zip(decisions) {
@@ -88,6 +92,10 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
         };
         inventory.record_job(desired.id(), record);
     }
+    // The same for charts that render nothing.
+    if inventory.kinds.is_empty() && all.releases.values().any(|release| release.chart.is_some()) {
+        inventory.kinds.insert(CONFIG_MAP.into());
+    }
     handover::keep_records(inputs, &mut inventory);
     inventory
 }
@@ -99,7 +107,7 @@ fn stack(inputs: Inputs) -> Option<StackMembership> {
 
 /// Only a sync changes it: a rollback from an older checkout must not lift a guard.
 fn policy(inputs: Inputs) -> Option<Policy> {
-    if inputs.goal.is_delete() || inputs.goal.is_rollback() {
+    if !matches!(inputs.goal, Goal::Sync(_)) {
         return inputs.observed.inventory.as_ref()?.policy.clone();
     }
     Some(inputs.policy())

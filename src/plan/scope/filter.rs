@@ -6,7 +6,7 @@ use std::str::FromStr;
 use regex::Regex;
 
 use crate::model::words::quoted;
-use crate::model::{Code, Problem, Selector, Target};
+use crate::model::{Code, Gvk, ObjectId, Problem, Resource, Selector, Target};
 
 #[derive(Clone, Debug)]
 pub struct Filter {
@@ -31,6 +31,30 @@ impl Filter {
     pub fn matches_nothing(&self, subject: &str) -> Problem {
         Problem::new(Code::NotFound, format!("--only {} matches no object of the {subject}", quoted(&self.written)))
             .hint("a dry run without --only shows what is pending; a kind is written in full, such as Deployment")
+    }
+
+    /// One value of `--regenerate`.
+    pub fn of_name(text: &str) -> Result<Self, String> {
+        let filter = text.parse().ok().filter(|filter: &Self| matches!(filter.test, Test::Name { .. }));
+        filter.ok_or("write KIND/NAME or KIND/NAMESPACE/NAME, such as Secret/db".into())
+    }
+
+    pub fn regenerates_nothing(&self) -> Problem {
+        let message = format!(
+            "--regenerate {} matches no object in which a chart can make up a new value",
+            quoted(&self.written)
+        );
+        Problem::new(Code::NotFound, message)
+            .hint("a dry run without it names those that are kept; one that is create-only, or only made by an install, stays")
+    }
+
+    pub fn names(&self, id: &ObjectId) -> bool {
+        let resource = Resource::unserved(&Gvk {
+            group: id.kind.group.clone(),
+            version: String::new(),
+            kind: id.kind.kind.clone(),
+        });
+        self.matches(&Target { resource, id: id.clone() }, &BTreeMap::new(), None)
     }
 
     pub(super) fn matches(&self, target: &Target, labels: &BTreeMap<String, String>, include: Option<&str>) -> bool {

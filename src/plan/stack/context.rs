@@ -108,7 +108,7 @@ impl EarlierSets {
     /// What an earlier set applies to an object, for a chart that looks it up. One that `exists` may be left as it is.
     pub fn applied_to(&self, id: &ObjectId, exists: bool) -> Option<Arc<Value>> {
         let desired = self.templates().find_map(|all| all.ordinary_named(id))?;
-        (!exists || !desired.is_left_to_others()).then(|| desired.body.clone())
+        (!self.have_run && (!exists || !desired.is_left_to_others())).then(|| desired.body.clone())
     }
 
     /// An object as an earlier set has it.

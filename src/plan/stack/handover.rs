@@ -25,7 +25,9 @@ pub fn check_unseen_sets(inputs: Inputs, plan: &Plan) -> Option<Problem> {
         _ if unknown.is_empty() => return None,
         _ => {
             let hint = match inputs.goal {
-                Goal::Sync(_) | Goal::Rollback(..) => "select that set too to see why, or add --no-prune",
+                Goal::Sync(_) | Goal::Rollback(..) | Goal::Test(_) => {
+                    "select that set too to see why, or add --no-prune"
+                }
                 Goal::Delete(_) => "a dry run of a sync shows why; or delete this set on its own, with --name and -n",
             };
             (format!("a set that cannot be rendered: {}", some_of(unknown)), hint.into())

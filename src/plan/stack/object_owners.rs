@@ -15,6 +15,8 @@ pub struct ObjectOwners {
     objects: BTreeMap<ObjectId, usize>,
     /// The same for charts.
     releases: HashMap<ReleaseKey, usize>,
+    /// The CRDs that the charts of several sets bring, each with those sets.
+    shared: BTreeMap<ObjectId, Vec<SetId>>,
     /// By their labels, the sets that hand over what they no longer have. Those that have left the Stack are among them.
     old_sets: HashMap<String, SetId>,
     /// The sets that could not be rendered, by name.
@@ -71,6 +73,17 @@ impl ObjectOwners {
         self.objects.get(id).map(|index| &self.sets[*index].0)
     }
 
+    /// For each CRD that is shared, the sets that have it.
+    pub fn sharers(&self) -> impl Iterator<Item = &[SetId]> {
+        self.shared.values().map(Vec::as_slice)
+    }
+
+    /// Whether a set has an object after the run. `None` for one that is not in the Stack.
+    pub(in crate::plan) fn has(&self, set: &SetId, id: &ObjectId) -> Option<bool> {
+        self.old_sets.get(&set.label())?;
+        Some(self.sets.iter().any(|(other, goal)| other == set && goal.desired().has(id)))
+    }
+
     /// An ordinary object as its set has it.
     pub(in crate::plan) fn desired(&self, id: &ObjectId) -> Option<&Desired> {
         self.sets[*self.objects.get(id)?].1.desired().ordinary_named(id)
@@ -116,7 +129,15 @@ impl ObjectOwners {
         }
         for desired in goal.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)) {
             let first = *self.objects.entry(desired.id().clone()).or_insert(index);
-            if first != index {
+            if first == index {
+                continue;
+            }
+            let (other, goal) = &self.sets[first];
+            let is_same_crd =
+                |it: &Desired| it.id().kind.is_crd() && it.release.is_some() && it.body["spec"] == desired.body["spec"];
+            if is_same_crd(desired) && goal.desired().ordinary_named(desired.id()).is_some_and(is_same_crd) {
+                self.shared.entry(desired.id().clone()).or_insert_with(|| vec![other.clone()]).push(set.clone());
+            } else {
                 problems.push(self.conflict(first, desired));
             }
         }

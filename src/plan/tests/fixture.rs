@@ -14,8 +14,8 @@ use crate::model::{
 };
 use crate::plan::scope::{self, RunProgress};
 use crate::plan::{
-    Answers, Goal, Inputs, Inventory, JobRecord, ObjectOwners, Observed, Options, Plan, Question, Rollback, Server,
-    StackContext, StackMembership, Step, migrate, plan_set, resolve, resolve_delete_hooks, resolve_rollback,
+    Answers, Goal, Inputs, Inventory, JobRecord, ObjectOwners, Observed, Options, Plan, Question, ReleaseKey, Rollback,
+    Server, StackContext, StackMembership, Step, migrate, plan_set, resolve, resolve_delete_hooks, resolve_rollback,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -206,14 +206,15 @@ impl Case {
             let release = include.clone().map(|name| ReleaseId { namespace: set().namespace, name });
             if let Some(id) = release.clone().filter(|id| rendered.releases.iter().all(|other| other.id != *id)) {
                 let exists = self.live.iter().any(|live| live["metadata"]["labels"]["chart"] == *id.name);
-                let installed = self.inventory.as_ref().and_then(|inventory| inventory.is_installed(&id));
+                let installed = self
+                    .inventory
+                    .as_ref()
+                    .and_then(|inventory| Some(inventory.release(&ReleaseKey::Chart(id.clone()))?.installed));
                 let inputs = self.inputs.into();
                 rendered.releases.push(HelmRelease {
-                    charts: Vec::new(),
-                    outputs: Vec::new(),
-                    id,
                     is_install: !installed.unwrap_or(exists),
                     inputs,
+                    ..HelmRelease::new(id)
                 });
             }
             rendered.manifests.push(Manifest { release, include, ..Manifest::from_json(body.clone()) });

@@ -11,10 +11,11 @@ use crate::cluster::{Mode, Patch, Precondition, Propagation, Write};
 use crate::kinds::workload;
 use crate::model::kind::PVC;
 use crate::model::{
-    ApiError, Code, Found, Live, Note, ObjectId, Outcome, Owner, PART_OF, Problem, Query, Resource, Selector, Target,
-    patch,
+    ApiError, Code, Found, Live, MANAGER, Note, ObjectId, Outcome, Owner, PART_OF, Problem, Query, RELEASE_MANAGER,
+    RELEASED_BY, Release, Resource, Selector, Target, patch,
 };
 use crate::plan::{Grace, Operation, Step, is_kept};
+use crate::plan::{SHARED_WITH, list_sharers};
 use crate::sync::wait::gone::await_gone;
 use crate::sync::{Event, Fault};
 
@@ -88,17 +89,34 @@ pub async fn delete_with(
     Err(Fault::object_changed(&target.id, "keeps changing"))
 }
 
-/// Only the label goes: an empty apply would erase every field that we own.
+/// Only the label changes: an empty apply would erase every field that we own.
 pub async fn release(run: Execution<'_>, step: &Step, live: &Live) -> Result<(), Fault> {
     let cluster = &run.context.cluster;
     let target = &step.target;
     let label = ["metadata", "labels", PART_OF];
-    let patch = json_patch::Patch(vec![
-        patch::test(&["metadata", "uid"], &*live.meta.uid),
-        patch::test(&label, live.label(PART_OF)),
-        patch::remove(&label),
-    ]);
-    let remove_label = || cluster.patch(target, Patch::Json(&patch), Write::default());
+    let mut edits = vec![patch::test(&["metadata", "uid"], &*live.meta.uid), patch::test(&label, live.label(PART_OF))];
+    let reason =
+        step.change.notes.iter().find_map(|it| if let Note::Released(reason) = it { Some(reason) } else { None });
+    let mut manager = MANAGER;
+    match reason {
+        Some(Release::Shared(sets)) if !sets.is_empty() => {
+            let sharers = ["metadata", "annotations", SHARED_WITH];
+            edits.push(patch::add(&label, sets[0].label()));
+            edits.push(if sets.len() > 1 {
+                patch::add(&sharers, list_sharers(&sets[1..]))
+            } else {
+                patch::remove(&sharers)
+            });
+        }
+        Some(Release::TakenOver(_)) => edits.push(patch::remove(&label)),
+        _ => {
+            edits.push(patch::add(&["metadata", "labels", RELEASED_BY], live.label(PART_OF)));
+            edits.push(patch::remove(&label));
+            manager = RELEASE_MANAGER;
+        }
+    }
+    let patch = json_patch::Patch(edits);
+    let remove_label = || cluster.patch(target, Patch::JsonAs(manager, &patch), Write::default());
     if let Err(error) = run.retry_write(&target.id, Grace::None, remove_label).await {
         let now = cluster.get_metadata(target).await;
         let has_left = now.is_ok_and(|now| now.is_none_or(|now| now.label(PART_OF) != live.label(PART_OF)));

@@ -275,7 +275,7 @@ impl<'a> Phases<'a> {
                 (Some(Health::Failed(_)), _, Some(step)) => state.record(step, Outcome::Failed, None),
                 _ => {}
             }
-            if let (Err(Fault::Failed(problems)), Some(_)) = (&mut result, hook) {
+            if let (Err(Fault::Failed(problems)), Some(_), false) = (&mut result, hook, run.inputs.goal.is_test()) {
                 for problem in problems.0.iter_mut().filter(|problem| problem.object.as_deref() == Some(&id)) {
                     problem.add_hint("--no-hooks goes ahead without any hook");
                 }

@@ -98,9 +98,16 @@ impl Chart {
             Regex::new(r"Capabilities|kubeVersion|\bto\w+\s+[.$][\s|)}-]|[\s({][.$]\s*\|\s*to")
                 .expect("the pattern is valid")
         });
-        let Ok(mut texts) = contents::read(path).map(|files| Vec::from_iter(files.into_values())) else { return true };
-        texts.extend(self.values_files.iter().filter_map(|file| files::read(file, &Budget::default()).ok()));
-        texts.iter().map(Vec::as_slice).chain([self.values.as_bytes()]).any(|text| MENTION.is_match(text))
+        let Ok(contents) = contents::read(path) else { return true };
+        contents.files.values().chain([&self.all_values()]).any(|text| MENTION.is_match(text))
+    }
+
+    /// The text of its values files and of its inline values.
+    pub(super) fn all_values(&self) -> Vec<u8> {
+        let mut texts =
+            Vec::from_iter(self.values_files.iter().filter_map(|it| files::read(it, &Budget::default()).ok()));
+        texts.push(self.values.clone().into());
+        texts.join(&b'\n')
     }
 
     /// Its version, and a digest of the chart and its values. No path goes into that, so it is the same in every checkout.
@@ -111,9 +118,10 @@ impl Chart {
                 json!([name, repo, version]),
             ),
             ChartSource::Local(path) => {
-                let files = contents::read(path)?;
-                let version = files.get("Chart.yaml").and_then(|text| serde_yaml::from_slice(text).ok());
-                let digests = files.into_iter().map(|(name, bytes)| (name, digest::of(&bytes)));
+                let contents = contents::read(path)?;
+                let version = contents.files.get("Chart.yaml").and_then(|text| serde_yaml::from_slice(text).ok());
+                let digests =
+                    contents.significant(&self.all_values()).into_iter().map(|(name, it)| (name, digest::of(it)));
                 (version.unwrap_or_default(), Value::from_iter(digests))
             }
         };

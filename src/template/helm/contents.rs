@@ -1,6 +1,6 @@
 //! The files of a chart, whether it is a folder or a package.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
@@ -15,18 +15,39 @@ use crate::template::files::TEMPLATE_FILE;
 /// What a chart consists of, besides the files that its templates read.
 const PARTS: [&str; 6] = ["Chart.yaml", "values.yaml", "values.schema.json", "templates", "crds", "charts"];
 
-/// By their paths in the chart. Packaged subcharts are unpacked, since no two builds of a package are the same. Hidden
-/// files, lock files and what `.helmignore` names are left out.
-pub fn read(chart: &Path) -> Result<BTreeMap<String, Vec<u8>>, Problem> {
+/// What Helm loads of a chart, apart from `.git`.
+pub struct Contents {
+    /// By their paths in the chart. Packaged subcharts are unpacked, since no two builds of a package are the same.
+    pub files: BTreeMap<String, Vec<u8>>,
+    /// The paths that may well be none of the chart's business: hidden files, and what lies beside a template.
+    strays: BTreeSet<String>,
+    rules: String,
+    bytes_left: u64,
+}
+
+pub fn read(chart: &Path) -> Result<Contents, Problem> {
     let rules = fs::read_to_string(chart.join(".helmignore")).unwrap_or_default();
-    let mut contents = Contents { files: BTreeMap::new(), rules: &rules, bytes_left: limits::INPUT_BYTES as u64 };
+    let bytes_left = limits::INPUT_BYTES as u64;
+    let mut contents = Contents { files: BTreeMap::new(), strays: BTreeSet::new(), rules, bytes_left };
     let result = if chart.is_dir() {
         contents.folder(chart, "")
     } else {
         File::open(chart).and_then(|mut file| contents.package(&mut file, ""))
     };
     result.map_err(|error| Problem::new(Code::UnreadableFile, format!("cannot read {}: {error}", chart.display())))?;
-    Ok(contents.files)
+    Ok(contents)
+}
+
+pub fn is_template(path: &str) -> bool {
+    path.starts_with("templates/") || in_subchart(path).is_some_and(is_template)
+}
+
+/// A path in which no folder passes for a package.
+pub fn unpacked_name(path: &str) -> String {
+    match path.strip_prefix("charts/").and_then(|rest| rest.split_once('/')) {
+        Some((subchart, rest)) => format!("charts/{}/{}", subchart.replace(".tgz", "-tgz"), unpacked_name(rest)),
+        None => path.into(),
+    }
 }
 
 /// Whether a path in a chart is in its `crds/`, or in that of a subchart.
@@ -42,23 +63,41 @@ fn is_packaged_subchart(path: &str) -> bool {
     in_subchart(path).map_or(path.starts_with("charts/") && path.ends_with(".tgz"), is_packaged_subchart)
 }
 
-struct Contents<'a> {
-    files: BTreeMap<String, Vec<u8>>,
-    rules: &'a str,
-    bytes_left: u64,
-}
+impl Contents {
+    /// The files whose change is one of the chart. A stray counts only if a template could name it, by way of the chart's
+    /// or the user's `values` or not: a saved plan beside it, or an editor's file, must not make an upgrade.
+    pub fn significant(&self, values: &[u8]) -> Vec<(&String, &Vec<u8>)> {
+        let is_source = |path: &str| is_template(path) || path.ends_with("values.yaml");
+        let sources = self.files.iter().filter(|(path, _)| is_source(path)).map(|(_, bytes)| &bytes[..]);
+        let text = String::from_iter(sources.chain([values]).map(String::from_utf8_lossy));
+        let is_named = |path: &&String| {
+            let own = std::iter::successors(Some(path.as_str()), |path| in_subchart(path)).last().unwrap_or(path);
+            let first = own.split('/').next().unwrap_or(own);
+            let glob = format!("*.{}", own.rsplit('.').next().unwrap_or(own));
+            let quoted = ['"', '`', '\'', ' '].map(|quote| format!("{quote}{first}"));
+            let is_whole = |(at, name): (usize, &str)| !text[at + name.len()..].starts_with(char::is_alphanumeric);
+            text.contains(&glob) || quoted.iter().any(|name| text.match_indices(name).any(is_whole))
+        };
+        let reads_files = text.contains(".Files");
+        let unread = Vec::from_iter(self.strays.iter().filter(|path| !reads_files || !is_named(path)));
+        let is_lock =
+            |path: &str| ["Chart.lock", "requirements.lock"].contains(&path.rsplit('/').next().unwrap_or(path));
+        let is_unread = |path: &str| unread.iter().any(|stray| Path::new(path).starts_with(stray));
+        self.files.iter().filter(|(path, _)| !is_lock(path) && !is_unread(path)).collect()
+    }
 
-impl Contents<'_> {
     fn folder(&mut self, folder: &Path, prefix: &str) -> io::Result<()> {
-        // Beside a template there are files that are not the chart's, such as a saved plan.
         let is_shared = folder.join(TEMPLATE_FILE).exists();
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
             let path = entry.path();
             let name = entry.file_name().to_string_lossy().into_owned();
             let inner = format!("{prefix}{name}");
-            if is_shared && !PARTS.contains(&&*name) || self.ignores(&inner, path.is_dir()) {
+            if name == ".git" || self.ignores(&inner, path.is_dir()) {
                 continue;
+            }
+            if is_shared && !PARTS.contains(&&*name) || name.starts_with('.') {
+                self.strays.insert(inner.clone());
             }
             if path.is_dir() {
                 self.folder(&path, &format!("{inner}/"))?;
@@ -84,10 +123,10 @@ impl Contents<'_> {
 
     fn file(&mut self, path: String, content: &mut dyn Read) -> io::Result<()> {
         let name = path.rsplit('/').next().unwrap_or_default();
-        if name.starts_with('.') || ["Chart.lock", "requirements.lock"].contains(&name) {
-            return Ok(());
+        if name.starts_with('.') {
+            self.strays.insert(path.clone());
         }
-        if is_packaged_subchart(&path) && !name.starts_with('_') && path.matches('/').count() < limits::DEPTH {
+        if is_packaged_subchart(&path) && !name.starts_with(['_', '.']) && path.matches('/').count() < limits::DEPTH {
             return self.package(content, &format!("{path}/"));
         }
         let mut bytes = Vec::new();
@@ -112,7 +151,7 @@ impl Contents<'_> {
             (fits && (is_folder || !rule.ends_with('/'))) != is_negated
         };
         let mut rules = self.rules.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        name.starts_with('.') || rules.any(matches)
+        matches("templates/.?*") || rules.any(matches)
     }
 }
 
@@ -139,13 +178,35 @@ mod tests {
         for path in ["Chart.yaml", "files/out"].iter().chain(other_files) {
             write(path, b"text");
         }
-        read(folder.path()).unwrap()
+        write("templates/a.yaml", br#"{{ .Files.Get ".env" }}{{ .Files.Glob "sql/*" }}{{ .Files.Glob "*.json" }}"#);
+        let contents = read(folder.path()).unwrap();
+        contents.significant(b"script: run.sh").into_iter().map(|(path, bytes)| (path.clone(), bytes.clone())).collect()
     }
 
     #[test]
     fn two_checkouts_of_a_chart_have_the_same_contents() {
         let contents = checkout(1, &[]);
-        assert_eq!(Vec::from_iter(contents.keys()), ["Chart.yaml", "charts/db.tgz/crds/a.yaml", "files/out"]);
-        assert_eq!(contents, checkout(2, &[".git/HEAD", "Chart.lock", "templates/a.bak", "out/plan.json"]));
+        let paths = ["Chart.yaml", "charts/db.tgz/crds/a.yaml", "files/out", "templates/a.yaml"];
+        assert_eq!(Vec::from_iter(contents.keys()), paths);
+        assert_eq!(
+            contents,
+            checkout(2, &[".git/HEAD", "Chart.lock", "templates/a.bak", "out/plan.json", ".DS_Store"])
+        );
+    }
+
+    #[test]
+    fn a_hidden_file_or_one_beside_a_template_counts_if_the_chart_may_read_it() {
+        for (path, counts) in [
+            (".env", true),
+            ("sql/1.sql", true),
+            ("sql/.first", true),
+            ("board.json", true),
+            ("run.sh", true),
+            (".envrc", false),
+            ("diff.txt", false),
+            ("templates/.a.yaml.swp", false),
+        ] {
+            assert_eq!(checkout(1, &[TEMPLATE_FILE, path]).contains_key(path), counts, "{path}");
+        }
     }
 }

@@ -1,12 +1,25 @@
 //! Renders charts with the user's Helm.
 
+mod actions;
+mod calls;
 mod chart;
+mod cluster;
 mod contents;
+mod conversation;
+mod made_up;
 mod output;
+mod package;
+mod render;
 mod run;
 mod settle;
+mod shared;
 
+pub use calls::other_alphanumeric;
 pub use chart::{Chart, Crds};
-pub use output::{kinds_defined_by, manifests, without_prose};
-pub use run::{ChartCluster, Helm, Installed, Rendering, SharedCharts, major_version, may_drop_last_line};
-pub use settle::{Outcome, render_all};
+pub use cluster::{Brought, ChartCluster, ChartView, HelmRecord};
+pub use made_up::{Edit, LiveObject};
+pub use output::{counterparts, kinds_defined_by, manifests, without_prose};
+pub use render::{Rendering, Request};
+pub use run::{Helm, major_version, may_drop_last_line};
+pub use settle::{Outcome, Plain, render_all};
+pub use shared::SharedCharts;

@@ -1,6 +1,6 @@
 //! Reads what `helm template` prints, or writes to a folder.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::contents::is_in_crds_folder;
 use crate::model::limits::Budget;
-use crate::model::{Manifest, Resource, kind};
+use crate::model::{Hook, Manifest, Resource, kind};
 use crate::template::objects;
 use crate::template::program::Watchdog;
 use crate::template::read::{self, Quoting};
@@ -63,6 +63,28 @@ pub fn manifests(output: Vec<u8>) -> Vec<Manifest> {
     manifests
 }
 
+/// For each object, its body among the `others` of another rendering, or null. Namesakes are paired in order. So is what
+/// is then left of each kind, since a name may be random or made from a secret.
+pub fn counterparts<'a>(objects: impl IntoIterator<Item = &'a Manifest>, mut others: Vec<Manifest>) -> Vec<Value> {
+    let objects = Vec::from_iter(objects);
+    let mut paired = vec![Value::Null; objects.len()];
+    for by_name in [true, false] {
+        let key = |it: &Manifest| {
+            (it.gvk.group_kind(), by_name.then(|| it.id()), Hook::of(&it.body, true).map(|hook| hook.written))
+        };
+        let mut unpaired = HashMap::<_, VecDeque<_>>::new();
+        for (index, other) in others.iter().enumerate().filter(|(_, other)| !other.body.is_null()) {
+            unpaired.entry(key(other)).or_default().push_back(index);
+        }
+        for (object, body) in objects.iter().zip(&mut paired).filter(|(_, body)| body.is_null()) {
+            if let Some(index) = unpaired.get_mut(&key(object)).and_then(VecDeque::pop_front) {
+                *body = others[index].body.take();
+            }
+        }
+    }
+    paired
+}
+
 /// Helm announces a chart that it pulled from a registry ahead of the manifests. Those lines are left blank.
 pub fn without_prose(mut output: Vec<u8>) -> Vec<u8> {
     if output.starts_with(b"Pulled: ") {
@@ -73,7 +95,7 @@ pub fn without_prose(mut output: Vec<u8>) -> Vec<u8> {
     output
 }
 
-/// Takes Helm's output. It is removed when it is dropped, or when kubeplan ends.
+/// Takes Helm's output, or a chart. It is removed when it is dropped, or when kubeplan ends.
 ///
 /// Against a cluster, Helm checks every object that it prints: it runs discovery anew for each, asks whether it exists,
 /// and refuses a kind that is not served yet. It does none of that for what it writes to `--output-dir`.

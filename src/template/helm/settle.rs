@@ -1,13 +1,22 @@
-//! Renders a set's charts until each has seen the truth: which CRDs the run brings, and whether it is an install.
-//! Both depend on what the charts render, so a chart is rendered again if either turns out otherwise.
+//! Renders a set's charts until each has seen the truth: which CRDs and objects the run brings before it, whether it is
+//! an install, and whether it is a new revision. All of that depends on what the charts render, so a chart is rendered
+//! again if something turns out otherwise.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
 
-use super::chart::{Chart, Crds};
+use super::chart::Crds;
+use super::cluster::{Brought, HelmRecord};
 use super::contents::{self, is_in_crds_folder};
-use super::output::{self, Defined, Kinds};
-use super::run::{Conditions, Helm, Installed, Rendering};
+use super::made_up::LiveObject;
+use super::output::{self, Defined, Kinds, counterparts};
+use super::render::{Rendering, Request, render};
+use super::run::{Conditions, Helm, Invocation};
+use crate::health;
+use crate::kinds::secret;
 use crate::model::{Code, Manifest, ObjectId, Problem, ReleaseId, kind};
+use crate::plan::{self, Occasion, Past};
 use crate::template::parallel;
 use crate::template::program::Failure;
 
@@ -16,91 +25,126 @@ const SAMPLE_SIZE: usize = 6;
 
 pub struct Outcome {
     pub rendering: Rendering,
-    pub is_install: bool,
+    pub occasion: Occasion,
+    pub past: Past,
 }
 
-/// The outcome of each chart. The `plain` kinds are those that the run brings, and no chart defines.
-pub fn render_all(helm: &Helm, charts: &[&Chart], plain: Kinds) -> Vec<Result<Outcome, Problem>> {
-    let failures = parallel::map(charts, |chart| helm.path(chart).err());
-    let states = charts.iter().zip(failures).map(|(chart, failure)| ChartState::new(chart, failure)).collect();
+/// What the run brings, and no chart of the set renders.
+pub struct Plain<'a> {
+    pub kinds: Kinds,
+    /// Those of the includes that a chart needs, as patches leave them.
+    pub objects: LazyCell<Vec<Manifest>, Box<dyn FnOnce() -> Vec<Manifest> + 'a>>,
+}
+
+/// The outcome of each chart.
+pub fn render_all(helm: &Helm, requests: &[Request], plain: Plain) -> Vec<Result<Outcome, Problem>> {
+    let start = |index: &usize| ChartState::new(helm, &requests[*index]);
+    let states = parallel::map(&Vec::from_iter(0..requests.len()), start);
     let mut set = Charts { helm, states, plain };
-    let mut guesses = Vec::new();
-    if let Some(cluster) = helm.cluster {
-        for (index, release) in charts.iter().map(|chart| &chart.release).enumerate() {
-            if charts[..index].iter().any(|earlier| earlier.release == *release) {
-                continue;
-            }
-            let installed = cluster.is_installed(release);
-            let (Installed::Recorded(is_upgrade) | Installed::Guessed(is_upgrade)) = installed;
-            set.assume(release, is_upgrade);
-            guesses.extend(matches!(installed, Installed::Guessed(_)).then_some((release, is_upgrade)));
+    set.settle();
+    for (index, release) in requests.iter().map(|request| &request.chart.release).enumerate() {
+        if helm.cluster.is_some() && requests[..index].iter().all(|earlier| earlier.chart.release != *release) {
+            set.check_past(release);
         }
     }
     set.settle();
-    for (release, guess) in guesses {
-        set.check_guess(release, guess);
-    }
     set.states.into_iter().map(ChartState::into_outcome).collect()
 }
 
-struct Charts<'a> {
+struct Charts<'a, 'p> {
     helm: &'a Helm<'a>,
     states: Vec<ChartState<'a>>,
-    plain: Kinds,
+    plain: Plain<'p>,
 }
 
 struct ChartState<'a> {
-    chart: &'a Chart,
-    conditions: Conditions,
-    renderings: HashMap<Conditions, Result<(Rendering, Defined), Failure>>,
-    is_rendered: bool,
+    request: &'a Request<'a>,
+    /// The error is a failure that no other conditions can cure.
+    invocation: Result<Invocation<'a>, Failure>,
+    past: Past,
+    helm_record: Option<HelmRecord>,
+    /// Its release changes, whatever its inputs say.
+    is_changed: bool,
+    /// It refuses to be installed over what its first try has left.
+    poses_as_upgrade: bool,
+    regenerated: Vec<ObjectId>,
+    /// Those of its latest rendering.
+    conditions: Option<Conditions>,
+    renderings: HashMap<Conditions, Result<Rendered, Failure>>,
     defined: Defined,
-    /// A failure that no other conditions can cure.
-    failure: Option<Failure>,
 }
 
-impl Charts<'_> {
-    fn assume(&mut self, release: &ReleaseId, is_upgrade: bool) {
-        for state in self.states.iter_mut().filter(|state| state.chart.release == *release) {
-            state.conditions.is_upgrade = is_upgrade;
-        }
+struct Rendered {
+    rendering: Rendering,
+    defined: Defined,
+    objects: OnceLock<Vec<Manifest>>,
+}
+
+impl<'a> Charts<'a, '_> {
+    fn of_release(&mut self, release: &ReleaseId) -> impl Iterator<Item = &mut ChartState<'a>> {
+        self.states.iter_mut().filter(move |state| state.request.chart.release == *release)
     }
 
-    /// Renders all at once, as things stand. Only those that then see another chart's CRDs are rendered again.
+    /// Renders all at once, as things stand. Only those that then see more of another chart are rendered again.
     fn render_ahead(&mut self) {
         let mut open = Vec::new();
-        for (index, state) in self.states.iter().enumerate().filter(|(_, state)| state.failure.is_none()) {
-            let conditions = Conditions { added: self.kinds_for(state).into_iter().collect(), ..state.conditions };
-            if !state.renderings.contains_key(&conditions) {
-                open.push((index, state.chart, conditions));
+        for (index, state) in self.states.iter().enumerate() {
+            let conditions = self.conditions_for(state);
+            if let Ok(invocation) = &state.invocation
+                && !state.renderings.contains_key(&conditions)
+            {
+                open.push((index, invocation, state.request, conditions));
             }
         }
-        let results = parallel::map(&open, |(_, chart, conditions)| render(self.helm, chart, conditions));
-        for ((index, _, conditions), result) in open.into_iter().zip(results) {
+        let helm = self.helm;
+        let results = parallel::map(&open, |(index, invocation, request, conditions)| {
+            (*index, conditions.clone(), Rendered::new(helm, invocation, request, conditions))
+        });
+        for (index, conditions, result) in results {
             self.states[index].renderings.insert(conditions, result);
         }
     }
 
     fn settle(&mut self) {
-        self.render_ahead();
-        // That is enough for a chain of charts that each need the CRDs of the next, and for their own.
-        for _ in 0..2 * self.states.len() + 2 {
-            let mut changed = false;
-            for index in 0..self.states.len() {
-                let added = self.kinds_for(&self.states[index]);
-                changed |= self.states[index].render(self.helm, added);
-            }
-            if !changed {
+        // That is enough for a chain of charts that each need something of the next, and for their own.
+        for _ in 0..4 * self.states.len() + 4 {
+            if self.states.iter().all(|state| self.is_settled(state)) {
                 return;
+            }
+            self.render_ahead();
+            for index in 0..self.states.len() {
+                let conditions = self.conditions_for(&self.states[index]);
+                self.states[index].render(self.helm, conditions);
+                if self.states[index].needs_new_revision(self.helm) {
+                    let release = &self.states[index].request.chart.release;
+                    for state in self.of_release(release) {
+                        state.is_changed = true;
+                    }
+                }
             }
         }
         for index in 0..self.states.len() {
-            if self.kinds_for(&self.states[index]).iter().ne(&self.states[index].conditions.added) {
+            if !self.is_settled(&self.states[index]) {
                 let message = "its CRDs come and go with `.Capabilities`, so its objects never settle";
                 let problem = Problem::new(Code::UnstableChart, message);
                 let problem = problem.hint("set `crds: skip`, and include the CRDs as plain manifests");
-                self.states[index].failure.get_or_insert(Failure::Other(problem));
+                self.states[index].invocation = Err(Failure::Other(problem));
             }
+        }
+    }
+
+    fn is_settled(&self, state: &ChartState) -> bool {
+        state.invocation.is_err() || state.conditions == Some(self.conditions_for(state))
+    }
+
+    fn conditions_for(&self, state: &ChartState) -> Conditions {
+        let occasion = state.past.occasion(state.is_changed);
+        Conditions {
+            added: self.kinds_for(state).into_iter().collect(),
+            is_upgrade: !occasion.is_install || state.poses_as_upgrade,
+            occasion,
+            brought: self.brought_for(state),
+            hidden: state.regenerated.clone(),
         }
     }
 
@@ -108,100 +152,200 @@ impl Charts<'_> {
     fn kinds_for(&self, state: &ChartState) -> Kinds {
         let defined = self.states.iter().flat_map(|it| it.defined.in_crds_folder.union(&it.defined.in_templates));
         let of_charts = defined.filter(|kind| !state.defined.in_templates.contains(*kind));
-        let all = of_charts.chain(&self.plain).cloned();
+        let all = of_charts.chain(&self.plain.kinds).cloned();
         all.filter(|kind| self.helm.cluster.is_none_or(|cluster| !cluster.serves(&kind.gvk))).collect()
     }
 
-    fn check_guess(&mut self, release: &ReleaseId, guess: bool) {
+    /// What the includes that it needs bring, of the kinds that it has looked up.
+    fn brought_for(&self, state: &ChartState) -> Arc<[Brought]> {
+        let kinds = state.invocation.as_ref().map(|it| it.looked_up.lock().clone()).unwrap_or_default();
+        if kinds.is_empty() || state.request.needs.is_empty() {
+            return Arc::default();
+        }
+        let is_needed = |include: Option<&str>| include.is_some_and(|name| state.request.needs.contains(&name));
+        let charts = self.states.iter().filter(|other| is_needed(other.request.include));
+        let plain = self.plain.objects.iter().filter(|manifest| is_needed(manifest.include.as_deref()));
+        let mut brought = Vec::new();
+        for manifest in charts.filter_map(ChartState::objects).flatten().chain(plain) {
+            let id = manifest.id();
+            if kinds.contains(&id.kind) && manifest.hook_to_run().is_none() {
+                let mut body = manifest.body.clone();
+                if id.kind.is_secret() {
+                    secret::fold_string_data(&mut body);
+                }
+                brought.push(Brought { id, body });
+            }
+        }
+        brought.into()
+    }
+
+    fn check_past(&mut self, release: &ReleaseId) {
+        let Some(past) = self.of_release(release).next().map(|state| state.past.clone()) else { return };
+        let has_failed = |charts: &mut Self| charts.of_release(release).any(|state| state.rendered().is_none());
+        let Past::Unrecorded { exists: guess, .. } = past else {
+            // Helm would try again by an upgrade, so a chart may expect that.
+            for poses_as_upgrade in [true, false] {
+                if past.is_install() && has_failed(self) {
+                    for state in self.of_release(release) {
+                        state.poses_as_upgrade = poses_as_upgrade;
+                    }
+                    self.settle();
+                }
+            }
+            return;
+        };
         // A chart may refuse to upgrade what was never installed, or the other way round.
-        let objects = self.objects(release).or_else(|| {
+        if has_failed(self) {
             self.assume(release, !guess);
             self.settle();
-            self.objects(release)
-        });
-        let exists = objects.zip(self.helm.cluster).map_or(Ok(None), |(objects, it)| it.has_any(&sample(objects)));
+        }
+        let mut exists = Ok(None);
+        if let Some(cluster) = self.helm.cluster
+            && !has_failed(self)
+        {
+            let states = self.states.iter().filter(|state| state.request.chart.release == *release);
+            let evidence = states.filter_map(ChartState::objects).flatten().filter(|it| it.hook().is_none());
+            let ids = evidence.filter(|it| plan::shows_install(&it.id(), &it.body)).map(Manifest::id);
+            exists = cluster.has_any(&sample(ids.collect()));
+        }
         match exists {
             Ok(exists) => self.assume(release, exists.unwrap_or(guess)),
             Err(problem) => {
-                for state in self.states.iter_mut().filter(|state| state.chart.release == *release) {
-                    state.failure = Some(Failure::Other(problem.clone()));
+                for state in self.of_release(release) {
+                    state.invocation = Err(Failure::Other(problem.clone()));
                 }
             }
         }
         self.settle();
     }
 
-    /// The objects that show whether a release is installed. `None` if one of its charts failed.
-    fn objects(&self, release: &ReleaseId) -> Option<Vec<ObjectId>> {
-        let mut objects = Vec::new();
-        for state in self.states.iter().filter(|state| state.chart.release == *release) {
-            let (rendering, _) = state.renderings.get(&state.conditions)?.as_ref().ok()?;
-            for mut manifest in output::manifests(rendering.output.clone()).into_iter().filter(is_evidence) {
-                manifest.namespace.get_or_insert_with(|| release.namespace.clone());
-                objects.push(manifest.id());
+    fn assume(&mut self, release: &ReleaseId, is_there: bool) {
+        for state in self.of_release(release) {
+            if let Past::Unrecorded { exists, .. } = &mut state.past {
+                *exists = is_there;
             }
         }
-        Some(objects)
     }
 }
 
 impl<'a> ChartState<'a> {
-    fn new(chart: &'a Chart, failure: Option<Failure>) -> Self {
-        let conditions = Conditions::default();
-        Self { chart, conditions, renderings: HashMap::new(), is_rendered: false, defined: Defined::default(), failure }
+    fn new(helm: &'a Helm<'a>, request: &'a Request<'a>) -> Self {
+        let release = &request.chart.release;
+        let mut past = helm.cluster.map(|cluster| cluster.past(release, &request.inputs)).unwrap_or_default();
+        let mut helm_record = None;
+        if let Past::Unrecorded { exists, helm_revision, names } = &mut past
+            && let Some(record) = helm.cluster.and_then(|cluster| cluster.helm_record(release))
+        {
+            *exists = true;
+            *helm_revision = Some(record.revision);
+            *names = request.objects(record.manifest.as_bytes()).iter().map(Manifest::id).collect();
+            helm_record = Some(record);
+        }
+        Self {
+            request,
+            invocation: helm.invocation(request.chart),
+            past,
+            helm_record,
+            is_changed: false,
+            poses_as_upgrade: false,
+            regenerated: Vec::new(),
+            conditions: None,
+            renderings: HashMap::new(),
+            defined: Defined::default(),
+        }
     }
 
-    /// Returns whether the kinds that the chart defines have changed.
-    fn render(&mut self, helm: &Helm, added: Kinds) -> bool {
-        if self.failure.is_some() {
+    fn render(&mut self, helm: &Helm, conditions: Conditions) {
+        let Ok(invocation) = &self.invocation else { return };
+        let is_first = self.conditions.replace(conditions.clone()).is_none();
+        let entry = self.renderings.entry(conditions.clone());
+        let result = entry.or_insert_with(|| Rendered::new(helm, invocation, self.request, &conditions));
+        match result {
+            Err(failure @ (Failure::NotInstalled | Failure::Other(_))) => self.invocation = Err(failure.clone()),
+            _ if self.request.chart.crds == Crds::Skip => {}
+            Ok(rendered) => self.defined = rendered.defined.clone(),
+            // It may insist on its own CRDs. Only its output tells which subcharts are enabled, so this comes second.
+            Err(_) if is_first => self.defined.in_crds_folder = crds_folder(helm, self.request),
+            Err(_) => {}
+        }
+        let filters = helm.cluster.map_or(&[][..], |cluster| cluster.regenerated());
+        if !filters.is_empty() && self.regenerated.is_empty() {
+            let ids = self.objects().into_iter().flatten().map(Manifest::id);
+            self.regenerated = ids.filter(|id| filters.iter().any(|filter| filter.names(id))).collect();
+        }
+    }
+
+    fn rendered(&self) -> Option<&Rendered> {
+        self.invocation.as_ref().ok()?;
+        self.renderings.get(self.conditions.as_ref()?)?.as_ref().ok()
+    }
+
+    /// As the set gets them.
+    fn objects(&self) -> Option<&[Manifest]> {
+        let Rendered { rendering, objects, .. } = self.rendered()?;
+        Some(objects.get_or_init(|| {
+            let mut manifests = self.request.objects(&rendering.output);
+            for manifest in &mut manifests {
+                let id = manifest.id();
+                for edit in rendering.kept.edits.iter().filter(|edit| edit.id == id) {
+                    edit.apply(manifest);
+                }
+            }
+            manifests
+        }))
+    }
+
+    /// Whether a rendering that was to change nothing has shown that something does.
+    fn needs_new_revision(&self, helm: &Helm) -> bool {
+        if self.conditions.as_ref().is_none_or(|conditions| conditions.occasion.is_new) {
             return false;
         }
-        self.conditions.added = added.into_iter().collect();
-        let is_first = !std::mem::replace(&mut self.is_rendered, true);
-        let entry = self.renderings.entry(self.conditions.clone());
-        let result = entry.or_insert_with(|| render(helm, self.chart, &self.conditions));
-        let defined = match result {
-            Err(failure @ (Failure::NotInstalled | Failure::Other(_))) => {
-                self.failure = Some(failure.clone());
-                return false;
-            }
-            _ if self.chart.crds == Crds::Skip => return false,
-            Ok((_, defined)) => defined.clone(),
-            // It may insist on its own CRDs. Only its output tells which subcharts are enabled, so this comes second.
-            Err(_) if is_first => Defined { in_crds_folder: crds_folder(helm, self.chart), ..Defined::default() },
-            Err(_) => return false,
-        };
-        std::mem::replace(&mut self.defined, defined) != self.defined
+        !self.regenerated.is_empty()
+            || self.rendered().is_some_and(|it| it.rendering.kept.changes_configuration)
+            || self.differs_from_helm()
+            || self.past.is_unfinished() && self.has_failed_job(helm)
+    }
+
+    fn differs_from_helm(&self) -> bool {
+        let Some(record) = self.helm_record.as_ref().filter(|record| !record.manifest.is_empty()) else { return false };
+        let is_recorded = |it: &&Manifest| it.hook().is_none() && !it.gvk.group_kind().is_crd();
+        let ours = Vec::from_iter(self.objects().into_iter().flatten().filter(is_recorded).cloned());
+        let theirs = counterparts(&ours, self.request.objects(record.manifest.as_bytes()));
+        ours.iter().zip(theirs).any(|(ours, theirs)| {
+            json_patch::diff(&ours.body, &theirs).iter().any(|it| !ours.random_fields.contains(&it.path().to_string()))
+        })
+    }
+
+    /// A Job that is named by the revision runs again only in another.
+    fn has_failed_job(&self, helm: &Helm) -> bool {
+        let is_ordinary_job = |it: &&Manifest| it.gvk.group_kind().is_job() && it.hook().is_none();
+        self.objects().into_iter().flatten().filter(is_ordinary_job).any(|job| {
+            let live = helm.cluster.map(|cluster| cluster.read(&job.id(), &job.gvk.version));
+            matches!(live, Some(Ok(LiveObject::Found(live))) if health::has_failed(&live))
+        })
     }
 
     fn into_outcome(mut self) -> Result<Outcome, Problem> {
-        let result = match (self.failure, self.renderings.remove(&self.conditions)) {
-            (None, Some(result)) => result,
-            (failure, _) => Err(failure.unwrap_or(Failure::NotInstalled)),
-        };
-        let (rendering, _) =
-            result.map_err(|it| it.explain("helm", &format!("render the chart {}", self.chart.name)))?;
-        Ok(Outcome { rendering, is_install: !self.conditions.is_upgrade })
+        let conditions = self.conditions.unwrap_or_default();
+        let result =
+            self.invocation.and_then(|_| self.renderings.remove(&conditions).unwrap_or(Err(Failure::NotInstalled)));
+        let doing = format!("render the chart {}", self.request.chart.name);
+        let Rendered { rendering, .. } = result.map_err(|failure| failure.explain("helm", &doing))?;
+        Ok(Outcome { rendering, occasion: conditions.occasion, past: self.past })
     }
 }
 
-fn render(helm: &Helm, chart: &Chart, conditions: &Conditions) -> Result<(Rendering, Defined), Failure> {
-    let rendering = helm.render(chart, conditions)?;
-    let defined = Defined::by(&rendering.output);
-    Ok((rendering, defined))
+impl Rendered {
+    fn new(helm: &Helm, invocation: &Invocation, request: &Request, conditions: &Conditions) -> Result<Self, Failure> {
+        let rendering = render(helm, invocation, request, conditions)?;
+        Ok(Self { defined: Defined::by(&rendering.output), rendering, objects: OnceLock::new() })
+    }
 }
 
-fn crds_folder(helm: &Helm, chart: &Chart) -> Kinds {
-    let files = helm.path(chart).ok().flatten().and_then(|path| contents::read(&path).ok()).unwrap_or_default();
-    let crds = files.iter().filter(|(path, _)| is_in_crds_folder(path));
+fn crds_folder(helm: &Helm, request: &Request) -> Kinds {
+    let contents = helm.path(request.chart).ok().and_then(|path| contents::read(&path).ok());
+    let crds = contents.iter().flat_map(|it| &it.files).filter(|(path, _)| is_in_crds_folder(path));
     crds.flat_map(|(_, bytes)| output::kinds_defined_in(&String::from_utf8_lossy(bytes))).collect()
-}
-
-/// The others may well be there before the release is.
-fn is_evidence(manifest: &Manifest) -> bool {
-    let kind = manifest.gvk.group_kind();
-    let is_default_account = kind == kind::SERVICE_ACCOUNT && manifest.name == "default";
-    manifest.hook().is_none() && !kind.is_namespace() && !kind.is_crd() && !is_default_account
 }
 
 /// A few of the objects: one of each kind before a second of any, and first those that a `view` user can read.

@@ -1,18 +1,21 @@
 //! Makes the output of charts into members of the set.
 
-use std::collections::{HashMap, VecDeque};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
-use super::loader::{Expressions, IncludedChart, Loader};
+use super::loader::{Expressions, Gathered, IncludedChart, Loader, PendingPatches};
+use super::patches;
 use super::search::{OtherRenders, OutputSearch, decoy_values};
 use super::values::Values;
 use crate::model::secret_texts::{Search, is_plain_word};
-use crate::model::{Code, HelmMarks, HelmRelease, Hook, Manifest, Problem, SetId, digest, json};
+use crate::model::{Code, HelmMarks, HelmRelease, Manifest, Problem, ReleaseId, SetId, digest, json};
 use crate::template::expr::Item;
-use crate::template::field::Field;
-use crate::template::helm::{self, Chart, Crds, Helm, Outcome, Rendering};
+use crate::template::field::{Errors, Field};
+use crate::template::helm::{self, Chart, Crds, Edit, Helm, Outcome, Plain, Rendering, Request};
 use crate::template::masked::{Masked, Object};
+use crate::template::parallel;
 use crate::template::read::{self, Quoting};
 
 const KEEP: [&str; 3] = ["metadata", "annotations", "kubeplan.dev/keep"];
@@ -45,7 +48,7 @@ impl Loader<'_> {
             self.scope.remember_line_by_line();
             chart.may_hold_plaintext = self.reading.sops.has_decrypted();
             // With no diff to mask, it only has to tell a name from a secret that equals it.
-            if self.cluster.is_some() || self.gathered.renders_twice || self.scope.secrets().has_plain_word() {
+            if self.cluster.is_some() || self.gathered.hides_random || self.scope.secrets().has_plain_word() {
                 chart.decoy_values =
                     Some(json::encode(&decoy_values(&inline, &masked.value, masked, &self.scope.secrets())));
             }
@@ -61,33 +64,45 @@ impl Loader<'_> {
         Some(())
     }
 
-    /// Renders the charts, and puts the objects of each where it was included.
-    pub(super) fn render_charts(&mut self) -> Vec<HelmRelease> {
+    /// Renders the charts, and puts the objects of each where it was included. The edits are for after the patches.
+    pub(super) fn render_charts(&mut self, pending: &[PendingPatches]) -> (Vec<HelmRelease>, Vec<(ReleaseId, Edit)>) {
         let included = std::mem::take(&mut self.gathered.charts);
         if included.is_empty() || self.budget().is_exceeded() {
-            return Vec::new();
+            return Default::default();
         }
-        let charts: Vec<_> = included.iter().map(|it| &it.chart).collect();
-        let others = Vec::from_iter(self.gathered.objects.iter().map(|object| &object.manifest));
-        let releases = Vec::from_iter(charts.iter().map(|it| it.release.clone()));
-        let former = self.cluster.map(|cluster| cluster.sets_with_any(&releases)).unwrap_or_default();
-        let marks = HelmMarks::new(former.iter().chain([self.set]).map(SetId::label).collect(), releases, &others);
-        let outcomes = helm::render_all(
-            &Helm::new(self.cluster, marks, &self.scope.secrets(), self.gathered.renders_twice, &self.gathered.shared),
-            &charts,
-            helm::kinds_defined_by(others.into_iter()).into_iter().chain(self.gathered.kinds.clone()).collect(),
-        );
+        let mut releases = identify(&included, pending, self.errors);
+        let outcomes = self.outcomes(&included, &mut releases, pending);
         // The template may lack them: they are being rotated, or their set cannot be decrypted.
         let looked_up = self.cluster.map(|cluster| cluster.looked_up_secrets()).unwrap_or_default();
         for text in looked_up.values().filter(|text| !is_plain_word(text)) {
             self.scope.add_secret(text);
         }
-        let mut releases = Vec::new();
+        let mut edits = Vec::new();
+        let mut made_up = Vec::new();
         let mut inserted = 0;
         for (included, outcome) in included.iter().zip(outcomes) {
-            let objects = outcome.and_then(|Outcome { rendering, is_install }| {
-                add_release(&mut releases, &included.chart, is_install, &rendering)?;
-                self.chart_objects(included, rendering)
+            let Some(release) = releases.iter_mut().find(|release| release.id == included.chart.release) else {
+                continue;
+            };
+            let objects = outcome.and_then(|Outcome { mut rendering, occasion, past }| {
+                let kept = std::mem::take(&mut rendering.kept);
+                let notes = self.cluster.map(|cluster| cluster.scrub(&rendering.notes)).unwrap_or_default();
+                release.is_install = occasion.is_install;
+                release.revision = occasion.revision;
+                release.renews_annotations |= occasion.is_new && !occasion.is_install && !kept.edits.is_empty();
+                release.random_names.extend(kept.random_names);
+                release.made_up.kept.extend(kept.made_up.kept);
+                release.made_up.renewed.extend(kept.made_up.renewed);
+                release.notes += &notes;
+                edits.extend(kept.edits.into_iter().map(|edit| (release.id.clone(), edit)));
+                made_up.extend(kept.secrets);
+                let before = self.errors.count();
+                let objects = self.chart_objects(included, rendering)?;
+                if objects.is_empty() && self.errors.count() == before && included.chart.crds != Crds::Skip {
+                    release.has_empty_chart = true;
+                    self.warnings.extend((!past.had_empty_chart()).then(|| empty_chart(included)));
+                }
+                Ok(objects)
             });
             let objects = self.errors.or_report(objects.map_err(|problem| problem.at(included.location.clone())));
             let position = included.position + inserted;
@@ -95,13 +110,65 @@ impl Loader<'_> {
             inserted += objects.len();
             self.gathered.objects.splice(position..position, objects);
         }
+        // Only now, so that no object is marked for them: a chart that looks them up next time would lose the mark.
+        for text in &made_up {
+            self.scope.add_secret(text);
+        }
         share_crds(&mut self.gathered.objects);
-        releases
+        (releases, edits)
+    }
+
+    fn outcomes(
+        &self,
+        included: &[IncludedChart],
+        releases: &mut [HelmRelease],
+        pending: &[PendingPatches],
+    ) -> Vec<Result<Outcome, Problem>> {
+        let Gathered { objects, shared, hides_random, .. } = &*self.gathered;
+        let others = Vec::from_iter(objects.iter().map(|object| &object.manifest));
+        let ids = Vec::from_iter(included.iter().map(|it| it.chart.release.clone()));
+        let former = self.cluster.map(|cluster| cluster.sets_with_any(&ids)).unwrap_or_default();
+        let marks = HelmMarks::new(former.iter().chain([self.set]).map(SetId::label).collect(), ids, &others).into();
+        let helm =
+            Helm { cluster: self.cluster, marks, secrets: &self.scope.secrets(), is_preview: *hides_random, shared };
+        if self.gathered.shows_values {
+            for (it, values) in included.iter().zip(parallel::map(included, |it| helm.values(&it.chart))) {
+                let values = self.errors.or_report(values.map_err(|problem| problem.at(it.location.clone())));
+                if let Some(release) = releases.iter_mut().find(|release| release.id == it.chart.release) {
+                    release.values.extend(values);
+                }
+            }
+            return Vec::new();
+        }
+        let needs = self.gathered.needs.check(&Errors::default());
+        let namespace = &self.set.namespace;
+        let mut requests = Vec::new();
+        for IncludedChart { chart, include, module, .. } in included {
+            let patch = move |manifests: Vec<Manifest>| {
+                let mut objects = Vec::from_iter(manifests.into_iter().map(|it| Object::public(it, *module)));
+                for object in &mut objects {
+                    place(object, chart, namespace);
+                }
+                patches::preview(pending, objects, namespace)
+            };
+            let release = releases.iter().find(|release| release.id == chart.release);
+            let inputs = release.map(|release| release.inputs.clone()).unwrap_or_default();
+            let needs = needed_by(include.as_deref(), &needs);
+            requests.push(Request { chart, inputs, include: include.as_deref(), needs, patch: Box::new(patch) });
+        }
+        let needed = || {
+            let is_needed = |name: &str| requests.iter().any(|request| request.needs.contains(&name));
+            let needed = objects.iter().filter(|object| object.manifest.include.as_deref().is_some_and(is_needed));
+            let copies = needed.map(|object| Object::public(object.manifest.clone(), object.module));
+            patches::preview(pending, copies.collect(), namespace)
+        };
+        let kinds = helm::kinds_defined_by(others.into_iter()).into_iter().chain(self.gathered.kinds.clone()).collect();
+        helm::render_all(&helm, &requests, Plain { kinds, objects: LazyCell::new(Box::new(needed)) })
     }
 
     fn chart_objects(&mut self, included: &IncludedChart, rendering: Rendering) -> Result<Vec<Object>, Problem> {
         let chart = &included.chart;
-        let Rendering { output: first, second_render: second, decoy } = rendering;
+        let Rendering { output: first, second_render: second, decoy, .. } = rendering;
         self.budget().bytes.spend(first.len())?;
         let is_stable = second.as_ref() == Some(&first);
         // There is no telling what a chart makes of a secret, or where it puts that.
@@ -114,27 +181,22 @@ impl Loader<'_> {
         if included.module != 0 {
             parsed = parsed.included_from(included.location.clone());
         }
-        if parsed.is_empty() {
-            let problem = Problem::new(Code::EmptyTemplate, format!("the chart {} renders no object", chart.name));
-            return Err(problem.hint("check its values, or leave it out with `when`"));
-        }
+        parsed.warnings.retain(|warning| warning.code != Code::EmptyTemplate);
         let mut objects = self.objects(parsed, &Expressions::Kept, Some(&chart.release));
         objects.retain(|object| chart.crds != Crds::Skip || !is_crd(object));
         let secrets = self.scope.secrets();
         let mut search = OutputSearch::new(&secrets, search, included.secret_values.as_ref());
         let differing = if is_stable { None } else { second };
-        let others = [differing, decoy].map(|output| Some(counterparts(&objects, output?)));
+        let others = [differing, decoy]
+            .map(|output| Some(helm::counterparts(objects.iter().map(|it| &it.manifest), helm::manifests(output?))));
         for (index, object) in objects.iter_mut().enumerate() {
             let body = &object.manifest.body;
             let [second_render, decoy] = others.each_ref().map(|bodies| bodies.as_ref()?.get(index));
             let repeated = if is_stable { Some(body) } else { second_render };
             object.masked = search.object(body, OtherRenders { decoy, second_render: repeated });
-            object.second_render = second_render.cloned();
             object.manifest.include = included.include.clone();
             object.module = included.module;
-            if object.manifest.namespace.is_none() && chart.release.namespace != self.set.namespace {
-                object.move_to(&chart.release.namespace);
-            }
+            place(object, chart, &self.set.namespace);
             if chart.crds == Crds::Keep && is_crd(object) {
                 object.set(&KEEP, "true");
             }
@@ -148,24 +210,53 @@ impl Loader<'_> {
     }
 }
 
-/// Charts with the same release name and namespace are one release.
-fn add_release(
-    releases: &mut Vec<HelmRelease>,
-    chart: &Chart,
-    is_install: bool,
-    rendering: &Rendering,
-) -> Result<(), Problem> {
-    let (version, inputs) = chart.identify()?;
-    let output = digest::of(&rendering.output);
-    if let Some(release) = releases.iter_mut().find(|release| release.id == chart.release) {
-        release.inputs = digest::of_json(&json!([release.inputs, inputs]));
-        release.charts.push(version);
-        release.outputs.push(output);
-    } else {
-        let id = chart.release.clone();
-        releases.push(HelmRelease { id, charts: vec![version], is_install, inputs, outputs: vec![output] });
+/// Each release with its charts and its inputs. Charts with the same release name and namespace are one release.
+fn identify(included: &[IncludedChart], pending: &[PendingPatches], errors: &Errors) -> Vec<HelmRelease> {
+    let mut releases = Vec::<HelmRelease>::new();
+    for IncludedChart { chart, location, .. } in included {
+        let (version, inputs) =
+            errors.or_report(chart.identify().map_err(|it| it.at(location.clone()))).unwrap_or_default();
+        if let Some(release) = releases.iter_mut().find(|release| release.id == chart.release) {
+            release.inputs = digest::of_json(&json!([release.inputs, inputs]));
+            release.charts.push(version);
+        } else {
+            releases.push(HelmRelease { charts: vec![version], inputs, ..HelmRelease::new(chart.release.clone()) });
+        }
     }
-    Ok(())
+    for release in &mut releases {
+        let own = || included.iter().filter(|it| it.chart.release == release.id);
+        for reaching in pending.iter().filter(|patches| own().any(|it| patches.modules.contains(&it.module))) {
+            for (patch, _) in &reaching.patches {
+                release.inputs = digest::of_json(&json!([release.inputs, patch.to_value()]));
+            }
+        }
+    }
+    releases
+}
+
+/// The includes that one needs, directly or not.
+fn needed_by<'a>(include: Option<&str>, needs: &'a BTreeMap<String, BTreeSet<String>>) -> Vec<&'a str> {
+    let direct = |name: &str| needs.get(name).into_iter().flatten().map(String::as_str);
+    let mut all = Vec::from_iter(include.into_iter().flat_map(direct));
+    let mut next = 0;
+    while let Some(&name) = all.get(next) {
+        let further = Vec::from_iter(direct(name).filter(|other| !all.contains(other)));
+        all.extend(further);
+        next += 1;
+    }
+    all
+}
+
+fn place(object: &mut Object, chart: &Chart, set_namespace: &str) {
+    if object.manifest.namespace.is_none() && chart.release.namespace != set_namespace {
+        object.move_to(&chart.release.namespace);
+    }
+}
+
+/// As a warning, it refuses any prune.
+fn empty_chart(included: &IncludedChart) -> Problem {
+    let problem = Problem::new(Code::EmptyTemplate, format!("the chart {} renders no object", included.chart.name));
+    problem.at(included.location.clone()).hint("check its values; to remove its objects, leave it out with `when`")
 }
 
 fn is_crd(object: &Object) -> bool {
@@ -193,26 +284,4 @@ fn share_crds(objects: &mut Vec<Object>) {
         }
         objects.push(object);
     }
-}
-
-/// For each object, its body in the `output` of another rendering, or null. Namesakes are paired in order. So is what is
-/// then left of each kind, since a name may be random or made from a secret.
-fn counterparts(objects: &[Object], output: Vec<u8>) -> Vec<Value> {
-    let mut others = helm::manifests(output);
-    let mut paired = vec![Value::Null; objects.len()];
-    for by_name in [true, false] {
-        let key = |it: &Manifest| {
-            (it.gvk.group_kind(), by_name.then(|| it.id()), Hook::of(&it.body, true).map(|hook| hook.written))
-        };
-        let mut unpaired = HashMap::<_, VecDeque<_>>::new();
-        for (index, other) in others.iter().enumerate().filter(|(_, other)| !other.body.is_null()) {
-            unpaired.entry(key(other)).or_default().push_back(index);
-        }
-        for (object, body) in objects.iter().zip(&mut paired).filter(|(_, body)| body.is_null()) {
-            if let Some(index) = unpaired.get_mut(&key(&object.manifest)).and_then(VecDeque::pop_front) {
-                *body = others[index].body.take();
-            }
-        }
-    }
-    paired
 }

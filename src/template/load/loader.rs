@@ -43,8 +43,10 @@ pub struct Gathered {
     pub pending_patches: Vec<PendingPatches>,
     /// How many modules there have been.
     pub modules: usize,
-    /// Charts are rendered twice even with no cluster, to find what is random.
-    pub renders_twice: bool,
+    /// What charts make up gets placeholders.
+    pub hides_random: bool,
+    /// Charts give their values, and no objects.
+    pub shows_values: bool,
     /// Those that charts see although no object of the set defines them.
     pub kinds: Vec<Arc<Resource>>,
     pub shared: Arc<SharedCharts>,
@@ -147,7 +149,7 @@ impl<'a> Loader<'a> {
                 Ok((manifest, redacted)) => {
                     let masked = masked.as_ref().map(|all| Masked { value: redacted.clone(), keys: all.keys.clone() });
                     let manifest = Manifest { release: release.cloned(), ..manifest };
-                    let object = Object { manifest, masked, second_render: None, module: self.module.number };
+                    let object = Object { manifest, masked, module: self.module.number };
                     accepted.extend(self.accept(object));
                 }
                 Err(problem) if complete => self.errors.push(problem),

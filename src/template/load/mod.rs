@@ -6,6 +6,7 @@ mod finish;
 mod include;
 mod loader;
 mod module;
+mod patches;
 mod search;
 mod values;
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::model::secret_texts::{Search, SecretTexts, is_plain_word};
 use crate::model::{Secrets, json};
+use crate::template::helm::other_alphanumeric;
 use crate::template::masked::Masked;
 
 /// The same part of an object in the other renderings of its chart: `None` if there is no such rendering, and null if
@@ -225,20 +226,7 @@ fn decoy_text(real: &str, shown: &str) -> String {
     let prefix = shown.split(Secrets::MASK).next().unwrap_or_default();
     let suffix = shown.rsplit(Secrets::MASK).next().unwrap_or_default();
     match real.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix)) {
-        Some(secret) => prefix.chars().chain(secret.chars().map(next_char)).chain(suffix.chars()).collect(),
-        None => real.chars().map(next_char).collect(),
-    }
-}
-
-/// Another character of the same sort, so that the text is quoted and folded in the same way, and hex stays hex.
-fn next_char(c: char) -> char {
-    match c {
-        '9' => '0',
-        'f' => 'a',
-        'F' => 'A',
-        'z' => 'g',
-        'Z' => 'G',
-        _ if c.is_alphanumeric() => char::from_u32(u32::from(c) + 1).unwrap_or(c),
-        _ => c,
+        Some(secret) => prefix.chars().chain(secret.chars().map(other_alphanumeric)).chain(suffix.chars()).collect(),
+        None => real.chars().map(other_alphanumeric).collect(),
     }
 }

@@ -1,4 +1,4 @@
-//! What a patch does to one object, to its redacted copy, and to its second rendering.
+//! What a patch does to one object, and to its redacted copy.
 
 use json_patch::PatchOperation;
 use serde_json::Value;
@@ -57,7 +57,7 @@ pub fn apply(object: &mut Object, steps: &[Step], masked: Option<&Masked>, budge
     if masked.is_some() {
         object.redacted();
     }
-    let Object { manifest, masked: redacted, second_render, .. } = object;
+    let Object { manifest, masked: redacted, .. } = object;
     let unpatched = manifest.is_other_hook().then(|| manifest.clone());
     if let Err(problem) = change(manifest, steps, budget) {
         // `render` does not show a delete or rollback hook, so a patch that does not fit one was not meant for it.
@@ -69,9 +69,6 @@ pub fn apply(object: &mut Object, steps: &[Step], masked: Option<&Masked>, budge
     }
     if let Some(redacted) = redacted {
         change_redacted(redacted, steps, masked);
-    }
-    if let Some(second_render) = second_render.as_mut().filter(|second_render| !second_render.is_null()) {
-        change_second_rendering(second_render, steps);
     }
     Ok(())
 }
@@ -134,17 +131,6 @@ fn change_redacted(redacted: &mut Masked, steps: &[Step], patch: Option<&Masked>
         }
         // It has worked on the object. Here a `test` of a secret fails, and changes nothing.
         let _ = json_patch::patch_unsafe(&mut redacted.value, std::slice::from_ref(operation));
-    }
-}
-
-/// What the steps overwrite or remove is then no longer random.
-fn change_second_rendering(body: &mut Value, steps: &[Step]) {
-    for step in steps {
-        match step {
-            Step::Merge { value, .. } => json_patch::merge(body, value),
-            // One that does not fit leaves a difference, which is right.
-            Step::Json { operation, .. } => drop(json_patch::patch_unsafe(body, std::slice::from_ref(operation))),
-        }
     }
 }
 

@@ -29,10 +29,10 @@ const SIGNS_OF_DAMAGE: [&str; 3] = ["MAC mismatch", "Error decrypting tree", "Fa
 
 /// A file that cannot be decrypted gets placeholders, and its failure is noted. So a command that needs only the set's
 /// name needs no key.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sops {
-    failures: Mutex<Vec<Undecrypted>>,
-    has_decrypted: AtomicBool,
+    failures: Arc<Mutex<Vec<Undecrypted>>>,
+    has_decrypted: Arc<AtomicBool>,
 }
 
 #[derive(Clone)]

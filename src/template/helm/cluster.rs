@@ -1,0 +1,77 @@
+//! What rendering a chart needs of a cluster.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::conversation::Conversation;
+use super::made_up::LiveObject;
+use crate::model::{GroupKind, Gvk, HelmMarks, ObjectId, Problem, ReleaseId, Resource, Secrets, SetId};
+use crate::plan::Past;
+use crate::plan::scope::Filter;
+
+/// The calls block. The namespace of an object is ignored if its kind has none.
+pub trait ChartCluster: Sync {
+    fn serves(&self, gvk: &Gvk) -> bool;
+
+    /// The address of an API server for one run of Helm.
+    fn address(&self, view: ChartView) -> Result<String, Problem>;
+
+    /// With no record, whether it exists is a guess, which its objects have to confirm.
+    fn past(&self, release: &ReleaseId, inputs: &str) -> Past;
+
+    fn helm_record(&self, release: &ReleaseId) -> Option<HelmRecord>;
+
+    /// The sets of the Stack that have synced one of these releases.
+    fn sets_with_any(&self, releases: &[ReleaseId]) -> Vec<SetId>;
+
+    /// Equal for clusters that look the same to `.Capabilities`.
+    fn capabilities(&self) -> Result<u64, Problem>;
+
+    /// Those of other sets and of plain manifests that the charts have looked up so far.
+    fn looked_up_secrets(&self) -> Secrets;
+
+    /// The text without the value of any Secret that a chart has looked up.
+    fn scrub(&self, text: &str) -> String;
+
+    /// Whether one of the objects exists. `None` if the user can read none of them.
+    fn has_any(&self, objects: &[ObjectId]) -> Result<Option<bool>, Problem>;
+
+    /// At `version`, if the cluster serves that.
+    fn read(&self, id: &ObjectId, version: &str) -> Result<LiveObject, Problem>;
+
+    /// What `--regenerate` asks for.
+    fn regenerated(&self) -> &[Filter];
+}
+
+/// How one run of Helm sees the cluster.
+pub struct ChartView {
+    pub release: ReleaseId,
+    /// The kinds that it sees, although the cluster does not serve them yet.
+    pub added: Vec<Arc<Resource>>,
+    pub marks: Arc<HelmMarks>,
+    pub brought: Arc<[Brought]>,
+    /// `lookup` does not find these, so the chart makes them up anew.
+    pub hidden: Vec<ObjectId>,
+    pub conversation: Arc<Conversation>,
+    /// It is told each kind that is looked up.
+    pub looked_up: Arc<Mutex<BTreeSet<GroupKind>>>,
+}
+
+/// An object that is applied before the chart's own, since its include is needed.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Brought {
+    /// With a namespace, whatever its kind.
+    pub id: ObjectId,
+    pub body: Value,
+}
+
+/// The latest revision of a release that Helm has installed.
+#[derive(Clone)]
+pub struct HelmRecord {
+    pub revision: u32,
+    /// Its objects, apart from hooks. Empty if they cannot be read.
+    pub manifest: String,
+}

@@ -1,0 +1,95 @@
+//! The copy of a chart that Helm is given. It renders what the chart does, and speaks with kubeplan while it does so.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::actions;
+use super::calls::{FUNCTIONS, Function};
+use super::contents::{is_template, unpacked_name};
+
+pub type Files = BTreeMap<String, Vec<u8>>;
+
+const NOTES: &str = "templates/NOTES.txt";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    /// With a relay to speak through.
+    Plan,
+    Preview,
+    /// It prints only its values, as the `data` of one object.
+    Values,
+}
+
+/// `None` if the chart will do as it is. `values_make_up` says that the user's values hold templates that do.
+pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Option<Files> {
+    if purpose == Purpose::Values {
+        files.retain(|path, _| !is_template(path) && !path.ends_with("values.schema.json"));
+        let object =
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {{ toJson .Values | b64enc | quote }} }";
+        files.insert("templates/values.yaml".into(), object.into());
+        return Some(files);
+    }
+    let mut covers_tpl = values_make_up;
+    let mut leaves_to_chance = false;
+    let mut reads_revision = false;
+    for (path, bytes) in &files {
+        let Ok(text) = str::from_utf8(bytes) else { continue };
+        reads_revision |= text.contains(".Revision") || text.contains("\"Revision\"");
+        if is_template(path) {
+            let is_random = |name| Function::named(name).is_some() || ["keys", "values"].contains(&name);
+            leaves_to_chance |= actions::functions(text).into_iter().any(is_random);
+            covers_tpl |= actions::has_string_that_makes_up(text);
+        } else {
+            covers_tpl |= may_make_up(text);
+        }
+    }
+    let is_online = purpose == Purpose::Plan;
+    if !is_online && !leaves_to_chance && !covers_tpl {
+        return None;
+    }
+    for (_, bytes) in files.iter_mut().filter(|(path, _)| is_template(path)) {
+        if let Ok(text) = str::from_utf8(bytes) {
+            *bytes = actions::rewrite(text, covers_tpl).into();
+        }
+    }
+    let ask = if is_online { "online" } else { "offline" };
+    let mut helpers = format!(r#"{{{{ define "kubeplan.ask" }}}}{{{{ include "kubeplan.{ask}" . }}}}{{{{ end }}}}"#);
+    helpers.extend(FUNCTIONS.map(Function::definition));
+    files.insert("templates/_kubeplan.tpl".into(), (helpers + include_str!("helpers.tpl")).into());
+    if is_online {
+        // Helm renders the deepest template first, and all of them share `.Release`.
+        let depth = files.keys().map(|path| path.matches('/').count()).max().unwrap_or_default();
+        let revision = format!(r#"include "kubeplan.ask" (dict "revision" {reads_revision}) | atoi"#);
+        let text = format!(r#"{{{{ $_ := set .Release "Revision" ({revision}) }}}}"#);
+        files.insert(format!("templates/{}revision.yaml", "kubeplan/".repeat(depth)), text.into());
+    }
+    if is_online && files.contains_key(NOTES) {
+        // By its name it comes after the notes, so their errors are reported as their own.
+        let text = r#"{{ include "kubeplan.ask" (dict "notes" (include (print .Template.BasePath "/NOTES.txt") .)) }}"#;
+        files.insert("templates/NOTES-kubeplan.yaml".into(), text.into());
+    }
+    Some(files)
+}
+
+/// For a text that is no template as a whole, such as values: any of its lines may go through `tpl`, as YAML quotes it.
+pub fn may_make_up(text: &str) -> bool {
+    let line_makes_up = |line: &str| line.contains("{{") && actions::makes_up(&line.replace('\\', ""));
+    text.contains("{{") && (actions::makes_up(text) || text.lines().any(line_makes_up))
+}
+
+/// As a package, since Helm would apply `.helmignore` to the subcharts in a folder.
+pub fn write(files: &Files, path: &Path) -> io::Result<()> {
+    let mut archive = tar::Builder::new(GzEncoder::new(BufWriter::new(File::create(path)?), Compression::none()));
+    for (name, bytes) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        header.set_mode(0o600);
+        archive.append_data(&mut header, format!("chart/{}", unpacked_name(name)), &bytes[..])?;
+    }
+    archive.into_inner()?.finish()?.flush()
+}

@@ -35,6 +35,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('sync', 'sync', [CompletionResultType]::ParameterValue, 'Plans, shows the plan, and executes it')
             [CompletionResult]::new('rollback', 'rollback', [CompletionResultType]::ParameterValue, 'Plans the way back to an earlier revision, and executes it')
             [CompletionResult]::new('delete', 'delete', [CompletionResultType]::ParameterValue, 'Destroys a whole set, or the sets of a Stack, in phases')
+            [CompletionResult]::new('test', 'test', [CompletionResultType]::ParameterValue, 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready')
             [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'Lists the revisions of a set, or shows what one of them changed')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'Lists the sets in a namespace, when each last changed, and its latest revision')
@@ -82,6 +83,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of the result')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
+            [CompletionResult]::new('--values', '--values', [CompletionResultType]::ParameterName, 'Print the merged values of each chart, its defaults included, and no objects')
             [CompletionResult]::new('--debug', '--debug', [CompletionResultType]::ParameterName, 'Log each request and each program that is run, on stderr')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -104,6 +106,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--adopt', '--adopt', [CompletionResultType]::ParameterName, 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable')
             [CompletionResult]::new('--reclaim', '--reclaim', [CompletionResultType]::ParameterName, 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template''s; repeatable')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable')
+            [CompletionResult]::new('--regenerate', '--regenerate', [CompletionResultType]::ParameterName, 'Have a chart make up the passwords, keys and certificates of this object anew; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
             [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig context to use')
@@ -154,6 +157,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--adopt', '--adopt', [CompletionResultType]::ParameterName, 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable')
             [CompletionResult]::new('--reclaim', '--reclaim', [CompletionResultType]::ParameterName, 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template''s; repeatable')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable')
+            [CompletionResult]::new('--regenerate', '--regenerate', [CompletionResultType]::ParameterName, 'Have a chart make up the passwords, keys and certificates of this object anew; repeatable')
             [CompletionResult]::new('--message', '--message', [CompletionResultType]::ParameterName, 'A note to store with the revision')
             [CompletionResult]::new('--history', '--history', [CompletionResultType]::ParameterName, 'How many revisions to keep; 0 stores none [default: the Template''s, or 10]')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
@@ -221,6 +225,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'A group to impersonate; repeatable')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'The deadline of each wait')
             [CompletionResult]::new('--concurrency', '--concurrency', [CompletionResultType]::ParameterName, 'How many requests may be in flight')
+            [CompletionResult]::new('--regenerate', '--regenerate', [CompletionResultType]::ParameterName, 'Have a chart make up the passwords, keys and certificates of this object anew; repeatable')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of the result')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
@@ -291,6 +296,36 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--logs', '--logs', [CompletionResultType]::ParameterName, 'Stream the logs of the Jobs and hooks that are awaited')
             [CompletionResult]::new('--force-finalizers', '--force-finalizers', [CompletionResultType]::ParameterName, 'Once the deadline has passed, remove third parties'' finalizers from our terminating members')
             [CompletionResult]::new('--wait', '--wait', [CompletionResultType]::ParameterName, 'A delete always waits; the flag is taken for the sake of habit')
+            [CompletionResult]::new('--sandbox', '--sandbox', [CompletionResultType]::ParameterName, 'Use the local control plane, starting it if need be')
+            [CompletionResult]::new('--debug', '--debug', [CompletionResultType]::ParameterName, 'Log each request and each program that is run, on stderr')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'kubeplan;test' {
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
+            [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
+            [CompletionResult]::new('-e', '-e', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
+            [CompletionResult]::new('--env', '--env', [CompletionResultType]::ParameterName, 'One of the Template''s environments')
+            [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Sets a variable; repeatable')
+            [CompletionResult]::new('--var-file', '--var-file', [CompletionResultType]::ParameterName, 'Sets variables from a YAML or JSON map, or a .env file; repeatable')
+            [CompletionResult]::new('--allowed-dir', '--allowed-dir', [CompletionResultType]::ParameterName, 'Lets the Template read this folder, although it is outside its repository; repeatable')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig context to use')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig file to use')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'The user to impersonate')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'A group to impersonate; repeatable')
+            [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'The deadline of each wait')
+            [CompletionResult]::new('--concurrency', '--concurrency', [CompletionResultType]::ParameterName, 'How many requests may be in flight')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of the result')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')
+            [CompletionResult]::new('-d', '-d', [CompletionResultType]::ParameterName, 'Show the tests, and run none')
+            [CompletionResult]::new('--dry-run', '--dry-run', [CompletionResultType]::ParameterName, 'Show the tests, and run none')
+            [CompletionResult]::new('--logs', '--logs', [CompletionResultType]::ParameterName, 'The logs are always shown; the flag is taken for the sake of habit')
             [CompletionResult]::new('--sandbox', '--sandbox', [CompletionResultType]::ParameterName, 'Use the local control plane, starting it if need be')
             [CompletionResult]::new('--debug', '--debug', [CompletionResultType]::ParameterName, 'Log each request and each program that is run, on stderr')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -573,6 +608,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('sync', 'sync', [CompletionResultType]::ParameterValue, 'Plans, shows the plan, and executes it')
             [CompletionResult]::new('rollback', 'rollback', [CompletionResultType]::ParameterValue, 'Plans the way back to an earlier revision, and executes it')
             [CompletionResult]::new('delete', 'delete', [CompletionResultType]::ParameterValue, 'Destroys a whole set, or the sets of a Stack, in phases')
+            [CompletionResult]::new('test', 'test', [CompletionResultType]::ParameterValue, 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready')
             [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'Lists the revisions of a set, or shows what one of them changed')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'Lists the sets in a namespace, when each last changed, and its latest revision')
@@ -599,6 +635,9 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             break
         }
         'kubeplan;help;delete' {
+            break
+        }
+        'kubeplan;help;test' {
             break
         }
         'kubeplan;help;status' {

@@ -55,6 +55,9 @@ _kubeplan() {
             kubeplan,sync)
                 cmd="kubeplan__subcmd__sync"
                 ;;
+            kubeplan,test)
+                cmd="kubeplan__subcmd__test"
+                ;;
             kubeplan,validate)
                 cmd="kubeplan__subcmd__validate"
                 ;;
@@ -96,6 +99,9 @@ _kubeplan() {
                 ;;
             kubeplan__subcmd__help,sync)
                 cmd="kubeplan__subcmd__help__subcmd__sync"
+                ;;
+            kubeplan__subcmd__help,test)
+                cmd="kubeplan__subcmd__help__subcmd__test"
                 ;;
             kubeplan__subcmd__help,validate)
                 cmd="kubeplan__subcmd__help__subcmd__validate"
@@ -149,7 +155,7 @@ _kubeplan() {
 
     case "${cmd}" in
         kubeplan)
-            opts="-o -h -V --output --color --debug --help --version validate render diff sync rollback delete status history list export reconcile sandbox completions help"
+            opts="-o -h -V --output --color --debug --help --version validate render diff sync rollback delete test status history list export reconcile sandbox completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -315,7 +321,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__diff)
-            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --verbose --dry-run --output --color --debug --help"
+            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --verbose --dry-run --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -382,6 +388,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --only)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --regenerate)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -511,7 +521,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__help)
-            opts="validate render diff sync rollback delete status history list export reconcile sandbox completions help"
+            opts="validate render diff sync rollback delete test status history list export reconcile sandbox completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -749,6 +759,20 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__help__subcmd__sync)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kubeplan__subcmd__help__subcmd__test)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1287,7 +1311,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__render)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --only --namespace --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --only --namespace --values --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1357,7 +1381,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__rollback)
-            opts="-f -e -d -v -y -n -o -h --to --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --yes --logs --force-finalizers --wait --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --prune-sets --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --to --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --yes --logs --force-finalizers --wait --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --prune-sets --regenerate --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1468,6 +1492,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --concurrency)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --regenerate)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1611,7 +1639,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__sync)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --yes --logs --force-finalizers --wait --rollback-on-failure --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --yes --logs --force-finalizers --wait --rollback-on-failure --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1681,11 +1709,109 @@ _kubeplan() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --regenerate)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --message)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --history)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --concurrency)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kubeplan__subcmd__test)
+            opts="-f -e -d -n -o -h --file --name --env --var --var-file --allowed-dir --only --dry-run --logs --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -e)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --var)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --var-file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allowed-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --only)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

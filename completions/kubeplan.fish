@@ -39,6 +39,7 @@ complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "diff" -d 'Shows t
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sync" -d 'Plans, shows the plan, and executes it'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "rollback" -d 'Plans the way back to an earlier revision, and executes it'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "test" -d 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "history" -d 'Lists the revisions of a set, or shows what one of them changed'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
@@ -79,6 +80,7 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l values -d 'Print the merged values of each chart, its defaults included, and no objects'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
@@ -107,6 +109,7 @@ restart\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l regenerate -d 'Have a chart make up the passwords, keys and certificates of this object anew; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l kubeconfig -d 'The kubeconfig file to use' -r -F
@@ -163,6 +166,7 @@ restart\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l adopt -d 'Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l regenerate -d 'Have a chart make up the passwords, keys and certificates of this object anew; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l message -d 'A note to store with the revision' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l history -d 'How many revisions to keep; 0 stores none [default: the Template\'s, or 10]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
@@ -234,6 +238,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l as -d 'Th
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l as-group -d 'A group to impersonate; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l timeout -d 'The deadline of each wait' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l regenerate -d 'Have a chart make up the passwords, keys and certificates of this object anew; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
 markdown\t''"
@@ -312,6 +317,31 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l wait -d 'A 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s d -l dry-run -d 'Show the tests, and run none'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l logs -d 'The logs are always shown; the flag is taken for the sake of habit'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l debug -d 'Log each request and each program that is run, on stderr'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s e -l env -d 'One of the Template\'s environments' -r
@@ -522,20 +552,21 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "rollback" -d 'Plans the way back to an earlier revision, and executes it'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "history" -d 'Lists the revisions of a set, or shows what one of them changed'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "completions" -d 'Prints shell completions'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete status history list export reconcile sandbox completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "rollback" -d 'Plans the way back to an earlier revision, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "test" -d 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "history" -d 'Lists the revisions of a set, or shows what one of them changed'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "completions" -d 'Prints shell completions'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "experiment" -d 'Updates Red Sky and StormForge experiments and their trials, and deletes expired trials'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "inputs" -d 'Records the current version of each input in the status of Eno Compositions'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "profiles" -d 'Shows OpenSandbox\'s assignment profiles, and explains or makes each waiting BatchSandbox\'s choice of Pool'

@@ -7,7 +7,7 @@ use super::template_flags::{OnlyFlag, TemplateFlags};
 use crate::output::document::{FORMAT_VERSION, RenderedSet, RenderedStack, StackName};
 use crate::output::{ByRun, Format, Ui, markdown, printable, workflow};
 use kubeplan::model::kind::LIST;
-use kubeplan::model::{HelmRelease, Problems, Rendered, SetId, json};
+use kubeplan::model::{HelmRelease, Manifest, Problems, Rendered, SetId, json};
 use kubeplan::ops::stack::{self, Scope};
 use kubeplan::ops::{Loaded, RunName};
 use kubeplan::template::{Options, RootFiles, Source};
@@ -47,7 +47,8 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
 
 fn documents(rendered: Rendered, shows_values: bool) -> Vec<Document> {
     if !shows_values {
-        return rendered.manifests.into_iter().map(|it| (Some(it.origin.source()), it.body)).collect();
+        let source = |manifest: &Manifest| rendered.secrets.hide_variables(&manifest.origin.source());
+        return rendered.manifests.into_iter().map(|it| (Some(source(&it)), it.body)).collect();
     }
     let mut documents = Vec::new();
     for HelmRelease { id, charts, values, .. } in rendered.releases {

@@ -97,6 +97,11 @@ impl Hook {
         self.events.iter().any(|event| event.is_of_sync())
     }
 
+    /// Whether a sync leaves its object in the cluster.
+    pub fn stays(&self) -> bool {
+        self.runs_on_sync() && !self.cleanup.on_success
+    }
+
     pub fn runs_on_delete(&self) -> bool {
         self.events.iter().any(|event| event.is_delete())
     }
@@ -180,13 +185,14 @@ mod tests {
         let both = json!({HELM: "post-install", ARGO: "PreSync"});
         for (annotations, is_in_chart, expected) in [
             (json!({HELM: " Post-Upgrade,PRE-INSTALL, pre-install"}), true, Some("pre-install post-upgrade")),
-            (json!({HELM: "test,pre-delete"}), true, Some("pre-delete")),
+            (json!({HELM: "test,pre-delete"}), true, Some("pre-delete test")),
             (
                 json!({HELM: "post-rollback,pre-rollback,post-upgrade"}),
                 true,
                 Some("post-upgrade pre-rollback post-rollback"),
             ),
-            (json!({HELM: "test"}), true, Some("")),
+            (json!({HELM: "test-success"}), true, Some("test")),
+            (json!({HELM: "test-failure"}), true, Some("")),
             (json!({HELM: "crd-install"}), false, None),
             (json!({HELM: ""}), true, None),
             (both.clone(), true, Some("post-install")),

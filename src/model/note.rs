@@ -149,7 +149,7 @@ impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Adopted(owner) => write!(f, "adopted from {owner}"),
-            Self::SharedWith(set) => write!(f, "is shared with the set {set}, which has the same CRD"),
+            Self::SharedWith(set) => write!(f, "is shared with the set {set}, whose chart brings it too"),
             Self::AwaitsRunning => f.write_str("its last run has not finished, and is awaited first"),
             Self::AwaitsTerminating => f.write_str("an object of this name is terminating, and is awaited first"),
             Self::Immutable(text) | Self::Controller(text) => f.write_str(text),

@@ -44,7 +44,11 @@ pub async fn find(cluster: &Cluster, desired: &DesiredObjects, observed: &Observ
     }
     let found = look_up(cluster, to_read.iter().map(|(_, served)| served)).await;
     for (target, _) in to_read {
-        rows.extend(found.get(&target.id).map(|answer| Row::new(target, state(answer, observed))));
+        let is_shared = |live: &Live| plan::sharers(live).iter().any(|set| set.label() == observed.label);
+        match found.get(&target.id) {
+            Some(Ok(Some(live))) if is_shared(live) => {}
+            answer => rows.extend(answer.map(|answer| Row::new(target, state(answer, observed)))),
+        }
     }
     rows
 }

@@ -11,8 +11,8 @@ use crate::kinds::service;
 use crate::kinds::workload::{self, REPLICAS};
 use crate::model::kind::{HPA, SCALED_OBJECT};
 use crate::model::{
-    FieldPath, KindRef, Live, ManagedEntry, Note, OWNER_MARKS, Owner, PART_OF, Query, Resource, Scalar, SecretFields,
-    Target, json,
+    FieldPath, KindRef, Live, ManagedEntry, Note, OWNER_MARKS, Owner, PART_OF, Query, RELEASED_BY, Resource, Scalar,
+    SecretFields, Target, json,
 };
 use crate::plan::fields::manual_edits;
 use crate::plan::fields::others::{self, LeftToOthers};
@@ -192,6 +192,7 @@ fn marks_only(subject: &Subject, owned: &FieldSet, live: &Live, adopted_from: Op
     let wanted = &subject.body;
     let mut body = if owned.is_empty() { json!({}) } else { owned.extract(&live.body()) };
     if adopted_from.is_some() {
+        json::remove(&mut body, &["metadata", "labels", RELEASED_BY]);
         for mark in &OWNER_MARKS {
             json::remove(&mut body, &mark.path());
         }

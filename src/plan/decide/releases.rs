@@ -149,5 +149,5 @@ fn only_changes_owner(draft: &Draft) -> bool {
         edit.path().as_str().starts_with("/metadata/") && (is_our_label || !matches!(edit, PatchOperation::Replace(_)))
     };
     let is_shared = draft.step.change.notes.iter().any(|note| matches!(note, Note::SharedWith(_)));
-    is_shared || draft.adopted_from().is_some() && edits.all(is_of_marks)
+    is_shared && draft.step.change.only_changes_metadata() || draft.adopted_from().is_some() && edits.all(is_of_marks)
 }

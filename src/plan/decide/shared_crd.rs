@@ -25,21 +25,22 @@ pub fn decide(subject: &Subject, live: &Live) -> Result<Option<Verdict>, Halt> {
     let mut sharers = annotations::sharers(live);
     let is_sharer = sharers.contains(inputs.set);
     let is_handed_over = inputs.stack.owners.has(&holder, &live.id) == Some(false);
-    if inputs.options.adopt.iter().any(is_named) || is_handed_over && !is_sharer {
+    let is_taken = inputs.options.adopt.iter().any(is_named);
+    if !is_sharer && (is_taken || is_handed_over) {
         return Ok(None);
     }
     let adds_keep = annotations::keeps(&subject.body) && !annotations::is_marked_to_keep(live);
-    if is_sharer && !(adds_keep && has_same_spec(subject, live)?) {
+    if is_sharer && !is_taken && !(adds_keep && has_same_spec(subject, live)?) {
         return Ok(Some(Verdict::Unchanged(live.clone())));
     }
-    if !has_same_spec(subject, live)? {
+    if !is_taken && !has_same_spec(subject, live)? {
         return Ok(None);
     }
     sharers.push(holder.clone());
     let InPlace::Update(mut draft) =
         update::decide(&naming(subject, live, sharers).create_only(false), live, Some(&owner))?
     else {
-        return Ok(Some(Verdict::Unchanged(live.clone())));
+        return Ok(None);
     };
     draft.step.change.notes.insert(0, Note::SharedWith(holder));
     // It may have been planned as a create, before the other set had run.

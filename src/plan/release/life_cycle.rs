@@ -272,3 +272,191 @@ fn finished(during: &ReleaseRecord, is_unfinished: bool) -> ReleaseRecord {
     let progress = if is_unfinished { ReleaseProgress::Begun } else { ReleaseProgress::Done };
     ReleaseRecord { installed: during.installed || !is_unfinished, progress, ..during.clone() }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::ReleaseProgress::{Begun, Done, PreDeleteHooksDone, PreHooksDone};
+    use super::*;
+    use crate::model::ReleaseId;
+
+    /// With the inputs and the hooks `a`.
+    fn record(installed: bool, progress: ReleaseProgress, revision: u32) -> ReleaseRecord {
+        ReleaseRecord {
+            installed,
+            progress,
+            revision,
+            inputs: "a".into(),
+            hooks: "a".into(),
+            ..ReleaseRecord::default()
+        }
+    }
+
+    fn installed() -> ReleaseRecord {
+        record(true, Done, 3)
+    }
+
+    fn rolled_back() -> ReleaseRecord {
+        ReleaseRecord { restored_revision: Some(1), ..installed() }
+    }
+
+    fn describe(record: &ReleaseRecord) -> String {
+        let restored = record.restored_revision.map(|it| format!(" as {it}")).unwrap_or_default();
+        let state = if record.installed { "installed" } else { "new" };
+        format!("{state} {:?} {}{restored}", record.progress, record.revision)
+    }
+
+    /// `facts` are words for the changes, and for how the wanted record differs.
+    fn run(key: &ReleaseKey, stored: Option<ReleaseRecord>, aim: Aim, revision: u32, facts: &str) -> String {
+        let has = |word: &str| facts.split(' ').any(|it| it == word);
+        let mut wanted = record(false, Done, revision);
+        wanted.inputs = if has("inputs") { "b" } else { "a" }.into();
+        wanted.hooks = if has("hooks") { "b" } else { "a" }.into();
+        let changes = Changes {
+            exists: has("exists"),
+            adopts: has("adopts"),
+            writes: has("writes"),
+            prunes: has("prunes"),
+            may_prune: has("may-prune"),
+            leaves_absent: has("absent"),
+            leaves_outdated: false,
+            held_events: if has("held") { vec![HookEvent::PreUpgrade] } else { Vec::new() },
+            leaves_hook_objects: has("hook-objects"),
+        };
+        let ReleaseRun { events, during, after } = transition(key, stored.as_ref(), wanted, aim, &changes);
+        let events = Vec::from_iter(events.iter().map(ToString::to_string)).join(" ");
+        format!("{events} | {} | {}", describe(&during), describe(&after))
+    }
+
+    fn chart() -> ReleaseKey {
+        ReleaseKey::Chart(ReleaseId::default())
+    }
+
+    #[test]
+    fn a_sync_installs_upgrades_or_does_nothing() {
+        const INSTALL: &str = "pre-install post-install | new Begun 1 | installed Done 1";
+        const UPGRADE: &str = "pre-upgrade post-upgrade | installed Begun 4 | installed Done 4";
+        const REPAIR: &str = "pre-upgrade post-upgrade | installed Begun 3 | installed Done 3";
+        const NOTHING: &str = " | installed Done 3 | installed Done 3";
+        let halfway = |installed| Some(record(installed, PreHooksDone, 3));
+        for (stored, revision, facts, expected) in [
+            (None, 1, "writes", INSTALL),
+            (None, 1, "adopts", INSTALL),
+            (None, 1, "writes absent", "pre-install post-install | new Begun 1 | new Begun 1"),
+            (None, 3, "exists adopts", NOTHING),
+            (None, 4, "exists adopts writes", UPGRADE),
+            (Some(ReleaseRecord::of_leftovers()), 1, "exists writes", INSTALL),
+            (Some(record(false, Begun, 1)), 1, "exists", INSTALL),
+            (halfway(false), 3, "", "post-install | new PreHooksDone 3 | installed Done 3"),
+            (halfway(false), 4, "inputs", "pre-install post-install | new Begun 4 | installed Done 4"),
+            (Some(installed()), 3, "", NOTHING),
+            (Some(installed()), 3, "hooks", NOTHING),
+            (Some(installed()), 3, "may-prune", NOTHING),
+            (Some(installed()), 4, "inputs", NOTHING),
+            (Some(installed()), 4, "inputs hooks", UPGRADE),
+            (Some(installed()), 4, "inputs may-prune", UPGRADE),
+            (Some(installed()), 4, "inputs writes", UPGRADE),
+            (
+                Some(installed()),
+                4,
+                "inputs writes held",
+                "pre-upgrade post-upgrade | installed Begun 4 | installed Begun 4",
+            ),
+            (Some(installed()), 3, "writes", REPAIR),
+            (Some(installed()), 3, "prunes", REPAIR),
+            (Some(record(true, Begun, 3)), 3, "", REPAIR),
+            (Some(record(true, PreDeleteHooksDone, 3)), 3, "", REPAIR),
+            (halfway(true), 3, "", "post-upgrade | installed PreHooksDone 3 | installed Done 3"),
+            (halfway(true), 3, "writes", REPAIR),
+            (Some(rolled_back()), 1, "", " | installed Done 3 as 1 | installed Done 3 as 1"),
+            (
+                Some(rolled_back()),
+                1,
+                "writes",
+                "pre-upgrade post-upgrade | installed Begun 3 as 1 | installed Done 3 as 1",
+            ),
+            (Some(rolled_back()), 4, "inputs writes", UPGRADE),
+        ] {
+            assert_eq!(run(&chart(), stored.clone(), Aim::Sync, revision, facts), expected, "{stored:?} {facts}");
+        }
+        for (key, stored, facts, expected) in [
+            (ReleaseKey::Manifests, None, "exists", "pre-upgrade post-upgrade"),
+            (ReleaseKey::Manifests, None, "exists adopts", ""),
+            (ReleaseKey::Manifests, Some(installed()), "hooks", "pre-upgrade post-upgrade"),
+            (ReleaseKey::Set, Some(installed()), "writes", "PreSync Sync PostSync"),
+            (ReleaseKey::Set, Some(installed()), "", ""),
+        ] {
+            assert_eq!(run(&key, stored, Aim::Sync, 3, facts).split(" |").next(), Some(expected), "{key} {facts}");
+        }
+    }
+
+    #[test]
+    fn a_rollback_is_the_next_revision_with_the_objects_of_an_earlier_one() {
+        const BACK: &str = "pre-rollback post-rollback | installed Begun 4 as 2 | installed Done 4 as 2";
+        const PARTLY: &str = "pre-rollback post-rollback | new Begun 4 as 2 | new Begun 4 as 2";
+        let before = [record(true, Done, 2), record(false, Begun, 2)];
+        for (stored, restored, was_not_installed, facts, expected) in [
+            (Some(installed()), None, false, "inputs", " | installed Done 3 | installed Done 3"),
+            (Some(installed()), None, false, "inputs writes", BACK),
+            (Some(installed()), None, false, "inputs may-prune", BACK),
+            (Some(record(true, Begun, 3)), None, false, "", BACK),
+            (Some(installed()), Some(&before[0]), false, "writes", BACK),
+            (Some(installed()), Some(&before[1]), false, "writes", PARTLY),
+            (Some(installed()), None, true, "writes", BACK),
+            (Some(installed()), None, true, "prunes", PARTLY),
+            (Some(record(false, Begun, 3)), None, false, "absent", PARTLY),
+            (
+                Some(installed()),
+                None,
+                false,
+                "writes hook-objects",
+                "pre-rollback post-rollback | installed Begun 4 as 2 | installed Begun 4 as 2",
+            ),
+            (None, None, false, "writes", "pre-install post-install | installed Begun 2 | installed Done 2"),
+            (None, None, false, "exists writes", "pre-rollback post-rollback | installed Begun 2 | installed Done 2"),
+        ] {
+            let aim = Aim::Rollback { restored, was_not_installed };
+            assert_eq!(run(&chart(), stored.clone(), aim, 2, facts), expected, "{stored:?} {facts}");
+        }
+    }
+
+    #[test]
+    fn a_delete_or_a_test_leaves_the_record_as_it_is() {
+        for (progress, aim, events) in [
+            (Done, Aim::Delete, "pre-delete post-delete"),
+            (PreDeleteHooksDone, Aim::Delete, "post-delete"),
+            (Begun, Aim::Test, "test"),
+        ] {
+            let stored = record(true, progress, 3);
+            assert_eq!(
+                run(&chart(), Some(stored.clone()), aim, 4, "inputs"),
+                format!("{events} | {0} | {0}", describe(&stored))
+            );
+        }
+    }
+
+    #[test]
+    fn a_chart_is_rendered_for_the_revision_that_it_is_or_becomes() {
+        let recorded =
+            |record: ReleaseRecord, has_same_inputs| Past::Recorded { record: record.into(), has_same_inputs };
+        let of_helm = |exists| Past::Unrecorded { exists, helm_revision: Some(7), names: Vec::new() };
+        for (past, is_changed, expected) in [
+            (Past::default(), false, (true, 1, true)),
+            (of_helm(false), false, (true, 1, true)),
+            (of_helm(true), false, (false, 7, false)),
+            (of_helm(true), true, (false, 8, true)),
+            (recorded(installed(), true), false, (false, 3, false)),
+            (recorded(installed(), true), true, (false, 4, true)),
+            (recorded(installed(), false), false, (false, 4, true)),
+            (recorded(record(true, Done, 0), true), false, (false, 1, false)),
+            (recorded(record(true, Done, 0), false), false, (false, 2, true)),
+            (recorded(rolled_back(), true), false, (false, 1, false)),
+            (recorded(rolled_back(), false), false, (false, 4, true)),
+            (recorded(record(false, Begun, 1), true), false, (true, 1, false)),
+            (recorded(ReleaseRecord { has_old_annotations: true, ..installed() }, true), false, (false, 3, true)),
+            (recorded(ReleaseRecord::of_leftovers(), false), false, (true, 1, true)),
+        ] {
+            let Occasion { is_install, revision, is_new, .. } = past.occasion(is_changed);
+            assert_eq!((is_install, revision, is_new), expected, "{past:?} {is_changed}");
+        }
+    }
+}

@@ -150,6 +150,22 @@ impl Call {
         other.map_or(Answer::New, Answer::Fixed)
     }
 
+    /// The same for keys too, which take Helm long to make. This one looks like a key, and is none.
+    pub fn cheap_other_answer(&self) -> Answer {
+        let garble = |pem: &str| {
+            let line = |line: &str| {
+                if line.starts_with('-') { line.into() } else { String::from_iter(line.chars().map(other_symbol)) }
+            };
+            String::from_iter(pem.split_inclusive('\n').map(line))
+        };
+        let KeyPair { cert, key } = self.key_pair();
+        match self.function.makes {
+            Made::PrivateKey => Answer::Fixed(garble(&self.result)),
+            Made::Certificate => Answer::Fixed(json::encode(&KeyPair { cert: garble(&cert), key: garble(&key) })),
+            _ => self.other_answer(),
+        }
+    }
+
     /// That of `randInt`.
     pub fn range(&self) -> Option<std::ops::Range<i64>> {
         Some(self.arguments.first()?.as_i64()?..self.arguments.get(1)?.as_i64()?)

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::conversation::Conversation;
 use super::made_up::LiveObject;
-use crate::model::{GroupKind, Gvk, HelmMarks, ObjectId, Problem, ReleaseId, Resource, Secrets, SetId};
+use crate::kinds::secret;
+use crate::model::{GroupKind, Gvk, HelmMarks, Manifest, ObjectId, Problem, ReleaseId, Resource, Secrets, SetId};
 use crate::plan::Past;
 use crate::plan::scope::Filter;
 
@@ -66,6 +67,17 @@ pub struct Brought {
     /// With a namespace, whatever its kind.
     pub id: ObjectId,
     pub body: Value,
+}
+
+impl Brought {
+    pub(super) fn of(manifest: &Manifest) -> Self {
+        let id = manifest.id();
+        let mut body = manifest.body.clone();
+        if id.kind.is_secret() {
+            secret::fold_string_data(&mut body);
+        }
+        Self { id, body }
+    }
 }
 
 /// The latest revision of a release that Helm has installed.

@@ -5,10 +5,12 @@ use std::thread::ScopedJoinHandle;
 
 use super::calls::{Answer, Script};
 use super::chart::{Chart, Crds};
+use super::cluster::Brought;
 use super::made_up::{self, Kept, LiveObject, Source, Version};
 use super::output;
 use super::run::{Conditions, Helm, Invocation};
 use crate::model::{Manifest, ObjectId, Problem};
+use crate::plan::Occasion;
 use crate::template::program::Failure;
 
 /// A chart in its set.
@@ -40,6 +42,8 @@ struct Renderer<'a> {
     invocation: &'a Invocation<'a>,
     request: &'a Request<'a>,
     conditions: &'a Conditions,
+    /// These count as being in the cluster.
+    applied: &'a [Manifest],
 }
 
 impl Request<'_> {
@@ -52,6 +56,18 @@ impl Request<'_> {
         }
         (self.patch)(manifests)
     }
+
+    /// The same, as the set gets them.
+    pub(super) fn final_objects(&self, output: &[u8], kept: &Kept) -> Vec<Manifest> {
+        let mut manifests = self.objects(output);
+        for manifest in &mut manifests {
+            let id = manifest.id();
+            for edit in kept.edits.iter().filter(|edit| edit.id == id) {
+                edit.apply(manifest);
+            }
+        }
+        manifests
+    }
 }
 
 /// Another cluster's rendering will do if it looked nothing up, and made nothing up: no two clusters get one password.
@@ -61,7 +77,7 @@ pub fn render(
     request: &Request,
     conditions: &Conditions,
 ) -> Result<Rendering, Failure> {
-    let renderer = Renderer { helm, invocation, request, conditions };
+    let renderer = Renderer { helm, invocation, request, conditions, applied: &[] };
     let renderings = match &helm.shared.renderings {
         Some(renderings) if helm.is_preview || helm.cluster.is_some() => renderings,
         _ => return Ok(renderer.render_anew()?.0),
@@ -99,7 +115,10 @@ impl Renderer<'_> {
             }
             return Ok((rendering(&first, Some(&second), decoy.as_ref(), kept), (first, decoy)));
         }
-        let (version, kept) = made_up::keep(self, first, &conditions.occasion)?;
+        let (version, mut kept) = made_up::keep(self, first, &conditions.occasion)?;
+        if conditions.occasion.is_new && kept.has_annotations() && !self.invocation.looked_up.lock().is_empty() {
+            self.foresee_annotations(&version, &mut kept);
+        }
         // With the same results, it differs only in what the chart makes of the secrets.
         if let Some(values) = &chart.decoy_values
             && !version.transcript.calls.is_empty()
@@ -109,6 +128,25 @@ impl Renderer<'_> {
         }
         let second = helm.cluster.and(Some(&version));
         Ok((rendering(&version, second, decoy.as_ref(), kept), (version, decoy)))
+    }
+
+    /// A checksum of a Secret is random until the chart can look that up. It gets its next value now, or else the next
+    /// sync would restart Pods although nothing has changed.
+    fn foresee_annotations(&self, version: &Version, kept: &mut Kept) {
+        let applied = self.request.final_objects(&version.output, kept);
+        let occasion =
+            Occasion { is_install: false, is_new: false, names: kept.random_names.clone(), ..self.conditions.occasion };
+        let brought = applied.iter().filter(|it| it.hook().is_none_or(|hook| hook.stays())).map(Brought::of);
+        let brought = brought.chain(self.conditions.brought.iter().cloned()).collect();
+        let added = self.conditions.added.clone();
+        let conditions = Conditions { added, is_upgrade: true, occasion, brought, hidden: Vec::new() };
+        let next = Renderer { conditions: &conditions, applied: &applied, ..*self };
+        // A chart that fails then will say so then.
+        if let Ok((version, edits)) =
+            next.render(Script::new()).and_then(|it| made_up::keep(&next, it, &conditions.occasion))
+        {
+            kept.take_annotations(&applied, &self.request.final_objects(&version.output, &edits));
+        }
     }
 }
 
@@ -122,11 +160,15 @@ impl Source for Renderer<'_> {
     }
 
     fn read(&self, manifest: &Manifest, id: &ObjectId) -> Result<LiveObject, Problem> {
+        if let Some(applied) = self.applied.iter().find(|applied| applied.id() == *id) {
+            return Ok(LiveObject::Found(Brought::of(applied).body));
+        }
         self.helm.cluster.map_or(Ok(LiveObject::Absent), |cluster| cluster.read(id, &manifest.gvk.version))
     }
 
     fn is_regenerated(&self, id: &ObjectId) -> bool {
-        self.helm.cluster.is_some_and(|cluster| cluster.regenerated().iter().any(|filter| filter.names(id)))
+        self.applied.is_empty()
+            && self.helm.cluster.is_some_and(|cluster| cluster.regenerated().iter().any(|filter| filter.names(id)))
     }
 }
 

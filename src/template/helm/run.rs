@@ -41,7 +41,7 @@ pub struct Helm<'a> {
 pub struct Conditions {
     /// The kinds that the chart sees, although the cluster does not serve them yet.
     pub added: Vec<Arc<Resource>>,
-    /// What the chart is told, which the retry of an install may have to differ in.
+    /// What the chart is told, which may differ from the occasion.
     pub is_upgrade: bool,
     pub occasion: Occasion,
     pub brought: Arc<[Brought]>,

@@ -14,7 +14,6 @@ use super::output::{self, Defined, Kinds, counterparts};
 use super::render::{Rendering, Request, render};
 use super::run::{Conditions, Helm, Invocation};
 use crate::health;
-use crate::kinds::secret;
 use crate::model::{Code, Manifest, ObjectId, Problem, ReleaseId, kind};
 use crate::plan::{self, Occasion, Past};
 use crate::template::parallel;
@@ -65,8 +64,8 @@ struct ChartState<'a> {
     helm_record: Option<HelmRecord>,
     /// Its release changes, whatever its inputs say.
     is_changed: bool,
-    /// It refuses to be installed over what its first try has left.
-    poses_as_upgrade: bool,
+    /// It is told that an install is an upgrade, or the other way round.
+    is_misled: bool,
     regenerated: Vec<ObjectId>,
     /// Those of its latest rendering.
     conditions: Option<Conditions>,
@@ -139,9 +138,10 @@ impl<'a> Charts<'a, '_> {
 
     fn conditions_for(&self, state: &ChartState) -> Conditions {
         let occasion = state.past.occasion(state.is_changed);
+        let is_misled = state.is_misled && (occasion.is_install || !occasion.is_new);
         Conditions {
             added: self.kinds_for(state).into_iter().collect(),
-            is_upgrade: !occasion.is_install || state.poses_as_upgrade,
+            is_upgrade: occasion.is_install == is_misled,
             occasion,
             brought: self.brought_for(state),
             hidden: state.regenerated.clone(),
@@ -165,29 +165,21 @@ impl<'a> Charts<'a, '_> {
         let is_needed = |include: Option<&str>| include.is_some_and(|name| state.request.needs.contains(&name));
         let charts = self.states.iter().filter(|other| is_needed(other.request.include));
         let plain = self.plain.objects.iter().filter(|manifest| is_needed(manifest.include.as_deref()));
-        let mut brought = Vec::new();
-        for manifest in charts.filter_map(ChartState::objects).flatten().chain(plain) {
-            let id = manifest.id();
-            if kinds.contains(&id.kind) && manifest.hook_to_run().is_none() {
-                let mut body = manifest.body.clone();
-                if id.kind.is_secret() {
-                    secret::fold_string_data(&mut body);
-                }
-                brought.push(Brought { id, body });
-            }
-        }
-        brought.into()
+        let all = charts.filter_map(ChartState::objects).flatten().chain(plain);
+        all.filter(|it| kinds.contains(&it.gvk.group_kind()) && it.hook_to_run().is_none()).map(Brought::of).collect()
     }
 
     fn check_past(&mut self, release: &ReleaseId) {
         let Some(past) = self.of_release(release).next().map(|state| state.past.clone()) else { return };
         let has_failed = |charts: &mut Self| charts.of_release(release).any(|state| state.rendered().is_none());
         let Past::Unrecorded { exists: guess, .. } = past else {
-            // Helm would try again by an upgrade, so a chart may expect that.
-            for poses_as_upgrade in [true, false] {
-                if past.is_install() && has_failed(self) {
+            // Helm would retry an install as an upgrade, and a chart may expect that. One that refuses any upgrade
+            // without its passwords can still show that nothing has changed since it was installed.
+            let Occasion { is_install, revision, is_new, .. } = past.occasion(false);
+            for is_misled in [true, false] {
+                if (is_install || revision == 1 && !is_new) && has_failed(self) {
                     for state in self.of_release(release) {
-                        state.poses_as_upgrade = poses_as_upgrade;
+                        state.is_misled = is_misled;
                     }
                     self.settle();
                 }
@@ -247,7 +239,7 @@ impl<'a> ChartState<'a> {
             past,
             helm_record,
             is_changed: false,
-            poses_as_upgrade: false,
+            is_misled: false,
             regenerated: Vec::new(),
             conditions: None,
             renderings: HashMap::new(),
@@ -283,16 +275,7 @@ impl<'a> ChartState<'a> {
     /// As the set gets them.
     fn objects(&self) -> Option<&[Manifest]> {
         let Rendered { rendering, objects, .. } = self.rendered()?;
-        Some(objects.get_or_init(|| {
-            let mut manifests = self.request.objects(&rendering.output);
-            for manifest in &mut manifests {
-                let id = manifest.id();
-                for edit in rendering.kept.edits.iter().filter(|edit| edit.id == id) {
-                    edit.apply(manifest);
-                }
-            }
-            manifests
-        }))
+        Some(objects.get_or_init(|| self.request.final_objects(&rendering.output, &rendering.kept)))
     }
 
     /// Whether a rendering that was to change nothing has shown that something does.

@@ -74,11 +74,11 @@ impl Loader<'_> {
         let outcomes = self.outcomes(&included, &mut releases, pending);
         // The template may lack them: they are being rotated, or their set cannot be decrypted.
         let looked_up = self.cluster.map(|cluster| cluster.looked_up_secrets()).unwrap_or_default();
-        for text in looked_up.values().filter(|text| !is_plain_word(text)) {
+        let made_up = outcomes.iter().flatten().flat_map(|it| &it.rendering.kept.secrets).map(String::as_str);
+        for text in looked_up.values().chain(made_up).filter(|text| !is_plain_word(text)) {
             self.scope.add_secret(text);
         }
         let mut edits = Vec::new();
-        let mut made_up = Vec::new();
         let mut inserted = 0;
         for (included, outcome) in included.iter().zip(outcomes) {
             let Some(release) = releases.iter_mut().find(|release| release.id == included.chart.release) else {
@@ -95,7 +95,6 @@ impl Loader<'_> {
                 release.made_up.renewed.extend(kept.made_up.renewed);
                 release.notes += &notes;
                 edits.extend(kept.edits.into_iter().map(|edit| (release.id.clone(), edit)));
-                made_up.extend(kept.secrets);
                 let before = self.errors.count();
                 let objects = self.chart_objects(included, rendering)?;
                 if objects.is_empty() && self.errors.count() == before && included.chart.crds != Crds::Skip {
@@ -109,10 +108,6 @@ impl Loader<'_> {
             let objects = objects.unwrap_or_default();
             inserted += objects.len();
             self.gathered.objects.splice(position..position, objects);
-        }
-        // Only now, so that no object is marked for them: a chart that looks them up next time would lose the mark.
-        for text in &made_up {
-            self.scope.add_secret(text);
         }
         share_crds(&mut self.gathered.objects);
         (releases, edits)

@@ -1,6 +1,7 @@
 //! `diff`, `sync`, `rollback`, `delete`, `history`, `status` and `list`.
 
 mod applying;
+mod charts;
 mod deleting;
 mod effects;
 mod failures;

@@ -7,9 +7,12 @@
 mod certificates;
 mod holes;
 mod keep;
+mod kept;
 mod objects;
 mod results;
+mod untraced;
 
 pub use holes::mask_differences;
-pub use keep::{Edit, Kept, Source, Version, keep, placeholders};
+pub use keep::{Source, Version, keep};
+pub use kept::{Edit, Kept, placeholders};
 pub use objects::LiveObject;

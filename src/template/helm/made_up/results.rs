@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::certificates::{self, Demand, Fate, Issuer, Wanted, canonical_pem};
-use super::holes::{Known, LiveWord, Word};
+use super::holes::{Known, LiveWord, Word, is_unit};
 use super::objects::{Place, is_fleeting, is_regenerated};
 use crate::model::{Code, FieldPath, Problem, json};
 use crate::template::helm::calls::{Answer, Call, Made};
@@ -30,11 +30,15 @@ pub fn known(calls: &[CallPair]) -> Vec<Known> {
 
 /// `is_new` says that the rendering is of a new revision.
 pub fn decide(calls: &[CallPair], places: &[Place], is_new: bool, now: Timestamp) -> Result<Vec<Decision>, Problem> {
+    // Some charts make a key by hashing the time.
+    let is_key = |it: &Place| it.is_in_secret() && it.word.first.len() >= 16 && !is_unit(&it.word.first);
+    let is_result = |it: &Place| calls.iter().any(|(call, _)| call.result == it.word.first);
+    let renews_time = is_new && !places.iter().any(|place| is_key(place) && !is_result(place));
     let mut decisions = Vec::new();
     for &(call, second) in calls {
         let own = places_of(call, second, places);
         decisions.push(match call.function.makes {
-            Made::Time if is_new => Decision::Renewed,
+            Made::Time if renews_time => Decision::Renewed,
             _ if own.is_empty() => Decision::Untraced,
             Made::Time | Made::Certificate => Decision::Untraced,
             _ if is_regenerated(&own) || is_new && is_fleeting(&own) => Decision::Renewed,

@@ -50,7 +50,7 @@ fn a_release_comes_back_with_the_passwords_that_it_had() {
     sync(true, 2);
     sync(false, 2);
     assert!(!t.exists("Secret/once"));
-    t.run("rollback --adopt").succeeds();
+    t.run("rollback").succeeds();
     assert_eq!(passwords(), first);
     sync(true, 2).prints("No changes.");
 }

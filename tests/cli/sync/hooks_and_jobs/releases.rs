@@ -67,24 +67,6 @@ fn each_release_is_installed_or_upgraded_on_its_own() {
 }
 
 #[test]
-fn following_the_hint_for_a_random_field_lets_a_workload_be_updated() {
-    let t = Test::new();
-    let roll = json!({"spec": {"template": {"metadata": {"annotations": {"roll": "r{{ randAlphaNum 6 }}"}}}}});
-    let chart_with = |name| t.chart("app", &[deployment("web", 0, image(name)).with(roll.clone())]);
-    t.include(json!([chart("app", json!({}))]));
-    chart_with("app:1");
-    t.run("sync").succeeds();
-    chart_with("app:2");
-    let path = "/spec/template/metadata/annotations/roll";
-    t.run("sync -o json").fails().error("unstable-chart", "Deployment.apps $NS/web").says(path).omits("create-only");
-    let patch = json!({"target": {"kind": "Deployment"}, "json": [{"op": "replace", "path": path, "value": "fixed"}]});
-    let template: Value = serde_json::from_str(&t.read("kubeplan.yaml")).unwrap();
-    t.write("kubeplan.yaml", template.with(json!({"spec": {"patches": [patch]}})).to_string());
-    t.run("sync").succeeds().prints("app:2");
-    t.run("diff --exit-code").succeeds();
-}
-
-#[test]
 fn a_release_that_became_ready_is_installed_although_another_did_not() {
     let t = Test::new();
     let app = |value: &str| {

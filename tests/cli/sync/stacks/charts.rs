@@ -30,15 +30,13 @@ fn a_rendering_is_shared_only_if_it_is_the_same_on_every_cluster() {
     ];
     let entries = sets.map(|(name, value)| chart_set(t, name, &with_value(name, value)));
     t.stack(json!({"sets": entries, "clusters": [{"name": "a"}, {"name": "b"}]}));
-    let renderings = |output: &Printed| {
-        output.stderr.lines().filter(|it| it.contains("helm template") && it.contains("plain/chart")).count()
-    };
-    // The second is the one that shows what is random.
-    assert_eq!(renderings(&two.kubeplan("sync --debug").run().succeeds()), 2);
+    two.kubeplan("sync").run().succeeds();
     let is_same =
         |(name, _)| t.get(&format!("ConfigMap/{name}"))["data"] == two.other.get(&format!("ConfigMap/{name}"))["data"];
     assert_eq!(sets.map(is_same), [true, false, false, false]);
-    assert_eq!(renderings(&two.kubeplan("sync --debug --only set:plain").run().succeeds()), 1);
+    t.stack(json!({"sets": [entries[0]], "clusters": [{"name": "a"}, {"name": "b"}]}));
+    let output = two.kubeplan("diff --debug").run().succeeds();
+    assert_eq!(output.stderr.matches("helm template").count(), 1);
 }
 
 #[test]

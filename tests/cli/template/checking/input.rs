@@ -137,7 +137,7 @@ fn paths_stay_in_the_repository_unless_allowed() {
 }
 
 #[test]
-fn hooks_for_other_occasions_are_left_out_with_a_note() {
+fn hooks_for_other_occasions_are_left_out() {
     let t = Test::offline();
     let hook = |name: &str, annotation: &str| format!("{}  annotations: {{{annotation}}}\n---\n", config_map(name));
     let piped = [
@@ -149,9 +149,9 @@ fn hooks_for_other_occasions_are_left_out_with_a_note() {
     ];
     let output = t.kubeplan("render -f - -o json").stdin(piped.concat()).run().succeeds();
     assert_eq!(names(output.json()["items"].as_array().unwrap()), "ConfigMap/b");
-    output.says("ConfigMap a is left out").says("ConfigMap c is left out");
+    output.omits("ConfigMap a").says("ConfigMap c is left out");
     let validated = t.kubeplan("validate -f - -o json").stdin(piped.concat()).run().succeeds();
-    validated.warning("unsupported-hook", "ConfigMap a").warning("unsupported-hook", "ConfigMap c");
+    validated.warning("unsupported-hook", "ConfigMap c");
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn a_chart_gets_its_values_and_namespace_and_brings_its_crds() {
     t.write("a,b.yaml", "{size: 1, from: file}");
     let helm = "{chart: chart, release: cache, namespace: other, valuesFiles: ['a,b.yaml'], values: {size: '${{ 2 | int }}', word: 'no'}}";
     template(&t, &format!("spec: {{include: [helm: {helm}]}}"));
-    let output = t.run("render -o json").succeeds().says("ConfigMap probe is left out");
+    let output = t.run("render -o json").succeeds().omits("probe");
     let objects = output.json()["items"].as_array().unwrap().clone();
     assert_eq!(names(&objects), format!("CustomResourceDefinition/widgets.{}.example.com ConfigMap/cache", t.ns));
     assert_eq!(objects[1]["metadata"]["namespace"], "other");
@@ -130,7 +130,7 @@ fn a_missing_failing_silent_or_hung_program_is_an_error() {
     );
     with_own_programs("render -f leak.yaml -o json").run().fails().error("secret-exposed", None).says("`release`");
     t.script("bin/helm", "true");
-    with_own_programs("render -o json").run().fails().error("empty-template", None).says("the chart chart");
+    with_own_programs("render -o json").run().succeeds().says("the chart chart renders no object");
     t.script("bin/helm", "exec /bin/sleep 600");
     with_own_programs("render -o json")
         .env("KUBEPLAN_PROGRAM_TIMEOUT", "100ms")
@@ -168,25 +168,6 @@ fn an_adopted_release_keeps_the_password_that_it_looks_up() {
     assert_eq!(t.get("ConfigMap/facts")["data"]["upgrade"], "true");
     let second = t.run("sync -o json").succeeds().json();
     assert_eq!((&second["summary"]["unchanged"], &second["changes"]), (&json!(2), &json!([])));
-    assert_eq!(t.get("Secret/db")["data"], password);
-}
-
-#[test]
-fn a_chart_that_invents_a_value_each_time_may_only_create_it() {
-    let t = Test::new();
-    chart(
-        &t,
-        "chart",
-        "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: x{{ randAlpha 16 }} }}",
-    );
-    template(&t, "spec: {include: [helm: {chart: chart}]}");
-    t.run("diff --save-plan plan.json").succeeds();
-    t.run("sync --plan plan.json").succeeds();
-    let password = t.get("Secret/db")["data"].clone();
-    t.run("sync -o json").fails().error("unstable-chart", "Secret $NS/db").says("create-only");
-    let patch = "{target: {kind: Secret}, merge: {metadata: {annotations: {kubeplan.dev/create-only: 'true'}}}}";
-    template(&t, &format!("spec: {{include: [helm: {{chart: chart}}], patches: [{patch}]}}"));
-    t.run("sync").succeeds();
     assert_eq!(t.get("Secret/db")["data"], password);
 }
 
@@ -234,7 +215,7 @@ fn a_scaffolded_chart_with_a_subchart_used_twice_syncs_and_settles() {
     t.write("shop/templates/tests/probe.yaml", probe);
     let values = "{replicaCount: 0, ingress: {enabled: true}, a: {replicaCount: 0}, b: {replicaCount: 0}}";
     template(&t, &format!("spec: {{include: [helm: {{chart: shop, values: {values}}}]}}"));
-    t.run("validate").succeeds().prints("Valid: 11 objects").says("is left out").says("Pod probe-");
+    t.run("validate").succeeds().prints("Valid: 11 objects").omits("probe-");
     t.run("sync").succeeds().prints("11 created");
     t.run("sync --dry-run --exit-code --recheck").succeeds();
     t.write("export.yaml", t.run("export --name app").succeeds().stdout);
@@ -351,9 +332,9 @@ fn helms_output_does_not_outlast_a_run_that_is_killed() {
         let folders = || std::fs::read_to_string(t.path("folders")).unwrap();
         let remaining = || folders().lines().filter(|folder| std::path::Path::new(folder).exists()).count();
         let mut run = t.kubeplan("diff").env("PATH", t.path("bin")).spawn();
-        eventually("both renderings have begun", || remaining() == 2);
+        eventually("the rendering has begun", || remaining() == 1);
         run.signal(signal);
-        eventually("their folders are gone", || remaining() == 0);
+        eventually("its folder is gone", || remaining() == 0);
     }
 }
 

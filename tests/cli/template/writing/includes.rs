@@ -73,7 +73,7 @@ fn a_patch_can_overwrite_what_a_chart_makes_up() {
     };
     patch("{a: fixed}");
     t.run("sync").succeeds();
-    t.run("sync -o json").fails().error("unstable-chart", "ConfigMap $NS/c");
+    t.run("diff --exit-code").succeeds();
     patch("{a: fixed, b: null}");
     t.run("sync").succeeds();
     assert_eq!(t.get("ConfigMap/c")["data"], json!({"a": "fixed"}));

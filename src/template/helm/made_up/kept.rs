@@ -1,0 +1,145 @@
+//! What is done to the objects of a rendering so that they keep what their chart has made up.
+
+use serde_json::Value;
+
+use super::holes::DISTINCTIVE;
+use super::objects::{Field, Place, RandomObject};
+use super::results::Decision;
+use crate::model::kind::CONFIG_MAP;
+use crate::model::{MadeUp, Manifest, ObjectId, json};
+use crate::template::helm::calls::{Answer, Call, Made};
+use crate::template::helm::output::counterparts;
+use crate::template::placeholder;
+
+const ANNOTATIONS: &str = "/metadata/annotations/";
+
+#[derive(Clone, Default)]
+pub struct Kept {
+    pub edits: Vec<Edit>,
+    pub made_up: MadeUp,
+    pub random_names: Vec<ObjectId>,
+    /// What has gone into Secrets.
+    pub secrets: Vec<String>,
+    /// A Secret or a ConfigMap gets another value, so Pods need the new annotations that make them restart.
+    pub changes_configuration: bool,
+}
+
+/// For one object, by the name that it has in the output.
+#[derive(Clone)]
+pub struct Edit {
+    pub id: ObjectId,
+    pub random_fields: Vec<String>,
+    /// Each JSON pointer, with the value that is rendered there and the one that it gets.
+    pub values: Vec<(String, Value, Value)>,
+}
+
+impl Kept {
+    /// `last` is the call in the version that is used.
+    pub(super) fn note_call(&mut self, places: &[&Place], decision: &Decision, last: &Call) {
+        let result = if last.function.makes == Made::Certificate { last.key_pair().key } else { last.result.clone() };
+        let is_secret = places.iter().any(|it| it.is_in_secret()) && !places.iter().any(|it| it.field.is_name());
+        if is_secret && result.len() >= DISTINCTIVE && last.function.makes != Made::Time {
+            self.secrets.push(result);
+        }
+        let is_kept = match decision {
+            Decision::Kept(Answer::HashAmong(hashes)) => hashes.iter().any(|hash| last.result.ends_with(hash)),
+            Decision::Kept(_) => true,
+            Decision::Renewed => false,
+            Decision::Untraced | Decision::Unsigned => return,
+        };
+        for place in places {
+            self.note(place, is_kept);
+        }
+    }
+
+    pub(super) fn note(&mut self, place: &Place, is_kept: bool) {
+        let RandomObject { id, is_in_cluster, is_hook, is_frozen, .. } = place.object;
+        if *is_in_cluster && is_kept {
+            self.made_up.kept.insert(id.clone());
+        } else if *is_in_cluster && !is_frozen {
+            self.made_up.renewed.insert(id.clone());
+        }
+        let is_configuration = (id.kind.is_secret() || id.kind == CONFIG_MAP) && !place.field.is_metadata();
+        self.changes_configuration |= !is_kept && !is_frozen && is_configuration && (*is_in_cluster || !is_hook);
+    }
+
+    /// `texts` are what some of its fields get, by their JSON pointers.
+    pub(super) fn add_edit(&mut self, object: &RandomObject, manifest: &Manifest, texts: Vec<(String, String)>) {
+        let random_fields = object.fields.iter().map(|field| field.pointer.clone()).collect();
+        let mut edit = Edit { id: manifest.id(), random_fields, values: Vec::new() };
+        for (pointer, text) in texts {
+            let Some(rendered) = manifest.body.pointer(&pointer) else { continue };
+            let number = if rendered.is_string() { None } else { serde_json::from_str(&text).ok() };
+            edit.values.push((pointer, rendered.clone(), number.unwrap_or(text.into())));
+        }
+        if object.fields.iter().any(Field::is_name) {
+            let mut edited = manifest.clone();
+            edit.apply(&mut edited);
+            self.random_names.push(edited.id());
+        }
+        self.edits.push(edit);
+    }
+
+    pub fn has_annotations(&self) -> bool {
+        self.edits.iter().flat_map(|edit| &edit.random_fields).any(|pointer| pointer.contains(ANNOTATIONS))
+    }
+
+    /// Gives the made-up annotations of `objects`, which have these edits, the values that they have in `others`.
+    pub fn take_annotations(&mut self, objects: &[Manifest], others: &[Manifest]) {
+        for edit in &mut self.edits {
+            // The edit knows its object by the name that was rendered.
+            let name =
+                edit.values.iter().find(|(pointer, ..)| pointer == "/metadata/name").map(|(.., name)| name.clone());
+            let id = ObjectId { name: name.as_ref().map_or(&*edit.id.name, json::text).into(), ..edit.id.clone() };
+            let [own, other] = [objects, others].map(|all| all.iter().find(|it| it.id() == id));
+            for pointer in edit.random_fields.iter().filter(|pointer| pointer.contains(ANNOTATIONS)) {
+                if let [Some(now), Some(next)] = [own, other].map(|object| object?.body.pointer(pointer)) {
+                    edit.values.push((pointer.clone(), now.clone(), next.clone()));
+                }
+            }
+        }
+    }
+}
+
+impl Edit {
+    /// A field that is not as it was rendered has been patched since.
+    pub fn apply(&self, manifest: &mut Manifest) {
+        let namespace = manifest.body["metadata"]["namespace"].clone();
+        for (pointer, rendered, value) in &self.values {
+            if let Some(field) = manifest.body.pointer_mut(pointer).filter(|field| *field == rendered) {
+                field.clone_from(value);
+            }
+        }
+        let metadata = &manifest.body["metadata"];
+        manifest.name = json::text(&metadata["name"]).into();
+        if metadata["namespace"] != namespace {
+            manifest.namespace = metadata["namespace"].as_str().map(Into::into);
+        }
+        manifest.random_fields.clone_from(&self.random_fields);
+    }
+}
+
+/// For a preview, which has no cluster to keep anything from. `seconds` are the objects of another rendering.
+pub fn placeholders(firsts: &[Manifest], seconds: Vec<Manifest>) -> Kept {
+    let mut kept = Kept::default();
+    for (first, second) in firsts.iter().zip(counterparts(firsts, seconds)) {
+        if !second.is_null() && first.body != second {
+            let mut body = first.body.clone();
+            placeholder::replace_random(&mut body, &second);
+            let change = |edit: &json_patch::PatchOperation| {
+                // A key that is random goes from its map.
+                let path = edit.path();
+                let path = if body.pointer(path.as_str()).is_some() { path } else { path.parent()? };
+                Some((
+                    path.to_string(),
+                    first.body.pointer(path.as_str())?.clone(),
+                    body.pointer(path.as_str())?.clone(),
+                ))
+            };
+            let mut values = Vec::from_iter(json_patch::diff(&first.body, &body).iter().filter_map(change));
+            values.sort_by_key(|(pointer, ..)| pointer.len());
+            kept.edits.push(Edit { id: first.id(), random_fields: Vec::new(), values });
+        }
+    }
+    kept
+}

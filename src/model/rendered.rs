@@ -82,6 +82,8 @@ pub struct HelmRelease {
 pub struct MadeUp {
     pub kept: BTreeSet<ObjectId>,
     pub renewed: BTreeSet<ObjectId>,
+    /// Those of the renewed ones that may have to agree with each other, as a certificate and its authority do.
+    pub linked: BTreeSet<ObjectId>,
 }
 
 fn first_revision() -> u32 {

@@ -163,7 +163,7 @@ impl SetOutcome {
             self.findings.push(format!("{id} is not pruned: it is handed over to the set {}.", set.name));
         }
         self.notes.clone_from(&plan.notes);
-        for (release, MadeUp { kept, renewed }) in &plan.made_up {
+        for (release, MadeUp { kept, renewed, .. }) in &plan.made_up {
             let sorts = [("keeps", kept), ("renews", renewed)].into_iter().filter(|(_, ids)| !ids.is_empty());
             let name = |id: &ObjectId| format!("{}/{}", id.kind.kind, id.name);
             let list = |ids: &BTreeSet<_>| some_of(&Vec::from_iter(ids.iter().map(name)));

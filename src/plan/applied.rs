@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::desired::ALL_DATA;
 use super::scope::as_applied;
 use super::{Inputs, ReleaseKey};
 use crate::kinds::workload;
@@ -25,7 +26,7 @@ fn hooks_no_longer_rendered(rendered: &Rendered, inputs: Inputs) -> Vec<Manifest
         }
         let Some(ReleaseKey::Chart(release)) = inputs.release_of_hook(live) else { continue };
         // Its data counts as made up, so a rollback leaves that as it is while the object exists.
-        let random_fields = vec!["/data".into()];
+        let random_fields = vec![ALL_DATA.into()];
         let manifest = Manifest { release: Some(release), random_fields, ..Manifest::without_source(as_applied(live)) };
         if inputs.stays(live) && manifest.hook_to_run().is_some_and(|it| is_only_for_syncs(&it)) {
             found.push(manifest);

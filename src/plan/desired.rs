@@ -15,6 +15,9 @@ use crate::model::{
     ReleaseId, Rendered, Secrets, Target, Withheld,
 };
 
+/// The one random field of what a hook has left, and its chart no longer renders.
+pub(super) const ALL_DATA: &str = "/data";
+
 /// Which object of the template.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct DesiredIndex(usize);
@@ -313,15 +316,6 @@ impl Desired {
             include: self.include.clone(),
             random_fields: self.random_fields.clone(),
             withheld: self.withheld,
-        }
-    }
-}
-
-/// Copies what a chart has made up, other than a name, from one state of an object to another.
-pub(super) fn copy_random_fields(pointers: &[String], from: &Value, to: &mut Value) {
-    for pointer in pointers.iter().filter(|pointer| !pointer.is_empty()).map(|pointer| as_stored(pointer)) {
-        if let Some((field, value)) = to.pointer_mut(&pointer).zip(from.pointer(&pointer)) {
-            field.clone_from(value);
         }
     }
 }

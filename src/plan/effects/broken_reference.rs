@@ -11,7 +11,8 @@ use crate::kinds::workload::{self, Workload};
 use crate::kinds::{secret, storage};
 use crate::model::kind::{CONFIG_MAP, PVC, SECRET, SERVICE, SERVICE_ACCOUNT};
 use crate::model::words::{count, some_of};
-use crate::model::{Action, Effect, EffectType, ObjectId, Scalar, json};
+use crate::model::{Action, Effect, EffectType, HookEvent, ObjectId, Scalar, json};
+use crate::plan::Step;
 
 /// An object that names others, on either side of the plan.
 struct Referrer<'a> {
@@ -59,7 +60,9 @@ fn referrers<'a>(world: &World<'a>, workloads: &'a Workloads) -> Vec<Referrer<'a
     let mut all = Vec::new();
     for it in &workloads.all {
         if it.is_deleted || !it.before.as_ref().is_some_and(|old| is_over(old, &it.id)) {
-            all.push(of(&it.id, it.step, [it.before.as_deref(), it.after.as_deref()], references::of_pods));
+            // Each run of a hook needs everything anew.
+            let before = if hook_of(world, it.step).is_some() { None } else { it.before.as_deref() };
+            all.push(of(&it.id, it.step, [before, it.after.as_deref()], references::of_pods));
         }
     }
     for it in world.transitions(references::has_targets) {
@@ -83,7 +86,14 @@ fn check(world: &World, referrer: &Referrer, reference: &Reference, is_new: bool
     if is_made_by_others(world, id) {
         return Ok(None);
     }
-    let after = world.after(id)?;
+    let event = hook_of(world, referrer.step);
+    let maker = world.step_of(id).map(|index| world.steps[index.0]).filter(|step| step.change.hook != event);
+    let is_cleaned_up = maker.and_then(Step::hook).is_some_and(|apply| apply.cleanup.on_success);
+    let is_made_for_it = event.is_some() && world.steps.iter().any(|it| it.target.id == *id && it.change.hook == event);
+    let after = if is_cleaned_up && !is_made_for_it { None } else { world.after(id)? };
+    if event.is_some_and(HookEvent::is_pre) && is_met(&world.before(id)?) {
+        return Ok(None);
+    }
     if is_met(&after) || !is_new && !is_met(&world.before(id)?) {
         return Ok(None);
     }
@@ -97,6 +107,7 @@ fn check(world: &World, referrer: &Referrer, reference: &Reference, is_new: bool
     let fate = match &writers {
         Writers::Job => return Ok(None),
         Writers::Perhaps(other) => format!("is possibly missing: {other} may yet create it"),
+        Writers::None if is_cleaned_up => "is a hook that is deleted once it has run".into(),
         Writers::None if is_idle_hook => "is only made by a hook that does not run now".into(),
         Writers::None if is_new && world.step_of(id).is_none() => "does not exist".into(),
         Writers::None => "will not exist".into(),
@@ -104,6 +115,10 @@ fn check(world: &World, referrer: &Referrer, reference: &Reference, is_new: bool
     let message = format!("{} needs {missing}, which {fate}", referrer.id);
     let effect = Effect::new(EffectType::BrokenReference, message, [referrer.id.clone(), id.clone()]);
     Ok(Some(effect.possible_if(matches!(writers, Writers::Perhaps(_)))))
+}
+
+fn hook_of(world: &World, step: Option<StepIndex>) -> Option<HookEvent> {
+    world.steps[step?.0].change.hook
 }
 
 /// Kubernetes makes it.

@@ -90,7 +90,8 @@ impl<'a> Partial<'a> {
         narrowed.put_objects(objects);
         narrowed.other_records = inputs.observed.inventory.as_ref().map(|it| it.releases.clone()).unwrap_or_default();
         self.record_unselected(&mut narrowed, &touched);
-        Problems(self.unselected_creates(&narrowed)).or((narrowed, selection.unused()))
+        Problems([self.unselected_creates(&narrowed), split_renewals(&narrowed)].concat())
+            .or((narrowed, selection.unused()))
     }
 
     /// How many changes of the whole set are not in `plan`.
@@ -164,6 +165,24 @@ impl<'a> Partial<'a> {
         }
         problems
     }
+}
+
+/// A password or a certificate that is renewed in one object must be so wherever it is repeated.
+fn split_renewals(narrowed: &DesiredObjects) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for chart in narrowed.charts() {
+        let is_linked =
+            |it: &&Desired| chart.made_up.linked.iter().any(|id| id.kind == it.id().kind && id.name == it.id().name);
+        let (written, held): (Vec<_>, Vec<_>) = narrowed.ordinary().filter(is_linked).partition(|it| it.hold.is_none());
+        let Some(first) = written.first() else { continue };
+        for other in held.iter().filter(|it| it.hold == Some(Hold::Differs)).map(|it| it.id()) {
+            let message =
+                format!("{} gets a new made-up value, and so does {other}, which is not selected", first.id());
+            let hint = format!("add --only {}/{}", other.kind.kind, other.name);
+            problems.push(first.problem(Code::UnmetDependency, message).hint(hint));
+        }
+    }
+    problems
 }
 
 /// The objects without which this one cannot be applied, or cannot work.

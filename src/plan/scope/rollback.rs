@@ -16,7 +16,7 @@ use crate::model::{
     SecretFields, Segment, Target, Withheld, json,
 };
 use crate::plan::annotations::{Annotations, Replace};
-use crate::plan::desired::{Desired, Hold, copy_random_fields};
+use crate::plan::desired::{ALL_DATA, Desired, Hold};
 use crate::plan::inputs::release_label;
 use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, ReleaseRecord, Rollback, Step};
 use crate::ssa;
@@ -258,13 +258,11 @@ fn hook_objects_of_revision(inputs: Inputs) -> Vec<Desired> {
         let was_there = hook.event.is_sync() || is_recorded && uses().any(HookEvent::is_install);
         if (member.is_some() || was_there) && seen.insert(desired.id()) {
             let mut object = as_ordinary(desired.clone());
-            if let Some(live) = member {
-                // What its chart made up stays as it is.
-                copy_random_fields(
-                    &std::mem::take(&mut object.random_fields),
-                    &live.body(),
-                    Arc::make_mut(&mut object.body),
-                );
+            // Made-up values go back together with the objects that repeat them, unless the chart no longer rendered it.
+            if let Some(live) = member
+                && std::mem::take(&mut object.random_fields) == [ALL_DATA]
+            {
+                json::set(Arc::make_mut(&mut object.body), &["data"], live.body()["data"].take());
             }
             objects.push(object);
         }

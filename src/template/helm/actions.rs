@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::calls::{Function, TIME_LAYOUT};
+use super::calls::{DERIVED, Function, Made, TIME_LAYOUT};
 
 /// The functions that a text calls.
 pub fn functions(text: &str) -> BTreeSet<&str> {
@@ -36,13 +36,26 @@ pub fn rewrite(text: &str, covers_tpl: bool) -> String {
                 }
                 // Go gives the entries of a map in a random order.
                 ("keys", _) => (name.into(), " | sortAlpha".into()),
+                ("values", _) if is_ranged_over(text, &tokens, index) => (String::new(), String::new()),
                 ("values", _) => ("list".into(), r#" | include "kubeplan.values" | fromJsonArray"#.into()),
                 ("tpl", _) if covers_tpl => ("list".into(), r#" | include "kubeplan.tpl""#.into()),
                 _ => continue,
             };
-            let last = end_of_command(&tokens[index..]);
+            let mut length = command_length(&tokens[index..]);
+            let last = tokens[index + length - 1].at.end;
             edits.push((token.at.clone(), start));
             edits.push((last..last, end));
+            let mut is_derived = false;
+            while let Some(next) = reshaping(text, &tokens[index + length..]) {
+                let is_hash = text[tokens[index + length + 1].at.clone()].starts_with("sha");
+                is_derived |=
+                    Function::named(name).is_some_and(|it| it.makes == Made::Text || it.makes == Made::Time && is_hash);
+                length += next;
+            }
+            if is_derived && is_first_in_pipeline(name, &tokens[..index], text) {
+                let last = tokens[index + length - 1].at.end;
+                edits.push((last..last, format!(r#" | list "{DERIVED}" | include "kubeplan.make""#)));
+            }
         }
     }
     edits.sort_by_key(|(at, _)| (at.start, at.end));
@@ -72,20 +85,41 @@ enum Sort {
     Other,
 }
 
-/// Where the arguments end of the function that `tokens` begin with.
-fn end_of_command(tokens: &[Token]) -> usize {
+/// How many tokens the function that they begin with takes, with its arguments.
+fn command_length(tokens: &[Token]) -> usize {
     let mut depth = 0;
-    let mut end = 0;
-    for token in tokens {
+    for (index, token) in tokens.iter().enumerate() {
         match token.sort {
-            Sort::Close | Sort::Pipe if depth == 0 => break,
+            Sort::Close | Sort::Pipe if depth == 0 => return index,
             Sort::Open => depth += 1,
             Sort::Close => depth -= 1,
             _ => {}
         }
-        end = token.at.end;
     }
-    end
+    tokens.len()
+}
+
+/// How many tokens the next stage of a pipeline takes, if it makes a text of nothing but its input.
+fn reshaping(text: &str, tokens: &[Token]) -> Option<usize> {
+    const NAMES: &str = "date lower nospace replace sha1sum sha256sum sha512sum substr toString trunc unixEpoch upper";
+    let [pipe, name, ..] = tokens else { return None };
+    let length = 1 + command_length(&tokens[1..]);
+    let is_constant =
+        |it: &Token| it.sort == Sort::Text || text[it.at.clone()].starts_with(|c: char| c.is_ascii_digit() || c == '-');
+    let is_known = pipe.sort == Sort::Pipe && NAMES.split(' ').any(|known| *known == text[name.at.clone()]);
+    (is_known && tokens[2..length].iter().all(is_constant)).then_some(length)
+}
+
+/// A function with no arguments may be the argument of another, whose result the pipeline then goes on with.
+fn is_first_in_pipeline(name: &str, before: &[Token], text: &str) -> bool {
+    !["now", "uuidv4"].contains(&name) || before.last().is_none_or(|it| ["-", "=", "("].contains(&&text[it.at.clone()]))
+}
+
+/// Whether only its items are wanted, which `range` gives of a map too, and in order.
+fn is_ranged_over(text: &str, tokens: &[Token], index: usize) -> bool {
+    let before = Vec::from_iter(tokens[..index].iter().map(|token| &text[token.at.clone()]).filter(|it| *it != "-"));
+    let is_range = matches!(before[..], ["range"] | ["range", _, ":", "="]);
+    is_range && index + 1 < tokens.len() && index + command_length(&tokens[index..]) == tokens.len()
 }
 
 /// The tokens of each action. One that is never closed is left to Helm to complain of.
@@ -147,7 +181,13 @@ mod tests {
         const MAKE: &str = r#" | include "kubeplan.make""#;
         for (text, expected) in [
             ("{{ randAlpha 5 }}", "{{ list \"randAlpha\" 5MAKE }}"),
-            ("{{- randAlpha 5|lower -}}", "{{- list \"randAlpha\" 5MAKE|lower -}}"),
+            ("{{- randAlpha 5|lower -}}", "{{- list \"randAlpha\" 5MAKE|lower | list \"kubeplanDerived\"MAKE -}}"),
+            (
+                "{{ uuidv4 | trunc -8 | replace .a 1 }}",
+                "{{ (list \"uuidv4\"MAKE) | trunc -8 | list \"kubeplanDerived\"MAKE | replace .a 1 }}",
+            ),
+            ("{{ print .a uuidv4 | upper }}", "{{ print .a (list \"uuidv4\"MAKE) | upper }}"),
+            ("{{- range $v := values .a }}", "{{- range $v :=  .a }}"),
             ("{{ 5 | randAlpha\n}}", "{{ 5 | list \"randAlpha\"MAKE\n}}"),
             ("{{ f (randInt (g 1 | h) 2) 3 }}", "{{ f (list \"randInt\" (g 1 | h) 2MAKE | atoi) 3 }}"),
             ("{{ $a := genCA \"a|b)\" 1 }}", "{{ $a := list \"genCA\" \"a|b)\" 1MAKE | fromJson }}"),

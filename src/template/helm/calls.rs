@@ -9,6 +9,10 @@ use crate::model::json;
 /// RFC 3339, as Go spells it.
 pub const TIME_LAYOUT: &str = "2006-01-02T15:04:05.999999999Z07:00";
 
+/// Stands after a pipeline that only reshapes something made up, and gives its argument back. So the text that the chart
+/// goes on with is a result, and can be kept as one.
+pub const DERIVED: &str = "kubeplanDerived";
+
 /// What Helm's own hashes cost. A much dearer one would take hours to check.
 const HIGHEST_COST: u32 = 12;
 
@@ -36,7 +40,8 @@ const fn function(name: &'static str, makes: Made, arguments: usize) -> Function
     Function { name, makes, arguments }
 }
 
-pub const FUNCTIONS: [Function; 19] = [
+pub const FUNCTIONS: [Function; 20] = [
+    function(DERIVED, Made::Text, 1),
     function("randAlphaNum", Made::Text, 1),
     function("randAlpha", Made::Text, 1),
     function("randNumeric", Made::Text, 1),
@@ -63,6 +68,11 @@ impl Function {
         FUNCTIONS.into_iter().find(|function| function.name == name)
     }
 
+    /// Whether its results have characters that a URL or a string escapes.
+    pub fn is_free(self) -> bool {
+        ["randAscii", "randBytes"].contains(&self.name)
+    }
+
     /// Which of its arguments is the certificate authority.
     pub fn issuer(self) -> Option<usize> {
         self.name.starts_with("genSignedCert").then_some(4)
@@ -70,7 +80,7 @@ impl Function {
 
     /// The template that calls Helm's own function, and prints the result as text.
     pub fn definition(self) -> String {
-        let mut call = self.name.to_owned();
+        let mut call = if self.name == DERIVED { "print" } else { self.name }.to_owned();
         for index in 0..self.arguments {
             let argument = format!("(index . {index})");
             call += &if self.issuer() == Some(index) {
@@ -135,10 +145,13 @@ impl Call {
     /// went to, however short it is.
     pub fn other_answer(&self) -> Answer {
         let other = match self.function.makes {
-            Made::Text if self.function.name == "randAscii" => Some(self.result.chars().map(other_character).collect()),
-            // Padding and dashes are no part of what is random.
             Made::Text => {
-                Some(self.result.chars().map(|c| if "=-".contains(c) { c } else { other_symbol(c) }).collect())
+                let other = |c: char| match c {
+                    '=' if self.function.name == "randBytes" => c,
+                    _ if self.function.is_free() && !c.is_ascii_alphanumeric() => 'x',
+                    _ => other_alphanumeric(c),
+                };
+                Some(self.result.chars().map(other).collect())
             }
             Made::Number => self
                 .range()
@@ -154,7 +167,11 @@ impl Call {
     pub fn cheap_other_answer(&self) -> Answer {
         let garble = |pem: &str| {
             let line = |line: &str| {
-                if line.starts_with('-') { line.into() } else { String::from_iter(line.chars().map(other_symbol)) }
+                if line.starts_with('-') {
+                    line.into()
+                } else {
+                    String::from_iter(line.chars().map(other_alphanumeric))
+                }
             };
             String::from_iter(pem.split_inclusive('\n').map(line))
         };
@@ -201,23 +218,6 @@ pub fn other_alphanumeric(c: char) -> char {
         'Z' => 'G',
         _ if c.is_alphanumeric() => char::from_u32(u32::from(c) + 1).unwrap_or(c),
         _ => c,
-    }
-}
-
-/// The same within base64.
-fn other_symbol(c: char) -> char {
-    match c {
-        '+' => '/',
-        '/' => '+',
-        _ => other_alphanumeric(c),
-    }
-}
-
-fn other_character(c: char) -> char {
-    match c {
-        '.' => '+',
-        _ if c.is_alphanumeric() => other_alphanumeric(c),
-        _ => '.',
     }
 }
 

@@ -11,6 +11,7 @@ use glob::{MatchOptions, Pattern};
 use crate::model::limits;
 use crate::model::{Code, Problem};
 use crate::template::files::TEMPLATE_FILE;
+use crate::template::read::decode;
 
 /// What a chart consists of, besides the files that its templates read.
 const PARTS: [&str; 6] = ["Chart.yaml", "values.yaml", "values.schema.json", "templates", "crds", "charts"];
@@ -26,7 +27,7 @@ pub struct Contents {
 }
 
 pub fn read(chart: &Path) -> Result<Contents, Problem> {
-    let rules = fs::read_to_string(chart.join(".helmignore")).unwrap_or_default();
+    let rules = decode(fs::read(chart.join(".helmignore")).unwrap_or_default()).text;
     let bytes_left = limits::INPUT_BYTES as u64;
     let mut contents = Contents { files: BTreeMap::new(), strays: BTreeSet::new(), rules, bytes_left };
     let result = if chart.is_dir() {
@@ -111,7 +112,8 @@ impl Contents {
     fn package(&mut self, package: &mut dyn Read, prefix: &str) -> io::Result<()> {
         for entry in tar::Archive::new(GzDecoder::new(package)).entries()? {
             let mut entry = entry?;
-            let path = entry.path()?.to_string_lossy().into_owned();
+            // Helm takes a package that was made on Windows.
+            let path = entry.path()?.to_string_lossy().replace('\\', "/");
             if let Some((_, inner)) = path.split_once('/')
                 && entry.header().entry_type().is_file()
             {
@@ -147,7 +149,8 @@ impl Contents {
             let pattern = rule.trim_end_matches('/');
             let subject = if pattern.contains('/') { path } else { name };
             let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-            let fits = Pattern::new(pattern.trim_start_matches('/')).is_ok_and(|it| it.matches_with(subject, options));
+            let fits = Pattern::new(&pattern.trim_start_matches('/').replace("[^", "[!"))
+                .is_ok_and(|it| it.matches_with(subject, options));
             (fits && (is_folder || !rule.ends_with('/'))) != is_negated
         };
         let mut rules = self.rules.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
@@ -174,7 +177,7 @@ mod tests {
         header.set_size(1);
         package.append_data(&mut header, "db/crds/a.yaml", &b"a"[..]).unwrap();
         write("charts/db.tgz", &package.into_inner().unwrap().finish().unwrap());
-        write(".helmignore", b"# editors\n*.bak\nout/\n");
+        write(".helmignore", b"# editors\n*.[^x]ak\nout/\n");
         for path in ["Chart.yaml", "files/out"].iter().chain(other_files) {
             write(path, b"text");
         }

@@ -38,7 +38,7 @@ pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Option
     let mut leaves_to_chance = false;
     let mut reads_revision = false;
     for (path, bytes) in &files {
-        let Ok(text) = str::from_utf8(bytes) else { continue };
+        let text = &*String::from_utf8_lossy(bytes);
         reads_revision |= text.contains(".Revision") || text.contains("\"Revision\"");
         if is_template(path) {
             let is_random = |name| Function::named(name).is_some() || ["keys", "values"].contains(&name);
@@ -53,8 +53,10 @@ pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Option
         return None;
     }
     for (_, bytes) in files.iter_mut().filter(|(path, _)| is_template(path)) {
-        if let Ok(text) = str::from_utf8(bytes) {
-            *bytes = actions::rewrite(text, covers_tpl).into();
+        let text = String::from_utf8_lossy(bytes);
+        let rewritten = actions::rewrite(&text, covers_tpl);
+        if rewritten != text {
+            *bytes = rewritten.into();
         }
     }
     let ask = if is_online { "online" } else { "offline" };
@@ -68,10 +70,11 @@ pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Option
         let text = format!(r#"{{{{ $_ := set .Release "Revision" ({revision}) }}}}"#);
         files.insert(format!("templates/{}revision.yaml", "kubeplan/".repeat(depth)), text.into());
     }
-    if is_online && files.contains_key(NOTES) {
-        // By its name it comes after the notes, so their errors are reported as their own.
-        let text = r#"{{ include "kubeplan.ask" (dict "notes" (include (print .Template.BasePath "/NOTES.txt") .)) }}"#;
-        files.insert("templates/NOTES-kubeplan.yaml".into(), text.into());
+    if is_online && let Some(notes) = files.remove(NOTES) {
+        let text =
+            r#"{{ include "kubeplan.ask" (dict "notes" (include (print .Template.BasePath "/_NOTES.txt") .)) }}"#;
+        files.insert("templates/_NOTES.txt".into(), notes);
+        files.insert(NOTES.into(), text.into());
     }
     Some(files)
 }

@@ -93,6 +93,7 @@ impl Loader<'_> {
                 release.random_names.extend(kept.random_names);
                 release.made_up.kept.extend(kept.made_up.kept);
                 release.made_up.renewed.extend(kept.made_up.renewed);
+                release.made_up.linked.extend(kept.made_up.linked);
                 release.notes += &notes;
                 edits.extend(kept.edits.into_iter().map(|edit| (release.id.clone(), edit)));
                 let before = self.errors.count();

@@ -1,29 +1,23 @@
-//! Where two renderings of a text differ, and what the live text has in those places.
+//! Where two renderings of a text differ.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use regex::Regex;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use super::live_text::{Gap, LiveWord, fill, is_unit, unit_at_start};
 use crate::model::Secrets;
-
-/// What is made up as a whole although it has several words: PEM, a bcrypt hash, and a time as RFC 3339 or Go has it.
-const UNIT: &str = concat!(
-    r"-----BEGIN [A-Z ]+-----[^-]*-----END [A-Z ]+-----|\$2[aby]\$[0-9]{2}\$[./A-Za-z0-9]{53}|",
-    r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?",
-    r"(?:Z|[+-][0-9]{2}:[0-9]{2}| [+-][0-9]{4} [A-Z0-9+-]+(?: m=[+-][0-9.]+)?)",
-);
-static STARTS_WITH_UNIT: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^(?:{UNIT})")));
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("{UNIT}|[A-Za-z0-9]+|(?s:.)")));
 
 /// A shorter text occurs by chance.
 pub const DISTINCTIVE: usize = 6;
 
 /// The results of one call in the two renderings.
-pub type Known = (String, String);
+pub struct Known {
+    pub first: String,
+    pub second: String,
+    /// It may have any character, so the chart may have escaped it. `second` has none that is ever escaped.
+    pub is_free: bool,
+}
 
 /// A part of a text that differs between the two renderings.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,18 +29,10 @@ pub struct Word {
     pub is_whole: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum LiveWord {
-    Found(String),
-    /// The live text has nothing in its place.
-    Absent,
-    /// It has something there, and there is no telling which part of that is the word.
-    Unclear,
-}
-
 struct Hole {
     first: Range<usize>,
     second: Range<usize>,
+    is_free: bool,
 }
 
 /// Gives `first` with each word for which `visit` has a replacement. It looks into base64.
@@ -56,9 +42,9 @@ pub fn rewrite(
     known: &[Known],
     visit: &mut dyn FnMut(Word) -> Option<String>,
 ) -> String {
-    let holes = Vec::from_iter(find(first, second, known));
-    let ranges = Vec::from_iter(holes.iter().map(|hole| hole.first.clone()));
-    let lives = live.map_or(vec![LiveWord::Absent; holes.len()], |live| fill(first, &ranges, live));
+    let holes = find(first, second, known);
+    let gaps = Vec::from_iter(holes.iter().map(|hole| Gap { at: hole.first.clone(), is_free: hole.is_free }));
+    let lives = live.map_or(vec![LiveWord::Absent; holes.len()], |live| fill(first, &gaps, live));
     let mut text = String::new();
     let mut copied = 0;
     for (hole, live) in holes.into_iter().zip(lives) {
@@ -77,10 +63,6 @@ pub fn mask_differences(text: &str, other: &str) -> String {
     Secrets::mask_lines(text, find(text, other, &[]).into_iter().map(|hole| hole.first).collect())
 }
 
-pub fn is_unit(text: &str) -> bool {
-    STARTS_WITH_UNIT.is_match(text)
-}
-
 pub fn decode(word: &str) -> Option<String> {
     let text = String::from_utf8(STANDARD.decode(word).ok()?).ok()?;
     (!text.contains(|c: char| c.is_control() && !c.is_whitespace())).then_some(text)
@@ -88,7 +70,7 @@ pub fn decode(word: &str) -> Option<String> {
 
 /// `None` if the word is no text in base64.
 fn rewrite_encoded(word: &Word, known: &[Known], visit: &mut dyn FnMut(Word) -> Option<String>) -> Option<String> {
-    if known.iter().any(|(first, _)| *first == word.first) {
+    if known.iter().any(|it| it.first == word.first || it.is_free && it.second == word.second) {
         return None;
     }
     let first = decode(&word.first)?;
@@ -100,10 +82,6 @@ fn rewrite_encoded(word: &Word, known: &[Known], visit: &mut dyn FnMut(Word) -> 
     };
     let mut visit = |inner: Word| visit(Word { is_whole: inner.is_whole && word.is_whole, ..inner });
     Some(STANDARD.encode(rewrite((&first, &second), live.as_deref(), known, &mut visit)))
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
 }
 
 fn is_base64(c: char) -> bool {
@@ -118,7 +96,7 @@ fn find(first: &str, second: &str, known: &[Known]) -> Vec<Hole> {
         let rests = [&first[one..], &second[two..]];
         let next = rests.map(|rest| rest.chars().next());
         let mut hole = match (whole_value(rests, known), next) {
-            (Some([a, b]), _) => Hole { first: one..one + a, second: two..two + b },
+            (Some(([a, b], is_free)), _) => Hole { first: one..one + a, second: two..two + b, is_free },
             (None, [Some(a), Some(b)]) if a == b => {
                 one += a.len_utf8();
                 two += a.len_utf8();
@@ -136,11 +114,11 @@ fn find(first: &str, second: &str, known: &[Known]) -> Vec<Hole> {
         if let Some(last) =
             holes.pop_if(|last| last.first.end == hole.first.start && !is_unit(&first[last.first.clone()]))
         {
-            let is_known = |at: &Range<usize>| known.iter().any(|(result, _)| *result == first[at.clone()]);
-            if is_known(&last.first) || is_known(&hole.first) {
+            let is_known = |at: &Range<usize>| known.iter().any(|it| it.first == first[at.clone()]);
+            if is_known(&last.first) || is_known(&hole.first) || last.is_free || hole.is_free {
                 holes.push(last);
             } else {
-                hole = Hole { first: last.first.start..one, second: last.second.start..two };
+                hole = Hole { first: last.first.start..one, second: last.second.start..two, is_free: false };
             }
         }
         holes.push(hole);
@@ -148,18 +126,27 @@ fn find(first: &str, second: &str, known: &[Known]) -> Vec<Hole> {
     holes
 }
 
-/// The lengths of a result or a unit that both texts begin with, and that differs.
-fn whole_value([first, second]: [&str; 2], known: &[Known]) -> Option<[usize; 2]> {
-    let is_here = |(a, b): &&Known| a.len() >= DISTINCTIVE && first.starts_with(a) && second.starts_with(b);
-    if let Some((a, b)) = known.iter().filter(is_here).max_by_key(|(a, _)| a.len()) {
-        return Some([a.len(), b.len()]);
+/// The lengths of a result or a unit that both texts begin with and that differs, and whether it is free.
+fn whole_value([first, second]: [&str; 2], known: &[Known]) -> Option<([usize; 2], bool)> {
+    let is_here =
+        |it: &&Known| it.first.len() >= DISTINCTIVE && first.starts_with(&it.first) && second.starts_with(&it.second);
+    if let Some(known) = known.iter().filter(is_here).max_by_key(|it| it.first.len()) {
+        return Some(([known.first.len(), known.second.len()], known.is_free));
     }
-    if !first.starts_with(|c: char| c.is_ascii_digit() || "-$".contains(c)) {
-        return None;
+    for known in known.iter().filter(|it| it.is_free && it.first.len() >= DISTINCTIVE) {
+        let plain = known.second.trim_end_matches('=');
+        if let Some(after) = second.strip_prefix(plain) {
+            // Escaping makes nothing shorter, and what follows it is the same.
+            let line = first.find('\n').unwrap_or(first.len());
+            let same = |end: &usize| first[*end..].bytes().zip(after.bytes()).take_while(|(a, b)| a == b).count();
+            let ends = (plain.len().min(line)..=line).rev().filter(|end| first.is_char_boundary(*end));
+            let end = if after.is_empty() { Some(line) } else { ends.max_by_key(same) };
+            return Some(([end?, plain.len()], true));
+        }
     }
-    let a = STARTS_WITH_UNIT.find(first)?.as_str();
-    let b = STARTS_WITH_UNIT.find(second)?.as_str();
-    (a != b).then_some([a.len(), b.len()])
+    let a = unit_at_start(first)?;
+    let b = unit_at_start(second)?;
+    (a != b).then_some(([a.len(), b.len()], false))
 }
 
 /// The word in which the texts begin to differ `at`, and which began `back` bytes before that.
@@ -167,8 +154,11 @@ fn differing_word(first: &str, second: &str, at: [usize; 2], back: usize) -> Hol
     let rests = [&first[at[0]..], &second[at[1]..]];
     let lengths =
         |is_part: &dyn Fn(char) -> bool| rests.map(|rest| rest.len() - rest.trim_start_matches(is_part).len());
-    let hole =
-        |back: usize, [a, b]: [usize; 2]| Hole { first: at[0] - back..at[0] + a, second: at[1] - back..at[1] + b };
+    let hole = |back: usize, [a, b]: [usize; 2]| Hole {
+        first: at[0] - back..at[0] + a,
+        second: at[1] - back..at[1] + b,
+        is_free: false,
+    };
     let encoded = hole(back, lengths(&is_base64));
     let words = [&first[encoded.first.clone()], &second[encoded.second.clone()]];
     if words.iter().all(|word| !word.is_empty() && decode(word).is_some()) {
@@ -191,105 +181,6 @@ fn differing_word(first: &str, second: &str, at: [usize; 2], back: usize) -> Hol
     hole(back, ends.map(|end| end - after))
 }
 
-/// What `live` has for each of the holes of `text`, although the rest may have changed.
-fn fill(text: &str, holes: &[Range<usize>], live: &str) -> Vec<LiveWord> {
-    if let [hole] = holes
-        && hole.len() == text.len()
-    {
-        return vec![if live.is_empty() { LiveWord::Absent } else { LiveWord::Found(live.into()) }];
-    }
-    if let Some(words) = fill_exactly(text, 0..text.len(), holes, live) {
-        return words;
-    }
-    // Each token with where it starts. A hole has no text, so it equals nothing.
-    let mut tokens = Vec::new();
-    let mut start = 0;
-    for hole in holes.iter().chain([&(text.len()..text.len())]) {
-        tokens.extend(TOKEN.find_iter(&text[start..hole.start]).map(|it| (start + it.start(), it.as_str())));
-        tokens.push((hole.start, ""));
-        start = hole.end;
-    }
-    let mut live_tokens = Vec::from_iter(TOKEN.find_iter(live).map(|it| (it.start(), it.as_str())));
-    live_tokens.push((live.len(), ""));
-    let texts = |all: &[(usize, &str)]| Vec::from_iter(all[..all.len() - 1].iter().map(|(_, it)| it.to_string()));
-    let mut words = Vec::new();
-    for change in capture_diff_slices(Algorithm::Myers, &texts(&live_tokens), &texts(&tokens)) {
-        let (tag, old, new) = change.as_tag_tuple();
-        if matches!(tag, DiffTag::Equal | DiffTag::Delete) {
-            continue;
-        }
-        let old = live_tokens[old.start].0..live_tokens[old.end].0;
-        let new = tokens[new.start].0..tokens[new.end].0;
-        let rest = &holes[words.len()..];
-        let within = &rest[..rest.partition_point(|hole| hole.end <= new.end)];
-        words.extend(fill_change(text, new, within, live, old));
-    }
-    words.resize(holes.len(), LiveWord::Absent);
-    words
-}
-
-/// For the holes in a part of `text` that stands where the `old` part of `live` does.
-fn fill_change(text: &str, new: Range<usize>, holes: &[Range<usize>], live: &str, old: Range<usize>) -> Vec<LiveWord> {
-    if old.is_empty() {
-        return vec![LiveWord::Absent; holes.len()];
-    }
-    let mut words = fill_exactly(text, new.clone(), holes, &live[old.clone()]);
-    let is_long = |token: regex::Match| token.len() >= 8;
-    let unknown = if TOKEN.find_iter(&live[old.clone()]).any(is_long) { LiveWord::Unclear } else { LiveWord::Absent };
-    let words = words.get_or_insert_with(|| vec![unknown; holes.len()]);
-    // The diff may have matched punctuation inside the word, so one of the same length at either end comes first.
-    for (hole, word) in holes.iter().zip(words.iter_mut()) {
-        let own = &text[hole.clone()];
-        let neighbours =
-            |text: &str, at: &Range<usize>| (text[..at.start].chars().last(), text[at.end..].chars().next());
-        let from_start = (hole.start == new.start).then_some(old.start);
-        let from_end = if hole.end == new.end { old.end.checked_sub(own.len()) } else { None };
-        for start in from_end.into_iter().chain(from_start) {
-            let at = start..start + own.len();
-            if let Some(found) = live.get(at.clone()).filter(|found| is_alike(own, found))
-                && neighbours(live, &at) == neighbours(text, hole)
-            {
-                *word = LiveWord::Found(found.into());
-            }
-        }
-    }
-    std::mem::take(words)
-}
-
-/// `None` unless all of this part of `text` but its holes is in `live` as it is.
-fn fill_exactly(text: &str, part: Range<usize>, holes: &[Range<usize>], live: &str) -> Option<Vec<LiveWord>> {
-    let mut rest = live.strip_prefix(&text[part.start..holes.first()?.start])?;
-    let mut words = Vec::new();
-    for (index, hole) in holes.iter().enumerate() {
-        let own = &text[hole.clone()];
-        let next = holes.get(index + 1);
-        let after = &text[hole.end..next.map_or(part.end, |next| next.start)];
-        let length = match (next, STARTS_WITH_UNIT.find(rest)) {
-            (None, _) => rest.strip_suffix(after)?.len(),
-            (_, Some(unit)) if is_unit(own) => unit.len(),
-            _ if rest.get(own.len()..).is_some_and(|it| it.starts_with(after)) && is_alike(own, &rest[..own.len()]) => {
-                own.len()
-            }
-            _ => rest.find(after)?,
-        };
-        let found = &rest[..length];
-        let is_one_word = found.chars().all(|c| is_base64(c) || "-_".contains(c));
-        let is_one_unit = STARTS_WITH_UNIT.find(found).is_some_and(|unit| unit.len() == found.len());
-        if !(is_alike(own, found) || if is_unit(own) { is_one_unit } else { is_one_word }) {
-            return None;
-        }
-        words.push(if found.is_empty() { LiveWord::Absent } else { LiveWord::Found(found.into()) });
-        rest = rest[length..].strip_prefix(after)?;
-    }
-    Some(words)
-}
-
-/// Whether `found` could have been made up by the call that made `own`.
-fn is_alike(own: &str, found: &str) -> bool {
-    let is_plain = |text: &str| text.chars().all(|c| is_base64(c) || c == '-');
-    own.len() == found.len() && own.lines().count() == found.lines().count() && (is_plain(found) || !is_plain(own))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -298,7 +189,8 @@ mod tests {
 
     /// Each `*` is made up. A word that is absent becomes `new`, and one that is unclear `?`.
     fn kept(pattern: &str, [first, second]: [&str; 2], is_known: bool, live: &str) -> String {
-        let known = Vec::from_iter(is_known.then(|| (first.into(), second.into())));
+        let known =
+            Vec::from_iter(is_known.then(|| Known { first: first.into(), second: second.into(), is_free: false }));
         let mut visit = |word: Word| {
             Some(match word.live {
                 LiveWord::Found(live) => live,
@@ -321,11 +213,64 @@ mod tests {
             ("a: *\nb: *\nc: *\n", "b: LiveWord0b\nc: LiveWord0c\n", "a: new\nb: LiveWord0b\nc: LiveWord0c\n"),
             ("b: *\n", "a: LiveWord0a\nb: LiveWord0b\nc: LiveWord0c\n", "b: LiveWord0b\n"),
             ("a: 1\nb: *\n", "a: 1\nb: \"\"\n", "a: 1\nb: new\n"),
-            ("key * end", "other(LiveWord99)", "key ? end"),
+            ("key * end", "key(LiveWord99)", "key ? end"),
+            ("db_host: new\ndb_pw: *\n", "db_host: old\n", "db_host: new\ndb_pw: new\n"),
+            ("x: 1\ndb_password: *\n", "x: 2\ndb_pass: LiveWord99\n", "x: 1\ndb_password: LiveWord99\n"),
             ("é*é", "éLiveWord99é!", "éLiveWord99é"),
         ] {
             for is_known in [true, false] {
                 assert_eq!(kept(pattern, ["Abcdefgh12", "Bcdeahij23"], is_known, live), expected, "{pattern}");
+            }
+        }
+    }
+
+    #[test]
+    fn each_user_of_a_list_keeps_their_own() {
+        let formats = [
+            ("USER:WORD", "\n"),
+            ("USER:WORD", ","),
+            ("user=USER password=WORD", "\n"),
+            ("[USER]\nrole = a\npassword = WORD", "\n"),
+            ("- password: WORD\n  user: USER", "\n"),
+            ("USER:\n  password: WORD", "\n"),
+            (r#"{"password":"WORD","user":"USER"}"#, ","),
+        ];
+        for (format, separator) in formats {
+            for (old, new) in [("al bo", "bo al"), ("al bo", "bo"), ("bo", "al bo"), ("al bo cy", "cy di bo al")] {
+                let list = |users: &str, word: &dyn Fn(&str) -> String| {
+                    let entries =
+                        users.split(' ').map(|user| format.replace("USER", user).replace("WORD", &word(user)));
+                    let text = Vec::from_iter(entries).join(separator);
+                    if format.starts_with('{') { format!("[{text}]") } else { text }
+                };
+                let live = |user: &str| if old.contains(user) { format!("LiveWord{user}") } else { "new".into() };
+                let found = kept(&list(new, &|_| "*".into()), ["Abcdefgh12", "Bcdeahij23"], true, &list(old, &live));
+                assert_eq!(found, list(new, &live));
+            }
+        }
+    }
+
+    #[test]
+    fn a_text_of_any_characters_is_found_however_it_is_escaped() {
+        let escapes: [fn(&str) -> String; 3] = [
+            |text| percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string(),
+            |text| text.replace('\\', r"\\").replace('"', "\\\""),
+            |text| text.replace('\'', "''"),
+        ];
+        let mut random = fastrand::Rng::with_seed(26);
+        for round in 0..3000 {
+            let escape = escapes[round % 3];
+            let pattern = ["db://u:*@HOST/db", r#"{"password":"*","url":"HOST"}"#, "host: HOST\npw: '*'\n"][round % 3];
+            let [first, live] =
+                [(); 2].map(|()| String::from_iter((0..23).map(|_| random.char(' '..='~')).chain(['z'])));
+            let second = "x".repeat(24);
+            let text = |word: &str, host| pattern.replace("HOST", host).replace('*', word);
+            let known = [Known { first: first.clone(), second: second.clone(), is_free: true }];
+            let texts = (&*text(&escape(&first), "new"), &*text(&second, "new"));
+            for host in ["new", "old"] {
+                let mut keep = |word: Word| word.found().map(String::from);
+                let kept = rewrite(texts, Some(&text(&escape(&live), host)), &known, &mut keep);
+                assert_eq!(kept, text(&escape(&live), "new"), "{first}");
             }
         }
     }
@@ -351,7 +296,10 @@ mod tests {
             STANDARD.encode(format!(r#"{{"{host}": {{"auth": "{}"}}}}"#, STANDARD.encode(format!("{user}:{word}"))))
         };
         let [first, second] = ["Abcdefgh12", "Bcdeahij23"].map(|word| encode("shop", word, "new"));
-        assert_eq!(kept("*", [&first, &second], false, &encode("app", "Live", "old")), encode("shop", "Live", "new"));
+        assert_eq!(
+            kept("*", [&first, &second], false, &encode("app", "LiveWord99", "old")),
+            encode("shop", "LiveWord99", "new")
+        );
     }
 
     #[test]
@@ -359,7 +307,7 @@ mod tests {
         const PARTS: [&str; 14] =
             ["a", "B7", "é", "\n", " ", "=", "/", "-", ":", "YWJj", "Abcdefgh", "2026-01-02T03:04:05Z", "$", "+"];
         let mut random = fastrand::Rng::with_seed(26);
-        let known = [("Abcdefgh".to_owned(), "a".to_owned())];
+        let known = [false, true].map(|is_free| Known { first: "Abcdefgh".into(), second: "B7".into(), is_free });
         for _ in 0..5000 {
             let [first, second, live] =
                 [(); 3].map(|()| String::from_iter((0..random.usize(..9)).map(|_| PARTS[random.usize(..PARTS.len())])));

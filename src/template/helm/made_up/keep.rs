@@ -86,6 +86,9 @@ pub fn keep(source: &dyn Source, first: Version, occasion: &Occasion) -> Result<
     for ((pair, decision), last) in calls.iter().zip(&decisions).zip(&version.transcript.calls) {
         kept.note_call(&results::places_of(pair.0, pair.1, &places), decision, last);
     }
+    for place in places.iter().filter(|place| place.is_in_secret()) {
+        kept.note_word(&place.word.first, &places);
+    }
     let notes = &mut version.transcript.notes;
     let mut texts = untraced::copy(&untraced, &known, occasion.is_new, notes, &mut kept).map_err(Failure::Other)?;
     for (object, manifest) in random.iter().filter_map(|object| Some((object, manifests.get(object.index)?))) {

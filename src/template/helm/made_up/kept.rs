@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::holes::DISTINCTIVE;
+use super::live_text::is_unit;
 use super::objects::{Field, Place, RandomObject};
 use super::results::Decision;
 use crate::model::kind::CONFIG_MAP;
@@ -52,12 +53,23 @@ impl Kept {
         }
     }
 
+    /// For a word that the first rendering has put into a Secret.
+    pub(super) fn note_word(&mut self, word: &str, places: &[Place]) {
+        let is_in_name = places.iter().any(|place| place.field.is_name() && place.word.first == word);
+        if word.len() >= DISTINCTIVE && !is_unit(word) && !is_in_name {
+            self.secrets.push(word.into());
+        }
+    }
+
     pub(super) fn note(&mut self, place: &Place, is_kept: bool) {
         let RandomObject { id, is_in_cluster, is_hook, is_frozen, .. } = place.object;
         if *is_in_cluster && is_kept {
             self.made_up.kept.insert(id.clone());
         } else if *is_in_cluster && !is_frozen {
             self.made_up.renewed.insert(id.clone());
+        }
+        if !is_kept && !is_frozen && !is_hook && *is_in_cluster && !place.field.is_metadata() {
+            self.made_up.linked.insert(id.clone());
         }
         let is_configuration = (id.kind.is_secret() || id.kind == CONFIG_MAP) && !place.field.is_metadata();
         self.changes_configuration |= !is_kept && !is_frozen && is_configuration && (*is_in_cluster || !is_hook);

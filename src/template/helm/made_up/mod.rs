@@ -8,6 +8,7 @@ mod certificates;
 mod holes;
 mod keep;
 mod kept;
+mod live_text;
 mod objects;
 mod results;
 mod untraced;

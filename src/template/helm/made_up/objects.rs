@@ -3,9 +3,10 @@
 use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
-use super::holes::{self, Known, LiveWord, Word};
+use super::holes::{self, Known, Word};
+use super::live_text::LiveWord;
 use crate::kinds::workload;
-use crate::model::{HookEvent, Manifest, ObjectId, Problem, json};
+use crate::model::{Code, HookEvent, Manifest, ObjectId, Problem, json};
 use crate::plan::{self, Occasion};
 
 #[derive(Clone)]
@@ -81,6 +82,12 @@ impl Surroundings<'_> {
             if id.kind.is_secret() {
                 let plain = json::entries(&live["data"]).map(|(key, it)| (key.clone(), holes::decode(json::text(it))));
                 live["stringData"] = plain.collect();
+            }
+            if is_in_cluster && !is_frozen && hook.is_none() && has_random_key(&first.body, second) {
+                let message =
+                    format!("the chart makes up a key of a map in {id}, which would be another in every sync");
+                let hint = "give the chart a fixed value for it, or replace that map with a patch";
+                return Err(Problem::new(Code::UnstableChart, message).object(&id).hint(hint));
             }
             let mut fields = Vec::new();
             differing(&mut PointerBuf::new(), &first.body, second, &live, &mut fields);
@@ -182,6 +189,14 @@ pub fn is_fleeting(places: &[&Place]) -> bool {
 /// Whether `--regenerate` has asked for it anew, and can have that.
 pub fn is_regenerated(places: &[&Place]) -> bool {
     places.iter().any(|place| place.object.is_regenerated) && !places.iter().any(|place| place.object.is_frozen)
+}
+
+fn has_random_key(first: &Value, second: &Value) -> bool {
+    if first.as_object().zip(second.as_object()).is_some_and(|(a, b)| a.len() == b.len() && a.keys().ne(b.keys())) {
+        return true;
+    }
+    json::entries(first).any(|(key, child)| has_random_key(child, &second[key]))
+        || json::items(first).iter().zip(json::items(second)).any(|(a, b)| has_random_key(a, b))
 }
 
 fn differing(pointer: &mut PointerBuf, first: &Value, second: &Value, live: &Value, fields: &mut Vec<Field>) {

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 
 use super::certificates::{self, Demand, Fate, Issuer, Wanted, canonical_pem};
-use super::holes::{Known, LiveWord, Word, is_unit};
+use super::holes::{Known, Word};
+use super::live_text::{LiveWord, is_unit};
 use super::objects::{Place, is_fleeting, is_regenerated};
 use crate::model::{Code, FieldPath, Problem, json};
 use crate::template::helm::calls::{Answer, Call, Made};
@@ -25,7 +26,12 @@ pub enum Decision {
 pub fn known(calls: &[CallPair]) -> Vec<Known> {
     let is_plain = |call: &Call| matches!(call.function.makes, Made::Text | Made::Number | Made::Ciphertext);
     let plain = calls.iter().filter(|(first, second)| is_plain(first) && first.result != second.result);
-    plain.map(|(first, second)| (first.result.clone(), second.result.clone())).collect()
+    let known = |(first, second): &CallPair| Known {
+        first: first.result.clone(),
+        second: second.result.clone(),
+        is_free: first.function.is_free(),
+    };
+    plain.map(known).collect()
 }
 
 /// `is_new` says that the rendering is of a new revision.
@@ -94,15 +100,19 @@ fn found(places: &[&Place], canonical: impl Fn(&str) -> Option<String>) -> Vec<S
 }
 
 fn choose(call: &Call, places: &[&Place]) -> Result<Decision, Problem> {
-    let usable = |live: &str| match call.function.makes {
-        Made::Number => call.range()?.contains(&live.parse().ok()?).then(|| live.to_owned()),
+    let usable = |place: &Place| match (call.function.makes, place.word.found()?) {
+        // The chart may escape it there, although this result happens to have nothing to escape.
+        (_, live) if call.function.is_free() && !place.word.is_whole && live.len() != call.result.len() => None,
+        (Made::Number, live) => call.range()?.contains(&live.parse().ok()?).then(|| live.to_owned()),
         // The first line has the type of the key.
-        Made::PrivateKey => canonical_pem(live).filter(|pem| pem.lines().next() == call.result.lines().next()),
-        _ => Some(live.to_owned()),
+        (Made::PrivateKey, live) => canonical_pem(live).filter(|pem| pem.lines().next() == call.result.lines().next()),
+        (_, live) => Some(live.to_owned()),
     };
-    let values = Vec::from_iter(places.iter().filter_map(|place| Some((*place, usable(place.word.found()?)?))));
+    let values = Vec::from_iter(places.iter().filter_map(|place| Some((*place, usable(place)?))));
     let Some((best, value)) = values.iter().max_by_key(|(place, _)| place.authority()) else {
-        let is_unclear = places.iter().any(|place| place.word.live == LiveWord::Unclear);
+        let may_be_there =
+            |live: &LiveWord| *live == LiveWord::Unclear || call.function.is_free() && *live != LiveWord::Absent;
+        let is_unclear = places.iter().any(|place| may_be_there(&place.word.live));
         return Ok(if is_unclear { Decision::Untraced } else { Decision::Renewed });
     };
     let is_rival = |(place, other): &&(&Place, String)| other != value && place.authority() == best.authority();

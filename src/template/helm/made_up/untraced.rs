@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::holes::{DISTINCTIVE, Known, LiveWord};
+use super::holes::{DISTINCTIVE, Known};
 use super::kept::Kept;
+use super::live_text::LiveWord;
 use super::objects::{self, RandomObject, is_fleeting, is_regenerated};
 use super::results::cannot_keep;
 use crate::model::Problem;

@@ -97,6 +97,18 @@ fn what_only_an_install_writes_decides_what_the_rest_gets() {
 }
 
 #[test]
+fn a_rollback_restores_the_certificate_of_a_hook_with_its_authority() {
+    let t = Test::new();
+    t.chart("app", &[MAKE.into(), leaf().annotated("helm.sh/hook", "pre-install,pre-upgrade"), bundle()]);
+    t.upgrade(json!({"host": "old"}));
+    let first = t.chain("old");
+    t.upgrade(json!({"host": "new"}));
+    t.chain("new");
+    t.run("rollback").succeeds();
+    assert_eq!(t.chain("old"), first);
+}
+
+#[test]
 fn a_certificate_for_a_key_of_the_charts_own_is_kept_with_that() {
     let t = Test::new();
     let make = "{{ $cert := genSelfSignedCertWithKey .Values.host nil nil 30 (genPrivateKey `ecdsa`) }}\

@@ -1,7 +1,7 @@
 //! Revisions, retries, reinstalls, and what a chart and its hooks can count on.
 
 use super::*;
-use crate::sync::kubelet::hook;
+use crate::sync::kubelet::{hook, with_policy};
 
 #[test]
 fn the_revision_counts_upgrades_and_rollbacks_also_in_a_subchart() {
@@ -135,6 +135,15 @@ fn a_hook_needs_its_key_when_it_runs_and_one_that_does_not_run_provides_nothing(
     let first = secret("first", json!({"new": "b"})).annotated("helm.sh/hook", "pre-install");
     t.chart("app", &[db, first, deployment("web", 1, reads("first"))]);
     t.run("diff").succeeds().prints("Secret $NS/first, which is only made by a hook that does not run now");
+    let fleeting =
+        with_policy(secret("first", json!({"new": "b"})).annotated("helm.sh/hook", "pre-upgrade"), "hook-succeeded");
+    for (event, is_missing) in [("pre-upgrade", false), ("post-upgrade", true)] {
+        t.chart("app", &[note("a"), fleeting.clone(), job("migrate", reads("first")).annotated("helm.sh/hook", event)]);
+        assert_eq!(
+            t.run("diff").succeeds().stdout.contains("which is a hook that is deleted once it has run"),
+            is_missing
+        );
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::*;
 
 /// Every way to make up a text, most of them with something done to the result.
-const TEXTS: [&str; 14] = [
+const TEXTS: [&str; 17] = [
     "{{ randAlphaNum 20 }}",
     "{{ randAlpha 1 }}",
     "{{ 12 | randNumeric }}",
@@ -16,6 +16,9 @@ const TEXTS: [&str; 14] = [
     "{{ randAlphaNum 32 | sha256sum | trunc 20 }}",
     "key_{{ randAlpha 10 | lower }}",
     "{{ shuffle `abcdefghij` }}",
+    "db://u:{{ randBytes 24 | urlquery }}@{{ .Release.Name }}",
+    "db://u:{{ randAscii 24 | urlquery }}@{{ .Release.Name }}",
+    "{{ sha1sum (randAlpha 9) }}",
     "{{ tpl .Values.template . }}",
     "{{ genPrivateKey `ecdsa` | b64enc }}",
 ];
@@ -75,7 +78,7 @@ fn a_hash_follows_its_password_and_nothing_else() {
         "own": "{{ $p }}",
         "ofOwn": "{{ bcrypt $p | replace `$2a` `$2y` }}",
     });
-    t.chart("app", &[json!("{{ $p := randAlphaNum 20 }}"), secret("auth", data)]);
+    t.chart("app", &[json!("{{ $p := randAlphaNum 20 | lower }}"), secret("auth", data)]);
     t.upgrade(json!({"user": "ci", "password": "first"}));
     let [given, of_own] = ["given", "ofOwn"].map(|key| t.secret("auth", key));
     t.upgrade(json!({"user": "bot", "password": "first"}));
@@ -135,9 +138,24 @@ fn a_checksum_of_a_secret_that_is_looked_up_is_right_from_the_install_on() {
 }
 
 #[test]
+fn a_random_key_of_a_map_is_refused_once_it_would_change() {
+    let t = Test::new();
+    t.chart("app", &[config("c", json!({"k{{ randAlpha 6 }}": "a"}))]);
+    t.with_values(json!({}));
+    t.run("sync").succeeds();
+    t.run("sync -o json").fails().error("unstable-chart", "ConfigMap $NS/c");
+}
+
+#[test]
 fn a_key_that_is_made_from_the_time_outlasts_an_upgrade() {
     let t = Test::new();
-    t.chart("app", &[secret("db", json!({"pw": "{{ now | toString | sha256sum }}"})), rolled_by("{{ now }}")]);
+    t.chart(
+        "app",
+        &[
+            secret("db", json!({"pw": "{{ now | unixEpoch | sha256sum | trunc 12 }}{{ sha1sum (toString now) }}"})),
+            rolled_by("{{ now }}"),
+        ],
+    );
     t.upgrade(json!({"v": 1}));
     let (key, roll) = (t.secret("db", "pw"), t.roll());
     t.upgrade(json!({"v": 2}));
@@ -208,6 +226,7 @@ fn regenerate_renews_one_object_and_all_that_repeats_it() {
     t.upgrade(json!({}));
     let all = || ["db", "url", "other", "old"].map(|name| t.secret(name, "pw"));
     let mut before = all();
+    t.run("sync --regenerate Secret/url --only Secret/url").fails().says("add --only Secret/db");
     for (name, expected) in [("db", [true, true, false, false]), ("old", [false, false, false, true])] {
         t.run(&format!("sync --regenerate secret/{name}")).succeeds().prints(&format!("renews those in Secret/{name}"));
         let after = all();
@@ -263,9 +282,15 @@ fn a_password_is_found_under_the_name_that_a_patch_gives_its_secret() {
 #[test]
 fn a_secret_that_cannot_be_read_is_never_made_up_anew() {
     let t = Test::new();
-    t.chart("app", &[secret("db", json!({"pw": "{{ randAlphaNum 20 }}"}))]);
+    let url = config("url", json!({"url": "db://{{ $p }}"}));
+    t.chart("app", &[json!("{{ $p := randAlphaNum 20 }}"), secret("db", json!({"pw": "{{ $p }}"})), url]);
+    // A comment in Latin-1 does not hide the call.
+    let text = [b"{{/* caf\xe9 */}}", t.read("app/templates/all.yaml").as_bytes()].concat();
+    std::fs::write(t.path("app/templates/all.yaml"), text).unwrap();
     t.upgrade(json!({}));
     let password = t.secret("db", "pw");
+    let viewer = t.limited_user("viewer", "[{apiGroups: [''], resources: [configmaps], verbs: [get, list]}]");
+    t.kubeplan("diff").kubeconfig(viewer).run().succeeds().prints("1 unchanged");
     for status in [403, 404] {
         let proxy =
             t.proxy(move |it| if it.path().ends_with("/secrets/db") { Fault::status(status) } else { Fault::None });

@@ -73,6 +73,7 @@ fn the_sets_of_a_stack_share_it_under_one_saved_plan() {
     t.run("diff --save-plan plan.json").succeeds();
     t.run("sync --plan plan.json").succeeds();
     t.run("diff --exit-code").succeeds();
+    t.run("test").succeeds().says("there is no test to run");
     t.run("delete --only set:b").succeeds();
     assert!(t.is_alive(CRD));
     t.run("sync").succeeds();

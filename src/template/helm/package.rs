@@ -88,7 +88,8 @@ pub fn may_make_up(text: &str) -> bool {
 /// As a package, since Helm would apply `.helmignore` to the subcharts in a folder.
 pub fn write(files: &Files, path: &Path) -> io::Result<()> {
     let mut archive = tar::Builder::new(GzEncoder::new(BufWriter::new(File::create(path)?), Compression::none()));
-    for (name, bytes) in files {
+    // Helm refuses a package with a name such as the `..data` of a mounted ConfigMap.
+    for (name, bytes) in files.iter().filter(|(name, _)| !name.starts_with("..")) {
         let mut header = tar::Header::new_gnu();
         header.set_size(bytes.len() as u64);
         header.set_mode(0o600);

@@ -65,6 +65,7 @@ pub fn keep(source: &dyn Source, first: Version, occasion: &Occasion) -> Result<
     let mut version = first.clone();
     let mut untraced = Vec::new();
     let mut known = Vec::new();
+    let mut follows_untraced = Vec::new();
     if random.iter().flat_map(|object| &object.fields).any(|field| field.live.is_some()) {
         let script = first_script(&calls, &decisions);
         if decisions.iter().any(|decision| matches!(decision, Decision::Kept(_))) {
@@ -79,11 +80,14 @@ pub fn keep(source: &dyn Source, first: Version, occasion: &Occasion) -> Result<
                 source.render(second_script(&calls, &decisions, script, &version))?
             };
             untraced = compare(&manifests, &other)?;
-            known = results::known(&pairs(&version, &other));
+            let calls = pairs(&version, &other);
+            known = results::known(&calls);
+            follows_untraced = calls.iter().map(|(one, other)| one.arguments != other.arguments).collect();
         }
     }
     let mut kept = Kept::default();
-    for ((pair, decision), last) in calls.iter().zip(&decisions).zip(&version.transcript.calls) {
+    for (index, (pair, last)) in calls.iter().zip(&version.transcript.calls).enumerate() {
+        let decision = if follows_untraced.get(index) == Some(&true) { &Decision::Untraced } else { &decisions[index] };
         kept.note_call(&results::places_of(pair.0, pair.1, &places), decision, last);
     }
     for place in places.iter().filter(|place| place.is_in_secret()) {

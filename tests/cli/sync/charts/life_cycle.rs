@@ -93,6 +93,7 @@ fn a_hidden_file_that_the_chart_reads_makes_an_upgrade() {
         &[note("a"), job("migrate", image("{{ .Files.Get `.env` }}")).annotated("helm.sh/hook", "pre-upgrade")],
     );
     t.write("app/.env", "one");
+    t.write("app/..data/.env", "as in a mounted ConfigMap");
     t.upgrade(json!({}));
     t.write("app/.env", "two");
     assert_eq!(t.jobs_of("sync"), "two");

@@ -90,6 +90,17 @@ fn a_hash_follows_its_password_and_nothing_else() {
 }
 
 #[test]
+fn what_is_made_of_a_password_that_is_written_nowhere_is_kept() {
+    let t = Test::new();
+    let data = json!({"hash": "{{ htpasswd `ci` (randAlpha 12) }}", "sealed": "{{ encryptAES `k` (randAlpha 12) }}"});
+    t.chart("app", &[secret("auth", data), rolled_by("{{ randAlpha 5 }}")]);
+    t.upgrade(json!({"v": 1}));
+    let before = t.get("Secret/auth")["data"].take();
+    t.upgrade(json!({"v": 2})).prints("keeps those in Secret/auth");
+    assert_eq!(t.get("Secret/auth")["data"], before);
+}
+
+#[test]
 fn names_annotations_and_the_time_are_new_only_with_an_upgrade() {
     let t = Test::new();
     let times = json!({"day": "{{ now | date `Mon Jan 2 2006` }}", "exact": "{{ now }}"});

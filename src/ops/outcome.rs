@@ -1,13 +1,11 @@
 //! What a sync, a rollback, a delete or a preview comes to, and whom it tells on the way.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
 use futures::future::LocalBoxFuture;
 use serde::Serialize;
 
-use crate::model::words::some_of;
 use crate::model::{Change, KeptReason, KindNames, MadeUp, ObjectId, Problem, ReleaseId, SetId};
 use crate::plan::Plan;
 use crate::sync::Listener;
@@ -57,6 +55,7 @@ pub struct SetOutcome {
     pub names: KindNames,
     /// Remarks that are neither changes nor problems.
     pub findings: Vec<String>,
+    pub made_up: Vec<(ReleaseId, MadeUp)>,
     /// The `NOTES.txt` of each release that it installs or upgrades.
     pub notes: Vec<(ReleaseId, String)>,
     /// Those of planning. Later ones are events.
@@ -163,16 +162,7 @@ impl SetOutcome {
             self.findings.push(format!("{id} is not pruned: it is handed over to the set {}.", set.name));
         }
         self.notes.clone_from(&plan.notes);
-        for (release, MadeUp { kept, renewed, .. }) in &plan.made_up {
-            let sorts = [("keeps", kept), ("renews", renewed)].into_iter().filter(|(_, ids)| !ids.is_empty());
-            let name = |id: &ObjectId| format!("{}/{}", id.kind.kind, id.name);
-            let list = |ids: &BTreeSet<_>| some_of(&Vec::from_iter(ids.iter().map(name)));
-            let parts = Vec::from_iter(sorts.map(|(verb, ids)| format!("{verb} those in {}", list(ids))));
-            self.findings.push(format!(
-                "Of the values that its chart makes up, the release {release} {}.",
-                parts.join(", and ")
-            ));
-        }
+        self.made_up.clone_from(&plan.made_up);
         if plan.changes_policy {
             self.findings.push("The set's deny, allow or confirm changes, and is stored in its inventory.".into());
         }

@@ -5,7 +5,9 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use kubeplan::history::{Chart, RunResult};
-use kubeplan::model::{Action, Checked, Drift, Effect, HookEvent, ObjectId, Outcome, Problem, SetId, Summary};
+use kubeplan::model::{
+    Action, Checked, Drift, Effect, HookEvent, ObjectId, Outcome, Problem, ReleaseId, SetId, Summary,
+};
 use kubeplan::ops::{RunName, SetResult};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -39,14 +41,23 @@ pub struct Plan<'a> {
 
 /// `diff`, `sync`, `rollback` and `delete`.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Run<'a> {
     #[serde(flatten)]
     pub plan: Plan<'a>,
     pub revision: Option<u32>,
     pub rollback: Option<Rollback<'a>>,
+    pub made_up: Vec<MadeUp<'a>>,
     /// Only in a Stack.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<SetResult>,
+}
+
+#[derive(Serialize)]
+pub struct MadeUp<'a> {
+    pub release: &'a ReleaseId,
+    pub kept: Vec<Object<'a>>,
+    pub renewed: Vec<Object<'a>>,
 }
 
 /// Any command on a Stack.

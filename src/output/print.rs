@@ -57,6 +57,11 @@ fn run(report: &Report) -> document::Run<'_> {
         plan: report.document(),
         revision: report.revision,
         rollback: report.rollback.as_ref().map(rollback),
+        made_up: Vec::from_iter(report.made_up.iter().map(|(release, made_up)| document::MadeUp {
+            release,
+            kept: made_up.kept.iter().map(Into::into).collect(),
+            renewed: made_up.renewed.iter().map(Into::into).collect(),
+        })),
         result: report.in_stack.as_ref().map(|_| report.result),
     }
 }

@@ -1,8 +1,10 @@
 //! What a command planned or did.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use kubeplan::model::{Action, Change, KeptReason, KindNames, Outcome, SetId, Summary, words};
+use kubeplan::model::{
+    Action, Change, KeptReason, KindNames, MadeUp, ObjectId, Outcome, ReleaseId, SetId, Summary, words,
+};
 use kubeplan::ops::{self, RollbackOutcome, RunName, Session, SetOutcome, SetResult, Verdict};
 
 #[derive(Clone, Debug, Default)]
@@ -34,8 +36,17 @@ pub struct Report {
     pub revision: Option<u32>,
     pub rollback: Option<RollbackOutcome>,
     pub names: KindNames,
+    pub made_up: Vec<(ReleaseId, MadeUp)>,
     /// Remarks that are neither changes nor problems, for the text and Markdown forms.
     pub findings: Vec<String>,
+}
+
+fn made_up_remark((release, MadeUp { kept, renewed, .. }): &(ReleaseId, MadeUp)) -> String {
+    let sorts = [("keeps", kept), ("renews", renewed)].into_iter().filter(|(_, ids)| !ids.is_empty());
+    let name = |id: &ObjectId| format!("{}/{}", id.kind.kind, id.name);
+    let list = |ids: &BTreeSet<_>| words::some_of(&Vec::from_iter(ids.iter().map(name)));
+    let parts = Vec::from_iter(sorts.map(|(verb, ids)| format!("{verb} those in {}", list(ids))));
+    format!("Of the values that its chart makes up, the release {release} {}.", parts.join(", and "))
 }
 
 /// What there is to say of a rollback, besides its changes.
@@ -99,7 +110,8 @@ impl Report {
             revision: set.revision,
             rollback: set.rollback,
             names: set.names,
-            findings: set.findings,
+            findings: set.findings.into_iter().chain(set.made_up.iter().map(made_up_remark)).collect(),
+            made_up: set.made_up,
             runs: None,
             ..self.clone()
         }

@@ -237,6 +237,8 @@ fn regenerate_renews_one_object_and_all_that_repeats_it() {
     t.upgrade(json!({}));
     let all = || ["db", "url", "other", "old"].map(|name| t.secret(name, "pw"));
     let mut before = all();
+    let made_up = &t.run("diff --regenerate Secret/db -o json").succeeds().json()["madeUp"][0];
+    assert_eq!([&made_up["kept"][0]["name"], &made_up["renewed"][1]["name"]], ["other", "url"]);
     t.run("sync --regenerate Secret/url --only Secret/url").fails().says("add --only Secret/db");
     for (name, expected) in [("db", [true, true, false, false]), ("old", [false, false, false, true])] {
         t.run(&format!("sync --regenerate secret/{name}")).succeeds().prints(&format!("renews those in Secret/{name}"));

@@ -31,7 +31,8 @@
   {{- end -}}
 {{- end -}}
 
-{{/* A preview finds what is random by rendering twice. That misses the time, and may miss a small number. */}}
+{{/* A preview finds what is random by rendering twice. That misses the time, may miss a small number or a short text,
+     and finds a text with punctuation in other pieces each time. So those are the same in every rendering. */}}
 {{- define "kubeplan.offline" -}}
   {{- if .rewrite -}}
     {{- regexReplaceAll `([{(|]|\s)now(\s*[-}|)])` .rewrite "${1}(toDate `2006` `2000`)${2}" -}}
@@ -40,5 +41,10 @@
     2000-01-01T00:00:00Z
   {{- else if eq (first .call) "randInt" -}}
     {{- index .call 1 -}}
+  {{- else if hasPrefix "rand" (first .call) -}}
+    {{- $length := int (index .call 1) -}}
+    {{- $sample := get (dict "randAlpha" "aB" "randNumeric" "12") (first .call) | default "aB3" -}}
+    {{- $text := repeat $length $sample | trunc $length -}}
+    {{- ternary (b64enc $text) $text (eq (first .call) "randBytes") -}}
   {{- end -}}
 {{- end -}}

@@ -186,7 +186,7 @@ fn a_chart_that_refuses_any_upgrade_is_unchanged_until_it_is_upgraded() {
 #[test]
 fn a_preview_shows_no_change_in_what_is_made_up() {
     let t = Test::offline();
-    let texts = Value::from_iter(TEXTS[2..].iter().enumerate().map(|(index, text)| (format!("k{index}"), *text)));
+    let texts = Value::from_iter(TEXTS.iter().enumerate().map(|(index, text)| (format!("k{index}"), *text)));
     t.chart(
         "app",
         &[secret("keys", texts), rolled_by("{{ now.UnixNano }}"), job("j-{{ randAlpha 6 | lower }}", json!({}))],

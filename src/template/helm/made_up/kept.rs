@@ -1,7 +1,6 @@
-//! What is done to the objects of a rendering so that they keep what their chart has made up.
+//! What a rendering keeps of what its chart has made up, and the edits that do so.
 
-use serde_json::Value;
-
+use super::edit::Edit;
 use super::holes::DISTINCTIVE;
 use super::live_text::is_unit;
 use super::objects::{Field, Place, RandomObject};
@@ -23,15 +22,6 @@ pub struct Kept {
     pub secrets: Vec<String>,
     /// A Secret or a ConfigMap gets another value, so Pods need the new annotations that make them restart.
     pub changes_configuration: bool,
-}
-
-/// For one object, by the name that it has in the output.
-#[derive(Clone)]
-pub struct Edit {
-    pub id: ObjectId,
-    pub random_fields: Vec<String>,
-    /// Each JSON pointer, with the value that is rendered there and the one that it gets.
-    pub values: Vec<(String, Value, Value)>,
 }
 
 impl Kept {
@@ -110,24 +100,6 @@ impl Kept {
                 }
             }
         }
-    }
-}
-
-impl Edit {
-    /// A field that is not as it was rendered has been patched since.
-    pub fn apply(&self, manifest: &mut Manifest) {
-        let namespace = manifest.body["metadata"]["namespace"].clone();
-        for (pointer, rendered, value) in &self.values {
-            if let Some(field) = manifest.body.pointer_mut(pointer).filter(|field| *field == rendered) {
-                field.clone_from(value);
-            }
-        }
-        let metadata = &manifest.body["metadata"];
-        manifest.name = json::text(&metadata["name"]).into();
-        if metadata["namespace"] != namespace {
-            manifest.namespace = metadata["namespace"].as_str().map(Into::into);
-        }
-        manifest.random_fields.clone_from(&self.random_fields);
     }
 }
 

@@ -5,6 +5,7 @@
 //! that derives from it is right. Whatever still differs then is copied from the live object.
 
 mod certificates;
+mod edit;
 mod holes;
 mod keep;
 mod kept;
@@ -13,7 +14,8 @@ mod objects;
 mod results;
 mod untraced;
 
+pub use edit::Edit;
 pub use holes::mask_differences;
 pub use keep::{Source, Version, keep};
-pub use kept::{Edit, Kept, placeholders};
+pub use kept::{Kept, placeholders};
 pub use objects::LiveObject;

@@ -69,14 +69,17 @@
   groups: [cert-manager.io, acme.cert-manager.io]
   rules:
     - kinds: [Certificate]
-      # The next attempt is at least an hour away.
+      # By default the next attempt is at least an hour away. The reason is that of the request, so an approver that
+      # denies it may give any.
       failed: >-
-        condition("Issuing").reason == "Failed" and condition("Ready").status != "True"
-        and condition("Issuing").observedGeneration == metadata.generation
+        condition("Issuing").status == "False" and condition("Issuing").reason != "Issued"
+        and condition("Ready").status != "True" and condition("Issuing").observedGeneration == metadata.generation
       pending: condition("Issuing").status == "True"
       ready: condition("Ready").status == "True"
     - kinds: [CertificateRequest]
-      failed: condition("Ready").reason in ["Failed", "Denied"] or condition("InvalidRequest").status == "True"
+      failed: >-
+        condition("Ready").reason in ["Failed", "Denied"]
+        or condition("Denied").status == "True" or condition("InvalidRequest").status == "True"
       ready: condition("Ready").status == "True"
     - kinds: [Order, Challenge]
       failed: status.state in ["invalid", "expired", "errored"]

@@ -7,6 +7,7 @@ use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
 use super::compile::{CONDITION, Compiled, Missing, ORDER_TESTS, compile, environment, explain};
+use super::functions::{to_error, to_json};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, FieldPath, Problem, Segment, json};
 
@@ -88,7 +89,11 @@ impl<'a> Predicate<'a> {
 }
 
 fn jinja(object: &Value) -> Environment<'static> {
-    let mut jinja = environment(UndefinedBehavior::Chainable, &Arc::default(), &Arc::default());
+    let budget = Arc::default();
+    let mut jinja = environment(UndefinedBehavior::Chainable, &budget, &Arc::default());
+    jinja.add_filter("without_empty", move |value: &Jinja| {
+        to_json(value, &budget).map(|value| Jinja::from(Serde(&without_empty(value)))).map_err(to_error)
+    });
     for (name, holds) in ORDER_TESTS {
         jinja.add_test(name, move |a: &Jinja, b: &Jinja| !a.is_undefined() && !b.is_undefined() && holds(a.cmp(b)));
     }
@@ -98,6 +103,25 @@ fn jinja(object: &Value) -> Environment<'static> {
         conditions.iter().rfind(|it| it["type"] == name).map_or(Jinja::UNDEFINED, |found| Serde(found).into())
     });
     jinja
+}
+
+/// An operator that copies a part of the spec to the status leaves such fields out, or adds some.
+fn without_empty(value: Value) -> Value {
+    let is_empty = |value: &Value| match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::Bool(true) | Value::Number(_) => false,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+    };
+    match value {
+        Value::Array(items) => items.into_iter().map(without_empty).collect(),
+        Value::Object(fields) => {
+            let fields = fields.into_iter().map(|(key, value)| (key, without_empty(value)));
+            fields.filter(|(_, value)| !is_empty(value)).collect()
+        }
+        scalar => scalar,
+    }
 }
 
 #[cfg(test)]
@@ -120,6 +144,7 @@ mod tests {
             ("condition('Up').status == 'True'", true),
             ("condition('Down').status == 'True'", false),
             ("not status.error", true),
+            ("[{'a': 0, 'b': {'c': false, 'd': ''}, 'e': [], 'f': none}] | without_empty == [{'a': 0}]", true),
             ("status.lag < 10 or 10 >= status.lag", false),
             ("spec.size < 10 and spec.size <= 2 and spec.size > 1.5 and spec.size >= 2", true),
         ] {

@@ -185,9 +185,10 @@ pub fn is_stale(kind: &GroupKind, object: &Value) -> bool {
     }
 }
 
-/// Whether the status says which generation it is about.
+/// Whether a condition says which generation it is about. `status.observedGeneration` is not enough, since some
+/// operators do not move it when they fail.
 pub fn states_generation(status: &Value) -> bool {
-    json::items(&status["conditions"]).iter().chain([status]).any(|it| observed(it).is_some())
+    json::items(&status["conditions"]).iter().any(|it| observed(it).is_some())
 }
 
 /// A condition about one step may stay as it is from one generation to the next, but not all of them do.

@@ -16,4 +16,6 @@ pub use signs::states_generation;
 pub use verdict::{Expectation, Health, explanation, has_failed};
 
 #[cfg(test)]
+mod operator_tests;
+#[cfg(test)]
 mod tests;

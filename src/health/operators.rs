@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::signs::with_message;
+use super::signs::{self, with_message};
 use super::verdict::{Check, Health, Unset, read_by};
 use crate::expr::Predicate;
 use crate::model::GroupKind;
@@ -28,6 +28,7 @@ struct Operator {
 pub struct Rule {
     kinds: Vec<String>,
     no_status: Option<String>,
+    stale: Option<String>,
     paused: Option<String>,
     failed: Option<String>,
     failing: Option<String>,
@@ -47,6 +48,11 @@ pub fn rule_for(kind: &GroupKind) -> &'static Rule {
 impl Rule {
     pub fn may_lack_status(&self, object: &Value) -> bool {
         holds(&self.no_status, object).is_some()
+    }
+
+    /// Whether the status is about an earlier spec.
+    pub fn is_stale(&self, kind: &GroupKind, object: &Value) -> bool {
+        if self.stale.is_some() { holds(&self.stale, object).is_some() } else { signs::is_stale(kind, object) }
     }
 
     /// A stale status may tell of a pause that has just been lifted.
@@ -97,13 +103,13 @@ mod tests {
         let operators: Vec<Operator> = serde_yaml::from_str(include_str!("operators.yaml")).unwrap();
         for (Operator { name, .. }, rule) in operators.iter().flat_map(|it| it.rules.iter().map(move |rule| (it, rule)))
         {
-            let Rule { kinds, no_status, paused, failed, failing, pending, ready } = rule;
+            let Rule { kinds, no_status, stale, paused, failed, failing, pending, ready } = rule;
             assert!(!kinds.is_empty(), "{name}");
-            for source in [no_status, paused, failed, failing, pending, ready].into_iter().flatten() {
+            for source in [no_status, stale, paused, failed, failing, pending, ready].into_iter().flatten() {
                 let checked = Predicate::new(source).and_then(|it| it.check(&json!({})).and(it.holds(&json!({}))));
                 assert!(checked.is_ok(), "{name}: {source}: {checked:?}");
             }
-            for source in [paused, failed, failing] {
+            for source in [stale, paused, failed, failing] {
                 assert!(holds(source, &json!({})).is_none(), "{name}: {source:?} holds of nothing");
             }
         }

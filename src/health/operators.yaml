@@ -8,11 +8,22 @@
 #   ready     If a rule has this, the object is ready only when it holds.
 #
 # If none holds, the general rules decide. `noStatus` says when the object may never get a status.
+#
+# `stale` says when the status is about an earlier spec, and then the object is pending. If a rule has this, it takes the
+# place of the general test of `observedGeneration`. It must not hold of a version that lacks the sign, nor after a change
+# that the operator ignores. If only success moves the sign, it must not hold of a failure, which would stay hidden.
 
 - name: Argo CD
   groups: [argoproj.io]
   rules:
     - kinds: [Application]
+      # `comparedTo` is a copy of the spec without its empty fields. It stays behind if the spec is refused, and then the
+      # sync status is unknown.
+      stale: >-
+        status.sync.comparedTo and status.sync.status != "Unknown" and not spec.sourceHydrator and (
+        (spec.sources or spec.source) | without_empty
+        != (status.sync.comparedTo.sources or status.sync.comparedTo.source) | without_empty
+        or spec.destination.namespace | default("") != status.sync.comparedTo.destination.namespace | default(""))
       paused: >-
         status.health.status == "Suspended" or status.sync.status == "OutOfSync"
         and (spec.syncPolicy.automated is undefined or spec.syncPolicy.automated.enabled == false)
@@ -28,6 +39,13 @@
   groups: [argoproj.io]
   rules:
     - kinds: [Rollout]
+      # The annotation has the generation of the workload that it refers to, which an invalid Rollout does not take up.
+      # Before version 0.10 `observedGeneration` was a hash. `int` fails on that, so the expression does not hold.
+      stale: >-
+        status.observedGeneration and status.observedGeneration | int < metadata.generation
+        or status.workloadObservedGeneration and condition("InvalidSpec").status != "True"
+        and status.workloadObservedGeneration | int
+        < metadata.annotations["rollout.argoproj.io/workload-generation"] | default(0) | int
       # A pause with a duration ends by itself.
       paused: >-
         status.pauseConditions and (
@@ -102,7 +120,9 @@
       failed: '"unrecoverable" in status.phase | lower'
       failing: status.phase is startingwith("Unable to") or status.phase is startingwith("Cluster cannot")
       ready: status.phase == "Cluster in healthy state" and status.readyInstances == status.instances
-    - kinds: [Database, Publication, Subscription]
+    - kinds: [Database, DatabaseRole, Publication, Subscription]
+      # Only success moves `observedGeneration`.
+      stale: status.observedGeneration < metadata.generation and status.applied != false
       failing: status.applied == false
       ready: status.applied
     - kinds: [Backup]
@@ -176,7 +196,24 @@
     - kinds: [ClusterExternalSecret]
       failing: status.failedNamespaces or (status.conditions | last).type in ["NotReady", "PartiallyReady"]
       ready: condition("Ready").status == "True"
-    - kinds: [ExternalSecret, PushSecret, "*SecretStore"]
+    - kinds: [ExternalSecret]
+      # `syncedResourceVersion` starts with the generation of the last success. It stays behind for a Secret that is
+      # written only once: by its policy, by an interval of zero or, before version 0.11, by being immutable.
+      stale: >-
+        condition("Ready").status == "True" and status.syncedResourceVersion
+        and status.syncedResourceVersion is not startingwith(metadata.generation ~ "-")
+        and spec.refreshPolicy != "CreatedOnce" and not spec.target.immutable
+        and (spec.refreshPolicy == "OnChange" or spec.refreshInterval | default("1h") | trim("0.hms"))
+      failing: condition("Ready").status == "False"
+      ready: condition("Ready").status == "True"
+    - kinds: [PushSecret]
+      # It has the same sign, and is pushed again after every change.
+      stale: >-
+        condition("Ready").status == "True" and status.syncedResourceVersion
+        and status.syncedResourceVersion is not startingwith(metadata.generation ~ "-")
+      failing: condition("Ready").status == "False"
+      ready: condition("Ready").status == "True"
+    - kinds: ["*SecretStore"]
       failing: condition("Ready").status == "False"
       ready: condition("Ready").status == "True"
     - kinds: ["*"]
@@ -196,9 +233,15 @@
   groups: [flink.apache.org]
   rules:
     - kinds: [FlinkDeployment, FlinkSessionJob]
+      # A spec that is refused leaves `observedGeneration` behind and sets `error`. Then, as after a rollback, the job
+      # that runs is that of an earlier spec.
+      stale: status.observedGeneration < metadata.generation and (not status.error or status.lifecycleState == "FAILED")
       paused: spec.job.state == "suspended" or status.jobStatus.state == "SUSPENDED"
       failed: status.lifecycleState == "FAILED"
-      failing: status.jobManagerDeploymentStatus == "ERROR" or status.jobStatus.state in ["FAILING", "FAILED"]
+      failing: >-
+        status.jobManagerDeploymentStatus == "ERROR" or status.jobStatus.state in ["FAILING", "FAILED"]
+        or status.reconciliationStatus.state == "ROLLED_BACK"
+        or status.error and status.observedGeneration < metadata.generation
       pending: status.reconciliationStatus.state in ["UPGRADING", "ROLLING_BACK"]
       ready: >-
         status.jobStatus.state in ["RUNNING", "FINISHED"]
@@ -279,7 +322,11 @@
 - name: KServe
   groups: [serving.kserve.io]
   rules:
+    # Their `observedGeneration` is that of a Deployment or a Knative Service, so it may never match their own.
+    - kinds: [InferenceGraph]
+      stale: "false"
     - kinds: [InferenceService]
+      stale: "false"
       failing: status.modelStatus.transitionStatus in ["BlockedByFailedLoad", "InvalidSpec"]
       pending: status.modelStatus.transitionStatus == "InProgress"
     - kinds: ["*ServingRuntime"]
@@ -289,7 +336,11 @@
   groups: [kubevirt.io, cdi.kubevirt.io]
   rules:
     - kinds: [VirtualMachine]
+      # `observedGeneration` is the generation that the instance was started with, even after a live update.
+      # `desiredGeneration` is the one that the controller has seen, but it moves only while there is an instance.
+      stale: status.created and status.desiredGeneration < metadata.generation
       paused: spec.running == false or spec.runStrategy in ["Halted", "Manual"]
+      pending: condition("RestartRequired").status == "True"
     - kinds: [DataVolume]
       ready: status.phase in ["Succeeded", "WaitForFirstConsumer", "PendingPopulation"]
 
@@ -311,7 +362,12 @@
   groups: [mongodbcommunity.mongodb.com, mongodb.com]
   rules:
     # The operator sets `Failed` for a Secret that has yet to come, and tries again.
-    - kinds: [MongoDBCommunity, MongoDB]
+    - kinds: [MongoDBCommunity]
+      # It has no `observedGeneration`. Only success moves `version`.
+      stale: status.phase == "Running" and status.version and status.version != spec.version
+      failing: status.phase == "Failed"
+      ready: status.phase == "Running"
+    - kinds: [MongoDB]
       failing: status.phase == "Failed"
       ready: status.phase == "Running"
 
@@ -338,7 +394,12 @@
   groups: [pxc.percona.com, psmdb.percona.com, pgv2.percona.com, ps.percona.com]
   rules:
     # Their conditions are a history of past states.
-    - kinds: [PerconaXtraDBCluster, PerconaServerMongoDB, PerconaPGCluster, PerconaServerMySQL]
+    - kinds: [PerconaXtraDBCluster, PerconaServerMongoDB]
+      # An error leaves `observedGeneration` behind.
+      stale: status.observedGeneration < metadata.generation and status.state | lower != "error"
+      failing: status.state | lower == "error"
+      ready: status.state | lower == "ready"
+    - kinds: [PerconaPGCluster, PerconaServerMySQL]
       failing: status.state | lower == "error"
       ready: status.state | lower == "ready"
 
@@ -355,6 +416,8 @@
   groups: [rabbitmq.com]
   rules:
     - kinds: [RabbitmqCluster]
+      # Only success moves `observedGeneration`.
+      stale: status.observedGeneration < metadata.generation and condition("ReconcileSuccess").status != "False"
       paused: metadata.labels["rabbitmq.com/pauseReconciliation"] == "true" or spec.replicas == 0
       failing: condition("ReconcileSuccess").status == "False"
       ready: condition("AllReplicasReady").status == "True" and condition("ClusterAvailable").status == "True"
@@ -364,6 +427,8 @@
   rules:
     # Many a working cluster has a warning, such as of a clock that is off.
     - kinds: [CephCluster, CephBlockPool, CephFilesystem, CephObjectStore, CephObjectStoreUser, CephNFS, CephClient]
+      # Only success moves `observedGeneration`.
+      stale: status.observedGeneration < metadata.generation and status.phase in ["Ready", "Connected"]
       failing: status.ceph.health == "HEALTH_ERR" or status.phase in ["Failure", "ReconcileFailed"]
       ready: status.phase in ["Ready", "Connected"]
 

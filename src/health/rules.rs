@@ -36,7 +36,7 @@ fn check(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timest
         return Err(Health::NotAwaited(format!("{} is false", annotations::WAIT)));
     }
     let rule = operators::rule_for(kind);
-    let is_stale = signs::is_stale(kind, object);
+    let is_stale = rule.is_stale(kind, object);
     let verdict = require(!is_stale, signs::STALE).and_then(|()| {
         let by_rules = if kind.is_built_in() {
             built_in(kind, object, expectation, now)

@@ -158,6 +158,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--reclaim', '--reclaim', [CompletionResultType]::ParameterName, 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template''s; repeatable')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable')
             [CompletionResult]::new('--regenerate', '--regenerate', [CompletionResultType]::ParameterName, 'Have a chart make up the passwords, keys and certificates of this object anew; repeatable')
+            [CompletionResult]::new('--soak', '--soak', [CompletionResultType]::ParameterName, 'Then watch for this long, and fail at the first restart or loss of readiness; implies --wait [default: 10s with --rollback-on-failure]')
             [CompletionResult]::new('--message', '--message', [CompletionResultType]::ParameterName, 'A note to store with the revision')
             [CompletionResult]::new('--history', '--history', [CompletionResultType]::ParameterName, 'How many revisions to keep; 0 stores none [default: the Template''s, or 10]')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')

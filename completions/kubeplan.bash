@@ -1639,7 +1639,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__sync)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --yes --logs --force-finalizers --wait --rollback-on-failure --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --yes --logs --force-finalizers --wait --soak --rollback-on-failure --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1710,6 +1710,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --regenerate)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --soak)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -167,6 +167,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l adopt -d 'Tak
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l reclaim -d 'Remove the fields that kubectl, or another field manager, added to members, and stop it co-owning the template\'s; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l only -d 'Change only these objects: KIND/NAME with `*`, label:SELECTOR or include:NAME; of a Stack, also set:GLOB and cluster:GLOB; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l regenerate -d 'Have a chart make up the passwords, keys and certificates of this object anew; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l soak -d 'Then watch for this long, and fail at the first restart or loss of readiness; implies --wait [default: 10s with --rollback-on-failure]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l message -d 'A note to store with the revision' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l history -d 'How many revisions to keep; 0 stores none [default: the Template\'s, or 10]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r

@@ -11,8 +11,8 @@ use crate::output::{Console, Detail, Ui};
 use kubeplan::model::{AdoptFrom, Code, EffectType, Problem, Problems, Reclaim};
 use kubeplan::ops::stack::Selector;
 use kubeplan::ops::{self, Outcome, Request, Sets, Verb, Verdict};
-use kubeplan::plan::Options;
 use kubeplan::plan::scope::Filter;
+use kubeplan::plan::{Options, Soak};
 use kubeplan::sync::Settings;
 
 /// The flags of one of those commands, resolved once.
@@ -168,6 +168,7 @@ impl PlanCommand {
             bodies: plan.verbose,
             recheck: plan.recheck,
             wait: false,
+            soak: Soak::None,
             no_hooks: plan.no_hooks,
             create_namespace: write.create_namespace,
             adopt: write.adopt,

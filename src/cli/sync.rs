@@ -1,5 +1,7 @@
 //! `kubeplan sync`.
 
+use std::time::Duration;
+
 use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
 use super::plan_flags::{HistoryFlags, PlanCommand, PlanFlags, RunFlags, WriteFlags};
@@ -7,6 +9,8 @@ use super::template_flags::TemplateFlags;
 use crate::output::Ui;
 use kubeplan::model::Problems;
 use kubeplan::ops::Verb;
+use kubeplan::plan::Soak;
+use kubeplan::template::parse_soak;
 
 /// Plans, shows the plan, and executes it
 #[derive(clap::Args)]
@@ -24,6 +28,9 @@ pub struct Args {
     /// Wait until every member is ready, and destroy only after that
     #[arg(long, help_heading = "Execution")]
     wait: bool,
+    /// Then watch for this long, and fail at the first restart or loss of readiness; implies --wait [default: 10s with --rollback-on-failure]
+    #[arg(long, value_name = "DURATION", value_parser = soak, help_heading = "Execution")]
+    soak: Option<Duration>,
     /// After a failure, restore the state from before the run; implies --wait
     #[arg(long, help_heading = "Execution")]
     rollback_on_failure: bool,
@@ -34,8 +41,14 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let Args { template, plan, write, run, wait, rollback_on_failure, history, cluster } = args;
+    let Args { template, plan, write, run, wait, soak, rollback_on_failure, history, cluster } = args;
     let mut command = PlanCommand::new(Verb::Sync, template, plan, write, run, cluster);
     command.request.rollback_on_failure = rollback_on_failure;
-    command.recording(history, wait || rollback_on_failure).run(ui).await
+    command.request.options.soak =
+        soak.map_or(if rollback_on_failure { Soak::Default } else { Soak::None }, Soak::Asked);
+    command.recording(history, wait || soak.is_some() || rollback_on_failure).run(ui).await
+}
+
+fn soak(text: &str) -> Result<Duration, &'static str> {
+    parse_soak(text).ok_or("give a time of at most 7 days, such as 90s, 5m or 1h")
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::verdict::{
     Check, Expectation, Health, condition, explanation, has_succeeded, is_true, met, raised, require,
 };
-use super::{annotations, conventions, operators, pod, signs};
+use super::{annotations, cause, conventions, operators, pod, signs};
 use crate::kinds::service;
 use crate::kinds::workload::{self, Workload};
 use crate::model::kind::{
@@ -67,7 +67,7 @@ fn check(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timest
 fn built_in(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timestamp) -> Check {
     let status = &object["status"];
     match kind.to_ref() {
-        DEPLOYMENT => deployment(object),
+        DEPLOYMENT => deployment(object, expectation),
         STATEFUL_SET => stateful_set(object),
         DAEMON_SET => daemon_set(object),
         REPLICA_SET | REPLICATION_CONTROLLER => replica_set(object),
@@ -138,10 +138,12 @@ fn custom_pause_reason(object: &Value) -> Option<String> {
     json::entries(&object["metadata"]["annotations"]).find(is_pause).map(|(key, _)| format!("{key} is true"))
 }
 
-fn deployment(object: &Value) -> Check {
+fn deployment(object: &Value, expectation: Expectation) -> Check {
     let progressing = condition(object, "Progressing").unwrap_or(&Value::Null);
-    if progressing["reason"] == "ProgressDeadlineExceeded" {
-        return Err(Health::Failed(explanation(progressing)));
+    match (cause::passed_deadline(object), expectation.is_own_deadline) {
+        (Some(passed), Some(true)) => return Err(Health::Failed(explanation(passed))),
+        (Some(passed), None) => return Err(Health::Failing(explanation(passed))),
+        _ => {}
     }
     raised(object, "ReplicaFailure", Health::Pending)?;
     let workload = Workload(object);
@@ -160,6 +162,9 @@ fn stateful_set(object: &Value) -> Check {
     let workload = Workload(object);
     let pods = workload.counts();
     exactly(workload, &[(pods.replicas, "created"), (pods.ready_replicas, "ready")])?;
+    if workload.min_ready_seconds() > 0 {
+        at_least(workload.replicas(), &[(pods.available_replicas, "available")])?;
+    }
     let partition = if workload.updates_on_delete() { 0 } else { workload.partition() };
     at_least(workload.replicas() - partition, &[(pods.updated_replicas, "updated")])?;
     // With OnDelete or a partition, its controller never moves `currentRevision` on.
@@ -198,6 +203,11 @@ fn at_least(wanted: i64, stages: &[(i64, &str)]) -> Check {
 /// All its replicas have reached each stage, and it has no other Pod.
 fn exactly(workload: Workload, stages: &[(i64, &str)]) -> Check {
     at_least(workload.replicas(), stages)?;
-    let extra = workload.counts().replicas - workload.replicas();
+    let pods = workload.counts();
+    let extra = pods.replicas - workload.replicas();
+    // The old ones stay for as long as a new one is not ready.
+    if extra > 0 {
+        at_least(pods.replicas, &[(pods.ready_replicas, "ready")])?;
+    }
     require(extra <= 0, &format!("{extra} old Pods have yet to go"))
 }

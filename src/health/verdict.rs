@@ -57,6 +57,9 @@ pub struct Expectation {
     pub binds_late: bool,
     /// The status has not changed since the spec did, so it may tell of the old spec.
     pub status_is_old: bool,
+    /// A Deployment whose progress deadline has passed: whether that was in the rollout of its present template.
+    /// `None` until its ReplicaSets have been read.
+    pub is_own_deadline: Option<bool>,
 }
 
 /// One rule: `Ok` if it finds nothing against the object.

@@ -18,6 +18,7 @@ pub fn cascades_on_delete(kind: &GroupKind) -> bool {
 }
 
 /// What goes with a Namespace or a CRD.
+#[derive(PartialEq, Eq, Hash)]
 pub enum Contents {
     InNamespace(String),
     OfKind(GroupKind),

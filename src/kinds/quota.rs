@@ -78,18 +78,13 @@ pub fn usage(name: &str, object: &Value) -> Quantity {
     }
 }
 
-/// The share of so many Pods of a workload, and of the PVCs that they get.
-pub fn of_pods(name: &str, workload: &Value, pods: i64) -> Quantity {
-    let one = match by_class(name).1 {
+/// The share of one Pod.
+pub fn of_pod(name: &str, pod: Pod) -> Quantity {
+    match name {
         "pods" | "count/pods" => Quantity::whole(1),
-        "requests.storage" | "persistentvolumeclaims" | "count/persistentvolumeclaims" => {
-            let claims = Workload(workload).claim_templates().iter();
-            claims.fold(Quantity::default(), |sum, claim| sum + usage(name, claim))
-        }
-        name if is_compute(name) => compute(name, Workload(workload).pod()),
+        _ if is_compute(name) => compute(name, pod),
         _ => Quantity::default(),
-    };
-    one * pods
+    }
 }
 
 fn by_class(name: &str) -> (Option<&str>, &str) {
@@ -102,7 +97,8 @@ fn is_compute(name: &str) -> bool {
             && name != "requests.storage"
 }
 
-/// Init containers run one by one, except sidecars. A request that is left out is the limit.
+/// As the server adds it up. An init container runs alone with the sidecars before it, and what the Pod states for
+/// itself replaces the sum. A request that is left out is the limit.
 fn compute(name: &str, pod: Pod) -> Quantity {
     let (side, name) =
         name.strip_prefix("limits.").map_or(("requests", name.trim_start_matches("requests.")), |it| ("limits", it));
@@ -110,7 +106,47 @@ fn compute(name: &str, pod: Pod) -> Quantity {
         let amounts = [side, "limits"].map(|side| &container.0["resources"][side][name]);
         amounts.into_iter().find_map(Quantity::from_json).unwrap_or_default()
     };
-    let (sidecars, first): (Vec<_>, Vec<_>) = pod.init_containers().partition(|it| it.is_sidecar());
-    let running = pod.app_containers().chain(sidecars).fold(Quantity::default(), |sum, it| sum + amount(it));
-    first.into_iter().map(amount).fold(running, Quantity::max)
+    let none = Quantity::default();
+    let mut sidecars = none;
+    let mut peak = none;
+    for container in pod.init_containers() {
+        peak = peak.max(sidecars + amount(container));
+        if container.is_sidecar() {
+            sidecars = sidecars + amount(container);
+        }
+    }
+    let of_containers = pod.app_containers().fold(sidecars, |sum, it| sum + amount(it)).max(peak);
+    let own = |side: &str| Quantity::from_json(&pod.spec()["resources"][side][name]);
+    let total = own(side).or(if of_containers == none { own("limits") } else { None }).unwrap_or(of_containers);
+    let overhead = Quantity::from_json(&pod.spec()["overhead"][name]).unwrap_or_default();
+    if side == "limits" && total == none { none } else { total + overhead }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_costs_what_the_server_charges() {
+        let app = |cpu: &str| json!({"resources": {"requests": {"cpu": cpu}}});
+        let sidecar = |cpu: &str| json!({"restartPolicy": "Always", "resources": {"requests": {"cpu": cpu}}});
+        for (spec, name, expected) in [
+            (json!({"containers": [app("1"), app("2")]}), "cpu", "3"),
+            (json!({"containers": [{"resources": {"limits": {"cpu": "2"}}}]}), "requests.cpu", "2"),
+            (json!({"initContainers": [app("4")], "containers": [app("1")]}), "requests.cpu", "4"),
+            (json!({"initContainers": [sidecar("2"), app("4")], "containers": [app("1")]}), "requests.cpu", "6"),
+            (json!({"initContainers": [app("4"), sidecar("2")], "containers": [app("1")]}), "requests.cpu", "4"),
+            (json!({"initContainers": [app("2"), sidecar("2")], "containers": [app("1")]}), "requests.cpu", "3"),
+            (json!({"resources": {"requests": {"cpu": "5"}}, "containers": [app("1")]}), "requests.cpu", "5"),
+            (json!({"resources": {"limits": {"cpu": "5"}}, "containers": [{}]}), "requests.cpu", "5"),
+            (json!({"resources": {"limits": {"cpu": "5"}}, "containers": [app("1")]}), "requests.cpu", "1"),
+            (json!({"resources": {"limits": {"cpu": "5"}}, "containers": [app("1")]}), "limits.cpu", "5"),
+            (json!({"overhead": {"cpu": "1"}, "containers": [app("1")]}), "requests.cpu", "2"),
+            (json!({"overhead": {"cpu": "1"}, "containers": [app("1")]}), "limits.cpu", "0"),
+        ] {
+            assert_eq!(of_pod(name, Pod(&json!({"spec": spec}))).to_string(), expected, "{name} of {spec}");
+        }
+    }
 }

@@ -9,7 +9,7 @@ use crate::model::kind::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, RBAC, ROLE, ROLE_BI
 use crate::model::{GroupKind, ObjectId, json};
 
 /// Whom a binding gives its role to.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     Account(ObjectId),
     /// A `User` or a `Group`, and its name.
@@ -17,13 +17,6 @@ pub enum Subject {
 }
 
 impl Subject {
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Account(id) => &id.name,
-            Self::Other(_, name) => name,
-        }
-    }
-
     pub fn into_account(self) -> Option<ObjectId> {
         if let Self::Account(id) = self { Some(id) } else { None }
     }

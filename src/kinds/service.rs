@@ -1,12 +1,52 @@
 //! Services, and the addresses and ports that the server allocates to them.
 
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::pod;
 use crate::model::kind::SERVICE;
 use crate::model::{FieldPath, GroupKind, Live, json};
 
 pub fn is_load_balancer(kind: &GroupKind, body: &Value) -> bool {
     *kind == SERVICE && body["spec"]["type"] == "LoadBalancer"
+}
+
+/// Empty if its endpoints are somebody else's business.
+pub fn selector(service: &Value) -> BTreeMap<String, String> {
+    let is_alias = service["spec"]["type"] == "ExternalName";
+    if is_alias { BTreeMap::new() } else { BTreeMap::deserialize(&service["spec"]["selector"]).unwrap_or_default() }
+}
+
+/// One port of a Service, and where it leads.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Route {
+    pub port: i64,
+    pub protocol: String,
+    pub target: TargetPort,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TargetPort {
+    Number(i64),
+    Name(String),
+}
+
+pub fn routes(service: &Value) -> Vec<Route> {
+    let route = |entry: &Value| {
+        let port = entry["port"].as_i64()?;
+        let target = match Some(&entry["targetPort"]).filter(|target| is_given(target)) {
+            Some(Value::String(name)) => TargetPort::Name(name.clone()),
+            number => TargetPort::Number(number.and_then(Value::as_i64).unwrap_or(port)),
+        };
+        Some(Route { port, protocol: pod::protocol(entry), target })
+    };
+    json::items(&service["spec"]["ports"]).iter().filter_map(route).collect()
+}
+
+pub fn is_headless(service: &Value) -> bool {
+    service["spec"]["clusterIP"] == "None"
 }
 
 /// The key that Argo Rollouts keeps in the selector of a Service, if this is such a Service.
@@ -23,7 +63,7 @@ pub fn stays_headless(live: &Live, wanted: &Value) -> bool {
         && !is_given(&spec["clusterIP"])
         && !is_given(&spec["clusterIPs"][0])
         && spec["type"] != "ExternalName"
-        && live.body()["spec"]["clusterIP"] == "None"
+        && is_headless(&live.body())
 }
 
 /// Whether a Service of this type cannot be headless.

@@ -111,6 +111,13 @@ pub fn uses_pvc(stateful_set: &Value, pvc: &ObjectId) -> bool {
     ordinal_in(stateful_set, pvc).is_some_and(|ordinal| ordinals(stateful_set).contains(&ordinal))
 }
 
+/// The StatefulSets that could have made a PVC, by its name: `CLAIM-NAME-ORDINAL`.
+pub fn possible_makers(pvc: &ObjectId) -> Vec<ObjectId> {
+    let Some((prefix, _)) = pvc.name.rsplit_once('-').filter(|_| pvc.kind == PVC) else { return Vec::new() };
+    let names = prefix.match_indices('-').map(|(at, _)| &prefix[at + 1..]);
+    names.map(|name| ObjectId::new(STATEFUL_SET, pvc.namespace.as_deref(), name)).collect()
+}
+
 /// Whether a StatefulSet stops using some of its PVCs. With no `after`, it is deleted.
 pub fn drops_pvcs(before: &Value, after: Option<&Value>) -> bool {
     let claims = claim_names(before);

@@ -1,7 +1,7 @@
 //! Workloads: a typed view of one, and what is known about each kind.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::pod::Pod;
 use crate::model::kind::{
@@ -70,6 +70,10 @@ impl<'a> Workload<'a> {
         self.0["spec"]["updateStrategy"]["rollingUpdate"]["partition"].as_i64().unwrap_or(0)
     }
 
+    pub fn min_ready_seconds(self) -> i64 {
+        self.0["spec"]["minReadySeconds"].as_i64().unwrap_or(0)
+    }
+
     pub fn claim_templates(self) -> &'a [Value] {
         json::items(&self.0["spec"]["volumeClaimTemplates"])
     }
@@ -101,6 +105,11 @@ pub fn makes_pods(kind: &GroupKind) -> bool {
         || matches!(kind.to_ref(), DEPLOYMENT | STATEFUL_SET | REPLICA_SET | REPLICATION_CONTROLLER | POD | ROLLOUT)
 }
 
+/// Whether it makes Pods that run until they are stopped, unlike those of a Job.
+pub fn keeps_pods_running(kind: &GroupKind) -> bool {
+    makes_pods(kind) && !runs_to_an_end(kind)
+}
+
 pub fn is_per_node(kind: &GroupKind) -> bool {
     *kind == DAEMON_SET
 }
@@ -118,29 +127,23 @@ pub fn pod_count(kind: &GroupKind, object: &Value) -> i64 {
     }
 }
 
-/// How many Pods its controller leaves on the old template.
-pub fn held_back(kind: &GroupKind, object: &Value) -> i64 {
-    let workload = Workload(object);
-    let is_rolled = matches!(kind.to_ref(), DEPLOYMENT | STATEFUL_SET | DAEMON_SET | ROLLOUT);
-    if !is_rolled || workload.is_paused() || workload.updates_on_delete() { i64::MAX } else { workload.partition() }
+/// How many of its Pods are ready, by its status.
+pub fn ready_count(kind: &GroupKind, object: &Value) -> i64 {
+    match kind.to_ref() {
+        DAEMON_SET => Workload(object).counts().number_ready,
+        POD => Pod(object).is_ready().into(),
+        _ => Workload(object).counts().ready_replicas,
+    }
 }
 
-/// A Pod such as the workload's controller would create.
-pub fn sample_pod(workload: &Value) -> Value {
-    let template = Workload(workload).pod();
-    let mut spec = template.spec().clone();
-    let mut volumes = template.volumes().to_vec();
-    for claim in Workload(workload).claim_templates().iter().map(|claim| &claim["metadata"]["name"]) {
-        volumes.retain(|volume| volume["name"] != *claim);
-        volumes.push(json!({"name": claim, "persistentVolumeClaim": {"claimName": claim}}));
+/// Whether its status tells of Pods with an earlier template.
+pub fn has_old_pods(kind: &GroupKind, object: &Value) -> bool {
+    let pods = Workload(object).counts();
+    match kind.to_ref() {
+        DAEMON_SET => pods.updated_number_scheduled < pods.current_number_scheduled,
+        DEPLOYMENT | STATEFUL_SET | ROLLOUT => pods.updated_replicas < pods.replicas,
+        _ => false,
     }
-    if !volumes.is_empty() {
-        json::set(&mut spec, &["volumes"], volumes.into());
-    }
-    let prefix = format!("{}-", json::text(&workload["metadata"]["name"]));
-    let given = &template.0["metadata"];
-    let metadata = json!({"generateName": prefix, "labels": given["labels"], "annotations": given["annotations"]});
-    json!({"apiVersion": "v1", "kind": POD.name, "metadata": metadata, "spec": spec})
 }
 
 /// Whether a live workload may have Pods, which must be gone before it counts as gone.
@@ -153,18 +156,6 @@ pub fn has_pods(kind: &GroupKind, body: &Value) -> bool {
         }
         _ => false,
     }
-}
-
-/// Whether a StatefulSet waits for this Pod to be ready, although it is to replace it.
-pub fn is_stuck_pod(stateful_set: &Value, pod: &Live) -> bool {
-    let is_ready = |it: &Value| it["type"] == "Ready" && it["status"] == "True";
-    let ordinal = pod.id.name.rsplit('-').next().and_then(|digits| digits.parse::<i64>().ok());
-    let first = stateful_set["spec"]["ordinals"]["start"].as_i64().unwrap_or(0);
-    pod.meta.owner_references.iter().any(|owner| stateful_set["metadata"]["uid"] == *owner.uid)
-        && !pod.is_terminating()
-        && ordinal.is_some_and(|ordinal| ordinal - first >= held_back(&STATEFUL_SET.into(), stateful_set))
-        && pod.label("controller-revision-hash") != stateful_set["status"]["updateRevision"].as_str()
-        && !json::items(&pod.body()["status"]["conditions"]).iter().any(is_ready)
 }
 
 /// Whether an object of this kind can run to an end.

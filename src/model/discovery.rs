@@ -97,6 +97,10 @@ impl Resource {
         Self::namespaced(kind::RESOURCE_QUOTA, "v1", "resourcequotas").into()
     }
 
+    pub fn replica_sets() -> Arc<Self> {
+        Self::namespaced(kind::REPLICA_SET, "v1", "replicasets").into()
+    }
+
     pub fn self_subject_reviews() -> Arc<Self> {
         Self { stored: false, ..Self::cluster_scoped(kind::SELF_SUBJECT_REVIEW, "v1", "selfsubjectreviews") }.into()
     }

@@ -35,6 +35,7 @@ pub const EVENT: KindRef = kind(CORE, "Event");
 pub const LIST: KindRef = kind(CORE, "List");
 pub const LIMIT_RANGE: KindRef = kind(CORE, "LimitRange");
 pub const NAMESPACE: KindRef = kind(CORE, "Namespace");
+pub const NODE: KindRef = kind(CORE, "Node");
 pub const POD: KindRef = kind(CORE, "Pod");
 pub const POD_TEMPLATE: KindRef = kind(CORE, "PodTemplate");
 pub const PV: KindRef = kind(CORE, "PersistentVolume");

@@ -30,6 +30,8 @@ pub enum Note {
     /// In a report of several environments or sets, those that have this change.
     InRuns(Vec<String>),
     DeletesStuckPods,
+    /// New Pods get the requests of a Service as soon as they have started.
+    HasNoReadinessProbe,
     /// A CRD that a chart of this set brings too.
     SharedWith(SetId),
 
@@ -48,6 +50,10 @@ pub enum Note {
 
     // Deletes and releases.
     AlreadyTerminating,
+    /// The names of the Pods that use it, and are on their way out.
+    AwaitsOldPods(Vec<String>),
+    /// The workloads that take over from it, or from the Pods that use it.
+    AwaitsReady(Vec<ObjectId>),
     /// The groups whose API server is down.
     ApiUnavailable(Vec<String>),
     Cascades(CascadeRisk),
@@ -194,6 +200,9 @@ impl fmt::Display for Note {
                 write!(f, "webhook {name} does not answer; the write is retried until it does")
             }
             Self::AlreadyTerminating => f.write_str("it is terminating already, and is awaited"),
+            Self::AwaitsOldPods(names) => write!(f, "goes when its old Pods have gone: {}", some_of(names)),
+            Self::AwaitsReady(ids) => write!(f, "goes when the Pods of {} are ready", some_of(ids)),
+            Self::HasNoReadinessProbe => f.write_str("its new Pods have no readiness probe, so requests may be dropped"),
             Self::ApiUnavailable(groups) => {
                 write!(f, "the API server of {} does not answer, and the delete waits for it", some_of(groups))
             }

@@ -57,7 +57,7 @@ impl PlannedSet {
         }
         let has_failed = matches!(result, Err(Fault::Failed(_)));
         report(outcome, result);
-        if has_failed && may_roll_back {
+        if has_failed && may_roll_back && self.run.may_be_at_fault() {
             let result = self.roll_back(outcome, observer).await;
             report(outcome, result);
         }

@@ -163,8 +163,9 @@ impl Display {
             return;
         }
         if self.ui.is_interactive() {
-            // In a row that is cut to the terminal's width, the reason matters more than the long name of a kind.
-            return self.draw(&self.wait_lines(|object| object.replacen(CRD.name, "CRD", 1)));
+            // In a row that is cut to the terminal's width, the reason matters more than a long name.
+            let room = self.ui.width() / if self.ui.run_name().is_some() { 4 } else { 2 };
+            return self.draw(&self.wait_lines(|object| shorten(&object.replacen(CRD.name, "CRD", 1), room)));
         }
         let mut lines = self.wait_lines(|object| format!("waiting for {object}"));
         let is_news = !lines.is_empty() && self.unmentioned.take_if(|since| since.elapsed() >= FIRST_MENTION).is_some();
@@ -223,6 +224,16 @@ impl Display {
         }
         self.rows.resize_with(rows, || self.ui.bars.add(ProgressBar::no_length().with_style(style("{wide_msg}"))));
     }
+}
+
+/// Leaves out the middle: names tend to differ at their ends.
+fn shorten(text: &str, room: usize) -> String {
+    let letters = Vec::from_iter(text.chars());
+    if letters.len() <= room.max(1) {
+        return text.into();
+    }
+    let start = room / 3;
+    String::from_iter(letters[..start].iter().chain(&['…']).chain(&letters[letters.len() + 1 + start - room.max(1)..]))
 }
 
 /// One line, cut to the terminal's width.

@@ -248,6 +248,11 @@ impl Ui {
         rustix::termios::tcgetwinsize(io::stderr()).map_or(24, |size| size.ws_row.into())
     }
 
+    pub(super) fn width(&self) -> usize {
+        let columns = rustix::termios::tcgetwinsize(io::stderr()).map_or(0, |size| size.ws_col.into());
+        if columns == 0 { 80 } else { columns }
+    }
+
     /// Styled text as stderr would get it, for lines that are drawn in place.
     pub(super) fn for_stderr(&self, styled: &str) -> String {
         let text = self.for_people(styled);

@@ -9,7 +9,7 @@ use typed_index_collections::TiVec;
 
 use super::annotations::{Annotations, Wave};
 use super::release::record::{ReleaseKey, ReleaseRecord, ReleaseRecords};
-use crate::kinds::{order, workload};
+use crate::kinds::{order, storage, workload};
 use crate::model::{
     Cleanup, Code, FieldPath, GroupKind, HelmRelease, HookEvent, KeptReason, Manifest, ObjectId, Origin, Problem,
     ReleaseId, Rendered, Secrets, Target, Withheld,
@@ -182,6 +182,12 @@ impl DesiredObjects {
     pub(super) fn is_in_force(&self, id: &ObjectId) -> bool {
         let mut named = self.find(id).into_iter().chain(self.hooks_named(id).iter().copied());
         named.any(|index| matches!(self[index].hold, None | Some(Hold::Unchanged)))
+    }
+
+    /// The one that has this PVC from a claim template.
+    pub(super) fn stateful_set_using(&self, pvc: &ObjectId) -> Option<&Desired> {
+        let mut makers = storage::possible_makers(pvc).into_iter().filter_map(|id| self.ordinary_named(&id));
+        makers.find(|it| storage::uses_pvc(&it.body, pvc))
     }
 
     pub fn has(&self, id: &ObjectId) -> bool {

@@ -1,6 +1,7 @@
 //! Everything that a plan is made from, apart from the server's answers.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -32,6 +33,7 @@ pub struct Options {
     pub recheck: bool,
     /// Wait for every member to be ready. Destroys and post hooks come only after that.
     pub wait: bool,
+    pub soak: Soak,
     pub no_hooks: bool,
     pub create_namespace: bool,
     pub adopt: Vec<AdoptFrom>,
@@ -49,6 +51,27 @@ pub struct Options {
     pub no_prune: bool,
     /// The objects in which charts are to make up their values anew.
     pub regenerate: Vec<Filter>,
+}
+
+/// How long a set must stay ready after a sync.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Soak {
+    #[default]
+    None,
+    /// That of `--rollback-on-failure`. A set in which nothing has a status goes without.
+    Default,
+    Asked(Duration),
+}
+
+impl Soak {
+    pub fn length(self) -> Duration {
+        match self {
+            Self::None => Duration::ZERO,
+            // With no readiness probe, a Pod that crashes just after its start is ready first.
+            Self::Default => Duration::from_secs(10),
+            Self::Asked(length) => length,
+        }
+    }
 }
 
 impl Options {

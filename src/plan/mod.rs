@@ -19,6 +19,7 @@ mod inventory;
 mod links;
 mod observed;
 pub mod offline;
+pub mod old_pods;
 mod planner;
 mod question;
 mod release;
@@ -33,7 +34,7 @@ pub use annotations::{SHARED_WITH, is_create_only, is_kept, is_left_to_others, l
 pub use applied::applied_template;
 pub use desired::{DesiredIndex, DesiredObjects, Goal, Rollback};
 pub use fields::pull_secrets::RECORD as PULL_SECRETS;
-pub use inputs::{Inputs, Options};
+pub use inputs::{Inputs, Options, Soak};
 pub use inventory::{CHANGED_AT, Inventory, JobRecord};
 pub use links::{Known, check_offline};
 pub use observed::Observed;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Inventory, JobRecord, ReleaseKey, ReleaseRecord};
 use crate::kinds::workload;
 use crate::model::{
-    ApiError, Code, Discovery, Found, GroupKind, KubeContext, Live, ObjectId, Problem, Query, Unlistable,
+    ApiError, Code, Discovery, Found, GroupKind, KindRef, KubeContext, Live, ObjectId, Problem, Query, Unlistable,
 };
 
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct Observed {
     pub label: String,
     pub kube_context: KubeContext,
     pub discovery: Discovery,
+    /// By the server's clock.
+    pub read_at: Timestamp,
     pub inventory: Option<Inventory>,
     pub namespace_exists: bool,
     /// Those of the namespaces that the template uses without defining them.
@@ -34,6 +36,16 @@ impl Observed {
 
     pub fn live_members(&self) -> impl Iterator<Item = &Live> {
         self.members().map(|found| &found.live)
+    }
+
+    /// Those in a namespace, or with `None`, in any.
+    pub fn members_of(&self, kind: KindRef, namespace: Option<&str>) -> impl Iterator<Item = &Live> + use<'_> {
+        let first = ObjectId::new(kind, namespace, "");
+        let later = self.labelled.range(&first..).map(|(_, found)| &found.live);
+        let is_wanted = move |id: &ObjectId| {
+            id.kind == first.kind && (first.namespace.is_none() || id.namespace == first.namespace)
+        };
+        later.take_while(move |live| is_wanted(&live.id)).filter(|live| live.is_member(&self.label))
     }
 
     /// The object of this name, if it carries the set's label.

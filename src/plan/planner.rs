@@ -135,9 +135,6 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     let differences = checks::remaining_differences(inputs, &desired);
     let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &releases, &order) };
     describe_charts(inputs, &releases, &mut plan);
-    if inputs.goal.is_rollback() {
-        scope::note_stuck_pods(&mut plan);
-    }
     if let Some(problem) = checks::missing_namespace(inputs) {
         // The set that defines it would find it taken.
         let is_claimed = inputs.other_set_of(&ObjectId::of_namespace(&inputs.set.namespace)).is_some();
@@ -182,7 +179,7 @@ fn check_whole(inputs: Inputs, plan: &mut Plan, answers: &Answers) -> Result<(),
         return Err(halts.questions);
     }
     dependents.add_to(plan);
-    effects.add_to(plan, inputs.secrets);
+    effects.add_to(plan, inputs);
     // A preview first drops the effects that only the real cluster could tell.
     if !inputs.options.is_preview {
         plan.errors.extend(denied_effect::check(plan, inputs.options, &inputs.policy()));

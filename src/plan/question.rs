@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::kinds::crd;
+use crate::kinds::{crd, storage};
 use crate::model::{ApiError, Discovery, Live, ObjectId, Problem, Query, Resource, Target};
 
 /// A read or a dry run. A dry run of a live object names its resource version, so its answer is never reused for an
@@ -108,7 +108,11 @@ pub struct Answers {
 }
 
 impl Answers {
-    pub fn insert(&mut self, question: Question, answer: Result<Vec<Live>, ApiError>) {
+    /// A list is sorted, for [`in_namespace`] and [`with_prefix`].
+    pub fn insert(&mut self, question: Question, mut answer: Result<Vec<Live>, ApiError>) {
+        if let Ok(objects) = &mut answer {
+            objects.sort_by(|a, b| a.id.cmp(&b.id));
+        }
         self.objects.insert(question, answer);
     }
 
@@ -122,7 +126,7 @@ impl Answers {
         for question in questions {
             if question == Question::Discovery {
                 self.insert_discovery(discovery.clone());
-            } else {
+            } else if !self.objects.contains_key(&question) {
                 let answer = answer(&question);
                 self.insert(question, answer);
             }
@@ -208,4 +212,28 @@ impl Answers {
         self.objects
             .retain(|question, _| !matches!(question, Question::ApplyNew { target, .. } if ids.contains(&target.id)));
     }
+}
+
+/// The part of an answer that is in a namespace. With `None`, all of it.
+pub fn in_namespace<'a>(answer: &'a [Live], namespace: Option<&str>) -> &'a [Live] {
+    if namespace.is_some() { with_prefix(answer, namespace, "") } else { answer }
+}
+
+/// The objects of an answer whose names begin with `prefix`.
+pub fn with_prefix<'a>(answer: &'a [Live], namespace: Option<&str>, prefix: &str) -> &'a [Live] {
+    let rest = &answer[answer.partition_point(|it| (it.id.namespace.as_deref(), &*it.id.name) < (namespace, prefix))..];
+    &rest[..rest.partition_point(|it| it.id.namespace.as_deref() == namespace && it.id.name.starts_with(prefix))]
+}
+
+/// Those PVCs of an answer that have the name of one of a StatefulSet's, each with its ordinal.
+pub fn pvcs_of<'a>(answer: &'a [Live], stateful_set: &Value) -> Vec<(&'a Live, u64)> {
+    let namespace = stateful_set["metadata"]["namespace"].as_str();
+    let mut pvcs = Vec::new();
+    for prefix in storage::pvc_prefixes(stateful_set) {
+        let named = with_prefix(answer, namespace, &format!("{prefix}-")).iter();
+        pvcs.extend(named.filter_map(|pvc| Some((pvc, storage::ordinal_in(stateful_set, &pvc.id)?))));
+    }
+    pvcs.sort_by_key(|(pvc, _)| &pvc.id);
+    pvcs.dedup_by_key(|(pvc, _)| &pvc.id);
+    pvcs
 }

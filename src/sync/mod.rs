@@ -9,7 +9,6 @@ mod observe;
 
 mod probe;
 mod set_run;
-mod still_ready;
 mod wait;
 
 pub use context::{Activity, Entry, Event, Journal, Listener, RunContext, Settings};
@@ -17,7 +16,6 @@ pub use fault::Fault;
 pub use header::SetHeader;
 pub use observe::{list_together, observe};
 pub use set_run::{Intent, Planned, RenderAgain, SetRun};
-pub use still_ready::RecheckMode;
 pub use wait::ready::Readiness;
 pub use wait::tracked::Tracked;
 

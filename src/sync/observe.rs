@@ -119,6 +119,7 @@ async fn observe_once(
         label,
         kube_context,
         discovery,
+        read_at: cluster.now(),
         inventory,
         namespace_exists,
         terminating_namespaces,

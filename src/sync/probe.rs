@@ -94,7 +94,7 @@ async fn answer(cluster: &Cluster, question: &Question) -> Result<Vec<Live>, Api
             Some(cluster.create(target, body, Write { metadata_only: true, ..dry_run }).await?)
         }
         Question::AdmitPod(namespace, pod) => {
-            let dry_run = Write { strict: false, metadata_only: true, quiet: true, ..dry_run };
+            let dry_run = Write { strict: false, quiet: true, ..dry_run };
             Some(cluster.create(&Target::new(&Resource::pods(), Some(namespace), ""), pod, dry_run).await?)
         }
         Question::Patch(seen, patch) => Some(cluster.patch(&seen.target, Patch::Json(&patch.0), dry_run).await?),

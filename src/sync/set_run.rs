@@ -7,9 +7,8 @@ use futures::future::BoxFuture;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::execute::{self, Execution, RunState, WebhookRepair};
+use super::execute::{self, Execution, RunState, WebhookRepair, soak};
 use super::lock::Lock;
-use super::still_ready::{self, RecheckMode};
 use super::{Activity, Event, Fault, Journal, RunContext, SetHeader, observe, probe};
 use crate::cluster::Write;
 use crate::health::{self, Expectation};
@@ -152,9 +151,10 @@ impl SetRun {
         self.state.has_changes()
     }
 
-    /// Whether it has had to wait for a member to be ready.
-    pub fn has_waited(&self) -> bool {
-        self.state.has_waited()
+    /// After a failure: whether what the run has written may be the cause, as opposed to somebody's edit, a failed
+    /// read in a soak, or old Pods that are slow to go.
+    pub fn may_be_at_fault(&self) -> bool {
+        !self.state.is_release_absolved()
     }
 
     /// Whether the set worked before this run. An install that timed out may have become ready later.
@@ -188,12 +188,22 @@ impl SetRun {
         Ok((run, planned))
     }
 
-    /// Looks at the members afresh, after the run has succeeded.
-    pub async fn look_again(&self, planned: &Planned, mode: RecheckMode) -> Result<(), Fault> {
+    /// After the run has succeeded: waits until the members are ready once more. Returns for how long they have been so.
+    pub async fn ready_for(&self, planned: &Planned) -> Result<Duration, Fault> {
         if self.intent.goal.is_delete() {
+            return Ok(if self.has_written() { Duration::ZERO } else { Duration::MAX });
+        }
+        soak::ready_for(self.execution(planned)).await
+    }
+
+    /// After the run has succeeded: fails unless the members stay ready and unchanged for so long.
+    pub async fn soak(&self, planned: &Planned, length: Duration) -> Result<(), Fault> {
+        if self.intent.goal.is_delete() {
+            self.context.emit(Event::Began { doing: Activity::Soaking(length), total: 0 });
+            tokio::time::sleep(length).await;
             return Ok(());
         }
-        still_ready::check(self.execution(planned), &self.observe_afresh().await?, mode).await
+        soak::of_stage(self.execution(planned), length).await
     }
 
     /// Every change with its outcome.

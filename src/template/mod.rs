@@ -34,4 +34,4 @@ pub use header::check_set;
 pub use helm::{Brought, ChartCluster, ChartView, HelmRecord, LiveObject};
 pub use root_files::{Options, RootFiles};
 pub use source::{Source, tidy};
-pub use stack::{ClusterEntry, SetEntry, Stack, Stage};
+pub use stack::{ClusterEntry, SetEntry, Stack, Stage, parse_soak};

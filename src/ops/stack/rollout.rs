@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use futures::{StreamExt, stream};
-use jiff::Timestamp;
 use tokio::sync::Mutex;
-use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use crate::model::{Code, Problem, Problems};
@@ -16,11 +14,8 @@ use crate::ops::{Observer, Request, SetEvent, SetOutcome, Shown, Verb};
 use crate::plan::Plan;
 use crate::plan::guards::max_deletes;
 use crate::plan::guards::stale_plan::{self, Difference};
-use crate::sync::{Activity, Event, Fault, RecheckMode};
+use crate::sync::{Activity, Event, Fault};
 use crate::template;
-
-/// How often a soak looks whether a member has failed.
-const SOAK_POLL: Duration = Duration::from_secs(10);
 
 pub struct Rollout<'a> {
     request: &'a Request,
@@ -102,7 +97,7 @@ impl<'a> Rollout<'a> {
         let result = set.execute(outcome, review).await;
         let has_written = set.run.has_written();
         self.observer.on(outcome, SetEvent::Executed { succeeded: result.is_ok() });
-        self.end(outcome, set, result, true).await;
+        self.end(outcome, set, result).await;
         has_written
     }
 
@@ -134,22 +129,17 @@ impl<'a> Rollout<'a> {
         Ok(())
     }
 
-    async fn end(
-        &self,
-        outcome: &mut SetOutcome,
-        set: &mut PlannedSet,
-        result: Result<(), Fault>,
-        may_roll_back: bool,
-    ) {
+    async fn end(&self, outcome: &mut SetOutcome, set: &mut PlannedSet, result: Result<(), Fault>) {
         if result.is_err() {
             self.has_failed.set(true);
             self.failed.cancel();
         }
-        let may_roll_back = may_roll_back && self.request.rollback_on_failure && !self.stop.is_cancelled();
+        let may_roll_back = self.request.rollback_on_failure && !self.stop.is_cancelled();
         set.finish(outcome, self.observer, result, may_roll_back, || self.stop.is_cancelled()).await;
     }
 
-    /// A set may have broken since it was ready, so all are looked at again, and once more after the soak.
+    /// A set may have broken since it was ready, so all are looked at again. The soak lasts until the last of them
+    /// has been ready for that long.
     async fn guard_next_stage(&self, stage: &mut [ClusterRuns], soak: Duration) {
         let mut sets = Vec::new();
         for run in stage.iter_mut().flat_map(|cluster| &mut cluster.runs) {
@@ -157,70 +147,56 @@ impl<'a> Rollout<'a> {
                 sets.push((outcome, &mut **set));
             }
         }
-        if sets.iter().any(|(_, set)| set.run.has_written()) {
-            let look = async |(outcome, set): &mut (&mut SetOutcome, &mut PlannedSet)| {
-                set.run.context().emit(Event::Began { doing: Activity::Reading, total: 0 });
-                let result =
-                    self.failed.run_until_cancelled(set.run.look_again(&set.planned, RecheckMode::Waits)).await;
-                self.end_if_broken(outcome, set, result).await;
-            };
-            join_all(sets.iter_mut().map(look)).await;
+        if soak.is_zero() && !sets.iter().any(|(_, set)| set.run.has_written()) {
+            return;
         }
-        let left_of = |set: &PlannedSet| {
-            if set.run.has_written() || set.run.has_waited() {
-                return soak;
-            }
-            soak_left(soak, set.planned.observed.changed_at(), set.run.context().cluster.now())
+        let look = async |(outcome, set): &mut (&mut SetOutcome, &mut PlannedSet)| {
+            set.run.context().emit(Event::Began { doing: Activity::Reading, total: 0 });
+            let result = self.failed.run_until_cancelled(set.run.ready_for(&set.planned)).await;
+            self.end_if_broken(outcome, set, result).await
         };
-        let left = sets.iter().map(|(_, set)| left_of(set)).max().unwrap_or_default();
+        let served = join_all(sets.iter_mut().map(look)).await.into_iter().flatten().min();
+        let left = soak.saturating_sub(served.unwrap_or(soak));
         if left.is_zero() {
             return;
         }
         let watch = async |(outcome, set): &mut (&mut SetOutcome, &mut PlannedSet)| {
-            let result = self.failed.run_until_cancelled(soak_set(set, left, soak)).await;
+            let result = self.failed.run_until_cancelled(set.run.soak(&set.planned, left)).await;
             self.end_if_broken(outcome, set, result).await;
         };
         join_all(sets.iter_mut().map(watch)).await;
     }
 
-    /// `None` is that another set has failed first.
-    async fn end_if_broken(&self, outcome: &mut SetOutcome, set: &mut PlannedSet, result: Option<Result<(), Fault>>) {
+    /// A `result` of `None` is that another set has failed first.
+    async fn end_if_broken<T>(
+        &self,
+        outcome: &mut SetOutcome,
+        set: &mut PlannedSet,
+        result: Option<Result<T, Fault>>,
+    ) -> Option<T> {
         set.run.context().emit(Event::Paused);
-        let Some(result @ Err(Fault::Failed(_))) = result else { return };
+        let mut problems = match result? {
+            Ok(value) => return Some(value),
+            Err(Fault::Failed(problems)) => problems,
+            Err(Fault::Stopped) => return None,
+        };
         self.failed.cancel();
-        // A failed read says nothing of the release, and a rollback would undo what somebody else has done.
-        let is_broken = matches!(&result, Err(Fault::Failed(all)) if all.0.iter().all(|it| matches!(it.code, Code::NotReady | Code::ObjectFailed)));
-        if is_broken {
+        for problem in &mut problems.0 {
+            problem.add_hint("the later stages have not begun");
+        }
+        let result = Err(problems.into());
+        if set.run.may_be_at_fault() {
             set.record_failure(&result).await;
         }
-        self.end(outcome, set, result, is_broken).await;
+        self.end(outcome, set, result).await;
+        None
     }
-}
-
-async fn soak_set(set: &PlannedSet, left: Duration, soak: Duration) -> Result<(), Fault> {
-    let end = Instant::now() + left;
-    let shown = Duration::from_secs(left.as_secs().max(1));
-    set.run.context().emit(Event::Began { doing: Activity::Soaking(shown), total: 0 });
-    while Instant::now() + SOAK_POLL < end {
-        sleep_until(Instant::now() + SOAK_POLL).await;
-        set.run.look_again(&set.planned, RecheckMode::Soaking).await?;
-    }
-    sleep_until(end).await;
-    set.run.look_again(&set.planned, RecheckMode::Soaked(soak)).await
 }
 
 /// Whether another cluster's turn depends on the sets of this stage being ready. `selected` has the stage of each cluster.
 pub fn is_watched(stages: &[template::Stage], stage: usize, selected: &[usize]) -> bool {
     let clusters = selected.iter().filter(|other| **other == stage).count();
     selected.iter().any(|other| *other > stage) || stages[stage].parallel.is_some_and(|limit| clusters > limit)
-}
-
-/// For a set that the run has left as it was. Its soak counts from its last change, so that running again neither skips
-/// a soak that was cut short nor repeats one that is over.
-fn soak_left(soak: Duration, changed_at: Option<Timestamp>, now: Timestamp) -> Duration {
-    // Both times are cut to whole seconds.
-    let passed = changed_at.and_then(|then| Duration::try_from(now.duration_since(then)).ok()).unwrap_or_default();
-    soak.saturating_sub(passed.saturating_sub(Duration::from_secs(1)))
 }
 
 #[cfg(test)]
@@ -235,15 +211,6 @@ mod tests {
             [(0, &[0, 1][..], true), (0, &[0, 0], false), (1, &[0, 1, 1], false), (1, &[1, 1, 1], true)]
         {
             assert_eq!(is_watched(&stages, stage, selected), expected, "{stage} of {selected:?}");
-        }
-    }
-
-    #[test]
-    fn a_soak_counts_from_the_last_change() {
-        let now = Timestamp::from_second(1000).unwrap();
-        for (changed_at, left) in [(None, 300), (Some(1000), 300), (Some(2000), 300), (Some(899), 200), (Some(0), 0)] {
-            let changed_at = changed_at.map(|second| Timestamp::from_second(second).unwrap());
-            assert_eq!(soak_left(Duration::from_secs(300), changed_at, now), Duration::from_secs(left));
         }
     }
 }

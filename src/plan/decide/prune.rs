@@ -7,7 +7,7 @@ use super::verdict::Draft;
 use super::{retention, shared_crd};
 use crate::kinds::cascade::Contents;
 use crate::kinds::{namespace, workload};
-use crate::model::{Action, Change, Checked, Found, HookEvent, Live, Note, ObjectId, Owner, Rejection, Release, json};
+use crate::model::{Action, Change, Checked, Found, Live, Note, ObjectId, Owner, Rejection, Release, json};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::pvc_in_use;
@@ -34,7 +34,7 @@ pub fn decide(state: &DecisionState, member: &Found, answers: &Answers) -> Resul
         return Ok(release(member, Release::HoldsKept(impact.kept)));
     }
     let mut notes = cascade_delete::check(&live.id, &impact, inputs.options)?;
-    pvc_in_use::check(inputs, live, answers)?;
+    pvc_in_use::check(inputs, &state.pvc_users, live, answers)?;
     notes.extend(unavailable_apis(state, &live.id));
     notes.extend(retention::on_delete(inputs, live, answers)?);
     if !needs_dry_run(state, &live.id) {
@@ -93,12 +93,10 @@ fn reason_to_release(state: &DecisionState, live: &Live) -> Option<Release> {
     }
     let contents = Contents::of(live)?;
     let inputs = state.inputs;
-    let kept = inputs.observed.live_members().filter(|other| !inputs.prunes(other)).map(|other| &other.id);
-    let applied = inputs.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete)).map(|it| it.id());
     // A delete of a set that others still need is refused by the cascade guard.
     let gives_way = !inputs.is_delete_command();
     let of_others = || if gives_way { inputs.stack.owners.first_among(&contents, inputs.set) } else { None };
-    if let Some(staying) = applied.chain(kept).find(|id| contents.include(id)).or_else(of_others) {
+    if let Some(staying) = state.staying_among(&contents).or_else(of_others) {
         return Some(Release::HoldsStaying(staying.clone()));
     }
     if live.id == ObjectId::of_namespace(&inputs.set.namespace) && !inputs.deletes_inventory() {

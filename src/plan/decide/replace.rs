@@ -29,7 +29,7 @@ pub fn decide(subject: &Subject, live: &Live, change: &Immutable) -> Result<Draf
         immutable_field::check_settles(subject.desired, change, &live.body(), &new)?;
     }
     immutable_field::check(inputs, subject.desired, live, &reason, &change.named)?;
-    pvc_in_use::check(inputs, live, answers)?;
+    pvc_in_use::check(inputs, &subject.state.pvc_users, live, answers)?;
     let notes = &mut draft.step.change.notes;
     if let Operation::Apply(apply) = &mut draft.step.operation
         && keeps_pods(live, &subject.body, change)

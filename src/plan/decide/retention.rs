@@ -7,7 +7,7 @@ use crate::kinds::workload::Workload;
 use crate::model::kind::{POD, STATEFUL_SET};
 use crate::model::{CascadeRisk, Code, Live, Note, OwnerReference, Problem, Query, Resource};
 use crate::plan::guards::garbage_collection;
-use crate::plan::{Answers, Halt, Inputs, Question};
+use crate::plan::{Answers, Halt, Inputs, Question, question};
 
 pub fn on_delete(inputs: Inputs, live: &Live, answers: &Answers) -> Result<Option<Note>, Halt> {
     if live.id.kind != STATEFUL_SET {
@@ -66,10 +66,9 @@ fn deleted_pvcs(
     };
     let mut ids = Vec::new();
     let mut refusals = Vec::new();
-    for pvc in pvcs.iter().filter(|pvc| !pvc.is_terminating()) {
+    for (pvc, ordinal) in question::pvcs_of(pvcs, &body).into_iter().filter(|(pvc, _)| !pvc.is_terminating()) {
         // Any other owner holds it.
         let is_own = |owner: &OwnerReference| owner.uid == stateful_set.meta.uid || owner.group_kind() == POD;
-        let Some(ordinal) = storage::ordinal_in(&body, &pvc.id) else { continue };
         if goes(pvc, ordinal) && pvc.meta.owner_references.iter().all(is_own) {
             let cause = format!("by the retention policy of {id}");
             let hint = format!("first sync that with persistentVolumeClaimRetentionPolicy.{policy}: Retain");

@@ -1,13 +1,16 @@
 //! What every decision may consult: the inputs, and the verdicts so far.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
 use super::verdict::{ReleaseRuns, Verdict};
+use crate::kinds::cascade::Contents;
 use crate::kinds::{admission, workload};
-use crate::model::{Found, ObjectId};
+use crate::model::{Found, HookEvent, ObjectId};
 use crate::plan::desired::{Desired, PerDesired};
+use crate::plan::guards::pvc_in_use::PvcUsers;
 use crate::plan::release::life_cycle::ReleaseRun;
 use crate::plan::release::wanted::job_digest;
 use crate::plan::{DesiredIndex, Halt, Inputs, is_kept};
@@ -20,6 +23,9 @@ pub struct DecisionState<'a> {
     pub webhooks: BTreeMap<String, ObjectId>,
     /// Worked out once: with a secret in it, a digest is slow on purpose.
     pub job_digests: PerDesired<Option<String>>,
+    /// For each Namespace and CRD, the first object that stays in it.
+    staying: OnceLock<HashMap<Contents, ObjectId>>,
+    pub pvc_users: PvcUsers,
     pub verdicts: PerDesired<Option<Verdict>>,
     /// Known once the ordinary objects have their verdicts.
     pub releases: Option<ReleaseRuns>,
@@ -39,6 +45,8 @@ impl<'a> DecisionState<'a> {
             pruned: observed.members().filter(|found| !staying.contains(&found.live.meta.uid)).collect(),
             webhooks: webhooks(inputs),
             job_digests: objects.iter().map(|it| is_recorded(it).then(|| job_digest(inputs, it))).collect(),
+            staying: OnceLock::new(),
+            pvc_users: PvcUsers::default(),
             releases: None,
             verdicts: objects.iter().map(|desired| held(inputs, desired)).collect(),
             deadlocked: false,
@@ -66,13 +74,37 @@ impl<'a> DecisionState<'a> {
         Ok(!matches!(self.verdict(index)?, Some(Verdict::Unchanged(_) | Verdict::NoStep)))
     }
 
+    pub fn staying_among(&self, contents: &Contents) -> Option<&ObjectId> {
+        let inputs = self.inputs;
+        let index = || {
+            let applied = inputs.desired().iter().filter(|it| !it.event().is_some_and(HookEvent::is_delete));
+            let kept = inputs.observed.live_members().filter(|live| !inputs.prunes(live));
+            let mut first = HashMap::new();
+            for id in applied.map(Desired::id).chain(kept.map(|live| &live.id)) {
+                for contents in id
+                    .namespace
+                    .clone()
+                    .map(Contents::InNamespace)
+                    .into_iter()
+                    .chain([Contents::OfKind(id.kind.clone())])
+                {
+                    first.entry(contents).or_insert_with(|| id.clone());
+                }
+            }
+            first
+        };
+        self.staying.get_or_init(index).get(contents)
+    }
+
     /// The pruned members that are not marked to be kept.
     pub fn to_delete(&self) -> impl Iterator<Item = &Found> {
         self.pruned.iter().copied().filter(|found| !is_kept(&found.live))
     }
 
     pub fn deletes(&self, id: &ObjectId) -> bool {
-        self.to_delete().any(|found| found.live.id == *id)
+        self.pruned
+            .binary_search_by(|found| found.live.id.cmp(id))
+            .is_ok_and(|index| !is_kept(&self.pruned[index].live))
     }
 }
 

@@ -22,11 +22,11 @@ pub fn find(inputs: Inputs, plan: &Plan, dependents: &Dependents, answers: &Answ
     let workloads = Workloads::of(&world);
     let mut effects = Effects::default();
     restart::find(&world, &workloads, &mut effects);
-    downtime::find(&world, &workloads, &mut effects);
+    let crowding = pod_rejected::find(&world, &workloads, &mut effects);
+    downtime::find(&world, &workloads, &crowding, &mut effects);
     data_loss::find(&world, &mut effects);
     broken_reference::find(&world, &workloads, &mut effects);
     stale_config::find(&world, &workloads, &mut effects);
-    pod_rejected::find(&world, &workloads, &mut effects);
     access::find(&world, &mut effects);
 
     world.finish().map(|()| effects)

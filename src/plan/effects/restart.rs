@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::{Effects, Workloads, World};
 use crate::diff;
 use crate::kinds::workload::Workload;
+use crate::model::kind::STATEFUL_SET;
 use crate::model::words::{count, some_of};
-use crate::model::{Effect, EffectType, FieldPath, Segment, json};
+use crate::model::{Effect, EffectType, FieldPath, Note, Segment, json};
 use crate::plan::fields::restart::STAMP;
 
 pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
@@ -14,6 +15,9 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
         let (Some(step), Some(before), Some(after)) = (workload.step, &workload.before, &workload.after) else {
             continue;
         };
+        if workload.id.kind == STATEFUL_SET && !is_settled(before) && !world.inputs.options.is_preview {
+            effects.note(step, Note::DeletesStuckPods);
+        }
         let (before, after) = diff::masked(Value::clone(before), Value::clone(after), world.inputs.secrets);
         let old = Workload(&before).pod().0;
         let new = Workload(&after).pod().0;
@@ -29,6 +33,14 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
         let message = format!("{pods} {verb}: {}", some_of(&reasons));
         effects.add(step, Effect::new(EffectType::Restart, message, [workload.id.clone()]));
     }
+}
+
+/// If not, a StatefulSet may wait for a Pod that is not ready, even when the template that broke it has been replaced.
+fn is_settled(stateful_set: &Value) -> bool {
+    let status = &stateful_set["status"];
+    status["observedGeneration"] == stateful_set["metadata"]["generation"]
+        && status["currentRevision"] == status["updateRevision"]
+        && Workload(stateful_set).counts().ready_replicas >= Workload(stateful_set).replicas()
 }
 
 /// Labels and annotations are told one by one, even where their whole map is new.

@@ -30,7 +30,7 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
         };
         let mut ours = Vec::new();
         let mut pending = Vec::new();
-        for it in workloads.beside(id).filter(|it| it.has_running_pods() && !it.renews_all_pods()) {
+        for it in workloads.naming(id).filter(|it| it.has_running_pods() && !it.renews_all_pods()) {
             if it.before.as_deref().is_some_and(goes_stale) && !it.after.as_deref().is_some_and(is_reloaded) {
                 // A partial sync or a rollback has left it out.
                 let is_pending = it.step.is_none() && it.before.as_ref().is_some_and(|before| restarts_on(before, id));
@@ -50,7 +50,8 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
             Ok(pods) => {
                 let is_of_job =
                     |pod: &RunningPod| pod.live.meta.owner_references.iter().any(|owner| owner.group_kind() == JOB);
-                let others = pods.iter().filter(|pod| workloads.owner_of(pod).is_none() && !is_of_job(pod));
+                let others =
+                    pods.naming(id).filter(|pod| pod.stays() && workloads.owner_of(pod).is_none() && !is_of_job(pod));
                 let others = others.filter(|pod| goes_stale(&pod.body)).map(|pod| pod.live.id.clone());
                 report(others.collect(), "outside the set, ", "");
             }

@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::world::{Hidden, StepIndex, World};
 use crate::kinds::workload::{self, Workload};
-use crate::model::kind::{DEPLOYMENT, POD, REPLICATION_CONTROLLER, ROLLOUT};
-use crate::model::{Live, ObjectId, Selector, json};
+use crate::kinds::{controller, references, strategy};
+use crate::model::kind::POD;
+use crate::model::{Live, ObjectId};
 
 pub struct WorkloadChange {
     pub id: ObjectId,
@@ -18,7 +19,6 @@ pub struct WorkloadChange {
     pub after: Option<Rc<Value>>,
     /// It is deleted with its Pods, for good or to be created again.
     pub is_deleted: bool,
-    selector: Option<Selector>,
 }
 
 pub struct RunningPod {
@@ -26,68 +26,124 @@ pub struct RunningPod {
     pub body: Value,
 }
 
-type Pods = Result<Rc<[RunningPod]>, Hidden>;
+/// The Pods of one namespace that have not ended. Those that are being deleted are among them.
+#[derive(Default)]
+pub struct Pods {
+    pub all: Vec<RunningPod>,
+    by_workload: HashMap<ObjectId, Vec<usize>>,
+    by_reference: HashMap<ObjectId, Vec<usize>>,
+}
+
+type Namespace = Option<String>;
 
 /// Those in the namespaces where the plan does anything.
+#[derive(Default)]
 pub struct Workloads {
     pub all: Vec<WorkloadChange>,
-    pods: RefCell<HashMap<String, Pods>>,
+    by_id: HashMap<ObjectId, usize>,
+    by_namespace: HashMap<Namespace, Vec<usize>>,
+    /// By what their Pods name before the plan.
+    by_reference: HashMap<ObjectId, Vec<usize>>,
+    with_old_pods: HashMap<Namespace, Vec<usize>>,
+    pods: RefCell<HashMap<Namespace, Result<Rc<Pods>, Hidden>>>,
 }
 
 impl Workloads {
     pub fn of(world: &World) -> Self {
-        let mut all = Vec::new();
+        let mut this = Self::default();
         for it in world.transitions(workload::makes_pods) {
-            let change = WorkloadChange::new(&it.step.target.id, it.before.map(Rc::new), it.after.map(Rc::new));
-            let is_deleted = it.step.operation.deleted().is_some();
-            all.push(WorkloadChange { step: Some(it.index), is_deleted, ..change });
+            this.add(WorkloadChange {
+                id: it.step.target.id.clone(),
+                step: Some(it.index),
+                before: it.before.map(Rc::new),
+                after: it.after.map(Rc::new),
+                is_deleted: it.step.operation.deleted().is_some(),
+            });
         }
         let namespaces: HashSet<_> = world.steps.iter().map(|step| &step.target.id.namespace).collect();
         for live in world.inputs.observed.live_members() {
-            let id = &live.id;
-            if workload::makes_pods(&id.kind) && namespaces.contains(&id.namespace) && world.step_of(id).is_none() {
+            let id = live.id.clone();
+            if workload::makes_pods(&id.kind) && namespaces.contains(&id.namespace) && world.step_of(&id).is_none() {
                 let body = Some(Rc::new(live.body()));
-                all.push(WorkloadChange::new(id, body.clone(), body));
+                this.add(WorkloadChange { id, step: None, before: body.clone(), after: body, is_deleted: false });
             }
         }
-        Self { all, pods: RefCell::default() }
+        this
     }
 
-    pub fn beside(&self, id: &ObjectId) -> impl Iterator<Item = &WorkloadChange> {
-        self.all.iter().filter(|workload| workload.id.namespace == id.namespace)
+    fn add(&mut self, workload: WorkloadChange) {
+        let id = &workload.id;
+        let index = self.all.len();
+        self.by_id.entry(id.clone()).or_insert(index);
+        self.by_namespace.entry(id.namespace.clone()).or_default().push(index);
+        for named in workload.before.iter().flat_map(|it| references::all_named(it, id.namespace.as_deref())) {
+            self.by_reference.entry(named).or_default().push(index);
+        }
+        if workload.before.as_ref().is_some_and(|it| workload::has_old_pods(&id.kind, it)) {
+            self.with_old_pods.entry(id.namespace.clone()).or_default().push(index);
+        }
+        self.all.push(workload);
     }
 
-    /// The Pods in an object's namespace that have not ended and are not being deleted.
-    pub fn pods_beside(&self, world: &World, id: &ObjectId) -> Pods {
-        let namespace = id.namespace.clone().unwrap_or_default();
-        let read = || {
-            let pods = world.list(POD, Some(&namespace))?.into_iter().filter(|live| !live.is_terminating());
-            let pods = pods.map(|live| RunningPod { live: live.clone(), body: live.body() });
-            Ok(pods.filter(|pod| !workload::has_finished(&pod.live.id.kind, &pod.body)).collect())
-        };
-        self.pods.borrow_mut().entry(namespace.clone()).or_insert_with(read).clone()
+    pub fn beside(&self, id: &ObjectId) -> impl Iterator<Item = &WorkloadChange> + use<'_> {
+        self.by_namespace.get(&id.namespace).into_iter().flatten().map(|index| &self.all[*index])
+    }
+
+    /// Those whose Pods name an object before the plan.
+    pub fn naming(&self, id: &ObjectId) -> impl Iterator<Item = &WorkloadChange> + use<'_> {
+        self.by_reference.get(id).into_iter().flatten().map(|index| &self.all[*index])
+    }
+
+    /// Those whose last rollout has not finished.
+    pub fn with_old_pods_beside(&self, id: &ObjectId) -> impl Iterator<Item = &WorkloadChange> + use<'_> {
+        self.with_old_pods.get(&id.namespace).into_iter().flatten().map(|index| &self.all[*index])
+    }
+
+    pub fn pods_beside(&self, world: &World, id: &ObjectId) -> Result<Rc<Pods>, Hidden> {
+        let read = || Ok(Pods::new(world.list(POD, Some(id.namespace.as_deref().unwrap_or_default()))?).into());
+        self.pods.borrow_mut().entry(id.namespace.clone()).or_insert_with(read).clone()
     }
 
     pub fn owner_of(&self, pod: &RunningPod) -> Option<&WorkloadChange> {
-        let is_its_own = |workload: &&WorkloadChange| match &workload.selector {
-            // A Pod with the right labels may have been made by hand.
-            Some(selector) => selector.matches(&pod.live.meta.labels) && !pod.live.meta.owner_references.is_empty(),
-            None => workload.id == pod.live.id,
-        };
-        self.all.iter().filter(|workload| workload.id.namespace == pod.live.id.namespace).find(is_its_own)
+        controller::workloads_of(&pod.live).iter().find_map(|id| Some(&self.all[*self.by_id.get(id)?]))
+    }
+}
+
+impl Pods {
+    fn new(listed: &[Live]) -> Self {
+        let mut this = Self::default();
+        for live in listed {
+            let body = live.body();
+            if workload::has_finished(&live.id.kind, &body) {
+                continue;
+            }
+            for id in controller::workloads_of(live) {
+                this.by_workload.entry(id).or_default().push(this.all.len());
+            }
+            for id in references::all_named(&body, live.id.namespace.as_deref()) {
+                this.by_reference.entry(id).or_default().push(this.all.len());
+            }
+            this.all.push(RunningPod { live: live.clone(), body });
+        }
+        this
+    }
+
+    pub fn of(&self, workload: &ObjectId) -> impl Iterator<Item = &RunningPod> + use<'_> {
+        self.by_workload.get(workload).into_iter().flatten().map(|index| &self.all[*index])
+    }
+
+    pub fn naming(&self, id: &ObjectId) -> impl Iterator<Item = &RunningPod> + use<'_> {
+        self.by_reference.get(id).into_iter().flatten().map(|index| &self.all[*index])
+    }
+}
+
+impl RunningPod {
+    pub fn stays(&self) -> bool {
+        !self.live.is_terminating()
     }
 }
 
 impl WorkloadChange {
-    fn new(id: &ObjectId, before: Option<Rc<Value>>, after: Option<Rc<Value>>) -> Self {
-        let selector =
-            before.as_ref().map(|before| &before["spec"]["selector"]).and_then(|selector| match id.kind.to_ref() {
-                REPLICATION_CONTROLLER => Selector::from_json(&serde_json::json!({"matchLabels": selector})).ok(),
-                _ => Selector::from_json(selector).ok(),
-            });
-        Self { id: id.clone(), step: None, before, after, is_deleted: false, selector }
-    }
-
     /// Whether its Pods run until they are stopped, unlike those of a Job.
     pub fn runs_until_stopped(&self) -> bool {
         !workload::runs_to_an_end(&self.id.kind)
@@ -120,8 +176,8 @@ impl WorkloadChange {
         let (Some(before), Some(after)) = (&self.before, &self.after) else { return 0 };
         let staying = self.pods_before().min(self.pods_after());
         let updated = Workload(before).counts().updated_replicas;
-        let old = workload::held_back(&self.id.kind, before);
-        let new = workload::held_back(&self.id.kind, after);
+        let old = strategy::held_back(&self.id.kind, before);
+        let new = strategy::held_back(&self.id.kind, after);
         match (self.is_deleted, self.changes_template()) {
             (true, _) => 0,
             (false, true) => (staying - new.min(staying)).max(0),
@@ -136,23 +192,20 @@ impl WorkloadChange {
         self.is_deleted || self.pods_before() > 0 && self.rolling() >= self.pods_before().min(self.pods_after())
     }
 
-    /// Whether a rollout stops every old Pod before a new one is ready.
-    pub fn rolls_all_at_once(&self) -> bool {
-        let Some(after) = &self.after else { return false };
-        let spec = &after["spec"];
-        let pods = self.pods_after();
-        let limit = match self.id.kind.to_ref() {
-            DEPLOYMENT if Workload(after).recreates() => pods,
-            DEPLOYMENT => share_of(pods, &spec["strategy"]["rollingUpdate"]["maxUnavailable"]).unwrap_or(0),
-            ROLLOUT => 0,
-            _ => share_of(pods, &spec["updateStrategy"]["rollingUpdate"]["maxUnavailable"]).unwrap_or(1),
-        };
-        self.rolling() > 0 && self.renews_all_pods() && limit >= pods
+    /// How many Pods its rollout stops before a new one is ready.
+    pub fn max_unavailable(&self) -> i64 {
+        self.after.as_ref().map_or(0, |after| strategy::max_unavailable(&self.id.kind, after, self.pods_after()))
     }
-}
 
-/// A number, or a percentage that is rounded down.
-fn share_of(all: i64, amount: &Value) -> Option<i64> {
-    let percent = json::text(amount).strip_suffix('%').and_then(|text| text.parse::<i64>().ok());
-    amount.as_i64().or(percent.map(|percent| all.saturating_mul(percent) / 100))
+    /// Whether its rollout needs room for a new Pod beside all the old ones.
+    pub fn surges(&self) -> bool {
+        self.rolling() > 0 && self.max_unavailable() == 0
+    }
+
+    /// Whether every Pod that it has now stops before a new one is ready, if one comes.
+    pub fn stops_all_pods(&self) -> bool {
+        let rolls_all_at_once =
+            || self.rolling() > 0 && self.renews_all_pods() && self.max_unavailable() >= self.pods_after();
+        self.is_deleted || self.pods_after() == 0 || rolls_all_at_once()
+    }
 }

@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{ApiError, Effect, GroupKind, Live, Note, ObjectId, Query, Resource, Secrets, Target};
+use crate::model::kind::{CONFIG_MAP, SERVICE_ACCOUNT};
+use crate::model::{ApiError, Effect, GroupKind, KindRef, Live, Note, ObjectId, Query, Resource, Target};
 use crate::plan::checks::dependents::Dependents;
-use crate::plan::{Answers, Halt, Inputs, Operation, Plan, Question, Step, consent};
+use crate::plan::{Answers, Halt, Inputs, Operation, Plan, Question, Step, consent, question};
 
 /// Up to so many reads of one kind are cheaper than the list that has them all.
 const FEW: usize = 8;
@@ -38,15 +39,17 @@ pub struct World<'a> {
     pub steps: Vec<&'a Step>,
     pub dependents: &'a Dependents,
     answers: &'a Answers,
-    last_steps: HashMap<&'a ObjectId, StepIndex>,
+    last_steps: BTreeMap<&'a ObjectId, StepIndex>,
     also_deleted: HashMap<&'a ObjectId, StepIndex>,
+    /// For each step, the index of its phase. Those of the teardown come after the others.
+    phases: Vec<usize>,
     open: RefCell<HashSet<Question>>,
 }
 
 impl<'a> World<'a> {
     pub fn new(inputs: Inputs<'a>, plan: &'a Plan, dependents: &'a Dependents, answers: &'a Answers) -> Self {
         let steps: Vec<_> = plan.steps().collect();
-        let mut last_steps = HashMap::new();
+        let mut last_steps = BTreeMap::new();
         let mut also_deleted = HashMap::new();
         for (index, step) in steps.iter().enumerate() {
             last_steps.insert(&step.target.id, StepIndex(index));
@@ -54,7 +57,32 @@ impl<'a> World<'a> {
                 also_deleted.entry(id).or_insert(StepIndex(index));
             }
         }
-        Self { inputs, plan, steps, dependents, answers, last_steps, also_deleted, open: RefCell::default() }
+        let all_phases = plan.phases.iter().chain(&plan.teardown).enumerate();
+        let phases = all_phases.flat_map(|(index, phase)| std::iter::repeat_n(index, phase.steps.len())).collect();
+        Self { inputs, plan, steps, dependents, answers, last_steps, also_deleted, phases, open: RefCell::default() }
+    }
+
+    /// Whether a run may wait for this object to be ready.
+    pub fn can_await(&self, id: &ObjectId) -> bool {
+        self.inputs.desired().find(id).and_then(|index| self.plan.members.get(&index)).is_some_and(|it| !it.is_held)
+    }
+
+    /// Whether a step begins only once a member is ready, by `--wait`, a wave or a dependency.
+    pub fn awaits_before(&self, member: &ObjectId, step: StepIndex) -> bool {
+        let Some(member) = self.inputs.desired().find(member) else { return false };
+        let writes = &self.plan.phases;
+        if self.phases[step.0] >= writes.len() {
+            return self.inputs.options.wait || self.plan.awaited.contains(&member);
+        }
+        let mut seen = HashSet::new();
+        let mut open = vec![self.phases[step.0]];
+        while let Some(phase) = open.pop().map(|index| &writes[index]) {
+            if phase.waits_for.contains(&member) {
+                return true;
+            }
+            open.extend(phase.follows.iter().filter(|earlier| seen.insert(**earlier)));
+        }
+        false
     }
 
     pub fn transitions(&self, is_wanted: impl Fn(&GroupKind) -> bool) -> Vec<Transition<'a>> {
@@ -70,6 +98,13 @@ impl<'a> World<'a> {
             Operation::Apply(apply) => (apply.prior.live().map(Live::body), Some(apply.result())),
         };
         Transition { index, step, before, after }
+    }
+
+    /// The objects of a kind in a namespace that have a step.
+    pub fn planned(&self, kind: KindRef, namespace: Option<&str>) -> Vec<&'a ObjectId> {
+        let first = ObjectId::new(kind, namespace, "");
+        let later = self.last_steps.range::<ObjectId, _>(&first..).map(|(id, _)| *id);
+        later.take_while(|id| id.kind == first.kind && id.namespace == first.namespace).collect()
     }
 
     /// The step that writes or deletes an object, directly or through a controller.
@@ -116,24 +151,29 @@ impl<'a> World<'a> {
         self.inputs.stack.earlier.creates(id) || self.last_steps.contains_key(id) && matches!(self.before(id), Ok(None))
     }
 
+    pub fn is_made_by_kubernetes(&self, id: &ObjectId) -> bool {
+        matches!((id.kind.to_ref(), id.name.as_str()), (SERVICE_ACCOUNT, "default") | (CONFIG_MAP, "kube-root-ca.crt"))
+            || self.inputs.desired().stateful_set_using(id).is_some()
+    }
+
     pub fn is_new_namespace(&self, name: &str) -> bool {
         name == self.inputs.set.namespace && !self.inputs.observed.namespace_exists
             || self.will_be_created(&ObjectId::of_namespace(name))
     }
 
     /// The live objects of a kind, in one namespace or in all.
-    pub fn list(&self, kind: impl Into<GroupKind>, namespace: Option<&str>) -> Result<Vec<&'a Live>, Hidden> {
-        let Some(resource) = self.resource(&kind.into(), namespace)? else { return Ok(Vec::new()) };
+    pub fn list(&self, kind: impl Into<GroupKind>, namespace: Option<&str>) -> Result<&'a [Live], Hidden> {
+        let Some(resource) = self.resource(&kind.into(), namespace)? else { return Ok(&[]) };
         self.list_at(resource, namespace)
     }
 
-    pub fn list_at(&self, resource: &Arc<Resource>, namespace: Option<&str>) -> Result<Vec<&'a Live>, Hidden> {
+    pub fn list_at(&self, resource: &Arc<Resource>, namespace: Option<&str>) -> Result<&'a [Live], Hidden> {
         let query = Query::new(resource, namespace);
         let all = match self.answers.many(Question::List(Query::new(resource, None))) {
             Ok(Ok(all)) => all,
             _ => self.read(Question::List(query.clone()), &format!("list {query}"))?,
         };
-        Ok(all.iter().filter(|live| query.namespace.is_none() || live.id.namespace == query.namespace).collect())
+        Ok(question::in_namespace(all, query.namespace.as_deref()))
     }
 
     /// `None` until the answer is in.
@@ -179,7 +219,7 @@ impl<'a> World<'a> {
         let namespace = id.namespace.as_deref();
         let Some(resource) = self.resource(&id.kind, namespace)? else { return Ok(None) };
         if let Ok(Ok(all)) = self.answers.many(Question::List(Query::new(resource, namespace))) {
-            return Ok(all.iter().find(|live| live.id == *id));
+            return Ok(all.binary_search_by(|live| live.id.cmp(id)).ok().map(|index| &all[index]));
         }
         let question = Question::Get(Target::new(resource, namespace, &id.name));
         Ok(self.read(question, &format!("read {id}"))?.first())
@@ -207,6 +247,8 @@ impl<'a> World<'a> {
 pub struct Effects {
     effects: Vec<(StepIndex, Effect)>,
     notes: Vec<(StepIndex, Note)>,
+    /// The members that must be ready before a destroy.
+    waits: BTreeMap<StepIndex, Vec<ObjectId>>,
 }
 
 impl Effects {
@@ -229,7 +271,24 @@ impl Effects {
         self.notes.push((step, note));
     }
 
-    pub fn add_to(mut self, plan: &mut Plan, secrets: &Secrets) {
+    /// For an effect that a destroy avoids by waiting until these members are ready.
+    pub(super) fn wait(&mut self, step: StepIndex, members: Vec<ObjectId>) {
+        if !members.is_empty() {
+            self.notes.push((step, Note::AwaitsReady(members.clone())));
+            self.waits.insert(step, members);
+        }
+    }
+
+    pub fn add_to(mut self, plan: &mut Plan, inputs: Inputs) {
+        let secrets = inputs.secrets;
+        let mut first = 0;
+        for phase in plan.phases.iter_mut().chain(&mut plan.teardown) {
+            let end = first + phase.steps.len();
+            let members = self.waits.range(StepIndex(first)..StepIndex(end)).flat_map(|(_, members)| members);
+            phase.waits_for.extend(members.filter_map(|id| inputs.desired().find(id)));
+            plan.awaited.extend(&phase.waits_for);
+            first = end;
+        }
         self.effects.sort();
         self.effects.dedup();
         let mut steps: Vec<_> = plan.steps_mut().collect();

@@ -1,19 +1,19 @@
 //! A Namespace or a CRD must not take others' objects with it, unless `--allow-cascade` says so, and never a kept one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_json::Value;
 
 use crate::kinds::{cascade, crd, namespace, storage};
-use crate::model::kind::{API_SERVICE, ENDPOINTS, POD, SERVICE, STATEFUL_SET};
+use crate::model::kind::{API_SERVICE, ENDPOINTS, NAMESPACE, POD, SERVICE};
 use crate::model::words::some_of;
 use crate::model::{
     ApiError, CascadeRisk, Code, Discovery, HISTORY_OF, Live, Note, ObjectId, Owner, OwnerReference, PART_OF, Problem,
     Query, Resource, SetId, Target, Tool, json,
 };
 use crate::plan::checks::dependents::FEW_NAMESPACES;
-use crate::plan::question::NotFound;
-use crate::plan::{Answers, Halt, Inputs, Inventory, Options, Question, is_kept};
+use crate::plan::question::{self, NotFound};
+use crate::plan::{Answers, Halt, Inputs, Inventory, Observed, Options, Question, is_kept};
 
 /// What deleting an object would take with it.
 #[derive(Debug, Default)]
@@ -121,7 +121,7 @@ type Listed<'a> = (Query, Result<Vec<&'a Live>, &'a ApiError>);
 
 /// Where many Namespaces go, each kind is listed once for all of them, if the server allows that.
 fn list_all<'a>(queries: Vec<Query>, inputs: Inputs, answers: &'a Answers) -> Result<Vec<Listed<'a>>, Halt> {
-    let namespaces = inputs.observed.members().filter(|it| it.live.id.kind.is_namespace() && inputs.prunes(&it.live));
+    let namespaces = inputs.observed.members_of(NAMESPACE, None).filter(|live| inputs.prunes(live));
     let are_many = namespaces.take(FEW_NAMESPACES + 1).count() > FEW_NAMESPACES;
     let widest = |query: &Query| {
         Question::List(Query { namespace: if are_many { None } else { query.namespace.clone() }, ..query.clone() })
@@ -132,8 +132,8 @@ fn list_all<'a>(queries: Vec<Query>, inputs: Inputs, answers: &'a Answers) -> Re
     for query in queries {
         match answers.many(widest(&query))? {
             Ok(all) => {
-                let own = all.iter().filter(|live| query.namespace.is_none() || live.id.namespace == query.namespace);
-                lists.push((query.clone(), Ok(own.collect())));
+                let own = question::in_namespace(all, query.namespace.as_deref());
+                lists.push((query.clone(), Ok(own.iter().collect())));
             }
             Err(_) => refused.push(query),
         }
@@ -148,8 +148,10 @@ fn list_all<'a>(queries: Vec<Query>, inputs: Inputs, answers: &'a Answers) -> Re
 
 /// Whether the plan deletes the APIService of a group, which it does before any Namespace.
 pub fn prunes_api(inputs: Inputs, group: &str) -> bool {
-    let mut members = inputs.observed.live_members();
-    members.any(|live| live.id.kind == API_SERVICE && crd::served_group(&live.id) == Some(group) && inputs.prunes(live))
+    inputs
+        .observed
+        .members_of(API_SERVICE, None)
+        .any(|live| crd::served_group(&live.id) == Some(group) && inputs.prunes(live))
 }
 
 /// The members of a set and of those that its Stack deletes first, and what they generated.
@@ -158,9 +160,8 @@ struct OwnedObjects<'a> {
     discovery: &'a Discovery,
     answers: &'a Answers,
     inventories_and_leases: Vec<ObjectId>,
-    member_uids: HashSet<&'a str>,
-    member_ids: HashSet<&'a ObjectId>,
-    stateful_sets: Vec<Value>,
+    observed: &'a Observed,
+    members_of_others: HashMap<&'a ObjectId, &'a Live>,
     content_by_uid: HashMap<&'a str, &'a Live>,
 }
 
@@ -169,23 +170,32 @@ impl<'a> OwnedObjects<'a> {
     const DEEPEST: usize = 16;
 
     fn new(inputs: Inputs<'a>, discovery: &'a Discovery, content: &[&'a Live], answers: &'a Answers) -> Self {
-        let mut members: Vec<_> = inputs.observed.live_members().collect();
-        members.extend(inputs.stack.earlier.deleted().flat_map(|(_, members)| members));
+        let of_others = inputs.stack.earlier.deleted().flat_map(|(_, members)| members);
         let sets = || inputs.stack.earlier.deleted().map(|(set, _)| set).chain([inputs.set]);
         Self {
             labels: sets().map(SetId::label).collect(),
             discovery,
             answers,
             inventories_and_leases: sets().flat_map(Inventory::own_objects).collect(),
-            member_uids: members.iter().map(|live| live.meta.uid.as_str()).collect(),
-            member_ids: members.iter().map(|live| &live.id).collect(),
-            stateful_sets: members.iter().filter(|it| it.id.kind == STATEFUL_SET).map(|it| it.body()).collect(),
+            observed: inputs.observed,
+            members_of_others: of_others.map(|live| (&live.id, live)).collect(),
             content_by_uid: content.iter().map(|live| (live.meta.uid.as_str(), *live)).collect(),
         }
     }
 
     fn has(&self, set_label: &str) -> bool {
         self.labels.iter().any(|label| label == set_label)
+    }
+
+    fn member(&self, id: &ObjectId) -> Option<&'a Live> {
+        let own = self.observed.live(id).filter(|live| live.is_member(&self.observed.label));
+        own.or_else(|| self.members_of_others.get(id).copied())
+    }
+
+    /// An owner is in the namespace of what it owns, or in none.
+    fn is_member(&self, owner: &OwnerReference, of: &Live) -> bool {
+        let at = |namespace| self.member(&ObjectId::new(owner.group_kind(), namespace, &owner.name));
+        at(of.id.namespace.as_deref()).or_else(|| at(None)).is_some_and(|live| live.meta.uid == owner.uid)
     }
 
     fn includes(&self, live: &Live, depth: usize) -> Result<bool, Halt> {
@@ -195,7 +205,7 @@ impl<'a> OwnedObjects<'a> {
         }
         let namespace = live.id.namespace.as_deref();
         let is_of_our_service =
-            live.id.kind == ENDPOINTS && self.member_ids.contains(&ObjectId::new(SERVICE, namespace, &live.id.name));
+            live.id.kind == ENDPOINTS && self.member(&ObjectId::new(SERVICE, namespace, &live.id.name)).is_some();
         if self.inventories_and_leases.contains(&live.id)
             || live.id.kind.is_secret() && live.label(HISTORY_OF).is_some_and(|label| self.has(label))
             || namespace::is_in_every_namespace(live, self.discovery)
@@ -207,7 +217,7 @@ impl<'a> OwnedObjects<'a> {
             return Ok(false);
         }
         for reference in &live.meta.owner_references {
-            if self.member_uids.contains(reference.uid.as_str()) {
+            if self.is_member(reference, live) {
                 return Ok(true);
             }
             let resource = self.discovery.preferred(&reference.group_kind());
@@ -236,16 +246,16 @@ impl<'a> OwnedObjects<'a> {
         let is_made_by = |stateful_set: &Value| {
             let mut selector = json::entries(&stateful_set["spec"]["selector"]["matchLabels"]);
             storage::ordinal_in(stateful_set, &live.id).is_some()
-                && (selector.all(|(key, value)| live.label(key) == value.as_str())
-                    || self.member_ids.contains(&live.id))
+                && (selector.all(|(key, value)| live.label(key) == value.as_str()) || self.member(&live.id).is_some())
         };
-        self.stateful_sets.iter().any(is_made_by) && self.has_no_others_mark(live)
+        storage::possible_makers(&live.id).iter().filter_map(|id| self.member(id)).any(|it| is_made_by(&it.body()))
+            && self.has_no_others_mark(live)
     }
 
     /// Only then does a name say that an object is ours.
     fn has_no_others_mark(&self, live: &Live) -> bool {
         let owner = Owner::of(live);
-        let is_ours = |it: &OwnerReference| self.member_uids.contains(it.uid.as_str()) || it.group_kind() == POD;
+        let is_ours = |it: &OwnerReference| self.is_member(it, live) || it.group_kind() == POD;
         (owner.tool == Tool::Unknown || owner.tool == Tool::Set && self.has(&owner.name))
             && live.meta.owner_references.iter().all(is_ours)
     }

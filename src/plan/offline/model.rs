@@ -41,6 +41,7 @@ impl Model {
             label: set.label(),
             kube_context: KubeContext::placeholder(),
             discovery,
+            read_at: Default::default(),
             inventory: None,
             namespace_exists: true,
             terminating_namespaces: [].into(),
@@ -102,7 +103,8 @@ impl Model {
                 if query.labels.is_some() {
                     return Ok(Vec::new());
                 }
-                Ok(self.cluster.values().filter(|live| is_listed(&live.id)).cloned().collect())
+                let later = self.cluster.range(ObjectId::new(kind.clone(), query.namespace.as_deref(), "")..);
+                Ok(later.take_while(|(id, _)| is_listed(id)).map(|(_, live)| live.clone()).collect())
             }
             Question::Definition(_) => Ok(Vec::new()),
             // A user who may not make dry runs gets the same plan: unchecked, with diffs that are computed locally.

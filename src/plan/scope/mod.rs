@@ -10,5 +10,5 @@ mod undo;
 pub use filter::Filter;
 pub(super) use hold::as_applied;
 pub use partial::{Partial, Postponed, Previous};
-pub use rollback::{deleting_data, note_stuck_pods};
+pub use rollback::deleting_data;
 pub use undo::{RunProgress, undo};

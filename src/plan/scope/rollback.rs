@@ -10,15 +10,15 @@ use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::references;
 use crate::kinds::storage::{self, When};
 use crate::kinds::workload::{self, Workload};
-use crate::model::kind::{PVC, STATEFUL_SET};
+use crate::model::kind::PVC;
 use crate::model::{
-    FieldPath, GroupKind, Hook, HookEvent, KeptReason, Live, Manifest, Note, ObjectId, PART_OF, Problem, Scalar,
+    FieldPath, GroupKind, Hook, HookEvent, KeptReason, Live, Manifest, ObjectId, PART_OF, Problem, Scalar,
     SecretFields, Segment, Target, Withheld, json,
 };
 use crate::plan::annotations::{Annotations, Replace};
 use crate::plan::desired::{ALL_DATA, Desired, Hold};
 use crate::plan::inputs::release_label;
-use crate::plan::{Apply, DesiredObjects, Inputs, Operation, Plan, Prior, ReleaseKey, ReleaseRecord, Rollback, Step};
+use crate::plan::{DesiredObjects, Inputs, Plan, ReleaseKey, ReleaseRecord, Rollback, Step};
 use crate::ssa;
 
 impl Rollback {
@@ -218,22 +218,6 @@ pub fn deleting_data(plan: &Plan) -> impl Iterator<Item = &ObjectId> {
         own.into_iter().chain(step.change.also_deleted()).any(|id| is_data(&id.kind))
     };
     plan.steps().filter(deletes_data).map(|step| &step.target.id)
-}
-
-/// A StatefulSet waits for a Pod that is not ready, even when the template that broke it has been taken back.
-pub fn note_stuck_pods(plan: &mut Plan) {
-    for step in plan.steps_mut().filter(|step| step.target.id.kind == STATEFUL_SET) {
-        let Operation::Apply(Apply { prior: Prior::Updated(update), body, .. }) = &step.operation else { continue };
-        let now = update.live.body();
-        let status = &now["status"];
-        let is_settled = status["observedGeneration"] == now["metadata"]["generation"]
-            && status["readyReplicas"].as_i64().unwrap_or(0) >= workload::pod_count(&step.target.id.kind, &now);
-        let rolls = workload::held_back(&step.target.id.kind, body) != i64::MAX
-            && step.change.edited_paths().any(|path| path.starts_with("/spec/template/"));
-        if rolls && !is_settled {
-            step.change.notes.push(Note::DeletesStuckPods);
-        }
-    }
 }
 
 /// A hook that is no Job or Pod leaves an object that workloads go on using. A rollback restores it as an ordinary one.

@@ -245,6 +245,7 @@ impl Case {
             label,
             kube_context: KubeContext { name: Some("test".into()), kubeconfig: None },
             discovery,
+            read_at: "2026-01-01T00:00:00Z".parse().unwrap(),
             inventory: self.inventory.clone(),
             namespace_exists: true,
             terminating_namespaces: [].into(),

@@ -2,6 +2,7 @@
 
 mod data_loss;
 mod dependents;
+mod downtime;
 mod fixture;
 mod guards;
 mod handover;

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::execution::{CONFLICT_RETRIES, GRACE, LONGEST_PAUSE};
 use super::{Execution, recheck};
 use crate::cluster::{Mode, Patch, Precondition, Propagation, Write};
-use crate::kinds::workload;
+use crate::kinds::{controller, workload};
 use crate::model::kind::PVC;
 use crate::model::{
     ApiError, Code, Found, Live, MANAGER, Note, ObjectId, Outcome, Owner, PART_OF, Problem, Query, RELEASE_MANAGER,
@@ -128,7 +128,7 @@ pub async fn release(run: Execution<'_>, step: &Step, live: &Live) -> Result<(),
     Ok(())
 }
 
-/// Deletes the Pods that keep a StatefulSet from going back to an earlier template.
+/// Deletes the Pods that keep a StatefulSet from going on to its new template.
 /// The StatefulSet has been written, so a failure only warns.
 pub async fn delete_stuck_pods(run: Execution<'_>, stateful_set: &Target) {
     let id = &stateful_set.id;
@@ -158,7 +158,7 @@ async fn try_to_delete_stuck_pods(run: Execution<'_>, target: &Target) -> Result
     let pods = Resource::pods();
     let namespace = target.id.namespace.as_deref();
     for pod in cluster.list(&Query::new(&pods, namespace).labels(selector.to_string())).await? {
-        if workload::is_stuck_pod(&stateful_set, &pod) {
+        if controller::is_stuck_pod(&stateful_set, &pod) {
             let precondition = Precondition::same_object(&pod.meta.uid);
             let address = Target::new(&pods, namespace, &pod.id.name);
             match cluster.delete(&address, precondition, Propagation::Background, Mode::Real).await {

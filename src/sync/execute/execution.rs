@@ -89,6 +89,7 @@ struct Entries {
     jobs: Vec<(ObjectId, JobRecord)>,
     releases: Vec<(ReleaseKey, ReleaseRecord)>,
     has_waited: bool,
+    is_release_absolved: bool,
 }
 
 impl RunState {
@@ -143,6 +144,15 @@ impl RunState {
 
     pub fn has_waited(&self) -> bool {
         self.0.lock().has_waited
+    }
+
+    /// The run fails for a reason that says nothing against what it has written.
+    pub fn absolve_release(&self) {
+        self.0.lock().is_release_absolved = true;
+    }
+
+    pub fn is_release_absolved(&self) -> bool {
+        self.0.lock().is_release_absolved
     }
 
     pub fn has_changes(&self) -> bool {

@@ -6,6 +6,7 @@ mod execution;
 mod inventory;
 mod phases;
 mod recheck;
+pub mod soak;
 mod steps;
 
 pub use execution::{Execution, RunState};

@@ -10,13 +10,15 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::inventory::StoredInventory;
-use super::{Execution, delete, perform};
+use super::{Execution, delete, perform, soak};
 use crate::cluster::Cluster;
 use crate::health::{Expectation, Health};
-use crate::model::{Action, Found, ObjectId, Outcome, Summary};
+use crate::model::words::some_of;
+use crate::model::{Action, Found, Note, ObjectId, Outcome, Summary};
 use crate::plan::{DesiredIndex, JobRecord, Operation, Phase, Step};
 use crate::sync::lock::Lock;
 use crate::sync::wait::gone::await_finished;
+use crate::sync::wait::unused::OldPods;
 use crate::sync::{Activity, Entry, Event, Fault, Journal, Readiness, RunContext, Tracked};
 
 /// After a phase or a wait this long, the lock is looked at before anything more is written.
@@ -69,7 +71,8 @@ pub async fn execute(run: Execution<'_>, lock: Option<&Lock>, journal: &mut impl
 
 /// The waits of a plan that has nothing to write.
 pub async fn finish_waiting(run: Execution<'_>) -> Result<(), Fault> {
-    Phases::new(run, None).await_last().await
+    Phases::new(run, None).await_last().await?;
+    soak::of_sync(run).await
 }
 
 impl<'a> Phases<'a> {
@@ -106,6 +109,11 @@ impl<'a> Phases<'a> {
         }
         Fault::any(join_all(phases).await.into_iter().filter_map(Result::err))?;
         let waited = self.await_last().await;
+        // A release that fails its soak has pruned nothing, unless its prunes are all that there is to try.
+        let only_prunes = plan.phases.is_empty();
+        if waited.is_ok() && !only_prunes {
+            soak::of_sync(run).await?;
+        }
         let ready = self.ready.lock().await.clone();
         for (members, record) in &plan.records_once_ready {
             if members.iter().all(|index| ready.contains(index)) {
@@ -114,9 +122,23 @@ impl<'a> Phases<'a> {
         }
         waited?;
         for phase in &plan.teardown {
+            self.await_successors(phase).await?;
             self.run_phase(run, phase).await?;
         }
-        Ok(())
+        if only_prunes { soak::of_sync(run).await } else { Ok(()) }
+    }
+
+    /// What a phase of the teardown destroys may be all that serves until these members are ready.
+    async fn await_successors(&self, phase: &Phase) -> Result<(), Fault> {
+        let mut result = self.await_members(self.run, Vec::from_iter(phase.waits_for.clone())).await;
+        if let Err(Fault::Failed(problems)) = &mut result {
+            let is_held = |step: &&Step| step.change.notes.iter().any(|note| matches!(note, Note::AwaitsReady(_)));
+            let held = Vec::from_iter(phase.steps.iter().filter(is_held).map(|step| &step.target.id));
+            for problem in &mut problems.0 {
+                problem.add_hint(&format!("until it is ready, no sync prunes {}", some_of(&held)));
+            }
+        }
+        result
     }
 
     /// The inventory owns the record, so only one that exists already can be written beside it.
@@ -200,7 +222,12 @@ impl<'a> Phases<'a> {
             }
         }
         perform(run, &creates).await?;
+        let mut old_pods = OldPods::using(run.context, run.inputs, &mut rest).await?;
         perform(run, &rest).await?;
+        while let Some(unused) = old_pods.await_unused().await.inspect_err(|_| run.state.absolve_release())? {
+            self.verify_lock().await;
+            perform(run, &unused).await?;
+        }
         if hook.is_some() {
             self.await_members(run, Vec::from_iter(first.hook().map(|apply| apply.desired))).await?;
             self.verify_lock().await;
@@ -249,7 +276,8 @@ impl<'a> Phases<'a> {
                 members.push((index, member, target.id.clone()));
                 let cannot_opt_out = run.inputs.goal.is_delete();
                 let expectation = Expectation { runs: member.runs, cannot_opt_out, ..Expectation::default() };
-                tracked.push(Tracked::new(target, live, expectation).updated_from(member.live.as_ref()));
+                let earlier = if state.has_changes() { member.live.as_ref() } else { None };
+                tracked.push(Tracked::new(target, live, expectation).updated_from(earlier));
             }
         }
         drop(ready);

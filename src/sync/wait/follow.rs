@@ -26,6 +26,8 @@ pub struct Follower {
 pub enum WaitEvent {
     /// It may include objects that nobody asked about.
     Saw(Vec<(ObjectId, Seen)>),
+    /// The workloads of Pods that have changed, for a wait that watches those too.
+    PodsChanged(Vec<ObjectId>),
     Tick,
     Deadline,
 }

@@ -7,23 +7,26 @@ use futures::future::{join_all, try_join_all};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::diagnose;
+use super::diagnose::{self, Blockers};
 use super::follow::{Follower, Seen, WaitEvent};
 use crate::cluster::{Patch, Write};
 use crate::kinds::finalizers::{is_kubernetes_own, third_party};
 use crate::kinds::workload;
+use crate::model::words::some_of;
 use crate::model::{Code, Found, KubeContext, Live, ObjectId, Problem, Problems, Query, Resource, Target, patch};
 use crate::sync::{Event, Fault, RunContext};
 
 /// An empty Namespace takes five seconds, so there is nothing to look into before that.
 const FIRST_DIAGNOSIS: Duration = Duration::from_secs(7);
+/// Pods that are not gone by then are using their grace period.
+const FIRST_LOOK_AT_PODS: Duration = Duration::from_secs(1);
 const DIAGNOSIS_INTERVAL: Duration = Duration::from_secs(15);
 
 /// A terminating object, and what was last found to block it.
 struct Terminating {
     index: usize,
     found: Found,
-    blockers: Vec<String>,
+    blockers: Blockers,
 }
 
 type Remaining = BTreeMap<ObjectId, Terminating>;
@@ -35,10 +38,11 @@ pub async fn await_gone(context: &RunContext, objects: Vec<Found>, mut gone: imp
     follower.follow(&context.cluster, objects.iter().map(|found| &found.target), Query::metadata_only);
     let mut remaining = Remaining::new();
     for (index, found) in objects.into_iter().enumerate() {
-        remaining.insert(found.target.id.clone(), Terminating { index, found, blockers: Vec::new() });
+        remaining.insert(found.target.id.clone(), Terminating { index, found, blockers: Blockers::default() });
     }
     let mut deadline = context.deadline();
-    let mut next_diagnosis = Instant::now() + FIRST_DIAGNOSIS;
+    let has_pods = remaining.keys().any(|id| workload::makes_pods(&id.kind));
+    let mut next_diagnosis = Instant::now() + if has_pods { FIRST_LOOK_AT_PODS } else { FIRST_DIAGNOSIS };
     let mut may_force = context.settings.force_finalizers;
     while !remaining.is_empty() {
         match follower.next(deadline).await.map_err(|error| context.fault(error, "watch the teardown"))? {
@@ -58,7 +62,7 @@ pub async fn await_gone(context: &RunContext, objects: Vec<Found>, mut gone: imp
                 find_blockers(context, &mut remaining).await;
                 next_diagnosis = Instant::now() + DIAGNOSIS_INTERVAL;
             }
-            WaitEvent::Tick => {}
+            WaitEvent::Tick | WaitEvent::PodsChanged(_) => {}
             WaitEvent::Deadline => {
                 let forced = may_force && force_finalizers(context, &remaining).await?;
                 if !forced {
@@ -80,15 +84,29 @@ pub async fn await_gone(context: &RunContext, objects: Vec<Found>, mut gone: imp
 
 impl Terminating {
     fn reasons(&self, context: &RunContext) -> Vec<String> {
-        let held = context.secrets.scrub(&diagnose::held_by(&self.found.live, context.cluster.now()));
-        std::iter::once(held).chain(self.blockers.iter().cloned()).collect()
+        let now = context.cluster.now();
+        let draining = &self.blockers.draining;
+        let last = draining.iter().max_by_key(|pod| pod.meta.deletion_timestamp);
+        if let Some(left) = last.and_then(|pod| diagnose::grace_left(pod, now)) {
+            let pods = some_of(&Vec::from_iter(draining.iter().map(|pod| &pod.id)));
+            return vec![format!("{left} are left of the grace period of {pods}")];
+        }
+        let held = context.secrets.scrub(&diagnose::held_by(&self.found.live, now));
+        std::iter::once(held).chain(self.blockers.lines.iter().cloned()).collect()
     }
 
     fn problem(&self, context: &RunContext) -> Problem {
         let live = &self.found.live;
         let message =
             format!("{} is not gone after {}: {}", live.id, context.timeout(), self.reasons(context).join("\n"));
-        Problem::new(Code::DeleteStuck, message).object(&live.id).hint(way_out(live, context.cluster.kube_context()))
+        let is_draining =
+            !self.blockers.draining.is_empty() || diagnose::grace_left(live, context.cluster.now()).is_some();
+        let hint = if is_draining {
+            "run again when the grace period is over, or raise --timeout above it".into()
+        } else {
+            way_out(live, context.cluster.kube_context())
+        };
+        Problem::new(Code::DeleteStuck, message).object(&live.id).hint(hint)
     }
 }
 
@@ -132,7 +150,7 @@ pub async fn await_finished(context: &RunContext, target: &Target, earlier: &Liv
                 Seen::Present(live) => live.meta.uid != earlier.meta.uid || has_ended(live),
                 Seen::Gone(_) => true,
             }),
-            WaitEvent::Tick => id.kind.is_job() && no_pod_can_start(context, earlier).await,
+            WaitEvent::Tick | WaitEvent::PodsChanged(_) => id.kind.is_job() && no_pod_can_start(context, earlier).await,
             WaitEvent::Deadline => break,
         };
         if is_over {

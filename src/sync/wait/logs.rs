@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::cluster::{LogRange, WatchEvent};
-use crate::health;
+use crate::health::{self, Suspect};
 use crate::model::{ApiError, Container, Live, Logs, Query, Resource, Secrets, json};
 use crate::sync::{Event, RunContext};
 
@@ -23,7 +23,28 @@ const LINE_CHARACTERS: usize = 1000;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// `secrets` are those of [`Secrets::line_by_line`].
-pub async fn last_lines(context: &RunContext, secrets: &Secrets, container: &Container) -> Logs {
+pub async fn last_lines(context: &RunContext, secrets: &Secrets, suspect: &Suspect) -> Logs {
+    let mut logs = of_last_run(context, secrets, suspect).await;
+    let mut last_words = fit_to_show(&suspect.last_words, secrets);
+    // It may be the end of the logs over again.
+    if last_words.last().is_some_and(|line| !logs.lines.contains(line)) {
+        logs.lines.extend(last_words.split_off(last_words.len().saturating_sub(LINES)));
+        logs.note = None;
+    }
+    logs
+}
+
+async fn of_last_run(context: &RunContext, secrets: &Secrets, suspect: &Suspect) -> Logs {
+    let logs = last_lines_of(context, secrets, &suspect.container).await;
+    if logs.note.is_none() || !suspect.has_crashed() {
+        return logs;
+    }
+    // In a crash loop, the kubelet may have started the next run since, or have removed the one before.
+    let other = Container { previous: !suspect.container.previous, ..suspect.container.clone() };
+    Some(last_lines_of(context, secrets, &other).await).filter(|logs| logs.note.is_none()).unwrap_or(logs)
+}
+
+async fn last_lines_of(context: &RunContext, secrets: &Secrets, container: &Container) -> Logs {
     let mut lines = VecDeque::new();
     let read = context.cluster.read_logs(container, LogRange::Last(LINES), |line| {
         lines.push_back(line.to_owned());
@@ -33,6 +54,11 @@ pub async fn last_lines(context: &RunContext, secrets: &Secrets, container: &Con
         ControlFlow::Continue(())
     });
     let note = match timeout(TIMEOUT, read).await {
+        // The kubelet sends this as if the container had printed it.
+        Ok(Ok(())) if lines.len() == 1 && lines[0].starts_with("unable to retrieve container logs") => {
+            lines.clear();
+            "the kubelet has removed them".into()
+        }
         Ok(Ok(())) => "it printed nothing".into(),
         Ok(Err(error)) => why_unreadable(&error, secrets),
         Err(_) => format!("its node gave no answer for {}s", TIMEOUT.as_secs()),

@@ -10,31 +10,35 @@ use tokio::time::Instant;
 use super::diagnose;
 use super::follow::{Follower, WaitEvent};
 use super::logs::LogStreams;
+use super::pods::PodWatch;
 use super::tracked::Tracked;
 use crate::health::{self, Expectation, Health};
 use crate::kinds::{crd, storage, workload};
 use crate::model::words::some_of;
-use crate::model::{Gvk, ObjectId, Problems, Resource, Secrets, Target};
+use crate::model::{Code, Gvk, ObjectId, Problem, Problems, Query, Resource, Secrets, Target};
 use crate::sync::{Event, Fault, RunContext};
 
-const DIAGNOSIS_INTERVAL: Duration = Duration::from_secs(4);
+pub(super) const DIAGNOSIS_INTERVAL: Duration = Duration::from_secs(4);
 
 pub struct Readiness<'a> {
-    context: &'a RunContext,
-    tracked: BTreeMap<ObjectId, Tracked>,
+    pub(super) context: &'a RunContext,
+    pub(super) tracked: BTreeMap<ObjectId, Tracked>,
+    pub(super) pods: PodWatch,
     log_secrets: OnceLock<Secrets>,
 }
 
 impl<'a> Readiness<'a> {
     /// Judges each object by its known state.
     pub async fn new(context: &'a RunContext, mut objects: Vec<Tracked>) -> Self {
-        read_expectations(context, &mut objects).await;
+        let queries = if context.settings.pods_run { pod_queries(&objects) } else { Vec::new() };
+        let (pods, ()) =
+            tokio::join!(PodWatch::open(&context.cluster, queries), read_expectations(context, &mut objects));
         let mut tracked = BTreeMap::new();
         for mut one in objects {
-            one.assess(context);
+            one.assess(context, &pods);
             tracked.insert(one.target.id.clone(), one);
         }
-        Self { context, tracked, log_secrets: OnceLock::new() }
+        Self { context, tracked, pods, log_secrets: OnceLock::new() }
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Tracked> {
@@ -53,19 +57,20 @@ impl<'a> Readiness<'a> {
     /// Looks behind the objects that are not ready, failed ones first.
     pub async fn diagnose(&mut self) {
         let mut waiting: Vec<_> = self.tracked.values_mut().filter(|one| one.is_waiting()).collect();
-        waiting.sort_by_key(|one| !one.has_failed());
+        waiting.sort_by_cached_key(|one| !one.has_failed() && !one.needs_diagnosis());
         let mut diagnoses = Vec::new();
         for one in waiting.into_iter().take(diagnose::MOST) {
-            diagnoses.push(one.diagnose(self.context));
+            diagnoses.push(one.diagnose(self.context, &self.pods));
         }
         join_all(diagnoses).await;
     }
 
-    /// Ends when all are ready, when one has failed for good, or at the deadline. An object that was seen ready stays so.
+    /// Ends when all are ready, when one has failed for good, or at the deadline. An object that was seen ready stays
+    /// so, unless one of its Pods restarts.
     pub async fn wait(&mut self, mut report: impl FnMut(&Self)) -> Result<(), Fault> {
         let context = self.context;
         self.skip_what_needs_pods();
-        let mut follower = self.follower();
+        let mut follower = self.follower(Tracked::is_waiting);
         let streams = self.stream_logs();
         let deadline = context.deadline();
         let mut next_diagnosis = Instant::now();
@@ -76,24 +81,36 @@ impl<'a> Readiness<'a> {
             if follower.is_due_to_report() {
                 report(self);
             }
-            match follower.next(deadline).await.map_err(|error| context.fault(error, "watch for readiness"))? {
+            match self.next(&mut follower, deadline).await? {
                 WaitEvent::Saw(states) => {
                     for (id, seen) in states {
                         if let Some(one) = self.tracked.get_mut(&id).filter(|one| one.is_waiting()) {
-                            one.see(seen, context);
+                            one.see(seen, context, &self.pods);
                             waiting -= usize::from(!one.is_waiting());
                             failed |= one.has_failed();
                         }
                     }
                 }
-                WaitEvent::Tick if Instant::now() >= next_diagnosis => {
-                    self.diagnose().await;
-                    self.read_logs(Tracked::may_lose_logs).await;
-                    next_diagnosis = Instant::now() + DIAGNOSIS_INTERVAL;
-                    waiting = self.objects().filter(|one| one.is_waiting()).count();
-                    failed = self.has_failed();
+                WaitEvent::PodsChanged(workloads) => {
+                    for id in workloads {
+                        let Some(one) = self.tracked.get_mut(&id) else { continue };
+                        waiting -= usize::from(one.is_waiting());
+                        one.assess_pods(context, &self.pods);
+                        waiting += usize::from(one.is_waiting());
+                    }
                 }
-                WaitEvent::Tick => {}
+                WaitEvent::Tick => {
+                    for one in self.tracked.values_mut().filter(|one| one.is_waiting()) {
+                        one.assess_pods(context, &self.pods);
+                    }
+                    if Instant::now() >= next_diagnosis || self.objects().any(Tracked::needs_diagnosis) {
+                        self.diagnose().await;
+                        self.read_logs(|one| one.is_waiting() && one.may_lose_logs()).await;
+                        next_diagnosis = Instant::now() + DIAGNOSIS_INTERVAL;
+                        failed = self.has_failed();
+                    }
+                    waiting = self.objects().filter(|one| one.is_waiting()).count();
+                }
                 WaitEvent::Deadline => break,
             }
         }
@@ -102,7 +119,31 @@ impl<'a> Readiness<'a> {
             streams.finish().await;
         }
         self.say_what_is_not_awaited();
+        self.say_what_is_hidden()?;
         Ok(problems.or(())?)
+    }
+
+    pub(super) async fn next(&mut self, follower: &mut Follower, deadline: Instant) -> Result<WaitEvent, Fault> {
+        let event = tokio::select! {
+            biased;
+            event = follower.next(deadline) => event,
+            workloads = self.pods.next() => Ok(WaitEvent::PodsChanged(workloads)),
+        };
+        event.map_err(|error| self.context.fault(error, "watch for readiness"))
+    }
+
+    /// A workload's own status still says whether it is ready, so a user who may not see Pods only gets a warning.
+    pub(super) fn say_what_is_hidden(&self) -> Result<(), Fault> {
+        for error in self.pods.hidden.values() {
+            if !error.is_forbidden() {
+                return Err(self.context.fault(error.clone(), "watch Pods"));
+            }
+            let problem = Problem::new(Code::Unchecked, "restarts go unseen, since you may not list Pods");
+            self.context.emit(Event::Warning(
+                problem.hint("grant `list` and `watch` on them, so that a crash loop is noticed"),
+            ));
+        }
+        Ok(())
     }
 
     pub fn has_failed(&self) -> bool {
@@ -119,11 +160,11 @@ impl<'a> Readiness<'a> {
         Problems(self.objects().filter(|one| is_culprit(one)).map(|one| one.problem(self.context)).collect())
     }
 
-    fn follower(&self) -> Follower {
+    pub(super) fn follower(&self, is_followed: impl Fn(&Tracked) -> bool) -> Follower {
         let RunContext { cluster, set, .. } = self.context;
         let may_vanish = |one: &&Tracked| workload::deletes_itself(&one.target.id.kind, &one.live.body());
         let (self_deleting, others): (Vec<_>, Vec<_>) =
-            self.objects().filter(|one| one.is_waiting()).partition(may_vanish);
+            self.objects().filter(|one| is_followed(one)).partition(may_vanish);
         let mut follower = Follower::default();
         follower.follow(cluster, others.iter().map(|one| &one.target), |query| query.labels(set.selector()));
         for one in self_deleting {
@@ -139,9 +180,9 @@ impl<'a> Readiness<'a> {
         (self.context.settings.logs && !awaited.is_empty()).then(|| LogStreams::start(self.context, &awaited))
     }
 
-    async fn read_logs(&mut self, is_wanted: impl Fn(&Tracked) -> bool) {
+    pub(super) async fn read_logs(&mut self, is_wanted: impl Fn(&Tracked) -> bool) {
         let mut reads = Vec::new();
-        for one in self.tracked.values_mut().filter(|one| one.is_waiting() && is_wanted(one)).take(diagnose::MOST) {
+        for one in self.tracked.values_mut().filter(|one| is_wanted(one)).take(diagnose::MOST) {
             reads.push(
                 one.read_logs(self.context, self.log_secrets.get_or_init(|| self.context.secrets.line_by_line())),
             );
@@ -155,7 +196,7 @@ impl<'a> Readiness<'a> {
         }
         for one in self.tracked.values_mut().filter(|one| matches!(one.health, Health::Pending(_))) {
             if !health::needs_no_pod(&one.target.id.kind, &one.live.body()) {
-                one.health = Health::NotAwaited("no Pod runs in the sandbox".into());
+                one.overrule(Health::NotAwaited("no Pod runs in the sandbox".into()));
             }
         }
     }
@@ -171,6 +212,21 @@ impl<'a> Readiness<'a> {
             self.context.emit(Event::Note(format!("not waiting for {}: {reason}", some_of(&ids))));
         }
     }
+}
+
+/// One for each namespace that has workloads.
+fn pod_queries(objects: &[Tracked]) -> Vec<Query> {
+    let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
+    for one in objects.iter().filter(|one| one.has_lasting_pods()) {
+        by_namespace.entry(one.target.id.namespace.as_deref()).or_default().push(&one.live);
+    }
+    let mut queries = Vec::new();
+    for (namespace, workloads) in by_namespace {
+        let own =
+            if let [only] = workloads[..] { diagnose::selected(&Resource::pods(), only, &only.body()) } else { None };
+        queries.push(own.unwrap_or_else(|| Query::new(&Resource::pods(), namespace)));
+    }
+    queries
 }
 
 /// What an object's CRD or StorageClass says of its readiness. Each of those is read once for a wait.

@@ -152,9 +152,13 @@ fn matching(pattern: Field, clusters: &[ClusterEntry]) -> Vec<usize> {
     found
 }
 
+pub fn parse_soak(text: &str) -> Option<Duration> {
+    humantime::parse_duration(text).ok().filter(|soak| *soak <= LONGEST_SOAK)
+}
+
 fn soak(field: Field) -> Option<Duration> {
     let text = field.node.as_str().or(field.as_written());
-    let soak = text.and_then(|text| humantime::parse_duration(text).ok()).filter(|soak| *soak <= LONGEST_SOAK);
+    let soak = text.and_then(parse_soak);
     let problem = Problem::new(Code::InvalidTemplate, "`soak` must be a time of at most 7 days");
     field.or_report(soak.ok_or(problem.hint("write it as 90s, 5m or 1h")))
 }

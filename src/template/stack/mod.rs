@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use clusters::{ClusterEntry, Stage};
+pub use clusters::{ClusterEntry, Stage, parse_soak};
 pub use sets::SetEntry;
 use sets::WrittenSet;
 

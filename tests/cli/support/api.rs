@@ -48,9 +48,13 @@ impl Api {
     pub(super) fn new(kubeconfig: &Path, namespace: &str) -> Self {
         let mut kubeconfig: Value = serde_yaml::from_slice(&std::fs::read(kubeconfig).unwrap()).unwrap();
         kubeconfig["contexts"][0]["context"]["namespace"] = namespace.into();
-        let ca = STANDARD.decode(text(&kubeconfig["clusters"][0]["cluster"]["certificate-authority-data"])).unwrap();
+        let cluster = &kubeconfig["clusters"][0]["cluster"];
+        let ca = match cluster["certificate-authority"].as_str() {
+            Some(file) => std::fs::read(file).unwrap(),
+            None => STANDARD.decode(text(&cluster["certificate-authority-data"])).unwrap(),
+        };
         let mut roots = rustls::RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_slice(&ca).unwrap()).unwrap();
+        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(&ca).map(Result::unwrap));
         let tls = rustls::ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions().unwrap();
         let tls = tls.with_root_certificates(roots).with_no_client_auth();
         let mut tcp = HttpConnector::new();

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, Weak};
 
@@ -20,7 +20,8 @@ pub struct Test {
     /// The test's namespace, which is also its context's.
     pub ns: String,
     root: TempDir,
-    cluster: Option<(Arc<Sandbox>, Api)>,
+    sandbox: Option<Arc<Sandbox>>,
+    api: Option<Api>,
 }
 
 impl Test {
@@ -56,28 +57,42 @@ impl Test {
         for folder in ["work", "home"] {
             fs::create_dir(root.path().join(folder)).unwrap();
         }
-        Self { ns: format!("test-{:04}", COUNT.fetch_add(1, Ordering::Relaxed)), root, cluster: None }
+        Self { ns: format!("test-{:04}", COUNT.fetch_add(1, Ordering::Relaxed)), root, sandbox: None, api: None }
     }
 
-    fn on(mut self, sandbox: Arc<Sandbox>) -> Self {
-        let api = Api::new(&sandbox.folder().join("kubeconfig"), &self.ns);
+    /// A fresh namespace on a disposable cluster that has a kubelet, for tests marked
+    /// `#[ignore = "needs KUBEPLAN_TEST_CLUSTER"]`. That variable is the path of its kubeconfig.
+    pub fn with_real_pods() -> Self {
+        let kubeconfig = std::env::var_os("KUBEPLAN_TEST_CLUSTER").expect("KUBEPLAN_TEST_CLUSTER is not set");
+        let this = Self::offline();
+        // The cluster may have served an earlier run.
+        Self { ns: format!("{}-{:x}", this.ns, fastrand::u16(..)), ..this }.connect(kubeconfig.as_ref())
+    }
+
+    fn on(self, sandbox: Arc<Sandbox>) -> Self {
+        let kubeconfig = sandbox.folder().join("kubeconfig");
+        Self { sandbox: Some(sandbox), ..self }.connect(&kubeconfig)
+    }
+
+    fn connect(mut self, kubeconfig: &Path) -> Self {
+        let api = Api::new(kubeconfig, &self.ns);
         api.apply("{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}");
         eventually("the namespace has its account", || api.exists("ServiceAccount/default"));
         fs::write(self.kubeconfig(), api.kubeconfig_document().to_string()).unwrap();
-        self.cluster = Some((sandbox, api));
+        self.api = Some(api);
         self
     }
 
     /// The test's sandbox, to stop and start again. Only for [`Test::private`].
     pub fn sandbox(&self) -> &Sandbox {
-        let (sandbox, _) = self.cluster.as_ref().expect("this test is offline");
+        let sandbox = self.sandbox.as_ref().expect("this test has no sandbox");
         assert_eq!(Arc::strong_count(sandbox), 1, "other tests use this sandbox");
         sandbox
     }
 
     /// The `KUBEPLAN_SANDBOX_DIR` of the test's commands.
     pub fn sandbox_folder(&self) -> PathBuf {
-        self.cluster.as_ref().map_or_else(|| self.root.path().join("sandbox"), |(sandbox, _)| sandbox.folder())
+        self.sandbox.as_ref().map_or_else(|| self.root.path().join("sandbox"), |sandbox| sandbox.folder())
     }
 
     /// A path in the folder where commands run.
@@ -152,15 +167,18 @@ impl Test {
 
     /// Any program, in the test's folder and with nothing of the developer's environment.
     pub fn program(&self, program: &str, line: &str) -> Command {
-        let command = Command::new(program, line, &self.ns)
-            .current_dir(self.path(""))
-            .env("HOME", self.home())
+        let command = Command::new(program, line, &self.ns).current_dir(self.path("")).env("HOME", self.home());
+        // The tests on real Pods install nothing.
+        if self.api.is_some() && self.sandbox.is_none() {
+            return command.kubeconfig(self.kubeconfig());
+        }
+        let command = command
             .env("PATH", format!("{}:/usr/bin:/bin", CLIENTS.display()))
             .env("KUBEPLAN_SANDBOX_DIR", self.sandbox_folder())
             .env("KUBEPLAN_SANDBOX_BIN", &*SERVERS);
         let command =
             if std::env::var_os("KUBEPLAN_TEST_HELM_3").is_some() { command.path_first(&*HELM_3) } else { command };
-        if self.cluster.is_some() { command.kubeconfig(self.kubeconfig()) } else { command }
+        if self.api.is_some() { command.kubeconfig(self.kubeconfig()) } else { command }
     }
 
     /// The admin's kubeconfig, which commands use unless they are given another.
@@ -207,7 +225,7 @@ impl Deref for Test {
     type Target = Api;
 
     fn deref(&self) -> &Api {
-        &self.cluster.as_ref().expect("this test is offline").1
+        self.api.as_ref().expect("this test is offline")
     }
 }
 

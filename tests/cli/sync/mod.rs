@@ -5,7 +5,7 @@ mod charts;
 mod deleting;
 mod effects;
 mod failures;
-mod fixtures;
+pub mod fixtures;
 mod history;
 mod hooks_and_jobs;
 mod kubelet;

@@ -66,7 +66,7 @@ fn of_update(world: &World, definition: &Transition) -> Vec<Effect> {
         }
         match instances(world, before, passage.version) {
             Ok(instances) => {
-                for live in instances.into_iter().filter(|live| !world.is_deleted(&live.id)) {
+                for live in instances.iter().filter(|live| !world.is_deleted(&live.id)) {
                     let harms = dropped(world, live, &passage, pruners);
                     for harm in harms.into_iter().chain(invalid(world, live, old, new)) {
                         affected.entry(harm).or_default().insert(live.id.clone());
@@ -107,7 +107,7 @@ fn passages<'a>(before: &'a Value, after: &'a Value) -> Vec<Passage<'a>> {
 }
 
 /// As they are served at a version, or else at any.
-fn instances<'a>(world: &World<'a>, definition: &Value, version: &str) -> Result<Vec<&'a Live>, Hidden> {
+fn instances<'a>(world: &World<'a>, definition: &Value, version: &str) -> Result<&'a [Live], Hidden> {
     let served = Resource::defined_by(definition);
     let resource = served.iter().find(|it| it.gvk.version == version).or(served.first());
     world.list_at(resource.ok_or(Hidden("it serves no version, so they cannot be listed".into()))?, None)

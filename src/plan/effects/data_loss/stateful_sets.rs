@@ -1,6 +1,8 @@
 //! A StatefulSet leaves PVCs behind. That is a loss if it starts again on empty ones, under another name or elsewhere.
 
-use std::collections::BTreeSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 use serde_json::Value;
 
@@ -12,49 +14,102 @@ use crate::model::{Effect, EffectType, Live, Note, ObjectId, PART_OF, json};
 use crate::plan::annotations::is_expendable;
 use crate::plan::effects::world::{Hidden, Transition};
 use crate::plan::effects::{Effects, World};
+use crate::plan::question;
 
 const STARTS_EMPTY: &str = "it starts on empty volumes while PVCs with data stay behind";
 
+/// Of each sort of likeness, a new StatefulSet is held against so many old ones.
+const FEW: usize = 3;
+
 pub fn find(world: &World, effects: &mut Effects) {
+    let unwanted = LazyCell::new(|| Predecessors::new(world));
     for transition in world.transitions(|kind| *kind == STATEFUL_SET) {
         if let Some(note) = left_behind(world, &transition) {
             effects.note(transition.index, note);
         }
         let Some(new) = &transition.after else { continue };
-        let predecessors = match &transition.before {
-            Some(old) if forsakes_a_volume(old, new) => vec![old.clone()],
-            Some(_) => continue,
+        let id = &transition.step.target.id;
+        let loss = |old: &Value| if starts_empty(world, old, new) { of_move(world, old, new, id) } else { None };
+        let mut losses = Vec::new();
+        match &transition.before {
+            Some(old) if forsakes_a_volume(old, new) => losses.extend(loss(old)),
+            Some(_) => {}
             None => {
-                let (unwanted, hidden) = unwanted_stateful_sets(world);
-                if let Some(Hidden(why)) = hidden
+                if let Some(Hidden(why)) = &unwanted.hidden
                     && starts_empty(world, &Value::Null, new)
                 {
-                    let effect = Effect::unknown(EffectType::DataLoss, STARTS_EMPTY, &why, &transition.step.target.id);
-                    effects.add_loss(world, transition.index, effect, &Value::Null);
+                    losses.push(Effect::unknown(EffectType::DataLoss, STARTS_EMPTY, why, id));
                 }
-                unwanted
-            }
-        };
-        for old in predecessors.iter().filter(|old| starts_empty(world, old, new)) {
-            if let Some(effect) = of_move(world, old, new, &transition.step.target.id) {
-                effects.add_loss(world, transition.index, effect, &Value::Null);
+                for group in likenesses(new).iter().filter_map(|likeness| unwanted.by_likeness.get(likeness)) {
+                    losses.extend(group.iter().filter_map(|old| loss(old)).take(FEW));
+                }
             }
         }
+        for effect in losses {
+            effects.add_loss(world, transition.index, effect, &Value::Null);
+        }
     }
+}
+
+/// The StatefulSets that no template has any more, and that leave data behind.
+struct Predecessors {
+    /// Those whose loss needs consent come first.
+    by_likeness: HashMap<Likeness, Vec<Rc<Value>>>,
+    /// Why there may be more.
+    hidden: Option<Hidden>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Likeness {
+    Name(Value),
+    Selector(Value),
+    Program(Option<String>),
+    /// One application may just have made way for another.
+    None,
+}
+
+impl Predecessors {
+    fn new(world: &World) -> Self {
+        let (unwanted, hidden) = unwanted_stateful_sets(world);
+        let mut with_data = Vec::new();
+        for old in unwanted {
+            match volumes_left(world, &old) {
+                Ok(pvcs) if pvcs.is_empty() => {}
+                Ok(pvcs) => {
+                    with_data.push((is_expendable(&old) || pvcs.iter().all(|it| is_expendable(&it.body())), old))
+                }
+                Err(_) => with_data.push((is_expendable(&old), old)),
+            }
+        }
+        with_data.sort_by_key(|(has_consent, _)| *has_consent);
+        let mut by_likeness = HashMap::<_, Vec<_>>::new();
+        for old in with_data.into_iter().map(|(_, old)| Rc::new(old)) {
+            for likeness in likenesses(&old) {
+                by_likeness.entry(likeness).or_default().push(old.clone());
+            }
+        }
+        Self { by_likeness, hidden }
+    }
+}
+
+fn likenesses(stateful_set: &Value) -> [Likeness; 4] {
+    [
+        Likeness::Name(stateful_set["metadata"]["name"].clone()),
+        Likeness::Selector(stateful_set["spec"]["selector"].clone()),
+        Likeness::Program(program(stateful_set).map(String::from)),
+        Likeness::None,
+    ]
 }
 
 /// The PVCs from its claim templates that it no longer uses after its step, and that stay.
 fn left_behind(world: &World, transition: &Transition) -> Option<Note> {
     let after = transition.after.as_ref();
     let before = transition.before.as_ref().filter(|before| storage::drops_pvcs(before, after))?;
-    let mut pvcs = world.list(PVC, transition.step.target.id.namespace.as_deref()).ok()?;
-    pvcs.retain(|pvc| {
-        let is_left = match after {
-            Some(after) => storage::uses_pvc(before, &pvc.id) && !storage::uses_pvc(after, &pvc.id),
-            None => storage::ordinal_in(before, &pvc.id).is_some(),
-        };
-        is_left && stays(world, pvc)
-    });
+    let listed = world.list(PVC, transition.step.target.id.namespace.as_deref()).ok()?;
+    let mut pvcs = Vec::from_iter(question::pvcs_of(listed, before).into_iter().map(|(pvc, _)| pvc));
+    let is_left =
+        |pvc: &ObjectId| after.is_none_or(|after| storage::uses_pvc(before, pvc) && !storage::uses_pvc(after, pvc));
+    pvcs.retain(|pvc| is_left(&pvc.id) && stays(world, pvc));
     (!pvcs.is_empty()).then(|| Note::LeavesPvcs(pvcs.iter().map(|pvc| pvc.id.clone()).collect()))
 }
 
@@ -79,7 +134,7 @@ fn unwanted_stateful_sets(world: &World) -> (Vec<Value>, Option<Hidden>) {
         let is_of_other =
             |live: &&Live| live.label(PART_OF).and_then(|it| owners.old_set(it)).is_some_and(|it| it != inputs.set);
         match world.list(STATEFUL_SET, Some(namespace)) {
-            Ok(all) => members.extend(all.into_iter().filter(is_of_other)),
+            Ok(all) => members.extend(all.iter().filter(is_of_other)),
             Err(why) => hidden = Some(why),
         }
     }
@@ -139,11 +194,8 @@ fn turns_pvc_into_empty_dir(old: &Value, new: &Value) -> bool {
     !persistent.is_disjoint(&with_paths(new, volumes_of(new, "emptyDir")))
 }
 
-/// Otherwise one application may just have made way for another.
 fn are_alike(old: &Value, new: &Value) -> bool {
-    old["metadata"]["name"] == new["metadata"]["name"]
-        || old["spec"]["selector"] == new["spec"]["selector"]
-        || program(old) == program(new)
+    likenesses(old).iter().zip(likenesses(new)).any(|(old, new)| *old == new && new != Likeness::None)
 }
 
 /// The first container's image, with no registry, tag or digest.
@@ -152,19 +204,28 @@ fn program(stateful_set: &Value) -> Option<&str> {
     image.rsplit('/').next()?.split([':', '@']).next()
 }
 
-fn of_move(world: &World, old: &Value, new: &Value, id: &ObjectId) -> Option<Effect> {
-    let old_mounts = mounted_pvcs(old);
-    if old_mounts.is_empty() && storage::claim_names(old).is_empty() {
-        return None;
+/// The PVCs of a StatefulSet that hold data, and that stay.
+fn volumes_left<'a>(world: &World<'a>, old: &Value) -> Result<Vec<&'a Live>, Hidden> {
+    let mounted = mounted_pvcs(old);
+    if mounted.is_empty() && storage::claim_names(old).is_empty() {
+        return Ok(Vec::new());
     }
-    let mut effect = match world.list(PVC, old["metadata"]["namespace"].as_str()) {
+    let listed = world.list(PVC, old["metadata"]["namespace"].as_str())?;
+    let mut pvcs = Vec::from_iter(question::pvcs_of(listed, old).into_iter().map(|(pvc, _)| pvc));
+    pvcs.extend(mounted.iter().filter_map(|id| Some(&listed[listed.binary_search_by(|it| it.id.cmp(id)).ok()?])));
+    pvcs.sort_by_key(|pvc| &pvc.id);
+    pvcs.dedup_by_key(|pvc| &pvc.id);
+    pvcs.retain(|pvc| {
+        stays(world, pvc) && (world.inputs.options.is_preview || storage::volume_of(&pvc.body()).is_some())
+    });
+    Ok(pvcs)
+}
+
+fn of_move(world: &World, old: &Value, new: &Value, id: &ObjectId) -> Option<Effect> {
+    let mut effect = match volumes_left(world, old) {
         Err(Hidden(why)) => Effect::unknown(EffectType::DataLoss, STARTS_EMPTY, &why, id),
         Ok(mut pvcs) => {
-            pvcs.retain(|pvc| storage::ordinal_in(old, &pvc.id).is_some() || old_mounts.contains(&pvc.id));
-            pvcs.retain(|pvc| {
-                stays(world, pvc) && !storage::uses_pvc(new, &pvc.id) && !mounted_pvcs(new).contains(&pvc.id)
-            });
-            pvcs.retain(|pvc| world.inputs.options.is_preview || storage::volume_of(&pvc.body()).is_some());
+            pvcs.retain(|pvc| !storage::uses_pvc(new, &pvc.id) && !mounted_pvcs(new).contains(&pvc.id));
             if pvcs.is_empty() {
                 return None;
             }

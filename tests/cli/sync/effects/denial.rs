@@ -85,5 +85,5 @@ fn effects_cost_requests_for_each_kind_and_changed_workload_and_none_on_a_no_op(
         found
     };
     assert_eq!(reads("1"), NONE);
-    assert_eq!(reads("2"), ["GET pods", "GET resourcequotas", "GET secrets", "POST pods"]);
+    assert_eq!(reads("2"), ["GET pods", "GET resourcequotas", "GET secrets", "GET services", "POST pods"]);
 }

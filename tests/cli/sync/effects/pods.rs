@@ -55,3 +55,12 @@ fn a_namespace_that_is_yet_to_come_cannot_judge_a_pod() {
             .contains("it is unknown whether its Pods would be accepted")
     );
 }
+
+#[test]
+fn the_pod_is_tried_with_the_labels_that_its_controller_adds() {
+    let t = Test::new();
+    let db = |length| [stateful_set(&"d".repeat(length), 1, Value::Null)];
+    assert_eq!(t.effects(&db(52), "", REJECTED), NONE);
+    t.sync(&db(57), "").succeeds().prints("its Pods would be rejected").prints("must be no more than 63");
+    eventually("its Pod is refused", || json!(t.list("Event.")).to_string().contains("must be no more than 63"));
+}

@@ -58,3 +58,59 @@ fn the_pods_of_all_workloads_are_counted_together() {
     t.sync(&objects(2, 2), "").succeeds();
     eventually("a Pod is refused", || t.get("Deployment/b")["status"].to_string().contains("exceeded quota"));
 }
+
+#[test]
+fn a_pod_costs_what_the_server_makes_of_it() {
+    let cpu = |amount: &str| json!({"requests": {"cpu": amount}});
+    let init = |name: &str, rest: Value| json!({"name": name, "image": "app:1", "resources": cpu("200m")}).with(rest);
+    let after_sidecar = [init("proxy", json!({"restartPolicy": "Always"})), init("setup", json!({}))];
+    for (pod, default) in [
+        (json!({}), "400m"),
+        (json!({"resources": cpu("400m")}), "0"),
+        (json!({"initContainers": after_sidecar}), "1m"),
+    ] {
+        let t = Test::new();
+        let limits = json!([{"type": "Container", "defaultRequest": {"cpu": default}}]);
+        t.create(object("v1", "LimitRange", "l", json!({"spec": {"limits": limits}})));
+        t.create(quota(json!({"requests.cpu": "1"})));
+        await_used(&t, "requests.cpu", "0");
+        let web = |replicas| [with_pod(deployment("web", replicas, json!({})), pod.clone())];
+        eventually("the default counts", || {
+            t.effects(&web(3), "", "pod-rejected").concat().ends_with("comes to 1200m")
+        });
+        t.run_pods(&web(2), 2);
+        await_used(&t, "requests.cpu", "800m");
+        // The quota now refuses the dry run itself.
+        assert!(t.effects(&web(3), "", "pod-rejected").concat().ends_with("comes to 1200m"), "{pod}");
+    }
+}
+
+#[test]
+fn only_the_pvcs_that_do_not_exist_yet_are_counted() {
+    let t = Test::new();
+    let db = |replicas| [stateful_set("db", replicas, Value::Null)];
+    t.run_pods(&db(2), 2);
+    t.create(quota(json!({"requests.storage": "2Gi"})));
+    await_used(&t, "requests.storage", "2Gi");
+    t.run_pods(&db(1), 1);
+    assert_eq!(t.effects(&db(2), "", "pod-rejected"), NONE);
+    assert!(t.effects(&db(3), "", "pod-rejected").concat().ends_with("comes to 3Gi"));
+}
+
+#[test]
+fn a_full_quota_stops_a_roll_and_lets_a_renamed_workload_go_first() {
+    let t = Test::new();
+    t.create(quota(json!({"pods": "1"})));
+    await_used(&t, "pods", "0");
+    let release = |name: &str, tag: &str| {
+        [service("web"), deployment("web", 1, image(tag)).with(json!({"metadata": {"name": name}}))]
+    };
+    t.with_nodes(|| t.sync(&release("web", "app:1"), "--wait")).succeeds();
+    await_used(&t, "pods", "1");
+    assert!(t.effects(&release("web", "app:2"), "", "pod-rejected").concat().contains("its rollout can never finish"));
+    assert!(
+        t.effects(&release("next", "app:1"), "--wait", "pod-rejected").concat().contains("sync once without a wait")
+    );
+    t.sync(&release("next", "app:1"), "").succeeds().prints("! downtime: Service $NS/web has no ready Pod");
+    assert!(!t.exists("Deployment/web"));
+}

@@ -90,22 +90,25 @@ fn what_goes_must_not_be_needed_by_what_stays() {
 }
 
 #[test]
-fn a_pruned_config_map_that_old_pods_use_names_them_and_wait_keeps_it_for_them() {
+fn a_pruned_config_map_stays_for_the_old_pods_that_use_it_and_not_for_others() {
     let t = Test::new();
     let objects =
         |name: &str, image_name: &str| [note(name), deployment("web", 1, env_from(name).with(image(image_name)))];
-    t.sync(&objects("first", "app:1"), "").succeeds();
+    t.sync(&[&objects("first", "app:1")[..], &[note("unused")]].concat(), "").succeeds();
     let pod = t.drive_pod("app:1", running());
-    let said = format!(
-        "ConfigMap/first: it is still used by 1 Pod: {pod}; with --wait it is destroyed only when they have been replaced"
-    );
-    assert_eq!(t.effects(&objects("second", "app:2"), "", BROKEN), [said]);
     assert_eq!(t.effects(&[note("other")], "", BROKEN), NONE);
-    let mut run = t.syncing(&objects("second", "app:2"), "--wait --deny broken-reference").spawn();
-    run.wait_for("waiting for Deployment");
-    assert!(t.exists("ConfigMap/first"));
+    let late = t.sync(&objects("second", "app:2"), "--deny broken-reference --timeout 1s").fails();
+    late.prints(&format!("goes when its old Pods have gone: {pod}"))
+        .says("ConfigMap $NS/first is not pruned")
+        .says("Deployment $NS/web is not ready after 1s");
+    assert!(t.is_labelled("ConfigMap/first") && !t.exists("ConfigMap/unused"));
+
+    t.create(object("v1", "Pod", "theirs", json!({"spec": pod_template("theirs", env_from("first"))["spec"]})));
+    t.set_status("Pod/theirs", running());
+    let mut run = t.kubeplan(SYNC).spawn();
+    run.wait_for("waiting for ConfigMap $NS/first: still used by 1 old Pod");
     t.drive_pod("app:2", running());
-    run.wait().succeeds();
+    run.wait().succeeds().prints("broken-reference: it is still used by 1 Pod: theirs");
     assert!(!t.exists("ConfigMap/first") && !t.exists(&format!("Pod/{pod}")));
 }
 

@@ -88,11 +88,16 @@ fn a_service_that_loses_its_pods_or_its_address_is_downtime() {
         t.effects(&[selecting("typo"), old.clone()], "", "downtime"),
         [format!("Service/web: {}", emptied("web"))]
     );
+    let later = selecting("next").annotated("kubeplan.dev/wave", "1");
     assert_eq!(
-        t.effects(&[selecting("next"), new.clone()], "", "downtime"),
+        t.effects(&[later.clone(), new.clone()], "", "downtime"),
         [format!("Deployment/web: {}", emptied("theirs"))]
     );
-    assert_eq!(t.effects(&[selecting("next"), old.clone(), new], "", "downtime"), NONE);
+    assert_eq!(t.effects(&[later, old.clone(), new.clone()], "", "downtime"), NONE);
+    assert_eq!(
+        t.effects(&[selecting("next"), old.clone(), new], "", "downtime"),
+        ["Service/web: Service $NS/web has no ready Pod for its port 80 until the new ones are ready"]
+    );
     let moved = [selecting("web").with(json!({"spec": {"clusterIP": "10.96.0.91"}})), old.clone()];
     assert_eq!(
         t.effects(&moved, "--allow-replace", "downtime"),

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const AUTO: &str = "--rollback-on-failure";
+const AUTO: &str = "--rollback-on-failure --soak 0s";
 
 impl Test {
     fn roll_out(&self, objects: &[Value], flags: &str) -> Output {
@@ -117,6 +117,8 @@ fn the_pod_that_a_stateful_set_is_stuck_on_is_deleted() {
 
     t.roll_out(&db("bad"), "--wait").fails();
     t.with_nodes(|| t.run(&format!("{ROLLBACK} --wait"))).succeeds().prints("Kubernetes would wait for them");
+    t.roll_out(&db("bad"), "--wait").fails();
+    t.roll_out(&db("db:2"), "--wait").succeeds().says("deleted Pod $NS/db-1, which was stuck");
 }
 
 #[test]

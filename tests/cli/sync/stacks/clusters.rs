@@ -137,7 +137,7 @@ fn a_stage_must_still_be_ready_and_unchanged_after_its_soak() {
     assert_eq!(results(&report), ["a/shop failed", "b/shop not-started"]);
     t.run("history --name shop").succeeds().prints("failed");
 
-    let mut run = soak("s", "--rollback-on-failure");
+    let mut run = soak("s", "--rollback-on-failure --soak 0s");
     run.wait_for("a/shop: waiting for Widget");
     t.set_status("Widget/w", READY.clone());
     run.wait_for("a/shop: soaking for 3s");
@@ -172,7 +172,7 @@ fn a_soak_follows_a_deleted_set_and_ends_at_an_edit_or_another_run() {
     two.kubeplan("sync").run().succeeds();
     let soak = |value: &str, flags: &str| {
         t.stack(in_stages(json!([shop(value)]), "3s"));
-        let mut run = two.kubeplan(&format!("sync -o json --rollback-on-failure {flags}")).spawn();
+        let mut run = two.kubeplan(&format!("sync -o json --rollback-on-failure --soak 0s {flags}")).spawn();
         run.wait_for("soaking for 3s");
         run
     };

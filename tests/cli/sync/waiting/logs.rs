@@ -104,3 +104,15 @@ fn the_logs_of_awaited_jobs_are_streamed_within_a_limit() {
     let pod = t.drive_pod("quick", in_state("Succeeded", json!({"terminated": {"exitCode": 0}})));
     run.wait().succeeds().says(&format!("{pod}/main | token"));
 }
+
+#[test]
+fn a_termination_message_is_masked_as_the_logs_are() {
+    let t = Test::new();
+    let objects =
+        [secret("db", json!({"conf": "user=admin\npassword=hunter22-hunter22\n"})), deployment("web", 1, json!({}))];
+    t.sync(&objects, "").succeeds();
+    let end = json!({"terminated": {"exitCode": 1, "message": "bad line: password=hunter22-hunter22"}});
+    t.drive_pod("app:1", json!({"containerStatuses": [container("main", json!({"waiting": {}}), end)]}));
+    t.sync(&objects, "--wait --timeout 1s").fails().says("| bad line: (secret)").omits("hunter22");
+    t.run("status --name shop").fails().prints("Error (exit code 1) in container main").omits("hunter22");
+}

@@ -3,4 +3,5 @@
 mod logs;
 mod operators;
 mod readiness;
+mod soak;
 mod status;

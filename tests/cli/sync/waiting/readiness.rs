@@ -29,7 +29,7 @@ fn an_old_status_is_not_ready_and_an_exceeded_deadline_ends_the_wait_with_its_ca
     t.patch("Deployment/web", json!({"spec": {"progressDeadlineSeconds": 1}}));
     let output = run.wait().fails().error("object-failed", "Deployment.apps $NS/web").says("ProgressDeadlineExceeded");
     output
-        .says(&format!("Pod $NS/{pod}: container main: ImagePullBackOff"))
+        .says(&format!("ImagePullBackOff in container main of Pod $NS/{pod}"))
         .says("latest warning: Failed: pull denied");
     assert!(t.exists("ConfigMap/old"));
 }

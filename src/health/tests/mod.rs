@@ -1,3 +1,7 @@
+mod operators;
+mod replay;
+mod soak;
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -47,7 +51,11 @@ fn workloads_are_ready_only_when_the_current_generation_has_replaced_the_old() {
         ("Deployment", json!({}), json!({"observedGeneration": 1}), "pending"),
         ("Deployment", json!({}), json!({"replicas": 3}), "pending"),
         ("Deployment", json!({}), json!({"availableReplicas": 1}), "pending"),
-        ("Deployment", json!({}), condition("Progressing", "False", "ProgressDeadlineExceeded"), "failed"),
+        ("Deployment", json!({}), condition("Progressing", "False", "ProgressDeadlineExceeded"), "failing"),
+        ("StatefulSet", json!({"minReadySeconds": 5}), json!({"availableReplicas": 1}), "pending"),
+        ("StatefulSet", json!({"minReadySeconds": 5}), json!({}), "ready"),
+        ("DaemonSet", json!({"minReadySeconds": 5}), json!({"numberAvailable": 1}), "pending"),
+        ("ReplicaSet", json!({"minReadySeconds": 5}), json!({"availableReplicas": 1}), "pending"),
         ("StatefulSet", json!({}), json!({}), "ready"),
         ("StatefulSet", json!({}), json!({"observedGeneration": null}), "pending"),
         ("StatefulSet", json!({}), json!({"currentRevision": "a"}), "pending"),
@@ -116,6 +124,7 @@ fn status(conditions: &str, rest: Value) -> Value {
 const REPORTS: Expectation = Expectation {
     runs: false,
     cannot_opt_out: false,
+    is_own_deadline: None,
     reports_status: true,
     reports_ready: false,
     binds_late: false,

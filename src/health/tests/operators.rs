@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Expectation, Health, health, signs, states_generation};
+use crate::health::{Expectation, Health, health, signs, states_generation};
 use crate::model::GroupKind;
 
 /// Each case is a merge patch for `base`, in YAML, and the verdict.

@@ -204,8 +204,12 @@ impl WorkloadChange {
 
     /// Whether every Pod that it has now stops before a new one is ready, if one comes.
     pub fn stops_all_pods(&self) -> bool {
-        let rolls_all_at_once =
-            || self.rolling() > 0 && self.renews_all_pods() && self.max_unavailable() >= self.pods_after();
-        self.is_deleted || self.pods_after() == 0 || rolls_all_at_once()
+        let Some(after) = &self.after else { return true };
+        // With no status, as in a preview, a DaemonSet is not taken to have a single node.
+        let is_uncounted = |it: &Rc<Value>| Workload(it).counts().desired_number_scheduled.is_none();
+        let has_any_number = workload::is_per_node(&self.id.kind) && self.before.as_ref().is_some_and(is_uncounted);
+        let pods = if has_any_number { 100 } else { self.pods_after() };
+        let is_all_at_once = strategy::max_unavailable(&self.id.kind, after, pods) >= pods;
+        self.is_deleted || pods == 0 || self.rolling() > 0 && self.renews_all_pods() && is_all_at_once
     }
 }

@@ -99,6 +99,10 @@ fn a_service_needs_a_ready_pod_with_its_labels_and_its_port_after_every_step() {
     check(&[&plain, &recreated(&one)], &[&plain, &recreated(&two)], stops);
     check(&[&plain, &recreated(&one), &green], &[&plain, &recreated(&two), &green], "");
     check(&[&recreated(&one), &green], &[&recreated(&two), &green], stops);
+    let daemon = |it: &Value| it.clone().with(json!({"kind": "DaemonSet"}));
+    let on_one_node = daemon(&one).with(json!({"status": {"desiredNumberScheduled": 1}}));
+    check(&[&on_one_node], &[&daemon(&two)], "its only Pod stops before a new one is ready");
+    check(&[&daemon(&one)], &[&daemon(&two)], "");
     let worker = web("worker", "1", json!({"ports": null}));
     check(&[&plain, &recreated(&one), &worker], &[&plain, &recreated(&two), &worker], stops);
     let silent = |version| recreated(&web("web", version, json!({"ports": null})));

@@ -33,11 +33,11 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('render', 'render', [CompletionResultType]::ParameterValue, 'Prints the template''s final objects, Secret values included, with no cluster')
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Shows the plan with a diff for every step, and writes nothing')
             [CompletionResult]::new('sync', 'sync', [CompletionResultType]::ParameterValue, 'Plans, shows the plan, and executes it')
-            [CompletionResult]::new('rollback', 'rollback', [CompletionResultType]::ParameterValue, 'Plans the way back to an earlier revision, and executes it')
+            [CompletionResult]::new('rollback', 'rollback', [CompletionResultType]::ParameterValue, 'Takes a set back to an earlier revision, or takes back a Stack''s last run')
             [CompletionResult]::new('delete', 'delete', [CompletionResultType]::ParameterValue, 'Destroys a whole set, or the sets of a Stack, in phases')
             [CompletionResult]::new('test', 'test', [CompletionResultType]::ParameterValue, 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready')
-            [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'Lists the revisions of a set, or shows what one of them changed')
+            [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'Lists the revisions of a set or a Stack, or shows what one of them changed')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'Lists the sets in a namespace, when each last changed, and its latest revision')
             [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Prints a clean template of a set, or of what is in a namespace')
             [CompletionResult]::new('reconcile', 'reconcile', [CompletionResultType]::ParameterValue, 'Runs a controller by hand, until it has nothing left to do')
@@ -199,7 +199,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             break
         }
         'kubeplan;rollback' {
-            [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'The revision to go back to [default: the latest successful one before the current one]')
+            [CompletionResult]::new('--to', '--to', [CompletionResultType]::ParameterName, 'The revision to go back to [default: the latest good one that differs from the present one]')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
@@ -363,7 +363,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             break
         }
         'kubeplan;history' {
-            [CompletionResult]::new('--revision', '--revision', [CompletionResultType]::ParameterName, 'Show what this revision changed')
+            [CompletionResult]::new('--revision', '--revision', [CompletionResultType]::ParameterName, 'Show what this revision changed, and why it failed')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--file', '--file', [CompletionResultType]::ParameterName, 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]')
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'The set''s name: needed for plain manifests, and overrides a Template''s')
@@ -372,6 +372,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--var', '--var', [CompletionResultType]::ParameterName, 'Sets a variable; repeatable')
             [CompletionResult]::new('--var-file', '--var-file', [CompletionResultType]::ParameterName, 'Sets variables from a YAML or JSON map, or a .env file; repeatable')
             [CompletionResult]::new('--allowed-dir', '--allowed-dir', [CompletionResultType]::ParameterName, 'Lets the Template read this folder, although it is outside its repository; repeatable')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
             [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace; an object that names another keeps it')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig context to use')
@@ -607,11 +608,11 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('render', 'render', [CompletionResultType]::ParameterValue, 'Prints the template''s final objects, Secret values included, with no cluster')
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Shows the plan with a diff for every step, and writes nothing')
             [CompletionResult]::new('sync', 'sync', [CompletionResultType]::ParameterValue, 'Plans, shows the plan, and executes it')
-            [CompletionResult]::new('rollback', 'rollback', [CompletionResultType]::ParameterValue, 'Plans the way back to an earlier revision, and executes it')
+            [CompletionResult]::new('rollback', 'rollback', [CompletionResultType]::ParameterValue, 'Takes a set back to an earlier revision, or takes back a Stack''s last run')
             [CompletionResult]::new('delete', 'delete', [CompletionResultType]::ParameterValue, 'Destroys a whole set, or the sets of a Stack, in phases')
             [CompletionResult]::new('test', 'test', [CompletionResultType]::ParameterValue, 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready')
-            [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'Lists the revisions of a set, or shows what one of them changed')
+            [CompletionResult]::new('history', 'history', [CompletionResultType]::ParameterValue, 'Lists the revisions of a set or a Stack, or shows what one of them changed')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'Lists the sets in a namespace, when each last changed, and its latest revision')
             [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Prints a clean template of a set, or of what is in a namespace')
             [CompletionResult]::new('reconcile', 'reconcile', [CompletionResultType]::ParameterValue, 'Runs a controller by hand, until it has nothing left to do')

@@ -801,7 +801,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__history)
-            opts="-f -e -n -o -h --revision --full --summary --file --name --env --var --var-file --allowed-dir --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -n -o -h --revision --full --summary --file --name --env --var --var-file --allowed-dir --only --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -840,6 +840,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --allowed-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --only)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

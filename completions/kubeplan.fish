@@ -37,11 +37,11 @@ complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "validate" -d 'Che
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sync" -d 'Plans, shows the plan, and executes it'
-complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "rollback" -d 'Plans the way back to an earlier revision, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "rollback" -d 'Takes a set back to an earlier revision, or takes back a Stack\'s last run'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "test" -d 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
-complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "history" -d 'Lists the revisions of a set, or shows what one of them changed'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "history" -d 'Lists the revisions of a set or a Stack, or shows what one of them changed'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
@@ -203,7 +203,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l rollback-on-f
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l to -d 'The revision to go back to [default: the latest successful one before the current one]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l to -d 'The revision to go back to [default: the latest good one that differs from the present one]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s e -l env -d 'One of the Template\'s environments' -r
@@ -368,13 +368,14 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l logs -d 'St
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l revision -d 'Show what this revision changed' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l revision -d 'Show what this revision changed, and why it failed' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l kubeconfig -d 'The kubeconfig file to use' -r -F
@@ -557,11 +558,11 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_s
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "rollback" -d 'Plans the way back to an earlier revision, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "rollback" -d 'Takes a set back to an earlier revision, or takes back a Stack\'s last run'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "test" -d 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "history" -d 'Lists the revisions of a set, or shows what one of them changed'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "history" -d 'Lists the revisions of a set or a Stack, or shows what one of them changed'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'

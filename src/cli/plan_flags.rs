@@ -8,9 +8,10 @@ use super::exit::Exit;
 use super::template_flags::TemplateFlags;
 use crate::output::prompt::Keyboard;
 use crate::output::{Console, Detail, Ui};
+use kubeplan::history;
 use kubeplan::model::{AdoptFrom, Code, EffectType, Problem, Problems, Reclaim};
 use kubeplan::ops::stack::Selector;
-use kubeplan::ops::{self, Outcome, Request, Sets, Verb, Verdict};
+use kubeplan::ops::{self, Outcome, Request, Verb, Verdict};
 use kubeplan::plan::scope::Filter;
 use kubeplan::plan::{Options, Soak};
 use kubeplan::sync::Settings;
@@ -195,6 +196,7 @@ impl PlanCommand {
             message: None,
             history: None,
             rollback_on_failure: false,
+            run: history::new_run_id(),
         };
         let detail = Detail::new(plan.full, plan.summary);
         Self { request, template, cluster, detail, exit_code: plan.exit_code, yes: run.yes }
@@ -217,10 +219,7 @@ impl PlanCommand {
             Verb::Sync => template.read(ui).map(Some),
             Verb::Rollback { .. } | Verb::Delete | Verb::Test => template.read_unless_named(ui),
         };
-        let sets = files.and_then(|files| match (files, request.verb) {
-            (Some(files), Verb::Sync | Verb::Delete | Verb::Test) if files.is_stack() => Ok(Sets::Stack(files.into())),
-            (files, _) => template.subject(files).map(Sets::One),
-        });
+        let sets = files.and_then(|files| template.sets(files));
         let console = self.console(ui);
         let outcome = match sets {
             Ok(sets) => ops::sync(request, sets, &self.cluster.connector(ui), &console).await,

@@ -8,14 +8,14 @@ use crate::output::Ui;
 use kubeplan::model::Problems;
 use kubeplan::ops::Verb;
 
-/// Plans the way back to an earlier revision, and executes it
+/// Takes a set back to an earlier revision, or takes back a Stack's last run
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  kubeplan rollback --name shop -n shop --dry-run\n  kubeplan rollback --name shop -n shop --to 7 --wait"
+    after_help = "Examples:\n  kubeplan rollback --name shop -n shop --dry-run\n  kubeplan rollback --name shop -n shop --to 7 --wait\n  kubeplan rollback -f stack.yaml"
 )]
 #[command(mut_arg("prune_sets", |flag| flag.hide(true)), mut_arg("regenerate", |flag| flag.hide(true)))]
 pub struct Args {
-    /// The revision to go back to [default: the latest successful one before the current one]
+    /// The revision to go back to [default: the latest good one that differs from the present one]
     #[arg(long, value_name = "N")]
     to: Option<u32>,
     #[command(flatten)]

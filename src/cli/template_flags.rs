@@ -8,8 +8,8 @@ use clap::error::ErrorKind;
 
 use crate::output::Ui;
 use kubeplan::model::{Code, Problem, Problems};
-use kubeplan::ops::Subject;
 use kubeplan::ops::stack::{Selection, Selector};
+use kubeplan::ops::{Sets, Subject};
 use kubeplan::sandbox;
 use kubeplan::template::{Options, RootFiles, Source};
 
@@ -74,6 +74,13 @@ impl TemplateFlags {
             Some(files) => Subject::Template(Box::new(Source::of(files)?)),
             None => Subject::Named(self.name.clone().unwrap_or_default()),
         })
+    }
+
+    pub fn sets(&self, files: Option<RootFiles>) -> Result<Sets, Problems> {
+        match files {
+            Some(files) if files.is_stack() => Ok(Sets::Stack(files.into())),
+            files => self.subject(files).map(Sets::One),
+        }
     }
 
     pub fn reads_stdin(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The bulk of a revision, as gzipped JSON.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{self, Read, Write};
 
 use flate2::Compression;
@@ -11,14 +11,18 @@ use serde_json::{Map, Value};
 
 use super::{Revision, withhold};
 use crate::diff;
+use crate::kinds::workload;
 use crate::model::limits::INPUT_BYTES;
-use crate::model::{Action, Change, Checked, Delta, HookEvent, Manifest, ObjectId, Rendered, Secrets, SetId};
+use crate::model::{
+    Action, Change, Checked, Delta, HookEvent, Manifest, ObjectId, PART_OF, Rendered, SetId, digest, json,
+};
 use crate::plan::ReleaseKey;
+use crate::sync::RunContext;
 
 /// Room for the largest template, and for its diffs.
 const MOST_BYTES: u64 = 2 * INPUT_BYTES as u64;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Content {
     /// Those that are not secret.
     pub variables: Map<String, Value>,
@@ -27,6 +31,22 @@ pub struct Content {
     #[serde(default, rename = "notInstalled")]
     pub not_installed: BTreeSet<ReleaseKey>,
     changes: Vec<StoredChange>,
+    /// The objects that its plan adopts, or leaves for another set to take over.
+    #[serde(default, rename = "notOwn")]
+    pub(super) not_own: BTreeSet<ObjectId>,
+    /// Those of the revisions before it, back to where a rollback would go.
+    #[serde(default)]
+    pub(super) earlier: Vec<Arrival>,
+}
+
+/// How an object came into the set.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Arrival {
+    pub revision: u32,
+    pub object: ObjectId,
+    /// If not, it is or was another's.
+    pub is_created: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,15 +63,17 @@ struct StoredChange {
 }
 
 impl Content {
-    pub(super) fn new(
-        set: &SetId,
-        mut variables: Map<String, Value>,
-        mut rendered: Rendered,
-        not_installed: BTreeSet<ReleaseKey>,
+    pub(super) fn of_objects(mut rendered: Rendered, context: &RunContext) -> Self {
+        withhold::from_objects(&mut rendered, &context.set, &context.secrets);
+        Self { rendered, ..Self::default() }
+    }
+
+    pub(super) fn with_changes(
+        self,
         mut changes: Vec<Change>,
-        secrets: &Secrets,
+        mut variables: Map<String, Value>,
+        RunContext { set, secrets, .. }: &RunContext,
     ) -> Self {
-        withhold::from_objects(&mut rendered, set, secrets);
         for change in &mut changes {
             withhold::from_change(change, set, secrets);
         }
@@ -62,7 +84,31 @@ impl Content {
             let delta = if action == Action::Create { None } else { delta };
             StoredChange { action, object: id, api_version, hook, phase, checked, delta }
         };
-        Self { variables, rendered, not_installed, changes: changes.into_iter().map(stored).collect() }
+        Self { variables, changes: changes.into_iter().map(stored).collect(), ..self }
+    }
+
+    /// All but the hooks.
+    pub(super) fn objects(&self) -> impl Iterator<Item = &Manifest> {
+        self.rendered.manifests.iter().filter(|manifest| manifest.hook_to_run().is_none())
+    }
+
+    /// Of the objects, whatever the set is called. Hooks differ between an install and an upgrade of the same chart.
+    pub(super) fn digest(&self) -> String {
+        let mut bodies = BTreeMap::new();
+        for manifest in self.objects() {
+            let mut body = manifest.body.clone();
+            json::remove(&mut body, &["metadata", "labels", PART_OF]);
+            bodies.insert(manifest.id(), body.to_string());
+        }
+        digest::of(String::from_iter(bodies.into_values()).as_bytes())
+    }
+
+    /// Whether it updates what a hook has left, or an object whose secrets are withheld.
+    pub(super) fn changes_more_than_its_digest(&self) -> bool {
+        let withheld: HashSet<_> = self.objects().filter(|it| it.withheld.is_some()).map(Manifest::id).collect();
+        let is_lasting_hook = |it: &StoredChange| it.hook.is_some() && !workload::can_complete(&it.object.kind);
+        let mut updates = self.changes.iter().filter(|change| change.action == Action::Update);
+        updates.any(|change| is_lasting_hook(change) || withheld.contains(&change.object))
     }
 
     pub(super) fn encode(&self) -> io::Result<Vec<u8>> {
@@ -79,6 +125,12 @@ impl Content {
         if !content.rendered.all().all(|manifest| manifest.body["metadata"].is_object()) {
             return Err("one of its objects has no metadata");
         }
+        // The set may have had another name.
+        for manifest in content.rendered.manifests.iter_mut().chain(&mut content.rendered.other_hooks) {
+            if manifest.body["metadata"]["labels"][PART_OF].is_string() {
+                json::set(&mut manifest.body, &["metadata", "labels", PART_OF], set.label().into());
+            }
+        }
         // What a chart made up is fixed now. The digests of hooks still go without it.
         for manifest in content.rendered.manifests.iter_mut().filter(|it| it.hook_to_run().is_none()) {
             manifest.random_fields.clear();
@@ -87,9 +139,12 @@ impl Content {
         Ok(content)
     }
 
-    /// The objects that its plan was to create.
-    pub(super) fn created(&self) -> impl Iterator<Item = &ObjectId> {
-        self.changes.iter().filter(|change| change.action == Action::Create).map(|change| &change.object)
+    /// `revision` is its own number.
+    pub(super) fn arrivals(&self, revision: u32) -> impl Iterator<Item = Arrival> {
+        let created = self.changes.iter().filter(|change| change.action == Action::Create).map(|it| (&it.object, true));
+        let own = created.chain(self.not_own.iter().map(|id| (id, false)));
+        let own = own.map(move |(id, is_created)| Arrival { revision, object: id.clone(), is_created });
+        self.earlier.iter().cloned().chain(own)
     }
 
     /// What `revision`, whose content this is, has changed.

@@ -1,18 +1,16 @@
-//! Lists a set's revisions, chooses one, and reads it.
-
-use std::collections::BTreeSet;
+//! Lists a set's revisions, and reads one.
 
 use super::store::{self, Stored};
-use super::{Content, Revision, RunResult};
+use super::{Content, Revision, RunResult, Timeline};
 use crate::cluster::Cluster;
 use crate::model::words::some_of;
-use crate::model::{ApiError, Code, HISTORY_OF, Live, Manifest, ObjectId, Problem, Query, Resource, SetId};
+use crate::model::{ApiError, Code, HISTORY_OF, Live, Problem, Problems, Query, Resource, SetId};
 use crate::plan::scope::Previous;
 use crate::secrets::SecretRegistry;
 use crate::sync::{Fault, RunContext};
 
 pub struct History {
-    set: SetId,
+    pub(super) set: SetId,
     /// Newest first.
     pub(super) stored: Vec<Stored>,
 }
@@ -27,6 +25,28 @@ impl History {
         Self::list(cluster, set).await.map_err(|error| unreadable(set, &error))
     }
 
+    /// The same for a rollback, which compares contents. A revision that was stored with no digest is read for it.
+    pub async fn with_digests(context: &RunContext) -> Result<Self, Fault> {
+        let mut history = Self::require(&context.cluster, &context.set).await?;
+        let mut digests = Vec::new();
+        for revision in history.revisions().filter(|revision| revision.digest.is_none()) {
+            if let Some(content) = history.read_unless_damaged(context, revision).await? {
+                digests.push((revision.number, content.digest(), content.changes_more_than_its_digest()));
+            }
+        }
+        // Oldest first, since a rollback has the digest of its target.
+        for (number, digest, changes_more) in digests.into_iter().rev() {
+            let target = history.find(number).ok().filter(|it| it.summary.pending == 0).and_then(|it| it.rollback_to);
+            let of_target = target.and_then(|number| history.find(number).ok()?.digest.clone());
+            let mut revisions = history.stored.iter_mut().filter_map(|stored| stored.revision.as_mut().ok());
+            if let Some(revision) = revisions.find(|revision| revision.number == number) {
+                revision.set_digest(digest, changes_more);
+                revision.digest = of_target.or(revision.digest.take());
+            }
+        }
+        Ok(history)
+    }
+
     /// The metadata of the revisions of every set in a namespace, or in all.
     pub async fn secrets_in(cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<Live>, ApiError> {
         cluster.list(&Query::new(&Resource::secrets(), namespace).labels(HISTORY_OF).metadata_only()).await
@@ -38,14 +58,17 @@ impl History {
         Self { set: set.clone(), stored: store::assemble(set, beside.cloned()) }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.stored.is_empty()
+    }
+
     /// Those that can be listed, newest first.
     pub fn revisions(&self) -> impl Iterator<Item = &Revision> {
         self.stored.iter().filter_map(|stored| stored.revision.as_ref().ok())
     }
 
-    /// Newest first. A damaged revision has none.
-    pub(super) fn results(&self) -> Vec<Option<RunResult>> {
-        self.stored.iter().map(|stored| Some(stored.revision.as_ref().ok()?.result)).collect()
+    pub fn timeline(&self) -> Timeline<'_> {
+        Timeline(self.revisions().collect())
     }
 
     /// What is wrong with those that cannot be listed.
@@ -64,49 +87,21 @@ impl History {
         }
     }
 
-    /// The latest revision that succeeded before the current one. One that is damaged may have.
-    pub fn last_success(&self) -> Result<&Revision, Problem> {
-        for stored in self.stored.iter().skip(1) {
-            let revision = stored.revision.as_ref().map_err(Problem::clone)?;
-            if revision.result == RunResult::Succeeded {
-                return Ok(revision);
-            }
-        }
-        Err(self.not_found("successful revision before the current one"))
+    /// The latest one, for a command that cannot do without.
+    pub fn require_latest(&self) -> Result<&Revision, Problem> {
+        self.stored.first().map_or_else(|| Err(self.not_found("revision")), |latest| self.find(latest.number))
     }
 
-    fn not_found(&self, what: &str) -> Problem {
+    pub(super) fn not_found(&self, what: &str) -> Problem {
         let numbers: Vec<_> = self.stored.iter().map(|stored| stored.number).collect();
         let hint = match &numbers[..] {
             [] => "it has no revisions: check --name and -n, or sync the template as it was then".into(),
-            _ => format!("its revisions are {}; the `history` command shows them", some_of(&numbers)),
+            _ => format!(
+                "its revisions are {}; the `history` command shows them, and `rollback --to` takes any",
+                some_of(&numbers)
+            ),
         };
         Problem::new(Code::NotFound, format!("the set {} has no {what}", self.set)).hint(hint)
-    }
-
-    /// The Jobs that were started after a revision, oldest first.
-    pub fn jobs_since(&self, number: u32) -> Vec<String> {
-        let later: Vec<_> = self.revisions().filter(|revision| revision.number > number).collect();
-        let jobs =
-            later.iter().rev().flat_map(|it| it.jobs.iter().map(|job| format!("{job} (revision {})", it.number)));
-        jobs.collect()
-    }
-
-    /// The objects that the set has created after a revision, and that its latest revision still has.
-    pub async fn created_since(&self, context: &RunContext, number: u32) -> Result<BTreeSet<ObjectId>, Fault> {
-        let mut created = BTreeSet::new();
-        let mut latest = None;
-        for revision in self.revisions().filter(|revision| revision.number > number) {
-            let content = match self.read(&context.cluster, revision, &context.registry).await {
-                Ok(content) => content,
-                Err(Fault::Stopped) => return Err(Fault::Stopped),
-                // What it has created is unknown, and so stays.
-                Err(Fault::Failed(_)) => continue,
-            };
-            created.extend(content.created().cloned());
-            latest.get_or_insert_with(|| BTreeSet::from_iter(content.rendered.all().map(Manifest::id)));
-        }
-        Ok(&created & &latest.unwrap_or_default())
     }
 
     pub async fn read(
@@ -116,12 +111,26 @@ impl History {
         registry: &SecretRegistry,
     ) -> Result<Content, Fault> {
         let set = &self.set;
-        let secrets =
-            cluster.list(&store::query(set, revision.number)).await.map_err(|error| unreadable(set, &error))?;
-        let content = Content::decode(&store::join(set, revision, &secrets)?, set);
+        let content = Content::decode(&self.bytes(cluster, revision).await?, set);
         let content = content.map_err(|reason| store::damaged(set, revision.number, reason))?;
         registry.add(&content.rendered.secrets);
         Ok(content)
+    }
+
+    pub(super) async fn read_unless_damaged(
+        &self,
+        context: &RunContext,
+        revision: &Revision,
+    ) -> Result<Option<Content>, Fault> {
+        match self.read(&context.cluster, revision, &context.registry).await {
+            Err(Fault::Failed(Problems(all))) if all.iter().all(|it| it.code == Code::InvalidRevision) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    pub(super) async fn bytes(&self, cluster: &Cluster, revision: &Revision) -> Result<Vec<u8>, Fault> {
+        let secrets = cluster.list(&store::query(&self.set, revision.number)).await;
+        Ok(store::join(&self.set, revision, &secrets.map_err(|error| unreadable(&self.set, &error))?)?)
     }
 
     /// The latest revision, for a partial sync, which can do without it.

@@ -1,48 +1,43 @@
-//! Writes the revision of a run: all of it before the first member is written, and its result at the end. It also
-//! deletes the old ones.
+//! Writes the revision of a run: all of it before the first member is written, and its result at the end.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use serde_json::{Map, Value};
 use tokio::task::spawn_blocking;
 
 use super::revision::Chart;
 use super::store::{self, PART_BYTES};
-use super::{Content, History, Revision, RunResult};
-use crate::kinds::quota;
-use crate::model::kind::RESOURCE_QUOTA;
+use super::{
+    Choice, Content, History, Provenance, Reason, Revision, RunError, RunResult, Standing, Timeline, WayBack, rename,
+    retention,
+};
 use crate::model::words::count;
-use crate::model::{Action, ApiError, Change, Code, Live, Note, Outcome, Problem, Quantity, Query, Rendered, Resource};
-use crate::plan::applied_template;
+use crate::model::{
+    ApiError, Change, Code, Live, ObjectId, Outcome, Problem, Problems, Query, Rendered, Resource, SetId,
+};
+use crate::plan::{Inputs, LastRun, applied_template, is_ready};
 use crate::sync::{Entry, Event, Fault, Journal, RunContext};
-use crate::template::git;
 
 const DEFAULT_LIMIT: usize = 10;
-/// The run that has failed, the one before it, and the last success.
+/// The run that has failed, the one before it, and the last good one.
 const KEPT_FOR_UNDO: usize = 3;
 /// Long enough for a large Secret on a slow line. The run goes on without its record after that.
 const RETRY_TIMEOUT: Duration = Duration::from_secs(20);
-
-/// What is known of a revision before its run.
-#[derive(Clone, Default)]
-pub struct Provenance {
-    pub revision: Revision,
-    pub variables: Map<String, Value>,
-    /// Where to ask git for the commit.
-    pub folder: Option<PathBuf>,
-}
 
 #[derive(Default)]
 pub struct Recorder {
     provenance: Provenance,
     limit: usize,
-    /// As it was when the lock had been taken.
+    /// As it was when the lock had been taken, or else when the plan was made, if that has looked.
     history: Option<Result<History, ApiError>>,
     quotas: Vec<Live>,
     has_begun: bool,
     /// A failure is rolled back, which needs the revision before it.
     pub may_be_undone: bool,
+    /// The set is awaited after its run, which is unfinished until then.
+    pub is_awaited_later: bool,
+    /// The run waits for the whole set, or for the only part that has not been seen working.
+    vouches: bool,
     written: Option<Revision>,
 }
 
@@ -54,6 +49,10 @@ impl Recorder {
         Self { provenance, limit, ..Self::default() }
     }
 
+    pub fn with_history(self, history: Option<History>) -> Self {
+        Self { history: history.map(Ok), ..self }
+    }
+
     /// The number of the revision, if one was stored.
     pub fn number(&self) -> Option<u32> {
         self.written.as_ref().map(|revision| revision.number)
@@ -61,16 +60,30 @@ impl Recorder {
 
     /// Whether the history goes back to the set's first install, and no run before this one has succeeded.
     pub fn has_never_succeeded(&self) -> bool {
-        let Some(Ok(history)) = &self.history else { return false };
-        history.revisions().any(|revision| revision.is_first_install)
-            && history.stored.iter().all(|it| it.revision.as_ref().is_ok_and(|it| it.result != RunResult::Succeeded))
+        self.history().is_some_and(|history| {
+            history.revisions().any(|revision| revision.is_first_install)
+                && history.stored.iter().all(|it| it.revision.as_ref().is_ok_and(|it| !it.is_finished()))
+        })
     }
 
-    /// The recorder for the rollback of this run, and the objects of the revision before this run.
-    pub async fn for_undo(&self, context: &RunContext) -> (Self, Option<Rendered>) {
+    /// After a failure: the way to where an earlier run was to go back to, and did not.
+    pub async fn unfinished_rollback(&self, context: &RunContext) -> Result<Option<WayBack>, Fault> {
+        let Some(before) = self.history() else { return Ok(None) };
+        // With nothing to write, it has failed because the set is not ready.
+        let idle = Revision { found_unready: true, ..Revision::default() };
+        let Some(target) = before.timeline().unfinished_target(self.written.as_ref().unwrap_or(&idle)) else {
+            return Ok(None);
+        };
+        let reason = Reason::Finishes(before.stored[0].number);
+        let history = History::require(&context.cluster, &context.set).await?;
+        history.way_back(context, Choice::new(target, reason)).await.map(Some)
+    }
+
+    /// What is known of the rollback of this run, and the objects of the revision before this run.
+    pub async fn before_run(&self, context: &RunContext) -> (Provenance, Option<Rendered>) {
         let mut provenance = Provenance::default();
         let mut rendered = None;
-        if let Some(Ok(history)) = &self.history
+        if let Some(history) = self.history()
             && let Some(previous) = history.latest()
             && let Ok(content) =
                 history.read(&context.cluster.retrying_for(RETRY_TIMEOUT), previous, &context.registry).await
@@ -81,86 +94,185 @@ impl Recorder {
         let revision = &mut provenance.revision;
         revision.is_rollback = true;
         revision.rollback_to = None;
-        revision.policy = self.provenance.revision.policy.clone();
-        (Self::new(provenance, None), rendered)
+        revision.back_to = self.written.as_ref().and_then(|failed| failed.back_to);
+        if revision.back_to.is_none() {
+            revision.digest = None;
+        }
+        (provenance, rendered)
     }
 
-    async fn store(&mut self, context: &RunContext, entry: Entry<'_>) -> Result<(), Problem> {
-        let cluster = context.cluster.retrying_for(RETRY_TIMEOUT);
-        let set = &context.set;
-        let history = match &mut self.history {
-            Some(Ok(history)) => history,
-            Some(Err(error)) if self.limit > 0 => return Err(error.problem("list Secrets")),
-            _ => return Ok(()),
-        };
-        let number = history.stored.first().map_or(0, |latest| latest.number).checked_add(1);
-        let room = free_secret_quota(context, history, &self.quotas, &entry).await?;
-        let (Some(number), 1..) = (number, self.limit) else { return Ok(()) };
+    /// The recorder for the rollback of this run.
+    pub fn for_rollback(&self, mut provenance: Provenance) -> Self {
+        provenance.revision.policy = self.provenance.revision.policy.clone();
+        provenance.revision.run.clone_from(&self.provenance.revision.run);
+        Self::new(provenance, None)
+    }
 
-        let rendered = applied_template(entry.inputs);
-        let mut changes = entry.changes;
-        let mut revision = Revision { number, summary: entry.summary, ..self.provenance.revision.clone() };
-        revision.is_first_install = entry.inputs.observed.members().next().is_none();
-        revision.time = cluster.now().round(jiff::Unit::Second).unwrap_or_default();
-        revision.message = revision.message.map(|message| context.secrets.scrub(&message));
-        for release in &rendered.releases {
-            revision
-                .charts
-                .extend(release.charts.iter().map(|it| Chart { release: release.id.clone(), chart: it.clone() }));
+    /// After a run that has succeeded with nothing to change: the latest revision is good if that is what the set
+    /// has and all is ready, and the revisions that are too many go.
+    pub async fn settle(&mut self, context: &RunContext, inputs: Inputs<'_>) {
+        let (Some(history), false) = (self.history(), self.has_begun) else { return };
+        let Inputs { options, observed, .. } = inputs;
+        if let Some(latest) = history.latest()
+            && self.limit > 0
+            && !history.timeline().is_good(latest)
+            && options.only.is_empty()
+            && (options.wait && !options.no_prune || observed.is_ready())
+            && latest.has_objects(&Content::of_objects(applied_template(inputs), context).digest())
+        {
+            let cluster = context.cluster.best_effort();
+            // Another run may have come since, or may have ended the one that it belongs to.
+            let now = History::list(&cluster, &context.set).await;
+            if let Some(now) = now.iter().filter_map(History::latest).find(|now| now.number == latest.number)
+                && let Err(error) =
+                    store::update(&cluster, &context.set, &Revision { was_seen_working: true, ..now.clone() }).await
+            {
+                let problem = error.problem(format!("store that revision {} is good", latest.number));
+                warn(context, problem.hint("`rollback --to` still takes it"));
+            }
         }
-        for change in &mut changes {
-            change.outcome = Outcome::Planned;
+        self.delete_expired(context).await;
+    }
+
+    fn history(&self) -> Option<&History> {
+        self.history.as_ref()?.as_ref().ok()
+    }
+
+    async fn store(&mut self, context: &RunContext, entry: Entry<'_>) -> Result<(), Fault> {
+        let context = &RunContext { cluster: context.cluster.retrying_for(RETRY_TIMEOUT), ..context.clone() };
+        let RunContext { cluster, set, .. } = context;
+        let mut old_name = None;
+        match &self.history {
+            Some(Err(error)) if self.limit > 0 => {
+                return Err(Fault::unless_stopped(error, error.problem("list Secrets")));
+            }
+            Some(Ok(history)) if self.limit > 0 && history.stored.is_empty() => {
+                match rename::copy_history(context, &entry).await {
+                    Ok(None) => {}
+                    Ok(Some((copies, old_set))) => (self.history, old_name) = (Some(Ok(copies)), Some(old_set)),
+                    Err(Fault::Stopped) => return Err(Fault::Stopped),
+                    Err(Fault::Failed(Problems(problems))) => {
+                        warn(context, problems[0].clone().about("the history of the set's old name is not copied"));
+                        self.history = Some(History::list(cluster, set).await);
+                    }
+                }
+            }
+            _ => {}
         }
-        revision.note_jobs(&changes);
-        let variables = self.provenance.variables.clone();
-        let owned = context.clone();
-        let records = entry.plan.inventory_after.releases.iter();
-        let not_installed = records.filter(|(_, record)| !record.installed).map(|(key, _)| key.clone()).collect();
-        let encode =
-            move || Content::new(&owned.set, variables, rendered, not_installed, changes, &owned.secrets).encode();
-        let bytes = spawn_blocking(encode).await.map_err(std::io::Error::other).flatten();
-        let bytes = bytes.map_err(|error| Problem::new(Code::SystemError, error.to_string()))?;
-        revision.parts = bytes.len().div_ceil(PART_BYTES);
-        if room.is_some_and(|room| room < Quantity::whole(revision.parts)) {
-            let message = "the quota of Secrets has no room for it beside the members";
-            return Err(Problem::new(Code::QuotaExceeded, message));
-        }
-        if let Err(error) = store::write(&cluster, set, &revision, &bytes, entry.inventory_uid).await {
+        let new = if self.limit > 0 { self.new_revision(context, &entry, old_name).await? } else { None };
+        let Some(Ok(history)) = &mut self.history else { return Ok(()) };
+        retention::free_secret_quota(context, history, &self.quotas, &entry, new.as_ref().map(|(it, _)| it)).await?;
+        let Some((revision, bytes)) = new else { return Ok(()) };
+        if let Err(error) = store::write(cluster, set, &revision, &bytes, entry.inventory_uid).await {
             // A part of it would be of no use, and take up a quota.
             if let Ok(written) = History::list(&cluster.best_effort(), set).await {
-                let parts = written.stored.iter().filter(|it| it.number == number).flat_map(|it| &it.secrets);
+                let parts = written.stored.iter().filter(|it| it.number == revision.number).flat_map(|it| &it.secrets);
                 let _ = store::delete(&cluster.best_effort(), set, parts.collect()).await;
             }
-            return Err(error.scrubbed(&context.secrets).problem("create a Secret"));
+            return Err(Fault::unless_stopped(&error, error.scrubbed(&context.secrets).problem("create a Secret")));
         }
+        let options = entry.inputs.options;
+        self.vouches = (options.wait || self.is_awaited_later) && !revision.leaves_unproven;
         self.written = Some(revision);
         Ok(())
     }
 
-    async fn delete_expired(&self, context: &RunContext) -> Result<(), ApiError> {
-        let Some(Ok(history)) = &self.history else { return Ok(()) };
-        let results: Vec<_> = self.written.iter().map(|it| Some(it.result)).chain(history.results()).collect();
+    /// With its content, encoded. `old_name` is that of a set which it takes the place of.
+    async fn new_revision(
+        &self,
+        context: &RunContext,
+        entry: &Entry<'_>,
+        old_name: Option<SetId>,
+    ) -> Result<Option<(Revision, Vec<u8>)>, Fault> {
+        let Some(history) = self.history() else { return Ok(None) };
+        let Some(number) = history.stored.first().map_or(0, |latest| latest.number).checked_add(1) else {
+            return Ok(None);
+        };
+        let Entry { inputs, plan, summary, .. } = *entry;
+        let mut changes = entry.changes.clone();
+        for change in &mut changes {
+            change.outcome = Outcome::Planned;
+        }
+        let mut revision = Revision { number, summary, ..self.provenance.revision.clone() };
+        revision.note_jobs(&changes);
+        revision.is_first_install = inputs.observed.members().next().is_none() && old_name.is_none();
+        revision.is_partial = inputs.options.is_partial();
+        revision.time = jiff::Timestamp::from_second(context.cluster.now().as_second()).unwrap_or_default();
+        revision.message = revision.message.map(|message| context.secrets.scrub(&message));
+        let rendered = applied_template(inputs);
+        for release in &rendered.releases {
+            let chart = |chart: &_| Chart { release: release.id.clone(), chart: Clone::clone(chart) };
+            revision.charts.extend(release.charts.iter().map(chart));
+        }
+        let is_renamed =
+            |change: &&Change| change.adopted_from().zip(old_name.as_ref()).is_some_and(|(a, b)| a.name == b.name);
+        let adopted = changes.iter().filter(|change| change.adopted_from().is_some() && !is_renamed(change));
+        let not_own: BTreeSet<ObjectId> =
+            adopted.map(|it| &it.id).chain(plan.handed_over.iter().map(|(id, _)| id)).cloned().collect();
+        let records = plan.inventory_after.releases.iter();
+        let not_installed = records.filter(|(_, record)| !record.installed).map(|(key, _)| key.clone()).collect();
+        let variables = self.provenance.variables.clone();
+        let owned = context.clone();
+        let describing = spawn_blocking(move || {
+            let mut content = Content::of_objects(rendered, &owned).with_changes(changes, variables, &owned);
+            (content.not_installed, content.not_own) = (not_installed, not_own);
+            (content.digest(), content)
+        });
+        let needs_look = self.may_be_undone || history.latest().is_some_and(|latest| !latest.was_seen_working);
+        revision.found_unready = needs_look && !inputs.observed.is_ready();
+        let (digest, mut content) = describing.await.map_err(system_error)?;
+        if revision.is_partial || revision.digest.is_none() {
+            revision.set_digest(digest, content.changes_more_than_its_digest());
+        }
+        self.place_in_history(&mut revision, history, entry);
+
+        // The revisions between this one and where a rollback would go may expire before it.
+        let timeline = Timeline([&revision].into_iter().chain(history.revisions()).collect());
+        if let (Some(latest), Some(target)) = (history.latest(), timeline.target(None))
+            && latest.number > target.since
+            && let Some(earlier) = history.read_unless_damaged(context, latest).await?
+        {
+            content.earlier.extend(earlier.arrivals(latest.number).filter(|it| it.revision > target.since));
+        }
+        let bytes = spawn_blocking(move || content.encode()).await.map_err(system_error)?.map_err(system_error)?;
+        revision.parts = bytes.len().div_ceil(PART_BYTES);
+        Ok(Some((revision, bytes)))
+    }
+
+    /// Notes what follows for a new revision from the one before it.
+    fn place_in_history(&self, revision: &mut Revision, history: &History, entry: &Entry) {
+        let Inputs { observed, options, .. } = entry.inputs;
+        let is_recorded = observed.inventory.as_ref().is_none_or(|it| !matches!(it.last_run, LastRun::Unrecorded(_)));
+        let latest = if is_recorded { history.latest() } else { None };
+        // As it stands once this run has seen the set, and before it is rolled back.
+        let seen = Revision { number: revision.number, found_unready: revision.found_unready, ..Revision::default() };
+        let timeline = Timeline([&seen].into_iter().chain(history.revisions()).collect());
+        let standing = latest.map(|latest| timeline.standing(latest));
+        if revision.is_partial && standing != Some(Standing::Good) {
+            let mut left_alone = entry.plan.members.values().filter(|member| member.is_held).map(|it| &it.live);
+            // What `--no-prune` leaves is on its way out, and has only to work. So has a set with no history.
+            let may_be_seen = options.only.is_empty() || history.stored.is_empty();
+            let is_seen = |live: &Option<Live>| may_be_seen && live.iter().all(|live| is_ready(live, observed.read_at));
+            revision.leaves_unproven = !left_alone.all(is_seen);
+        }
+        if self.may_be_undone && is_recorded {
+            let usable = if matches!(standing, Some(Standing::Good | Standing::NeverReady)) { latest } else { None };
+            revision.back_to = history.timeline().unfinished_target(revision).or(usable).map(|it| it.number);
+        }
+    }
+
+    async fn delete_expired(&self, context: &RunContext) {
+        let Some(history) = self.history() else { return };
         let has_failed = self.written.as_ref().is_some_and(|it| it.result == RunResult::Failed);
         let limit = if has_failed && self.may_be_undone { self.limit.max(KEPT_FOR_UNDO) } else { self.limit };
-        let offset = usize::from(self.written.is_some());
-        let expired: Vec<_> = expired(&results, limit).iter().map(|index| &history.stored[index - offset]).collect();
+        let expired = retention::expired(history, self.written.as_ref(), limit);
         let secrets = expired.iter().flat_map(|stored| &stored.secrets).collect();
-        store::delete(&context.cluster.best_effort(), &context.set, secrets).await?;
-        if expired.len() > 1 || self.limit == 0 && !expired.is_empty() {
+        if let Err(error) = store::delete(&context.cluster.best_effort(), &context.set, secrets).await {
+            warn(context, error.problem("delete old revisions").hint("the next sync that writes tries again"));
+        } else if expired.len() > usize::from(self.written.is_some()) {
             let deleted = count(expired.len(), "revision");
             context.emit(Event::Note(format!("deleted {deleted}, since the history keeps {}", self.limit)));
         }
-        Ok(())
-    }
-}
-
-impl Provenance {
-    /// A rollback applies what the commit and the variables of its target made.
-    pub fn of_rollback(target: &Revision, variables: Map<String, Value>) -> Self {
-        let Revision { number, commit, dirty, environment, .. } = target.clone();
-        let rollback_to = Some(number);
-        let revision = Revision { commit, dirty, environment, is_rollback: true, rollback_to, ..Revision::default() };
-        Self { revision, variables, folder: None }
     }
 }
 
@@ -169,13 +281,13 @@ impl Journal for Recorder {
         let cluster = context.cluster.retrying_for(RETRY_TIMEOUT);
         let set = &context.set;
         let is_on = self.limit > 0;
-        let folder = self.provenance.folder.clone();
+        let files = self.provenance.files.clone();
         let quotas = Query::new(&Resource::quotas(), Some(&set.namespace));
         let (history, quotas, review, checkout) = tokio::join!(
             History::list(&cluster, set),
             cluster.list(&quotas),
             async { if is_on { cluster.review_user().await.ok() } else { None } },
-            spawn_blocking(move || if is_on { git::checkout(&folder?) } else { None }),
+            spawn_blocking(move || if is_on { files?.checkout() } else { None }),
         );
         self.history = Some(history);
         self.quotas = quotas.unwrap_or_default();
@@ -187,28 +299,50 @@ impl Journal for Recorder {
         }
     }
 
+    /// A rollback that finds its work done still leaves a revision, or finishes another rollback.
+    fn wants_empty_plan(&self) -> bool {
+        let planned = &self.provenance.revision;
+        let is_there = |latest: &Revision| latest.is_finished() && latest.digest == planned.digest;
+        let is_whole_rollback = planned.rollback_to.is_some() && !planned.is_partial;
+        is_whole_rollback && self.limit > 0 && self.history().and_then(History::latest).is_some_and(|it| !is_there(it))
+    }
+
+    fn last_run(&self, has_succeeded: bool) -> Option<LastRun> {
+        let is_unrecorded =
+            if self.has_begun { self.written.is_none() } else { self.limit == 0 || self.history().is_none() };
+        Some(match &self.written {
+            _ if is_unrecorded => LastRun::Unrecorded(self.provenance.revision.run.clone().unwrap_or_default()),
+            Some(revision) if has_succeeded && !revision.is_rollback && !revision.leaves_unproven => LastRun::Settled,
+            _ => LastRun::Unsettled,
+        })
+    }
+
     async fn begin(&mut self, context: &RunContext, entry: Entry<'_>) {
         self.has_begun = true;
-        if let Err(problem) = self.store(context, entry).await
-            && problem.code != Code::Interrupted
-        {
-            let hint = format!(
-                "history needs to list, create, patch and delete Secrets in namespace {}, and room in its quota; \
-                 `history: 0` in the Template, or --history 0, turns it off",
-                context.set.namespace
-            );
-            warn(context, problem.about("this run is not recorded").hint(hint));
+        let Err(Fault::Failed(Problems(problems))) = self.store(context, entry).await else { return };
+        let hint = format!(
+            "history needs to list, create, patch and delete Secrets in namespace {}, and room in its quota; \
+             `history: 0` in the Template, or --history 0, turns it off",
+            context.set.namespace
+        );
+        for problem in problems {
+            warn(context, problem.about("this run is not recorded").hint(&hint));
         }
     }
 
     async fn end(&mut self, context: &RunContext, changes: &[Change], result: &Result<(), Fault>) {
-        let result = match result {
-            Ok(()) => RunResult::Succeeded,
-            Err(Fault::Failed(_)) => RunResult::Failed,
-            Err(Fault::Stopped) => RunResult::Interrupted,
+        if std::mem::take(&mut self.is_awaited_later) && result.is_ok() {
+            return;
+        }
+        let (result, errors) = match result {
+            Ok(()) => (RunResult::Succeeded, Vec::new()),
+            Err(Fault::Failed(Problems(errors))) => (RunResult::Failed, RunError::all(errors, context)),
+            Err(Fault::Stopped) => (RunResult::Interrupted, Vec::new()),
         };
         if let Some(revision) = &mut self.written {
             revision.conclude(result, changes);
+            revision.errors = errors;
+            revision.was_seen_working = self.vouches && result == RunResult::Succeeded;
         }
         let update = async {
             let cluster = match result {
@@ -223,11 +357,8 @@ impl Journal for Recorder {
             }
         };
         let prune = async {
-            if self.has_begun
-                && result != RunResult::Interrupted
-                && let Err(error) = self.delete_expired(context).await
-            {
-                warn(context, error.problem("delete old revisions").hint("the next sync that writes tries again"));
+            if self.has_begun && result != RunResult::Interrupted {
+                self.delete_expired(context).await;
             }
         };
         tokio::join!(update, prune);
@@ -238,91 +369,6 @@ fn warn(context: &RunContext, problem: Problem) {
     context.emit(Event::Warning(Problem { code: Code::HistoryNotRecorded, ..problem }));
 }
 
-/// `results` are those of all revisions, newest first; a damaged one has none. Returns the indexes of those to delete.
-/// A run of failures must not push out the last revision that is worth going back to.
-fn expired(results: &[Option<RunResult>], limit: usize) -> Vec<usize> {
-    let kept_success = last_success(results).filter(|index| *index >= limit && limit > 1);
-    let kept = limit - usize::from(kept_success.is_some());
-    (kept..results.len()).filter(|index| Some(*index) != kept_success).collect()
-}
-
-/// The index of the revision that first makes room in a quota: the oldest, but the last success only when it is alone.
-fn first_to_go(results: &[Option<RunResult>]) -> Option<usize> {
-    let last_success = last_success(results);
-    (0..results.len()).rfind(|index| Some(*index) != last_success).or(last_success)
-}
-
-fn last_success(results: &[Option<RunResult>]) -> Option<usize> {
-    results.iter().position(|result| *result == Some(RunResult::Succeeded))
-}
-
-/// Members come before revisions in a quota of Secrets, so this deletes the oldest revisions if the plan says so.
-/// Returns how many Secrets fit beside the members, if that is limited.
-async fn free_secret_quota(
-    context: &RunContext,
-    history: &mut History,
-    quotas: &[Live],
-    entry: &Entry<'_>,
-) -> Result<Option<Quantity>, Problem> {
-    let RunContext { cluster, set, .. } = context;
-    let secrets = Resource::secrets();
-    let desired = entry.inputs.desired();
-    let changes = || entry.changes.iter().filter(|change| change.id.namespace.as_ref() == Some(&set.namespace));
-    let mut free = Vec::from_iter(quotas.iter().filter_map(|quota| quota::free(&quota.body(), &secrets)));
-    // A quota that the plan writes has counted nothing yet.
-    let written = changes().filter(|it| it.id.kind == RESOURCE_QUOTA).filter_map(|it| desired.find(&it.id));
-    if let Some(limit) = written.filter_map(|index| quota::free(&desired[index].body, &secrets)).min() {
-        let all = cluster.list(&Query::new(&secrets, Some(&set.namespace)).metadata_only()).await;
-        free.push(limit - Quantity::whole(all.map_err(|error| error.problem("list Secrets"))?.len()));
-    }
-    let is_new_secret = |change: &&Change| change.action == Action::Create && change.id.kind.is_secret();
-    let mut room = free.into_iter().min().map(|free| free - Quantity::whole(changes().filter(is_new_secret).count()));
-
-    let blocked = changes().filter(|it| it.notes.contains(&Note::NeedsRevisionsDeleted)).count();
-    let mut deleted = Vec::new();
-    while deleted.len() < blocked
-        && room.is_none_or(|room| room < Quantity::default())
-        && let Some(index) = first_to_go(&history.results())
-    {
-        let oldest = history.stored.remove(index);
-        room = room.map(|room| room + Quantity::whole(oldest.secrets.len()));
-        deleted.extend(oldest.secrets);
-    }
-    store::delete(cluster, set, deleted.iter().collect()).await.map_err(|it| it.problem("delete old revisions"))?;
-    Ok(room)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn result(letter: char) -> Option<RunResult> {
-        match letter {
-            's' => Some(RunResult::Succeeded),
-            'f' => Some(RunResult::Failed),
-            _ => None,
-        }
-    }
-
-    #[test]
-    fn the_last_success_is_the_last_to_make_room() {
-        for (results, expected) in [("", None), ("s", Some(0)), ("ss", Some(1)), ("f?s", Some(1)), ("fsf", Some(2))] {
-            assert_eq!(first_to_go(&Vec::from_iter(results.chars().map(result))), expected, "{results}");
-        }
-    }
-
-    #[test]
-    fn the_newest_are_kept_with_the_last_success_among_them() {
-        for (results, limit, expected) in [
-            ("sss", 10, &[][..]),
-            ("ssss", 2, &[2, 3]),
-            ("fsss", 2, &[2, 3]),
-            ("ff?ss", 3, &[2, 4]),
-            ("ffff", 3, &[3]),
-            ("fs", 1, &[1]),
-            ("sf", 0, &[0, 1]),
-        ] {
-            assert_eq!(expired(&Vec::from_iter(results.chars().map(result)), limit), expected, "{results} {limit}");
-        }
-    }
+fn system_error(error: impl ToString) -> Problem {
+    Problem::new(Code::SystemError, error.to_string())
 }

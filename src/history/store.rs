@@ -1,6 +1,7 @@
 //! The Secrets that a revision is made of.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
 use k8s_openapi::ByteString;
@@ -8,11 +9,12 @@ use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde::Deserialize;
 use serde_json::json;
+use tokio::time::{Instant, sleep};
 
 use super::Revision;
 use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
 use crate::model::kind::CONFIG_MAP;
-use crate::model::{ApiError, Code, HISTORY_OF, Live, Problem, Query, Resource, SetId, Target};
+use crate::model::{ApiError, Code, HISTORY_OF, Live, Problem, Query, Rejection, Resource, SetId, Target};
 use crate::sync::{Event, RunContext};
 
 const FORMAT: &str = "kubeplan.dev/format";
@@ -22,6 +24,8 @@ const REVISION: &str = "kubeplan.dev/revision";
 const KEY: &str = "revision.json.gz";
 /// A Secret holds up to 1 MiB.
 pub const PART_BYTES: usize = 1_000_000;
+/// How long a quota may go on counting the revisions that have made room.
+const QUOTA_LAG: Duration = Duration::from_secs(5);
 
 /// One revision as a list of metadata shows it.
 pub struct Stored {
@@ -128,7 +132,16 @@ pub async fn write(
         };
         let data = Some([(KEY.into(), ByteString(bytes.into()))].into());
         let body = Secret { metadata, type_: Some(REVISION.into()), data, ..Secret::default() };
-        match cluster.create(&target, &body, Write { metadata_only: true, quiet: true, ..Write::default() }).await {
+        let write = Write { metadata_only: true, quiet: true, ..Write::default() };
+        let mut created = cluster.create(&target, &body, write).await;
+        let deadline = Instant::now() + QUOTA_LAG;
+        while created.as_ref().is_err_and(|error| matches!(error.rejection(), Rejection::QuotaExceeded { .. }))
+            && Instant::now() < deadline
+        {
+            sleep(QUOTA_LAG / 50).await;
+            created = cluster.create(&target, &body, write).await;
+        }
+        match created {
             // The answer to an earlier attempt may have been lost.
             Err(error) if error.is_conflict() => {
                 let is_this = |secret: Live| part > 1 || secret.annotation(REVISION) == Some(&annotation(revision));

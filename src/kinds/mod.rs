@@ -8,6 +8,7 @@ pub mod crd;
 pub mod defaults;
 pub mod finalizers;
 pub mod immutable;
+pub mod mentions;
 pub mod namespace;
 pub mod node;
 pub mod order;

@@ -149,13 +149,19 @@ pub enum When {
     Scaled,
 }
 
+impl When {
+    pub fn path(self) -> [&'static str; 3] {
+        let field = match self {
+            Self::Deleted => "whenDeleted",
+            Self::Scaled => "whenScaled",
+        };
+        ["spec", "persistentVolumeClaimRetentionPolicy", field]
+    }
+}
+
 /// Whether `object` is a StatefulSet that has PVCs, and deletes them on this occasion.
 pub fn deletes_pvcs(object: &Value, when: When) -> bool {
-    let field = match when {
-        When::Deleted => "whenDeleted",
-        When::Scaled => "whenScaled",
-    };
-    object["spec"]["persistentVolumeClaimRetentionPolicy"][field] == "Delete"
+    json::at(object, &when.path()) == "Delete"
         && GroupKind::of(object) == STATEFUL_SET
         && !pvc_prefixes(object).is_empty()
 }

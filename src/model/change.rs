@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, HookEvent, Note, ObjectId, Target};
+use super::{Effect, HookEvent, Note, ObjectId, Owner, Target};
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -70,6 +70,13 @@ impl Change {
     }
 
     /// The objects that controllers delete because of it.
+    pub fn adopted_from(&self) -> Option<&Owner> {
+        self.notes.iter().find_map(|note| match note {
+            Note::Adopted(owner) => Some(owner),
+            _ => None,
+        })
+    }
+
     pub fn also_deleted(&self) -> impl Iterator<Item = &ObjectId> {
         self.notes.iter().flat_map(Note::deleted)
     }

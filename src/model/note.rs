@@ -111,6 +111,9 @@ pub enum KeptReason {
     WouldDeleteData,
     /// A workload that leaves a volume behind reads it.
     SecretOfVolume,
+    /// An object that stays names it.
+    Referenced,
+    Protection,
     Replicas,
     VolumeSpec,
     Crd,
@@ -121,8 +124,9 @@ pub enum KeptReason {
     SecretFieldsElsewhere,
     /// It needs a secret that was withheld, and is no member now.
     SecretMissing,
-    /// In a Stack, no later revision created it, or the latest no longer has it.
-    MayHaveMoved,
+    NotCreatedSince,
+    /// The target has it, and it is another set's member now.
+    HandedOver,
     /// The rollback of a failed run goes on without it.
     Refused,
 }
@@ -136,6 +140,13 @@ pub enum CascadeRisk {
     /// The server's words for why some of its content cannot be listed.
     ListFailed(String),
     NoServedVersion,
+}
+
+impl KeptReason {
+    /// Whether the object goes on naming what it names now.
+    pub fn leaves_references(self) -> bool {
+        !matches!(self, Self::Protection | Self::Replicas | Self::SecretFieldsElsewhere)
+    }
 }
 
 impl Note {
@@ -263,7 +274,12 @@ impl fmt::Display for KeptReason {
             Self::SecretElsewhere => "revisions hold no secret of another namespace",
             Self::SecretFieldsElsewhere => "revisions hold no secret of another namespace; only the secret fields stay",
             Self::SecretMissing => "revisions hold no secret of another namespace; a sync of the template creates it",
-            Self::MayHaveMoved => "it may have moved between the sets of a Stack",
+            Self::NotCreatedSince => {
+                "a rollback deletes only what the set has created, not what it adopted or hands over"
+            }
+            Self::HandedOver => "another set has taken it over",
+            Self::Referenced => "an object that stays refers to it",
+            Self::Protection => "a rollback lifts no protection; only `keep` and the PVC retention policy stay",
             Self::Refused => "going back is refused",
         })
     }

@@ -2,7 +2,7 @@
 
 use super::run::PlannedSet;
 use super::{Observer, RollbackOutcome, SetEvent, SetOutcome, SetResult};
-use crate::history::{self, Recorder};
+use crate::history::{self, Recorder, WayBack};
 use crate::model::{Code, Problem, Problems};
 use crate::plan::Plan;
 use crate::plan::guards::stale_plan::Difference;
@@ -26,13 +26,16 @@ impl PlannedSet {
             review(outcome, plan, differences).await
         };
         let result = self.run.execute(&mut self.planned, &mut self.recorder, review).await;
+        if let (Ok(()), Some(recorder), true) = (&result, &mut self.recorder, self.planned.plan.is_empty()) {
+            recorder.settle(self.run.context(), self.run.inputs(&self.planned)).await;
+        }
         outcome.changes = self.run.changes(&self.planned);
         outcome.revision = self.recorder.as_ref().and_then(Recorder::number);
         result
     }
 
-    /// For a set that had succeeded, and has not stayed ready. Its revision is then none to go back to.
-    pub async fn record_failure(&mut self, result: &Result<(), Fault>) {
+    /// For a set that had succeeded, and was awaited afterwards.
+    pub async fn record_end(&mut self, result: &Result<(), Fault>) {
         self.recorder.end(self.run.context(), &self.run.changes(&self.planned), result).await;
     }
 
@@ -69,22 +72,39 @@ impl PlannedSet {
     async fn roll_back(&mut self, outcome: &mut SetOutcome, observer: &dyn Observer) -> Result<(), Fault> {
         let Self { run, planned, recorder: Some(recorder) } = self else { return Ok(()) };
         let note = |text: &str| run.context().emit(Event::Note(text.into()));
-        if planned.observed.members().next().is_none() || recorder.has_never_succeeded() && !run.was_ready(planned) {
+        let observed = &planned.observed;
+        // An install that timed out may have become ready later.
+        let was_ready = || observed.is_ready() && observed.has_every_kind();
+        if observed.members().next().is_none() || recorder.has_never_succeeded() && !was_ready() {
             note("a first install has no state to go back to, so it is left in place");
             return Ok(());
         }
-        if !run.has_written() {
-            note("nothing was changed, so there is nothing to roll back");
-            return Ok(());
-        }
-        note("rolling back to the state before this run");
-        let jobs = outcome.changes.iter().filter(|it| it.starts_job()).map(|it| it.id.to_string()).collect();
+        let (provenance, way_back, rollback) = match recorder.unfinished_rollback(run.context()).await? {
+            Some(WayBack { destination, rendered, rollback, provenance, jobs }) => {
+                note(&format!("rolling back to revision {}, as an earlier run was to", destination.revision.number));
+                (
+                    provenance,
+                    (rendered, rollback),
+                    RollbackOutcome { to: Some(destination), jobs, ..Default::default() },
+                )
+            }
+            None if run.has_written() => {
+                note("rolling back to the state before this run");
+                let jobs = outcome.changes.iter().filter(|it| it.starts_job()).map(|it| it.id.to_string()).collect();
+                let (provenance, previous) = recorder.before_run(run.context()).await;
+                (provenance, run.undo(planned, previous), RollbackOutcome { jobs, ..Default::default() })
+            }
+            None => {
+                note("nothing was changed, so there is nothing to roll back");
+                return Ok(());
+            }
+        };
         let SetOutcome { in_stack, set, context, server, .. } = outcome.clone();
-        let rollback = Some(RollbackOutcome { jobs, ..RollbackOutcome::default() });
-        let mut undone = SetOutcome { in_stack, set, context, server, rollback, ..SetOutcome::default() };
-        let (mut recorder, previous) = recorder.for_undo(run.context()).await;
+        let mut undone =
+            SetOutcome { in_stack, set, context, server, rollback: Some(rollback), ..SetOutcome::default() };
+        let mut recorder = recorder.for_rollback(provenance);
         let undo = async {
-            let (undoing, mut planned) = run.undo(planned, previous).await?;
+            let (undoing, mut planned) = run.roll_back(planned, way_back).await?;
             *run = undoing;
             let mut present = async |plan: &Plan, _| {
                 undone.take_plan(plan);

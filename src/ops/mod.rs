@@ -5,6 +5,7 @@
 
 mod chart_cluster;
 mod execute;
+pub mod history;
 mod offline;
 mod outcome;
 mod plan;
@@ -22,6 +23,6 @@ pub mod validate;
 pub use offline::{Loaded, OfflineSet};
 pub use outcome::{Observer, Outcome, RollbackOutcome, RunName, SetEvent, SetOutcome, SetResult, Shown, Verdict};
 pub use preview::preview;
-pub use request::{Request, Subject, Verb};
+pub use request::{Request, Sets, Subject, Verb};
 pub use session::{Connector, Session};
-pub use sync::{Sets, sync};
+pub use sync::sync;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures::future::LocalBoxFuture;
 use serde::Serialize;
 
+use crate::history::{BroughtBack, Destination, Revision};
 use crate::model::{Change, KeptReason, KindNames, MadeUp, ObjectId, Problem, ReleaseId, SetId};
 use crate::plan::Plan;
 use crate::sync::Listener;
@@ -18,6 +19,8 @@ pub struct Outcome {
     pub base: Option<String>,
     /// The selected sets, or the environments of a preview, in the order in which they go.
     pub sets: Vec<SetOutcome>,
+    /// A revision of the run that the rollback of a Stack takes back.
+    pub takes_back: Option<Revision>,
     /// What there is to say of the whole.
     pub findings: Vec<String>,
     /// Those that are no single set's.
@@ -65,6 +68,7 @@ pub struct SetOutcome {
     /// The one that the run has recorded.
     pub revision: Option<u32>,
     pub rollback: Option<RollbackOutcome>,
+    pub brings_back: Option<BroughtBack>,
 }
 
 /// One set of a Stack on one cluster.
@@ -92,7 +96,7 @@ pub enum SetResult {
 #[derive(Clone, Debug, Default)]
 pub struct RollbackOutcome {
     /// `None` after a failure, when it goes back to the cluster as it was.
-    pub to: Option<u32>,
+    pub to: Option<Destination>,
     pub kept: Vec<(ObjectId, KeptReason)>,
     /// Those that have run since.
     pub jobs: Vec<String>,

@@ -1,6 +1,7 @@
 //! Plans all the sets of one cluster, whether that is live, a sandbox or a model. It prepares them, finds which has
 //! which object, and plans each after those that go before it.
 
+use std::slice;
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
@@ -8,7 +9,7 @@ use tokio::sync::Semaphore;
 use super::prepare::Preparation;
 use super::run::{ClusterRuns, LiveSet, PlanTarget, PlannedSet, Prepared, Run, Stage};
 use super::stack::Graph;
-use super::{Observer, Request, Session, SetResult, Verb};
+use super::{Observer, Request, Session, SetOutcome, SetResult, Verb};
 use crate::model::{Code, Problem, SetId};
 use crate::plan::guards::{empty_template, max_deletes};
 use crate::plan::{
@@ -36,7 +37,8 @@ enum Earlier {
 pub async fn plan(cluster: &mut ClusterRuns, request: &Request, observer: &dyn Observer, is_watched: bool) {
     let needs = cluster.needs();
     let ClusterRuns { session, runs, inventories, graph, empty_inputs, .. } = cluster;
-    *graph = needs.reversed(|index| request.verb == Verb::Delete || runs[index].is_removed);
+    let is_rollback = request.verb.is_rollback();
+    *graph = needs.reversed(|index| is_rollback || request.verb == Verb::Delete || runs[index].is_removed);
     let turns = Semaphore::new(AT_ONCE);
     if let Some(session) = session {
         let mut is_awaited = vec![is_watched; runs.len()];
@@ -48,7 +50,12 @@ pub async fn plan(cluster: &mut ClusterRuns, request: &Request, observer: &dyn O
         let rendering_order = needs.reversed(|index| runs[index].is_removed);
         let work = async |(run, is_awaited): (&mut Run, bool), earlier: Vec<Earlier>| {
             let _turn = turns.acquire().await;
-            prepare(run, &request_for(run, request, is_awaited), session, inventories, observer, &earlier).await
+            if is_rollback && !run.is_selected {
+                return Earlier::Nothing;
+            }
+            let own = request_for(run, request, is_awaited);
+            let is_awaited_later = is_rollback && request.options.wait && !own.options.wait;
+            prepare(run, (&own, is_awaited_later), session, inventories, observer, &earlier).await
         };
         rendering_order.run(runs.iter_mut().zip(is_awaited), work).await;
         sync::list_together(&session.cluster, runs.iter_mut().filter_map(to_list).collect()).await;
@@ -58,10 +65,12 @@ pub async fn plan(cluster: &mut ClusterRuns, request: &Request, observer: &dyn O
             empty_inputs.extend(prepared.goal.desired().empty_inputs.clone());
         }
     }
-    let owners = find_owners(runs, inventories, request.verb == Verb::Sync);
+    // A rollback moves no object between sets, so each is planned as if it were alone.
+    let owners = find_owners(if is_rollback { &mut [] } else { runs }, inventories, request.verb == Verb::Sync);
     order_sharers(runs, graph, &owners);
     let work = async |run: &mut Run, earlier: Vec<Earlier>| {
         let _turn = turns.acquire().await;
+        let owners = if is_rollback { find_owners(slice::from_mut(run), inventories, false) } else { owners.clone() };
         plan_one(run, &owners, &earlier).await
     };
     graph.run(runs.iter_mut(), work).await;
@@ -112,13 +121,18 @@ fn request_for(run: &Run, request: &Request, is_awaited: bool) -> Request {
         request.verb = Verb::Sync;
         request.options.regenerate.clear();
     }
-    request.options.wait = request.verb != Verb::Delete && (is_awaited || request.options.wait);
+    request.options.wait = match request.verb {
+        Verb::Delete => false,
+        // It may become ready only once the sets that it needs have gone back too.
+        Verb::Rollback { .. } => request.options.wait && !is_awaited,
+        Verb::Sync | Verb::Test => request.options.wait || is_awaited,
+    };
     request
 }
 
 async fn prepare(
     run: &mut Run,
-    request: &Request,
+    (request, is_awaited_later): (&Request, bool),
     session: &Session,
     inventories: &Arc<Inventories>,
     observer: &dyn Observer,
@@ -135,7 +149,9 @@ async fn prepare(
     let mut context = session.context_for(set.clone(), request.settings, listener.clone());
     context.secrets = earlier_sets(before, false).unwrap_or_default().secrets().into();
     listener(Event::Began { doing: Activity::Reading, total: 0 });
-    let preparation = Preparation { request, context, earlier, inventories: inventories.clone() };
+    let inventories = inventories.clone();
+    let rollback_before = run.rollback_before;
+    let preparation = Preparation { request, context, earlier, inventories, rollback_before, is_awaited_later };
     let result = match stage {
         Stage::Opened(_, subject) => preparation.of(subject, &mut run.outcome.rollback).await,
         Stage::OpenedForPreview(_, subject) => preparation.of_preview(*subject).await,
@@ -214,14 +230,15 @@ async fn plan_one(run: &mut Run, owners: &Arc<ObjectOwners>, earlier: &[Earlier]
     let Prepared { set, goal, options, previous, render_again, target } = *prepared;
     let stack = StackContext { membership: run.membership.clone(), owners: owners.clone(), earlier };
     let intent = Intent { set: set.clone(), goal, options, previous, render_again, stack };
-    run.advance(plan_against(target, intent).await);
+    let stage = plan_against(target, intent, &mut run.outcome).await;
+    run.advance(stage);
     let Some(planned) = run.stage.planned() else { return Earlier::Failed };
     run.outcome.take_plan(&planned.plan);
     let set = EarlierSet::planned(&set, planned.goal.clone(), &planned.plan, &planned.observed).into();
     Earlier::Set { set, is_selected: true }
 }
 
-async fn plan_against(target: PlanTarget, intent: Intent) -> Result<Stage, Fault> {
+async fn plan_against(target: PlanTarget, intent: Intent, outcome: &mut SetOutcome) -> Result<Stage, Fault> {
     match target {
         PlanTarget::Model(model) => {
             let desired = intent.goal.desired();
@@ -230,12 +247,13 @@ async fn plan_against(target: PlanTarget, intent: Intent) -> Result<Stage, Fault
             Ok(Stage::Modelled(planned.into()))
         }
         PlanTarget::Cluster(live) => {
-            let LiveSet { context, header, recorder } = *live;
+            let LiveSet { context, header, recorder, rolled_back } = *live;
             let listener = context.listener.clone();
             listener(Event::Began { doing: Activity::Reading, total: 0 });
             let result = SetRun::plan(context, header, intent).await;
             listener(Event::Paused);
             let (run, planned) = result?;
+            outcome.brings_back = rolled_back.and_then(|it| it.brought_back_by(&planned.plan, planned.goal.desired()));
             Ok(Stage::Planned(PlannedSet { run, planned, recorder }.into()))
         }
     }

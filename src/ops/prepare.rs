@@ -6,11 +6,13 @@ use std::sync::Arc;
 use super::chart_cluster::ClusterForCharts;
 use super::run::{LiveSet, PlanTarget, Prepared, PreviewSubject};
 use super::{Request, RollbackOutcome, Subject, Verb};
-use crate::history::{self, History, Provenance, Recorder, Revision};
+use crate::history::{self, Choice, History, Provenance, Reason, Recorder, Revision, RolledBack, WayBack};
 use crate::model::words::some_of;
-use crate::model::{Code, GroupKind, ObjectId, Policy, Problem, Problems, RUN, Rendered, Secrets, SetId, json};
+use crate::model::{
+    ApiError, Code, GroupKind, ObjectId, Policy, Problem, Problems, RUN, Rendered, Secrets, SetId, json,
+};
 use crate::plan::scope::Previous;
-use crate::plan::{self, DesiredObjects, DroppedRelease, EarlierSets, Goal, Inventories, Inventory, Options, Rollback};
+use crate::plan::{self, DesiredObjects, DroppedRelease, EarlierSets, Goal, Inventories, Inventory, LastRun, Options};
 use crate::sync::{Event, Fault, RenderAgain, RunContext, SetHeader};
 use crate::template::Source;
 
@@ -20,6 +22,9 @@ pub struct Preparation<'a> {
     /// The sets that it needs, and the inventories of its Stack: its charts see those.
     pub earlier: EarlierSets,
     pub inventories: Arc<Inventories>,
+    /// For the rollback of a Stack: the first revision of what it takes back, and whether the set waits for others.
+    pub rollback_before: Option<u32>,
+    pub is_awaited_later: bool,
 }
 
 impl Preparation<'_> {
@@ -57,13 +62,14 @@ impl Preparation<'_> {
         let provenance = Provenance {
             revision: Revision::of_environment(source.environment()),
             variables: source.public_variables(),
-            folder: Some(source.folder()),
+            files: Some(source.input_files()),
         };
         let copy = source.to_render_again();
         let cluster = self.cluster_for_charts();
         let no_hooks = self.request.options.no_hooks;
         let rendering = goal_of_sync(&self.context, source, cluster.clone(), no_hooks, true);
-        let ((header, goal), previous) = tokio::try_join!(rendering, async { Ok(self.previous().await) })?;
+        let looks_back = async { Ok(tokio::join!(self.previous(), self.history_for_sync(&cluster, policy.as_ref()))) };
+        let ((header, goal), (previous, (history, rolled_back))) = tokio::try_join!(rendering, looks_back)?;
         let mut render_again = None;
         if let Some(source) = copy
             && cluster.was_used()
@@ -71,7 +77,35 @@ impl Preparation<'_> {
             render_again = Some(if_outdated(source, cluster, no_hooks));
         }
         let recorder = self.recorder(provenance, policy.as_ref().or(header.policy()).cloned().unwrap_or_default());
-        Ok(Prepared { previous, render_again, ..self.prepared(goal, policy, header, Some(recorder)) })
+        let journal = Some((recorder.with_history(history), rolled_back));
+        Ok(Prepared { previous, render_again, ..self.prepared(goal, policy, header, journal) })
+    }
+
+    /// Only if the plan may bring back what was rolled back, or if an empty one has work to do there.
+    async fn history_for_sync(
+        &self,
+        cluster: &ClusterForCharts,
+        policy: Option<&Policy>,
+    ) -> (Option<History>, Option<RolledBack>) {
+        let Request { options, history: limit, .. } = self.request;
+        let Ok(SetHeader { inventory: Some(inventory), .. }) = cluster.header().await else { return (None, None) };
+        let may_delete = limit.is_some() || policy.is_some_and(|policy| policy.history == Some(0));
+        if inventory.last_run != LastRun::Unsettled && (options.dry_run || !options.wait && !may_delete) {
+            return (None, None);
+        }
+        let RunContext { cluster, set, .. } = &self.context;
+        let history = match History::list(&cluster.best_effort(), set).await {
+            Ok(history) => history,
+            Err(error) => {
+                if !error.is_forbidden() && error != ApiError::Stopped {
+                    self.warn(Code::Unchecked, error.problem("list the set's revisions"));
+                }
+                return (None, None);
+            }
+        };
+        let is_recorded = !matches!(inventory.last_run, LastRun::Unrecorded(_));
+        let rolled_back = if is_recorded { RolledBack::read(&history, &self.context).await } else { None };
+        (Some(history), rolled_back)
     }
 
     /// With no template, the tests are those of the latest revision.
@@ -82,8 +116,7 @@ impl Preparation<'_> {
             None => {
                 let (header, history) =
                     tokio::try_join!(SetHeader::read(cluster, set), History::require(cluster, set))?;
-                let latest = history.latest().map_or_else(|| history.last_success(), Ok)?;
-                (header, history.read(cluster, latest, registry).await?.rendered)
+                (header, history.read(cluster, history.require_latest()?, registry).await?.rendered)
             }
         };
         if header.inventory.is_none() {
@@ -101,27 +134,27 @@ impl Preparation<'_> {
         mut policy: Option<Policy>,
         outcome: &mut Option<RollbackOutcome>,
     ) -> Result<Prepared, Fault> {
-        let RunContext { cluster, set, registry, .. } = &self.context;
-        let (header, history) = tokio::try_join!(SetHeader::read(cluster, set), History::require(cluster, set))?;
-        let target = to.map_or_else(|| history.last_success(), |number| history.find(number))?;
-        let (content, previous) = tokio::join!(history.read(cluster, target, registry), self.previous());
-        let content = content?;
-        let latest = &history.revisions().next().unwrap_or(target).policy;
+        let context = &self.context;
+        let (header, history) =
+            tokio::try_join!(SetHeader::read(&context.cluster, &context.set), History::with_digests(context))?;
+        let choice = match to {
+            Some(number) => Choice::new(history.find(number)?, Reason::Asked),
+            None => history.default_target(header.inventory.as_ref(), self.rollback_before)?,
+        };
+        let rolled_back = async { if to.is_some() { RolledBack::read(&history, context).await } else { None } };
+        let (way_back, previous, rolled_back) =
+            tokio::join!(history.way_back(context, choice), self.previous(), rolled_back);
+        let WayBack { destination, rendered, rollback, provenance, jobs } = way_back?;
+        let latest = &history.revisions().next().unwrap_or(choice.revision).policy;
         let stored = header.policy().map(|stored| Policy { history: latest.history, ..stored.clone() });
         if stored.is_none() {
             policy.get_or_insert_with(|| latest.clone());
         }
-        let mut prunable = None;
-        if header.inventory.as_ref().is_some_and(|inventory| inventory.stack.is_some()) {
-            prunable = Some(history.created_since(&self.context, target.number).await?);
-        }
-        let rollback = Rollback::ToRevision { not_installed: content.not_installed, prunable };
-        let goal = Goal::Rollback(plan::resolve_rollback(content.rendered, set, &header.discovery)?, rollback.into());
-        let jobs = history.jobs_since(target.number);
-        *outcome = Some(RollbackOutcome { to: Some(target.number), jobs, ..RollbackOutcome::default() });
-        let provenance = Provenance::of_rollback(target, content.variables);
+        let goal = Goal::Rollback(plan::resolve_rollback(rendered, &context.set, &header.discovery)?, rollback.into());
+        *outcome = Some(RollbackOutcome { to: Some(destination), jobs, ..RollbackOutcome::default() });
         let recorder = self.recorder(provenance, policy.clone().or(stored).unwrap_or_default());
-        Ok(Prepared { previous, ..self.prepared(goal, policy, header, Some(recorder)) })
+        let journal = Some((recorder.with_history(Some(history)), rolled_back));
+        Ok(Prepared { previous, ..self.prepared(goal, policy, header, journal) })
     }
 
     async fn delete(self, source: Option<Source>) -> Result<Prepared, Fault> {
@@ -150,10 +183,18 @@ impl Preparation<'_> {
         }))
     }
 
-    fn prepared(self, goal: Goal, policy: Option<Policy>, header: SetHeader, recorder: Option<Recorder>) -> Prepared {
+    fn prepared(
+        self,
+        goal: Goal,
+        policy: Option<Policy>,
+        header: SetHeader,
+        journal: Option<(Recorder, Option<RolledBack>)>,
+    ) -> Prepared {
+        let (recorder, rolled_back) = journal.unzip();
+        let rolled_back = rolled_back.flatten();
         let set = self.context.set.clone();
         let options = Options { policy, ..self.request.options.clone() };
-        let target = PlanTarget::Cluster(LiveSet { context: self.context, header, recorder }.into());
+        let target = PlanTarget::Cluster(LiveSet { context: self.context, header, recorder, rolled_back }.into());
         Prepared { set, goal: goal.into(), options, previous: None, render_again: None, target }
     }
 
@@ -200,7 +241,10 @@ impl Preparation<'_> {
     fn recorder(&self, mut provenance: Provenance, policy: Policy) -> Recorder {
         provenance.revision.policy = policy;
         provenance.revision.message.clone_from(&self.request.message);
+        provenance.revision.run = Some(self.request.run.clone());
+        provenance.revision.is_partial = self.request.options.is_partial();
         let mut recorder = Recorder::new(provenance, self.request.history);
+        recorder.is_awaited_later = self.is_awaited_later;
         recorder.may_be_undone = self.request.rollback_on_failure;
         recorder
     }

@@ -6,7 +6,7 @@ use super::stack::Selection;
 use crate::model::{Code, Problem, Problems, SetId};
 use crate::plan::Options;
 use crate::sync::Settings;
-use crate::template::{self, Source};
+use crate::template::{self, RootFiles, Source};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
@@ -14,6 +14,12 @@ pub enum Verb {
     Rollback { to: Option<u32> },
     Delete,
     Test,
+}
+
+impl Verb {
+    pub fn is_rollback(self) -> bool {
+        matches!(self, Self::Rollback { .. })
+    }
 }
 
 #[derive(Clone)]
@@ -31,6 +37,14 @@ pub struct Request {
     /// How many revisions to keep, if not as the Template says.
     pub history: Option<usize>,
     pub rollback_on_failure: bool,
+    /// The id that all its revisions get.
+    pub run: String,
+}
+
+/// What a command is about.
+pub enum Sets {
+    One(Subject),
+    Stack(Box<RootFiles>),
 }
 
 /// One set: the template's, or one that is only named.

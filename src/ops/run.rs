@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::stack::Graph;
-use super::{RunName, Session, SetOutcome, Subject};
-use crate::history::Recorder;
+use super::{Connector, RunName, Session, SetOutcome, Subject};
+use crate::history::{Recorder, RolledBack};
 use crate::model::{ObjectId, Problem, Problems, Rendered, SetId};
 use crate::plan::offline::Model;
 use crate::plan::scope::Previous;
@@ -38,6 +38,8 @@ pub struct Run {
     pub is_selected: bool,
     /// It has left the Stack.
     pub is_removed: bool,
+    /// In the rollback of a Stack, the first revision of what is taken back.
+    pub rollback_before: Option<u32>,
     pub stage: Stage,
     pub outcome: SetOutcome,
 }
@@ -83,6 +85,7 @@ pub struct LiveSet {
     pub header: SetHeader,
     /// A delete has none.
     pub recorder: Option<Recorder>,
+    pub rolled_back: Option<RolledBack>,
 }
 
 pub struct PlannedSet {
@@ -110,6 +113,13 @@ impl Stage {
 }
 
 impl ClusterRuns {
+    /// A Template is a Stack of one.
+    pub async fn of_one(subject: Subject, connector: &Connector) -> Result<Self, Problems> {
+        let (session, set) = connector.connect_for(&subject).await?;
+        let run = Run::new(&set.name, Some(set.clone()), Some(&session), Stage::Opened(set.clone(), subject));
+        Ok(Self { session: Some(session), runs: vec![run], ..Self::default() })
+    }
+
     /// For sets that have failed before they could be planned.
     pub fn unplanned(runs: Vec<Run>) -> Self {
         let cluster = Self { runs, ..Self::default() };
@@ -135,7 +145,16 @@ impl Run {
             outcome.server.clone_from(&session.server);
         }
         let needs = BTreeSet::new();
-        Self { name: name.into(), needs, membership: None, is_selected: true, is_removed: false, stage, outcome }
+        Self {
+            name: name.into(),
+            needs,
+            membership: None,
+            is_selected: true,
+            is_removed: false,
+            rollback_before: None,
+            stage,
+            outcome,
+        }
     }
 
     pub fn in_stack(mut self, name: RunName, needs: BTreeSet<String>) -> Self {

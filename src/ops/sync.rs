@@ -1,23 +1,22 @@
 //! Takes a sync, a rollback or a delete from its request to its outcome.
 
+use std::cmp::Reverse;
+
 use futures::future::{join_all, try_join_all};
 use tokio_util::sync::CancellationToken;
 
 use super::plan::{check_all, plan};
-use super::run::{ClusterRuns, PlannedSet, Run, Stage};
-use super::stack::{self, Rollout, Scope, is_watched};
-use super::{Connector, Observer, Outcome, Request, SetEvent, SetResult, Shown, Subject, Verb, Verdict, plan_file};
+use super::run::{ClusterRuns, PlannedSet, Run};
+use super::stack::{self, Rollout, Scope, is_watched, last_run};
+use super::{
+    Connector, Observer, Outcome, Request, SetEvent, SetResult, Sets, Shown, Subject, Verb, Verdict, plan_file,
+};
+use crate::history::Revision;
 use crate::model::{self, Code, ObjectId, Problem, Problems, Target};
 use crate::plan::guards::stale_plan;
 use crate::plan::{ClusterId, PlanFile, SavedPlan};
 use crate::sync::Fault;
 use crate::template::{self, RootFiles};
-
-/// What a command is about.
-pub enum Sets {
-    One(Subject),
-    Stack(Box<RootFiles>),
-}
 
 struct Operation<'a> {
     request: &'a Request,
@@ -26,6 +25,8 @@ struct Operation<'a> {
     /// The name of the Stack.
     stack: Option<String>,
     clusters: Vec<ClusterRuns>,
+    /// A revision of the run that the rollback of a Stack takes back.
+    takes_back: Option<Revision>,
     stop: CancellationToken,
     has_executed: bool,
 }
@@ -33,8 +34,16 @@ struct Operation<'a> {
 pub async fn sync(request: &Request, sets: Sets, connector: &Connector, observer: &dyn Observer) -> Outcome {
     let stack = if let Sets::Stack(files) = &sets { Some(files.stack_name()) } else { None };
     let stop = CancellationToken::new();
-    let mut operation =
-        Operation { request, connector, observer, stack, clusters: Vec::new(), stop, has_executed: false };
+    let mut operation = Operation {
+        request,
+        connector,
+        observer,
+        stack,
+        clusters: Vec::new(),
+        takes_back: None,
+        stop,
+        has_executed: false,
+    };
     let (mut verdict, errors) = match operation.run(sets).await {
         Ok(verdict) => (verdict, Vec::new()),
         Err(Fault::Failed(Problems(errors))) => (Verdict::Failed, errors),
@@ -97,13 +106,11 @@ impl Operation<'_> {
     async fn plan_one(&mut self, subject: Subject) -> Result<(Vec<template::Stage>, Vec<Problem>), Fault> {
         let request = self.request;
         request.refuse_stack_options()?;
-        let (session, set) = self.connector.connect_for(&subject).await?;
-        let run = Run::new(&set.name, Some(set.clone()), Some(&session), Stage::Opened(set.clone(), subject));
-        let mut cluster = ClusterRuns { session: Some(session), runs: vec![run], ..ClusterRuns::default() };
+        let mut cluster = ClusterRuns::of_one(subject, self.connector).await?;
         plan(&mut cluster, request, self.observer, false).await;
         self.clusters.push(cluster);
         let ClusterRuns { session, id, runs, .. } = &mut self.clusters[0];
-        if let (Some(session), Some(planned)) = (session, runs[0].stage.planned()) {
+        if let (Some(session), Some(set), Some(planned)) = (session, &runs[0].outcome.set, runs[0].stage.planned()) {
             if request.verb == Verb::Delete && planned.observed.set_is_absent() {
                 self.connector.say()(&format!("the set {set} does not exist"));
             }
@@ -121,10 +128,13 @@ impl Operation<'_> {
             return Err(problem.hint("with --prune-sets, use only set:GLOB and cluster:GLOB").into());
         }
         let scope = Scope::online(files, &request.selection, self.connector)?;
-        let (mut clusters, mut errors) = stack::open(&scope, self.connector, request.prune_sets).await;
+        let (mut clusters, mut errors) = match request.verb {
+            Verb::Rollback { to } => (self.open_for_rollback(&scope, to).await?, Vec::new()),
+            _ => stack::open(&scope, self.connector, request.prune_sets).await,
+        };
         let stages = Vec::from_iter(clusters.iter().map(|cluster| cluster.stage));
         let plans = clusters.iter_mut().map(|cluster| {
-            let is_watched = is_watched(&scope.stack.stages, cluster.stage, &stages);
+            let is_watched = !request.verb.is_rollback() && is_watched(&scope.stack.stages, cluster.stage, &stages);
             plan(cluster, request, self.observer, is_watched)
         });
         join_all(plans).await;
@@ -136,6 +146,23 @@ impl Operation<'_> {
         }
         self.clusters = clusters;
         Ok((scope.stack.stages, errors))
+    }
+
+    /// With the last stage first, and only the sets selected that go back.
+    async fn open_for_rollback(&mut self, scope: &Scope, to: Option<u32>) -> Result<Vec<ClusterRuns>, Fault> {
+        if self.request.prune_sets {
+            return Err(Problem::new(Code::Usage, "--prune-sets is not for a rollback").hint("leave it out").into());
+        }
+        let (mut clusters, errors) = stack::open_existing(scope, self.connector).await;
+        // A cluster that cannot be used may have had the last run.
+        Problems(errors).or(())?;
+        if to.is_some() {
+            stack::require_one_set(&clusters, "--to")?;
+        } else {
+            self.takes_back = Some(last_run::select(&mut clusters, self.request, self.connector).await?);
+        }
+        clusters.sort_by_key(|cluster| Reverse(cluster.stage));
+        Ok(clusters)
     }
 
     /// Whether each set's plan is the saved one.
@@ -184,7 +211,8 @@ impl Operation<'_> {
     fn outcome(&self, verdict: Verdict, errors: Vec<Problem>) -> Outcome {
         let sets = self.runs().map(|run| run.outcome.clone()).collect();
         let stack = self.stack.clone();
-        Outcome { stack, sets, errors, verdict, has_executed: self.has_executed, ..Outcome::default() }
+        let takes_back = self.takes_back.clone();
+        Outcome { stack, takes_back, sets, errors, verdict, has_executed: self.has_executed, ..Outcome::default() }
     }
 }
 
@@ -212,7 +240,7 @@ fn give_up_the_rest(outcome: &mut Outcome) {
             set.result = SetResult::NotStarted;
         }
         if let Some(rollback) = &mut set.rollback {
-            rollback.succeeded.get_or_insert(outcome.verdict == Verdict::Succeeded);
+            rollback.succeeded.get_or_insert(set.result == SetResult::Done);
         }
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use kubeplan::history::{Chart, RunResult};
+use kubeplan::history::{BroughtBack, Chart, RunError, RunResult};
 use kubeplan::model::{
     Action, Checked, Drift, Effect, HookEvent, ObjectId, Outcome, Problem, ReleaseId, SetId, Summary,
 };
@@ -47,6 +47,7 @@ pub struct Run<'a> {
     pub plan: Plan<'a>,
     pub revision: Option<u32>,
     pub rollback: Option<Rollback<'a>>,
+    pub brings_back: Option<&'a BroughtBack>,
     pub made_up: Vec<MadeUp<'a>>,
     /// Only in a Stack.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -248,6 +249,7 @@ pub struct History<'a> {
 #[derive(Serialize)]
 pub struct Revision<'a> {
     pub revision: u32,
+    pub run: Option<&'a str>,
     pub time: Timestamp,
     pub user: Option<&'a str>,
     pub commit: Option<&'a str>,
@@ -256,6 +258,8 @@ pub struct Revision<'a> {
     pub charts: &'a [Chart],
     pub message: Option<&'a str>,
     pub result: RunResult,
+    pub good: bool,
+    pub errors: &'a [RunError],
     pub summary: Summary,
     pub rollback: Option<Target>,
 }

@@ -51,6 +51,8 @@ fn with_title(title: &str, report: &Report, warnings: &[Problem], errors: &[Prob
             report.set.as_ref().map_or("All environments".into(), |set| format!("Set {}", code(&set.to_string())));
         let _ = writeln!(out, "{subject}, compared with {}\n", code(base));
     }
+    let preface = report.preface.iter().map(|line| code(shortened(line)));
+    out += &list("> [!IMPORTANT]\n", "> - ", preface, PROBLEMS_LIMIT);
     out += &list("", "", report.every_run().iter().filter_map(rollback_after_failure), ROLLBACK_LIMIT * 2);
     out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", repeats::group(errors).iter().map(problem), PROBLEMS_LIMIT);
     out += &logs(errors);

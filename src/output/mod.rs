@@ -14,6 +14,7 @@ pub mod prompt;
 pub mod reconcile;
 mod repeats;
 mod report;
+mod rollback;
 mod run_log;
 mod runs;
 pub mod status;

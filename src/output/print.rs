@@ -57,6 +57,7 @@ fn run(report: &Report) -> document::Run<'_> {
         plan: report.document(),
         revision: report.revision,
         rollback: report.rollback.as_ref().map(rollback),
+        brings_back: report.brings_back.as_ref(),
         made_up: Vec::from_iter(report.made_up.iter().map(|(release, made_up)| document::MadeUp {
             release,
             kept: made_up.kept.iter().map(Into::into).collect(),
@@ -74,7 +75,7 @@ fn rollback(rollback: &RollbackOutcome) -> document::Rollback<'_> {
     let kept =
         rollback.kept.iter().map(|(id, reason)| document::Kept { object: id.into(), reason: reason.to_string() });
     document::Rollback {
-        to: rollback.to,
+        to: rollback.to.as_ref().map(|to| to.revision.number),
         result: rollback.succeeded.map(|succeeded| if succeeded { RunResult::Succeeded } else { RunResult::Failed }),
         kept: kept.collect(),
         jobs: &rollback.jobs,

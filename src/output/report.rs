@@ -1,10 +1,10 @@
 //! What a command planned or did.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use kubeplan::model::{
-    Action, Change, KeptReason, KindNames, MadeUp, ObjectId, Outcome, ReleaseId, SetId, Summary, words,
-};
+use super::rollback;
+use kubeplan::history::BroughtBack;
+use kubeplan::model::{Action, Change, KindNames, MadeUp, ObjectId, Outcome, ReleaseId, SetId, Summary, words};
 use kubeplan::ops::{self, RollbackOutcome, RunName, Session, SetOutcome, SetResult, Verdict};
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +35,9 @@ pub struct Report {
     /// The one that the run has recorded.
     pub revision: Option<u32>,
     pub rollback: Option<RollbackOutcome>,
+    pub brings_back: Option<BroughtBack>,
+    /// What the text and Markdown forms say before all else.
+    pub preface: Vec<String>,
     pub names: KindNames,
     pub made_up: Vec<(ReleaseId, MadeUp)>,
     /// Remarks that are neither changes nor problems, for the text and Markdown forms.
@@ -47,24 +50,6 @@ fn made_up_remark((release, MadeUp { kept, renewed, .. }): &(ReleaseId, MadeUp))
     let list = |ids: &BTreeSet<_>| words::some_of(&Vec::from_iter(ids.iter().map(name)));
     let parts = Vec::from_iter(sorts.map(|(verb, ids)| format!("{verb} those in {}", list(ids))));
     format!("Of the values that its chart makes up, the release {release} {}.", parts.join(", and "))
-}
-
-/// What there is to say of a rollback, besides its changes.
-fn rollback_remarks(rollback: &RollbackOutcome, names: &KindNames) -> Vec<String> {
-    let mut remarks = Vec::from_iter(rollback.to.map(|number| format!("This goes back to revision {number}.")));
-    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    for (id, reason) in &rollback.kept {
-        by_reason.entry(reason).or_default().push(names.object(id));
-    }
-    for (reason, objects) in by_reason {
-        let state = if *reason == KeptReason::SecretMissing { "Missing" } else { "Left as it is" };
-        remarks.push(format!("{state}, since {reason}: {}", objects.join(", ")));
-    }
-    if !rollback.jobs.is_empty() {
-        remarks
-            .push(format!("These Jobs have run since, and what they did is not undone: {}", rollback.jobs.join(", ")));
-    }
-    remarks
 }
 
 /// How much of its diffs a report shows to people.
@@ -96,6 +81,9 @@ impl Report {
     /// This blank report, filled in for one set.
     pub fn with_set(&self, set: &SetOutcome) -> Self {
         let set = set.clone();
+        let brought_back = set.brings_back.iter().map(|it| rollback::brought_back(it, &set.names));
+        let destination = set.rollback.iter().filter(|it| it.run.is_none()).flat_map(|it| &it.to);
+        let preface = brought_back.chain(destination.map(rollback::destination)).collect();
         Self {
             set: set.set,
             context: set.context,
@@ -109,6 +97,8 @@ impl Report {
             pending: set.pending,
             revision: set.revision,
             rollback: set.rollback,
+            brings_back: set.brings_back,
+            preface,
             names: set.names,
             findings: set.findings.into_iter().chain(set.made_up.iter().map(made_up_remark)).collect(),
             made_up: set.made_up,
@@ -122,7 +112,8 @@ impl Report {
         let blank = Self { base: outcome.base.clone(), ..self.clone() };
         let mut runs = Vec::from_iter(outcome.sets.iter().map(|set| blank.with_set(set)));
         let mut report = if outcome.stack.is_some() || self.runs.is_some() {
-            Self { stack: outcome.stack.clone(), ..blank }.of_runs(runs)
+            let preface = outcome.takes_back.iter().map(rollback::run_taken_back).collect();
+            Self { stack: outcome.stack.clone(), preface, ..blank }.of_runs(runs)
         } else {
             runs.pop().unwrap_or(blank)
         };
@@ -152,7 +143,7 @@ impl Report {
 
     /// Its findings, and what there is to say of its rollback.
     pub fn remarks(&self) -> Vec<String> {
-        let of_rollback = self.rollback.iter().flat_map(|rollback| rollback_remarks(rollback, &self.names));
+        let of_rollback = self.rollback.iter().flat_map(|it| rollback::remarks(it, &self.names));
         self.findings.iter().cloned().chain(of_rollback).collect()
     }
 

@@ -23,16 +23,13 @@ impl Report {
                 groups.resize_with(groups.len().max(index + 1), Vec::new);
                 groups[index].push((change, run));
             }
-            for finding in &run.findings {
+            self.preface.extend(run.preface.iter().map(|line| format!("{}: {line}", name(run))));
+            for finding in run.remarks() {
                 findings.entry(finding).or_default().extend(run.in_stack.as_ref());
             }
         }
         for (finding, names) in findings {
-            self.findings.push(if names.is_empty() {
-                finding.clone()
-            } else {
-                format!("{}: {finding}", some_of(&names))
-            });
+            self.findings.push(if names.is_empty() { finding } else { format!("{}: {finding}", some_of(&names)) });
         }
         self.changes = groups.iter().map(|group| merged(group)).collect();
         for of_cluster in runs.chunk_by(|a, b| cluster(a) == cluster(b)) {

@@ -13,7 +13,9 @@ pub const SEE_SHARED: &str = "has a shared change";
 
 /// The cluster, every change with its diff, and the summary line.
 pub fn report(report: &Report) -> String {
-    let mut out = format!("{}\n{}{}", printable(&heading(report)).dimmed(), steps(report), lines(&report.remarks()));
+    let heading = heading(report);
+    let preface = String::from_iter(report.preface.iter().map(|line| format!("{}\n", printable(line).bold())));
+    let mut out = format!("{}\n{preface}{}{}", printable(&heading).dimmed(), steps(report), lines(&report.remarks()));
     if report.refused {
         return format!("{out}{} The plan has errors, so nothing is changed.\n", "Refused.".red().bold());
     }

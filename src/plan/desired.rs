@@ -357,12 +357,10 @@ pub enum Rollback {
     ToRevision {
         /// The releases that it left partly installed.
         not_installed: BTreeSet<ReleaseKey>,
-        /// For a set in a Stack, the only members that are pruned. Others may have moved between its sets.
-        prunable: Option<BTreeSet<ObjectId>>,
+        created: BTreeSet<ObjectId>,
     },
     /// Of a run that has just failed, to a template that was made from the cluster as it was before.
     OfRun {
-        /// Nothing else is pruned.
         created: BTreeSet<ObjectId>,
         /// What a partial sync left alone.
         unselected: BTreeSet<ObjectId>,
@@ -373,6 +371,12 @@ pub enum Rollback {
 }
 
 impl Rollback {
+    /// What the set has created since. Nothing else is pruned.
+    pub(super) fn created(&self) -> &BTreeSet<ObjectId> {
+        let (Self::ToRevision { created, .. } | Self::OfRun { created, .. }) = self;
+        created
+    }
+
     /// The record of a release before the run that is taken back.
     pub(super) fn record_before(&self, key: &ReleaseKey) -> Option<&ReleaseRecord> {
         let Self::OfRun { records, .. } = self else { return None };

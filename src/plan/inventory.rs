@@ -20,6 +20,7 @@ const KINDS: &str = "applyset.kubernetes.io/contains-group-kinds";
 const NAMESPACES: &str = "applyset.kubernetes.io/additional-namespaces";
 const FORMAT: &str = "kubeplan.dev/format";
 const POLICY: &str = "kubeplan.dev/policy";
+const LAST_RUN: &str = "kubeplan.dev/last-run";
 pub const CHANGED_AT: &str = "kubeplan.dev/changed-at";
 /// A key of `data`. No kind starts with an underscore, so no Job has it.
 const RELEASES: &str = "_releases";
@@ -43,6 +44,19 @@ pub struct Inventory {
     pub uid: Option<String>,
     /// When the stored ConfigMap was last written.
     pub changed_at: Option<Timestamp>,
+    pub last_run: LastRun,
+}
+
+/// What the history has of the last run that wrote. It spares most plans a look at the revisions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum LastRun {
+    /// A sync whose revision needs no second look.
+    #[default]
+    Settled,
+    /// A rollback, or a sync whose revision is not good yet.
+    Unsettled,
+    /// The run with this id has no revision.
+    Unrecorded(String),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -131,6 +145,11 @@ impl Inventory {
             policy: stored.annotation(POLICY).map(|text| serde_json::from_str(text).unwrap_or(Policy::strictest())),
             uid: Some(stored.meta.uid.clone()),
             changed_at: stored.annotation(CHANGED_AT).and_then(|time| time.parse().ok()),
+            last_run: match stored.annotation(LAST_RUN).map(|text| text.strip_prefix("unrecorded:")) {
+                None => LastRun::Settled,
+                Some(None) => LastRun::Unsettled,
+                Some(Some(run)) => LastRun::Unrecorded(run.into()),
+            },
             kinds: list(KINDS).map(GroupKind::parse).collect(),
             namespaces: list(NAMESPACES).map(Into::into).collect(),
             jobs: data.into_iter().map(|(key, text)| (key, record(&text))).collect(),
@@ -179,6 +198,11 @@ impl Inventory {
             (CHANGED_AT.into(), format!("{changed_at:.0}")),
         ]);
         annotations.extend(self.policy.as_ref().map(|policy| (POLICY.into(), json!(policy).to_string())));
+        annotations.extend(match &self.last_run {
+            LastRun::Settled => None,
+            LastRun::Unsettled => Some((LAST_RUN.into(), "unsettled".into())),
+            LastRun::Unrecorded(run) => Some((LAST_RUN.into(), format!("unrecorded:{run}"))),
+        });
         let mut data = BTreeMap::new();
         for (key, record) in &self.jobs {
             let text = match record {

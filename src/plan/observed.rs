@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Inventory, JobRecord, ReleaseKey, ReleaseRecord};
+use crate::health::{self, Expectation};
 use crate::kinds::workload;
 use crate::model::{
-    ApiError, Code, Discovery, Found, GroupKind, KindRef, KubeContext, Live, ObjectId, Problem, Query, Unlistable,
+    ApiError, Code, Discovery, Found, GroupKind, Hook, KindRef, KubeContext, Live, ObjectId, Problem, Query, Unlistable,
 };
 
 #[derive(Clone, Debug)]
@@ -27,6 +28,13 @@ pub struct Observed {
     pub labelled: BTreeMap<ObjectId, Found>,
     /// The lists that the user may not make. What they would show is unknown, never absent.
     pub forbidden: Vec<(Query, ApiError)>,
+}
+
+/// Whether a member works. What a hook has left says nothing of that, and neither does what is on its way out.
+pub fn is_ready(member: &Live, now: Timestamp) -> bool {
+    Hook::is_helm_hook(member)
+        || member.is_terminating()
+        || health::health(&member.id.kind, &member.body(), Expectation::default(), now).is_ready()
 }
 
 impl Observed {
@@ -69,6 +77,16 @@ impl Observed {
     pub fn must_have(&self, id: &ObjectId, body: &Value) -> bool {
         let has_run = matches!(self.job_record(id), Some(JobRecord::Ran(_)));
         !(has_run && workload::deletes_itself(&id.kind, body))
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.live_members().all(|live| is_ready(live, self.read_at))
+    }
+
+    /// An install that stopped early has listed kinds of which it created nothing.
+    pub fn has_every_kind(&self) -> bool {
+        let has_member = |kind: &GroupKind| self.live_members().any(|live| live.id.kind == *kind);
+        self.inventory.iter().flat_map(|inventory| &inventory.kinds).all(has_member)
     }
 
     pub fn changed_at(&self) -> Option<Timestamp> {

@@ -68,6 +68,7 @@ async fn plan_rollback<S: Server>(
         let plan = solve(Inputs { goal: &goal, ..inputs }, server, answers).await?;
         let known = left.len();
         left.extend(scope::deleting_data(&plan).map(|id| (id.clone(), KeptReason::WouldDeleteData)));
+        left.extend(scope::handed_over(inputs, &plan, answers).map(|id| (id.clone(), KeptReason::HandedOver)));
         if left.len() > known {
             continue;
         }

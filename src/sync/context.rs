@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::Fault;
 use crate::cluster::Cluster;
 use crate::model::{Action, ApiError, Change, HookEvent, ObjectId, Problem, Secrets, SetId, Summary};
-use crate::plan::{DesiredObjects, Inputs, Observed, Plan};
+use crate::plan::{DesiredObjects, Inputs, LastRun, Observed, Plan};
 use crate::secrets::SecretRegistry;
 
 #[derive(Clone)]
@@ -119,7 +119,13 @@ pub trait Journal {
     /// Beside the reads with which the plan is checked again.
     async fn prepare(&mut self, context: &RunContext);
 
-    /// Before the first member is written. It is not called for an empty plan.
+    /// Whether the run is worth a record even if its plan is empty.
+    fn wants_empty_plan(&self) -> bool;
+
+    /// What the inventory is to say of the run, as far as is known now, or once it has succeeded.
+    fn last_run(&self, has_succeeded: bool) -> Option<LastRun>;
+
+    /// Before the first member is written.
     async fn begin(&mut self, context: &RunContext, entry: Entry<'_>);
 
     /// However the run has ended.
@@ -139,6 +145,14 @@ impl<J: Journal> Journal for Option<J> {
         if let Some(journal) = self {
             journal.prepare(context).await;
         }
+    }
+
+    fn wants_empty_plan(&self) -> bool {
+        self.as_ref().is_some_and(J::wants_empty_plan)
+    }
+
+    fn last_run(&self, has_succeeded: bool) -> Option<LastRun> {
+        self.as_ref()?.last_run(has_succeeded)
     }
 
     async fn begin(&mut self, context: &RunContext, entry: Entry<'_>) {

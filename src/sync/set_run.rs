@@ -11,13 +11,12 @@ use super::execute::{self, Execution, RunState, WebhookRepair, soak};
 use super::lock::Lock;
 use super::{Activity, Event, Fault, Journal, RunContext, SetHeader, observe, probe};
 use crate::cluster::Write;
-use crate::health::{self, Expectation};
 use crate::model::kind::NAMESPACE;
-use crate::model::{Action, ApiError, Change, GroupKind, Live, Problems, Rejection, Rendered, Secrets, SetId, Target};
+use crate::model::{Action, ApiError, Change, Problems, Rejection, Rendered, Secrets, SetId, Target};
 use crate::plan::guards::stale_plan::{self, Difference};
 use crate::plan::scope::{self, Previous};
 use crate::plan::{
-    self, Answers, EarlierSets, Goal, Inputs, Inventory, Observed, Options, Phase, Plan, Server, StackContext,
+    self, Answers, EarlierSets, Goal, Inputs, Inventory, Observed, Options, Phase, Plan, Rollback, Server, StackContext,
 };
 
 /// If the lock comes this soon after the plan, an accepted dry run is as fresh as a second one would be at its write.
@@ -122,7 +121,7 @@ impl SetRun {
             let differences = self.plan_again(planned, SetNamespace::Existed).await?;
             review_any(&planned.plan, differences, &mut review).await?;
         }
-        if planned.plan.is_empty() && !self.needs_tidying(planned).await {
+        if planned.plan.is_empty() && !journal.wants_empty_plan() && !self.needs_tidying(planned).await {
             return self.finish_waiting(planned).await;
         }
         let home = self.create_namespace(planned).await?;
@@ -157,22 +156,17 @@ impl SetRun {
         !self.state.is_release_absolved()
     }
 
-    /// Whether the set worked before this run. An install that timed out may have become ready later.
-    pub fn was_ready(&self, planned: &Planned) -> bool {
-        let observed = &planned.observed;
-        let now = self.context.cluster.now();
-        let is_ready =
-            |live: &Live| health::health(&live.id.kind, &live.body(), Expectation::default(), now).is_ready();
-        // An install that stopped early has listed kinds of which it created nothing.
-        let has_member = |kind: &GroupKind| observed.members().any(|found| found.live.id.kind == *kind);
-        observed.members().all(|found| is_ready(&found.live))
-            && observed.inventory.iter().flat_map(|inventory| &inventory.kinds).all(has_member)
+    /// What takes back all that this run has done. `previous` is the revision before it.
+    pub fn undo(&self, planned: &Planned, previous: Option<Rendered>) -> (Rendered, Rollback) {
+        scope::undo(self.inputs(planned), &planned.plan, &self.state, previous)
     }
 
-    /// Plans a run that takes back what this one has done. It takes over the lock, so that no other run comes between
-    /// them. `previous` is the revision before this run.
-    pub async fn undo(&mut self, planned: &Planned, previous: Option<Rendered>) -> Result<(Self, Planned), Fault> {
-        let (rendered, rollback) = scope::undo(self.inputs(planned), &planned.plan, &self.state, previous);
+    /// Plans a rollback after this run. It takes over the lock, so that no other run comes between them.
+    pub async fn roll_back(
+        &mut self,
+        planned: &Planned,
+        (rendered, rollback): (Rendered, Rollback),
+    ) -> Result<(Self, Planned), Fault> {
         self.context.registry.add(&rendered.secrets);
         let set = self.intent.set.clone();
         let header = SetHeader::read(&self.context.cluster, &set).await?;

@@ -22,6 +22,14 @@ type Requests = Arc<Mutex<Vec<String>>>;
 struct Unrecorded;
 
 impl Journal for Unrecorded {
+    fn wants_empty_plan(&self) -> bool {
+        false
+    }
+
+    fn last_run(&self, _: bool) -> Option<crate::plan::LastRun> {
+        None
+    }
+
     async fn prepare(&mut self, _: &RunContext) {}
     async fn begin(&mut self, _: &RunContext, _: Entry<'_>) {}
     async fn end(&mut self, _: &RunContext, _: &[Change], _: &Result<(), Fault>) {}

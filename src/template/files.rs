@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
+use super::checkout::InputFiles;
 use super::download::Download;
 use super::field::Field;
 use super::read::{self, Parsed, Quoting};
@@ -19,6 +20,8 @@ const KUSTOMIZATION_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml
 pub struct AllowedPaths {
     base: PathBuf,
     folders: Vec<PathBuf>,
+    /// It is told of the files and the charts that are resolved.
+    pub inputs: InputFiles,
 }
 
 impl AllowedPaths {
@@ -28,7 +31,7 @@ impl AllowedPaths {
         let root = Ok(repository.unwrap_or(&folder).to_owned());
         let folders =
             [root].into_iter().chain(allowed_dirs.iter().map(|dir| canonical(dir))).collect::<Result<_, _>>()?;
-        Ok(Self { base: base.into(), folders })
+        Ok(Self { base: base.into(), folders, inputs: InputFiles::default() })
     }
 
     /// The same limits, for a Template in another folder.
@@ -39,7 +42,11 @@ impl AllowedPaths {
     /// The path of something that the template names, which exists and may be read.
     pub fn resolve(&self, written: &str) -> Result<PathBuf, Problem> {
         let path = without_dots(&self.base.join(written));
-        self.check(&path).map(|()| path)
+        self.check(&path)?;
+        if path.is_file() || path.join("Chart.yaml").is_file() {
+            self.inputs.add(&path);
+        }
+        Ok(path)
     }
 
     pub fn has(&self, written: &str) -> bool {

@@ -1,5 +1,6 @@
 //! From files to validated objects that know where they were written. Nothing here speaks to a cluster.
 
+pub mod checkout;
 mod download;
 mod expr;
 mod field;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::checkout::InputFiles;
 use super::files;
 use super::masked::Marked;
 use super::read::{self, Decoded, Parsed, Quoting};
@@ -20,18 +21,20 @@ pub struct Reading {
     pub cache: Option<PathBuf>,
     /// See [`Options::is_base`](super::Options).
     pub is_base: bool,
+    pub inputs: InputFiles,
 }
 
 /// The copy reads the same files again, so it has a budget of its own.
 impl Clone for Reading {
     fn clone(&self) -> Self {
-        let Self { sops, environment, cache, is_base, .. } = self;
+        let Self { sops, environment, cache, is_base, inputs, .. } = self;
         Self {
             budget: Arc::default(),
             sops: sops.clone(),
             environment: environment.clone(),
             cache: cache.clone(),
             is_base: *is_base,
+            inputs: inputs.clone(),
         }
     }
 }
@@ -39,6 +42,7 @@ impl Clone for Reading {
 impl Reading {
     pub fn parse(&self, path: &Path, quoting: Quoting) -> Result<Parsed, Problem> {
         refuse_go_template(path)?;
+        self.inputs.add(path);
         Ok(self.sops.open(files::parse(path, quoting, &self.budget)?, &self.budget))
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::checkout::InputFiles;
 use super::expr::{Globals, Scope, derive};
 use super::field::Errors;
 use super::files::{AllowedPaths, TEMPLATE_FILE};
@@ -61,7 +62,8 @@ impl Source {
             reading.environment = None;
         }
         let folder = header_file.as_ref().and_then(|path| path.parent());
-        let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
+        let mut allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
+        allowed.inputs = reading.inputs.clone();
         let mut variables = Variables::default();
         let secrets = RefCell::default();
         let globals = Globals { set: None, allowed: &allowed, reading: &reading, secrets: &secrets };
@@ -127,13 +129,13 @@ impl Source {
         self.variables.public()
     }
 
-    /// Where its first file is. For standard input, that is the current folder.
-    pub fn folder(&self) -> PathBuf {
-        match self.options.files.first() {
+    /// They are in the repository of its first file. For standard input, that is the one of the current folder.
+    pub fn input_files(&self) -> InputFiles {
+        self.reading.inputs.clone().in_folder(match self.options.files.first() {
             Some(path) if path.is_dir() => path.clone(),
             Some(path) if path.is_file() => Path::new(".").join(path.parent().unwrap_or(path)),
             _ => ".".into(),
-        }
+        })
     }
 
     pub fn set(&self, namespace_flag: Option<&str>, context_namespace: &str) -> Result<SetId, Problems> {

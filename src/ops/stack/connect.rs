@@ -10,7 +10,7 @@ use crate::cluster::Cluster;
 use crate::model::words::shell_word;
 use crate::model::{ApiError, Code, Problem, Problems, Query, Resource, SetId};
 use crate::ops::run::{ClusterRuns, Run, Stage};
-use crate::ops::{Connector, Session, Subject};
+use crate::ops::{Connector, Session, SetOutcome, Subject};
 use crate::plan::{Inventories, Inventory, StackMembership};
 use crate::sync::Fault;
 use crate::template::{SetEntry, Source, parallel};
@@ -54,6 +54,37 @@ pub async fn open(scope: &Scope, connector: &Connector, prunes_sets: bool) -> (V
         }
     }
     (all, errors)
+}
+
+/// For the commands that need only the history. The commit that is to be rolled back may have broken a set's files, so
+/// one that cannot be opened is found by its inventory.
+pub async fn open_existing(scope: &Scope, connector: &Connector) -> (Vec<ClusterRuns>, Vec<Problem>) {
+    let (mut clusters, errors) = open(scope, connector, false).await;
+    for ClusterRuns { runs, inventories, .. } in &mut clusters {
+        for run in runs {
+            // Only a sync changes what an inventory says of its Stack.
+            let (Some(own), None) = (run.membership.take(), &run.outcome.set) else { continue };
+            let is_this = |it: &StackMembership| (&it.flags, &it.cluster) == (&own.flags, &own.cluster);
+            let found =
+                inventories.0.iter().filter(|(set, it)| set.name == run.name && it.stack.as_ref().is_some_and(is_this));
+            if let [(set, _)] = Vec::from_iter(found)[..] {
+                run.stage = Stage::Opened(set.clone(), Subject::Named(set.name.clone()));
+                run.outcome =
+                    SetOutcome { set: Some(set.clone()), errors: Vec::new(), is_refused: false, ..run.outcome.clone() };
+            }
+        }
+    }
+    (clusters, errors)
+}
+
+/// For a `flag` that names a revision.
+pub fn require_one_set(clusters: &[ClusterRuns], flag: &str) -> Result<(), Problem> {
+    let selected = clusters.iter().flat_map(|cluster| &cluster.runs).filter(|run| run.is_selected);
+    if selected.count() == 1 {
+        return Ok(());
+    }
+    let problem = Problem::new(Code::Usage, format!("{flag} is for one set, since each numbers its own revisions"));
+    Err(problem.hint("select one with --only set:NAME and --only cluster:NAME"))
 }
 
 /// The warning for a set that has left, and is not deleted.

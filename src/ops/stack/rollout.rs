@@ -67,7 +67,9 @@ impl<'a> Rollout<'a> {
         while let Some(number) = clusters.first().map(|cluster| cluster.stage) {
             let (stage, later) = clusters.split_at_mut(clusters.partition_point(|cluster| cluster.stage == number));
             let run_cluster = async |ClusterRuns { runs, graph, .. }: &mut ClusterRuns| {
-                graph.run(runs, async |run, earlier: Vec<bool>| self.run_set(run, earlier.contains(&true)).await).await;
+                let work = async |run, earlier: Vec<bool>| self.run_set(run, earlier.contains(&true)).await;
+                graph.run(&mut *runs, work).await;
+                join_all(runs.iter_mut().map(|run| self.await_if_put_off(run))).await;
             };
             stream::iter(&mut *stage).for_each_concurrent(stages[number].parallel, run_cluster).await;
             let mut later_plans = later.iter().flat_map(ClusterRuns::selected).filter_map(Run::plan);
@@ -99,6 +101,20 @@ impl<'a> Rollout<'a> {
         self.observer.on(outcome, SetEvent::Executed { succeeded: result.is_ok() });
         self.end(outcome, set, result).await;
         has_written
+    }
+
+    /// In a rollback, a set is awaited only once those that it needs have gone back too.
+    async fn await_if_put_off(&self, run: &mut Run) {
+        let Run { outcome, stage: Stage::Planned(set), is_selected: true, .. } = run else { return };
+        if !self.request.verb.is_rollback() || set.run.inputs(&set.planned).options.wait == self.request.options.wait {
+            return;
+        }
+        match self.failed.run_until_cancelled(set.run.ready_for(&set.planned)).await {
+            Some(Ok(_)) => set.record_end(&Ok(())).await,
+            Some(Err(Fault::Stopped)) | None => self.has_failed.set(true),
+            failure => drop(self.end_if_broken(outcome, set, failure).await),
+        }
+        set.run.context().emit(Event::Paused);
     }
 
     /// Unless a person agrees to the new plan, it may lose nothing more. A set of a Stack may well have less to do.
@@ -181,12 +197,14 @@ impl<'a> Rollout<'a> {
             Err(Fault::Stopped) => return None,
         };
         self.failed.cancel();
-        for problem in &mut problems.0 {
-            problem.add_hint("the later stages have not begun");
+        if self.request.verb == Verb::Sync {
+            for problem in &mut problems.0 {
+                problem.add_hint("the later stages have not begun");
+            }
         }
         let result = Err(problems.into());
         if set.run.may_be_at_fault() {
-            set.record_failure(&result).await;
+            set.record_end(&result).await;
         }
         self.end(outcome, set, result).await;
         None

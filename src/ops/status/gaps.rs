@@ -1,4 +1,4 @@
-//! The objects of the template that should be members, and are not.
+//! The objects that should be members, and are not.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -7,25 +7,44 @@ use futures::future::join_all;
 
 use super::row::{Row, RowState};
 use crate::cluster::Cluster;
-use crate::model::{ApiError, Discovery, Live, ObjectId, Owner, Problems, Query, Rendered, Resource, SetId, Target};
+use crate::model::{
+    ApiError, Discovery, Live, ObjectId, Owner, Problems, Query, Rendered, Resource, SetId, Target, Tool,
+};
 use crate::plan::{self, DesiredObjects, Observed};
 
-/// Like [`plan::resolve`], but a kind that is not served is no error: its objects went with their CRD.
-pub fn resolve(rendered: Rendered, set: &SetId, mut discovery: Discovery) -> Result<DesiredObjects, Problems> {
-    for manifest in &rendered.manifests {
+/// The objects that should be members. There are none if they are unknown.
+pub struct Expected {
+    pub objects: DesiredObjects,
+    /// They are those of the latest revision, and not of the template.
+    pub is_revision: bool,
+}
+
+pub fn resolve(rendered: Rendered, set: &SetId, discovery: Discovery) -> Result<DesiredObjects, Problems> {
+    let discovery = with_every_kind(&rendered, discovery);
+    plan::resolve(rendered, set, &discovery)
+}
+
+pub fn resolve_revision(rendered: Rendered, set: &SetId, discovery: Discovery) -> Result<DesiredObjects, Problems> {
+    let discovery = with_every_kind(&rendered, discovery);
+    plan::resolve_rollback(rendered, set, &discovery)
+}
+
+/// A kind that is not served is no error: its objects went with their CRD.
+fn with_every_kind(rendered: &Rendered, mut discovery: Discovery) -> Discovery {
+    for manifest in rendered.all() {
         let gvk = manifest.gvk.clone();
         if discovery.find(&gvk).is_none() {
             let namespaced = discovery.preferred(&gvk.group_kind()).is_none_or(|served| served.namespaced);
             discovery.resources.push(Arc::new(Resource { namespaced, ..(*Resource::unserved(&gvk)).clone() }));
         }
     }
-    plan::resolve(rendered, set, &discovery)
+    discovery
 }
 
-pub async fn find(cluster: &Cluster, desired: &DesiredObjects, observed: &Observed) -> Vec<Row> {
+pub async fn find(cluster: &Cluster, expected: &Expected, observed: &Observed) -> Vec<Row> {
     let mut rows = Vec::new();
     let mut to_read = Vec::new();
-    for object in desired.ordinary() {
+    for object in expected.objects.ordinary() {
         let Target { id, .. } = &object.target;
         if observed.live(id).is_some_and(|live| live.is_member(&observed.label))
             || !observed.must_have(object.id(), &object.body)
@@ -45,23 +64,33 @@ pub async fn find(cluster: &Cluster, desired: &DesiredObjects, observed: &Observ
     let found = look_up(cluster, to_read.iter().map(|(_, served)| served)).await;
     for (target, _) in to_read {
         let is_shared = |live: &Live| plan::sharers(live).iter().any(|set| set.label() == observed.label);
+        // The set that hands an object over writes nothing, and so records no revision.
+        let has_moved = |live: &Live| !live.is_member(&observed.label) && Owner::of(live).tool == Tool::Set;
         match found.get(&target.id) {
-            Some(Ok(Some(live))) if is_shared(live) => {}
-            answer => rows.extend(answer.map(|answer| Row::new(target, state(answer, observed)))),
+            Some(Ok(Some(live))) if is_shared(live) || expected.is_revision && has_moved(live) => {}
+            Some(Ok(None)) => {
+                let source = if expected.is_revision { "latest revision" } else { "template" };
+                rows.push(Row::new(
+                    target,
+                    RowState::Missing(format!("it is in the {source}, but not in the cluster")),
+                ));
+            }
+            Some(Ok(Some(live))) => rows.push(Row::new(target, state(live, observed))),
+            Some(Err(error)) => rows.push(Row::new(target, RowState::Unknown(format!("it cannot be read: {error}")))),
+            None => {}
         }
     }
     rows
 }
 
-fn state(answer: &Result<Option<Live>, ApiError>, observed: &Observed) -> RowState {
-    match answer {
-        Ok(None) => RowState::Missing("it is in the template, but not in the cluster".into()),
-        Ok(Some(live)) if !live.is_member(&observed.label) => {
-            RowState::NotInSet(format!("it exists, and belongs to {}", Owner::of(live)))
-        }
-        Ok(Some(live)) if observed.is_forbidden(&live.id) => RowState::Unknown("its kind cannot be listed".into()),
-        Ok(Some(_)) => RowState::NotInSet("it exists, but the set's inventory did not lead to it".into()),
-        Err(error) => RowState::Unknown(format!("it cannot be read: {error}")),
+/// Of an object that exists, and was not found among the members.
+fn state(live: &Live, observed: &Observed) -> RowState {
+    if !live.is_member(&observed.label) {
+        RowState::NotInSet(format!("it exists, and belongs to {}", Owner::of(live)))
+    } else if observed.is_forbidden(&live.id) {
+        RowState::Unknown("its kind cannot be listed".into())
+    } else {
+        RowState::NotInSet("it exists, but the set's inventory did not lead to it".into())
     }
 }
 

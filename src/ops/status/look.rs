@@ -5,9 +5,10 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::time::{Instant, sleep_until};
 
-use super::gaps::resolve;
+use super::gaps::{Expected, resolve, resolve_revision};
 use super::row::Row;
 use super::snapshot::SetSnapshot;
+use crate::history::History;
 use crate::model::words::some_of;
 use crate::model::{Code, KindNames, Problem, Problems, SetId};
 use crate::ops::chart_cluster::ClusterForCharts;
@@ -15,8 +16,7 @@ use crate::ops::prepare::load;
 use crate::ops::run::{ClusterRuns, Run, Stage};
 use crate::ops::stack::{self, Scope, Selection};
 use crate::ops::{Connector, Session, SetOutcome, Subject};
-use crate::plan::Options;
-use crate::plan::{DesiredObjects, EarlierSets};
+use crate::plan::{DesiredObjects, EarlierSets, Inventory, LastRun, Observed, Options};
 use crate::sync::{Activity, Event, Fault, Listener, Readiness, RunContext, Settings};
 use crate::template::{RootFiles, Source};
 
@@ -57,8 +57,7 @@ struct Look<'a> {
     observer: &'a dyn StatusObserver,
     context: RunContext,
     set: &'a mut SetOutcome,
-    /// Empty without a template.
-    desired: DesiredObjects,
+    expected: Expected,
 }
 
 /// The last look, and how the wait for it has ended.
@@ -130,15 +129,17 @@ async fn look(
     let mut context = session.context_for(id, request.settings, observer.listener(set));
     context.emit(Event::Began { doing: Activity::Reading, total: 0 });
     let observed = session.observe_existing(&context.set).await?;
+    let is_revision = matches!(subject, Subject::Named(_));
     let desired = match subject {
         Subject::Template(source) => template_objects(&context, *source).await?,
-        Subject::Named(_) => DesiredObjects::default(),
+        Subject::Named(_) => revision_objects(&context, &observed).await?,
     };
     context.learn_secrets(&desired, &observed);
     set.names = KindNames::among(observed.labelled.keys().chain(desired.iter().map(|it| it.id())).map(|id| &id.kind));
-    let snapshot = SetSnapshot::take(&session.cluster, observed, &desired).await;
+    let expected = Expected { objects: desired, is_revision };
+    let snapshot = SetSnapshot::take(&session.cluster, observed, &expected).await;
     if request.wait {
-        return Look { session, observer, context, set, desired }.wait(snapshot).await;
+        return Look { session, observer, context, set, expected }.wait(snapshot).await;
     }
     let mut readiness = snapshot.readiness(&context).await;
     readiness.diagnose().await;
@@ -164,6 +165,28 @@ async fn template_objects(context: &RunContext, source: Source) -> Result<Desire
     }))
 }
 
+/// With no template, the latest revision knows the members.
+async fn revision_objects(context: &RunContext, observed: &Observed) -> Result<DesiredObjects, Fault> {
+    let RunContext { cluster, set, registry, .. } = context;
+    let read = async {
+        let history = History::require(cluster, set).await?;
+        if !history.is_empty()
+            && let Some(Inventory { last_run: LastRun::Unrecorded(_), .. }) = &observed.inventory
+        {
+            return Err(Problem::new(Code::HistoryNotRecorded, "the last run has recorded no revision").into());
+        }
+        let rendered = history.read(cluster, history.require_latest()?, registry).await?.rendered;
+        Ok(resolve_revision(rendered, set, observed.discovery.clone())?)
+    };
+    read.await.or_else(|fault| {
+        let Fault::Failed(Problems(problems)) = fault else { return Err(Fault::Stopped) };
+        let reasons = some_of(&Vec::from_iter(problems.iter().map(|problem| &problem.message)));
+        let problem = Problem::new(Code::Unchecked, format!("cannot see missing members: {reasons}"));
+        context.emit(Event::Warning(problem.hint("give the template with -f")));
+        Ok(DesiredObjects::default())
+    })
+}
+
 impl Look<'_> {
     /// Waits for the missing objects, which a sync may be creating, and then for all to be ready.
     async fn wait(mut self, mut snapshot: SetSnapshot) -> Result<Seen, Fault> {
@@ -183,7 +206,7 @@ impl Look<'_> {
             self.session.stop.run_until_cancelled(sleep_until(deadline.min(Instant::now() + pause))).await;
             let began = Instant::now();
             snapshot = self.snapshot().await?;
-            self.context.learn_secrets(&self.desired, &snapshot.observed);
+            self.context.learn_secrets(&self.expected.objects, &snapshot.observed);
             // A large set is not listed without a break.
             pause = POLL.max(began.elapsed() * 4);
         }
@@ -206,7 +229,7 @@ impl Look<'_> {
     async fn snapshot(&self) -> Result<SetSnapshot, Fault> {
         let cluster = &self.session.cluster;
         cluster.forget_discovery().await;
-        Ok(SetSnapshot::take(cluster, self.session.observe_existing(&self.context.set).await?, &self.desired).await)
+        Ok(SetSnapshot::take(cluster, self.session.observe_existing(&self.context.set).await?, &self.expected).await)
     }
 }
 

@@ -1,12 +1,12 @@
 //! A set at one moment, held against its template.
 
-use super::gaps;
+use super::gaps::{self, Expected};
 use super::row::{Row, RowState};
 use super::vanishing::{self, Vanishing};
 use crate::cluster::Cluster;
 use crate::health::{Expectation, Health};
 use crate::model::{Found, Problem};
-use crate::plan::{DesiredObjects, Observed};
+use crate::plan::Observed;
 use crate::sync::{Readiness, RunContext, Tracked};
 
 pub struct SetSnapshot {
@@ -16,9 +16,9 @@ pub struct SetSnapshot {
 }
 
 impl SetSnapshot {
-    pub async fn take(cluster: &Cluster, observed: Observed, desired: &DesiredObjects) -> Self {
+    pub async fn take(cluster: &Cluster, observed: Observed, expected: &Expected) -> Self {
         let (gaps, vanishing) =
-            tokio::join!(gaps::find(cluster, desired, &observed), vanishing::find(cluster, &observed));
+            tokio::join!(gaps::find(cluster, expected, &observed), vanishing::find(cluster, &observed));
         Self { observed, gaps, vanishing }
     }
 

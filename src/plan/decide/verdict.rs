@@ -90,10 +90,7 @@ impl Draft {
     }
 
     pub fn adopted_from(&self) -> Option<&Owner> {
-        self.step.change.notes.iter().find_map(|note| match note {
-            Note::Adopted(owner) => Some(owner),
-            _ => None,
-        })
+        self.step.change.adopted_from()
     }
 }
 

@@ -47,6 +47,7 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
     let mut inventory = Inventory::of_stack(stack(inputs));
     if let Some(stored) = &observed.inventory {
         (inventory.uid, inventory.changed_at) = (stored.uid.clone(), stored.changed_at);
+        inventory.last_run = stored.last_run.clone();
         // A Job that has run must not run again because it was held, or left the set for a while.
         if inputs.options.is_partial() || inputs.goal.is_rollback() {
             inventory.jobs.clone_from(&stored.jobs);

@@ -3,12 +3,14 @@
 
 mod filter;
 mod hold;
+mod leftovers;
 mod partial;
 mod rollback;
 mod undo;
 
 pub use filter::Filter;
 pub(super) use hold::as_applied;
+pub use leftovers::deleting_data;
 pub use partial::{Partial, Postponed, Previous};
-pub use rollback::deleting_data;
+pub use rollback::handed_over;
 pub use undo::{RunProgress, undo};

@@ -1,24 +1,22 @@
-//! What a rollback does not take back: data, CRDs, Jobs, and secrets that it does not have.
+//! What a rollback does not take back of the objects that its target has: data, protection, CRDs, Jobs, and secrets that
+//! it does not have.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::hold;
-use crate::kinds::cascade::cascades_on_delete;
-use crate::kinds::references;
+use super::{hold, leftovers};
 use crate::kinds::storage::{self, When};
 use crate::kinds::workload::{self, Workload};
-use crate::model::kind::PVC;
 use crate::model::{
-    FieldPath, GroupKind, Hook, HookEvent, KeptReason, Live, Manifest, ObjectId, PART_OF, Problem, Scalar,
-    SecretFields, Segment, Target, Withheld, json,
+    Code, FieldPath, Hook, HookEvent, KeptReason, Live, Manifest, ObjectId, Owner, PART_OF, Problem, ReleaseId, Scalar,
+    SecretFields, Segment, Target, Tool, Withheld, json,
 };
-use crate::plan::annotations::{Annotations, Replace};
-use crate::plan::desired::{ALL_DATA, Desired, Hold};
+use crate::plan::annotations::{self, Annotations, Replace};
+use crate::plan::desired::{ALL_DATA, Desired, Hold, PerDesired};
 use crate::plan::inputs::release_label;
-use crate::plan::{DesiredObjects, Inputs, Plan, ReleaseKey, ReleaseRecord, Rollback, Step};
+use crate::plan::{Answers, DesiredObjects, Inputs, Plan, Question, ReleaseKey, ReleaseRecord, Rollback};
 use crate::ssa;
 
 impl Rollback {
@@ -26,7 +24,7 @@ impl Rollback {
     pub fn narrow(&self, inputs: Inputs, left: &BTreeMap<ObjectId, KeptReason>) -> DesiredObjects {
         let mut narrowed = inputs.desired().clone();
         let mut objects = narrowed.take_objects();
-        let mut kept = BTreeSet::new();
+        let mut kept = BTreeMap::new();
         let of_hooks = match self {
             Self::OfRun { hook_objects, .. } => {
                 hook_objects.iter().filter_map(|it| hook_object_of_run(inputs, it)).collect()
@@ -61,18 +59,18 @@ impl Rollback {
             };
             kept.extend(reason.map(|reason| (desired.id().clone(), reason)));
         }
-        let of_volumes = secrets_of_volumes(inputs);
+        forget_moved_releases(&mut narrowed, &mut objects, left);
+        let pruned = Vec::from_iter(hold::pruned(inputs).filter(|found| !restored.contains(&found.live.id)));
+        let lives = Vec::from_iter(pruned.iter().map(|found| &found.live));
+        let mut held = left.clone();
+        held.extend(kept.iter().filter(|(_, reason)| reason.leaves_references()).map(|(id, it)| (id.clone(), *it)));
+        let staying = leftovers::find(inputs, self.created(), &lives, &held);
         let mut leftovers = Vec::new();
-        for found in hold::pruned(inputs).filter(|found| !restored.contains(&found.live.id)) {
-            let id = &found.live.id;
-            let reason = self.reason_to_stay(inputs, &found.live);
-            let reason =
-                reason.or(of_volumes.contains(id).then_some(KeptReason::SecretOfVolume)).or(left.get(id).copied());
-            leftovers.extend(reason.map(|_| &found.live));
-            if reason.is_some() || matches!(self, Self::OfRun { created, .. } if !created.contains(id)) {
-                objects.push(hold::held_member(found, None));
-                kept.extend(reason.map(|reason| (id.clone(), reason)));
-            }
+        for found in pruned {
+            let Some(reason) = staying.get(&found.live.id) else { continue };
+            leftovers.push(&found.live);
+            objects.push(hold::held_member(found, None));
+            kept.insert(found.live.id.clone(), *reason);
         }
         narrowed.put_objects(objects);
         narrowed.kept = kept.into_iter().collect();
@@ -96,47 +94,39 @@ impl Rollback {
         };
         plan.errors.iter().filter_map(refusal).collect()
     }
-
-    /// For a member that the revision does not have.
-    fn reason_to_stay(&self, inputs: Inputs, live: &Live) -> Option<KeptReason> {
-        let id = &live.id;
-        // No revision could bring it back.
-        let is_secret_elsewhere = id.kind.is_secret() && id.namespace.as_ref() != Some(&inputs.set.namespace);
-        if live.is_terminating() {
-            None
-        } else if is_data(&id.kind) {
-            Some(KeptReason::HoldsData)
-        } else if id.kind.is_job() && workload::is_running(&id.kind, &live.body()) {
-            Some(KeptReason::RunningJob)
-        } else if matches!(self, Self::ToRevision { prunable: Some(ids), .. } if !ids.contains(id)) {
-            Some(KeptReason::MayHaveMoved)
-        } else {
-            (is_secret_elsewhere && matches!(self, Self::ToRevision { .. })).then_some(KeptReason::SecretElsewhere)
-        }
-    }
 }
 
-/// The Secrets of the pruned workloads that have a PVC, and of the others in their releases, which may keep their
-/// accounts there. A chart would make up other passwords for the same data.
-fn secrets_of_volumes(inputs: Inputs) -> HashSet<ObjectId> {
-    let mut workloads = Vec::new();
-    let mut releases = HashSet::new();
-    let mut secrets = HashSet::new();
-    for live in hold::pruned(inputs).map(|found| &found.live).filter(|live| workload::makes_pods(&live.id.kind)) {
-        let body = live.body();
-        let named = references::of_pods(&body, live.id.namespace.as_deref());
-        let has_volume = named.iter().any(|it| it.id.kind == PVC) || !Workload(&body).claim_templates().is_empty();
-        if has_volume {
-            releases.extend(release_label(live));
-        }
-        workloads.push((release_label(live), has_volume, named));
+/// The objects of the target that another set has now.
+pub fn handed_over<'a>(inputs: Inputs<'a>, plan: &'a Plan, answers: &'a Answers) -> impl Iterator<Item = &'a ObjectId> {
+    let is_of_other_set = move |id: &&ObjectId| {
+        let Some(resource) = inputs.observed.discovery.preferred(&id.kind) else { return false };
+        let wanted = inputs.desired().iter().find(|it| it.id() == *id).map(|it| it.target.clone());
+        let served = Target { resource: resource.clone(), id: (*id).clone() };
+        let live = |target| answers.one(Question::Get(target)).ok()?.ok()?;
+        wanted.into_iter().chain([served]).find_map(live).is_some_and(|live| Owner::of(live).tool == Tool::Set)
+    };
+    let foreign = plan.errors.iter().filter(|problem| problem.code == Code::ForeignObject);
+    foreign.filter_map(|problem| problem.object.as_deref()).filter(is_of_other_set)
+}
+
+/// A chart that has moved to another set is that set's. With a record here, the next sync would run its delete hooks.
+fn forget_moved_releases(
+    narrowed: &mut DesiredObjects,
+    objects: &mut PerDesired<Desired>,
+    left: &BTreeMap<ObjectId, KeptReason>,
+) {
+    let has_moved = |it: &&Desired| left.get(it.id()) == Some(&KeptReason::HandedOver);
+    let mut moved = BTreeSet::from_iter(objects.iter().filter(has_moved).filter_map(|it| it.release.clone()));
+    for release in objects.iter().filter(|it| it.is_ordinary() && !it.id().kind.is_crd()).flat_map(|it| &it.release) {
+        moved.remove(release);
     }
-    for (release, has_volume, named) in workloads {
-        if has_volume || release.is_some_and(|name| releases.contains(name)) {
-            secrets.extend(named.into_iter().map(|it| it.id).filter(|id| id.kind.is_secret()));
-        }
+    let is_moved = |release: &Option<ReleaseId>| release.as_ref().is_some_and(|id| moved.contains(id));
+    for desired in objects.iter_mut().filter(|it| it.is_hook() && is_moved(&it.release)) {
+        desired.hold = Some(Hold::Absent);
     }
-    secrets
+    narrowed.rest.other_hooks.retain(|hook| !is_moved(&hook.release));
+    narrowed.rest.releases.retain(|release| !moved.contains(&release.id));
+    narrowed.releases.retain(|key, _| !matches!(key, ReleaseKey::Chart(id) if moved.contains(id)));
 }
 
 /// With no record, what stays of a release that the rollback drops would make its next install pass for an upgrade.
@@ -148,10 +138,6 @@ fn record_leftovers(narrowed: &mut DesiredObjects, inputs: Inputs, leftovers: &[
             narrowed.other_records.entry(key.clone()).or_insert(ReleaseRecord::of_leftovers());
         }
     }
-}
-
-fn is_data(kind: &GroupKind) -> bool {
-    cascades_on_delete(kind) || storage::is_pvc_or_pv(kind)
 }
 
 /// Whether only the earlier CRD has its version. A CRD that exists is not reverted.
@@ -192,7 +178,9 @@ fn hold_ordinary(desired: &mut Desired, inputs: Inputs) -> Option<KeptReason> {
         }
         return held(desired, inputs, if is_job { KeptReason::Job } else { KeptReason::Crd });
     }
-    if storage::is_pvc_or_pv(&kind) && !is_same() {
+    let has_other_volume = storage::is_pvc_or_pv(&kind) && !is_same();
+    let protection = keep_protection(desired, live).then_some(KeptReason::Protection);
+    if has_other_volume {
         json::set(Arc::make_mut(&mut desired.body), &["spec"], hold::as_applied(live)["spec"].take());
         return Some(KeptReason::VolumeSpec);
     }
@@ -203,7 +191,7 @@ fn hold_ordinary(desired: &mut Desired, inputs: Inputs) -> Option<KeptReason> {
             return Some(KeptReason::Replicas);
         }
     }
-    desired.withheld.take().map(|_| KeptReason::SecretFieldsElsewhere)
+    desired.withheld.take().map(|_| KeptReason::SecretFieldsElsewhere).or(protection)
 }
 
 fn held(desired: &mut Desired, inputs: Inputs, reason: KeptReason) -> Option<KeptReason> {
@@ -211,13 +199,22 @@ fn held(desired: &mut Desired, inputs: Inputs, reason: KeptReason) -> Option<Kep
     Some(reason)
 }
 
-/// The objects whose steps delete a PVC, a PV, a Namespace or a CRD, directly or through a controller.
-pub fn deleting_data(plan: &Plan) -> impl Iterator<Item = &ObjectId> {
-    let deletes_data = |step: &&Step| {
-        let own = step.operation.deleted().filter(|live| !live.is_terminating()).map(|live| &live.id);
-        own.into_iter().chain(step.change.also_deleted()).any(|id| is_data(&id.kind))
-    };
-    plan.steps().filter(deletes_data).map(|step| &step.target.id)
+/// Leaves an object the marks and the policy that protect it or its data now. Returns whether the target has less.
+fn keep_protection(desired: &mut Desired, live: &Live) -> bool {
+    let now = live.body();
+    let mut body = desired.body.clone();
+    if annotations::keeps(&now) && !annotations::keeps(&body)
+        || annotations::is_expendable(&body) && !annotations::is_expendable(&now)
+    {
+        // Another field manager's mark stays anyway.
+        annotations::copy_keep_marks(&ssa::applied(live), Arc::make_mut(&mut body));
+    }
+    for when in [When::Deleted, When::Scaled] {
+        if storage::deletes_pvcs(&body, when) && !storage::deletes_pvcs(&now, when) {
+            json::set(Arc::make_mut(&mut body), &when.path(), "Retain".into());
+        }
+    }
+    !Arc::ptr_eq(&std::mem::replace(&mut desired.body, body), &desired.body)
 }
 
 /// A hook that is no Job or Pod leaves an object that workloads go on using. A rollback restores it as an ordinary one.

@@ -8,8 +8,9 @@ use serde_json::Value;
 use super::hold;
 use crate::model::secret_texts::Search;
 use crate::model::{
-    Action, Live, ManagedEntry, Manifest, ObjectId, PART_OF, Rendered, Scalar, SecretFields, Secrets, json,
+    Action, Live, ManagedEntry, Manifest, ObjectId, Owner, PART_OF, Rendered, Scalar, SecretFields, Secrets, json,
 };
+use crate::plan::annotations::is_marked_to_keep;
 use crate::plan::desired::Hold;
 use crate::plan::{Apply, Inputs, Operation, Plan, Prior, ReleaseKey, Rollback, Step};
 use crate::ssa::{self, FieldSet};
@@ -60,6 +61,9 @@ pub fn undo(
                 }
             }
             Operation::Apply(Apply { prior: Prior::Replaced(live), .. }) | Operation::Destroy(live) => {
+                before.insert(id, (live, true));
+            }
+            Operation::Release(live) if is_marked_to_keep(live) && Owner::successor(live).is_none() => {
                 before.insert(id, (live, true));
             }
             Operation::Release(_) => drop(before.remove(id)),

@@ -73,6 +73,11 @@ impl ObjectOwners {
         self.objects.get(id).map(|index| &self.sets[*index].0)
     }
 
+    /// Whether the Stack has the set, which has then not left it.
+    pub fn is_in_stack(&self, set: &SetId) -> bool {
+        self.sets.iter().any(|(other, _)| other == set) || self.unknown.contains(&set.name)
+    }
+
     /// For each CRD that is shared, the sets that have it.
     pub fn sharers(&self) -> impl Iterator<Item = &[SetId]> {
         self.shared.values().map(Vec::as_slice)

@@ -79,9 +79,9 @@ impl Case {
         Self { deletes: true, ..self }
     }
 
-    /// The template is that of a revision.
-    pub fn rolling_back(self, prunable: Option<BTreeSet<ObjectId>>) -> Self {
-        Self { rollback: Some(Rollback::ToRevision { not_installed: BTreeSet::new(), prunable }.into()), ..self }
+    /// The template is that of a revision, since which the set has `created` these.
+    pub fn rolling_back(self, created: BTreeSet<ObjectId>) -> Self {
+        Self { rollback: Some(Rollback::ToRevision { not_installed: BTreeSet::new(), created }.into()), ..self }
     }
 
     /// What takes this sync back, if it has failed once it had begun the steps of these objects, and left these members.

@@ -16,16 +16,21 @@ fn with_policy(when: &str, replicas: u32) -> Value {
 #[test]
 fn a_rollback_takes_back_everything_but_data_definitions_and_jobs() {
     let back = |revision: Vec<Value>, now: Vec<Value>| {
-        sync([vec![config("a")], revision].concat()).members([config("a")]).members(now).rolling_back(None)
+        let created = now.iter().map(|it| Live::from_json(it).id.clone()).filter(|id| id.name != "adopted").collect();
+        sync([vec![config("a")], revision].concat()).members([config("a")]).members(now).rolling_back(created)
     };
     let gained = |object| back(Vec::new(), vec![object]);
     let changed = |object: Value| back(vec![object.clone().changed()], vec![object]);
     let env = json!({"spec": {"template": {"spec": {"containers": [{"envFrom": [{"secretRef": {"name": "s"}}]}]}}}});
     let finished = job("j").with(json!({"status": {"conditions": [{"type": "Complete", "status": "True"}]}}));
     let scaled_up = back(vec![with_policy("whenScaled", 1)], vec![with_policy("whenScaled", 2)]);
-    let made = Live::from_json(&config("made")).id.clone();
-    let in_stack = back(Vec::new(), vec![config("made"), config("moved")]).rolling_back(Some([made].into()));
-    let table: [(Case, &str, &[KeptReason]); 15] = [
+    let keep = |value: &str| json!({"metadata": {"annotations": {"kubeplan.dev/keep": value}}});
+    let reader = |name| deployment(name).with(env.clone());
+    let retains = with_policy("whenDeleted", 1)
+        .with(json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain"}}}));
+    let class = object("storage.k8s.io/v1", "StorageClass", "fast").with(json!({"parameters": {"secretName": "s"}}));
+    let of_class = pvc("data").with(json!({"spec": {"storageClassName": "fast"}}));
+    let table: [(Case, &str, &[KeptReason]); 22] = [
         (gained(config("b")), "destroy b", &[]),
         (changed(deployment("web")), "update web", &[]),
         (back(vec![config("b")], Vec::new()), "create b", &[]),
@@ -36,7 +41,7 @@ fn a_rollback_takes_back_everything_but_data_definitions_and_jobs() {
         (gained(with_policy("whenDeleted", 1)).others([pvc("data-db-0")]), "", &[KeptReason::WouldDeleteData]),
         (scaled_up, "", &[KeptReason::Replicas]),
         (
-            back(Vec::new(), vec![stateful_set("db").with(env), secret("s")]),
+            back(Vec::new(), vec![stateful_set("db").with(env.clone()), secret("s")]),
             "destroy db",
             &[KeptReason::SecretOfVolume],
         ),
@@ -44,7 +49,26 @@ fn a_rollback_takes_back_everything_but_data_definitions_and_jobs() {
         (gained(job("j")), "", &[KeptReason::RunningJob]),
         (gained(finished), "destroy j", &[]),
         (back(vec![job("j")], Vec::new()), "", &[KeptReason::Job]),
-        (in_stack, "destroy made", &[KeptReason::MayHaveMoved]),
+        (back(Vec::new(), vec![config("made"), config("adopted")]), "destroy made", &[KeptReason::NotCreatedSince]),
+        (
+            back(Vec::new(), vec![reader("adopted"), secret("s"), secret("other")]),
+            "destroy other",
+            &[KeptReason::NotCreatedSince, KeptReason::Referenced],
+        ),
+        (
+            back(Vec::new(), vec![reader("web").with(keep("true")), secret("s")]),
+            "release web",
+            &[KeptReason::Referenced],
+        ),
+        (
+            back(Vec::new(), vec![of_class, class, secret("s")]),
+            "",
+            &[KeptReason::HoldsData, KeptReason::Referenced, KeptReason::Referenced],
+        ),
+        (back(vec![config("b")], vec![config("b").with(keep("true"))]), "", &[KeptReason::Protection]),
+        (back(vec![config("b").with(keep("false"))], vec![config("b")]), "", &[KeptReason::Protection]),
+        (back(vec![config("b").with(keep("true"))], vec![config("b")]), "update b", &[]),
+        (back(vec![with_policy("whenDeleted", 1)], vec![retains]), "", &[KeptReason::Protection]),
     ];
     for (row, (case, outline, reasons)) in table.into_iter().enumerate() {
         let kept = Vec::from_iter(case.plan().kept.into_iter().map(|(_, reason)| reason));

@@ -3,7 +3,7 @@
 use super::{Execution, WebhookRepair};
 use crate::cluster::{Cluster, Mode, Patch, Precondition, Propagation, Write};
 use crate::model::{Action, ApiError, Live, Target};
-use crate::plan::Inventory;
+use crate::plan::{Inventory, LastRun};
 use crate::sync::{Event, Fault};
 
 const UPDATE: &str = "update the inventory";
@@ -13,11 +13,14 @@ pub struct StoredInventory<'a> {
     target: Target,
     /// As it is in the cluster.
     stored: Option<Inventory>,
+    /// In place of what the plan has, which is that of the run before.
+    pub last_run: Option<LastRun>,
 }
 
 impl<'a> StoredInventory<'a> {
     pub fn new(run: Execution<'a>) -> Self {
-        Self { run, target: Inventory::target(run.inputs.set), stored: run.inputs.observed.inventory.clone() }
+        let stored = run.inputs.observed.inventory.clone();
+        Self { run, target: Inventory::target(run.inputs.set), stored, last_run: None }
     }
 
     /// Makes it cover all that the plan writes. No member may be written before that. Returns its UID.
@@ -43,6 +46,7 @@ impl<'a> StoredInventory<'a> {
 
     /// One that covers too much costs a list and loses nothing, so a failure only warns.
     pub async fn try_to_update(&mut self, cluster: &Cluster, inventory: Inventory) {
+        let inventory = self.of_this_run(inventory);
         if self.stored.as_ref() != Some(&inventory)
             && let Err(error) = self.write(cluster, inventory).await
             && error != ApiError::Stopped
@@ -67,7 +71,13 @@ impl<'a> StoredInventory<'a> {
         Ok(())
     }
 
+    fn of_this_run(&self, mut inventory: Inventory) -> Inventory {
+        inventory.last_run = self.last_run.clone().unwrap_or(inventory.last_run);
+        inventory
+    }
+
     async fn write(&mut self, cluster: &Cluster, inventory: Inventory) -> Result<Live, ApiError> {
+        let inventory = self.of_this_run(inventory);
         let body = inventory.body(self.run.inputs.set, cluster.now());
         let written = cluster.patch(&self.target, Patch::Apply(&body), Write::default()).await?;
         self.stored = Some(inventory);

@@ -15,7 +15,7 @@ use crate::cluster::Cluster;
 use crate::health::{Expectation, Health};
 use crate::model::words::some_of;
 use crate::model::{Action, Found, Note, ObjectId, Outcome, Summary};
-use crate::plan::{DesiredIndex, JobRecord, Operation, Phase, Step};
+use crate::plan::{DesiredIndex, JobRecord, LastRun, Operation, Phase, Step};
 use crate::sync::lock::Lock;
 use crate::sync::wait::gone::await_finished;
 use crate::sync::wait::unused::OldPods;
@@ -62,6 +62,9 @@ pub async fn execute(run: Execution<'_>, lock: Option<&Lock>, journal: &mut impl
     }
     let cluster = fence(run.unfenced.cluster.uncancellable());
     if result.is_ok() {
+        if inventory.last_run.is_some() {
+            inventory.last_run = journal.last_run(true);
+        }
         inventory.try_to_update(&cluster, run.state.with_job_records(&run.plan.inventory_after)).await;
     } else if run.state.has_records() {
         inventory.try_to_update(&cluster, run.state.progress(&run.plan.inventory_during)).await;
@@ -98,7 +101,7 @@ impl<'a> Phases<'a> {
             if !self.hooks.is_empty() {
                 self.store_progress().await;
             }
-        } else if !plan.is_empty() {
+        } else if !plan.is_empty() || journal.wants_empty_plan() {
             self.begin(journal).await?;
         } else if plan.changes_policy {
             self.inventory.lock().await.store_policy().await?;
@@ -148,11 +151,21 @@ impl<'a> Phases<'a> {
         let changes = state.changes(plan);
         let summary = Summary::new(&changes, plan.unchanged, plan.pending);
         let entry = Entry { inputs, plan, changes, summary, inventory_uid: "" };
+        // That an earlier run has no revision holds until this one has.
+        inventory.last_run = match (&plan.inventory_during.last_run, journal.last_run(false)) {
+            (LastRun::Unrecorded(_), Some(LastRun::Unsettled)) => None,
+            (_, expected) => expected,
+        };
         if let Some(inventory_uid) = &plan.inventory_during.uid {
             tokio::join!(inventory.cover_plan(), journal.begin(context, Entry { inventory_uid, ..entry })).0?;
         } else {
             let inventory_uid = &inventory.cover_plan().await?;
             journal.begin(context, Entry { inventory_uid, ..entry }).await;
+        }
+        // A rollback must not take the latest revision for the state of the cluster.
+        if inventory.last_run != journal.last_run(false) {
+            inventory.last_run = journal.last_run(false);
+            inventory.cover_plan().await?;
         }
         Ok(())
     }

@@ -127,7 +127,10 @@ fn parse(found: &Found, uses: usize, reading: &Reading, secrets: &Secrets) -> Re
             }
             parsed
         }
-        Found::Kustomization(kustomization) => build(kustomization, budget, secrets)?,
+        Found::Kustomization(kustomization) => {
+            reading.inputs.add(&kustomization.folder);
+            build(kustomization, budget, secrets)?
+        }
         Found::Nothing(warning) => {
             Parsed { warnings: vec![warning.clone()], ..read::parse("", Vec::new(), Quoting::Nothing, budget) }
         }

@@ -1,12 +1,14 @@
 //! Revisions, rollbacks and partial syncs.
 
 mod hooks;
+mod model;
 mod on_failure;
 mod partial;
 mod passwords;
 mod recording;
 mod rollback;
 mod storage;
+mod target;
 
 use std::io::Read;
 

@@ -146,7 +146,7 @@ fn a_first_install_and_an_interrupted_run_stay_and_a_rollback_can_fail() {
         .run()
         .fails()
         .json();
-    assert_eq!((&failed["rollback"]["result"], t.value("settings")), (&json!("failed"), json!("2")));
+    assert_eq!((&failed["rollback"]["result"], t.value("settings")), (&json!("failed"), json!("1")));
     let locks = proxy.writes().into_iter().filter(|write| write.path().ends_with("/leases"));
     assert_eq!(locks.count(), 1, "no other run may come between the failure and its rollback");
 }

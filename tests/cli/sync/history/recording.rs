@@ -13,10 +13,11 @@ fn a_revision_says_who_deployed_what_from_where() {
         t.program("git", line).run().succeeds();
     }
     let commit = t.program("git", "rev-parse HEAD").run().succeeds().stdout.trim().to_owned();
+    t.write("plan.json", "what a pipeline writes");
     assert_eq!(t.run("sync -e prod -o json").succeeds().json()["revision"], 1);
     assert_eq!(t.run("sync -e prod -o json").succeeds().json()["revision"], Value::Null);
 
-    t.write("notes.txt", "not committed");
+    t.write("db/templates/_not_committed.tpl", "");
     let sync = t.kubeplan(
         "sync -e prod --var tag=2 --var password=swordfish-long --as ada --as-group system:masters --message",
     );
@@ -117,7 +118,7 @@ fn a_sync_needs_no_rights_on_secrets() {
 }
 
 #[test]
-fn revisions_never_take_a_quota_from_members() {
+fn in_a_quota_old_revisions_make_room_for_members_and_then_for_the_new_one() {
     let t = Test::new();
     let quota = |name, most: &str| object("v1", "ResourceQuota", name, json!({"spec": {"hard": {"secrets": most}}}));
     t.sync(&[quota("own", "1"), secret("only", json!({}))], "-o json").succeeds().warning("history-not-recorded", None);
@@ -133,11 +134,11 @@ fn revisions_never_take_a_quota_from_members() {
     for value in 1..=3 {
         sync(1, value).succeeds();
     }
-    sync(1, 4).succeeds().warning("history-not-recorded", None);
-    assert_eq!(t.results(), ["3 succeeded", "2 succeeded", "1 succeeded"]);
+    assert_eq!(sync(1, 4).succeeds().json()["warnings"], json!([]));
+    assert_eq!(t.results(), ["4 succeeded", "3 succeeded", "2 succeeded"]);
     sync(2, 5).succeeds().prints("oldest revisions are deleted first");
-    assert_eq!(t.results(), ["3 succeeded", "2 succeeded"]);
+    assert_eq!(t.results(), ["5 succeeded", "4 succeeded"]);
     sync(5, 6).fails().error("quota-exceeded", "ResourceQuota $NS/few");
-    sync(4, 6).succeeds();
+    sync(4, 6).succeeds().warning("history-not-recorded", None);
     assert_eq!((t.list("Secret").len(), t.revision_secrets().len()), (4, 0));
 }

@@ -31,7 +31,8 @@ fn it_has_the_plan_the_guards_and_the_prompt_of_a_sync() {
     assert_eq!((&t.history()[0]["rollback"], &t.history()[0]["message"]), (&json!({"to": 1}), &json!("oops")));
     t.declare(&[deployment("web", 0, image("app:1")), frozen(1), note("old"), pvc("data")]);
     t.assert_settled();
-    t.run(&format!("{ROLLBACK} --allow-replace")).succeeds().prints("back to revision 2");
+    t.run(&format!("{ROLLBACK} --allow-replace -o json")).fails().error("not-found", None);
+    t.run(&format!("{ROLLBACK} --allow-replace --to 2")).succeeds().prints("This brings back what admin rolled back");
 }
 
 #[test]
@@ -140,4 +141,28 @@ fn a_custom_resource_stays_if_its_earlier_version_is_no_longer_served() {
     let report = t.run(&format!("{ROLLBACK} -o json")).succeeds().json();
     assert!(kept(&report).contains(&"Widget/w".into()), "{report:#}");
     assert_eq!(actions(&t.sync(&second, "--dry-run -o json").succeeds().json()), ["update ConfigMap/c"]);
+}
+
+#[test]
+fn it_leaves_what_was_adopted_and_the_key_of_what_stays_and_takes_back_what_was_released() {
+    let t = Test::new();
+    t.apply(crd(&["size"]));
+    t.create(secret("adopted", json!({"k": "v"})));
+    t.sync(&[version("a", 1), note("released").kept(), pvc("data")], "").succeeds();
+    let named = |name| secret(name, json!({"k": "v"}));
+    let second = [
+        version("a", 2),
+        pvc("data").kept(),
+        named("adopted"),
+        named("key"),
+        named("other"),
+        widget("db", json!({"size": "key"})),
+    ];
+    t.sync(&second, "--adopt").succeeds();
+    t.create(pvc("owned").owned_by(&t.get("Widget/db")));
+
+    let report = t.run(&format!("{ROLLBACK} -o json")).succeeds().json();
+    assert_eq!(actions(&report), ["update ConfigMap/a", "update ConfigMap/released", "destroy Secret/other"]);
+    assert_eq!(kept(&report), ["PersistentVolumeClaim/data", "Secret/adopted", "Secret/key", "Widget/db"]);
+    assert_eq!(t.get("PersistentVolumeClaim/data")["metadata"]["annotations"]["kubeplan.dev/keep"], "true");
 }

@@ -48,7 +48,7 @@ fn each_mistake_in_a_stack_is_named_with_its_place() {
         ("validate -f a.yaml --only set:a", "are for a Stack"),
         ("sync --context x", "--only cluster:NAME"),
         ("sync -f a.yaml --name a --prune-sets", "is for a Stack"),
-        ("rollback", "this command takes one set"),
+        ("rollback --prune-sets", "not for a rollback"),
     ] {
         t.run(line).fails().says(words);
     }

@@ -69,10 +69,7 @@ fn a_set_on_its_own_deletes_nothing_that_may_be_moving() {
     t.run("sync").succeeds();
     t.two_sets(&[note("leaves"), note("comes"), note("made")], &[]);
     t.run("sync").succeeds();
-    t.run("rollback --name a")
-        .succeeds()
-        .prints("1 destroyed")
-        .prints("between the sets of a Stack: ConfigMap $NS/comes");
+    t.run("rollback --name a").succeeds().prints("1 destroyed").prints("adopted or hands over: ConfigMap $NS/comes");
     assert!(t.is_alive("ConfigMap/comes") && !t.exists("ConfigMap/made"));
 
     t.two_sets(&[note("comes")], &[note("leaves")]);

@@ -7,6 +7,7 @@ mod input;
 mod losses;
 mod plans;
 mod previews;
+mod rollback;
 
 use super::fixtures::*;
 

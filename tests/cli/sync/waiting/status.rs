@@ -32,7 +32,7 @@ fn an_object_that_is_missing_or_not_in_the_set_is_reported() {
         json!({"deleted": false, "new": false, "theirs": true, "unserved": false})
     );
     assert_eq!(output.json()["ready"], false);
-    t.run("status --name shop").succeeds();
+    t.run("status --name shop").fails().prints("ConfigMap deleted missing").prints("1 of 2 ready");
 }
 
 #[test]

@@ -1,0 +1,108 @@
+//! Selects the sets that the last run of a Stack has changed, for a rollback.
+
+use jiff::Timestamp;
+
+use crate::history::{History, Revision};
+use crate::model::{Code, Problem, Problems};
+use crate::ops::history::read_each;
+use crate::ops::run::{ClusterRuns, Run};
+use crate::ops::{Connector, Request};
+use crate::plan::{Inventory, LastRun};
+use crate::sync::Fault;
+
+/// A run, as one set knows it. Later runs are greater.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct RunOfSet<'a> {
+    time: Timestamp,
+    id: Option<&'a str>,
+}
+
+/// Leaves selected only the sets that go back. Returns one of the revisions of the run that is taken back.
+pub async fn select(clusters: &mut [ClusterRuns], request: &Request, connector: &Connector) -> Result<Revision, Fault> {
+    // A set that is not selected may be the only one that knows the last run.
+    let histories =
+        read_each(clusters, request.settings, async |_, context| History::with_digests(context).await).await;
+    let mut sets = Vec::new();
+    let mut histories = histories.into_iter();
+    for ClusterRuns { runs, inventories, .. } in clusters.iter_mut() {
+        for (run, history) in runs.iter_mut().zip(&mut histories) {
+            let inventory = run.outcome.set.as_ref().and_then(|set| inventories.0.get(set)).cloned();
+            match history {
+                Some(Ok(history)) => sets.push((run, history, inventory)),
+                Some(Err(fault)) if run.is_selected => return Err(about(run, fault)),
+                _ => {}
+            }
+        }
+    }
+    let known = Vec::from_iter(sets.iter().map(|(_, history, inventory)| runs_in_force(history, inventory.as_ref())));
+    let last =
+        known.iter().flatten().max().ok_or_else(|| nothing("no set of the Stack has a revision to take back"))?;
+    let Some(id) = last.id.map(String::from) else {
+        return Err(nothing("the latest revision of the Stack does not say which run it was part of").into());
+    };
+    let is_changed = Vec::from_iter(known.iter().map(|runs| runs.iter().any(|run| run.id == Some(&id))));
+
+    let mut shown = Revision::default();
+    shown.run = Some(id.clone());
+    shown.time = last.time;
+    let mut any = false;
+    for ((run, history, _), is_changed) in sets.iter_mut().zip(is_changed) {
+        let timeline = history.timeline();
+        if let Some(revision) = timeline.in_force().iter().find(|revision| revision.run.as_ref() == Some(&id)) {
+            shown = Revision::clone(revision);
+        }
+        run.is_selected &= is_changed;
+        run.rollback_before = timeline.in_force().last().map(|revision| revision.number);
+        if run.is_selected
+            && let Some(why) = why_it_stays(history, run.rollback_before)
+        {
+            run.is_selected = false;
+            let problem = Problem::new(Code::NotFound, format!("it stays as it is, since {why}"));
+            connector.warn(run.outcome.in_stack.iter().map(|name| problem.clone().about(format!("in {name}"))));
+        }
+        any |= run.is_selected;
+    }
+    if !any {
+        return Err(nothing(&format!(
+            "the last run, {id} at {}, has changed no selected set that can go back",
+            shown.time
+        ))
+        .into());
+    }
+    Ok(shown)
+}
+
+/// The runs that have brought what a set has now.
+fn runs_in_force<'a>(history: &'a History, inventory: Option<&'a Inventory>) -> Vec<RunOfSet<'a>> {
+    if let Some(Inventory { last_run: LastRun::Unrecorded(id), changed_at, .. }) = inventory {
+        return vec![RunOfSet { time: changed_at.unwrap_or_default(), id: Some(id) }];
+    }
+    let of_revision = |revision: &&'a Revision| RunOfSet { time: revision.time, id: revision.run.as_deref() };
+    history.timeline().in_force().iter().map(of_revision).collect()
+}
+
+/// A set with no earlier state must not hold up the others.
+fn why_it_stays(history: &History, before: Option<u32>) -> Option<&'static str> {
+    match history.revisions().last() {
+        None if history.damage().is_empty() => Some("it keeps no history"),
+        Some(oldest) if oldest.is_first_install && Some(oldest.number) == before => {
+            Some("the last run installed it; `delete --only set:NAME` removes it")
+        }
+        _ => None,
+    }
+}
+
+fn nothing(message: &str) -> Problem {
+    let hint =
+        "the `history` command shows the revisions; to go to one, select its set and cluster with --only, and add --to";
+    Problem::new(Code::NotFound, message).hint(hint)
+}
+
+fn about(run: &Run, fault: Fault) -> Fault {
+    match (fault, &run.outcome.in_stack) {
+        (Fault::Failed(Problems(all)), Some(name)) => {
+            Problems(all.into_iter().map(|problem| problem.about(format!("in {name}"))).collect()).into()
+        }
+        (fault, _) => fault,
+    }
+}

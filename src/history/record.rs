@@ -108,30 +108,31 @@ impl Recorder {
         Self::new(provenance, None)
     }
 
-    /// After a run that has succeeded with nothing to change: the latest revision is good if that is what the set
-    /// has and all is ready, and the revisions that are too many go.
-    pub async fn settle(&mut self, context: &RunContext, inputs: Inputs<'_>) {
+    /// After a run with nothing to change: it has seen whether the latest revision works, if that is what the set has.
+    /// The revisions that are too many go.
+    pub async fn settle(&self, context: &RunContext, inputs: Inputs<'_>, result: &Result<(), Fault>) {
         let (Some(history), false) = (self.history(), self.has_begun) else { return };
         let Inputs { options, observed, .. } = inputs;
-        if let Some(latest) = history.latest()
+        let is_unready = |problem: &Problem| matches!(problem.code, Code::NotReady | Code::ObjectFailed);
+        if let Some(latest) = history.latest().filter(|latest| !latest.was_seen_working)
             && self.limit > 0
-            && !history.timeline().is_good(latest)
             && options.only.is_empty()
-            && (options.wait && !options.no_prune || observed.is_ready())
-            && latest.has_objects(&Content::of_objects(applied_template(inputs), context).digest())
         {
-            let cluster = context.cluster.best_effort();
-            // Another run may have come since, or may have ended the one that it belongs to.
-            let now = History::list(&cluster, &context.set).await;
-            if let Some(now) = now.iter().filter_map(History::latest).find(|now| now.number == latest.number)
-                && let Err(error) =
-                    store::update(&cluster, &context.set, &Revision { was_seen_working: true, ..now.clone() }).await
-            {
-                let problem = error.problem(format!("store that revision {} is good", latest.number));
-                warn(context, problem.hint("`rollback --to` still takes it"));
+            let is_good = history.timeline().is_good(latest);
+            let is_news = match result {
+                // A set in which nothing has a status cannot be found unready later.
+                Ok(()) if is_good => options.wait && observed.live_members().any(|it| !it.body()["status"].is_null()),
+                Ok(()) => options.wait && !options.no_prune || observed.is_ready(),
+                Err(Fault::Failed(Problems(errors))) => is_good && errors.iter().any(is_unready),
+                Err(Fault::Stopped) => false,
+            };
+            if is_news && latest.has_objects(&Content::of_objects(applied_template(inputs), context).digest()) {
+                store_verdict(context, latest.number, result.is_ok()).await;
             }
         }
-        self.delete_expired(context).await;
+        if result.is_ok() {
+            self.delete_expired(context).await;
+        }
     }
 
     fn history(&self) -> Option<&History> {
@@ -172,7 +173,7 @@ impl Recorder {
             return Err(Fault::unless_stopped(&error, error.scrubbed(&context.secrets).problem("create a Secret")));
         }
         let options = entry.inputs.options;
-        self.vouches = (options.wait || self.is_awaited_later) && !revision.leaves_unproven;
+        self.vouches = (options.wait || self.is_awaited_later) && !revision.is_unproven;
         self.written = Some(revision);
         Ok(())
     }
@@ -199,7 +200,16 @@ impl Recorder {
         revision.is_partial = inputs.options.is_partial();
         revision.time = jiff::Timestamp::from_second(context.cluster.now().as_second()).unwrap_or_default();
         revision.message = revision.message.map(|message| context.secrets.scrub(&message));
-        let rendered = applied_template(inputs);
+        let mut rendered = applied_template(inputs);
+        // A member that a partial sync finds missing, and leaves so, still belongs to the set.
+        let absent = BTreeSet::from_iter(inputs.desired().absent());
+        if let (Some(latest), true) = (history.latest(), revision.is_partial && !absent.is_empty())
+            && let Some(earlier) = history.read_unless_damaged(context, latest).await?
+        {
+            let missing = Vec::from_iter(earlier.objects().filter(|it| absent.contains(&it.id())).cloned());
+            revision.is_unproven = !missing.is_empty();
+            rendered.manifests.extend(missing);
+        }
         for release in &rendered.releases {
             let chart = |chart: &_| Chart { release: release.id.clone(), chart: Clone::clone(chart) };
             revision.charts.extend(release.charts.iter().map(chart));
@@ -253,7 +263,7 @@ impl Recorder {
             // What `--no-prune` leaves is on its way out, and has only to work. So has a set with no history.
             let may_be_seen = options.only.is_empty() || history.stored.is_empty();
             let is_seen = |live: &Option<Live>| may_be_seen && live.iter().all(|live| is_ready(live, observed.read_at));
-            revision.leaves_unproven = !left_alone.all(is_seen);
+            revision.is_unproven |= !left_alone.all(is_seen);
         }
         if self.may_be_undone && is_recorded {
             let usable = if matches!(standing, Some(Standing::Good | Standing::NeverReady)) { latest } else { None };
@@ -312,7 +322,7 @@ impl Journal for Recorder {
             if self.has_begun { self.written.is_none() } else { self.limit == 0 || self.history().is_none() };
         Some(match &self.written {
             _ if is_unrecorded => LastRun::Unrecorded(self.provenance.revision.run.clone().unwrap_or_default()),
-            Some(revision) if has_succeeded && !revision.is_rollback && !revision.leaves_unproven => LastRun::Settled,
+            Some(revision) if has_succeeded && !revision.is_rollback && !revision.is_unproven => LastRun::Settled,
             _ => LastRun::Unsettled,
         })
     }
@@ -362,6 +372,22 @@ impl Journal for Recorder {
             }
         };
         tokio::join!(update, prune);
+    }
+}
+
+async fn store_verdict(context: &RunContext, number: u32, works: bool) {
+    let cluster = context.cluster.best_effort();
+    // Another run may have come since the plan was made, or may have ended the one that the revision belongs to.
+    let history = History::list(&cluster, &context.set).await;
+    let Some(latest) = history.iter().filter_map(History::latest).find(|latest| latest.number == number) else {
+        return;
+    };
+    let revision = Revision { was_seen_working: works, is_unproven: !works, ..latest.clone() };
+    if let Err(error) = store::update(&cluster, &context.set, &revision).await {
+        warn(
+            context,
+            error.problem(format!("store whether revision {number} is good")).hint("the next --wait tries again"),
+        );
     }
 }
 

@@ -47,9 +47,9 @@ pub struct Revision {
     pub(super) found_unready: bool,
     #[serde(default)]
     pub is_partial: bool,
-    /// It is partial, and the members that it left alone were not last seen working.
+    /// It has succeeded, but has left alone members that were not last seen working, or a rerun has failed to see it ready.
     #[serde(default)]
-    pub(super) leaves_unproven: bool,
+    pub(super) is_unproven: bool,
     /// For a sync with `--rollback-on-failure`, and for that rollback: the revision that the set had before.
     pub(super) back_to: Option<u32>,
     #[serde(default)]

@@ -62,7 +62,12 @@ fn brings_back(before: Option<&Value>, after: Option<&Value>, wanted: Option<&Va
     let (Some(before), Some(after), Some(wanted)) = (before, after, wanted) else {
         return before != after && before == wanted;
     };
-    let differences = json_patch::diff(after, before);
+    let mut differences = json_patch::diff(after, before).0;
+    // Charts make up annotations anew with each upgrade.
+    let is_annotation = |difference: &PatchOperation| difference.path().as_str().contains("/metadata/annotations");
+    if !differences.iter().all(is_annotation) {
+        differences.retain(|difference| !is_annotation(difference));
+    }
     let is_back = |difference: &PatchOperation| {
         let path = difference.path().as_str();
         wanted.pointer(path) == before.pointer(path)
@@ -79,7 +84,10 @@ mod tests {
     #[test]
     fn an_object_is_brought_back_if_every_field_that_was_rolled_back_is() {
         let web = |image: &str, replicas: u8| Some(json!({"image": image, "replicas": replicas}));
+        let stamped = |image: &str, stamp: u8| Some(json!({"image": image, "metadata": {"annotations": {"a": stamp}}}));
         for (before, after, wanted, expected) in [
+            (stamped("bad", 2), stamped("good", 1), stamped("bad", 3), true),
+            (stamped("good", 2), stamped("good", 1), stamped("good", 3), false),
             (web("bad", 1), web("good", 1), web("bad", 1), true),
             (web("bad", 1), web("good", 1), web("bad", 2), true),
             (web("bad", 1), web("good", 1), web("fixed", 1), false),

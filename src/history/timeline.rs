@@ -11,7 +11,7 @@ pub enum Standing {
     Good,
     /// Its run succeeded without waiting, and the next one found the set not ready.
     NeverReady,
-    /// Its run failed or was interrupted, or left alone members of a set that did not work.
+    /// Its run failed or was interrupted, or left alone members that did not work, or a rerun has failed.
     Unproven,
     RolledBack,
 }
@@ -53,7 +53,7 @@ impl<'a> Timeline<'a> {
             Standing::RolledBack
         } else if revision.was_seen_working {
             Standing::Good
-        } else if revision.result != RunResult::Succeeded || revision.leaves_unproven {
+        } else if revision.result != RunResult::Succeeded || revision.is_unproven {
             Standing::Unproven
         } else if self.0.iter().any(|next| next.number.checked_sub(1) == Some(revision.number) && next.found_unready) {
             Standing::NeverReady
@@ -69,11 +69,16 @@ impl<'a> Timeline<'a> {
     /// Where a rollback goes by default, among the revisions with a number below `before`.
     pub fn target(&self, before: Option<u32>) -> Option<Choice<'a>> {
         let latest = *self.0.first()?;
+        let mut unfinished = None;
         if latest.is_rollback && !latest.is_finished() {
-            let since = latest.went_back_to();
             // A rollback's own content is that of its target, which may be gone, or may have been the cluster.
             let target = latest.rollback_to.or(latest.back_to).and_then(|number| self.find(number));
-            return Some(Choice { revision: target.unwrap_or(latest), since, reason: Reason::Finishes(latest.number) });
+            let reason = Reason::Finishes(latest.number);
+            unfinished = Some(Choice { revision: target.unwrap_or(latest), since: latest.went_back_to(), reason });
+            // Nobody has chosen where one after a failure goes, and that may never have worked.
+            if latest.rollback_to.is_some() || target.is_some_and(|target| self.is_good(target)) {
+                return unfinished;
+            }
         }
         // After a run that stopped halfway, the cluster differs from every revision.
         let is_whole = with_same_content(&self.0).iter().any(|revision| revision.has_made_every_change());
@@ -82,6 +87,7 @@ impl<'a> Timeline<'a> {
         let latest_with =
             |standing, reason| Some(Choice::new(earlier().find(|it| self.standing(it) == standing)?, reason));
         latest_with(Standing::Good, Reason::LatestGood)
+            .or(unfinished)
             .or_else(|| latest_with(Standing::NeverReady, Reason::NoneIsGood))
     }
 
@@ -149,7 +155,7 @@ pub(super) mod tests {
                 was_seen_working: word.contains('+'),
                 found_unready: word.contains('-'),
                 is_partial: word.contains('~'),
-                leaves_unproven: word.contains('~'),
+                is_unproven: word.contains('~'),
                 ..Revision::default()
             }
         };
@@ -183,7 +189,8 @@ pub(super) mod tests {
             ("a b c b<2?+", Some(1)),
             ("a b c! b^2?", Some(2)),
             ("a b c! b^2", Some(1)),
-            ("a b! c! x^?", Some(4)),
+            ("a b! c! x^!", Some(1)),
+            ("a! b! c! x^?", Some(4)),
             ("a b c m<2~", Some(2)),
         ] {
             let revisions = revisions(history);

@@ -113,6 +113,7 @@ pub enum KeptReason {
     SecretOfVolume,
     /// An object that stays names it.
     Referenced,
+    SecretKeys,
     Protection,
     Replicas,
     VolumeSpec,
@@ -279,6 +280,7 @@ impl fmt::Display for KeptReason {
             }
             Self::HandedOver => "another set has taken it over",
             Self::Referenced => "an object that stays refers to it",
+            Self::SecretKeys => "what stays may need the keys that it has gained; only those stay",
             Self::Protection => "a rollback lifts no protection; only `keep` and the PVC retention policy stay",
             Self::Refused => "going back is refused",
         })

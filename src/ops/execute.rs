@@ -26,8 +26,8 @@ impl PlannedSet {
             review(outcome, plan, differences).await
         };
         let result = self.run.execute(&mut self.planned, &mut self.recorder, review).await;
-        if let (Ok(()), Some(recorder), true) = (&result, &mut self.recorder, self.planned.plan.is_empty()) {
-            recorder.settle(self.run.context(), self.run.inputs(&self.planned)).await;
+        if let (Some(recorder), true) = (&self.recorder, self.planned.plan.is_empty()) {
+            recorder.settle(self.run.context(), self.run.inputs(&self.planned), &result).await;
         }
         outcome.changes = self.run.changes(&self.planned);
         outcome.revision = self.recorder.as_ref().and_then(Recorder::number);

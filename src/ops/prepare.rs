@@ -139,7 +139,14 @@ impl Preparation<'_> {
             tokio::try_join!(SetHeader::read(&context.cluster, &context.set), History::with_digests(context))?;
         let choice = match to {
             Some(number) => Choice::new(history.find(number)?, Reason::Asked),
-            None => history.default_target(header.inventory.as_ref(), self.rollback_before)?,
+            None => {
+                history.default_target(header.inventory.as_ref(), self.rollback_before).map_err(|mut problems| {
+                    if self.rollback_before.is_some() {
+                        problems.0[0].add_hint("to go on without this set, select the others with --only set:NAME");
+                    }
+                    problems
+                })?
+            }
         };
         let rolled_back = async { if to.is_some() { RolledBack::read(&history, context).await } else { None } };
         let (way_back, previous, rolled_back) =

@@ -84,7 +84,9 @@ pub fn print_revision(ui: &Ui, mut report: Report, history: &History, number: u3
     let purpose = purpose(revision).map(|text| format!(" ({text})")).unwrap_or_default();
     let facts = &mut report.findings;
     facts.push(format!("Revision {}{purpose}{by} at {}: {}", revision.number, revision.time, revision.result.name()));
-    facts.extend(revision.errors.iter().map(|error| format!("Error ({}): {}", error.code, error.message)));
+    facts.extend(
+        revision.errors.iter().map(|error| format!("Error ({}): {}", error.code, error.message.replace('\n', " "))),
+    );
     facts.extend(revision.message.iter().flat_map(|text| text.lines()).map(|line| format!("Message: {line}")));
     facts.extend(commit(revision, usize::MAX).map(|commit| format!("Commit: {commit}")));
     facts.extend(revision.environment.iter().map(|name| format!("Environment: {name}")));

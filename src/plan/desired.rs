@@ -142,6 +142,11 @@ impl DesiredObjects {
         self.iter().filter(|desired| desired.is_ordinary())
     }
 
+    /// The objects, hooks aside, that the cluster lacks and the run does not create.
+    pub fn absent(&self) -> impl Iterator<Item = &ObjectId> {
+        self.iter().filter(|desired| !desired.is_hook() && desired.hold == Some(Hold::Absent)).map(Desired::id)
+    }
+
     /// For an include, the names of those that must be ready before it.
     pub(super) fn needs(&self) -> &BTreeMap<String, BTreeSet<String>> {
         &self.rest.needs

@@ -190,6 +190,11 @@ impl SetRun {
         soak::ready_for(self.execution(planned)).await
     }
 
+    /// After a run that has succeeded without waiting.
+    pub async fn await_ready(&self, planned: &Planned) -> Result<(), Fault> {
+        soak::await_ready(self.execution(planned)).await
+    }
+
     /// After the run has succeeded: fails unless the members stay ready and unchanged for so long.
     pub async fn soak(&self, planned: &Planned, length: Duration) -> Result<(), Fault> {
         if self.intent.goal.is_delete() {

@@ -57,9 +57,18 @@ impl InputFiles {
         let Ok(root) = git(&self.folder, &["rev-parse", "--show-toplevel"]) else { return true };
         let root = Path::new(OsStr::from_bytes(root.trim_ascii_end()));
         let inputs = Vec::from_iter(self.paths.lock().iter().filter_map(|path| path.canonicalize().ok()));
-        let is_input = |path: PathBuf| inputs.iter().any(|input| input.starts_with(&path) || path.starts_with(input));
+        // What lies beside a chart's own parts, such as a saved plan, is none of them.
+        let is_beside =
+            |path: &Path, input: &Path| path.parent() == Some(input) && path.is_file() && !is_chart_file(path);
+        let is_input = |path: PathBuf| {
+            inputs.iter().any(|input| input.starts_with(&path) || path.starts_with(input) && !is_beside(&path, input))
+        };
         names.iter().map(|name| root.join(name)).any(is_input)
     }
+}
+
+fn is_chart_file(path: &Path) -> bool {
+    ["Chart.yaml", "values.yaml", "values.schema.json"].iter().any(|name| path.ends_with(name))
 }
 
 pub(super) fn git(folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Failure> {

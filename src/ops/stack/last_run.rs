@@ -1,8 +1,11 @@
 //! Selects the sets that the last run of a Stack has changed, for a rollback.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
-use crate::history::{History, Revision};
+use crate::history::{History, Revision, RunResult, Standing};
+use crate::model::words::some_of;
 use crate::model::{Code, Problem, Problems};
 use crate::ops::history::read_each;
 use crate::ops::run::{ClusterRuns, Run};
@@ -34,13 +37,42 @@ pub async fn select(clusters: &mut [ClusterRuns], request: &Request, connector: 
             }
         }
     }
-    let known = Vec::from_iter(sets.iter().map(|(_, history, inventory)| runs_in_force(history, inventory.as_ref())));
+    let mut known = Vec::new();
+    let mut rolled_back = BTreeSet::new();
+    let mut unfinished = BTreeSet::new();
+    for (_, history, inventory) in &sets {
+        known.push(runs_in_force(history, inventory.as_ref()));
+        let timeline = history.timeline();
+        for revision in history.revisions().filter(|revision| !revision.is_rollback) {
+            if timeline.standing(revision) == Standing::RolledBack {
+                rolled_back.extend(revision.run.as_deref());
+            } else if revision.result != RunResult::Succeeded {
+                unfinished.extend(revision.run.as_deref());
+            }
+        }
+    }
+    // A run has been taken back once only the sets that stay still have it.
+    for ((_, history, _), runs) in sets.iter().zip(&mut known) {
+        if why_it_stays(history).is_some() {
+            runs.retain(|run| run.id.is_none_or(|id| !rolled_back.contains(id)));
+        }
+    }
     let last =
         known.iter().flatten().max().ok_or_else(|| nothing("no set of the Stack has a revision to take back"))?;
     let Some(id) = last.id.map(String::from) else {
         return Err(nothing("the latest revision of the Stack does not say which run it was part of").into());
     };
     let is_changed = Vec::from_iter(known.iter().map(|runs| runs.iter().any(|run| run.id == Some(&id))));
+    let before = known.iter().flatten().filter(|run| run.id != Some(&id)).max().and_then(|run| run.id);
+    if let Some(before) = before.filter(|before| unfinished.contains(before)) {
+        let has_only_that = |(_, runs): &(_, &Vec<RunOfSet>)| runs.iter().map(|run| run.id).max() == Some(Some(before));
+        let others =
+            sets.iter().zip(&known).filter(has_only_that).filter_map(|((run, ..), _)| run.outcome.in_stack.as_ref());
+        if let names @ [_, ..] = &Vec::from_iter(others)[..] {
+            let message = format!("the run before did not finish, and what it has changed stays: {}", some_of(names));
+            connector.warn([Problem::new(Code::Unchecked, message).hint("a second rollback takes that back too")]);
+        }
+    }
 
     let mut shown = Revision::default();
     shown.run = Some(id.clone());
@@ -54,7 +86,7 @@ pub async fn select(clusters: &mut [ClusterRuns], request: &Request, connector: 
         run.is_selected &= is_changed;
         run.rollback_before = timeline.in_force().last().map(|revision| revision.number);
         if run.is_selected
-            && let Some(why) = why_it_stays(history, run.rollback_before)
+            && let Some(why) = why_it_stays(history)
         {
             run.is_selected = false;
             let problem = Problem::new(Code::NotFound, format!("it stays as it is, since {why}"));
@@ -82,14 +114,12 @@ fn runs_in_force<'a>(history: &'a History, inventory: Option<&'a Inventory>) -> 
 }
 
 /// A set with no earlier state must not hold up the others.
-fn why_it_stays(history: &History, before: Option<u32>) -> Option<&'static str> {
-    match history.revisions().last() {
-        None if history.damage().is_empty() => Some("it keeps no history"),
-        Some(oldest) if oldest.is_first_install && Some(oldest.number) == before => {
-            Some("the last run installed it; `delete --only set:NAME` removes it")
-        }
-        _ => None,
-    }
+fn why_it_stays(history: &History) -> Option<&'static str> {
+    let Some(oldest) = history.revisions().last() else { return history.is_empty().then_some("it keeps no history") };
+    let first_in_force = history.timeline().in_force().last().map(|revision| revision.number)?;
+    let mut earlier = history.revisions().filter(|revision| revision.number < first_in_force);
+    let is_new = oldest.is_first_install && !earlier.any(Revision::is_finished);
+    is_new.then_some("the last run installed it; `delete --only set:NAME` removes it")
 }
 
 fn nothing(message: &str) -> Problem {

@@ -109,8 +109,8 @@ impl<'a> Rollout<'a> {
         if !self.request.verb.is_rollback() || set.run.inputs(&set.planned).options.wait == self.request.options.wait {
             return;
         }
-        match self.failed.run_until_cancelled(set.run.ready_for(&set.planned)).await {
-            Some(Ok(_)) => set.record_end(&Ok(())).await,
+        match self.failed.run_until_cancelled(set.run.await_ready(&set.planned)).await {
+            Some(Ok(())) => set.record_end(&Ok(())).await,
             Some(Err(Fault::Stopped)) | None => self.has_failed.set(true),
             failure => drop(self.end_if_broken(outcome, set, failure).await),
         }

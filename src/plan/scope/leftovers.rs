@@ -7,12 +7,13 @@ use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::mentions::Candidates;
 use crate::kinds::workload::{self, Workload};
 use crate::kinds::{references, storage};
-use crate::model::kind::PVC;
+use crate::model::kind::{PVC, SECRET};
 use crate::model::{GroupKind, KeptReason, Live, ObjectId};
 use crate::plan::inputs::release_label;
 use crate::plan::{Inputs, Plan, Step, is_kept};
 
-/// `pruned` are the members that a sync would prune, and `held` the objects that stay for another reason.
+/// `pruned` are the members that a sync would prune, and `held` the objects that stay for another reason. The result also
+/// has the Secrets of the target that are needed so.
 pub fn find(
     inputs: Inputs,
     created: &BTreeSet<ObjectId>,
@@ -28,7 +29,8 @@ pub fn find(
     for id in secrets_of_volumes(&pruned) {
         staying.entry(id).or_insert(KeptReason::SecretOfVolume);
     }
-    let candidates = Candidates::new(pruned.iter().map(|live| &live.id));
+    let restored_secrets = inputs.observed.members_of(SECRET, None).filter(|live| inputs.desired().has(&live.id));
+    let candidates = Candidates::new(pruned.iter().copied().chain(restored_secrets).map(|live| &live.id));
     // What is marked to be kept leaves the set, and stays in the cluster.
     let released = pruned.iter().filter(|live| is_kept(live)).map(|live| &live.id);
     let mut to_visit = Vec::from_iter(staying.keys().chain(held.keys()).chain(released).cloned());

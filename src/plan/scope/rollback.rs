@@ -65,6 +65,13 @@ impl Rollback {
         let mut held = left.clone();
         held.extend(kept.iter().filter(|(_, reason)| reason.leaves_references()).map(|(id, it)| (id.clone(), *it)));
         let staying = leftovers::find(inputs, self.created(), &lives, &held);
+        for secret in
+            objects.iter_mut().filter(|it| it.hold.is_none() && !it.is_hook() && staying.contains_key(it.id()))
+        {
+            if inputs.observed.live(secret.id()).is_some_and(|live| keep_keys(secret, live)) {
+                kept.insert(secret.id().clone(), KeptReason::SecretKeys);
+            }
+        }
         let mut leftovers = Vec::new();
         for found in pruned {
             let Some(reason) = staying.get(&found.live.id) else { continue };
@@ -197,6 +204,16 @@ fn hold_ordinary(desired: &mut Desired, inputs: Inputs) -> Option<KeptReason> {
 fn held(desired: &mut Desired, inputs: Inputs, reason: KeptReason) -> Option<KeptReason> {
     hold::hold(desired, inputs.observed);
     Some(reason)
+}
+
+/// Leaves a Secret the keys that it has gained. Returns whether there are any.
+fn keep_keys(secret: &mut Desired, live: &Live) -> bool {
+    let now = ssa::applied(live);
+    let gained = Vec::from_iter(json::entries(&now["data"]).filter(|(key, _)| secret.body["data"].get(key).is_none()));
+    for (key, value) in &gained {
+        json::set(Arc::make_mut(&mut secret.body), &["data", key], Value::clone(value));
+    }
+    !gained.is_empty()
 }
 
 /// Leaves an object the marks and the policy that protect it or its data now. Returns whether the target has less.

@@ -30,7 +30,7 @@ fn a_rollback_takes_back_everything_but_data_definitions_and_jobs() {
         .with(json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain"}}}));
     let class = object("storage.k8s.io/v1", "StorageClass", "fast").with(json!({"parameters": {"secretName": "s"}}));
     let of_class = pvc("data").with(json!({"spec": {"storageClassName": "fast"}}));
-    let table: [(Case, &str, &[KeptReason]); 22] = [
+    let table: [(Case, &str, &[KeptReason]); 23] = [
         (gained(config("b")), "destroy b", &[]),
         (changed(deployment("web")), "update web", &[]),
         (back(vec![config("b")], Vec::new()), "create b", &[]),
@@ -47,6 +47,14 @@ fn a_rollback_takes_back_everything_but_data_definitions_and_jobs() {
         ),
         (gained(secret("s").in_namespace("x")), "", &[KeptReason::SecretElsewhere]),
         (gained(job("j")), "", &[KeptReason::RunningJob]),
+        (
+            back(
+                vec![secret("s")],
+                vec![stateful_set("db").with(env.clone()), secret("s").with(json!({"data": {"k": ""}}))],
+            ),
+            "destroy db",
+            &[KeptReason::SecretKeys],
+        ),
         (gained(finished), "destroy j", &[]),
         (back(vec![job("j")], Vec::new()), "", &[KeptReason::Job]),
         (back(Vec::new(), vec![config("made"), config("adopted")]), "destroy made", &[KeptReason::NotCreatedSince]),

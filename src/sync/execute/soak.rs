@@ -26,6 +26,12 @@ pub async fn ready_for(run: Execution<'_>) -> Result<Duration, Fault> {
     absolve_unless_broken(run, served.await)
 }
 
+/// For a run that did not wait, and so has not kept what it wrote.
+pub async fn await_ready(run: Execution<'_>) -> Result<(), Fault> {
+    let members = Members { run, first_look: look(run).await?, has_run_programs: true };
+    absolve_unless_broken(run, members.await_ready().await.map(drop))
+}
+
 /// Watches the set for so long.
 pub async fn of_stage(run: Execution<'_>, length: Duration) -> Result<(), Fault> {
     let watched = async {

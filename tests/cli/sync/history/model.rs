@@ -80,6 +80,10 @@ impl Model {
         if *state == self.cluster {
             if works(state) && self.revisions.last().is_some_and(|it| it.state == *state && !it.is_good()) {
                 self.succeed(Standing::SeenWorking);
+            } else if let Some(latest) =
+                self.revisions.last_mut().filter(|it| it.state == *state && waits && !works(state))
+            {
+                latest.standing = Standing::NotGood;
             }
             return;
         }

@@ -144,3 +144,35 @@ fn a_renamed_set_keeps_its_history_and_one_that_splits_off_does_not() {
     assert_eq!(actions(&report), ["update ConfigMap/a", "destroy ConfigMap/new"]);
     assert_eq!(kept(&report), ["ConfigMap/c"]);
 }
+
+#[test]
+fn a_rerun_that_waits_has_the_last_word_on_a_revision_that_did_not() {
+    let t = Test::new();
+    t.apply(crd(&["size"]));
+    let release = |n: u8| {
+        [widget("w", json!({"size": n.to_string()})).annotated("kubeplan.dev/ready-when", "status.phase == 'up'")]
+    };
+    let good = || Value::from_iter(t.history().iter().map(|it| it["good"].clone()));
+    t.sync(&release(1), "").succeeds();
+    t.sync(&release(1), "--wait --timeout 1s").fails();
+    assert_eq!(good(), json!([false]));
+    t.set_status("Widget/w", json!({"phase": "up"}));
+    t.sync(&release(2), "").succeeds();
+    t.sync(&release(2), "--wait").succeeds();
+    t.set_status("Widget/w", json!({"phase": "down"}));
+    t.sync(&release(3), "").succeeds();
+    assert_eq!(good(), json!([true, true, false]));
+}
+
+#[test]
+fn a_member_that_a_partial_sync_finds_missing_is_still_wanted() {
+    let t = Test::new();
+    let release = |n: u8| [version("a", n), note("app")];
+    t.sync(&release(1), "").succeeds();
+    t.delete("ConfigMap/app");
+    t.sync(&release(2), "--only ConfigMap/a").succeeds();
+    t.run("status --name shop").fails().prints("app missing");
+    t.sync(&release(2), "").succeeds();
+    t.run(ROLLBACK).succeeds();
+    assert_eq!((t.value("a"), t.exists("ConfigMap/app")), (json!("1"), true));
+}

@@ -80,6 +80,8 @@ fn a_rollback_that_stops_halfway_is_finished_by_the_same_command() {
     assert_eq!(values(&t, &["app", "db"]), "23");
     t.run("rollback").succeeds();
     assert_eq!((values(&t, &["app", "db"]), t.exists("ConfigMap/new")), ("22".into(), true));
+    t.run("rollback").succeeds();
+    assert_eq!(values(&t, &["app", "db"]), "11");
 }
 
 #[test]
@@ -87,9 +89,10 @@ fn a_set_is_awaited_only_once_those_that_it_needs_have_gone_back() {
     let t = Test::new();
     t.apply(crd(&["size"]));
     let release = |n: u8| {
+        let web = deployment("web", 0, image(&format!("app:{n}")));
         let app =
             widget("w", json!({"size": n.to_string()})).annotated("kubeplan.dev/ready-when", "status.phase == 'up'");
-        t.stack(json!({"sets": [needing(t.set("app", &[app]), &["db"]), t.set("db", &[version("db", n)])]}));
+        t.stack(json!({"sets": [needing(t.set("app", &[app, web]), &["db"]), t.set("db", &[version("db", n)])]}));
         t.run("sync").succeeds();
     };
     release(1);
@@ -132,4 +135,23 @@ fn a_set_that_is_renamed_goes_back_to_a_revision_of_its_old_name() {
     }
     t.run("rollback").succeeds().prints("back to revision 1");
     assert_eq!((values(&t, &["a"]), t.exists("ConfigMap/kubeplan.old")), ("1".into(), false));
+}
+
+#[test]
+fn a_run_that_was_carried_on_takes_two_rollbacks_and_says_so() {
+    let t = Test::new();
+    t.apply(crd(&["size"]));
+    let release = |n: u8| {
+        let db = widget("w", json!({"size": n.to_string()}))
+            .annotated("kubeplan.dev/ready-when", "status.phase == spec.size");
+        t.stack(json!({"sets": [needing(t.set("app", &[version("app", n)]), &["db"]), t.set("db", &[db])]}));
+        t.run("sync --timeout 1s").fails();
+        t.set_status("Widget/w", json!({"phase": n.to_string()}));
+        t.run("sync").succeeds();
+    };
+    release(1);
+    release(2);
+    t.run("rollback").succeeds().says("what it has changed stays").says("/db");
+    t.run("rollback").succeeds();
+    assert_eq!((values(&t, &["app"]), &t.get("Widget/w")["spec"]["size"]), ("1".into(), &json!("1")));
 }

@@ -28,9 +28,9 @@ use tokio::task::JoinSet;
 use super::capabilities::Capabilities;
 use crate::cluster::Cluster;
 use crate::kinds::secret;
-use crate::model::{ApiError, Discovery, GroupKind, ObjectId, PART_OF, Resource, Secrets, json, kind, random};
+use crate::model::{ApiError, Discovery, GroupKind, ObjectId, PART_OF, Resource, json, kind, random};
 use crate::plan::{self, EarlierSets};
-use crate::template::ChartView;
+use crate::template::{ChartView, LookedUpSecrets};
 
 /// The group in which a chart looks up what it has to say to kubeplan.
 const MESSAGES: &str = "helm.kubeplan.dev";
@@ -52,9 +52,7 @@ struct RelayState {
     forbidden_kinds: Mutex<BTreeSet<GroupKind>>,
     /// A `lookup` sees what these sets apply, since that comes before the chart's own objects.
     earlier: EarlierSets,
-    secrets: Mutex<Secrets>,
-    /// The same for every Secret that is looked up or listed.
-    all_secrets: Mutex<Secrets>,
+    secrets: Mutex<LookedUpSecrets>,
     /// By their tokens.
     helm_runs: Mutex<HashMap<String, Arc<HelmRun>>>,
     /// All renderings get the same answer, so they differ only where a chart makes something up.
@@ -92,7 +90,6 @@ impl Relay {
             forbidden_kinds: Mutex::default(),
             earlier,
             secrets: Mutex::default(),
-            all_secrets: Mutex::default(),
             helm_runs: Mutex::default(),
             answers: Mutex::default(),
         });
@@ -117,7 +114,8 @@ impl Relay {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        self.state.all_secrets.lock().scrub(text)
+        let secrets = self.state.secrets.lock();
+        secrets.own.scrub(&secrets.of_others.scrub(text))
     }
 
     /// Whether the cluster would now answer one of its reads differently.
@@ -137,8 +135,7 @@ impl Relay {
         join_all(answers.iter().map(differs)).await.contains(&true)
     }
 
-    /// The secrets in the members that charts have looked up by name, and have not rendered themselves.
-    pub fn secrets(&self) -> Secrets {
+    pub fn secrets(&self) -> LookedUpSecrets {
         self.state.secrets.lock().clone()
     }
 
@@ -269,13 +266,7 @@ impl RelayState {
         match answer {
             Ok(Some(body)) => match serde_json::from_slice(&body) {
                 Ok(found) => {
-                    if view.marks.is_of_others(&kind, &found) {
-                        let object = secret::without_addresses(found.clone());
-                        self.secrets.lock().add_object(&object);
-                    }
-                    if kind.is_secret() {
-                        self.remember_secrets(&found);
-                    }
+                    self.remember_secrets(view, resource, &found);
                     document(&with_marks(view, &kind, found, name.is_none()))
                 }
                 Err(error) => refusal(502, &format!("the server's answer is not JSON: {error}")),
@@ -286,11 +277,15 @@ impl RelayState {
         }
     }
 
-    /// `found` is a Secret, or a list of them.
-    fn remember_secrets(&self, found: &Value) {
+    /// `found` is an object, or a list of them.
+    fn remember_secrets(&self, view: &ChartView, resource: &Resource, found: &Value) {
+        let kind = resource.gvk.group_kind();
+        let LookedUpSecrets { own, of_others } = &mut *self.secrets.lock();
         for object in json::items(&found["items"]).iter().chain([found]) {
-            let data = json!({"apiVersion": "v1", "kind": kind::SECRET.name, "data": object["data"]});
-            self.all_secrets.lock().add_object(&secret::without_addresses(data));
+            // The items of a list do not say what they are.
+            let typed = json!({"apiVersion": resource.gvk.api_version(), "kind": kind.kind, "data": object["data"]});
+            let secrets = if view.marks.is_of_charts(&kind, object) { &mut *own } else { &mut *of_others };
+            secrets.add_object(&if kind.is_secret() { secret::without_addresses(typed) } else { object.clone() });
         }
     }
 

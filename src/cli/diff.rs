@@ -1,12 +1,14 @@
 //! `kubeplan diff`.
 
+use std::path::PathBuf;
+
 use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
 use super::plan_flags::{PlanCommand, PlanFlags, RunFlags, WriteFlags};
 use super::template_flags::TemplateFlags;
 use crate::output::Ui;
 use kubeplan::model::{Code, Problem, Problems};
-use kubeplan::ops::Verb;
+use kubeplan::ops::{PreviewRequest, Verb};
 
 /// Shows the plan with a diff for every step, and writes nothing
 #[derive(clap::Args)]
@@ -30,10 +32,13 @@ pub struct Args {
     /// With --base: cover every environment
     #[arg(long, requires = "base", conflicts_with = "environment", help_heading = "Preview")]
     all_envs: bool,
+    /// With --base and --sandbox: enforce these ValidatingAdmissionPolicies, with their bindings and parameters; repeatable
+    #[arg(long, value_name = "PATH", requires_all = ["base", "sandbox"], help_heading = "Preview")]
+    policy: Vec<PathBuf>,
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let Args { template, plan, write, cluster, base, all_envs } = args;
+    let Args { template, plan, write, cluster, base, all_envs, policy } = args;
     let plan = PlanFlags { dry_run: true, verbose: true, ..plan };
     let command = PlanCommand::new(Verb::Sync, template, plan, write, RunFlags::default(), cluster);
     match base {
@@ -42,7 +47,9 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
             ui.error(problem.hint("leave the others out"));
             Ok(Exit::Usage)
         }
-        Some(reference) => Ok(command.preview(&reference, all_envs, ui).await),
+        Some(reference) => {
+            Ok(command.preview(PreviewRequest { reference, all_environments: all_envs, policies: policy }, ui).await)
+        }
         None => command.run(ui).await,
     }
 }

@@ -11,7 +11,7 @@ use crate::output::{Console, Detail, Ui};
 use kubeplan::history;
 use kubeplan::model::{AdoptFrom, Code, EffectType, Problem, Problems, Reclaim};
 use kubeplan::ops::stack::Selector;
-use kubeplan::ops::{self, Outcome, Request, Verb, Verdict};
+use kubeplan::ops::{self, Outcome, PreviewRequest, Request, Verb, Verdict};
 use kubeplan::plan::scope::Filter;
 use kubeplan::plan::{Options, Soak};
 use kubeplan::sync::Settings;
@@ -229,12 +229,11 @@ impl PlanCommand {
         Ok(self.exit(&outcome))
     }
 
-    pub async fn preview(self, reference: &str, all_environments: bool, ui: &Ui) -> Exit {
-        let console = self.console(ui).listing_runs(all_environments);
+    pub async fn preview(self, asked: PreviewRequest, ui: &Ui) -> Exit {
+        let console = self.console(ui).listing_runs(asked.all_environments);
         let options = self.template.options(ui);
         let connector = self.cluster.connector(ui);
-        let outcome =
-            ops::preview(self.request.clone(), options, (reference, all_environments), &connector, &console).await;
+        let outcome = ops::preview(self.request.clone(), options, &asked, &connector, &console).await;
         console.finish(&outcome);
         self.exit(&outcome)
     }
@@ -246,9 +245,7 @@ impl PlanCommand {
 
     fn exit(&self, outcome: &Outcome) -> Exit {
         match outcome.verdict {
-            Verdict::Succeeded if self.exit_code && outcome.sets.iter().any(|set| !set.changes.is_empty()) => {
-                Exit::ChangesPending
-            }
+            Verdict::Succeeded if self.exit_code && outcome.has_changes() => Exit::ChangesPending,
             Verdict::Succeeded => Exit::Done,
             Verdict::Refused | Verdict::Failed => Exit::Failed,
             Verdict::Interrupted => Exit::Interrupted,

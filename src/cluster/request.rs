@@ -33,6 +33,12 @@ pub struct Request {
 }
 
 impl Request {
+    /// `Deployment/web`, if it sends an object.
+    pub fn object(&self) -> Option<String> {
+        let body: serde_json::Value = serde_json::from_slice(&self.body).ok()?;
+        Some(format!("{}/{}", body["kind"].as_str()?, body["metadata"]["name"].as_str()?))
+    }
+
     /// For a path that is not that of a kind.
     pub fn get(path: &str) -> Self {
         Self { url: path.into(), ..Self::default() }.header(ACCEPT, "application/json")

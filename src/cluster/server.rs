@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout};
 
 use super::connect::{Connection, Login};
 use super::request::{Failure, Request};
-use crate::model::{ApiError, Rejection};
+use crate::model::{ApiError, Rejection, rejection};
 
 /// A server that has just restarted refuses known users until its caches have filled.
 const WARM_UP: Duration = Duration::from_secs(10);
@@ -100,7 +100,7 @@ impl Server {
         log.outcome = head.status.as_str().into();
         self.record_answer(&head.headers);
         if !request.quiet {
-            self.pass_on_warnings(&head.headers);
+            self.pass_on_warnings(request, &head.headers);
         }
         if head.status.is_success() {
             return Ok(body);
@@ -142,11 +142,18 @@ impl Server {
         history.clock_offset = offset.filter(|offset| offset.as_secs().abs() >= 2).unwrap_or_default();
     }
 
-    fn pass_on_warnings(&self, headers: &HeaderMap) {
+    fn pass_on_warnings(&self, request: &Request, headers: &HeaderMap) {
         for warning in headers.get_all(WARNING) {
             let warning = String::from_utf8_lossy(warning.as_bytes());
             let quoted = warning.find('"').map_or(&*warning, |start| &warning[start..]);
-            (self.notify)(Notice::Warning(serde_json::from_str(quoted).unwrap_or_else(|_| quoted.to_owned())));
+            let mut text: String = serde_json::from_str(quoted).unwrap_or_else(|_| quoted.to_owned());
+            // Other warnings are about a kind or a field, and are shown once for all objects.
+            if rejection::is_warning_of_policy(&text)
+                && let Some(object) = request.object()
+            {
+                text = format!("{object}: {text}");
+            }
+            (self.notify)(Notice::Warning(text));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::secret_texts::Search;
+use crate::model::secret_texts::{Search, SecretTexts};
 use crate::model::{Change, Manifest, Rendered, Scalar, SecretFields, Secrets, SetId, Withheld, json};
 
 /// `secrets` are all that the run knows.
@@ -62,11 +62,14 @@ fn is_name(field: &str) -> bool {
     ["metadata.name", "metadata.namespace"].contains(&field)
 }
 
-/// A variable that is not declared secret may still be the value of a Secret.
+/// A variable that is not declared secret may still be the value of a Secret, or a part of one.
 pub fn from_variable(value: &mut Value, secrets: &Secrets) {
     for scalar in Scalar::values_in(value) {
         let text = json::scalar_text(scalar).unwrap_or_default();
-        let scrubbed = secrets.scrub(&text);
+        let mut own = SecretTexts::default();
+        own.add(&text);
+        let is_in_secret = secrets.values().any(|value| !own.find(value, Search::Possible).is_empty());
+        let scrubbed = if is_in_secret { Secrets::MASK.into() } else { secrets.scrub(&text) };
         if scrubbed != text {
             *scalar = scrubbed.into();
         }

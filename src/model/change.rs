@@ -1,9 +1,10 @@
 //! One change to one object, as it is shown. Everything in it is already masked.
 
 use jiff::Timestamp;
+use json_patch::PatchOperation;
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, HookEvent, Note, ObjectId, Owner, Target};
+use super::{Effect, HookEvent, Note, ObjectId, Owner, PART_OF, Target};
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -69,7 +70,6 @@ impl Change {
             && (self.outcome != Outcome::Skipped || self.unfinished == Some(Note::StillRunning))
     }
 
-    /// The objects that controllers delete because of it.
     pub fn adopted_from(&self) -> Option<&Owner> {
         self.notes.iter().find_map(|note| match note {
             Note::Adopted(owner) => Some(owner),
@@ -77,6 +77,17 @@ impl Change {
         })
     }
 
+    /// Whether it is an adoption that only swaps another tool's labels and annotations for ours.
+    pub fn only_changes_owner(&self) -> bool {
+        let is_of_marks = |edit: &PatchOperation| {
+            let is_our_label = edit.path().last().is_some_and(|key| key.decoded() == PART_OF);
+            edit.path().as_str().starts_with("/metadata/")
+                && (is_our_label || !matches!(edit, PatchOperation::Replace(_)))
+        };
+        self.adopted_from().is_some() && self.delta.iter().flat_map(|delta| &delta.patch.0).all(is_of_marks)
+    }
+
+    /// The objects that controllers delete because of it.
     pub fn also_deleted(&self) -> impl Iterator<Item = &ObjectId> {
         self.notes.iter().flat_map(Note::deleted)
     }

@@ -40,12 +40,8 @@ impl HelmMarks {
         json::set(object, &["metadata", "labels", "app.kubernetes.io/managed-by"], "Helm".into());
     }
 
-    /// Whether an object is a member of some set, and none of this set's charts has rendered it.
-    pub fn is_of_others(&self, kind: &GroupKind, object: &Value) -> bool {
-        object["metadata"]["labels"][PART_OF].is_string() && !self.is_of_charts(kind, object)
-    }
-
-    fn is_of_charts(&self, kind: &GroupKind, object: &Value) -> bool {
+    /// Whether one of this set's charts has rendered an object.
+    pub fn is_of_charts(&self, kind: &GroupKind, object: &Value) -> bool {
         let metadata = &object["metadata"];
         self.set_labels.iter().any(|label| metadata["labels"][PART_OF] == **label)
             && !self.plain.contains(&(kind.clone(), json::text(&metadata["name"]).into()))

@@ -118,12 +118,16 @@ impl Secrets {
         }
     }
 
-    /// Where both know the places of an object, those of `other` hold.
-    pub fn add_all(&mut self, other: &Self) {
+    pub fn add_texts_of(&mut self, other: &Self) {
         self.add_variables_of(other);
         for text in other.values() {
             self.values.add(text);
         }
+    }
+
+    /// Where both know the places of an object, those of `other` hold.
+    pub fn add_all(&mut self, other: &Self) {
+        self.add_texts_of(other);
         for (key, namespaces) in &other.objects {
             self.objects.entry(key.clone()).or_default().extend(namespaces.clone());
         }

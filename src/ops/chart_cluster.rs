@@ -13,13 +13,11 @@ use tokio::sync::OnceCell;
 
 use crate::chart_api::{Capabilities, Relay};
 use crate::cluster::Cluster;
-use crate::model::{
-    Code, GroupKind, Gvk, ObjectId, Problem, Query, ReleaseId, Resource, Secrets, SetId, Target, json, limits,
-};
+use crate::model::{Code, GroupKind, Gvk, ObjectId, Problem, Query, ReleaseId, Resource, SetId, Target, json, limits};
 use crate::plan::scope::Filter;
 use crate::plan::{EarlierSets, Inventories, Inventory, Options, Past, ReleaseKey, ReleaseRecord};
 use crate::sync::{Fault, RunContext, SetHeader};
-use crate::template::{ChartCluster, ChartView, HelmRecord, LiveObject};
+use crate::template::{ChartCluster, ChartView, HelmRecord, LiveObject, LookedUpSecrets};
 
 pub struct ClusterForCharts {
     cluster: Cluster,
@@ -192,7 +190,7 @@ impl ChartCluster for ClusterForCharts {
         &self.options.regenerate
     }
 
-    fn looked_up_secrets(&self) -> Secrets {
+    fn looked_up_secrets(&self) -> LookedUpSecrets {
         self.started_relay().map(Relay::secrets).unwrap_or_default()
     }
 

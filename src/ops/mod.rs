@@ -21,8 +21,10 @@ mod sync;
 pub mod validate;
 
 pub use offline::{Loaded, OfflineSet};
-pub use outcome::{Observer, Outcome, RollbackOutcome, RunName, SetEvent, SetOutcome, SetResult, Shown, Verdict};
-pub use preview::preview;
+pub use outcome::{
+    Comparison, Observer, Outcome, RollbackOutcome, RunName, SetEvent, SetOutcome, SetResult, Shown, Verdict,
+};
+pub use preview::{PreviewRequest, preview};
 pub use request::{Request, Sets, Subject, Verb};
 pub use session::{Connector, Session};
 pub use sync::sync;

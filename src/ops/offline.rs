@@ -1,11 +1,13 @@
 //! Renders one set with no cluster.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::model::{Code, Policy, Problem, Problems, Rendered, Resource, SetId};
+use crate::template::checkout::InputFiles;
 use crate::template::{Options, RootFiles, SetEntry, Source};
 
 /// A set as a command or a Stack names it.
@@ -25,6 +27,10 @@ pub struct Loaded {
     pub policy: Policy,
     /// The contexts that its environment is pinned to.
     pub contexts: Vec<String>,
+    pub secret_sources: BTreeMap<String, String>,
+    /// The variables of the environment that the branch of a preview has asked for in vain.
+    pub withheld_environment: BTreeSet<String>,
+    pub files: InputFiles,
     pub rendered: Rendered,
     /// With any, `rendered` may lack objects.
     pub errors: Vec<Problem>,
@@ -62,9 +68,12 @@ impl OfflineSet {
     pub fn load_as(self, source: Source, set: SetId) -> Loaded {
         let policy = source.policy().unwrap_or_default();
         let contexts = source.contexts().into();
+        let secret_sources = source.secret_sources();
+        let withheld_environment = source.withheld_environment().clone();
+        let files = source.input_files();
         let source = source.with_kinds(self.needed_crds.iter().flat_map(|crd| Resource::defined_by(crd)));
         let (rendered, Problems(errors)) = source.load(&set, None);
-        Loaded { set, policy, contexts, rendered, errors, input: self }
+        Loaded { set, policy, contexts, secret_sources, withheld_environment, files, rendered, errors, input: self }
     }
 }
 

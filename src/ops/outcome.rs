@@ -1,5 +1,6 @@
 //! What a sync, a rollback, a delete or a preview comes to, and whom it tells on the way.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -23,6 +24,8 @@ pub struct Outcome {
     pub takes_back: Option<Revision>,
     /// What there is to say of the whole.
     pub findings: Vec<String>,
+    /// What a preview finds in no single set.
+    pub comparison: Comparison,
     /// Those that are no single set's.
     pub errors: Vec<Problem>,
     pub verdict: Verdict,
@@ -69,6 +72,31 @@ pub struct SetOutcome {
     pub revision: Option<u32>,
     pub rollback: Option<RollbackOutcome>,
     pub brings_back: Option<BroughtBack>,
+    pub comparison: Comparison,
+}
+
+/// What a preview finds besides steps.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    /// As in `redis 19.6.4 to 20.0.0`.
+    pub charts: BTreeSet<String>,
+    /// In settings, in hooks that no sync runs, and in which sets there are.
+    pub other_changes: Vec<String>,
+    /// What it cannot compare.
+    pub unknown: Vec<String>,
+}
+
+impl Comparison {
+    pub fn is_empty(&self) -> bool {
+        self.charts.is_empty() && self.other_changes.is_empty() && self.unknown.is_empty()
+    }
+}
+
+impl Outcome {
+    /// Whether anything would change, or may.
+    pub fn has_changes(&self) -> bool {
+        !self.comparison.is_empty() || self.sets.iter().any(|set| !set.changes.is_empty() || !set.comparison.is_empty())
+    }
 }
 
 /// One set of a Stack on one cluster.

@@ -247,7 +247,10 @@ async fn plan_against(target: PlanTarget, intent: Intent, outcome: &mut SetOutco
             Ok(Stage::Modelled(planned.into()))
         }
         PlanTarget::Cluster(live) => {
-            let LiveSet { context, header, recorder, rolled_back } = *live;
+            let LiveSet { mut context, header, recorder, rolled_back } = *live;
+            if outcome.in_stack.is_some() {
+                context.learn_secrets_of_others();
+            }
             let listener = context.listener.clone();
             listener(Event::Began { doing: Activity::Reading, total: 0 });
             let result = SetRun::plan(context, header, intent).await;

@@ -44,13 +44,17 @@ impl Preparation<'_> {
 
     /// The base stands in for the history.
     pub async fn of_preview(self, subject: PreviewSubject) -> Result<Prepared, Fault> {
-        let PreviewSubject { source, base, constant_jobs } = subject;
+        let PreviewSubject { source, base, constant_jobs, left_out } = subject;
         let Some(source) = source else {
             let header = SetHeader::read(&self.context.cluster, &self.context.set).await?;
             let goal = self.delete_goal(base.unwrap_or_default(), &header);
             return Ok(self.prepared(goal, None, header, None));
         };
         let (header, mut rendered) = self.load(source).await?;
+        rendered.manifests.retain(|manifest| !left_out.contains(&manifest.id()));
+        if rendered.manifests.is_empty() && !left_out.is_empty() {
+            return Ok(self.prepared(Goal::Sync(DesiredObjects::default()), None, header, None));
+        }
         let dropped = base.map(|base| DroppedRelease::between(&base, &mut rendered)).unwrap_or_default();
         let goal =
             resolve(run_on_change(&constant_jobs, rendered), dropped, &self.context.set, &header, &self.earlier)?;

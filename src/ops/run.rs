@@ -64,6 +64,8 @@ pub struct PreviewSubject {
     pub base: Option<Rendered>,
     /// They run only if they change.
     pub constant_jobs: BTreeSet<ObjectId>,
+    /// Another set has these already.
+    pub left_out: BTreeSet<ObjectId>,
 }
 
 pub struct Prepared {

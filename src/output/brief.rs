@@ -3,18 +3,23 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Detail, Report};
-use kubeplan::model::{Hunk, ObjectId};
+use kubeplan::model::words::count;
+use kubeplan::model::{Action, Change, Hunk, Note, ObjectId, Outcome};
 
 pub struct Layout<'a> {
     /// One for each change of the report.
     pub steps: Vec<StepDiff>,
     pub shared: Vec<Shared<'a>>,
+    /// One line for each owner from which objects are adopted as they are.
+    pub adoptions: Vec<String>,
 }
 
 #[derive(Default)]
 pub struct StepDiff {
     pub hunks: Vec<Hunk>,
     pub has_shared: bool,
+    /// It is among the `adoptions`, and is not listed.
+    pub is_counted: bool,
 }
 
 /// The changes to labels and annotations that are the same in these objects.
@@ -24,7 +29,24 @@ pub struct Shared<'a> {
 }
 
 pub fn layout(report: &Report) -> Layout<'_> {
-    let briefs = report.changes.iter().map(|change| change.delta.as_ref()?.brief.as_ref());
+    let is_counted = |change: &Change| {
+        let is_plain = change.notes.iter().all(|note| matches!(note, Note::Adopted(_) | Note::InRuns(_)));
+        let has_no_news = change.effects.is_empty() && change.drift.is_empty() && change.outcome != Outcome::Failed;
+        report.detail != Detail::Full
+            && change.action == Action::Update
+            && change.only_changes_owner()
+            && is_plain
+            && has_no_news
+    };
+    let mut owners = BTreeMap::<_, usize>::new();
+    for owner in report.every_change().filter(|change| is_counted(change)).filter_map(Change::adopted_from) {
+        *owners.entry(owner).or_default() += 1;
+    }
+    let adoption = |(owner, number)| {
+        format!("{} adopted from {owner}, with no other change; --full lists them", count(number, "object"))
+    };
+    let adoptions = owners.into_iter().map(adoption).collect();
+    let briefs = report.changes.iter().map(|it| if is_counted(it) { None } else { it.delta.as_ref()?.brief.as_ref() });
     let briefs: Vec<_> = briefs.map(|brief| if report.detail == Detail::Brief { brief } else { None }).collect();
     let mut holders = HashMap::<&Hunk, Vec<usize>>::new();
     let mut in_order = Vec::new();
@@ -48,7 +70,7 @@ pub fn layout(report: &Report) -> Layout<'_> {
             (_, Some(delta)) if report.detail != Detail::Summary => delta.hunks.clone(),
             _ => Vec::new(),
         };
-        steps.push(StepDiff { hunks, has_shared });
+        steps.push(StepDiff { hunks, has_shared, is_counted: is_counted(change) });
     }
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for mark in in_order {
@@ -58,7 +80,7 @@ pub fn layout(report: &Report) -> Layout<'_> {
         objects: indexes.iter().map(|index| &report.changes[*index].id).collect(),
         hunks: joined(marks.into_iter()),
     };
-    Layout { steps, shared: groups.into_iter().map(shared).collect() }
+    Layout { steps, adoptions, shared: groups.into_iter().map(shared).collect() }
 }
 
 /// Hunks of one map that follow each other get one heading.

@@ -49,9 +49,19 @@ pub struct Run<'a> {
     pub rollback: Option<Rollback<'a>>,
     pub brings_back: Option<&'a BroughtBack>,
     pub made_up: Vec<MadeUp<'a>>,
+    #[serde(flatten)]
+    pub comparison: Option<Comparison<'a>>,
     /// Only in a Stack.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<SetResult>,
+}
+
+/// Only in a preview.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Comparison<'a> {
+    pub other_changes: &'a [String],
+    pub unknown: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -86,16 +96,18 @@ pub struct StackRun {
 /// The own fields of `diff`, `sync` and `delete` on a Stack.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Totals {
+pub struct Totals<'a> {
     pub dry_run: bool,
     pub summary: Summary,
+    #[serde(flatten)]
+    pub comparison: Option<Comparison<'a>>,
 }
 
 /// `diff --all-envs`.
 #[derive(Serialize)]
 pub struct Runs<'a> {
     #[serde(flatten)]
-    pub totals: Totals,
+    pub totals: Totals<'a>,
     pub runs: Vec<EnvironmentRun<'a>>,
 }
 

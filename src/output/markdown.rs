@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::brief::{self, StepDiff};
 use super::repeats::{self, Repeated};
-use super::{Report, Ui, printable, text};
+use super::{Report, Ui, highlights, printable, text};
 use kubeplan::history::Revision;
 use kubeplan::model::words::some_of;
 use kubeplan::model::{Action, Change, KindNames, Location, Outcome, Problem};
@@ -56,8 +56,13 @@ fn with_title(title: &str, report: &Report, warnings: &[Problem], errors: &[Prob
     out += &list("", "", report.every_run().iter().filter_map(rollback_after_failure), ROLLBACK_LIMIT * 2);
     out += &list("> [!CAUTION]\n> **Errors**\n", "> - ", repeats::group(errors).iter().map(problem), PROBLEMS_LIMIT);
     out += &logs(errors);
+    let lines = |texts: &[String]| Vec::from_iter(texts.iter().map(|text| code(shortened(text)))).into_iter();
+    out += &list("**Versions**\n\n", "- ", lines(&highlights::versions(report)), ROLLBACK_LIMIT);
     out += &effects(report);
     out += &list("> [!CAUTION]\n> **Objects that are deleted**\n", "> - ", losses(report).into_iter(), LOSSES_LIMIT);
+    out += &list("**Other changes**\n\n", "- ", lines(&report.comparison.other_changes), ROLLBACK_LIMIT);
+    let unknown = lines(&report.comparison.unknown);
+    out += &list("> [!WARNING]\n> **Unknown: this cannot be compared**\n", "> - ", unknown, ROLLBACK_LIMIT);
     out += &list("> [!WARNING]\n", "> - ", repeats::group(warnings).iter().map(problem), PROBLEMS_LIMIT);
     let findings = report.remarks().into_iter().map(|remark| code(shortened(&remark)));
     out += &list("**Findings**\n\n", "- ", findings, PROBLEMS_LIMIT * 2);
@@ -110,7 +115,7 @@ fn title(report: &Report, errors: &[Problem]) -> String {
         (true, true) => format!("Stopped: {}", report.done()),
         (true, false) => format!("Done: {}", report.done()),
         (false, true) => "Failed: nothing is changed".into(),
-        (false, false) if report.changes.is_empty() && report.pending == 0 => {
+        (false, false) if report.has_no_changes() => {
             format!("No changes: {} unchanged", report.unchanged)
         }
         (false, false) => format!("Plan: {}", report.planned()),
@@ -195,14 +200,18 @@ fn list(title: &str, bullet: &str, items: impl Iterator<Item = String>, limit: u
 fn changes(report: &Report, room: usize) -> String {
     let Report { changes, names, .. } = report;
     let layout = brief::layout(report);
-    let mut parts: Vec<_> =
-        changes.iter().zip(&layout.steps).map(|(change, diff)| Entry::of(change, diff, names)).collect();
+    let mut parts = Vec::new();
+    for (index, (change, diff)) in changes.iter().zip(&layout.steps).enumerate() {
+        parts.extend(report.sections.get(&index).map(|set| Entry::line(format!("<h4>Set {}</h4>", html(set)))));
+        parts.extend((!diff.is_counted).then(|| Entry::of(change, diff, names)));
+    }
+    parts.extend(layout.adoptions.iter().map(|line| Entry::line(html(line))));
     for shared in &layout.shared {
         // Each step says whether it has a share, so the names can be cut.
         let objects = text::shared_objects(shared, names);
-        let body = format!("- {}\n", code(shortened(&objects)));
+        let notes = vec![shortened(&objects).into()];
         let title = text::shared_title(shared).replace(':', "");
-        parts.push(Entry { title, body, diff: text::plain_diff(&shared.hunks), is_update: true });
+        parts.push(Entry { title, notes, diff: text::plain_diff(&shared.hunks), is_update: true });
     }
     let entries = |cap: usize| parts.iter().map(move |entry| entry.render(cap));
     let caps: Vec<usize> = (0..=room).step_by(16).collect();
@@ -232,12 +241,16 @@ fn changes(report: &Report, room: usize) -> String {
 
 struct Entry {
     title: String,
-    body: String,
+    notes: Vec<String>,
     diff: String,
     is_update: bool,
 }
 
 impl Entry {
+    fn line(title: String) -> Self {
+        Self { title, notes: Vec::new(), diff: String::new(), is_update: true }
+    }
+
     fn of(change: &Change, diff: &StepDiff, names: &KindNames) -> Self {
         let verb = match change.hook {
             _ if change.is_loss() => format!("<b>{}</b>", change.action.name().to_uppercase()),
@@ -254,33 +267,29 @@ impl Entry {
         for aside in outcome.into_iter().chain(diff.has_shared.then_some(text::SEE_SHARED)) {
             let _ = write!(title, " ({aside})");
         }
-        let body = text::remarks(change, names).map(|remark| format!("- {}\n", code(&remark))).collect();
-        Self { title, body, diff: text::plain_diff(&diff.hunks), is_update: change.action == Action::Update }
+        let notes = text::remarks(change, names).collect();
+        Self { title, notes, diff: text::plain_diff(&diff.hunks), is_update: change.action == Action::Update }
     }
 
-    /// With at most `cap` bytes of its diff.
+    /// With at most `cap` bytes of its diff. Only a diff is worth a fold.
     fn render(&self, cap: usize) -> String {
-        let Self { title, diff, .. } = self;
-        let mut body = self.body.clone();
-        if !diff.is_empty() {
-            let end = if diff.len() <= cap {
-                diff.len()
-            } else {
-                diff[..diff.floor_char_boundary(cap)].rfind('\n').map_or(0, |at| at + 1)
-            };
-            let (shown, rest) = diff.split_at(end);
-            if !shown.is_empty() {
-                let _ = write!(body, "\n{}", fenced("diff", shown));
-            }
-            if !rest.is_empty() {
-                let _ = writeln!(body, "\n{} more lines are left out.", rest.lines().count());
-            }
-        }
-        if body.is_empty() {
-            format!("<div>{title}</div>\n")
+        let Self { title, notes, diff, .. } = self;
+        let end = if diff.len() <= cap {
+            diff.len()
         } else {
-            format!("<details><summary>{title}</summary>\n\n{}\n</details>\n", body.trim_start())
+            diff[..diff.floor_char_boundary(cap)].rfind('\n').map_or(0, |at| at + 1)
+        };
+        let (shown, rest) = diff.split_at(end);
+        if shown.is_empty() {
+            let notes = String::from_iter(notes.iter().map(|note| format!("<br><code>{}</code>", html(note))));
+            return format!("<div>{title}{notes}</div>\n");
         }
+        let mut body = String::from_iter(notes.iter().map(|note| format!("- {}\n", code(note))));
+        let _ = write!(body, "\n{}", fenced("diff", shown));
+        if !rest.is_empty() {
+            let _ = writeln!(body, "\n{} more lines are left out.", rest.lines().count());
+        }
+        format!("<details><summary>{title}</summary>\n\n{}\n</details>\n", body.trim_start())
     }
 }
 

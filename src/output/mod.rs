@@ -5,6 +5,7 @@ mod console;
 pub mod debug;
 mod diagnostic;
 pub mod document;
+mod highlights;
 pub mod history;
 pub mod markdown;
 mod print;

@@ -3,7 +3,7 @@
 use super::{Format, Report, Ui, document, markdown, text};
 use kubeplan::history::RunResult;
 use kubeplan::model::{Change, Summary};
-use kubeplan::ops::RollbackOutcome;
+use kubeplan::ops::{Comparison, RollbackOutcome};
 
 impl Report {
     /// Markdown includes the warnings and errors so far.
@@ -32,8 +32,13 @@ impl Report {
         ui.set_stack_document(self.stack.as_deref().unwrap_or_default(), self.totals(), runs);
     }
 
-    fn totals(&self) -> document::Totals {
-        document::Totals { dry_run: self.dry_run, summary: self.summary() }
+    fn totals(&self) -> document::Totals<'_> {
+        document::Totals { dry_run: self.dry_run, summary: self.summary(), comparison: self.compared() }
+    }
+
+    fn compared(&self) -> Option<document::Comparison<'_>> {
+        let Comparison { other_changes, unknown, .. } = &self.comparison;
+        self.base.is_some().then_some(document::Comparison { other_changes, unknown })
     }
 
     pub(super) fn document(&self) -> document::Plan<'_> {
@@ -57,6 +62,7 @@ fn run(report: &Report) -> document::Run<'_> {
         plan: report.document(),
         revision: report.revision,
         rollback: report.rollback.as_ref().map(rollback),
+        comparison: report.compared(),
         brings_back: report.brings_back.as_ref(),
         made_up: Vec::from_iter(report.made_up.iter().map(|(release, made_up)| document::MadeUp {
             release,

@@ -1,11 +1,11 @@
 //! What a command planned or did.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::rollback;
 use kubeplan::history::BroughtBack;
 use kubeplan::model::{Action, Change, KindNames, MadeUp, ObjectId, Outcome, ReleaseId, SetId, Summary, words};
-use kubeplan::ops::{self, RollbackOutcome, RunName, Session, SetOutcome, SetResult, Verdict};
+use kubeplan::ops::{self, Comparison, RollbackOutcome, RunName, Session, SetOutcome, SetResult, Verdict};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -38,6 +38,10 @@ pub struct Report {
     pub brings_back: Option<BroughtBack>,
     /// What the text and Markdown forms say before all else.
     pub preface: Vec<String>,
+    /// Of several runs, all that they have found.
+    pub comparison: Comparison,
+    /// In a Stack: the name of each set, by the index of its first change.
+    pub sections: BTreeMap<usize, String>,
     pub names: KindNames,
     pub made_up: Vec<(ReleaseId, MadeUp)>,
     /// Remarks that are neither changes nor problems, for the text and Markdown forms.
@@ -99,6 +103,7 @@ impl Report {
             rollback: set.rollback,
             brings_back: set.brings_back,
             preface,
+            comparison: set.comparison,
             names: set.names,
             findings: set.findings.into_iter().chain(set.made_up.iter().map(made_up_remark)).collect(),
             made_up: set.made_up,
@@ -119,7 +124,14 @@ impl Report {
         };
         report.refused |= outcome.verdict == Verdict::Refused;
         report.findings.extend(outcome.findings.clone());
+        report.comparison.other_changes.splice(..0, outcome.comparison.other_changes.clone());
+        report.comparison.unknown.extend(outcome.comparison.unknown.clone());
         report
+    }
+
+    /// Whether it is known that nothing changes.
+    pub fn has_no_changes(&self) -> bool {
+        self.changes.is_empty() && self.pending == 0 && self.comparison.is_empty()
     }
 
     /// With each one that several runs share, for each of them.
@@ -149,7 +161,15 @@ impl Report {
 
     /// `1 to create, 1 to update, 0 to destroy, 12 unchanged`. Replaces, releases and hooks show only if there are some.
     pub fn planned(&self) -> String {
-        self.tally(|action| format!("to {}", action.name()), "to run", |_| true)
+        let mut text = self.tally(|action| format!("to {}", action.name()), "to run", |_| true);
+        let Comparison { other_changes, unknown, .. } = &self.comparison;
+        if !other_changes.is_empty() {
+            text += &format!(", {}", words::count(other_changes.len(), "other change"));
+        }
+        if !unknown.is_empty() {
+            text += &format!(", {} unknown", unknown.len());
+        }
+        text
     }
 
     /// `1 created, 1 updated, 0 destroyed, 12 unchanged`, counting what was done.

@@ -31,11 +31,21 @@ impl Report {
         for (finding, names) in findings {
             self.findings.push(if names.is_empty() { finding } else { format!("{}: {finding}", some_of(&names)) });
         }
+        self.comparison.charts.extend(runs.iter().flat_map(|run| run.comparison.charts.clone()));
+        self.comparison.other_changes = each_once(&runs, |run| &run.comparison.other_changes);
+        self.comparison.unknown = each_once(&runs, |run| &run.comparison.unknown);
+        for (index, group) in groups.iter().enumerate() {
+            if let Some(name) = set(group[0].1).filter(|name| index == 0 || set(groups[index - 1][0].1) != Some(name)) {
+                self.sections.insert(index, name.into());
+            }
+        }
         self.changes = groups.iter().map(|group| merged(group)).collect();
         for of_cluster in runs.chunk_by(|a, b| cluster(a) == cluster(b)) {
             self.findings.extend(cluster_line(of_cluster));
-            self.findings.extend(of_cluster.iter().filter_map(run_line));
+            self.findings.extend(of_cluster.iter().filter(|run| !has_failed(run)).filter_map(run_line));
         }
+        // In a log, the last lines are the ones that are read.
+        self.findings.extend(runs.iter().filter(|run| has_failed(run)).filter_map(run_line));
         self.names = KindNames::among(self.changes.iter().map(|change| &change.id.kind));
         self.unchanged = runs.iter().map(|run| run.unchanged).sum();
         self.pending = runs.iter().map(|run| run.pending).sum();
@@ -45,6 +55,24 @@ impl Report {
         self.refused |= runs.iter().any(|run| run.refused) && !runs.iter().any(has_written);
         Self { runs: Some(runs), ..self }
     }
+}
+
+/// Each text with the runs that have it.
+fn each_once(runs: &[Report], texts: impl Fn(&Report) -> &Vec<String>) -> Vec<String> {
+    let mut names = BTreeMap::<_, Vec<_>>::new();
+    for run in runs {
+        for text in texts(run) {
+            names.entry(text).or_default().extend(run.label());
+        }
+    }
+    let line = |(text, names): (&String, Vec<_>)| {
+        if names.is_empty() { text.clone() } else { format!("{}: {text}", some_of(&names)) }
+    };
+    names.into_iter().map(line).collect()
+}
+
+fn has_failed(run: &Report) -> bool {
+    run.refused || run.result == SetResult::Failed
 }
 
 fn name(run: &Report) -> String {
@@ -84,7 +112,7 @@ fn run_line(run: &Report) -> Option<String> {
     let counts = match run.result {
         _ if run.refused => "has errors".into(),
         SetResult::Failed => format!("failed; {}", run.done()),
-        _ if run.in_stack.is_some() && run.changes.is_empty() && run.pending == 0 => return None,
+        _ if run.in_stack.is_some() && run.has_no_changes() => return None,
         SetResult::Planned => run.planned(),
         SetResult::Done => format!("done; {}", run.done()),
         SetResult::NotStarted => format!("not started; {}", run.planned()),

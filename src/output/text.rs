@@ -5,7 +5,7 @@ use std::fmt::Write;
 use owo_colors::{OwoColorize, Style};
 
 use super::brief::{self, Shared, StepDiff};
-use super::{Report, printable};
+use super::{Report, highlights, printable};
 use kubeplan::model::{Action, Change, Checked, EffectType, Hunk, KindNames, Line, ObjectId, Outcome, Sign, words};
 use kubeplan::ops::SetResult;
 
@@ -14,15 +14,23 @@ pub const SEE_SHARED: &str = "has a shared change";
 /// The cluster, every change with its diff, and the summary line.
 pub fn report(report: &Report) -> String {
     let heading = heading(report);
-    let preface = String::from_iter(report.preface.iter().map(|line| format!("{}\n", printable(line).bold())));
+    let preface = String::from_iter(opening(report).iter().map(|line| format!("{}\n", printable(line).bold())));
     let mut out = format!("{}\n{preface}{}{}", printable(&heading).dimmed(), steps(report), lines(&report.remarks()));
     if report.refused {
         return format!("{out}{} The plan has errors, so nothing is changed.\n", "Refused.".red().bold());
     }
-    if report.changes.is_empty() && report.pending == 0 {
+    if report.has_no_changes() {
         out += "No changes.\n";
     }
     format!("{out}{} {}.\n", "Plan:".bold(), report.planned())
+}
+
+fn opening(report: &Report) -> Vec<String> {
+    let mut lines = [report.preface.clone(), highlights::versions(report)].concat();
+    lines.extend(highlights::effects(report).into_iter().chain(highlights::losses(report)));
+    lines.extend(report.comparison.other_changes.clone());
+    lines.extend(report.comparison.unknown.iter().map(|what| format!("Unknown: {what}")));
+    lines
 }
 
 /// A run of the past. Its findings say what is known of it.
@@ -41,8 +49,14 @@ fn lines(texts: &[String]) -> String {
 
 fn steps(report: &Report) -> String {
     let layout = brief::layout(report);
-    let mut out: String =
-        report.changes.iter().zip(&layout.steps).map(|(change, diff)| step(change, diff, report)).collect();
+    let mut out = String::new();
+    for (index, (change, diff)) in report.changes.iter().zip(&layout.steps).enumerate() {
+        out.extend(report.sections.get(&index).map(|set| format!("{}\n", format!("Set {set}:").underline())));
+        if !diff.is_counted {
+            out += &step(change, diff, report);
+        }
+    }
+    out.extend(layout.adoptions.iter().map(|line| format!("* {}\n", printable(line))));
     for shared in &layout.shared {
         let _ =
             writeln!(out, "* {} {}", shared_title(shared).yellow(), printable(&shared_objects(shared, &report.names)));
@@ -92,7 +106,7 @@ pub fn rolled_out(report: &Report, succeeded: bool) -> String {
     }
     let mut out = String::new();
     for (result, title) in
-        [(SetResult::Done, "Done:"), (SetResult::Failed, "Failed:"), (SetResult::NotStarted, "Not started:")]
+        [(SetResult::Done, "Done:"), (SetResult::NotStarted, "Not started:"), (SetResult::Failed, "Failed:")]
     {
         let names =
             Vec::from_iter(report.every_run().iter().filter(|run| run.result == result).filter_map(Report::label));
@@ -128,7 +142,7 @@ pub fn shared_objects(shared: &Shared, names: &KindNames) -> String {
 /// One step, its notes and its whole diff.
 pub fn change(change: &Change, report: &Report) -> String {
     let hunks = change.delta.as_ref().map(|delta| delta.hunks.clone()).unwrap_or_default();
-    step(change, &StepDiff { hunks, has_shared: false }, report)
+    step(change, &StepDiff { hunks, ..StepDiff::default() }, report)
 }
 
 fn step(change: &Change, diff: &StepDiff, report: &Report) -> String {

@@ -43,6 +43,11 @@ impl RunContext {
         secrets.add_live(observed.members().map(|found| &found.live));
     }
 
+    /// In a Stack, once every set is rendered: a message about one set may quote the secret of another.
+    pub fn learn_secrets_of_others(&mut self) {
+        Arc::make_mut(&mut self.secrets).add_texts_of(&self.registry.all());
+    }
+
     pub fn emit(&self, event: Event) {
         (self.listener)(event);
     }

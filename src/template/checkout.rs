@@ -23,6 +23,7 @@ pub struct InputFiles {
     /// Where to ask git.
     folder: PathBuf,
     paths: Arc<Mutex<BTreeSet<PathBuf>>>,
+    var_files: Arc<Mutex<BTreeSet<PathBuf>>>,
 }
 
 impl InputFiles {
@@ -33,6 +34,16 @@ impl InputFiles {
     /// A file, or a folder of which all may count, as that of a chart.
     pub(super) fn add(&self, path: &Path) {
         self.paths.lock().insert(path.into());
+    }
+
+    pub(super) fn add_var_file(&self, path: &Path) {
+        self.var_files.lock().insert(path.into());
+    }
+
+    /// Each with whether it holds only variables.
+    pub(super) fn all(&self) -> Vec<(PathBuf, bool)> {
+        let var_files = self.var_files.lock();
+        self.paths.lock().iter().map(|path| (path.clone(), var_files.contains(path))).collect()
     }
 
     /// `None` without git, outside a repository, and before its first commit.

@@ -8,30 +8,34 @@ use super::checkout::InputFiles;
 use super::download::Download;
 use super::field::Field;
 use super::read::{self, Parsed, Quoting};
+use super::side::{self, Side};
 use crate::model::limits::{self, Budget};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem};
 
 pub const TEMPLATE_FILE: &str = "kubeplan.yaml";
-const KUSTOMIZATION_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub const KUSTOMIZATION_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// The folder that a template's paths start from, and the folders that they may not leave.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct AllowedPaths {
     base: PathBuf,
     folders: Vec<PathBuf>,
     /// It is told of the files and the charts that are resolved.
-    pub inputs: InputFiles,
+    inputs: InputFiles,
+    side: Side,
 }
 
 impl AllowedPaths {
-    pub fn new(base: &Path, allowed_dirs: &[PathBuf]) -> Result<Self, Problem> {
+    pub fn new(base: &Path, allowed_dirs: &[PathBuf], side: &Side, inputs: &InputFiles) -> Result<Self, Problem> {
         let folder = canonical(&without_dots(base))?;
         let repository = folder.ancestors().find(|ancestor| ancestor.join(".git").exists());
         let root = Ok(repository.unwrap_or(&folder).to_owned());
-        let folders =
-            [root].into_iter().chain(allowed_dirs.iter().map(|dir| canonical(dir))).collect::<Result<_, _>>()?;
-        Ok(Self { base: base.into(), folders, inputs: InputFiles::default() })
+        let folders = match side {
+            Side::Branch(branch) => branch.folders.clone(),
+            _ => [root].into_iter().chain(allowed_dirs.iter().map(|dir| canonical(dir))).collect::<Result<_, _>>()?,
+        };
+        Ok(Self { base: base.into(), folders, inputs: inputs.clone(), side: side.clone() })
     }
 
     /// The same limits, for a Template in another folder.
@@ -50,17 +54,14 @@ impl AllowedPaths {
     }
 
     pub fn has(&self, written: &str) -> bool {
-        self.base.join(written).exists()
+        let path = self.base.join(written);
+        self.side.admit(&path).is_err() || path.exists()
     }
 
-    fn check(&self, path: &Path) -> Result<(), Problem> {
+    pub fn check(&self, path: &Path) -> Result<(), Problem> {
+        self.side.admit(path)?;
         let target = canonical(path)?;
-        if !self.folders.iter().any(|folder| target.starts_with(folder)) {
-            let folder = if target.is_dir() { &target } else { target.parent().unwrap_or(&target) };
-            let message = format!("{} is outside {}", path.display(), self.folders[0].display());
-            return Err(Problem::new(Code::UnreadableFile, message)
-                .hint(format!("to let the template read it, pass --allowed-dir {}", folder.display())));
-        }
+        side::check_within(&self.folders, path, &target)?;
         if !target.is_file() && !target.is_dir() {
             return Err(special_file(path));
         }
@@ -79,7 +80,7 @@ fn without_dots(path: &Path) -> PathBuf {
     if parts.as_os_str().is_empty() { ".".into() } else { parts }
 }
 
-fn canonical(path: &Path) -> Result<PathBuf, Problem> {
+pub fn canonical(path: &Path) -> Result<PathBuf, Problem> {
     path.canonicalize().map_err(|error| unreadable(path, &error))
 }
 

@@ -1,39 +1,50 @@
-//! Asks the user's `git` for the files that a preview compares with.
+//! The base of a preview: which commit it is, and where a template of the branch is there.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::Arc;
 
+use serde_json::Value;
 use tempfile::TempDir;
 
-use super::checkout::{git, run_git};
-use super::program::{Failure, Watchdog};
+use super::base_tree::{BaseTree, Gap};
+use super::checkout::{InputFiles, git};
+use super::files::{TEMPLATE_FILE, canonical};
+use super::program::{self, Watchdog};
 use super::root_files::{Options, RootFiles};
+use super::side::{Branch, Side};
 use crate::model::{Code, Problem};
 
-/// The files of the commit that a preview compares with, in a temporary folder. The repository is only read.
+/// The commit that a preview compares with, and what the branch may have of it.
 pub struct Base {
     pub commit: String,
-    /// Those that are empty in the copy, and not in the working tree.
-    pub missing_submodules: Vec<String>,
-    /// The root of the working tree.
-    repository: PathBuf,
-    /// The root of the copy.
-    tree: PathBuf,
-    has_borrowed: OnceLock<bool>,
+    pub branch: Arc<Branch>,
+    tree: Arc<BaseTree>,
     _folder: TempDir,
     _watchdog: Watchdog,
+}
+
+/// What a set of the base has read that git does not have for it.
+#[derive(Default)]
+pub struct Uncompared {
+    pub unknown: BTreeSet<String>,
+    /// Like a `--var-file`, these are the user's own, and go to both sides.
+    pub var_files: BTreeSet<String>,
 }
 
 impl Base {
     /// The merge base of `reference` and HEAD, in the repository that holds the template.
     pub fn check_out(reference: &str, options: &Options) -> Result<Self, Problem> {
         let template = RootFiles::paths(options)?.into_iter().next().unwrap_or_default();
-        let folder =
-            if template.is_dir() { template.clone() } else { Path::new(".").join(&template).with_file_name("") };
-        let repository = git(&folder, &["rev-parse", "--show-toplevel"])
+        // The branch may have made a link of the folder, to another repository.
+        let folders = Vec::from_iter(Path::new(".").join(&template).ancestors().map(PathBuf::from));
+        let linked = folders.iter().rposition(|it| it.is_symlink() && it.parent().is_some_and(is_in_repository));
+        let folder = folders[linked.map_or(0, |index| index + 1)..].iter().find(|it| it.is_dir());
+        let folder = folder.map_or(Path::new("."), PathBuf::as_path);
+        let repository = git(folder, &["rev-parse", "--show-toplevel"])
             .map_err(|failure| failure.explain("git", &format!("find the repository of {}", template.display())))
             .map_err(|problem| Problem { code: Code::BaseUnavailable, ..problem })?;
         let repository = PathBuf::from(OsString::from_vec(repository.trim_ascii_end().into()));
@@ -45,14 +56,25 @@ impl Base {
         let tree = folder.path().canonicalize().map_err(unwritable)?.join("tree");
         // It marks the root, which a Template's paths may not leave.
         fs::create_dir_all(tree.join(".git")).map_err(unwritable)?;
-        let missing_submodules = export(&repository, &commit, &tree, &folder.path().join("index"))
+        let tree = BaseTree::open(&repository, &commit, tree)
             .map_err(|failure| failure.explain("git", &format!("read the files of {commit}")))?;
-        let has_borrowed = OnceLock::new();
-        let base =
-            Self { commit, missing_submodules, repository, tree, has_borrowed, _folder: folder, _watchdog: watchdog };
-        // Local overrides are no change of the branch's.
-        base.borrow(|name| [".yaml", ".yml", ".json", ".env"].iter().any(|end| name.ends_with(end.as_bytes())));
-        Ok(base)
+        let folders = [&repository].into_iter().chain(&options.allowed_dirs).map(|it| canonical(it));
+        let var_files = options.var_files.iter().filter(|file| name_of(&repository, file).is_none()).cloned().collect();
+        let branch = Branch { folders: folders.collect::<Result<_, _>>()?, var_files, of_base: Default::default() };
+        program::restrict_environment();
+        Ok(Self { commit, branch: branch.into(), tree: tree.into(), _folder: folder, _watchdog: watchdog })
+    }
+
+    pub fn of_branch(&self, options: Options) -> Options {
+        Options { side: Side::Branch(self.branch.clone()), ..options }
+    }
+
+    /// For other files that the command names. Those outside the working tree are not the branch's to choose.
+    pub fn side_with(&self, paths: &[PathBuf]) -> Side {
+        let given =
+            paths.iter().filter(|path| self.copy_of(path).is_none()).filter_map(|path| path.canonicalize().ok());
+        let folders = self.branch.folders.iter().cloned().chain(given).collect();
+        Side::Branch(Branch { folders, var_files: Vec::new(), of_base: Default::default() }.into())
     }
 
     /// What `options` mean at the base. `None` if it has none of their files.
@@ -60,41 +82,133 @@ impl Base {
         let mut files = Vec::new();
         for file in if options.files.is_empty() { RootFiles::paths(options)? } else { options.files.clone() } {
             let copy = self.copy_of(&file).ok_or_else(|| {
-                let message = format!("{} is not in {}, so it has no base", file.display(), self.repository.display());
+                let message =
+                    format!("{} is not in {}, so it has no base", file.display(), self.tree.repository.display());
                 Problem::new(Code::BaseUnavailable, message).hint("give -f only files of one repository")
             })?;
+            // Of a folder with a Template, only that says what else is needed.
+            self.tree.provide(&copy.join(TEMPLATE_FILE));
+            if !copy.join(TEMPLATE_FILE).exists() {
+                self.tree.provide(&copy);
+            }
             files.extend(copy.exists().then_some(copy));
         }
+        Ok((!files.is_empty()).then(|| self.with_files(files, options)))
+    }
+
+    /// The same for each Template or Stack that the branch has changed or deleted: it may have moved.
+    pub fn changed_templates(&self, options: &Options) -> Vec<Options> {
+        let is_manifest =
+            |name: &&PathBuf| name.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json");
+        let mut found = Vec::new();
+        for copy in self.tree.changed.iter().filter(is_manifest).map(|name| self.tree.root.join(name)) {
+            let options = self.with_files(vec![copy], options);
+            if RootFiles::has_header(&options) {
+                found.push(options);
+            }
+        }
+        found
+    }
+
+    /// The same for each folder or file from which the branch has deleted a namesake of one of these `files`.
+    pub fn moved_manifests(&self, options: &Options, files: &InputFiles) -> Vec<Options> {
+        let [given] = &options.files[..] else { return Vec::new() };
+        let deleted = Vec::from_iter(self.tree.changed.iter().filter(|name| !self.tree.repository.join(name).exists()));
+        let mut found = BTreeSet::new();
+        for (file, _) in files.all() {
+            let depth = file.iter().count().saturating_sub(given.iter().filter(|part| *part != ".").count());
+            let namesakes = deleted.iter().filter(|name| depth == 0 || name.file_name() == file.file_name());
+            found.extend(namesakes.filter_map(|name| name.ancestors().nth(depth)));
+        }
+        found.into_iter().map(|name| self.with_files(vec![self.tree.root.join(name)], options)).collect()
+    }
+
+    /// Lets the branch read what this template of the base reads of the environment, and keeps its secrets.
+    pub fn pass_on_variables(&self, options: &Options) {
+        for header in RootFiles::headers(options).unwrap_or_default() {
+            self.branch.inherit_variables(&header);
+        }
+    }
+
+    /// `inputs` are those of a set of the base.
+    pub fn uncompared(&self, inputs: &InputFiles) -> Uncompared {
+        let BaseTree { repository, root, .. } = &*self.tree;
+        let gaps = self.tree.gaps();
+        let mut found = Uncompared::default();
+        for (input, is_var_file) in inputs.all() {
+            if let Ok(name) = input.strip_prefix(repository) {
+                found.unknown.insert(format!(
+                    "{} is named by an absolute path, so both sides read the branch's",
+                    name.display()
+                ));
+            }
+            let input = without_parents(&input);
+            for (path, gap) in gaps.iter().filter(|(path, _)| path.starts_with(&input) || input.starts_with(path)) {
+                let path = if input.starts_with(path) && matches!(gap, Gap::Ignored) { &input } else { path };
+                let name = path.strip_prefix(root).unwrap_or(path).display();
+                let why = match gap {
+                    Gap::Ignored if is_var_file => {
+                        found.var_files.insert(name.to_string());
+                        continue;
+                    }
+                    Gap::Ignored if *path != input && self.is_same_in_chart(&input, path) => continue,
+                    Gap::Ignored => "is ignored by git, so both sides read that of the working tree".into(),
+                    Gap::LfsPointer => "has changed in Git LFS, and the base has only its pointer".into(),
+                    Gap::MissingSubmodule => "is a submodule whose commit at the base is not at hand".into(),
+                    Gap::Unreadable(reason) => format!("is missing at the base: {reason}"),
+                };
+                found.unknown.insert(format!("{name} {why}"));
+            }
+        }
+        found
+    }
+
+    /// Whether an ignored `path` in a chart is none of its parts, or a dependency that both sides get from one source.
+    fn is_same_in_chart(&self, chart: &Path, path: &Path) -> bool {
+        let part = path.strip_prefix(chart).ok().and_then(|inner| inner.iter().next()).unwrap_or_default();
+        if part == "Chart.lock" || path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
+            return true;
+        }
+        let name = chart.strip_prefix(&self.tree.root).unwrap_or(chart);
+        let dependencies = |root: &Path| {
+            let text = fs::read(root.join(name).join("Chart.yaml")).unwrap_or_default();
+            serde_yaml::from_slice::<Value>(&text).unwrap_or_default()["dependencies"].to_string()
+        };
+        let old = dependencies(&self.tree.root);
+        let has_changed = |file: &str| self.tree.changed.contains(&name.join(file));
+        let is_local_and_changed =
+            old.split("\"file://").skip(1).filter_map(|rest| rest.split('"').next()).any(|folder| {
+                let folder = without_parents(&name.join(folder));
+                let status = ["status", "--porcelain", "--"].map(OsStr::new);
+                let status = [&[OsStr::new("--no-optional-locks")], &status[..], &[folder.as_os_str()]].concat();
+                let added = ["diff-index", "--name-only", &self.commit, "--"].map(OsStr::new);
+                let added = [&added[..], &[folder.as_os_str()]].concat();
+                [status, added]
+                    .iter()
+                    .any(|arguments| !git(&self.tree.repository, arguments).is_ok_and(|it| it.is_empty()))
+            });
+        part == "charts"
+            && old != "null"
+            && old == dependencies(&self.tree.repository)
+            && !has_changed("Chart.lock")
+            && !is_local_and_changed
+    }
+
+    fn with_files(&self, files: Vec<PathBuf>, options: &Options) -> Options {
         // A file that git does not track, such as one that a pipeline writes, is the same for both sides.
-        let var_file = |file: &PathBuf| match self.copy_of(file) {
-            Some(copy) if copy.exists() => Some(copy),
-            Some(_) if self.is_tracked(file) => None,
-            _ => Some(file.clone()),
+        let var_file = |file: &PathBuf| {
+            let Some(copy) = self.copy_of(file) else { return Some(file.clone()) };
+            self.tree.provide(&copy);
+            if copy.exists() { Some(copy) } else { (!self.is_tracked(file)).then(|| file.clone()) }
         };
         let var_files = options.var_files.iter().filter_map(var_file).collect();
-        let allowed_dirs = [&options.allowed_dirs[..], std::slice::from_ref(&self.repository)].concat();
-        Ok((!files.is_empty()).then(|| Options { files, var_files, allowed_dirs, is_base: true, ..options.clone() }))
-    }
-
-    /// Links all that git ignores in the working tree into the copy, such as a chart's dependencies. Says if there was any.
-    pub fn borrow_ignored_files(&self) -> bool {
-        *self.has_borrowed.get_or_init(|| self.borrow(|_| true))
-    }
-
-    fn borrow(&self, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
-        let arguments = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        let names = git(&self.repository, &arguments).unwrap_or_default();
-        let mut any = false;
-        for name in names.split(|byte| *byte == 0).filter(|name| is_wanted(name)) {
-            let path = PathBuf::from_iter(Path::new(OsStr::from_bytes(name)));
-            any |= std::os::unix::fs::symlink(self.repository.join(&path), self.tree.join(&path)).is_ok();
-        }
-        any
+        let allowed_dirs = [&options.allowed_dirs[..], std::slice::from_ref(&self.tree.repository)].concat();
+        Options { files, var_files, allowed_dirs, side: Side::Base(self.tree.clone()), ..options.clone() }
     }
 
     /// A problem of the base, with its files named as git names them.
     pub fn explain(&self, mut problem: Problem) -> Problem {
-        let copy = format!("{}/", self.tree.display());
+        let copy = format!("{}/", self.tree.root.display());
         let commit = format!("{:.8}:", self.commit);
         for text in std::iter::once(&mut problem.message).chain(&mut problem.hint) {
             *text = text.replace(&copy, &commit);
@@ -108,28 +222,43 @@ impl Base {
     }
 
     fn copy_of(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.tree.join(self.name_of(path)?))
-    }
-
-    /// Its path from the root. A symbolic link inside the repository is not followed: the base may have another.
-    fn name_of(&self, path: &Path) -> Option<PathBuf> {
-        let mut reached = PathBuf::new();
-        let path = std::path::absolute(path).ok()?;
-        for part in path.components() {
-            match part {
-                Component::ParentDir => drop(reached.pop()),
-                part if reached.starts_with(&self.repository) => reached.push(part),
-                part => reached = reached.join(part).canonicalize().ok()?,
-            }
-        }
-        Some(reached.strip_prefix(&self.repository).ok()?.into())
+        Some(self.tree.root.join(name_of(&self.tree.repository, path)?))
     }
 
     fn is_tracked(&self, path: &Path) -> bool {
-        let name = self.name_of(path).unwrap_or_default();
+        let name = name_of(&self.tree.repository, path).unwrap_or_default();
         let arguments = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--"].map(OsStr::new);
-        git(&self.repository, &[&arguments[..], &[name.as_os_str()]].concat()).is_ok()
+        git(&self.tree.repository, &[&arguments[..], &[name.as_os_str()]].concat()).is_ok()
     }
+}
+
+fn is_in_repository(folder: &Path) -> bool {
+    folder.canonicalize().is_ok_and(|folder| folder.ancestors().any(|it| it.join(".git").exists()))
+}
+
+/// Its path from the root. A symbolic link inside the repository is not followed: the base may have another.
+fn name_of(repository: &Path, path: &Path) -> Option<PathBuf> {
+    let mut reached = PathBuf::new();
+    let path = std::path::absolute(path).ok()?;
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(reached.pop()),
+            part if reached.starts_with(repository) => reached.push(part),
+            part => reached = reached.join(part).canonicalize().ok()?,
+        }
+    }
+    Some(reached.strip_prefix(repository).ok()?.into())
+}
+
+fn without_parents(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            part => plain.push(part),
+        }
+    }
+    plain
 }
 
 fn merge_base(repository: &Path, reference: &str) -> Result<String, Problem> {
@@ -147,26 +276,4 @@ fn merge_base(repository: &Path, reference: &str) -> Result<String, Problem> {
         return Err(Problem::new(Code::BaseUnavailable, format!("{message} in this shallow clone")).hint(hint));
     }
     Err(Problem::new(Code::BaseUnavailable, message).hint(hint))
-}
-
-/// Writes the files of a commit through an index of our own. Returns the submodules that git no longer has, or not at that commit.
-fn export(repository: &Path, commit: &str, tree: &Path, index: &Path) -> Result<Vec<String>, Failure> {
-    let index_name = index.to_string_lossy();
-    let run = |arguments: &[&str]| run_git(repository, arguments, &[("GIT_INDEX_FILE", &index_name)]);
-    run(&["-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "read-tree", commit])?;
-    run(&["checkout-index", "--all", &format!("--prefix={}/", tree.display())])?;
-    let mut missing = Vec::new();
-    for entry in String::from_utf8_lossy(&run(&["ls-files", "-z", "--stage"])?).split('\0') {
-        let Some((commit, path)) = entry.strip_prefix("160000 ").and_then(|rest| rest.split_once(" 0\t")) else {
-            continue;
-        };
-        let submodule = repository.join(path);
-        let _ = fs::remove_file(index);
-        if submodule.join(".git").exists() {
-            missing.extend(export(&submodule, commit, &tree.join(path), index).unwrap_or_else(|_| vec![path.into()]));
-        } else if submodule.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
-            missing.push(path.into());
-        }
-    }
-    Ok(missing)
 }

@@ -1,5 +1,6 @@
 //! From files to validated objects that know where they were written. Nothing here speaks to a cluster.
 
+mod base_tree;
 pub mod checkout;
 mod download;
 mod expr;
@@ -10,6 +11,7 @@ mod header;
 mod helm;
 mod known_fields;
 mod kustomize;
+mod kustomize_inputs;
 mod load;
 mod masked;
 mod needs;
@@ -21,6 +23,7 @@ mod program;
 mod read;
 mod reading;
 mod root_files;
+mod side;
 mod sops;
 mod source;
 mod stack;
@@ -32,7 +35,10 @@ mod vars;
 
 pub use git::Base;
 pub use header::check_set;
+pub use helm::LookedUpSecrets;
+pub use helm::Upgrades;
 pub use helm::{Brought, ChartCluster, ChartView, HelmRecord, LiveObject};
 pub use root_files::{Options, RootFiles};
+pub use side::Side;
 pub use source::{Source, tidy};
 pub use stack::{ClusterEntry, SetEntry, Stack, Stage, parse_soak};

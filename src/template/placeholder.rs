@@ -35,6 +35,22 @@ pub fn is_one(text: &str) -> bool {
     text.len() == 4 * BLOCKS && text.as_bytes().chunks(4).all(|block| block.starts_with(BLOCK.as_bytes()))
 }
 
+/// The JSON pointers of the secrets in `values` that are placeholders, or may be. `redacted` is their masked copy.
+pub fn pointers(values: &Value, redacted: &Value) -> Vec<String> {
+    let mut pointers = Vec::new();
+    for difference in json_patch::diff(values, redacted).iter() {
+        let pointer = difference.path();
+        let has_one = |text: &str| (0..text.len()).filter_map(|at| text.get(at..at + 4 * BLOCKS)).any(is_one);
+        if values.pointer(pointer.as_str()).and_then(Value::as_str).is_none_or(has_one) {
+            pointers.push(pointer.to_string());
+        }
+        pointers.extend(
+            pointer.parent().filter(|it| values.pointer(it.as_str()).is_some_and(is_map)).map(ToString::to_string),
+        );
+    }
+    pointers
+}
+
 /// Replaces what differs between two renderings of a chart, and as little else as it can.
 pub fn replace_random(value: &mut Value, second_render: &Value) {
     match (value, second_render) {

@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -45,6 +47,21 @@ const HELM_CLUSTER_PREFIX: &str = "HELM_KUBE";
 /// In a git hook these are set, and would make git take any folder for the root of the hook's repository.
 const GIT_HOOK_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
+/// All that a program has of the environment in a preview.
+const SETTINGS: &str = "PATH HOME USER TMPDIR LANG LC_* XDG_* HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_* \
+                        CURL_CA_BUNDLE DOCKER_CONFIG HELM_CACHE_HOME HELM_CONFIG_HOME HELM_DATA_HOME HELM_PLUGINS \
+                        HELM_REGISTRY_CONFIG HELM_REPOSITORY_CACHE HELM_REPOSITORY_CONFIG ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR";
+/// Not Vault's token, which sops would send to whichever address a file names.
+const KEYS: &str = "SOPS_* GNUPGHOME GPG_*";
+const CLOUD_LOGINS: &str = "AWS_* AZURE_* GOOGLE_* CLOUDSDK_*";
+
+static IS_RESTRICTED: AtomicBool = AtomicBool::new(false);
+
+/// For the rest of the process, which is a preview.
+pub fn restrict_environment() {
+    IS_RESTRICTED.store(true, Relaxed);
+}
+
 /// What the program prints when it is given `input`, if it succeeds. `secrets` are kept out of the debug log.
 pub fn run(program: &str, arguments: &[OsString], input: &str, secrets: &Secrets) -> Result<Vec<u8>, Failure> {
     run_with(program, arguments, &[], input, secrets)
@@ -60,7 +77,7 @@ pub fn run_with(
 ) -> Result<Vec<u8>, Failure> {
     let timeout = timeout().map_err(Failure::Other)?;
     let started = Instant::now();
-    let result = execute(command(program).args(arguments).envs(environment.iter().copied()), input, timeout);
+    let result = execute(command(program, arguments).args(arguments).envs(environment.iter().copied()), input, timeout);
     log::debug!(
         "run {}: {} in {}ms",
         command_line(program, arguments, secrets),
@@ -105,8 +122,24 @@ impl Unfinished {
 }
 
 /// Without the variables that would mislead it.
-fn command(program: &str) -> Command {
+fn command(program: &str, arguments: &[OsString]) -> Command {
     let mut command = Command::new(program);
+    if IS_RESTRICTED.load(Relaxed) && program != "git" {
+        // These run nothing that a branch has written.
+        let logs_in = program == "sops" || program == "helm" && arguments.first().is_some_and(|it| it == "pull");
+        let is_among = |names: &str, name: &str| {
+            names
+                .split_whitespace()
+                .any(|known| known.strip_suffix('*').map_or(name == known, |it| name.starts_with(it)))
+        };
+        for (name, _) in std::env::vars_os() {
+            let upper = name.to_string_lossy().to_uppercase();
+            let is_key = program == "sops" && is_among(KEYS, &upper);
+            if !(is_among(SETTINGS, &upper) || is_key || logs_in && is_among(CLOUD_LOGINS, &upper)) {
+                command.env_remove(name);
+            }
+        }
+    }
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(HELM_CLUSTER_PREFIX)) {
         command.env_remove(name);
     }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::checkout::InputFiles;
-use super::files;
+use super::files::{self, AllowedPaths};
 use super::masked::Marked;
 use super::read::{self, Decoded, Parsed, Quoting};
+use super::side::Side;
 use super::sops::Sops;
 use crate::model::limits::Budget;
 use crate::model::{Code, Problem};
@@ -19,29 +20,34 @@ pub struct Reading {
     pub environment: Option<String>,
     /// Where downloads are kept.
     pub cache: Option<PathBuf>,
-    /// See [`Options::is_base`](super::Options).
-    pub is_base: bool,
+    pub side: Side,
     pub inputs: InputFiles,
 }
 
 /// The copy reads the same files again, so it has a budget of its own.
 impl Clone for Reading {
     fn clone(&self) -> Self {
-        let Self { sops, environment, cache, is_base, inputs, .. } = self;
+        let Self { sops, environment, cache, side, inputs, .. } = self;
         Self {
             budget: Arc::default(),
             sops: sops.clone(),
             environment: environment.clone(),
             cache: cache.clone(),
-            is_base: *is_base,
+            side: side.clone(),
             inputs: inputs.clone(),
         }
     }
 }
 
 impl Reading {
+    /// `folder` is that of the Template or the Stack, if it is in a file.
+    pub fn allowed_paths(&self, folder: Option<&Path>, allowed_dirs: &[PathBuf]) -> Result<AllowedPaths, Problem> {
+        AllowedPaths::new(folder.unwrap_or(Path::new(".")), allowed_dirs, &self.side, &self.inputs)
+    }
+
     pub fn parse(&self, path: &Path, quoting: Quoting) -> Result<Parsed, Problem> {
         refuse_go_template(path)?;
+        self.side.admit(path)?;
         self.inputs.add(path);
         Ok(self.sops.open(files::parse(path, quoting, &self.budget)?, &self.budget))
     }
@@ -49,6 +55,8 @@ impl Reading {
     /// YAML, JSON or `KEY=VALUE` lines, whatever it is called: it may be a pipe.
     pub fn variables(&self, path: &Path) -> Result<Parsed, Problem> {
         refuse_go_template(path)?;
+        self.side.admit_var_file(path)?;
+        self.inputs.add_var_file(path);
         let bytes = files::read(path, &self.budget)?;
         let parsed = read::parse_variables(&files::name(path), bytes.clone(), &self.budget);
         Ok(self.sops.open_variables(files::warn_if_empty(parsed, path), &bytes, &self.budget))

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use super::field::Errors;
 use super::files::{self, TEMPLATE_FILE};
-use super::helm::{self, SharedCharts};
+use super::helm::{self, SharedCharts, Upgrades};
 use super::load::Expressions;
 use super::read::{self, Node, Parsed, Quoting};
 use super::reading::Reading;
+use super::side::Side;
 use super::vars::UndeclaredVars;
 use super::{header, parallel};
 use crate::model::{Code, Problem, Problems, SourceFile};
@@ -36,8 +37,8 @@ pub enum Input {
 
 impl RootFiles {
     pub fn read(options: Options) -> Result<Self, Problems> {
-        let Options { environment, cache, is_base, .. } = options.clone();
-        let reading = Reading { environment, cache, is_base, ..Reading::default() };
+        let Options { environment, cache, side, .. } = options.clone();
+        let reading = Reading { environment, cache, side, ..Reading::default() };
         let paths = Self::paths(&options)?;
         let errors = Errors::default();
         files::check_total_size(paths.iter().map(PathBuf::as_path), &reading.budget)?;
@@ -79,12 +80,16 @@ impl RootFiles {
     /// The files and folders that `options` name.
     pub fn paths(options: &Options) -> Result<Vec<PathBuf>, Problem> {
         let paths = if options.files.is_empty() { vec![default_file()?] } else { options.files.clone() };
-        Ok(paths.into_iter().map(prefer_template).collect())
+        paths.into_iter().map(|path| prefer_template(path, &options.side)).collect()
     }
 
     /// The names of the Template's environments. It must be no pipe. Its mistakes are left for when it is opened.
     pub fn environments(options: &Options) -> Result<Vec<String>, Problem> {
         Ok(Self::headers(options)?.iter().flat_map(header::environment_names).collect())
+    }
+
+    pub fn has_header(options: &Options) -> bool {
+        Self::headers(options).is_ok_and(|headers| !headers.is_empty())
     }
 
     pub(super) fn headers(options: &Options) -> Result<Vec<Node>, Problem> {
@@ -135,8 +140,13 @@ fn default_file() -> Result<PathBuf, Problem> {
 }
 
 /// A folder that holds `kubeplan.yaml` means that file.
-fn prefer_template(path: PathBuf) -> PathBuf {
-    Some(path.join(TEMPLATE_FILE)).filter(|template| template.exists()).unwrap_or(path)
+fn prefer_template(path: PathBuf, side: &Side) -> Result<PathBuf, Problem> {
+    let template = path.join(TEMPLATE_FILE);
+    side.admit(&template)?;
+    if template.exists() {
+        return Ok(template);
+    }
+    side.admit(&path).map(|()| path)
 }
 
 fn open_input(path: &Path, reading: &Reading) -> Result<Input, Problem> {
@@ -179,8 +189,8 @@ pub struct Options {
     pub hides_random: bool,
     /// Charts give their merged values, and no objects.
     pub shows_values: bool,
-    /// It is the base of a preview, so a variable that it cannot take is ignored.
-    pub is_base: bool,
+    pub side: Side,
+    pub upgrades: Upgrades,
     pub in_stack: Option<InStack>,
     pub registry: SecretRegistry,
 }

@@ -1,7 +1,7 @@
 //! A template that has been opened, and not yet rendered.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use super::field::Errors;
 use super::files::{AllowedPaths, TEMPLATE_FILE};
 use super::header::{self, Header, Role};
 use super::helm::ChartCluster;
-use super::load::{Gathered, Loader, Module};
+use super::load::{Gathered, Loader, Module, mask_texts};
 use super::masked::public_name;
 use super::reading::Reading;
 use super::root_files::{Input, Options, RootFiles, empty};
@@ -62,8 +62,7 @@ impl Source {
             reading.environment = None;
         }
         let folder = header_file.as_ref().and_then(|path| path.parent());
-        let mut allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
-        allowed.inputs = reading.inputs.clone();
+        let allowed = reading.allowed_paths(folder, &options.allowed_dirs)?;
         let mut variables = Variables::default();
         let secrets = RefCell::default();
         let globals = Globals { set: None, allowed: &allowed, reading: &reading, secrets: &secrets };
@@ -80,6 +79,9 @@ impl Source {
             variables.undeclared = Some(in_stack.undeclared.clone());
         }
         variables.gather(&options.var_files, &options.vars, &reading, &errors);
+        if options.side.is_branch() {
+            variables.keep_secrets_of_base(&options.side);
+        }
         if options.placeholders
             && let names @ [_, ..] = &variables.fill_in_secrets()[..]
         {
@@ -87,7 +89,7 @@ impl Source {
             variables.warnings.push(Problem::new(Code::Unchecked, message));
         }
         let kinds = Vec::new();
-        let needed_secrets = Secrets::default();
+        let needed_secrets = options.side.secrets();
         let errors = errors.take();
         let source =
             Self { options, inputs, header, header_file, variables, allowed, reading, kinds, needed_secrets, errors };
@@ -101,8 +103,9 @@ impl Source {
     }
 
     /// Its charts may look up what the sets that it needs have made of these.
-    pub fn with_secrets(self, needed_secrets: Secrets) -> Self {
-        Self { needed_secrets, ..self }
+    pub fn with_secrets(mut self, needed_secrets: Secrets) -> Self {
+        self.needed_secrets.add_all(&needed_secrets);
+        self
     }
 
     /// A copy, if it may have a chart, whose output depends on the cluster.
@@ -127,6 +130,16 @@ impl Source {
     /// The variables that are not secret, with their values.
     pub fn public_variables(&self) -> Map<String, Value> {
         self.variables.public()
+    }
+
+    /// For each secret variable, where its value comes from.
+    pub fn secret_sources(&self) -> BTreeMap<String, String> {
+        self.variables.secret_sources()
+    }
+
+    /// The variables of the environment that it is not given, since the base of its preview does not read them.
+    pub fn withheld_environment(&self) -> &BTreeSet<String> {
+        &self.variables.withheld
     }
 
     /// They are in the repository of its first file. For standard input, that is the one of the current folder.
@@ -207,7 +220,10 @@ impl Source {
         let shared = self.options.in_stack.as_ref().map(|in_stack| in_stack.charts.clone()).unwrap_or_default();
         let Options { hides_random, shows_values, .. } = self.options;
         let kinds = self.kinds.clone();
-        let mut gathered = Gathered { hides_random, shows_values, kinds, shared, ..Gathered::default() };
+        let has_placeholders = self.options.placeholders;
+        let upgrades = self.options.upgrades.clone();
+        let mut gathered =
+            Gathered { hides_random, shows_values, has_placeholders, upgrades, kinds, shared, ..Gathered::default() };
         let mut loader = Loader {
             scope: &Scope::new(&variables, globals),
             set,
@@ -229,9 +245,10 @@ impl Source {
             loader.header(header);
         }
         let releases = loader.finish();
-        let Gathered { objects, needs, .. } = gathered;
+        let Gathered { mut objects, needs, .. } = gathered;
         let needs = needs.check(&errors);
         let mut secrets = secrets.take();
+        mask_texts(&mut objects, &self.options.side.secrets());
         warnings.extend(objects.iter().filter_map(|object| object.record(&set.namespace, &mut secrets)));
         let (other_hooks, manifests): (Vec<_>, Vec<_>) =
             objects.into_iter().map(|object| object.manifest).partition(Manifest::is_other_hook);

@@ -252,3 +252,7 @@ pub(super) fn without_payload(message: &str, values: QuotedValues) -> String {
 
 #[cfg(test)]
 mod tests;
+
+pub fn is_warning_of_policy(warning: &str) -> bool {
+    warning.starts_with("Validation failed for ValidatingAdmissionPolicy")
+}

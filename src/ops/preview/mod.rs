@@ -1,13 +1,17 @@
 //! What the working tree changes against a commit, with no credentials.
 
+mod changes;
+mod counterpart;
 mod model;
+mod policies;
 mod sandbox;
 mod versions;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use self::versions::Versions;
-use super::offline::{self, OfflineSet};
+use super::offline::{self, Loaded, OfflineSet};
 use super::plan::{check_all, plan};
 use super::run::{ClusterRuns, Run, Stage};
 use super::stack::{Scope, left_stack};
@@ -19,8 +23,17 @@ use crate::plan::offline::{drop_outside_references, drop_unknown};
 use crate::sync::Fault;
 use crate::template::{self, Base, ClusterEntry, Options, RootFiles};
 
+pub struct PreviewRequest {
+    /// The git ref whose merge base it compares with.
+    pub reference: String,
+    pub all_environments: bool,
+    /// The files of `--policy`.
+    pub policies: Vec<PathBuf>,
+}
+
 struct Preview<'a> {
     request: Request,
+    policies: Option<Loaded>,
     connector: &'a Connector,
     observer: &'a dyn Observer,
     outcome: Outcome,
@@ -28,18 +41,19 @@ struct Preview<'a> {
     clusters: Vec<ClusterRuns>,
 }
 
-/// `options` name the template in the working tree, and `reference` the base.
+/// `options` name the template in the working tree.
 pub async fn preview(
     mut request: Request,
     options: Options,
-    (reference, all_environments): (&str, bool),
+    asked: &PreviewRequest,
     connector: &Connector,
     observer: &dyn Observer,
 ) -> Outcome {
     request.options.is_preview = true;
-    let mut preview = Preview { request, connector, observer, outcome: Outcome::default(), clusters: Vec::new() };
+    let mut preview =
+        Preview { request, policies: None, connector, observer, outcome: Outcome::default(), clusters: Vec::new() };
     let options = Options { placeholders: true, hides_random: true, ..options };
-    let result = preview.compare(options, reference, all_environments).await;
+    let result = preview.compare(options, asked).await;
     let Preview { mut outcome, clusters, .. } = preview;
     match result {
         Ok(()) => {}
@@ -65,23 +79,31 @@ pub async fn preview(
 }
 
 impl Preview<'_> {
-    async fn compare(&mut self, options: Options, reference: &str, all_environments: bool) -> Result<(), Fault> {
+    async fn compare(&mut self, options: Options, asked: &PreviewRequest) -> Result<(), Fault> {
+        let PreviewRequest { reference, all_environments, policies } = asked;
+        let all_environments = *all_environments;
         offline::refuse_pipes(&options)?;
         let base = &Base::check_out(reference, &options)?;
         self.outcome.base = Some(format!("{reference} at {:.8}", base.commit));
-        self.connector.warn(base.missing_submodules.iter().map(missing_submodule));
+        let options = base.of_branch(options);
+        if !policies.is_empty() {
+            self.policies = Some(policies::load(policies, &options, base)?);
+        }
         if let Some(files) = RootFiles::read(options.clone()).ok().filter(RootFiles::is_stack) {
             return self.compare_stack(files, base).await;
         }
         self.request.refuse_stack_options()?;
         let environments = offline::environments(options.clone(), all_environments)?;
-        if all_environments {
-            self.connector.warn(dropped_environments(base, &options, &environments));
+        let candidates = counterpart::candidates(&options, base)?;
+        for candidate in &candidates {
+            base.pass_on_variables(candidate);
         }
+        let mut compared = Vec::new();
         for options in environments {
             let environment = if all_environments { options.environment.clone() } else { None };
             let input = OfflineSet::new(options, self.connector.namespace.clone());
-            let versions = tokio::task::block_in_place(|| Versions::render(input, base));
+            let versions = tokio::task::block_in_place(|| Versions::render(input, &candidates, base));
+            compared.extend(versions.iter().flat_map(|it| &it.base).map(|old| old.input.options.clone()));
             let mut failed = versions.as_ref().map_or_else(|_| Run::new("", None, None, Stage::Ended), Versions::run);
             let planned = match versions {
                 Ok(versions) => self.plan(vec![(versions.run(), versions)], base).await,
@@ -98,6 +120,12 @@ impl Preview<'_> {
             cluster.runs[0].outcome.environment = environment;
             self.clusters.push(cluster);
         }
+        for name in if all_environments { dropped_environments(base, &options, &compared) } else { Vec::new() } {
+            let message = format!("the environment {name} is gone, and its set is left as it is");
+            let hint = "to remove it, delete it with that environment at the base: the sets of other environments may have the same name";
+            self.connector.warn([Problem::new(Code::Unchecked, message).hint(hint)]);
+            self.outcome.comparison.other_changes.push(format!("The environment {name} is gone, and its set stays."));
+        }
         Ok(())
     }
 
@@ -105,16 +133,29 @@ impl Preview<'_> {
         self.outcome.stack = Some(files.stack_name());
         let scope = Scope::offline(files, &self.request.selection, self.connector.namespace.clone())?;
         scope.check_sandbox(self.connector)?;
-        let old = versions::scope_at(base, &scope)?;
+        let at_base = versions::scope_at(base, &scope);
+        let old = at_base.as_ref().ok().and_then(Option::as_ref);
+        self.outcome.comparison.other_changes.extend(old.iter().flat_map(|old| changes::of_stack(old, &scope)));
         self.connector.warn(scope.stack.warnings.clone());
         self.connector.warn(old.iter().flat_map(|old| dropped_clusters(old, &scope)));
         let mut staying = BTreeMap::<_, Vec<_>>::new();
         for on in &scope.clusters {
-            let cluster = match versions::of_stack((&scope, on), old.as_ref(), base) {
+            let cluster = match versions::of_stack(
+                (&scope, on),
+                at_base.as_ref().map(Option::as_ref),
+                base,
+                &mut self.outcome.comparison,
+            ) {
                 Ok(mut sets) => {
                     for (run, versions) in &mut sets {
                         if run.is_removed && run.is_selected && !self.request.prune_sets {
                             run.is_selected = false;
+                            if !staying.contains_key(&versions.set) {
+                                self.outcome
+                                    .comparison
+                                    .other_changes
+                                    .extend(versions.base.iter().map(changes::leaving));
+                            }
                             staying.entry(versions.set.clone()).or_default().push(&on.cluster.name);
                         }
                     }
@@ -135,15 +176,14 @@ impl Preview<'_> {
         let (runs, mut sets): (Vec<_>, Vec<_>) = sets.into_iter().unzip();
         let is_sandbox = self.connector.sandbox;
         let mut cluster = if is_sandbox {
-            // They may be the cause: the server refuses a placeholder where it wants an address, say.
-            let warn = |_: &Fault| self.connector.warn(sets.iter().flat_map(|versions| versions.warnings.clone()));
-            sandbox::open(&self.request, self.connector, runs, &sets, base).await.inspect_err(warn)?
+            sandbox::open(&self.request, self.connector, runs, (&mut sets, self.policies.as_ref()), base).await?
         } else {
             for versions in &mut sets {
+                versions.note_installs();
                 let Some(head) = &versions.head else { continue };
                 versions.warnings.extend(template::tidy(versions.new_schema_problems(), &head.rendered.secrets));
             }
-            model::open(&self.request, runs, &sets, base).await?
+            model::open(&self.request, runs, &mut sets, base).await?
         };
         plan(&mut cluster, &self.request, self.observer, false).await;
         if cluster.session.take().is_some_and(|session| session.stop.is_cancelled()) {
@@ -165,7 +205,8 @@ impl Preview<'_> {
                 outcome.take_plan(plan);
             }
             outcome.warnings.splice(..0, versions.warnings.clone());
-            if versions.base.is_none() {
+            outcome.comparison = versions.comparison.clone();
+            if versions.is_new {
                 outcome
                     .findings
                     .insert(0, format!("The set {} is new, so all of it is created{unless}.", versions.set));
@@ -175,20 +216,13 @@ impl Preview<'_> {
     }
 }
 
-fn missing_submodule(name: &String) -> Problem {
-    let message = format!("the base's commit of the submodule {name} is not at hand, so it counts as empty");
-    Problem::new(Code::Unchecked, message)
-        .hint("if the template uses it, the preview is wrong: fetch that commit, or plan against the cluster")
-}
-
-fn dropped_environments(base: &Base, options: &Options, runs: &[Options]) -> Vec<Problem> {
-    let old = base.options(options).ok().flatten().and_then(|options| RootFiles::environments(&options).ok());
-    let is_dropped = |name: &String| runs.iter().all(|run| run.environment.as_ref() != Some(name));
-    let warning = |name| {
-        Problem::new(Code::Unchecked, format!("the environment {name} is gone, and its set is left as it is"))
-            .hint("to remove it, delete it with that environment at the base: the sets of other environments may have the same name")
-    };
-    old.into_iter().flatten().filter(is_dropped).map(warning).collect()
+/// `compared` are the versions of the base that an environment of the branch has been compared with.
+fn dropped_environments(base: &Base, options: &Options, compared: &[Options]) -> Vec<String> {
+    let old = compared.first().cloned().or_else(|| base.options(options).ok().flatten());
+    let mut names = old.and_then(|old| RootFiles::environments(&old).ok()).unwrap_or_default();
+    let now = RootFiles::environments(options).unwrap_or_default();
+    names.retain(|name| !now.contains(name) && compared.iter().all(|it| it.environment.as_ref() != Some(name)));
+    names
 }
 
 fn dropped_clusters(old: &Scope, new: &Scope) -> Vec<Problem> {

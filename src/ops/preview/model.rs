@@ -6,7 +6,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::versions::Versions;
+use super::versions::{Versions, explain};
 use crate::model::{Discovery, Problems, random};
 use crate::ops::Request;
 use crate::ops::offline::Loaded;
@@ -18,20 +18,29 @@ use crate::sync::{Fault, Intent};
 use crate::template::Base;
 
 /// Installs each base in a model, and prepares each of the `runs` for that.
-pub async fn open(request: &Request, mut runs: Vec<Run>, sets: &[Versions], base: &Base) -> Result<ClusterRuns, Fault> {
+pub async fn open(
+    request: &Request,
+    mut runs: Vec<Run>,
+    sets: &mut [Versions],
+    base: &Base,
+) -> Result<ClusterRuns, Fault> {
     let salt = STANDARD.encode(random::key()?);
     let versions = sets.iter().flat_map(|it| it.head.iter().chain(&it.base));
     let discovery = offline::discovery(&Vec::from_iter(versions.flat_map(|it| it.rendered.all())));
     let mut models = Vec::new();
     let mut members = BTreeMap::new();
     let mut inventories = Inventories::default();
-    for versions in sets {
-        let model = install(versions, &discovery, &salt).await;
+    for versions in sets.iter_mut() {
+        let mut model = install(versions, &discovery, &salt).await;
+        if let (Err(errors), Some(_)) = (&model, &versions.head) {
+            versions.drop_base(explain(errors.clone(), base));
+            model = install(versions, &discovery, &salt).await;
+        }
         if let Ok(model) = &model {
             members.extend(model.objects().map(|live| (live.id.clone(), live.clone())));
             inventories.0.extend(model.observed.inventory.clone().map(|inventory| (versions.set.clone(), inventory)));
         }
-        models.push(model.map_err(|all| Problems(all.0.into_iter().map(|it| base.explain(it)).collect())));
+        models.push(model.map_err(|errors| explain(errors, base)));
     }
     let members = Arc::new(members);
     for ((run, versions), model) in runs.iter_mut().zip(sets).zip(models) {
@@ -60,7 +69,11 @@ async fn install(versions: &Versions, discovery: &Discovery, salt: &str) -> Resu
         model.secrets.add_all(&version.rendered.secrets);
     }
     let Some(Loaded { rendered, .. }) = &versions.base else { return Ok(model) };
-    let desired = plan::resolve(run_on_change(&versions.constant_jobs(), rendered.clone()), &set, discovery)?;
+    let mut rendered = run_on_change(&versions.constant_jobs(), rendered.clone());
+    for release in &mut rendered.releases {
+        release.is_install = true;
+    }
+    let desired = plan::resolve(rendered, &set, discovery)?;
     let options = Options { dry_run: true, ..Options::default() };
     let intent = Intent {
         set,

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::versions::Versions;
+use super::policies;
+use super::versions::{Versions, explain};
 use crate::cluster::Write;
 use crate::kinds::storage;
 use crate::model::kind::NAMESPACE;
 use crate::model::words::some_of;
-use crate::model::{AdoptFrom, Checked, Code, Gvk, Problem, Problems, Resource, Target, json};
+use crate::model::{AdoptFrom, Checked, Code, Gvk, Manifest, Problem, Problems, Resource, SetId, Target, json};
 use crate::ops::offline::Loaded;
 use crate::ops::plan::plan;
 use crate::ops::run::{ClusterRuns, PreviewSubject, Run, Stage};
@@ -27,26 +28,42 @@ pub async fn open(
     request: &Request,
     connector: &Connector,
     mut runs: Vec<Run>,
-    sets: &[Versions],
+    (sets, rules): (&mut [Versions], Option<&Loaded>),
     base: &Base,
 ) -> Result<ClusterRuns, Fault> {
     let stop = (connector.stop)()?;
     let sandbox = stop.run_until_cancelled(Sandbox::throwaway(&connector.say())).await.ok_or(Fault::Stopped)??;
     let session = connector.connect_to(Some(sandbox), &[]).await?;
-    prepare(&session, sets, &kinds_without_crd(sets), request.settings.timeout).await?;
+    prepare(&session, sets, rules, request.settings.timeout).await?;
     let mut cluster = ClusterRuns { session: Some(session), ..ClusterRuns::default() };
     let mut inventories = Inventories::default();
-    let mut bases = Vec::from_iter(sets.iter().filter(|versions| versions.base.is_some()));
+    let mut bases = Vec::from_iter(sets.iter_mut().filter(|versions| versions.base.is_some()));
     bases.sort_by_key(|versions| versions.base_index);
     if !bases.is_empty() {
         connector.say()("syncing the base");
     }
     for versions in bases {
-        let header = install(&mut cluster, request, versions).await.map_err(|fault| match fault {
-            Fault::Failed(all) => Problems(all.0.into_iter().map(|it| base.explain(it)).collect()).into(),
-            Fault::Stopped => Fault::Stopped,
-        })?;
-        inventories.0.extend(header.inventory.map(|inventory| (versions.set.clone(), inventory)));
+        let stage = opened(versions, versions.base.as_ref())?;
+        match install(&mut cluster, request, &versions.set, stage).await {
+            Ok(header) => inventories.0.extend(header.inventory.map(|inventory| (versions.set.clone(), inventory))),
+            Err(Fault::Failed(errors)) if versions.head.is_some() => versions.drop_base(explain(errors, base)),
+            Err(Fault::Failed(errors)) => return Err(explain(errors, base).into()),
+            Err(Fault::Stopped) => return Err(Fault::Stopped),
+        }
+    }
+    let sets = &*sets;
+    let mut loaded = Vec::from_iter(sets.iter().flat_map(|it| &it.base).flat_map(|base| &base.rendered.manifests));
+    // The rules come after the base, which need not keep to them.
+    if let Some(rules) = rules {
+        let left_out = BTreeSet::from_iter(loaded.iter().copied().map(Manifest::id));
+        loaded.extend(rules.rendered.manifests.iter().filter(|it| !left_out.contains(&it.id())));
+        let source = Some(Source::open(rules.input.options.clone())?);
+        let subject = PreviewSubject { source, base: None, constant_jobs: BTreeSet::new(), left_out };
+        install(&mut cluster, request, &rules.set, Stage::OpenedForPreview(rules.set.clone(), subject.into())).await?;
+    }
+    if let Some(session) = &cluster.session {
+        let heads = Vec::from_iter(sets.iter().flat_map(|it| &it.head).flat_map(|head| &head.rendered.manifests));
+        policies::enforce(&session.cluster, &loaded, &heads, request.settings.timeout).await?;
     }
     for (run, versions) in runs.iter_mut().zip(sets) {
         run.advance(opened(versions, versions.head.as_ref()));
@@ -60,16 +77,16 @@ fn opened(versions: &Versions, version: Option<&Loaded>) -> Result<Stage, Fault>
         source: version.map(|version| Source::open(version.input.options.clone())).transpose()?,
         base: versions.base.as_ref().map(|base| base.rendered.clone()),
         constant_jobs: versions.constant_jobs(),
+        left_out: BTreeSet::new(),
     };
     Ok(Stage::OpenedForPreview(versions.set.clone(), subject.into()))
 }
 
 /// One set after another, since the real cluster has what a base may lack in its `needs`. Nobody follows that.
-async fn install(cluster: &mut ClusterRuns, request: &Request, versions: &Versions) -> Result<SetHeader, Fault> {
+async fn install(cluster: &mut ClusterRuns, request: &Request, id: &SetId, stage: Stage) -> Result<SetHeader, Fault> {
     // The control plane has objects of its own, such as the Namespace `default`, which a set may hold.
     let options = Options { adopt: vec![AdoptFrom::Anyone], dry_run: true, ..Options::default() };
-    let stage = opened(versions, versions.base.as_ref())?;
-    cluster.runs = vec![Run::new(&versions.set.name, Some(versions.set.clone()), None, stage)];
+    cluster.runs = vec![Run::new(&id.name, Some(id.clone()), None, stage)];
     plan(cluster, &Request { options, ..request.clone() }, &(), false).await;
     let Run { stage, outcome, .. } = &mut cluster.runs[0];
     Problems(outcome.errors.clone()).or(())?;
@@ -78,7 +95,7 @@ async fn install(cluster: &mut ClusterRuns, request: &Request, versions: &Versio
     set.run.unlock().await;
     result?;
     create_pvcs(&set.run, set.planned.goal.desired()).await?;
-    SetHeader::read(&set.run.context().cluster, &versions.set).await
+    SetHeader::read(&set.run.context().cluster, id).await
 }
 
 fn kinds_without_crd(sets: &[Versions]) -> BTreeSet<Gvk> {
@@ -87,8 +104,10 @@ fn kinds_without_crd(sets: &[Versions]) -> BTreeSet<Gvk> {
 }
 
 /// Makes the namespaces and the kinds that the templates expect to find.
-async fn prepare(session: &Session, sets: &[Versions], kinds: &BTreeSet<Gvk>, timeout: Duration) -> Result<(), Fault> {
-    let bases = Vec::from_iter(sets.iter().filter_map(|versions| versions.base.as_ref()));
+async fn prepare(session: &Session, sets: &[Versions], rules: Option<&Loaded>, timeout: Duration) -> Result<(), Fault> {
+    let all = sets.iter().flat_map(Versions::both).chain(rules).flat_map(|version| version.rendered.all());
+    let kinds = &offline::without_definition(&Vec::from_iter(all));
+    let bases = Vec::from_iter(sets.iter().filter_map(|versions| versions.base.as_ref()).chain(rules));
     let heads = Vec::from_iter(sets.iter().filter_map(|versions| versions.head.as_ref()));
     let used = |versions: &[&Loaded]| -> BTreeSet<String> {
         let of_objects = versions.iter().flat_map(|it| it.rendered.all()).filter_map(|it| it.namespace.clone());

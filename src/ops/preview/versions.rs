@@ -3,55 +3,114 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::model::{Code, Manifest, ObjectId, Problem, Problems, RUN, SetId};
+use super::changes;
+use super::counterpart::{self, Counterpart};
+use crate::model::words::some_of;
+use crate::model::{Code, HelmRelease, Manifest, ObjectId, Problem, Problems, RUN, SetId};
+use crate::ops::Comparison;
 use crate::ops::offline::{Loaded, OfflineSet};
 use crate::ops::run::{Run, Stage};
 use crate::ops::stack::{ClusterSets, Scope, Selection, run_name};
 use crate::schema;
-use crate::template::{Base, Options, RootFiles, SetEntry, Source};
+use crate::template::{Base, Options, RootFiles, SetEntry, Source, Upgrades};
 
 pub struct Versions {
     pub set: SetId,
-    /// `None` if the set is new.
+    /// `None` if the set is new, or its base cannot be used.
     pub base: Option<Loaded>,
     /// `None` if the set has left its Stack.
     pub head: Option<Loaded>,
+    pub is_new: bool,
     pub warnings: Vec<Problem>,
+    pub comparison: Comparison,
     /// Its index among the sets of the base.
     pub base_index: usize,
 }
 
 impl Versions {
-    pub fn new(set: SetId, old: Option<Loaded>, head: Option<Loaded>, base: &Base) -> Self {
+    fn new(set: SetId, old: Option<Loaded>, head: Option<Loaded>, base: &Base) -> Self {
         let mut warnings = Vec::from_iter(head.iter().flat_map(|head| head.rendered.warnings.clone()));
         let is_own = |old: &&Problem| old.code == Code::Unchecked && !warnings.iter().any(|it| is_same(old, it));
         let own = old.iter().flat_map(|old| &old.rendered.warnings).filter(is_own);
         warnings.extend(Vec::from_iter(own.map(|warning| base.explain(warning.clone()))));
-        Self { set, base: old, head, warnings, base_index: 0 }
-    }
-
-    /// Those of a Template.
-    pub fn render(input: OfflineSet, base: &Base) -> Result<Self, Problems> {
-        let source = Source::open(input.options.clone())?;
-        let set = source.set(input.namespace.as_deref(), &input.default_namespace)?;
-        let head = input.clone().load_as(source, set.clone()).without_errors()?;
-        let mut old = None;
-        let mut renamed = None;
-        if let Some(options) = options_at(base, &input.options)? {
-            let input = OfflineSet { options, ..input };
-            let was = at_base(base, || input.name(&Source::open(input.options.clone())?), |_| {})?;
-            if was.name.is_empty() || was == set {
-                old = render_base(&input, Some(&set), base).map(Some).or_else(unless_empty)?;
-            } else {
-                let message =
-                    format!("the set was {was} at the base, so a sync makes a new one, and leaves that as it is");
-                let hint = format!("to take its objects over, use --adopt=set:{}", was.name);
-                renamed = Some(Problem::new(Code::Unchecked, message).hint(hint));
+        let mut comparison = Comparison::default();
+        if let Some(old) = &old {
+            let uncompared = base.uncompared(&old.files);
+            comparison.unknown.extend(uncompared.unknown);
+            for name in uncompared.var_files {
+                warnings.push(Problem::new(
+                    Code::Unchecked,
+                    format!("git ignores {name}, so both sides have its variables"),
+                ));
             }
         }
-        let mut versions = Self::new(set, old, Some(head), base);
-        versions.warnings.extend(renamed);
+        for key in head.iter().flat_map(|head| &head.withheld_environment) {
+            comparison
+                .unknown
+                .push(format!("the value of ${key}, which the base does not read, and so the branch may not"));
+        }
+        if let (Some(old), Some(head)) = (&old, &head) {
+            comparison.charts = changes::of_charts(old, head);
+            comparison.other_changes = changes::of_set(old, head);
+        }
+        Self { set, is_new: old.is_none(), base: old, head, warnings, comparison, base_index: 0 }
+    }
+
+    /// Those of a Template. `candidates` are what its base may be.
+    pub fn render(mut input: OfflineSet, candidates: &[Options], base: &Base) -> Result<Self, Problems> {
+        let source = Source::open(input.options.clone())?;
+        let set = source.set(input.namespace.as_deref(), &input.default_namespace)?;
+        let counterpart = counterpart::find(&input, (&set, source.contexts()), candidates, base);
+        let mut old = Ok(None);
+        if let Counterpart::Found(old_input) = &counterpart {
+            old = render_base(old_input, Some(&set), base);
+        }
+        input.options.upgrades = upgrades(old.iter().flatten());
+        // It is opened again, now that the secrets of the base are known.
+        let head = input.clone().load_as(Source::open(input.options)?, set.clone()).without_errors()?;
+        if matches!(counterpart, Counterpart::None) {
+            old = Ok(counterpart::moved_manifests(&head, base));
+        }
+        let mut versions = Self::of(set, old, head, base);
+        if let Counterpart::Renamed(was) = counterpart {
+            let message = format!("the set was {was} at the base, so a sync makes a new one, and leaves that as it is");
+            let hint = format!("to take its objects over, use --adopt=set:{}", was.name);
+            versions.warnings.push(Problem::new(Code::Unchecked, message).hint(hint));
+            versions.comparison.other_changes.push(format!("The set {was} is no longer synced, and stays as it is."));
+        }
         Ok(versions)
+    }
+
+    fn of(set: SetId, old: Result<Option<Loaded>, Problems>, head: Loaded, base: &Base) -> Self {
+        let errors = old.as_ref().err().cloned();
+        let mut versions = Self::new(set, old.unwrap_or_default(), Some(head), base);
+        if let Some(errors) = errors {
+            versions.drop_base(errors);
+        }
+        versions
+    }
+
+    /// A branch may be there to repair the base, so it is shown on its own. `errors` say that they are the base's.
+    pub fn drop_base(&mut self, Problems(errors): Problems) {
+        let cause = errors.first().and_then(|error| error.message.lines().next()).unwrap_or_default();
+        let set = &self.set;
+        self.comparison.unknown.push(format!("what the set {set} has now, so all of it shows as created; {cause}"));
+        self.warnings.extend(errors);
+        self.base = None;
+        self.is_new = false;
+    }
+
+    /// With no cluster, a chart that insists on looking up its passwords can be rendered only as an install.
+    pub fn note_installs(&mut self) {
+        let (Some(old), Some(head)) = (&self.base, &self.head) else { return };
+        let has_changed =
+            |new: &&HelmRelease| old.rendered.releases.iter().any(|it| it.id == new.id && it.inputs != new.inputs);
+        let installs = head.rendered.releases.iter().filter(has_changed).filter(|release| release.is_install);
+        if let names @ [_, ..] = &Vec::from_iter(installs.map(|release| &release.id))[..] {
+            let what =
+                format!("what an upgrade of {} renders, since with no cluster only an install does", some_of(names));
+            self.comparison.unknown.push(what + "; --sandbox shows it");
+        }
     }
 
     /// It has yet to be given a stage.
@@ -90,108 +149,119 @@ fn is_same(old: &Problem, new: &Problem) -> bool {
     }
 }
 
-/// `set` overrides what it is called there.
-fn render_base(input: &OfflineSet, set: Option<&SetId>, base: &Base) -> Result<Loaded, Problems> {
-    let render = || {
-        let source = Source::open(input.options.clone())?;
+/// `set` overrides what it is called there. `None` if it has no object.
+fn render_base(input: &OfflineSet, set: Option<&SetId>, base: &Base) -> Result<Option<Loaded>, Problems> {
+    // As in a cluster that has had it for a while.
+    let options = Options { upgrades: Upgrades::All, ..input.options.clone() };
+    let loaded = Source::open(options).and_then(|source| {
         let set = set.cloned().map_or_else(|| input.name(&source), Ok)?;
-        input.clone().load_as(source, set).without_errors()
-    };
-    at_base(base, render, |loaded| {
-        let message = "it needs files that git ignores, so it has those of the working tree";
-        let hint = "a change to them, such as a chart's dependency, is not seen";
-        loaded.rendered.warnings.push(Problem::new(Code::Unchecked, message).hint(hint));
-    })
-}
-
-/// A base that has no object is no base.
-fn unless_empty(problems: Problems) -> Result<Option<Loaded>, Problems> {
-    if problems.0.iter().all(|problem| problem.code == Code::EmptyTemplate) { Ok(None) } else { Err(problems) }
-}
-
-/// Tries `work` again with the files that git ignores, and then has `borrowed` say so.
-fn at_base<T>(base: &Base, work: impl Fn() -> Result<T, Problems>, borrowed: impl Fn(&mut T)) -> Result<T, Problems> {
-    let mut result = work();
-    if result.is_err() && base.borrow_ignored_files() {
-        result = work();
-        if let Ok(value) = &mut result {
-            borrowed(value);
-        }
+        Ok(input.clone().load_as(source, set))
+    });
+    if let Ok(loaded) = &loaded {
+        base.branch.inherit_secrets(&loaded.rendered.secrets);
     }
-    result.map_err(|all| Problems(all.0.into_iter().map(|it| base.explain(it)).collect()))
-}
-
-/// `None` if the template or the environment is new.
-fn options_at(base: &Base, options: &Options) -> Result<Option<Options>, Problem> {
-    let Some(mut options) = base.options(options)? else { return Ok(None) };
-    let names = RootFiles::environments(&options)?;
-    if names.is_empty() {
-        options.environment = None;
+    match loaded.and_then(Loaded::without_errors) {
+        Err(Problems(errors)) if errors.iter().all(|problem| problem.code == Code::EmptyTemplate) => Ok(None),
+        Err(errors) => Err(explain(errors, base)),
+        Ok(loaded) => Ok(Some(loaded)),
     }
-    Ok(options.environment.as_ref().is_none_or(|name| names.contains(name)).then_some(options))
 }
 
-/// The Stack at the base, with all its clusters. `None` if it is new, or was another one.
+pub fn explain(Problems(problems): Problems, base: &Base) -> Problems {
+    Problems(problems.into_iter().map(|problem| base.explain(problem)).collect())
+}
+
+/// The releases of the base.
+fn upgrades<'a>(sets: impl Iterator<Item = &'a Loaded>) -> Upgrades {
+    let releases = sets.flat_map(|set| &set.rendered.releases).map(|release| release.id.clone());
+    Upgrades::Of(BTreeSet::from_iter(releases).into())
+}
+
+/// The Stack at the base, with all its clusters. `None` if it is new.
 pub fn scope_at(base: &Base, head: &Scope) -> Result<Option<Scope>, Problems> {
-    let Some(options) = base.options(&head.stack.options)? else { return Ok(None) };
-    let read = || {
-        let files = RootFiles::read(options.clone())?;
-        files.is_stack().then(|| Scope::offline(files, &Selection::default(), head.namespace.clone())).transpose()
-    };
-    at_base(base, read, |_| {})
+    let in_place = base.options(&head.stack.options)?;
+    let mut files =
+        in_place.map(RootFiles::read).transpose().map_err(|it| explain(it, base))?.filter(RootFiles::is_stack);
+    if files.is_none() {
+        let mut moved =
+            base.changed_templates(&head.stack.options).into_iter().filter_map(|it| RootFiles::read(it).ok());
+        files = moved.find(|files| files.is_stack() && files.stack_name() == head.stack.name);
+    }
+    let open = |files| Scope::offline(files, &Selection::default(), head.namespace.clone());
+    let scope = files.map(open).transpose().map_err(|errors| explain(errors, base))?;
+    for set in scope.iter().flat_map(|scope| &scope.clusters).flat_map(|on| &on.sets) {
+        base.pass_on_variables(&set.options);
+    }
+    Ok(scope)
 }
 
 /// The sets of a Stack on one cluster, with those that have left it. The error has the sets that cannot be rendered.
 pub fn of_stack(
     (scope, on): (&Scope, &ClusterSets),
-    old: Option<&Scope>,
+    old: Result<Option<&Scope>, &Problems>,
     base: &Base,
+    comparison: &mut Comparison,
 ) -> Result<Vec<(Run, Versions)>, Vec<Run>> {
     let in_stack = |run: Run, entry: &SetEntry| run.in_stack(run_name(&on.cluster, &entry.name), entry.needs.clone());
-    let mut failures = Vec::new();
-    let mut fail = |entry: &SetEntry, Problems(errors)| {
-        let mut run = in_stack(Run::new(&entry.name, None, None, Stage::Ended), entry);
-        run.outcome.refuse(errors);
-        failures.push(run);
-    };
-    let mut heads = Vec::new();
-    let mut olds = Vec::new();
-    for (entry, result) in on.sets.iter().zip(scope.render(on, |set| set.load()?.without_errors())) {
-        match result {
-            Ok(head) => heads.push((entry, head)),
-            Err(problems) => fail(entry, problems),
-        }
-    }
-    let was = old.and_then(|old| {
+    let was = old.ok().flatten().and_then(|old| {
         let same_context = old.clusters.iter().find(|was| was.cluster.context == on.cluster.context);
         Some((old, same_context.or(old.clusters.iter().find(|was| was.cluster.name == on.cluster.name))?))
     });
+    let mut olds = Vec::new();
     if let Some((old, was)) = was {
-        for (entry, result) in was.sets.iter().zip(old.render(was, |set| render_base(&set, None, base))) {
-            match result.map(Some).or_else(unless_empty) {
-                Ok(loaded) => olds.push((entry, loaded)),
-                Err(problems) => fail(entry, problems),
+        let results = old.render(was, |set| render_base(&set, None, base)?.ok_or_else(Problems::default));
+        olds.extend(was.sets.iter().zip(results.into_iter().map(Some)));
+    }
+    let upgrades = upgrades(olds.iter().filter_map(|(_, old)| old.as_ref()?.as_ref().ok()));
+    let load = |mut set: OfflineSet| {
+        set.options.upgrades = upgrades.clone();
+        set.load()?.without_errors()
+    };
+    let mut sets = Vec::new();
+    let mut failures = Vec::new();
+    for (entry, result) in on.sets.iter().zip(scope.render(on, load)) {
+        let head = match result {
+            Ok(head) => head,
+            Err(Problems(errors)) => {
+                let mut run = in_stack(Run::new(&entry.name, None, None, Stage::Ended), entry);
+                run.outcome.refuse(errors);
+                failures.push(run);
+                continue;
             }
-        }
+        };
+        let is_same = |(was, old): &(&SetEntry, Option<Result<Loaded, _>>)| {
+            old.as_ref().is_some_and(|old| old.as_ref().map_or(was.name == entry.name, |old| old.set == head.set))
+        };
+        let index = olds.iter().position(is_same);
+        let old = match index.and_then(|index| olds[index].1.take()) {
+            Some(Err(Problems(errors))) if errors.is_empty() => Ok(None),
+            Some(result) => result.map(Some),
+            None => old.map(|_| None).map_err(Problems::clone),
+        };
+        let versions = Versions::of(head.set.clone(), old, head, base);
+        let run = Run { is_selected: scope.selection.has_set(&entry.name), ..in_stack(versions.run(), entry) };
+        sets.push((run, Versions { base_index: index.unwrap_or(0), ..versions }));
     }
     if !failures.is_empty() {
         return Err(failures);
     }
-    let mut sets = Vec::new();
-    for (entry, head) in heads {
-        let index =
-            olds.iter().position(|(_, old): &(_, Option<Loaded>)| old.as_ref().is_some_and(|it| it.set == head.set));
-        let versions = Versions::new(head.set.clone(), index.and_then(|index| olds[index].1.take()), Some(head), base);
-        let run = Run { is_selected: scope.selection.has_set(&entry.name), ..in_stack(versions.run(), entry) };
-        sets.push((run, Versions { base_index: index.unwrap_or(0), ..versions }));
-    }
     // A sync finds a set that has left by the name of its Stack.
-    let is_renamed = old.is_some_and(|old| old.stack.name != scope.stack.name);
+    let is_renamed = was.is_some_and(|(old, _)| old.stack.name != scope.stack.name);
     for (base_index, (entry, old)) in olds.into_iter().enumerate().rev() {
-        let Some(old) = old else { continue };
-        let is_selected = scope.selection.has_set(&entry.name) && !is_renamed;
-        let versions = Versions { base_index, ..Versions::new(old.set.clone(), Some(old), None, base) };
-        sets.push((Run { is_selected, ..in_stack(versions.run(), entry) }, versions));
+        match old {
+            Some(Ok(old)) => {
+                let is_selected = scope.selection.has_set(&entry.name) && !is_renamed;
+                let versions = Versions { base_index, ..Versions::new(old.set.clone(), Some(old), None, base) };
+                sets.push((Run { is_selected, ..in_stack(versions.run(), entry) }, versions));
+            }
+            Some(Err(Problems(errors))) if !errors.is_empty() => {
+                let name = run_name(&on.cluster, &entry.name);
+                comparison
+                    .unknown
+                    .push(format!("what {name} has, which leaves the Stack and cannot be rendered at the base"));
+            }
+            _ => {}
+        }
     }
     Ok(sets)
 }

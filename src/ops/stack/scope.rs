@@ -109,7 +109,7 @@ impl Scope {
         }
         let clusters = selection.clusters(&stack)?;
         let other = clusters.iter().map(|it| &it.cluster).find(|cluster| cluster.environment != given);
-        if !stack.options.is_base
+        if !stack.options.side.is_base()
             && let Some((given, cluster)) = given.as_ref().zip(other)
         {
             let message = format!("-e is {given}, but the Stack gives the cluster {} another `env`", cluster.name);

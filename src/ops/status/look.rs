@@ -1,5 +1,6 @@
 //! Looks at a set, or at all those of a Stack, once or until they are ready.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -10,7 +11,7 @@ use super::row::Row;
 use super::snapshot::SetSnapshot;
 use crate::history::History;
 use crate::model::words::some_of;
-use crate::model::{Code, KindNames, Problem, Problems, SetId};
+use crate::model::{Code, KindNames, Problem, Problems};
 use crate::ops::chart_cluster::ClusterForCharts;
 use crate::ops::prepare::load;
 use crate::ops::run::{ClusterRuns, Run, Stage};
@@ -51,6 +52,28 @@ pub struct StackStatus {
     pub errors: Vec<Problem>,
 }
 
+/// For a set that is not shown.
+struct Unwatched;
+
+impl StatusObserver for Unwatched {
+    fn listener(&self, _: &SetOutcome) -> Listener {
+        Arc::new(drop)
+    }
+
+    fn rows(&self, _: &SetOutcome, _: &[Row]) {}
+}
+
+/// A set as the cluster has it, and what it should have.
+struct Found<'a> {
+    session: &'a Session,
+    context: RunContext,
+    observed: Observed,
+    expected: Expected,
+}
+
+/// With `None` if its cluster cannot be used.
+type Opened<'a> = (SetOutcome, Result<Option<Found<'a>>, Fault>);
+
 /// What every look at one set needs.
 struct Look<'a> {
     session: &'a Session,
@@ -71,7 +94,8 @@ pub async fn of_set(
 ) -> Result<SetStatus, Problems> {
     let (session, set) = connector.connect_for(&subject).await?;
     let run = Run::new(&set.name, Some(set.clone()), Some(&session), Stage::Opened(set.clone(), subject));
-    Ok(of_run(request, run, Some(&session), observer).await)
+    let opened = open(request, run, Some(&session), observer).await;
+    Ok(look(request, opened, observer).await)
 }
 
 /// All sets are looked at, or awaited, at once.
@@ -83,29 +107,58 @@ pub async fn of_stack(
 ) -> Result<StackStatus, Problems> {
     let scope = Scope::online(files, selection, connector)?;
     let (mut clusters, errors) = stack::open(&scope, connector, false).await;
-    let mut looks = Vec::new();
+    let mut opening = Vec::new();
+    // One set may quote the secret of another, so all are read before any is looked at, even if they are not selected.
     for ClusterRuns { session, runs, .. } in &mut clusters {
         let session = session.as_ref();
-        looks.extend(runs.drain(..).filter(|run| run.is_selected).map(|run| of_run(request, run, session, observer)));
+        for run in runs.drain(..).filter(|run| !run.is_removed) {
+            let is_selected = run.is_selected;
+            opening.push(async move {
+                let opened = open(request, run, session, if is_selected { observer } else { &Unwatched }).await;
+                is_selected.then_some(opened)
+            });
+        }
     }
+    let looks = join_all(opening).await.into_iter().flatten().map(|opened| look(request, opened, observer));
     Ok(StackStatus { name: scope.stack.name.clone(), sets: join_all(looks).await, errors })
 }
 
-async fn of_run(
+async fn open<'a>(
     request: StatusRequest,
     run: Run,
-    session: Option<&Session>,
+    session: Option<&'a Session>,
     observer: &dyn StatusObserver,
-) -> SetStatus {
-    let mut status = SetStatus { set: run.outcome, rows: None, is_ready: false, result: Ok(()) };
-    let (Stage::Opened(set, subject), Some(session)) = (run.stage, session) else {
-        return SetStatus { result: Problems(status.set.errors.clone()).or(()).map_err(Fault::from), ..status };
+) -> Opened<'a> {
+    let (Stage::Opened(id, subject), Some(session)) = (run.stage, session) else {
+        let errors = Problems(run.outcome.errors.clone());
+        return (run.outcome, errors.or(None).map_err(Fault::from));
     };
+    let mut context = session.context_for(id, request.settings, observer.listener(&run.outcome));
+    context.emit(Event::Began { doing: Activity::Reading, total: 0 });
+    let read = async {
+        let observed = session.observe_existing(&context.set).await?;
+        let is_revision = matches!(subject, Subject::Named(_));
+        let objects = match subject {
+            Subject::Template(source) => template_objects(&context, *source).await?,
+            Subject::Named(_) => revision_objects(&context, &observed).await?,
+        };
+        context.learn_secrets(&objects, &observed);
+        context.registry.add(&context.secrets);
+        Ok(Some(Found { session, context, observed, expected: Expected { objects, is_revision } }))
+    };
+    (run.outcome, read.await)
+}
+
+async fn look(request: StatusRequest, (set, found): Opened<'_>, observer: &dyn StatusObserver) -> SetStatus {
+    let mut status = SetStatus { set, rows: None, is_ready: false, result: Ok(()) };
     let listener = observer.listener(&status.set);
-    let seen = look(request, set, subject, session, observer, &mut status.set).await;
+    let seen = match found {
+        Ok(None) => return status,
+        Ok(Some(found)) => found.see(request, observer, &mut status.set).await,
+        Err(fault) => Err(fault),
+    };
     listener(Event::Paused);
     match seen {
-        Ok((.., Ok(()))) if session.stop.is_cancelled() => status.result = Err(Fault::Stopped),
         Ok((snapshot, rows, waited)) => {
             let unknown = snapshot.observed.unknown_members();
             status.is_ready = unknown.is_empty() && rows.iter().all(Row::is_ready);
@@ -118,33 +171,28 @@ async fn of_run(
     status
 }
 
-async fn look(
-    request: StatusRequest,
-    id: SetId,
-    subject: Subject,
-    session: &Session,
-    observer: &dyn StatusObserver,
-    set: &mut SetOutcome,
-) -> Result<Seen, Fault> {
-    let mut context = session.context_for(id, request.settings, observer.listener(set));
-    context.emit(Event::Began { doing: Activity::Reading, total: 0 });
-    let observed = session.observe_existing(&context.set).await?;
-    let is_revision = matches!(subject, Subject::Named(_));
-    let desired = match subject {
-        Subject::Template(source) => template_objects(&context, *source).await?,
-        Subject::Named(_) => revision_objects(&context, &observed).await?,
-    };
-    context.learn_secrets(&desired, &observed);
-    set.names = KindNames::among(observed.labelled.keys().chain(desired.iter().map(|it| it.id())).map(|id| &id.kind));
-    let expected = Expected { objects: desired, is_revision };
-    let snapshot = SetSnapshot::take(&session.cluster, observed, &expected).await;
-    if request.wait {
-        return Look { session, observer, context, set, expected }.wait(snapshot).await;
+impl Found<'_> {
+    async fn see(
+        self,
+        request: StatusRequest,
+        observer: &dyn StatusObserver,
+        set: &mut SetOutcome,
+    ) -> Result<Seen, Fault> {
+        let Self { session, mut context, observed, expected } = self;
+        context.learn_secrets_of_others();
+        let ids = observed.labelled.keys().chain(expected.objects.iter().map(|it| it.id()));
+        set.names = KindNames::among(ids.map(|id| &id.kind));
+        let snapshot = SetSnapshot::take(&session.cluster, observed, &expected).await;
+        let seen = if request.wait {
+            Look { session, observer, context, set, expected }.wait(snapshot).await?
+        } else {
+            let mut readiness = snapshot.readiness(&context).await;
+            readiness.diagnose().await;
+            let rows = snapshot.rows(&readiness);
+            (snapshot, rows, Ok(()))
+        };
+        if seen.2.is_ok() && session.stop.is_cancelled() { Err(Fault::Stopped) } else { Ok(seen) }
     }
-    let mut readiness = snapshot.readiness(&context).await;
-    readiness.diagnose().await;
-    let rows = snapshot.rows(&readiness);
-    Ok((snapshot, rows, Ok(())))
 }
 
 /// A template that cannot be rendered, as for want of a secret variable, still names the set.

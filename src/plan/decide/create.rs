@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::prerequisite;
 use super::subject::Subject;
 use super::verdict::{Draft, Prerequisite};
+use super::{new_namespace, prerequisite};
 use crate::kinds::{namespace, service, workload};
 use crate::model::{Action, ApiError, Change, Checked, Live, Note, Rejection, Target, json};
 use crate::plan::fields::recreate;
@@ -146,12 +146,18 @@ pub fn as_new(subject: &Subject, old: &Live) -> Result<Option<Value>, Halt> {
     Ok(answer.ok().flatten().map(Live::body))
 }
 
-/// In another namespace only the schema means anything: not its objects, its quota or its admission rules.
+/// In another namespace only the schema and some policies mean anything: not its objects, its quota or its webhooks.
 fn dry_run_elsewhere(subject: &Subject) -> Result<DryRun, Halt> {
-    let target = Target::new(&subject.target().resource, Some(namespace::DEFAULT), &subject.id().name);
-    let mut body = (*subject.body).clone();
-    json::set(&mut body, &["metadata", "namespace"], namespace::DEFAULT.into());
-    match subject.answers.one(Question::Create(target, Arc::new(body)))? {
+    // Both ask side by side.
+    let answer = subject.answers.one(new_namespace::question(subject, namespace::DEFAULT));
+    let (denial, answer) = match (new_namespace::denial(subject), answer) {
+        (Err(Halt::Ask(one)), Err(Halt::Ask(other))) => return Err(Halt::Ask([one, other].concat())),
+        (denial, answer) => (denial?, answer?),
+    };
+    if let Some(error) = denial {
+        return Ok(DryRun { checked: Checked::None, prerequisite: prerequisite::find(subject, "create", error)? });
+    }
+    match answer {
         // Ports and addresses belong to the whole cluster, so a conflict over one is real.
         Err(error) if matches!(error.status(), Some(400 | 422)) && !is_by_admission(error) => {
             Ok(DryRun { checked: Checked::Schema, prerequisite: prerequisite::find(subject, "create", error)? })

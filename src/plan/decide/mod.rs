@@ -3,6 +3,7 @@
 mod create;
 mod decider;
 mod hooks;
+mod new_namespace;
 mod object;
 mod prerequisite;
 mod proposal;

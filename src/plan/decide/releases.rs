@@ -1,11 +1,9 @@
 //! Tells the life cycle of each release what the plan does to it. That says which hooks run.
 
-use json_patch::PatchOperation;
-
 use super::state::DecisionState;
 use super::verdict::{Draft, ReleaseRuns, Verdict};
 use crate::kinds::cascade::cascades_on_delete;
-use crate::model::{Hook, HookEvent, Note, ObjectId, PART_OF};
+use crate::model::{Hook, HookEvent, Note, ObjectId};
 use crate::plan::desired::{Desired, DesiredRelease, Hold};
 use crate::plan::inputs::release_label;
 use crate::plan::release::life_cycle::{self, Aim, Changes, shows_install};
@@ -143,11 +141,6 @@ impl Release<'_> {
 
 /// Whether all that a step does is to swap another tool's labels and annotations for ours.
 fn only_changes_owner(draft: &Draft) -> bool {
-    let mut edits = draft.step.change.delta.iter().flat_map(|delta| &delta.patch.0);
-    let is_of_marks = |edit: &PatchOperation| {
-        let is_our_label = edit.path().last().is_some_and(|key| key.decoded() == PART_OF);
-        edit.path().as_str().starts_with("/metadata/") && (is_our_label || !matches!(edit, PatchOperation::Replace(_)))
-    };
     let is_shared = draft.step.change.notes.iter().any(|note| matches!(note, Note::SharedWith(_)));
-    is_shared && draft.step.change.only_changes_metadata() || draft.adopted_from().is_some() && edits.all(is_of_marks)
+    is_shared && draft.step.change.only_changes_metadata() || draft.step.change.only_changes_owner()
 }

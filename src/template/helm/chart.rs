@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 use serde_json::{Value, json};
 
 use super::contents;
+use super::public_words::PublicWords;
 use crate::model::limits::Budget;
 use crate::model::{ChartVersion, Code, Problem, ReleaseId, SetId, digest, json};
 use crate::template::field::Field;
@@ -26,6 +27,8 @@ pub struct Chart {
     pub decoy_values: Option<String>,
     /// Its values may hold what sops has decrypted, which must not reach a disk.
     pub may_hold_plaintext: bool,
+    /// The JSON pointers of the values that may be placeholders, which need not fit its schema.
+    pub placeholders: Vec<String>,
     pub crds: Crds,
     /// What stands in for the cluster when there is none.
     pub(super) api_versions: Vec<String>,
@@ -86,10 +89,25 @@ impl Chart {
             values: json::encode(values),
             may_hold_plaintext: false,
             decoy_values: None,
+            placeholders: Vec::new(),
             crds: field.get("crds").map_or(Some(Crds::Manage), |crds| crds.one_of(&modes))?,
             api_versions: field.items_at("apiVersions").iter().filter_map(Field::text).map(String::from).collect(),
             kube_version: text("kubeVersion"),
         })
+    }
+
+    /// For the branch of a preview. Helm is then given a copy, which has no `.git`.
+    pub fn check_reach(&self, allowed: &AllowedPaths) -> Result<(), Problem> {
+        let ChartSource::Local(path) = &self.source else { return Ok(()) };
+        contents::read_within(path, Some(allowed.clone())).map(drop)
+    }
+
+    /// The words of the chart at `path`, of its release, and of its values that are not secret.
+    pub fn public_words(&self, path: &Path) -> PublicWords {
+        let files = contents::read(path).map(|contents| contents.files).unwrap_or_default();
+        let values_files = self.values_files.iter().filter_map(|it| files::read(it, &Budget::default()).ok());
+        let own = [self.decoy_values.as_ref().unwrap_or(&self.values), &self.release.name, &self.release.namespace];
+        PublicWords::of(files.into_values().chain(values_files).chain(own.map(|text| text.clone().into())))
     }
 
     /// Whether the chart at `path` or its values name the capabilities or `kubeVersion`, or print all that they see.

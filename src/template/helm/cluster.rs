@@ -31,8 +31,8 @@ pub trait ChartCluster: Sync {
     /// Equal for clusters that look the same to `.Capabilities`.
     fn capabilities(&self) -> Result<u64, Problem>;
 
-    /// Those of other sets and of plain manifests that the charts have looked up so far.
-    fn looked_up_secrets(&self) -> Secrets;
+    /// Those that the charts have looked up or listed so far.
+    fn looked_up_secrets(&self) -> LookedUpSecrets;
 
     /// The text without the value of any Secret that a chart has looked up.
     fn scrub(&self, text: &str) -> String;
@@ -45,6 +45,13 @@ pub trait ChartCluster: Sync {
 
     /// What `--regenerate` asks for.
     fn regenerated(&self) -> &[Filter];
+}
+
+#[derive(Clone, Default)]
+pub struct LookedUpSecrets {
+    /// In the objects that they have rendered themselves.
+    pub own: Secrets,
+    pub of_others: Secrets,
 }
 
 /// How one run of Helm sees the cluster.

@@ -10,7 +10,7 @@ use glob::{MatchOptions, Pattern};
 
 use crate::model::limits;
 use crate::model::{Code, Problem};
-use crate::template::files::TEMPLATE_FILE;
+use crate::template::files::{AllowedPaths, TEMPLATE_FILE};
 use crate::template::read::decode;
 
 /// What a chart consists of, besides the files that its templates read.
@@ -24,12 +24,18 @@ pub struct Contents {
     strays: BTreeSet<String>,
     rules: String,
     bytes_left: u64,
+    /// Where its symbolic links may lead, if not anywhere.
+    allowed: Option<AllowedPaths>,
 }
 
 pub fn read(chart: &Path) -> Result<Contents, Problem> {
+    read_within(chart, None)
+}
+
+pub fn read_within(chart: &Path, allowed: Option<AllowedPaths>) -> Result<Contents, Problem> {
     let rules = decode(fs::read(chart.join(".helmignore")).unwrap_or_default()).text;
     let bytes_left = limits::INPUT_BYTES as u64;
-    let mut contents = Contents { files: BTreeMap::new(), strays: BTreeSet::new(), rules, bytes_left };
+    let mut contents = Contents { files: BTreeMap::new(), strays: BTreeSet::new(), rules, bytes_left, allowed };
     let result = if chart.is_dir() {
         contents.folder(chart, "")
     } else {
@@ -99,6 +105,12 @@ impl Contents {
             }
             if is_shared && !PARTS.contains(&&*name) || name.starts_with('.') {
                 self.strays.insert(inner.clone());
+            }
+            if let Some(allowed) = &self.allowed
+                && entry.file_type()?.is_symlink()
+                && path.exists()
+            {
+                allowed.check(&path).map_err(|problem| io::Error::other(problem.message))?;
             }
             if path.is_dir() {
                 self.folder(&path, &format!("{inner}/"))?;

@@ -25,14 +25,14 @@ pub enum Purpose {
     Values,
 }
 
-/// `None` if the chart will do as it is. `values_make_up` says that the user's values hold templates that do.
-pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Option<Files> {
+/// `values_make_up` says that the user's values hold templates that do.
+pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Files {
     if purpose == Purpose::Values {
         files.retain(|path, _| !is_template(path) && !path.ends_with("values.schema.json"));
         let object =
             "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {{ toJson .Values | b64enc | quote }} }";
         files.insert("templates/values.yaml".into(), object.into());
-        return Some(files);
+        return files;
     }
     let mut covers_tpl = values_make_up;
     let mut leaves_to_chance = false;
@@ -50,7 +50,7 @@ pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Option
     }
     let is_online = purpose == Purpose::Plan;
     if !is_online && !leaves_to_chance && !covers_tpl {
-        return None;
+        return files;
     }
     for (_, bytes) in files.iter_mut().filter(|(path, _)| is_template(path)) {
         let text = String::from_utf8_lossy(bytes);
@@ -76,7 +76,7 @@ pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Option
         files.insert("templates/_NOTES.txt".into(), notes);
         files.insert(NOTES.into(), text.into());
     }
-    Some(files)
+    files
 }
 
 /// For a text that is no template as a whole, such as values: any of its lines may go through `tpl`, as YAML quotes it.

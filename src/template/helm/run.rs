@@ -18,8 +18,8 @@ use super::conversation::Conversation;
 use super::made_up::Version;
 use super::output::{self, OutputFolder, without_prose};
 use super::package::{self, Purpose};
-use super::{SharedCharts, contents};
-use crate::model::{Code, GroupKind, HelmMarks, ObjectId, Problem, Resource, Secrets, digest, json};
+use super::{SharedCharts, contents, schema};
+use crate::model::{Code, GroupKind, HelmMarks, ObjectId, Problem, ReleaseId, Resource, Secrets, digest, json};
 use crate::plan::Occasion;
 use crate::template::program::{self, Failure};
 
@@ -33,7 +33,23 @@ pub struct Helm<'a> {
     pub secrets: &'a Secrets,
     /// What a chart makes up gets a placeholder.
     pub is_preview: bool,
+    pub upgrades: &'a Upgrades,
     pub shared: &'a SharedCharts,
+}
+
+/// The releases that count as installed where there is no cluster to ask.
+#[derive(Clone, Default)]
+pub enum Upgrades {
+    #[default]
+    None,
+    All,
+    Of(Arc<BTreeSet<ReleaseId>>),
+}
+
+impl Upgrades {
+    pub fn has(&self, release: &ReleaseId) -> bool {
+        matches!(self, Self::All) || matches!(self, Self::Of(releases) if releases.contains(release))
+    }
 }
 
 /// What a rendering depends on, besides the chart, its values and the cluster.
@@ -53,7 +69,7 @@ pub struct Conditions {
 pub struct Invocation<'a> {
     helm: &'a Helm<'a>,
     chart: &'a Chart,
-    path: PathBuf,
+    pub(super) path: PathBuf,
     pub looked_up: Arc<Mutex<BTreeSet<GroupKind>>>,
 }
 
@@ -104,13 +120,15 @@ impl Helm<'_> {
         let values_make_up = package::may_make_up(&String::from_utf8_lossy(&chart.all_values()));
         let copy = || {
             let files = contents::read(&original).map_err(Failure::Other)?.files;
-            let Some(files) = package::adapt(files, purpose, values_make_up) else { return Ok(None) };
+            if purpose == Purpose::Preview {
+                schema::refuse_other_files(&files).map_err(Failure::Other)?;
+            }
+            let files = package::adapt(files, purpose, values_make_up);
             let path = self.new_folder()?.join("chart.tgz");
             package::write(&files, &path).map_err(unusable)?;
-            Ok(Some(path))
+            Ok(path)
         };
-        let copy = self.shared.copies.get_or_make((chart.source.clone(), purpose, values_make_up), copy)?;
-        Ok(copy.unwrap_or(original))
+        self.shared.copies.get_or_make((chart.source.clone(), purpose, values_make_up), copy)
     }
 
     /// It lasts as long as the charts are shared.
@@ -122,12 +140,37 @@ impl Helm<'_> {
 }
 
 impl Invocation<'_> {
+    /// Neither a look-alike nor a placeholder has to fit the chart's schema.
     pub fn run(&self, conditions: &Conditions, values: &str, script: Script) -> Result<Version, Failure> {
+        let is_decoy = values != self.chart.values;
+        match self.run_with(conditions, values, script.clone(), None) {
+            Err(Failure::Exited(stderr))
+                if schema::complaints(&stderr)
+                    .is_some_and(|all| is_decoy || schema::are_all_about(all, &self.chart.placeholders)) =>
+            {
+                match self.run_with(conditions, values, script, Some("--skip-schema-validation")) {
+                    // Helm has that from 3.16.
+                    Err(Failure::Exited(other)) if other.contains("unknown flag") => Err(Failure::Exited(stderr)),
+                    result => result,
+                }
+            }
+            result => result,
+        }
+    }
+
+    fn run_with(
+        &self,
+        conditions: &Conditions,
+        values: &str,
+        script: Script,
+        more: Option<&str>,
+    ) -> Result<Version, Failure> {
+        let more = more.map(OsString::from);
         let Helm { shared, secrets, .. } = self.helm;
         // See `may_drop_last_line`.
         let input = format!("{values}\n");
         let Some(cluster) = self.helm.cluster else {
-            let arguments = self.arguments(conditions, offline_flags(self.chart, &conditions.added));
+            let arguments = self.arguments(conditions, offline_flags(self.chart, &conditions.added).chain(more));
             let output = shared.with_permit(|| program::run("helm", &arguments, &input, secrets))?;
             return Ok(Version { output: without_prose(output), ..Version::default() });
         };
@@ -157,7 +200,7 @@ impl Invocation<'_> {
         flags.extend(folder.iter().map(|folder| flag("output-dir", folder.path())));
         // Without it Helm 3 makes up the capabilities. Helm 4 refuses it.
         flags.extend((major_version == 3).then(|| "--validate".into()));
-        let arguments = self.arguments(conditions, flags.into_iter());
+        let arguments = self.arguments(conditions, flags.into_iter().chain(more));
         let log = shared.with_permit(|| program::run_with("helm", &arguments, &environment, &input, secrets))?;
         let output = match folder {
             Some(folder) => folder.collect(&log).map_err(unusable)?,

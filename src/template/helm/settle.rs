@@ -4,6 +4,7 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::chart::Crds;
@@ -26,6 +27,8 @@ pub struct Outcome {
     pub rendering: Rendering,
     pub occasion: Occasion,
     pub past: Past,
+    /// Where the chart is on this machine.
+    pub path: PathBuf,
 }
 
 /// What the run brings, and no chart of the set renders.
@@ -42,8 +45,14 @@ pub fn render_all(helm: &Helm, requests: &[Request], plain: Plain) -> Vec<Result
     let mut set = Charts { helm, states, plain };
     set.settle();
     for (index, release) in requests.iter().map(|request| &request.chart.release).enumerate() {
-        if helm.cluster.is_some() && requests[..index].iter().all(|earlier| earlier.chart.release != *release) {
+        if requests[..index].iter().any(|earlier| earlier.chart.release == *release) {
+            continue;
+        }
+        if helm.cluster.is_some() {
             set.check_past(release);
+        } else if set.of_release(release).any(|state| state.rendered().is_none()) {
+            // A chart may refuse to upgrade unless it can look up its passwords.
+            set.assume(release, false);
         }
     }
     set.settle();
@@ -223,7 +232,8 @@ impl<'a> Charts<'a, '_> {
 impl<'a> ChartState<'a> {
     fn new(helm: &'a Helm<'a>, request: &'a Request<'a>) -> Self {
         let release = &request.chart.release;
-        let mut past = helm.cluster.map(|cluster| cluster.past(release, &request.inputs)).unwrap_or_default();
+        let assumed = Past::Unrecorded { exists: helm.upgrades.has(release), helm_revision: None, names: Vec::new() };
+        let mut past = helm.cluster.map_or(assumed, |cluster| cluster.past(release, &request.inputs));
         let mut helm_record = None;
         if let Past::Unrecorded { exists, helm_revision, names } = &mut past
             && let Some(record) = helm.cluster.and_then(|cluster| cluster.helm_record(release))
@@ -310,11 +320,12 @@ impl<'a> ChartState<'a> {
 
     fn into_outcome(mut self) -> Result<Outcome, Problem> {
         let conditions = self.conditions.unwrap_or_default();
+        let path = self.invocation.as_ref().map(|it| it.path.clone()).unwrap_or_default();
         let result =
             self.invocation.and_then(|_| self.renderings.remove(&conditions).unwrap_or(Err(Failure::NotInstalled)));
         let doing = format!("render the chart {}", self.request.chart.name);
         let Rendered { rendering, .. } = result.map_err(|failure| failure.explain("helm", &doing))?;
-        Ok(Outcome { rendering, occasion: conditions.occasion, past: self.past })
+        Ok(Outcome { rendering, occasion: conditions.occasion, past: self.past, path })
     }
 }
 

@@ -23,7 +23,7 @@ pub struct SharedCharts {
     pub(super) folder: OnceLock<Result<OutputFolder, Failure>>,
     pub(super) downloads: Memo<ChartSource, Result<PathBuf, Failure>>,
     /// Also by whether the user's values make something up. `None` for a chart that needs no copy.
-    pub(super) copies: Memo<(ChartSource, Purpose, bool), Result<Option<PathBuf>, Failure>>,
+    pub(super) copies: Memo<(ChartSource, Purpose, bool), Result<PathBuf, Failure>>,
     /// With their decoys, by a digest of all that goes into them. `None` for one that cannot be shared.
     pub(super) renderings: Option<Memo<String, Option<WithDecoy>>>,
 }

@@ -10,6 +10,7 @@ use crate::model::secret_texts::Search;
 use crate::model::{Code, Location, Problem, Secrets};
 use crate::template::files::{self, Found, Kustomization};
 use crate::template::header::{self, Header};
+use crate::template::kustomize_inputs;
 use crate::template::read::{self, Node, Parsed, Quoting};
 use crate::template::reading::Reading;
 use crate::template::{kustomize, parallel};
@@ -39,7 +40,8 @@ impl Request {
 impl Loader<'_> {
     /// Adds a folder of plain manifests.
     pub fn folder(&mut self, path: &Path) {
-        let Some(mut found) = self.errors.or_report(files::find(path, None)) else { return };
+        let allowed = self.reading.side.is_branch().then_some(self.allowed);
+        let Some(mut found) = self.errors.or_report(files::find(path, allowed)) else { return };
         if found.is_empty() {
             found.push(Found::Nothing(files::empty_folder(path)));
         }
@@ -128,7 +130,7 @@ fn parse(found: &Found, uses: usize, reading: &Reading, secrets: &Secrets) -> Re
             parsed
         }
         Found::Kustomization(kustomization) => {
-            reading.inputs.add(&kustomization.folder);
+            kustomize_inputs::admit_all(kustomization, reading)?;
             build(kustomization, budget, secrets)?
         }
         Found::Nothing(warning) => {

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -15,8 +16,8 @@ use crate::template::expr::Item;
 use crate::template::field::{Errors, Field};
 use crate::template::helm::{self, Chart, Crds, Edit, Helm, Outcome, Plain, Rendering, Request};
 use crate::template::masked::{Masked, Object};
-use crate::template::parallel;
 use crate::template::read::{self, Quoting};
+use crate::template::{parallel, placeholder};
 
 const KEEP: [&str; 3] = ["metadata", "annotations", "kubeplan.dev/keep"];
 
@@ -41,10 +42,16 @@ impl Loader<'_> {
         }
         let Values { files, inline, masked: secret_values } = self.values(field, masked, item);
         let mut chart = Chart::read(field, self.set, self.allowed, files, &inline)?;
+        if self.reading.side.is_branch() {
+            field.or_report(chart.check_reach(self.allowed))?;
+        }
         if self.errors.count() > before {
             return None;
         }
         if let Some(masked) = &secret_values {
+            if self.gathered.has_placeholders {
+                chart.placeholders = placeholder::pointers(&inline, &masked.value);
+            }
             self.scope.remember_line_by_line();
             chart.may_hold_plaintext = self.reading.sops.has_decrypted();
             // With no diff to mask, it only has to tell a name from a secret that equals it.
@@ -75,7 +82,19 @@ impl Loader<'_> {
         // The template may lack them: they are being rotated, or their set cannot be decrypted.
         let looked_up = self.cluster.map(|cluster| cluster.looked_up_secrets()).unwrap_or_default();
         let made_up = outcomes.iter().flatten().flat_map(|it| &it.rendering.kept.secrets).map(String::as_str);
-        for text in looked_up.values().chain(made_up).filter(|text| !is_plain_word(text)) {
+        for text in looked_up.of_others.values().chain(made_up).filter(|text| !is_plain_word(text)) {
+            self.scope.add_secret(text);
+        }
+        // What a chart has put into its own Secret from public values must not become a secret in the second sync.
+        let is_new = |text: &&str| !is_plain_word(text) && !self.scope.secrets().holds_variable(text, Search::Certain);
+        let mut own = Vec::from_iter(looked_up.own.values().filter(is_new));
+        for (included, outcome) in included.iter().zip(&outcomes) {
+            if let (Ok(outcome), false) = (outcome, own.is_empty()) {
+                let words = included.chart.public_words(&outcome.path);
+                own.retain(|text| !words.others_in(text).is_empty());
+            }
+        }
+        for text in own {
             self.scope.add_secret(text);
         }
         let mut edits = Vec::new();
@@ -84,7 +103,7 @@ impl Loader<'_> {
             let Some(release) = releases.iter_mut().find(|release| release.id == included.chart.release) else {
                 continue;
             };
-            let objects = outcome.and_then(|Outcome { mut rendering, occasion, past }| {
+            let objects = outcome.and_then(|Outcome { mut rendering, occasion, past, path }| {
                 let kept = std::mem::take(&mut rendering.kept);
                 let notes = self.cluster.map(|cluster| cluster.scrub(&rendering.notes)).unwrap_or_default();
                 release.is_install = occasion.is_install;
@@ -97,7 +116,7 @@ impl Loader<'_> {
                 release.notes += &notes;
                 edits.extend(kept.edits.into_iter().map(|edit| (release.id.clone(), edit)));
                 let before = self.errors.count();
-                let objects = self.chart_objects(included, rendering)?;
+                let objects = self.chart_objects(included, rendering, &path)?;
                 if objects.is_empty() && self.errors.count() == before && included.chart.crds != Crds::Skip {
                     release.has_empty_chart = true;
                     self.warnings.extend((!past.had_empty_chart()).then(|| empty_chart(included)));
@@ -120,13 +139,19 @@ impl Loader<'_> {
         releases: &mut [HelmRelease],
         pending: &[PendingPatches],
     ) -> Vec<Result<Outcome, Problem>> {
-        let Gathered { objects, shared, hides_random, .. } = &*self.gathered;
+        let Gathered { objects, shared, hides_random, upgrades, .. } = &*self.gathered;
         let others = Vec::from_iter(objects.iter().map(|object| &object.manifest));
         let ids = Vec::from_iter(included.iter().map(|it| it.chart.release.clone()));
         let former = self.cluster.map(|cluster| cluster.sets_with_any(&ids)).unwrap_or_default();
         let marks = HelmMarks::new(former.iter().chain([self.set]).map(SetId::label).collect(), ids, &others).into();
-        let helm =
-            Helm { cluster: self.cluster, marks, secrets: &self.scope.secrets(), is_preview: *hides_random, shared };
+        let helm = Helm {
+            cluster: self.cluster,
+            marks,
+            secrets: &self.scope.secrets(),
+            is_preview: *hides_random,
+            upgrades,
+            shared,
+        };
         if self.gathered.shows_values {
             for (it, values) in included.iter().zip(parallel::map(included, |it| helm.values(&it.chart))) {
                 let values = self.errors.or_report(values.map_err(|problem| problem.at(it.location.clone())));
@@ -162,7 +187,12 @@ impl Loader<'_> {
         helm::render_all(&helm, &requests, Plain { kinds, objects: LazyCell::new(Box::new(needed)) })
     }
 
-    fn chart_objects(&mut self, included: &IncludedChart, rendering: Rendering) -> Result<Vec<Object>, Problem> {
+    fn chart_objects(
+        &mut self,
+        included: &IncludedChart,
+        rendering: Rendering,
+        path: &Path,
+    ) -> Result<Vec<Object>, Problem> {
         let chart = &included.chart;
         let Rendering { output: first, second_render: second, decoy, .. } = rendering;
         self.budget().bytes.spend(first.len())?;
@@ -182,6 +212,13 @@ impl Loader<'_> {
         objects.retain(|object| chart.crds != Crds::Skip || !is_crd(object));
         let secrets = self.scope.secrets();
         let mut search = OutputSearch::new(&secrets, search, included.secret_values.as_ref());
+        if chart.decoy_values.is_some() && decoy.is_none() {
+            search.public_words = Some(chart.public_words(path));
+            let message =
+                format!("the chart {} rejects look-alikes of its secrets, so they cannot be traced", chart.name);
+            let hint = "every word that is neither in the chart nor in its public values is masked";
+            self.warnings.push(Problem::new(Code::Unchecked, message).at(included.location.clone()).hint(hint));
+        }
         let differing = if is_stable { None } else { second };
         let others = [differing, decoy]
             .map(|output| Some(helm::counterparts(objects.iter().map(|it| &it.manifest), helm::manifests(output?))));

@@ -11,6 +11,7 @@ use crate::model::{Code, FieldPath, Hook, Location, Manifest, Problem, ReleaseId
 use crate::template::expr::{Item, Scope, Substituted, substitute};
 use crate::template::field::Errors;
 use crate::template::files::AllowedPaths;
+use crate::template::helm::Upgrades;
 use crate::template::helm::{Chart, ChartCluster, SharedCharts};
 use crate::template::masked::{Marked, Masked, Object};
 use crate::template::needs::Needs;
@@ -45,6 +46,8 @@ pub struct Gathered {
     pub modules: usize,
     /// What charts make up gets placeholders.
     pub hides_random: bool,
+    pub has_placeholders: bool,
+    pub upgrades: Upgrades,
     /// Charts give their values, and no objects.
     pub shows_values: bool,
     /// Those that charts see although no object of the set defines them.

@@ -11,3 +11,4 @@ mod search;
 mod values;
 
 pub use loader::{Expressions, Gathered, Loader, Module};
+pub use search::mask_texts;

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::model::secret_texts::{Search, SecretTexts, is_plain_word};
 use crate::model::{Secrets, json};
-use crate::template::helm::other_alphanumeric;
-use crate::template::masked::Masked;
+use crate::template::helm::{PublicWords, other_alphanumeric};
+use crate::template::masked::{Masked, Object};
 
 /// The same part of an object in the other renderings of its chart: `None` if there is no such rendering, and null if
 /// that lacks the part.
@@ -29,6 +29,8 @@ pub struct OutputSearch<'a> {
     keys: BTreeMap<String, String>,
     /// What the program made of secrets, which messages may quote.
     pub derived: Vec<String>,
+    /// If there should have been a decoy. Any other word may then be a part of a secret.
+    pub public_words: Option<PublicWords>,
 }
 
 impl<'a> OutputSearch<'a> {
@@ -38,7 +40,7 @@ impl<'a> OutputSearch<'a> {
         for key in input.iter().flat_map(|masked| masked.keys.keys()).filter(|key| names_a_field(key, secrets)) {
             kept_keys.add(key);
         }
-        Self { secrets, search, kept_keys, keys: BTreeMap::new(), derived: Vec::new() }
+        Self { secrets, search, kept_keys, keys: BTreeMap::new(), derived: Vec::new(), public_words: None }
     }
 
     pub fn object(&mut self, body: &Value, others: OtherRenders) -> Option<Masked> {
@@ -46,13 +48,15 @@ impl<'a> OutputSearch<'a> {
             return None;
         }
         let mut value = self.redact(body, others);
-        if others.decoy.is_some_and(Value::is_null) {
+        if others.decoy.is_some_and(Value::is_null) || self.public_words.is_some() {
             // The plan must still say which object this is.
+            let public_words = self.public_words.take();
             for keys in [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]] {
                 if json::at(body, keys).is_string() {
                     json::set(&mut value, keys, self.redact(json::at(body, keys), OtherRenders::default()));
                 }
             }
+            self.public_words = public_words;
         }
         let masked = Masked { value, keys: std::mem::take(&mut self.keys) };
         masked.covers(body, &masked.value).then_some(masked)
@@ -67,7 +71,10 @@ impl<'a> OutputSearch<'a> {
                 Some(None) if !real.is_boolean() => {
                     self.mask(&text, stable_lines(&text, second_render.as_deref()), self.search)
                 }
-                _ => self.mask(&text, Vec::new(), self.search),
+                _ if real.is_boolean() => self.mask(&text, Vec::new(), self.search),
+                _ => {
+                    self.mask(&text, self.public_words.iter().flat_map(|it| it.others_in(&text)).collect(), self.search)
+                }
             };
             return shown.map_or(real.clone(), Value::from);
         }
@@ -130,6 +137,18 @@ impl<'a> OutputSearch<'a> {
         parts.extend(self.secrets.find_variables(text, search));
         parts.extend(self.kept_keys.find(text, Search::Certain));
         (!parts.is_empty()).then(|| Secrets::mask_lines(text, parts))
+    }
+}
+
+/// Masks the texts of `secrets` too, wherever an object has them.
+pub fn mask_texts(objects: &mut [Object], secrets: &Secrets) {
+    for object in objects {
+        let shown = object.masked.as_ref().map_or(&object.manifest.body, |masked| &masked.value);
+        if let Some(more) = OutputSearch::new(secrets, Search::Certain, None).object(shown, OtherRenders::default()) {
+            let masked = object.redacted();
+            masked.value = more.value;
+            masked.keys.extend(more.keys);
+        }
     }
 }
 

@@ -4,8 +4,7 @@ mod clusters;
 mod sets;
 
 use std::cell::RefCell;
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 pub use clusters::{ClusterEntry, Stage, parse_soak};
@@ -64,7 +63,7 @@ impl Stack {
         let mut clusters = clusters::read(spec);
         let stages = clusters::read_stages(spec, &mut clusters);
         let folder = header_file.as_ref().and_then(|path| path.parent());
-        let allowed = AllowedPaths::new(folder.unwrap_or(Path::new(".")), &options.allowed_dirs)?;
+        let allowed = reading.allowed_paths(folder, &options.allowed_dirs)?;
         problems(&errors).or(Self {
             name: name.unwrap_or_default(),
             charts: Arc::new(SharedCharts::new(clusters.len() > 1)),
@@ -78,6 +77,11 @@ impl Stack {
             allowed,
             reading,
         })
+    }
+
+    /// What each set needs, by their names.
+    pub fn needs(&self) -> impl Iterator<Item = (&str, &BTreeSet<String>)> {
+        self.sets.iter().map(|set| (&*set.name, &set.needs))
     }
 
     pub fn set_names(&self) -> impl Iterator<Item = &str> {

@@ -18,7 +18,7 @@ use crate::template::root_files::Options;
 /// Its node still holds its expressions.
 pub struct WrittenSet {
     pub name: String,
-    needs: BTreeSet<String>,
+    pub needs: BTreeSet<String>,
     node: Node,
 }
 

@@ -2,7 +2,7 @@
 
 mod variable;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,13 +11,15 @@ use serde_json::{Map, Value};
 use variable::{Variable, assign_path};
 
 use crate::model::limits::Budget;
+use crate::model::secret_texts::Search;
 use crate::model::words::did_you_mean;
-use crate::model::{Code, Location, Problem, SourceFile};
+use crate::model::{Code, Location, Problem, Scalar, SourceFile};
 use crate::template::field::{Errors, Field};
 use crate::template::masked::Marked;
 use crate::template::placeholder;
 use crate::template::read::{Node, Parsed, Quoting, Syntax};
 use crate::template::reading::Reading;
+use crate::template::side::Side;
 use crate::template::value_type::Type;
 
 /// Each value that is given replaces the one before, or is merged over it, so the weakest source goes first.
@@ -25,6 +27,8 @@ use crate::template::value_type::Type;
 pub struct Variables {
     pub by_name: BTreeMap<String, Variable>,
     pub warnings: Vec<Problem>,
+    /// The keys of `fromEnv` that the branch of a preview does not get.
+    pub withheld: BTreeSet<String>,
     /// Only in a Stack.
     pub undeclared: Option<UndeclaredVars>,
 }
@@ -84,8 +88,15 @@ impl Variables {
 
     /// Takes the values from outside the template: `fromEnv`, then files, then flags.
     pub fn gather(&mut self, var_files: &[PathBuf], flags: &[(String, String)], reading: &Reading, errors: &Errors) {
+        for (name, variable) in &mut self.by_name {
+            variable.secret |= reading.side.keeps_secret(name, variable.from_env.as_deref());
+        }
         let keys = self.by_name.iter().filter_map(|(name, it)| Some((name.clone(), it.from_env.clone()?)));
         for (name, key) in Vec::from_iter(keys) {
+            if !reading.side.may_read_environment(&key) {
+                self.withheld.insert(key);
+                continue;
+            }
             // CI systems turn a secret that is not set into an empty one, which must not become the password.
             if let Some(text) = std::env::var(&key).ok().filter(|text| !text.is_empty()) {
                 errors.or_report(self.assign(&name, &Marked::public(text.into()), &format!("${key}"), &reading.budget));
@@ -101,7 +112,7 @@ impl Variables {
             }
         }
         // The flags are meant for a later version of the template, whose variables may be others.
-        let is_relevant = |problem: &Problem| !reading.is_base || problem.code != Code::InvalidVariable;
+        let is_relevant = |problem: &Problem| !reading.side.is_base() || problem.code != Code::InvalidVariable;
         errors.extend(given.take().into_iter().filter(is_relevant));
     }
 
@@ -168,11 +179,29 @@ impl Variables {
         Ok(())
     }
 
-    /// Gives a placeholder to each secret variable that has no value. Returns their names.
+    /// A value that holds a secret of the base is secret, whichever variable of the branch it comes in.
+    pub fn keep_secrets_of_base(&mut self, side: &Side) {
+        let secrets = side.secrets();
+        for variable in self.by_name.values_mut() {
+            let mut scalars =
+                variable.value.iter().filter(|it| it.is_public()).flat_map(|it| Scalar::all_in(&it.value));
+            variable.secret |= scalars.any(|scalar| secrets.holds_variable(&scalar.text, Search::Certain));
+        }
+    }
+
+    pub fn secret_sources(&self) -> BTreeMap<String, String> {
+        self.by_name
+            .iter()
+            .filter_map(|(name, variable)| Some((name.clone(), variable.secret_source.clone()?)))
+            .collect()
+    }
+
+    /// Gives a placeholder to each secret variable that has no value, and to each whose own is withheld. Returns their names.
     pub fn fill_in_secrets(&mut self) -> Vec<String> {
         let mut names = Vec::new();
         for (name, variable) in &mut self.by_name {
-            if variable.secret && variable.value.is_none() && variable.derived.is_none() {
+            let is_withheld = variable.from_env.as_ref().is_some_and(|key| self.withheld.contains(key));
+            if (variable.secret || is_withheld) && variable.value.is_none() && variable.derived.is_none() {
                 let value = placeholder::of(variable.kind.unwrap_or(Type::String), name);
                 variable.value = Some(Marked::public(value));
                 names.push(name.clone());

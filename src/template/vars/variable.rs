@@ -28,6 +28,8 @@ pub struct Variable {
     description: Option<String>,
     pub(super) from_env: Option<String>,
     pub declared: Location,
+    /// If it is declared secret, where it is to get its value.
+    pub(super) secret_source: Option<String>,
 }
 
 impl Variable {
@@ -61,9 +63,14 @@ impl Variable {
                 source.refuse(message, "remove one of them");
             }
         }
+        let secret = declaration.get("secret").is_some_and(|flag| flag.flag() != Some(false));
+        let source = |key: &str| Some(format!("`{key}: {}`", declaration.node.text_at(key)?));
+        let sources = Vec::from_iter(["fromEnv", "fromFile"].into_iter().filter_map(source));
+        let source = if sources.is_empty() { "no source of its own".into() } else { sources.join(" and ") };
         Self {
             value: None,
-            secret: declaration.get("secret").is_some_and(|flag| flag.flag() != Some(false)),
+            secret,
+            secret_source: secret.then_some(source),
             derived,
             failure: None,
             kind,

@@ -1,0 +1,122 @@
+//! What a template may see. In a preview the branch is not trusted: it reads only the repository, and has of the
+//! environment only what the base has. Whatever reads a file or a variable for a template asks here.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::base_tree::BaseTree;
+use super::read::Node;
+use crate::model::{Code, Problem, Secrets};
+
+#[derive(Clone, Default)]
+pub enum Side {
+    /// It is no preview.
+    #[default]
+    Only,
+    Base(Arc<BaseTree>),
+    Branch(Arc<Branch>),
+}
+
+pub struct Branch {
+    /// The working tree, and those of `--allowed-dir`.
+    pub(super) folders: Vec<PathBuf>,
+    /// The `--var-file`s that lie elsewhere.
+    pub(super) var_files: Vec<PathBuf>,
+    pub(super) of_base: Mutex<Inherited>,
+}
+
+/// What the templates of the base read, and keep secret.
+#[derive(Default)]
+pub struct Inherited {
+    environment: BTreeSet<String>,
+    secret_environment: BTreeSet<String>,
+    secret_variables: BTreeSet<String>,
+    secrets: Secrets,
+}
+
+impl Side {
+    pub fn is_base(&self) -> bool {
+        matches!(self, Self::Base(_))
+    }
+
+    pub fn is_branch(&self) -> bool {
+        matches!(self, Self::Branch(_))
+    }
+
+    /// Comes before a file or a folder is read. What is in a folder may still be a link to elsewhere.
+    pub(super) fn admit(&self, path: &Path) -> Result<(), Problem> {
+        match self {
+            Self::Only => {}
+            Self::Base(tree) => tree.provide(path),
+            Self::Branch(branch) => {
+                // Even that a file is missing there, or what its neighbours are called, is none of its business.
+                let absolute = std::path::absolute(path).unwrap_or_default();
+                let target = absolute.ancestors().find_map(|it| it.canonicalize().ok()).unwrap_or_default();
+                check_within(&branch.folders, path, &target)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn admit_var_file(&self, path: &Path) -> Result<(), Problem> {
+        match self {
+            Self::Branch(branch) if branch.var_files.iter().any(|given| given == path) => Ok(()),
+            _ => self.admit(path),
+        }
+    }
+
+    pub(super) fn may_read_environment(&self, key: &str) -> bool {
+        let Self::Branch(branch) = self else { return true };
+        branch.of_base.lock().environment.contains(key)
+    }
+
+    /// Whether the base keeps secret a variable of this name, or one from this variable of the environment.
+    pub(super) fn keeps_secret(&self, name: &str, from_env: Option<&str>) -> bool {
+        let Self::Branch(branch) = self else { return false };
+        let of_base = branch.of_base.lock();
+        of_base.secret_variables.contains(name) || from_env.is_some_and(|key| of_base.secret_environment.contains(key))
+    }
+
+    /// The texts that are secret at the base, however the branch may come by them.
+    pub(super) fn secrets(&self) -> Secrets {
+        let Self::Branch(branch) = self else { return Secrets::default() };
+        branch.of_base.lock().secrets.clone()
+    }
+}
+
+impl Branch {
+    /// `header` is a Template of the base.
+    pub(super) fn inherit_variables(&self, header: &Node) {
+        let mut of_base = self.of_base.lock();
+        for variable in header.get("spec").and_then(|spec| spec.get("vars")).map_or(&[][..], Node::entries) {
+            let key = variable.value.text_at("fromEnv").map(String::from);
+            if variable.value.get("secret").is_some_and(|flag| flag.to_value() != false) {
+                of_base.secret_variables.insert(variable.key.clone());
+                of_base.secret_environment.extend(key.clone());
+            }
+            of_base.environment.extend(key);
+        }
+    }
+
+    pub fn inherit_secrets(&self, secrets: &Secrets) {
+        self.of_base.lock().secrets.add_variables_of(secrets);
+    }
+}
+
+/// `target` is where `path` leads. A checkout leaves its token in `.git`, so no template reads that.
+pub fn check_within(folders: &[PathBuf], path: &Path, target: &Path) -> Result<(), Problem> {
+    let refuse = |why: String| Problem::new(Code::UnreadableFile, format!("{} is {why}", path.display()));
+    let inner = Vec::from_iter(folders.iter().filter_map(|folder| target.strip_prefix(folder).ok()));
+    if inner.is_empty() {
+        let folder = if target.is_dir() { target } else { target.parent().unwrap_or(target) };
+        let hint = format!("to let the template read it, pass --allowed-dir {}", folder.display());
+        return Err(refuse(format!("outside {}", folders[0].display())).hint(hint));
+    }
+    if inner.iter().flat_map(|path| path.iter()).any(|part| part.eq_ignore_ascii_case(".git")) {
+        return Err(refuse("in .git, which may hold credentials".into()).hint("pass what you need of it with --var"));
+    }
+    Ok(())
+}

@@ -116,6 +116,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubeplan' -ScriptBlock {
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'The deadline of each wait')
             [CompletionResult]::new('--concurrency', '--concurrency', [CompletionResultType]::ParameterName, 'How many requests may be in flight')
             [CompletionResult]::new('--base', '--base', [CompletionResultType]::ParameterName, 'Compare with the merge base of this git ref, and use no cluster; with --sandbox, a throwaway one')
+            [CompletionResult]::new('--policy', '--policy', [CompletionResultType]::ParameterName, 'With --base and --sandbox: enforce these ValidatingAdmissionPolicies, with their bindings and parameters; repeatable')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of the result')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of the result')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to use colour')

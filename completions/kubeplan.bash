@@ -321,7 +321,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__diff)
-            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --verbose --dry-run --output --color --debug --help"
+            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --policy --verbose --dry-run --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -428,6 +428,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --base)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --policy)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

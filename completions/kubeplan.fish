@@ -118,6 +118,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l as-group -d '
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l timeout -d 'The deadline of each wait' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l base -d 'Compare with the merge base of this git ref, and use no cluster; with --sandbox, a throwaway one' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l policy -d 'With --base and --sandbox: enforce these ValidatingAdmissionPolicies, with their bindings and parameters; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
 markdown\t''"

@@ -15,8 +15,7 @@ preview:
     GIT_DEPTH: 0
   script:
     # A merged-results pipeline has merged the target branch already, so that is its base.
-    - base="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
-    - kubeplan diff -f deploy --base "$base" --all-envs -o markdown > preview.md
+    - kubeplan diff -f deploy --base "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" --all-envs -o markdown > preview.md
   # It keeps one comment up to date, also if the plan is refused. A fork has no token, and only the artifact.
   after_script:
     - |

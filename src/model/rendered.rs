@@ -64,6 +64,9 @@ pub struct HelmRelease {
     /// One of its charts renders nothing.
     #[serde(default)]
     pub has_empty_chart: bool,
+    /// Only in a preview: one of its charts has a `lookup`, or reads the capabilities.
+    #[serde(skip)]
+    pub may_ask_cluster: bool,
     /// It is an upgrade, and may have made up annotations that make Pods restart.
     #[serde(skip)]
     pub renews_annotations: bool,

@@ -132,6 +132,17 @@ pub fn distinctive_lines(secret: &str) -> impl Iterator<Item = &str> {
     secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE)
 }
 
+/// The password in a URL, and each value of a setting that is called like one: a chart may take a Secret's value apart.
+pub fn passwords_in(text: &str) -> impl Iterator<Item = &str> {
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r#"(?i)://[^:/@\s]*:([^@\s]+)@|(?:password|passwd|pwd|token|secret|key)["']?\s*[:=]\s*["']?([^"'\s;&,]+)"#,
+        )
+        .expect("the pattern is valid")
+    });
+    PASSWORD.captures_iter(text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()))
+}
+
 /// Whether a text, such as `postgres` or `5432`, may well occur where no secret was put.
 pub fn is_plain_word(text: &str) -> bool {
     let is_all = |test: fn(&u8) -> bool| text.as_bytes().iter().all(test);

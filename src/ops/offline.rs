@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::model::{Code, Policy, Problem, Problems, Rendered, Resource, SetId};
 use crate::template::checkout::InputFiles;
@@ -31,6 +31,8 @@ pub struct Loaded {
     /// The variables of the environment that the branch of a preview has asked for in vain.
     pub withheld_environment: BTreeSet<String>,
     pub files: InputFiles,
+    /// Those that are not secret.
+    pub variables: Map<String, Value>,
     pub rendered: Rendered,
     /// With any, `rendered` may lack objects.
     pub errors: Vec<Problem>,
@@ -71,9 +73,21 @@ impl OfflineSet {
         let secret_sources = source.secret_sources();
         let withheld_environment = source.withheld_environment().clone();
         let files = source.input_files();
+        let variables = source.public_variables();
         let source = source.with_kinds(self.needed_crds.iter().flat_map(|crd| Resource::defined_by(crd)));
         let (rendered, Problems(errors)) = source.load(&set, None);
-        Loaded { set, policy, contexts, secret_sources, withheld_environment, files, rendered, errors, input: self }
+        Loaded {
+            set,
+            policy,
+            contexts,
+            secret_sources,
+            withheld_environment,
+            files,
+            variables,
+            rendered,
+            errors,
+            input: self,
+        }
     }
 }
 

@@ -32,7 +32,7 @@ struct Operation<'a> {
 }
 
 pub async fn sync(request: &Request, sets: Sets, connector: &Connector, observer: &dyn Observer) -> Outcome {
-    let stack = if let Sets::Stack(files) = &sets { Some(files.stack_name()) } else { None };
+    let stack = if let Sets::Stack(files) = &sets { Some(files.written_name()) } else { None };
     let stop = CancellationToken::new();
     let mut operation = Operation {
         request,

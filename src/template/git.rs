@@ -53,14 +53,22 @@ impl Base {
         let unwritable = |error| Problem::new(Code::SystemError, format!("cannot copy the base: {error}"));
         let folder = tempfile::Builder::new().prefix("kubeplan-base-").tempdir().map_err(unwritable)?;
         let watchdog = Watchdog::start(r#"rm -rf "$1""#, folder.path());
-        let tree = folder.path().canonicalize().map_err(unwritable)?.join("tree");
+        let mirror = folder.path().canonicalize().map_err(unwritable)?;
+        let tree = mirror.join(repository.strip_prefix("/").unwrap_or(&repository));
         // It marks the root, which a Template's paths may not leave.
         fs::create_dir_all(tree.join(".git")).map_err(unwritable)?;
         let tree = BaseTree::open(&repository, &commit, tree)
             .map_err(|failure| failure.explain("git", &format!("read the files of {commit}")))?;
         let folders = [&repository].into_iter().chain(&options.allowed_dirs).map(|it| canonical(it));
-        let var_files = options.var_files.iter().filter(|file| name_of(&repository, file).is_none()).cloned().collect();
+        let var_files = options.var_files.iter().filter(|file| is_the_jobs_own(&repository, file)).cloned().collect();
         let branch = Branch { folders: folders.collect::<Result<_, _>>()?, var_files, of_base: Default::default() };
+        // The outermost first, so that nothing is written through a link.
+        let mut outermost = branch.folders.clone();
+        outermost.sort();
+        outermost.dedup_by(|inner, outer| inner.starts_with(outer));
+        for allowed in &outermost {
+            link_allowed(&mirror, &repository, allowed);
+        }
         program::restrict_environment();
         Ok(Self { commit, branch: branch.into(), tree: tree.into(), _folder: folder, _watchdog: watchdog })
     }
@@ -75,6 +83,19 @@ impl Base {
             paths.iter().filter(|path| self.copy_of(path).is_none()).filter_map(|path| path.canonicalize().ok());
         let folders = self.branch.folders.iter().cloned().chain(given).collect();
         Side::Branch(Branch { folders, var_files: Vec::new(), of_base: Default::default() }.into())
+    }
+
+    /// Whether the branch has changed, added or deleted anything at this path.
+    pub fn has_changed(&self, path: &Path) -> bool {
+        let Some(name) = name_of(&self.tree.repository, path) else { return false };
+        let differs = |arguments: &[&str]| {
+            let options = ["--no-optional-locks", "--literal-pathspecs"].iter().chain(arguments).map(OsStr::new);
+            let folder = Path::new(".").join(&name);
+            !git(&self.tree.repository, &Vec::from_iter(options.chain([folder.as_os_str()])))
+                .is_ok_and(|it| it.is_empty())
+        };
+        differs(&["status", "--porcelain", "--"])
+            || differs(&["diff-tree", "-r", "--name-only", &self.commit, "HEAD", "--"])
     }
 
     /// What `options` mean at the base. `None` if it has none of their files.
@@ -175,23 +196,13 @@ impl Base {
             serde_yaml::from_slice::<Value>(&text).unwrap_or_default()["dependencies"].to_string()
         };
         let old = dependencies(&self.tree.root);
-        let has_changed = |file: &str| self.tree.changed.contains(&name.join(file));
-        let is_local_and_changed =
-            old.split("\"file://").skip(1).filter_map(|rest| rest.split('"').next()).any(|folder| {
-                let folder = without_parents(&name.join(folder));
-                let status = ["status", "--porcelain", "--"].map(OsStr::new);
-                let status = [&[OsStr::new("--no-optional-locks")], &status[..], &[folder.as_os_str()]].concat();
-                let added = ["diff-index", "--name-only", &self.commit, "--"].map(OsStr::new);
-                let added = [&added[..], &[folder.as_os_str()]].concat();
-                [status, added]
-                    .iter()
-                    .any(|arguments| !git(&self.tree.repository, arguments).is_ok_and(|it| it.is_empty()))
-            });
+        let has_changed = |path: &str| self.has_changed(&self.tree.repository.join(name).join(path));
+        let mut local = old.split("\"file://").skip(1).filter_map(|rest| rest.split('"').next());
         part == "charts"
             && old != "null"
             && old == dependencies(&self.tree.repository)
             && !has_changed("Chart.lock")
-            && !is_local_and_changed
+            && !local.any(has_changed)
     }
 
     fn with_files(&self, files: Vec<PathBuf>, options: &Options) -> Options {
@@ -199,7 +210,7 @@ impl Base {
         let var_file = |file: &PathBuf| {
             let Some(copy) = self.copy_of(file) else { return Some(file.clone()) };
             self.tree.provide(&copy);
-            if copy.exists() { Some(copy) } else { (!self.is_tracked(file)).then(|| file.clone()) }
+            if copy.exists() { Some(copy) } else { is_the_jobs_own(&self.tree.repository, file).then(|| file.clone()) }
         };
         let var_files = options.var_files.iter().filter_map(var_file).collect();
         let allowed_dirs = [&options.allowed_dirs[..], std::slice::from_ref(&self.tree.repository)].concat();
@@ -224,11 +235,30 @@ impl Base {
     fn copy_of(&self, path: &Path) -> Option<PathBuf> {
         Some(self.tree.root.join(name_of(&self.tree.repository, path)?))
     }
+}
 
-    fn is_tracked(&self, path: &Path) -> bool {
-        let name = name_of(&self.tree.repository, path).unwrap_or_default();
-        let arguments = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--"].map(OsStr::new);
-        git(&self.tree.repository, &[&arguments[..], &[name.as_os_str()]].concat()).is_ok()
+/// Whether the branch has had no say in a file: it lies elsewhere, or is untracked and behind no link.
+fn is_the_jobs_own(repository: &Path, path: &Path) -> bool {
+    let Some(name) = name_of(repository, path) else { return true };
+    !is_tracked(repository, &name) && path.canonicalize().is_ok_and(|real| real == repository.join(name))
+}
+
+fn is_tracked(repository: &Path, name: &Path) -> bool {
+    let arguments = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--"].map(OsStr::new);
+    git(repository, &[&arguments[..], &[name.as_os_str()]].concat()).is_ok()
+}
+
+/// Links what an allowed `folder` holds beside the repository into the `mirror` of the file system, for paths with `..`.
+fn link_allowed(mirror: &Path, repository: &Path, folder: &Path) {
+    if !repository.starts_with(folder) {
+        let link = mirror.join(folder.strip_prefix("/").unwrap_or(folder));
+        if !folder.starts_with(repository) && fs::create_dir_all(link.with_file_name("")).is_ok() {
+            let _ = std::os::unix::fs::symlink(folder, link);
+        }
+    } else if folder != repository {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            link_allowed(mirror, repository, &entry.path());
+        }
     }
 }
 

@@ -68,20 +68,14 @@ impl Walk<'_> {
                 ("name" | "chartname" | "version", Some(name)) if is_chart && name.contains('/') => {
                     self.refuse(root, "names a chart by a path")?;
                 }
+                // A chart's values, and the fields of objects, are no files.
+                ("valuesinline" | "fieldspecs" | "labels" | "commonlabels" | "commonannotations" | "metadata", _) => {}
                 (key, _) => self.node(&entry.value, key, root)?,
             }
         }
         let Some(text) = node.as_str() else { return Ok(()) };
         if PLUGINS.contains(&key) {
-            let path = root.join(text);
-            self.named(text, root)?;
-            if path.is_dir() && (self.reads_anywhere() || root.join(".git").exists()) {
-                self.refuse(root, "builds the configuration of a plugin")?;
-            }
-            if !path.exists() && text.contains("://") && !text.contains("kind") {
-                self.refuse(root, "downloads the configuration of a plugin")?;
-            }
-            return if path.exists() { self.file(&path, root) } else { self.text(key, text.into(), root) };
+            return self.plugin(text, root, root);
         }
         match key {
             "charthome" => self.whole(&root.join(text)),
@@ -89,6 +83,40 @@ impl Walk<'_> {
             _ if FILES.split_whitespace().any(|known| known == key) => self.named(text, root),
             _ => Ok(()),
         }
+    }
+
+    /// `text` is a plugin's configuration, or its path from `folder`.
+    fn plugin(&mut self, text: &str, folder: &Path, root: &Path) -> Result<(), Problem> {
+        let path = folder.join(text);
+        self.named(text, folder)?;
+        if path.is_file() {
+            return self.file(&path, root);
+        }
+        let Some(file) = files::kustomization_file(&path) else {
+            if text.contains("://") && !text.contains("kind") {
+                self.refuse(root, "downloads the configuration of a plugin")?;
+            }
+            return self.text("a plugin", text.into(), root);
+        };
+        let parsed = files::parse(&file, Quoting::Nothing, &Budget::default())?;
+        let is_new = self.visited.insert(files::canonical(&path)?.join("as a plugin"));
+        for entry in parsed.documents.iter().flat_map(Node::entries) {
+            match &*entry.key {
+                "apiVersion" | "kind" => {}
+                "resources" if is_new => {
+                    for resource in entry.value.items().iter().filter_map(Node::as_str) {
+                        self.plugin(resource, &path, root)?;
+                    }
+                }
+                "resources" => {}
+                // A patch could give it any file to read.
+                _ if self.reads_anywhere() || root.join(".git").exists() => {
+                    self.refuse(root, "builds the configuration of a plugin")?
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     fn named(&mut self, text: &str, root: &Path) -> Result<(), Problem> {

@@ -107,9 +107,15 @@ impl RootFiles {
     }
 
     /// As it is written, for a report on a Stack that may have mistakes.
-    pub fn stack_name(&self) -> String {
+    pub fn written_name(&self) -> String {
         let metadata = self.header.as_ref().and_then(|(document, _)| document.get("metadata"));
         metadata.and_then(|metadata| metadata.text_at("name")).unwrap_or_default().into()
+    }
+
+    /// The same for its sets.
+    pub fn set_names(&self) -> impl Iterator<Item = &str> {
+        let sets = self.header.as_ref().and_then(|(document, _)| document.get("spec")?.get("sets"));
+        sets.into_iter().flat_map(Node::items).filter_map(|set| set.text_at("name"))
     }
 
     /// The error for a Stack, where one set is wanted.

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde_json::{Map, Value};
 
 use super::base_tree::BaseTree;
 use super::read::Node;
-use crate::model::{Code, Problem, Secrets};
+use crate::model::{Code, Manifest, Problem, Rendered, Scalar, Secrets};
 
 #[derive(Clone, Default)]
 pub enum Side {
@@ -23,7 +24,7 @@ pub enum Side {
 pub struct Branch {
     /// The working tree, and those of `--allowed-dir`.
     pub(super) folders: Vec<PathBuf>,
-    /// The `--var-file`s that lie elsewhere.
+    /// The `--var-file`s that git does not track. It gets their variables, and not their text.
     pub(super) var_files: Vec<PathBuf>,
     pub(super) of_base: Mutex<Inherited>,
 }
@@ -56,6 +57,10 @@ impl Side {
                 let absolute = std::path::absolute(path).unwrap_or_default();
                 let target = absolute.ancestors().find_map(|it| it.canonicalize().ok()).unwrap_or_default();
                 check_within(&branch.folders, path, &target)?;
+                if branch.var_files.iter().any(|file| file.canonicalize().is_ok_and(|file| file == target)) {
+                    let message = format!("{} is a --var-file, which may hold secrets", path.display());
+                    return Err(Problem::new(Code::UnreadableFile, message).hint("read its variables instead"));
+                }
             }
         }
         Ok(())
@@ -101,8 +106,19 @@ impl Branch {
         }
     }
 
-    pub fn inherit_secrets(&self, secrets: &Secrets) {
-        self.of_base.lock().secrets.add_variables_of(secrets);
+    /// `variables` are those of a set of the base that are not declared secret. One that went only into Secrets is.
+    pub fn inherit_secrets(&self, rendered: &Rendered, variables: &Map<String, Value>) {
+        let secrets = &mut self.of_base.lock().secrets;
+        secrets.add_variables_of(&rendered.secrets);
+        for Scalar { text, .. } in variables.values().flat_map(Scalar::all_in) {
+            let is_shown = |manifest: &Manifest| {
+                let is_value = |it: &Scalar| manifest.gvk.group_kind().is_secret() && !it.is_under("metadata");
+                Scalar::all_in(&manifest.body).iter().any(|it| !is_value(it) && it.text.contains(&text))
+            };
+            if rendered.secrets.values().any(|value| value.contains(&text)) && !rendered.all().any(is_shown) {
+                secrets.add_variable(&text);
+            }
+        }
     }
 }
 

@@ -248,7 +248,10 @@ impl Source {
         let Gathered { mut objects, needs, .. } = gathered;
         let needs = needs.check(&errors);
         let mut secrets = secrets.take();
-        mask_texts(&mut objects, &self.options.side.secrets());
+        // On both sides, or the record of the secret fields would differ between them.
+        if self.options.side.is_base() || self.options.side.is_branch() {
+            mask_texts(&mut objects, &secrets);
+        }
         warnings.extend(objects.iter().filter_map(|object| object.record(&set.namespace, &mut secrets)));
         let (other_hooks, manifests): (Vec<_>, Vec<_>) =
             objects.into_iter().map(|object| object.manifest).partition(Manifest::is_other_hook);

@@ -19,11 +19,16 @@ pub enum Counterpart {
 pub fn candidates(options: &Options, base: &Base) -> Result<Vec<Options>, Problem> {
     let in_place = base.options(options)?;
     // What is left in the old place of a Template is not its base.
-    let has_header = |options: &Options| RootFiles::has_header(options);
-    if in_place.as_ref().is_some_and(|in_place| has_header(in_place) || !has_header(options)) {
+    if !RootFiles::has_header(options) || in_place.as_ref().is_some_and(RootFiles::has_header) {
         return Ok(Vec::from_iter(in_place));
     }
-    Ok(base.changed_templates(options).into_iter().chain(in_place).collect())
+    let mut moved = base.changed_templates(options);
+    // With `--name`, any Template would make the same set.
+    if options.name.is_some() {
+        let written = |options: &Options| RootFiles::read(options.clone()).ok().map(|files| files.written_name());
+        moved.retain(|old| written(old) == written(options));
+    }
+    Ok(moved.into_iter().chain(in_place).collect())
 }
 
 /// `head` has been opened as `set`, for these `contexts`.
@@ -40,11 +45,14 @@ pub fn find(
     for options in candidates {
         let is_in_place = in_place.as_ref() == Some(&options.files);
         let names = RootFiles::environments(options).unwrap_or_default();
+        // A new environment may well be the same set on another cluster.
+        let is_known = wanted.as_ref().is_some_and(|name| names.contains(name));
         let environments = if names.is_empty() { vec![None] } else { names.into_iter().map(Some).collect() };
         for environment in environments {
             let has_same_name = environment.is_none() || environment == *wanted;
             let is_gone = environment.as_ref().is_some_and(|name| !of_head.contains(name));
-            if !has_same_name && !is_gone && contexts.is_empty() {
+            let is_free = is_gone || is_known && !has_same_name;
+            if !has_same_name && !is_free && contexts.is_empty() {
                 continue;
             }
             let input = OfflineSet { options: Options { environment, ..options.clone() }, ..head.clone() };
@@ -53,7 +61,7 @@ pub fn find(
             let rank = match &identity {
                 Ok((was, pinned)) if was == set || was.name.is_empty() && is_in_place => {
                     let shares_context = pinned.iter().any(|context| contexts.contains(context));
-                    let may_be_renamed = is_gone && (pinned.is_empty() || contexts.is_empty());
+                    let may_be_renamed = is_free && (pinned.is_empty() || contexts.is_empty());
                     4 * usize::from(shares_context) + 3 * usize::from(has_same_name) + 2 * usize::from(may_be_renamed)
                 }
                 _ => usize::from(has_same_name && is_in_place),

@@ -86,6 +86,11 @@ impl Preview<'_> {
         let base = &Base::check_out(reference, &options)?;
         self.outcome.base = Some(format!("{reference} at {:.8}", base.commit));
         let options = base.of_branch(options);
+        for path in policies.iter().filter(|path| base.has_changed(path)) {
+            let text =
+                format!("The rules in {} change. Where the base has them, its own are enforced.", path.display());
+            self.outcome.comparison.other_changes.push(text);
+        }
         if !policies.is_empty() {
             self.policies = Some(policies::load(policies, &options, base)?);
         }
@@ -130,7 +135,7 @@ impl Preview<'_> {
     }
 
     async fn compare_stack(&mut self, files: RootFiles, base: &Base) -> Result<(), Fault> {
-        self.outcome.stack = Some(files.stack_name());
+        self.outcome.stack = Some(files.written_name());
         let scope = Scope::offline(files, &self.request.selection, self.connector.namespace.clone())?;
         scope.check_sandbox(self.connector)?;
         let at_base = versions::scope_at(base, &scope);
@@ -148,7 +153,10 @@ impl Preview<'_> {
             ) {
                 Ok(mut sets) => {
                     for (run, versions) in &mut sets {
-                        if run.is_removed && run.is_selected && !self.request.prune_sets {
+                        if run.is_removed
+                            && scope.selection.has_set(&run.name)
+                            && !(run.is_selected && self.request.prune_sets)
+                        {
                             run.is_selected = false;
                             if !staying.contains_key(&versions.set) {
                                 self.outcome
@@ -174,6 +182,9 @@ impl Preview<'_> {
     /// Plans the sets of one cluster, against a model or a throwaway control plane that holds their bases.
     async fn plan(&self, sets: Vec<(Run, Versions)>, base: &Base) -> Result<ClusterRuns, Fault> {
         let (runs, mut sets): (Vec<_>, Vec<_>) = sets.into_iter().unzip();
+        for versions in &mut sets {
+            versions.note_silent_charts();
+        }
         let is_sandbox = self.connector.sandbox;
         let mut cluster = if is_sandbox {
             sandbox::open(&self.request, self.connector, runs, (&mut sets, self.policies.as_ref()), base).await?

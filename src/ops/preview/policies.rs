@@ -33,6 +33,20 @@ pub fn load(paths: &[PathBuf], options: &Options, base: &Base) -> Result<Loaded,
         side: base.side_with(paths),
         ..Options::default()
     };
+    // A branch must not lift the rules that it is checked by.
+    let given = options.clone();
+    let only = |path: &PathBuf| Options { files: vec![path.clone()], ..given.clone() };
+    let at_base = |path: &PathBuf| base.options(&only(path)).ok().flatten();
+    let mut options = options;
+    if let Some(old) = paths.iter().find_map(at_base) {
+        let file = |path: &PathBuf| at_base(path).map_or(path.clone(), |old| old.files[0].clone());
+        let files = Vec::from_iter(paths.iter().map(file));
+        // Those that stay as they are given have yet to be checked.
+        for path in paths.iter().filter(|path| files.contains(path)) {
+            OfflineSet::new(only(path), None).load()?.without_errors()?;
+        }
+        options = Options { files, ..old };
+    }
     let loaded = OfflineSet::new(options, None).load()?.without_errors()?;
     let of_kind =
         |kind: KindRef<'static>| loaded.rendered.manifests.iter().filter(move |it| it.gvk.group_kind() == kind);

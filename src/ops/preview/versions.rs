@@ -100,6 +100,24 @@ impl Versions {
         self.is_new = false;
     }
 
+    /// A change to a chart may show only on a cluster that has certain kinds or objects.
+    pub fn note_silent_charts(&mut self) {
+        let (Some(old), Some(head)) = (&self.base, &self.head) else { return };
+        for release in head.rendered.releases.iter().filter(|release| release.may_ask_cluster) {
+            let of_release = |it: &&Manifest| it.release.as_ref() == Some(&release.id);
+            let [before, after] = [old, head].map(|set| set.rendered.all().filter(of_release).map(|it| &it.body));
+            if old.rendered.releases.iter().any(|it| it.id == release.id && it.inputs != release.inputs)
+                && before.eq(after)
+            {
+                let id = &release.id;
+                let what = format!(
+                    "what the change to the release {id} does: nothing here, but its chart asks what the cluster has"
+                );
+                self.comparison.unknown.push(what);
+            }
+        }
+    }
+
     /// With no cluster, a chart that insists on looking up its passwords can be rendered only as an install.
     pub fn note_installs(&mut self) {
         let (Some(old), Some(head)) = (&self.base, &self.head) else { return };
@@ -158,7 +176,7 @@ fn render_base(input: &OfflineSet, set: Option<&SetId>, base: &Base) -> Result<O
         Ok(input.clone().load_as(source, set))
     });
     if let Ok(loaded) = &loaded {
-        base.branch.inherit_secrets(&loaded.rendered.secrets);
+        base.branch.inherit_secrets(&loaded.rendered, &loaded.variables);
     }
     match loaded.and_then(Loaded::without_errors) {
         Err(Problems(errors)) if errors.iter().all(|problem| problem.code == Code::EmptyTemplate) => Ok(None),
@@ -183,9 +201,13 @@ pub fn scope_at(base: &Base, head: &Scope) -> Result<Option<Scope>, Problems> {
     let mut files =
         in_place.map(RootFiles::read).transpose().map_err(|it| explain(it, base))?.filter(RootFiles::is_stack);
     if files.is_none() {
-        let mut moved =
-            base.changed_templates(&head.stack.options).into_iter().filter_map(|it| RootFiles::read(it).ok());
-        files = moved.find(|files| files.is_stack() && files.stack_name() == head.stack.name);
+        let moved = base.changed_templates(&head.stack.options).into_iter().filter_map(|it| RootFiles::read(it).ok());
+        let mut stacks = Vec::from_iter(moved.filter(RootFiles::is_stack));
+        // One that has another name too is known by its sets.
+        let shares_sets =
+            |files: &RootFiles| files.set_names().any(|name| head.stack.set_names().any(|own| own == name));
+        let same = stacks.iter().position(|files| files.written_name() == head.stack.name);
+        files = same.or_else(|| stacks.iter().position(shares_sets)).map(|index| stacks.swap_remove(index));
     }
     let open = |files| Scope::offline(files, &Selection::default(), head.namespace.clone());
     let scope = files.map(open).transpose().map_err(|errors| explain(errors, base))?;
@@ -193,6 +215,21 @@ pub fn scope_at(base: &Base, head: &Scope) -> Result<Option<Scope>, Problems> {
         base.pass_on_variables(&set.options);
     }
     Ok(scope)
+}
+
+/// For a Stack that is new: the Template of the base that made the same set with no Stack.
+fn on_its_own(entry: &SetEntry, scope: &Scope, base: &Base) -> Option<Loaded> {
+    let head = OfflineSet::in_stack(entry, scope.namespace.as_deref(), Vec::new());
+    let source = Source::open(head.options.clone()).ok()?;
+    let set = head.name(&source).ok()?;
+    let lone = OfflineSet { options: Options { name: None, in_stack: None, ..head.options }, namespace: None, ..head };
+    let mut candidates = counterpart::candidates(&lone.options, base).ok()?;
+    candidates.retain(RootFiles::has_header);
+    let Counterpart::Found(old) = counterpart::find(&lone, (&set, source.contexts()), &candidates, base) else {
+        return None;
+    };
+    base.pass_on_variables(&old.options);
+    render_base(&old, None, base).ok()?.filter(|old| old.set == set)
 }
 
 /// The sets of a Stack on one cluster, with those that have left it. The error has the sets that cannot be rendered.
@@ -211,6 +248,15 @@ pub fn of_stack(
     if let Some((old, was)) = was {
         let results = old.render(was, |set| render_base(&set, None, base)?.ok_or_else(Problems::default));
         olds.extend(was.sets.iter().zip(results.into_iter().map(Some)));
+    }
+    if let Ok(None) = old {
+        olds.extend(on.sets.iter().filter_map(|entry| Some((entry, Some(Ok(on_its_own(entry, scope, base)?))))));
+        let joins = |(entry, _): &(&SetEntry, _)| {
+            format!("The set {} joins the Stack, and is compared with its own Template.", entry.name)
+        };
+        comparison
+            .other_changes
+            .extend(Vec::from_iter(olds.iter().map(joins).filter(|it| !comparison.other_changes.contains(it))));
     }
     let upgrades = upgrades(olds.iter().filter_map(|(_, old)| old.as_ref()?.as_ref().ok()));
     let load = |mut set: OfflineSet| {

@@ -45,6 +45,13 @@ pub fn read_within(chart: &Path, allowed: Option<AllowedPaths>) -> Result<Conten
     Ok(contents)
 }
 
+/// Whether what a chart renders may depend on the kinds or the objects of a cluster.
+pub fn may_ask_cluster(chart: &Path) -> bool {
+    let asks = |text: &str| ["lookup ", "APIVersions"].iter().any(|word| text.contains(word));
+    read(chart)
+        .is_ok_and(|it| it.files.iter().any(|(path, text)| is_template(path) && asks(&String::from_utf8_lossy(text))))
+}
+
 pub fn is_template(path: &str) -> bool {
     path.starts_with("templates/") || in_subchart(path).is_some_and(is_template)
 }

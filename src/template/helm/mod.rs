@@ -20,6 +20,7 @@ pub use calls::other_alphanumeric;
 pub use chart::{Chart, Crds};
 pub use cluster::LookedUpSecrets;
 pub use cluster::{Brought, ChartCluster, ChartView, HelmRecord};
+pub use contents::may_ask_cluster;
 pub use made_up::{Edit, LiveObject};
 pub use output::{counterparts, kinds_defined_by, manifests, without_prose};
 pub use public_words::PublicWords;

@@ -10,7 +10,7 @@ use super::loader::{Expressions, Gathered, IncludedChart, Loader, PendingPatches
 use super::patches;
 use super::search::{OtherRenders, OutputSearch, decoy_values};
 use super::values::Values;
-use crate::model::secret_texts::{Search, is_plain_word};
+use crate::model::secret_texts::{Search, is_plain_word, passwords_in};
 use crate::model::{Code, HelmMarks, HelmRelease, Manifest, Problem, ReleaseId, SetId, digest, json};
 use crate::template::expr::Item;
 use crate::template::field::{Errors, Field};
@@ -81,13 +81,15 @@ impl Loader<'_> {
         let outcomes = self.outcomes(&included, &mut releases, pending);
         // The template may lack them: they are being rotated, or their set cannot be decrypted.
         let looked_up = self.cluster.map(|cluster| cluster.looked_up_secrets()).unwrap_or_default();
+        let of_others = looked_up.of_others.values().flat_map(|text| passwords_in(text).chain([text]));
         let made_up = outcomes.iter().flatten().flat_map(|it| &it.rendering.kept.secrets).map(String::as_str);
-        for text in looked_up.of_others.values().chain(made_up).filter(|text| !is_plain_word(text)) {
+        for text in of_others.chain(made_up).filter(|text| !is_plain_word(text)) {
             self.scope.add_secret(text);
         }
         // What a chart has put into its own Secret from public values must not become a secret in the second sync.
         let is_new = |text: &&str| !is_plain_word(text) && !self.scope.secrets().holds_variable(text, Search::Certain);
-        let mut own = Vec::from_iter(looked_up.own.values().filter(is_new));
+        let mut own =
+            Vec::from_iter(looked_up.own.values().flat_map(|text| passwords_in(text).chain([text])).filter(is_new));
         for (included, outcome) in included.iter().zip(&outcomes) {
             if let (Ok(outcome), false) = (outcome, own.is_empty()) {
                 let words = included.chart.public_words(&outcome.path);
@@ -107,6 +109,7 @@ impl Loader<'_> {
                 let kept = std::mem::take(&mut rendering.kept);
                 let notes = self.cluster.map(|cluster| cluster.scrub(&rendering.notes)).unwrap_or_default();
                 release.is_install = occasion.is_install;
+                release.may_ask_cluster |= self.gathered.hides_random && helm::may_ask_cluster(&path);
                 release.revision = occasion.revision;
                 release.renews_annotations |= occasion.is_new && !occasion.is_install && !kept.edits.is_empty();
                 release.random_names.extend(kept.random_names);

@@ -4,6 +4,7 @@ mod addresses;
 mod aggregated;
 mod basics;
 mod bundles;
+mod new_namespace;
 mod nulls;
 mod prerequisites;
 mod replacing;

@@ -41,3 +41,17 @@ fn a_repeated_error_is_shown_once_with_its_objects_and_json_has_each() {
     let comment = t.sync(&objects, "-o markdown").fails().prints("Deployment $NS/c");
     assert_eq!(comment.stdout.matches("must be greater than or equal to 0").count(), 1);
 }
+
+#[test]
+fn adoptions_that_change_only_the_owner_are_counted() {
+    let t = Test::new();
+    let objects = [note("a"), note("b"), config("c", json!({"v": "new"}))];
+    for object in [note("a"), note("b"), config("c", json!({"v": "old"}))] {
+        t.create(object);
+    }
+    let plan = |flags: &str| t.sync(&objects, &format!("--dry-run --adopt {flags}")).succeeds();
+    for format in ["text", "markdown"] {
+        plan(&format!("-o {format}")).prints("2 objects adopted from").prints("$NS/c").omits("$NS/a");
+        plan(&format!("-o {format} --full")).prints("$NS/a").omits("2 objects adopted");
+    }
+}

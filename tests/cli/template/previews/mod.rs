@@ -1,5 +1,8 @@
 //! `diff --base`, with no kubeconfig.
 
+mod comparison;
+mod trust;
+
 use serde_json::{Value, json};
 
 use super::{config_map, template};
@@ -245,7 +248,8 @@ fn what_has_no_base_is_new_or_explained() {
     t.write("a.yaml", "kind: [");
     t.commit();
     t.write("a.yaml", config_map("a"));
-    t.run("diff -f a.yaml --name a --base HEAD").fails().says("at the base").says(":a.yaml:").omits("kubeplan-base");
+    let repair = t.run("diff -f a.yaml --name a --base HEAD").succeeds().prints("1 to create").prints("1 unknown");
+    repair.says("at the base").says(":a.yaml:").omits("kubeplan-base").omits("is new");
 }
 
 #[test]

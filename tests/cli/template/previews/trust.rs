@@ -1,0 +1,142 @@
+//! What a branch cannot make a preview show.
+
+use super::*;
+
+const CANARY: &str = "c4nary-t0ken";
+
+fn data(name: &str, value: &str) -> String {
+    format!("{}data: {{v: \"{value}\"}}\n", config_map(name))
+}
+
+/// The repository is the test's folder. It has canaries in `.git`, and beside it.
+#[test]
+fn no_canary_is_in_any_output() {
+    let t = Test::offline();
+    let outside = t.home().join("outside");
+    std::fs::create_dir_all(&outside).unwrap();
+    std::fs::write(outside.join("file.yaml"), data("outside", CANARY)).unwrap();
+    std::fs::write(outside.join("kustomization.yaml"), "resources: [file.yaml]").unwrap();
+    let out = outside.display();
+    let vars = "{token: {secret: true, fromEnv: TOKEN}, word: {fromEnv: WORD}}";
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {url: 'u:${{ vars.word }}@h'}}";
+    let base = format!("spec: {{vars: {vars}}}\n---\n{secret}\n---\n{}", data("c", "1"));
+    template(&t, &base);
+    t.branch();
+    t.git(&format!("config http.extraheader {CANARY}"));
+    let reads =
+        |vars: &str, value: &str| format!("spec: {{vars: {vars}}}\n---\n{}", data("c", &format!("${{{{ {value} }}}}")));
+    let includes = |include: &str| format!("spec: {{include: [{include}]}}");
+    let anywhere = includes("kustomize: {path: k, loadRestrictor: none}");
+    let generator = |file: &str| format!("configMapGenerator: [{{name: g, files: ['a={file}']}}]");
+    let chart_reads = |file: &str| data("c", &format!("{{{{ .Files.Get `{file}` | nospace | replace `\\\"` `` }}}}"));
+    let plugin = format!(
+        "generators: ['{{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {{name: g}}, files: [{out}/file.yaml]}}']"
+    );
+    let none = String::new;
+    // The Template, another file with its text, a link to `outside`, and what the preview says.
+    for (spec, (file, text), link, said) in [
+        (reads("{t: {fromEnv: OTHER}}", "vars.t"), ("", none()), "", "$OTHER, which the base does not read"),
+        (reads("{token: {fromEnv: TOKEN}}", "vars.token | upper | lower"), ("", none()), "", "no longer a secret"),
+        (reads("{t: {fromEnv: TOKEN}}", "vars.t[1:] | replace('4', '4')"), ("", none()), "", "1 to update"),
+        (reads("{word: {fromEnv: WORD}}", "vars.word"), ("", none()), "", "1 to update"),
+        (reads("{}", "file('.git/config')"), ("", none()), "", "is in .git"),
+        (reads("{}", "file('link/file.yaml')"), ("", none()), "link", "is outside"),
+        (reads("{t: {fromFile: .git/config}}", "vars.t"), ("", none()), "", "is in .git"),
+        (includes("link"), ("", none()), "link", "is outside"),
+        (
+            includes("helm: {chart: chart}"),
+            ("chart/templates/all.yaml", chart_reads("link/file.yaml")),
+            "chart/link",
+            "is outside",
+        ),
+        (includes("helm: {chart: .}"), ("templates/all.yaml", chart_reads(".git/config")), "", "1 to update"),
+        (anywhere.clone(), ("k/kustomization.yaml", generator(&format!("{out}/file.yaml"))), "", "is outside"),
+        (anywhere.clone(), ("k/kustomization.yaml", generator("../.git/config")), "", "is in .git"),
+        (anywhere.clone(), ("k/kustomization.yaml", generator("link/file.yaml")), "k/link", "is outside"),
+        (anywhere.clone(), ("k/kustomization.yaml", plugin), "", "is outside"),
+        (includes("kustomize: k"), ("k/kustomization.yaml", "Resources: [link]".into()), "k/link", "is outside"),
+        (includes("kustomize: ."), ("kustomization.yaml", generator(".git/config")), "", "is in .git"),
+    ] {
+        t.git("clean --quiet -fd");
+        template(&t, &spec);
+        for folder in ["chart", "."] {
+            t.write(&format!("{folder}/Chart.yaml"), "{apiVersion: v2, name: c, version: 1.0.0}");
+        }
+        if !file.is_empty() {
+            t.write(file, &text);
+        }
+        if !link.is_empty() {
+            std::os::unix::fs::symlink(&outside, t.path(link)).unwrap();
+        }
+        for format in ["text", "markdown", "json"] {
+            let preview = t
+                .kubeplan(&format!("diff --base main -o {format}"))
+                .env("TOKEN", CANARY)
+                .env("OTHER", CANARY)
+                .env("WORD", format!("w{}w", &CANARY[1..]));
+            let all = preview.run().to_string();
+            assert!(!all.contains(&CANARY[1..]) && (format != "text" || all.contains(said)), "{spec}\n{text}\n{all}");
+        }
+    }
+    t.git("clean --quiet -fd");
+    template(&t, &reads("{}", "file('.git/config')"));
+    t.run("render").fails().says("is in .git").omits(CANARY);
+}
+
+#[test]
+fn helm_gets_only_the_environment_that_it_needs() {
+    let t = app();
+    let log = t.home().join("environment");
+    let real = t.program("sh", "-c").arg("command -v helm").run().succeeds().stdout;
+    let script = t.script("bin/helm", &format!("env >> {}\nexec {} \"$@\"", log.display(), real.trim()));
+    let preview = t.kubeplan("diff --base main").path_first(script.parent().unwrap());
+    preview.env("COMMENT_TOKEN", CANARY).env("AWS_SECRET_ACCESS_KEY", CANARY).run().succeeds();
+    let seen = std::fs::read_to_string(log).unwrap();
+    assert!(seen.contains("HOME=") && !seen.contains(CANARY), "{seen}");
+}
+
+#[test]
+fn only_what_the_template_needs_is_read_from_the_base() {
+    let t = Test::offline();
+    let log = t.home().join("smudged");
+    t.write(".gitattributes", "*.yaml filter=spy\nlarge.yaml filter=lfs");
+    for name in ["deploy/a", "deploy/b", "deploy/large", "other/c"] {
+        t.write(&format!("{name}.yaml"), data(&name.replace('/', "-"), "1"));
+    }
+    t.branch();
+    t.program("git", "config filter.spy.smudge").arg(format!("echo %f >> {}; cat", log.display())).run().succeeds();
+    t.git("config filter.lfs.smudge false");
+    t.git("config filter.lfs.clean cat");
+    t.git("config filter.lfs.required true");
+    for name in ["deploy/a", "deploy/large", "other/c"] {
+        t.write(&format!("{name}.yaml"), data(&name.replace('/', "-"), "22"));
+    }
+    t.run("diff -f deploy --name a --base main").succeeds().prints("2 to update");
+    let smudged = std::fs::read_to_string(log).unwrap();
+    assert!(smudged.contains("deploy/a.yaml") && !smudged.contains("other"), "{smudged}");
+}
+
+#[test]
+fn what_is_allowed_is_read_on_both_sides() {
+    let t = Test::offline();
+    t.write("shared/s.yaml", config_map("s"));
+    t.write(
+        "repo/kubeplan.yaml",
+        format!("{}spec: {{include: [../shared/s.yaml, kustomize: .]}}", super::super::HEADER),
+    );
+    t.write("repo/kustomization.yaml", "{resources: [a.yaml], transformers: [labels]}");
+    t.write("repo/a.yaml", config_map("a"));
+    t.write("repo/labels/kustomization.yaml", "resources: [team.yaml]");
+    let specs = "fieldSpecs: [{path: metadata/labels, create: true}]";
+    t.write(
+        "repo/labels/team.yaml",
+        format!("{{apiVersion: builtin, kind: LabelTransformer, metadata: {{name: t}}, labels: {{path: a}}, {specs}}}"),
+    );
+    for line in ["init -qb main", "add .", "commit -qm first"] {
+        t.git(&format!("-C repo {line}"));
+    }
+    for folder in ["shared", "."] {
+        t.run(&format!("diff -f repo --base main --exit-code --allowed-dir {folder}")).succeeds().prints("2 unchanged");
+    }
+    assert!(t.path("shared/s.yaml").exists());
+}

@@ -148,10 +148,13 @@ impl Server {
             let quoted = warning.find('"').map_or(&*warning, |start| &warning[start..]);
             let mut text: String = serde_json::from_str(quoted).unwrap_or_else(|_| quoted.to_owned());
             // Other warnings are about a kind or a field, and are shown once for all objects.
-            if rejection::is_warning_of_policy(&text)
-                && let Some(object) = request.object()
-            {
-                text = format!("{object}: {text}");
+            if rejection::is_warning_of_policy(&text) {
+                match request.object() {
+                    Some(object) => text = format!("{object}: {text}"),
+                    // The apply that goes with this patch gets it too.
+                    None if request.body.starts_with(b"[") => continue,
+                    None => {}
+                }
             }
             (self.notify)(Notice::Warning(text));
         }

@@ -3,6 +3,7 @@
 mod content;
 mod delete_hooks;
 mod destination;
+mod draft;
 mod read;
 mod record;
 mod rename;

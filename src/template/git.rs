@@ -7,10 +7,9 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::Value;
 use tempfile::TempDir;
 
-use super::base_tree::{BaseTree, Gap};
+use super::base_tree::BaseTree;
 use super::checkout::{InputFiles, git};
 use super::files::{TEMPLATE_FILE, canonical};
 use super::program::{self, Watchdog};
@@ -22,17 +21,9 @@ use crate::model::{Code, Problem};
 pub struct Base {
     pub commit: String,
     pub branch: Arc<Branch>,
-    tree: Arc<BaseTree>,
+    pub(super) tree: Arc<BaseTree>,
     _folder: TempDir,
     _watchdog: Watchdog,
-}
-
-/// What a set of the base has read that git does not have for it.
-#[derive(Default)]
-pub struct Uncompared {
-    pub unknown: BTreeSet<String>,
-    /// Like a `--var-file`, these are the user's own, and go to both sides.
-    pub var_files: BTreeSet<String>,
 }
 
 impl Base {
@@ -151,60 +142,6 @@ impl Base {
         }
     }
 
-    /// `inputs` are those of a set of the base.
-    pub fn uncompared(&self, inputs: &InputFiles) -> Uncompared {
-        let BaseTree { repository, root, .. } = &*self.tree;
-        let gaps = self.tree.gaps();
-        let mut found = Uncompared::default();
-        for (input, is_var_file) in inputs.all() {
-            if let Ok(name) = input.strip_prefix(repository) {
-                found.unknown.insert(format!(
-                    "{} is named by an absolute path, so both sides read the branch's",
-                    name.display()
-                ));
-            }
-            let input = without_parents(&input);
-            for (path, gap) in gaps.iter().filter(|(path, _)| path.starts_with(&input) || input.starts_with(path)) {
-                let path = if input.starts_with(path) && matches!(gap, Gap::Ignored) { &input } else { path };
-                let name = path.strip_prefix(root).unwrap_or(path).display();
-                let why = match gap {
-                    Gap::Ignored if is_var_file => {
-                        found.var_files.insert(name.to_string());
-                        continue;
-                    }
-                    Gap::Ignored if *path != input && self.is_same_in_chart(&input, path) => continue,
-                    Gap::Ignored => "is ignored by git, so both sides read that of the working tree".into(),
-                    Gap::LfsPointer => "has changed in Git LFS, and the base has only its pointer".into(),
-                    Gap::MissingSubmodule => "is a submodule whose commit at the base is not at hand".into(),
-                    Gap::Unreadable(reason) => format!("is missing at the base: {reason}"),
-                };
-                found.unknown.insert(format!("{name} {why}"));
-            }
-        }
-        found
-    }
-
-    /// Whether an ignored `path` in a chart is none of its parts, or a dependency that both sides get from one source.
-    fn is_same_in_chart(&self, chart: &Path, path: &Path) -> bool {
-        let part = path.strip_prefix(chart).ok().and_then(|inner| inner.iter().next()).unwrap_or_default();
-        if part == "Chart.lock" || path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
-            return true;
-        }
-        let name = chart.strip_prefix(&self.tree.root).unwrap_or(chart);
-        let dependencies = |root: &Path| {
-            let text = fs::read(root.join(name).join("Chart.yaml")).unwrap_or_default();
-            serde_yaml::from_slice::<Value>(&text).unwrap_or_default()["dependencies"].to_string()
-        };
-        let old = dependencies(&self.tree.root);
-        let has_changed = |path: &str| self.has_changed(&self.tree.repository.join(name).join(path));
-        let mut local = old.split("\"file://").skip(1).filter_map(|rest| rest.split('"').next());
-        part == "charts"
-            && old != "null"
-            && old == dependencies(&self.tree.repository)
-            && !has_changed("Chart.lock")
-            && !local.any(has_changed)
-    }
-
     fn with_files(&self, files: Vec<PathBuf>, options: &Options) -> Options {
         // A file that git does not track, such as one that a pipeline writes, is the same for both sides.
         let var_file = |file: &PathBuf| {
@@ -278,17 +215,6 @@ fn name_of(repository: &Path, path: &Path) -> Option<PathBuf> {
         }
     }
     Some(reached.strip_prefix(repository).ok()?.into())
-}
-
-fn without_parents(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            part => plain.push(part),
-        }
-    }
-    plain
 }
 
 fn merge_base(repository: &Path, reference: &str) -> Result<String, Problem> {

@@ -29,6 +29,7 @@ mod source;
 mod stack;
 #[cfg(test)]
 mod tests;
+mod uncompared;
 mod unresolved;
 mod value_type;
 mod vars;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Choice, Content, History, Provenance, Reason, Revision, Standing};
 use crate::model::{Code, ObjectId, Problem, Problems, Rendered};
-use crate::plan::{Inventory, LastRun, Rollback};
+use crate::plan::{Inventory, Rollback};
 use crate::sync::{Fault, RunContext};
 
 /// What a plan says of it first.
@@ -29,7 +29,7 @@ impl History {
     /// Where a rollback with no `--to` goes, among the revisions with a number below `before`.
     pub fn default_target(&self, inventory: Option<&Inventory>, before: Option<u32>) -> Result<Choice<'_>, Problems> {
         if let Some(latest) = self.stored.first()
-            && let Some(Inventory { last_run: LastRun::Unrecorded(_), .. }) = inventory
+            && inventory.is_some_and(Inventory::is_unrecorded)
         {
             let number = latest.number;
             let message =

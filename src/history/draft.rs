@@ -8,7 +8,7 @@ use super::revision::Chart;
 use super::store::PART_BYTES;
 use super::{Content, History, Provenance, Revision, Standing, Timeline};
 use crate::model::{Change, Code, Live, ObjectId, Outcome, Problem, SetId};
-use crate::plan::{Inputs, LastRun, applied_template, is_ready};
+use crate::plan::{Inputs, applied_template, is_ready};
 use crate::sync::{Entry, Fault, RunContext};
 
 pub struct Draft<'a> {
@@ -94,7 +94,7 @@ impl Draft<'_> {
     fn place_in_history(&self, revision: &mut Revision, entry: &Entry) {
         let history = self.history;
         let Inputs { observed, options, .. } = entry.inputs;
-        let is_recorded = observed.inventory.as_ref().is_none_or(|it| !matches!(it.last_run, LastRun::Unrecorded(_)));
+        let is_recorded = observed.inventory.as_ref().is_none_or(|it| !it.is_unrecorded());
         let latest = if is_recorded { history.latest() } else { None };
         // As it stands once this run has seen the set, and before it is rolled back.
         let seen = Revision { number: revision.number, found_unready: revision.found_unready, ..Revision::default() };

@@ -30,7 +30,7 @@ pub struct Recorder {
     pub may_be_undone: bool,
     /// The set is awaited after its run, which is unfinished until then.
     pub is_awaited_later: bool,
-    /// The run waits for the whole set, or for the only part that has not been seen working.
+    /// If the run succeeds, it has seen all of its revision working.
     vouches: bool,
     written: Option<Revision>,
 }
@@ -168,7 +168,7 @@ impl Recorder {
                 let parts = written.stored.iter().filter(|it| it.number == revision.number).flat_map(|it| &it.secrets);
                 let _ = store::delete(&cluster.best_effort(), set, parts.collect()).await;
             }
-            return Err(Fault::unless_stopped(&error, error.scrubbed(&context.secrets).problem("create a Secret")));
+            return Err(context.fault(error, "create a Secret"));
         }
         let options = entry.inputs.options;
         self.vouches = (options.wait || self.is_awaited_later) && !revision.is_unproven;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use futures::future::try_join_all;
 
-use super::{History, read, store};
+use super::{History, store};
 use crate::model::{Manifest, ObjectId, SetId, Tool};
 use crate::sync::{Entry, Event, Fault, RunContext};
 
@@ -36,11 +36,10 @@ pub async fn copy_history(context: &RunContext, entry: &Entry<'_>) -> Result<Opt
     let copy = async |revision| {
         let bytes = old.bytes(cluster, revision).await?;
         let written = store::write(cluster, set, revision, &bytes, entry.inventory_uid).await;
-        written
-            .map_err(|error| Fault::unless_stopped(&error, error.scrubbed(&context.secrets).problem("create a Secret")))
+        written.map_err(|error| context.fault(error, "create a Secret"))
     };
     try_join_all(old.revisions().map(copy)).await?;
     context.emit(Event::Note(format!("the set takes the place of {name}, and keeps its history")));
-    let copies = History::list(cluster, set).await.map_err(|error| read::unreadable(set, &error))?;
+    let copies = History::require(cluster, set).await?;
     Ok(Some((copies, old_set)))
 }

@@ -107,8 +107,8 @@ impl Preparation<'_> {
                 return (None, None);
             }
         };
-        let is_recorded = !matches!(inventory.last_run, LastRun::Unrecorded(_));
-        let rolled_back = if is_recorded { RolledBack::read(&history, &self.context).await } else { None };
+        let rolled_back =
+            if inventory.is_unrecorded() { None } else { RolledBack::read(&history, &self.context).await };
         (Some(history), rolled_back)
     }
 

@@ -84,6 +84,11 @@ impl Inventory {
         Self { stack, ..Self::default() }
     }
 
+    /// Whether the set may differ from its latest revision, since the last run has stored none.
+    pub fn is_unrecorded(&self) -> bool {
+        matches!(self.last_run, LastRun::Unrecorded(_))
+    }
+
     pub fn target(set: &SetId) -> Target {
         Target::new(&Resource::config_maps(), Some(&set.namespace), &set.inventory_name())
     }

@@ -57,7 +57,7 @@ impl RunContext {
         self.emit(Event::Waiting(vec![(id.clone(), self.secrets.scrub(error.message()))]));
     }
 
-    pub(super) fn fault(&self, error: ApiError, doing: impl Display) -> Fault {
+    pub fn fault(&self, error: ApiError, doing: impl Display) -> Fault {
         Fault::unless_stopped(&error, error.scrubbed(&self.secrets).problem(doing))
     }
 

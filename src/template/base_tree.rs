@@ -88,7 +88,7 @@ impl BaseTree {
     }
 
     /// Whether the commit has a file of this name, from the root.
-    pub fn has_file(&self, name: &Path) -> bool {
+    fn has_file(&self, name: &Path) -> bool {
         self.entries.contains_key(name)
     }
 

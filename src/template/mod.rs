@@ -36,9 +36,7 @@ mod vars;
 
 pub use git::Base;
 pub use header::check_set;
-pub use helm::LookedUpSecrets;
-pub use helm::Upgrades;
-pub use helm::{Brought, ChartCluster, ChartView, HelmRecord, LiveObject};
+pub use helm::{Brought, ChartCluster, ChartView, HelmRecord, LiveObject, LookedUpSecrets, Upgrades};
 pub use root_files::{Options, RootFiles};
 pub use side::Side;
 pub use source::{Source, tidy};

@@ -250,9 +250,9 @@ pub(super) fn without_payload(message: &str, values: QuotedValues) -> String {
     pattern.replace_all(message, shorten).into_owned()
 }
 
-#[cfg(test)]
-mod tests;
-
 pub fn is_warning_of_policy(warning: &str) -> bool {
     warning.starts_with("Validation failed for ValidatingAdmissionPolicy")
 }
+
+#[cfg(test)]
+mod tests;

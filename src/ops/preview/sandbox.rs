@@ -98,15 +98,14 @@ async fn install(cluster: &mut ClusterRuns, request: &Request, id: &SetId, stage
     SetHeader::read(&set.run.context().cluster, id).await
 }
 
-fn kinds_without_crd(sets: &[Versions]) -> BTreeSet<Gvk> {
-    let manifests = sets.iter().flat_map(Versions::both).flat_map(|version| version.rendered.all());
+fn kinds_without_crd(sets: &[Versions], rules: Option<&Loaded>) -> BTreeSet<Gvk> {
+    let manifests = sets.iter().flat_map(Versions::both).chain(rules).flat_map(|version| version.rendered.all());
     offline::without_definition(&Vec::from_iter(manifests))
 }
 
 /// Makes the namespaces and the kinds that the templates expect to find.
 async fn prepare(session: &Session, sets: &[Versions], rules: Option<&Loaded>, timeout: Duration) -> Result<(), Fault> {
-    let all = sets.iter().flat_map(Versions::both).chain(rules).flat_map(|version| version.rendered.all());
-    let kinds = &offline::without_definition(&Vec::from_iter(all));
+    let kinds = &kinds_without_crd(sets, rules);
     let bases = Vec::from_iter(sets.iter().filter_map(|versions| versions.base.as_ref()).chain(rules));
     let heads = Vec::from_iter(sets.iter().filter_map(|versions| versions.head.as_ref()));
     let used = |versions: &[&Loaded]| -> BTreeSet<String> {
@@ -160,7 +159,7 @@ async fn create_pvcs(run: &SetRun, desired: &DesiredObjects) -> Result<(), Fault
 
 /// The control plane has a CRD that accepts anything for each kind that the template does not define.
 pub fn mark_unchecked(plan: &mut Plan, sets: &[Versions]) {
-    let kinds: BTreeSet<_> = kinds_without_crd(sets).iter().map(Gvk::group_kind).collect();
+    let kinds: BTreeSet<_> = kinds_without_crd(sets, None).iter().map(Gvk::group_kind).collect();
     let mut changed = BTreeSet::new();
     for step in plan.steps_mut().filter(|step| kinds.contains(&step.target.id.kind)) {
         step.change.checked = Checked::None;

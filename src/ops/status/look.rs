@@ -17,7 +17,7 @@ use crate::ops::prepare::load;
 use crate::ops::run::{ClusterRuns, Run, Stage};
 use crate::ops::stack::{self, Scope, Selection};
 use crate::ops::{Connector, Session, SetOutcome, Subject};
-use crate::plan::{DesiredObjects, EarlierSets, Inventory, LastRun, Observed, Options};
+use crate::plan::{DesiredObjects, EarlierSets, Inventory, Observed, Options};
 use crate::sync::{Activity, Event, Fault, Listener, Readiness, RunContext, Settings};
 use crate::template::{RootFiles, Source};
 
@@ -218,9 +218,7 @@ async fn revision_objects(context: &RunContext, observed: &Observed) -> Result<D
     let RunContext { cluster, set, registry, .. } = context;
     let read = async {
         let history = History::require(cluster, set).await?;
-        if !history.is_empty()
-            && let Some(Inventory { last_run: LastRun::Unrecorded(_), .. }) = &observed.inventory
-        {
+        if !history.is_empty() && observed.inventory.as_ref().is_some_and(Inventory::is_unrecorded) {
             return Err(Problem::new(Code::HistoryNotRecorded, "the last run has recorded no revision").into());
         }
         let rendered = history.read(cluster, history.require_latest()?, registry).await?.rendered;

@@ -18,14 +18,12 @@ mod shared;
 
 pub use calls::other_alphanumeric;
 pub use chart::{Chart, Crds};
-pub use cluster::LookedUpSecrets;
-pub use cluster::{Brought, ChartCluster, ChartView, HelmRecord};
+pub use cluster::{Brought, ChartCluster, ChartView, HelmRecord, LookedUpSecrets};
 pub use contents::may_ask_cluster;
 pub use made_up::{Edit, LiveObject};
 pub use output::{counterparts, kinds_defined_by, manifests, without_prose};
 pub use public_words::PublicWords;
 pub use render::{Rendering, Request};
-pub use run::Upgrades;
-pub use run::{Helm, major_version, may_drop_last_line};
+pub use run::{Helm, Upgrades, major_version, may_drop_last_line};
 pub use settle::{Outcome, Plain, render_all};
 pub use shared::SharedCharts;

@@ -22,7 +22,7 @@ pub struct SharedCharts {
     /// It holds the downloads and the copies.
     pub(super) folder: OnceLock<Result<OutputFolder, Failure>>,
     pub(super) downloads: Memo<ChartSource, Result<PathBuf, Failure>>,
-    /// Also by whether the user's values make something up. `None` for a chart that needs no copy.
+    /// Also by whether the user's values make something up.
     pub(super) copies: Memo<(ChartSource, Purpose, bool), Result<PathBuf, Failure>>,
     /// With their decoys, by a digest of all that goes into them. `None` for one that cannot be shared.
     pub(super) renderings: Option<Memo<String, Option<WithDecoy>>>,

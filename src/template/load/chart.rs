@@ -109,7 +109,7 @@ impl Loader<'_> {
                 let kept = std::mem::take(&mut rendering.kept);
                 let notes = self.cluster.map(|cluster| cluster.scrub(&rendering.notes)).unwrap_or_default();
                 release.is_install = occasion.is_install;
-                release.may_ask_cluster |= self.gathered.hides_random && helm::may_ask_cluster(&path);
+                release.may_ask_cluster |= self.reading.side.is_branch() && helm::may_ask_cluster(&path);
                 release.revision = occasion.revision;
                 release.renews_annotations |= occasion.is_new && !occasion.is_install && !kept.edits.is_empty();
                 release.random_names.extend(kept.random_names);

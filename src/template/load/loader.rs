@@ -11,8 +11,7 @@ use crate::model::{Code, FieldPath, Hook, Location, Manifest, Problem, ReleaseId
 use crate::template::expr::{Item, Scope, Substituted, substitute};
 use crate::template::field::Errors;
 use crate::template::files::AllowedPaths;
-use crate::template::helm::Upgrades;
-use crate::template::helm::{Chart, ChartCluster, SharedCharts};
+use crate::template::helm::{Chart, ChartCluster, SharedCharts, Upgrades};
 use crate::template::masked::{Marked, Masked, Object};
 use crate::template::needs::Needs;
 use crate::template::read::{Node, Parsed};

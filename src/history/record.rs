@@ -283,16 +283,17 @@ impl Journal for Recorder {
 async fn store_verdict(context: &RunContext, number: u32, works: bool) {
     let cluster = context.cluster.best_effort();
     // Another run may have come since the plan was made, or may have ended the one that the revision belongs to.
-    let history = History::list(&cluster, &context.set).await;
-    let Some(latest) = history.iter().filter_map(History::latest).find(|latest| latest.number == number) else {
-        return;
+    let stored = async {
+        let history = History::list(&cluster, &context.set).await?;
+        if let Some(latest) = history.latest().filter(|latest| latest.number == number) {
+            let revision = Revision { was_seen_working: works, is_unproven: !works, ..latest.clone() };
+            store::update(&cluster, &context.set, &revision).await?;
+        }
+        Ok::<_, ApiError>(())
     };
-    let revision = Revision { was_seen_working: works, is_unproven: !works, ..latest.clone() };
-    if let Err(error) = store::update(&cluster, &context.set, &revision).await {
-        warn(
-            context,
-            error.problem(format!("store whether revision {number} is good")).hint("the next --wait tries again"),
-        );
+    if let Err(error) = stored.await {
+        let problem = error.problem(format!("store whether revision {number} is good"));
+        warn(context, problem.hint("the next --wait tries again"));
     }
 }
 

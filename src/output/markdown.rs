@@ -114,6 +114,8 @@ fn title(report: &Report, errors: &[Problem]) -> String {
     match (executed, failed) {
         (true, true) => format!("Stopped: {}", report.done()),
         (true, false) => format!("Done: {}", report.done()),
+        // The set's Namespace may have been created before the plan was made again.
+        (false, true) if report.refused => "Failed: the plan is refused".into(),
         (false, true) => "Failed: nothing is changed".into(),
         (false, false) if report.has_no_changes() => {
             format!("No changes: {} unchanged", report.unchanged)

@@ -17,7 +17,7 @@ pub fn report(report: &Report) -> String {
     let preface = String::from_iter(opening(report).iter().map(|line| format!("{}\n", printable(line).bold())));
     let mut out = format!("{}\n{preface}{}{}", printable(&heading).dimmed(), steps(report), lines(&report.remarks()));
     if report.refused {
-        return format!("{out}{} The plan has errors, so nothing is changed.\n", "Refused.".red().bold());
+        return format!("{out}{} The plan has errors, so none of it is executed.\n", "Refused.".red().bold());
     }
     if report.has_no_changes() {
         out += "No changes.\n";

@@ -163,6 +163,6 @@ impl Walk<'_> {
         }
         let message =
             format!("the kustomization {} {what}, so a preview cannot tell which files it reads", root.display());
-        Err(Problem::new(Code::UnreadableFile, message).hint("name the files themselves, or plan against the cluster"))
+        Err(Problem::new(Code::UnreadableFile, message).hint("name the files themselves"))
     }
 }

@@ -128,7 +128,7 @@ pub fn check_within(folders: &[PathBuf], path: &Path, target: &Path) -> Result<(
     let inner = Vec::from_iter(folders.iter().filter_map(|folder| target.strip_prefix(folder).ok()));
     if inner.is_empty() {
         let folder = if target.is_dir() { target } else { target.parent().unwrap_or(target) };
-        let hint = format!("to let the template read it, pass --allowed-dir {}", folder.display());
+        let hint = format!("if you trust the template with all that is there, pass --allowed-dir {}", folder.display());
         return Err(refuse(format!("outside {}", folders[0].display())).hint(hint));
     }
     if inner.iter().flat_map(|path| path.iter()).any(|part| part.eq_ignore_ascii_case(".git")) {

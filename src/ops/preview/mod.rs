@@ -183,7 +183,7 @@ impl Preview<'_> {
     async fn plan(&self, sets: Vec<(Run, Versions)>, base: &Base) -> Result<ClusterRuns, Fault> {
         let (runs, mut sets): (Vec<_>, Vec<_>) = sets.into_iter().unzip();
         for versions in &mut sets {
-            versions.note_silent_charts();
+            versions.note_asking_charts();
         }
         let is_sandbox = self.connector.sandbox;
         let mut cluster = if is_sandbox {

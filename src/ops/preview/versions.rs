@@ -100,30 +100,26 @@ impl Versions {
         self.is_new = false;
     }
 
-    /// A change to a chart may show only on a cluster that has certain kinds or objects.
-    pub fn note_silent_charts(&mut self) {
-        let (Some(old), Some(head)) = (&self.base, &self.head) else { return };
-        for release in head.rendered.releases.iter().filter(|release| release.may_ask_cluster) {
-            let of_release = |it: &&Manifest| it.release.as_ref() == Some(&release.id);
-            let [before, after] = [old, head].map(|set| set.rendered.all().filter(of_release).map(|it| &it.body));
-            if old.rendered.releases.iter().any(|it| it.id == release.id && it.inputs != release.inputs)
-                && before.eq(after)
-            {
-                let id = &release.id;
-                let what = format!(
-                    "what the change to the release {id} does: nothing here, but its chart asks what the cluster has"
-                );
-                self.comparison.unknown.push(what);
-            }
-        }
+    /// The releases that both versions have, with other inputs.
+    fn changed_releases(&self) -> Vec<&HelmRelease> {
+        let (Some(old), Some(head)) = (&self.base, &self.head) else { return Vec::new() };
+        let has_changed =
+            |new: &&HelmRelease| old.rendered.releases.iter().any(|it| it.id == new.id && it.inputs != new.inputs);
+        head.rendered.releases.iter().filter(has_changed).collect()
+    }
+
+    /// A part of the change to a chart may show only on a cluster that has certain kinds or objects.
+    pub fn note_asking_charts(&mut self) {
+        let unknown = |HelmRelease { id, .. }: &HelmRelease| {
+            format!("what else the change to the release {id} does, since its chart asks what the cluster has")
+        };
+        let asking = self.changed_releases().into_iter().filter(|release| release.may_ask_cluster);
+        self.comparison.unknown.extend(Vec::from_iter(asking.map(unknown)));
     }
 
     /// With no cluster, a chart that insists on looking up its passwords can be rendered only as an install.
     pub fn note_installs(&mut self) {
-        let (Some(old), Some(head)) = (&self.base, &self.head) else { return };
-        let has_changed =
-            |new: &&HelmRelease| old.rendered.releases.iter().any(|it| it.id == new.id && it.inputs != new.inputs);
-        let installs = head.rendered.releases.iter().filter(has_changed).filter(|release| release.is_install);
+        let installs = self.changed_releases().into_iter().filter(|release| release.is_install);
         if let names @ [_, ..] = &Vec::from_iter(installs.map(|release| &release.id))[..] {
             let what =
                 format!("what an upgrade of {} renders, since with no cluster only an install does", some_of(names));
@@ -218,7 +214,7 @@ pub fn scope_at(base: &Base, head: &Scope) -> Result<Option<Scope>, Problems> {
 }
 
 /// For a Stack that is new: the Template of the base that made the same set with no Stack.
-fn on_its_own(entry: &SetEntry, scope: &Scope, base: &Base) -> Option<Loaded> {
+fn on_its_own(entry: &SetEntry, scope: &Scope, base: &Base) -> Option<Result<Loaded, Problems>> {
     let head = OfflineSet::in_stack(entry, scope.namespace.as_deref(), Vec::new());
     let source = Source::open(head.options.clone()).ok()?;
     let set = head.name(&source).ok()?;
@@ -229,7 +225,7 @@ fn on_its_own(entry: &SetEntry, scope: &Scope, base: &Base) -> Option<Loaded> {
         return None;
     };
     base.pass_on_variables(&old.options);
-    render_base(&old, None, base).ok()?.filter(|old| old.set == set)
+    render_base(&old, None, base).map(|old| old.filter(|old| old.set == set)).transpose()
 }
 
 /// The sets of a Stack on one cluster, with those that have left it. The error has the sets that cannot be rendered.
@@ -250,7 +246,7 @@ pub fn of_stack(
         olds.extend(was.sets.iter().zip(results.into_iter().map(Some)));
     }
     if let Ok(None) = old {
-        olds.extend(on.sets.iter().filter_map(|entry| Some((entry, Some(Ok(on_its_own(entry, scope, base)?))))));
+        olds.extend(on.sets.iter().filter_map(|entry| Some((entry, Some(on_its_own(entry, scope, base)?)))));
         let joins = |(entry, _): &(&SetEntry, _)| {
             format!("The set {} joins the Stack, and is compared with its own Template.", entry.name)
         };

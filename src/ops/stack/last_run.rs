@@ -32,8 +32,8 @@ pub async fn select(clusters: &mut [ClusterRuns], request: &Request, connector: 
             let inventory = run.outcome.set.as_ref().and_then(|set| inventories.0.get(set)).cloned();
             match history {
                 Some(Ok(history)) => sets.push((run, history, inventory)),
-                Some(Err(fault)) if run.is_selected => return Err(about(run, fault)),
-                _ => {}
+                Some(Err(fault)) => return Err(last_run_unknown(run, fault)),
+                None => {}
             }
         }
     }
@@ -119,7 +119,7 @@ fn why_it_stays(history: &History) -> Option<&'static str> {
     let first_in_force = history.timeline().in_force().last().map(|revision| revision.number)?;
     let mut earlier = history.revisions().filter(|revision| revision.number < first_in_force);
     let is_new = oldest.is_first_install && !earlier.any(Revision::is_finished);
-    is_new.then_some("the last run installed it; `delete --only set:NAME` removes it")
+    is_new.then_some("the last run installed it")
 }
 
 fn nothing(message: &str) -> Problem {
@@ -128,11 +128,14 @@ fn nothing(message: &str) -> Problem {
     Problem::new(Code::NotFound, message).hint(hint)
 }
 
-fn about(run: &Run, fault: Fault) -> Fault {
-    match (fault, &run.outcome.in_stack) {
-        (Fault::Failed(Problems(all)), Some(name)) => {
-            Problems(all.into_iter().map(|problem| problem.about(format!("in {name}"))).collect()).into()
+/// `fault` has kept the history of `run` from being read.
+fn last_run_unknown(run: &Run, fault: Fault) -> Fault {
+    let Fault::Failed(Problems(mut problems)) = fault else { return fault };
+    for problem in &mut problems {
+        if let Some(name) = &run.outcome.in_stack {
+            *problem = problem.clone().about(format!("in {name}"));
         }
-        (fault, _) => fault,
+        problem.add_hint("without it the last run is unknown; with --to, a single set goes back all the same");
     }
+    Problems(problems).into()
 }

@@ -50,7 +50,7 @@ pub fn refuse_other_files(files: &Files) -> Result<(), Problem> {
             let is_path = text.to_lowercase().starts_with("file:") || field.contains("$ref") && !text.contains(':');
             if is_reference && is_path && !text.starts_with('#') && text.contains('/') {
                 let problem = Problem::new(Code::UnreadableFile, format!("its {name} refers to another file"));
-                return Err(problem.hint("put that into its `definitions`, or plan against the cluster"));
+                return Err(problem.hint("put that into its `definitions`"));
             }
         }
     }

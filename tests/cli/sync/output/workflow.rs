@@ -103,14 +103,18 @@ fn play(pipeline: &str) {
         .filter_map(|line| line.trim().trim_start_matches("- ").trim_start_matches("run: ").strip_prefix("kubeplan "))
         .collect();
     assert_eq!(commands.len(), 4, "{commands:?}");
-    let run = |command: &str| {
+    let step = |command: &str| {
         let script = t.script("step", &format!("'{}' {command}", env!("CARGO_BIN_EXE_kubeplan")));
-        t.program(script.to_str().unwrap(), "").env("CI_MERGE_REQUEST_DIFF_BASE_SHA", "HEAD").run()
+        t.program(script.to_str().unwrap(), "")
     };
+    let run = |command: &str| step(command).env("CI_MERGE_REQUEST_DIFF_BASE_SHA", "HEAD").run();
     for command in &commands {
         run(command).succeeds();
     }
     assert!(t.read("preview.md").starts_with("### Plan: 1 to create"));
+    // A merged-results pipeline names the target, and that goes first.
+    let preview = step(commands[0]).env("CI_MERGE_REQUEST_DIFF_BASE_SHA", "no-such-commit");
+    preview.env("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", "HEAD").run().succeeds();
     assert!(t.read("plan.md").starts_with("### Plan: 1 to create") && t.exists("ConfigMap/a"));
     t.patch("ConfigMap/a", json!({"data": {"a": "2"}}));
     run(commands[3]).exits(3);

@@ -144,3 +144,23 @@ fn a_secret_of_one_set_is_masked_in_what_another_says() {
         assert!(output.to_string().contains("cannot log in with (secret)"), "{output}");
     }
 }
+
+#[test]
+fn a_template_that_joins_a_new_stack_is_not_new_because_its_base_is_broken() {
+    let t = Test::offline();
+    let own = object("kubeplan.dev/v1", "Template", "db", json!({}));
+    t.set("db", &[own.clone(), config("a", json!({"v": "${{ vars.missing }}"}))]);
+    t.branch();
+    t.stack(json!({"sets": [t.set("db", &[own, note("a")])]}));
+    t.run("diff --base main").succeeds().prints("Unknown: current/db: what the set default/db has now").omits("is new");
+}
+
+#[test]
+fn a_stack_that_has_moved_is_compared_with_its_old_file() {
+    let t = Test::offline();
+    t.stack(json!({"sets": [t.set("app", &[note("a"), note("b")])]}));
+    t.branch();
+    t.git("mv kubeplan.yaml stack.yaml");
+    t.set("app", &[note("a")]);
+    t.run("diff -f stack.yaml --base main").succeeds().prints("1 to destroy").omits("is new");
+}

@@ -155,3 +155,36 @@ fn a_run_that_was_carried_on_takes_two_rollbacks_and_says_so() {
     t.run("rollback").succeeds();
     assert_eq!((values(&t, &["app"]), &t.get("Widget/w")["spec"]["size"]), ("1".into(), &json!("1")));
 }
+
+#[test]
+fn a_history_that_cannot_be_read_may_have_the_last_run() {
+    let t = Test::new();
+    for [app, db] in [[1, 1], [2, 1], [2, 2]] {
+        t.stack(json!({"sets": [t.set("app", &[version("app", app)]), t.set("db", &[version("db", db)])]}));
+        t.run("sync").succeeds();
+    }
+    let labels = t.get("Secret/kubeplan.db.v1")["metadata"]["labels"].take();
+    let proxy = t.proxy(move |request| {
+        let selector = request.query("labelSelector").unwrap_or_default();
+        let is_of_db = selector.split_once('=').is_some_and(|(key, value)| labels[key] == value);
+        if is_of_db { Fault::status(403) } else { Fault::None }
+    });
+    let rollback = |flags: &str| t.kubeplan(&format!("rollback --only set:app {flags}")).kubeconfig(&proxy.kubeconfig);
+    rollback("").run().fails().says("the last run is unknown");
+    assert_eq!(values(&t, &["app", "db"]), "22");
+    rollback("--to 1").run().succeeds();
+    assert_eq!(values(&t, &["app", "db"]), "12");
+}
+
+#[test]
+fn a_set_with_no_history_stays_and_the_others_go_back() {
+    let t = Test::new();
+    for n in 1..=2 {
+        let db = t.set("db", &[header(json!({"history": 0})), version("db", n)]);
+        t.stack(json!({"sets": [t.set("app", &[version("app", n)]), db]}));
+        t.run("sync").succeeds();
+    }
+    t.run("history").succeeds().prints("app");
+    t.run("rollback").succeeds().says("it keeps no history");
+    assert_eq!(values(&t, &["app", "db"]), "12");
+}

@@ -86,6 +86,8 @@ fn a_chart_that_the_base_has_is_an_upgrade() {
     let hidden = "{{ if .Capabilities.APIVersions.Has `example.com/v1` }}x{{ end }}";
     chart(&t, "chart", &format!("{}---\n{CLAIM}\n{hidden}", config_map("a")));
     t.run("diff --base main").succeeds().prints("its chart asks what the cluster has").omits("No changes");
+    chart(&t, "chart", &format!("{}---\n{CLAIM}\n{hidden}", config_map("b")));
+    t.run("diff --base main").succeeds().prints("its chart asks what the cluster has").prints("1 to create");
 }
 
 #[test]

@@ -96,6 +96,19 @@ fn helm_gets_only_the_environment_that_it_needs() {
 }
 
 #[test]
+fn a_branch_gets_the_variables_of_an_untracked_var_file_and_not_its_text() {
+    let t = Test::offline();
+    let spec = |value: &str| format!("spec: {{vars: {{token: {{secret: true}}}}}}\n---\n{}", data("c", value));
+    template(&t, &spec("1"));
+    t.branch();
+    t.write("ci.yaml", format!("token: {CANARY}"));
+    let line = "diff --base main --var-file ci.yaml";
+    t.run(line).succeeds().prints("No changes");
+    template(&t, &spec("${{ file('ci.yaml') }}"));
+    t.run(line).fails().says("is a --var-file").omits(CANARY);
+}
+
+#[test]
 fn only_what_the_template_needs_is_read_from_the_base() {
     let t = Test::offline();
     let log = t.home().join("smudged");

@@ -24,6 +24,8 @@ use crate::model::{ApiError, Live, Query};
 const REOPEN_INTERVAL: Duration = Duration::from_millis(250);
 /// The status of a watch whose resource version is too old. That is routine, and a new list follows.
 const EXPIRED: u16 = 410;
+/// The status of a watch while the server fills its cache, as for a new CRD.
+const TOO_MANY_REQUESTS: u16 = 429;
 
 pub enum WatchEvent {
     /// Everything that matches now. Whatever is missing from it is gone.
@@ -71,7 +73,7 @@ impl Cluster {
         self.start_watcher(query, since, Attempts::UntilTimeout, self.silence_limit())
     }
 
-    /// Like [`Cluster::watch`] from a list, but any failure ends the stream: a controller must know that its view is
+    /// Like [`Cluster::watch`] from a list, but a failure ends the stream: a controller must know that its view is
     /// out of date. A kind that is not served is a failure too.
     pub fn watch_until_failure(&self, query: Query) -> impl Stream<Item = Result<WatchEvent, ApiError>> + Send + use<> {
         self.start_watcher(query, None, Attempts::One, CONTROLLER_REQUEST_LIMIT)
@@ -141,7 +143,8 @@ impl Watcher {
         if cause.status() == Some(EXPIRED) {
             return Ok(Duration::ZERO);
         }
-        if self.attempts == Attempts::One {
+        // After too many requests, the list that follows keeps a controller's view up to date, or fails.
+        if self.attempts == Attempts::One && cause.status() != Some(TOO_MANY_REQUESTS) {
             return Err(cause.clone());
         }
         match error {

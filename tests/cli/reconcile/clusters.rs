@@ -48,7 +48,13 @@ fn a_watch_notices_an_api_that_is_installed_later(t: &Test) {
     let new = example_crds("experiment");
     t.apply(new.replace("optimize.stormforge.io", "redskyops.dev").replace("v1beta2", "v1beta1"));
     let (open, closed) = (recorder(t), forbidding(t, |request| request.path().contains("customresourcedefinitions")));
-    let mut watches = [&open, &closed]
+    // The server does so itself, now and then, until it has filled its cache of the new kind.
+    let mut refusals = 0..1;
+    let filling = t.proxy(move |request| {
+        let is_refused = request.is_watch() && request.path().ends_with("/experiments") && refusals.next().is_some();
+        if is_refused { Fault::status(429) } else { Fault::None }
+    });
+    let mut watches = [&open, &closed, &filling]
         .map(|proxy| t.kubeplan("reconcile experiment --watch --dry-run").kubeconfig(&proxy.kubeconfig).spawn());
     watches.iter_mut().for_each(|watch| _ = watch.wait_for("No changes."));
     // With permission to watch the CRD, it waits for that and does not poll.
@@ -57,7 +63,7 @@ fn a_watch_notices_an_api_that_is_installed_later(t: &Test) {
     t.create(experiment::experiment("late", json!({})));
     for mut watch in watches {
         watch.wait_for("Experiment $NS/late");
-        stop(watch, Signal::TERM).omits("forbidden");
+        stop(watch, Signal::TERM).omits("forbidden").omits("cannot watch");
     }
 }
 

@@ -29,13 +29,17 @@ fn each_bundle_installs_in_one_sync_and_deletes_without_a_trace() {
         assert_eq!(proxy.writes().len(), 0, "{name}: {:?}", proxy.writes());
 
         // As our manager, kubectl would drop whatever we applied beyond the files.
-        let quarrel =
-            t.program("kubectl", "diff --server-side --field-manager kubeplan -R -f").arg(&folder).run().exits(1);
+        let mut quarrel = String::new();
+        eventually("no controller writes between kubectl's two reads", || {
+            let diff = t.program("kubectl", "diff --server-side --field-manager kubeplan -R -f").arg(&folder);
+            quarrel = diff.run().exits(1).stdout;
+            !quarrel.contains("\n+  resourceVersion: ")
+        });
         let is_change =
             |line: &&str| line.starts_with(['+', '-']) && !line.starts_with("+++") && !line.starts_with("---");
         let is_ours =
             |line: &&str| line.contains(PART_OF) || line.ends_with("  labels:") || line.contains("  generation: ");
-        let lines: Vec<_> = quarrel.stdout.lines().filter(is_change).filter(|line| !is_ours(line)).collect();
+        let lines: Vec<_> = quarrel.lines().filter(is_change).filter(|line| !is_ours(line)).collect();
         assert!(lines.is_empty(), "{name}: {lines:#?}");
 
         if name == "kube-prometheus" {

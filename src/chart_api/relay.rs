@@ -28,9 +28,9 @@ use tokio::task::JoinSet;
 use super::capabilities::Capabilities;
 use crate::cluster::Cluster;
 use crate::kinds::secret;
-use crate::model::{ApiError, Discovery, GroupKind, ObjectId, PART_OF, Resource, json, kind, random};
+use crate::model::{ApiError, Discovery, GroupKind, ObjectId, PART_OF, Resource, digest, json, kind, random};
 use crate::plan::{self, EarlierSets};
-use crate::template::{ChartView, LookedUpSecrets};
+use crate::template::{ChartView, LookedUpSecrets, Question};
 
 /// The group in which a chart looks up what it has to say to kubeplan.
 const MESSAGES: &str = "helm.kubeplan.dev";
@@ -46,7 +46,7 @@ pub struct Relay {
 struct RelayState {
     cluster: Cluster,
     discovery: Discovery,
-    capabilities: Capabilities,
+    capabilities: Arc<Capabilities>,
     /// A `lookup` that the user has no right to finds nothing, instead of failing.
     ignores_forbidden: bool,
     forbidden_kinds: Mutex<BTreeSet<GroupKind>>,
@@ -61,7 +61,7 @@ struct RelayState {
 
 struct HelmRun {
     view: ChartView,
-    capabilities: Capabilities,
+    capabilities: Arc<Capabilities>,
     /// The parts of a message whose end is yet to come.
     message: Mutex<String>,
 }
@@ -85,7 +85,7 @@ impl Relay {
         let state = Arc::new(RelayState {
             cluster: cluster.clone(),
             discovery,
-            capabilities,
+            capabilities: capabilities.into(),
             ignores_forbidden,
             forbidden_kinds: Mutex::default(),
             earlier,
@@ -147,14 +147,23 @@ impl Relay {
     /// A secret address for one run of Helm.
     pub fn address(&self, view: ChartView) -> io::Result<String> {
         let token = URL_SAFE_NO_PAD.encode(random::key().map_err(|problem| io::Error::other(problem.message))?);
-        let mut capabilities = self.state.capabilities.clone();
-        for resource in &view.added {
-            capabilities.add(resource);
-        }
-        let helm_run = HelmRun { view, capabilities, message: Mutex::default() };
-        self.state.helm_runs.lock().insert(token.clone(), helm_run.into());
+        self.state.helm_runs.lock().insert(token.clone(), self.helm_run(view).into());
         // The token is in the path, because Helm sends credentials only over TLS.
         Ok(format!("http://{}:{}/{token}", Ipv4Addr::LOCALHOST, self.port))
+    }
+
+    /// Answers these requests as if Helm had made them, to nobody but `view`.
+    pub async fn look_up(&self, view: ChartView, paths: &[&str]) {
+        let helm_run = self.helm_run(view);
+        join_all(paths.iter().map(|path| self.state.answer(&helm_run, path))).await;
+    }
+
+    fn helm_run(&self, view: ChartView) -> HelmRun {
+        let mut capabilities = self.state.capabilities.clone();
+        for resource in &view.added {
+            Arc::make_mut(&mut capabilities).add(resource);
+        }
+        HelmRun { view, capabilities, message: Mutex::default() }
     }
 
     /// An object as a `lookup` would find it in the cluster. `None` if it does not exist.
@@ -169,7 +178,7 @@ async fn serve(listener: TcpListener, state: Arc<RelayState>) {
         let state = state.clone();
         let service = hyper::service::service_fn(move |request| {
             let state = state.clone();
-            async move { Ok::<_, Infallible>(state.respond(request).await) }
+            async move { Ok::<_, Infallible>(state.respond(request).await.map(Full::new)) }
         });
         connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
         while connections.try_join_next().is_some() {}
@@ -177,25 +186,38 @@ async fn serve(listener: TcpListener, state: Arc<RelayState>) {
 }
 
 impl RelayState {
-    async fn respond(&self, request: http::Request<Incoming>) -> Response<Full<Bytes>> {
-        let decode = |segment| percent_decode_str(segment).decode_utf8_lossy();
-        let segments: Vec<_> = request.uri().path().split('/').skip(1).map(decode).collect();
-        let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
-        let Some(helm_run) = segments.first().and_then(|token| self.helm_runs.lock().get(*token).cloned()) else {
+    async fn respond(&self, request: http::Request<Incoming>) -> Response<Bytes> {
+        let path = request.uri().path().trim_start_matches('/');
+        let (token, path) = path.split_once('/').unwrap_or((path, ""));
+        let Some(helm_run) = self.helm_runs.lock().get(token).cloned() else {
             return refusal(401, "the token is wrong");
         };
         if request.method() != Method::GET {
             return refusal(405, "a chart may only read the cluster");
         }
-        let capabilities = &helm_run.capabilities;
-        let (group, version, rest) = match segments[1..] {
-            ["version"] => return response(JSON, capabilities.version.clone()),
+        match segments(path).iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["version"] => response(JSON, helm_run.capabilities.version.clone()),
             [root @ ("api" | "apis")] => {
                 let accept = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
-                let (content_type, groups) = capabilities.groups(root == "api", accept.unwrap_or_default());
-                return response(content_type, groups.to_string());
+                let (content_type, groups) = helm_run.capabilities.groups(root == "api", accept.unwrap_or_default());
+                response(content_type, groups.to_string())
             }
-            ["apis", MESSAGES, "v1", ref rest @ ..] => return helm_run.converse(rest),
+            ["apis", MESSAGES, "v1", ref rest @ ..] => helm_run.converse(rest),
+            _ => self.answer(&helm_run, path).await,
+        }
+    }
+
+    /// For a request of a `lookup`. The view is told the answer.
+    async fn answer(&self, helm_run: &HelmRun, path: &str) -> Response<Bytes> {
+        let response = self.route(helm_run, &Vec::from_iter(segments(path).iter().map(String::as_str))).await;
+        let answer = format!("{} {}", response.status(), digest::of(response.body()));
+        helm_run.view.answers.lock().insert(Question::Lookup(path.into()), answer);
+        response
+    }
+
+    async fn route(&self, helm_run: &HelmRun, segments: &[&str]) -> Response<Bytes> {
+        let capabilities = &helm_run.capabilities;
+        let (group, version, rest) = match *segments {
             ["api", version, ref rest @ ..] => (kind::CORE, version, rest),
             ["apis", group, version, ref rest @ ..] => (group, version, rest),
             _ => return not_found(),
@@ -230,7 +252,7 @@ impl RelayState {
         is_served: bool,
         namespace: Option<&str>,
         name: Option<&str>,
-    ) -> Response<Full<Bytes>> {
+    ) -> Response<Bytes> {
         let kind = resource.gvk.group_kind();
         let is_meant = |id: &ObjectId| {
             id.kind == kind && Some(&*id.name) == name && (!resource.namespaced || id.namespace.as_deref() == namespace)
@@ -298,7 +320,7 @@ impl RelayState {
 
 impl HelmRun {
     /// Answers `kubeplan.online` in `helpers.tpl`.
-    fn converse(&self, path: &[&str]) -> Response<Full<Bytes>> {
+    fn converse(&self, path: &[&str]) -> Response<Bytes> {
         let [_, name] = path else {
             let resources = json!([{"name": "messages", "kind": "Message", "namespaced": false}]);
             return document(&json!({"apiVersion": "v1", "kind": "APIResourceList", "resources": resources}));
@@ -318,35 +340,41 @@ impl HelmRun {
     }
 }
 
+fn segments(path: &str) -> Vec<String> {
+    path.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy().into()).collect()
+}
+
 fn with_marks(view: &ChartView, kind: &GroupKind, mut found: Value, is_list: bool) -> Value {
     match found.get_mut("items") {
         Some(Value::Array(items)) if is_list => {
             for item in items {
                 view.marks.add(kind, item, &view.release);
             }
+            // It changes with any object in the cluster, so no two answers would be the same.
+            json::remove(&mut found, &["metadata", "resourceVersion"]);
         }
         _ => view.marks.add(kind, &mut found, &view.release),
     }
     found
 }
 
-fn response(content_type: &'static str, body: impl Into<Bytes>) -> Response<Full<Bytes>> {
-    let mut response = Response::new(Full::new(body.into()));
+fn response(content_type: &'static str, body: impl Into<Bytes>) -> Response<Bytes> {
+    let mut response = Response::new(body.into());
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
 
-fn document(body: &Value) -> Response<Full<Bytes>> {
+fn document(body: &Value) -> Response<Bytes> {
     response(JSON, body.to_string())
 }
 
-fn refusal(code: u16, message: &str) -> Response<Full<Bytes>> {
+fn refusal(code: u16, message: &str) -> Response<Bytes> {
     let status = json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "message": message});
     let mut response = document(&status);
     *response.status_mut() = StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY);
     response
 }
 
-fn not_found() -> Response<Full<Bytes>> {
+fn not_found() -> Response<Bytes> {
     refusal(404, "the server could not find the requested resource")
 }

@@ -8,6 +8,7 @@ mod exit;
 mod export;
 mod history;
 mod list;
+mod lock;
 mod plan_flags;
 mod reconcile;
 mod render;
@@ -58,6 +59,8 @@ enum Command {
     Status(status::Args),
     History(history::Args),
     List(list::Args),
+    Lock(lock::LockArgs),
+    Outdated(lock::OutdatedArgs),
     Export(export::Args),
     Reconcile(reconcile::Args),
     Sandbox(sandbox::Args),
@@ -118,6 +121,8 @@ async fn run(command: Command, ui: &Ui) -> Result<Exit, Problems> {
         Command::Test(args) => test::run(args, ui).await,
         Command::Status(args) => status::run(args, ui).await,
         Command::List(args) => list::run(args, ui).await,
+        Command::Lock(args) => lock::lock(args, ui).await,
+        Command::Outdated(args) => lock::outdated(args, ui).await,
         Command::Export(args) => export::run(args, ui).await,
         Command::Reconcile(args) => reconcile::run(args, ui).await,
         Command::Sandbox(args) => sandbox::run(args, ui).await,

@@ -50,7 +50,7 @@ pub struct PlanFlags {
     /// Go ahead only if the plan is still the one in this file
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
-    /// Ask the server about every object, with no shortcut
+    /// Ask the server about every object and run Helm for every chart, with no shortcut
     #[arg(long)]
     pub recheck: bool,
     /// Run no hook of Helm, Argo CD or kluctl
@@ -150,12 +150,13 @@ fn message(text: &str) -> Result<String, &'static str> {
 impl PlanCommand {
     pub fn new(
         verb: Verb,
-        template: TemplateFlags,
+        mut template: TemplateFlags,
         plan: PlanFlags,
         write: WriteFlags,
         run: RunFlags,
         cluster: ClusterFlags,
     ) -> Self {
+        template.recheck = plan.recheck;
         let mut selectors = Vec::new();
         let mut only = Vec::new();
         for value in write.only {

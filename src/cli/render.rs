@@ -69,8 +69,7 @@ fn render_stack(args: &Args, files: RootFiles, ui: &Ui) -> Result<Exit, Problems
     let mut runs = Vec::new();
     warnings.add(None, scope.stack.warnings.clone());
     for on in &scope.clusters {
-        let results = on.sets.iter().zip(scope.render(on, |set| set.load()?.without_errors()));
-        for (entry, result) in results.filter(|(entry, _)| scope.selection.has_set(&entry.name)) {
+        for (entry, result) in scope.render_selected(on) {
             let name = stack::run_name(&on.cluster, &entry.name);
             match result {
                 Ok(Loaded { set, rendered, .. }) => {

@@ -11,7 +11,8 @@ use kubeplan::model::{Code, Problem, Problems};
 use kubeplan::ops::stack::{Selection, Selector};
 use kubeplan::ops::{Sets, Subject};
 use kubeplan::sandbox;
-use kubeplan::template::{Options, RootFiles, Source};
+use kubeplan::template::sources::{Cache, Fetcher, Sources};
+use kubeplan::template::{Options, RootFiles, SharedCharts, Source};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Template")]
@@ -34,6 +35,12 @@ pub struct TemplateFlags {
     /// Lets the Template read this folder, although it is outside its repository; repeatable
     #[arg(long = "allowed-dir", value_name = "FOLDER")]
     allowed_dirs: Vec<PathBuf>,
+    /// Download nothing: take charts, modules and URLs from the cache, or fail
+    #[arg(long)]
+    offline: bool,
+    /// Run Helm for every chart.
+    #[arg(skip)]
+    pub recheck: bool,
 }
 
 /// For the commands that select no objects.
@@ -87,8 +94,13 @@ impl TemplateFlags {
         self.files.iter().any(|file| file.as_os_str() == "-")
     }
 
+    pub fn fetcher(&self) -> Fetcher {
+        Fetcher::new(Cache(sandbox::cache().ok()), self.offline)
+    }
+
     pub fn options(&self, ui: &Ui) -> Options {
-        let Self { files, name, environment, vars, var_files, allowed_dirs } = self.clone();
+        let Self { files, name, environment, vars, var_files, allowed_dirs, recheck, .. } = self.clone();
+        let fetcher = self.fetcher();
         Options {
             files,
             name,
@@ -96,7 +108,8 @@ impl TemplateFlags {
             vars,
             var_files,
             allowed_dirs,
-            cache: sandbox::cache().ok(),
+            charts: SharedCharts::new((!recheck).then(|| fetcher.cache.clone())).into(),
+            sources: Sources::new(fetcher).into(),
             registry: ui.registry(),
             ..Options::default()
         }

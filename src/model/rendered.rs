@@ -55,6 +55,9 @@ pub struct HelmRelease {
     pub is_install: bool,
     /// A hash of what the user gave: the chart, its values and the patches. Nothing in the cluster changes it.
     pub inputs: String,
+    /// The SHA-256 of each chart that was downloaded: its name and its `version` may stand for other bytes tomorrow.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<String>,
     /// What the charts saw as `.Release.Revision`.
     #[serde(default = "first_revision")]
     pub revision: u32,
@@ -64,7 +67,7 @@ pub struct HelmRelease {
     /// One of its charts renders nothing.
     #[serde(default)]
     pub has_empty_chart: bool,
-    /// Only in a preview: one of its charts has a `lookup`, or reads the capabilities.
+    /// One of its charts has a `lookup`, or reads the capabilities.
     #[serde(skip)]
     pub may_ask_cluster: bool,
     /// It is an upgrade, and may have made up annotations that make Pods restart.
@@ -81,7 +84,7 @@ pub struct HelmRelease {
 }
 
 /// The objects in the cluster in which a release has made something up.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct MadeUp {
     pub kept: BTreeSet<ObjectId>,
     pub renewed: BTreeSet<ObjectId>,

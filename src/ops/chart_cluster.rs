@@ -13,7 +13,9 @@ use tokio::sync::OnceCell;
 
 use crate::chart_api::{Capabilities, Relay};
 use crate::cluster::Cluster;
-use crate::model::{Code, GroupKind, Gvk, ObjectId, Problem, Query, ReleaseId, Resource, SetId, Target, json, limits};
+use crate::model::{
+    Code, GroupKind, Gvk, HelmRelease, ObjectId, Problem, Query, ReleaseId, Resource, SetId, Target, json, limits,
+};
 use crate::plan::scope::Filter;
 use crate::plan::{EarlierSets, Inventories, Inventory, Options, Past, ReleaseKey, ReleaseRecord};
 use crate::sync::{Fault, RunContext, SetHeader};
@@ -144,14 +146,25 @@ impl ChartCluster for ClusterForCharts {
         self.relay()?.address(view).map_err(cannot_serve)
     }
 
-    fn past(&self, release: &ReleaseId, inputs: &str) -> Past {
-        let key = ReleaseKey::Chart(release.clone());
+    fn look_up(&self, view: ChartView, paths: &[&str]) -> Result<(), Problem> {
+        if !paths.is_empty() {
+            self.runtime.block_on(self.relay()?.look_up(view, paths));
+        }
+        Ok(())
+    }
+
+    fn salt(&self) -> Option<String> {
+        self.runtime.block_on(self.header()).ok()?.inventory.as_ref()?.uid.clone()
+    }
+
+    fn past(&self, release: &HelmRelease) -> Past {
+        let key = ReleaseKey::Chart(release.id.clone());
         let inventory = self.runtime.block_on(self.header()).ok().and_then(|header| header.inventory.as_ref());
         let own = inventory.and_then(|inventory| Some((&self.set, inventory.release(&key)?)));
         // A release that moves within a Stack goes on where it was.
         let mut others = self.inventories.0.iter().filter_map(|(set, inventory)| Some((set, inventory.release(&key)?)));
         if let Some((set, record)) = own.or_else(|| others.find(|(_, record)| record.installed)) {
-            let has_same_inputs = record.inputs == ReleaseRecord::seal_inputs(&set.label(), inputs);
+            let has_same_inputs = record.has_same_inputs(&ReleaseRecord::of_inputs(&set.label(), release));
             return Past::Recorded { record: record.clone().into(), has_same_inputs };
         }
         let exists = inventory.is_some_and(|inventory| inventory.predates_releases);

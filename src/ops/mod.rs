@@ -6,6 +6,7 @@
 mod chart_cluster;
 mod execute;
 pub mod history;
+pub mod lock;
 mod offline;
 mod outcome;
 mod plan;

@@ -92,6 +92,11 @@ impl OfflineSet {
 }
 
 impl Loaded {
+    /// Whether a chart may ask for the kinds of the sets that this one needs.
+    pub fn asks_cluster(&self) -> bool {
+        self.rendered.releases.iter().any(|release| release.may_ask_cluster)
+    }
+
     pub fn without_errors(mut self) -> Result<Self, Problems> {
         Problems(std::mem::take(&mut self.errors)).or(self)
     }

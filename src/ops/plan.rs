@@ -20,6 +20,13 @@ use crate::sync::{self, Activity, Event, Fault, Intent, SetRun};
 /// How many sets of a cluster are rendered or planned at once.
 const AT_ONCE: usize = 32;
 
+/// What becomes of the sets that are not selected.
+#[derive(Clone, Copy, PartialEq)]
+enum Others {
+    Rendered,
+    Skipped,
+}
+
 /// What a set hands on to those that follow it.
 #[derive(Clone)]
 enum Earlier {
@@ -35,6 +42,33 @@ enum Earlier {
 /// Afterwards each selected set has a plan, or is refused. `is_watched` says that another cluster waits for the sets of
 /// this one to be ready.
 pub async fn plan(cluster: &mut ClusterRuns, request: &Request, observer: &dyn Observer, is_watched: bool) {
+    let has_others = cluster.runs.iter().any(|run| !run.is_selected && matches!(run.stage, Stage::Opened(..)));
+    if request.verb == Verb::Sync && has_others && !request.options.recheck {
+        let copy = |run: &Run| match &run.stage {
+            Stage::Opened(set, subject) => (Stage::Opened(set.clone(), subject.clone()), run.outcome.clone()),
+            _ => (Stage::Ended, run.outcome.clone()),
+        };
+        let opened = Vec::from_iter(cluster.runs.iter().filter(|run| run.is_selected).map(copy));
+        plan_sets(cluster, request, observer, is_watched, Others::Skipped).await;
+        if !cluster.concerns_others() {
+            return;
+        }
+        cluster.empty_inputs.clear();
+        for (run, opened) in cluster.runs.iter_mut().filter(|run| run.is_selected).zip(opened) {
+            (run.stage, run.outcome) = opened;
+        }
+    }
+    let others = if request.verb.is_rollback() { Others::Skipped } else { Others::Rendered };
+    plan_sets(cluster, request, observer, is_watched, others).await;
+}
+
+async fn plan_sets(
+    cluster: &mut ClusterRuns,
+    request: &Request,
+    observer: &dyn Observer,
+    is_watched: bool,
+    others: Others,
+) {
     let needs = cluster.needs();
     let ClusterRuns { session, runs, inventories, graph, empty_inputs, .. } = cluster;
     let is_rollback = request.verb.is_rollback();
@@ -50,7 +84,7 @@ pub async fn plan(cluster: &mut ClusterRuns, request: &Request, observer: &dyn O
         let rendering_order = needs.reversed(|index| runs[index].is_removed);
         let work = async |(run, is_awaited): (&mut Run, bool), earlier: Vec<Earlier>| {
             let _turn = turns.acquire().await;
-            if is_rollback && !run.is_selected {
+            if others == Others::Skipped && !run.is_selected {
                 return Earlier::Nothing;
             }
             let own = request_for(run, request, is_awaited);
@@ -112,7 +146,7 @@ pub fn check_all(clusters: &[ClusterRuns], request: &Request, noun: &str, warnin
     errors
 }
 
-/// A set that is not selected is rendered too, since an object may have moved to it.
+/// A set that is not selected is rendered as for a sync, since an object may have moved to it.
 fn request_for(run: &Run, request: &Request, is_awaited: bool) -> Request {
     let mut request = request.clone();
     if run.is_removed {
@@ -218,10 +252,10 @@ fn order_sharers(runs: &[Run], graph: &mut Graph, owners: &ObjectOwners) {
 }
 
 async fn plan_one(run: &mut Run, owners: &Arc<ObjectOwners>, earlier: &[Earlier]) -> Earlier {
-    let stage = std::mem::take(&mut run.stage);
     if !run.is_selected {
         return Earlier::Nothing;
     }
+    let stage = std::mem::take(&mut run.stage);
     if run.outcome.is_refused {
         return Earlier::Failed;
     }

@@ -48,6 +48,7 @@ pub enum Sets {
 }
 
 /// One set: the template's, or one that is only named.
+#[derive(Clone)]
 pub enum Subject {
     Template(Box<Source>),
     Named(String),

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::stack::Graph;
 use super::{Connector, RunName, Session, SetOutcome, Subject};
 use crate::history::{Recorder, RolledBack};
-use crate::model::{ObjectId, Problem, Problems, Rendered, SetId};
+use crate::model::{Code, ObjectId, Problem, Problems, Rendered, SetId};
 use crate::plan::offline::Model;
 use crate::plan::scope::Previous;
-use crate::plan::{ClusterId, Goal, Inventories, Options, Plan, StackMembership};
+use crate::plan::{self, ClusterId, Goal, Inventories, Options, Plan, StackMembership};
 use crate::sync::{Fault, Planned, RenderAgain, RunContext, SetHeader, SetRun};
 use crate::template::Source;
 
@@ -131,6 +131,15 @@ impl ClusterRuns {
     /// In the order in which they go.
     pub fn selected(&self) -> impl Iterator<Item = &Run> {
         self.graph.order().into_iter().map(|index| &self.runs[index]).filter(|run| run.is_selected)
+    }
+
+    /// Whether the selected sets, planned as if they were alone, may get other plans once the rest is rendered.
+    pub fn concerns_others(&self) -> bool {
+        let is_about_others = |code| matches!(code, Code::UnknownKind | Code::NamespaceMissing | Code::ForeignObject);
+        self.runs.iter().filter(|run| run.is_selected).any(|run| {
+            let concerns = |it: &Planned| plan::may_concern_others(&it.plan, &it.observed, &self.inventories);
+            run.stage.planned().is_some_and(concerns) || run.outcome.errors.iter().any(|it| is_about_others(it.code))
+        })
     }
 
     pub fn needs(&self) -> Graph {

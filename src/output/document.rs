@@ -9,6 +9,7 @@ use kubeplan::model::{
     Action, Checked, Drift, Effect, HookEvent, ObjectId, Outcome, Problem, ReleaseId, SetId, Summary,
 };
 use kubeplan::ops::{RunName, SetResult};
+use kubeplan::template::sources::Pin;
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -334,4 +335,38 @@ pub struct RenderedSet {
 #[derive(Serialize)]
 pub struct Sandbox<'a> {
     pub kubeconfig: &'a str,
+}
+
+#[derive(Serialize)]
+pub struct Lock<'a> {
+    pub file: &'a str,
+    pub written: bool,
+    pub sources: Vec<LockedSource<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct LockedSource<'a> {
+    pub name: &'a str,
+    pub address: &'a str,
+    pub wanted: &'a str,
+    #[serde(rename = "locked")]
+    pub pin: &'a Pin,
+    pub before: Option<&'a Pin>,
+    pub action: &'static str,
+}
+
+#[derive(Serialize)]
+pub struct Outdated<'a> {
+    pub sources: Vec<OutdatedSource<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct OutdatedSource<'a> {
+    pub name: &'a str,
+    pub address: String,
+    pub wanted: &'a str,
+    pub locked: Option<&'a Pin>,
+    pub allowed: &'a Pin,
+    pub newest: &'a Option<String>,
+    pub outdated: bool,
 }

@@ -18,6 +18,7 @@ mod report;
 mod rollback;
 mod run_log;
 mod runs;
+pub mod sources;
 pub mod status;
 mod table;
 pub mod text;

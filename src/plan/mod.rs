@@ -46,6 +46,7 @@ pub use release::wanted::migrate;
 pub use resolve::{DroppedRelease, resolve, resolve_delete_hooks, resolve_dropping, resolve_rollback, resolve_tests};
 pub use saved::{ClusterId, PlanFile, SavedPlan};
 pub use stack::context::{EarlierSet, EarlierSets, StackContext};
+pub use stack::handover::may_concern_others;
 pub use stack::membership::StackMembership;
 pub use stack::object_owners::{Inventories, ObjectOwners};
 pub use steps::{Apply, Grace, Operation, Phase, Plan, Prior, Step, StepKey, Update};

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use json_patch::PatchOperation;
 use serde_json::Value;
 
 use super::fields::others::LeftToOthers;
@@ -160,6 +161,14 @@ impl Step {
             Operation::Apply(apply) => Some(apply),
             _ => None,
         }
+    }
+
+    /// Whether it removes a field, or changes one that other objects go by.
+    pub fn may_break_others(&self) -> bool {
+        let is_named =
+            |path: &str| ["/template/metadata/labels", "/ports", "/selector"].iter().any(|it| path.contains(it));
+        let mut edits = self.change.delta.iter().flat_map(|delta| &delta.patch.0);
+        edits.any(|edit| matches!(edit, PatchOperation::Remove(_)) || is_named(edit.path().as_str()))
     }
 
     pub fn applied_body(&self) -> Option<&Value> {

@@ -178,7 +178,7 @@ fn fetch(url: &str, lock: &File) -> io::Result<Vec<u8>> {
     };
     let curl = on_path("curl").ok_or_else(|| Error::other("none of micromamba, mamba, conda and curl is on PATH"))?;
     let mut command = Command::new(curl);
-    command.args(["--fail", "--silent", "--show-error", "--location", "--proto-redir", "=https"]);
+    command.args(["--disable", "--fail", "--silent", "--show-error", "--location", "--proto-redir", "=https"]);
     command.args(["--connect-timeout", "20", "--speed-time", "60", "--url", &url]);
     run(&mut command, &summary, lock).map_err(|error| Error::other(format!("{}: {error}", without_userinfo(&url))))
 }

@@ -5,10 +5,10 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
 use super::checkout::InputFiles;
-use super::download::Download;
 use super::field::Field;
 use super::read::{self, Parsed, Quoting};
 use super::side::{self, Side};
+use super::sources::Download;
 use crate::model::limits::{self, Budget};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem};
@@ -24,6 +24,8 @@ pub struct AllowedPaths {
     /// It is told of the files and the charts that are resolved.
     inputs: InputFiles,
     side: Side,
+    /// The files are those of another repository.
+    is_checkout: bool,
 }
 
 impl AllowedPaths {
@@ -35,12 +37,34 @@ impl AllowedPaths {
             Side::Branch(branch) => branch.folders.clone(),
             _ => [root].into_iter().chain(allowed_dirs.iter().map(|dir| canonical(dir))).collect::<Result<_, _>>()?,
         };
-        Ok(Self { base: base.into(), folders, inputs: inputs.clone(), side: side.clone() })
+        Ok(Self { base: base.into(), folders, inputs: inputs.clone(), side: side.clone(), is_checkout: false })
     }
 
     /// The same limits, for a Template in another folder.
     pub fn within(&self, base: &Path) -> Self {
         Self { base: base.into(), ..self.clone() }
+    }
+
+    /// For what comes from git: it may read its own repository, and nothing else.
+    pub fn of_checkout(&self, root: &Path) -> Self {
+        self.side.allow_checkout(root);
+        let side = self.side.clone();
+        Self { base: root.into(), folders: vec![root.into()], inputs: InputFiles::default(), side, is_checkout: true }
+    }
+
+    /// Where the symbolic links of a chart may lead, if not anywhere.
+    pub fn for_links(&self) -> Option<Self> {
+        (self.is_checkout || self.side.is_branch()).then(|| self.clone())
+    }
+
+    /// Equal for those that allow the same.
+    pub fn key(&self) -> String {
+        format!("{:?} {}", self.folders, self.for_links().is_some())
+    }
+
+    /// For a folder that something else has led to, and that has been checked.
+    pub fn note_input(&self, path: &Path) {
+        self.inputs.add(path);
     }
 
     /// The path of something that the template names, which exists and may be read.

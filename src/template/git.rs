@@ -52,7 +52,7 @@ impl Base {
             .map_err(|failure| failure.explain("git", &format!("read the files of {commit}")))?;
         let folders = [&repository].into_iter().chain(&options.allowed_dirs).map(|it| canonical(it));
         let var_files = options.var_files.iter().filter(|file| is_the_jobs_own(&repository, file)).cloned().collect();
-        let branch = Branch { folders: folders.collect::<Result<_, _>>()?, var_files, of_base: Default::default() };
+        let branch = Branch::new(folders.collect::<Result<_, _>>()?, var_files);
         // The outermost first, so that nothing is written through a link.
         let mut outermost = branch.folders.clone();
         outermost.sort();
@@ -73,7 +73,7 @@ impl Base {
         let given =
             paths.iter().filter(|path| self.copy_of(path).is_none()).filter_map(|path| path.canonicalize().ok());
         let folders = self.branch.folders.iter().cloned().chain(given).collect();
-        Side::Branch(Branch { folders, var_files: Vec::new(), of_base: Default::default() }.into())
+        Side::Branch(Branch::new(folders, Vec::new()).into())
     }
 
     /// Whether the branch has changed, added or deleted anything at this path.

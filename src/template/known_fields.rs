@@ -24,6 +24,7 @@ pub const HELM: &[&str] = &[
     "chart",
     "repo",
     "version",
+    "plainHttp",
     "release",
     "namespace",
     "values",

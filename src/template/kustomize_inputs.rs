@@ -68,6 +68,7 @@ impl Walk<'_> {
                 ("name" | "chartname" | "version", Some(name)) if is_chart && name.contains('/') => {
                     self.refuse(root, "names a chart by a path")?;
                 }
+                ("repo" | "chartrepourl", Some(_)) if is_chart => self.require_network(root)?,
                 // A chart's values, and the fields of objects, are no files.
                 ("valuesinline" | "fieldspecs" | "labels" | "commonlabels" | "commonannotations" | "metadata", _) => {}
                 (key, _) => self.node(&entry.value, key, root)?,
@@ -128,6 +129,9 @@ impl Walk<'_> {
         if !path.exists() {
             // A kustomization in another repository stays in its clone, but a chart that it names does not.
             let is_remote = !text.contains('\n') && ["//", "@", "github.com"].iter().any(|sign| text.contains(sign));
+            if is_remote {
+                self.require_network(root)?;
+            }
             if is_remote && (self.kustomization.enable_helm || text.to_lowercase().contains("file:")) {
                 self.refuse(root, "names another repository")?;
             }
@@ -150,6 +154,13 @@ impl Walk<'_> {
             }
         }
         Ok(())
+    }
+
+    fn require_network(&self, root: &Path) -> Result<(), Problem> {
+        let result = self.reading.resolver.sources.fetcher.require_network(format!("what {} names", root.display()));
+        result.map_err(|problem| {
+            problem.hint("kustomize has no cache: copy it into the repository, or leave out --offline")
+        })
     }
 
     fn reads_anywhere(&self) -> bool {

@@ -2,7 +2,6 @@
 
 mod base_tree;
 pub mod checkout;
-mod download;
 mod expr;
 mod field;
 mod files;
@@ -26,7 +25,9 @@ mod root_files;
 mod side;
 mod sops;
 mod source;
+pub mod sources;
 mod stack;
+mod temp_folder;
 #[cfg(test)]
 mod tests;
 mod uncompared;
@@ -36,7 +37,9 @@ mod vars;
 
 pub use git::Base;
 pub use header::check_set;
-pub use helm::{Brought, ChartCluster, ChartView, HelmRecord, LiveObject, LookedUpSecrets, Upgrades};
+pub use helm::{
+    Brought, ChartCluster, ChartView, HelmRecord, LiveObject, LookedUpSecrets, Question, SharedCharts, Upgrades,
+};
 pub use root_files::{Options, RootFiles};
 pub use side::Side;
 pub use source::{Source, tidy};

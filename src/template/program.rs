@@ -2,7 +2,9 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -93,6 +95,19 @@ pub fn run_with(
     Err(Failure::Exited(if lines.is_empty() { status.to_string() } else { lines.join("\n") }))
 }
 
+/// In one argument, so that no value can pass for a flag.
+pub fn flag(name: &str, value: impl AsRef<OsStr>) -> OsString {
+    let mut flag = OsString::from(format!("--{name}="));
+    flag.push(value);
+    flag
+}
+
+/// The file that would be run.
+pub fn find(program: &str) -> Option<PathBuf> {
+    let runs = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(runs)
+}
+
 /// Why a program has no exit status, in the words of the debug log.
 #[derive(Debug, thiserror::Error)]
 enum Unfinished {
@@ -126,7 +141,8 @@ fn command(program: &str, arguments: &[OsString]) -> Command {
     let mut command = Command::new(program);
     if IS_RESTRICTED.load(Relaxed) && program != "git" {
         // These run nothing that a branch has written.
-        let logs_in = program == "sops" || program == "helm" && arguments.first().is_some_and(|it| it == "pull");
+        let logs_in =
+            program == "sops" || program == "helm" && arguments.first().is_some_and(|it| it == "pull" || it == "repo");
         let is_among = |names: &str, name: &str| {
             names
                 .split_whitespace()

@@ -9,6 +9,7 @@ use super::masked::Marked;
 use super::read::{self, Decoded, Parsed, Quoting};
 use super::side::Side;
 use super::sops::Sops;
+use super::sources::Resolver;
 use crate::model::limits::Budget;
 use crate::model::{Code, Problem};
 
@@ -18,8 +19,7 @@ pub struct Reading {
     pub budget: Arc<Budget>,
     pub sops: Sops,
     pub environment: Option<String>,
-    /// Where downloads are kept.
-    pub cache: Option<PathBuf>,
+    pub resolver: Resolver,
     pub side: Side,
     pub inputs: InputFiles,
 }
@@ -27,12 +27,12 @@ pub struct Reading {
 /// The copy reads the same files again, so it has a budget of its own.
 impl Clone for Reading {
     fn clone(&self) -> Self {
-        let Self { sops, environment, cache, side, inputs, .. } = self;
+        let Self { sops, environment, resolver, side, inputs, .. } = self;
         Self {
             budget: Arc::default(),
             sops: sops.clone(),
             environment: environment.clone(),
-            cache: cache.clone(),
+            resolver: resolver.clone(),
             side: side.clone(),
             inputs: inputs.clone(),
         }

@@ -11,6 +11,7 @@ use super::load::Expressions;
 use super::read::{self, Node, Parsed, Quoting};
 use super::reading::Reading;
 use super::side::Side;
+use super::sources::{LOCK_FILE, Resolver, Sources};
 use super::vars::UndeclaredVars;
 use super::{header, parallel};
 use crate::model::{Code, Problem, Problems, SourceFile};
@@ -37,8 +38,10 @@ pub enum Input {
 
 impl RootFiles {
     pub fn read(options: Options) -> Result<Self, Problems> {
-        let Options { environment, cache, side, .. } = options.clone();
-        let reading = Reading { environment, cache, side, ..Reading::default() };
+        let Options { environment, sources, side, in_stack, .. } = options.clone();
+        let lock_paths = in_stack.map(|in_stack| in_stack.lock_paths).unwrap_or_default();
+        let resolver = Resolver { sources, lock_paths, side: side.clone() };
+        let mut reading = Reading { environment, resolver, side, ..Reading::default() };
         let paths = Self::paths(&options)?;
         let errors = Errors::default();
         files::check_total_size(paths.iter().map(PathBuf::as_path), &reading.budget)?;
@@ -74,6 +77,7 @@ impl RootFiles {
         }
         let header_file = headers.first().map(|(.., path)| path.to_path_buf()).filter(|path| path.is_file());
         let header = headers.pop().map(|(document, file, _)| (document, file));
+        reading.resolver.lock_paths.extend(header_file.as_ref().map(|file| file.with_file_name(LOCK_FILE)));
         Ok(Self { options, inputs, header, header_file, reading, errors })
     }
 
@@ -100,6 +104,11 @@ impl RootFiles {
             }
         }
         Ok(headers)
+    }
+
+    /// The file of the Template or the Stack, unless that is in a pipe.
+    pub fn header_file(&self) -> Option<&Path> {
+        self.header_file.as_deref()
     }
 
     pub fn is_stack(&self) -> bool {
@@ -187,8 +196,8 @@ pub struct Options {
     pub vars: Vec<(String, String)>,
     pub var_files: Vec<PathBuf>,
     pub allowed_dirs: Vec<PathBuf>,
-    /// Where downloads are kept.
-    pub cache: Option<PathBuf>,
+    pub sources: Arc<Sources>,
+    pub charts: Arc<SharedCharts>,
     /// Secrets that are missing get placeholders. The objects must then never reach a real cluster.
     pub placeholders: bool,
     /// What a chart renders differently each time gets a placeholder too.
@@ -207,6 +216,6 @@ pub struct InStack {
     /// A map, or null.
     pub(super) vars: Node,
     pub(super) file: Arc<SourceFile>,
-    pub(super) charts: Arc<SharedCharts>,
+    pub(super) lock_paths: Vec<PathBuf>,
     pub(super) undeclared: UndeclaredVars,
 }

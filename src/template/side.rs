@@ -25,8 +25,10 @@ pub struct Branch {
     /// The working tree, and those of `--allowed-dir`.
     pub(super) folders: Vec<PathBuf>,
     /// The `--var-file`s that git does not track. It gets their variables, and not their text.
-    pub(super) var_files: Vec<PathBuf>,
-    pub(super) of_base: Mutex<Inherited>,
+    var_files: Vec<PathBuf>,
+    of_base: Mutex<Inherited>,
+    /// Those of the other repositories that it has named.
+    checkouts: Mutex<Vec<PathBuf>>,
 }
 
 /// What the templates of the base read, and keep secret.
@@ -56,7 +58,9 @@ impl Side {
                 // Even that a file is missing there, or what its neighbours are called, is none of its business.
                 let absolute = std::path::absolute(path).unwrap_or_default();
                 let target = absolute.ancestors().find_map(|it| it.canonicalize().ok()).unwrap_or_default();
-                check_within(&branch.folders, path, &target)?;
+                if !branch.checkouts.lock().iter().any(|root| target.starts_with(root)) {
+                    check_within(&branch.folders, path, &target)?;
+                }
                 if branch.var_files.iter().any(|file| file.canonicalize().is_ok_and(|file| file == target)) {
                     let message = format!("{} is a --var-file, which may hold secrets", path.display());
                     return Err(Problem::new(Code::UnreadableFile, message).hint("read its variables instead"));
@@ -64,6 +68,12 @@ impl Side {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn allow_checkout(&self, root: &Path) {
+        if let Self::Branch(branch) = self {
+            branch.checkouts.lock().push(root.into());
+        }
     }
 
     pub(super) fn admit_var_file(&self, path: &Path) -> Result<(), Problem> {
@@ -93,6 +103,14 @@ impl Side {
 }
 
 impl Branch {
+    pub(super) fn new(folders: Vec<PathBuf>, var_files: Vec<PathBuf>) -> Self {
+        Self { folders, var_files, of_base: Mutex::default(), checkouts: Mutex::default() }
+    }
+
+    pub fn reads_environment(&self) -> bool {
+        !self.of_base.lock().environment.is_empty()
+    }
+
     /// `header` is a Template of the base.
     pub(super) fn inherit_variables(&self, header: &Node) {
         let mut of_base = self.of_base.lock();

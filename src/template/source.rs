@@ -215,9 +215,13 @@ impl Source {
         if let Some(header) = &self.header {
             derive(&mut variables, &header.file, globals);
         }
-        errors.extend(self.errors.iter().cloned().chain(variables.missing()));
+        let is_listing = self.options.sources.is_listing();
+        errors.extend(self.errors.iter().cloned());
+        if !is_listing {
+            errors.extend(variables.missing());
+        }
         let mut warnings = [variables.warnings.clone(), self.secrets_in_set_name(set, globals)].concat();
-        let shared = self.options.in_stack.as_ref().map(|in_stack| in_stack.charts.clone()).unwrap_or_default();
+        let shared = self.options.charts.clone();
         let Options { hides_random, shows_values, .. } = self.options;
         let kinds = self.kinds.clone();
         let has_placeholders = self.options.placeholders;
@@ -235,7 +239,7 @@ impl Source {
             module: Module::root(self.header_file.clone()),
             gathered: &mut gathered,
         };
-        for input in inputs {
+        for input in if is_listing { Vec::new() } else { inputs } {
             match input {
                 Input::File(parsed, expressions) => loader.file(parsed, &expressions),
                 Input::Folder(path) => loader.folder(&path),
@@ -245,7 +249,12 @@ impl Source {
             loader.header(header);
         }
         let releases = loader.finish();
-        let Gathered { mut objects, needs, .. } = gathered;
+        let Gathered { mut objects, needs, has_unevaluated, .. } = gathered;
+        if is_listing {
+            // Only a variable that an include needs has to have a value.
+            errors.extend(if has_unevaluated { variables.missing().collect() } else { Vec::new() });
+            return (Rendered::default(), Problems(tidy(errors.take(), &secrets.take())));
+        }
         let needs = needs.check(&errors);
         let mut secrets = secrets.take();
         // On both sides, or the record of the secret fields would differ between them.

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use serde_json::Value;
-
 use super::base_tree::{BaseTree, Gap};
 use super::checkout::InputFiles;
 use super::git::Base;
+use super::helm;
 
 /// What a set of the base has read that git does not have for it.
 #[derive(Default)]
@@ -40,7 +39,7 @@ impl Base {
                         found.var_files.insert(name.to_string());
                         continue;
                     }
-                    Gap::Ignored if *path != input && self.is_same_in_chart(&input, path) => continue,
+                    Gap::Ignored if *path != input && is_same_in_chart(&input, path) => continue,
                     Gap::Ignored => "is ignored by git, so both sides read that of the working tree".into(),
                     Gap::LfsPointer => "has changed in Git LFS, and the base has only its pointer".into(),
                     Gap::MissingSubmodule => "is a submodule whose commit at the base is not at hand".into(),
@@ -51,27 +50,22 @@ impl Base {
         }
         found
     }
+}
 
-    /// Whether an ignored `path` in a chart is none of its parts, or a dependency that both sides get from one source.
-    fn is_same_in_chart(&self, chart: &Path, path: &Path) -> bool {
-        let part = path.strip_prefix(chart).ok().and_then(|inner| inner.iter().next()).unwrap_or_default();
-        if part == "Chart.lock" || path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
-            return true;
-        }
-        let name = chart.strip_prefix(&self.tree.root).unwrap_or(chart);
-        let dependencies = |root: &Path| {
-            let text = fs::read(root.join(name).join("Chart.yaml")).unwrap_or_default();
-            serde_yaml::from_slice::<Value>(&text).unwrap_or_default()["dependencies"].to_string()
-        };
-        let old = dependencies(&self.tree.root);
-        let has_changed = |path: &str| self.has_changed(&self.tree.repository.join(name).join(path));
-        let mut local = old.split("\"file://").skip(1).filter_map(|rest| rest.split('"').next());
-        part == "charts"
-            && old != "null"
-            && old == dependencies(&self.tree.repository)
-            && !has_changed("Chart.lock")
-            && !local.any(has_changed)
+/// Whether an ignored `path` in a chart is none of its parts, or the package of a dependency, of which each side gets the
+/// version that it asks for.
+fn is_same_in_chart(chart: &Path, path: &Path) -> bool {
+    let part = path.strip_prefix(chart).ok().and_then(|inner| inner.iter().next()).unwrap_or_default();
+    if part == "Chart.lock" || path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
+        return true;
     }
+    let dependencies = helm::built_dependencies(chart);
+    let is_dependency = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.ends_with(".tgz") && dependencies.iter().any(|dependency| name.starts_with(&format!("{dependency}-")))
+    };
+    let entries = fs::read_dir(path).map(|entries| Vec::from_iter(entries.flatten().map(|entry| entry.path())));
+    part == "charts" && entries.unwrap_or(vec![path.into()]).iter().all(|path| is_dependency(path))
 }
 
 fn without_parents(path: &Path) -> PathBuf {

@@ -14,14 +14,18 @@ use self::versions::Versions;
 use super::offline::{self, Loaded, OfflineSet};
 use super::plan::{check_all, plan};
 use super::run::{ClusterRuns, Run, Stage};
-use super::stack::{Scope, left_stack};
-use super::{Connector, Observer, Outcome, Request, SetResult, Verdict};
+use super::stack::{ClusterSets, Scope, left_stack};
+use super::{Comparison, Connector, Observer, Outcome, Request, SetResult, Verdict};
 use crate::model::words::some_of;
-use crate::model::{Code, Problem, Problems};
+use crate::model::{Code, Problem, Problems, SetId};
 use crate::plan::guards::denied_effect;
 use crate::plan::offline::{drop_outside_references, drop_unknown};
+use crate::plan::{Plan, Step};
 use crate::sync::Fault;
 use crate::template::{self, Base, ClusterEntry, Options, RootFiles};
+
+const OTHERS_SKIPPED: &str =
+    "The other sets were not rendered, so effects on them are not seen; --recheck renders them.";
 
 pub struct PreviewRequest {
     /// The git ref whose merge base it compares with.
@@ -39,6 +43,17 @@ struct Preview<'a> {
     outcome: Outcome,
     /// One for each environment, or each cluster of a Stack.
     clusters: Vec<ClusterRuns>,
+}
+
+/// The sets of a Stack on one cluster.
+#[derive(Default)]
+struct Compared {
+    cluster: ClusterRuns,
+    comparison: Comparison,
+    /// The sets that leave the Stack and are not deleted, each with what is said of that.
+    leaving: Vec<(SetId, Option<String>)>,
+    /// The sets that were left out may change the result.
+    concerns_others: bool,
 }
 
 /// `options` name the template in the working tree.
@@ -144,39 +159,71 @@ impl Preview<'_> {
         self.connector.warn(scope.stack.warnings.clone());
         self.connector.warn(old.iter().flat_map(|old| dropped_clusters(old, &scope)));
         let mut staying = BTreeMap::<_, Vec<_>>::new();
+        let at_base = at_base.as_ref().map(Option::as_ref);
+        // Only the other sets may show that a value from outside is a secret.
+        let Options { vars, var_files, .. } = &scope.stack.options;
+        let has_outside_values = !vars.is_empty() || !var_files.is_empty() || base.branch.reads_environment();
+        let may_skip = !has_outside_values && !self.connector.sandbox && !self.request.options.recheck;
         for on in &scope.clusters {
-            let cluster = match versions::of_stack(
-                (&scope, on),
-                at_base.as_ref().map(Option::as_ref),
-                base,
-                &mut self.outcome.comparison,
-            ) {
-                Ok(mut sets) => {
-                    for (run, versions) in &mut sets {
-                        if run.is_removed
-                            && scope.selection.has_set(&run.name)
-                            && !(run.is_selected && self.request.prune_sets)
-                        {
-                            run.is_selected = false;
-                            if !staying.contains_key(&versions.set) {
-                                self.outcome
-                                    .comparison
-                                    .other_changes
-                                    .extend(versions.base.iter().map(changes::leaving));
-                            }
-                            staying.entry(versions.set.clone()).or_default().push(&on.cluster.name);
-                        }
-                    }
-                    self.plan(sets, base).await?
+            let mut compared = None;
+            let has_others = on.sets.iter().any(|set| !scope.selection.has_set(&set.name));
+            if has_others && may_skip {
+                let alone =
+                    self.compare_cluster((&scope, on), &|name| scope.selection.has_set(name), at_base, base).await?;
+                compared = (!alone.concerns_others).then_some(alone);
+                if compared.is_some() && !self.outcome.findings.iter().any(|it| it == OTHERS_SKIPPED) {
+                    self.outcome.findings.push(OTHERS_SKIPPED.into());
                 }
-                Err(failures) => ClusterRuns::unplanned(failures),
+            }
+            let Compared { cluster, comparison, leaving, .. } = match compared {
+                Some(compared) => compared,
+                None => self.compare_cluster((&scope, on), &|_| true, at_base, base).await?,
             };
+            let Comparison { other_changes, unknown, .. } = &mut self.outcome.comparison;
+            other_changes
+                .extend(Vec::from_iter(comparison.other_changes.into_iter().filter(|it| !other_changes.contains(it))));
+            unknown.extend(comparison.unknown);
+            for (set, change) in leaving {
+                if !staying.contains_key(&set) {
+                    other_changes.extend(change);
+                }
+                staying.entry(set).or_default().push(&on.cluster.name);
+            }
             self.clusters.push(cluster);
         }
         self.connector.warn(staying.iter().map(|(set, names)| left_stack(set).about(format!("in {}", some_of(names)))));
         let mut errors = scope.unused_flags(old.iter().flat_map(|old| old.stack.set_names()));
         errors.extend(check_all(&self.clusters, &self.request, "Stack", &scope.stack.warnings));
         Ok(Problems(errors).or(())?)
+    }
+
+    /// The sets of one cluster that it `covers`.
+    async fn compare_cluster(
+        &self,
+        (scope, on): (&Scope, &ClusterSets),
+        covers: &dyn Fn(&str) -> bool,
+        at_base: Result<Option<&Scope>, &Problems>,
+        base: &Base,
+    ) -> Result<Compared, Fault> {
+        let mut compared = Compared::default();
+        let mut sets = match versions::of_stack((scope, on), covers, at_base, base, &mut compared.comparison) {
+            Ok(sets) => sets,
+            Err(failures) => return Ok(Compared { cluster: ClusterRuns::unplanned(failures), ..compared }),
+        };
+        for (run, versions) in &mut sets {
+            if run.is_removed && scope.selection.has_set(&run.name) && !(run.is_selected && self.request.prune_sets) {
+                run.is_selected = false;
+                compared.leaving.push((versions.set.clone(), versions.base.as_ref().map(changes::leaving)));
+            }
+            compared.concerns_others |=
+                versions.both().any(|it| it.asks_cluster()) && !run.needs.iter().all(|it| covers(it));
+        }
+        compared.cluster = self.plan(sets, base).await?;
+        // With no cluster, only their templates show that other sets use a key, a port or a label.
+        let mut steps = compared.cluster.selected().filter_map(Run::plan).flat_map(Plan::steps);
+        compared.concerns_others |= compared.cluster.concerns_others() || steps.any(Step::may_break_others);
+        drop(steps);
+        Ok(compared)
     }
 
     /// Plans the sets of one cluster, against a model or a throwaway control plane that holds their bases.

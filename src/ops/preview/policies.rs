@@ -22,13 +22,14 @@ const REFRESH: Duration = Duration::from_millis(1_500);
 
 /// The files of `--policy`, as a set of their own. `options` are those of the template.
 pub fn load(paths: &[PathBuf], options: &Options, base: &Base) -> Result<Loaded, Problems> {
-    let Options { allowed_dirs, cache, registry, .. } = options.clone();
+    let Options { allowed_dirs, sources, charts, registry, .. } = options.clone();
     let name = Some("kubeplan-policies".into());
     let options = Options {
         files: paths.into(),
         name,
         allowed_dirs,
-        cache,
+        sources,
+        charts,
         registry,
         side: base.side_with(paths),
         ..Options::default()

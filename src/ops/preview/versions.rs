@@ -103,8 +103,9 @@ impl Versions {
     /// The releases that both versions have, with other inputs.
     fn changed_releases(&self) -> Vec<&HelmRelease> {
         let (Some(old), Some(head)) = (&self.base, &self.head) else { return Vec::new() };
+        let differs = |old: &HelmRelease, new: &HelmRelease| old.inputs != new.inputs || old.packages != new.packages;
         let has_changed =
-            |new: &&HelmRelease| old.rendered.releases.iter().any(|it| it.id == new.id && it.inputs != new.inputs);
+            |new: &&HelmRelease| old.rendered.releases.iter().any(|it| it.id == new.id && differs(it, new));
         head.rendered.releases.iter().filter(has_changed).collect()
     }
 
@@ -228,9 +229,11 @@ fn on_its_own(entry: &SetEntry, scope: &Scope, base: &Base) -> Option<Result<Loa
     render_base(&old, None, base).map(|old| old.filter(|old| old.set == set)).transpose()
 }
 
-/// The sets of a Stack on one cluster, with those that have left it. The error has the sets that cannot be rendered.
+/// The sets of a Stack on one cluster that it `covers`, with those that have left it. The error has the sets that cannot
+/// be rendered.
 pub fn of_stack(
     (scope, on): (&Scope, &ClusterSets),
+    covers: &dyn Fn(&str) -> bool,
     old: Result<Option<&Scope>, &Problems>,
     base: &Base,
     comparison: &mut Comparison,
@@ -240,8 +243,10 @@ pub fn of_stack(
         let same_context = old.clusters.iter().find(|was| was.cluster.context == on.cluster.context);
         Some((old, same_context.or(old.clusters.iter().find(|was| was.cluster.name == on.cluster.name))?))
     });
+    let was = was.map(|(old, was)| (old, was.only(covers)));
+    let on = &on.only(covers);
     let mut olds = Vec::new();
-    if let Some((old, was)) = was {
+    if let Some((old, was)) = &was {
         let results = old.render(was, |set| render_base(&set, None, base)?.ok_or_else(Problems::default));
         olds.extend(was.sets.iter().zip(results.into_iter().map(Some)));
     }
@@ -288,7 +293,7 @@ pub fn of_stack(
         return Err(failures);
     }
     // A sync finds a set that has left by the name of its Stack.
-    let is_renamed = was.is_some_and(|(old, _)| old.stack.name != scope.stack.name);
+    let is_renamed = was.as_ref().is_some_and(|(old, _)| old.stack.name != scope.stack.name);
     for (base_index, (entry, old)) in olds.into_iter().enumerate().rev() {
         match old {
             Some(Ok(old)) => {

@@ -1,5 +1,6 @@
 //! A Stack, and the part of it that is asked for.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -10,7 +11,7 @@ use crate::model::{Code, Problem, Problems};
 use crate::ops::offline::{self, Loaded, OfflineSet};
 use crate::ops::{Connector, RunName};
 use crate::plan::StackMembership;
-use crate::template::{ClusterEntry, RootFiles, Stack};
+use crate::template::{ClusterEntry, RootFiles, SetEntry, Stack};
 
 /// What a command with no cluster calls the current context.
 const CURRENT: &str = "current";
@@ -70,6 +71,22 @@ impl Scope {
         };
         let results = tokio::task::block_in_place(|| on.graph().map(work));
         results.into_iter().map(|(result, _)| result).collect()
+    }
+
+    /// The same for the selected sets. Of the others, only those are rendered whose kinds a chart may ask for.
+    pub fn render_selected(&self, on: &ClusterSets) -> Vec<(SetEntry, Result<Loaded, Problems>)> {
+        let render = |on: &ClusterSets| {
+            Vec::from_iter(on.sets.iter().cloned().zip(self.render(on, |set| set.load()?.without_errors())))
+        };
+        let mut results = render(&on.only(|name| self.selection.has_set(name)));
+        let asking = results.iter().filter(|(_, result)| result.as_ref().map_or(true, Loaded::asks_cluster));
+        let needed = asking.flat_map(|(entry, _)| entry.needs.clone());
+        let lacking = BTreeSet::from_iter(needed.filter(|name| !self.selection.has_set(name)));
+        if !lacking.is_empty() {
+            results = render(&on.only(|name| self.selection.has_set(name) || lacking.contains(name)));
+            results.retain(|(entry, _)| self.selection.has_set(&entry.name));
+        }
+        results
     }
 
     /// The mistakes in the flags that show once the sets have been opened. `removed` are the sets that have left.

@@ -86,6 +86,17 @@ impl Selection {
 }
 
 impl ClusterSets {
+    /// Without the other sets. Those that stay still go in the same order.
+    pub fn only(&self, stays: impl Fn(&str) -> bool) -> Self {
+        let graph = self.graph();
+        let mut sets = Vec::new();
+        for (index, set) in self.sets.iter().enumerate().filter(|(_, set)| stays(&set.name)) {
+            let needs = graph.before(index).iter().map(|needed| self.sets[*needed].name.clone()).collect();
+            sets.push(SetEntry { needs, ..set.clone() });
+        }
+        Self { cluster: self.cluster.clone(), sets }
+    }
+
     pub(super) fn graph(&self) -> Graph {
         Graph::new(self.sets.iter().map(|set| (&*set.name, &set.needs)))
     }

@@ -172,7 +172,7 @@ pub fn transition(
 fn sync(key: &ReleaseKey, stored: Option<&ReleaseRecord>, wanted: ReleaseRecord, changes: &Changes) -> ReleaseRun {
     let is_chart = matches!(key, ReleaseKey::Chart(_));
     let is_install = is_install(stored, changes.exists);
-    let new_inputs = stored.is_some_and(|stored| stored.inputs != wanted.inputs);
+    let new_inputs = stored.is_some_and(|stored| !stored.has_same_inputs(&wanted));
     let objects_change = changes.writes || changes.prunes || changes.may_prune && new_inputs;
     let hooks_change = match stored {
         // A chart may render its hooks differently once it is installed, which is no change of the user's.
@@ -183,6 +183,9 @@ fn sync(key: &ReleaseKey, stored: Option<&ReleaseRecord>, wanted: ReleaseRecord,
     if !is_install && !objects_change && !hooks_change && progress == ReleaseProgress::Done {
         let mut record = stored.unwrap_or(&wanted).clone();
         record.installed = true;
+        if !new_inputs {
+            record.packages = wanted.packages;
+        }
         record.has_delete_hooks = wanted.has_delete_hooks;
         record.has_empty_chart = wanted.has_empty_chart;
         record.has_old_annotations &= changes.leaves_outdated;
@@ -229,7 +232,7 @@ fn rollback(
     was_not_installed: bool,
     changes: &Changes,
 ) -> ReleaseRun {
-    let new_inputs = stored.is_some_and(|stored| stored.inputs != wanted.inputs);
+    let new_inputs = stored.is_some_and(|stored| !stored.has_same_inputs(&wanted));
     let has_changes = changes.writes
         || changes.adopts
         || changes.prunes

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Manifest, ObjectId, ReleaseId};
+use crate::model::{HelmRelease, Manifest, ObjectId, ReleaseId};
 use crate::plan::fingerprint::Fingerprint;
 
 /// The objects whose change sets off a group of hooks.
@@ -30,6 +30,9 @@ pub struct ReleaseRecord {
     /// Salted digests: of its chart and values (with no chart, of its install hooks), and of the hooks that an upgrade runs.
     pub inputs: String,
     pub hooks: String,
+    /// The SHA-256 of each of its charts that was downloaded. Empty if that is not known.
+    #[serde(skip_serializing_if = "is_default")]
+    pub packages: Vec<String>,
     /// What its hooks may have left in the cluster, each as `KIND.GROUP/NAMESPACE/NAME`.
     pub hook_objects: BTreeSet<String>,
     pub has_delete_hooks: bool,
@@ -75,9 +78,15 @@ impl ReleaseRecord {
         Self::default()
     }
 
-    /// What `inputs` is for a chart with these, in the set with this label.
-    pub fn seal_inputs(label: &str, inputs: &str) -> String {
-        Fingerprint::of_secret(&inputs).seal(label).predicted
+    /// With only the inputs of a release, as the set with this label records them.
+    pub fn of_inputs(label: &str, release: &HelmRelease) -> Self {
+        let inputs = Fingerprint::of_secret(&release.inputs).seal(label).predicted;
+        Self { inputs, packages: release.packages.clone(), ..Self::default() }
+    }
+
+    pub fn has_same_inputs(&self, other: &Self) -> bool {
+        let is_unknown = self.packages.is_empty() || other.packages.is_empty();
+        self.inputs == other.inputs && (is_unknown || self.packages == other.packages)
     }
 }
 

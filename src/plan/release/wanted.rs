@@ -35,8 +35,10 @@ pub fn record(inputs: Inputs, key: &ReleaseKey, release: &DesiredRelease) -> Rel
     let record = ReleaseRecord { hooks: digest(false), hook_objects, has_delete_hooks, ..ReleaseRecord::default() };
     let Some(chart) = &release.chart else { return ReleaseRecord { inputs: digest(true), ..record } };
     let crds = inputs.desired().ordinary().filter(|it| it.is_part_of(key) && it.id().kind.is_crd());
+    let ReleaseRecord { inputs: sealed, packages, .. } = ReleaseRecord::of_inputs(&inputs.observed.label, chart);
     ReleaseRecord {
-        inputs: ReleaseRecord::seal_inputs(&inputs.observed.label, &chart.inputs),
+        inputs: sealed,
+        packages,
         revision: chart.revision,
         random_names: chart.random_names.clone(),
         has_old_annotations: chart.renews_annotations,

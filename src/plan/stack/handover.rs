@@ -2,10 +2,10 @@
 
 use crate::kinds::workload;
 use crate::model::words::some_of;
-use crate::model::{Code, Hook, Live, Problem, SetId};
+use crate::model::{Action, Code, Hook, Live, Problem, SetId};
 use crate::plan::release::record::ReleaseProgress;
 use crate::plan::stack::membership::NAME as STACK_LABEL;
-use crate::plan::{Goal, Inputs, Inventory, Operation, Plan};
+use crate::plan::{Goal, Inputs, Inventories, Inventory, Observed, Operation, Plan, ReleaseKey, Step};
 
 /// Whatever the plan destroys may have moved to a set whose objects are unknown.
 pub fn check_unseen_sets(inputs: Inputs, plan: &Plan) -> Option<Problem> {
@@ -74,4 +74,25 @@ pub fn new_set_of_hook<'a>(inputs: Inputs<'a>, member: &Live) -> Option<&'a SetI
     let mut records = inputs.observed.release_records();
     let (key, _) = records.find(|(_, record)| record.hook_objects.contains(&member.id.full_name()))?;
     inputs.other_set_of_release(key)
+}
+
+/// Whether a plan may be another one if it is known what the other sets have: something leaves the set, or comes from
+/// another, or is for several of them.
+pub fn may_concern_others(plan: &Plan, observed: &Observed, inventories: &Inventories) -> bool {
+    let is_own = |step: &Step| {
+        let is_adopted = step.apply().and_then(|it| it.prior.live()).is_some_and(|it| !it.is_member(&observed.label));
+        let is_shared = step.target.id.kind.is_crd() || step.change.also_deleted().next().is_some();
+        matches!(step.change.action, Action::Create | Action::Update) && !is_adopted && !is_shared
+    };
+    let after = &plan.inventory_after;
+    let forgets = |stored: &Inventory| {
+        stored.releases.keys().any(|key| after.release(key).is_none())
+            || stored.jobs.keys().any(|job| !after.jobs.contains_key(job))
+    };
+    let mut charts = after.releases.keys().filter(|key| matches!(key, ReleaseKey::Chart(_)));
+    !plan.steps().all(is_own)
+        || plan.creates_namespace
+        || plan.pending > 0
+        || observed.inventory.as_ref().is_some_and(forgets)
+        || charts.any(|key| inventories.sets_with(key).any(|set| set.label() != observed.label))
 }

@@ -1,15 +1,18 @@
 //! What rendering a chart needs of a cluster.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::conversation::Conversation;
 use super::made_up::LiveObject;
 use crate::kinds::secret;
-use crate::model::{GroupKind, Gvk, HelmMarks, Manifest, ObjectId, Problem, ReleaseId, Resource, Secrets, SetId};
+use crate::model::{
+    GroupKind, Gvk, HelmMarks, HelmRelease, Manifest, ObjectId, Problem, ReleaseId, Resource, Secrets, SetId,
+};
 use crate::plan::Past;
 use crate::plan::scope::Filter;
 
@@ -20,8 +23,14 @@ pub trait ChartCluster: Sync {
     /// The address of an API server for one run of Helm.
     fn address(&self, view: ChartView) -> Result<String, Problem>;
 
+    /// Asks what these paths of a `lookup` give now, as a run of Helm would. The answers go to `view`.
+    fn look_up(&self, view: ChartView, paths: &[&str]) -> Result<(), Problem>;
+
+    /// A random text that only those know who may read the set. `None` if that does not exist yet.
+    fn salt(&self) -> Option<String>;
+
     /// With no record, whether it exists is a guess, which its objects have to confirm.
-    fn past(&self, release: &ReleaseId, inputs: &str) -> Past;
+    fn past(&self, release: &HelmRelease) -> Past;
 
     fn helm_record(&self, release: &ReleaseId) -> Option<HelmRecord>;
 
@@ -66,7 +75,20 @@ pub struct ChartView {
     pub conversation: Arc<Conversation>,
     /// It is told each kind that is looked up.
     pub looked_up: Arc<Mutex<BTreeSet<GroupKind>>>,
+    pub answers: Arc<Mutex<Answers>>,
 }
+
+/// What a rendering has asked the cluster.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Question {
+    /// The path of a request of Helm's.
+    Lookup(String),
+    /// An object in which the chart makes something up, at this version.
+    Object(ObjectId, String),
+}
+
+/// A digest of the answer to each.
+pub type Answers = BTreeMap<Question, String>;
 
 /// An object that is applied before the chart's own, since its include is needed.
 #[derive(Clone, PartialEq, Eq, Hash)]

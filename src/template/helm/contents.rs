@@ -7,9 +7,10 @@ use std::path::Path;
 
 use flate2::read::GzDecoder;
 use glob::{MatchOptions, Pattern};
+use serde::de::DeserializeOwned;
 
 use crate::model::limits;
-use crate::model::{Code, Problem};
+use crate::model::{ChartVersion, Code, Problem, digest};
 use crate::template::files::{AllowedPaths, TEMPLATE_FILE};
 use crate::template::read::decode;
 
@@ -17,25 +18,32 @@ use crate::template::read::decode;
 const PARTS: [&str; 6] = ["Chart.yaml", "values.yaml", "values.schema.json", "templates", "crds", "charts"];
 
 /// What Helm loads of a chart, apart from `.git`.
+#[derive(Default)]
 pub struct Contents {
     /// By their paths in the chart. Packaged subcharts are unpacked, since no two builds of a package are the same.
     pub files: BTreeMap<String, Vec<u8>>,
     /// The paths that may well be none of the chart's business: hidden files, and what lies beside a template.
     strays: BTreeSet<String>,
+    /// The SHA-256 of each packaged subchart, by its path.
+    packages: BTreeMap<String, String>,
     rules: String,
-    bytes_left: u64,
+    size: usize,
     /// Where its symbolic links may lead, if not anywhere.
     allowed: Option<AllowedPaths>,
 }
 
-pub fn read(chart: &Path) -> Result<Contents, Problem> {
-    read_within(chart, None)
+/// A chart in `charts/`.
+#[derive(PartialEq)]
+pub struct Subchart {
+    pub path: String,
+    pub chart: ChartVersion,
+    /// Only for a package.
+    pub sha256: Option<String>,
 }
 
-pub fn read_within(chart: &Path, allowed: Option<AllowedPaths>) -> Result<Contents, Problem> {
+pub fn read(chart: &Path, allowed: Option<AllowedPaths>) -> Result<Contents, Problem> {
     let rules = decode(fs::read(chart.join(".helmignore")).unwrap_or_default()).text;
-    let bytes_left = limits::INPUT_BYTES as u64;
-    let mut contents = Contents { files: BTreeMap::new(), strays: BTreeSet::new(), rules, bytes_left, allowed };
+    let mut contents = Contents { rules, allowed, ..Contents::default() };
     let result = if chart.is_dir() {
         contents.folder(chart, "")
     } else {
@@ -45,11 +53,11 @@ pub fn read_within(chart: &Path, allowed: Option<AllowedPaths>) -> Result<Conten
     Ok(contents)
 }
 
-/// Whether what a chart renders may depend on the kinds or the objects of a cluster.
-pub fn may_ask_cluster(chart: &Path) -> bool {
-    let asks = |text: &str| ["lookup ", "APIVersions"].iter().any(|word| text.contains(word));
-    read(chart)
-        .is_ok_and(|it| it.files.iter().any(|(path, text)| is_template(path) && asks(&String::from_utf8_lossy(text))))
+pub fn of_package(mut bytes: &[u8]) -> Result<Contents, Problem> {
+    let mut contents = Contents::default();
+    let unreadable = |error| Problem::new(Code::UnreadableFile, format!("cannot read its package: {error}"));
+    contents.package(&mut bytes, "").map_err(unreadable)?;
+    Ok(contents)
 }
 
 pub fn is_template(path: &str) -> bool {
@@ -78,12 +86,55 @@ fn is_packaged_subchart(path: &str) -> bool {
 }
 
 impl Contents {
+    pub fn parse<T: DeserializeOwned>(&self, path: &str) -> Option<T> {
+        serde_yaml::from_str(&decode(self.files.get(path)?.clone()).text).ok()
+    }
+
+    pub fn chart(&self) -> ChartVersion {
+        self.parse("Chart.yaml").unwrap_or_default()
+    }
+
+    pub fn subcharts(&self) -> Vec<Subchart> {
+        let is_loaded = |name: &str| !name.contains('/') && !name.starts_with(['_', '.']);
+        let mut subcharts = Vec::new();
+        for file in self.files.keys() {
+            if let Some(path) = file.strip_suffix("/Chart.yaml")
+                && path.strip_prefix("charts/").is_some_and(is_loaded)
+            {
+                let chart = self.parse(file).unwrap_or_default();
+                subcharts.push(Subchart { path: path.into(), chart, sha256: self.packages.get(path).cloned() });
+            }
+        }
+        subcharts
+    }
+
+    pub fn remove(&mut self, subchart: &Subchart) {
+        self.files.retain(|path, _| !Path::new(path).starts_with(&subchart.path));
+    }
+
+    /// Where `helm dependency build` would put it.
+    pub fn add(&mut self, subchart: Self) -> Result<(), Problem> {
+        let ChartVersion { name, version } = subchart.chart();
+        let prefix = format!("charts/{}.tgz/", format!("{name}-{version}").replace('/', "-"));
+        self.strays.extend(subchart.strays.iter().map(|path| format!("{prefix}{path}")));
+        self.files.extend(subchart.files.into_iter().map(|(path, bytes)| (format!("{prefix}{path}"), bytes)));
+        self.size += subchart.size;
+        if self.size > limits::INPUT_BYTES {
+            return Err(Problem::new(
+                Code::LimitExceeded,
+                "a chart with its dependencies exceeds the limit of 512 MiB",
+            ));
+        }
+        Ok(())
+    }
+
     /// The files whose change is one of the chart. A stray counts only if a template could name it, by way of the chart's
     /// or the user's `values` or not: a saved plan beside it, or an editor's file, must not make an upgrade.
     pub fn significant(&self, values: &[u8]) -> Vec<(&String, &Vec<u8>)> {
         let is_source = |path: &str| is_template(path) || path.ends_with("values.yaml");
         let sources = self.files.iter().filter(|(path, _)| is_source(path)).map(|(_, bytes)| &bytes[..]);
-        let text = String::from_iter(sources.chain([values]).map(String::from_utf8_lossy));
+        let sources = if self.strays.is_empty() { Vec::new() } else { sources.chain([values]).collect() };
+        let text = String::from_iter(sources.into_iter().map(String::from_utf8_lossy));
         let is_named = |path: &&String| {
             let own = std::iter::successors(Some(path.as_str()), |path| in_subchart(path)).last().unwrap_or(path);
             let first = own.split('/').next().unwrap_or(own);
@@ -147,13 +198,14 @@ impl Contents {
         if name.starts_with('.') {
             self.strays.insert(path.clone());
         }
-        if is_packaged_subchart(&path) && !name.starts_with(['_', '.']) && path.matches('/').count() < limits::DEPTH {
-            return self.package(content, &format!("{path}/"));
-        }
         let mut bytes = Vec::new();
-        self.bytes_left -= content.take(self.bytes_left).read_to_end(&mut bytes)? as u64;
-        if self.bytes_left == 0 {
+        self.size += content.take((limits::INPUT_BYTES - self.size) as u64 + 1).read_to_end(&mut bytes)?;
+        if self.size > limits::INPUT_BYTES {
             return Err(io::Error::other("it exceeds the limit of 512 MiB"));
+        }
+        if is_packaged_subchart(&path) && !name.starts_with(['_', '.']) && path.matches('/').count() < limits::DEPTH {
+            self.packages.insert(path.clone(), digest::of(&bytes));
+            return self.package(&mut &bytes[..], &format!("{path}/"));
         }
         self.files.insert(path, bytes);
         Ok(())
@@ -201,7 +253,7 @@ mod tests {
             write(path, b"text");
         }
         write("templates/a.yaml", br#"{{ .Files.Get ".env" }}{{ .Files.Glob "sql/*" }}{{ .Files.Glob "*.json" }}"#);
-        let contents = read(folder.path()).unwrap();
+        let contents = read(folder.path(), None).unwrap();
         contents.significant(b"script: run.sh").into_iter().map(|(path, bytes)| (path.clone(), bytes.clone())).collect()
     }
 

@@ -27,8 +27,9 @@ pub struct Conversation {
     transcript: Mutex<Transcript>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, Deserialize)]
 pub struct Transcript {
+    #[serde(skip)]
     pub calls: Vec<Call>,
     pub notes: String,
     pub has_read_revision: bool,

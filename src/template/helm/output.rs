@@ -1,20 +1,17 @@
 //! Reads what `helm template` prints, or writes to a folder.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tempfile::TempDir;
 
 use super::contents::is_in_crds_folder;
 use crate::model::limits::Budget;
 use crate::model::{Hook, Manifest, Resource, kind};
 use crate::template::objects;
-use crate::template::program::Watchdog;
 use crate::template::read::{self, Quoting};
 
 pub type Kinds = BTreeSet<Arc<Resource>>;
@@ -95,51 +92,30 @@ pub fn without_prose(mut output: Vec<u8>) -> Vec<u8> {
     output
 }
 
-/// Takes Helm's output, or a chart. It is removed when it is dropped, or when kubeplan ends.
+/// What Helm would have printed, from the `folder` of `--output-dir`. Its `log` has a line for each document that it
+/// appended to a file.
 ///
 /// Against a cluster, Helm checks every object that it prints: it runs discovery anew for each, asks whether it exists,
-/// and refuses a kind that is not served yet. It does none of that for what it writes to `--output-dir`.
-pub struct OutputFolder {
-    folder: TempDir,
-    _watchdog: Watchdog,
-}
-
-impl OutputFolder {
-    /// It will hold Secrets, so it is private.
-    pub fn new(parent: &Path) -> io::Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("kubeplan-").permissions(Permissions::from_mode(0o700));
-        let folder = builder.tempdir_in(parent)?;
-        // The pause lets Helm be killed first, which would make the folder again.
-        let _watchdog = Watchdog::start(r#"command -p sleep 1; command -p rm -rf -- "$1""#, folder.path());
-        Ok(Self { folder, _watchdog })
+/// and refuses a kind that is not served yet. It does none of that for what it writes to a folder.
+pub fn collect(folder: &Path, log: &[u8]) -> io::Result<Vec<u8>> {
+    let log = String::from_utf8_lossy(log);
+    let prefix = format!("wrote {}/", folder.display());
+    let names: Vec<_> = log.lines().filter_map(|line| line.strip_prefix(&prefix)).collect();
+    let last_mention: HashMap<_, _> = names.iter().enumerate().map(|(index, name)| (*name, index)).collect();
+    let mut files = HashMap::new();
+    for name in last_mention.keys() {
+        files.insert(*name, fs::read(folder.join(name))?);
     }
-
-    pub fn path(&self) -> &Path {
-        self.folder.path()
+    let mut unread: HashMap<_, _> = files.iter().map(|(name, bytes)| (*name, &bytes[..])).collect();
+    let mut output = Vec::new();
+    for (index, name) in names.into_iter().enumerate() {
+        let rest = unread.entry(name).or_default();
+        let next = format!("\n---\n# Source: {name}\n");
+        let is_last = last_mention[name] == index;
+        let end = if is_last { None } else { rest.windows(next.len()).position(|bytes| bytes == next.as_bytes()) };
+        let (document, after) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
+        output.extend(document);
+        *rest = after;
     }
-
-    /// What Helm would have printed. Its `log` has a line for each document that it appended to a file.
-    pub fn collect(&self, log: &[u8]) -> io::Result<Vec<u8>> {
-        let log = String::from_utf8_lossy(log);
-        let prefix = format!("wrote {}/", self.path().display());
-        let names: Vec<_> = log.lines().filter_map(|line| line.strip_prefix(&prefix)).collect();
-        let last_mention: HashMap<_, _> = names.iter().enumerate().map(|(index, name)| (*name, index)).collect();
-        let mut files = HashMap::new();
-        for name in last_mention.keys() {
-            files.insert(*name, fs::read(self.path().join(name))?);
-        }
-        let mut unread: HashMap<_, _> = files.iter().map(|(name, bytes)| (*name, &bytes[..])).collect();
-        let mut output = Vec::new();
-        for (index, name) in names.into_iter().enumerate() {
-            let rest = unread.entry(name).or_default();
-            let next = format!("\n---\n# Source: {name}\n");
-            let is_last = last_mention[name] == index;
-            let end = if is_last { None } else { rest.windows(next.len()).position(|bytes| bytes == next.as_bytes()) };
-            let (document, after) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
-            output.extend(document);
-            *rest = after;
-        }
-        Ok(output)
-    }
+    Ok(output)
 }

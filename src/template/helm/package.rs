@@ -15,18 +15,69 @@ use super::contents::{is_template, unpacked_name};
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 const NOTES: &str = "templates/NOTES.txt";
+/// Go gives the entries of a map in a random order.
+const MAP_FUNCTIONS: [&str; 2] = ["keys", "values"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Purpose {
     /// With a relay to speak through.
     Plan,
     Preview,
+    /// As it is.
+    Render,
     /// It prints only its values, as the `data` of one object.
     Values,
 }
 
-/// `values_make_up` says that the user's values hold templates that do.
-pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Files {
+/// What a chart leaves to chance, as far as its text shows.
+#[derive(Clone, Copy, Default)]
+pub struct Chance {
+    in_templates: bool,
+    /// In a text that may go through `tpl`.
+    pub in_texts: bool,
+    /// With no relay, two renderings may differ all the same.
+    stays: bool,
+    reads_revision: bool,
+}
+
+impl Chance {
+    pub fn of(files: &Files) -> Self {
+        let mut chance = Self::default();
+        for (path, bytes) in files {
+            let text = &*String::from_utf8_lossy(bytes);
+            chance.reads_revision |= text.contains(".Revision") || text.contains("\"Revision\"");
+            if !is_template(path) {
+                chance.add_text(text);
+                continue;
+            }
+            for name in actions::functions(text) {
+                let is_made_up = Function::named(name).is_some();
+                chance.in_templates |= is_made_up || MAP_FUNCTIONS.contains(&name);
+                // See `kubeplan.offline`.
+                chance.stays |= is_made_up && name != "now" && !name.starts_with("rand");
+            }
+            chance.in_texts |= actions::has_string_that_makes_up(text);
+        }
+        chance
+    }
+
+    /// For a text that is no template as a whole, such as values: any of its lines may go through `tpl`, as YAML quotes it.
+    pub fn add_text(&mut self, text: &str) {
+        if !text.contains("{{") {
+            return;
+        }
+        let line_makes_up = |line: &str| line.contains("{{") && actions::makes_up(&line.replace('\\', ""));
+        self.in_texts |= actions::makes_up(text) || text.lines().any(line_makes_up);
+        self.stays |= actions::functions(text).iter().any(|name| MAP_FUNCTIONS.contains(name));
+    }
+
+    /// Whether a preview needs a second rendering to find what is random.
+    pub fn may_differ_offline(self) -> bool {
+        self.stays || self.in_texts
+    }
+}
+
+pub fn adapt(mut files: Files, purpose: Purpose, chance: Chance) -> Files {
     if purpose == Purpose::Values {
         files.retain(|path, _| !is_template(path) && !path.ends_with("values.schema.json"));
         let object =
@@ -34,22 +85,9 @@ pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Files 
         files.insert("templates/values.yaml".into(), object.into());
         return files;
     }
-    let mut covers_tpl = values_make_up;
-    let mut leaves_to_chance = false;
-    let mut reads_revision = false;
-    for (path, bytes) in &files {
-        let text = &*String::from_utf8_lossy(bytes);
-        reads_revision |= text.contains(".Revision") || text.contains("\"Revision\"");
-        if is_template(path) {
-            let is_random = |name| Function::named(name).is_some() || ["keys", "values"].contains(&name);
-            leaves_to_chance |= actions::functions(text).into_iter().any(is_random);
-            covers_tpl |= actions::has_string_that_makes_up(text);
-        } else {
-            covers_tpl |= may_make_up(text);
-        }
-    }
+    let Chance { in_templates, in_texts: covers_tpl, reads_revision, .. } = chance;
     let is_online = purpose == Purpose::Plan;
-    if !is_online && !leaves_to_chance && !covers_tpl {
+    if purpose == Purpose::Render || !is_online && !in_templates && !covers_tpl {
         return files;
     }
     for (_, bytes) in files.iter_mut().filter(|(path, _)| is_template(path)) {
@@ -77,12 +115,6 @@ pub fn adapt(mut files: Files, purpose: Purpose, values_make_up: bool) -> Files 
         files.insert(NOTES.into(), text.into());
     }
     files
-}
-
-/// For a text that is no template as a whole, such as values: any of its lines may go through `tpl`, as YAML quotes it.
-pub fn may_make_up(text: &str) -> bool {
-    let line_makes_up = |line: &str| line.contains("{{") && actions::makes_up(&line.replace('\\', ""));
-    text.contains("{{") && (actions::makes_up(text) || text.lines().any(line_makes_up))
 }
 
 /// As a package, since Helm would apply `.helmignore` to the subcharts in a folder.

@@ -1,23 +1,33 @@
 //! All the runs of Helm that one rendering of a chart takes.
 
 use std::panic::resume_unwind;
+use std::sync::Arc;
 use std::thread::ScopedJoinHandle;
 
-use super::calls::{Answer, Script};
+use jiff::Timestamp;
+
+use super::calls::{Answer, Made, Script};
 use super::chart::{Chart, Crds};
-use super::cluster::Brought;
+use super::cluster::{Brought, ChartCluster, Question};
+use super::conversation::Conversation;
+use super::loaded::LoadedChart;
 use super::made_up::{self, Kept, LiveObject, Source, Version};
 use super::output;
 use super::run::{Conditions, Helm, Invocation};
-use crate::model::{Manifest, ObjectId, Problem};
+use super::shared::{Reused, Runs};
+use crate::model::{HelmRelease, Manifest, ObjectId, Problem, digest};
 use crate::plan::Occasion;
+use crate::template::parallel::Memo;
 use crate::template::program::Failure;
 
 /// A chart in its set.
 pub struct Request<'a> {
     pub chart: &'a Chart,
-    /// The digest of what the user gave its release.
-    pub inputs: String,
+    pub loaded: &'a LoadedChart,
+    /// With the digests of what the user gave it.
+    pub release: HelmRelease,
+    /// A digest of all that `patch` depends on.
+    pub patches: String,
     pub include: Option<&'a str>,
     /// The includes that go before it, directly or not.
     pub needs: Vec<&'a str>,
@@ -70,7 +80,7 @@ impl Request<'_> {
     }
 }
 
-/// Another cluster's rendering will do if it looked nothing up, and made nothing up: no two clusters get one password.
+/// Helm is not run if all that it would read is as in an earlier rendering.
 pub fn render(
     helm: &Helm,
     invocation: &Invocation,
@@ -78,56 +88,148 @@ pub fn render(
     conditions: &Conditions,
 ) -> Result<Rendering, Failure> {
     let renderer = Renderer { helm, invocation, request, conditions, applied: &[] };
-    let renderings = match &helm.shared.renderings {
-        Some(renderings) if helm.is_preview || helm.cluster.is_some() => renderings,
-        _ => return Ok(renderer.render_anew()?.0),
+    let reused = helm.shared.reused.as_ref();
+    let (runs, kept) = match helm.cluster {
+        Some(cluster) => renderer.for_cluster(cluster, reused)?,
+        None if helm.is_preview => renderer.for_preview(reused)?,
+        None => (renderer.run_all(false)?, Kept::default()),
     };
-    let mut own = None;
-    let shared = renderings.get_or_make(invocation.key(conditions)?, || {
-        let (rendering, versions) = own.insert(renderer.render_anew()).as_ref().ok()?;
-        let transcript = &versions.0.transcript;
-        let is_stable = transcript.calls.is_empty() && rendering.second_render.as_ref() == Some(&rendering.output);
-        (is_stable && !transcript.has_read_revision && invocation.looked_up.lock().is_empty()).then(|| versions.clone())
-    });
-    match (own, shared) {
-        (Some(own), _) => Ok(own?.0),
-        (None, Some((version, decoy))) => Ok(rendering(&version, Some(&version), decoy.as_ref(), Kept::default())),
-        (None, None) => Ok(renderer.render_anew()?.0),
-    }
+    let Runs { first, second, decoy } = runs;
+    let is_compared = helm.is_preview || helm.cluster.is_some();
+    let notes = first.transcript.notes;
+    Ok(Rendering {
+        second_render: is_compared.then(|| second.map_or_else(|| first.output.clone(), |it| it.output)),
+        output: first.output,
+        notes: decoy.as_ref().map_or(notes.clone(), |it| made_up::mask_differences(&notes, &it.transcript.notes)),
+        decoy: decoy.map(|it| it.output),
+        kept,
+    })
 }
 
 impl Renderer<'_> {
-    fn render_anew(&self) -> Result<(Rendering, (Version, Option<Version>)), Failure> {
-        let Self { helm, request, conditions, .. } = *self;
-        let chart = request.chart;
-        let (first, second, mut decoy) = std::thread::scope(|scope| {
-            let spawn = |values| scope.spawn(move || self.invocation.run(conditions, values, Script::new()));
-            let second = helm.is_preview.then(|| spawn(&chart.values));
+    /// The two sides of a preview share a rendering. One with a secret in its values is not stored: it has no salt.
+    fn for_preview(&self, reused: Option<&Reused>) -> Result<(Runs, Kept), Failure> {
+        let chart = self.request.chart;
+        let run = || self.run_all(reused.is_none() || self.invocation.chance.may_differ_offline());
+        let runs = match reused.zip(self.invocation.key(self.conditions)?) {
+            Some((Reused { own, stored }, key)) if chart.decoy_values.is_none() => share(
+                own,
+                &key,
+                |_| true,
+                || {
+                    if let Some(runs) = stored.read(&key, |_| Some(Vec::new())) {
+                        return Ok(runs);
+                    }
+                    let runs = run()?;
+                    if !chart.was_edited() {
+                        stored.write(&key, Default::default(), None, &runs);
+                    }
+                    Ok(runs)
+                },
+            )?,
+            Some((Reused { own, .. }, key)) => share(own, &key, |_| true, run)?,
+            None => run()?,
+        };
+        let objects = |version: &Version| self.request.objects(&version.output);
+        let kept = runs.second.as_ref().map(|second| made_up::placeholders(&objects(&runs.first), objects(second)));
+        Ok((runs, kept.unwrap_or_default()))
+    }
+
+    fn for_cluster(&self, cluster: &dyn ChartCluster, reused: Option<&Reused>) -> Result<(Runs, Kept), Failure> {
+        let Self { invocation, request, conditions, .. } = *self;
+        let (Some((Reused { own, stored }, key)), []) =
+            (reused.zip(invocation.key(conditions)?), cluster.regenerated())
+        else {
+            return self.run_and_keep();
+        };
+        let inputs = cluster.salt().map(|salt| format!("{key} {salt} {} {:?}", request.patches, conditions.occasion));
+        let ask = |questions: &[Question]| self.ask_again(cluster, questions);
+        if let Some(found) = inputs.as_ref().and_then(|inputs| stored.read(inputs, ask)) {
+            return Ok(found);
+        }
+        invocation.answers.lock().clear();
+        // Another cluster's rendering will do if it looked nothing up, and made nothing up: no two get one password.
+        let fits_others = |Runs { first, .. }: &Runs| {
+            first.transcript.calls.is_empty()
+                && !first.transcript.has_read_revision
+                && invocation.looked_up.lock().is_empty()
+        };
+        let mut kept = Kept::default();
+        let runs = share(own, &key, fits_others, || {
+            let runs;
+            (runs, kept) = self.run_and_keep()?;
+            Ok(runs)
+        })?;
+        let calls = &runs.first.transcript.calls;
+        let reads_clock = calls.iter().any(|call| call.function.makes == Made::Time);
+        // A new revision makes up its names and annotations anew.
+        let has_new_values = kept.has_new_values || conditions.occasion.is_new && !calls.is_empty();
+        if let Some(inputs) = inputs
+            && !(reads_clock || has_new_values || request.chart.was_edited())
+        {
+            let certificates = calls.iter().filter(|call| call.function.makes == Made::Certificate);
+            let valid_until = certificates.map(|call| made_up::renewal_time(call).unwrap_or(Timestamp::MIN)).min();
+            let answers = invocation.answers.lock().clone().into_iter().unzip();
+            stored.write(&inputs, answers, valid_until, &(&runs, &kept));
+        }
+        Ok((runs, kept))
+    }
+
+    /// The cluster learns of each question as if Helm had run, so its secrets are masked and its changes noticed.
+    fn ask_again(&self, cluster: &dyn ChartCluster, questions: &[Question]) -> Option<Vec<String>> {
+        let mut paths = Vec::new();
+        for question in questions {
+            match question {
+                Question::Lookup(path) => paths.push(path.as_str()),
+                Question::Object(id, version) => drop(self.read_object(cluster, id, version).ok()?),
+            }
+        }
+        let silent = Arc::new(Conversation::new(self.conditions.occasion.revision, Script::new()));
+        cluster.look_up(self.invocation.view(self.conditions, silent), &paths).ok()?;
+        let answers = self.invocation.answers.lock();
+        questions.iter().map(|question| answers.get(question).cloned()).collect()
+    }
+
+    fn read_object(&self, cluster: &dyn ChartCluster, id: &ObjectId, version: &str) -> Result<LiveObject, Problem> {
+        let live = cluster.read(id, version)?;
+        let answer = match &live {
+            LiveObject::Found(object) => digest::of_json(object),
+            LiveObject::Absent => "absent".into(),
+            LiveObject::Unreadable => "unreadable".into(),
+        };
+        self.invocation.answers.lock().insert(Question::Object(id.clone(), version.into()), answer);
+        Ok(live)
+    }
+
+    /// With the values and with their look-alikes, all at once.
+    fn run_all(&self, renders_twice: bool) -> Result<Runs, Failure> {
+        let chart = self.request.chart;
+        std::thread::scope(|scope| {
+            let spawn = |values| scope.spawn(move || self.invocation.run(self.conditions, values, Script::new()));
+            let second = renders_twice.then(|| spawn(&chart.values));
             let decoy = chart.decoy_values.as_deref().map(spawn);
             let join = |thread: ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| resume_unwind(panic));
             let first = self.render(Script::new())?;
-            Ok::<_, Failure>((first, second.map(join).transpose()?, decoy.map(join).and_then(Result::ok)))
-        })?;
-        if let Some(second) = second {
-            let mut kept = Kept::default();
-            if first.output != second.output {
-                kept = made_up::placeholders(&request.objects(&first.output), request.objects(&second.output));
-            }
-            return Ok((rendering(&first, Some(&second), decoy.as_ref(), kept), (first, decoy)));
-        }
+            let second = second.map(join).transpose()?.filter(|second: &Version| second.output != first.output);
+            Ok(Runs { first, second, decoy: decoy.map(join).and_then(Result::ok) })
+        })
+    }
+
+    fn run_and_keep(&self) -> Result<(Runs, Kept), Failure> {
+        let Self { request, conditions, .. } = *self;
+        let Runs { first, mut decoy, .. } = self.run_all(false)?;
         let (version, mut kept) = made_up::keep(self, first, &conditions.occasion)?;
         if conditions.occasion.is_new && kept.has_annotations() && !self.invocation.looked_up.lock().is_empty() {
             self.foresee_annotations(&version, &mut kept);
         }
         // With the same results, it differs only in what the chart makes of the secrets.
-        if let Some(values) = &chart.decoy_values
+        if let Some(values) = &request.chart.decoy_values
             && !version.transcript.calls.is_empty()
         {
             let script = version.transcript.calls.iter().map(|it| (it.function, Answer::Fixed(it.result.clone())));
             decoy = self.invocation.run(conditions, values, script.collect()).ok();
         }
-        let second = helm.cluster.and(Some(&version));
-        Ok((rendering(&version, second, decoy.as_ref(), kept), (version, decoy)))
+        Ok((Runs { first: version, second: None, decoy }, kept))
     }
 
     /// A checksum of a Secret is random until the chart can look that up. It gets its next value now, or else the next
@@ -163,7 +265,7 @@ impl Source for Renderer<'_> {
         if let Some(applied) = self.applied.iter().find(|applied| applied.id() == *id) {
             return Ok(LiveObject::Found(Brought::of(applied).body));
         }
-        self.helm.cluster.map_or(Ok(LiveObject::Absent), |cluster| cluster.read(id, &manifest.gvk.version))
+        self.helm.cluster.map_or(Ok(LiveObject::Absent), |cluster| self.read_object(cluster, id, &manifest.gvk.version))
     }
 
     fn is_regenerated(&self, id: &ObjectId) -> bool {
@@ -172,13 +274,17 @@ impl Source for Renderer<'_> {
     }
 }
 
-fn rendering(version: &Version, second: Option<&Version>, decoy: Option<&Version>, kept: Kept) -> Rendering {
-    let notes = &version.transcript.notes;
-    Rendering {
-        output: version.output.clone(),
-        second_render: second.map(|it| it.output.clone()),
-        decoy: decoy.map(|it| it.output.clone()),
-        kept,
-        notes: decoy.map_or(notes.clone(), |decoy| made_up::mask_differences(notes, &decoy.transcript.notes)),
-    }
+/// What an earlier set of this command has got for the same `key`, if it `fits_others`, and else what `run` gives.
+fn share(
+    renderings: &Memo<String, Option<Arc<Runs>>>,
+    key: &str,
+    fits_others: impl FnOnce(&Runs) -> bool,
+    mut run: impl FnMut() -> Result<Runs, Failure>,
+) -> Result<Runs, Failure> {
+    let mut own = None;
+    let shared = renderings.get_or_make(key.into(), || {
+        let runs = own.insert(run()).as_ref().ok()?;
+        fits_others(runs).then(|| runs.clone().into())
+    });
+    own.or(shared.map(|runs| Ok(Runs::clone(&runs)))).unwrap_or_else(run)
 }

@@ -40,10 +40,20 @@ fn pointer(line: &str) -> Option<String> {
     }
 }
 
+/// Whether Helm would read another file, or a URL, to check the values.
+pub fn refers_elsewhere(files: &Files) -> bool {
+    let is_foreign = |Scalar { field, text, .. }: &Scalar| field.contains("$ref") && !text.starts_with('#');
+    schemas(files).any(|(_, schema)| Scalar::all_in(&schema).iter().any(is_foreign))
+}
+
+fn schemas(files: &Files) -> impl Iterator<Item = (&String, Value)> {
+    let found = files.iter().filter(|(name, _)| name.ends_with("values.schema.json"));
+    found.map(|(name, bytes)| (name, serde_json::from_slice(bytes).unwrap_or_default()))
+}
+
 /// Helm would read any file of this machine that a `$ref` names.
 pub fn refuse_other_files(files: &Files) -> Result<(), Problem> {
-    for (name, bytes) in files.iter().filter(|(name, _)| name.ends_with("values.schema.json")) {
-        let schema: Value = serde_json::from_slice(bytes).unwrap_or_default();
+    for (name, schema) in schemas(files) {
         for Scalar { field, text, .. } in Scalar::all_in(&schema) {
             let is_reference =
                 ["$ref", "$id", "$schema"].iter().any(|key| field.trim_end_matches(['"', ']']).ends_with(key));

@@ -4,12 +4,11 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::chart::Crds;
 use super::cluster::{Brought, HelmRecord};
-use super::contents::{self, is_in_crds_folder};
+use super::contents::is_in_crds_folder;
 use super::made_up::LiveObject;
 use super::output::{self, Defined, Kinds, counterparts};
 use super::render::{Rendering, Request, render};
@@ -27,8 +26,6 @@ pub struct Outcome {
     pub rendering: Rendering,
     pub occasion: Occasion,
     pub past: Past,
-    /// Where the chart is on this machine.
-    pub path: PathBuf,
 }
 
 /// What the run brings, and no chart of the set renders.
@@ -233,7 +230,7 @@ impl<'a> ChartState<'a> {
     fn new(helm: &'a Helm<'a>, request: &'a Request<'a>) -> Self {
         let release = &request.chart.release;
         let assumed = Past::Unrecorded { exists: helm.upgrades.has(release), helm_revision: None, names: Vec::new() };
-        let mut past = helm.cluster.map_or(assumed, |cluster| cluster.past(release, &request.inputs));
+        let mut past = helm.cluster.map_or(assumed, |cluster| cluster.past(&request.release));
         let mut helm_record = None;
         if let Past::Unrecorded { exists, helm_revision, names } = &mut past
             && let Some(record) = helm.cluster.and_then(|cluster| cluster.helm_record(release))
@@ -245,7 +242,7 @@ impl<'a> ChartState<'a> {
         }
         Self {
             request,
-            invocation: helm.invocation(request.chart),
+            invocation: Ok(helm.invocation(request.chart, request.loaded)),
             past,
             helm_record,
             is_changed: false,
@@ -267,7 +264,7 @@ impl<'a> ChartState<'a> {
             _ if self.request.chart.crds == Crds::Skip => {}
             Ok(rendered) => self.defined = rendered.defined.clone(),
             // It may insist on its own CRDs. Only its output tells which subcharts are enabled, so this comes second.
-            Err(_) if is_first => self.defined.in_crds_folder = crds_folder(helm, self.request),
+            Err(_) if is_first => self.defined.in_crds_folder = crds_folder(self.request),
             Err(_) => {}
         }
         let filters = helm.cluster.map_or(&[][..], |cluster| cluster.regenerated());
@@ -320,12 +317,11 @@ impl<'a> ChartState<'a> {
 
     fn into_outcome(mut self) -> Result<Outcome, Problem> {
         let conditions = self.conditions.unwrap_or_default();
-        let path = self.invocation.as_ref().map(|it| it.path.clone()).unwrap_or_default();
         let result =
             self.invocation.and_then(|_| self.renderings.remove(&conditions).unwrap_or(Err(Failure::NotInstalled)));
         let doing = format!("render the chart {}", self.request.chart.name);
         let Rendered { rendering, .. } = result.map_err(|failure| failure.explain("helm", &doing))?;
-        Ok(Outcome { rendering, occasion: conditions.occasion, past: self.past, path })
+        Ok(Outcome { rendering, occasion: conditions.occasion, past: self.past })
     }
 }
 
@@ -336,9 +332,8 @@ impl Rendered {
     }
 }
 
-fn crds_folder(helm: &Helm, request: &Request) -> Kinds {
-    let contents = helm.path(request.chart).ok().and_then(|path| contents::read(&path).ok());
-    let crds = contents.iter().flat_map(|it| &it.files).filter(|(path, _)| is_in_crds_folder(path));
+fn crds_folder(request: &Request) -> Kinds {
+    let crds = request.loaded.contents.files.iter().filter(|(path, _)| is_in_crds_folder(path));
     crds.flat_map(|(_, bytes)| output::kinds_defined_in(&String::from_utf8_lossy(bytes))).collect()
 }
 

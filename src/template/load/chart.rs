@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -14,10 +14,12 @@ use crate::model::secret_texts::{Search, is_plain_word, passwords_in};
 use crate::model::{Code, HelmMarks, HelmRelease, Manifest, Problem, ReleaseId, SetId, digest, json};
 use crate::template::expr::Item;
 use crate::template::field::{Errors, Field};
-use crate::template::helm::{self, Chart, Crds, Edit, Helm, Outcome, Plain, Rendering, Request};
+use crate::template::helm::{self, Chart, Crds, Edit, Helm, LoadedChart, Outcome, Plain, Rendering, Request};
 use crate::template::masked::{Masked, Object};
 use crate::template::read::{self, Quoting};
 use crate::template::{parallel, placeholder};
+
+type Loaded = (IncludedChart, Arc<LoadedChart>);
 
 const KEEP: [&str; 3] = ["metadata", "annotations", "kubeplan.dev/keep"];
 
@@ -42,9 +44,6 @@ impl Loader<'_> {
         }
         let Values { files, inline, masked: secret_values } = self.values(field, masked, item);
         let mut chart = Chart::read(field, self.set, self.allowed, files, &inline)?;
-        if self.reading.side.is_branch() {
-            field.or_report(chart.check_reach(self.allowed))?;
-        }
         if self.errors.count() > before {
             return None;
         }
@@ -77,7 +76,11 @@ impl Loader<'_> {
         if included.is_empty() || self.budget().is_exceeded() {
             return Default::default();
         }
-        let mut releases = identify(&included, pending, self.errors);
+        let included = self.load_charts(included);
+        if self.is_listing() {
+            return Default::default();
+        }
+        let mut releases = identify(&included, pending);
         let outcomes = self.outcomes(&included, &mut releases, pending);
         // The template may lack them: they are being rotated, or their set cannot be decrypted.
         let looked_up = self.cluster.map(|cluster| cluster.looked_up_secrets()).unwrap_or_default();
@@ -90,9 +93,9 @@ impl Loader<'_> {
         let is_new = |text: &&str| !is_plain_word(text) && !self.scope.secrets().holds_variable(text, Search::Certain);
         let mut own =
             Vec::from_iter(looked_up.own.values().flat_map(|text| passwords_in(text).chain([text])).filter(is_new));
-        for (included, outcome) in included.iter().zip(&outcomes) {
-            if let (Ok(outcome), false) = (outcome, own.is_empty()) {
-                let words = included.chart.public_words(&outcome.path);
+        for (included, loaded) in &included {
+            if !own.is_empty() {
+                let words = included.chart.public_words(loaded);
                 own.retain(|text| !words.others_in(text).is_empty());
             }
         }
@@ -101,15 +104,15 @@ impl Loader<'_> {
         }
         let mut edits = Vec::new();
         let mut inserted = 0;
-        for (included, outcome) in included.iter().zip(outcomes) {
+        for ((included, loaded), outcome) in included.iter().zip(outcomes) {
             let Some(release) = releases.iter_mut().find(|release| release.id == included.chart.release) else {
                 continue;
             };
-            let objects = outcome.and_then(|Outcome { mut rendering, occasion, past, path }| {
+            let objects = outcome.and_then(|Outcome { mut rendering, occasion, past }| {
                 let kept = std::mem::take(&mut rendering.kept);
                 let notes = self.cluster.map(|cluster| cluster.scrub(&rendering.notes)).unwrap_or_default();
                 release.is_install = occasion.is_install;
-                release.may_ask_cluster |= self.reading.side.is_branch() && helm::may_ask_cluster(&path);
+                release.may_ask_cluster |= included.chart.may_ask_cluster(loaded);
                 release.revision = occasion.revision;
                 release.renews_annotations |= occasion.is_new && !occasion.is_install && !kept.edits.is_empty();
                 release.random_names.extend(kept.random_names);
@@ -119,7 +122,7 @@ impl Loader<'_> {
                 release.notes += &notes;
                 edits.extend(kept.edits.into_iter().map(|edit| (release.id.clone(), edit)));
                 let before = self.errors.count();
-                let objects = self.chart_objects(included, rendering, &path)?;
+                let objects = self.chart_objects(included, rendering, loaded)?;
                 if objects.is_empty() && self.errors.count() == before && included.chart.crds != Crds::Skip {
                     release.has_empty_chart = true;
                     self.warnings.extend((!past.had_empty_chart()).then(|| empty_chart(included)));
@@ -136,15 +139,30 @@ impl Loader<'_> {
         (releases, edits)
     }
 
+    /// Leaves out those that cannot be had.
+    fn load_charts(&mut self, included: Vec<IncludedChart>) -> Vec<Loaded> {
+        let resolver = &self.reading.resolver;
+        let shared = &*self.gathered.shared;
+        let results = parallel::map(&included, |it| it.chart.load(resolver, shared));
+        let mut all = Vec::new();
+        for (included, result) in included.into_iter().zip(results) {
+            let locate = |problem: Problem| problem.at(included.location.clone());
+            let Some(loaded) = self.errors.or_report(result.map_err(locate)) else { continue };
+            self.warnings.extend(loaded.warnings.iter().cloned().map(locate));
+            all.push((included, loaded));
+        }
+        all
+    }
+
     fn outcomes(
         &self,
-        included: &[IncludedChart],
+        included: &[Loaded],
         releases: &mut [HelmRelease],
         pending: &[PendingPatches],
     ) -> Vec<Result<Outcome, Problem>> {
         let Gathered { objects, shared, hides_random, upgrades, .. } = &*self.gathered;
         let others = Vec::from_iter(objects.iter().map(|object| &object.manifest));
-        let ids = Vec::from_iter(included.iter().map(|it| it.chart.release.clone()));
+        let ids = Vec::from_iter(included.iter().map(|(it, _)| it.chart.release.clone()));
         let former = self.cluster.map(|cluster| cluster.sets_with_any(&ids)).unwrap_or_default();
         let marks = HelmMarks::new(former.iter().chain([self.set]).map(SetId::label).collect(), ids, &others).into();
         let helm = Helm {
@@ -156,7 +174,8 @@ impl Loader<'_> {
             shared,
         };
         if self.gathered.shows_values {
-            for (it, values) in included.iter().zip(parallel::map(included, |it| helm.values(&it.chart))) {
+            let all = parallel::map(included, |(it, loaded)| helm.values(&it.chart, loaded));
+            for ((it, _), values) in included.iter().zip(all) {
                 let values = self.errors.or_report(values.map_err(|problem| problem.at(it.location.clone())));
                 if let Some(release) = releases.iter_mut().find(|release| release.id == it.chart.release) {
                     release.values.extend(values);
@@ -167,7 +186,8 @@ impl Loader<'_> {
         let needs = self.gathered.needs.check(&Errors::default());
         let namespace = &self.set.namespace;
         let mut requests = Vec::new();
-        for IncludedChart { chart, include, module, .. } in included {
+        let all_patches = digest_of(pending, namespace);
+        for (IncludedChart { chart, include, module, .. }, loaded) in included {
             let patch = move |manifests: Vec<Manifest>| {
                 let mut objects = Vec::from_iter(manifests.into_iter().map(|it| Object::public(it, *module)));
                 for object in &mut objects {
@@ -175,10 +195,18 @@ impl Loader<'_> {
                 }
                 patches::preview(pending, objects, namespace)
             };
-            let release = releases.iter().find(|release| release.id == chart.release);
-            let inputs = release.map(|release| release.inputs.clone()).unwrap_or_default();
+            let release = releases.iter().find(|release| release.id == chart.release).cloned().unwrap_or_default();
+            let patches = format!("{all_patches} {module}");
             let needs = needed_by(include.as_deref(), &needs);
-            requests.push(Request { chart, inputs, include: include.as_deref(), needs, patch: Box::new(patch) });
+            requests.push(Request {
+                chart,
+                loaded,
+                release,
+                patches,
+                include: include.as_deref(),
+                needs,
+                patch: Box::new(patch),
+            });
         }
         let needed = || {
             let is_needed = |name: &str| requests.iter().any(|request| request.needs.contains(&name));
@@ -194,7 +222,7 @@ impl Loader<'_> {
         &mut self,
         included: &IncludedChart,
         rendering: Rendering,
-        path: &Path,
+        loaded: &LoadedChart,
     ) -> Result<Vec<Object>, Problem> {
         let chart = &included.chart;
         let Rendering { output: first, second_render: second, decoy, .. } = rendering;
@@ -216,7 +244,7 @@ impl Loader<'_> {
         let secrets = self.scope.secrets();
         let mut search = OutputSearch::new(&secrets, search, included.secret_values.as_ref());
         if chart.decoy_values.is_some() && decoy.is_none() {
-            search.public_words = Some(chart.public_words(path));
+            search.public_words = Some(chart.public_words(loaded));
             let message =
                 format!("the chart {} rejects look-alikes of its secrets, so they cannot be traced", chart.name);
             let hint = "every word that is neither in the chart nor in its public values is masked";
@@ -247,20 +275,26 @@ impl Loader<'_> {
 }
 
 /// Each release with its charts and its inputs. Charts with the same release name and namespace are one release.
-fn identify(included: &[IncludedChart], pending: &[PendingPatches], errors: &Errors) -> Vec<HelmRelease> {
+fn identify(included: &[Loaded], pending: &[PendingPatches]) -> Vec<HelmRelease> {
     let mut releases = Vec::<HelmRelease>::new();
-    for IncludedChart { chart, location, .. } in included {
-        let (version, inputs) =
-            errors.or_report(chart.identify().map_err(|it| it.at(location.clone()))).unwrap_or_default();
+    for (IncludedChart { chart, .. }, loaded) in included {
+        let (version, inputs) = chart.identify(loaded);
+        let packages = Vec::from_iter(loaded.package.clone());
         if let Some(release) = releases.iter_mut().find(|release| release.id == chart.release) {
             release.inputs = digest::of_json(&json!([release.inputs, inputs]));
             release.charts.push(version);
+            release.packages.extend(packages);
         } else {
-            releases.push(HelmRelease { charts: vec![version], inputs, ..HelmRelease::new(chart.release.clone()) });
+            releases.push(HelmRelease {
+                charts: vec![version],
+                inputs,
+                packages,
+                ..HelmRelease::new(chart.release.clone())
+            });
         }
     }
     for release in &mut releases {
-        let own = || included.iter().filter(|it| it.chart.release == release.id);
+        let own = || included.iter().map(|(it, _)| it).filter(|it| it.chart.release == release.id);
         for reaching in pending.iter().filter(|patches| own().any(|it| patches.modules.contains(&it.module))) {
             for (patch, _) in &reaching.patches {
                 release.inputs = digest::of_json(&json!([release.inputs, patch.to_value()]));
@@ -268,6 +302,15 @@ fn identify(included: &[IncludedChart], pending: &[PendingPatches], errors: &Err
         }
     }
     releases
+}
+
+/// Of all that the labels and the patches do to the objects of a chart.
+fn digest_of(pending: &[PendingPatches], namespace: &str) -> String {
+    let part = |PendingPatches { modules, namespace, labels, patches, .. }: &PendingPatches| {
+        let nodes = Vec::from_iter(labels.iter().chain(patches).map(|(node, _)| node.to_value()));
+        json!([modules, namespace, labels.is_some(), nodes])
+    };
+    digest::of_json(&json!([namespace, Vec::from_iter(pending.iter().map(part))]))
 }
 
 /// The includes that one needs, directly or not.

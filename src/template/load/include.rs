@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::batch::Request;
 use super::loader::{Expressions, Loader};
 use crate::model::{Code, Problem, json, limits};
-use crate::template::download::Download;
 use crate::template::expr::Item;
 use crate::template::field::{Errors, Field};
 use crate::template::files::{self, AllowedPaths, Found, Kustomization};
@@ -13,6 +12,7 @@ use crate::template::header::Header;
 use crate::template::known_fields;
 use crate::template::masked::Masked;
 use crate::template::read::{Content, Node};
+use crate::template::sources::Download;
 
 impl Loader<'_> {
     /// Adds all that a header includes. [`Loader::finish`] does the rest.
@@ -20,12 +20,17 @@ impl Loader<'_> {
         for (index, entry) in header.includes.iter().enumerate() {
             self.include(index, entry, header);
         }
-        self.defer_patches(header);
+        if !self.is_listing() {
+            self.defer_patches(header);
+        }
     }
 
     /// Adds what one entry of `include` names. `index` is its position in the list.
     fn include(&mut self, index: usize, entry: &Node, header: &Header) {
         let mut entry = entry.clone();
+        if self.is_listing() && !keep_only_source(&mut entry) {
+            return;
+        }
         let items = match entry.remove("forEach") {
             Some(list) => self.items(&list, header).into_iter().map(Some).collect(),
             None => vec![None],
@@ -55,7 +60,9 @@ impl Loader<'_> {
                 requests.extend(self.entry(entry, masked, item, name).unwrap_or_default());
             }
         }
-        self.read_all(&requests, Some(header));
+        if !self.is_listing() {
+            self.read_all(&requests, Some(header));
+        }
     }
 
     /// Notes the name and the `needs` of an entry. One that has only `needs` is named by its index.
@@ -88,15 +95,22 @@ impl Loader<'_> {
         self.gathered.needs.leave_out(name.map(|name| format!("{}{name}", self.module.prefix)));
     }
 
-    pub(super) fn evaluate(&self, node: &Node, item: Option<&Item>, header: &Header) -> Option<(Node, Option<Masked>)> {
-        self.scope.evaluated(node, item, &header.file, self.errors)
+    pub(super) fn evaluate(
+        &mut self,
+        node: &Node,
+        item: Option<&Item>,
+        header: &Header,
+    ) -> Option<(Node, Option<Masked>)> {
+        let evaluated = self.scope.evaluated(node, item, &header.file, self.errors);
+        self.gathered.has_unevaluated |= evaluated.is_none();
+        evaluated
     }
 
-    pub(super) fn condition(&self, when: &Node, item: Option<&Item>, header: &Header) -> Option<bool> {
+    pub(super) fn condition(&mut self, when: &Node, item: Option<&Item>, header: &Header) -> Option<bool> {
         Field::new("when", &self.evaluate(when, item, header)?.0, &header.file, self.errors).flag()
     }
 
-    fn items(&self, list: &Node, header: &Header) -> Vec<Item> {
+    fn items(&mut self, list: &Node, header: &Header) -> Vec<Item> {
         let Some((list, masked)) = self.evaluate(list, None, header) else { return Vec::new() };
         let field = Field::new("forEach", &list, &header.file, self.errors);
         if field.items().len() > limits::FOR_EACH_ITEMS {
@@ -149,6 +163,17 @@ impl Loader<'_> {
         entry.or_report(self.budget().objects.check(found.len()))?;
         Some(found.into_iter().map(request).collect())
     }
+}
+
+/// Takes the values out of an entry, since they may need variables. Returns whether it can lead to a remote source.
+fn keep_only_source(entry: &mut Node) -> bool {
+    if let Some(helm) = entry.get_mut("helm") {
+        helm.remove("values");
+        helm.remove("valuesFiles");
+    }
+    entry.get("helm").is_some()
+        || entry.get("template").is_some()
+        || entry.as_str().is_some_and(|it| it.contains("${{"))
 }
 
 /// Returns the one field that says what is included.

@@ -49,6 +49,8 @@ pub struct Gathered {
     pub upgrades: Upgrades,
     /// Charts give their values, and no objects.
     pub shows_values: bool,
+    /// An include was left out since one of its expressions has no value.
+    pub has_unevaluated: bool,
     /// Those that charts see although no object of the set defines them.
     pub kinds: Vec<Arc<Resource>>,
     pub shared: Arc<SharedCharts>,
@@ -111,8 +113,16 @@ impl<'a> Loader<'a> {
         &self.reading.budget
     }
 
+    /// Whether it only finds the remote charts and modules, and reads nothing else.
+    pub(super) fn is_listing(&self) -> bool {
+        self.reading.resolver.sources.is_listing()
+    }
+
     /// Adds the objects of a file.
     pub fn file(&mut self, parsed: Parsed, expressions: &Expressions) {
+        if self.is_listing() {
+            return;
+        }
         let objects = self.objects(parsed, expressions, None);
         self.gathered.objects.extend(objects);
     }

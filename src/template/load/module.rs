@@ -8,10 +8,11 @@ use crate::model::{Code, Problem, SetId, limits};
 use crate::schema;
 use crate::template::expr::{Globals, Scope, derive};
 use crate::template::field::Field;
-use crate::template::files::TEMPLATE_FILE;
+use crate::template::files::{AllowedPaths, TEMPLATE_FILE};
 use crate::template::header::{self, Header, Role};
 use crate::template::masked::{Marked, Masked};
 use crate::template::read::{Node, Parsed, Quoting};
+use crate::template::sources::{Content, Remote};
 use crate::template::vars::Variables;
 
 impl Loader<'_> {
@@ -24,10 +25,14 @@ impl Loader<'_> {
         label: String,
     ) -> Option<()> {
         let field = entry.get("template")?;
-        let mut path = field.or_report(self.allowed.resolve(field.text()?))?;
+        let (allowed, written) = if Remote::is_git(field.text()?) {
+            self.module_from_git(field, masked)?
+        } else {
+            (self.allowed.clone(), field.text()?.into())
+        };
+        let mut path = field.or_report(allowed.resolve(&written.to_string_lossy()))?;
         if path.is_dir() {
-            let inside = Path::new(field.text()?).join(TEMPLATE_FILE);
-            path = field.or_report(self.allowed.resolve(&inside.to_string_lossy()))?;
+            path = field.or_report(allowed.resolve(&written.join(TEMPLATE_FILE).to_string_lossy()))?;
         }
         let chain = field.or_report(self.module.chain_to(&path))?;
         field.or_report(self.budget().objects.spend(1))?;
@@ -36,7 +41,7 @@ impl Loader<'_> {
         self.errors.extend(take(&mut parsed.errors));
         let document = field.or_report(only_header(&mut parsed))?;
 
-        let allowed = self.allowed.within(path.parent()?);
+        let allowed = allowed.within(path.parent()?);
         let mut variables = Variables::default();
         let outer = Globals { allowed: &allowed, set: None, ..self.scope.globals };
         let header = Header::read(&document, &parsed.file, Role::Module, &mut variables, outer, self.errors)?;
@@ -93,6 +98,21 @@ impl Loader<'_> {
             }
         }
         Some(())
+    }
+
+    /// What it may read, and where it is.
+    fn module_from_git(&mut self, field: Field, masked: Option<&Masked>) -> Option<(AllowedPaths, PathBuf)> {
+        if masked.is_some_and(|it| it.value["template"] != field.node.to_value()) {
+            let problem =
+                Problem::new(Code::SecretExposed, "a secret in `template` would show in the list of processes");
+            return field.or_report(Err(problem.hint("leave the login to git's credential helper")));
+        }
+        let remote = field.or_report(Remote::git(field.text()?))?;
+        field.or_report(remote.local_repository().map_or(Ok(()), |folder| self.allowed.check(folder)))?;
+        let resolved = field.or_report(self.reading.resolver.resolve(&remote))?;
+        self.warnings.extend(resolved.warning.map(|warning| warning.at(field.location())));
+        let Content::Tree { root, path } = resolved.content? else { return None };
+        Some((self.allowed.of_checkout(&root), path))
     }
 
     /// Sets the module's variables from the `vars` of its include.

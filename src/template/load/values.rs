@@ -13,7 +13,7 @@ use crate::model::{Code, Extent, Problem};
 use crate::template::expr::{Item, substitute};
 use crate::template::field::Field;
 use crate::template::files::{self, FileEntry};
-use crate::template::helm::{major_version, may_drop_last_line};
+use crate::template::helm::may_drop_last_line;
 use crate::template::known_fields;
 use crate::template::masked::{Marked, Masked};
 use crate::template::read::{Parsed, Quoting};
@@ -53,7 +53,7 @@ impl Loader<'_> {
             for (_, mut parsed, substitutes) in files.drain(..) {
                 self.errors.extend(parsed.errors.drain(..));
                 // Helm 3 reads only the first document of a file, and Helm 4 merges them all.
-                if parsed.documents.len() > 1 && matches!(major_version(&self.scope.secrets()), Ok(3)) {
+                if parsed.documents.len() > 1 && matches!(self.gathered.shared.major_version(), Ok(3)) {
                     parsed.documents.truncate(1);
                 }
                 for mut document in std::mem::take(&mut parsed.documents) {

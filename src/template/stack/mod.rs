@@ -15,7 +15,6 @@ use crate::model::{Code, Problem, Problems, Secrets, SourceFile, limits};
 use crate::template::expr::{Globals, Scope};
 use crate::template::field::{Errors, Field};
 use crate::template::files::AllowedPaths;
-use crate::template::helm::SharedCharts;
 use crate::template::reading::Reading;
 use crate::template::root_files::{InStack, Input, Options, RootFiles};
 use crate::template::source::tidy;
@@ -36,7 +35,6 @@ pub struct Stack {
     file: Arc<SourceFile>,
     allowed: AllowedPaths,
     reading: Reading,
-    charts: Arc<SharedCharts>,
     undeclared: UndeclaredVars,
 }
 
@@ -66,7 +64,6 @@ impl Stack {
         let allowed = reading.allowed_paths(folder, &options.allowed_dirs)?;
         problems(&errors).or(Self {
             name: name.unwrap_or_default(),
-            charts: Arc::new(SharedCharts::new(clusters.len() > 1)),
             undeclared: UndeclaredVars::default(),
             clusters,
             stages,
@@ -101,7 +98,7 @@ impl Stack {
             let in_stack = Some(InStack {
                 vars,
                 file: self.file.clone(),
-                charts: self.charts.clone(),
+                lock_paths: self.reading.resolver.lock_paths.clone(),
                 undeclared: self.undeclared.clone(),
             });
             Options { environment: cluster.environment.clone(), in_stack, ..self.options.clone() }

@@ -138,13 +138,25 @@ fn is_key_of(key: &str, certificate: &str) -> bool {
     any_supported_type(&key).is_ok_and(|key| CertifiedKey::new(vec![certificate], key).keys_match().is_ok())
 }
 
+/// When the certificate that is the result of `call` is due to be renewed.
+pub fn renewal_time(call: &Call) -> Option<Timestamp> {
+    let der = CertificateDer::from_pem_slice(call.key_pair().cert.as_bytes()).ok()?;
+    let (_, certificate) = X509Certificate::from_der(&der).ok()?;
+    Timestamp::from_second(certificate.validity().not_after.timestamp() - lifetime(call)? / 3).ok()
+}
+
+/// In seconds.
+fn lifetime(call: &Call) -> Option<i64> {
+    Some(call.arguments.get(if call.function.name.starts_with("genCA") { 1 } else { 3 })?.as_i64()?.saturating_mul(DAY))
+}
+
 /// Whether it has the names that the call asks for, is signed by `issuer`, and has over a third of its time left.
 fn is_as_asked(pem: &str, wanted: &Wanted, issuer: Option<&str>, now: Timestamp) -> Option<bool> {
     let Call { function, arguments, .. } = wanted.call;
     let der = CertificateDer::from_pem_slice(pem.as_bytes()).ok()?;
     let (_, certificate) = X509Certificate::from_der(&der).ok()?;
     let is_authority = function.name.starts_with("genCA");
-    let lifetime = arguments.get(if is_authority { 1 } else { 3 })?.as_i64()?.saturating_mul(DAY);
+    let lifetime = lifetime(wanted.call)?;
     let left = certificate.validity().not_after.timestamp() - now.as_second();
     if left < lifetime / 3 || left > lifetime.saturating_add(DAY) {
         return Some(false);

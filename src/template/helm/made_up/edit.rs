@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::model::{Manifest, ObjectId, json};
 
 /// For one object, by the name that it has in the output.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Edit {
     pub id: ObjectId,
     pub random_fields: Vec<String>,

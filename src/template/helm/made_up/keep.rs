@@ -1,9 +1,10 @@
 //! Renders a chart until what it makes up is what the cluster has.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::kept::Kept;
-use super::objects::{self, LiveObject, Surroundings};
+use super::objects::{self, LiveObject, Place, Surroundings};
 use super::results::{self, CallPair, Decision};
 use super::untraced;
 use crate::model::{Manifest, ObjectId, Problem};
@@ -14,10 +15,24 @@ use crate::template::helm::output::counterparts;
 use crate::template::program::Failure;
 
 /// One run of Helm.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Version {
+    #[serde(with = "as_text")]
     pub output: Vec<u8>,
     pub transcript: Transcript,
+}
+
+/// Far shorter in JSON than a list of numbers. Output that is not UTF-8 is not stored.
+mod as_text {
+    use serde::{Deserialize, Deserializer, Serializer, ser::Error};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(str::from_utf8(bytes).map_err(S::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        String::deserialize(deserializer).map(String::into_bytes)
+    }
 }
 
 /// A chart in its cluster.
@@ -98,6 +113,8 @@ pub fn keep(source: &dyn Source, first: Version, occasion: &Occasion) -> Result<
     for (object, manifest) in random.iter().filter_map(|object| Some((object, manifests.get(object.index)?))) {
         kept.add_edit(object, manifest, texts.remove(&object.index).unwrap_or_default());
     }
+    let is_new = |place: &Place| !place.field.is_metadata() && place.word.found().is_none();
+    kept.has_new_values = places.iter().any(is_new) || !kept.made_up.renewed.is_empty() || kept.changes_configuration;
     kept.made_up.kept.retain(|id| !kept.made_up.renewed.contains(id));
     Ok((version, kept))
 }

@@ -13,7 +13,7 @@ use crate::template::placeholder;
 
 const ANNOTATIONS: &str = "/metadata/annotations/";
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Kept {
     pub edits: Vec<Edit>,
     pub made_up: MadeUp,
@@ -22,6 +22,8 @@ pub struct Kept {
     pub secrets: Vec<String>,
     /// A Secret or a ConfigMap gets another value, so Pods need the new annotations that make them restart.
     pub changes_configuration: bool,
+    /// Something is made up that the cluster does not have, and that is more than a name, a label or an annotation.
+    pub has_new_values: bool,
 }
 
 impl Kept {

@@ -14,6 +14,7 @@ mod objects;
 mod results;
 mod untraced;
 
+pub use certificates::renewal_time;
 pub use edit::Edit;
 pub use holes::mask_differences;
 pub use keep::{Source, Version, keep};

@@ -1,17 +1,16 @@
 //! A released manifest, by its URL and its hash. curl knows the machine's proxies and certificate authorities.
 
 use std::ffi::OsString;
-use std::fs;
-use std::io::{self, Write};
 use std::net::IpAddr;
-use std::path::Path;
 
 use http::Uri;
 
-use super::field::Field;
-use super::masked::Masked;
-use super::program;
+use super::fetcher::Fetcher;
+use super::remote::is_hex;
 use crate::model::{Code, Problem, Secrets, digest};
+use crate::template::field::Field;
+use crate::template::masked::Masked;
+use crate::template::program;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Download {
@@ -46,21 +45,29 @@ impl Download {
             return refuse(url, Code::InvalidTemplate, "an include with `url` needs a `sha256`", hint);
         };
         let sha256 = field.as_written().or_else(|| field.text())?.trim().trim_start_matches("sha256:").to_lowercase();
-        if sha256.len() != 64 || !sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if !is_hex(&sha256, 64) {
             return refuse(field, Code::InvalidTemplate, "`sha256` must be 64 hexadecimal digits", hint);
         }
         Some(Self { url: url.text()?.into(), sha256, is_loopback })
     }
 
-    pub fn fetch(&self, cache: Option<&Path>, secrets: &Secrets) -> Result<Vec<u8>, Problem> {
+    pub fn fetch(&self, fetcher: &Fetcher, secrets: &Secrets) -> Result<Vec<u8>, Problem> {
         let Self { url, sha256, is_loopback } = self;
-        let folder = cache.map(|cache| cache.join("manifests"));
-        let cached = folder.as_ref().and_then(|folder| fs::read(folder.join(sha256)).ok());
-        if let Some(bytes) = cached.filter(|bytes| digest::of(bytes) == *sha256) {
+        if let Some(bytes) = fetcher.cache.download(url, sha256) {
             return Ok(bytes);
         }
-        let mut arguments =
-            vec!["--fail", "--silent", "--show-error", "--location", "--globoff", "--connect-timeout", "20"];
+        fetcher.require_network(url)?;
+        // As the first argument, `--disable` keeps curl from reading `.curlrc`.
+        let mut arguments = vec![
+            "--disable",
+            "--fail",
+            "--silent",
+            "--show-error",
+            "--location",
+            "--globoff",
+            "--connect-timeout",
+            "20",
+        ];
         arguments.extend(if *is_loopback { ["--noproxy", "*"] } else { ["--proto-redir", "=https"] });
         let arguments = Vec::from_iter(arguments.into_iter().chain(["--url", url]).map(OsString::from));
         let bytes = program::run("curl", &arguments, "", secrets)
@@ -71,16 +78,7 @@ impl Download {
             let hint = "find out why it has changed, and read it, before you put the new hash in the template";
             return Err(problem.hint(hint));
         }
-        // Without a cache it is only slower.
-        let _ = folder.map(|folder| store(&folder, sha256, &bytes));
+        fetcher.cache.keep_download(url, &bytes);
         Ok(bytes)
     }
-}
-
-fn store(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.persist(folder.join(name))?;
-    Ok(())
 }

@@ -43,6 +43,8 @@ complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "test" -d 'Runs th
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "history" -d 'Lists the revisions of a set or a Stack, or shows what one of them changed'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "lock" -d 'Pins each remote chart and module in kubeplan.lock, for every environment and cluster'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "outdated" -d 'Lists the locked, the allowed and the newest version of each remote chart and module'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
@@ -62,6 +64,7 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l all-envs -d 'Check every environment'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l no-secrets -d 'Use placeholders for secret variables that are not set, and for files that cannot be decrypted'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l debug -d 'Log each request and each program that is run, on stderr'
@@ -80,6 +83,7 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l values -d 'Print the merged values of each chart, its defaults included, and no objects'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s h -l help -d 'Print help'
@@ -125,10 +129,11 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l summary -d 'Show the steps and their effects, with no diffs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l exit-code -d 'With a dry run: exit 3 if anything would change'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l recheck -d 'Ask the server about every object, with no shortcut'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l recheck -d 'Ask the server about every object and run Helm for every chart, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l prune-sets -d 'Also delete the sets that have left the Stack'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
@@ -184,12 +189,13 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l summary -d 'Show the steps and their effects, with no diffs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l exit-code -d 'With a dry run: exit 3 if anything would change'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l recheck -d 'Ask the server about every object, with no shortcut'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l recheck -d 'Ask the server about every object and run Helm for every chart, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l prune-sets -d 'Also delete the sets that have left the Stack'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
@@ -247,12 +253,13 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l summary -d 'Show the steps and their effects, with no diffs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l exit-code -d 'With a dry run: exit 3 if anything would change'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l recheck -d 'Ask the server about every object, with no shortcut'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l recheck -d 'Ask the server about every object and run Helm for every chart, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
@@ -303,12 +310,13 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l summary -d 'Show the steps and their effects, with no diffs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l exit-code -d 'With a dry run: exit 3 if anything would change'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l recheck -d 'Ask the server about every object, with no shortcut'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l recheck -d 'Ask the server about every object and run Helm for every chart, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l prune-sets -d 'Also delete the sets that have left the Stack'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
@@ -339,6 +347,7 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s d -l dry-run -d 'Show the tests, and run none'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l logs -d 'The logs are always shown; the flag is taken for the sake of habit'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l sandbox -d 'Use the local control plane, starting it if need be'
@@ -364,6 +373,7 @@ markdown\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l wait -d 'Keep the tree up to date until all are ready, one fails, or the deadline passes'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l logs -d 'Stream the logs of the Jobs that are awaited'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l sandbox -d 'Use the local control plane, starting it if need be'
@@ -392,6 +402,7 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l summary -d 'Show the steps, with no diffs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s h -l help -d 'Print help'
@@ -412,6 +423,38 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s A -l all-name
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l update -d 'Move to the newest version in the range: of these charts or modules, or of all' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l debug -d 'Log each request and each program that is run, on stderr'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l exit-code -d 'Exit 3 if any has a newer version'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l debug -d 'Log each request and each program that is run, on stderr'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l name -d 'The set to export; without it, the namespace is exported' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s l -l selector -d 'Export only the objects with these labels' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
@@ -555,21 +598,23 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "rollback" -d 'Takes a set back to an earlier revision, or takes back a Stack\'s last run'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "test" -d 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "history" -d 'Lists the revisions of a set or a Stack, or shows what one of them changed'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "completions" -d 'Prints shell completions'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list export reconcile sandbox completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "rollback" -d 'Takes a set back to an earlier revision, or takes back a Stack\'s last run'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "test" -d 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "history" -d 'Lists the revisions of a set or a Stack, or shows what one of them changed'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "lock" -d 'Pins each remote chart and module in kubeplan.lock, for every environment and cluster'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "outdated" -d 'Lists the locked, the allowed and the newest version of each remote chart and module'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "completions" -d 'Prints shell completions'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "experiment" -d 'Updates Red Sky and StormForge experiments and their trials, and deletes expired trials'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "inputs" -d 'Records the current version of each input in the status of Eno Compositions'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "profiles" -d 'Shows OpenSandbox\'s assignment profiles, and explains or makes each waiting BatchSandbox\'s choice of Pool'

@@ -79,6 +79,10 @@ impl Cluster {
         fs::write(path, text).unwrap();
     }
 
+    pub fn empty_cache(&self) {
+        let _ = fs::remove_dir_all(self.folder.path().join(".cache/kubeplan"));
+    }
+
     pub fn link(&self, name: &str, target: &std::path::Path) {
         std::os::unix::fs::symlink(target, self.folder.path().join(name)).unwrap();
     }

@@ -12,6 +12,7 @@ mod parts;
 mod peers;
 #[path = "../../tests/cli/support/programs.rs"]
 mod programs;
+mod releases;
 mod stacks;
 mod workload;
 
@@ -27,7 +28,7 @@ struct Options {
     #[arg(
         long,
         value_delimiter = ',',
-        default_value = "peers,scale,history,others,bundle,value,trials,charts,sets,namespaces,hooks"
+        default_value = "peers,scale,history,others,bundle,value,trials,charts,sets,changes,namespaces,hooks"
     )]
     parts: Vec<Part>,
     /// The tools to compare
@@ -45,6 +46,12 @@ struct Options {
     /// How many apps, of five objects each
     #[arg(long, default_value_t = 200)]
     apps: usize,
+    /// The folder of a real chart, for the part `releases`
+    #[arg(long, value_name = "FOLDER", required_if_eq("parts", "releases"))]
+    chart: Option<std::path::PathBuf>,
+    /// How many releases of it
+    #[arg(long, value_delimiter = ',', default_value = "30,300")]
+    releases: Vec<usize>,
     /// Given by `cargo bench`, and not by `cargo test --all-targets`
     #[arg(long, hide = true)]
     bench: bool,
@@ -70,6 +77,10 @@ enum Part {
     Charts,
     /// A plan of a Stack of 20 plain sets, and of 200
     Sets,
+    /// A sync of those with one change in each set
+    Changes,
+    /// Plans and previews of a Stack of many releases of --chart, against plain manifests and helmfile
+    Releases,
     /// A delete of 500 Namespaces
     Namespaces,
     /// An install with 50 hooks, and with 500
@@ -98,6 +109,8 @@ fn main() {
             Part::Namespaces => parts::namespaces(),
             Part::Hooks => parts::hooks(&options),
             Part::Charts => stacks::charts(&options),
+            Part::Changes => stacks::changes(&options),
+            Part::Releases => releases::releases(&options),
             Part::Sets => stacks::sets(&options),
         }
     }

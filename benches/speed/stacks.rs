@@ -45,22 +45,50 @@ pub fn charts(options: &Options) {
     );
 }
 
+/// A Stack of so many plain sets, in each of which one object has this `version`.
+fn write_sets(cluster: &Cluster, count: usize, version: u16) {
+    let mut sets = Vec::new();
+    for name in (0..count).map(|index| format!("set{index}")) {
+        let marker = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"v": version.to_string()}});
+        cluster.write(&format!("{name}.yaml"), &format!("{}\n---\n{marker}\n", workload::apps(&name, APPS_PER_SET, 0)));
+        sets.push(json!({"name": name, "path": format!("{name}.yaml")}));
+    }
+    cluster.write("stack.yaml", &document("Stack", "sets", json!({"sets": sets})));
+}
+
+fn with_sets(count: usize) -> Cluster {
+    let cluster = Cluster::start(None);
+    write_sets(&cluster, count, 0);
+    cluster.prepare(KUBEPLAN, "sync -f stack.yaml");
+    cluster
+}
+
+pub fn changes(options: &Options) {
+    let sync_of = |count: usize| {
+        let cluster = with_sets(count);
+        Sample::median((1..=options.runs).map(|version| {
+            write_sets(&cluster, count, version);
+            cluster.measure(KUBEPLAN, "sync -f stack.yaml", 0)
+        }))
+    };
+    let [few, many] = [20, 200].map(sync_of);
+    table(
+        &format!("Sync of sets with one change each (median of {})", options.runs),
+        &["20 sets", "200 sets", "Requests"],
+        [vec![few.to_string(), many.to_string(), format!("{:.1}×", many.requests / few.requests)]],
+    );
+}
+
 pub fn sets(options: &Options) {
     let plan_of = |count: usize| {
-        let (cluster, mut sets) = (Cluster::start(None), Vec::new());
-        for name in (0..count).map(|index| format!("set{index}")) {
-            cluster.write(&format!("{name}.yaml"), &workload::apps(&name, APPS_PER_SET, 0));
-            sets.push(json!({"name": name, "path": format!("{name}.yaml")}));
-        }
-        cluster.write("stack.yaml", &document("Stack", "sets", json!({"sets": sets})));
-        cluster.prepare(KUBEPLAN, "sync -f stack.yaml");
+        let cluster = with_sets(count);
         repeat(options, || cluster.measure(KUBEPLAN, "diff -f stack.yaml --exit-code", 0))
     };
     let [few, many] = [20, 200].map(plan_of);
     table(
         &format!(
             "Plan of sets of {} objects, nothing changed (median of {})",
-            APPS_PER_SET * OBJECTS_PER_APP,
+            APPS_PER_SET * OBJECTS_PER_APP + 1,
             options.runs
         ),
         &["20 sets", "200 sets", "Time"],

@@ -43,7 +43,9 @@ enum Earlier {
 /// this one to be ready.
 pub async fn plan(cluster: &mut ClusterRuns, request: &Request, observer: &dyn Observer, is_watched: bool) {
     let has_others = cluster.runs.iter().any(|run| !run.is_selected && matches!(run.stage, Stage::Opened(..)));
-    if request.verb == Verb::Sync && has_others && !request.options.recheck {
+    // What a saved plan takes as done may be in any set.
+    let needs_all = request.verb != Verb::Sync || request.options.recheck || request.expected_plan.is_some();
+    if has_others && !needs_all {
         let copy = |run: &Run| match &run.stage {
             Stage::Opened(set, subject) => (Stage::Opened(set.clone(), subject.clone()), run.outcome.clone()),
             _ => (Stage::Ended, run.outcome.clone()),

@@ -24,8 +24,6 @@ pub struct AllowedPaths {
     /// It is told of the files and the charts that are resolved.
     inputs: InputFiles,
     side: Side,
-    /// The files are those of another repository.
-    is_checkout: bool,
 }
 
 impl AllowedPaths {
@@ -37,7 +35,7 @@ impl AllowedPaths {
             Side::Branch(branch) => branch.folders.clone(),
             _ => [root].into_iter().chain(allowed_dirs.iter().map(|dir| canonical(dir))).collect::<Result<_, _>>()?,
         };
-        Ok(Self { base: base.into(), folders, inputs: inputs.clone(), side: side.clone(), is_checkout: false })
+        Ok(Self { base: base.into(), folders, inputs: inputs.clone(), side: side.clone() })
     }
 
     /// The same limits, for a Template in another folder.
@@ -45,21 +43,24 @@ impl AllowedPaths {
         Self { base: base.into(), ..self.clone() }
     }
 
-    /// For what comes from git: it may read its own repository, and nothing else.
-    pub fn of_checkout(&self, root: &Path) -> Self {
-        self.side.allow_checkout(root);
-        let side = self.side.clone();
-        Self { base: root.into(), folders: vec![root.into()], inputs: InputFiles::default(), side, is_checkout: true }
+    /// For what comes from git.
+    pub fn of_checkout(root: &Path) -> Self {
+        Self {
+            base: root.into(),
+            folders: vec![root.into()],
+            inputs: InputFiles::default(),
+            side: Side::of_checkout(root),
+        }
     }
 
     /// Where the symbolic links of a chart may lead, if not anywhere.
     pub fn for_links(&self) -> Option<Self> {
-        (self.is_checkout || self.side.is_branch()).then(|| self.clone())
+        self.side.is_branch().then(|| self.clone())
     }
 
     /// Equal for those that allow the same.
     pub fn key(&self) -> String {
-        format!("{:?} {}", self.folders, self.for_links().is_some())
+        format!("{:?} {}", self.folders, self.side.is_branch())
     }
 
     /// For a folder that something else has led to, and that has been checked.

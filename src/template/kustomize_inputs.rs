@@ -173,7 +173,7 @@ impl Walk<'_> {
             return Ok(());
         }
         let message =
-            format!("the kustomization {} {what}, so a preview cannot tell which files it reads", root.display());
+            format!("the kustomization {} {what}, so kubeplan cannot tell which files it reads", root.display());
         Err(Problem::new(Code::UnreadableFile, message).hint("name the files themselves"))
     }
 }

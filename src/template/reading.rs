@@ -40,6 +40,16 @@ impl Clone for Reading {
 }
 
 impl Reading {
+    /// For a module from git.
+    pub fn of_checkout(&self, root: &Path) -> Self {
+        Self {
+            budget: self.budget.clone(),
+            side: Side::of_checkout(root),
+            inputs: InputFiles::default(),
+            ..self.clone()
+        }
+    }
+
     /// `folder` is that of the Template or the Stack, if it is in a file.
     pub fn allowed_paths(&self, folder: Option<&Path>, allowed_dirs: &[PathBuf]) -> Result<AllowedPaths, Problem> {
         AllowedPaths::new(folder.unwrap_or(Path::new(".")), allowed_dirs, &self.side, &self.inputs)

@@ -27,8 +27,6 @@ pub struct Branch {
     /// The `--var-file`s that git does not track. It gets their variables, and not their text.
     var_files: Vec<PathBuf>,
     of_base: Mutex<Inherited>,
-    /// Those of the other repositories that it has named.
-    checkouts: Mutex<Vec<PathBuf>>,
 }
 
 /// What the templates of the base read, and keep secret.
@@ -41,6 +39,11 @@ pub struct Inherited {
 }
 
 impl Side {
+    /// What comes from another repository is as untrusted as a branch, and may read only that repository.
+    pub(super) fn of_checkout(root: &Path) -> Self {
+        Self::Branch(Branch::new(vec![root.into()], Vec::new()).into())
+    }
+
     pub fn is_base(&self) -> bool {
         matches!(self, Self::Base(_))
     }
@@ -58,9 +61,7 @@ impl Side {
                 // Even that a file is missing there, or what its neighbours are called, is none of its business.
                 let absolute = std::path::absolute(path).unwrap_or_default();
                 let target = absolute.ancestors().find_map(|it| it.canonicalize().ok()).unwrap_or_default();
-                if !branch.checkouts.lock().iter().any(|root| target.starts_with(root)) {
-                    check_within(&branch.folders, path, &target)?;
-                }
+                check_within(&branch.folders, path, &target)?;
                 if branch.var_files.iter().any(|file| file.canonicalize().is_ok_and(|file| file == target)) {
                     let message = format!("{} is a --var-file, which may hold secrets", path.display());
                     return Err(Problem::new(Code::UnreadableFile, message).hint("read its variables instead"));
@@ -68,12 +69,6 @@ impl Side {
             }
         }
         Ok(())
-    }
-
-    pub(super) fn allow_checkout(&self, root: &Path) {
-        if let Self::Branch(branch) = self {
-            branch.checkouts.lock().push(root.into());
-        }
     }
 
     pub(super) fn admit_var_file(&self, path: &Path) -> Result<(), Problem> {
@@ -104,7 +99,7 @@ impl Side {
 
 impl Branch {
     pub(super) fn new(folders: Vec<PathBuf>, var_files: Vec<PathBuf>) -> Self {
-        Self { folders, var_files, of_base: Mutex::default(), checkouts: Mutex::default() }
+        Self { folders, var_files, of_base: Mutex::default() }
     }
 
     pub fn reads_environment(&self) -> bool {

@@ -39,7 +39,7 @@ impl Base {
                         found.var_files.insert(name.to_string());
                         continue;
                     }
-                    Gap::Ignored if *path != input && is_same_in_chart(&input, path) => continue,
+                    Gap::Ignored if *path != input && self.is_same_in_chart(&input, path) => continue,
                     Gap::Ignored => "is ignored by git, so both sides read that of the working tree".into(),
                     Gap::LfsPointer => "has changed in Git LFS, and the base has only its pointer".into(),
                     Gap::MissingSubmodule => "is a submodule whose commit at the base is not at hand".into(),
@@ -50,22 +50,24 @@ impl Base {
         }
         found
     }
-}
 
-/// Whether an ignored `path` in a chart is none of its parts, or the package of a dependency, of which each side gets the
-/// version that it asks for.
-fn is_same_in_chart(chart: &Path, path: &Path) -> bool {
-    let part = path.strip_prefix(chart).ok().and_then(|inner| inner.iter().next()).unwrap_or_default();
-    if part == "Chart.lock" || path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
-        return true;
+    /// Whether an ignored `path` in a chart is none of its parts, or a dependency that each side gets as it asks.
+    fn is_same_in_chart(&self, chart: &Path, path: &Path) -> bool {
+        let part = path.strip_prefix(chart).ok().and_then(|inner| inner.iter().next()).unwrap_or_default();
+        if part == "Chart.lock" || path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
+            return true;
+        }
+        let name = chart.strip_prefix(&self.tree.root).unwrap_or(chart);
+        let in_branch = self.tree.repository.join(name);
+        let old = helm::dependencies_of(chart);
+        let is_built = |path: &PathBuf| old.iter().any(|dependency| dependency.may_be_built_as(path));
+        let entries = fs::read_dir(path).map(|entries| Vec::from_iter(entries.flatten().map(|entry| entry.path())));
+        let is_unchanged =
+            || old == helm::dependencies_of(&in_branch) && !self.has_changed(&in_branch.join("Chart.lock"));
+        part == "charts"
+            && !old.is_empty()
+            && (entries.unwrap_or(vec![path.into()]).iter().all(is_built) || is_unchanged())
     }
-    let dependencies = helm::built_dependencies(chart);
-    let is_dependency = |path: &Path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.ends_with(".tgz") && dependencies.iter().any(|dependency| name.starts_with(&format!("{dependency}-")))
-    };
-    let entries = fs::read_dir(path).map(|entries| Vec::from_iter(entries.flatten().map(|entry| entry.path())));
-    part == "charts" && entries.unwrap_or(vec![path.into()]).iter().all(|path| is_dependency(path))
 }
 
 fn without_parents(path: &Path) -> PathBuf {

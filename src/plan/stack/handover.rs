@@ -1,6 +1,7 @@
 //! An object that moves to another set of a Stack: it is not deleted, and its records go with it.
 
 use crate::kinds::workload;
+use crate::model::kind::STATEFUL_SET;
 use crate::model::words::some_of;
 use crate::model::{Action, Code, Hook, Live, Problem, SetId};
 use crate::plan::release::record::ReleaseProgress;
@@ -79,7 +80,13 @@ pub fn new_set_of_hook<'a>(inputs: Inputs<'a>, member: &Live) -> Option<&'a SetI
 /// Whether a plan may be another one if it is known what the other sets have: something leaves the set, or comes from
 /// another, or is for several of them.
 pub fn may_concern_others(plan: &Plan, observed: &Observed, inventories: &Inventories) -> bool {
+    let mut others = inventories.0.iter().filter(|(set, _)| set.label() != observed.label);
+    let others_have_data = others.any(|(_, inventory)| inventory.kinds.contains(&STATEFUL_SET.into()));
     let is_own = |step: &Step| {
+        // It may take the place of one that another set has dropped, and start on empty volumes.
+        if others_have_data && step.target.id.kind == STATEFUL_SET && step.change.action == Action::Create {
+            return false;
+        }
         let is_adopted = step.apply().and_then(|it| it.prior.live()).is_some_and(|it| !it.is_member(&observed.label));
         let is_shared = step.target.id.kind.is_crd() || step.change.also_deleted().next().is_some();
         matches!(step.change.action, Action::Create | Action::Update) && !is_adopted && !is_shared

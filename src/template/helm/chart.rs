@@ -119,6 +119,10 @@ impl Chart {
         loaded.traits().may_ask_cluster || loaded::may_ask_cluster(&self.all_values())
     }
 
+    pub(super) fn may_read_capabilities(&self, loaded: &LoadedChart) -> bool {
+        loaded.traits().may_read_capabilities || loaded::may_read_capabilities(&self.all_values())
+    }
+
     pub(super) fn chance(&self, loaded: &LoadedChart) -> Chance {
         let mut chance = loaded.traits().chance;
         chance.add_text(&String::from_utf8_lossy(&self.all_values()));

@@ -30,14 +30,20 @@ struct Listing {
     dependencies: Option<Vec<Dependency>>,
 }
 
-#[derive(Deserialize)]
-struct Dependency {
+#[derive(PartialEq, Deserialize)]
+pub struct Dependency {
     name: String,
     version: Option<String>,
     repository: Option<String>,
 }
 
 impl Dependency {
+    /// Whether this is a package of it that is replaced if it does not fit.
+    pub fn may_be_built_as(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        !self.repository().is_empty() && name.starts_with(&format!("{}-", self.name)) && name.ends_with(".tgz")
+    }
+
     fn range(&self) -> &str {
         self.version.as_deref().filter(|range| !range.is_empty()).unwrap_or(">=0.0.0-0")
     }
@@ -183,9 +189,8 @@ fn named(chart: &Path, subchart: &Subchart) -> String {
     files::name(&chart.join(&subchart.path))
 }
 
-/// The names of those of a chart's dependencies that have a repository.
-pub fn built_dependencies(chart: &Path) -> Vec<String> {
+/// As the chart in this folder lists them.
+pub fn dependencies_of(chart: &Path) -> Vec<Dependency> {
     let listed = |name: &str| serde_yaml::from_slice::<Listing>(&fs::read(chart.join(name)).ok()?).ok()?.dependencies;
-    let dependencies = LISTINGS.into_iter().find_map(listed).unwrap_or_default();
-    dependencies.into_iter().filter(|it| !it.repository().is_empty()).map(|it| it.name).collect()
+    LISTINGS.into_iter().find_map(listed).unwrap_or_default()
 }

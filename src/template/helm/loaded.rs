@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
+use regex::bytes::Regex;
 use serde_json::{Value, json};
 
 use super::contents::{self, Contents, is_template};
@@ -39,6 +40,7 @@ pub struct Traits {
     /// Of all that Helm is given.
     pub digest: String,
     pub may_ask_cluster: bool,
+    pub may_read_capabilities: bool,
     /// Helm would fetch a part of its schema from elsewhere.
     pub has_remote_schema: bool,
     pub chance: Chance,
@@ -72,7 +74,7 @@ impl LoadedChart {
                             let problem = Problem::new(Code::UnreadableFile, format!("{remote} has no Chart.yaml"));
                             return Err(problem.hint("name the chart's folder after `//`"));
                         }
-                        let allowed = allowed.of_checkout(&root);
+                        let allowed = AllowedPaths::of_checkout(&root);
                         allowed.check(&path)?;
                         chart.build(&path, resolver, &allowed, is_plain_http)?;
                         chart.dependency_folders.clear();
@@ -114,6 +116,7 @@ impl LoadedChart {
                 may_ask_cluster: files
                     .iter()
                     .any(|(path, text)| (is_template(path) || path.ends_with("values.yaml")) && may_ask_cluster(text)),
+                may_read_capabilities: files.values().any(|text| may_read_capabilities(text)),
                 has_remote_schema: schema::refers_elsewhere(files),
                 chance: Chance::of(files),
             }
@@ -125,4 +128,13 @@ impl LoadedChart {
 pub fn may_ask_cluster(text: &[u8]) -> bool {
     let text = String::from_utf8_lossy(text);
     ["lookup ", "APIVersions"].iter().any(|word| text.contains(word))
+}
+
+/// Whether a text names the capabilities or `kubeVersion`, or prints all that it sees.
+pub fn may_read_capabilities(text: &[u8]) -> bool {
+    static MENTION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)Capabilities|kubeVersion|\bto\w+\s+[.$][\s|)}-]|[\s({][.$]\s*\|\s*to")
+            .expect("the pattern is valid")
+    });
+    MENTION.is_match(text)
 }

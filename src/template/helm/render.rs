@@ -111,7 +111,7 @@ impl Renderer<'_> {
     fn for_preview(&self, reused: Option<&Reused>) -> Result<(Runs, Kept), Failure> {
         let chart = self.request.chart;
         let run = || self.run_all(reused.is_none() || self.invocation.chance.may_differ_offline());
-        let runs = match reused.zip(self.invocation.key(self.conditions)?) {
+        let runs = match reused.zip(self.invocation.key(self.conditions)) {
             Some((Reused { own, stored }, key)) if chart.decoy_values.is_none() => share(
                 own,
                 &key,
@@ -137,12 +137,14 @@ impl Renderer<'_> {
 
     fn for_cluster(&self, cluster: &dyn ChartCluster, reused: Option<&Reused>) -> Result<(Runs, Kept), Failure> {
         let Self { invocation, request, conditions, .. } = *self;
-        let (Some((Reused { own, stored }, key)), []) =
-            (reused.zip(invocation.key(conditions)?), cluster.regenerated())
+        let (Some((Reused { own, stored }, key)), []) = (reused.zip(invocation.key(conditions)), cluster.regenerated())
         else {
             return self.run_and_keep();
         };
-        let inputs = cluster.salt().map(|salt| format!("{key} {salt} {} {:?}", request.patches, conditions.occasion));
+        let capabilities = cluster.capabilities().map_err(Failure::Other)?;
+        let inputs = cluster
+            .salt()
+            .map(|salt| format!("{key} {capabilities} {salt} {} {:?}", request.patches, conditions.occasion));
         let ask = |questions: &[Question]| self.ask_again(cluster, questions);
         if let Some(found) = inputs.as_ref().and_then(|inputs| stored.read(inputs, ask)) {
             return Ok(found);
@@ -155,6 +157,8 @@ impl Renderer<'_> {
                 && invocation.looked_up.lock().is_empty()
         };
         let mut kept = Kept::default();
+        let key =
+            if request.chart.may_read_capabilities(request.loaded) { format!("{key} {capabilities}") } else { key };
         let runs = share(own, &key, fits_others, || {
             let runs;
             (runs, kept) = self.run_and_keep()?;

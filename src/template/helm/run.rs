@@ -171,18 +171,17 @@ impl Invocation<'_> {
         }
     }
 
-    /// A digest of all that Helm reads, apart from `lookup` and the revision. `None` if some of that is unknown.
-    pub(super) fn key(&self, conditions: &Conditions) -> Result<Option<String>, Failure> {
+    /// A digest of all that Helm reads, apart from the cluster and the revision. `None` if some of that is unknown.
+    pub(super) fn key(&self, conditions: &Conditions) -> Option<String> {
         let Self { helm, chart, loaded, purpose, .. } = *self;
         let traits = loaded.traits();
-        let (Some(programs), false) = (helm.shared.programs(), traits.has_remote_schema) else { return Ok(None) };
-        let capabilities = helm.cluster.map(|cluster| cluster.capabilities()).transpose().map_err(Failure::Other)?;
+        let programs = if traits.has_remote_schema { None } else { helm.shared.programs() }?;
         let files = Vec::from_iter(chart.values_files.iter().map(|(_, text)| digest::of(text)));
         let values = json!([files, chart.values, chart.decoy_values, chart.placeholders]);
-        let cluster = (capabilities, &conditions.added, &chart.api_versions, &chart.kube_version);
+        let cluster = (helm.cluster.is_some(), &conditions.added, &chart.api_versions, &chart.kube_version);
         let release = (&chart.release, conditions.is_upgrade, chart.crds);
         let inputs = format!("{programs} {purpose:?} {} {release:?} {cluster:?} {values}", traits.digest);
-        Ok(Some(digest::of(inputs.as_bytes())))
+        Some(digest::of(inputs.as_bytes()))
     }
 
     /// What Helm is given as the chart.

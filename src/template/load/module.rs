@@ -25,25 +25,29 @@ impl Loader<'_> {
         label: String,
     ) -> Option<()> {
         let field = entry.get("template")?;
-        let (allowed, written) = if Remote::is_git(field.text()?) {
-            self.module_from_git(field, masked)?
-        } else {
-            (self.allowed.clone(), field.text()?.into())
-        };
+        let mut allowed = self.allowed.clone();
+        let mut written = PathBuf::from(field.text()?);
+        let mut of_checkout = None;
+        if Remote::is_git(field.text()?) {
+            let Content::Tree { root, path } = self.fetch_module(field, masked)? else { return None };
+            allowed = AllowedPaths::of_checkout(&root);
+            written = path;
+            of_checkout = Some(self.reading.of_checkout(&root));
+        }
+        let reading = of_checkout.as_ref().unwrap_or(self.reading);
         let mut path = field.or_report(allowed.resolve(&written.to_string_lossy()))?;
         if path.is_dir() {
             path = field.or_report(allowed.resolve(&written.join(TEMPLATE_FILE).to_string_lossy()))?;
         }
         let chain = field.or_report(self.module.chain_to(&path))?;
         field.or_report(self.budget().objects.spend(1))?;
-        let mut parsed =
-            field.or_report(self.reading.parse(&path, Quoting::AllButSecrets))?.included_from(field.location());
+        let mut parsed = field.or_report(reading.parse(&path, Quoting::AllButSecrets))?.included_from(field.location());
         self.errors.extend(take(&mut parsed.errors));
         let document = field.or_report(only_header(&mut parsed))?;
 
         let allowed = allowed.within(path.parent()?);
         let mut variables = Variables::default();
-        let outer = Globals { allowed: &allowed, set: None, ..self.scope.globals };
+        let outer = Globals { allowed: &allowed, reading, set: None, ..self.scope.globals };
         let header = Header::read(&document, &parsed.file, Role::Module, &mut variables, outer, self.errors)?;
         self.give(entry, masked, &mut variables);
         let namespace = match entry.get("namespace") {
@@ -79,7 +83,7 @@ impl Loader<'_> {
         let scope = &Scope::new(&variables, globals);
         let gathered = &mut *self.gathered;
         let first = gathered.objects.len();
-        let Self { reading, cluster, errors, .. } = *self;
+        let Self { cluster, errors, .. } = *self;
         let warnings = &mut *self.warnings;
         let mut inner =
             Loader { scope, set: &set, allowed: &allowed, module, gathered, warnings, reading, cluster, errors };
@@ -100,8 +104,7 @@ impl Loader<'_> {
         Some(())
     }
 
-    /// What it may read, and where it is.
-    fn module_from_git(&mut self, field: Field, masked: Option<&Masked>) -> Option<(AllowedPaths, PathBuf)> {
+    fn fetch_module(&mut self, field: Field, masked: Option<&Masked>) -> Option<Content> {
         if masked.is_some_and(|it| it.value["template"] != field.node.to_value()) {
             let problem =
                 Problem::new(Code::SecretExposed, "a secret in `template` would show in the list of processes");
@@ -111,8 +114,7 @@ impl Loader<'_> {
         field.or_report(remote.local_repository().map_or(Ok(()), |folder| self.allowed.check(folder)))?;
         let resolved = field.or_report(self.reading.resolver.resolve(&remote))?;
         self.warnings.extend(resolved.warning.map(|warning| warning.at(field.location())));
-        let Content::Tree { root, path } = resolved.content? else { return None };
-        Some((self.allowed.of_checkout(&root), path))
+        resolved.content
     }
 
     /// Sets the module's variables from the `vars` of its include.

@@ -155,6 +155,7 @@ fn explain(failure: Failure, doing: &str, address: &Address) -> Problem {
             "for a registry with no TLS, add `plainHttp: true`"
         }
         Address::Registry { .. } if is_refused => "log in with `helm registry login`",
+        Address::Archive(_) if is_refused => "name it by `repo` and `version`, and give the login to `helm repo add`",
         _ if is_refused => "give its login to `helm repo add`",
         _ if says(&["failed to update"]) => "`helm repo update` shows why",
         _ => return failure.explain("helm", doing),

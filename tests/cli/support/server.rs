@@ -80,10 +80,20 @@ impl Server {
 
     /// Serves the files of a folder, over plain HTTP.
     pub fn of_files(folder: impl Into<PathBuf>) -> Self {
+        Self::of_files_for(folder, |_| true)
+    }
+
+    /// The same for the requests that it `admits`.
+    pub fn of_files_for(
+        folder: impl Into<PathBuf>,
+        admits: impl Fn(&Request<Bytes>) -> bool + Send + Sync + 'static,
+    ) -> Self {
         let folder = folder.into();
         Self::start(None, move |request| {
             let file = std::fs::read(folder.join(request.uri().path().trim_start_matches('/')));
-            async { Ok(file.map_or_else(|_| response(404, "not found"), |bytes| response(200, bytes))) }
+            let found = file.map_or_else(|_| response(404, "not found"), |bytes| response(200, bytes));
+            let answer = if admits(&request) { found } else { response(401, "unauthorized") };
+            async { Ok(answer) }
         })
     }
 }

@@ -5,6 +5,7 @@ mod encryption;
 mod export;
 mod previews;
 mod programs;
+mod sources;
 mod writing;
 
 use serde_json::Value;

@@ -3,6 +3,7 @@
 mod certificates;
 mod life_cycle;
 mod made_up;
+mod reuse;
 mod shared_crds;
 mod tests_and_notes;
 

@@ -119,7 +119,8 @@ fn a_sync_needs_no_rights_on_secrets() {
 
 #[test]
 fn in_a_quota_old_revisions_make_room_for_members_and_then_for_the_new_one() {
-    let t = Test::new();
+    // The quota controller stalls while another test has a kind that cannot be listed.
+    let t = Test::private();
     let quota = |name, most: &str| object("v1", "ResourceQuota", name, json!({"spec": {"hard": {"secrets": most}}}));
     t.sync(&[quota("own", "1"), secret("only", json!({}))], "-o json").succeeds().warning("history-not-recorded", None);
     t.run("delete --name shop").succeeds();

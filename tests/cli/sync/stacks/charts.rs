@@ -168,3 +168,30 @@ fn a_saved_plan_is_stale_if_a_value_beside_a_random_one_has_changed() {
     stack("staging");
     t.run("sync --plan plan.json").succeeds().prints("1 created");
 }
+
+#[test]
+fn only_renders_no_other_set_unless_the_plan_deletes() {
+    let t = Test::new();
+    let write = |own: &[&str], other: &[&str]| {
+        let objects =
+            |names: &[&str]| String::from_iter(names.iter().map(|name| with_value(name, "{{ .Chart.Name }}")));
+        let own = needing(chart_set(&t, "own", &objects(own)), &["other"]);
+        t.stack(json!({"sets": [own, chart_set(&t, "other", &objects(other))]}));
+        t.write("other/kubeplan.yaml", t.read("other/kubeplan.yaml").replace("\"app\"", "\"second\""));
+    };
+    let commands = ["render", "diff", "diff --base main"];
+    let renders_other =
+        |command| t.run(&format!("{command} --only set:own --debug")).succeeds().stderr.contains("-- second");
+    write(&["a", "moving"], &["b"]);
+    t.run("sync").succeeds();
+    t.branch();
+    write(&["a", "moving", "new"], &["b", "c"]);
+    assert_eq!(commands.map(renders_other), [false, false, false]);
+    assert!(renders_other("diff --recheck"));
+
+    write(&["a"], &["b", "moving"]);
+    assert_eq!(commands.map(renders_other), [false, true, true]);
+    for command in &commands[1..] {
+        assert_eq!(steps(&t.run(&format!("{command} --only set:own -o json")).succeeds().json()), [""; 0]);
+    }
+}

@@ -61,8 +61,8 @@ fn only_the_host_of_a_repository_is_logged() {
     let helm = format!("{{chart: store, version: 1.2.3, namespace: shop, repo: '{}/token?key=token'}}", server.url);
     template(&t, &format!("spec: {{include: [helm: {helm}]}}"));
     let runs = runs(&t.run("render --debug").fails());
-    let end = format!(" --repo={}/... --version=1.2.3 -- store: exit status: 1", server.url);
-    assert!(matches!(&runs[..], [run] if run.starts_with("helm pull ") && run.ends_with(&end)), "{runs:?}");
+    let end = format!(" -- repo {}/...: exit status: 1", server.url);
+    assert!(matches!(&runs[..], [_, run] if run.starts_with("helm repo add ") && run.ends_with(&end)), "{runs:?}");
 }
 
 #[test]

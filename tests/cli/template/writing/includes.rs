@@ -90,7 +90,7 @@ fn a_remote_chart_is_downloaded_once_and_may_insist_on_its_own_crds() {
     let server = Server::of_files(t.path("repo"));
     let helm = format!("{{chart: store, repo: '{}', version: 1.2.3, release: '${{{{ item }}}}'}}", server.url);
     template(&t, &format!("spec: {{include: [{{helm: {helm}, forEach: [a, b]}}]}}"));
-    assert_eq!(t.run("diff --debug").succeeds().stderr.matches("--repo=").count(), 1);
+    assert_eq!(t.run("diff --debug").succeeds().stderr.matches("helm pull").count(), 1);
 }
 
 #[test]

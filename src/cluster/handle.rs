@@ -30,6 +30,8 @@ pub struct Cluster {
 pub(super) struct SharedByHandles {
     pub server: Server,
     slots: Semaphore,
+    /// Held by the one run that waits to begin.
+    entrance: Mutex<()>,
     pub discovery: Mutex<Option<CachedDiscovery>>,
     /// The server's answer for `/version`.
     pub version: OnceCell<Bytes>,
@@ -78,11 +80,19 @@ impl Cluster {
             kube_context: connection.kube_context.clone(),
             concurrency: settings.concurrency,
             slots: Semaphore::new(settings.concurrency),
+            entrance: Mutex::default(),
             stop: settings.stop,
             discovery: None.into(),
             version: OnceCell::new(),
         };
         Self { shared: Arc::new(shared), retry_timeout: settings.timeout, uncancellable: false, permission: None }
+    }
+
+    /// Waits until the requests of the runs that have begun leave room for another. If all began at once, each would
+    /// hold its lock, and have to renew it, for as long as all of them take.
+    pub async fn await_room(&self) {
+        let _first = self.shared.entrance.lock().await;
+        let _ = self.unless_stopped(self.shared.slots.acquire()).await;
     }
 
     /// A handle that gives up soon: for requests that the run can do without.

@@ -55,6 +55,9 @@ pub struct HelmRelease {
     pub is_install: bool,
     /// A hash of what the user gave: the chart, its values and the patches. Nothing in the cluster changes it.
     pub inputs: String,
+    /// What its own set stores for `inputs`, if that is known already. It is slow to work out, on purpose.
+    #[serde(skip)]
+    pub sealed_inputs: Option<String>,
     /// The SHA-256 of each chart that was downloaded: its name and its `version` may stand for other bytes tomorrow.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<String>,

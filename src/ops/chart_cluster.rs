@@ -164,7 +164,9 @@ impl ChartCluster for ClusterForCharts {
         // A release that moves within a Stack goes on where it was.
         let mut others = self.inventories.0.iter().filter_map(|(set, inventory)| Some((set, inventory.release(&key)?)));
         if let Some((set, record)) = own.or_else(|| others.find(|(_, record)| record.installed)) {
-            let has_same_inputs = record.has_same_inputs(&ReleaseRecord::of_inputs(&set.label(), release));
+            let sealed_inputs = if *set == self.set { release.sealed_inputs.clone() } else { None };
+            let wanted = ReleaseRecord::of_inputs(&set.label(), &HelmRelease { sealed_inputs, ..release.clone() });
+            let has_same_inputs = record.has_same_inputs(&wanted);
             return Past::Recorded { record: record.clone().into(), has_same_inputs };
         }
         let exists = inventory.is_some_and(|inventory| inventory.predates_releases);

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::kinds::{crd, storage};
-use crate::model::{ApiError, Discovery, Live, ObjectId, Problem, Query, Resource, Target};
+use crate::model::{ApiError, Discovery, Live, ObjectId, Problem, Query, Resource, SetId, Target};
+use crate::plan::Inventory;
 
 /// A read or a dry run. A dry run of a live object names its resource version, so its answer is never reused for an
 /// object that has changed.
@@ -192,6 +193,16 @@ impl Answers {
 
     pub fn extend(&mut self, other: Self) {
         self.objects.extend(other.objects);
+    }
+
+    /// Forgets all but who the user is, and the dry runs for the lock and the inventory. The run has the one already,
+    /// and writes the other before anything else.
+    pub fn keep_bookkeeping(&mut self, set: &SetId) {
+        let own = [Inventory::lease(set), Inventory::target(set)];
+        self.objects.retain(|question, _| match question {
+            Question::Create(target, _) | Question::Apply(target, _) => own.contains(target),
+            other => *other == Question::User,
+        });
     }
 
     /// Forgets every read and every refusal.

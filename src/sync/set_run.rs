@@ -320,7 +320,7 @@ impl SetRun {
         let mut lists = Answers::default();
         let is_outdated = std::mem::take(&mut planned.is_outdated);
         if is_outdated || planned.made_at.elapsed() > AT_ONCE {
-            planned.answers = Answers::default();
+            planned.answers.keep_bookkeeping(&self.intent.set);
         }
         planned.answers.keep_accepted_dry_runs();
         let (observed, relisted, ()) = tokio::join!(

@@ -109,6 +109,14 @@ pub fn canonical(path: &Path) -> Result<PathBuf, Problem> {
     path.canonicalize().map_err(|error| unreadable(path, &error))
 }
 
+/// The same for all paths that lead to one place. It starts from the current folder if it can, and never with a name.
+pub fn shortest(path: &Path) -> Result<PathBuf, Problem> {
+    let real = canonical(path)?;
+    let inner =
+        std::env::current_dir().ok().and_then(|current| Some(Path::new(".").join(real.strip_prefix(current).ok()?)));
+    Ok(inner.unwrap_or(real))
+}
+
 fn unreadable(path: &Path, error: &io::Error) -> Problem {
     if error.kind() != ErrorKind::NotFound {
         return Problem::new(Code::UnreadableFile, format!("cannot read {}: {error}", path.display()));

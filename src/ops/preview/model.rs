@@ -24,6 +24,12 @@ pub async fn open(
     sets: &mut [Versions],
     base: &Base,
 ) -> Result<ClusterRuns, Fault> {
+    // A model is never stored, so its records need no protection from guessing.
+    for version in sets.iter_mut().flat_map(|it| it.head.iter_mut().chain(&mut it.base)) {
+        for release in &mut version.rendered.releases {
+            release.sealed_inputs = Some(release.inputs.clone());
+        }
+    }
     let salt = STANDARD.encode(random::key()?);
     let versions = sets.iter().flat_map(|it| it.head.iter().chain(&it.base));
     let discovery = offline::discovery(&Vec::from_iter(versions.flat_map(|it| it.rendered.all())));

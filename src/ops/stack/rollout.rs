@@ -85,6 +85,9 @@ impl<'a> Rollout<'a> {
     /// Returns whether it has written.
     async fn run_set(&self, run: &mut Run, follows_writes: bool) -> bool {
         let Run { outcome, stage: Stage::Planned(set), is_selected: true, .. } = run else { return false };
+        if !set.planned.plan.is_empty() {
+            set.run.context().cluster.await_room().await;
+        }
         if self.failed.is_cancelled() {
             self.has_failed.set(true);
             return false;

@@ -80,7 +80,8 @@ impl ReleaseRecord {
 
     /// With only the inputs of a release, as the set with this label records them.
     pub fn of_inputs(label: &str, release: &HelmRelease) -> Self {
-        let inputs = Fingerprint::of_secret(&release.inputs).seal(label).predicted;
+        let seal = || Fingerprint::of_secret(&release.inputs).seal(label).predicted;
+        let inputs = release.sealed_inputs.clone().unwrap_or_else(seal);
         Self { inputs, packages: release.packages.clone(), ..Self::default() }
     }
 

@@ -1,6 +1,6 @@
 //! The `helm` field of an include.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -69,7 +69,7 @@ impl Chart {
         let source = if is_remote {
             ChartSource::Remote(chart.or_report(Remote::chart(name, repo, version, is_plain_http))?)
         } else {
-            ChartSource::Local(Path::new(".").join(chart.or_report(allowed.resolve(name))?))
+            ChartSource::Local(chart.or_report(allowed.resolve(name).and_then(|path| files::shortest(&path)))?)
         };
         let read = |path: PathBuf| files::read(&path, &Budget::default()).map(|bytes| (path, bytes));
         let values_files = field.or_report(values_files.into_iter().map(read).collect())?;
@@ -109,9 +109,8 @@ impl Chart {
 
     /// The words of the chart, of its release, and of its values that are not secret.
     pub fn public_words(&self, loaded: &LoadedChart) -> PublicWords {
-        let files = loaded.contents.files.values().chain(self.values_files.iter().map(|(_, text)| text)).cloned();
         let own = [self.decoy_values.as_ref().unwrap_or(&self.values), &self.release.name, &self.release.namespace];
-        PublicWords::of(files.chain(own.map(|text| text.clone().into())))
+        loaded.public_words().with(self.values_files.iter().map(|(_, text)| &text[..]).chain(own.map(String::as_bytes)))
     }
 
     /// Whether what it renders may depend on the kinds or the objects of a cluster.

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::contents::{self, Contents, is_template};
 use super::dependencies::Builder;
 use super::package::Chance;
+use super::public_words::PublicWords;
 use super::schema;
 use crate::model::{ChartVersion, Code, Problem, digest};
 use crate::template::files::AllowedPaths;
@@ -34,6 +35,7 @@ pub struct LoadedChart {
     pub warnings: Vec<Problem>,
     digests: BTreeMap<String, String>,
     traits: OnceLock<Traits>,
+    public_words: OnceLock<PublicWords>,
 }
 
 pub struct Traits {
@@ -106,6 +108,12 @@ impl LoadedChart {
     /// The digest of each file whose change is one of the chart, with these values.
     pub fn significant(&self, values: &[u8]) -> Value {
         self.contents.significant(values).into_iter().map(|(name, _)| (name, self.digests[name].as_str())).collect()
+    }
+
+    pub fn public_words(&self) -> PublicWords {
+        self.public_words
+            .get_or_init(|| PublicWords::default().with(self.contents.files.values().map(Vec::as_slice)))
+            .clone()
     }
 
     pub fn traits(&self) -> &Traits {

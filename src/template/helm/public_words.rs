@@ -2,30 +2,30 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{N}]+").expect("the pattern is valid"));
 
-pub struct PublicWords(HashSet<String>);
+#[derive(Clone, Default)]
+pub struct PublicWords(Vec<Arc<HashSet<String>>>);
 
 impl PublicWords {
-    pub fn of(texts: impl Iterator<Item = Vec<u8>>) -> Self {
+    pub fn with<'a>(mut self, texts: impl Iterator<Item = &'a [u8]>) -> Self {
         // Helm gives these to every chart.
         let mut words = HashSet::from(["helm", "true", "false"].map(String::from));
         for text in texts {
-            let text = String::from_utf8_lossy(&text).replace("\\n", " ").to_lowercase();
+            let text = String::from_utf8_lossy(text).replace("\\n", " ").to_lowercase();
             words.extend(WORD.find_iter(&text).map(|word| word.as_str().to_owned()));
         }
-        Self(words)
+        self.0.push(words.into());
+        self
     }
 
     /// Where `text` has other words.
     pub fn others_in(&self, text: &str) -> Vec<Range<usize>> {
-        WORD.find_iter(text)
-            .filter(|word| !self.0.contains(&word.as_str().to_lowercase()))
-            .map(|it| it.range())
-            .collect()
+        let is_public = |word: String| self.0.iter().any(|words| words.contains(&word));
+        WORD.find_iter(text).filter(|word| !is_public(word.as_str().to_lowercase())).map(|it| it.range()).collect()
     }
 }

@@ -11,7 +11,8 @@ use super::loaded::{ChartSource, LoadedChart};
 use super::made_up::Version;
 use super::package::Purpose;
 use super::stored::StoredRenderings;
-use crate::model::{Code, Problem, Secrets, digest};
+use crate::model::{Code, HelmRelease, Problem, Secrets, SetId, digest};
+use crate::plan::ReleaseRecord;
 use crate::template::parallel::{self, Memo};
 use crate::template::program::{self, Failure};
 use crate::template::sources::Cache;
@@ -64,6 +65,18 @@ impl SharedCharts {
             copies: Memo::default(),
             reused: cache.map(|cache| Reused { own: Memo::default(), stored: StoredRenderings::new(cache) }),
         }
+    }
+
+    /// What the inventory of a set stores for the inputs of a release.
+    pub fn seal(&self, release: &HelmRelease, set: &SetId, salt: Option<&str>) -> String {
+        let seal = || ReleaseRecord::of_inputs(&set.label(), release).inputs;
+        let Some((Reused { stored, .. }, salt)) = self.reused.as_ref().zip(salt) else { return seal() };
+        let inputs = format!("seal {salt} {set} {}", release.inputs);
+        stored.read(&inputs, |_| Some(Vec::new())).unwrap_or_else(|| {
+            let sealed = seal();
+            stored.write(&inputs, Default::default(), None, &sealed);
+            sealed
+        })
     }
 
     /// Blocks while too many are rendering.

@@ -81,6 +81,15 @@ impl Loader<'_> {
             return Default::default();
         }
         let mut releases = identify(&included, pending);
+        if let Some(cluster) = self.cluster {
+            let shared = &*self.gathered.shared;
+            let set = self.set;
+            let salt = cluster.salt();
+            let sealed = parallel::map(&releases, |release| shared.seal(release, set, salt.as_deref()));
+            for (release, sealed) in releases.iter_mut().zip(sealed) {
+                release.sealed_inputs = Some(sealed);
+            }
+        }
         let outcomes = self.outcomes(&included, &mut releases, pending);
         // The template may lack them: they are being rotated, or their set cannot be decrypted.
         let looked_up = self.cluster.map(|cluster| cluster.looked_up_secrets()).unwrap_or_default();

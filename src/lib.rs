@@ -6,6 +6,7 @@ pub mod cluster;
 pub mod diff;
 pub mod export;
 mod expr;
+pub mod foreign;
 pub mod health;
 pub mod history;
 pub mod kinds;

@@ -5,15 +5,16 @@ use std::sync::LazyLock;
 use serde_json::json;
 
 use crate::cluster::Cluster;
-use crate::install::{self, ARCH, Bundle, OS, Release};
+use crate::programs::{HELMFILE, from_github};
 
 pub fn flux() -> &'static str {
-    static PATH: LazyLock<String> = LazyLock::new(|| from_github("fluxcd/flux2", "flux", "2.8.8"));
+    static PATH: LazyLock<String> =
+        LazyLock::new(|| from_github("fluxcd/flux2", "flux", "2.8.8").join("flux").display().to_string());
     &PATH
 }
 
 pub fn helmfile() -> &'static str {
-    static PATH: LazyLock<String> = LazyLock::new(|| from_github("helmfile/helmfile", "helmfile", "1.5.2"));
+    static PATH: LazyLock<String> = LazyLock::new(|| HELMFILE.join("helmfile").display().to_string());
     &PATH
 }
 
@@ -48,16 +49,4 @@ pub fn install_as_flux(cluster: &Cluster) {
         .prepare(flux(), "build kustomization apps --path chart/templates --kustomization-file flux.yaml --dry-run");
     cluster.write("built.yaml", &built);
     cluster.prepare("kubectl", "apply --server-side --field-manager kustomize-controller -f built.yaml");
-}
-
-fn from_github(repository: &str, program: &'static str, version: &str) -> String {
-    let release = format!("https://github.com/{repository}/releases/download/v{version}/{program}_{version}");
-    let (url, checksums_url) = (format!("{release}_{OS}_{ARCH}.tar.gz"), format!("{release}_checksums.txt"));
-    let bundle = Bundle {
-        folder: install::cache().unwrap().join(format!("{program}-{version}")),
-        conda_packages: vec![format!("{program}={version}")],
-        releases: vec![Release { program, url, checksums_url }],
-    };
-    let folder = bundle.install().unwrap_or_else(|error| panic!("cannot install {program}: {error}"));
-    folder.join(program).to_string_lossy().into()
 }

@@ -33,23 +33,28 @@ pub struct ClusterFlags {
     /// Use the local control plane, starting it if need be
     #[arg(long, conflicts_with_all = ["context", "kubeconfig"])]
     pub sandbox: bool,
-    /// The deadline of each wait
-    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = deadline)]
-    pub timeout: Duration,
+    /// The deadline of each wait [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = deadline)]
+    pub timeout: Option<Duration>,
     /// How many requests may be in flight
     #[arg(long, default_value_t = 32, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     concurrency: u16,
 }
 
 impl ClusterFlags {
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::from_secs(5 * 60))
+    }
+
     pub fn connector(&self, ui: &Ui) -> Connector {
-        let Self { namespace, context, kubeconfig, as_user, as_groups, sandbox, timeout, concurrency } = self.clone();
+        let Self { namespace, context, kubeconfig, as_user, as_groups, sandbox, timeout: _, concurrency } =
+            self.clone();
         let for_signals = ui.clone();
         Connector {
             credentials: Credentials { kubeconfig, context, pinned: Vec::new(), as_user, as_groups },
             namespace,
             sandbox,
-            timeout,
+            timeout: self.timeout(),
             concurrency: concurrency.into(),
             logins_may_ask: io::stdin().is_terminal(),
             label: None,
@@ -61,7 +66,7 @@ impl ClusterFlags {
 
     /// The settings of a run that has no flags of its own.
     pub fn settings(&self) -> Settings {
-        Settings { timeout: self.timeout, logs: false, force_finalizers: false, pods_run: !self.sandbox }
+        Settings { timeout: self.timeout(), logs: false, force_finalizers: false, pods_run: !self.sandbox }
     }
 }
 

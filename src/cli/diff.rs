@@ -27,7 +27,7 @@ pub struct Args {
     cluster: ClusterFlags,
     /// Compare with the merge base of this git ref, and use no cluster; with --sandbox, a throwaway one
     #[arg(long, value_name = "REF", help_heading = "Preview")]
-    #[arg(conflicts_with_all = ["save_plan", "plan", "context", "kubeconfig", "as_user", "no_prune", "regenerate"])]
+    #[arg(conflicts_with_all = ["save_plan", "plan", "context", "kubeconfig", "as_user", "no_prune", "regenerate", "forget_helm"])]
     base: Option<String>,
     /// With --base: cover every environment
     #[arg(long, requires = "base", conflicts_with = "environment", help_heading = "Preview")]

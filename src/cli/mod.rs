@@ -4,9 +4,11 @@ mod cluster_flags;
 mod completions;
 mod delete;
 mod diff;
+mod disown;
 mod exit;
 mod export;
 mod history;
+mod import;
 mod list;
 mod lock;
 mod plan_flags;
@@ -61,6 +63,8 @@ enum Command {
     List(list::Args),
     Lock(lock::LockArgs),
     Outdated(lock::OutdatedArgs),
+    Import(import::Args),
+    Disown(disown::Args),
     Export(export::Args),
     Reconcile(reconcile::Args),
     Sandbox(sandbox::Args),
@@ -123,6 +127,8 @@ async fn run(command: Command, ui: &Ui) -> Result<Exit, Problems> {
         Command::List(args) => list::run(args, ui).await,
         Command::Lock(args) => lock::lock(args, ui).await,
         Command::Outdated(args) => lock::outdated(args, ui).await,
+        Command::Import(args) => import::run(args, ui).await,
+        Command::Disown(args) => disown::run(args, ui).await,
         Command::Export(args) => export::run(args, ui).await,
         Command::Reconcile(args) => reconcile::run(args, ui).await,
         Command::Sandbox(args) => sandbox::run(args, ui).await,

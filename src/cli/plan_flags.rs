@@ -8,6 +8,7 @@ use super::exit::Exit;
 use super::template_flags::TemplateFlags;
 use crate::output::prompt::Keyboard;
 use crate::output::{Console, Detail, Ui};
+use kubeplan::foreign::helmfile;
 use kubeplan::history;
 use kubeplan::model::{AdoptFrom, Code, EffectType, Problem, Problems, Reclaim};
 use kubeplan::ops::stack::Selector;
@@ -56,6 +57,9 @@ pub struct PlanFlags {
     /// Run no hook of Helm, Argo CD or kluctl
     #[arg(long)]
     pub no_hooks: bool,
+    /// Go without these settings of a helmfile, which kubeplan does not honour, such as hooks
+    #[arg(long, value_name = "SETTING", value_delimiter = ',')]
+    pub skip: Vec<String>,
     /// Also delete the sets that have left the Stack
     #[arg(long)]
     pub prune_sets: bool,
@@ -79,6 +83,9 @@ pub struct WriteFlags {
     /// Take over existing objects: from anyone, or from one owner (helm:RELEASE, argocd:APP, flux:NAME, kapp, kubectl, set:NAME); repeatable
     #[arg(long, value_name = "OWNER", num_args = 0..=1, require_equals = true, default_missing_value = "any")]
     pub adopt: Vec<AdoptFrom>,
+    /// Delete Helm's records of the set's releases, once their objects are adopted
+    #[arg(long, conflicts_with = "no_prune")]
+    pub forget_helm: bool,
     /// Delete and create again an object whose immutable field changed
     #[arg(long)]
     pub allow_replace: bool,
@@ -162,7 +169,12 @@ impl PlanCommand {
         for value in write.only {
             match value {
                 Only::Runs(selector) => selectors.push(selector),
-                Only::Objects(filter) => only.push(filter),
+                Only::Objects(filter) => match filter.labels() {
+                    Some(labels) if helmfile::is_helmfile(&template.files) => {
+                        selectors.push(Selector::Labels(labels.clone()))
+                    }
+                    _ => only.push(filter),
+                },
             }
         }
         let options = Options {
@@ -185,6 +197,9 @@ impl PlanCommand {
             only,
             no_prune: write.no_prune,
             regenerate: write.regenerate,
+            forget_helm: write.forget_helm,
+            disowns: false,
+            to_helm: None,
         };
         let request = Request {
             verb,
@@ -197,6 +212,8 @@ impl PlanCommand {
             message: None,
             history: None,
             rollback_on_failure: false,
+            skip: plan.skip,
+            is_timeout_given: cluster.timeout.is_some(),
             run: history::new_run_id(),
         };
         let detail = Detail::new(plan.full, plan.summary);
@@ -214,6 +231,12 @@ impl PlanCommand {
         let Self { request, template, .. } = &self;
         if !request.options.dry_run && (self.exit_code || request.save_plan.is_some()) {
             ui.error(Problem::new(Code::Usage, "--exit-code and --save-plan are for dry runs").hint("add --dry-run"));
+            return Ok(Exit::Usage);
+        }
+        if request.options.forget_helm && !request.options.only.is_empty() {
+            let problem =
+                Problem::new(Code::Usage, "--forget-helm is for whole releases, and --only selects some objects");
+            ui.error(problem.hint("with it, use only set:GLOB and cluster:GLOB"));
             return Ok(Exit::Usage);
         }
         let files = match request.verb {

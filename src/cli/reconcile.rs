@@ -196,7 +196,7 @@ impl RunFlags {
         let controller = build(&session.namespace)?;
         let Self { dry_run, verbose, .. } = *self;
         let report = || Report { dry_run, ..Report::of_session(&session) };
-        let runner = Runner { cluster: session.cluster.clone(), dry_run, verbose, timeout: self.cluster.timeout };
+        let runner = Runner { cluster: session.cluster.clone(), dry_run, verbose, timeout: self.cluster.timeout() };
         output::print_heading(ui, &report());
         if self.watch {
             let print = |round| {

@@ -2,11 +2,13 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 
 use crate::output::Ui;
+use kubeplan::foreign::helmfile;
 use kubeplan::model::{Code, Problem, Problems};
 use kubeplan::ops::stack::{Selection, Selector};
 use kubeplan::ops::{Sets, Subject};
@@ -17,7 +19,7 @@ use kubeplan::template::{Options, RootFiles, SharedCharts, Source};
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Template")]
 pub struct TemplateFlags {
-    /// A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]
+    /// A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]
     #[arg(short = 'f', long = "file", alias = "filename", value_name = "PATH")]
     pub files: Vec<PathBuf>,
     /// The set's name: needed for plain manifests, and overrides a Template's
@@ -27,7 +29,7 @@ pub struct TemplateFlags {
     #[arg(short, long = "env", value_name = "NAME")]
     environment: Option<String>,
     /// Sets a variable; repeatable
-    #[arg(long = "var", value_name = "KEY=VALUE", value_parser = Assignment)]
+    #[arg(long = "var", value_name = "KEY=VALUE", value_parser = Assignment("--var takes KEY=VALUE"))]
     vars: Vec<(String, String)>,
     /// Sets variables from a YAML or JSON map, or a .env file; repeatable
     #[arg(long = "var-file", value_name = "FILE")]
@@ -38,6 +40,12 @@ pub struct TemplateFlags {
     /// Download nothing: take charts, modules and URLs from the cache, or fail
     #[arg(long)]
     offline: bool,
+    /// Let a helmfile run its commands in a preview, or although its name is not that of one
+    #[arg(long)]
+    trust: bool,
+    /// Releases get what Helm would record of them.
+    #[arg(skip)]
+    pub keeps_records: bool,
     /// Run Helm for every chart.
     #[arg(skip)]
     pub recheck: bool,
@@ -46,7 +54,7 @@ pub struct TemplateFlags {
 /// For the commands that select no objects.
 #[derive(Clone, clap::Args)]
 pub struct OnlyFlag {
-    /// Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable
+    /// Of a Stack, cover only these: set:GLOB or cluster:GLOB; of a helmfile, also label:SELECTOR; repeatable
     #[arg(long, value_name = "FILTER", help_heading = "Template")]
     only: Vec<Selector>,
 }
@@ -99,7 +107,8 @@ impl TemplateFlags {
     }
 
     pub fn options(&self, ui: &Ui) -> Options {
-        let Self { files, name, environment, vars, var_files, allowed_dirs, recheck, .. } = self.clone();
+        let Self { files, name, environment, vars, var_files, allowed_dirs, recheck, keeps_records, trust, .. } =
+            self.clone();
         let fetcher = self.fetcher();
         Options {
             files,
@@ -110,6 +119,8 @@ impl TemplateFlags {
             allowed_dirs,
             charts: SharedCharts::new((!recheck).then(|| fetcher.cache.clone())).into(),
             sources: Sources::new(fetcher).into(),
+            keeps_records,
+            foreign: Some(Arc::new(helmfile::Reader::new(trust))),
             registry: ui.registry(),
             ..Options::default()
         }
@@ -118,7 +129,7 @@ impl TemplateFlags {
 
 /// `KEY=VALUE`. Unlike clap's own parsers it does not repeat a wrong argument, which may be a password.
 #[derive(Clone)]
-struct Assignment;
+pub struct Assignment(pub &'static str);
 
 impl TypedValueParser for Assignment {
     type Value = (String, String);
@@ -131,6 +142,6 @@ impl TypedValueParser for Assignment {
     ) -> Result<Self::Value, clap::Error> {
         let pair = text.to_str().and_then(|text| text.split_once('=')).filter(|(key, _)| !key.is_empty());
         pair.map(|(key, value)| (key.into(), value.into()))
-            .ok_or_else(|| command.clone().error(ErrorKind::InvalidValue, "--var takes KEY=VALUE"))
+            .ok_or_else(|| command.clone().error(ErrorKind::InvalidValue, self.0))
     }
 }

@@ -16,6 +16,7 @@ pub mod pod;
 pub mod quota;
 pub mod rbac;
 pub mod references;
+pub mod repeated_env;
 pub mod secret;
 pub mod service;
 pub mod storage;

@@ -41,6 +41,7 @@ pub enum Code {
     NotCached,
     BaseUnavailable,
     UnsupportedHook,
+    IgnoredSetting,
     UnstableChart,
     InvalidPlanFile,
 

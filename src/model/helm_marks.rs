@@ -3,15 +3,36 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use json_patch::PatchOperation;
+use serde_json::{Value, json};
 
-use super::{GroupKind, Hook, Manifest, PART_OF, ReleaseId, json};
+use super::{GroupKind, Hook, Live, ManagedEntry, Manifest, PART_OF, ReleaseId, json, patch};
 
 pub const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
 /// The labels in which a chart that follows the convention names its release.
 pub const RELEASE_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "release"];
+
+/// The field manager of Helm.
+pub const MANAGER: &str = "helm";
+const MANAGED_BY: [&str; 3] = ["metadata", "labels", "app.kubernetes.io/managed-by"];
+
+/// The edits that give a member Helm's marks, and Helm the fields that are ours.
+pub fn handover(live: &Live, release: &ReleaseId) -> Vec<PatchOperation> {
+    let mut edits = vec![patch::add(&MANAGED_BY, "Helm")];
+    if live.body()["metadata"]["annotations"].is_null() {
+        edits.push(patch::add(&["metadata", "annotations"], json!({})));
+    }
+    for (key, value) in [(RELEASE_NAME, &release.name), (RELEASE_NAMESPACE, &release.namespace)] {
+        edits.push(patch::add(&["metadata", "annotations", key], value.as_str()));
+    }
+    if let Some(index) = live.meta.managed_fields.iter().position(ManagedEntry::is_ours) {
+        let manager = ["metadata", "managedFields", &index.to_string(), "manager"];
+        edits.extend([patch::test(&manager, super::MANAGER), patch::replace(&manager, MANAGER)]);
+    }
+    edits
+}
 
 /// Tells which release of a set a member belongs to.
 pub struct HelmMarks {
@@ -37,7 +58,7 @@ impl HelmMarks {
         let Some(release) = self.release_of(kind, object, reader) else { return };
         json::set(object, &["metadata", "annotations", RELEASE_NAME], release.name.as_str().into());
         json::set(object, &["metadata", "annotations", RELEASE_NAMESPACE], release.namespace.as_str().into());
-        json::set(object, &["metadata", "labels", "app.kubernetes.io/managed-by"], "Helm".into());
+        json::set(object, &MANAGED_BY, "Helm".into());
     }
 
     /// Whether one of this set's charts has rendered an object.
@@ -63,8 +84,6 @@ impl HelmMarks {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

@@ -141,3 +141,15 @@ pub fn escape(json: String) -> String {
 pub fn encode(value: &impl Serialize) -> String {
     escape(serde_json::to_string(value).unwrap_or_default())
 }
+
+/// As Helm merges values files: a null is kept, since it removes a default of the chart later.
+pub fn overlay(old: &mut Value, new: Value) {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            for (key, value) in new {
+                overlay(old.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (old, new) => *old = new,
+    }
+}

@@ -39,6 +39,16 @@ pub enum Withheld {
 }
 
 impl Manifest {
+    /// Its body without kubeplan's note of where its secrets are.
+    pub fn without_secret_fields(&self) -> Value {
+        let mut body = self.body.clone();
+        json::remove(&mut body, &["metadata", "annotations", super::SECRET_FIELDS]);
+        if json::entries(&body["metadata"]["annotations"]).next().is_none() {
+            json::remove(&mut body, &["metadata", "annotations"]);
+        }
+        body
+    }
+
     /// An object that comes from the cluster, and from no file.
     pub fn without_source(body: Value) -> Self {
         let origin = Origin::Stored(Location::new("<cluster>", 1, 1));

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::words::some_of;
-use super::{Cleanup, ObjectId, Owner, SetId};
+use super::{Cleanup, ObjectId, Owner, ReleaseId, SetId};
 
 /// Any text in it is already masked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -73,6 +73,7 @@ pub enum Note {
     OldObjectDeleted,
     PassedTo(Owner),
     StillRunning,
+    HelmRecord(ReleaseId),
     StillTerminating,
 
     /// A controller's own account of a write.
@@ -97,6 +98,9 @@ pub enum Release {
     HoldsKept(Vec<ObjectId>),
     HoldsStaying(ObjectId),
     Protected,
+    Disowned,
+    /// To this release of Helm's.
+    ToHelm(ReleaseId),
     TakenOver(Owner),
     /// A hook left it, and the set of this name has the chart now.
     ChartMoved(String),
@@ -228,6 +232,7 @@ impl fmt::Display for Note {
             Self::Released(reason) => write!(f, "stays in the cluster: {reason}"),
             Self::OldObjectDeleted => f.write_str("the old object is deleted, and the new one is not created"),
             Self::PassedTo(owner) => write!(f, "since the plan was made it has passed to {owner}"),
+            Self::HelmRecord(release) => write!(f, "it is a record of Helm's release {release}"),
             Self::StillRunning => f.write_str("it has started, and was not seen to succeed"),
             Self::StillTerminating => f.write_str("it is deleted, and still terminating"),
         }
@@ -255,6 +260,8 @@ impl fmt::Display for Release {
             Self::ChartMoved(set) => write!(f, "a hook left it, and its chart has moved to the set {set}"),
             Self::HoldsStaying(id) => write!(f, "deleting it would delete {id}, which stays"),
             Self::TakenOver(owner) => write!(f, "{owner} has taken it over"),
+            Self::Disowned => f.write_str("the set is forgotten"),
+            Self::ToHelm(release) => write!(f, "it passes to Helm's release {release}"),
             Self::Protected => f.write_str("Kubernetes does not let it be deleted"),
         }
     }

@@ -84,6 +84,29 @@ pub struct HelmRelease {
     /// The merged values of each of its charts, if those were asked for.
     #[serde(skip)]
     pub values: Vec<Value>,
+    /// One for each of its charts, if it is to be handed to Helm.
+    #[serde(skip)]
+    pub records: Vec<ChartRecord>,
+}
+
+/// What Helm's record of a release says of its chart.
+#[derive(Clone, Debug, Default)]
+pub struct ChartRecord {
+    /// Its `Chart.yaml`, and its default values.
+    pub metadata: Value,
+    pub defaults: Value,
+    /// The user's, merged.
+    pub values: Value,
+    /// Each object as Helm has printed it.
+    pub printed: Vec<PrintedObject>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PrintedObject {
+    /// From its `# Source` line on.
+    pub text: String,
+    pub manifest: Manifest,
+    pub is_in_crds_folder: bool,
 }
 
 /// The objects in the cluster in which a release has made something up.

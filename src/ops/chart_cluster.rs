@@ -1,20 +1,15 @@
 //! Answers the questions of charts from the cluster. Nothing is asked until a chart is rendered.
 
-use std::io::Read;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use flate2::read::GzDecoder;
 use futures::future::join_all;
-use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::OnceCell;
 
 use crate::chart_api::{Capabilities, Relay};
 use crate::cluster::Cluster;
 use crate::model::{
-    Code, GroupKind, Gvk, HelmRelease, ObjectId, Problem, Query, ReleaseId, Resource, SetId, Target, json, limits,
+    Code, GroupKind, Gvk, HelmRelease, ObjectId, Problem, Query, ReleaseId, Resource, SetId, Target, helm_record, json,
 };
 use crate::plan::scope::Filter;
 use crate::plan::{EarlierSets, Inventories, Inventory, Options, Past, ReleaseKey, ReleaseRecord};
@@ -114,11 +109,12 @@ impl ClusterForCharts {
         let labels = format!("owner=helm,name={},status!=uninstalled", release.name);
         let query = Query::new(&Resource::secrets(), Some(&release.namespace)).labels(labels).metadata_only();
         let records = cluster.list(&query).await.ok()?;
-        let numbered =
-            records.iter().map(|live| (live.label("version").and_then(|it| it.parse().ok()).unwrap_or(1), &live.id));
-        let (revision, id) = numbered.max()?;
+        let (revision, id) = records.iter().map(|live| (helm_record::revision(live), &live.id)).max()?;
         let stored = cluster.get(&Target { resource: Resource::secrets(), id: id.clone() }).await.ok().flatten();
-        Some(HelmRecord { revision, manifest: stored.and_then(|it| helm_manifest(&it.body())).unwrap_or_default() })
+        Some(HelmRecord {
+            revision,
+            manifest: json::text(&stored.as_ref().and_then(helm_record::read).unwrap_or_default()["manifest"]).into(),
+        })
     }
 
     /// `None` for a kind that the cluster does not serve.
@@ -127,14 +123,6 @@ impl ClusterForCharts {
         let gvk = Gvk { group: id.kind.group.clone(), version: version.into(), kind: id.kind.kind.clone() };
         Ok(discovery.find(&gvk).or(discovery.preferred(&id.kind)))
     }
-}
-
-/// Helm stores gzipped JSON, in base64 twice over.
-fn helm_manifest(secret: &Value) -> Option<String> {
-    let packed = STANDARD.decode(STANDARD.decode(json::text(&secret["data"]["release"])).ok()?).ok()?;
-    let mut text = Vec::new();
-    GzDecoder::new(&packed[..]).take(limits::INPUT_BYTES as u64 / 8).read_to_end(&mut text).ok()?;
-    Some(serde_json::from_slice::<Value>(&text).ok()?["manifest"].as_str()?.into())
 }
 
 impl ChartCluster for ClusterForCharts {

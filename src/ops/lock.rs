@@ -46,8 +46,23 @@ impl Versions {
 }
 
 pub fn lock(options: Options, fetcher: Fetcher, update: Update) -> Result<Locked, Problems> {
+    let environment = options.environment.clone();
+    lock_environments(options, &[environment], fetcher, update)
+}
+
+/// A Stack that lists no clusters may have other sets for each `-e`.
+pub fn lock_environments(
+    options: Options,
+    environments: &[Option<String>],
+    fetcher: Fetcher,
+    update: Update,
+) -> Result<Locked, Problems> {
     let sources = Arc::new(Sources::to_list(fetcher, update.clone()));
-    let (file, listed) = list(Options { sources, ..options.clone() })?;
+    let mut file = PathBuf::new();
+    for environment in environments {
+        file = list(Options { sources: sources.clone(), environment: environment.clone(), ..options.clone() })?;
+    }
+    let listed = sources.listed();
     if let Update::Named(names) = &update {
         let known = Vec::from_iter(BTreeSet::from_iter(listed.keys().map(|remote| &*remote.name)));
         if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
@@ -75,7 +90,8 @@ pub fn lock(options: Options, fetcher: Fetcher, update: Update) -> Result<Locked
 pub fn outdated(options: Options, fetcher: Fetcher) -> Result<(Vec<Versions>, Vec<Problem>), Problems> {
     fetcher.require_network("the list of versions").map_err(|problem| problem.hint("leave out --offline"))?;
     let sources = Arc::new(Sources::to_list(fetcher, Update::Named(Vec::new())));
-    let (file, listed) = list(Options { sources: sources.clone(), ..options })?;
+    let file = list(Options { sources: sources.clone(), ..options })?;
+    let listed = sources.listed();
     let lock = LockFile::read(&file.with_file_name(LOCK_FILE))?.unwrap_or_default();
     let ask = |(remote, pin): &(Remote, Pin)| {
         let allowed = if remote.is_range() { sources.fetcher.latest(remote)?.0 } else { pin.clone() };
@@ -93,8 +109,8 @@ pub fn outdated(options: Options, fetcher: Fetcher) -> Result<(Vec<Versions>, Ve
     Ok((found, errors))
 }
 
-/// The file of the Template or the Stack, and the sources of all its environments and clusters.
-fn list(options: Options) -> Result<(PathBuf, BTreeMap<Remote, Pin>), Problems> {
+/// Has the sources of all its environments and clusters listed. Returns the file of the Template or the Stack.
+fn list(options: Options) -> Result<PathBuf, Problems> {
     offline::refuse_pipes(&options)?;
     let options = Options { placeholders: true, ..options };
     let files = RootFiles::read(options.clone())?;
@@ -123,7 +139,7 @@ fn list(options: Options) -> Result<(PathBuf, BTreeMap<Remote, Pin>), Problems> 
     {
         errors.extend(Vec::from_iter(found.into_iter().filter(|problem| !errors.contains(problem))));
     }
-    Problems(errors).or((file, options.sources.listed()))
+    Problems(errors).or(file)
 }
 
 /// `user` now has what is `listed`. An entry goes once none of the files that had it `stays`.

@@ -5,7 +5,9 @@
 
 mod chart_cluster;
 mod execute;
+mod helm_handover;
 pub mod history;
+pub mod import;
 pub mod lock;
 mod offline;
 mod outcome;

@@ -80,7 +80,8 @@ async fn plan_sets(
         let mut is_awaited = vec![is_watched; runs.len()];
         for (index, _) in runs.iter().enumerate().filter(|(_, run)| run.is_selected && !run.is_removed) {
             for needed in graph.before(index) {
-                is_awaited[*needed] = !request.options.is_preview;
+                let is_only_ordered = request.verb == Verb::Sync && runs[*needed].settings.wait == Some(false);
+                is_awaited[*needed] = !request.options.is_preview && (is_watched || !is_only_ordered);
             }
         }
         let rendering_order = needs.reversed(|index| runs[index].is_removed);
@@ -113,6 +114,7 @@ async fn plan_sets(
     check_handovers(runs);
     for run in runs.iter_mut().filter(|run| run.is_selected) {
         explain_missing(run, &owners);
+        refuse_unsupported(run, request);
         run.outcome.is_refused |= run.plan().is_none();
         if run.outcome.is_refused {
             run.outcome.result = SetResult::Failed;
@@ -156,6 +158,12 @@ fn request_for(run: &Run, request: &Request, is_awaited: bool) -> Request {
     } else if !run.is_selected {
         request.verb = Verb::Sync;
         request.options.regenerate.clear();
+    }
+    let settings = &run.settings;
+    request.options.create_namespace |= settings.creates_namespace;
+    request.options.wait |= request.verb == Verb::Sync && settings.wait == Some(true) && !request.options.is_preview;
+    if let (Some(timeout), false) = (settings.timeout, request.is_timeout_given) {
+        request.settings.timeout = timeout;
     }
     request.options.wait = match request.verb {
         Verb::Delete => false,
@@ -311,6 +319,23 @@ fn check_handovers(runs: &mut [Run]) {
     }
 }
 
+/// A dry run only has the warning that names them.
+fn refuse_unsupported(run: &mut Run, request: &Request) {
+    let is_delete = request.verb == Verb::Delete || run.is_removed;
+    if request.options.dry_run || request.options.disowns || !is_delete && request.verb != Verb::Sync {
+        return;
+    }
+    for setting in
+        run.settings.unsupported.iter().filter(|it| !request.skip.contains(it) && (!is_delete || *it == "hooks"))
+    {
+        let message = format!("its `{setting}` would change the result, and kubeplan does not honour that");
+        let hint = format!(
+            "to go without, add --skip {setting}; to leave this release to its own tool, select the others with --only"
+        );
+        run.outcome.refuse([Problem::new(Code::IgnoredSetting, message).hint(hint)]);
+    }
+}
+
 /// Says so if another set brings the kind or the namespace that is missing.
 fn explain_missing(run: &mut Run, owners: &ObjectOwners) {
     for problem in &mut run.outcome.errors {
@@ -319,7 +344,7 @@ fn explain_missing(run: &mut Run, owners: &ObjectOwners) {
             (Code::NamespaceMissing, Some(id)) => owners.set_of(id),
             _ => None,
         };
-        let Some(SetId { name, .. }) = definer.filter(|set| set.name != run.name) else { continue };
+        let Some(SetId { name, .. }) = definer.filter(|set| run.outcome.set.as_ref() != Some(set)) else { continue };
         problem.hint = Some(if run.needs.contains(name) {
             format!("the set {name} defines it: sync that too, and check the version that it serves")
         } else {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::chart_cluster::ClusterForCharts;
+use super::helm_handover;
 use super::run::{LiveSet, PlanTarget, Prepared, PreviewSubject};
 use super::{Request, RollbackOutcome, Subject, Verb};
 use crate::history::{self, Choice, History, Provenance, Reason, Recorder, Revision, RolledBack, WayBack};
@@ -12,7 +13,9 @@ use crate::model::{
     ApiError, Code, GroupKind, ObjectId, Policy, Problem, Problems, RUN, Rendered, Secrets, SetId, json,
 };
 use crate::plan::scope::Previous;
-use crate::plan::{self, DesiredObjects, DroppedRelease, EarlierSets, Goal, Inventories, Inventory, LastRun, Options};
+use crate::plan::{
+    self, DesiredObjects, DroppedRelease, EarlierSets, Goal, HelmHandover, Inventories, Inventory, LastRun, Options,
+};
 use crate::sync::{Event, Fault, RenderAgain, RunContext, SetHeader};
 use crate::template::Source;
 
@@ -172,16 +175,30 @@ impl Preparation<'_> {
         let header = SetHeader::read(&self.context.cluster, &self.context.set).await?;
         let mut policy = source.as_ref().and_then(Source::policy);
         let mut hooks = Rendered::default();
+        let mut to_helm = None;
         if let Some(inventory) = &header.inventory {
             if policy.is_none() && inventory.policy.is_none() {
                 policy = self.policy_of_latest_revision().await?;
             }
-            if !self.request.options.no_hooks && inventory.may_have_delete_hooks() {
+            if self.request.options.to_helm.is_some() {
+                to_helm = Some(self.helm_handovers(source, &header).await?.into());
+            } else if !self.request.options.no_hooks && inventory.may_have_delete_hooks() {
                 hooks = self.delete_hooks(inventory, source).await?;
             }
         }
         let goal = self.delete_goal(hooks, &header);
-        Ok(self.prepared(goal, policy, header, None))
+        let mut prepared = self.prepared(goal, policy, header, None);
+        prepared.options.to_helm = to_helm;
+        Ok(prepared)
+    }
+
+    async fn helm_handovers(&self, source: Option<Source>, header: &SetHeader) -> Result<Vec<HelmHandover>, Fault> {
+        let Some(source) = source else {
+            let message = "Helm's records need the values of each release, which only the template has";
+            return Err(Problem::new(Code::Usage, message).hint("give it with -f").into());
+        };
+        let (_, rendered) = self.load(source).await?;
+        Ok(helm_handover::of(rendered, &self.context.set, &header.discovery, self.context.cluster.now())?)
     }
 
     fn delete_goal(&self, hooks: Rendered, header: &SetHeader) -> Goal {

@@ -37,6 +37,10 @@ pub struct Request {
     /// How many revisions to keep, if not as the Template says.
     pub history: Option<usize>,
     pub rollback_on_failure: bool,
+    /// The settings of another tool that a sync may do without.
+    pub skip: Vec<String>,
+    /// It goes before a set's own.
+    pub is_timeout_given: bool,
     /// The id that all its revisions get.
     pub run: String,
 }

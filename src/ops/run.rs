@@ -11,7 +11,7 @@ use crate::plan::offline::Model;
 use crate::plan::scope::Previous;
 use crate::plan::{self, ClusterId, Goal, Inventories, Options, Plan, StackMembership};
 use crate::sync::{Fault, Planned, RenderAgain, RunContext, SetHeader, SetRun};
-use crate::template::Source;
+use crate::template::{SetSettings, Source};
 
 #[derive(Default)]
 pub struct ClusterRuns {
@@ -40,6 +40,7 @@ pub struct Run {
     pub is_removed: bool,
     /// In the rollback of a Stack, the first revision of what is taken back.
     pub rollback_before: Option<u32>,
+    pub settings: SetSettings,
     pub stage: Stage,
     pub outcome: SetOutcome,
 }
@@ -163,12 +164,14 @@ impl Run {
             is_selected: true,
             is_removed: false,
             rollback_before: None,
+            settings: SetSettings::default(),
             stage,
             outcome,
         }
     }
 
     pub fn in_stack(mut self, name: RunName, needs: BTreeSet<String>) -> Self {
+        self.name.clone_from(&name.set);
         self.outcome.in_stack = Some(name);
         Self { needs, ..self }
     }

@@ -370,3 +370,12 @@ pub struct OutdatedSource<'a> {
     pub newest: &'a Option<String>,
     pub outdated: bool,
 }
+
+#[derive(Serialize)]
+pub struct Import {
+    pub files: Vec<std::path::PathBuf>,
+    pub sets: usize,
+    pub same: usize,
+    pub differing: Vec<String>,
+    pub remaining: Vec<String>,
+}

@@ -14,6 +14,7 @@ pub fn is_given(inputs: Inputs, plan: &Plan, step: &Step, lost: &Value) -> bool 
         Operation::Destroy(live) | Operation::Release(live) => {
             live.is_terminating() || annotations::is_expendable(&live.body())
         }
+        Operation::WriteRecord(_) | Operation::DeleteRecord(_) => false,
         Operation::Apply(apply) => {
             let may_be_replaced = inputs.desired()[apply.desired].annotations.replace == Some(Replace::Ours);
             let is_marked_by_hand = apply.after.as_ref().is_some_and(|it| annotations::is_expendable(&it.body()));

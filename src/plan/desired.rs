@@ -63,7 +63,7 @@ pub struct Desired {
     pub(super) annotations: Annotations,
     pub(super) links: Links,
     pub(super) wave: Wave,
-    pub(super) release: Option<ReleaseId>,
+    pub release: Option<ReleaseId>,
     pub(super) include: Option<String>,
     pub(super) random_fields: Vec<String>,
     pub(super) origin: Origin,

@@ -1,8 +1,10 @@
 //! Everything that a plan is made from, apart from the server's answers.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::release::record::ReleaseProgress;
@@ -11,7 +13,8 @@ use super::{DesiredObjects, Goal, Observed, ReleaseKey, StackContext, is_kept, s
 use crate::kinds::{storage, workload};
 use crate::model::helm_marks::RELEASE_LABELS;
 use crate::model::{
-    AdoptFrom, EffectType, GroupKind, Hook, KubeContext, Live, ObjectId, Policy, Reclaim, Secrets, SetId, Unlistable,
+    AdoptFrom, EffectType, GroupKind, Hook, KubeContext, Live, ObjectId, Policy, Reclaim, ReleaseId, Secrets, SetId,
+    Unlistable,
 };
 
 #[derive(Clone, Copy)]
@@ -51,6 +54,23 @@ pub struct Options {
     pub no_prune: bool,
     /// The objects in which charts are to make up their values anew.
     pub regenerate: Vec<Filter>,
+    /// Delete Helm's records of the set's releases.
+    pub forget_helm: bool,
+    /// A delete releases every member.
+    pub disowns: bool,
+    /// And hands these releases to Helm. It is empty until the set is rendered.
+    pub to_helm: Option<Arc<[HelmHandover]>>,
+}
+
+#[derive(Debug)]
+pub struct HelmHandover {
+    pub release: ReleaseId,
+    pub revision: u32,
+    /// The `chart`, `config`, `manifest` and `hooks` of its record.
+    pub content: Value,
+    /// Those of its manifest, which get Helm's marks.
+    pub objects: BTreeSet<ObjectId>,
+    pub time: Timestamp,
 }
 
 /// How long a set must stay ready after a sync.

@@ -14,6 +14,7 @@ pub mod fields;
 mod fingerprint;
 mod graph;
 pub mod guards;
+mod helm_records;
 mod inputs;
 mod inventory;
 mod links;
@@ -34,7 +35,7 @@ pub use annotations::{SHARED_WITH, is_create_only, is_kept, is_left_to_others, l
 pub use applied::applied_template;
 pub use desired::{DesiredIndex, DesiredObjects, Goal, Rollback};
 pub use fields::pull_secrets::RECORD as PULL_SECRETS;
-pub use inputs::{Inputs, Options, Soak};
+pub use inputs::{HelmHandover, Inputs, Options, Soak};
 pub use inventory::{CHANGED_AT, Inventory, JobRecord, LastRun};
 pub use links::{Known, check_offline};
 pub use observed::{Observed, is_ready};

@@ -8,6 +8,7 @@ use super::decide::{Decider, Decisions, ReleaseRuns};
 use super::effects::{self, Effects};
 use super::fingerprint::Fingerprint;
 use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
+use super::helm_records::RecordSteps;
 use super::schedule::{self, Order};
 use super::scope::{self, Partial, Postponed, Previous};
 use super::stack::handover;
@@ -170,8 +171,10 @@ fn check_whole(inputs: Inputs, plan: &mut Plan, answers: &Answers) -> Result<(),
     let collected = halts.take(garbage_collection::check(inputs, plan, &dependents, answers));
     let lost_access = halts.take(checks::own_access(inputs, plan, answers));
     let mut unwritable = None;
+    let mut records = RecordSteps::default();
     let mut effects = Effects::default();
     if plan.errors.is_empty() {
+        records = halts.take(RecordSteps::find(inputs, answers));
         unwritable = halts.take(bookkeeping::dry_run(inputs, plan, answers));
         // A refused object has no step, so the effects of the rest would not be true.
         effects = halts.take(effects::find(inputs, plan, &dependents, answers));
@@ -185,6 +188,7 @@ fn check_whole(inputs: Inputs, plan: &mut Plan, answers: &Answers) -> Result<(),
     if !inputs.options.is_preview {
         plan.errors.extend(denied_effect::check(plan, inputs.options, &inputs.policy()));
     }
+    records.add_to(plan);
     plan.errors.extend(collected.into_iter().chain(halts.refusals));
     plan.errors.extend(max_deletes::check(plan.losses(), inputs.options).err());
     plan.warnings.extend(lost_access.into_iter().chain(unwritable));

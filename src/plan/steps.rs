@@ -110,6 +110,9 @@ pub enum Operation {
     Apply(Apply),
     Destroy(Live),
     Release(Live),
+    /// One of Helm's records, which is no member.
+    WriteRecord(Arc<Value>),
+    DeleteRecord(Live),
 }
 
 #[derive(Clone, Debug)]
@@ -207,7 +210,7 @@ impl Operation {
     pub fn pruned(&self) -> Option<&Live> {
         match self {
             Self::Destroy(live) | Self::Release(live) => Some(live),
-            Self::Apply(_) => None,
+            Self::Apply(_) | Self::WriteRecord(_) | Self::DeleteRecord(_) => None,
         }
     }
 
@@ -283,7 +286,7 @@ impl Plan {
                 }
                 Operation::Apply(apply) => OwnerReference::all_of(&apply.body),
                 Operation::Release(live) => live.meta.owner_references.clone(),
-                Operation::Destroy(_) => continue,
+                Operation::Destroy(_) | Operation::WriteRecord(_) | Operation::DeleteRecord(_) => continue,
             };
             owners.insert(&step.target.id, references);
         }

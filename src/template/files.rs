@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
+use serde_json::Value;
+
 use super::checkout::InputFiles;
 use super::field::Field;
 use super::read::{self, Parsed, Quoting};
@@ -36,6 +38,11 @@ impl AllowedPaths {
             _ => [root].into_iter().chain(allowed_dirs.iter().map(|dir| canonical(dir))).collect::<Result<_, _>>()?,
         };
         Ok(Self { base: base.into(), folders, inputs: inputs.clone(), side: side.clone() })
+    }
+
+    /// That of the Template or the Stack.
+    pub fn folder(&self) -> PathBuf {
+        Path::new(".").join(&self.base)
     }
 
     /// The same limits, for a Template in another folder.
@@ -255,6 +262,13 @@ pub fn read_stream(name: &Path, stream: impl Read, size: usize, budget: &Budget)
 
 pub fn parse(path: &Path, quoting: Quoting, budget: &Budget) -> Result<Parsed, Problem> {
     Ok(warn_if_empty(read::parse(&name(path), read(path, budget)?, quoting, budget), path))
+}
+
+/// As plain data. No error quotes it.
+pub fn read_documents(path: &Path) -> Result<Vec<Value>, Problem> {
+    let parsed = parse(path, Quoting::Nothing, &Budget::default())?;
+    parsed.errors.first().cloned().map_or(Ok(()), Err)?;
+    Ok(parsed.documents.iter().map(read::Node::to_value).collect())
 }
 
 /// What messages call a file.

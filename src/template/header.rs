@@ -328,6 +328,10 @@ pub fn check_set(set: &SetId) -> Result<(), Problem> {
 }
 
 /// The code depends on who gave the name: a flag or the Template.
+pub fn check_stack_name(name: &str) -> Result<(), Problem> {
+    check_name_of("a Stack", name, Code::Usage)
+}
+
 pub fn check_name(name: &str, code: Code) -> Result<(), Problem> {
     check_name_of("a set", name, code)
 }

@@ -29,6 +29,7 @@ pub const HELM: &[&str] = &[
     "namespace",
     "values",
     "valuesFiles",
+    "integers",
     "apiVersions",
     "kubeVersion",
     "crds",
@@ -42,7 +43,8 @@ pub const VALUES_FILE: &[&str] = &["path", "optional", "substitute"];
 
 pub const STACK_METADATA: &[&str] = &["name"];
 pub const STACK_SPEC: &[&str] = &["sets", "clusters", "stages"];
-pub const STACK_SET: &[&str] = &["name", "path", "namespace", "needs", "when", "vars"];
+pub const STACK_SET: &[&str] =
+    &["name", "path", "namespace", "needs", "when", "vars", "wait", "timeout", "createNamespace"];
 pub const STACK_CLUSTER: &[&str] = &["name", "context", "env", "vars"];
 pub const STACK_STAGE: &[&str] = &["clusters", "soak", "parallel"];
 

@@ -5,6 +5,7 @@ pub mod checkout;
 mod expr;
 mod field;
 mod files;
+mod generated;
 pub mod git;
 mod header;
 mod helm;
@@ -18,7 +19,7 @@ mod objects;
 pub mod parallel;
 mod patch;
 mod placeholder;
-mod program;
+pub mod program;
 mod read;
 mod reading;
 mod root_files;
@@ -27,7 +28,7 @@ mod sops;
 mod source;
 pub mod sources;
 mod stack;
-mod temp_folder;
+pub mod temp_folder;
 #[cfg(test)]
 mod tests;
 mod uncompared;
@@ -35,12 +36,15 @@ mod unresolved;
 mod value_type;
 mod vars;
 
+pub use files::{kustomization_file, read_documents};
+pub use generated::{GeneratedSet, GeneratedStack};
 pub use git::Base;
-pub use header::check_set;
+pub use header::{check_set, check_stack_name};
 pub use helm::{
     Brought, ChartCluster, ChartView, HelmRecord, LiveObject, LookedUpSecrets, Question, SharedCharts, Upgrades,
+    dependency_folders, manifests,
 };
-pub use root_files::{Options, RootFiles};
+pub use root_files::{ForeignReader, Options, RootFiles};
 pub use side::Side;
 pub use source::{Source, tidy};
-pub use stack::{ClusterEntry, SetEntry, Stack, Stage, parse_soak};
+pub use stack::{ClusterEntry, SetEntry, SetSettings, Stack, Stage, own_name, parse_soak};

@@ -139,10 +139,11 @@ impl Unfinished {
 /// Without the variables that would mislead it.
 fn command(program: &str, arguments: &[OsString]) -> Command {
     let mut command = Command::new(program);
-    if IS_RESTRICTED.load(Relaxed) && program != "git" {
+    if IS_RESTRICTED.load(Relaxed) && !["git", "helmfile"].contains(&program) {
         // These run nothing that a branch has written.
-        let logs_in =
-            program == "sops" || program == "helm" && arguments.first().is_some_and(|it| it == "pull" || it == "repo");
+        let logs_in = program == "sops"
+            || program == "helm"
+                && arguments.first().is_some_and(|it| it == "pull" || it == "repo" || it == "registry");
         let is_among = |names: &str, name: &str| {
             names
                 .split_whitespace()

@@ -4,8 +4,11 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::field::Errors;
 use super::files::{self, TEMPLATE_FILE};
+use super::generated::GeneratedStack;
 use super::helm::{self, SharedCharts, Upgrades};
 use super::load::Expressions;
 use super::read::{self, Node, Parsed, Quoting};
@@ -14,7 +17,7 @@ use super::side::Side;
 use super::sources::{LOCK_FILE, Resolver, Sources};
 use super::vars::UndeclaredVars;
 use super::{header, parallel};
-use crate::model::{Code, Problem, Problems, SourceFile};
+use crate::model::{Code, Problem, Problems, SourceFile, yaml};
 use crate::secrets::SecretRegistry;
 
 const STDIN: &str = "<stdin>";
@@ -28,6 +31,14 @@ pub struct RootFiles {
     pub(super) reading: Reading,
     /// The mistakes that did not stop the reading.
     pub(super) errors: Errors,
+    /// If the header is made from another tool's files.
+    pub(super) generated: Option<GeneratedStack>,
+}
+
+/// Makes a Stack of another tool's files.
+pub trait ForeignReader: Send + Sync {
+    /// `None` if `options` name no such files.
+    fn read(&self, options: &Options) -> Result<Option<GeneratedStack>, Problems>;
 }
 
 #[derive(Clone)]
@@ -42,6 +53,15 @@ impl RootFiles {
         let lock_paths = in_stack.map(|in_stack| in_stack.lock_paths).unwrap_or_default();
         let resolver = Resolver { sources, lock_paths, side: side.clone() };
         let mut reading = Reading { environment, resolver, side, ..Reading::default() };
+        if let (Some(reader), None) = (&options.foreign, &options.in_stack)
+            && let Some(stack) = reader.read(&options)?
+        {
+            let files = Self::of_document(&stack.document, &stack.file, options, reading)?;
+            return Ok(Self { generated: Some(stack), ..files });
+        }
+        if let Some(template) = options.in_stack.as_ref().and_then(|in_stack| in_stack.template.clone()) {
+            return Self::of_document(&template, &options.files.first().cloned().unwrap_or_default(), options, reading);
+        }
         let paths = Self::paths(&options)?;
         let errors = Errors::default();
         files::check_total_size(paths.iter().map(PathBuf::as_path), &reading.budget)?;
@@ -78,7 +98,26 @@ impl RootFiles {
         let header_file = headers.first().map(|(.., path)| path.to_path_buf()).filter(|path| path.is_file());
         let header = headers.pop().map(|(document, file, _)| (document, file));
         reading.resolver.lock_paths.extend(header_file.as_ref().map(|file| file.with_file_name(LOCK_FILE)));
-        Ok(Self { options, inputs, header, header_file, reading, errors })
+        Ok(Self { options, inputs, header, header_file, reading, errors, generated: None })
+    }
+
+    /// A Template or a Stack that stands for the foreign `file`.
+    fn of_document(document: &Value, file: &Path, options: Options, mut reading: Reading) -> Result<Self, Problems> {
+        let name = format!("<{} of {}>", options.name.as_deref().unwrap_or("the Stack"), files::name(file));
+        let mut parsed = read::parse(&name, yaml::to_string(document).into(), Quoting::AllButSecrets, &reading.budget);
+        Problems(std::mem::take(&mut parsed.errors)).or(())?;
+        let header = parsed.documents.pop().map(|document| (document, parsed.file.clone()));
+        reading.resolver.lock_paths.push(file.with_file_name(LOCK_FILE));
+        let inputs = vec![Input::File(parsed, Expressions::Kept)];
+        Ok(Self {
+            options,
+            inputs,
+            header,
+            header_file: Some(file.into()),
+            reading,
+            errors: Errors::default(),
+            generated: None,
+        })
     }
 
     /// The files and folders that `options` name.
@@ -98,6 +137,9 @@ impl RootFiles {
 
     pub(super) fn headers(options: &Options) -> Result<Vec<Node>, Problem> {
         let mut headers = Vec::new();
+        if options.in_stack.as_ref().is_some_and(|in_stack| in_stack.template.is_some()) {
+            return Ok(headers);
+        }
         for path in Self::paths(options)? {
             if let Ok(mut parsed) = files::parse(&path, Quoting::Nothing, &Default::default()) {
                 headers.extend(header::take_headers(&mut parsed.documents));
@@ -149,8 +191,12 @@ pub fn empty(input: &str) -> Problem {
 
 fn default_file() -> Result<PathBuf, Problem> {
     Some(PathBuf::from(TEMPLATE_FILE)).filter(|path| path.exists()).ok_or_else(|| {
-        Problem::new(Code::UnreadableFile, format!("there is no {TEMPLATE_FILE} in this folder"))
-            .hint("name a file or a folder with -f PATH, or read standard input with -f -")
+        let helmfiles = ["helmfile.yaml.gotmpl", "helmfile.yaml", "helmfile.d"];
+        let hint = match helmfiles.into_iter().find(|name| Path::new(name).exists()) {
+            Some(name) => format!("to use the helmfile, add -f {name}"),
+            None => "name a file or a folder with -f PATH, or read standard input with -f -".into(),
+        };
+        Problem::new(Code::UnreadableFile, format!("there is no {TEMPLATE_FILE} in this folder")).hint(hint)
     })
 }
 
@@ -204,6 +250,9 @@ pub struct Options {
     pub hides_random: bool,
     /// Charts give their merged values, and no objects.
     pub shows_values: bool,
+    /// Releases get what Helm would record of them.
+    pub keeps_records: bool,
+    pub foreign: Option<Arc<dyn ForeignReader>>,
     pub side: Side,
     pub upgrades: Upgrades,
     pub in_stack: Option<InStack>,
@@ -217,5 +266,7 @@ pub struct InStack {
     pub(super) vars: Node,
     pub(super) file: Arc<SourceFile>,
     pub(super) lock_paths: Vec<PathBuf>,
+    /// It takes the place of the files.
+    pub(super) template: Option<Arc<Value>>,
     pub(super) undeclared: UndeclaredVars,
 }

@@ -71,6 +71,13 @@ impl Side {
         Ok(())
     }
 
+    /// Comes before another program reads what it likes.
+    pub fn provide_all(&self) {
+        if let Self::Base(tree) = self {
+            tree.provide(&tree.root);
+        }
+    }
+
     pub(super) fn admit_var_file(&self, path: &Path) -> Result<(), Problem> {
         match self {
             Self::Branch(branch) if branch.var_files.iter().any(|given| given == path) => Ok(()),

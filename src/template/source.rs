@@ -55,7 +55,7 @@ impl Source {
         if let Some(problem) = files.refuse_stack() {
             return Err(problem.into());
         }
-        let RootFiles { mut options, inputs, header, header_file, mut reading, errors } = files;
+        let RootFiles { mut options, inputs, header, header_file, mut reading, errors, .. } = files;
         let has_environments = header.as_ref().is_some_and(|(node, _)| !header::environment_names(node).is_empty());
         if options.in_stack.is_some() && !has_environments {
             options.environment = None;
@@ -222,12 +222,20 @@ impl Source {
         }
         let mut warnings = [variables.warnings.clone(), self.secrets_in_set_name(set, globals)].concat();
         let shared = self.options.charts.clone();
-        let Options { hides_random, shows_values, .. } = self.options;
+        let Options { hides_random, shows_values, keeps_records, .. } = self.options;
         let kinds = self.kinds.clone();
         let has_placeholders = self.options.placeholders;
         let upgrades = self.options.upgrades.clone();
-        let mut gathered =
-            Gathered { hides_random, shows_values, has_placeholders, upgrades, kinds, shared, ..Gathered::default() };
+        let mut gathered = Gathered {
+            hides_random,
+            shows_values,
+            keeps_records,
+            has_placeholders,
+            upgrades,
+            kinds,
+            shared,
+            ..Gathered::default()
+        };
         let mut loader = Loader {
             scope: &Scope::new(&variables, globals),
             set,

@@ -16,6 +16,7 @@ use super::plan::{check_all, plan};
 use super::run::{ClusterRuns, Run, Stage};
 use super::stack::{ClusterSets, Scope, left_stack};
 use super::{Comparison, Connector, Observer, Outcome, Request, SetResult, Verdict};
+use crate::foreign::helmfile;
 use crate::model::words::some_of;
 use crate::model::{Code, Problem, Problems, SetId};
 use crate::plan::guards::denied_effect;
@@ -109,8 +110,10 @@ impl Preview<'_> {
         if !policies.is_empty() {
             self.policies = Some(policies::load(policies, &options, base)?);
         }
-        if let Some(files) = RootFiles::read(options.clone()).ok().filter(RootFiles::is_stack) {
-            return self.compare_stack(files, base).await;
+        match RootFiles::read(options.clone()) {
+            Ok(files) if files.is_stack() => return self.compare_stack(files, base).await,
+            Err(problems) if helmfile::is_helmfile(&options.files) => return Err(problems.into()),
+            _ => {}
         }
         self.request.refuse_stack_options()?;
         let environments = offline::environments(options.clone(), all_environments)?;
@@ -211,7 +214,19 @@ impl Preview<'_> {
             Err(failures) => return Ok(Compared { cluster: ClusterRuns::unplanned(failures), ..compared }),
         };
         for (run, versions) in &mut sets {
-            if run.is_removed && scope.selection.has_set(&run.name) && !(run.is_selected && self.request.prune_sets) {
+            // A release that is no longer listed stays, as it does under helmfile.
+            if let (Some(mut listed), true) = (scope.stack.foreign_sets(&on.cluster), run.is_removed)
+                && !listed.any(|set| set.name == run.name)
+            {
+                run.is_selected = false;
+                compared
+                    .comparison
+                    .other_changes
+                    .push(format!("The release {} is no longer listed, and stays as it is.", versions.set));
+            } else if run.is_removed
+                && scope.selection.has_set(&run.name)
+                && !(run.is_selected && self.request.prune_sets)
+            {
                 run.is_selected = false;
                 compared.leaving.push((versions.set.clone(), versions.base.as_ref().map(changes::leaving)));
             }

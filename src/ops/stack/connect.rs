@@ -13,7 +13,7 @@ use crate::ops::run::{ClusterRuns, Run, Stage};
 use crate::ops::{Connector, Session, SetOutcome, Subject};
 use crate::plan::{Inventories, Inventory, StackMembership};
 use crate::sync::Fault;
-use crate::template::{SetEntry, Source, parallel};
+use crate::template::{SetEntry, SetSettings, Source, own_name, parallel};
 
 /// How many clusters are logged in to at once.
 const LOGINS: usize = 16;
@@ -65,8 +65,10 @@ pub async fn open_existing(scope: &Scope, connector: &Connector) -> (Vec<Cluster
             // Only a sync changes what an inventory says of its Stack.
             let (Some(own), None) = (run.membership.take(), &run.outcome.set) else { continue };
             let is_this = |it: &StackMembership| (&it.flags, &it.cluster) == (&own.flags, &own.cluster);
-            let found =
-                inventories.0.iter().filter(|(set, it)| set.name == run.name && it.stack.as_ref().is_some_and(is_this));
+            let found = inventories
+                .0
+                .iter()
+                .filter(|(set, it)| set.name == own_name(&run.name) && it.stack.as_ref().is_some_and(is_this));
             if let [(set, _)] = Vec::from_iter(found)[..] {
                 run.stage = Stage::Opened(set.clone(), Subject::Named(set.name.clone()));
                 run.outcome =
@@ -127,21 +129,36 @@ async fn reach(
     let (discovery, id, inventories) =
         tokio::join!(cluster.cached_discovery(), session.identify(), find_inventories(cluster, &own, namespaces));
     discovery.map_err(|error| Fault::unless_stopped(&error, error.problem("use the cluster")))?;
-    let (inventories, warning) = inventories?;
+    let (mut inventories, warning) = inventories?;
+    let foreign = |set: &SetId| {
+        let mut all = scope.stack.foreign_sets(&on.cluster).into_iter().flatten();
+        all.find(|it| {
+            own_name(&it.name) == set.name && *it.namespace.as_ref().unwrap_or(&session.namespace) == set.namespace
+        })
+    };
+    if scope.stack.foreign_sets(&on.cluster).is_some() {
+        inventories.0.retain(|set, _| foreign(set).is_some());
+    }
     connector.warn(warning.map(|warning| warning.about(format!("in {}", on.cluster.name))));
     let clusters = Vec::from_iter(scope.stack.clusters.iter().map(|cluster| &*cluster.name));
     for (set, inventory) in &inventories.0 {
         let Some(stored) = inventory.stack.as_ref().filter(|stored| own.covers(stored, &clusters)) else { continue };
         // Where a set cannot be opened, its namespace is unknown.
-        if !runs.iter().any(|run| run.name == set.name && run.outcome.set.as_ref().is_none_or(|it| it == set)) {
+        if !runs
+            .iter()
+            .any(|run| own_name(&run.name) == set.name && run.outcome.set.as_ref().is_none_or(|it| it == set))
+        {
+            let name = foreign(set).map_or(&set.name, |it| &it.name);
+            let unsupported = foreign(set).map(|it| it.unsupported.clone()).unwrap_or_default();
             let stage = Stage::Opened(set.clone(), Subject::Named(set.name.clone()));
             let run = Run::new(&set.name, Some(set.clone()), Some(&session), stage);
             let membership = StackMembership { needs: stored.needs.clone(), ..scope.membership(&on.cluster) };
             runs.push(Run {
                 membership: Some(membership),
-                is_selected: scope.selection.has_set(&set.name),
+                is_selected: scope.selection.has_set(name),
+                settings: SetSettings { unsupported, ..SetSettings::default() },
                 is_removed: true,
-                ..run.in_stack(run_name(&on.cluster, &set.name), stored.needs.clone())
+                ..run.in_stack(run_name(&on.cluster, name), stored.needs.clone())
             });
         }
     }
@@ -153,7 +170,7 @@ async fn reach(
 fn run_of(scope: &Scope, on: &ClusterSets, entry: &SetEntry, set: Option<SetId>, session: Option<&Session>) -> Run {
     let run = Run::new(&entry.name, set, session, Stage::Ended);
     let run = run.in_stack(run_name(&on.cluster, &entry.name), entry.needs.clone());
-    Run { is_selected: scope.selection.has_set(&entry.name), ..run }
+    Run { is_selected: scope.selection.has_set(&entry.name), settings: entry.settings.clone(), ..run }
 }
 
 /// A user who may not list ConfigMaps everywhere finds those in `namespaces`, and gets the warning.

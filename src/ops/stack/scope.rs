@@ -30,11 +30,11 @@ impl Scope {
     /// For a command that uses the clusters.
     pub fn online(files: RootFiles, selection: &Selection, connector: &Connector) -> Result<Self, Problems> {
         let stack = Stack::of(files)?;
-        if connector.credentials.context.is_some() && !stack.clusters.is_empty() {
+        if connector.credentials.context.is_some() && !stack.takes_current_context() {
             let problem = Problem::new(Code::Usage, "--context is not for a Stack that lists its clusters");
             return Err(problem.hint("select clusters with --only cluster:NAME").into());
         }
-        let current = if stack.clusters.is_empty() { connector.context_name()? } else { String::new() };
+        let current = if stack.takes_current_context() { connector.context_name()? } else { String::new() };
         let scope = Self::new(stack, &current, selection, connector.namespace.clone())?;
         connector.warn(scope.stack.warnings.clone());
         scope.check_sandbox(connector)?;
@@ -115,9 +115,9 @@ impl Scope {
             return Err(problem.hint("select sets with --only set:NAME").into());
         }
         offline::refuse_pipes_among(&stack.options.var_files)?;
-        if stack.clusters.is_empty() {
-            stack.clusters.push(ClusterEntry::of_context(current));
-        }
+        stack.add_current_context(current);
+        let mut selection = selection.clone();
+        selection.find_labelled(&stack)?;
         let given = stack.options.environment.clone();
         let mut takes_environment = Vec::new();
         for cluster in stack.clusters.iter_mut().filter(|cluster| cluster.environment.is_none()) {
@@ -132,7 +132,7 @@ impl Scope {
             let message = format!("-e is {given}, but the Stack gives the cluster {} another `env`", cluster.name);
             return Err(Problem::new(Code::Usage, message).hint("select clusters with --only cluster:NAME").into());
         }
-        Ok(Self { stack, selection: selection.clone(), clusters, namespace, takes_environment })
+        Ok(Self { stack, selection, clusters, namespace, takes_environment })
     }
 }
 

@@ -1,17 +1,20 @@
 //! The clusters and the sets that a command covers.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use super::Graph;
 use crate::model::words::{did_you_mean, quoted, some_of};
-use crate::model::{Code, Glob, Problem, Problems};
-use crate::template::{ClusterEntry, SetEntry, Stack};
+use crate::model::{self, Code, Glob, Problem, Problems};
+use crate::template::{ClusterEntry, SetEntry, Stack, own_name};
 
 /// One `--only` that is for a Stack.
 #[derive(Clone, Debug)]
 pub enum Selector {
     Set(Glob),
     Cluster(Glob),
+    /// For the releases of a helmfile.
+    Labels(model::Selector),
 }
 
 /// Of each type, one selector must match, if there is any.
@@ -19,6 +22,9 @@ pub enum Selector {
 pub struct Selection {
     sets: Vec<Glob>,
     clusters: Vec<Glob>,
+    labels: Vec<model::Selector>,
+    /// The sets that have those, once the Stack is known.
+    labelled: Option<BTreeSet<String>>,
 }
 
 /// A selected cluster with all its sets, since those that are not selected may have taken objects over.
@@ -34,6 +40,9 @@ impl FromStr for Selector {
         match text.split_once(':').map(|(kind, glob)| (kind.trim(), glob.trim())) {
             Some(("set", glob)) if !glob.is_empty() => Ok(Self::Set(Glob::new(glob))),
             Some(("cluster", glob)) if !glob.is_empty() => Ok(Self::Cluster(Glob::new(glob))),
+            Some(("label", text)) if !text.is_empty() => {
+                model::Selector::parse(text).map(Self::Labels).map_err(|_| "write label:KEY=VALUE,KEY!=VALUE")
+            }
             _ => Err("write set:GLOB or cluster:GLOB"),
         }
     }
@@ -46,6 +55,7 @@ impl FromIterator<Selector> for Selection {
             match selector {
                 Selector::Set(glob) => selection.sets.push(glob),
                 Selector::Cluster(glob) => selection.clusters.push(glob),
+                Selector::Labels(labels) => selection.labels.push(labels),
             }
         }
         selection
@@ -54,11 +64,32 @@ impl FromIterator<Selector> for Selection {
 
 impl Selection {
     pub fn has_set(&self, name: &str) -> bool {
-        has(&self.sets, name)
+        let is_labelled = self.labelled.as_ref().is_none_or(|names| names.contains(name));
+        is_labelled && (has(&self.sets, name) || has(&self.sets, own_name(name)))
+    }
+
+    pub fn find_labelled(&mut self, stack: &Stack) -> Result<(), Problem> {
+        if self.labels.is_empty() {
+            return Ok(());
+        }
+        if stack.clusters.iter().all(|cluster| stack.foreign_sets(cluster).is_none()) {
+            return Err(labels_need_helmfile());
+        }
+        let sets = stack.clusters.iter().filter_map(|cluster| stack.foreign_sets(cluster)).flatten();
+        let labelled = sets.filter(|set| self.labels.iter().any(|selector| selector.matches(&set.labels)));
+        let names = labelled.map(|set| set.name.clone()).collect();
+        if self.labelled.insert(names).is_empty() {
+            let problem = Problem::new(Code::NotFound, "--only label: matches no release");
+            return Err(problem.hint("`helmfile list` shows their labels"));
+        }
+        Ok(())
     }
 
     /// For a command that is about one set.
     pub fn refuse_any(&self) -> Result<(), Problem> {
+        if !self.labels.is_empty() {
+            return Err(labels_need_helmfile());
+        }
         let problem = Problem::new(Code::Usage, "--only set: and --only cluster: are for a Stack");
         if self.sets.is_empty() && self.clusters.is_empty() { Ok(()) } else { Err(problem.hint("leave them out")) }
     }
@@ -81,7 +112,17 @@ impl Selection {
 
     /// The errors for selectors that match neither a set of the Stack nor one of those that have left it.
     pub fn unmatched_sets<'a>(&self, stack: &'a Stack, removed: impl Iterator<Item = &'a str>) -> Vec<Problem> {
-        unmatched("set", &self.sets, stack.set_names().chain(removed).collect())
+        unmatched(
+            "set",
+            &self.sets,
+            stack
+                .set_names()
+                .chain(removed)
+                .flat_map(|name| [name, own_name(name)])
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+        )
     }
 }
 
@@ -100,6 +141,11 @@ impl ClusterSets {
     pub(super) fn graph(&self) -> Graph {
         Graph::new(self.sets.iter().map(|set| (&*set.name, &set.needs)))
     }
+}
+
+fn labels_need_helmfile() -> Problem {
+    Problem::new(Code::Usage, "here --only label: is for the releases of a helmfile")
+        .hint("use set:GLOB or cluster:GLOB")
 }
 
 fn has(globs: &[Glob], name: &str) -> bool {

@@ -1,22 +1,18 @@
 //! Warns of other tools that still manage members: those that are adopted from, and those that have taken over since.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
-
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use serde::Deserialize;
-use serde_json::Value;
 
 use crate::model::helm_marks::{RELEASE_NAME, RELEASE_NAMESPACE};
 use crate::model::words::{shell_word, some_of};
-use crate::model::{Code, GroupKind, KubeContext, Live, ObjectId, Owner, Problem, Query, Resource, Tool, json};
+use crate::model::{
+    Code, GroupKind, KubeContext, Live, ObjectId, Owner, Problem, Query, ReleaseId, Resource, Tool, helm_record,
+};
+use crate::plan::helm_records::{self, left_behind};
 use crate::plan::{Answers, Halt, Inputs, Question};
 
 /// Each kind of Flux, and the group in whose labels it names itself.
 const FLUX: [(&str, &str); 2] = [("Kustomization", "kustomize.toolkit.fluxcd.io"), ("HelmRelease", FLUX_HELM)];
 const FLUX_HELM: &str = "helm.toolkit.fluxcd.io";
-const LARGEST_RECORD: u64 = 256 << 20;
 
 /// `adopted` are the objects as they are before the plan adopts them, each with its owner.
 pub fn warnings(inputs: Inputs, adopted: &[(&Live, &Owner)], answers: &Answers) -> Result<Vec<Problem>, Halt> {
@@ -37,7 +33,7 @@ pub fn warnings(inputs: Inputs, adopted: &[(&Live, &Owner)], answers: &Answers) 
             records.insert(HelmRecord { release, namespace, flux_namespace });
         }
     }
-    for record in records {
+    for record in records.into_iter().filter(|record| !(inputs.options.forget_helm && record.is_own(inputs))) {
         warnings.push(helm_leftovers(record, inputs, answers)?);
     }
     warnings.extend(taken_over(inputs, adopted));
@@ -97,12 +93,20 @@ fn taken_over(inputs: Inputs, adopted: &[(&Live, &Owner)]) -> Vec<Problem> {
 }
 
 /// A release, and where its records may be.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct HelmRecord<'a> {
     release: &'a str,
     namespace: &'a str,
     /// Flux stores them beside its HelmRelease.
     flux_namespace: Option<&'a str>,
+}
+
+impl HelmRecord<'_> {
+    /// Whether `--forget-helm` finds it.
+    fn is_own(self, inputs: Inputs) -> bool {
+        let is_same = |it: &ReleaseId| it.name == self.release && it.namespace == self.namespace;
+        self.flux_namespace.is_none() && helm_records::releases(inputs).iter().any(is_same)
+    }
 }
 
 /// What a Helm release leaves behind when its objects are adopted.
@@ -119,15 +123,9 @@ fn helm_leftovers(record: HelmRecord, inputs: Inputs, answers: &Answers) -> Resu
         }
     }
     let stored_in = records.first().and_then(|record| record.id.namespace.as_deref()).unwrap_or(namespace);
-    let newest =
-        records.iter().max_by_key(|record| record.label("version").and_then(|version| version.parse::<u64>().ok()));
-    let is_adopted = |id: &ObjectId| {
-        let home = id.namespace.as_deref().unwrap_or(namespace);
-        let mut ours = inputs.desired().iter().map(|desired| desired.id());
-        ours.any(|it| it.kind == id.kind && it.name == id.name && it.namespace.as_ref().is_none_or(|name| name == home))
-    };
-    let left_behind = |ids: Vec<_>| Vec::from_iter(ids.iter().filter(|id| !is_adopted(id)).map(ToString::to_string));
-    let left = match newest.and_then(recorded_objects).map(left_behind) {
+    let recorded = records.iter().max_by_key(|record| helm_record::revision(record)).and_then(helm_record::objects);
+    let left = |ids| Vec::from_iter(left_behind(inputs, ids, namespace).iter().map(ToString::to_string));
+    let left = match recorded.as_deref().map(left) {
         Some(left) if left.is_empty() => "it leaves no object behind".into(),
         Some(left) => format!("it leaves behind, outside this set: {}", left.join(", ")),
         None => "its record could not be read, so it may leave objects behind".to_owned(),
@@ -137,22 +135,10 @@ fn helm_leftovers(record: HelmRecord, inputs: Inputs, answers: &Answers) -> Resu
     );
     let command = format!("kubectl delete secret -n {} -l {}", shell_word(stored_in), shell_word(&selector));
     let command = inputs.kube_context().command(&command);
-    Ok(Problem::new(Code::HelmReleaseRemains, message)
-        .hint(format!("after the sync, drop the record alone with: {command}")))
-}
-
-/// A record is JSON, gzipped, and base64-encoded once by Helm and once as Secret data.
-fn recorded_objects(record: &Live) -> Option<Vec<ObjectId>> {
-    let packed = STANDARD.decode(STANDARD.decode(json::text(&record.body()["data"]["release"])).ok()?).ok()?;
-    let mut text = Vec::new();
-    flate2::read::GzDecoder::new(&packed[..]).take(LARGEST_RECORD).read_to_end(&mut text).ok()?;
-    let release: Value = serde_json::from_slice(&text).ok()?;
-    let mut ids = Vec::new();
-    for document in serde_yaml::Deserializer::from_str(release["manifest"].as_str()?) {
-        let object = Value::deserialize(document).ok()?;
-        if let Some(name) = object["metadata"]["name"].as_str() {
-            ids.push(ObjectId::new(GroupKind::of(&object), object["metadata"]["namespace"].as_str(), name));
-        }
-    }
-    Some(ids)
+    let hint = if record.is_own(inputs) {
+        "add --forget-helm, now or in a later sync".into()
+    } else {
+        format!("after the sync, drop the record alone with: {command}")
+    };
+    Ok(Problem::new(Code::HelmReleaseRemains, message).hint(hint))
 }

@@ -23,6 +23,12 @@ const ALWAYS_DRY_RUN: usize = 100;
 pub fn decide(state: &DecisionState, member: &Found, answers: &Answers) -> Result<Draft, Halt> {
     let inputs = state.inputs;
     let live = &member.live;
+    if inputs.options.disowns {
+        let mut handovers = inputs.options.to_helm.iter().flat_map(|all| all.iter());
+        let to_helm = handovers.find(|it| it.objects.contains(&live.id)).map(|it| Release::ToHelm(it.release.clone()));
+        let reason = shared_crd::next_set(inputs, live, answers)?.or(Owner::successor(live).map(Release::TakenOver));
+        return Ok(release(member, reason.or(to_helm).unwrap_or(Release::Disowned)));
+    }
     if live.is_terminating() {
         return Ok(destroy(state, member, vec![Note::AlreadyTerminating], CascadeImpact::default()));
     }

@@ -94,6 +94,7 @@ impl<'a> World<'a> {
         let step = self.steps[index.0];
         let (before, after) = match &step.operation {
             Operation::Destroy(live) => (Some(live.body()), None),
+            Operation::WriteRecord(_) | Operation::DeleteRecord(_) => (None, None),
             Operation::Release(live) => (Some(live.body()), Some(live.body())),
             Operation::Apply(apply) => (apply.prior.live().map(Live::body), Some(apply.result())),
         };

@@ -48,6 +48,10 @@ impl Filter {
             .hint("a dry run without it names those that are kept; one that is create-only, or only made by an install, stays")
     }
 
+    pub fn labels(&self) -> Option<&Selector> {
+        if let Test::Labels(selector) = &self.test { Some(selector) } else { None }
+    }
+
     pub fn names(&self, id: &ObjectId) -> bool {
         let resource = Resource::unserved(&Gvk {
             group: id.kind.group.clone(),

@@ -67,7 +67,7 @@ pub fn undo(
                 before.insert(id, (live, true));
             }
             Operation::Release(_) => drop(before.remove(id)),
-            Operation::Apply(_) => {}
+            Operation::Apply(_) | Operation::WriteRecord(_) | Operation::DeleteRecord(_) => {}
         }
     }
     for (id, (live, is_deleted)) in before.into_iter().filter(|(_, (live, _))| !live.is_terminating()) {

@@ -12,7 +12,7 @@ use crate::kinds::{controller, workload};
 use crate::model::kind::PVC;
 use crate::model::{
     ApiError, Code, Found, Live, MANAGER, Note, ObjectId, Outcome, Owner, PART_OF, Problem, Query, RELEASE_MANAGER,
-    RELEASED_BY, Release, Resource, Selector, Target, patch,
+    RELEASED_BY, Release, Resource, Selector, Target, helm_marks, patch,
 };
 use crate::plan::{Grace, Operation, Step, is_kept};
 use crate::plan::{SHARED_WITH, list_sharers};
@@ -107,6 +107,11 @@ pub async fn release(run: Execution<'_>, step: &Step, live: &Live) -> Result<(),
             } else {
                 patch::remove(&sharers)
             });
+        }
+        Some(Release::ToHelm(release)) => {
+            edits.extend(helm_marks::handover(live, release));
+            edits.push(patch::remove(&label));
+            manager = helm_marks::MANAGER;
         }
         Some(Release::TakenOver(_)) => edits.push(patch::remove(&label)),
         _ => {

@@ -3,12 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::{StreamExt, stream};
+use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::execution::LONGEST_PAUSE;
 use super::{Execution, apply, delete, recheck};
+use crate::cluster::Write;
 use crate::model::{Action, ApiError, Checked, Found, Note, ObjectId, Outcome};
-use crate::plan::{Answers, Operation, Step};
+use crate::plan::{Answers, Grace, Operation, Step};
 use crate::sync::wait::gone::await_gone;
 use crate::sync::{Event, Fault};
 
@@ -66,13 +68,22 @@ async fn perform_one(run: Execution<'_>, step: &Step, failed: &AtomicBool) -> Re
     let result = match &step.operation {
         Operation::Apply(apply) => apply::apply(run, step, apply).await.map(|()| None),
         Operation::Release(live) => delete::release(run, step, live).await.map(|()| None),
-        Operation::Destroy(live) => delete::destroy(run, step, live).await,
+        Operation::Destroy(live) | Operation::DeleteRecord(live) => delete::destroy(run, step, live).await,
+        Operation::WriteRecord(body) => write_record(run, step, body).await.map(|()| None),
     };
     if let Err(Fault::Failed(_)) = result {
         failed.store(true, Ordering::Relaxed);
         run.state.record(step, Outcome::Failed, None);
     }
     result
+}
+
+async fn write_record(run: Execution<'_>, step: &Step, body: &Value) -> Result<(), Fault> {
+    let id = &step.target.id;
+    let create = || run.context.cluster.create(&step.target, body, Write::default());
+    run.retry_write(id, Grace::None, create).await.map_err(|error| run.context.fault_with(error, "create", id))?;
+    run.complete(step);
+    Ok(())
 }
 
 /// A dead webhook of the set must not block the plan that repairs it, by refusing the lock or the inventory.

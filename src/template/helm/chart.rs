@@ -6,14 +6,16 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::loaded::{self, ChartSource, LoadedChart};
+use super::output;
 use super::package::Chance;
 use super::public_words::PublicWords;
 use super::shared::SharedCharts;
 use crate::model::limits::Budget;
-use crate::model::{ChartVersion, Code, Problem, ReleaseId, SetId, digest, json};
+use crate::model::{ChartRecord, ChartVersion, Code, Problem, ReleaseId, SetId, digest, json};
 use crate::template::field::Field;
 use crate::template::files::{self, AllowedPaths};
 use crate::template::known_fields;
+use crate::template::read::{self, Quoting};
 use crate::template::sources::{Address, Remote, Resolver};
 
 pub struct Chart {
@@ -36,6 +38,8 @@ pub struct Chart {
     pub may_hold_plaintext: bool,
     /// The JSON pointers of the values that may be placeholders, which need not fit its schema.
     pub placeholders: Vec<String>,
+    /// The arguments of `--set` for its integers: from a file, Helm reads every number as a float.
+    pub(super) integers: Vec<String>,
     pub crds: Crds,
     /// What stands in for the cluster when there is none.
     pub(super) api_versions: Vec<String>,
@@ -89,10 +93,45 @@ impl Chart {
             may_hold_plaintext: false,
             decoy_values: None,
             placeholders: Vec::new(),
+            integers: Vec::new(),
             crds: field.get("crds").map_or(Some(Crds::Manage), |crds| crds.one_of(&modes))?,
             api_versions: field.items_at("apiVersions").iter().filter_map(Field::text).map(String::from).collect(),
             kube_version: text("kubeVersion"),
         })
+    }
+
+    /// Has the chart see the value at this JSON pointer as an integer.
+    pub fn add_integer(&mut self, pointer: &str) -> Result<(), Problem> {
+        let values = self.merged_values();
+        let Some(number) = values.pointer(pointer).and_then(Value::as_i64) else {
+            let problem = Problem::new(Code::InvalidTemplate, format!("the values have no whole number at {pointer}"));
+            return Err(problem.hint("write a JSON pointer into `values` or `valuesFiles`, such as /server/port"));
+        };
+        self.integers.push(format!("{}={number}", set_path(&values, pointer)));
+        Ok(())
+    }
+
+    pub fn record(&self, loaded: &LoadedChart, output: &[u8]) -> ChartRecord {
+        let part = |name: &str| loaded.contents.files.get(name).and_then(|text| documents(text).next());
+        let mut metadata = part("Chart.yaml").unwrap_or_default();
+        // Helm reads `version: 1.0` as text there, and would refuse a number in a record.
+        metadata["version"] = loaded.version.version.clone().into();
+        if let Some(text) = json::scalar_text(&metadata["appVersion"]).map(String::from) {
+            metadata["appVersion"] = text.into();
+        }
+        // A record has no subcharts, and Helm would miss them.
+        json::remove(&mut metadata, &["dependencies"]);
+        let defaults = part("values.yaml").unwrap_or_default();
+        ChartRecord { metadata, defaults, values: self.merged_values(), printed: output::printed(output) }
+    }
+
+    fn merged_values(&self) -> Value {
+        let mut all = json!({});
+        let texts = self.values_files.iter().map(|(_, text)| &text[..]).chain([self.values.as_bytes()]);
+        for values in texts.flat_map(documents) {
+            json::overlay(&mut all, values);
+        }
+        all
     }
 
     /// Reads or downloads it, unless another include has.
@@ -147,7 +186,9 @@ impl Chart {
             }
         };
         let values_files = Vec::from_iter(self.values_files.iter().map(|(_, text)| digest::of(text)));
-        (version, digest::of_json(&json!([chart, values_files, self.values])))
+        let mut inputs = vec![chart, json!(values_files), json!(self.values)];
+        inputs.extend(self.integers.iter().cloned().map(Value::from));
+        (version, digest::of_json(&inputs.into()))
     }
 
     /// The text of its values files and of its inline values.
@@ -155,4 +196,27 @@ impl Chart {
         let texts = self.values_files.iter().map(|(_, text)| &text[..]).chain([self.values.as_bytes()]);
         Vec::from_iter(texts).join(&b'\n')
     }
+}
+
+/// The maps in a text.
+fn documents(text: &[u8]) -> impl Iterator<Item = Value> {
+    let parsed = read::parse("", text.into(), Quoting::Nothing, &Budget::default());
+    parsed.documents.into_iter().map(|document| document.to_value()).filter(Value::is_object)
+}
+
+/// A JSON pointer into `values`, as `--set` spells it.
+fn set_path(values: &Value, pointer: &str) -> String {
+    let mut path = String::new();
+    let mut place = values;
+    for key in pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")) {
+        if let (true, Ok(index)) = (place.is_array(), key.parse::<usize>()) {
+            path += &format!("[{index}]");
+            place = &place[index];
+            continue;
+        }
+        path.extend((!path.is_empty()).then_some('.'));
+        path.extend(key.chars().flat_map(|c| "\\.,=[".contains(c).then_some('\\').into_iter().chain([c])));
+        place = &place[&key];
+    }
+    path
 }

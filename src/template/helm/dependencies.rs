@@ -194,3 +194,9 @@ pub fn dependencies_of(chart: &Path) -> Vec<Dependency> {
     let listed = |name: &str| serde_yaml::from_slice::<Listing>(&fs::read(chart.join(name)).ok()?).ok()?.dependencies;
     LISTINGS.into_iter().find_map(listed).unwrap_or_default()
 }
+
+/// Those of the `file://` dependencies of the chart in this folder.
+pub fn dependency_folders(chart: &Path) -> Vec<PathBuf> {
+    let folder = |it: &Dependency| chart.join(it.repository().strip_prefix("file://")?).canonicalize().ok();
+    dependencies_of(chart).iter().filter_map(folder).collect()
+}

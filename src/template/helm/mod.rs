@@ -22,7 +22,7 @@ mod stored;
 pub use calls::other_alphanumeric;
 pub use chart::{Chart, Crds};
 pub use cluster::{Brought, ChartCluster, ChartView, HelmRecord, LookedUpSecrets, Question};
-pub use dependencies::dependencies_of;
+pub use dependencies::{dependencies_of, dependency_folders};
 pub use loaded::LoadedChart;
 pub use made_up::{Edit, LiveObject};
 pub use output::{counterparts, kinds_defined_by, manifests, without_prose};

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::contents::is_in_crds_folder;
 use crate::model::limits::Budget;
-use crate::model::{Hook, Manifest, Resource, kind};
+use crate::model::{Hook, Manifest, PrintedObject, Resource, kind};
 use crate::template::objects;
 use crate::template::read::{self, Quoting};
 
@@ -34,6 +34,23 @@ impl Defined {
         }
         defined
     }
+}
+
+/// Each object with its text.
+pub fn printed(output: &[u8]) -> Vec<PrintedObject> {
+    let mut objects = Vec::new();
+    for section in String::from_utf8_lossy(output).split("---\n# Source: ").skip(1) {
+        let is_in_crds_folder = section.split_once('/').is_some_and(|(_, path)| is_in_crds_folder(path));
+        let found = manifests(format!("#{section}").into());
+        // A text with several objects is not that of any one.
+        let text = if found.len() == 1 { format!("# Source: {}\n", section.trim_end()) } else { String::new() };
+        objects.extend(found.into_iter().map(|manifest| PrintedObject {
+            text: text.clone(),
+            manifest,
+            is_in_crds_folder,
+        }));
+    }
+    objects
 }
 
 pub fn kinds_defined_in(text: &str) -> Kinds {

@@ -177,7 +177,7 @@ impl Invocation<'_> {
         let traits = loaded.traits();
         let programs = if traits.has_remote_schema { None } else { helm.shared.programs() }?;
         let files = Vec::from_iter(chart.values_files.iter().map(|(_, text)| digest::of(text)));
-        let values = json!([files, chart.values, chart.decoy_values, chart.placeholders]);
+        let values = json!([files, chart.values, chart.decoy_values, chart.placeholders, chart.integers]);
         let cluster = (helm.cluster.is_some(), &conditions.added, &chart.api_versions, &chart.kube_version);
         let release = (&chart.release, conditions.is_upgrade, chart.crds);
         let inputs = format!("{programs} {purpose:?} {} {release:?} {cluster:?} {values}", traits.digest);
@@ -210,6 +210,7 @@ impl Invocation<'_> {
         arguments.push(flag("namespace", &chart.release.namespace));
         arguments.extend(conditions.is_upgrade.then(|| "--is-upgrade".into()));
         arguments.extend(flags.chain(chart.values_files.iter().map(|(file, _)| flag("values", as_csv(file)))));
+        arguments.extend(chart.integers.iter().map(|assignment| flag("set", assignment)));
         arguments.extend(["--values=-", "--", &chart.release.name].map(OsString::from));
         arguments.push(path.into());
         arguments

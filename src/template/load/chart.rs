@@ -10,7 +10,9 @@ use super::loader::{Expressions, Gathered, IncludedChart, Loader, PendingPatches
 use super::patches;
 use super::search::{OtherRenders, OutputSearch, decoy_values};
 use super::values::Values;
+use crate::kinds::repeated_env;
 use crate::model::secret_texts::{Search, is_plain_word, passwords_in};
+use crate::model::words::some_of;
 use crate::model::{Code, HelmMarks, HelmRelease, Manifest, Problem, ReleaseId, SetId, digest, json};
 use crate::template::expr::Item;
 use crate::template::field::{Errors, Field};
@@ -44,6 +46,15 @@ impl Loader<'_> {
         }
         let Values { files, inline, masked: secret_values } = self.values(field, masked, item);
         let mut chart = Chart::read(field, self.set, self.allowed, files, &inline)?;
+        for integer in if self.is_listing() { Vec::new() } else { field.items_at("integers") } {
+            let pointer = integer.text()?;
+            if secret_values.as_ref().is_some_and(|masked| masked.value.pointer(pointer) != inline.pointer(pointer)) {
+                let problem =
+                    Problem::new(Code::SecretExposed, "a secret in `integers` would show in the list of processes");
+                integer.report(problem.hint("leave it out"));
+            }
+            integer.or_report(chart.add_integer(pointer));
+        }
         if self.errors.count() > before {
             return None;
         }
@@ -129,6 +140,9 @@ impl Loader<'_> {
                 release.made_up.renewed.extend(kept.made_up.renewed);
                 release.made_up.linked.extend(kept.made_up.linked);
                 release.notes += &notes;
+                release
+                    .records
+                    .extend(self.gathered.keeps_records.then(|| included.chart.record(loaded, &rendering.output)));
                 edits.extend(kept.edits.into_iter().map(|edit| (release.id.clone(), edit)));
                 let before = self.errors.count();
                 let objects = self.chart_objects(included, rendering, loaded)?;
@@ -275,6 +289,9 @@ impl Loader<'_> {
             }
         }
         let derived = search.derived;
+        for object in &mut objects {
+            self.warnings.extend(resolve_repeated_env(object));
+        }
         drop(secrets);
         for text in &derived {
             self.scope.add_secret(text);
@@ -339,6 +356,25 @@ fn place(object: &mut Object, chart: &Chart, set_namespace: &str) {
     if object.manifest.namespace.is_none() && chart.release.namespace != set_namespace {
         object.move_to(&chart.release.namespace);
     }
+}
+
+fn resolve_repeated_env(object: &mut Object) -> Option<Problem> {
+    let kind = object.manifest.gvk.group_kind();
+    let names = repeated_env::resolve(&kind, &mut object.manifest.body);
+    if names.is_empty() {
+        return None;
+    }
+    let mut shown = names;
+    if let Some(masked) = &mut object.masked {
+        shown = repeated_env::resolve(&kind, &mut masked.value);
+    }
+    let id = object.manifest.id();
+    let message = format!("a container of {id} sets {} twice, so the last counts, as for the kubelet", some_of(&shown));
+    Some(
+        Problem::new(Code::AmbiguousInput, message)
+            .object(&id)
+            .hint("see whether your values repeat what the chart sets"),
+    )
 }
 
 /// As a warning, it refuses any prune.

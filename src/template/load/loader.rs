@@ -49,6 +49,8 @@ pub struct Gathered {
     pub upgrades: Upgrades,
     /// Charts give their values, and no objects.
     pub shows_values: bool,
+    /// Each release gets what Helm would record of it.
+    pub keeps_records: bool,
     /// An include was left out since one of its expressions has no value.
     pub has_unevaluated: bool,
     /// Those that charts see although no object of the set defines them.

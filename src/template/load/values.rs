@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::loader::Loader;
 use crate::model::limits::Budget;
-use crate::model::{Code, Extent, Problem};
+use crate::model::{Code, Extent, Problem, json};
 use crate::template::expr::{Item, substitute};
 use crate::template::field::Field;
 use crate::template::files::{self, FileEntry};
@@ -92,20 +92,9 @@ fn forgotten_substitute(parsed: &Parsed) -> Option<Problem> {
     Some(problem.at(parsed.file.locate(Extent::new(at, at))).hint(hint))
 }
 
-/// As Helm merges values files: a null is kept, since it removes a default of the chart later.
 fn overlay(all: &mut Marked, over: Marked) {
-    fn merge(old: &mut Value, new: Value) {
-        match (old, new) {
-            (Value::Object(old), Value::Object(new)) => {
-                for (key, value) in new {
-                    merge(old.entry(key).or_insert(Value::Null), value);
-                }
-            }
-            (old, new) => *old = new,
-        }
-    }
     if over.value.is_object() {
-        merge(&mut all.value, over.value);
-        merge(&mut all.redacted, over.redacted);
+        json::overlay(&mut all.value, over.value);
+        json::overlay(&mut all.redacted, over.redacted);
     }
 }

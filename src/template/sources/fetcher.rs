@@ -10,7 +10,7 @@ use super::cache::Cache;
 use super::git::{self, Checkouts, Tree};
 use super::lock_file::Pin;
 use super::remote::{Address, Remote, is_commit};
-use super::repositories::Repositories;
+use super::repositories::{Login, Repositories};
 use super::versions;
 use crate::model::words::shell_word;
 use crate::model::{ChartVersion, Code, Problem, digest, json, limits};
@@ -45,6 +45,15 @@ pub enum Content {
 impl Fetcher {
     pub fn new(cache: Cache, is_offline: bool) -> Self {
         Self { cache, is_offline, ..Self::default() }
+    }
+
+    /// It goes before the one that Helm has.
+    pub fn add_login(&self, login: Login) {
+        self.repositories.logins.lock().push(login);
+    }
+
+    pub fn logins(&self) -> Vec<Login> {
+        self.repositories.logins.lock().clone()
     }
 
     /// Comes before any use of the network. `what` completes "… is not in the cache".

@@ -16,4 +16,5 @@ pub use download::Download;
 pub use fetcher::{Content, Fetcher};
 pub use lock_file::{Entry, LOCK_FILE, LockFile, Pin};
 pub use remote::{Address, Remote};
+pub use repositories::Login;
 pub use resolver::{Resolved, Resolver, Sources, Update};

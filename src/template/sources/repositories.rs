@@ -2,9 +2,10 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::remote::{Address, Remote};
@@ -17,8 +18,43 @@ use crate::template::temp_folder::{TempFolder, unusable};
 
 #[derive(Default)]
 pub struct Repositories {
+    pub logins: Mutex<Vec<Login>>,
     added: OnceLock<Vec<Added>>,
     indexes: Memo<Added, Result<Arc<Index>, Failure>>,
+}
+
+/// A repository or a registry as another tool's file describes it.
+#[derive(Clone, Default)]
+pub struct Login {
+    pub name: String,
+    pub url: String,
+    /// A user name, and its password.
+    pub account: Option<(String, String)>,
+    /// Each by the flag that Helm takes it with.
+    pub files: Vec<(&'static str, PathBuf)>,
+    pub passes_credentials: bool,
+    pub skips_verification: bool,
+}
+
+impl Login {
+    pub fn is_needed(&self) -> bool {
+        self.account.is_some() || !self.files.is_empty() || self.skips_verification
+    }
+
+    fn tls_flags(&self, insecure: &str) -> Vec<OsString> {
+        let files = self.files.iter().map(|(name, path)| flag(name, path));
+        files.chain(self.skips_verification.then(|| insecure.into())).collect()
+    }
+
+    /// Runs Helm with its account, which goes by standard input.
+    fn helm(&self, mut arguments: Vec<OsString>, operands: &[&str]) -> Result<Vec<u8>, Failure> {
+        let (user, password) = self.account.clone().unwrap_or_default();
+        if self.account.is_some() {
+            arguments.extend([flag("username", user), "--password-stdin".into()]);
+        }
+        arguments.extend(["--"].iter().chain(operands).map(OsString::from));
+        program::run("helm", &arguments, &password, &Secrets::default())
+    }
 }
 
 /// A line of `helm repo list`. The name is empty for a repository that is not there.
@@ -41,9 +77,15 @@ impl Repositories {
     pub fn pull(&self, remote: &Remote) -> Result<Vec<u8>, Failure> {
         let folder = TempFolder::new().map_err(Failure::Other)?;
         let mut arguments = vec!["pull".into(), flag("destination", folder.path())];
+        let mut config = None;
         let chart = match &remote.address {
             Address::Registry { reference, is_plain_http } => {
                 arguments.extend(is_plain_http.then(|| "--plain-http".into()));
+                let is_its = |login: &Login| reference.starts_with(&format!("{}/", login.url));
+                if let Some(login) = self.login(is_its) {
+                    arguments.extend(login.tls_flags("--insecure-skip-tls-verify"));
+                    arguments.extend(log_in(&login, *is_plain_http, &mut config)?);
+                }
                 reference.clone()
             }
             Address::Archive(url) => url.clone(),
@@ -61,7 +103,17 @@ impl Repositories {
         files::read(&package.path(), &Budget::default()).map_err(Failure::Other)
     }
 
+    fn login(&self, is_meant: impl Fn(&Login) -> bool) -> Option<Login> {
+        self.logins.lock().iter().find(|login| is_meant(login)).cloned()
+    }
+
     fn index(&self, address: &Address) -> Result<Arc<Index>, Failure> {
+        let written = address.to_string();
+        let is_its = |it: &Login| it.url == written && it.is_needed() || format!("@{}", it.name) == written;
+        if let Some(login) = self.login(is_its) {
+            let repository = Added { name: String::new(), url: login.url.clone() };
+            return self.indexes.get_or_make(repository.clone(), || Index::fetch(&repository, &login).map(Arc::new));
+        }
         // Helm 3 fails if there is none.
         let list = || serde_json::from_slice(&helm(&["repo", "list", "--output=json"].map(OsString::from)).ok()?).ok();
         let mut added = self.added.get_or_init(|| list().unwrap_or_default()).iter().cloned();
@@ -75,13 +127,13 @@ impl Repositories {
                 added.find(|it| it.url.trim_end_matches('/') == url).unwrap_or(Added { name: String::new(), url })
             }
         };
-        self.indexes.get_or_make(repository.clone(), || Index::fetch(&repository).map(Arc::new))
+        self.indexes.get_or_make(repository.clone(), || Index::fetch(&repository, &Login::default()).map(Arc::new))
     }
 }
 
 impl Index {
-    fn fetch(Added { name, url }: &Added) -> Result<Self, Failure> {
-        let folder = TempFolder::new().map_err(Failure::Other)?;
+    fn fetch(Added { name, url }: &Added, login: &Login) -> Result<Self, Failure> {
+        let folder = folder_for(login)?;
         let mut flags = vec![flag("repository-cache", folder.path())];
         let (command, operands) = if name.is_empty() {
             flags.push(flag("repository-config", folder.path().join("repositories.yaml")));
@@ -90,8 +142,9 @@ impl Index {
             ("update", vec![name.as_str()])
         };
         let mut arguments = vec!["repo".into(), command.into()];
-        arguments.extend(flags.iter().cloned().chain(["--"].iter().chain(&operands).map(OsString::from)));
-        let log = helm(&arguments)?;
+        arguments.extend(flags.iter().cloned().chain(login.tls_flags("--insecure-skip-tls-verify")));
+        arguments.extend(login.passes_credentials.then(|| "--pass-credentials".into()));
+        let log = login.helm(arguments, &operands)?;
         let name = operands[0].to_owned();
         // Before 3.19, an update that fails only says so.
         if !Path::exists(&folder.path().join(format!("{name}-index.yaml"))) {
@@ -99,6 +152,24 @@ impl Index {
         }
         Ok(Self { name, flags, _folder: folder })
     }
+}
+
+/// Returns the flag with which Helm finds the login in `folder`. With no account it goes by the user's own.
+fn log_in(login: &Login, is_plain_http: bool, folder: &mut Option<TempFolder>) -> Result<Option<OsString>, Failure> {
+    if login.account.is_none() {
+        return Ok(None);
+    }
+    let config = flag("registry-config", folder.insert(folder_for(login)?).path().join("config.json"));
+    let mut arguments = vec!["registry".into(), "login".into(), config.clone()];
+    arguments.extend(login.tls_flags("--insecure").into_iter().chain(is_plain_http.then(|| "--plain-http".into())));
+    login.helm(arguments, &[login.url.trim_start_matches("oci://").split('/').next().unwrap_or_default()])?;
+    Ok(Some(config))
+}
+
+/// Helm writes a password into it, so then it is in memory if it can be.
+fn folder_for(login: &Login) -> Result<TempFolder, Failure> {
+    let in_memory = if login.account.is_some() { TempFolder::in_memory().ok() } else { None };
+    in_memory.map_or_else(TempFolder::new, Ok).map_err(Failure::Other)
 }
 
 /// No address may hold a secret, so there is none to keep out of the log.

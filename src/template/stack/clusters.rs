@@ -37,6 +37,10 @@ impl ClusterEntry {
         Self { name: context.into(), context: context.into(), ..Self::default() }
     }
 
+    pub fn listed(context: &str) -> Self {
+        Self { is_listed: true, ..Self::of_context(context) }
+    }
+
     /// `pinned` are the contexts that a set's environment allows; none allows any.
     pub fn check_pins(&self, pinned: &[String]) -> Result<(), Problem> {
         if pinned.is_empty() || pinned.contains(&self.context) {

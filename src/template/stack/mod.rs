@@ -8,13 +8,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 pub use clusters::{ClusterEntry, Stage, parse_soak};
-pub use sets::SetEntry;
 use sets::WrittenSet;
+pub use sets::{SetEntry, SetSettings, own_name};
 
 use crate::model::{Code, Problem, Problems, Secrets, SourceFile, limits};
 use crate::template::expr::{Globals, Scope};
 use crate::template::field::{Errors, Field};
 use crate::template::files::AllowedPaths;
+use crate::template::generated::{GeneratedSet, GeneratedStack};
+use crate::template::read::Node;
 use crate::template::reading::Reading;
 use crate::template::root_files::{InStack, Input, Options, RootFiles};
 use crate::template::source::tidy;
@@ -36,16 +38,19 @@ pub struct Stack {
     allowed: AllowedPaths,
     reading: Reading,
     undeclared: UndeclaredVars,
+    /// If it is made from another tool's files.
+    generated: Option<GeneratedStack>,
+    current_context: String,
 }
 
 impl Stack {
     /// `files` must hold one.
     pub fn of(files: RootFiles) -> Result<Self, Problems> {
-        let RootFiles { options, inputs, header, header_file, reading, errors } = files;
+        let RootFiles { options, inputs, header, header_file, reading, errors, generated } = files;
         let (document, file) = header.ok_or_else(|| Problem::new(Code::Usage, "there is no Stack"))?;
         let root = Field::new("Stack", &document, &file, &errors).only(known_fields::DOCUMENT);
         header::check_type(root);
-        let warnings = match &inputs[..] {
+        let mut warnings = match &inputs[..] {
             [Input::File(parsed, _)] if parsed.documents.is_empty() => parsed.warnings.clone(),
             _ => {
                 let hint = "move them to a file of their own, and give that to a set as its `path`";
@@ -57,14 +62,22 @@ impl Stack {
         let name = name.and_then(|name| sets::read_name(name, "a Stack"));
         let spec = root.require("spec").map(|spec| spec.only(known_fields::STACK_SPEC));
         let Some(spec) = spec.filter(|spec| is_within_limits(*spec)) else { return Err(problems(&errors)) };
-        let sets = sets::read(spec, &errors);
+        let sets = sets::read(spec, generated.is_none(), &errors);
         let mut clusters = clusters::read(spec);
         let stages = clusters::read_stages(spec, &mut clusters);
+        if let Some(generated) = &generated {
+            warnings.extend(generated.warnings.clone());
+            for context in BTreeSet::from_iter(generated.sets.iter().filter_map(|set| set.context.as_ref())) {
+                clusters.push(ClusterEntry::listed(context));
+            }
+        }
         let folder = header_file.as_ref().and_then(|path| path.parent());
         let allowed = reading.allowed_paths(folder, &options.allowed_dirs)?;
         problems(&errors).or(Self {
             name: name.unwrap_or_default(),
             undeclared: UndeclaredVars::default(),
+            generated,
+            current_context: String::new(),
             clusters,
             stages,
             options,
@@ -74,6 +87,24 @@ impl Stack {
             allowed,
             reading,
         })
+    }
+
+    /// Whether some of its sets go to whichever context is the current one.
+    pub fn takes_current_context(&self) -> bool {
+        self.clusters.is_empty() || self.generated.iter().flat_map(|it| &it.sets).any(|set| set.context.is_none())
+    }
+
+    pub fn add_current_context(&mut self, context: &str) {
+        if self.takes_current_context() && self.clusters.iter().all(|cluster| cluster.context != context) {
+            self.clusters.push(ClusterEntry::of_context(context));
+        }
+        self.current_context = context.into();
+    }
+
+    /// For a Stack that is made from another tool's files: those that it lists for a cluster. No other set is its own.
+    pub fn foreign_sets<'a>(&'a self, cluster: &'a ClusterEntry) -> Option<impl Iterator<Item = &'a GeneratedSet>> {
+        let is_there = |set: &&GeneratedSet| *set.context.as_ref().unwrap_or(&self.current_context) == cluster.context;
+        Some(self.generated.as_ref()?.sets.iter().filter(is_there))
     }
 
     /// What each set needs, by their names.
@@ -94,16 +125,34 @@ impl Stack {
         let reading = Reading { budget: self.reading.budget.clone(), environment, ..Reading::default() };
         let globals = Globals { set: None, allowed: &self.allowed, reading: &reading, secrets: &secrets };
         let scope = Scope::new(&no_variables, globals).with_cluster(&cluster.as_seen());
-        let options = |vars| {
-            let in_stack = Some(InStack {
+        let foreign = |name: &str| self.foreign_sets(cluster)?.find(|set| set.name == name);
+        let options = |name: &str, entry: Field, vars: Node| {
+            let mut in_stack = InStack {
                 vars,
                 file: self.file.clone(),
                 lock_paths: self.reading.resolver.lock_paths.clone(),
+                template: None,
                 undeclared: self.undeclared.clone(),
-            });
-            Options { environment: cluster.environment.clone(), in_stack, ..self.options.clone() }
+            };
+            let mut options = Options { environment: cluster.environment.clone(), ..self.options.clone() };
+            if let Some(generated) = &self.generated {
+                let set = foreign(name)?;
+                in_stack.template = Some(set.template.clone()?.into());
+                in_stack.vars = Node::from_value(set.secrets.clone(), in_stack.vars.extent);
+                options.files = vec![generated.file.clone()];
+                // The other tool has read what it liked.
+                options.allowed_dirs.push("/".into());
+            } else {
+                options.files = sets::paths(entry, &scope);
+                // Outside a repository, the sets share the Stack's folder.
+                options.allowed_dirs.push(self.allowed.folder());
+            }
+            Some(Options { in_stack: Some(in_stack), ..options })
         };
-        let sets = sets::evaluate(&self.sets, &scope, &self.file, &errors, options);
+        let mut sets = sets::evaluate(&self.sets, &scope, &self.file, &errors, options);
+        for set in &mut sets {
+            set.settings.unsupported = foreign(&set.name).map(|it| it.unsupported.clone()).unwrap_or_default();
+        }
         problems(&errors).or(sets)
     }
 

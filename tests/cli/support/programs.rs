@@ -64,6 +64,20 @@ pub static SOPS: LazyLock<PathBuf> = LazyLock::new(|| {
     bundle.install().expect("cannot install sops and age")
 });
 
+pub static HELMFILE: LazyLock<PathBuf> = LazyLock::new(|| from_github("helmfile/helmfile", "helmfile", "1.5.2"));
+
+/// The folder of a program whose releases have the usual names.
+pub fn from_github(repository: &str, program: &'static str, version: &str) -> PathBuf {
+    let release = format!("https://github.com/{repository}/releases/download/v{version}/{program}_{version}");
+    let (url, checksums_url) = (format!("{release}_{OS}_{ARCH}.tar.gz"), format!("{release}_checksums.txt"));
+    let bundle = Bundle {
+        folder: install::cache().unwrap().join(format!("{program}-{version}")),
+        conda_packages: vec![format!("{program}={version}")],
+        releases: vec![Release { program, url, checksums_url }],
+    };
+    bundle.install().unwrap_or_else(|error| panic!("cannot install {program}: {error}"))
+}
+
 fn helm(version: &str) -> Release {
     let url = format!("https://get.helm.sh/helm-v{version}-{OS}-{ARCH}.tar.gz");
     Release { program: "helm", checksums_url: format!("{url}.sha256sum"), url }

@@ -13,5 +13,5 @@ mod masking;
 mod output;
 mod ownership;
 pub mod properties;
-mod stacks;
+pub mod stacks;
 mod waiting;

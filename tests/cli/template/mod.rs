@@ -1,11 +1,11 @@
 //! Templates: loading, the language, `validate`, `render` and `export`.
 
 mod checking;
-mod encryption;
+pub mod encryption;
 mod export;
 mod previews;
 mod programs;
-mod sources;
+pub mod sources;
 mod writing;
 
 use serde_json::Value;

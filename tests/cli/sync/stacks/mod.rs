@@ -30,13 +30,13 @@ fn needing(set: Value, needs: &[&str]) -> Value {
 }
 
 /// Each run of a JSON report, as `cluster/set result`.
-fn results(report: &Value) -> Vec<String> {
+pub fn results(report: &Value) -> Vec<String> {
     let line = |run: &Value| format!("{}/{} {}", run["clusterName"], run["setName"], run["result"]).replace('"', "");
     report["runs"].as_array().unwrap().iter().map(line).collect()
 }
 
 /// The changes of all runs, as `set: action Kind/name`.
-fn steps(report: &Value) -> Vec<String> {
+pub fn steps(report: &Value) -> Vec<String> {
     let of_run = |run: &Value| {
         Vec::from_iter(actions(run).iter().map(|it| format!("{}: {it}", run["setName"].as_str().unwrap())))
     };

@@ -14,18 +14,18 @@ use super::{config_map, template};
 use crate::support::{Command, Server, Test};
 
 /// The chart repository in the folder `repo`.
-struct Repository {
-    server: Server,
+pub struct Repository {
+    pub server: Server,
     requests: Arc<Mutex<Vec<String>>>,
 }
 
 impl Repository {
-    fn start(t: &Test) -> Self {
+    pub fn start(t: &Test) -> Self {
         Self::with_login(t, None)
     }
 
     /// `login` is what `Authorization` has to be.
-    fn with_login(t: &Test, login: Option<&'static str>) -> Self {
+    pub fn with_login(t: &Test, login: Option<&'static str>) -> Self {
         let requests = Arc::<Mutex<Vec<_>>>::default();
         let log = requests.clone();
         let server = Server::of_files_for(t.path("repo"), move |request| {
@@ -55,7 +55,7 @@ impl Test {
         self.write(&format!("{folder}/templates/all.yaml"), object);
     }
 
-    fn publish(&self, name: &str, version: &str, text: &str) {
+    pub fn publish(&self, name: &str, version: &str, text: &str) {
         self.chart_saying("published", name, version, text);
         self.helm("package published -d repo").succeeds();
         self.helm("repo index repo").succeeds();

@@ -1,0 +1,103 @@
+//! Which values of a release are secrets. helmfile hands them over with no mark.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::state::Spec;
+use crate::foreign::values::{self, Leaf};
+use crate::model::json;
+use crate::model::secret_texts::is_plain_word;
+
+static REFERENCE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"ref\+[\w-]+://|fetchSecretValue|expandSecretRefs").expect("the pattern is valid"));
+
+/// The JSON pointers of the secrets among `values`. `texts` are those of the environment, decrypted or resolved.
+pub fn find(spec: Spec, values: &Value, texts: &BTreeSet<String>) -> BTreeSet<String> {
+    let mut keys = BTreeSet::new();
+    for entry in json::items(&spec.fields["values"]) {
+        let prefix = spec.text("valuesPathPrefix").unwrap_or_default();
+        let file = entry.as_str().and_then(|name| fs::read(spec.state.folder.join(format!("{prefix}{name}"))).ok());
+        keys.extend(keys_of_references(&String::from_utf8_lossy(&file.unwrap_or_default())));
+        keys.extend(references(entry).iter().filter_map(|leaf| last_key(&leaf.pointer)));
+    }
+    let is_secret = |Leaf { pointer, value, .. }: &Leaf| {
+        let text = json::scalar_text(value).unwrap_or_default();
+        pointer.split('/').any(|key| keys.contains(&key.replace("~1", "/").replace("~0", "~")))
+            || texts.contains(&*text)
+            || texts.iter().any(|secret| !is_plain_word(secret) && text.contains(secret))
+    };
+    let found = values::leaves(values).into_iter().filter(is_secret).map(|leaf| leaf.pointer);
+    found.chain(values::credentials(values)).collect()
+}
+
+/// The texts that have a `ref+…`.
+pub fn references(values: &Value) -> Vec<Leaf<'_>> {
+    values::leaves(values).into_iter().filter(|leaf| REFERENCE.is_match(json::text(leaf.value))).collect()
+}
+
+fn last_key(pointer: &str) -> Option<String> {
+    let key = pointer.rsplit('/').find(|key| key.parse::<usize>().is_err())?;
+    Some(key.replace("~1", "/").replace("~0", "~"))
+}
+
+/// The keys under which a file has a reference. It may be a Go template, so it is read line by line.
+fn keys_of_references(text: &str) -> BTreeSet<String> {
+    static KEY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"["']?([\w./-]+)["']?:(\s|["']|$)"#).expect("the pattern is valid"));
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\$\w+)\s*:?=").expect("the pattern is valid"));
+    let mut keys = BTreeSet::new();
+    let mut variables = Vec::<String>::new();
+    // The lines above, each with its indent.
+    let mut enclosing = Vec::<(usize, String)>::new();
+    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#')) {
+        let indent = line.len() - line.trim_start_matches([' ', '-']).len();
+        let is_action = line.trim_start().starts_with("{{");
+        if !is_action {
+            enclosing.retain(|(outer, _)| *outer < indent);
+        }
+        let key_before = |end: usize| Some(KEY.captures_iter(&line[..end]).last()?[1].to_owned());
+        let uses = variables.iter().filter_map(|variable| line.find(variable));
+        let starts = Vec::from_iter(REFERENCE.find_iter(line).map(|found| found.start()).chain(uses));
+        for start in starts {
+            match VARIABLE.captures(&line[..start]) {
+                Some(assigned) => variables.push(assigned[1].into()),
+                // In a text of several lines, only a key above it is one of the values.
+                None => {
+                    keys.extend(key_before(start).or_else(|| Some(enclosing.last()?.1.clone())));
+                    keys.extend(enclosing.iter().filter_map(|(_, key)| key.strip_suffix('|')).map(String::from));
+                }
+            }
+        }
+        let opens_text = line.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>']);
+        if !is_action && let Some(key) = key_before(line.len()) {
+            enclosing.push((indent, if opens_text { key + "|" } else { key }));
+        }
+    }
+    keys.into_iter().map(|key| key.trim_end_matches('|').into()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_is_found_under_its_key() {
+        for (text, expected) in [
+            ("db:\n  host: a\n  pass: ref+vault://a#b\n", "pass"),
+            ("db: {host: a, \"pass\": 'ref+vault://a', x: y}", "pass"),
+            ("{\"pass\":\"ref+vault://a\"}", "pass"),
+            ("keys:\n- ref+vault://{{ .Env }}/a\nother: a", "keys"),
+            ("pass:\n  ref+vault://a\n", "pass"),
+            ("config: |\n  [db]\n  pass: ref+vault://a+\nother: a", "config pass"),
+            ("a: b\n{{- $pw := fetchSecretValue \"x\" }}\nurl: db://{{ $pw }}@db", "url"),
+            ("env:\n{{ .Values.env | expandSecretRefs | toYaml | indent 2 }}", "env"),
+            ("# pass: ref+vault://a\npass: b", ""),
+        ] {
+            assert_eq!(Vec::from_iter(keys_of_references(text)).join(" "), expected, "{text}");
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The secrets of a helmfile reach the cluster, and no output or file.
+
+use super::*;
+use crate::template::encryption::sops::encrypt;
+
+/// By the values that get them.
+const ROUTES: [&str; 9] = ["file", "encrypted", "inline", "set", "passed", "shared", "joined", "password", "template"];
+
+fn write_helmfile(t: &Test) {
+    t.chart("app", &["{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {{ toJson .Values }} }".into()]);
+    encrypt(t, "own.yaml", "encrypted: hidden-encrypted", "");
+    encrypt(t, "environment.yaml", "shared: hidden-shared", "");
+    t.write("more/token.txt", "hidden-passed");
+    t.write("values.yaml", "file: ref+echo://hidden-file\nplain: visible");
+    let template = r#"
+        passed: {{ .Values.passed }}
+        shared: {{ .Values.shared }}
+        joined: hidden-joined:{{ .Values.shared }}
+        password: {{ requiredEnv "DB_PASSWORD" }}
+        template: {{ fetchSecretValue "ref+echo://hidden-template" }}
+        "#;
+    t.write("values.yaml.gotmpl", template);
+    let text = "
+        environments:
+          default: {values: [{passed: 'ref+file://more/token.txt', unused: 'ref+file://none'}], secrets: [environment.yaml]}
+        ---
+        releases:
+          - name: a
+            namespace: $NS
+            chart: ./app
+            values: [values.yaml, values.yaml.gotmpl, {inline: 'ref+echo://hidden-inline'}]
+            secrets: [own.yaml]
+            set: [{name: set, value: 'ref+echo://hidden-set'}]
+        ";
+    t.write("helmfile.yaml", text);
+}
+
+#[test]
+fn each_is_masked() {
+    let t = Test::new();
+    write_helmfile(&t);
+    for command in ["diff --full", "diff -o json", "diff -o markdown --full", "sync --debug --full"] {
+        let command = t.ours(&format!("{command} -f helmfile.yaml")).env("DB_PASSWORD", "hidden-password");
+        command.run().succeeds().omits("hidden-").prints("visible");
+    }
+    let values = t.get("ConfigMap/a")["data"].to_string();
+    for route in ROUTES {
+        assert!(values.contains(&format!("hidden-{route}")), "{route} is not in {values}");
+    }
+}
+
+#[test]
+fn import_writes_none_in_the_clear() {
+    let t = Test::offline();
+    write_helmfile(&t);
+    let command = t.ours("import -f helmfile.yaml --to out").env("DB_PASSWORD", "hidden-password");
+    command.run().succeeds().omits("hidden-").prints("Of 1 object, 1 render").prints("set $A_INLINE");
+    t.program("grep", "-r hidden- out").run().exits(1);
+    assert_eq!(t.read("out/releases/a/secrets.yaml"), t.read("own.yaml"));
+    assert!(t.read("out/releases/a/kubeplan.yaml").contains("fromEnv: DB_PASSWORD"));
+}

@@ -1,0 +1,95 @@
+//! From helmfile to kubeplan, and back with `disown`.
+
+use super::*;
+use crate::support::programs::HELM_3;
+use crate::sync::stacks::steps;
+
+const PASSWORD: &str = r#"
+{{- $old := lookup "v1" "Secret" .Release.Namespace .Release.Name }}
+apiVersion: v1
+kind: Secret
+metadata: {name: {{ .Release.Name }} }
+data: {password: {{ ($old.data).password | default (randAlphaNum 16 | b64enc) }} }"#;
+
+/// What would differ if an object were recreated, a Pod restarted or a password changed.
+fn identities(t: &Test) -> Vec<Value> {
+    let objects = ["Deployment", "Service", "ConfigMap", "Secret"].into_iter().flat_map(|kind| t.list(kind));
+    let is_released = |object: &Value| ["db", "web"].contains(&object["metadata"]["name"].as_str().unwrap());
+    objects.filter(is_released).map(|it| json!([it["metadata"]["uid"], it["spec"], it["data"]])).collect()
+}
+
+fn write_releases(t: &Test, tag: &str) {
+    let name = "{{ .Release.Name }}";
+    let web = deployment(name, 0, json!({"image": "app:{{ .Values.tag }}"}));
+    t.chart("shop", &[web, service(name), PASSWORD.into(), SHOWS_VALUES.into()]);
+    let release = |name: &str| json!({"name": name, "chart": "./shop", "values": [{"tag": tag}]});
+    t.releases(json!([release("db"), release("web").with(json!({"needs": ["db"]}))]));
+}
+
+#[test]
+fn there_and_back_changes_no_object() {
+    for helm in [&*HELM_3, &*CLIENTS] {
+        let t = Test::new();
+        let ours = |line: &str| t.ours(line).path_first(helm).run();
+        let helmfile = |line: &str| t.helmfile(line).path_first(helm).run().succeeds();
+        let helm = |line: &str| t.program(helm.join("helm").to_str().unwrap(), line).run().succeeds().stdout;
+        write_releases(&t, "1");
+        helmfile("sync");
+        let installed = identities(&t);
+        assert_eq!(installed.len(), 8);
+
+        let proxy = t.proxy(|_| Fault::None);
+        t.ours("diff -f helmfile.yaml --adopt=helm").kubeconfig(&proxy.kubeconfig).run().succeeds();
+        assert!(proxy.writes().is_empty());
+        ours("sync -f helmfile.yaml --adopt=helm").succeeds().says("--forget-helm");
+        let report = ours("sync -f helmfile.yaml --forget-helm --yes -o json").succeeds().json();
+        assert_eq!(steps(&report), ["db", "web"].map(|it| format!("{it}: destroy Secret/sh.helm.release.v1.{it}.v1")));
+        assert_eq!(helm("list -q -n $NS").trim(), "");
+        ours("diff -f helmfile.yaml --exit-code").succeeds();
+
+        ours("import -f helmfile.yaml --to out --name $NS").succeeds().prints("Of 8 objects, 8 render");
+        assert_eq!(steps(&ours("sync -f out -o json").succeeds().json()), [""; 0]);
+        assert_eq!(identities(&t), installed);
+
+        ours("disown -f out --to helm --dry-run").succeeds();
+        assert_eq!(helm("list -q -n $NS").trim(), "");
+        ours("disown -f out --to helm --yes").succeeds();
+        assert!(!t.is_labelled("Deployment/web"));
+        ours("list -n $NS").succeeds().omits("web");
+        assert_eq!(helm("get values web -n $NS -o json").trim(), r#"{"tag":"1"}"#);
+        let recorded = helm("get manifest web -n $NS");
+        helmfile("sync");
+        assert_eq!(helm("get manifest web -n $NS").trim(), recorded.trim());
+        assert_eq!(identities(&t), installed);
+
+        write_releases(&t, "2");
+        helmfile("sync");
+        assert_eq!(t.get("Deployment/web")["spec"]["template"]["spec"]["containers"][0]["image"], "app:2");
+        helmfile("destroy");
+        assert_eq!(identities(&t), [Value::Null; 0]);
+    }
+}
+
+#[test]
+fn a_set_is_forgotten_and_its_objects_stay() {
+    let t = Test::new();
+    t.sync(&[note("a"), pvc("data")], "").succeeds();
+    let before = t.uid("ConfigMap/a");
+    t.run("disown --name shop --dry-run").succeeds().prints("ConfigMap");
+    assert!(t.is_labelled("ConfigMap/a"));
+    t.run("disown --name shop --to helm --yes").fails().says("-f");
+    t.run("disown --name shop --yes").succeeds();
+    assert_eq!(t.uid("ConfigMap/a"), before);
+    assert!(!t.is_labelled("ConfigMap/a") && t.is_alive("PersistentVolumeClaim/data"));
+    t.run("list").succeeds().omits("shop");
+}
+
+#[test]
+fn the_records_of_another_release_of_that_name_stay() {
+    let t = Test::new();
+    t.chart("other", &[note("other")]);
+    t.helm("install a ./other -n $NS").succeeds();
+    t.releases(json!([{"name": "a"}]));
+    t.ours("sync -f helmfile.yaml --forget-helm --yes").run().succeeds().says("names no object of this set");
+    t.helm("status a -n $NS").succeeds();
+}

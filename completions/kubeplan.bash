@@ -25,6 +25,9 @@ _kubeplan() {
             kubeplan,diff)
                 cmd="kubeplan__subcmd__diff"
                 ;;
+            kubeplan,disown)
+                cmd="kubeplan__subcmd__disown"
+                ;;
             kubeplan,export)
                 cmd="kubeplan__subcmd__export"
                 ;;
@@ -33,6 +36,9 @@ _kubeplan() {
                 ;;
             kubeplan,history)
                 cmd="kubeplan__subcmd__history"
+                ;;
+            kubeplan,import)
+                cmd="kubeplan__subcmd__import"
                 ;;
             kubeplan,list)
                 cmd="kubeplan__subcmd__list"
@@ -76,6 +82,9 @@ _kubeplan() {
             kubeplan__subcmd__help,diff)
                 cmd="kubeplan__subcmd__help__subcmd__diff"
                 ;;
+            kubeplan__subcmd__help,disown)
+                cmd="kubeplan__subcmd__help__subcmd__disown"
+                ;;
             kubeplan__subcmd__help,export)
                 cmd="kubeplan__subcmd__help__subcmd__export"
                 ;;
@@ -84,6 +93,9 @@ _kubeplan() {
                 ;;
             kubeplan__subcmd__help,history)
                 cmd="kubeplan__subcmd__help__subcmd__history"
+                ;;
+            kubeplan__subcmd__help,import)
+                cmd="kubeplan__subcmd__help__subcmd__import"
                 ;;
             kubeplan__subcmd__help,list)
                 cmd="kubeplan__subcmd__help__subcmd__list"
@@ -167,7 +179,7 @@ _kubeplan() {
 
     case "${cmd}" in
         kubeplan)
-            opts="-o -h -V --output --color --debug --help --version validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help"
+            opts="-o -h -V --output --color --debug --help --version validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -219,7 +231,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__delete)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --offline --only --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --yes --logs --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --only --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --skip --prune-sets --allow-cascade --max-deletes --deny --allow --yes --logs --force-finalizers --wait --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -266,6 +278,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --skip)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -333,7 +349,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__diff)
-            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --offline --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --policy --verbose --dry-run --output --color --debug --help"
+            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --full --summary --exit-code --save-plan --plan --recheck --no-hooks --skip --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --forget-helm --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --policy --verbose --dry-run --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -376,6 +392,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --skip)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -444,6 +464,128 @@ _kubeplan() {
                     return 0
                     ;;
                 --policy)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kubeplan__subcmd__disown)
+            opts="-f -e -d -v -y -n -o -h --to --file --name --env --var --var-file --allowed-dir --offline --trust --only --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --skip --max-deletes --deny --allow --yes --logs --force-finalizers --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --no-hooks --allow-cascade --prune-sets --output --color --debug --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --to)
+                    COMPREPLY=($(compgen -W "helm" -- "${cur}"))
+                    return 0
+                    ;;
+                --file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -e)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --var)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --var-file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allowed-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --only)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save-plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --skip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-deletes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --deny)
+                    COMPREPLY=($(compgen -W "data-loss downtime broken-reference pod-rejected access stale-config restart" -- "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -W "data-loss downtime broken-reference pod-rejected access stale-config restart" -- "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --concurrency)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -537,7 +679,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__help)
-            opts="validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help"
+            opts="validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -592,6 +734,20 @@ _kubeplan() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        kubeplan__subcmd__help__subcmd__disown)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         kubeplan__subcmd__help__subcmd__export)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -621,6 +777,20 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__help__subcmd__history)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kubeplan__subcmd__help__subcmd__import)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -845,7 +1015,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__history)
-            opts="-f -e -n -o -h --revision --full --summary --file --name --env --var --var-file --allowed-dir --offline --only --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -n -o -h --revision --full --summary --file --name --env --var --var-file --allowed-dir --offline --trust --only --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -888,6 +1058,92 @@ _kubeplan() {
                     return 0
                     ;;
                 --only)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --concurrency)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        kubeplan__subcmd__import)
+            opts="-f -e -A -n -o -h --to --name --file --env --trust --helm --all-namespaces --repo --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --to)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -e)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --repo)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1001,7 +1257,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__lock)
-            opts="-f -e -o -h --file --name --env --var --var-file --allowed-dir --offline --update --output --color --debug --help"
+            opts="-f -e -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --update --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1063,7 +1319,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__outdated)
-            opts="-f -e -o -h --file --name --env --var --var-file --allowed-dir --offline --exit-code --output --color --debug --help"
+            opts="-f -e -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --exit-code --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1479,7 +1735,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__render)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --offline --only --namespace --values --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --only --namespace --values --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1549,7 +1805,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__rollback)
-            opts="-f -e -d -v -y -n -o -h --to --file --name --env --var --var-file --allowed-dir --offline --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --yes --logs --force-finalizers --wait --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --prune-sets --regenerate --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --to --file --name --env --var --var-file --allowed-dir --offline --trust --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --skip --allow-cascade --max-deletes --deny --allow --adopt --forget-helm --allow-replace --reclaim --create-namespace --only --no-prune --yes --logs --force-finalizers --wait --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --prune-sets --regenerate --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1596,6 +1852,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --skip)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1713,7 +1973,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__status)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --offline --only --wait --logs --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --only --wait --logs --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1807,7 +2067,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__sync)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --offline --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --yes --logs --force-finalizers --wait --soak --rollback-on-failure --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --skip --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --forget-helm --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --yes --logs --force-finalizers --wait --soak --rollback-on-failure --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1850,6 +2110,10 @@ _kubeplan() {
                     return 0
                     ;;
                 --plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --skip)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1945,7 +2209,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__test)
-            opts="-f -e -d -n -o -h --file --name --env --var --var-file --allowed-dir --offline --only --dry-run --logs --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --only --dry-run --logs --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2039,7 +2303,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__validate)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --offline --only --namespace --all-envs --no-secrets --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --only --namespace --all-envs --no-secrets --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

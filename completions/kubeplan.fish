@@ -45,18 +45,20 @@ complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "history" -d 'List
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "lock" -d 'Pins each remote chart and module in kubeplan.lock, for every environment and cluster'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "outdated" -d 'Lists the locked, the allowed and the newest version of each remote chart and module'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "import" -d 'Writes a Stack from a helmfile, or from the Helm releases in a cluster'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "disown" -d 'Forgets a set, or the sets of a Stack, with their history, and leaves the objects running'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "completions" -d 'Prints shell completions'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; of a helmfile, also label:SELECTOR; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s n -l namespace -d 'The set\'s namespace [default: the Template\'s, or "default"]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -65,17 +67,18 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l color -d 
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l all-envs -d 'Check every environment'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l no-secrets -d 'Use placeholders for secret variables that are not set, and for files that cannot be decrypted'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; of a helmfile, also label:SELECTOR; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s n -l namespace -d 'The set\'s namespace, as expressions and charts see it [default: the Template\'s, or "default"]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -84,10 +87,11 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l color -d 'W
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l values -d 'Print the merged values of each chart, its defaults included, and no objects'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l var -d 'Sets a variable; repeatable' -r
@@ -95,6 +99,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l var-file -d '
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l skip -d 'Go without these settings of a helmfile, which kubeplan does not honour, such as hooks' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l deny -d 'Refuse a plan that has an effect of these types' -r -f -a "data-loss\t''
 downtime\t''
@@ -119,7 +124,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l context -d 'T
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l base -d 'Compare with the merge base of this git ref, and use no cluster; with --sandbox, a throwaway one' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l policy -d 'With --base and --sandbox: enforce these ValidatingAdmissionPolicies, with their bindings and parameters; repeatable' -r -F
@@ -130,6 +135,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l color -d 'Whe
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l summary -d 'Show the steps and their effects, with no diffs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l exit-code -d 'With a dry run: exit 3 if anything would change'
@@ -137,6 +143,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l recheck -d 'A
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l prune-sets -d 'Also delete the sets that have left the Stack'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l forget-helm -d 'Delete Helm\'s records of the set\'s releases, once their objects are adopted'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l no-prune -d 'Leave the members that the template no longer has, and the changes that would make a controller delete anything'
@@ -146,7 +153,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s v -l verbose 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l var -d 'Sets a variable; repeatable' -r
@@ -154,6 +161,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l var-file -d '
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l skip -d 'Go without these settings of a helmfile, which kubeplan does not honour, such as hooks' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l deny -d 'Refuse a plan that has an effect of these types' -r -f -a "data-loss\t''
 downtime\t''
@@ -181,7 +189,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l context -d 'T
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -190,6 +198,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l color -d 'Whe
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
@@ -199,6 +208,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l recheck -d 'A
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l prune-sets -d 'Also delete the sets that have left the Stack'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l forget-helm -d 'Delete Helm\'s records of the set\'s releases, once their objects are adopted'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l no-prune -d 'Leave the members that the template no longer has, and the changes that would make a controller delete anything'
@@ -211,7 +221,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l sandbox -d 'U
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l to -d 'The revision to go back to [default: the latest good one that differs from the present one]' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l var -d 'Sets a variable; repeatable' -r
@@ -219,6 +229,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l var-file 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l skip -d 'Go without these settings of a helmfile, which kubeplan does not honour, such as hooks' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l deny -d 'Refuse a plan that has an effect of these types' -r -f -a "data-loss\t''
 downtime\t''
@@ -244,7 +255,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l context -
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l regenerate -d 'Have a chart make up the passwords, keys and certificates of this object anew; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s o -l output -d 'The format of the result' -r -f -a "text\t''
@@ -254,6 +265,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l color -d 
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
@@ -262,6 +274,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l exit-code
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l recheck -d 'Ask the server about every object and run Helm for every chart, with no shortcut'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l forget-helm -d 'Delete Helm\'s records of the set\'s releases, once their objects are adopted'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l allow-replace -d 'Delete and create again an object whose immutable field changed'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l create-namespace -d 'Create the set\'s namespace if it is missing; it does not become a member'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l no-prune -d 'Leave the members that the template no longer has, and the changes that would make a controller delete anything'
@@ -273,15 +286,16 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l sandbox -
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l prune-sets -d 'Also delete the sets that have left the Stack'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; of a helmfile, also label:SELECTOR; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l skip -d 'Go without these settings of a helmfile, which kubeplan does not honour, such as hooks' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l deny -d 'Refuse a plan that has an effect of these types' -r -f -a "data-loss\t''
 downtime\t''
@@ -302,7 +316,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l context -d 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -311,6 +325,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l color -d 'W
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
@@ -327,19 +342,19 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l wait -d 'A 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand delete" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; of a helmfile, also label:SELECTOR; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -348,24 +363,25 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l color -d 'Whe
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s d -l dry-run -d 'Show the tests, and run none'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l logs -d 'The logs are always shown; the flag is taken for the sake of habit'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand test" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; of a helmfile, also label:SELECTOR; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -374,25 +390,26 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l color -d 'W
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l wait -d 'Keep the tree up to date until all are ready, one fails, or the deadline passes'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l logs -d 'Stream the logs of the Jobs that are awaited'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand status" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l revision -d 'Show what this revision changed, and why it failed' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l var -d 'Sets a variable; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; of a helmfile, also label:SELECTOR; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -403,6 +420,7 @@ never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l summary -d 'Show the steps, with no diffs'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand history" -s h -l help -d 'Print help'
@@ -411,7 +429,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l context -d 'T
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -423,7 +441,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s A -l all-name
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand list" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l var -d 'Sets a variable; repeatable' -r
@@ -437,9 +455,10 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l color -d 'Whe
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand lock" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -s f -l file -d 'A Template, a Stack, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -s e -l env -d 'One of the Template\'s environments' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l var -d 'Sets a variable; repeatable' -r
@@ -452,9 +471,90 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l color -d 
 always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l exit-code -d 'Exit 3 if any has a newer version'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l to -d 'The folder to write to; no file is overwritten' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l name -d 'The Stack\'s name, which no other Stack on its clusters may have [default: from the folder]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s f -l file -d 'The helmfile' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s e -l env -d 'One of its environments; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l repo -d 'With --helm: where a chart comes from, if Helm\'s repositories do not tell; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l timeout -d 'The deadline of each wait [default: 5m]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l trust -d 'Evaluate it, although its name is not that of a helmfile'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l helm -d 'Take the releases that Helm has installed in the namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s A -l all-namespaces -d 'With --helm: in every namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l debug -d 'Log each request and each program that is run, on stderr'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s h -l help -d 'Print help'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l to -d 'Hand the objects to this tool, with a record of each release; it needs the template' -r -f -a "helm\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l name -d 'The set\'s name: needed for plain manifests, and overrides a Template\'s' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -s e -l env -d 'One of the Template\'s environments' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l var -d 'Sets a variable; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l var-file -d 'Sets variables from a YAML or JSON map, or a .env file; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; of a helmfile, also label:SELECTOR; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l save-plan -d 'With a dry run: record the plan, for --plan' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l plan -d 'Go ahead only if the plan is still the one in this file' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l skip -d 'Go without these settings of a helmfile, which kubeplan does not honour, such as hooks' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l max-deletes -d 'Refuse a plan that deletes more than N objects' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l deny -d 'Refuse a plan that has an effect of these types' -r -f -a "data-loss\t''
+downtime\t''
+broken-reference\t''
+pod-rejected\t''
+access\t''
+stale-config\t''
+restart\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l allow -d 'Accept effects of these types in this run: data-loss, or what the set denies' -r -f -a "data-loss\t''
+downtime\t''
+broken-reference\t''
+pod-rejected\t''
+access\t''
+stale-config\t''
+restart\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l context -d 'The kubeconfig context to use' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l kubeconfig -d 'The kubeconfig file to use' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l as -d 'The user to impersonate' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l as-group -d 'A group to impersonate; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l timeout -d 'The deadline of each wait [default: 5m]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l concurrency -d 'How many requests may be in flight' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -s o -l output -d 'The format of the result' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -s d -l dry-run -d 'Show the plan, and write nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -s v -l verbose -d 'Also show the bodies of creates and destroys'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l full -d 'Show every diff in full: shared label changes with each object, and the schemas of CRDs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l summary -d 'Show the steps and their effects, with no diffs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l exit-code -d 'With a dry run: exit 3 if anything would change'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l recheck -d 'Ask the server about every object and run Helm for every chart, with no shortcut'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -s y -l yes -d 'Do not ask before destroying or replacing; with no terminal nothing asks'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l logs -d 'Stream the logs of the Jobs and hooks that are awaited'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l force-finalizers -d 'Once the deadline has passed, remove third parties\' finalizers from our terminating members'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l no-hooks -d 'Run no hook of Helm, Argo CD or kluctl'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l allow-cascade -d 'Delete a Namespace or CRD even if others\' objects go with it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l prune-sets -d 'Also forget the sets that have left the Stack'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -l debug -d 'Log each request and each program that is run, on stderr'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand disown" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l name -d 'The set to export; without it, the namespace is exported' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s l -l selector -d 'Export only the objects with these labels' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
@@ -462,7 +562,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l context -d 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand export" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -492,7 +592,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from experiment" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -513,7 +613,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from inputs" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -537,7 +637,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from profiles" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -559,7 +659,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l as -d 'The user to impersonate' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l as-group -d 'A group to impersonate; repeatable' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l timeout -d 'The deadline of each wait' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l timeout -d 'The deadline of each wait [default: 5m]' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
@@ -598,23 +698,25 @@ always\t''
 never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "rollback" -d 'Takes a set back to an earlier revision, or takes back a Stack\'s last run'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "test" -d 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "history" -d 'Lists the revisions of a set or a Stack, or shows what one of them changed'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "lock" -d 'Pins each remote chart and module in kubeplan.lock, for every environment and cluster'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "outdated" -d 'Lists the locked, the allowed and the newest version of each remote chart and module'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "completions" -d 'Prints shell completions'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated export reconcile sandbox completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "validate" -d 'Checks the template with no cluster, and reports every problem at once'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "render" -d 'Prints the template\'s final objects, Secret values included, with no cluster'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "diff" -d 'Shows the plan with a diff for every step, and writes nothing'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "sync" -d 'Plans, shows the plan, and executes it'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "rollback" -d 'Takes a set back to an earlier revision, or takes back a Stack\'s last run'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "delete" -d 'Destroys a whole set, or the sets of a Stack, in phases'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "test" -d 'Runs the test hooks of a set, or of the sets of a Stack, and shows their logs'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "status" -d 'Shows the members of a set as a tree, with their health; exits 1 unless all are there and ready'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "history" -d 'Lists the revisions of a set or a Stack, or shows what one of them changed'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "lock" -d 'Pins each remote chart and module in kubeplan.lock, for every environment and cluster'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "outdated" -d 'Lists the locked, the allowed and the newest version of each remote chart and module'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "import" -d 'Writes a Stack from a helmfile, or from the Helm releases in a cluster'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "disown" -d 'Forgets a set, or the sets of a Stack, with their history, and leaves the objects running'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "sandbox" -d 'Runs the local control plane in the foreground, and prints its kubeconfig\'s path'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "completions" -d 'Prints shell completions'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "experiment" -d 'Updates Red Sky and StormForge experiments and their trials, and deletes expired trials'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "inputs" -d 'Records the current version of each input in the status of Eno Compositions'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and __fish_seen_subcommand_from reconcile" -f -a "profiles" -d 'Shows OpenSandbox\'s assignment profiles, and explains or makes each waiting BatchSandbox\'s choice of Pool'

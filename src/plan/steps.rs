@@ -11,7 +11,7 @@ use super::fingerprint::Fingerprint;
 use super::scope::Filter;
 use super::{DesiredIndex, Inventory, ReleaseKey, ReleaseRecord};
 use crate::kinds::{cascade, workload};
-use crate::model::kind::API_SERVICE;
+use crate::model::kind::{API_SERVICE, RBAC};
 use crate::model::{
     Change, Cleanup, Found, GroupKind, HookEvent, KeptReason, Live, MadeUp, ObjectId, OwnerReference, Problem,
     ReleaseId, SetId, Target,
@@ -166,12 +166,13 @@ impl Step {
         }
     }
 
-    /// Whether it removes a field, or changes one that other objects go by.
+    /// Whether it removes a field, changes one that other objects go by, or changes who may do what.
     pub fn may_break_others(&self) -> bool {
         let is_named =
             |path: &str| ["/template/metadata/labels", "/ports", "/selector"].iter().any(|it| path.contains(it));
         let mut edits = self.change.delta.iter().flat_map(|delta| &delta.patch.0);
-        edits.any(|edit| matches!(edit, PatchOperation::Remove(_)) || is_named(edit.path().as_str()))
+        self.target.id.kind.group == RBAC
+            || edits.any(|edit| matches!(edit, PatchOperation::Remove(_)) || is_named(edit.path().as_str()))
     }
 
     pub fn applied_body(&self) -> Option<&Value> {

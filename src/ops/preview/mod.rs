@@ -166,7 +166,8 @@ impl Preview<'_> {
         // Only the other sets may show that a value from outside is a secret.
         let Options { vars, var_files, .. } = &scope.stack.options;
         let has_outside_values = !vars.is_empty() || !var_files.is_empty() || base.branch.reads_environment();
-        let may_skip = !has_outside_values && !self.connector.sandbox && !self.request.options.recheck;
+        let is_strict = self.connector.sandbox || self.request.options.recheck || !self.request.options.deny.is_empty();
+        let may_skip = !has_outside_values && !is_strict;
         for on in &scope.clusters {
             let mut compared = None;
             let has_others = on.sets.iter().any(|set| !scope.selection.has_set(&set.name));
@@ -230,6 +231,7 @@ impl Preview<'_> {
                 run.is_selected = false;
                 compared.leaving.push((versions.set.clone(), versions.base.as_ref().map(changes::leaving)));
             }
+            compared.concerns_others |= versions.both().any(|it| !it.policy.deny.is_empty());
             compared.concerns_others |=
                 versions.both().any(|it| it.asks_cluster()) && !run.needs.iter().all(|it| covers(it));
         }

@@ -20,6 +20,16 @@ pub fn has_string_that_makes_up(text: &str) -> bool {
     actions(text).into_iter().flatten().any(|it| it.sort == Sort::Text && makes_up(&text[it.at].replace('\\', "")))
 }
 
+/// Whether it may read the clock other than by `now`. These do so if they are given anything but a time.
+pub fn may_read_clock(text: &str) -> bool {
+    const NAMES: [&str; 7] =
+        ["ago", "date", "dateInZone", "date_in_zone", "durationRound", "htmlDate", "htmlDateInZone"];
+    actions(text).into_iter().any(|tokens| {
+        let names = Vec::from_iter(tokens.into_iter().filter(|it| it.sort == Sort::Name).map(|it| &text[it.at]));
+        !names.contains(&"now") && names.iter().any(|name| NAMES.contains(name))
+    })
+}
+
 /// The text with the same lines, in which nothing is left to chance. `covers_tpl` extends that to what `tpl` renders.
 pub fn rewrite(text: &str, covers_tpl: bool) -> String {
     let mut edits = Vec::new();

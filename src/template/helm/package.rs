@@ -38,6 +38,8 @@ pub struct Chance {
     /// With no relay, two renderings may differ all the same.
     stays: bool,
     reads_revision: bool,
+    /// In a way that kubeplan is not told of.
+    pub may_read_clock: bool,
 }
 
 impl Chance {
@@ -56,6 +58,7 @@ impl Chance {
                 // See `kubeplan.offline`.
                 chance.stays |= is_made_up && name != "now" && !name.starts_with("rand");
             }
+            chance.may_read_clock |= actions::may_read_clock(text);
             chance.in_texts |= actions::has_string_that_makes_up(text);
         }
         chance
@@ -68,6 +71,7 @@ impl Chance {
         }
         let line_makes_up = |line: &str| line.contains("{{") && actions::makes_up(&line.replace('\\', ""));
         self.in_texts |= actions::makes_up(text) || text.lines().any(line_makes_up);
+        self.may_read_clock |= actions::may_read_clock(&text.replace('\\', ""));
         self.stays |= actions::functions(text).iter().any(|name| MAP_FUNCTIONS.contains(name));
     }
 

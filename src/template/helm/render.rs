@@ -121,7 +121,7 @@ impl Renderer<'_> {
                         return Ok(runs);
                     }
                     let runs = run()?;
-                    if !chart.was_edited() {
+                    if !chart.was_edited() && !self.invocation.chance.may_read_clock {
                         stored.write(&key, Default::default(), None, &runs);
                     }
                     Ok(runs)
@@ -165,7 +165,8 @@ impl Renderer<'_> {
             Ok(runs)
         })?;
         let calls = &runs.first.transcript.calls;
-        let reads_clock = calls.iter().any(|call| call.function.makes == Made::Time);
+        let reads_clock =
+            invocation.chance.may_read_clock || calls.iter().any(|call| call.function.makes == Made::Time);
         // A new revision makes up its names and annotations anew.
         let has_new_values = kept.has_new_values || conditions.occasion.is_new && !calls.is_empty();
         if let Some(inputs) = inputs

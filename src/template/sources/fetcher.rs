@@ -56,6 +56,10 @@ impl Fetcher {
         self.repositories.logins.lock().clone()
     }
 
+    pub fn is_offline(&self) -> bool {
+        self.is_offline
+    }
+
     /// Comes before any use of the network. `what` completes "… is not in the cache".
     pub fn require_network(&self, what: impl std::fmt::Display) -> Result<(), Problem> {
         if !self.is_offline {
@@ -88,9 +92,10 @@ impl Fetcher {
     pub fn pinned(&self, remote: &Remote, pin: &Pin) -> Result<Content, Problem> {
         self.pinned.get_or_make((remote.clone(), pin.clone()), || {
             let (exact, cached) = match (&remote.address, pin) {
-                (Address::Git { url, folder }, Pin::Commit { commit }) => {
-                    (remote.at(commit), git::cached(&self.cache, url, commit).map(|tree| content_of(tree, folder)))
-                }
+                (Address::Git { url, folder }, Pin::Commit { commit }) => (
+                    remote.at(commit),
+                    self.checkouts.cached(&self.cache, url, commit).map(|tree| content_of(tree, folder)),
+                ),
                 (Address::Git { .. }, _) | (_, Pin::Commit { .. }) => {
                     let message = format!("the lock file has the wrong sort of entry for {remote}");
                     return Err(Problem::new(Code::InvalidLockFile, message).hint("restore it from git"));
@@ -149,8 +154,9 @@ impl Fetcher {
 
 /// The error for bytes that are not the locked ones.
 pub(super) fn changed(remote: &Remote, locked: &Pin, found: &Pin) -> Problem {
+    let what = if matches!(found, Pin::Commit { .. }) { "commit" } else { "digest" };
     let message =
-        format!("{remote} is not the one that was locked: its digest is {}, not {}", found.hash(), locked.hash());
+        format!("{remote} is not the one that was locked: its {what} is {}, not {}", found.hash(), locked.hash());
     let name = shell_word(&remote.name);
     let hint = format!("find out why it has changed; once you trust it, run `kubeplan lock --update {name}`");
     Problem::new(Code::ChecksumMismatch, message).hint(hint)

@@ -1,7 +1,7 @@
 //! The files of a commit of another repository, fetched with the user's git.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use parking_lot::Mutex;
 
@@ -9,10 +9,12 @@ use super::cache::Cache;
 use super::versions;
 use crate::model::digest;
 use crate::template::checkout::run_git;
+use crate::template::parallel::Memo;
 use crate::template::program::Failure;
 use crate::template::temp_folder::{TempFolder, unusable};
 
 const TREES: &str = "git";
+const DIGESTS: &str = "git-digests";
 /// The files are the commit's own bytes, whatever the user's or the repository's settings would make of them.
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding\n";
 const ENVIRONMENT: [(&str, &str); 2] =
@@ -22,6 +24,8 @@ const ENVIRONMENT: [(&str, &str); 2] =
 pub struct Checkouts {
     /// Those that the cache could not take.
     temporary: Mutex<Vec<TempFolder>>,
+    /// Whether each tree in the cache is whole.
+    checked: Memo<PathBuf, bool>,
 }
 
 #[derive(Clone)]
@@ -30,12 +34,14 @@ pub struct Tree {
     pub root: PathBuf,
 }
 
-pub fn cached(cache: &Cache, url: &str, commit: &str) -> Option<Tree> {
-    let root = cache.folder(TREES)?.join(name(url, commit));
-    root.is_dir().then(|| Tree { commit: commit.into(), root })
-}
-
 impl Checkouts {
+    /// `None` also if a file is missing or has changed: a plan would prune what it held.
+    pub fn cached(&self, cache: &Cache, url: &str, commit: &str) -> Option<Tree> {
+        let root = cache.folder(TREES)?.join(name(url, commit));
+        let is_whole = self.checked.get_or_make(root.clone(), || is_whole(cache, &root, &name(url, commit)));
+        is_whole.then(|| Tree { commit: commit.into(), root })
+    }
+
     pub fn fetch(&self, cache: &Cache, url: &str, reference: &str) -> Result<Tree, Failure> {
         let unwritable = |error| Failure::Other(unusable(error));
         // Within the cache, so that the finished tree can be moved into place at once.
@@ -45,10 +51,15 @@ impl Checkouts {
         let path = folder.path().canonicalize().map_err(unwritable)?;
         let commit = check_out(&path, url, reference)?;
         if is_in_cache {
+            let name = name(url, &commit);
+            let root = path.with_file_name(&name);
+            cache.write(DIGESTS, &name, digest_of(&path.join("tree")).map_err(unwritable)?.as_bytes());
+            if root.exists() && !is_whole(cache, &root, &name) {
+                let _ = fs::rename(&root, path.join("damaged"));
+            }
             // It fails if another run was faster, with the same files.
-            let _ = fs::rename(path.join("tree"), path.with_file_name(name(url, &commit)));
-            if let Some(tree) = cached(cache, url, &commit) {
-                return Ok(tree);
+            if fs::rename(path.join("tree"), &root).is_ok() || is_whole(cache, &root, &name) {
+                return Ok(Tree { commit, root });
             }
         }
         self.temporary.lock().push(folder);
@@ -94,6 +105,26 @@ fn git(folder: &Path, arguments: &[&str]) -> Result<String, Failure> {
     let settings = ["core.hooksPath=/dev/null", "core.symlinks=true", "core.fsmonitor=false", "maintenance.auto=false"];
     let all = Vec::from_iter(settings.iter().flat_map(|setting| ["-c", setting]).chain(arguments.iter().copied()));
     Ok(String::from_utf8_lossy(&run_git(folder, &all, &ENVIRONMENT)?).trim().into())
+}
+
+fn is_whole(cache: &Cache, root: &Path, name: &str) -> bool {
+    digest_of(root).is_ok_and(|digest| cache.read(DIGESTS, name) == Some(digest.into()))
+}
+
+fn digest_of(path: &Path) -> io::Result<String> {
+    if path.is_symlink() {
+        return Ok(format!("link {:?}", fs::read_link(path)?));
+    }
+    if !path.is_dir() {
+        return Ok(digest::of(&fs::read(path)?));
+    }
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        entries.push((entry.file_name(), digest_of(&entry.path())?));
+    }
+    entries.sort();
+    Ok(digest::of(format!("{entries:?}").as_bytes()))
 }
 
 fn name(url: &str, commit: &str) -> String {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::remote::{Remote, is_commit, is_hex};
+use super::versions;
 use crate::model::limits::Budget;
 use crate::model::{Code, Problem, yaml};
 use crate::template::files;
@@ -94,6 +95,20 @@ impl Entry {
     /// Whatever version is wanted.
     pub fn is_from(&self, remote: &Remote) -> bool {
         self.name == remote.name && self.address == remote.address.to_string()
+    }
+
+    /// Whether `pin` is the same version, or the same tag of a version, with other bytes.
+    pub fn is_republished(&self, remote: &Remote, pin: &Pin) -> bool {
+        let is_moved =
+            self.is_for(remote) && !remote.is_range() && matches!(pin, Pin::Commit { .. }) && self.pin != *pin;
+        is_moved || self.is_from(remote) && pin.is_republished(&self.pin)
+    }
+
+    /// Whether it is still a version that is wanted, although the range has changed.
+    pub fn fits(&self, remote: &Remote) -> bool {
+        let is_in_range =
+            matches!(&self.pin, Pin::Package { version, .. } if versions::satisfies(version, &remote.wanted));
+        self.is_from(remote) && remote.is_range() && is_in_range
     }
 
     pub fn is_for(&self, remote: &Remote) -> bool {

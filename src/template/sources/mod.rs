@@ -17,4 +17,4 @@ pub use fetcher::{Content, Fetcher};
 pub use lock_file::{Entry, LOCK_FILE, LockFile, Pin};
 pub use remote::{Address, Remote};
 pub use repositories::Login;
-pub use resolver::{Resolved, Resolver, Sources, Update};
+pub use resolver::{Listed, Resolved, Resolver, Sources, Update};

@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 use super::fetcher::{Content, Fetcher, changed};
 use super::lock_file::{LockFile, Pin};
 use super::remote::{Address, Remote};
+use super::versions;
+use crate::model::words::shell_word;
 use crate::model::{Code, Problem};
 use crate::template::files;
 use crate::template::parallel::Memo;
@@ -21,7 +23,14 @@ pub struct Sources {
     /// Only if the command is to list the sources, and so to render nothing.
     update: Option<Update>,
     lock_files: Memo<PathBuf, Result<Option<Arc<LockFile>>, Problem>>,
-    listed: Mutex<BTreeMap<Remote, Pin>>,
+    listed: Mutex<BTreeMap<Remote, Listed>>,
+}
+
+#[derive(Clone)]
+pub struct Listed {
+    pub pin: Pin,
+    /// It is that of a lock file, or of a copy in the user's files.
+    pub is_held: bool,
 }
 
 /// The sources whose entries in the lock file do not count.
@@ -61,7 +70,7 @@ impl Sources {
     }
 
     /// All that have been met so far.
-    pub fn listed(&self) -> BTreeMap<Remote, Pin> {
+    pub fn listed(&self) -> BTreeMap<Remote, Listed> {
         self.listed.lock().clone()
     }
 }
@@ -70,7 +79,7 @@ impl Resolver {
     pub fn resolve(&self, remote: &Remote) -> Result<Resolved, Problem> {
         let fetcher = &self.sources.fetcher;
         if self.sources.is_listing() {
-            let pin = self.list(remote, || Ok(fetcher.latest(remote)?.0))?;
+            let pin = self.list(remote, None)?;
             // What comes from git may name further sources.
             let is_git = matches!(remote.address, Address::Git { .. });
             let content = if is_git { Some(fetcher.pinned(remote, &pin)?) } else { None };
@@ -83,7 +92,7 @@ impl Resolver {
             return Ok(Resolved { pin, content: Some(content), warning: remote.is_range().then_some(warning) });
         };
         let pin = lock.pin(remote).ok_or_else(|| {
-            let hint = "run `kubeplan lock` with the same -f, and the same --var if one chooses it";
+            let hint = "run `kubeplan lock` with the same -f, and the same -e or --var if one chooses it";
             Problem::new(Code::NotLocked, format!("{remote} is not in {}", files::name(path))).hint(hint)
         })?;
         Ok(Resolved { pin: pin.clone(), content: Some(fetcher.pinned(remote, pin)?), warning: None })
@@ -92,7 +101,7 @@ impl Resolver {
     /// For a package that the user's own files hold a copy of. It needs no entry, but must agree with one.
     pub fn check_copy(&self, remote: &Remote, copy: Pin) -> Result<(), Problem> {
         let locked = if self.sources.is_listing() {
-            Some(self.list(remote, || Ok(copy.clone()))?)
+            Some(self.list(remote, Some(&copy))?)
         } else {
             self.lock_files()?.first().and_then(|(_, lock)| lock.pin(remote).cloned())
         };
@@ -101,9 +110,8 @@ impl Resolver {
 
     /// What the lock file has for it, unless that is to be updated.
     pub fn locked(&self, remote: &Remote) -> Result<Option<Pin>, Problem> {
-        let is_updated = self.sources.update == Some(Update::All) || self.is_named(remote);
         let locks = self.lock_files()?;
-        Ok(if is_updated { None } else { locks.iter().find_map(|(_, lock)| lock.pin(remote).cloned()) })
+        Ok(if self.is_updated(remote) { None } else { locks.iter().find_map(|(_, lock)| lock.pin(remote).cloned()) })
     }
 
     /// Equal for sets that get the same bytes.
@@ -111,26 +119,45 @@ impl Resolver {
         Ok(self.lock_files()?.into_iter().map(|(path, _)| path).collect())
     }
 
-    fn list(&self, remote: &Remote, find: impl FnOnce() -> Result<Pin, Problem>) -> Result<Pin, Problem> {
-        let pin = self.locked(remote)?.map_or_else(find, Ok)?;
+    fn list(&self, remote: &Remote, copy: Option<&Pin>) -> Result<Pin, Problem> {
+        let held = self.locked(remote)?.or(copy.cloned());
+        let is_held = held.is_some();
+        let pin = match held.or(self.still_fitting(remote)?) {
+            Some(pin) => pin,
+            None => self.sources.fetcher.latest(remote)?.0,
+        };
         // A version that was published again is taken only by name.
         for (_, lock) in self.lock_files()?.into_iter().take(1) {
-            let earlier = lock.sources.iter().find(|it| it.is_from(remote) && pin.is_republished(&it.pin));
+            let earlier = lock.sources.iter().find(|it| it.is_republished(remote, &pin));
             if let Some(earlier) = earlier
                 && lock.pin(remote) != Some(&pin)
                 && !self.is_named(remote)
             {
-                return Err(changed(&remote.at(&pin.to_string()), &earlier.pin, &pin));
+                let exact = if remote.is_range() { &remote.at(&pin.to_string()) } else { remote };
+                return Err(changed(exact, &earlier.pin, &pin));
             }
         }
-        let first = self.sources.listed.lock().entry(remote.clone()).or_insert(pin.clone()).clone();
-        if first != pin {
-            let message = format!("one set has {remote} as {first}, and another as {pin} or with other bytes");
-            return Err(
-                Problem::new(Code::ChecksumMismatch, message).hint("give them the same, or each its exact version")
-            );
+        let mut listed = self.sources.listed.lock();
+        let first = listed.entry(remote.clone()).or_insert(Listed { pin: pin.clone(), is_held });
+        if is_held && !first.is_held {
+            *first = Listed { pin: pin.clone(), is_held };
+        } else if is_held && first.pin != pin {
+            let message = format!("one set has {remote} as {}, and another as {pin} or with other bytes", first.pin);
+            let hint = format!("give each its exact version, or move both with --update {}", shell_word(&remote.name));
+            return Err(Problem::new(Code::ChecksumMismatch, message).hint(hint));
         }
         Ok(pin)
+    }
+
+    /// A version stays when its range is rewritten, if it is in the new one.
+    fn still_fitting(&self, remote: &Remote) -> Result<Option<Pin>, Problem> {
+        let locks = if self.is_updated(remote) { Vec::new() } else { self.lock_files()? };
+        let fitting = locks.iter().flat_map(|(_, lock)| &lock.sources).filter(|entry| entry.fits(remote));
+        Ok(fitting.map(|entry| entry.pin.clone()).max_by_key(|pin| versions::parse(&pin.to_string())))
+    }
+
+    fn is_updated(&self, remote: &Remote) -> bool {
+        self.sources.update == Some(Update::All) || self.is_named(remote)
     }
 
     fn is_named(&self, remote: &Remote) -> bool {

@@ -39,10 +39,11 @@ fn write_helmfile(t: &Test) {
 fn each_is_masked() {
     let t = Test::new();
     write_helmfile(&t);
-    for command in ["diff --full", "diff -o json", "diff -o markdown --full", "sync --debug --full"] {
-        let command = t.ours(&format!("{command} -f helmfile.yaml")).env("DB_PASSWORD", "hidden-password");
-        command.run().succeeds().omits("hidden-").prints("visible");
+    let run = |line: &str| t.ours(&format!("{line} -f helmfile.yaml")).env("DB_PASSWORD", "hidden-password").run();
+    for line in ["diff --full", "diff -o markdown --full", "diff -o json"] {
+        run(line).succeeds().omits("hidden-").prints("visible");
     }
+    run("sync --debug").succeeds().omits("hidden-");
     let values = t.get("ConfigMap/a")["data"].to_string();
     for route in ROUTES {
         assert!(values.contains(&format!("hidden-{route}")), "{route} is not in {values}");

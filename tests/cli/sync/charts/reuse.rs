@@ -159,9 +159,13 @@ fn each_input_in_turn_gives_the_preview_of_a_run_that_skips_nothing() {
 #[test]
 fn the_time_a_certificate_that_is_due_and_a_secret_in_a_preview_are_not_stored() {
     let t = Test::private();
-    for (text, is_stored) in
-        [("(genCA \"a\" 30).Cert", true), ("(genCA \"a\" 0).Cert", false), ("now | date \"2006\"", false)]
-    {
+    for (text, is_stored) in [
+        ("(genCA \"a\" 30).Cert", true),
+        ("(genCA \"a\" 0).Cert", false),
+        ("now | date \"2006\"", false),
+        ("date \"2006\" .Values.none", false),
+        ("ago 0 | len", false),
+    ] {
         t.write("app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}");
         t.write(
             "app/templates/all.yaml",

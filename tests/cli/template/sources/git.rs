@@ -66,8 +66,19 @@ fn the_lock_file_pins_a_ref_to_its_commit() {
     include(&server.url, "v1.0.0");
     t.run("lock").succeeds();
     t.run("outdated --exit-code").exits(3).prints("v1.10.0");
-    drop(server);
+
+    // A file that is lost from the cache is not taken for one that was deleted.
+    t.program("find", "-name all.yaml -delete").current_dir(t.home().join(".cache/kubeplan/git")).run().succeeds();
+    t.run("render --offline").fails().says("is not in the cache");
     assert_eq!(texts(t.kubeplan("render")), ["first", "first module"]);
+    assert_eq!(texts(t.kubeplan("render --offline")), ["first", "first module"]);
+
+    t.git("-C origin tag --force v1.0.0");
+    t.git("-C origin update-server-info");
+    t.run("lock --update").fails().says("is not the one that was locked");
+    t.run("lock --update web").succeeds();
+    drop(server);
+    assert_eq!(texts(t.kubeplan("render")), ["second", "first module"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `lock`, `outdated`, and what a lock file does to the other commands.
 
 use super::*;
+use crate::sync::fixtures::Adjust;
 
 #[test]
 fn a_lock_file_pins_the_bytes_until_it_is_updated() {
@@ -206,4 +207,56 @@ fn a_lock_file_is_read_however_it_was_saved_and_a_damaged_one_pins_nothing_in_si
         }
         assert_eq!(t.read("kubeplan.lock"), text);
     }
+}
+
+#[test]
+fn lock_moves_and_removes_only_what_it_is_asked_to() {
+    let t = Test::offline();
+    let repository = Repository::start(&t);
+    t.publish("web", "1.0.0", "old");
+    t.publish("db", "1.0.0", "db");
+    let write = |range: &str| {
+        let includes = json!([
+            repository.include("web", range),
+            repository.include("db", "1.0.0").with(json!({"when": "${{ vars.db }}"}))
+        ]);
+        template(&t, &format!("spec: {{vars: {{db: {{type: boolean, default: false}}}}, include: {includes}}}"));
+    };
+    write("~1.0");
+    t.run("lock").succeeds();
+    t.publish("web", "1.0.1", "new");
+    write("^1");
+    t.run("lock --var db=true").succeeds();
+    assert_eq!(texts(t.kubeplan("render")), ["old"]);
+    t.run("lock --update --offline").fails().says("--offline forbids");
+    t.run("lock --update db").fails().says("--var");
+    t.run("lock --update web").succeeds();
+    assert_eq!(texts(t.kubeplan("render --var db=true")), ["new", "db"]);
+}
+
+#[test]
+fn a_stack_takes_over_the_versions_of_its_sets_in_every_environment() {
+    let t = Test::offline();
+    let repository = Repository::start(&t);
+    t.publish("web", "1.0.0", "old");
+    t.publish("db", "1.0.0", "db");
+    for (set, chart) in [("a", "web"), ("b", "web"), ("c", "db")] {
+        let include = repository.include(chart, "^1").with(json!({"helm": {"release": set}}));
+        template(&t, &format!("spec: {{include: [{include}], environments: {{prod: {{}}, dev: {{}}}}}}"));
+        t.write(
+            &format!("{set}/kubeplan.yaml"),
+            t.read("kubeplan.yaml").replace("{name: app}", &format!("{{name: {set}}}")),
+        );
+    }
+    t.run("lock -f b").succeeds();
+    t.publish("web", "1.1.0", "new");
+    let sets = r#"[{name: a, path: a}, {name: b, path: b}, {name: c, path: c, when: '${{ cluster.env == "dev" }}'}]"#;
+    t.write(
+        "kubeplan.yaml",
+        format!("{{apiVersion: kubeplan.dev/v1, kind: Stack, metadata: {{name: s}}, spec: {{sets: {sets}}}}}"),
+    );
+    t.run("outdated --exit-code").exits(3).prints("1.0.0");
+    t.run("lock").succeeds();
+    let rendered = t.run("render -e dev").succeeds().prints("text: db").omits("text: new");
+    assert_eq!(rendered.stdout.matches("text: old").count(), 2);
 }

@@ -33,7 +33,8 @@ pub struct Args {
     cluster: ClusterFlags,
 }
 
-pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    args.template.namespace.clone_from(&args.cluster.namespace);
     let sets = args.template.sets(args.template.read_unless_named(ui)?)?;
     let asked = (&args.only.selection(), args.revision);
     let Histories { stack, sets, errors } =

@@ -49,7 +49,7 @@ pub struct Args {
 
 pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let template = TemplateFlags::default();
-    let reader = std::sync::Arc::new(Reader::new(args.trust));
+    let reader = std::sync::Arc::new(Reader::new(args.trust, args.cluster.namespace.clone()));
     let options = Options { files: Vec::from_iter(args.file), foreign: Some(reader.clone()), ..template.options(ui) };
     if !args.helm && !helmfile::is_helmfile(&options.files) {
         let problem = Problem::new(Code::Usage, format!("{} is no helmfile", options.files[0].display()));

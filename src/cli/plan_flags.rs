@@ -164,6 +164,7 @@ impl PlanCommand {
         cluster: ClusterFlags,
     ) -> Self {
         template.recheck = plan.recheck;
+        template.namespace.clone_from(&cluster.namespace);
         let mut selectors = Vec::new();
         let mut only = Vec::new();
         for value in write.only {

@@ -31,7 +31,8 @@ pub struct Args {
 /// What is printed, and the comment above it.
 type Document = (Option<String>, Value);
 
-pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    args.template.namespace.clone_from(&args.namespace);
     let files = RootFiles::read(Options { shows_values: args.values, ..args.template.options(ui) })?;
     if files.is_stack() {
         return render_stack(&args, files, ui);

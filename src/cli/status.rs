@@ -26,7 +26,8 @@ pub struct Args {
     cluster: ClusterFlags,
 }
 
-pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    args.template.namespace.clone_from(&args.cluster.namespace);
     let request = StatusRequest { wait: args.wait, settings: Settings { logs: args.logs, ..args.cluster.settings() } };
     let connector = args.cluster.connector(ui);
     let console = Console::new(ui, false, Detail::default(), None);

@@ -46,6 +46,9 @@ pub struct TemplateFlags {
     /// Releases get what Helm would record of them.
     #[arg(skip)]
     pub keeps_records: bool,
+    /// `-n`, which a helmfile is evaluated with.
+    #[arg(skip)]
+    pub namespace: Option<String>,
     /// Run Helm for every chart.
     #[arg(skip)]
     pub recheck: bool,
@@ -120,7 +123,7 @@ impl TemplateFlags {
             charts: SharedCharts::new((!recheck).then(|| fetcher.cache.clone())).into(),
             sources: Sources::new(fetcher).into(),
             keeps_records,
-            foreign: Some(Arc::new(helmfile::Reader::new(trust))),
+            foreign: Some(Arc::new(helmfile::Reader::new(trust, self.namespace.clone()))),
             registry: ui.registry(),
             ..Options::default()
         }

@@ -33,7 +33,8 @@ pub struct Args {
     no_secrets: bool,
 }
 
-pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
+pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
+    args.template.namespace.clone_from(&args.namespace);
     ui.set_document(Validate { valid: false, checked: None, environments: None });
     let options = Options { placeholders: args.no_secrets, ..args.template.options(ui) };
     let validation = validate(options, args.all_envs, &args.only.selection(), args.namespace)?;

@@ -87,7 +87,7 @@ fn origin(metadata: &Value, given: &BTreeMap<String, String>) -> Result<Origin, 
         return Ok(Origin::remote(name, Some(address.trim_end_matches('/')), Some(version)));
     }
     let missing = |error| Problem::new(Code::UnreadableFile, format!("cannot read the chart {address}: {error}"));
-    Path::new(address).canonicalize().map(Origin::Chart).map_err(missing)
+    Path::new(address).canonicalize().map(Origin::local).map_err(missing)
 }
 
 /// By the indexes that Helm has. It fails if it has none.

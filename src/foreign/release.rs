@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::values::{self, literal};
+use super::values::{self, Leaf, literal};
 use crate::model::json;
-use crate::template::SetSettings;
+use crate::template::{SetSettings, kustomization_file};
 
 #[derive(Clone, Default)]
 pub struct Release {
@@ -25,6 +25,8 @@ pub struct Release {
     /// The other fields of its `helm` include.
     pub options: Map<String, Value>,
     pub patches: Vec<Value>,
+    /// The JSON pointers of the secrets in that list.
+    pub patch_secrets: BTreeSet<String>,
     /// By their positions among all the releases.
     pub needs: BTreeSet<usize>,
     pub labels: BTreeMap<String, String>,
@@ -44,6 +46,14 @@ impl Origin {
     pub fn remote(chart: &str, repo: Option<&str>, version: Option<&str>) -> Self {
         let fields = [("chart", Some(chart)), ("repo", repo), ("version", version)];
         Self::Remote(fields.into_iter().filter_map(|(key, text)| Some((key.into(), text?.into()))).collect())
+    }
+
+    pub fn local(path: PathBuf) -> Self {
+        match kustomization_file(&path) {
+            _ if path.is_file() || path.join("Chart.yaml").exists() => Self::Chart(path),
+            Some(_) => Self::Kustomization(path),
+            None => Self::Manifests(path),
+        }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -92,16 +102,18 @@ impl Release {
     pub fn template(&self, written: impl Fn(&Path) -> String) -> Option<(Value, Value)> {
         let mut include = self.include(written)?;
         let mut secrets = Map::new();
+        let mut variable = |leaf: &Leaf| {
+            let name = format!("secret{}", secrets.len() + 1);
+            secrets.insert(name.clone(), leaf.value.clone());
+            name
+        };
         if include.get("helm").is_some() && values::has_entries(&self.values) {
-            let written = values::with_variables(&self.values, &self.secrets, |leaf| {
-                let name = format!("secret{}", secrets.len() + 1);
-                secrets.insert(name.clone(), leaf.value.clone());
-                name
-            });
+            let written = values::with_variables(&self.values, &self.secrets, &mut variable);
             json::set(&mut include, &["helm", "values"], written);
         }
+        let patches = values::with_variables(&json!(self.patches), &self.patch_secrets, variable);
         let vars = Map::from_iter(secrets.keys().map(|name| (name.clone(), json!({"secret": true}))));
-        let spec = json!({"vars": vars, "include": [include], "patches": literal(&json!(self.patches))});
+        let spec = json!({"vars": vars, "include": [include], "patches": patches});
         let template =
             json!({"apiVersion": "kubeplan.dev/v1", "kind": "Template", "metadata": {"name": self.name}, "spec": spec});
         Some((template, secrets.into()))

@@ -45,13 +45,20 @@ pub fn credentials(values: &Value) -> BTreeSet<String> {
         let pattern = r"(?i)(password|passwd|passphrase|token|(client|app|api|jwt|shared|session|cookie)[_.-]?secret|(api|access|private|encryption|license)[_.-]?key)$";
         Regex::new(pattern).expect("the pattern is valid")
     });
+    // These may also name a key of a Secret, or be a setting.
+    static LIKELY_KEY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)^(secret[_.-]?key|(.*[_.-])?(pass|pwd))$").expect("the pattern is valid"));
     static URL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"://[^/\s:@]*:[^/\s@${]+@").expect("the pattern is valid"));
     // Helm evaluates such a text, so it only says where the secret is.
     let is_literal = |text: &&str| !text.contains("{{");
     let is_credential = |leaf: &Leaf| {
-        let is_secret = |text: &str| KEY.is_match(leaf.key) || URL.is_match(text) || text.contains("PRIVATE KEY-----");
-        leaf.value.as_str().filter(is_literal).is_some_and(is_secret)
+        let is_likely = |text: &str| LIKELY_KEY.is_match(leaf.key) && text.contains(|c: char| c.is_ascii_digit());
+        let is_secret = |text: &str| {
+            KEY.is_match(leaf.key) || is_likely(text) || URL.is_match(text) || text.contains("PRIVATE KEY-----")
+        };
+        leaf.value.is_number() && leaf.key.to_lowercase().ends_with("password")
+            || leaf.value.as_str().filter(is_literal).is_some_and(is_secret)
     };
     leaves(values).into_iter().filter(is_credential).map(|leaf| leaf.pointer).collect()
 }
@@ -124,8 +131,10 @@ mod tests {
             "env": [{"name": "API_TOKEN", "value": "b"}, {"name": "MODE", "value": "c"}],
             "oidc": {"client_secret": "d", "tokenUrl": "https://example.com:1/a@b", "apiKey": "{{ .Values.key }}"},
             "url": "postgres://me:hunter2@db/shop",
+            "web": {"password": 918273645, "maxToken": 5, "secretKey": "minio123", "db_pass": "tls-key", "bypass": "v1"},
         });
-        let expected = ["/auth/rootPassword", "/env/0/value", "/oidc/client_secret", "/url"];
+        let expected =
+            ["/auth/rootPassword", "/env/0/value", "/oidc/client_secret", "/url", "/web/password", "/web/secretKey"];
         assert_eq!(Vec::from_iter(credentials(&values)), expected);
     }
 

@@ -158,7 +158,7 @@ pub(super) fn is_whole_word(text: &str, at: &Range<usize>) -> bool {
 pub const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// The forms in which the server, Helm's functions and kubeplan's own messages write a value.
-fn encodings(text: &str) -> Vec<String> {
+pub fn encodings(text: &str) -> Vec<String> {
     let query = utf8_percent_encode(text, ESCAPED_IN_URLS).to_string();
     let json = quoted(text);
     let json = &json[1..json.len() - 1];

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::model::words::some_of;
 use crate::model::{
     ChartRecord, Code, Discovery, HelmRelease, Manifest, PrintedObject, Problem, Problems, ReleaseId, Rendered, SetId,
     json, yaml,
@@ -12,6 +13,7 @@ use crate::plan::{self, HelmHandover};
 /// The manifests of a set with no chart become a release of its name, as they are under helmfile.
 pub fn of(
     rendered: Rendered,
+    synced: Option<Rendered>,
     set: &SetId,
     discovery: &Discovery,
     time: Timestamp,
@@ -28,6 +30,14 @@ pub fn of(
     }
     let all = Vec::from_iter(rendered.all().cloned());
     let desired = plan::resolve(rendered, set, discovery)?;
+    // Helm's diffs go by its record, so one of other objects than are running would hide that they differ.
+    if let Some(synced) = synced.and_then(|synced| plan::resolve(synced, set, discovery).ok())
+        && let changed @ [_, ..] = &desired.changed_since(&synced)[..]
+    {
+        let message = format!("the template is not what was last synced, in {}", some_of(changed));
+        let hint = "sync first, so that Helm's record says what is running";
+        return Err(Problem::new(Code::StalePlan, message).hint(hint).into());
+    }
     let mut handovers = Vec::new();
     for HelmRelease { id, revision, records, .. } in releases {
         let [ChartRecord { metadata, defaults, values, printed }] = &records[..] else {

@@ -198,7 +198,8 @@ impl Preparation<'_> {
             return Err(Problem::new(Code::Usage, message).hint("give it with -f").into());
         };
         let (_, rendered) = self.load(source).await?;
-        Ok(helm_handover::of(rendered, &self.context.set, &header.discovery, self.context.cluster.now())?)
+        let synced = History::previous(&self.context).await.map(|previous| previous.rendered);
+        Ok(helm_handover::of(rendered, synced, &self.context.set, &header.discovery, self.context.cluster.now())?)
     }
 
     fn delete_goal(&self, hooks: Rendered, header: &SetHeader) -> Goal {

@@ -139,6 +139,11 @@ impl Operation<'_> {
         });
         join_all(plans).await;
         errors.extend(check_all(&clusters, request, "Stack", &scope.stack.warnings));
+        for run in clusters.iter().flat_map(ClusterRuns::selected).filter(|_| request.options.disowns) {
+            if run.stage.planned().is_some_and(|planned| planned.observed.set_is_absent()) {
+                self.connector.say()(&format!("the set {} does not exist", run.name));
+            }
+        }
         // A set in which no `--only` filter matches an object is not selected.
         let filters = request.options.only.len();
         for run in clusters.iter_mut().flat_map(|cluster| &mut cluster.runs) {

@@ -99,6 +99,16 @@ pub struct Links {
 }
 
 impl DesiredObjects {
+    /// The ordinary objects that a revision lacks or has otherwise, as far as it can tell.
+    pub fn changed_since(&self, revision: &Self) -> Vec<&ObjectId> {
+        let content = |desired: &Desired| Manifest::without_source(Value::clone(&desired.body)).without_secret_fields();
+        let differs = |new: &&Desired| match revision.by_id.get(new.id()).map(|index| &revision.objects[*index]) {
+            Some(old) => old.withheld.is_none() && content(old) != content(new),
+            None => new.random_fields.is_empty(),
+        };
+        self.ordinary().filter(differs).map(Desired::id).collect()
+    }
+
     pub(super) fn put_objects(&mut self, objects: PerDesired<Desired>) {
         for (index, desired) in objects.iter_enumerated() {
             if desired.is_hook() {

@@ -14,6 +14,9 @@ use super::StackMembership;
 use super::release::record::{ReleaseKey, ReleaseRecord, ReleaseRecords};
 use crate::model::{Code, GroupKind, Live, ObjectId, Policy, Problem, Resource, SetId, Target};
 
+/// What every helmfile's Stack is called. Only the sets that a helmfile lists count as its own, so they can share it.
+pub const HELMFILE_STACK: &str = "helmfile";
+
 const ID: &str = "applyset.kubernetes.io/id";
 const TOOLING: &str = "applyset.kubernetes.io/tooling";
 const KINDS: &str = "applyset.kubernetes.io/contains-group-kinds";

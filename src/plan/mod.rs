@@ -36,7 +36,7 @@ pub use applied::applied_template;
 pub use desired::{DesiredIndex, DesiredObjects, Goal, Rollback};
 pub use fields::pull_secrets::RECORD as PULL_SECRETS;
 pub use inputs::{HelmHandover, Inputs, Options, Soak};
-pub use inventory::{CHANGED_AT, Inventory, JobRecord, LastRun};
+pub use inventory::{CHANGED_AT, HELMFILE_STACK, Inventory, JobRecord, LastRun};
 pub use links::{Known, check_offline};
 pub use observed::{Observed, is_ready};
 pub use planner::{Server, plan_set};

@@ -19,13 +19,11 @@ use self::run::{StandIn, Workspace, read_values};
 use self::state::State;
 use super::{Release, set_names, values};
 use crate::model::{Code, Problem, Problems, json};
+use crate::plan::HELMFILE_STACK;
 use crate::template::parallel::Memo;
 use crate::template::program::{Failure, flag};
 use crate::template::temp_folder::unusable;
 use crate::template::{ForeignReader, GeneratedSet, GeneratedStack, Options};
-
-/// What every helmfile's Stack is called. Only the sets that a helmfile lists count as its own, so they can share it.
-const STACK: &str = "helmfile";
 
 pub struct Helmfile {
     pub releases: Vec<Release>,
@@ -36,6 +34,8 @@ pub struct Helmfile {
 pub struct Reader {
     /// The user lets a file run its commands.
     is_trusted: bool,
+    /// As with helmfile's own `-n`, every release goes there.
+    namespace: Option<String>,
     /// By the file and the environment.
     evaluated: Memo<(PathBuf, String), Result<Arc<Helmfile>, Problem>>,
 }
@@ -63,8 +63,8 @@ fn has_usual_name(path: &Path) -> bool {
 }
 
 impl Reader {
-    pub fn new(is_trusted: bool) -> Self {
-        Self { is_trusted, ..Self::default() }
+    pub fn new(is_trusted: bool, namespace: Option<String>) -> Self {
+        Self { is_trusted, namespace, ..Self::default() }
     }
 
     /// `options` must name a helmfile.
@@ -78,8 +78,9 @@ impl Reader {
         let environment = options.environment.clone().or(std::env::var("HELMFILE_ENVIRONMENT").ok());
         let environment = environment.filter(|name| !name.is_empty()).unwrap_or("default".into());
         options.side.provide_all();
-        self.evaluated
-            .get_or_make((path.clone(), environment.clone()), || evaluate(&path, &environment, options).map(Arc::new))
+        self.evaluated.get_or_make((path.clone(), environment.clone()), || {
+            evaluate(&path, &environment, self.namespace.as_deref(), options).map(Arc::new)
+        })
     }
 
     fn check_trust(&self, path: &Path, options: &Options) -> Result<(), Problem> {
@@ -135,16 +136,16 @@ impl ForeignReader for Reader {
             });
         }
         let spec = json!({"sets": Value::from_iter(entries.into_iter().map(|(_, entry)| entry))});
-        let document =
-            json!({"apiVersion": "kubeplan.dev/v1", "kind": "Stack", "metadata": {"name": STACK}, "spec": spec});
+        let document = json!({"apiVersion": "kubeplan.dev/v1", "kind": "Stack", "metadata": {"name": HELMFILE_STACK}, "spec": spec});
         Ok(Some(GeneratedStack { file, document, sets, warnings: warnings.clone() }))
     }
 }
 
-fn evaluate(path: &Path, environment: &str, options: &Options) -> Result<Helmfile, Problem> {
+fn evaluate(path: &Path, environment: &str, namespace: Option<&str>, options: &Options) -> Result<Helmfile, Problem> {
     let workspace = Workspace::new()?;
     let stand_in = StandIn::new()?;
     let mut flags = vec![flag("file", path), flag("environment", environment)];
+    flags.extend(namespace.map(|namespace| flag("namespace", namespace)));
     // The versions that have this flag would print a folder's files in any order.
     let in_order = "--sequential-helmfiles";
     flags.extend(workspace.knows_flag(&stand_in, in_order).then(|| in_order.into()));

@@ -12,6 +12,7 @@ use super::state::{Repository, Spec, State, is_set};
 use super::{secrets, set_flag};
 use crate::foreign::values;
 use crate::foreign::{Origin, Release};
+use crate::model::secret_texts::encodings;
 use crate::model::words::some_of;
 use crate::model::{Code, Problem, json};
 use crate::template::{self, SetSettings, SharedCharts};
@@ -78,7 +79,7 @@ impl<'a> Evaluation<'a> {
             let encrypted = values::leaves(values).into_iter().filter(|leaf| !is_plain(leaf));
             texts.extend(encrypted.filter_map(|leaf| Some(json::scalar_text(leaf.value)?.into_owned())));
         }
-        texts
+        texts.iter().flat_map(|text| encodings(text)).collect()
     }
 
     fn merged(&self, files: impl IntoIterator<Item = PathBuf>) -> Result<Value, Problem> {
@@ -115,14 +116,15 @@ impl<'a> Evaluation<'a> {
             return Ok(release);
         }
         let call = self.call_for(spec)?;
-        release.values = self.merged(call.all("--values").map(|file| call.path(file)))?;
+        let hint = "helmfile has made that file from the release's `values`: `helmfile write-values` shows it";
+        release.values = self.merged(call.all("--values").map(|file| call.path(file))).map_err(|it| it.hint(hint))?;
         for path in secret_files(spec) {
             let Some(values) = decrypted.get(&path) else { continue };
             release.secrets.extend(values::leaves(values).into_iter().map(|leaf| leaf.pointer));
             release.encrypted.push((path, values.clone()));
         }
         let assigned = assign_all(spec, call, &mut release)?;
-        release.secrets.extend(secrets::find(spec, &release.values, texts));
+        release.secrets.extend(secrets::find(spec, &["values"], &release.values, texts));
         let is_integer = |leaf: &values::Leaf| {
             leaf.value.is_i64() && is_within(&leaf.pointer, &assigned) && !release.secrets.contains(&leaf.pointer)
         };
@@ -139,6 +141,9 @@ impl<'a> Evaluation<'a> {
         release.options = options.into_iter().filter(|(_, it)| is_set(it)).map(|(key, it)| (key.into(), it)).collect();
         release.origin = Some(origin(spec, call, repository)?);
         release.patches = self.patches(call)?;
+        let patches = json!(release.patches);
+        release.patch_secrets = secrets::find(spec, &["jsonPatches", "strategicMergePatches"], &patches, texts);
+        release.patch_secrets.extend(secrets::patched_into_secrets(&patches));
         Ok(release)
     }
 
@@ -236,11 +241,7 @@ fn repository_of(spec: Spec) -> Option<Repository> {
 fn origin(spec: Spec, call: &Call, repository: Option<Repository>) -> Result<Origin, Problem> {
     let chart = spec.text("chart").or(spec.text("directory")).unwrap_or_default();
     if let Ok(path) = spec.state.folder.join(chart).canonicalize() {
-        return Ok(match template::kustomization_file(&path) {
-            _ if path.is_file() || path.join("Chart.yaml").exists() => Origin::Chart(path),
-            Some(_) => Origin::Kustomization(path),
-            None => Origin::Manifests(path),
-        });
+        return Ok(Origin::local(path));
     }
     // helmfile's own lock file may have narrowed it.
     let any = if is_set(spec.setting("devel")) { ">=0.0.0-0" } else { "*" };

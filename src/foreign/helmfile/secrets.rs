@@ -10,15 +10,20 @@ use serde_json::Value;
 use super::state::Spec;
 use crate::foreign::values::{self, Leaf};
 use crate::model::json;
+use crate::model::kind::SECRET;
 use crate::model::secret_texts::is_plain_word;
 
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"ref\+[\w-]+://|fetchSecretValue|expandSecretRefs").expect("the pattern is valid"));
 
-/// The JSON pointers of the secrets among `values`. `texts` are those of the environment, decrypted or resolved.
-pub fn find(spec: Spec, values: &Value, texts: &BTreeSet<String>) -> BTreeSet<String> {
+/// A plain word that is shorter, such as `admin`, is in many a text that no secret has gone into.
+const SHORTEST_WORD: usize = 8;
+
+/// The JSON pointers of the secrets among `values`, which are made from these `settings` of the release. `texts` are
+/// the secrets of the environment, in every encoding.
+pub fn find(spec: Spec, settings: &[&str], values: &Value, texts: &BTreeSet<String>) -> BTreeSet<String> {
     let mut keys = BTreeSet::new();
-    for entry in json::items(&spec.fields["values"]) {
+    for entry in settings.iter().flat_map(|setting| json::items(&spec.fields[setting])) {
         let prefix = spec.text("valuesPathPrefix").unwrap_or_default();
         let file = entry.as_str().and_then(|name| fs::read(spec.state.folder.join(format!("{prefix}{name}"))).ok());
         keys.extend(keys_of_references(&String::from_utf8_lossy(&file.unwrap_or_default())));
@@ -28,10 +33,23 @@ pub fn find(spec: Spec, values: &Value, texts: &BTreeSet<String>) -> BTreeSet<St
         let text = json::scalar_text(value).unwrap_or_default();
         pointer.split('/').any(|key| keys.contains(&key.replace("~1", "/").replace("~0", "~")))
             || texts.contains(&*text)
-            || texts.iter().any(|secret| !is_plain_word(secret) && text.contains(secret))
+            || texts
+                .iter()
+                .any(|secret| (secret.len() >= SHORTEST_WORD || !is_plain_word(secret)) && text.contains(secret))
     };
     let found = values::leaves(values).into_iter().filter(is_secret).map(|leaf| leaf.pointer);
     found.chain(values::credentials(values)).collect()
+}
+
+/// The JSON pointers of what a Template's patches put into the data of a Secret.
+pub fn patched_into_secrets(patches: &Value) -> Vec<String> {
+    let is_data = |leaf: &Leaf| match Vec::from_iter(leaf.pointer.split('/').skip(1))[..] {
+        [patch, "strategic", "data" | "stringData", ..] | [patch, "json", _, "value", ..] => {
+            patches.pointer(&format!("/{patch}/target/kind")).is_some_and(|kind| kind == SECRET.name)
+        }
+        _ => false,
+    };
+    values::leaves(patches).into_iter().filter(is_data).map(|leaf| leaf.pointer).collect()
 }
 
 /// The texts that have a `ref+…`.

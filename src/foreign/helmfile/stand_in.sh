@@ -14,6 +14,9 @@ own_helm() {
 }
 object='{apiVersion: v1, kind: ConfigMap, metadata: {name: none}}'
 
+# helmfile puts this before the command.
+if [ "$1" = --kube-context ]; then shift 2; fi
+
 previous= output=
 for word; do
     case $previous in --destination | -d | --untardir | --output-dir | --output | -o) output=$word ;; esac

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::Imported;
 use crate::foreign::helm_release::Installed;
 use crate::foreign::{Release, values};
 use crate::kinds::secret;
@@ -23,6 +22,21 @@ pub struct Objects {
 }
 
 impl Objects {
+    /// How many of the `imported` are the same, and which objects are not.
+    pub fn compare<'a>(&'a self, imported: &'a Self) -> (usize, Vec<&'a str>) {
+        let is_unrecorded =
+            |body: &Value| body["kind"] == CRD.name || !body["metadata"]["annotations"]["helm.sh/hook"].is_null();
+        let (mut same, mut differing) = (0, Vec::new());
+        for key @ (_, id) in BTreeSet::from_iter(self.bodies.keys().chain(imported.bodies.keys())) {
+            match [self, imported].map(|objects| objects.bodies.get(key)) {
+                [None, Some(body)] if self.is_recorded && is_unrecorded(body) => {}
+                [old, new] if old == new => same += 1,
+                _ => differing.push(&**id),
+            }
+        }
+        (same, differing)
+    }
+
     fn add(&mut self, set: &str, namespace: &str, manifests: impl IntoIterator<Item = Manifest>) {
         for manifest in manifests {
             let id = format!(
@@ -79,18 +93,4 @@ pub fn only_in_secrets(release: &Release, objects: &Objects) -> BTreeSet<String>
     };
     let leaves = values::leaves(&release.values).into_iter();
     leaves.filter(|leaf| leaf.value.as_str().is_some_and(is_secret)).map(|leaf| leaf.pointer).collect()
-}
-
-/// `variant` is the name of the environment or the cluster, if there are several.
-pub fn add(imported: &mut Imported, original: &Objects, own: &Objects, variant: &str) {
-    let is_unrecorded =
-        |body: &Value| body["kind"] == CRD.name || !body["metadata"]["annotations"]["helm.sh/hook"].is_null();
-    for key @ (_, id) in BTreeSet::from_iter(original.bodies.keys().chain(own.bodies.keys())) {
-        match [original, own].map(|objects| objects.bodies.get(key)) {
-            [None, Some(body)] if original.is_recorded && is_unrecorded(body) => {}
-            [old, new] if old == new => imported.same += 1,
-            _ if variant.is_empty() => imported.differing.push(id.clone()),
-            _ => imported.differing.push(format!("{id} in {variant}")),
-        }
-    }
 }

@@ -65,7 +65,14 @@ impl Layout<'_> {
         for (name, members, needs) in &sets {
             let folder = Path::new("releases").join(name.trim_start_matches('/').replace('/', "."));
             let is_needed = sets.iter().any(|(.., needs)| needs.contains(name));
-            let mut entry = Release { needs: BTreeSet::new(), ..members[0].1.clone() }.entry(&[]);
+            // A Stack has these once for all environments, so it takes the most patient of each.
+            let mut release = Release { needs: BTreeSet::new(), ..members[0].1.clone() };
+            for (_, Release { settings: other, .. }) in members {
+                release.settings.wait = release.settings.wait.max(other.wait);
+                release.settings.timeout = release.settings.timeout.max(other.timeout);
+                release.settings.creates_namespace |= other.creates_namespace;
+            }
+            let mut entry = release.entry(&[]);
             entry["path"] = json!(folder);
             if !needs.is_empty() {
                 entry["needs"] = json!(needs);
@@ -115,6 +122,14 @@ impl Layout<'_> {
         };
         let first_variable = files.variables.len();
         let values_files = self.values_files(name, folder, members, files);
+        let mut patches = Vec::new();
+        for (variant, release) in members {
+            let variable = |leaf: &Leaf| {
+                let leaf = Leaf { pointer: format!("/patches{}", leaf.pointer), ..*leaf };
+                self.variable(name, variant, &leaf, &mut files.variables, first_variable)
+            };
+            patches.push(values::with_variables(&json!(release.patches), &release.patch_secrets, variable));
+        }
         for variable in &files.variables[first_variable..] {
             let SecretVariable { name, from_env, description, values } = variable;
             json::set(
@@ -151,10 +166,9 @@ impl Layout<'_> {
             }
         }
         spec["include"] = distinct.into();
-        let has_same_patches = all_equal(members.iter().map(|(_, release)| &release.patches));
+        let has_same_patches = all_equal(patches.iter());
         let has_same_namespace = all_equal(members.iter().map(|(_, release)| &release.namespace));
-        for (variant, release) in members {
-            let patches = values::literal(&json!(release.patches));
+        for ((variant, release), patches) in members.iter().zip(patches) {
             match release.patches.len() {
                 0 => {}
                 _ if has_same_patches => spec["patches"] = patches,
@@ -233,13 +247,14 @@ impl Layout<'_> {
         let text = json::scalar_text(leaf.value).unwrap_or_default().into_owned();
         let path = leaf.pointer[1..].replace('/', ".").replace("~1", "/").replace("~0", "~");
         let description = format!("{path} of the release {set}");
+        // Clusters are synced together, so each needs a variable of its own.
+        let description = if self.lists_clusters { format!("{description} on {}", variant.name) } else { description };
         let index = all[first..].iter().position(|it| it.description == description).map_or(all.len(), |it| first + it);
         if index == all.len() {
             let words = format!("{set} {path}").to_lowercase();
             let words =
                 Vec::from_iter(words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()));
             let mut name = words.join("_");
-            // Clusters are synced together, so each needs a variable of its own.
             if self.lists_clusters {
                 name += &format!("_{}", variant.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_lowercase());
             }
@@ -247,8 +262,6 @@ impl Layout<'_> {
                 name.insert(0, '_');
             }
             let from_env = self.environment.get(&text).cloned().unwrap_or(name.to_uppercase());
-            let description =
-                if self.lists_clusters { format!("{description} on {}", variant.name) } else { description };
             all.push(SecretVariable { name, from_env, description, values: BTreeMap::new() });
         }
         all[index].values.insert(variant.name.clone(), text);

@@ -187,12 +187,15 @@ impl Import {
             let rendered = compare::render(&Options { environment, vars: values.collect(), ..options.clone() });
             let mut rendered = rendered.map_err(|problems| written_so_far(problems, &folder))?;
             let own = rendered.remove(if lists_clusters { &*variant.name } else { "" }).unwrap_or_default();
-            compare::add(&mut imported, original, &own, if variants.len() > 1 { &variant.name } else { "" });
+            let (same, differing) = original.compare(&own);
+            let place = if variants.len() > 1 { format!(" in {}", variant.name) } else { String::new() };
+            imported.same += same;
+            imported.differing.extend(differing.into_iter().map(|id| format!("{id}{place}")));
         }
         if !imported.differing.is_empty() {
             let differing = &imported.differing;
             imported.remaining.push(format!(
-                "see with `kubeplan diff` why {} differ: {}",
+                "check in the plan that {} differ only in what a chart makes up or looks up: {}",
                 count(differing.len(), "object"),
                 some_of(differing)
             ));

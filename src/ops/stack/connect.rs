@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use super::{ClusterSets, Scope, run_name};
 use crate::cluster::Cluster;
 use crate::model::words::shell_word;
-use crate::model::{ApiError, Code, Problem, Problems, Query, Resource, SetId};
+use crate::model::{ApiError, Code, Problem, Problems, Query, ReleaseId, Resource, SetId, helm_record};
 use crate::ops::run::{ClusterRuns, Run, Stage};
 use crate::ops::{Connector, Session, SetOutcome, Subject};
 use crate::plan::{Inventories, Inventory, StackMembership};
@@ -139,6 +139,12 @@ async fn reach(
     if scope.stack.foreign_sets(&on.cluster).is_some() {
         inventories.0.retain(|set, _| foreign(set).is_some());
     }
+    let uninstalled = scope.stack.foreign_sets(&on.cluster).into_iter().flatten().filter(|it| it.template.is_none());
+    let uninstalled = uninstalled.filter(|it| scope.selection.has_set(&it.name)).map(|it| ReleaseId {
+        namespace: it.namespace.clone().unwrap_or(session.namespace.clone()),
+        name: own_name(&it.name).into(),
+    });
+    connector.warn(join_all(uninstalled.map(|release| left_with_helm(cluster, release))).await.into_iter().flatten());
     connector.warn(warning.map(|warning| warning.about(format!("in {}", on.cluster.name))));
     let clusters = Vec::from_iter(scope.stack.clusters.iter().map(|cluster| &*cluster.name));
     for (set, inventory) in &inventories.0 {
@@ -165,6 +171,14 @@ async fn reach(
     let inventories = inventories.into();
     let stage = on.cluster.stage;
     Ok(ClusterRuns { stage, session: Some(session), id: id?, runs, inventories, ..Default::default() })
+}
+
+/// The warning for a release with `installed: false` that Helm still has. Only a set can be pruned.
+async fn left_with_helm(cluster: &Cluster, release: ReleaseId) -> Option<Problem> {
+    let records = cluster.best_effort().list(&helm_record::query(&release).metadata_only()).await.ok()?;
+    records.iter().find(|record| record.label("status") == Some("deployed"))?;
+    let message = format!("the release {release} has `installed: false`, and Helm still has it");
+    Some(Problem::new(Code::HelmReleaseRemains, message).hint("remove it with `helm uninstall`"))
 }
 
 fn run_of(scope: &Scope, on: &ClusterSets, entry: &SetEntry, set: Option<SetId>, session: Option<&Session>) -> Run {

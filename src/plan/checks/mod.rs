@@ -19,7 +19,8 @@ use crate::plan::desired::PerDesired;
 use crate::plan::fields::{immutable, manual_edits};
 use crate::plan::schedule::{Order, Stage};
 use crate::plan::{
-    Answers, Apply, DesiredObjects, Halt, Inputs, Operation, Plan, Prior, Question, ReleaseKey, Step, graph,
+    Answers, Apply, DesiredObjects, HELMFILE_STACK, Halt, Inputs, Operation, Plan, Prior, Question, ReleaseKey, Step,
+    graph,
 };
 use crate::ssa::Takeover;
 
@@ -189,7 +190,9 @@ pub fn other_stack(inputs: Inputs) -> Option<Problem> {
     let membership = inputs.stack.membership.as_ref()?;
     let message = format!("the set {} was last synced by the Stack {}", inputs.set, stored.name);
     let hint = "remove it from that Stack, or give it another name here";
-    (stored.name != membership.name).then(|| Problem::new(Code::OtherStack, message).hint(hint))
+    // `import` makes a Stack of a helmfile, to take its place.
+    (stored.name != membership.name && stored.name != HELMFILE_STACK)
+        .then(|| Problem::new(Code::OtherStack, message).hint(hint))
 }
 
 /// Objects with our label that we did not apply, such as one restored from a backup. They are never pruned.

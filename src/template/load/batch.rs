@@ -121,7 +121,7 @@ fn parse(found: &Found, uses: usize, reading: &Reading, secrets: &Secrets) -> Re
     let parsed = match found {
         Found::File(path) => reading.parse(path, Quoting::AllButSecrets)?,
         Found::Download(download) => {
-            let bytes = download.fetch(&reading.resolver.sources.fetcher, secrets)?;
+            let bytes = reading.resolver.sources.fetcher.file(download, secrets)?;
             budget.bytes.spend(bytes.len())?;
             let parsed = read::parse(&format!("<{}>", download.url), bytes, Quoting::AllButSecrets, budget);
             if parsed.is_empty() {

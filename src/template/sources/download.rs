@@ -5,7 +5,6 @@ use std::net::IpAddr;
 
 use http::Uri;
 
-use super::fetcher::Fetcher;
 use super::remote::is_hex;
 use crate::model::{Code, Problem, Secrets, digest};
 use crate::template::field::Field;
@@ -15,7 +14,7 @@ use crate::template::program;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Download {
     pub url: String,
-    sha256: String,
+    pub(super) sha256: String,
     is_loopback: bool,
 }
 
@@ -51,12 +50,8 @@ impl Download {
         Some(Self { url: url.text()?.into(), sha256, is_loopback })
     }
 
-    pub fn fetch(&self, fetcher: &Fetcher, secrets: &Secrets) -> Result<Vec<u8>, Problem> {
+    pub(super) fn fetch(&self, secrets: &Secrets) -> Result<Vec<u8>, Problem> {
         let Self { url, sha256, is_loopback } = self;
-        if let Some(bytes) = fetcher.cache.download(url, sha256) {
-            return Ok(bytes);
-        }
-        fetcher.require_network(url)?;
         // As the first argument, `--disable` keeps curl from reading `.curlrc`.
         let mut arguments = vec![
             "--disable",
@@ -78,7 +73,6 @@ impl Download {
             let hint = "find out why it has changed, and read it, before you put the new hash in the template";
             return Err(problem.hint(hint));
         }
-        fetcher.cache.keep_download(url, &bytes);
         Ok(bytes)
     }
 }

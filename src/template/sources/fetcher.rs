@@ -7,13 +7,14 @@ use std::sync::Arc;
 use flate2::read::GzDecoder;
 
 use super::cache::Cache;
+use super::download::Download;
 use super::git::{self, Checkouts, Tree};
 use super::lock_file::Pin;
 use super::remote::{Address, Remote, is_commit};
 use super::repositories::{Login, Repositories};
 use super::versions;
 use crate::model::words::shell_word;
-use crate::model::{ChartVersion, Code, Problem, digest, json, limits};
+use crate::model::{ChartVersion, Code, Problem, Secrets, digest, json, limits};
 use crate::template::parallel::Memo;
 use crate::template::program::Failure;
 
@@ -112,6 +113,16 @@ impl Fetcher {
             let (found, content) = self.download(&exact)?;
             if found == *pin { Ok(content) } else { Err(changed(&exact, pin, &found)) }
         })
+    }
+
+    pub fn file(&self, download: &Download, secrets: &Secrets) -> Result<Vec<u8>, Problem> {
+        if let Some(bytes) = self.cache.download(&download.url, &download.sha256) {
+            return Ok(bytes);
+        }
+        self.require_network(&download.url)?;
+        let bytes = download.fetch(secrets)?;
+        self.cache.keep_download(&download.url, &bytes);
+        Ok(bytes)
     }
 
     /// The highest version that its address has. `None` for an address that has only one.

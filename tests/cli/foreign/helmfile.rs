@@ -198,3 +198,28 @@ fn of_two_variables_with_one_name_the_last_counts() {
     assert_eq!(env, json!([{"name": "B", "value": "x"}, {"name": "A", "value": "2"}]));
     t.ours(&format!("diff {FILE} --exit-code")).run().succeeds();
 }
+
+#[test]
+fn a_default_context_and_the_namespace_flag_mean_what_they_do_to_helmfile() {
+    let t = Test::offline();
+    t.chart("app", &[SHOWS_VALUES.into()]);
+    let text = "
+        helmDefaults: {kubeContext: near}
+        releases:
+          - {name: a, chart: ./app, namespace: own, values: [{seen: '{{ .Namespace }}'}]}
+          - {name: b, chart: ./app, kubeContext: far}
+        ";
+    t.write("helmfile.yaml.gotmpl", text);
+    let ours = objects(t.ours("render -f helmfile.yaml.gotmpl -n given"));
+    assert_eq!(ours, objects(t.helmfile("template -q -n given")));
+    t.ours("import -f helmfile.yaml.gotmpl -n given --to out").run().succeeds();
+    assert_eq!(objects(t.kubeplan("render -f out")), ours);
+}
+
+#[test]
+fn a_release_that_is_not_installed_and_that_helm_still_has_is_named() {
+    let t = Test::new();
+    t.releases(json!([{"name": "a"}, {"name": "b", "installed": false}, {"name": "c", "installed": false}]));
+    t.helm("install b ./app -n $NS").succeeds();
+    t.ours(&format!("diff {FILE}")).run().succeeds().says("/b has `installed: false`").omits("/c has");
+}

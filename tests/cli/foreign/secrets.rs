@@ -4,22 +4,35 @@ use super::*;
 use crate::template::encryption::sops::encrypt;
 
 /// By the values that get them.
-const ROUTES: [&str; 9] = ["file", "encrypted", "inline", "set", "passed", "shared", "joined", "password", "template"];
+const ROUTES: [&str; 10] =
+    ["patched", "file", "encrypted", "inline", "set", "passed", "shared", "joined", "password", "template"];
 
 fn write_helmfile(t: &Test) {
-    t.chart("app", &["{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {{ toJson .Values }} }".into()]);
+    t.chart(
+        "app",
+        &[
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {{ toJson .Values }} }".into(),
+            secret("a", json!({})),
+        ],
+    );
     encrypt(t, "own.yaml", "encrypted: hidden-encrypted", "");
-    encrypt(t, "environment.yaml", "shared: hidden-shared", "");
+    encrypt(t, "environment.yaml", "{shared: hidden-shared, patched: hidden-patched, word: hiddenword}", "");
     t.write("more/token.txt", "hidden-passed");
     t.write("values.yaml", "file: ref+echo://hidden-file\nplain: visible");
     let template = r#"
         passed: {{ .Values.passed }}
         shared: {{ .Values.shared }}
         joined: hidden-joined:{{ .Values.shared }}
+        encoded: {{ .Values.shared | b64enc }}
+        sentence: pw={{ .Values.word }}
         password: {{ requiredEnv "DB_PASSWORD" }}
         template: {{ fetchSecretValue "ref+echo://hidden-template" }}
         "#;
     t.write("values.yaml.gotmpl", template);
+    t.write(
+        "patch.yaml.gotmpl",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {z: {{ .Values.patched }} }}",
+    );
     let text = "
         environments:
           default: {values: [{passed: 'ref+file://more/token.txt', unused: 'ref+file://none'}], secrets: [environment.yaml]}
@@ -30,6 +43,7 @@ fn write_helmfile(t: &Test) {
             chart: ./app
             values: [values.yaml, values.yaml.gotmpl, {inline: 'ref+echo://hidden-inline'}]
             secrets: [own.yaml]
+            strategicMergePatches: [patch.yaml.gotmpl, {apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: hidden-a}}]
             set: [{name: set, value: 'ref+echo://hidden-set'}]
         ";
     t.write("helmfile.yaml", text);
@@ -41,9 +55,9 @@ fn each_is_masked() {
     write_helmfile(&t);
     let run = |line: &str| t.ours(&format!("{line} -f helmfile.yaml")).env("DB_PASSWORD", "hidden-password").run();
     for line in ["diff --full", "diff -o markdown --full", "diff -o json"] {
-        run(line).succeeds().omits("hidden-").prints("visible");
+        run(line).succeeds().omits("hidden").omits("aGlkZGVu").prints("visible");
     }
-    run("sync --debug").succeeds().omits("hidden-");
+    run("sync --debug").succeeds().omits("hidden").omits("aGlkZGVu");
     let values = t.get("ConfigMap/a")["data"].to_string();
     for route in ROUTES {
         assert!(values.contains(&format!("hidden-{route}")), "{route} is not in {values}");
@@ -55,8 +69,8 @@ fn import_writes_none_in_the_clear() {
     let t = Test::offline();
     write_helmfile(&t);
     let command = t.ours("import -f helmfile.yaml --to out").env("DB_PASSWORD", "hidden-password");
-    command.run().succeeds().omits("hidden-").prints("Of 1 object, 1 render").prints("set $A_INLINE");
-    t.program("grep", "-r hidden- out").run().exits(1);
+    command.run().succeeds().omits("hidden").omits("aGlkZGVu").prints("Of 2 objects, 2 render").prints("set $A_INLINE");
+    t.program("grep", "-r -e hidden -e aGlkZGVu out").run().exits(1);
     assert_eq!(t.read("out/releases/a/secrets.yaml"), t.read("own.yaml"));
     assert!(t.read("out/releases/a/kubeplan.yaml").contains("fromEnv: DB_PASSWORD"));
 }

@@ -93,3 +93,15 @@ fn the_records_of_another_release_of_that_name_stay() {
     t.ours("sync -f helmfile.yaml --forget-helm --yes").run().succeeds().says("names no object of this set");
     t.helm("status a -n $NS").succeeds();
 }
+
+#[test]
+fn helm_gets_no_record_of_what_is_not_running() {
+    let t = Test::new();
+    let disown = || t.ours("disown -f helmfile.yaml --to helm --yes").run();
+    t.releases(json!([{"name": "a", "values": [{"size": 1}]}]));
+    disown().succeeds().says("does not exist");
+    t.ours("sync -f helmfile.yaml").run().succeeds();
+    t.releases(json!([{"name": "a", "values": [{"size": 2}]}]));
+    disown().fails().says("sync first");
+    assert!(t.is_labelled("ConfigMap/a"));
+}

@@ -164,3 +164,18 @@ fn a_stack_that_has_moved_is_compared_with_its_old_file() {
     t.set("app", &[note("a")]);
     t.run("diff -f stack.yaml --base main").succeeds().prints("1 to destroy").omits("is new");
 }
+
+#[test]
+fn a_preview_of_one_set_renders_the_others_if_it_changes_rbac_or_denies_an_effect() {
+    let t = Test::offline();
+    let other = t.set("other", &[binding("b", "Role", "reader", "app")]);
+    t.stack(json!({"sets": [t.set("app", &[note("a")]), other]}));
+    t.branch();
+    for (added, flags, is_skipped) in
+        [(note("b"), "", true), (role("reader"), "", false), (note("b"), "--deny downtime", false)]
+    {
+        t.set("app", &[note("a"), added]);
+        let output = t.run(&format!("diff --base main --only set:app {flags}")).succeeds();
+        assert_eq!(output.stdout.contains("The other sets were not rendered"), is_skipped, "{output}");
+    }
+}

@@ -216,11 +216,9 @@ fn lock_moves_and_removes_only_what_it_is_asked_to() {
     t.publish("web", "1.0.0", "old");
     t.publish("db", "1.0.0", "db");
     let write = |range: &str| {
-        let includes = json!([
-            repository.include("web", range),
-            repository.include("db", "1.0.0").with(json!({"when": "${{ vars.db }}"}))
-        ]);
-        template(&t, &format!("spec: {{vars: {{db: {{type: boolean, default: false}}}}, include: {includes}}}"));
+        let [web, db] = [repository.include("web", range), repository.include("db", "1.0.0")["helm"].take()];
+        let includes = format!("- {web}\n  - helm: {db}\n    when: ${{{{ vars.db }}}}");
+        template(&t, &format!("spec:\n  vars: {{db: {{default: false}}}}\n  include:\n  {includes}"));
     };
     write("~1.0");
     t.run("lock").succeeds();

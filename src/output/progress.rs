@@ -127,6 +127,7 @@ impl Display {
                             printable(&self.names.object(&id))
                         )
                     }
+                    Activity::Releasing { phase, of } => format!("phase {phase} of {of}: releasing {objects}"),
                     Activity::TearingDown { phase, of } => format!("phase {phase} of {of}: tearing down {objects}"),
                 };
                 if !self.ui.is_interactive() {

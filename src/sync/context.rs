@@ -112,6 +112,10 @@ pub enum Activity {
         event: HookEvent,
         id: ObjectId,
     },
+    Releasing {
+        phase: usize,
+        of: usize,
+    },
     TearingDown {
         phase: usize,
         of: usize,

@@ -218,7 +218,10 @@ impl<'a> Phases<'a> {
         let hook = first.change.hook.filter(|event| !event.is_sync());
         let doing = match (&first.operation, hook) {
             (_, Some(event)) => Activity::Hook { phase: number, of, event, id: first.target.id.clone() },
-            (Operation::Apply(_), None) => Activity::Applying { phase: number, of },
+            (Operation::Apply(_) | Operation::WriteRecord(_), None) => Activity::Applying { phase: number, of },
+            _ if phase.steps.iter().all(|step| matches!(step.operation, Operation::Release(_))) => {
+                Activity::Releasing { phase: number, of }
+            }
             _ => Activity::TearingDown { phase: number, of },
         };
         run.context.emit(Event::Began { doing, total: phase.steps.len() });

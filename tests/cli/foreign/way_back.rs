@@ -78,7 +78,7 @@ fn a_set_is_forgotten_and_its_objects_stay() {
     t.run("disown --name shop --dry-run").succeeds().prints("ConfigMap");
     assert!(t.is_labelled("ConfigMap/a"));
     t.run("disown --name shop --to helm --yes").fails().says("-f");
-    t.run("disown --name shop --yes").succeeds();
+    t.run("disown --name shop --yes").succeeds().omits("tearing down");
     assert_eq!(t.uid("ConfigMap/a"), before);
     assert!(!t.is_labelled("ConfigMap/a") && t.is_alive("PersistentVolumeClaim/data"));
     t.run("list").succeeds().omits("shop");

@@ -139,8 +139,8 @@ impl Operation<'_> {
         });
         join_all(plans).await;
         errors.extend(check_all(&clusters, request, "Stack", &scope.stack.warnings));
-        for run in clusters.iter().flat_map(ClusterRuns::selected).filter(|_| request.options.disowns) {
-            if run.stage.planned().is_some_and(|planned| planned.observed.set_is_absent()) {
+        for run in clusters.iter().flat_map(ClusterRuns::selected) {
+            if request.options.disowns && run.stage.planned().is_some_and(|planned| planned.observed.set_is_absent()) {
                 self.connector.say()(&format!("the set {} does not exist", run.name));
             }
         }

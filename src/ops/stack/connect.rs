@@ -1,6 +1,6 @@
 //! Opens a Stack's sets, connects to its clusters, and finds the sets that have left it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
 use futures::{StreamExt, stream};
@@ -130,21 +130,16 @@ async fn reach(
         tokio::join!(cluster.cached_discovery(), session.identify(), find_inventories(cluster, &own, namespaces));
     discovery.map_err(|error| Fault::unless_stopped(&error, error.problem("use the cluster")))?;
     let (mut inventories, warning) = inventories?;
-    let foreign = |set: &SetId| {
-        let mut all = scope.stack.foreign_sets(&on.cluster).into_iter().flatten();
-        all.find(|it| {
-            own_name(&it.name) == set.name && *it.namespace.as_ref().unwrap_or(&session.namespace) == set.namespace
-        })
-    };
-    if scope.stack.foreign_sets(&on.cluster).is_some() {
-        inventories.0.retain(|set, _| foreign(set).is_some());
+    let mut foreign = BTreeMap::new();
+    if let Some(listed) = scope.stack.foreign_sets(&on.cluster) {
+        for set in listed {
+            let namespace = set.namespace.as_ref().unwrap_or(&session.namespace).clone();
+            foreign.entry(SetId { namespace, name: own_name(&set.name).into() }).or_insert(set);
+        }
+        inventories.0.retain(|set, _| foreign.contains_key(set));
     }
-    let uninstalled = scope.stack.foreign_sets(&on.cluster).into_iter().flatten().filter(|it| it.template.is_none());
-    let uninstalled = uninstalled.filter(|it| scope.selection.has_set(&it.name)).map(|it| ReleaseId {
-        namespace: it.namespace.clone().unwrap_or(session.namespace.clone()),
-        name: own_name(&it.name).into(),
-    });
-    connector.warn(join_all(uninstalled.map(|release| left_with_helm(cluster, release))).await.into_iter().flatten());
+    let uninstalled = foreign.iter().filter(|(_, it)| it.template.is_none() && scope.selection.has_set(&it.name));
+    connector.warn(join_all(uninstalled.map(|(set, _)| left_with_helm(cluster, set))).await.into_iter().flatten());
     connector.warn(warning.map(|warning| warning.about(format!("in {}", on.cluster.name))));
     let clusters = Vec::from_iter(scope.stack.clusters.iter().map(|cluster| &*cluster.name));
     for (set, inventory) in &inventories.0 {
@@ -154,8 +149,8 @@ async fn reach(
             .iter()
             .any(|run| own_name(&run.name) == set.name && run.outcome.set.as_ref().is_none_or(|it| it == set))
         {
-            let name = foreign(set).map_or(&set.name, |it| &it.name);
-            let unsupported = foreign(set).map(|it| it.unsupported.clone()).unwrap_or_default();
+            let name = foreign.get(set).map_or(&set.name, |it| &it.name);
+            let unsupported = foreign.get(set).map(|it| it.unsupported.clone()).unwrap_or_default();
             let stage = Stage::Opened(set.clone(), Subject::Named(set.name.clone()));
             let run = Run::new(&set.name, Some(set.clone()), Some(&session), stage);
             let membership = StackMembership { needs: stored.needs.clone(), ..scope.membership(&on.cluster) };
@@ -174,7 +169,8 @@ async fn reach(
 }
 
 /// The warning for a release with `installed: false` that Helm still has. Only a set can be pruned.
-async fn left_with_helm(cluster: &Cluster, release: ReleaseId) -> Option<Problem> {
+async fn left_with_helm(cluster: &Cluster, set: &SetId) -> Option<Problem> {
+    let release = ReleaseId { namespace: set.namespace.clone(), name: set.name.clone() };
     let records = cluster.best_effort().list(&helm_record::query(&release).metadata_only()).await.ok()?;
     records.iter().find(|record| record.label("status") == Some("deployed"))?;
     let message = format!("the release {release} has `installed: false`, and Helm still has it");

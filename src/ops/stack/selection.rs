@@ -112,17 +112,8 @@ impl Selection {
 
     /// The errors for selectors that match neither a set of the Stack nor one of those that have left it.
     pub fn unmatched_sets<'a>(&self, stack: &'a Stack, removed: impl Iterator<Item = &'a str>) -> Vec<Problem> {
-        unmatched(
-            "set",
-            &self.sets,
-            stack
-                .set_names()
-                .chain(removed)
-                .flat_map(|name| [name, own_name(name)])
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
-        )
+        let names = stack.set_names().chain(removed).flat_map(|name| [name, own_name(name)]);
+        unmatched("set", &self.sets, Vec::from_iter(BTreeSet::from_iter(names)))
     }
 }
 

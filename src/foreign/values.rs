@@ -63,6 +63,11 @@ pub fn credentials(values: &Value) -> BTreeSet<String> {
     leaves(values).into_iter().filter(is_credential).map(|leaf| leaf.pointer).collect()
 }
 
+/// Whether this name of a variable of the environment says that it holds a secret.
+pub fn names_secret(name: &str) -> bool {
+    ["PASS", "SECRET", "TOKEN", "KEY", "CREDENTIAL"].iter().any(|word| name.contains(word))
+}
+
 /// What both have alike. A list counts as a whole, since that is how it is merged.
 pub fn common(a: &Value, b: &Value) -> Value {
     let mut shared = Map::new();

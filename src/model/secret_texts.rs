@@ -150,7 +150,7 @@ pub fn is_plain_word(text: &str) -> bool {
         || text.len() <= LONGEST_PLAIN_WORD && (is_all(u8::is_ascii_alphabetic) || is_all(u8::is_ascii_digit))
 }
 
-pub(super) fn is_whole_word(text: &str, at: &Range<usize>) -> bool {
+pub fn is_whole_word(text: &str, at: &Range<usize>) -> bool {
     !text[..at.start].ends_with(char::is_alphanumeric) && !text[at.end..].starts_with(char::is_alphanumeric)
 }
 

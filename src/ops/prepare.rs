@@ -198,8 +198,21 @@ impl Preparation<'_> {
             return Err(Problem::new(Code::Usage, message).hint("give it with -f").into());
         };
         let (_, rendered) = self.load(source).await?;
-        let synced = History::previous(&self.context).await.map(|previous| previous.rendered);
+        let synced = self.last_synced(header).await?;
         Ok(helm_handover::of(rendered, synced, &self.context.set, &header.discovery, self.context.cluster.now())?)
+    }
+
+    /// `None`, with a warning, if no revision says what is running.
+    async fn last_synced(&self, header: &SetHeader) -> Result<Option<Rendered>, Fault> {
+        let RunContext { cluster, set, registry, .. } = &self.context;
+        let history = History::require(cluster, set).await?;
+        let is_recorded = !header.inventory.as_ref().is_some_and(Inventory::is_unrecorded);
+        let (Some(revision), true) = (history.latest(), is_recorded) else {
+            let message = "the last sync has no revision, so it is unknown whether the template is what is running";
+            self.warn(Code::Unchecked, Problem::new(Code::Unchecked, message).hint("`diff` shows that"));
+            return Ok(None);
+        };
+        Ok(Some(history.read(cluster, revision, registry).await?.rendered))
     }
 
     fn delete_goal(&self, hooks: Rendered, header: &SetHeader) -> Goal {

@@ -6,7 +6,7 @@ mod secrets;
 mod set_flag;
 mod state;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use self::releases::Evaluation;
 use self::run::{StandIn, Workspace, read_values};
+use self::secrets::SharedSecrets;
 use self::state::State;
 use super::{Release, set_names, values};
 use crate::model::{Code, Problem, Problems, json};
@@ -179,42 +180,44 @@ fn resolve_references(
     workspace: &Workspace,
     stand_in: &StandIn,
     options: &Options,
-) -> Result<BTreeSet<String>, Problem> {
-    let mut references = BTreeSet::new();
+) -> Result<SharedSecrets, Problem> {
+    // By each form in which it is tried.
+    let mut references = BTreeMap::new();
     for state in states {
         for leaf in secrets::references(&state.document["renderedvalues"]) {
             // These two read files: from the helmfile's folder, or from this one if helmfile was given several.
             for folder in [state.folder.clone(), std::env::current_dir().unwrap_or_default()] {
-                let mut reference = json::text(leaf.value).to_owned();
+                let mut form = json::text(leaf.value).to_owned();
                 for scheme in ["ref+file://", "ref+sops://"] {
-                    if !reference.contains(&format!("{scheme}/")) {
-                        reference = reference.replace(scheme, &format!("{scheme}{}", folder.join("").display()));
+                    if !form.contains(&format!("{scheme}/")) {
+                        form = form.replace(scheme, &format!("{scheme}{}", folder.join("").display()));
                     }
                 }
-                references.insert(reference);
+                references.insert(form, json::text(leaf.value));
             }
         }
     }
-    let mut texts = BTreeSet::new();
     if references.is_empty() {
-        return Ok(texts);
+        return Ok(SharedSecrets::default());
     }
     let release = |(n, it)| json!({"name": format!("r{n}"), "chart": "any/chart", "values": [{"value": it}]});
-    let releases = Value::from_iter(references.iter().enumerate().map(release));
+    let releases = Value::from_iter(references.keys().enumerate().map(release));
     let file = workspace.path("references.yaml");
     fs::write(&file, format!("releases: {releases}")).map_err(unusable)?;
     let arguments = [flag("file", &file), flag("environment", "default")].into_iter().chain(workspace.template());
-    // One that cannot be resolved has gone into no release, or that would have failed too.
-    for call in workspace.run(stand_in, &Vec::from_iter(arguments)).1 {
+    // It fails if one cannot be resolved, which is no error if no release uses that.
+    let (_, calls) = workspace.run(stand_in, &Vec::from_iter(arguments));
+    let mut texts = BTreeSet::new();
+    let mut unresolved = BTreeSet::from_iter(references.values());
+    for (number, reference) in references.values().enumerate() {
+        let Some(call) = calls.iter().find(|call| call.word(1) == format!("r{number}")) else { continue };
+        unresolved.remove(reference);
         for file in call.all("--values") {
-            for document in read_values(&call.path(file), &options.charts)? {
-                texts.extend(
-                    values::leaves(&document)
-                        .iter()
-                        .filter_map(|leaf| Some(json::scalar_text(leaf.value)?.into_owned())),
-                );
-            }
+            let documents = json!(read_values(&call.path(file), &options.charts)?);
+            texts.extend(
+                values::leaves(&documents).iter().filter_map(|leaf| Some(json::scalar_text(leaf.value)?.into())),
+            );
         }
     }
-    Ok(texts)
+    Ok(SharedSecrets { texts, lacks_some: !unresolved.is_empty() })
 }

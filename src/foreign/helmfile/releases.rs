@@ -8,8 +8,9 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 use super::run::{Call, read_values};
+use super::secrets::{self, SharedSecrets};
+use super::set_flag;
 use super::state::{Repository, Spec, State, is_set};
-use super::{secrets, set_flag};
 use crate::foreign::values;
 use crate::foreign::{Origin, Release};
 use crate::model::secret_texts::encodings;
@@ -22,7 +23,7 @@ pub struct Evaluation<'a> {
     pub states: &'a [State],
     pub calls: &'a [Call],
     /// What the references of the environments stand for.
-    pub resolved: BTreeSet<String>,
+    pub resolved: SharedSecrets,
     pub charts: &'a SharedCharts,
 }
 
@@ -31,11 +32,11 @@ impl<'a> Evaluation<'a> {
     pub fn releases(&self) -> Result<(Vec<Release>, Vec<Problem>), Problem> {
         let specs = Vec::from_iter(self.states.iter().flat_map(State::releases).filter(Spec::is_enabled));
         let decrypted = self.decrypted()?;
-        let texts = self.secret_texts(&decrypted);
+        let shared = self.shared_secrets(&decrypted);
         let mut releases = Vec::new();
         let mut ignored = BTreeMap::<_, Vec<_>>::new();
         for spec in &specs {
-            let release = self.release(*spec, &decrypted, &texts);
+            let release = self.release(*spec, &decrypted, &shared);
             let mut release = release.map_err(|it| it.about(format!("the release {}", spec.name())))?;
             let mut settings = spec.ignored();
             if release.origin.as_ref().is_some_and(|origin| needs_helmfile(origin, &release.values)) {
@@ -70,16 +71,17 @@ impl<'a> Evaluation<'a> {
     }
 
     /// An environment's secrets may go anywhere. Those of a release are known by their places.
-    fn secret_texts(&self, decrypted: &BTreeMap<PathBuf, Value>) -> BTreeSet<String> {
+    fn shared_secrets(&self, decrypted: &BTreeMap<PathBuf, Value>) -> SharedSecrets {
         let of_releases = Vec::from_iter(self.states.iter().flat_map(State::releases).flat_map(secret_files));
-        let mut texts = self.resolved.clone();
+        let SharedSecrets { mut texts, lacks_some } = self.resolved.clone();
+        texts.extend(secrets::of_process());
         for (path, values) in decrypted.iter().filter(|(path, _)| !of_releases.contains(path)) {
             let stored = template::read_documents(path).unwrap_or_default();
             let is_plain = |leaf: &values::Leaf| stored.iter().any(|it| it.pointer(&leaf.pointer) == Some(leaf.value));
             let encrypted = values::leaves(values).into_iter().filter(|leaf| !is_plain(leaf));
             texts.extend(encrypted.filter_map(|leaf| Some(json::scalar_text(leaf.value)?.into_owned())));
         }
-        texts.iter().flat_map(|text| encodings(text)).collect()
+        SharedSecrets { texts: texts.iter().flat_map(|text| encodings(text)).collect(), lacks_some }
     }
 
     fn merged(&self, files: impl IntoIterator<Item = PathBuf>) -> Result<Value, Problem> {
@@ -96,7 +98,7 @@ impl<'a> Evaluation<'a> {
         &self,
         spec: Spec<'a>,
         decrypted: &BTreeMap<PathBuf, Value>,
-        texts: &BTreeSet<String>,
+        shared: &SharedSecrets,
     ) -> Result<Release, Problem> {
         let is_on = |key| is_set(spec.setting(key));
         let mut release = Release {
@@ -124,7 +126,7 @@ impl<'a> Evaluation<'a> {
             release.encrypted.push((path, values.clone()));
         }
         let assigned = assign_all(spec, call, &mut release)?;
-        release.secrets.extend(secrets::find(spec, &["values"], &release.values, texts));
+        release.secrets.extend(secrets::find(spec, &["values"], &release.values, shared));
         let is_integer = |leaf: &values::Leaf| {
             leaf.value.is_i64() && is_within(&leaf.pointer, &assigned) && !release.secrets.contains(&leaf.pointer)
         };
@@ -142,7 +144,7 @@ impl<'a> Evaluation<'a> {
         release.origin = Some(origin(spec, call, repository)?);
         release.patches = self.patches(call)?;
         let patches = json!(release.patches);
-        release.patch_secrets = secrets::find(spec, &["jsonPatches", "strategicMergePatches"], &patches, texts);
+        release.patch_secrets = secrets::find(spec, &["jsonPatches", "strategicMergePatches"], &patches, shared);
         release.patch_secrets.extend(secrets::patched_into_secrets(&patches));
         Ok(release)
     }
@@ -228,9 +230,7 @@ fn is_within(pointer: &str, outer: &[String]) -> bool {
 }
 
 fn secret_files(spec: Spec) -> Vec<PathBuf> {
-    let prefix = spec.text("valuesPathPrefix").unwrap_or_default();
-    let names = json::items(&spec.fields["secrets"]).iter().filter_map(Value::as_str);
-    names.filter_map(|name| spec.state.folder.join(format!("{prefix}{name}")).canonicalize().ok()).collect()
+    json::items(&spec.fields["secrets"]).iter().flat_map(|entry| spec.files(entry)).collect()
 }
 
 fn repository_of(spec: Spec) -> Option<Repository> {

@@ -11,34 +11,64 @@ use super::state::Spec;
 use crate::foreign::values::{self, Leaf};
 use crate::model::json;
 use crate::model::kind::SECRET;
-use crate::model::secret_texts::is_plain_word;
+use crate::model::secret_texts::{is_distinctive, is_plain_word, is_whole_word};
 
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"ref\+[\w-]+://|fetchSecretValue|expandSecretRefs").expect("the pattern is valid"));
 
-/// A plain word that is shorter, such as `admin`, is in many a text that no secret has gone into.
+/// A plain word that is shorter, such as `user`, is a part of many a word that no secret has gone into.
 const SHORTEST_WORD: usize = 8;
 
-/// The JSON pointers of the secrets among `values`, which are made from these `settings` of the release. `texts` are
-/// the secrets of the environment, in every encoding.
-pub fn find(spec: Spec, settings: &[&str], values: &Value, texts: &BTreeSet<String>) -> BTreeSet<String> {
-    let mut keys = BTreeSet::new();
-    for entry in settings.iter().flat_map(|setting| json::items(&spec.fields[setting])) {
-        let prefix = spec.text("valuesPathPrefix").unwrap_or_default();
-        let file = entry.as_str().and_then(|name| fs::read(spec.state.folder.join(format!("{prefix}{name}"))).ok());
-        keys.extend(keys_of_references(&String::from_utf8_lossy(&file.unwrap_or_default())));
-        keys.extend(references(entry).iter().filter_map(|leaf| last_key(&leaf.pointer)));
+/// The secrets that any template of a helmfile may pass on.
+#[derive(Clone, Default)]
+pub struct SharedSecrets {
+    pub texts: BTreeSet<String>,
+    /// What a reference stands for could not be found out.
+    pub lacks_some: bool,
+}
+
+impl SharedSecrets {
+    fn is_in(&self, text: &str) -> bool {
+        let has = |secret: &String| {
+            let is_telling = secret.len() >= SHORTEST_WORD || !is_plain_word(secret);
+            let is_word = |at: usize| is_distinctive(secret) && is_whole_word(text, &(at..at + secret.len()));
+            text.match_indices(secret).any(|(at, _)| is_telling || is_word(at))
+        };
+        self.texts.contains(text) || self.texts.iter().any(has)
     }
+}
+
+/// The JSON pointers of the secrets among `values`, which are made from these `settings` of the release.
+pub fn find(spec: Spec, settings: &[&str], values: &Value, shared: &SharedSecrets) -> BTreeSet<String> {
+    let mut keys = BTreeSet::new();
+    let mut written = String::new();
+    let mut lacks_some = shared.lacks_some;
+    for entry in settings.iter().flat_map(|setting| json::items(&spec.fields[setting])) {
+        for file in spec.files(entry) {
+            let text = String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
+            keys.extend(keys_of_references(&text));
+            written += &text;
+        }
+        keys.extend(references(entry).iter().filter_map(|leaf| last_key(&leaf.pointer)));
+        // helmfile has downloaded this one, and it may have references.
+        lacks_some |= json::text(entry).contains("://");
+    }
+    // Then any text may be a secret, unless the user's files have it.
+    let written = lacks_some.then(|| written + &spec.state.document.to_string());
     let is_secret = |Leaf { pointer, value, .. }: &Leaf| {
         let text = json::scalar_text(value).unwrap_or_default();
         pointer.split('/').any(|key| keys.contains(&key.replace("~1", "/").replace("~0", "~")))
-            || texts.contains(&*text)
-            || texts
-                .iter()
-                .any(|secret| (secret.len() >= SHORTEST_WORD || !is_plain_word(secret)) && text.contains(secret))
+            || shared.is_in(&text)
+            || written.as_ref().is_some_and(|written| !written.contains(&*text))
     };
     let found = values::leaves(values).into_iter().filter(is_secret).map(|leaf| leaf.pointer);
     found.chain(values::credentials(values)).collect()
+}
+
+/// The values that `requiredEnv` and `env` may give, of the variables whose names say that they are secrets.
+pub fn of_process() -> impl Iterator<Item = String> {
+    let named = std::env::vars_os().filter(|(name, _)| values::names_secret(&name.to_string_lossy()));
+    named.filter_map(|(_, value)| value.into_string().ok()).filter(|value| is_distinctive(value))
 }
 
 /// The JSON pointers of what a Template's patches put into the data of a Secret.

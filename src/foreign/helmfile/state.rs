@@ -153,6 +153,15 @@ impl<'a> Spec<'a> {
         json::at(&self.state.document["renderedvalues"], &Vec::from_iter(condition.split('.'))) == true
     }
 
+    /// The files here that an entry of its `values`, `secrets` or patches names. It may be a pattern.
+    pub fn files(&self, entry: &Value) -> Vec<PathBuf> {
+        let Some(name) = entry.as_str() else { return Vec::new() };
+        let folder = PathBuf::from(glob::Pattern::escape(&self.state.folder.to_string_lossy()));
+        let pattern = folder.join(format!("{}{name}", self.text("valuesPathPrefix").unwrap_or_default()));
+        let found = glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten();
+        found.filter_map(|path| path.canonicalize().ok()).collect()
+    }
+
     pub fn is_rendered(&self) -> bool {
         self.is_enabled() && self.fields["installed"] != false
     }

@@ -12,7 +12,7 @@ use self::compare::Objects;
 use self::files::{Files, Layout, Variant, relative};
 use super::{Connector, lock};
 use crate::foreign::helmfile::Reader;
-use crate::foreign::{Origin, Release, helm_release};
+use crate::foreign::{Origin, Release, helm_release, values};
 use crate::model::secret_texts::is_plain_word;
 use crate::model::words::{count, some_of};
 use crate::model::{Code, Problem, Problems};
@@ -135,9 +135,7 @@ impl Import {
         let environment =
             std::env::vars_os().filter_map(|(name, value)| Some((value.into_string().ok()?, name.into_string().ok()?)));
         // A variable that holds a plain word may equal a secret by chance.
-        let is_meant = |(value, name): &(String, String)| {
-            !is_plain_word(value) || ["PASS", "SECRET", "TOKEN", "KEY"].iter().any(|it| name.contains(it))
-        };
+        let is_meant = |(value, name): &(String, String)| !is_plain_word(value) || values::names_secret(name);
         let environment = &environment.filter(is_meant).collect();
         let stack = &self.name.clone().unwrap_or_else(|| stack_name(&folder));
         template::check_stack_name(stack)?;

@@ -171,10 +171,18 @@ async fn reach(
 /// The warning for a release with `installed: false` that Helm still has. Only a set can be pruned.
 async fn left_with_helm(cluster: &Cluster, set: &SetId) -> Option<Problem> {
     let release = ReleaseId { namespace: set.namespace.clone(), name: set.name.clone() };
-    let records = cluster.best_effort().list(&helm_record::query(&release).metadata_only()).await.ok()?;
+    let records = match cluster.best_effort().list(&helm_record::query(&release).metadata_only()).await {
+        Ok(records) => records,
+        Err(error) => {
+            let problem = error.problem(format!("see whether Helm still has the release {release}"));
+            return Some(Problem { code: Code::Unchecked, ..problem });
+        }
+    };
     records.iter().find(|record| record.label("status") == Some("deployed"))?;
     let message = format!("the release {release} has `installed: false`, and Helm still has it");
-    Some(Problem::new(Code::HelmReleaseRemains, message).hint("remove it with `helm uninstall`"))
+    // `helm uninstall` would also delete what a set has adopted since, and with no guard.
+    let hint = "to remove it with a plan, first sync it with `installed: true`, --adopt=helm and --forget-helm";
+    Some(Problem::new(Code::HelmReleaseRemains, message).hint(hint))
 }
 
 fn run_of(scope: &Scope, on: &ClusterSets, entry: &SetEntry, set: Option<SetId>, session: Option<&Session>) -> Run {

@@ -222,4 +222,8 @@ fn a_release_that_is_not_installed_and_that_helm_still_has_is_named() {
     t.releases(json!([{"name": "a"}, {"name": "b", "installed": false}, {"name": "c", "installed": false}]));
     t.helm("install b ./app -n $NS").succeeds();
     t.ours(&format!("diff {FILE}")).run().succeeds().says("/b has `installed: false`").omits("/c has");
+    let is_for_b = |request: &Request| request.query("labelSelector").is_some_and(|it| it.ends_with("name=b"));
+    let proxy = t.proxy(move |request| if is_for_b(request) { Fault::status(403) } else { Fault::None });
+    let output = t.ours(&format!("diff {FILE}")).kubeconfig(&proxy.kubeconfig).run().succeeds();
+    output.says("cannot see whether Helm still has the release");
 }

@@ -103,5 +103,8 @@ fn helm_gets_no_record_of_what_is_not_running() {
     t.ours("sync -f helmfile.yaml").run().succeeds();
     t.releases(json!([{"name": "a", "values": [{"size": 2}]}]));
     disown().fails().says("sync first");
+    let is_history = |request: &Request| request.query("labelSelector").is_some_and(|it| it.contains("history-of"));
+    let proxy = t.proxy(move |request| if is_history(request) { Fault::status(403) } else { Fault::None });
+    t.ours("disown -f helmfile.yaml --to helm --yes").kubeconfig(&proxy.kubeconfig).run().fails().says("revisions");
     assert!(t.is_labelled("ConfigMap/a"));
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
 use super::plan_flags::{PlanCommand, PlanFlags, RunFlags, WriteFlags};
-use super::template_flags::TemplateFlags;
+use super::template_flags::{FollowFlags, TemplateFlags, cannot_follow};
 use crate::output::Ui;
 use kubeplan::model::{Code, Problem, Problems};
 use kubeplan::ops::{PreviewRequest, Verb};
@@ -30,15 +30,18 @@ pub struct Args {
     #[arg(conflicts_with_all = ["save_plan", "plan", "context", "kubeconfig", "as_user", "no_prune", "regenerate", "forget_helm"])]
     base: Option<String>,
     /// With --base: cover every environment
-    #[arg(long, requires = "base", conflicts_with = "environment", help_heading = "Preview")]
+    #[arg(long, requires = "base", conflicts_with_all = ["environment", "follow"], help_heading = "Preview")]
     all_envs: bool,
     /// With --base and --sandbox: enforce these ValidatingAdmissionPolicies, with their bindings and parameters; repeatable
     #[arg(long, value_name = "PATH", requires_all = ["base", "sandbox"], help_heading = "Preview")]
     policy: Vec<PathBuf>,
+    #[command(flatten)]
+    follow: FollowFlags,
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let Args { template, plan, write, cluster, base, all_envs, policy } = args;
+    let Args { template, plan, write, cluster, base, all_envs, policy, follow } = args;
+    let follow = follow.settings(cluster.namespace.as_deref());
     let plan = PlanFlags { dry_run: true, verbose: true, ..plan };
     let command = PlanCommand::new(Verb::Sync, template, plan, write, RunFlags::default(), cluster);
     match base {
@@ -47,8 +50,12 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
             ui.error(problem.hint("leave the others out"));
             Ok(Exit::Usage)
         }
-        Some(reference) => {
-            Ok(command.preview(PreviewRequest { reference, all_environments: all_envs, policies: policy }, ui).await)
+        Some(reference) => Ok(command
+            .preview(PreviewRequest { reference, all_environments: all_envs, policies: policy, follow }, ui)
+            .await),
+        None if follow.is_some() => {
+            ui.error(cannot_follow());
+            Ok(Exit::Usage)
         }
         None => command.run(ui).await,
     }

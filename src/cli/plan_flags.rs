@@ -270,7 +270,9 @@ impl PlanCommand {
 
     fn exit(&self, outcome: &Outcome) -> Exit {
         match outcome.verdict {
-            Verdict::Succeeded if self.exit_code && outcome.has_changes() => Exit::ChangesPending,
+            Verdict::Succeeded if outcome.has_unknown_units || self.exit_code && outcome.has_changes() => {
+                Exit::ChangesPending
+            }
             Verdict::Succeeded => Exit::Done,
             Verdict::Refused | Verdict::Failed => Exit::Failed,
             Verdict::Interrupted => Exit::Interrupted,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::exit::Exit;
-use super::template_flags::{OnlyFlag, TemplateFlags};
+use super::template_flags::{FollowFlags, OnlyFlag, TemplateFlags};
 use crate::output::document::{FORMAT_VERSION, RenderedSet, RenderedStack, StackName};
 use crate::output::{ByRun, Format, Ui, markdown, printable, workflow};
 use kubeplan::model::kind::LIST;
@@ -24,8 +24,10 @@ pub struct Args {
     #[arg(short, long)]
     namespace: Option<String>,
     /// Print the merged values of each chart, its defaults included, and no objects
-    #[arg(long)]
+    #[arg(long, conflicts_with = "follow")]
     values: bool,
+    #[command(flatten)]
+    follow: FollowFlags,
 }
 
 /// What is printed, and the comment above it.
@@ -33,7 +35,8 @@ type Document = (Option<String>, Value);
 
 pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
     args.template.namespace.clone_from(&args.namespace);
-    let files = RootFiles::read(Options { shows_values: args.values, ..args.template.options(ui) })?;
+    let options = Options { shows_values: args.values, ..args.template.options(ui) };
+    let files = RootFiles::read(args.follow.apply(options, args.namespace.as_deref(), false))?;
     if files.is_stack() {
         return render_stack(&args, files, ui);
     }

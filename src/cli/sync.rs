@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
 use super::plan_flags::{HistoryFlags, PlanCommand, PlanFlags, RunFlags, WriteFlags};
-use super::template_flags::TemplateFlags;
+use super::template_flags::{TemplateFlags, cannot_follow};
 use crate::output::Ui;
 use kubeplan::model::Problems;
 use kubeplan::ops::Verb;
@@ -38,10 +38,16 @@ pub struct Args {
     history: HistoryFlags,
     #[command(flatten)]
     cluster: ClusterFlags,
+    #[arg(long, hide = true)]
+    follow: bool,
 }
 
 pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
-    let Args { template, plan, write, run, wait, soak, rollback_on_failure, history, cluster } = args;
+    let Args { template, plan, write, run, wait, soak, rollback_on_failure, history, cluster, follow } = args;
+    if follow {
+        ui.error(cannot_follow());
+        return Ok(Exit::Usage);
+    }
     let mut command = PlanCommand::new(Verb::Sync, template, plan, write, run, cluster);
     command.request.rollback_on_failure = rollback_on_failure;
     command.request.options.soak =

@@ -8,7 +8,8 @@ use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 
 use crate::output::Ui;
-use kubeplan::foreign::helmfile;
+use kubeplan::foreign::unit::StandIn;
+use kubeplan::foreign::{follow, helmfile};
 use kubeplan::model::{Code, Problem, Problems};
 use kubeplan::ops::stack::{Selection, Selector};
 use kubeplan::ops::{Sets, Subject};
@@ -52,6 +53,46 @@ pub struct TemplateFlags {
     /// Run Helm for every chart.
     #[arg(skip)]
     pub recheck: bool,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Argo CD and Flux")]
+pub struct FollowFlags {
+    /// Follow Applications, ApplicationSets, Kustomizations and HelmReleases down to the objects that they deploy
+    #[arg(long)]
+    follow: bool,
+    /// With --follow: read this folder in place of a repository; repeatable
+    #[arg(long = "source", value_name = "URL=FOLDER", requires = "follow", value_parser = Assignment("--source takes URL=FOLDER"))]
+    sources: Vec<(String, String)>,
+    /// With --follow: the clusters that Argo CD knows, each with its name, server, labels and annotations
+    #[arg(long, value_name = "FILE", requires = "follow")]
+    clusters: Option<PathBuf>,
+}
+
+impl FollowFlags {
+    /// `None` without `--follow`.
+    pub fn settings(&self, namespace: Option<&str>) -> Option<follow::Settings> {
+        let stand_in = |(url, folder): &(String, String)| StandIn { url: url.clone(), folder: folder.into() };
+        self.follow.then(|| follow::Settings {
+            stand_ins: self.sources.iter().map(stand_in).collect(),
+            clusters: self.clusters.clone(),
+            namespace: namespace.map(Into::into),
+        })
+    }
+
+    /// With `--follow`, they then name a Stack.
+    pub fn apply(&self, options: Options, namespace: Option<&str>, is_validating: bool) -> Options {
+        let Some(settings) = self.settings(namespace) else { return options };
+        Options { foreign: Some(Arc::new(follow::Reader { settings, is_validating })), ..options }
+    }
+}
+
+/// For a command that uses a cluster.
+pub fn cannot_follow() -> Problem {
+    Problem::new(Code::Usage, "--follow only reads: Argo CD or Flux would undo what kubeplan wrote").hint(
+        "preview a branch with `kubeplan diff --follow --base REF`; to leave the controller, write a Stack with \
+         `kubeplan import --follow -f PATH --to FOLDER`",
+    )
 }
 
 /// For the commands that select no objects.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::exit::Exit;
-use super::template_flags::{OnlyFlag, TemplateFlags};
+use super::template_flags::{FollowFlags, OnlyFlag, TemplateFlags};
 use crate::output::document::{Validate, Validated, ValidatedEnvironment};
 use crate::output::{ByRun, Ui, printable};
 use kubeplan::model::words::count;
@@ -26,17 +26,20 @@ pub struct Args {
     #[arg(short, long)]
     namespace: Option<String>,
     /// Check every environment
-    #[arg(long, conflicts_with = "environment")]
+    #[arg(long, conflicts_with_all = ["environment", "follow"])]
     all_envs: bool,
     /// Use placeholders for secret variables that are not set, and for files that cannot be decrypted
     #[arg(long)]
     no_secrets: bool,
+    #[command(flatten)]
+    follow: FollowFlags,
 }
 
 pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
     args.template.namespace.clone_from(&args.namespace);
     ui.set_document(Validate { valid: false, checked: None, environments: None });
     let options = Options { placeholders: args.no_secrets, ..args.template.options(ui) };
+    let options = args.follow.apply(options, args.namespace.as_deref(), true);
     let validation = validate(options, args.all_envs, &args.only.selection(), args.namespace)?;
     let Validation { stack, sets, .. } = &validation;
     let mut warnings = ByRun::default();

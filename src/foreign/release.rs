@@ -9,6 +9,8 @@ use super::values::{self, Leaf, literal};
 use crate::model::json;
 use crate::template::{SetSettings, kustomization_file};
 
+pub const OBJECTS_FILE: &str = "manifests.yaml";
+
 #[derive(Clone, Default)]
 pub struct Release {
     pub name: String,
@@ -40,6 +42,9 @@ pub enum Origin {
     Chart(PathBuf),
     Manifests(PathBuf),
     Kustomization(PathBuf),
+    Files(Vec<PathBuf>),
+    /// Its `values` are a map of them, by their kinds and names.
+    Objects,
 }
 
 impl Origin {
@@ -58,26 +63,34 @@ impl Origin {
 
     pub fn path(&self) -> Option<&Path> {
         match self {
-            Self::Remote(_) => None,
+            Self::Remote(_) | Self::Files(_) | Self::Objects => None,
             Self::Chart(path) | Self::Manifests(path) | Self::Kustomization(path) => Some(path),
         }
     }
 }
 
 impl Release {
-    /// Its entry of `include`, with no values. `written` says how the Template names a folder.
+    /// Its entry of `include`, or a list of them, with no values. `written` says how the Template names a folder.
     pub fn include(&self, written: impl Fn(&Path) -> String) -> Option<Value> {
+        self.unescaped_include(written).as_ref().map(literal)
+    }
+
+    pub fn unescaped_include(&self, written: impl Fn(&Path) -> String) -> Option<Value> {
         let mut helm = self.options.clone();
         match self.origin.as_ref()? {
             Origin::Remote(fields) => helm.extend(fields.clone()),
             Origin::Chart(path) => drop(helm.insert("chart".into(), written(path).into())),
-            Origin::Manifests(path) => return Some(literal(&json!({"path": written(path), "raw": true}))),
+            Origin::Manifests(path) => return Some(json!({"path": written(path), "raw": true})),
+            Origin::Files(paths) => {
+                return Some(paths.iter().map(|it| json!({"path": written(it), "raw": true})).collect());
+            }
+            Origin::Objects => return Some(json!({"path": OBJECTS_FILE})),
             Origin::Kustomization(path) => {
                 let options = json!({"path": written(path), "enableHelm": true, "loadRestrictor": "none"});
-                return Some(literal(&json!({"kustomize": options})));
+                return Some(json!({"kustomize": options}));
             }
         }
-        Some(literal(&json!({"helm": helm})))
+        Some(json!({"helm": helm}))
     }
 
     /// Its entry of `sets`, with no `path`. `names` are those of all the releases.

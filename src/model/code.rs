@@ -42,6 +42,7 @@ pub enum Code {
     BaseUnavailable,
     UnsupportedHook,
     IgnoredSetting,
+    UnknownUnit,
     UnstableChart,
     InvalidPlanFile,
 

@@ -101,9 +101,9 @@ impl Manifest {
         self.hook_to_run().is_some_and(|hook| hook.runs_on_delete())
     }
 
-    /// Whether it is a hook that only a delete, a rollback or a test runs.
+    /// Whether it is a hook that no sync runs.
     pub fn is_other_hook(&self) -> bool {
-        self.hook().is_some_and(|hook| !hook.events.is_empty() && !hook.runs_on_sync())
+        self.hook().is_some_and(|hook| !hook.runs_on_sync())
     }
 
     #[cfg(test)]

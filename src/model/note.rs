@@ -92,6 +92,8 @@ pub enum Rerun {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Release {
     Kept,
+    /// Argo CD or Flux does not delete it, for this reason.
+    LeftBehind(String),
     /// The annotation of this name may be meant as `keep`.
     UnclearKeep(String),
     HoldsInventory,
@@ -253,6 +255,7 @@ impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Kept => f.write_str("it is marked to be kept"),
+            Self::LeftBehind(reason) => write!(f, "it is left behind, since {reason}"),
             Self::UnclearKeep(key) => write!(f, "its annotation {key} is unclear, and is taken to mean keep"),
             Self::Shared(sets) => write!(f, "other sets share it: {}", some_of(sets)),
             Self::HoldsInventory => f.write_str("it holds the inventory of this set"),

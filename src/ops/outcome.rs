@@ -26,6 +26,8 @@ pub struct Outcome {
     pub findings: Vec<String>,
     /// What a preview finds in no single set.
     pub comparison: Comparison,
+    /// The branch touches a unit of Argo CD or Flux, and what that does is not known.
+    pub has_unknown_units: bool,
     /// Those that are no single set's.
     pub errors: Vec<Problem>,
     pub verdict: Verdict,
@@ -84,6 +86,8 @@ pub struct Comparison {
     pub other_changes: Vec<String>,
     /// What it cannot compare.
     pub unknown: Vec<String>,
+    /// The units that cannot be rendered, and that the branch does not touch. They are no change.
+    pub untouched_unknown: Vec<String>,
 }
 
 impl Comparison {

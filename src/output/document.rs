@@ -63,6 +63,8 @@ pub struct Run<'a> {
 pub struct Comparison<'a> {
     pub other_changes: &'a [String],
     pub unknown: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub untouched_unknown: &'a [String],
 }
 
 #[derive(Serialize)]

@@ -37,8 +37,8 @@ impl Report {
     }
 
     fn compared(&self) -> Option<document::Comparison<'_>> {
-        let Comparison { other_changes, unknown, .. } = &self.comparison;
-        self.base.is_some().then_some(document::Comparison { other_changes, unknown })
+        let Comparison { other_changes, unknown, untouched_unknown, .. } = &self.comparison;
+        self.base.is_some().then_some(document::Comparison { other_changes, unknown, untouched_unknown })
     }
 
     pub(super) fn document(&self) -> document::Plan<'_> {

@@ -126,6 +126,7 @@ impl Report {
         report.findings.extend(outcome.findings.clone());
         report.comparison.other_changes.splice(..0, outcome.comparison.other_changes.clone());
         report.comparison.unknown.extend(outcome.comparison.unknown.clone());
+        report.comparison.untouched_unknown.clone_from(&outcome.comparison.untouched_unknown);
         report
     }
 
@@ -156,7 +157,8 @@ impl Report {
     /// Its findings, and what there is to say of its rollback.
     pub fn remarks(&self) -> Vec<String> {
         let of_rollback = self.rollback.iter().flat_map(|it| rollback::remarks(it, &self.names));
-        self.findings.iter().cloned().chain(of_rollback).collect()
+        let unknown = self.comparison.untouched_unknown.iter().map(|what| format!("Unknown, but untouched: {what}"));
+        self.findings.iter().cloned().chain(of_rollback).chain(unknown).collect()
     }
 
     /// `1 to create, 1 to update, 0 to destroy, 12 unchanged`. Replaces, releases and hooks show only if there are some.

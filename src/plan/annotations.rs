@@ -16,7 +16,7 @@ use crate::schema::Schema;
 
 const WAVE: &str = "kubeplan.dev/wave";
 pub const KEEP: &str = "kubeplan.dev/keep";
-const REPLACE: &str = "kubeplan.dev/replace";
+pub const REPLACE: &str = "kubeplan.dev/replace";
 const CREATE_ONLY: &str = "kubeplan.dev/create-only";
 pub const RESTART_ON: &str = "kubeplan.dev/restart-on";
 pub const IGNORE_FIELDS: &str = "kubeplan.dev/ignore-fields";
@@ -205,6 +205,17 @@ pub fn is_marked_to_keep(live: &Live) -> bool {
 /// Whether an object of the template is marked to be kept.
 pub fn keeps(object: &Value) -> bool {
     ["annotations", "labels"].iter().any(|map| has_keep_mark(|key| object["metadata"][map][key].as_str()))
+}
+
+/// Makes an object one that a prune keeps, or deletes, whatever its marks said.
+pub fn set_kept(object: &mut Value, is_kept: bool) {
+    for key in KEEP_MARKS.iter().map(|(key, _)| *key).chain([KEEP]) {
+        json::remove(object, &["metadata", "annotations", key]);
+        json::remove(object, &["metadata", "labels", key]);
+    }
+    if is_kept {
+        json::set(object, &["metadata", "annotations", KEEP], "true".into());
+    }
 }
 
 pub fn sharers(live: &Live) -> Vec<SetId> {

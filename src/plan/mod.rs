@@ -31,7 +31,9 @@ pub mod scope;
 mod stack;
 mod steps;
 
-pub use annotations::{SHARED_WITH, is_create_only, is_kept, is_left_to_others, list_sharers, sharers};
+pub use annotations::{
+    REPLACE, SHARED_WITH, is_create_only, is_kept, is_left_to_others, keeps, list_sharers, set_kept, sharers,
+};
 pub use applied::applied_template;
 pub use desired::{DesiredIndex, DesiredObjects, Goal, Rollback};
 pub use fields::pull_secrets::RECORD as PULL_SECRETS;

@@ -41,7 +41,7 @@ impl InputFiles {
     }
 
     /// Each with whether it holds only variables.
-    pub(super) fn all(&self) -> Vec<(PathBuf, bool)> {
+    pub fn all(&self) -> Vec<(PathBuf, bool)> {
         let var_files = self.var_files.lock();
         self.paths.lock().iter().map(|path| (path.clone(), var_files.contains(path))).collect()
     }
@@ -82,7 +82,7 @@ fn is_chart_file(path: &Path) -> bool {
     ["Chart.yaml", "values.yaml", "values.schema.json"].iter().any(|name| path.ends_with(name))
 }
 
-pub(super) fn git(folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Failure> {
+pub fn git(folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Failure> {
     run_git(folder, arguments, &[])
 }
 

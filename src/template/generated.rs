@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::Problem;
+use crate::model::{Problem, Problems, Rendered};
 
 pub struct GeneratedStack {
     /// What it is made from. Paths start from its folder, and the lock file lies there.
@@ -17,7 +18,7 @@ pub struct GeneratedStack {
     pub warnings: Vec<Problem>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct GeneratedSet {
     /// As `needs` would name it.
     pub name: String,
@@ -26,6 +27,8 @@ pub struct GeneratedSet {
     pub context: Option<String>,
     /// `None` if it is to be uninstalled.
     pub template: Option<Value>,
+    /// What it comes to, if that had to be found out to make the Stack. Its Template is then empty.
+    pub rendered: Option<Arc<Result<Rendered, Problems>>>,
     /// The values of its Template's variables, which are all secret.
     pub secrets: Value,
     pub labels: BTreeMap<String, String>,

@@ -135,6 +135,15 @@ impl Base {
         found.into_iter().map(|name| self.with_files(vec![self.tree.root.join(name)], options)).collect()
     }
 
+    /// The files that the branch has changed, added or deleted, by their paths from the root.
+    pub fn changed_files(&self) -> BTreeSet<String> {
+        let changed = ["--no-optional-locks", "diff", "--name-only", "-z", "--no-renames", &self.commit, "--"];
+        let untracked = ["ls-files", "-z", "--others", "--exclude-standard"];
+        let lists = [&changed[..], &untracked].map(|arguments| git(&self.tree.repository, arguments));
+        let text = String::from_utf8_lossy(&Vec::from_iter(lists.into_iter().flatten().flatten())).into_owned();
+        text.split_terminator('\0').map(String::from).collect()
+    }
+
     /// Lets the branch read what this template of the base reads of the environment, and keeps its secrets.
     pub fn pass_on_variables(&self, options: &Options) {
         for header in RootFiles::headers(options).unwrap_or_default() {
@@ -142,7 +151,7 @@ impl Base {
         }
     }
 
-    fn with_files(&self, files: Vec<PathBuf>, options: &Options) -> Options {
+    pub fn with_files(&self, files: Vec<PathBuf>, options: &Options) -> Options {
         // A file that git does not track, such as one that a pipeline writes, is the same for both sides.
         let var_file = |file: &PathBuf| {
             let Some(copy) = self.copy_of(file) else { return Some(file.clone()) };

@@ -27,6 +27,14 @@ pub fn admit_all(kustomization: &Kustomization, reading: &Reading) -> Result<(),
     Walk { kustomization, reading, visited: HashSet::new() }.folder(&kustomization.folder)
 }
 
+/// The same, if its folder's own file were this `text`.
+pub fn admit_edited(kustomization: &Kustomization, text: &str, reading: &Reading) -> Result<(), Problem> {
+    let mut walk = Walk { kustomization, reading, visited: HashSet::new() };
+    let folder = &kustomization.folder;
+    walk.text(&files::name(folder), text.into(), folder)?;
+    if kustomization.enable_helm { walk.whole(&folder.join("charts")) } else { Ok(()) }
+}
+
 impl Walk<'_> {
     fn folder(&mut self, folder: &Path) -> Result<(), Problem> {
         for file in KUSTOMIZATION_FILES.map(|name| folder.join(name)) {
@@ -148,7 +156,9 @@ impl Walk<'_> {
     /// Helm reads all of a chart, and follows its links.
     fn whole(&mut self, path: &Path) -> Result<(), Problem> {
         self.reading.side.admit(path)?;
-        if self.reading.side.is_branch() && path.canonicalize().is_ok_and(|real| self.visited.insert(real)) {
+        if path.is_file() {
+            self.reading.inputs.add(path);
+        } else if path.canonicalize().is_ok_and(|real| self.visited.insert(real)) {
             for entry in fs::read_dir(path).into_iter().flatten().flatten() {
                 self.whole(&entry.path())?;
             }

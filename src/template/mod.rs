@@ -2,6 +2,7 @@
 
 mod base_tree;
 pub mod checkout;
+mod decrypted;
 mod expr;
 mod field;
 mod files;
@@ -31,11 +32,13 @@ mod stack;
 pub mod temp_folder;
 #[cfg(test)]
 mod tests;
+pub mod tree;
 mod uncompared;
 mod unresolved;
 mod value_type;
 mod vars;
 
+pub use decrypted::{Decrypted, decrypt};
 pub use files::{kustomization_file, read_documents};
 pub use generated::{GeneratedSet, GeneratedStack};
 pub use git::Base;
@@ -44,6 +47,7 @@ pub use helm::{
     Brought, ChartCluster, ChartView, HelmRecord, LiveObject, LookedUpSecrets, Question, SharedCharts, Upgrades,
     dependency_folders, manifests,
 };
+pub use placeholder::{is_one as is_placeholder, text as placeholder};
 pub use root_files::{ForeignReader, Options, RootFiles};
 pub use side::Side;
 pub use source::{Source, tidy};

@@ -26,6 +26,10 @@ pub fn of(kind: Type, seed: &str) -> Value {
     }
 }
 
+pub fn text(seed: &str) -> String {
+    of(Type::String, seed).as_str().unwrap_or_default().into()
+}
+
 /// Whether it is the placeholder of a map, or was merged with one. Such a map has any key that is asked for.
 pub fn is_map(value: &Value) -> bool {
     value.as_object().is_some_and(|map| map.contains_key(&random()))

@@ -17,7 +17,7 @@ use super::side::Side;
 use super::sources::{LOCK_FILE, Resolver, Sources};
 use super::vars::UndeclaredVars;
 use super::{header, parallel};
-use crate::model::{Code, Problem, Problems, SourceFile, yaml};
+use crate::model::{Code, Problem, Problems, Rendered, SourceFile, yaml};
 use crate::secrets::SecretRegistry;
 
 const STDIN: &str = "<stdin>";
@@ -49,19 +49,15 @@ pub enum Input {
 
 impl RootFiles {
     pub fn read(options: Options) -> Result<Self, Problems> {
-        let Options { environment, sources, side, in_stack, .. } = options.clone();
-        let lock_paths = in_stack.map(|in_stack| in_stack.lock_paths).unwrap_or_default();
-        let resolver = Resolver { sources, lock_paths, side: side.clone() };
-        let mut reading = Reading { environment, resolver, side, ..Reading::default() };
         if let (Some(reader), None) = (&options.foreign, &options.in_stack)
             && let Some(stack) = reader.read(&options)?
         {
-            let files = Self::of_document(&stack.document, &stack.file, options, reading)?;
-            return Ok(Self { generated: Some(stack), ..files });
+            return Self::of_generated(stack, options);
         }
         if let Some(template) = options.in_stack.as_ref().and_then(|in_stack| in_stack.template.clone()) {
-            return Self::of_document(&template, &options.files.first().cloned().unwrap_or_default(), options, reading);
+            return Self::of_documents(&template, &options.files.first().cloned().unwrap_or_default(), options);
         }
+        let mut reading = options.reading();
         let paths = Self::paths(&options)?;
         let errors = Errors::default();
         files::check_total_size(paths.iter().map(PathBuf::as_path), &reading.budget)?;
@@ -101,14 +97,24 @@ impl RootFiles {
         Ok(Self { options, inputs, header, header_file, reading, errors, generated: None })
     }
 
-    /// A Template or a Stack that stands for the foreign `file`.
-    fn of_document(document: &Value, file: &Path, options: Options, mut reading: Reading) -> Result<Self, Problems> {
-        let name = format!("<{} of {}>", options.name.as_deref().unwrap_or("the Stack"), files::name(file));
-        let mut parsed = read::parse(&name, yaml::to_string(document).into(), Quoting::AllButSecrets, &reading.budget);
+    pub fn of_generated(stack: GeneratedStack, options: Options) -> Result<Self, Problems> {
+        let files = Self::of_documents(std::slice::from_ref(&stack.document), &stack.file, options)?;
+        Ok(Self { generated: Some(stack), ..files })
+    }
+
+    /// A Template with its objects, or a Stack, that stands for the foreign `file`.
+    fn of_documents(documents: &[Value], file: &Path, options: Options) -> Result<Self, Problems> {
+        let mut reading = options.reading();
+        let text = Vec::from_iter(documents.iter().map(yaml::to_string)).join("---\n");
+        let name = match options.name.as_deref().unwrap_or("the Stack") {
+            name if file.ends_with(name) => format!("<the objects of {name}>"),
+            name => format!("<{name} of {}>", files::name(file)),
+        };
+        let mut parsed = read::parse(&name, text.into(), Quoting::AllButSecrets, &reading.budget);
         Problems(std::mem::take(&mut parsed.errors)).or(())?;
-        let header = parsed.documents.pop().map(|document| (document, parsed.file.clone()));
+        let header = parsed.documents.drain(..1).next().map(|document| (document, parsed.file.clone()));
         reading.resolver.lock_paths.push(file.with_file_name(LOCK_FILE));
-        let inputs = vec![Input::File(parsed, Expressions::Kept)];
+        let inputs = vec![Input::File(parsed, Expressions::Evaluated(None))];
         Ok(Self {
             options,
             inputs,
@@ -252,11 +258,24 @@ pub struct Options {
     pub shows_values: bool,
     /// Releases get what Helm would record of them.
     pub keeps_records: bool,
+    /// Values need not fit the schemas of their charts.
+    pub skips_values_schemas: bool,
+    /// The hooks that kubeplan never runs are among the other hooks, since another tool may run them.
+    pub keeps_all_hooks: bool,
     pub foreign: Option<Arc<dyn ForeignReader>>,
     pub side: Side,
     pub upgrades: Upgrades,
     pub in_stack: Option<InStack>,
     pub registry: SecretRegistry,
+}
+
+impl Options {
+    fn reading(&self) -> Reading {
+        let Self { environment, sources, side, in_stack, .. } = self.clone();
+        let lock_paths = in_stack.map(|in_stack| in_stack.lock_paths).unwrap_or_default();
+        let resolver = Resolver { sources, lock_paths, side: side.clone() };
+        Reading { environment, resolver, side, ..Reading::default() }
+    }
 }
 
 /// What a Stack gives one of its sets.
@@ -266,7 +285,9 @@ pub struct InStack {
     pub(super) vars: Node,
     pub(super) file: Arc<SourceFile>,
     pub(super) lock_paths: Vec<PathBuf>,
-    /// It takes the place of the files.
-    pub(super) template: Option<Arc<Value>>,
+    /// A Template and its objects, which take the place of the files.
+    pub(super) template: Option<Arc<[Value]>>,
+    /// It takes the place of rendering.
+    pub(super) rendered: Option<Arc<Result<Rendered, Problems>>>,
     pub(super) undeclared: UndeclaredVars,
 }

@@ -53,7 +53,7 @@ impl Side {
     }
 
     /// Comes before a file or a folder is read. What is in a folder may still be a link to elsewhere.
-    pub(super) fn admit(&self, path: &Path) -> Result<(), Problem> {
+    pub fn admit(&self, path: &Path) -> Result<(), Problem> {
         match self {
             Self::Only => {}
             Self::Base(tree) => tree.provide(path),

@@ -20,7 +20,7 @@ use super::root_files::{Input, Options, RootFiles, empty};
 use super::unresolved;
 use super::vars::Variables;
 use crate::model::words::some_of;
-use crate::model::{Code, Location, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
+use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
 use crate::schema;
 
 /// The header is read and the environment chosen. No include has been followed, and no variable is needed yet.
@@ -207,6 +207,9 @@ impl Source {
 
     /// As many of the objects as can be made, and what is wrong.
     pub fn load(mut self, set: &SetId, cluster: Option<&dyn ChartCluster>) -> (Rendered, Problems) {
+        if let Some(result) = self.options.in_stack.as_ref().and_then(|in_stack| in_stack.rendered.as_deref()) {
+            return (result.clone().unwrap_or_default(), result.as_ref().err().cloned().unwrap_or_default());
+        }
         let errors = Errors::default();
         let inputs = std::mem::take(&mut self.inputs);
         let secrets = RefCell::new(self.needed_secrets.clone());
@@ -222,7 +225,8 @@ impl Source {
         }
         let mut warnings = [variables.warnings.clone(), self.secrets_in_set_name(set, globals)].concat();
         let shared = self.options.charts.clone();
-        let Options { hides_random, shows_values, keeps_records, .. } = self.options;
+        let Options { hides_random, shows_values, keeps_records, skips_values_schemas, keeps_all_hooks, .. } =
+            self.options;
         let kinds = self.kinds.clone();
         let has_placeholders = self.options.placeholders;
         let upgrades = self.options.upgrades.clone();
@@ -230,6 +234,8 @@ impl Source {
             hides_random,
             shows_values,
             keeps_records,
+            skips_values_schemas,
+            keeps_all_hooks,
             has_placeholders,
             upgrades,
             kinds,
@@ -301,15 +307,9 @@ impl Source {
     fn undecrypted(&self, warnings: &mut Vec<Problem>) -> Option<Vec<Problem>> {
         let mut errors = Vec::new();
         for failure in self.reading.sops.failures() {
-            if self.options.placeholders && !failure.is_damaged {
-                let booleans =
-                    if failure.has_booleans { ", and a change to one of its booleans is not seen" } else { "" };
-                let message = format!("{}; placeholders stand in for its values{booleans}", failure.problem.message);
-                let hint =
-                    "what a `when` or a chart decides by those values may be wrong, even a destroy or its absence";
-                warnings.push(Problem::new(Code::Unchecked, message).hint(hint).at(Location::new(failure.file, 1, 1)));
-            } else {
-                errors.push(failure.problem);
+            match failure.as_warning() {
+                Ok(warning) if self.options.placeholders => warnings.push(warning),
+                _ => errors.push(failure.problem),
             }
         }
         (!errors.is_empty()).then_some(errors)

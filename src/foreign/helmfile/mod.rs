@@ -3,7 +3,6 @@
 mod releases;
 mod run;
 mod secrets;
-mod set_flag;
 mod state;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -131,6 +130,7 @@ impl ForeignReader for Reader {
                 namespace,
                 context,
                 template,
+                rendered: None,
                 secrets,
                 labels,
                 unsupported: settings.unsupported,

@@ -9,8 +9,8 @@ use serde_json::{Map, Value, json};
 
 use super::run::{Call, read_values};
 use super::secrets::{self, SharedSecrets};
-use super::set_flag;
 use super::state::{Repository, Spec, State, is_set};
+use crate::foreign::set_flag;
 use crate::foreign::values;
 use crate::foreign::{Origin, Release};
 use crate::model::secret_texts::encodings;
@@ -279,7 +279,7 @@ fn needs_helmfile(origin: &Origin, values: &Value) -> bool {
     match origin {
         Origin::Kustomization(_) => values::has_entries(values),
         Origin::Manifests(folder) => has_templates(folder),
-        Origin::Chart(_) | Origin::Remote(_) => false,
+        _ => false,
     }
 }
 

@@ -37,7 +37,7 @@ impl Objects {
         (same, differing)
     }
 
-    fn add(&mut self, set: &str, namespace: &str, manifests: impl IntoIterator<Item = Manifest>) {
+    pub fn add(&mut self, set: &str, namespace: &str, manifests: impl IntoIterator<Item = Manifest>) {
         for manifest in manifests {
             let id = format!(
                 "{} {}/{}",

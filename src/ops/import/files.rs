@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use crate::foreign::values::{self, Leaf};
-use crate::foreign::{Release, set_names};
+use crate::foreign::{OBJECTS_FILE, Origin, Release, set_names};
 use crate::model::{json, yaml};
 
 /// The releases of one environment, or of one cluster.
@@ -121,7 +121,16 @@ impl Layout<'_> {
             json::set(spec, &[&["environments", &variant.name], keys].concat(), value);
         };
         let first_variable = files.variables.len();
-        let values_files = self.values_files(name, folder, members, files);
+        let mut values_files = Vec::new();
+        match members {
+            [(variant, release @ Release { origin: Some(Origin::Objects), .. })] => {
+                let variable = |leaf: &Leaf| self.variable(name, variant, leaf, &mut files.variables, first_variable);
+                let objects = values::with_variables(&release.values, &release.secrets, variable);
+                let text = Vec::from_iter(json::children(&objects).map(yaml::to_string)).join("---\n");
+                files.texts.insert(folder.join(OBJECTS_FILE), text);
+            }
+            _ => values_files = self.values_files(name, folder, members, files),
+        }
         let mut patches = Vec::new();
         for (variant, release) in members {
             let variable = |leaf: &Leaf| {
@@ -165,7 +174,7 @@ impl Layout<'_> {
                 include["helm"]["valuesFiles"] = json!(values_files);
             }
         }
-        spec["include"] = distinct.into();
+        spec["include"] = distinct.iter().flat_map(|it| it.as_array().cloned().unwrap_or(vec![it.clone()])).collect();
         let has_same_patches = all_equal(patches.iter());
         let has_same_namespace = all_equal(members.iter().map(|(_, release)| &release.namespace));
         for ((variant, release), patches) in members.iter().zip(patches) {

@@ -1,4 +1,5 @@
-//! Writes a Stack from a helmfile, or from the releases that Helm has installed, and compares it with the original.
+//! Writes a Stack from a helmfile, from the units of Argo CD or Flux, or from the releases that Helm has installed, and
+//! compares it with the original.
 
 mod compare;
 mod files;
@@ -12,7 +13,8 @@ use self::compare::Objects;
 use self::files::{Files, Layout, Variant, relative};
 use super::{Connector, lock};
 use crate::foreign::helmfile::Reader;
-use crate::foreign::{Origin, Release, helm_release, values};
+use crate::foreign::unit::{Cluster, set_name};
+use crate::foreign::{Origin, Release, follow, helm_release, values};
 use crate::model::secret_texts::is_plain_word;
 use crate::model::words::{count, some_of};
 use crate::model::{Code, Problem, Problems};
@@ -79,6 +81,40 @@ impl Import {
         self.write(variants, &originals, lists_clusters, imported)
     }
 
+    pub fn of_followed(self, settings: &follow::Settings) -> Result<Imported, Problems> {
+        self.check_folder()?;
+        let follow::Releases { all, mut remaining } =
+            follow::releases(settings, &self.options, &real_path(&self.folder))?;
+        let contexts = BTreeSet::from_iter(all.iter().map(|(release, _)| &release.context));
+        let lists_clusters = contexts.iter().any(|context| context.is_some());
+        let mut variants = Vec::new();
+        let mut originals = Vec::new();
+        for context in contexts {
+            let mut original = Objects::default();
+            let mut releases = Vec::new();
+            for (release, manifests) in &all {
+                let is_here = release.context == *context;
+                if is_here {
+                    original.add(&release.name, release.namespace.as_deref().unwrap_or_default(), manifests.clone());
+                }
+                releases.push(Release { origin: release.origin.clone().filter(|_| is_here), ..release.clone() });
+            }
+            let name = if lists_clusters {
+                set_name(context.as_deref().unwrap_or(Cluster::LOCAL_NAME))
+            } else {
+                String::new()
+            };
+            variants.push(Variant { context: lists_clusters.then(|| name.clone()), name, releases });
+            originals.push(original);
+        }
+        remaining.extend(
+            lists_clusters.then(|| "give each cluster in kubeplan.yaml its `context` in your kubeconfig".into()),
+        );
+        let imported = Imported { remaining, ..Imported::default() };
+        let options = Options { var_files: Vec::new(), ..self.options.clone() };
+        Self { options, ..self }.write(variants, &originals, lists_clusters, imported)
+    }
+
     /// `repositories` says where charts come from, by their names.
     pub async fn of_helm(
         self,
@@ -121,13 +157,14 @@ impl Import {
     ) -> Result<Imported, Problems> {
         let releases = Vec::from_iter(variants.iter().flat_map(|it| &it.releases).filter(|it| it.origin.is_some()));
         if releases.is_empty() {
-            let hint = "check -e for a helmfile, and -n or -A for --helm";
+            let hint =
+                imported.remaining.first().map_or("check -e for a helmfile, and -n or -A for --helm", String::as_str);
             return Err(Problem::new(Code::EmptyTemplate, "there is no release to import").hint(hint).into());
         }
         let folder = real_path(&self.folder);
         let copied = folders_to_copy(&releases, &folder);
         for (variant, original) in variants.iter_mut().zip(originals) {
-            for release in &mut variant.releases {
+            for release in variant.releases.iter_mut().filter(|it| it.origin != Some(Origin::Objects)) {
                 release.secrets.extend(compare::only_in_secrets(release, original));
             }
         }

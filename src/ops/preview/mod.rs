@@ -1,7 +1,9 @@
 //! What the working tree changes against a commit, with no credentials.
 
 mod changes;
+mod comparison;
 mod counterpart;
+mod followed;
 mod model;
 mod policies;
 mod sandbox;
@@ -10,20 +12,19 @@ mod versions;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use self::comparison::{Compared, Preview};
 use self::versions::Versions;
-use super::offline::{self, Loaded, OfflineSet};
-use super::plan::{check_all, plan};
+use super::offline::{self, OfflineSet};
+use super::plan::check_all;
 use super::run::{ClusterRuns, Run, Stage};
-use super::stack::{ClusterSets, Scope, left_stack};
+use super::stack::{Scope, left_stack};
 use super::{Comparison, Connector, Observer, Outcome, Request, SetResult, Verdict};
-use crate::foreign::helmfile;
+use crate::foreign::unit::UnitKind;
+use crate::foreign::{follow, helmfile};
 use crate::model::words::some_of;
-use crate::model::{Code, Problem, Problems, SetId};
-use crate::plan::guards::denied_effect;
-use crate::plan::offline::{drop_outside_references, drop_unknown};
-use crate::plan::{Plan, Step};
+use crate::model::{Code, Problem, Problems};
 use crate::sync::Fault;
-use crate::template::{self, Base, ClusterEntry, Options, RootFiles};
+use crate::template::{Base, ClusterEntry, Options, RootFiles};
 
 const OTHERS_SKIPPED: &str =
     "The other sets were not rendered, so effects on them are not seen; --recheck renders them.";
@@ -34,27 +35,7 @@ pub struct PreviewRequest {
     pub all_environments: bool,
     /// The files of `--policy`.
     pub policies: Vec<PathBuf>,
-}
-
-struct Preview<'a> {
-    request: Request,
-    policies: Option<Loaded>,
-    connector: &'a Connector,
-    observer: &'a dyn Observer,
-    outcome: Outcome,
-    /// One for each environment, or each cluster of a Stack.
-    clusters: Vec<ClusterRuns>,
-}
-
-/// The sets of a Stack on one cluster.
-#[derive(Default)]
-struct Compared {
-    cluster: ClusterRuns,
-    comparison: Comparison,
-    /// The sets that leave the Stack and are not deleted, each with what is said of that.
-    leaving: Vec<(SetId, Option<String>)>,
-    /// The sets that were left out may change the result.
-    concerns_others: bool,
+    pub follow: Option<follow::Settings>,
 }
 
 /// `options` name the template in the working tree.
@@ -83,6 +64,10 @@ pub async fn preview(
     if !outcome.errors.is_empty() || outcome.sets.iter().any(|set| set.is_refused) {
         outcome.verdict = Verdict::Refused;
     }
+    let mut changed = outcome.sets.iter().flat_map(|set| &set.changes).map(|change| &change.id);
+    if let (Some(id), None) = (changed.find(|id| UnitKind::is_for_controller(&id.kind)), &asked.follow) {
+        outcome.findings.push(format!("{id} tells a controller what to deploy; --follow shows what that changes."));
+    }
     if !outcome.sets.is_empty() {
         outcome.findings.push(if connector.sandbox {
             "A throwaway control plane held the base. The real cluster was not asked, so drift is not seen.".into()
@@ -96,7 +81,7 @@ pub async fn preview(
 
 impl Preview<'_> {
     async fn compare(&mut self, options: Options, asked: &PreviewRequest) -> Result<(), Fault> {
-        let PreviewRequest { reference, all_environments, policies } = asked;
+        let PreviewRequest { reference, all_environments, policies, follow } = asked;
         let all_environments = *all_environments;
         offline::refuse_pipes(&options)?;
         let base = &Base::check_out(reference, &options)?;
@@ -109,6 +94,9 @@ impl Preview<'_> {
         }
         if !policies.is_empty() {
             self.policies = Some(policies::load(policies, &options, base)?);
+        }
+        if let Some(settings) = follow {
+            return followed::compare(self, settings, options, base).await;
         }
         match RootFiles::read(options.clone()) {
             Ok(files) if files.is_stack() => return self.compare_stack(files, base).await,
@@ -199,95 +187,6 @@ impl Preview<'_> {
         let mut errors = scope.unused_flags(old.iter().flat_map(|old| old.stack.set_names()));
         errors.extend(check_all(&self.clusters, &self.request, "Stack", &scope.stack.warnings));
         Ok(Problems(errors).or(())?)
-    }
-
-    /// The sets of one cluster that it `covers`.
-    async fn compare_cluster(
-        &self,
-        (scope, on): (&Scope, &ClusterSets),
-        covers: &dyn Fn(&str) -> bool,
-        at_base: Result<Option<&Scope>, &Problems>,
-        base: &Base,
-    ) -> Result<Compared, Fault> {
-        let mut compared = Compared::default();
-        let mut sets = match versions::of_stack((scope, on), covers, at_base, base, &mut compared.comparison) {
-            Ok(sets) => sets,
-            Err(failures) => return Ok(Compared { cluster: ClusterRuns::unplanned(failures), ..compared }),
-        };
-        for (run, versions) in &mut sets {
-            // A release that is no longer listed stays, as it does under helmfile.
-            if let (Some(mut listed), true) = (scope.stack.foreign_sets(&on.cluster), run.is_removed)
-                && !listed.any(|set| set.name == run.name)
-            {
-                run.is_selected = false;
-                compared
-                    .comparison
-                    .other_changes
-                    .push(format!("The release {} is no longer listed, and stays as it is.", versions.set));
-            } else if run.is_removed
-                && scope.selection.has_set(&run.name)
-                && !(run.is_selected && self.request.prune_sets)
-            {
-                run.is_selected = false;
-                compared.leaving.push((versions.set.clone(), versions.base.as_ref().map(changes::leaving)));
-            }
-            compared.concerns_others |= versions.both().any(|it| !it.policy.deny.is_empty());
-            compared.concerns_others |=
-                versions.both().any(|it| it.asks_cluster()) && !run.needs.iter().all(|it| covers(it));
-        }
-        compared.cluster = self.plan(sets, base).await?;
-        // With no cluster, only their templates show that other sets use a key, a port or a label.
-        let mut steps = compared.cluster.selected().filter_map(Run::plan).flat_map(Plan::steps);
-        compared.concerns_others |= compared.cluster.concerns_others() || steps.any(Step::may_break_others);
-        drop(steps);
-        Ok(compared)
-    }
-
-    /// Plans the sets of one cluster, against a model or a throwaway control plane that holds their bases.
-    async fn plan(&self, sets: Vec<(Run, Versions)>, base: &Base) -> Result<ClusterRuns, Fault> {
-        let (runs, mut sets): (Vec<_>, Vec<_>) = sets.into_iter().unzip();
-        for versions in &mut sets {
-            versions.note_asking_charts();
-        }
-        let is_sandbox = self.connector.sandbox;
-        let mut cluster = if is_sandbox {
-            sandbox::open(&self.request, self.connector, runs, (&mut sets, self.policies.as_ref()), base).await?
-        } else {
-            for versions in &mut sets {
-                versions.note_installs();
-                let Some(head) = &versions.head else { continue };
-                versions.warnings.extend(template::tidy(versions.new_schema_problems(), &head.rendered.secrets));
-            }
-            model::open(&self.request, runs, &mut sets, base).await?
-        };
-        plan(&mut cluster, &self.request, self.observer, false).await;
-        if cluster.session.take().is_some_and(|session| session.stop.is_cancelled()) {
-            return Err(Fault::Stopped);
-        }
-        let unless = if sets.iter().all(|versions| versions.base.is_none()) { "" } else { " or taken over" };
-        for (Run { stage, outcome, .. }, versions) in cluster.runs.iter_mut().zip(&sets) {
-            if let Some(planned) = stage.planned_mut() {
-                let plan = &mut planned.plan;
-                if is_sandbox {
-                    sandbox::mark_unchecked(plan, &sets)
-                } else {
-                    drop_unknown(plan)
-                }
-                drop_outside_references(plan, &planned.observed);
-                let policy = versions.head.as_ref().or(versions.base.as_ref()).map(|it| it.policy.clone());
-                plan.errors = std::mem::take(&mut outcome.errors);
-                plan.errors.extend(denied_effect::check(plan, &self.request.options, &policy.unwrap_or_default()));
-                outcome.take_plan(plan);
-            }
-            outcome.warnings.splice(..0, versions.warnings.clone());
-            outcome.comparison = versions.comparison.clone();
-            if versions.is_new {
-                outcome
-                    .findings
-                    .insert(0, format!("The set {} is new, so all of it is created{unless}.", versions.set));
-            }
-        }
-        Ok(cluster)
     }
 }
 

@@ -23,8 +23,8 @@ pub struct Selection {
     sets: Vec<Glob>,
     clusters: Vec<Glob>,
     labels: Vec<model::Selector>,
-    /// The sets that have those, once the Stack is known.
-    labelled: Option<BTreeSet<String>>,
+    /// The only sets that count: those that have these labels, or that a branch touches.
+    among: Option<BTreeSet<String>>,
 }
 
 /// A selected cluster with all its sets, since those that are not selected may have taken objects over.
@@ -64,8 +64,12 @@ impl FromIterator<Selector> for Selection {
 
 impl Selection {
     pub fn has_set(&self, name: &str) -> bool {
-        let is_labelled = self.labelled.as_ref().is_none_or(|names| names.contains(name));
-        is_labelled && (has(&self.sets, name) || has(&self.sets, own_name(name)))
+        let is_among = self.among.as_ref().is_none_or(|names| names.contains(name));
+        is_among && (has(&self.sets, name) || has(&self.sets, own_name(name)))
+    }
+
+    pub fn narrow(&mut self, names: BTreeSet<String>) {
+        self.among = Some(names);
     }
 
     pub fn find_labelled(&mut self, stack: &Stack) -> Result<(), Problem> {
@@ -78,7 +82,7 @@ impl Selection {
         let sets = stack.clusters.iter().filter_map(|cluster| stack.foreign_sets(cluster)).flatten();
         let labelled = sets.filter(|set| self.labels.iter().any(|selector| selector.matches(&set.labels)));
         let names = labelled.map(|set| set.name.clone()).collect();
-        if self.labelled.insert(names).is_empty() {
+        if self.among.insert(names).is_empty() {
             let problem = Problem::new(Code::NotFound, "--only label: matches no release");
             return Err(problem.hint("`helmfile list` shows their labels"));
         }

@@ -38,6 +38,8 @@ pub struct Chart {
     pub may_hold_plaintext: bool,
     /// The JSON pointers of the values that may be placeholders, which need not fit its schema.
     pub placeholders: Vec<String>,
+    /// None of its values has to.
+    pub skips_schema: bool,
     /// The arguments of `--set` for its integers: from a file, Helm reads every number as a float.
     pub(super) integers: Vec<String>,
     pub crds: Crds,
@@ -93,6 +95,7 @@ impl Chart {
             may_hold_plaintext: false,
             decoy_values: None,
             placeholders: Vec::new(),
+            skips_schema: false,
             integers: Vec::new(),
             crds: field.get("crds").map_or(Some(Crds::Manage), |crds| crds.one_of(&modes))?,
             api_versions: field.items_at("apiVersions").iter().filter_map(Field::text).map(String::from).collect(),

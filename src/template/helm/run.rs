@@ -100,11 +100,11 @@ impl Helm<'_> {
 impl Invocation<'_> {
     /// Neither a look-alike nor a placeholder has to fit the chart's schema.
     pub fn run(&self, conditions: &Conditions, values: &str, script: Script) -> Result<Version, Failure> {
-        let is_decoy = values != self.chart.values;
+        let may_differ = self.chart.skips_schema || values != self.chart.values;
         match self.run_with(conditions, values, script.clone(), None) {
             Err(Failure::Exited(stderr))
                 if schema::complaints(&stderr)
-                    .is_some_and(|all| is_decoy || schema::are_all_about(all, &self.chart.placeholders)) =>
+                    .is_some_and(|all| may_differ || schema::are_all_about(all, &self.chart.placeholders)) =>
             {
                 match self.run_with(conditions, values, script, Some("--skip-schema-validation")) {
                     // Helm has that from 3.16.
@@ -179,7 +179,7 @@ impl Invocation<'_> {
         let files = Vec::from_iter(chart.values_files.iter().map(|(_, text)| digest::of(text)));
         let values = json!([files, chart.values, chart.decoy_values, chart.placeholders, chart.integers]);
         let cluster = (helm.cluster.is_some(), &conditions.added, &chart.api_versions, &chart.kube_version);
-        let release = (&chart.release, conditions.is_upgrade, chart.crds);
+        let release = (&chart.release, conditions.is_upgrade, chart.crds, chart.skips_schema);
         let inputs = format!("{programs} {purpose:?} {} {release:?} {cluster:?} {values}", traits.digest);
         Some(digest::of(inputs.as_bytes()))
     }

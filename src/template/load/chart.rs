@@ -58,6 +58,7 @@ impl Loader<'_> {
         if self.errors.count() > before {
             return None;
         }
+        chart.skips_schema = self.gathered.skips_values_schemas;
         if let Some(masked) = &secret_values {
             if self.gathered.has_placeholders {
                 chart.placeholders = placeholder::pointers(&inline, &masked.value);

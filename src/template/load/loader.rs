@@ -46,6 +46,8 @@ pub struct Gathered {
     /// What charts make up gets placeholders.
     pub hides_random: bool,
     pub has_placeholders: bool,
+    pub skips_values_schemas: bool,
+    pub keeps_all_hooks: bool,
     pub upgrades: Upgrades,
     /// Charts give their values, and no objects.
     pub shows_values: bool,
@@ -207,7 +209,8 @@ impl<'a> Loader<'a> {
             self.errors.push(problem.at(manifest.locate(&FieldPath::root())));
             return None;
         }
-        let Some(Hook { written: hooks, .. }) = manifest.hook().filter(|hook| hook.events.is_empty()) else {
+        let is_left_out = |hook: &Hook| hook.events.is_empty() && !self.gathered.keeps_all_hooks;
+        let Some(Hook { written: hooks, .. }) = manifest.hook().filter(is_left_out) else {
             return Some(object);
         };
         self.scope.secrets_mut().add_all(&object.names());

@@ -18,7 +18,7 @@ use stored::Format;
 pub use stored::{Ciphertext, is_for_an_operator};
 
 use crate::model::limits::Budget;
-use crate::model::{Code, Extent, Problem, Secrets, json};
+use crate::model::{Code, Extent, Location, Problem, Secrets, json};
 use crate::template::program::{self, Failure};
 use crate::template::read::{self, Content, Node, Parsed, Quoting};
 use crate::template::value_type::Type;
@@ -43,6 +43,19 @@ pub struct Undecrypted {
     pub is_damaged: bool,
     /// A placeholder cannot show that one of those has changed.
     pub has_booleans: bool,
+}
+
+impl Undecrypted {
+    /// For where placeholders may stand in. They may not for a file that is damaged.
+    pub fn as_warning(&self) -> Result<Problem, Problem> {
+        if self.is_damaged {
+            return Err(self.problem.clone());
+        }
+        let booleans = if self.has_booleans { ", and a change to one of its booleans is not seen" } else { "" };
+        let message = format!("{}; placeholders stand in for its values{booleans}", self.problem.message);
+        let hint = "what a `when` or a chart decides by those values may be wrong, even a destroy or its absence";
+        Ok(Problem::new(Code::Unchecked, message).hint(hint).at(Location::new(&self.file, 1, 1)))
+    }
 }
 
 impl Sops {

@@ -1,7 +1,7 @@
 //! Gets a chart or a module from the cache, or else from its address. Nothing is asked for twice in one command.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use flate2::read::GzDecoder;
@@ -130,8 +130,7 @@ impl Fetcher {
         match &remote.address {
             _ if remote.wanted.is_empty() => Ok(None),
             Address::Git { url, .. } if versions::is_exact(&remote.wanted) => {
-                self.require_network(format!("the list of the tags of {}", remote.name))?;
-                git::newest_tag(url).map_err(|it| it.explain("git", &format!("list the tags of {}", remote.name)))
+                self.newest_tag(url, &remote.name, ">=0.0.0")
             }
             Address::Git { .. } => Ok(None),
             _ => {
@@ -140,6 +139,21 @@ impl Fetcher {
                 Ok(Some(self.latest(&remote.at(any))?.0.to_string()))
             }
         }
+    }
+
+    /// The highest in this range. `name` is what messages call the repository.
+    pub fn newest_tag(&self, url: &str, name: &str, range: &str) -> Result<Option<String>, Problem> {
+        self.require_network(format!("the list of the tags of {name}"))?;
+        git::newest_tag(url, range).map_err(|it| it.explain("git", &format!("list the tags of {name}")))
+    }
+
+    /// The files of a commit that a repository on this machine has.
+    pub fn check_out(&self, repository: &Path, commit: &str) -> Result<PathBuf, Problem> {
+        let url = format!("file://{}", repository.display());
+        let cached = || self.checkouts.cached(&self.cache, &url, commit);
+        let find = || cached().map_or_else(|| self.checkouts.fetch(&self.cache, &url, commit), Ok);
+        let tree = self.trees.get_or_make((url.clone(), commit.into()), find);
+        tree.map(|tree| tree.root).map_err(|failure| failure.explain("git", &format!("check out {commit}")))
     }
 
     fn download(&self, remote: &Remote) -> Result<(Pin, Content), Problem> {

@@ -67,12 +67,12 @@ impl Checkouts {
     }
 }
 
-/// The highest tag that is a version, and no prerelease.
-pub fn newest_tag(url: &str) -> Result<Option<String>, Failure> {
+/// The highest tag that is a version in this range.
+pub fn newest_tag(url: &str, range: &str) -> Result<Option<String>, Failure> {
     let listed = git(Path::new("/"), &["ls-remote", "--tags", "--refs", "--", url])?;
     let tags = listed.lines().filter_map(|line| line.split_once("refs/tags/")).map(|(_, tag)| tag);
-    let numbered = tags.filter(|tag| versions::is_exact(tag)).filter_map(|tag| Some((versions::parse(tag)?, tag)));
-    Ok(numbered.filter(|(version, _)| version.pre.is_empty()).max().map(|(_, tag)| tag.into()))
+    let numbered = tags.filter(|tag| versions::is_exact(tag) && versions::satisfies(tag, range));
+    Ok(numbered.filter_map(|tag| Some((versions::parse(tag)?, tag))).max().map(|(_, tag)| tag.into()))
 }
 
 /// Puts the files into `folder/tree`, and returns the commit.

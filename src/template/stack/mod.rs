@@ -132,13 +132,18 @@ impl Stack {
                 file: self.file.clone(),
                 lock_paths: self.reading.resolver.lock_paths.clone(),
                 template: None,
+                rendered: None,
                 undeclared: self.undeclared.clone(),
             };
             let mut options = Options { environment: cluster.environment.clone(), ..self.options.clone() };
             if let Some(generated) = &self.generated {
                 let set = foreign(name)?;
-                in_stack.template = Some(set.template.clone()?.into());
+                in_stack.template = Some([set.template.clone()?].into());
+                in_stack.rendered.clone_from(&set.rendered);
                 in_stack.vars = Node::from_value(set.secrets.clone(), in_stack.vars.extent);
+                if set.rendered.is_some() {
+                    (options.vars, options.var_files) = Default::default();
+                }
                 options.files = vec![generated.file.clone()];
                 // The other tool has read what it liked.
                 options.allowed_dirs.push("/".into());

@@ -1,0 +1,269 @@
+//! Two Stacks whose comparison says what the controllers would do. The planner knows only kubeplan's own marks, so their
+//! rules are put into those.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::leaving;
+use super::members::{Member, Members};
+use super::sides::Sides;
+use super::walk::Node;
+use crate::foreign::unit::{UnitId, UnitKind, is_in_crds_folder};
+use crate::kinds::cascade::Contents;
+use crate::kinds::namespace;
+use crate::model::words::{count, some_of};
+use crate::model::{GroupKind, Manifest, ObjectId, Problem, Rendered, json};
+use crate::plan;
+use crate::template::GeneratedStack;
+
+const HELM_HOOK: &str = "helm.sh/hook";
+
+pub struct Compared {
+    pub base: GeneratedStack,
+    pub head: GeneratedStack,
+    pub findings: Findings,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// The names of the sets that may change.
+    pub touched: BTreeSet<String>,
+    /// Why objects stay, by the name of their set and their own.
+    pub left_behind: HashMap<(String, ObjectId), String>,
+    /// Each text of these is there with the name of its set.
+    pub other_changes: Vec<(String, String)>,
+    pub unknown: Vec<(String, String)>,
+    /// The units that cannot be rendered, and that the branch does not touch.
+    pub untouched_unknown: Vec<(String, String)>,
+    /// Those of the units that the branch breaks.
+    pub errors: Vec<(String, Problem)>,
+}
+
+/// An object on a cluster.
+type Place = (Option<String>, ObjectId);
+
+struct Comparison<'a> {
+    sides: &'a Sides,
+    findings: Findings,
+    /// The units that are in neither Stack.
+    left_out: BTreeSet<UnitId>,
+    /// The objects of the branch, each with the unit that has it.
+    present: HashMap<Place, String>,
+    staying: HashSet<Place>,
+    /// What goes with the Namespaces and the CRDs that are deleted.
+    emptied: Vec<(Option<String>, Contents)>,
+}
+
+impl Compared {
+    pub fn of(sides: &Sides) -> Self {
+        let mut members = Members::of(Some(&sides.base), &sides.head);
+        members.place_objects();
+        members.remove_repeated(true);
+        let mut present = HashMap::new();
+        for member in &members.0 {
+            let ids = member.head.iter().flat_map(|head| &head.manifests).map(Manifest::id);
+            present.extend(ids.map(|id| ((member.cluster.clone(), id), describe(member))));
+        }
+        let (left_out, staying, emptied) = Default::default();
+        let mut comparison = Comparison { sides, findings: Findings::default(), left_out, present, staying, emptied };
+        for member in &mut members.0 {
+            comparison.add(member);
+        }
+        for member in &mut members.0 {
+            comparison.empty(member);
+        }
+        if let Some(error) = sides.base_errors.first() {
+            let cause = error.message.lines().next().unwrap_or_default();
+            let text = format!("what there is now, so all of it shows as created; {cause}");
+            comparison.findings.unknown.push((members.0[0].name.clone(), text));
+        }
+        let mut head = members.stack(&sides.head.here, Member::home, |member| member.head.clone().map(Ok));
+        head.warnings = [sides.base_errors.clone(), sides.head.warnings(|id| sides.is_touched(id))].concat();
+        let base = members.stack(&sides.base.here, Member::home, |member| member.base.clone().map(Ok));
+        Self { base, head, findings: comparison.findings }
+    }
+}
+
+impl Comparison<'_> {
+    fn add(&mut self, member: &mut Member) {
+        let Some(id) = member.id.clone() else {
+            let bodies =
+                |it: &Option<Rendered>| Vec::from_iter(it.iter().flat_map(Rendered::all).map(|it| it.body.clone()));
+            if bodies(&member.base) != bodies(&member.head) {
+                self.findings.touched.insert(member.name.clone());
+            }
+            let kept = member.base.iter().flat_map(|base| &base.manifests).filter(|it| plan::keeps(&it.body));
+            return self.staying.extend(kept.map(|manifest| (None, manifest.id())));
+        };
+        let [old, new] = [&self.sides.base, &self.sides.head].map(|walk| walk.nodes.get(&id));
+        if self.is_left_out(&id, &member.name, old, new) {
+            self.left_out.insert(id);
+            (member.base, member.head) = (None, None);
+            return;
+        }
+        let Some(node) = new.or(old) else { return };
+        translate(member, &id, node);
+        if !self.sides.is_touched(&id) {
+            return;
+        }
+        self.findings.touched.insert(member.name.clone());
+        let say = |text: String| (member.name.clone(), text);
+        if new.is_some_and(|node| node.unit.rules.is_suspended) {
+            self.findings
+                .other_changes
+                .push(say(format!("{id} is suspended, so its changes wait until it is resumed.")));
+        }
+        let gaps = [old, new].map(|node| node.map(|it| &it.notes.gaps));
+        if let [Some(old), Some(new)] = gaps {
+            for what in BTreeSet::from_iter(old.keys().chain(new.keys()).filter(|key| old.get(*key) != new.get(*key))) {
+                self.findings.unknown.push(say(format!("what else {id} changes, for want of {what}")));
+            }
+        }
+        if node.unit.rules.skips_crd_upgrades {
+            self.keep_crds(member, &id);
+        }
+        self.mark_leaving(member, &id, node, new.is_none());
+    }
+
+    /// Notes why, unless that is what has become of its parent.
+    fn is_left_out(&mut self, id: &UnitId, name: &str, old: Option<&Node>, new: Option<&Node>) -> bool {
+        let Findings { unknown, untouched_unknown, other_changes, errors, .. } = &mut self.findings;
+        let only = old.xor(new);
+        if only.and_then(|node| node.parent.as_ref()).is_some_and(|parent| self.left_out.contains(parent)) {
+            return true;
+        }
+        if new.is_none() && self.staying.contains(&(id.cluster.clone(), id.object.clone())) {
+            other_changes.push((name.into(), format!("{id} is left behind, and goes on as it is.")));
+            return true;
+        }
+        let failure = new.and_then(Node::failure).map(|it| it.reason());
+        let failure = failure.or(old.and_then(Node::failure).map(|it| format!("at the base, {}", it.reason())));
+        let Some(reason) = failure.or_else(|| self.sides.lost_reference(old?, new?)) else { return false };
+        if !self.sides.is_touched(id) {
+            untouched_unknown.push((name.into(), format!("{id}: {reason}")));
+            return true;
+        }
+        let what = if new.is_none() { "what goes with" } else { "what changes in" };
+        unknown.push((name.into(), format!("{what} {id}: {reason}")));
+        if let Some(failure) =
+            new.filter(|new| new.is_mistaken() && old.is_none_or(|old| old.failure().is_none())).and_then(Node::failure)
+        {
+            errors.extend(failure.problems.0.iter().map(|problem| (name.into(), problem.clone().about(id))));
+        }
+        true
+    }
+
+    fn keep_crds(&mut self, Member { name, base, head, .. }: &mut Member, id: &UnitId) {
+        let (Some(base), Some(head)) = (base, head) else { return };
+        let mut skipped = Vec::new();
+        for crd in head.manifests.iter_mut().filter(|manifest| is_in_crds_folder(manifest)) {
+            if let Some(old) = base.manifests.iter().find(|old| old.id() == crd.id() && old.body != crd.body) {
+                skipped.push(crd.name.clone());
+                crd.clone_from(old);
+            }
+        }
+        if !skipped.is_empty() {
+            let crds = some_of(&skipped);
+            let text = format!(
+                "The chart of {id} changes the CRDs {crds}, which Flux leaves as they are without `upgrade.crds: CreateReplace`."
+            );
+            self.findings.other_changes.push((name.clone(), text));
+        }
+    }
+
+    /// Marks each object that leaves a unit as one to keep, or to delete.
+    fn mark_leaving(&mut self, member: &mut Member, id: &UnitId, node: &Node, is_removed: bool) {
+        let has_moved = !is_removed && node.unit.cluster != member.cluster;
+        let own = HashSet::<_>::from_iter(member.head.iter().flat_map(|head| &head.manifests).map(Manifest::id));
+        let Some(base) = &mut member.base else { return };
+        if has_moved || !is_removed || node.unit.rules.keeps_all.is_some() {
+            base.other_hooks.retain(|hook| !own.is_empty() || !hook.is_delete_hook());
+        }
+        let mut moved = BTreeMap::<_, Vec<_>>::new();
+        for manifest in base.manifests.iter_mut().filter(|it| it.hook_to_run().is_none() && !own.contains(&it.id())) {
+            let place = (member.cluster.clone(), manifest.id());
+            let reason = match has_moved {
+                true => Some(format!("{} goes to another cluster now", id.object)),
+                false => leaving::reason_to_stay(manifest, id, &node.unit.rules, is_removed),
+            };
+            if let Some(other) = self.present.get(&place) {
+                if reason.is_none() && !self.sides.base_has_twice(&place.1) {
+                    moved.entry(other).or_default().push(place.1);
+                }
+                continue;
+            }
+            plan::set_kept(&mut manifest.body, reason.is_some());
+            if let Some(reason) = reason {
+                self.findings.left_behind.insert((member.name.clone(), place.1.clone()), reason);
+                self.staying.insert(place);
+            } else if place.1.kind.is_crd() {
+                self.emptied.push((place.0, Contents::OfKind(GroupKind::defined_by(&manifest.body))));
+            } else if place.1.kind.is_namespace() && !namespace::is_protected(&place.1) {
+                self.emptied.push((place.0, Contents::InNamespace(place.1.name)));
+            }
+        }
+        for (other, ids) in moved {
+            let objects = format!("{} ({})", count(ids.len(), "object"), some_of(&ids));
+            let text =
+                format!("whether {id} deletes {objects} before {other} has taken over; have it stop pruning first");
+            self.findings.unknown.push((member.name.clone(), text));
+        }
+    }
+
+    /// No controller asks what else is in a Namespace, or of a CRD's kind, before it deletes that.
+    fn empty(&mut self, Member { name, cluster, base, head, .. }: &mut Member) {
+        let goes = |manifest: &Manifest| {
+            self.emptied.iter().any(|(on, contents)| on == cluster && contents.include(&manifest.id()))
+        };
+        for manifest in base.iter_mut().flat_map(|base| &mut base.manifests).filter(|manifest| goes(manifest)) {
+            plan::set_kept(&mut manifest.body, false);
+            self.findings.touched.insert(name.clone());
+        }
+        if let Some(head) = head {
+            head.manifests.retain(|manifest| !goes(manifest));
+        }
+    }
+}
+
+fn describe(member: &Member) -> String {
+    member.id.as_ref().map_or("whatever applies -f".into(), UnitId::to_string)
+}
+
+/// Says in kubeplan's own terms how the controller applies both versions.
+fn translate(member: &mut Member, id: &UnitId, node: &Node) {
+    let is_argo = id.kind().is_some_and(UnitKind::is_argo);
+    let existing = Vec::from_iter(member.base.iter().flat_map(|base| &base.releases).map(|release| release.id.clone()));
+    for release in member.base.iter_mut().flat_map(|base| &mut base.releases) {
+        release.is_install = true;
+    }
+    for release in member.head.iter_mut().flat_map(|head| &mut head.releases).filter(|_| is_argo) {
+        release.is_install = !existing.contains(&release.id);
+    }
+    // To Flux, what is no hook of a chart is an ordinary object.
+    for rendered in member.versions().filter(|_| !is_argo) {
+        let all = std::mem::take(&mut rendered.manifests).into_iter().chain(std::mem::take(&mut rendered.other_hooks));
+        let ordinary = |mut manifest: Manifest| {
+            let of_helm = manifest.release.is_none().then_some(HELM_HOOK);
+            for key in of_helm.into_iter().chain(["argocd.argoproj.io/hook", "kluctl.io/hook"]) {
+                json::remove(&mut manifest.body, &["metadata", "annotations", key]);
+            }
+            manifest
+        };
+        (rendered.other_hooks, rendered.manifests) = all.map(ordinary).partition(Manifest::is_other_hook);
+    }
+    for manifest in member.versions().flat_map(|rendered| &mut rendered.manifests) {
+        if node.unit.rules.replaces && manifest.hook().is_none() {
+            json::set(&mut manifest.body, &["metadata", "annotations", plan::REPLACE], "true".into());
+        }
+        // Argo CD knows no difference between an install and an upgrade.
+        let events = json::text(&manifest.body["metadata"]["annotations"][HELM_HOOK]);
+        let mut all = events.to_owned();
+        for (one, other) in [("install", "upgrade"), ("upgrade", "install")] {
+            for when in ["pre", "post"].into_iter().filter(|when| events.contains(&format!("{when}-{one}"))) {
+                all.extend(Some(format!(",{when}-{other}")).filter(|more| !events.contains(&more[1..])));
+            }
+        }
+        if is_argo && all != events {
+            json::set(&mut manifest.body, &["metadata", "annotations", HELM_HOOK], all.into());
+        }
+    }
+}

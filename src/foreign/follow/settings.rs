@@ -1,0 +1,40 @@
+//! What `--follow` is given, and what the two sides of a preview share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::foreign::unit::{Output, Repositories, Shown, StandIn, Unrendered, Vault};
+use crate::model::Problem;
+use crate::template::Options;
+use crate::template::parallel::Memo;
+use crate::template::tree::Tree;
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub stand_ins: Vec<StandIn>,
+    pub clusters: Option<PathBuf>,
+    /// For the objects of `-f` that name none.
+    pub namespace: Option<String>,
+}
+
+pub struct Shared {
+    pub repositories: Repositories,
+    pub namespace: Option<String>,
+    pub vault: Vault,
+    pub shown: Shown,
+    /// By the fingerprint of a unit, and whether it is rendered as an upgrade.
+    pub outputs: Memo<(String, bool), Result<Arc<Output>, Unrendered>>,
+}
+
+impl Shared {
+    /// `options` are those of the working tree.
+    pub fn new(settings: &Settings, options: &Options) -> Result<Arc<Self>, Problem> {
+        Ok(Arc::new(Self {
+            repositories: Repositories::new(Tree::of(options)?, &settings.stand_ins)?,
+            namespace: settings.namespace.clone(),
+            vault: Vault::default(),
+            shown: Shown::default(),
+            outputs: Memo::default(),
+        }))
+    }
+}

@@ -1,0 +1,130 @@
+//! The base and the branch of a preview, and the units that the branch touches.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::settings::{Settings, Shared};
+use super::walk::{Installed, Node, Walk};
+use crate::foreign::unit::{UnitId, UnitKind};
+use crate::model::{Code, Manifest, ObjectId, Problem, Problems};
+use crate::template::{Base, Options};
+
+pub struct Sides {
+    pub(super) base: Walk,
+    pub(super) head: Walk,
+    /// Why the base counts as empty.
+    pub(super) base_errors: Vec<Problem>,
+    changed_files: BTreeSet<String>,
+}
+
+impl Sides {
+    /// Renders the units that the branch touches. `options` are those of the branch.
+    pub fn new(settings: &Settings, options: &Options, base: &Base) -> Result<Self, Problems> {
+        let shared = Shared::new(settings, options)?;
+        let clusters = Vec::from_iter(settings.clusters.clone());
+        for path in &clusters {
+            base.side_with(&clusters).admit(path)?;
+        }
+        let old_clusters =
+            base.with_files(Vec::new(), &Options { var_files: clusters, ..options.clone() }).var_files.pop();
+        let old_clusters = old_clusters.as_deref().or(settings.clusters.as_deref());
+        let empty = base.with_files(Vec::new(), options);
+        let old_options = base.options(options)?.unwrap_or(empty.clone());
+        base.pass_on_variables(&old_options);
+        let mut base_errors = Vec::new();
+        let old = Walk::new(&shared, &old_options, old_clusters, Installed::All).or_else(|Problems(errors)| {
+            base_errors
+                .extend(errors.into_iter().filter(|it| it.code != Code::EmptyTemplate).map(|it| base.explain(it)));
+            Walk::new(&shared, &Options { var_files: Vec::new(), ..empty }, None, Installed::All)
+        })?;
+        base.branch.inherit_secrets(&old.root.output.rendered, &Default::default());
+        let installed = Installed::Those(old.nodes.keys().cloned().collect());
+        let head = Walk::new(&shared, options, settings.clusters.as_deref(), installed)?;
+        let mut sides = Self { base: old, head, base_errors, changed_files: base.changed_files() };
+        sides.render_touched(BTreeSet::new())?;
+        // A chart from elsewhere may make Applications of those files.
+        if !sides.unread_files().is_empty() {
+            let may_read =
+                |(id, node): &(&UnitId, &Node)| id.kind() == Some(UnitKind::Application) && node.notes.has_unseen_files;
+            sides.render_touched(sides.head.nodes.iter().filter(may_read).map(|(id, _)| id.clone()).collect())?;
+        }
+        Ok(sides)
+    }
+
+    pub fn render_all(&mut self) -> Result<(), Problem> {
+        self.base.render_all()?;
+        self.head.installed = Installed::Those(self.base.nodes.keys().cloned().collect());
+        self.head.render_all()
+    }
+
+    /// How many units there are, and how many of them have not been rendered.
+    pub fn skipped(&self) -> (usize, usize) {
+        (self.head.nodes.len(), self.head.nodes.values().filter(|node| node.output.is_none()).count())
+    }
+
+    /// The manifests that the branch changes, and that no unit is known to read.
+    pub fn unread_files(&self) -> Vec<&String> {
+        let walks = [&self.base, &self.head];
+        let read = BTreeSet::from_iter(
+            walks.iter().flat_map(|walk| walk.nodes.values()).flat_map(|it| it.notes.inputs.values()),
+        );
+        let is_unread = |name: &&String| {
+            let is_manifest =
+                [".yaml", ".yml", ".json", ".tpl"].iter().any(|end| name.ends_with(end)) && !name.starts_with('.');
+            let is_given =
+                walks.iter().flat_map(|it| &it.root.inputs).any(|it| it == "." || Path::new(name).starts_with(it));
+            is_manifest && !is_given && !read.contains(name)
+        };
+        self.changed_files.iter().filter(is_unread).collect()
+    }
+
+    pub(super) fn is_touched(&self, id: &UnitId) -> bool {
+        let [base, head] = [&self.base, &self.head].map(|walk| walk.nodes.get(id).map(|node| &node.fingerprint));
+        base != head
+    }
+
+    /// Whether a ConfigMap or a Secret of a unit is missing on one side only since the unit that has it is unknown there.
+    pub(super) fn lost_reference(&self, old: &Node, new: &Node) -> Option<String> {
+        for (node, walk, other) in [(new, &self.head, &self.base), (old, &self.base, &self.head)] {
+            for id in walk.nodes.iter().filter(|(_, node)| node.failure().is_some()).map(|(id, _)| id) {
+                let held = other.nodes.get(id).and_then(Node::rendered).into_iter().flat_map(|output| &output.indexed);
+                let mut missing = node.notes.looked_up.iter().filter(|(_, body)| body.is_none());
+                if let Some((lost, _)) = missing.find(|(it, _)| held.clone().any(|(object, _)| *object == it.object)) {
+                    return Some(format!("it reads {}, which {} has", lost.object, id.object));
+                }
+            }
+        }
+        None
+    }
+
+    /// Whether several units of the base have an object.
+    pub(super) fn base_has_twice(&self, id: &ObjectId) -> bool {
+        let is_it = |it: &Manifest| {
+            it.name == id.name
+                && it.gvk.group_kind() == id.kind
+                && it.namespace.as_ref().is_none_or(|it| id.namespace.as_ref().is_none_or(|own| own == it))
+        };
+        let outputs = self.base.nodes.values().filter_map(Node::rendered);
+        outputs.filter(|output| output.rendered.manifests.iter().any(is_it)).count() > 1
+    }
+
+    /// And the `asked` ones. Those that it renders may bring more.
+    fn render_touched(&mut self, mut asked: BTreeSet<UnitId>) -> Result<(), Problem> {
+        let mut done = BTreeSet::new();
+        loop {
+            asked
+                .extend(self.base.nodes.keys().chain(self.head.nodes.keys()).filter(|id| self.is_touched(id)).cloned());
+            if asked == done {
+                return Ok(());
+            }
+            let Self { base, head, .. } = self;
+            let [old, new] = std::thread::scope(|scope| {
+                let old = scope.spawn(|| base.render(asked.clone()));
+                let new = head.render(asked.clone());
+                [old.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), new]
+            });
+            old.and(new)?;
+            done.clone_from(&asked);
+        }
+    }
+}

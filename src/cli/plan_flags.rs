@@ -194,6 +194,7 @@ impl PlanCommand {
             allow: plan.allow,
             policy: None,
             is_preview: false,
+            is_base: false,
             max_deletes: plan.max_deletes,
             only,
             no_prune: write.no_prune,

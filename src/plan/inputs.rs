@@ -49,6 +49,8 @@ pub struct Options {
     pub policy: Option<Policy>,
     /// The cluster only stands in for the real one, in which any volume may hold data.
     pub is_preview: bool,
+    /// It fills such a cluster with the base, which the real one may have got step by step.
+    pub is_base: bool,
     pub max_deletes: Option<usize>,
     pub only: Vec<Filter>,
     pub no_prune: bool,

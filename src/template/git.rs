@@ -178,6 +178,11 @@ impl Base {
         problem.about("at the base")
     }
 
+    /// Whether the branch has no say in where a path leads.
+    pub fn is_outside(&self, path: &Path) -> bool {
+        self.copy_of(path).is_none()
+    }
+
     fn copy_of(&self, path: &Path) -> Option<PathBuf> {
         Some(self.tree.root.join(name_of(&self.tree.repository, path)?))
     }

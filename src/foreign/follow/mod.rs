@@ -9,12 +9,13 @@ mod settings;
 mod sides;
 mod walk;
 
-pub use comparison::Compared;
+pub use comparison::{Compared, Findings};
 pub use releases::{Releases, releases};
 pub use settings::Settings;
 pub use sides::Sides;
 
 use self::members::Members;
+use self::root::Root;
 use self::settings::Shared;
 use self::walk::{Installed, Walk};
 use crate::model::{Code, Problem, Problems};
@@ -29,7 +30,8 @@ pub struct Reader {
 impl ForeignReader for Reader {
     fn read(&self, options: &Options) -> Result<Option<GeneratedStack>, Problems> {
         let shared = Shared::new(&self.settings, options)?;
-        let mut walk = Walk::new(&shared, options, self.settings.clusters.as_deref(), Installed::None)?;
+        let root = Root::read(options, &shared)?;
+        let mut walk = Walk::new(&shared, options, root, self.settings.clusters.as_deref(), Installed::None)?;
         walk.render_all()?;
         let mut members = Members::of(None, &walk);
         members.remove_repeated(self.is_validating);

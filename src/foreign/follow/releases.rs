@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::members::{Member, Members};
+use super::root::Root;
 use super::settings::{Settings, Shared};
 use super::walk::{Installed, Node, Walk};
 use crate::foreign::unit::{Chart, Part, UnitKind, Vault};
@@ -27,7 +28,8 @@ pub struct Releases {
 pub fn releases(settings: &Settings, options: &Options, folder: &Path) -> Result<Releases, Problems> {
     let options = &Options { hides_random: true, upgrades: Upgrades::All, ..options.clone() };
     let shared = Shared::new(settings, options)?;
-    let mut walk = Walk::new(&shared, options, settings.clusters.as_deref(), Installed::All)?;
+    let root = Root::read(options, &shared)?;
+    let mut walk = Walk::new(&shared, options, root, settings.clusters.as_deref(), Installed::All)?;
     walk.render_all()?;
     let mut members = Members::of(None, &walk);
     members.remove_repeated(true);

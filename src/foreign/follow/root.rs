@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::settings::Shared;
+use super::settings::{Shared, for_units};
 use crate::foreign::unit::{Build, Chart, Output, Part, Renderer, UnitKind};
 use crate::foreign::{Origin, helmfile};
 use crate::model::{Code, Problem, Problems, Rendered, SetId};
 use crate::template::tree::Tree;
 use crate::template::{Options, RootFiles, Source, kustomization_file};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Root {
     pub output: Arc<Output>,
     pub namespace: String,
@@ -22,7 +22,9 @@ pub struct Root {
 }
 
 impl Root {
-    pub fn read(options: &Options, here: &Tree, shared: &Shared) -> Result<Self, Problems> {
+    pub fn read(options: &Options, shared: &Shared) -> Result<Self, Problems> {
+        let options = &for_units(options);
+        let here = &Tree::of(options)?;
         if helmfile::is_helmfile(&options.files) {
             let problem =
                 Problem::new(Code::Usage, "--follow is for the files of Argo CD and Flux, and -f names a helmfile");

@@ -38,3 +38,8 @@ impl Shared {
         }))
     }
 }
+
+/// Nothing that is followed reaches a cluster, so placeholders may stand in.
+pub fn for_units(options: &Options) -> Options {
+    Options { foreign: None, placeholders: true, keeps_all_hooks: true, ..options.clone() }
+}

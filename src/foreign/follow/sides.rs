@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::root::Root;
 use super::settings::{Settings, Shared};
 use super::walk::{Installed, Node, Walk};
 use crate::foreign::unit::{UnitId, UnitKind};
 use crate::model::{Code, Manifest, ObjectId, Problem, Problems};
-use crate::template::{Base, Options};
+use crate::template::{Base, Options, RootFiles, Side, parallel};
 
 pub struct Sides {
     pub(super) base: Walk,
@@ -28,18 +29,31 @@ impl Sides {
         let old_clusters =
             base.with_files(Vec::new(), &Options { var_files: clusters, ..options.clone() }).var_files.pop();
         let old_clusters = old_clusters.as_deref().or(settings.clusters.as_deref());
-        let empty = base.with_files(Vec::new(), options);
-        let old_options = base.options(options)?.unwrap_or(empty.clone());
-        base.pass_on_variables(&old_options);
         let mut base_errors = Vec::new();
-        let old = Walk::new(&shared, &old_options, old_clusters, Installed::All).or_else(|Problems(errors)| {
-            base_errors
-                .extend(errors.into_iter().filter(|it| it.code != Code::EmptyTemplate).map(|it| base.explain(it)));
-            Walk::new(&shared, &Options { var_files: Vec::new(), ..empty }, None, Installed::All)
-        })?;
-        base.branch.inherit_secrets(&old.root.output.rendered, &Default::default());
-        let installed = Installed::Those(old.nodes.keys().cloned().collect());
-        let head = Walk::new(&shared, options, settings.clusters.as_deref(), installed)?;
+        let (root, old_root) = if options.files.iter().any(|file| base.is_outside(file)) {
+            let root = read_outside(options, &shared, base)?;
+            (root.clone(), root)
+        } else {
+            let old_options = base.options(options)?;
+            if let Some(options) = &old_options {
+                base.pass_on_variables(options);
+            }
+            let old_root = old_options.map_or(Ok(Root::default()), |options| Root::read(&options, &shared));
+            let old_root = old_root.unwrap_or_else(|Problems(errors)| {
+                base_errors.extend(errors.into_iter().map(|error| base.explain(error)));
+                Root::default()
+            });
+            base.branch.inherit_secrets(&old_root.output.rendered, &Default::default());
+            (Root::read(options, &shared)?, old_root)
+        };
+        let old_options = base.with_files(Vec::new(), options);
+        let walk_base = || Walk::new(&shared, &old_options, old_root, old_clusters, Installed::All);
+        let walk_head = || Walk::new(&shared, options, root, settings.clusters.as_deref(), Installed::All);
+        // Which variables the branch may show depends on the base.
+        let has_variables = !options.vars.is_empty() || !options.var_files.is_empty();
+        let (old, head) = if has_variables { (walk_base(), walk_head()) } else { parallel::both(walk_base, walk_head) };
+        let (old, mut head) = (old?, head?);
+        head.installed = Installed::Those(old.nodes.keys().cloned().collect());
         let mut sides = Self { base: old, head, base_errors, changed_files: base.changed_files() };
         sides.render_touched(BTreeSet::new())?;
         // A chart from elsewhere may make Applications of those files.
@@ -55,6 +69,16 @@ impl Sides {
         self.base.render_all()?;
         self.head.installed = Installed::Those(self.base.nodes.keys().cloned().collect());
         self.head.render_all()
+    }
+
+    /// Renders the units whose files have one of these names. Returns whether there was one.
+    pub fn render_mentioning(&mut self, names: &BTreeSet<String>) -> Result<bool, Problem> {
+        let head = &self.head;
+        let has_name = |text: &str| names.iter().any(|name| text.contains(name));
+        let found = head.nodes.iter().filter(|(_, node)| node.output.is_none() && head.mentions(node, has_name));
+        let ids = BTreeSet::from_iter(found.map(|(id, _)| id.clone()));
+        let is_any = !ids.is_empty();
+        self.render_touched(ids).map(|()| is_any)
     }
 
     /// How many units there are, and how many of them have not been rendered.
@@ -118,13 +142,19 @@ impl Sides {
                 return Ok(());
             }
             let Self { base, head, .. } = self;
-            let [old, new] = std::thread::scope(|scope| {
-                let old = scope.spawn(|| base.render(asked.clone()));
-                let new = head.render(asked.clone());
-                [old.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), new]
-            });
+            let (old, new) = parallel::both(|| base.render(asked.clone()), || head.render(asked.clone()));
             old.and(new)?;
             done.clone_from(&asked);
         }
     }
+}
+
+/// A root Application is often in no repository. Such a file is the job's own, and the same for both sides.
+fn read_outside(options: &Options, shared: &Shared, base: &Base) -> Result<Root, Problems> {
+    let options = Options { side: Side::Only, ..options.clone() };
+    if options.files.iter().all(|file| base.is_outside(file) && file.is_file()) && !RootFiles::has_header(&options) {
+        return Root::read(&options, shared);
+    }
+    let problem = Problem::new(Code::BaseUnavailable, "-f names something outside the repository, which has no base");
+    Err(problem.hint("give -f either paths of the repository, or only files of manifests from elsewhere").into())
 }

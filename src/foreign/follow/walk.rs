@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::root::Root;
-use super::settings::Shared;
+use super::settings::{Shared, for_units};
 use crate::foreign::unit::{
     Given, Index, Notes, Output, Part, Renderer, Resolution, Rules, Unit, UnitId, UnitKind, Unrendered, Vault, set_name,
 };
@@ -76,20 +76,15 @@ impl Node {
 }
 
 impl Walk {
-    /// With no `files` in `options`, it is that of a base which does not have them yet.
     pub fn new(
         shared: &Arc<Shared>,
         options: &Options,
+        root: Root,
         clusters: Option<&Path>,
         installed: Installed,
-    ) -> Result<Self, Problems> {
-        let options = Options { foreign: None, placeholders: true, keeps_all_hooks: true, ..options.clone() };
+    ) -> Result<Self, Problem> {
+        let options = for_units(options);
         let here = Tree::of(&options)?;
-        let root = if options.files.is_empty() && options.side.is_base() {
-            Root::default()
-        } else {
-            Root::read(&options, &here, shared)?
-        };
         let given = Given::read(&options, clusters, shared.shown.clone(), &shared.vault)?;
         let asked = Some(BTreeSet::new());
         let mut walk = Self {
@@ -256,21 +251,21 @@ impl Walk {
         Node { unit, parent: None, depth: 0, notes, fingerprint, output, definition }
     }
 
+    /// Whether the settings of a unit, or one of its files, have what is looked for.
+    pub fn mentions(&self, node: &Node, has: impl Fn(&str) -> bool) -> bool {
+        let settings = Value::from_iter(node.unit.parts.iter().flatten().map(Part::settings));
+        has(&settings.to_string()) || node.notes.inputs.keys().any(|path| has(&self.file(path).1))
+    }
+
     /// The units to render in this round.
     fn wanted(&self) -> Vec<UnitId> {
         let referred = self.nodes.values().flat_map(|node| &node.notes.looked_up).map(|(id, _)| &id.object);
         let holders = referred.filter(|object| object.kind.group.is_empty()).map(|object| &*object.name);
         let words = BTreeSet::from_iter(holders.chain(SIGNS));
-        let has_word = |text: &str| words.iter().any(|word| text.contains(word));
-        let may_hold_more = |id: &UnitId, node: &Node| {
-            let settings = Value::from_iter(node.unit.parts.iter().flatten().map(Part::settings)).to_string();
-            let texts = || node.notes.inputs.keys().map(|path| self.file(path));
-            // A HelmRelease is taken to hold no variables, or the name of its own Secret would have it rendered.
-            let has_sign = |text: &str| match id.kind() {
-                Some(UnitKind::HelmRelease) => SIGNS.iter().any(|sign| text.contains(sign)),
-                _ => has_word(text),
-            };
-            has_sign(&settings) || texts().any(|file| has_sign(&file.1))
+        // A HelmRelease is taken to hold no variables, or the name of its own Secret would have it rendered.
+        let may_hold_more = |id: &UnitId, node: &Node| match id.kind() {
+            Some(UnitKind::HelmRelease) => self.mentions(node, |text| SIGNS.iter().any(|sign| text.contains(sign))),
+            _ => self.mentions(node, |text| words.iter().any(|word| text.contains(word))),
         };
         let is_wanted = |(id, node): &(&UnitId, &Node)| {
             node.output.is_none()

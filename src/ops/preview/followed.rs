@@ -1,16 +1,28 @@
 //! A preview with `--follow`. The units that the branch touches are the selected sets of a Stack.
 
+use std::collections::BTreeSet;
+
 use tokio::task::block_in_place;
 
 use super::comparison::Preview;
-use crate::foreign::follow::{Compared, Settings, Sides};
+use crate::foreign::follow::{Compared, Findings, Settings, Sides};
+use crate::foreign::unit::UnitKind;
+use crate::kinds::cascade;
 use crate::model::words::{count, some_of};
-use crate::model::{Code, Note, Problem, Problems, Release};
+use crate::model::{Action, Code, Note, ObjectId, Problem, Problems, Release};
 use crate::ops::plan::check_all;
-use crate::ops::run::ClusterRuns;
+use crate::ops::run::{ClusterRuns, Run};
 use crate::ops::stack::{Scope, Selection};
+use crate::plan::{Plan, Step};
 use crate::sync::Fault;
 use crate::template::{Base, Options, RootFiles};
+
+struct Planned {
+    scope: Scope,
+    clusters: Vec<ClusterRuns>,
+    findings: Findings,
+    unknown: Vec<String>,
+}
 
 pub async fn compare(
     preview: &mut Preview<'_>,
@@ -22,61 +34,55 @@ pub async fn compare(
     preview.request.options.allow_cascade = true;
     preview.request.prune_sets = true;
     let mut sides = block_in_place(|| Sides::new(settings, &options, base))?;
-    let is_strict = preview.connector.sandbox || preview.request.options.recheck;
-    if is_strict || !plan(preview, &sides, &options, base, false).await? {
+    if preview.connector.sandbox || preview.request.options.recheck {
         block_in_place(|| sides.render_all())?;
-        plan(preview, &sides, &options, base, true).await?;
     }
+    let mut planned = plan(preview, &sides, &options, base).await?;
+    let needed = may_be_needed(&planned.clusters);
+    if !needed.is_empty() && sides.skipped().1 > 0 {
+        let is_strict =
+            !preview.request.options.deny.is_empty() || needed.iter().any(|id| cascade::cascades_on_delete(&id.kind));
+        let names = needed.into_iter().map(|id| id.name).collect();
+        let has_more = block_in_place(|| {
+            if is_strict { sides.render_all().map(|()| true) } else { sides.render_mentioning(&names) }
+        })?;
+        if has_more {
+            planned = plan(preview, &sides, &options, base).await?;
+        }
+    }
+    let findings = &mut preview.outcome.findings;
     if let (all, skipped @ 1..) = sides.skipped() {
-        let text = format!(
+        findings.push(format!(
             "{skipped} of {} are untouched, and were not rendered; --recheck renders them.",
             count(all, "unit")
-        );
-        preview.outcome.findings.push(text);
+        ));
     }
     if let files @ [_, ..] = &sides.unread_files()[..] {
-        preview
-            .outcome
-            .findings
-            .push(format!("These files change, and no unit that was found reads them: {}.", some_of(files)));
+        findings.push(format!("These files change, and no unit that was found reads them: {}.", some_of(files)));
     }
-    Ok(())
+    Ok(report(preview, planned)?)
 }
 
-/// Returns false, and leaves the outcome as it is, if the units that were not rendered may change the result.
-async fn plan(
-    preview: &mut Preview<'_>,
-    sides: &Sides,
-    options: &Options,
-    base: &Base,
-    has_all: bool,
-) -> Result<bool, Fault> {
+async fn plan(preview: &Preview<'_>, sides: &Sides, options: &Options, base: &Base) -> Result<Planned, Fault> {
     let Compared { base: old, head, findings } = block_in_place(|| Compared::of(sides));
-    let scope = |stack, options: Options, selection: &Selection| {
-        let options = Options { vars: Vec::new(), var_files: Vec::new(), environment: None, ..options };
-        Scope::offline(RootFiles::of_generated(stack, options)?, selection, None)
+    let open = |stack, options: Options, selection: &Selection| {
+        Scope::offline(RootFiles::of_generated(stack, Options { environment: None, ..options })?, selection, None)
     };
-    let asked = preview.request.selection.clone();
-    let mut new = scope(head, options.clone(), &asked)?;
-    let old = scope(old, base.with_files(Vec::new(), options), &Selection::default())?;
-    new.selection.narrow(findings.touched.clone());
-    let mut clusters = Vec::<ClusterRuns>::new();
+    let old = open(old, base.with_files(Vec::new(), options), &Selection::default())?;
+    let mut scope = open(head, options.clone(), &preview.request.selection)?;
+    scope.selection.narrow(findings.touched.clone());
+    let mut clusters = Vec::new();
     let mut unknown = Vec::new();
-    for on in &new.clusters {
-        let mut listed = new.stack.foreign_sets(&on.cluster).into_iter().flatten();
-        if !listed.any(|set| new.selection.has_set(&set.name)) {
+    for on in &scope.clusters {
+        let mut listed = scope.stack.foreign_sets(&on.cluster).into_iter().flatten();
+        if !listed.any(|set| scope.selection.has_set(&set.name)) {
             continue;
         }
-        let mut compared = preview.compare_cluster((&new, on), &|_| true, Ok(Some(&old)), base).await?;
-        if !has_all && compared.concerns_others && sides.skipped().1 > 0 {
-            return Ok(false);
-        }
+        let mut compared = preview.compare_cluster((&scope, on), &|_| true, Ok(Some(&old)), base).await?;
         for run in &mut compared.cluster.runs {
             for change in &mut run.outcome.changes {
-                let reason = findings.left_behind.get(&(run.name.clone(), change.id.clone()));
-                for (note, reason) in
-                    change.notes.iter_mut().filter(|note| matches!(note, Note::Released(_))).zip(reason)
-                {
+                let Some(reason) = findings.left_behind.get(&(run.name.clone(), change.id.clone())) else { continue };
+                for note in change.notes.iter_mut().filter(|note| matches!(note, Note::Released(_))) {
                     *note = Note::Released(Release::LeftBehind(reason.clone()));
                 }
             }
@@ -84,34 +90,46 @@ async fn plan(
         unknown.extend(compared.comparison.unknown);
         clusters.push(compared.cluster);
     }
-    let is_asked = |name: &str| {
-        asked.has_set(name)
-            && new
-                .clusters
-                .iter()
-                .any(|on| new.stack.foreign_sets(&on.cluster).into_iter().flatten().any(|set| set.name == name))
+    Ok(Planned { scope, clusters, findings, unknown })
+}
+
+/// The objects that lose something which a unit that was not rendered may use.
+fn may_be_needed(clusters: &[ClusterRuns]) -> BTreeSet<ObjectId> {
+    let steps = clusters.iter().flat_map(ClusterRuns::selected).filter_map(Run::plan).flat_map(Plan::steps);
+    let loses = |step: &&Step| {
+        let kind = &step.target.id.kind;
+        let takes_away = step.change.action == Action::Update && !kind.is_namespace() && step.may_break_others();
+        step.change.hook.is_none()
+            && !UnitKind::is_for_controller(kind)
+            && (step.change.action == Action::Destroy || takes_away)
     };
+    steps.filter(loses).map(|step| step.target.id.clone()).collect()
+}
+
+fn report(preview: &mut Preview, Planned { scope, clusters, findings, unknown }: Planned) -> Result<(), Problems> {
+    let Preview { request, outcome, connector, .. } = preview;
+    let listed = scope.clusters.iter().flat_map(|on| scope.stack.foreign_sets(&on.cluster)).flatten();
+    let asked = BTreeSet::from_iter(listed.map(|set| &set.name).filter(|name| request.selection.has_set(name)));
     let texts = |all: Vec<(String, String)>| {
-        Vec::from_iter(all.into_iter().filter(|(name, _)| is_asked(name)).map(|(_, text)| text))
+        Vec::from_iter(all.into_iter().filter(|(name, _)| asked.contains(name)).map(|(_, text)| text))
     };
     let mut errors =
-        Vec::from_iter(findings.errors.into_iter().filter(|(name, _)| is_asked(name)).map(|(_, error)| error));
-    let outcome = &mut preview.outcome;
-    outcome.stack = Some(new.stack.name.clone());
+        Vec::from_iter(findings.errors.into_iter().filter(|(name, _)| asked.contains(name)).map(|(_, error)| error));
+    let of_units = texts(findings.unknown);
+    outcome.stack = Some(scope.stack.name.clone());
+    outcome.has_unknown_units = !of_units.is_empty();
     outcome.comparison.other_changes.extend(texts(findings.other_changes));
-    outcome.comparison.unknown.extend(texts(findings.unknown));
-    outcome.has_unknown_units = !outcome.comparison.unknown.is_empty();
-    outcome.comparison.unknown.extend(unknown);
+    outcome.comparison.unknown.extend(of_units.into_iter().chain(unknown));
     outcome.comparison.untouched_unknown = texts(findings.untouched_unknown);
-    if outcome.has_unknown_units && !preview.request.options.deny.is_empty() {
+    if outcome.has_unknown_units && !request.options.deny.is_empty() {
         let message = "--deny cannot be checked, since a unit that the branch touches is unknown";
         errors.push(
             Problem::new(Code::UnknownUnit, message).hint("mend the reason that is given, or review that unit by hand"),
         );
     }
-    preview.connector.warn(new.stack.warnings.clone());
-    errors.extend(asked.unmatched_sets(&new.stack, std::iter::empty()));
-    errors.extend(check_all(&clusters, &preview.request, "Stack", &[]));
+    connector.warn(scope.stack.warnings.clone());
+    errors.extend(request.selection.unmatched_sets(&scope.stack, std::iter::empty()));
+    errors.extend(check_all(&clusters, request, "Stack", &[]));
     preview.clusters = clusters;
-    Problems(errors).or(true).map_err(Fault::from)
+    Problems(errors).or(())
 }

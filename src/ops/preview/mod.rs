@@ -84,7 +84,11 @@ impl Preview<'_> {
         let PreviewRequest { reference, all_environments, policies, follow } = asked;
         let all_environments = *all_environments;
         offline::refuse_pipes(&options)?;
-        let base = &Base::check_out(reference, &options)?;
+        let base = &Base::check_out(reference, &options).or_else(|problem| {
+            // What is followed may start from a file that is in no repository.
+            let here = Options { files: vec![".".into()], ..options.clone() };
+            if follow.is_some() { Base::check_out(reference, &here) } else { Err(problem) }
+        })?;
         self.outcome.base = Some(format!("{reference} at {:.8}", base.commit));
         let options = base.of_branch(options);
         for path in policies.iter().filter(|path| base.has_changed(path)) {

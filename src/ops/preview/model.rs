@@ -80,7 +80,7 @@ async fn install(versions: &Versions, discovery: &Discovery, salt: &str) -> Resu
         release.is_install = true;
     }
     let desired = plan::resolve(rendered, &set, discovery)?;
-    let options = Options { dry_run: true, ..Options::default() };
+    let options = Options { dry_run: true, is_base: true, ..Options::default() };
     let intent = Intent {
         set,
         goal: Goal::Sync(desired).into(),

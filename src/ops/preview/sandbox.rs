@@ -85,7 +85,7 @@ fn opened(versions: &Versions, version: Option<&Loaded>) -> Result<Stage, Fault>
 /// One set after another, since the real cluster has what a base may lack in its `needs`. Nobody follows that.
 async fn install(cluster: &mut ClusterRuns, request: &Request, id: &SetId, stage: Stage) -> Result<SetHeader, Fault> {
     // The control plane has objects of its own, such as the Namespace `default`, which a set may hold.
-    let options = Options { adopt: vec![AdoptFrom::Anyone], dry_run: true, ..Options::default() };
+    let options = Options { adopt: vec![AdoptFrom::Anyone], dry_run: true, is_base: true, ..Options::default() };
     cluster.runs = vec![Run::new(&id.name, Some(id.clone()), None, stage)];
     plan(cluster, &Request { options, ..request.clone() }, &(), false).await;
     let Run { stage, outcome, .. } = &mut cluster.runs[0];

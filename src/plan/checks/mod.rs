@@ -54,7 +54,7 @@ pub fn unmet_needs(inputs: Inputs, decisions: &PerDesired<Decision>, order: &Ord
                 writers.iter().find_map(|other| decisions[*other].verdict.staying()).or(inputs.observed.live(&need));
             let Some(other) = writers.iter().copied().min_by_key(|other| slots[*other]) else { continue };
             let is_unknown = inputs.observed.is_forbidden(&need) || need.name == "default";
-            if is_unknown || live.is_some_and(|live| provides(&live.body())) {
+            if is_unknown || inputs.options.is_base || live.is_some_and(|live| provides(&live.body())) {
                 continue;
             }
             let is_of_release = objects[other].release_key() == desired.release_key();

@@ -5,11 +5,10 @@ use std::sync::LazyLock;
 use serde_json::json;
 
 use crate::cluster::Cluster;
-use crate::programs::{HELMFILE, from_github};
+use crate::programs::{FLUX, HELMFILE};
 
 pub fn flux() -> &'static str {
-    static PATH: LazyLock<String> =
-        LazyLock::new(|| from_github("fluxcd/flux2", "flux", "2.8.8").join("flux").display().to_string());
+    static PATH: LazyLock<String> = LazyLock::new(|| FLUX.join("flux").display().to_string());
     &PATH
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{references, sources};
 use crate::foreign::set_flag;
-use crate::foreign::unit::{Chart, Part, Resolution, Rules, Unit, UnitId, Unrendered, Variables, Vault};
+use crate::foreign::unit::{Chart, Notes, Part, Resolution, Rules, Unit, UnitId, Unrendered, Variables, Vault};
 use crate::model::{digest, json};
 use crate::template::{is_placeholder, tree};
 
@@ -163,7 +163,7 @@ fn add_values(spec: &Value, chart: &mut Chart, resolution: &mut Resolution) -> R
                 Some(values) if values.is_object() => values,
                 Some(written) if !is_placeholder(&text) => parse_values(&what, json::text(&written), vault)?,
                 _ => {
-                    resolution.notes.gaps.insert(format!("the values in {what}"), text);
+                    resolution.notes.gaps.insert(format!("{} {what}", Notes::VALUES_IN), text);
                     continue;
                 }
             };

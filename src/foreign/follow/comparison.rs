@@ -27,6 +27,8 @@ pub struct Compared {
 pub struct Findings {
     /// The names of the sets that may change.
     pub touched: BTreeSet<String>,
+    /// For each set, its controller's equivalent of `kubeplan.dev/keep`.
+    pub keep_marks: HashMap<String, &'static str>,
     /// Why objects stay, by the name of their set and their own.
     pub left_behind: HashMap<(String, ObjectId), String>,
     /// Each text of these is there with the name of its set.
@@ -66,6 +68,10 @@ impl Compared {
         let (left_out, staying, emptied) = Default::default();
         let mut comparison = Comparison { sides, findings: Findings::default(), left_out, present, staying, emptied };
         for member in &mut members.0 {
+            let kind = member.id.as_ref().and_then(UnitId::kind);
+            let is_flux = sides.head.nodes.keys().any(|id| id.kind() == Some(UnitKind::Kustomization));
+            let mark = leaving::how_to_keep(kind.or(is_flux.then_some(UnitKind::Kustomization)));
+            comparison.findings.keep_marks.insert(member.name.clone(), mark);
             comparison.add(member);
         }
         for member in &mut members.0 {

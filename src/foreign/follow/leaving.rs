@@ -40,6 +40,15 @@ pub fn reason_to_stay(manifest: &Manifest, id: &UnitId, rules: &Rules, is_remove
     }
 }
 
+/// The annotation with which an object may leave a unit and stay in the cluster.
+pub fn how_to_keep(kind: Option<UnitKind>) -> &'static str {
+    match kind {
+        Some(UnitKind::Kustomization) => "kustomize.toolkit.fluxcd.io/prune: disabled",
+        Some(UnitKind::HelmRelease) => "helm.sh/resource-policy: keep",
+        _ => "argocd.argoproj.io/sync-options: Prune=false,Delete=false",
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

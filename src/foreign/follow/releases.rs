@@ -96,8 +96,7 @@ fn obstacle(node: &Node, own: &[Manifest]) -> Option<String> {
     if parts.len() > 1 && parts.iter().any(|part| matches!(part, Part::Chart(_))) {
         return Some("it has a chart among several sources".into());
     }
-    let gap = node.notes.gaps.keys().find(|gap| gap.starts_with("the values"));
-    gap.map(|gap| format!("sops cannot decrypt {gap}"))
+    node.notes.lacks_values().map(|gap| format!("sops cannot decrypt {gap}"))
 }
 
 fn release(

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::root::Root;
 use super::settings::{Settings, Shared};
-use super::walk::{Installed, Node, Walk};
+use super::walk::{ARGO_SIGN, Installed, Node, Walk};
 use crate::foreign::unit::{UnitId, UnitKind};
 use crate::model::{Code, Manifest, ObjectId, Problem, Problems};
 use crate::template::{Base, Options, RootFiles, Side, parallel};
@@ -56,11 +56,19 @@ impl Sides {
         head.installed = Installed::Those(old.nodes.keys().cloned().collect());
         let mut sides = Self { base: old, head, base_errors, changed_files: base.changed_files() };
         sides.render_touched(BTreeSet::new())?;
-        // A chart from elsewhere may make Applications of those files.
-        if !sides.unread_files().is_empty() {
-            let may_read =
-                |(id, node): &(&UnitId, &Node)| id.kind() == Some(UnitKind::Application) && node.notes.has_unseen_files;
-            sides.render_touched(sides.head.nodes.iter().filter(may_read).map(|(id, _)| id.clone()).collect())?;
+        // Applications from a remote chart, or from another repository, may read those.
+        let mut asked = BTreeSet::new();
+        while !sides.unread_files().is_empty() {
+            let head = &sides.head;
+            let may_read = |(id, node): &(&UnitId, &Node)| {
+                id.kind() == Some(UnitKind::Application) && node.notes.has_unseen_files
+                    || head.mentions(node, |text| text.contains(ARGO_SIGN))
+            };
+            let more = BTreeSet::from_iter(head.nodes.iter().filter(may_read).map(|(id, _)| id.clone()));
+            if std::mem::replace(&mut asked, more.clone()) == more {
+                break;
+            }
+            sides.render_touched(more)?;
         }
         Ok(sides)
     }

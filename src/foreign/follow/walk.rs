@@ -1,7 +1,8 @@
 //! Finds the units of one version of a repository.
 //!
 //! Any unit may define another, or hold its source, its variables or its values. So the walk goes in rounds until nothing
-//! changes. Unless it is asked for more, it renders only the units whose files show that they may be such a one.
+//! changes. Unless it is asked for more, it renders only the units whose files show that they may be such a one,
+//! and of those that make Applications only the ones that name this repository.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -22,8 +23,9 @@ use crate::template::tree::Tree;
 use crate::template::{Options, Upgrades};
 
 const MOST_ROUNDS: usize = 60;
-/// Every Application has the first, and every object of Flux one of the others.
-const SIGNS: [&str; 3] = ["repoURL", ".fluxcd.io/v", "fluxcd.controlplane.io/v"];
+/// Every Application has this text, and every object of Flux one of those.
+pub const ARGO_SIGN: &str = "repoURL";
+const FLUX_SIGNS: [&str; 2] = [".fluxcd.io/v", "fluxcd.controlplane.io/v"];
 
 pub struct Walk {
     pub here: Tree,
@@ -70,7 +72,8 @@ impl Node {
 
     /// Whether its controller would fail too. With a placeholder there is no telling.
     pub fn is_mistaken(&self) -> bool {
-        let has_placeholders = self.notes.looked_up.values().any(Option::is_none) || !self.notes.gaps.is_empty();
+        let is_missing = |(id, body): (&UnitId, &Option<_>)| body.is_none() && id.object.kind.group.is_empty();
+        let has_placeholders = self.notes.looked_up.iter().any(is_missing) || self.notes.lacks_values().is_some();
         self.failure().is_some_and(|failure| failure.is_mistake) && !has_placeholders
     }
 }
@@ -261,11 +264,15 @@ impl Walk {
     fn wanted(&self) -> Vec<UnitId> {
         let referred = self.nodes.values().flat_map(|node| &node.notes.looked_up).map(|(id, _)| &id.object);
         let holders = referred.filter(|object| object.kind.group.is_empty()).map(|object| &*object.name);
-        let words = BTreeSet::from_iter(holders.chain(SIGNS));
-        // A HelmRelease is taken to hold no variables, or the name of its own Secret would have it rendered.
-        let may_hold_more = |id: &UnitId, node: &Node| match id.kind() {
-            Some(UnitKind::HelmRelease) => self.mentions(node, |text| SIGNS.iter().any(|sign| text.contains(sign))),
-            _ => self.mentions(node, |text| words.iter().any(|word| text.contains(word))),
+        let holders = BTreeSet::from_iter(holders);
+        let has =
+            |node: &Node, words: &[&str]| self.mentions(node, |text| words.iter().any(|word| text.contains(word)));
+        let may_hold_more = |id: &UnitId, node: &Node| {
+            let names_this = || self.mentions(node, |text| self.shared.repositories.is_named_in(text));
+            has(node, &FLUX_SIGNS)
+                || has(node, &[ARGO_SIGN]) && (id.kind() == Some(UnitKind::ApplicationSet) || names_this())
+                // Or the name of its own Secret would have a HelmRelease rendered.
+                || id.kind() != Some(UnitKind::HelmRelease) && has(node, &Vec::from_iter(holders.iter().copied()))
         };
         let is_wanted = |(id, node): &(&UnitId, &Node)| {
             node.output.is_none()

@@ -116,7 +116,7 @@ impl Unrendered {
     pub fn reason(&self) -> String {
         let Some(first) = self.problems.0.first() else { return String::new() };
         let lines = first.message.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("# Warn"));
-        let reason = Vec::from_iter(lines.take(2)).join(": ");
+        let reason = format!("{:.400}", Vec::from_iter(lines).join(" ")).replacen(" failed ", " failed: ", 1);
         match &first.hint {
             Some(hint) if first.code == Code::UnknownUnit => format!("{reason}; {hint}"),
             _ => reason,

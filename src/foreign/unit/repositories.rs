@@ -71,6 +71,14 @@ impl Repositories {
         Ok(Some((tree.clone(), tree.root)))
     }
 
+    /// Whether a text has the last part of an address by which a unit may lead here. A link to a file is none.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        let text = text.to_ascii_lowercase();
+        let urls = self.remotes.iter().chain(self.stand_ins.iter().map(|it| &it.url));
+        let mut found = urls.filter_map(|url| url.rsplit('/').next()).flat_map(|name| text.match_indices(name));
+        found.any(|(at, name)| !text[at + name.len()..].trim_start_matches('/').starts_with(char::is_alphanumeric))
+    }
+
     pub fn is_this(&self, url: &str) -> bool {
         self.remotes.contains(&normalized(url))
     }

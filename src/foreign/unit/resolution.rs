@@ -44,6 +44,15 @@ pub struct Notes {
     pub warnings: Vec<Problem>,
 }
 
+impl Notes {
+    pub const VALUES_IN: &str = "the values in";
+
+    /// The first gap that is a whole map of values.
+    pub fn lacks_values(&self) -> Option<&String> {
+        self.gaps.keys().find(|gap| gap.starts_with(Self::VALUES_IN))
+    }
+}
+
 impl Resolution<'_> {
     /// An object on the unit's cluster. With no `namespace` it is in the unit's.
     pub fn reference(&self, kind: KindRef, namespace: Option<&str>, name: &str) -> UnitId {

@@ -80,6 +80,10 @@ async fn plan(preview: &Preview<'_>, sides: &Sides, options: &Options, base: &Ba
         }
         let mut compared = preview.compare_cluster((&scope, on), &|_| true, Ok(Some(&old)), base).await?;
         for run in &mut compared.cluster.runs {
+            for problem in run.outcome.errors.iter_mut().chain(&mut run.outcome.warnings) {
+                problem.hint =
+                    problem.hint.as_ref().and_then(|hint| for_controller(hint, findings.keep_marks.get(&run.name)?));
+            }
             for change in &mut run.outcome.changes {
                 let Some(reason) = findings.left_behind.get(&(run.name.clone(), change.id.clone())) else { continue };
                 for note in change.notes.iter_mut().filter(|note| matches!(note, Note::Released(_))) {
@@ -91,6 +95,13 @@ async fn plan(preview: &Preview<'_>, sides: &Sides, options: &Options, base: &Ba
         clusters.push(compared.cluster);
     }
     Ok(Planned { scope, clusters, findings, unknown })
+}
+
+/// No controller heeds kubeplan's annotations, so advice to use one would lose data.
+fn for_controller(hint: &str, keep_mark: &str) -> Option<String> {
+    let hint = hint.replace(r#"kubeplan.dev/keep: "true""#, keep_mark).replace("kubeplan.dev/wave", "sync wave");
+    let lines = Vec::from_iter(hint.lines().filter(|line| !line.contains("kubeplan.dev/")));
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
 /// The objects that lose something which a unit that was not rendered may use.

@@ -1,5 +1,6 @@
 //! Helmfiles and Helm's releases, with the real helmfile and the real Helm: reading them, `import` and `disown`.
 
+mod follow;
 mod helmfile;
 mod import;
 mod secrets;

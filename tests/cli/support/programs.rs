@@ -66,8 +66,10 @@ pub static SOPS: LazyLock<PathBuf> = LazyLock::new(|| {
 
 pub static HELMFILE: LazyLock<PathBuf> = LazyLock::new(|| from_github("helmfile/helmfile", "helmfile", "1.5.2"));
 
+pub static FLUX: LazyLock<PathBuf> = LazyLock::new(|| from_github("fluxcd/flux2", "flux", "2.8.8"));
+
 /// The folder of a program whose releases have the usual names.
-pub fn from_github(repository: &str, program: &'static str, version: &str) -> PathBuf {
+fn from_github(repository: &str, program: &'static str, version: &str) -> PathBuf {
     let release = format!("https://github.com/{repository}/releases/download/v{version}/{program}_{version}");
     let (url, checksums_url) = (format!("{release}_{OS}_{ARCH}.tar.gz"), format!("{release}_checksums.txt"));
     let bundle = Bundle {

@@ -1,0 +1,2 @@
+region: eu
+replicas: 3

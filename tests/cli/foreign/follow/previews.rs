@@ -1,0 +1,195 @@
+//! What a branch does, by the rules of the controllers.
+
+use super::*;
+
+fn remove(t: &Test, name: &str) {
+    t.git(&format!("rm --quiet -r {name}"));
+}
+
+#[test]
+fn only_the_touched_units_are_rendered() {
+    let t = Test::offline();
+    t.chart("app", &[SHOWS_VALUES.into()]);
+    let app = |n: usize| {
+        application(&format!("web{n}"), json!({"path": "app", "helm": {"valuesObject": {"size": format!("s{n}")}}}))
+    };
+    t.put("start/all.yaml", &Vec::from_iter((0..5).map(app)));
+    t.write(".gitignore", "/bin\n/calls");
+    t.published();
+    t.run(&format!("{PREVIEW} --exit-code")).succeeds().prints("No changes.");
+    t.change("start/all.yaml", "s3", "large");
+    t.script("bin/helm", &format!("echo \"$@\" >>{}; PATH=${{PATH#*:}} exec helm \"$@\"", t.path("calls").display()));
+    let output = t.kubeplan(PREVIEW).path_first(t.path("bin")).run().succeeds();
+    insta::assert_snapshot!(output.stdout.split_once('\n').unwrap().1);
+    let calls = t.read("calls");
+    assert_eq!(
+        Vec::from_iter(calls.lines().filter(|it| it.starts_with("template")).map(|it| it.contains("web3"))),
+        [true; 2]
+    );
+    t.change("app/templates/all.yaml", "data: {", "data: {new: a, ");
+    assert_eq!(steps(&previewed(&t, 0)).len(), 6);
+}
+
+#[test]
+fn what_leaves_a_unit_is_deleted_or_left_behind_as_its_controller_would_do() {
+    let manual = json!({"spec": {"syncPolicy": {"automated": {"prune": false}}}});
+    let deleted = "web: destroy PersistentVolumeClaim/data data-loss";
+    let left = "web: release PersistentVolumeClaim/data";
+    // What becomes of the PVC when its file is removed, and when the unit is.
+    for (unit, expected) in [
+        (application("web", json!({})), [deleted, left]),
+        (cascading(application("web", json!({}))).with(manual), [left, deleted]),
+        (kustomization("web", json!({})), [deleted, deleted]),
+        (kustomization("web", json!({"prune": false})), [left, left]),
+        (kustomization("web", json!({"deletionPolicy": "Orphan"})), [deleted, left]),
+    ] {
+        let t = Test::offline();
+        t.put("start/web.yaml", std::slice::from_ref(&unit));
+        t.put("start/other.yaml", &[settings("other", "shop", json!({}))]);
+        t.put("web/data.yaml", &[claim("data")]);
+        t.put("web/stays.yaml", &[settings("stays", "shop", json!({}))]);
+        t.published();
+        for (file, expected) in ["web/data.yaml", "start/web.yaml"].into_iter().zip(expected) {
+            remove(&t, file);
+            let report = previewed(&t, i32::from(expected == deleted));
+            assert!(!report.to_string().contains("kubeplan.dev/keep"), "{report}");
+            assert!(steps(&report).contains(&expected.into()), "{unit} without {file}: {:?}", steps(&report));
+            assert_eq!(report.to_string().contains("it is left behind, since"), expected == left);
+        }
+    }
+}
+
+#[test]
+fn a_removed_unit_takes_its_own_units_along_and_a_namespace_all_that_is_in_it() {
+    let t = Test::offline();
+    t.chart("app", &[claim("of-chart").to_string().into()]);
+    t.put("web/release.yaml", &[helm_release("db", json!({}))]);
+    t.put("other/data.yaml", &[claim("of-other")]);
+    t.put("spaces/shop.yaml", &[json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})]);
+    t.write("spaces/README.md", "Namespaces");
+    t.put("start/web.yaml", &[kustomization("web", json!({}))]);
+    t.put("start/rest.yaml", &[kustomization("spaces", json!({})), kustomization("other", json!({"prune": false}))]);
+    t.published();
+    remove(&t, "start/web.yaml");
+    let expected = [
+        "db: destroy PersistentVolumeClaim/of-chart data-loss",
+        "root: destroy Kustomization/web",
+        "web: destroy HelmRelease/db",
+    ];
+    assert_eq!(steps(&previewed(&t, 1)), expected);
+    t.run(PREVIEW).fails().says("with the annotation helm.sh/resource-policy: keep");
+    t.run(&format!("{PREVIEW} --allow data-loss")).succeeds();
+    remove(&t, "spaces/shop.yaml");
+    let steps = steps(&previewed(&t, 1));
+    for step in ["other: destroy PersistentVolumeClaim/of-other data-loss", "spaces: destroy Namespace/shop"] {
+        assert!(steps.iter().any(|it| it.starts_with(step)), "{steps:?}");
+    }
+}
+
+#[test]
+fn a_unit_whose_parent_does_not_prune_goes_on_and_a_suspended_one_is_marked() {
+    let t = Test::offline();
+    t.put(
+        "start/all.yaml",
+        &[kustomization("apps", json!({"prune": false})), kustomization("idle", json!({"suspend": true}))],
+    );
+    t.put("apps/web.yaml", &[kustomization("web", json!({}))]);
+    t.write("apps/README.md", "Apps");
+    t.put("web/data.yaml", &[claim("data")]);
+    t.put("idle/a.yaml", &[settings("a", "shop", json!({"text": "old"}))]);
+    t.published();
+    remove(&t, "apps/web.yaml");
+    t.change("idle/a.yaml", "old", "new");
+    assert_eq!(steps(&previewed(&t, 0)), ["apps: release Kustomization/web", "idle: update ConfigMap/a"]);
+    t.run(PREVIEW)
+        .succeeds()
+        .prints("Kustomization flux-system/idle is suspended")
+        .prints("flux-system/web is left behind");
+}
+
+#[test]
+fn a_move_out_of_a_unit_that_prunes_may_lose_the_object() {
+    let t = Test::offline();
+    t.put("start/web.yaml", &[cascading(application("web", json!({})))]);
+    t.put("web/data.yaml", &[claim("data")]);
+    t.published();
+    t.change("start/web.yaml", r#""name": "web""#, r#""name": "renamed""#);
+    t.run(PREVIEW).exits(3).prints("whether Application argocd/web deletes 1 object (PersistentVolumeClaim shop/data)");
+}
+
+#[test]
+fn an_unknown_unit_is_listed_and_is_neither_a_delete_nor_no_change() {
+    let t = Test::offline();
+    let pulls = custom(
+        "argoproj.io/v1alpha1",
+        "ApplicationSet",
+        "pulls",
+        "argocd",
+        json!({"generators": [{"pullRequest": {}}]}),
+    );
+    t.put("start/all.yaml", &[application("plugged", json!({"plugin": {}})), application("web", json!({})), pulls]);
+    t.put("start/apps.yaml", &[cascading(application("apps", json!({})))]);
+    t.put("apps/db.yaml", &[cascading(application("db", json!({})))]);
+    t.put("db/data.yaml", &[claim("data")]);
+    t.put("web/a.yaml", &[settings("a", "shop", json!({"text": "old"}))]);
+    t.write("plugged/input.cue", "old");
+    t.published();
+    t.change("web/a.yaml", "old", "new");
+    let report = previewed(&t, 0);
+    let untouched = [
+        "Application argocd/plugged: a plugin renders it",
+        "ApplicationSet argocd/pulls: its pullRequest generator needs the network",
+    ];
+    assert_eq!((&report["unknown"], &report["untouchedUnknown"]), (&json!([]), &json!(untouched)));
+    t.change("plugged/input.cue", "old", "new");
+    t.write("apps/more.jsonnet", "{}");
+    let report = previewed(&t, 3);
+    assert_eq!(steps(&report), ["web: update ConfigMap/a"]);
+    let unknown = [
+        "what changes in Application argocd/apps: apps/more.jsonnet is Jsonnet",
+        "what changes in Application argocd/plugged: a plugin renders it",
+    ];
+    assert_eq!(report["unknown"], json!(unknown));
+    t.run(&format!("{PREVIEW} --deny data-loss")).fails().says("--deny cannot be checked");
+    t.run(&format!("{PREVIEW} -o markdown")).exits(3).prints("Unknown: this cannot be compared");
+}
+
+#[test]
+fn a_unit_that_the_branch_breaks_is_an_error_and_the_others_are_shown() {
+    let t = Test::offline();
+    t.put("start/all.yaml", &[application("db", json!({})), application("web", json!({}))]);
+    t.put("db/data.yaml", &[claim("data")]);
+    t.put("web/a.yaml", &[settings("a", "shop", json!({"text": "old"}))]);
+    t.published();
+    remove(&t, "db");
+    t.change("web/a.yaml", "old", "new");
+    assert_eq!(steps(&previewed(&t, 1)), ["web: update ConfigMap/a"]);
+    t.run(PREVIEW).fails().says("Application argocd/db: db does not exist");
+    t.run("validate -f start --follow").fails().says("db does not exist");
+}
+
+#[test]
+fn the_sandbox_judges_the_units_and_has_the_crds_of_the_untouched_ones() {
+    let t = Test::offline();
+    let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": {"size": {"type": "integer", "maximum": 5}}}}});
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
+    let spec = json!({"group": "example.com", "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [version]});
+    t.put(
+        "crds/a.yaml",
+        &[custom("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", "", spec)],
+    );
+    t.put("web/a.yaml", &[custom("example.com/v1", "Widget", "w", "shop", json!({"size": 1}))]);
+    t.chart("app", &[SHOWS_VALUES.into()]);
+    t.put(
+        "start/all.yaml",
+        &[
+            application("web", json!({})),
+            application("crds", json!({})),
+            helm_release("db", json!({"values": {"size": "s"}})),
+        ],
+    );
+    t.published();
+    t.change("web/a.yaml", r#""size": 1"#, r#""size": 9"#);
+    t.change("start/all.yaml", r#""s""#, r#""l""#);
+    t.run(&format!("{PREVIEW} --sandbox")).fails().says("less than or equal to 5").prints("+  size: l");
+}

@@ -349,7 +349,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__diff)
-            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --full --summary --exit-code --save-plan --plan --recheck --no-hooks --skip --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --forget-helm --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --policy --verbose --dry-run --output --color --debug --help"
+            opts="-f -e -n -v -d -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --full --summary --exit-code --save-plan --plan --recheck --no-hooks --skip --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --forget-helm --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --base --all-envs --policy --follow --source --clusters --verbose --dry-run --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -464,6 +464,14 @@ _kubeplan() {
                     return 0
                     ;;
                 --policy)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --source)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --clusters)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1113,7 +1121,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__import)
-            opts="-f -e -A -n -o -h --to --name --file --env --trust --helm --all-namespaces --repo --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -A -n -o -h --to --name --file --env --trust --helm --all-namespaces --repo --follow --source --clusters --var-file --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1144,6 +1152,18 @@ _kubeplan() {
                     return 0
                     ;;
                 --repo)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --source)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --clusters)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --var-file)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1735,7 +1755,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__render)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --only --namespace --values --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --only --namespace --values --follow --source --clusters --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1782,6 +1802,14 @@ _kubeplan() {
                     return 0
                     ;;
                 -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --source)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --clusters)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -2067,7 +2095,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__sync)
-            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --skip --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --forget-helm --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --yes --logs --force-finalizers --wait --soak --rollback-on-failure --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --output --color --debug --help"
+            opts="-f -e -d -v -y -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --dry-run --verbose --full --summary --exit-code --save-plan --plan --recheck --no-hooks --skip --prune-sets --allow-cascade --max-deletes --deny --allow --adopt --forget-helm --allow-replace --reclaim --create-namespace --only --no-prune --regenerate --yes --logs --force-finalizers --wait --soak --rollback-on-failure --message --history --namespace --context --kubeconfig --as --as-group --sandbox --timeout --concurrency --follow --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2303,7 +2331,7 @@ _kubeplan() {
             return 0
             ;;
         kubeplan__subcmd__validate)
-            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --only --namespace --all-envs --no-secrets --output --color --debug --help"
+            opts="-f -e -n -o -h --file --name --env --var --var-file --allowed-dir --offline --trust --only --namespace --all-envs --no-secrets --follow --source --clusters --output --color --debug --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2350,6 +2378,14 @@ _kubeplan() {
                     return 0
                     ;;
                 -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --source)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --clusters)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -45,7 +45,7 @@ complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "history" -d 'List
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "lock" -d 'Pins each remote chart and module in kubeplan.lock, for every environment and cluster'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "outdated" -d 'Lists the locked, the allowed and the newest version of each remote chart and module'
-complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "import" -d 'Writes a Stack from a helmfile, or from the Helm releases in a cluster'
+complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "import" -d 'Writes a Stack from a helmfile, from the files of Argo CD or Flux, or from the Helm releases in a cluster'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "disown" -d 'Forgets a set, or the sets of a Stack, with their history, and leaves the objects running'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
 complete -c kubeplan -n "__fish_kubeplan_needs_command" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'
@@ -60,6 +60,8 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l var-file 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; of a helmfile, also label:SELECTOR; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s n -l namespace -d 'The set\'s namespace [default: the Template\'s, or "default"]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l source -d 'With --follow: read this folder in place of a repository; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l clusters -d 'With --follow: the clusters that Argo CD knows, each with its name, server, labels and annotations' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
 markdown\t''"
@@ -70,6 +72,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l offline -
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l all-envs -d 'Check every environment'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l no-secrets -d 'Use placeholders for secret variables that are not set, and for files that cannot be decrypted'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l follow -d 'Follow Applications, ApplicationSets, Kustomizations and HelmReleases down to the objects that they deploy'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand validate" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
@@ -80,6 +83,8 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l var-file -d
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l allowed-dir -d 'Lets the Template read this folder, although it is outside its repository; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l only -d 'Of a Stack, cover only these: set:GLOB or cluster:GLOB; of a helmfile, also label:SELECTOR; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s n -l namespace -d 'The set\'s namespace, as expressions and charts see it [default: the Template\'s, or "default"]' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l source -d 'With --follow: read this folder in place of a repository; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l clusters -d 'With --follow: the clusters that Argo CD knows, each with its name, server, labels and annotations' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
 markdown\t''"
@@ -89,6 +94,7 @@ never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l offline -d 'Download nothing: take charts, modules and URLs from the cache, or fail'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l trust -d 'Let a helmfile run its commands in a preview, or although its name is not that of one'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l values -d 'Print the merged values of each chart, its defaults included, and no objects'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l follow -d 'Follow Applications, ApplicationSets, Kustomizations and HelmReleases down to the objects that they deploy'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand render" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s f -l file -d 'A Template, a Stack, a helmfile, manifests, a folder, or - for standard input; repeatable [default: kubeplan.yaml]' -r -F
@@ -128,6 +134,8 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l timeout -d 'T
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l concurrency -d 'How many requests may be in flight' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l base -d 'Compare with the merge base of this git ref, and use no cluster; with --sandbox, a throwaway one' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l policy -d 'With --base and --sandbox: enforce these ValidatingAdmissionPolicies, with their bindings and parameters; repeatable' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l source -d 'With --follow: read this folder in place of a repository; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l clusters -d 'With --follow: the clusters that Argo CD knows, each with its name, server, labels and annotations' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s o -l output -d 'The format of the result' -r -f -a "text\t''
 json\t''
 markdown\t''"
@@ -149,6 +157,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l create-namesp
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l no-prune -d 'Leave the members that the template no longer has, and the changes that would make a controller delete anything'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l all-envs -d 'With --base: cover every environment'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l follow -d 'Follow Applications, ApplicationSets, Kustomizations and HelmReleases down to the objects that they deploy'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s v -l verbose -d 'Also show the bodies of creates and destroys'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -s d -l dry-run -d 'Show the plan, and write nothing'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand diff" -l debug -d 'Log each request and each program that is run, on stderr'
@@ -218,6 +227,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l force-finaliz
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l wait -d 'Wait until every member is ready, and destroy only after that'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l rollback-on-failure -d 'After a failure, restore the state from before the run; implies --wait'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l sandbox -d 'Use the local control plane, starting it if need be'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l follow
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand sync" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand rollback" -l to -d 'The revision to go back to [default: the latest good one that differs from the present one]' -r
@@ -477,9 +487,12 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -l debug -d 
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand outdated" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l to -d 'The folder to write to; no file is overwritten' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l name -d 'The Stack\'s name, which no other Stack on its clusters may have [default: from the folder]' -r
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s f -l file -d 'The helmfile' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s f -l file -d 'The helmfile, or what --follow starts from' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s e -l env -d 'One of its environments; repeatable' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l repo -d 'With --helm: where a chart comes from, if Helm\'s repositories do not tell; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l source -d 'With --follow: read this folder in place of a repository; repeatable' -r
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l clusters -d 'With --follow: the clusters that Argo CD knows, each with its name, server, labels and annotations' -r -F
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l var-file -d 'With --follow: the variables and values that are not in Git; repeatable' -r -F
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s n -l namespace -d 'The namespace; an object that names another keeps it' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l context -d 'The kubeconfig context to use' -r
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l kubeconfig -d 'The kubeconfig file to use' -r -F
@@ -496,6 +509,7 @@ never\t''"
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l trust -d 'Evaluate it, although its name is not that of a helmfile'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l helm -d 'Take the releases that Helm has installed in the namespace'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s A -l all-namespaces -d 'With --helm: in every namespace'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l follow -d 'Follow Applications, ApplicationSets, Kustomizations and HelmReleases down to the objects that they deploy'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -l debug -d 'Log each request and each program that is run, on stderr'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand import" -s h -l help -d 'Print help'
@@ -710,7 +724,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_s
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "list" -d 'Lists the sets in a namespace, when each last changed, and its latest revision'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "lock" -d 'Pins each remote chart and module in kubeplan.lock, for every environment and cluster'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "outdated" -d 'Lists the locked, the allowed and the newest version of each remote chart and module'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "import" -d 'Writes a Stack from a helmfile, or from the Helm releases in a cluster'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "import" -d 'Writes a Stack from a helmfile, from the files of Argo CD or Flux, or from the Helm releases in a cluster'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "disown" -d 'Forgets a set, or the sets of a Stack, with their history, and leaves the objects running'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "export" -d 'Prints a clean template of a set, or of what is in a namespace'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand help; and not __fish_seen_subcommand_from validate render diff sync rollback delete test status history list lock outdated import disown export reconcile sandbox completions help" -f -a "reconcile" -d 'Runs a controller by hand, until it has nothing left to do'

@@ -101,8 +101,8 @@ impl Tree {
 
     /// Its path from the root.
     pub fn name(&self, path: &Path) -> String {
-        let name = path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy();
-        if name.is_empty() { ".".into() } else { name.into() }
+        let name = PathBuf::from_iter(path.strip_prefix(&self.root).unwrap_or(path).components());
+        if name.as_os_str().is_empty() { ".".into() } else { name.to_string_lossy().into() }
     }
 
     /// A file itself, or all that a folder holds at any depth, in the order of their names.
@@ -220,8 +220,11 @@ impl Tree {
     }
 }
 
-/// Those of each `--var-file` and of `--var`, with whether they were encrypted. `1.10` stays the text "1.10".
-pub fn given_variables(options: &Options) -> Result<Vec<(Map<String, Value>, bool)>, Problem> {
+/// With whether they were encrypted.
+type GivenVariables = (Map<String, Value>, bool);
+
+/// Those of each `--var-file`, and of `--var`. `1.10` stays the text "1.10".
+pub fn given_variables(options: &Options) -> Result<Vec<GivenVariables>, Problem> {
     let reading = Reading { side: options.side.clone(), ..Reading::default() };
     let mut all = Vec::new();
     for path in &options.var_files {

@@ -52,7 +52,7 @@ fn chart(spec: &Value, namespace: &str, resolution: &mut Resolution) -> Result<C
     // A placeholder need not fit it either.
     chart.skips_schema = spec["upgrade"]["disableSchemaValidation"] == true
         || !resolution.notes.placeholders.is_empty()
-        || chart.values.to_string().contains("unset-");
+        || chart.values.to_string().contains(Variables::UNSET);
     chart.metadata = spec["commonMetadata"].clone();
     for renderer in json::items(&spec["postRenderers"]).iter().map(|renderer| &renderer["kustomize"]) {
         // These fields hold patches themselves, and name no file.

@@ -9,7 +9,7 @@ use super::members::{Member, Members};
 use super::root::Root;
 use super::settings::{Settings, Shared};
 use super::walk::{Installed, Node, Walk};
-use crate::foreign::unit::{Chart, Part, UnitKind, Vault};
+use crate::foreign::unit::{Chart, Part, UnitKind, Variables, Vault};
 use crate::foreign::{Origin, Release, values};
 use crate::model::words::some_of;
 use crate::model::{Manifest, Problems, Rendered, json};
@@ -39,11 +39,14 @@ pub fn releases(settings: &Settings, options: &Options, folder: &Path) -> Result
     for (index, member) in members.0.iter().enumerate() {
         let Some((id, node)) = member.id.as_ref().and_then(|id| walk.nodes.get_key_value(id)) else { continue };
         let manifests = member.head.iter().flat_map(|head| &head.manifests);
-        let own = Vec::from_iter(manifests.filter(|it| !UnitKind::is_for_controller(&it.gvk.group_kind())).cloned());
+        let manifests = manifests.filter(|it| !UnitKind::is_for_controller(&it.gvk.group_kind())).cloned();
+        let (controller, mut own): (Vec<_>, Vec<_>) = manifests.partition(is_of_controller);
+        if !controller.is_empty() {
+            releases.remaining.push(format!("uninstall the controller last: {id} deploys it, and that is left out"));
+            own.retain(|manifest| manifest.release.is_none());
+        }
         if let Some(reason) = obstacle(node, &own) {
             releases.remaining.push(format!("add {id}, which is left out: {reason}"));
-        } else if own.iter().any(|it| it.gvk.kind == "FluxInstance" || it.name == "kustomize-controller") {
-            releases.remaining.push(format!("uninstall Flux last: {id} has it, and is left out"));
         } else if let Some(rendered) = member.head.as_ref().filter(|_| !own.is_empty()) {
             let release = release(member, node, rendered, &own, &walk, folder)?;
             copied.extend((release.origin == Some(Origin::Objects)).then_some(&member.name));
@@ -72,23 +75,25 @@ pub fn releases(settings: &Settings, options: &Options, folder: &Path) -> Result
     Ok(releases)
 }
 
+/// A sync would start it again.
+fn is_of_controller(manifest: &Manifest) -> bool {
+    let label = |name: &str| json::text(&manifest.body["metadata"]["labels"][format!("app.kubernetes.io/{name}")]);
+    ["flux", "argocd"].contains(&label("part-of"))
+        || label("name") == "flux-operator"
+        || manifest.gvk.kind == "FluxInstance"
+}
+
 /// Why a unit cannot be written as it is deployed.
 fn obstacle(node: &Node, own: &[Manifest]) -> Option<String> {
     if let Some(failure) = node.failure() {
         return Some(failure.reason());
     }
     let output = node.rendered()?;
-    let texts = Vec::from_iter(
-        own.iter()
-            .map(|it| it.body.to_string())
-            .chain(node.unit.parts.iter().flatten().map(|it| it.settings().to_string())),
-    );
-    let has_unset = texts.iter().any(|text| text.contains("unset-"));
+    let settings = node.unit.parts.iter().flatten().map(|part| part.settings().to_string());
+    let mut texts = own.iter().map(|manifest| manifest.body.to_string()).chain(settings);
     let missing = Vec::from_iter(node.notes.placeholders.iter().chain(&output.placeholders));
-    if !node.notes.placeholders.is_empty()
-        || has_unset
-        || !missing.is_empty() && !own.is_empty() && texts.iter().any(|it| it.contains("bml"))
-    {
+    // A parent may have put one into its values.
+    if !missing.is_empty() && !own.is_empty() || texts.any(|text| text.contains(Variables::UNSET)) {
         let names = if missing.is_empty() { "its variables".into() } else { some_of(&missing) };
         return Some(format!("give {names} with --var-file"));
     }

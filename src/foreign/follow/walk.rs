@@ -328,6 +328,9 @@ impl Walk {
         let root = format!("{}/", self.here.root.display());
         for problem in &mut failure.problems.0 {
             problem.message = Vault::masked(&problem.message.replace(&root, ""));
+            if let Some(location) = &mut problem.location {
+                location.file = location.file.replace(&root, "");
+            }
         }
         failure
     }

@@ -117,8 +117,9 @@ impl Unrendered {
         let Some(first) = self.problems.0.first() else { return String::new() };
         let lines = first.message.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("# Warn"));
         let reason = format!("{:.400}", Vec::from_iter(lines).join(" ")).replacen(" failed ", " failed: ", 1);
-        match &first.hint {
-            Some(hint) if first.code == Code::UnknownUnit => format!("{reason}; {hint}"),
+        match (&first.hint, &first.location) {
+            (Some(hint), _) if first.code == Code::UnknownUnit => format!("{reason}; {hint}"),
+            (_, Some(location)) if !location.file.starts_with('<') => format!("{location}: {reason}"),
             _ => reason,
         }
     }

@@ -29,6 +29,9 @@ struct Substitution<'a> {
 }
 
 impl Variables {
+    /// What each placeholder starts with.
+    pub const UNSET: &str = "unset-";
+
     /// The names of those that get a placeholder are added to `placeholders`.
     pub fn substitute(
         &self,
@@ -50,7 +53,7 @@ impl Variables {
         });
         if object["kind"] == "Secret" {
             for value in result.get_mut("data").map(json::children_mut).unwrap_or_default() {
-                if json::text(value).starts_with("unset-") {
+                if json::text(value).starts_with(Self::UNSET) {
                     *value = template::placeholder(json::text(value)).into();
                 }
             }
@@ -61,7 +64,7 @@ impl Variables {
     /// It says what it stands for, and is valid as a name.
     pub fn placeholder(name: &str) -> String {
         let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        Vec::from_iter(["unset"].into_iter().chain(words)).join("-").to_lowercase()
+        format!("{}{}", Self::UNSET, Vec::from_iter(words).join("-").to_lowercase())
     }
 }
 

@@ -168,6 +168,12 @@ impl Object {
         }
     }
 
+    pub fn has_secret_type(&self) -> bool {
+        let differs =
+            |masked: &Masked| ["apiVersion", "kind"].iter().any(|key| masked.value[key] != self.manifest.body[key]);
+        self.masked.as_ref().is_some_and(differs)
+    }
+
     /// The names of this object that hold a secret.
     pub fn names(&self) -> Secrets {
         let mut names = Secrets::default();

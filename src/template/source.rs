@@ -20,7 +20,7 @@ use super::root_files::{Input, Options, RootFiles, empty};
 use super::unresolved;
 use super::vars::Variables;
 use crate::model::words::some_of;
-use crate::model::{Code, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
+use crate::model::{Code, FieldPath, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
 use crate::schema;
 
 /// The header is read and the environment chosen. No include has been followed, and no variable is needed yet.
@@ -271,6 +271,13 @@ impl Source {
         }
         let needs = needs.check(&errors);
         let mut secrets = secrets.take();
+        if self.options.side.is_branch() {
+            errors.extend(objects.extract_if(.., |object| object.has_secret_type()).map(|object| {
+                let problem =
+                    Problem::new(Code::SecretExposed, "a secret in `kind` or `apiVersion` would show in the plan");
+                problem.at(object.manifest.locate(&FieldPath::root())).hint("write both as they are")
+            }));
+        }
         // On both sides, or the record of the secret fields would differ between them.
         if self.options.side.is_base() || self.options.side.is_branch() {
             mask_texts(&mut objects, &secrets);

@@ -178,13 +178,17 @@ impl Tree {
         };
         let folder = copy().map_err(unusable)?;
         build(Kustomization { folder, enable_helm: edited.has_charts, loads_from_anywhere: true }).map_err(|problem| {
-            let root = format!("{}{}/", mirror.display(), self.root.display());
-            Problem { message: problem.message.replace(&root, ""), hint: None, ..problem }
+            let root = format!("{}{}", mirror.display(), self.root.display());
+            Problem {
+                message: problem.message.replace(&format!("{root}/"), "").replace(&root, "."),
+                hint: None,
+                ..problem
+            }
         })
     }
 
     /// What a Template at the root renders, with no cluster and no lock file. Its objects follow it in `documents`, and
-    /// `secrets` are the values of its variables. It may render nothing.
+    /// `secrets` are the values of its variables. It may render nothing, or an object twice.
     pub fn render(
         &self,
         documents: Vec<Value>,
@@ -214,7 +218,7 @@ impl Tree {
         let mut files = RootFiles::read(options)?;
         files.reading.resolver.lock_paths.clear();
         let (mut rendered, Problems(mut errors)) = Source::of(files)?.load(set, None);
-        errors.retain(|error| error.code != Code::EmptyTemplate);
+        errors.retain(|error| !matches!(error.code, Code::EmptyTemplate | Code::DuplicateObject));
         rendered.warnings.retain(|warning| !matches!(warning.code, Code::EmptyTemplate | Code::NotLocked));
         Problems(errors).or(rendered)
     }

@@ -24,8 +24,9 @@ pub fn application(definition: &Value, resolution: &mut Resolution) -> Unit {
         keeps_all: (!cascades || has_option("Delete=false")).then_some("has no finalizer that deletes its objects"),
         is_suspended: definition["metadata"]["annotations"]["argocd.argoproj.io/skip-reconcile"] == "true",
         replaces: has_option("Replace=true") && has_option("Force=true"),
-        skips_crd_upgrades: false,
+        refuses_empty: automated["allowEmpty"] != true,
         creates_namespace: has_option("CreateNamespace=true"),
+        ..Rules::default()
     };
     let namespace = spec["destination"]["namespace"].as_str().filter(|it| !it.is_empty()).unwrap_or("default");
     Unit {

@@ -17,7 +17,7 @@ pub fn application_set(definition: &Value, resolution: &mut Resolution) -> Unit 
     Unit {
         cluster: resolution.id.cluster.clone(),
         namespace: resolution.id.namespace().into(),
-        rules: Rules { keeps_dropped, ..Rules::default() },
+        rules: Rules { keeps_dropped, only_creates: policy == "create-only", ..Rules::default() },
         needs: Vec::new(),
         parts: applications(definition, resolution).map(|all| vec![Part::Objects(all)]),
     }

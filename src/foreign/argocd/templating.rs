@@ -15,10 +15,9 @@ use crate::template::parallel::Memo;
 use crate::template::temp_folder::{TempFolder, unusable};
 use crate::template::{program, tree};
 
-/// Argo CD's own functions.
+/// One of Argo CD's own functions, and what prints the results.
 const FUNCTIONS: &str = r#"
 {{- define "normalize" }}{{ regexReplaceAll "[^-a-z0-9.]" (lower .) "-" | trunc 253 | trimAll "-." }}{{ end }}
-{{- define "slugify" }}{{ regexReplaceAll "[^a-z0-9]+" (lower .) "-" | trunc 50 | trimAll "-" }}{{ end }}
 texts:
 {{- range .Values.jobs }}
 - "{{ include .name .parameters | b64enc }}"
@@ -74,15 +73,26 @@ fn replace(text: &str, parameters: &Value) -> Value {
 
 /// For each map of parameters, what each text gives, in the order of their numbers.
 fn run_helm(texts: &BTreeMap<String, usize>, all: &[Value]) -> Result<Vec<String>, Unrendered> {
-    static FUNCTION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"([\s(|{])(normalize|slugify)\b").expect("the pattern is valid"));
+    static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"([\s(|{])(normalize|slugify(?: +(\d{1,4}))?(?: +(true|false))?)\b").expect("the pattern is valid")
+    });
     // Both sides of a preview mostly ask the same.
     static RESULTS: LazyLock<Memo<String, Result<Vec<String>, Unrendered>>> = LazyLock::new(Memo::default);
     let mut template = FUNCTIONS.to_owned();
+    let mut slugs = BTreeMap::new();
     for (text, number) in texts {
-        let with_includes = |action: &Captures| FUNCTION.replace_all(&action[0], r#"${1}include "$2""#).into_owned();
-        template += &format!(r#"{{{{- define "{number}" }}}}{}{{{{ end }}}}"#, ACTION.replace_all(text, with_includes));
+        let mut call = |found: &Captures| {
+            if found[2].starts_with("slugify") {
+                let size = found.get(3).map_or("50", |size| size.as_str());
+                slugs.insert(found[2].to_owned(), slugify(size, found.get(4).is_none_or(|it| it.as_str() == "true")));
+            }
+            format!(r#"{}include "{}""#, &found[1], &found[2])
+        };
+        let text =
+            ACTION.replace_all(text, |action: &Captures| FUNCTION.replace_all(&action[0], &mut call).into_owned());
+        template += &define(number, &text);
     }
+    template.extend(slugs.iter().map(|(name, body)| define(name, body)));
     let job = |parameters, number: usize| json!({"name": number.to_string(), "parameters": parameters});
     let jobs = all.iter().flat_map(|parameters| (0..texts.len()).map(move |number| job(parameters, number)));
     let values = json::encode(&json!({"jobs": Value::from_iter(jobs)})) + "\n";
@@ -104,4 +114,15 @@ fn run_helm(texts: &BTreeMap<String, usize>, all: &[Value]) -> Result<Vec<String
             |text| String::from_utf8_lossy(&STANDARD.decode(json::text(text)).unwrap_or_default()).into_owned();
         Ok(json::items(&document["texts"]).iter().map(decoded).collect())
     })
+}
+
+fn define(name: impl std::fmt::Display, body: &str) -> String {
+    format!(r#"{{{{- define "{name}" }}}}{body}{{{{ end }}}}"#)
+}
+
+fn slugify(size: &str, keeps_words: bool) -> String {
+    let cut = if keeps_words { r#"regexReplaceAll "-[^-]*$" (trunc (int (add1 SIZE)) $slug) """# } else { "$slug" };
+    let text = r#"{{ $slug := regexReplaceAll "[^a-z0-9_]+" (lower .) "-" | trimAll "-_" }}
+        {{- if gt (len $slug) SIZE }}{{ CUT | trunc SIZE | trimAll "-" }}{{ else }}{{ $slug }}{{ end }}"#;
+    text.replace("CUT", cut).replace("SIZE", size)
 }

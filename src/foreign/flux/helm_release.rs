@@ -14,14 +14,16 @@ const LONGEST_NAME: usize = 53;
 pub fn helm_release(definition: &Value, resolution: &mut Resolution) -> Unit {
     let spec = &definition["spec"];
     let namespace = spec["targetNamespace"].as_str().filter(|it| !it.is_empty()).unwrap_or(resolution.id.namespace());
+    let storage = spec["storageNamespace"].as_str().filter(|it| !it.is_empty()).unwrap_or(resolution.id.namespace());
+    references::look_up_all(&spec["valuesFrom"], resolution);
     let is_suspended = spec["suspend"] == true;
     let rules = Rules {
-        keeps_dropped: None,
         keeps_all: is_suspended.then_some("is suspended"),
         is_suspended,
-        replaces: false,
+        record: format!("{} {namespace} {storage}", release_name(spec, &resolution.id.object.name)),
         skips_crd_upgrades: spec["upgrade"]["crds"] != "CreateReplace",
         creates_namespace: spec["install"]["createNamespace"] == true,
+        ..Rules::default()
     };
     Unit {
         cluster: references::cluster(spec, resolution),
@@ -85,6 +87,7 @@ fn of_template(spec: &Value, namespace: Option<&str>, resolution: &mut Resolutio
         if spec["ignoreMissingValuesFiles"] == true {
             values_files.retain(|file| sources::files(&id, file, resolution).is_ok());
         }
+        resolution.notes.waits_for_new_version = spec["reconcileStrategy"] != "Revision";
         return in_files(&id, name, &values_files, resolution);
     }
     if let Some(file) = values_files.iter().find(|file| file.trim_start_matches("./") != "values.yaml") {

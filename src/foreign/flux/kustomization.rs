@@ -28,6 +28,7 @@ pub fn kustomization(definition: &Value, resolution: &mut Resolution) -> Unit {
         "Delete" | "WaitForTermination" => None,
         _ => keeps_dropped,
     };
+    references::look_up_all(&spec["postBuild"]["substituteFrom"], resolution);
     let is_suspended = spec["suspend"] == true;
     Unit {
         cluster: references::cluster(spec, resolution),

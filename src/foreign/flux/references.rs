@@ -29,6 +29,13 @@ pub fn holder(reference: &Value, resolution: &Resolution) -> UnitId {
     resolution.reference(kind, None, json::text(&reference["name"]))
 }
 
+/// So that a change to one of them touches the unit, even if it then turns out to be unknown.
+pub fn look_up_all(references: &Value, resolution: &mut Resolution) {
+    for reference in json::items(references) {
+        resolution.look_up(&holder(reference, resolution));
+    }
+}
+
 /// The texts of a ConfigMap, or those of a Secret, sealed. `None` if it is not in Git.
 pub fn data(id: &UnitId, resolution: &mut Resolution) -> Option<BTreeMap<String, String>> {
     let object = resolution.look_up(id)?;

@@ -6,16 +6,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::leaving;
 use super::members::{Member, Members};
 use super::sides::Sides;
-use super::walk::Node;
-use crate::foreign::unit::{UnitId, UnitKind, is_in_crds_folder};
+use super::translation::{skip_updates, translate};
+use super::walk::{Node, nothing_to_follow};
+use crate::foreign::unit::{UnitId, UnitKind};
 use crate::kinds::cascade::Contents;
 use crate::kinds::namespace;
+use crate::model::kind::PVC;
 use crate::model::words::{count, some_of};
-use crate::model::{GroupKind, Manifest, ObjectId, Problem, Rendered, json};
+use crate::model::{GroupKind, Manifest, ObjectId, Problem, Rendered};
 use crate::plan;
 use crate::template::GeneratedStack;
-
-const HELM_HOOK: &str = "helm.sh/hook";
 
 pub struct Compared {
     pub base: GeneratedStack,
@@ -84,6 +84,9 @@ impl Compared {
         }
         let mut head = members.stack(&sides.head.here, Member::home, |member| member.head.clone().map(Ok));
         head.warnings = [sides.base_errors.clone(), sides.head.warnings(|id| sides.is_touched(id))].concat();
+        if sides.base.nodes.is_empty() && sides.head.nodes.is_empty() {
+            head.warnings.push(nothing_to_follow());
+        }
         let base = members.stack(&sides.base.here, Member::home, |member| member.base.clone().map(Ok));
         Self { base, head, findings: comparison.findings }
     }
@@ -112,22 +115,49 @@ impl Comparison<'_> {
             return;
         }
         self.findings.touched.insert(member.name.clone());
-        let say = |text: String| (member.name.clone(), text);
         if new.is_some_and(|node| node.unit.rules.is_suspended) {
-            self.findings
-                .other_changes
-                .push(say(format!("{id} is suspended, so its changes wait until it is resumed.")));
+            let text = format!("{id} is suspended, so its changes wait until it is resumed.");
+            self.findings.other_changes.push((member.name.clone(), text));
         }
-        let gaps = [old, new].map(|node| node.map(|it| &it.notes.gaps));
-        if let [Some(old), Some(new)] = gaps {
-            for what in BTreeSet::from_iter(old.keys().chain(new.keys()).filter(|key| old.get(*key) != new.get(*key))) {
-                self.findings.unknown.push(say(format!("what else {id} changes, for want of {what}")));
-            }
-        }
-        if node.unit.rules.skips_crd_upgrades {
-            self.keep_crds(member, &id);
+        self.findings.other_changes.extend(skip_updates(member, &id, node).map(|text| (member.name.clone(), text)));
+        if let Some((old, new)) = old.zip(new) {
+            self.compare_versions(member, &id, old, new);
         }
         self.mark_leaving(member, &id, node, new.is_none());
+    }
+
+    /// What the objects of the two do not show.
+    fn compare_versions(&mut self, Member { name, base, head, .. }: &mut Member, id: &UnitId, old: &Node, new: &Node) {
+        let Findings { unknown, other_changes, .. } = &mut self.findings;
+        let gaps = [&old.notes.gaps, &new.notes.gaps];
+        for what in BTreeSet::from_iter(
+            gaps.iter().flat_map(|it| it.keys()).filter(|key| gaps[0].get(*key) != gaps[1].get(*key)),
+        ) {
+            unknown.push((name.clone(), format!("what else {id} changes, for want of {what}")));
+        }
+        let versions =
+            [&*base, &*head].map(|it| Vec::from_iter(it.iter().flat_map(|it| &it.releases).flat_map(|it| &it.charts)));
+        if new.notes.waits_for_new_version && old.files != new.files && versions[0] == versions[1] {
+            let text =
+                format!("The chart of {id} keeps its version, so Flux does not take up the changes to its files.");
+            other_changes.push((name.clone(), text));
+        }
+        if old.unit.rules.record != new.unit.rules.record {
+            let text =
+                format!("how long {id} is down: its release has another name or place, so Flux uninstalls it first");
+            unknown.push((name.clone(), text));
+            // One plan cannot delete an object and create it again. Of a PVC, the delete is what matters.
+            let is_lost = |it: &Manifest| {
+                it.gvk.group_kind() == PVC && leaving::reason_to_stay(it, id, &old.unit.rules, true).is_none()
+            };
+            let lost = HashSet::<_>::from_iter(
+                base.iter().flat_map(|it| &it.manifests).filter(|it| is_lost(it)).map(Manifest::id),
+            );
+            self.present.retain(|(cluster, object), _| *cluster != new.unit.cluster || !lost.contains(object));
+            if let Some(head) = head {
+                head.manifests.retain(|manifest| !lost.contains(&manifest.id()));
+            }
+        }
     }
 
     /// Notes why, unless that is what has become of its parent.
@@ -141,9 +171,14 @@ impl Comparison<'_> {
             other_changes.push((name.into(), format!("{id} is left behind, and goes on as it is.")));
             return true;
         }
+        let parent = new.and_then(|new| self.sides.head.nodes.get(new.parent.as_ref()?));
+        let has_other_definition = old.zip(new).is_some_and(|(old, new)| old.definition != new.definition);
+        if has_other_definition && parent.is_some_and(|parent| parent.unit.rules.only_creates) {
+            return true;
+        }
         let failure = new.and_then(Node::failure).map(|it| it.reason());
         let failure = failure.or(old.and_then(Node::failure).map(|it| format!("at the base, {}", it.reason())));
-        let Some(reason) = failure.or_else(|| self.sides.lost_reference(old?, new?)) else { return false };
+        let Some(reason) = failure.or_else(|| lost_reference(old?, new?)) else { return false };
         if !self.sides.is_touched(id) {
             untouched_unknown.push((name.into(), format!("{id}: {reason}")));
             return true;
@@ -158,24 +193,6 @@ impl Comparison<'_> {
         true
     }
 
-    fn keep_crds(&mut self, Member { name, base, head, .. }: &mut Member, id: &UnitId) {
-        let (Some(base), Some(head)) = (base, head) else { return };
-        let mut skipped = Vec::new();
-        for crd in head.manifests.iter_mut().filter(|manifest| is_in_crds_folder(manifest)) {
-            if let Some(old) = base.manifests.iter().find(|old| old.id() == crd.id() && old.body != crd.body) {
-                skipped.push(crd.name.clone());
-                crd.clone_from(old);
-            }
-        }
-        if !skipped.is_empty() {
-            let crds = some_of(&skipped);
-            let text = format!(
-                "The chart of {id} changes the CRDs {crds}, which Flux leaves as they are without `upgrade.crds: CreateReplace`."
-            );
-            self.findings.other_changes.push((name.clone(), text));
-        }
-    }
-
     /// Marks each object that leaves a unit as one to keep, or to delete.
     fn mark_leaving(&mut self, member: &mut Member, id: &UnitId, node: &Node, is_removed: bool) {
         let has_moved = !is_removed && node.unit.cluster != member.cluster;
@@ -187,9 +204,12 @@ impl Comparison<'_> {
         let mut moved = BTreeMap::<_, Vec<_>>::new();
         for manifest in base.manifests.iter_mut().filter(|it| it.hook_to_run().is_none() && !own.contains(&it.id())) {
             let place = (member.cluster.clone(), manifest.id());
-            let reason = match has_moved {
-                true => Some(format!("{} goes to another cluster now", id.object)),
-                false => leaving::reason_to_stay(manifest, id, &node.unit.rules, is_removed),
+            let reason = if has_moved {
+                Some(format!("{} goes to another cluster now", id.object))
+            } else {
+                let refuses = own.is_empty() && !is_removed && node.unit.rules.refuses_empty;
+                leaving::reason_to_stay(manifest, id, &node.unit.rules, is_removed)
+                    .or(refuses.then(|| format!("{} would have no object, and lacks `allowEmpty`", id.object)))
             };
             if let Some(other) = self.present.get(&place) {
                 if reason.is_none() && !self.sides.base_has_twice(&place.1) {
@@ -209,8 +229,10 @@ impl Comparison<'_> {
         }
         for (other, ids) in moved {
             let objects = format!("{} ({})", count(ids.len(), "object"), some_of(&ids));
-            let text =
-                format!("whether {id} deletes {objects} before {other} has taken over; have it stop pruning first");
+            let mark = leaving::how_to_keep(id.kind());
+            let text = format!(
+                "whether {id} deletes {objects} before {other} has taken over; first annotate them with {mark}"
+            );
             self.findings.unknown.push((member.name.clone(), text));
         }
     }
@@ -230,46 +252,20 @@ impl Comparison<'_> {
     }
 }
 
-fn describe(member: &Member) -> String {
-    member.id.as_ref().map_or("whatever applies -f".into(), UnitId::to_string)
+/// A ConfigMap or a Secret that only one side has would show as placeholders on the other.
+fn lost_reference(old: &Node, new: &Node) -> Option<String> {
+    let differs = |(id, body): &(&UnitId, &Option<_>)| {
+        id.object.kind.group.is_empty()
+            && old.notes.looked_up.get(id).is_some_and(|old| old.is_some() != body.is_some())
+    };
+    let (id, body) = new.notes.looked_up.iter().find(differs)?;
+    Some(format!(
+        "it reads {}, which {} does not have",
+        id.object,
+        if body.is_some() { "the base" } else { "the branch" }
+    ))
 }
 
-/// Says in kubeplan's own terms how the controller applies both versions.
-fn translate(member: &mut Member, id: &UnitId, node: &Node) {
-    let is_argo = id.kind().is_some_and(UnitKind::is_argo);
-    let existing = Vec::from_iter(member.base.iter().flat_map(|base| &base.releases).map(|release| release.id.clone()));
-    for release in member.base.iter_mut().flat_map(|base| &mut base.releases) {
-        release.is_install = true;
-    }
-    for release in member.head.iter_mut().flat_map(|head| &mut head.releases).filter(|_| is_argo) {
-        release.is_install = !existing.contains(&release.id);
-    }
-    // To Flux, what is no hook of a chart is an ordinary object.
-    for rendered in member.versions().filter(|_| !is_argo) {
-        let all = std::mem::take(&mut rendered.manifests).into_iter().chain(std::mem::take(&mut rendered.other_hooks));
-        let ordinary = |mut manifest: Manifest| {
-            let of_helm = manifest.release.is_none().then_some(HELM_HOOK);
-            for key in of_helm.into_iter().chain(["argocd.argoproj.io/hook", "kluctl.io/hook"]) {
-                json::remove(&mut manifest.body, &["metadata", "annotations", key]);
-            }
-            manifest
-        };
-        (rendered.other_hooks, rendered.manifests) = all.map(ordinary).partition(Manifest::is_other_hook);
-    }
-    for manifest in member.versions().flat_map(|rendered| &mut rendered.manifests) {
-        if node.unit.rules.replaces && manifest.hook().is_none() {
-            json::set(&mut manifest.body, &["metadata", "annotations", plan::REPLACE], "true".into());
-        }
-        // Argo CD knows no difference between an install and an upgrade.
-        let events = json::text(&manifest.body["metadata"]["annotations"][HELM_HOOK]);
-        let mut all = events.to_owned();
-        for (one, other) in [("install", "upgrade"), ("upgrade", "install")] {
-            for when in ["pre", "post"].into_iter().filter(|when| events.contains(&format!("{when}-{one}"))) {
-                all.extend(Some(format!(",{when}-{other}")).filter(|more| !events.contains(&more[1..])));
-            }
-        }
-        if is_argo && all != events {
-            json::set(&mut manifest.body, &["metadata", "annotations", HELM_HOOK], all.into());
-        }
-    }
+fn describe(member: &Member) -> String {
+    member.id.as_ref().map_or("whatever applies -f".into(), UnitId::to_string)
 }

@@ -7,6 +7,7 @@ mod releases;
 mod root;
 mod settings;
 mod sides;
+mod translation;
 mod walk;
 
 pub use comparison::{Compared, Findings};
@@ -17,7 +18,7 @@ pub use sides::Sides;
 use self::members::Members;
 use self::root::Root;
 use self::settings::Shared;
-use self::walk::{Installed, Walk};
+use self::walk::{Installed, Walk, nothing_to_follow};
 use crate::model::{Code, Problem, Problems};
 use crate::template::{ForeignReader, GeneratedStack, Options};
 
@@ -36,6 +37,7 @@ impl ForeignReader for Reader {
         let mut members = Members::of(None, &walk);
         members.remove_repeated(self.is_validating);
         let mut warnings = walk.warnings(|_| true);
+        warnings.extend(walk.nodes.is_empty().then(nothing_to_follow));
         for member in &mut members.0 {
             if let (Some(head), false) = (&mut member.head, self.is_validating) {
                 head.manifests.append(&mut head.other_hooks);

@@ -115,20 +115,6 @@ impl Sides {
         base != head
     }
 
-    /// Whether a ConfigMap or a Secret of a unit is missing on one side only since the unit that has it is unknown there.
-    pub(super) fn lost_reference(&self, old: &Node, new: &Node) -> Option<String> {
-        for (node, walk, other) in [(new, &self.head, &self.base), (old, &self.base, &self.head)] {
-            for id in walk.nodes.iter().filter(|(_, node)| node.failure().is_some()).map(|(id, _)| id) {
-                let held = other.nodes.get(id).and_then(Node::rendered).into_iter().flat_map(|output| &output.indexed);
-                let mut missing = node.notes.looked_up.iter().filter(|(_, body)| body.is_none());
-                if let Some((lost, _)) = missing.find(|(it, _)| held.clone().any(|(object, _)| *object == it.object)) {
-                    return Some(format!("it reads {}, which {} has", lost.object, id.object));
-                }
-            }
-        }
-        None
-    }
-
     /// Whether several units of the base have an object.
     pub(super) fn base_has_twice(&self, id: &ObjectId) -> bool {
         let is_it = |it: &Manifest| {

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use super::root::Root;
 use super::settings::{Shared, for_units};
 use crate::foreign::unit::{
-    Given, Index, Notes, Output, Part, Renderer, Resolution, Rules, Unit, UnitId, UnitKind, Unrendered, Vault, set_name,
+    Given, Index, Notes, Output, Part, Renderer, Resolution, Rules, Unit, UnitId, UnitKind, Unrendered, Vault,
+    guess_inputs, set_name,
 };
 use crate::foreign::{argocd, flux};
 use crate::model::words::some_of;
@@ -58,7 +59,9 @@ pub struct Node {
     pub fingerprint: String,
     /// `None` while it has not been rendered.
     pub output: Option<Result<Arc<Output>, Unrendered>>,
-    definition: Arc<Value>,
+    pub definition: Arc<Value>,
+    /// A digest of its inputs.
+    pub files: String,
 }
 
 impl Node {
@@ -134,12 +137,6 @@ impl Walk {
             let message =
                 format!("these are not in Git, so placeholders stand in: {}", some_of(&Vec::from_iter(placeholders)));
             warnings.push(Problem::new(Code::Unchecked, message).hint("give their values with --var-file FILE"));
-        }
-        if self.nodes.is_empty() {
-            let message =
-                "-f names no Application, ApplicationSet, Kustomization or HelmRelease, so there is nothing to follow";
-            warnings
-                .push(Problem::new(Code::Unchecked, message).hint("name the folder that the controller starts from"));
         }
         warnings
     }
@@ -239,19 +236,20 @@ impl Walk {
         let settings = match &unit.parts {
             Ok(parts) => parts.iter().map(Part::settings).collect(),
             Err(_) => {
-                resolution.guess_inputs(&definition);
-                let specs = resolution.notes.looked_up.values().flatten().chain([&definition]).map(|it| &it["spec"]);
-                json!(Vec::from_iter(specs))
+                guess_inputs(&definition, &mut resolution);
+                let objects = resolution.notes.looked_up.values().flatten().chain([&definition]);
+                json!(Vec::from_iter(objects.map(|it| [&it["spec"], &it["data"], &it["stringData"]])))
             }
         };
         let notes = resolution.notes;
         let files = BTreeMap::from_iter(notes.inputs.iter().map(|(path, name)| (name, self.file(path).0.clone())));
-        let fingerprint =
-            digest::of_json(&json!([id.to_string(), unit.cluster, unit.namespace, settings, files, notes.gaps]));
+        let files = digest::of_json(&json!(files));
+        let place = json!([id.to_string(), unit.cluster, unit.namespace, unit.rules.record]);
+        let fingerprint = digest::of_json(&json!([place, settings, files, notes.gaps]));
         let former =
             self.nodes.get(id).filter(|node| node.fingerprint == fingerprint).and_then(|node| node.output.clone());
         let output = unit.parts.clone().err().map(|failure| Err(self.tidy(failure))).or(former);
-        Node { unit, parent: None, depth: 0, notes, fingerprint, output, definition }
+        Node { unit, parent: None, depth: 0, notes, fingerprint, output, definition, files }
     }
 
     /// Whether the settings of a unit, or one of its files, have what is looked for.
@@ -334,4 +332,10 @@ impl Walk {
         }
         failure
     }
+}
+
+pub fn nothing_to_follow() -> Problem {
+    let message =
+        "-f names no Application, ApplicationSet, Kustomization or HelmRelease, so there is nothing to follow";
+    Problem::new(Code::Unchecked, message).hint("name the folder that the controller starts from")
 }

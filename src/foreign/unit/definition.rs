@@ -87,6 +87,12 @@ pub struct Rules {
     pub keeps_dropped: Option<&'static str>,
     /// Why its objects stay when it is deleted. `None` if it cascades.
     pub keeps_all: Option<&'static str>,
+    /// It prunes nothing if it would have no object left.
+    pub refuses_empty: bool,
+    /// It updates no object.
+    pub only_creates: bool,
+    /// The name and the namespaces of its release. With others, it is uninstalled and installed anew.
+    pub record: String,
     pub is_suspended: bool,
     /// It deletes and recreates an object whose immutable field changes.
     pub replaces: bool,

@@ -4,6 +4,7 @@
 mod definition;
 mod envsubst;
 mod given;
+mod guess;
 mod part;
 mod render;
 mod repositories;
@@ -13,6 +14,7 @@ mod vault;
 pub use definition::{Index, Rules, Unit, UnitId, UnitKind, Unrendered};
 pub use envsubst::Variables;
 pub use given::{Cluster, Given, Shown};
+pub use guess::guess_inputs;
 pub use part::{Build, Chart, Part};
 pub use render::{Output, Renderer, is_in_crds_folder, set_name};
 pub use repositories::{Repositories, Revision, StandIn};

@@ -26,6 +26,13 @@ pub enum Revision {
     Any(String),
 }
 
+impl Revision {
+    pub fn name(&self) -> &str {
+        let (Self::Branch(name) | Self::Pinned(name) | Self::Range(name) | Self::Any(name)) = self;
+        if name.is_empty() { "HEAD" } else { name }
+    }
+}
+
 /// Both sides of a preview share them.
 pub struct Repositories {
     working_tree: Tree,
@@ -83,7 +90,7 @@ impl Repositories {
         self.remotes.contains(&normalized(url))
     }
 
-    /// The tree, and whether it is at that revision: a folder that stands in may not be.
+    /// The tree, and whether it is known to be at that revision. The working tree and a folder that stands in are not.
     pub fn git(&self, url: &str, revision: &Revision, here: &Tree, fetcher: &Fetcher) -> Result<(Tree, bool), Problem> {
         let stand_in = self.stand_in(url, here)?.map(|(tree, folder)| tree.within(folder));
         let is_this = stand_in.as_ref().map_or(self.is_this(url), |tree| tree.root == here.root);
@@ -91,7 +98,7 @@ impl Repositories {
         if let Some(repository) = local {
             let find = || commit_of(repository, revision);
             match (self.commits.get_or_make((repository.clone(), revision.clone()), find), &stand_in) {
-                (Commit::Checked, _) if is_this => return Ok((here.clone(), true)),
+                (Commit::Checked, _) if is_this => return Ok((here.clone(), false)),
                 (Commit::Found(commit), _) => {
                     return Ok((Tree::elsewhere(&fetcher.check_out(repository, &commit)?)?, true));
                 }
@@ -115,9 +122,7 @@ impl Repositories {
                 let tag = fetcher.newest_tag(&address, &without_user(url), range)?;
                 tag.ok_or_else(|| unknown(&format!("no tag fits {range} in")))?
             }
-            Revision::Branch(name) | Revision::Pinned(name) | Revision::Range(name) | Revision::Any(name) => {
-                if name.is_empty() { "HEAD" } else { name }.into()
-            }
+            _ => revision.name().into(),
         };
         let remote = Remote { name: without_user(url), ..Remote::git(&format!("git::{address}?ref={reference}"))? };
         let (_, content) = fetcher.latest(&remote).map_err(|problem| Problem {
@@ -141,6 +146,10 @@ fn commit_of(repository: &Path, revision: &Revision) -> Commit {
         let tags = lines(repository, &["tag", "--list"]).into_iter().filter(|tag| versions::satisfies(tag, range));
         commit(&format!("refs/tags/{}", tags.max_by_key(|tag| versions::parse(tag))?))
     };
+    let is_branch = |name: &str| {
+        let patterns = [format!("refs/heads/{name}"), format!("refs/remotes/*/{name}")];
+        !lines(repository, &["for-each-ref", "--", &patterns[0], &patterns[1]]).is_empty()
+    };
     let found = match revision {
         Revision::Branch(_) => return Commit::Checked,
         Revision::Any(name) if name.is_empty() || name == "HEAD" => return Commit::Checked,
@@ -150,7 +159,7 @@ fn commit_of(repository: &Path, revision: &Revision) -> Commit {
         Revision::Any(name) => match commit(&format!("refs/tags/{}", name.trim_start_matches("refs/tags/"))) {
             None if name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) => commit(name),
             // A clone for CI often has no tags.
-            None if versions::is_exact(name) || name.starts_with("refs/tags/") => None,
+            None if name.starts_with("refs/tags/") || versions::parse(name).is_some() && !is_branch(name) => None,
             None => return Commit::Checked,
             found => found,
         },

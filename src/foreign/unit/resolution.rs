@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use serde_json::{Value, json};
 
 use super::definition::{Index, UnitId, Unrendered};
@@ -41,6 +40,8 @@ pub struct Notes {
     pub placeholders: BTreeSet<String>,
     /// A chart or a base of it comes from elsewhere, so its inputs do not show all that it may render.
     pub has_unseen_files: bool,
+    /// Its controller takes up a change to its chart only with a new version.
+    pub waits_for_new_version: bool,
     pub warnings: Vec<Problem>,
 }
 
@@ -69,8 +70,13 @@ impl Resolution<'_> {
             return Err(Unrendered::unknown("the address of its repository holds a secret"));
         }
         let (tree, is_exact) = self.repositories.git(url, revision, self.here, &self.options.sources.fetcher)?;
+        // The files at hand are taken for any branch, so they cannot show what a change of the branch does.
         if !is_exact {
-            self.notes.gaps.insert(format!("the revision of {url}, since a folder stands in"), format!("{revision:?}"));
+            let revisions = self.notes.gaps.entry("the files of the other revision that it names".into()).or_default();
+            let name = revision.name();
+            if !revisions.split(' ').any(|other| other == name) {
+                *revisions += &format!(" {name}");
+            }
         }
         Ok(tree)
     }
@@ -186,37 +192,5 @@ impl Resolution<'_> {
             }
         };
         Ok((tree.clone(), self.local_chart(&tree, &path)?))
-    }
-
-    /// Of a unit that cannot be rendered: notes what its definition names in this repository, as far as that can be told.
-    pub fn guess_inputs(&mut self, definition: &Value) {
-        static PATH: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r#"(?:"path":"|"libs":\["|\bpath: (?:\\")?|"\$\w+/)([\w./-]+)"#;
-            Regex::new(pattern).expect("the pattern is valid")
-        });
-        static IMPORT: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"\bimport(?:str|bin)?\s*["']([^"']+)"#).expect("the pattern is valid"));
-        let here = self.here;
-        let text = definition["spec"].to_string();
-        let named = PATH.captures_iter(&text).filter_map(|found| here.find(&here.root, &found[1]).ok());
-        let is_whole_repository = text.contains("\"repoURL\"")
-            && self.repositories.is_this(json::text(&definition["spec"]["source"]["repoURL"]));
-        let mut open = Vec::from_iter(named.filter(|path| *path != here.root || is_whole_repository));
-        let mut visited = BTreeSet::new();
-        while let Some(path) = open.pop() {
-            if !visited.insert(path.clone()) {
-                continue;
-            }
-            if let Ok(Some(own)) = self.kustomization(here, &path) {
-                let _ = self.build(here, &path, own, None);
-            }
-            let _ = self.local_chart(here, &path);
-            for file in here.files(&path).unwrap_or_default() {
-                if file.extension().is_some_and(|it| it == "jsonnet" || it == "libsonnet") {
-                    let text = String::from_utf8_lossy(&here.read(&file).unwrap_or_default()).into_owned();
-                    open.extend(IMPORT.captures_iter(&text).filter_map(|it| here.find(file.parent()?, &it[1]).ok()));
-                }
-            }
-        }
     }
 }

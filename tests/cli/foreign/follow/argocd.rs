@@ -75,6 +75,7 @@ fn a_directory_has_the_files_that_argo_takes() {
     for name in ["web/a", "web/deep/b", "web/deep/skipped", "flat/c", "flat/deep/d"] {
         t.put(&format!("{name}.yaml"), &[settings(name.rsplit('/').next().unwrap(), "shop", json!({}))]);
     }
+    t.put("web/again.yaml", &[settings("a", "shop", json!({}))]);
     t.write("web/values.yaml", "replicas: 3");
     let recursive = json!({"directory": {"recurse": true, "exclude": "{*skipped.yaml,other}"}});
     t.put("start/all.yaml", &[application("web", recursive), application("flat", json!({}))]);
@@ -107,6 +108,8 @@ fn each_generator_gives_its_applications_in_both_styles() {
     let selected = list.clone().with(json!({"selector": {"matchLabels": {"values.size": "l"}}}));
     for (generator, plain, go, expected) in [
         (&list, "{{name}}", "{{ .name | upper | normalize }}", "eu xx"),
+        (&list, "{{name}}-one", r#"{{ print .name " One three" | slugify 9 }}"#, "eu-one xx-one"),
+        (&list, "{{name}}-o", r#"{{ slugify 4 false (print .name " One") }}"#, "eu-o xx-o"),
         (&selected, "{{ name }}", "{{.name}}", "eu"),
         (&clusters, "{{nameNormalized}}-{{values.size}}", "{{.name}}-{{.values.size}}", "eu-s in-cluster-s us-s"),
         (&production, "{{metadata.labels.tier}}", r#"{{ index .metadata.labels "tier" }}"#, "prod"),

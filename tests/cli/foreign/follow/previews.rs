@@ -193,3 +193,76 @@ fn the_sandbox_judges_the_units_and_has_the_crds_of_the_untouched_ones() {
     t.change("start/all.yaml", r#""s""#, r#""l""#);
     t.run(&format!("{PREVIEW} --sandbox")).fails().says("less than or equal to 5").prints("+  size: l");
 }
+
+#[test]
+fn what_the_objects_do_not_show_is_said() {
+    let t = Test::offline();
+    t.chart("app", &[claim("data").to_string().into(), SHOWS_VALUES.into()]);
+    t.write(
+        "app/crds/a.yaml",
+        custom("apiextensions.k8s.io/v1", "CustomResourceDefinition", "as.a.example", "", json!({"group": "old"}))
+            .to_string(),
+    );
+    t.put("vars/a.yaml", &[settings("a", "shop", json!({"text": "${text}"}))]);
+    t.put("start/vars.yaml", &[settings("vars", "flux-system", json!({"text": "old"}))]);
+    t.write("web/kustomization.yaml", "resources: [a.yaml]");
+    t.put("web/a.yaml", &[claim("web")]);
+    t.put("next/a.yaml", &[settings("next", "shop", json!({}))]);
+    let template = json!({"metadata": {"name": "{{name}}"}, "spec": application("made", json!({}))["spec"]});
+    let policy = json!({"applicationsSync": "create-only"});
+    let set =
+        json!({"generators": [{"list": {"elements": [{"name": "made"}]}}], "template": template, "syncPolicy": policy});
+    t.put("made/a.yaml", &[claim("made")]);
+    t.put("start/set.yaml", &[custom("argoproj.io/v1alpha1", "ApplicationSet", "set", "argocd", set)]);
+    let from = json!({"postBuild": {"substituteFrom": [{"kind": "ConfigMap", "name": "vars"}]}});
+    let units = [
+        helm_release("db", json!({"storageNamespace": "one"})),
+        kustomization("vars", from),
+        application("web", json!({"targetRevision": "main"})),
+    ];
+    t.put("start/all.yaml", &units);
+    t.published();
+    for (file, old, new, code, text) in [
+        ("start/all.yaml", "one", "two", 1, "tearing down (dry run) PersistentVolumeClaim shop/data"),
+        ("start/all.yaml", "main", "staging", 3, "for want of the files of the other revision"),
+        (
+            "start/vars.yaml",
+            r#""vars""#,
+            r#""other""#,
+            3,
+            "it reads ConfigMap flux-system/vars, which the branch does not have",
+        ),
+        ("web/kustomization.yaml", "[a.yaml]", "[]", 0, "would have no object, and lacks `allowEmpty`"),
+        ("start/set.yaml", r#""path": "made""#, r#""path": "next""#, 0, "leaves Application argocd/made unchanged"),
+        ("app/templates/all.yaml", "data: {", "data: {new: a, ", 0, "keeps its version, so Flux does not take up"),
+        ("app/crds/a.yaml", "old", "new", 0, "as.a.example unchanged, since it lacks `upgrade.crds: CreateReplace`"),
+    ] {
+        t.change(file, old, new);
+        t.run(PREVIEW).exits(code).prints(text);
+        t.git("checkout --quiet .");
+    }
+}
+
+#[test]
+fn an_unknown_unit_is_touched_by_whatever_it_names() {
+    let helm = |file: &str| json!({"path": "app", "helm": {"valueFiles": ["https://values.example/a.yaml", file]}});
+    let from = json!([{"kind": "ConfigMap", "name": "vars"}]);
+    let elsewhere = json!({"kind": "OCIRepository", "name": "none"});
+    for unit in [
+        application("web", helm("../start/vars.yaml")),
+        application("web", helm("secrets://../start/{{name}}.yaml")),
+        application("web", json!({"path": ".", "plugin": {}})),
+        kustomization("web", json!({"sourceRef": elsewhere, "postBuild": {"substituteFrom": from}})),
+        helm_release("web", json!({"chartRef": elsewhere, "valuesFrom": from}))
+            .with(json!({"metadata": {"namespace": "flux-system"}})),
+    ] {
+        let t = Test::offline();
+        t.chart("app", &[SHOWS_VALUES.into()]);
+        t.put("start/vars.yaml", &[settings("vars", "flux-system", json!({"text": "old"}))]);
+        t.put("start/unit.yaml", std::slice::from_ref(&unit));
+        t.published();
+        t.run(PREVIEW).succeeds().prints("Unknown, but untouched");
+        t.change("start/vars.yaml", "old", "new");
+        assert_eq!(previewed(&t, 3)["unknown"].as_array().unwrap().len(), 1, "{unit}");
+    }
+}

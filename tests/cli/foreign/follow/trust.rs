@@ -59,6 +59,10 @@ fn a_branch_shows_of_a_var_file_only_what_the_base_shows() {
         )],
     );
     t.run(&preview).succeeds().prints("new-europe").prints("x(secret").omits("hunter").omits("HUNTER");
+    for (version, kind) in [("v1", "${password}"), ("${password}/v1", "A")] {
+        t.put("web/b.yaml", &[custom(version, kind, "a", "shop", json!({}))]);
+        t.run(&format!("{preview} -o json")).exits(3).prints("a secret in `kind` or `apiVersion`").omits("hunter");
+    }
     let chart = json!({"chart": "a", "sourceRef": {"kind": "HelmRepository", "name": "r", "namespace": "shop"}});
     let source = custom(
         "source.toolkit.fluxcd.io/v1",

@@ -167,7 +167,12 @@ impl Walk<'_> {
     }
 
     fn require_network(&self, root: &Path) -> Result<(), Problem> {
-        let result = self.reading.resolver.sources.fetcher.require_network(format!("what {} names", root.display()));
+        let result = self
+            .reading
+            .resolver
+            .sources
+            .fetcher
+            .require_network(format!("a remote base or chart of {}", root.display()));
         result.map_err(|problem| {
             problem.hint("kustomize has no cache: copy it into the repository, or leave out --offline")
         })

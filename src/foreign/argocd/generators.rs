@@ -50,8 +50,11 @@ impl Generators<'_, '_> {
         // Argo CD's own cluster has no Secret, and so no label, unless it is given one.
         let selects_all = json::children(selector).all(|terms| json::children(terms).next().is_none());
         if selects_all && clusters.iter().all(|cluster| cluster.server != Cluster::LOCAL_SERVER) {
-            let (name, server) = (Cluster::LOCAL_NAME.into(), Cluster::LOCAL_SERVER.into());
-            clusters.push(Cluster { name, server, ..Cluster::default() });
+            clusters.push(Cluster {
+                name: Cluster::LOCAL_NAME.into(),
+                server: Cluster::LOCAL_SERVER.into(),
+                ..Cluster::default()
+            });
         }
         clusters.retain(|cluster| selects(selector, &cluster.labels));
         let parameters = |Cluster { name, server, project, labels, annotations }: Cluster| {

@@ -60,9 +60,10 @@ impl Source<'_, '_> {
             let folder = origin.path().filter(|path| path.is_dir()).map(Path::to_owned);
             return self.helm(Chart::new(tree, origin, "", ""), folder.as_deref());
         }
-        let tree = match url.starts_with("oci://") {
-            true => self.resolution.artifact(&url, &version.into())?,
-            false => self.resolution.git(&url, &Revision::Any(version))?,
+        let tree = if url.starts_with("oci://") {
+            self.resolution.artifact(&url, &version.into())?
+        } else {
+            self.resolution.git(&url, &Revision::Any(version))?
         };
         let folder = tree.find(&tree.root, json::text(&self.fields["path"]))?;
         for name in [".argocd-source.yaml".into(), format!(".argocd-source-{}.yaml", self.resolution.id.object.name)] {

@@ -85,7 +85,8 @@ impl Members {
         let forms = |member: &Member| {
             let Some(UnitId { object, .. }) = &member.id else { return vec!["root".into(), "root.files".into()] };
             let ObjectId { kind, namespace, name } = object;
-            let (kind, namespace) = (&kind.kind, namespace.as_deref().unwrap_or_default());
+            let kind = &kind.kind;
+            let namespace = namespace.as_deref().unwrap_or_default();
             let cluster = member.cluster.as_deref().unwrap_or_default();
             let forms = [
                 name.clone(),

@@ -52,7 +52,8 @@ impl Sides {
         // Which variables the branch may show depends on the base.
         let has_variables = !options.vars.is_empty() || !options.var_files.is_empty();
         let (old, head) = if has_variables { (walk_base(), walk_head()) } else { parallel::both(walk_base, walk_head) };
-        let (old, mut head) = (old?, head?);
+        let old = old?;
+        let mut head = head?;
         head.installed = Installed::Those(old.nodes.keys().cloned().collect());
         let mut sides = Self { base: old, head, base_errors, changed_files: base.changed_files() };
         sides.render_touched(BTreeSet::new())?;

@@ -135,7 +135,7 @@ impl From<Problems> for Unrendered {
     fn from(problems: Problems) -> Self {
         // kustomize downloads its remote bases itself.
         let signs =
-            ["cannot download", "cannot list the tags", "is not installed", "git fetch", "dial tcp", "helm pull"];
+            ["cannot download", "cannot list the tags", "is not installed", "git fetch", "from 'http", "helm pull"];
         let is_out_of_reach = |problem: &Problem| {
             matches!(problem.code, Code::NotCached | Code::UnknownUnit | Code::SecretExposed)
                 || signs.iter().any(|sign| problem.message.contains(sign))

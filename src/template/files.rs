@@ -124,7 +124,7 @@ pub fn shortest(path: &Path) -> Result<PathBuf, Problem> {
     Ok(inner.unwrap_or(real))
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Problem {
+pub fn unreadable(path: &Path, error: &io::Error) -> Problem {
     if error.kind() != ErrorKind::NotFound {
         return Problem::new(Code::UnreadableFile, format!("cannot read {}: {error}", path.display()));
     }

@@ -118,7 +118,8 @@ impl Tree {
             if path.is_file() {
                 found.push(path);
             } else if path.is_dir() && (!path.is_symlink() || visited.insert(files::canonical(&path)?)) {
-                let entries = fs::read_dir(&path).into_iter().flatten().flatten();
+                let entries = fs::read_dir(&path).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+                let entries = entries.map_err(|error| files::unreadable(&path, &error))?.into_iter();
                 open.extend(entries.filter(|entry| entry.file_name() != ".git").map(|entry| entry.path()));
             }
         }

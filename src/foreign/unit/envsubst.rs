@@ -78,7 +78,7 @@ impl Substitution<'_> {
         }
         // What sops has encrypted may have variables too.
         let is_secret = opened.matches('$').count() > text.matches('$').count();
-        let mut result = self.text(&mut if is_secret { &opened } else { text }, "", 0)?;
+        let mut result = self.text(&mut if is_secret { &opened } else { text }, "", Some("$$"), 0)?;
         if is_secret {
             result = vault.seal_text(&vault.open_text(&result));
         }
@@ -95,12 +95,11 @@ impl Substitution<'_> {
         })
     }
 
-    /// Consumes `rest` up to one of the `ends`.
-    fn text(&mut self, rest: &mut &str, ends: &str, depth: usize) -> Result<String, String> {
+    /// Consumes `rest` up to one of the `ends`. The `escape` stands for its second character.
+    fn text(&mut self, rest: &mut &str, ends: &str, escape: Option<&str>, depth: usize) -> Result<String, String> {
         let mut out = String::new();
         while let Some(next) = rest.chars().next().filter(|next| !ends.contains(*next)) {
-            let is_escape = depth == 0 && rest.starts_with("$$") || ends.contains('/') && rest.starts_with("\\/");
-            if is_escape {
+            if escape.is_some_and(|escape| rest.starts_with(escape)) {
                 out += &rest[1..2];
                 *rest = &rest[2..];
             } else if take(rest, "${") {
@@ -130,9 +129,10 @@ impl Substitution<'_> {
         } else {
             "}"
         };
-        let first = if operator.is_empty() { String::new() } else { self.text(rest, ends, depth)? };
+        let escape = operator.starts_with('/').then_some("\\/");
+        let first = if operator.is_empty() { String::new() } else { self.text(rest, ends, escape, depth)? };
         let has_second = ends != "}" && take(rest, &ends[..1]);
-        let second = if has_second { Some(self.text(rest, "}", depth)?) } else { None };
+        let second = if has_second { Some(self.text(rest, "}", escape, depth)?) } else { None };
         if !take(rest, "}") || operator.starts_with('/') && !has_second {
             return Err(invalid());
         }

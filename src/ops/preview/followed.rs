@@ -58,7 +58,8 @@ pub async fn compare(
         ));
     }
     if let files @ [_, ..] = &sides.unread_files()[..] {
-        findings.push(format!("These files change, and no unit that was found reads them: {}.", some_of(files)));
+        let hint = "If a unit names this repository by another address, add `--source URL=.`.";
+        findings.push(format!("These files change, and no unit that was found reads them: {}. {hint}", some_of(files)));
     }
     Ok(report(preview, planned)?)
 }

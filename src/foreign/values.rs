@@ -102,11 +102,22 @@ pub fn has_entries(value: &Value) -> bool {
 
 /// So that a Template takes none of its texts for an expression.
 pub fn literal(value: &Value) -> Value {
-    let escape = |text: &str| text.replace("${{", "$${{");
+    map_texts(value, &mut |text| text.replace("${{", "$${{").into())
+}
+
+/// With `change` applied to each text, keys included.
+pub fn map_texts(value: &Value, change: &mut impl FnMut(&str) -> Value) -> Value {
     match value {
-        Value::String(text) => escape(text).into(),
-        Value::Array(items) => items.iter().map(literal).collect(),
-        Value::Object(map) => Value::Object(map.iter().map(|(key, inner)| (escape(key), literal(inner))).collect()),
+        Value::String(text) => change(text),
+        Value::Array(items) => items.iter().map(|item| map_texts(item, change)).collect(),
+        Value::Object(map) => {
+            let mut changed = Map::new();
+            for (key, inner) in map {
+                let key = json::scalar_text(&change(key)).unwrap_or_default().into_owned();
+                changed.insert(key, map_texts(inner, change));
+            }
+            changed.into()
+        }
         other => other.clone(),
     }
 }

@@ -9,7 +9,8 @@ use base64::engine::general_purpose::STANDARD;
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
-use crate::foreign::unit::{Unrendered, map_texts};
+use crate::foreign::unit::Unrendered;
+use crate::foreign::values::map_texts;
 use crate::model::{Secrets, digest, json};
 use crate::template::parallel::Memo;
 use crate::template::temp_folder::{TempFolder, unusable};

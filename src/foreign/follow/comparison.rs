@@ -67,9 +67,9 @@ impl Compared {
         }
         let (left_out, staying, emptied) = Default::default();
         let mut comparison = Comparison { sides, findings: Findings::default(), left_out, present, staying, emptied };
+        let is_flux = sides.head.nodes.keys().any(|id| id.kind() == Some(UnitKind::Kustomization));
         for member in &mut members.0 {
             let kind = member.id.as_ref().and_then(UnitId::kind);
-            let is_flux = sides.head.nodes.keys().any(|id| id.kind() == Some(UnitKind::Kustomization));
             let mark = leaving::how_to_keep(kind.or(is_flux.then_some(UnitKind::Kustomization)));
             comparison.findings.keep_marks.insert(member.name.clone(), mark);
             comparison.add(member);

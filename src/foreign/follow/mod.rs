@@ -16,8 +16,6 @@ pub use settings::Settings;
 pub use sides::Sides;
 
 use self::members::Members;
-use self::root::Root;
-use self::settings::Shared;
 use self::walk::{Installed, Walk, nothing_to_follow};
 use crate::model::{Code, Problem, Problems};
 use crate::template::{ForeignReader, GeneratedStack, Options};
@@ -30,10 +28,7 @@ pub struct Reader {
 
 impl ForeignReader for Reader {
     fn read(&self, options: &Options) -> Result<Option<GeneratedStack>, Problems> {
-        let shared = Shared::new(&self.settings, options)?;
-        let root = Root::read(options, &shared)?;
-        let mut walk = Walk::new(&shared, options, root, self.settings.clusters.as_deref(), Installed::None)?;
-        walk.render_all()?;
+        let walk = Walk::whole(&self.settings, options, Installed::None)?;
         let mut members = Members::of(None, &walk);
         members.remove_repeated(self.is_validating);
         let mut warnings = walk.warnings(|_| true);

@@ -6,15 +6,14 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::members::{Member, Members};
-use super::root::Root;
-use super::settings::{Settings, Shared};
+use super::settings::Settings;
 use super::walk::{Installed, Node, Walk};
-use crate::foreign::unit::{Chart, Part, UnitKind, Variables, Vault};
+use crate::foreign::unit::{Chart, Part, UnitId, UnitKind, Variables, Vault};
 use crate::foreign::{Origin, Release, values};
 use crate::model::words::some_of;
 use crate::model::{Manifest, Problems, Rendered, json};
 use crate::template::tree::Tree;
-use crate::template::{Options, SetSettings, Upgrades, is_placeholder};
+use crate::template::{Options, SetSettings, is_placeholder};
 
 #[derive(Default)]
 pub struct Releases {
@@ -26,11 +25,7 @@ pub struct Releases {
 
 /// The Stack is to lie in `folder`.
 pub fn releases(settings: &Settings, options: &Options, folder: &Path) -> Result<Releases, Problems> {
-    let options = &Options { hides_random: true, upgrades: Upgrades::All, ..options.clone() };
-    let shared = Shared::new(settings, options)?;
-    let root = Root::read(options, &shared)?;
-    let mut walk = Walk::new(&shared, options, root, settings.clusters.as_deref(), Installed::All)?;
-    walk.render_all()?;
+    let walk = Walk::whole(settings, &Options { hides_random: true, ..options.clone() }, Installed::All)?;
     let mut members = Members::of(None, &walk);
     members.remove_repeated(true);
     let mut releases = Releases::default();
@@ -48,7 +43,7 @@ pub fn releases(settings: &Settings, options: &Options, folder: &Path) -> Result
         if let Some(reason) = obstacle(node, &own) {
             releases.remaining.push(format!("add {id}, which is left out: {reason}"));
         } else if let Some(rendered) = member.head.as_ref().filter(|_| !own.is_empty()) {
-            let release = release(member, node, rendered, &own, &walk, folder)?;
+            let release = release(member, id, rendered, &own, &walk, folder)?;
             copied.extend((release.origin == Some(Origin::Objects)).then_some(&member.name));
             indexes.insert(index, releases.all.len());
             releases.all.push((release, own));
@@ -106,13 +101,14 @@ fn obstacle(node: &Node, own: &[Manifest]) -> Option<String> {
 
 fn release(
     member: &Member,
-    node: &Node,
+    id: &UnitId,
     rendered: &Rendered,
     own: &[Manifest],
     walk: &Walk,
     folder: &Path,
 ) -> Result<Release, Problems> {
     let vault = walk.vault();
+    let node = &walk.nodes[id];
     let mut release = Release {
         name: member.name.clone(),
         namespace: Some(member.namespace.clone()),
@@ -127,7 +123,7 @@ fn release(
         [Part::Chart(chart)] => {
             release.origin = Some(chart.origin.clone());
             release.options.clone_from(&chart.options);
-            let patches = json!(patches(chart, rendered, own, walk, member)?);
+            let patches = json!(patches(chart, rendered, own, walk, id)?);
             release.patch_secrets = secrets(&patches);
             release.patches = json::items(&vault.open(&patches)).to_vec();
             chart.values.clone()
@@ -176,10 +172,10 @@ fn patches(
     rendered: &Rendered,
     own: &[Manifest],
     walk: &Walk,
-    member: &Member,
+    id: &UnitId,
 ) -> Result<Vec<Value>, Problems> {
     let bare = Chart { post_renderers: Vec::new(), metadata: Value::Null, skips_crds: false, ..chart.clone() };
-    let bare = walk.render_part(Part::Chart(bare), member.id.as_ref(), &member.namespace)?;
+    let bare = walk.renderer(id).render(&[Part::Chart(bare)]).map_err(|failure| failure.problems)?.rendered;
     let mut patches = Vec::new();
     for before in &bare.manifests {
         let target = json!({"kind": before.gvk.kind, "name": before.name});

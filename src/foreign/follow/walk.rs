@@ -11,14 +11,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::root::Root;
-use super::settings::{Shared, for_units};
+use super::settings::{Settings, Shared, for_units};
 use crate::foreign::unit::{
     Given, Index, Notes, Output, Part, Renderer, Resolution, Rules, Unit, UnitId, UnitKind, Unrendered, Vault,
     guess_inputs, set_name,
 };
 use crate::foreign::{argocd, flux};
 use crate::model::words::some_of;
-use crate::model::{Code, Problem, Problems, Rendered, SetId, digest, limits};
+use crate::model::{Code, Problem, Problems, SetId, digest, limits};
 use crate::template::parallel::{self, Memo};
 use crate::template::tree::Tree;
 use crate::template::{Options, Upgrades};
@@ -108,6 +108,15 @@ impl Walk {
         Ok(walk)
     }
 
+    /// Outside a preview, with every unit rendered.
+    pub fn whole(settings: &Settings, options: &Options, installed: Installed) -> Result<Self, Problems> {
+        let shared = Shared::new(settings, options)?;
+        let root = Root::read(options, &shared)?;
+        let mut walk = Self::new(&shared, options, root, settings.clusters.as_deref(), installed)?;
+        walk.render_all()?;
+        Ok(walk)
+    }
+
     pub fn vault(&self) -> &Vault {
         &self.shared.vault
     }
@@ -124,7 +133,7 @@ impl Walk {
         self.settle()
     }
 
-    /// Those of `-f`, and of the units that it `covers`.
+    /// Those of the units that it `covers`.
     pub fn warnings(&self, covers: impl Fn(&UnitId) -> bool) -> Vec<Problem> {
         let mut warnings = Vec::new();
         let mut placeholders = BTreeSet::new();
@@ -279,36 +288,30 @@ impl Walk {
         self.nodes.iter().filter(is_wanted).map(|(id, _)| id.clone()).collect()
     }
 
-    /// One part of a unit, as an upgrade.
-    pub fn render_part(&self, part: Part, id: Option<&UnitId>, namespace: &str) -> Result<Rendered, Problems> {
-        let set = SetId { name: set_name(id.map_or("", |id| &id.object.name)), namespace: namespace.into() };
-        let upgrades =
-            if id.and_then(UnitId::kind) == Some(UnitKind::HelmRelease) { Upgrades::All } else { Upgrades::None };
-        let options = Options { upgrades, ..self.options.clone() };
-        let renderer = Renderer { here: &self.here, vault: self.vault(), options, set };
-        renderer.render(&[part]).map(|output| output.rendered).map_err(|failure| failure.problems)
+    /// For the parts of a unit that has been found.
+    pub fn renderer(&self, id: &UnitId) -> Renderer<'_> {
+        let upgrades = if self.is_upgrade(id) { Upgrades::All } else { Upgrades::None };
+        let set = SetId { name: set_name(&id.object.name), namespace: self.nodes[id].unit.namespace.clone() };
+        Renderer { here: &self.here, vault: self.vault(), options: Options { upgrades, ..self.options.clone() }, set }
     }
 
-    fn render_unit(&self, id: &UnitId) -> Result<Arc<Output>, Unrendered> {
-        let Node { unit, fingerprint, .. } = &self.nodes[id];
-        let is_upgrade = id.kind() == Some(UnitKind::HelmRelease)
+    fn is_upgrade(&self, id: &UnitId) -> bool {
+        id.kind() == Some(UnitKind::HelmRelease)
             && match &self.installed {
                 Installed::None => false,
                 Installed::All => true,
                 Installed::Those(ids) => ids.contains(id),
-            };
-        self.shared.outputs.get_or_make((fingerprint.clone(), is_upgrade), || {
-            let options =
-                Options { upgrades: if is_upgrade { Upgrades::All } else { Upgrades::None }, ..self.options.clone() };
+            }
+    }
+
+    fn render_unit(&self, id: &UnitId) -> Result<Arc<Output>, Unrendered> {
+        let Node { unit, fingerprint, .. } = &self.nodes[id];
+        self.shared.outputs.get_or_make((fingerprint.clone(), self.is_upgrade(id)), || {
             if Vault::is_sealed(&unit.namespace) {
                 return Err(Unrendered::unknown("its namespace holds a secret"));
             }
-            let set = SetId { name: set_name(&id.object.name), namespace: unit.namespace.clone() };
-            let renderer = Renderer { here: &self.here, vault: self.vault(), options, set };
-            renderer
-                .render(unit.parts.as_ref().map_err(Clone::clone)?)
-                .map(Arc::new)
-                .map_err(|failure| self.tidy(failure))
+            let parts = unit.parts.as_ref().map_err(Clone::clone)?;
+            self.renderer(id).render(parts).map(Arc::new).map_err(|failure| self.tidy(failure))
         })
     }
 

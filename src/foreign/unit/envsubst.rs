@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::vault::{Vault, map_texts};
+use super::vault::Vault;
+use crate::foreign::values::map_texts;
 use crate::model::{Glob, json};
 use crate::template::{self, tree};
 

@@ -19,4 +19,4 @@ pub use part::{Build, Chart, Part};
 pub use render::{Output, Renderer, is_in_crds_folder, set_name};
 pub use repositories::{Repositories, Revision, StandIn};
 pub use resolution::{Notes, Resolution};
-pub use vault::{Vault, map_texts};
+pub use vault::Vault;

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
+use crate::foreign::values::map_texts;
 use crate::model::{Manifest, Problem, Scalar, Secrets, digest, json};
 use crate::template::parallel::Memo;
 use crate::template::{self, Decrypted};
@@ -93,7 +94,8 @@ impl Vault {
             Some(Value::from(STANDARD.encode(json::scalar_text(known.get(&*decoded)?)?.as_bytes())))
         };
         for document in documents {
-            if document["sops"]["mac"].is_string() && known.keys().any(|it| document.to_string().contains(it)) {
+            let stored = document["sops"]["mac"].is_string().then(|| document.to_string());
+            if stored.is_some_and(|stored| known.keys().any(|text| stored.contains(text))) {
                 json::remove(document, &["sops"]);
             }
             for scalar in Scalar::values_in(document) {
@@ -144,23 +146,6 @@ impl Vault {
             rest = after;
         }
         Some(sealed + &self.seal_text(rest) + last)
-    }
-}
-
-/// With `change` applied to each text, keys included.
-pub fn map_texts(value: &Value, change: &mut impl FnMut(&str) -> Value) -> Value {
-    match value {
-        Value::String(text) => change(text),
-        Value::Array(items) => items.iter().map(|item| map_texts(item, change)).collect(),
-        Value::Object(map) => {
-            let mut changed = Map::new();
-            for (key, inner) in map {
-                let key = json::scalar_text(&change(key)).unwrap_or_default().into_owned();
-                changed.insert(key, map_texts(inner, change));
-            }
-            changed.into()
-        }
-        other => other.clone(),
     }
 }
 

@@ -51,6 +51,21 @@ impl Base {
         found
     }
 
+    /// What has been read of the base so far and git could not give, and the submodules that change unseen.
+    pub fn unseen(&self, changed_files: &BTreeSet<String>) -> BTreeSet<String> {
+        let lacking = InputFiles::default();
+        for (path, _) in self.tree.gaps().iter().filter(|(_, gap)| !matches!(gap, Gap::Ignored)) {
+            lacking.add(path);
+        }
+        let mut unknown = self.uncompared(&lacking).unknown;
+        for name in changed_files {
+            if self.tree.repository.join(name).read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+                unknown.insert(format!("{name} is a submodule that changes, and is not checked out"));
+            }
+        }
+        unknown
+    }
+
     /// Whether an ignored `path` in a chart is none of its parts, or a dependency that each side gets as it asks.
     fn is_same_in_chart(&self, chart: &Path, path: &Path) -> bool {
         let part = path.strip_prefix(chart).ok().and_then(|inner| inner.iter().next()).unwrap_or_default();

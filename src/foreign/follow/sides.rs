@@ -15,7 +15,7 @@ pub struct Sides {
     pub(super) head: Walk,
     /// Why the base counts as empty.
     pub(super) base_errors: Vec<Problem>,
-    changed_files: BTreeSet<String>,
+    pub changed_files: BTreeSet<String>,
 }
 
 impl Sides {

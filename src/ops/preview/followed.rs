@@ -50,6 +50,7 @@ pub async fn compare(
             planned = plan(preview, &sides, &options, base).await?;
         }
     }
+    preview.outcome.comparison.unknown.extend(base.unseen(&sides.changed_files));
     let findings = &mut preview.outcome.findings;
     if let (all, skipped @ 1..) = sides.skipped() {
         findings.push(format!(
@@ -127,11 +128,11 @@ fn report(preview: &mut Preview, Planned { scope, clusters, findings, unknown }:
     };
     let mut errors =
         Vec::from_iter(findings.errors.into_iter().filter(|(name, _)| asked.contains(name)).map(|(_, error)| error));
-    let of_units = texts(findings.unknown);
     outcome.stack = Some(scope.stack.name.clone());
-    outcome.has_unknown_units = !of_units.is_empty();
+    outcome.comparison.unknown.extend(texts(findings.unknown));
+    outcome.has_unknown_units = !outcome.comparison.unknown.is_empty();
     outcome.comparison.other_changes.extend(texts(findings.other_changes));
-    outcome.comparison.unknown.extend(of_units.into_iter().chain(unknown));
+    outcome.comparison.unknown.extend(unknown);
     outcome.comparison.untouched_unknown = texts(findings.untouched_unknown);
     if outcome.has_unknown_units && !request.options.deny.is_empty() {
         let message = "--deny cannot be checked, since a unit that the branch touches is unknown";

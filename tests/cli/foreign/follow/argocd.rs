@@ -180,3 +180,15 @@ fn a_pinned_unit_has_its_commit_and_another_repository_its_own_files() {
         assert_eq!(rendered["ConfigMap/shop/a"]["data"]["text"], expected, "{source}");
     }
 }
+
+#[test]
+fn a_template_patch_and_the_overrides_in_a_folder_reach_the_chart() {
+    let t = Test::offline();
+    t.chart("web", &[SHOWS_VALUES.into()]);
+    t.write("web/.argocd-source-eu.yaml", "helm: {parameters: [{name: b, value: file}]}");
+    let patch = "spec: {source: {helm: {valuesObject: {a: {{ .name }} } } } }";
+    let more = json!({"goTemplate": true, "templatePatch": patch});
+    t.put("start/all.yaml", &[application_set(json!([{"list": {"elements": [{"name": "eu"}]}}]), "{{.name}}", more)]);
+    t.published();
+    assert_eq!(given_to(t.kubeplan(RENDER), "eu"), json!({"a": "eu", "b": "file"}));
+}

@@ -158,3 +158,29 @@ fn what_sops_has_encrypted_is_decrypted_and_masked_or_gets_a_placeholder() {
         output.prints("db://me:(secret").omits("hunter2").omits("s3cr3t").omits("xsecret");
     }
 }
+
+#[test]
+fn a_chart_ref_names_a_helm_chart_or_a_registry() {
+    let t = Test::offline();
+    t.publish("cache", "1.0.0", "old");
+    t.publish("cache", "1.1.0", "new");
+    let source = |kind: &str, spec: Value| custom("source.toolkit.fluxcd.io/v1", kind, "cache", "shop", spec);
+    let release = |name: &str, kind: &str| helm_release(name, json!({"chartRef": {"kind": kind, "name": "cache"}}));
+    let of_repository =
+        json!({"chart": "cache", "version": "1.x", "sourceRef": {"kind": "HelmRepository", "name": "cache"}});
+    t.put(
+        "start/all.yaml",
+        &[
+            source("OCIRepository", json!({"url": "oci://registry.example/cache", "ref": {"tag": "1.0.0"}})),
+            source("HelmRepository", json!({"url": "https://charts.example"})),
+            source("HelmChart", of_repository),
+            release("a", "OCIRepository"),
+            release("b", "HelmChart"),
+        ],
+    );
+    t.published();
+    let sources = "--source oci://registry.example/cache=repo --source https://charts.example=repo";
+    let rendered = objects(t.kubeplan(&format!("{RENDER} --offline {sources}")));
+    let texts = rendered.values().filter(|it| it["kind"] == "ConfigMap").map(|it| &it["data"]["text"]);
+    assert_eq!(Vec::from_iter(texts), ["old", "new"]);
+}

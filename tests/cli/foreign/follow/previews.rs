@@ -179,7 +179,8 @@ fn the_sandbox_judges_the_units_and_has_the_crds_of_the_untouched_ones() {
         &[custom("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", "", spec)],
     );
     t.put("web/a.yaml", &[custom("example.com/v1", "Widget", "w", "shop", json!({"size": 1}))]);
-    t.chart("app", &[SHOWS_VALUES.into()]);
+    let looks_up = r#"{{ if lookup "v1" "Namespace" "" "default" }}{{ fail "it sees the cluster" }}{{ end }}"#;
+    t.chart("app", &[SHOWS_VALUES.into(), looks_up.into()]);
     t.put(
         "start/all.yaml",
         &[
@@ -265,4 +266,21 @@ fn an_unknown_unit_is_touched_by_whatever_it_names() {
         t.change("start/vars.yaml", "old", "new");
         assert_eq!(previewed(&t, 3)["unknown"].as_array().unwrap().len(), 1, "{unit}");
     }
+}
+
+#[test]
+fn a_submodule_that_changes_unseen_is_unknown() {
+    let t = Test::offline();
+    t.put("start/web.yaml", &[application("web", json!({}))]);
+    t.published();
+    std::fs::create_dir(t.path("web")).unwrap();
+    let point_to = |digit: &str| t.git(&format!("update-index --add --cacheinfo 160000,{},web", digit.repeat(40)));
+    point_to("1");
+    t.git("commit --quiet --message submodule");
+    let preview = "diff -f start --follow --base HEAD";
+    t.run(preview).succeeds().prints("No changes.");
+    point_to("2");
+    t.run(preview).exits(3).prints("web is a submodule that changes, and is not checked out");
+    t.put("web/a.yaml", &[settings("a", "shop", json!({}))]);
+    t.run(preview).exits(3).prints("web is a submodule whose commit at the base is not at hand");
 }

@@ -28,7 +28,7 @@ pub struct BaseTree {
     /// Those that the working tree has changed or deleted.
     pub changed: BTreeSet<PathBuf>,
     /// The files and folders of the working tree that git ignores.
-    ignored: Vec<PathBuf>,
+    pub ignored: Vec<PathBuf>,
     copied: Mutex<Copied>,
 }
 

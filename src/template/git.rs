@@ -135,6 +135,11 @@ impl Base {
         found.into_iter().map(|name| self.with_files(vec![self.tree.root.join(name)], options)).collect()
     }
 
+    /// The files and folders of the working tree that git ignores, by their paths from the root.
+    pub fn ignored_files(&self) -> Vec<PathBuf> {
+        self.tree.ignored.clone()
+    }
+
     /// The files that the branch has changed, added or deleted, by their paths from the root.
     pub fn changed_files(&self) -> BTreeSet<String> {
         let changed = ["--no-optional-locks", "diff", "--name-only", "-z", "--no-renames", &self.commit, "--"];

@@ -45,6 +45,7 @@ impl Root {
                 here.admit(path)?;
                 add_parts(&path.canonicalize().unwrap_or_default(), here, options, &mut parts, &mut inputs)?;
             }
+            shared.refuse_ignored(here, &inputs)?;
             let renderer = Renderer { here, vault: &shared.vault, options: options.clone(), set };
             (renderer.render(&parts).map_err(|failure| failure.problems)?.rendered, inputs)
         };
@@ -70,6 +71,7 @@ fn add_parts(
 ) -> Result<(), Problem> {
     if path.join("Chart.yaml").is_file() {
         parts.push(Part::Chart(Chart::new(here.clone(), Origin::Chart(path.into()), "root", "argocd")));
+        inputs.extend(here.files(path)?);
         return Ok(());
     }
     let mut manifests = Vec::new();
@@ -87,6 +89,7 @@ fn add_parts(
             manifests.push(file);
         }
     }
+    inputs.extend(manifests.clone());
     parts.push(Part::Files(here.clone(), manifests));
     for file in kustomizations {
         let document = here.documents(&file)?.into_iter().find(Value::is_object).unwrap_or(json!({}));

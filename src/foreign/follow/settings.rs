@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::foreign::unit::{Output, Repositories, Shown, StandIn, Unrendered, Vault};
-use crate::model::Problem;
+use crate::model::{Code, Problem};
 use crate::template::Options;
 use crate::template::parallel::Memo;
 use crate::template::tree::Tree;
@@ -20,6 +20,8 @@ pub struct Settings {
 pub struct Shared {
     pub repositories: Repositories,
     pub namespace: Option<String>,
+    /// In a preview, what git ignores.
+    ignored: Vec<PathBuf>,
     pub vault: Vault,
     pub shown: Shown,
     /// By the fingerprint of a unit, and whether it is rendered as an upgrade.
@@ -28,14 +30,34 @@ pub struct Shared {
 
 impl Shared {
     /// `options` are those of the working tree.
-    pub fn new(settings: &Settings, options: &Options) -> Result<Arc<Self>, Problem> {
+    pub fn new(settings: &Settings, options: &Options, ignored: Vec<PathBuf>) -> Result<Arc<Self>, Problem> {
         Ok(Arc::new(Self {
             repositories: Repositories::new(Tree::of(options)?, &settings.stand_ins)?,
             namespace: settings.namespace.clone(),
+            ignored,
             vault: Vault::default(),
             shown: Shown::default(),
             outputs: Memo::default(),
         }))
+    }
+
+    /// No controller has a file that git ignores, and a job may keep its credentials in one.
+    pub fn refuse_ignored<'a>(&self, here: &Tree, files: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Problem> {
+        if self.ignored.is_empty() {
+            return Ok(());
+        }
+        for file in files {
+            let name = PathBuf::from(here.name(&file.canonicalize().unwrap_or(file.clone())));
+            // `helm dependency build` and the Finder leave these in a chart.
+            let is_package =
+                name.extension().is_some_and(|it| it == "tgz") && name.with_file_name("").ends_with("charts");
+            let is_harmless = is_package || name.ends_with("Chart.lock") || name.ends_with(".DS_Store");
+            if !is_harmless && self.ignored.iter().any(|ignored| name.starts_with(ignored)) {
+                let message = format!("git ignores {}, so no controller has it", name.display());
+                return Err(Problem::new(Code::UnknownUnit, message).hint("move it out of the working tree"));
+            }
+        }
+        Ok(())
     }
 }
 

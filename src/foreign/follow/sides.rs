@@ -21,7 +21,7 @@ pub struct Sides {
 impl Sides {
     /// Renders the units that the branch touches. `options` are those of the branch.
     pub fn new(settings: &Settings, options: &Options, base: &Base) -> Result<Self, Problems> {
-        let shared = Shared::new(settings, options)?;
+        let shared = Shared::new(settings, options, base.ignored_files())?;
         let clusters = Vec::from_iter(settings.clusters.clone());
         for path in &clusters {
             base.side_with(&clusters).admit(path)?;

@@ -110,7 +110,7 @@ impl Walk {
 
     /// Outside a preview, with every unit rendered.
     pub fn whole(settings: &Settings, options: &Options, installed: Installed) -> Result<Self, Problems> {
-        let shared = Shared::new(settings, options)?;
+        let shared = Shared::new(settings, options, Vec::new())?;
         let root = Root::read(options, &shared)?;
         let mut walk = Self::new(&shared, options, root, settings.clusters.as_deref(), installed)?;
         walk.render_all()?;
@@ -229,7 +229,7 @@ impl Walk {
         let Shared { repositories, vault, .. } = &**shared;
         let mut resolution =
             Resolution { id, here, repositories, index, given, vault, options, notes: Notes::default() };
-        let unit = match id.kind() {
+        let mut unit = match id.kind() {
             Some(UnitKind::Application) => argocd::application(&definition, &mut resolution),
             Some(UnitKind::ApplicationSet) => argocd::application_set(&definition, &mut resolution),
             Some(UnitKind::Kustomization) => flux::kustomization(&definition, &mut resolution),
@@ -242,6 +242,9 @@ impl Walk {
                 parts: Err(Unrendered::unknown("only the Flux Operator renders a ResourceSet")),
             },
         };
+        if let Err(problem) = shared.refuse_ignored(here, resolution.notes.inputs.keys()) {
+            unit.parts = Err(problem.into());
+        }
         let settings = match &unit.parts {
             Ok(parts) => parts.iter().map(Part::settings).collect(),
             Err(_) => {

@@ -81,3 +81,28 @@ fn a_branch_shows_of_a_var_file_only_what_the_base_shows() {
     );
     t.run(&preview).fails().prints("a secret in `repo`").omits("hunter");
 }
+
+#[test]
+fn a_branch_reads_nothing_that_git_ignores() {
+    let t = Test::offline();
+    t.chart("app", &[SHOWS_VALUES.into()]);
+    t.put("start/a.yaml", &[settings("start", "shop", json!({}))]);
+    t.write(".gitignore", "/.env");
+    t.write(".env", "TOKEN=hunter2");
+    t.published();
+    let generator = "configMapGenerator: [{name: a, envs: [../.env]}]";
+    t.write("built/kustomization.yaml", generator);
+    t.chart(
+        "linked",
+        &[r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: {{ .Files.Get "a" | quote }} } }"#
+            .into()],
+    );
+    std::os::unix::fs::symlink("../.env", t.path("linked/a")).unwrap();
+    let parameter = json!({"helm": {"fileParameters": [{"name": "a", "path": "/.env"}]}});
+    for unit in [application("app", parameter), application("linked", json!({})), kustomization("built", json!({}))] {
+        t.put("start/unit.yaml", &[unit]);
+        t.run(PREVIEW).exits(3).prints("git ignores .env").omits("hunter2");
+    }
+    t.write("start/kustomization.yaml", generator);
+    t.run(PREVIEW).fails().says("git ignores .env").omits("hunter2");
+}

@@ -688,7 +688,7 @@ complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s w -l watch -d 'Keep running, and reconcile whenever something changes'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l sandbox -d 'Use the local control plane, starting it if need be'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -l debug -d 'Log each request and each program that is run, on stderr'
-complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from operator" -s h -l help -d 'Print help'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from help" -f -a "experiment" -d 'Updates Red Sky and StormForge experiments and their trials, and deletes expired trials'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from help" -f -a "inputs" -d 'Records the current version of each input in the status of Eno Compositions'
 complete -c kubeplan -n "__fish_kubeplan_using_subcommand reconcile; and __fish_seen_subcommand_from help" -f -a "profiles" -d 'Shows OpenSandbox\'s assignment profiles, and explains or makes each waiting BatchSandbox\'s choice of Pool'

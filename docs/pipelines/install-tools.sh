@@ -3,7 +3,7 @@
 # Copy it to ci/install-tools.sh, and fill in the first two values from a release and its SHA256SUMS.
 set -eu
 
-: "${KUBEPLAN_RELEASE:=https://github.com/OWNER/kubeplan/releases/download/v0.1.0}"
+: "${KUBEPLAN_RELEASE:=https://github.com/OWNER/kubeplan/releases/download/v0.2.0}"
 : "${KUBEPLAN_SHA256:=THE_CHECKSUM_OF_kubeplan-linux-amd64}"
 : "${HELM_RELEASE:=https://get.helm.sh}"
 : "${KUSTOMIZE_RELEASE:=https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv5.8.1}"

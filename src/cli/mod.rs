@@ -7,6 +7,7 @@ mod diff;
 mod disown;
 mod exit;
 mod export;
+mod help;
 mod history;
 mod import;
 mod list;
@@ -25,7 +26,7 @@ mod validate;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::exit::Exit;
 use crate::output::{Format, Ui, debug};
@@ -72,7 +73,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| with_our_command(error).exit());
+    let cli = parse().unwrap_or_else(|error| with_our_command(error).exit());
     let ui = Ui::new(cli.output, cli.color);
     if cli.debug {
         debug::enable(&ui);
@@ -86,6 +87,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) => Err(Problem::new(Code::SystemError, format!("cannot start: {error}")).into()),
     };
+    log::debug!("{}", ui.budget.describe());
     let mut exit = result.unwrap_or_else(|problems| {
         ui.error_all(problems.0);
         Exit::Failed
@@ -95,6 +97,12 @@ pub fn main() -> ExitCode {
         exit = Exit::Failed;
     }
     ExitCode::from(exit as u8)
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    let is_brief = std::env::args_os().any(|argument| argument == "-h");
+    let command = if is_brief { help::everyday(Cli::command()) } else { Cli::command() };
+    Cli::from_arg_matches(&command.try_get_matches()?)
 }
 
 /// Points from a command of kubectl, Helm or Terraform to the one that does its job.

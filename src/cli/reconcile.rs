@@ -99,13 +99,10 @@ async fn profiles(args: ProfilesArgs, ui: &Ui) -> Result<Exit, Problems> {
 }
 
 /// Registers a Synapse Operator, marks it running or stopped, and shows its runner configuration
-///
-/// The SYNAPSE_RUNNER_* and SYNAPSE_RUNTIME_* variables configure an Operator that is not registered yet. A stock
-/// Synapse keeps its Operators in Redis, and will not see this one.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  SYNAPSE_RUNNER_API=http://api:8080 kubeplan reconcile operator operator-1")]
 struct OperatorArgs {
-    /// The Operator's name [default: $SYNAPSE_OPERATOR_NAME]
+    /// The Operator's name. The SYNAPSE_RUNNER_* and SYNAPSE_RUNTIME_* variables configure one that is not registered yet [default: $SYNAPSE_OPERATOR_NAME]
     name: Option<String>,
     /// Only mark it stopped
     #[arg(long, conflicts_with = "watch")]

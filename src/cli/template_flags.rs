@@ -166,6 +166,7 @@ impl TemplateFlags {
             keeps_records,
             foreign: Some(Arc::new(helmfile::Reader::new(trust, self.namespace.clone()))),
             registry: ui.registry(),
+            budget: ui.budget.clone(),
             ..Options::default()
         }
     }

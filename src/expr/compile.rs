@@ -57,7 +57,7 @@ impl<'a> Compiled<'a> {
     }
 }
 
-pub fn environment(undefined: UndefinedBehavior, budget: &Arc<Budget>, trace: &Arc<Trace>) -> Environment<'static> {
+pub fn environment(undefined: UndefinedBehavior, budget: &Budget, trace: &Arc<Trace>) -> Environment<'static> {
     let mut jinja = Environment::new();
     jinja.set_undefined_behavior(undefined);
     jinja.set_debug(false);

@@ -1,20 +1,18 @@
 //! The filters and functions that kubeplan adds to Jinja's, and the way from Jinja's values back to JSON.
 
-use std::sync::Arc;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, Value as Jinja};
 use serde_json::Value;
 
-use crate::model::limits::{self, Budget};
+use crate::model::limits::{self, Budget, Cost};
 use crate::model::{Code, Problem, digest, json, yaml};
 
 pub const NAMES: [&str; 9] =
     ["b64encode", "b64decode", "sha256", "tojson", "toyaml", "typed", "file", "combine", "fromyaml"];
 
-pub fn register(jinja: &mut Environment<'static>, budget: &Arc<Budget>) {
+pub fn register(jinja: &mut Environment<'static>, budget: &Budget) {
     type Function = fn(&Jinja, &Budget) -> Result<String, Problem>;
     let functions: [(&str, Function); 5] = [
         ("b64encode", |value, budget| Ok(STANDARD.encode(bytes(value, budget)?))),
@@ -49,7 +47,7 @@ fn bytes(value: &Jinja, budget: &Budget) -> Result<Vec<u8>, Problem> {
         Some(bytes) => bytes.to_vec(),
         None => to_text(to_json(value, budget)?)?.into_bytes(),
     };
-    budget.copied_bytes.spend(bytes.len()).map(|()| bytes)
+    budget.spend(Cost::BYTE * bytes.len()).map(|()| bytes)
 }
 
 fn b64decode(value: &Jinja, budget: &Budget) -> Result<String, Problem> {
@@ -109,7 +107,7 @@ fn convert(value: &Jinja, budget: &Budget, depth: usize) -> Result<Value, Proble
     if depth > limits::DEPTH {
         return Err(limits::too_deep());
     }
-    budget.copied_values.spend(usize::from(depth > 0))?;
+    budget.spend(Cost::VALUE)?;
     let not_yaml = || Problem::new(Code::InvalidExpression, "the expression gives something that YAML cannot hold");
     let child = |value: &Jinja| convert(value, budget, depth + 1);
     match value.kind() {
@@ -122,7 +120,7 @@ fn convert(value: &Jinja, budget: &Budget, depth: usize) -> Result<Value, Proble
         }
         ValueKind::String => {
             let text = value.as_str().unwrap_or_default();
-            budget.copied_bytes.spend(text.len()).map(|()| text.into())
+            budget.spend(Cost::BYTE * text.len()).map(|()| text.into())
         }
         ValueKind::Bytes => {
             Err(Problem::new(Code::InvalidExpression, "the file is not UTF-8 text").hint("add `| b64encode`"))
@@ -131,6 +129,7 @@ fn convert(value: &Jinja, budget: &Budget, depth: usize) -> Result<Value, Proble
             value.try_iter().map_err(|_| not_yaml())?.map(|item| child(&item)).collect()
         }
         ValueKind::Map => {
+            budget.spend(Cost::MAP)?;
             let entry =
                 |key: Jinja| Ok((to_text(child(&key)?)?, child(&value.get_item(&key).map_err(|_| not_yaml())?)?));
             value.try_iter().map_err(|_| not_yaml())?.map(entry).collect::<Result<_, _>>().map(Value::Object)

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::compile::{CONDITION, Compiled, Missing, ORDER_TESTS, compile, environment, explain};
 use super::functions::{to_error, to_json};
+use crate::model::limits::Budget;
 use crate::model::words::did_you_mean;
 use crate::model::{Code, FieldPath, Problem, Segment, json};
 
@@ -89,7 +90,7 @@ impl<'a> Predicate<'a> {
 }
 
 fn jinja(object: &Value) -> Environment<'static> {
-    let budget = Arc::default();
+    let budget = Budget::default();
     let mut jinja = environment(UndefinedBehavior::Chainable, &budget, &Arc::default());
     jinja.add_filter("without_empty", move |value: &Jinja| {
         to_json(value, &budget).map(|value| Jinja::from(Serde(&without_empty(value)))).map_err(to_error)

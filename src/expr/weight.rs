@@ -11,7 +11,7 @@ use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, State, Value as Jinja};
 
 use super::functions::to_error;
-use crate::model::limits::{self, Budget};
+use crate::model::limits::{self, Budget, Cost};
 use crate::model::{Code, Problem};
 
 /// The filters below. Each takes and gives a list of one value, and has a name that no template can spell.
@@ -25,7 +25,7 @@ pub const COLLECT: &str = "(collect)";
 const COMPARISONS: usize = 8;
 const BYTES_PER_VALUE: usize = 8;
 
-pub fn register(jinja: &mut Environment<'static>, budget: &Arc<Budget>, trace: &Arc<Trace>) {
+pub fn register(jinja: &mut Environment<'static>, budget: &Budget, trace: &Arc<Trace>) {
     type Filter = fn(&Meter, Jinja) -> Result<Jinja, Problem>;
     let filters: [(&str, Filter); 5] = [
         (ONCE, |meter, value| meter.weigh_unless_text(value, 1)),
@@ -48,7 +48,7 @@ pub fn register(jinja: &mut Environment<'static>, budget: &Arc<Budget>, trace: &
 }
 
 struct Meter {
-    budget: Arc<Budget>,
+    budget: Budget,
     trace: Arc<Trace>,
 }
 
@@ -94,7 +94,7 @@ impl Meter {
 
     fn spend(&self, amount: usize) -> Result<(), Problem> {
         let amount = amount.min(limits::EXPRESSION_VISITS + 1);
-        self.budget.visits.spend(amount)?;
+        self.budget.spend(Cost::VISIT * amount)?;
         if self.trace.visits.fetch_add(amount, Relaxed) + amount > limits::EXPRESSION_VISITS {
             let message = "the expression exceeds the limit of 4 million values that it visits";
             return Err(Problem::new(Code::LimitExceeded, message).hint("look for a list that repeats by mistake"));

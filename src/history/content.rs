@@ -1,7 +1,7 @@
 //! The bulk of a revision, as gzipped JSON.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 
 use flate2::Compression;
 use flate2::read::GzDecoder;
@@ -9,18 +9,16 @@ use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::store;
 use super::{Revision, withhold};
 use crate::diff;
 use crate::kinds::workload;
-use crate::model::limits::INPUT_BYTES;
+use crate::model::limits::Budget;
 use crate::model::{
-    Action, Change, Checked, Delta, HookEvent, Manifest, ObjectId, PART_OF, Rendered, SetId, digest, json,
+    Action, Change, Checked, Delta, HookEvent, Manifest, ObjectId, PART_OF, Problem, Rendered, SetId, digest, json,
 };
 use crate::plan::ReleaseKey;
 use crate::sync::RunContext;
-
-/// Room for the largest template, and for its diffs.
-const MOST_BYTES: u64 = 2 * INPUT_BYTES as u64;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Content {
@@ -118,12 +116,16 @@ impl Content {
     }
 
     /// The error quotes nothing of what was stored.
-    pub(super) fn decode(bytes: &[u8], set: &SetId) -> Result<Self, &'static str> {
-        let mut text = Vec::new();
-        GzDecoder::new(bytes).take(MOST_BYTES).read_to_end(&mut text).map_err(|_| "its data is corrupt")?;
-        let mut content: Self = serde_json::from_slice(&text).map_err(|_| "its data is not what kubeplan writes")?;
+    pub(super) fn decode(bytes: &[u8], set: &SetId, number: u32) -> Result<Self, Problem> {
+        let damaged = |reason: &str| store::damaged(set, number, reason);
+        // It has a budget of its own, so that a large template does not bar the way back from its own sync.
+        let text =
+            Budget::default().read_to_parse(GzDecoder::new(bytes)).map_err(|_| damaged("its data is corrupt"))?;
+        let text = text.map_err(|refusal| Problem { hint: refusal.hint, ..damaged(&refusal.message) })?;
+        let mut content: Self =
+            serde_json::from_slice(&text).map_err(|_| damaged("its data is not what kubeplan writes"))?;
         if !content.rendered.all().all(|manifest| manifest.body["metadata"].is_object()) {
-            return Err("one of its objects has no metadata");
+            return Err(damaged("one of its objects has no metadata"));
         }
         // The set may have had another name.
         for manifest in content.rendered.manifests.iter_mut().chain(&mut content.rendered.other_hooks) {

@@ -111,8 +111,7 @@ impl History {
         registry: &SecretRegistry,
     ) -> Result<Content, Fault> {
         let set = &self.set;
-        let content = Content::decode(&self.bytes(cluster, revision).await?, set);
-        let content = content.map_err(|reason| store::damaged(set, revision.number, reason))?;
+        let content = Content::decode(&self.bytes(cluster, revision).await?, set, revision.number)?;
         registry.add(&content.rendered.secrets);
         Ok(content)
     }

@@ -28,6 +28,7 @@ pub enum Code {
     InvalidPatch,
     InvalidObject,
     InvalidAnnotation,
+    Deprecated,
     DuplicateObject,
     LimitExceeded,
     SecretExposed,

@@ -1,6 +1,6 @@
 //! Helm's record of one revision of a release: a Secret that holds JSON, gzipped and in base64 once more.
 
-use std::io::{Read, Write};
+use std::io::Write;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,9 +10,8 @@ use flate2::write::GzEncoder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::limits::{Budget, Cost};
 use super::{GroupKind, Live, ObjectId, Query, ReleaseId, Resource, json, kind};
-
-const LARGEST: u64 = 256 << 20;
 
 /// Those of all the revisions of a release.
 pub fn query(release: &ReleaseId) -> Query {
@@ -23,18 +22,20 @@ pub fn revision(record: &Live) -> u32 {
     record.label("version").and_then(|version| version.parse().ok()).unwrap_or(1)
 }
 
-/// `None` if it is damaged.
+/// `None` if it is damaged, or unpacks to more than a command may read.
 pub fn read(record: &Live) -> Option<Value> {
     let packed = STANDARD.decode(STANDARD.decode(json::text(&record.body()["data"]["release"])).ok()?).ok()?;
-    let mut text = Vec::new();
-    GzDecoder::new(&packed[..]).take(LARGEST).read_to_end(&mut text).ok()?;
+    let text = Budget::default().read_to_parse(GzDecoder::new(&packed[..])).ok()?.ok()?;
     serde_json::from_slice(&text).ok()
 }
 
 /// The objects of its manifest, with the namespaces that are written there.
 pub fn objects(record: &Live) -> Option<Vec<ObjectId>> {
     let mut ids = Vec::new();
-    for document in serde_yaml::Deserializer::from_str(read(record)?["manifest"].as_str()?) {
+    let record = read(record)?;
+    let manifest = record["manifest"].as_str()?;
+    Budget::default().spend(Cost::of_text(manifest.as_bytes())).ok()?;
+    for document in serde_yaml::Deserializer::from_str(manifest) {
         let object = Value::deserialize(document).ok()?;
         if let Some(name) = object["metadata"]["name"].as_str() {
             ids.push(ObjectId::new(GroupKind::of(&object), object["metadata"]["namespace"].as_str(), name));

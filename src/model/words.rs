@@ -1,9 +1,15 @@
 //! The words that problems are told in.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use serde_json::Value;
 
 /// A hint that names the candidate nearest to a misspelt word, if one is near.
 pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    // Thousands of mistakes among thousands of names would take minutes, and nobody reads that many hints.
+    static COMPARED: AtomicUsize = AtomicUsize::new(0);
+    let candidates =
+        candidates.into_iter().take_while(|it| COMPARED.fetch_add(it.len() * word.len(), Relaxed) < 100_000_000);
     nearest(word, candidates).map(|nearest| format!("did you mean `{nearest}`?"))
 }
 

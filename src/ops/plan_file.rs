@@ -7,6 +7,7 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
+use crate::model::limits::{Budget, Cost};
 use crate::model::{Code, Problem, SetId, random};
 use crate::plan::{ClusterId, PlanFile, SavedPlan};
 use crate::sync::Planned;
@@ -54,5 +55,6 @@ fn parse(text: &[u8]) -> Result<PlanFile, Problem> {
             Problem::new(Code::LimitExceeded, format!("it is larger than {MOST_MIB} MiB, the limit for a saved plan"));
         return Err(problem.hint("name a file that --save-plan wrote"));
     }
+    Budget::default().spend(Cost::of_text(text))?;
     PlanFile::parse(text)
 }

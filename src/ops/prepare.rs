@@ -349,7 +349,7 @@ fn resolve(
 /// A password that was rotated since the charts saw `cluster` must not be written back.
 fn if_outdated(source: Source, cluster: Arc<ClusterForCharts>, no_hooks: bool) -> RenderAgain {
     Box::new(move |context, earlier| {
-        let source = source.clone();
+        let source = source.clone().with_own_budget();
         let cluster = cluster.clone();
         Box::pin(async move {
             if !cluster.is_outdated().await {

@@ -96,7 +96,7 @@ fn check(loaded: &Result<Loaded, Problems>) -> Findings {
         objects: Some(rendered.manifests.len()),
         unchecked: verdict.unchecked,
         errors: template::tidy(errors, &rendered.secrets),
-        warnings: rendered.warnings.clone(),
+        warnings: [rendered.warnings.clone(), template::tidy(verdict.warnings, &rendered.secrets)].concat(),
         ..Findings::default()
     }
 }

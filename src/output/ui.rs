@@ -15,6 +15,7 @@ use super::diagnostic::{self, Severity};
 use super::document::{Envelope, FORMAT_VERSION, Stack, StackName, StackRun};
 use super::run_log::{Entries, RunLog};
 use super::{ByRun, printable, repeats, workflow};
+use kubeplan::model::limits::Budget;
 use kubeplan::model::{Problem, Secrets, json};
 use kubeplan::ops::RunName;
 use kubeplan::secrets::SecretRegistry;
@@ -38,6 +39,8 @@ pub struct Ui {
     pub(super) bars: MultiProgress,
     is_interactive: bool,
     registry: SecretRegistry,
+    /// What the command may still spend on reading.
+    pub budget: Budget,
     state: Arc<Mutex<Printed>>,
     last_output: Arc<Mutex<Instant>>,
     /// If this handle is for one set of a Stack.
@@ -70,6 +73,7 @@ impl Ui {
             bars: MultiProgress::with_draw_target(ProgressDrawTarget::stderr()),
             is_interactive: !ProgressDrawTarget::stderr().is_hidden(),
             registry: SecretRegistry::default(),
+            budget: Budget::default(),
             state: Arc::default(),
             last_output: Arc::new(Mutex::new(Instant::now())),
             run: None,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::built_in;
 use super::check::Check;
 use super::findings::Findings;
+use super::{built_in, deprecated};
 use crate::kinds::workload::pod_path;
 use crate::model::kind::{
     API_EXTENSIONS, APPS, AUTOSCALING, BATCH, CONFIG_MAP, CORE, CRON_JOB, EVENT, IP_ADDRESS, JOB, NAMESPACE,
@@ -20,6 +20,7 @@ use crate::model::{FieldPath, GroupKind, KindRef, Manifest, Naming, Problem, jso
 #[derive(Debug, Default)]
 pub struct Verdict {
     pub problems: Vec<Problem>,
+    pub warnings: Vec<Problem>,
     /// The kinds that there is no schema for. Only the metadata of their objects was checked.
     pub unchecked: BTreeSet<GroupKind>,
 }
@@ -36,6 +37,7 @@ pub fn check_all(manifests: &[Manifest], other_crds: &[Arc<Value>], is_fully_loa
         let mut findings = Findings { excuses_nulls: !is_fully_loaded, ..Findings::new(manifest) };
         check_names(&mut findings);
         check_required(&mut findings);
+        verdict.warnings.extend(deprecated::check(manifest, crds.get(&kind).copied()));
         if !(kind.is_built_in() && built_in::check(&mut findings)) {
             built_in::check_metadata(&mut findings);
             let siblings = crds.keys().filter(|known| known.group == kind.group).map(|known| known.kind.as_str());

@@ -3,6 +3,7 @@
 mod all;
 mod built_in;
 mod check;
+mod deprecated;
 mod findings;
 mod node;
 mod preflight;

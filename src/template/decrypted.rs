@@ -15,19 +15,18 @@ pub struct Decrypted {
 }
 
 /// It is empty for a file that is not encrypted.
-pub fn decrypt(name: &str, bytes: &[u8]) -> Result<Decrypted, Problem> {
+pub fn decrypt(name: &str, bytes: &[u8], budget: &Budget) -> Result<Decrypted, Problem> {
     let text = String::from_utf8_lossy(bytes).into_owned();
     let mut decrypted = Decrypted::default();
     if Ciphertext::find(&text).is_none() {
         return Ok(decrypted);
     }
     let sops = Sops::default();
-    let budget = Budget::default();
-    let stored = read::parse_variables(name, bytes.into(), &budget);
+    let stored = read::parse_variables(name, bytes.into(), budget);
     if let Ok(Some(plain)) = sops.open_bytes(name, bytes) {
         decrypted.values.push((text, String::from_utf8_lossy(&plain).into()));
     } else {
-        let plain = sops.open_variables(stored.clone(), bytes, &budget);
+        let plain = sops.open_variables(stored.clone(), bytes, budget);
         if plain.encrypted.is_none() {
             return Ok(decrypted);
         }

@@ -11,7 +11,7 @@ use super::field::Field;
 use super::read::{self, Parsed, Quoting};
 use super::side::{self, Side};
 use super::sources::Download;
-use crate::model::limits::{self, Budget};
+use crate::model::limits::{Budget, Cost};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Problem};
 
@@ -173,15 +173,16 @@ pub fn kustomization_file(folder: &Path) -> Option<PathBuf> {
 }
 
 /// A file itself, or what a folder holds at any depth, in the order of their names.
-pub fn find(path: &Path, allowed: Option<&AllowedPaths>) -> Result<Vec<Found>, Problem> {
+pub fn find(path: &Path, allowed: Option<&AllowedPaths>, budget: &Budget) -> Result<Vec<Found>, Problem> {
     let mut found = Vec::new();
-    walk(path, allowed, &mut Vec::new(), &mut found)?;
+    walk(path, allowed, budget, &mut Vec::new(), &mut found)?;
     Ok(found)
 }
 
 fn walk(
     path: &Path,
     allowed: Option<&AllowedPaths>,
+    budget: &Budget,
     visited: &mut Vec<PathBuf>,
     found: &mut Vec<Found>,
 ) -> Result<(), Problem> {
@@ -207,6 +208,7 @@ fn walk(
     visited.push(folder);
     let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let mut entries = entries.map_err(|error| unreadable(path, &error))?;
+    budget.spend(Cost::FILE * (entries.len() + 1))?;
     entries.sort_by_cached_key(fs::DirEntry::file_name);
     entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     if entries.is_empty() {
@@ -223,7 +225,7 @@ fn walk(
                     return Err(special_file(&child));
                 }
             }
-            walk(&child, allowed, visited, found)?;
+            walk(&child, allowed, budget, visited, found)?;
         } else if !child.exists() {
             let hint = "restore what it points to, or remove the link";
             found.push(Found::Nothing(empty_input(&child, "is a symbolic link to nothing", hint)));
@@ -241,7 +243,7 @@ pub fn check_total_size<'a>(paths: impl Iterator<Item = &'a Path>, budget: &Budg
     if sizes.len() < 2 {
         return Ok(());
     }
-    budget.bytes.check(sizes.into_iter().fold(0, usize::saturating_add))
+    budget.check(sizes.into_iter().map(|size| Cost::BYTE * size).sum())
 }
 
 pub fn read(path: &Path, budget: &Budget) -> Result<Vec<u8>, Problem> {
@@ -253,11 +255,8 @@ pub fn read(path: &Path, budget: &Budget) -> Result<Vec<u8>, Problem> {
 /// All that `stream` has, which is expected to be `size` bytes.
 pub fn read_stream(name: &Path, stream: impl Read, size: usize, budget: &Budget) -> Result<Vec<u8>, Problem> {
     let named = |problem: Problem| problem.about(name.display());
-    budget.bytes.check(size).map_err(named)?;
-    let mut bytes = Vec::with_capacity(size + 1);
-    stream.take(limits::INPUT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
-    budget.bytes.spend(bytes.len()).map_err(named)?;
-    Ok(bytes)
+    budget.spend(Cost::FILE).map_err(named)?;
+    budget.read(stream, size).map_err(|error| unreadable(name, &error))?.map_err(named)
 }
 
 pub fn parse(path: &Path, quoting: Quoting, budget: &Budget) -> Result<Parsed, Problem> {
@@ -265,10 +264,8 @@ pub fn parse(path: &Path, quoting: Quoting, budget: &Budget) -> Result<Parsed, P
 }
 
 /// As plain data. No error quotes it.
-pub fn read_documents(path: &Path) -> Result<Vec<Value>, Problem> {
-    let parsed = parse(path, Quoting::Nothing, &Budget::default())?;
-    parsed.errors.first().cloned().map_or(Ok(()), Err)?;
-    Ok(parsed.documents.iter().map(read::Node::to_value).collect())
+pub fn read_documents(path: &Path, budget: &Budget) -> Result<Vec<Value>, Problem> {
+    read::documents(&name(path), read(path, budget)?, budget)
 }
 
 /// What messages call a file.
@@ -285,8 +282,8 @@ pub fn warn_if_empty(mut parsed: Parsed, path: &Path) -> Parsed {
 }
 
 /// The warning for an empty file that another program is to read.
-pub fn check_not_empty(path: &Path) -> Option<Problem> {
-    let warnings = parse(path, Quoting::Nothing, &Budget::default()).ok()?.warnings;
+pub fn check_not_empty(path: &Path, budget: &Budget) -> Option<Problem> {
+    let warnings = parse(path, Quoting::Nothing, budget).ok()?.warnings;
     warnings.into_iter().find(|warning| warning.code == Code::EmptyTemplate)
 }
 

@@ -1,5 +1,7 @@
 //! The `Template` document.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use super::expr::{Globals, Scope, derive};
@@ -121,12 +123,9 @@ impl Header {
         // Every environment is checked, so that a mistake in one shows before its turn comes.
         for environment in &environments {
             check_environment(*environment, variables, globals);
-            let lineage = lineage(*environment, &environments);
-            if chosen == Some(environment.name) {
-                for environment in lineage {
-                    header.enter(environment, variables, globals, errors);
-                }
-            }
+        }
+        for environment in lineage(&environments, chosen) {
+            header.enter(environment, variables, globals, errors);
         }
         let names: Vec<_> = environments.iter().map(|field| field.name).collect();
         let field = spec.and_then(|spec| spec.get("environments")).unwrap_or(root);
@@ -301,23 +300,38 @@ pub fn check_choice(chosen: Option<&str>, names: &[&str]) -> Result<(), Problem>
     }
 }
 
-/// An environment after those that it extends, the furthest first.
-fn lineage<'a>(environment: Field<'a>, all: &[Field<'a>]) -> Vec<Field<'a>> {
-    let mut lineage = vec![environment];
-    while let Some(field) = lineage[0].get("extends")
-        && let Some(name) = field.text()
-    {
-        let Some(parent) = all.iter().find(|other| other.name == name) else {
-            let problem = Problem::new(Code::InvalidTemplate, format!("there is no environment `{name}` to extend"));
-            field.report(Problem { hint: did_you_mean(name, all.iter().map(|other| other.name)), ..problem });
-            break;
-        };
-        if lineage.iter().any(|known| known.name == name) {
-            field.refuse(format!("the environment `{name}` extends itself, which is a cycle"), "remove one `extends`");
-            break;
+/// The chosen environment after those that it extends, the furthest first. The `extends` of all the others are checked too.
+fn lineage<'a>(all: &[Field<'a>], chosen: Option<&str>) -> Vec<Field<'a>> {
+    let by_name = HashMap::<_, _>::from_iter(all.iter().map(|environment| (environment.name, *environment)));
+    let chosen = chosen.and_then(|name| by_name.get(name));
+    let mut lineage = Vec::new();
+    // Each environment is visited once, by the first walk that reaches it.
+    let mut walk_of = HashMap::new();
+    for (walk, start) in chosen.into_iter().chain(all).enumerate() {
+        let mut environment = *start;
+        while let Entry::Vacant(unvisited) = walk_of.entry(environment.name) {
+            unvisited.insert(walk);
+            if walk == 0 && chosen.is_some() {
+                lineage.push(environment);
+            }
+            let Some(field) = environment.get("extends") else { break };
+            let Some(name) = field.text() else { break };
+            let Some(parent) = by_name.get(name) else {
+                let problem =
+                    Problem::new(Code::InvalidTemplate, format!("there is no environment `{name}` to extend"));
+                field.report(Problem { hint: did_you_mean(name, all.iter().map(|other| other.name)), ..problem });
+                break;
+            };
+            if walk_of.get(name) == Some(&walk) {
+                field.refuse(
+                    format!("the environment `{name}` extends itself, which is a cycle"),
+                    "remove one `extends`",
+                );
+            }
+            environment = *parent;
         }
-        lineage.insert(0, *parent);
     }
+    lineage.reverse();
     lineage
 }
 

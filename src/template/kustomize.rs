@@ -45,7 +45,7 @@ fn explain(failure: Failure, program: &str, folder: &Path) -> Problem {
 }
 
 /// The warnings for the empty files among the local `resources` of a kustomization, and of those that it builds on.
-pub fn empty_resources(folder: &Path) -> Vec<Problem> {
+pub fn empty_resources(folder: &Path, budget: &Budget) -> Vec<Problem> {
     let mut warnings = Vec::new();
     let mut visited = HashSet::new();
     let mut paths = vec![folder.to_owned()];
@@ -55,16 +55,16 @@ pub fn empty_resources(folder: &Path) -> Vec<Problem> {
             continue;
         }
         if path.is_file() {
-            warnings.extend(files::check_not_empty(&path));
+            warnings.extend(files::check_not_empty(&path, budget));
         } else {
-            paths.extend(resources(&path).unwrap_or_default());
+            paths.extend(resources(&path, budget).unwrap_or_default());
         }
     }
     warnings
 }
 
-fn resources(folder: &Path) -> Option<Vec<PathBuf>> {
-    let parsed = files::parse(&files::kustomization_file(folder)?, Quoting::Nothing, &Budget::default()).ok()?;
+fn resources(folder: &Path, budget: &Budget) -> Option<Vec<PathBuf>> {
+    let parsed = files::parse(&files::kustomization_file(folder)?, Quoting::Nothing, budget).ok()?;
     let document = parsed.documents.first()?;
     let lists = ["resources", "bases", "components"].into_iter().filter_map(|key| document.get(key));
     Some(lists.flat_map(Node::items).filter_map(Node::as_str).map(|path| folder.join(path)).collect())

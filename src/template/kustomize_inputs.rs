@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use super::files::{self, KUSTOMIZATION_FILES, Kustomization};
 use super::read::{self, Node, Quoting};
 use super::reading::Reading;
-use crate::model::limits::Budget;
 use crate::model::{Code, Problem};
 
 /// The fields of a kustomization, and of its built-in plugins, that name files. Their case does not matter to it.
@@ -51,11 +50,11 @@ impl Walk<'_> {
             return Ok(());
         }
         self.reading.inputs.add(path);
-        self.text(&files::name(path), files::read(path, &Budget::default())?, root)
+        self.text(&files::name(path), files::read(path, &self.reading.budget)?, root)
     }
 
     fn text(&mut self, name: &str, text: Vec<u8>, root: &Path) -> Result<(), Problem> {
-        let parsed = read::parse(name, text, Quoting::Nothing, &Budget::default());
+        let parsed = read::parse(name, text, Quoting::Nothing, &self.reading.budget);
         if let (Some(error), true) = (parsed.errors.first(), self.reading.side.is_branch()) {
             return Err(error.clone());
         }
@@ -107,7 +106,7 @@ impl Walk<'_> {
             }
             return self.text("a plugin", text.into(), root);
         };
-        let parsed = files::parse(&file, Quoting::Nothing, &Budget::default())?;
+        let parsed = files::parse(&file, Quoting::Nothing, &self.reading.budget)?;
         let is_new = self.visited.insert(files::canonical(&path)?.join("as a plugin"));
         for entry in parsed.documents.iter().flat_map(Node::entries) {
             match &*entry.key {

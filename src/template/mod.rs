@@ -48,6 +48,7 @@ pub use helm::{
     dependency_folders, manifests,
 };
 pub use placeholder::{is_one as is_placeholder, text as placeholder};
+pub use read::documents;
 pub use root_files::{ForeignReader, Options, RootFiles};
 pub use side::Side;
 pub use source::{Source, tidy};

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use petgraph::algo::astar;
+use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graphmap::DiGraphMap;
 
 use super::field::Errors;
+use crate::model::limits::{Budget, Cost};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, Location, Problem};
 
@@ -38,23 +39,26 @@ impl Needs {
     }
 
     /// Reports unknown names and cycles. What was switched off is not waited for.
-    pub fn check(&self, errors: &Errors) -> BTreeMap<String, BTreeSet<String>> {
-        let mut graph = DiGraphMap::<&str, ()>::new();
+    pub fn check(&self, errors: &Errors, budget: &Budget) -> BTreeMap<String, BTreeSet<String>> {
+        let mut graph = DiGraphMap::<&str, &Location>::new();
         for (name, needs) in &self.included {
             for (needed, location) in needs.iter().filter(|(needed, _)| !self.is_left_out(needed)) {
-                let problem = if !self.included.contains_key(needed) {
-                    self.unknown(needed, name)
-                } else if let Some((_, path)) = astar(&graph, needed, |at| at == name, |_| 1, |_| 0) {
-                    self.cycle(&format!("{name} needs {}", path.join(" needs ")))
+                if self.included.contains_key(needed) {
+                    graph.add_edge(name, needed, location);
                 } else {
-                    graph.add_edge(name, needed, ());
-                    continue;
-                };
-                errors.push(problem.at(location.clone()));
+                    errors.push(self.unknown(needed, name).at(location.clone()));
+                }
             }
         }
+        for knot in kosaraju_scc(&graph) {
+            self.cut(&mut graph, &BTreeSet::from_iter(knot), errors);
+        }
         let mut whole = BTreeMap::<String, BTreeSet<String>>::new();
-        for (name, needed, ()) in graph.all_edges() {
+        for (name, needed, _) in graph.all_edges() {
+            let cost = Cost::VALUE * self.parts(name).count() * self.parts(needed).count();
+            if errors.or_report(budget.spend(cost)).is_none() {
+                break;
+            }
             for part in self.parts(name) {
                 whole.entry(part.into()).or_default().extend(self.parts(needed).map(String::from));
             }
@@ -62,11 +66,24 @@ impl Needs {
         whole
     }
 
+    /// Takes out the needs among names that all lead to each other, and reports one cycle of them.
+    fn cut<'a>(&self, graph: &mut DiGraphMap<&'a str, &'a Location>, knot: &BTreeSet<&'a str>, errors: &Errors) {
+        let edges = knot.iter().flat_map(|name| graph.edges(name)).filter(|(_, needed, _)| knot.contains(needed));
+        let edges = Vec::from_iter(edges.map(|(name, needed, location)| (name, needed, *location)));
+        let Some(&(name, needed, location)) = edges.last() else { return };
+        let within = DiGraphMap::<&str, &Location>::from_edges(&edges);
+        let (_, path) = astar(&within, needed, |at| at == name, |_| 1, |_| 0).unwrap_or_default();
+        errors.push(self.cycle(&format!("{name} needs {}", path.join(" needs "))).at(location.clone()));
+        for (name, needed, _) in edges {
+            graph.remove_edge(name, needed);
+        }
+    }
+
     /// An include, and for a module, those within it.
     fn parts<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        let prefix = self.modules.contains(name).then(|| format!("{name}/"));
-        let within = self.included.keys().filter(move |other| prefix.as_ref().is_some_and(|it| other.starts_with(it)));
-        within.map(String::as_str).chain([name])
+        // `0` is the character after `/`.
+        let within = self.modules.contains(name).then(|| self.included.range(format!("{name}/")..format!("{name}0")));
+        within.into_iter().flatten().map(|(other, _)| other.as_str()).chain([name])
     }
 
     fn is_left_out(&self, name: &str) -> bool {

@@ -181,7 +181,7 @@ fn execute(command: &mut Command, input: &str, timeout: Duration) -> Result<Outp
     let started = Instant::now();
     let time_left = || timeout.saturating_sub(started.elapsed());
     let stdout = stdout.recv_timeout(time_left()).map_err(|_| Unfinished::TimedOut(timeout))??;
-    if stdout.len() > limits::INPUT_BYTES {
+    if stdout.len() > limits::FILE_BYTES {
         return Err(Unfinished::TooMuchOutput);
     }
     let status = loop {
@@ -211,7 +211,7 @@ fn collect(stream: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Ve
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let mut bytes = Vec::new();
-        let read = stream.map_or(Ok(0), |stream| stream.take(limits::INPUT_BYTES as u64 + 1).read_to_end(&mut bytes));
+        let read = stream.map_or(Ok(0), |stream| stream.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
         sender.send(read.map(|_| bytes))
     });
     receiver

@@ -1,7 +1,6 @@
 //! Reads the user's files, and decrypts those that need it.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::checkout::InputFiles;
 use super::files::{self, AllowedPaths};
@@ -14,9 +13,9 @@ use crate::model::limits::Budget;
 use crate::model::{Code, Problem};
 
 /// What all the files of a template share, its modules' included.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reading {
-    pub budget: Arc<Budget>,
+    pub budget: Budget,
     pub sops: Sops,
     pub environment: Option<String>,
     pub resolver: Resolver,
@@ -24,30 +23,10 @@ pub struct Reading {
     pub inputs: InputFiles,
 }
 
-/// The copy reads the same files again, so it has a budget of its own.
-impl Clone for Reading {
-    fn clone(&self) -> Self {
-        let Self { sops, environment, resolver, side, inputs, .. } = self;
-        Self {
-            budget: Arc::default(),
-            sops: sops.clone(),
-            environment: environment.clone(),
-            resolver: resolver.clone(),
-            side: side.clone(),
-            inputs: inputs.clone(),
-        }
-    }
-}
-
 impl Reading {
     /// For a module from git.
     pub fn of_checkout(&self, root: &Path) -> Self {
-        Self {
-            budget: self.budget.clone(),
-            side: Side::of_checkout(root),
-            inputs: InputFiles::default(),
-            ..self.clone()
-        }
+        Self { side: Side::of_checkout(root), inputs: InputFiles::default(), ..self.clone() }
     }
 
     /// `folder` is that of the Template or the Stack, if it is in a file.

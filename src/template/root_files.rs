@@ -17,6 +17,7 @@ use super::side::Side;
 use super::sources::{LOCK_FILE, Resolver, Sources};
 use super::vars::UndeclaredVars;
 use super::{header, parallel};
+use crate::model::limits::Budget;
 use crate::model::{Code, Problem, Problems, Rendered, SourceFile, yaml};
 use crate::secrets::SecretRegistry;
 
@@ -147,11 +148,11 @@ impl RootFiles {
             return Ok(headers);
         }
         for path in Self::paths(options)? {
-            if let Ok(mut parsed) = files::parse(&path, Quoting::Nothing, &Default::default()) {
+            if let Ok(mut parsed) = files::parse(&path, Quoting::Nothing, &options.budget) {
                 headers.extend(header::take_headers(&mut parsed.documents));
             }
         }
-        Ok(headers)
+        options.budget.check_not_exceeded().map(|()| headers)
     }
 
     /// The file of the Template or the Stack, unless that is in a pipe.
@@ -267,14 +268,15 @@ pub struct Options {
     pub upgrades: Upgrades,
     pub in_stack: Option<InStack>,
     pub registry: SecretRegistry,
+    pub budget: Budget,
 }
 
 impl Options {
     fn reading(&self) -> Reading {
-        let Self { environment, sources, side, in_stack, .. } = self.clone();
+        let Self { environment, sources, side, in_stack, budget, .. } = self.clone();
         let lock_paths = in_stack.map(|in_stack| in_stack.lock_paths).unwrap_or_default();
         let resolver = Resolver { sources, lock_paths, side: side.clone() };
-        Reading { environment, resolver, side, ..Reading::default() }
+        Reading { budget, environment, resolver, side, ..Reading::default() }
     }
 }
 

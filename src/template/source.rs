@@ -19,6 +19,7 @@ use super::reading::Reading;
 use super::root_files::{Input, Options, RootFiles, empty};
 use super::unresolved;
 use super::vars::Variables;
+use crate::model::limits::{Budget, Cost};
 use crate::model::words::some_of;
 use crate::model::{Code, FieldPath, Manifest, Policy, Problem, Problems, Rendered, Resource, Secrets, SetId};
 use crate::schema;
@@ -56,6 +57,7 @@ impl Source {
             return Err(problem.into());
         }
         let RootFiles { mut options, inputs, header, header_file, mut reading, errors, .. } = files;
+        errors.or_report(reading.budget.spend(Cost::TEMPLATE));
         let has_environments = header.as_ref().is_some_and(|(node, _)| !header::environment_names(node).is_empty());
         if options.in_stack.is_some() && !has_environments {
             options.environment = None;
@@ -90,7 +92,7 @@ impl Source {
         }
         let kinds = Vec::new();
         let needed_secrets = options.side.secrets();
-        let errors = errors.take();
+        let errors = within_budget(errors.take(), &reading.budget);
         let source =
             Self { options, inputs, header, header_file, variables, allowed, reading, kinds, needed_secrets, errors };
         if chosen { Ok(source) } else { Err(source.with_own_problems(Problems::default())) }
@@ -111,6 +113,12 @@ impl Source {
     /// A copy, if it may have a chart, whose output depends on the cluster.
     pub fn to_render_again(&self) -> Option<Self> {
         self.header.as_ref().is_some_and(|header| !header.includes.is_empty()).then(|| self.clone())
+    }
+
+    /// For a second rendering. The first has been paid for, and a run that has begun must not be refused for its size.
+    pub fn with_own_budget(mut self) -> Self {
+        self.reading.budget = Budget::default();
+        self
     }
 
     /// The contexts that the chosen environment is pinned to; none if it may go anywhere.
@@ -212,6 +220,7 @@ impl Source {
         }
         let errors = Errors::default();
         let inputs = std::mem::take(&mut self.inputs);
+        let budget = &self.reading.budget;
         let secrets = RefCell::new(self.needed_secrets.clone());
         let globals = self.globals(Some(set), &secrets);
         let mut variables = self.variables.clone();
@@ -264,12 +273,12 @@ impl Source {
         }
         let releases = loader.finish();
         let Gathered { mut objects, needs, has_unevaluated, .. } = gathered;
-        if is_listing {
+        if is_listing || budget.is_exceeded() {
             // Only a variable that an include needs has to have a value.
             errors.extend(if has_unevaluated { variables.missing().collect() } else { Vec::new() });
-            return (Rendered::default(), Problems(tidy(errors.take(), &secrets.take())));
+            return (Rendered::default(), Problems(tidy(within_budget(errors.take(), budget), &secrets.take())));
         }
-        let needs = needs.check(&errors);
+        let needs = needs.check(&errors, budget);
         let mut secrets = secrets.take();
         if self.options.side.is_branch() {
             errors.extend(objects.extract_if(.., |object| object.has_secret_type()).map(|object| {
@@ -305,7 +314,7 @@ impl Source {
                 error.add_hint("if a placeholder is the cause, give that variable a harmless value with --var");
             }
         }
-        let errors = Problems(tidy(errors, &secrets));
+        let errors = Problems(tidy(within_budget(errors, budget), &secrets));
         let warnings = tidy(warnings, &secrets);
         (Rendered { manifests, other_hooks, releases, needs, secrets, warnings }, errors)
     }
@@ -347,6 +356,16 @@ impl Source {
     fn globals<'a>(&'a self, set: Option<&'a SetId>, secrets: &'a RefCell<Secrets>) -> Globals<'a> {
         Globals { set, allowed: &self.allowed, reading: &self.reading, secrets }
     }
+}
+
+/// Whoever has exceeded the budget, what was being read is incomplete. The errors after the refusal may be due to that.
+fn within_budget(mut errors: Vec<Problem>, budget: &Budget) -> Vec<Problem> {
+    let Err(refusal) = budget.check_not_exceeded() else { return errors };
+    match errors.iter().position(|error| error.message.ends_with(&refusal.message)) {
+        Some(first) => errors.truncate(first + 1),
+        None => errors = vec![refusal],
+    }
+    errors
 }
 
 /// Each problem once, in the order of the files, and without secrets.

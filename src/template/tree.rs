@@ -20,13 +20,14 @@ use super::source::Source;
 use super::sources::{Resolver, Sources};
 use super::temp_folder::{TempFolder, unusable};
 use super::{kustomize, kustomize_inputs};
-use crate::model::limits::Budget;
+use crate::model::limits::{Budget, Cost};
 use crate::model::{Code, Problem, Problems, Rendered, Secrets, SetId, json, yaml};
 
 #[derive(Clone)]
 pub struct Tree {
     pub root: PathBuf,
     side: Side,
+    budget: Budget,
 }
 
 /// A kustomization that takes the place of the one in its folder.
@@ -53,13 +54,13 @@ impl Tree {
                 files::canonical(Path::new(&OsString::from_vec(found.trim_ascii_end().into())))?
             }
         };
-        Ok(Self { root, side: options.side.clone() })
+        Ok(Self { root, side: options.side.clone(), budget: options.budget.clone() })
     }
 
     /// Another repository, which is as untrusted as a branch.
-    pub fn elsewhere(root: &Path) -> Result<Self, Problem> {
+    pub fn elsewhere(&self, root: &Path) -> Result<Self, Problem> {
         let root = files::canonical(root)?;
-        Ok(Self { side: Side::of_checkout(&root), root })
+        Ok(Self { side: Side::of_checkout(&root), root, budget: self.budget.clone() })
     }
 
     /// The same limits, with a folder of it as the root.
@@ -112,6 +113,7 @@ impl Tree {
         let mut visited = BTreeSet::new();
         let mut open = vec![path.to_owned()];
         while let Some(path) = open.pop() {
+            self.budget.spend(Cost::FILE)?;
             if path.is_symlink() {
                 self.admit(&path)?;
             }
@@ -129,12 +131,12 @@ impl Tree {
 
     pub fn read(&self, path: &Path) -> Result<Vec<u8>, Problem> {
         self.admit(path)?;
-        files::read(path, &Budget::default())
+        files::read(path, &self.budget)
     }
 
     /// As plain data. What sops has encrypted stays so.
     pub fn documents(&self, path: &Path) -> Result<Vec<Value>, Problem> {
-        documents(&self.name(path), self.read(path)?)
+        read::documents(&self.name(path), self.read(path)?, &self.budget)
     }
 
     /// Finds what kustomize would read for this `document` in a folder.
@@ -147,7 +149,8 @@ impl Tree {
         let text = yaml::to_string(&document);
         let walk = |enable_helm| {
             let resolver = Resolver { sources: sources.clone(), ..Resolver::default() };
-            let reading = Reading { side: self.side.clone(), resolver, ..Reading::default() };
+            let reading =
+                Reading { side: self.side.clone(), budget: self.budget.clone(), resolver, ..Reading::default() };
             let kustomization = Kustomization { folder: folder.into(), enable_helm, loads_from_anywhere: true };
             let result = kustomize_inputs::admit_edited(&kustomization, &text, &reading);
             (BTreeSet::from_iter(reading.inputs.all().into_iter().map(|(path, _)| path)), result)
@@ -178,14 +181,15 @@ impl Tree {
             fs::write(folder.join(files::KUSTOMIZATION_FILES[0]), yaml::to_string(&edited.document)).map(|()| folder)
         };
         let folder = copy().map_err(unusable)?;
-        build(Kustomization { folder, enable_helm: edited.has_charts, loads_from_anywhere: true }).map_err(|problem| {
-            let root = format!("{}{}", mirror.display(), self.root.display());
-            Problem {
-                message: problem.message.replace(&format!("{root}/"), "").replace(&root, "."),
-                hint: None,
-                ..problem
-            }
-        })
+        build(Kustomization { folder, enable_helm: edited.has_charts, loads_from_anywhere: true }, &self.budget)
+            .map_err(|problem| {
+                let root = format!("{}{}", mirror.display(), self.root.display());
+                Problem {
+                    message: problem.message.replace(&format!("{root}/"), "").replace(&root, "."),
+                    hint: None,
+                    ..problem
+                }
+            })
     }
 
     /// What a Template at the root renders, with no cluster and no lock file. Its objects follow it in `documents`, and
@@ -197,7 +201,7 @@ impl Tree {
         set: &SetId,
         options: &Options,
     ) -> Result<Rendered, Problems> {
-        let empty = read::parse("", Vec::new(), Quoting::Nothing, &Budget::default());
+        let empty = read::parse("", Vec::new(), Quoting::Nothing, &self.budget);
         let in_stack = InStack {
             vars: Node::from_value(secrets, Default::default()),
             file: empty.file,
@@ -230,7 +234,7 @@ type GivenVariables = (Map<String, Value>, bool);
 
 /// Those of each `--var-file`, and of `--var`. `1.10` stays the text "1.10".
 pub fn given_variables(options: &Options) -> Result<Vec<GivenVariables>, Problem> {
-    let reading = Reading { side: options.side.clone(), ..Reading::default() };
+    let reading = Reading { side: options.side.clone(), budget: options.budget.clone(), ..Reading::default() };
     let mut all = Vec::new();
     for path in &options.var_files {
         let parsed = reading.variables(path)?;
@@ -252,30 +256,26 @@ pub fn given_variables(options: &Options) -> Result<Vec<GivenVariables>, Problem
     Ok(all)
 }
 
-/// Those that are not empty.
-pub fn documents(name: &str, bytes: Vec<u8>) -> Result<Vec<Value>, Problem> {
-    let parsed = read::parse(name, bytes, Quoting::Nothing, &Budget::default());
-    parsed.errors.first().cloned().map_or(Ok(()), Err)?;
-    Ok(parsed.documents.iter().filter(|it| !it.is_null()).map(Node::to_value).collect())
-}
-
 /// What a kustomization that names no file makes of these objects.
-pub fn kustomize_objects(mut document: Value, objects: &[Value]) -> Result<Vec<Value>, Problem> {
+pub fn kustomize_objects(mut document: Value, objects: &[Value], budget: &Budget) -> Result<Vec<Value>, Problem> {
     let temporary = TempFolder::new()?;
     let folder = temporary.path();
     document["resources"] = vec!["objects.yaml"].into();
     let text = Vec::from_iter(objects.iter().map(yaml::to_string)).join("---\n");
     fs::write(folder.join("objects.yaml"), text).map_err(unusable)?;
     fs::write(folder.join(files::KUSTOMIZATION_FILES[0]), yaml::to_string(&document)).map_err(unusable)?;
-    build(Kustomization { folder: folder.into(), ..Kustomization::default() }).map_err(|problem| Problem {
+    build(Kustomization { folder: folder.into(), ..Kustomization::default() }, budget).map_err(|problem| Problem {
         message: problem.message.replace(&*folder.to_string_lossy(), "the patches of the chart"),
         hint: None,
         ..problem
     })
 }
 
-fn build(kustomization: Kustomization) -> Result<Vec<Value>, Problem> {
-    documents("<kustomize build>", kustomize::build(&kustomization, &Secrets::default())?)
+fn build(kustomization: Kustomization, budget: &Budget) -> Result<Vec<Value>, Problem> {
+    budget.spend(Cost::PROGRAM)?;
+    let output = kustomize::build(&kustomization, &Secrets::default())?;
+    budget.spend(Cost::BYTE * output.len())?;
+    read::documents("<kustomize build>", output, budget)
 }
 
 /// Copies a file or makes a folder in a `mirror` of the file system, with the links and the folders on the way there.

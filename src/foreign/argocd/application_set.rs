@@ -9,7 +9,6 @@ use super::generators::{self, Generators};
 use super::templating::Style;
 use crate::foreign::unit::{Part, Resolution, Rules, Unit, Unrendered};
 use crate::model::json;
-use crate::template::tree;
 
 pub fn application_set(definition: &Value, resolution: &mut Resolution) -> Unit {
     let policy = json::text(&definition["spec"]["syncPolicy"]["applicationsSync"]);
@@ -36,7 +35,7 @@ fn applications(definition: &Value, resolution: &mut Resolution) -> Result<Vec<V
         }
         for mut rendered in style.render(&json!([template, spec["templatePatch"]]), &parameters)? {
             let mut application = rendered[0].take();
-            for patch in tree::documents("its `templatePatch`", json::text(&rendered[1]).into())? {
+            for patch in resolution.documents("its `templatePatch`", json::text(&rendered[1]))? {
                 json_patch::merge(&mut application, &patch);
             }
             let name = json::text(&application["metadata"]["name"]).to_owned();

@@ -9,7 +9,6 @@ use super::globs;
 use super::templating::Style;
 use crate::foreign::unit::{Cluster, Resolution, Revision, Unrendered};
 use crate::model::{json, limits};
-use crate::template::tree;
 
 pub struct Generators<'a, 'b> {
     pub style: Style,
@@ -38,7 +37,7 @@ impl Generators<'_, '_> {
     }
 
     fn list(&self, settings: &Value) -> Result<Vec<Value>, Unrendered> {
-        let more = tree::documents("its `elementsYaml`", json::text(&settings["elementsYaml"]).into())?;
+        let more = self.resolution.documents("its `elementsYaml`", json::text(&settings["elementsYaml"]))?;
         let elements = json::items(&settings["elements"]).iter().chain(more.iter().flat_map(json::items));
         Ok(elements.map(|element| self.styled(element.clone())).collect())
     }

@@ -11,7 +11,7 @@ use super::globs;
 use crate::foreign::unit::{Chart, Part, Resolution, Revision, Unrendered};
 use crate::foreign::{kustomize_edits, set_flag};
 use crate::model::json;
-use crate::template::tree::{self, Tree};
+use crate::template::tree::Tree;
 
 /// The commit is another in every sync, and is not yet known in a preview.
 const REVISION: &str = "0000000000000000000000000000000000000000";
@@ -176,7 +176,7 @@ impl Source<'_, '_> {
         }
         let inline = match &options["valuesObject"] {
             Value::Null => {
-                tree::documents("its `helm.values`", json::text(&options["values"]).into())?.into_iter().next()
+                self.resolution.documents("its `helm.values`", json::text(&options["values"]))?.into_iter().next()
             }
             values => Some(values.clone()),
         };

@@ -11,10 +11,11 @@ use serde_json::{Value, json};
 
 use crate::foreign::unit::Unrendered;
 use crate::foreign::values::map_texts;
+use crate::model::limits::Budget;
 use crate::model::{Secrets, digest, json};
 use crate::template::parallel::Memo;
 use crate::template::temp_folder::{TempFolder, unusable};
-use crate::template::{program, tree};
+use crate::template::{documents, program};
 
 /// One of Argo CD's own functions, and what prints the results.
 const FUNCTIONS: &str = r#"
@@ -110,7 +111,7 @@ fn run_helm(texts: &BTreeMap<String, usize>, all: &[Value]) -> Result<Vec<String
             // Helm may well lack a function, or be stricter about a key that is missing.
             Unrendered { problems: failure.explain("helm", "evaluate its Go template").into(), is_mistake: false }
         })?;
-        let document = tree::documents("<its Go template>", output)?.pop().unwrap_or_default();
+        let document = documents("<its Go template>", output, &Budget::default())?.pop().unwrap_or_default();
         let decoded =
             |text| String::from_utf8_lossy(&STANDARD.decode(json::text(text)).unwrap_or_default()).into_owned();
         Ok(json::items(&document["texts"]).iter().map(decoded).collect())

@@ -6,7 +6,7 @@ use super::{references, sources};
 use crate::foreign::set_flag;
 use crate::foreign::unit::{Chart, Notes, Part, Resolution, Rules, Unit, UnitId, Unrendered, Variables, Vault};
 use crate::model::{digest, json};
-use crate::template::{is_placeholder, tree};
+use crate::template::is_placeholder;
 
 /// Helm's limit.
 const LONGEST_NAME: usize = 53;
@@ -164,7 +164,7 @@ fn add_values(spec: &Value, chart: &mut Chart, resolution: &mut Resolution) -> R
             let text = vault.open_text(value.as_ref().map_or("", json::text));
             let values = match value {
                 Some(values) if values.is_object() => values,
-                Some(written) if !is_placeholder(&text) => parse_values(&what, json::text(&written), vault)?,
+                Some(written) if !is_placeholder(&text) => parse_values(&what, json::text(&written), resolution)?,
                 _ => {
                     resolution.notes.gaps.insert(format!("{} {what}", Notes::VALUES_IN), text);
                     continue;
@@ -205,9 +205,10 @@ fn given(id: &UnitId, key: &str, is_whole: bool, resolution: &Resolution) -> Opt
     get(&[name, key]).or_else(|| is_whole.then(|| get(&[name]))?).or_else(|| get(&[key]))
 }
 
-fn parse_values(what: &str, sealed: &str, vault: &Vault) -> Result<Value, Unrendered> {
+fn parse_values(what: &str, sealed: &str, resolution: &Resolution) -> Result<Value, Unrendered> {
+    let vault = resolution.vault;
     let parse =
-        |text: &str| tree::documents(what, text.into()).ok().map(|all| all.into_iter().next().unwrap_or(json!({})));
+        |text: &str| resolution.documents(what, text).ok().map(|all| all.into_iter().next().unwrap_or(json!({})));
     let opened = parse(&vault.open_text(sealed)).filter(Value::is_object);
     let opened = opened.ok_or_else(|| Unrendered::mistake(format!("{what} is no map of values")))?;
     // If only some words of the text are secret, the other values stay in the open.

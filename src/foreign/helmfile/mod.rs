@@ -168,7 +168,7 @@ fn evaluate(path: &Path, environment: &str, namespace: Option<&str>, options: &O
         }
     }
     let resolved = resolve_references(&states, &workspace, &stand_in, options)?;
-    let evaluation = Evaluation { environment, states: &states, calls: &calls, resolved, charts: &options.charts };
+    let evaluation = Evaluation { environment, states: &states, calls: &calls, resolved, options };
     let (releases, warnings) = evaluation.releases()?;
     Ok(Helmfile { releases, warnings })
 }
@@ -213,7 +213,7 @@ fn resolve_references(
         let Some(call) = calls.iter().find(|call| call.word(1) == format!("r{number}")) else { continue };
         unresolved.remove(reference);
         for file in call.all("--values") {
-            let documents = json!(read_values(&call.path(file), &options.charts)?);
+            let documents = json!(read_values(&call.path(file), options)?);
             texts.extend(
                 values::leaves(&documents).iter().filter_map(|leaf| Some(json::scalar_text(leaf.value)?.into())),
             );

@@ -16,7 +16,7 @@ use crate::foreign::{Origin, Release};
 use crate::model::secret_texts::encodings;
 use crate::model::words::some_of;
 use crate::model::{Code, Problem, json};
-use crate::template::{self, SetSettings, SharedCharts};
+use crate::template::{self, Options, SetSettings};
 
 pub struct Evaluation<'a> {
     pub environment: &'a str,
@@ -24,7 +24,7 @@ pub struct Evaluation<'a> {
     pub calls: &'a [Call],
     /// What the references of the environments stand for.
     pub resolved: SharedSecrets,
-    pub charts: &'a SharedCharts,
+    pub options: &'a Options,
 }
 
 impl<'a> Evaluation<'a> {
@@ -76,7 +76,7 @@ impl<'a> Evaluation<'a> {
         let SharedSecrets { mut texts, lacks_some } = self.resolved.clone();
         texts.extend(secrets::of_process());
         for (path, values) in decrypted.iter().filter(|(path, _)| !of_releases.contains(path)) {
-            let stored = template::read_documents(path).unwrap_or_default();
+            let stored = template::read_documents(path, &self.options.budget).unwrap_or_default();
             let is_plain = |leaf: &values::Leaf| stored.iter().any(|it| it.pointer(&leaf.pointer) == Some(leaf.value));
             let encrypted = values::leaves(values).into_iter().filter(|leaf| !is_plain(leaf));
             texts.extend(encrypted.filter_map(|leaf| Some(json::scalar_text(leaf.value)?.into_owned())));
@@ -87,7 +87,7 @@ impl<'a> Evaluation<'a> {
     fn merged(&self, files: impl IntoIterator<Item = PathBuf>) -> Result<Value, Problem> {
         let mut all = json!({});
         for file in files {
-            for document in read_values(&file, self.charts)? {
+            for document in read_values(&file, self.options)? {
                 json::overlay(&mut all, document);
             }
         }
@@ -174,7 +174,7 @@ impl<'a> Evaluation<'a> {
         let Some(call) = self.calls.iter().find(|call| call.is("build") && call.word(1) == template.word(2)) else {
             return Ok(Vec::new());
         };
-        let read = |name: &str| template::read_documents(&call.notes.join("patches").join(name));
+        let read = |name: &str| template::read_documents(&call.notes.join("patches").join(name), &self.options.budget);
         let mut patches = Vec::new();
         for entry in read("kustomization.yaml")?.iter().flat_map(|it| json::items(&it["patches"])) {
             for patch in read(json::text(&entry["path"]))? {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::model::{Problem, Secrets};
 use crate::template::program::{self, Failure};
 use crate::template::temp_folder::{TempFolder, unusable};
-use crate::template::{self, SharedCharts};
+use crate::template::{self, Options};
 
 const SCRIPT: &str = include_str!("stand_in.sh");
 
@@ -142,10 +142,10 @@ impl Call {
 }
 
 /// The documents of a values file that Helm would read.
-pub fn read_values(path: &Path, charts: &SharedCharts) -> Result<Vec<Value>, Problem> {
-    let mut documents = template::read_documents(path)?;
+pub fn read_values(path: &Path, options: &Options) -> Result<Vec<Value>, Problem> {
+    let mut documents = template::read_documents(path, &options.budget)?;
     // Helm 3 reads only the first, and Helm 4 merges them all.
-    if documents.len() > 1 && matches!(charts.major_version(), Ok(3)) {
+    if documents.len() > 1 && matches!(options.charts.major_version(), Ok(3)) {
         documents.truncate(1);
     }
     documents.retain(Value::is_object);

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::vault::Vault;
 use crate::foreign::values::map_texts;
+use crate::model::limits::Budget;
 use crate::model::{Glob, json};
-use crate::template::{self, tree};
+use crate::template;
 
 const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
 const DEEPEST: usize = 20;
@@ -87,7 +88,7 @@ impl Substitution<'_> {
         if needs_quotes(&opened) {
             return Ok(result.into());
         }
-        let mut parsed = tree::documents("", format!("value: {plain}").into())
+        let mut parsed = template::documents("", format!("value: {plain}").into(), &Budget::default())
             .map_err(|_| "a variable has a value with which the object is no longer YAML")?;
         Ok(match parsed.pop().unwrap_or_default()["value"].take() {
             value if value == plain => result.into(),

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 use super::vault::Vault;
+use crate::model::limits::Budget;
 use crate::model::{Code, Problem, json};
 use crate::template::{self, Options};
 
@@ -42,7 +43,7 @@ impl Given {
             let seal = |(name, value)| (name, if is_encrypted { vault.seal(value) } else { value });
             variables.extend(found.into_iter().map(seal));
         }
-        let clusters = clusters.map(Cluster::read_all).transpose()?;
+        let clusters = clusters.map(|path| Cluster::read_all(path, &options.budget)).transpose()?;
         Ok(Self { variables, shown, is_branch: options.side.is_branch(), clusters })
     }
 
@@ -74,9 +75,9 @@ impl Cluster {
     pub const LOCAL_SERVER: &str = "https://kubernetes.default.svc";
 
     /// From a list of maps, as `argocd cluster list -o yaml` prints it, or from Argo CD's Secrets.
-    fn read_all(path: &Path) -> Result<Vec<Self>, Problem> {
+    fn read_all(path: &Path, budget: &Budget) -> Result<Vec<Self>, Problem> {
         let mut clusters = Vec::new();
-        for document in template::read_documents(path)?.iter().filter(|document| !document.is_null()) {
+        for document in template::read_documents(path, budget)?.iter() {
             let list = [document, &document["clusters"], &document["items"]].into_iter().find_map(Value::as_array);
             for entry in list.map_or(std::slice::from_ref(document), Vec::as_slice) {
                 clusters.push(Self::read(entry).ok_or_else(|| {

@@ -80,7 +80,7 @@ impl Renderer<'_> {
         let mut objects = tree.build(kustomization)?;
         let mut files = Vec::new();
         for input in &kustomization.inputs {
-            files.push(self.vault.decrypt(&tree.name(input), &tree.read(input)?)?);
+            files.push(self.vault.decrypt(&tree.name(input), &tree.read(input)?, &self.options.budget)?);
         }
         self.vault.replace_ciphertexts(&mut objects, &files);
         for object in &mut objects {
@@ -111,7 +111,7 @@ impl Renderer<'_> {
             let passed = rendered.manifests.extract_if(.., |manifest| is_passed(manifest));
             let mut objects = Vec::from_iter(passed.map(|it| self.vault.sealed_body(&it, &rendered.secrets)));
             for kustomization in &chart.post_renderers {
-                objects = tree::kustomize_objects(kustomization.clone(), &objects)?;
+                objects = tree::kustomize_objects(kustomization.clone(), &objects, &self.options.budget)?;
             }
             let mut patched = self.objects(&objects)?;
             for release in &mut rendered.releases {

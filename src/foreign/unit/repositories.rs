@@ -74,7 +74,7 @@ impl Repositories {
         if let Some(inner) = inner.filter(|inner| *inner == Path::new("") || !folder.join(".git").exists()) {
             return Ok(Some((here.clone(), here.root.join(inner))));
         }
-        let tree = Tree::elsewhere(folder)?;
+        let tree = here.elsewhere(folder)?;
         Ok(Some((tree.clone(), tree.root)))
     }
 
@@ -100,7 +100,7 @@ impl Repositories {
             match (self.commits.get_or_make((repository.clone(), revision.clone()), find), &stand_in) {
                 (Commit::Checked, _) if is_this => return Ok((here.clone(), false)),
                 (Commit::Found(commit), _) => {
-                    return Ok((Tree::elsewhere(&fetcher.check_out(repository, &commit)?)?, true));
+                    return Ok((here.elsewhere(&fetcher.check_out(repository, &commit)?)?, true));
                 }
                 (_, Some(tree)) if !is_this => return Ok((tree.clone(), false)),
                 _ => {}
@@ -131,7 +131,7 @@ impl Repositories {
             ..problem
         })?;
         match content {
-            Content::Tree { root, .. } => Ok((Tree::elsewhere(&root)?, true)),
+            Content::Tree { root, .. } => Ok((here.elsewhere(&root)?, true)),
             Content::Package(_) => Err(unknown("there is no repository at")),
         }
     }

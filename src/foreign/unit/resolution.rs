@@ -13,8 +13,9 @@ use super::repositories::{Repositories, Revision};
 use super::vault::Vault;
 use crate::foreign::release::Origin;
 use crate::model::{KindRef, ObjectId, Problem, json};
+use crate::template;
 use crate::template::sources::versions;
-use crate::template::tree::{self, Tree};
+use crate::template::tree::Tree;
 use crate::template::{Options, kustomization_file};
 
 pub struct Resolution<'a> {
@@ -99,14 +100,19 @@ impl Resolution<'_> {
         Ok(files)
     }
 
+    /// Those in a text that a definition holds.
+    pub fn documents(&self, what: &str, text: &str) -> Result<Vec<Value>, Problem> {
+        template::documents(what, text.into(), &self.options.budget)
+    }
+
     /// The first document of a file, with what sops has encrypted decrypted and sealed.
     pub fn values(&mut self, tree: &Tree, path: &Path) -> Result<Value, Unrendered> {
         self.add_inputs(tree, path)?;
         let name = tree.name(path);
         let bytes = tree.read(path)?;
-        let decrypted = self.vault.decrypt(&name, &bytes)?;
+        let decrypted = self.vault.decrypt(&name, &bytes, &self.options.budget)?;
         self.notes.warnings.extend(decrypted.warnings.clone());
-        let mut documents = tree::documents(&name, bytes)?;
+        let mut documents = template::documents(&name, bytes, &self.options.budget)?;
         self.vault.replace_ciphertexts(&mut documents, &[decrypted]);
         match documents.into_iter().next() {
             Some(values) if !values.is_object() => Err(Unrendered::mistake(format!("{name} is no map"))),

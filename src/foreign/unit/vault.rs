@@ -11,6 +11,7 @@ use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 use crate::foreign::values::map_texts;
+use crate::model::limits::Budget;
 use crate::model::{Manifest, Problem, Scalar, Secrets, digest, json};
 use crate::template::parallel::Memo;
 use crate::template::{self, Decrypted};
@@ -79,8 +80,8 @@ impl Vault {
     }
 
     /// What the ciphertexts of a file stand for. Each file is decrypted once.
-    pub fn decrypt(&self, name: &str, bytes: &[u8]) -> Result<Arc<Decrypted>, Problem> {
-        self.files.get_or_make(digest::of(bytes), || template::decrypt(name, bytes).map(Arc::new))
+    pub fn decrypt(&self, name: &str, bytes: &[u8], budget: &Budget) -> Result<Arc<Decrypted>, Problem> {
+        self.files.get_or_make(digest::of(bytes), || template::decrypt(name, bytes, budget).map(Arc::new))
     }
 
     /// Puts what they stand for, sealed, in the place of the ciphertexts of these files, and of their base64.

@@ -50,7 +50,12 @@ pub async fn preview(
     let mut preview =
         Preview { request, policies: None, connector, observer, outcome: Outcome::default(), clusters: Vec::new() };
     let options = Options { placeholders: true, hides_random: true, ..options };
-    let result = preview.compare(options, asked).await;
+    let budget = options.budget.clone();
+    let mut result = preview.compare(options, asked).await;
+    // A base or a unit that cannot be read may pass for absent or unknown, and this says nothing of either.
+    if let (Err(refusal), Ok(())) = (budget.check_not_exceeded(), &result) {
+        result = Err(refusal.into());
+    }
     let Preview { mut outcome, clusters, .. } = preview;
     match result {
         Ok(()) => {}

@@ -22,7 +22,7 @@ const REFRESH: Duration = Duration::from_millis(1_500);
 
 /// The files of `--policy`, as a set of their own. `options` are those of the template.
 pub fn load(paths: &[PathBuf], options: &Options, base: &Base) -> Result<Loaded, Problems> {
-    let Options { allowed_dirs, sources, charts, registry, .. } = options.clone();
+    let Options { allowed_dirs, sources, charts, registry, budget, .. } = options.clone();
     let name = Some("kubeplan-policies".into());
     let options = Options {
         files: paths.into(),
@@ -31,6 +31,7 @@ pub fn load(paths: &[PathBuf], options: &Options, base: &Base) -> Result<Loaded,
         sources,
         charts,
         registry,
+        budget,
         side: base.side_with(paths),
         ..Options::default()
     };

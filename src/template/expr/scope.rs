@@ -12,14 +12,14 @@ use serde_json::Value;
 
 use super::tracked::{self, Tracked};
 use crate::expr::{self, Missing, Trace, explain, to_error};
-use crate::model::limits::{self, Budget};
+use crate::model::limits::{self, Budget, Cost};
 use crate::model::secret_texts::{distinctive_lines, is_plain_word};
 use crate::model::words::{did_you_mean, type_name};
 use crate::model::{Code, Problem, Secrets, SetId, json};
 use crate::template::files::{self, AllowedPaths};
 use crate::template::masked::{Marked, Masked};
 use crate::template::reading::Reading;
-use crate::template::vars::Variables;
+use crate::template::vars::{Variable, Variables};
 use crate::template::{placeholder, read};
 
 /// One item of a `forEach`.
@@ -44,7 +44,9 @@ pub struct Globals<'a> {
 /// Everything that expressions can see. It learns the secrets that they make.
 pub struct Scope<'a> {
     jinja: Environment<'static>,
-    variables: &'a Variables,
+    variables: Cow<'a, Variables>,
+    /// The same, as Jinja sees them.
+    vars: Arc<Tracked>,
     pub globals: Globals<'a>,
     pub budget: &'a Budget,
     trace: Arc<Trace>,
@@ -56,36 +58,52 @@ impl<'a> Scope<'a> {
     pub fn new(variables: &'a Variables, globals: Globals<'a>) -> Self {
         let trace = Arc::<Trace>::default();
         let Reading { budget, environment, .. } = globals.reading;
-        let mut values = Vec::new();
-        let mut secrets = globals.secrets.borrow_mut();
-        let mut given_keys = HashMap::new();
-        for (name, variable) in &variables.by_name {
-            let Some(marked @ Marked { value, redacted }) = &variable.value else { continue };
-            let seen = if variable.secret && !placeholder::is_map(value) {
-                remember(value, &mut secrets);
-                (Serde(value).into(), true)
-            } else {
-                if !marked.is_public() {
-                    for text in marked.whole_secrets() {
-                        secrets.add_variable(&text);
-                    }
-                }
-                Tracked::of(value, redacted, &trace)
-            };
-            values.push((name.clone(), seen));
-            for key in json::keys(value).into_iter().chain([name.as_str()]) {
-                *given_keys.entry(key.to_owned()).or_insert(true) &= variable.secret && key != name;
-            }
-        }
+        let vars = Tracked::map([], &trace);
         let mut jinja = expr::environment(UndefinedBehavior::Strict, budget, &trace);
         register_file(&mut jinja, globals.allowed.clone(), budget, trace.clone());
         register_filters(&mut jinja, budget, &trace);
-        jinja.add_global("vars", Tracked::map(values, &trace));
+        jinja.add_global("vars", Jinja::from_dyn_object(vars.clone()));
         jinja.add_global("env", environment.clone().unwrap_or_default());
         if let Some(set) = globals.set {
             jinja.add_global("set", Serde(set));
         }
-        Self { jinja, variables, globals, budget, trace, given_keys: given_keys.into() }
+        let given_keys = RefCell::default();
+        let scope = Self { jinja, vars, variables: Cow::Borrowed(variables), globals, budget, trace, given_keys };
+        for (name, variable) in &variables.by_name {
+            scope.show(name, variable);
+        }
+        scope
+    }
+
+    /// Gives a variable its value, or its failure, for the expressions that follow.
+    pub fn define(&mut self, name: &str, variable: Variable) {
+        self.show(name, &variable);
+        self.variables.to_mut().by_name.insert(name.into(), variable);
+    }
+
+    pub fn into_variables(self) -> Variables {
+        self.variables.into_owned()
+    }
+
+    fn show(&self, name: &str, variable: &Variable) {
+        let Some(marked) = &variable.value else { return };
+        let Marked { value, redacted } = marked;
+        let mut secrets = self.secrets_mut();
+        let seen = if variable.secret && !placeholder::is_map(value) {
+            remember(value, &mut secrets);
+            (Serde(value).into(), true)
+        } else {
+            if !marked.is_public() {
+                for text in marked.whole_secrets() {
+                    secrets.add_variable(&text);
+                }
+            }
+            Tracked::of(value, redacted, &self.trace)
+        };
+        self.vars.insert(name, seen);
+        for key in json::keys(value).into_iter().chain([name]) {
+            *self.given_keys.borrow_mut().entry(key.to_owned()).or_insert(true) &= variable.secret && key != name;
+        }
     }
 
     /// For the expressions of a Stack, which see `cluster` and no variables.
@@ -147,7 +165,10 @@ impl<'a> Scope<'a> {
                 }
                 (key.clone(), Tracked::of(value, &redacted[key], &self.trace))
             };
-            Item { value: Tracked::map(json::entries(item).map(field), &self.trace), secret: false }
+            Item {
+                value: Jinja::from_dyn_object(Tracked::map(json::entries(item).map(field), &self.trace)),
+                secret: false,
+            }
         };
         json::items(list).iter().zip(json::items(&masked.value)).map(item).collect()
     }
@@ -169,6 +190,7 @@ impl<'a> Scope<'a> {
 
     /// The value of one expression, and whether all of it is secret. If not, its redacted copy may still mask a part.
     pub fn evaluate(&self, source: &str, item: Option<&Item>) -> Result<(Marked, bool), Problem> {
+        self.budget.spend(Cost::EXPRESSION + Cost::EXPRESSION_STEP * source.len())?;
         let expression = expr::compile(source, Missing::IsError)?;
         // This finds a wrong name even in a branch that is not taken, or behind a `default`.
         for name in &expression.names {
@@ -180,7 +202,8 @@ impl<'a> Scope<'a> {
         let secret = self.trace.read_secret.load(Relaxed);
         let result = result.map_err(|error| explain(&error, if secret { None } else { error.detail() }));
         // A failure does not say what it cost, so it counts as a small share of the most that it can have.
-        self.budget.steps.spend(result.as_ref().map_or(limits::EXPRESSION_STEPS / 100, |(_, steps)| *steps))?;
+        let steps = result.as_ref().map_or(limits::EXPRESSION_STEPS / 100, |(_, steps)| *steps);
+        self.budget.spend(Cost::EXPRESSION_STEP * steps)?;
         let value = tracked::unpack(&result?.0, &self.trace, self.budget)?;
         let secret = self.trace.read_secret.load(Relaxed);
         if secret {
@@ -249,7 +272,7 @@ fn texts(value: &Value) -> Vec<Cow<'_, str>> {
 }
 
 /// The filters `combine` and `fromyaml`, which only a template's expressions have.
-fn register_filters(jinja: &mut Environment<'static>, budget: &Arc<Budget>, trace: &Arc<Trace>) {
+fn register_filters(jinja: &mut Environment<'static>, budget: &Budget, trace: &Arc<Trace>) {
     let shared = (budget.clone(), trace.clone());
     jinja.add_filter("combine", move |Rest(mut maps): Rest<Jinja>| {
         let mut is_deep = true;
@@ -262,7 +285,7 @@ fn register_filters(jinja: &mut Environment<'static>, budget: &Arc<Budget>, trac
     });
     let budget = budget.clone();
     jinja.add_filter("fromyaml", move |text: &str| -> Result<Jinja, Error> {
-        budget.copied_bytes.spend(text.len()).map_err(to_error)?;
+        budget.spend(Cost::BYTE * text.len()).map_err(to_error)?;
         let invalid =
             || Problem::new(Code::InvalidExpression, "`fromyaml` was given text that is not one YAML document");
         Ok(Serde(read::value(text, &budget).ok_or_else(invalid).map_err(to_error)?).into())
@@ -295,7 +318,7 @@ fn combine(maps: &[Jinja], is_deep: bool, budget: &Budget, trace: &Arc<Trace>) -
 }
 
 /// `file("path")`.
-fn register_file(jinja: &mut Environment<'static>, allowed: AllowedPaths, budget: &Arc<Budget>, trace: Arc<Trace>) {
+fn register_file(jinja: &mut Environment<'static>, allowed: AllowedPaths, budget: &Budget, trace: Arc<Trace>) {
     let budget = budget.clone();
     jinja.add_function("file", move |path: &str| {
         // A path is normalized before it is shown, and a secret could not be recognised in that.

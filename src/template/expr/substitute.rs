@@ -52,6 +52,8 @@ impl Scope<'_> {
         file: &SourceFile,
         errors: &Errors,
     ) -> Option<(Node, Option<Masked>)> {
+        errors
+            .or_report(self.budget.spend(node.size().cost).map_err(|problem| problem.at(file.locate(node.extent))))?;
         let mut node = node.clone();
         let result = substitute(self, &mut node, item, file, errors);
         result.complete.then_some((node, result.masked))

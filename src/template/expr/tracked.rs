@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use minijinja::Value as Jinja;
 use minijinja::value::{Enumerator, Object, ObjectRepr, Serde, ValueKind};
+use parking_lot::RwLock;
 use serde_json::Value;
 
 use crate::expr::{self, Trace};
@@ -18,7 +19,7 @@ use crate::template::value_type::Type;
 #[derive(Debug)]
 pub struct Tracked {
     /// Each with whether all of it is secret. The keys of a list are its indexes.
-    children: BTreeMap<Jinja, (Jinja, bool)>,
+    children: RwLock<BTreeMap<Jinja, (Jinja, bool)>>,
     is_list: bool,
     /// With it, the value can be passed on without making all of it secret.
     redacted: Option<Value>,
@@ -27,9 +28,13 @@ pub struct Tracked {
 
 impl Tracked {
     /// `vars`, or an `item`.
-    pub fn map(fields: impl IntoIterator<Item = (String, (Jinja, bool))>, trace: &Arc<Trace>) -> Jinja {
-        let children = fields.into_iter().map(|(key, field)| (key.into(), field)).collect();
-        Jinja::from_object(Self { children, is_list: false, redacted: None, trace: trace.clone() })
+    pub fn map(fields: impl IntoIterator<Item = (String, (Jinja, bool))>, trace: &Arc<Trace>) -> Arc<Self> {
+        let children = RwLock::new(fields.into_iter().map(|(key, field)| (key.into(), field)).collect());
+        Arc::new(Self { children, is_list: false, redacted: None, trace: trace.clone() })
+    }
+
+    pub fn insert(&self, key: &str, field: (Jinja, bool)) {
+        self.children.write().insert(key.into(), field);
     }
 
     /// The value for Jinja, and whether all of it is secret.
@@ -43,7 +48,7 @@ impl Tracked {
         let items =
             json::items(value).iter().enumerate().map(|(at, item)| (at.into(), Self::of(item, &redacted[at], trace)));
         let fields = json::entries(value).map(|(key, field)| (key.into(), Self::of(field, &redacted[key], trace)));
-        let children = items.chain(fields).collect();
+        let children = RwLock::new(items.chain(fields).collect());
         let is_list = value.is_array();
         (Jinja::from_object(Self { children, is_list, redacted: Some(redacted.clone()), trace: trace.clone() }), false)
     }
@@ -55,16 +60,16 @@ impl Object for Tracked {
     }
 
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
-        let (value, secret) = self.children.get(key)?;
-        self.trace.read_secret.fetch_or(*secret, Relaxed);
-        Some(value.clone())
+        let (value, secret) = self.children.read().get(key)?.clone();
+        self.trace.read_secret.fetch_or(secret, Relaxed);
+        Some(value)
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
         if self.is_list {
-            return Enumerator::Seq(self.children.len());
+            return Enumerator::Seq(self.children.read().len());
         }
-        Enumerator::Values(self.children.keys().cloned().collect())
+        Enumerator::Values(self.children.read().keys().cloned().collect())
     }
 }
 

@@ -63,6 +63,7 @@ impl Chart {
         allowed: &AllowedPaths,
         values_files: Vec<PathBuf>,
         values: &Value,
+        budget: &Budget,
     ) -> Option<Self> {
         let chart = field.only(known_fields::HELM).require("chart")?;
         let name = chart.text()?;
@@ -77,7 +78,7 @@ impl Chart {
         } else {
             ChartSource::Local(chart.or_report(allowed.resolve(name).and_then(|path| files::shortest(&path)))?)
         };
-        let read = |path: PathBuf| files::read(&path, &Budget::default()).map(|bytes| (path, bytes));
+        let read = |path: PathBuf| files::read(&path, budget).map(|bytes| (path, bytes));
         let values_files = field.or_report(values_files.into_iter().map(read).collect())?;
         let release = field.text_at("release").or(Some(&*set.name).filter(|name| !name.is_empty()));
         let missing = || Problem::new(Code::InvalidTemplate, "`release` is missing from `helm`");
@@ -138,10 +139,15 @@ impl Chart {
     }
 
     /// Reads or downloads it, unless another include has.
-    pub fn load(&self, resolver: &Resolver, shared: &SharedCharts) -> Result<Arc<LoadedChart>, Problem> {
+    pub fn load(
+        &self,
+        resolver: &Resolver,
+        shared: &SharedCharts,
+        budget: &Budget,
+    ) -> Result<Arc<LoadedChart>, Problem> {
         let Self { source, allowed, is_plain_http, .. } = self;
         let circumstances = format!("{:?} {} {is_plain_http}", resolver.lock_key()?, allowed.key());
-        let load = || LoadedChart::load(source, resolver, allowed, *is_plain_http).map(Arc::new);
+        let load = || LoadedChart::load(source, resolver, allowed, *is_plain_http, budget).map(Arc::new);
         let loaded = shared.charts.get_or_make((source.clone(), circumstances), load)?;
         for folder in &loaded.dependency_folders {
             allowed.note_input(folder);
@@ -172,7 +178,7 @@ impl Chart {
 
     /// Whether Helm has read other values than kubeplan.
     pub(super) fn was_edited(&self) -> bool {
-        self.values_files.iter().any(|(path, text)| files::read(path, &Budget::default()).ok().as_ref() != Some(text))
+        self.values_files.iter().any(|(path, text)| std::fs::read(path).ok().as_ref() != Some(text))
     }
 
     /// Its version, and a digest of the chart and its values. No path goes into that, so it is the same in every checkout.
@@ -201,7 +207,7 @@ impl Chart {
     }
 }
 
-/// The maps in a text.
+/// The maps in a text that has been paid for.
 fn documents(text: &[u8]) -> impl Iterator<Item = Value> {
     let parsed = read::parse("", text.into(), Quoting::Nothing, &Budget::default());
     parsed.documents.into_iter().map(|document| document.to_value()).filter(Value::is_object)

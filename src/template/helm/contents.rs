@@ -10,12 +10,17 @@ use glob::{MatchOptions, Pattern};
 use serde::de::DeserializeOwned;
 
 use crate::model::limits;
+use crate::model::limits::{Budget, Cost};
 use crate::model::{ChartVersion, Code, Problem, digest};
 use crate::template::files::{AllowedPaths, TEMPLATE_FILE};
 use crate::template::read::decode;
 
 /// What a chart consists of, besides the files that its templates read.
 const PARTS: [&str; 6] = ["Chart.yaml", "values.yaml", "values.schema.json", "templates", "crds", "charts"];
+
+/// The files that kubeplan may parse whole.
+const PARSED: [&str; 6] =
+    ["Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml", "values.schema.json"];
 
 /// What Helm loads of a chart, apart from `.git`.
 #[derive(Default)]
@@ -27,7 +32,7 @@ pub struct Contents {
     /// The SHA-256 of each packaged subchart, by its path.
     packages: BTreeMap<String, String>,
     rules: String,
-    size: usize,
+    budget: Budget,
     /// Where its symbolic links may lead, if not anywhere.
     allowed: Option<AllowedPaths>,
 }
@@ -41,22 +46,25 @@ pub struct Subchart {
     pub sha256: Option<String>,
 }
 
-pub fn read(chart: &Path, allowed: Option<AllowedPaths>) -> Result<Contents, Problem> {
+pub fn read(chart: &Path, allowed: Option<AllowedPaths>, budget: &Budget) -> Result<Contents, Problem> {
     let rules = decode(fs::read(chart.join(".helmignore")).unwrap_or_default()).text;
-    let mut contents = Contents { rules, allowed, ..Contents::default() };
+    let mut contents = Contents { rules, allowed, budget: budget.clone(), ..Contents::default() };
     let result = if chart.is_dir() {
         contents.folder(chart, "")
     } else {
         File::open(chart).and_then(|mut file| contents.package(&mut file, ""))
     };
+    budget.check_not_exceeded().map_err(|problem| problem.about(chart.display()))?;
     result.map_err(|error| Problem::new(Code::UnreadableFile, format!("cannot read {}: {error}", chart.display())))?;
     Ok(contents)
 }
 
-pub fn of_package(mut bytes: &[u8]) -> Result<Contents, Problem> {
-    let mut contents = Contents::default();
+pub fn of_package(mut bytes: &[u8], budget: &Budget) -> Result<Contents, Problem> {
+    let mut contents = Contents { budget: budget.clone(), ..Contents::default() };
     let unreadable = |error| Problem::new(Code::UnreadableFile, format!("cannot read its package: {error}"));
-    contents.package(&mut bytes, "").map_err(unreadable)?;
+    let result = contents.package(&mut bytes, "");
+    budget.check_not_exceeded()?;
+    result.map_err(unreadable)?;
     Ok(contents)
 }
 
@@ -83,6 +91,10 @@ fn in_subchart(path: &str) -> Option<&str> {
 
 fn is_packaged_subchart(path: &str) -> bool {
     in_subchart(path).map_or(path.starts_with("charts/") && path.ends_with(".tgz"), is_packaged_subchart)
+}
+
+fn to_io(problem: Problem) -> io::Error {
+    io::Error::other(problem.message)
 }
 
 impl Contents {
@@ -113,19 +125,11 @@ impl Contents {
     }
 
     /// Where `helm dependency build` would put it.
-    pub fn add(&mut self, subchart: Self) -> Result<(), Problem> {
+    pub fn add(&mut self, subchart: Self) {
         let ChartVersion { name, version } = subchart.chart();
         let prefix = format!("charts/{}.tgz/", format!("{name}-{version}").replace('/', "-"));
         self.strays.extend(subchart.strays.iter().map(|path| format!("{prefix}{path}")));
         self.files.extend(subchart.files.into_iter().map(|(path, bytes)| (format!("{prefix}{path}"), bytes)));
-        self.size += subchart.size;
-        if self.size > limits::INPUT_BYTES {
-            return Err(Problem::new(
-                Code::LimitExceeded,
-                "a chart with its dependencies exceeds the limit of 512 MiB",
-            ));
-        }
-        Ok(())
     }
 
     /// The files whose change is one of the chart. A stray counts only if a template could name it, by way of the chart's
@@ -155,6 +159,7 @@ impl Contents {
         let is_shared = folder.join(TEMPLATE_FILE).exists();
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
+            self.budget.spend(Cost::FILE).map_err(to_io)?;
             let path = entry.path();
             let name = entry.file_name().to_string_lossy().into_owned();
             let inner = format!("{prefix}{name}");
@@ -168,7 +173,7 @@ impl Contents {
                 && entry.file_type()?.is_symlink()
                 && path.exists()
             {
-                allowed.check(&path).map_err(|problem| io::Error::other(problem.message))?;
+                allowed.check(&path).map_err(to_io)?;
             }
             if path.is_dir() {
                 self.folder(&path, &format!("{inner}/"))?;
@@ -182,6 +187,7 @@ impl Contents {
     fn package(&mut self, package: &mut dyn Read, prefix: &str) -> io::Result<()> {
         for entry in tar::Archive::new(GzDecoder::new(package)).entries()? {
             let mut entry = entry?;
+            self.budget.spend(Cost::OBJECT).map_err(to_io)?;
             // Helm takes a package that was made on Windows.
             let path = entry.path()?.to_string_lossy().replace('\\', "/");
             if let Some((_, inner)) = path.split_once('/')
@@ -198,10 +204,9 @@ impl Contents {
         if name.starts_with('.') {
             self.strays.insert(path.clone());
         }
-        let mut bytes = Vec::new();
-        self.size += content.take((limits::INPUT_BYTES - self.size) as u64 + 1).read_to_end(&mut bytes)?;
-        if self.size > limits::INPUT_BYTES {
-            return Err(io::Error::other("it exceeds the limit of 512 MiB"));
+        let bytes = self.budget.read(content, 0)?.map_err(to_io)?;
+        if PARSED.contains(&name) {
+            self.budget.spend(Cost::of_text(&bytes)).map_err(to_io)?;
         }
         if is_packaged_subchart(&path) && !name.starts_with(['_', '.']) && path.matches('/').count() < limits::DEPTH {
             self.packages.insert(path.clone(), digest::of(&bytes));
@@ -253,7 +258,7 @@ mod tests {
             write(path, b"text");
         }
         write("templates/a.yaml", br#"{{ .Files.Get ".env" }}{{ .Files.Glob "sql/*" }}{{ .Files.Glob "*.json" }}"#);
-        let contents = read(folder.path(), None).unwrap();
+        let contents = read(folder.path(), None, &Budget::default()).unwrap();
         contents.significant(b"script: run.sh").into_iter().map(|(path, bytes)| (path.clone(), bytes.clone())).collect()
     }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::contents::{self, Contents, Subchart};
+use crate::model::limits::Budget;
 use crate::model::{Code, Problem, limits};
 use crate::template::files::{self, AllowedPaths};
 use crate::template::sources::{Content, Pin, Remote, Resolver, versions};
@@ -17,6 +18,7 @@ pub struct Builder<'a> {
     resolver: &'a Resolver,
     allowed: &'a AllowedPaths,
     is_plain_http: bool,
+    budget: &'a Budget,
     /// The charts that lead to the one at hand.
     chain: Vec<PathBuf>,
     /// Those of the `file://` dependencies.
@@ -64,13 +66,22 @@ impl Dependency {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(resolver: &'a Resolver, allowed: &'a AllowedPaths, is_plain_http: bool) -> Self {
+    pub fn new(resolver: &'a Resolver, allowed: &'a AllowedPaths, is_plain_http: bool, budget: &'a Budget) -> Self {
         let chain = Vec::new();
-        Self { resolver, allowed, is_plain_http, chain, folders: Vec::new(), warnings: Vec::new(), has_built: false }
+        Self {
+            resolver,
+            allowed,
+            is_plain_http,
+            budget,
+            chain,
+            folders: Vec::new(),
+            warnings: Vec::new(),
+            has_built: false,
+        }
     }
 
     pub fn read(&mut self, path: &Path) -> Result<Contents, Problem> {
-        let mut chart = contents::read(path, self.allowed.for_links())?;
+        let mut chart = contents::read(path, self.allowed.for_links(), self.budget)?;
         if !path.is_dir() {
             return Ok(chart);
         }
@@ -107,7 +118,7 @@ impl<'a> Builder<'a> {
             }
         }
         for contents in built {
-            chart.add(contents)?;
+            chart.add(contents);
             self.has_built = true;
         }
         Ok(chart)
@@ -166,7 +177,7 @@ impl<'a> Builder<'a> {
         let resolved = self.resolver.resolve(&remote?)?;
         self.warnings.extend(resolved.warning);
         match resolved.content {
-            Some(Content::Package(bytes)) => Ok(Choice::Built(contents::of_package(&bytes)?.into())),
+            Some(Content::Package(bytes)) => Ok(Choice::Built(contents::of_package(&bytes, self.budget)?.into())),
             Some(Content::Tree { .. }) | None => Ok(Choice::Missing),
         }
     }

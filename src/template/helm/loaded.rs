@@ -12,6 +12,7 @@ use super::dependencies::Builder;
 use super::package::Chance;
 use super::public_words::PublicWords;
 use super::schema;
+use crate::model::limits::Budget;
 use crate::model::{ChartVersion, Code, Problem, digest};
 use crate::template::files::AllowedPaths;
 use crate::template::sources::{Content, Remote, Resolver};
@@ -54,11 +55,12 @@ impl LoadedChart {
         resolver: &Resolver,
         allowed: &AllowedPaths,
         is_plain_http: bool,
+        budget: &Budget,
     ) -> Result<Self, Problem> {
         let mut chart = Self::default();
         match source {
             ChartSource::Local(path) => {
-                if !chart.build(path, resolver, allowed, is_plain_http)? {
+                if !chart.build(path, Builder::new(resolver, allowed, is_plain_http, budget))? {
                     chart.path = Some(path.clone());
                 }
             }
@@ -68,7 +70,7 @@ impl LoadedChart {
                 chart.warnings.extend(resolved.warning);
                 match resolved.content {
                     Some(Content::Package(bytes)) => {
-                        chart.contents = contents::of_package(&bytes).map_err(|it| it.about(remote))?;
+                        chart.contents = contents::of_package(&bytes, budget).map_err(|it| it.about(remote))?;
                         chart.package = Some(resolved.pin.hash().into());
                     }
                     Some(Content::Tree { root, path }) => {
@@ -78,7 +80,7 @@ impl LoadedChart {
                         }
                         let allowed = AllowedPaths::of_checkout(&root);
                         allowed.check(&path)?;
-                        chart.build(&path, resolver, &allowed, is_plain_http)?;
+                        chart.build(&path, Builder::new(resolver, &allowed, is_plain_http, budget))?;
                         chart.dependency_folders.clear();
                     }
                     None => {}
@@ -91,14 +93,7 @@ impl LoadedChart {
     }
 
     /// Returns whether a dependency had to be built.
-    fn build(
-        &mut self,
-        path: &Path,
-        resolver: &Resolver,
-        allowed: &AllowedPaths,
-        is_plain_http: bool,
-    ) -> Result<bool, Problem> {
-        let mut builder = Builder::new(resolver, allowed, is_plain_http);
+    fn build(&mut self, path: &Path, mut builder: Builder) -> Result<bool, Problem> {
         self.contents = builder.read(path)?;
         self.warnings.extend(builder.warnings);
         self.dependency_folders = builder.folders;

@@ -67,7 +67,7 @@ pub fn kinds_defined_by<'a>(manifests: impl Iterator<Item = &'a Manifest>) -> Ki
     crds.flat_map(|crd| Resource::defined_by(&crd.body)).collect()
 }
 
-/// The objects of a rendering that is only looked at. Its mistakes are left out.
+/// The objects of a rendering that is only looked at. Its mistakes are left out, and it is paid for when it is loaded.
 pub fn manifests(output: Vec<u8>) -> Vec<Manifest> {
     let parsed = read::parse("", output, Quoting::Nothing, &Budget::default());
     let mut manifests = Vec::new();

@@ -19,6 +19,7 @@ use super::made_up::Version;
 use super::output::{self, without_prose};
 use super::package::{self, Chance, Purpose};
 use super::{SharedCharts, schema};
+use crate::model::limits::Budget;
 use crate::model::{GroupKind, HelmMarks, ObjectId, Problem, ReleaseId, Resource, Secrets, digest, json};
 use crate::plan::Occasion;
 use crate::template::program::{self, Failure, flag};
@@ -32,6 +33,7 @@ pub struct Helm<'a> {
     pub is_preview: bool,
     pub upgrades: &'a Upgrades,
     pub shared: &'a SharedCharts,
+    pub budget: &'a Budget,
 }
 
 /// The releases that count as installed where there is no cluster to ask.

@@ -14,6 +14,7 @@ use super::output::{self, Defined, Kinds, counterparts};
 use super::render::{Rendering, Request, render};
 use super::run::{Conditions, Helm, Invocation};
 use crate::health;
+use crate::model::limits::Cost;
 use crate::model::{Code, Manifest, ObjectId, Problem, ReleaseId, kind};
 use crate::plan::{self, Occasion, Past};
 use crate::template::parallel;
@@ -327,7 +328,9 @@ impl<'a> ChartState<'a> {
 
 impl Rendered {
     fn new(helm: &Helm, invocation: &Invocation, request: &Request, conditions: &Conditions) -> Result<Self, Failure> {
+        helm.budget.check_not_exceeded().map_err(Failure::Other)?;
         let rendering = render(helm, invocation, request, conditions)?;
+        helm.budget.spend(Cost::BYTE * rendering.output.len()).map_err(Failure::Other)?;
         Ok(Self { defined: Defined::by(&rendering.output), rendering, objects: OnceLock::new() })
     }
 }

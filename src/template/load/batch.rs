@@ -5,13 +5,13 @@ use std::path::Path;
 
 use super::loader::{Expressions, Loader};
 use super::search::{OtherRenders, OutputSearch};
-use crate::model::limits::Budget;
+use crate::model::limits::{Budget, Cost};
 use crate::model::secret_texts::Search;
 use crate::model::{Code, Location, Problem, Secrets};
 use crate::template::files::{self, Found, Kustomization};
 use crate::template::header::{self, Header};
 use crate::template::kustomize_inputs;
-use crate::template::read::{self, Node, Parsed, Quoting};
+use crate::template::read::{self, Parsed, Quoting};
 use crate::template::reading::Reading;
 use crate::template::{kustomize, parallel};
 
@@ -41,7 +41,7 @@ impl Loader<'_> {
     /// Adds a folder of plain manifests.
     pub fn folder(&mut self, path: &Path) {
         let allowed = self.reading.side.is_branch().then_some(self.allowed);
-        let Some(mut found) = self.errors.or_report(files::find(path, allowed)) else { return };
+        let Some(mut found) = self.errors.or_report(files::find(path, allowed, self.budget())) else { return };
         if found.is_empty() {
             found.push(Found::Nothing(files::empty_folder(path)));
         }
@@ -117,12 +117,12 @@ impl Loader<'_> {
 
 /// Parses something that will be used `uses` times, and charges all of them before any copy is made.
 fn parse(found: &Found, uses: usize, reading: &Reading, secrets: &Secrets) -> Result<Parsed, Problem> {
-    let budget = &*reading.budget;
+    let budget = &reading.budget;
     let parsed = match found {
         Found::File(path) => reading.parse(path, Quoting::AllButSecrets)?,
         Found::Download(download) => {
             let bytes = reading.resolver.sources.fetcher.file(download, secrets)?;
-            budget.bytes.spend(bytes.len())?;
+            budget.spend(Cost::BYTE * bytes.len())?;
             let parsed = read::parse(&format!("<{}>", download.url), bytes, Quoting::AllButSecrets, budget);
             if parsed.is_empty() {
                 return Err(Problem::new(Code::EmptyTemplate, format!("{} holds no object", download.url)));
@@ -138,26 +138,26 @@ fn parse(found: &Found, uses: usize, reading: &Reading, secrets: &Secrets) -> Re
         }
     };
     if uses > 1 {
-        let sizes = parsed.documents.iter().map(Node::size);
-        let (values, bytes) = sizes.fold((0, 0), |sum, size| (sum.0 + size.values, sum.1 + size.bytes));
-        budget.objects.check(parsed.documents.len() * uses)?;
-        budget.values.spend(values * (uses - 1))?;
-        budget.bytes.spend(bytes * (uses - 1))?;
+        let once: Cost = parsed.documents.iter().map(|document| document.size().cost).sum();
+        let problems = Cost::OBJECT * (parsed.errors.len() + parsed.warnings.len());
+        budget.spend((once + problems) * (uses - 1))?;
+        budget.check(Cost::OBJECT * parsed.documents.len() * uses)?;
     }
     Ok(parsed)
 }
 
 fn build(kustomization: &Kustomization, budget: &Budget, secrets: &Secrets) -> Result<Parsed, Problem> {
     let folder = &kustomization.folder;
+    budget.spend(Cost::PROGRAM)?;
     let output = kustomize::build(kustomization, secrets)?;
-    budget.bytes.spend(output.len())?;
+    budget.spend(Cost::BYTE * output.len())?;
     let mut parsed =
         read::parse(&format!("<kustomize build {}>", folder.display()), output, Quoting::AllButSecrets, budget);
     if parsed.is_empty() {
         let message = format!("the kustomization {} builds no object", folder.display());
         return Err(Problem::new(Code::EmptyTemplate, message).hint("check its `resources`"));
     }
-    parsed.warnings.extend(kustomize::empty_resources(folder));
+    parsed.warnings.extend(kustomize::empty_resources(folder, budget));
     Ok(parsed)
 }
 

@@ -11,6 +11,7 @@ use super::patches;
 use super::search::{OtherRenders, OutputSearch, decoy_values};
 use super::values::Values;
 use crate::kinds::repeated_env;
+use crate::model::limits::Cost;
 use crate::model::secret_texts::{Search, is_plain_word, passwords_in};
 use crate::model::words::some_of;
 use crate::model::{Code, HelmMarks, HelmRelease, Manifest, Problem, ReleaseId, SetId, digest, json};
@@ -36,6 +37,7 @@ impl Loader<'_> {
     ) -> Option<()> {
         let holds_secret =
             |it: &Field| masked.is_some_and(|all| all.covers(&it.node.to_value(), &all.value["helm"][it.name]));
+        field.or_report(self.budget().spend(Cost::PROGRAM))?;
         let before = self.errors.count();
         for argument in field.entries() {
             if argument.name != "values" && argument.was_computed() && holds_secret(&argument) {
@@ -45,7 +47,7 @@ impl Loader<'_> {
             }
         }
         let Values { files, inline, masked: secret_values } = self.values(field, masked, item);
-        let mut chart = Chart::read(field, self.set, self.allowed, files, &inline)?;
+        let mut chart = Chart::read(field, self.set, self.allowed, files, &inline, self.budget())?;
         for integer in if self.is_listing() { Vec::new() } else { field.items_at("integers") } {
             let pointer = integer.text()?;
             if secret_values.as_ref().is_some_and(|masked| masked.value.pointer(pointer) != inline.pointer(pointer)) {
@@ -167,7 +169,8 @@ impl Loader<'_> {
     fn load_charts(&mut self, included: Vec<IncludedChart>) -> Vec<Loaded> {
         let resolver = &self.reading.resolver;
         let shared = &*self.gathered.shared;
-        let results = parallel::map(&included, |it| it.chart.load(resolver, shared));
+        let budget = self.budget();
+        let results = parallel::map(&included, |it| it.chart.load(resolver, shared, budget));
         let mut all = Vec::new();
         for (included, result) in included.into_iter().zip(results) {
             let locate = |problem: Problem| problem.at(included.location.clone());
@@ -189,6 +192,7 @@ impl Loader<'_> {
         let ids = Vec::from_iter(included.iter().map(|(it, _)| it.chart.release.clone()));
         let former = self.cluster.map(|cluster| cluster.sets_with_any(&ids)).unwrap_or_default();
         let marks = HelmMarks::new(former.iter().chain([self.set]).map(SetId::label).collect(), ids, &others).into();
+        let budget = self.budget();
         let helm = Helm {
             cluster: self.cluster,
             marks,
@@ -196,6 +200,7 @@ impl Loader<'_> {
             is_preview: *hides_random,
             upgrades,
             shared,
+            budget,
         };
         if self.gathered.shows_values {
             let all = parallel::map(included, |(it, loaded)| helm.values(&it.chart, loaded));
@@ -207,7 +212,7 @@ impl Loader<'_> {
             }
             return Vec::new();
         }
-        let needs = self.gathered.needs.check(&Errors::default());
+        let needs = self.gathered.needs.check(&Errors::default(), budget);
         let namespace = &self.set.namespace;
         let mut requests = Vec::new();
         let all_patches = digest_of(pending, namespace);
@@ -217,7 +222,7 @@ impl Loader<'_> {
                 for object in &mut objects {
                     place(object, chart, namespace);
                 }
-                patches::preview(pending, objects, namespace)
+                patches::preview(pending, objects, namespace, budget)
             };
             let release = releases.iter().find(|release| release.id == chart.release).cloned().unwrap_or_default();
             let patches = format!("{all_patches} {module}");
@@ -236,7 +241,7 @@ impl Loader<'_> {
             let is_needed = |name: &str| requests.iter().any(|request| request.needs.contains(&name));
             let needed = objects.iter().filter(|object| object.manifest.include.as_deref().is_some_and(is_needed));
             let copies = needed.map(|object| Object::public(object.manifest.clone(), object.module));
-            patches::preview(pending, copies.collect(), namespace)
+            patches::preview(pending, copies.collect(), namespace, budget)
         };
         let kinds = helm::kinds_defined_by(others.into_iter()).into_iter().chain(self.gathered.kinds.clone()).collect();
         helm::render_all(&helm, &requests, Plain { kinds, objects: LazyCell::new(Box::new(needed)) })
@@ -250,7 +255,6 @@ impl Loader<'_> {
     ) -> Result<Vec<Object>, Problem> {
         let chart = &included.chart;
         let Rendering { output: first, second_render: second, decoy, .. } = rendering;
-        self.budget().bytes.spend(first.len())?;
         let is_stable = second.as_ref() == Some(&first);
         // There is no telling what a chart makes of a secret, or where it puts that.
         let (quoting, search) = match included.secret_values {
@@ -321,8 +325,9 @@ fn identify(included: &[Loaded], pending: &[PendingPatches]) -> Vec<HelmRelease>
         }
     }
     for release in &mut releases {
-        let own = || included.iter().map(|(it, _)| it).filter(|it| it.chart.release == release.id);
-        for reaching in pending.iter().filter(|patches| own().any(|it| patches.modules.contains(&it.module))) {
+        let own = included.iter().map(|(it, _)| it).filter(|it| it.chart.release == release.id);
+        let modules = BTreeSet::from_iter(own.map(|it| it.module));
+        for reaching in pending.iter().filter(|patches| modules.range(patches.modules.clone()).next().is_some()) {
             for (patch, _) in &reaching.patches {
                 release.inputs = digest::of_json(&json!([release.inputs, patch.to_value()]));
             }
@@ -344,10 +349,10 @@ fn digest_of(pending: &[PendingPatches], namespace: &str) -> String {
 fn needed_by<'a>(include: Option<&str>, needs: &'a BTreeMap<String, BTreeSet<String>>) -> Vec<&'a str> {
     let direct = |name: &str| needs.get(name).into_iter().flatten().map(String::as_str);
     let mut all = Vec::from_iter(include.into_iter().flat_map(direct));
+    let mut seen = BTreeSet::from_iter(all.clone());
     let mut next = 0;
     while let Some(&name) = all.get(next) {
-        let further = Vec::from_iter(direct(name).filter(|other| !all.contains(other)));
-        all.extend(further);
+        all.extend(direct(name).filter(|other| seen.insert(*other)));
         next += 1;
     }
     all

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::batch::Request;
 use super::loader::{Expressions, Loader};
-use crate::model::{Code, Problem, json, limits};
+use crate::model::limits::{self, Budget, Cost};
+use crate::model::{Code, Problem, json};
 use crate::template::expr::Item;
 use crate::template::field::{Errors, Field};
 use crate::template::files::{self, AllowedPaths, Found, Kustomization};
@@ -27,6 +28,9 @@ impl Loader<'_> {
 
     /// Adds what one entry of `include` names. `index` is its position in the list.
     fn include(&mut self, index: usize, entry: &Node, header: &Header) {
+        if self.budget().is_exceeded() {
+            return;
+        }
         let mut entry = entry.clone();
         if self.is_listing() && !keep_only_source(&mut entry) {
             return;
@@ -132,7 +136,9 @@ impl Loader<'_> {
         let path = if entry.node.as_str().is_some() { Some(entry) } else { entry.get("path") };
         let resolve = |field: Field| field.or_report(self.allowed.resolve(field.text()?));
         let (field, found) = match (path, entry.get("kustomize"), entry.get("helm"), entry.get("url")) {
-            (Some(path), None, None, None) => (path, path.or_report(find_some(&resolve(path)?, self.allowed))?),
+            (Some(path), None, None, None) => {
+                (path, path.or_report(find_some(&resolve(path)?, self.allowed, self.budget()))?)
+            }
             (None, Some(field), None, None) => (field, vec![Found::Kustomization(kustomization(field, resolve)?)]),
             (None, None, Some(chart), None) => {
                 return self.chart(chart, masked.as_ref(), item.as_ref(), include).map(|()| Vec::new());
@@ -160,7 +166,7 @@ impl Loader<'_> {
             included_at: Some(at.clone()),
             include: include.clone(),
         };
-        entry.or_report(self.budget().objects.check(found.len()))?;
+        entry.or_report(self.budget().spend(Cost::FILE * found.len()))?;
         Some(found.into_iter().map(request).collect())
     }
 }
@@ -208,8 +214,8 @@ fn kustomization(field: Field, resolve: impl Fn(Field) -> Option<PathBuf>) -> Op
 }
 
 /// An include that finds nothing is a mistake, and would prune whatever it found before.
-fn find_some(path: &Path, allowed: &AllowedPaths) -> Result<Vec<Found>, Problem> {
-    let found = files::find(path, Some(allowed))?;
+fn find_some(path: &Path, allowed: &AllowedPaths, budget: &Budget) -> Result<Vec<Found>, Problem> {
+    let found = files::find(path, Some(allowed), budget)?;
     if found.iter().all(|found| matches!(found, Found::Nothing(_))) {
         return Err(files::empty_folder(path).hint("if it is meant to be empty, remove the include"));
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::limits::{self, Budget};
+use crate::model::limits::{self, Budget, Cost};
 use crate::model::{Code, FieldPath, Hook, Location, Manifest, Problem, ReleaseId, Resource, SetId, SourceFile, json};
 use crate::template::expr::{Item, Scope, Substituted, substitute};
 use crate::template::field::Errors;
@@ -87,16 +87,29 @@ pub struct PendingPatches {
 pub struct Module {
     pub(super) number: usize,
     /// The files of the Templates that lead to it, its own last.
-    pub(super) chain: Vec<PathBuf>,
+    pub(super) chain: Vec<TemplateFile>,
     /// What the names of its includes start with.
     pub(super) prefix: String,
     /// The name of the include for those of its objects that have no other.
     pub(super) include: Option<String>,
 }
 
+#[derive(Clone)]
+pub(super) struct TemplateFile {
+    pub path: PathBuf,
+    /// With no symbolic links.
+    pub real: Option<PathBuf>,
+}
+
+impl TemplateFile {
+    pub fn at(path: PathBuf) -> Self {
+        Self { real: path.canonicalize().ok(), path }
+    }
+}
+
 impl Module {
     pub fn root(file: Option<PathBuf>) -> Self {
-        Self { chain: Vec::from_iter(file), ..Self::default() }
+        Self { chain: Vec::from_iter(file.map(TemplateFile::at)), ..Self::default() }
     }
 
     /// In a module, a problem in a file shows the includes that lead there.
@@ -205,7 +218,7 @@ impl<'a> Loader<'a> {
         if self.budget().is_exceeded() {
             return None;
         }
-        if let Err(problem) = self.budget().objects.spend(1) {
+        if let Err(problem) = self.budget().spend(Cost::OBJECT) {
             self.errors.push(problem.at(manifest.locate(&FieldPath::root())));
             return None;
         }

@@ -3,8 +3,9 @@
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use super::loader::{Expressions, Loader, Module};
-use crate::model::{Code, Problem, SetId, limits};
+use super::loader::{Expressions, Loader, Module, TemplateFile};
+use crate::model::limits::{self, Cost};
+use crate::model::{Code, Problem, SetId};
 use crate::schema;
 use crate::template::expr::{Globals, Scope, derive};
 use crate::template::field::Field;
@@ -40,7 +41,7 @@ impl Loader<'_> {
             path = field.or_report(allowed.resolve(&written.join(TEMPLATE_FILE).to_string_lossy()))?;
         }
         let chain = field.or_report(self.module.chain_to(&path))?;
-        field.or_report(self.budget().objects.spend(1))?;
+        field.or_report(self.budget().spend(Cost::TEMPLATE))?;
         let mut parsed = field.or_report(reading.parse(&path, Quoting::AllButSecrets))?.included_from(field.location());
         self.errors.extend(take(&mut parsed.errors));
         let document = field.or_report(only_header(&mut parsed))?;
@@ -137,13 +138,13 @@ impl Loader<'_> {
 
 impl Module {
     /// The files that lead to `path`, if it is included from here.
-    fn chain_to(&self, path: &Path) -> Result<Vec<PathBuf>, Problem> {
-        let real = path.canonicalize().ok();
+    fn chain_to(&self, path: &Path) -> Result<Vec<TemplateFile>, Problem> {
+        let file = TemplateFile::at(path.into());
         let mut chain = self.chain.clone();
-        let is_cycle = chain.iter().any(|earlier| earlier.canonicalize().ok() == real);
-        chain.push(path.into());
+        let is_cycle = chain.iter().any(|earlier| earlier.real == file.real);
+        chain.push(file);
         if is_cycle {
-            let names = Vec::from_iter(chain.iter().map(|path| path.to_string_lossy())).join(" includes ");
+            let names = Vec::from_iter(chain.iter().map(|file| file.path.to_string_lossy())).join(" includes ");
             let message = format!("these Templates include each other, which is a cycle: {names}");
             let problem = Problem::new(Code::InvalidTemplate, message);
             return Err(problem.hint("remove one of these includes"));

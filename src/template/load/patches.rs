@@ -1,5 +1,7 @@
 //! Applies the labels and patches of a set's Templates.
 
+use std::collections::BTreeMap;
+
 use super::loader::PendingPatches;
 use crate::kinds::workload::{self, Workload};
 use crate::model::kind::{CRON_JOB, POD_TEMPLATE, REPLICATION_CONTROLLER};
@@ -8,12 +10,17 @@ use crate::model::words::quoted;
 use crate::model::{Code, Manifest, Naming, Problem, json};
 use crate::template::field::{Errors, Field};
 use crate::template::masked::{Masked, Object};
-use crate::template::patch::Patching;
+use crate::template::patch::{PatchedObjects, Patching};
 
 /// What the labels and patches will make of some objects of the set, each of which then has a namespace. Their mistakes
 /// are reported when they are applied to all.
-pub fn preview(pending: &[PendingPatches], mut objects: Vec<Object>, namespace: &str) -> Vec<Manifest> {
-    apply_all(pending, &mut objects, false, &Errors::default(), &Budget::default());
+pub fn preview(
+    pending: &[PendingPatches],
+    mut objects: Vec<Object>,
+    namespace: &str,
+    budget: &Budget,
+) -> Vec<Manifest> {
+    apply_all(pending, &mut objects, false, &Errors::default(), budget);
     let mut manifests = Vec::from_iter(objects.into_iter().map(|object| object.manifest));
     for manifest in &mut manifests {
         manifest.namespace.get_or_insert_with(|| namespace.into());
@@ -28,24 +35,33 @@ pub fn apply_all(
     errors: &Errors,
     budget: &Budget,
 ) {
+    let mut by_module = BTreeMap::<usize, Vec<usize>>::new();
+    for (index, object) in objects.iter().enumerate() {
+        by_module.entry(object.module).or_default().push(index);
+    }
+    let mut patched = PatchedObjects::new(std::mem::take(objects));
     for PendingPatches { file, modules, namespace, labels, patches } in pending {
-        let reaches = |object: &Object| modules.contains(&object.module);
-        if let Some((labels, masked)) = labels {
-            let field = Field::new("labels", labels, file, errors);
-            apply_labels(field, masked.as_ref(), objects.iter_mut().filter(|object| reaches(object)));
+        let mut reach = Vec::from_iter(by_module.range(modules.clone()).flat_map(|(_, own)| own).copied());
+        reach.sort_unstable();
+        if let Some((labels, masked)) = labels
+            && errors.or_report(budget.spend(labels.size().cost * reach.len())).is_some()
+        {
+            apply_labels(Field::new("labels", labels, file, errors), masked.as_ref(), &reach, &mut patched);
         }
-        let patching = Patching { reaches: &reaches, namespace, is_fully_loaded, budget };
-        for (patch, masked) in patches {
-            patching.apply(Field::new("patches", patch, file, errors), masked.as_ref(), objects);
+        let patching = Patching { reach: &reach, namespace, is_fully_loaded, budget };
+        for (patch, masked) in patches.iter().take_while(|_| !budget.is_exceeded()) {
+            patching.apply(Field::new("patches", patch, file, errors), masked.as_ref(), &mut patched);
         }
     }
+    *objects = patched.into_objects();
 }
 
 /// Adds each label where the key is not there already, since something may select by the value that is.
-fn apply_labels<'a>(labels: Field, masked: Option<&Masked>, objects: impl Iterator<Item = &'a mut Object>) {
+fn apply_labels(labels: Field, masked: Option<&Masked>, reach: &[usize], objects: &mut PatchedObjects) {
     let pairs: Vec<_> =
         labels.entries().into_iter().filter_map(|label| Some((label.name, label_value(label)?))).collect();
-    for object in objects {
+    for index in reach {
+        let Some(object) = objects.get_mut(*index) else { continue };
         for holder in label_holders(&object.manifest) {
             for (key, value) in &pairs {
                 let path = [holder, &["metadata", "labels", key]].concat();

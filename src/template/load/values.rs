@@ -49,7 +49,7 @@ impl Loader<'_> {
         }
         let mut all = Marked::public(json!({}));
         let mut keys = masked.map(|it| it.keys.clone()).unwrap_or_default();
-        if files.iter().any(|(path, parsed, substitutes)| *substitutes || !helm_can_read(path, parsed)) {
+        if files.iter().any(|(path, parsed, substitutes)| *substitutes || !helm_can_read(path, parsed, self.budget())) {
             for (_, mut parsed, substitutes) in files.drain(..) {
                 self.errors.extend(parsed.errors.drain(..));
                 // Helm 3 reads only the first document of a file, and Helm 4 merges them all.
@@ -80,9 +80,9 @@ impl Loader<'_> {
     }
 }
 
-fn helm_can_read(path: &Path, parsed: &Parsed) -> bool {
+fn helm_can_read(path: &Path, parsed: &Parsed, budget: &Budget) -> bool {
     // Parsing has added the last line break, so only the file tells whether there is one.
-    parsed.encrypted.is_none() && files::read(path, &Budget::default()).is_ok_and(|bytes| !may_drop_last_line(&bytes))
+    parsed.encrypted.is_none() && files::read(path, budget).is_ok_and(|bytes| !may_drop_last_line(&bytes))
 }
 
 fn forgotten_substitute(parsed: &Parsed) -> Option<Problem> {

@@ -8,17 +8,51 @@ use std::collections::HashMap;
 use serde_json::Value;
 use steps::Step;
 
-use crate::model::limits::Budget;
+use crate::model::limits::{Budget, Cost};
 use crate::model::words::did_you_mean;
 use crate::model::{Code, GroupKind, Manifest, Problem, Selector, json};
 use crate::template::field::Field;
 use crate::template::known_fields;
 use crate::template::masked::{Masked, Object};
 
+/// The objects of a set while they are patched. Each keeps its index, so a Template finds its own with no search.
+pub struct PatchedObjects {
+    /// `None` once it is deleted.
+    all: Vec<Option<Object>>,
+    /// The index of the CRD of each kind.
+    crds: HashMap<GroupKind, usize>,
+}
+
+impl PatchedObjects {
+    pub fn new(objects: Vec<Object>) -> Self {
+        let crds = objects.iter().enumerate().filter(|(_, object)| object.manifest.gvk.group_kind().is_crd());
+        let crds = crds.map(|(index, crd)| (GroupKind::defined_by(&crd.manifest.body), index)).collect();
+        Self { all: objects.into_iter().map(Some).collect(), crds }
+    }
+
+    pub fn get_mut(&mut self, index: usize) -> Option<&mut Object> {
+        self.all[index].as_mut()
+    }
+
+    pub fn into_objects(self) -> Vec<Object> {
+        self.all.into_iter().flatten().collect()
+    }
+
+    fn manifest(&self, index: usize) -> Option<&Manifest> {
+        self.all[index].as_ref().map(|object| &object.manifest)
+    }
+
+    /// Null if the set has none.
+    fn crd_of(&self, manifest: &Manifest) -> &Value {
+        let crd = self.crds.get(&manifest.gvk.group_kind()).and_then(|index| self.manifest(*index));
+        crd.map_or(&Value::Null, |crd| &crd.body)
+    }
+}
+
 /// What the patches of one Template have in common.
 pub struct Patching<'a> {
-    /// Whether an object is that Template's own.
-    pub reaches: &'a dyn Fn(&Object) -> bool,
+    /// The indexes of that Template's own objects.
+    pub reach: &'a [usize],
     /// That of the objects which name none.
     pub namespace: &'a str,
     /// If not, a patch that matches no object may be right.
@@ -35,7 +69,7 @@ enum Action<'a> {
 
 impl Patching<'_> {
     /// `masked` is the redacted copy of the patch, if it holds a secret.
-    pub fn apply(&self, patch: Field, masked: Option<&Masked>, objects: &mut Vec<Object>) {
+    pub fn apply(&self, patch: Field, masked: Option<&Masked>, objects: &mut PatchedObjects) {
         let patch = patch.with_code(Code::InvalidPatch);
         let field = patch.only(known_fields::PATCH).require("target");
         let (Some(field), Some(target), Some(action)) = (field, field.and_then(Target::read), action(patch, masked))
@@ -43,31 +77,29 @@ impl Patching<'_> {
             return;
         };
         let is_optional = patch.flag_at("optional") == Some(true);
-        let matches = |object: &Object| (self.reaches)(object) && target.matches(&object.manifest, self.namespace);
-        if !objects.iter().any(matches) && self.is_fully_loaded && !is_optional {
-            let hint = target.hint(objects.iter().filter(|it| (self.reaches)(it)).map(|it| &it.manifest));
+        if patch.or_report(self.budget.spend(target.cost() * self.reach.len())).is_none() {
+            return;
+        }
+        let matches = |index: &usize| objects.manifest(*index).is_some_and(|it| target.matches(it, self.namespace));
+        let matched = Vec::from_iter(self.reach.iter().copied().filter(matches));
+        if matched.is_empty() && self.is_fully_loaded && !is_optional {
+            let hint = target.hint(self.reach.iter().filter_map(|index| objects.manifest(*index)));
             return field.report(Problem::new(Code::InvalidPatch, "the patch matches no object").hint(hint));
         }
-        let mut crds = HashMap::new();
-        match action {
-            Action::Delete => return objects.retain(|object| !matches(object)),
-            Action::Strategic(_) => crds = definitions(objects, matches),
-            Action::Steps(_) => {}
-        }
-        let size = patch.node.size();
-        for object in objects.iter_mut().filter(|object| matches(object)) {
-            let charged = self.budget.values.spend(size.values).and_then(|()| self.budget.bytes.spend(size.bytes));
-            let changed = charged.and_then(|()| match &action {
-                Action::Steps(steps) => steps::apply(object, steps, masked, self.budget),
+        let cost = patch.node.size().cost;
+        for index in matched {
+            let Some(mut object) = objects.all[index].take() else { continue };
+            let changed = match &action {
+                Action::Steps(steps) => steps::apply(&mut object, steps, masked, self.budget),
                 Action::Strategic(field) => {
-                    let crd = crds.get(&object.manifest.gvk.group_kind()).unwrap_or(&Value::Null);
                     let redacted = masked.map(|masked| &masked.value["strategic"]);
-                    let steps = strategic::steps(*field, redacted, &object.manifest, crd)?;
-                    steps::apply(object, &steps, masked, self.budget)
+                    strategic::steps(*field, redacted, &object.manifest, objects.crd_of(&object.manifest))
+                        .and_then(|steps| steps::apply(&mut object, &steps, masked, self.budget))
                 }
-                Action::Delete => Ok(()),
-            });
-            if let Err(problem) = changed {
+                Action::Delete => continue,
+            };
+            objects.all[index] = Some(object);
+            if let Err(problem) = changed.and_then(|()| self.budget.spend(cost)) {
                 return patch.report(problem);
             }
         }
@@ -93,21 +125,13 @@ fn action<'a>(patch: Field<'a>, masked: Option<&Masked>) -> Option<Action<'a>> {
     }
 }
 
-/// The CRDs among `objects` of the kinds that are to be patched.
-fn definitions(objects: &[Object], matches: impl Fn(&Object) -> bool) -> HashMap<GroupKind, Value> {
-    let kinds: Vec<_> = objects.iter().filter(|it| matches(it)).map(|it| it.manifest.gvk.group_kind()).collect();
-    let crds = objects.iter().map(|object| &object.manifest).filter(|manifest| manifest.gvk.group_kind().is_crd());
-    let crds = crds.map(|crd| (GroupKind::defined_by(&crd.body), &crd.body));
-    crds.filter(|(kind, _)| kinds.contains(kind)).map(|(kind, crd)| (kind, crd.clone())).collect()
-}
-
 /// Which objects a patch is for.
 struct Target<'a> {
     group: Option<&'a str>,
     kind: Option<&'a str>,
     namespace: Option<&'a str>,
     name: Option<&'a str>,
-    labels: Selector,
+    labels: Option<Selector>,
 }
 
 impl<'a> Target<'a> {
@@ -119,12 +143,18 @@ impl<'a> Target<'a> {
             return field.or_report(Err(problem.hint("give it one, or remove it to match any")));
         }
         let labels = match field.get("labelSelector") {
-            Some(written) => written
-                .or_report(Selector::parse(written.text()?).map_err(|it| Problem { code: Code::InvalidPatch, ..it }))?,
-            None => Selector::default(),
+            Some(written) => Some(written.or_report(
+                Selector::parse(written.text()?).map_err(|it| Problem { code: Code::InvalidPatch, ..it }),
+            )?),
+            None => None,
         };
         let [group, kind, namespace, name] = ["group", "kind", "namespace", "name"].map(|key| field.text_at(key));
         Some(Self { group, kind, namespace, name, labels })
+    }
+
+    /// Of matching it against one object.
+    fn cost(&self) -> Cost {
+        if self.labels.is_some() { Cost::VALUE } else { Cost::VISIT }
     }
 
     fn matches(&self, manifest: &Manifest, default_namespace: &str) -> bool {
@@ -134,7 +164,9 @@ impl<'a> Target<'a> {
         [(self.group, &*gvk.group), (self.kind, &gvk.kind), (self.namespace, namespace), (self.name, &manifest.name)]
             .iter()
             .all(|(wanted, found)| wanted.is_none_or(|wanted| wanted == *found))
-            && self.labels.matches(&labels.map(|(key, value)| (key.clone(), json::text(value).into())).collect())
+            && self.labels.as_ref().is_none_or(|selector| {
+                selector.matches(&labels.map(|(key, value)| (key.clone(), json::text(value).into())).collect())
+            })
     }
 
     fn hint<'m>(&self, manifests: impl Iterator<Item = &'m Manifest> + Clone) -> String {

@@ -3,7 +3,7 @@
 use json_patch::PatchOperation;
 use serde_json::Value;
 
-use crate::model::limits::{self, Budget};
+use crate::model::limits::{self, Budget, Cost};
 use crate::model::{Code, FieldPath, Manifest, Origin, Problem, Secrets, json};
 use crate::template::field::Field;
 use crate::template::masked::{Masked, Object};
@@ -83,8 +83,7 @@ fn change(manifest: &mut Manifest, steps: &[Step], budget: &Budget) -> Result<()
             Step::Json { operation, field, origin, .. } => {
                 if let PatchOperation::Copy(copy) = operation {
                     // Copying an object into itself doubles it each time.
-                    let (values, bytes) = manifest.body.pointer(copy.from.as_str()).map_or((0, 0), size);
-                    budget.copied_values.spend(values).and_then(|()| budget.copied_bytes.spend(bytes))?;
+                    budget.spend(manifest.body.pointer(copy.from.as_str()).map(Cost::of_value).unwrap_or_default())?;
                 }
                 json_patch::patch_unsafe(&mut manifest.body, std::slice::from_ref(operation)).map_err(|error| {
                     let Manifest { gvk, name, .. } = &*manifest;
@@ -136,14 +135,6 @@ fn change_redacted(redacted: &mut Masked, steps: &[Step], patch: Option<&Masked>
 
 fn depth(value: &Value) -> usize {
     json::children(value).map(|child| depth(child) + 1).max().unwrap_or_default()
-}
-
-/// The number of values, and of bytes of text.
-fn size(value: &Value) -> (usize, usize) {
-    let keys: usize = json::entries(value).map(|(key, _)| key.len()).sum();
-    json::children(value)
-        .map(size)
-        .fold((1, keys + json::text(value).len()), |sum, child| (sum.0 + child.0, sum.1 + child.1))
 }
 
 /// Where an operation has just written.

@@ -4,19 +4,18 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::node::{Content, Entry, Node, Reader};
-use crate::model::{Extent, json, limits};
+use crate::model::limits::{self, Cost};
+use crate::model::{Extent, json};
 
 /// The documents in `part` of the text, or `None` if that is not JSON. The YAML parser then says what is wrong.
 pub fn documents(reader: &mut Reader, part: Extent) -> Option<Vec<Node>> {
     let mut parser = Parser { text: &reader.text[..part.range().end], at: part.range().start, reader };
     let mut documents = Vec::new();
-    // The caller refuses that many, so there is no point in reading more.
-    while documents.len() <= limits::OBJECTS {
-        match parser.peek() {
-            Some(b'{') => documents.push(parser.node(0)?),
-            Some(_) => return None,
-            None => break,
+    while let Some(next) = parser.peek() {
+        if next != b'{' {
+            return None;
         }
+        documents.push(parser.node(0)?);
     }
     Some(documents)
 }
@@ -33,7 +32,7 @@ impl Parser<'_, '_> {
             return None;
         }
         let first = self.peek()?;
-        self.reader.budget.values.spend(1).ok()?;
+        self.reader.budget.spend(Cost::VALUE + Cost::MAP * (first == b'{').into()).ok()?;
         let start = self.at;
         let content = match first {
             b'[' => Content::List(self.sequence(b']', |parser| parser.node(depth + 1))?),

@@ -11,5 +11,5 @@ mod tests;
 mod yaml;
 
 pub use node::{Content, Entry, Node};
-pub use parse::{Decoded, Parsed, Quoting, Syntax, decode, parse, parse_variables, value};
+pub use parse::{Decoded, Parsed, Quoting, Syntax, decode, documents, parse, parse_variables, value};
 pub use scalar::boolean;

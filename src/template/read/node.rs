@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::limits::Budget;
+use crate::model::limits::{Budget, Cost};
 use crate::model::{Code, Extent, Origin, Places, Problem, SourceFile};
 
 #[derive(Clone, Debug)]
@@ -43,8 +43,7 @@ impl Entry {
 /// How much there is of a node.
 #[derive(Clone, Copy, Default)]
 pub struct Size {
-    pub values: usize,
-    pub bytes: usize,
+    pub cost: Cost,
     pub depth: usize,
 }
 
@@ -109,13 +108,15 @@ impl Node {
     }
 
     pub fn size(&self) -> Size {
-        let items = self.items().iter().map(|item| (0, item));
-        let children = items.chain(self.entries().iter().map(|entry| (entry.key.len(), &entry.value)));
-        let own = Size { values: 1, bytes: self.as_str().map_or(0, str::len), depth: 0 };
-        children.fold(own, |sum, (key, child)| {
-            let Size { values, bytes, depth } = child.size();
-            Size { values: sum.values + values, bytes: sum.bytes + key + bytes, depth: sum.depth.max(depth + 1) }
-        })
+        let text = self.as_str().unwrap_or_default();
+        let is_map = matches!(self.content, Content::Map(_));
+        let mut size = Size { cost: Cost::VALUE + Cost::MAP * is_map.into() + Cost::BYTE * text.len(), depth: 0 };
+        let items = self.items().iter().map(|item| ("", item));
+        for (key, child) in items.chain(self.entries().iter().map(|entry| (&*entry.key, &entry.value))) {
+            let Size { cost, depth } = child.size();
+            size = Size { cost: size.cost + Cost::BYTE * key.len() + cost, depth: size.depth.max(depth + 1) };
+        }
+        size
     }
 
     pub fn to_value(&self) -> Value {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::node::{Content, Node, RawProblem, Reader};
 use super::{dotenv, json, redact, yaml};
 use crate::model::kind::LIST;
-use crate::model::limits::{self, Budget};
+use crate::model::limits::{Budget, Cost};
 use crate::model::{Extent, Location, Problem, SourceFile};
 
 /// A file's documents, without the empty and the broken ones.
@@ -68,6 +68,13 @@ pub fn value(text: &str, budget: &Budget) -> Option<Value> {
     }
 }
 
+/// Those that are not empty, as plain data. No error quotes them.
+pub fn documents(name: &str, bytes: Vec<u8>, budget: &Budget) -> Result<Vec<Value>, Problem> {
+    let parsed = parse(name, bytes, Quoting::Nothing, budget);
+    parsed.errors.into_iter().next().map_or(Ok(()), Err)?;
+    Ok(parsed.documents.iter().map(Node::to_value).collect())
+}
+
 /// Like [`parse`], and also for `KEY=VALUE` lines. Nothing of it is ever quoted.
 pub fn parse_variables(name: &str, bytes: Vec<u8>, budget: &Budget) -> Parsed {
     let text = with_line_feeds(decode(bytes.clone()).text);
@@ -75,7 +82,9 @@ pub fn parse_variables(name: &str, bytes: Vec<u8>, budget: &Budget) -> Parsed {
         return parse(name, bytes, Quoting::Nothing, budget);
     }
     let mut errors = Vec::new();
-    let document = dotenv::read(&text, &mut errors);
+    let is_affordable = budget.spend(Cost::VALUE * text.lines().count());
+    let document = dotenv::read(if is_affordable.is_ok() { &text } else { "" }, &mut errors);
+    errors.extend(is_affordable.err().map(|problem| (Extent::default(), problem)));
     let file = Arc::new(SourceFile::new(name, text, vec![document.extent]));
     let errors = errors.into_iter().map(|(at, problem)| problem.at(file.locate(at))).collect();
     Parsed { file, documents: vec![document], errors, warnings: Vec::new(), syntax: Syntax::Dotenv, encrypted: None }
@@ -121,15 +130,12 @@ impl Contents {
     /// Goes on past syntax errors, and fails as soon as a limit is passed.
     fn read(&mut self, reader: &mut Reader) -> Result<(), RawProblem> {
         let budget = reader.budget;
-        let check_objects = |count| budget.objects.check(count).map_err(|problem| (Extent::default(), problem));
+        let check_objects = |count| budget.check(Cost::OBJECT * count).map_err(|problem| (Extent::default(), problem));
         let parts = split_parts(reader);
         self.hidden.append(&mut reader.ignored);
         check_objects(parts.len())?;
         let mut objects = 0;
         for part in parts {
-            if budget.is_exceeded() {
-                break;
-            }
             match documents_in(reader, part) {
                 Ok(mut documents) => {
                     documents.retain(|document| !document.is_null());
@@ -178,9 +184,10 @@ fn split_parts(reader: &mut Reader) -> Vec<Extent> {
     let mut end = 0;
     let mut after_end_marker = false;
     let mut warned = false;
+    let most = reader.budget.room_for(Cost::OBJECT);
     for whole in reader.text.split_inclusive('\n') {
         // The caller refuses that many, so there is no point in finding more.
-        if parts.len() > limits::OBJECTS {
+        if parts.len() > most {
             break;
         }
         // Joining files with `cat` leaves their byte order marks in the middle.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::node::MAX_WARNINGS;
 use super::*;
-use crate::model::limits::{self, Budget};
+use crate::model::limits::{Budget, Cost};
 use crate::model::{Code, Extent, FieldPath, Problem, json, yaml};
 use crate::template::objects;
 
@@ -166,18 +166,15 @@ fn no_excerpt_shows_a_secret() {
 
 #[test]
 fn parsing_stops_at_the_value_that_passes_the_limit() {
-    let with_three_values_left = |text: &str| {
-        let budget = Budget::default();
-        budget.values.spend(limits::VALUES - 3).unwrap();
-        parse("t.yaml", text.into(), Quoting::AllButSecrets, &budget).errors
-    };
-    assert_eq!(with_three_values_left("a: [1, 2]"), []);
+    let with_room_for_100_values =
+        |text: &str| parse("t.yaml", text.into(), Quoting::AllButSecrets, &Budget::of(Cost::VALUE * 100)).errors;
+    assert_eq!(with_room_for_100_values(&"- 1\n".repeat(90)), []);
     for (text, line) in [
-        ("- 1\n- 2\n- 3\n- 4\n- b: c: broken", 4),
-        ("a: 1\nb: 2\n---\nc: 3\nd: 4\n---\nb: c: broken", 5),
-        (r#"{"a": [1, 2, 3, broken}"#, 1),
+        ("- 1\n".repeat(100) + "- b: c: broken", 100),
+        ("- 1\n".repeat(50) + "---\n" + &"- 1\n".repeat(50) + "---\nb: c: broken", 100),
+        (format!(r#"{{"a": [{} broken}}"#, "1, ".repeat(100)), 1),
     ] {
-        let errors = with_three_values_left(text);
+        let errors = with_room_for_100_values(&text);
         let found: Vec<_> = errors.iter().map(|error| (error.code, error.location.as_ref().unwrap().line)).collect();
         assert_eq!(found, [(Code::LimitExceeded, line)], "{text}");
     }

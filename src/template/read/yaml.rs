@@ -11,7 +11,8 @@ use serde_json::Value;
 
 use super::node::{Content, Entry, Node, RawProblem, Reader, Size};
 use super::scalar;
-use crate::model::{Code, Extent, Problem, limits};
+use crate::model::limits::{self, Cost};
+use crate::model::{Code, Extent, Problem};
 
 /// The parser widens all that it is given to four bytes a character, so it is fed in pieces.
 const BUFFER_SIZE: usize = 16 << 10;
@@ -68,7 +69,7 @@ impl Builder<'_, '_> {
                 EventData::StreamEnd => return Ok(documents),
                 EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {}
                 EventData::DocumentEnd { .. } => self.anchors.clear(),
-                _ => documents.push(self.node(event, 0)?),
+                _ => documents.push(self.value(event, 0)?),
             }
         }
     }
@@ -86,13 +87,16 @@ impl Builder<'_, '_> {
                 (anchor, content.map_err(|message| at_event(Problem::new(Code::InvalidYaml, message)))?)
             }
             EventData::SequenceStart { anchor, .. } => (anchor, self.list(depth + 1)?),
-            EventData::MappingStart { anchor, .. } => (anchor, self.map(depth + 1)?),
+            EventData::MappingStart { anchor, .. } => {
+                self.reader.budget.spend(Cost::MAP).map_err(at_event)?;
+                (anchor, self.map(depth + 1)?)
+            }
             _ => return Err(at_event(Problem::new(Code::InvalidYaml, "invalid YAML: a value is missing"))),
         };
         let node = Node { extent: Extent { start: here.start, end: self.last }, content };
         if let Some(anchor) = anchor {
             let size = node.size();
-            self.charge_copy(size).map_err(at_event)?;
+            self.reader.budget.spend(size.cost).map_err(at_event)?;
             self.anchors.insert(anchor, (node.clone(), size));
         }
         Ok(node)
@@ -107,17 +111,12 @@ impl Builder<'_, '_> {
         if depth + size.depth > limits::DEPTH {
             return Err(limits::too_deep());
         }
-        self.charge_copy(*size)?;
+        self.reader.budget.spend(size.cost)?;
         Ok(node.clone())
     }
 
-    fn charge_copy(&self, size: Size) -> Result<(), Problem> {
-        self.reader.budget.copied_values.spend(size.values)?;
-        self.reader.budget.copied_bytes.spend(size.bytes)
-    }
-
     fn value(&mut self, event: Event, depth: usize) -> Result<Node, RawProblem> {
-        self.reader.budget.values.spend(1).map_err(|problem| (self.extent(&event), problem))?;
+        self.reader.budget.spend(Cost::VALUE).map_err(|problem| (self.extent(&event), problem))?;
         self.node(event, depth)
     }
 

@@ -212,7 +212,7 @@ fn content_of(tree: Tree, folder: &str) -> Content {
 }
 
 fn version_in(package: &[u8]) -> Option<String> {
-    let mut archive = tar::Archive::new(GzDecoder::new(package).take(limits::INPUT_BYTES as u64));
+    let mut archive = tar::Archive::new(GzDecoder::new(package).take(limits::FILE_BYTES as u64));
     let is_metadata = |path: &str| path.split_once(['/', '\\']).is_some_and(|(_, name)| name == "Chart.yaml");
     let mut entries = archive.entries().ok()?.map_while(Result::ok);
     let entry = entries.find(|entry| is_metadata(&String::from_utf8_lossy(&entry.path_bytes())))?;

@@ -62,7 +62,7 @@ impl Stack {
         let name = name.and_then(|name| sets::read_name(name, "a Stack"));
         let spec = root.require("spec").map(|spec| spec.only(known_fields::STACK_SPEC));
         let Some(spec) = spec.filter(|spec| is_within_limits(*spec)) else { return Err(problems(&errors)) };
-        let sets = sets::read(spec, generated.is_none(), &errors);
+        let sets = sets::read(spec, generated.is_none(), &errors, &reading.budget);
         let mut clusters = clusters::read(spec);
         let stages = clusters::read_stages(spec, &mut clusters);
         if let Some(generated) = &generated {

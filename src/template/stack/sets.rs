@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::clusters::parse_soak;
+use crate::model::limits::Budget;
 use crate::model::{Code, Problem, SourceFile};
 use crate::template::expr::Scope;
 use crate::template::field::{Errors, Field};
@@ -49,7 +50,7 @@ pub struct SetSettings {
 }
 
 /// In the order in which they are written, except that each comes after those that it needs.
-pub fn read(spec: Field, has_paths: bool, errors: &Errors) -> Vec<WrittenSet> {
+pub fn read(spec: Field, has_paths: bool, errors: &Errors, budget: &Budget) -> Vec<WrittenSet> {
     let entries = spec.items_at("sets");
     if let Some(list) = spec.require("sets")
         && entries.is_empty()
@@ -90,7 +91,7 @@ pub fn read(spec: Field, has_paths: bool, errors: &Errors) -> Vec<WrittenSet> {
         needs.add(&name, needed.iter().filter_map(|need| Some((need.text()?.to_owned(), need.location()))));
         waiting.push(WrittenSet { name, needs: BTreeSet::new(), node: entry.node.clone() });
     }
-    let mut graph = needs.check(errors);
+    let mut graph = needs.check(errors, budget);
     for set in &mut waiting {
         set.needs = graph.remove(&set.name).unwrap_or_default();
     }

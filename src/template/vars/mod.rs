@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
-use variable::{Variable, assign_path};
+pub use variable::Variable;
+use variable::assign_path;
 
 use crate::model::limits::Budget;
 use crate::model::secret_texts::Search;
@@ -232,7 +233,7 @@ impl Variables {
         let is_meant =
             |(own, variable): (&String, &Variable)| is_within(name, own) || variable.from_env.as_deref() == Some(name);
         let Some(undeclared) = &self.undeclared else { return false };
-        if self.by_name.iter().any(is_meant) {
+        if self.by_name.contains_key(name) || self.by_name.iter().any(is_meant) {
             return false;
         }
         let problem =
@@ -246,8 +247,10 @@ impl Variables {
     }
 
     fn settable(&mut self, name: &str) -> Result<&mut Variable, Problem> {
-        let undeclared = self.undeclared(name);
-        let variable = self.by_name.get_mut(name).ok_or(undeclared)?;
+        if !self.by_name.contains_key(name) {
+            return Err(self.undeclared(name));
+        }
+        let variable = self.by_name.get_mut(name).expect("it has just been found");
         if variable.derived.is_some() {
             let problem =
                 Problem::new(Code::InvalidVariable, format!("the variable `{name}` is derived, and cannot be set"));

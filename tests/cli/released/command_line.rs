@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::release::{Facts, Release, TODAY};
-use crate::support::Test;
+use crate::support::{Test, help_entries};
 
 #[test]
 fn every_command_and_flag_is_still_offered() {
@@ -35,10 +35,14 @@ fn what_the_help_leaves_out_is_still_accepted() {
 
 /// Adds the facts of a command and of all beneath it.
 fn read_help(t: &Test, binary: &str, command: &str, facts: &mut Facts) {
-    let help = t.program(binary, &format!("{} -h", command.trim_start_matches("kubeplan"))).run().succeeds().stdout;
+    let help_by =
+        |flag| t.program(binary, &format!("{} {flag}", command.trim_start_matches("kubeplan"))).run().succeeds().stdout;
+    // Where -h shows every flag, --help may have another layout.
+    let help =
+        Some(help_by("-h")).filter(|help| !help.contains("--help shows all")).unwrap_or_else(|| help_by("--help"));
     facts.insert(command.into());
     let mut position = 0;
-    for (heading, entry) in entries(&help) {
+    for (heading, entry) in help_entries(&help) {
         if heading == "Commands:" {
             let name = entry.split(' ').next().unwrap();
             if name != "help" {
@@ -55,20 +59,6 @@ fn read_help(t: &Test, binary: &str, command: &str, facts: &mut Facts) {
             read_flag(command, &entry, facts);
         }
     }
-}
-
-/// The entries of a help, each with its heading and with its wrapped lines joined.
-fn entries(help: &str) -> Vec<(&str, String)> {
-    let (mut heading, mut entries) = ("", Vec::<(&str, String)>::new());
-    for line in help.lines() {
-        match line.find(|c| c != ' ') {
-            None => {}
-            Some(0) => heading = line,
-            Some(..=6) => entries.push((heading, line.trim().into())),
-            Some(_) => entries.last_mut().unwrap().1 += &format!(" {}", line.trim()),
-        }
-    }
-    entries
 }
 
 fn read_flag(command: &str, entry: &str, facts: &mut Facts) {

@@ -1,13 +1,14 @@
 //! The files made from the command line's definition and output. `KUBEPLAN_REGENERATE=1 cargo test generated` writes them.
 
+use std::collections::BTreeMap;
 use std::fs;
 
-use crate::support::{Test, repository};
+use crate::support::{Test, help_entries, repository};
 
 const REFERENCE_HEAD: &str = "# Commands
 
-Every command's `--help`. This page and `completions/` are generated: after a change to the command line, run
-`KUBEPLAN_REGENERATE=1 cargo test generated`.
+`kubeplan COMMAND -h` shows the everyday flags, and `--help` all of them. The [shared flags](#shared-flags) are explained
+once, at the end. `KUBEPLAN_REGENERATE=1 cargo test generated` writes this page and `completions/`.
 ";
 
 #[track_caller]
@@ -31,14 +32,72 @@ fn helps(t: &Test, command: &str) -> Vec<(String, String)> {
     [(command.to_owned(), help.clone())].into_iter().chain(below).collect()
 }
 
+/// The flags and arguments of a help, each as its heading, its usage and its explanation.
+fn flags(help: &str) -> Vec<(&str, String, String)> {
+    let entries = help_entries(help).into_iter().filter(|(heading, _)| !heading.starts_with("Example"));
+    let split = entries.filter(|(heading, _)| *heading != "Commands:").map(|(heading, entry)| {
+        let (usage, text) = entry.split_once("  ").unwrap_or_else(|| panic!("{entry} is not explained"));
+        (heading, usage.to_owned(), text.trim().to_owned())
+    });
+    split.filter(|(_, usage, _)| usage != "-h, --help").collect()
+}
+
 #[test]
 fn the_command_reference_is_current() {
+    let helps = helps(&Test::offline(), "kubeplan");
+    let long_name = |usage: &str| usage.split([' ', '[']).find(|word| word.starts_with("--")).map(String::from);
+    let mut uses = BTreeMap::<_, usize>::new();
+    for (_, usage, text) in helps.iter().flat_map(|(_, help)| flags(help)) {
+        *uses.entry((usage, text)).or_default() += 1;
+    }
+    // Of the meanings that a flag has, the commonest is the shared one.
+    let is_shared = |usage: &String, text: &String| {
+        let meanings = uses.iter().filter(|((other, _), _)| long_name(other) == long_name(usage));
+        let (commonest, count) = meanings.max_by_key(|(_, count)| **count).unwrap();
+        long_name(usage).is_some() && *count > 1 && (&commonest.0, &commonest.1) == (usage, text)
+    };
     let mut page = REFERENCE_HEAD.to_owned();
-    for (command, help) in helps(&Test::offline(), "kubeplan") {
-        let lines: Vec<_> = help.lines().map(str::trim_end).collect();
-        page += &format!("\n## {command}\n\n```text\n{}\n```\n", lines.join("\n"));
+    let mut shared = BTreeMap::<&str, Vec<String>>::new();
+    for (command, help) in helps.iter().skip(1) {
+        page += &format!("\n## {command}\n\n{}.\n\n", help.split("\n\n").next().unwrap().trim_end_matches('.'));
+        let examples = help.split_once("\nExample").unwrap().1.lines().skip(1).map(str::trim);
+        page += &format!("```sh\n{}\n```\n\n", Vec::from_iter(examples).join("\n"));
+        let mut names = Vec::new();
+        for (heading, usage, text) in flags(help) {
+            let line = format!("- `{usage}`: {}\n", text.replace('<', "&lt;"));
+            if !is_shared(&usage, &text) {
+                page += &line;
+                continue;
+            }
+            if shared.values().flatten().all(|known| *known != line) {
+                shared.entry(heading.trim_end_matches(':')).or_default().push(line);
+            }
+            if !["Cluster:", "Output:"].contains(&heading) {
+                names.extend(long_name(&usage).map(|name| format!("`{name}`")));
+            }
+        }
+        names.extend(help.contains("\nCluster:").then(|| "[cluster flags](#cluster)".into()));
+        if !names.is_empty() {
+            page += &format!("- Shared: {}\n", names.join(", "));
+        }
+        page.truncate(page.trim_end().len() + 1);
+    }
+    page += "\n## Shared flags\n\nEvery command takes the [output flags](#output).\n";
+    for (heading, lines) in shared {
+        page += &format!("\n### {heading}\n\n{}", lines.concat());
     }
     assert_current("docs/commands.md", &page);
+}
+
+#[test]
+fn the_short_help_fits_on_one_screen_and_says_if_there_is_more() {
+    let t = Test::offline();
+    for (command, all) in helps(&t, "kubeplan").into_iter().skip(1) {
+        let short = t.run(&format!("{} -h", command.trim_start_matches("kubeplan"))).succeeds().stdout;
+        assert!(short.lines().count() <= 36, "{short}");
+        assert_eq!(flags(&short).len() < flags(&all).len(), short.contains("--help shows all"), "{short}");
+    }
+    t.run("sync -h").succeeds().prints("--dry-run").omits("--force-finalizers");
 }
 
 #[test]

@@ -16,6 +16,7 @@
 mod api;
 mod command;
 mod etcd;
+mod help;
 #[path = "../../../src/sandbox/install.rs"]
 pub mod install;
 pub mod programs;
@@ -30,6 +31,7 @@ use std::time::{Duration, Instant};
 
 pub use api::*;
 pub use command::*;
+pub use help::help_entries;
 pub use proxy::*;
 pub use rustix::process::Signal;
 pub use server::*;

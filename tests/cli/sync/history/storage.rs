@@ -116,3 +116,21 @@ fn a_stored_revision_of_format_1_is_listed_shown_and_rolled_back_to() {
     );
     t.run("delete --name shop --dry-run").succeeds().prints("pre-delete hook (dry run) ConfigMap $NS/bye");
 }
+
+#[test]
+fn a_revision_that_unpacks_to_more_than_the_budget_is_not_parsed() {
+    use std::io::Write;
+
+    use base64::Engine;
+
+    let t = Test::new();
+    for value in 1..=2 {
+        t.sync(&[version("a", value)], "").succeeds();
+    }
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    write!(packed, r#"{{"variables":{{"a":[{}0]}}}}"#, "0,".repeat(5_000_000)).unwrap();
+    let data = base64::engine::general_purpose::STANDARD.encode(packed.finish().unwrap());
+    t.patch("Secret/kubeplan.shop.v1", json!({"data": {"revision.json.gz": data}}));
+    let refused = t.run(&format!("{ROLLBACK} -o json")).fails().error("invalid-revision", None);
+    refused.says("revision 1 of $NS/shop cannot be read: the input exceeds the limit");
+}

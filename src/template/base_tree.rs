@@ -29,6 +29,8 @@ pub struct BaseTree {
     pub changed: BTreeSet<PathBuf>,
     /// The files and folders of the working tree that git ignores.
     pub ignored: Vec<PathBuf>,
+    /// The others that it does not track.
+    pub untracked: Vec<PathBuf>,
     copied: Mutex<Copied>,
 }
 
@@ -51,6 +53,7 @@ pub enum Gap {
 #[derive(Default)]
 struct Copied {
     names: HashSet<PathBuf>,
+    asked: HashSet<PathBuf>,
     gaps: Vec<(PathBuf, Gap)>,
     submodules: HashMap<PathBuf, Option<Arc<BaseTree>>>,
     index: Option<tempfile::TempDir>,
@@ -80,11 +83,23 @@ impl BaseTree {
                 changed.insert(name.into());
             }
         }
-        let ignored =
-            git(repository, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
-        let ignored = names(&ignored).map(PathBuf::from_iter).collect();
+        let others = |which: &str| {
+            let listed = git(repository, &["ls-files", "-z", "--others", which, "--exclude-standard", "--directory"])?;
+            Ok(names(&listed).map(PathBuf::from_iter).collect())
+        };
+        let ignored = others("--ignored")?;
+        let untracked = others("--no-empty-directory")?;
         let repository = repository.into();
-        Ok(Self { repository, root, commit: commit.into(), entries, changed, ignored, copied: Mutex::default() })
+        Ok(Self {
+            repository,
+            root,
+            commit: commit.into(),
+            entries,
+            changed,
+            ignored,
+            untracked,
+            copied: Mutex::default(),
+        })
     }
 
     /// Whether the commit has a file of this name, from the root.
@@ -95,6 +110,11 @@ impl BaseTree {
     /// Copies a file, or a folder with all that it holds, and whatever their links lead to.
     pub fn provide(&self, path: &Path) {
         self.follow(path, MOST_LINKS);
+    }
+
+    /// Whether a template of the base has wanted this very file or folder, whether or not the commit has it.
+    pub fn was_asked_for(&self, name: &Path) -> bool {
+        self.copied.lock().asked.contains(name)
     }
 
     /// Those met so far, by their paths in the copy.
@@ -130,6 +150,7 @@ impl BaseTree {
                 _ => {}
             }
         }
+        self.copied.lock().asked.insert(name.clone());
         let is_file = |(_, entry): &(&PathBuf, &Entry)| matches!(entry, Entry::File);
         let (files, others): (Vec<_>, Vec<_>) = self.under(&name).partition(is_file);
         if self.copy(&name, &Vec::from_iter(files.into_iter().map(|(name, _)| name))) {

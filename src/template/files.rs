@@ -168,6 +168,12 @@ pub fn empty_folder(path: &Path) -> Problem {
     empty_input(path, "holds no .yaml, .yml or .json file", hint)
 }
 
+/// By its name.
+pub fn is_manifest(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
 pub fn kustomization_file(folder: &Path) -> Option<PathBuf> {
     KUSTOMIZATION_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
@@ -216,8 +222,7 @@ fn walk(
     }
     for entry in entries {
         let child = without_dots(&entry.path());
-        let extension = child.extension().unwrap_or_default();
-        if ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known)) || child.is_dir() {
+        if is_manifest(&child) || child.is_dir() {
             if !entry.file_type().is_ok_and(|kind| kind.is_file()) {
                 if let Some(allowed) = allowed {
                     allowed.check(&child)?;

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::base_tree::BaseTree;
 use super::checkout::{InputFiles, git};
-use super::files::{TEMPLATE_FILE, canonical};
+use super::files::{TEMPLATE_FILE, canonical, is_manifest};
 use super::program::{self, Watchdog};
 use super::root_files::{Options, RootFiles};
 use super::side::{Branch, Side};
@@ -110,10 +110,8 @@ impl Base {
 
     /// The same for each Template or Stack that the branch has changed or deleted: it may have moved.
     pub fn changed_templates(&self, options: &Options) -> Vec<Options> {
-        let is_manifest =
-            |name: &&PathBuf| name.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "json");
         let mut found = Vec::new();
-        for copy in self.tree.changed.iter().filter(is_manifest).map(|name| self.tree.root.join(name)) {
+        for copy in self.tree.changed.iter().filter(|name| is_manifest(name)).map(|name| self.tree.root.join(name)) {
             let options = self.with_files(vec![copy], options);
             if RootFiles::has_header(&options) {
                 found.push(options);
@@ -133,11 +131,6 @@ impl Base {
             found.extend(namesakes.filter_map(|name| name.ancestors().nth(depth)));
         }
         found.into_iter().map(|name| self.with_files(vec![self.tree.root.join(name)], options)).collect()
-    }
-
-    /// The files and folders of the working tree that git ignores, by their paths from the root.
-    pub fn ignored_files(&self) -> Vec<PathBuf> {
-        self.tree.ignored.clone()
     }
 
     /// The files that the branch has changed, added or deleted, by their paths from the root.

@@ -5,13 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::files::{self, KUSTOMIZATION_FILES, Kustomization};
+use super::helm;
 use super::read::{self, Node, Quoting};
 use super::reading::Reading;
 use crate::model::{Code, Problem};
 
 /// The fields of a kustomization, and of its built-in plugins, that name files. Their case does not matter to it.
 const FILES: &str = "resources bases components crds configurations patchesstrategicmerge patches path paths files envs \
-                     env valuesfile additionalvaluesfiles targetfilepath replacementfilepath confighome";
+                     env valuesfile additionalvaluesfiles targetfilepath replacementfilepath";
 /// These name the configurations of plugins, or hold them.
 const PLUGINS: [&str; 3] = ["generators", "transformers", "validators"];
 
@@ -71,13 +72,24 @@ impl Walk<'_> {
         for entry in node.entries() {
             let is_chart =
                 key.starts_with("helmchart") || node.text_at("kind").is_some_and(|it| it.starts_with("HelmChart"));
-            match (&*entry.key.to_lowercase(), entry.value.as_str()) {
+            // Go takes `ſ` for `s` too.
+            match (&*entry.key.to_uppercase().to_lowercase(), entry.value.as_str()) {
+                // Helm would run the plugins in there.
+                ("confighome" | "helmhome" | "helmbin", Some(_)) => {
+                    self.refuse(root, "has its own settings for Helm")?
+                }
+                (_, Some(text)) if is_chart && text.starts_with('-') => self.refuse(root, "passes a flag to Helm")?,
+                ("values", Some(path)) if is_chart => self.named(path, root)?,
                 ("name" | "chartname" | "version", Some(name)) if is_chart && name.contains('/') => {
                     self.refuse(root, "names a chart by a path")?;
                 }
                 ("repo" | "chartrepourl", Some(_)) if is_chart => self.require_network(root)?,
                 // A chart's values, and the fields of objects, are no files.
-                ("valuesinline" | "fieldspecs" | "labels" | "commonlabels" | "commonannotations" | "metadata", _) => {}
+                (
+                    "valuesinline" | "valueslocal" | "fieldspecs" | "labels" | "commonlabels" | "commonannotations"
+                    | "metadata",
+                    _,
+                ) => {}
                 (key, _) => self.node(&entry.value, key, root)?,
             }
         }
@@ -160,6 +172,9 @@ impl Walk<'_> {
         } else if path.canonicalize().is_ok_and(|real| self.visited.insert(real)) {
             for entry in fs::read_dir(path).into_iter().flatten().flatten() {
                 self.whole(&entry.path())?;
+            }
+            if self.reading.side.is_branch() && path.join("Chart.yaml").is_file() {
+                helm::refuse_other_files_in(path, &self.reading.budget)?;
             }
         }
         Ok(())

@@ -35,6 +35,7 @@ mod tests;
 pub mod tree;
 mod uncompared;
 mod unresolved;
+mod untracked;
 mod value_type;
 mod vars;
 
@@ -53,3 +54,4 @@ pub use root_files::{ForeignReader, Options, RootFiles};
 pub use side::Side;
 pub use source::{Source, tidy};
 pub use stack::{ClusterEntry, SetEntry, SetSettings, Stack, Stage, own_name, parse_soak};
+pub use untracked::is_left_in_charts;

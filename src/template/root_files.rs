@@ -276,7 +276,7 @@ impl Options {
         let Self { environment, sources, side, in_stack, budget, .. } = self.clone();
         let lock_paths = in_stack.map(|in_stack| in_stack.lock_paths).unwrap_or_default();
         let resolver = Resolver { sources, lock_paths, side: side.clone() };
-        Reading { budget, environment, resolver, side, ..Reading::default() }
+        Reading { inputs: side.new_inputs(), budget, environment, resolver, side, ..Reading::default() }
     }
 }
 

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 use super::base_tree::BaseTree;
+use super::checkout::InputFiles;
 use super::read::Node;
 use crate::model::{Code, Manifest, Problem, Rendered, Scalar, Secrets};
 
@@ -27,6 +28,8 @@ pub struct Branch {
     /// The `--var-file`s that git does not track. It gets their variables, and not their text.
     var_files: Vec<PathBuf>,
     of_base: Mutex<Inherited>,
+    /// Those of each of its templates.
+    inputs: Mutex<Vec<InputFiles>>,
 }
 
 /// What the templates of the base read, and keep secret.
@@ -42,6 +45,15 @@ impl Side {
     /// What comes from another repository is as untrusted as a branch, and may read only that repository.
     pub(super) fn of_checkout(root: &Path) -> Self {
         Self::Branch(Branch::new(vec![root.into()], Vec::new()).into())
+    }
+
+    /// Where one of its templates notes what it reads.
+    pub(super) fn new_inputs(&self) -> InputFiles {
+        let inputs = InputFiles::default();
+        if let Self::Branch(branch) = self {
+            branch.inputs.lock().push(inputs.clone());
+        }
+        inputs
     }
 
     pub fn is_base(&self) -> bool {
@@ -106,7 +118,12 @@ impl Side {
 
 impl Branch {
     pub(super) fn new(folders: Vec<PathBuf>, var_files: Vec<PathBuf>) -> Self {
-        Self { folders, var_files, of_base: Mutex::default() }
+        Self { folders, var_files, of_base: Mutex::default(), inputs: Mutex::default() }
+    }
+
+    /// All that it has read so far.
+    pub(super) fn inputs(&self) -> BTreeSet<PathBuf> {
+        self.inputs.lock().iter().flat_map(InputFiles::all).map(|(path, _)| path).collect()
     }
 
     pub fn reads_environment(&self) -> bool {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use crate::foreign::unit::{Output, Repositories, Shown, StandIn, Unrendered, Vault};
 use crate::model::{Code, Problem};
-use crate::template::Options;
 use crate::template::parallel::Memo;
 use crate::template::tree::Tree;
+use crate::template::{Options, is_left_in_charts};
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -48,11 +48,7 @@ impl Shared {
         }
         for file in files {
             let name = PathBuf::from(here.name(&file.canonicalize().unwrap_or(file.clone())));
-            // `helm dependency build` and the Finder leave these in a chart.
-            let is_package =
-                name.extension().is_some_and(|it| it == "tgz") && name.with_file_name("").ends_with("charts");
-            let is_harmless = is_package || name.ends_with("Chart.lock") || name.ends_with(".DS_Store");
-            if !is_harmless && self.ignored.iter().any(|ignored| name.starts_with(ignored)) {
+            if !is_left_in_charts(&name) && self.ignored.iter().any(|ignored| name.starts_with(ignored)) {
                 let message = format!("git ignores {}, so no controller has it", name.display());
                 return Err(Problem::new(Code::UnknownUnit, message).hint("move it out of the working tree"));
             }

@@ -86,8 +86,7 @@ pub async fn preview(
 
 impl Preview<'_> {
     async fn compare(&mut self, options: Options, asked: &PreviewRequest) -> Result<(), Fault> {
-        let PreviewRequest { reference, all_environments, policies, follow } = asked;
-        let all_environments = *all_environments;
+        let PreviewRequest { reference, follow, .. } = asked;
         offline::refuse_pipes(&options)?;
         let base = &Base::check_out(reference, &options).or_else(|problem| {
             // What is followed may start from a file that is in no repository.
@@ -95,7 +94,21 @@ impl Preview<'_> {
             if follow.is_some() { Base::check_out(reference, &here) } else { Err(problem) }
         })?;
         self.outcome.base = Some(format!("{reference} at {:.8}", base.commit));
-        let options = base.of_branch(options);
+        let result = self.compare_with(base, base.of_branch(options.clone()), asked).await;
+        // helmfile is trusted, and reads what it likes.
+        if !helmfile::is_helmfile(&options.files)
+            && let Err(refusal) = base.refuse_files_of_the_job(&options)
+        {
+            self.clusters.clear();
+            self.outcome = Outcome::default();
+            return Err(refusal.into());
+        }
+        result
+    }
+
+    async fn compare_with(&mut self, base: &Base, options: Options, asked: &PreviewRequest) -> Result<(), Fault> {
+        let PreviewRequest { all_environments, policies, follow, .. } = asked;
+        let all_environments = *all_environments;
         for path in policies.iter().filter(|path| base.has_changed(path)) {
             let text =
                 format!("The rules in {} change. Where the base has them, its own are enforced.", path.display());

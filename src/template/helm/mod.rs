@@ -29,5 +29,6 @@ pub use output::{counterparts, kinds_defined_by, manifests, without_prose};
 pub use public_words::PublicWords;
 pub use render::{Rendering, Request};
 pub use run::{Helm, Upgrades, may_drop_last_line};
+pub use schema::refuse_other_files_in;
 pub use settle::{Outcome, Plain, render_all};
 pub use shared::SharedCharts;

@@ -1,8 +1,12 @@
 //! A chart's `values.schema.json`, and what Helm says when values do not fit it.
 
+use std::path::Path;
+
 use serde_json::Value;
 
+use super::contents;
 use super::package::Files;
+use crate::model::limits::Budget;
 use crate::model::{Code, Problem, Scalar};
 
 /// The lines of Helm's error that say what does not fit. `None` for any other error.
@@ -65,6 +69,11 @@ pub fn refuse_other_files(files: &Files) -> Result<(), Problem> {
         }
     }
     Ok(())
+}
+
+/// The same for a chart that another program hands to Helm.
+pub fn refuse_other_files_in(chart: &Path, budget: &Budget) -> Result<(), Problem> {
+    refuse_other_files(&contents::read(chart, None, budget)?.files).map_err(|problem| problem.about(chart.display()))
 }
 
 #[cfg(test)]

@@ -27,6 +27,7 @@ fn no_canary_is_in_any_output() {
         |vars: &str, value: &str| format!("spec: {{vars: {vars}}}\n---\n{}", data("c", &format!("${{{{ {value} }}}}")));
     let includes = |include: &str| format!("spec: {{include: [{include}]}}");
     let anywhere = includes("kustomize: {path: k, loadRestrictor: none}");
+    let with_helm = includes("kustomize: {path: k, loadRestrictor: none, enableHelm: true}");
     let generator = |file: &str| format!("configMapGenerator: [{{name: g, files: ['a={file}']}}]");
     let chart_reads = |file: &str| data("c", &format!("{{{{ .Files.Get `{file}` | nospace | replace `\\\"` `` }}}}"));
     let plugin = format!(
@@ -53,6 +54,33 @@ fn no_canary_is_in_any_output() {
         (anywhere.clone(), ("k/kustomization.yaml", generator(&format!("{out}/file.yaml"))), "", "is outside"),
         (anywhere.clone(), ("k/kustomization.yaml", generator("../.git/config")), "", "is in .git"),
         (anywhere.clone(), ("k/kustomization.yaml", generator("link/file.yaml")), "k/link", "is outside"),
+        (
+            anywhere.clone(),
+            ("k/kustomization.yaml", generator("../.git/config").replace("files", "fileſ")),
+            "",
+            "is in .git",
+        ),
+        (
+            with_helm.clone(),
+            ("k/kustomization.yaml", "helmGlobals: {configHome: .}".into()),
+            "",
+            "its own settings for Helm",
+        ),
+        (
+            with_helm.clone(),
+            ("k/kustomization.yaml", format!("helmCharts: [{{name: c, releaseName: '--set-file=a={out}/file.yaml'}}]")),
+            "",
+            "passes a flag",
+        ),
+        (
+            with_helm.clone(),
+            (
+                "k/kustomization.yaml",
+                format!("helmChartInflationGenerator: [{{chartName: c, values: {out}/file.yaml}}]"),
+            ),
+            "",
+            "is outside",
+        ),
         (anywhere.clone(), ("k/kustomization.yaml", plugin), "", "is outside"),
         (includes("kustomize: k"), ("k/kustomization.yaml", "Resources: [link]".into()), "k/link", "is outside"),
         (includes("kustomize: ."), ("kustomization.yaml", generator(".git/config")), "", "is in .git"),
@@ -106,6 +134,60 @@ fn a_branch_gets_the_variables_of_an_untracked_var_file_and_not_its_text() {
     t.run(line).succeeds().prints("No changes");
     template(&t, &spec("${{ file('ci.yaml') }}"));
     t.run(line).fails().says("is a --var-file").omits(CANARY);
+}
+
+#[test]
+fn the_schema_of_a_chart_that_kustomize_renders_may_not_name_another_file() {
+    let t = Test::offline();
+    template(&t, "spec: {include: [{kustomize: {path: k, enableHelm: true}}]}");
+    t.write("k/kustomization.yaml", "helmCharts: [{name: c, releaseName: c}]");
+    t.chart("k/charts/c", &[json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}})]);
+    t.write("k/charts/c/values.yaml", "{}");
+    t.branch();
+    t.write(
+        "k/charts/c/values.schema.json",
+        json!({"$ref": format!("file://{}", t.home().join("a.json").display())}).to_string(),
+    );
+    t.run("diff --base main").fails().says("values.schema.json refers to another file");
+}
+
+#[test]
+fn a_branch_reads_an_untracked_file_only_if_its_base_does() {
+    let t = Test::offline();
+    t.write(".gitignore", ".env\n/generated");
+    let with = |include: &str, value: &str| {
+        template(&t, &format!("spec: {{include: [generated, {include}]}}\n---\n{}", data("c", value)));
+        t.git("add kubeplan.yaml");
+        t.git("commit --quiet --allow-empty --message more");
+    };
+    t.write("app/a.yaml", config_map("a"));
+    t.write("k/kustomization.yaml", "configMapGenerator: [{name: g, files: [../.env]}]");
+    t.write("kubeplan.yaml", "");
+    t.branch();
+    t.git("checkout --quiet main");
+    with("app", "1");
+    t.git("checkout --quiet -B later");
+    t.write("generated/a.yaml", config_map("generated"));
+    t.write("app/new.yaml", config_map("new"));
+    t.run("diff --base main").succeeds().prints("1 to create");
+    for name in [".env", "credentials.json"] {
+        t.write(name, format!("TOKEN: {CANARY}: broken"));
+    }
+    for (include, value, file) in [
+        ("app", "${{ file('.env') }}", ".env"),
+        ("app", "${{ file('credentials.json') }}", "credentials.json"),
+        (".env", "1", ".env"),
+        ("{kustomize: {path: k, loadRestrictor: none}}", "1", ".env"),
+    ] {
+        with(include, value);
+        for format in ["text", "json"] {
+            t.run(&format!("diff --base main -o {format}"))
+                .fails()
+                .says(&format!("the branch reads {file}"))
+                .omits(CANARY);
+        }
+    }
+    t.run("diff --base main --allowed-dir .env -v").succeeds().prints(CANARY);
 }
 
 #[test]

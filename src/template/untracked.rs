@@ -1,0 +1,84 @@
+//! The files in the working tree that git does not track. A job may keep its credentials there, as in `.env`, so a branch
+//! may read only those that its base reads too.
+
+use std::path::{Path, PathBuf};
+
+use super::checkout::git;
+use super::files::is_manifest;
+use super::git::Base;
+use super::root_files::{Options, RootFiles};
+use super::source::Source;
+use crate::model::{Code, Problem};
+
+impl Base {
+    /// By their paths from the root.
+    pub fn ignored_files(&self) -> Vec<PathBuf> {
+        self.tree.ignored.clone()
+    }
+
+    /// Where tracked files have been edited, somebody is at work, and new files are theirs.
+    fn files_of_the_job(&self) -> Vec<PathBuf> {
+        let repository = &self.tree.repository;
+        let mut files = self.tree.ignored.clone();
+        if git(repository, &["--no-optional-locks", "diff", "--quiet", "--ignore-submodules", "HEAD", "--"]).is_ok() {
+            files.extend(self.tree.untracked.iter().cloned());
+        }
+        files
+    }
+
+    /// Comes after both sides are rendered, and before anything is shown of them, since an error may quote the file.
+    pub fn refuse_files_of_the_job(&self, options: &Options) -> Result<(), Problem> {
+        let Some(found) = self.read_only_by_branch(options) else { return Ok(()) };
+        // A mistake in the branch's header leaves the base unopened.
+        if let Ok(Some(old)) = self.options(options)
+            && Source::open(old).is_ok()
+            && self.read_only_by_branch(options).is_none()
+        {
+            return Ok(());
+        }
+        let path = self.tree.repository.join(&found);
+        let message =
+            format!("the branch reads {}, which git does not track and the base does not read", found.display());
+        let hint = format!("add it to git, or if you trust the branch with it, pass --allowed-dir {}", path.display());
+        Err(Problem::new(Code::UnreadableFile, message).hint(hint))
+    }
+
+    fn read_only_by_branch(&self, options: &Options) -> Option<PathBuf> {
+        let tree = &self.tree;
+        let name_of = |path: &PathBuf| Some(path.canonicalize().ok()?.strip_prefix(&tree.repository).ok()?.to_owned());
+        let is_untracked = |name: &PathBuf| tree.ignored.iter().chain(&tree.untracked).any(|it| overlap(it, name));
+        let inputs = Vec::from_iter(self.branch.inputs().iter().filter_map(name_of).filter(is_untracked));
+        if inputs.is_empty() {
+            return None;
+        }
+        // A Template that git does not have is the user's own.
+        let is_new = |name: &PathBuf| tree.untracked.iter().any(|it| name.starts_with(it));
+        let named = Vec::from_iter(RootFiles::paths(options).unwrap_or_default().iter().filter_map(name_of));
+        let of_job = if named.iter().any(is_new) { tree.ignored.clone() } else { self.files_of_the_job() };
+        let given = Vec::from_iter(options.allowed_dirs.iter().chain(&options.var_files).filter_map(name_of));
+        for input in inputs {
+            let is_in_shared_folder = is_manifest(&input) && input.ancestors().any(|it| tree.was_asked_for(it));
+            if tree.was_asked_for(&input) || is_in_shared_folder && !tree.ignored.iter().any(|it| input.starts_with(it))
+            {
+                continue;
+            }
+            for file in of_job.iter().filter(|file| overlap(file, &input)) {
+                let read = if input.starts_with(file) { &input } else { file };
+                if !is_left_in_charts(read) && !given.iter().any(|it| read.starts_with(it)) {
+                    return Some(read.clone());
+                }
+            }
+        }
+        None
+    }
+}
+
+fn overlap(one: &Path, other: &Path) -> bool {
+    one.starts_with(other) || other.starts_with(one)
+}
+
+/// What `helm dependency build` and the Finder leave in a chart.
+pub fn is_left_in_charts(name: &Path) -> bool {
+    let is_package = name.extension().is_some_and(|it| it == "tgz") && name.with_file_name("").ends_with("charts");
+    is_package || ["charts", "Chart.lock", ".DS_Store"].iter().any(|own| name.ends_with(own))
+}

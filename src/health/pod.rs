@@ -1,12 +1,15 @@
 //! Pods: whether they stay up, which container is at fault if not, and how that has ended.
 
+use std::collections::BTreeSet;
+
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::verdict::{Check, Expectation, Health, condition, explanation, has_failed, has_succeeded};
 use crate::kinds::pod::{ContainerStatus, Pod};
+use crate::kinds::references;
 use crate::kinds::workload::Workload;
-use crate::model::{Container, json};
+use crate::model::{Container, ObjectId, json};
 
 /// How much longer than its last run a container that has restarted must stay up.
 const STAYS_UP: SignedDuration = SignedDuration::from_secs(10);
@@ -117,6 +120,8 @@ pub struct Suspect {
     details: Vec<String>,
     /// Its termination message. The container has written that, so it is shown and masked as its logs are.
     pub last_words: String,
+    /// The Secrets that its Pod is given, and so may print.
+    pub secrets: BTreeSet<ObjectId>,
 }
 
 impl Suspect {
@@ -170,7 +175,8 @@ fn suspect_in(object: &Value, status: &ContainerStatus, now: Timestamp) -> Optio
     };
     details.retain(|text| !text.is_empty());
     let previous = suspicion >= Suspicion::Restarted && state.terminated.is_none();
-    Some(Suspect { container: container(object, name, previous), suspicion, headline, details, last_words })
+    let secrets = references::secrets_in(object);
+    Some(Suspect { container: container(object, name, previous), suspicion, headline, details, last_words, secrets })
 }
 
 /// The kubelet stops the sidecars of a Pod that is being deleted, or whose other containers have ended for good.

@@ -1,6 +1,7 @@
 //! The annotations that controllers and kubectl keep on objects.
 
-/// They tell of the state of one cluster, and get into a template only when it is saved from there.
+/// They tell of the state of one cluster, and get into a template only when it is saved from there. They are left alone,
+/// so that such a template settles.
 pub const OF_CONTROLLERS: [&str; 24] = [
     "autoscaling.alpha.kubernetes.io/conditions",
     "autoscaling.alpha.kubernetes.io/current-metrics",

@@ -67,6 +67,14 @@ pub fn of_pods(object: &Value, namespace: Option<&str>) -> Vec<Reference> {
     all.all
 }
 
+/// The Secrets that the containers of a live Pod can read.
+pub fn secrets_in(pod: &Value) -> BTreeSet<ObjectId> {
+    let mut pod = pod.clone();
+    json::remove(&mut pod, &["spec", "imagePullSecrets"]);
+    let named = of_pods(&pod, pod["metadata"]["namespace"].as_str());
+    named.into_iter().map(|reference| reference.id).filter(|id| id.kind.is_secret()).collect()
+}
+
 pub fn pull_secrets(pod: Pod<'_>) -> impl Iterator<Item = &Value> {
     json::items(&pod.spec()["imagePullSecrets"]).iter().map(|secret| &secret["name"])
 }

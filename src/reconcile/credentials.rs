@@ -9,18 +9,20 @@ use crate::model::{Secrets, json};
 
 /// How the name of a credential ends. `secretName` and `tokenPath` only refer to one.
 const NAME: &str = "(?:token|password|passwd|passphrase|pwd|[_-]pass|secret|credentials?|authorization|auth\
-                    |(?:api|access|secret|private|account)[_-]?key)";
+                    |kubeconfig|(?:api|access|secret|private|account|client)[_-]?key(?:-data)?)";
 
 static CREDENTIAL_NAME: LazyLock<Regex> = LazyLock::new(|| pattern("(?i)NAME$"));
 
 /// Each has the credential between its two groups.
-static IN_TEXT: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+static IN_TEXT: LazyLock<[Regex; 7]> = LazyLock::new(|| {
     [
         // A user name can be a token too. A password can hold `/` and `@` that nobody escaped.
         r#"(://)(?:[^\s/:"]*:[^\s"]*|[^\s/?#"]*)(@)"#,
         r#"(?i)([?&](?:key|code|jwt|[\w.-]*sig|[\w.-]*signature)=)[^\s&#"]+()"#,
         r"(?i)^([\w.-]*NAME=).+()",
         r#"(?i)(NAME=)[^\s&;"]+()"#,
+        r"(?im)(^[ \t-]*[\w.-]*NAME: +).+()",
+        r#"(?i)(NAME": *")(?:[^"\\]|\\.)+()"#,
         r#"(\b(?:Bearer|Basic) )[\w.~+/=-]{8,}()"#,
     ]
     .map(pattern)
@@ -83,6 +85,12 @@ mod tests {
                 json!(["DB_PASSWORD=a b", "--token", "x", "y"]),
                 json!(["DB_PASSWORD=(secret)", "--token", "(secret)", "y"]),
             ),
+            (json!({"kubeconfig": "users: []"}), json!({"kubeconfig": "(secret)"})),
+            (
+                json!("- token: a\n  client-key-data: b\n  user: c"),
+                json!("- token: (secret)\n  client-key-data: (secret)\n  user: c"),
+            ),
+            (json!(r#"{"password": "a", "user": "b"}"#), json!(r#"{"password": "(secret)", "user": "b"}"#)),
             (json!({"name": "API_KEY", "value": "x"}), json!({"name": "API_KEY", "value": "(secret)"})),
             (
                 json!({"token": "x", "secret": {"secretName": "s"}}),

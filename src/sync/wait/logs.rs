@@ -15,7 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cluster::{LogRange, WatchEvent};
 use crate::health::{self, Suspect};
-use crate::model::{ApiError, Container, Live, Logs, Query, Resource, Secrets, json};
+use crate::kinds::references;
+use crate::model::{ApiError, Container, Live, Logs, ObjectId, Query, Resource, Secrets, Target, json};
 use crate::sync::{Event, RunContext};
 
 const LINES: usize = 20;
@@ -24,6 +25,10 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// `secrets` are those of [`Secrets::line_by_line`].
 pub async fn last_lines(context: &RunContext, secrets: &Secrets, suspect: &Suspect) -> Logs {
+    let secrets = &match with_secrets_of_pod(context, secrets, &suspect.secrets).await {
+        Ok(secrets) => secrets,
+        Err(note) => return Logs { container: Some(suspect.container.clone()), lines: Vec::new(), note: Some(note) },
+    };
     let mut logs = of_last_run(context, secrets, suspect).await;
     let mut last_words = fit_to_show(&suspect.last_words, secrets);
     // It may be the end of the logs over again.
@@ -32,6 +37,29 @@ pub async fn last_lines(context: &RunContext, secrets: &Secrets, suspect: &Suspe
         logs.note = None;
     }
     logs
+}
+
+/// A Pod may be given Secrets that are not the set's. The error says why its logs cannot be shown.
+async fn with_secrets_of_pod(
+    context: &RunContext,
+    known: &Secrets,
+    ids: &BTreeSet<ObjectId>,
+) -> Result<Secrets, String> {
+    let mut given = Secrets::default();
+    for id in ids {
+        let target = Target::new(&Resource::secrets(), id.namespace.as_deref(), &id.name);
+        match timeout(TIMEOUT, context.cluster.get(&target)).await {
+            Ok(Ok(live)) => given.add_live(&live),
+            _ => {
+                return Err(format!(
+                    "they may hold {id}, which cannot be read in order to mask it; use `kubectl logs`"
+                ));
+            }
+        }
+    }
+    let mut all = given.line_by_line();
+    all.add_all(known);
+    Ok(all)
 }
 
 async fn of_last_run(context: &RunContext, secrets: &Secrets, suspect: &Suspect) -> Logs {
@@ -150,7 +178,7 @@ async fn follow_pods(shared: Arc<Shared>, query: Query) {
         if uids.any(|uid| shared.awaited.contains(uid)) {
             for (container, restarts) in health::started_containers(&pod.body()) {
                 if begun.insert((container.clone(), restarts)) {
-                    streams.spawn(follow_container(shared.clone(), container));
+                    streams.spawn(follow_container(shared.clone(), container, references::secrets_in(&pod.body())));
                 }
             }
         }
@@ -179,11 +207,15 @@ async fn follow_pods(shared: Arc<Shared>, query: Query) {
     streams.join_all().await;
 }
 
-async fn follow_container(shared: Arc<Shared>, container: Container) {
+async fn follow_container(shared: Arc<Shared>, container: Container, given: BTreeSet<ObjectId>) {
     let _slot = shared.slots.acquire().await;
     let context = &shared.context;
     let mut left = LINES_PER_CONTAINER;
     let name = format!("{}/{}", container.pod, container.name);
+    let secrets = match with_secrets_of_pod(context, &shared.secrets, &given).await {
+        Ok(secrets) => secrets,
+        Err(why) => return context.emit(Event::Note(format!("no logs of {name}: {why}"))),
+    };
     let pass_on = |text: &str| {
         if left == 0 {
             context
@@ -191,7 +223,7 @@ async fn follow_container(shared: Arc<Shared>, container: Container) {
             return ControlFlow::Break(());
         }
         left -= 1;
-        for line in fit_to_show(text, &shared.secrets) {
+        for line in fit_to_show(text, &secrets) {
             context.emit(Event::Note(format!("{name} | {line}")));
         }
         ControlFlow::Continue(())

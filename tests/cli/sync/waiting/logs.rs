@@ -116,3 +116,24 @@ fn a_termination_message_is_masked_as_the_logs_are() {
     t.sync(&objects, "--wait --timeout 1s").fails().says("| bad line: (secret)").omits("hunter22");
     t.run("status --name shop").fails().prints("Error (exit code 1) in container main").omits("hunter22");
 }
+
+#[test]
+fn a_secret_from_outside_the_set_is_masked_or_else_the_logs_are_not_shown() {
+    let t = Test::new();
+    t.create(secret("theirs", json!({"password": "hunter22"})));
+    let main = json!({"image": "migrate", "envFrom": [{"secretRef": {"name": "theirs"}}]});
+    let objects = [job("migrate", main)];
+    t.sync(&objects, "").succeeds();
+    t.drive_pod("migrate", in_state("Running", json!({"running": {}})));
+    for (can_read, said) in [(true, "| login with (secret)"), (false, "Secret $NS/theirs, which cannot be read")] {
+        let proxy = t.proxy(move |request| match request.path() {
+            path if path.ends_with("/log") => Fault::Answer(200, "login with hunter22\n".into()),
+            path if path.ends_with("/secrets/theirs") && !can_read => Fault::Answer(403, String::new()),
+            _ => Fault::None,
+        });
+        let output = t.syncing(&objects, "--wait --logs --timeout 1s").kubeconfig(&proxy.kubeconfig).run();
+        let output = output.fails().omits("hunter22");
+        // Once in the stream, and once in the error.
+        assert_eq!(output.stderr.matches(&said.replace("$NS", &t.ns)).count(), 2, "{output}");
+    }
+}

@@ -1,10 +1,12 @@
 //! Reads the user's files, and decrypts those that need it.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use super::checkout::InputFiles;
 use super::files::{self, AllowedPaths};
 use super::masked::Marked;
+use super::parallel::Memo;
 use super::read::{self, Decoded, Parsed, Quoting};
 use super::side::Side;
 use super::sops::Sops;
@@ -46,7 +48,10 @@ impl Reading {
         refuse_go_template(path)?;
         self.side.admit_var_file(path)?;
         self.inputs.add_var_file(path);
-        let bytes = files::read(path, &self.budget)?;
+        // A pipe gives its bytes once, and every set, environment and side wants them.
+        static PIPES: LazyLock<Memo<PathBuf, Result<Vec<u8>, Problem>>> = LazyLock::new(Memo::default);
+        let read = || files::read(path, &self.budget);
+        let bytes = if path.is_file() { read()? } else { PIPES.get_or_make(path.into(), read)? };
         let parsed = read::parse_variables(&files::name(path), bytes.clone(), &self.budget);
         Ok(self.sops.open_variables(files::warn_if_empty(parsed, path), &bytes, &self.budget))
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{ClusterSets, Selection};
 use crate::model::words::some_of;
 use crate::model::{Code, Problem, Problems};
-use crate::ops::offline::{self, Loaded, OfflineSet};
+use crate::ops::offline::{Loaded, OfflineSet};
 use crate::ops::{Connector, RunName};
 use crate::plan::StackMembership;
 use crate::template::{ClusterEntry, RootFiles, SetEntry, Stack};
@@ -114,7 +114,6 @@ impl Scope {
             let problem = Problem::new(Code::Usage, "--name is not for a Stack, which names its sets");
             return Err(problem.hint("select sets with --only set:NAME").into());
         }
-        offline::refuse_pipes_among(&stack.options.var_files)?;
         stack.add_current_context(current);
         let mut selection = selection.clone();
         selection.find_labelled(&stack)?;

@@ -6,6 +6,7 @@ mod generated;
 mod harness;
 mod install;
 mod kubeconfig;
+mod manual;
 mod network;
 mod oidc;
 mod plan_file;

@@ -1,4 +1,7 @@
 //! The preset, under Renovate itself.
+//!
+//! Run it with `npm install --prefix /tmp/renovate renovate@39`, and then
+//! `KUBEPLAN_TEST_RENOVATE=/tmp/renovate/node_modules/.bin/renovate cargo test --test cli -- --ignored renovate`.
 
 use std::fs;
 

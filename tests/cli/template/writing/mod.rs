@@ -5,3 +5,4 @@ mod includes;
 mod language;
 mod layering;
 mod modules;
+mod recipes;

@@ -54,7 +54,7 @@ impl Cost {
     pub const PROGRAM: Self = Self(250_000);
     pub const EXPRESSION: Self = Self(600);
     pub const EXPRESSION_STEP: Self = Self(40);
-    /// An expression looks at a value, or a patch at an object.
+    /// An expression looks at a value. A patch takes longer to look at an object.
     pub const VISIT: Self = Self(20);
 
     pub fn of_value(value: &Value) -> Self {

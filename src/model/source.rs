@@ -37,6 +37,8 @@ pub struct SourceFile {
     /// What no excerpt may show: in order, and without overlaps.
     hidden: Vec<Extent>,
     line_starts: OnceLock<Vec<usize>>,
+    /// How many characters come before each block. A file of JSON may be one long line.
+    block_starts: OnceLock<Vec<usize>>,
     /// See [`Location::included_from`].
     pub included_from: OnceLock<Location>,
     /// Its text is what sops has decrypted, so no message may repeat a word of it.
@@ -60,6 +62,7 @@ impl SourceFile {
             text,
             hidden,
             line_starts: OnceLock::new(),
+            block_starts: OnceLock::new(),
             included_from: OnceLock::new(),
             is_decrypted: false,
             respelled: BTreeSet::new(),
@@ -78,10 +81,29 @@ impl SourceFile {
         Location {
             file: self.name.clone(),
             line,
-            column: self.text[line_start..start].chars().count() + 1,
+            column: self.characters_between(line_start, start) + 1,
             excerpt: self.excerpt(line_start..line_end, start..extent.range().end),
             included_from: self.included_from.get().cloned().map(Box::new),
         }
+    }
+
+    fn characters_between(&self, start: usize, end: usize) -> usize {
+        const BLOCK: usize = 4096;
+        let count = |from, to| {
+            self.text[self.text.floor_char_boundary(from)..self.text.floor_char_boundary(to)].chars().count()
+        };
+        if end - start <= BLOCK {
+            return count(start, end);
+        }
+        let block_starts = self.block_starts.get_or_init(|| {
+            let mut all = vec![0];
+            for block in 0..self.text.len() / BLOCK {
+                all.push(all[block] + count(block * BLOCK, (block + 1) * BLOCK));
+            }
+            all
+        });
+        let before = |offset: usize| block_starts[offset / BLOCK] + count(offset / BLOCK * BLOCK, offset);
+        before(end) - before(start)
     }
 
     /// The line up to its first secret, unless that cuts off the place itself.

@@ -40,6 +40,7 @@ pub fn validate(
     namespace: Option<String>,
 ) -> Result<Validation, Problems> {
     let mut validation = Validation::default();
+    let budget = options.budget.clone();
     for options in environments(options, all_environments)? {
         let environment = if all_environments { options.environment.clone() } else { None };
         let loaded = match RootFiles::read(options.clone()) {
@@ -49,14 +50,22 @@ pub fn validate(
         selection.refuse_any()?;
         let loaded = if environment.is_some() { loaded } else { Ok(loaded?) };
         validation.sets.push(Findings { environment, ..check(&loaded) });
+        if budget.is_exceeded() {
+            break;
+        }
     }
     Ok(validation)
 }
 
 fn of_stack(scope: &Scope) -> Validation {
+    // All is read before any of it is checked, so that too much input is refused soon.
+    let rendered = Vec::from_iter(scope.clusters.iter().map(|on| scope.render(on, OfflineSet::load)));
+    let stack = Some(scope.stack.name.clone());
+    if let Err(refusal) = scope.stack.options.budget.check_not_exceeded() {
+        return Validation { stack, errors: vec![refusal], ..Validation::default() };
+    }
     let mut sets = Vec::new();
-    for on in &scope.clusters {
-        let results = scope.render(on, OfflineSet::load);
+    for (on, results) in scope.clusters.iter().zip(rendered) {
         let loaded = Vec::from_iter(results.iter().flatten());
         let discovery = offline::discovery(&Vec::from_iter(loaded.iter().flat_map(|it| it.rendered.all())));
         // A set with other mistakes is left out.
@@ -78,7 +87,7 @@ fn of_stack(scope: &Scope) -> Validation {
         }
     }
     let errors = scope.unused_flags(std::iter::empty());
-    Validation { stack: Some(scope.stack.name.clone()), sets, warnings: scope.stack.warnings.clone(), errors }
+    Validation { stack, sets, warnings: scope.stack.warnings.clone(), errors }
 }
 
 fn check(loaded: &Result<Loaded, Problems>) -> Findings {

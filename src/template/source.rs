@@ -203,7 +203,7 @@ impl Source {
 
     /// `problems`, and the mistakes that were found on opening.
     pub fn with_own_problems(&self, problems: Problems) -> Problems {
-        let problems = [self.errors.clone(), problems.0].concat();
+        let problems = within_budget([self.errors.clone(), problems.0].concat(), &self.reading.budget);
         Problems(if problems.is_empty() { problems } else { tidy(problems, &self.secrets().into_inner()) })
     }
 
@@ -301,7 +301,7 @@ impl Source {
         }
         errors.extend(schema::preflight(&manifests, &set.namespace));
         for manifest in manifests.iter().chain(&other_hooks) {
-            errors.extend(unresolved::check(manifest));
+            errors.extend(unresolved::check(manifest, budget));
             if manifest.gvk.group_kind().is_secret() {
                 secrets.add_object(&manifest.body);
             }

@@ -13,6 +13,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::sops::{Ciphertext, is_for_an_operator};
+use crate::model::limits::{Budget, Cost};
 use crate::model::words::quoted;
 use crate::model::{ALLOW_CIPHERTEXT, Code, FieldPath, Hook, Manifest, Problem, Segment, json};
 
@@ -55,17 +56,17 @@ fn pattern(text: &str) -> Regex {
 }
 
 /// The problems of a final object, which no patch will change any more.
-pub fn check(manifest: &Manifest) -> impl Iterator<Item = Problem> {
+pub fn check(manifest: &Manifest, budget: &Budget) -> impl Iterator<Item = Problem> {
     let is_allowed = manifest.body["metadata"]["annotations"][ALLOW_CIPHERTEXT] == "true";
-    let value = if is_allowed { None } else { ciphertext(manifest).or_else(|| reference(manifest)) };
+    let value = if is_allowed { None } else { ciphertext(manifest, budget).or_else(|| reference(manifest, budget)) };
     value.into_iter().chain(unknown_hook(manifest))
 }
 
-fn ciphertext(manifest: &Manifest) -> Option<Problem> {
+fn ciphertext(manifest: &Manifest, budget: &Budget) -> Option<Problem> {
     if is_for_an_operator(&manifest.gvk.kind) {
         return None;
     }
-    let (path, tool) = search(&manifest.body, Marker { find: &encrypted_by, shortest: 22 })?;
+    let (path, tool) = search(&manifest.body, Marker { find: &encrypted_by, shortest: 22, budget })?;
     let message = format!("{} {}: `{path}` is still encrypted by {tool}", manifest.gvk.kind, manifest.name);
     let hint = if tool == "sops" {
         "kubeplan decrypts whole files that a Template or -f names, and not what kustomize, a chart or `file()` reads: \
@@ -85,7 +86,7 @@ fn encrypted_by(text: &str) -> Option<&'static str> {
 }
 
 /// Only a Secret is searched. Elsewhere a reference may be for an operator or for the program in the Pod.
-fn reference(manifest: &Manifest) -> Option<Problem> {
+fn reference(manifest: &Manifest, budget: &Budget) -> Option<Problem> {
     if !manifest.gvk.group_kind().is_secret() {
         return None;
     }
@@ -94,7 +95,7 @@ fn reference(manifest: &Manifest) -> Option<Problem> {
         if has_vault_path && VAULT_PLUGIN_KEY.is_match(text) { Some("argocd-vault-plugin") } else { referred_by(text) }
     };
     for field in ["data", "stringData"] {
-        let Some((mut path, tool)) = search(&manifest.body[field], Marker { find: &find, shortest: 3 }) else {
+        let Some((mut path, tool)) = search(&manifest.body[field], Marker { find: &find, shortest: 3, budget }) else {
             continue;
         };
         path.0.insert(0, Segment::Key(field.into()));
@@ -154,6 +155,8 @@ struct Marker<'a> {
     find: &'a dyn Fn(&str) -> Option<&'static str>,
     /// No text of fewer bytes holds one. Most keys and values are that short, and need no decoding.
     shortest: usize,
+    /// It pays for what is decoded.
+    budget: &'a Budget,
 }
 
 /// The first key or text under `value` that holds the marker, in any encoding.
@@ -202,6 +205,7 @@ fn search_encoded(text: &str, marker: Marker, depth: usize, may_unzip: &mut u64)
             if bytes.starts_with(&[0x1f, 0x8b]) {
                 bytes = unzip(&bytes, may_unzip);
             }
+            marker.budget.spend(Cost::BYTE * bytes.len()).ok()?;
             if let Some(tool) = search_encoded(&String::from_utf8_lossy(&bytes), marker, depth, may_unzip) {
                 return Some(tool);
             }
@@ -239,7 +243,7 @@ mod tests {
 
     fn code(kind: &str, value: &str) -> Option<Code> {
         let body = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "a"}, "data": {"key": [value]}});
-        check(&Manifest::from_json(body)).next().map(|problem| problem.code)
+        check(&Manifest::from_json(body), &Budget::default()).next().map(|problem| problem.code)
     }
 
     fn wrappings(text: &str) -> Vec<String> {

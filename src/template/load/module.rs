@@ -41,7 +41,8 @@ impl Loader<'_> {
             path = field.or_report(allowed.resolve(&written.join(TEMPLATE_FILE).to_string_lossy()))?;
         }
         let chain = field.or_report(self.module.chain_to(&path))?;
-        field.or_report(self.budget().spend(Cost::TEMPLATE))?;
+        // Its path leads through those of all the others.
+        field.or_report(self.budget().spend(Cost::TEMPLATE + Cost::FILE * chain.len()))?;
         let mut parsed = field.or_report(reading.parse(&path, Quoting::AllButSecrets))?.included_from(field.location());
         self.errors.extend(take(&mut parsed.errors));
         let document = field.or_report(only_header(&mut parsed))?;

@@ -154,7 +154,7 @@ impl<'a> Target<'a> {
 
     /// Of matching it against one object.
     fn cost(&self) -> Cost {
-        if self.labels.is_some() { Cost::VALUE } else { Cost::VISIT }
+        if self.labels.is_some() { Cost::VALUE } else { Cost::VISIT * 2 }
     }
 
     fn matches(&self, manifest: &Manifest, default_namespace: &str) -> bool {

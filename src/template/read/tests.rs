@@ -181,6 +181,15 @@ fn parsing_stops_at_the_value_that_passes_the_limit() {
 }
 
 #[test]
+fn a_column_counts_characters_however_long_the_line_is() {
+    let parsed = read(format!("# é\na: {}", "é€".repeat(5000)));
+    for pairs in [0, 800, 819, 820, 4999] {
+        let offset = "# é\na: ".len() + pairs * "é€".len();
+        assert_eq!(parsed.file.locate(Extent::new(offset, offset)).column, 4 + 2 * pairs);
+    }
+}
+
+#[test]
 fn utf_16_is_read_by_its_byte_order_mark() {
     for unit in [u16::to_le_bytes, u16::to_be_bytes] {
         let parsed = read(Vec::from_iter("\u{feff}a: é😀\r\n".encode_utf16().flat_map(unit)));

@@ -237,7 +237,7 @@ fn long_chains_and_many_patched_modules_fit_the_budget() {
     let spec = json!({"vars": vars, "environments": environments, "include": include});
     t.write("kubeplan.yaml", header(spec) + &config_map("${{ vars.name }}-${{ vars.a0 }}"));
     // Each patch is charged for the objects that it looks at, so this would not do if it looked at all.
-    let rendered = t.kubeplan("render -e a0 -o json").env("KUBEPLAN_INPUT_BUDGET_MB", "200").run().succeeds().json();
+    let rendered = t.kubeplan("render -e a0 -o json").env("KUBEPLAN_INPUT_BUDGET_MB", "400").run().succeeds().json();
     assert_eq!(rendered["items"][0]["metadata"]["name"], "far-3000");
     assert_eq!(rendered["items"][LENGTH]["data"], json!({"own": "2999"}));
 }

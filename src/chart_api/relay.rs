@@ -98,7 +98,7 @@ impl Relay {
         Ok(Self { state, port, server: server.into() })
     }
 
-    /// It still knows what it has read.
+    /// Stops serving. What it has read can still be asked for.
     pub fn stop(&self) {
         self.server.lock().abort_all();
         self.state.helm_runs.lock().clear();
@@ -152,7 +152,7 @@ impl Relay {
         Ok(format!("http://{}:{}/{token}", Ipv4Addr::LOCALHOST, self.port))
     }
 
-    /// Answers these requests as if Helm had made them, to nobody but `view`.
+    /// Answers these requests as if Helm had made them. Only `view` gets the answers.
     pub async fn look_up(&self, view: ChartView, paths: &[&str]) {
         let helm_run = self.helm_run(view);
         join_all(paths.iter().map(|path| self.state.answer(&helm_run, path))).await;
@@ -202,7 +202,7 @@ impl RelayState {
                 let (content_type, groups) = helm_run.capabilities.groups(root == "api", accept.unwrap_or_default());
                 response(content_type, groups.to_string())
             }
-            ["apis", MESSAGES, "v1", ref rest @ ..] => helm_run.converse(rest),
+            ["apis", MESSAGES, "v1", ref rest @ ..] => helm_run.receive_message(rest),
             _ => self.answer(&helm_run, path).await,
         }
     }
@@ -233,16 +233,17 @@ impl RelayState {
             ["namespaces", namespace, plural, name] => (Some(namespace), plural, Some(name)),
             _ => return not_found(),
         };
-        let is_meant = |it: &&Arc<Resource>| it.plural == plural && it.gvk.group == group && it.gvk.version == version;
-        let resource = self.discovery.resources.iter().find(is_meant);
-        let meant = resource.or(helm_run.view.added.iter().find(is_meant));
-        helm_run.view.looked_up.lock().insert(meant.map_or(GroupKind::new(group, plural), |it| it.gvk.group_kind()));
-        match meant {
-            // The server has no such address.
-            Some(meant) if meant.namespaced && namespace.is_none() && name.is_some() => not_found(),
-            Some(meant) => self.look_up(&helm_run.view, meant, resource.is_some(), namespace, name).await,
-            None => not_found(),
+        let is_at_path =
+            |it: &&Arc<Resource>| it.plural == plural && it.gvk.group == group && it.gvk.version == version;
+        let served = self.discovery.resources.iter().find(is_at_path);
+        let resource = served.or(helm_run.view.added.iter().find(is_at_path));
+        helm_run.view.looked_up.lock().insert(resource.map_or(GroupKind::new(group, plural), |it| it.gvk.group_kind()));
+        let Some(resource) = resource else { return not_found() };
+        // The server has no such address.
+        if resource.namespaced && namespace.is_none() && name.is_some() {
+            return not_found();
         }
+        self.look_up(&helm_run.view, resource, served.is_some(), namespace, name).await
     }
 
     async fn look_up(
@@ -254,16 +255,16 @@ impl RelayState {
         name: Option<&str>,
     ) -> Response<Bytes> {
         let kind = resource.gvk.group_kind();
-        let is_meant = |id: &ObjectId| {
+        let is_requested = |id: &ObjectId| {
             id.kind == kind && Some(&*id.name) == name && (!resource.namespaced || id.namespace.as_deref() == namespace)
         };
-        if view.hidden.iter().any(is_meant) {
+        if view.hidden.iter().any(is_requested) {
             return not_found();
         }
         let mut answer = if is_served { self.read(resource, namespace, name).await } else { Ok(None) };
         if let (Ok(live), Some(name)) = (&answer, name) {
             let exists = live.is_some();
-            let brought = view.brought.iter().find(|it| is_meant(&it.id)).map(|it| &it.body);
+            let brought = view.brought.iter().find(|it| is_requested(&it.id)).map(|it| &it.body);
             let brought = brought.filter(|body| !exists || !plan::is_left_to_others(body));
             let earlier = self.earlier.applied_to(&ObjectId::new(kind.clone(), namespace, name), exists);
             if let Some(body) = brought.or(earlier.as_deref()) {
@@ -320,19 +321,20 @@ impl RelayState {
 
 impl HelmRun {
     /// Answers `kubeplan.online` in `helpers.tpl`.
-    fn converse(&self, path: &[&str]) -> Response<Bytes> {
+    fn receive_message(&self, path: &[&str]) -> Response<Bytes> {
         let [_, name] = path else {
             let resources = json!([{"name": "messages", "kind": "Message", "namespaced": false}]);
             return document(&json!({"apiVersion": "v1", "kind": "APIResourceList", "resources": resources}));
         };
-        let (sort, part) = name.split_once('.').unwrap_or_default();
+        let (position, part) = name.split_once('.').unwrap_or_default();
         let mut message = self.message.lock();
         message.push_str(part);
-        let mut text = Some(String::new());
-        if sort == "last" {
+        let text = if position == "last" {
             let whole = URL_SAFE.decode(std::mem::take(&mut *message));
-            text = whole.ok().and_then(|whole| self.view.conversation.reply(&whole));
-        }
+            whole.ok().and_then(|whole| self.view.conversation.reply(&whole))
+        } else {
+            Some(String::new())
+        };
         match text {
             Some(text) => document(&json!({"apiVersion": format!("{MESSAGES}/v1"), "kind": "Message", "text": text})),
             None => refusal(400, "this is no message of kubeplan's"),

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use super::cluster_flags::ClusterFlags;
-use super::exit::Exit;
-use super::plan_flags::{PlanCommand, PlanFlags, RunFlags, WriteFlags};
+use super::exit::{Exit, usage_error};
+use super::plan_command::PlanCommand;
+use super::plan_flags::{PlanFlags, RunFlags, WriteFlags};
 use super::template_flags::{FollowFlags, TemplateFlags, cannot_follow};
 use crate::output::Ui;
-use kubeplan::model::{Code, Problem, Problems};
+use kubeplan::model::Problems;
 use kubeplan::ops::{PreviewRequest, Verb};
 
 /// Shows the plan with a diff for every step, and writes nothing
@@ -44,19 +45,17 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let follow = follow.settings(cluster.namespace.as_deref());
     let plan = PlanFlags { dry_run: true, verbose: true, ..plan };
     let command = PlanCommand::new(Verb::Sync, template, plan, write, RunFlags::default(), cluster);
-    match base {
-        Some(_) if !command.request.options.only.is_empty() => {
-            let problem = Problem::new(Code::Usage, "with --base, --only takes only set:GLOB and cluster:GLOB");
-            ui.error(problem.hint("leave the others out"));
-            Ok(Exit::Usage)
-        }
-        Some(reference) => Ok(command
-            .preview(PreviewRequest { reference, all_environments: all_envs, policies: policy, follow }, ui)
-            .await),
-        None if follow.is_some() => {
+    let Some(reference) = base else {
+        if follow.is_some() {
             ui.error(cannot_follow());
-            Ok(Exit::Usage)
+            return Ok(Exit::Usage);
         }
-        None => command.run(ui).await,
+        return command.run(ui).await;
+    };
+    if !command.request.options.only.is_empty() {
+        let message = "with --base, --only takes only set:GLOB and cluster:GLOB";
+        return Ok(usage_error(ui, message, "leave the others out"));
     }
+    let request = PreviewRequest { reference, all_environments: all_envs, policies: policy, follow };
+    Ok(command.preview(request, ui).await)
 }

@@ -28,6 +28,11 @@ impl Exit {
     }
 }
 
+pub fn usage_error(ui: &Ui, message: &str, hint: &str) -> Exit {
+    ui.error(Problem::new(Code::Usage, message).hint(hint));
+    Exit::Usage
+}
+
 pub struct Signals {
     interrupt: Signal,
     terminate: Signal,

@@ -65,7 +65,10 @@ async fn members(session: &Session, set: &SetId) -> Result<Vec<Live>, Fault> {
 
 async fn contents(session: &Session, selector: Option<&str>, ui: &Ui) -> Result<Vec<Live>, Fault> {
     let found = export::objects_in(&session.cluster, &session.namespace, selector).await;
-    let (objects, warning) = if session.stop.is_cancelled() { return Err(Fault::Stopped) } else { found? };
+    if session.stop.is_cancelled() {
+        return Err(Fault::Stopped);
+    }
+    let (objects, warning) = found?;
     ui.warn_all(warning);
     Ok(objects)
 }

@@ -43,7 +43,7 @@ pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let mut exit = if errors.is_empty() { Exit::Done } else { Exit::Failed };
     let mut listed = Vec::new();
     for (set, result) in sets {
-        let ui = set.in_stack.clone().map_or_else(|| ui.clone(), |name| ui.for_run(name));
+        let ui = ui.for_set(set.in_stack.as_ref());
         let report = blank.with_set(&set);
         let history = match result {
             Ok(SetHistory { history, variables }) => {
@@ -51,12 +51,15 @@ pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
                     Some(number) => output::history::print_revision(&ui, report.clone(), &history, number, &variables),
                     None => ui.warn_all(history.damage()),
                 }
-                if let (Some(set), None, true) = (&set.set, &stack, history.is_empty()) {
+                if let Some(set) = &set.set
+                    && stack.is_none()
+                    && history.is_empty()
+                {
                     ui.note(&format!("the set {set} has no revisions; the next sync that writes records one"));
                 }
                 Some(history)
             }
-            Err(Fault::Stopped) => return Exit::of_fault(Fault::Stopped),
+            Err(Fault::Stopped) => return Ok(Exit::Interrupted),
             Err(Fault::Failed(problems)) if stack.is_none() => return Err(problems),
             Err(Fault::Failed(Problems(errors))) => {
                 ui.error_all(errors);

@@ -6,7 +6,7 @@ use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
 use super::template_flags::{Assignment, FollowFlags, TemplateFlags};
 use crate::output::document::Import as Document;
-use crate::output::{Format, Ui, markdown, printable};
+use crate::output::{Ui, markdown};
 use kubeplan::foreign::helmfile::{self, Reader};
 use kubeplan::model::words::{count, shell_word};
 use kubeplan::model::{Code, Problem, Problems};
@@ -68,10 +68,8 @@ pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
     args.environments.sort();
     args.environments.dedup();
     let imported = if args.helm {
-        match import
-            .of_helm(&args.cluster.connector(ui), args.all_namespaces, &args.repositories.into_iter().collect())
-            .await
-        {
+        let repositories = args.repositories.into_iter().collect();
+        match import.of_helm(&args.cluster.connector(ui), args.all_namespaces, &repositories).await {
             Ok(imported) => imported,
             Err(fault) => return Exit::of_fault(fault),
         }
@@ -89,7 +87,7 @@ pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
         remaining.push("stop the controller before you sync, and delete none of its objects yet: docs/gitops.md has the safe order".into());
     }
     ui.warn_all(warnings);
-    let show = |text: &str| if ui.format == Format::Markdown { markdown::code(text) } else { printable(text).into() };
+    let show = |text: &str| markdown::inline(ui.format, text);
     ui.print(&format!("Wrote {} for {} to {}.\n", count(files.len(), "file"), count(sets, "set"), show(&folder)));
     ui.print(&format!(
         "Of {}, {same} render as in the original.\n\nLeft to do:\n\n",

@@ -12,6 +12,7 @@ mod history;
 mod import;
 mod list;
 mod lock;
+mod plan_command;
 mod plan_flags;
 mod reconcile;
 mod render;

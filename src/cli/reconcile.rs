@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::cluster_flags::ClusterFlags;
-use super::exit::Exit;
+use super::exit::{Exit, usage_error};
 use crate::output::{Format, Report, Ui, reconcile as output};
 use kubeplan::model::{Code, Naming, Problem, Problems};
 use kubeplan::reconcile::experiment::Experiments;
@@ -131,9 +131,7 @@ async fn operator(OperatorArgs { name, stop, flags }: OperatorArgs, ui: &Ui) -> 
         Step::Stop
     } else {
         let Settings { runner, warnings } = Settings::read(&ThisMachine)?;
-        for problem in warnings {
-            ui.warn(problem);
-        }
+        ui.warn_all(warnings);
         if flags.watch { Step::Follow(runner) } else { Step::Start(runner) }
     };
     let chosen = match (&flags.cluster.namespace, ThisMachine.setting("OPERATOR_NAMESPACE")) {
@@ -226,9 +224,4 @@ fn checked_namespace(origin: &str, namespace: String, code: Code) -> Result<Stri
     }
     Err(Problem::new(code, format!("{origin} is {namespace:?}, which no namespace can be called"))
         .hint(Naming::Label.rule()))
-}
-
-fn usage_error(ui: &Ui, message: &str, hint: &str) -> Exit {
-    ui.error(Problem::new(Code::Usage, message).hint(hint));
-    Exit::Usage
 }

@@ -7,7 +7,7 @@ use super::template_flags::{FollowFlags, OnlyFlag, TemplateFlags};
 use crate::output::document::{FORMAT_VERSION, RenderedSet, RenderedStack, StackName};
 use crate::output::{ByRun, Format, Ui, markdown, printable, workflow};
 use kubeplan::model::kind::LIST;
-use kubeplan::model::{HelmRelease, Manifest, Problems, Rendered, SetId, json};
+use kubeplan::model::{HelmRelease, Manifest, Problems, Rendered, SetId};
 use kubeplan::ops::stack::{self, Scope};
 use kubeplan::ops::{Loaded, RunName};
 use kubeplan::template::{Options, RootFiles, Source};
@@ -90,7 +90,7 @@ fn render_stack(args: &Args, files: RootFiles, ui: &Ui) -> Result<Exit, Problems
     if ui.format == Format::Json {
         let runs = runs.into_iter().map(|(name, set, objects)| RenderedSet { name, set, list: list(objects) });
         let stack = StackName { name: &scope.stack.name };
-        print_json(&json!(RenderedStack { format_version: FORMAT_VERSION, stack, runs: runs.collect() }), ui);
+        ui.print_json(&json!(RenderedStack { format_version: FORMAT_VERSION, stack, runs: runs.collect() }));
         return Ok(Exit::Done);
     }
     let part = |(name, set, objects): (RunName, SetId, _)| {
@@ -106,7 +106,7 @@ pub fn print_objects(objects: impl Iterator<Item = Value>, ui: &Ui) {
 }
 
 fn print(documents: Vec<Document>, ui: &Ui) {
-    if ui.format == Format::Json { print_json(&list(documents), ui) } else { print_yaml(&yaml(documents), ui) }
+    if ui.format == Format::Json { ui.print_json(&list(documents)) } else { print_yaml(&yaml(documents), ui) }
 }
 
 fn list(documents: Vec<Document>) -> Value {
@@ -121,10 +121,6 @@ fn yaml(documents: Vec<Document>) -> String {
         comment.unwrap_or_default() + &workflow::to_yaml(&document)
     };
     Vec::from_iter(documents.into_iter().map(text)).join("---\n")
-}
-
-fn print_json(document: &Value, ui: &Ui) {
-    ui.verbatim(&workflow::disarm_data(&json::escape(format!("{document:#}\n"))));
 }
 
 fn print_yaml(text: &str, ui: &Ui) {

@@ -2,7 +2,8 @@
 
 use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
-use super::plan_flags::{HistoryFlags, PlanCommand, PlanFlags, RunFlags, WriteFlags};
+use super::plan_command::PlanCommand;
+use super::plan_flags::{HistoryFlags, PlanFlags, RunFlags, WriteFlags};
 use super::template_flags::TemplateFlags;
 use crate::output::Ui;
 use kubeplan::model::Problems;

@@ -51,7 +51,7 @@ fn show_stack(StackStatus { name, sets, errors }: StackStatus, console: &Console
     let is_ready = errors.is_empty() && ready == exits.len();
     ui.release(&uis);
     ui.error_all(errors);
-    status::print_stack(ui, &name, &uis, (ready, is_ready));
+    status::print_stack(ui, &name, &uis, ready, is_ready);
     if exits.contains(&Exit::Interrupted) {
         return Exit::Interrupted;
     }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
-use super::plan_flags::{HistoryFlags, PlanCommand, PlanFlags, RunFlags, WriteFlags};
+use super::plan_command::PlanCommand;
+use super::plan_flags::{HistoryFlags, PlanFlags, RunFlags, WriteFlags};
 use super::template_flags::{TemplateFlags, cannot_follow};
 use crate::output::Ui;
 use kubeplan::model::Problems;
@@ -50,8 +51,11 @@ pub async fn run(args: Args, ui: &Ui) -> Result<Exit, Problems> {
     }
     let mut command = PlanCommand::new(Verb::Sync, template, plan, write, run, cluster);
     command.request.rollback_on_failure = rollback_on_failure;
-    command.request.options.soak =
-        soak.map_or(if rollback_on_failure { Soak::Default } else { Soak::None }, Soak::Asked);
+    command.request.options.soak = match soak {
+        Some(length) => Soak::Asked(length),
+        None if rollback_on_failure => Soak::Default,
+        None => Soak::None,
+    };
     command.recording(history, wait || soak.is_some() || rollback_on_failure).run(ui).await
 }
 

@@ -2,7 +2,8 @@
 
 use super::cluster_flags::ClusterFlags;
 use super::exit::Exit;
-use super::plan_flags::{PlanCommand, PlanFlags, RunFlags, WriteFlags};
+use super::plan_command::PlanCommand;
+use super::plan_flags::{PlanFlags, RunFlags, WriteFlags};
 use super::template_flags::{OnlyFlag, TemplateFlags};
 use crate::output::Ui;
 use kubeplan::model::Problems;

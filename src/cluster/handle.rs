@@ -31,7 +31,7 @@ pub(super) struct SharedByHandles {
     pub server: Server,
     slots: Semaphore,
     /// Held by the one run that waits to begin.
-    entrance: Mutex<()>,
+    start_queue: Mutex<()>,
     pub discovery: Mutex<Option<CachedDiscovery>>,
     /// The server's answer for `/version`.
     pub version: OnceCell<Bytes>,
@@ -80,7 +80,7 @@ impl Cluster {
             kube_context: connection.kube_context.clone(),
             concurrency: settings.concurrency,
             slots: Semaphore::new(settings.concurrency),
-            entrance: Mutex::default(),
+            start_queue: Mutex::default(),
             stop: settings.stop,
             discovery: None.into(),
             version: OnceCell::new(),
@@ -91,7 +91,7 @@ impl Cluster {
     /// Waits until the requests of the runs that have begun leave room for another. If all began at once, each would
     /// hold its lock, and have to renew it, for as long as all of them take.
     pub async fn await_room(&self) {
-        let _first = self.shared.entrance.lock().await;
+        let _first = self.shared.start_queue.lock().await;
         let _ = self.unless_stopped(self.shared.slots.acquire()).await;
     }
 
@@ -132,13 +132,12 @@ impl Cluster {
     /// Completes when the run is interrupted or loses its lock.
     pub async fn stopped(&self) {
         let lost = async {
-            let lost = match self.permission.clone() {
-                Some(mut permission) => permission.wait_for(|now| *now == Permission::Lost).await.is_ok(),
-                None => false,
-            };
-            if !lost {
-                std::future::pending().await
+            if let Some(mut permission) = self.permission.clone()
+                && permission.wait_for(|now| *now == Permission::Lost).await.is_ok()
+            {
+                return;
             }
+            std::future::pending().await
         };
         tokio::select! {
             () = self.shared.stop.cancelled(), if !self.uncancellable => {}

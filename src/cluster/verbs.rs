@@ -1,14 +1,10 @@
-//! Get, list, create, patch and delete, and the logs of a container.
-
-use std::ops::ControlFlow;
-use std::time::Duration;
+//! Get, list, create, patch and delete.
 
 use bytes::Bytes;
 use http::header::ACCEPT;
 use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use kube::api::{
-    DeleteParams, GetParams, ListParams, LogParams, PatchParams, PostParams, Preconditions, PropagationPolicy,
-    ValidationDirective,
+    DeleteParams, GetParams, ListParams, PatchParams, PostParams, Preconditions, PropagationPolicy, ValidationDirective,
 };
 use kube::core::ListMeta;
 use serde::{Deserialize, Serialize};
@@ -16,13 +12,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::handle::{Attempts, Cluster};
-use super::request::{Failure, METADATA, METADATA_LIST, Request, collection_path};
+use super::request::{METADATA, METADATA_LIST, Request, collection_path};
 use crate::kinds::crd;
-use crate::model::{ApiError, Container, Live, MANAGER, Query, Resource, Target, json, kind};
+use crate::model::{ApiError, Live, MANAGER, Query, Resource, Target, json, kind};
 
 const PAGE_SIZE: u32 = 1000;
-/// The rest of a longer line of a log is dropped as it arrives.
-const LINE_BYTES: usize = 64 << 10;
 
 /// Whether a write is made, or only checked by the server.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -95,13 +89,6 @@ pub fn if_same_version(body: &Value, live: &Live) -> Value {
 fn with_metadata(mut body: Value, field: &str, value: &str) -> Value {
     json::set(&mut body, &["metadata", field], value.into());
     body
-}
-
-#[derive(Clone, Copy)]
-pub enum LogRange {
-    Last(usize),
-    /// From its start until it ends.
-    Follow,
 }
 
 #[derive(Deserialize)]
@@ -256,44 +243,6 @@ impl Cluster {
             request.add_parameter("dryRun=All");
         }
         Ok(self.object_if_any(target, request).await?.filter(Live::is_terminating))
-    }
-
-    /// Gives `take` each line. It makes one attempt, and the caller sets the deadline.
-    pub async fn read_logs(
-        &self,
-        container: &Container,
-        range: LogRange,
-        mut take: impl FnMut(&str) -> ControlFlow<()>,
-    ) -> Result<(), ApiError> {
-        let mut params =
-            LogParams { container: Some(container.name.clone()), previous: container.previous, ..LogParams::default() };
-        match range {
-            LogRange::Last(lines) => params.tail_lines = lines.try_into().ok(),
-            LogRange::Follow => params.follow = true,
-        }
-        let request =
-            Request::new(&Resource::pods(), Some(&container.namespace), |pods| pods.logs(&container.pod, &params))?;
-        let request = request.header(ACCEPT, "application/json, */*");
-        let server = &self.shared.server;
-        let read = async {
-            server.login.ensure_valid(self.silence_limit()).await?;
-            // The answer to a container that is silent may not even begin.
-            let mut body = server.open(&request, Duration::MAX).await?;
-            let mut line = Vec::new();
-            while let Some(chunk) = server.read_chunk(&mut body, Duration::MAX).await? {
-                for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
-                    line.extend(piece.iter().take(LINE_BYTES - line.len()));
-                    if piece.ends_with(b"\n") && take(&String::from_utf8_lossy(&std::mem::take(&mut line))).is_break() {
-                        return Ok(());
-                    }
-                }
-            }
-            if !line.is_empty() {
-                let _ = take(&String::from_utf8_lossy(&line));
-            }
-            Ok(())
-        };
-        self.unless_stopped(read).await?.map_err(|failure: Failure| failure.error)
     }
 
     /// Passes on `error` unless it proves absence. A 404 that names no object also comes from a proxy that has lost its

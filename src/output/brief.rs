@@ -46,8 +46,11 @@ pub fn layout(report: &Report) -> Layout<'_> {
         format!("{} adopted from {owner}, with no other change; --full lists them", count(number, "object"))
     };
     let adoptions = owners.into_iter().map(adoption).collect();
-    let briefs = report.changes.iter().map(|it| if is_counted(it) { None } else { it.delta.as_ref()?.brief.as_ref() });
-    let briefs: Vec<_> = briefs.map(|brief| if report.detail == Detail::Brief { brief } else { None }).collect();
+    let mut briefs = Vec::new();
+    for change in &report.changes {
+        let is_brief = report.detail == Detail::Brief && !is_counted(change);
+        briefs.push(if is_brief { change.delta.as_ref().and_then(|delta| delta.brief.as_ref()) } else { None });
+    }
     let mut holders = HashMap::<&Hunk, Vec<usize>>::new();
     let mut in_order = Vec::new();
     for (index, brief) in briefs.iter().enumerate() {

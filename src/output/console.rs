@@ -74,7 +74,7 @@ impl Console {
     fn view(&self, set: &SetOutcome) -> Rc<SetView> {
         let mut views = self.views.borrow_mut();
         let view = views.entry((set.in_stack.clone(), set.set.clone())).or_insert_with(|| {
-            let ui = set.in_stack.clone().map_or_else(|| self.ui.clone(), |name| self.ui.for_run(name));
+            let ui = self.ui.for_set(set.in_stack.as_ref());
             Rc::new(SetView { progress: Progress::paused(&ui), ui })
         });
         view.progress.use_names(&set.names);

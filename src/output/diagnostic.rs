@@ -7,8 +7,6 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::printable;
 use kubeplan::model::{Location, Problem};
 
-/// The width of a log, where there is no terminal to ask.
-const LOG_WIDTH: usize = 140;
 const NARROWEST: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,12 +16,7 @@ pub enum Severity {
 }
 
 /// `others` are the objects of which the same is true.
-pub fn render(severity: Severity, problem: &Problem, others: &[String]) -> String {
-    let columns = rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| usize::from(size.ws_col));
-    for_people(severity, problem, others, if columns == 0 { LOG_WIDTH } else { columns })
-}
-
-fn for_people(severity: Severity, problem: &Problem, others: &[String], width: usize) -> String {
+pub fn render(severity: Severity, problem: &Problem, others: &[String], width: usize) -> String {
     let level = if severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(printable_lines(&problem.message)));
     if let Some(location) = &problem.location {
@@ -107,7 +100,7 @@ mod tests {
         for _ in 0..2000 {
             let text: String = (0..random.usize(..120)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let problem = located(&text, &text, &text, random.usize(..200), random.usize(..200)).hint(&text);
-            let rendered = for_people(Severity::Error, &problem, &[], random.usize(..150));
+            let rendered = render(Severity::Error, &problem, &[], random.usize(..150));
             assert!(!rendered.contains("\u{1b}]") && !rendered.contains(['\r', '\0', '\u{202e}']), "{rendered:?}");
         }
     }
@@ -116,7 +109,7 @@ mod tests {
     fn foreign_text_starts_no_workflow_command() {
         let problem =
             located("100%\n::add-mask::x\n ##[error]y", "a,b:c.yaml", "::z", 1, 1).hint("h\n::stop-commands::t");
-        let text = anstream::adapter::strip_str(&disarm(&for_people(Severity::Error, &problem, &[], 80))).to_string();
+        let text = anstream::adapter::strip_str(&disarm(&render(Severity::Error, &problem, &[], 80))).to_string();
         assert!(text.contains("::add-mask::x"), "{text}");
         assert!(text.lines().all(|line| !line.trim_start().starts_with("::") && !line.contains("##[")), "{text}");
         assert_eq!(

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::brief::{self, StepDiff};
 use super::repeats::{self, Repeated};
-use super::{Report, Ui, highlights, printable, text};
+use super::{Format, Report, Ui, highlights, printable, text};
 use kubeplan::history::Revision;
 use kubeplan::model::words::some_of;
 use kubeplan::model::{Action, Change, KindNames, Location, Outcome, Problem};
@@ -76,7 +76,7 @@ fn losses(report: &Report) -> Vec<String> {
     for run in report.every_run() {
         for change in &run.changes {
             let action = change.action.name();
-            let object = name(&change.id) + &place(run);
+            let object = name(&change.id) + &in_which_run(run);
             if change.is_loss() {
                 losses.push(format!("**{}** {object}", action.to_uppercase()));
             }
@@ -94,12 +94,13 @@ fn rollback_after_failure(report: &Report) -> Option<String> {
     let title = if *succeeded == Some(true) { "Rolled back" } else { "The rollback failed too" };
     let done =
         run.with_outcome(Outcome::Done).map(|it| format!("{} {}", it.action.past(), code(&run.names.object(&it.id))));
-    let text = format!("**{title}{}:** {}\n\n{}", place(report), run.done(), list("", "- ", done, ROLLBACK_LIMIT));
+    let text =
+        format!("**{title}{}:** {}\n\n{}", in_which_run(report), run.done(), list("", "- ", done, ROLLBACK_LIMIT));
     Some(text.trim_end().to_owned() + "\n")
 }
 
-/// Which of several runs it is.
-fn place(run: &Report) -> String {
+/// Empty unless it is one of several.
+fn in_which_run(run: &Report) -> String {
     run.label().map(|label| format!(" in {}", code(&label))).unwrap_or_default()
 }
 
@@ -307,6 +308,11 @@ pub fn code(text: &str) -> String {
     let ticks = "`".repeat(longest_backticks(&text) + 1);
     let pad = if text.contains('`') || text.is_empty() { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+/// Foreign text within a sentence: a code span in Markdown, and otherwise only made printable.
+pub fn inline(format: Format, text: &str) -> String {
+    if format == Format::Markdown { code(text) } else { printable(text).into() }
 }
 
 fn html(text: &str) -> String {

@@ -106,7 +106,9 @@ impl Drop for Progress {
 
 impl Display {
     fn show(&mut self, event: Event) {
-        self.paused &= matches!(event, Event::Note(_) | Event::Warning(_));
+        if !matches!(event, Event::Note(_) | Event::Warning(_)) {
+            self.paused = false;
+        }
         match event {
             Event::Paused => {
                 self.resize(0);
@@ -155,7 +157,10 @@ impl Display {
     }
 
     fn retitle(&mut self, title: String, total: usize) {
-        (self.title, self.done, self.total, self.began) = (title, 0, total, Instant::now());
+        self.title = title;
+        self.done = 0;
+        self.total = total;
+        self.began = Instant::now();
         self.waiting.clear();
     }
 
@@ -230,11 +235,13 @@ impl Display {
 /// Leaves out the middle: names tend to differ at their ends.
 fn shorten(text: &str, room: usize) -> String {
     let letters = Vec::from_iter(text.chars());
-    if letters.len() <= room.max(1) {
+    let room = room.max(1);
+    if letters.len() <= room {
         return text.into();
     }
-    let start = room / 3;
-    String::from_iter(letters[..start].iter().chain(&['…']).chain(&letters[letters.len() + 1 + start - room.max(1)..]))
+    let head = room / 3;
+    let tail = room - head - 1;
+    String::from_iter(letters[..head].iter().chain(&['…']).chain(&letters[letters.len() - tail..]))
 }
 
 /// One line, cut to the terminal's width.

@@ -60,9 +60,11 @@ impl ByRun {
         for problem in problems {
             let names = Vec::from_iter(run.map(String::from));
             let dedup_key = Problem { object: None, ..problem.clone() };
-            match *self.indexes.entry(dedup_key).or_insert(self.problems.len()) {
-                index if index < earlier => self.problems[index].1.extend(names),
-                _ => self.problems.push((problem, names)),
+            let index = *self.indexes.entry(dedup_key).or_insert(self.problems.len());
+            if index < earlier {
+                self.problems[index].1.extend(names);
+            } else {
+                self.problems.push((problem, names));
             }
         }
     }

@@ -20,7 +20,9 @@ impl Report {
         for run in by_set(&runs) {
             for change in &run.changes {
                 let index = *indexes.entry(dedup_key(change, run)).or_insert(groups.len());
-                groups.resize_with(groups.len().max(index + 1), Vec::new);
+                if index == groups.len() {
+                    groups.push(Vec::new());
+                }
                 groups[index].push((change, run));
             }
             self.preface.extend(run.preface.iter().map(|line| format!("{}: {line}", name(run))));
@@ -29,15 +31,20 @@ impl Report {
             }
         }
         for (finding, names) in findings {
-            self.findings.push(if names.is_empty() { finding } else { format!("{}: {finding}", some_of(&names)) });
+            self.findings.push(after_names(&names, &finding));
         }
         self.comparison.charts.extend(runs.iter().flat_map(|run| run.comparison.charts.clone()));
         self.comparison.other_changes = each_once(&runs, |run| &run.comparison.other_changes);
         self.comparison.unknown = each_once(&runs, |run| &run.comparison.unknown);
+        let mut previous_set = None;
         for (index, group) in groups.iter().enumerate() {
-            if let Some(name) = set(group[0].1).filter(|name| index == 0 || set(groups[index - 1][0].1) != Some(name)) {
+            let (_, run) = group[0];
+            if let Some(name) = set(run)
+                && previous_set != Some(name)
+            {
                 self.sections.insert(index, name.into());
             }
+            previous_set = set(run);
         }
         self.changes = groups.iter().map(|group| merged(group)).collect();
         for of_cluster in runs.chunk_by(|a, b| cluster(a) == cluster(b)) {
@@ -65,10 +72,11 @@ fn each_once(runs: &[Report], texts: impl Fn(&Report) -> &Vec<String>) -> Vec<St
             names.entry(text).or_default().extend(run.label());
         }
     }
-    let line = |(text, names): (&String, Vec<_>)| {
-        if names.is_empty() { text.clone() } else { format!("{}: {text}", some_of(&names)) }
-    };
-    names.into_iter().map(line).collect()
+    names.into_iter().map(|(text, names)| after_names(&names, text)).collect()
+}
+
+fn after_names(names: &[impl ToString], text: &str) -> String {
+    if names.is_empty() { text.into() } else { format!("{}: {text}", some_of(names)) }
 }
 
 fn has_failed(run: &Report) -> bool {

@@ -1,7 +1,7 @@
 //! The results of `lock` and `outdated`.
 
 use super::document::{Lock, LockedSource, Outdated, OutdatedSource};
-use super::{Format, Ui, markdown, printable, table};
+use super::{Format, Ui, markdown, table};
 use kubeplan::model::words::count;
 use kubeplan::ops::lock::{LockChange, Locked, Versions};
 use kubeplan::template::sources::{Entry, Pin, Remote};
@@ -22,7 +22,7 @@ pub fn print_locked(ui: &Ui, locked: &Locked) {
     }
     let file = locked.path.to_string_lossy();
     table::print(ui, ["Name", "Wanted", "Locked", "Change", "Address"], &rows);
-    let name = if ui.format == Format::Markdown { markdown::code(&file) } else { printable(&file).into() };
+    let name = markdown::inline(ui.format, &file);
     summarize(ui, &if locked.was_written { format!("Wrote {name}.") } else { format!("{name} is up to date.") });
     ui.set_document(Lock { file: &file, written: locked.was_written, sources });
 }

@@ -42,7 +42,7 @@ pub fn set_unknown(ui: &Ui, report: &Report) {
 }
 
 /// After those of its sets: how many of them are ready, and whether the Stack is.
-pub fn print_stack(ui: &Ui, name: &str, runs: &[Ui], (ready, is_ready): (usize, bool)) {
+pub fn print_stack(ui: &Ui, name: &str, runs: &[Ui], ready: usize, is_ready: bool) {
     let tally = format!("{ready} of {} ready.", count(runs.len(), "set"));
     match ui.format {
         Format::Text => ui.print(&format!("{} {tally}\n", format!("Stack {name}:").bold())),

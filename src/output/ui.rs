@@ -21,6 +21,9 @@ use kubeplan::ops::RunName;
 use kubeplan::secrets::SecretRegistry;
 use kubeplan::sync::{Event, Listener};
 
+/// The width of a log, where there is no terminal to ask.
+const LOG_WIDTH: usize = 140;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     #[default]
@@ -85,6 +88,11 @@ impl Ui {
         Self { run: Some(Arc::new(RunLog::new(name))), ..self.clone() }
     }
 
+    /// [`Ui::for_run`] for a set of a Stack, and this handle for a set on its own.
+    pub fn for_set(&self, in_stack: Option<&RunName>) -> Self {
+        in_stack.map_or_else(|| self.clone(), |name| self.for_run(name.clone()))
+    }
+
     pub fn run_name(&self) -> Option<&RunName> {
         self.run.as_ref().map(|run| &run.name)
     }
@@ -139,7 +147,9 @@ impl Ui {
 
     /// A result for people. It is dropped under `-o json`, where stdout holds the document alone.
     pub fn print(&self, styled: &str) {
-        if let Some(held) = self.run.as_ref().map(|run| run.entries()).as_mut().and_then(|it| it.held.as_mut()) {
+        if let Some(run) = &self.run
+            && let Some(held) = &mut run.entries().held
+        {
             return held.push_str(styled);
         }
         if self.format != Format::Json {
@@ -151,6 +161,11 @@ impl Ui {
     pub fn verbatim(&self, text: &str) {
         self.state.lock().streamed = true;
         self.write_stdout(io::stdout(), text);
+    }
+
+    /// [`Ui::verbatim`] for a JSON document.
+    pub fn print_json(&self, document: &Value) {
+        self.verbatim(&workflow::disarm_data(&json::escape(format!("{document:#}\n"))));
     }
 
     /// The result under `-o json`. It is printed when the command ends, with `formatVersion`, `warnings` and `errors`.
@@ -203,20 +218,20 @@ impl Ui {
 
     /// Prints the warnings that were not printed before.
     pub fn warn_all(&self, problems: impl IntoIterator<Item = Problem>) {
-        let problems = self.for_all(|entries| &mut entries.warnings, Vec::from_iter(problems));
+        let problems = self.to_show_now(|entries| &mut entries.warnings, Vec::from_iter(problems));
         let unseen = problems.into_iter().filter(|problem| self.state.lock().seen.insert(problem.clone()));
         let problems = self.report(Severity::Warning, unseen);
         self.state.lock().warnings.extend(problems);
     }
 
     pub fn error_all(&self, problems: impl IntoIterator<Item = Problem>) {
-        let problems = self.for_all(|entries| &mut entries.errors, Vec::from_iter(problems));
+        let problems = self.to_show_now(|entries| &mut entries.errors, Vec::from_iter(problems));
         let problems = self.report(Severity::Error, problems.into_iter());
         self.state.lock().errors.extend(problems);
     }
 
-    /// What the whole command says of these problems now.
-    fn for_all(&self, list: fn(&mut Entries) -> &mut Vec<Problem>, problems: Vec<Problem>) -> Vec<Problem> {
+    /// A set of a Stack records its problems, and may hold them back.
+    fn to_show_now(&self, list: fn(&mut Entries) -> &mut Vec<Problem>, problems: Vec<Problem>) -> Vec<Problem> {
         match &self.run {
             Some(run) => run.record(list, problems),
             None => problems,
@@ -253,8 +268,7 @@ impl Ui {
     }
 
     pub(super) fn width(&self) -> usize {
-        let columns = rustix::termios::tcgetwinsize(io::stderr()).map_or(0, |size| size.ws_col.into());
-        if columns == 0 { 80 } else { columns }
+        terminal_columns().unwrap_or(80)
     }
 
     /// Styled text as stderr would get it, for lines that are drawn in place.
@@ -274,7 +288,7 @@ impl Ui {
     /// Ends the output. An error means that the result did not reach stdout.
     pub fn finish(&self) -> io::Result<()> {
         if self.format == Format::Json && !self.state.lock().streamed {
-            self.verbatim(&workflow::disarm_data(&json::escape(format!("{:#}\n", self.take_document()))));
+            self.print_json(&self.take_document());
         }
         self.state.lock().write_error.take().map_or(Ok(()), Err)
     }
@@ -293,8 +307,9 @@ impl Ui {
 
     fn report(&self, severity: Severity, problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
         let problems: Vec<_> = problems.map(|problem| problem.masked(&self.registry.all())).collect();
+        let width = terminal_columns().unwrap_or(LOG_WIDTH);
         for repeated in repeats::group(&problems) {
-            self.say(&diagnostic::render(severity, repeated.first, &repeated.other_objects()));
+            self.say(&diagnostic::render(severity, repeated.first, &repeated.other_objects(), width));
             if workflow::is_github_actions() {
                 for problem in [repeated.first].into_iter().chain(repeated.others) {
                     self.write_stderr(&diagnostic::annotation(severity, problem));
@@ -311,6 +326,12 @@ impl Ui {
             self.state.lock().write_error = Some(error);
         }
     }
+}
+
+/// `None` if stderr is no terminal, or one that has no size.
+fn terminal_columns() -> Option<usize> {
+    let size = rustix::termios::tcgetwinsize(io::stderr()).ok()?;
+    (size.ws_col > 0).then_some(size.ws_col.into())
 }
 
 /// Spares the words of the format itself, which a name may equal.

@@ -148,6 +148,9 @@ pub struct Finding {
     concealed: Value,
 }
 
+/// Its object and its topic.
+pub type FindingKey = (Option<ObjectId>, &'static str);
+
 impl Finding {
     pub(super) fn new(topic: &'static str, object: Option<&ObjectId>, headline: String, mut data: Value) -> Self {
         credentials::hide(&mut data);
@@ -163,7 +166,7 @@ impl Finding {
         Self { concealed, ..self }
     }
 
-    pub(super) fn key(&self) -> (Option<ObjectId>, &'static str) {
+    pub(super) fn key(&self) -> FindingKey {
         (self.object.clone(), self.topic)
     }
 }

@@ -202,9 +202,14 @@ impl ObservedState {
     /// Returns whether the object was known. A recreated object of the same name stays.
     pub(super) fn remove(&mut self, object: &Live) -> bool {
         self.deleted_uids.remove(&object.meta.uid);
-        let holders = self.readings.values_mut().flatten();
-        let holders = holders.filter(|objects| objects.get(&object.id).is_some_and(|o| o.meta.uid == object.meta.uid));
-        holders.filter_map(|objects| objects.remove(&object.id)).count() > 0
+        let mut was_known = false;
+        for objects in self.readings.values_mut().flatten() {
+            if objects.get(&object.id).is_some_and(|known| known.meta.uid == object.meta.uid) {
+                objects.remove(&object.id);
+                was_known = true;
+            }
+        }
+        was_known
     }
 }
 

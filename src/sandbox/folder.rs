@@ -81,7 +81,8 @@ impl Folder {
 
     pub fn remove(&self, name: &str) -> Result<(), Problem> {
         let path = self.file(name);
-        match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+        match removed {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(self.problem(name, &error)),
             _ => Ok(()),
         }

@@ -4,6 +4,7 @@ mod folder;
 mod identity;
 mod install;
 mod lifeline;
+mod programs;
 mod servers;
 
 use std::path::{Path, PathBuf};
@@ -89,7 +90,7 @@ impl Sandbox {
     }
 
     async fn launch(folder: Folder, options: Options, say: Say<'_>) -> Result<Self, Problem> {
-        let programs = servers::find_or_install(say).await?;
+        let programs = programs::find_or_install(say).await?;
         let servers_lock = folder.lock_servers().await?;
         folder.prepare_data(options.reset)?;
         say("starting the sandbox");

@@ -1,4 +1,4 @@
-//! The three servers: their programs, their flags, their start in order, and their end.
+//! The three servers: their flags, their start in order, and their end.
 
 use std::hash::{BuildHasher, RandomState};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -13,10 +13,11 @@ use kube::Client;
 use rustix::process::{Pid, Signal};
 use serde_json::json;
 
-use super::folder::{self, Folder, POLL, Say, disk_full, failed, is_disk_full};
+use super::folder::{self, Folder, POLL, disk_full, failed, is_disk_full};
 use super::identity::{ACCOUNTS_KEY, ACCOUNTS_PUBLIC_KEY, CA, CA_KEY, Identity, SERVER, SERVER_KEY, TOKENS};
-use super::install::{self, Bundle};
+use super::install;
 use super::lifeline::ServerEnd;
+use super::programs::Programs;
 use crate::model::{Code, Problem, random};
 
 const START_DEADLINE: Duration = Duration::from_secs(180);
@@ -232,54 +233,4 @@ fn controller_flags() -> String {
          --kube-api-qps=1000 --kube-api-burst=2000 --concurrent-namespace-syncs=32",
         kubeconfig = folder::KUBECONFIG
     )
-}
-
-pub struct Programs {
-    etcd: PathBuf,
-    api_server: PathBuf,
-    controllers: PathBuf,
-}
-
-impl Programs {
-    fn find(locate: impl Fn(&str) -> Option<PathBuf>) -> Result<Self, &'static str> {
-        let find = |name| locate(name).ok_or(name);
-        Ok(Self {
-            etcd: find("etcd")?,
-            api_server: find("kube-apiserver")?,
-            controllers: find("kube-controller-manager")?,
-        })
-    }
-
-    fn in_folder(folder: &Path) -> Result<Self, Problem> {
-        Self::find(|name| install::executable(&folder.join(name))).map_err(|name| {
-            failed(format!("{} holds no program named {name}", folder.display()))
-                .hint("the sandbox needs etcd, kube-apiserver and kube-controller-manager")
-        })
-    }
-}
-
-pub async fn find_or_install(say: Say<'_>) -> Result<Programs, Problem> {
-    if let Some(folder) = install::variable("KUBEPLAN_SANDBOX_BIN") {
-        return Programs::in_folder(Path::new(&folder));
-    }
-    if install::variable(install::VERSION_VARIABLE).is_none()
-        && let Ok(programs) = Programs::find(install::on_path)
-    {
-        return Ok(programs);
-    }
-    let bundle = Bundle::servers().map_err(|error| failed(error.to_string()))?;
-    if !bundle.is_installed() {
-        say(&format!("installing the sandbox's programs, once, into {}", bundle.folder.display()));
-    }
-    let folder = bundle.folder.clone();
-    let installed = tokio::task::spawn_blocking(move || bundle.install()).await;
-    Programs::in_folder(&installed.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
-        let what = "cannot install the sandbox's programs";
-        if is_disk_full(&folder, &error.to_string()) {
-            return disk_full(Code::SandboxFailed, what, &folder, "XDG_CACHE_HOME");
-        }
-        failed(format!("{what}: {error}")).hint(
-            "try again, or set KUBEPLAN_SANDBOX_BIN to a folder with etcd, kube-apiserver and kube-controller-manager",
-        )
-    })?)
 }

@@ -6,7 +6,6 @@ mod fault;
 mod header;
 mod lock;
 mod observe;
-
 mod probe;
 mod set_run;
 mod wait;

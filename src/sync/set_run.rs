@@ -124,12 +124,12 @@ impl SetRun {
         if planned.plan.is_empty() && !journal.wants_empty_plan() && !self.needs_tidying(planned).await {
             return self.finish_waiting(planned).await;
         }
-        let home = self.create_namespace(planned).await?;
+        let namespace = self.create_namespace(planned).await?;
         if self.lock.is_none() {
             self.lock = self.lock(planned).await?;
         }
-        let result = self.execute_locked(planned, home, journal, &mut review).await;
-        // The run may have added or removed kinds, which the next one on this cluster has to see.
+        let result = self.execute_locked(planned, namespace, journal, &mut review).await;
+        // The run may have changed the cluster's kinds, so the next one must not use the shared discovery.
         if planned.plan.may_change_kinds() {
             self.context.cluster.forget_discovery().await;
         }
@@ -153,7 +153,7 @@ impl SetRun {
     /// After a failure: whether what the run has written may be the cause, as opposed to somebody's edit, a failed
     /// read in a soak, or old Pods that are slow to go.
     pub fn may_be_at_fault(&self) -> bool {
-        !self.state.is_release_absolved()
+        !self.state.has_outside_cause()
     }
 
     /// What takes back all that this run has done. `previous` is the revision before it.
@@ -213,12 +213,12 @@ impl SetRun {
     async fn execute_locked(
         &mut self,
         planned: &mut Planned,
-        home: SetNamespace,
+        namespace: SetNamespace,
         journal: &mut impl Journal,
         review: &mut impl AsyncFnMut(&Plan, Vec<Difference>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let context = self.context.clone();
-        let differences = tokio::join!(self.plan_again(planned, home), journal.prepare(&context)).0?;
+        let differences = tokio::join!(self.plan_again(planned, namespace), journal.prepare(&context)).0?;
         review_any(&planned.plan, differences, review).await?;
         // An empty plan only tidies the inventory, which is not worth failing for when the lock is refused.
         if !planned.plan.must_write() && self.lock.is_none() && !self.intent.goal.is_delete() {
@@ -303,7 +303,9 @@ impl SetRun {
 
     /// Another run may have finished, or somebody may have made an edit, since the plan was shown. Returns how the plan
     /// differs now.
-    async fn plan_again(&mut self, planned: &mut Planned, home: SetNamespace) -> Result<Vec<Difference>, Fault> {
+    async fn plan_again(&mut self, planned: &mut Planned, namespace: SetNamespace) -> Result<Vec<Difference>, Fault> {
+        // A run discards the shared discovery once it has the lock, since kinds may have come or gone while it waited.
+        // In a Stack it keeps one that is fresh, or each set would read it again.
         let shares_discovery = self.intent.stack.membership.is_some();
         let longest = if shares_discovery { SHARED_DISCOVERY } else { Duration::ZERO };
         self.context.cluster.forget_discovery_older_than(longest).await;
@@ -331,8 +333,8 @@ impl SetRun {
         let mut observed = observed?;
         relisted?;
         planned.answers.extend(lists);
-        // It holds nothing to learn from, and until controllers have filled it, it would refuse some dry runs.
-        if home == SetNamespace::Created && observed.inventory.is_none() {
+        // Plan as if a new Namespace were absent: until controllers have filled it, it would refuse some dry runs.
+        if namespace == SetNamespace::Created && observed.inventory.is_none() {
             observed.namespace_exists = false;
         }
         let has_same_answers = planned.answers.count() == answered && planned.answers.listed_versions() == listed;

@@ -9,8 +9,9 @@ use kube::config::{AuthInfo, AuthProviderConfig, Cluster};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::ExposeSecret;
 
+use super::credential::{ClientCertificate, Credential, basic, bearer};
 use super::exec::Plugin;
-use super::kubeconfig::{ClientCertificate, Credential, basic, bearer, inline_or_file, invalid, read_file};
+use super::kubeconfig::{inline_or_file, invalid, read_file};
 use super::oidc::Oidc;
 use crate::model::{Code, Problem};
 
@@ -107,11 +108,12 @@ fn read_token(path: &str) -> Result<HeaderValue, Problem> {
 }
 
 fn oidc(provider: AuthProviderConfig) -> Result<CredentialSource, Problem> {
-    match if provider.name.is_empty() { "with no name" } else { &provider.name } {
-        "oidc" => Ok(CredentialSource::Oidc(Oidc { config: provider.config })),
-        name => Err(invalid(format!("the auth-provider {name} is not supported, here or by kubectl"))
-            .hint("use the provider's exec plugin, such as gke-gcloud-auth-plugin or kubelogin")),
+    if provider.name == "oidc" {
+        return Ok(CredentialSource::Oidc(Oidc { config: provider.config }));
     }
+    let name = if provider.name.is_empty() { "with no name" } else { &provider.name };
+    Err(invalid(format!("the auth-provider {name} is not supported, here or by kubectl"))
+        .hint("use the provider's exec plugin, such as gke-gcloud-auth-plugin or kubelogin"))
 }
 
 /// The headers that ask the server to act as another user.

@@ -12,7 +12,8 @@ use kube::config::{Cluster, ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::kubeconfig::{ClientCertificate, Credential, bearer, invalid};
+use super::credential::{ClientCertificate, Credential, bearer};
+use super::kubeconfig::invalid;
 use super::tls;
 use crate::model::{Code, Problem};
 

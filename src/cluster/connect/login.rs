@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::auth::Authenticator;
-use super::kubeconfig::Credential;
+use super::credential::Credential;
 use crate::cluster::request::Failure;
 use crate::model::{ApiError, Code, Problem};
 

@@ -1,6 +1,7 @@
 //! From a kubeconfig to a client, by kubectl's rules.
 
 mod auth;
+mod credential;
 mod exec;
 mod kubeconfig;
 mod login;

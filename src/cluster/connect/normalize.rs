@@ -73,8 +73,10 @@ fn quote_scalars(value: &mut Value) {
     match value {
         Value::Number(_) | Value::Bool(_) => *value = value.to_string().into(),
         Value::Object(fields) => {
-            for (_, field) in fields.iter_mut().filter(|(key, _)| *key != "extension" && !FLAGS.contains(&&***key)) {
-                quote_scalars(field);
+            for (key, field) in fields {
+                if key != "extension" && !FLAGS.contains(&key.as_str()) {
+                    quote_scalars(field);
+                }
             }
         }
         _ => {
@@ -86,7 +88,7 @@ fn quote_scalars(value: &mut Value) {
 }
 
 /// YAML with kubectl's leniency spelt out: `<<` is merged, the last of two equal keys wins, and a null is left out.
-struct PlainYaml(pub Value);
+struct PlainYaml(Value);
 
 struct Builder;
 

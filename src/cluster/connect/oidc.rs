@@ -15,7 +15,7 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 use tower::BoxError;
 
-use super::kubeconfig::{Credential, basic, bearer};
+use super::credential::{Credential, basic, bearer};
 use super::proxy;
 use super::transport::{Transport, root_cause};
 use crate::model::secret_texts::ESCAPED_IN_URLS;

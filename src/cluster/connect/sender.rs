@@ -12,7 +12,8 @@ use tower::BoxError;
 use tower_http::decompression::Decompression;
 
 use super::auth::{self, Authenticator};
-use super::kubeconfig::{ClientCertificate, Credential, invalid};
+use super::credential::{ClientCertificate, Credential};
+use super::kubeconfig::invalid;
 use super::login::Login;
 use super::transport::{Pool, Transport};
 use crate::model::Problem;

@@ -1,4 +1,7 @@
 //! Which servers to trust, and the client certificate to show them.
+//!
+//! rustls's own verifier checks every connection, unless the kubeconfig turns verification off or pins the server's
+//! certificate by naming it as an authority. Only those two cases are decided here.
 
 use std::sync::Arc;
 
@@ -13,7 +16,8 @@ use rustls::server::ParsedCertificate;
 use rustls::sign::CertifiedKey;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
-use super::kubeconfig::{ClientCertificate, inline_or_file, invalid};
+use super::credential::ClientCertificate;
+use super::kubeconfig::{inline_or_file, invalid};
 use crate::model::Problem;
 
 pub enum Trust {
@@ -104,7 +108,7 @@ fn certificates(field: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>,
     found.filter(|found| !found.is_empty()).ok_or_else(|| invalid(format!("the {field} is not a PEM certificate")))
 }
 
-/// For the two cases in which kubectl accepts a server that rustls would refuse. Others use the stock verifier.
+/// For the two cases in which kubectl accepts a server that rustls would refuse.
 #[derive(Debug)]
 struct Verifier {
     exception: Exception,

@@ -20,7 +20,8 @@ use rustls::sign::SingleCertAndKey;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt};
 
-use super::kubeconfig::{ClientCertificate, invalid, variable};
+use super::credential::ClientCertificate;
+use super::kubeconfig::{invalid, variable};
 use super::proxy;
 use super::tls::{self, Trust};
 use crate::model::Problem;

@@ -142,15 +142,16 @@ impl Pass {
         if trial.object.is_terminating() {
             return None;
         }
-        let reason = match trial.expiry() {
-            _ if experiment.object.is_terminating() => format!("{} is being deleted", experiment.object.id),
-            Some(expiry) if expiry < self.now => format!("its time to live ended at {expiry}"),
-            expiry => {
-                self.decision.wake_at = self.decision.wake_at.into_iter().chain(expiry).min();
-                return None;
-            }
-        };
-        Some(Write::new(&trial.object, Operation::Delete, vec![reason]))
+        let delete = |reason| Some(Write::new(&trial.object, Operation::Delete, vec![reason]));
+        if experiment.object.is_terminating() {
+            return delete(format!("{} is being deleted", experiment.object.id));
+        }
+        let expiry = trial.expiry()?;
+        if expiry < self.now {
+            return delete(format!("its time to live ended at {expiry}"));
+        }
+        self.decision.wake_at = Some(self.decision.wake_at.map_or(expiry, |other| other.min(expiry)));
+        None
     }
 }
 

@@ -54,7 +54,8 @@ impl Controller for Inputs {
         for name in eno.synthesizers.keys() {
             // A Synthesizer that none of the chosen Compositions uses does not fail their run.
             let is_used = compositions.iter().any(|composition| composition.synthesizer == *name);
-            (if is_used { &mut decision.errors } else { &mut decision.warnings }).extend(eno.problems_of(name));
+            let problems = if is_used { &mut decision.errors } else { &mut decision.warnings };
+            problems.extend(eno.problems_of(name));
         }
         for composition in &compositions {
             eno.reconcile(composition, &mut decision);
@@ -120,9 +121,11 @@ impl<'a> Eno<'a> {
         let refs = synthesizer.map_or(&[][..], |synthesizer| &synthesizer.refs);
         let id = &composition.object.id;
         let mut revisions = Revisions::of(composition);
-        // Refs that share a key would undo each other's edits on every pass, so only the last counts.
-        let is_last = |(index, input): &(usize, &Ref)| refs[index + 1..].iter().all(|later| later.key != input.key);
-        for (_, input) in refs.iter().enumerate().filter(is_last) {
+        for (index, input) in refs.iter().enumerate() {
+            // Refs that share a key would undo each other's edits on every pass, so only the last counts.
+            if refs[index + 1..].iter().any(|later| later.key == input.key) {
+                continue;
+            }
             if input.implicit.is_some() && composition.binding(&input.key).is_some() {
                 let clash = format!("{id} binds {}, which its Synthesizer binds too; the Synthesizer wins", input.key);
                 let hint = "remove one of the two: Eno's synthesis reads the Composition's binding";

@@ -95,14 +95,18 @@ impl Pod {
         let mut images = containers.each(|container| container.at("image")?.text())?;
         images.retain(|image| !image.is_empty());
         let node_selector = spec.at("nodeSelector")?.map(Field::text)?;
-        let requests = containers.each(|it| it.at("resources.requests")?.map(|amount| Ok(quantity(amount))))?;
-        let sums = requests.into_iter().flatten().try_fold(Requests::new(), |mut sums, (name, amount)| {
-            let sum = sums.get(&name).map_or(amount.clone(), |sum| amount.map(|amount| *sum + amount))?;
-            sums.insert(name, sum);
-            Ok(sums)
-        });
-        Ok(sums.map(|requests| Self { images, requests, node_selector }))
+        let amounts = containers.each(|it| it.at("resources.requests")?.map(|amount| Ok(quantity(amount))))?;
+        Ok(sum_by_name(amounts.into_iter().flatten()).map(|requests| Self { images, requests, node_selector }))
     }
+}
+
+fn sum_by_name(amounts: impl Iterator<Item = (String, Result<Quantity, Malformed>)>) -> Result<Requests, Malformed> {
+    let mut sums = Requests::new();
+    for (name, amount) in amounts {
+        let amount = amount?;
+        sums.entry(name).and_modify(|sum| *sum = *sum + amount).or_insert(amount);
+    }
+    Ok(sums)
 }
 
 fn quantity(amount: &Field) -> Result<Quantity, Malformed> {

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use super::write_history::{Answer, WriteHistory};
 use super::{Round, Runner};
 use crate::model::{ApiError, Code, Discovery, ObjectId, Problem};
+use crate::reconcile::decision::FindingKey;
 use crate::reconcile::{Controller, Decision, Finding, ObservedState, Operation, Task, Write};
 
 /// Settling takes three passes at most; the rest are for conflicts.
@@ -28,7 +29,7 @@ pub struct Settled {
 struct RoundProgress {
     write_history: WriteHistory,
     /// A later pass may no longer see an object, so each finding stays until it is superseded.
-    findings: BTreeMap<(Option<ObjectId>, &'static str), Finding>,
+    findings: BTreeMap<FindingKey, Finding>,
     warnings: Vec<Problem>,
     errors: Vec<Problem>,
     /// The subjects whose tasks are not tried again in this round.

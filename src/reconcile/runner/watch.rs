@@ -10,6 +10,7 @@ use super::settle::LastWrites;
 use super::source_watches::{Backoff, SourceWatches};
 use super::{Round, Runner};
 use crate::model::{Change, Discovery, Note, ObjectId, Outcome, Problem};
+use crate::reconcile::decision::FindingKey;
 use crate::reconcile::{Controller, Finding, ObservedState};
 
 /// Timers run on the machine's uptime, which drifts from the calendar.
@@ -54,7 +55,7 @@ impl Runner {
         let mut watches = SourceWatches::new(self, state);
         let mut last_writes = LastWrites::new();
         let mut backoff = Backoff::default();
-        while self.unless_stopped(watches.catch_up(controller)).await {
+        while self.cluster.unless_stopped(watches.catch_up(controller)).await.is_ok() {
             let settled = if self.dry_run {
                 self.settle(controller, &mut watches.state.clone(), &mut LastWrites::new()).await
             } else {
@@ -71,7 +72,7 @@ impl Runner {
             }
             let retry = settled.unfinished.then(|| backoff.next());
             let pause = settled.wake_at.map(|time| self.time_until(time)).into_iter().chain(retry).min();
-            self.unless_stopped(watches.wait(pause.map(|pause| Instant::now() + pause))).await;
+            let _ = self.cluster.unless_stopped(watches.wait(pause.map(|pause| Instant::now() + pause))).await;
         }
         true
     }
@@ -81,23 +82,15 @@ impl Runner {
         let remaining = Duration::try_from(time.duration_since(self.cluster.now())).unwrap_or_default();
         remaining.min(LONGEST_SLEEP) + Duration::from_millis(10)
     }
-
-    async fn unless_stopped(&self, work: impl Future<Output = ()>) -> bool {
-        tokio::select! {
-            biased;
-            () = self.cluster.stopped() => false,
-            () = work => true,
-        }
-    }
 }
 
 /// What the rounds so far have reported, and is still so.
 #[derive(Default)]
 struct Reported {
-    anything: bool,
+    has_first_round: bool,
     /// The changes that were not made, and so come up again.
     pending: HashSet<(ObjectId, Vec<Note>)>,
-    findings: BTreeMap<(Option<ObjectId>, &'static str), Finding>,
+    findings: BTreeMap<FindingKey, Finding>,
     warnings: HashSet<Problem>,
     errors: HashSet<Problem>,
 }
@@ -124,6 +117,8 @@ impl Reported {
             problems.retain(|problem| !before.contains(problem));
         }
         let size = round.changes.len() + round.findings.len() + round.warnings.len() + round.errors.len();
-        (!std::mem::replace(&mut self.anything, true) || size > 0 || round.recovered).then_some(round)
+        let is_first = !self.has_first_round;
+        self.has_first_round = true;
+        (is_first || size > 0 || round.recovered).then_some(round)
     }
 }

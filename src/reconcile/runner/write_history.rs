@@ -97,7 +97,13 @@ impl ObjectHistory {
         };
         // Sections that stayed the same must not turn up as context: a spec can hold credentials.
         if let (Value::Object(before), Value::Object(after)) = (&mut before, &mut after) {
-            before.retain(|section, old| after.get(section) != Some(old) || after.remove(section).is_none());
+            before.retain(|section, old| {
+                let is_same = after.get(section) == Some(old);
+                if is_same {
+                    after.remove(section);
+                }
+                !is_same
+            });
         }
         credentials::hide(&mut before);
         credentials::hide(&mut after);

@@ -19,7 +19,8 @@ use crate::plan::fields::{recreate, restart};
 use crate::plan::{Apply, Grace, JobRecord, Prior, Step, Update, is_kept};
 use crate::ssa::{HANDOVER, Prediction, REWRITER, Takeover};
 use crate::sync::Fault;
-use crate::sync::wait::gone::{await_finished, await_gone};
+use crate::sync::wait::finished::await_finished;
+use crate::sync::wait::gone::await_gone;
 
 /// Why a write did not happen.
 enum ApplyError {

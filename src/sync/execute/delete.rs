@@ -14,8 +14,7 @@ use crate::model::{
     ApiError, Code, Found, Live, MANAGER, Note, ObjectId, Outcome, Owner, PART_OF, Problem, Query, RELEASE_MANAGER,
     RELEASED_BY, Release, Resource, Selector, Target, helm_marks, patch,
 };
-use crate::plan::{Grace, Operation, Step, is_kept};
-use crate::plan::{SHARED_WITH, list_sharers};
+use crate::plan::{Grace, Operation, SHARED_WITH, Step, is_kept, list_sharers};
 use crate::sync::wait::gone::await_gone;
 use crate::sync::{Event, Fault};
 

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 use crate::model::{ApiError, Change, Found, Live, Note, ObjectId, Outcome, Rejection};
 use crate::plan::scope::RunProgress;
 use crate::plan::{Grace, Inputs, Inventory, JobRecord, Plan, ReleaseKey, ReleaseRecord, Step, StepKey};
-use crate::sync::{Event, RunContext};
+use crate::sync::{Event, Readiness, RunContext};
 
 /// How long the server's caches get to catch up with a CRD, a ServiceAccount or a quota.
 pub const GRACE: Duration = Duration::from_secs(8);
@@ -32,6 +32,11 @@ impl<'a> Execution<'a> {
     pub fn complete(&self, step: &Step) {
         self.state.record(step, Outcome::Done, None);
         self.context.emit(Event::Done(step.change.action, step.target.id.clone()));
+    }
+
+    pub fn report_wait(&self, readiness: &Readiness) {
+        self.state.record_wait();
+        self.context.emit(Event::Waiting(readiness.summaries()));
     }
 
     /// Repeats a write while its refusal may be the plan's own doing: a webhook of ours that is not serving yet, or a
@@ -89,7 +94,7 @@ struct Entries {
     jobs: Vec<(ObjectId, JobRecord)>,
     releases: Vec<(ReleaseKey, ReleaseRecord)>,
     has_waited: bool,
-    is_release_absolved: bool,
+    has_outside_cause: bool,
 }
 
 impl RunState {
@@ -138,7 +143,7 @@ impl RunState {
         self.0.lock().jobs.push((id.clone(), record));
     }
 
-    pub fn record_wait(&self) {
+    fn record_wait(&self) {
         self.0.lock().has_waited = true;
     }
 
@@ -146,13 +151,13 @@ impl RunState {
         self.0.lock().has_waited
     }
 
-    /// The run fails for a reason that says nothing against what it has written.
-    pub fn absolve_release(&self) {
-        self.0.lock().is_release_absolved = true;
+    /// The run fails for a reason other than what it has written, so a rollback would not help.
+    pub fn record_outside_cause(&self) {
+        self.0.lock().has_outside_cause = true;
     }
 
-    pub fn is_release_absolved(&self) -> bool {
-        self.0.lock().is_release_absolved
+    pub fn has_outside_cause(&self) -> bool {
+        self.0.lock().has_outside_cause
     }
 
     pub fn has_changes(&self) -> bool {

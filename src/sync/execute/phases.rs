@@ -17,7 +17,7 @@ use crate::model::words::some_of;
 use crate::model::{Action, Found, Note, ObjectId, Outcome, Summary};
 use crate::plan::{DesiredIndex, JobRecord, LastRun, Operation, Phase, Step};
 use crate::sync::lock::Lock;
-use crate::sync::wait::gone::await_finished;
+use crate::sync::wait::finished::await_finished;
 use crate::sync::wait::unused::OldPods;
 use crate::sync::{Activity, Entry, Event, Fault, Journal, Readiness, RunContext, Tracked};
 
@@ -112,7 +112,7 @@ impl<'a> Phases<'a> {
         }
         Fault::any(join_all(phases).await.into_iter().filter_map(Result::err))?;
         let waited = self.await_last().await;
-        // A release that fails its soak has pruned nothing, unless its prunes are all that there is to try.
+        // The soak comes before the prunes, so that a failure loses nothing. A plan of only prunes soaks after them.
         let only_prunes = plan.phases.is_empty();
         if waited.is_ok() && !only_prunes {
             soak::of_sync(run).await?;
@@ -144,14 +144,14 @@ impl<'a> Phases<'a> {
         result
     }
 
-    /// The inventory owns the record, so only one that exists already can be written beside it.
+    /// Writes the inventory and the revision. The revision needs its owner's UID, so a new inventory goes first.
     async fn begin(&self, journal: &mut impl Journal) -> Result<(), Fault> {
         let Execution { context, inputs, plan, state, .. } = self.run;
         let mut inventory = self.inventory.lock().await;
         let changes = state.changes(plan);
         let summary = Summary::new(&changes, plan.unchanged, plan.pending);
         let entry = Entry { inputs, plan, changes, summary, inventory_uid: "" };
-        // That an earlier run has no revision holds until this one has.
+        // Keep the mark that an earlier run has no revision, until this run has written one.
         inventory.last_run = match (&plan.inventory_during.last_run, journal.last_run(false)) {
             (LastRun::Unrecorded(_), Some(LastRun::Unsettled)) => None,
             (_, expected) => expected,
@@ -190,7 +190,11 @@ impl<'a> Phases<'a> {
             _ => Err(Fault::Stopped),
         };
         context.emit(Event::Waiting(Vec::new()));
-        if result.is_ok() { &self.ended[index] } else { &self.failed }.cancel();
+        if result.is_ok() {
+            self.ended[index].cancel();
+        } else {
+            self.failed.cancel();
+        }
         result
     }
 
@@ -240,7 +244,7 @@ impl<'a> Phases<'a> {
         perform(run, &creates).await?;
         let mut old_pods = OldPods::using(run.context, run.inputs, &mut rest).await?;
         perform(run, &rest).await?;
-        while let Some(unused) = old_pods.await_unused().await.inspect_err(|_| run.state.absolve_release())? {
+        while let Some(unused) = old_pods.await_unused().await.inspect_err(|_| run.state.record_outside_cause())? {
             self.verify_lock().await;
             perform(run, &unused).await?;
         }
@@ -298,11 +302,7 @@ impl<'a> Phases<'a> {
         }
         drop(ready);
         let mut readiness = Readiness::new(context, tracked).await;
-        let report = |waiting: &Readiness| {
-            state.record_wait();
-            context.emit(Event::Waiting(waiting.summaries()));
-        };
-        let mut result = readiness.wait(report).await;
+        let mut result = readiness.wait(|waiting| run.report_wait(waiting)).await;
         context.emit(Event::Waiting(Vec::new()));
         for (index, member, id) in members {
             let health = readiness.health(&id);
@@ -319,7 +319,10 @@ impl<'a> Phases<'a> {
                 (Some(Health::Failed(_)), _, Some(step)) => state.record(step, Outcome::Failed, None),
                 _ => {}
             }
-            if let (Err(Fault::Failed(problems)), Some(_), false) = (&mut result, hook, run.inputs.goal.is_test()) {
+            if let Err(Fault::Failed(problems)) = &mut result
+                && hook.is_some()
+                && !run.inputs.goal.is_test()
+            {
                 for problem in problems.0.iter_mut().filter(|problem| problem.object.as_deref() == Some(&id)) {
                     problem.add_hint("--no-hooks goes ahead without any hook");
                 }

@@ -22,14 +22,14 @@ const POLL: Duration = Duration::from_secs(10);
 
 /// Looks at the members afresh, and waits until they are ready. Returns for how long they have been so.
 pub async fn ready_for(run: Execution<'_>) -> Result<Duration, Fault> {
-    let served = async { Ok(time_served(run, &Members::first_look(run).await?.await_ready().await?)) };
-    absolve_unless_broken(run, served.await)
+    let soaked = async { Ok(time_already_soaked(run, &Members::first_look(run).await?.await_ready().await?)) };
+    record_cause(run, soaked.await)
 }
 
 /// For a run that did not wait, and so has not kept what it wrote.
 pub async fn await_ready(run: Execution<'_>) -> Result<(), Fault> {
     let members = Members { run, first_look: look(run).await?, has_run_programs: true };
-    absolve_unless_broken(run, members.await_ready().await.map(drop))
+    record_cause(run, members.await_ready().await.map(drop))
 }
 
 /// Watches the set for so long.
@@ -38,10 +38,10 @@ pub async fn of_stage(run: Execution<'_>, length: Duration) -> Result<(), Fault>
         let members = Members::first_look(run).await?;
         members.watch(members.await_ready().await?, length).await
     };
-    absolve_unless_broken(run, watched.await)
+    record_cause(run, watched.await)
 }
 
-/// That of `--soak` or `--rollback-on-failure`, less the time that the set has served.
+/// That of `--soak` or `--rollback-on-failure`, less the time for which the set has been ready.
 pub async fn of_sync(run: Execution<'_>) -> Result<(), Fault> {
     let Inputs { goal, options, .. } = run.inputs;
     let length = options.soak.length();
@@ -54,10 +54,10 @@ pub async fn of_sync(run: Execution<'_>) -> Result<(), Fault> {
         if options.soak == Soak::Default && !readiness.objects().any(Tracked::has_status) {
             return Ok(());
         }
-        let left = length.saturating_sub(time_served(run, &readiness));
+        let left = length.saturating_sub(time_already_soaked(run, &readiness));
         if left.is_zero() { Ok(()) } else { members.watch(readiness, left).await }
     };
-    absolve_unless_broken(run, watched.await)
+    record_cause(run, watched.await)
 }
 
 /// The members as the run has left them.
@@ -75,13 +75,8 @@ impl<'a> Members<'a> {
     }
 
     async fn await_ready(&self) -> Result<Readiness<'a>, Fault> {
-        let Execution { context, state, .. } = self.run;
-        let mut readiness = Readiness::new(context, self.unchanged(&self.first_look)?).await;
-        let report = |waiting: &Readiness| {
-            state.record_wait();
-            context.emit(Event::Waiting(waiting.summaries()));
-        };
-        readiness.wait(report).await?;
+        let mut readiness = Readiness::new(self.run.context, self.unchanged(&self.first_look)?).await;
+        readiness.wait(|waiting| self.run.report_wait(waiting)).await?;
         Ok(readiness)
     }
 
@@ -123,16 +118,14 @@ impl<'a> Members<'a> {
             } else {
                 state.written(id).map(|found| found.live).or(member.live.clone())
             };
-            match now.labelled.get(id) {
-                None => problems.push(changed(id, "was deleted, or left the set")),
-                Some(Found { live, .. })
-                    if synced.is_some_and(|synced| is_edited(&synced, live) || has_other_spec(&synced, live)) =>
-                {
-                    problems.push(changed(id, "was changed by somebody else"));
-                }
-                Some(Found { target, live }) => {
-                    tracked.push(Tracked::new(target.clone(), live.clone(), Expectation::default()));
-                }
+            let Some(Found { target, live }) = now.labelled.get(id) else {
+                problems.push(changed(id, "was deleted, or left the set"));
+                continue;
+            };
+            if synced.is_some_and(|synced| is_edited(&synced, live) || has_other_spec(&synced, live)) {
+                problems.push(changed(id, "was changed by somebody else"));
+            } else {
+                tracked.push(Tracked::new(target.clone(), live.clone(), Expectation::default()));
             }
         }
         for id in now.members().map(|found| &found.live.id) {
@@ -150,7 +143,7 @@ async fn look(run: Execution<'_>) -> Result<Observed, Fault> {
 }
 
 /// So that running again neither skips a soak that was cut short or failed, nor repeats one that is over.
-fn time_served(run: Execution, readiness: &Readiness) -> Duration {
+fn time_already_soaked(run: Execution, readiness: &Readiness) -> Duration {
     match run.inputs.observed.changed_at() {
         Some(changed_at) if !run.state.has_changes() && !run.state.has_waited() => {
             passed(readiness.ready_since().map_or(changed_at, |it| it.max(changed_at)), run.context.cluster.now())
@@ -164,12 +157,13 @@ fn passed(since: Timestamp, now: Timestamp) -> Duration {
     Duration::try_from(now.duration_since(since)).unwrap_or_default().saturating_sub(Duration::from_secs(1))
 }
 
-/// A failed read says nothing of the release, and a rollback would undo what somebody else has done.
-fn absolve_unless_broken<T>(run: Execution, result: Result<T, Fault>) -> Result<T, Fault> {
+/// Only an unhealthy member is the run's fault. A failed read proves nothing, and after somebody's edit a rollback
+/// would undo their work.
+fn record_cause<T>(run: Execution, result: Result<T, Fault>) -> Result<T, Fault> {
     if let Err(Fault::Failed(Problems(all))) = &result
         && !all.iter().all(|it| matches!(it.code, Code::NotReady | Code::ObjectFailed))
     {
-        run.state.absolve_release();
+        run.state.record_outside_cause();
     }
     result
 }
@@ -181,7 +175,8 @@ fn is_edited(synced: &Live, now: &Live) -> bool {
     synced.meta.resource_version != now.meta.resource_version && content(synced) != content(now)
 }
 
-/// Whoever has changed it, its readiness would be that of another generation. An autoscaler's work does not count.
+/// Whether anybody has changed our part of its spec, so that its readiness is that of another generation.
+/// An autoscaler's work does not count.
 fn has_other_spec(synced: &Live, now: &Live) -> bool {
     let ours = |live| without(without(ssa::applied(live), &["metadata"]), workload::REPLICAS);
     let has_readiness = || !now.id.kind.is_crd() && !now.body()["status"].is_null();

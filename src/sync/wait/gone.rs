@@ -1,4 +1,4 @@
-//! Waits for deleted objects to be gone, and for the last run of a Job to end.
+//! Waits for deleted objects to be gone.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,13 +7,14 @@ use futures::future::{join_all, try_join_all};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::diagnose::{self, Blockers};
+use super::blockers::{Blockers, blockers_of, grace_left, held_by};
+use super::diagnose;
 use super::follow::{Follower, Seen, WaitEvent};
 use crate::cluster::{Patch, Write};
 use crate::kinds::finalizers::{is_kubernetes_own, third_party};
 use crate::kinds::workload;
 use crate::model::words::some_of;
-use crate::model::{Code, Found, KubeContext, Live, ObjectId, Problem, Problems, Query, Resource, Target, patch};
+use crate::model::{Code, Found, KubeContext, Live, ObjectId, Problem, Problems, Query, patch};
 use crate::sync::{Event, Fault, RunContext};
 
 /// An empty Namespace takes five seconds, so there is nothing to look into before that.
@@ -87,11 +88,11 @@ impl Terminating {
         let now = context.cluster.now();
         let draining = &self.blockers.draining;
         let last = draining.iter().max_by_key(|pod| pod.meta.deletion_timestamp);
-        if let Some(left) = last.and_then(|pod| diagnose::grace_left(pod, now)) {
+        if let Some(left) = last.and_then(|pod| grace_left(pod, now)) {
             let pods = some_of(&Vec::from_iter(draining.iter().map(|pod| &pod.id)));
             return vec![format!("{left} are left of the grace period of {pods}")];
         }
-        let held = context.secrets.scrub(&diagnose::held_by(&self.found.live, now));
+        let held = context.secrets.scrub(&held_by(&self.found.live, now));
         std::iter::once(held).chain(self.blockers.lines.iter().cloned()).collect()
     }
 
@@ -99,8 +100,7 @@ impl Terminating {
         let live = &self.found.live;
         let message =
             format!("{} is not gone after {}: {}", live.id, context.timeout(), self.reasons(context).join("\n"));
-        let is_draining =
-            !self.blockers.draining.is_empty() || diagnose::grace_left(live, context.cluster.now()).is_some();
+        let is_draining = !self.blockers.draining.is_empty() || grace_left(live, context.cluster.now()).is_some();
         let hint = if is_draining {
             "run again when the grace period is over, or raise --timeout above it".into()
         } else {
@@ -113,7 +113,7 @@ impl Terminating {
 async fn find_blockers(context: &RunContext, remaining: &mut Remaining) {
     let mut diagnoses = Vec::new();
     for Terminating { found, blockers, .. } in remaining.values_mut().take(diagnose::MOST) {
-        diagnoses.push(async move { *blockers = diagnose::blockers(context, found).await });
+        diagnoses.push(async move { *blockers = blockers_of(context, found).await });
     }
     join_all(diagnoses).await;
 }
@@ -128,50 +128,6 @@ async fn force_finalizers(context: &RunContext, remaining: &Remaining) -> Result
         }
     }
     Ok(!try_join_all(removals).await?.is_empty())
-}
-
-/// Waits for the last run of a Job, so that the next one does not cut a migration short. Ends when nothing of it runs,
-/// whether it succeeded, failed or went.
-pub async fn await_finished(context: &RunContext, target: &Target, earlier: &Live) -> Result<(), Fault> {
-    let id = &target.id;
-    let deadline = context.deadline();
-    let has_ended = |live: &Live| live.is_terminating() || !workload::is_running(&id.kind, &live.body());
-    if !context.settings.pods_run
-        || !workload::can_complete(&id.kind)
-        || workload::has_finished(&id.kind, &earlier.body())
-    {
-        return Ok(());
-    }
-    let mut follower = Follower::default();
-    follower.follow(&context.cluster, [target].into_iter(), |query| query);
-    loop {
-        let is_over = match follower.next(deadline).await.map_err(|error| context.fault_with(error, "watch", id))? {
-            WaitEvent::Saw(states) => states.iter().any(|(_, seen)| match seen {
-                Seen::Present(live) => live.meta.uid != earlier.meta.uid || has_ended(live),
-                Seen::Gone(_) => true,
-            }),
-            WaitEvent::Tick | WaitEvent::PodsChanged(_) => id.kind.is_job() && no_pod_can_start(context, earlier).await,
-            WaitEvent::Deadline => break,
-        };
-        if is_over {
-            context.emit(Event::Waiting(Vec::new()));
-            return Ok(());
-        }
-        context.emit(Event::Waiting(vec![(id.clone(), "its last run has not finished".into())]));
-    }
-    context.emit(Event::Waiting(Vec::new()));
-    let message = format!("{id} is still running after {}, so the next run does not start", context.timeout());
-    let command = context.cluster.kube_context().kubectl("delete", id, &[]);
-    let hint = format!("let it finish and run again, or raise --timeout; to stop it on purpose: {command}");
-    Err(Problem::new(Code::NotReady, message).object(id).hint(hint).into())
-}
-
-/// The new Job is often the fix for an image that cannot be pulled. Pods that cannot be listed count as running.
-async fn no_pod_can_start(context: &RunContext, job: &Live) -> bool {
-    let query = Query::new(&Resource::pods(), job.id.namespace.as_deref())
-        .labels(format!("batch.kubernetes.io/controller-uid={}", job.meta.uid));
-    let pods = context.cluster.best_effort().list(&query).await.unwrap_or_default();
-    !pods.is_empty() && pods.iter().all(|pod| !workload::is_running(&pod.id.kind, &pod.body()))
 }
 
 fn way_out(live: &Live, context: &KubeContext) -> String {

@@ -1,23 +1,15 @@
-//! What containers print: the last lines behind a failure, and with `--logs`, all lines of awaited Jobs as they come.
+//! The last lines that a failed container has printed, masked and made fit to show.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::ControlFlow;
-use std::pin::pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures::StreamExt;
-use tokio::sync::Semaphore;
-use tokio::task::JoinSet;
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 
-use crate::cluster::{LogRange, WatchEvent};
-use crate::health::{self, Suspect};
-use crate::kinds::references;
-use crate::model::{ApiError, Container, Live, Logs, ObjectId, Query, Resource, Secrets, Target, json};
-use crate::sync::{Event, RunContext};
+use crate::cluster::LogRange;
+use crate::health::Suspect;
+use crate::model::{ApiError, Container, Logs, ObjectId, Resource, Secrets, Target, json};
+use crate::sync::RunContext;
 
 const LINES: usize = 20;
 const LINE_CHARACTERS: usize = 1000;
@@ -40,7 +32,7 @@ pub async fn last_lines(context: &RunContext, secrets: &Secrets, suspect: &Suspe
 }
 
 /// A Pod may be given Secrets that are not the set's. The error says why its logs cannot be shown.
-async fn with_secrets_of_pod(
+pub async fn with_secrets_of_pod(
     context: &RunContext,
     known: &Secrets,
     ids: &BTreeSet<ObjectId>,
@@ -69,7 +61,8 @@ async fn of_last_run(context: &RunContext, secrets: &Secrets, suspect: &Suspect)
     }
     // In a crash loop, the kubelet may have started the next run since, or have removed the one before.
     let other = Container { previous: !suspect.container.previous, ..suspect.container.clone() };
-    Some(last_lines_of(context, secrets, &other).await).filter(|logs| logs.note.is_none()).unwrap_or(logs)
+    let other_logs = last_lines_of(context, secrets, &other).await;
+    if other_logs.note.is_none() { other_logs } else { logs }
 }
 
 async fn last_lines_of(context: &RunContext, secrets: &Secrets, container: &Container) -> Logs {
@@ -104,7 +97,7 @@ pub fn why_unreadable(error: &ApiError, secrets: &Secrets) -> String {
 }
 
 /// Lines are cut last, so that no secret loses the part by which it is recognised.
-fn fit_to_show(text: &str, secrets: &Secrets) -> Vec<String> {
+pub fn fit_to_show(text: &str, secrets: &Secrets) -> Vec<String> {
     let plain = |line: &str| {
         // A progress bar draws over itself, and a terminal would show only its last state.
         let last_state = line.trim_end().rsplit('\r').next().unwrap_or_default();
@@ -116,130 +109,6 @@ fn fit_to_show(text: &str, secrets: &Secrets) -> Vec<String> {
         None => line.into(),
     };
     secrets.scrub(&secrets.scrub(text).lines().map(plain).collect::<String>()).lines().map(cut).collect()
-}
-
-const LINES_PER_CONTAINER: usize = 10_000;
-const CONTAINERS_AT_ONCE: usize = 16;
-/// How long the last lines may take once the wait is over.
-const DRAIN: Duration = Duration::from_secs(3);
-
-/// Dropping it ends every stream.
-pub struct LogStreams {
-    tasks: JoinSet<()>,
-    shared: Arc<Shared>,
-}
-
-struct Shared {
-    context: RunContext,
-    secrets: Secrets,
-    /// The UIDs of the Jobs and Pods.
-    awaited: HashSet<String>,
-    slots: Semaphore,
-    wait_is_over: CancellationToken,
-    has_complained: AtomicBool,
-}
-
-impl LogStreams {
-    /// `awaited` are Jobs and Pods.
-    pub fn start(context: &RunContext, awaited: &[&Live]) -> Self {
-        let shared = Arc::new(Shared {
-            context: context.clone(),
-            secrets: context.secrets.line_by_line(),
-            awaited: awaited.iter().map(|live| live.meta.uid.clone()).collect(),
-            slots: Semaphore::new(CONTAINERS_AT_ONCE),
-            wait_is_over: CancellationToken::new(),
-            has_complained: false.into(),
-        });
-        let scopes = awaited.iter().map(|live| (&live.id.namespace, (!live.id.kind.is_job()).then_some(&live.id.name)));
-        let mut tasks = JoinSet::new();
-        for (namespace, pod) in BTreeSet::from_iter(scopes) {
-            let pods = Query::new(&Resource::pods(), namespace.as_deref());
-            let pods = match pod {
-                Some(name) => pods.field("metadata.name", name),
-                None => pods.labels("job-name"),
-            };
-            tasks.spawn(follow_pods(shared.clone(), pods));
-        }
-        Self { tasks, shared }
-    }
-
-    /// Comes before any cleanup, which would take the logs with it.
-    pub async fn finish(self) {
-        self.shared.wait_is_over.cancel();
-        let _ = timeout(DRAIN, self.tasks.join_all()).await;
-    }
-}
-
-async fn follow_pods(shared: Arc<Shared>, query: Query) {
-    let mut begun = HashSet::new();
-    let mut streams = JoinSet::new();
-    let mut follow = |pod: &Live| {
-        let mut uids = pod.meta.owner_references.iter().map(|owner| &owner.uid).chain([&pod.meta.uid]);
-        if uids.any(|uid| shared.awaited.contains(uid)) {
-            for (container, restarts) in health::started_containers(&pod.body()) {
-                if begun.insert((container.clone(), restarts)) {
-                    streams.spawn(follow_container(shared.clone(), container, references::secrets_in(&pod.body())));
-                }
-            }
-        }
-    };
-    let cluster = &shared.context.cluster;
-    let mut events = pin!(cluster.watch(query.clone(), None).take_until(shared.wait_is_over.cancelled()));
-    while let Some(event) = events.next().await {
-        let pods = match event {
-            Ok(WatchEvent::All(pods)) => pods,
-            Ok(WatchEvent::Changed(pod)) => vec![pod],
-            Ok(WatchEvent::Deleted(_)) => continue,
-            Err(error) => {
-                shared.complain(&error);
-                continue;
-            }
-        };
-        for pod in &pods {
-            follow(pod);
-        }
-    }
-    // The end of a short Job may be seen before the start of its Pod.
-    shared.wait_is_over.cancelled().await;
-    for pod in cluster.best_effort().list(&query).await.unwrap_or_default() {
-        follow(&pod);
-    }
-    streams.join_all().await;
-}
-
-async fn follow_container(shared: Arc<Shared>, container: Container, given: BTreeSet<ObjectId>) {
-    let _slot = shared.slots.acquire().await;
-    let context = &shared.context;
-    let mut left = LINES_PER_CONTAINER;
-    let name = format!("{}/{}", container.pod, container.name);
-    let secrets = match with_secrets_of_pod(context, &shared.secrets, &given).await {
-        Ok(secrets) => secrets,
-        Err(why) => return context.emit(Event::Note(format!("no logs of {name}: {why}"))),
-    };
-    let pass_on = |text: &str| {
-        if left == 0 {
-            context
-                .emit(Event::Note(format!("{name} printed more than {LINES_PER_CONTAINER} lines; no more are shown")));
-            return ControlFlow::Break(());
-        }
-        left -= 1;
-        for line in fit_to_show(text, &secrets) {
-            context.emit(Event::Note(format!("{name} | {line}")));
-        }
-        ControlFlow::Continue(())
-    };
-    if let Err(error) = context.cluster.read_logs(&container, LogRange::Follow, pass_on).await {
-        shared.complain(&error);
-    }
-}
-
-impl Shared {
-    fn complain(&self, error: &ApiError) {
-        if *error != ApiError::Stopped && !self.has_complained.swap(true, Ordering::Relaxed) {
-            let why = why_unreadable(error, &self.secrets);
-            self.context.emit(Event::Note(format!("cannot stream all logs: {why}")));
-        }
-    }
 }
 
 #[cfg(test)]

@@ -44,7 +44,7 @@ impl PodWatch {
         let mut this = Self::default();
         for (list, watch) in join_all(queries.into_iter().map(open)).await {
             if let Some((namespace, event)) = list {
-                this.take(namespace, event);
+                this.record(namespace, event);
             }
             this.watches.get_mut().push(watch);
         }
@@ -62,7 +62,7 @@ impl PodWatch {
     /// The workloads whose Pods have changed. With no watch left, it never ends.
     pub async fn next(&mut self) -> Vec<ObjectId> {
         match self.watches.get_mut().next().await {
-            Some((namespace, event)) => self.take(namespace, event),
+            Some((namespace, event)) => self.record(namespace, event),
             None => std::future::pending().await,
         }
     }
@@ -74,7 +74,8 @@ impl PodWatch {
         }
     }
 
-    fn take(&mut self, namespace: Namespace, event: Result<WatchEvent, ApiError>) -> Vec<ObjectId> {
+    /// Returns the workloads whose Pods have changed.
+    fn record(&mut self, namespace: Namespace, event: Result<WatchEvent, ApiError>) -> Vec<ObjectId> {
         let in_namespace = || self.pods.keys().filter(|id| id.namespace == namespace).cloned().collect();
         let (outdated, present): (Vec<_>, _) = match event {
             Ok(WatchEvent::Changed(pod)) => (vec![pod.id.clone()], vec![pod]),

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::diagnose;
 use super::follow::{Follower, WaitEvent};
-use super::logs::LogStreams;
+use super::log_streams::LogStreams;
 use super::pods::PodWatch;
 use super::tracked::Tracked;
 use crate::health::{self, Expectation, Health};
@@ -75,7 +75,7 @@ impl<'a> Readiness<'a> {
         let deadline = context.deadline();
         let mut next_diagnosis = Instant::now();
         let mut waiting = self.objects().filter(|one| one.is_waiting()).count();
-        // The known state of a Job is its last word; anything else that looks failed gets a fresh look first.
+        // A failed Job stays failed. Anything else that looks failed is read again first.
         let mut failed = self.objects().any(|one| one.has_failed() && one.target.id.kind.is_job());
         while waiting > 0 && !failed {
             if follower.is_due_to_report() {
@@ -231,19 +231,19 @@ fn pod_queries(objects: &[Tracked]) -> Vec<Query> {
 
 /// What an object's CRD or StorageClass says of its readiness. Each of those is read once for a wait.
 async fn read_expectations(context: &RunContext, objects: &mut [Tracked]) {
-    let (promises, late) = tokio::join!(promises(context, objects), late_classes(context, objects));
+    let (by_kind, late) = tokio::join!(expectations_by_kind(context, objects), late_classes(context, objects));
     for one in objects {
         let expectation = &mut one.expectation;
-        if let Some(promise) = promises.get(&one.target.resource.gvk) {
-            expectation.reports_status = promise.reports_status;
-            expectation.reports_ready = promise.reports_ready;
+        if let Some(of_kind) = by_kind.get(&one.target.resource.gvk) {
+            expectation.reports_status = of_kind.reports_status;
+            expectation.reports_ready = of_kind.reports_ready;
         }
         expectation.binds_late = storage::awaited_class(&one.live).is_some_and(|class| late.contains(&class));
     }
 }
 
 /// What each custom kind will report. Without permission to read a CRD, its status subresource is the clue.
-async fn promises(context: &RunContext, objects: &[Tracked]) -> HashMap<Gvk, Expectation> {
+async fn expectations_by_kind(context: &RunContext, objects: &[Tracked]) -> HashMap<Gvk, Expectation> {
     let custom = objects.iter().filter(|one| !one.target.id.kind.is_built_in());
     let mut reads = Vec::new();
     for resource in BTreeSet::from_iter(custom.map(|one| &one.target.resource)) {

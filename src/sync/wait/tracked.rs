@@ -15,7 +15,7 @@ use crate::sync::RunContext;
 pub struct Tracked {
     pub target: Target,
     pub health: Health,
-    /// The same, before its Pods have had their say.
+    /// Its health by its own status, without regard to its Pods.
     pub(super) by_status: Health,
     pub(super) live: Live,
     pub(super) expectation: Expectation,
@@ -73,7 +73,7 @@ impl Tracked {
         !self.live.body()["status"].is_null()
     }
 
-    /// Whether its Pods have a say in its health.
+    /// Whether its health depends on its Pods.
     pub(super) fn has_lasting_pods(&self) -> bool {
         workload::keeps_pods_running(&self.target.id.kind) && !self.expectation.runs
     }
@@ -177,7 +177,7 @@ impl Tracked {
         let mut lines = self.causes();
         let follows_trouble = self.diagnosis.trouble.is_some() && !self.has_failed();
         if let Some(reason) = self.health.reason() {
-            lines.insert(follows_trouble.into(), reason.into());
+            lines.insert(if follows_trouble { 1 } else { 0 }, reason.into());
         }
         lines.join(separator)
     }

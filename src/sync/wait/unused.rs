@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::blockers::grace_left;
 use super::diagnose;
 use super::pods::PodWatch;
 use super::ready::{DIAGNOSIS_INTERVAL, Readiness};
@@ -28,7 +29,7 @@ pub struct OldPods<'a> {
     held: Vec<&'a Step>,
     deadline: Instant,
     next_diagnosis: Instant,
-    /// What that has last found.
+    /// What the last diagnosis found.
     troubles: Vec<(ObjectId, String)>,
 }
 
@@ -122,7 +123,7 @@ impl<'a> OldPods<'a> {
     }
 
     fn describe(&self, pods: &[Live]) -> String {
-        let name = |pod: &Live| match diagnose::grace_left(pod, self.context.cluster.now()) {
+        let name = |pod: &Live| match grace_left(pod, self.context.cluster.now()) {
             Some(left) => format!("{} ({left} left of its grace period)", pod.id.name),
             None => pod.id.name.clone(),
         };

@@ -27,7 +27,8 @@ fn keep_last(variables: &mut Vec<Value>) -> Vec<String> {
     let mut index = 0;
     while let [first, later @ ..] = &mut variables[index..] {
         let name = json::text(&first["name"]).to_owned();
-        let Some(next) = later.iter().position(|other| other["name"] == name) else {
+        // An item without a name is left for validation to report.
+        let Some(next) = later.iter().position(|other| !name.is_empty() && other["name"] == name) else {
             index += 1;
             continue;
         };
@@ -58,6 +59,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn items_without_a_name_are_left_alone() {
+        let written = vec![json!("A=1"), json!({"name": "", "value": "$()"})];
+        let mut variables = written.clone();
+        assert!(keep_last(&mut variables).is_empty());
+        assert_eq!(variables, written);
+    }
 
     #[test]
     fn the_last_wins_and_references_keep_their_meaning() {

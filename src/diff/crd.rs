@@ -1,11 +1,10 @@
 //! A change to a CRD's schemas, as the fields that are added, removed or tightened.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::lines::whole;
 use super::tree;
+use crate::kinds::crd::{schema_of, versions};
 use crate::model::words::count;
 use crate::model::{Hunk, Line, Sign, json};
 
@@ -19,10 +18,6 @@ struct Changes {
     /// Loosened, or given another default or merge strategy.
     changed: Vec<String>,
     descriptions: usize,
-}
-
-pub fn schema_of<'a>(crd: &'a Value, version: &str) -> Option<&'a Value> {
-    Some(&versions(crd).iter().find(|it| it["name"] == version)?["schema"]["openAPIV3Schema"])
 }
 
 /// Whether an object that fits the old schema may not fit the new one.
@@ -44,7 +39,10 @@ pub fn hunks(before: &Value, after: &Value) -> Vec<Hunk> {
             lines.push(whole(sign, &format!("{kind} {name}: {fields}{}", roles.collect::<String>())));
         }
     }
-    let mut hunks = Vec::from_iter((!lines.is_empty()).then(|| Hunk { path: "spec.versions".into(), lines }));
+    let mut hunks = Vec::new();
+    if !lines.is_empty() {
+        hunks.push(Hunk { path: "spec.versions".into(), lines });
+    }
     if before.is_null() || after.is_null() {
         return hunks;
     }
@@ -52,7 +50,9 @@ pub fn hunks(before: &Value, after: &Value) -> Vec<Hunk> {
     for name in versions(after).iter().map(|version| json::text(&version["name"])) {
         if let (Some(old), Some(new)) = (schema_of(before, name), schema_of(after, name)) {
             let lines = Changes::between(old, new).lines();
-            hunks.extend((!lines.is_empty()).then(|| Hunk { path: format!("the schema of {name}"), lines }));
+            if !lines.is_empty() {
+                hunks.push(Hunk { path: format!("the schema of {name}"), lines });
+            }
         }
     }
     hunks
@@ -70,10 +70,6 @@ fn without_schemas(crd: &Value, other: &Value) -> Value {
     crd
 }
 
-fn versions(crd: &Value) -> &[Value] {
-    json::items(&crd["spec"]["versions"])
-}
-
 fn field_count(schema: &Value) -> usize {
     let inner = ["items", "additionalProperties"].iter().filter_map(|key| schema.get(key));
     json::children(&schema["properties"]).map(|field| 1 + field_count(field)).chain(inner.map(field_count)).sum()
@@ -88,7 +84,7 @@ impl Changes {
 
     fn compare(&mut self, path: &str, old: &Value, new: &Value) {
         let shown = if path.is_empty() { "the object" } else { path };
-        for keyword in keys(old, new).into_iter().filter(|keyword| old[keyword] != new[keyword]) {
+        for keyword in json::keys_of_either(old, new).into_iter().filter(|keyword| old[keyword] != new[keyword]) {
             let before = &old[keyword];
             let after = &new[keyword];
             match keyword.as_str() {
@@ -107,7 +103,7 @@ impl Changes {
     }
 
     fn compare_fields(&mut self, path: &str, old: &Value, new: &Value) {
-        for name in keys(old, new) {
+        for name in json::keys_of_either(old, new) {
             let path = if path.is_empty() { name.clone() } else { format!("{path}.{name}") };
             let with_size = |field: &Value| match field_count(field) {
                 0 => path.clone(),
@@ -131,10 +127,6 @@ impl Changes {
         }
         lines
     }
-}
-
-fn keys<'a>(old: &'a Value, new: &'a Value) -> BTreeSet<&'a String> {
-    json::entries(old).chain(json::entries(new)).map(|(key, _)| key).collect()
 }
 
 fn tightens(keyword: &str, old: &Value, new: &Value) -> bool {

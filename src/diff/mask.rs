@@ -7,15 +7,14 @@ use serde_json::Value;
 use super::exposure::{Exposure, Side};
 use crate::model::secret_texts::is_plain_word;
 use crate::model::{
-    Drift, FieldPath, GroupKind, SECRET_FIELDS, Scalar, SecretField, SecretFields, Secrets, Segment, json,
+    Drift, FieldPath, GroupKind, LAST_APPLIED, SECRET_FIELDS, Scalar, SecretField, SecretFields, Secrets, Segment, json,
 };
 
 const OLD: &str = "(old secret)";
 const NEW: &str = "(new secret)";
 
 /// Annotations in which other tools keep a copy of the whole manifest.
-const COPIES: [&str; 3] =
-    ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"];
+const COPIES: [&str; 3] = [LAST_APPLIED, "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"];
 
 /// `applied` is the part of `before` that kubeplan wrote, if `after` cannot tell.
 pub fn mask(before: &mut Value, after: &mut Value, applied: &Value, secrets: &Secrets) {

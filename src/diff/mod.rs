@@ -6,8 +6,6 @@ mod lines;
 mod mask;
 mod tree;
 
-use std::collections::BTreeSet;
-
 pub use exposure::Exposure;
 pub use mask::mask_drift;
 use serde_json::{Map, Value};
@@ -56,8 +54,11 @@ fn brief(mut before: Value, mut after: Value) -> Option<Brief> {
     let maps = if before.is_null() || after.is_null() { &[][..] } else { &["annotations", "labels"] };
     for &map in maps {
         let [old, new] = [&mut before, &mut after].map(|it| json::remove(it, &["metadata", map]).unwrap_or_default());
-        for key in BTreeSet::from_iter(json::entries(&old).chain(json::entries(&new)).map(|(key, _)| key)) {
-            let alone = |all: &Value| serde_json::json!({"metadata": {map: Map::from_iter(all.get(key).map(|it| (key.clone(), it.clone())))}});
+        for key in json::keys_of_either(&old, &new) {
+            let alone = |all: &Value| {
+                let entry = Map::from_iter(all.get(key).map(|it| (key.clone(), it.clone())));
+                serde_json::json!({"metadata": {map: entry}})
+            };
             marks.extend(tree::hunks(&alone(&old), &alone(&new)));
         }
     }

@@ -59,12 +59,13 @@ fn compare_lists(path: &FieldPath, old: &[Value], new: &[Value], hunks: &mut Vec
     let identities = |list: &[Value]| list.iter().map(identity).collect::<Vec<_>>();
     let index = hunks.len();
     let mut own = Vec::new();
+    let segments = Segment::of_items(new);
     for op in align(&identities(old), &identities(new)) {
         let (tag, from, to) = op.as_tag_tuple();
         let unnamed = old[from.clone()].iter().all(|item| name(item).is_none());
         if tag == DiffTag::Equal || unnamed && from.len() == to.len() {
             for (before, after) in from.zip(to).filter(|(before, after)| old[*before] != new[*after]) {
-                descend(&path.child(Segment::of_item(new, after)), &old[before], &new[after], hunks);
+                descend(&path.child(segments[after].clone()), &old[before], &new[after], hunks);
             }
         } else {
             let text = |items: &[Value]| if items.is_empty() { String::new() } else { yaml::to_string(&items.into()) };

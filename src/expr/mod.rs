@@ -3,6 +3,7 @@
 mod compile;
 mod functions;
 mod predicate;
+mod uses;
 mod weight;
 
 pub use compile::{Missing, compile, environment, explain};

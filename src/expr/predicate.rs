@@ -6,8 +6,9 @@ use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value as Jinja};
 use serde_json::Value;
 
-use super::compile::{CONDITION, Compiled, Missing, ORDER_TESTS, compile, environment, explain};
+use super::compile::{Compiled, Missing, ORDER_TESTS, compile, environment, explain};
 use super::functions::{to_error, to_json};
+use super::uses::CONDITION;
 use crate::model::limits::Budget;
 use crate::model::words::did_you_mean;
 use crate::model::{Code, FieldPath, Problem, Segment, json};

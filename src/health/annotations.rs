@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::verdict::{Check, Health, Unset, read_by};
+use super::values::{Unset, read_by};
+use super::verdict::{Check, Health};
 use crate::expr::Predicate;
 use crate::model::{GroupKind, json};
 
@@ -11,11 +12,11 @@ pub const FAILED_WHEN: &str = "kubeplan.dev/failed-when";
 pub const WAIT: &str = "kubeplan.dev/wait";
 
 pub fn opts_out(object: &Value) -> bool {
-    annotation(object, WAIT) == Some("false")
+    json::annotation(object, WAIT) == Some("false")
 }
 
 pub fn defines_ready(object: &Value) -> bool {
-    annotation(object, READY_WHEN).is_some()
+    json::annotation(object, READY_WHEN).is_some()
 }
 
 /// `by_rules` is the verdict without the annotations.
@@ -57,10 +58,6 @@ fn values_of(predicate: &Predicate, object: &Value) -> String {
 
 /// No validation has seen an annotation that was put on the live object.
 fn predicate<'a>(object: &'a Value, key: &str) -> Result<Option<Predicate<'a>>, Health> {
-    let predicate = annotation(object, key).map(Predicate::new).transpose();
+    let predicate = json::annotation(object, key).map(Predicate::new).transpose();
     predicate.map_err(|problem| Health::Failed(format!("{key} is invalid: {}", problem.message)))
-}
-
-fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
-    object["metadata"]["annotations"][key].as_str()
 }

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::pod::{self, Suspect, Suspicion};
-use super::verdict::{Expectation, condition};
+use super::verdict::Expectation;
+use crate::kinds::conditions::condition;
 use crate::kinds::controller::{self, Revision};
 use crate::model::kind::POD;
 use crate::model::{Live, json};
@@ -33,7 +34,8 @@ pub fn of<'a>(workload: &Live, pods: &'a [Live], replica_sets: &[Live], now: Tim
         let is_old = revision.as_ref().is_some_and(|revision| !revision.has(live));
         let name = format!("{}{}", if is_old { "the old " } else { "" }, live.id);
         let suspect = pod::suspect(&body, now);
-        let text = match (pod::own_trouble(&body), &suspect) {
+        let trouble = pod::own_trouble(&body);
+        let text = match (&trouble, &suspect) {
             (Some(trouble), _) => match trouble.split_once(": ") {
                 Some((reason, message)) => format!("{reason} for {name}: {message}"),
                 None => format!("{trouble} for {name}"),
@@ -48,7 +50,7 @@ pub fn of<'a>(workload: &Live, pods: &'a [Live], replica_sets: &[Live], now: Tim
         let is_left_over = !expectation.runs && body["status"]["phase"] == "Failed";
         let can_never_start = pod::can_never_start(&body, &template);
         let suspicion = suspect.as_ref().map(|it| it.suspicion).filter(|it| *it > Suspicion::NotReady);
-        let rank = (!is_left_over, !is_old, can_never_start, suspicion, pod::own_trouble(&body).is_some());
+        let rank = (!is_left_over, !is_old, can_never_start, suspicion, trouble.is_some());
         causes.push((rank, Cause { pod: live, is_old, can_never_start, suspect, text }));
     }
     causes.into_iter().max_by_key(|(rank, cause)| (*rank, cause.pod.meta.creation_timestamp)).map(|(_, cause)| cause)

@@ -8,6 +8,7 @@ mod pod;
 mod rules;
 mod signs;
 pub mod stability;
+mod values;
 mod verdict;
 mod wording;
 

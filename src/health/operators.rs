@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::signs::{self, with_message};
-use super::verdict::{Check, Health, Unset, read_by};
+use super::values::{Unset, read_by};
+use super::verdict::{Check, Health};
 use crate::expr::Predicate;
 use crate::model::GroupKind;
 

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::verdict::{Check, Expectation, Health, condition, explanation, has_failed, has_succeeded};
+use super::verdict::{Check, Expectation, Health, explanation, has_failed, has_succeeded};
+use crate::kinds::conditions::condition;
 use crate::kinds::pod::{ContainerStatus, Pod};
 use crate::kinds::references;
 use crate::kinds::workload::Workload;
@@ -45,9 +46,11 @@ pub fn is_failing(pod: &Value, now: Timestamp) -> bool {
 
 /// What is wrong with a Pod as a whole: it has no node, or was evicted.
 pub fn own_trouble(pod: &Value) -> Option<String> {
+    if pod["status"]["reason"].is_string() {
+        return Some(explanation(&pod["status"]));
+    }
     let unscheduled = condition(pod, "PodScheduled").filter(|condition| condition["status"] == "False");
-    let status = Some(&pod["status"]).filter(|status| status["reason"].is_string());
-    status.or(unscheduled).map(explanation)
+    unscheduled.map(explanation)
 }
 
 /// Whether `pod` runs an image of `workload` that can never be had. A crash or a failed pull may pass, so those only
@@ -90,11 +93,17 @@ impl Restart {
     }
 }
 
-/// An init container that succeeded at its third try has no say.
+/// Leaves out init containers, which may fail a few times and then succeed.
 pub fn restarts(pod: &Value) -> Vec<Restart> {
-    let is_lasting = |status: &&ContainerStatus| Pod(pod).lasting_containers().any(|it| it.name() == status.name);
+    let is_long_running =
+        |status: &&ContainerStatus| Pod(pod).long_running_containers().any(|it| it.name() == status.name);
     let may_end = |status: &&ContainerStatus| !Pod(pod).always_restarts() && status.state.terminated.is_some();
-    Pod(pod).container_statuses().iter().filter(|it| is_lasting(it) && !may_end(it)).filter_map(Restart::of).collect()
+    Pod(pod)
+        .container_statuses()
+        .iter()
+        .filter(|it| is_long_running(it) && !may_end(it))
+        .filter_map(Restart::of)
+        .collect()
 }
 
 /// How likely it is that a container is the cause, from the least.
@@ -151,7 +160,7 @@ fn suspect_in(object: &Value, status: &ContainerStatus, now: Timestamp) -> Optio
         return None;
     }
     let end = last_end(status).filter(|end| should_run || end["exitCode"] != 0);
-    let is_steady = || Restart::of(status).is_none_or(|restart| restart.is_over(now));
+    let has_stayed_up = || Restart::of(status).is_none_or(|restart| restart.is_over(now));
     let message = |state: &Value| json::text(&state["message"]).trim().to_owned();
     // Only then is the message the runtime's.
     let has_not_run = end.is_some_and(|end| matches!(json::text(&end["reason"]), "StartError" | "ContainerCannotRun"));
@@ -159,7 +168,7 @@ fn suspect_in(object: &Value, status: &ContainerStatus, now: Timestamp) -> Optio
     let (start_error, last_words) =
         if has_not_run { (end_message, String::new()) } else { (String::new(), end_message) };
     let (suspicion, headline, mut details) = match (end, waiting_reason(status), &state.waiting) {
-        (Some(end), ..) if state.running.is_some() && !(*ready && is_steady()) => {
+        (Some(end), ..) if state.running.is_some() && !(*ready && has_stayed_up()) => {
             (Suspicion::Restarted, how(end), vec![start_error, restarted(status.restart_count)])
         }
         (Some(end), reason, waiting) if state.running.is_none() => {

@@ -4,10 +4,9 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::verdict::{
-    Check, Expectation, Health, condition, explanation, has_succeeded, is_true, met, raised, require,
-};
+use super::verdict::{Check, Expectation, Health, explanation, has_succeeded, met, raised, require};
 use super::{annotations, cause, conventions, operators, pod, signs};
+use crate::kinds::conditions::{condition, is_true};
 use crate::kinds::service;
 use crate::kinds::workload::{self, Workload};
 use crate::model::kind::{
@@ -51,7 +50,7 @@ fn check(kind: &GroupKind, object: &Value, expectation: Expectation, now: Timest
             verdict => verdict,
         }
     });
-    // Later steps rely on the end of what runs, and on what its author calls ready.
+    // A pause ends no wait for a Job that must run, or for `ready-when`: later steps rely on those.
     let may_pause = !expectation.runs && !annotations::defines_ready(object);
     if may_pause
         && matches!(verdict, Err(Health::Pending(_) | Health::Failing(_)))
@@ -82,7 +81,10 @@ fn built_in(kind: &GroupKind, object: &Value, expectation: Expectation, now: Tim
         }
         SERVICE => Ok(()),
         CRD => crd(object),
-        API_SERVICE => met(object, "Available").and(require(is_true(object, "Available"), "it is not available")),
+        API_SERVICE => {
+            met(object, "Available")?;
+            require(is_true(object, "Available"), "it is not available")
+        }
         _ => met(object, "Ready"),
     }
 }

@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::verdict::{condition, explanation, in_status};
+use super::verdict::explanation;
 use super::wording::{Meaning, ends_with_any, is_among, meaning, words};
+use crate::kinds::conditions::{condition, in_status};
 use crate::model::kind::{APPS, CONTROLLER_REVISION, POD};
 use crate::model::{GroupKind, json};
 

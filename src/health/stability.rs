@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::annotations;
 use super::pod::{self, Restart};
-use super::verdict::{Health, condition};
+use super::verdict::Health;
+use crate::kinds::conditions::condition;
 use crate::kinds::pod::Pod;
 use crate::kinds::workload;
 use crate::model::{GroupKind, Live, json};
@@ -32,7 +33,7 @@ impl PodState {
         let body = live.body();
         let should_run = !live.is_terminating() && !workload::has_finished(&live.id.kind, &body);
         let restarts = if should_run { pod::restarts(&body) } else { Vec::new() };
-        let ready_since = Pod(&body).readiness_changed_at().filter(|_| Pod(&body).is_ready());
+        let ready_since = if Pod(&body).is_ready() { Pod(&body).readiness_changed_at() } else { None };
         let up_since =
             ready_since.map(|since| restarts.iter().filter_map(|it| it.up_since).fold(since, Timestamp::max));
         Self { live, should_run, restarts, up_since }
@@ -53,7 +54,7 @@ impl PodState {
     }
 }
 
-/// The health of a workload that `by_status` is. Its author's own word for ready is the last.
+/// Holds back a workload that is ready `by_status` until its restarted Pods stay up, unless it has `ready-when`.
 pub fn with_pods(by_status: Health, workload: &Live, pods: &[&PodState], now: Timestamp) -> Health {
     let is_unsteady = |pod: &&PodState| pod.restarts.iter().any(|restart| !restart.is_over(now));
     let unsteady = pods.iter().copied().filter(is_unsteady).count();
@@ -101,9 +102,11 @@ impl Baseline {
 
     /// Scaling is no lapse. Neither is a roll that a controller such as Reloader begins, nor one that only reconciles.
     pub fn lapse(&mut self, kind: &GroupKind, object: &Value, by_status: &Health, pods: &[&PodState]) -> Option<Lapse> {
-        for pod in pods.iter().filter(|pod| pod.restart_count() > *self.restarts.get(&pod.live.meta.uid).unwrap_or(&0))
-        {
-            if let Some(restart) = pod.latest_restart() {
+        for pod in pods {
+            let at_start = self.restarts.get(&pod.live.meta.uid).copied().unwrap_or(0);
+            if pod.restart_count() > at_start
+                && let Some(restart) = pod.latest_restart()
+            {
                 return Some(Lapse::Restart(pod.describe(restart)));
             }
         }

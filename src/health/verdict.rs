@@ -1,10 +1,9 @@
-//! What is said of an object's readiness and of the values behind it, what is assumed, and the checks of conditions.
+//! The verdict on an object's readiness, what it assumes, and the checks that the rules share.
 
 use serde_json::Value;
 
-use crate::expr::Predicate;
-use crate::model::words::{count, quoted};
-use crate::model::{FieldPath, GroupKind, Segment, json};
+use crate::kinds::conditions::{condition, is_true};
+use crate::model::json;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Health {
@@ -56,6 +55,9 @@ pub struct Expectation {
     /// A PVC that is bound only when a Pod uses it.
     pub binds_late: bool,
     /// The status has not changed since the spec did, so it may tell of the old spec.
+    ///
+    /// For a Deployment: its progress deadline had passed before the run wrote anything. That does not end the wait,
+    /// since the run may have brought the fix.
     pub status_is_old: bool,
     /// A Deployment whose progress deadline has passed: whether that was in the rollout of its present template.
     /// `None` until its ReplicaSets have been read.
@@ -87,22 +89,10 @@ pub fn met(object: &Value, name: &str) -> Check {
 
 /// Fails with `verdict` if the condition is true.
 pub fn raised(object: &Value, name: &str, verdict: fn(String) -> Health) -> Check {
-    condition(object, name)
-        .filter(|found| found["status"] == "True")
-        .map_or(Ok(()), |found| Err(verdict(explanation(found))))
-}
-
-pub fn condition<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
-    in_status(&object["status"], name)
-}
-
-/// Some operators append to the list, so it is the last of its type.
-pub fn in_status<'a>(status: &'a Value, name: &str) -> Option<&'a Value> {
-    json::items(&status["conditions"]).iter().rfind(|condition| condition["type"] == name)
-}
-
-pub fn is_true(object: &Value, name: &str) -> bool {
-    condition(object, name).is_some_and(|found| found["status"] == "True")
+    match condition(object, name) {
+        Some(found) if found["status"] == "True" => Err(verdict(explanation(found))),
+        _ => Ok(()),
+    }
 }
 
 /// The reason and message of a condition, a container state or an Event.
@@ -110,56 +100,4 @@ pub fn explanation(state: &Value) -> String {
     let parts = ["reason", "message"].map(|field| json::text(&state[field]).trim());
     let parts = Vec::from_iter(parts.into_iter().filter(|text| !text.is_empty()));
     if parts.is_empty() { "no reason is given".into() } else { parts.join(": ") }
-}
-
-/// A longer text is not quoted. It is not cut either, since half a secret would escape its mask.
-const LONGEST_TEXT: usize = 300;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Unset {
-    Named,
-    /// Unless no field is set.
-    LeftOut,
-}
-
-/// The present value of what an expression reads, in words.
-pub fn read_by(predicate: &Predicate, object: &Value, unset: Unset) -> String {
-    let mut found = Vec::new();
-    for path in predicate.reads() {
-        // A condition is shown whole, for the sake of its message.
-        let (value, text) = match path.0.get(2) {
-            Some(Segment::Item { value: name, .. }) => {
-                let found = condition(object, name);
-                (found, format!("the condition {name} is {}", found.map_or("not set".into(), of_condition)))
-            }
-            _ => (path.get(object), format!("{path} is {}", describe(path, object))),
-        };
-        if !found.contains(&(value.is_some(), text.clone())) {
-            found.push((value.is_some(), text));
-        }
-    }
-    if unset == Unset::LeftOut && found.iter().any(|(is_set, _)| *is_set) {
-        found.retain(|(is_set, _)| *is_set);
-    }
-    found.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join(", ")
-}
-
-fn of_condition(condition: &Value) -> String {
-    format!("{} ({})", json::scalar_text(&condition["status"]).unwrap_or_default(), explanation(condition))
-}
-
-fn describe(path: &FieldPath, object: &Value) -> String {
-    match path.get(object) {
-        None => "not set".into(),
-        Some(_) if GroupKind::of(object).is_secret() => "set".into(),
-        Some(Value::String(text)) if text.len() > LONGEST_TEXT => "a long text".into(),
-        Some(Value::String(text)) => quoted(text),
-        Some(Value::Array(items)) if !items.is_empty() && items.iter().all(|item| item["status"].is_string()) => {
-            let state = |item: &Value| format!("{}={}", json::text(&item["type"]), json::text(&item["status"]));
-            format!("[{}]", items.iter().map(state).collect::<Vec<_>>().join(", "))
-        }
-        Some(Value::Array(items)) => format!("a list of {}", count(items.len(), "item")),
-        Some(Value::Object(fields)) => format!("a map of {}", count(fields.len(), "field")),
-        Some(scalar) => scalar.to_string(),
-    }
 }

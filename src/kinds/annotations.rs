@@ -1,5 +1,10 @@
 //! The annotations that controllers and kubectl keep on objects.
 
+use crate::model::LAST_APPLIED;
+
+/// On a DaemonSet, the generation of its Pod template.
+pub const DAEMON_SET_GENERATION: &str = "deprecated.daemonset.template.generation";
+
 /// They tell of the state of one cluster, and get into a template only when it is saved from there. They are left alone,
 /// so that such a template settles.
 pub const OF_CONTROLLERS: [&str; 24] = [
@@ -12,7 +17,7 @@ pub const OF_CONTROLLERS: [&str; 24] = [
     "deployment.kubernetes.io/max-replicas",
     "deployment.kubernetes.io/revision",
     "deployment.kubernetes.io/revision-history",
-    "deprecated.daemonset.template.generation",
+    DAEMON_SET_GENERATION,
     "endpoints.kubernetes.io/last-change-trigger-time",
     "field.cattle.io/publicEndpoints",
     "ingress.kubernetes.io/backends",
@@ -37,8 +42,4 @@ pub const SET_AT_FIRST: [&str; 3] = [
 ];
 
 /// kubectl's records of what it did, which are no edits.
-pub const OF_KUBECTL: [&str; 3] = [
-    "kubectl.kubernetes.io/last-applied-configuration",
-    "kubectl.kubernetes.io/restartedAt",
-    "kubernetes.io/change-cause",
-];
+pub const OF_KUBECTL: [&str; 3] = [LAST_APPLIED, "kubectl.kubernetes.io/restartedAt", "kubernetes.io/change-cause"];

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::annotations::DAEMON_SET_GENERATION;
 use super::pod::Pod;
 use super::strategy;
 use super::workload::Workload;
@@ -94,10 +95,7 @@ impl Revision {
             DEPLOYMENT => (TEMPLATE_HASH, new_replica_set(workload, replica_sets)?.label(TEMPLATE_HASH)),
             ROLLOUT => (ROLLOUT_HASH, workload["status"]["currentPodHash"].as_str()),
             STATEFUL_SET => (REVISION_HASH, workload["status"]["updateRevision"].as_str()),
-            DAEMON_SET => {
-                let annotations = &workload["metadata"]["annotations"];
-                (TEMPLATE_GENERATION, annotations["deprecated.daemonset.template.generation"].as_str())
-            }
+            DAEMON_SET => (TEMPLATE_GENERATION, json::annotation(workload, DAEMON_SET_GENERATION)),
             _ => return None,
         };
         Some(Self { label, value: value?.into() })
@@ -116,9 +114,7 @@ pub fn new_replica_set<'a>(deployment: &Value, replica_sets: &'a [Live]) -> Opti
         template
     };
     let wanted = template(deployment);
-    let is_owned =
-        |it: &&Live| it.meta.owner_references.iter().any(|owner| deployment["metadata"]["uid"] == *owner.uid);
-    let same = replica_sets.iter().filter(is_owned).filter(|it| template(&it.body()) == wanted);
+    let same = replica_sets.iter().filter(|it| owns(deployment, it) && template(&it.body()) == wanted);
     same.min_by_key(|it| it.meta.creation_timestamp)
 }
 
@@ -126,11 +122,15 @@ pub fn new_replica_set<'a>(deployment: &Value, replica_sets: &'a [Live]) -> Opti
 pub fn is_stuck_pod(stateful_set: &Value, pod: &Live) -> bool {
     let ordinal = pod.id.name.rsplit('-').next().and_then(|digits| digits.parse::<i64>().ok());
     let first = stateful_set["spec"]["ordinals"]["start"].as_i64().unwrap_or(0);
-    pod.meta.owner_references.iter().any(|owner| stateful_set["metadata"]["uid"] == *owner.uid)
+    owns(stateful_set, pod)
         && !pod.is_terminating()
         && ordinal.is_some_and(|ordinal| ordinal - first >= strategy::held_back(&STATEFUL_SET.into(), stateful_set))
         && pod.label(REVISION_HASH) != stateful_set["status"]["updateRevision"].as_str()
         && !Pod(&pod.body()).is_ready()
+}
+
+fn owns(workload: &Value, live: &Live) -> bool {
+    live.meta.owner_references.iter().any(|owner| workload["metadata"]["uid"] == *owner.uid)
 }
 
 #[cfg(test)]

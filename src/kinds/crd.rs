@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::conditions;
 use crate::model::{Live, ObjectId, json};
 
 /// The group that a CRD or an APIService serves, which its name ends with.
@@ -11,7 +12,7 @@ pub fn served_group(id: &ObjectId) -> Option<&str> {
 
 /// Only then can a CRD have instances.
 pub fn is_established(crd: &Value) -> bool {
-    json::items(&crd["status"]["conditions"]).iter().any(|it| it["type"] == "Established" && it["status"] == "True")
+    conditions::is_true(crd, "Established")
 }
 
 /// Whether Kubernetes made this APIService for the group of a CRD.
@@ -27,14 +28,23 @@ pub fn transition_rules(node: &Value) -> Vec<&Value> {
         .collect()
 }
 
+pub fn versions(crd: &Value) -> &[Value] {
+    json::items(&crd["spec"]["versions"])
+}
+
 /// Its entry for a version, or null.
 pub fn version<'a>(crd: &'a Value, name: &str) -> &'a Value {
-    json::items(&crd["spec"]["versions"]).iter().find(|entry| entry["name"] == name).unwrap_or(&Value::Null)
+    versions(crd).iter().find(|entry| entry["name"] == name).unwrap_or(&Value::Null)
+}
+
+/// `None` if it has no such version, and null if that has no schema.
+pub fn schema_of<'a>(crd: &'a Value, version_name: &str) -> Option<&'a Value> {
+    let entry = version(crd, version_name);
+    if entry.is_null() { None } else { Some(&entry["schema"]["openAPIV3Schema"]) }
 }
 
 pub fn storage_version(crd: &Value) -> &str {
-    let mut versions = json::items(&crd["spec"]["versions"]).iter();
-    versions.find(|entry| entry["storage"] == true).map_or("", |entry| json::text(&entry["name"]))
+    versions(crd).iter().find(|entry| entry["storage"] == true).map_or("", |entry| json::text(&entry["name"]))
 }
 
 /// Whether a webhook converts between its versions.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use crate::model::kind::SERVICE;
 use crate::model::{ObjectId, json};
 
 /// The objects that may be meant, by their names.
@@ -58,7 +59,7 @@ impl<'a> Place<'a> {
     /// As `secretName`, `configMapRef.name` and `{kind: Role, name: …}` do.
     fn names_kind(self, kind: &str) -> bool {
         let key = if self.key == "name" { self.parent_key } else { self.key };
-        let is_of_account = kind == "Service" && key.starts_with("serviceAccount");
+        let is_of_account = kind == SERVICE.name && key.starts_with("serviceAccount");
         self.key == "name" && self.beside["kind"] == kind
             || key.to_lowercase().replace('-', "").contains(&kind.to_lowercase()) && !is_of_account
     }

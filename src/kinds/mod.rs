@@ -3,6 +3,7 @@
 pub mod admission;
 pub mod annotations;
 pub mod cascade;
+pub mod conditions;
 pub mod controller;
 pub mod crd;
 pub mod defaults;

@@ -1,8 +1,5 @@
 //! Which nodes the scheduler would consider for a Pod.
 
-use std::collections::BTreeMap;
-
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::pod::Pod;
@@ -11,7 +8,7 @@ use crate::model::{Selector, json};
 /// By its labels and taints. A rule that is not understood excludes no node.
 pub fn may_take(node: &Value, pod: Pod) -> bool {
     let spec = pod.spec();
-    let labels = BTreeMap::deserialize(&node["metadata"]["labels"]).unwrap_or_default();
+    let labels = json::labels(node);
     let matches = |selector: Value| Selector::from_json(&selector).ok().is_none_or(|it| it.matches(&labels));
     let required = &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
     let terms = json::items(&required["nodeSelectorTerms"]);

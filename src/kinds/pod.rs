@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::conditions::{condition, is_true};
 use crate::model::json;
 
 const TCP: &str = "TCP";
@@ -46,7 +47,7 @@ impl<'a> Pod<'a> {
     }
 
     pub fn labels(self) -> BTreeMap<String, String> {
-        BTreeMap::deserialize(&self.0["metadata"]["labels"]).unwrap_or_default()
+        json::labels(self.0)
     }
 
     pub fn volumes(self) -> &'a [Value] {
@@ -71,14 +72,14 @@ impl<'a> Pod<'a> {
     }
 
     /// Those that run for as long as the Pod does: sidecars and app containers.
-    pub fn lasting_containers(self) -> impl Iterator<Item = Container<'a>> {
+    pub fn long_running_containers(self) -> impl Iterator<Item = Container<'a>> {
         self.init_containers().filter(|it| it.is_sidecar()).chain(self.app_containers())
     }
 
     /// Those that its containers declare, and those that the kubelet probes.
     pub fn ports(self) -> Vec<Port> {
         let mut ports = Vec::new();
-        for container in self.lasting_containers() {
+        for container in self.long_running_containers() {
             for port in json::items(&container.0["ports"]) {
                 let name = port["name"].as_str().map(String::from);
                 ports.extend(port["containerPort"].as_i64().map(|number| Port {
@@ -98,14 +99,14 @@ impl<'a> Pod<'a> {
     /// The ports that it takes on its node, each with its protocol.
     pub fn host_ports(self) -> Vec<(i64, String)> {
         let field = if self.spec()["hostNetwork"] == true { "containerPort" } else { "hostPort" };
-        let ports = self.lasting_containers().flat_map(|container| json::items(&container.0["ports"]));
+        let ports = self.long_running_containers().flat_map(|container| json::items(&container.0["ports"]));
         ports.filter_map(|port| Some((port[field].as_i64().filter(|number| *number > 0)?, protocol(port)))).collect()
     }
 
     /// Whether anything keeps it from being ready as soon as its containers have started.
     pub fn has_readiness_check(self) -> bool {
         let is_probed = |it: Container| it.0["readinessProbe"].is_object() || it.0["startupProbe"].is_object();
-        self.lasting_containers().any(is_probed) || !json::items(&self.spec()["readinessGates"]).is_empty()
+        self.long_running_containers().any(is_probed) || !json::items(&self.spec()["readinessGates"]).is_empty()
     }
 
     /// Whether the kubelet starts a container again however it has ended.
@@ -114,16 +115,12 @@ impl<'a> Pod<'a> {
     }
 
     pub fn is_ready(self) -> bool {
-        self.ready_condition().is_some_and(|it| it["status"] == "True")
+        is_true(self.0, "Ready")
     }
 
     /// When it last became ready, or stopped being so.
     pub fn readiness_changed_at(self) -> Option<Timestamp> {
-        json::text(&self.ready_condition()?["lastTransitionTime"]).parse().ok()
-    }
-
-    fn ready_condition(self) -> Option<&'a Value> {
-        json::items(&self.0["status"]["conditions"]).iter().find(|it| it["type"] == "Ready")
+        json::text(&condition(self.0, "Ready")?["lastTransitionTime"]).parse().ok()
     }
 
     /// Whether a process of it may be at work. An init container runs while the Pod is `Pending`.

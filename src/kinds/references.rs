@@ -101,7 +101,7 @@ impl References<'_> {
         let items = json::items(&source["items"]);
         // An init container has ended by the time the files change.
         let mounts_all = |container: Container| container.mounts_of(volume).any(|mount| sub_path(mount).is_none());
-        let is_read_once = pod.containers().any(mounts_all) && !pod.lasting_containers().any(mounts_all);
+        let is_read_once = pod.containers().any(mounts_all) && !pod.long_running_containers().any(mounts_all);
         let keys = Vec::from_iter(items.iter().map(|item| item["key"].as_str()));
         for key in if keys.is_empty() { vec![None] } else { keys } {
             self.add(kind, name, key, source["optional"] == true, is_read_once);

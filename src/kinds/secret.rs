@@ -33,6 +33,6 @@ pub fn without_addresses(mut secret: Value) -> Value {
 pub const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
 
 pub fn account_of_token(id: &ObjectId, body: &Value) -> Option<ObjectId> {
-    let name = body["metadata"]["annotations"][ACCOUNT_NAME].as_str()?;
+    let name = json::annotation(body, ACCOUNT_NAME)?;
     is_service_account_token(&id.kind, body).then(|| ObjectId::new(SERVICE_ACCOUNT, id.namespace.as_deref(), name))
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::controller::ROLLOUT_HASH;
 use super::pod;
 use crate::model::kind::SERVICE;
 use crate::model::{FieldPath, GroupKind, Live, json};
@@ -13,7 +14,7 @@ pub fn is_load_balancer(kind: &GroupKind, body: &Value) -> bool {
     *kind == SERVICE && body["spec"]["type"] == "LoadBalancer"
 }
 
-/// Empty if its endpoints are somebody else's business.
+/// Empty if Kubernetes does not choose its endpoints.
 pub fn selector(service: &Value) -> BTreeMap<String, String> {
     let is_alias = service["spec"]["type"] == "ExternalName";
     if is_alias { BTreeMap::new() } else { BTreeMap::deserialize(&service["spec"]["selector"]).unwrap_or_default() }
@@ -36,9 +37,10 @@ pub enum TargetPort {
 pub fn routes(service: &Value) -> Vec<Route> {
     let route = |entry: &Value| {
         let port = entry["port"].as_i64()?;
-        let target = match Some(&entry["targetPort"]).filter(|target| is_given(target)) {
-            Some(Value::String(name)) => TargetPort::Name(name.clone()),
-            number => TargetPort::Number(number.and_then(Value::as_i64).unwrap_or(port)),
+        let target = match &entry["targetPort"] {
+            target if !is_given(target) => TargetPort::Number(port),
+            Value::String(name) => TargetPort::Name(name.clone()),
+            number => TargetPort::Number(number.as_i64().unwrap_or(port)),
         };
         Some(Route { port, protocol: pod::protocol(entry), target })
     };
@@ -53,7 +55,7 @@ pub fn is_headless(service: &Value) -> bool {
 pub fn rollout_hash(live: &Live) -> Option<FieldPath> {
     let is_managed = live.annotation("argo-rollouts.argoproj.io/managed-by-rollouts").is_some()
         || live.meta.managed_fields.iter().any(|entry| entry.manager == "rollouts-controller");
-    (live.id.kind == SERVICE && is_managed).then(|| FieldPath::of(&["spec", "selector", "rollouts-pod-template-hash"]))
+    (live.id.kind == SERVICE && is_managed).then(|| FieldPath::of(&["spec", "selector", ROLLOUT_HASH]))
 }
 
 /// Whether `live` is headless, and would stay so although a new Service made from `wanted` gets an address.
@@ -73,8 +75,7 @@ pub fn is_exposed(service: &Value) -> bool {
 
 /// The `ipFamilyPolicy` of a new Service that names none. An update that names none keeps the old one instead.
 pub fn default_family_policy(service: &Value) -> &'static str {
-    let is_bare =
-        service["spec"]["clusterIP"] == "None" && json::entries(&service["spec"]["selector"]).next().is_none();
+    let is_bare = is_headless(service) && json::entries(&service["spec"]["selector"]).next().is_none();
     if is_bare { "RequireDualStack" } else { "SingleStack" }
 }
 

@@ -28,7 +28,10 @@ pub fn leaves_volume_open(kind: &GroupKind, body: &Value) -> bool {
 
 /// The StorageClass of a PVC that is not bound.
 pub fn awaited_class(live: &Live) -> Option<String> {
-    let body = (live.id.kind == PVC).then(|| live.body())?;
+    if live.id.kind != PVC {
+        return None;
+    }
+    let body = live.body();
     let class = json::text(&body["spec"]["storageClassName"]);
     (!class.is_empty() && body["status"]["phase"] != "Bound").then(|| class.into())
 }
@@ -113,7 +116,10 @@ pub fn uses_pvc(stateful_set: &Value, pvc: &ObjectId) -> bool {
 
 /// The StatefulSets that could have made a PVC, by its name: `CLAIM-NAME-ORDINAL`.
 pub fn possible_makers(pvc: &ObjectId) -> Vec<ObjectId> {
-    let Some((prefix, _)) = pvc.name.rsplit_once('-').filter(|_| pvc.kind == PVC) else { return Vec::new() };
+    if pvc.kind != PVC {
+        return Vec::new();
+    }
+    let Some((prefix, _)) = pvc.name.rsplit_once('-') else { return Vec::new() };
     let names = prefix.match_indices('-').map(|(at, _)| &prefix[at + 1..]);
     names.map(|name| ObjectId::new(STATEFUL_SET, pvc.namespace.as_deref(), name)).collect()
 }

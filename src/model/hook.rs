@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Live;
+use super::{Live, json};
 
 const HELM: &str = "helm.sh/hook";
 const ARGO: &str = "argocd.argoproj.io/hook";
@@ -63,12 +63,12 @@ impl Hook {
         }
         // Helm 2 applied such a CRD before all else, as kubeplan does with any.
         let is_ordinary = |key: &str, written: &str| key == HELM && words(written).all(|name| name == "crd-install");
-        let written = |key: &str| object["metadata"]["annotations"][key].as_str();
+        let written = |key: &str| json::annotation(object, key);
         [HELM, ARGO, KLUCTL].into_iter().find(|key| written(key).is_some_and(|text| !is_ordinary(key, text)))
     }
 
     fn by(key: &str, object: &Value) -> Option<Self> {
-        let get = |key: &str| object["metadata"]["annotations"][key].as_str();
+        let get = |key: &str| json::annotation(object, key);
         let written = get(key)?;
         let names: Vec<_> = words(written).collect();
         let mut events: Vec<_> = names.iter().filter_map(|name| event(key, name)).collect();
@@ -145,7 +145,7 @@ impl HookEvent {
         matches!(self, Self::PreRollback | Self::PostRollback)
     }
 
-    /// Whether a sync may come to it.
+    /// Whether a sync may run hooks for it.
     pub fn is_of_sync(self) -> bool {
         !self.is_delete() && !self.is_rollback() && self != Self::Test
     }

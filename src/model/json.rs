@@ -1,10 +1,11 @@
 //! Small helpers over JSON values.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
-use serde::Serialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// The items of a list; none for anything else.
@@ -37,6 +38,20 @@ pub fn has_null(value: &Value) -> bool {
 /// The keys of every map in a value, at any depth.
 pub fn keys(value: &Value) -> Vec<&str> {
     entries(value).map(|(key, _)| key.as_str()).chain(children(value).flat_map(keys)).collect()
+}
+
+/// The keys that either of two maps has.
+pub fn keys_of_either<'a>(a: &'a Value, b: &'a Value) -> BTreeSet<&'a String> {
+    entries(a).chain(entries(b)).map(|(key, _)| key).collect()
+}
+
+/// The labels of an object or a Pod template; none if one of them is not a string.
+pub fn labels(object: &Value) -> BTreeMap<String, String> {
+    BTreeMap::deserialize(&object["metadata"]["labels"]).unwrap_or_default()
+}
+
+pub fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
+    object["metadata"]["annotations"][key].as_str()
 }
 
 /// The value under these keys, or null.
@@ -78,7 +93,7 @@ pub fn remove(root: &mut Value, keys: &[&str]) -> Option<Value> {
     parents.iter().try_fold(root, |node, key| node.get_mut(key))?.as_object_mut()?.remove(*last)
 }
 
-/// Parses a map, and spares the work on the field at `keys`, which is left out. All on the way to that must be maps.
+/// Parses a map without the field at `keys`, which saves building it. Each parent of that field must be a map.
 pub fn parse_without(text: &str, keys: &[&str]) -> serde_json::Result<Value> {
     Without(keys).deserialize(&mut serde_json::Deserializer::from_str(text))
 }
@@ -127,14 +142,15 @@ pub fn escape(json: String) -> String {
     if !json.contains(needs_escape) {
         return json;
     }
-    json.chars().fold(String::with_capacity(json.len()), |mut out, c| {
+    let mut out = String::with_capacity(json.len());
+    for c in json.chars() {
         if needs_escape(c) {
-            let _ = write!(out, "\\u{:04x}", u32::from(c));
+            out += &format!("\\u{:04x}", u32::from(c));
         } else {
             out.push(c);
         }
-        out
-    })
+    }
+    out
 }
 
 /// Compact JSON with [`escape`] applied.

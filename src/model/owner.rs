@@ -120,7 +120,9 @@ impl Owner {
 
     /// The tool that has taken over a member of a set. Adoption removes all such marks, so this one came later.
     pub fn successor(live: &Live) -> Option<Self> {
-        live.label(PART_OF).and(live.our_entry())?;
+        if live.label(PART_OF).is_none() || live.our_entry().is_none() {
+            return None;
+        }
         let others = || live.meta.managed_fields.iter().filter(|entry| !entry.manager.starts_with(MANAGER));
         Self::by_marks(live, |mark| others().any(|entry| mark.is_owned_by(entry)))
     }

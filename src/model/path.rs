@@ -106,16 +106,7 @@ impl FieldPath {
 }
 
 impl Segment {
-    /// Names a list item by its `name` if no other item shares it, else by its index.
-    pub fn of_item(list: &[Value], index: usize) -> Self {
-        let name = list.get(index).and_then(|item| item["name"].as_str());
-        match name.filter(|name| list.iter().filter(|item| item["name"] == *name).count() == 1) {
-            Some(name) => Self::Item { field: "name".into(), value: name.into() },
-            None => Self::Index(index),
-        }
-    }
-
-    /// [`Segment::of_item`] for a whole list, in linear time.
+    /// Names each item of a list by its `name` if no other item shares it, else by its index.
     pub fn of_items(list: &[Value]) -> Vec<Self> {
         let mut uses = HashMap::<&str, usize>::new();
         for name in list.iter().filter_map(|item| item["name"].as_str()) {

@@ -37,7 +37,10 @@ fn segment(text: &str, is_first: bool) -> Option<(Segment, &str)> {
     let found = PATTERN.captures(text)?;
     let part = |name| found.name(name).map(|part| part.as_str());
     let segment = if let Some(word) = part("word") {
-        (is_first || part("dot").is_some()).then(|| Segment::Key(word.into()))?
+        if !is_first && part("dot").is_none() {
+            return None;
+        }
+        Segment::Key(word.into())
     } else if let Some(index) = part("index") {
         Segment::Index(index.parse().ok()?)
     } else if let Some(quoted) = part("quoted") {

@@ -8,10 +8,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use ring::digest::{SHA256, digest};
+
 use serde_json::Value;
 
-use super::{FieldPath, Segment, json};
+use super::{FieldPath, Segment, digest, json};
 
 pub const SECRET_FIELDS: &str = "kubeplan.dev/secret-fields";
 
@@ -103,6 +103,5 @@ fn key_entry(key: &str) -> String {
 
 /// It needs no salt: whoever can read it can read the text, in the same object.
 fn short_digest(text: &str) -> String {
-    let hash = digest(&SHA256, text.as_bytes());
-    format!("#{:08x}", hash.as_ref().iter().take(4).fold(0, |number, byte| number << 8 | u32::from(*byte)))
+    format!("#{:.8}", digest::of(text.as_bytes()))
 }

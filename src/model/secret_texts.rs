@@ -174,11 +174,15 @@ pub fn encodings(text: &str) -> Vec<String> {
     for rest in (0..3).filter_map(|skip| text.as_bytes().get(skip..)) {
         forms.push(STANDARD.encode(&rest[..rest.len() / 3 * 3]));
     }
-    let decoded = STANDARD.decode(text.trim()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    forms.extend(decoded.filter(|plain| !plain.contains(char::is_control)));
+    forms.extend(decoded(text.trim()).filter(|plain| !plain.contains(char::is_control)));
     forms.retain(|form| is_distinctive(form));
     forms.extend([text.into(), text.trim().into(), json.into(), STANDARD.encode(text)]);
     forms
+}
+
+/// `None` unless it is text in base64.
+pub(super) fn decoded(text: &str) -> Option<String> {
+    String::from_utf8(STANDARD.decode(text).ok()?).ok()
 }
 
 /// The ASCII letters and digits of a text in lower case, and the offset of each. Quoting, escaping, indenting and

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::secret_texts::{
-    Patterns, Search, SecretTexts, distinctive_lines, is_distinctive, is_plain_word, is_whole_word,
+    Patterns, Search, SecretTexts, decoded, distinctive_lines, is_distinctive, is_plain_word, is_whole_word,
 };
 use super::{GroupKind, Live, SECRET_FIELDS, Scalar, SecretFields, json};
 
@@ -99,8 +97,11 @@ impl Secrets {
     /// A hook may share its name with another object. What is secret in either is then masked in both.
     pub fn add_places(&mut self, object: &Value, namespace: &str, places: SecretPlaces) {
         let namespaces = self.objects.entry(kind_and_name(object)).or_default();
-        let namesake = namespaces.remove(namespace);
-        namespaces.insert(namespace.into(), namesake.iter().fold(places.into(), SecretPlaces::union));
+        let mut places = Arc::new(places);
+        if let Some(earlier) = namespaces.get(namespace) {
+            places = places.union(earlier);
+        }
+        namespaces.insert(namespace.into(), places);
     }
 
     pub fn add_name(&mut self, name: &str, shown: &str) {
@@ -252,10 +253,6 @@ fn kind_and_name(object: &Value) -> String {
 fn ends_in_count(text: &str) -> bool {
     let rest = text.strip_suffix(" to ").or_else(|| text.strip_suffix(' '));
     rest.and_then(|rest| rest.rsplit(' ').next()).is_some_and(|word| word.parse::<usize>().is_ok())
-}
-
-fn decoded(text: &str) -> Option<String> {
-    String::from_utf8(STANDARD.decode(text).ok()?).ok()
 }
 
 /// Ranges that overlap are replaced as one.

@@ -1,4 +1,4 @@
-//! The words that problems are told in.
+//! Helpers for the wording of messages.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 

@@ -4,6 +4,7 @@
 
 use serde_json::Value;
 
+use crate::kinds::crd;
 use crate::kinds::workload::pod_path;
 use crate::model::kind::{ENDPOINTS, INGRESS, PV, PVC, SERVICE};
 use crate::model::{Code, FieldPath, KindRef, Manifest, Problem, json};
@@ -43,7 +44,7 @@ pub fn check(manifest: &Manifest, crd: Option<&Value>) -> Vec<Problem> {
     if kind == ENDPOINTS {
         found.push((FieldPath::of(&["kind"]), "use an EndpointSlice".into()));
     }
-    for version in crd.map_or(&[][..], |crd| json::items(&crd["spec"]["versions"])) {
+    for version in crd.into_iter().flat_map(crd::versions) {
         if version["name"] == *manifest.gvk.version && version["deprecated"] == true {
             let hint = version["deprecationWarning"].as_str().unwrap_or("use a later version of its CRD");
             found.push((FieldPath::of(&["apiVersion"]), hint.into()));

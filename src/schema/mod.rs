@@ -5,6 +5,7 @@ mod built_in;
 mod check;
 mod deprecated;
 mod findings;
+mod names;
 mod node;
 mod preflight;
 mod pruner;

@@ -1,8 +1,9 @@
-//! Finds one's way in a schema.
+//! Follows fields and paths through a schema.
 
 use serde_json::Value;
 
 use super::built_in;
+use crate::kinds::crd;
 use crate::model::words::did_you_mean;
 use crate::model::{FieldPath, Gvk, Segment, json};
 
@@ -19,8 +20,7 @@ pub struct PathError {
 impl<'a> Schema<'a> {
     /// `crd` is null for a built-in kind, and for one whose CRD is not at hand.
     pub fn of(gvk: &Gvk, crd: &'a Value) -> Self {
-        let version = json::items(&crd["spec"]["versions"]).iter().find(|version| version["name"] == *gvk.version);
-        Self::new(version.map_or(built_in::schema_name(gvk), |version| &version["schema"]["openAPIV3Schema"]))
+        Self::new(crd::schema_of(crd, &gvk.version).unwrap_or(built_in::schema_name(gvk)))
     }
 
     fn new(schema: &'a Value) -> Self {
@@ -67,25 +67,25 @@ impl<'a> Schema<'a> {
         let mut schema = self;
         let mut so_far = FieldPath::root();
         for segment in &path.0 {
-            let stray = |message: String, hint: Option<String>| Err(PathError { message, hint });
+            let error = |message: String, hint: Option<String>| Err(PathError { message, hint });
             schema = match (json::text(&schema.0["type"]), segment) {
                 (_, Segment::Key(key)) if so_far.0.is_empty() && key == "metadata" => Self(built_in::metadata()),
                 ("array", Segment::Key(_)) => {
-                    return stray(format!("{so_far} is a list"), Some("name an item, as in [name=app] or [0]".into()));
+                    return error(format!("{so_far} is a list"), Some("name an item, as in [name=app] or [0]".into()));
                 }
                 ("array", Segment::Item { field, .. }) if schema.item().lacks(field) => {
-                    return stray(format!("the items of {so_far} have no field {field}"), schema.item().guess(field));
+                    return error(format!("the items of {so_far} have no field {field}"), schema.item().guess(field));
                 }
                 ("array", _) => schema.item(),
                 ("object", Segment::Key(key)) if schema.lacks(key) => {
-                    return stray(format!("there is no field {}", so_far.key(key)), schema.guess(key));
+                    return error(format!("there is no field {}", so_far.key(key)), schema.guess(key));
                 }
                 ("object" | "", Segment::Key(key)) => schema.field(key),
                 ("", _) => return Ok(()),
-                ("object", _) => return stray(format!("{so_far} is not a list"), None),
+                ("object", _) => return error(format!("{so_far} is not a list"), None),
                 _ => {
                     let hint = r#"put a key that has dots in brackets, as in data["app.yaml"]"#;
-                    return stray(format!("{so_far} has no fields"), Some(hint.into()));
+                    return error(format!("{so_far} has no fields"), Some(hint.into()));
                 }
             };
             so_far.0.push(segment.clone());
@@ -161,9 +161,9 @@ mod tests {
         ] {
             let checked =
                 Schema::of(&Gvk::new("v1", "Pod"), &Value::Null).check_path(&path_list::parse(path).unwrap()[0]);
-            let stray = checked.err().map(|it| format!("{}: {}", it.message, it.hint.unwrap_or_default()));
-            assert_eq!(stray.is_some(), said.is_some(), "{path}");
-            assert!(stray.unwrap_or_default().starts_with(said.unwrap_or_default()), "{path}");
+            let error = checked.err().map(|it| format!("{}: {}", it.message, it.hint.unwrap_or_default()));
+            assert_eq!(error.is_some(), said.is_some(), "{path}");
+            assert!(error.unwrap_or_default().starts_with(said.unwrap_or_default()), "{path}");
         }
     }
 }

@@ -114,7 +114,7 @@ impl<'a> Cursor<'a> {
         let mut result = Vec::new();
         let mut unmatched = Vec::from_iter(live.iter().enumerate());
         for (index, item) in wanted.iter().enumerate() {
-            let found = unmatched.iter().position(|stored| self.are_one((index, item), *stored));
+            let found = unmatched.iter().position(|stored| self.is_same_item((index, item), *stored));
             let stored = found.map(|found| unmatched.remove(found).1);
             // Left out, it would give its index to the next one.
             let keeps_index = stored.is_none() && !self.paths_through(|it| *it == Segment::Index(index)).is_empty();
@@ -136,7 +136,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether an item of the template, given with its index, is this live one.
-    fn are_one(&self, (index, item): (usize, &Value), (live_index, stored): (usize, &Value)) -> bool {
+    fn is_same_item(&self, (index, item): (usize, &Value), (live_index, stored): (usize, &Value)) -> bool {
         match self.owners {
             Some(owners) => {
                 owners.sets().flat_map(FieldSet::items).any(|(key, _)| key.matches(item) && key.matches(stored))

@@ -108,14 +108,14 @@ fn merge_map(at: Position, live: &Value, wanted: &Value, owners: Ownership) -> V
 /// The template's items come in its order; the items of others keep their places among them.
 fn merge_list(at: Position, live: &[Value], wanted: &[Value], owners: Ownership) -> Vec<Value> {
     let keys: Vec<_> = owners.sets().flat_map(FieldSet::items).map(|(key, _)| key).collect();
-    let are_one = |a: &Value, b: &Value| a == b || keys.iter().any(|key| key.matches(a) && key.matches(b));
+    let is_same_item = |a: &Value, b: &Value| a == b || keys.iter().any(|key| key.matches(a) && key.matches(b));
     let inner = |item: &Value| owners.descend(|set| set.item(item));
-    let counterpart = |item: &Value| live.iter().find(|stored| are_one(stored, item));
+    let counterpart = |item: &Value| live.iter().find(|stored| is_same_item(stored, item));
     let mut upcoming =
         wanted.iter().map(|item| (counterpart(item), merge(at, "", counterpart(item), Some(item), inner(item))));
     let mut merged = Vec::new();
     for stored in live {
-        if wanted.iter().any(|item| are_one(stored, item)) {
+        if wanted.iter().any(|item| is_same_item(stored, item)) {
             // New items go in ahead of the next one that was there already.
             for (existing, item) in upcoming.by_ref() {
                 merged.extend(item);

@@ -11,6 +11,7 @@ mod unchanged;
 use serde_json::Value;
 
 use crate::diff;
+use crate::kinds::annotations::DAEMON_SET_GENERATION;
 use crate::model::{LAST_APPLIED, Live, Target, json};
 pub use edits::drift;
 pub use field_set::FieldSet;
@@ -41,7 +42,7 @@ pub fn body_with(fields: &FieldSet, live: &Live) -> Value {
 pub fn content(live: &Live, target: &Target) -> Value {
     let mut body = live.body();
     diff::strip_bookkeeping(&mut body);
-    json::remove(&mut body, &["metadata", "annotations", "deprecated.daemonset.template.generation"]);
+    json::remove(&mut body, &["metadata", "annotations", DAEMON_SET_GENERATION]);
     if target.resource.has_status {
         json::remove(&mut body, &["status"]);
     }

@@ -136,8 +136,9 @@ impl<'a> Rejection<'a> {
 
 /// A value that the server quotes back is the user's text, and says nothing about the reason.
 fn without_user_values(message: &str) -> Cow<'_, str> {
-    static VALUE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#" value: "(?:[^"\\]|\\.)*""#).ok());
-    VALUE.as_ref().map_or(message.into(), |pattern| pattern.replace_all(message, " value"))
+    static VALUE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#" value: "(?:[^"\\]|\\.)*""#).expect("the pattern is valid"));
+    VALUE.replace_all(message, " value")
 }
 
 /// Reads `requested: a=1,b=2, used: a=3,b=4, limited: a=3,b=5`.
@@ -191,12 +192,13 @@ pub(super) fn names_missing_object(message: &str) -> bool {
 
 /// Whether a webhook's own words say that it cannot handle a dry run.
 fn refuses_dry_runs(message: &str) -> bool {
-    static WORDING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    static WORDING: LazyLock<Regex> = LazyLock::new(|| {
         let no = r"(?:not |un)(?:support|allow|permit|handle)";
         let dry_run = r"\bdry.?runs?\b";
-        Regex::new(&format!(r"(?i){no}\w* (?:\w+ ){{0,2}}{dry_run}|{dry_run} (?:\w+ ){{0,2}}{no}")).ok()
+        Regex::new(&format!(r"(?i){no}\w* (?:\w+ ){{0,2}}{dry_run}|{dry_run} (?:\w+ ){{0,2}}{no}"))
+            .expect("the pattern is valid")
     });
-    WORDING.as_ref().is_some_and(|wording| wording.is_match(message))
+    WORDING.is_match(message)
 }
 
 /// Whether a refusal holds the kind and the name of an object.
@@ -214,10 +216,10 @@ pub fn mentions_namespace_and_name(message: &str, id: &ObjectId) -> bool {
 
 /// The first field that the server complains of.
 pub(super) fn field_at_fault(message: &str, causes: &[StatusCause]) -> FieldPath {
-    static NAMED: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#"unknown field "([^"]+)"|(?:^|\s)(\.[a-zA-Z]\S*): "#).ok());
-    let named = NAMED.as_ref().and_then(|pattern| pattern.captures(message));
-    let named = named.and_then(|found| found.get(1).or(found.get(2))).map(|field| field.as_str());
+    static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"unknown field "([^"]+)"|(?:^|\s)(\.[a-zA-Z]\S*): "#).expect("the pattern is valid")
+    });
+    let named = NAMED.captures(message).and_then(|found| found.get(1).or(found.get(2))).map(|field| field.as_str());
     FieldPath::parse(named.or(causes.first().map(|cause| cause.field.as_str())).unwrap_or_default())
 }
 
@@ -231,15 +233,14 @@ pub enum QuotedValues {
 }
 
 pub(super) fn without_payload(message: &str, values: QuotedValues) -> String {
-    static PAYLOAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    static PAYLOAD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(concat!(
             r#"(?s)(?<quoted>Invalid value: "(?:[^"\\]|\\.)*")"#,
             r#"|Invalid value: (?:[\w.&*\[\]]*\{.*\}|\[.*\])"#,
             r#"|, got &.*|\n.*@@ .*|\n\s*core\.PodSpec\{.*"#,
         ))
-        .ok()
+        .expect("the pattern is valid")
     });
-    let Some(pattern) = PAYLOAD.as_ref() else { return String::new() };
     let shorten = |found: &Captures| match found.name("quoted").map(|quoted| quoted.as_str()) {
         Some(quoted) if values == QuotedValues::KeepShort && quoted.len() < 120 && !quoted.contains('{') => {
             quoted.to_owned()
@@ -247,7 +248,7 @@ pub(super) fn without_payload(message: &str, values: QuotedValues) -> String {
         _ if found[0].starts_with("Invalid value") => "Invalid value".to_owned(),
         _ => String::new(),
     };
-    pattern.replace_all(message, shorten).into_owned()
+    PAYLOAD.replace_all(message, shorten).into_owned()
 }
 
 pub fn is_warning_of_policy(warning: &str) -> bool {

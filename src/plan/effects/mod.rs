@@ -2,6 +2,7 @@
 
 mod access;
 mod broken_reference;
+mod collector;
 mod data_loss;
 mod downtime;
 mod pod_rejected;
@@ -10,8 +11,8 @@ mod stale_config;
 mod workloads;
 mod world;
 
+pub use collector::Effects;
 use workloads::Workloads;
-pub use world::Effects;
 use world::World;
 
 use crate::plan::checks::dependents::Dependents;
@@ -22,8 +23,8 @@ pub fn find(inputs: Inputs, plan: &Plan, dependents: &Dependents, answers: &Answ
     let workloads = Workloads::of(&world);
     let mut effects = Effects::default();
     restart::find(&world, &workloads, &mut effects);
-    let crowding = pod_rejected::find(&world, &workloads, &mut effects);
-    downtime::find(&world, &workloads, &crowding, &mut effects);
+    let quota_obstacles = pod_rejected::find(&world, &workloads, &mut effects);
+    downtime::find(&world, &workloads, &quota_obstacles, &mut effects);
     data_loss::find(&world, &mut effects);
     broken_reference::find(&world, &workloads, &mut effects);
     stale_config::find(&world, &workloads, &mut effects);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::workloads::RunningPod;
-use super::world::Hidden;
+use super::world::Unreadable;
 use super::{Effects, Workloads, World};
 use crate::kinds::references;
 use crate::model::kind::{CONFIG_MAP, JOB, SECRET};
@@ -34,7 +34,11 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
             if it.before.as_deref().is_some_and(goes_stale) && !it.after.as_deref().is_some_and(is_reloaded) {
                 // A partial sync or a rollback has left it out.
                 let is_pending = it.step.is_none() && it.before.as_ref().is_some_and(|before| restarts_on(before, id));
-                if is_pending { &mut pending } else { &mut ours }.push(it.id.clone());
+                if is_pending {
+                    pending.push(it.id.clone());
+                } else {
+                    ours.push(it.id.clone());
+                }
             }
         }
         let mut report = |readers: Vec<ObjectId>, whose: &str, hint: &str| {
@@ -55,7 +59,7 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
                 let others = others.filter(|pod| goes_stale(&pod.body)).map(|pod| pod.live.id.clone());
                 report(others.collect(), "outside the set, ", "");
             }
-            Err(Hidden(why)) => {
+            Err(Unreadable(why)) => {
                 let question = "Pods outside the set read it only at start";
                 effects.add(source.index, Effect::unknown(EffectType::StaleConfig, question, &why, id));
             }
@@ -66,7 +70,7 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
 fn changed_keys<'a>(before: &'a Value, after: &'a Value) -> BTreeSet<&'a String> {
     let mut changed = BTreeSet::new();
     for map in ["data", "binaryData"] {
-        let keys = json::entries(&before[map]).chain(json::entries(&after[map])).map(|(key, _)| key);
+        let keys = json::keys_of_either(&before[map], &after[map]).into_iter();
         changed.extend(keys.filter(|key| before[map][key] != after[map][key]));
     }
     changed

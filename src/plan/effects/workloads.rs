@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::world::{Hidden, StepIndex, World};
+use super::world::{StepIndex, Unreadable, World};
 use crate::kinds::workload::{self, Workload};
 use crate::kinds::{controller, references, strategy};
 use crate::model::kind::POD;
@@ -45,7 +45,7 @@ pub struct Workloads {
     /// By what their Pods name before the plan.
     by_reference: HashMap<ObjectId, Vec<usize>>,
     with_old_pods: HashMap<Namespace, Vec<usize>>,
-    pods: RefCell<HashMap<Namespace, Result<Rc<Pods>, Hidden>>>,
+    pods: RefCell<HashMap<Namespace, Result<Rc<Pods>, Unreadable>>>,
 }
 
 impl Workloads {
@@ -99,9 +99,15 @@ impl Workloads {
         self.with_old_pods.get(&id.namespace).into_iter().flatten().map(|index| &self.all[*index])
     }
 
-    pub fn pods_beside(&self, world: &World, id: &ObjectId) -> Result<Rc<Pods>, Hidden> {
+    pub fn pods_beside(&self, world: &World, id: &ObjectId) -> Result<Rc<Pods>, Unreadable> {
         let read = || Ok(Pods::new(world.list(POD, Some(id.namespace.as_deref().unwrap_or_default()))?).into());
         self.pods.borrow_mut().entry(id.namespace.clone()).or_insert_with(read).clone()
+    }
+
+    /// `None` if they cannot be listed, and in a preview, whose cluster runs no Pods.
+    pub fn known_pods_beside(&self, world: &World, id: &ObjectId) -> Option<Rc<Pods>> {
+        let pods = self.pods_beside(world, id).ok()?;
+        if world.inputs.options.is_preview { None } else { Some(pods) }
     }
 
     pub fn owner_of(&self, pod: &RunningPod) -> Option<&WorkloadChange> {

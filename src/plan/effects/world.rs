@@ -10,9 +10,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::model::kind::{CONFIG_MAP, SERVICE_ACCOUNT};
-use crate::model::{ApiError, Effect, GroupKind, KindRef, Live, Note, ObjectId, Query, Resource, Target};
+use crate::model::{ApiError, GroupKind, KindRef, Live, ObjectId, Query, Resource, Target};
 use crate::plan::checks::dependents::Dependents;
-use crate::plan::{Answers, Halt, Inputs, Operation, Plan, Question, Step, consent, question};
+use crate::plan::{Answers, Halt, Inputs, Operation, Plan, Question, Step, question};
 
 /// Up to so many reads of one kind are cheaper than the list that has them all.
 const FEW: usize = 8;
@@ -23,7 +23,7 @@ pub struct StepIndex(pub usize);
 
 /// Why something could not be read.
 #[derive(Clone)]
-pub struct Hidden(pub String);
+pub struct Unreadable(pub String);
 
 /// An object on either side of its step. `None` is that it does not exist.
 pub struct Transition<'a> {
@@ -62,6 +62,14 @@ impl<'a> World<'a> {
         Self { inputs, plan, steps, dependents, answers, last_steps, also_deleted, phases, open: RefCell::default() }
     }
 
+    pub fn step(&self, index: StepIndex) -> &'a Step {
+        self.steps[index.0]
+    }
+
+    pub fn indexed_steps(&self) -> impl Iterator<Item = (StepIndex, &'a Step)> {
+        self.steps.iter().enumerate().map(|(index, step)| (StepIndex(index), *step))
+    }
+
     /// Whether a run may wait for this object to be ready.
     pub fn can_await(&self, id: &ObjectId) -> bool {
         self.inputs.desired().find(id).and_then(|index| self.plan.members.get(&index)).is_some_and(|it| !it.is_held)
@@ -86,12 +94,12 @@ impl<'a> World<'a> {
     }
 
     pub fn transitions(&self, is_wanted: impl Fn(&GroupKind) -> bool) -> Vec<Transition<'a>> {
-        let wanted = self.steps.iter().enumerate().filter(|(_, step)| is_wanted(&step.target.id.kind));
-        wanted.map(|(index, _)| self.transition(StepIndex(index))).collect()
+        let wanted = self.indexed_steps().filter(|(_, step)| is_wanted(&step.target.id.kind));
+        wanted.map(|(index, _)| self.transition(index)).collect()
     }
 
     pub fn transition(&self, index: StepIndex) -> Transition<'a> {
-        let step = self.steps[index.0];
+        let step = self.step(index);
         let (before, after) = match &step.operation {
             Operation::Destroy(live) => (Some(live.body()), None),
             Operation::WriteRecord(_) | Operation::DeleteRecord(_) => (None, None),
@@ -115,20 +123,19 @@ impl<'a> World<'a> {
 
     /// Each object that is deleted, directly or through a controller, with the step that does it.
     pub fn deleted(&self) -> impl Iterator<Item = (&'a ObjectId, StepIndex)> {
-        let steps = self.steps.iter().enumerate();
-        let own = steps.filter_map(|(index, step)| Some((&step.operation.deleted()?.id, StepIndex(index))));
+        let own = self.indexed_steps().filter_map(|(index, step)| Some((&step.operation.deleted()?.id, index)));
         let others = self.also_deleted.iter().filter(|(id, _)| !self.last_steps.contains_key(*id));
         own.chain(others.map(|(id, index)| (*id, *index)))
     }
 
     pub fn is_deleted(&self, id: &ObjectId) -> bool {
         match self.last_steps.get(id) {
-            Some(index) => self.steps[index.0].operation.deleted().is_some(),
+            Some(index) => self.step(*index).operation.deleted().is_some(),
             None => self.also_deleted.contains_key(id),
         }
     }
 
-    pub fn before(&self, id: &ObjectId) -> Result<Option<Value>, Hidden> {
+    pub fn before(&self, id: &ObjectId) -> Result<Option<Value>, Unreadable> {
         if let Some(live) = self.inputs.observed.live(id) {
             return Ok(Some(live.body()));
         }
@@ -139,7 +146,7 @@ impl<'a> World<'a> {
         }
     }
 
-    pub fn after(&self, id: &ObjectId) -> Result<Option<Value>, Hidden> {
+    pub fn after(&self, id: &ObjectId) -> Result<Option<Value>, Unreadable> {
         match self.last_steps.get(id) {
             Some(index) => Ok(self.transition(*index).after),
             None if self.also_deleted.contains_key(id) => Ok(None),
@@ -163,12 +170,12 @@ impl<'a> World<'a> {
     }
 
     /// The live objects of a kind, in one namespace or in all.
-    pub fn list(&self, kind: impl Into<GroupKind>, namespace: Option<&str>) -> Result<&'a [Live], Hidden> {
+    pub fn list(&self, kind: impl Into<GroupKind>, namespace: Option<&str>) -> Result<&'a [Live], Unreadable> {
         let Some(resource) = self.resource(&kind.into(), namespace)? else { return Ok(&[]) };
         self.list_at(resource, namespace)
     }
 
-    pub fn list_at(&self, resource: &Arc<Resource>, namespace: Option<&str>) -> Result<&'a [Live], Hidden> {
+    pub fn list_at(&self, resource: &Arc<Resource>, namespace: Option<&str>) -> Result<&'a [Live], Unreadable> {
         let query = Query::new(resource, namespace);
         let all = match self.answers.many(Question::List(Query::new(resource, None))) {
             Ok(Ok(all)) => all,
@@ -186,11 +193,11 @@ impl<'a> World<'a> {
         answer
     }
 
-    pub fn why(&self, error: &ApiError, doing: &str) -> Hidden {
+    pub fn why(&self, error: &ApiError, doing: &str) -> Unreadable {
         if error.is_forbidden() {
-            return Hidden(format!("you may not {doing}"));
+            return Unreadable(format!("you may not {doing}"));
         }
-        Hidden(format!("cannot {doing}: {}", self.inputs.secrets.scrub(error.message())))
+        Unreadable(format!("cannot {doing}: {}", self.inputs.secrets.scrub(error.message())))
     }
 
     /// Halts with the questions so far, if there are any. Many about one kind become one.
@@ -216,7 +223,7 @@ impl<'a> World<'a> {
         if questions.is_empty() { Ok(()) } else { Err(Halt::Ask(questions)) }
     }
 
-    fn get(&self, id: &ObjectId) -> Result<Option<&'a Live>, Hidden> {
+    fn get(&self, id: &ObjectId) -> Result<Option<&'a Live>, Unreadable> {
         let namespace = id.namespace.as_deref();
         let Some(resource) = self.resource(&id.kind, namespace)? else { return Ok(None) };
         if let Ok(Ok(all)) = self.answers.many(Question::List(Query::new(resource, namespace))) {
@@ -227,78 +234,18 @@ impl<'a> World<'a> {
     }
 
     /// `None` if there can be no such object yet.
-    fn resource(&self, kind: &GroupKind, namespace: Option<&str>) -> Result<Option<&'a Arc<Resource>>, Hidden> {
+    fn resource(&self, kind: &GroupKind, namespace: Option<&str>) -> Result<Option<&'a Arc<Resource>>, Unreadable> {
         let discovery = &self.inputs.observed.discovery;
         match discovery.preferred(kind) {
             _ if namespace.is_some_and(|name| self.is_new_namespace(name)) => Ok(None),
             None if discovery.unlistable(kind).is_some() => {
-                Err(Hidden(format!("the cluster does not serve {kind} now")))
+                Err(Unreadable(format!("the cluster does not serve {kind} now")))
             }
             resource => Ok(resource),
         }
     }
 
-    fn read(&self, question: Question, doing: &str) -> Result<&'a [Live], Hidden> {
-        self.ask(question).ok_or(Hidden(String::new()))?.map_err(|error| self.why(error, doing))
-    }
-}
-
-/// The effects of a plan, each with the step that causes it.
-#[derive(Default)]
-pub struct Effects {
-    effects: Vec<(StepIndex, Effect)>,
-    notes: Vec<(StepIndex, Note)>,
-    /// The members that must be ready before a destroy.
-    waits: BTreeMap<StepIndex, Vec<ObjectId>>,
-}
-
-impl Effects {
-    pub(super) fn add(&mut self, step: StepIndex, effects: impl Into<Option<Effect>>) {
-        self.effects.extend(effects.into().map(|effect| (step, effect)));
-    }
-
-    /// `lost` is the PVC or PV that it is about, or null. To release an object is the remedy for any loss by its destroy.
-    pub(super) fn add_loss(&mut self, world: &World, index: StepIndex, mut effect: Effect, lost: &Value) {
-        let step = world.steps[index.0];
-        effect.has_consent |= consent::is_given(world.inputs, world.plan, step, lost);
-        if effect.remedy.is_none() && matches!(step.operation, Operation::Destroy(_)) {
-            effect.remedy = Some(consent::how_to_keep(world.inputs, &step.target.id));
-        }
-        self.add(index, effect);
-    }
-
-    /// For what is worth knowing, and nothing to deny.
-    pub(super) fn note(&mut self, step: StepIndex, note: Note) {
-        self.notes.push((step, note));
-    }
-
-    /// For an effect that a destroy avoids by waiting until these members are ready.
-    pub(super) fn wait(&mut self, step: StepIndex, members: Vec<ObjectId>) {
-        if !members.is_empty() {
-            self.notes.push((step, Note::AwaitsReady(members.clone())));
-            self.waits.insert(step, members);
-        }
-    }
-
-    pub fn add_to(mut self, plan: &mut Plan, inputs: Inputs) {
-        let secrets = inputs.secrets;
-        let mut first = 0;
-        for phase in plan.phases.iter_mut().chain(&mut plan.teardown) {
-            let end = first + phase.steps.len();
-            let members = self.waits.range(StepIndex(first)..StepIndex(end)).flat_map(|(_, members)| members);
-            phase.waits_for.extend(members.filter_map(|id| inputs.desired().find(id)));
-            plan.awaited.extend(&phase.waits_for);
-            first = end;
-        }
-        self.effects.sort();
-        self.effects.dedup();
-        let mut steps: Vec<_> = plan.steps_mut().collect();
-        for (StepIndex(index), effect) in self.effects {
-            let change = &mut steps[index].change;
-            change.effects.push(effect.masked(&change.id, secrets));
-        }
-        for (StepIndex(index), note) in self.notes {
-            steps[index].change.notes.push(note);
-        }
+    fn read(&self, question: Question, doing: &str) -> Result<&'a [Live], Unreadable> {
+        self.ask(question).ok_or(Unreadable(String::new()))?.map_err(|error| self.why(error, doing))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::model::kind::CRD;
 use crate::model::{Completeness, Discovery, GroupKind, Gvk, Manifest, Resource};
 use crate::schema;
 
@@ -45,7 +46,7 @@ pub fn stand_in_crds(kinds: &BTreeSet<Gvk>) -> Vec<Value> {
         };
         json!({
             "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
+            "kind": CRD.name,
             "metadata": {"name": resource.crd_name(), "annotations": {"api-approved.kubernetes.io": "unapproved"}},
             "spec": {
                 "group": resource.gvk.group,

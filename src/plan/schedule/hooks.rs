@@ -24,12 +24,16 @@ pub fn end_events(inputs: Inputs, plan: &mut Plan, releases: &ReleaseRuns) {
             let release = objects[apply.desired].release_key();
             if objects[apply.desired].wave != annotations::Wave::FOUNDATION {
                 last_of_release.insert(release.clone(), number);
-                last_write.extend(step.change.hook.is_none().then(|| (release.clone(), number)));
+                if step.change.hook.is_none() {
+                    last_write.insert(release.clone(), number);
+                }
             }
             if let Some(event) = step.change.hook.filter(|event| !event.is_sync()) {
                 let (last, ids): &mut (_, Vec<_>) = events.entry((release, event)).or_default();
                 *last = number;
-                ids.extend(apply.cleanup.on_success.then(|| step.target.id.clone()));
+                if apply.cleanup.on_success {
+                    ids.push(step.target.id.clone());
+                }
             }
         }
     }

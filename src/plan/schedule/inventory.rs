@@ -46,7 +46,8 @@ pub fn after(inputs: Inputs, decisions: &PerDesired<Decision>, pruned: &[Draft],
     let observed = inputs.observed;
     let mut inventory = Inventory::of_stack(stack(inputs));
     if let Some(stored) = &observed.inventory {
-        (inventory.uid, inventory.changed_at) = (stored.uid.clone(), stored.changed_at);
+        inventory.uid = stored.uid.clone();
+        inventory.changed_at = stored.changed_at;
         inventory.last_run = stored.last_run.clone();
         // A Job that has run must not run again because it was held, or left the set for a while.
         if inputs.options.is_partial() || inputs.goal.is_rollback() {

@@ -145,13 +145,15 @@ fn floors<'a>(objects: &'a DesiredObjects, waves: &PerDesired<Wave>) -> BTreeMap
     // No chain is longer than this, and each round carries it one include further.
     for _ in 0..objects.needs().len() {
         for (name, needed) in objects.needs() {
-            let mut floor = (Wave::FOUNDATION, 0);
+            let mut wave = Wave::FOUNDATION;
+            let mut tier = 0;
             for other in needed.iter().map(String::as_str) {
-                let (wave, tier) = floors.get(other).copied().unwrap_or((Wave::FOUNDATION, 0));
-                floor =
-                    (floor.0.max(wave).max(highest.get(&Some(other)).copied().unwrap_or(wave)), floor.1.max(tier + 1));
+                let (other_floor, other_tier) = floors.get(other).copied().unwrap_or((Wave::FOUNDATION, 0));
+                let other_highest = highest.get(&Some(other)).copied().unwrap_or(other_floor);
+                wave = wave.max(other_floor).max(other_highest);
+                tier = tier.max(other_tier + 1);
             }
-            floors.insert(name.as_str(), floor);
+            floors.insert(name.as_str(), (wave, tier));
         }
     }
     floors

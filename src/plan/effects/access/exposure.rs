@@ -19,12 +19,12 @@ pub fn find(world: &World, effects: &mut Effects) {
         }
     }
     let ingresses = world.transitions(|kind| *kind == INGRESS);
-    let backends = |id: &ObjectId, ingress: &Value| {
-        references::targets(ingress, id.namespace.as_deref()).into_iter().map(|it| it.id)
-    };
     if ingresses.is_empty() {
         return;
     }
+    let backends = |id: &ObjectId, ingress: &Value| {
+        references::targets(ingress, id.namespace.as_deref()).into_iter().map(|it| it.id)
+    };
     let members = world.inputs.observed.members_of(INGRESS, None);
     let mut reachable: BTreeSet<_> = members.flat_map(|live| backends(&live.id, &live.body())).collect();
     for it in &ingresses {

@@ -4,14 +4,13 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::kinds::rbac::{self, Permission, Subject};
 use crate::model::kind::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE_BINDING};
 use crate::model::{KindRef, Live, ObjectId, Selector, json};
 use crate::plan::effects::World;
-use crate::plan::effects::world::Hidden;
+use crate::plan::effects::world::Unreadable;
 
 pub type Permissions = BTreeSet<Permission>;
 
@@ -21,7 +20,7 @@ type Scope = (&'static str, Option<String>);
 pub struct Grants<'w, 'a> {
     pub world: &'w World<'a>,
     bindings: RefCell<HashMap<Scope, Rc<Bindings<'a>>>>,
-    cluster_roles: OnceCell<Result<ClusterRoles, Hidden>>,
+    cluster_roles: OnceCell<Result<ClusterRoles, Unreadable>>,
 }
 
 #[derive(Default)]
@@ -52,7 +51,11 @@ impl<'w, 'a> Grants<'w, 'a> {
     }
 
     /// `roles` are Roles of this namespace, or else ClusterRoles.
-    pub fn bindings_of(&self, roles: &BTreeSet<ObjectId>, namespace: Option<&str>) -> Result<Vec<&'a Live>, Hidden> {
+    pub fn bindings_of(
+        &self,
+        roles: &BTreeSet<ObjectId>,
+        namespace: Option<&str>,
+    ) -> Result<Vec<&'a Live>, Unreadable> {
         let mut lists = vec![self.bindings(ROLE_BINDING, namespace)];
         if namespace.is_none() {
             lists.push(self.bindings(CLUSTER_ROLE_BINDING, None));
@@ -65,7 +68,7 @@ impl<'w, 'a> Grants<'w, 'a> {
         Ok(found)
     }
 
-    fn bindings(&self, kind: KindRef<'static>, namespace: Option<&str>) -> Result<Rc<Bindings<'a>>, Hidden> {
+    fn bindings(&self, kind: KindRef<'static>, namespace: Option<&str>) -> Result<Rc<Bindings<'a>>, Unreadable> {
         let listed = self.world.list(kind, namespace)?;
         let index = || {
             let mut bindings = Bindings::default();
@@ -83,7 +86,7 @@ impl<'w, 'a> Grants<'w, 'a> {
     }
 
     /// `seen` holds the roles on the way here, since aggregation can go in a circle.
-    pub fn permissions_after(&self, id: &ObjectId, seen: &mut Vec<ObjectId>) -> Result<Permissions, Hidden> {
+    pub fn permissions_after(&self, id: &ObjectId, seen: &mut Vec<ObjectId>) -> Result<Permissions, Unreadable> {
         let role = match self.world.after(id)? {
             Some(role) if !seen.contains(id) => role,
             _ => return Ok(Permissions::new()),
@@ -102,7 +105,7 @@ impl<'w, 'a> Grants<'w, 'a> {
     }
 
     /// The ClusterRoles that get the rules of this one, directly or not.
-    pub fn aggregating(&self, id: &ObjectId) -> Result<BTreeSet<ObjectId>, Hidden> {
+    pub fn aggregating(&self, id: &ObjectId) -> Result<BTreeSet<ObjectId>, Unreadable> {
         let ClusterRoles { all, aggregated } = self.cluster_roles()?;
         let mut found = BTreeSet::new();
         let mut open = vec![id];
@@ -113,7 +116,7 @@ impl<'w, 'a> Grants<'w, 'a> {
         Ok(found)
     }
 
-    fn cluster_roles(&self) -> Result<&ClusterRoles, Hidden> {
+    fn cluster_roles(&self) -> Result<&ClusterRoles, Unreadable> {
         let read = || {
             let listed = self.world.list(CLUSTER_ROLE, None)?;
             let mut all = BTreeMap::from_iter(listed.iter().map(|live| (live.id.clone(), live.body())));
@@ -125,15 +128,13 @@ impl<'w, 'a> Grants<'w, 'a> {
                 all.iter().filter(|(id, role)| rbac::is_aggregated(&id.kind, role)).map(|(id, _)| id.clone());
             Ok(ClusterRoles { aggregated: aggregated.collect(), all })
         };
-        self.cluster_roles.get_or_init(read).as_ref().map_err(Hidden::clone)
+        self.cluster_roles.get_or_init(read).as_ref().map_err(Unreadable::clone)
     }
 }
 
 fn aggregates(whole: &Value, part: &Value) -> bool {
     let selectors = json::items(&whole["aggregationRule"]["clusterRoleSelectors"]).iter();
-    selectors.filter_map(|selector| Selector::from_json(selector).ok()).any(|selector| selector.matches(&labels(part)))
-}
-
-pub fn labels(role: &Value) -> BTreeMap<String, String> {
-    BTreeMap::deserialize(&role["metadata"]["labels"]).unwrap_or_default()
+    selectors
+        .filter_map(|selector| Selector::from_json(selector).ok())
+        .any(|selector| selector.matches(&json::labels(part)))
 }

@@ -5,13 +5,13 @@ mod grants;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::world::{Hidden, StepIndex, Transition};
+use super::world::{StepIndex, Transition, Unreadable};
 use super::{Effects, World};
 use crate::kinds::rbac::{self, Permission, Subject};
 use crate::model::kind::{CLUSTER_ROLE, ROLE};
 use crate::model::words::some_of;
-use crate::model::{Effect, EffectType, ObjectId};
-use grants::{Grants, Permissions, labels};
+use crate::model::{Effect, EffectType, ObjectId, json};
+use grants::{Grants, Permissions};
 
 pub fn find(world: &World, effects: &mut Effects) {
     let grants = Grants::new(world);
@@ -20,7 +20,7 @@ pub fn find(world: &World, effects: &mut Effects) {
         let id = &it.step.target.id;
         let found =
             if rbac::is_binding(&id.kind) { of_binding(&grants, it, effects) } else { of_role(&grants, it, effects) };
-        if let Err(Hidden(why)) = found {
+        if let Err(Unreadable(why)) = found {
             effects.add(it.index, Effect::unknown(EffectType::Access, "a subject gains access", &why, id));
         }
     }
@@ -28,7 +28,7 @@ pub fn find(world: &World, effects: &mut Effects) {
 }
 
 /// For the subjects that the binding gains. What its other subjects gain is the doing of its role.
-fn of_binding(grants: &Grants, binding: &Transition, effects: &mut Effects) -> Result<(), Hidden> {
+fn of_binding(grants: &Grants, binding: &Transition, effects: &mut Effects) -> Result<(), Unreadable> {
     let Some(after) = &binding.after else { return Ok(()) };
     let id = &binding.step.target.id;
     let mut subjects = rbac::subjects(id, after);
@@ -44,7 +44,7 @@ fn of_binding(grants: &Grants, binding: &Transition, effects: &mut Effects) -> R
 }
 
 /// For the subjects that are bound already to the role, or to one that aggregates it.
-fn of_role(grants: &Grants, role: &Transition, effects: &mut Effects) -> Result<(), Hidden> {
+fn of_role(grants: &Grants, role: &Transition, effects: &mut Effects) -> Result<(), Unreadable> {
     let world = grants.world;
     let id = &role.step.target.id;
     let granted = powerful(grants.permissions_after(id, &mut Vec::new())?);
@@ -53,7 +53,7 @@ fn of_role(grants: &Grants, role: &Transition, effects: &mut Effects) -> Result<
     }
     let before = role.before.as_ref();
     let had = before.map(Permission::all_in).unwrap_or_default();
-    let is_relabelled = before.is_some_and(|it| Some(labels(it)) != role.after.as_ref().map(labels));
+    let is_relabelled = before.is_some_and(|it| Some(json::labels(it)) != role.after.as_ref().map(json::labels));
     let mut roles = BTreeSet::from([id.clone()]);
     if id.kind == CLUSTER_ROLE && (is_relabelled || gains(&granted, &had).next().is_some()) {
         roles.extend(grants.aggregating(id)?);
@@ -61,7 +61,7 @@ fn of_role(grants: &Grants, role: &Transition, effects: &mut Effects) -> Result<
     if roles.len() == 1 && gains(&granted, &had).next().is_none() {
         return Ok(());
     }
-    // Nobody binds a role that is not there, bar by a slip that is not worth a refusal.
+    // A new role is hardly ever bound already, so bindings that cannot be listed are no reason to deny it.
     let bindings = match grants.bindings_of(&roles, id.namespace.as_deref()) {
         Err(_) if before.is_none() && roles.len() == 1 => return Ok(()),
         bindings => bindings?,

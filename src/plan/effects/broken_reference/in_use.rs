@@ -8,12 +8,12 @@ use crate::model::kind::SECRET;
 use crate::model::words::{count, some_of};
 use crate::model::{Effect, EffectType, Note, ObjectId};
 use crate::plan::effects::workloads::WorkloadChange;
-use crate::plan::effects::world::{Hidden, StepIndex};
+use crate::plan::effects::world::{StepIndex, Unreadable};
 use crate::plan::effects::{Effects, Workloads, World};
 use crate::plan::old_pods;
 
 pub fn find(world: &World, workloads: &Workloads, index: StepIndex, effects: &mut Effects) {
-    let step = world.steps[index.0];
+    let step = world.step(index);
     let id = &step.target.id;
     let namespace = id.namespace.as_deref();
     let home = namespace.map(ObjectId::of_namespace);
@@ -29,7 +29,7 @@ pub fn find(world: &World, workloads: &Workloads, index: StepIndex, effects: &mu
         |it: &WorkloadChange| it.after.as_ref().is_some_and(|it| references::all_named(it, namespace).contains(id));
     let pods = match workloads.pods_beside(world, id) {
         Ok(pods) => pods,
-        Err(Hidden(why)) => {
+        Err(Unreadable(why)) => {
             effects.add(index, Effect::unknown(EffectType::BrokenReference, "Pods still use it", &why, id));
             let has_ready_pods =
                 |it: &WorkloadChange| it.before.as_ref().is_some_and(|old| workload::ready_count(&it.id.kind, old) > 0);
@@ -53,7 +53,8 @@ pub fn find(world: &World, workloads: &Workloads, index: StepIndex, effects: &mu
             awaited.push(pod.live.id.name.clone());
             continue;
         }
-        // One that has not started loses nothing if it is replaced. One that is still needed is told of its workload.
+        // One that has not started loses nothing if it is replaced. If its workload still names the
+        // object, the effect is reported for that workload.
         let is_replaced = may_hold && owner.is_some_and(|it| it.renews_all_pods());
         let is_needed = references::needs(&pod.body, namespace).contains(id);
         if pod.stays() && is_needed && !is_replaced && !owner.is_some_and(still_names_it) {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::world::{Hidden, StepIndex};
+use super::world::{StepIndex, Unreadable};
 use super::{Effects, Workloads, World};
 use crate::kinds::references::{self, Reference};
 use crate::kinds::secret;
@@ -36,16 +36,16 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) {
             let Some(step) = (if is_new { referrer.step } else { world.step_of(&reference.id) }) else { continue };
             match check(world, &referrer, reference, is_new, writers_of) {
                 Ok(effect) => effects.add(step, effect),
-                Err(Hidden(why)) => {
+                Err(Unreadable(why)) => {
                     let question = format!("{} exists", reference.id);
                     effects.add(step, Effect::unknown(EffectType::BrokenReference, &question, &why, &reference.id));
                 }
             }
         }
     }
-    for (index, step) in world.steps.iter().enumerate().filter(|(_, step)| step.change.action == Action::Destroy) {
+    for (index, step) in world.indexed_steps().filter(|(_, step)| step.change.action == Action::Destroy) {
         if matches!(step.target.id.kind.to_ref(), CONFIG_MAP | SECRET | SERVICE_ACCOUNT | PVC) {
-            in_use::find(world, workloads, StepIndex(index), effects);
+            in_use::find(world, workloads, index, effects);
         }
     }
 }
@@ -84,7 +84,7 @@ fn check<'a>(
     reference: &Reference,
     is_new: bool,
     writers_of: impl Fn(&ObjectId, bool) -> Writers<'a>,
-) -> Result<Option<Effect>, Hidden> {
+) -> Result<Option<Effect>, Unreadable> {
     let Reference { id, part, .. } = reference;
     let is_met = |object: &Option<Value>| {
         let has_part =
@@ -95,7 +95,7 @@ fn check<'a>(
         return Ok(None);
     }
     let event = hook_of(world, referrer.step);
-    let maker = world.step_of(id).map(|index| world.steps[index.0]).filter(|step| step.change.hook != event);
+    let maker = world.step_of(id).map(|index| world.step(index)).filter(|step| step.change.hook != event);
     let is_cleaned_up = maker.and_then(Step::hook).is_some_and(|apply| apply.cleanup.on_success);
     let is_of_event = |hook: &DesiredIndex| world.inputs.desired()[*hook].event() == event;
     let is_made_for_it = event.is_some() && world.inputs.desired().hooks_named(id).iter().any(is_of_event);
@@ -127,5 +127,5 @@ fn check<'a>(
 }
 
 fn hook_of(world: &World, step: Option<StepIndex>) -> Option<HookEvent> {
-    world.steps[step?.0].change.hook
+    world.step(step?).change.hook
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::diff::crd::{narrows, schema_of};
-use crate::kinds::crd;
+use crate::diff::crd::narrows;
+use crate::kinds::crd::{self, schema_of};
 use crate::model::words::{count, some_of};
 use crate::model::{CascadeRisk, Effect, EffectType, GroupKind, LAST_APPLIED, Live, Note, ObjectId, Resource, json};
-use crate::plan::effects::world::{Hidden, StepIndex, Transition};
+use crate::plan::effects::world::{Transition, Unreadable};
 use crate::plan::effects::{Effects, World};
 use crate::schema::{self, DroppedField, Pruner};
 use crate::ssa::FieldSet;
@@ -28,19 +28,19 @@ enum Harm {
 type Affected = BTreeMap<(Harm, String), BTreeSet<ObjectId>>;
 
 /// One way in which an instance is read by an old schema, and then stored or served by a new one.
-struct Passage<'a> {
+struct Conversion<'a> {
     version: &'a str,
     new_version: &'a str,
     is_stored: bool,
 }
 
 pub fn find(world: &World, effects: &mut Effects) {
-    for (index, step) in world.steps.iter().enumerate().filter(|(_, step)| step.target.id.kind.is_crd()) {
+    for (index, step) in world.indexed_steps().filter(|(_, step)| step.target.id.kind.is_crd()) {
         for note in &step.change.notes {
             if let Note::Cascades(CascadeRisk::Foreign(instances)) = note {
                 let message = format!("it deletes {} outside the set", count(instances.len(), "instance"));
                 let effect = Effect::new(EffectType::DataLoss, message, instances.clone());
-                effects.add_loss(world, StepIndex(index), effect, &Value::Null);
+                effects.add_loss(world, index, effect, &Value::Null);
             }
         }
     }
@@ -53,67 +53,72 @@ pub fn find(world: &World, effects: &mut Effects) {
 
 fn of_update(world: &World, definition: &Transition) -> Vec<Effect> {
     let (Some(before), Some(after)) = (&definition.before, &definition.after) else { return Vec::new() };
-    let mut effects = Vec::new();
+    let mut unknown = Vec::new();
     let mut affected = Affected::new();
-    for passage in passages(before, after) {
-        let (Some(old), Some(new)) = (schema_of(before, passage.version), schema_of(after, passage.new_version)) else {
+    for conversion in conversions(before, after) {
+        let (Some(old), Some(new)) = (schema_of(before, conversion.version), schema_of(after, conversion.new_version))
+        else {
             continue;
         };
-        let pruners = [Pruner::of(before, old), Pruner::of(after, new)];
-        let may_drop = pruners[1].may_drop_from(pruners[0]);
+        let old_pruner = Pruner::of(before, old);
+        let new_pruner = Pruner::of(after, new);
+        let may_drop = new_pruner.may_drop_from(old_pruner);
         if !may_drop && !narrows(old, new) {
             continue;
         }
-        match instances(world, before, passage.version) {
+        match instances(world, before, conversion.version) {
             Ok(instances) => {
                 for live in instances.iter().filter(|live| !world.is_deleted(&live.id)) {
-                    let harms = dropped(world, live, &passage, pruners);
+                    let harms = dropped(world, live, &conversion, old_pruner, new_pruner);
                     for harm in harms.into_iter().chain(invalid(world, live, old, new)) {
                         affected.entry(harm).or_default().insert(live.id.clone());
                     }
                 }
             }
-            Err(Hidden(why)) => {
+            Err(Unreadable(why)) => {
                 let question = "instances set a field that it drops or tightens";
                 let effect = Effect::unknown(EffectType::DataLoss, question, &why, &definition.step.target.id);
-                effects.push(effect.possible_if(!may_drop || !passage.is_stored));
+                unknown.push(effect.possible_if(!may_drop || !conversion.is_stored));
             }
         }
     }
-    // One says it all, and the gravest sorts last.
-    effects.sort();
-    effects.drain(..effects.len().saturating_sub(1));
+    // One unknown effect is enough, and `Unknown` is greater than `Possible`.
+    let mut effects = Vec::from_iter(unknown.into_iter().max());
     effects.extend(affected.into_iter().map(|((harm, field), ids)| describe(harm, &field, Vec::from_iter(ids))));
     effects
 }
 
-fn passages<'a>(before: &'a Value, after: &'a Value) -> Vec<Passage<'a>> {
+fn conversions<'a>(before: &'a Value, after: &'a Value) -> Vec<Conversion<'a>> {
     let old_storage = crd::storage_version(before);
     let new_storage = crd::storage_version(after);
     let stored = json::items(&before["status"]["storedVersions"]);
-    let mut passages = Vec::new();
-    for version in json::items(&before["spec"]["versions"]).iter().map(|it| json::text(&it["name"])) {
+    let mut conversions = Vec::new();
+    for version in crd::versions(before).iter().map(|it| json::text(&it["name"])) {
         // What is stored at a version is pruned by the schema of that whenever it is read.
         let may_be_stored = version == old_storage || stored.iter().any(|it| it == version);
-        passages.push(Passage { version, new_version: version, is_stored: may_be_stored || version == new_storage });
+        conversions.push(Conversion {
+            version,
+            new_version: version,
+            is_stored: may_be_stored || version == new_storage,
+        });
         // With no webhook to convert it, what is stored is pruned by the schema of the storage version.
         let is_stored = version == old_storage || crd::has_webhook(before) && may_be_stored;
         if is_stored && version != new_storage && !crd::has_webhook(after) {
-            passages.push(Passage { version, new_version: new_storage, is_stored });
+            conversions.push(Conversion { version, new_version: new_storage, is_stored });
         }
     }
-    passages.retain(|it| it.is_stored || crd::version(before, it.version)["served"] == true);
-    passages
+    conversions.retain(|it| it.is_stored || crd::version(before, it.version)["served"] == true);
+    conversions
 }
 
 /// As they are served at a version, or else at any.
-fn instances<'a>(world: &World<'a>, definition: &Value, version: &str) -> Result<&'a [Live], Hidden> {
+fn instances<'a>(world: &World<'a>, definition: &Value, version: &str) -> Result<&'a [Live], Unreadable> {
     let served = Resource::defined_by(definition);
     let resource = served.iter().find(|it| it.gvk.version == version).or(served.first());
-    world.list_at(resource.ok_or(Hidden("it serves no version, so they cannot be listed".into()))?, None)
+    world.list_at(resource.ok_or(Unreadable("it serves no version, so they cannot be listed".into()))?, None)
 }
 
-fn dropped(world: &World, live: &Live, passage: &Passage, [old, new]: [Pruner; 2]) -> Vec<(Harm, String)> {
+fn dropped(world: &World, live: &Live, conversion: &Conversion, old: Pruner, new: Pruner) -> Vec<(Harm, String)> {
     let body = live.body();
     let inputs = world.inputs;
     let desired = inputs.desired().ordinary_named(&live.id).or_else(|| inputs.stack.owners.desired(&live.id));
@@ -128,7 +133,7 @@ fn dropped(world: &World, live: &Live, passage: &Passage, [old, new]: [Pruner; 2
             continue;
         }
         // A write at a version that is not stored drops the field only if somebody writes at that version.
-        let is_written = passage.is_stored || owners.iter().any(|it| it.api_version == live.gvk.api_version());
+        let is_written = conversion.is_stored || owners.iter().any(|it| it.api_version == live.gvk.api_version());
         // An apply owns just what it sent. Any other write owns the defaults too.
         let is_applied = owners.iter().any(|entry| entry.operation == "Apply") || is_in_last_applied(live, &field);
         // An operator that is written in Go sends a zero for what it leaves unset.

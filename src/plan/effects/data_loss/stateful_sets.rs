@@ -12,14 +12,14 @@ use crate::model::kind::{PVC, STATEFUL_SET};
 use crate::model::words::some_of;
 use crate::model::{Effect, EffectType, Live, Note, ObjectId, PART_OF, json};
 use crate::plan::annotations::is_expendable;
-use crate::plan::effects::world::{Hidden, Transition};
+use crate::plan::effects::world::{Transition, Unreadable};
 use crate::plan::effects::{Effects, World};
 use crate::plan::question;
 
 const STARTS_EMPTY: &str = "it starts on empty volumes while PVCs with data stay behind";
 
-/// Of each sort of likeness, a new StatefulSet is held against so many old ones.
-const FEW: usize = 3;
+/// How many losses are reported for each similarity between a new StatefulSet and old ones.
+const MOST_REPORTED: usize = 3;
 
 pub fn find(world: &World, effects: &mut Effects) {
     let unwanted = LazyCell::new(|| Predecessors::new(world));
@@ -32,16 +32,16 @@ pub fn find(world: &World, effects: &mut Effects) {
         let loss = |old: &Value| if starts_empty(world, old, new) { of_move(world, old, new, id) } else { None };
         let mut losses = Vec::new();
         match &transition.before {
-            Some(old) if forsakes_a_volume(old, new) => losses.extend(loss(old)),
+            Some(old) if stops_using_a_volume(old, new) => losses.extend(loss(old)),
             Some(_) => {}
             None => {
-                if let Some(Hidden(why)) = &unwanted.hidden
+                if let Some(Unreadable(why)) = &unwanted.unreadable
                     && starts_empty(world, &Value::Null, new)
                 {
                     losses.push(Effect::unknown(EffectType::DataLoss, STARTS_EMPTY, why, id));
                 }
-                for group in likenesses(new).iter().filter_map(|likeness| unwanted.by_likeness.get(likeness)) {
-                    losses.extend(group.iter().filter_map(|old| loss(old)).take(FEW));
+                for group in similarities(new).iter().filter_map(|similarity| unwanted.by_similarity.get(similarity)) {
+                    losses.extend(group.iter().filter_map(|old| loss(old)).take(MOST_REPORTED));
                 }
             }
         }
@@ -54,23 +54,24 @@ pub fn find(world: &World, effects: &mut Effects) {
 /// The StatefulSets that no template has any more, and that leave data behind.
 struct Predecessors {
     /// Those whose loss needs consent come first.
-    by_likeness: HashMap<Likeness, Vec<Rc<Value>>>,
+    by_similarity: HashMap<Similarity, Vec<Rc<Value>>>,
     /// Why there may be more.
-    hidden: Option<Hidden>,
+    unreadable: Option<Unreadable>,
 }
 
+/// What suggests that a new StatefulSet takes the place of an old one.
 #[derive(PartialEq, Eq, Hash)]
-enum Likeness {
+enum Similarity {
     Name(Value),
     Selector(Value),
-    Program(Option<String>),
+    Image(Option<String>),
     /// One application may just have made way for another.
     None,
 }
 
 impl Predecessors {
     fn new(world: &World) -> Self {
-        let (unwanted, hidden) = unwanted_stateful_sets(world);
+        let (unwanted, unreadable) = unwanted_stateful_sets(world);
         let mut with_data = Vec::new();
         for old in unwanted {
             match volumes_left(world, &old) {
@@ -82,22 +83,22 @@ impl Predecessors {
             }
         }
         with_data.sort_by_key(|(has_consent, _)| *has_consent);
-        let mut by_likeness = HashMap::<_, Vec<_>>::new();
+        let mut by_similarity = HashMap::<_, Vec<_>>::new();
         for old in with_data.into_iter().map(|(_, old)| Rc::new(old)) {
-            for likeness in likenesses(&old) {
-                by_likeness.entry(likeness).or_default().push(old.clone());
+            for similarity in similarities(&old) {
+                by_similarity.entry(similarity).or_default().push(old.clone());
             }
         }
-        Self { by_likeness, hidden }
+        Self { by_similarity, unreadable }
     }
 }
 
-fn likenesses(stateful_set: &Value) -> [Likeness; 4] {
+fn similarities(stateful_set: &Value) -> [Similarity; 4] {
     [
-        Likeness::Name(stateful_set["metadata"]["name"].clone()),
-        Likeness::Selector(stateful_set["spec"]["selector"].clone()),
-        Likeness::Program(program(stateful_set).map(String::from)),
-        Likeness::None,
+        Similarity::Name(stateful_set["metadata"]["name"].clone()),
+        Similarity::Selector(stateful_set["spec"]["selector"].clone()),
+        Similarity::Image(image_name(stateful_set).map(String::from)),
+        Similarity::None,
     ]
 }
 
@@ -119,7 +120,7 @@ fn stays(world: &World, pvc: &Live) -> bool {
 
 /// The members of this set, and of the others of its Stack, that no template has any more. It makes no difference
 /// whether this run prunes them. The second part says why there may be more.
-fn unwanted_stateful_sets(world: &World) -> (Vec<Value>, Option<Hidden>) {
+fn unwanted_stateful_sets(world: &World) -> (Vec<Value>, Option<Unreadable>) {
     let inputs = world.inputs;
     let owners = &inputs.stack.owners;
     let mut members = Vec::from_iter(inputs.observed.live_members());
@@ -129,13 +130,13 @@ fn unwanted_stateful_sets(world: &World) -> (Vec<Value>, Option<Hidden>) {
             namespaces.extend(inventory.namespaces.iter().chain([&set.namespace]));
         }
     }
-    let mut hidden = None;
+    let mut unreadable = None;
     for namespace in namespaces {
         let is_of_other =
             |live: &&Live| live.label(PART_OF).and_then(|it| owners.old_set(it)).is_some_and(|it| it != inputs.set);
         match world.list(STATEFUL_SET, Some(namespace)) {
             Ok(all) => members.extend(all.iter().filter(is_of_other)),
-            Err(why) => hidden = Some(why),
+            Err(why) => unreadable = Some(why),
         }
     }
     let is_unwanted = |live: &&Live| match inputs.desired().ordinary_named(&live.id) {
@@ -143,11 +144,11 @@ fn unwanted_stateful_sets(world: &World) -> (Vec<Value>, Option<Hidden>) {
         None => !inputs.is_wanted(&live.id),
     };
     let unwanted = members.into_iter().filter(|live| live.id.kind == STATEFUL_SET).filter(is_unwanted);
-    (unwanted.map(Live::body).collect(), hidden)
+    (unwanted.map(Live::body).collect(), unreadable)
 }
 
 /// By another name for a claim template, by other ordinals, or by mounting another PVC. Scaling is no such change.
-fn forsakes_a_volume(before: &Value, after: &Value) -> bool {
+fn stops_using_a_volume(before: &Value, after: &Value) -> bool {
     let old = storage::ordinals(before);
     let new = storage::ordinals(after);
     old.start != new.start && !new.contains(&old.start) && !old.contains(&new.start)
@@ -162,7 +163,8 @@ fn mounted_pvcs(stateful_set: &Value) -> Vec<ObjectId> {
     ids
 }
 
-/// Whether the first Pod of `new` would get a volume with no data. A source that `old` has too is where that began.
+/// Whether the first Pod of `new` would get a volume with no data. A data source that `old` has too lacks what was
+/// written since.
 fn starts_empty(world: &World, old: &Value, new: &Value) -> bool {
     let old_templates = storage::pvcs_of_pod(old, 0);
     let names_data = |claim: &Value| {
@@ -195,17 +197,17 @@ fn turns_pvc_into_empty_dir(old: &Value, new: &Value) -> bool {
 }
 
 fn are_alike(old: &Value, new: &Value) -> bool {
-    likenesses(old).iter().zip(likenesses(new)).any(|(old, new)| *old == new && new != Likeness::None)
+    similarities(old).iter().zip(similarities(new)).any(|(old, new)| *old == new && new != Similarity::None)
 }
 
 /// The first container's image, with no registry, tag or digest.
-fn program(stateful_set: &Value) -> Option<&str> {
+fn image_name(stateful_set: &Value) -> Option<&str> {
     let image = Workload(stateful_set).pod().app_containers().next()?.image()?;
     image.rsplit('/').next()?.split([':', '@']).next()
 }
 
 /// The PVCs of a StatefulSet that hold data, and that stay.
-fn volumes_left<'a>(world: &World<'a>, old: &Value) -> Result<Vec<&'a Live>, Hidden> {
+fn volumes_left<'a>(world: &World<'a>, old: &Value) -> Result<Vec<&'a Live>, Unreadable> {
     let mounted = mounted_pvcs(old);
     if mounted.is_empty() && storage::claim_names(old).is_empty() {
         return Ok(Vec::new());
@@ -223,7 +225,7 @@ fn volumes_left<'a>(world: &World<'a>, old: &Value) -> Result<Vec<&'a Live>, Hid
 
 fn of_move(world: &World, old: &Value, new: &Value, id: &ObjectId) -> Option<Effect> {
     let mut effect = match volumes_left(world, old) {
-        Err(Hidden(why)) => Effect::unknown(EffectType::DataLoss, STARTS_EMPTY, &why, id),
+        Err(Unreadable(why)) => Effect::unknown(EffectType::DataLoss, STARTS_EMPTY, &why, id),
         Ok(mut pvcs) => {
             pvcs.retain(|pvc| !storage::uses_pvc(new, &pvc.id) && !mounted_pvcs(new).contains(&pvc.id));
             if pvcs.is_empty() {

@@ -6,24 +6,24 @@ use serde_json::Value;
 
 use crate::kinds::storage;
 use crate::model::kind::{PV, PVC};
-use crate::model::{CascadeRisk, Effect, EffectType, Note, ObjectId, json};
+use crate::model::{CascadeRisk, Effect, EffectType, Note, ObjectId};
 use crate::plan::Step;
-use crate::plan::effects::world::{Hidden, StepIndex, Transition};
+use crate::plan::effects::world::{Transition, Unreadable};
 use crate::plan::effects::{Effects, World};
 
 pub fn find(world: &World, effects: &mut Effects) {
     let mut deleted = Vec::from_iter(world.deleted().filter(|(id, _)| storage::is_pvc_or_pv(&id.kind)));
-    // A PV that goes with its PVC is told of there.
+    // A PV that goes with its PVC is reported with that PVC.
     deleted.sort_by_key(|(id, _)| id.kind == PV);
-    let mut told = BTreeSet::new();
+    let mut reported = BTreeSet::new();
     for (id, index) in deleted {
-        if told.contains(&(index, id.clone())) {
+        if reported.contains(&(index, id.clone())) {
             continue;
         }
         let before = world.before(id);
         let Some(mut effect) = of_deletion(world, id, &before) else { continue };
-        told.extend(effect.objects.iter().map(|id| (index, id.clone())));
-        effect.remedy = remedy(world.steps[index.0], id);
+        reported.extend(effect.objects.iter().map(|id| (index, id.clone())));
+        effect.remedy = remedy(world.step(index), id);
         effects.add_loss(world, index, effect, &before.ok().flatten().unwrap_or_default());
     }
     for volume in world.transitions(|kind| *kind == PV) {
@@ -32,21 +32,21 @@ pub fn find(world: &World, effects: &mut Effects) {
             effects.add_loss(world, volume.index, effect, &Value::Null);
         }
     }
-    for (index, step) in world.steps.iter().enumerate() {
+    for (index, step) in world.indexed_steps() {
         if let Some(why) = why_unseen(world, step) {
             let mut effect = Effect::unknown(EffectType::DataLoss, "data is lost", &why, &step.target.id);
             effect.has_consent = world.inputs.options.allow_cascade;
-            effects.add_loss(world, StepIndex(index), effect, &Value::Null);
+            effects.add_loss(world, index, effect, &Value::Null);
         }
     }
 }
 
 /// `None` for a PVC that was never bound.
-fn of_deletion(world: &World, id: &ObjectId, before: &Result<Option<Value>, Hidden>) -> Option<Effect> {
+fn of_deletion(world: &World, id: &ObjectId, before: &Result<Option<Value>, Unreadable>) -> Option<Effect> {
     let effect = |fate: &str| Effect::new(EffectType::DataLoss, format!("{id} is deleted, and {fate}"), [id.clone()]);
     let object = match before {
         Ok(object) => object.as_ref()?,
-        Err(Hidden(why)) => return Some(effect(&format!("its reclaim policy is unknown: {why}"))),
+        Err(Unreadable(why)) => return Some(effect(&format!("its reclaim policy is unknown: {why}"))),
     };
     let is_preview = world.inputs.options.is_preview;
     if id.kind == PV {
@@ -68,7 +68,7 @@ fn of_deletion(world: &World, id: &ObjectId, before: &Result<Option<Value>, Hidd
         Ok(None) if is_pending => return None,
         Ok(None) if is_preview => "its volume is unknown".into(),
         Ok(None) => format!("{volume_id} does not exist"),
-        Err(Hidden(why)) => format!("its reclaim policy is unknown: {why}"),
+        Err(Unreadable(why)) => format!("its reclaim policy is unknown: {why}"),
     };
     let mut effect = effect(&fate).possible_if(storage::is_ephemeral(object));
     effect.objects.push(volume_id);
@@ -108,9 +108,9 @@ fn of_reclaim(world: &World, volume: &Transition) -> Option<Effect> {
             Ok(None) => true,
             Ok(Some(pvc)) => pvc["metadata"]["uid"] != uid || !pvc["metadata"]["deletionTimestamp"].is_null(),
             Err(_) if before.is_some() => false,
-            Err(Hidden(why)) => return Some(Effect::unknown(EffectType::DataLoss, "its claim is gone", &why, id)),
+            Err(Unreadable(why)) => return Some(Effect::unknown(EffectType::DataLoss, "its claim is gone", &why, id)),
         };
-    let policy = json::text(&after["spec"]["persistentVolumeReclaimPolicy"]);
+    let policy = storage::reclaim_policy(after);
     let message = format!("its claim {claim} is gone, so the reclaim policy {policy} deletes its data at once");
     is_released.then(|| Effect::new(EffectType::DataLoss, message, [id.clone()]))
 }
@@ -126,6 +126,6 @@ fn why_unseen(world: &World, step: &Step) -> Option<String> {
     if !world.dependents.may_lack(&PVC.into()) {
         return None;
     }
-    let Hidden(why) = world.list(PVC, owner.id.namespace.as_deref()).err()?;
+    let Unreadable(why) = world.list(PVC, owner.id.namespace.as_deref()).err()?;
     Some(format!("it may own PVCs, and {why}"))
 }

@@ -16,7 +16,10 @@ pub fn change(service: &Transition) -> Option<&'static str> {
         && old["loadBalancerIP"] != new["loadBalancerIP"]
     {
         let has_it = service.before.as_ref()?["status"]["loadBalancer"]["ingress"][0]["ip"] == new["loadBalancerIP"];
-        (!has_it).then_some("its load balancer gets a new address")?
+        if has_it {
+            return None;
+        }
+        "its load balancer gets a new address"
     } else if has_address && (new["clusterIP"] == "None" || new["type"] == "ExternalName") {
         "it loses its cluster IP"
     } else if has_address && old["clusterIP"] != new["clusterIP"] {

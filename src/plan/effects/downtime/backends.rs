@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde_json::Value;
 
 use crate::health;
+use crate::kinds::conditions::condition;
 use crate::kinds::pod::{Pod, Port};
 use crate::kinds::workload::{self, Workload};
+use crate::model::ObjectId;
 use crate::model::kind::DEPLOYMENT;
-use crate::model::{ObjectId, json};
 use crate::plan::effects::workloads::{Pods, RunningPod, WorkloadChange};
 use crate::plan::effects::{Workloads, World};
 
@@ -79,7 +80,10 @@ impl<'a> Backends<'a> {
             {
                 this.add(of_template(Some(workload), before, workload.pods_before(), BackendState::Presumed));
             }
-            let Some(after) = workload.after.as_deref().filter(|_| workload.pods_after() > 0) else { continue };
+            if workload.pods_after() <= 0 {
+                continue;
+            }
+            let Some(after) = workload.after.as_deref() else { continue };
             for labels in labels_afterwards(workload, after, &own) {
                 this.add(Backend { labels, ..of_template(Some(workload), after, 0, BackendState::New) });
             }
@@ -126,9 +130,8 @@ fn of_template<'a>(owner: Option<&'a WorkloadChange>, object: &Value, pods: i64,
 
 /// For a workload with no Pod. Only a Deployment writes its status before it has tried.
 fn cannot_create_pods(id: &ObjectId, object: &Value) -> bool {
-    let status = &object["status"];
-    let has_failed = json::items(&status["conditions"]).iter().any(|it| it["type"] == "ReplicaFailure");
-    if id.kind == DEPLOYMENT { has_failed } else { status["observedGeneration"].is_i64() }
+    let has_failed = condition(object, "ReplicaFailure").is_some();
+    if id.kind == DEPLOYMENT { has_failed } else { object["status"]["observedGeneration"].is_i64() }
 }
 
 /// A new Pod gets those labels again that controllers have added to the one before it.

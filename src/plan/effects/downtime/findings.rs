@@ -8,7 +8,7 @@ use crate::health;
 use crate::kinds::service;
 use crate::kinds::workload::{self, Workload};
 use crate::model::{Effect, EffectType, Note, ObjectId};
-use crate::plan::effects::pod_rejected::Crowding;
+use crate::plan::effects::pod_rejected::QuotaObstacles;
 use crate::plan::effects::workloads::WorkloadChange;
 use crate::plan::effects::world::StepIndex;
 use crate::plan::effects::{Effects, World};
@@ -27,7 +27,13 @@ pub struct Findings<'a> {
 }
 
 impl<'a> Findings<'a> {
-    pub fn add(&mut self, world: &World, backends: &Backends<'a>, crowding: &Crowding, service: &ServiceChange) {
+    pub fn add(
+        &mut self,
+        world: &World,
+        backends: &Backends<'a>,
+        quota_obstacles: &QuotaObstacles,
+        service: &ServiceChange,
+    ) {
         let selected = backends.matching(&service::selector(&service.after));
         let owners = |is_wanted: fn(&Backend) -> bool| {
             BTreeMap::from_iter(
@@ -37,11 +43,11 @@ impl<'a> Findings<'a> {
         let newcomers = owners(|it| it.state == BackendState::New);
         let mut has_successors = false;
         for old in owners(|it| it.serves_now()).into_values().filter(|it| it.after.is_none()) {
-            let Some(step) = old.step.filter(|step| !world.steps[step.0].change.is_early()) else { continue };
+            let Some(step) = old.step.filter(|step| !world.step(*step).change.is_early()) else { continue };
             for new in newcomers.values().filter(|it| can_await(world, it)) {
                 // One that needs the old one gone would never be ready.
                 let obstacle =
-                    if backends.serving.contains(&new.id) { None } else { crowding.obstacle(world, old, new) };
+                    if backends.serving.contains(&new.id) { None } else { quota_obstacles.obstacle(world, old, new) };
                 match (obstacle, new.step) {
                     (None, _) => has_successors |= self.successors.entry(step).or_default().insert(&new.id),
                     (Some(obstacle), Some(step)) if world.inputs.options.wait => {
@@ -86,13 +92,18 @@ impl<'a> Findings<'a> {
     ) {
         let mut stopped = BTreeMap::new();
         for workload in workloads.filter(|it| it.runs_until_stopped()) {
-            let (Some(step), id) = (workload.step, &workload.id) else { continue };
+            let Some(step) = workload.step else { continue };
+            let id = &workload.id;
             let is_covered = self.covered.contains(id) && !self.missed.contains(id);
-            if let Some(message) = why_all_pods_stop(workload).filter(|_| backends.serving.contains(id) && !is_covered)
+            if backends.serving.contains(id)
+                && !is_covered
+                && let Some(message) = why_all_pods_stop(workload)
             {
                 effects.add(step, Effect::new(EffectType::Downtime, message, [id.clone()]));
                 stopped.insert(step, workload.pods_after() == 0);
-            } else if let Some(is_seen) = self.joining.get(id).filter(|_| is_ready_at_once(workload)) {
+            } else if let Some(is_seen) = self.joining.get(id)
+                && is_ready_at_once(workload)
+            {
                 let note = Note::HasNoReadinessProbe;
                 if *is_seen {
                     effects
@@ -126,9 +137,10 @@ pub fn can_await(world: &World, workload: &WorkloadChange) -> bool {
 
 fn why_all_pods_stop(workload: &WorkloadChange) -> Option<String> {
     let after = workload.after.as_ref()?;
-    let why = if !workload.stops_all_pods() {
+    if !workload.stops_all_pods() {
         return None;
-    } else if workload.pods_after() == 0 {
+    }
+    let why = if workload.pods_after() == 0 {
         "for good, since it is scaled to zero"
     } else if workload.is_deleted {
         "before a new one starts, since it is replaced"

@@ -10,9 +10,9 @@ mod outage;
 
 use std::collections::BTreeMap;
 
-use super::pod_rejected::Crowding;
+use super::pod_rejected::QuotaObstacles;
 use super::workloads::WorkloadChange;
-use super::world::Hidden;
+use super::world::Unreadable;
 use super::{Effects, Workloads, World};
 use crate::kinds::service;
 use crate::kinds::workload::Workload;
@@ -23,18 +23,19 @@ use findings::{Findings, is_ready_at_once};
 use ingress::Switch;
 use outage::ServiceChange;
 
-pub fn find(world: &World, workloads: &Workloads, crowding: &Crowding, effects: &mut Effects) {
-    // For each namespace that needs a look, an object in it. Some steps are not safe without that look.
+pub fn find(world: &World, workloads: &Workloads, quota_obstacles: &QuotaObstacles, effects: &mut Effects) {
+    // Each namespace to check, with an object in it.
     let mut namespaces = BTreeMap::new();
+    // For a namespace, the step that gets an unknown effect if it cannot be checked.
     let mut doubts = BTreeMap::new();
     for it in world.transitions(|kind| *kind == SERVICE) {
         let id = &it.step.target.id;
         if let Some(message) = address::change(&it) {
             effects.add(it.index, Effect::new(EffectType::Downtime, message.into(), [id.clone()]));
         }
-        let leads = |object| (service::selector(object), service::routes(object));
+        let routing = |object| (service::selector(object), service::routes(object));
         let is_in_doubt = match (&it.before, &it.after) {
-            (Some(before), Some(after)) => leads(before) != leads(after),
+            (Some(before), Some(after)) => routing(before) != routing(after),
             (Some(before), None) => service::is_load_balancer(&id.kind, before) && !world.inputs.goal.is_delete(),
             _ => false,
         };
@@ -60,8 +61,9 @@ pub fn find(world: &World, workloads: &Workloads, crowding: &Crowding, effects: 
     }
     for (namespace, neighbour) in namespaces {
         let switches = switches.get(namespace).map_or(&[][..], Vec::as_slice);
-        if let (Err(Hidden(why)), Some((step, id))) =
-            (in_namespace(world, workloads, neighbour, crowding, switches, effects), doubts.get(namespace))
+        let checked = in_namespace(world, workloads, neighbour, quota_obstacles, switches, effects);
+        if let Err(Unreadable(why)) = checked
+            && let Some((step, id)) = doubts.get(namespace)
         {
             effects.add(*step, Effect::unknown(EffectType::Downtime, "a Service loses all its Pods", &why, id));
         }
@@ -84,24 +86,25 @@ fn in_namespace(
     world: &World,
     workloads: &Workloads,
     neighbour: &ObjectId,
-    crowding: &Crowding,
+    quota_obstacles: &QuotaObstacles,
     switches: &[Switch],
     effects: &mut Effects,
-) -> Result<(), Hidden> {
+) -> Result<(), Unreadable> {
     let pods = workloads.pods_beside(world, neighbour);
     let listed = world.list(SERVICE, neighbour.namespace.as_deref());
     let own = |_| world.inputs.observed.members_of(SERVICE, neighbour.namespace.as_deref()).collect();
     let services = listed.clone().map_or_else(own, Vec::from_iter);
-    let known_pods = pods.as_deref().ok().filter(|_| !world.inputs.options.is_preview);
-    let backends = Backends::new(world, workloads, neighbour, known_pods);
+    let known_pods = workloads.known_pods_beside(world, neighbour);
+    let backends = Backends::new(world, workloads, neighbour, known_pods.as_deref());
     let mut findings = Findings::default();
     for live in services {
         let step = world.step_of(&live.id);
         let before = live.body();
-        match if step.is_some() { world.after(&live.id)? } else { Some(before.clone()) } {
+        let after = if step.is_some() { world.after(&live.id)? } else { Some(before.clone()) };
+        match after {
             Some(after) if service::selector(&after).is_empty() => {}
             Some(after) => {
-                findings.add(world, &backends, crowding, &ServiceChange { id: &live.id, step, before, after })
+                findings.add(world, &backends, quota_obstacles, &ServiceChange { id: &live.id, step, before, after })
             }
             None => {
                 let stays = |it: &&backends::Backend| it.owner.is_none_or(|owner| owner.pods_after() > 0);

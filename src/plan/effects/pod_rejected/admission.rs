@@ -65,13 +65,11 @@ impl<'w, 'a> Admission<'w, 'a> {
         let world = self.world;
         let DryRun { answer, is_altered, is_elsewhere } = *dry_run;
         let unknown = |why: &str| Some(Effect::unknown(EffectType::PodRejected, "its Pods would be accepted", why, id));
-        let error = match answer? {
-            _ if self.tightens(id.namespace.as_deref()?) => {
-                return unknown("the plan first changes what its namespace admits");
-            }
-            Ok(_) => return None,
-            Err(error) => error,
-        };
+        let answer = answer?;
+        if self.tightens(id.namespace.as_deref()?) {
+            return unknown("the plan first changes what its namespace admits");
+        }
+        let error = answer.err()?;
         let is_about_pod =
             error.status() == Some(422) && !error.is_denied() || rejection::says_class_is_missing(error.message());
         let is_in_doubt = match error.rejection() {

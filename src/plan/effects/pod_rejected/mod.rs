@@ -7,7 +7,7 @@ mod quotas;
 use std::collections::{BTreeMap, HashMap};
 
 use super::workloads::WorkloadChange;
-use super::world::Hidden;
+use super::world::Unreadable;
 use super::{Effects, Workloads, World};
 use crate::model::kind::POD;
 use crate::model::{Effect, EffectType, ObjectId};
@@ -16,17 +16,17 @@ pub use placement::Obstacle;
 
 /// The workloads whose new Pods fit a quota only once the pruned ones have gone.
 #[derive(Default)]
-pub struct Crowding(HashMap<ObjectId, Obstacle>);
+pub struct QuotaObstacles(HashMap<ObjectId, Obstacle>);
 
-impl Crowding {
+impl QuotaObstacles {
     /// What keeps the Pods of `new` from all starting before `old` is pruned.
     pub fn obstacle(&self, world: &World, old: &WorkloadChange, new: &WorkloadChange) -> Option<Obstacle> {
         self.0.get(&new.id).cloned().or_else(|| placement::obstacle(world, old, new))
     }
 }
 
-pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) -> Crowding {
-    let mut crowding = Crowding::default();
+pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) -> QuotaObstacles {
+    let mut quota_obstacles = QuotaObstacles::default();
     let admission = Admission::new(world);
     let mut growing = BTreeMap::new();
     let mut dry_runs = HashMap::new();
@@ -45,11 +45,11 @@ pub fn find(world: &World, workloads: &Workloads, effects: &mut Effects) -> Crow
     }
     for (step, id) in growing.into_values() {
         match quotas::find(world, workloads, id, &dry_runs, effects) {
-            Ok(crowded) => crowding.0.extend(crowded),
-            Err(Hidden(why)) => {
+            Ok(crowded) => quota_obstacles.0.extend(crowded),
+            Err(Unreadable(why)) => {
                 effects.add(step, Effect::unknown(EffectType::PodRejected, "the Pods fit the quotas", &why, id))
             }
         }
     }
-    crowding
+    quota_obstacles
 }

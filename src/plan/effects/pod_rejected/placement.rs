@@ -75,7 +75,7 @@ fn conflict(old: Pod, new: Pod) -> Option<String> {
     if let Some((port, _)) = new.host_ports().into_iter().find(|port| old.host_ports().contains(port)) {
         return Some(format!("the hostPort {port}"));
     }
-    let shuns = |pod: Pod, other: Pod| {
+    let repels = |pod: Pod, other: Pod| {
         let terms = &pod.spec()["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
         // With `matchLabelKeys`, a term is about the Pods of one revision.
         let applies =
@@ -83,5 +83,5 @@ fn conflict(old: Pod, new: Pod) -> Option<String> {
         let mut selectors = json::items(terms).iter().filter(applies).filter_map(|it| it.get("labelSelector"));
         selectors.any(|it| Selector::from_json(it).is_ok_and(|selector| selector.matches(&other.labels())))
     };
-    (shuns(new, old) || shuns(old, new)).then(|| "its podAntiAffinity".into())
+    (repels(new, old) || repels(old, new)).then(|| "its podAntiAffinity".into())
 }

@@ -13,7 +13,7 @@ use crate::model::kind::{PVC, RESOURCE_QUOTA};
 use crate::model::words::some_of;
 use crate::model::{Certainty, Effect, EffectType, ObjectId, Quantity, Rejection, Resource};
 use crate::plan::effects::workloads::{Pods, WorkloadChange};
-use crate::plan::effects::world::Hidden;
+use crate::plan::effects::world::Unreadable;
 use crate::plan::effects::{Effects, Workloads, World};
 
 /// Beyond so many new ordinals, the PVCs of a StatefulSet are taken not to exist.
@@ -21,7 +21,7 @@ const MOST_LOOKED_UP: usize = 1000;
 
 /// What a workload's step gives back, and what it takes.
 #[derive(Default)]
-struct Turnover {
+struct UsageChange {
     freed: Quantity,
     taken: Quantity,
     one_pod: Quantity,
@@ -34,7 +34,7 @@ pub fn find(
     neighbour: &ObjectId,
     dry_runs: &HashMap<&ObjectId, DryRun>,
     effects: &mut Effects,
-) -> Result<Vec<(ObjectId, Obstacle)>, Hidden> {
+) -> Result<Vec<(ObjectId, Obstacle)>, Unreadable> {
     let mut crowded = Vec::new();
     let namespace = neighbour.namespace.as_deref();
     let mut ids = BTreeSet::from_iter(world.list(RESOURCE_QUOTA, namespace)?.iter().map(|it| &it.id));
@@ -42,7 +42,7 @@ pub fn find(
     for id in ids {
         let Some(after) = world.after(id)? else { continue };
         let before = world.before(id)?.unwrap_or(json!({}));
-        let pods = workloads.pods_beside(world, neighbour).ok().filter(|_| !world.inputs.options.is_preview);
+        let pods = workloads.known_pods_beside(world, neighbour);
         for (name, limit) in quota::limits(&after) {
             let mut needed = quota::used(&before, name);
             if let Some(pods) = &pods
@@ -50,28 +50,28 @@ pub fn find(
             {
                 needed = pods.all.iter().fold(needed, |sum, pod| sum + quota::of_pod(name, Pod(&pod.body)));
             }
-            let mut turnovers = Vec::new();
+            let mut usages = Vec::new();
             let mut of_pruned = Quantity::default();
             for workload in workloads.beside(neighbour).filter(|it| it.runs_until_stopped()) {
                 let Some(step) = workload.step else { continue };
-                let turnover = if quota::counts(name, &Resource::pvcs()) {
+                let usage = if quota::counts(name, &Resource::pvcs()) {
                     of_claims(world, workload, name)?
                 } else {
                     of_pods(workload, name, pods.as_deref(), dry_runs.get(&workload.id))
                 };
-                needed = (needed - turnover.freed).max(Quantity::default()) + turnover.taken;
+                needed = (needed - usage.freed).max(Quantity::default()) + usage.taken;
                 if workload.after.is_none() {
-                    of_pruned = of_pruned + turnover.freed;
+                    of_pruned = of_pruned + usage.freed;
                 }
-                turnovers.push((step, workload, turnover));
+                usages.push((step, workload, usage));
             }
             let growing = Vec::from_iter(
-                turnovers.iter().filter(|(.., it)| it.taken > it.freed).map(|(step, it, _)| (*step, &it.id)),
+                usages.iter().filter(|(.., it)| it.taken > it.freed).map(|(step, it, _)| (*step, &it.id)),
             );
             if needed <= limit {
                 let why = format!("{id} allows {limit} of {name}, which leaves no room for a new Pod beside the old");
                 let obstacle = Obstacle { why, certainty: Certainty::Certain };
-                for (step, workload, it) in turnovers.iter().filter(|(_, workload, _)| workload.surges()) {
+                for (step, workload, it) in usages.iter().filter(|(_, workload, _)| workload.surges()) {
                     if it.one_pod > Quantity::default() && needed - it.taken + it.freed + it.one_pod > limit {
                         effects.add(*step, obstacle.to_rollout(&workload.id));
                     }
@@ -94,7 +94,7 @@ pub fn find(
 }
 
 /// The Pods that exist have their own cost, and those that were never made are not counted as used.
-fn of_pods(workload: &WorkloadChange, name: &str, pods: Option<&Pods>, dry_run: Option<&DryRun>) -> Turnover {
+fn of_pods(workload: &WorkloadChange, name: &str, pods: Option<&Pods>, dry_run: Option<&DryRun>) -> UsageChange {
     let of_template =
         |object: Option<&Value>| object.map_or(Quantity::default(), |it| quota::of_pod(name, Workload(it).pod()));
     let each = dry_run.and_then(|it| cost(it, name)).unwrap_or_else(|| of_template(workload.after.as_deref()));
@@ -109,17 +109,20 @@ fn of_pods(workload: &WorkloadChange, name: &str, pods: Option<&Pods>, dry_run: 
     };
     let wanted = workload.pods_after();
     if workload.is_deleted || workload.changes_template() || wanted < workload.pods_before() {
-        Turnover { freed: used, taken: each * wanted, one_pod: each }
+        UsageChange { freed: used, taken: each * wanted, one_pod: each }
     } else if wanted > workload.pods_before() {
-        Turnover { freed: Quantity::default(), taken: each * (wanted - existing).max(0), one_pod: each }
+        UsageChange { freed: Quantity::default(), taken: each * (wanted - existing).max(0), one_pod: each }
     } else {
-        Turnover::default()
+        UsageChange::default()
     }
 }
 
-/// By the server's word, which covers what LimitRanges, RuntimeClasses and webhooks add to a Pod.
+/// As the server counts it, which covers what LimitRanges, RuntimeClasses and webhooks add to a Pod.
 fn cost(dry_run: &DryRun, name: &str) -> Option<Quantity> {
-    match dry_run.answer.filter(|_| !dry_run.is_elsewhere)? {
+    if dry_run.is_elsewhere {
+        return None;
+    }
+    match dry_run.answer? {
         Ok(pods) => Some(quota::of_pod(name, Pod(&pods.first()?.body()))),
         Err(error) => match error.rejection() {
             Rejection::QuotaExceeded { shortfalls, .. } => {
@@ -131,29 +134,28 @@ fn cost(dry_run: &DryRun, name: &str) -> Option<Quantity> {
 }
 
 /// A PVC that exists is used again as it is, and one that a StatefulSet leaves behind still counts.
-fn of_claims(world: &World, workload: &WorkloadChange, name: &str) -> Result<Turnover, Hidden> {
-    let mut turnover = Turnover::default();
-    for id in workload.step.iter().flat_map(|step| world.steps[step.0].change.also_deleted()) {
+fn of_claims(world: &World, workload: &WorkloadChange, name: &str) -> Result<UsageChange, Unreadable> {
+    let mut usage = UsageChange::default();
+    for id in workload.step.iter().flat_map(|step| world.step(*step).change.also_deleted()) {
         if id.kind == PVC {
-            turnover.freed =
-                turnover.freed + world.before(id)?.map_or(Quantity::default(), |it| quota::usage(name, &it));
+            usage.freed = usage.freed + world.before(id)?.map_or(Quantity::default(), |it| quota::usage(name, &it));
         }
     }
     let Some(after) = workload.after.as_deref().filter(|it| !Workload(it).claim_templates().is_empty()) else {
-        return Ok(turnover);
+        return Ok(usage);
     };
     let ordinals = storage::ordinals(after);
-    let mut hidden = None;
+    let mut unreadable = None;
     for (id, template) in ordinals.clone().take(MOST_LOOKED_UP).flat_map(|it| storage::pvcs_of_pod(after, it)) {
         match world.after(&id) {
-            Ok(None) => turnover.taken = turnover.taken + quota::usage(name, template),
+            Ok(None) => usage.taken = usage.taken + quota::usage(name, template),
             Ok(Some(_)) => {}
-            Err(why) => hidden = Some(why),
+            Err(why) => unreadable = Some(why),
         }
     }
     let rest = i64::try_from(ordinals.count().saturating_sub(MOST_LOOKED_UP)).unwrap_or_default();
     for template in Workload(after).claim_templates() {
-        turnover.taken = turnover.taken + quota::usage(name, template) * rest;
+        usage.taken = usage.taken + quota::usage(name, template) * rest;
     }
-    hidden.map_or(Ok(turnover), Err)
+    unreadable.map_or(Ok(usage), Err)
 }

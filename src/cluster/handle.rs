@@ -90,7 +90,7 @@ impl Cluster {
 
     /// Waits until the requests of the runs that have begun leave room for another. If all began at once, each would
     /// hold its lock, and have to renew it, for as long as all of them take.
-    pub async fn await_room(&self) {
+    pub async fn wait_for_free_slot(&self) {
         let _first = self.shared.start_queue.lock().await;
         let _ = self.unless_stopped(self.shared.slots.acquire()).await;
     }

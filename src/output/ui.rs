@@ -264,7 +264,8 @@ impl Ui {
 
     /// How many lines the terminal has.
     pub fn height(&self) -> usize {
-        rustix::termios::tcgetwinsize(io::stderr()).map_or(24, |size| size.ws_row.into())
+        let rows = rustix::termios::tcgetwinsize(io::stderr()).map_or(0, |size| size.ws_row.into());
+        if rows == 0 { 24 } else { rows }
     }
 
     pub(super) fn width(&self) -> usize {

@@ -22,6 +22,8 @@ const DURATION_SECONDS: i32 = 15;
 const RENEW_INTERVAL: Duration = Duration::from_secs(2);
 /// Writes pause this long after the last renewal was sent, well before anyone else may take the lock.
 const VALIDITY: Duration = Duration::from_secs(10);
+/// How often in a row a free Lease may fail to become ours. Short runs of others can each get there first.
+const MOST_MISSES: usize = 100;
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct Lock {
@@ -52,6 +54,7 @@ impl Lock {
         let deadline = context.deadline();
         let mut announced = String::new();
         let mut known = None;
+        let mut misses = 0;
         loop {
             let sent = Instant::now();
             let lease = match holder.try_to_take(&context.cluster, known.as_ref()).await {
@@ -66,7 +69,15 @@ impl Lock {
                 return Ok(Ok(Self { renewer: tokio::spawn(holder.clone().renew(lease, done.clone())), holder, done }));
             }
             let spec = lease.as_ref().map(spec_of).unwrap_or_default();
-            if !is_free(&spec, context.cluster.now()) {
+            if is_free(&spec, context.cluster.now()) {
+                misses += 1;
+                if misses > MOST_MISSES {
+                    let message = format!("the lock on {} is free, and yet no write to it has an effect", context.set);
+                    let hint = "look for a mutating webhook or a controller that changes or deletes Leases";
+                    return Err(Problem::new(Code::LockLost, message).object(&holder.target.id).hint(hint).into());
+                }
+            } else {
+                misses = 0;
                 let since = spec.acquire_time.map(|time| format!("{:.6}", time.0)).unwrap_or_default();
                 let held = format!("held by {} since {since}", spec.holder_identity.unwrap_or_default());
                 if Instant::now() >= deadline {

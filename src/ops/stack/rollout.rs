@@ -86,7 +86,7 @@ impl<'a> Rollout<'a> {
     async fn run_set(&self, run: &mut Run, follows_writes: bool) -> bool {
         let Run { outcome, stage: Stage::Planned(set), is_selected: true, .. } = run else { return false };
         if !set.planned.plan.is_empty() {
-            set.run.context().cluster.await_room().await;
+            set.run.context().cluster.wait_for_free_slot().await;
         }
         if self.failed.is_cancelled() {
             self.has_failed.set(true);

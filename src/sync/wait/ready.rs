@@ -217,7 +217,7 @@ impl<'a> Readiness<'a> {
 /// One for each namespace that has workloads.
 fn pod_queries(objects: &[Tracked]) -> Vec<Query> {
     let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
-    for one in objects.iter().filter(|one| one.has_lasting_pods()) {
+    for one in objects.iter().filter(|one| one.has_long_running_pods()) {
         by_namespace.entry(one.target.id.namespace.as_deref()).or_default().push(&one.live);
     }
     let mut queries = Vec::new();

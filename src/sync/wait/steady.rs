@@ -22,7 +22,7 @@ impl Readiness<'_> {
     pub fn ready_since(&self) -> Option<Timestamp> {
         let now = self.context.cluster.now();
         let since = |one: &Tracked| {
-            let is_unknown = one.has_lasting_pods() && self.pods.hidden.contains_key(&one.target.id.namespace);
+            let is_unknown = one.has_long_running_pods() && self.pods.hidden.contains_key(&one.target.id.namespace);
             if is_unknown {
                 Some(now)
             } else {

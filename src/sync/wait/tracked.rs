@@ -74,7 +74,7 @@ impl Tracked {
     }
 
     /// Whether its health depends on its Pods.
-    pub(super) fn has_lasting_pods(&self) -> bool {
+    pub(super) fn has_long_running_pods(&self) -> bool {
         workload::keeps_pods_running(&self.target.id.kind) && !self.expectation.runs
     }
 
@@ -94,7 +94,7 @@ impl Tracked {
     /// Also for when only time has passed.
     pub(super) fn assess_pods(&mut self, context: &RunContext, pods: &PodWatch) {
         let now = context.cluster.now();
-        let pods = if self.has_lasting_pods() { pods.of(&self.target.id) } else { Vec::new() };
+        let pods = if self.has_long_running_pods() { pods.of(&self.target.id) } else { Vec::new() };
         self.health = stability::with_pods(self.by_status.clone(), &self.live, &pods, now);
         self.recent_restart = stability::recent_restart(&pods, now).map(|text| context.secrets.scrub(&text));
     }

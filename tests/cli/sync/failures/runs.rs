@@ -105,3 +105,14 @@ fn an_object_that_is_deleted_after_the_plan_is_not_brought_back_by_its_update() 
         .says("was deleted");
     assert!(!t.exists("ConfigMap/a"));
 }
+
+#[test]
+fn a_lock_that_cannot_be_taken_although_it_is_free_is_an_error_and_no_hang() {
+    let t = Test::new();
+    let proxy = t.proxy(|request| {
+        if request.method == "POST" && request.path().ends_with("/leases") { Fault::status(409) } else { Fault::None }
+    });
+    let refused = t.syncing(&[note("a")], "-o json").kubeconfig(&proxy.kubeconfig).run().fails();
+    refused.says("no write to it has an effect");
+    assert!(!t.exists("ConfigMap/a"));
+}

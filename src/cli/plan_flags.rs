@@ -179,6 +179,7 @@ impl PlanCommand {
             }
         }
         let options = Options {
+            has_saved_plan: plan.plan.is_some() || plan.save_plan.is_some(),
             dry_run: plan.dry_run,
             bodies: plan.verbose,
             recheck: plan.recheck,

@@ -48,7 +48,7 @@ impl History {
 
     pub async fn way_back(&self, context: &RunContext, choice: Choice<'_>) -> Result<WayBack, Fault> {
         let Choice { revision, since, reason } = choice;
-        let (content, created) = tokio::try_join!(
+        let (content, (created, made_up)) = tokio::try_join!(
             self.read(&context.cluster, revision, &context.registry),
             self.created_since(context, since)
         )?;
@@ -70,18 +70,25 @@ impl History {
         Ok(WayBack {
             destination,
             rendered,
-            rollback: Rollback::ToRevision { not_installed, created },
+            rollback: Rollback::ToRevision { not_installed, created, made_up },
             provenance,
             jobs,
         })
     }
 
-    async fn created_since(&self, context: &RunContext, number: u32) -> Result<BTreeSet<ObjectId>, Fault> {
+    /// The objects, and what the charts of the later revisions have made up.
+    async fn created_since(
+        &self,
+        context: &RunContext,
+        number: u32,
+    ) -> Result<(BTreeSet<ObjectId>, BTreeSet<String>), Fault> {
+        let mut made_up = BTreeSet::new();
         let mut arrivals = Vec::new();
         for revision in self.revisions().filter(|revision| revision.number > number) {
             // What a damaged one has created is unknown, and so stays.
             if let Some(content) = self.read_unless_damaged(context, revision).await? {
                 arrivals.extend(content.arrivals(revision.number).filter(|it| it.revision > number));
+                made_up.extend(content.rendered.releases.into_iter().flat_map(|it| it.made_up_values.texts));
             }
         }
         arrivals.sort_by_key(|arrival| (arrival.revision, !arrival.is_created));
@@ -93,6 +100,6 @@ impl History {
                 created.remove(&arrival.object);
             }
         }
-        Ok(created)
+        Ok((created, made_up))
     }
 }

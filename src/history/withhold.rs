@@ -1,18 +1,55 @@
 //! Whoever may read the Secrets of the set's namespace may read its revisions, so those hold no secret from elsewhere.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
+use crate::kinds::workload;
 use crate::model::secret_texts::{Search, SecretTexts};
-use crate::model::{Change, Manifest, Rendered, Scalar, SecretFields, Secrets, SetId, Withheld, json};
+use crate::model::{
+    Change, MadeUpValues, Manifest, Rendered, Scalar, SecretFields, Secrets, SetId, Withheld, json, searchable,
+};
 
 /// `secrets` are all that the run knows.
 pub fn from_objects(rendered: &mut Rendered, set: &SetId, secrets: &Secrets) {
+    let before = made_up_by_object(rendered);
     for manifest in rendered.manifests.iter_mut().chain(&mut rendered.other_hooks) {
         if manifest.namespace.as_ref().is_some_and(|name| !name.is_empty() && *name != set.namespace) {
             from_object(manifest, secrets);
         }
     }
+    from_made_up_values(rendered, &before);
     rendered.secrets = rendered.secrets.within(rendered.all().map(|manifest| &manifest.body));
+}
+
+/// The made-up values in each of the objects.
+fn made_up_by_object(rendered: &Rendered) -> Vec<BTreeSet<String>> {
+    let texts = rendered.releases.iter().flat_map(|it| &it.made_up_values.texts).cloned().collect();
+    let all = MadeUpValues { texts, ..MadeUpValues::default() };
+    if all.is_empty() {
+        return Vec::new();
+    }
+    rendered.all().map(|manifest| all.within(&searchable(&manifest.body))).collect()
+}
+
+/// Leaves each release only those of its values that the stored objects have anyway.
+fn from_made_up_values(rendered: &mut Rendered, before: &[BTreeSet<String>]) {
+    let after = made_up_by_object(rendered);
+    let mut releases = std::mem::take(&mut rendered.releases);
+    for release in &mut releases {
+        let values = &mut release.made_up_values;
+        let mut own = BTreeSet::new();
+        for ((manifest, before), after) in rendered.all().zip(before).zip(&after) {
+            if manifest.release.as_ref() == Some(&release.id) {
+                own.extend(before);
+                if before != after && !workload::can_complete(&manifest.gvk.group_kind()) {
+                    values.withheld.insert(manifest.id());
+                }
+            }
+        }
+        values.texts.retain(|text| own.contains(text) && after.iter().any(|stored| stored.contains(text)));
+    }
+    rendered.releases = releases;
 }
 
 fn from_object(manifest: &mut Manifest, secrets: &Secrets) {
@@ -78,8 +115,6 @@ pub fn from_variable(value: &mut Value, secrets: &Secrets) {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use super::*;
     use crate::model::FieldPath;
 

@@ -100,6 +100,7 @@ pub enum Release {
     HoldsKept(Vec<ObjectId>),
     HoldsStaying(ObjectId),
     Protected,
+    CrdSkipped,
     Disowned,
     /// To this release of Helm's.
     ToHelm(ReleaseId),
@@ -131,6 +132,11 @@ pub enum KeptReason {
     SecretFieldsElsewhere,
     /// It needs a secret that was withheld, and is no member now.
     SecretMissing,
+    /// It has another made-up value than the target, and is create-only or was left by a hook that does not run.
+    WrittenOnce,
+    /// The target has a made-up value in it that is no longer in use, and that cannot be restored everywhere.
+    MadeUpValue,
+    MadeUpFields,
     NotCreatedSince,
     /// The target has it, and it is another set's member now.
     HandedOver,
@@ -152,7 +158,7 @@ pub enum CascadeRisk {
 impl KeptReason {
     /// Whether the object goes on naming what it names now.
     pub fn leaves_references(self) -> bool {
-        !matches!(self, Self::Protection | Self::Replicas | Self::SecretFieldsElsewhere)
+        !matches!(self, Self::Protection | Self::Replicas | Self::SecretFieldsElsewhere | Self::MadeUpFields)
     }
 }
 
@@ -263,6 +269,7 @@ impl fmt::Display for Release {
             Self::ChartMoved(set) => write!(f, "a hook left it, and its chart has moved to the set {set}"),
             Self::HoldsStaying(id) => write!(f, "deleting it would delete {id}, which stays"),
             Self::TakenOver(owner) => write!(f, "{owner} has taken it over"),
+            Self::CrdSkipped => f.write_str("its chart has `crds: skip`"),
             Self::Disowned => f.write_str("the set is forgotten"),
             Self::ToHelm(release) => write!(f, "it passes to Helm's release {release}"),
             Self::Protected => f.write_str("Kubernetes does not let it be deleted"),
@@ -285,6 +292,11 @@ impl fmt::Display for KeptReason {
             Self::SecretElsewhere => "revisions hold no secret of another namespace",
             Self::SecretFieldsElsewhere => "revisions hold no secret of another namespace; only the secret fields stay",
             Self::SecretMissing => "revisions hold no secret of another namespace; a sync of the template creates it",
+            Self::WrittenOnce => "it is written only once, so it keeps its made-up value",
+            Self::MadeUpValue => "its made-up value may have to agree with an object that stays",
+            Self::MadeUpFields => {
+                "its made-up value may have to agree with an object that stays; only those fields stay"
+            }
             Self::NotCreatedSince => {
                 "a rollback deletes only what the set has created, not what it adopted or hands over"
             }

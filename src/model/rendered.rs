@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Code, Manifest, ObjectId, Problem, ReleaseId, Secrets};
+use super::{Code, MadeUp, MadeUpValues, Manifest, ObjectId, Problem, ReleaseId, Secrets};
 
 /// It needs no file, variable or chart any more, so it can be stored and planned later. Its serialised form holds the
 /// secrets in the clear, like the objects themselves.
@@ -78,6 +78,11 @@ pub struct HelmRelease {
     pub renews_annotations: bool,
     #[serde(skip)]
     pub made_up: MadeUp,
+    #[serde(default, skip_serializing_if = "MadeUpValues::is_empty")]
+    pub made_up_values: MadeUpValues,
+    /// If one of its charts has `crds: skip`, the names of those that it leaves out.
+    #[serde(skip)]
+    pub skipped_crds: Option<BTreeSet<String>>,
     /// What its `NOTES.txt` says. It may hold secrets.
     #[serde(skip)]
     pub notes: String,
@@ -107,15 +112,6 @@ pub struct PrintedObject {
     pub text: String,
     pub manifest: Manifest,
     pub is_in_crds_folder: bool,
-}
-
-/// The objects in the cluster in which a release has made something up.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct MadeUp {
-    pub kept: BTreeSet<ObjectId>,
-    pub renewed: BTreeSet<ObjectId>,
-    /// Those of the renewed ones that may have to agree with each other, as a certificate and its authority do.
-    pub linked: BTreeSet<ObjectId>,
 }
 
 fn first_revision() -> u32 {

@@ -193,6 +193,10 @@ impl ChartCluster for ClusterForCharts {
         &self.options.regenerate
     }
 
+    fn has_saved_plan(&self) -> bool {
+        self.options.has_saved_plan
+    }
+
     fn looked_up_secrets(&self) -> LookedUpSecrets {
         self.started_relay().map(Relay::secrets).unwrap_or_default()
     }

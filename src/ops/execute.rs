@@ -3,6 +3,7 @@
 use super::run::PlannedSet;
 use super::{Observer, RollbackOutcome, SetEvent, SetOutcome, SetResult};
 use crate::history::{self, Recorder, WayBack};
+use crate::model::words::some_of;
 use crate::model::{Code, Problem, Problems};
 use crate::plan::Plan;
 use crate::plan::guards::stale_plan::Difference;
@@ -44,7 +45,7 @@ impl PlannedSet {
         &mut self,
         outcome: &mut SetOutcome,
         observer: &dyn Observer,
-        result: Result<(), Fault>,
+        mut result: Result<(), Fault>,
         may_roll_back: bool,
         is_interrupted: impl Fn() -> bool,
     ) {
@@ -58,14 +59,35 @@ impl PlannedSet {
         if result.is_ok() && self.planned.goal.is_delete() && !self.planned.observed.set_is_absent() {
             history::erase(self.run.context()).await;
         }
-        let has_failed = matches!(result, Err(Fault::Failed(_)));
+        let rolls_back = matches!(result, Err(Fault::Failed(_))) && may_roll_back && self.run.may_be_at_fault();
+        if rolls_back
+            && let Err(Fault::Failed(Problems(errors))) = &mut result
+            && let Some((error, hint)) = errors.last_mut().zip(self.renewed_elsewhere())
+        {
+            error.add_hint(&hint);
+        }
         report(outcome, result);
-        if has_failed && may_roll_back && self.run.may_be_at_fault() {
+        if rolls_back {
             let result = self.roll_back(outcome, observer).await;
             report(outcome, result);
         }
         self.run.unlock().await;
         self.run.context().emit(Event::Paused);
+    }
+
+    /// The sets before it have succeeded, so they keep the new passwords that its charts may have looked up.
+    fn renewed_elsewhere(&self) -> Option<String> {
+        let inputs = self.run.inputs(&self.planned);
+        let renewed = inputs.stack.earlier.renewed_secrets().map(|(set, id)| format!("{id} of the set {}", set.name));
+        let renewed = Vec::from_iter(renewed);
+        if renewed.is_empty() || !inputs.desired().charts().iter().any(|chart| chart.may_ask_cluster) {
+            return None;
+        }
+        Some(format!(
+            "what was renewed in {} stays, and differs from any copy that this set goes back to: to take both back, run \
+             `kubeplan rollback` for the whole Stack, or else fix the cause and sync without --regenerate",
+            some_of(&renewed)
+        ))
     }
 
     /// The result is that of the rollback.

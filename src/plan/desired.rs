@@ -12,7 +12,7 @@ use super::release::record::{ReleaseKey, ReleaseRecord, ReleaseRecords};
 use crate::kinds::{order, storage, workload};
 use crate::model::{
     Cleanup, Code, FieldPath, GroupKind, HelmRelease, HookEvent, KeptReason, Manifest, ObjectId, Origin, Problem,
-    ReleaseId, Rendered, Secrets, Target, Withheld,
+    ReleaseId, Rendered, Secrets, Target, Withheld, searchable,
 };
 
 /// The one random field of what a hook has left, and its chart no longer renders.
@@ -317,6 +317,10 @@ impl Desired {
         stable
     }
 
+    pub(super) fn random_values_in(&self, body: &Value) -> Vec<Option<Value>> {
+        self.random_fields.iter().map(|pointer| body.pointer(&as_stored(pointer)).cloned()).collect()
+    }
+
     /// Places a problem at one of the object's fields, or at the object for the empty path.
     pub fn locate(&self, problem: Problem, path: &FieldPath) -> Problem {
         problem.object(self.id()).at(self.origin.locate(&path.resolve(&self.body)))
@@ -373,10 +377,12 @@ pub enum Rollback {
         /// The releases that it left partly installed.
         not_installed: BTreeSet<ReleaseKey>,
         created: BTreeSet<ObjectId>,
+        made_up: BTreeSet<String>,
     },
     /// Of a run that has just failed, to a template that was made from the cluster as it was before.
     OfRun {
         created: BTreeSet<ObjectId>,
+        made_up: BTreeSet<String>,
         /// What a partial sync left alone.
         unselected: BTreeSet<ObjectId>,
         records: ReleaseRecords,
@@ -390,6 +396,13 @@ impl Rollback {
     pub(super) fn created(&self) -> &BTreeSet<ObjectId> {
         let (Self::ToRevision { created, .. } | Self::OfRun { created, .. }) = self;
         created
+    }
+
+    /// Whether a field has a value that a chart has made up in what is taken back.
+    pub(super) fn is_made_up(&self, field: &Value) -> bool {
+        let (Self::ToRevision { made_up, .. } | Self::OfRun { made_up, .. }) = self;
+        let text = searchable(field);
+        made_up.iter().any(|value| text.contains(value))
     }
 
     /// The record of a release before the run that is taken back.

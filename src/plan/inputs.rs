@@ -56,6 +56,8 @@ pub struct Options {
     pub no_prune: bool,
     /// The objects in which charts are to make up their values anew.
     pub regenerate: Vec<Filter>,
+    /// The plan is saved, or compared with a saved one.
+    pub has_saved_plan: bool,
     /// Delete Helm's records of the set's releases.
     pub forget_helm: bool,
     /// A delete releases every member.

@@ -7,13 +7,17 @@ use super::checks::{self, bookkeeping, quotas};
 use super::decide::{Decider, Decisions, ReleaseRuns};
 use super::effects::{self, Effects};
 use super::fingerprint::Fingerprint;
-use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
+use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes, unstable_chart};
 use super::helm_records::RecordSteps;
+use super::saved::compared_id;
 use super::schedule::{self, Order};
 use super::scope::{self, Partial, Postponed, Previous};
 use super::stack::handover;
-use super::{Answers, Goal, Halt, Inputs, Options, Plan, Question, ReleaseKey, Rollback, Step};
-use crate::model::{KeptReason, ObjectId, Problem, Problems};
+use super::steps::RandomFields;
+use super::{
+    Answers, DesiredIndex, DesiredObjects, Goal, Halt, Inputs, Options, Plan, Question, ReleaseKey, Rollback, Step,
+};
+use crate::model::{HelmRelease, KeptReason, Live, MadeUp, ObjectId, Problem, Problems};
 
 /// Whatever answers the planner's questions: an API server, or a model of one.
 pub trait Server {
@@ -115,6 +119,7 @@ fn describe_charts(inputs: Inputs, runs: &ReleaseRuns, plan: &mut Plan) {
         if written.iter().any(|index| all[*index].release_key() == key && !all[*index].random_fields.is_empty()) {
             plan.random_charts.insert(chart.id.to_string(), Fingerprint::of_secret(&chart.inputs));
         }
+        describe_made_up(inputs, chart, &written, plan);
         let (Some(run), Goal::Sync(_)) = (runs.get(&key), inputs.goal) else { continue };
         if !chart.made_up.kept.is_empty() || !chart.made_up.renewed.is_empty() {
             plan.made_up.push((chart.id.clone(), chart.made_up.clone()));
@@ -125,6 +130,41 @@ fn describe_charts(inputs: Inputs, runs: &ReleaseRuns, plan: &mut Plan) {
     }
 }
 
+/// What a saved plan needs to know of the fields that the fingerprints of the steps leave out.
+fn describe_made_up(inputs: Inputs, chart: &HelmRelease, written: &HashSet<DesiredIndex>, plan: &mut Plan) {
+    let all = inputs.desired();
+    let MadeUp { renewed, linked, surroundings, .. } = &chart.made_up;
+    if surroundings.is_empty() && !chart.may_ask_cluster {
+        return;
+    }
+    let is_named = |id: &ObjectId| inputs.options.regenerate.iter().any(|filter| filter.names(id));
+    for (_, desired) in all.iter_enumerated().filter(|(index, _)| written.contains(index)) {
+        let id = desired.id();
+        if desired.release.as_ref() != Some(&chart.id) {
+            continue;
+        }
+        if chart.may_ask_cluster {
+            let charts = inputs.stack.earlier.templates().chain([all]).flat_map(DesiredObjects::charts);
+            plan.may_copy
+                .extend(charts.filter(|it| it.id != chart.id).flat_map(|it| it.made_up.new_secrets()).cloned());
+        }
+        let digests = Vec::from_iter(surroundings.iter().filter(|(own, _)| MadeUp::is_same(own, id)).map(|it| &it.1));
+        if digests.is_empty() {
+            continue;
+        }
+        // A plan renews only the values that it has seen, so it does that only once.
+        let mut replaced = None;
+        if renewed.iter().any(is_named) && renewed.iter().any(|own| MadeUp::is_same(own, id)) {
+            let live = inputs.observed.live(id).map(Live::body).unwrap_or_default();
+            replaced = Some((is_named(id), desired.random_values_in(&live)));
+        }
+        let renews = linked.iter().any(|own| MadeUp::is_same(own, id));
+        let fingerprint = Fingerprint::of_secret(&(digests, replaced));
+        let id = compared_id(id, plan.random_names.get(id).copied());
+        plan.random_fields.insert(id, RandomFields { fingerprint, renews });
+    }
+}
+
 fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     let Decisions { desired, pruned, releases, webhooks, refusals, warnings } = decisions;
     let order = Order::new(inputs.desired(), &desired);
@@ -132,6 +172,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     errors.extend(checks::unknown_kinds(inputs, &desired, &order));
     errors.extend(checks::address_conflicts(inputs.desired(), &desired));
     errors.extend(refusals);
+    errors.extend(unstable_chart::check(inputs));
     errors.extend(checks::terminating_namespaces(inputs));
 
     let differences = checks::remaining_differences(inputs, &desired);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fields::restart;
 use super::fingerprint::Digests;
+use super::steps::RandomFields;
 use super::{Plan, Step};
 use crate::model::{Action, Code, GroupKind, Live, ObjectId, Problem, SetId};
 
@@ -27,6 +28,15 @@ pub struct SavedPlan {
     /// The seals of [`Plan::random_charts`].
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) charts: BTreeMap<String, String>,
+    /// Those of [`Plan::random_fields`]. Absent in the plans of earlier versions.
+    #[serde(default)]
+    pub(super) random_fields: Option<BTreeMap<String, SavedFields>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct SavedFields {
+    pub seal: String,
+    pub renews: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -90,7 +100,9 @@ impl SavedPlan {
         let also_deletes =
             (!plan.has_unknown_dependents).then(|| plan.also_deleted().map(ObjectId::full_name).collect());
         let charts = plan.random_charts.iter().map(|(name, it)| (name.clone(), it.seal(&salt).predicted)).collect();
-        Self { format_version: FORMAT, cluster, set: set.clone(), salt, changes, also_deletes, charts }
+        let seal = |it: &RandomFields| SavedFields { seal: it.fingerprint.seal(&salt).predicted, renews: it.renews };
+        let random_fields = Some(plan.random_fields.iter().map(|(id, it)| (id.full_name(), seal(it))).collect());
+        Self { format_version: FORMAT, cluster, set: set.clone(), salt, changes, also_deletes, charts, random_fields }
     }
 
     pub(super) fn seals(&self) -> impl Iterator<Item = (ObjectId, (Action, Digests<String>))> {

@@ -56,6 +56,10 @@ pub struct Plan {
     pub has_unknown_dependents: bool,
     /// The chart and the values of each release that makes up a part of a step, which its fingerprint has to leave out.
     pub random_charts: BTreeMap<String, Fingerprint>,
+    /// The rest of those parts, if the plan is saved or compared with a saved one.
+    pub random_fields: BTreeMap<ObjectId, RandomFields>,
+    /// The Secrets that get new made-up values, which another chart may look up.
+    pub may_copy: BTreeSet<ObjectId>,
     /// The objects that it creates under a name that is made up, each with its number among those of the template.
     pub random_names: HashMap<ObjectId, usize>,
     /// What each release keeps and renews.
@@ -64,6 +68,15 @@ pub struct Plan {
     pub notes: Vec<(ReleaseId, String)>,
     pub warnings: Vec<Problem>,
     pub errors: Vec<Problem>,
+}
+
+/// The fields of one object in which its chart makes something up.
+#[derive(Clone, Copy, Debug)]
+pub struct RandomFields {
+    /// Of all in them that is not made up, and of the values that `--regenerate` replaces.
+    pub fingerprint: Fingerprint,
+    /// One of them gets a value that the cluster does not have.
+    pub renews: bool,
 }
 
 #[derive(Debug, Default)]

@@ -7,13 +7,15 @@ use super::verdict::Draft;
 use super::{retention, shared_crd};
 use crate::kinds::cascade::Contents;
 use crate::kinds::{namespace, workload};
-use crate::model::{Action, Change, Checked, Found, Live, Note, ObjectId, Owner, Rejection, Release, json};
+use crate::model::{
+    Action, Change, Checked, Found, HelmRelease, Live, Note, ObjectId, Owner, Rejection, Release, json,
+};
 use crate::plan::fingerprint::Fingerprint;
 use crate::plan::guards::cascade_delete::{self, CascadeImpact};
 use crate::plan::guards::pvc_in_use;
 use crate::plan::question::SeenVersion;
 use crate::plan::stack::handover;
-use crate::plan::{Answers, Halt, Operation, Question, Step, annotations, is_kept};
+use crate::plan::{Answers, Halt, Inputs, Operation, Question, ReleaseKey, Step, annotations, is_kept};
 use crate::{diff, ssa};
 
 /// Up to this many deletes each get a dry run. Of more, a real run dry-runs one for each kind and namespace, which
@@ -97,6 +99,9 @@ fn reason_to_release(state: &DecisionState, live: &Live) -> Option<Release> {
     if let Some(new_set) = handover::new_set_of_hook(state.inputs, live) {
         return Some(Release::ChartMoved(new_set.name.clone()));
     }
+    if is_skipped_crd(state.inputs, &live.id) {
+        return Some(Release::CrdSkipped);
+    }
     let contents = Contents::of(live)?;
     let inputs = state.inputs;
     // A delete of a set that others still need is refused by the cascade guard.
@@ -109,6 +114,16 @@ fn reason_to_release(state: &DecisionState, live: &Live) -> Option<Release> {
         return Some(Release::HoldsInventory);
     }
     namespace::is_protected(&live.id).then_some(Release::Protected)
+}
+
+/// A chart that skips its CRDs still needs them. Its record knows those that it renders no more.
+fn is_skipped_crd(inputs: Inputs, id: &ObjectId) -> bool {
+    let skips = |chart: &HelmRelease| {
+        let Some(skipped) = &chart.skipped_crds else { return false };
+        let record = inputs.observed.release_record(&ReleaseKey::Chart(chart.id.clone()));
+        skipped.contains(&id.name) || record.and_then(|it| it.crds.as_ref()).is_some_and(|it| it.contains(&id.name))
+    };
+    id.kind.is_crd() && inputs.desired().charts().iter().any(skips)
 }
 
 fn destroy(state: &DecisionState, Found { target, live }: &Found, notes: Vec<Note>, impact: CascadeImpact) -> Draft {

@@ -9,3 +9,4 @@ pub mod immutable_field;
 pub mod max_deletes;
 pub mod pvc_in_use;
 pub mod stale_plan;
+pub(super) mod unstable_chart;

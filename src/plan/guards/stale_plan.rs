@@ -40,7 +40,7 @@ pub fn check(saved: &PlanFile, cluster: &ClusterId, set: &SetId, plan: &Plan) ->
     if saved.set != *set {
         return Err(other_subject(format!("the set {}, not {set}", saved.set)));
     }
-    refuse_any(&from_saved(saved, plan))
+    refuse_any(&from_saved(saved, plan)).map_err(|problem| explain_copies(problem, plan))
 }
 
 /// The saved plans of a Stack's sets.
@@ -63,7 +63,19 @@ pub fn check_in_stack(runs: &[SavedPlan], cluster: &ClusterId, set: &SetId, plan
         None => differences(&Plan::default(), plan, |_| false),
     };
     differences.retain(Difference::goes_beyond);
-    refuse_any(&differences)
+    refuse_any(&differences).map_err(|problem| explain_copies(problem, plan))
+}
+
+/// A copy of a value that is new in every plan makes each of them stale.
+fn explain_copies(mut problem: Problem, plan: &Plan) -> Problem {
+    if !plan.may_copy.is_empty() {
+        let only = Vec::from_iter(plan.may_copy.iter().map(|id| format!("--only Secret/{}", id.name))).join(" ");
+        problem.add_hint(&format!(
+            "if a chart looks up a password that this run makes up, no two plans are the same: first sync with {only} \
+             and any --regenerate, and then plan the rest"
+        ));
+    }
+    problem
 }
 
 /// But it destroys nothing unless each saved write on its cluster is done, or is to be done in this run: that may be what
@@ -137,6 +149,10 @@ pub fn differences(old: &Plan, new: &Plan, is_done: impl Fn(&Step) -> bool) -> V
         let text = "the set's deny, allow or confirm: is now to change, which was not planned".into();
         differences.push(Difference { text, extent: Extent::NewLoss });
     }
+    for (id, now) in &new.random_fields {
+        let shown = old.random_fields.get(id).map(|it| (it.fingerprint.hashes == now.fingerprint.hashes, it.renews));
+        differences.extend(in_random_fields(id, shown, now.renews));
+    }
     differences.extend(further_losses(new, &old.also_deleted().map(ObjectId::full_name).collect()));
     differences
 }
@@ -174,7 +190,30 @@ fn from_saved(saved: &SavedPlan, plan: &Plan) -> Vec<Difference> {
             differences.push(Difference { text, extent: Extent::More });
         }
     }
+    if let Some(all) = &saved.random_fields {
+        for (id, now) in &plan.random_fields {
+            let seal = now.fingerprint.seal(&saved.salt).predicted;
+            differences.extend(in_random_fields(
+                id,
+                all.get(&id.full_name()).map(|it| (it.seal == seal, it.renews)),
+                now.renews,
+            ));
+        }
+    }
     differences
+}
+
+/// `shown` says whether the reviewed plan has the same fingerprint for them, and whether it renews a value there.
+fn in_random_fields(id: &ObjectId, shown: Option<(bool, bool)>, renews: bool) -> Option<Difference> {
+    let (is_same, was_to_renew) = shown.unwrap_or_default();
+    let text = if renews && !was_to_renew {
+        format!("{id}: a made-up value is now to be renewed, which was not planned")
+    } else if !is_same {
+        format!("{id}: a field with a made-up value is not the same")
+    } else {
+        return None;
+    };
+    Some(Difference { text, extent: Extent::More })
 }
 
 fn further_losses(plan: &Plan, reviewed: &BTreeSet<String>) -> Vec<Difference> {

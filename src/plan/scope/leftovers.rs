@@ -26,7 +26,9 @@ pub fn find(
         let reason = own_reason(inputs, live, created).or(held.get(&live.id).copied());
         staying.extend(reason.map(|reason| (live.id.clone(), reason)));
     }
-    for id in secrets_of_volumes(&pruned) {
+    let of_charts =
+        secrets_of_charts(inputs, &pruned).into_iter().filter(|id| pruned.iter().any(|live| live.id == *id));
+    for id in secrets_of_volumes(inputs, &pruned).into_iter().chain(of_charts) {
         staying.entry(id).or_insert(KeptReason::SecretOfVolume);
     }
     let restored_secrets = inputs.observed.members_of(SECRET, None).filter(|live| inputs.desired().has(&live.id));
@@ -62,20 +64,30 @@ fn own_reason(inputs: Inputs, live: &Live, created: &BTreeSet<ObjectId>) -> Opti
     }
 }
 
-/// A volume does not name its password. These are the Secrets of the pruned workloads that have a PVC, and of the others
-/// in their releases, which may keep their accounts there. A chart would make up other passwords for the same data.
-fn secrets_of_volumes(pruned: &[&Live]) -> HashSet<ObjectId> {
+/// The same as [`secrets_of_volumes`], also for the workloads of charts that are only reverted.
+pub fn secrets_of_charts(inputs: Inputs, pruned: &[&Live]) -> HashSet<ObjectId> {
+    let of_charts = inputs.desired().ordinary().filter(|it| it.release.is_some());
+    let all = of_charts.filter_map(|it| inputs.observed.live(it.id())).chain(pruned.iter().copied());
+    secrets_of_volumes(inputs, &Vec::from_iter(all))
+}
+
+/// A volume does not name its password. These are the Secrets of the workloads among `members` that have a PVC, and of
+/// the others in their releases, which may keep their accounts there. A chart would make up other passwords for the same
+/// data.
+fn secrets_of_volumes(inputs: Inputs, members: &[&Live]) -> HashSet<ObjectId> {
     let mut workloads = Vec::new();
     let mut releases = HashSet::new();
     let mut secrets = HashSet::new();
-    for live in pruned.iter().filter(|live| workload::makes_pods(&live.id.kind)) {
+    for live in members.iter().filter(|live| workload::makes_pods(&live.id.kind)) {
+        let in_target = inputs.desired().ordinary_named(&live.id).and_then(|it| it.release.as_ref());
+        let release = release_label(live).or(in_target.map(|id| id.name.as_str()));
         let body = live.body();
         let named = references::all_named(&body, live.id.namespace.as_deref());
         let has_volume = named.iter().any(|id| id.kind == PVC) || !Workload(&body).claim_templates().is_empty();
         if has_volume {
-            releases.extend(release_label(live));
+            releases.extend(release);
         }
-        workloads.push((release_label(live), has_volume, named));
+        workloads.push((release, has_volume, named));
     }
     for (release, has_volume, named) in workloads {
         if has_volume || release.is_some_and(|name| releases.contains(name)) {

@@ -4,6 +4,7 @@
 mod filter;
 mod hold;
 mod leftovers;
+mod made_up;
 mod partial;
 mod rollback;
 mod undo;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{hold, leftovers};
+use super::{hold, leftovers, made_up};
 use crate::kinds::storage::{self, When};
 use crate::kinds::workload::{self, Workload};
 use crate::model::{
@@ -59,16 +59,25 @@ impl Rollback {
             };
             kept.extend(reason.map(|reason| (desired.id().clone(), reason)));
         }
+        // A failed run is taken back to the cluster as it was, of which nothing is withheld.
+        if let Self::ToRevision { .. } = self {
+            made_up::keep_in_use(inputs, &mut narrowed.rest.releases, &mut objects, &mut kept);
+        }
         forget_moved_releases(&mut narrowed, &mut objects, left);
         let pruned = Vec::from_iter(hold::pruned(inputs).filter(|found| !restored.contains(&found.live.id)));
         let lives = Vec::from_iter(pruned.iter().map(|found| &found.live));
         let mut held = left.clone();
         held.extend(kept.iter().filter(|(_, reason)| reason.leaves_references()).map(|(id, it)| (id.clone(), *it)));
         let staying = leftovers::find(inputs, self.created(), &lives, &held);
-        for secret in
-            objects.iter_mut().filter(|it| it.hold.is_none() && !it.is_hook() && staying.contains_key(it.id()))
-        {
-            if inputs.observed.live(secret.id()).is_some_and(|live| keep_keys(secret, live)) {
+        let of_volumes = leftovers::secrets_of_charts(inputs, &lives);
+        for secret in objects.iter_mut().filter(|it| it.hold.is_none() && !it.is_hook()) {
+            let is_needed = staying.contains_key(secret.id());
+            if !is_needed && !of_volumes.contains(secret.id()) {
+                continue;
+            }
+            // Any other key may be the setting that broke a workload, and a sync can bring it back.
+            let stays = |value: &Value| is_needed || self.is_made_up(value);
+            if inputs.observed.live(secret.id()).is_some_and(|live| keep_keys(secret, live, stays)) {
                 kept.insert(secret.id().clone(), KeptReason::SecretKeys);
             }
         }
@@ -207,9 +216,10 @@ fn held(desired: &mut Desired, inputs: Inputs, reason: KeptReason) -> Option<Kep
 }
 
 /// Leaves a Secret the keys that it has gained. Returns whether there are any.
-fn keep_keys(secret: &mut Desired, live: &Live) -> bool {
+fn keep_keys(secret: &mut Desired, live: &Live, stays: impl Fn(&Value) -> bool) -> bool {
     let now = ssa::applied(live);
-    let gained = Vec::from_iter(json::entries(&now["data"]).filter(|(key, _)| secret.body["data"].get(key).is_none()));
+    let mut gained = Vec::from_iter(json::entries(&now["data"]));
+    gained.retain(|(key, value)| secret.body["data"].get(key).is_none() && stays(value));
     for (key, value) in &gained {
         json::set(Arc::make_mut(&mut secret.body), &["data", key], Value::clone(value));
     }

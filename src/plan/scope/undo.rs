@@ -94,7 +94,8 @@ pub fn undo(
     rendered.recover_secrets(&inputs.set.namespace);
     let unselected = desired.ordinary().filter(|it| it.hold.is_some_and(|hold| hold != Hold::Absent));
     let unselected = unselected.map(|desired| desired.id().clone()).collect();
-    (rendered, Rollback::OfRun { created, unselected, records: records.unwrap_or_default(), hook_objects })
+    let made_up = desired.charts().iter().flat_map(|chart| &chart.made_up_values.texts).cloned().collect();
+    (rendered, Rollback::OfRun { created, made_up, unselected, records: records.unwrap_or_default(), hook_objects })
 }
 
 /// An adopted object or a manual edit does not say where its secrets are: where a secret variable is found, and where

@@ -94,6 +94,14 @@ impl EarlierSets {
         self.sets.iter().filter(|it| !it.goal.is_delete()).map(|it| it.goal.desired())
     }
 
+    /// The Secrets in which their charts renew a made-up value, each with its set.
+    pub fn renewed_secrets(&self) -> impl Iterator<Item = (&SetId, &ObjectId)> {
+        self.sets.iter().flat_map(|earlier| {
+            let renewed = earlier.goal.desired().charts().iter().flat_map(|chart| &chart.made_up.linked);
+            renewed.filter(|id| id.kind.is_secret()).map(|id| (&earlier.set, id))
+        })
+    }
+
     pub fn kinds(&self) -> impl Iterator<Item = Arc<Resource>> {
         self.templates().flat_map(DesiredObjects::crds).flat_map(Resource::defined_by)
     }

@@ -81,7 +81,12 @@ impl Case {
 
     /// The template is that of a revision, since which the set has `created` these.
     pub fn rolling_back(self, created: BTreeSet<ObjectId>) -> Self {
-        Self { rollback: Some(Rollback::ToRevision { not_installed: BTreeSet::new(), created }.into()), ..self }
+        Self {
+            rollback: Some(
+                Rollback::ToRevision { not_installed: BTreeSet::new(), created, made_up: BTreeSet::new() }.into(),
+            ),
+            ..self
+        }
     }
 
     /// What takes this sync back, if it has failed once it had begun the steps of these objects, and left these members.

@@ -183,6 +183,23 @@ impl Call {
         }
     }
 
+    /// An answer that is the same in every plan. It is no key and no hash, even where the result is.
+    pub fn constant_answer(&self) -> Answer {
+        let constant = |c: char| match (self.function.name, c) {
+            ("randBytes", '=') | ("uuidv4", '-') => c,
+            ("randNumeric", _) => '1',
+            _ => 'a',
+        };
+        Answer::Fixed(match self.function.makes {
+            Made::Text if self.function.name == DERIVED => return Answer::New,
+            Made::Text => self.result.chars().map(constant).collect(),
+            Made::Number => self.range().unwrap_or_default().start.to_string(),
+            Made::Time => "2000-01-01T00:00:00Z".into(),
+            Made::Certificate => json::encode(&KeyPair { cert: "a".into(), key: "a".into() }),
+            Made::Hash | Made::Ciphertext | Made::PrivateKey => "a:a".into(),
+        })
+    }
+
     /// That of `randInt`.
     pub fn range(&self) -> Option<std::ops::Range<i64>> {
         Some(self.arguments.first()?.as_i64()?..self.arguments.get(1)?.as_i64()?)

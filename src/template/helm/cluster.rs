@@ -54,6 +54,9 @@ pub trait ChartCluster: Sync {
 
     /// What `--regenerate` asks for.
     fn regenerated(&self) -> &[Filter];
+
+    /// Whether the plan is to be saved, or compared with a saved one.
+    fn has_saved_plan(&self) -> bool;
 }
 
 #[derive(Clone, Default)]

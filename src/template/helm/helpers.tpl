@@ -11,7 +11,11 @@
 
 {{- define "kubeplan.tpl" -}}
   {{- $text := first . -}}
-  {{- if contains "{{" $text }}{{ $text = include "kubeplan.ask" (dict "rewrite" $text) }}{{ end -}}
+  {{- if contains "{{" $text -}}
+    {{- if regexMatch (include "kubeplan.rewritten" .) $text -}}
+      {{- $text = include "kubeplan.ask" (dict "rewrite" $text) -}}
+    {{- end -}}
+  {{- end -}}
   {{- tpl $text (last .) -}}
 {{- end -}}
 

@@ -89,8 +89,10 @@ pub fn adapt(mut files: Files, purpose: Purpose, chance: Chance) -> Files {
         files.insert("templates/values.yaml".into(), object.into());
         return files;
     }
-    let Chance { in_templates, in_texts: covers_tpl, reads_revision, .. } = chance;
+    let Chance { in_templates, in_texts, reads_revision, .. } = chance;
     let is_online = purpose == Purpose::Plan;
+    // A text may also come from a `lookup`, or be put together.
+    let covers_tpl = in_texts || is_online;
     if purpose == Purpose::Render || !is_online && !in_templates && !covers_tpl {
         return files;
     }
@@ -104,6 +106,8 @@ pub fn adapt(mut files: Files, purpose: Purpose, chance: Chance) -> Files {
     let ask = if is_online { "online" } else { "offline" };
     let mut helpers = format!(r#"{{{{ define "kubeplan.ask" }}}}{{{{ include "kubeplan.{ask}" . }}}}{{{{ end }}}}"#);
     helpers.extend(FUNCTIONS.map(Function::definition));
+    let names = [&FUNCTIONS.map(|it| it.name)[..], &MAP_FUNCTIONS, &["tpl"]].concat().join("|");
+    helpers += &format!(r#"{{{{ define "kubeplan.rewritten" }}}}\b({names})\b{{{{ end }}}}"#);
     files.insert("templates/_kubeplan.tpl".into(), (helpers + include_str!("helpers.tpl")).into());
     if is_online {
         // Helm renders the deepest template first, and all of them share `.Release`.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::thread::ScopedJoinHandle;
 
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::calls::{Answer, Made, Script};
 use super::chart::{Chart, Crds};
@@ -142,9 +143,8 @@ impl Renderer<'_> {
             return self.run_and_keep();
         };
         let capabilities = cluster.capabilities().map_err(Failure::Other)?;
-        let inputs = cluster
-            .salt()
-            .map(|salt| format!("{key} {capabilities} {salt} {} {:?}", request.patches, conditions.occasion));
+        let purpose = (&conditions.occasion, cluster.has_saved_plan());
+        let inputs = cluster.salt().map(|salt| format!("{key} {capabilities} {salt} {} {purpose:?}", request.patches));
         let ask = |questions: &[Question]| self.ask_again(cluster, questions);
         if let Some(found) = inputs.as_ref().and_then(|inputs| stored.read(inputs, ask)) {
             return Ok(found);
@@ -224,6 +224,9 @@ impl Renderer<'_> {
         let Self { request, conditions, .. } = *self;
         let Runs { first, mut decoy, .. } = self.run_all(false)?;
         let (version, mut kept) = made_up::keep(self, first, &conditions.occasion)?;
+        if !kept.edits.is_empty() && self.helm.cluster.is_some_and(ChartCluster::has_saved_plan) {
+            kept.made_up.surroundings = self.surroundings(&version, &kept);
+        }
         if conditions.occasion.is_new && kept.has_annotations() && !self.invocation.looked_up.lock().is_empty() {
             self.foresee_annotations(&version, &mut kept);
         }
@@ -235,6 +238,26 @@ impl Renderer<'_> {
             decoy = self.invocation.run(conditions, values, script.collect()).ok();
         }
         Ok((Runs { first: version, second: None, decoy }, kept))
+    }
+
+    /// With constants for all that is made up, a field differs between two plans only if something else in it does.
+    fn surroundings(&self, version: &Version, kept: &Kept) -> Vec<(ObjectId, String)> {
+        let objects = self.request.final_objects(&version.output, kept);
+        let script = version.transcript.calls.iter().map(|call| (call.function, call.constant_answer())).collect();
+        let rendered = self.objects(&version.output);
+        let constants = self.render(script).map(|it| output::counterparts(&rendered, self.objects(&it.output)));
+        // For a chart that parses its keys, all that it has looked up has to be the same.
+        let mut answers = self.invocation.answers.lock().clone();
+        answers.retain(|question, _| matches!(question, Question::Lookup(_)));
+        let mut digests = Vec::new();
+        for (index, object) in objects.iter().enumerate().filter(|(_, it)| !it.random_fields.is_empty()) {
+            let content = match constants.as_ref().ok().and_then(|all| all.get(index)).filter(|it| !it.is_null()) {
+                Some(body) => json!(Vec::from_iter(object.random_fields.iter().map(|pointer| body.pointer(pointer)))),
+                None => json!(Vec::from_iter(answers.values())),
+            };
+            digests.push((object.id(), digest::of_json(&content)));
+        }
+        digests
     }
 
     /// A checksum of a Secret is random until the chart can look that up. It gets its next value now, or else the next

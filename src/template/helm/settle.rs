@@ -3,7 +3,7 @@
 //! again if something turns out otherwise.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use super::chart::Crds;
@@ -27,6 +27,8 @@ pub struct Outcome {
     pub rendering: Rendering,
     pub occasion: Occasion,
     pub past: Past,
+    /// With `crds: skip`, the names of those that the chart has.
+    pub skipped_crds: Option<BTreeSet<String>>,
 }
 
 /// What the run brings, and no chart of the set renders.
@@ -321,8 +323,13 @@ impl<'a> ChartState<'a> {
         let result =
             self.invocation.and_then(|_| self.renderings.remove(&conditions).unwrap_or(Err(Failure::NotInstalled)));
         let doing = format!("render the chart {}", self.request.chart.name);
-        let Rendered { rendering, .. } = result.map_err(|failure| failure.explain("helm", &doing))?;
-        Ok(Outcome { rendering, occasion: conditions.occasion, past: self.past })
+        let Rendered { rendering, defined, .. } = result.map_err(|failure| failure.explain("helm", &doing))?;
+        let mut skipped_crds = None;
+        if self.request.chart.crds == Crds::Skip {
+            skipped_crds =
+                Some(crds_folder(self.request).union(&defined.in_templates).map(|it| it.crd_name()).collect());
+        }
+        Ok(Outcome { rendering, occasion: conditions.occasion, past: self.past, skipped_crds })
     }
 }
 

@@ -122,6 +122,11 @@ impl Loader<'_> {
                 own.retain(|text| !words.others_in(text).is_empty());
             }
         }
+        // A chart that looks its password up makes it up only once. The rest are texts that have a password in them.
+        let is_password = |text: &&&str| {
+            !text.contains(char::is_whitespace) && own.iter().all(|other| other == *text || !text.contains(other))
+        };
+        let read_back = Vec::from_iter(own.iter().filter(is_password).map(|text| text.to_string()));
         for text in own {
             self.scope.add_secret(text);
         }
@@ -131,7 +136,7 @@ impl Loader<'_> {
             let Some(release) = releases.iter_mut().find(|release| release.id == included.chart.release) else {
                 continue;
             };
-            let objects = outcome.and_then(|Outcome { mut rendering, occasion, past }| {
+            let objects = outcome.and_then(|Outcome { mut rendering, occasion, past, skipped_crds }| {
                 let kept = std::mem::take(&mut rendering.kept);
                 let notes = self.cluster.map(|cluster| cluster.scrub(&rendering.notes)).unwrap_or_default();
                 release.is_install = occasion.is_install;
@@ -139,9 +144,11 @@ impl Loader<'_> {
                 release.revision = occasion.revision;
                 release.renews_annotations |= occasion.is_new && !occasion.is_install && !kept.edits.is_empty();
                 release.random_names.extend(kept.random_names);
-                release.made_up.kept.extend(kept.made_up.kept);
-                release.made_up.renewed.extend(kept.made_up.renewed);
-                release.made_up.linked.extend(kept.made_up.linked);
+                release.made_up.add(kept.made_up);
+                release.made_up_values.texts.extend(kept.values.into_iter().chain(read_back.iter().cloned()));
+                if let Some(names) = skipped_crds {
+                    release.skipped_crds.get_or_insert_default().extend(names);
+                }
                 release.notes += &notes;
                 release
                     .records

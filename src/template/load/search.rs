@@ -107,8 +107,6 @@ impl<'a> OutputSearch<'a> {
                 None => self.mask(key, Vec::new(), self.search),
             };
             self.keys.extend(shown.map(|shown| (key.clone(), shown)));
-            // A checksum of a Secret is there to restart Pods, and charts show it by design.
-            let second_render = if key.contains("checksum") { None } else { second_render };
             let decoy = others.decoy.and(Some(counterpart.map_or(&Value::Null, |(_, value)| value)));
             redacted.insert(key.clone(), self.redact(child, OtherRenders { decoy, second_render }));
         }

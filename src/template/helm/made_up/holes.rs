@@ -10,6 +10,8 @@ use crate::model::Secrets;
 
 /// A shorter text occurs by chance.
 pub const DISTINCTIVE: usize = 6;
+/// A text of this length in a Secret is taken for a key.
+pub const KEY_LENGTH: usize = 16;
 
 /// The results of one call in the two renderings.
 pub struct Known {
@@ -78,7 +80,7 @@ fn rewrite_encoded(word: &Word, known: &[Known], visit: &mut dyn FnMut(Word) -> 
     let live = match &word.live {
         LiveWord::Found(live) => Some(decode(live)?),
         LiveWord::Absent => None,
-        LiveWord::Unclear => return None,
+        LiveWord::Unclear | LiveWord::OfOtherEntry => return None,
     };
     let mut visit = |inner: Word| visit(Word { is_whole: inner.is_whole && word.is_whole, ..inner });
     Some(STANDARD.encode(rewrite((&first, &second), live.as_deref(), known, &mut visit)))
@@ -195,7 +197,7 @@ mod tests {
             Some(match word.live {
                 LiveWord::Found(live) => live,
                 LiveWord::Absent => "new".into(),
-                LiveWord::Unclear => "?".into(),
+                LiveWord::Unclear | LiveWord::OfOtherEntry => "?".into(),
             })
         };
         rewrite((&pattern.replace('*', first), &pattern.replace('*', second)), Some(live), &known, &mut visit)
@@ -246,6 +248,16 @@ mod tests {
                 let live = |user: &str| if old.contains(user) { format!("LiveWord{user}") } else { "new".into() };
                 let found = kept(&list(new, &|_| "*".into()), ["Abcdefgh12", "Bcdeahij23"], true, &list(old, &live));
                 assert_eq!(found, list(new, &live));
+            }
+            for (old, new) in [("al bo", "al cy"), ("al bo", "cy al"), ("al bo", "cy"), ("bo", "cy di")] {
+                let list = |users: &str, word: &str| {
+                    let entry = |user| format.replace("WORD", word).replace("USER", user);
+                    let text = Vec::from_iter(users.split(' ').map(entry)).join(separator);
+                    if format.starts_with('{') { format!("[{text}]") } else { text }
+                };
+                let found = kept(&list(new, "*"), ["Abcdefgh12", "Bcdeahij23"], true, &list(old, "LiveWordUSER"));
+                assert!(!found.contains("LiveWordbo"), "{found}");
+                assert_eq!(found.matches("LiveWordal").count(), new.matches("al").count(), "{found}");
             }
         }
     }

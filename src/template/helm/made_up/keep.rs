@@ -111,7 +111,8 @@ pub fn keep(source: &dyn Source, first: Version, occasion: &Occasion) -> Result<
     let notes = &mut version.transcript.notes;
     let mut texts = untraced::copy(&untraced, &known, occasion.is_new, notes, &mut kept).map_err(Failure::Other)?;
     for (object, manifest) in random.iter().filter_map(|object| Some((object, manifests.get(object.index)?))) {
-        kept.add_edit(object, manifest, texts.remove(&object.index).unwrap_or_default());
+        let edited = kept.add_edit(object, manifest, texts.remove(&object.index).unwrap_or_default());
+        kept.note_new_keys(object, &edited, &places, &first.transcript.calls);
     }
     let is_new = |place: &Place| !place.field.is_metadata() && place.word.found().is_none();
     kept.has_new_values = places.iter().any(is_new) || !kept.made_up.renewed.is_empty() || kept.changes_configuration;

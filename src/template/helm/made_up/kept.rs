@@ -1,12 +1,14 @@
 //! What a rendering keeps of what its chart has made up, and the edits that do so.
 
+use std::collections::BTreeSet;
+
 use super::edit::Edit;
-use super::holes::DISTINCTIVE;
+use super::holes::{DISTINCTIVE, KEY_LENGTH};
 use super::live_text::is_unit;
-use super::objects::{Field, Place, RandomObject};
+use super::objects::{Field, Place, RandomObject, is_fleeting, is_regenerated};
 use super::results::Decision;
 use crate::model::kind::CONFIG_MAP;
-use crate::model::{MadeUp, Manifest, ObjectId, json};
+use crate::model::{MadeUp, Manifest, ObjectId, json, searchable};
 use crate::template::helm::calls::{Answer, Call, Made};
 use crate::template::helm::output::counterparts;
 use crate::template::placeholder;
@@ -20,6 +22,8 @@ pub struct Kept {
     pub random_names: Vec<ObjectId>,
     /// What has gone into Secrets.
     pub secrets: Vec<String>,
+    /// What outlasts an upgrade: the texts of [`crate::model::MadeUpValues`].
+    pub values: BTreeSet<String>,
     /// A Secret or a ConfigMap gets another value, so Pods need the new annotations that make them restart.
     pub changes_configuration: bool,
     /// Something is made up that the cluster does not have, and that is more than a name, a label or an annotation.
@@ -33,6 +37,9 @@ impl Kept {
         let is_secret = places.iter().any(|it| it.is_in_secret()) && !places.iter().any(|it| it.field.is_name());
         if is_secret && result.len() >= DISTINCTIVE && last.function.makes != Made::Time {
             self.secrets.push(result);
+        }
+        if !is_fleeting(places) {
+            self.values.extend(lasting_texts(last).into_iter().filter(|text| text.len() >= DISTINCTIVE));
         }
         let is_kept = match decision {
             Decision::Kept(Answer::HashAmong(hashes)) => hashes.iter().any(|hash| last.result.ends_with(hash)),
@@ -50,6 +57,31 @@ impl Kept {
         let is_in_name = places.iter().any(|place| place.field.is_name() && place.word.first == word);
         if word.len() >= DISTINCTIVE && !is_unit(word) && !is_in_name {
             self.secrets.push(word.into());
+            self.note_derived(word);
+        }
+    }
+
+    /// For a word in a Secret that may be no result as it is. A short one may well be the time.
+    pub(super) fn note_derived(&mut self, word: &str) {
+        if word.len() >= KEY_LENGTH && !is_unit(word) {
+            self.values.insert(word.into());
+        }
+    }
+
+    /// For an object that has all its edits. Nothing is lost with a certificate or a hash, so those do not count.
+    pub(super) fn note_new_keys(&mut self, object: &RandomObject, edited: &Manifest, places: &[Place], calls: &[Call]) {
+        let is_private_key = |word: &str| {
+            calls.iter().any(|it| it.function.makes == Made::PrivateKey && it.result.trim() == word.trim())
+        };
+        for place in places.iter().filter(|it| it.object.index == object.index && it.is_in_secret()) {
+            let word = &place.word.first;
+            let is_password = self.values.contains(word) && !is_unit(word) || is_private_key(word);
+            let is_new = edited.body.pointer(&place.field.pointer).is_some_and(|it| searchable(it).contains(word));
+            let repeats = Vec::from_iter(places.iter().filter(|other| other.word.first == *word));
+            if is_password && is_new && place.field.live.is_none() && !object.is_frozen && !is_regenerated(&repeats) {
+                let key = place.field.pointer.rsplit('/').next().unwrap_or_default();
+                self.made_up.new_keys.insert((edited.id(), key.into()));
+            }
         }
     }
 
@@ -57,7 +89,7 @@ impl Kept {
         let RandomObject { id, is_in_cluster, is_hook, is_frozen, .. } = place.object;
         if *is_in_cluster && is_kept {
             self.made_up.kept.insert(id.clone());
-        } else if *is_in_cluster && !is_frozen {
+        } else if (*is_in_cluster || place.object.is_regenerated && !is_kept) && !is_frozen {
             self.made_up.renewed.insert(id.clone());
         }
         if !is_kept && !is_frozen && !is_hook && *is_in_cluster && !place.field.is_metadata() {
@@ -68,7 +100,13 @@ impl Kept {
     }
 
     /// `texts` are what some of its fields get, by their JSON pointers.
-    pub(super) fn add_edit(&mut self, object: &RandomObject, manifest: &Manifest, texts: Vec<(String, String)>) {
+    /// Returns the object with those.
+    pub(super) fn add_edit(
+        &mut self,
+        object: &RandomObject,
+        manifest: &Manifest,
+        texts: Vec<(String, String)>,
+    ) -> Manifest {
         let random_fields = object.fields.iter().map(|field| field.pointer.clone()).collect();
         let mut edit = Edit { id: manifest.id(), random_fields, values: Vec::new() };
         for (pointer, text) in texts {
@@ -76,12 +114,13 @@ impl Kept {
             let number = if rendered.is_string() { None } else { serde_json::from_str(&text).ok() };
             edit.values.push((pointer, rendered.clone(), number.unwrap_or(text.into())));
         }
+        let mut edited = manifest.clone();
+        edit.apply(&mut edited);
         if object.fields.iter().any(Field::is_name) {
-            let mut edited = manifest.clone();
-            edit.apply(&mut edited);
             self.random_names.push(edited.id());
         }
         self.edits.push(edit);
+        edited
     }
 
     pub fn has_annotations(&self) -> bool {
@@ -102,6 +141,18 @@ impl Kept {
                 }
             }
         }
+    }
+}
+
+/// What shows that a text has the result of a call, however that is indented.
+fn lasting_texts(call: &Call) -> Vec<String> {
+    let line = |pem: &str| pem.lines().filter(|it| !it.starts_with('-')).max_by_key(|it| it.len()).map(String::from);
+    match call.function.makes {
+        Made::Text | Made::Number => vec![call.result.clone()],
+        Made::Hash => Vec::from_iter(call.result.rsplit('$').next().map(String::from)),
+        Made::PrivateKey => Vec::from_iter(line(&call.result)),
+        Made::Certificate => [call.key_pair().cert, call.key_pair().key].iter().filter_map(|pem| line(pem)).collect(),
+        Made::Time | Made::Ciphertext => Vec::new(),
     }
 }
 

@@ -39,6 +39,14 @@ pub enum LiveWord {
     Absent,
     /// It has something there, and there is no telling which part of that is the word.
     Unclear,
+    /// It has a word there, which may be that of another entry of a list.
+    OfOtherEntry,
+}
+
+impl LiveWord {
+    pub fn is_unclear(&self) -> bool {
+        matches!(self, Self::Unclear | Self::OfOtherEntry)
+    }
 }
 
 /// A part of a text, with the gaps in it.
@@ -51,6 +59,19 @@ struct Part<'a> {
 }
 
 type Words<'a> = BTreeSet<&'a str>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Paired {
+    With(usize),
+    /// It may be an entry that was renamed, or a newcomer who must not get the password of one who has left.
+    Doubtful,
+}
+
+impl Paired {
+    fn index(self) -> Option<usize> {
+        if let Self::With(index) = self { Some(index) } else { None }
+    }
+}
 
 pub fn unit_at_start(text: &str) -> Option<&str> {
     if !text.starts_with(|c: char| c.is_ascii_digit() || "-$".contains(c)) {
@@ -149,7 +170,15 @@ impl<'a> Part<'a> {
             let [own, others] =
                 [&own, &others].map(|all| Vec::from_iter(all.iter().map(|it| it.iter().map(String::as_str).collect())));
             for (item, paired) in items.iter().zip(pair(&own, &others)) {
-                self.walk(item, paired.map(|index| &live_items[index]), words);
+                if paired == Some(Paired::Doubtful) {
+                    for mark in MARK.captures_iter(&item.to_string()) {
+                        if let Some(word) = mark[1].parse().ok().and_then(|index: usize| words.get_mut(index)) {
+                            *word = Some(LiveWord::OfOtherEntry);
+                        }
+                    }
+                } else {
+                    self.walk(item, paired.and_then(Paired::index).map(|index| &live_items[index]), words);
+                }
             }
         }
         let mut text = String::new();
@@ -199,7 +228,10 @@ impl<'a> Part<'a> {
                 Vec::from_iter(free.iter().copied().filter(|it| records[alike[0]].fill_exactly(lives[*it]).is_some()));
             let own = above(&alike, |index| records[index].literals()[0]);
             for (index, paired) in alike.iter().zip(pair(&own, &above(&fitting, |index| lives[index]))) {
-                let Some(paired) = paired.map(|it| fitting[it]) else { continue };
+                if paired == Some(Paired::Doubtful) {
+                    results[*index] = Some(vec![LiveWord::OfOtherEntry; records[*index].gaps.len()]);
+                }
+                let Some(paired) = paired.and_then(Paired::index).map(|it| fitting[it]) else { continue };
                 results[*index] = records[*index].fill_exactly(lives[paired]);
                 free.remove(&paired);
             }
@@ -212,8 +244,18 @@ impl<'a> Part<'a> {
             let closest = free.iter().copied().rev().max_by_key(shared).filter(|it| is_only || shared(it) > 0);
             all.extend(match (results[index].take(), closest) {
                 (Some(words), _) => words,
-                (None, Some(closest)) if free.remove(&closest) => record.fill(lives[closest], finer),
-                (None, _) => vec![LiveWord::Absent; record.gaps.len()],
+                (None, Some(closest)) => {
+                    free.remove(&closest);
+                    // What the two have in common may be only what any entry of a list has.
+                    let common = &words(lives[closest]) & &record.words();
+                    let own = open.iter().filter(|it| **it != index).map(|it| records[*it].words());
+                    let others = (0..lives.len()).filter(|it| *it != closest && !unchanged.contains(lives[*it]));
+                    let is_doubtful = own.chain(others.map(|it| words(lives[it]))).any(|it| it.is_superset(&common));
+                    let doubt =
+                        |word| if is_doubtful && word != LiveWord::Absent { LiveWord::OfOtherEntry } else { word };
+                    record.fill(lives[closest], finer).into_iter().map(doubt).collect()
+                }
+                (None, None) => vec![LiveWord::Absent; record.gaps.len()],
             });
         }
         all
@@ -283,7 +325,7 @@ impl<'a> Part<'a> {
 
 /// For each of `own`, the one of `others` with which it shares the most that no third has. What is then left is paired
 /// in order, if there is as much of both.
-fn pair(own: &[Words], others: &[Words]) -> Vec<Option<usize>> {
+fn pair(own: &[Words], others: &[Words]) -> Vec<Option<Paired>> {
     let is_rare = |word: &str| [own, others].iter().all(|all| all.iter().filter(|it| it.contains(word)).count() == 1);
     let mut free = BTreeSet::from_iter(0..others.len());
     let mut paired = Vec::new();
@@ -291,14 +333,25 @@ fn pair(own: &[Words], others: &[Words]) -> Vec<Option<usize>> {
         let rare = Words::from_iter(words.iter().copied().filter(|word| is_rare(word)));
         let shared = |other: &usize| rare.intersection(&others[*other]).count();
         let best = free.iter().copied().max_by_key(shared).filter(|other| shared(other) > 0);
-        paired.push(best.and_then(|best| free.take(&best)));
+        paired.push(best.and_then(|best| free.take(&best)).map(Paired::With));
     }
     if paired.iter().filter(|it| it.is_none()).count() == free.len() {
-        for open in paired.iter_mut().filter(|it| it.is_none()) {
-            *open = free.pop_first();
+        for ((open, words), other) in paired.iter_mut().zip(own).filter(|(it, _)| it.is_none()).zip(free) {
+            let is_same = words.iter().all(|word| MARK.is_match(word) || others[other].contains(word));
+            *open = Some(if is_same || own.len() == 1 { Paired::With(other) } else { Paired::Doubtful });
         }
     }
     paired
+}
+
+/// The one of the `live` maps that has what only one of `items` has, such as the name of a user.
+pub fn same_entry<'a>(items: &[Value], index: usize, live: &'a [Value]) -> Option<&'a Value> {
+    let [own, others] = [items, live].map(|all| Vec::from_iter(all.iter().map(facts)));
+    let is_rare =
+        |fact: &&String| [&own, &others].iter().all(|all| all.iter().filter(|it| it.contains(fact)).count() == 1);
+    let rare = Vec::from_iter(own[index].iter().filter(is_rare));
+    let shared = |at: &usize| rare.iter().filter(|fact| others[*at].contains(fact)).count();
+    (0..live.len()).max_by_key(shared).filter(|at| shared(at) > 0).map(|at| &live[at])
 }
 
 /// For each of these records, those between it and the one before.

@@ -4,7 +4,7 @@ use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
 use super::holes::{self, Known, Word};
-use super::live_text::LiveWord;
+use super::live_text::{LiveWord, same_entry};
 use crate::kinds::workload;
 use crate::model::{Code, HookEvent, Manifest, ObjectId, Problem, json};
 use crate::plan::{self, Occasion};
@@ -244,6 +244,16 @@ fn live_item<'a>(first: &Value, second: &Value, index: usize, live: &'a Value) -
         }
     }
     let is_random = |at: &usize| first[*at] != second[*at];
+    if first[index].is_object() && (0..items.len()).filter(is_random).count() > 1 {
+        if let Some(item) = same_entry(items, index, json::items(live)) {
+            return item;
+        }
+        // Its position may be that of another user.
+        let is_same = |(key, value): (&String, &Value)| *value != second[index][key] || *value == live[index][key];
+        if !json::entries(&first[index]).all(is_same) {
+            return &Value::Null;
+        }
+    }
     if json::items(live).len() == items.len() {
         return &live[index];
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::certificates::{self, Demand, Fate, Issuer, Wanted, canonical_pem};
-use super::holes::{Known, Word};
+use super::holes::{KEY_LENGTH, Known, Word};
 use super::live_text::{LiveWord, is_unit};
 use super::objects::{Place, is_fleeting, is_regenerated};
 use crate::model::{Code, FieldPath, Problem, json};
@@ -37,7 +37,7 @@ pub fn known(calls: &[CallPair]) -> Vec<Known> {
 /// `is_new` says that the rendering is of a new revision.
 pub fn decide(calls: &[CallPair], places: &[Place], is_new: bool, now: Timestamp) -> Result<Vec<Decision>, Problem> {
     // Some charts make a key by hashing the time.
-    let is_key = |it: &Place| it.is_in_secret() && it.word.first.len() >= 16 && !is_unit(&it.word.first);
+    let is_key = |it: &Place| it.is_in_secret() && it.word.first.len() >= KEY_LENGTH && !is_unit(&it.word.first);
     let is_result = |it: &Place| calls.iter().any(|(call, _)| call.result == it.word.first);
     let renews_time = is_new && !places.iter().any(|place| is_key(place) && !is_result(place));
     let mut decisions = Vec::new();
@@ -110,8 +110,16 @@ fn choose(call: &Call, places: &[&Place]) -> Result<Decision, Problem> {
     };
     let values = Vec::from_iter(places.iter().filter_map(|place| Some((*place, usable(place)?))));
     let Some((best, value)) = values.iter().max_by_key(|(place, _)| place.authority()) else {
-        let may_be_there =
-            |live: &LiveWord| *live == LiveWord::Unclear || call.function.is_free() && *live != LiveWord::Absent;
+        if let Some(place) = places.iter().find(|it| it.is_in_secret() && it.word.live == LiveWord::OfOtherEntry) {
+            let mut problem = cannot_keep(place, "for an entry that may be renamed, or may take the place of another");
+            problem.add_hint("to replace one entry, remove it in one sync, and add the new one in the next");
+            return Err(problem);
+        }
+        let may_be_there = |live: &LiveWord| match live {
+            LiveWord::Unclear => true,
+            LiveWord::Found(_) => call.function.is_free(),
+            LiveWord::Absent | LiveWord::OfOtherEntry => false,
+        };
         let is_unclear = places.iter().any(|place| may_be_there(&place.word.live));
         return Ok(if is_unclear { Decision::Untraced } else { Decision::Renewed });
     };

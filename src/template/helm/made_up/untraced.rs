@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::holes::{DISTINCTIVE, Known};
 use super::kept::Kept;
-use super::live_text::LiveWord;
 use super::objects::{self, RandomObject, is_fleeting, is_regenerated};
 use super::results::cannot_keep;
 use crate::model::Problem;
@@ -32,7 +31,7 @@ pub fn copy(
         let is_renewed = is_regenerated(own) || is_new && (is_fleeting(own) || !is_in_secret && is_checksum(word));
         let best = own.iter().filter(|place| place.word.found().is_some()).max_by_key(|place| place.authority());
         let live = best.and_then(|place| place.word.found());
-        let unclear = own.iter().find(|place| place.is_in_secret() && place.word.live == LiveWord::Unclear);
+        let unclear = own.iter().find(|place| place.is_in_secret() && place.word.live.is_unclear());
         if let Some(place) = unclear.filter(|_| is_new && !is_renewed && live.is_none()) {
             return Err(cannot_keep(place, "and that field has changed too much to tell where the value in use is"));
         }
@@ -45,6 +44,7 @@ pub fn copy(
         }
         if is_in_secret && !is_fleeting(own) && last.len() >= DISTINCTIVE {
             kept.secrets.extend([last.into(), word.0.clone()]);
+            kept.note_derived(last);
         }
         if !is_renewed {
             staying.insert(word, live);
@@ -56,7 +56,7 @@ pub fn copy(
             let mut is_unclear = false;
             let text = field.rewrite(known, &mut |word| {
                 let elsewhere = *staying.get(&(word.first.clone(), word.second.clone()))?;
-                is_unclear |= word.live == LiveWord::Unclear && elsewhere.is_none();
+                is_unclear |= word.live.is_unclear() && elsewhere.is_none();
                 // A short word may equal another by chance.
                 let own = if word.first.len() < DISTINCTIVE || field.is_metadata() { word.found() } else { None };
                 own.or(elsewhere).map(String::from)

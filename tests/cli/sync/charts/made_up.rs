@@ -332,3 +332,17 @@ fn a_password_that_is_rotated_while_the_run_waits_for_the_lock_stays() {
     run.wait().succeeds();
     assert_eq!([t.secret("a", "pw"), t.secret("b", "pw")], ["rotated", "rotated"]);
 }
+
+#[test]
+fn what_is_made_up_by_a_template_from_the_cluster_is_kept() {
+    for (t, helm) in each_helm() {
+        t.apply(config("templates", json!({"pw": "{{ randAlphaNum 16 }}"})));
+        t.chart(
+            "app",
+            &[secret("db", json!({"pw": "{{ tpl (lookup `v1` `ConfigMap` `$NS` `templates`).data.pw . }}"}))],
+        );
+        t.with_values(json!({}));
+        t.kubeplan("sync").path_first(helm).run().succeeds();
+        t.kubeplan("diff --recheck --exit-code").path_first(helm).run().succeeds();
+    }
+}

@@ -3,7 +3,9 @@
 mod certificates;
 mod life_cycle;
 mod made_up;
+mod renames;
 mod reuse;
+mod saved_plans;
 mod shared_crds;
 mod tests_and_notes;
 

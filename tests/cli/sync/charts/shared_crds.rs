@@ -80,3 +80,20 @@ fn the_sets_of_a_stack_share_it_under_one_saved_plan() {
     t.run("delete").succeeds();
     assert!(!t.exists(CRD));
 }
+
+#[test]
+fn it_is_released_once_its_chart_skips_it() {
+    for folder in ["crds", "templates"] {
+        let t = Test::new();
+        t.chart("app", &[note("app")]);
+        t.write(&format!("app/{folder}/widget.yaml"), crd(&[]).to_string());
+        t.with_values(json!({}));
+        t.run("sync").succeeds();
+        t.include(json!([{"helm": {"chart": "app", "release": "app", "crds": "skip"}}]));
+        t.write("app/templates/more.yaml", note("more").to_string());
+        t.run("sync --no-prune").succeeds();
+        t.run("sync").succeeds().prints("its chart has `crds: skip`");
+        t.run("delete").succeeds();
+        assert!(t.is_alive(CRD));
+    }
+}

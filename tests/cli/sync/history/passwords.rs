@@ -125,3 +125,91 @@ fn a_field_with_a_random_part_is_not_recorded_from_an_old_job_or_with_an_old_sec
     t.jobs_of("sync");
     assert!(!t.stored(3).contains("Zq8Xk2"));
 }
+
+#[test]
+fn a_workload_that_is_reverted_leaves_the_keys_of_its_volume() {
+    let t = Test::new();
+    t.create(namespace("$NS-b"));
+    let env = |name| json!({"secretRef": {"name": name}});
+    let volume = json!({"volumes": [{"name": "d", "persistentVolumeClaim": {"claimName": "data"}}]});
+    let db = |replicas, env: Value| {
+        deployment("db", replicas, json!({"envFrom": env})).with(json!({"spec": {"template": {"spec": volume}}}))
+    };
+    let old = [pvc("data"), secret("env", json!({"a": "1"})), db(0, json!([env("env")]))];
+    let new = |replicas| {
+        let gained = secret("env", json!({"a": "1", "pw": RANDOM, "setting": "broken"}));
+        [pvc("data"), gained, db(replicas, json!([env("env"), env("key")])), secret("key", json!({"pw": RANDOM}))]
+    };
+    t.chart("app", &old);
+    t.beside_chart(true, 1);
+    t.run("sync").succeeds();
+    t.chart("app", &new(1));
+    let report = t.run("sync --rollback-on-failure --timeout 1s -o json").fails().json();
+    assert_eq!(kept(&report), ["Secret/env", "Secret/key"]);
+    let passwords = || ["env", "key"].map(|name| t.password(name));
+    let first = passwords();
+    t.chart("app", &new(0));
+    t.run("sync").succeeds();
+    t.run("rollback --to 1").succeeds();
+    assert!(t.get("Secret/env")["data"]["setting"].is_null());
+    t.run("sync").succeeds();
+    assert_eq!(passwords(), first);
+
+    t.include(json!([{"helm": {"chart": "app", "namespace": "$NS-b"}}]));
+    t.chart("app", &old);
+    t.run("sync --name far").succeeds();
+    t.chart("app", &new(1));
+    let report = t.run("sync --name far --rollback-on-failure --timeout 1s -o json").fails().json();
+    assert_eq!(kept(&report), ["Secret/env", "Secret/key"]);
+}
+
+#[test]
+fn a_password_that_cannot_go_back_stays_wherever_it_is_repeated() {
+    let known = "{{ with lookup `v1` `Secret` `$NS` `db` }}{{ $p = b64dec .data.pw }}{{ end }}";
+    let db = secret("db", json!({"pw": "{{ $p }}"}));
+    let create_only = db.clone().annotated("kubeplan.dev/create-only", "true");
+    for (db, lookup) in [(db.annotated("helm.sh/hook", "pre-install"), ""), (create_only, known)] {
+        let t = Test::new();
+        let sync = |n: u8| {
+            let app = config("app", json!({"url": format!("db://u:{{{{ $p }}}}@host{n}"), "v": n.to_string()}));
+            t.chart("app", &[format!("{{{{ $p := randAlphaNum 16 }}}}{lookup}").into(), db.clone(), app]);
+            t.beside_chart(true, 1);
+            t.run("sync").succeeds();
+        };
+        let url = || t.get("ConfigMap/app")["data"]["url"].as_str().unwrap().to_owned();
+        sync(1);
+        sync(2);
+        assert_eq!(kept(&t.run("rollback -o json").succeeds().json()), [""; 0]);
+        assert!(url().ends_with("@host1"));
+        t.patch("Secret/db", json!({"stringData": {"pw": "RotatedByHand123x"}}));
+        sync(3);
+        for to in [2, 1] {
+            let output = t.run(&format!("rollback --to {to} -o json")).succeeds().omits("RotatedByHand");
+            assert_eq!(kept(&output.json()), ["ConfigMap/app", "Secret/db"]);
+            assert_eq!((url(), t.value("app")), ("db://u:RotatedByHand123x@host3".into(), to.to_string().into()));
+        }
+    }
+}
+
+#[test]
+fn what_agrees_with_a_secret_of_another_namespace_stays_with_it() {
+    let t = Test::new();
+    t.create(namespace("$NS-b"));
+    let made_up = "{{ $p := randAlphaNum 16 }}{{ $ca := genCA `ca` 9 }}{{ $c := genSignedCert `a` nil nil 9 $ca }}";
+    let far = json!({"conf": "requirepass {{ $p }}", "crt": "{{ b64enc $c.Cert }}", "key": "{{ b64enc $c.Key }}"});
+    let far = secret("far", far.with(json!({"own": "OnlyFar{{ randAlphaNum 16 }}"}))).in_namespace("$NS-b");
+    t.chart(
+        "app",
+        &[made_up.into(), far, secret("near", json!({"pw": "{{ $p }}"})), version("ca", "{{ b64enc $ca.Cert }}")],
+    );
+    t.beside_chart(true, 1);
+    t.run("sync").succeeds();
+    let stored = t.stored(1);
+    let values: Value = serde_json::Deserializer::from_str(&stored).into_iter().nth(1).unwrap().unwrap();
+    assert_eq!(values["rendered"]["releases"][0]["madeUpValues"]["texts"].as_array().unwrap().len(), 2);
+    t.run("sync --regenerate Secret/far").succeeds();
+    let renewed = (t.password("near"), t.value("ca"));
+    assert_eq!(kept(&t.run("rollback -o json").succeeds().json()), ["ConfigMap/ca", "Secret/near", "Secret/far"]);
+    t.run("diff --exit-code").succeeds();
+    assert_eq!((t.password("near"), t.value("ca")), renewed);
+}

@@ -101,3 +101,18 @@ fn namesakes_are_masked_whichever_holds_the_secret() {
         hides(t.run("diff").succeeds()).prints("only-in-a").prints("only-in-b").prints("only-in-c");
     }
 }
+
+#[test]
+fn a_checksum_of_a_secret_shows_only_that_it_changes() {
+    let t = Test::new();
+    let marked = json!({"template": {"metadata": {"annotations": {"checksum/pw": "{{ sha256sum .Values.pw }}"}}}});
+    chart(&t, &[deployment("web", 1, json!({})).with(json!({"spec": marked}))]);
+    let checksum = || t.get("Deployment/web")["spec"]["template"]["metadata"]["annotations"]["checksum/pw"].take();
+    let first = t.run("sync -v").succeeds();
+    let old = checksum();
+    let second = t.run("sync --var pw=another-password").succeeds().prints("1 Pod rolls: annotation checksum/pw");
+    let new = checksum();
+    for output in [first, second, t.run("history --name shop --revision 2").succeeds(), t.run("rollback").succeeds()] {
+        output.prints("checksum/pw").omits(old.as_str().unwrap()).omits(new.as_str().unwrap());
+    }
+}

@@ -195,3 +195,24 @@ fn only_renders_no_other_set_unless_the_plan_deletes() {
         assert_eq!(steps(&t.run(&format!("{command} --only set:own -o json")).succeeds().json()), [""; 0]);
     }
 }
+
+#[test]
+fn a_set_that_goes_back_to_a_password_which_another_has_renewed_says_so() {
+    let t = Test::new();
+    let db = chart_set(&t, "db", &secret("db", json!({"pw": "{{ randAlphaNum 20 }}"})).to_string());
+    let stack = |replicas| {
+        let copy = with_value("copy", "{{ (lookup `v1` `Secret` `$NS` `db`).data.pw }}");
+        let app = chart_set(&t, "app", &format!("{}\n{copy}", deployment("web", replicas, json!({}))));
+        t.write("app/kubeplan.yaml", t.read("app/kubeplan.yaml").replace(r#""release":"app""#, r#""release":"web""#));
+        t.stack(json!({"sets": [db, needing(app, &["db"]).with(json!({"timeout": "1s"}))]}));
+    };
+    let agree = || t.get("ConfigMap/copy")["data"]["value"] == t.get("Secret/db")["data"]["pw"];
+    stack(0);
+    t.run("sync").succeeds();
+    stack(1);
+    let failed = t.run("sync --regenerate Secret/db --rollback-on-failure --soak 0s").fails();
+    failed.says("Secret $NS/db of the set db stays").says("`kubeplan rollback` for the whole Stack");
+    assert!(!agree());
+    t.run("rollback").succeeds();
+    assert!(agree());
+}

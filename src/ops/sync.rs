@@ -197,7 +197,7 @@ impl Operation<'_> {
             let saved = plan_file::record(&set.planned, id.clone(), &set.run.context().set);
             match &run.outcome.in_stack {
                 Some(name) => plans.push(saved.map_err(|problem| problem.about(format!("in {name}")))?),
-                None => return saved.map(PlanFile::Set),
+                None => return saved.map(Box::new).map(PlanFile::Set),
             }
         }
         Ok(PlanFile::of_stack(self.stack.as_deref().unwrap_or_default(), plans))

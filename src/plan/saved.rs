@@ -50,7 +50,7 @@ pub struct SavedStack {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum PlanFile {
-    Set(SavedPlan),
+    Set(Box<SavedPlan>),
     Stack(SavedStack),
 }
 

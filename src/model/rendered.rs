@@ -73,6 +73,9 @@ pub struct HelmRelease {
     /// One of its charts has a `lookup`, or reads the capabilities.
     #[serde(skip)]
     pub may_ask_cluster: bool,
+    /// In a preview: a condition in one of its charts goes by `now`.
+    #[serde(skip)]
+    pub decides_by_time: bool,
     /// It is an upgrade, and may have made up annotations that make Pods restart.
     #[serde(skip)]
     pub renews_annotations: bool,
@@ -125,6 +128,16 @@ fn first_revision() -> u32 {
 impl HelmRelease {
     pub fn new(id: ReleaseId) -> Self {
         Self { id, is_install: true, revision: first_revision(), ..Self::default() }
+    }
+
+    /// What a preview cannot show of a change to it.
+    pub fn unseen_offline(&self) -> Option<String> {
+        let why = match (self.may_ask_cluster, self.decides_by_time) {
+            (true, _) => "asks what the cluster has",
+            (_, true) => "decides by the time",
+            _ => return None,
+        };
+        Some(format!("what else the change to the release {} does, since its chart {why}", self.id))
     }
 }
 

@@ -319,10 +319,10 @@ fn check_handovers(runs: &mut [Run]) {
     }
 }
 
-/// A dry run only has the warning that names them.
+/// A dry run only warns. The Stack's own warnings name the sets that it still has.
 fn refuse_unsupported(run: &mut Run, request: &Request) {
     let is_delete = request.verb == Verb::Delete || run.is_removed;
-    if request.options.dry_run || request.options.disowns || !is_delete && request.verb != Verb::Sync {
+    if request.options.disowns || !is_delete && request.verb != Verb::Sync {
         return;
     }
     for setting in
@@ -332,7 +332,16 @@ fn refuse_unsupported(run: &mut Run, request: &Request) {
         let hint = format!(
             "to go without, add --skip {setting}; to leave this release to its own tool, select the others with --only"
         );
-        run.outcome.refuse([Problem::new(Code::IgnoredSetting, message).hint(hint)]);
+        let problem = Problem::new(Code::IgnoredSetting, message).hint(hint);
+        if !request.options.dry_run {
+            run.outcome.refuse([problem]);
+        } else if run.is_removed
+            && let Some(planned) = run.stage.planned_mut()
+        {
+            let warning = problem.about(format!("a sync will refuse to delete the set {}", run.name));
+            planned.plan.warnings.push(warning.clone());
+            run.outcome.warnings.push(warning);
+        }
     }
 }
 

@@ -63,10 +63,14 @@ fn of_stack(scope: &Scope) -> Validation {
         let goal =
             |it: &&Loaded| Some(Arc::new(Goal::Sync(plan::resolve(it.rendered.clone(), &it.set, &discovery).ok()?)));
         let goals = Vec::from_iter(loaded.iter().map(goal));
-        let owners =
-            loaded.iter().zip(&goals).map(|(it, goal)| (&it.set, goal.as_ref(), scope.selection.has_set(&it.set.name)));
+        let owners = loaded
+            .iter()
+            .zip(&goals)
+            .map(|(it, goal)| (&it.set, goal.as_ref(), scope.selection.has_set(&on.cluster, &it.set.name)));
         let (_, mut conflicts) = ObjectOwners::of(owners);
-        for (entry, result) in on.sets.iter().zip(&results).filter(|(it, _)| scope.selection.has_set(&it.name)) {
+        for (entry, result) in
+            on.sets.iter().zip(&results).filter(|(it, _)| scope.selection.has_set(&on.cluster, &it.name))
+        {
             let mut found = Findings { in_stack: Some(run_name(&on.cluster, &entry.name)), ..check(result) };
             if let Ok(loaded) = result {
                 found.errors.extend(conflicts.remove(&loaded.set).unwrap_or_default());

@@ -16,7 +16,7 @@ use crate::schema::Schema;
 
 const WAVE: &str = "kubeplan.dev/wave";
 pub const KEEP: &str = "kubeplan.dev/keep";
-pub const REPLACE: &str = "kubeplan.dev/replace";
+const REPLACE: &str = "kubeplan.dev/replace";
 const CREATE_ONLY: &str = "kubeplan.dev/create-only";
 pub const RESTART_ON: &str = "kubeplan.dev/restart-on";
 pub const IGNORE_FIELDS: &str = "kubeplan.dev/ignore-fields";

@@ -1,14 +1,16 @@
-//! The steps on Helm's own records: `--forget-helm` deletes them, and `disown --to helm` writes one for each release.
+//! The steps on Helm's own records. `--forget-helm` deletes them, as does the delete of their set, and
+//! `disown --to helm` writes one for each release.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::fingerprint::Fingerprint;
 use super::inputs::HelmHandover;
-use super::{Answers, Halt, Inputs, Operation, Phase, Plan, Question, Step};
-use crate::model::words::some_of;
+use super::{Answers, HELMFILE_STACK, Halt, Inputs, Operation, Phase, Plan, Question, ReleaseKey, Step};
+use crate::model::helm_marks::{RELEASE_NAME, RELEASE_NAMESPACE};
+use crate::model::words::{shell_word, some_of};
 use crate::model::{
     Action, Change, Checked, Code, Hook, Live, Note, ObjectId, Problem, Query, ReleaseId, Resource, Target,
     helm_record, json,
@@ -31,8 +33,16 @@ impl RecordSteps {
                 found.forget(inputs, release, answers)?;
             }
         }
+        if inputs.goal.is_delete() && !inputs.options.disowns {
+            let releases = synced_releases(inputs);
+            answers.require(releases.iter().map(|release| Question::List(helm_record::query(release))))?;
+            for release in &releases {
+                found.uninstall(inputs, release, answers)?;
+            }
+        }
         if let Some(handovers) = &inputs.options.to_helm {
             for handover in handovers.iter() {
+                refuse_other_records(inputs, handover, answers)?;
                 found.writes.push(write(inputs, handover, answers)?);
             }
             let is_left = |live: &&Live| {
@@ -83,6 +93,35 @@ impl RecordSteps {
                 return Ok(());
             }
         }
+        self.delete(inputs, release, records, answers)
+    }
+
+    /// With a record that outlives its set, `helm uninstall` would delete whatever has those names by then.
+    fn uninstall(&mut self, inputs: Inputs, release: &ReleaseId, answers: &Answers) -> Result<(), Halt> {
+        let query = helm_record::query(release);
+        // A delete needs no right to read Secrets.
+        if let Err(error) = answers.many(Question::List(query.clone()))?
+            && error.is_forbidden()
+        {
+            let problem = error.problem(format!("see whether Helm still has a record of {release}"));
+            self.warnings.push(Problem { code: Code::Unchecked, ..problem });
+            return Ok(());
+        }
+        let records = list(query, release, answers)?;
+        let Some(latest) = records.iter().max_by_key(|record| helm_record::revision(record)) else { return Ok(()) };
+        let reason = match helm_record::objects(latest) {
+            None => "the latest cannot be read".into(),
+            Some(recorded) => match &still_with_helm(inputs, &recorded, release, answers)?[..] {
+                [] => return self.delete(inputs, release, records, answers),
+                left => format!("Helm still manages {}", some_of(left)),
+            },
+        };
+        let warning = Problem::new(Code::HelmReleaseRemains, format!("Helm's records of {release} stay: {reason}"));
+        self.warnings.push(warning.hint("`helm get manifest` shows all that `helm uninstall` would delete"));
+        Ok(())
+    }
+
+    fn delete(&mut self, inputs: Inputs, release: &ReleaseId, records: &[Live], answers: &Answers) -> Result<(), Halt> {
         for record in records {
             let target = Target::new(&Resource::secrets(), Some(&release.namespace), &record.id.name);
             let question = Question::Delete(super::question::SeenVersion::new(&target, record));
@@ -99,6 +138,87 @@ pub fn releases(inputs: Inputs) -> Vec<ReleaseId> {
     let charts = Vec::from_iter(inputs.desired().charts().iter().map(|chart| chart.id.clone()));
     let own = ReleaseId { namespace: inputs.set.namespace.clone(), name: inputs.set.name.clone() };
     if charts.is_empty() { vec![own] } else { charts }
+}
+
+/// The same by its inventory, for a delete.
+fn synced_releases(inputs: Inputs) -> Vec<ReleaseId> {
+    let Some(inventory) = &inputs.observed.inventory else { return Vec::new() };
+    let mut releases = Vec::new();
+    for key in inventory.releases.keys() {
+        if let ReleaseKey::Chart(id) = key {
+            releases.push(id.clone());
+        }
+    }
+    if releases.is_empty() && inventory.stack.as_ref().is_some_and(|stack| stack.name == HELMFILE_STACK) {
+        releases.push(ReleaseId { namespace: inputs.set.namespace.clone(), name: inputs.set.name.clone() });
+    }
+    releases
+}
+
+/// Where an object of a record is. `None` if the cluster does not serve its kind.
+fn target_of(inputs: Inputs, id: &ObjectId, release_namespace: &str) -> Option<Target> {
+    let resource = inputs.observed.discovery.preferred(&id.kind)?;
+    Some(Target::new(resource, Some(id.namespace.as_deref().unwrap_or(release_namespace)), &id.name))
+}
+
+/// Those of the objects in a record that have the marks of its release, or cannot be read. Adoption removes the marks.
+fn still_with_helm(
+    inputs: Inputs,
+    recorded: &[ObjectId],
+    release: &ReleaseId,
+    answers: &Answers,
+) -> Result<Vec<ObjectId>, Halt> {
+    let targets = Vec::from_iter(recorded.iter().filter_map(|id| target_of(inputs, id, &release.namespace)));
+    answers.require(targets.iter().cloned().map(Question::Get))?;
+    let is_marked = |live: &Live| {
+        live.annotation(RELEASE_NAME) == Some(&release.name)
+            && live.annotation(RELEASE_NAMESPACE) == Some(&release.namespace)
+    };
+    let mut left = Vec::new();
+    for target in targets {
+        if answers.one(Question::Get(target.clone()))?.map_or(true, |live| live.is_some_and(is_marked)) {
+            left.push(target.id);
+        }
+    }
+    Ok(left)
+}
+
+/// Helm deletes what a record lists, whichever release has that by then.
+fn refuse_other_records(inputs: Inputs, handover: &HelmHandover, answers: &Answers) -> Result<(), Halt> {
+    let HelmHandover { release, objects, .. } = handover;
+    let query = |namespace| {
+        Query::new(&Resource::secrets(), namespace).labels("owner=helm,status!=superseded,status!=uninstalled")
+    };
+    // Records are large, so those of other namespaces are read only for a release that reaches beyond its own.
+    let own = Some(&*release.namespace);
+    let looks_everywhere = objects.iter().any(|id| id.namespace.as_deref() != own)
+        && !answers.many(Question::List(query(None)))?.is_err_and(|error| error.is_forbidden());
+    let mut records = Vec::from_iter(list(query(if looks_everywhere { None } else { own }), release, answers)?);
+    records.sort_by_key(|record| helm_record::revision(record));
+    let mut latest = BTreeMap::new();
+    for record in records {
+        let name = record.label("name").unwrap_or_default().into();
+        latest.insert(ReleaseId { namespace: record.id.namespace.clone().unwrap_or_default(), name }, record);
+    }
+    latest.remove(release);
+    for (other, record) in latest {
+        let recorded = helm_record::objects(record).unwrap_or_default();
+        let ids = recorded.iter().filter_map(|id| target_of(inputs, id, &other.namespace)).map(|target| target.id);
+        let shared = Vec::from_iter(ids.filter(|id| objects.contains(id)));
+        if shared.is_empty() {
+            continue;
+        }
+        let message = format!(
+            "Helm's record of the release {other} lists {}, so its next upgrade or uninstall would take that from {release}",
+            some_of(&shared)
+        );
+        let selector = shell_word(&format!("owner=helm,name={}", other.name)).to_string();
+        let command = format!("kubectl delete secret -n {} -l {selector}", shell_word(&other.namespace));
+        let hint =
+            format!("first drop that record, which deletes no object: {}", inputs.kube_context().command(&command));
+        return Err(Problem::new(Code::HelmReleaseRemains, message).hint(hint).into());
+    }
+    Ok(())
 }
 
 /// Those of the objects in a record that the set does not have.

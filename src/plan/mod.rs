@@ -32,7 +32,7 @@ mod stack;
 mod steps;
 
 pub use annotations::{
-    REPLACE, SHARED_WITH, is_create_only, is_kept, is_left_to_others, keeps, list_sharers, set_kept, sharers,
+    SHARED_WITH, is_create_only, is_kept, is_left_to_others, is_ours, keeps, list_sharers, set_kept, sharers,
 };
 pub use applied::applied_template;
 pub use desired::{DesiredIndex, DesiredObjects, Goal, Rollback};

@@ -1,6 +1,6 @@
 //! Asks the user's `git` which commit a template comes from.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -24,6 +24,7 @@ pub struct InputFiles {
     folder: PathBuf,
     paths: Arc<Mutex<BTreeSet<PathBuf>>>,
     var_files: Arc<Mutex<BTreeSet<PathBuf>>>,
+    undecrypted: Arc<Mutex<BTreeMap<String, String>>>,
 }
 
 impl InputFiles {
@@ -38,6 +39,15 @@ impl InputFiles {
 
     pub(super) fn add_var_file(&self, path: &Path) {
         self.var_files.lock().insert(path.into());
+    }
+
+    pub(super) fn add_undecrypted(&self, digest: String, name: &str) {
+        self.undecrypted.lock().insert(digest, name.into());
+    }
+
+    /// The names of the encrypted files of which placeholders may hide a change, by their digests.
+    pub fn undecrypted(&self) -> BTreeMap<String, String> {
+        self.undecrypted.lock().clone()
     }
 
     /// Each with whether it holds only variables.

@@ -11,6 +11,8 @@ use crate::model::{Problem, Problems, Rendered};
 pub struct GeneratedStack {
     /// What it is made from. Paths start from its folder, and the lock file lies there.
     pub file: PathBuf,
+    /// The one that the other tool has taken, however it was named. `None` for its default.
+    pub environment: Option<String>,
     /// The Stack, with no clusters, and with no `path` in its sets.
     pub document: Value,
     /// A set is here once for each cluster that it is on.

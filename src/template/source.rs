@@ -323,6 +323,9 @@ impl Source {
     fn undecrypted(&self, warnings: &mut Vec<Problem>) -> Option<Vec<Problem>> {
         let mut errors = Vec::new();
         for failure in self.reading.sops.failures() {
+            if failure.may_hide_changes {
+                self.reading.inputs.add_undecrypted(failure.digest.clone(), &failure.file);
+            }
             match failure.as_warning() {
                 Ok(warning) if self.options.placeholders => warnings.push(warning),
                 _ => errors.push(failure.problem),

@@ -105,7 +105,7 @@ impl Source<'_, '_> {
                 return Err(Unrendered::unknown(format!("{} is Jsonnet", tree.name(&file))));
             }
             self.resolution.add_inputs(&tree, &file)?;
-            if Part::is_manifest(&tree.read(&file)?) {
+            if Part::is_manifest(&tree.read(&file)?, &self.resolution.options.budget) {
                 files.push(file);
             }
         }

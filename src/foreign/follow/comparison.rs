@@ -4,16 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::leaving;
-use super::members::{Member, Members};
+use super::members::{HiddenCopy, Member, Members};
 use super::sides::Sides;
-use super::translation::{skip_updates, translate};
+use super::translation::{drop_unheeded_marks, skip_updates, translate};
 use super::walk::{Node, nothing_to_follow};
 use crate::foreign::unit::{UnitId, UnitKind};
 use crate::kinds::cascade::Contents;
 use crate::kinds::namespace;
 use crate::model::kind::PVC;
 use crate::model::words::{count, some_of};
-use crate::model::{GroupKind, Manifest, ObjectId, Problem, Rendered};
+use crate::model::{GroupKind, HelmRelease, Manifest, ObjectId, Problem, Rendered};
 use crate::plan;
 use crate::template::GeneratedStack;
 
@@ -59,7 +59,7 @@ impl Compared {
     pub fn of(sides: &Sides) -> Self {
         let mut members = Members::of(Some(&sides.base), &sides.head);
         members.place_objects();
-        members.remove_repeated(true);
+        let hidden = members.remove_repeated(true);
         let mut present = HashMap::new();
         for member in &members.0 {
             let ids = member.head.iter().flat_map(|head| &head.manifests).map(Manifest::id);
@@ -68,11 +68,26 @@ impl Compared {
         let (left_out, staying, emptied) = Default::default();
         let mut comparison = Comparison { sides, findings: Findings::default(), left_out, present, staying, emptied };
         let is_flux = sides.head.nodes.keys().any(|id| id.kind() == Some(UnitKind::Kustomization));
+        for HiddenCopy { id, dropped, kept } in hidden {
+            let [dropped, kept] = [dropped, kept].map(|index| &members.0[index]);
+            // A unit that deploys the folder of `-f` may patch what is there.
+            if dropped.id.is_none() && kept.id.as_ref().is_some_and(|unit| sides.reads_changes_of_root(unit)) {
+                continue;
+            }
+            let text = format!("which {id} holds: {} and {} have other versions", describe(dropped), describe(kept));
+            comparison.findings.unknown.push((dropped.name.clone(), text));
+        }
         for member in &mut members.0 {
-            let kind = member.id.as_ref().and_then(UnitId::kind);
-            let mark = leaving::how_to_keep(kind.or(is_flux.then_some(UnitKind::Kustomization)));
-            comparison.findings.keep_marks.insert(member.name.clone(), mark);
+            let kind = member.id.as_ref().and_then(UnitId::kind).or(is_flux.then_some(UnitKind::Kustomization));
+            comparison.findings.keep_marks.insert(member.name.clone(), leaving::how_to_keep(kind));
+            if let ids @ [_, ..] = &drop_unheeded_marks(member, kind)[..] {
+                let text = format!("Annotations that the controller does not heed change in {}.", some_of(ids));
+                comparison.findings.other_changes.push((member.name.clone(), text));
+            }
             comparison.add(member);
+        }
+        for text in sides.unknown_in_root() {
+            comparison.findings.unknown.push((members.0[0].name.clone(), text));
         }
         for member in &mut members.0 {
             comparison.empty(member);
@@ -115,6 +130,11 @@ impl Comparison<'_> {
             return;
         }
         self.findings.touched.insert(member.name.clone());
+        // With no object it is no set, so nothing else would say this.
+        if let Some(head) = member.head.as_ref().filter(|head| head.manifests.is_empty()) {
+            let texts = head.releases.iter().filter_map(HelmRelease::unseen_offline);
+            self.findings.unknown.extend(texts.map(|text| (member.name.clone(), text)));
+        }
         if new.is_some_and(|node| node.unit.rules.is_suspended) {
             let text = format!("{id} is suspended, so its changes wait until it is resumed.");
             self.findings.other_changes.push((member.name.clone(), text));

@@ -35,6 +35,14 @@ pub struct Member {
     pub errors: Option<Problems>,
 }
 
+/// A version of an object that the branch makes, and that gives way to another. The members are named by their indexes.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct HiddenCopy {
+    pub id: ObjectId,
+    pub dropped: usize,
+    pub kept: usize,
+}
+
 impl Member {
     /// That of its own object.
     pub fn home(&self) -> &str {
@@ -135,7 +143,7 @@ impl Members {
 
     /// `-f` gives up the objects that a unit has. With `among_units`, an object that several of those have stays in one:
     /// in the first that changes it, or else in the first.
-    pub fn remove_repeated(&mut self, among_units: bool) {
+    pub fn remove_repeated(&mut self, among_units: bool) -> BTreeSet<HiddenCopy> {
         let discovery = self.discovery();
         let mut holders = HashMap::<_, BTreeMap<usize, [Option<&Value>; 2]>>::new();
         for (index, member) in self.0.iter().enumerate() {
@@ -148,14 +156,20 @@ impl Members {
             }
         }
         let mut repeated = BTreeSet::new();
+        let mut hidden = BTreeSet::new();
         for ((_, id), holders) in holders.into_iter().filter(|(_, holders)| holders.len() > 1) {
             for side in 0..2 {
                 let mut here = Vec::from_iter(holders.iter().filter(|(_, bodies)| bodies[side].is_some()));
                 here.sort_by_key(|(index, [base, head])| {
                     (**index == 0, base.is_none() || head.is_none(), base == head)
                 });
-                let others = here.into_iter().skip(1).filter(|(index, _)| among_units || **index == 0);
-                repeated.extend(others.map(|(index, _)| (*index, side, id.clone())));
+                let Some(((kept, [_, shown]), others)) = here.split_first() else { continue };
+                for (index, [base, head]) in others.iter().filter(|(index, _)| among_units || **index == 0) {
+                    repeated.insert((**index, side, id.clone()));
+                    if side == 1 && head != base && head != shown {
+                        hidden.insert(HiddenCopy { id: id.clone(), dropped: **index, kept: **kept });
+                    }
+                }
             }
         }
         for (index, Member { base, head, namespace, .. }) in self.0.iter_mut().enumerate() {
@@ -167,6 +181,7 @@ impl Members {
                 }
             }
         }
+        hidden
     }
 
     /// For each, those that go before it: its parent, its `dependsOn`, and those that have its Namespaces and CRDs. A
@@ -238,7 +253,7 @@ impl Members {
             });
         }
         let document = json!({"apiVersion": "kubeplan.dev/v1", "kind": "Stack", "metadata": {"name": STACK}, "spec": {"sets": entries}});
-        GeneratedStack { file: here.root.join(STACK), document, sets, warnings: Vec::new() }
+        GeneratedStack { file: here.root.join(STACK), environment: None, document, sets, warnings: Vec::new() }
     }
 
     fn discovery(&self) -> Discovery {

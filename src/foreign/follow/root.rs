@@ -1,6 +1,7 @@
 //! What `-f` names: manifests, a kustomization, a Template, or a chart of Applications with its default values.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +20,17 @@ pub struct Root {
     pub namespace: String,
     /// The files and folders that it has read, by their paths in the repository.
     pub inputs: Vec<String>,
+    /// What it is read as. `None` if it does not exist.
+    pub form: Option<&'static str>,
+    /// The files that it leaves out, and that one of the controllers may apply.
+    pub passed_over: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+struct Found {
+    parts: Vec<Part>,
+    inputs: Vec<PathBuf>,
+    passed_over: Vec<PathBuf>,
 }
 
 impl Root {
@@ -36,18 +48,23 @@ impl Root {
         };
         let is_pipe = |path: &PathBuf| !path.is_file() && !path.is_dir();
         let is_template = !options.files.iter().any(is_pipe) && RootFiles::has_header(options);
+        let mut found = Found::default();
         let (rendered, inputs) = if is_template || options.files.is_empty() || !options.files.iter().all(is_here) {
             load(options, &set, is_template)?
         } else {
-            let mut parts = Vec::new();
-            let mut inputs = Vec::new();
             for path in &options.files {
                 here.admit(path)?;
-                add_parts(&path.canonicalize().unwrap_or_default(), here, options, &mut parts, &mut inputs)?;
+                add_parts(&path.canonicalize().unwrap_or_default(), here, options, &mut found)?;
             }
-            shared.refuse_ignored(here, &inputs)?;
+            shared.refuse_ignored(here, &found.inputs)?;
             let renderer = Renderer { here, vault: &shared.vault, options: options.clone(), set };
-            (renderer.render(&parts).map_err(|failure| failure.problems)?.rendered, inputs)
+            (renderer.render(&found.parts).map_err(|failure| failure.problems)?.rendered, found.inputs)
+        };
+        let has_chart = found.parts.iter().any(|part| matches!(part, Part::Chart(_)));
+        let form = match (is_template, has_chart) {
+            (true, _) => "a Template",
+            (_, true) => "a chart",
+            _ => "manifests",
         };
         let mut kinds = rendered.manifests.iter().filter_map(|manifest| UnitKind::of(&manifest.gvk.group_kind()));
         let usual = if kinds.any(UnitKind::is_argo) { "argocd" } else { "flux-system" };
@@ -57,18 +74,14 @@ impl Root {
             .chain(&options.files)
             .filter_map(|path| Some(here.name(&path.canonicalize().ok()?)))
             .collect();
-        Ok(Self { output: Output::new(rendered, &namespace, &shared.vault).into(), namespace, inputs })
+        let output = Output::new(rendered, &namespace, &shared.vault).into();
+        Ok(Self { output, namespace, inputs, form: Some(form), passed_over: found.passed_over })
     }
 }
 
 /// Reads a path as either controller would: with what sops has encrypted, and past files that are no manifests.
-fn add_parts(
-    path: &Path,
-    here: &Tree,
-    options: &Options,
-    parts: &mut Vec<Part>,
-    inputs: &mut Vec<PathBuf>,
-) -> Result<(), Problem> {
+fn add_parts(path: &Path, here: &Tree, options: &Options, found: &mut Found) -> Result<(), Problem> {
+    let Found { parts, inputs, passed_over } = found;
     if path.join("Chart.yaml").is_file() {
         parts.push(Part::Chart(Chart::new(here.clone(), Origin::Chart(path.into()), "root", "argocd")));
         inputs.extend(here.files(path)?);
@@ -78,15 +91,15 @@ fn add_parts(
     let mut kustomizations = BTreeSet::new();
     for file in here.files(path)? {
         let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(path));
-        let is_hidden =
-            file.strip_prefix(path).is_ok_and(|name| name.iter().any(|it| it.as_encoded_bytes().starts_with(b".")));
         let is_data = file
             .extension()
             .is_some_and(|it| ["yaml", "yml", "json"].iter().any(|known| it.eq_ignore_ascii_case(known)));
         if let Some(kustomization) = folders.filter_map(kustomization_file).last() {
             kustomizations.insert(kustomization);
-        } else if file == path || is_data && !is_hidden && Part::is_manifest(&here.read(&file)?) {
+        } else if file == path || is_data && is_applied(&file, path, here, options)? {
             manifests.push(file);
+        } else if is_data {
+            passed_over.push(file);
         }
     }
     inputs.extend(manifests.clone());
@@ -99,6 +112,18 @@ fn add_parts(
         parts.push(Part::Build(Build::new(here, kustomization, true)));
     }
     Ok(())
+}
+
+/// Hidden folders, and most hidden files, are other tools'.
+fn is_applied(file: &Path, folder: &Path, here: &Tree, options: &Options) -> Result<bool, Problem> {
+    let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
+    let name = file.strip_prefix(folder).unwrap_or(file);
+    if name.parent().is_some_and(|inner| inner.iter().any(is_hidden)) {
+        return Ok(false);
+    }
+    let bytes = here.read(file)?;
+    Ok(Part::is_manifest(&bytes, &options.budget)
+        && (!name.file_name().is_some_and(is_hidden) || Part::has_objects(&bytes, &options.budget)))
 }
 
 /// The variables are for the units, unless there is a Template to declare them.

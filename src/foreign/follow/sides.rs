@@ -6,7 +6,7 @@ use std::path::Path;
 use super::root::Root;
 use super::settings::{Settings, Shared};
 use super::walk::{ARGO_SIGN, Installed, Node, Walk};
-use crate::foreign::unit::{UnitId, UnitKind};
+use crate::foreign::unit::{Part, UnitId, UnitKind};
 use crate::model::{Code, Manifest, ObjectId, Problem, Problems};
 use crate::template::{Base, Options, RootFiles, Side, parallel};
 
@@ -109,6 +109,41 @@ impl Sides {
             is_manifest && !is_given && !read.contains(name)
         };
         self.changed_files.iter().filter(is_unread).collect()
+    }
+
+    /// Nothing says which controller applies `-f`, and they do not read a folder alike.
+    pub(super) fn unknown_in_root(&self) -> BTreeSet<String> {
+        let mut unknown = BTreeSet::new();
+        if let (Some(old), Some(new)) = (self.base.root.form, self.head.root.form)
+            && old != new
+        {
+            unknown.insert(format!("what a controller makes of -f, which was {old} and is {new} now"));
+        }
+        for walk in [&self.base, &self.head] {
+            for file in &walk.root.passed_over {
+                let name = walk.here.name(file);
+                if self.changed_files.contains(&name)
+                    && !walk.nodes.values().any(|node| node.notes.inputs.contains_key(file))
+                    && walk.here.read(file).map_or(true, |bytes| Part::has_objects(&bytes, &walk.options.budget))
+                {
+                    unknown.insert(format!("whether the controller of -f applies {name}"));
+                }
+            }
+        }
+        for name in self.changed_files.iter().filter(|name| Path::new(name).ends_with(".sourceignore")) {
+            let folder = Path::new(name).with_file_name("");
+            if self.head.root.inputs.iter().any(|input| Path::new(input).starts_with(&folder)) {
+                unknown.insert(format!("which files of -f Flux leaves out, since {name} changes"));
+            }
+        }
+        unknown
+    }
+
+    /// Whether a unit reads every file of `-f` that the branch changes.
+    pub(super) fn reads_changes_of_root(&self, id: &UnitId) -> bool {
+        let Some(node) = self.head.nodes.get(id) else { return false };
+        let mut changed = self.head.root.inputs.iter().filter(|name| self.changed_files.contains(*name));
+        changed.all(|name| node.notes.inputs.values().any(|input| input == name))
     }
 
     pub(super) fn is_touched(&self, id: &UnitId) -> bool {

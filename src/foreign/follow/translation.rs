@@ -1,13 +1,47 @@
 //! How a controller applies the objects that both versions of a unit have.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::members::Member;
 use super::walk::Node;
 use crate::foreign::unit::{UnitId, UnitKind, is_in_crds_folder};
 use crate::model::words::some_of;
-use crate::model::{Manifest, json};
+use crate::model::{ALLOW_CIPHERTEXT, Manifest, ObjectId, SECRET_FIELDS, json};
 use crate::plan;
 
 const HELM_HOOK: &str = "helm.sh/hook";
+const FLUX_SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
+const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+
+/// Removes the marks by which the planner would hide a change or allow a loss, and which mean nothing to this `kind` of
+/// unit. Returns the objects that both versions have with other such marks.
+pub fn drop_unheeded_marks(member: &mut Member, kind: Option<UnitKind>) -> Vec<ObjectId> {
+    let is_unheeded = |key: &str| match key {
+        // These are about what kubeplan prints and reads.
+        SECRET_FIELDS | ALLOW_CIPHERTEXT => false,
+        FLUX_SSA => kind != Some(UnitKind::Kustomization),
+        _ => plan::is_ours(key),
+    };
+    let mut sides = [BTreeMap::new(), BTreeMap::new()];
+    for (rendered, dropped) in [&mut member.base, &mut member.head].into_iter().zip(&mut sides) {
+        for manifest in rendered.iter_mut().flat_map(|it| it.manifests.iter_mut().chain(&mut it.other_hooks)) {
+            let mut marks = BTreeSet::new();
+            for map in ["annotations", "labels"] {
+                let entries = json::entries(&manifest.body["metadata"][map]).filter(|(key, _)| is_unheeded(key));
+                for (key, value) in Vec::from_iter(entries.map(|(key, value)| (key.clone(), value.to_string()))) {
+                    json::remove(&mut manifest.body, &["metadata", map, &key]);
+                    if json::keys(&manifest.body["metadata"][map]).is_empty() {
+                        json::remove(&mut manifest.body, &["metadata", map]);
+                    }
+                    marks.insert((map, key, value));
+                }
+            }
+            dropped.insert(manifest.id(), marks);
+        }
+    }
+    let [old, new] = sides;
+    new.into_iter().filter(|(id, marks)| old.get(id).is_some_and(|old| old != marks)).map(|(id, _)| id).collect()
+}
 
 /// Says in kubeplan's own terms how the controller applies both versions.
 pub fn translate(member: &mut Member, id: &UnitId, node: &Node) {
@@ -33,7 +67,14 @@ pub fn translate(member: &mut Member, id: &UnitId, node: &Node) {
     }
     for manifest in member.versions().flat_map(|rendered| &mut rendered.manifests) {
         if node.unit.rules.replaces && manifest.hook().is_none() {
-            json::set(&mut manifest.body, &["metadata", "annotations", plan::REPLACE], "true".into());
+            // In the controller's own terms, since kubeplan's would be consent to the loss of data.
+            let options = json::text(&manifest.body["metadata"]["annotations"][ARGO_OPTIONS]);
+            let (key, value) = if is_argo {
+                (ARGO_OPTIONS, format!("{options},Replace=true,Force=true").trim_start_matches(',').into())
+            } else {
+                ("kustomize.toolkit.fluxcd.io/force", "enabled".into())
+            };
+            json::set(&mut manifest.body, &["metadata", "annotations", key], value);
         }
         // Argo CD knows no difference between an install and an upgrade.
         let events = json::text(&manifest.body["metadata"]["annotations"][HELM_HOOK]);

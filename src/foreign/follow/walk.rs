@@ -33,8 +33,8 @@ pub struct Walk {
     pub root: Root,
     pub nodes: BTreeMap<UnitId, Node>,
     pub installed: Installed,
+    pub options: Options,
     shared: Arc<Shared>,
-    options: Options,
     given: Given,
     /// The units to render, whatever they hold. `None` for all.
     asked: Option<BTreeSet<UnitId>>,

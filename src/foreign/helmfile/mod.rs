@@ -4,6 +4,7 @@ mod releases;
 mod run;
 mod secrets;
 mod state;
+mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -17,6 +18,7 @@ use self::releases::Evaluation;
 use self::run::{StandIn, Workspace, read_values};
 use self::secrets::SharedSecrets;
 use self::state::State;
+use self::written::Written;
 use super::{Release, set_names, values};
 use crate::model::{Code, Problem, Problems, json};
 use crate::plan::HELMFILE_STACK;
@@ -24,6 +26,8 @@ use crate::template::parallel::Memo;
 use crate::template::program::{Failure, flag};
 use crate::template::temp_folder::unusable;
 use crate::template::{ForeignReader, GeneratedSet, GeneratedStack, Options};
+
+const DEFAULT_ENVIRONMENT: &str = "default";
 
 pub struct Helmfile {
     pub releases: Vec<Release>,
@@ -75,8 +79,7 @@ impl Reader {
             let hint = "give it variables of the environment, as you do for helmfile";
             return Err(Problem::new(Code::Usage, "a helmfile takes no --var or --var-file").hint(hint));
         }
-        let environment = options.environment.clone().or(std::env::var("HELMFILE_ENVIRONMENT").ok());
-        let environment = environment.filter(|name| !name.is_empty()).unwrap_or("default".into());
+        let environment = environment(options).unwrap_or(DEFAULT_ENVIRONMENT.into());
         options.side.provide_all();
         self.evaluated.get_or_make((path.clone(), environment.clone()), || {
             evaluate(&path, &environment, self.namespace.as_deref(), options).map(Arc::new)
@@ -138,8 +141,14 @@ impl ForeignReader for Reader {
         }
         let spec = json!({"sets": Value::from_iter(entries.into_iter().map(|(_, entry)| entry))});
         let document = json!({"apiVersion": "kubeplan.dev/v1", "kind": "Stack", "metadata": {"name": HELMFILE_STACK}, "spec": spec});
-        Ok(Some(GeneratedStack { file, document, sets, warnings: warnings.clone() }))
+        Ok(Some(GeneratedStack { file, environment: environment(options), document, sets, warnings: warnings.clone() }))
     }
+}
+
+/// `None` for the default one.
+fn environment(options: &Options) -> Option<String> {
+    let name = options.environment.clone().or(std::env::var("HELMFILE_ENVIRONMENT").ok());
+    name.filter(|name| !name.is_empty() && name != DEFAULT_ENVIRONMENT)
 }
 
 fn evaluate(path: &Path, environment: &str, namespace: Option<&str>, options: &Options) -> Result<Helmfile, Problem> {
@@ -168,7 +177,8 @@ fn evaluate(path: &Path, environment: &str, namespace: Option<&str>, options: &O
         }
     }
     let resolved = resolve_references(&states, &workspace, &stand_in, options)?;
-    let evaluation = Evaluation { environment, states: &states, calls: &calls, resolved, options };
+    let written = Written::read(path, environment, &states);
+    let evaluation = Evaluation { environment, states: &states, calls: &calls, resolved, written, options };
     let (releases, warnings) = evaluation.releases()?;
     Ok(Helmfile { releases, warnings })
 }
@@ -204,7 +214,8 @@ fn resolve_references(
     let releases = Value::from_iter(references.keys().enumerate().map(release));
     let file = workspace.path("references.yaml");
     fs::write(&file, format!("releases: {releases}")).map_err(unusable)?;
-    let arguments = [flag("file", &file), flag("environment", "default")].into_iter().chain(workspace.template());
+    let arguments =
+        [flag("file", &file), flag("environment", DEFAULT_ENVIRONMENT)].into_iter().chain(workspace.template());
     // It fails if one cannot be resolved, which is no error if no release uses that.
     let (_, calls) = workspace.run(stand_in, &Vec::from_iter(arguments));
     let mut texts = BTreeSet::new();

@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use super::run::{Call, read_values};
 use super::secrets::{self, SharedSecrets};
 use super::state::{Repository, Spec, State, is_set};
+use super::written::Written;
 use crate::foreign::set_flag;
 use crate::foreign::values;
 use crate::foreign::{Origin, Release};
@@ -24,6 +25,7 @@ pub struct Evaluation<'a> {
     pub calls: &'a [Call],
     /// What the references of the environments stand for.
     pub resolved: SharedSecrets,
+    pub written: Written,
     pub options: &'a Options,
 }
 
@@ -126,7 +128,7 @@ impl<'a> Evaluation<'a> {
             release.encrypted.push((path, values.clone()));
         }
         let assigned = assign_all(spec, call, &mut release)?;
-        release.secrets.extend(secrets::find(spec, &["values"], &release.values, shared));
+        release.secrets.extend(secrets::find(spec, &["values"], &release.values, shared, &self.written));
         let is_integer = |leaf: &values::Leaf| {
             leaf.value.is_i64() && is_within(&leaf.pointer, &assigned) && !release.secrets.contains(&leaf.pointer)
         };
@@ -144,7 +146,8 @@ impl<'a> Evaluation<'a> {
         release.origin = Some(origin(spec, call, repository)?);
         release.patches = self.patches(call)?;
         let patches = json!(release.patches);
-        release.patch_secrets = secrets::find(spec, &["jsonPatches", "strategicMergePatches"], &patches, shared);
+        release.patch_secrets =
+            secrets::find(spec, &["jsonPatches", "strategicMergePatches"], &patches, shared, &self.written);
         release.patch_secrets.extend(secrets::patched_into_secrets(&patches));
         Ok(release)
     }

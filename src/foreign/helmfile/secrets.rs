@@ -8,6 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::state::Spec;
+use super::written::Written;
 use crate::foreign::values::{self, Leaf};
 use crate::model::json;
 use crate::model::kind::SECRET;
@@ -39,30 +40,40 @@ impl SharedSecrets {
 }
 
 /// The JSON pointers of the secrets among `values`, which are made from these `settings` of the release.
-pub fn find(spec: Spec, settings: &[&str], values: &Value, shared: &SharedSecrets) -> BTreeSet<String> {
+pub fn find(
+    spec: Spec,
+    settings: &[&str],
+    values: &Value,
+    shared: &SharedSecrets,
+    written: &Written,
+) -> BTreeSet<String> {
     let mut keys = BTreeSet::new();
-    let mut written = String::new();
-    let mut lacks_some = shared.lacks_some;
+    // Then any text may be a secret, unless the user's files have it.
+    let mut lacks_some = shared.lacks_some || written.reads_outside;
     for entry in settings.iter().flat_map(|setting| json::items(&spec.fields[setting])) {
         for file in spec.files(entry) {
             let text = String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
             keys.extend(keys_of_references(&text));
-            written += &text;
         }
         keys.extend(references(entry).iter().filter_map(|leaf| last_key(&leaf.pointer)));
         // helmfile has downloaded this one, and it may have references.
         lacks_some |= json::text(entry).contains("://");
     }
-    // Then any text may be a secret, unless the user's files have it.
-    let written = lacks_some.then(|| written + &spec.state.document.to_string());
-    let is_secret = |Leaf { pointer, value, .. }: &Leaf| {
+    let is_secret = |Leaf { pointer, key, value }: &Leaf| {
         let text = json::scalar_text(value).unwrap_or_default();
         pointer.split('/').any(|key| keys.contains(&key.replace("~1", "/").replace("~0", "~")))
             || shared.is_in(&text)
-            || written.as_ref().is_some_and(|written| !written.contains(&*text))
+            || lacks_some && !written.has(&text) && !names_image(key, &text)
     };
     let found = values::leaves(values).into_iter().filter(is_secret).map(|leaf| leaf.pointer);
     found.chain(values::credentials(values)).collect()
+}
+
+/// A pipeline passes these in, and they are what people look for in a diff.
+fn names_image(key: &str, text: &str) -> bool {
+    let key = key.to_lowercase();
+    ["tag", "image", "digest", "version"].iter().any(|end| key.ends_with(end))
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-+/:@".contains(c))
 }
 
 /// The values that `requiredEnv` and `env` may give, of the variables whose names say that they are secrets.

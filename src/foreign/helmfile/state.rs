@@ -36,7 +36,8 @@ const HARMLESS: [(&str, &str); 8] = [
 ];
 
 pub struct State {
-    /// The folder of its file.
+    pub file: PathBuf,
+    /// The folder of that.
     pub folder: PathBuf,
     pub document: Value,
 }
@@ -72,7 +73,8 @@ pub fn parse(output: &[u8]) -> Result<Vec<State>, Problem> {
         let document = document.ok_or_else(unreadable)?;
         // Where `filepath` is absolute, the comment has its folder twice.
         let own = Some(Path::new(json::text(&document["filepath"]))).filter(|path| path.is_absolute());
-        states.push(State { folder: own.unwrap_or(Path::new(file)).with_file_name(""), document });
+        let file = own.unwrap_or(Path::new(file)).to_owned();
+        states.push(State { folder: file.with_file_name(""), file, document });
     }
     Ok(states)
 }

@@ -6,6 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::envsubst::Variables;
 use crate::foreign::release::Origin;
+use crate::model::limits::Budget;
+use crate::template;
 use crate::template::tree::{EditedKustomization, Tree};
 
 #[derive(Clone)]
@@ -88,11 +90,17 @@ impl Chart {
 }
 
 impl Part {
-    /// Argo CD passes over a file that is not meant as a manifest.
-    pub fn is_manifest(bytes: &[u8]) -> bool {
+    /// Argo CD passes over a file that is not meant as a manifest. One that is, and does not parse, is an error.
+    pub fn is_manifest(bytes: &[u8], budget: &Budget) -> bool {
         let text = String::from_utf8_lossy(bytes).replace('\0', "");
         let fields = ["apiVersion", "kind", "metadata"].into_iter().filter(|key| text.contains(key));
-        fields.count() > 1 && !text.contains("+argocd:skip-file-rendering")
+        !text.contains("+argocd:skip-file-rendering") && (fields.count() > 1 || Self::has_objects(bytes, budget))
+    }
+
+    /// However its keys are spelled.
+    pub fn has_objects(bytes: &[u8], budget: &Budget) -> bool {
+        let is_object = |it: &Value| it["kind"].is_string() && (it["metadata"].is_object() || it["items"].is_array());
+        template::documents("", bytes.into(), budget).is_ok_and(|documents| documents.iter().any(is_object))
     }
 
     /// With the contents of its files, this decides what it renders. It is the same wherever the repository lies.

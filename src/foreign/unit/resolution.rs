@@ -12,7 +12,7 @@ use super::part::Build;
 use super::repositories::{Repositories, Revision};
 use super::vault::Vault;
 use crate::foreign::release::Origin;
-use crate::model::{KindRef, ObjectId, Problem, json};
+use crate::model::{KindRef, ObjectId, Problem, digest, json};
 use crate::template;
 use crate::template::sources::versions;
 use crate::template::tree::Tree;
@@ -112,6 +112,10 @@ impl Resolution<'_> {
         let bytes = tree.read(path)?;
         let decrypted = self.vault.decrypt(&name, &bytes, &self.options.budget)?;
         self.notes.warnings.extend(decrypted.warnings.clone());
+        // A chart may decide by the placeholders.
+        if !decrypted.warnings.is_empty() {
+            self.notes.gaps.insert(format!("a key to decrypt {name}"), digest::of(&bytes));
+        }
         let mut documents = template::documents(&name, bytes, &self.options.budget)?;
         self.vault.replace_ciphertexts(&mut documents, &[decrypted]);
         match documents.into_iter().next() {

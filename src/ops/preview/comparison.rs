@@ -50,6 +50,10 @@ impl Preview<'_> {
             Err(failures) => return Ok(Compared { cluster: ClusterRuns::unplanned(failures), ..compared }),
         };
         for (run, versions) in &mut sets {
+            let mut listed = scope.stack.foreign_sets(&on.cluster).into_iter().flatten();
+            if let Some(set) = listed.find(|set| set.name == run.name) {
+                run.settings.unsupported.clone_from(&set.unsupported);
+            }
             // A release that is no longer listed stays, as it does under helmfile.
             if let (Some(mut listed), true) = (scope.stack.foreign_sets(&on.cluster), run.is_removed)
                 && !listed.any(|set| set.name == run.name)
@@ -60,7 +64,7 @@ impl Preview<'_> {
                     .other_changes
                     .push(format!("The release {} is no longer listed, and stays as it is.", versions.set));
             } else if run.is_removed
-                && scope.selection.has_set(&run.name)
+                && scope.selection.has_set(&on.cluster, &run.name)
                 && !(run.is_selected && self.request.prune_sets)
             {
                 run.is_selected = false;

@@ -77,7 +77,7 @@ async fn plan(preview: &Preview<'_>, sides: &Sides, options: &Options, base: &Ba
     let mut unknown = Vec::new();
     for on in &scope.clusters {
         let mut listed = scope.stack.foreign_sets(&on.cluster).into_iter().flatten();
-        if !listed.any(|set| scope.selection.has_set(&set.name)) {
+        if !listed.any(|set| scope.selection.has_set(&on.cluster, &set.name)) {
             continue;
         }
         let mut compared = preview.compare_cluster((&scope, on), &|_| true, Ok(Some(&old)), base).await?;
@@ -121,8 +121,11 @@ fn may_be_needed(clusters: &[ClusterRuns]) -> BTreeSet<ObjectId> {
 
 fn report(preview: &mut Preview, Planned { scope, clusters, findings, unknown }: Planned) -> Result<(), Problems> {
     let Preview { request, outcome, connector, .. } = preview;
-    let listed = scope.clusters.iter().flat_map(|on| scope.stack.foreign_sets(&on.cluster)).flatten();
-    let asked = BTreeSet::from_iter(listed.map(|set| &set.name).filter(|name| request.selection.has_set(name)));
+    let mut asked = BTreeSet::new();
+    for on in &scope.clusters {
+        let listed = scope.stack.foreign_sets(&on.cluster).into_iter().flatten().map(|set| &set.name);
+        asked.extend(listed.filter(|name| request.selection.has_set(&on.cluster, name)));
+    }
     let texts = |all: Vec<(String, String)>| {
         Vec::from_iter(all.into_iter().filter(|(name, _)| asked.contains(name)).map(|(_, text)| text))
     };
@@ -130,9 +133,10 @@ fn report(preview: &mut Preview, Planned { scope, clusters, findings, unknown }:
         Vec::from_iter(findings.errors.into_iter().filter(|(name, _)| asked.contains(name)).map(|(_, error)| error));
     outcome.stack = Some(scope.stack.name.clone());
     outcome.comparison.unknown.extend(texts(findings.unknown));
-    outcome.has_unknown_units = !outcome.comparison.unknown.is_empty();
     outcome.comparison.other_changes.extend(texts(findings.other_changes));
     outcome.comparison.unknown.extend(unknown);
+    let of_sets = clusters.iter().flat_map(ClusterRuns::selected).map(|run| &run.outcome.comparison);
+    outcome.has_unknown_units = of_sets.chain([&outcome.comparison]).any(|it| !it.unknown.is_empty());
     outcome.comparison.untouched_unknown = texts(findings.untouched_unknown);
     if outcome.has_unknown_units && !request.options.deny.is_empty() {
         let message = "--deny cannot be checked, since a unit that the branch touches is unknown";

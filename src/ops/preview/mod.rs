@@ -167,10 +167,11 @@ impl Preview<'_> {
         let may_skip = !has_outside_values && !is_strict;
         for on in &scope.clusters {
             let mut compared = None;
-            let has_others = on.sets.iter().any(|set| !scope.selection.has_set(&set.name));
+            let has_others = on.sets.iter().any(|set| !scope.selection.has_set(&on.cluster, &set.name));
             if has_others && may_skip {
-                let alone =
-                    self.compare_cluster((&scope, on), &|name| scope.selection.has_set(name), at_base, base).await?;
+                let alone = self
+                    .compare_cluster((&scope, on), &|name| scope.selection.has_set(&on.cluster, name), at_base, base)
+                    .await?;
                 compared = (!alone.concerns_others).then_some(alone);
                 if compared.is_some() && !self.outcome.findings.iter().any(|it| it == OTHERS_SKIPPED) {
                     self.outcome.findings.push(OTHERS_SKIPPED.into());

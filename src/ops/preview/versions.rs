@@ -44,6 +44,14 @@ impl Versions {
                 ));
             }
         }
+        let [before, now] = [&old, &head].map(|it| it.as_ref().map(|it| it.files.undecrypted()).unwrap_or_default());
+        let changed =
+            before.iter().chain(&now).filter(|(digest, _)| before.contains_key(*digest) != now.contains_key(*digest));
+        // Each side has its files in another folder.
+        for name in BTreeSet::from_iter(changed.filter_map(|(_, file)| Path::new(file).file_name())) {
+            let name = name.display();
+            comparison.unknown.push(format!("what else the change to {name} does, since sops cannot decrypt it"));
+        }
         for key in head.iter().flat_map(|head| &head.withheld_environment) {
             comparison
                 .unknown
@@ -109,13 +117,13 @@ impl Versions {
         head.rendered.releases.iter().filter(has_changed).collect()
     }
 
-    /// A part of the change to a chart may show only on a cluster that has certain kinds or objects.
+    /// A part of a new or changed chart may show only on a cluster that has certain kinds or objects, or at a certain time.
     pub fn note_asking_charts(&mut self) {
-        let unknown = |HelmRelease { id, .. }: &HelmRelease| {
-            format!("what else the change to the release {id} does, since its chart asks what the cluster has")
-        };
-        let asking = self.changed_releases().into_iter().filter(|release| release.may_ask_cluster);
-        self.comparison.unknown.extend(Vec::from_iter(asking.map(unknown)));
+        let is_in_base =
+            |new: &HelmRelease| self.base.iter().flat_map(|it| &it.rendered.releases).any(|it| it.id == new.id);
+        let new = self.head.iter().flat_map(|head| &head.rendered.releases).filter(|release| !is_in_base(release));
+        let unknown = Vec::from_iter(new.chain(self.changed_releases()).filter_map(HelmRelease::unseen_offline));
+        self.comparison.unknown.extend(unknown);
     }
 
     /// With no cluster, a chart that insists on looking up its passwords can be rendered only as an install.
@@ -286,7 +294,8 @@ pub fn of_stack(
             None => old.map(|_| None).map_err(Problems::clone),
         };
         let versions = Versions::of(head.set.clone(), old, head, base);
-        let run = Run { is_selected: scope.selection.has_set(&entry.name), ..in_stack(versions.run(), entry) };
+        let run =
+            Run { is_selected: scope.selection.has_set(&on.cluster, &entry.name), ..in_stack(versions.run(), entry) };
         sets.push((run, Versions { base_index: index.unwrap_or(0), ..versions }));
     }
     if !failures.is_empty() {
@@ -297,7 +306,7 @@ pub fn of_stack(
     for (base_index, (entry, old)) in olds.into_iter().enumerate().rev() {
         match old {
             Some(Ok(old)) => {
-                let is_selected = scope.selection.has_set(&entry.name) && !is_renamed;
+                let is_selected = scope.selection.has_set(&on.cluster, &entry.name) && !is_renamed;
                 let versions = Versions { base_index, ..Versions::new(old.set.clone(), Some(old), None, base) };
                 sets.push((Run { is_selected, ..in_stack(versions.run(), entry) }, versions));
             }

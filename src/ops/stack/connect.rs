@@ -138,8 +138,6 @@ async fn reach(
         }
         inventories.0.retain(|set, _| foreign.contains_key(set));
     }
-    let uninstalled = foreign.iter().filter(|(_, it)| it.template.is_none() && scope.selection.has_set(&it.name));
-    connector.warn(join_all(uninstalled.map(|(set, _)| left_with_helm(cluster, set))).await.into_iter().flatten());
     connector.warn(warning.map(|warning| warning.about(format!("in {}", on.cluster.name))));
     let clusters = Vec::from_iter(scope.stack.clusters.iter().map(|cluster| &*cluster.name));
     for (set, inventory) in &inventories.0 {
@@ -156,13 +154,22 @@ async fn reach(
             let membership = StackMembership { needs: stored.needs.clone(), ..scope.membership(&on.cluster) };
             runs.push(Run {
                 membership: Some(membership),
-                is_selected: scope.selection.has_set(name),
+                is_selected: scope.selection.has_set(&on.cluster, name),
                 settings: SetSettings { unsupported, ..SetSettings::default() },
                 is_removed: true,
                 ..run.in_stack(run_name(&on.cluster, name), stored.needs.clone())
             });
         }
     }
+    let mut uninstalled = Vec::new();
+    for (set, listed) in &foreign {
+        // The plan that deletes a set says what becomes of Helm's records.
+        let is_set = runs.iter().any(|run| run.outcome.set.as_ref() == Some(set));
+        if listed.template.is_none() && !is_set && scope.selection.has_set(&on.cluster, &listed.name) {
+            uninstalled.push(left_with_helm(cluster, set));
+        }
+    }
+    connector.warn(join_all(uninstalled).await.into_iter().flatten());
     let inventories = inventories.into();
     let stage = on.cluster.stage;
     Ok(ClusterRuns { stage, session: Some(session), id: id?, runs, inventories, ..Default::default() })
@@ -188,7 +195,7 @@ async fn left_with_helm(cluster: &Cluster, set: &SetId) -> Option<Problem> {
 fn run_of(scope: &Scope, on: &ClusterSets, entry: &SetEntry, set: Option<SetId>, session: Option<&Session>) -> Run {
     let run = Run::new(&entry.name, set, session, Stage::Ended);
     let run = run.in_stack(run_name(&on.cluster, &entry.name), entry.needs.clone());
-    Run { is_selected: scope.selection.has_set(&entry.name), settings: entry.settings.clone(), ..run }
+    Run { is_selected: scope.selection.has_set(&on.cluster, &entry.name), settings: entry.settings.clone(), ..run }
 }
 
 /// A user who may not list ConfigMaps everywhere finds those in `namespaces`, and gets the warning.

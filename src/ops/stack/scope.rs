@@ -78,13 +78,13 @@ impl Scope {
         let render = |on: &ClusterSets| {
             Vec::from_iter(on.sets.iter().cloned().zip(self.render(on, |set| set.load()?.without_errors())))
         };
-        let mut results = render(&on.only(|name| self.selection.has_set(name)));
+        let mut results = render(&on.only(|name| self.selection.has_set(&on.cluster, name)));
         let asking = results.iter().filter(|(_, result)| result.as_ref().map_or(true, Loaded::asks_cluster));
         let needed = asking.flat_map(|(entry, _)| entry.needs.clone());
-        let lacking = BTreeSet::from_iter(needed.filter(|name| !self.selection.has_set(name)));
+        let lacking = BTreeSet::from_iter(needed.filter(|name| !self.selection.has_set(&on.cluster, name)));
         if !lacking.is_empty() {
-            results = render(&on.only(|name| self.selection.has_set(name) || lacking.contains(name)));
-            results.retain(|(entry, _)| self.selection.has_set(&entry.name));
+            results = render(&on.only(|name| self.selection.has_set(&on.cluster, name) || lacking.contains(name)));
+            results.retain(|(entry, _)| self.selection.has_set(&on.cluster, &entry.name));
         }
         results
     }
@@ -96,8 +96,11 @@ impl Scope {
 
     /// What the inventories on a cluster say of this Stack.
     pub fn membership(&self, cluster: &ClusterEntry) -> StackMembership {
-        let environment =
-            if self.takes_environment.contains(&cluster.name) { cluster.environment.as_ref() } else { None };
+        let environment = match self.stack.generated() {
+            Some(generated) => generated.environment.as_ref(),
+            None if self.takes_environment.contains(&cluster.name) => cluster.environment.as_ref(),
+            None => None,
+        };
         let flags = environment.map(|name| format!("-e {name}")).into_iter();
         let flags = Vec::from_iter(flags.chain(self.namespace.iter().map(|name| format!("-n {name}")))).join(" ");
         let cluster = if cluster.is_listed { cluster.name.clone() } else { String::new() };

@@ -1,6 +1,6 @@
 //! The clusters and the sets that a command covers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 use super::Graph;
@@ -23,7 +23,9 @@ pub struct Selection {
     sets: Vec<Glob>,
     clusters: Vec<Glob>,
     labels: Vec<model::Selector>,
-    /// The only sets that count: those that have these labels, or that a branch touches.
+    /// The sets that have these labels, by their clusters. One name may have other labels on each.
+    labelled: BTreeMap<String, BTreeSet<String>>,
+    /// The only sets that count, if a branch touches just these.
     among: Option<BTreeSet<String>>,
 }
 
@@ -63,9 +65,15 @@ impl FromIterator<Selector> for Selection {
 }
 
 impl Selection {
-    pub fn has_set(&self, name: &str) -> bool {
+    pub fn has_set(&self, cluster: &ClusterEntry, name: &str) -> bool {
         let is_among = self.among.as_ref().is_none_or(|names| names.contains(name));
-        is_among && (has(&self.sets, name) || has(&self.sets, own_name(name)))
+        let is_labelled =
+            self.labels.is_empty() || self.labelled.get(&cluster.name).is_some_and(|it| it.contains(name));
+        is_among && is_labelled && (has(&self.sets, name) || has(&self.sets, own_name(name)))
+    }
+
+    fn has_cluster(&self, cluster: &ClusterEntry) -> bool {
+        has(&self.clusters, &cluster.name) && (self.labels.is_empty() || self.labelled.contains_key(&cluster.name))
     }
 
     pub fn narrow(&mut self, names: BTreeSet<String>) {
@@ -79,10 +87,14 @@ impl Selection {
         if stack.clusters.iter().all(|cluster| stack.foreign_sets(cluster).is_none()) {
             return Err(labels_need_helmfile());
         }
-        let sets = stack.clusters.iter().filter_map(|cluster| stack.foreign_sets(cluster)).flatten();
-        let labelled = sets.filter(|set| self.labels.iter().any(|selector| selector.matches(&set.labels)));
-        let names = labelled.map(|set| set.name.clone()).collect();
-        if self.among.insert(names).is_empty() {
+        for cluster in stack.clusters.iter().filter(|cluster| has(&self.clusters, &cluster.name)) {
+            for set in stack.foreign_sets(cluster).into_iter().flatten() {
+                if self.labels.iter().any(|selector| selector.matches(&set.labels)) {
+                    self.labelled.entry(cluster.name.clone()).or_default().insert(set.name.clone());
+                }
+            }
+        }
+        if self.labelled.is_empty() {
             let problem = Problem::new(Code::NotFound, "--only label: matches no release");
             return Err(problem.hint("`helmfile list` shows their labels"));
         }
@@ -102,7 +114,7 @@ impl Selection {
     pub fn clusters(&self, stack: &Stack) -> Result<Vec<ClusterSets>, Problems> {
         let mut problems = unmatched("cluster", &self.clusters, stack.clusters.iter().map(|it| &*it.name).collect());
         let mut selected = Vec::new();
-        for cluster in stack.clusters.iter().filter(|cluster| has(&self.clusters, &cluster.name)) {
+        for cluster in stack.clusters.iter().filter(|cluster| self.has_cluster(cluster)) {
             match stack.sets_on(cluster) {
                 Ok(sets) => selected.push(ClusterSets { cluster: cluster.clone(), sets }),
                 Err(Problems(found)) => {

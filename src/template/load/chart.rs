@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::clock::decides_by_time;
 use super::loader::{Expressions, Gathered, IncludedChart, Loader, PendingPatches};
 use super::patches;
 use super::search::{OtherRenders, OutputSearch, decoy_values};
@@ -136,6 +137,7 @@ impl Loader<'_> {
                 let notes = self.cluster.map(|cluster| cluster.scrub(&rendering.notes)).unwrap_or_default();
                 release.is_install = occasion.is_install;
                 release.may_ask_cluster |= included.chart.may_ask_cluster(loaded);
+                release.decides_by_time |= self.gathered.hides_random && decides_by_time(&loaded.contents.files);
                 release.revision = occasion.revision;
                 release.renews_annotations |= occasion.is_new && !occasion.is_install && !kept.edits.is_empty();
                 release.random_names.extend(kept.random_names);

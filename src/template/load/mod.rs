@@ -2,6 +2,7 @@
 
 mod batch;
 mod chart;
+mod clock;
 mod finish;
 mod include;
 mod loader;

@@ -18,7 +18,7 @@ use stored::Format;
 pub use stored::{Ciphertext, is_for_an_operator};
 
 use crate::model::limits::Budget;
-use crate::model::{Code, Extent, Location, Problem, Secrets, json};
+use crate::model::{Code, Extent, Location, Problem, Secrets, digest, json};
 use crate::template::program::{self, Failure};
 use crate::template::read::{self, Content, Node, Parsed, Quoting};
 use crate::template::value_type::Type;
@@ -43,6 +43,9 @@ pub struct Undecrypted {
     pub is_damaged: bool,
     /// A placeholder cannot show that one of those has changed.
     pub has_booleans: bool,
+    /// It has such booleans, objects that are left out, or values by which a `when` or a chart may decide.
+    pub may_hide_changes: bool,
+    pub digest: String,
 }
 
 impl Undecrypted {
@@ -156,7 +159,27 @@ fn explain(failure: Failure, name: &str, text: &str) -> Undecrypted {
     } else {
         Problem { code: Code::DecryptionFailed, ..failure.explain("sops", &format!("decrypt {name}")) }
     };
-    Undecrypted { file: name.into(), problem, is_damaged, has_booleans: text.contains(",type:bool]") }
+    let has_booleans = text.contains(",type:bool]");
+    let may_hide_changes = has_booleans || !has_only_named_objects(text);
+    Undecrypted {
+        file: name.into(),
+        problem,
+        is_damaged,
+        has_booleans,
+        may_hide_changes,
+        digest: digest::of(text.as_bytes()),
+    }
+}
+
+/// Then each placeholder stands in a field, where its change shows.
+fn has_only_named_objects(text: &str) -> bool {
+    let is_named = |object: &serde_json::Value| {
+        let identity =
+            [&object["apiVersion"], &object["kind"], &object["metadata"]["name"], &object["metadata"]["namespace"]];
+        identity[..3].iter().all(|it| it.is_string())
+            && identity.iter().all(|it| Ciphertext::find(json::text(it)).is_none())
+    };
+    read::documents("", text.into(), &Budget::default()).is_ok_and(|documents| documents.iter().all(is_named))
 }
 
 /// sops keeps the ciphertext of a value that is not edited, so a placeholder changes when its secret does.

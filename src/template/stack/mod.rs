@@ -107,6 +107,11 @@ impl Stack {
         Some(self.generated.as_ref()?.sets.iter().filter(is_there))
     }
 
+    /// What it is made from, if that is another tool's files.
+    pub fn generated(&self) -> Option<&GeneratedStack> {
+        self.generated.as_ref()
+    }
+
     /// What each set needs, by their names.
     pub fn needs(&self) -> impl Iterator<Item = (&str, &BTreeSet<String>)> {
         self.sets.iter().map(|set| (&*set.name, &set.needs))

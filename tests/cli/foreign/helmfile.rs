@@ -104,10 +104,14 @@ fn a_release_goes_to_its_context() {
             config[list].as_array_mut().unwrap().push(entry);
         }
     });
-    t.releases(json!([{"name": "a", "values": [{"at": "near"}]}, {"name": "a", "kubeContext": "far", "values": [{"at": "far"}]}]));
-    t.ours(&format!("sync {FILE}")).kubeconfig(kubeconfig).run().succeeds();
+    let near = json!({"name": "a", "values": [{"at": "near"}], "labels": {"tier": "test"}});
+    t.releases(json!([near, {"name": "a", "kubeContext": "far", "values": [{"at": "far"}]}]));
+    t.ours(&format!("sync {FILE}")).kubeconfig(&kubeconfig).run().succeeds();
     assert!(t.get("ConfigMap/a")["data"]["values"].as_str().unwrap().contains("near"));
     assert_eq!(other.in_namespace(&t.ns).get("ConfigMap/a")["data"]["values"], r#"{"at":"far"}"#);
+
+    t.ours(&format!("delete {FILE} --only label:tier=test --yes")).kubeconfig(&kubeconfig).run().succeeds();
+    assert!(!t.exists("ConfigMap/a") && other.in_namespace(&t.ns).exists("ConfigMap/a"));
 }
 
 #[test]
@@ -226,4 +230,21 @@ fn a_release_that_is_not_installed_and_that_helm_still_has_is_named() {
     let proxy = t.proxy(move |request| if is_for_b(request) { Fault::status(403) } else { Fault::None });
     let output = t.ours(&format!("diff {FILE}")).kubeconfig(&proxy.kubeconfig).run().succeeds();
     output.says("cannot see whether Helm still has the release");
+}
+
+#[test]
+fn an_environment_is_the_same_however_it_is_named_and_a_dry_run_warns_of_uninstall_hooks() {
+    let t = Test::new();
+    let declare = |is_installed: bool| {
+        let hooks = json!([{"events": ["preuninstall"], "command": "true"}]);
+        t.releases(json!([{"name": "a", "installed": is_installed, "hooks": hooks}]));
+        t.write("helmfile.yaml", format!("environments: {{prod: {{}}}}\n---\n{}", t.read("helmfile.yaml")));
+    };
+    declare(true);
+    t.ours(&format!("sync {FILE} --skip hooks")).env("HELMFILE_ENVIRONMENT", "prod").run().succeeds();
+    declare(false);
+    let prune = format!("sync {FILE} -e prod --prune-sets --yes");
+    t.ours(&format!("{prune} --dry-run")).run().succeeds().says("a sync will refuse").says("--skip hooks");
+    t.ours(&format!("{prune} --skip hooks")).run().succeeds().omits("warning");
+    assert!(!t.exists("ConfigMap/a"));
 }

@@ -123,3 +123,42 @@ fn if_a_reference_cannot_be_resolved_again_only_what_the_files_say_is_plain() {
     t.ours("import -f helmfile.yaml --to out").path_first(t.path("bin")).run().succeeds();
     assert_eq!(t.read("out/releases/a/values.yaml"), "a: \"${{ vars.a_a }}\"\nplain: visible\n");
 }
+
+#[test]
+fn what_comes_from_a_command_or_any_variable_is_masked_but_for_tags_and_what_the_files_say() {
+    for outside in [r#"exec "cat" (list "login.txt")"#, r#"requiredEnv "DATABASE""#] {
+        let t = Test::new();
+        t.chart("app", &["{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {{ toJson .Values }} }".into()]);
+        t.write("envs/login.txt", "me:hidden@tcp(db)/shop");
+        t.write("envs/default.yaml.gotmpl", format!("login: {{{{ {outside} }}}}\ndomain: shop.example"));
+        let text = r#"
+            environments: {default: {values: ["envs/{{ .Environment.Name }}.yaml.gotmpl"]}}
+            ---
+            releases:
+              - name: a
+                namespace: $NS
+                chart: ./app
+                values:
+                  - dsn: {{ .Values.login }}
+                    host: www.{{ .Values.domain }}
+                    tag: {{ requiredEnv "BUILD" }}
+                    commit: {{ requiredEnv "GIT_SHA" }}
+            "#;
+        // `BUILD` must not be what sets the masking off.
+        t.write(
+            "helmfile.yaml.gotmpl",
+            if outside.contains("exec") { text.replace("BUILD", "BUILD_TAG") } else { text.into() },
+        );
+        let run = |line: &str| {
+            let mut command =
+                t.ours(&format!("{line} -f helmfile.yaml.gotmpl")).env("DATABASE", t.read("envs/login.txt"));
+            for (name, value) in [("BUILD", "v7.8.9"), ("BUILD_TAG", "v7.8.9"), ("GIT_SHA", "c0ffee1")] {
+                command = command.env(name, value);
+            }
+            command.run().succeeds().omits("hidden")
+        };
+        run("diff --full").prints("www.shop.example").prints("v7.8.9").prints("c0ffee1");
+        run("import --to out").prints("Of 1 object");
+        t.program("grep", "-r hidden out").run().exits(1);
+    }
+}

@@ -91,6 +91,7 @@ fn the_records_of_another_release_of_that_name_stay() {
     t.helm("install a ./other -n $NS").succeeds();
     t.releases(json!([{"name": "a"}]));
     t.ours("sync -f helmfile.yaml --forget-helm --yes").run().succeeds().says("names no object of this set");
+    t.ours("delete -f helmfile.yaml --yes").run().succeeds().says("Helm still manages ConfigMap");
     t.helm("status a -n $NS").succeeds();
 }
 
@@ -107,4 +108,35 @@ fn helm_gets_no_record_of_what_is_not_running() {
     let proxy = t.proxy(move |request| if is_history(request) { Fault::status(403) } else { Fault::None });
     t.ours("disown -f helmfile.yaml --to helm --yes").kubeconfig(&proxy.kubeconfig).run().fails().says("revisions");
     assert!(t.is_labelled("ConfigMap/a"));
+}
+
+/// Adopts the release `a`, and then gives its PVC to `b`.
+fn move_pvc_from_adopted_release(t: &Test) {
+    t.chart("db", &[pvc("data"), SHOWS_VALUES.into()]);
+    t.releases(json!([{"name": "a", "chart": "./db"}]));
+    t.helm("install a ./db -n $NS").succeeds();
+    t.ours("sync -f helmfile.yaml --adopt=helm").run().succeeds();
+    t.releases(json!([{"name": "a", "chart": "./db", "installed": false}, {"name": "b", "chart": "./db"}]));
+}
+
+#[test]
+fn helms_records_go_with_their_set() {
+    let t = Test::new();
+    move_pvc_from_adopted_release(&t);
+    let output = t.ours("sync -f helmfile.yaml --prune-sets --yes -o json").run().succeeds().omits("Helm still");
+    assert!(steps(&output.json()).contains(&"a: destroy Secret/sh.helm.release.v1.a.v1".into()));
+    t.helm("status a -n $NS").fails();
+    assert!(t.is_alive("PersistentVolumeClaim/data"));
+}
+
+#[test]
+fn helm_gets_no_object_that_the_record_of_another_release_lists() {
+    let t = Test::new();
+    move_pvc_from_adopted_release(&t);
+    t.ours("sync -f helmfile.yaml").run().succeeds();
+    let disown = || t.ours("disown -f helmfile.yaml --to helm --yes").run();
+    t.follow_hint(&disown().fails().says("/a lists PersistentVolumeClaim"));
+    disown().succeeds();
+    t.helmfile("sync").run().succeeds();
+    assert!(t.is_alive("PersistentVolumeClaim/data"));
 }

@@ -1,6 +1,7 @@
 //! What a branch does, by the rules of the controllers.
 
 use super::*;
+use crate::template::encryption::sops::{encrypt, keyless};
 
 fn remove(t: &Test, name: &str) {
     t.git(&format!("rm --quiet -r {name}"));
@@ -283,4 +284,112 @@ fn a_submodule_that_changes_unseen_is_unknown() {
     t.run(preview).exits(3).prints("web is a submodule that changes, and is not checked out");
     t.put("web/a.yaml", &[settings("a", "shop", json!({}))]);
     t.run(preview).exits(3).prints("web is a submodule whose commit at the base is not at hand");
+}
+
+#[test]
+fn a_mark_that_the_controller_does_not_heed_hides_no_change_and_allows_no_loss() {
+    let marked =
+        |object: Value, key: &str, value: &str| object.with(json!({"metadata": {"annotations": {key: value}}}));
+    let t = Test::offline();
+    let text = |name: &str, text: &str| settings(name, "shop", json!({"text": text}));
+    t.put("start/all.yaml", &[application("web", json!({})), kustomization("db", json!({"force": true}))]);
+    t.put("start/a.yaml", &[text("root", "old")]);
+    t.put("web/a.yaml", &[text("a", "old")]);
+    t.put("web/data.yaml", &[marked(claim("data"), "kubeplan.dev/keep", "false")]);
+    t.put("db/data.yaml", &[claim("db")]);
+    t.published();
+    for (key, value) in [
+        ("kubeplan.dev/create-only", "true"),
+        ("kubeplan.dev/ignore-fields", "data.text"),
+        ("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent"),
+    ] {
+        t.put("web/a.yaml", &[marked(text("a", "new"), key, value)]);
+        assert_eq!(steps(&previewed(&t, 0)), ["web: update ConfigMap/a"], "{key}");
+    }
+    t.put("web/a.yaml", &[marked(text("a", "old"), "kubeplan.dev/wave", "1")]);
+    t.put("start/a.yaml", &[marked(text("root", "new"), "kubeplan.dev/create-only", "true")]);
+    t.run(PREVIEW).succeeds().prints("+  text: new").prints("does not heed change in ConfigMap shop/a");
+    t.change("db/data.yaml", "ReadWriteOnce", "ReadWriteMany");
+    t.run(&format!("{PREVIEW} --sandbox")).fails().says("PersistentVolumeClaim shop/db");
+    t.git("checkout --quiet .");
+    remove(&t, "web/data.yaml");
+    assert_eq!(steps(&previewed(&t, 1)), ["web: destroy PersistentVolumeClaim/data data-loss"]);
+}
+
+#[test]
+fn a_file_that_a_controller_may_apply_is_shown_or_unknown() {
+    let t = Test::offline();
+    t.put("start/web.yaml", &[application("web", json!({}))]);
+    t.put("web/a.yaml", &[settings("a", "shop", json!({"text": "old"}))]);
+    t.published();
+    let plain = settings("new", "shop", json!({})).to_string();
+    let escaped = format!("---\n{}", plain.replace("kind", r"\x6bind").replace("metadata", r"\x6detadata"));
+    let template = "{apiVersion: kubeplan.dev/v1, kind: Template, metadata: {name: a}, spec: {include: [web.yaml]}}";
+    for (file, text, code, said) in [
+        ("start/.a.yaml", &*plain, 0, "1 to create"),
+        ("start/a.yaml", &escaped, 0, "1 to create"),
+        ("web/b.yaml", &escaped, 0, "1 to create"),
+        ("start/a.yaml", &format!("# +argocd:skip-file-rendering\n{plain}"), 3, "applies start/a.yaml"),
+        ("start/.more/a.yaml", &plain, 3, "applies start/.more/a.yaml"),
+        ("start/kubeplan.yaml", template, 3, "was manifests and is a Template now"),
+        (".sourceignore", "web.yaml", 3, "which files of -f Flux leaves out"),
+        ("start/.sops.yaml", "creation_rules: []", 0, "No changes"),
+    ] {
+        t.write(file, text);
+        t.run(PREVIEW).exits(code).prints(said);
+        std::fs::remove_file(t.path(file)).unwrap();
+    }
+}
+
+#[test]
+fn another_version_of_an_object_is_unknown_unless_a_unit_patches_the_start() {
+    let t = Test::offline();
+    let text = |text: &str| [settings("a", "shop", json!({"text": text}))];
+    let labels = json!({"commonMetadata": {"labels": {"a": "b"}}});
+    t.put(
+        "start/all.yaml",
+        &[kustomization("start", labels), kustomization("web", json!({})), kustomization("db", json!({}))],
+    );
+    t.put("start/own.yaml", &[settings("own", "shop", json!({"text": "old"}))]);
+    t.put("web/a.yaml", &[settings("web", "shop", json!({}))]);
+    t.put("db/a.yaml", &[settings("db", "shop", json!({}))]);
+    t.published();
+    t.change("start/own.yaml", "old", "new");
+    t.put("web/b.yaml", &text("one"));
+    t.put("db/b.yaml", &text("one"));
+    assert_eq!(steps(&previewed(&t, 0)), ["db: create ConfigMap/a", "start: update ConfigMap/own"]);
+    t.put("web/b.yaml", &text("two"));
+    t.run(PREVIEW).exits(3).prints("which ConfigMap shop/a holds");
+}
+
+#[test]
+fn a_chart_that_may_render_more_on_a_cluster_or_at_another_time_is_unknown() {
+    let t = Test::offline();
+    t.chart("app", &[SHOWS_VALUES.into()]);
+    t.put("start/app.yaml", &[application("app", json!({}))]);
+    t.published();
+    let hidden = |condition: &str| Value::from(format!("{{{{ if {condition} }}}}\n{}\n{{{{ end }}}}", claim("a")));
+    let asks = hidden(".Capabilities.APIVersions.Has `example.com/v1`");
+    t.chart("app", &[SHOWS_VALUES.into(), asks.clone()]);
+    t.run(PREVIEW).exits(3).prints("asks what the cluster has");
+    t.run(&format!("{PREVIEW} --deny access")).fails().says("--deny cannot be checked");
+    t.chart("app", &[SHOWS_VALUES.into(), hidden("gt now.Year 3000")]);
+    t.run(PREVIEW).exits(3).prints("decides by the time");
+    t.git("checkout --quiet .");
+    t.put("start/new.yaml", &[application("new", json!({}))]);
+    for templates in [vec![SHOWS_VALUES.into(), asks.clone()], vec![asks]] {
+        t.chart("new", &templates);
+        t.run(PREVIEW).exits(3).prints("release shop/new does");
+    }
+}
+
+#[test]
+fn a_change_to_values_that_cannot_be_decrypted_is_unknown() {
+    let t = Test::offline();
+    t.chart("app", &[note("a"), format!("{{{{ if .Values.persists }}}}\n{}\n{{{{ end }}}}", claim("a")).into()]);
+    t.put("start/app.yaml", &[application("app", json!({"helm": {"valueFiles": ["../private.yaml"]}}))]);
+    encrypt(&t, "private.yaml", "persists: true", "");
+    t.published();
+    encrypt(&t, "private.yaml", "persists: false", "");
+    keyless(&t, PREVIEW).run().exits(3).prints("for want of a key to decrypt private.yaml");
 }

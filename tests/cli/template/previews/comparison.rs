@@ -187,3 +187,24 @@ fn a_policy_reports_every_refusal_and_warning() {
     t.run("diff --base main --policy rules").exits(2);
     t.run("diff --base main --sandbox --policy kubeplan.yaml").fails().says("has no ValidatingAdmissionPolicy");
 }
+
+#[test]
+fn a_change_that_placeholders_may_hide_is_unknown() {
+    let t = Test::offline();
+    t.write("data.yaml", CLAIM);
+    let variables = "  vars: {persists: {type: boolean}}\n  environments: {prod: {varFiles: [vars.yaml]}}";
+    let spec = format!(
+        "spec:\n{variables}\n  include:\n  - whole.yaml\n  - path: data.yaml\n    when: ${{{{ vars.persists }}}}"
+    );
+    template(&t, &format!("{spec}\n---\n{}", config_map("a")));
+    encrypt(&t, "vars.yaml", "persists: true", "");
+    encrypt(&t, "whole.yaml", &config_map("old"), "");
+    t.branch();
+    let preview = || keyless(&t, "diff -e prod --base main --exit-code").run();
+    preview().succeeds().prints("No changes");
+    for (name, text) in [("vars.yaml", "persists: false"), ("whole.yaml", &config_map("new"))] {
+        encrypt(&t, name, text, "");
+        preview().exits(3).prints(&format!("what else the change to {name} does")).omits("No changes");
+        t.git("checkout --quiet .");
+    }
+}

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::checks::dependents::Dependents;
-use super::checks::{self, bookkeeping, quotas};
+use super::checks::{self, bookkeeping, quotas, renamed_secrets};
 use super::decide::{Decider, Decisions, ReleaseRuns};
 use super::effects::{self, Effects};
 use super::fingerprint::Fingerprint;
-use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes, unstable_chart};
+use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
 use super::helm_records::RecordSteps;
 use super::saved::compared_id;
 use super::schedule::{self, Order};
@@ -172,7 +172,7 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     errors.extend(checks::unknown_kinds(inputs, &desired, &order));
     errors.extend(checks::address_conflicts(inputs.desired(), &desired));
     errors.extend(refusals);
-    errors.extend(unstable_chart::check(inputs));
+    errors.extend(renamed_secrets::check(inputs));
     errors.extend(checks::terminating_namespaces(inputs));
 
     let differences = checks::remaining_differences(inputs, &desired);

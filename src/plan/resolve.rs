@@ -14,8 +14,8 @@ use crate::diff;
 use crate::kinds::cascade::cascades_on_delete;
 use crate::kinds::{admission, rbac, secret, workload};
 use crate::model::{
-    Code, Discovery, FieldPath, Gvk, Hook, HookEvent, Manifest, ObjectId, PART_OF, Problem, Problems, ReleaseId,
-    Rendered, Resource, Scalar, SecretFields, Secrets, SetId, Target, json,
+    Code, Discovery, FieldPath, Gvk, Hook, HookEvent, LAST_APPLIED, Manifest, ObjectId, PART_OF, Problem, Problems,
+    ReleaseId, Rendered, Resource, Scalar, SecretFields, Secrets, SetId, Target, json,
 };
 
 /// A release that the template no longer has, as a revision knows it.
@@ -186,7 +186,7 @@ fn releases(rendered: &Rendered) -> BTreeMap<ReleaseKey, DesiredRelease> {
 }
 
 fn as_sent(mut body: Value, target: &Target, label: &str, secrets: &Secrets) -> Value {
-    json::remove(&mut body, &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"]);
+    json::remove(&mut body, &["metadata", "annotations", LAST_APPLIED]);
     diff::strip_bookkeeping(&mut body);
     json::remove(&mut body, &["metadata", "namespace"]);
     if let Some(namespace) = &target.id.namespace {

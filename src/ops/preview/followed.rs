@@ -135,8 +135,8 @@ fn report(preview: &mut Preview, Planned { scope, clusters, findings, unknown }:
     outcome.comparison.unknown.extend(texts(findings.unknown));
     outcome.comparison.other_changes.extend(texts(findings.other_changes));
     outcome.comparison.unknown.extend(unknown);
-    let of_sets = clusters.iter().flat_map(ClusterRuns::selected).map(|run| &run.outcome.comparison);
-    outcome.has_unknown_units = of_sets.chain([&outcome.comparison]).any(|it| !it.unknown.is_empty());
+    // What is unknown of a unit that did render counts as in any preview. Most public charts ask what the cluster has.
+    outcome.has_unknown_units = !outcome.comparison.unknown.is_empty();
     outcome.comparison.untouched_unknown = texts(findings.untouched_unknown);
     if outcome.has_unknown_units && !request.options.deny.is_empty() {
         let message = "--deny cannot be checked, since a unit that the branch touches is unknown";

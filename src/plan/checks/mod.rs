@@ -1,9 +1,10 @@
-//! The errors and warnings that concern more than one object. Those that prevent a loss are in `guards/`.
+//! The errors and warnings that concern more than one object. The guards of `docs/safety.md` are in `guards/`.
 
 pub mod adoption;
 pub mod bookkeeping;
 pub mod dependents;
 pub mod quotas;
+pub mod renamed_secrets;
 
 use std::collections::{BTreeSet, HashMap};
 

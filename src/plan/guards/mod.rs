@@ -9,4 +9,3 @@ pub mod immutable_field;
 pub mod max_deletes;
 pub mod pvc_in_use;
 pub mod stale_plan;
-pub(super) mod unstable_chart;

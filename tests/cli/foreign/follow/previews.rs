@@ -371,15 +371,16 @@ fn a_chart_that_may_render_more_on_a_cluster_or_at_another_time_is_unknown() {
     let hidden = |condition: &str| Value::from(format!("{{{{ if {condition} }}}}\n{}\n{{{{ end }}}}", claim("a")));
     let asks = hidden(".Capabilities.APIVersions.Has `example.com/v1`");
     t.chart("app", &[SHOWS_VALUES.into(), asks.clone()]);
-    t.run(PREVIEW).exits(3).prints("asks what the cluster has");
-    t.run(&format!("{PREVIEW} --deny access")).fails().says("--deny cannot be checked");
+    let strict = format!("{PREVIEW} --exit-code");
+    t.run(PREVIEW).succeeds().prints("asks what the cluster has").omits("No changes");
+    t.run(&strict).exits(3).prints("asks what the cluster has");
     t.chart("app", &[SHOWS_VALUES.into(), hidden("gt now.Year 3000")]);
-    t.run(PREVIEW).exits(3).prints("decides by the time");
+    t.run(&strict).exits(3).prints("decides by the time");
     t.git("checkout --quiet .");
     t.put("start/new.yaml", &[application("new", json!({}))]);
     for templates in [vec![SHOWS_VALUES.into(), asks.clone()], vec![asks]] {
         t.chart("new", &templates);
-        t.run(PREVIEW).exits(3).prints("release shop/new does");
+        t.run(&strict).exits(3).prints("release shop/new does");
     }
 }
 

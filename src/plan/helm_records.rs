@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::fingerprint::Fingerprint;
 use super::inputs::HelmHandover;
+use super::question::SeenVersion;
 use super::{Answers, HELMFILE_STACK, Halt, Inputs, Operation, Phase, Plan, Question, ReleaseKey, Step};
 use crate::model::helm_marks::{RELEASE_NAME, RELEASE_NAMESPACE};
 use crate::model::words::{shell_word, some_of};
 use crate::model::{
-    Action, Change, Checked, Code, Hook, Live, Note, ObjectId, Problem, Query, ReleaseId, Resource, Target,
+    Action, Change, Checked, Code, Hook, Live, Note, ObjectId, Problem, Query, ReleaseId, Resource, Target, Unlistable,
     helm_record, json,
 };
 
@@ -68,11 +69,13 @@ impl RecordSteps {
             }
             plan.teardown.insert(0, Phase { steps: self.writes, ..Phase::default() });
         }
-        let mut steps = self.deletes;
-        for step in &mut steps {
-            step.change.phase = plan.last_phase() + 1;
+        if !self.deletes.is_empty() {
+            let mut steps = self.deletes;
+            for step in &mut steps {
+                step.change.phase = plan.last_phase() + 1;
+            }
+            plan.teardown.push(Phase { steps, ..Phase::default() });
         }
-        plan.teardown.extend((!steps.is_empty()).then(|| Phase { steps, ..Phase::default() }));
     }
 
     fn forget(&mut self, inputs: Inputs, release: &ReleaseId, answers: &Answers) -> Result<(), Halt> {
@@ -124,7 +127,7 @@ impl RecordSteps {
     fn delete(&mut self, inputs: Inputs, release: &ReleaseId, records: &[Live], answers: &Answers) -> Result<(), Halt> {
         for record in records {
             let target = Target::new(&Resource::secrets(), Some(&release.namespace), &record.id.name);
-            let question = Question::Delete(super::question::SeenVersion::new(&target, record));
+            let question = Question::Delete(SeenVersion::new(&target, record));
             let change = checked(inputs, Change::new(Action::Destroy, &target), release, question, answers)?;
             let fingerprint = Fingerprint::new(&record.meta.uid, &[]);
             self.deletes.push(Step { change, target, operation: Operation::DeleteRecord(record.clone()), fingerprint });
@@ -136,8 +139,7 @@ impl RecordSteps {
 /// Those that Helm may know the set by. To helmfile, a folder of manifests is a release too.
 pub fn releases(inputs: Inputs) -> Vec<ReleaseId> {
     let charts = Vec::from_iter(inputs.desired().charts().iter().map(|chart| chart.id.clone()));
-    let own = ReleaseId { namespace: inputs.set.namespace.clone(), name: inputs.set.name.clone() };
-    if charts.is_empty() { vec![own] } else { charts }
+    if charts.is_empty() { vec![release_named_as_set(inputs)] } else { charts }
 }
 
 /// The same by its inventory, for a delete.
@@ -150,9 +152,13 @@ fn synced_releases(inputs: Inputs) -> Vec<ReleaseId> {
         }
     }
     if releases.is_empty() && inventory.stack.as_ref().is_some_and(|stack| stack.name == HELMFILE_STACK) {
-        releases.push(ReleaseId { namespace: inputs.set.namespace.clone(), name: inputs.set.name.clone() });
+        releases.push(release_named_as_set(inputs));
     }
     releases
+}
+
+fn release_named_as_set(inputs: Inputs) -> ReleaseId {
+    ReleaseId { namespace: inputs.set.namespace.clone(), name: inputs.set.name.clone() }
 }
 
 /// Where an object of a record is. `None` if the cluster does not serve its kind.
@@ -174,7 +180,14 @@ fn still_with_helm(
         live.annotation(RELEASE_NAME) == Some(&release.name)
             && live.annotation(RELEASE_NAMESPACE) == Some(&release.namespace)
     };
-    let mut left = Vec::new();
+    // A kind that is not served for now still has its objects.
+    let is_out_of_reach = |id: &&ObjectId| {
+        matches!(
+            inputs.observed.discovery.unlistable(&id.kind),
+            Some(Unlistable::ApiDown | Unlistable::NoServedVersion)
+        )
+    };
+    let mut left = Vec::from_iter(recorded.iter().filter(is_out_of_reach).cloned());
     for target in targets {
         if answers.one(Question::Get(target.clone()))?.map_or(true, |live| live.is_some_and(is_marked)) {
             left.push(target.id);

@@ -44,6 +44,7 @@ pub struct Case {
     jobs: Vec<(ObjectId, JobRecord)>,
     /// The name of an object that is gone when it is read a second time.
     vanishing: Option<&'static str>,
+    stale_groups: BTreeSet<String>,
 }
 
 pub fn sync(template: impl IntoIterator<Item = Value>) -> Case {
@@ -142,6 +143,12 @@ impl Case {
     /// Somebody deletes `name` between its first read and its dry run.
     pub fn vanishing(self, name: &'static str) -> Self {
         Self { vanishing: Some(name), ..self.refusing(Verb::Update, name, 409, "uid mismatch") }
+    }
+
+    /// The API server of this group does not answer.
+    pub fn with_api_down(mut self, group: &str) -> Self {
+        self.stale_groups.insert(group.into());
+        self
     }
 
     pub fn job_record(mut self, job: &Value, record: JobRecord) -> Self {
@@ -245,7 +252,8 @@ impl Case {
             .chain(self.other_set.iter().flatten().flatten());
         let resources: Vec<_> = objects.map(resource).collect();
         let groups = resources.iter().map(|resource| resource.gvk.group.clone()).collect();
-        let discovery = Discovery { resources, groups, ..Discovery::default() };
+        let discovery =
+            Discovery { resources, groups, stale_groups: self.stale_groups.clone(), ..Discovery::default() };
         let mut observed = Observed {
             label,
             kube_context: KubeContext { name: Some("test".into()), kubeconfig: None },

@@ -6,6 +6,7 @@ mod downtime;
 mod fixture;
 mod guards;
 mod handover;
+mod helm_records;
 mod hooks;
 mod jobs;
 mod objects;

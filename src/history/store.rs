@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use futures::future::{join_all, try_join_all};
+use futures::future::join_all;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
@@ -150,13 +150,11 @@ pub async fn write(
             result => result.map(drop),
         }
     };
-    let mut parts = Vec::new();
-    for (index, bytes) in bytes.chunks(PART_BYTES).enumerate() {
-        parts.push(create(index + 1, bytes));
-    }
-    let rest = parts.split_off(1);
-    try_join_all(parts).await?;
-    join_all(rest).await.into_iter().collect()
+    let mut parts = (1..).zip(bytes.chunks(PART_BYTES));
+    // A damaged revision that is copied may have no data.
+    let Some((number, first)) = parts.next() else { return Ok(()) };
+    create(number, first).await?;
+    join_all(parts.map(|(number, bytes)| create(number, bytes))).await.into_iter().collect()
 }
 
 pub async fn update(cluster: &Cluster, set: &SetId, revision: &Revision) -> Result<(), ApiError> {

@@ -44,7 +44,9 @@ impl Draft<'_> {
         let mut rendered = applied_template(inputs);
         // A member that a partial sync finds missing, and leaves so, still belongs to the set.
         let absent = BTreeSet::from_iter(inputs.desired().absent());
-        if let (Some(latest), true) = (history.latest(), revision.is_partial && !absent.is_empty())
+        if revision.is_partial
+            && !absent.is_empty()
+            && let Some(latest) = history.latest()
             && let Some(earlier) = history.read_unless_damaged(context, latest).await?
         {
             let missing = Vec::from_iter(earlier.objects().filter(|it| absent.contains(&it.id())).cloned());
@@ -66,7 +68,8 @@ impl Draft<'_> {
         let owned = context.clone();
         let describing = spawn_blocking(move || {
             let mut content = Content::of_objects(rendered, &owned).with_changes(changes, variables, &owned);
-            (content.not_installed, content.not_own) = (not_installed, not_own);
+            content.not_installed = not_installed;
+            content.not_own = not_own;
             (content.digest(), content)
         });
         let needs_look = self.may_be_undone || history.latest().is_some_and(|latest| !latest.was_seen_working);

@@ -105,7 +105,10 @@ impl Recorder {
     /// After a run with nothing to change: it has seen whether the latest revision works, if that is what the set has.
     /// The revisions that are too many go.
     pub async fn settle(&self, context: &RunContext, inputs: Inputs<'_>, result: &Result<(), Fault>) {
-        let (Some(history), false) = (self.history(), self.has_begun) else { return };
+        if self.has_begun {
+            return;
+        }
+        let Some(history) = self.history() else { return };
         let Inputs { options, observed, .. } = inputs;
         let is_unready = |problem: &Problem| matches!(problem.code, Code::NotReady | Code::ObjectFailed);
         if let Some(latest) = history.latest().filter(|latest| !latest.was_seen_working)
@@ -144,10 +147,15 @@ impl Recorder {
             Some(Ok(history)) if self.limit > 0 && history.stored.is_empty() => {
                 match rename::copy_history(context, &entry).await {
                     Ok(None) => {}
-                    Ok(Some((copies, old_set))) => (self.history, old_name) = (Some(Ok(copies)), Some(old_set)),
+                    Ok(Some((copies, old_set))) => {
+                        self.history = Some(Ok(copies));
+                        old_name = Some(old_set);
+                    }
                     Err(Fault::Stopped) => return Err(Fault::Stopped),
                     Err(Fault::Failed(Problems(problems))) => {
-                        warn(context, problems[0].clone().about("the history of the set's old name is not copied"));
+                        if let Some(problem) = problems.into_iter().next() {
+                            warn(context, problem.about("the history of the set's old name is not copied"));
+                        }
                         self.history = Some(History::list(cluster, set).await);
                     }
                 }
@@ -155,7 +163,9 @@ impl Recorder {
             _ => {}
         }
         let mut new = None;
-        if let (Some(history), 1..) = (self.history(), self.limit) {
+        if self.limit > 0
+            && let Some(history) = self.history()
+        {
             let draft = Draft { provenance: &self.provenance, history, may_be_undone: self.may_be_undone };
             new = draft.revision(context, &entry, old_name).await?;
         }

@@ -43,7 +43,8 @@ impl<'a> Choice<'a> {
 impl<'a> Timeline<'a> {
     pub fn standing(&self, revision: &Revision) -> Standing {
         let rolls_it_back = |pair: &[&Revision]| {
-            let (rollback, left) = (pair[0], pair[1]);
+            let rollback = pair[0];
+            let left = pair[1];
             rollback.is_rollback
                 && rollback.number > revision.number
                 && left.has_content_of(revision)

@@ -27,7 +27,9 @@ impl PlannedSet {
             review(outcome, plan, differences).await
         };
         let result = self.run.execute(&mut self.planned, &mut self.recorder, review).await;
-        if let (Some(recorder), true) = (&self.recorder, self.planned.plan.is_empty()) {
+        if self.planned.plan.is_empty()
+            && let Some(recorder) = &self.recorder
+        {
             recorder.settle(self.run.context(), self.run.inputs(&self.planned), &result).await;
         }
         outcome.changes = self.run.changes(&self.planned);

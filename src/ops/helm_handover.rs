@@ -54,7 +54,7 @@ pub fn of(
             let text = text_of(object, original);
             if original.is_some_and(|it| it.is_in_crds_folder) {
                 unmarked.push((object.gvk.group_kind(), &object.name));
-            } else if object.body["metadata"]["annotations"]["helm.sh/hook"].is_string() {
+            } else if json::annotation(&object.body, "helm.sh/hook").is_some() {
                 hooks.push(hook(object, &text));
                 unmarked.push((object.gvk.group_kind(), &object.name));
             } else {
@@ -83,16 +83,16 @@ fn text_of(object: &Manifest, original: Option<&PrintedObject>) -> String {
 }
 
 fn hook(object: &Manifest, text: &str) -> Value {
-    let annotation = |key: &str| json::text(&object.body["metadata"]["annotations"][key]);
-    let list = |key| Value::from_iter(annotation(key).split(',').map(str::trim).filter(|word| !word.is_empty()));
+    let annotation = |key: &str| json::annotation(&object.body, key).unwrap_or_default();
+    let list = |key| annotation(key).split(',').map(str::trim).filter(|word| !word.is_empty());
     let (source, manifest) = text.split_once('\n').unwrap_or_default();
     json!({
         "name": object.name,
         "kind": object.gvk.kind,
         "path": source.trim_start_matches("# Source: "),
         "manifest": manifest.trim_end(),
-        "events": Value::from_iter(json::items(&list("helm.sh/hook")).iter().map(|it| json::text(it).trim_end_matches("-success"))),
+        "events": Value::from_iter(list("helm.sh/hook").map(|it| it.trim_end_matches("-success"))),
         "weight": annotation("helm.sh/hook-weight").parse::<i64>().unwrap_or(0),
-        "delete_policies": list("helm.sh/hook-delete-policy"),
+        "delete_policies": Value::from_iter(list("helm.sh/hook-delete-policy")),
     })
 }

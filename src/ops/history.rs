@@ -56,7 +56,9 @@ pub async fn read(
             Some(number) => Some(history.read(&context.cluster, history.find(number)?, &context.registry).await?),
             None => None,
         };
-        if let (Some(session), None, true) = (&cluster.session, &stack, history.is_empty())
+        if stack.is_none()
+            && history.is_empty()
+            && let Some(session) = &cluster.session
             && SetHeader::read(&context.cluster, &context.set).await?.inventory.is_none()
         {
             return Err(session.no_such_set(&context.set).into());
@@ -74,7 +76,8 @@ pub async fn read(
                 };
                 outcome.changes = content.changes(revision);
                 outcome.names = KindNames::among(outcome.changes.iter().map(|change| &change.id.kind));
-                (outcome.unchanged, outcome.pending) = (revision.summary.unchanged, revision.summary.pending);
+                outcome.unchanged = revision.summary.unchanged;
+                outcome.pending = revision.summary.pending;
                 SetHistory { history, variables: content.variables }
             });
         sets.push((outcome, result));
@@ -89,9 +92,11 @@ pub(super) async fn read_each<T>(
     read: impl AsyncFn(&ClusterRuns, &RunContext) -> Result<T, Fault>,
 ) -> Vec<Option<Result<T, Fault>>> {
     let of_run = async |cluster: &ClusterRuns, run: &Run| {
-        let (Stage::Opened(set, _), Some(session), false) = (&run.stage, &cluster.session, run.is_removed) else {
+        if run.is_removed {
             return None;
-        };
+        }
+        let Stage::Opened(set, _) = &run.stage else { return None };
+        let session = cluster.session.as_ref()?;
         Some(read(cluster, &session.context_for(set.clone(), settings, Arc::new(drop))).await)
     };
     let runs = clusters.iter().flat_map(|cluster| cluster.runs.iter().map(move |run| (cluster, run)));

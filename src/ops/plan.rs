@@ -92,7 +92,7 @@ async fn plan_sets(
             }
             let own = request_for(run, request, is_awaited);
             let is_awaited_later = is_rollback && request.options.wait && !own.options.wait;
-            prepare(run, (&own, is_awaited_later), session, inventories, observer, &earlier).await
+            prepare(run, &own, is_awaited_later, session, inventories, observer, &earlier).await
         };
         rendering_order.run(runs.iter_mut().zip(is_awaited), work).await;
         sync::list_together(&session.cluster, runs.iter_mut().filter_map(to_list).collect()).await;
@@ -162,7 +162,9 @@ fn request_for(run: &Run, request: &Request, is_awaited: bool) -> Request {
     let settings = &run.settings;
     request.options.create_namespace |= settings.creates_namespace;
     request.options.wait |= request.verb == Verb::Sync && settings.wait == Some(true) && !request.options.is_preview;
-    if let (Some(timeout), false) = (settings.timeout, request.is_timeout_given) {
+    if !request.is_timeout_given
+        && let Some(timeout) = settings.timeout
+    {
         request.settings.timeout = timeout;
     }
     request.options.wait = match request.verb {
@@ -176,7 +178,8 @@ fn request_for(run: &Run, request: &Request, is_awaited: bool) -> Request {
 
 async fn prepare(
     run: &mut Run,
-    (request, is_awaited_later): (&Request, bool),
+    request: &Request,
+    is_awaited_later: bool,
     session: &Session,
     inventories: &Arc<Inventories>,
     observer: &dyn Observer,

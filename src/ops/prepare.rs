@@ -148,8 +148,10 @@ impl Preparation<'_> {
             Some(number) => Choice::new(history.find(number)?, Reason::Asked),
             None => {
                 history.default_target(header.inventory.as_ref(), self.rollback_before).map_err(|mut problems| {
-                    if self.rollback_before.is_some() {
-                        problems.0[0].add_hint("to go on without this set, select the others with --only set:NAME");
+                    if self.rollback_before.is_some()
+                        && let Some(first) = problems.0.first_mut()
+                    {
+                        first.add_hint("to go on without this set, select the others with --only set:NAME");
                     }
                     problems
                 })?
@@ -207,7 +209,8 @@ impl Preparation<'_> {
         let RunContext { cluster, set, registry, .. } = &self.context;
         let history = History::require(cluster, set).await?;
         let is_recorded = !header.inventory.as_ref().is_some_and(Inventory::is_unrecorded);
-        let (Some(revision), true) = (history.latest(), is_recorded) else {
+        let latest = if is_recorded { history.latest() } else { None };
+        let Some(revision) = latest else {
             let message = "the last sync has no revision, so it is unknown whether the template is what is running";
             self.warn(Code::Unchecked, Problem::new(Code::Unchecked, message).hint("`diff` shows that"));
             return Ok(None);
@@ -266,7 +269,7 @@ impl Preparation<'_> {
         }
         let stored = history::for_delete(&self.context, inventory).await?;
         if stored.other_hooks.is_empty() {
-            for problem in problems.into_iter().take(1) {
+            if let Some(problem) = problems.into_iter().next() {
                 self.warn(Code::HooksSkipped, problem.about("cannot look for delete hooks"));
             }
         } else if !problems.is_empty() {

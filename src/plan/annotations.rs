@@ -137,9 +137,7 @@ pub struct Mistake {
 impl Annotations {
     /// Reads what it can, and lists the rest.
     pub fn read(kind: &GroupKind, object: &Value) -> (Self, Vec<Mistake>) {
-        let metadata = &object["metadata"];
-        let mut reader =
-            Reader { annotations: &metadata["annotations"], labels: &metadata["labels"], mistakes: Vec::new() };
+        let mut reader = Reader::new(object);
         let can_run = workload::can_complete(kind);
         for key in [KEEP, REPLACE, CREATE_ONLY, WAIT] {
             reader.parse(key, "\"true\" or \"false\"", |text| text.parse::<bool>().ok());
@@ -228,19 +226,18 @@ pub fn list_sharers(sets: &[SetId]) -> String {
 }
 
 pub fn is_create_only(object: &Value) -> bool {
-    let metadata = &object["metadata"];
-    let reader = Reader { annotations: &metadata["annotations"], labels: &metadata["labels"], mistakes: Vec::new() };
+    let reader = Reader::new(object);
     reader.get(CREATE_ONLY) == Some("true") || reader.has_any(CREATE_ONLY_MARKS)
 }
 
 /// Whether others may change an object of the template, or a part of it, once it exists.
 pub fn is_left_to_others(object: &Value) -> bool {
-    is_create_only(object) || object["metadata"]["annotations"][IGNORE_FIELDS].is_string()
+    is_create_only(object) || json::annotation(object, IGNORE_FIELDS).is_some()
 }
 
 /// Whether it says `keep: "false"`, which is consent to the loss of its data.
 pub fn is_expendable(object: &Value) -> bool {
-    object["metadata"]["annotations"][KEEP].as_str().is_some_and(is_false)
+    json::annotation(object, KEEP).is_some_and(is_false)
 }
 
 /// An annotation that somebody may have meant as `keep`. No validation sees those that are put on a live object.
@@ -308,6 +305,11 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn new(object: &'a Value) -> Self {
+        let metadata = &object["metadata"];
+        Self { annotations: &metadata["annotations"], labels: &metadata["labels"], mistakes: Vec::new() }
+    }
+
     fn get(&self, key: &str) -> Option<&'a str> {
         self.annotations[key].as_str()
     }

@@ -9,7 +9,7 @@ use super::annotations::{self, Annotations, DEPENDS_ON, IGNORE_FIELDS, Mistake, 
 use super::desired::{DesiredIndex, Links, PerDesired};
 use super::graph;
 use crate::kinds::workload;
-use crate::model::{Code, FieldPath, GroupKind, Manifest, ObjectId, Problem, Problems};
+use crate::model::{Code, FieldPath, GroupKind, Manifest, ObjectId, Problem, Problems, json};
 use crate::schema::Schema;
 
 /// How much is known of the template's objects, and so whether a name that matches none is a mistake.
@@ -47,7 +47,7 @@ pub fn read_annotations(
     for (index, id) in ids.iter_enumerated() {
         let body = &manifests[index].body;
         let (mut annotations, mut mistakes) = Annotations::read(&id.kind, body);
-        if let Some(text) = body["metadata"]["annotations"][IGNORE_FIELDS].as_str() {
+        if let Some(text) = json::annotation(body, IGNORE_FIELDS) {
             let schema = Schema::of(&manifests[index].gvk, crds.get(&id.kind).unwrap_or(&&Value::Null));
             match annotations::read_ignore_fields(&id.kind, text) {
                 Ok(paths) => annotations.ignore_fields = paths,

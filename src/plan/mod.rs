@@ -5,6 +5,7 @@
 
 mod annotations;
 mod applied;
+mod charts;
 mod checks;
 pub mod consent;
 mod decide;

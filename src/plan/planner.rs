@@ -1,23 +1,18 @@
 //! The whole of planning: decide, schedule, and check the result.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::checks::dependents::Dependents;
-use super::checks::{self, bookkeeping, quotas, renamed_secrets};
-use super::decide::{Decider, Decisions, ReleaseRuns};
+use super::checks::{bookkeeping, ordering, own_access, quotas, renamed_secrets, whole_set};
+use super::decide::{Decider, Decisions};
 use super::effects::{self, Effects};
-use super::fingerprint::Fingerprint;
 use super::guards::{denied_effect, empty_template, garbage_collection, max_deletes};
 use super::helm_records::RecordSteps;
-use super::saved::compared_id;
 use super::schedule::{self, Order};
 use super::scope::{self, Partial, Postponed, Previous};
 use super::stack::handover;
-use super::steps::RandomFields;
-use super::{
-    Answers, DesiredIndex, DesiredObjects, Goal, Halt, Inputs, Options, Plan, Question, ReleaseKey, Rollback, Step,
-};
-use crate::model::{HelmRelease, KeptReason, Live, MadeUp, ObjectId, Problem, Problems};
+use super::{Answers, Goal, Halt, Inputs, Options, Plan, Question, Rollback, charts};
+use crate::model::{KeptReason, ObjectId, Problem, Problems};
 
 /// Whatever answers the planner's questions: an API server, or a model of one.
 pub trait Server {
@@ -106,79 +101,20 @@ async fn solve<S: Server>(inputs: Inputs<'_>, server: &S, answers: &mut Answers)
     Ok(plan)
 }
 
-fn describe_charts(inputs: Inputs, runs: &ReleaseRuns, plan: &mut Plan) {
-    let all = inputs.desired();
-    let written: HashSet<_> = plan.steps().filter_map(Step::apply).map(|apply| apply.desired).collect();
-    for (number, (index, desired)) in all.iter_enumerated().filter(|(_, it)| it.has_random_name()).enumerate() {
-        if written.contains(&index) && inputs.observed.live(desired.id()).is_none() {
-            plan.random_names.entry(desired.id().clone()).or_insert(number);
-        }
-    }
-    for chart in all.charts() {
-        let key = ReleaseKey::Chart(chart.id.clone());
-        if written.iter().any(|index| all[*index].release_key() == key && !all[*index].random_fields.is_empty()) {
-            plan.random_charts.insert(chart.id.to_string(), Fingerprint::of_secret(&chart.inputs));
-        }
-        describe_made_up(inputs, chart, &written, plan);
-        let (Some(run), Goal::Sync(_)) = (runs.get(&key), inputs.goal) else { continue };
-        if !chart.made_up.kept.is_empty() || !chart.made_up.renewed.is_empty() {
-            plan.made_up.push((chart.id.clone(), chart.made_up.clone()));
-        }
-        if !run.events.is_empty() && !chart.notes.trim().is_empty() {
-            plan.notes.push((chart.id.clone(), inputs.secrets.scrub(&chart.notes)));
-        }
-    }
-}
-
-/// What a saved plan needs to know of the fields that the fingerprints of the steps leave out.
-fn describe_made_up(inputs: Inputs, chart: &HelmRelease, written: &HashSet<DesiredIndex>, plan: &mut Plan) {
-    let all = inputs.desired();
-    let MadeUp { renewed, linked, surroundings, .. } = &chart.made_up;
-    if surroundings.is_empty() && !chart.may_ask_cluster {
-        return;
-    }
-    let is_named = |id: &ObjectId| inputs.options.regenerate.iter().any(|filter| filter.names(id));
-    for (_, desired) in all.iter_enumerated().filter(|(index, _)| written.contains(index)) {
-        let id = desired.id();
-        if desired.release.as_ref() != Some(&chart.id) {
-            continue;
-        }
-        if chart.may_ask_cluster {
-            let charts = inputs.stack.earlier.templates().chain([all]).flat_map(DesiredObjects::charts);
-            plan.may_copy
-                .extend(charts.filter(|it| it.id != chart.id).flat_map(|it| it.made_up.new_secrets()).cloned());
-        }
-        let digests = Vec::from_iter(surroundings.iter().filter(|(own, _)| MadeUp::is_same(own, id)).map(|it| &it.1));
-        if digests.is_empty() {
-            continue;
-        }
-        // A plan renews only the values that it has seen, so it does that only once.
-        let mut replaced = None;
-        if renewed.iter().any(is_named) && renewed.iter().any(|own| MadeUp::is_same(own, id)) {
-            let live = inputs.observed.live(id).map(Live::body).unwrap_or_default();
-            replaced = Some((is_named(id), desired.random_values_in(&live)));
-        }
-        let renews = linked.iter().any(|own| MadeUp::is_same(own, id));
-        let fingerprint = Fingerprint::of_secret(&(digests, replaced));
-        let id = compared_id(id, plan.random_names.get(id).copied());
-        plan.random_fields.insert(id, RandomFields { fingerprint, renews });
-    }
-}
-
 fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     let Decisions { desired, pruned, releases, webhooks, refusals, warnings } = decisions;
     let order = Order::new(inputs.desired(), &desired);
-    let mut errors = checks::unmet_needs(inputs, &desired, &order);
-    errors.extend(checks::unknown_kinds(inputs, &desired, &order));
-    errors.extend(checks::address_conflicts(inputs.desired(), &desired));
+    let mut errors = ordering::unmet_needs(inputs, &desired, &order);
+    errors.extend(ordering::unknown_kinds(inputs, &desired, &order));
+    errors.extend(ordering::address_conflicts(inputs.desired(), &desired));
     errors.extend(refusals);
     errors.extend(renamed_secrets::check(inputs));
-    errors.extend(checks::terminating_namespaces(inputs));
+    errors.extend(whole_set::terminating_namespaces(inputs));
 
-    let differences = checks::remaining_differences(inputs, &desired);
+    let differences = whole_set::remaining_differences(inputs, &desired);
     let mut plan = Plan { webhooks, errors, ..schedule::plan(inputs, desired, pruned, &releases, &order) };
-    describe_charts(inputs, &releases, &mut plan);
-    if let Some(problem) = checks::missing_namespace(inputs) {
+    charts::describe(inputs, &releases, &mut plan);
+    if let Some(problem) = whole_set::missing_namespace(inputs) {
         // The set that defines it would find it taken.
         let is_claimed = inputs.other_set_of(&ObjectId::of_namespace(&inputs.set.namespace)).is_some();
         if inputs.options.create_namespace && !is_claimed {
@@ -189,16 +125,16 @@ fn assemble(inputs: Inputs, decisions: Decisions) -> Plan {
     }
     plan.errors.extend(empty_template::check_inputs(inputs.desired().empty_inputs.iter(), &[&plan]));
     plan.errors.extend(handover::check_unseen_sets(inputs, &plan));
-    for live in inputs.observed.members().map(|found| &found.live) {
+    for live in inputs.observed.live_members() {
         plan.handed_over.extend(inputs.new_set_of(live).map(|set| (live.id.clone(), set.clone())));
     }
-    checks::unknown_members(inputs, &mut plan);
-    plan.warnings.extend(checks::other_stack(inputs));
+    whole_set::unknown_members(inputs, &mut plan);
+    plan.warnings.extend(whole_set::other_stack(inputs));
     plan.warnings.extend(inputs.observed.inventory.as_ref().and_then(|inventory| inventory.damage(inputs.set)));
-    plan.warnings.extend(checks::labelled_by_others(inputs));
-    plan.warnings.extend(checks::unchecked_changes(&plan));
+    plan.warnings.extend(whole_set::labelled_by_others(inputs));
+    plan.warnings.extend(whole_set::unchecked_changes(&plan));
     if !inputs.goal.is_test() {
-        plan.warnings.extend(checks::missing_delete_hooks(inputs, &releases));
+        plan.warnings.extend(whole_set::missing_delete_hooks(inputs, &releases));
     }
     plan.warnings.extend(warnings.into_iter().chain(differences));
     plan
@@ -210,7 +146,7 @@ fn check_whole(inputs: Inputs, plan: &mut Plan, answers: &Answers) -> Result<(),
     let mut halts = Halts::default();
     let dependents = halts.take(Dependents::find(inputs, plan, answers));
     let collected = halts.take(garbage_collection::check(inputs, plan, &dependents, answers));
-    let lost_access = halts.take(checks::own_access(inputs, plan, answers));
+    let lost_access = halts.take(own_access::warnings(inputs, plan, answers));
     let mut unwritable = None;
     let mut records = RecordSteps::default();
     let mut effects = Effects::default();

@@ -105,7 +105,8 @@ fn resolve_for(
     discovery: &Discovery,
 ) -> Result<DesiredObjects, Problems> {
     let mut all = DesiredObjects::default();
-    (all.releases, all.empty_inputs) = (releases(&rendered), rendered.empty_inputs());
+    all.releases = releases(&rendered);
+    all.empty_inputs = rendered.empty_inputs();
     let Rendered { manifests, other_hooks, releases, needs, secrets, .. } = rendered;
     let mut ordinary = Vec::new();
     let mut hooks = Vec::new();

@@ -26,7 +26,8 @@ impl Objects {
     pub fn compare<'a>(&'a self, imported: &'a Self) -> (usize, Vec<&'a str>) {
         let is_unrecorded =
             |body: &Value| body["kind"] == CRD.name || !body["metadata"]["annotations"]["helm.sh/hook"].is_null();
-        let (mut same, mut differing) = (0, Vec::new());
+        let mut same = 0;
+        let mut differing = Vec::new();
         for key @ (_, id) in BTreeSet::from_iter(self.bodies.keys().chain(imported.bodies.keys())) {
             match [self, imported].map(|objects| objects.bodies.get(key)) {
                 [None, Some(body)] if self.is_recorded && is_unrecorded(body) => {}

@@ -55,7 +55,9 @@ impl Layout<'_> {
         for (variant, names) in self.variants.iter().zip(&names) {
             for (release, name) in variant.releases.iter().zip(names).filter(|(release, _)| release.origin.is_some()) {
                 let index = sets.iter().position(|(other, ..)| *other == name).unwrap_or(sets.len());
-                sets.resize(sets.len().max(index + 1), (name, Vec::new(), BTreeSet::new()));
+                if index == sets.len() {
+                    sets.push((name, Vec::new(), BTreeSet::new()));
+                }
                 sets[index].1.push((variant, release));
                 sets[index].2.extend(release.needs.iter().map(|needed| &names[*needed]));
             }
@@ -163,7 +165,9 @@ impl Layout<'_> {
         }
         let mut distinct = Vec::<Value>::new();
         for include in &includes {
-            distinct.extend((!distinct.contains(include)).then(|| include.clone()));
+            if !distinct.contains(include) {
+                distinct.push(include.clone());
+            }
         }
         for include in &mut distinct {
             let own = Vec::from_iter(members.iter().zip(&includes).filter(|(_, it)| *it == include).map(|(it, _)| *it));
@@ -215,7 +219,9 @@ impl Layout<'_> {
                 files.copies.insert(folder.join(name(&variant.name)), path.clone());
                 let entry =
                     if is_shared { json!(name("")) } else { json!({"path": name("${{ env }}"), "optional": true}) };
-                entries.extend((!entries.contains(&entry)).then_some(entry));
+                if !entries.contains(&entry) {
+                    entries.push(entry);
+                }
                 json::overlay(&mut decrypted, values.clone());
             }
             let variable = |leaf: &Leaf| self.variable(set, variant, leaf, &mut files.variables, first_variable);
@@ -254,7 +260,7 @@ impl Layout<'_> {
         first: usize,
     ) -> String {
         let text = json::scalar_text(leaf.value).unwrap_or_default().into_owned();
-        let path = leaf.pointer[1..].replace('/', ".").replace("~1", "/").replace("~0", "~");
+        let path = leaf.pointer.get(1..).unwrap_or_default().replace('/', ".").replace("~1", "/").replace("~0", "~");
         let description = format!("{path} of the release {set}");
         // Clusters are synced together, so each needs a variable of its own.
         let description = if self.lists_clusters { format!("{description} on {}", variant.name) } else { description };

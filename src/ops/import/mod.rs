@@ -55,9 +55,9 @@ impl Import {
             let options = Options { environment: environment.clone(), ..self.options.clone() };
             let helmfile = reader.evaluate(&options)?;
             for warning in &helmfile.warnings {
-                imported
-                    .remaining
-                    .extend((!imported.remaining.contains(&warning.message)).then(|| warning.message.clone()));
+                if !imported.remaining.contains(&warning.message) {
+                    imported.remaining.push(warning.message.clone());
+                }
             }
             let contexts = BTreeSet::from_iter(helmfile.releases.iter().map(|release| &release.context));
             if contexts.len() > 1 && (chosen.len() > 1 || contexts.contains(&None)) {
@@ -97,7 +97,8 @@ impl Import {
                 if is_here {
                     original.add(&release.name, release.namespace.as_deref().unwrap_or_default(), manifests.clone());
                 }
-                releases.push(Release { origin: release.origin.clone().filter(|_| is_here), ..release.clone() });
+                let origin = if is_here { release.origin.clone() } else { None };
+                releases.push(Release { origin, ..release.clone() });
             }
             let name = if lists_clusters {
                 set_name(context.as_deref().unwrap_or(Cluster::LOCAL_NAME))
@@ -107,9 +108,9 @@ impl Import {
             variants.push(Variant { context: lists_clusters.then(|| name.clone()), name, releases });
             originals.push(original);
         }
-        remaining.extend(
-            lists_clusters.then(|| "give each cluster in kubeplan.yaml its `context` in your kubeconfig".into()),
-        );
+        if lists_clusters {
+            remaining.push("give each cluster in kubeplan.yaml its `context` in your kubeconfig".into());
+        }
         let imported = Imported { remaining, ..Imported::default() };
         let options = Options { var_files: Vec::new(), ..self.options.clone() };
         Self { options, ..self }.write(variants, &originals, lists_clusters, imported)
@@ -184,12 +185,10 @@ impl Import {
         imported.sets = files.texts.keys().filter(|path| path.ends_with("kubeplan.yaml")).count() - 1;
         imported.files = self.save(&files)?;
 
-        for variable in files
-            .variables
-            .iter()
-            .filter(|it| it.values.values().any(|value| environment.get(value) != Some(&it.from_env)))
-        {
-            imported.remaining.push(format!("set ${} to {}", variable.from_env, variable.description));
+        for variable in &files.variables {
+            if variable.values.values().any(|value| environment.get(value) != Some(&variable.from_env)) {
+                imported.remaining.push(format!("set ${} to {}", variable.from_env, variable.description));
+            }
         }
         let logins = self.options.sources.fetcher.logins();
         for login in logins
@@ -213,10 +212,8 @@ impl Import {
         imported.files.push(locked.map_err(|problems| written_so_far(problems, &folder))?.path);
         for (variant, original) in variants.iter().zip(originals) {
             let values = files.variables.iter().filter_map(|it| {
-                Some((
-                    it.name.clone(),
-                    it.values.values().next().map(|any| it.values.get(&variant.name).unwrap_or(any))?.clone(),
-                ))
+                let value = it.values.get(&variant.name).or(it.values.values().next())?;
+                Some((it.name.clone(), value.clone()))
             });
             let environment = (!lists_clusters && variants.len() > 1).then(|| variant.name.clone());
             let rendered = compare::render(&Options { environment, vars: values.collect(), ..options.clone() });
@@ -255,7 +252,7 @@ impl Import {
 }
 
 fn written_so_far(Problems(mut problems): Problems, folder: &Path) -> Problems {
-    for problem in problems.iter_mut().take(1) {
+    if let Some(problem) = problems.first_mut() {
         problem
             .add_hint(&format!("the Stack is in {}: once this is mended, run `kubeplan lock` on it", folder.display()));
     }
@@ -280,10 +277,8 @@ fn stack_name(folder: &Path) -> String {
     let text = parts.join(" ").to_lowercase();
     let name =
         Vec::from_iter(text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty())).join("-");
-    Some(name[name.len().saturating_sub(50)..].trim_matches('-'))
-        .filter(|name| !name.is_empty())
-        .unwrap_or("imported")
-        .into()
+    let name = name[name.len().saturating_sub(50)..].trim_matches('-');
+    if name.is_empty() { "imported" } else { name }.into()
 }
 
 /// A Template reads only its own repository. So the charts that lie outside are copied, with their `file://`

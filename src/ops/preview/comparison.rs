@@ -39,13 +39,14 @@ impl Preview<'_> {
     /// The sets of one cluster that it `covers`.
     pub async fn compare_cluster(
         &self,
-        (scope, on): (&Scope, &ClusterSets),
+        scope: &Scope,
+        on: &ClusterSets,
         covers: &dyn Fn(&str) -> bool,
         at_base: Result<Option<&Scope>, &Problems>,
         base: &Base,
     ) -> Result<Compared, Fault> {
         let mut compared = Compared::default();
-        let mut sets = match versions::of_stack((scope, on), covers, at_base, base, &mut compared.comparison) {
+        let mut sets = match versions::of_stack(scope, on, covers, at_base, base, &mut compared.comparison) {
             Ok(sets) => sets,
             Err(failures) => return Ok(Compared { cluster: ClusterRuns::unplanned(failures), ..compared }),
         };
@@ -55,7 +56,8 @@ impl Preview<'_> {
                 run.settings.unsupported.clone_from(&set.unsupported);
             }
             // A release that is no longer listed stays, as it does under helmfile.
-            if let (Some(mut listed), true) = (scope.stack.foreign_sets(&on.cluster), run.is_removed)
+            if run.is_removed
+                && let Some(mut listed) = scope.stack.foreign_sets(&on.cluster)
                 && !listed.any(|set| set.name == run.name)
             {
                 run.is_selected = false;
@@ -90,7 +92,7 @@ impl Preview<'_> {
         }
         let is_sandbox = self.connector.sandbox;
         let mut cluster = if is_sandbox {
-            sandbox::open(&self.request, self.connector, runs, (&mut sets, self.policies.as_ref()), base).await?
+            sandbox::open(&self.request, self.connector, runs, &mut sets, self.policies.as_ref(), base).await?
         } else {
             for versions in &mut sets {
                 versions.note_installs();

@@ -32,12 +32,7 @@ pub fn candidates(options: &Options, base: &Base) -> Result<Vec<Options>, Proble
 }
 
 /// `head` has been opened as `set`, for these `contexts`.
-pub fn find(
-    head: &OfflineSet,
-    (set, contexts): (&SetId, &[String]),
-    candidates: &[Options],
-    base: &Base,
-) -> Counterpart {
+pub fn find(head: &OfflineSet, set: &SetId, contexts: &[String], candidates: &[Options], base: &Base) -> Counterpart {
     let wanted = &head.options.environment;
     let of_head = RootFiles::environments(&head.options).unwrap_or_default();
     let in_place = base.options(&head.options).ok().flatten().map(|options| options.files);

@@ -80,7 +80,7 @@ async fn plan(preview: &Preview<'_>, sides: &Sides, options: &Options, base: &Ba
         if !listed.any(|set| scope.selection.has_set(&on.cluster, &set.name)) {
             continue;
         }
-        let mut compared = preview.compare_cluster((&scope, on), &|_| true, Ok(Some(&old)), base).await?;
+        let mut compared = preview.compare_cluster(&scope, on, &|_| true, Ok(Some(&old)), base).await?;
         for run in &mut compared.cluster.runs {
             for problem in run.outcome.errors.iter_mut().chain(&mut run.outcome.warnings) {
                 problem.hint =

@@ -53,7 +53,9 @@ pub async fn preview(
     let budget = options.budget.clone();
     let mut result = preview.compare(options, asked).await;
     // A base or a unit that cannot be read may pass for absent or unknown, and this says nothing of either.
-    if let (Err(refusal), Ok(())) = (budget.check_not_exceeded(), &result) {
+    if result.is_ok()
+        && let Err(refusal) = budget.check_not_exceeded()
+    {
         result = Err(refusal.into());
     }
     let Preview { mut outcome, clusters, .. } = preview;
@@ -70,7 +72,9 @@ pub async fn preview(
         outcome.verdict = Verdict::Refused;
     }
     let mut changed = outcome.sets.iter().flat_map(|set| &set.changes).map(|change| &change.id);
-    if let (Some(id), None) = (changed.find(|id| UnitKind::is_for_controller(&id.kind)), &asked.follow) {
+    if asked.follow.is_none()
+        && let Some(id) = changed.find(|id| UnitKind::is_for_controller(&id.kind))
+    {
         outcome.findings.push(format!("{id} tells a controller what to deploy; --follow shows what that changes."));
     }
     if !outcome.sets.is_empty() {
@@ -183,7 +187,7 @@ impl Preview<'_> {
             let has_others = on.sets.iter().any(|set| !scope.selection.has_set(&on.cluster, &set.name));
             if has_others && may_skip {
                 let alone = self
-                    .compare_cluster((&scope, on), &|name| scope.selection.has_set(&on.cluster, name), at_base, base)
+                    .compare_cluster(&scope, on, &|name| scope.selection.has_set(&on.cluster, name), at_base, base)
                     .await?;
                 compared = (!alone.concerns_others).then_some(alone);
                 if compared.is_some() && !self.outcome.findings.iter().any(|it| it == OTHERS_SKIPPED) {
@@ -192,7 +196,7 @@ impl Preview<'_> {
             }
             let Compared { cluster, comparison, leaving, .. } = match compared {
                 Some(compared) => compared,
-                None => self.compare_cluster((&scope, on), &|_| true, at_base, base).await?,
+                None => self.compare_cluster(&scope, on, &|_| true, at_base, base).await?,
             };
             let Comparison { other_changes, unknown, .. } = &mut self.outcome.comparison;
             other_changes

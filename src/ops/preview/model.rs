@@ -38,7 +38,9 @@ pub async fn open(
     let mut inventories = Inventories::default();
     for versions in sets.iter_mut() {
         let mut model = install(versions, &discovery, &salt).await;
-        if let (Err(errors), Some(_)) = (&model, &versions.head) {
+        if versions.head.is_some()
+            && let Err(errors) = &model
+        {
             versions.drop_base(explain(errors.clone(), base));
             model = install(versions, &discovery, &salt).await;
         }

@@ -24,7 +24,7 @@ const REFRESH: Duration = Duration::from_millis(1_500);
 pub fn load(paths: &[PathBuf], options: &Options, base: &Base) -> Result<Loaded, Problems> {
     let Options { allowed_dirs, sources, charts, registry, budget, .. } = options.clone();
     let name = Some("kubeplan-policies".into());
-    let options = Options {
+    let mut options = Options {
         files: paths.into(),
         name,
         allowed_dirs,
@@ -39,7 +39,6 @@ pub fn load(paths: &[PathBuf], options: &Options, base: &Base) -> Result<Loaded,
     let given = options.clone();
     let only = |path: &PathBuf| Options { files: vec![path.clone()], ..given.clone() };
     let at_base = |path: &PathBuf| base.options(&only(path)).ok().flatten();
-    let mut options = options;
     if let Some(old) = paths.iter().find_map(at_base) {
         let file = |path: &PathBuf| at_base(path).map_or(path.clone(), |old| old.files[0].clone());
         let files = Vec::from_iter(paths.iter().map(file));

@@ -28,7 +28,8 @@ pub async fn open(
     request: &Request,
     connector: &Connector,
     mut runs: Vec<Run>,
-    (sets, rules): (&mut [Versions], Option<&Loaded>),
+    sets: &mut [Versions],
+    rules: Option<&Loaded>,
     base: &Base,
 ) -> Result<ClusterRuns, Fault> {
     let stop = (connector.stop)()?;

@@ -68,7 +68,7 @@ impl Versions {
     pub fn render(mut input: OfflineSet, candidates: &[Options], base: &Base) -> Result<Self, Problems> {
         let source = Source::open(input.options.clone())?;
         let set = source.set(input.namespace.as_deref(), &input.default_namespace)?;
-        let counterpart = counterpart::find(&input, (&set, source.contexts()), candidates, base);
+        let counterpart = counterpart::find(&input, &set, source.contexts(), candidates, base);
         let mut old = Ok(None);
         if let Counterpart::Found(old_input) = &counterpart {
             old = render_base(old_input, Some(&set), base);
@@ -230,7 +230,7 @@ fn on_its_own(entry: &SetEntry, scope: &Scope, base: &Base) -> Option<Result<Loa
     let lone = OfflineSet { options: Options { name: None, in_stack: None, ..head.options }, namespace: None, ..head };
     let mut candidates = counterpart::candidates(&lone.options, base).ok()?;
     candidates.retain(RootFiles::has_header);
-    let Counterpart::Found(old) = counterpart::find(&lone, (&set, source.contexts()), &candidates, base) else {
+    let Counterpart::Found(old) = counterpart::find(&lone, &set, source.contexts(), &candidates, base) else {
         return None;
     };
     base.pass_on_variables(&old.options);
@@ -240,7 +240,8 @@ fn on_its_own(entry: &SetEntry, scope: &Scope, base: &Base) -> Option<Result<Loa
 /// The sets of a Stack on one cluster that it `covers`, with those that have left it. The error has the sets that cannot
 /// be rendered.
 pub fn of_stack(
-    (scope, on): (&Scope, &ClusterSets),
+    scope: &Scope,
+    on: &ClusterSets,
     covers: &dyn Fn(&str) -> bool,
     old: Result<Option<&Scope>, &Problems>,
     base: &Base,

@@ -111,7 +111,9 @@ async fn reach(
         });
         let mut run = run_of(scope, on, entry, located.as_ref().ok().map(|(set, _)| set.clone()), Some(&session));
         let mut membership = StackMembership { needs: entry.needs.clone(), ..scope.membership(&on.cluster) };
-        if let (Ok((set, source)), None, None) = (&located, &entry.namespace, &scope.namespace)
+        if entry.namespace.is_none()
+            && scope.namespace.is_none()
+            && let Ok((set, source)) = &located
             && source.takes_context_namespace()
         {
             membership.context_namespace.clone_from(&set.namespace);

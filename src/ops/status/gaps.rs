@@ -51,10 +51,11 @@ pub async fn find(cluster: &Cluster, expected: &Expected, observed: &Observed) -
         {
             continue;
         }
-        let state = if let Some(resource) = observed.discovery.preferred(&id.kind) {
+        if let Some(resource) = observed.discovery.preferred(&id.kind) {
             to_read.push((&object.target, Target { resource: resource.clone(), id: id.clone() }));
             continue;
-        } else if observed.discovery.stale_groups.contains(&id.kind.group) {
+        }
+        let state = if observed.discovery.stale_groups.contains(&id.kind.group) {
             RowState::Unknown(format!("the API server of {} does not answer", id.kind.group))
         } else {
             RowState::Missing("the cluster does not serve its kind".into())

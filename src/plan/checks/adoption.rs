@@ -25,7 +25,11 @@ pub fn warnings(inputs: Inputs, adopted: &[(&Live, &Owner)], answers: &Answers) 
             Tool::ArgoCd => Some(of_argo_cd(&owner.name, &context)),
             _ => None,
         };
-        warnings.extend(warning.filter(|warning| !warnings.contains(warning)));
+        if let Some(warning) = warning
+            && !warnings.contains(&warning)
+        {
+            warnings.push(warning);
+        }
         if owner.tool != Tool::Set
             && let Some((release, namespace)) = live.annotation(RELEASE_NAME).zip(live.annotation(RELEASE_NAMESPACE))
         {

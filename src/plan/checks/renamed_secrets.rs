@@ -52,7 +52,7 @@ fn dropped_keys(inputs: Inputs, old: &Live, new: &Desired, release: &ReleaseId) 
         Some(_) => old.body(),
         // A chart may render a hook only once.
         None if Hook::is_helm_hook(old) && !new.is_hook() => Value::Null,
-        None if inputs.observed.release_records().into_iter().any(|(key, _)| is_of_other(key)) => Value::Null,
+        None if inputs.observed.release_records().any(|(key, _)| is_of_other(key)) => Value::Null,
         None => old.body(),
     };
     let dropped =

@@ -133,7 +133,8 @@ impl<'a> Decider<'a> {
         }
         for (index, desired) in objects.iter_enumerated() {
             if impossible.contains(&desired.release_key()) {
-                (self.state.verdicts[index], self.refusals[index]) = (Some(Verdict::NoStep), Vec::new());
+                self.state.verdicts[index] = Some(Verdict::NoStep);
+                self.refusals[index].clear();
             }
         }
         warnings

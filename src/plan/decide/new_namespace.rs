@@ -4,7 +4,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::subject::Subject;
@@ -14,8 +13,6 @@ use crate::model::{ApiError, Gvk, KindRef, Live, ObjectId, Query, Rejection, Sel
 use crate::plan::{Halt, Question};
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
-
-type Labels = BTreeMap<String, String>;
 
 /// A binding with its policy.
 struct Rule<'a> {
@@ -37,7 +34,7 @@ pub fn denial<'a>(subject: &Subject<'a>) -> Result<Option<&'a ApiError>, Halt> {
     let id = ObjectId::of_namespace(name);
     let body = subject.inputs.desired().ordinary_named(&id).map(|it| it.body.clone());
     let body = body.or_else(|| subject.inputs.stack.earlier.body(&id).cloned()).unwrap_or_default();
-    let mut labels = Labels::deserialize(&body["metadata"]["labels"]).unwrap_or_default();
+    let mut labels = json::labels(&body);
     labels.insert(NAME_LABEL.into(), name.into());
     let mut rules = rules(subject)?;
     rules.retain(|rule| rule.applies_to(&labels));
@@ -81,7 +78,10 @@ fn rules<'a>(subject: &Subject<'a>) -> Result<Vec<Rule<'a>>, Halt> {
             && subject.inputs.observed.discovery.find(&parameters).is_some_and(|resource| resource.namespaced);
         let selectors = [&own["matchResources"], &spec["matchConstraints"]].map(|it| &it["namespaceSelector"]);
         let selectors = selectors.into_iter().filter(|it: &&Value| !it.is_null()).map(Selector::from_json).collect();
-        if let (Ok(selectors), false) = (selectors, reads_namespace || has_own_parameters) {
+        if !reads_namespace
+            && !has_own_parameters
+            && let Ok(selectors) = selectors
+        {
             rules.push(Rule { binding, selectors });
         }
     }
@@ -89,7 +89,7 @@ fn rules<'a>(subject: &Subject<'a>) -> Result<Vec<Rule<'a>>, Halt> {
 }
 
 impl Rule<'_> {
-    fn applies_to(&self, labels: &Labels) -> bool {
+    fn applies_to(&self, labels: &BTreeMap<String, String>) -> bool {
         self.selectors.iter().all(|selector| selector.matches(labels))
     }
 }

@@ -180,7 +180,8 @@ impl<'a> Proposal<'a> {
             if owned {
                 json::set(body, REPLICAS, current.clone());
             }
-            (self.hands_over_replicas, self.leaves_replicas) = (owned, true);
+            self.hands_over_replicas = owned;
+            self.leaves_replicas = true;
         }
         Ok(())
     }

@@ -46,7 +46,8 @@ pub fn decide(subject: &Subject, live: &Live, change: &Immutable) -> Result<Draf
 
 /// A hook needs no `reason`.
 pub fn run_again(subject: &Subject, live: &Live, reason: Option<Rerun>) -> Result<Draft, Halt> {
-    if let (Some(owner), Some(_)) = (Owner::successor(live), reason)
+    if reason.is_some()
+        && let Some(owner) = Owner::successor(live)
         && !subject.inputs.options.adopt.iter().any(|adopt| adopt.covers(&owner))
     {
         let message = format!("{} would be deleted to run again, and {owner} has taken it over", live.id);

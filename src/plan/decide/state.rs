@@ -81,15 +81,10 @@ impl<'a> DecisionState<'a> {
             let kept = inputs.observed.live_members().filter(|live| !inputs.prunes(live));
             let mut first = HashMap::new();
             for id in applied.map(Desired::id).chain(kept.map(|live| &live.id)) {
-                for contents in id
-                    .namespace
-                    .clone()
-                    .map(Contents::InNamespace)
-                    .into_iter()
-                    .chain([Contents::OfKind(id.kind.clone())])
-                {
-                    first.entry(contents).or_insert_with(|| id.clone());
+                if let Some(namespace) = &id.namespace {
+                    first.entry(Contents::InNamespace(namespace.clone())).or_insert_with(|| id.clone());
                 }
+                first.entry(Contents::OfKind(id.kind.clone())).or_insert_with(|| id.clone());
             }
             first
         };

@@ -30,8 +30,11 @@ pub fn as_applied(live: &Live) -> Value {
 pub fn hold(desired: &mut Desired, observed: &Observed) {
     match member(observed, desired) {
         Some(Found { target, live }) if !desired.is_hook() => {
-            (desired.target, desired.body) = (target.clone(), Arc::new(as_applied(live)));
-            (desired.hold, desired.withheld, desired.unknown_kind) = (Some(Hold::Differs), None, None);
+            desired.target = target.clone();
+            desired.body = Arc::new(as_applied(live));
+            desired.hold = Some(Hold::Differs);
+            desired.withheld = None;
+            desired.unknown_kind = None;
             desired.random_fields.clear();
         }
         _ => desired.hold = Some(Hold::Absent),
@@ -42,7 +45,8 @@ pub fn hold(desired: &mut Desired, observed: &Observed) {
 pub fn held_member(Found { target, live }: &Found, earlier: Option<&Manifest>) -> Desired {
     let mut manifest = Manifest::without_source(as_applied(live));
     if let Some(earlier) = earlier {
-        (manifest.release, manifest.include) = (earlier.release.clone(), earlier.include.clone());
+        manifest.release.clone_from(&earlier.release);
+        manifest.include.clone_from(&earlier.include);
     }
     let (annotations, _) = Annotations::read(&target.id.kind, &manifest.body);
     Desired { hold: Some(Hold::Differs), is_leftover: true, ..Desired::new(target.clone(), manifest, annotations) }

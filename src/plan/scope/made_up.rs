@@ -67,7 +67,10 @@ fn is_written(inputs: Inputs, desired: &Desired) -> bool {
 /// The values of the target in whose place the live object has something else.
 fn replaced_in(inputs: Inputs, desired: &Desired, values: &MadeUpValues) -> BTreeSet<String> {
     let fields = fields_with(&desired.body, values);
-    let Some(live) = inputs.observed.live(desired.id()).filter(|_| !fields.is_empty()) else { return BTreeSet::new() };
+    if fields.is_empty() {
+        return BTreeSet::new();
+    }
+    let Some(live) = inputs.observed.live(desired.id()) else { return BTreeSet::new() };
     let now = live.body();
     let in_use = values.within(&searchable(&now));
     let still_there = fields.into_iter().filter(|(path, _)| path.get(&now).is_some());

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use json_patch::PatchOperation;
-use serde::Deserialize;
 
 use super::{Filter, hold};
 use crate::kinds::{rbac, references, storage};
 use crate::model::kind::PV;
 use crate::model::{
-    Action, Code, EffectType, Live, Manifest, Note, ObjectId, Problem, Problems, ReleaseId, Rendered, Target,
+    Action, Code, EffectType, Live, Manifest, Note, ObjectId, Problem, Problems, ReleaseId, Rendered, Target, json,
 };
 use crate::plan::desired::{Desired, Hold};
 use crate::plan::{DesiredObjects, Inputs, Plan, Step};
@@ -63,7 +62,7 @@ impl<'a> Partial<'a> {
         }
         let mut objects = narrowed.take_objects();
         for desired in &mut objects {
-            let labels = BTreeMap::deserialize(&desired.body["metadata"]["labels"]).unwrap_or_default();
+            let labels = json::labels(&desired.body);
             let is_selected = selection.has(&desired.target, &labels, desired.include.as_deref());
             let release = narrowed.releases.get(&desired.release_key());
             if let Some(members) = release.and_then(|release| release.dropped.as_ref()) {
@@ -191,7 +190,9 @@ fn needs(all: &DesiredObjects, desired: &Desired, inputs: Inputs) -> BTreeSet<Ob
     let links = &desired.links;
     let mut needs = BTreeSet::from_iter(references::needs(&desired.body, id.namespace.as_deref()));
     needs.extend(id.namespace.iter().chain([&inputs.set.namespace]).map(|name| ObjectId::of_namespace(name)));
-    needs.extend(rbac::is_binding(&id.kind).then(|| rbac::role_of(id, &desired.body)));
+    if rbac::is_binding(&id.kind) {
+        needs.insert(rbac::role_of(id, &desired.body));
+    }
     let linked = links.depends_on.iter().chain(&links.restart_on).copied().chain(all.crd_of(&id.kind));
     needs.extend(linked.map(|index| all[index].id().clone()));
     if let Some(includes) = desired.include.as_ref().and_then(|name| all.needs().get(name)) {

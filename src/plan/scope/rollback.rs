@@ -241,7 +241,9 @@ fn keep_protection(desired: &mut Desired, live: &Live) -> bool {
             json::set(Arc::make_mut(&mut body), &when.path(), "Retain".into());
         }
     }
-    !Arc::ptr_eq(&std::mem::replace(&mut desired.body, body), &desired.body)
+    let has_changed = !Arc::ptr_eq(&body, &desired.body);
+    desired.body = body;
+    has_changed
 }
 
 /// A hook that is no Job or Pod leaves an object that workloads go on using. A rollback restores it as an ordinary one.

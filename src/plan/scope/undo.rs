@@ -83,7 +83,8 @@ pub fn undo(
         }
         let in_template = wanted.map(|it| (&it.release, &it.include));
         if let Some((release, include)) = earlier.get(id).map(|it| (&it.release, &it.include)).or(in_template) {
-            (manifest.release, manifest.include) = (release.clone(), include.clone());
+            manifest.release.clone_from(release);
+            manifest.include.clone_from(include);
         }
         if manifest.hook_to_run().is_none() {
             rendered.manifests.push(manifest);

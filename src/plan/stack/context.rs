@@ -67,7 +67,7 @@ impl EarlierSet {
             earlier.writes.insert(ObjectId::of_namespace(&set.namespace), None);
         }
         if earlier.goal.is_delete() {
-            earlier.deleted = observed.members().map(|found| found.live.clone()).collect();
+            earlier.deleted = observed.live_members().cloned().collect();
         }
         earlier
     }
@@ -152,6 +152,7 @@ impl EarlierSets {
     }
 
     fn to_run(&self) -> impl Iterator<Item = &Arc<EarlierSet>> {
-        self.sets[..if self.have_run { 0 } else { self.sets.len() }].iter()
+        let sets = if self.have_run { &[] } else { &self.sets[..] };
+        sets.iter()
     }
 }

@@ -54,12 +54,15 @@ pub async fn list(
             errors.push(Problem::new(Code::InvalidRevision, format!("Helm's record of the release {id} is damaged")));
             continue;
         };
-        let values =
-            Some(record["config"].take()).filter(Value::is_object).unwrap_or(Value::Object(Default::default()));
+        let values = json::remove(&mut record, &["config"])
+            .filter(Value::is_object)
+            .unwrap_or(Value::Object(Default::default()));
         let origin = match origin(&record["chart"]["metadata"], repositories) {
             Ok(origin) => Some(origin),
             Err(problem) => {
-                errors.extend((!errors.contains(&problem)).then_some(problem));
+                if !errors.contains(&problem) {
+                    errors.push(problem);
+                }
                 continue;
             }
         };

@@ -102,11 +102,6 @@ impl BaseTree {
         })
     }
 
-    /// Whether the commit has a file of this name, from the root.
-    fn has_file(&self, name: &Path) -> bool {
-        self.entries.contains_key(name)
-    }
-
     /// Copies a file, or a folder with all that it holds, and whatever their links lead to.
     pub fn provide(&self, path: &Path) {
         self.follow(path, MOST_LINKS);
@@ -187,7 +182,10 @@ impl BaseTree {
         }
         for ignored in self.ignored.iter().filter(|it| it.starts_with(whole) || whole.starts_with(it)) {
             let name = if whole.starts_with(ignored) { whole } else { ignored };
-            if !self.has_file(name) && !self.root.join(name).exists() && self.take_from_working_tree(name).is_ok() {
+            if !self.entries.contains_key(name)
+                && !self.root.join(name).exists()
+                && self.take_from_working_tree(name).is_ok()
+            {
                 copied.gaps.push((name.into(), Gap::Ignored));
             }
         }

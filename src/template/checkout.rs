@@ -75,8 +75,7 @@ impl InputFiles {
         if names.is_empty() {
             return false;
         }
-        let Ok(root) = git(&self.folder, &["rev-parse", "--show-toplevel"]) else { return true };
-        let root = Path::new(OsStr::from_bytes(root.trim_ascii_end()));
+        let Ok(root) = repository_root(&self.folder) else { return true };
         let inputs = Vec::from_iter(self.paths.lock().iter().filter_map(|path| path.canonicalize().ok()));
         // What lies beside a chart's own parts, such as a saved plan, is none of them.
         let is_beside =
@@ -90,6 +89,10 @@ impl InputFiles {
 
 fn is_chart_file(path: &Path) -> bool {
     ["Chart.yaml", "values.yaml", "values.schema.json"].iter().any(|name| path.ends_with(name))
+}
+
+pub(super) fn repository_root(folder: &Path) -> Result<PathBuf, Failure> {
+    Ok(OsStr::from_bytes(git(folder, &["rev-parse", "--show-toplevel"])?.trim_ascii_end()).into())
 }
 
 pub fn git(folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Failure> {

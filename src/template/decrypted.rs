@@ -30,7 +30,7 @@ pub fn decrypt(name: &str, bytes: &[u8], budget: &Budget) -> Result<Decrypted, P
         if plain.encrypted.is_none() {
             return Ok(decrypted);
         }
-        plain.errors.first().cloned().map_or(Ok(()), Err)?;
+        plain.check()?;
         for (stored, plain) in contents(&stored).zip(contents(&plain)) {
             pair(&stored.to_value(), &plain.to_value(), &mut decrypted.values);
         }
@@ -54,7 +54,10 @@ fn contents(parsed: &Parsed) -> impl Iterator<Item = &Node> {
 }
 
 fn pair(stored: &Value, plain: &Value, found: &mut Vec<(String, Value)>) {
-    if let Some(text) = stored.as_str().filter(|_| stored != plain && !plain.is_null()) {
+    if stored != plain
+        && !plain.is_null()
+        && let Some(text) = stored.as_str()
+    {
         found.push((text.into(), plain.clone()));
     }
     // sops stores a comment in a list as one more item.

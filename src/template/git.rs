@@ -1,19 +1,19 @@
 //! The base of a preview: which commit it is, and where a template of the branch is there.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::TempDir;
 
 use super::base_tree::BaseTree;
-use super::checkout::{InputFiles, git};
+use super::checkout::{InputFiles, git, repository_root};
 use super::files::{TEMPLATE_FILE, canonical, is_manifest};
+use super::options::Options;
 use super::program::{self, Watchdog};
-use super::root_files::{Options, RootFiles};
+use super::root_files::RootFiles;
 use super::side::{Branch, Side};
 use crate::model::{Code, Problem};
 
@@ -35,10 +35,9 @@ impl Base {
         let linked = folders.iter().rposition(|it| it.is_symlink() && it.parent().is_some_and(is_in_repository));
         let folder = folders[linked.map_or(0, |index| index + 1)..].iter().find(|it| it.is_dir());
         let folder = folder.map_or(Path::new("."), PathBuf::as_path);
-        let repository = git(folder, &["rev-parse", "--show-toplevel"])
+        let repository = repository_root(folder)
             .map_err(|failure| failure.explain("git", &format!("find the repository of {}", template.display())))
             .map_err(|problem| Problem { code: Code::BaseUnavailable, ..problem })?;
-        let repository = PathBuf::from(OsString::from_vec(repository.trim_ascii_end().into()));
         let commit = merge_base(&repository, reference)?;
 
         let unwritable = |error| Problem::new(Code::SystemError, format!("cannot copy the base: {error}"));
@@ -136,6 +135,7 @@ impl Base {
     /// The files that the branch has changed, added or deleted, by their paths from the root.
     pub fn changed_files(&self) -> BTreeSet<String> {
         let changed = ["--no-optional-locks", "diff", "--name-only", "-z", "--no-renames", &self.commit, "--"];
+        // `BaseTree::untracked` will not do: it names a new folder, and not the files in it.
         let untracked = ["ls-files", "-z", "--others", "--exclude-standard"];
         let lists = [&changed[..], &untracked].map(|arguments| git(&self.tree.repository, arguments));
         let text = String::from_utf8_lossy(&Vec::from_iter(lists.into_iter().flatten().flatten())).into_owned();

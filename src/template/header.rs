@@ -341,11 +341,11 @@ pub fn check_set(set: &SetId) -> Result<(), Problem> {
     check_namespace(&set.namespace, Code::Usage)
 }
 
-/// The code depends on who gave the name: a flag or the Template.
 pub fn check_stack_name(name: &str) -> Result<(), Problem> {
     check_name_of("a Stack", name, Code::Usage)
 }
 
+/// The code depends on who gave the name: a flag or the Template.
 pub fn check_name(name: &str, code: Code) -> Result<(), Problem> {
     check_name_of("a set", name, code)
 }

@@ -33,12 +33,11 @@ pub fn build(kustomization: &Kustomization, secrets: &Secrets) -> Result<Vec<u8>
 }
 
 fn explain(failure: Failure, program: &str, folder: &Path) -> Problem {
-    let says = |sign: &str| matches!(&failure, Failure::Exited(stderr) if stderr.contains(sign));
     let remedies = [
         ("must specify --enable-helm", "enableHelm: true"),
         ("is not in or below", "loadRestrictor: LoadRestrictionsNone"),
     ];
-    let remedy = remedies.into_iter().find(|(sign, _)| says(sign));
+    let remedy = remedies.into_iter().find(|(sign, _)| failure.says(sign));
     let problem = failure.explain(program, &format!("build {}", folder.display()));
     let Some((_, option)) = remedy else { return problem };
     problem.hint(format!("if you trust it, include it in a Template with `kustomize: {{path: FOLDER, {option}}}`"))

@@ -56,8 +56,8 @@ impl Walk<'_> {
 
     fn text(&mut self, name: &str, text: Vec<u8>, root: &Path) -> Result<(), Problem> {
         let parsed = read::parse(name, text, Quoting::Nothing, &self.reading.budget);
-        if let (Some(error), true) = (parsed.errors.first(), self.reading.side.is_branch()) {
-            return Err(error.clone());
+        if self.reading.side.is_branch() {
+            parsed.check()?;
         }
         for document in &parsed.documents {
             self.node(document, "", root)?;

@@ -17,6 +17,7 @@ mod load;
 mod masked;
 mod needs;
 mod objects;
+mod options;
 pub mod parallel;
 mod patch;
 mod placeholder;
@@ -40,7 +41,7 @@ mod value_type;
 mod vars;
 
 pub use decrypted::{Decrypted, decrypt};
-pub use files::{kustomization_file, read_documents};
+pub use files::{is_manifest, kustomization_file, read_documents};
 pub use generated::{GeneratedSet, GeneratedStack};
 pub use git::Base;
 pub use header::{check_set, check_stack_name};
@@ -48,10 +49,11 @@ pub use helm::{
     Brought, ChartCluster, ChartView, HelmRecord, LiveObject, LookedUpSecrets, Question, SharedCharts, Upgrades,
     dependency_folders, manifests,
 };
+pub use options::{ForeignReader, Options};
 pub use placeholder::{is_one as is_placeholder, text as placeholder};
 pub use read::documents;
-pub use root_files::{ForeignReader, Options, RootFiles};
+pub use root_files::RootFiles;
 pub use side::Side;
 pub use source::{Source, tidy};
 pub use stack::{ClusterEntry, SetEntry, SetSettings, Stack, Stage, own_name, parse_soak};
-pub use untracked::is_left_in_charts;
+pub use untracked::IgnoredFiles;

@@ -50,8 +50,8 @@ impl Needs {
                 }
             }
         }
-        for knot in kosaraju_scc(&graph) {
-            self.cut(&mut graph, &BTreeSet::from_iter(knot), errors);
+        for component in kosaraju_scc(&graph) {
+            self.cut(&mut graph, &BTreeSet::from_iter(component), errors);
         }
         let mut whole = BTreeMap::<String, BTreeSet<String>>::new();
         for (name, needed, _) in graph.all_edges() {
@@ -67,8 +67,9 @@ impl Needs {
     }
 
     /// Takes out the needs among names that all lead to each other, and reports one cycle of them.
-    fn cut<'a>(&self, graph: &mut DiGraphMap<&'a str, &'a Location>, knot: &BTreeSet<&'a str>, errors: &Errors) {
-        let edges = knot.iter().flat_map(|name| graph.edges(name)).filter(|(_, needed, _)| knot.contains(needed));
+    fn cut<'a>(&self, graph: &mut DiGraphMap<&'a str, &'a Location>, component: &BTreeSet<&'a str>, errors: &Errors) {
+        let edges =
+            component.iter().flat_map(|name| graph.edges(name)).filter(|(_, needed, _)| component.contains(needed));
         let edges = Vec::from_iter(edges.map(|(name, needed, location)| (name, needed, *location)));
         let Some(&(name, needed, location)) = edges.last() else { return };
         let within = DiGraphMap::<&str, &Location>::from_edges(&edges);

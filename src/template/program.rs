@@ -29,6 +29,11 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// Whether the program has printed this on its standard error.
+    pub fn says(&self, text: &str) -> bool {
+        matches!(self, Self::Exited(stderr) if stderr.contains(text))
+    }
+
     /// `doing` completes "cannot …".
     pub fn explain(self, program: &str, doing: &str) -> Problem {
         match self {

@@ -9,17 +9,14 @@ use serde_json::Value;
 use super::field::Errors;
 use super::files::{self, TEMPLATE_FILE};
 use super::generated::GeneratedStack;
-use super::helm::{self, SharedCharts, Upgrades};
 use super::load::Expressions;
+use super::options::Options;
 use super::read::{self, Node, Parsed, Quoting};
 use super::reading::Reading;
 use super::side::Side;
-use super::sources::{LOCK_FILE, Resolver, Sources};
-use super::vars::UndeclaredVars;
-use super::{header, parallel};
-use crate::model::limits::Budget;
-use crate::model::{Code, Problem, Problems, Rendered, SourceFile, yaml};
-use crate::secrets::SecretRegistry;
+use super::sources::LOCK_FILE;
+use super::{header, helm, parallel};
+use crate::model::{Code, Problem, Problems, SourceFile, yaml};
 
 const STDIN: &str = "<stdin>";
 
@@ -36,12 +33,6 @@ pub struct RootFiles {
     pub(super) generated: Option<GeneratedStack>,
 }
 
-/// Makes a Stack of another tool's files.
-pub trait ForeignReader: Send + Sync {
-    /// `None` if `options` name no such files.
-    fn read(&self, options: &Options) -> Result<Option<GeneratedStack>, Problems>;
-}
-
 #[derive(Clone)]
 pub enum Input {
     File(Parsed, Expressions),
@@ -50,13 +41,14 @@ pub enum Input {
 
 impl RootFiles {
     pub fn read(options: Options) -> Result<Self, Problems> {
-        if let (Some(reader), None) = (&options.foreign, &options.in_stack)
+        if options.in_stack.is_none()
+            && let Some(reader) = &options.foreign
             && let Some(stack) = reader.read(&options)?
         {
             return Self::of_generated(stack, options);
         }
         if let Some(template) = options.in_stack.as_ref().and_then(|in_stack| in_stack.template.clone()) {
-            return Self::of_documents(&template, &options.files.first().cloned().unwrap_or_default(), options);
+            return Self::of_foreign(&template, &options.files.first().cloned().unwrap_or_default(), options);
         }
         let mut reading = options.reading();
         let paths = Self::paths(&options)?;
@@ -99,22 +91,30 @@ impl RootFiles {
     }
 
     pub fn of_generated(stack: GeneratedStack, options: Options) -> Result<Self, Problems> {
-        let files = Self::of_documents(std::slice::from_ref(&stack.document), &stack.file, options)?;
+        let files = Self::of_foreign(&stack.document, &stack.file, options)?;
         Ok(Self { generated: Some(stack), ..files })
     }
 
-    /// A Template with its objects, or a Stack, that stands for the foreign `file`.
-    fn of_documents(documents: &[Value], file: &Path, options: Options) -> Result<Self, Problems> {
-        let mut reading = options.reading();
+    /// A Template or a Stack that stands for another tool's `file`, beside which its lock file lies.
+    fn of_foreign(header: &Value, file: &Path, options: Options) -> Result<Self, Problems> {
+        let name = format!("<{} of {}>", options.name.as_deref().unwrap_or("the Stack"), files::name(file));
+        let mut files = Self::of_documents(&name, std::slice::from_ref(header), file, options)?;
+        files.reading.resolver.lock_paths.push(file.with_file_name(LOCK_FILE));
+        Ok(files)
+    }
+
+    /// A header and its objects, as if they were in `file`. Messages call them `name`.
+    pub(super) fn of_documents(
+        name: &str,
+        documents: &[Value],
+        file: &Path,
+        options: Options,
+    ) -> Result<Self, Problems> {
+        let reading = options.reading();
         let text = Vec::from_iter(documents.iter().map(yaml::to_string)).join("---\n");
-        let name = match options.name.as_deref().unwrap_or("the Stack") {
-            name if file.ends_with(name) => format!("<the objects of {name}>"),
-            name => format!("<{name} of {}>", files::name(file)),
-        };
-        let mut parsed = read::parse(&name, text.into(), Quoting::AllButSecrets, &reading.budget);
+        let mut parsed = read::parse(name, text.into(), Quoting::AllButSecrets, &reading.budget);
         Problems(std::mem::take(&mut parsed.errors)).or(())?;
         let header = parsed.documents.drain(..1).next().map(|document| (document, parsed.file.clone()));
-        reading.resolver.lock_paths.push(file.with_file_name(LOCK_FILE));
         let inputs = vec![Input::File(parsed, Expressions::Evaluated(None))];
         Ok(Self {
             options,
@@ -238,58 +238,4 @@ fn open_input(path: &Path, reading: &Reading) -> Result<Input, Problem> {
     };
     header::refuse_encrypted(&parsed)?;
     Ok(Input::File(parsed, Expressions::Kept))
-}
-
-/// What the user asks of a template.
-#[derive(Clone, Default)]
-pub struct Options {
-    pub files: Vec<PathBuf>,
-    pub name: Option<String>,
-    pub environment: Option<String>,
-    pub vars: Vec<(String, String)>,
-    pub var_files: Vec<PathBuf>,
-    pub allowed_dirs: Vec<PathBuf>,
-    pub sources: Arc<Sources>,
-    pub charts: Arc<SharedCharts>,
-    /// Secrets that are missing get placeholders. The objects must then never reach a real cluster.
-    pub placeholders: bool,
-    /// What a chart renders differently each time gets a placeholder too.
-    pub hides_random: bool,
-    /// Charts give their merged values, and no objects.
-    pub shows_values: bool,
-    /// Releases get what Helm would record of them.
-    pub keeps_records: bool,
-    /// Values need not fit the schemas of their charts.
-    pub skips_values_schemas: bool,
-    /// The hooks that kubeplan never runs are among the other hooks, since another tool may run them.
-    pub keeps_all_hooks: bool,
-    pub foreign: Option<Arc<dyn ForeignReader>>,
-    pub side: Side,
-    pub upgrades: Upgrades,
-    pub in_stack: Option<InStack>,
-    pub registry: SecretRegistry,
-    pub budget: Budget,
-}
-
-impl Options {
-    fn reading(&self) -> Reading {
-        let Self { environment, sources, side, in_stack, budget, .. } = self.clone();
-        let lock_paths = in_stack.map(|in_stack| in_stack.lock_paths).unwrap_or_default();
-        let resolver = Resolver { sources, lock_paths, side: side.clone() };
-        Reading { inputs: side.new_inputs(), budget, environment, resolver, side, ..Reading::default() }
-    }
-}
-
-/// What a Stack gives one of its sets.
-#[derive(Clone)]
-pub struct InStack {
-    /// A map, or null.
-    pub(super) vars: Node,
-    pub(super) file: Arc<SourceFile>,
-    pub(super) lock_paths: Vec<PathBuf>,
-    /// A Template and its objects, which take the place of the files.
-    pub(super) template: Option<Arc<[Value]>>,
-    /// It takes the place of rendering.
-    pub(super) rendered: Option<Arc<Result<Rendered, Problems>>>,
-    pub(super) undeclared: UndeclaredVars,
 }

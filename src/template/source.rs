@@ -15,8 +15,9 @@ use super::header::{self, Header, Role};
 use super::helm::ChartCluster;
 use super::load::{Gathered, Loader, Module, mask_texts};
 use super::masked::public_name;
+use super::options::Options;
 use super::reading::Reading;
-use super::root_files::{Input, Options, RootFiles, empty};
+use super::root_files::{Input, RootFiles, empty};
 use super::unresolved;
 use super::vars::Variables;
 use crate::model::limits::{Budget, Cost};
@@ -233,22 +234,17 @@ impl Source {
             errors.extend(variables.missing());
         }
         let mut warnings = [variables.warnings.clone(), self.secrets_in_set_name(set, globals)].concat();
-        let shared = self.options.charts.clone();
-        let Options { hides_random, shows_values, keeps_records, skips_values_schemas, keeps_all_hooks, .. } =
-            self.options;
-        let kinds = self.kinds.clone();
-        let has_placeholders = self.options.placeholders;
-        let upgrades = self.options.upgrades.clone();
+        let shows_values = self.options.shows_values;
         let mut gathered = Gathered {
-            hides_random,
+            hides_random: self.options.hides_random,
             shows_values,
-            keeps_records,
-            skips_values_schemas,
-            keeps_all_hooks,
-            has_placeholders,
-            upgrades,
-            kinds,
-            shared,
+            keeps_records: self.options.keeps_records,
+            skips_values_schemas: self.options.skips_values_schemas,
+            keeps_all_hooks: self.options.keeps_all_hooks,
+            has_placeholders: self.options.placeholders,
+            upgrades: self.options.upgrades.clone(),
+            kinds: self.kinds.clone(),
+            shared: self.options.charts.clone(),
             ..Gathered::default()
         };
         let mut loader = Loader {
@@ -275,7 +271,9 @@ impl Source {
         let Gathered { mut objects, needs, has_unevaluated, .. } = gathered;
         if is_listing || budget.is_exceeded() {
             // Only a variable that an include needs has to have a value.
-            errors.extend(if has_unevaluated { variables.missing().collect() } else { Vec::new() });
+            if has_unevaluated {
+                errors.extend(variables.missing());
+            }
             return (Rendered::default(), Problems(tidy(within_budget(errors.take(), budget), &secrets.take())));
         }
         let needs = needs.check(&errors, budget);

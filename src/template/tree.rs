@@ -1,20 +1,19 @@
 //! The files of one repository, for whoever reads another tool's. It keeps to what its side may see.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::checkout::git;
+use super::checkout::repository_root;
 use super::files::{self, Kustomization};
+use super::options::{InStack, Options};
 use super::read::{self, Content, Node, Quoting};
 use super::reading::Reading;
-use super::root_files::{InStack, Options, RootFiles};
+use super::root_files::RootFiles;
 use super::side::Side;
 use super::source::Source;
 use super::sources::{Resolver, Sources};
@@ -49,9 +48,8 @@ impl Tree {
             Side::Only => {
                 let given = Path::new(".").join(options.files.first().cloned().unwrap_or_default());
                 let folder = given.ancestors().find(|it| it.is_dir()).unwrap_or(Path::new("."));
-                let top_of = |folder| git(folder, &["rev-parse", "--show-toplevel"]);
-                let found = top_of(folder).or_else(|_| top_of(Path::new("."))).unwrap_or(".".into());
-                files::canonical(Path::new(&OsString::from_vec(found.trim_ascii_end().into())))?
+                let found = repository_root(folder).or_else(|_| repository_root(Path::new(".")));
+                files::canonical(&found.unwrap_or(".".into()))?
             }
         };
         Ok(Self { root, side: options.side.clone(), budget: options.budget.clone() })
@@ -196,7 +194,7 @@ impl Tree {
     /// `secrets` are the values of its variables. It may render nothing, or an object twice.
     pub fn render(
         &self,
-        documents: Vec<Value>,
+        documents: &[Value],
         secrets: Value,
         set: &SetId,
         options: &Options,
@@ -206,12 +204,14 @@ impl Tree {
             vars: Node::from_value(secrets, Default::default()),
             file: empty.file,
             lock_paths: Vec::new(),
-            template: Some(documents.into()),
+            template: None,
             rendered: None,
             undeclared: Default::default(),
         };
+        // It does not exist, but paths start from its folder.
+        let file = files::shortest(&self.root)?.join(&set.name);
         let options = Options {
-            files: vec![files::shortest(&self.root)?.join(&set.name)],
+            files: vec![file.clone()],
             name: Some(set.name.clone()),
             environment: None,
             vars: Vec::new(),
@@ -220,8 +220,7 @@ impl Tree {
             in_stack: Some(in_stack),
             ..options.clone()
         };
-        let mut files = RootFiles::read(options)?;
-        files.reading.resolver.lock_paths.clear();
+        let files = RootFiles::of_documents(&format!("<the objects of {}>", set.name), documents, &file, options)?;
         let (mut rendered, Problems(mut errors)) = Source::of(files)?.load(set, None);
         errors.retain(|error| !matches!(error.code, Code::EmptyTemplate | Code::DuplicateObject));
         rendered.warnings.retain(|warning| !matches!(warning.code, Code::EmptyTemplate | Code::NotLocked));
@@ -238,7 +237,7 @@ pub fn given_variables(options: &Options) -> Result<Vec<GivenVariables>, Problem
     let mut all = Vec::new();
     for path in &options.var_files {
         let parsed = reading.variables(path)?;
-        parsed.errors.first().cloned().map_or(Ok(()), Err)?;
+        parsed.check()?;
         let value = |node: &Node| match node.to_value() {
             Value::Number(_) if parsed.encrypted.is_none() => parsed.file.text[node.extent.range()].into(),
             value => value,

@@ -6,14 +6,36 @@ use std::path::{Path, PathBuf};
 use super::checkout::git;
 use super::files::is_manifest;
 use super::git::Base;
-use super::root_files::{Options, RootFiles};
+use super::options::Options;
+use super::root_files::RootFiles;
 use super::source::Source;
+use super::tree::Tree;
 use crate::model::{Code, Problem};
 
+/// The files and folders that git ignores, by their paths from the root.
+#[derive(Default)]
+pub struct IgnoredFiles(Vec<PathBuf>);
+
+impl IgnoredFiles {
+    /// For the inputs of a unit. No controller has an ignored file, so it is refused even if the base reads it too.
+    pub fn refuse<'a>(&self, here: &Tree, files: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Problem> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        for file in files {
+            let name = PathBuf::from(here.name(&file.canonicalize().unwrap_or(file.clone())));
+            if is_among(&name, &self.0) && !is_left_in_charts(&name) {
+                let message = format!("git ignores {}, so no controller has it", name.display());
+                return Err(Problem::new(Code::UnknownUnit, message).hint("move it out of the working tree"));
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Base {
-    /// By their paths from the root.
-    pub fn ignored_files(&self) -> Vec<PathBuf> {
-        self.tree.ignored.clone()
+    pub fn ignored_files(&self) -> IgnoredFiles {
+        IgnoredFiles(self.tree.ignored.clone())
     }
 
     /// Where tracked files have been edited, somebody is at work, and new files are theirs.
@@ -52,19 +74,18 @@ impl Base {
             return None;
         }
         // A Template that git does not have is the user's own.
-        let is_new = |name: &PathBuf| tree.untracked.iter().any(|it| name.starts_with(it));
+        let is_new = |name: &PathBuf| is_among(name, &tree.untracked);
         let named = Vec::from_iter(RootFiles::paths(options).unwrap_or_default().iter().filter_map(name_of));
         let of_job = if named.iter().any(is_new) { tree.ignored.clone() } else { self.files_of_the_job() };
         let given = Vec::from_iter(options.allowed_dirs.iter().chain(&options.var_files).filter_map(name_of));
         for input in inputs {
             let is_in_shared_folder = is_manifest(&input) && input.ancestors().any(|it| tree.was_asked_for(it));
-            if tree.was_asked_for(&input) || is_in_shared_folder && !tree.ignored.iter().any(|it| input.starts_with(it))
-            {
+            if tree.was_asked_for(&input) || is_in_shared_folder && !is_among(&input, &tree.ignored) {
                 continue;
             }
             for file in of_job.iter().filter(|file| overlap(file, &input)) {
                 let read = if input.starts_with(file) { &input } else { file };
-                if !is_left_in_charts(read) && !given.iter().any(|it| read.starts_with(it)) {
+                if !is_left_in_charts(read) && !is_among(read, &given) {
                     return Some(read.clone());
                 }
             }
@@ -73,12 +94,17 @@ impl Base {
     }
 }
 
+/// Whether it is one of the `paths`, or lies in one.
+fn is_among(name: &Path, paths: &[PathBuf]) -> bool {
+    paths.iter().any(|path| name.starts_with(path))
+}
+
 fn overlap(one: &Path, other: &Path) -> bool {
     one.starts_with(other) || other.starts_with(one)
 }
 
 /// What `helm dependency build` and the Finder leave in a chart.
-pub fn is_left_in_charts(name: &Path) -> bool {
+fn is_left_in_charts(name: &Path) -> bool {
     let is_package = name.extension().is_some_and(|it| it == "tgz") && name.with_file_name("").ends_with("charts");
     is_package || ["charts", "Chart.lock", ".DS_Store"].iter().any(|own| name.ends_with(own))
 }

@@ -141,7 +141,9 @@ impl Generators<'_, '_> {
             let mut combined = self.generate(&generator)?;
             for column in &mut combined {
                 let differs = |(key, value): &(&String, &Value)| column.get(key).is_some_and(|own| own != *value);
-                if let (Some((key, _)), false) = (json::entries(row).find(differs), self.style.is_go) {
+                if !self.style.is_go
+                    && let Some((key, _)) = json::entries(row).find(differs)
+                {
                     return Err(Unrendered::mistake(format!("both generators of its matrix give {key}")));
                 }
                 json::overlay(column, row.clone());

@@ -58,7 +58,7 @@ impl Source<'_, '_> {
                 _ => self.resolution.remote_chart(&chart, Some(&repo), &version)?,
             };
             let folder = origin.path().filter(|path| path.is_dir()).map(Path::to_owned);
-            return self.helm(Chart::new(tree, origin, "", ""), folder.as_deref());
+            return self.helm(Chart::new(tree, origin), folder.as_deref());
         }
         let tree = if url.starts_with("oci://") {
             self.resolution.artifact(&url, &version.into())?
@@ -77,7 +77,7 @@ impl Source<'_, '_> {
             (Some("plugin"), _) => Err(Unrendered::unknown("a plugin renders it")),
             (Some("helm") | None, _) if folder.join("Chart.yaml").is_file() => {
                 let origin = self.resolution.local_chart(&tree, &folder)?;
-                self.helm(Chart::new(tree, origin, "", ""), Some(&folder))
+                self.helm(Chart::new(tree, origin), Some(&folder))
             }
             (Some("kustomize") | None, Some(own)) => self.kustomize(&tree, &folder, own),
             (Some("directory") | None, _) => self.directory(tree, &folder),
@@ -155,16 +155,14 @@ impl Source<'_, '_> {
     }
 
     /// `folder` is that of the chart, if it is in one.
-    fn helm(&mut self, chart: Chart, folder: Option<&Path>) -> Result<Part, Unrendered> {
+    fn helm(&mut self, mut chart: Chart, folder: Option<&Path>) -> Result<Part, Unrendered> {
         let options = self.fields["helm"].clone();
         let text_or = |key, default| options[key].as_str().filter(|it: &&str| !it.is_empty()).unwrap_or(default);
         let release = text_or("releaseName", &self.resolution.id.object.name);
-        let mut chart = Chart {
-            skips_crds: options["skipCrds"] == true,
-            skips_tests: options["skipTests"] == true,
-            skips_schema: options["skipSchemaValidation"] == true,
-            ..Chart::new(chart.tree, chart.origin, release, text_or("namespace", self.namespace))
-        };
+        chart.set_release(release, text_or("namespace", self.namespace));
+        chart.skips_crds = options["skipCrds"] == true;
+        chart.skips_tests = options["skipTests"] == true;
+        chart.skips_schema = options["skipSchemaValidation"] == true;
         for key in ["kubeVersion", "apiVersions"].into_iter().filter(|key| !options[key].is_null()) {
             chart.options.insert(key.into(), options[key].clone());
         }

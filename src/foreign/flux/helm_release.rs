@@ -35,19 +35,14 @@ pub fn helm_release(definition: &Value, resolution: &mut Resolution) -> Unit {
 }
 
 fn chart(spec: &Value, namespace: &str, resolution: &mut Resolution) -> Result<Chart, Unrendered> {
-    let release = release_name(spec, &resolution.id.object.name);
-    let mut chart = match sources::id_of(&spec["chartRef"], None, resolution) {
+    let id = sources::id_of(&spec["chartRef"], None, resolution);
+    let mut chart = match &*id.object.kind.kind {
         _ if spec["chartRef"].is_null() => of_template(&spec["chart"]["spec"], None, resolution)?,
-        id if id.object.kind.kind == "HelmChart" => {
-            of_template(&sources::find(&id, resolution)?["spec"], Some(id.namespace()), resolution)?
-        }
-        id if id.object.kind.kind == "OCIRepository" => {
-            of_registry(&sources::find(&id, resolution)?["spec"], resolution)?
-        }
-        id => in_files(&id, "", &[], resolution)?,
+        "HelmChart" => of_template(&sources::find(&id, resolution)?["spec"], Some(id.namespace()), resolution)?,
+        "OCIRepository" => of_registry(&sources::find(&id, resolution)?["spec"], resolution)?,
+        _ => in_files(&id, "", &[], resolution)?,
     };
-    chart.options.insert("release".into(), release.into());
-    chart.options.insert("namespace".into(), namespace.into());
+    chart.set_release(&release_name(spec, &resolution.id.object.name), namespace);
     add_values(spec, &mut chart, resolution)?;
     chart.skips_crds = spec["install"]["crds"] == "Skip" || spec["install"]["skipCRDs"] == true;
     chart.skips_tests = spec["test"]["enable"] != true;
@@ -119,7 +114,7 @@ fn remote(
     resolution: &mut Resolution,
 ) -> Result<Chart, Unrendered> {
     let (tree, origin) = resolution.remote_chart(name, repo, version)?;
-    let mut chart = Chart::new(tree, origin, "", "");
+    let mut chart = Chart::new(tree, origin);
     if source["insecure"] == true {
         chart.options.insert("plainHttp".into(), true.into());
     }
@@ -133,7 +128,7 @@ fn in_files(
     resolution: &mut Resolution,
 ) -> Result<Chart, Unrendered> {
     let files = sources::files(source, path, resolution)?;
-    let mut chart = Chart::new(files.tree.clone(), resolution.local_chart(&files.tree, &files.path)?, "", "");
+    let mut chart = Chart::new(files.tree.clone(), resolution.local_chart(&files.tree, &files.path)?);
     for file in values_files {
         let file = sources::files(source, file, resolution)?;
         json::overlay(&mut chart.values, resolution.values(&file.tree, &file.path)?);
@@ -202,7 +197,7 @@ fn add_values(spec: &Value, chart: &mut Chart, resolution: &mut Resolution) -> R
 fn given(id: &UnitId, key: &str, is_whole: bool, resolution: &Resolution) -> Option<Value> {
     let name = &*id.object.name;
     let get = |keys: &[&str]| resolution.given.get(keys, !id.object.kind.is_secret(), resolution.vault);
-    get(&[name, key]).or_else(|| is_whole.then(|| get(&[name]))?).or_else(|| get(&[key]))
+    get(&[name, key]).or_else(|| if is_whole { get(&[name]) } else { None }).or_else(|| get(&[key]))
 }
 
 fn parse_values(what: &str, sealed: &str, resolution: &Resolution) -> Result<Value, Unrendered> {

@@ -77,19 +77,41 @@ fn generated_artifact(id: &UnitId, path: &str, resolution: &mut Resolution) -> R
     let maker = resolution.index.iter().find(makes_it).map_or(id, |(maker, _)| maker);
     let generator = find(maker, resolution)?;
     let artifact = json::items(&generator["spec"]["artifacts"]).iter().find(is_named).unwrap_or(&Value::Null);
-    let root_of = |copy: &Value| {
-        let from = json::text(&copy["from"]).strip_prefix('@')?.strip_suffix("/**")?;
-        let to = json::text(&copy["to"]).strip_prefix("@artifact")?.trim_matches('/');
-        let is_whole = copy["exclude"].is_null() && copy["strategy"].is_null() && Path::new(from).ends_with(to);
-        is_whole.then(|| from[..from.len() - to.len()].trim_end_matches('/').to_owned())
-    };
     let mut roots = Vec::from_iter(json::items(&artifact["copy"]).iter().map(root_of));
     roots.dedup();
     let unknown = || Unrendered::unknown(format!("{} rearranges the files of its source", maker.object));
-    let [Some(root)] = &roots[..] else { return Err(unknown()) };
+    let [Some(root)] = roots[..] else { return Err(unknown()) };
     let (alias, folder) = root.split_once('/').unwrap_or((root, ""));
     let sources = json::items(&generator["spec"]["sources"]);
     let source =
         sources.iter().find(|it| it["alias"] == alias && it["kind"] != "ExternalArtifact").ok_or_else(unknown)?;
     files(&id_of(source, Some(id.namespace()), resolution), &format!("{folder}/{path}"), resolution)
+}
+
+/// The `ALIAS/FOLDER` that one entry of `copy` makes the root of the artifact. `None` unless it copies a whole folder
+/// under its own name.
+fn root_of(copy: &Value) -> Option<&str> {
+    let from = json::text(&copy["from"]).strip_prefix('@')?.strip_suffix("/**")?;
+    let to = json::text(&copy["to"]).strip_prefix("@artifact")?.trim_matches('/');
+    if !copy["exclude"].is_null() || !copy["strategy"].is_null() || !Path::new(from).ends_with(to) {
+        return None;
+    }
+    Some(from.strip_suffix(to)?.trim_end_matches('/'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_folder_that_keeps_its_name_gives_a_root() {
+        for (from, to, expected) in [
+            ("@repo/apps/web/**", "@artifact/web/", Some("repo/apps")),
+            ("@repo/apps/**", "@artifact/", Some("repo/apps")),
+            ("@repo/my-web/**", "@artifact/web/", None),
+            ("@r/a/b/**", "@artifact/a/././b/", None),
+        ] {
+            assert_eq!(root_of(&json!({"from": from, "to": to})), expected, "{from} {to}");
+        }
+    }
 }

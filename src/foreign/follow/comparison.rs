@@ -65,8 +65,14 @@ impl Compared {
             let ids = member.head.iter().flat_map(|head| &head.manifests).map(Manifest::id);
             present.extend(ids.map(|id| ((member.cluster.clone(), id), describe(member))));
         }
-        let (left_out, staying, emptied) = Default::default();
-        let mut comparison = Comparison { sides, findings: Findings::default(), left_out, present, staying, emptied };
+        let mut comparison = Comparison {
+            sides,
+            findings: Findings::default(),
+            left_out: BTreeSet::new(),
+            present,
+            staying: HashSet::new(),
+            emptied: Vec::new(),
+        };
         let is_flux = sides.head.nodes.keys().any(|id| id.kind() == Some(UnitKind::Kustomization));
         for HiddenCopy { id, dropped, kept } in hidden {
             let [dropped, kept] = [dropped, kept].map(|index| &members.0[index]);
@@ -97,12 +103,13 @@ impl Compared {
             let text = format!("what there is now, so all of it shows as created; {cause}");
             comparison.findings.unknown.push((members.0[0].name.clone(), text));
         }
-        let mut head = members.stack(&sides.head.here, Member::home, |member| member.head.clone().map(Ok));
+        let needs = members.needs();
+        let mut head = members.stack(&sides.head.here, &needs, Member::home, |member| member.head.clone().map(Ok));
         head.warnings = [sides.base_errors.clone(), sides.head.warnings(|id| sides.is_touched(id))].concat();
         if sides.base.nodes.is_empty() && sides.head.nodes.is_empty() {
             head.warnings.push(nothing_to_follow());
         }
-        let base = members.stack(&sides.base.here, Member::home, |member| member.base.clone().map(Ok));
+        let base = members.stack(&sides.base.here, &needs, Member::home, |member| member.base.clone().map(Ok));
         Self { base, head, findings: comparison.findings }
     }
 }
@@ -116,12 +123,14 @@ impl Comparison<'_> {
                 self.findings.touched.insert(member.name.clone());
             }
             let kept = member.base.iter().flat_map(|base| &base.manifests).filter(|it| plan::keeps(&it.body));
-            return self.staying.extend(kept.map(|manifest| (None, manifest.id())));
+            self.staying.extend(kept.map(|manifest| (None, manifest.id())));
+            return;
         };
         let [old, new] = [&self.sides.base, &self.sides.head].map(|walk| walk.nodes.get(&id));
         if self.is_left_out(&id, &member.name, old, new) {
             self.left_out.insert(id);
-            (member.base, member.head) = (None, None);
+            member.base = None;
+            member.head = None;
             return;
         }
         let Some(node) = new.or(old) else { return };
@@ -180,7 +189,7 @@ impl Comparison<'_> {
         }
     }
 
-    /// Notes why, unless that is what has become of its parent.
+    /// Whether a unit cannot be compared. Notes why, unless its parent is left out too.
     fn is_left_out(&mut self, id: &UnitId, name: &str, old: Option<&Node>, new: Option<&Node>) -> bool {
         let Findings { unknown, untouched_unknown, other_changes, errors, .. } = &mut self.findings;
         let only = old.xor(new);
@@ -205,9 +214,8 @@ impl Comparison<'_> {
         }
         let what = if new.is_none() { "what goes with" } else { "what changes in" };
         unknown.push((name.into(), format!("{what} {id}: {reason}")));
-        if let Some(failure) =
-            new.filter(|new| new.is_mistaken() && old.is_none_or(|old| old.failure().is_none())).and_then(Node::failure)
-        {
+        let worked_at_base = old.is_none_or(|old| old.failure().is_none());
+        if worked_at_base && let Some(failure) = new.filter(|new| new.is_mistaken()).and_then(Node::failure) {
             errors.extend(failure.problems.0.iter().map(|problem| (name.into(), problem.clone().about(id))));
         }
         true

@@ -44,7 +44,7 @@ pub struct HiddenCopy {
 }
 
 impl Member {
-    /// That of its own object.
+    /// The namespace of the object that defines it.
     pub fn home(&self) -> &str {
         self.id.as_ref().map_or(&self.namespace, UnitId::namespace)
     }
@@ -227,19 +227,20 @@ impl Members {
         needs
     }
 
-    /// It lists them all, and has those for which `version` gives objects or errors.
+    /// It lists them all, and has those for which `version` gives objects or errors. `needs` is from [`Self::needs`].
     pub fn stack(
         &self,
         here: &Tree,
+        needs: &[BTreeSet<usize>],
         namespace: impl Fn(&Member) -> &str,
         version: impl Fn(&Member) -> Option<Result<Rendered, Problems>>,
     ) -> GeneratedStack {
         let mut entries = Vec::new();
         let mut sets = Vec::new();
-        for (member, needs) in self.0.iter().zip(self.needs()) {
+        for (member, needs) in self.0.iter().zip(needs) {
             let name = member.name.clone();
             let namespace = set_name(namespace(member)).replace('.', "-");
-            let needs = Vec::from_iter(needs.into_iter().map(|index| &self.0[index].name));
+            let needs = Vec::from_iter(needs.iter().map(|index| &self.0[*index].name));
             entries.push(json!({"name": name, "namespace": namespace, "needs": needs}));
             let rendered = version(member).filter(|result| !result.as_ref().is_ok_and(|it| it.manifests.is_empty()));
             let template =

@@ -34,7 +34,9 @@ impl ForeignReader for Reader {
         let mut warnings = walk.warnings(|_| true);
         warnings.extend(walk.nodes.is_empty().then(nothing_to_follow));
         for member in &mut members.0 {
-            if let (Some(head), false) = (&mut member.head, self.is_validating) {
+            if !self.is_validating
+                && let Some(head) = &mut member.head
+            {
                 head.manifests.append(&mut head.other_hooks);
             }
             let Some((id, node)) = member.id.as_ref().and_then(|id| walk.nodes.get_key_value(id)) else { continue };
@@ -53,7 +55,7 @@ impl ForeignReader for Reader {
             }
         }
         let version = |member: &members::Member| member.errors.clone().map(Err).or(member.head.clone().map(Ok));
-        let stack = members.stack(&walk.here, |member| &member.namespace, version);
+        let stack = members.stack(&walk.here, &members.needs(), |member| &member.namespace, version);
         Ok(Some(GeneratedStack { warnings, ..stack }))
     }
 }

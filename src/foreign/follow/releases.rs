@@ -42,9 +42,13 @@ pub fn releases(settings: &Settings, options: &Options, folder: &Path) -> Result
         }
         if let Some(reason) = obstacle(node, &own) {
             releases.remaining.push(format!("add {id}, which is left out: {reason}"));
-        } else if let Some(rendered) = member.head.as_ref().filter(|_| !own.is_empty()) {
+        } else if !own.is_empty()
+            && let Some(rendered) = &member.head
+        {
             let release = release(member, id, rendered, &own, &walk, folder)?;
-            copied.extend((release.origin == Some(Origin::Objects)).then_some(&member.name));
+            if release.origin == Some(Origin::Objects) {
+                copied.push(&member.name);
+            }
             indexes.insert(index, releases.all.len());
             releases.all.push((release, own));
         }
@@ -70,7 +74,7 @@ pub fn releases(settings: &Settings, options: &Options, folder: &Path) -> Result
     Ok(releases)
 }
 
-/// A sync would start it again.
+/// Whether it is a part of Flux or Argo CD, which a sync of the imported Stack must not start again.
 fn is_of_controller(manifest: &Manifest) -> bool {
     let label = |name: &str| json::text(&manifest.body["metadata"]["labels"][format!("app.kubernetes.io/{name}")]);
     ["flux", "argocd"].contains(&label("part-of"))
@@ -138,11 +142,13 @@ fn release(
         }
         _ => {
             release.origin = Some(Origin::Objects);
-            let hidden = |manifest| {
+            let hidden = |manifest: &Manifest| {
                 let mut body = vault.sealed_body(manifest, &rendered.secrets);
-                for map in ["data", "stringData"].into_iter().filter(|_| manifest.gvk.group_kind().is_secret()) {
-                    if let Some(data) = body.get_mut(map) {
-                        *data = vault.seal(vault.open(data));
+                if manifest.gvk.group_kind().is_secret() {
+                    for map in ["data", "stringData"] {
+                        if let Some(data) = body.get_mut(map) {
+                            *data = vault.seal(vault.open(data));
+                        }
                     }
                 }
                 body
@@ -166,7 +172,7 @@ fn release(
     Ok(release)
 }
 
-/// Those that make of what the chart renders what the controller deploys.
+/// The patches that turn what the chart renders into what the controller deploys.
 fn patches(
     chart: &Chart,
     rendered: &Rendered,

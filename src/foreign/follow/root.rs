@@ -12,7 +12,7 @@ use crate::foreign::unit::{Build, Chart, Output, Part, Renderer, UnitKind};
 use crate::foreign::{Origin, helmfile};
 use crate::model::{Code, Problem, Problems, Rendered, SetId};
 use crate::template::tree::Tree;
-use crate::template::{Options, RootFiles, Source, kustomization_file};
+use crate::template::{Options, RootFiles, Source, is_manifest, kustomization_file};
 
 #[derive(Clone, Default)]
 pub struct Root {
@@ -34,9 +34,8 @@ struct Found {
 }
 
 impl Root {
-    pub fn read(options: &Options, shared: &Shared) -> Result<Self, Problems> {
+    pub fn read(here: &Tree, options: &Options, shared: &Shared) -> Result<Self, Problems> {
         let options = &for_units(options);
-        let here = &Tree::of(options)?;
         if helmfile::is_helmfile(&options.files) {
             let problem =
                 Problem::new(Code::Usage, "--follow is for the files of Argo CD and Flux, and -f names a helmfile");
@@ -56,15 +55,17 @@ impl Root {
                 here.admit(path)?;
                 add_parts(&path.canonicalize().unwrap_or_default(), here, options, &mut found)?;
             }
-            shared.refuse_ignored(here, &found.inputs)?;
+            shared.ignored.refuse(here, &found.inputs)?;
             let renderer = Renderer { here, vault: &shared.vault, options: options.clone(), set };
             (renderer.render(&found.parts).map_err(|failure| failure.problems)?.rendered, found.inputs)
         };
         let has_chart = found.parts.iter().any(|part| matches!(part, Part::Chart(_)));
-        let form = match (is_template, has_chart) {
-            (true, _) => "a Template",
-            (_, true) => "a chart",
-            _ => "manifests",
+        let form = if is_template {
+            "a Template"
+        } else if has_chart {
+            "a chart"
+        } else {
+            "manifests"
         };
         let mut kinds = rendered.manifests.iter().filter_map(|manifest| UnitKind::of(&manifest.gvk.group_kind()));
         let usual = if kinds.any(UnitKind::is_argo) { "argocd" } else { "flux-system" };
@@ -83,7 +84,9 @@ impl Root {
 fn add_parts(path: &Path, here: &Tree, options: &Options, found: &mut Found) -> Result<(), Problem> {
     let Found { parts, inputs, passed_over } = found;
     if path.join("Chart.yaml").is_file() {
-        parts.push(Part::Chart(Chart::new(here.clone(), Origin::Chart(path.into()), "root", "argocd")));
+        let mut chart = Chart::new(here.clone(), Origin::Chart(path.into()));
+        chart.set_release("root", "argocd");
+        parts.push(Part::Chart(chart));
         inputs.extend(here.files(path)?);
         return Ok(());
     }
@@ -91,9 +94,7 @@ fn add_parts(path: &Path, here: &Tree, options: &Options, found: &mut Found) -> 
     let mut kustomizations = BTreeSet::new();
     for file in here.files(path)? {
         let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(path));
-        let is_data = file
-            .extension()
-            .is_some_and(|it| ["yaml", "yml", "json"].iter().any(|known| it.eq_ignore_ascii_case(known)));
+        let is_data = is_manifest(&file);
         if let Some(kustomization) = folders.filter_map(kustomization_file).last() {
             kustomizations.insert(kustomization);
         } else if file == path || is_data && is_applied(&file, path, here, options)? {
@@ -130,7 +131,8 @@ fn is_applied(file: &Path, folder: &Path, here: &Tree, options: &Options) -> Res
 fn load(options: &Options, set: &SetId, is_template: bool) -> Result<(Rendered, Vec<PathBuf>), Problems> {
     let mut options = options.clone();
     if !is_template {
-        (options.vars, options.var_files) = Default::default();
+        options.vars.clear();
+        options.var_files.clear();
     }
     let source = Source::open(options)?;
     let inputs = source.input_files();

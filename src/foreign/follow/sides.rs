@@ -8,6 +8,7 @@ use super::settings::{Settings, Shared};
 use super::walk::{ARGO_SIGN, Installed, Node, Walk};
 use crate::foreign::unit::{Part, UnitId, UnitKind};
 use crate::model::{Code, Manifest, ObjectId, Problem, Problems};
+use crate::template::tree::Tree;
 use crate::template::{Base, Options, RootFiles, Side, parallel};
 
 pub struct Sides {
@@ -21,7 +22,8 @@ pub struct Sides {
 impl Sides {
     /// Renders the units that the branch touches. `options` are those of the branch.
     pub fn new(settings: &Settings, options: &Options, base: &Base) -> Result<Self, Problems> {
-        let shared = Shared::new(settings, options, base.ignored_files())?;
+        let here = Tree::of(options)?;
+        let shared = Shared::new(settings, here.clone(), base.ignored_files())?;
         let clusters = Vec::from_iter(settings.clusters.clone());
         for path in &clusters {
             base.side_with(&clusters).admit(path)?;
@@ -38,17 +40,18 @@ impl Sides {
             if let Some(options) = &old_options {
                 base.pass_on_variables(options);
             }
-            let old_root = old_options.map_or(Ok(Root::default()), |options| Root::read(&options, &shared));
+            let old_root = old_options.map_or(Ok(Root::default()), |old| Root::read(&Tree::of(&old)?, &old, &shared));
             let old_root = old_root.unwrap_or_else(|Problems(errors)| {
                 base_errors.extend(errors.into_iter().map(|error| base.explain(error)));
                 Root::default()
             });
             base.branch.inherit_secrets(&old_root.output.rendered, &Default::default());
-            (Root::read(options, &shared)?, old_root)
+            (Root::read(&here, options, &shared)?, old_root)
         };
         let old_options = base.with_files(Vec::new(), options);
-        let walk_base = || Walk::new(&shared, &old_options, old_root, old_clusters, Installed::All);
-        let walk_head = || Walk::new(&shared, options, root, settings.clusters.as_deref(), Installed::All);
+        let old_tree = Tree::of(&old_options)?;
+        let walk_base = || Walk::new(&shared, old_tree, &old_options, old_root, old_clusters, Installed::All);
+        let walk_head = || Walk::new(&shared, here, options, root, settings.clusters.as_deref(), Installed::All);
         // Which variables the branch may show depends on the base.
         let has_variables = !options.vars.is_empty() || !options.var_files.is_empty();
         let (old, head) = if has_variables { (walk_base(), walk_head()) } else { parallel::both(walk_base, walk_head) };
@@ -66,9 +69,10 @@ impl Sides {
                     || head.mentions(node, |text| text.contains(ARGO_SIGN))
             };
             let more = BTreeSet::from_iter(head.nodes.iter().filter(may_read).map(|(id, _)| id.clone()));
-            if std::mem::replace(&mut asked, more.clone()) == more {
+            if more == asked {
                 break;
             }
+            asked.clone_from(&more);
             sides.render_touched(more)?;
         }
         Ok(sides)
@@ -162,7 +166,7 @@ impl Sides {
         outputs.filter(|output| output.rendered.manifests.iter().any(is_it)).count() > 1
     }
 
-    /// And the `asked` ones. Those that it renders may bring more.
+    /// Renders the touched units and the `asked` ones, and then any touched units that those define.
     fn render_touched(&mut self, mut asked: BTreeSet<UnitId>) -> Result<(), Problem> {
         let mut done = BTreeSet::new();
         loop {
@@ -183,7 +187,7 @@ impl Sides {
 fn read_outside(options: &Options, shared: &Shared, base: &Base) -> Result<Root, Problems> {
     let options = Options { side: Side::Only, ..options.clone() };
     if options.files.iter().all(|file| base.is_outside(file) && file.is_file()) && !RootFiles::has_header(&options) {
-        return Root::read(&options, shared);
+        return Root::read(&Tree::of(&options)?, &options, shared);
     }
     let problem = Problem::new(Code::BaseUnavailable, "-f names something outside the repository, which has no base");
     Err(problem.hint("give -f either paths of the repository, or only files of manifests from elsewhere").into())

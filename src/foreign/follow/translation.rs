@@ -6,7 +6,7 @@ use super::members::Member;
 use super::walk::Node;
 use crate::foreign::unit::{UnitId, UnitKind, is_in_crds_folder};
 use crate::model::words::some_of;
-use crate::model::{ALLOW_CIPHERTEXT, Manifest, ObjectId, SECRET_FIELDS, json};
+use crate::model::{ALLOW_CIPHERTEXT, Manifest, ObjectId, Rendered, SECRET_FIELDS, json};
 use crate::plan;
 
 const HELM_HOOK: &str = "helm.sh/hook";
@@ -50,20 +50,14 @@ pub fn translate(member: &mut Member, id: &UnitId, node: &Node) {
     for release in member.base.iter_mut().flat_map(|base| &mut base.releases) {
         release.is_install = true;
     }
-    for release in member.head.iter_mut().flat_map(|head| &mut head.releases).filter(|_| is_argo) {
-        release.is_install = !existing.contains(&release.id);
-    }
-    // To Flux, what is no hook of a chart is an ordinary object.
-    for rendered in member.versions().filter(|_| !is_argo) {
-        let all = std::mem::take(&mut rendered.manifests).into_iter().chain(std::mem::take(&mut rendered.other_hooks));
-        let ordinary = |mut manifest: Manifest| {
-            let of_helm = manifest.release.is_none().then_some(HELM_HOOK);
-            for key in of_helm.into_iter().chain(["argocd.argoproj.io/hook", "kluctl.io/hook"]) {
-                json::remove(&mut manifest.body, &["metadata", "annotations", key]);
-            }
-            manifest
-        };
-        (rendered.other_hooks, rendered.manifests) = all.map(ordinary).partition(Manifest::is_other_hook);
+    if is_argo {
+        for release in member.head.iter_mut().flat_map(|head| &mut head.releases) {
+            release.is_install = !existing.contains(&release.id);
+        }
+    } else {
+        for rendered in member.versions() {
+            keep_only_chart_hooks(rendered);
+        }
     }
     for manifest in member.versions().flat_map(|rendered| &mut rendered.manifests) {
         if node.unit.rules.replaces && manifest.hook().is_none() {
@@ -76,17 +70,41 @@ pub fn translate(member: &mut Member, id: &UnitId, node: &Node) {
             };
             json::set(&mut manifest.body, &["metadata", "annotations", key], value);
         }
-        // Argo CD knows no difference between an install and an upgrade.
-        let events = json::text(&manifest.body["metadata"]["annotations"][HELM_HOOK]);
-        let mut all = events.to_owned();
-        for (one, other) in [("install", "upgrade"), ("upgrade", "install")] {
-            for when in ["pre", "post"].into_iter().filter(|when| events.contains(&format!("{when}-{one}"))) {
-                all.extend(Some(format!(",{when}-{other}")).filter(|more| !events.contains(&more[1..])));
-            }
+        if is_argo {
+            run_on_install_and_upgrade(manifest);
         }
-        if is_argo && all != events {
-            json::set(&mut manifest.body, &["metadata", "annotations", HELM_HOOK], all.into());
+    }
+}
+
+/// To Flux, what is no hook of a chart is an ordinary object.
+fn keep_only_chart_hooks(rendered: &mut Rendered) {
+    let mut all = std::mem::take(&mut rendered.manifests);
+    all.append(&mut rendered.other_hooks);
+    for manifest in &mut all {
+        let of_helm = manifest.release.is_none().then_some(HELM_HOOK);
+        for key in of_helm.into_iter().chain(["argocd.argoproj.io/hook", "kluctl.io/hook"]) {
+            json::remove(&mut manifest.body, &["metadata", "annotations", key]);
         }
+    }
+    (rendered.other_hooks, rendered.manifests) = all.into_iter().partition(Manifest::is_other_hook);
+}
+
+/// Argo CD knows no difference between an install and an upgrade.
+fn run_on_install_and_upgrade(manifest: &mut Manifest) {
+    let events = json::text(&manifest.body["metadata"]["annotations"][HELM_HOOK]);
+    let mut all = events.to_owned();
+    for (written, implied) in [
+        ("pre-install", "pre-upgrade"),
+        ("post-install", "post-upgrade"),
+        ("pre-upgrade", "pre-install"),
+        ("post-upgrade", "post-install"),
+    ] {
+        if events.contains(written) && !events.contains(implied) {
+            all += &format!(",{implied}");
+        }
+    }
+    if all != events {
+        json::set(&mut manifest.body, &["metadata", "annotations", HELM_HOOK], all.into());
     }
 }
 

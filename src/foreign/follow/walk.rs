@@ -21,7 +21,7 @@ use crate::model::words::some_of;
 use crate::model::{Code, Problem, Problems, SetId, digest, limits};
 use crate::template::parallel::{self, Memo};
 use crate::template::tree::Tree;
-use crate::template::{Options, Upgrades};
+use crate::template::{IgnoredFiles, Options, Upgrades};
 
 const MOST_ROUNDS: usize = 60;
 /// Every Application has this text, and every object of Flux one of those.
@@ -38,7 +38,12 @@ pub struct Walk {
     given: Given,
     /// The units to render, whatever they hold. `None` for all.
     asked: Option<BTreeSet<UnitId>>,
-    files: Memo<PathBuf, Arc<(String, String)>>,
+    files: Memo<PathBuf, Arc<InputFile>>,
+}
+
+struct InputFile {
+    digest: String,
+    text: String,
 }
 
 /// The HelmReleases that are rendered as upgrades. Argo CD renders every chart as an install.
@@ -84,13 +89,13 @@ impl Node {
 impl Walk {
     pub fn new(
         shared: &Arc<Shared>,
+        here: Tree,
         options: &Options,
         root: Root,
         clusters: Option<&Path>,
         installed: Installed,
     ) -> Result<Self, Problem> {
         let options = for_units(options);
-        let here = Tree::of(&options)?;
         let given = Given::read(&options, clusters, shared.shown.clone(), &shared.vault)?;
         let asked = Some(BTreeSet::new());
         let mut walk = Self {
@@ -110,9 +115,10 @@ impl Walk {
 
     /// Outside a preview, with every unit rendered.
     pub fn whole(settings: &Settings, options: &Options, installed: Installed) -> Result<Self, Problems> {
-        let shared = Shared::new(settings, options, Vec::new())?;
-        let root = Root::read(options, &shared)?;
-        let mut walk = Self::new(&shared, options, root, settings.clusters.as_deref(), installed)?;
+        let here = Tree::of(options)?;
+        let shared = Shared::new(settings, here.clone(), IgnoredFiles::default())?;
+        let root = Root::read(&here, options, &shared)?;
+        let mut walk = Self::new(&shared, here, options, root, settings.clusters.as_deref(), installed)?;
         walk.render_all()?;
         Ok(walk)
     }
@@ -195,8 +201,9 @@ impl Walk {
                 if id.kind().is_some() && owner.as_ref() != Some(&id) {
                     found.insert(id.clone(), (owner.clone(), depth));
                 }
-                if let Some((node, output)) =
-                    self.nodes.get(&id).filter(|_| is_first).and_then(|it| Some((it, it.rendered()?)))
+                if is_first
+                    && let Some(node) = self.nodes.get(&id)
+                    && let Some(output) = node.rendered()
                 {
                     queue.push((Some(id), node.unit.cluster.clone(), output, depth + 1));
                 }
@@ -242,7 +249,7 @@ impl Walk {
                 parts: Err(Unrendered::unknown("only the Flux Operator renders a ResourceSet")),
             },
         };
-        if let Err(problem) = shared.refuse_ignored(here, resolution.notes.inputs.keys()) {
+        if let Err(problem) = shared.ignored.refuse(here, resolution.notes.inputs.keys()) {
             unit.parts = Err(problem.into());
         }
         let settings = match &unit.parts {
@@ -254,7 +261,7 @@ impl Walk {
             }
         };
         let notes = resolution.notes;
-        let files = BTreeMap::from_iter(notes.inputs.iter().map(|(path, name)| (name, self.file(path).0.clone())));
+        let files = BTreeMap::from_iter(notes.inputs.iter().map(|(path, name)| (name, self.file(path).digest.clone())));
         let files = digest::of_json(&json!(files));
         let place = json!([id.to_string(), unit.cluster, unit.namespace, unit.rules.record]);
         let fingerprint = digest::of_json(&json!([place, settings, files, notes.gaps]));
@@ -267,7 +274,7 @@ impl Walk {
     /// Whether the settings of a unit, or one of its files, have what is looked for.
     pub fn mentions(&self, node: &Node, has: impl Fn(&str) -> bool) -> bool {
         let settings = Value::from_iter(node.unit.parts.iter().flatten().map(Part::settings));
-        has(&settings.to_string()) || node.notes.inputs.keys().any(|path| has(&self.file(path).1))
+        has(&settings.to_string()) || node.notes.inputs.keys().any(|path| has(&self.file(path).text))
     }
 
     /// The units to render in this round.
@@ -281,7 +288,7 @@ impl Walk {
             let names_this = || self.mentions(node, |text| self.shared.repositories.is_named_in(text));
             has(node, &FLUX_SIGNS)
                 || has(node, &[ARGO_SIGN]) && (id.kind() == Some(UnitKind::ApplicationSet) || names_this())
-                // Or the name of its own Secret would have a HelmRelease rendered.
+                // A HelmRelease names the Secrets that it reads, so for one that is no sign that it makes them.
                 || id.kind() != Some(UnitKind::HelmRelease) && has(node, &Vec::from_iter(holders.iter().copied()))
         };
         let is_wanted = |(id, node): &(&UnitId, &Node)| {
@@ -318,12 +325,11 @@ impl Walk {
         })
     }
 
-    /// Its digest, and its text.
-    fn file(&self, path: &Path) -> Arc<(String, String)> {
+    fn file(&self, path: &Path) -> Arc<InputFile> {
         self.files.get_or_make(path.into(), || {
-            // Whoever has noted it has had it admitted.
+            // It was admitted when it was noted as an input.
             let bytes = std::fs::read(path).unwrap_or_default();
-            Arc::new((digest::of(&bytes), String::from_utf8_lossy(&bytes).into()))
+            Arc::new(InputFile { digest: digest::of(&bytes), text: String::from_utf8_lossy(&bytes).into() })
         })
     }
 

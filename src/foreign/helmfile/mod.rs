@@ -15,7 +15,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use self::releases::Evaluation;
-use self::run::{StandIn, Workspace, read_values};
+use self::run::{Workspace, read_values};
 use self::secrets::SharedSecrets;
 use self::state::State;
 use self::written::Written;
@@ -87,18 +87,18 @@ impl Reader {
     }
 
     fn check_trust(&self, path: &Path, options: &Options) -> Result<(), Problem> {
+        if self.is_trusted {
+            return Ok(());
+        }
         let why = "evaluating a helmfile runs its commands, with this job's files and credentials";
-        let (message, hint) = match &options.side {
-            _ if self.is_trusted => return Ok(()),
-            side if side.is_base() || side.is_branch() => (
-                format!("a preview does not trust the branch, and {why}"),
-                "add --trust, but only for branches whose authors may run commands here: never for a fork",
-            ),
+        let (message, hint) = if options.side.is_base() || options.side.is_branch() {
+            let hint = "add --trust, but only for branches whose authors may run commands here: never for a fork";
+            (format!("a preview does not trust the branch, and {why}"), hint)
+        } else if has_usual_name(path) {
+            return Ok(());
+        } else {
             // Whoever can edit a Template must not get to run commands by making a helmfile of it.
-            _ if !has_usual_name(path) => {
-                (format!("{} looks like a helmfile, and {why}", path.display()), "add --trust")
-            }
-            _ => return Ok(()),
+            (format!("{} looks like a helmfile, and {why}", path.display()), "add --trust")
         };
         Err(Problem::new(Code::Usage, message).hint(hint))
     }
@@ -153,18 +153,17 @@ fn environment(options: &Options) -> Option<String> {
 
 fn evaluate(path: &Path, environment: &str, namespace: Option<&str>, options: &Options) -> Result<Helmfile, Problem> {
     let workspace = Workspace::new()?;
-    let stand_in = StandIn::new()?;
     let mut flags = vec![flag("file", path), flag("environment", environment)];
     flags.extend(namespace.map(|namespace| flag("namespace", namespace)));
     // The versions that have this flag would print a folder's files in any order.
     let in_order = "--sequential-helmfiles";
-    flags.extend(workspace.knows_flag(&stand_in, in_order).then(|| in_order.into()));
+    flags.extend(workspace.knows_flag(in_order).then(|| in_order.into()));
     let run = |command: Vec<OsString>| {
-        let (output, calls) = workspace.run(&stand_in, &[flags.clone(), command].concat());
+        let (output, calls) = workspace.run(&[flags.clone(), command].concat());
         let explain = |failure: Failure| failure.explain("helmfile", &format!("evaluate {}", path.display()));
         output.map(|output| (output, calls)).map_err(explain)
     };
-    // The one has the settings, and the other the values.
+    // `build` gives the settings, and `template` the values.
     let (output, mut calls) = run(vec!["build".into()])?;
     let states = state::parse(&output)?;
     calls.retain(|call| call.is("secrets"));
@@ -176,7 +175,7 @@ fn evaluate(path: &Path, environment: &str, namespace: Option<&str>, options: &O
             options.sources.fetcher.add_login(repository.login(&state.folder));
         }
     }
-    let resolved = resolve_references(&states, &workspace, &stand_in, options)?;
+    let resolved = resolve_references(&states, &workspace, options)?;
     let written = Written::read(path, environment, &states);
     let evaluation = Evaluation { environment, states: &states, calls: &calls, resolved, written, options };
     let (releases, warnings) = evaluation.releases()?;
@@ -185,12 +184,7 @@ fn evaluate(path: &Path, environment: &str, namespace: Option<&str>, options: &O
 
 /// What the `ref+…` values of the environments stand for. Any template may pass one on, and helmfile then resolves it
 /// with no trace. So it is given each once more, as the values of a release of its own.
-fn resolve_references(
-    states: &[State],
-    workspace: &Workspace,
-    stand_in: &StandIn,
-    options: &Options,
-) -> Result<SharedSecrets, Problem> {
+fn resolve_references(states: &[State], workspace: &Workspace, options: &Options) -> Result<SharedSecrets, Problem> {
     // By each form in which it is tried.
     let mut references = BTreeMap::new();
     for state in states {
@@ -217,7 +211,7 @@ fn resolve_references(
     let arguments =
         [flag("file", &file), flag("environment", DEFAULT_ENVIRONMENT)].into_iter().chain(workspace.template());
     // It fails if one cannot be resolved, which is no error if no release uses that.
-    let (_, calls) = workspace.run(stand_in, &Vec::from_iter(arguments));
+    let (_, calls) = workspace.run(&Vec::from_iter(arguments));
     let mut texts = BTreeSet::new();
     let mut unresolved = BTreeSet::from_iter(references.values());
     for (number, reference) in references.values().enumerate() {

@@ -15,21 +15,26 @@ use crate::template::{self, Options};
 
 const SCRIPT: &str = include_str!("stand_in.sh");
 
-/// What helmfile writes has secrets, so it stays in memory if it can.
-pub struct Workspace(TempFolder);
+pub struct Workspace {
+    /// What helmfile writes has secrets, so it stays in memory if it can.
+    files: TempFolder,
+    /// The stand-in is on a disk, since the file system in memory may forbid programs.
+    programs: TempFolder,
+}
 
 /// One call of the stand-in.
 pub struct Call {
     /// Where it was run.
     folder: PathBuf,
     pub arguments: Vec<String>,
-    /// What it has left.
+    /// The folder in which it has left what it has decrypted, or the patches that it was given.
     pub notes: PathBuf,
 }
 
 impl Workspace {
     pub fn new() -> Result<Self, Problem> {
-        let this = Self(TempFolder::in_memory().or_else(|_| TempFolder::new())?);
+        let files = TempFolder::in_memory().or_else(|_| TempFolder::new())?;
+        let this = Self { files, programs: TempFolder::new()? };
         this.furnish().map_err(unusable)?;
         Ok(this)
     }
@@ -41,15 +46,19 @@ impl Workspace {
         // helmfile looks for this plugin, and decrypts the secrets of an environment with the Helm on the PATH.
         let plugin = "{name: secrets, version: 4.6.0, command: sh $HELM_PLUGIN_DIR/helm secrets}";
         fs::write(self.path("plugins/secrets/helm"), SCRIPT)?;
-        fs::write(self.path("plugins/secrets/plugin.yaml"), plugin)
+        fs::write(self.path("plugins/secrets/plugin.yaml"), plugin)?;
+        let script = self.programs.path().join("helm");
+        fs::write(&script, SCRIPT)?;
+        fs::set_permissions(&script, Permissions::from_mode(0o700))?;
+        symlink("helm", self.programs.path().join("kustomize"))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.files.path().join(name)
     }
 
     /// What helmfile prints, and the calls that it has made.
-    pub fn run(&self, stand_in: &StandIn, arguments: &[OsString]) -> (Result<Vec<u8>, Failure>, Vec<Call>) {
+    pub fn run(&self, arguments: &[OsString]) -> (Result<Vec<u8>, Failure>, Vec<Call>) {
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
         let temp = text(self.path("temp"));
         let environment = [
@@ -63,7 +72,7 @@ impl Workspace {
             ("HELMFILE_UPGRADE_NOTICE_DISABLED", "true"),
         ];
         let own = [("helm-binary", "helm"), ("kustomize-binary", "kustomize")];
-        let own = own.map(|(flag, name)| program::flag(flag, stand_in.0.path().join(name)));
+        let own = own.map(|(flag, name)| program::flag(flag, self.programs.path().join(name)));
         let all = [&own[..], &["--no-color".into(), "--quiet".into()], arguments].concat();
         let output = program::run_with("helmfile", &all, &environment, "", &Secrets::default());
         (output, self.take_calls())
@@ -78,8 +87,8 @@ impl Workspace {
         arguments
     }
 
-    pub fn knows_flag(&self, stand_in: &StandIn, flag: &str) -> bool {
-        self.run(stand_in, &["--help".into()]).0.is_ok_and(|help| String::from_utf8_lossy(&help).contains(flag))
+    pub fn knows_flag(&self, flag: &str) -> bool {
+        self.run(&["--help".into()]).0.is_ok_and(|help| String::from_utf8_lossy(&help).contains(flag))
     }
 
     /// In their order.
@@ -88,27 +97,12 @@ impl Workspace {
         for notes in fs::read_to_string(self.path("calls/order")).unwrap_or_default().lines().map(PathBuf::from) {
             let Ok(bytes) = fs::read(notes.join("arguments")) else { continue };
             let _ = fs::remove_file(notes.join("arguments"));
-            let mut words = Vec::from_iter(String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from));
-            calls.push(Call { folder: words.drain(..1.min(words.len())).collect(), arguments: words, notes });
+            let text = String::from_utf8_lossy(&bytes);
+            let mut words = text.split_terminator('\0');
+            let folder = words.next().unwrap_or_default().into();
+            calls.push(Call { folder, arguments: words.map(String::from).collect(), notes });
         }
         calls
-    }
-}
-
-/// It is on a disk, since the file system in memory may forbid programs.
-pub struct StandIn(TempFolder);
-
-impl StandIn {
-    pub fn new() -> Result<Self, Problem> {
-        let folder = TempFolder::new()?;
-        let script = folder.path().join("helm");
-        let write = || {
-            fs::write(&script, SCRIPT)?;
-            fs::set_permissions(&script, Permissions::from_mode(0o700))?;
-            symlink("helm", folder.path().join("kustomize"))
-        };
-        write().map_err(unusable)?;
-        Ok(Self(folder))
     }
 }
 

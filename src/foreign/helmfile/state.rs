@@ -87,11 +87,6 @@ impl State {
     pub fn repositories(&self) -> Vec<Repository> {
         Vec::deserialize(&self.document["repositories"]).unwrap_or_default()
     }
-
-    /// Whether it has hooks of its own that are not run.
-    pub fn has_hooks(&self) -> bool {
-        has_unrun_hooks(&self.document["hooks"])
-    }
 }
 
 impl Repository {
@@ -194,7 +189,7 @@ impl<'a> Spec<'a> {
                 ignored.insert(&**key, HARMLESS.iter().find(|(names, _)| is_among(names, key)).map(|(_, hint)| *hint));
             }
         }
-        if self.state.has_hooks() {
+        if has_unrun_hooks(&self.state.document["hooks"]) {
             ignored.insert("hooks", None);
         }
         ignored

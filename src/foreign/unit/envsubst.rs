@@ -88,9 +88,9 @@ impl Substitution<'_> {
         if needs_quotes(&opened) {
             return Ok(result.into());
         }
-        let mut parsed = template::documents("", format!("value: {plain}").into(), &Budget::default())
+        let parsed = template::documents("", format!("value: {plain}").into(), &Budget::default())
             .map_err(|_| "a variable has a value with which the object is no longer YAML")?;
-        Ok(match parsed.pop().unwrap_or_default()["value"].take() {
+        Ok(match parsed.first().map_or(Value::Null, |document| document["value"].clone()) {
             value if value == plain => result.into(),
             value if plain == result => value,
             value => vault.seal(value),
@@ -217,7 +217,7 @@ mod tests {
 
     fn substituted(text: &str, vault: &Vault) -> Result<Value, String> {
         let secret = vault.seal_text("hunter2");
-        let values = [("A", "hello.World.tar"), ("E", ""), ("N", "3"), ("Q", "\""), ("S", &secret)];
+        let values = [("A", "hello.World.tar"), ("E", ""), ("N", "3"), ("Q", "\""), ("R", "a\r---\rb"), ("S", &secret)];
         let values = values.map(|(name, value)| (name.into(), value.into())).into();
         Variables { values, are_incomplete: false }.substitute(&json!(text), vault, &mut BTreeSet::new())
     }
@@ -246,6 +246,11 @@ mod tests {
         for text in ["${}", "${A", "${a.b}", "${{ x }}", "${E-d}", "${A/l}", &"${U:-".repeat(10_000)] {
             assert!(substituted(text, &Vault::default()).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_value_that_starts_another_document_ends_there() {
+        assert_eq!(substituted("${R}", &Vault::default()), Ok(json!("a")));
     }
 
     #[test]

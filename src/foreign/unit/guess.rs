@@ -61,7 +61,7 @@ fn texts<'a>(value: &'a Value, key: &str, wanted: &[&str]) -> Vec<&'a str> {
     let entries = json::entries(value).filter(|(key, _)| !["values", "valuesObject"].contains(&key.as_str()));
     let inner =
         entries.map(|(key, inner)| (key.as_str(), inner)).chain(json::items(value).iter().map(|item| (key, item)));
-    let own = value.as_str().filter(|_| wanted.contains(&key));
+    let own = if wanted.contains(&key) { value.as_str() } else { None };
     inner.flat_map(|(key, inner)| texts(inner, key, wanted)).chain(own).collect()
 }
 

@@ -60,11 +60,11 @@ impl Build {
 }
 
 impl Chart {
-    pub fn new(tree: Tree, origin: Origin, release: &str, namespace: &str) -> Self {
+    pub fn new(tree: Tree, origin: Origin) -> Self {
         Self {
             tree,
             origin,
-            options: Map::from_iter([("release".into(), release.into()), ("namespace".into(), namespace.into())]),
+            options: Map::new(),
             values: json!({}),
             skips_crds: false,
             skips_tests: false,
@@ -72,6 +72,11 @@ impl Chart {
             post_renderers: Vec::new(),
             metadata: Value::Null,
         }
+    }
+
+    pub fn set_release(&mut self, name: &str, namespace: &str) {
+        self.options.insert("release".into(), name.into());
+        self.options.insert("namespace".into(), namespace.into());
     }
 
     /// `--set` makes integers, where a values file makes floats.

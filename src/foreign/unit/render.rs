@@ -145,7 +145,7 @@ impl Renderer<'_> {
         let vars = Map::from_iter(secrets.keys().map(|name| (name.clone(), json!({"secret": true}))));
         let spec = json!({"vars": vars, "include": includes});
         let header = json!({"apiVersion": "kubeplan.dev/v1", "kind": "Template", "metadata": {}, "spec": spec});
-        tree.render([header].into_iter().chain(objects).collect(), secrets.into(), &self.set, options)
+        tree.render(&Vec::from_iter([header].into_iter().chain(objects)), secrets.into(), &self.set, options)
     }
 }
 
@@ -167,9 +167,11 @@ fn add_metadata(object: &mut Value, metadata: &Value) {
 
 /// Helm installs those, and neither upgrades nor deletes them.
 pub fn is_in_crds_folder(manifest: &Manifest) -> bool {
-    let is_there =
-        || Some(manifest.origin.source()).is_some_and(|it| it.contains("/crds/") && !it.contains("/templates/"));
-    manifest.release.is_some() && GroupKind::of(&manifest.body).is_crd() && is_there()
+    if manifest.release.is_none() || !GroupKind::of(&manifest.body).is_crd() {
+        return false;
+    }
+    let source = manifest.origin.source();
+    source.contains("/crds/") && !source.contains("/templates/")
 }
 
 /// The nearest text that a set can be called.

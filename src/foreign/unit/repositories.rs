@@ -31,6 +31,14 @@ impl Revision {
         let (Self::Branch(name) | Self::Pinned(name) | Self::Range(name) | Self::Any(name)) = self;
         if name.is_empty() { "HEAD" } else { name }
     }
+
+    fn range(&self) -> Option<&str> {
+        match self {
+            Self::Range(range) => Some(range),
+            Self::Any(name) if is_range(name) => Some(name),
+            _ => None,
+        }
+    }
 }
 
 /// Both sides of a preview share them.
@@ -44,8 +52,8 @@ pub struct Repositories {
 
 #[derive(Clone)]
 enum Commit {
-    /// It is a branch.
-    Checked,
+    /// The files at hand are taken for any branch.
+    OfBranch,
     Found(String),
     Missing,
 }
@@ -98,7 +106,7 @@ impl Repositories {
         if let Some(repository) = local {
             let find = || commit_of(repository, revision);
             match (self.commits.get_or_make((repository.clone(), revision.clone()), find), &stand_in) {
-                (Commit::Checked, _) if is_this => return Ok((here.clone(), false)),
+                (Commit::OfBranch, _) if is_this => return Ok((here.clone(), false)),
                 (Commit::Found(commit), _) => {
                     return Ok((here.elsewhere(&fetcher.check_out(repository, &commit)?)?, true));
                 }
@@ -112,17 +120,15 @@ impl Repositories {
         };
         let address = if url.starts_with('/') { format!("file://{url}") } else { url.into() };
         let remote = Remote::git(&format!("git::{address}?ref=HEAD")).map_err(|_| unknown("git cannot fetch from"))?;
-        if let (Some(folder), false) = (remote.local_repository(), is_this) {
+        if !is_this && let Some(folder) = remote.local_repository() {
             self.working_tree.admit(folder).map_err(|_| unknown("a preview does not read"))?;
         }
-        let reference = match revision {
-            Revision::Range(range) | Revision::Any(range)
-                if matches!(revision, Revision::Range(_)) || is_range(range) =>
-            {
+        let reference = match revision.range() {
+            Some(range) => {
                 let tag = fetcher.newest_tag(&address, &without_user(url), range)?;
                 tag.ok_or_else(|| unknown(&format!("no tag fits {range} in")))?
             }
-            _ => revision.name().into(),
+            None => revision.name().into(),
         };
         let remote = Remote { name: without_user(url), ..Remote::git(&format!("git::{address}?ref={reference}"))? };
         let (_, content) = fetcher.latest(&remote).map_err(|problem| Problem {
@@ -151,8 +157,8 @@ fn commit_of(repository: &Path, revision: &Revision) -> Commit {
         !lines(repository, &["for-each-ref", "--", &patterns[0], &patterns[1]]).is_empty()
     };
     let found = match revision {
-        Revision::Branch(_) => return Commit::Checked,
-        Revision::Any(name) if name.is_empty() || name == "HEAD" => return Commit::Checked,
+        Revision::Branch(_) => return Commit::OfBranch,
+        Revision::Any(name) if name.is_empty() || name == "HEAD" => return Commit::OfBranch,
         Revision::Range(range) => newest(range),
         Revision::Any(range) if is_range(range) => newest(range),
         Revision::Pinned(name) => commit(name),
@@ -160,7 +166,7 @@ fn commit_of(repository: &Path, revision: &Revision) -> Commit {
             None if name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) => commit(name),
             // A clone for CI often has no tags.
             None if name.starts_with("refs/tags/") || versions::parse(name).is_some() && !is_branch(name) => None,
-            None => return Commit::Checked,
+            None => return Commit::OfBranch,
             found => found,
         },
     };

@@ -18,6 +18,9 @@ use crate::template::sources::versions;
 use crate::template::tree::Tree;
 use crate::template::{Options, kustomization_file};
 
+/// How many `file://` dependencies are followed. A symbolic link can make them endless.
+const MOST_CHARTS: usize = 1000;
+
 pub struct Resolution<'a> {
     pub id: &'a UnitId,
     /// This repository: the working tree, or the base.
@@ -153,7 +156,9 @@ impl Resolution<'_> {
     pub fn local_chart(&mut self, tree: &Tree, path: &Path) -> Result<Origin, Unrendered> {
         let mut visited = BTreeSet::new();
         let mut open = vec![path.to_owned()];
-        while let Some(folder) = open.pop().filter(|_| visited.len() < 1000) {
+        while visited.len() < MOST_CHARTS
+            && let Some(folder) = open.pop()
+        {
             if !visited.insert(folder.clone()) {
                 continue;
             }
@@ -185,10 +190,10 @@ impl Resolution<'_> {
             let version = Some(version).filter(|it| !it.is_empty()).or((!chart.contains("@sha256:")).then_some("*"));
             return Ok((self.here.clone(), Origin::remote(chart, repo, version)));
         };
-        let name = address.rsplit('/').next().filter(|_| repo.is_none()).unwrap_or(chart);
+        let name = if repo.is_some() { chart } else { address.rsplit('/').next().unwrap_or(chart) };
         let version_of = |file: &PathBuf| {
             let found = file.file_name()?.to_str()?.strip_prefix(name)?.strip_prefix('-')?.strip_suffix(".tgz")?;
-            versions::parse(found).filter(|_| version.is_empty() || versions::satisfies(found, version))
+            if version.is_empty() || versions::satisfies(found, version) { versions::parse(found) } else { None }
         };
         let package = tree.files(&folder)?.into_iter().filter(|it| version_of(it).is_some()).max_by_key(version_of);
         let path = match package {

@@ -69,7 +69,7 @@ impl Function {
     }
 
     /// Whether its results have characters that a URL or a string escapes.
-    pub fn is_free(self) -> bool {
+    pub fn may_be_escaped(self) -> bool {
         ["randAscii", "randBytes"].contains(&self.name)
     }
 
@@ -129,7 +129,7 @@ pub enum Answer {
     New,
     Fixed(String),
     /// As this call was, if the arguments are the same.
-    Again(Call),
+    SameAs(Call),
     /// With one of these hashes, if it is of the password.
     HashAmong(Vec<String>),
 }
@@ -148,7 +148,7 @@ impl Call {
             Made::Text => {
                 let other = |c: char| match c {
                     '=' if self.function.name == "randBytes" => c,
-                    _ if self.function.is_free() && !c.is_ascii_alphanumeric() => 'x',
+                    _ if self.function.may_be_escaped() && !c.is_ascii_alphanumeric() => 'x',
                     _ => other_alphanumeric(c),
                 };
                 Some(self.result.chars().map(other).collect())
@@ -211,7 +211,7 @@ impl Answer {
         match self {
             Self::New => None,
             Self::Fixed(result) => Some(result.clone()),
-            Self::Again(call) => (call.arguments == arguments).then(|| call.result.clone()),
+            Self::SameAs(call) => (call.arguments == arguments).then(|| call.result.clone()),
             Self::HashAmong(hashes) => {
                 let (password, user) = arguments.split_last()?;
                 let is_cheap =

@@ -131,8 +131,7 @@ impl Chart {
 
     fn merged_values(&self) -> Value {
         let mut all = json!({});
-        let texts = self.values_files.iter().map(|(_, text)| &text[..]).chain([self.values.as_bytes()]);
-        for values in texts.flat_map(documents) {
+        for values in self.values_texts().flat_map(documents) {
             json::overlay(&mut all, values);
         }
         all
@@ -200,14 +199,17 @@ impl Chart {
         (version, digest::of_json(&inputs.into()))
     }
 
-    /// The text of its values files and of its inline values.
+    /// Its values files, and then its inline values.
+    fn values_texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.values_files.iter().map(|(_, text)| &text[..]).chain([self.values.as_bytes()])
+    }
+
     fn all_values(&self) -> Vec<u8> {
-        let texts = self.values_files.iter().map(|(_, text)| &text[..]).chain([self.values.as_bytes()]);
-        Vec::from_iter(texts).join(&b'\n')
+        Vec::from_iter(self.values_texts()).join(&b'\n')
     }
 }
 
-/// The maps in a text that has been paid for.
+/// The maps in a text. It was charged to the budget when it was read.
 fn documents(text: &[u8]) -> impl Iterator<Item = Value> {
     let parsed = read::parse("", text.into(), Quoting::Nothing, &Budget::default());
     parsed.documents.into_iter().map(|document| document.to_value()).filter(Value::is_object)
@@ -218,13 +220,22 @@ fn set_path(values: &Value, pointer: &str) -> String {
     let mut path = String::new();
     let mut place = values;
     for key in pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")) {
-        if let (true, Ok(index)) = (place.is_array(), key.parse::<usize>()) {
+        if place.is_array()
+            && let Ok(index) = key.parse::<usize>()
+        {
             path += &format!("[{index}]");
             place = &place[index];
             continue;
         }
-        path.extend((!path.is_empty()).then_some('.'));
-        path.extend(key.chars().flat_map(|c| "\\.,=[".contains(c).then_some('\\').into_iter().chain([c])));
+        if !path.is_empty() {
+            path.push('.');
+        }
+        for c in key.chars() {
+            if "\\.,=[".contains(c) {
+                path.push('\\');
+            }
+            path.push(c);
+        }
         place = &place[&key];
     }
     path

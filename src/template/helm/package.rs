@@ -36,7 +36,7 @@ pub struct Chance {
     /// In a text that may go through `tpl`.
     pub in_texts: bool,
     /// With no relay, two renderings may differ all the same.
-    stays: bool,
+    differs_offline: bool,
     reads_revision: bool,
     /// In a way that kubeplan is not told of.
     pub may_read_clock: bool,
@@ -56,7 +56,7 @@ impl Chance {
                 let is_made_up = Function::named(name).is_some();
                 chance.in_templates |= is_made_up || MAP_FUNCTIONS.contains(&name);
                 // See `kubeplan.offline`.
-                chance.stays |= is_made_up && name != "now" && !name.starts_with("rand");
+                chance.differs_offline |= is_made_up && name != "now" && !name.starts_with("rand");
             }
             chance.may_read_clock |= actions::may_read_clock(text);
             chance.in_texts |= actions::has_string_that_makes_up(text);
@@ -72,12 +72,12 @@ impl Chance {
         let line_makes_up = |line: &str| line.contains("{{") && actions::makes_up(&line.replace('\\', ""));
         self.in_texts |= actions::makes_up(text) || text.lines().any(line_makes_up);
         self.may_read_clock |= actions::may_read_clock(&text.replace('\\', ""));
-        self.stays |= actions::functions(text).iter().any(|name| MAP_FUNCTIONS.contains(name));
+        self.differs_offline |= actions::functions(text).iter().any(|name| MAP_FUNCTIONS.contains(name));
     }
 
     /// Whether a preview needs a second rendering to find what is random.
     pub fn may_differ_offline(self) -> bool {
-        self.stays || self.in_texts
+        self.differs_offline || self.in_texts
     }
 }
 

@@ -113,22 +113,20 @@ impl Renderer<'_> {
         let chart = self.request.chart;
         let run = || self.run_all(reused.is_none() || self.invocation.chance.may_differ_offline());
         let runs = match reused.zip(self.invocation.key(self.conditions)) {
-            Some((Reused { own, stored }, key)) if chart.decoy_values.is_none() => share(
-                own,
-                &key,
-                |_| true,
-                || {
-                    if let Some(runs) = stored.read(&key, |_| Some(Vec::new())) {
+            Some((Reused { own, stored }, key)) => {
+                let is_storable = chart.decoy_values.is_none();
+                let read_or_run = || {
+                    if is_storable && let Some(runs) = stored.read(&key, |_| Some(Vec::new())) {
                         return Ok(runs);
                     }
                     let runs = run()?;
-                    if !chart.was_edited() && !self.invocation.chance.may_read_clock {
+                    if is_storable && !chart.was_edited() && !self.invocation.chance.may_read_clock {
                         stored.write(&key, Default::default(), None, &runs);
                     }
                     Ok(runs)
-                },
-            )?,
-            Some((Reused { own, .. }, key)) => share(own, &key, |_| true, run)?,
+                };
+                share(own, &key, |_| true, read_or_run)?
+            }
             None => run()?,
         };
         let objects = |version: &Version| self.request.objects(&version.output);

@@ -102,19 +102,17 @@ impl Helm<'_> {
 impl Invocation<'_> {
     /// Neither a look-alike nor a placeholder has to fit the chart's schema.
     pub fn run(&self, conditions: &Conditions, values: &str, script: Script) -> Result<Version, Failure> {
-        let may_differ = self.chart.skips_schema || values != self.chart.values;
-        match self.run_with(conditions, values, script.clone(), None) {
-            Err(Failure::Exited(stderr))
-                if schema::complaints(&stderr)
-                    .is_some_and(|all| may_differ || schema::are_all_about(all, &self.chart.placeholders)) =>
-            {
-                match self.run_with(conditions, values, script, Some("--skip-schema-validation")) {
-                    // Helm has that from 3.16.
-                    Err(Failure::Exited(other)) if other.contains("unknown flag") => Err(Failure::Exited(stderr)),
-                    result => result,
-                }
-            }
-            result => result,
+        let result = self.run_with(conditions, values, script.clone(), None);
+        let Err(Failure::Exited(stderr)) = &result else { return result };
+        let Some(complaints) = schema::complaints(stderr) else { return result };
+        let is_decoy = values != self.chart.values;
+        if !self.chart.skips_schema && !is_decoy && !schema::are_all_about(complaints, &self.chart.placeholders) {
+            return result;
+        }
+        match self.run_with(conditions, values, script, Some("--skip-schema-validation")) {
+            // Helm has that from 3.16.
+            Err(failure) if failure.says("unknown flag") => result,
+            retried => retried,
         }
     }
 
@@ -148,6 +146,7 @@ impl Invocation<'_> {
             folder => folder.ok(),
         };
         let mut flags = vec!["--dry-run=server".into(), "--disable-openapi-validation".into()];
+        // With `--output-dir`, Helm does not check each object against the server. See `output::collect`.
         flags.extend(folder.iter().map(|folder| flag("output-dir", folder.path())));
         // Without it Helm 3 makes up the capabilities. Helm 4 refuses it.
         flags.extend((major_version == 3).then(|| "--validate".into()));

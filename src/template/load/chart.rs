@@ -49,7 +49,8 @@ impl Loader<'_> {
         }
         let Values { files, inline, masked: secret_values } = self.values(field, masked, item);
         let mut chart = Chart::read(field, self.set, self.allowed, files, &inline, self.budget())?;
-        for integer in if self.is_listing() { Vec::new() } else { field.items_at("integers") } {
+        let integers = if self.is_listing() { Vec::new() } else { field.items_at("integers") };
+        for integer in integers {
             let pointer = integer.text()?;
             if secret_values.as_ref().is_some_and(|masked| masked.value.pointer(pointer) != inline.pointer(pointer)) {
                 let problem =
@@ -152,9 +153,9 @@ impl Loader<'_> {
                     release.skipped_crds.get_or_insert_default().extend(names);
                 }
                 release.notes += &notes;
-                release
-                    .records
-                    .extend(self.gathered.keeps_records.then(|| included.chart.record(loaded, &rendering.output)));
+                if self.gathered.keeps_records {
+                    release.records.push(included.chart.record(loaded, &rendering.output));
+                }
                 edits.extend(kept.edits.into_iter().map(|edit| (release.id.clone(), edit)));
                 let before = self.errors.count();
                 let objects = self.chart_objects(included, rendering, loaded)?;

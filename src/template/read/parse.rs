@@ -48,6 +48,11 @@ impl Parsed {
         self.errors.is_empty() && self.documents.iter().all(is_empty_list)
     }
 
+    /// Fails with its first error.
+    pub fn check(&self) -> Result<(), Problem> {
+        self.errors.first().cloned().map_or(Ok(()), Err)
+    }
+
     /// Makes every place in it name the include that it was read for.
     pub fn included_from(mut self, include: Location) -> Self {
         let include = self.file.included_from.get_or_init(|| include);
@@ -71,7 +76,7 @@ pub fn value(text: &str, budget: &Budget) -> Option<Value> {
 /// Those that are not empty, as plain data. No error quotes them.
 pub fn documents(name: &str, bytes: Vec<u8>, budget: &Budget) -> Result<Vec<Value>, Problem> {
     let parsed = parse(name, bytes, Quoting::Nothing, budget);
-    parsed.errors.into_iter().next().map_or(Ok(()), Err)?;
+    parsed.check()?;
     Ok(parsed.documents.iter().map(Node::to_value).collect())
 }
 

@@ -119,7 +119,7 @@ impl Sops {
         match stored::read(&mut stored) {
             None => Ok(None),
             Some(Format::Binary) => {
-                let placeholder = || json::text(&placeholder::of(Type::String, &stored.file.text)).into();
+                let placeholder = || placeholder::text(&stored.file.text).into();
                 Ok(Some(self.decrypt(name, &stored.file.text, Format::Binary).unwrap_or_else(placeholder)))
             }
             Some(format) => {
@@ -147,13 +147,12 @@ impl Sops {
 }
 
 fn explain(failure: Failure, name: &str, text: &str) -> Undecrypted {
-    let says = |sign: &str| matches!(&failure, Failure::Exited(stderr) if stderr.contains(sign));
-    let is_damaged = SIGNS_OF_DAMAGE.into_iter().any(says);
+    let is_damaged = SIGNS_OF_DAMAGE.into_iter().any(|sign| failure.says(sign));
     let problem = |cause: &str| Problem::new(Code::DecryptionFailed, format!("cannot decrypt {name}: {cause}"));
     let problem = if is_damaged {
         problem("it was changed after it was encrypted, so its MAC does not match")
             .hint("restore it from git, and make the change with `sops edit`")
-    } else if says("Failed to get the data key") {
+    } else if failure.says("Failed to get the data key") {
         problem("sops has none of the keys that it is encrypted for")
             .hint("give sops a key, as with SOPS_AGE_KEY_FILE; `sops --decrypt` on the file says which it tried")
     } else {

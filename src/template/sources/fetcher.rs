@@ -188,16 +188,15 @@ pub(super) fn changed(remote: &Remote, locked: &Pin, found: &Pin) -> Problem {
 }
 
 fn explain(failure: Failure, doing: &str, address: &Address) -> Problem {
-    let says = |signs: &[&str]| matches!(&failure, Failure::Exited(it) if signs.iter().any(|sign| it.contains(sign)));
-    let is_refused = says(&["401", "403", "nauthorized", "credential"]);
+    let is_refused = ["401", "403", "nauthorized", "credential"].iter().any(|sign| failure.says(sign));
     let hint = match address {
-        Address::Registry { .. } if says(&["HTTP response to HTTPS"]) => {
+        Address::Registry { .. } if failure.says("HTTP response to HTTPS") => {
             "for a registry with no TLS, add `plainHttp: true`"
         }
         Address::Registry { .. } if is_refused => "log in with `helm registry login`",
         Address::Archive(_) if is_refused => "name it by `repo` and `version`, and give the login to `helm repo add`",
         _ if is_refused => "give its login to `helm repo add`",
-        _ if says(&["failed to update"]) => "`helm repo update` shows why",
+        _ if failure.says("failed to update") => "`helm repo update` shows why",
         _ => return failure.explain("helm", doing),
     };
     failure.explain("helm", doing).hint(hint)

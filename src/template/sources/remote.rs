@@ -63,8 +63,10 @@ impl Remote {
             None if chart.contains("://") => Address::Archive(chart.into()),
             None => {
                 let missing = || invalid(&format!("{chart} does not exist"), "for a remote chart, add its `repo`");
-                let (repo, rest) =
-                    chart.split_once('/').filter(|_| !chart.starts_with(['.', '/'])).ok_or_else(missing)?;
+                if chart.starts_with(['.', '/']) {
+                    return Err(missing());
+                }
+                let (repo, rest) = chart.split_once('/').ok_or_else(missing)?;
                 name = rest;
                 Address::Added(repo.into())
             }

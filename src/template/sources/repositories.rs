@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -64,7 +64,8 @@ struct Added {
     url: String,
 }
 
-/// The index of a repository, which is fetched once and into a folder of our own.
+/// The index of a repository. Helm gets a folder of its own for each, so that the index is fetched once however many
+/// charts come from it, and the user's own copy of it stays as it is.
 struct Index {
     /// What Helm calls the repository, when it is given these flags.
     name: String,
@@ -73,7 +74,7 @@ struct Index {
 }
 
 impl Repositories {
-    /// The archive of the newest version that fits.
+    /// The archive of the newest version that fits. It is Helm that decides what a range means.
     pub fn pull(&self, remote: &Remote) -> Result<Vec<u8>, Failure> {
         let folder = TempFolder::new().map_err(Failure::Other)?;
         let mut arguments = vec!["pull".into(), flag("destination", folder.path())];
@@ -122,10 +123,9 @@ impl Repositories {
                 let problem = Problem::new(Code::ProgramFailed, format!("Helm knows no repository called {name}"));
                 Failure::Other(problem.hint("add it with `helm repo add`, or write its URL as `repo`"))
             })?,
-            _ => {
-                let url = address.to_string();
-                added.find(|it| it.url.trim_end_matches('/') == url).unwrap_or(Added { name: String::new(), url })
-            }
+            _ => added
+                .find(|it| it.url.trim_end_matches('/') == written)
+                .unwrap_or(Added { name: String::new(), url: written }),
         };
         self.indexes.get_or_make(repository.clone(), || Index::fetch(&repository, &Login::default()).map(Arc::new))
     }
@@ -147,7 +147,7 @@ impl Index {
         let log = login.helm(arguments, &operands)?;
         let name = operands[0].to_owned();
         // Before 3.19, an update that fails only says so.
-        if !Path::exists(&folder.path().join(format!("{name}-index.yaml"))) {
+        if !folder.path().join(format!("{name}-index.yaml")).exists() {
             return Err(Failure::Exited(String::from_utf8_lossy(&log).trim().into()));
         }
         Ok(Self { name, flags, _folder: folder })

@@ -127,15 +127,13 @@ impl Resolver {
             None => self.sources.fetcher.latest(remote)?.0,
         };
         // A version that was published again is taken only by name.
-        for (_, lock) in self.lock_files()?.into_iter().take(1) {
-            let earlier = lock.sources.iter().find(|it| it.is_republished(remote, &pin));
-            if let Some(earlier) = earlier
-                && lock.pin(remote) != Some(&pin)
-                && !self.is_named(remote)
-            {
-                let exact = if remote.is_range() { &remote.at(&pin.to_string()) } else { remote };
-                return Err(changed(exact, &earlier.pin, &pin));
-            }
+        if let Some((_, lock)) = self.lock_files()?.first()
+            && let Some(earlier) = lock.sources.iter().find(|it| it.is_republished(remote, &pin))
+            && lock.pin(remote) != Some(&pin)
+            && !self.is_named(remote)
+        {
+            let exact = if remote.is_range() { &remote.at(&pin.to_string()) } else { remote };
+            return Err(changed(exact, &earlier.pin, &pin));
         }
         let mut listed = self.sources.listed.lock();
         let first = listed.entry(remote.clone()).or_insert(Listed { pin: pin.clone(), is_held });

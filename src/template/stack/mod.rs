@@ -16,9 +16,10 @@ use crate::template::expr::{Globals, Scope};
 use crate::template::field::{Errors, Field};
 use crate::template::files::AllowedPaths;
 use crate::template::generated::{GeneratedSet, GeneratedStack};
+use crate::template::options::{InStack, Options};
 use crate::template::read::Node;
 use crate::template::reading::Reading;
-use crate::template::root_files::{InStack, Input, Options, RootFiles};
+use crate::template::root_files::{Input, RootFiles};
 use crate::template::source::tidy;
 use crate::template::vars::{UndeclaredVars, Variables};
 use crate::template::{header, known_fields};
@@ -143,11 +144,12 @@ impl Stack {
             let mut options = Options { environment: cluster.environment.clone(), ..self.options.clone() };
             if let Some(generated) = &self.generated {
                 let set = foreign(name)?;
-                in_stack.template = Some([set.template.clone()?].into());
+                in_stack.template = Some(set.template.clone()?.into());
                 in_stack.rendered.clone_from(&set.rendered);
                 in_stack.vars = Node::from_value(set.secrets.clone(), in_stack.vars.extent);
                 if set.rendered.is_some() {
-                    (options.vars, options.var_files) = Default::default();
+                    options.vars.clear();
+                    options.var_files.clear();
                 }
                 options.files = vec![generated.file.clone()];
                 // The other tool has read what it liked.

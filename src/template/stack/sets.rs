@@ -15,8 +15,8 @@ use crate::template::field::{Errors, Field};
 use crate::template::header::{self, one_or_more};
 use crate::template::known_fields;
 use crate::template::needs::Needs;
+use crate::template::options::Options;
 use crate::template::read::Node;
-use crate::template::root_files::Options;
 
 /// Its node still holds its expressions.
 pub struct WrittenSet {

@@ -18,7 +18,7 @@ pub struct Known {
     pub first: String,
     pub second: String,
     /// It may have any character, so the chart may have escaped it. `second` has none that is ever escaped.
-    pub is_free: bool,
+    pub may_be_escaped: bool,
 }
 
 /// A part of a text that differs between the two renderings.
@@ -34,7 +34,7 @@ pub struct Word {
 struct Hole {
     first: Range<usize>,
     second: Range<usize>,
-    is_free: bool,
+    may_be_escaped: bool,
 }
 
 /// Gives `first` with each word for which `visit` has a replacement. It looks into base64.
@@ -45,7 +45,8 @@ pub fn rewrite(
     visit: &mut dyn FnMut(Word) -> Option<String>,
 ) -> String {
     let holes = find(first, second, known);
-    let gaps = Vec::from_iter(holes.iter().map(|hole| Gap { at: hole.first.clone(), is_free: hole.is_free }));
+    let gaps =
+        Vec::from_iter(holes.iter().map(|hole| Gap { at: hole.first.clone(), may_be_escaped: hole.may_be_escaped }));
     let lives = live.map_or(vec![LiveWord::Absent; holes.len()], |live| fill(first, &gaps, live));
     let mut text = String::new();
     let mut copied = 0;
@@ -72,7 +73,7 @@ pub fn decode(word: &str) -> Option<String> {
 
 /// `None` if the word is no text in base64.
 fn rewrite_encoded(word: &Word, known: &[Known], visit: &mut dyn FnMut(Word) -> Option<String>) -> Option<String> {
-    if known.iter().any(|it| it.first == word.first || it.is_free && it.second == word.second) {
+    if known.iter().any(|it| it.first == word.first || it.may_be_escaped && it.second == word.second) {
         return None;
     }
     let first = decode(&word.first)?;
@@ -98,7 +99,7 @@ fn find(first: &str, second: &str, known: &[Known]) -> Vec<Hole> {
         let rests = [&first[one..], &second[two..]];
         let next = rests.map(|rest| rest.chars().next());
         let mut hole = match (whole_value(rests, known), next) {
-            (Some(([a, b], is_free)), _) => Hole { first: one..one + a, second: two..two + b, is_free },
+            (Some(([a, b], may_be_escaped)), _) => Hole { first: one..one + a, second: two..two + b, may_be_escaped },
             (None, [Some(a), Some(b)]) if a == b => {
                 one += a.len_utf8();
                 two += a.len_utf8();
@@ -117,10 +118,10 @@ fn find(first: &str, second: &str, known: &[Known]) -> Vec<Hole> {
             holes.pop_if(|last| last.first.end == hole.first.start && !is_unit(&first[last.first.clone()]))
         {
             let is_known = |at: &Range<usize>| known.iter().any(|it| it.first == first[at.clone()]);
-            if is_known(&last.first) || is_known(&hole.first) || last.is_free || hole.is_free {
+            if is_known(&last.first) || is_known(&hole.first) || last.may_be_escaped || hole.may_be_escaped {
                 holes.push(last);
             } else {
-                hole = Hole { first: last.first.start..one, second: last.second.start..two, is_free: false };
+                hole = Hole { first: last.first.start..one, second: last.second.start..two, may_be_escaped: false };
             }
         }
         holes.push(hole);
@@ -128,14 +129,14 @@ fn find(first: &str, second: &str, known: &[Known]) -> Vec<Hole> {
     holes
 }
 
-/// The lengths of a result or a unit that both texts begin with and that differs, and whether it is free.
+/// The lengths of a result or a unit that both texts begin with and that differs, and whether it may be escaped.
 fn whole_value([first, second]: [&str; 2], known: &[Known]) -> Option<([usize; 2], bool)> {
     let is_here =
         |it: &&Known| it.first.len() >= DISTINCTIVE && first.starts_with(&it.first) && second.starts_with(&it.second);
     if let Some(known) = known.iter().filter(is_here).max_by_key(|it| it.first.len()) {
-        return Some(([known.first.len(), known.second.len()], known.is_free));
+        return Some(([known.first.len(), known.second.len()], known.may_be_escaped));
     }
-    for known in known.iter().filter(|it| it.is_free && it.first.len() >= DISTINCTIVE) {
+    for known in known.iter().filter(|it| it.may_be_escaped && it.first.len() >= DISTINCTIVE) {
         let plain = known.second.trim_end_matches('=');
         if let Some(after) = second.strip_prefix(plain) {
             // Escaping makes nothing shorter, and what follows it is the same.
@@ -159,7 +160,7 @@ fn differing_word(first: &str, second: &str, at: [usize; 2], back: usize) -> Hol
     let hole = |back: usize, [a, b]: [usize; 2]| Hole {
         first: at[0] - back..at[0] + a,
         second: at[1] - back..at[1] + b,
-        is_free: false,
+        may_be_escaped: false,
     };
     let encoded = hole(back, lengths(&is_base64));
     let words = [&first[encoded.first.clone()], &second[encoded.second.clone()]];
@@ -191,8 +192,11 @@ mod tests {
 
     /// Each `*` is made up. A word that is absent becomes `new`, and one that is unclear `?`.
     fn kept(pattern: &str, [first, second]: [&str; 2], is_known: bool, live: &str) -> String {
-        let known =
-            Vec::from_iter(is_known.then(|| Known { first: first.into(), second: second.into(), is_free: false }));
+        let known = Vec::from_iter(is_known.then(|| Known {
+            first: first.into(),
+            second: second.into(),
+            may_be_escaped: false,
+        }));
         let mut visit = |word: Word| {
             Some(match word.live {
                 LiveWord::Found(live) => live,
@@ -277,7 +281,7 @@ mod tests {
                 [(); 2].map(|()| String::from_iter((0..23).map(|_| random.char(' '..='~')).chain(['z'])));
             let second = "x".repeat(24);
             let text = |word: &str, host| pattern.replace("HOST", host).replace('*', word);
-            let known = [Known { first: first.clone(), second: second.clone(), is_free: true }];
+            let known = [Known { first: first.clone(), second: second.clone(), may_be_escaped: true }];
             let texts = (&*text(&escape(&first), "new"), &*text(&second, "new"));
             for host in ["new", "old"] {
                 let mut keep = |word: Word| word.found().map(String::from);
@@ -319,7 +323,8 @@ mod tests {
         const PARTS: [&str; 14] =
             ["a", "B7", "é", "\n", " ", "=", "/", "-", ":", "YWJj", "Abcdefgh", "2026-01-02T03:04:05Z", "$", "+"];
         let mut random = fastrand::Rng::with_seed(26);
-        let known = [false, true].map(|is_free| Known { first: "Abcdefgh".into(), second: "B7".into(), is_free });
+        let known =
+            [false, true].map(|may_be_escaped| Known { first: "Abcdefgh".into(), second: "B7".into(), may_be_escaped });
         for _ in 0..5000 {
             let [first, second, live] =
                 [(); 3].map(|()| String::from_iter((0..random.usize(..9)).map(|_| PARTS[random.usize(..PARTS.len())])));

@@ -130,7 +130,7 @@ fn first_script(calls: &[CallPair], decisions: &[Decision]) -> Script {
     let answer = |((call, _), decision): (&CallPair, &Decision)| {
         let answer = match decision {
             Decision::Kept(answer) => answer.clone(),
-            Decision::Renewed | Decision::Untraced => Answer::Again((*call).clone()),
+            Decision::Renewed | Decision::Untraced => Answer::SameAs((*call).clone()),
             Decision::Unsigned => Answer::Fixed(call.result.clone()),
         };
         (call.function, answer)
@@ -145,7 +145,7 @@ fn second_script(calls: &[CallPair], decisions: &[Decision], mut script: Script,
         let (_, answer) = &mut script[index];
         match &decisions[index] {
             Decision::Kept(Answer::Fixed(_)) => {}
-            Decision::Kept(_) | Decision::Renewed => *answer = Answer::Again(last.clone()),
+            Decision::Kept(_) | Decision::Renewed => *answer = Answer::SameAs(last.clone()),
             Decision::Untraced | Decision::Unsigned => *answer = Answer::Fixed(second.result.clone()),
         }
     }

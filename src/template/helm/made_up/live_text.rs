@@ -29,7 +29,7 @@ const SEPARATORS: &[char] = &['\n', ',', ';'];
 pub struct Gap {
     pub at: Range<usize>,
     /// It may have any character, and be escaped.
-    pub is_free: bool,
+    pub may_be_escaped: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -152,7 +152,7 @@ impl<'a> Part<'a> {
         }
         for (gap, word) in self.gaps.iter().zip(&mut words) {
             // Parsing has undone its escapes.
-            word.take_if(|word| matches!(word, LiveWord::Found(text) if gap.is_free || !live.contains(&*text)));
+            word.take_if(|word| matches!(word, LiveWord::Found(text) if gap.may_be_escaped || !live.contains(&*text)));
         }
         words
     }
@@ -209,11 +209,11 @@ impl<'a> Part<'a> {
     /// Record by record: first those that are as they were, and then each other one with the record most like it.
     fn fill(self, live: &str, separators: &[char]) -> Vec<LiveWord> {
         let Some((&separator, finer)) = separators.split_first() else { return self.fill_by_neighbours(live) };
-        if separator != '\n' && self.gaps.iter().any(|gap| gap.is_free) {
+        if separator != '\n' && self.gaps.iter().any(|gap| gap.may_be_escaped) {
             return self.fill_by_neighbours(live);
         }
         let records = self.split(separator);
-        let units = Vec::from_iter(UNITS.find_iter(live).map(|unit| Gap { at: unit.range(), is_free: false }));
+        let units = Vec::from_iter(UNITS.find_iter(live).map(|unit| Gap { at: unit.range(), may_be_escaped: false }));
         let lives = Part { text: live, start: 0, end: live.len(), gaps: &units }.split(separator);
         let lives = Vec::from_iter(lives.into_iter().map(|it| &live[it.start..it.end]));
         let unchanged =
@@ -303,7 +303,7 @@ impl<'a> Part<'a> {
                     let word = &live[start..*end];
                     let has_same_name = before >= (around[0].len() - before_name.len()).max(2);
                     if may_stand_for(gap, own, word)
-                        && (is_alike(own, word) || is_unit(own) || gap.is_free || has_same_name)
+                        && (is_alike(own, word) || is_unit(own) || gap.may_be_escaped || has_same_name)
                     {
                         candidates.push((before + after, is_alike(own, word), word));
                     }
@@ -313,7 +313,9 @@ impl<'a> Part<'a> {
             all.push(match candidates[..] {
                 [.., (a, b, _), (c, d, _)] if (a, b) == (c, d) => LiveWord::Unclear,
                 [.., (_, _, word)] => found(word),
-                [] if gap.is_free && live.len() > own.len() || words(live).iter().any(|it| it.len() == own.len()) => {
+                [] if gap.may_be_escaped && live.len() > own.len()
+                    || words(live).iter().any(|it| it.len() == own.len()) =>
+                {
                     LiveWord::Unclear
                 }
                 [] => LiveWord::Absent,
@@ -385,7 +387,7 @@ fn may_stand_for(gap: &Gap, own: &str, word: &str) -> bool {
     if is_unit(own) {
         return unit_at_start(word) == Some(word);
     }
-    is_alike(own, word) || is_plain(word) || gap.is_free && !word.contains('\n') && 3 * word.len() >= own.len()
+    is_alike(own, word) || is_plain(word) || gap.may_be_escaped && !word.contains('\n') && 3 * word.len() >= own.len()
 }
 
 /// Whether `word` could have been made up by the call that made `own`.

@@ -29,7 +29,7 @@ pub fn known(calls: &[CallPair]) -> Vec<Known> {
     let known = |(first, second): &CallPair| Known {
         first: first.result.clone(),
         second: second.result.clone(),
-        is_free: first.function.is_free(),
+        may_be_escaped: first.function.may_be_escaped(),
     };
     plain.map(known).collect()
 }
@@ -62,7 +62,7 @@ pub fn decide(calls: &[CallPair], places: &[Place], is_new: bool, now: Timestamp
 pub fn places_of<'a>(call: &Call, second: &Call, places: &'a [Place<'a>]) -> Vec<&'a Place<'a>> {
     let pair = call.key_pair();
     let is_result = |word: &Word| match call.function.makes {
-        Made::Hash => word.first.len() == 60 && call.result.ends_with(&word.first[4..]),
+        Made::Hash => word.first.len() == 60 && word.first.get(4..).is_some_and(|it| call.result.ends_with(it)),
         Made::PrivateKey => canonical_pem(&word.first).is_some_and(|pem| pem == call.result),
         Made::Certificate => canonical_pem(&word.first).is_some_and(|pem| pem == pair.cert || pem == pair.key),
         _ => word.first == call.result && word.second == second.result,
@@ -102,7 +102,7 @@ fn found(places: &[&Place], canonical: impl Fn(&str) -> Option<String>) -> Vec<S
 fn choose(call: &Call, places: &[&Place]) -> Result<Decision, Problem> {
     let usable = |place: &Place| match (call.function.makes, place.word.found()?) {
         // The chart may escape it there, although this result happens to have nothing to escape.
-        (_, live) if call.function.is_free() && !place.word.is_whole && live.len() != call.result.len() => None,
+        (_, live) if call.function.may_be_escaped() && !place.word.is_whole && live.len() != call.result.len() => None,
         (Made::Number, live) => call.range()?.contains(&live.parse().ok()?).then(|| live.to_owned()),
         // The first line has the type of the key.
         (Made::PrivateKey, live) => canonical_pem(live).filter(|pem| pem.lines().next() == call.result.lines().next()),
@@ -117,7 +117,7 @@ fn choose(call: &Call, places: &[&Place]) -> Result<Decision, Problem> {
         }
         let may_be_there = |live: &LiveWord| match live {
             LiveWord::Unclear => true,
-            LiveWord::Found(_) => call.function.is_free(),
+            LiveWord::Found(_) => call.function.may_be_escaped(),
             LiveWord::Absent | LiveWord::OfOtherEntry => false,
         };
         let is_unclear = places.iter().any(|place| may_be_there(&place.word.live));

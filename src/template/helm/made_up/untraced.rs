@@ -32,13 +32,17 @@ pub fn copy(
         let best = own.iter().filter(|place| place.word.found().is_some()).max_by_key(|place| place.authority());
         let live = best.and_then(|place| place.word.found());
         let unclear = own.iter().find(|place| place.is_in_secret() && place.word.live.is_unclear());
-        if let Some(place) = unclear.filter(|_| is_new && !is_renewed && live.is_none()) {
+        if is_new
+            && !is_renewed
+            && live.is_none()
+            && let Some(place) = unclear
+        {
             return Err(cannot_keep(place, "and that field has changed too much to tell where the value in use is"));
         }
         for place in own {
             kept.note(place, !is_renewed && (live.is_some() || unclear.is_some()));
         }
-        let last = live.filter(|_| !is_renewed).unwrap_or(&word.0);
+        let last = if is_renewed { &word.0 } else { live.unwrap_or(&word.0) };
         if word.0.len() >= DISTINCTIVE {
             *notes = notes.replace(&word.0, last);
         }

@@ -36,9 +36,14 @@ pub struct Args {
 pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
     args.template.namespace.clone_from(&args.cluster.namespace);
     let sets = args.template.sets(args.template.read_unless_named(ui)?)?;
-    let asked = (&args.only.selection(), args.revision);
-    let Histories { stack, sets, errors } =
-        ops::history::read(sets, asked, args.cluster.settings(), &args.cluster.connector(ui)).await?;
+    let Histories { stack, sets, errors } = ops::history::read(
+        sets,
+        &args.only.selection(),
+        args.revision,
+        args.cluster.settings(),
+        &args.cluster.connector(ui),
+    )
+    .await?;
     let blank = Report { detail: Detail::new(args.full, args.summary), ..Report::default() };
     let mut exit = if errors.is_empty() { Exit::Done } else { Exit::Failed };
     let mut listed = Vec::new();

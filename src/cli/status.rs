@@ -34,7 +34,7 @@ pub async fn run(mut args: Args, ui: &Ui) -> Result<Exit, Problems> {
     let selection = args.only.selection();
     match args.template.read_unless_named(ui)? {
         Some(files) if files.is_stack() => {
-            Ok(show_stack(of_stack(request, (files, &selection), &connector, &console).await?, &console, ui))
+            Ok(show_stack(of_stack(request, files, &selection, &connector, &console).await?, &console, ui))
         }
         files => {
             let subject = args.template.subject(files)?;

@@ -18,6 +18,12 @@ pub fn query(release: &ReleaseId) -> Query {
     Query::new(&Resource::secrets(), Some(&release.namespace)).labels(format!("owner=helm,name={}", release.name))
 }
 
+pub fn is_of(live: &Live, release: &ReleaseId) -> bool {
+    live.id.kind.is_secret()
+        && live.id.namespace.as_ref() == Some(&release.namespace)
+        && (live.label("owner"), live.label("name")) == (Some("helm"), Some(&release.name))
+}
+
 pub fn revision(record: &Live) -> u32 {
     record.label("version").and_then(|version| version.parse().ok()).unwrap_or(1)
 }

@@ -132,6 +132,11 @@ impl<'de> Visitor<'de> for Without<'_> {
     }
 }
 
+/// The keys and indexes of a JSON pointer.
+pub fn pointer_keys(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
+}
+
 /// Whether a character is changed by YAML, or steers a terminal, although JSON leaves it raw.
 pub fn needs_escape(c: char) -> bool {
     matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')

@@ -29,7 +29,8 @@ pub struct SetHistory {
 /// With a `revision`, of one set only.
 pub async fn read(
     sets: Sets,
-    (selection, revision): (&Selection, Option<u32>),
+    selection: &Selection,
+    revision: Option<u32>,
     settings: Settings,
     connector: &Connector,
 ) -> Result<Histories, Problems> {

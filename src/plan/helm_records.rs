@@ -69,12 +69,20 @@ impl RecordSteps {
             }
             plan.teardown.insert(0, Phase { steps: self.writes, ..Phase::default() });
         }
-        if !self.deletes.is_empty() {
-            let mut steps = self.deletes;
-            for step in &mut steps {
-                step.change.phase = plan.last_phase() + 1;
-            }
-            plan.teardown.push(Phase { steps, ..Phase::default() });
+        if self.deletes.is_empty() {
+            return;
+        }
+        let mut steps = self.deletes;
+        // The set's Namespace takes the lock with it, so nothing can be written after that.
+        let is_namespace = |step: &Step| step.operation.deleted().is_some_and(|live| live.id.kind.is_namespace());
+        let with_namespace = plan.teardown.iter().rposition(|phase| phase.steps.iter().any(is_namespace));
+        let number = with_namespace.map_or(plan.last_phase() + 1, |index| plan.teardown[index].steps[0].change.phase);
+        for step in &mut steps {
+            step.change.phase = number;
+        }
+        match with_namespace {
+            Some(index) => drop(plan.teardown[index].steps.splice(..0, steps)),
+            None => plan.teardown.push(Phase { steps, ..Phase::default() }),
         }
     }
 
@@ -143,7 +151,7 @@ pub fn releases(inputs: Inputs) -> Vec<ReleaseId> {
 }
 
 /// The same by its inventory, for a delete.
-fn synced_releases(inputs: Inputs) -> Vec<ReleaseId> {
+pub fn synced_releases(inputs: Inputs) -> Vec<ReleaseId> {
     let Some(inventory) = &inputs.observed.inventory else { return Vec::new() };
     let mut releases = Vec::new();
     for key in inventory.releases.keys() {

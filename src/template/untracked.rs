@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::checkout::git;
 use super::files::is_manifest;
 use super::git::Base;
+use super::helm;
 use super::options::Options;
 use super::root_files::RootFiles;
 use super::source::Source;
@@ -61,7 +62,8 @@ impl Base {
         let path = self.tree.repository.join(&found);
         let message =
             format!("the branch reads {}, which git does not track and the base does not read", found.display());
-        let hint = format!("add it to git, or if you trust the branch with it, pass --allowed-dir {}", path.display());
+        let remedy = if is_among(&found, &self.tree.ignored) { "move it away" } else { "`git add` it if it is yours" };
+        let hint = format!("{remedy}, or if you trust the branch with it, pass --allowed-dir {}", path.display());
         Err(Problem::new(Code::UnreadableFile, message).hint(hint))
     }
 
@@ -73,8 +75,8 @@ impl Base {
         if inputs.is_empty() {
             return None;
         }
-        // A Template that git does not have is the user's own.
-        let is_new = |name: &PathBuf| is_among(name, &tree.untracked);
+        // Somebody who has new files in what `-f` names is at work too, unless that is the whole working tree.
+        let is_new = |name: &PathBuf| name.file_name().is_some() && tree.untracked.iter().any(|it| overlap(it, name));
         let named = Vec::from_iter(RootFiles::paths(options).unwrap_or_default().iter().filter_map(name_of));
         let of_job = if named.iter().any(is_new) { tree.ignored.clone() } else { self.files_of_the_job() };
         let given = Vec::from_iter(options.allowed_dirs.iter().chain(&options.var_files).filter_map(name_of));
@@ -85,7 +87,9 @@ impl Base {
             }
             for file in of_job.iter().filter(|file| overlap(file, &input)) {
                 let read = if input.starts_with(file) { &input } else { file };
-                if !is_left_in_charts(read) && !is_among(read, &given) {
+                let in_chart = read.strip_prefix(&input).unwrap_or(read);
+                let is_skipped = is_left_in_charts(read) || helm::ignores(&tree.repository.join(&input), in_chart);
+                if !is_skipped && !is_among(read, &given) {
                     return Some(read.clone());
                 }
             }

@@ -61,7 +61,7 @@ pub fn find(
     }
     let is_secret = |Leaf { pointer, key, value }: &Leaf| {
         let text = json::scalar_text(value).unwrap_or_default();
-        pointer.split('/').any(|key| keys.contains(&key.replace("~1", "/").replace("~0", "~")))
+        json::pointer_keys(pointer).any(|key| keys.contains(&key))
             || shared.is_in(&text)
             || lacks_some && !written.has(&text) && !names_image(key, &text)
     };
@@ -99,8 +99,7 @@ pub fn references(values: &Value) -> Vec<Leaf<'_>> {
 }
 
 fn last_key(pointer: &str) -> Option<String> {
-    let key = pointer.rsplit('/').find(|key| key.parse::<usize>().is_err())?;
-    Some(key.replace("~1", "/").replace("~0", "~"))
+    json::pointer_keys(pointer).filter(|key| key.parse::<usize>().is_err()).last()
 }
 
 /// The keys under which a file has a reference. It may be a Go template, so it is read line by line.

@@ -15,7 +15,7 @@ use crate::model::secret_texts::is_distinctive;
 
 /// A variable with one of these in its name says what is deployed, or where.
 const PUBLIC_NAMES: &str =
-    "TAG VERSION IMAGE SHA COMMIT REVISION BRANCH ENV ENVIRONMENT NAMESPACE CLUSTER REGION DOMAIN HOSTNAME";
+    "TAG VERSION IMAGE SHA COMMIT BUILD REVISION BRANCH ENV ENVIRONMENT NAMESPACE CLUSTER REGION DOMAIN HOSTNAME";
 /// And one with these may hold a login all the same.
 const ADDRESS_NAMES: &str = "URL URI DSN AUTH";
 const TEMPLATE_ENDS: [&str; 5] = [".yaml", ".yml", ".json", ".gotmpl", ".tpl"];

@@ -260,7 +260,7 @@ impl Layout<'_> {
         first: usize,
     ) -> String {
         let text = json::scalar_text(leaf.value).unwrap_or_default().into_owned();
-        let path = leaf.pointer.get(1..).unwrap_or_default().replace('/', ".").replace("~1", "/").replace("~0", "~");
+        let path = Vec::from_iter(json::pointer_keys(&leaf.pointer)).join(".");
         let description = format!("{path} of the release {set}");
         // Clusters are synced together, so each needs a variable of its own.
         let description = if self.lists_clusters { format!("{description} on {}", variant.name) } else { description };

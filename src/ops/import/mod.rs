@@ -156,6 +156,8 @@ impl Import {
         lists_clusters: bool,
         mut imported: Imported,
     ) -> Result<Imported, Problems> {
+        // A unit that was cut short would be left out as if it were unknown.
+        self.options.budget.check_not_exceeded()?;
         let releases = Vec::from_iter(variants.iter().flat_map(|it| &it.releases).filter(|it| it.origin.is_some()));
         if releases.is_empty() {
             let hint =

@@ -101,7 +101,8 @@ pub async fn of_set(
 /// All sets are looked at, or awaited, at once.
 pub async fn of_stack(
     request: StatusRequest,
-    (files, selection): (RootFiles, &Selection),
+    files: RootFiles,
+    selection: &Selection,
     connector: &Connector,
     observer: &dyn StatusObserver,
 ) -> Result<StackStatus, Problems> {

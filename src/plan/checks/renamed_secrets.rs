@@ -1,15 +1,18 @@
 //! An upgrade that renames a Secret or one of its keys must not replace a made-up password unasked.
 
-use serde_json::Value;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
 
 use crate::model::kind::SECRET;
+use crate::model::words::shell_word;
 use crate::model::{Code, Hook, Live, MadeUp, Problem, ReleaseId, json};
 use crate::plan::desired::Desired;
 use crate::plan::inputs::release_label;
 use crate::plan::{Goal, Inputs, ReleaseKey};
 use crate::ssa;
 
-/// Nothing says which key a new one takes the place of, so it is any that goes and has the same name or length.
+/// Nothing says which key a new one takes the place of, so it is any that goes and has the same name or shape.
 pub fn check(inputs: Inputs) -> Vec<Problem> {
     let Goal::Sync(all) = inputs.goal else { return Vec::new() };
     let secrets = || all.iter().filter(|it| it.id().kind.is_secret() && !it.is_leftover);
@@ -19,9 +22,8 @@ pub fn check(inputs: Inputs) -> Vec<Problem> {
         for (id, key) in &chart.made_up.new_keys {
             let is_written = |it: &&Desired| it.hold.is_none() && it.hook.is_none_or(|hook| !hook.cleanup.on_success);
             let Some(new) = secrets().filter(is_written).find(|it| MadeUp::is_same(id, it.id())) else { continue };
-            let length = json::text(&new.body["data"][key]).len();
             let is_replaced = |(old_key, value): &(String, Value)| {
-                (old_key == key || json::text(value).len() == length) && !is_in_template(value)
+                (old_key == key || shape(value) == shape(&new.body["data"][key])) && !is_in_template(value)
             };
             let replaced = inputs.observed.members_of(SECRET, None).find_map(|old| {
                 Some((&old.id, dropped_keys(inputs, old, new, &chart.id).into_iter().find(is_replaced)?.0))
@@ -31,15 +33,29 @@ pub fn check(inputs: Inputs) -> Vec<Problem> {
                 "the chart makes up a new value for the key {key} of {id}, and no longer has the key {old_key} of {old}, \
                  whose value may be in use"
             );
+            // `--regenerate` would go ahead too, but it also renews the other keys of the Secret.
+            let patch = json!({"data": {&old_key: null}}).to_string();
+            let command = format!(
+                "kubectl patch secret {} -n {} -p {}",
+                shell_word(&old.name),
+                shell_word(old.namespace.as_deref().unwrap_or_default()),
+                shell_word(&patch)
+            );
             let hint = format!(
-                "keep the old name, or give the chart the value that is in use, in its values or as an existing Secret; \
-                 to make up a new one, add --regenerate Secret/{}",
-                id.name
+                "keep the old name, or give the chart that value, in its values or as an existing Secret; if nothing \
+                 needs the value, drop it first: {}",
+                inputs.kube_context().command(&command)
             );
             problems.push(new.problem(Code::UnstableChart, message).hint(hint));
         }
     }
     problems
+}
+
+/// The length of a value of a Secret, and whether it has only letters and digits, as most made-up ones do.
+fn shape(encoded: &Value) -> (usize, bool) {
+    let bytes = STANDARD.decode(json::text(encoded)).unwrap_or_default();
+    (bytes.len(), bytes.iter().all(u8::is_ascii_alphanumeric))
 }
 
 /// What the release may have written into a Secret, and writes there no more.
@@ -48,8 +64,7 @@ fn dropped_keys(inputs: Inputs, old: &Live, new: &Desired, release: &ReleaseId) 
     let is_of_other = |key: &ReleaseKey| matches!(key, ReleaseKey::Chart(id) if id.name != release.name && Some(&*id.name) == release_label(old));
     let body = match wanted {
         Some(wanted) if wanted.release.as_ref() != Some(release) => Value::Null,
-        Some(_) if old.id != *new.id() => ssa::applied(old),
-        Some(_) => old.body(),
+        Some(_) => ssa::applied(old),
         // A chart may render a hook only once.
         None if Hook::is_helm_hook(old) && !new.is_hook() => Value::Null,
         None if inputs.observed.release_records().any(|(key, _)| is_of_other(key)) => Value::Null,

@@ -9,11 +9,11 @@ use crate::model::kind::{API_SERVICE, ENDPOINTS, NAMESPACE, POD, SERVICE};
 use crate::model::words::some_of;
 use crate::model::{
     ApiError, CascadeRisk, Code, Discovery, HISTORY_OF, Live, Note, ObjectId, Owner, OwnerReference, PART_OF, Problem,
-    Query, Resource, SetId, Target, Tool, json,
+    Query, ReleaseId, Resource, SetId, Target, Tool, helm_record, json,
 };
 use crate::plan::checks::dependents::FEW_NAMESPACES;
 use crate::plan::question::{self, NotFound};
-use crate::plan::{Answers, Halt, Inputs, Inventory, Observed, Options, Question, is_kept};
+use crate::plan::{Answers, Halt, Inputs, Inventory, Observed, Options, Question, helm_records, is_kept};
 
 /// What deleting an object would take with it.
 #[derive(Debug, Default)]
@@ -160,6 +160,8 @@ struct OwnedObjects<'a> {
     discovery: &'a Discovery,
     answers: &'a Answers,
     inventories_and_leases: Vec<ObjectId>,
+    /// Those whose records of Helm go with the set.
+    releases: Vec<ReleaseId>,
     observed: &'a Observed,
     members_of_others: HashMap<&'a ObjectId, &'a Live>,
     content_by_uid: HashMap<&'a str, &'a Live>,
@@ -177,6 +179,7 @@ impl<'a> OwnedObjects<'a> {
             discovery,
             answers,
             inventories_and_leases: sets().flat_map(Inventory::own_objects).collect(),
+            releases: if inputs.goal.is_delete() { helm_records::synced_releases(inputs) } else { Vec::new() },
             observed: inputs.observed,
             members_of_others: of_others.map(|live| (&live.id, live)).collect(),
             content_by_uid: content.iter().map(|live| (live.meta.uid.as_str(), *live)).collect(),
@@ -208,6 +211,7 @@ impl<'a> OwnedObjects<'a> {
             live.id.kind == ENDPOINTS && self.member(&ObjectId::new(SERVICE, namespace, &live.id.name)).is_some();
         if self.inventories_and_leases.contains(&live.id)
             || live.id.kind.is_secret() && live.label(HISTORY_OF).is_some_and(|label| self.has(label))
+            || self.releases.iter().any(|release| helm_record::is_of(live, release))
             || namespace::is_in_every_namespace(live, self.discovery)
             || is_of_our_service && self.has_no_others_mark(live)
         {

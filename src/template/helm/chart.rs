@@ -219,7 +219,7 @@ fn documents(text: &[u8]) -> impl Iterator<Item = Value> {
 fn set_path(values: &Value, pointer: &str) -> String {
     let mut path = String::new();
     let mut place = values;
-    for key in pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")) {
+    for key in json::pointer_keys(pointer) {
         if place.is_array()
             && let Ok(index) = key.parse::<usize>()
         {

@@ -47,7 +47,7 @@ pub struct Subchart {
 }
 
 pub fn read(chart: &Path, allowed: Option<AllowedPaths>, budget: &Budget) -> Result<Contents, Problem> {
-    let rules = decode(fs::read(chart.join(".helmignore")).unwrap_or_default()).text;
+    let rules = ignore_rules(chart);
     let mut contents = Contents { rules, allowed, budget: budget.clone(), ..Contents::default() };
     let result = if chart.is_dir() {
         contents.folder(chart, "")
@@ -57,6 +57,17 @@ pub fn read(chart: &Path, allowed: Option<AllowedPaths>, budget: &Budget) -> Res
     budget.check_not_exceeded().map_err(|problem| problem.about(chart.display()))?;
     result.map_err(|error| Problem::new(Code::UnreadableFile, format!("cannot read {}: {error}", chart.display())))?;
     Ok(contents)
+}
+
+/// Whether the `.helmignore` of a chart leaves out this path in it.
+pub fn ignores(chart: &Path, path: &Path) -> bool {
+    let contents = Contents { rules: ignore_rules(chart), ..Contents::default() };
+    let mut parts = path.ancestors().filter(|part| part.file_name().is_some());
+    parts.any(|part| contents.ignores(&part.to_string_lossy(), chart.join(part).is_dir()))
+}
+
+fn ignore_rules(chart: &Path) -> String {
+    decode(fs::read(chart.join(".helmignore")).unwrap_or_default()).text
 }
 
 pub fn of_package(mut bytes: &[u8], budget: &Budget) -> Result<Contents, Problem> {

@@ -22,6 +22,7 @@ mod stored;
 pub use calls::other_alphanumeric;
 pub use chart::{Chart, Crds};
 pub use cluster::{Brought, ChartCluster, ChartView, HelmRecord, LookedUpSecrets, Question};
+pub use contents::ignores;
 pub use dependencies::{dependencies_of, dependency_folders};
 pub use loaded::LoadedChart;
 pub use made_up::{Edit, LiveObject};

@@ -25,6 +25,7 @@ pub struct Variable {
     /// Its type was only inferred from its default.
     inferred: bool,
     merges: bool,
+    has_default: bool,
     description: Option<String>,
     pub(super) from_env: Option<String>,
     pub declared: Location,
@@ -76,6 +77,7 @@ impl Variable {
             kind,
             inferred: declaration.get("type").is_none(),
             merges,
+            has_default: declaration.get_or_null("default").is_some(),
             description: declaration.text_at("description").map(String::from),
             from_env: declaration.text_at("fromEnv").map(String::from),
             declared: declaration.location(),
@@ -98,6 +100,10 @@ impl Variable {
     }
 
     pub fn take(&mut self, given: Marked) {
+        // That is what `jq` prints for a key that a vault lacks, and it would remove the password from its Secret.
+        if given.value.is_null() && self.secret && !self.has_default {
+            return;
+        }
         let given = given.replacing(self.value.as_ref().unwrap_or(&Marked::default()));
         match &mut self.value {
             Some(value) if self.merges && value.value.is_object() && given.value.is_object() => value.merge(&given),

@@ -130,6 +130,19 @@ fn helms_records_go_with_their_set() {
 }
 
 #[test]
+fn helms_records_do_not_keep_an_adopted_set_from_deleting_its_namespace() {
+    let t = Test::new();
+    t.chart("app", &[SHOWS_VALUES.into()]);
+    t.helm("install shop ./app -n $NS-own --create-namespace").succeeds();
+    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: '${{ set.namespace }}'}}";
+    let header = "{apiVersion: kubeplan.dev/v1, kind: Template, metadata: {name: shop}, spec: {include: [{helm: {chart: app}}]}}";
+    t.write("kubeplan.yaml", format!("{header}\n---\n{namespace}"));
+    t.run("sync -n $NS-own --adopt").succeeds();
+    t.run("delete -n $NS-own").succeeds();
+    assert!(!t.exists("Namespace/$NS-own"));
+}
+
+#[test]
 fn helm_gets_no_object_that_the_record_of_another_release_lists() {
     let t = Test::new();
     move_pvc_from_adopted_release(&t);

@@ -73,8 +73,7 @@ pub fn places_of<'a>(call: &Call, second: &Call, places: &'a [Place<'a>]) -> Vec
 /// The error for something made up that the cluster has, and that cannot be carried over.
 pub fn cannot_keep(place: &Place, reason: &str) -> Problem {
     let id = &place.object.id;
-    let keys =
-        Vec::from_iter(place.field.pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")));
+    let keys = Vec::from_iter(json::pointer_keys(&place.field.pointer));
     let field = FieldPath::of(&Vec::from_iter(keys.iter().map(String::as_str)));
     let hint = format!(
         "give the chart the value that is in use, in its values or as an existing Secret; to make up a new one, add \

@@ -41,3 +41,15 @@ fn an_imported_stack_renders_what_the_units_do_and_has_no_secret() {
         t.kubeplan("render -f deploy").env("DB_PASSWORD", "hunter2").env("WEB_CONFIGMAP_WEB_DATA_URL", "db://hunter2");
     assert_eq!(objects(render), expected);
 }
+
+#[test]
+fn nothing_is_imported_if_a_unit_exceeds_the_budget() {
+    let t = Test::offline();
+    t.put("small/a.yaml", &[settings("small", "shop", json!({}))]);
+    t.put("large/a.yaml", &[settings("large", "shop", json!({"a": "x".repeat(1 << 20)}))]);
+    t.put("start/all.yaml", &[application("small", json!({})), application("large", json!({}))]);
+    t.published();
+    let import = t.kubeplan("import -f start --follow --to stack").env("KUBEPLAN_INPUT_BUDGET_MB", "3");
+    import.run().fails().says("KUBEPLAN_INPUT_BUDGET_MB");
+    assert!(!t.path("stack").exists());
+}

@@ -9,13 +9,27 @@ fn a_password_is_not_replaced_unasked_because_its_secret_or_key_is_renamed() {
     t.upgrade(json!({"name": "a", "key": "pw"}));
     for (name, key) in [("b", "pw"), ("b", "password"), ("c", "other")] {
         t.with_values(json!({"name": name, "key": key}));
-        let way_out = format!("--regenerate Secret/{name}");
-        t.run("sync -o json").fails().error("unstable-chart", &*format!("Secret $NS/{name}")).says(&way_out);
+        let refused = t.run("sync -o json").fails().error("unstable-chart", &*format!("Secret $NS/{name}"));
         t.run("sync --no-prune").fails();
-        t.run(&format!("sync {way_out}")).succeeds();
+        t.run(&format!("sync --dry-run --regenerate Secret/{name}")).succeeds();
+        t.follow_hint(&refused);
+        t.run("sync").succeeds();
     }
     t.chart("app", &[secret("d", json!({"other": "{{ .Values.given }}", "more": "{{ randAlphaNum 20 }}"}))]);
     t.upgrade(json!({"given": t.secret("c", "other")}));
+}
+
+#[test]
+fn a_new_password_takes_the_place_of_no_constant_and_of_nobody_elses_key() {
+    let t = Test::new();
+    let random = "{{ randAlphaNum 16 }}";
+    t.chart("app", &[secret("db", json!({"pw": random, "host": "mail.example.com"}))]);
+    t.upgrade(json!({}));
+    let password = t.secret("db", "pw");
+    t.patch("Secret/db", json!({"stringData": {"theirs": "0123456789abcdef"}}));
+    t.chart("app", &[secret("db", json!({"pw": random, "cookie": random}))]);
+    t.upgrade(json!({}));
+    assert_eq!(t.secret("db", "pw"), password);
 }
 
 #[test]

@@ -191,6 +191,22 @@ fn a_branch_reads_an_untracked_file_only_if_its_base_does() {
 }
 
 #[test]
+fn a_new_chart_may_hold_ignored_files_that_helm_does_not_load() {
+    let t = Test::offline();
+    template(&t, &format!("---\n{}", data("c", "1")));
+    t.write(".gitignore", ".idea\nlocal.yaml");
+    t.branch();
+    template(&t, "spec: {include: [{helm: {chart: app}}]}");
+    t.chart("app", &[json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}})]);
+    t.write("app/.helmignore", ".idea/");
+    t.commit();
+    t.write("app/.idea/workspace.xml", "");
+    t.run("diff --base main").succeeds();
+    t.write("app/local.yaml", "");
+    t.run("diff --base main").fails().says("the branch reads app/local.yaml").says("move it away");
+}
+
+#[test]
 fn only_what_the_template_needs_is_read_from_the_base() {
     let t = Test::offline();
     let log = t.home().join("smudged");

@@ -29,7 +29,9 @@ fn secrets_come_through_a_pipe_for_every_set_and_side_and_a_failed_vault_writes_
         let script = format!("{} {line} --var-file <({vault})", env!("CARGO_BIN_EXE_kubeplan"));
         t.program("bash", "-c").arg(script).run()
     };
-    run("sync -f stack.yaml", "false").fails().says("password");
+    for vault in ["false", r#"echo '{"password": null}'"#] {
+        run("sync -f stack.yaml", vault).fails().says("`password` is required");
+    }
     assert!(!t.exists("Secret/one"));
     let vault = r#"echo '{"password": "hunter22"}'"#;
     run("sync -f stack.yaml -v", vault).succeeds().omits("hunter22");

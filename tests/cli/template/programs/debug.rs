@@ -32,7 +32,10 @@ fn helm_is_logged_without_its_input_or_output() {
         ["helm template --include-crds --namespace=shop --values=- -- web './my chart': exit status: 0"]
     );
     assert_eq!((quiet.stderr.as_str(), &quiet.stdout), ("", &output.stdout));
-    assert_eq!(output.stderr.lines().count(), 1, "{output}");
+    assert_eq!(
+        output.stderr.lines().skip(1).collect::<Vec<_>>(),
+        ["debug: reading took 1 of the 900 MB of its budget"]
+    );
 }
 
 #[test]

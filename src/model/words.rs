@@ -15,6 +15,10 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str
 
 /// The candidate that `word` is most likely a typo of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // No name in Kubernetes is longer, and comparing takes the square of the length.
+    if word.len() > 253 {
+        return None;
+    }
     let lower = word.to_lowercase();
     let tolerance = (word.len() / 3).clamp(1, 3);
     let distance = |candidate: &str| {
@@ -61,5 +65,18 @@ pub fn type_name(value: &Value) -> &'static str {
         Value::String(_) => "a string",
         Value::Array(_) => "a list",
         Value::Object(_) => "a map",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_could_be_a_name_is_taken_for_a_typo() {
+        for (length, is_found) in [(5, true), (253, true), (254, false), (1_000_000, false)] {
+            let (word, candidate) = ("a".repeat(length), "a".repeat(length - 1) + "b");
+            assert_eq!(nearest(&word, [candidate.as_str()]).is_some(), is_found, "{length}");
+        }
     }
 }

@@ -23,6 +23,8 @@ use kubeplan::sync::{Event, Listener};
 
 /// The width of a log, where there is no terminal to ask.
 const LOG_WIDTH: usize = 140;
+/// Nobody reads more at once, and drawing them takes longer than finding them.
+const PROBLEMS_SHOWN: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -309,13 +311,18 @@ impl Ui {
     fn report(&self, severity: Severity, problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
         let problems: Vec<_> = problems.map(|problem| problem.masked(&self.registry.all())).collect();
         let width = terminal_columns().unwrap_or(LOG_WIDTH);
-        for repeated in repeats::group(&problems) {
+        let groups = repeats::group(&problems);
+        let left_out = groups.len().saturating_sub(PROBLEMS_SHOWN);
+        for repeated in groups.into_iter().take(PROBLEMS_SHOWN) {
             self.say(&diagnostic::render(severity, repeated.first, &repeated.other_objects(), width));
             if workflow::is_github_actions() {
                 for problem in [repeated.first].into_iter().chain(repeated.others) {
                     self.write_stderr(&diagnostic::annotation(severity, problem));
                 }
             }
+        }
+        if left_out > 0 {
+            self.say(&format!("and {left_out} more, which `-o json` lists\n\n"));
         }
         problems
     }

@@ -1,5 +1,7 @@
 //! Finds the parts of a file that no excerpt may show.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::node::{Content, Node};
@@ -60,11 +62,12 @@ fn in_secret(object: &Node, hidden: &mut Vec<Extent>) {
 fn in_header(header: &Node, hidden: &mut Vec<Extent>) {
     let Some(spec) = header.get("spec") else { return };
     let declared = spec.get("vars").map_or(&[][..], Node::entries);
-    let is_public = |name: &str| {
-        let Some(variable) = declared.iter().find(|entry| entry.key == name) else { return false };
-        variable.value.get("secret").is_none_or(|flag| matches!(flag.content, Content::Scalar(Value::Bool(false))))
-    };
-    for variable in declared.iter().filter(|variable| !is_public(&variable.key)) {
+    let mut public = HashSet::new();
+    for variable in declared {
+        if variable.value.get("secret").is_none_or(|flag| matches!(flag.content, Content::Scalar(Value::Bool(false)))) {
+            public.insert(&variable.key);
+            continue;
+        }
         for field in variable.value.entries() {
             if !["secret", "description", "fromEnv", "type"].contains(&field.key.as_str()) {
                 values(&field.value, hidden);
@@ -74,7 +77,7 @@ fn in_header(header: &Node, hidden: &mut Vec<Extent>) {
     let environments = spec.get("environments").map_or(&[][..], Node::entries).iter().map(|entry| &entry.value);
     for level in environments.clone() {
         let given = level.get("vars").map_or(&[][..], Node::entries).iter();
-        for entry in given.filter(|entry| !is_public(&entry.key)) {
+        for entry in given.filter(|entry| !public.contains(&entry.key)) {
             values(&entry.value, hidden);
         }
     }

@@ -87,6 +87,18 @@ fn too_many_values_are_refused_before_a_file_is_repeated() {
 }
 
 #[test]
+fn a_flood_of_errors_is_cut_short_in_text_and_whole_in_json() {
+    let t = Test::offline();
+    t.write(
+        "kubeplan.yaml",
+        header(json!({"vars": Value::from_iter((0..1200).map(|at| (format!("a{at}"), json!({}))))})),
+    );
+    let output = t.run("validate -o json").fails().says("and 200 more, which `-o json` lists");
+    assert_eq!(output.stderr.matches("is required").count(), 1000);
+    assert_eq!(output.json()["errors"].as_array().unwrap().len(), 1200);
+}
+
+#[test]
 fn costly_expressions_and_repeats_are_refused() {
     let t = Test::offline();
     for (expression, limit) in [

@@ -20,6 +20,7 @@ mod manifest;
 mod naming;
 mod note;
 mod owner;
+pub mod parallel;
 pub mod patch;
 mod path;
 pub mod path_list;

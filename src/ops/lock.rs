@@ -11,9 +11,9 @@ use super::offline::{self, OfflineSet};
 use super::stack::{Scope, Selection};
 use crate::foreign::helmfile;
 use crate::model::words::{did_you_mean, some_of};
-use crate::model::{Code, Problem, Problems};
+use crate::model::{Code, Problem, Problems, parallel};
 use crate::template::sources::{Entry, Fetcher, LOCK_FILE, Listed, LockFile, Pin, Remote, Sources, Update, versions};
-use crate::template::{Options, RootFiles, parallel};
+use crate::template::{Options, RootFiles};
 
 pub struct Locked {
     pub path: PathBuf,

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, PKCS_ECDSA_P256_SHA256};
 
 use super::folder::{Folder, failed};
 use crate::cluster;
@@ -74,15 +74,17 @@ users:
 
 /// The tokens come last: a set of files without them is made afresh.
 fn generate() -> Result<[(&'static str, String); 7], rcgen::Error> {
+    // The default, P-384, adds milliseconds to every connection.
+    let key = || KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256);
     let mut authority = CertificateParams::default();
     authority.distinguished_name.push(DnType::CommonName, "kubeplan sandbox CA");
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+    let authority = CertifiedIssuer::self_signed(authority, key()?)?;
 
     let mut server = CertificateParams::new(["127.0.0.1", "localhost", "kubernetes.default.svc"].map(String::from))?;
     server.distinguished_name.push(DnType::CommonName, "kubeplan sandbox");
-    let server_key = KeyPair::generate()?;
-    let accounts_key = KeyPair::generate()?;
+    let server_key = key()?;
+    let accounts_key = key()?;
 
     let token = random::key().map_err(|_| rcgen::Error::RingUnspecified)?;
     Ok([

@@ -18,7 +18,6 @@ mod masked;
 mod needs;
 mod objects;
 mod options;
-pub mod parallel;
 mod patch;
 mod placeholder;
 pub mod program;

@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use super::checkout::InputFiles;
 use super::files::{self, AllowedPaths};
 use super::masked::Marked;
-use super::parallel::Memo;
 use super::read::{self, Decoded, Parsed, Quoting};
 use super::side::Side;
 use super::sops::Sops;
 use super::sources::Resolver;
 use crate::model::limits::Budget;
+use crate::model::parallel::Memo;
 use crate::model::{Code, Problem};
 
 /// What all the files of a template share, its modules' included.

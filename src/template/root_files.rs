@@ -15,8 +15,8 @@ use super::read::{self, Node, Parsed, Quoting};
 use super::reading::Reading;
 use super::side::Side;
 use super::sources::LOCK_FILE;
-use super::{header, helm, parallel};
-use crate::model::{Code, Problem, Problems, SourceFile, yaml};
+use super::{header, helm};
+use crate::model::{Code, Problem, Problems, SourceFile, parallel, yaml};
 
 const STDIN: &str = "<stdin>";
 

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use crate::foreign::unit::Unrendered;
 use crate::foreign::values::map_texts;
 use crate::model::limits::Budget;
+use crate::model::parallel::Memo;
 use crate::model::{Secrets, digest, json};
-use crate::template::parallel::Memo;
 use crate::template::temp_folder::{TempFolder, unusable};
 use crate::template::{documents, program};
 

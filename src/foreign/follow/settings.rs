@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::foreign::unit::{Output, Repositories, Shown, StandIn, Unrendered, Vault};
 use crate::model::Problem;
-use crate::template::parallel::Memo;
+use crate::model::parallel::Memo;
 use crate::template::tree::Tree;
 use crate::template::{IgnoredFiles, Options};
 

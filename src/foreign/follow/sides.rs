@@ -7,9 +7,9 @@ use super::root::Root;
 use super::settings::{Settings, Shared};
 use super::walk::{ARGO_SIGN, Installed, Node, Walk};
 use crate::foreign::unit::{Part, UnitId, UnitKind};
-use crate::model::{Code, Manifest, ObjectId, Problem, Problems};
+use crate::model::{Code, Manifest, ObjectId, Problem, Problems, parallel};
 use crate::template::tree::Tree;
-use crate::template::{Base, Options, RootFiles, Side, parallel};
+use crate::template::{Base, Options, RootFiles, Side};
 
 pub struct Sides {
     pub(super) base: Walk,

@@ -17,9 +17,9 @@ use crate::foreign::unit::{
     guess_inputs, set_name,
 };
 use crate::foreign::{argocd, flux};
+use crate::model::parallel::{self, Memo};
 use crate::model::words::some_of;
 use crate::model::{Code, Problem, Problems, SetId, digest, limits};
-use crate::template::parallel::{self, Memo};
 use crate::template::tree::Tree;
 use crate::template::{IgnoredFiles, Options, Upgrades};
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use crate::model::parallel::Memo;
 use crate::model::{Code, Problem};
 use crate::template::checkout::git;
-use crate::template::parallel::Memo;
 use crate::template::sources::{Content, Fetcher, Remote, versions};
 use crate::template::tree::Tree;
 

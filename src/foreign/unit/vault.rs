@@ -12,8 +12,8 @@ use serde_json::{Map, Value};
 
 use crate::foreign::values::map_texts;
 use crate::model::limits::Budget;
+use crate::model::parallel::Memo;
 use crate::model::{Manifest, Problem, Scalar, Secrets, digest, json};
-use crate::template::parallel::Memo;
 use crate::template::{self, Decrypted};
 
 /// It is valid in a name.

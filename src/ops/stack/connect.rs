@@ -8,12 +8,12 @@ use futures::{StreamExt, stream};
 use super::{ClusterSets, Scope, run_name};
 use crate::cluster::Cluster;
 use crate::model::words::shell_word;
-use crate::model::{ApiError, Code, Problem, Problems, Query, ReleaseId, Resource, SetId, helm_record};
+use crate::model::{ApiError, Code, Problem, Problems, Query, ReleaseId, Resource, SetId, helm_record, parallel};
 use crate::ops::run::{ClusterRuns, Run, Stage};
 use crate::ops::{Connector, Session, SetOutcome, Subject};
 use crate::plan::{Inventories, Inventory, StackMembership};
 use crate::sync::Fault;
-use crate::template::{SetEntry, SetSettings, Source, own_name, parallel};
+use crate::template::{SetEntry, SetSettings, Source, own_name};
 
 /// How many clusters are logged in to at once.
 const LOGINS: usize = 16;

@@ -7,7 +7,7 @@ use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Walker};
 use tokio::sync::SetOnce;
 
-use crate::template::parallel;
+use crate::model::parallel;
 
 /// For each set, by its index, all those that go before it, directly or not. There is no cycle.
 #[derive(Clone, Debug, Default, PartialEq)]

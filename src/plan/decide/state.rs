@@ -1,19 +1,20 @@
 //! What every decision may consult: the inputs, and the verdicts so far.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
 use super::verdict::{ReleaseRuns, Verdict};
 use crate::kinds::cascade::Contents;
 use crate::kinds::{admission, workload};
-use crate::model::{Found, HookEvent, ObjectId};
+use crate::model::{Found, HookEvent, Live, ObjectId, parallel};
 use crate::plan::desired::{Desired, PerDesired};
 use crate::plan::guards::pvc_in_use::PvcUsers;
 use crate::plan::release::life_cycle::ReleaseRun;
 use crate::plan::release::wanted::job_digest;
 use crate::plan::{DesiredIndex, Halt, Inputs, is_kept};
+use crate::ssa;
 
 pub struct DecisionState<'a> {
     pub inputs: Inputs<'a>,
@@ -23,6 +24,8 @@ pub struct DecisionState<'a> {
     pub webhooks: BTreeMap<String, ObjectId>,
     /// Worked out once: with a secret in it, a digest is slow on purpose.
     pub job_digests: PerDesired<Option<String>>,
+    /// Whether the member is certain to match the body in the template. Most are, so all cores find that out first.
+    matches_member: PerDesired<bool>,
     /// For each Namespace and CRD, the first object that stays in it.
     staying: OnceLock<HashMap<Contents, ObjectId>>,
     pub pvc_users: PvcUsers,
@@ -40,17 +43,28 @@ impl<'a> DecisionState<'a> {
         // One object can have two identities, so what counts is the UID that the template still resolves to.
         let staying: HashSet<_> =
             observed.members().filter(|found| inputs.stays(&found.live)).map(|found| &found.live.meta.uid).collect();
+        let matches_member = |desired: &&Desired| {
+            observed.live(desired.id()).is_some_and(|live| ssa::is_unchanged(&desired.body, live, &live.body()))
+        };
         Self {
             inputs,
             pruned: observed.members().filter(|found| !staying.contains(&found.live.meta.uid)).collect(),
             webhooks: webhooks(inputs),
             job_digests: objects.iter().map(|it| is_recorded(it).then(|| job_digest(inputs, it))).collect(),
+            matches_member: parallel::map_in_batches(&Vec::from_iter(objects.iter()), matches_member).into(),
             staying: OnceLock::new(),
             pvc_users: PvcUsers::default(),
             releases: None,
             verdicts: objects.iter().map(|desired| held(inputs, desired)).collect(),
             deadlocked: false,
         }
+    }
+
+    /// A shortcut for [`ssa::is_unchanged`]. It knows only of the member, and of the body as the template has it.
+    pub fn is_known_unchanged(&self, index: DesiredIndex, body: &Arc<Value>, live: &Live) -> bool {
+        let desired = &self.inputs.desired()[index];
+        let is_member = self.inputs.observed.live(desired.id()).is_some_and(|member| std::ptr::eq(&**member, &**live));
+        self.matches_member[index] && is_member && Arc::ptr_eq(body, &desired.body)
     }
 
     /// Another object's verdict. It halts until there is one, unless that would be for ever.

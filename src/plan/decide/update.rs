@@ -45,11 +45,14 @@ pub fn decide(subject: &Subject, live: &Live, owner: Option<&Owner>) -> Result<I
     {
         return Ok(InPlace::Immutable(change));
     }
-    let stored = live.body();
     let options = subject.inputs.options;
     let may_skip = owner.is_none() && !options.recheck;
     let is_reclaimed = subject.reclaims
         && live.meta.managed_fields.iter().any(|entry| options.reclaim.iter().any(|it| it.covers(entry)));
+    if may_skip && !is_reclaimed && subject.state.is_known_unchanged(subject.index, &subject.body, live) {
+        return Ok(InPlace::Unchanged);
+    }
+    let stored = live.body();
     if may_skip && !is_reclaimed && is_as_applied(subject, live, &stored) {
         return Ok(InPlace::Unchanged);
     }

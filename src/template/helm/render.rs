@@ -16,9 +16,9 @@ use super::made_up::{self, Kept, LiveObject, Source, Version};
 use super::output;
 use super::run::{Conditions, Helm, Invocation};
 use super::shared::{Reused, Runs};
+use crate::model::parallel::Memo;
 use crate::model::{HelmRelease, Manifest, ObjectId, Problem, digest};
 use crate::plan::Occasion;
-use crate::template::parallel::Memo;
 use crate::template::program::Failure;
 
 /// A chart in its set.

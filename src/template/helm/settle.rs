@@ -15,9 +15,8 @@ use super::render::{Rendering, Request, render};
 use super::run::{Conditions, Helm, Invocation};
 use crate::health;
 use crate::model::limits::Cost;
-use crate::model::{Code, Manifest, ObjectId, Problem, ReleaseId, kind};
+use crate::model::{Code, Manifest, ObjectId, Problem, ReleaseId, kind, parallel};
 use crate::plan::{self, Occasion, Past};
-use crate::template::parallel;
 use crate::template::program::Failure;
 
 /// How many objects are read to tell whether a release is installed.

@@ -7,13 +7,13 @@ use super::loader::{Expressions, Loader};
 use super::search::{OtherRenders, OutputSearch};
 use crate::model::limits::{Budget, Cost};
 use crate::model::secret_texts::Search;
-use crate::model::{Code, Location, Problem, Secrets};
+use crate::model::{Code, Location, Problem, Secrets, parallel};
 use crate::template::files::{self, Found, Kustomization};
 use crate::template::header::{self, Header};
+use crate::template::kustomize;
 use crate::template::kustomize_inputs;
 use crate::template::read::{self, Parsed, Quoting};
 use crate::template::reading::Reading;
-use crate::template::{kustomize, parallel};
 
 /// Each file with the number of its uses. Those whose turn came after a limit was passed are missing.
 type ParsedFiles<'a> = HashMap<&'a Found, (usize, Result<Parsed, Problem>)>;

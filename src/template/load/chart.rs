@@ -15,13 +15,13 @@ use crate::kinds::repeated_env;
 use crate::model::limits::Cost;
 use crate::model::secret_texts::{Search, is_plain_word, passwords_in};
 use crate::model::words::some_of;
-use crate::model::{Code, HelmMarks, HelmRelease, Manifest, Problem, ReleaseId, SetId, digest, json};
+use crate::model::{Code, HelmMarks, HelmRelease, Manifest, Problem, ReleaseId, SetId, digest, json, parallel};
 use crate::template::expr::Item;
 use crate::template::field::{Errors, Field};
 use crate::template::helm::{self, Chart, Crds, Edit, Helm, LoadedChart, Outcome, Plain, Rendering, Request};
 use crate::template::masked::{Masked, Object};
+use crate::template::placeholder;
 use crate::template::read::{self, Quoting};
-use crate::template::{parallel, placeholder};
 
 type Loaded = (IncludedChart, Arc<LoadedChart>);
 

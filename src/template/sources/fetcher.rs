@@ -13,9 +13,9 @@ use super::lock_file::Pin;
 use super::remote::{Address, Remote, is_commit};
 use super::repositories::{Login, Repositories};
 use super::versions;
+use crate::model::parallel::Memo;
 use crate::model::words::shell_word;
 use crate::model::{ChartVersion, Code, Problem, Secrets, digest, json, limits};
-use crate::template::parallel::Memo;
 use crate::template::program::Failure;
 
 /// What each address gave last, for `--offline` with no lock file.

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use super::cache::Cache;
 use super::versions;
 use crate::model::digest;
+use crate::model::parallel::Memo;
 use crate::template::checkout::run_git;
-use crate::template::parallel::Memo;
 use crate::template::program::Failure;
 use crate::template::temp_folder::{TempFolder, unusable};
 

@@ -10,9 +10,9 @@ use serde::Deserialize;
 
 use super::remote::{Address, Remote};
 use crate::model::limits::Budget;
+use crate::model::parallel::Memo;
 use crate::model::{Code, Problem, Secrets};
 use crate::template::files;
-use crate::template::parallel::Memo;
 use crate::template::program::{self, Failure, flag};
 use crate::template::temp_folder::{TempFolder, unusable};
 

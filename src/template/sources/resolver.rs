@@ -10,10 +10,10 @@ use super::fetcher::{Content, Fetcher, changed};
 use super::lock_file::{LockFile, Pin};
 use super::remote::{Address, Remote};
 use super::versions;
+use crate::model::parallel::Memo;
 use crate::model::words::shell_word;
 use crate::model::{Code, Problem};
 use crate::template::files;
-use crate::template::parallel::Memo;
 use crate::template::side::Side;
 
 /// What all the templates of one command share.

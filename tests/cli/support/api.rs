@@ -157,6 +157,11 @@ impl Api {
         self.send(method, path, ("content-type", content_type), body)
     }
 
+    /// 29 for Kubernetes 1.29.
+    pub fn minor_version(&self) -> u32 {
+        self.request("GET", "/version", None).1["minor"].as_str().unwrap().parse().unwrap()
+    }
+
     /// The aggregated discovery document at `/api` or `/apis`.
     pub fn discovery(&self, path: &str) -> Value {
         accepted(path, self.send("GET", path, ("accept", DISCOVERY), None))

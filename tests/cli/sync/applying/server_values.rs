@@ -43,7 +43,7 @@ fn after_an_update_an_object_has_the_defaults_of_a_new_one() {
         t.sync(&[old], "").succeeds();
         let uid = t.uid(&name);
         // This version puts a nodePort back on any LoadBalancer that had one.
-        let is_kept = pointer == "/spec/ports" && t.request("GET", "/version", None).1["minor"] == "29";
+        let is_kept = pointer == "/spec/ports" && t.minor_version() == 29;
         let expected = if is_kept { t.get(&name).pointer(&pointer).cloned() } else { fresh };
         t.settle(&[new], "");
         assert_eq!((t.get(&name).pointer(&pointer), t.uid(&name)), (expected.as_ref(), uid), "{pointer}");

@@ -75,6 +75,10 @@ fn a_pod_costs_what_the_server_makes_of_it() {
         t.create(quota(json!({"requests.cpu": "1"})));
         await_used(&t, "requests.cpu", "0");
         let web = |replicas| [with_pod(deployment("web", replicas, json!({})), pod.clone())];
+        if !pod["resources"].is_null() && t.minor_version() < 32 {
+            t.sync(&web(3), "--dry-run").fails().says("resources: field not declared in schema");
+            continue;
+        }
         eventually("the default counts", || {
             t.effects(&web(3), "", "pod-rejected").concat().ends_with("comes to 1200m")
         });

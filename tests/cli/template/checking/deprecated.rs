@@ -54,7 +54,7 @@ fn it_warns_of_each_field_that_the_server_warns_of() {
         t.write("a.yaml", object.to_string());
         t.run("validate -f a.yaml -o json").succeeds().json()
     };
-    let server = t.kubectl("version -o json").succeeds().json()["serverVersion"]["minor"].clone();
+    let server = format!("1.{}", t.minor_version());
     for (object, count) in [
         (deployment(json!({}), json!({"nodeSelector": {"kubernetes.io/os": "linux"}})), 0),
         (deployment(annotations, pod), 18),
@@ -70,7 +70,7 @@ fn it_warns_of_each_field_that_the_server_warns_of() {
         let said = t.kubectl("create --dry-run=server -f a.yaml").succeeds();
         let warned = said.stderr.lines().filter(|line| line.starts_with("Warning:")).count();
         // An older server has not deprecated all of them yet.
-        let is_same_version = result["kubernetesVersion"] == format!("1.{}", server.as_str().unwrap());
+        let is_same_version = result["kubernetesVersion"] == server;
         assert!(warned == count || warned < count && !is_same_version, "{said}");
     }
 }

@@ -174,6 +174,11 @@ fn a_policy_reports_every_refusal_and_warning() {
     let preview =
         t.kubeplan("diff --base main --sandbox -o json --policy rules --policy").arg(repository("templates/policies"));
     let output = preview.env("TMPDIR", t.home()).run().fails().omits("Deployment/old");
+    if Test::new().minor_version() < 30 {
+        // A rule that cannot come into force must not pass the branch.
+        output.says("unknown kind ValidatingAdmissionPolicy");
+        return;
+    }
     let output = output
         .error("admission-denied", "Deployment.apps default/new")
         .error("admission-denied", "Deployment.apps fresh/far");

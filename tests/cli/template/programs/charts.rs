@@ -179,7 +179,7 @@ fn a_chart_installs_its_crd_with_an_instance_and_later_upgrades_it() {
     t.write("chart/templates/widget.yaml", "{apiVersion: $NS.example.com/v1, kind: Widget, metadata: {name: w}}");
     template(&t, "spec: {include: [helm: {chart: chart}]}");
     t.run("sync").succeeds().prints("Widget $NS/w");
-    let minor = t.request("GET", "/version", None).1["minor"].clone();
+    let minor = t.minor_version().to_string();
     assert_eq!(t.get("ConfigMap/facts")["data"], json!({"upgrade": "false", "version": minor}));
     let password = t.get("Secret/db")["data"].clone();
 
